@@ -1,0 +1,49 @@
+/* The ranks of this run. Only the main thread may call these; all but the getters are collective.
+ * Before comm_start() the process counts as the only rank. */
+#ifndef HMCD_COMM_COMM_H
+#define HMCD_COMM_COMM_H
+
+#include "kernels/status.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum status comm_start(struct error *error);
+
+/* Ends with a barrier, since the launcher kills the rest when one rank exits with a failure. */
+void comm_stop(void);
+
+int comm_rank(void);
+int comm_size(void);
+
+/* The same among the ranks of this host. */
+int comm_node_rank(void);
+int comm_node_size(void);
+
+/* Gives every rank the status and message of the lowest rank that failed. */
+enum status comm_agree(enum status status, struct error *error);
+
+/* From rank 0. */
+void comm_broadcast(void *data, size_t bytes);
+
+/* The same for a wait of unknown length: it sleeps where MPI would spin. */
+void comm_broadcast_idle(void *data, size_t bytes);
+
+/* `all` receives `bytes` from each rank in turn, on every rank. */
+void comm_gather(const void *mine, void *all, size_t bytes);
+
+/* In place, on every rank. */
+void comm_sum(int64_t *values, int count);
+void comm_max(int64_t *values, int count);
+
+/* Sends `to_lower` and `to_upper` to two neighbours, which may be one rank, and receives theirs.
+ * `bytes` is a multiple of 16. */
+struct comm_swap {
+  int lower_rank, upper_rank;
+  const void *to_lower, *to_upper;
+  void *from_lower, *from_upper;
+  size_t bytes;
+};
+void comm_swap(const struct comm_swap *swap);
+
+#endif

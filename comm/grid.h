@@ -1,0 +1,18 @@
+/* The process grid: how many ranks lie along x, y, z and t. None of this needs MPI to be started. */
+#ifndef HMCD_COMM_GRID_H
+#define HMCD_COMM_GRID_H
+
+#include "kernels/geometry.h"
+#include "kernels/status.h"
+
+/* Checks `grid` against the lattice and the number of ranks. A grid of zeros is first replaced by
+ * the one with the least halo. */
+enum status grid_resolve(const int lattice[4], int ranks, int grid[4], struct error *error);
+
+/* The part of the lattice that `rank` holds on a resolved grid. */
+struct geometry grid_geometry(const int lattice[4], const int grid[4], int rank);
+
+/* The rank one step (+1 or -1) from `rank` along `axis`. */
+int grid_neighbour(const int grid[4], int rank, int axis, int step);
+
+#endif

@@ -1,0 +1,23 @@
+/* Which device each rank computes on. */
+#ifndef HMCD_COMM_PLACEMENT_H
+#define HMCD_COMM_PLACEMENT_H
+
+#include "kernels/device.h"
+
+enum backend_choice { CHOOSE_AUTO, CHOOSE_CPU, CHOOSE_CUDA };
+
+struct placement {
+  char host[64];
+  struct device_info device;
+  int sharers; /* ranks on this GPU, or on this host's CPU, this one included */
+};
+
+/* Collective. Opens the same back end on all ranks, binding GPUs by node-local rank.
+ * When CHOOSE_AUTO succeeds with the CPU, `error` holds the reason. */
+enum status placement_open(enum backend_choice choice, struct error *error);
+void placement_close(void);
+
+/* Known on every rank for every rank, and constant while open. */
+const struct placement *placement_of(int rank);
+
+#endif

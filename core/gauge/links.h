@@ -1,0 +1,28 @@
+/* Gauge fields as a whole: making, setting and moving them. All collective. */
+#ifndef HMCD_CORE_GAUGE_LINKS_H
+#define HMCD_CORE_GAUGE_LINKS_H
+
+#include "core/fields/field.h"
+
+/* A gauge field with memory of its own, outside any chain. */
+enum status links_create(struct field **links, struct lattice *lattice, struct error *error);
+void links_destroy(struct field *links);
+
+void links_set_cold(struct field *links);
+
+/* Haar-distributed. */
+void links_set_hot(struct field *links, uint64_t seed);
+
+/* Onto SU(3). */
+void links_project(struct field *links);
+
+/* out = exp(dt P) in; the two may be one field. */
+void links_update(struct field *out, struct field *in, struct field *momentum, double dt);
+
+/* F = U F, link by link. */
+void links_apply(struct field *force, struct field *links);
+
+/* The largest Frobenius norm of a difference of links. */
+double links_distance(struct field *a, struct field *b);
+
+#endif

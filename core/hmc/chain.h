@@ -1,0 +1,83 @@
+/* The Markov chain: the links, their number, and the trajectory that may be open on them.
+ *
+ * Every function but the getters is collective, and returns the same status and the same numbers
+ * (timings aside) on all ranks. A step that fails numerically discards the open trajectory, so any
+ * failure leaves the chain at its last complete one. Steps out of order give STATUS_STATE. */
+#ifndef HMCD_CORE_HMC_CHAIN_H
+#define HMCD_CORE_HMC_CHAIN_H
+
+#include "core/formats/gauge_file.h"
+#include "core/hmc/ensemble.h"
+#include "core/hmc/record.h"
+
+struct chain;
+
+struct chain_options {
+  int grid[4];      /* resolved by grid_resolve() */
+  int solver_batch; /* iterations between looks at a solver's state, 0 to choose; changes no bit */
+  /* Called after each kick of a term in an open trajectory; not in checks. May be NULL. */
+  void (*on_force)(void *context, const struct force_event *event);
+  void *context;
+};
+
+/* Device bytes that one rank would need. Needs neither MPI nor a device. */
+size_t chain_memory(const struct ensemble *ensemble, const int grid[4]);
+
+/* Allocates all that a trajectory needs, or says how much is missing. Copies its arguments.
+ * chain_start() or chain_resume() must follow. */
+enum status chain_create(struct chain **chain, const struct ensemble *ensemble,
+                         const struct chain_options *options, struct error *error);
+void chain_destroy(struct chain *chain);
+
+/* Sets the links and the number from the ensemble's `start`. `info` is filled for a file. */
+enum status chain_start(struct chain *chain, struct gauge_file_info *info, struct error *error);
+
+/* Sets them from a 64-bit file that gauge_file_write() made, bit for bit. */
+enum status chain_resume(struct chain *chain, const char *path, int trajectory,
+                         struct error *error);
+
+int chain_trajectory(const struct chain *chain); /* the last one completed */
+bool chain_is_open(const struct chain *chain);
+struct lattice *chain_lattice(struct chain *chain);
+
+/* The links as they are now: while a trajectory is open, the proposal. */
+struct field *chain_links(struct chain *chain);
+
+/* The links of the last complete trajectory. */
+struct field *chain_completed_links(struct chain *chain);
+
+/* How many times chain_advance() calls on_force. */
+int64_t chain_forces_per_trajectory(const struct chain *chain);
+
+/* One whole trajectory: begin, the ensemble's integrator, end. */
+enum status chain_advance(struct chain *chain, struct trajectory_record *record,
+                          struct error *error);
+
+/* Takes back the trajectory just completed, for a caller that could not store its record. */
+void chain_rewind(struct chain *chain);
+
+/* Opens the next trajectory and draws its momenta and pseudofermions. */
+enum status chain_begin(struct chain *chain, struct energy *energy, struct error *error);
+
+/* P += dt F for each term whose bit is set, in the order that the levels list them. */
+enum status chain_kick(struct chain *chain, double dt, uint64_t terms, struct error *error);
+
+/* U = exp(dt P) U. */
+enum status chain_drift(struct chain *chain, double dt, struct error *error);
+
+enum status chain_energy(struct chain *chain, struct energy *energy, struct error *error);
+
+enum decision { DECIDE_METROPOLIS, DECIDE_ACCEPT };
+
+/* Completes the open trajectory. One within the warm-up is always accepted. */
+enum status chain_end(struct chain *chain, enum decision decision, struct trajectory_record *record,
+                      struct error *error);
+
+/* Leaves the chain as if the open trajectory had never begun. */
+enum status chain_discard(struct chain *chain, struct error *error);
+
+/* Runs the next trajectory there and back and compares each force with a finite difference,
+ * leaving the chain alone. Refused while a trajectory is open. */
+enum status chain_check(struct chain *chain, struct check_report *report, struct error *error);
+
+#endif

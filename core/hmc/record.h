@@ -1,0 +1,66 @@
+/* What the chain reports, as plain data. Arrays of terms follow ensemble_terms(). */
+#ifndef HMCD_CORE_HMC_RECORD_H
+#define HMCD_CORE_HMC_RECORD_H
+
+#include "core/hmc/ensemble.h"
+
+/* One kick by one term. The norms are of the projected force, without dt. */
+struct force_event {
+  int term;
+  double dt;
+  double l1, l2; /* the largest over all links */
+  double norm2, rms;
+  int64_t iterations;
+  double seconds;
+};
+
+struct energy {
+  double h, kinetic;
+  double terms[MAX_TERMS];
+};
+
+/* Phases do not overlap: time in a solver counts as PHASE_SOLVER, whoever called it. */
+enum phase {
+  PHASE_REFRESH,
+  PHASE_ACTION,
+  PHASE_SOLVER,
+  PHASE_GAUGE_FORCE,
+  PHASE_QUARK_FORCE,
+  PHASE_DRIFT,
+  PHASE_DECISION,
+  PHASE_COUNT
+};
+
+struct term_record {
+  double action_change;
+  int64_t forces; /* kicks, without the auxiliary ones of force_gradient */
+  double l1_max, l2_max, rms_mean;
+  int64_t iterations; /* of all its solves */
+  double seconds;
+};
+
+struct trajectory_record {
+  int trajectory;
+  double dh; /* always finite */
+  bool accepted, warmup;
+  double plaquette;  /* this and the checksum are of the links after the decision */
+  uint64_t checksum; /* as gauge_checksum() */
+  double seconds;    /* the sum of the phases */
+  double phase_seconds[PHASE_COUNT];
+  double kinetic_change;
+  struct term_record terms[MAX_TERMS];
+};
+
+struct force_check {
+  double analytic, numeric; /* dS/de along a random direction */
+  double relative_error;    /* their difference over the derivative's typical size */
+};
+
+struct check_report {
+  double dh; /* of the way there */
+  /* After the way back: |H - H0|, and the largest Frobenius distance of a link and a momentum. */
+  double h_error, link_error, momentum_error;
+  struct force_check terms[MAX_TERMS];
+};
+
+#endif

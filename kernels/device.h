@@ -1,0 +1,62 @@
+/* The one device of this process, a GPU or the CPU: its memory and its order of work.
+ *
+ * Copies and kernels run in the order of the calls, and may return before they are done. A fault
+ * on the device is sticky: later calls do nothing, and device_status() names it. */
+#ifndef HMCD_KERNELS_DEVICE_H
+#define HMCD_KERNELS_DEVICE_H
+
+#include "kernels/status.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum backend { BACKEND_CPU, BACKEND_CUDA };
+
+struct device_info {
+  enum backend backend;
+  int index;      /* among the GPUs that this process sees */
+  int threads;    /* on the CPU */
+  char name[96];  /* the model */
+  char place[32]; /* a GPU's PCI address, or "cpu": equal on one host when ranks share it */
+};
+
+/* Totals since device_open(). */
+struct device_counters {
+  uint64_t launches, allocations;
+  uint64_t transferred_bytes; /* to and from the host */
+  uint64_t allocated_bytes;   /* held now */
+};
+
+/* "cpu" or "cuda". */
+const char *backend_name(enum backend backend);
+
+/* Takes GPU `node_rank` modulo the number visible, or this rank's share of the node's cores. */
+enum status device_open(enum backend backend, int node_rank, int node_ranks, struct error *error);
+void device_close(void);
+const struct device_info *device_info(void);
+struct device_counters device_counters(void);
+enum status device_status(struct error *error);
+
+/* Bytes that can still be allocated, by all processes that share the device together. */
+size_t device_available_bytes(void);
+
+/* Zeroed memory, or NULL. */
+void *device_allocate(size_t bytes);
+void device_free(void *memory, size_t bytes);
+
+/* Host memory that the device copies to and from at full speed, or NULL. */
+void *device_allocate_staging(size_t bytes);
+void device_free_staging(void *memory);
+
+void device_zero(void *memory, size_t bytes);
+void device_copy(void *to, const void *from, size_t bytes);
+
+/* These three return when the work is done. */
+void device_upload(void *to, const void *host, size_t bytes);
+void device_download(void *host, const void *from, size_t bytes);
+void device_wait(void);
+
+/* Waits for the device, then reads a monotonic clock in seconds. */
+double device_clock(void);
+
+#endif
