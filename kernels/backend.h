@@ -1,0 +1,36 @@
+/* What a back end gives to device.c, which states the contracts. Private to this folder. */
+#ifndef HMCD_KERNELS_BACKEND_H
+#define HMCD_KERNELS_BACKEND_H
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#include "kernels/device.h"
+
+struct launch;
+typedef void (*launcher)(const struct launch *launch, const void *args);
+
+struct backend_methods {
+  enum status (*open)(int node_rank, int node_ranks, struct device_info *info, struct error *error);
+  const char *(*fault)(void); /* NULL if there was none */
+  size_t (*available_bytes)(void);
+  void *(*allocate)(size_t bytes);
+  void (*release)(void *memory);
+  void *(*allocate_staging)(size_t bytes);
+  void (*release_staging)(void *memory);
+  void (*zero)(void *memory, size_t bytes);
+  void (*copy)(void *to, const void *from, size_t bytes); /* either side may be the host */
+  void (*wait)(void);
+  const launcher *launchers[2]; /* by precision, then by kernel */
+};
+
+extern const struct backend_methods cpu_backend, cuda_backend;
+extern const launcher cpu_launchers_64[], cpu_launchers_32[];
+extern const launcher cuda_launchers_64[], cuda_launchers_32[];
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

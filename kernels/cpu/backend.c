@@ -1,0 +1,77 @@
+/* The CPU as a device. */
+#include "kernels/backend.h"
+
+#include <omp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Copies what follows the colon on the first line of a /proc table that begins with `key`. */
+static void read_proc_entry(const char *path, const char *key, char *value, size_t size) {
+  FILE *table = fopen(path, "re");
+  if (!table)
+    return;
+  char line[256];
+  while (fgets(line, sizeof line, table))
+    if (strncmp(line, key, strlen(key)) == 0 && strchr(line, ':')) {
+      const char *text = strchr(line, ':') + 1;
+      text += strspn(text, " \t");
+      snprintf(value, size, "%.*s", (int)strcspn(text, "\n"), text);
+      break;
+    }
+  fclose(table);
+}
+
+static enum status cpu_open(int node_rank, int node_ranks, struct device_info *info,
+                            struct error *error) {
+  (void)node_rank, (void)error;
+  /* Unbound ranks each see every core, and more spinning threads than cores crawl. */
+  const int share = (int)sysconf(_SC_NPROCESSORS_ONLN) / node_ranks;
+  if (!getenv("OMP_NUM_THREADS") && share < omp_get_max_threads())
+    omp_set_num_threads(share > 1 ? share : 1);
+  info->threads = omp_get_max_threads();
+  snprintf(info->place, sizeof info->place, "cpu");
+  snprintf(info->name, sizeof info->name, "CPU");
+  read_proc_entry("/proc/cpuinfo", "model name", info->name, sizeof info->name);
+  return STATUS_OK;
+}
+
+static const char *cpu_fault(void) {
+  return NULL;
+}
+
+/* Linux grants any allocation and kills the process later, so ask beforehand. */
+static size_t cpu_available_bytes(void) {
+  char kibibytes[32] = "";
+  read_proc_entry("/proc/meminfo", "MemAvailable", kibibytes, sizeof kibibytes);
+  return kibibytes[0] ? strtoull(kibibytes, NULL, 10) * 1024 : SIZE_MAX;
+}
+
+static void *cpu_allocate(size_t bytes) {
+  return calloc(1, bytes);
+}
+
+static void cpu_zero(void *memory, size_t bytes) {
+  memset(memory, 0, bytes);
+}
+
+static void cpu_copy(void *to, const void *from, size_t bytes) {
+  memcpy(to, from, bytes);
+}
+
+static void cpu_wait(void) {}
+
+const struct backend_methods cpu_backend = {
+    .open = cpu_open,
+    .fault = cpu_fault,
+    .available_bytes = cpu_available_bytes,
+    .allocate = cpu_allocate,
+    .release = free,
+    .allocate_staging = malloc,
+    .release_staging = free,
+    .zero = cpu_zero,
+    .copy = cpu_copy,
+    .wait = cpu_wait,
+    .launchers = {cpu_launchers_64, cpu_launchers_32},
+};

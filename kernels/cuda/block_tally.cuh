@@ -1,0 +1,72 @@
+/* Adds the sums and maxima of a block's threads to a tally: as integers in each warp, then across
+ * the warps in shared memory, then by one atomic operation for each digit that is not zero. */
+#ifndef HMCD_KERNELS_CUDA_BLOCK_TALLY_CUH
+#define HMCD_KERNELS_CUDA_BLOCK_TALLY_CUH
+
+#include "kernels/work.h"
+
+enum { WARP_THREADS = 32, BLOCK_WARPS = 4, BLOCK_THREADS = BLOCK_WARPS * WARP_THREADS };
+static_assert((int)SUM_DIGITS <= BLOCK_THREADS, "one thread collects each digit");
+static const unsigned WHOLE_WARP = 0xffffffff;
+
+static __device__ __forceinline__ void warp_sum(int total[SUM_DIGITS], double term) {
+  const int lane = threadIdx.x % WARP_THREADS;
+  for (int place = lane; place < SUM_DIGITS; place += WARP_THREADS)
+    total[place] = 0;
+  __syncwarp();
+  /* Terms of like size touch three or four places in all. Zeros must not widen that range. */
+  const struct digits digits = digits_of(term);
+  const int first = __reduce_min_sync(WHOLE_WARP, term == 0 ? (int)SUM_DIGITS : digits.first);
+  const int last = __reduce_max_sync(WHOLE_WARP, digits.first) + 2;
+  for (int place = first; place <= last; place++) {
+    const int i = place - digits.first;
+    const int mine = i == 0   ? digits.value[0]
+                     : i == 1 ? digits.value[1]
+                     : i == 2 ? digits.value[2]
+                              : 0;
+    const int sum = __reduce_add_sync(WHOLE_WARP, mine);
+    if (lane == 0)
+      total[place] = sum;
+  }
+}
+
+static __device__ __forceinline__ long long warp_max(double value) {
+  const int64_t bits = magnitude_bits(value);
+  const unsigned high = (unsigned)(bits >> 32), top = __reduce_max_sync(WHOLE_WARP, high);
+  return (long long)top << 32 | __reduce_max_sync(WHOLE_WARP, high == top ? (unsigned)bits : 0U);
+}
+
+/* Every thread of the block must call this. */
+template <int SUMS, int MAXIMA>
+static __device__ __forceinline__ void block_tally(struct tally *tally, const struct work *w) {
+  if constexpr (SUMS + MAXIMA > 0) {
+    __shared__ int sums[SUMS ? SUMS : 1][BLOCK_WARPS][SUM_DIGITS];
+    __shared__ long long maxima[MAX_MAXIMA][BLOCK_WARPS];
+    const int thread = threadIdx.x, warp = thread / WARP_THREADS;
+    UNROLL
+    for (int k = 0; k < SUMS; k++)
+      warp_sum(sums[k][warp], w->sum[k]);
+    UNROLL
+    for (int k = 0; k < MAXIMA; k++) {
+      const long long largest = warp_max(w->max[k]);
+      if (thread % WARP_THREADS == 0)
+        maxima[k][warp] = largest;
+    }
+    __syncthreads();
+    for (int k = 0; k < SUMS && thread < SUM_DIGITS; k++) {
+      long long digit = 0;
+      for (int from = 0; from < BLOCK_WARPS; from++)
+        digit += sums[k][from][thread];
+      if (digit)
+        atomicAdd((unsigned long long *)&tally->sum[k][thread], (unsigned long long)digit);
+    }
+    if (thread < MAXIMA) {
+      long long largest = 0;
+      for (int from = 0; from < BLOCK_WARPS; from++)
+        largest = max(largest, maxima[thread][from]);
+      atomicMax((long long *)&tally->max[thread], largest);
+    }
+  }
+}
+
+#endif

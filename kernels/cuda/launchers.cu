@@ -1,0 +1,31 @@
+/* Wraps each site function in a grid of one thread an item. Compiled once for each PRECISION. */
+#include "kernels/backend.h"
+#include "kernels/cuda/block_tally.cuh"
+#include "kernels/cuda/runtime.cuh"
+#include "kernels/list.h"
+
+#define DEFINE_LAUNCHER(name, sums, maxima, blocks_64, blocks_32)                                  \
+  static __global__ void __launch_bounds__(BLOCK_THREADS, PRECISION == 64 ? blocks_64 : blocks_32) \
+      SUFFIXED(name)(const __grid_constant__ struct name##_args args,                              \
+                     const __grid_constant__ struct geometry geometry, int items,                  \
+                     struct tally *tally, const int *halt) {                                       \
+    if (halt && *halt)                                                                             \
+      return;                                                                                      \
+    struct work w = {                                                                              \
+        &geometry, (int)(blockIdx.x * BLOCK_THREADS + threadIdx.x), tally != NULL, {}, {}};        \
+    if (w.item < items)                                                                            \
+      name##_site(&args, &w);                                                                      \
+    if (tally)                                                                                     \
+      block_tally<sums, maxima>(tally, &w);                                                        \
+  }                                                                                                \
+  static void name##_launcher(const struct launch *launch, const void *args) {                     \
+    const int blocks = (launch->items + BLOCK_THREADS - 1) / BLOCK_THREADS;                        \
+    SUFFIXED(name)<<<blocks, BLOCK_THREADS, 0, cuda_stream()>>>(*(const struct name##_args *)args, \
+                                                                *launch->geometry, launch->items,  \
+                                                                launch->tally, launch->halt);      \
+    cuda_note(cudaGetLastError());                                                                 \
+  }
+COMPILED_KERNELS(DEFINE_LAUNCHER)
+
+#define LAUNCHER_NAME(name, ...) name##_launcher,
+const launcher SUFFIXED(cuda_launchers)[KERNEL_COUNT] = {COMPILED_KERNELS(LAUNCHER_NAME)};

@@ -1,0 +1,121 @@
+#include "kernels/backend.h"
+#include "kernels/launch.h"
+
+#include <time.h>
+
+static struct {
+  const struct backend_methods *backend;
+  struct device_info info;
+  struct device_counters counters;
+} device = {.backend = &cpu_backend};
+
+const char *backend_name(enum backend backend) {
+  return backend == BACKEND_CUDA ? "cuda" : "cpu";
+}
+
+enum status device_open(enum backend backend, int node_rank, int node_ranks, struct error *error) {
+  const struct backend_methods *methods = &cpu_backend;
+  if (backend == BACKEND_CUDA) {
+#ifdef HMCD_WITH_CUDA
+    methods = &cuda_backend;
+#else
+    return error_set(error, STATUS_INPUT, "no usable GPU: this build has no CUDA back end");
+#endif
+  }
+  struct device_info info = {.backend = backend};
+  TRY(methods->open(node_rank, node_ranks, &info, error));
+  device.backend = methods;
+  device.info = info;
+  device.counters = (struct device_counters){0};
+  return STATUS_OK;
+}
+
+void device_close(void) {
+  device_wait();
+  device.backend = &cpu_backend;
+}
+
+const struct device_info *device_info(void) {
+  return &device.info;
+}
+
+struct device_counters device_counters(void) {
+  return device.counters;
+}
+
+enum status device_status(struct error *error) {
+  const char *fault = device.backend->fault();
+  if (!fault)
+    return STATUS_OK;
+  return error_set(error, STATUS_SYSTEM, "the GPU at %s failed: %s", device.info.place, fault);
+}
+
+size_t device_available_bytes(void) {
+  return device.backend->available_bytes();
+}
+
+void *device_allocate(size_t bytes) {
+  void *memory = device.backend->allocate(bytes);
+  if (memory) {
+    device.counters.allocations++;
+    device.counters.allocated_bytes += bytes;
+  }
+  return memory;
+}
+
+void device_free(void *memory, size_t bytes) {
+  if (!memory)
+    return;
+  device.backend->release(memory);
+  device.counters.allocated_bytes -= bytes;
+}
+
+void *device_allocate_staging(size_t bytes) {
+  device.counters.allocations++;
+  return device.backend->allocate_staging(bytes);
+}
+
+void device_free_staging(void *memory) {
+  if (memory)
+    device.backend->release_staging(memory);
+}
+
+void device_zero(void *memory, size_t bytes) {
+  device.backend->zero(memory, bytes);
+}
+
+void device_copy(void *to, const void *from, size_t bytes) {
+  device.backend->copy(to, from, bytes);
+}
+
+static void transfer(void *to, const void *from, size_t bytes) {
+  device_copy(to, from, bytes);
+  device_wait();
+  device.counters.transferred_bytes += bytes;
+}
+
+void device_upload(void *to, const void *host, size_t bytes) {
+  transfer(to, host, bytes);
+}
+
+void device_download(void *host, const void *from, size_t bytes) {
+  transfer(host, from, bytes);
+  if (device.backend->fault())
+    memset(host, 0, bytes);
+}
+
+void device_wait(void) {
+  device.backend->wait();
+}
+
+double device_clock(void) {
+  device_wait();
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+void device_launch(enum kernel kernel, const struct launch *launch, const void *args) {
+  device.counters.launches++;
+  device.backend->launchers[launch->precision][kernel](launch, args);
+}

@@ -1,0 +1,71 @@
+/* Every kernel. A kernel NAME is a `struct NAME_args` and a function NAME_site() in site/; its line
+ * here gives it a launcher on each back end and the wrapper kernel_NAME() of launch.h.
+ *
+ * The columns: name, sums, maxima, and the blocks that should fit on a GPU multiprocessor at once
+ * in 64 and in 32 bits, which caps the registers of a thread. */
+#ifndef HMCD_KERNELS_LIST_H
+#define HMCD_KERNELS_LIST_H
+
+#include "kernels/site/cg.h"
+#include "kernels/site/clover.h"
+#include "kernels/site/clover_force.h"
+#include "kernels/site/hop.h"
+#include "kernels/site/links.h"
+#include "kernels/site/loops.h"
+#include "kernels/site/momentum.h"
+#include "kernels/site/spinors.h"
+#include "kernels/site/transfer.h"
+
+#define KERNELS_IN_EVERY_PRECISION(KERNEL)                                                         \
+  KERNEL(narrow, 0, 0, 4, 4)                                                                       \
+  KERNEL(widen_add, 0, 0, 4, 4)                                                                    \
+  KERNEL(spinor_noise, 0, 0, 4, 4)                                                                 \
+  KERNEL(spinor_point, 0, 0, 4, 4)                                                                 \
+  KERNEL(spinor_combine, 1, 0, 4, 4)                                                               \
+  KERNEL(spinor_product, 2, 0, 4, 4)                                                               \
+  KERNEL(cg_residual, 1, 0, 4, 4)                                                                  \
+  KERNEL(cg_direction, 0, 0, 3, 4)                                                                 \
+  KERNEL(hop, 0, 0, 3, 4)                                                                          \
+  KERNEL(hop_then_clover, 0, 0, 3, 4)                                                              \
+  KERNEL(hop_plus_clover, 1, 0, 3, 4)                                                              \
+  KERNEL(clover_apply, 0, 0, 3, 4)                                                                 \
+  KERNEL(sigma_trace, 0, 0, 2, 4)
+
+#define KERNELS_IN_64_BITS(KERNEL)                                                                 \
+  KERNEL(halo_copy, 0, 0, 4, 0)                                                                    \
+  KERNEL(slice_copy, 0, 0, 4, 0)                                                                   \
+  KERNEL(cg_control, 0, 0, 1, 0)                                                                   \
+  KERNEL(links_set, 0, 0, 4, 0)                                                                    \
+  KERNEL(link_update, 0, 0, 4, 0)                                                                  \
+  KERNEL(apply_u, 0, 0, 4, 0)                                                                      \
+  KERNEL(links_distance, 0, 1, 4, 0)                                                               \
+  KERNEL(links_defect, 0, 2, 4, 0)                                                                 \
+  KERNEL(links_hash, 4, 0, 4, 0)                                                                   \
+  KERNEL(links_trace, 1, 0, 4, 0)                                                                  \
+  KERNEL(momentum_noise, 0, 0, 4, 0)                                                               \
+  KERNEL(momentum_action, 1, 0, 6, 0)                                                              \
+  KERNEL(momentum_compare, 1, 1, 4, 0)                                                             \
+  KERNEL(momentum_update, 1, 2, 8, 0)                                                              \
+  KERNEL(loop_sums, 3, 0, 3, 0)                                                                    \
+  KERNEL(plaquette_force, 1, 2, 3, 0)                                                              \
+  KERNEL(rectangle_force, 1, 2, 3, 0)                                                              \
+  KERNEL(polyakov, 2, 0, 3, 0)                                                                     \
+  KERNEL(field_strength, 0, 0, 3, 0)                                                               \
+  KERNEL(clover_build, 0, 0, 3, 0)                                                                 \
+  KERNEL(clover_invert, 1, 1, 2, 0)                                                                \
+  KERNEL(sigma_outer, 0, 0, 2, 0)                                                                  \
+  KERNEL(clover_force, 1, 2, 2, 0)
+
+#define ALL_KERNELS(KERNEL) KERNELS_IN_EVERY_PRECISION(KERNEL) KERNELS_IN_64_BITS(KERNEL)
+
+/* Those of this translation unit, which begin the whole list. */
+#if PRECISION == 64
+#define COMPILED_KERNELS ALL_KERNELS
+#else
+#define COMPILED_KERNELS KERNELS_IN_EVERY_PRECISION
+#endif
+
+#define KERNEL_ID(name, ...) KERNEL_##name,
+enum kernel { ALL_KERNELS(KERNEL_ID) KERNEL_COUNT };
+
+#endif

@@ -1,0 +1,106 @@
+/* Traceless anti-Hermitian matrices: momenta and forces. */
+#ifndef HMCD_KERNELS_MATH_ALGEBRA_H
+#define HMCD_KERNELS_MATH_ALGEBRA_H
+
+#include "kernels/math/matrix.h"
+
+/* As complex numbers: the entries 01, 02 and 12, then (Im 00, Im 11). */
+typedef struct {
+  real v[ALGEBRA_REALS];
+} algebra;
+
+/* TA(m) = (m - m^+) / 2 - tr(m - m^+) / 6 */
+INLINE algebra algebra_project(matrix m) {
+  const real mean = matrix_trace(m).im * (real)(1.0 / 3);
+  algebra a;
+  EACH_ENTRY (i, j)
+    if (i < j)
+      c_put(a.v, i + j - 1, c_scale((real)0.5, c_sub(m.e[i][j], c_conj(m.e[j][i]))));
+  c_put(a.v, 3, c_make(m.e[0][0].im - mean, m.e[1][1].im - mean));
+  return a;
+}
+
+INLINE matrix algebra_matrix(algebra a) {
+  matrix m;
+  EACH_ENTRY (i, j) {
+    if (i == j)
+      m.e[i][j] = c_make(0, i < 2 ? a.v[6 + i] : -(a.v[6] + a.v[7]));
+    else
+      m.e[i][j] = i < j ? c_get(a.v, i + j - 1) : c_turn(2, c_conj(c_get(a.v, i + j - 1)));
+  }
+  return m;
+}
+
+/* factor a + b */
+INLINE algebra algebra_axpy(real factor, algebra a, algebra b) {
+  UNROLL
+  for (int i = 0; i < ALGEBRA_REALS; i++)
+    b.v[i] = real_fma(factor, a.v[i], b.v[i]);
+  return b;
+}
+
+/* tr a^+ b */
+INLINE real algebra_dot(algebra a, algebra b) {
+  real off_diagonal = 0;
+  UNROLL
+  for (int i = 0; i < 6; i++)
+    off_diagonal = real_fma(a.v[i], b.v[i], off_diagonal);
+  const real last = (a.v[6] + a.v[7]) * (b.v[6] + b.v[7]);
+  return real_fma((real)2, off_diagonal, c_dot_add(c_get(a.v, 3), c_get(b.v, 3), last));
+}
+
+/* The largest sum of moduli in a column. */
+INLINE real algebra_l1_norm(algebra a) {
+  const real m01 = real_sqrt(c_norm2(c_get(a.v, 0))), m02 = real_sqrt(c_norm2(c_get(a.v, 1))),
+             m12 = real_sqrt(c_norm2(c_get(a.v, 2)));
+  return fmax(fmax(fabs(a.v[6]) + m01 + m02, fabs(a.v[7]) + m01 + m12),
+              fabs(a.v[6] + a.v[7]) + m02 + m12);
+}
+
+/* Of an x with tr x^+ x = norm2 <= 1, for which 18 Taylor terms reach 1e-17. By Cayley-Hamilton,
+ * x^3 = det x - (norm2 / 2) x, so Horner's rule runs on the coefficients of 1, x and x^2. */
+INLINE matrix exp_of_small(matrix x, real norm2) {
+  const real imaginary_determinant = matrix_determinant(x).im;
+  cplx p0 = c_make(0, 0), p1 = p0, p2 = p0;
+  double factorial = 6402373705728000.0; /* 18! */
+  UNROLL
+  for (int n = 17; n >= 0; n--) {
+    factorial /= n + 1;
+    const cplx top = p2;
+    p2 = p1;
+    p1 = c_axpy(-norm2 / 2, top, p0);
+    p0 = c_axpy(imaginary_determinant, c_turn(1, top), c_make((real)(1 / factorial), 0));
+  }
+  matrix m = matrix_mul(x, x);
+  EACH_ENTRY (i, j)
+    m.e[i][j] = c_fma(p1, x.e[i][j], c_fma(p2, m.e[i][j], i == j ? p0 : c_make(0, 0)));
+  return m;
+}
+
+/* exp(dt a), by scaling and squaring. */
+INLINE matrix algebra_exp(real dt, algebra a) {
+  real norm2 = dt * dt * algebra_dot(a, a);
+  int squarings = 0;
+  for (; norm2 > 1 && isfinite(norm2); squarings++) {
+    norm2 /= 4;
+    dt /= 2;
+  }
+  matrix m = exp_of_small(matrix_scale(dt, algebra_matrix(a)), norm2);
+  /* Projecting keeps an absurd step in SU(3), so that it ends in an ordinary rejection. */
+  NO_UNROLL
+  for (; squarings > 0; squarings--)
+    m = su3_project(matrix_mul(m, m));
+  return m;
+}
+
+INLINE algebra algebra_load(struct view field, int site, int mu) {
+  algebra a;
+  reals_load(a.v, ALGEBRA_REALS, field, site, mu);
+  return a;
+}
+
+INLINE void algebra_store(algebra a, struct view field, int site, int mu) {
+  reals_store(a.v, ALGEBRA_REALS, field, site, mu);
+}
+
+#endif

@@ -1,0 +1,160 @@
+/* Hermitian 6x6 blocks in spin and colour. The clover term of a site is one for each chirality. */
+#ifndef HMCD_KERNELS_MATH_BLOCK_H
+#define HMCD_KERNELS_MATH_BLOCK_H
+
+#include "kernels/math/spinor.h"
+
+/* The diagonal, then the entries below it, row by row. */
+typedef struct {
+  real v[BLOCK_REALS];
+} block;
+
+/* Every (row, column) with column <= row, unrolled. */
+#define EACH_LOWER(row, column)                                                                    \
+  UNROLL                                                                                           \
+  for (int row = 0; (row) < 6; (row)++)                                                            \
+    UNROLL                                                                                         \
+  for (int column = 0; (column) < 6; (column)++)                                                   \
+    if ((column) <= (row))
+
+INLINE int block_place(int row, int column) {
+  return 3 + row * (row - 1) / 2 + column;
+}
+
+INLINE cplx block_entry(const block *b, int row, int column) {
+  if (row == column)
+    return c_make(b->v[row], 0);
+  return row > column ? c_get(b->v, block_place(row, column))
+                      : c_conj(c_get(b->v, block_place(column, row)));
+}
+
+/* For column <= row. */
+INLINE void block_set(block *b, int row, int column, cplx value) {
+  if (row == column)
+    b->v[row] = value.re;
+  else
+    c_put(b->v, block_place(row, column), value);
+}
+
+INLINE block block_load(struct view field, int site, int chirality) {
+  block b;
+  reals_load(b.v, BLOCK_REALS, field, site, chirality);
+  return b;
+}
+
+INLINE void block_store(const block *b, struct view field, int site, int chirality) {
+  reals_store(b->v, BLOCK_REALS, field, site, chirality);
+}
+
+/* Both blocks of a site, applied to a spinor. */
+INLINE spinor blocks_apply(struct view field, int site, spinor in) {
+  spinor out;
+  UNROLL
+  for (int chirality = 0; chirality < 2; chirality++) {
+    const block b = block_load(field, site, chirality);
+    const int first = 6 * chirality;
+    UNROLL
+    for (int i = 0; i < 6; i++)
+      out.e[first + i] = c_scale(b.v[i], in.e[first + i]);
+    EACH_LOWER (i, j) {
+      if (i == j)
+        continue;
+      out.e[first + i] = c_fma(block_entry(&b, i, j), in.e[first + j], out.e[first + i]);
+      out.e[first + j] = c_fma(block_entry(&b, j, i), in.e[first + i], out.e[first + j]);
+    }
+  }
+  return out;
+}
+
+/* Within one chirality sigma_munu is a Pauli matrix up to a sign, so its row `spin` has one entry:
+ * i^sigma_power() in column sigma_column(). For the planes xy, xz, xt, yz, yt and zt it is
+ * -s3, s2, +-s1, -s1, +-s2 and +-s3, the lower signs for the second chirality. */
+INLINE int sigma_pauli(int plane) {
+  return plane < 3 ? 3 - plane : plane - 2;
+}
+
+INLINE int sigma_column(int plane, int spin) {
+  return sigma_pauli(plane) == 3 ? spin : 1 - spin;
+}
+
+INLINE int sigma_power(int plane, int chirality, int spin) {
+  const int pauli = sigma_pauli(plane);
+  const int power = pauli == 1 ? 0 : pauli == 2 ? 3 - 2 * spin : 2 * spin;
+  const bool temporal = plane == 2 || plane >= 4;
+  const bool negative = temporal ? chirality == 1 : plane != 1;
+  return negative ? power ^ 2 : power;
+}
+
+/* b += factor sigma_plane (x) m, for a Hermitian colour matrix m. */
+INLINE void block_add_sigma(block *b, int chirality, int plane, real factor, matrix m) {
+  EACH_LOWER (i, j)
+    if (sigma_column(plane, i / 3) == j / 3) {
+      const cplx entry = c_turn(sigma_power(plane, chirality, i / 3), m.e[i % 3][j % 3]);
+      block_set(b, i, j, c_axpy(factor, entry, block_entry(b, i, j)));
+    }
+}
+
+/* tr_spin(sigma_plane B) over both chiralities. */
+INLINE matrix blocks_sigma_trace(const block b[2], int plane) {
+  matrix m = matrix_diagonal(0);
+  EACH_ENTRY (i, j) {
+    UNROLL
+    for (int k = 0; k < 4; k++) {
+      const int chirality = k / 2, spin = k % 2;
+      const cplx entry =
+          block_entry(&b[chirality], 3 * sigma_column(plane, spin) + i, 3 * spin + j);
+      m.e[i][j] = c_add(m.e[i][j], c_turn(sigma_power(plane, chirality, spin), entry));
+    }
+  }
+  return m;
+}
+
+INLINE void swap_entries(cplx *a, cplx *b) {
+  const cplx kept = *a;
+  *a = *b;
+  *b = kept;
+}
+
+/* Gauss-Jordan in place. Returns log |det|, which is not finite for a singular block. On rough
+ * fields a block is indefinite, so Cholesky would fail and the pivots must be searched for. */
+INLINE real block_invert(block *b) {
+  cplx m[6][6];
+  EACH_LOWER (i, j) {
+    m[i][j] = block_entry(b, i, j);
+    m[j][i] = block_entry(b, j, i);
+  }
+  int pivot_row[6];
+  real determinant2 = 1;
+  NO_UNROLL
+  for (int k = 0; k < 6; k++) {
+    int best = k;
+    for (int i = k + 1; i < 6; i++)
+      best = c_norm2(m[i][k]) > c_norm2(m[best][k]) ? i : best;
+    pivot_row[k] = best;
+    for (int j = 0; j < 6; j++)
+      swap_entries(&m[k][j], &m[best][j]);
+    const real pivot2 = c_norm2(m[k][k]);
+    const cplx reciprocal = c_scale(1 / pivot2, c_conj(m[k][k]));
+    determinant2 *= pivot2;
+    m[k][k] = c_make(1, 0);
+    for (int j = 0; j < 6; j++)
+      m[k][j] = c_mul(reciprocal, m[k][j]);
+    for (int i = 0; i < 6; i++) {
+      if (i == k)
+        continue;
+      const cplx factor = c_turn(2, m[i][k]);
+      m[i][k] = c_make(0, 0);
+      for (int j = 0; j < 6; j++)
+        m[i][j] = c_fma(factor, m[k][j], m[i][j]);
+    }
+  }
+  NO_UNROLL
+  for (int k = 5; k >= 0; k--)
+    for (int i = 0; i < 6; i++)
+      swap_entries(&m[i][k], &m[i][pivot_row[k]]);
+  EACH_LOWER (i, j)
+    block_set(b, i, j, m[i][j]);
+  return log(determinant2) / 2;
+}
+
+#endif

@@ -1,0 +1,154 @@
+/* Colour matrices. */
+#ifndef HMCD_KERNELS_MATH_MATRIX_H
+#define HMCD_KERNELS_MATH_MATRIX_H
+
+#include "kernels/math/complex.h"
+
+typedef struct {
+  cplx e[3][3];
+} matrix;
+
+/* Every (row, column), unrolled. */
+#define EACH_ENTRY(row, column)                                                                    \
+  UNROLL                                                                                           \
+  for (int row = 0; (row) < 3; (row)++)                                                            \
+    UNROLL                                                                                         \
+  for (int column = 0; (column) < 3; (column)++)
+
+INLINE matrix matrix_diagonal(real value) {
+  matrix m;
+  EACH_ENTRY (i, j)
+    m.e[i][j] = c_make(i == j ? value : 0, 0);
+  return m;
+}
+
+INLINE matrix matrix_adjoint(matrix a) {
+  matrix m;
+  EACH_ENTRY (i, j)
+    m.e[i][j] = c_conj(a.e[j][i]);
+  return m;
+}
+
+INLINE matrix matrix_scale(real factor, matrix a) {
+  EACH_ENTRY (i, j)
+    a.e[i][j] = c_scale(factor, a.e[i][j]);
+  return a;
+}
+
+/* factor a + b */
+INLINE matrix matrix_axpy(real factor, matrix a, matrix b) {
+  EACH_ENTRY (i, j)
+    b.e[i][j] = c_axpy(factor, a.e[i][j], b.e[i][j]);
+  return b;
+}
+
+/* i^power a */
+INLINE matrix matrix_turn(int power, matrix a) {
+  EACH_ENTRY (i, j)
+    a.e[i][j] = c_turn(power, a.e[i][j]);
+  return a;
+}
+
+INLINE matrix matrix_mul(matrix a, matrix b) {
+  matrix m;
+  EACH_ENTRY (i, j)
+    m.e[i][j] =
+        c_fma(a.e[i][2], b.e[2][j], c_fma(a.e[i][1], b.e[1][j], c_mul(a.e[i][0], b.e[0][j])));
+  return m;
+}
+
+/* a b + c */
+INLINE matrix matrix_fma(matrix a, matrix b, matrix c) {
+  EACH_ENTRY (i, j) {
+    UNROLL
+    for (int k = 0; k < 3; k++)
+      c.e[i][j] = c_fma(a.e[i][k], b.e[k][j], c.e[i][j]);
+  }
+  return c;
+}
+
+INLINE cplx matrix_trace(matrix a) {
+  return c_add(c_add(a.e[0][0], a.e[1][1]), a.e[2][2]);
+}
+
+/* The squared Frobenius norm of a - b. */
+INLINE real matrix_distance2(matrix a, matrix b) {
+  real sum = 0;
+  EACH_ENTRY (i, j)
+    sum += c_norm2(c_sub(a.e[i][j], b.e[i][j]));
+  return sum;
+}
+
+/* Of entry (2, column). */
+INLINE cplx matrix_cofactor(matrix a, int column) {
+  const int j = (column + 1) % 3, k = (column + 2) % 3;
+  return c_fma(c_turn(2, a.e[0][k]), a.e[1][j], c_mul(a.e[0][j], a.e[1][k]));
+}
+
+INLINE cplx matrix_determinant(matrix a) {
+  cplx sum = c_make(0, 0);
+  UNROLL
+  for (int j = 0; j < 3; j++)
+    sum = c_fma(a.e[2][j], matrix_cofactor(a, j), sum);
+  return sum;
+}
+
+/* The SU(3) matrix with the first two rows of `a`. */
+INLINE matrix su3_complete(matrix a) {
+  UNROLL
+  for (int j = 0; j < 3; j++)
+    a.e[2][j] = c_conj(matrix_cofactor(a, j));
+  return a;
+}
+
+INLINE matrix normalise_row(matrix a, int row) {
+  const real norm2 = c_norm2(a.e[row][0]) + c_norm2(a.e[row][1]) + c_norm2(a.e[row][2]);
+  const real factor = 1 / real_sqrt(norm2);
+  UNROLL
+  for (int j = 0; j < 3; j++)
+    a.e[row][j] = c_scale(factor, a.e[row][j]);
+  return a;
+}
+
+/* Gram-Schmidt on the rows. */
+INLINE matrix su3_project(matrix a) {
+  a = normalise_row(a, 0);
+  cplx overlap = c_make(0, 0);
+  UNROLL
+  for (int j = 0; j < 3; j++)
+    overlap = c_fma(c_conj(a.e[0][j]), a.e[1][j], overlap);
+  UNROLL
+  for (int j = 0; j < 3; j++)
+    a.e[1][j] = c_fma(c_turn(2, overlap), a.e[0][j], a.e[1][j]);
+  return su3_complete(normalise_row(a, 1));
+}
+
+/* From the first `rows` rows of an array; the others are zero. */
+INLINE matrix matrix_from_reals(const real *flat, int rows) {
+  matrix m;
+  EACH_ENTRY (i, j)
+    m.e[i][j] = i < rows ? c_get(flat, 3 * i + j) : c_make(0, 0);
+  return m;
+}
+
+INLINE matrix matrix_load(struct view field, int site, int part) {
+  real flat[MATRIX_REALS];
+  reals_load(flat, MATRIX_REALS, field, site, part);
+  return matrix_from_reals(flat, 3);
+}
+
+/* Reads only two rows, whether the field has a third or not: memory is slower than arithmetic. */
+INLINE matrix su3_load(struct view field, int site, int part) {
+  real flat[TWO_ROW_REALS];
+  reals_load(flat, TWO_ROW_REALS, field, site, part);
+  return su3_complete(matrix_from_reals(flat, 2));
+}
+
+INLINE void matrix_store(matrix m, struct view field, int site, int part) {
+  real flat[MATRIX_REALS];
+  EACH_ENTRY (i, j)
+    c_put(flat, 3 * i + j, m.e[i][j]);
+  reals_store(flat, MATRIX_REALS, field, site, part);
+}
+
+#endif

@@ -1,0 +1,57 @@
+/* Products of links along paths. */
+#ifndef HMCD_KERNELS_MATH_PATH_H
+#define HMCD_KERNELS_MATH_PATH_H
+
+#include "kernels/geometry.h"
+#include "kernels/math/matrix.h"
+
+struct move {
+  int axis, step;
+};
+
+INLINE struct move forward(int axis) {
+  const struct move move = {axis, 1};
+  return move;
+}
+
+INLINE struct move back(struct move move) {
+  move.step = -move.step;
+  return move;
+}
+
+INLINE struct site site_move(const struct geometry *g, struct site s, struct move move) {
+  return site_step(g, s, move.axis, move.step);
+}
+
+/* The k-th of the three axes other than mu. */
+INLINE int other_axis(int mu, int k) {
+  return k < mu ? k : k + 1;
+}
+
+/* U_mu(x) for a move forward from x, U_mu(x - mu)^+ for one back. */
+INLINE matrix link_from(struct view links, const struct geometry *g, struct site s,
+                        struct move move) {
+  if (move.step > 0)
+    return su3_load(links, bordered_index(g, s), move.axis);
+  return matrix_adjoint(su3_load(links, bordered_index(g, site_move(g, s, move)), move.axis));
+}
+
+/* Only two rows of each partial product are ever computed; the third follows at the end. */
+INLINE matrix path_product(struct view links, const struct geometry *g, struct site s,
+                           const struct move *moves, int length) {
+  matrix product = link_from(links, g, s, moves[0]);
+  UNROLL
+  for (int i = 1; i < length; i++) {
+    s = site_move(g, s, moves[i - 1]);
+    product = matrix_mul(product, link_from(links, g, s, moves[i]));
+  }
+  return su3_complete(product);
+}
+
+INLINE matrix plaquette_loop(struct view links, const struct geometry *g, struct site s,
+                             struct move first, struct move second) {
+  const struct move moves[] = {first, second, back(first), back(second)};
+  return path_product(links, g, s, moves, 4);
+}
+
+#endif

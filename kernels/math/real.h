@@ -1,0 +1,53 @@
+/* The number type of this translation unit, and how it travels to and from fields.
+ * The headers in this folder are compiled once for each value of PRECISION. */
+#ifndef HMCD_KERNELS_MATH_REAL_H
+#define HMCD_KERNELS_MATH_REAL_H
+
+#include "kernels/view.h"
+
+#if PRECISION == 64
+typedef double real;
+#define real_fma fma
+#define real_sqrt sqrt
+#define SUFFIXED(name) name##_64
+#elif PRECISION == 32
+typedef float real;
+#define real_fma fmaf
+#define real_sqrt sqrtf
+#define SUFFIXED(name) name##_32
+#endif
+
+enum { CHUNK_REALS = CHUNK_BYTES / sizeof(real), CHUNK_DOUBLES = CHUNK_BYTES / sizeof(double) };
+
+struct chunk {
+  alignas(CHUNK_BYTES) real v[CHUNK_REALS];
+};
+
+struct double_chunk {
+  alignas(CHUNK_BYTES) double v[CHUNK_DOUBLES];
+};
+
+/* The first `count` reals of one part. */
+INLINE void reals_load(real *to, int count, struct view field, int site, int part) {
+  UNROLL
+  for (int c = 0; c * CHUNK_REALS < count; c++) {
+    const struct chunk chunk = *(const struct chunk *)chunk_at(field, site, part, c);
+    UNROLL
+    for (int i = 0; i < CHUNK_REALS; i++)
+      if (c * CHUNK_REALS + i < count)
+        to[c * CHUNK_REALS + i] = chunk.v[i];
+  }
+}
+
+INLINE void reals_store(const real *from, int count, struct view field, int site, int part) {
+  UNROLL
+  for (int c = 0; c * CHUNK_REALS < count; c++) {
+    struct chunk chunk;
+    UNROLL
+    for (int i = 0; i < CHUNK_REALS; i++)
+      chunk.v[i] = c * CHUNK_REALS + i < count ? from[c * CHUNK_REALS + i] : 0;
+    *(struct chunk *)chunk_at(field, site, part, c) = chunk;
+  }
+}
+
+#endif

@@ -1,0 +1,39 @@
+/* The few words that let one source compile as C for the CPU and as CUDA for the GPU. */
+#ifndef HMCD_KERNELS_PORTABLE_H
+#define HMCD_KERNELS_PORTABLE_H
+
+#include <math.h>
+#include <stdalign.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+/* Small arrays stay in registers only if every index is a constant, hence the forced inlining and
+ * the unrolled loops. */
+#ifdef __CUDACC__
+#define INLINE static __attribute__((unused)) __host__ __device__ __forceinline__
+#else
+#define INLINE static inline __attribute__((always_inline, unused))
+#endif
+
+#if defined(__CUDA_ARCH__)
+#define UNROLL _Pragma("unroll")
+#define NO_UNROLL _Pragma("unroll 1")
+#elif defined(__CUDACC__) || defined(__SANITIZE_ADDRESS__)
+#define UNROLL
+#define NO_UNROLL
+#else
+#define UNROLL _Pragma("GCC unroll 128")
+#define NO_UNROLL _Pragma("GCC unroll 1")
+#endif
+
+enum precision { PRECISION_64, PRECISION_32, PRECISION_COUNT };
+
+INLINE uint64_t bits_of(double value) {
+  uint64_t bits;
+  memcpy(&bits, &value, sizeof bits);
+  return bits;
+}
+
+#endif

@@ -1,0 +1,121 @@
+/* The clover term A = 4 + m0 + (csw / 2) sum_{mu < nu} sigma_munu i F_munu, and its inverse. */
+#ifndef HMCD_KERNELS_SITE_CLOVER_H
+#define HMCD_KERNELS_SITE_CLOVER_H
+
+#include "kernels/work.h"
+
+/* tensor = i F_munu, which is Hermitian. One item for each plane of each site. */
+struct field_strength_args {
+  struct view tensor, links;
+};
+
+/* The rest have one item for each site of one parity. */
+struct clover_build_args {
+  struct view term, tensor;
+  int parity;
+  double diagonal, csw;
+};
+
+/* Sum: log |det A|. Maximum: 1 + the global site, over singular sites. */
+struct clover_invert_args {
+  struct view inverse, term;
+  int parity;
+};
+
+/* out = blocks in */
+struct clover_apply_args {
+  struct view out, blocks, in;
+};
+
+/* tensor = coefficient tr_spin(sigma_munu blocks) */
+struct sigma_trace_args {
+  struct view tensor, blocks;
+  int parity;
+  double coefficient;
+};
+
+/* tensor = coefficient tr_spin(sigma_munu (x y^+ + y x^+)) */
+struct sigma_outer_args {
+  struct view tensor, x, y;
+  int parity;
+  double coefficient;
+};
+
+#ifdef PRECISION
+#include "kernels/math/block.h"
+#include "kernels/math/path.h"
+
+INLINE int tensor_site(const struct work *w, int parity) {
+  return bordered_index(w->geometry, site_at(w->geometry, parity, w->item));
+}
+
+INLINE void field_strength_site(const struct field_strength_args *a, struct work *w) {
+  const struct geometry *g = w->geometry;
+  const struct part plane = part_of_item(g, w->item, PLANES);
+  const int mu = plane.index < 3 ? 0 : plane.index < 5 ? 1 : 2;
+  const struct move m = forward(mu), n = forward(plane.index - plane_of(mu, mu + 1) + mu + 1);
+  matrix leaves = plaquette_loop(a->links, g, plane.site, m, n);
+  leaves = matrix_axpy(1, plaquette_loop(a->links, g, plane.site, n, back(m)), leaves);
+  leaves = matrix_axpy(1, plaquette_loop(a->links, g, plane.site, back(m), back(n)), leaves);
+  leaves = matrix_axpy(1, plaquette_loop(a->links, g, plane.site, back(n), m), leaves);
+  const matrix strength =
+      matrix_scale((real)0.125, matrix_axpy(-1, matrix_adjoint(leaves), leaves));
+  matrix_store(matrix_turn(1, strength), a->tensor, bordered_index(g, plane.site), plane.index);
+}
+
+INLINE void clover_build_site(const struct clover_build_args *a, struct work *w) {
+  const int site = tensor_site(w, a->parity);
+  UNROLL
+  for (int chirality = 0; chirality < 2; chirality++) {
+    block b;
+    EACH_LOWER (i, j)
+      block_set(&b, i, j, c_make(i == j ? (real)a->diagonal : 0, 0));
+    UNROLL
+    for (int plane = 0; plane < PLANES; plane++)
+      block_add_sigma(&b, chirality, plane, (real)(a->csw / 2),
+                      matrix_load(a->tensor, site, plane));
+    block_store(&b, a->term, w->item, chirality);
+  }
+}
+
+INLINE void clover_invert_site(const struct clover_invert_args *a, struct work *w) {
+  NO_UNROLL
+  for (int chirality = 0; chirality < 2; chirality++) {
+    block b = block_load(a->term, w->item, chirality);
+    w->sum[0] += block_invert(&b);
+    block_store(&b, a->inverse, w->item, chirality);
+  }
+  if (!isfinite(w->sum[0]))
+    w->max[0] = 1.0 + global_index(w->geometry, site_at(w->geometry, a->parity, w->item));
+}
+
+INLINE void clover_apply_site(const struct clover_apply_args *a, struct work *w) {
+  spinor_store(blocks_apply(a->blocks, w->item, spinor_load(a->in, w->item)), a->out, w->item);
+}
+
+INLINE void store_sigma_traces(const block b[2], real coefficient, struct view tensor, int site) {
+  UNROLL
+  for (int plane = 0; plane < PLANES; plane++)
+    matrix_store(matrix_scale(coefficient, blocks_sigma_trace(b, plane)), tensor, site, plane);
+}
+
+INLINE void sigma_trace_site(const struct sigma_trace_args *a, struct work *w) {
+  const block b[2] = {block_load(a->blocks, w->item, 0), block_load(a->blocks, w->item, 1)};
+  store_sigma_traces(b, (real)a->coefficient, a->tensor, tensor_site(w, a->parity));
+}
+
+INLINE void sigma_outer_site(const struct sigma_outer_args *a, struct work *w) {
+  const spinor x = spinor_load(a->x, w->item), y = spinor_load(a->y, w->item);
+  block b[2];
+  UNROLL
+  for (int chirality = 0; chirality < 2; chirality++)
+    EACH_LOWER (i, j) {
+      const int row = 6 * chirality + i, column = 6 * chirality + j;
+      block_set(&b[chirality], i, j,
+                c_fma(x.e[row], c_conj(y.e[column]), c_mul(y.e[row], c_conj(x.e[column]))));
+    }
+  store_sigma_traces(b, (real)a->coefficient, a->tensor, tensor_site(w, a->parity));
+}
+
+#endif
+#endif

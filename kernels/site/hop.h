@@ -1,0 +1,70 @@
+/* The Wilson hopping term onto one parity, alone and fused with the clover term. One item a site.
+ *
+ * (Hop psi)(x) = -1/2 sum_mu [(1 - gamma_mu) U_mu(x) psi(x + mu)
+ *                             + (1 + gamma_mu) U_mu(x - mu)^+ psi(x - mu)] */
+#ifndef HMCD_KERNELS_SITE_HOP_H
+#define HMCD_KERNELS_SITE_HOP_H
+
+#include "kernels/work.h"
+
+/* out = Hop in */
+struct hop_args {
+  struct view out, in, links;
+  int parity; /* of out */
+  bool dagger;
+};
+
+/* out = blocks Hop in */
+struct hop_then_clover_args {
+  struct hop_args hop;
+  struct view blocks;
+};
+
+/* out = blocks local + factor Hop in. Sum: |out|^2. */
+struct hop_plus_clover_args {
+  struct hop_args hop;
+  struct view blocks, local;
+  double factor;
+};
+
+#ifdef PRECISION
+#include "kernels/math/block.h"
+#include "kernels/math/path.h"
+
+INLINE spinor hop_of(const struct hop_args *a, const struct work *w) {
+  const struct geometry *g = w->geometry;
+  const struct site s = site_at(g, a->parity, w->item);
+  spinor sum = spinor_zero();
+  UNROLL
+  for (int k = 0; k < 8; k++) {
+    const int mu = k / 2;
+    const struct move move = k % 2 ? back(forward(mu)) : forward(mu);
+    const real sign = (real)(a->dagger ? move.step : -move.step);
+    const spinor neighbour = spinor_load(a->in, spinor_index(g, site_move(g, s, move), mu));
+    half_spinor h = spin_project(mu, sign, neighbour);
+    if (mu == TIME_AXIS)
+      h = half_scale(crosses_time_boundary(g, s, mu, move.step) ? -1 : 1, h);
+    sum = spin_expand_add(mu, sign, half_transport(link_from(a->links, g, s, move), h), sum);
+  }
+  return spinor_scale((real)-0.5, sum);
+}
+
+INLINE void hop_site(const struct hop_args *a, struct work *w) {
+  spinor_store(hop_of(a, w), a->out, w->item);
+}
+
+INLINE void hop_then_clover_site(const struct hop_then_clover_args *a, struct work *w) {
+  spinor_store(blocks_apply(a->blocks, w->item, hop_of(&a->hop, w)), a->hop.out, w->item);
+}
+
+INLINE void hop_plus_clover_site(const struct hop_plus_clover_args *a, struct work *w) {
+  const spinor hopped = hop_of(&a->hop, w);
+  const spinor local = blocks_apply(a->blocks, w->item, spinor_load(a->local, w->item));
+  const spinor out = spinor_axpy((real)a->factor, hopped, local);
+  spinor_store(out, a->hop.out, w->item);
+  if (w->tallied)
+    w->sum[0] = spinor_dot(out, out);
+}
+
+#endif
+#endif

@@ -1,0 +1,119 @@
+/* Closed loops of links: the gauge action, its force, and the Polyakov loop. */
+#ifndef HMCD_KERNELS_SITE_LOOPS_H
+#define HMCD_KERNELS_SITE_LOOPS_H
+
+#include "kernels/site/momentum.h"
+
+/* Sums of 1 - Re tr / 3: over spatial plaquettes, temporal ones and, if asked, rectangles.
+ * One item a link, which takes the loops that begin with it. */
+struct loop_sums_args {
+  struct view links;
+  bool rectangles;
+};
+
+/* Kicks with F = TA(U (weighted sum of staples)). One item a link. */
+struct plaquette_force_args {
+  struct view links;
+  double weight;
+  struct kick_args kick;
+};
+
+struct rectangle_force_args {
+  struct view links;
+  double plaquette_weight, rectangle_weight;
+  struct kick_args kick;
+};
+
+/* Continues the product of time links that the rank below left in the border of `partial`, and
+ * leaves its own in the last local slice. Sums: Re and Im of the trace, on the last global slice.
+ * One item a spatial site. */
+struct polyakov_args {
+  struct view links, partial;
+};
+
+#if PRECISION == 64
+#include "kernels/math/path.h"
+
+INLINE real loop_deficit(matrix loop) {
+  return (3 - matrix_trace(loop).re) / 3;
+}
+
+INLINE void loop_sums_site(const struct loop_sums_args *a, struct work *w) {
+  const struct geometry *g = w->geometry;
+  const struct part link = part_of_item(g, w->item, 4);
+  NO_UNROLL
+  for (int k = 0; k < 3; k++) {
+    const struct move m = forward(link.index), n = forward(other_axis(link.index, k));
+    if (m.axis < n.axis) {
+      const real deficit = loop_deficit(plaquette_loop(a->links, g, link.site, m, n));
+      w->sum[0] += n.axis == TIME_AXIS ? 0 : deficit;
+      w->sum[1] += n.axis == TIME_AXIS ? deficit : 0;
+    }
+    if (a->rectangles) {
+      const struct move rectangle[] = {m, m, n, back(m), back(m), back(n)};
+      w->sum[2] += loop_deficit(path_product(a->links, g, link.site, rectangle, 6));
+    }
+  }
+}
+
+/* Adds the paths from the end of link m back to its start that lie on the side n. */
+INLINE matrix add_staples(struct view links, const struct geometry *g, struct site end,
+                          struct move m, struct move n, const real *weights, int weight_count,
+                          matrix sum) {
+  const struct move plaquette[] = {n, back(m), back(n)};
+  sum = matrix_axpy(weights[0], path_product(links, g, end, plaquette, 3), sum);
+  if (weight_count == 1)
+    return sum;
+  const struct move ahead[] = {m, n, back(m), back(m), back(n)};
+  const struct move behind[] = {n, back(m), back(m), back(n), m};
+  const struct move tall[] = {n, n, back(m), back(n), back(n)};
+  sum = matrix_axpy(weights[1], path_product(links, g, end, ahead, 5), sum);
+  sum = matrix_axpy(weights[1], path_product(links, g, end, behind, 5), sum);
+  return matrix_axpy(weights[1], path_product(links, g, end, tall, 5), sum);
+}
+
+/* `weights` are those of plaquettes and, if there are two, of rectangles. */
+INLINE void kick_by_staples(struct view links, const real *weights, int weight_count,
+                            const struct kick_args *kick, struct work *w) {
+  const struct geometry *g = w->geometry;
+  const struct part link = part_of_item(g, w->item, 4);
+  const struct move m = forward(link.index);
+  const struct site end = site_move(g, link.site, m);
+  matrix staples = matrix_diagonal(0);
+  NO_UNROLL
+  for (int k = 0; k < 3; k++) {
+    const struct move n = forward(other_axis(m.axis, k));
+    staples = add_staples(links, g, end, m, n, weights, weight_count, staples);
+    staples = add_staples(links, g, end, m, back(n), weights, weight_count, staples);
+  }
+  kick_link(kick, w, full_index(g, link.site), m.axis,
+            matrix_mul(link_from(links, g, link.site, m), staples));
+}
+
+INLINE void plaquette_force_site(const struct plaquette_force_args *a, struct work *w) {
+  kick_by_staples(a->links, &a->weight, 1, &a->kick, w);
+}
+
+INLINE void rectangle_force_site(const struct rectangle_force_args *a, struct work *w) {
+  const real weights[] = {a->plaquette_weight, a->rectangle_weight};
+  kick_by_staples(a->links, weights, 2, &a->kick, w);
+}
+
+INLINE void polyakov_site(const struct polyakov_args *a, struct work *w) {
+  const struct geometry *g = w->geometry;
+  const int x = w->item % g->local[0], y = w->item / g->stride[1] % g->local[1],
+            z = w->item / g->stride[2], slices = g->local[TIME_AXIS];
+  matrix product = matrix_diagonal(1);
+  if (g->origin[TIME_AXIS] > 0)
+    product = matrix_load(a->partial, bordered_index(g, site_from(x, y, z, -1)), TIME_AXIS);
+  NO_UNROLL
+  for (int t = 0; t < slices; t++)
+    product =
+        matrix_mul(product, link_from(a->links, g, site_from(x, y, z, t), forward(TIME_AXIS)));
+  matrix_store(product, a->partial, bordered_index(g, site_from(x, y, z, slices - 1)), TIME_AXIS);
+  if (g->origin[TIME_AXIS] + slices == g->global[TIME_AXIS])
+    c_put(w->sum, 0, matrix_trace(product));
+}
+
+#endif
+#endif

@@ -1,0 +1,81 @@
+/* Kernels on momenta, and the last step of every force. One item a link, unless stated. */
+#ifndef HMCD_KERNELS_SITE_MOMENTUM_H
+#define HMCD_KERNELS_SITE_MOMENTUM_H
+
+#include "kernels/site/links.h"
+
+/* Density exp(-tr P^+ P / 2). */
+struct momentum_noise_args {
+  struct view momentum;
+  struct noise noise;
+};
+
+/* Sum: tr P^+ P / 2 - 4 for each link. One item a site. */
+struct momentum_action_args {
+  struct view momentum;
+};
+
+/* Sum: tr a^+ b. Maximum: |a - b|^2. */
+struct momentum_compare_args {
+  struct view a, b;
+};
+
+/* How a force kernel ends: P += dt F.
+ * Sum: tr F^+ F. Maxima: the L1 norm of F, and tr F^+ F. */
+struct kick_args {
+  struct view momentum;
+  double dt;
+};
+
+/* Kicks with F = TA(force). */
+struct momentum_update_args {
+  struct view force;
+  struct kick_args kick;
+};
+
+#if PRECISION == 64
+
+INLINE void momentum_noise_site(const struct momentum_noise_args *a, struct work *w) {
+  const struct link_place at = link_of_item(w);
+  algebra p;
+  UNROLL
+  for (int k = 0; k < 4; k++)
+    c_put(p.v, k, gaussian_cplx(a->noise, at.global, 4 * at.mu + k));
+  /* The diagonal is x (1, -1, 0) + y (1, 1, -2) / sqrt(3). */
+  const real x = p.v[6], y = p.v[7] / sqrt(3.0);
+  c_put(p.v, 3, c_make(y + x, y - x));
+  algebra_store(p, a->momentum, at.full, at.mu);
+}
+
+INLINE void momentum_action_site(const struct momentum_action_args *a, struct work *w) {
+  UNROLL
+  for (int mu = 0; mu < 4; mu++) {
+    const algebra p = algebra_load(a->momentum, w->item, mu);
+    w->sum[0] += fma(0.5, algebra_dot(p, p), -4.0);
+  }
+}
+
+INLINE void momentum_compare_site(const struct momentum_compare_args *a, struct work *w) {
+  const struct link_place at = link_of_item(w);
+  const algebra x = algebra_load(a->a, at.full, at.mu), y = algebra_load(a->b, at.full, at.mu);
+  const algebra difference = algebra_axpy(-1, x, y);
+  w->sum[0] = algebra_dot(x, y);
+  w->max[0] = algebra_dot(difference, difference);
+}
+
+/* With F = TA(z). */
+INLINE void kick_link(const struct kick_args *kick, struct work *w, int site, int mu, matrix z) {
+  const algebra force = algebra_project(z);
+  const algebra p = algebra_load(kick->momentum, site, mu);
+  algebra_store(algebra_axpy(kick->dt, force, p), kick->momentum, site, mu);
+  w->sum[0] = w->max[1] = algebra_dot(force, force);
+  w->max[0] = algebra_l1_norm(force);
+}
+
+INLINE void momentum_update_site(const struct momentum_update_args *a, struct work *w) {
+  const struct link_place at = link_of_item(w);
+  kick_link(&a->kick, w, at.full, at.mu, matrix_load(a->force, at.bordered, at.mu));
+}
+
+#endif
+#endif

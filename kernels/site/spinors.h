@@ -1,0 +1,85 @@
+/* Kernels that fill, combine and measure spinors of one parity. One item a site. */
+#ifndef HMCD_KERNELS_SITE_SPINORS_H
+#define HMCD_KERNELS_SITE_SPINORS_H
+
+#include "kernels/noise.h"
+#include "kernels/work.h"
+
+/* Density exp(-|out|^2). */
+struct spinor_noise_args {
+  struct view out;
+  int parity;
+  struct noise noise;
+};
+
+/* 1 in one component of one global site, 0 elsewhere. */
+struct spinor_point_args {
+  struct view out;
+  int parity;
+  int site[4], component;
+};
+
+/* out = a x + b y. Sum: |out|^2. */
+struct spinor_combine_args {
+  struct view out, x, y;
+  double a, b;
+};
+
+enum { ALL_SLICES = -1 };
+
+/* Sums: Re and Im of x^+ y, on one global time slice or on all. */
+struct spinor_product_args {
+  struct view x, y;
+  int parity, slice;
+};
+
+#ifdef PRECISION
+#include "kernels/math/random.h"
+#include "kernels/math/spinor.h"
+
+INLINE void spinor_noise_site(const struct spinor_noise_args *a, struct work *w) {
+  const uint32_t site = global_index(w->geometry, site_at(w->geometry, a->parity, w->item));
+  spinor psi;
+  NO_UNROLL
+  for (int i = 0; i < 12; i++) {
+    const struct random_pair z = random_gaussian(a->noise, site, i);
+    psi.e[i] = c_make((real)z.v[0], (real)z.v[1]);
+  }
+  spinor_store(psi, a->out, w->item);
+}
+
+INLINE void spinor_point_site(const struct spinor_point_args *a, struct work *w) {
+  const struct site s = site_at(w->geometry, a->parity, w->item);
+  bool here = true;
+  UNROLL
+  for (int mu = 0; mu < 4; mu++)
+    here = here && w->geometry->origin[mu] + s.x[mu] == a->site[mu];
+  spinor psi;
+  EACH_COMPONENT (i)
+    psi.e[i] = c_make(here && i == a->component ? 1 : 0, 0);
+  spinor_store(psi, a->out, w->item);
+}
+
+INLINE void spinor_combine_site(const struct spinor_combine_args *a, struct work *w) {
+  const spinor out = spinor_axpy((real)a->a, spinor_load(a->x, w->item),
+                                 spinor_scale((real)a->b, spinor_load(a->y, w->item)));
+  spinor_store(out, a->out, w->item);
+  if (w->tallied)
+    w->sum[0] = spinor_dot(out, out);
+}
+
+INLINE void spinor_product_site(const struct spinor_product_args *a, struct work *w) {
+  const struct geometry *g = w->geometry;
+  const int t = g->origin[TIME_AXIS] + site_at(g, a->parity, w->item).x[TIME_AXIS];
+  if (a->slice != ALL_SLICES && t != a->slice)
+    return;
+  spinor x = spinor_load(a->x, w->item);
+  const spinor y = spinor_load(a->y, w->item);
+  w->sum[0] = spinor_dot(x, y);
+  EACH_COMPONENT (i)
+    x.e[i] = c_turn(1, x.e[i]);
+  w->sum[1] = spinor_dot(x, y);
+}
+
+#endif
+#endif

@@ -1,0 +1,39 @@
+/* A field as a kernel sees it: sites, each of some parts (links, planes, chiral blocks), each of
+ * some 16-byte chunks. Only chunk_at() knows their order in memory. */
+#ifndef HMCD_KERNELS_VIEW_H
+#define HMCD_KERNELS_VIEW_H
+
+#include "kernels/portable.h"
+
+enum { CHUNK_BYTES = 16 };
+
+/* Real numbers in one part. */
+enum {
+  SPINOR_REALS = 24,
+  MATRIX_REALS = 18,
+  TWO_ROW_REALS = 12,
+  ALGEBRA_REALS = 8,
+  BLOCK_REALS = 36,
+};
+
+struct view {
+  void *data;
+  int sites, parts, chunks;
+};
+
+INLINE size_t view_bytes(struct view v) {
+  return (size_t)v.sites * (size_t)(v.parts * v.chunks * CHUNK_BYTES);
+}
+
+INLINE void *chunk_at(struct view v, int site, int part, int chunk) {
+#ifdef __CUDA_ARCH__
+  /* The threads of a warp work on consecutive sites. */
+  const ptrdiff_t position = (ptrdiff_t)(part * v.chunks + chunk) * v.sites + site;
+#else
+  /* A core works on one site at a time. */
+  const ptrdiff_t position = ((ptrdiff_t)site * v.parts + part) * v.chunks + chunk;
+#endif
+  return (char *)v.data + position * CHUNK_BYTES;
+}
+
+#endif

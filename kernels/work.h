@@ -1,0 +1,25 @@
+/* What a site function is given beside its arguments, and what it yields. */
+#ifndef HMCD_KERNELS_WORK_H
+#define HMCD_KERNELS_WORK_H
+
+#include "kernels/geometry.h"
+#include "kernels/tally.h"
+#include "kernels/view.h"
+
+struct work {
+  const struct geometry *geometry;
+  int item;
+  bool tallied; /* whether anyone will read the two arrays, which start at zero */
+  double sum[MAX_SUMS], max[MAX_MAXIMA];
+};
+
+/* One run of a kernel over the items 0 ... items - 1. */
+struct launch {
+  const struct geometry *geometry;
+  enum precision precision;
+  int items;
+  struct tally *tally; /* on the device, or NULL; the items' sums and maxima are added to it */
+  const int *halt;     /* on the device, or NULL; nothing runs if it is not zero */
+};
+
+#endif
