@@ -1,4 +1,5 @@
-/* The process grid: how many ranks lie along x, y, z and t. None of this needs MPI to be started. */
+/* The process grid: how many ranks lie along x, y, z and t. None of this needs MPI to be started.
+ */
 #ifndef HMCD_COMM_GRID_H
 #define HMCD_COMM_GRID_H
 

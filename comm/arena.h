@@ -1,0 +1,38 @@
+/* Memory that is asked for together, granted on all ranks or on none, and freed together.
+ *
+ * An object reserves its buffers when it is initialised, which cannot fail; arena_commit() then
+ * allocates them all. Without a commit, an arena just tells how much would be needed. A buffer must
+ * not move while it is in an arena. */
+#ifndef HMCD_COMM_ARENA_H
+#define HMCD_COMM_ARENA_H
+
+#include "kernels/status.h"
+
+#include <stddef.h>
+
+enum memory_kind { MEMORY_DEVICE, MEMORY_STAGING };
+
+struct buffer {
+  void *data; /* NULL until the commit; device memory starts zeroed */
+  size_t bytes;
+  enum memory_kind kind;
+  struct buffer *next;
+};
+
+/* Starts as {0}. */
+struct arena {
+  struct buffer *buffers;
+  size_t device_bytes;
+};
+
+void arena_reserve(struct arena *arena, struct buffer *buffer, enum memory_kind kind, size_t bytes);
+
+/* Collective. The message starts with `what`. On failure nothing is left to release. */
+enum status arena_commit(struct arena *arena, const char *what, struct error *error);
+
+void arena_release(struct arena *arena);
+
+/* Collective: zeroed host memory, to be passed to free(), or NULL on all ranks. */
+void *host_allocate(size_t bytes, struct error *error);
+
+#endif

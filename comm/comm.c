@@ -1,0 +1,127 @@
+/* MPI's own errors are fatal by default, which is right: nothing can be agreed after one. */
+#include "comm/comm.h"
+
+#include <mpi.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+enum { TAG_DOWNWARD, TAG_UPWARD };
+enum { UNIT_BYTES = 16 };
+
+static struct {
+  bool started;
+  int rank, size, node_rank, node_size;
+  MPI_Datatype unit; /* counts are ints, and a count of bytes would overflow */
+} world = {.size = 1, .node_size = 1};
+
+enum status comm_start(struct error *error) {
+  /* Without a launcher, Open MPI would otherwise fork a helper that needs ssh. */
+  setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+  int threading = 0;
+  if (MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &threading) != MPI_SUCCESS)
+    return error_set(error, STATUS_SYSTEM, "MPI did not start");
+  if (threading < MPI_THREAD_FUNNELED) {
+    MPI_Finalize();
+    return error_set(error, STATUS_SYSTEM, "this MPI library does not allow a second thread");
+  }
+  MPI_Comm_rank(MPI_COMM_WORLD, &world.rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &world.size);
+  MPI_Comm node;
+  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, world.rank, MPI_INFO_NULL, &node);
+  MPI_Comm_rank(node, &world.node_rank);
+  MPI_Comm_size(node, &world.node_size);
+  MPI_Comm_free(&node);
+  MPI_Type_contiguous(UNIT_BYTES, MPI_BYTE, &world.unit);
+  MPI_Type_commit(&world.unit);
+  world.started = true;
+  return STATUS_OK;
+}
+
+void comm_stop(void) {
+  if (!world.started)
+    return;
+  MPI_Type_free(&world.unit);
+  MPI_Barrier(MPI_COMM_WORLD);
+  MPI_Finalize();
+  world.started = false;
+}
+
+int comm_rank(void) {
+  return world.rank;
+}
+
+int comm_size(void) {
+  return world.size;
+}
+
+int comm_node_rank(void) {
+  return world.node_rank;
+}
+
+int comm_node_size(void) {
+  return world.node_size;
+}
+
+enum status comm_agree(enum status status, struct error *error) {
+  if (world.size == 1)
+    return status;
+  int first = status == STATUS_OK ? world.size : world.rank;
+  MPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
+  if (first == world.size)
+    return STATUS_OK;
+  MPI_Bcast(&status, sizeof status, MPI_BYTE, first, MPI_COMM_WORLD);
+  MPI_Bcast(error, sizeof *error, MPI_BYTE, first, MPI_COMM_WORLD);
+  return status;
+}
+
+void comm_broadcast(void *data, size_t bytes) {
+  if (world.size > 1)
+    MPI_Bcast(data, (int)bytes, MPI_BYTE, 0, MPI_COMM_WORLD);
+}
+
+void comm_broadcast_idle(void *data, size_t bytes) {
+  if (world.size == 1)
+    return;
+  /* Only a signal is waited for asleep: a long message would need many polls to get through. */
+  char signal = 0;
+  MPI_Request request;
+  MPI_Ibcast(&signal, 1, MPI_BYTE, 0, MPI_COMM_WORLD, &request);
+  int done = world.rank == 0;
+  while (!done && MPI_Test(&request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done)
+    nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  comm_broadcast(data, bytes);
+}
+
+void comm_gather(const void *mine, void *all, size_t bytes) {
+  if (world.size == 1)
+    memcpy(all, mine, bytes);
+  else
+    MPI_Allgather(mine, (int)bytes, MPI_BYTE, all, (int)bytes, MPI_BYTE, MPI_COMM_WORLD);
+}
+
+void comm_sum(int64_t *values, int count) {
+  if (world.size > 1)
+    MPI_Allreduce(MPI_IN_PLACE, values, count, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
+}
+
+void comm_max(int64_t *values, int count) {
+  if (world.size > 1)
+    MPI_Allreduce(MPI_IN_PLACE, values, count, MPI_INT64_T, MPI_MAX, MPI_COMM_WORLD);
+}
+
+void comm_swap(const struct comm_swap *swap) {
+  const int count = (int)(swap->bytes / UNIT_BYTES);
+  MPI_Request requests[4];
+  MPI_Irecv(swap->from_lower, count, world.unit, swap->lower_rank, TAG_UPWARD, MPI_COMM_WORLD,
+            &requests[0]);
+  MPI_Irecv(swap->from_upper, count, world.unit, swap->upper_rank, TAG_DOWNWARD, MPI_COMM_WORLD,
+            &requests[1]);
+  MPI_Isend(swap->to_lower, count, world.unit, swap->lower_rank, TAG_DOWNWARD, MPI_COMM_WORLD,
+            &requests[2]);
+  MPI_Isend(swap->to_upper, count, world.unit, swap->upper_rank, TAG_UPWARD, MPI_COMM_WORLD,
+            &requests[3]);
+  MPI_Waitall(4, requests, MPI_STATUSES_IGNORE);
+}

@@ -1,0 +1,131 @@
+#include "comm/grid.h"
+
+/* The noise counter holds a global site in 32 bits; a kernel counts up to PLANES items a site in
+ * an int. */
+static const double MAX_VOLUME = 0x1p32, MAX_LOCAL_VOLUME = 0x1p28;
+
+static const char AXIS_NAMES[] = "xyzt";
+
+static bool divides_evenly(int extent, int parts) {
+  return parts >= 1 && extent % parts == 0 && extent / parts % 2 == 0;
+}
+
+/* Face sites for each local site. Later axes win ties: their faces are contiguous in memory. */
+static double halo_share(const int lattice[4], const int grid[4]) {
+  double share = 0;
+  for (int mu = 0; mu < 4; mu++)
+    if (grid[mu] > 1)
+      share += (1 - 1e-6 * mu) * grid[mu] / lattice[mu];
+  return share;
+}
+
+/* Leaves `best` zero if no grid fits. */
+static void choose_grid(const int lattice[4], int ranks, int best[4]) {
+  for (int x = 1; x <= lattice[0] / 2; x++)
+    for (int y = 1; y <= lattice[1] / 2 && ranks % x == 0; y++)
+      for (int z = 1; z <= lattice[2] / 2 && ranks / x % y == 0; z++) {
+        const int grid[4] = {x, y, z, ranks / x / y / z};
+        bool fits = ranks / x / y % z == 0;
+        for (int mu = 0; mu < 4; mu++)
+          fits = fits && divides_evenly(lattice[mu], grid[mu]);
+        if (fits && (!best[0] || halo_share(lattice, grid) < halo_share(lattice, best)))
+          memcpy(best, grid, sizeof grid);
+      }
+}
+
+static enum status check_lattice(const int lattice[4], struct error *error) {
+  double volume = 1;
+  for (int mu = 0; mu < 4; mu++) {
+    if (lattice[mu] < 2 || lattice[mu] % 2)
+      return error_set(error, STATUS_INPUT, "the lattice's extent %d along %c must be even",
+                       lattice[mu], AXIS_NAMES[mu]);
+    volume *= lattice[mu];
+  }
+  if (volume > MAX_VOLUME)
+    return error_set(error, STATUS_INPUT,
+                     "the lattice is too large to index or to fit in memory: it has %.0f sites, "
+                     "and the limit is %.0f",
+                     volume, MAX_VOLUME);
+  return STATUS_OK;
+}
+
+static enum status check_grid(const int lattice[4], int ranks, const int grid[4],
+                              struct error *error) {
+  double product = 1, local_volume = 1;
+  for (int mu = 0; mu < 4; mu++) {
+    if (!divides_evenly(lattice[mu], grid[mu]))
+      return error_set(error, STATUS_INPUT,
+                       "the grid %d,%d,%d,%d does not divide the lattice: %d ranks along %c do not "
+                       "cut its extent %d into equal even parts",
+                       grid[0], grid[1], grid[2], grid[3], grid[mu], AXIS_NAMES[mu], lattice[mu]);
+    const int bordered = lattice[mu] / grid[mu] + (grid[mu] > 1 ? 2 * BORDER_DEPTH : 0);
+    product *= grid[mu];
+    local_volume *= bordered;
+  }
+  if (product != ranks)
+    return error_set(error, STATUS_INPUT, "the grid %d,%d,%d,%d needs %.0f ranks, but there are %d",
+                     grid[0], grid[1], grid[2], grid[3], product, ranks);
+  if (local_volume > MAX_LOCAL_VOLUME)
+    return error_set(error, STATUS_INPUT,
+                     "the lattice does not fit in memory: a rank would hold %.0f sites, and the "
+                     "limit is %.0f; use more ranks",
+                     local_volume, MAX_LOCAL_VOLUME);
+  return STATUS_OK;
+}
+
+enum status grid_resolve(const int lattice[4], int ranks, int grid[4], struct error *error) {
+  TRY(check_lattice(lattice, error));
+  if (!grid[0] && !grid[1] && !grid[2] && !grid[3]) {
+    choose_grid(lattice, ranks, grid);
+    if (!grid[0])
+      return error_set(error, STATUS_INPUT,
+                       "no grid of %d ranks can divide the lattice %dx%dx%dx%d into equal parts "
+                       "with even extents",
+                       ranks, lattice[0], lattice[1], lattice[2], lattice[3]);
+  }
+  return check_grid(lattice, ranks, grid, error);
+}
+
+/* Ranks are numbered with x running fastest. */
+static int rank_stride(const int grid[4], int axis) {
+  int stride = 1;
+  for (int mu = 0; mu < axis; mu++)
+    stride *= grid[mu];
+  return stride;
+}
+
+static int rank_coordinate(const int grid[4], int rank, int axis) {
+  return rank / rank_stride(grid, axis) % grid[axis];
+}
+
+int grid_neighbour(const int grid[4], int rank, int axis, int step) {
+  const int from = rank_coordinate(grid, rank, axis);
+  const int to = (from + step + grid[axis]) % grid[axis];
+  return rank + (to - from) * rank_stride(grid, axis);
+}
+
+struct geometry grid_geometry(const int lattice[4], const int grid[4], int rank) {
+  struct geometry g = {0};
+  int volume = 1, bordered_volume = 1;
+  for (int mu = 0; mu < 4; mu++) {
+    g.global[mu] = lattice[mu];
+    g.local[mu] = lattice[mu] / grid[mu];
+    g.origin[mu] = rank_coordinate(grid, rank, mu) * g.local[mu];
+    g.border[mu] = grid[mu] > 1 ? BORDER_DEPTH : 0;
+    g.stride[mu] = volume;
+    g.bordered_stride[mu] = bordered_volume;
+    volume *= g.local[mu];
+    bordered_volume *= g.local[mu] + 2 * g.border[mu];
+  }
+  g.spinor_sites = g.half_volume = volume / 2;
+  g.bordered_half_volume = bordered_volume / 2;
+  for (int mu = 0; mu < 4; mu++) {
+    g.face_start[mu] = g.spinor_sites;
+    g.face_sites[mu] = g.border[mu] ? g.half_volume / g.local[mu] : 0;
+    g.spinor_sites += 2 * g.face_sites[mu];
+  }
+  /* A tile is a warp's 32 sites, or the largest power of two below that divides them all. */
+  while (g.tile_bits < 5 && g.half_volume % (2 << g.tile_bits) == 0)
+    g.tile_bits++;
+  return g;
+}

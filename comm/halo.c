@@ -1,0 +1,113 @@
+#include "comm/halo.h"
+
+#include "comm/comm.h"
+#include "comm/grid.h"
+#include "kernels/device.h"
+#include "kernels/launch.h"
+
+enum { SLABS = 4 };
+
+struct box {
+  int first[4], extent[4];
+};
+
+/* Slab `which` of a route. A border's slabs span the borders of earlier axes, which have arrived
+ * by then: so corners travel on in two to four hops. */
+static struct box slab(const struct geometry *g, enum halo_pattern pattern, int axis, int which) {
+  struct box box;
+  for (int mu = 0; mu < 4; mu++) {
+    const int margin = pattern == HALO_BORDER && mu < axis ? g->border[mu] : 0;
+    box.first[mu] = -margin;
+    box.extent[mu] = g->local[mu] + 2 * margin;
+  }
+  const int depth = pattern == HALO_BORDER ? BORDER_DEPTH : 1;
+  const int starts[SLABS] = {0, g->local[axis] - depth, -depth, g->local[axis]};
+  box.first[axis] = starts[which];
+  box.extent[axis] = depth;
+  return box;
+}
+
+static int box_volume(struct box box) {
+  return box.extent[0] * box.extent[1] * box.extent[2] * box.extent[3];
+}
+
+static struct site box_site(struct box box, int index) {
+  int x[4];
+  for (int mu = 0; mu < 4; mu++) {
+    x[mu] = box.first[mu] + index % box.extent[mu];
+    index /= box.extent[mu];
+  }
+  return site_from(x[0], x[1], x[2], x[3]);
+}
+
+static void list_route(struct halo *halo, enum halo_pattern pattern, int axis) {
+  const struct geometry *g = halo->geometry;
+  struct halo_route *route = &halo->routes[pattern][axis];
+  int *sites = halo->outgoing.data;
+  for (int which = 0; which < SLABS; which++) {
+    const struct box box = slab(g, pattern, axis, which);
+    for (int index = 0; index < box_volume(box); index++) {
+      const struct site s = box_site(box, index);
+      if (pattern == HALO_BORDER)
+        *sites++ = bordered_index(g, s);
+      else if (s.parity == (int)pattern)
+        *sites++ = spinor_index(g, s, axis);
+    }
+  }
+  device_upload(route->sites.data, halo->outgoing.data, route->sites.bytes);
+  route->listed = true;
+}
+
+void halo_init(struct halo *halo, struct arena *arena, const struct geometry *geometry,
+               const int grid[4], size_t site_bytes) {
+  *halo = (struct halo){.geometry = geometry};
+  size_t largest = 0;
+  for (int axis = 0; axis < 4; axis++) {
+    if (!geometry->border[axis])
+      continue;
+    halo->lower_rank[axis] = grid_neighbour(grid, comm_rank(), axis, -1);
+    halo->upper_rank[axis] = grid_neighbour(grid, comm_rank(), axis, 1);
+    for (enum halo_pattern pattern = 0; pattern < HALO_PATTERNS; pattern++) {
+      struct halo_route *route = &halo->routes[pattern][axis];
+      route->count =
+          box_volume(slab(geometry, pattern, axis, 0)) / (pattern == HALO_BORDER ? 1 : 2);
+      const size_t count = (size_t)route->count;
+      arena_reserve(arena, &route->sites, MEMORY_DEVICE, SLABS * count * sizeof(int));
+      largest = count > largest ? count : largest;
+    }
+  }
+  arena_reserve(arena, &halo->packed, MEMORY_DEVICE, 2 * largest * site_bytes);
+  arena_reserve(arena, &halo->outgoing, MEMORY_STAGING, halo->packed.bytes);
+  arena_reserve(arena, &halo->incoming, MEMORY_STAGING, halo->packed.bytes);
+}
+
+static void exchange_along(struct halo *halo, const struct halo_route *route, int axis,
+                           struct view field) {
+  struct halo_copy_args copy = {field, {field, field}, route->sites.data, false};
+  copy.message[0].sites = copy.message[1].sites = route->count;
+  const size_t bytes = view_bytes(copy.message[0]);
+  copy.message[0].data = halo->packed.data;
+  copy.message[1].data = (char *)halo->packed.data + bytes;
+  const struct launch launch = {.geometry = halo->geometry, .items = 2 * route->count};
+
+  kernel_halo_copy(launch, &copy);
+  char *outgoing = halo->outgoing.data, *incoming = halo->incoming.data;
+  device_download(outgoing, halo->packed.data, 2 * bytes);
+  comm_swap(&(struct comm_swap){halo->lower_rank[axis], halo->upper_rank[axis], outgoing,
+                                outgoing + bytes, incoming, incoming + bytes, bytes});
+  device_upload(halo->packed.data, incoming, 2 * bytes);
+  copy.sites += launch.items;
+  copy.into_field = true;
+  kernel_halo_copy(launch, &copy);
+}
+
+void halo_exchange(struct halo *halo, enum halo_pattern pattern, struct view field) {
+  for (int axis = 0; axis < 4; axis++) {
+    const struct halo_route *route = &halo->routes[pattern][axis];
+    if (route->count == 0)
+      continue;
+    if (!route->listed)
+      list_route(halo, pattern, axis);
+    exchange_along(halo, route, axis, field);
+  }
+}

@@ -1,0 +1,29 @@
+/* Sums and maxima over all ranks, with the same bits on any process grid. */
+#ifndef HMCD_COMM_REDUCTION_H
+#define HMCD_COMM_REDUCTION_H
+
+#include "comm/arena.h"
+#include "kernels/tally.h"
+
+struct reduction {
+  struct buffer device, host;
+};
+
+struct totals {
+  double sum[MAX_SUMS], max[MAX_MAXIMA];
+};
+
+void reduction_init(struct reduction *reduction, struct arena *arena);
+
+/* For a launch to add to. */
+struct tally *reduction_tally(const struct reduction *reduction);
+
+/* Collective. Returns the totals and clears the tally. If any rank's device has failed, the sums
+ * are NaN on all. */
+struct totals reduction_take(struct reduction *reduction);
+
+/* Collective. Replaces the tally's sums by the global ones, for a kernel to read. On one rank
+ * nothing moves and nothing waits. */
+void reduction_share(struct reduction *reduction);
+
+#endif
