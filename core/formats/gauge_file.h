@@ -13,9 +13,9 @@ struct field;
 struct gauge_file_info {
   enum gauge_format format;
   int lattice[4];
-  int precision;      /* 64 or 32; 32-bit links are projected onto SU(3) on reading */
-  bool verified;      /* the file has a checksum, and it matches */
-  uint32_t checksum;  /* the format's own */
+  int precision;                /* 64 or 32; 32-bit links are projected onto SU(3) on reading */
+  bool verified;                /* the file has a checksum, and it matches */
+  uint32_t checksum;            /* the format's own */
   double plaquette, link_trace; /* measured */
 };
 

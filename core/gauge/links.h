@@ -4,6 +4,8 @@
 
 #include "core/fields/field.h"
 
+void links_init(struct field *links, struct arena *arena, struct lattice *lattice);
+
 /* A gauge field with memory of its own, outside any chain. */
 enum status links_create(struct field **links, struct lattice *lattice, struct error *error);
 void links_destroy(struct field *links);
@@ -21,6 +23,9 @@ void links_update(struct field *out, struct field *in, struct field *momentum, d
 
 /* F = U F, link by link. */
 void links_apply(struct field *force, struct field *links);
+
+/* Fails, naming a link, unless all are finite and within `tolerance` of SU(3). */
+enum status links_validate(struct field *links, double tolerance, struct error *error);
 
 /* The largest Frobenius norm of a difference of links. */
 double links_distance(struct field *a, struct field *b);

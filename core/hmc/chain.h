@@ -10,6 +10,8 @@
 #include "core/hmc/ensemble.h"
 #include "core/hmc/record.h"
 
+#include <stddef.h>
+
 struct chain;
 
 struct chain_options {

@@ -24,7 +24,12 @@ struct start_params {
   bool tile;
 };
 
-enum integrator { INTEGRATOR_LEAPFROG, INTEGRATOR_OMF2, INTEGRATOR_OMF4, INTEGRATOR_FORCE_GRADIENT };
+enum integrator {
+  INTEGRATOR_LEAPFROG,
+  INTEGRATOR_OMF2,
+  INTEGRATOR_OMF4,
+  INTEGRATOR_FORCE_GRADIENT
+};
 
 struct level_params {
   enum integrator integrator;

@@ -1,0 +1,161 @@
+#include "core/dirac/clover.h"
+
+#include "core/dirac/clover_derived.h"
+#include "core/fields/spinor.h"
+#include "kernels/launch.h"
+
+static struct clover *clover_of(struct dirac *dirac) {
+  return (struct clover *)dirac;
+}
+
+static struct launch over(const struct field *field) {
+  return over_parity(field->lattice, field->precision);
+}
+
+static struct hop_args hop_onto(struct clover *clover, struct field *out, struct field *in,
+                                bool dagger) {
+  /* Apart from the initialiser, whose order is open, since both may talk to other ranks. */
+  const struct view links = clover_links(clover, out->precision);
+  const struct view neighbours = field_read_halo(in);
+  return (struct hop_args){field_write(out), neighbours, links, out->parity, dagger};
+}
+
+void clover_hop(struct clover *clover, struct field *out, struct field *in, bool dagger) {
+  const struct hop_args args = hop_onto(clover, out, in, dagger);
+  kernel_hop(over(out), &args);
+}
+
+/* out = A local + factor Hop neighbours */
+static void hop_plus_term(struct clover *clover, struct launch launch, struct field *out,
+                          const struct field *local, double factor, struct field *neighbours,
+                          bool dagger) {
+  const struct view term = clover_term(clover, out->precision, out->parity);
+  const struct hop_plus_clover_args args = {hop_onto(clover, out, neighbours, dagger), term,
+                                            field_read(local), factor};
+  kernel_hop_plus_clover(launch, &args);
+}
+
+static void apply_odd_inverse(struct clover *clover, struct field *out, const struct field *in) {
+  const struct clover_apply_args args = {
+      field_write(out), clover_inverse(clover, out->precision, ODD), field_read(in)};
+  kernel_clover_apply(over(out), &args);
+}
+
+static enum status prepare(struct dirac *dirac, struct error *error) {
+  return clover_invert(clover_of(dirac), ODD, error);
+}
+
+static void apply(struct dirac *dirac, struct field out[2], struct field in[2], bool dagger) {
+  for (int parity = EVEN; parity <= ODD; parity++)
+    hop_plus_term(clover_of(dirac), over(out), &out[parity], &in[parity], 1, &in[!parity], dagger);
+}
+
+static void schur(struct dirac *dirac, struct field *out, struct field *in,
+                  struct schur_options options) {
+  struct clover *clover = clover_of(dirac);
+  struct field *odd = &clover->odd[out->precision];
+  struct launch launch = over(out);
+  launch.halt = options.halt;
+  const struct view inverse = clover_inverse(clover, out->precision, ODD);
+  kernel_hop_then_clover(
+      launch, &(struct hop_then_clover_args){hop_onto(clover, odd, in, options.dagger), inverse});
+  launch.tally = options.norm2;
+  hop_plus_term(clover, launch, out, in, -1, odd, options.dagger);
+}
+
+static void reduce(struct dirac *dirac, struct field *out, struct field b[2], bool dagger) {
+  struct clover *clover = clover_of(dirac);
+  struct field *odd = &clover->odd[PRECISION_64];
+  apply_odd_inverse(clover, odd, &b[ODD]);
+  clover_hop(clover, out, odd, dagger);
+  spinor_combine(out, 1, &b[EVEN], -1, out);
+}
+
+static void complete(struct dirac *dirac, struct field x[2], const struct field *b_odd,
+                     bool dagger) {
+  struct clover *clover = clover_of(dirac);
+  struct field *odd = &clover->odd[PRECISION_64];
+  clover_hop(clover, odd, &x[EVEN], dagger);
+  spinor_combine(odd, b_odd ? 1 : 0, b_odd ? b_odd : odd, -1, odd);
+  apply_odd_inverse(clover, &x[ODD], odd);
+}
+
+/* With the scratch tensor as the weights of the clover leaves, and the hop if x and y are given. */
+static struct force_norms gather_force(struct clover *clover, struct field x[2], struct field y[2],
+                                       struct kick kick) {
+  struct lattice *lattice = clover->links->lattice;
+  struct clover_force_args args = {.links = clover_links(clover, PRECISION_64),
+                                   .leaves = clover->csw != 0,
+                                   .hop = x != NULL,
+                                   .kick = {field_write(kick.momentum), kick.dt}};
+  if (args.leaves)
+    args.tensor = field_read_halo(clover->tensor);
+  for (int parity = EVEN; parity <= ODD && x; parity++) {
+    args.x[parity] = field_read_halo(&x[parity]);
+    args.y[parity] = field_read_halo(&y[parity]);
+  }
+  kernel_clover_force(tallied(lattice, over_sites(lattice, 4)), &args);
+  return force_norms_take(lattice);
+}
+
+/* A change -tr(M dA), with M Hermitian, is one of sum Re tr(i T Q) over the leaves Q, where
+ * T = leaf_weight() tr_spin(sigma M). */
+static double leaf_weight(const struct clover *clover) {
+  return -clover->csw / 8;
+}
+
+static struct force_norms derivative(struct dirac *dirac, struct field x[2], struct field y[2],
+                                     struct kick kick) {
+  struct clover *clover = clover_of(dirac);
+  for (int parity = EVEN; parity <= ODD && clover->csw != 0; parity++) {
+    const struct sigma_outer_args args = {field_write(clover->tensor), field_read(&x[parity]),
+                                          field_read(&y[parity]), parity, leaf_weight(clover)};
+    kernel_sigma_outer(over(x), &args);
+  }
+  return gather_force(clover, x, y, kick);
+}
+
+enum status clover_logdet(struct clover *clover, int parity, double *logdet, struct error *error) {
+  TRY(clover_invert(clover, parity, error));
+  *logdet = clover->logdet[parity];
+  return STATUS_OK;
+}
+
+enum status clover_sigma_trace(struct clover *clover, struct field *out, int parity,
+                               double coefficient, struct error *error) {
+  TRY(clover_invert(clover, parity, error));
+  const struct view inverse = clover_inverse(clover, out->precision, parity);
+  kernel_sigma_trace(over(out),
+                     &(struct sigma_trace_args){field_write(out), inverse, parity, coefficient});
+  return STATUS_OK;
+}
+
+enum status clover_logdet_force(struct clover *clover, int flavours, struct kick kick,
+                                struct force_norms *norms, struct error *error) {
+  TRY(clover_invert(clover, ODD, error)); /* first, since it may use the tensor */
+  field_zero(clover->tensor);
+  TRY(clover_sigma_trace(clover, clover->tensor, ODD, flavours * leaf_weight(clover), error));
+  *norms = gather_force(clover, NULL, NULL, kick);
+  return STATUS_OK;
+}
+
+void clover_init(struct clover *clover, struct arena *arena, struct field *links,
+                 struct field *tensor, const struct quark_params *quark) {
+  static const struct dirac_methods methods = {prepare, apply, schur, reduce, complete, derivative};
+  *clover = (struct clover){.dirac = {&methods},
+                            .links = links,
+                            .tensor = tensor,
+                            .mass = quark->mass,
+                            .csw = quark->csw};
+  struct lattice *lattice = links->lattice;
+  field_init(&clover->low_links.field, arena, lattice, FIELD_TWO_ROW_LINKS, PRECISION_32);
+  for (enum precision precision = 0; precision < PRECISION_COUNT; precision++) {
+    spinor_init(&clover->odd[precision], arena, lattice, precision, ODD);
+    for (int parity = EVEN; parity <= ODD; parity++) {
+      field_init_on_parity(&clover->term[precision][parity].field, arena, lattice, FIELD_BLOCKS,
+                           precision, parity);
+      field_init_on_parity(&clover->inverse[precision][parity].field, arena, lattice, FIELD_BLOCKS,
+                           precision, parity);
+    }
+  }
+}

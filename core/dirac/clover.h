@@ -1,0 +1,46 @@
+/* The Wilson-clover operator D = A + Hop on one gauge field. All collective.
+ *
+ * The clover term, its inverse and their low-precision copies follow the links on demand. */
+#ifndef HMCD_CORE_DIRAC_CLOVER_H
+#define HMCD_CORE_DIRAC_CLOVER_H
+
+#include "core/dirac/dirac.h"
+#include "core/params.h"
+
+/* A field computed from the links, and their version then. */
+struct derived {
+  struct field field;
+  uint64_t links_version;
+};
+
+struct clover {
+  struct dirac dirac;
+  struct field *links;
+  struct field *tensor; /* scratch, which operators may share */
+  double mass, csw;
+  struct derived term[PRECISION_COUNT][2], inverse[PRECISION_COUNT][2]; /* then by parity */
+  double logdet[2];                                                     /* comes with the inverse */
+  struct derived low_links;
+  struct field odd[PRECISION_COUNT]; /* between the two hops of S */
+};
+
+/* `tensor` is a 64-bit FIELD_TENSOR. */
+void clover_init(struct clover *clover, struct arena *arena, struct field *links,
+                 struct field *tensor, const struct quark_params *quark);
+
+/* out = Hop in, onto the parity of `out`. */
+void clover_hop(struct clover *clover, struct field *out, struct field *in, bool dagger);
+
+/* The sum of log |det A| over the sites of one parity. */
+enum status clover_logdet(struct clover *clover, int parity, double *logdet, struct error *error);
+
+/* out = coefficient tr_spin(sigma_munu A^-1) on the sites of one parity, in the precision of the
+ * tensor `out`, whose other sites are left alone. */
+enum status clover_sigma_trace(struct clover *clover, struct field *out, int parity,
+                               double coefficient, struct error *error);
+
+/* Kicks with the force of -flavours sum_odd log |det A|. */
+enum status clover_logdet_force(struct clover *clover, int flavours, struct kick kick,
+                                struct force_norms *norms, struct error *error);
+
+#endif

@@ -1,0 +1,45 @@
+/* What solvers and terms know of a Dirac operator D, in even-odd blocks. All collective.
+ *
+ * S = D_ee - D_eo D_oo^-1 D_oe is the Schur operator, on even sites. Pairs of fields are even and
+ * odd halves in 64 bits. No output may be an input. */
+#ifndef HMCD_CORE_DIRAC_DIRAC_H
+#define HMCD_CORE_DIRAC_DIRAC_H
+
+#include "core/gauge/momentum.h"
+
+struct schur_options {
+  bool dagger;
+  struct tally *norm2; /* if not NULL, |out|^2 is added to it */
+  const int *halt;     /* as in struct launch */
+};
+
+struct dirac;
+
+struct dirac_methods {
+  /* Brings the operator up to date with its links. The others need that to have been done. */
+  enum status (*prepare)(struct dirac *dirac, struct error *error);
+
+  /* out = D in */
+  void (*apply)(struct dirac *dirac, struct field out[2], struct field in[2], bool dagger);
+
+  /* out = S in, in the precision of the fields. */
+  void (*schur)(struct dirac *dirac, struct field *out, struct field *in,
+                struct schur_options options);
+
+  /* out = b_e - D_eo D_oo^-1 b_o, the source for S that solves D x = b on even sites. */
+  void (*reduce)(struct dirac *dirac, struct field *out, struct field b[2], bool dagger);
+
+  /* x_o = D_oo^-1 (b_o - D_oe x_e), the rest of that solution. A NULL b_o is zero. */
+  void (*complete)(struct dirac *dirac, struct field x[2], const struct field *b_odd, bool dagger);
+
+  /* Kicks with the force of -2 Re y^+ D x, for fixed x and y. */
+  struct force_norms (*derivative)(struct dirac *dirac, struct field x[2], struct field y[2],
+                                   struct kick kick);
+};
+
+/* The first member of each kind of operator. */
+struct dirac {
+  const struct dirac_methods *methods;
+};
+
+#endif

@@ -1,0 +1,51 @@
+/* A field on the device.
+ *
+ * Kernels get at one through field_read(), field_read_halo() or field_write(). The last raises its
+ * version, and whatever is derived from a field, its halo first of all, remembers the version it
+ * came from. So nothing is stale and nothing is rebuilt without need. */
+#ifndef HMCD_CORE_FIELDS_FIELD_H
+#define HMCD_CORE_FIELDS_FIELD_H
+
+#include "core/fields/lattice.h"
+
+enum field_kind {
+  /* On one parity. */
+  FIELD_SPINOR,
+  FIELD_BLOCKS, /* two Hermitian 6x6 blocks */
+  /* On all sites. */
+  FIELD_MOMENTUM,
+  FIELD_MATRIX,        /* 3x3 a link */
+  FIELD_TWO_ROW_LINKS, /* for solvers */
+  FIELD_TENSOR,        /* 3x3 a plane */
+};
+
+struct field {
+  struct lattice *lattice;
+  enum field_kind kind;
+  enum precision precision;
+  int parity; /* of the kinds on one parity */
+  struct buffer storage;
+  uint64_t version, halo_version; /* a version is never 0 */
+};
+
+void field_init(struct field *field, struct arena *arena, struct lattice *lattice,
+                enum field_kind kind, enum precision precision);
+void field_init_on_parity(struct field *field, struct arena *arena, struct lattice *lattice,
+                          enum field_kind kind, enum precision precision, int parity);
+
+struct view field_read(const struct field *field);
+
+/* Collective: also brings the neighbours' sites up to date. For spinors and gauge-like fields. */
+struct view field_read_halo(struct field *field);
+
+struct view field_write(struct field *field);
+
+void field_zero(struct field *field);
+
+/* Between fields of one kind and precision. */
+void field_copy(struct field *to, const struct field *from);
+
+/* to = factor from, from 64 bits into any precision; links may lose their third row. */
+void field_narrow(struct field *to, const struct field *from, double factor);
+
+#endif

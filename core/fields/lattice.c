@@ -1,0 +1,56 @@
+#include "core/fields/lattice.h"
+
+#include "comm/comm.h"
+#include "comm/grid.h"
+#include "kernels/device.h"
+
+#include <stdio.h>
+
+void lattice_init(struct lattice *lattice, struct arena *arena, const int extents[4],
+                  const int grid[4]) {
+  lattice->geometry = grid_geometry(extents, grid, comm_rank());
+  const size_t tensor_site_bytes = sizeof(double) * PLANES * MATRIX_REALS; /* the largest */
+  halo_init(&lattice->halo, arena, &lattice->geometry, grid, tensor_site_bytes);
+  reduction_init(&lattice->reduction, arena);
+}
+
+double lattice_volume(const struct lattice *lattice) {
+  const int *extents = lattice->geometry.global;
+  return (double)extents[0] * extents[1] * extents[2] * extents[3];
+}
+
+struct launch over_sites(const struct lattice *lattice, int parts) {
+  return (struct launch){.geometry = &lattice->geometry,
+                         .precision = PRECISION_64,
+                         .items = 2 * lattice->geometry.half_volume * parts};
+}
+
+struct launch over_parity(const struct lattice *lattice, enum precision precision) {
+  return (struct launch){.geometry = &lattice->geometry,
+                         .precision = precision,
+                         .items = lattice->geometry.half_volume};
+}
+
+struct launch tallied(const struct lattice *lattice, struct launch launch) {
+  launch.tally = reduction_tally(&lattice->reduction);
+  return launch;
+}
+
+struct totals lattice_totals(struct lattice *lattice) {
+  return reduction_take(&lattice->reduction);
+}
+
+struct site_name lattice_site_name(const struct lattice *lattice, int64_t index) {
+  int x[4];
+  for (int mu = 0; mu < 4; mu++) {
+    x[mu] = (int)(index % lattice->geometry.global[mu]);
+    index /= lattice->geometry.global[mu];
+  }
+  struct site_name name;
+  snprintf(name.text, sizeof name.text, "[%d, %d, %d, %d]", x[0], x[1], x[2], x[3]);
+  return name;
+}
+
+enum status devices_status(struct error *error) {
+  return comm_agree(device_status(error), error);
+}

@@ -1,0 +1,45 @@
+/* This rank's part of the lattice, with what all its fields share: halo routes and a reduction. */
+#ifndef HMCD_CORE_FIELDS_LATTICE_H
+#define HMCD_CORE_FIELDS_LATTICE_H
+
+#include "comm/halo.h"
+#include "comm/reduction.h"
+#include "kernels/work.h"
+
+struct lattice {
+  struct geometry geometry;
+  struct halo halo;
+  struct reduction reduction;
+};
+
+/* For a grid that grid_resolve() accepted. */
+void lattice_init(struct lattice *lattice, struct arena *arena, const int extents[4],
+                  const int grid[4]);
+
+/* Global sites. */
+double lattice_volume(const struct lattice *lattice);
+
+/* A 64-bit launch with `parts` items for each local site. */
+struct launch over_sites(const struct lattice *lattice, int parts);
+
+/* One item for each local site of one parity. */
+struct launch over_parity(const struct lattice *lattice, enum precision precision);
+
+/* The same launch, adding to the lattice's reduction; lattice_totals() must follow. */
+struct launch tallied(const struct lattice *lattice, struct launch launch);
+
+/* Collective. */
+struct totals lattice_totals(struct lattice *lattice);
+
+struct site_name {
+  char text[64];
+};
+
+/* "[x, y, z, t]" of a global_index(). */
+struct site_name lattice_site_name(const struct lattice *lattice, int64_t index);
+
+/* Collective. Fails if any rank's device has. A value that is not finite may be such a fault, so
+ * ask this before blaming the numbers. */
+enum status devices_status(struct error *error);
+
+#endif

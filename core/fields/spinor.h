@@ -1,0 +1,44 @@
+/* Vector operations on spinors of one parity and precision. Those that return a sum are collective.
+ * An output may be one of the inputs. */
+#ifndef HMCD_CORE_FIELDS_SPINOR_H
+#define HMCD_CORE_FIELDS_SPINOR_H
+
+#include "core/fields/field.h"
+#include "kernels/noise.h"
+
+void spinor_init(struct field *spinor, struct arena *arena, struct lattice *lattice,
+                 enum precision precision, int parity);
+
+/* A 64-bit spinor on all sites, as its even and its odd half. */
+void spinor_pair_init(struct field pair[2], struct arena *arena, struct lattice *lattice);
+
+/* Density exp(-|out|^2). */
+void spinor_set_noise(struct field *out, struct noise noise);
+
+/* 1 in `component` (3 spin + colour) of a global site, if that has the field's parity. */
+void spinor_set_point(struct field *out, const int site[4], int component);
+
+/* out = a x + b y */
+void spinor_combine(struct field *out, double a, const struct field *x, double b,
+                    const struct field *y);
+
+/* The same, returning |out|^2. */
+double spinor_combine_norm2(struct field *out, double a, const struct field *x, double b,
+                            const struct field *y);
+
+/* sum += factor x, for a 64-bit sum and an x of any precision. */
+void spinor_accumulate(struct field *sum, double factor, const struct field *x);
+
+struct product {
+  double re, im;
+};
+
+/* x^+ y */
+struct product spinor_product(const struct field *x, const struct field *y);
+
+double spinor_norm2(const struct field *x);
+
+/* On one global time slice. */
+double spinor_slice_norm2(const struct field *x, int t);
+
+#endif

@@ -1,0 +1,40 @@
+#include "core/gauge/action.h"
+
+#include "kernels/launch.h"
+
+static double plaquette_weight(const struct gauge_params *params) {
+  return 1 - 8 * params->c1;
+}
+
+struct loop_sums gauge_loop_sums(struct field *links, bool with_rectangles) {
+  struct lattice *lattice = links->lattice;
+  kernel_loop_sums(tallied(lattice, over_sites(lattice, 4)),
+                   &(struct loop_sums_args){field_read_halo(links), with_rectangles});
+  const struct totals totals = lattice_totals(lattice);
+  return (struct loop_sums){totals.sum[0], totals.sum[1], totals.sum[2]};
+}
+
+double gauge_action_of(const struct gauge_params *params, struct loop_sums sums) {
+  return params->beta *
+         (plaquette_weight(params) * (sums.spatial + sums.temporal) + params->c1 * sums.rectangles);
+}
+
+double gauge_action(struct field *links, const struct gauge_params *params) {
+  return gauge_action_of(params, gauge_loop_sums(links, params->c1 != 0));
+}
+
+struct force_norms gauge_force(struct field *links, const struct gauge_params *params,
+                               struct kick kick) {
+  struct lattice *lattice = links->lattice;
+  const struct launch launch = tallied(lattice, over_sites(lattice, 4));
+  const struct view view = field_read_halo(links);
+  const struct kick_args ending = {field_write(kick.momentum), kick.dt};
+  const double scale = -params->beta / 3;
+  if (params->c1 == 0)
+    kernel_plaquette_force(launch, &(struct plaquette_force_args){view, scale, ending});
+  else
+    kernel_rectangle_force(launch,
+                           &(struct rectangle_force_args){view, scale * plaquette_weight(params),
+                                                          scale * params->c1, ending});
+  return force_norms_take(lattice);
+}

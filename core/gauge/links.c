@@ -1,0 +1,93 @@
+#include "core/gauge/links.h"
+
+#include "kernels/launch.h"
+
+#include <stdlib.h>
+
+struct owned_links {
+  struct field links; /* first, so that a pointer to it is one to the whole */
+  struct arena arena;
+};
+
+static struct launch over_links(const struct field *links) {
+  return over_sites(links->lattice, 4);
+}
+
+void links_init(struct field *links, struct arena *arena, struct lattice *lattice) {
+  field_init(links, arena, lattice, FIELD_MATRIX, PRECISION_64);
+}
+
+enum status links_create(struct field **links, struct lattice *lattice, struct error *error) {
+  *links = NULL;
+  struct owned_links *owned = host_allocate(sizeof *owned, error);
+  if (!owned)
+    return STATUS_SYSTEM;
+  links_init(&owned->links, &owned->arena, lattice);
+  const enum status status = arena_commit(&owned->arena, "another gauge field", error);
+  if (status == STATUS_OK)
+    *links = &owned->links;
+  else
+    free(owned);
+  return status;
+}
+
+void links_destroy(struct field *links) {
+  if (!links)
+    return;
+  struct owned_links *owned = (struct owned_links *)links;
+  arena_release(&owned->arena);
+  free(owned);
+}
+
+static void set_links(struct field *links, enum link_setting setting, uint64_t seed) {
+  const struct noise noise = noise_for(seed, 0, NOISE_HOT_START, 0, 0);
+  kernel_links_set(over_links(links), &(struct links_set_args){field_write(links), setting, noise});
+}
+
+void links_set_cold(struct field *links) {
+  set_links(links, LINKS_COLD, 0);
+}
+
+void links_set_hot(struct field *links, uint64_t seed) {
+  set_links(links, LINKS_HOT, seed);
+}
+
+void links_project(struct field *links) {
+  set_links(links, LINKS_PROJECTED, 0);
+}
+
+void links_update(struct field *out, struct field *in, struct field *momentum, double dt) {
+  const struct link_update_args args = {field_write(out), field_read(in), field_read(momentum), dt};
+  kernel_link_update(over_links(out), &args);
+}
+
+void links_apply(struct field *force, struct field *links) {
+  kernel_apply_u(over_links(force), &(struct apply_u_args){field_write(force), field_read(links)});
+}
+
+enum status links_validate(struct field *links, double tolerance, struct error *error) {
+  struct lattice *lattice = links->lattice;
+  for (enum link_defect defect = 0; defect < DEFECT_COUNT; defect++) {
+    kernel_links_defect(tallied(lattice, over_links(links)),
+                        &(struct links_defect_args){field_read(links), defect, tolerance});
+    const struct totals totals = lattice_totals(lattice);
+    if (totals.max[1] == 0)
+      continue;
+    const int64_t link = (int64_t)totals.max[1] - 1;
+    if (defect == DEFECT_NOT_FINITE)
+      error_set(error, STATUS_INPUT, "it is not finite (NaN or infinite)");
+    else
+      error_set(error, STATUS_INPUT, "%s (links are off by up to %.2g, and the limit is %.2g)",
+                defect == DEFECT_NOT_UNITARY ? "it is not unitary" : "its determinant is not 1",
+                totals.max[0], tolerance);
+    return error_prefix(error, STATUS_INPUT, "the link along %c at site %s", "xyzt"[link % 4],
+                        lattice_site_name(lattice, link / 4).text);
+  }
+  return devices_status(error);
+}
+
+double links_distance(struct field *a, struct field *b) {
+  kernel_links_distance(tallied(a->lattice, over_links(a)),
+                        &(struct links_distance_args){field_read(a), field_read(b)});
+  return sqrt(lattice_totals(a->lattice).max[0]);
+}

@@ -1,0 +1,39 @@
+/* Momenta, and the kick with which every force ends. Those that return a value are collective. */
+#ifndef HMCD_CORE_GAUGE_MOMENTUM_H
+#define HMCD_CORE_GAUGE_MOMENTUM_H
+
+#include "core/fields/field.h"
+#include "kernels/noise.h"
+
+/* Asks a force for P += dt F. To get F itself, kick a zero momentum with dt = 1. */
+struct kick {
+  struct field *momentum;
+  double dt;
+};
+
+/* Of F, without dt. */
+struct force_norms {
+  double l1, l2; /* the largest over all links */
+  double norm2;  /* the sum of tr F^+ F */
+};
+
+/* After a force kernel that was tallied in the lattice's reduction. */
+struct force_norms force_norms_take(struct lattice *lattice);
+
+void momentum_init(struct field *momentum, struct arena *arena, struct lattice *lattice);
+
+void momentum_refresh(struct field *momentum, struct noise noise);
+
+/* The sum over links of tr P^+ P / 2 - 4. */
+double momentum_action(const struct field *momentum);
+
+/* Kicks with F = TA(force), for any matrices on the links. */
+struct force_norms momentum_update(struct kick kick, const struct field *force);
+
+struct momentum_comparison {
+  double product;  /* the sum of tr a^+ b */
+  double distance; /* the largest Frobenius norm of a - b */
+};
+struct momentum_comparison momentum_compare(const struct field *a, const struct field *b);
+
+#endif

@@ -1,0 +1,231 @@
+#include "core/hmc/chain.h"
+
+#include "core/gauge/links.h"
+#include "core/hmc/check.h"
+#include "core/hmc/integrator.h"
+#include "core/measure/gauge.h"
+#include "kernels/device.h"
+
+#include <stdlib.h>
+
+struct chain {
+  struct ensemble ensemble;
+  struct arena arena;
+  struct lattice lattice;
+  struct dynamics md;
+  struct field previous_links; /* as they were when the latest trajectory began */
+  int trajectory;
+  bool open;
+  struct energy initial; /* of the open trajectory */
+};
+
+static void reserve_chain(struct chain *chain, const struct ensemble *ensemble,
+                          const struct chain_options *options) {
+  chain->ensemble = *ensemble;
+  lattice_init(&chain->lattice, &chain->arena, ensemble->lattice, options->grid);
+  dynamics_init(&chain->md, &chain->arena, &chain->lattice, &chain->ensemble,
+                options->solver_batch);
+  links_init(&chain->previous_links, &chain->arena, &chain->lattice);
+  chain->md.on_force = options->on_force;
+  chain->md.context = options->context;
+}
+
+size_t chain_memory(const struct ensemble *ensemble, const int grid[4]) {
+  struct chain plan = {0};
+  reserve_chain(&plan, ensemble,
+                &(struct chain_options){.grid = {grid[0], grid[1], grid[2], grid[3]}});
+  return plan.arena.device_bytes;
+}
+
+enum status chain_create(struct chain **chain, const struct ensemble *ensemble,
+                         const struct chain_options *options, struct error *error) {
+  *chain = host_allocate(sizeof **chain, error);
+  if (!*chain)
+    return STATUS_SYSTEM;
+  reserve_chain(*chain, ensemble, options);
+  const enum status status = arena_commit(&(*chain)->arena, "the lattice", error);
+  if (status != STATUS_OK) {
+    free(*chain);
+    *chain = NULL;
+  }
+  return status;
+}
+
+void chain_destroy(struct chain *chain) {
+  if (!chain)
+    return;
+  arena_release(&chain->arena);
+  free(chain);
+}
+
+enum status chain_start(struct chain *chain, struct gauge_file_info *info, struct error *error) {
+  const struct start_params *start = &chain->ensemble.start;
+  chain->trajectory = start->trajectory;
+  if (start->kind == START_FILE)
+    return gauge_file_read(&chain->md.links, start->file, start->tile, info, error);
+  if (start->kind == START_HOT)
+    links_set_hot(&chain->md.links, chain->ensemble.seed);
+  else
+    links_set_cold(&chain->md.links);
+  return devices_status(error);
+}
+
+enum status chain_resume(struct chain *chain, const char *path, int trajectory,
+                         struct error *error) {
+  struct gauge_file_info info;
+  chain->trajectory = trajectory;
+  return gauge_file_read(&chain->md.links, path, false, &info, error);
+}
+
+int chain_trajectory(const struct chain *chain) {
+  return chain->trajectory;
+}
+
+bool chain_is_open(const struct chain *chain) {
+  return chain->open;
+}
+
+struct lattice *chain_lattice(struct chain *chain) {
+  return &chain->lattice;
+}
+
+struct field *chain_links(struct chain *chain) {
+  return &chain->md.links;
+}
+
+struct field *chain_completed_links(struct chain *chain) {
+  return chain->open ? &chain->previous_links : &chain->md.links;
+}
+
+int64_t chain_forces_per_trajectory(const struct chain *chain) {
+  const struct trajectory_params *params = &chain->ensemble.trajectory;
+  double forces = 0;
+  for (int level = 0; level < params->level_count; level++)
+    forces += params->levels[level].term_count * integrator_kicks(params, level);
+  return (int64_t)fmin(forces, 0x1p53);
+}
+
+static enum status require_open(const struct chain *chain, struct error *error) {
+  if (chain->open)
+    return STATUS_OK;
+  return error_set(error, STATUS_STATE, "no trajectory is open; md.begin opens one");
+}
+
+static enum status require_closed(const struct chain *chain, struct error *error) {
+  if (chain->open)
+    return error_set(error, STATUS_STATE, "trajectory %d is open; md.end ends or discards it",
+                     chain->trajectory + 1);
+  if (chain->trajectory >= MAX_TRAJECTORY)
+    return error_set(error, STATUS_STATE, "trajectory numbers end at %d", MAX_TRAJECTORY);
+  return STATUS_OK;
+}
+
+static void restore_links(struct chain *chain) {
+  field_copy(&chain->md.links, &chain->previous_links);
+  chain->open = false;
+}
+
+/* A step that failed may have been done in part, so the trajectory cannot go on. */
+static enum status discard_if_failed(struct chain *chain, enum status status, struct error *error) {
+  if (status != STATUS_OK)
+    restore_links(chain);
+  return error_prefix(error, status, "trajectory %d was discarded", chain->trajectory + 1);
+}
+
+enum status chain_begin(struct chain *chain, struct energy *energy, struct error *error) {
+  TRY(require_closed(chain, error));
+  field_copy(&chain->previous_links, &chain->md.links);
+  chain->open = true;
+  const enum status status =
+      dynamics_refresh(&chain->md, chain->trajectory + 1, &chain->initial, error);
+  *energy = chain->initial;
+  return discard_if_failed(chain, status, error);
+}
+
+enum status chain_kick(struct chain *chain, double dt, uint64_t terms, struct error *error) {
+  TRY(require_open(chain, error));
+  return discard_if_failed(chain, dynamics_kick(&chain->md, terms, dt, error), error);
+}
+
+enum status chain_drift(struct chain *chain, double dt, struct error *error) {
+  TRY(require_open(chain, error));
+  dynamics_drift(&chain->md, dt);
+  return discard_if_failed(chain, devices_status(error), error);
+}
+
+enum status chain_energy(struct chain *chain, struct energy *energy, struct error *error) {
+  TRY(require_open(chain, error));
+  return discard_if_failed(chain, dynamics_energy(&chain->md, energy, error), error);
+}
+
+static bool metropolis_accepts(const struct chain *chain, int trajectory, double dh) {
+  return noise_uniform(noise_for(chain->ensemble.seed, trajectory, NOISE_ACCEPT, 0, 0)) < exp(-dh);
+}
+
+static enum status decide(struct chain *chain, enum decision decision,
+                          struct trajectory_record *record, struct error *error) {
+  struct dynamics *md = &chain->md;
+  struct energy final;
+  links_project(&md->links);
+  TRY(dynamics_energy(md, &final, error));
+
+  const double start = device_clock();
+  *record = md->account;
+  record->dh = energy_change(md, &chain->initial, &final);
+  record->kinetic_change = final.kinetic - chain->initial.kinetic;
+  for (int i = 0; i < md->term_count; i++)
+    record->terms[i].action_change = final.terms[i] - chain->initial.terms[i];
+  record->warmup = record->trajectory - chain->ensemble.start.trajectory <= chain->ensemble.warmup;
+  record->accepted = record->warmup || decision == DECIDE_ACCEPT ||
+                     metropolis_accepts(chain, record->trajectory, record->dh);
+  if (!record->accepted)
+    restore_links(chain);
+  record->plaquette = gauge_plaquette(&md->links);
+  record->checksum = gauge_checksum(&md->links);
+  record->phase_seconds[PHASE_DECISION] = device_clock() - start;
+  for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
+    record->seconds += record->phase_seconds[phase];
+  return devices_status(error);
+}
+
+enum status chain_end(struct chain *chain, enum decision decision, struct trajectory_record *record,
+                      struct error *error) {
+  TRY(require_open(chain, error));
+  TRY(discard_if_failed(chain, decide(chain, decision, record, error), error));
+  chain->open = false;
+  chain->trajectory++;
+  return STATUS_OK;
+}
+
+enum status chain_discard(struct chain *chain, struct error *error) {
+  TRY(require_open(chain, error));
+  restore_links(chain);
+  return STATUS_OK;
+}
+
+enum status chain_advance(struct chain *chain, struct trajectory_record *record,
+                          struct error *error) {
+  struct energy initial;
+  TRY(chain_begin(chain, &initial, error));
+  const double length = chain->ensemble.trajectory.length;
+  TRY(discard_if_failed(chain, dynamics_integrate(&chain->md, length, error), error));
+  return chain_end(chain, DECIDE_METROPOLIS, record, error);
+}
+
+void chain_rewind(struct chain *chain) {
+  restore_links(chain);
+  chain->trajectory--;
+}
+
+enum status chain_check(struct chain *chain, struct check_report *report, struct error *error) {
+  TRY(require_closed(chain, error));
+  struct dynamics *md = &chain->md;
+  void (*const on_force)(void *, const struct force_event *) = md->on_force;
+  md->on_force = NULL;
+  field_copy(&chain->previous_links, &md->links);
+  const enum status status =
+      check_dynamics(md, &chain->previous_links, chain->trajectory + 1, report, error);
+  restore_links(chain);
+  md->on_force = on_force;
+  return status;
+}

@@ -1,0 +1,58 @@
+#include "core/hmc/check.h"
+
+#include "core/gauge/links.h"
+
+/* With the fourth-order stencil, truncation and rounding errors are then both near 1e-9. */
+static const double DIFFERENCE_STEP = 5e-4;
+
+/* A force below this is zero within the rounding of the difference, as on a cold field. */
+static const double NEGLIGIBLE_FORCE = 1e-3;
+
+/* Along the momentum X: under U -> exp(e X) U, dS/de = -sum tr X^+ F. */
+static enum status check_force(struct dynamics *md, struct field *start, int term,
+                               struct force_check *check, struct error *error) {
+  static const struct { double steps, weight; } stencil[] = {{-2, 1}, {-1, -8}, {1, 8}, {2, -1}};
+  double difference = 0;
+  for (size_t i = 0; i < sizeof stencil / sizeof *stencil; i++) {
+    double action;
+    links_update(&md->links, start, &md->momentum, stencil[i].steps * DIFFERENCE_STEP);
+    TRY(dynamics_action(md, term, &action, error));
+    difference += stencil[i].weight * action;
+  }
+  check->numeric = difference / (12 * DIFFERENCE_STEP);
+
+  field_copy(&md->links, start);
+  TRY(dynamics_spare_force(md, (uint64_t)1 << term, error));
+  const struct field *force = &md->spare_momentum;
+  check->analytic = -momentum_compare(&md->momentum, force).product;
+  /* Over all X the derivative has the spread |F|; by chance it may be much smaller. */
+  const double link_count = 4 * lattice_volume(start->lattice);
+  const double typical =
+      fmax(sqrt(momentum_compare(force, force).product), NEGLIGIBLE_FORCE * sqrt(link_count));
+  check->relative_error =
+      fabs(check->numeric - check->analytic) / fmax(fabs(check->analytic), typical);
+  return STATUS_OK;
+}
+
+enum status check_dynamics(struct dynamics *md, struct field *start, int trajectory,
+                           struct check_report *report, struct error *error) {
+  *report = (struct check_report){0};
+  struct energy initial, there, again;
+  field_copy(&md->links, start);
+  TRY(dynamics_refresh(md, trajectory, &initial, error));
+  for (int term = 0; term < md->term_count; term++)
+    TRY(check_force(md, start, term, &report->terms[term], error));
+
+  /* Running time backward is the same as flipping the momenta before and after. */
+  const double length = md->ensemble->trajectory.length;
+  TRY(dynamics_integrate(md, length, error));
+  TRY(dynamics_energy(md, &there, error));
+  TRY(dynamics_integrate(md, -length, error));
+  TRY(dynamics_energy(md, &again, error));
+  report->dh = energy_change(md, &initial, &there);
+  report->h_error = fabs(energy_change(md, &initial, &again));
+  report->link_error = links_distance(&md->links, start);
+  dynamics_draw_momenta(md, &md->spare_momentum, trajectory);
+  report->momentum_error = momentum_compare(&md->momentum, &md->spare_momentum).distance;
+  return STATUS_OK;
+}

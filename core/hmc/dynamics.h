@@ -1,0 +1,51 @@
+/* Molecular dynamics: links, momenta and the terms that act on them, with an account of the work.
+ * It decides nothing and keeps no history. All but dynamics_init() are collective. */
+#ifndef HMCD_CORE_HMC_DYNAMICS_H
+#define HMCD_CORE_HMC_DYNAMICS_H
+
+#include "core/hmc/record.h"
+#include "core/hmc/term.h"
+
+struct dynamics {
+  const struct ensemble *ensemble;
+  struct field links, momentum;
+  struct field spare_links, spare_momentum; /* for force-gradient kicks and checks */
+  struct quark_workspace workspace;
+  struct clover quarks[MAX_QUARKS];
+  int term_count;
+  struct term terms[MAX_TERMS];
+
+  /* Since dynamics_refresh(): the terms' statistics and the time by phase. */
+  struct trajectory_record account;
+  double md_time;
+
+  void (*on_force)(void *context, const struct force_event *event); /* may be NULL */
+  void *context;
+};
+
+void dynamics_init(struct dynamics *md, struct arena *arena, struct lattice *lattice,
+                   const struct ensemble *ensemble, int solver_batch);
+
+void dynamics_draw_momenta(const struct dynamics *md, struct field *momentum, int trajectory);
+
+/* Draws the momenta and pseudofermions of a trajectory and gives its energy. Fails if an action
+ * differs from the norm of the noise that it was drawn from. */
+enum status dynamics_refresh(struct dynamics *md, int trajectory, struct energy *energy,
+                             struct error *error);
+
+enum status dynamics_action(struct dynamics *md, int term, double *action, struct error *error);
+enum status dynamics_energy(struct dynamics *md, struct energy *energy, struct error *error);
+
+/* Leaves the sum of the forces of the terms whose bits are set in `spare_momentum`. */
+enum status dynamics_spare_force(struct dynamics *md, uint64_t terms, struct error *error);
+
+enum status dynamics_kick(struct dynamics *md, uint64_t terms, double dt, struct error *error);
+void dynamics_drift(struct dynamics *md, double dt);
+
+/* With the ensemble's integrator. */
+enum status dynamics_integrate(struct dynamics *md, double length, struct error *error);
+
+/* Term by term, which cancels less than a difference of totals. */
+double energy_change(const struct dynamics *md, const struct energy *from, const struct energy *to);
+
+#endif

@@ -1,0 +1,71 @@
+#include "core/measure/gauge.h"
+
+#include "core/gauge/action.h"
+#include "core/gauge/links.h"
+#include "kernels/launch.h"
+
+static double mean_loop(const struct field *links, double deficit, int loops_a_site) {
+  return 1 - deficit / (loops_a_site * lattice_volume(links->lattice));
+}
+
+static double plaquette_of(const struct field *links, struct loop_sums sums) {
+  return mean_loop(links, sums.spatial + sums.temporal, PLANES);
+}
+
+double gauge_plaquette(struct field *links) {
+  return plaquette_of(links, gauge_loop_sums(links, false));
+}
+
+double gauge_link_trace(struct field *links) {
+  struct lattice *lattice = links->lattice;
+  kernel_links_trace(tallied(lattice, over_sites(lattice, 4)),
+                     &(struct links_trace_args){field_read(links)});
+  return lattice_totals(lattice).sum[0] / (3 * 4 * lattice_volume(lattice));
+}
+
+uint64_t gauge_checksum(struct field *links) {
+  struct lattice *lattice = links->lattice;
+  kernel_links_hash(tallied(lattice, over_sites(lattice, 4)),
+                    &(struct links_hash_args){field_read(links)});
+  const struct totals totals = lattice_totals(lattice);
+  uint64_t checksum = 0;
+  for (int piece = 0; piece < 4 && isfinite(totals.sum[piece]); piece++)
+    checksum += (uint64_t)totals.sum[piece] << 16 * piece;
+  return checksum;
+}
+
+/* The product is handed from rank to rank along t, so it is taken in one order on every grid. */
+static enum status polyakov_loop(struct field *links, double loop[2], struct error *error) {
+  struct lattice *lattice = links->lattice;
+  const struct geometry *g = &lattice->geometry;
+  struct field *partial;
+  TRY(links_create(&partial, lattice, error));
+  struct launch launch = {.geometry = g, .items = g->stride[TIME_AXIS]};
+  for (int ranks = g->global[TIME_AXIS] / g->local[TIME_AXIS]; ranks > 0; ranks--) {
+    field_read_halo(partial);
+    kernel_polyakov(ranks == 1 ? tallied(lattice, launch) : launch,
+                    &(struct polyakov_args){field_read(links), field_write(partial)});
+  }
+  const struct totals totals = lattice_totals(lattice);
+  for (int part = 0; part < 2; part++)
+    loop[part] = totals.sum[part] * g->global[TIME_AXIS] / (3 * lattice_volume(lattice));
+  links_destroy(partial);
+  return STATUS_OK;
+}
+
+enum status measure_gauge(struct field *links, const struct gauge_params *params,
+                          struct gauge_measurement *result, struct error *error) {
+  const struct loop_sums sums = gauge_loop_sums(links, true);
+  result->plaquette = plaquette_of(links, sums);
+  result->plaquette_spatial = mean_loop(links, sums.spatial, PLANES / 2);
+  result->plaquette_temporal = mean_loop(links, sums.temporal, PLANES / 2);
+  result->rectangle = mean_loop(links, sums.rectangles, 2 * PLANES);
+  result->action = gauge_action_of(params, sums);
+  result->link_trace = gauge_link_trace(links);
+  result->checksum = gauge_checksum(links);
+  TRY(polyakov_loop(links, result->polyakov_loop, error));
+  TRY(devices_status(error));
+  if (!isfinite(result->plaquette))
+    return error_set(error, STATUS_NUMERICAL, "the links are not finite");
+  return STATUS_OK;
+}

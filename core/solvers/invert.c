@@ -1,0 +1,60 @@
+#include "core/solvers/invert.h"
+
+#include "core/fields/spinor.h"
+
+enum { MAX_PASSES = 8 };
+
+/* A pass asks CG for a little more than is missing, since the two residuals differ, but for no
+ * more than the normal equations can give when they are ill-conditioned. */
+static const double MARGIN = 0.1, DEEPEST_PASS = 1e-9;
+
+void inverter_init(struct inverter *inverter, struct arena *arena, struct lattice *lattice,
+                   struct cg *cg) {
+  inverter->cg = cg;
+  spinor_init(&inverter->reduced, arena, lattice, PRECISION_64, EVEN);
+  spinor_init(&inverter->residual, arena, lattice, PRECISION_64, EVEN);
+  spinor_init(&inverter->source, arena, lattice, PRECISION_64, EVEN);
+  spinor_init(&inverter->correction, arena, lattice, PRECISION_64, EVEN);
+}
+
+/* Adds the solution for the present residual to x. */
+static enum status correct(struct inverter *v, struct dirac *dirac, struct field *x, bool dagger,
+                           struct solve_target target, struct error *error) {
+  const struct schur_options other_way = {.dagger = !dagger};
+  if (dagger) { /* (S^+)^-1 = S (S^+ S)^-1 */
+    TRY(cg_solve(v->cg, dirac, &v->source, &v->residual, target, error));
+    dirac->methods->schur(dirac, &v->correction, &v->source, other_way);
+  } else { /* S^-1 = (S^+ S)^-1 S^+ */
+    dirac->methods->schur(dirac, &v->source, &v->residual, other_way);
+    TRY(cg_solve(v->cg, dirac, &v->correction, &v->source, target, error));
+  }
+  spinor_accumulate(x, 1, &v->correction);
+  return STATUS_OK;
+}
+
+enum status invert(struct inverter *inverter, struct dirac *dirac, struct field x[2],
+                   struct field b[2], bool dagger, struct solve_target target,
+                   struct error *error) {
+  TRY(dirac->methods->prepare(dirac, error));
+  const double b_norm = sqrt(spinor_norm2(&b[EVEN]) + spinor_norm2(&b[ODD]));
+  dirac->methods->reduce(dirac, &inverter->reduced, b, dagger);
+  field_zero(&x[EVEN]);
+  for (int pass = 0;; pass++) {
+    /* The odd sites are solved exactly, so this is the whole residual of D. */
+    struct field *r = &inverter->residual;
+    dirac->methods->schur(dirac, r, &x[EVEN], (struct schur_options){.dagger = dagger});
+    const double r_norm = sqrt(spinor_combine_norm2(r, 1, &inverter->reduced, -1, r));
+    if (r_norm <= target.tolerance * b_norm)
+      break;
+    if (pass == MAX_PASSES)
+      return error_set(error, STATUS_NUMERICAL,
+                       "the solver did not converge: it stalled at a true residual of %.3g, and "
+                       "the tolerance is %.3g",
+                       r_norm / b_norm, target.tolerance);
+    const struct solve_target inner = {
+        fmax(MARGIN * target.tolerance * b_norm / r_norm, DEEPEST_PASS), target.max_iterations};
+    TRY(correct(inverter, dirac, &x[EVEN], dagger, inner, error));
+  }
+  dirac->methods->complete(dirac, x, &b[ODD], dagger);
+  return STATUS_OK;
+}

@@ -1,0 +1,19 @@
+/* D x = b on all sites, through the Schur operator. */
+#ifndef HMCD_CORE_SOLVERS_INVERT_H
+#define HMCD_CORE_SOLVERS_INVERT_H
+
+#include "core/solvers/cg.h"
+
+struct inverter {
+  struct cg *cg;
+  struct field reduced, residual, source, correction;
+};
+
+void inverter_init(struct inverter *inverter, struct arena *arena, struct lattice *lattice,
+                   struct cg *cg);
+
+/* Collective. The tolerance bounds the residual of D itself, not that of the normal equations. */
+enum status invert(struct inverter *inverter, struct dirac *dirac, struct field x[2],
+                   struct field b[2], bool dagger, struct solve_target target, struct error *error);
+
+#endif
