@@ -1,0 +1,191 @@
+/* From JSON to the struct, with the rules that span several keys. */
+#include "proto/ensemble_file.h"
+
+#include "proto/ensemble_keys.h"
+#include "proto/suggest.h"
+
+#include <math.h>
+#include <string.h>
+
+static enum status read_lattice(const struct json *list, int lattice[4], struct error *error) {
+  const struct json *extent = json_first(list);
+  for (int axis = 0; axis < 4; axis++, extent = json_next(extent)) {
+    lattice[axis] = json_int(extent);
+    if (lattice[axis] % 2 != 0)
+      return error_set(error, STATUS_INPUT, "lattice[%d]: the %c extent is %d, but must be even",
+                       axis, "xyzt"[axis], lattice[axis]);
+  }
+  return STATUS_OK;
+}
+
+static void read_start(const struct json *value, struct start_params *start) {
+  if (json_kind(value) == JSON_STRING) {
+    start->kind = schema_word_index(START_NAMES, json_string(value));
+    return;
+  }
+  start->kind = START_FILE;
+  snprintf(start->file, sizeof start->file, "%s", json_string(json_get(value, "file")));
+  start->trajectory = json_int(json_get(value, "trajectory"));
+  start->tile = json_true(json_get(value, "tile"));
+}
+
+static enum status read_gauge(const struct json *object, struct gauge_params *gauge,
+                              struct error *error) {
+  const struct json *action = json_get(object, "action"), *c1 = json_get(object, "c1");
+  gauge->beta = json_number(json_get(object, "beta"));
+  if (!action) {
+    gauge->c1 = c1 ? json_number(c1) : 0;
+    return STATUS_OK;
+  }
+  gauge->c1 = ACTION_C1[schema_word_index(ACTION_NAMES, json_string(action))];
+  /* Not exactly, since -1/12 has no finite decimal. */
+  if (c1 && fabs(json_number(c1) - gauge->c1) > 1e-9)
+    return error_set(error, STATUS_INPUT, "gauge: action \"%s\" has c1 = %s, not %s; give only one",
+                     json_string(action), json_numeral(gauge->c1).text, json_spelling(c1));
+  return STATUS_OK;
+}
+
+enum status ensemble_read_quark(const struct json *object, struct quark_params *quark,
+                                struct error *error) {
+  const struct json *kappa = json_get(object, "kappa"), *mass = json_get(object, "mass");
+  if (!kappa == !mass)
+    return error_set(error, STATUS_INPUT, "give exactly one of \"kappa\" and \"mass\"");
+  if (json_int(json_get(json_get(object, "stout"), "steps")) > 0)
+    return refuse_unsupported("smearing with", "stout", error);
+  if (json_count(json_get(object, "hasenbusch")) > 0)
+    return refuse_unsupported("mass preconditioning with", "hasenbusch", error);
+
+  snprintf(quark->name, sizeof quark->name, "%s", json_string(json_get(object, "name")));
+  quark->kind = schema_word_index(QUARK_KIND_NAMES, json_string(json_get(object, "kind")));
+  quark->flavours = json_int(json_get(object, "flavours"));
+  quark->mass = mass ? json_number(mass) : 1 / (2 * json_number(kappa)) - 4;
+  quark->csw = json_number(json_get(object, "csw"));
+  quark->max_iterations = json_int(json_get(object, "max_iterations"));
+  if (!isfinite(quark->mass))
+    return error_set(error, STATUS_INPUT, "\"kappa\" is too small to give a finite mass");
+  return STATUS_OK;
+}
+
+static enum status add_quark(const struct json *object, struct ensemble *ensemble,
+                             struct error *error) {
+  struct quark_params *quark = &ensemble->quarks[ensemble->quark_count];
+  TRY(ensemble_read_quark(object, quark, error));
+  if (quark->flavours > 2)
+    return error_set(error, STATUS_INPUT, "\"flavours\" is %d; list one quark for each pair",
+                     quark->flavours);
+  if (quark->flavours == 1)
+    return refuse_unsupported("one flavour (RHMC) in", "flavours", error);
+  if (strcmp(quark->name, "gauge") == 0)
+    return error_set(error, STATUS_INPUT, "the name \"gauge\" belongs to the gauge term");
+  for (int other = 0; other < ensemble->quark_count; other++)
+    if (strcmp(quark->name, ensemble->quarks[other].name) == 0)
+      return error_set(error, STATUS_INPUT, "the name \"%s\" is used twice", quark->name);
+  ensemble->quark_count++;
+  return STATUS_OK;
+}
+
+enum status ensemble_read_format(const struct json *object, enum gauge_format *format,
+                                 int *precision, struct error *error) {
+  *format = schema_word_index(FORMAT_NAMES, json_string(json_get(object, "format")));
+  *precision = json_int(json_get(object, "precision"));
+  if (*precision != 32 && *precision != 64)
+    return error_set(error, STATUS_INPUT, "precision: expected 64 or 32, got %d", *precision);
+  return STATUS_OK;
+}
+
+enum status ensemble_read_terms(const struct ensemble *ensemble, const struct json *names,
+                                int indices[MAX_TERMS], int *count, uint64_t *taken,
+                                struct error *error) {
+  struct term_info terms[MAX_TERMS];
+  const int term_count = ensemble_terms(ensemble, terms);
+  *count = 0;
+  for (const struct json *item = json_first(names); item; item = json_next(item)) {
+    const char *name = json_string(item);
+    const int before = *count;
+    for (int term = 0; term < term_count; term++) {
+      const int quark = terms[term].quark;
+      if (strcmp(name, terms[term].name) != 0 &&
+          (quark < 0 || strcmp(name, ensemble->quarks[quark].name) != 0))
+        continue;
+      if (*taken >> term & 1)
+        return error_set(error, STATUS_INPUT, "term \"%s\" is listed twice", terms[term].name);
+      *taken |= UINT64_C(1) << term;
+      indices[(*count)++] = term;
+    }
+    if (*count > before)
+      continue;
+    struct suggestion suggestion = {.word = name};
+    for (int quark = 0; quark < ensemble->quark_count; quark++)
+      suggest_offer(&suggestion, ensemble->quarks[quark].name);
+    for (int term = 0; term < term_count; term++)
+      suggest_offer(&suggestion, terms[term].name);
+    return suggest_refuse(&suggestion, "term", error);
+  }
+  return STATUS_OK;
+}
+
+static enum status read_levels(const struct json *levels, struct ensemble *ensemble,
+                               struct error *error) {
+  struct term_info terms[MAX_TERMS];
+  const int term_count = ensemble_terms(ensemble, terms);
+  uint64_t taken = 0;
+  double innermost_steps = 1;
+  for (const struct json *object = json_first(levels); object; object = json_next(object)) {
+    const int index = ensemble->trajectory.level_count++;
+    struct level_params *level = &ensemble->trajectory.levels[index];
+    level->integrator =
+        schema_word_index(INTEGRATOR_NAMES, json_string(json_get(object, "integrator")));
+    level->steps = json_int(json_get(object, "steps"));
+    innermost_steps *= level->steps;
+    const struct json *names = json_get(object, "terms");
+    enum status status = STATUS_OK;
+    if (names) {
+      status =
+          ensemble_read_terms(ensemble, names, level->terms, &level->term_count, &taken, error);
+    } else if (json_count(levels) == 1) {
+      for (int term = 0; term < term_count; term++) {
+        level->terms[level->term_count++] = term;
+        taken |= UINT64_C(1) << term;
+      }
+    } else {
+      status = error_set(error, STATUS_INPUT, "each of several levels needs this key");
+    }
+    TRY(error_prefix(error, status, "trajectory.levels[%d].terms", index));
+  }
+  if (innermost_steps > 1e9)
+    return error_set(error, STATUS_INPUT, "trajectory.levels: the steps multiply to over 10^9");
+  for (int term = 0; term < term_count; term++)
+    if (!(taken >> term & 1))
+      return error_set(error, STATUS_INPUT, "trajectory.levels: term \"%s\" is on no level",
+                       terms[term].name);
+  return STATUS_OK;
+}
+
+enum status ensemble_read(struct json *file, struct ensemble *ensemble, struct error *error) {
+  TRY(schema_check(&ENSEMBLE_TYPE, file, error));
+  memset(ensemble, 0, sizeof *ensemble);
+  snprintf(ensemble->name, sizeof ensemble->name, "%s", json_string(json_get(file, "name")));
+  TRY(read_lattice(json_get(file, "lattice"), ensemble->lattice, error));
+  schema_seed(json_get(file, "seed"), &ensemble->seed);
+  read_start(json_get(file, "start"), &ensemble->start);
+  ensemble->warmup = json_int(json_get(file, "warmup"));
+  if (ensemble->warmup > MAX_TRAJECTORY - ensemble->start.trajectory)
+    return error_set(error, STATUS_INPUT, "warmup: it would end after the last trajectory, %d",
+                     MAX_TRAJECTORY);
+  TRY(read_gauge(json_get(file, "gauge"), &ensemble->gauge, error));
+  const struct json *quark = json_first(json_get(file, "quarks"));
+  for (int index = 0; quark; index++, quark = json_next(quark))
+    TRY(error_prefix(error, add_quark(quark, ensemble, error), "quarks[%d]", index));
+
+  const struct json *trajectory = json_get(file, "trajectory");
+  ensemble->trajectory.length = json_number(json_get(trajectory, "length"));
+  TRY(read_levels(json_get(trajectory, "levels"), ensemble, error));
+
+  const struct json *tolerance = json_get(file, "tolerance"), *save = json_get(file, "save");
+  ensemble->tolerance.force = json_number(json_get(tolerance, "force"));
+  ensemble->tolerance.action = json_number(json_get(tolerance, "action"));
+  ensemble->save.every = json_int(json_get(save, "every"));
+  const enum status status =
+      ensemble_read_format(save, &ensemble->save.format, &ensemble->save.precision, error);
+  return error_prefix(error, status, "save");
+}

@@ -1,0 +1,33 @@
+/* The ensemble file as a struct ensemble, and back. */
+#ifndef HMCD_PROTO_ENSEMBLE_FILE_H
+#define HMCD_PROTO_ENSEMBLE_FILE_H
+
+#include "core/hmc/ensemble.h"
+#include "proto/json.h"
+
+/* Validates `file`, to which it adds the defaults. An error names the key. */
+enum status ensemble_read(struct json *file, struct ensemble *ensemble, struct error *error);
+
+/* Parts that requests share. Each takes a value that has passed schema_check(). */
+enum status ensemble_read_quark(const struct json *object, struct quark_params *quark,
+                                struct error *error);
+enum status ensemble_read_format(const struct json *object, enum gauge_format *format,
+                                 int *precision, struct error *error);
+
+/* Turns names of terms and quarks into indices of ensemble_terms(), in order. `taken` has a bit for
+ * each term met so far, and one that is met again is refused. */
+enum status ensemble_read_terms(const struct ensemble *ensemble, const struct json *names,
+                                int indices[MAX_TERMS], int *count, uint64_t *taken,
+                                struct error *error);
+
+/* An ensemble file with nothing left to defaults, which reads back as the same struct. */
+struct json *ensemble_to_json(const struct ensemble *ensemble);
+
+/* Only the algorithm settings that shape a trajectory. */
+struct json *ensemble_settings(const struct ensemble *ensemble);
+
+/* May a chain that `stored` took to `trajectory` go on under `given`? If not, names the key. */
+enum status ensemble_continues(const struct ensemble *stored, const struct ensemble *given,
+                               int trajectory, struct error *error);
+
+#endif

@@ -1,0 +1,117 @@
+#include "proto/ensemble_keys.h"
+
+#include "core/hmc/ensemble.h"
+#include "proto/limits.h"
+
+#include <math.h>
+
+const char *const START_NAMES[] = {"hot", "cold", NULL};
+const char *const QUARK_KIND_NAMES[] = {"clover", NULL};
+const char *const INTEGRATOR_NAMES[] = {"leapfrog", "omf2", "omf4", "force_gradient", NULL};
+const char *const FORMAT_NAMES[] = {"nersc", NULL};
+const char *const ACTION_NAMES[] = {"wilson", "symanzik", "iwasaki", "dbw2", NULL};
+const double ACTION_C1[] = {0, -1.0 / 12, -0.331, -1.4067};
+
+/* Names go into paths, file headers and tables. In a term's name, '.' ends the quark's. */
+const struct type NAME_TYPE = {TYPE_NAME, .punctuation = "._+-"};
+const struct type QUARK_NAME_TYPE = {TYPE_NAME, .punctuation = "_+-"};
+
+const struct type TERMS_TYPE = {TYPE_LIST, .min = 1, .max = MAX_TERMS,
+                                .item = TYPE(TYPE_TEXT, .max = TERM_NAME_SIZE - 1)};
+const struct type PATH_TYPE = {TYPE_TEXT, .max = PATH_SIZE - 1};
+const struct type REAL_TYPE = {TYPE_REAL, .min = -INFINITY, .max = INFINITY};
+const struct type TOLERANCE_TYPE = {TYPE_REAL, .min = 0, .max = 1, .open = true};
+const struct type TRAJECTORY_TYPE = {TYPE_INTEGER, .min = 0, .max = MAX_TRAJECTORY};
+const struct type FORMAT_TYPE = {TYPE_CHOICE, .choices = FORMAT_NAMES,
+                                 .unsupported = WORDS("ildg", "openqcd")};
+const struct type PRECISION_TYPE = {TYPE_INTEGER, .min = 32, .max = 64};
+
+static const struct type POSITIVE = {TYPE_REAL, .min = 0, .max = INFINITY, .open = true};
+static const struct type COUNT = {TYPE_INTEGER, .min = 1, .max = 1e9};
+
+static const struct key STOUT_KEYS[] = {
+    {"steps", TYPE(TYPE_INTEGER, .min = 0, .max = 1000), KEY_REQUIRED, "must be 0"},
+    {"rho", &REAL_TYPE, KEY_OPTIONAL, "the weight of a step"},
+    {0}};
+
+/* clang-format off */
+#define QUARK_KEYS(name_fallback) KEYS(                                                            \
+    {"name", &QUARK_NAME_TYPE, name_fallback, "names the quark and its terms"},                    \
+    {"kind", TYPE(TYPE_CHOICE, .choices = QUARK_KIND_NAMES, .unsupported = WORDS("mobius")),       \
+     "\"clover\"", "the Dirac operator"},                                                          \
+    {"flavours", &COUNT, "2", "degenerate flavours; 2 in an ensemble"},                            \
+    {"kappa", &POSITIVE, KEY_OPTIONAL, "the hopping parameter; give this or mass"},                \
+    {"mass", &REAL_TYPE, KEY_OPTIONAL, "the bare mass, 1 / (2 kappa) - 4"},                        \
+    {"csw", &REAL_TYPE, KEY_REQUIRED, "the clover coefficient; 0 is plain Wilson"},                \
+    {"stout", TYPE(TYPE_OBJECT, .keys = STOUT_KEYS), KEY_OPTIONAL, "link smearing"},               \
+    {"hasenbusch", TYPE(TYPE_LIST, .max = MAX_TERMS, .item = &POSITIVE), KEY_OPTIONAL,             \
+     "mass preconditioning; must be empty"},                                                       \
+    {"solver",                                                                                     \
+     TYPE(TYPE_CHOICE, .choices = WORDS("auto", "cg"), .unsupported = WORDS("multigrid")),         \
+     "\"auto\"", "both mean mixed-precision conjugate gradients"},                                 \
+    {"max_iterations", &COUNT, "50000", "a solve fails after this many iterations"})
+/* clang-format on */
+
+static const char *const MOBIUS_KEYS[] = {"ls", "m5", "b", "c", NULL};
+static const struct type QUARK = {TYPE_OBJECT, .keys = QUARK_KEYS(KEY_REQUIRED),
+                                  .unsupported = MOBIUS_KEYS};
+const struct type LONE_QUARK_TYPE = {TYPE_OBJECT, .keys = QUARK_KEYS("\"quark\""),
+                                     .unsupported = MOBIUS_KEYS};
+
+static const struct key START_KEYS[] = {
+    {"file", &PATH_TYPE, KEY_REQUIRED, "a NERSC file, relative to the working directory"},
+    {"trajectory", &TRAJECTORY_TYPE, "0", "the number that the file's links carry"},
+    {"tile", TYPE(TYPE_BOOL), "false", "repeat a smaller lattice periodically"},
+    {0}};
+
+static const struct key GAUGE_KEYS[] = {
+    {"action", TYPE(TYPE_CHOICE, .choices = ACTION_NAMES), KEY_OPTIONAL,
+     "a named value of c1; wilson if neither is given"},
+    {"beta", TYPE(TYPE_REAL, .min = 0, .max = INFINITY), KEY_REQUIRED, "the coupling, 6 / g^2"},
+    {"c1", &REAL_TYPE, KEY_OPTIONAL, "the weight of rectangles; plaquettes have 1 - 8 c1"},
+    {0}};
+
+static const struct key LEVEL_KEYS[] = {
+    {"integrator", TYPE(TYPE_CHOICE, .choices = INTEGRATOR_NAMES), "\"omf4\"", "the scheme"},
+    {"steps", &COUNT, "8", "per trajectory, or per link update of the level above"},
+    {"terms", &TERMS_TYPE, KEY_OPTIONAL, "terms or quarks; all of them if this is the only level"},
+    {0}};
+
+static const struct key TRAJECTORY_KEYS[] = {
+    {"length", &POSITIVE, "1.0", "in molecular-dynamics time"},
+    {"levels",
+     TYPE(TYPE_LIST, .min = 1, .max = MAX_LEVELS, .item = TYPE(TYPE_OBJECT, .keys = LEVEL_KEYS)),
+     "[{}]", "nested integrators, outermost first"},
+    {0}};
+
+static const struct key TOLERANCE_KEYS[] = {
+    {"force", &TOLERANCE_TYPE, "1e-9", "in forces"},
+    {"action", &TOLERANCE_TYPE, "1e-12", "in actions, and so in the accept step"},
+    {0}};
+
+static const struct key SAVE_KEYS[] = {
+    {"every", &TRAJECTORY_TYPE, "10", "save trajectories whose number this divides; 0 for none"},
+    {"format", &FORMAT_TYPE, "\"nersc\"", "the file format"},
+    {"precision", &PRECISION_TYPE, "64", "64 or 32 bits"},
+    {0}};
+
+static const struct key ENSEMBLE_KEYS[] = {
+    {"name", &NAME_TYPE, "\"ensemble\"", "names the saved configurations"},
+    {"lattice",
+     TYPE(TYPE_LIST, .min = 4, .max = 4, .item = TYPE(TYPE_INTEGER, .min = 2, .max = MAX_EXTENT)),
+     KEY_REQUIRED, "the even extents x, y, z, t"},
+    {"seed", TYPE(TYPE_SEED), KEY_REQUIRED, "determines all random numbers"},
+    {"start",
+     TYPE(TYPE_EITHER, .string = TYPE(TYPE_CHOICE, .choices = START_NAMES),
+          .object = TYPE(TYPE_OBJECT, .keys = START_KEYS)),
+     "\"hot\"", "the first links"},
+    {"warmup", &TRAJECTORY_TYPE, "0", "how many trajectories skip the accept step at first"},
+    {"gauge", TYPE(TYPE_OBJECT, .keys = GAUGE_KEYS), KEY_REQUIRED, "the gauge action"},
+    {"quarks", TYPE(TYPE_LIST, .max = MAX_QUARKS, .item = &QUARK), "[]", "the sea quarks"},
+    {"trajectory", TYPE(TYPE_OBJECT, .keys = TRAJECTORY_KEYS), "{}", "the molecular dynamics"},
+    {"tolerance", TYPE(TYPE_OBJECT, .keys = TOLERANCE_KEYS), "{}", "bounds on |b - Kx| / |b|"},
+    {"save", TYPE(TYPE_OBJECT, .keys = SAVE_KEYS), "{}", "which configurations go to configs/"},
+    {0}};
+
+const struct type ENSEMBLE_TYPE = {TYPE_OBJECT, .keys = ENSEMBLE_KEYS,
+                                   .unsupported = WORDS("measure")};

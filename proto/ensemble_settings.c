@@ -1,0 +1,144 @@
+/* From the struct to JSON, and which parts of it a running chain may change. */
+#include "proto/ensemble_file.h"
+#include "proto/ensemble_keys.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void put_start(struct json *file, const struct start_params *start) {
+  if (start->kind != START_FILE) {
+    json_put_string(file, "start", START_NAMES[start->kind]);
+    return;
+  }
+  struct json *object = json_put(file, "start", json_object());
+  json_put_string(object, "file", start->file);
+  json_put_integer(object, "trajectory", start->trajectory);
+  json_put_bool(object, "tile", start->tile);
+}
+
+/* The keys that make a chain what it is. */
+static struct json *identity(const struct ensemble *ensemble) {
+  struct json *file = json_object();
+  json_put_ints(file, "lattice", ensemble->lattice, 4);
+  char seed[24];
+  snprintf(seed, sizeof seed, "%" PRIu64, ensemble->seed);
+  json_put_string(file, "seed", seed);
+  put_start(file, &ensemble->start);
+  struct json *gauge = json_put(file, "gauge", json_object());
+  json_put_number(gauge, "beta", ensemble->gauge.beta);
+  json_put_number(gauge, "c1", ensemble->gauge.c1);
+  struct json *quarks = json_put(file, "quarks", json_array());
+  for (int i = 0; i < ensemble->quark_count; i++) {
+    const struct quark_params *quark = &ensemble->quarks[i];
+    struct json *object = json_put(quarks, NULL, json_object());
+    json_put_string(object, "name", quark->name);
+    json_put_string(object, "kind", QUARK_KIND_NAMES[quark->kind]);
+    json_put_integer(object, "flavours", quark->flavours);
+    json_put_number(object, "mass", quark->mass);
+    json_put_number(object, "csw", quark->csw);
+  }
+  return file;
+}
+
+/* `file` already has an object for each quark. */
+static void put_settings(struct json *file, const struct ensemble *ensemble) {
+  struct json *quark = json_first(json_get(file, "quarks"));
+  for (int i = 0; i < ensemble->quark_count; i++, quark = json_next(quark)) {
+    json_put_string(quark, "solver", "cg");
+    json_put_integer(quark, "max_iterations", ensemble->quarks[i].max_iterations);
+  }
+
+  struct term_info terms[MAX_TERMS];
+  ensemble_terms(ensemble, terms);
+  struct json *trajectory = json_put(file, "trajectory", json_object());
+  json_put_number(trajectory, "length", ensemble->trajectory.length);
+  struct json *levels = json_put(trajectory, "levels", json_array());
+  for (int i = 0; i < ensemble->trajectory.level_count; i++) {
+    const struct level_params *level = &ensemble->trajectory.levels[i];
+    struct json *object = json_put(levels, NULL, json_object());
+    json_put_string(object, "integrator", INTEGRATOR_NAMES[level->integrator]);
+    json_put_integer(object, "steps", level->steps);
+    struct json *names = json_put(object, "terms", json_array());
+    for (int j = 0; j < level->term_count; j++)
+      json_put_string(names, NULL, terms[level->terms[j]].name);
+  }
+
+  struct json *tolerance = json_put(file, "tolerance", json_object());
+  json_put_number(tolerance, "force", ensemble->tolerance.force);
+  json_put_number(tolerance, "action", ensemble->tolerance.action);
+}
+
+struct json *ensemble_to_json(const struct ensemble *ensemble) {
+  struct json *file = identity(ensemble);
+  json_put_string(file, "name", ensemble->name);
+  json_put_integer(file, "warmup", ensemble->warmup);
+  put_settings(file, ensemble);
+  struct json *save = json_put(file, "save", json_object());
+  json_put_integer(save, "every", ensemble->save.every);
+  json_put_string(save, "format", FORMAT_NAMES[ensemble->save.format]);
+  json_put_integer(save, "precision", ensemble->save.precision);
+  return file;
+}
+
+struct json *ensemble_settings(const struct ensemble *ensemble) {
+  struct json *settings = json_object();
+  struct json *quarks = json_put(settings, "quarks", json_array());
+  for (int i = 0; i < ensemble->quark_count; i++)
+    json_put_string(json_put(quarks, NULL, json_object()), "name", ensemble->quarks[i].name);
+  put_settings(settings, ensemble);
+  return settings;
+}
+
+/* The user may have set a stored key through another one. */
+static const char *other_spelling(const char *key) {
+  if (strcmp(key, "mass") == 0)
+    return " (or kappa)";
+  return strcmp(key, "c1") == 0 ? " (or gauge.action)" : "";
+}
+
+/* Both come from identity(), so objects of one kind have the same keys. */
+static enum status compare(const struct json *stored, const struct json *given, const char *place,
+                           struct error *error) {
+  const bool objects = json_kind(stored) == JSON_OBJECT && json_kind(given) == JSON_OBJECT;
+  const bool paired_lists =
+      json_kind(json_first(stored)) == JSON_OBJECT && json_count(stored) == json_count(given);
+  if (objects || paired_lists) {
+    const struct json *a = json_first(stored), *b = json_first(given);
+    for (int index = 0; a; index++, a = json_next(a), b = json_next(b)) {
+      char inner[96];
+      if (objects)
+        snprintf(inner, sizeof inner, "%.60s%s%.30s", place, place[0] ? "." : "", json_key(a));
+      else
+        snprintf(inner, sizeof inner, "%.60s[%d]", place, index);
+      TRY(compare(a, b, inner, error));
+    }
+    return STATUS_OK;
+  }
+  char *was = json_print(stored), *is = json_print(given);
+  enum status status = STATUS_OK;
+  if (!was || !is)
+    status = error_set(error, STATUS_SYSTEM, "out of memory");
+  else if (strcmp(was, is) != 0 && json_number(stored) != json_number(given))
+    status = error_set(error, STATUS_INPUT,
+                       "%s%s is %.400s, but this chain has %.400s; a different chain needs a "
+                       "directory of its own",
+                       place, other_spelling(json_key(stored)), is, was);
+  free(was);
+  free(is);
+  return status;
+}
+
+enum status ensemble_continues(const struct ensemble *stored, const struct ensemble *given,
+                               int trajectory, struct error *error) {
+  struct json *was = identity(stored), *is = identity(given);
+  const enum status status = compare(was, is, "", error);
+  json_free(was);
+  json_free(is);
+  TRY(status);
+  const int done = trajectory - stored->start.trajectory;
+  if (done > 0 && done >= stored->warmup && given->warmup > stored->warmup)
+    return error_set(error, STATUS_INPUT, "warmup may not grow from %d to %d once it has ended",
+                     stored->warmup, given->warmup);
+  return STATUS_OK;
+}

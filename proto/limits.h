@@ -1,0 +1,17 @@
+/* What the service promises to bear. docs/protocol.md states these numbers. */
+#ifndef HMCD_PROTO_LIMITS_H
+#define HMCD_PROTO_LIMITS_H
+
+enum {
+  MAX_EXTENT = 1024,           /* of the lattice along one axis */
+  MAX_MESSAGE_BYTES = 1 << 20, /* a request, a batch or an ensemble file */
+  MAX_NESTING = 32,
+  MAX_BATCH = 1024,
+  MAX_CLIENTS = 512,
+  MAX_QUEUED_JOBS = 4096,
+  MAX_UNREAD_BYTES = 64 << 20, /* of replies to one client */
+  MAX_HISTORY_BYTES = 8 << 20, /* of records in one reply */
+  MAX_NAMED_FIELDS = 256,
+};
+
+#endif

@@ -1,0 +1,175 @@
+#include "proto/methods.h"
+
+#include "proto/ensemble_keys.h"
+#include "proto/limits.h"
+#include "proto/suggest.h"
+
+#include <string.h>
+
+const char *const ENDING_NAMES[] = {"metropolis", "accept", "discard", NULL};
+
+static const struct type STEP = {TYPE_INTEGER, .min = 1, .max = INT32_MAX};
+static const struct type QUARK = {TYPE_EITHER, .string = &QUARK_NAME_TYPE,
+                                  .object = &LONE_QUARK_TYPE};
+static const struct type SITE = {TYPE_LIST, .min = 4, .max = 4,
+                                 .item = TYPE(TYPE_INTEGER, .min = 0, .max = MAX_EXTENT - 1)};
+
+/* clang-format off */
+#define STEP_KEY {"step", &STEP, KEY_OPTIONAL, "counts from 1; a gap or a repeat is refused"}
+#define DT_KEY {"dt", &REAL_TYPE, KEY_REQUIRED, "the step in molecular-dynamics time"}
+#define FILE_KEY {"file", &PATH_TYPE, KEY_REQUIRED, "a path, relative to hmcd's working directory"}
+#define GAUGE_KEY {"gauge", &NAME_TYPE, "\"links\"", "the gauge field"}
+#define QUARK_KEY {"quark", &QUARK, KEY_REQUIRED, "a quark of the ensemble, or a whole quark"}
+
+const struct method_info METHODS[METHOD_COUNT] = {
+  [METHOD_STATUS] = {"status", QUERY,
+    "Reports what the daemon is doing.",
+    "state, trajectory, open, plaquette, checksum, acceptance, queue, progress, memory, name, "
+    "lattice, ranks, grid, backend, devices, version, build", NULL},
+  [METHOD_FORCES_STATS] = {"forces.stats", QUERY,
+    "Reports each term's forces since the daemon started.",
+    "terms: for each name l1, l2, rms and dt of the latest force, count, means, maxima, "
+    "iterations and seconds", NULL},
+  [METHOD_HISTORY] = {"history", QUERY,
+    "Reads trajectory records.",
+    "records; next, if there are more than one reply holds",
+    KEYS({"from", &TRAJECTORY_TYPE, "0", "the first trajectory wanted"},
+         {"to", &TRAJECTORY_TYPE, KEY_OPTIONAL, "the last one wanted; the latest if omitted"})},
+  [METHOD_DISCOVER] = {"rpc.discover", QUERY,
+    "Describes every method and the ensemble file.",
+    "an OpenRPC document", NULL},
+  [METHOD_SHUTDOWN] = {"shutdown", QUERY,
+    "Stops at the next safe point, with a checkpoint.",
+    "state", NULL},
+
+  [METHOD_HMC_RUN] = {"hmc.run", JOB,
+    "Runs trajectories.",
+    "trajectory, plaquette, checksum, acceptance",
+    KEYS({"until", &TRAJECTORY_TYPE, KEY_REQUIRED, "the number of the last trajectory"})},
+  [METHOD_HMC_CHECK] = {"hmc.check", JOB,
+    "Checks reversibility and each force, leaving the chain alone.",
+    "dh; reversibility: h_error, link_error, momentum_error; terms: for each name analytic, "
+    "numeric, relative_error", NULL},
+
+  [METHOD_MD_BEGIN] = {"md.begin", JOB,
+    "Opens the next trajectory and draws momenta and pseudofermions.",
+    "h, kinetic, terms", NULL},
+  [METHOD_MD_KICK] = {"md.kick", JOB,
+    "Updates the momenta: P += dt F.",
+    "terms: for each name l1, l2, rms, norm2, dt, iterations",
+    KEYS(DT_KEY, {"terms", &TERMS_TYPE, KEY_OPTIONAL, "terms or quarks; all if omitted"},
+         STEP_KEY)},
+  [METHOD_MD_DRIFT] = {"md.drift", JOB,
+    "Updates the links: U = exp(dt P) U.",
+    "an empty object",
+    KEYS(DT_KEY, STEP_KEY)},
+  [METHOD_MD_ENERGY] = {"md.energy", JOB,
+    "Evaluates the Hamiltonian of the open trajectory.",
+    "h, kinetic, terms",
+    KEYS(STEP_KEY)},
+  [METHOD_MD_END] = {"md.end", JOB,
+    "Completes or discards the open trajectory.",
+    "the trajectory's record, or trajectory and discarded",
+    KEYS({"decision", TYPE(TYPE_CHOICE, .choices = ENDING_NAMES), "\"metropolis\"",
+          "what becomes of the proposal"},
+         STEP_KEY)},
+
+  [METHOD_GAUGE_LOAD] = {"gauge.load", JOB,
+    "Reads a configuration into a named field.",
+    "format, lattice, precision, verified, file_checksum, plaquette, link_trace",
+    KEYS(FILE_KEY, {"into", &NAME_TYPE, KEY_REQUIRED, "the field to create or replace"})},
+  [METHOD_GAUGE_SAVE] = {"gauge.save", JOB,
+    "Writes the last complete trajectory's links, or a named field.",
+    "as gauge.load",
+    KEYS(FILE_KEY, {"format", &FORMAT_TYPE, "\"nersc\"", "the file format"},
+         {"precision", &PRECISION_TYPE, "64", "64 or 32 bits"}, GAUGE_KEY)},
+
+  [METHOD_MEASURE_GAUGE] = {"measure.gauge", JOB,
+    "Measures loops and the ensemble's gauge action.",
+    "plaquette, plaquette_spatial, plaquette_temporal, rectangle, link_trace, polyakov_loop, "
+    "action, checksum",
+    KEYS(GAUGE_KEY)},
+  [METHOD_MEASURE_LOGDET] = {"measure.logdet", JOB,
+    "Sums log |det A| of the clover term over each parity.",
+    "even, odd",
+    KEYS(QUARK_KEY, GAUGE_KEY)},
+  [METHOD_MEASURE_PION] = {"measure.pion", JOB,
+    "Measures the pion correlator from a point source.",
+    "correlator, counted from the source's time slice; iterations",
+    KEYS(QUARK_KEY, {"site", &SITE, "[0,0,0,0]", "x, y, z, t of the source"},
+         {"tolerance", &TOLERANCE_TYPE, "1e-12", "of each solve"}, GAUGE_KEY)},
+};
+
+static const char *const UNSUPPORTED_METHODS[] = {
+  "subscribe", "job.status", "job.wait", "job.cancel", "job.list",
+  "hmc.replay", "hmc.configure", "hmc.tune", "measure.flow", "measure.spectrum",
+  "field.create", "field.load", "field.save", "field.dot", "field.list", "field.free",
+  "force.compute", "force.apply_u", "momentum.update", "momentum.action",
+  "clover.sigma_trace", "operator.apply", "solve",
+  "blas.caxpy", "blas.caxpyz", "blas.axpy_bzpcx", "blas.caxpy_bxpz", "blas.dot",
+  "multigrid.setup", "multigrid.prolong", "multigrid.restrict", NULL};
+/* clang-format on */
+
+static const char *const UNSUPPORTED_JOB_KEYS[] = {"async", "key", NULL};
+static const char *const KIND_NAMES[] = {[QUERY] = "query", [JOB] = "job"};
+
+enum status method_find(const char *name, enum method *method, struct error *error) {
+  for (*method = 0; *method < METHOD_COUNT; ++*method)
+    if (strcmp(METHODS[*method].name, name) == 0)
+      return STATUS_OK;
+  if (schema_word_index(UNSUPPORTED_METHODS, name) >= 0)
+    return refuse_unsupported("the method", name, error);
+  struct suggestion suggestion = {.word = name};
+  for (int i = 0; i < METHOD_COUNT; i++)
+    suggest_offer(&suggestion, METHODS[i].name);
+  return suggest_refuse(&suggestion, "method", error);
+}
+
+struct type method_params(enum method method) {
+  return (struct type){TYPE_OBJECT, .keys = METHODS[method].params,
+                       .unsupported = METHODS[method].kind == JOB ? UNSUPPORTED_JOB_KEYS : NULL};
+}
+
+void method_help(enum method method, FILE *out) {
+  const struct method_info *info = &METHODS[method];
+  fprintf(out, "%s (%s): %s\n", info->name, KIND_NAMES[info->kind], info->summary);
+  const struct type params = method_params(method);
+  schema_help(&params, 2, out);
+  fprintf(out, "Result: %s\n", info->result);
+}
+
+static struct json *describe(const struct method_info *info) {
+  struct json *method = json_object();
+  json_put_string(method, "name", info->name);
+  json_put_string(method, "summary", info->summary);
+  struct json *tag = json_put(json_put(method, "tags", json_array()), NULL, json_object());
+  json_put_string(tag, "name", KIND_NAMES[info->kind]);
+  json_put_string(method, "paramStructure", "by-name");
+  struct json *params = json_put(method, "params", json_array());
+  for (const struct key *key = info->params; key && key->name; key++) {
+    struct json *param = json_put(params, NULL, json_object());
+    json_put_string(param, "name", key->name);
+    json_put_bool(param, "required", key->fallback == KEY_REQUIRED);
+    json_put(param, "schema", schema_describe_key(key));
+  }
+  struct json *result = json_put(method, "result", json_object());
+  json_put_string(result, "name", "result");
+  json_put_string(result, "description", info->result);
+  json_put_string(json_put(result, "schema", json_object()), "type", "object");
+  return method;
+}
+
+struct json *methods_describe(void) {
+  struct json *document = json_object();
+  json_put_string(document, "openrpc", "1.2.6");
+  struct json *info = json_put(document, "info", json_object());
+  json_put_string(info, "title", "hmcd");
+  json_put_string(info, "version", HMCD_VERSION);
+  struct json *methods = json_put(document, "methods", json_array());
+  for (int i = 0; i < METHOD_COUNT; i++)
+    json_put(methods, NULL, describe(&METHODS[i]));
+  struct json *components = json_put(document, "components", json_object());
+  json_put(json_put(components, "schemas", json_object()), "ensemble",
+           schema_describe(&ENSEMBLE_TYPE));
+  return document;
+}

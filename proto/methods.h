@@ -1,0 +1,54 @@
+/* The table of methods. Validation, help and the answer to rpc.discover all come from it. */
+#ifndef HMCD_PROTO_METHODS_H
+#define HMCD_PROTO_METHODS_H
+
+#include "proto/schema.h"
+
+enum method {
+  METHOD_STATUS,
+  METHOD_FORCES_STATS,
+  METHOD_HISTORY,
+  METHOD_DISCOVER,
+  METHOD_SHUTDOWN,
+  METHOD_HMC_RUN,
+  METHOD_HMC_CHECK,
+  METHOD_MD_BEGIN,
+  METHOD_MD_KICK,
+  METHOD_MD_DRIFT,
+  METHOD_MD_ENERGY,
+  METHOD_MD_END,
+  METHOD_GAUGE_LOAD,
+  METHOD_GAUGE_SAVE,
+  METHOD_MEASURE_GAUGE,
+  METHOD_MEASURE_LOGDET,
+  METHOD_MEASURE_PION,
+  METHOD_COUNT
+};
+
+/* A query is answered at once; a job is queued and runs on all ranks. */
+enum method_kind { QUERY, JOB };
+
+struct method_info {
+  const char *name;
+  enum method_kind kind;
+  const char *summary, *result;
+  const struct key *params; /* or NULL */
+};
+
+extern const struct method_info METHODS[METHOD_COUNT];
+
+/* The values of md.end's `decision`. */
+enum ending { END_METROPOLIS, END_ACCEPT, END_DISCARD };
+extern const char *const ENDING_NAMES[];
+
+enum status method_find(const char *name, enum method *method, struct error *error);
+
+/* The type of the method's `params`. */
+struct type method_params(enum method method);
+
+void method_help(enum method method, FILE *out);
+
+/* The OpenRPC document. */
+struct json *methods_describe(void);
+
+#endif

@@ -1,0 +1,76 @@
+#include "proto/request.h"
+
+#include "proto/ensemble_file.h"
+#include "proto/suggest.h"
+
+#include <string.h>
+
+static enum status read_terms(const struct json *names, const struct ensemble *ensemble,
+                              uint64_t *mask, struct error *error) {
+  if (!names) {
+    struct term_info terms[MAX_TERMS];
+    *mask = UINT64_MAX >> (64 - ensemble_terms(ensemble, terms));
+    return STATUS_OK;
+  }
+  int indices[MAX_TERMS], count;
+  return ensemble_read_terms(ensemble, names, indices, &count, mask, error);
+}
+
+static enum status read_quark(const struct json *value, const struct ensemble *ensemble,
+                              struct quark_params *quark, struct error *error) {
+  if (json_kind(value) == JSON_OBJECT)
+    return ensemble_read_quark(value, quark, error);
+  struct suggestion suggestion = {.word = json_string(value)};
+  for (int i = 0; i < ensemble->quark_count; i++) {
+    *quark = ensemble->quarks[i];
+    if (strcmp(quark->name, suggestion.word) == 0)
+      return STATUS_OK;
+    suggest_offer(&suggestion, quark->name);
+  }
+  return suggest_refuse(&suggestion, "quark", error);
+}
+
+static enum status read_site(const struct json *list, const int lattice[4], int site[4],
+                             struct error *error) {
+  const struct json *coordinate = json_first(list);
+  for (int axis = 0; axis < 4; axis++, coordinate = json_next(coordinate)) {
+    site[axis] = json_int(coordinate);
+    if (site[axis] >= lattice[axis])
+      return error_set(error, STATUS_INPUT, "site[%d]: %d is outside the lattice, where %c < %d",
+                       axis, site[axis], "xyzt"[axis], lattice[axis]);
+  }
+  return STATUS_OK;
+}
+
+enum status request_read(enum method method, struct json *params, const struct ensemble *ensemble,
+                         struct request *request, struct error *error) {
+  const struct type type = method_params(method);
+  TRY(schema_check(&type, params, error));
+
+  memset(request, 0, sizeof *request);
+  request->method = method;
+  request->from = json_int(json_get(params, "from"));
+  request->to = json_get(params, "to") ? json_int(json_get(params, "to")) : MAX_TRAJECTORY;
+  request->until = json_int(json_get(params, "until"));
+  request->step = json_int(json_get(params, "step"));
+  request->dt = json_number(json_get(params, "dt"));
+  request->tolerance = json_number(json_get(params, "tolerance"));
+  snprintf(request->file, sizeof request->file, "%s", json_string(json_get(params, "file")));
+  snprintf(request->gauge, sizeof request->gauge, "%s", json_string(json_get(params, "gauge")));
+  snprintf(request->into, sizeof request->into, "%s", json_string(json_get(params, "into")));
+  if (strcmp(request->into, CHAIN_FIELD) == 0)
+    return error_set(error, STATUS_INPUT,
+                     "into: only \"start\" and trajectories change \"" CHAIN_FIELD "\"");
+
+  TRY(error_prefix(error, read_terms(json_get(params, "terms"), ensemble, &request->terms, error),
+                   "terms"));
+  TRY(read_site(json_get(params, "site"), ensemble->lattice, request->site, error));
+  if (json_get(params, "decision"))
+    request->decision = schema_word_index(ENDING_NAMES, json_string(json_get(params, "decision")));
+  if (json_get(params, "format"))
+    TRY(ensemble_read_format(params, &request->format, &request->precision, error));
+  if (json_get(params, "quark"))
+    TRY(error_prefix(error, read_quark(json_get(params, "quark"), ensemble, &request->quark, error),
+                     "quark"));
+  return STATUS_OK;
+}

@@ -1,0 +1,31 @@
+/* A validated call as plain data without pointers, so that it can be broadcast to the ranks. */
+#ifndef HMCD_PROTO_REQUEST_H
+#define HMCD_PROTO_REQUEST_H
+
+#include "core/hmc/ensemble.h"
+#include "proto/methods.h"
+
+/* The name of the chain's own gauge field. */
+#define CHAIN_FIELD "links"
+
+/* A member is named after its key, and means nothing for a method without that key. */
+struct request {
+  enum method method;
+  int from, to, until;
+  int step; /* 0 if not given */
+  double dt;
+  uint64_t terms; /* a bit for each index of ensemble_terms() */
+  enum ending decision;
+  char file[PATH_SIZE], gauge[NAME_SIZE], into[NAME_SIZE];
+  enum gauge_format format;
+  int precision;
+  struct quark_params quark;
+  int site[4];
+  double tolerance;
+};
+
+/* Validates `params`, to which it adds the defaults. An error names the key. */
+enum status request_read(enum method method, struct json *params, const struct ensemble *ensemble,
+                         struct request *request, struct error *error);
+
+#endif

@@ -1,0 +1,201 @@
+#include "proto/results.h"
+
+#include "proto/ensemble_keys.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+void result_put_checksum(struct json *parent, uint64_t checksum) {
+  char digits[17];
+  snprintf(digits, sizeof digits, "%016" PRIx64, checksum);
+  json_put_string(parent, "checksum", digits);
+}
+
+struct json *result_standing(const struct standing *standing) {
+  struct json *result = json_object();
+  json_put_integer(result, "trajectory", standing->trajectory);
+  json_put_number(result, "plaquette", standing->plaquette);
+  result_put_checksum(result, standing->checksum);
+  json_put_number(result, "acceptance",
+                  standing->judged > 0 ? (double)standing->accepted / standing->judged : NAN);
+  return result;
+}
+
+static void put_progress(struct json *status, const struct snapshot *snapshot) {
+  if (!snapshot->running) {
+    json_put_null(status, "progress");
+    return;
+  }
+  struct json *progress = json_put(status, "progress", json_object());
+  json_put_string(progress, "method", METHODS[snapshot->method].name);
+  if (snapshot->method != METHOD_HMC_RUN)
+    return;
+  json_put_integer(progress, "until", snapshot->until);
+  json_put_number(progress, "fraction",
+                  (double)snapshot->forces_done / (double)snapshot->forces_per_trajectory);
+}
+
+static void put_setup(struct json *status, const struct setup *setup) {
+  json_put_string(status, "name", setup->ensemble->name);
+  json_put_ints(status, "lattice", setup->ensemble->lattice, 4);
+  json_put_integer(status, "ranks", setup->ranks);
+  json_put_ints(status, "grid", setup->grid, 4);
+  json_put_string(status, "backend", backend_name(setup->placements[0].device.backend));
+  struct json *devices = json_put(status, "devices", json_array());
+  for (int rank = 0; rank < setup->ranks; rank++) {
+    const struct placement *placement = &setup->placements[rank];
+    struct json *device = json_put(devices, NULL, json_object());
+    json_put_integer(device, "rank", rank);
+    json_put_string(device, "host", placement->host);
+    json_put_string(device, "name", placement->device.name);
+    json_put_string(device, "place", placement->device.place);
+    json_put_integer(device, "threads", placement->device.threads);
+    json_put_integer(device, "sharers", placement->sharers);
+  }
+  json_put_bool(status, "read_only", setup->read_only);
+  json_put_string(status, "version", HMCD_VERSION);
+  json_put_string(status, "build", setup->build);
+}
+
+struct json *result_status(const struct setup *setup, const struct snapshot *snapshot) {
+  struct json *status = result_standing(&snapshot->standing);
+  const char *activity = snapshot->running || snapshot->queued > 0 ? "running" : "idle";
+  json_put_string(status, "state", snapshot->stopping ? "stopping" : activity);
+  json_put_bool(status, "open", snapshot->open);
+  json_put_integer(status, "queue", snapshot->queued);
+  put_progress(status, snapshot);
+  struct json *memory = json_put(status, "memory", json_object());
+  json_put_integer(memory, "allocated_bytes", (int64_t)snapshot->counters.allocated_bytes);
+  json_put_integer(memory, "allocations", (int64_t)snapshot->counters.allocations);
+  json_put_integer(memory, "transferred_bytes", (int64_t)snapshot->counters.transferred_bytes);
+  put_setup(status, setup);
+  return status;
+}
+
+struct json *result_stopping(void) {
+  struct json *result = json_object();
+  json_put_string(result, "state", "stopping");
+  return result;
+}
+
+static struct json *force_to_json(const struct force_event *force) {
+  struct json *object = json_object();
+  json_put_number(object, "l1", force->l1);
+  json_put_number(object, "l2", force->l2);
+  json_put_number(object, "rms", force->rms);
+  json_put_number(object, "norm2", force->norm2);
+  json_put_number(object, "dt", force->dt);
+  return object;
+}
+
+struct json *result_forces(const struct ensemble *ensemble, const struct force_stats *forces) {
+  struct term_info terms[MAX_TERMS];
+  const int count = ensemble_terms(ensemble, terms);
+  struct json *result = json_object(), *by_name = json_put(result, "terms", json_object());
+  for (int i = 0; i < count; i++) {
+    const struct force_stats *stats = &forces[i];
+    const double kicks = fmax((double)stats->count, 1);
+    struct json *term = json_put(by_name, terms[i].name, force_to_json(&stats->latest));
+    json_put_integer(term, "count", stats->count);
+    json_put_number(term, "l1_mean", stats->l1.sum / kicks);
+    json_put_number(term, "l1_max", stats->l1.max);
+    json_put_number(term, "l2_mean", stats->l2.sum / kicks);
+    json_put_number(term, "l2_max", stats->l2.max);
+    json_put_number(term, "rms_mean", stats->rms.sum / kicks);
+    json_put_number(term, "rms_max", stats->rms.max);
+    json_put_integer(term, "iterations", stats->iterations);
+    json_put_number(term, "seconds", stats->seconds);
+  }
+  return result;
+}
+
+struct json *result_kick(const struct ensemble *ensemble, const struct force_stats *forces,
+                         uint64_t kicked) {
+  struct term_info terms[MAX_TERMS];
+  const int count = ensemble_terms(ensemble, terms);
+  struct json *result = json_object(), *by_name = json_put(result, "terms", json_object());
+  for (int i = 0; i < count; i++)
+    if (kicked >> i & 1)
+      json_put_integer(json_put(by_name, terms[i].name, force_to_json(&forces[i].latest)),
+                       "iterations", forces[i].latest.iterations);
+  return result;
+}
+
+struct json *result_check(const struct ensemble *ensemble, const struct check_report *report) {
+  struct json *result = json_object();
+  json_put_number(result, "dh", report->dh);
+  struct json *reversibility = json_put(result, "reversibility", json_object());
+  json_put_number(reversibility, "h_error", report->h_error);
+  json_put_number(reversibility, "link_error", report->link_error);
+  json_put_number(reversibility, "momentum_error", report->momentum_error);
+  struct term_info terms[MAX_TERMS];
+  const int count = ensemble_terms(ensemble, terms);
+  struct json *by_name = json_put(result, "terms", json_object());
+  for (int i = 0; i < count; i++) {
+    struct json *term = json_put(by_name, terms[i].name, json_object());
+    json_put_number(term, "analytic", report->terms[i].analytic);
+    json_put_number(term, "numeric", report->terms[i].numeric);
+    json_put_number(term, "relative_error", report->terms[i].relative_error);
+  }
+  return result;
+}
+
+struct json *result_energy(const struct ensemble *ensemble, const struct energy *energy) {
+  struct json *result = json_object();
+  json_put_number(result, "h", energy->h);
+  json_put_number(result, "kinetic", energy->kinetic);
+  struct term_info terms[MAX_TERMS];
+  const int count = ensemble_terms(ensemble, terms);
+  struct json *by_name = json_put(result, "terms", json_object());
+  for (int i = 0; i < count; i++)
+    json_put_number(by_name, terms[i].name, energy->terms[i]);
+  return result;
+}
+
+struct json *result_discarded(int trajectory) {
+  struct json *result = json_object();
+  json_put_integer(result, "trajectory", trajectory);
+  json_put_bool(result, "discarded", true);
+  return result;
+}
+
+struct json *result_gauge_file(const struct gauge_file_info *info) {
+  struct json *result = json_object();
+  json_put_string(result, "format", FORMAT_NAMES[info->format]);
+  json_put_ints(result, "lattice", info->lattice, 4);
+  json_put_integer(result, "precision", info->precision);
+  json_put_bool(result, "verified", info->verified);
+  char digits[9];
+  snprintf(digits, sizeof digits, "%08" PRIx32, info->checksum);
+  json_put_string(result, "file_checksum", digits);
+  json_put_number(result, "plaquette", info->plaquette);
+  json_put_number(result, "link_trace", info->link_trace);
+  return result;
+}
+
+struct json *result_gauge(const struct gauge_measurement *measurement) {
+  struct json *result = json_object();
+  json_put_number(result, "plaquette", measurement->plaquette);
+  json_put_number(result, "plaquette_spatial", measurement->plaquette_spatial);
+  json_put_number(result, "plaquette_temporal", measurement->plaquette_temporal);
+  json_put_number(result, "rectangle", measurement->rectangle);
+  json_put_number(result, "link_trace", measurement->link_trace);
+  json_put_numbers(result, "polyakov_loop", measurement->polyakov_loop, 2);
+  json_put_number(result, "action", measurement->action);
+  result_put_checksum(result, measurement->checksum);
+  return result;
+}
+
+struct json *result_logdet(const double logdet[2]) {
+  struct json *result = json_object();
+  json_put_number(result, "even", logdet[0]);
+  json_put_number(result, "odd", logdet[1]);
+  return result;
+}
+
+struct json *result_pion(const double *correlator, int slices, int64_t iterations) {
+  struct json *result = json_object();
+  json_put_numbers(result, "correlator", correlator, slices);
+  json_put_integer(result, "iterations", iterations);
+  return result;
+}

@@ -1,0 +1,74 @@
+/* What the methods return, from typed structs to JSON that the caller owns. */
+#ifndef HMCD_PROTO_RESULTS_H
+#define HMCD_PROTO_RESULTS_H
+
+#include "comm/placement.h"
+#include "core/formats/gauge_file.h"
+#include "core/hmc/record.h"
+#include "core/measure/gauge.h"
+#include "proto/methods.h"
+
+/* What stays the same while a daemon runs. */
+struct setup {
+  const struct ensemble *ensemble;
+  const char *build;
+  int ranks, grid[4];
+  const struct placement *placements; /* of every rank */
+  bool read_only;
+};
+
+/* Where the chain stands after its last complete trajectory. */
+struct standing {
+  int trajectory;
+  double plaquette;
+  uint64_t checksum;
+  int judged, accepted; /* trajectories after the warm-up, and those of them accepted */
+};
+
+struct norm_stats {
+  double sum, max;
+};
+
+struct force_stats {
+  struct force_event latest;
+  int64_t count, iterations;
+  double seconds;
+  struct norm_stats l1, l2, rms;
+};
+
+/* What changes while it runs: all that queries are answered from. */
+struct snapshot {
+  struct standing standing;
+  bool open;    /* a trajectory, by md.begin */
+  bool running; /* a job; the next four describe it */
+  enum method method;
+  int until;
+  int64_t forces_done, forces_per_trajectory;
+  int queued;
+  bool stopping;
+  struct device_counters counters;
+  int64_t history_bytes;
+  struct force_stats forces[MAX_TERMS];
+};
+
+struct json *result_status(const struct setup *setup, const struct snapshot *snapshot);
+struct json *result_stopping(void);
+struct json *result_forces(const struct ensemble *ensemble, const struct force_stats *forces);
+struct json *result_standing(const struct standing *standing);
+struct json *result_check(const struct ensemble *ensemble, const struct check_report *report);
+struct json *result_energy(const struct ensemble *ensemble, const struct energy *energy);
+
+/* The latest force of each term whose bit is set. */
+struct json *result_kick(const struct ensemble *ensemble, const struct force_stats *forces,
+                         uint64_t kicked);
+
+struct json *result_discarded(int trajectory);
+struct json *result_gauge_file(const struct gauge_file_info *info);
+struct json *result_gauge(const struct gauge_measurement *measurement);
+struct json *result_logdet(const double logdet[2]);
+struct json *result_pion(const double *correlator, int slices, int64_t iterations);
+
+/* As 16 hex digits. */
+void result_put_checksum(struct json *parent, uint64_t checksum);
+
+#endif

@@ -1,0 +1,42 @@
+/* The envelopes of JSON-RPC 2.0. */
+#ifndef HMCD_PROTO_RPC_H
+#define HMCD_PROTO_RPC_H
+
+#include "proto/request.h"
+
+enum rpc_code {
+  RPC_OK = 0,
+  RPC_PARSE_ERROR = -32700,
+  RPC_INVALID_REQUEST = -32600,
+  RPC_UNKNOWN_METHOD = -32601,
+  RPC_INVALID_PARAMS = -32602,
+  RPC_WRONG_STATE = -32001,
+  RPC_NUMERICAL = -32002,
+  RPC_SYSTEM = -32003,
+  RPC_STOPPING = -32004,
+  RPC_BUSY = -32005,
+};
+
+enum rpc_code rpc_code_of(enum status status);
+
+/* Who asked, as far as the reply is concerned. */
+struct rpc_caller {
+  bool wants_reply;      /* false for a notification */
+  const struct json *id; /* points into the call; NULL stands for null */
+};
+
+/* Validates one call. `caller` is set even if that fails. */
+enum rpc_code rpc_read_call(struct json *call, const struct ensemble *ensemble,
+                            struct rpc_caller *caller, struct request *request,
+                            struct error *error);
+
+/* Messages as text to free(), without the newline. They take over `params` and `result`. */
+char *rpc_call(const char *method, struct json *params);
+char *rpc_result(const struct json *id, struct json *result);
+char *rpc_error(const struct json *id, enum rpc_code code, const char *message);
+
+/* Gives the result of a reply, to json_free(), or else the reply's error. */
+enum rpc_code rpc_read_reply(const char *text, size_t length, struct json **result,
+                             struct error *error);
+
+#endif

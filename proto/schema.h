@@ -1,0 +1,69 @@
+/* Tables that describe JSON values. One table validates a value, fills in its defaults, and yields
+ * both the help text and the JSON Schema. Lists in a table end with a zero entry. */
+#ifndef HMCD_PROTO_SCHEMA_H
+#define HMCD_PROTO_SCHEMA_H
+
+#include "proto/json.h"
+
+#include <stdio.h>
+
+enum type_kind {
+  TYPE_BOOL,
+  TYPE_INTEGER, /* from min to max */
+  TYPE_REAL,    /* from min to max, or strictly between them if `open` */
+  TYPE_SEED,    /* 64 bits, as a number or a string of digits */
+  TYPE_TEXT,    /* from 1 to max bytes */
+  TYPE_NAME,    /* letters, digits and `punctuation` */
+  TYPE_CHOICE,  /* one of `choices`, in any letter case */
+  TYPE_LIST,    /* from min to max of `item` */
+  TYPE_OBJECT,  /* with `keys` */
+  TYPE_EITHER,  /* `string` for a string, otherwise `object` */
+};
+
+struct type {
+  enum type_kind kind;
+  bool open;
+  double min, max;
+  const char *punctuation;
+  const char *const *choices;
+  const struct key *keys;
+  const char *const *unsupported; /* choices or keys of the protocol that this version lacks */
+  const struct type *item, *string, *object;
+};
+
+struct key {
+  const char *name;
+  const struct type *type;
+  const char *fallback; /* the default as JSON, KEY_REQUIRED or KEY_OPTIONAL */
+  const char *help;
+};
+
+extern const char KEY_REQUIRED[], KEY_OPTIONAL[];
+
+#define TYPE(...) (&(const struct type){.kind = __VA_ARGS__})
+#define KEYS(...) ((const struct key[]){__VA_ARGS__, {0}})
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* Validates `value` and adds the defaults. An error starts with the path of the key at fault. */
+enum status schema_check(const struct type *type, struct json *value, struct error *error);
+
+/* The place of `word` in `words`, ignoring letter case, or -1. `words` may be NULL. */
+int schema_word_index(const char *const *words, const char *word);
+
+/* Reads a TYPE_SEED; false if it is none. */
+bool schema_seed(const struct json *value, uint64_t *seed);
+
+/* What a value has to be, such as "an integer from 2 to 1024". */
+struct phrase {
+  char text[256];
+};
+struct phrase schema_phrase(const struct type *type);
+
+/* JSON Schema, draft 7. */
+struct json *schema_describe(const struct type *type);
+struct json *schema_describe_key(const struct key *key);
+
+/* Every key within `type`, with its meaning and default. */
+void schema_help(const struct type *type, int indent, FILE *out);
+
+#endif

@@ -1,0 +1,208 @@
+#include "proto/stored.h"
+
+#include "proto/ensemble_file.h"
+#include "proto/limits.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { FORMAT_VERSION = 1 };
+
+const char *const LOG_FILES[LOG_COUNT] = {"history.jsonl", "force.tsv", "superseded.jsonl"};
+
+static const char *const PHASE_NAMES[PHASE_COUNT] = {
+    [PHASE_REFRESH] = "refresh",         [PHASE_ACTION] = "action",
+    [PHASE_SOLVER] = "solver",           [PHASE_GAUGE_FORCE] = "gauge_force",
+    [PHASE_QUARK_FORCE] = "quark_force", [PHASE_DRIFT] = "drift",
+    [PHASE_DECISION] = "decision"};
+
+static enum status read_stream(FILE *file, struct json **value, struct error *error) {
+  char *text = malloc(MAX_MESSAGE_BYTES + 1);
+  if (!text)
+    return error_set(error, STATUS_SYSTEM, "out of memory");
+  const size_t length = fread(text, 1, MAX_MESSAGE_BYTES + 1, file);
+  enum status status;
+  if (ferror(file))
+    status = error_set(error, STATUS_INPUT, "%s", strerror(errno));
+  else if (length > MAX_MESSAGE_BYTES)
+    status = error_set(error, STATUS_INPUT, "larger than %d bytes", MAX_MESSAGE_BYTES);
+  else
+    status = json_parse(text, length, value, error);
+  free(text);
+  return status;
+}
+
+enum status stored_read(const char *path, struct json **value, struct error *error) {
+  *value = NULL;
+  FILE *file = fopen(path, "rbe");
+  if (!file)
+    return error_set(error, STATUS_INPUT, "%s: %s", path, strerror(errno));
+  const enum status status = read_stream(file, value, error);
+  fclose(file);
+  return error_prefix(error, status, "%s", path);
+}
+
+static struct json *versioned_object(void) {
+  struct json *object = json_object();
+  json_put_integer(object, "format_version", FORMAT_VERSION);
+  return object;
+}
+
+static enum status check_version(const struct json *object, struct error *error) {
+  const int version = json_int(json_get(object, "format_version"));
+  if (version != FORMAT_VERSION)
+    return error_set(error, STATUS_INPUT,
+                     "format_version is %d, but hmcd " HMCD_VERSION " reads only %d", version,
+                     FORMAT_VERSION);
+  return STATUS_OK;
+}
+
+static enum status read_count(const struct json *object, const char *key, double max,
+                              int64_t *count, struct error *error) {
+  const double number = json_number(json_get(object, key));
+  *count = 0;
+  if (!(number >= 0 && number <= max && number == floor(number)))
+    return error_set(error, STATUS_INPUT, "\"%s\" is missing or damaged", key);
+  *count = (int64_t)number;
+  return STATUS_OK;
+}
+
+static enum status read_trajectories(const struct json *object, const char *key, int *count,
+                                     struct error *error) {
+  int64_t wide;
+  TRY(read_count(object, key, MAX_TRAJECTORY, &wide, error));
+  *count = (int)wide;
+  return STATUS_OK;
+}
+
+static uint64_t read_checksum(const struct json *object) {
+  return strtoull(json_string(json_get(object, "checksum")), NULL, 16);
+}
+
+struct json *stored_record(const struct setup *setup, const struct trajectory_record *record,
+                           bool manual) {
+  struct json *line = versioned_object();
+  json_put_integer(line, "trajectory", record->trajectory);
+  json_put_number(line, "dh", record->dh);
+  json_put_bool(line, "accepted", record->accepted);
+  json_put_bool(line, "warmup", record->warmup);
+  json_put_bool(line, "manual", manual);
+  json_put_number(line, "plaquette", record->plaquette);
+  result_put_checksum(line, record->checksum);
+  json_put_number(line, "seconds", record->seconds);
+  json_put_number(line, "kinetic_change", record->kinetic_change);
+
+  struct term_info terms[MAX_TERMS];
+  const int count = ensemble_terms(setup->ensemble, terms);
+  struct json *by_name = json_put(line, "terms", json_object());
+  for (int i = 0; i < count; i++) {
+    struct json *term = json_put(by_name, terms[i].name, json_object());
+    json_put_number(term, "action_change", record->terms[i].action_change);
+    json_put_integer(term, "count", record->terms[i].forces);
+    json_put_number(term, "l1_max", record->terms[i].l1_max);
+    json_put_number(term, "l2_max", record->terms[i].l2_max);
+    json_put_number(term, "rms_mean", record->terms[i].rms_mean);
+    json_put_integer(term, "iterations", record->terms[i].iterations);
+    json_put_number(term, "seconds", record->terms[i].seconds);
+  }
+  struct json *phases = json_put(line, "phases", json_object());
+  for (int phase = 0; phase < PHASE_COUNT; phase++)
+    json_put_number(json_put(phases, PHASE_NAMES[phase], json_object()), "seconds",
+                    record->phase_seconds[phase]);
+
+  json_put_string(line, "build", setup->build);
+  json_put_string(line, "backend", backend_name(setup->placements[0].device.backend));
+  json_put_string(line, "device", setup->placements[0].device.name);
+  json_put(line, "settings", ensemble_settings(setup->ensemble));
+  return line;
+}
+
+enum status stored_read_outcome(const char *line, size_t length, struct outcome *outcome,
+                                struct error *error) {
+  struct json *record;
+  TRY(json_parse(line, length, &record, error));
+  outcome->dh = json_number(json_get(record, "dh"));
+  outcome->checksum = read_checksum(record);
+  const enum status status = read_trajectories(record, "trajectory", &outcome->trajectory, error);
+  json_free(record);
+  return status;
+}
+
+void stored_force_row(FILE *out, const char *term, const struct force_event *force,
+                      int trajectory) {
+  fprintf(out, "%s\t%s\t%s\t%s\t%d\n", term, json_numeral(force->l1).text,
+          json_numeral(force->l2).text, json_numeral(force->dt).text, trajectory);
+}
+
+struct json *stored_checkpoint(const struct checkpoint *checkpoint, const char *build) {
+  struct json *file = versioned_object();
+  json_put_integer(file, "trajectory", checkpoint->standing.trajectory);
+  json_put_string(file, "links", checkpoint->links);
+  result_put_checksum(file, checkpoint->standing.checksum);
+  json_put_number(file, "plaquette", checkpoint->standing.plaquette);
+  json_put_integer(file, "judged", checkpoint->standing.judged);
+  json_put_integer(file, "accepted", checkpoint->standing.accepted);
+  struct json *logs = json_put(file, "logs", json_object());
+  for (int log = 0; log < LOG_COUNT; log++)
+    json_put_integer(json_put(logs, LOG_FILES[log], versioned_object()), "bytes",
+                     checkpoint->log_bytes[log]);
+  json_put_string(file, "build", build);
+  json_put(file, "ensemble", ensemble_to_json(&checkpoint->ensemble));
+  return file;
+}
+
+static enum status read_checkpoint(struct json *file, struct checkpoint *checkpoint,
+                                   struct error *error) {
+  TRY(check_version(file, error));
+  struct standing *standing = &checkpoint->standing;
+  TRY(read_trajectories(file, "trajectory", &standing->trajectory, error));
+  TRY(read_trajectories(file, "judged", &standing->judged, error));
+  TRY(read_trajectories(file, "accepted", &standing->accepted, error));
+  standing->checksum = read_checksum(file);
+  standing->plaquette = json_number(json_get(file, "plaquette"));
+  snprintf(checkpoint->links, sizeof checkpoint->links, "%s", json_string(json_get(file, "links")));
+  for (int log = 0; log < LOG_COUNT; log++) {
+    const struct json *entry = json_get(json_get(file, "logs"), LOG_FILES[log]);
+    enum status status = check_version(entry, error);
+    if (status == STATUS_OK)
+      status = read_count(entry, "bytes", 0x1p53, &checkpoint->log_bytes[log], error);
+    TRY(error_prefix(error, status, "%s", LOG_FILES[log]));
+  }
+  return error_prefix(
+      error, ensemble_read(json_get(file, "ensemble"), &checkpoint->ensemble, error), "ensemble");
+}
+
+enum status stored_read_checkpoint(const char *path, struct checkpoint *checkpoint,
+                                   struct error *error) {
+  struct json *file;
+  TRY(stored_read(path, &file, error));
+  const enum status status = read_checkpoint(file, checkpoint, error);
+  json_free(file);
+  return error_prefix(error, status, "%s", path);
+}
+
+struct json *stored_endpoint(const struct endpoint *endpoint) {
+  struct json *file = versioned_object();
+  json_put_string(file, "host", endpoint->host);
+  json_put_integer(file, "pid", endpoint->pid);
+  if (endpoint->job[0])
+    json_put_string(file, "job", endpoint->job);
+  else
+    json_put_null(file, "job");
+  json_put_string(file, "socket", endpoint->socket);
+  return file;
+}
+
+enum status stored_read_endpoint(const char *path, struct endpoint *endpoint, struct error *error) {
+  struct json *file;
+  TRY(stored_read(path, &file, error));
+  snprintf(endpoint->host, sizeof endpoint->host, "%s", json_string(json_get(file, "host")));
+  snprintf(endpoint->socket, sizeof endpoint->socket, "%s", json_string(json_get(file, "socket")));
+  snprintf(endpoint->job, sizeof endpoint->job, "%s", json_string(json_get(file, "job")));
+  endpoint->pid = json_int(json_get(file, "pid"));
+  const enum status status = check_version(file, error);
+  json_free(file);
+  return error_prefix(error, status, "%s", path);
+}
