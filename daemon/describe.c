@@ -1,0 +1,63 @@
+#include "daemon/describe.h"
+
+#include "core/hmc/chain.h"
+#include "daemon/log.h"
+#include "proto/ensemble_keys.h"
+
+#include <inttypes.h>
+
+static void describe_levels(const struct ensemble *ensemble) {
+  struct term_info terms[MAX_TERMS];
+  ensemble_terms(ensemble, terms);
+  for (int i = 0; i < ensemble->trajectory.level_count; i++) {
+    const struct level_params *level = &ensemble->trajectory.levels[i];
+    char names[MAX_TERMS * (TERM_NAME_SIZE + 1)] = "";
+    for (int j = 0, used = 0; j < level->term_count; j++)
+      used += snprintf(names + used, sizeof names - used, " %s", terms[level->terms[j]].name);
+    log_line(LOG_INFO, "level %d: %s, steps %d, terms%s", i, INTEGRATOR_NAMES[level->integrator],
+             level->steps, names);
+  }
+}
+
+void describe_plan(const struct ensemble *ensemble, const int grid[4]) {
+  const int *size = ensemble->lattice;
+  log_line(LOG_INFO, "ensemble %s: lattice %dx%dx%dx%d, seed %" PRIu64 ", start %s, warmup %d",
+           ensemble->name, size[0], size[1], size[2], size[3], ensemble->seed,
+           ensemble->start.kind == START_FILE ? ensemble->start.file
+                                              : START_NAMES[ensemble->start.kind],
+           ensemble->warmup);
+  log_line(LOG_INFO, "gauge: beta %.12g, c1 %.12g", ensemble->gauge.beta, ensemble->gauge.c1);
+  for (int i = 0; i < ensemble->quark_count; i++) {
+    const struct quark_params *quark = &ensemble->quarks[i];
+    log_line(LOG_INFO, "quark %s: %s, flavours %d, mass %.12g (kappa %.12g), csw %.12g",
+             quark->name, QUARK_KIND_NAMES[quark->kind], quark->flavours, quark->mass,
+             1 / (2 * (quark->mass + 4)), quark->csw);
+  }
+  log_line(LOG_INFO, "trajectory: length %.12g, tolerance %g in forces and %g in actions",
+           ensemble->trajectory.length, ensemble->tolerance.force, ensemble->tolerance.action);
+  describe_levels(ensemble);
+  log_line(LOG_INFO, "grid %d,%d,%d,%d: %dx%dx%dx%d sites and %.1f MiB of memory per rank", grid[0],
+           grid[1], grid[2], grid[3], size[0] / grid[0], size[1] / grid[1], size[2] / grid[2],
+           size[3] / grid[3], (double)chain_memory(ensemble, grid) / (1 << 20));
+}
+
+void describe_devices(const struct setup *setup, const char *why_cpu) {
+  log_line(LOG_INFO, "backend %s%s%s", backend_name(setup->placements[0].device.backend),
+           why_cpu ? ": " : "", why_cpu ? why_cpu : "");
+  int sharing = 0;
+  for (int rank = 0; rank < setup->ranks; rank++) {
+    const struct placement *placement = &setup->placements[rank];
+    const struct device_info *device = &placement->device;
+    if (device->backend == BACKEND_CPU) {
+      log_line(LOG_INFO, "rank %d on %s: %s, threads %d", rank, placement->host, device->name,
+               device->threads);
+      continue;
+    }
+    log_line(LOG_INFO, "rank %d on %s: %s, GPU %d at %s", rank, placement->host, device->name,
+             device->index, device->place);
+    sharing += placement->sharers > 1;
+  }
+  if (sharing > 0)
+    log_line(LOG_WARNING, "%d ranks share a GPU with another, which is slow; start one per GPU",
+             sharing);
+}

@@ -1,0 +1,13 @@
+/* The log's opening lines: what is about to run, and where. */
+#ifndef HMCD_DAEMON_DESCRIBE_H
+#define HMCD_DAEMON_DESCRIBE_H
+
+#include "proto/results.h"
+
+/* The action, the terms by level, the resolved grid and the memory. Needs no MPI or device. */
+void describe_plan(const struct ensemble *ensemble, const int grid[4]);
+
+/* The back end and each rank's device. `why_cpu` says why no GPU was taken, or is NULL. */
+void describe_devices(const struct setup *setup, const char *why_cpu);
+
+#endif

@@ -1,0 +1,36 @@
+/* File operations of a single rank. They are checked and, where they say so, survive a power cut.
+ */
+#ifndef HMCD_DAEMON_DISK_H
+#define HMCD_DAEMON_DISK_H
+
+#include "core/params.h"
+#include "proto/json.h"
+
+struct path {
+  char text[PATH_SIZE];
+};
+
+struct path path_of(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* "cannot VERB PATH: " and errno's text. STATUS_INPUT if the path is to blame. */
+enum status disk_error(struct error *error, const char *verb, const char *path);
+
+/* -1 if there is no such file. */
+int64_t disk_size(const char *path);
+
+/* Do both exist and lead to one file? */
+bool disk_same_file(const char *a, const char *b);
+
+/* Adds to a file that must hold `size` bytes, creating it if need be. Does not sync. */
+enum status disk_append(const char *path, int64_t size, const char *data, size_t length,
+                        struct error *error);
+
+enum status disk_sync(const char *path, struct error *error);
+
+/* Replaces the file whole or not at all, durably. */
+enum status disk_replace(const char *path, const char *data, size_t length, struct error *error);
+
+/* The same with `value`, which it frees. */
+enum status disk_replace_json(const char *path, struct json *value, struct error *error);
+
+#endif

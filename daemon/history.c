@@ -1,0 +1,93 @@
+#include "daemon/history.h"
+
+#include "daemon/disk.h"
+#include "proto/limits.h"
+#include "proto/stored.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+struct reader {
+  FILE *file;
+  int64_t offset, end;
+  char *line;
+  size_t capacity;
+};
+
+static enum status next_line(struct reader *reader, size_t *length, struct error *error) {
+  const ssize_t count = getline(&reader->line, &reader->capacity, reader->file);
+  *length = 0;
+  if (count <= 0)
+    return error_set(error, STATUS_SYSTEM, "it ends early, at byte %" PRId64, reader->offset);
+  *length = (size_t)count;
+  reader->offset += count;
+  return STATUS_OK;
+}
+
+/* Leaves the record in `line`, without its newline. */
+static enum status next_record(struct reader *reader, struct outcome *outcome,
+                               struct error *error) {
+  const int64_t start = reader->offset;
+  size_t length;
+  TRY(next_line(reader, &length, error));
+  if (stored_read_outcome(reader->line, length, outcome, error) != STATUS_OK)
+    return error_prefix(error, STATUS_SYSTEM, "the record at byte %" PRId64 " is damaged", start);
+  reader->line[length - 1] = '\0';
+  return STATUS_OK;
+}
+
+/* Goes to the first line that starts at or after `offset`. */
+static enum status seek_line(struct reader *reader, int64_t offset, struct error *error) {
+  reader->offset = offset > 0 ? offset - 1 : 0;
+  if (fseeko(reader->file, reader->offset, SEEK_SET) != 0)
+    return error_set(error, STATUS_SYSTEM, "cannot seek");
+  size_t length;
+  return offset > 0 ? next_line(reader, &length, error) : STATUS_OK;
+}
+
+static enum status seek_trajectory(struct reader *reader, int trajectory, struct error *error) {
+  int64_t low = 0, high = reader->end;
+  while (low < high) {
+    const int64_t middle = low + (high - low) / 2;
+    TRY(seek_line(reader, middle, error));
+    struct outcome outcome = {.trajectory = trajectory};
+    if (reader->offset < reader->end)
+      TRY(next_record(reader, &outcome, error));
+    if (outcome.trajectory < trajectory)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return seek_line(reader, low, error);
+}
+
+static enum status read_records(struct reader *reader, int from, int to, struct json *result,
+                                struct error *error) {
+  struct json *records = json_put(result, "records", json_array());
+  TRY(seek_trajectory(reader, from, error));
+  const int64_t first = reader->offset;
+  while (reader->offset < reader->end) {
+    struct outcome outcome;
+    TRY(next_record(reader, &outcome, error));
+    if (outcome.trajectory > to)
+      break;
+    if (reader->offset - first > MAX_HISTORY_BYTES) {
+      json_put_integer(result, "next", outcome.trajectory);
+      break;
+    }
+    json_put_verbatim(records, NULL, reader->line);
+  }
+  return STATUS_OK;
+}
+
+enum status history_read(const char *path, int64_t bytes, int from, int to, struct json **result,
+                         struct error *error) {
+  struct reader reader = {.file = fopen(path, "rbe"), .end = bytes};
+  if (!reader.file)
+    return disk_error(error, "read", path);
+  *result = json_object();
+  const enum status status = read_records(&reader, from, to, *result, error);
+  free(reader.line);
+  fclose(reader.file);
+  return error_prefix(error, status, "%s", path);
+}

@@ -1,0 +1,142 @@
+#include "daemon/journal.h"
+
+#include "daemon/log.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static struct path log_path(const struct journal *journal, enum log log) {
+  return run_dir_file(journal->dir, LOG_FILES[log]);
+}
+
+static enum status append(struct journal *journal, enum log log, const char *data, size_t length,
+                          struct error *error) {
+  TRY(disk_append(log_path(journal, log).text, journal->bytes[log], data, length, error));
+  journal->bytes[log] += (int64_t)length;
+  return STATUS_OK;
+}
+
+static enum status find_length(const struct journal *journal, enum log log, int64_t *bytes,
+                               struct error *error) {
+  const struct path path = log_path(journal, log);
+  const int64_t size = disk_size(path.text);
+  if (size < 0 && *bytes > 0) {
+    log_line(LOG_WARNING, "%s is gone; starting a new one", path.text);
+    *bytes = 0;
+  }
+  if (size >= 0 && size < *bytes)
+    return error_set(error, STATUS_INPUT,
+                     "%s has %" PRId64 " bytes, but had %" PRId64
+                     " at the checkpoint; restore it, or move it away to start a new one",
+                     path.text, size, *bytes);
+  return STATUS_OK;
+}
+
+enum status journal_open(struct journal *journal, const struct run_dir *dir,
+                         const struct checkpoint *checkpoint, struct error *error) {
+  *journal = (struct journal){.dir = dir};
+  journal->rows = open_memstream(&journal->rows_text, &journal->rows_length);
+  if (!journal->rows)
+    return error_set(error, STATUS_SYSTEM, "out of memory");
+  int64_t bytes[LOG_COUNT];
+  for (int log = 0; log < LOG_COUNT; log++) {
+    bytes[log] = checkpoint->log_bytes[log];
+    TRY(find_length(journal, log, &bytes[log], error));
+  }
+
+  const int trajectory = checkpoint->standing.trajectory;
+  const struct path waiting = run_dir_file(dir, CUT_RECORDS_FILE);
+  TRY(cut_records_collect(&journal->cut, waiting.text, 0, trajectory, error));
+  TRY(cut_records_collect(&journal->cut, log_path(journal, LOG_HISTORY).text, bytes[LOG_HISTORY],
+                          trajectory, error));
+  TRY(cut_records_collect(&journal->cut, log_path(journal, LOG_SUPERSEDED).text,
+                          bytes[LOG_SUPERSEDED], trajectory, error));
+  TRY(cut_records_store(&journal->cut, waiting.text, error));
+  return journal_cut_back(journal, bytes, error);
+}
+
+void journal_close(struct journal *journal) {
+  if (journal->rows)
+    fclose(journal->rows);
+  free(journal->rows_text);
+  cut_records_free(&journal->cut);
+}
+
+enum status journal_begin(struct journal *journal, struct error *error) {
+  if (journal->bytes[LOG_FORCE] == 0)
+    TRY(append(journal, LOG_FORCE, FORCE_HEADER, strlen(FORCE_HEADER), error));
+  return append(journal, LOG_HISTORY, "", 0, error);
+}
+
+void journal_add_force(struct journal *journal, const char *term, const struct force_event *force,
+                       int trajectory) {
+  if (journal->rows)
+    stored_force_row(journal->rows, term, force, trajectory);
+}
+
+void journal_drop_forces(struct journal *journal) {
+  if (journal->rows)
+    rewind(journal->rows);
+}
+
+static enum status keep_superseded(struct journal *journal, const struct outcome *outcome,
+                                   struct error *error) {
+  const struct cut_records *cut = &journal->cut;
+  for (size_t i = cut_records_find(cut, outcome->trajectory);
+       i < cut->count && cut->records[i].outcome.trajectory == outcome->trajectory; i++) {
+    const struct cut_record *old = &cut->records[i];
+    if (outcome_compare(&old->outcome, outcome) == 0)
+      continue;
+    TRY(append(journal, LOG_SUPERSEDED, old->line, strlen(old->line), error));
+    log_line(LOG_WARNING,
+             "trajectory %d came out differently before the restart; that record is in %s. If the "
+             "build, device and settings are the same, suspect the hardware",
+             outcome->trajectory, LOG_FILES[LOG_SUPERSEDED]);
+  }
+  return STATUS_OK;
+}
+
+enum status journal_append(struct journal *journal, const struct json *record,
+                           const struct outcome *outcome, struct error *error) {
+  if (fflush(journal->rows) != 0 || ferror(journal->rows))
+    return error_set(error, STATUS_SYSTEM, "out of memory for the rows of force.tsv");
+  TRY(append(journal, LOG_FORCE, journal->rows_text, journal->rows_length, error));
+  TRY(keep_superseded(journal, outcome, error));
+
+  char *line = json_print(record);
+  if (!line)
+    return error_set(error, STATUS_SYSTEM, "out of memory for the trajectory's record");
+  const size_t length = strlen(line);
+  line[length] = '\n';
+  const enum status status = append(journal, LOG_HISTORY, line, length + 1, error);
+  free(line);
+  return status;
+}
+
+enum status journal_cut_back(struct journal *journal, const int64_t bytes[LOG_COUNT],
+                             struct error *error) {
+  memcpy(journal->bytes, bytes, sizeof journal->bytes);
+  for (int log = 0; log < LOG_COUNT; log++) {
+    const struct path path = log_path(journal, log);
+    if (disk_size(path.text) > bytes[log] && truncate(path.text, bytes[log]) != 0)
+      return disk_error(error, "cut back", path.text);
+  }
+  return STATUS_OK;
+}
+
+enum status journal_sync(const struct journal *journal, struct error *error) {
+  for (int log = 0; log < LOG_COUNT; log++)
+    if (journal->bytes[log] > 0)
+      TRY(disk_sync(log_path(journal, log).text, error));
+  return STATUS_OK;
+}
+
+void journal_settle(struct journal *journal, int trajectory) {
+  const struct cut_records *cut = &journal->cut;
+  if (cut->count == 0 || cut->records[cut->count - 1].outcome.trajectory > trajectory)
+    return;
+  cut_records_free(&journal->cut);
+  unlink(run_dir_file(journal->dir, CUT_RECORDS_FILE).text);
+}

@@ -1,0 +1,46 @@
+/* The logs of a run: history.jsonl, force.tsv and superseded.jsonl. Rank 0 only.
+ *
+ * Logs only grow, and a checkpoint holds their lengths. Whatever lies beyond those is cut off on
+ * resuming and computed again, so that each row ends up in its log exactly once. */
+#ifndef HMCD_DAEMON_JOURNAL_H
+#define HMCD_DAEMON_JOURNAL_H
+
+#include "daemon/cut_records.h"
+#include "daemon/run_dir.h"
+
+struct journal {
+  const struct run_dir *dir;
+  int64_t bytes[LOG_COUNT];
+  struct cut_records cut;
+  FILE *rows; /* of force.tsv, held in memory until their trajectory is complete */
+  char *rows_text;
+  size_t rows_length;
+};
+
+/* Cuts the logs back to `checkpoint`. A log that was removed starts afresh. */
+enum status journal_open(struct journal *journal, const struct run_dir *dir,
+                         const struct checkpoint *checkpoint, struct error *error);
+
+/* Also takes a zeroed journal. */
+void journal_close(struct journal *journal);
+
+/* Creates the logs that are still empty. */
+enum status journal_begin(struct journal *journal, struct error *error);
+
+void journal_add_force(struct journal *journal, const char *term, const struct force_event *force,
+                       int trajectory);
+void journal_drop_forces(struct journal *journal);
+
+/* Writes a trajectory's record and the forces held. After a failure, call journal_cut_back(). */
+enum status journal_append(struct journal *journal, const struct json *record,
+                           const struct outcome *outcome, struct error *error);
+
+enum status journal_cut_back(struct journal *journal, const int64_t bytes[LOG_COUNT],
+                             struct error *error);
+
+enum status journal_sync(const struct journal *journal, struct error *error);
+
+/* Says that a checkpoint at `trajectory` is in place. */
+void journal_settle(struct journal *journal, int trajectory);
+
+#endif

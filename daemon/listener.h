@@ -1,0 +1,21 @@
+/* The listening socket, and endpoint.json, by which clients find it. Rank 0 only. */
+#ifndef HMCD_DAEMON_LISTENER_H
+#define HMCD_DAEMON_LISTENER_H
+
+#include "daemon/run_dir.h"
+
+struct listener {
+  struct path socket;
+  struct path private_dir, endpoint_file; /* empty if there is none */
+  bool bound;
+};
+
+/* Listens at `wanted`, or if that is NULL in the run directory, or in a private one where that is
+ * read-only or too deep. Only the owner can connect. The caller takes over `descriptor`. */
+enum status listener_open(struct listener *listener, const struct run_dir *dir, const char *wanted,
+                          bool read_only, int *descriptor, struct error *error);
+
+/* Removes the files that listener_open() made, also if it failed. */
+void listener_remove(struct listener *listener);
+
+#endif

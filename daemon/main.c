@@ -1,0 +1,108 @@
+/* hmcd: start-up, and the exit status. */
+#include "comm/grid.h"
+#include "daemon/build.h"
+#include "daemon/describe.h"
+#include "daemon/log.h"
+#include "daemon/serve.h"
+#include "daemon/stop.h"
+#include "proto/ensemble_file.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sysexits.h>
+
+static enum status read_ensemble(const char *path, struct ensemble *ensemble, struct error *error) {
+  struct json *file;
+  TRY(stored_read(path, &file, error));
+  const enum status status = ensemble_read(file, ensemble, error);
+  json_free(file);
+  return error_prefix(error, status, "%s", path);
+}
+
+static enum status check(struct options *options, struct error *error) {
+  struct ensemble ensemble;
+  TRY(read_ensemble(options->ensemble_file, &ensemble, error));
+  const int *grid = options->grid;
+  const int64_t implied = grid[0] ? (int64_t)grid[0] * grid[1] * grid[2] * grid[3] : 1;
+  const int ranks = options->ranks ? options->ranks : (int)(implied < INT32_MAX ? implied : 1);
+  TRY(grid_resolve(ensemble.lattice, ranks, options->grid, error));
+  describe_plan(&ensemble, grid);
+  if (ensemble.start.kind == START_FILE && disk_size(ensemble.start.file) < 0)
+    log_line(LOG_WARNING, "start.file: %s does not exist; only a resumed run can do without it",
+             ensemble.start.file);
+  return STATUS_OK;
+}
+
+static enum status run_on_devices(struct setup *setup, const struct options *options,
+                                  const char *why_cpu, bool *work_left, struct error *error) {
+  struct placement *placements = calloc((size_t)setup->ranks, sizeof *placements);
+  enum status status =
+      comm_agree(placements ? STATUS_OK : error_set(error, STATUS_SYSTEM, "out of memory"), error);
+  if (placements && status == STATUS_OK) {
+    for (int rank = 0; rank < setup->ranks; rank++)
+      placements[rank] = *placement_of(rank);
+    setup->placements = placements;
+    describe_devices(setup, why_cpu);
+    struct run run;
+    status = run_open(&run, setup, options, error);
+    if (status == STATUS_OK)
+      status = serve(&run, options, work_left, error);
+    run_close(&run);
+  }
+  free(placements);
+  return status;
+}
+
+static enum status run_daemon(const struct options *options, bool *work_left, struct error *error) {
+  struct ensemble ensemble = {0};
+  TRY(ON_RANK_0(read_ensemble(options->ensemble_file, &ensemble, error), error));
+  comm_broadcast(&ensemble, sizeof ensemble);
+  struct setup setup = {&ensemble, build_name(), comm_size(), .read_only = options->inspect};
+  memcpy(setup.grid, options->grid, sizeof setup.grid);
+  TRY(grid_resolve(ensemble.lattice, setup.ranks, setup.grid, error));
+  log_line(LOG_INFO, "hmcd %s", setup.build);
+  describe_plan(&ensemble, setup.grid);
+
+  TRY(placement_open(options->backend, error));
+  const bool fell_back = options->backend == CHOOSE_AUTO && device_info()->backend == BACKEND_CPU;
+  const enum status status =
+      run_on_devices(&setup, options, fell_back ? error->message : NULL, work_left, error);
+  placement_close();
+  return status;
+}
+
+static int conclude(enum status status, const struct error *error) {
+  static const int exit_statuses[] = {[STATUS_OK] = 0,
+                                      [STATUS_INPUT] = 2,
+                                      [STATUS_STATE] = 1,
+                                      [STATUS_NUMERICAL] = 3,
+                                      [STATUS_SYSTEM] = 1};
+  if (status != STATUS_OK)
+    log_line(LOG_ERROR, "%s", error->message);
+  return exit_statuses[status];
+}
+
+int main(int argc, char **argv) {
+  struct options options;
+  struct error error = {""};
+  enum status status = options_parse(argc, argv, &options, &error);
+  if (options.mode == MODE_HELP)
+    return fputs(USAGE, stdout) < 0;
+  if (options.mode == MODE_VERSION)
+    return printf("hmcd %s\n", build_name()) < 0;
+  if (options.mode == MODE_CHECK)
+    return conclude(status == STATUS_OK ? check(&options, &error) : status, &error);
+
+  /* MPI starts even for bad arguments, so that one rank reports them and not all. */
+  stop_catch_signals();
+  struct error start_error;
+  const enum status started = comm_start(&start_error);
+  if (started != STATUS_OK)
+    return conclude(started, &start_error);
+  bool work_left = false;
+  if (status == STATUS_OK)
+    status = run_daemon(&options, &work_left, &error);
+  const int exit_status = conclude(status, &error);
+  comm_stop();
+  return exit_status == 0 && work_left ? EX_TEMPFAIL : exit_status;
+}

@@ -1,0 +1,153 @@
+#include "daemon/options.h"
+
+#include "core/hmc/ensemble.h"
+#include "proto/schema.h"
+#include "proto/suggest.h"
+
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char USAGE[] =
+    "usage: mpirun -n N hmcd ENSEMBLE.json --dir RUN [OPTION...]\n"
+    "       hmcd ENSEMBLE.json --check [--ranks N] [--grid X,Y,Z,T]\n"
+    "\n"
+    "Generates a lattice-QCD ensemble by HMC and takes JSON-RPC jobs on a Unix socket.\n"
+    "\n"
+    "  --dir RUN         the run directory; an existing one is resumed\n"
+    "  --socket PATH     where to listen (default RUN/hmcd.sock)\n"
+    "  --grid X,Y,Z,T    ranks along each axis (default: the grid with the least halo)\n"
+    "  --backend NAME    auto (default), cpu or cuda\n"
+    "  --until N         run to trajectory N, then exit\n"
+    "  --inspect         open RUN read-only\n"
+    "  --solver-batch N  iterations between looks at a solver's state; changes no result\n"
+    "  --check           validate the file; print the terms, the grid and the memory per rank\n"
+    "  --ranks N         the number of ranks that --check plans for\n"
+    "  --help, --version\n"
+    "\n"
+    "Exit status: 0 done or shut down, 75 stopped with work left, 3 numerical failure,\n"
+    "2 bad arguments or input, 1 anything else. `hmcctl help ensemble` lists the file's keys.\n";
+
+enum { MAX_RANKS = 1 << 24 };
+
+static const struct option OPTIONS[] = {{"dir", required_argument, NULL, 'd'},
+                                        {"socket", required_argument, NULL, 's'},
+                                        {"grid", required_argument, NULL, 'g'},
+                                        {"backend", required_argument, NULL, 'b'},
+                                        {"until", required_argument, NULL, 'u'},
+                                        {"inspect", no_argument, NULL, 'i'},
+                                        {"solver-batch", required_argument, NULL, 'B'},
+                                        {"check", no_argument, NULL, 'c'},
+                                        {"ranks", required_argument, NULL, 'r'},
+                                        {"help", no_argument, NULL, 'h'},
+                                        {"version", no_argument, NULL, 'V'},
+                                        {0}};
+
+static enum status parse_int(const char *text, int min, int max, int *value, struct error *error) {
+  char *end;
+  const long long number = strtoll(text, &end, 10);
+  if (end == text || *end || number < min || number > max)
+    return error_set(error, STATUS_INPUT, "expected an integer from %d to %d, got \"%s\"", min, max,
+                     text);
+  *value = (int)number;
+  return STATUS_OK;
+}
+
+static enum status parse_grid(const char *text, int grid[4], struct error *error) {
+  const char *at = text;
+  for (int axis = 0; axis < 4; axis++) {
+    char *end;
+    const long ranks = strtol(at, &end, 10);
+    if (ranks < 1 || ranks > 512 || *end != (axis < 3 ? ',' : '\0'))
+      return error_set(error, STATUS_INPUT,
+                       "expected X,Y,Z,T, four integers from 1 to 512, got \"%s\"", text);
+    grid[axis] = (int)ranks;
+    at = end + 1;
+  }
+  return STATUS_OK;
+}
+
+static enum status parse_backend(const char *text, enum backend_choice *backend,
+                                 struct error *error) {
+  static const char *const names[] = {
+      [CHOOSE_AUTO] = "auto", [CHOOSE_CPU] = "cpu", [CHOOSE_CUDA] = "cuda", NULL};
+  const int index = schema_word_index(names, text);
+  if (index < 0)
+    return error_set(error, STATUS_INPUT, "expected auto, cpu or cuda, got \"%s\"", text);
+  *backend = index;
+  return STATUS_OK;
+}
+
+static enum status apply(int option, const char *value, struct options *options,
+                         struct error *error) {
+  switch (option) {
+  case 'g':
+    return parse_grid(value, options->grid, error);
+  case 'b':
+    return parse_backend(value, &options->backend, error);
+  case 'u':
+    return parse_int(value, 0, MAX_TRAJECTORY, &options->until, error);
+  case 'B':
+    return parse_int(value, 1, 1000000, &options->solver_batch, error);
+  case 'r':
+    return parse_int(value, 1, MAX_RANKS, &options->ranks, error);
+  case 'd':
+    options->dir = value;
+    break;
+  case 's':
+    options->socket = value;
+    break;
+  case 'i':
+    options->inspect = true;
+    break;
+  default:
+    options->mode = MODE_CHECK;
+  }
+  return value && !value[0] ? error_set(error, STATUS_INPUT, "the path is empty") : STATUS_OK;
+}
+
+static enum status refuse_option(const char *argument, struct error *error) {
+  const char *name = argument + strspn(argument, "-");
+  if (strncmp(name, "walltime", strlen("walltime")) == 0)
+    return refuse_unsupported("the option", "--walltime", error);
+  struct suggestion suggestion = {.word = argument};
+  for (const struct option *option = OPTIONS; option->name; option++) {
+    char known[32];
+    snprintf(known, sizeof known, "--%s", option->name);
+    suggest_offer(&suggestion, known);
+  }
+  return suggest_refuse(&suggestion, "option", error);
+}
+
+static enum status check_together(const struct options *options, struct error *error) {
+  if (options->mode == MODE_CHECK)
+    return STATUS_OK;
+  if (!options->dir)
+    return error_set(error, STATUS_INPUT, "--dir RUN is required; see hmcd --help");
+  if (options->ranks)
+    return error_set(error, STATUS_INPUT, "--ranks goes with --check; to run, use mpirun -n N");
+  if (options->inspect && options->until != NO_UNTIL)
+    return error_set(error, STATUS_INPUT, "--inspect is read-only, so it excludes --until");
+  return STATUS_OK;
+}
+
+enum status options_parse(int argc, char **argv, struct options *options, struct error *error) {
+  *options = (struct options){.until = NO_UNTIL};
+  /* The leading colon keeps getopt_long quiet, where every rank would repeat its complaint. */
+  for (int option, index = 0; (option = getopt_long(argc, argv, ":h", OPTIONS, &index)) != -1;) {
+    if (option == 'h' || option == 'V') {
+      options->mode = option == 'h' ? MODE_HELP : MODE_VERSION;
+      return STATUS_OK;
+    }
+    if (option == ':')
+      return error_set(error, STATUS_INPUT, "%s needs a value", argv[optind - 1]);
+    if (option == '?')
+      return refuse_option(optopt ? (char[]){'-', (char)optopt, '\0'} : argv[optind - 1], error);
+    TRY(error_prefix(error, apply(option, optarg, options, error), "--%s", OPTIONS[index].name));
+  }
+  if (argc - optind != 1)
+    return error_set(error, STATUS_INPUT, "expected one ensemble file, got %d; see hmcd --help",
+                     argc - optind);
+  options->ensemble_file = argv[optind];
+  return check_together(options, error);
+}

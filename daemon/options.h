@@ -1,0 +1,28 @@
+/* hmcd's command line. */
+#ifndef HMCD_DAEMON_OPTIONS_H
+#define HMCD_DAEMON_OPTIONS_H
+
+#include "comm/placement.h"
+
+#include <stdbool.h>
+
+enum mode { MODE_SERVE, MODE_CHECK, MODE_HELP, MODE_VERSION };
+
+enum { NO_UNTIL = -1 };
+
+struct options {
+  enum mode mode;
+  const char *ensemble_file, *dir, *socket;
+  int grid[4]; /* zeros to choose */
+  enum backend_choice backend;
+  int until;
+  int ranks; /* for MODE_CHECK */
+  int solver_batch;
+  bool inspect;
+};
+
+extern const char USAGE[];
+
+enum status options_parse(int argc, char **argv, struct options *options, struct error *error);
+
+#endif

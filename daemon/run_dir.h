@@ -1,0 +1,32 @@
+/* The run directory: its layout, its lock, and which paths in it are hmcd's own. */
+#ifndef HMCD_DAEMON_RUN_DIR_H
+#define HMCD_DAEMON_RUN_DIR_H
+
+#include "daemon/disk.h"
+
+#define CHECKPOINT_FILE "checkpoint.json"
+#define SOCKET_FILE "hmcd.sock"
+#define LOCK_FILE "hmcd.lock"
+#define CONFIGS_DIR "configs"
+#define CHECKPOINTS_DIR "checkpoints"
+#define PREVIOUS_CHECKPOINT_FILE CHECKPOINTS_DIR "/previous.json"
+#define CUT_RECORDS_FILE CHECKPOINTS_DIR "/cut.jsonl"
+
+struct run_dir {
+  struct path path; /* absolute */
+  int lock;         /* a descriptor, or -1 */
+};
+
+/* On rank 0. Unless read-only, creates the directory and takes its lock, which a crash releases. */
+enum status run_dir_open(struct run_dir *dir, const char *path, bool read_only,
+                         struct error *error);
+void run_dir_close(struct run_dir *dir);
+
+struct path run_dir_file(const struct run_dir *dir, const char *name);
+
+/* Makes `path` absolute, and refuses it if writing there would harm the run or replace anything
+ * but a plain file. */
+enum status run_dir_vet_output(const struct run_dir *dir, const char *path, struct path *absolute,
+                               struct error *error);
+
+#endif

@@ -1,0 +1,12 @@
+/* The main thread's loop: rank 0 takes a job from the mailbox, and all ranks run it. */
+#ifndef HMCD_DAEMON_SERVE_H
+#define HMCD_DAEMON_SERVE_H
+
+#include "daemon/run.h"
+
+/* Collective. Serves the socket until a stop, or until the job of --until has ended, whose failure
+ * it returns. `work_left` says that a signal cut jobs short. */
+enum status serve(struct run *run, const struct options *options, bool *work_left,
+                  struct error *error);
+
+#endif

@@ -1,0 +1,40 @@
+#include "daemon/stop.h"
+
+#include "comm/comm.h"
+
+#include <signal.h>
+#include <stdatomic.h>
+
+static atomic_int signalled, requested;
+
+static void on_signal(int number) {
+  (void)number;
+  signalled = true;
+}
+
+void stop_catch_signals(void) {
+  struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
+  sigaction(SIGINT, &action, NULL);
+  sigaction(SIGTERM, &action, NULL);
+  sigaction(SIGUSR1, &action, NULL);
+  /* A departed client and a file size limit are errors to report, not reasons to die. */
+  action.sa_handler = SIG_IGN;
+  sigaction(SIGPIPE, &action, NULL);
+  sigaction(SIGXFSZ, &action, NULL);
+}
+
+void stop_request(void) {
+  requested = true;
+}
+
+bool stop_is_pending(void) {
+  return signalled || requested;
+}
+
+enum stop stop_agree(void) {
+  int64_t stop = requested ? STOP_REQUEST : signalled ? STOP_SIGNAL : STOP_NONE;
+  comm_max(&stop, 1);
+  if (stop == STOP_SIGNAL)
+    signalled = true;
+  return (enum stop)stop;
+}
