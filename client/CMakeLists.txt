@@ -1,0 +1,7 @@
+hmcd_layer(client connection.c commands.c progress.c)
+target_link_libraries(hmcd_client PUBLIC hmcd_proto PRIVATE m)
+
+add_executable(hmcctl main.c)
+target_link_libraries(hmcctl PRIVATE hmcd_client)
+# The client uses none of MPI, and must start where its libraries are missing.
+target_link_options(hmcctl PRIVATE LINKER:--as-needed)

@@ -1,0 +1,182 @@
+#include "client/commands.h"
+
+#include "client/progress.h"
+#include "proto/ensemble_keys.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { POLL_MILLISECONDS = 200 };
+
+static double number(const struct json *object, const char *key) {
+  return json_number(json_get(object, key));
+}
+
+static const char *string(const struct json *object, const char *key) {
+  return json_string(json_get(object, key));
+}
+
+static void print_json(const struct json *result) {
+  char *text = json_print(result);
+  if (text)
+    puts(text);
+  free(text);
+}
+
+static void print_axes(const char *label, const struct json *list, char separator) {
+  printf("%-11s", label);
+  for (const struct json *item = json_first(list); item; item = json_next(item))
+    printf("%d%c", json_int(item), json_next(item) ? separator : '\n');
+}
+
+static void print_standing(const struct json *result) {
+  printf("trajectory %.0f\n", number(result, "trajectory"));
+  printf("plaquette  %.10f\n", number(result, "plaquette"));
+  printf("checksum   %s\n", string(result, "checksum"));
+  if (!isnan(number(result, "acceptance")))
+    printf("acceptance %.1f%%\n", 100 * number(result, "acceptance"));
+}
+
+static void print_status(const struct json *status) {
+  printf("ensemble   %s\n", string(status, "name"));
+  printf("state      %s", string(status, "state"));
+  const struct json *progress = json_get(status, "progress");
+  if (json_get(progress, "method"))
+    printf(" %s", string(progress, "method"));
+  if (json_get(progress, "until"))
+    printf(" until %.0f", number(progress, "until"));
+  if (number(status, "queue") > 0)
+    printf(", %.0f more queued", number(status, "queue"));
+  puts(json_true(json_get(status, "open")) ? ", with a trajectory open" : "");
+  print_standing(status);
+  print_axes("lattice", json_get(status, "lattice"), 'x');
+  printf("ranks      %.0f\n", number(status, "ranks"));
+  print_axes("grid", json_get(status, "grid"), ',');
+  printf("backend    %s (%s)\n", string(status, "backend"),
+         string(json_first(json_get(status, "devices")), "name"));
+  printf("memory     %.1f MiB per rank\n",
+         number(json_get(status, "memory"), "allocated_bytes") / (1 << 20));
+  printf("build      %s\n", string(status, "build"));
+}
+
+static void print_forces(const struct json *stats) {
+  const struct json *first = json_first(json_get(stats, "terms"));
+  int width = 0;
+  for (const struct json *term = first; term; term = json_next(term))
+    if ((int)strlen(json_key(term)) > width)
+      width = (int)strlen(json_key(term));
+  printf("%-*s %8s %9s %9s %9s %9s %9s %10s %8s\n", width, "term", "kicks", "L1", "L2", "rms", "dt",
+         "max L2", "iterations", "seconds");
+  for (const struct json *term = first; term; term = json_next(term))
+    printf("%-*s %8.0f %9.4g %9.4g %9.4g %9.4g %9.4g %10.0f %8.2f\n", width, json_key(term),
+           number(term, "count"), number(term, "l1"), number(term, "l2"), number(term, "rms"),
+           number(term, "dt"), number(term, "l2_max"), number(term, "iterations"),
+           number(term, "seconds"));
+}
+
+static void print_stopped(const struct json *result) {
+  (void)result;
+  puts("stopped");
+}
+
+/* Frees `result`. */
+static void show(const struct invocation *invocation, struct json *result,
+                 void (*print)(const struct json *)) {
+  if (result)
+    (invocation->json ? print_json : print)(result);
+  json_free(result);
+}
+
+static enum rpc_code call_and_show(struct invocation *invocation, const char *method,
+                                   struct json *params, void (*print)(const struct json *),
+                                   struct error *error) {
+  struct json *result;
+  const enum rpc_code code =
+      connection_call(&invocation->connection, method, params, &result, error);
+  show(invocation, result, print);
+  return code;
+}
+
+static enum rpc_code status_command(struct invocation *invocation, struct error *error) {
+  return call_and_show(invocation, "status", NULL, print_status, error);
+}
+
+static enum rpc_code forces_command(struct invocation *invocation, struct error *error) {
+  return call_and_show(invocation, "forces.stats", NULL, print_forces, error);
+}
+
+static enum rpc_code call_command(struct invocation *invocation, struct error *error) {
+  struct json *params = NULL;
+  if (invocation->argument_count == 2) {
+    const char *text = invocation->arguments[1];
+    const enum status status = json_parse(text, strlen(text), &params, error);
+    if (status != STATUS_OK)
+      return rpc_code_of(error_prefix(error, status, "PARAMS"));
+  }
+  return call_and_show(invocation, invocation->arguments[0], params, print_json, error);
+}
+
+static enum rpc_code stop_command(struct invocation *invocation, struct error *error) {
+  struct json *result;
+  const enum rpc_code code =
+      connection_call(&invocation->connection, "shutdown", NULL, &result, error);
+  if (code == RPC_OK)
+    connection_await_exit(&invocation->connection);
+  show(invocation, result, print_stopped);
+  return code;
+}
+
+static struct json *run_params(const struct invocation *invocation) {
+  struct json *params = json_object();
+  json_put_integer(params, "until", invocation->until);
+  return params;
+}
+
+static enum rpc_code run_command(struct invocation *invocation, struct error *error) {
+  if (invocation->json)
+    return call_and_show(invocation, "hmc.run", run_params(invocation), print_json, error);
+  /* Queries go on a second connection, so that each one's next line is the answer awaited. */
+  struct connection queries;
+  struct progress progress;
+  enum rpc_code code = connection_open(&queries, &invocation->address, error);
+  if (code == RPC_OK)
+    code = progress_begin(&progress, &queries, invocation->until, error);
+  if (code == RPC_OK) {
+    connection_send(&invocation->connection, "hmc.run", run_params(invocation));
+    while (!connection_wait(&invocation->connection, POLL_MILLISECONDS))
+      progress_update(&progress);
+    struct json *result;
+    code = connection_receive(&invocation->connection, &result, error);
+    progress_end(&progress);
+    show(invocation, result, print_standing);
+  }
+  connection_close(&queries);
+  return code;
+}
+
+static enum rpc_code help_command(struct invocation *invocation, struct error *error) {
+  if (invocation->argument_count == 0) {
+    for (int method = 0; method < METHOD_COUNT; method++)
+      printf("%-15s %s\n", METHODS[method].name, METHODS[method].summary);
+    return RPC_OK;
+  }
+  if (strcmp(invocation->arguments[0], "ensemble") == 0) {
+    schema_help(&ENSEMBLE_TYPE, 0, stdout);
+    return RPC_OK;
+  }
+  enum method method;
+  if (method_find(invocation->arguments[0], &method, error) != STATUS_OK)
+    return RPC_UNKNOWN_METHOD;
+  method_help(method, stdout);
+  return RPC_OK;
+}
+
+const struct command COMMANDS[] = {
+    {"status", status_command, .needs_daemon = true},
+    {"run", run_command, .needs_daemon = true, .needs_until = true},
+    {"forces", forces_command, .needs_daemon = true},
+    {"stop", stop_command, .needs_daemon = true},
+    {"call", call_command, .min_arguments = 1, .max_arguments = 2, .needs_daemon = true},
+    {"help", help_command, .max_arguments = 1},
+    {0}};

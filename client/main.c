@@ -1,0 +1,140 @@
+/* hmcctl: the command line, and the exit status. */
+#include "client/commands.h"
+#include "proto/suggest.h"
+
+#include <getopt.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sysexits.h>
+
+static const char USAGE[] =
+    "usage: hmcctl (--dir RUN | --socket PATH) [--json] COMMAND\n"
+    "\n"
+    "Talks to a running hmcd.\n"
+    "\n"
+    "  status                  what the daemon is doing\n"
+    "  run --until N           run to trajectory N, showing progress; Ctrl-C leaves it running\n"
+    "  forces                  each term's latest force, and totals\n"
+    "  stop                    shut down after the current trajectory, and wait for that\n"
+    "  call METHOD ['PARAMS']  call any method with JSON parameters; prints JSON\n"
+    "  help [METHOD|ensemble]  the methods, or the keys of one or of the ensemble file\n"
+    "\n"
+    "  --json                  print only the result, as JSON\n"
+    "  --help, --version\n"
+    "\n"
+    "Exit status: 0 done, 75 the daemon stopped first, 3 numerical failure,\n"
+    "2 bad arguments or parameters, 1 anything else.\n";
+
+enum { EXIT_USAGE = 2, EXIT_NUMERICAL = 3 };
+
+static int conclude(enum rpc_code code, const struct error *error) {
+  if (code == RPC_OK)
+    return fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+  fprintf(stderr, "hmcctl: error: %s\n", error->message);
+  switch (code) {
+  case RPC_INVALID_REQUEST:
+  case RPC_UNKNOWN_METHOD:
+  case RPC_INVALID_PARAMS:
+    return EXIT_USAGE;
+  case RPC_NUMERICAL:
+    return EXIT_NUMERICAL;
+  case RPC_STOPPING:
+    return EX_TEMPFAIL;
+  default:
+    return EXIT_FAILURE;
+  }
+}
+
+static enum status parse_until(const char *text, int *until, struct error *error) {
+  char *end;
+  const long long number = strtoll(text, &end, 10);
+  if (end == text || *end || number < 0 || number > MAX_TRAJECTORY)
+    return error_set(error, STATUS_INPUT, "--until: expected a trajectory number, got \"%s\"",
+                     text);
+  *until = (int)number;
+  return STATUS_OK;
+}
+
+static enum status find_command(const char *name, const struct command **command,
+                                struct error *error) {
+  struct suggestion suggestion = {.word = name};
+  for (*command = COMMANDS; (*command)->name; ++*command) {
+    if (strcmp((*command)->name, name) == 0)
+      return STATUS_OK;
+    suggest_offer(&suggestion, (*command)->name);
+  }
+  return suggest_refuse(&suggestion, "command", error);
+}
+
+static enum status check_invocation(const struct command *command,
+                                    const struct invocation *invocation, struct error *error) {
+  if (invocation->argument_count < command->min_arguments ||
+      invocation->argument_count > command->max_arguments)
+    return error_set(error, STATUS_INPUT, "too %s arguments for %s; see hmcctl --help",
+                     invocation->argument_count < command->min_arguments ? "few" : "many",
+                     command->name);
+  if (command->needs_until != (invocation->until >= 0))
+    return error_set(error, STATUS_INPUT, "%s %s --until N", command->name,
+                     command->needs_until ? "needs" : "does not take");
+  if (command->needs_daemon && !invocation->address.dir && !invocation->address.socket)
+    return error_set(error, STATUS_INPUT, "name the daemon with --dir RUN or --socket PATH");
+  return STATUS_OK;
+}
+
+static enum rpc_code run(const char *name, struct invocation *invocation, struct error *error) {
+  const struct command *command;
+  if (find_command(name, &command, error) != STATUS_OK ||
+      check_invocation(command, invocation, error) != STATUS_OK)
+    return RPC_INVALID_REQUEST;
+  enum rpc_code code = RPC_OK;
+  if (command->needs_daemon)
+    code = connection_open(&invocation->connection, &invocation->address, error);
+  if (code == RPC_OK)
+    code = command->run(invocation, error);
+  connection_close(&invocation->connection);
+  return code;
+}
+
+int main(int argc, char **argv) {
+  static const struct option options[] = {{"dir", required_argument, NULL, 'd'},
+                                          {"socket", required_argument, NULL, 's'},
+                                          {"json", no_argument, NULL, 'j'},
+                                          {"until", required_argument, NULL, 'u'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {"version", no_argument, NULL, 'V'},
+                                          {0}};
+  struct invocation invocation = {.until = -1};
+  struct error error;
+  for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
+    switch (option) {
+    case 'd':
+      invocation.address.dir = optarg;
+      break;
+    case 's':
+      invocation.address.socket = optarg;
+      break;
+    case 'j':
+      invocation.json = true;
+      break;
+    case 'u':
+      if (parse_until(optarg, &invocation.until, &error) != STATUS_OK)
+        return conclude(RPC_INVALID_REQUEST, &error);
+      break;
+    case 'h':
+      return fputs(USAGE, stdout) < 0;
+    case 'V':
+      return puts("hmcctl " HMCD_VERSION) < 0;
+    default:
+      return EXIT_USAGE;
+    }
+  }
+  if (optind == argc) {
+    fputs(USAGE, stderr);
+    return EXIT_USAGE;
+  }
+  invocation.arguments = argv + optind + 1;
+  invocation.argument_count = argc - optind - 1;
+  signal(SIGPIPE, SIG_IGN);
+  return conclude(run(argv[optind], &invocation, &error), &error);
+}

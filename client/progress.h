@@ -1,0 +1,23 @@
+/* Shows a run as it goes: a line per trajectory and, on a terminal, a bar below them. */
+#ifndef HMCD_CLIENT_PROGRESS_H
+#define HMCD_CLIENT_PROGRESS_H
+
+#include "client/connection.h"
+
+struct progress {
+  struct connection *queries;
+  int first, shown, until; /* trajectories: before the run, the last one printed, the goal */
+  double start_time;
+  bool terminal;
+};
+
+enum rpc_code progress_begin(struct progress *progress, struct connection *queries, int until,
+                             struct error *error);
+
+/* Does nothing if the daemon has gone: the answer to the job tells that better. */
+void progress_update(struct progress *progress);
+
+/* Prints the remaining lines and removes the bar. */
+void progress_end(struct progress *progress);
+
+#endif
