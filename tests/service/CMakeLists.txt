@@ -1,0 +1,19 @@
+# Debian's pytest belongs to the system's interpreter, which need not be the first on PATH.
+find_program(PATH_PYTHON python3)
+set(python python3)
+foreach(candidate ${PATH_PYTHON} /usr/bin/python3)
+  execute_process(COMMAND ${candidate} -c "import numpy, pytest"
+                  RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET)
+  if(NOT failed)
+    set(python ${candidate})
+  endif()
+endforeach()
+
+file(GLOB files CONFIGURE_DEPENDS test_*.py)
+foreach(file ${files})
+  get_filename_component(name ${file} NAME_WE)
+  string(REPLACE "test_" "service." name ${name})
+  add_test(NAME ${name} COMMAND ${python} -m pytest -q -rs -p no:cacheprovider ${file})
+  set_tests_properties(${name} PROPERTIES
+    TIMEOUT 900 LABELS service ENVIRONMENT HMCD_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+endforeach()

@@ -1,0 +1,244 @@
+"""Runs the real hmcd and hmcctl, and talks to them as a user would.
+
+HMCD_BIN is the folder of the binaries, HMCD_TEST_BACKEND is cpu or cuda, and HMCD_PUBLIC_CONFIGS
+is a folder of other codes' configurations, without which those tests are skipped.
+"""
+
+import contextlib
+import json
+import os
+import signal
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
+DATA = ROOT / "tests" / "data"
+BIN = Path(os.environ.get("HMCD_BIN", ROOT / "build" / "bin")).resolve()
+BACKEND = os.environ.get("HMCD_TEST_BACKEND", "cpu")
+PUBLIC_CONFIGS = Path(
+    os.environ.get("HMCD_PUBLIC_CONFIGS", ROOT.parent / "shared" / "public-configs")
+).resolve()
+TIMEOUT = 180
+
+ENVIRONMENT = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_mpi_yield_when_idle": "1",
+    # One host needs no network, and probing for one slows every start.
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    # For builds with HMCD_SANITIZE.
+    "LSAN_OPTIONS": f"suppressions={HERE}/lsan.supp:fast_unwind_on_malloc=0:print_suppressions=0",
+    **os.environ,
+}
+
+PARSE_ERROR, INVALID_REQUEST, UNKNOWN_METHOD, INVALID_PARAMS = -32700, -32600, -32601, -32602
+WRONG_STATE, NUMERICAL, SYSTEM, STOPPING, BUSY = -32001, -32002, -32003, -32004, -32005
+
+LIGHT = {"name": "light", "kappa": 0.1, "csw": 1.0}
+FOREVER = 10**9
+
+
+def quenched(**changes):
+    """An ensemble whose trajectories take a few milliseconds."""
+    return {
+        "name": "test",
+        "lattice": [4, 4, 4, 4],
+        "seed": 7,
+        "gauge": {"beta": 5.7},
+        "trajectory": {"length": 0.1, "levels": [{"integrator": "omf2", "steps": 2}]},
+        "save": {"every": 0},
+        **changes,
+    }
+
+
+def two_flavour(**changes):
+    return quenched(**{"quarks": [LIGHT], **changes})
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + TIMEOUT
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.005)
+    return value
+
+
+def run_program(name, *arguments, **options):
+    command = [BIN / name, *map(str, arguments)]
+    return subprocess.run(
+        command, capture_output=True, text=True, timeout=TIMEOUT, env=ENVIRONMENT, **options
+    )
+
+
+def request(method, id=1, **params):
+    return {"jsonrpc": "2.0", "id": id, "method": method, "params": params}
+
+
+def without_timings(value):
+    if isinstance(value, list):
+        return [without_timings(item) for item in value]
+    if isinstance(value, dict):
+        return {key: without_timings(item) for key, item in value.items() if key != "seconds"}
+    return value
+
+
+def read_records(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def stored_chain(directory):
+    """All that must be equal between two runs of one chain."""
+    return {
+        "history": without_timings(read_records(directory / "history.jsonl")),
+        "forces": (directory / "force.tsv").read_text(),
+        "configs": {path.name: path.read_bytes() for path in (directory / "configs").iterdir()},
+    }
+
+
+class Client:
+    def __init__(self, path):
+        self.socket = socket.socket(socket.AF_UNIX)
+        self.socket.connect(str(path))
+        self.socket.settimeout(TIMEOUT)
+        self.replies = self.socket.makefile("rb")
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.replies.close()
+        self.socket.close()
+
+    def send(self, message):
+        line = message if isinstance(message, bytes) else json.dumps(message).encode()
+        self.socket.sendall(line + b"\n")
+
+    def receive(self):
+        return json.loads(self.replies.readline().decode())
+
+    def exchange(self, message):
+        self.send(message)
+        return self.receive()
+
+
+class Daemon:
+    """One launch of hmcd in `folder`, which is its working directory."""
+
+    def __init__(self, folder, ensemble, *flags, dir="run", grid=None, ranks=1, threads=1):
+        self.dir = folder / dir
+        self.name = f"launch-{time.monotonic_ns()}"
+        self.ensemble_file = folder / f"{self.name}.json"
+        self.ensemble_file.write_text(json.dumps(ensemble))
+        self.stdout, self.stderr = folder / f"{self.name}.out", folder / f"{self.name}.err"
+        if grid:
+            ranks = grid[0] * grid[1] * grid[2] * grid[3]
+            flags = ("--grid", ",".join(map(str, grid)), *flags)
+        command = ["mpirun", "--oversubscribe", "--bind-to", "none", "-n", ranks, BIN / "hmcd"]
+        command += [self.ensemble_file, "--dir", dir, "--backend", BACKEND, *flags]
+        with self.stdout.open("w") as stdout, self.stderr.open("w") as stderr:
+            self.process = subprocess.Popen(
+                list(map(str, command)),
+                cwd=folder,
+                env={**ENVIRONMENT, "OMP_NUM_THREADS": str(threads)},
+                stdin=subprocess.DEVNULL,
+                stdout=stdout,
+                stderr=stderr,
+                start_new_session=True,
+            )
+
+    @property
+    def log(self):
+        return self.stdout.read_text() + self.stderr.read_text()
+
+    @property
+    def history(self):
+        return read_records(self.dir / "history.jsonl")
+
+    @property
+    def endpoint(self):
+        return json.loads((self.dir / "endpoint.json").read_text())
+
+    def ready(self):
+        wait_for(lambda: "listening on " in self.log or self.process.poll() is not None)
+        assert "listening on " in self.log, self.log
+        self.socket = self.stdout.parent / self.log.split("listening on ")[1].splitlines()[0]
+        return self
+
+    def connect(self):
+        return Client(self.socket)
+
+    def reply(self, method, **params):
+        with self.connect() as client:
+            return client.exchange(request(method, **params))
+
+    def call(self, method, **params):
+        reply = self.reply(method, **params)
+        assert "result" in reply, reply
+        return reply["result"]
+
+    def refusal(self, code, method, **params):
+        """The message of a call that must fail with `code`."""
+        reply = self.reply(method, **params)
+        assert reply.get("error", {}).get("code") == code, reply
+        return reply["error"]["message"]
+
+    def reach(self, trajectory):
+        wait_for(lambda: self.call("status")["trajectory"] >= trajectory)
+
+    def exits(self, status=0):
+        assert self.process.wait(TIMEOUT) == status, self.log
+        return self
+
+    def failure(self, status):
+        """The one message of a launch that must exit with `status`."""
+        lines = self.exits(status).stderr.read_text().splitlines()
+        (message,) = [line for line in lines if line.startswith("hmcd: error: ")]
+        return message
+
+    def stop(self):
+        self.call("shutdown")
+        return self.exits(0)
+
+    def ranks(self):
+        """The live processes that this launcher started: those of its session."""
+        found = []
+        for stat in Path("/proc").glob("[0-9]*/stat"):
+            with contextlib.suppress(OSError):
+                state, _, _, session = stat.read_text().rsplit(")", 1)[1].split()[:4]
+                pid = int(stat.parent.name)
+                if int(session) == self.process.pid != pid and state != "Z":
+                    found.append(pid)
+        return found
+
+    def kill(self):
+        """Kills the ranks and not the launcher, which then removes its shared memory."""
+        while self.process.poll() is None:
+            for pid in self.ranks():
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self.process.wait(0.05)
+
+
+class Launcher(contextlib.ExitStack):
+    """Starts daemons in one folder, and leaves none behind."""
+
+    def __init__(self, folder):
+        super().__init__()
+        self.folder = folder
+
+    def launch(self, ensemble, *flags, **options):
+        daemon = Daemon(self.folder, ensemble, *flags, **options)
+        self.callback(daemon.kill)
+        return daemon
+
+    def serve(self, ensemble, *flags, **options):
+        return self.launch(ensemble, *flags, **options).ready()
+
+    def run(self, ensemble, until, *flags, **options):
+        return self.launch(ensemble, "--until", until, *flags, **options).exits(0)

@@ -1,0 +1,151 @@
+"""What hmcd --check accepts, and how it explains what it refuses."""
+
+import json
+
+import pytest
+from harness import LIGHT, quenched, run_program, two_flavour
+
+MINIMAL = {"lattice": [4, 4, 4, 8], "seed": 1, "gauge": {"beta": 6}}
+TEXT = json.dumps(MINIMAL, indent=1)
+
+
+@pytest.fixture
+def check(tmp_path):
+    def run(content, *flags, status=0):
+        path = tmp_path / "ensemble.json"
+        path.write_bytes(content if isinstance(content, bytes) else json.dumps(content).encode())
+        result = run_program("hmcd", path, "--check", *flags)
+        assert result.returncode == status, result.stderr
+        return result.stderr if status else result.stdout
+
+    return run
+
+
+def quark(**changes):
+    return {"quarks": [{**LIGHT, **changes}]}
+
+
+def levels(*terms):
+    return {"trajectory": {"levels": [{"terms": names} if names else {} for names in terms]}}
+
+
+def test_defaults(hmcd):
+    daemon = hmcd.run({**MINIMAL, **quark(hasenbusch=[], stout={"steps": 0, "rho": 0.1})}, 0)
+    light = {"name": "light", "kind": "clover", "flavours": 2, "mass": 1.0, "csw": 1.0}
+    level = {"integrator": "omf4", "steps": 8, "terms": ["gauge", "light.logdet", "light.0"]}
+    assert json.loads((daemon.dir / "checkpoint.json").read_text())["ensemble"] == {
+        "name": "ensemble",
+        "lattice": [4, 4, 4, 8],
+        "seed": "1",
+        "start": "hot",
+        "warmup": 0,
+        "gauge": {"beta": 6.0, "c1": 0.0},
+        "quarks": [{**light, "solver": "cg", "max_iterations": 50000}],
+        "trajectory": {"length": 1.0, "levels": [level]},
+        "tolerance": {"force": 1e-9, "action": 1e-12},
+        "save": {"every": 10, "format": "nersc", "precision": 64},
+    }
+
+
+def test_plan(check):
+    plan = check(two_flavour(lattice=[4, 4, 4, 32], **levels(["light"], ["gauge"])), "--ranks", 4)
+    assert "terms light.logdet light.0\n" in plan and "terms gauge\n" in plan
+    assert "grid 1,1,1,4: 4x4x4x8 sites" in plan and "MiB" in plan
+    assert "grid 2,1,1,2" in check(MINIMAL, "--grid", "2,1,1,2")
+    assert "grid" in check(MINIMAL, "--ranks", 3, status=2)
+
+
+@pytest.mark.parametrize(
+    ("changes", "shown"),
+    [
+        ({"seed": str(2**64 - 1)}, f"seed {2**64 - 1}"),
+        ({"seed": 2**53 + 1}, f"seed {2**53 + 1}"),
+        ({"seed": 1e6, "warmup": 3.0}, "seed 1000000, start hot, warmup 3"),
+        ({"start": "COLD"}, "start cold"),
+        ({"name": "nf2+1-b5.6_k0.138"}, "nf2+1-b5.6_k0.138"),
+        ({"gauge": {"beta": 2, "action": "Iwasaki"}}, "c1 -0.331"),
+        ({"gauge": {"beta": 2, "action": "symanzik", "c1": -1 / 12}}, "c1 -0.08333"),
+        ({"gauge": {"beta": 2, "c1": -1.4088}}, "c1 -1.4088"),
+        (quark(kappa=0.125), "mass 0 "),
+    ],
+)
+def test_accepted(check, changes, shown):
+    assert shown in check(quenched(**changes))
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"Seed": 1}, 'did you mean "seed"'),
+        ({"gauge": {"betta": 6}}, 'gauge: unknown key "betta"; did you mean "beta"'),
+        ({"gauge": {}}, 'gauge: missing key "beta"'),
+        ({"gauge": {"beta": "6"}}, "gauge.beta: expected a finite number"),
+        ({"gauge": {"beta": 6, "action": "iwasake"}}, 'did you mean "iwasaki"'),
+        ({"gauge": {"beta": 6, "action": "dbw2", "c1": -1.4088}}, "-1.4067"),
+        ({"lattice": [4, 4, 4]}, "lattice: expected a list of 4"),
+        ({"lattice": [4, 4, 5, 4]}, "must be even"),
+        ({"lattice": [4, 4, 0, 4]}, "lattice[2]"),
+        ({"seed": -1}, "seed"),
+        ({"seed": 1.5}, "seed"),
+        ({"seed": str(2**64)}, "seed"),
+        ({"name": "../up"}, "name: expected a name"),
+        ({"name": "a\nPLAQUETTE = 1"}, "name: expected a name"),
+        ({"name": "n" * 64}, "name: expected a name"),
+        ({"start": {"trajectory": 5}}, 'start: missing key "file"'),
+        ({"tolerance": {"force": 0}}, "tolerance.force"),
+        ({"save": {"precision": 40}}, "precision"),
+        ({"trajectory": {"length": 0}}, "trajectory.length"),
+        ({"trajectory": {"levels": [{"steps": 0}]}}, "trajectory.levels[0].steps"),
+        (levels(["light"]), '"gauge" is on no level'),
+        (levels(["light", "gauge"], ["light.0"]), '"light.0" is listed twice'),
+        (levels(["light"], None), "trajectory.levels[1].terms"),
+        (levels(["light.1", "gauge"]), 'did you mean "light.0"'),
+        (quark(mass=0.1), '"kappa" and "mass"'),
+        (quark(kappa=0), "quarks[0].kappa"),
+        (quark(name="gauge"), "gauge term"),
+        (quark(name="u.d"), "quarks[0].name"),
+        (quark(flavours=3), "flavours"),
+        ({"quarks": [LIGHT, LIGHT]}, 'quarks[1]: the name "light" is used twice'),
+        (quark(flavours=1), '"flavours" is not supported'),
+        (quark(kind="mobius", ls=8), '"mobius" is not supported'),
+        (quark(stout={"steps": 2, "rho": 0.1}), '"stout" is not supported'),
+        (quark(hasenbusch=[0.1]), '"hasenbusch" is not supported'),
+        (quark(solver="multigrid"), '"multigrid" is not supported'),
+        ({"save": {"format": "ildg"}}, '"ildg" is not supported'),
+    ],
+)
+def test_refused(check, changes, cause):
+    message = check(two_flavour(**changes), status=2)
+    assert "ensemble.json: " in message and cause in message
+
+
+def test_saved_on_windows(check):
+    windows = b"\xef\xbb\xbf\r\n" + TEXT.replace("\n", "\r\n\t").encode() + b"\r\n\r\n"
+    assert check(windows) == check(MINIMAL)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (TEXT.replace('"seed": 1,', '"seed": 1').encode(), "line 9, column 2"),
+        (
+            TEXT.replace('"seed": 1,', '"seed": 1, // why').encode(),
+            "line 8, column 13: JSON has no",
+        ),
+        (TEXT.replace('"seed": 1,', '"seed": 1, "seed": 2,').encode(), 'duplicate key "seed"'),
+        (TEXT.replace('"beta": 6', '"beta": 6,').encode(), "comma"),
+        (TEXT.replace('"', "'").encode(), "double quotes"),
+        (TEXT.encode("utf-16"), "not UTF-8"),
+        (TEXT.encode() * 2, "after the end"),
+        (b"", "ends too early"),
+        (b"[]", "expected an object"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_syntax(check, content, cause):
+    assert cause in check(content, status=2)
+
+
+def test_missing_file(tmp_path):
+    result = run_program("hmcd", tmp_path / "absent.json", "--check")
+    assert result.returncode == 2 and "absent.json: No such file" in result.stderr

@@ -1,0 +1,57 @@
+"""The examples in etc/ and in the docs work, and the docs name every method and key."""
+
+import json
+import re
+import subprocess
+import sys
+
+import pytest
+from harness import ROOT, TIMEOUT, run_program, two_flavour
+
+PAGES = {name: (ROOT / "docs" / f"{name}.md").read_text() for name in ("ensemble", "protocol")}
+
+
+def blocks(page, language):
+    found = re.findall(rf"```{language}\n(.*?)```", PAGES[page], re.DOTALL)
+    assert found
+    return found
+
+
+ENSEMBLES = {path.name: path.read_text() for path in (ROOT / "etc").glob("*.json")}
+ENSEMBLES.update({f"ensemble.md-{i}": text for i, text in enumerate(blocks("ensemble", "json"))})
+
+
+@pytest.fixture(scope="module")
+def daemon(module_hmcd):
+    return module_hmcd.serve(two_flavour())
+
+
+@pytest.mark.parametrize("name", sorted(ENSEMBLES))
+def test_ensemble_is_accepted(tmp_path, name):
+    (tmp_path / name).write_text(ENSEMBLES[name])
+    result = run_program("hmcd", tmp_path / name, "--check", "--ranks", 4)
+    assert result.returncode == 0, result.stderr
+
+
+def test_requests_succeed(daemon):
+    with daemon.connect() as client:
+        for line in "".join(blocks("protocol", "jsonl")).splitlines():
+            assert "result" in client.exchange(line.encode())
+
+
+def test_python_example(module_hmcd, daemon):
+    (script,) = blocks("protocol", "python")
+    command = [sys.executable, "-c", script]
+    shown = subprocess.check_output(command, cwd=module_hmcd.folder, text=True, timeout=TIMEOUT)
+    assert daemon.history[1]["checksum"] in shown
+
+
+def test_every_method_and_key_is_documented(daemon):
+    document = daemon.call("rpc.discover")
+    for method in document["methods"]:
+        assert f"| `{method['name']}" in PAGES["protocol"]
+    for key in daemon.call("status"):
+        assert f"`{key}`" in PAGES["protocol"]
+    described = json.dumps(document["components"]["schemas"]["ensemble"])
+    for key in set(re.findall(r'"(\w+)": \{"(?:type|oneOf)"', described)) - {"items", "rho"}:
+        assert re.search(rf'[`".]{key}[`".]', PAGES["ensemble"]), key

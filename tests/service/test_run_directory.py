@@ -1,0 +1,258 @@
+"""Whatever is killed and whenever, the same command gives the same chain."""
+
+import json
+import os
+import random
+import resource
+import shutil
+import signal
+import socket
+import stat
+import time
+from pathlib import Path
+
+import pytest
+from harness import (
+    FOREVER,
+    LIGHT,
+    STOPPING,
+    SYSTEM,
+    WRONG_STATE,
+    quenched,
+    read_records,
+    request,
+    run_program,
+    stored_chain,
+    two_flavour,
+)
+
+SAVING = quenched(save={"every": 2})
+
+
+def checkpoint(daemon):
+    return json.loads((daemon.dir / "checkpoint.json").read_text())
+
+
+def go_back(daemon):
+    shutil.copy(daemon.dir / "checkpoints" / "previous.json", daemon.dir / "checkpoint.json")
+
+
+def assert_undisturbed(hmcd, ensemble, until):
+    resumed, whole = hmcd.run(ensemble, until), hmcd.run(ensemble, until, dir="undisturbed")
+    assert stored_chain(resumed.dir) == stored_chain(whole.dir)
+    assert not (resumed.dir / "superseded.jsonl").exists()
+    assert len(list((resumed.dir / "checkpoints").iterdir())) <= 3
+
+
+def test_sigkill_at_random_moments(hmcd):
+    # Trajectories are so short here that most kills land in a checkpoint or a save.
+    moments = random.Random(1)
+    for _ in range(12):
+        daemon = hmcd.serve(SAVING, "--until", FOREVER, ranks=moments.choice([1, 2]))
+        time.sleep(moments.uniform(0, 0.1))
+        daemon.kill()
+    assert_undisturbed(hmcd, SAVING, checkpoint(daemon)["trajectory"] + 6)
+
+
+def test_torn_lines_and_a_missing_configuration_are_mended(hmcd):
+    daemon = hmcd.run(SAVING, 2)
+    (daemon.dir / "configs" / "test.2.nersc").unlink()
+    for name, torn in [("history.jsonl", '{"format_version":1,"traj'), ("force.tsv", "gauge\t1.")]:
+        with (daemon.dir / name).open("a") as log:
+            log.write(torn)
+    assert_undisturbed(hmcd, SAVING, 3)
+
+
+@pytest.mark.parametrize("number", [signal.SIGUSR1, signal.SIGTERM, signal.SIGINT])
+def test_signal_to_one_rank_stops_all_with_work_left(hmcd, number):
+    daemon = hmcd.serve(quenched(), "--until", FOREVER, ranks=2)
+    daemon.reach(2)
+    (other,) = set(daemon.ranks()) - {daemon.endpoint["pid"]}
+    os.kill(other, number)
+    daemon.exits(75)
+    assert checkpoint(daemon)["trajectory"] == len(daemon.history) >= 2
+
+
+def test_signal_to_the_launcher(hmcd):
+    idle = hmcd.serve(quenched(), ranks=2)
+    idle.process.send_signal(signal.SIGUSR1)
+    assert not (idle.exits(0).dir / "endpoint.json").exists()
+
+    busy = hmcd.serve(quenched(), ranks=2)
+    with busy.connect() as client:
+        client.send(request("hmc.run", until=FOREVER))
+        busy.reach(1)
+        busy.process.send_signal(signal.SIGUSR1)
+        assert client.receive()["error"]["code"] == STOPPING
+    busy.exits(75)
+
+
+def test_idle_ranks_do_not_spin(hmcd):
+    daemon = hmcd.serve(quenched(), ranks=2)
+
+    def cpu_seconds():
+        stats = [Path(f"/proc/{pid}/stat").read_text().split() for pid in daemon.ranks()]
+        assert len(stats) == 2
+        return sum(int(s[13]) + int(s[14]) for s in stats) / os.sysconf("SC_CLK_TCK")
+
+    before = cpu_seconds()
+    time.sleep(1.5)
+    assert cpu_seconds() - before < 0.3
+
+
+@pytest.fixture(scope="module")
+def begun(module_hmcd):
+    return module_hmcd.run(two_flavour(warmup=1), 2)
+
+
+@pytest.mark.parametrize(
+    ("changes", "key"),
+    [
+        ({"lattice": [4, 4, 4, 8]}, "lattice"),
+        ({"seed": 8}, "seed"),
+        ({"start": "cold"}, "start"),
+        ({"gauge": {"beta": 5.700000000000001}}, "gauge.beta"),
+        ({"gauge": {"beta": 5.7, "action": "dbw2"}}, "gauge.action"),
+        ({"quarks": []}, "quarks"),
+        ({"quarks": [{**LIGHT, "kappa": 0.11}]}, "kappa"),
+        ({"quarks": [{**LIGHT, "csw": 0}]}, "quarks[0].csw"),
+        ({"warmup": 5}, "warmup"),
+    ],
+)
+def test_another_chain_is_refused(module_hmcd, begun, changes, key):
+    before = stored_chain(begun.dir), checkpoint(begun)
+    assert key in module_hmcd.launch(two_flavour(**{"warmup": 1, **changes})).failure(2)
+    assert (stored_chain(begun.dir), checkpoint(begun)) == before
+
+
+def test_new_settings_are_recorded_and_cut_records_superseded(hmcd):
+    hmcd.run(quenched(), 1)
+    old = hmcd.run(quenched(), 4).history
+    longer = quenched(trajectory={"length": 0.2})
+    daemon = hmcd.run(quenched(), 4)
+    go_back(daemon)
+    hmcd.run(quenched(), 2)
+    hmcd.run(longer, 3)
+    assert "trajectory 4 came out differently" in hmcd.run(longer, 5).log
+    assert read_records(daemon.dir / "superseded.jsonl") == old[2:]
+    lengths = [record["settings"]["trajectory"]["length"] for record in daemon.history]
+    assert lengths == [0.1, 0.1, 0.2, 0.2, 0.2]
+
+
+@pytest.mark.parametrize("name", ["checkpoint.json", "checkpoints/links.4.nersc"])
+def test_damaged_checkpoint_is_named_and_the_previous_one_serves(hmcd, name):
+    daemon = hmcd.run(SAVING, 4)
+    os.truncate(daemon.dir / name, 100)
+    message = hmcd.launch(SAVING, ranks=2).failure(2)
+    assert name in message and "previous.json" in message
+    go_back(daemon)
+    assert_undisturbed(hmcd, SAVING, 5)
+
+
+def test_lost_files(hmcd):
+    daemon = hmcd.run(quenched(), 2)
+    os.truncate(daemon.dir / "force.tsv", 100)
+    assert "force.tsv has 100 bytes" in hmcd.launch(quenched()).failure(2)
+    (daemon.dir / "force.tsv").unlink()
+    assert "force.tsv is gone" in hmcd.run(quenched(), 3).log
+    assert (daemon.dir / "force.tsv").read_text().startswith("Force\t")
+
+    newer = {**checkpoint(daemon), "format_version": 2}
+    (daemon.dir / "checkpoint.json").write_text(json.dumps(newer))
+    assert "format_version is 2" in hmcd.launch(quenched()).failure(2)
+    (daemon.dir / "checkpoint.json").unlink()
+    assert "no checkpoint.json" in hmcd.launch(quenched()).failure(2)
+    assert len(daemon.history) == 3
+
+
+@pytest.mark.parametrize("limit", [1000, 50_000], ids=["log", "checkpoint"])
+def test_trajectory_that_cannot_be_stored_is_taken_back(hmcd, limit):
+    daemon = hmcd.serve(SAVING, ranks=2)
+    before = daemon.call("hmc.run", until=1)
+    pid = daemon.endpoint["pid"]
+    usual = resource.prlimit(pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, (limit, usual[1]))
+    assert "File too large" in daemon.refusal(SYSTEM, "hmc.run", until=4)
+    assert daemon.call("measure.gauge")["checksum"] == before["checksum"]
+    assert len(daemon.history) == 1
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, usual)
+    daemon.call("hmc.run", until=4)
+    daemon.stop()
+    assert_undisturbed(hmcd, SAVING, 4)
+
+
+def test_one_daemon_per_directory_and_socket(hmcd):
+    daemon = hmcd.serve(quenched())
+    assert stat.S_IMODE(daemon.socket.stat().st_mode) == 0o600
+    assert "another hmcd" in hmcd.launch(quenched()).failure(1)
+    assert "in use" in hmcd.launch(quenched(), "--socket", daemon.socket, dir="other").failure(1)
+    assert daemon.call("hmc.run", until=1)["trajectory"] == 1
+
+
+def test_socket_option(hmcd):
+    (hmcd.folder / "notes").write_text("mine")
+    assert "not a socket" in hmcd.launch(quenched(), "--socket", "notes").failure(2)
+    assert (hmcd.folder / "notes").read_text() == "mine"
+    assert "too long" in hmcd.launch(quenched(), "--socket", "s" * 108).failure(2)
+
+    with socket.socket(socket.AF_UNIX) as stale:
+        stale.bind(str(hmcd.folder / "s"))
+    daemon = hmcd.serve(quenched(), "--socket", "s")
+    assert daemon.endpoint["socket"] == str(hmcd.folder / "s")
+    assert not daemon.stop().socket.exists()
+
+
+@pytest.mark.parametrize("flags", [[], ["--socket", "s"]], ids=["private", "relative"])
+def test_deep_directory(hmcd, flags):
+    hmcd.folder /= "deep " * 30
+    hmcd.folder.mkdir()
+    daemon = hmcd.serve(quenched(), *flags, dir="new/run")
+    assert flags or stat.S_IMODE(daemon.socket.parent.stat().st_mode) == 0o700
+    assert run_program("hmcctl", "--dir", daemon.dir, "stop").returncode == 0
+    assert not daemon.exits(0).socket.exists()
+
+
+def test_inspect_changes_nothing(hmcd):
+    assert "no run" in hmcd.launch(quenched(), "--inspect", dir=".").failure(2)
+    owner = hmcd.serve(quenched())
+    last = owner.call("hmc.run", until=2)
+
+    def files():
+        return {path: path.stat().st_mtime_ns for path in owner.dir.rglob("*")}
+
+    before = files()
+    daemon = hmcd.serve(quenched(), "--inspect", ranks=2)
+    assert daemon.call("measure.gauge")["checksum"] == last["checksum"]
+    assert daemon.call("history")["records"] == owner.history
+    assert "read-only" in daemon.refusal(WRONG_STATE, "hmc.run", until=3)
+    daemon.call("md.begin")
+    daemon.call("md.kick", dt=0.1)
+    assert "read-only" in daemon.refusal(WRONG_STATE, "md.end")
+    daemon.stop()
+    assert files() == before
+
+
+def test_long_history(hmcd):
+    count = 100_000
+    daemon = hmcd.run(quenched(), 1)
+    line = (daemon.dir / "history.jsonl").read_text()
+    with (daemon.dir / "history.jsonl").open("w") as history:
+        for number in range(1, count + 1):
+            history.write(line.replace('"trajectory":1,', f'"trajectory":{number},'))
+    edited = {**checkpoint(daemon), "trajectory": count}
+    edited["logs"]["history.jsonl"]["bytes"] = (daemon.dir / "history.jsonl").stat().st_size
+    (daemon.dir / "checkpoint.json").write_text(json.dumps(edited))
+
+    daemon = hmcd.serve(quenched())
+    daemon.call("hmc.run", until=count + 1)
+
+    def numbers(**bounds):
+        return [record["trajectory"] for record in daemon.call("history", **bounds)["records"]]
+
+    assert numbers(to=2) == [1, 2]
+    assert numbers(**{"from": 54_321, "to": 54_323}) == [54_321, 54_322, 54_323]
+    assert numbers(**{"from": count}) == [count, count + 1]
+    assert numbers(**{"from": count + 2}) == numbers(**{"from": 9, "to": 8}) == []
+    page = daemon.call("history")
+    assert 1000 < len(page["records"]) == page["next"] - 1 < count
+    (daemon.stop().dir / "history.jsonl").unlink()
