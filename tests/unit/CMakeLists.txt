@@ -1,0 +1,45 @@
+find_package(MPI REQUIRED COMPONENTS C)
+pkg_check_modules(UNIT IMPORTED_TARGET check libcjson lapacke)
+if(NOT UNIT_FOUND)
+  message(STATUS "hmcd: no unit tests, since they need Check and LAPACKE")
+  return()
+endif()
+
+add_library(unit_support STATIC support.c)
+target_link_libraries(unit_support PUBLIC hmcd_core PkgConfig::UNIT)
+
+set(environment
+  HMCD_TEST_DATA=${PROJECT_SOURCE_DIR}/tests/data OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+  OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_mpi_yield_when_idle=1
+  OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=none)
+
+# unit_test(NAME [GRID...]) runs test_NAME.c on one rank, and on each process grid given.
+function(unit_test name)
+  add_executable(test_${name} test_${name}.c)
+  target_link_libraries(test_${name} PRIVATE unit_support)
+  set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  add_test(NAME unit.${name} COMMAND test_${name})
+  set_tests_properties(unit.${name} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 600 LABELS unit)
+  foreach(grid ${ARGN})
+    string(REPLACE "," "*" product ${grid})
+    math(EXPR ranks ${product})
+    add_test(NAME unit.${name}.${grid}
+      COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:test_${name}>)
+    set_tests_properties(unit.${name}.${grid} PROPERTIES
+      ENVIRONMENT "${environment};HMCD_TEST_GRID=${grid}" TIMEOUT 600 PROCESSORS 2 LABELS unit)
+  endforeach()
+endfunction()
+
+unit_test(sums 3,1,1,1 1,2,2,1)
+unit_test(grid 1,1,1,2)
+unit_test(nersc)
+unit_test(noise 2,1,1,2)
+unit_test(links 2,1,1,1)
+unit_test(clover 2,1,2,1)
+unit_test(solver 1,2,1,1)
+unit_test(dynamics 1,2,1,2)
+# The smallest reference lattice has room for two ranks only, along t.
+unit_test(reference 2,1,1,1 1,1,2,1 1,1,1,2)
+
+unit_test(ensembles)
+set_tests_properties(unit.ensembles PROPERTIES LABELS long TIMEOUT 7200)

@@ -1,0 +1,44 @@
+/* hmcd-bench: times the calls that HMC makes. */
+#ifndef HMCD_BENCH_BENCH_H
+#define HMCD_BENCH_BENCH_H
+
+#include "core/hmc/chain.h"
+
+enum { MAX_TIMED_TRAJECTORIES = 1000 };
+
+struct bench_options {
+  int extent;       /* of a hypercubic lattice */
+  const char *only; /* a kernel's name, or NULL */
+  int evolve;       /* trajectories after tiling */
+  int trajectories; /* to time */
+  bool json;
+};
+
+/* One result. Counts are for all ranks together. */
+struct row {
+  const char *name;
+  int precision;
+  double microseconds, bytes, flops;
+  int iterations; /* these two for a solver only */
+  double residual;
+};
+
+void print_heading(const struct bench_options *options, double copy_bandwidth);
+void print_row(const struct bench_options *options, const struct row *row, double copy_bandwidth);
+
+/* Sorts the values. */
+double median(double *values, int count);
+
+/* Thermalises the ensemble on seed_extent^4, tiles that to the options' lattice and evolves it, all
+ * without the accept step, which the returned chain then has. */
+enum status prepared_chain(struct chain **chain, const struct ensemble *ensemble, int seed_extent,
+                           const struct bench_options *options, struct error *error);
+
+/* Bytes a second, counting reads and writes, of a copy too large for the cache. */
+enum status copy_bandwidth(double *bandwidth, struct error *error);
+
+enum status bench_kernels(const struct bench_options *options, double bandwidth,
+                          struct error *error);
+enum status bench_trajectory(const struct bench_options *options, struct error *error);
+
+#endif

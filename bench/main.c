@@ -1,0 +1,127 @@
+/* The command line of hmcd-bench. */
+#include "bench.h"
+
+#include "comm/comm.h"
+#include "comm/placement.h"
+
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char USAGE[] =
+    "Usage: hmcd-bench [OPTION]...\n"
+    "Times the kernels of HMC. The working directory briefly holds a small file.\n\n"
+    "  --backend auto|cpu|cuda\n"
+    "  --lattice N       on N^4 (default: 32^4 and the solver on 16^4 and 8^4; 8^4 on a CPU)\n"
+    "  --only NAME       that kernel alone\n"
+    "  --trajectories N  time N two-flavour trajectories instead, by phase\n"
+    "  --evolve N        trajectories between tiling and timing (default: 100 for kernels on a\n"
+    "                    GPU, else 10)\n"
+    "  --json            one line of JSON for each result\n";
+
+static const char SOLVER[] = "clover_cg_iteration";
+
+struct command {
+  struct bench_options options;
+  enum backend_choice backend;
+  bool help;
+};
+
+static enum status parse_count(const char *option, int least, int most, int *value,
+                               struct error *error) {
+  char *end;
+  const long number = strtol(optarg, &end, 10);
+  if (end == optarg || *end || number < least || number > most)
+    return error_set(error, STATUS_INPUT, "--%s takes a whole number from %d to %d", option, least,
+                     most);
+  *value = (int)number;
+  return STATUS_OK;
+}
+
+static enum status parse_backend(enum backend_choice *choice, struct error *error) {
+  static const char *const names[] = {
+      [CHOOSE_AUTO] = "auto", [CHOOSE_CPU] = "cpu", [CHOOSE_CUDA] = "cuda"};
+  for (*choice = CHOOSE_AUTO; *choice <= CHOOSE_CUDA; ++*choice)
+    if (strcmp(optarg, names[*choice]) == 0)
+      return STATUS_OK;
+  return error_set(error, STATUS_INPUT, "--backend takes auto, cpu or cuda");
+}
+
+static enum status parse_command(int argc, char **argv, struct command *command,
+                                 struct error *error) {
+  static const struct option known[] = {{"backend", required_argument, NULL, 'b'},
+                                        {"lattice", required_argument, NULL, 'l'},
+                                        {"only", required_argument, NULL, 'o'},
+                                        {"evolve", required_argument, NULL, 'e'},
+                                        {"trajectories", required_argument, NULL, 't'},
+                                        {"json", no_argument, NULL, 'j'},
+                                        {"help", no_argument, NULL, 'h'},
+                                        {0}};
+  struct bench_options *options = &command->options;
+  opterr = comm_rank() == 0;
+  for (int letter; (letter = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
+    if (letter == 'b')
+      TRY(parse_backend(&command->backend, error));
+    else if (letter == 'l')
+      TRY(parse_count("lattice", 2, 1024, &options->extent, error));
+    else if (letter == 'e')
+      TRY(parse_count("evolve", 0, 100000, &options->evolve, error));
+    else if (letter == 't')
+      TRY(parse_count("trajectories", 1, MAX_TIMED_TRAJECTORIES, &options->trajectories, error));
+    else if (letter == 'o')
+      options->only = optarg;
+    else if (letter == 'j')
+      options->json = true;
+    else if (letter == 'h')
+      command->help = true;
+    else
+      return error_set(error, STATUS_INPUT, "see --help");
+  }
+  if (optind < argc)
+    return error_set(error, STATUS_INPUT, "unexpected argument %s; see --help", argv[optind]);
+  if (options->extent % 2)
+    return error_set(error, STATUS_INPUT, "--lattice must be even");
+  return STATUS_OK;
+}
+
+static enum status run(struct bench_options options, struct error *error) {
+  const bool gpu = device_info()->backend == BACKEND_CUDA;
+  const bool small_solves =
+      gpu && !options.extent && (!options.only || !strcmp(options.only, SOLVER));
+  if (!options.extent)
+    options.extent = gpu ? 32 : 8;
+  if (options.evolve < 0)
+    options.evolve = gpu && !options.trajectories ? 100 : 10;
+  if (options.trajectories)
+    return bench_trajectory(&options, error);
+
+  double bandwidth;
+  TRY(copy_bandwidth(&bandwidth, error));
+  print_heading(&options, bandwidth);
+  TRY(bench_kernels(&options, bandwidth, error));
+  options.only = SOLVER;
+  for (options.extent = 16; small_solves && options.extent >= 8; options.extent /= 2)
+    TRY(bench_kernels(&options, bandwidth, error));
+  return STATUS_OK;
+}
+
+int main(int argc, char **argv) {
+  struct command command = {.options.evolve = -1};
+  struct error error;
+  enum status status = comm_start(&error);
+  if (status == STATUS_OK)
+    status = parse_command(argc, argv, &command, &error);
+  if (status == STATUS_OK && !command.help) {
+    status = placement_open(command.backend, &error);
+    if (status == STATUS_OK)
+      status = run(command.options, &error);
+    placement_close();
+  }
+  if (comm_rank() == 0 && status != STATUS_OK)
+    fprintf(stderr, "hmcd-bench: %s\n", error.message);
+  else if (comm_rank() == 0 && command.help)
+    fputs(USAGE, stdout);
+  comm_stop();
+  return status == STATUS_OK ? 0 : status == STATUS_INPUT ? 2 : 1;
+}

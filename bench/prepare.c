@@ -1,0 +1,53 @@
+/* Makes the gauge fields that the benchmarks run on. */
+#include "bench.h"
+
+#include "comm/comm.h"
+#include "comm/grid.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+enum { THERMALISATION = 100 };
+
+static enum status warmed_chain(struct chain **chain, struct ensemble *ensemble, int extent,
+                                int warmup, struct error *error) {
+  for (int mu = 0; mu < 4; mu++)
+    ensemble->lattice[mu] = extent;
+  ensemble->warmup = warmup;
+  struct chain_options options = {0};
+  TRY(grid_resolve(ensemble->lattice, comm_size(), options.grid, error));
+  TRY(chain_create(chain, ensemble, &options, error));
+  struct gauge_file_info info;
+  enum status status = chain_start(*chain, &info, error);
+  struct trajectory_record record;
+  for (int i = 0; i < warmup && status == STATUS_OK; i++)
+    status = chain_advance(*chain, &record, error);
+  if (status != STATUS_OK)
+    chain_destroy(*chain);
+  return status;
+}
+
+enum status prepared_chain(struct chain **chain, const struct ensemble *ensemble, int seed_extent,
+                           const struct bench_options *options, struct error *error) {
+  struct ensemble settings = *ensemble;
+  while (options->extent % seed_extent)
+    seed_extent /= 2;
+  TRY(warmed_chain(chain, &settings, seed_extent, THERMALISATION, error));
+
+  /* In the working directory, which all ranks share. */
+  settings.start = (struct start_params){.kind = START_FILE, .tile = true};
+  char *path = settings.start.file;
+  snprintf(path, PATH_SIZE, "hmcd-bench.%d.nersc", (int)getpid());
+  comm_broadcast(path, PATH_SIZE);
+  struct gauge_file_info info;
+  enum status status =
+      gauge_file_write(chain_links(*chain), path,
+                       &(struct gauge_file_options){FORMAT_NERSC, 64, "bench", 0}, &info, error);
+  chain_destroy(*chain);
+  settings.seed++;
+  if (status == STATUS_OK)
+    status = warmed_chain(chain, &settings, options->extent, options->evolve, error);
+  if (comm_rank() == 0)
+    unlink(path);
+  return status;
+}

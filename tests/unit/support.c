@@ -1,0 +1,204 @@
+#include "support.h"
+
+#include "comm/comm.h"
+#include "comm/grid.h"
+#include "comm/placement.h"
+#include "core/fields/spinor.h"
+#include "core/formats/nersc.h"
+#include "core/gauge/links.h"
+#include "kernels/launch.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+struct error test_error;
+const int SMALL_LATTICE[4] = {4, 4, 4, 8};
+
+struct path data_path(const char *name) {
+  const char *folder = getenv("HMCD_TEST_DATA");
+  struct path path;
+  snprintf(path.text, sizeof path.text, "%s/%s", folder ? folder : "tests/data", name);
+  return path;
+}
+
+/* The start of a reference file, as a string. */
+static size_t read_data(const char *name, char *text, size_t size) {
+  FILE *file = fopen(data_path(name).text, "rb");
+  ck_assert_msg(file, "cannot open %s", name);
+  const size_t count = fread(text, 1, size - 1, file);
+  fclose(file);
+  text[count] = '\0';
+  return count;
+}
+
+cJSON *read_json(const char *name) {
+  static char text[1 << 17];
+  read_data(name, text, sizeof text);
+  cJSON *json = cJSON_Parse(text);
+  ck_assert_ptr_nonnull(json);
+  return json;
+}
+
+void test_grid(const int lattice[4], int grid[4]) {
+  char *text = getenv("HMCD_TEST_GRID");
+  for (int mu = 0; mu < 4; mu++)
+    grid[mu] = text ? (int)strtol(text + (mu > 0), &text, 10) : 0;
+  if (grid_resolve(lattice, comm_size(), grid, &test_error) == STATUS_OK)
+    return;
+  memset(grid, 0, 4 * sizeof *grid);
+  ASSERT_OK(grid_resolve(lattice, comm_size(), grid, &test_error));
+}
+
+struct quark_params clover_quark(double mass, double csw) {
+  return (struct quark_params){"light", QUARK_CLOVER, 2, mass, csw, 20000};
+}
+
+struct rig *rig_create(const int lattice[4], struct quark_params quark) {
+  struct rig *rig = host_allocate(sizeof *rig, &test_error);
+  int grid[4];
+  test_grid(lattice, grid);
+  lattice_init(&rig->lattice, &rig->arena, lattice, grid);
+  links_init(&rig->links, &rig->arena, &rig->lattice);
+  links_init(&rig->matrices, &rig->arena, &rig->lattice);
+  momentum_init(&rig->momentum, &rig->arena, &rig->lattice);
+  field_init(&rig->low_tensor, &rig->arena, &rig->lattice, FIELD_TENSOR, PRECISION_32);
+  spinor_pair_init(rig->source, &rig->arena, &rig->lattice);
+  quark_workspace_init(&rig->work, &rig->arena, &rig->lattice, 0);
+  clover_init(&rig->clover, &rig->arena, &rig->links, &rig->work.tensor, &quark);
+  ASSERT_OK(arena_commit(&rig->arena, "the rig", &test_error));
+  links_set_hot(&rig->links, 7);
+  return rig;
+}
+
+struct rig *rig_from_file(const char *name, struct quark_params quark) {
+  char text[2048];
+  const size_t count = read_data(name, text, sizeof text);
+  struct nersc_header header;
+  ASSERT_OK(nersc_parse(text, count, &header, &test_error));
+  struct rig *rig = rig_create(header.payload.lattice, quark);
+  struct gauge_file_info info;
+  ASSERT_OK(gauge_file_read(&rig->links, data_path(name).text, false, &info, &test_error));
+  return rig;
+}
+
+void rig_destroy(struct rig *rig) {
+  arena_release(&rig->arena);
+  free(rig);
+}
+
+enum { LARGEST_SITE = PLANES * MATRIX_REALS };
+
+union site_bytes {
+  double doubles[LARGEST_SITE];
+  float floats[LARGEST_SITE];
+  int64_t words[LARGEST_SITE];
+};
+
+/* A halo message of one site has the same layout on every back end. */
+static void download_site(const struct field *field, struct site s, union site_bytes *site) {
+  const struct geometry *g = &field->lattice->geometry;
+  const int index = field->kind == FIELD_MOMENTUM ? full_index(g, s)
+                    : field->kind == FIELD_SPINOR ? site_index(g, s)
+                                                  : bordered_index(g, s);
+  char *memory = device_allocate(sizeof *site + sizeof index);
+  struct halo_copy_args copy = {
+      field_read(field), {field_read(field)}, (int *)(memory + sizeof *site), false};
+  copy.message[0].data = memory;
+  copy.message[0].sites = 1;
+  device_upload(memory + sizeof *site, &index, sizeof index);
+  kernel_halo_copy((struct launch){.geometry = g, .items = 1}, &copy);
+  device_download(site, memory, sizeof *site);
+  device_free(memory, sizeof *site + sizeof index);
+}
+
+void site_values(const struct field *field, const int site[4], int part, double complex *values,
+                 int count) {
+  const struct geometry *g = &field->lattice->geometry;
+  int x[4];
+  bool mine = true;
+  for (int mu = 0; mu < 4; mu++) {
+    x[mu] = site[mu] - g->origin[mu];
+    mine = mine && x[mu] >= 0 && x[mu] < g->local[mu];
+  }
+  union site_bytes bytes = {.words = {0}};
+  if (mine)
+    download_site(field, site_from(x[0], x[1], x[2], x[3]), &bytes);
+  comm_sum(bytes.words, LARGEST_SITE);
+  const bool wide = field->precision == PRECISION_64;
+  for (int i = 0; i < count; i++) {
+    const int at = part * field_read(field).chunks * (wide ? 2 : 4) + 2 * i;
+    values[i] = wide ? bytes.doubles[at] + I * bytes.doubles[at + 1]
+                     : bytes.floats[at] + I * bytes.floats[at + 1];
+  }
+}
+
+void momentum_matrix(const struct field *momentum, const int site[4], int mu, double complex m[9]) {
+  double complex p[4];
+  site_values(momentum, site, mu, p, 4);
+  const double first = creal(p[3]), second = cimag(p[3]);
+  const double complex entries[9] = {I * first,   p[0],        p[1], /**/
+                                     -conj(p[0]), I * second,  p[2], /**/
+                                     -conj(p[1]), -conj(p[2]), -I * (first + second)};
+  memcpy(m, entries, sizeof entries);
+}
+
+struct ensemble quenched_ensemble(void) {
+  return (struct ensemble){.name = "test",
+                           .lattice = {4, 4, 4, 4},
+                           .seed = 2718,
+                           .gauge = {5.6, 0},
+                           .trajectory = {1, 1, {{INTEGRATOR_OMF2, 10, 1, {0}}}},
+                           .tolerance = {1e-9, 1e-12}};
+}
+
+struct ensemble two_flavour_ensemble(void) {
+  struct ensemble ensemble = quenched_ensemble();
+  ensemble.quark_count = 1;
+  ensemble.quarks[0] = clover_quark(-0.2, 1.5);
+  ensemble.trajectory.levels[0] = (struct level_params){INTEGRATOR_OMF2, 10, 3, {1, 2, 0}};
+  return ensemble;
+}
+
+void nest_gauge_level(struct ensemble *ensemble, enum integrator integrator, int steps) {
+  struct trajectory_params *params = &ensemble->trajectory;
+  params->levels[params->level_count - 1].term_count--;
+  params->levels[params->level_count++] = (struct level_params){integrator, steps, 1, {0}};
+}
+
+void start_from_file(struct ensemble *ensemble, const char *name, const int lattice[4]) {
+  ensemble->start.kind = START_FILE;
+  memcpy(ensemble->start.file, data_path(name).text, PATH_SIZE);
+  memcpy(ensemble->lattice, lattice, sizeof ensemble->lattice);
+}
+
+struct chain *started_chain(const struct ensemble *ensemble) {
+  struct chain_options options = {0};
+  test_grid(ensemble->lattice, options.grid);
+  struct chain *chain;
+  struct gauge_file_info info;
+  ASSERT_OK(chain_create(&chain, ensemble, &options, &test_error));
+  ASSERT_OK(chain_start(chain, &info, &test_error));
+  return chain;
+}
+
+int main(int argc, char **argv) {
+  const char *backend = getenv("HMCD_TEST_BACKEND");
+  const bool cuda = backend && strcmp(backend, "cuda") == 0;
+  if (argc != 1 || comm_start(&test_error) != STATUS_OK ||
+      placement_open(cuda ? CHOOSE_CUDA : CHOOSE_CPU, &test_error) != STATUS_OK) {
+    fprintf(stderr, "%s: %s\n", argv[0], argc != 1 ? "takes no arguments" : test_error.message);
+    return EXIT_FAILURE;
+  }
+  Suite *suite = suite_create(argv[0]);
+  TCase *cases = tcase_create("all");
+  test_cases(cases);
+  suite_add_tcase(suite, cases);
+  SRunner *runner = srunner_create(suite);
+  srunner_set_fork_status(runner, CK_NOFORK);
+  srunner_run_all(runner, comm_rank() == 0 ? CK_NORMAL : CK_SILENT);
+  const int failed = srunner_ntests_failed(runner);
+  srunner_free(runner);
+  placement_close();
+  comm_stop();
+  return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}

@@ -1,0 +1,160 @@
+/* Forces, reversibility and the integrators' orders, in the real dynamics. */
+#include "support.h"
+
+#include "core/fields/spinor.h"
+#include "core/gauge/links.h"
+#include "core/hmc/dynamics.h"
+#include "core/hmc/integrator.h"
+#include "core/measure/gauge.h"
+#include "kernels/device.h"
+
+#include <stdlib.h>
+
+static struct check_report checked(const struct ensemble *ensemble) {
+  struct chain *chain = started_chain(ensemble);
+  const uint64_t checksum = gauge_checksum(chain_links(chain));
+  struct check_report report;
+  ASSERT_OK(chain_check(chain, &report, &test_error));
+  ck_assert_uint_eq(gauge_checksum(chain_links(chain)), checksum);
+  chain_destroy(chain);
+  return report;
+}
+
+/* Cold, hot and thermalised links; with rectangles, and for plain Wilson quarks. */
+START_TEST(each_force_is_the_derivative_of_its_action) {
+  struct ensemble ensemble = two_flavour_ensemble();
+  ensemble.trajectory.length = 0.01;
+  ensemble.trajectory.levels[0].steps = 1;
+  ensemble.tolerance = (struct tolerances){1e-12, 1e-12};
+  ensemble.start.kind = _i == 0 ? START_COLD : START_HOT;
+  if (_i >= 2)
+    start_from_file(&ensemble, "small.3x3.nersc", SMALL_LATTICE);
+  ensemble.gauge.c1 = (double[]){0, -1.0 / 12, -0.331, -1.4067}[_i];
+  ensemble.quarks[0].csw = _i == 3 ? 0 : 1.5;
+  const struct check_report report = checked(&ensemble);
+  for (int term = 0; term < 3; term++)
+    ck_assert_double_lt(report.terms[term].relative_error, 1e-7);
+  ck_assert_double_gt(fabs(report.terms[2].analytic), 0.1);
+}
+END_TEST
+
+START_TEST(a_trajectory_is_reversible) {
+  struct ensemble ensemble = two_flavour_ensemble();
+  ensemble.tolerance = (struct tolerances){1e-13, 1e-13};
+  ensemble.trajectory.levels[0].integrator = _i;
+  ensemble.trajectory.levels[0].steps = _i == INTEGRATOR_OMF4 ? 2 : 5;
+  nest_gauge_level(&ensemble, (_i + 1) % 4, 2);
+  const struct check_report report = checked(&ensemble);
+  ck_assert_double_lt(report.h_error, 1e-9);
+  ck_assert_double_lt(report.link_error, 1e-11);
+  ck_assert_double_lt(report.momentum_error, 1e-11);
+  ck_assert_double_gt(fabs(report.dh), 1e-4);
+}
+END_TEST
+
+static double dh_of(const struct ensemble *ensemble) {
+  struct chain *chain = started_chain(ensemble);
+  struct trajectory_record record;
+  ASSERT_OK(chain_advance(chain, &record, &test_error));
+  chain_destroy(chain);
+  return record.dh;
+}
+
+/* Each integrator alone, then with itself on an inner level. */
+START_TEST(dh_scales_with_the_integrators_order) {
+  const enum integrator integrator = _i % 4;
+  struct ensemble ensemble = two_flavour_ensemble();
+  start_from_file(&ensemble, "small.3x3.nersc", SMALL_LATTICE);
+  ensemble.tolerance = (struct tolerances){1e-11, 1e-11};
+  ensemble.trajectory.length = 0.06;
+  ensemble.trajectory.levels[0].integrator = integrator;
+  if (_i >= 4)
+    nest_gauge_level(&ensemble, integrator, 2);
+  ensemble.trajectory.levels[0].steps = 2;
+  const double coarse = dh_of(&ensemble);
+  ensemble.trajectory.levels[0].steps = 4;
+  const double order = log2(coarse / dh_of(&ensemble));
+  ck_assert_double_eq_tol(order, integrator <= INTEGRATOR_OMF2 ? 2 : 4, 0.1);
+}
+END_TEST
+
+START_TEST(the_initial_action_is_the_norm_of_the_noise) {
+  const struct ensemble ensemble = two_flavour_ensemble();
+  struct chain *chain = started_chain(&ensemble);
+  struct energy energy;
+  ASSERT_OK(chain_begin(chain, &energy, &test_error));
+  struct rig *rig = rig_create(ensemble.lattice, ensemble.quarks[0]);
+  spinor_set_noise(rig->source, noise_for(ensemble.seed, 1, NOISE_HEATBATH, 0, 0));
+  ck_assert_double_eq_tol(energy.terms[2] / spinor_norm2(rig->source), 1, 1e-13);
+  rig_destroy(rig);
+  chain_destroy(chain);
+}
+END_TEST
+
+struct log {
+  int kicks[2], shifted, drifts;
+  double kicked[2], drifted;
+};
+
+static enum status log_kick(void *context, int level, double dt, double shift,
+                            struct error *error) {
+  (void)error;
+  struct log *log = context;
+  log->kicks[level]++;
+  log->kicked[level] += dt;
+  log->shifted += shift != 0;
+  return STATUS_OK;
+}
+
+static void log_drift(void *context, double dt) {
+  struct log *log = context;
+  log->drifts++;
+  log->drifted += dt;
+}
+
+START_TEST(adjacent_kicks_merge_across_levels) {
+  const enum integrator outer = _i ? INTEGRATOR_FORCE_GRADIENT : INTEGRATOR_OMF2;
+  const struct trajectory_params params = {
+      0.7, 2, {{.integrator = outer, .steps = 6}, {.integrator = INTEGRATOR_OMF4, .steps = 1}}};
+  struct log log = {0};
+  ASSERT_OK(integrate(&params, 0.7, &(struct mover){log_kick, log_drift, &log}, &test_error));
+  ck_assert_int_eq(log.drifts, 60);
+  ck_assert_int_eq(log.shifted, _i ? 6 : 0);
+  ck_assert_double_eq_tol(log.drifted, 0.7, 1e-14);
+  for (int level = 0; level < 2; level++) {
+    ck_assert_int_eq(log.kicks[level], level ? 61 : 13);
+    ck_assert_double_eq(integrator_kicks(&params, level), log.kicks[level]);
+    ck_assert_double_eq_tol(log.kicked[level], 0.7, 1e-14);
+  }
+}
+END_TEST
+
+START_TEST(a_trajectory_allocates_nothing_and_moves_no_field) {
+  struct ensemble ensemble = two_flavour_ensemble();
+  memcpy(ensemble.lattice, (int[]){8, 8, 8, 8}, sizeof ensemble.lattice);
+  ensemble.trajectory.levels[0].steps = 1;
+  ensemble.trajectory.levels[0].integrator = INTEGRATOR_FORCE_GRADIENT;
+  ensemble.trajectory.length = 0.05;
+  ensemble.tolerance = (struct tolerances){1e-3, 1e-3};
+  struct chain *chain = started_chain(&ensemble);
+  const struct device_counters before = device_counters();
+  struct trajectory_record record;
+  ASSERT_OK(chain_advance(chain, &record, &test_error));
+  const struct device_counters after = device_counters();
+  ck_assert_uint_eq(after.allocations, before.allocations);
+  /* All the scalars together are less than one spinor. Between ranks, halos do cross. */
+  if (chain_lattice(chain)->geometry.half_volume == 2048)
+    ck_assert_uint_lt(after.transferred_bytes - before.transferred_bytes,
+                      sizeof(float) * SPINOR_REALS * 2048);
+  chain_destroy(chain);
+}
+END_TEST
+
+void test_cases(TCase *cases) {
+  tcase_add_loop_test(cases, each_force_is_the_derivative_of_its_action, 0, 4);
+  tcase_add_loop_test(cases, a_trajectory_is_reversible, 0, 4);
+  tcase_add_loop_test(cases, dh_scales_with_the_integrators_order, 0, 8);
+  tcase_add_test(cases, the_initial_action_is_the_norm_of_the_noise);
+  tcase_add_loop_test(cases, adjacent_kicks_merge_across_levels, 0, 2);
+  tcase_add_test(cases, a_trajectory_allocates_nothing_and_moves_no_field);
+}

@@ -1,0 +1,79 @@
+/* NERSC headers as other programs and people write them. */
+#include "support.h"
+
+#include "core/formats/nersc.h"
+
+#include <stdio.h>
+
+#define DIMENSIONS "DIMENSION_1 = 4\nDIMENSION_2 = 6\nDIMENSION_3 = 8\nDIMENSION_4 = 12\n"
+#define HEADER(lines) "BEGIN_HEADER\n" DIMENSIONS "DATATYPE = 4D_SU3_GAUGE\n" lines "END_HEADER\n"
+
+static struct nersc_header header;
+
+static enum status parse(const char *text) {
+  return nersc_parse(text, strlen(text), &header, &test_error);
+}
+
+START_TEST(spelling_and_line_ends_do_not_matter) {
+  const char *text = "\xef\xbb\xbf\r\nbegin_header \r\n\r\n  dimension_1=4\r\nDIMENSION_2\t= 6\r\n"
+                     "DIMENSION_3 = 8\r\nDIMENSION_4 = 12\r\nDataType = 4d_su3_gauge_3X3\r\n"
+                     "CREATOR = a = b\r\nno equals sign\r\nSTORAGE_FORMAT =\r\n"
+                     "CHECKSUM = 0xAB\r\nPLAQUETTE  = 5.5e-1\r\nLINK_TRACE =\r\n"
+                     "FLOATING_POINT = ieee64little\r\nEND_HEADER\r\n";
+  ASSERT_OK(parse(text));
+  ck_assert_mem_eq(header.payload.lattice, ((int[]){4, 6, 8, 12}), sizeof header.payload.lattice);
+  ck_assert_int_eq(header.payload.offset, strlen(text));
+  ck_assert(header.payload.rows == 3 && header.payload.precision == 64 &&
+            !header.payload.big_endian);
+  ck_assert(header.has_checksum && header.checksum == 0xab);
+  ck_assert(header.plaquette == 0.55 && isnan(header.link_trace));
+}
+END_TEST
+
+START_TEST(an_unstated_byte_order_is_read_from_the_first_link) {
+  const bool big_endian = _i % 2;
+  char text[1024] = {0};
+  const int length =
+      snprintf(text, sizeof text, HEADER("%s"), _i / 2 ? "FLOATING_POINT = IEEE32\n" : "");
+  memcpy(text + length, big_endian ? "\x3f\x80\0\0" : "\0\0\x80\x3f", sizeof(float));
+  ASSERT_OK(nersc_parse(text, sizeof text, &header, &test_error));
+  ck_assert(header.payload.precision == 32 && header.payload.big_endian == big_endian);
+  ck_assert(!header.has_checksum);
+}
+END_TEST
+
+START_TEST(a_bad_header_is_refused_by_name) {
+  const char *examples[][2] = {
+      {"", "format is unknown"},
+      {"\x45\x67\x89\xab\nBEGIN_HEADER\n", "format is unknown"},
+      {"BEGIN_HEADER\n" DIMENSIONS, "no END_HEADER"},
+      {"BEGIN_HEADER\n" DIMENSIONS "END_HEADER\n", "lacks DATATYPE"},
+      {"BEGIN_HEADER\nDIMENSION_1 = -4\nEND_HEADER\n", "DIMENSION_1 as \"-4\""},
+      {"BEGIN_HEADER\nDIMENSION_1 = 99999999999999999999\nEND_HEADER\n", "not a lattice extent"},
+      {HEADER("DIMENSION_2 = 4\n"), "DIMENSION_2 twice"},
+      {HEADER("FLOATING_POINT = IEEE16\x1b[2J\n"), "FLOATING_POINT as \"IEEE16?[2J\""},
+      {HEADER("CHECKSUM = 123456789\n"), "CHECKSUM"},
+      {HEADER("PLAQUETTE = 0,59\n"), "PLAQUETTE as \"0,59\""},
+      {HEADER("PLAQUETTE = nan\n"), "not a number"},
+  };
+  for (int i = 0; i < COUNT(examples); i++)
+    ASSERT_FAILS(parse(examples[i][0]), STATUS_INPUT, examples[i][1]);
+}
+END_TEST
+
+START_TEST(a_name_cannot_add_a_line_to_the_header) {
+  static char text[NERSC_MAX_HEADER_BYTES];
+  const struct nersc_header written = {{0, {4, 4, 4, 8}, 3, 64, true}, true, 0x1f, 0.5, -0.25};
+  const size_t length = nersc_print(text, &written, "x\nEND_HEADER\n", 12);
+  ASSERT_OK(parse(text));
+  ck_assert_int_eq(header.payload.offset, length);
+  ck_assert(header.checksum == 0x1f && header.plaquette == 0.5 && header.link_trace == -0.25);
+}
+END_TEST
+
+void test_cases(TCase *cases) {
+  tcase_add_test(cases, spelling_and_line_ends_do_not_matter);
+  tcase_add_loop_test(cases, an_unstated_byte_order_is_read_from_the_first_link, 0, 4);
+  tcase_add_test(cases, a_bad_header_is_refused_by_name);
+  tcase_add_test(cases, a_name_cannot_add_a_line_to_the_header);
+}

@@ -1,0 +1,142 @@
+/* Mixed-precision CG: its true residual, its bits, and how it fails. */
+#include "support.h"
+
+#include "core/fields/spinor.h"
+#include "core/solvers/invert.h"
+
+static struct rig *sourced_rig(double mass) {
+  struct rig *rig = rig_from_file("small.3x3.nersc", clover_quark(mass, 1.5));
+  for (int parity = EVEN; parity <= ODD; parity++)
+    spinor_set_noise(&rig->source[parity], noise_for(9, 1, NOISE_USER, 0, 0));
+  return rig;
+}
+
+static enum status solve(struct rig *rig, double tolerance, int max_iterations) {
+  return cg_solve(&rig->work.cg, &rig->clover.dirac, rig->work.x, rig->source,
+                  (struct solve_target){tolerance, max_iterations}, &test_error);
+}
+
+static double true_residual(struct rig *rig) {
+  struct dirac *dirac = &rig->clover.dirac;
+  struct field *sx = rig->work.y, *r = &rig->work.cg.vectors[PRECISION_64].r;
+  dirac->methods->schur(dirac, sx, rig->work.x, (struct schur_options){.dagger = false});
+  dirac->methods->schur(dirac, r, sx, (struct schur_options){.dagger = true});
+  return sqrt(spinor_combine_norm2(r, 1, r, -1, rig->source) / spinor_norm2(rig->source));
+}
+
+START_TEST(the_true_residual_meets_the_tolerance_at_any_scale) {
+  const double tolerance = (double[]){1e-4, 1e-13, 1e-10, 1e-10}[_i];
+  struct rig *rig = sourced_rig(-0.2);
+  spinor_combine(rig->source, (double[]){1, 1, 1e-60, 1e60}[_i], rig->source, 0, rig->source);
+  ASSERT_OK(solve(rig, tolerance, 1000));
+  const double residual = true_residual(rig);
+  ck_assert_double_le(residual, tolerance);
+  ck_assert_double_gt(residual, tolerance / 10);
+  ck_assert_double_eq_tol(rig->work.cg.last.residual, residual, 1e-6 * residual);
+  ck_assert(!rig->work.cg.last.promoted);
+  rig_destroy(rig);
+}
+END_TEST
+
+START_TEST(a_zero_source_gives_zero) {
+  struct rig *rig = sourced_rig(-0.2);
+  field_copy(rig->work.x, rig->source);
+  field_zero(rig->source);
+  ASSERT_OK(solve(rig, 1e-10, 1000));
+  ck_assert_double_eq(spinor_norm2(rig->work.x), 0);
+  rig_destroy(rig);
+}
+END_TEST
+
+START_TEST(neither_the_batch_nor_an_earlier_failure_changes_a_bit) {
+  struct rig *rig = sourced_rig(-0.2);
+  rig->work.cg.batch = 1;
+  ASSERT_OK(solve(rig, 1e-7, 1000));
+  const int iterations = rig->work.cg.last.iterations;
+  field_copy(rig->work.y, rig->work.x);
+  rig->work.cg.batch = _i ? 64 : 7;
+  ASSERT_FAILS(solve(rig, 1e-7, 10), STATUS_NUMERICAL, "max_iterations");
+  ck_assert_int_eq(rig->work.cg.last.iterations, 10);
+  ASSERT_OK(solve(rig, 1e-7, 1000));
+  ck_assert_int_eq(rig->work.cg.last.iterations, iterations);
+  ck_assert_double_eq(spinor_combine_norm2(rig->work.x, 1, rig->work.x, -1, rig->work.y), 0);
+  rig_destroy(rig);
+}
+END_TEST
+
+START_TEST(an_unreachable_tolerance_fails_soon) {
+  struct rig *rig = sourced_rig(-0.2);
+  ASSERT_FAILS(solve(rig, 1e-30, 1000000), STATUS_NUMERICAL, "stalled in 64 bits");
+  ck_assert_int_lt(rig->work.cg.last.iterations, 1000);
+  ck_assert_double_lt(rig->work.cg.last.residual, 1e-14);
+  rig_destroy(rig);
+}
+END_TEST
+
+/* An operator whose 32-bit form is too far from the true one for reliable updates to mend. */
+struct two_faced {
+  struct dirac dirac;
+  struct dirac *by_precision[PRECISION_COUNT];
+};
+
+static enum status prepare_both(struct dirac *dirac, struct error *error) {
+  struct dirac **faces = ((struct two_faced *)dirac)->by_precision;
+  TRY(faces[0]->methods->prepare(faces[0], error));
+  return faces[1]->methods->prepare(faces[1], error);
+}
+
+static void schur_of_either(struct dirac *dirac, struct field *out, struct field *in,
+                            struct schur_options options) {
+  struct dirac *face = ((struct two_faced *)dirac)->by_precision[in->precision];
+  face->methods->schur(face, out, in, options);
+}
+
+START_TEST(a_solve_that_stalls_in_32_bits_goes_on_in_64) {
+  struct rig *rig = sourced_rig(-0.2);
+  struct arena arena = {0};
+  struct clover wrong;
+  const struct quark_params heavier = clover_quark(0.5, 1.5);
+  clover_init(&wrong, &arena, &rig->links, &rig->work.tensor, &heavier);
+  ASSERT_OK(arena_commit(&arena, "a second operator", &test_error));
+  const struct dirac_methods methods = {.prepare = prepare_both, .schur = schur_of_either};
+  struct two_faced both = {{&methods}, {&rig->clover.dirac, &wrong.dirac}};
+  ASSERT_OK(cg_solve(&rig->work.cg, &both.dirac, rig->work.x, rig->source,
+                     (struct solve_target){1e-11, 1000}, &test_error));
+  ck_assert(rig->work.cg.last.promoted);
+  ck_assert_double_le(true_residual(rig), 1e-11);
+  arena_release(&arena);
+  rig_destroy(rig);
+}
+END_TEST
+
+START_TEST(inverting_solves_the_whole_operator) {
+  const bool dagger = _i;
+  struct rig *rig = sourced_rig(-0.2);
+  struct dirac *dirac = &rig->clover.dirac;
+  struct arena arena = {0};
+  struct inverter inverter;
+  inverter_init(&inverter, &arena, &rig->lattice, &rig->work.cg);
+  ASSERT_OK(arena_commit(&arena, "the inverter", &test_error));
+  ASSERT_OK(invert(&inverter, dirac, rig->work.x, rig->source, dagger,
+                   (struct solve_target){1e-12, 1000}, &test_error));
+  dirac->methods->apply(dirac, rig->work.y, rig->work.x, dagger);
+  double r2 = 0, b2 = 0;
+  for (int parity = EVEN; parity <= ODD; parity++) {
+    struct field *r = &rig->work.y[parity];
+    r2 += spinor_combine_norm2(r, 1, r, -1, &rig->source[parity]);
+    b2 += spinor_norm2(&rig->source[parity]);
+  }
+  ck_assert_double_le(sqrt(r2 / b2), 1e-12);
+  arena_release(&arena);
+  rig_destroy(rig);
+}
+END_TEST
+
+void test_cases(TCase *cases) {
+  tcase_add_loop_test(cases, the_true_residual_meets_the_tolerance_at_any_scale, 0, 4);
+  tcase_add_test(cases, a_zero_source_gives_zero);
+  tcase_add_loop_test(cases, neither_the_batch_nor_an_earlier_failure_changes_a_bit, 0, 2);
+  tcase_add_test(cases, an_unreachable_tolerance_fails_soon);
+  tcase_add_test(cases, a_solve_that_stalls_in_32_bits_goes_on_in_64);
+  tcase_add_loop_test(cases, inverting_solves_the_whole_operator, 0, 2);
+}

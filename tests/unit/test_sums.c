@@ -1,0 +1,112 @@
+/* Sums are exact, whatever the order, the back end and the process grid. */
+#include "support.h"
+
+#include "comm/comm.h"
+#include "core/fields/slice.h"
+#include "kernels/launch.h"
+
+#include <float.h>
+
+static double sum_of(const double *terms, int count) {
+  int64_t sum[SUM_DIGITS] = {0};
+  for (int i = 0; i < count; i++)
+    sum_add(sum, terms[i]);
+  return sum_value(sum);
+}
+
+/* Either sign, with an exponent up to `spread` from 0. */
+static double wild_number(int index, int spread) {
+  const double size = noise_uniform(noise_for(1, index, NOISE_USER, 0, 0)) - 0.5;
+  const double scale = 2 * noise_uniform(noise_for(2, index, NOISE_USER, 0, 0)) - 1;
+  return ldexp(size, (int)(scale * spread));
+}
+
+START_TEST(one_term_comes_back_whole) {
+  const double edges[] = {0, 1, -1, DBL_MAX, -DBL_MAX, DBL_MIN, DBL_TRUE_MIN, 1 + DBL_EPSILON};
+  for (int i = 0; i < COUNT(edges); i++)
+    ck_assert_double_eq(sum_of(&edges[i], 1), edges[i]);
+  for (int i = 0; i < 5000; i++) {
+    const double term = wild_number(i, 1024);
+    ck_assert_double_eq(sum_of(&term, 1), term);
+  }
+}
+END_TEST
+
+START_TEST(cancellation_loses_nothing) {
+  ck_assert_double_eq(sum_of((double[]){1e300, 1, 1e-300, -1e300, -1}, 5), 1e-300);
+  ck_assert_double_eq(sum_of((double[]){0x1p26, -0x1p26 + 0x1p-26, 0x1p-70}, 3), 0x1p-26 + 0x1p-70);
+}
+END_TEST
+
+START_TEST(nan_and_infinity_travel) {
+  ck_assert(sum_of((double[]){1, INFINITY}, 2) == INFINITY);
+  ck_assert(sum_of((double[]){-INFINITY, 1}, 2) == -INFINITY);
+  ck_assert(isnan(sum_of((double[]){-INFINITY, INFINITY}, 2)));
+  ck_assert(isnan(sum_of((double[]){1, NAN, INFINITY}, 3)));
+  ck_assert_int_gt(magnitude_bits(-NAN), magnitude_bits(INFINITY));
+}
+END_TEST
+
+/* Puts terms[4 global site + mu] into the first entry of each link, and zero into the others. */
+static void upload_terms(struct rig *rig, const double *terms) {
+  const struct geometry *g = &rig->lattice.geometry;
+  struct arena arena = {0};
+  struct slice slice;
+  slice_init(&slice, &arena, &rig->lattice);
+  ASSERT_OK(arena_commit(&arena, "a slice", &test_error));
+  memset(slice_array(&slice), 0, slice.host.bytes);
+  for (int t = 0; t < g->local[TIME_AXIS]; t++) {
+    for (int i = 0; i < g->stride[TIME_AXIS]; i++) {
+      const struct site s =
+          site_from(i % g->local[0], i / g->stride[1] % g->local[1], i / g->stride[2], t);
+      for (int mu = 0; mu < 4; mu++)
+        slice_array(&slice)[i * SITE_LINK_REALS + mu * MATRIX_REALS] =
+            terms[4 * global_index(g, s) + mu];
+    }
+    slice_upload(&slice, &rig->links, t);
+  }
+  arena_release(&arena);
+}
+
+START_TEST(the_device_adds_as_the_host_does) {
+  enum { TERMS = 4 * 6 * 4 * 4 * 4 };
+  const int spreads[] = {0, 30, 1000, 1000};
+  double terms[TERMS], largest = 0;
+  for (int i = 0; i < TERMS; i++) {
+    terms[i] = i % 7 ? wild_number(i, spreads[_i]) : 0;
+    largest = fmax(largest, terms[i] * terms[i]);
+  }
+  if (_i == 3)
+    terms[TERMS - 3] = largest = NAN;
+  struct rig *rig = rig_create((int[]){6, 4, 4, 4}, clover_quark(0, 0));
+  upload_terms(rig, terms);
+  const struct launch launch = tallied(&rig->lattice, over_sites(&rig->lattice, 4));
+  kernel_links_trace(launch, &(struct links_trace_args){field_read(&rig->links)});
+  kernel_links_distance(
+      launch, &(struct links_distance_args){field_read(&rig->links), field_read(&rig->matrices)});
+  const struct totals totals = lattice_totals(&rig->lattice);
+  if (_i == 3) {
+    ck_assert(isnan(totals.sum[0]) && isnan(totals.max[0]));
+  } else {
+    ck_assert_double_eq(totals.sum[0], sum_of(terms, TERMS));
+    ck_assert_double_eq(totals.max[0], largest);
+  }
+  rig_destroy(rig);
+}
+END_TEST
+
+START_TEST(ranks_agree_on_a_failure) {
+  const bool last = comm_rank() == comm_size() - 1;
+  test_error.message[0] = '\0';
+  const enum status mine = last ? error_set(&test_error, STATUS_SYSTEM, "only here") : STATUS_OK;
+  ASSERT_FAILS(comm_agree(mine, &test_error), STATUS_SYSTEM, "only here");
+}
+END_TEST
+
+void test_cases(TCase *cases) {
+  tcase_add_test(cases, one_term_comes_back_whole);
+  tcase_add_test(cases, cancellation_loses_nothing);
+  tcase_add_test(cases, nan_and_infinity_travel);
+  tcase_add_loop_test(cases, the_device_adds_as_the_host_does, 0, 4);
+  tcase_add_test(cases, ranks_agree_on_a_failure);
+}
