@@ -6,6 +6,8 @@ target_include_directories(hmcd_kernels SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
 target_link_libraries(hmcd_kernels PRIVATE OpenMP::OpenMP_C PUBLIC m)
 
 set(launchers cpu/launchers.c)
+# The vectoriser, left to itself, spends more on shuffles than it gains: see math/pair.h.
+set_source_files_properties(cpu/launchers.c PROPERTIES COMPILE_OPTIONS -fno-tree-vectorize)
 if(HMCD_WITH_CUDA)
   list(APPEND launchers cuda/launchers.cu)
   target_sources(hmcd_kernels PRIVATE cuda/backend.cu)

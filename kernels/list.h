@@ -24,10 +24,10 @@
   KERNEL(spinor_combine, 1, 0, 4, 4)                                                               \
   KERNEL(spinor_product, 2, 0, 4, 4)                                                               \
   KERNEL(cg_residual, 1, 0, 4, 4)                                                                  \
-  KERNEL(cg_direction, 0, 0, 3, 4)                                                                 \
-  KERNEL(hop, 0, 0, 3, 4)                                                                          \
-  KERNEL(hop_then_clover, 0, 0, 3, 4)                                                              \
-  KERNEL(hop_plus_clover, 1, 0, 3, 4)                                                              \
+  KERNEL(cg_direction, 0, 0, 2, 4)                                                                 \
+  KERNEL(hop, 0, 0, 2, 3)                                                                          \
+  KERNEL(hop_then_clover, 0, 0, 2, 3)                                                              \
+  KERNEL(hop_plus_clover, 1, 0, 2, 3)                                                              \
   KERNEL(clover_apply, 0, 0, 3, 4)                                                                 \
   KERNEL(sigma_trace, 0, 0, 2, 4)
 
@@ -48,10 +48,10 @@
   KERNEL(momentum_update, 1, 2, 8, 0)                                                              \
   KERNEL(loop_sums, 3, 0, 3, 0)                                                                    \
   KERNEL(plaquette_force, 1, 2, 3, 0)                                                              \
-  KERNEL(rectangle_force, 1, 2, 3, 0)                                                              \
+  KERNEL(rectangle_force, 1, 2, 2, 0)                                                              \
   KERNEL(polyakov, 2, 0, 3, 0)                                                                     \
   KERNEL(field_strength, 0, 0, 3, 0)                                                               \
-  KERNEL(clover_build, 0, 0, 3, 0)                                                                 \
+  KERNEL(clover_build, 0, 0, 2, 0)                                                                 \
   KERNEL(clover_invert, 1, 1, 2, 0)                                                                \
   KERNEL(sigma_outer, 0, 0, 2, 0)                                                                  \
   KERNEL(clover_force, 1, 2, 2, 0)

@@ -48,22 +48,23 @@ INLINE void block_store(const block *b, struct view field, int site, int chirali
 
 /* Both blocks of a site, applied to a spinor. */
 INLINE spinor blocks_apply(struct view field, int site, spinor in) {
-  spinor out;
+  cplx out[12];
   UNROLL
   for (int chirality = 0; chirality < 2; chirality++) {
     const block b = block_load(field, site, chirality);
     const int first = 6 * chirality;
     UNROLL
     for (int i = 0; i < 6; i++)
-      out.e[first + i] = c_scale(b.v[i], in.e[first + i]);
+      out[first + i] = c_scale(b.v[i], spinor_component(&in, first + i));
     EACH_LOWER (i, j) {
       if (i == j)
         continue;
-      out.e[first + i] = c_fma(block_entry(&b, i, j), in.e[first + j], out.e[first + i]);
-      out.e[first + j] = c_fma(block_entry(&b, j, i), in.e[first + i], out.e[first + j]);
+      const int row = first + i, column = first + j;
+      out[row] = c_fma(block_entry(&b, i, j), spinor_component(&in, column), out[row]);
+      out[column] = c_fma(block_entry(&b, j, i), spinor_component(&in, row), out[column]);
     }
   }
-  return out;
+  return spinor_from_components(out);
 }
 
 /* Within one chirality sigma_munu is a Pauli matrix up to a sign, so its row `spin` has one entry:

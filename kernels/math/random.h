@@ -18,18 +18,18 @@ INLINE struct random_pair random_uniform(struct noise noise, uint32_t site, int 
   const philox4x32_key_t key = {{(uint32_t)noise.seed, (uint32_t)(noise.seed >> 32)}};
   const philox4x32_ctr_t counter = {{site, noise.trajectory, noise.stream, (uint32_t)draw}};
   const philox4x32_ctr_t words = philox4x32(counter, key);
-  const struct random_pair pair = {
+  const struct random_pair numbers = {
       {((double)((uint64_t)words.v[0] << 20 | words.v[1] >> 12) + 0.5) * 0x1p-52,
        ((double)((uint64_t)words.v[2] << 20 | words.v[3] >> 12) + 0.5) * 0x1p-52}};
-  return pair;
+  return numbers;
 }
 
 /* The parts of a complex z with density exp(-|z|^2), so of variance 1/2 each (Box-Muller). */
 INLINE struct random_pair random_gaussian(struct noise noise, uint32_t site, int draw) {
   const struct random_pair uniform = random_uniform(noise, site, draw);
   const double radius = sqrt(-log(uniform.v[0])), angle = 2 * M_PI * uniform.v[1];
-  const struct random_pair pair = {{radius * cos(angle), radius * sin(angle)}};
-  return pair;
+  const struct random_pair numbers = {{radius * cos(angle), radius * sin(angle)}};
+  return numbers;
 }
 
 #endif

@@ -7,42 +7,62 @@
 #define HMCD_KERNELS_MATH_SPINOR_H
 
 #include "kernels/math/matrix.h"
+#include "kernels/math/pair.h"
 
-/* Entry 3 spin + colour. The first six have chirality +1. */
+/* The three colours of spins 0 and 1 (chirality +1), then those of spins 2 and 3. */
 typedef struct {
-  cplx e[12];
+  pair e[6];
 } spinor;
 
 typedef struct {
-  cplx e[2][3];
+  pair e[3];
 } half_spinor;
 
+#define EACH_PAIR(i)                                                                               \
+  UNROLL                                                                                           \
+  for (int i = 0; (i) < 6; (i)++)
+#define EACH_COLOUR(c)                                                                             \
+  UNROLL                                                                                           \
+  for (int c = 0; (c) < 3; (c)++)
 #define EACH_COMPONENT(i)                                                                          \
   UNROLL                                                                                           \
   for (int i = 0; (i) < 12; (i)++)
-#define EACH_HALF(spin, colour)                                                                    \
-  UNROLL                                                                                           \
-  for (int spin = 0; (spin) < 2; (spin)++)                                                         \
-    UNROLL                                                                                         \
-  for (int colour = 0; (colour) < 3; (colour)++)
+
+/* Components are numbered 3 spin + colour. */
+INLINE cplx spinor_component(const spinor *psi, int i) {
+  return pair_get(psi->e[i / 6 * 3 + i % 3], i / 3 % 2);
+}
+
+INLINE spinor spinor_from_components(const cplx components[12]) {
+  spinor psi;
+  EACH_PAIR (i)
+    psi.e[i] = pair_make(components[i / 3 * 6 + i % 3], components[i / 3 * 6 + i % 3 + 3]);
+  return psi;
+}
 
 INLINE spinor spinor_zero(void) {
   spinor psi;
-  EACH_COMPONENT (i)
-    psi.e[i] = c_make(0, 0);
+  EACH_PAIR (i)
+    psi.e[i] = pair_make(c_make(0, 0), c_make(0, 0));
   return psi;
 }
 
 INLINE spinor spinor_scale(real factor, spinor psi) {
-  EACH_COMPONENT (i)
-    psi.e[i] = c_scale(factor, psi.e[i]);
+  EACH_PAIR (i)
+    psi.e[i] = pair_scale(factor, psi.e[i]);
+  return psi;
+}
+
+INLINE spinor spinor_times_i(spinor psi) {
+  EACH_PAIR (i)
+    psi.e[i] = pair_times_i(psi.e[i]);
   return psi;
 }
 
 /* factor x + y */
 INLINE spinor spinor_axpy(real factor, spinor x, spinor y) {
-  EACH_COMPONENT (i)
-    y.e[i] = c_axpy(factor, x.e[i], y.e[i]);
+  EACH_PAIR (i)
+    y.e[i] = pair_axpy(factor, x.e[i], y.e[i]);
   return y;
 }
 
@@ -50,77 +70,71 @@ INLINE spinor spinor_axpy(real factor, spinor x, spinor y) {
 INLINE double spinor_dot(spinor x, spinor y) {
   double re = 0, im = 0;
   EACH_COMPONENT (i) {
-    re = fma((double)x.e[i].re, (double)y.e[i].re, re);
-    im = fma((double)x.e[i].im, (double)y.e[i].im, im);
+    const cplx a = spinor_component(&x, i), b = spinor_component(&y, i);
+    re = fma((double)a.re, (double)b.re, re);
+    im = fma((double)a.im, (double)b.im, im);
   }
   return re + im;
 }
 
-/* Row `spin` of tau_mu has one entry: i^tau_power() in column tau_column(). */
-INLINE int tau_column(int mu, int spin) {
-  return mu < 2 ? 1 - spin : spin;
-}
-
-INLINE int tau_power(int mu, int spin) {
-  return mu == 0 ? 3 : mu == 1 ? 2 - 2 * spin : mu == 2 ? 3 - 2 * spin : 0;
+INLINE pair tau_times(int mu, pair p) {
+  return mu == 0   ? pair_turn(p, true, 3, 3)
+         : mu == 1 ? pair_turn(p, true, 2, 0)
+         : mu == 2 ? pair_turn(p, false, 3, 1)
+                   : p;
 }
 
 /* V^+ psi */
 INLINE half_spinor spin_project(int mu, real sign, spinor psi) {
   half_spinor h;
-  EACH_HALF (s, c) {
-    const cplx lower = psi.e[6 + 3 * tau_column(mu, s) + c];
-    h.e[s][c] = c_axpy(sign, c_turn(tau_power(mu, s), lower), psi.e[3 * s + c]);
-  }
+  EACH_COLOUR (c)
+    h.e[c] = pair_axpy(sign, tau_times(mu, psi.e[3 + c]), psi.e[c]);
   return h;
 }
 
-/* V h + sum */
+/* V h + sum. The spatial tau are anti-Hermitian. */
 INLINE spinor spin_expand_add(int mu, real sign, half_spinor h, spinor sum) {
-  EACH_HALF (s, c) {
-    const int upper = 3 * s + c, lower = 6 + 3 * tau_column(mu, s) + c;
-    sum.e[upper] = c_add(h.e[s][c], sum.e[upper]);
-    sum.e[lower] = c_axpy(sign, c_turn((4 - tau_power(mu, s)) & 3, h.e[s][c]), sum.e[lower]);
+  EACH_COLOUR (c) {
+    sum.e[c] = pair_add(h.e[c], sum.e[c]);
+    sum.e[3 + c] = pair_axpy(mu < 3 ? -sign : sign, tau_times(mu, h.e[c]), sum.e[3 + c]);
   }
   return sum;
 }
 
 INLINE half_spinor half_scale(real factor, half_spinor h) {
-  EACH_HALF (s, c)
-    h.e[s][c] = c_scale(factor, h.e[s][c]);
+  EACH_COLOUR (c)
+    h.e[c] = pair_scale(factor, h.e[c]);
   return h;
 }
 
 INLINE half_spinor half_transport(matrix u, half_spinor h) {
   half_spinor out;
-  EACH_HALF (s, c)
-    out.e[s][c] =
-        c_fma(u.e[c][2], h.e[s][2], c_fma(u.e[c][1], h.e[s][1], c_mul(u.e[c][0], h.e[s][0])));
+  EACH_COLOUR (c)
+    out.e[c] =
+        pair_fma(u.e[c][2], h.e[2], pair_fma(u.e[c][1], h.e[1], pair_mul(u.e[c][0], h.e[0])));
   return out;
 }
 
 /* tr_spin(a b^+) + sum */
 INLINE matrix half_outer_add(half_spinor a, half_spinor b, matrix sum) {
-  EACH_ENTRY (i, j)
-    sum.e[i][j] =
-        c_fma(a.e[1][i], c_conj(b.e[1][j]), c_fma(a.e[0][i], c_conj(b.e[0][j]), sum.e[i][j]));
+  EACH_ENTRY (i, j) {
+    UNROLL
+    for (int spin = 0; spin < 2; spin++)
+      sum.e[i][j] = c_fma(pair_get(a.e[i], spin), c_conj(pair_get(b.e[j], spin)), sum.e[i][j]);
+  }
   return sum;
 }
 
 INLINE spinor spinor_load(struct view field, int site) {
-  real flat[SPINOR_REALS];
-  reals_load(flat, SPINOR_REALS, field, site, 0);
   spinor psi;
-  EACH_COMPONENT (i)
-    psi.e[i] = c_get(flat, i);
+  EACH_PAIR (i)
+    psi.e[i] = pair_load(field, site, i);
   return psi;
 }
 
 INLINE void spinor_store(spinor psi, struct view field, int site) {
-  real flat[SPINOR_REALS];
-  EACH_COMPONENT (i)
-    c_put(flat, i, psi.e[i]);
-  reals_store(flat, SPINOR_REALS, field, site, 0);
+  EACH_PAIR (i)
+    pair_store(psi.e[i], field, site, i);
 }
 
 #endif

@@ -111,8 +111,9 @@ INLINE void sigma_outer_site(const struct sigma_outer_args *a, struct work *w) {
   for (int chirality = 0; chirality < 2; chirality++)
     EACH_LOWER (i, j) {
       const int row = 6 * chirality + i, column = 6 * chirality + j;
+      const cplx yx = c_mul(spinor_component(&y, row), c_conj(spinor_component(&x, column)));
       block_set(&b[chirality], i, j,
-                c_fma(x.e[row], c_conj(y.e[column]), c_mul(y.e[row], c_conj(x.e[column]))));
+                c_fma(spinor_component(&x, row), c_conj(spinor_component(&y, column)), yx));
     }
   store_sigma_traces(b, (real)a->coefficient, a->tensor, tensor_site(w, a->parity));
 }

@@ -39,13 +39,13 @@ struct spinor_product_args {
 
 INLINE void spinor_noise_site(const struct spinor_noise_args *a, struct work *w) {
   const uint32_t site = global_index(w->geometry, site_at(w->geometry, a->parity, w->item));
-  spinor psi;
+  cplx components[12];
   NO_UNROLL
   for (int i = 0; i < 12; i++) {
     const struct random_pair z = random_gaussian(a->noise, site, i);
-    psi.e[i] = c_make((real)z.v[0], (real)z.v[1]);
+    components[i] = c_make((real)z.v[0], (real)z.v[1]);
   }
-  spinor_store(psi, a->out, w->item);
+  spinor_store(spinor_from_components(components), a->out, w->item);
 }
 
 INLINE void spinor_point_site(const struct spinor_point_args *a, struct work *w) {
@@ -54,10 +54,10 @@ INLINE void spinor_point_site(const struct spinor_point_args *a, struct work *w)
   UNROLL
   for (int mu = 0; mu < 4; mu++)
     here = here && w->geometry->origin[mu] + s.x[mu] == a->site[mu];
-  spinor psi;
+  cplx components[12];
   EACH_COMPONENT (i)
-    psi.e[i] = c_make(here && i == a->component ? 1 : 0, 0);
-  spinor_store(psi, a->out, w->item);
+    components[i] = c_make(here && i == a->component ? 1 : 0, 0);
+  spinor_store(spinor_from_components(components), a->out, w->item);
 }
 
 INLINE void spinor_combine_site(const struct spinor_combine_args *a, struct work *w) {
@@ -73,12 +73,9 @@ INLINE void spinor_product_site(const struct spinor_product_args *a, struct work
   const int t = g->origin[TIME_AXIS] + site_at(g, a->parity, w->item).x[TIME_AXIS];
   if (a->slice != ALL_SLICES && t != a->slice)
     return;
-  spinor x = spinor_load(a->x, w->item);
-  const spinor y = spinor_load(a->y, w->item);
+  const spinor x = spinor_load(a->x, w->item), y = spinor_load(a->y, w->item);
   w->sum[0] = spinor_dot(x, y);
-  EACH_COMPONENT (i)
-    x.e[i] = c_turn(1, x.e[i]);
-  w->sum[1] = spinor_dot(x, y);
+  w->sum[1] = spinor_dot(spinor_times_i(x), y);
 }
 
 #endif

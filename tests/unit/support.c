@@ -126,7 +126,9 @@ void site_values(const struct field *field, const int site[4], int part, double 
   comm_sum(bytes.words, LARGEST_SITE);
   const bool wide = field->precision == PRECISION_64;
   for (int i = 0; i < count; i++) {
-    const int at = part * field_read(field).chunks * (wide ? 2 : 4) + 2 * i;
+    /* A spinor is stored as [chirality][colour][spin]. */
+    const int place = field->kind == FIELD_SPINOR ? i / 6 * 6 + i % 3 * 2 + i / 3 % 2 : i;
+    const int at = part * field_read(field).chunks * (wide ? 2 : 4) + 2 * place;
     values[i] = wide ? bytes.doubles[at] + I * bytes.doubles[at + 1]
                      : bytes.floats[at] + I * bytes.floats[at + 1];
   }

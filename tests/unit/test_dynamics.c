@@ -66,13 +66,13 @@ START_TEST(dh_scales_with_the_integrators_order) {
   struct ensemble ensemble = two_flavour_ensemble();
   start_from_file(&ensemble, "small.3x3.nersc", SMALL_LATTICE);
   ensemble.tolerance = (struct tolerances){1e-11, 1e-11};
-  ensemble.trajectory.length = 0.06;
+  ensemble.trajectory.length = 0.12;
   ensemble.trajectory.levels[0].integrator = integrator;
   if (_i >= 4)
     nest_gauge_level(&ensemble, integrator, 2);
-  ensemble.trajectory.levels[0].steps = 2;
-  const double coarse = dh_of(&ensemble);
   ensemble.trajectory.levels[0].steps = 4;
+  const double coarse = dh_of(&ensemble);
+  ensemble.trajectory.levels[0].steps = 8;
   const double order = log2(coarse / dh_of(&ensemble));
   ck_assert_double_eq_tol(order, integrator <= INTEGRATOR_OMF2 ? 2 : 4, 0.1);
 }

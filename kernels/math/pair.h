@@ -1,0 +1,124 @@
+/* Two complex numbers that go through the same arithmetic: one colour of two spins.
+ *
+ * On x86 they fill a vector register, elsewhere they are plain numbers. Both round alike. */
+#ifndef HMCD_KERNELS_MATH_PAIR_H
+#define HMCD_KERNELS_MATH_PAIR_H
+
+#include "kernels/math/complex.h"
+
+enum { PAIR_CHUNKS = 4 / CHUNK_REALS };
+
+#if defined(__FMA__) && !defined(__CUDACC__)
+#include <immintrin.h>
+
+#if PRECISION == 64
+typedef __m256d pair;
+#define lanes_fma _mm256_fmadd_pd
+#else
+typedef __m128 pair;
+#define lanes_fma _mm_fmadd_ps
+#endif
+
+INLINE pair pair_make(cplx first, cplx second) {
+  return (pair){first.re, first.im, second.re, second.im};
+}
+
+INLINE cplx pair_get(pair p, int which) {
+  return which ? c_make(p[2], p[3]) : c_make(p[0], p[1]);
+}
+
+INLINE pair pair_add(pair a, pair b) {
+  return a + b;
+}
+
+INLINE pair pair_scale(real factor, pair a) {
+  return factor * a;
+}
+
+INLINE pair pair_axpy(real factor, pair a, pair b) {
+  return lanes_fma((pair){factor, factor, factor, factor}, a, b);
+}
+
+INLINE pair pair_turn(pair p, bool swap, int first_power, int second_power) {
+  const int first = 2 * swap + (first_power & 1), second = 2 * !swap + (second_power & 1);
+  const pair moved = {p[first], p[first ^ 1], p[second], p[second ^ 1]};
+  return moved * pair_make(c_turn(first_power, c_make(1, 1)), c_turn(second_power, c_make(1, 1)));
+}
+
+INLINE pair pair_load(struct view field, int site, int index) {
+  pair p;
+  memcpy(&p, chunk_at(field, site, 0, index * PAIR_CHUNKS), sizeof p);
+  return p;
+}
+
+INLINE void pair_store(pair p, struct view field, int site, int index) {
+  memcpy(chunk_at(field, site, 0, index * PAIR_CHUNKS), &p, sizeof p);
+}
+
+#else
+
+typedef struct {
+  cplx z[2];
+} pair;
+
+INLINE pair pair_make(cplx first, cplx second) {
+  const pair p = {{first, second}};
+  return p;
+}
+
+INLINE cplx pair_get(pair p, int which) {
+  return p.z[which];
+}
+
+INLINE pair pair_add(pair a, pair b) {
+  return pair_make(c_add(a.z[0], b.z[0]), c_add(a.z[1], b.z[1]));
+}
+
+INLINE pair pair_scale(real factor, pair a) {
+  return pair_make(c_scale(factor, a.z[0]), c_scale(factor, a.z[1]));
+}
+
+/* factor a + b */
+INLINE pair pair_axpy(real factor, pair a, pair b) {
+  return pair_make(c_axpy(factor, a.z[0], b.z[0]), c_axpy(factor, a.z[1], b.z[1]));
+}
+
+/* Swaps the two numbers if asked, then multiplies each by a power of i. */
+INLINE pair pair_turn(pair p, bool swap, int first_power, int second_power) {
+  return pair_make(c_turn(first_power, p.z[swap]), c_turn(second_power, p.z[!swap]));
+}
+
+/* Pair number `index` of a site. */
+INLINE pair pair_load(struct view field, int site, int index) {
+  struct chunk chunks[PAIR_CHUNKS];
+  UNROLL
+  for (int c = 0; c < PAIR_CHUNKS; c++)
+    chunks[c] = *(const struct chunk *)chunk_at(field, site, 0, index * PAIR_CHUNKS + c);
+  return pair_make(c_get(chunks[0].v, 0), c_get(chunks[PAIR_CHUNKS - 1].v, 2 - PAIR_CHUNKS));
+}
+
+INLINE void pair_store(pair p, struct view field, int site, int index) {
+  struct chunk chunks[PAIR_CHUNKS];
+  c_put(chunks[0].v, 0, p.z[0]);
+  c_put(chunks[PAIR_CHUNKS - 1].v, 2 - PAIR_CHUNKS, p.z[1]);
+  UNROLL
+  for (int c = 0; c < PAIR_CHUNKS; c++)
+    *(struct chunk *)chunk_at(field, site, 0, index * PAIR_CHUNKS + c) = chunks[c];
+}
+
+#endif
+
+INLINE pair pair_times_i(pair p) {
+  return pair_turn(p, false, 1, 1);
+}
+
+INLINE pair pair_mul(cplx a, pair b) {
+  return pair_axpy(a.im, pair_times_i(b), pair_scale(a.re, b));
+}
+
+/* a b + c */
+INLINE pair pair_fma(cplx a, pair b, pair c) {
+  return pair_axpy(a.im, pair_times_i(b), pair_axpy(a.re, b, c));
+}
+
+#endif
