@@ -1,0 +1,38 @@
+# shellcheck shell=bash disable=SC2034
+# What deploy/demo, deploy/test and .ci/run share: the Debian or Ubuntu packages, and the build.
+
+REPOSITORY=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+BUILD_DIR=${BUILD_DIR:-$REPOSITORY/build}
+
+BUILD_PACKAGES=(build-essential cmake pkg-config libopenmpi-dev openmpi-bin libuv1-dev libcjson-dev
+  librandom123-dev)
+TEST_PACKAGES=(check liblapacke-dev python3-pytest python3-numpy python3-jsonschema)
+
+# Installs those that are missing. Without root it says how, and exits.
+install_packages() {
+  if ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian or Ubuntu, so these or their like must be there already: $*" >&2
+    return
+  fi
+  local package missing=()
+  for package in "$@"; do
+    dpkg-query -W -f='${db:Status-Status}\n' "$package" 2>/dev/null | grep -x installed >/dev/null ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  if ((EUID != 0)); then
+    echo "Some packages are missing. Install them, then run this again:" >&2
+    echo "  sudo apt-get update && sudo apt-get install ${missing[*]}" >&2
+    exit 1
+  fi
+  apt-get update -qq
+  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+# Builds the targets named, or all. CMAKE_OPTIONS holds further options for cmake.
+build_hmcd() {
+  local options
+  read -ra options <<<"${CMAKE_OPTIONS:-}"
+  cmake -S "$REPOSITORY" -B "$BUILD_DIR" "${options[@]}"
+  cmake --build "$BUILD_DIR" --parallel "$(nproc)" ${1:+--target "$@"}
+}
