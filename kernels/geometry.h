@@ -56,8 +56,7 @@ INLINE struct site site_step(const struct geometry *g, struct site s, int mu, in
   const int from = site_coordinate(s, mu);
   const bool wraps = !g->border[mu] & (from == (step > 0 ? last : 0));
   const int to = wraps ? last - from : from + step;
-  UNROLL
-  for (int axis = 0; axis < 4; axis++)
+  EACH (axis, 4)
     s.x[axis] = axis == mu ? to : s.x[axis];
   s.parity ^= 1;
   return s;

@@ -28,6 +28,12 @@
 #define NO_UNROLL _Pragma("GCC unroll 1")
 #endif
 
+/* An unrolled loop from 0 to count - 1. */
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the index is being declared
+#define EACH(index, count)                                                                         \
+  UNROLL                                                                                           \
+  for (int index = 0; (index) < (count); (index)++)
+
 enum precision { PRECISION_64, PRECISION_32, PRECISION_COUNT };
 
 INLINE uint64_t bits_of(double value) {

@@ -53,8 +53,7 @@ INLINE struct digits digits_of(double term) {
 
 INLINE void sum_add(int64_t sum[SUM_DIGITS], double term) {
   const struct digits digits = digits_of(term);
-  UNROLL
-  for (int i = 0; i < 3; i++)
+  EACH (i, 3)
     sum[digits.first + i] += digits.value[i];
 }
 

@@ -33,8 +33,7 @@ INLINE matrix algebra_matrix(algebra a) {
 
 /* factor a + b */
 INLINE algebra algebra_axpy(real factor, algebra a, algebra b) {
-  UNROLL
-  for (int i = 0; i < ALGEBRA_REALS; i++)
+  EACH (i, ALGEBRA_REALS)
     b.v[i] = real_fma(factor, a.v[i], b.v[i]);
   return b;
 }
@@ -42,8 +41,7 @@ INLINE algebra algebra_axpy(real factor, algebra a, algebra b) {
 /* tr a^+ b */
 INLINE real algebra_dot(algebra a, algebra b) {
   real off_diagonal = 0;
-  UNROLL
-  for (int i = 0; i < 6; i++)
+  EACH (i, 6)
     off_diagonal = real_fma(a.v[i], b.v[i], off_diagonal);
   const real last = (a.v[6] + a.v[7]) * (b.v[6] + b.v[7]);
   return real_fma((real)2, off_diagonal, c_dot_add(c_get(a.v, 3), c_get(b.v, 3), last));

@@ -11,11 +11,9 @@ typedef struct {
 
 /* Every (row, column) with column <= row, unrolled. */
 #define EACH_LOWER(row, column)                                                                    \
-  UNROLL                                                                                           \
-  for (int row = 0; (row) < 6; (row)++)                                                            \
-    UNROLL                                                                                         \
-  for (int column = 0; (column) < 6; (column)++)                                                   \
-    if ((column) <= (row))
+  EACH (row, 6)                                                                                    \
+    EACH (column, 6)                                                                               \
+      if ((column) <= (row))
 
 INLINE int block_place(int row, int column) {
   return 3 + row * (row - 1) / 2 + column;
@@ -49,12 +47,10 @@ INLINE void block_store(const block *b, struct view field, int site, int chirali
 /* Both blocks of a site, applied to a spinor. */
 INLINE spinor blocks_apply(struct view field, int site, spinor in) {
   cplx out[12];
-  UNROLL
-  for (int chirality = 0; chirality < 2; chirality++) {
+  EACH (chirality, 2) {
     const block b = block_load(field, site, chirality);
     const int first = 6 * chirality;
-    UNROLL
-    for (int i = 0; i < 6; i++)
+    EACH (i, 6)
       out[first + i] = c_scale(b.v[i], spinor_component(&in, first + i));
     EACH_LOWER (i, j) {
       if (i == j)
@@ -99,8 +95,7 @@ INLINE void block_add_sigma(block *b, int chirality, int plane, real factor, mat
 INLINE matrix blocks_sigma_trace(const block b[2], int plane) {
   matrix m = matrix_diagonal(0);
   EACH_ENTRY (i, j) {
-    UNROLL
-    for (int k = 0; k < 4; k++) {
+    EACH (k, 4) {
       const int chirality = k / 2, spin = k % 2;
       const cplx entry =
           block_entry(&b[chirality], 3 * sigma_column(plane, spin) + i, 3 * spin + j);
@@ -118,7 +113,7 @@ INLINE void swap_entries(cplx *a, cplx *b) {
 
 /* Gauss-Jordan in place. Returns log |det|, which is not finite for a singular block. On rough
  * fields a block is indefinite, so Cholesky would fail and the pivots must be searched for. */
-INLINE real block_invert(block *b) {
+INLINE double block_invert(block *b) {
   cplx m[6][6];
   EACH_LOWER (i, j) {
     m[i][j] = block_entry(b, i, j);
@@ -155,7 +150,7 @@ INLINE real block_invert(block *b) {
       swap_entries(&m[i][k], &m[i][pivot_row[k]]);
   EACH_LOWER (i, j)
     block_set(b, i, j, m[i][j]);
-  return log(determinant2) / 2;
+  return log((double)determinant2) / 2;
 }
 
 #endif

@@ -10,10 +10,8 @@ typedef struct {
 
 /* Every (row, column), unrolled. */
 #define EACH_ENTRY(row, column)                                                                    \
-  UNROLL                                                                                           \
-  for (int row = 0; (row) < 3; (row)++)                                                            \
-    UNROLL                                                                                         \
-  for (int column = 0; (column) < 3; (column)++)
+  EACH (row, 3)                                                                                    \
+    EACH (column, 3)
 
 INLINE matrix matrix_diagonal(real value) {
   matrix m;
@@ -60,8 +58,7 @@ INLINE matrix matrix_mul(matrix a, matrix b) {
 /* a b + c */
 INLINE matrix matrix_fma(matrix a, matrix b, matrix c) {
   EACH_ENTRY (i, j) {
-    UNROLL
-    for (int k = 0; k < 3; k++)
+    EACH (k, 3)
       c.e[i][j] = c_fma(a.e[i][k], b.e[k][j], c.e[i][j]);
   }
   return c;
@@ -87,16 +84,14 @@ INLINE cplx matrix_cofactor(matrix a, int column) {
 
 INLINE cplx matrix_determinant(matrix a) {
   cplx sum = c_make(0, 0);
-  UNROLL
-  for (int j = 0; j < 3; j++)
+  EACH (j, 3)
     sum = c_fma(a.e[2][j], matrix_cofactor(a, j), sum);
   return sum;
 }
 
 /* The SU(3) matrix with the first two rows of `a`. */
 INLINE matrix su3_complete(matrix a) {
-  UNROLL
-  for (int j = 0; j < 3; j++)
+  EACH (j, 3)
     a.e[2][j] = c_conj(matrix_cofactor(a, j));
   return a;
 }
@@ -104,8 +99,7 @@ INLINE matrix su3_complete(matrix a) {
 INLINE matrix normalise_row(matrix a, int row) {
   const real norm2 = c_norm2(a.e[row][0]) + c_norm2(a.e[row][1]) + c_norm2(a.e[row][2]);
   const real factor = 1 / real_sqrt(norm2);
-  UNROLL
-  for (int j = 0; j < 3; j++)
+  EACH (j, 3)
     a.e[row][j] = c_scale(factor, a.e[row][j]);
   return a;
 }
@@ -114,11 +108,9 @@ INLINE matrix normalise_row(matrix a, int row) {
 INLINE matrix su3_project(matrix a) {
   a = normalise_row(a, 0);
   cplx overlap = c_make(0, 0);
-  UNROLL
-  for (int j = 0; j < 3; j++)
+  EACH (j, 3)
     overlap = c_fma(c_conj(a.e[0][j]), a.e[1][j], overlap);
-  UNROLL
-  for (int j = 0; j < 3; j++)
+  EACH (j, 3)
     a.e[1][j] = c_fma(c_turn(2, overlap), a.e[0][j], a.e[1][j]);
   return su3_complete(normalise_row(a, 1));
 }

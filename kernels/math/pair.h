@@ -91,8 +91,7 @@ INLINE pair pair_turn(pair p, bool swap, int first_power, int second_power) {
 /* Pair number `index` of a site. */
 INLINE pair pair_load(struct view field, int site, int index) {
   struct chunk chunks[PAIR_CHUNKS];
-  UNROLL
-  for (int c = 0; c < PAIR_CHUNKS; c++)
+  EACH (c, PAIR_CHUNKS)
     chunks[c] = *(const struct chunk *)chunk_at(field, site, 0, index * PAIR_CHUNKS + c);
   return pair_make(c_get(chunks[0].v, 0), c_get(chunks[PAIR_CHUNKS - 1].v, 2 - PAIR_CHUNKS));
 }
@@ -101,8 +100,7 @@ INLINE void pair_store(pair p, struct view field, int site, int index) {
   struct chunk chunks[PAIR_CHUNKS];
   c_put(chunks[0].v, 0, p.z[0]);
   c_put(chunks[PAIR_CHUNKS - 1].v, 2 - PAIR_CHUNKS, p.z[1]);
-  UNROLL
-  for (int c = 0; c < PAIR_CHUNKS; c++)
+  EACH (c, PAIR_CHUNKS)
     *(struct chunk *)chunk_at(field, site, 0, index * PAIR_CHUNKS + c) = chunks[c];
 }
 

@@ -32,8 +32,7 @@ INLINE void reals_load(real *to, int count, struct view field, int site, int par
   UNROLL
   for (int c = 0; c * CHUNK_REALS < count; c++) {
     const struct chunk chunk = *(const struct chunk *)chunk_at(field, site, part, c);
-    UNROLL
-    for (int i = 0; i < CHUNK_REALS; i++)
+    EACH (i, CHUNK_REALS)
       if (c * CHUNK_REALS + i < count)
         to[c * CHUNK_REALS + i] = chunk.v[i];
   }
@@ -43,8 +42,7 @@ INLINE void reals_store(const real *from, int count, struct view field, int site
   UNROLL
   for (int c = 0; c * CHUNK_REALS < count; c++) {
     struct chunk chunk;
-    UNROLL
-    for (int i = 0; i < CHUNK_REALS; i++)
+    EACH (i, CHUNK_REALS)
       chunk.v[i] = c * CHUNK_REALS + i < count ? from[c * CHUNK_REALS + i] : 0;
     *(struct chunk *)chunk_at(field, site, part, c) = chunk;
   }

@@ -18,15 +18,9 @@ typedef struct {
   pair e[3];
 } half_spinor;
 
-#define EACH_PAIR(i)                                                                               \
-  UNROLL                                                                                           \
-  for (int i = 0; (i) < 6; (i)++)
-#define EACH_COLOUR(c)                                                                             \
-  UNROLL                                                                                           \
-  for (int c = 0; (c) < 3; (c)++)
-#define EACH_COMPONENT(i)                                                                          \
-  UNROLL                                                                                           \
-  for (int i = 0; (i) < 12; (i)++)
+#define EACH_PAIR(i) EACH (i, 6)
+#define EACH_COLOUR(c) EACH (c, 3)
+#define EACH_COMPONENT(i) EACH (i, 12)
 
 /* Components are numbered 3 spin + colour. */
 INLINE cplx spinor_component(const spinor *psi, int i) {
@@ -118,8 +112,7 @@ INLINE half_spinor half_transport(matrix u, half_spinor h) {
 /* tr_spin(a b^+) + sum */
 INLINE matrix half_outer_add(half_spinor a, half_spinor b, matrix sum) {
   EACH_ENTRY (i, j) {
-    UNROLL
-    for (int spin = 0; spin < 2; spin++)
+    EACH (spin, 2)
       sum.e[i][j] = c_fma(pair_get(a.e[i], spin), c_conj(pair_get(b.e[j], spin)), sum.e[i][j]);
   }
   return sum;

@@ -44,8 +44,7 @@ INLINE void cg_control_site(const struct cg_control_args *a, struct work *w) {
   (void)w;
   struct cg_state *state = a->state;
   const double sum = sum_value(a->tally->sum[0]);
-  UNROLL
-  for (int i = 0; i < SUM_DIGITS; i++)
+  EACH (i, SUM_DIGITS)
     a->tally->sum[0][i] = 0;
   if (a->stage == CG_AFTER_OPERATOR) {
     state->alpha = state->r2 / sum;

@@ -65,13 +65,11 @@ INLINE void field_strength_site(const struct field_strength_args *a, struct work
 
 INLINE void clover_build_site(const struct clover_build_args *a, struct work *w) {
   const int site = tensor_site(w, a->parity);
-  UNROLL
-  for (int chirality = 0; chirality < 2; chirality++) {
+  EACH (chirality, 2) {
     block b;
     EACH_LOWER (i, j)
       block_set(&b, i, j, c_make(i == j ? (real)a->diagonal : 0, 0));
-    UNROLL
-    for (int plane = 0; plane < PLANES; plane++)
+    EACH (plane, PLANES)
       block_add_sigma(&b, chirality, plane, (real)(a->csw / 2),
                       matrix_load(a->tensor, site, plane));
     block_store(&b, a->term, w->item, chirality);
@@ -94,8 +92,7 @@ INLINE void clover_apply_site(const struct clover_apply_args *a, struct work *w)
 }
 
 INLINE void store_sigma_traces(const block b[2], real coefficient, struct view tensor, int site) {
-  UNROLL
-  for (int plane = 0; plane < PLANES; plane++)
+  EACH (plane, PLANES)
     matrix_store(matrix_scale(coefficient, blocks_sigma_trace(b, plane)), tensor, site, plane);
 }
 
@@ -107,8 +104,7 @@ INLINE void sigma_trace_site(const struct sigma_trace_args *a, struct work *w) {
 INLINE void sigma_outer_site(const struct sigma_outer_args *a, struct work *w) {
   const spinor x = spinor_load(a->x, w->item), y = spinor_load(a->y, w->item);
   block b[2];
-  UNROLL
-  for (int chirality = 0; chirality < 2; chirality++)
+  EACH (chirality, 2)
     EACH_LOWER (i, j) {
       const int row = 6 * chirality + i, column = 6 * chirality + j;
       const cplx yx = c_mul(spinor_component(&y, row), c_conj(spinor_component(&x, column)));

@@ -74,8 +74,7 @@ INLINE void clover_force_site(const struct clover_force_args *a, struct work *w)
     }
     staples = matrix_turn(1, staples);
   }
-  UNROLL
-  for (int mu = 0; mu < 4; mu++)
+  EACH (mu, 4)
     if (a->hop && mu == m.axis)
       staples = add_hop(a, g, link.site, mu, staples);
   kick_link(&a->kick, w, full_index(g, link.site), m.axis,

@@ -35,8 +35,7 @@ INLINE spinor hop_of(const struct hop_args *a, const struct work *w) {
   const struct geometry *g = w->geometry;
   const struct site s = site_at(g, a->parity, w->item);
   spinor sum = spinor_zero();
-  UNROLL
-  for (int k = 0; k < 8; k++) {
+  EACH (k, 8) {
     const int mu = k / 2;
     const struct move move = k % 2 ? back(forward(mu)) : forward(mu);
     const real sign = (real)(a->dagger ? move.step : -move.step);

@@ -126,11 +126,9 @@ INLINE void links_hash_site(const struct links_hash_args *a, struct work *w) {
   real flat[MATRIX_REALS];
   reals_load(flat, MATRIX_REALS, a->links, at.bordered, at.mu);
   uint64_t hash = scramble(1 + 4 * (uint64_t)at.global + (uint64_t)at.mu);
-  UNROLL
-  for (int i = 0; i < MATRIX_REALS; i++)
+  EACH (i, MATRIX_REALS)
     hash = scramble(hash ^ bits_of(flat[i]));
-  UNROLL
-  for (int piece = 0; piece < 4; piece++)
+  EACH (piece, 4)
     w->sum[piece] = (double)(hash >> 16 * piece & 0xffff);
 }
 

@@ -38,8 +38,7 @@ struct momentum_update_args {
 INLINE void momentum_noise_site(const struct momentum_noise_args *a, struct work *w) {
   const struct link_place at = link_of_item(w);
   algebra p;
-  UNROLL
-  for (int k = 0; k < 4; k++)
+  EACH (k, 4)
     c_put(p.v, k, gaussian_cplx(a->noise, at.global, 4 * at.mu + k));
   /* The diagonal is x (1, -1, 0) + y (1, 1, -2) / sqrt(3). */
   const real x = p.v[6], y = p.v[7] / sqrt(3.0);
@@ -48,8 +47,7 @@ INLINE void momentum_noise_site(const struct momentum_noise_args *a, struct work
 }
 
 INLINE void momentum_action_site(const struct momentum_action_args *a, struct work *w) {
-  UNROLL
-  for (int mu = 0; mu < 4; mu++) {
+  EACH (mu, 4) {
     const algebra p = algebra_load(a->momentum, w->item, mu);
     w->sum[0] += fma(0.5, algebra_dot(p, p), -4.0);
   }

@@ -51,8 +51,7 @@ INLINE void spinor_noise_site(const struct spinor_noise_args *a, struct work *w)
 INLINE void spinor_point_site(const struct spinor_point_args *a, struct work *w) {
   const struct site s = site_at(w->geometry, a->parity, w->item);
   bool here = true;
-  UNROLL
-  for (int mu = 0; mu < 4; mu++)
+  EACH (mu, 4)
     here = here && w->geometry->origin[mu] + s.x[mu] == a->site[mu];
   cplx components[12];
   EACH_COMPONENT (i)

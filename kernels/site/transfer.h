@@ -68,12 +68,10 @@ INLINE void narrow_site(const struct narrow_args *a, struct work *w) {
   for (int part = 0; part < a->out.parts; part++)
     for (int c = 0; c < a->out.chunks; c++) {
       struct chunk out;
-      UNROLL
-      for (int k = 0; k < DOUBLE_CHUNKS_PER_CHUNK; k++) {
+      EACH (k, DOUBLE_CHUNKS_PER_CHUNK) {
         const struct double_chunk in = *(const struct double_chunk *)chunk_at(
             a->in, w->item, part, c * DOUBLE_CHUNKS_PER_CHUNK + k);
-        UNROLL
-        for (int i = 0; i < CHUNK_DOUBLES; i++)
+        EACH (i, CHUNK_DOUBLES)
           out.v[k * CHUNK_DOUBLES + i] = (real)(a->factor * in.v[i]);
       }
       *(struct chunk *)chunk_at(a->out, w->item, part, c) = out;
@@ -83,12 +81,10 @@ INLINE void narrow_site(const struct narrow_args *a, struct work *w) {
 INLINE void widen_add_site(const struct widen_add_args *a, struct work *w) {
   real in[SPINOR_REALS];
   reals_load(in, SPINOR_REALS, a->in, w->item, 0);
-  UNROLL
-  for (int c = 0; c < SPINOR_REALS / CHUNK_DOUBLES; c++) {
+  EACH (c, SPINOR_REALS / CHUNK_DOUBLES) {
     struct double_chunk *place = (struct double_chunk *)chunk_at(a->sum, w->item, 0, c);
     struct double_chunk sum = *place;
-    UNROLL
-    for (int i = 0; i < CHUNK_DOUBLES; i++)
+    EACH (i, CHUNK_DOUBLES)
       sum.v[i] = fma(a->factor, (double)in[c * CHUNK_DOUBLES + i], sum.v[i]);
     *place = sum;
   }

@@ -13,7 +13,8 @@ START_TEST(the_chosen_grid_has_the_least_halo) {
   for (int i = 0; i < COUNT(examples); i++) {
     int grid[4] = {0};
     ASSERT_OK(grid_resolve(examples[i].lattice, examples[i].ranks, grid, &test_error));
-    ck_assert_mem_eq(grid, examples[i].grid, sizeof grid);
+    for (int mu = 0; mu < 4; mu++)
+      ck_assert_int_eq(grid[mu], examples[i].grid[mu]);
   }
 }
 END_TEST

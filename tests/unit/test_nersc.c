@@ -21,7 +21,7 @@ START_TEST(spelling_and_line_ends_do_not_matter) {
                      "CHECKSUM = 0xAB\r\nPLAQUETTE  = 5.5e-1\r\nLINK_TRACE =\r\n"
                      "FLOATING_POINT = ieee64little\r\nEND_HEADER\r\n";
   ASSERT_OK(parse(text));
-  ck_assert_mem_eq(header.payload.lattice, ((int[]){4, 6, 8, 12}), sizeof header.payload.lattice);
+  ck_assert(!memcmp(header.payload.lattice, (int[]){4, 6, 8, 12}, sizeof header.payload.lattice));
   ck_assert_int_eq(header.payload.offset, strlen(text));
   ck_assert(header.payload.rows == 3 && header.payload.precision == 64 &&
             !header.payload.big_endian);
