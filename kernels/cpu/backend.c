@@ -1,27 +1,12 @@
 /* The CPU as a device. */
 #include "kernels/backend.h"
+#include "kernels/cpu/host.h"
 
 #include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-/* Copies what follows the colon on the first line of a /proc table that begins with `key`. */
-static void read_proc_entry(const char *path, const char *key, char *value, size_t size) {
-  FILE *table = fopen(path, "re");
-  if (!table)
-    return;
-  char line[256];
-  while (fgets(line, sizeof line, table))
-    if (strncmp(line, key, strlen(key)) == 0 && strchr(line, ':')) {
-      const char *text = strchr(line, ':') + 1;
-      text += strspn(text, " \t");
-      snprintf(value, size, "%.*s", (int)strcspn(text, "\n"), text);
-      break;
-    }
-  fclose(table);
-}
 
 static enum status cpu_open(int node_rank, int node_ranks, struct device_info *info,
                             struct error *error) {
@@ -33,19 +18,12 @@ static enum status cpu_open(int node_rank, int node_ranks, struct device_info *i
   info->threads = omp_get_max_threads();
   snprintf(info->place, sizeof info->place, "cpu");
   snprintf(info->name, sizeof info->name, "CPU");
-  read_proc_entry("/proc/cpuinfo", "model name", info->name, sizeof info->name);
+  host_cpu_model(info->name, sizeof info->name);
   return STATUS_OK;
 }
 
 static const char *cpu_fault(void) {
   return NULL;
-}
-
-/* Linux grants any allocation and kills the process later, so ask beforehand. */
-static size_t cpu_available_bytes(void) {
-  char kibibytes[32] = "";
-  read_proc_entry("/proc/meminfo", "MemAvailable", kibibytes, sizeof kibibytes);
-  return kibibytes[0] ? strtoull(kibibytes, NULL, 10) * 1024 : SIZE_MAX;
 }
 
 static void *cpu_allocate(size_t bytes) {
@@ -65,7 +43,7 @@ static void cpu_wait(void) {}
 const struct backend_methods cpu_backend = {
     .open = cpu_open,
     .fault = cpu_fault,
-    .available_bytes = cpu_available_bytes,
+    .available_bytes = host_available_bytes,
     .allocate = cpu_allocate,
     .release = free,
     .allocate_staging = malloc,

@@ -1,0 +1,59 @@
+#include "kernels/cpu/host.h"
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Copies what follows `key` and any colon and blanks, from the first line that has it. */
+static bool read_entry(const char *path, const char *key, char *value, size_t size) {
+  FILE *table = fopen(path, "re");
+  if (!table)
+    return false;
+  char line[PATH_MAX];
+  const char *text = NULL;
+  while (!text && fgets(line, sizeof line, table))
+    text = strstr(line, key);
+  fclose(table);
+  if (!text)
+    return false;
+  text += strlen(key);
+  text += strspn(text, ": \t");
+  snprintf(value, size, "%.*s", (int)strcspn(text, "\n"), text);
+  return true;
+}
+
+static size_t lesser_of(size_t bytes, const char *path, const char *key, size_t unit) {
+  char text[32], *end;
+  if (!read_entry(path, key, text, sizeof text))
+    return bytes;
+  const size_t stated = strtoull(text, &end, 10) * unit;
+  return end != text && stated < bytes ? stated : bytes;
+}
+
+void host_cpu_model(char *name, size_t size) {
+  read_entry("/proc/cpuinfo", "model name", name, size);
+}
+
+size_t host_available_bytes(void) {
+  /* Versions 2 and 1 of control groups. */
+  static const struct {
+    const char *key, *root, *limit;
+  } versions[] = {{"0::", "/sys/fs/cgroup", "memory.max"},
+                  {":memory:", "/sys/fs/cgroup/memory", "memory.limit_in_bytes"}};
+  size_t bytes = lesser_of(SIZE_MAX, "/proc/meminfo", "MemAvailable", 1024);
+  for (size_t i = 0; i < sizeof versions / sizeof *versions; i++) {
+    char group[PATH_MAX], path[2 * PATH_MAX];
+    if (!read_entry("/proc/self/cgroup", versions[i].key, group, sizeof group))
+      continue;
+    /* The limit may be set on any group above this one. */
+    for (char *end = strchr(group, '\0'); end; end = strrchr(group, '/')) {
+      *end = '\0';
+      snprintf(path, sizeof path, "%s%s/%s", versions[i].root, group, versions[i].limit);
+      bytes = lesser_of(bytes, path, "", 1);
+    }
+  }
+  return bytes;
+}

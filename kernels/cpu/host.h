@@ -1,0 +1,14 @@
+/* What Linux says about this host. */
+#ifndef HMCD_KERNELS_CPU_HOST_H
+#define HMCD_KERNELS_CPU_HOST_H
+
+#include <stddef.h>
+
+/* Leaves `name` alone if the model is not reported. */
+void host_cpu_model(char *name, size_t size);
+
+/* The memory that is free, or the limit of the process's control group if that is less, as it often
+ * is in a batch job. Linux grants any allocation and kills the process later, so ask beforehand. */
+size_t host_available_bytes(void);
+
+#endif
