@@ -8,6 +8,7 @@ struct invocation {
   struct address address;
   bool json;
   int until; /* -1 if not given */
+  int wait;  /* seconds, for the daemon to start */
   int argument_count;
   char **arguments;             /* after the command's name */
   struct connection connection; /* open, if the command needs the daemon */

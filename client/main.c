@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sysexits.h>
+#include <unistd.h>
 
 static const char USAGE[] =
     "usage: hmcctl (--dir RUN | --socket PATH) [--json] COMMAND\n"
@@ -21,6 +22,7 @@ static const char USAGE[] =
     "  help [METHOD|ensemble]  the methods, or the keys of one or of the ensemble file\n"
     "\n"
     "  --json                  print only the result, as JSON\n"
+    "  --wait SECONDS          wait that long for a daemon that is still starting\n"
     "  --help, --version\n"
     "\n"
     "Exit status: 0 done, 75 the daemon stopped first, 3 numerical failure,\n"
@@ -46,13 +48,14 @@ static int conclude(enum rpc_code code, const struct error *error) {
   }
 }
 
-static enum status parse_until(const char *text, int *until, struct error *error) {
+static enum status parse_count(const char *option, const char *text, int *count,
+                               struct error *error) {
   char *end;
   const long long number = strtoll(text, &end, 10);
   if (end == text || *end || number < 0 || number > MAX_TRAJECTORY)
-    return error_set(error, STATUS_INPUT, "--until: expected a trajectory number, got \"%s\"",
-                     text);
-  *until = (int)number;
+    return error_set(error, STATUS_INPUT, "%s: expected an integer from 0 to %d, got \"%s\"",
+                     option, MAX_TRAJECTORY, text);
+  *count = (int)number;
   return STATUS_OK;
 }
 
@@ -82,14 +85,23 @@ static enum status check_invocation(const struct command *command,
   return STATUS_OK;
 }
 
+static enum rpc_code connect_patiently(struct invocation *invocation, struct error *error) {
+  enum { TRIES_PER_SECOND = 10 };
+  for (int64_t retries = (int64_t)invocation->wait * TRIES_PER_SECOND;; retries--) {
+    const enum rpc_code code =
+        connection_open(&invocation->connection, &invocation->address, error);
+    if (code == RPC_OK || retries == 0)
+      return code;
+    usleep(1000000 / TRIES_PER_SECOND);
+  }
+}
+
 static enum rpc_code run(const char *name, struct invocation *invocation, struct error *error) {
   const struct command *command;
   if (find_command(name, &command, error) != STATUS_OK ||
       check_invocation(command, invocation, error) != STATUS_OK)
     return RPC_INVALID_REQUEST;
-  enum rpc_code code = RPC_OK;
-  if (command->needs_daemon)
-    code = connection_open(&invocation->connection, &invocation->address, error);
+  enum rpc_code code = command->needs_daemon ? connect_patiently(invocation, error) : RPC_OK;
   if (code == RPC_OK)
     code = command->run(invocation, error);
   connection_close(&invocation->connection);
@@ -97,13 +109,11 @@ static enum rpc_code run(const char *name, struct invocation *invocation, struct
 }
 
 int main(int argc, char **argv) {
-  static const struct option options[] = {{"dir", required_argument, NULL, 'd'},
-                                          {"socket", required_argument, NULL, 's'},
-                                          {"json", no_argument, NULL, 'j'},
-                                          {"until", required_argument, NULL, 'u'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {"version", no_argument, NULL, 'V'},
-                                          {0}};
+  static const struct option options[] = {
+      {"dir", required_argument, NULL, 'd'},  {"socket", required_argument, NULL, 's'},
+      {"json", no_argument, NULL, 'j'},       {"until", required_argument, NULL, 'u'},
+      {"wait", required_argument, NULL, 'w'}, {"help", no_argument, NULL, 'h'},
+      {"version", no_argument, NULL, 'V'},    {0}};
   struct invocation invocation = {.until = -1};
   struct error error;
   for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
@@ -118,7 +128,11 @@ int main(int argc, char **argv) {
       invocation.json = true;
       break;
     case 'u':
-      if (parse_until(optarg, &invocation.until, &error) != STATUS_OK)
+      if (parse_count("--until", optarg, &invocation.until, &error) != STATUS_OK)
+        return conclude(RPC_INVALID_REQUEST, &error);
+      break;
+    case 'w':
+      if (parse_count("--wait", optarg, &invocation.wait, &error) != STATUS_OK)
         return conclude(RPC_INVALID_REQUEST, &error);
       break;
     case 'h':

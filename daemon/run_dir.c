@@ -68,6 +68,8 @@ enum status run_dir_open(struct run_dir *dir, const char *path, bool read_only,
   if (read_only)
     return STATUS_OK;
   TRY(take_lock(dir, error));
+  /* One that a crash left would tell scripts that this daemon is ready. */
+  unlink(run_dir_file(dir, ENDPOINT_FILE).text);
   TRY(make_directories(run_dir_file(dir, CONFIGS_DIR), error));
   return make_directories(run_dir_file(dir, CHECKPOINTS_DIR), error);
 }

@@ -62,6 +62,8 @@ def test_daemon_that_crashed(hmcd):
     daemon = hmcd.serve(quenched())
     daemon.kill()
     assert "no daemon answers" in hmcctl("--dir", daemon.dir, "status", status=1)
+    hmcd.launch(quenched())
+    assert "idle" in hmcctl("--dir", daemon.dir, "--wait", TIMEOUT, "status")
 
 
 @pytest.mark.parametrize(
