@@ -13,7 +13,7 @@ struct exchange {
   reply_function *deliver;
   void *client;
   bool batch;
-  int calls, unanswered;
+  int calls, queued;
   size_t reply_bytes;
   char *replies[]; /* one per call; NULL where none is due */
 };
@@ -42,8 +42,8 @@ static char *join_replies(struct exchange *exchange) {
   return text;
 }
 
-static void count_answer(struct exchange *exchange) {
-  if (--exchange->unanswered > 0)
+static void deliver_if_complete(struct exchange *exchange) {
+  if (exchange->queued > 0)
     return;
   exchange->deliver(exchange->client, join_replies(exchange));
   free(exchange);
@@ -61,7 +61,6 @@ static void answer(struct exchange *exchange, int index, struct rpc_caller calle
   }
   exchange->replies[index] = reply;
   exchange->reply_bytes += reply ? strlen(reply) : 0;
-  count_answer(exchange);
 }
 
 static enum status run_query(const struct service *service, const struct request *request,
@@ -115,11 +114,14 @@ enum status dispatch_own_job(const struct request *request, struct error *error)
 void dispatch_finished_jobs(void) {
   for (struct ticket *ticket; (ticket = mailbox_collect());) {
     struct queued_call *call = (struct queued_call *)ticket;
-    if (call->exchange)
+    if (call->exchange) {
       answer(call->exchange, call->index, (struct rpc_caller){call->wants_reply, call->id},
              ticket->code, ticket->result, &ticket->error);
-    else
+      call->exchange->queued--;
+      deliver_if_complete(call->exchange);
+    } else {
       json_free(ticket->result);
+    }
     json_free(call->id);
     free(call);
   }
@@ -134,8 +136,10 @@ static void dispatch_call(const struct service *service, struct exchange *exchan
   enum rpc_code code = rpc_read_call(call, service->setup->ensemble, &caller, &request, &error);
   if (code == RPC_OK && METHODS[request.method].kind == JOB) {
     code = queue_call(exchange, index, caller, &request, &error);
-    if (code == RPC_OK)
+    if (code == RPC_OK) {
+      exchange->queued++;
       return;
+    }
   } else if (code == RPC_OK && exchange->reply_bytes > MAX_UNREAD_BYTES / 2) {
     code = RPC_BUSY;
     error_set(&error, STATUS_STATE, "the reply to this batch is too large; split the batch");
@@ -156,13 +160,12 @@ static enum rpc_code dispatch_calls(const struct service *service, struct json *
   struct exchange *exchange = calloc(1, sizeof *exchange + calls * sizeof(char *));
   if (!exchange)
     return rpc_code_of(error_set(error, STATUS_SYSTEM, "out of memory"));
-  /* One more than the calls, so that the exchange outlives this loop. */
-  *exchange = (struct exchange){deliver, client, batch, calls, .unanswered = calls + 1};
+  *exchange = (struct exchange){deliver, client, batch, .calls = calls};
   struct json *call = batch ? json_first(message) : message;
   for (int index = 0; index < calls; index++, call = json_next(call))
     dispatch_call(service, exchange, index, call);
-  count_answer(exchange);
-  return RPC_OK;
+  deliver_if_complete(exchange);
+  return RPC_OK; /* NOLINT(clang-analyzer-unix.Malloc): queued calls hold the exchange. */
 }
 
 void dispatch_message(const struct service *service, const char *text, size_t length,

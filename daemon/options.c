@@ -141,6 +141,9 @@ enum status options_parse(int argc, char **argv, struct options *options, struct
     }
     if (option == ':')
       return error_set(error, STATUS_INPUT, "%s needs a value", argv[optind - 1]);
+    if (option == '?' && optopt && strncmp(argv[optind - 1], "--", 2) == 0 &&
+        strchr(argv[optind - 1], '='))
+      return error_set(error, STATUS_INPUT, "%s: the option takes no value", argv[optind - 1]);
     if (option == '?')
       return refuse_option(optopt ? (char[]){'-', (char)optopt, '\0'} : argv[optind - 1], error);
     TRY(error_prefix(error, apply(option, optarg, options, error), "--%s", OPTIONS[index].name));

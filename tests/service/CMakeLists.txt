@@ -17,3 +17,6 @@ foreach(file ${files})
   set_tests_properties(${name} PROPERTIES
     TIMEOUT 900 LABELS service ENVIRONMENT HMCD_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 endforeach()
+
+# Whole sessions, brief enough to run under the sanitizers.
+set_property(TEST service.hmcctl service.examples APPEND PROPERTY LABELS short)

@@ -153,7 +153,7 @@ def test_half_closed_client_is_answered(client):
 def test_client_that_does_not_read_is_dropped(daemon, client):
     with pytest.raises(ConnectionError):
         for _ in range(100):
-            client.send([request("rpc.discover")] * 1000)
+            client.send(request("status", id="x" * 1_000_000))
     assert daemon.call("status")["state"] == "idle"
 
 

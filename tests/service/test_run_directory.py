@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 from harness import (
+    BUSY,
     FOREVER,
     LIGHT,
     STOPPING,
@@ -255,4 +256,7 @@ def test_long_history(hmcd):
     assert numbers(**{"from": count + 2}) == numbers(**{"from": 9, "to": 8}) == []
     page = daemon.call("history")
     assert 1000 < len(page["records"]) == page["next"] - 1 < count
+    with daemon.connect() as client:
+        pages = client.exchange([request("history")] * 6)
+    assert pages[0]["result"] == page and pages[-1]["error"]["code"] == BUSY
     (daemon.stop().dir / "history.jsonl").unlink()

@@ -1,7 +1,7 @@
 """A trajectory depends on the links, the ensemble file and its number, and on nothing else."""
 
 import pytest
-from harness import FOREVER, LIGHT, NUMERICAL, request, stored_chain, two_flavour
+from harness import BACKEND, FOREVER, LIGHT, NUMERICAL, request, stored_chain, two_flavour
 
 LAST = 3
 
@@ -53,8 +53,9 @@ def test_several_axes_split(hmcd, reference, grid):
 def test_two_threads(hmcd):
     # Large enough for the loops to be shared out.
     large = ensemble([4, 4, 8, 8])
-    one, two = (hmcd.run(large, 1, dir=f"run{n}", threads=n).dir for n in (1, 2))
-    assert stored_chain(one) == stored_chain(two)
+    one, two = (hmcd.run(large, 1, dir=f"run{n}", threads=n) for n in (1, 2))
+    assert BACKEND != "cpu" or "threads 2" in two.log
+    assert stored_chain(one.dir) == stored_chain(two.dir)
 
 
 @pytest.mark.parametrize("ranks", [1, 2])
