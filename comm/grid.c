@@ -36,9 +36,10 @@ static void choose_grid(const int lattice[4], int ranks, int best[4]) {
 static enum status check_lattice(const int lattice[4], struct error *error) {
   double volume = 1;
   for (int mu = 0; mu < 4; mu++) {
-    if (lattice[mu] < 2 || lattice[mu] % 2)
-      return error_set(error, STATUS_INPUT, "the lattice's extent %d along %c must be even",
-                       lattice[mu], AXIS_NAMES[mu]);
+    if (lattice[mu] < 2 || lattice[mu] > LARGEST_EXTENT || lattice[mu] % 2)
+      return error_set(error, STATUS_INPUT,
+                       "the lattice's extent %d along %c must be even, from 2 to %d", lattice[mu],
+                       AXIS_NAMES[mu], LARGEST_EXTENT);
     volume *= lattice[mu];
   }
   if (volume > MAX_VOLUME)

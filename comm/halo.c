@@ -31,13 +31,13 @@ static int box_volume(struct box box) {
   return box.extent[0] * box.extent[1] * box.extent[2] * box.extent[3];
 }
 
-static struct site box_site(struct box box, int index) {
+static struct site box_site(const struct geometry *g, struct box box, int index) {
   int x[4];
   for (int mu = 0; mu < 4; mu++) {
     x[mu] = box.first[mu] + index % box.extent[mu];
     index /= box.extent[mu];
   }
-  return site_from(x[0], x[1], x[2], x[3]);
+  return site_from(g, x[0], x[1], x[2], x[3]);
 }
 
 static void list_route(struct halo *halo, enum halo_pattern pattern, int axis) {
@@ -47,7 +47,7 @@ static void list_route(struct halo *halo, enum halo_pattern pattern, int axis) {
   for (int which = 0; which < SLABS; which++) {
     const struct box box = slab(g, pattern, axis, which);
     for (int index = 0; index < box_volume(box); index++) {
-      const struct site s = box_site(box, index);
+      const struct site s = box_site(g, box, index);
       if (pattern == HALO_BORDER)
         *sites++ = bordered_index(g, s);
       else if (s.parity == (int)pattern)

@@ -10,7 +10,7 @@
 #include "kernels/portable.h"
 
 enum { EVEN, ODD };
-enum { TIME_AXIS = 3, PLANES = 6, BORDER_DEPTH = 2 };
+enum { TIME_AXIS = 3, PLANES = 6, BORDER_DEPTH = 2, LARGEST_EXTENT = 32768 };
 
 struct geometry {
   int global[4], local[4];
@@ -23,62 +23,76 @@ struct geometry {
   int tile_bits;                    /* see part_of_item() */
 };
 
+/* Make one with site_from() or site_at(). */
 struct site {
-  int x[4];
+  /* 16 bits for each axis, offset by BORDER_DEPTH. An array would leave the registers as soon as
+   * an axis is a variable. */
+  uint64_t coordinates;
   int parity;
+  int position, bordered_position; /* among all sites of the local and of the bordered box */
 };
 
+INLINE struct site site_from(const struct geometry *g, int x, int y, int z, int t) {
+  const int at[4] = {x, y, z, t};
+  struct site s = {0, (x + y + z + t) & 1, 0, 0};
+  EACH (mu, 4) {
+    s.coordinates |= (uint64_t)(at[mu] + BORDER_DEPTH) << 16 * mu;
+    s.position += at[mu] * g->stride[mu];
+    s.bordered_position += (at[mu] + g->border[mu]) * g->bordered_stride[mu];
+  }
+  return s;
+}
+
+/* The inverse of site_index(). */
 INLINE struct site site_at(const struct geometry *g, int parity, int index) {
-  const unsigned row = (unsigned)index / (unsigned)(g->local[0] / 2);
-  const unsigned plane = row / (unsigned)g->local[1];
-  struct site s;
-  s.x[3] = (int)(plane / (unsigned)g->local[2]);
-  s.x[2] = (int)plane - s.x[3] * g->local[2];
-  s.x[1] = (int)row - (int)plane * g->local[1];
-  s.x[0] = 2 * index - (int)row * g->local[0] + ((s.x[1] + s.x[2] + s.x[3] + parity) & 1);
-  s.parity = parity;
+  const int row = (int)((unsigned)index / (unsigned)(g->local[0] / 2));
+  const int plane = (int)((unsigned)row / (unsigned)g->local[1]);
+  const int t = (int)((unsigned)plane / (unsigned)g->local[2]);
+  const int z = plane - t * g->local[2], y = row - plane * g->local[1];
+  struct site s = site_from(g, 2 * index - row * g->local[0] + ((y + z + t + parity) & 1), y, z, t);
+  s.parity = parity; /* as it already is, but now the compiler knows */
   return s;
 }
 
-INLINE struct site site_from(int x, int y, int z, int t) {
-  const struct site s = {{x, y, z, t}, (x + y + z + t) & 1};
-  return s;
+/* Site `index` of a local time slice, with x running fastest. */
+INLINE struct site site_in_slice(const struct geometry *g, int t, int index) {
+  return site_from(g, index % g->local[0], index / g->stride[1] % g->local[1], index / g->stride[2],
+                   t);
 }
 
-/* s.x[mu], written so that a variable mu does not force the site out of registers. */
 INLINE int site_coordinate(struct site s, int mu) {
-  return mu == 0 ? s.x[0] : mu == 1 ? s.x[1] : mu == 2 ? s.x[2] : s.x[3];
+  return (int)(s.coordinates >> 16 * mu & 0xffff) - BORDER_DEPTH;
+}
+
+INLINE int global_coordinate(const struct geometry *g, struct site s, int mu) {
+  return g->origin[mu] + site_coordinate(s, mu);
 }
 
 /* `step` is +1 or -1. */
 INLINE struct site site_step(const struct geometry *g, struct site s, int mu, int step) {
   const int last = g->local[mu] - 1;
-  const int from = site_coordinate(s, mu);
-  const bool wraps = !g->border[mu] & (from == (step > 0 ? last : 0));
-  const int to = wraps ? last - from : from + step;
-  EACH (axis, 4)
-    s.x[axis] = axis == mu ? to : s.x[axis];
+  const bool wraps = !g->border[mu] & (site_coordinate(s, mu) == (step > 0 ? last : 0));
+  const int distance = wraps ? -step * last : step;
+  s.coordinates += (uint64_t)(int64_t)distance << 16 * mu;
   s.parity ^= 1;
+  s.position += distance * g->stride[mu];
+  s.bordered_position += distance * g->bordered_stride[mu];
   return s;
 }
 
 /* Among the local sites of its parity. */
-INLINE int site_index(const struct geometry *g, struct site s) {
-  return (s.x[0] + s.x[1] * g->stride[1] + s.x[2] * g->stride[2] + s.x[3] * g->stride[3]) >> 1;
+INLINE int site_index(struct site s) {
+  return s.position >> 1;
 }
 
 /* Among all local sites, the even ones first. */
 INLINE int full_index(const struct geometry *g, struct site s) {
-  return s.parity * g->half_volume + site_index(g, s);
+  return s.parity * g->half_volume + site_index(s);
 }
 
 /* In a gauge-like field. */
 INLINE int bordered_index(const struct geometry *g, struct site s) {
-  int position = s.x[0] + g->border[0];
-  UNROLL
-  for (int mu = 1; mu < 4; mu++)
-    position += (s.x[mu] + g->border[mu]) * g->bordered_stride[mu];
-  return s.parity * g->bordered_half_volume + (position >> 1);
+  return s.parity * g->bordered_half_volume + (s.bordered_position >> 1);
 }
 
 /* In a spinor, for a site that may lie one step outside the local box along mu. */
@@ -87,9 +101,9 @@ INLINE int spinor_index(const struct geometry *g, struct site s, int mu) {
   int position = 0;
   UNROLL
   for (int axis = 3; axis >= 0; axis--)
-    position = axis == mu ? position : position * g->local[axis] + s.x[axis];
+    position = axis == mu ? position : position * g->local[axis] + site_coordinate(s, axis);
   const int in_face = g->face_start[mu] + (x < 0 ? 0 : g->face_sites[mu]) + (position >> 1);
-  return (unsigned)x < (unsigned)g->local[mu] ? site_index(g, s) : in_face;
+  return (unsigned)x < (unsigned)g->local[mu] ? site_index(s) : in_face;
 }
 
 /* In the whole lattice, x fastest, for a local site. */
@@ -97,19 +111,28 @@ INLINE uint32_t global_index(const struct geometry *g, struct site s) {
   uint32_t index = 0;
   UNROLL
   for (int mu = 3; mu >= 0; mu--)
-    index = index * (uint32_t)g->global[mu] + (uint32_t)(g->origin[mu] + s.x[mu]);
+    index = index * (uint32_t)g->global[mu] + (uint32_t)global_coordinate(g, s, mu);
   return index;
 }
 
 /* Quarks are antiperiodic in time: whether the step from a local site changes their sign. */
 INLINE bool crosses_time_boundary(const struct geometry *g, struct site s, int mu, int step) {
   const int edge = step > 0 ? g->global[TIME_AXIS] - 1 : 0;
-  return mu == TIME_AXIS && g->origin[TIME_AXIS] + s.x[TIME_AXIS] == edge;
+  return mu == TIME_AXIS && global_coordinate(g, s, TIME_AXIS) == edge;
 }
 
 /* Planes are ordered xy, xz, xt, yz, yt, zt; mu < nu. */
 INLINE int plane_of(int mu, int nu) {
   return mu * (5 - mu) / 2 + nu - 1;
+}
+
+/* The two axes of a plane. */
+INLINE int plane_first_axis(int plane) {
+  return plane < 3 ? 0 : plane < 5 ? 1 : 2;
+}
+
+INLINE int plane_second_axis(int plane) {
+  return plane < 3 ? plane + 1 : plane < 5 ? plane - 1 : 3;
 }
 
 /* One link or one plane of a site. */

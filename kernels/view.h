@@ -1,4 +1,4 @@
-/* A field as a kernel sees it: sites, each of some parts (links, planes, chiral blocks), each of
+/* A field as a kernel sees it: sites, each of some parts (links or planes), each of
  * some 16-byte chunks. Only chunk_at() knows their order in memory. */
 #ifndef HMCD_KERNELS_VIEW_H
 #define HMCD_KERNELS_VIEW_H
@@ -7,7 +7,7 @@
 
 enum { CHUNK_BYTES = 16 };
 
-/* Real numbers in one part. */
+/* Real numbers in each kind of value. */
 enum {
   SPINOR_REALS = 24,
   MATRIX_REALS = 18,
@@ -28,12 +28,13 @@ INLINE size_t view_bytes(struct view v) {
 INLINE void *chunk_at(struct view v, int site, int part, int chunk) {
 #ifdef __CUDA_ARCH__
   /* The threads of a warp work on consecutive sites. */
-  const ptrdiff_t position = (ptrdiff_t)(part * v.chunks + chunk) * v.sites + site;
+  return (char *)v.data + ((ptrdiff_t)(part * v.chunks + chunk) * v.sites + site) * CHUNK_BYTES;
 #else
   /* A core works on one site at a time. */
-  const ptrdiff_t position = ((ptrdiff_t)site * v.parts + part) * v.chunks + chunk;
+  const ptrdiff_t part_bytes = (ptrdiff_t)v.chunks * CHUNK_BYTES;
+  char *start = (char *)v.data + site * (v.parts * part_bytes) + part * part_bytes;
+  return start + (ptrdiff_t)chunk * CHUNK_BYTES;
 #endif
-  return (char *)v.data + position * CHUNK_BYTES;
 }
 
 #endif

@@ -34,33 +34,41 @@ INLINE void block_set(block *b, int row, int column, cplx value) {
     c_put(b->v, block_place(row, column), value);
 }
 
-INLINE block block_load(struct view field, int site, int chirality) {
-  block b;
-  reals_load(b.v, BLOCK_REALS, field, site, chirality);
-  return b;
+/* A field holds the same entry of both chiralities as a pair. */
+INLINE void blocks_load(block b[2], struct view field, int site) {
+  EACH (k, BLOCK_REALS / 2) {
+    const pair entries = pair_load(field, site, k);
+    c_put(b[0].v, k, pair_get(entries, 0));
+    c_put(b[1].v, k, pair_get(entries, 1));
+  }
 }
 
-INLINE void block_store(const block *b, struct view field, int site, int chirality) {
-  reals_store(b->v, BLOCK_REALS, field, site, chirality);
+INLINE void blocks_store(const block b[2], struct view field, int site) {
+  EACH (k, BLOCK_REALS / 2)
+    pair_store(pair_make(c_get(b[0].v, k), c_get(b[1].v, k)), field, site, k);
 }
 
 /* Both blocks of a site, applied to a spinor. */
-INLINE spinor blocks_apply(struct view field, int site, spinor in) {
-  cplx out[12];
-  EACH (chirality, 2) {
-    const block b = block_load(field, site, chirality);
-    const int first = 6 * chirality;
-    EACH (i, 6)
-      out[first + i] = c_scale(b.v[i], spinor_component(&in, first + i));
-    EACH_LOWER (i, j) {
-      if (i == j)
-        continue;
-      const int row = first + i, column = first + j;
-      out[row] = c_fma(block_entry(&b, i, j), spinor_component(&in, column), out[row]);
-      out[column] = c_fma(block_entry(&b, j, i), spinor_component(&in, row), out[column]);
-    }
+INLINE spinor blocks_apply(struct view field, int site, spinor psi) {
+  pair in[6], out[6];
+  EACH (i, 6) {
+    in[i] = pair_make(spinor_component(&psi, i), spinor_component(&psi, 6 + i));
+    const pair diagonal = pair_load(field, site, i / 2);
+    out[i] =
+        pair_lanes_mul(i % 2 ? pair_imaginary_parts(diagonal) : pair_real_parts(diagonal), in[i]);
   }
-  return spinor_from_components(out);
+  EACH_LOWER (i, j) {
+    if (i == j)
+      continue;
+    const pair entry = pair_load(field, site, block_place(i, j));
+    const pair re = pair_real_parts(entry), im = pair_imaginary_parts(entry);
+    out[i] = pair_lanes_fma(im, pair_times_i(in[j]), pair_lanes_fma(re, in[j], out[i]));
+    out[j] = pair_lanes_fma(im, pair_turn(in[i], false, 3, 3), pair_lanes_fma(re, in[i], out[j]));
+  }
+  cplx components[12];
+  EACH_COMPONENT (i)
+    components[i] = pair_get(out[i % 6], i / 6);
+  return spinor_from_components(components);
 }
 
 /* Within one chirality sigma_munu is a Pauli matrix up to a sign, so its row `spin` has one entry:

@@ -2,7 +2,7 @@
 #ifndef HMCD_KERNELS_MATH_MATRIX_H
 #define HMCD_KERNELS_MATH_MATRIX_H
 
-#include "kernels/math/complex.h"
+#include "kernels/math/pair.h"
 
 typedef struct {
   cplx e[3][3];
@@ -47,21 +47,36 @@ INLINE matrix matrix_turn(int power, matrix a) {
   return a;
 }
 
-INLINE matrix matrix_mul(matrix a, matrix b) {
+/* The first two rows of a column, which products treat as one. */
+INLINE pair column_top(matrix a, int column) {
+  return pair_make(a.e[0][column], a.e[1][column]);
+}
+
+/* a b, plus c if there is one. */
+INLINE matrix matrix_product(matrix a, matrix b, const matrix *c) {
   matrix m;
-  EACH_ENTRY (i, j)
-    m.e[i][j] =
-        c_fma(a.e[i][2], b.e[2][j], c_fma(a.e[i][1], b.e[1][j], c_mul(a.e[i][0], b.e[0][j])));
+  EACH (j, 3) {
+    pair top = c ? pair_fma(b.e[0][j], column_top(a, 0), column_top(*c, j))
+                 : pair_mul(b.e[0][j], column_top(a, 0));
+    cplx bottom = c ? c_fma(b.e[0][j], a.e[2][0], c->e[2][j]) : c_mul(b.e[0][j], a.e[2][0]);
+    EACH (k, 2) {
+      top = pair_fma(b.e[k + 1][j], column_top(a, k + 1), top);
+      bottom = c_fma(b.e[k + 1][j], a.e[2][k + 1], bottom);
+    }
+    m.e[0][j] = pair_get(top, 0);
+    m.e[1][j] = pair_get(top, 1);
+    m.e[2][j] = bottom;
+  }
   return m;
+}
+
+INLINE matrix matrix_mul(matrix a, matrix b) {
+  return matrix_product(a, b, NULL);
 }
 
 /* a b + c */
 INLINE matrix matrix_fma(matrix a, matrix b, matrix c) {
-  EACH_ENTRY (i, j) {
-    EACH (k, 3)
-      c.e[i][j] = c_fma(a.e[i][k], b.e[k][j], c.e[i][j]);
-  }
-  return c;
+  return matrix_product(a, b, &c);
 }
 
 INLINE cplx matrix_trace(matrix a) {

@@ -1,4 +1,4 @@
-/* Two complex numbers that go through the same arithmetic: one colour of two spins.
+/* Two complex numbers that go through the same arithmetic: two spins, rows or chiralities.
  *
  * On x86 they fill a vector register, elsewhere they are plain numbers. Both round alike. */
 #ifndef HMCD_KERNELS_MATH_PAIR_H
@@ -13,10 +13,14 @@ enum { PAIR_CHUNKS = 4 / CHUNK_REALS };
 
 #if PRECISION == 64
 typedef __m256d pair;
-#define lanes_fma _mm256_fmadd_pd
+#define pair_lanes_fma _mm256_fmadd_pd
+#define lanes_load _mm256_loadu_pd
+#define lanes_store _mm256_storeu_pd
 #else
 typedef __m128 pair;
-#define lanes_fma _mm_fmadd_ps
+#define pair_lanes_fma _mm_fmadd_ps
+#define lanes_load _mm_load_ps
+#define lanes_store _mm_store_ps
 #endif
 
 INLINE pair pair_make(cplx first, cplx second) {
@@ -31,12 +35,8 @@ INLINE pair pair_add(pair a, pair b) {
   return a + b;
 }
 
-INLINE pair pair_scale(real factor, pair a) {
-  return factor * a;
-}
-
-INLINE pair pair_axpy(real factor, pair a, pair b) {
-  return lanes_fma((pair){factor, factor, factor, factor}, a, b);
+INLINE pair pair_lanes_mul(pair a, pair b) {
+  return a * b;
 }
 
 INLINE pair pair_turn(pair p, bool swap, int first_power, int second_power) {
@@ -46,13 +46,11 @@ INLINE pair pair_turn(pair p, bool swap, int first_power, int second_power) {
 }
 
 INLINE pair pair_load(struct view field, int site, int index) {
-  pair p;
-  memcpy(&p, chunk_at(field, site, 0, index * PAIR_CHUNKS), sizeof p);
-  return p;
+  return lanes_load(chunk_at(field, site, 0, index * PAIR_CHUNKS));
 }
 
 INLINE void pair_store(pair p, struct view field, int site, int index) {
-  memcpy(chunk_at(field, site, 0, index * PAIR_CHUNKS), &p, sizeof p);
+  lanes_store(chunk_at(field, site, 0, index * PAIR_CHUNKS), p);
 }
 
 #else
@@ -74,13 +72,18 @@ INLINE pair pair_add(pair a, pair b) {
   return pair_make(c_add(a.z[0], b.z[0]), c_add(a.z[1], b.z[1]));
 }
 
-INLINE pair pair_scale(real factor, pair a) {
-  return pair_make(c_scale(factor, a.z[0]), c_scale(factor, a.z[1]));
+/* These two work on the four reals one by one. */
+INLINE pair pair_lanes_mul(pair a, pair b) {
+  EACH (k, 2)
+    a.z[k] = c_make(a.z[k].re * b.z[k].re, a.z[k].im * b.z[k].im);
+  return a;
 }
 
-/* factor a + b */
-INLINE pair pair_axpy(real factor, pair a, pair b) {
-  return pair_make(c_axpy(factor, a.z[0], b.z[0]), c_axpy(factor, a.z[1], b.z[1]));
+INLINE pair pair_lanes_fma(pair a, pair b, pair c) {
+  EACH (k, 2)
+    c.z[k] = c_make(real_fma(a.z[k].re, b.z[k].re, c.z[k].re),
+                    real_fma(a.z[k].im, b.z[k].im, c.z[k].im));
+  return c;
 }
 
 /* Swaps the two numbers if asked, then multiplies each by a power of i. */
@@ -105,6 +108,28 @@ INLINE void pair_store(pair p, struct view field, int site, int index) {
 }
 
 #endif
+
+/* Real factors for the first and for the second number. */
+INLINE pair pair_factors(real first, real second) {
+  return pair_make(c_make(first, first), c_make(second, second));
+}
+
+INLINE pair pair_real_parts(pair p) {
+  return pair_factors(pair_get(p, 0).re, pair_get(p, 1).re);
+}
+
+INLINE pair pair_imaginary_parts(pair p) {
+  return pair_factors(pair_get(p, 0).im, pair_get(p, 1).im);
+}
+
+INLINE pair pair_scale(real factor, pair a) {
+  return pair_lanes_mul(pair_factors(factor, factor), a);
+}
+
+/* factor a + b */
+INLINE pair pair_axpy(real factor, pair a, pair b) {
+  return pair_lanes_fma(pair_factors(factor, factor), a, b);
+}
 
 INLINE pair pair_times_i(pair p) {
   return pair_turn(p, false, 1, 1);

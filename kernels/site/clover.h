@@ -52,8 +52,8 @@ INLINE int tensor_site(const struct work *w, int parity) {
 INLINE void field_strength_site(const struct field_strength_args *a, struct work *w) {
   const struct geometry *g = w->geometry;
   const struct part plane = part_of_item(g, w->item, PLANES);
-  const int mu = plane.index < 3 ? 0 : plane.index < 5 ? 1 : 2;
-  const struct move m = forward(mu), n = forward(plane.index - plane_of(mu, mu + 1) + mu + 1);
+  const struct move m = forward(plane_first_axis(plane.index)),
+                    n = forward(plane_second_axis(plane.index));
   matrix leaves = plaquette_loop(a->links, g, plane.site, m, n);
   leaves = matrix_axpy(1, plaquette_loop(a->links, g, plane.site, n, back(m)), leaves);
   leaves = matrix_axpy(1, plaquette_loop(a->links, g, plane.site, back(m), back(n)), leaves);
@@ -65,24 +65,24 @@ INLINE void field_strength_site(const struct field_strength_args *a, struct work
 
 INLINE void clover_build_site(const struct clover_build_args *a, struct work *w) {
   const int site = tensor_site(w, a->parity);
-  EACH (chirality, 2) {
-    block b;
+  block b[2];
+  EACH (chirality, 2)
     EACH_LOWER (i, j)
-      block_set(&b, i, j, c_make(i == j ? (real)a->diagonal : 0, 0));
-    EACH (plane, PLANES)
-      block_add_sigma(&b, chirality, plane, (real)(a->csw / 2),
-                      matrix_load(a->tensor, site, plane));
-    block_store(&b, a->term, w->item, chirality);
+      block_set(&b[chirality], i, j, c_make(i == j ? (real)a->diagonal : 0, 0));
+  EACH (plane, PLANES) {
+    const matrix strength = matrix_load(a->tensor, site, plane);
+    EACH (chirality, 2)
+      block_add_sigma(&b[chirality], chirality, plane, (real)(a->csw / 2), strength);
   }
+  blocks_store(b, a->term, w->item);
 }
 
 INLINE void clover_invert_site(const struct clover_invert_args *a, struct work *w) {
-  NO_UNROLL
-  for (int chirality = 0; chirality < 2; chirality++) {
-    block b = block_load(a->term, w->item, chirality);
-    w->sum[0] += block_invert(&b);
-    block_store(&b, a->inverse, w->item, chirality);
-  }
+  block b[2];
+  blocks_load(b, a->term, w->item);
+  EACH (chirality, 2)
+    w->sum[0] += block_invert(&b[chirality]);
+  blocks_store(b, a->inverse, w->item);
   if (!isfinite(w->sum[0]))
     w->max[0] = 1.0 + global_index(w->geometry, site_at(w->geometry, a->parity, w->item));
 }
@@ -97,7 +97,8 @@ INLINE void store_sigma_traces(const block b[2], real coefficient, struct view t
 }
 
 INLINE void sigma_trace_site(const struct sigma_trace_args *a, struct work *w) {
-  const block b[2] = {block_load(a->blocks, w->item, 0), block_load(a->blocks, w->item, 1)};
+  block b[2];
+  blocks_load(b, a->blocks, w->item);
   store_sigma_traces(b, (real)a->coefficient, a->tensor, tensor_site(w, a->parity));
 }
 

@@ -48,7 +48,7 @@ INLINE matrix add_leaves(const struct clover_force_args *args, const struct geom
  */
 INLINE matrix add_hop(const struct clover_force_args *a, const struct geometry *g, struct site s,
                       int mu, matrix sum) {
-  const int here = site_index(g, s), there = spinor_index(g, site_step(g, s, mu, 1), mu);
+  const int here = site_index(s), there = spinor_index(g, site_step(g, s, mu, 1), mu);
   const real sign = crosses_time_boundary(g, s, mu, 1) ? -1 : 1;
   UNROLL
   for (int projector = 1; projector >= -1; projector -= 2) {

@@ -101,16 +101,16 @@ INLINE void rectangle_force_site(const struct rectangle_force_args *a, struct wo
 
 INLINE void polyakov_site(const struct polyakov_args *a, struct work *w) {
   const struct geometry *g = w->geometry;
-  const int x = w->item % g->local[0], y = w->item / g->stride[1] % g->local[1],
-            z = w->item / g->stride[2], slices = g->local[TIME_AXIS];
+  const int slices = g->local[TIME_AXIS];
   matrix product = matrix_diagonal(1);
   if (g->origin[TIME_AXIS] > 0)
-    product = matrix_load(a->partial, bordered_index(g, site_from(x, y, z, -1)), TIME_AXIS);
+    product = matrix_load(a->partial, bordered_index(g, site_in_slice(g, -1, w->item)), TIME_AXIS);
   NO_UNROLL
   for (int t = 0; t < slices; t++)
-    product =
-        matrix_mul(product, link_from(a->links, g, site_from(x, y, z, t), forward(TIME_AXIS)));
-  matrix_store(product, a->partial, bordered_index(g, site_from(x, y, z, slices - 1)), TIME_AXIS);
+    product = matrix_mul(product,
+                         link_from(a->links, g, site_in_slice(g, t, w->item), forward(TIME_AXIS)));
+  matrix_store(product, a->partial, bordered_index(g, site_in_slice(g, slices - 1, w->item)),
+               TIME_AXIS);
   if (g->origin[TIME_AXIS] + slices == g->global[TIME_AXIS])
     c_put(w->sum, 0, matrix_trace(product));
 }

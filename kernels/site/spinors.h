@@ -52,7 +52,7 @@ INLINE void spinor_point_site(const struct spinor_point_args *a, struct work *w)
   const struct site s = site_at(w->geometry, a->parity, w->item);
   bool here = true;
   EACH (mu, 4)
-    here = here && w->geometry->origin[mu] + s.x[mu] == a->site[mu];
+    here = here && global_coordinate(w->geometry, s, mu) == a->site[mu];
   cplx components[12];
   EACH_COMPONENT (i)
     components[i] = c_make(here && i == a->component ? 1 : 0, 0);
@@ -69,7 +69,7 @@ INLINE void spinor_combine_site(const struct spinor_combine_args *a, struct work
 
 INLINE void spinor_product_site(const struct spinor_product_args *a, struct work *w) {
   const struct geometry *g = w->geometry;
-  const int t = g->origin[TIME_AXIS] + site_at(g, a->parity, w->item).x[TIME_AXIS];
+  const int t = global_coordinate(g, site_at(g, a->parity, w->item), TIME_AXIS);
   if (a->slice != ALL_SLICES && t != a->slice)
     return;
   const spinor x = spinor_load(a->x, w->item), y = spinor_load(a->y, w->item);

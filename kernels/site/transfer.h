@@ -55,8 +55,7 @@ INLINE void halo_copy_site(const struct halo_copy_args *a, struct work *w) {
 
 INLINE void slice_copy_site(const struct slice_copy_args *a, struct work *w) {
   const struct geometry *g = w->geometry;
-  const struct site s = site_from(w->item % g->local[0], w->item / g->stride[1] % g->local[1],
-                                  w->item / g->stride[2], a->t);
+  const struct site s = site_in_slice(g, a->t, w->item);
   struct chunk *array = (struct chunk *)a->array + (ptrdiff_t)w->item * 4 * a->links.chunks;
   for (int mu = 0; mu < 4; mu++)
     for (int c = 0; c < a->links.chunks; c++)

@@ -98,7 +98,7 @@ union site_bytes {
 static void download_site(const struct field *field, struct site s, union site_bytes *site) {
   const struct geometry *g = &field->lattice->geometry;
   const int index = field->kind == FIELD_MOMENTUM ? full_index(g, s)
-                    : field->kind == FIELD_SPINOR ? site_index(g, s)
+                    : field->kind == FIELD_SPINOR ? site_index(s)
                                                   : bordered_index(g, s);
   char *memory = device_allocate(sizeof *site + sizeof index);
   struct halo_copy_args copy = {
@@ -122,7 +122,7 @@ void site_values(const struct field *field, const int site[4], int part, double 
   }
   union site_bytes bytes = {.words = {0}};
   if (mine)
-    download_site(field, site_from(x[0], x[1], x[2], x[3]), &bytes);
+    download_site(field, site_from(g, x[0], x[1], x[2], x[3]), &bytes);
   comm_sum(bytes.words, LARGEST_SITE);
   const bool wide = field->precision == PRECISION_64;
   for (int i = 0; i < count; i++) {

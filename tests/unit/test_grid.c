@@ -38,8 +38,10 @@ START_TEST(items_visit_every_link_once) {
   int visits[4 * 4 * 6 * 8 * 2] = {0};
   for (int item = 0; item < 8 * g.half_volume; item++) {
     const struct part link = part_of_item(&g, item, 4);
-    ck_assert_int_eq(link.site.parity,
-                     (link.site.x[0] + link.site.x[1] + link.site.x[2] + link.site.x[3]) % 2);
+    int sum = 0;
+    for (int mu = 0; mu < 4; mu++)
+      sum += site_coordinate(link.site, mu);
+    ck_assert_int_eq(link.site.parity, sum % 2);
     visits[4 * global_index(&g, link.site) + link.index]++;
   }
   for (int link = 0; link < 8 * g.half_volume; link++)
@@ -55,7 +57,7 @@ START_TEST(indices_hold_on_a_large_lattice) {
   const int volume = 96 * 96 * 96 * 192;
   const struct part last = part_of_item(&g, PLANES * volume - 1, PLANES);
   ck_assert_int_eq(bordered_index(&g, last.site), volume - 1);
-  ck_assert_uint_eq(global_index(&g, site_from(95, 95, 95, 191)), volume - 1);
+  ck_assert_uint_eq(global_index(&g, site_from(&g, 95, 95, 95, 191)), volume - 1);
   ck_assert_uint_eq(view_bytes((struct view){NULL, volume, PLANES, 9}), 864ULL * volume);
 }
 END_TEST

@@ -122,7 +122,8 @@ static double two_flavours(struct rig *rig, const cJSON *params) {
 
 static void even_site(const int extents[4], int index, int site[4]) {
   const struct geometry whole = {.local = {extents[0], extents[1], extents[2], extents[3]}};
-  memcpy(site, site_at(&whole, EVEN, index).x, 4 * sizeof *site);
+  for (int mu = 0; mu < 4; mu++)
+    site[mu] = site_coordinate(site_at(&whole, EVEN, index), mu);
 }
 
 /* log |det D| = log |det A_oo| + log |det S|, with S as a dense matrix. */

@@ -57,8 +57,7 @@ static void upload_terms(struct rig *rig, const double *terms) {
   memset(slice_array(&slice), 0, slice.host.bytes);
   for (int t = 0; t < g->local[TIME_AXIS]; t++) {
     for (int i = 0; i < g->stride[TIME_AXIS]; i++) {
-      const struct site s =
-          site_from(i % g->local[0], i / g->stride[1] % g->local[1], i / g->stride[2], t);
+      const struct site s = site_in_slice(g, t, i);
       for (int mu = 0; mu < 4; mu++)
         slice_array(&slice)[i * SITE_LINK_REALS + mu * MATRIX_REALS] =
             terms[4 * global_index(g, s) + mu];
