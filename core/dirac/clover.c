@@ -148,7 +148,7 @@ void clover_init(struct clover *clover, struct arena *arena, struct field *links
                             .mass = quark->mass,
                             .csw = quark->csw};
   struct lattice *lattice = links->lattice;
-  field_init(&clover->low_links.field, arena, lattice, FIELD_TWO_ROW_LINKS, PRECISION_32);
+  field_init(&clover->low_links.field, arena, lattice, FIELD_MATRIX, PRECISION_32);
   for (enum precision precision = 0; precision < PRECISION_COUNT; precision++) {
     spinor_init(&clover->odd[precision], arena, lattice, precision, ODD);
     for (int parity = EVEN; parity <= ODD; parity++) {

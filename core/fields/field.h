@@ -14,9 +14,8 @@ enum field_kind {
   FIELD_BLOCKS, /* two Hermitian 6x6 blocks */
   /* On all sites. */
   FIELD_MOMENTUM,
-  FIELD_MATRIX,        /* 3x3 a link */
-  FIELD_TWO_ROW_LINKS, /* for solvers */
-  FIELD_TENSOR,        /* 3x3 a plane */
+  FIELD_MATRIX, /* 3x3 a link */
+  FIELD_TENSOR, /* 3x3 a plane */
 };
 
 struct field {
@@ -45,7 +44,7 @@ void field_zero(struct field *field);
 /* Between fields of one kind and precision. */
 void field_copy(struct field *to, const struct field *from);
 
-/* to = factor from, from 64 bits into any precision; links may lose their third row. */
+/* to = factor from, from 64 bits into any precision. */
 void field_narrow(struct field *to, const struct field *from, double factor);
 
 #endif

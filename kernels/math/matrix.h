@@ -144,11 +144,15 @@ INLINE matrix matrix_load(struct view field, int site, int part) {
   return matrix_from_reals(flat, 3);
 }
 
-/* Reads only two rows, whether the field has a third or not: memory is slower than arithmetic. */
+/* A GPU rebuilds the third row sooner than it could read it; a CPU does not. */
 INLINE matrix su3_load(struct view field, int site, int part) {
+#ifdef __CUDA_ARCH__
   real flat[TWO_ROW_REALS];
   reals_load(flat, TWO_ROW_REALS, field, site, part);
   return su3_complete(matrix_from_reals(flat, 2));
+#else
+  return matrix_load(field, site, part);
+#endif
 }
 
 INLINE void matrix_store(matrix m, struct view field, int site, int part) {

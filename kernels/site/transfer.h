@@ -21,8 +21,7 @@ struct slice_copy_args {
   bool into_field;
 };
 
-/* out = factor in, from 64 bits into the launch's precision, for as many reals a part as `out`
- * holds. One item for each stored site. */
+/* out = factor in, from 64 bits into the launch's precision. One item for each stored site. */
 struct narrow_args {
   struct view out, in;
   double factor;
@@ -66,10 +65,13 @@ INLINE void slice_copy_site(const struct slice_copy_args *a, struct work *w) {
 INLINE void narrow_site(const struct narrow_args *a, struct work *w) {
   for (int part = 0; part < a->out.parts; part++)
     for (int c = 0; c < a->out.chunks; c++) {
-      struct chunk out;
+      struct chunk out = {{0}};
       EACH (k, DOUBLE_CHUNKS_PER_CHUNK) {
-        const struct double_chunk in = *(const struct double_chunk *)chunk_at(
-            a->in, w->item, part, c * DOUBLE_CHUNKS_PER_CHUNK + k);
+        const int from = c * DOUBLE_CHUNKS_PER_CHUNK + k;
+        if (from >= a->in.chunks) /* the rest is padding */
+          continue;
+        const struct double_chunk in =
+            *(const struct double_chunk *)chunk_at(a->in, w->item, part, from);
         EACH (i, CHUNK_DOUBLES)
           out.v[k * CHUNK_DOUBLES + i] = (real)(a->factor * in.v[i]);
       }
