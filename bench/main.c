@@ -11,7 +11,7 @@
 
 static const char USAGE[] =
     "Usage: hmcd-bench [OPTION]...\n"
-    "Times the kernels of HMC. The working directory briefly holds a small file.\n\n"
+    "Times the kernels of HMC. On several ranks the working directory must be writable.\n\n"
     "  --backend auto|cpu|cuda\n"
     "  --lattice N       on N^4 (default: 32^4 and the solver on 16^4 and 8^4; 8^4 on a CPU)\n"
     "  --only NAME       that kernel alone\n"

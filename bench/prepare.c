@@ -34,10 +34,11 @@ enum status prepared_chain(struct chain **chain, const struct ensemble *ensemble
     seed_extent /= 2;
   TRY(warmed_chain(chain, &settings, seed_extent, THERMALISATION, error));
 
-  /* In the working directory, which all ranks share. */
+  /* Several ranks may share no folder but the working directory. */
   settings.start = (struct start_params){.kind = START_FILE, .tile = true};
   char *path = settings.start.file;
-  snprintf(path, PATH_SIZE, "hmcd-bench.%d.nersc", (int)getpid());
+  snprintf(path, PATH_SIZE, "%s/hmcd-bench.%d.nersc", comm_size() > 1 ? "." : P_tmpdir,
+           (int)getpid());
   comm_broadcast(path, PATH_SIZE);
   struct gauge_file_info info;
   enum status status =

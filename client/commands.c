@@ -34,8 +34,7 @@ static void print_standing(const struct json *result) {
   printf("trajectory %.0f\n", number(result, "trajectory"));
   printf("plaquette  %.10f\n", number(result, "plaquette"));
   printf("checksum   %s\n", string(result, "checksum"));
-  if (!isnan(number(result, "acceptance")))
-    printf("acceptance %.1f%%\n", 100 * number(result, "acceptance"));
+  printf("acceptance %.1f%%\n", 100 * number(result, "acceptance"));
 }
 
 static void print_status(const struct json *status) {

@@ -67,6 +67,8 @@ static enum status find_command(const char *name, const struct command **command
       return STATUS_OK;
     suggest_offer(&suggestion, (*command)->name);
   }
+  if (schema_word_index((const char *const[]){"top", "report", "verify", NULL}, name) >= 0)
+    return refuse_unsupported("the command", name, error);
   return suggest_refuse(&suggestion, "command", error);
 }
 

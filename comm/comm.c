@@ -2,6 +2,7 @@
 #include "comm/comm.h"
 
 #include <mpi.h>
+#include <sched.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,9 +13,23 @@ enum { UNIT_BYTES = 16 };
 
 static struct {
   bool started;
-  int rank, size, node_rank, node_size;
+  int rank, size, node_rank, core_sharers;
   MPI_Datatype unit; /* counts are ints, and a count of bytes would overflow */
-} world = {.size = 1, .node_size = 1};
+} world = {.size = 1, .core_sharers = 1};
+
+static int count_core_sharers(MPI_Comm node) {
+  cpu_set_t allowed;
+  CPU_ZERO(&allowed);
+  sched_getaffinity(0, sizeof allowed, &allowed);
+  int users[CPU_SETSIZE], most = 1;
+  for (int core = 0; core < CPU_SETSIZE; core++)
+    users[core] = CPU_ISSET(core, &allowed) != 0;
+  MPI_Allreduce(MPI_IN_PLACE, users, CPU_SETSIZE, MPI_INT, MPI_SUM, node);
+  for (int core = 0; core < CPU_SETSIZE; core++)
+    if (CPU_ISSET(core, &allowed) && users[core] > most)
+      most = users[core];
+  return most;
+}
 
 enum status comm_start(struct error *error) {
   /* Without a launcher, Open MPI would otherwise fork a helper that needs ssh. */
@@ -31,7 +46,7 @@ enum status comm_start(struct error *error) {
   MPI_Comm node;
   MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, world.rank, MPI_INFO_NULL, &node);
   MPI_Comm_rank(node, &world.node_rank);
-  MPI_Comm_size(node, &world.node_size);
+  world.core_sharers = count_core_sharers(node);
   MPI_Comm_free(&node);
   MPI_Type_contiguous(UNIT_BYTES, MPI_BYTE, &world.unit);
   MPI_Type_commit(&world.unit);
@@ -60,8 +75,8 @@ int comm_node_rank(void) {
   return world.node_rank;
 }
 
-int comm_node_size(void) {
-  return world.node_size;
+int comm_core_sharers(void) {
+  return world.core_sharers;
 }
 
 enum status comm_agree(enum status status, struct error *error) {

@@ -16,9 +16,11 @@ void comm_stop(void);
 int comm_rank(void);
 int comm_size(void);
 
-/* The same among the ranks of this host. */
+/* Among the ranks of this host. */
 int comm_node_rank(void);
-int comm_node_size(void);
+
+/* How many ranks may run on this one's cores, itself included. */
+int comm_core_sharers(void);
 
 /* Gives every rank the status and message of the lowest rank that failed. */
 enum status comm_agree(enum status status, struct error *error);

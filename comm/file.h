@@ -18,7 +18,7 @@ struct shared_file {
   char temporary[PATH_MAX]; /* where a new file lies until it is published */
 };
 
-/* Collective. If these fail, there is nothing to close. */
+/* Collective. If these fail, file_close() does nothing. */
 enum status file_open(struct shared_file *file, const char *path, struct error *error);
 enum status file_create(struct shared_file *file, const char *path, struct error *error);
 

@@ -10,7 +10,7 @@
 static struct placement *placements;
 
 static enum status open_everywhere(enum backend backend, struct error *error) {
-  return comm_agree(device_open(backend, comm_node_rank(), comm_node_size(), error), error);
+  return comm_agree(device_open(backend, comm_node_rank(), comm_core_sharers(), error), error);
 }
 
 enum status placement_open(enum backend_choice choice, struct error *error) {

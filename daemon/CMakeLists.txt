@@ -4,7 +4,7 @@ find_package(Threads REQUIRED)
 hmcd_layer(daemon
   options.c describe.c log.c build.c disk.c stop.c
   run_dir.c journal.c cut_records.c checkpoint.c history.c run.c jobs.c
-  mailbox.c listener.c server.c dispatch.c serve.c)
+  mailbox.c listener.c server.c dispatch.c displaced.c serve.c)
 target_link_libraries(hmcd_daemon PUBLIC hmcd_proto PRIVATE PkgConfig::UV Threads::Threads m)
 
 add_executable(hmcd main.c)

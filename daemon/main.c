@@ -27,9 +27,14 @@ static enum status check(struct options *options, struct error *error) {
   const int ranks = options->ranks ? options->ranks : (int)(implied < INT32_MAX ? implied : 1);
   TRY(grid_resolve(ensemble.lattice, ranks, options->grid, error));
   describe_plan(&ensemble, grid);
-  if (ensemble.start.kind == START_FILE && disk_size(ensemble.start.file) < 0)
-    log_line(LOG_WARNING, "start.file: %s does not exist; only a resumed run can do without it",
-             ensemble.start.file);
+  const struct start_params *start = &ensemble.start;
+  if (start->kind != START_FILE)
+    return STATUS_OK;
+  if (disk_size(start->file) >= 0)
+    return error_prefix(error, gauge_file_check(start->file, ensemble.lattice, start->tile, error),
+                        "start.file");
+  log_line(LOG_WARNING, "start.file: %s does not exist; only a resumed run can do without it",
+           start->file);
   return STATUS_OK;
 }
 

@@ -1,6 +1,7 @@
 #include "daemon/run.h"
 
 #include "daemon/checkpoint.h"
+#include "daemon/displaced.h"
 #include "daemon/log.h"
 #include "daemon/mailbox.h"
 #include "proto/ensemble_file.h"
@@ -11,6 +12,7 @@
 #include <string.h>
 
 enum { CHECKPOINT_SECONDS = 300, REJECTIONS_TO_WARN = 10 };
+static const double SU3_DISTANCE_TO_WARN = 1e-10;
 
 void run_publish(struct run *run) {
   run->snapshot.open = chain_is_open(run->chain);
@@ -83,7 +85,13 @@ static enum status save_if_owed(struct run *run, struct error *error) {
     return STATUS_OK;
   const struct ensemble *ensemble = run->setup->ensemble;
   const struct path name = configuration_name(run);
-  TRY(write_links(run, name.text, ensemble->save.format, ensemble->save.precision, error));
+  const struct path path = run_dir_file(&run->dir, name.text);
+  struct path aside = {""};
+  TRY(ON_RANK_0(displace(path.text, &aside, error), error));
+  const enum status status =
+      write_links(run, name.text, ensemble->save.format, ensemble->save.precision, error);
+  displaced_settle(path.text, &aside);
+  TRY(status);
   log_line(LOG_INFO, "saved %s", name.text);
   run->configuration_owed = false;
   return STATUS_OK;
@@ -191,6 +199,13 @@ static enum status start(struct run *run, struct error *error) {
     log_line(LOG_INFO, "read %s: %s, %s", params->file,
              info.precision == 32 ? "32-bit links, projected onto SU(3)" : "64-bit links",
              info.verified ? "checksum verified" : "no checksum");
+  /* Such links enter the first energy as they are, and the last one projected. */
+  if (info.precision == 64 && info.su3_distance > SU3_DISTANCE_TO_WARN &&
+      run->setup->ensemble->warmup == 0)
+    log_line(LOG_WARNING,
+             "the links of %s are up to %.1e away from SU(3), which adds to dH until a trajectory "
+             "is accepted; \"warmup\": 1 avoids that",
+             params->file, info.su3_distance);
   log_line(LOG_INFO, "starting at trajectory %d, plaquette %.8f", standing->trajectory,
            standing->plaquette);
   return STATUS_OK;

@@ -51,22 +51,20 @@ static enum status run_ticket(struct session *session, struct ticket *ticket, st
 
 static enum status run_jobs(struct session *session, bool *work_left, struct error *error) {
   const bool batch = session->options->until != NO_UNTIL;
-  for (;;) {
-    struct ticket *ticket = comm_rank() == 0 ? mailbox_take(IDLE_MILLISECONDS) : NULL;
+  /* In batch mode the first job is the daemon's own, and it exits when the queue is empty. */
+  for (bool own_job = batch;; own_job = false) {
+    struct ticket *ticket = comm_rank() == 0 ? mailbox_take(batch ? 0 : IDLE_MILLISECONDS) : NULL;
     bool has_job = ticket != NULL;
     comm_broadcast_idle(&has_job, sizeof has_job);
     const enum stop stop = stop_agree();
     if (stop != STOP_NONE) {
-      const bool unfinished = turn_away(ticket) || session->interrupted || batch;
+      const bool unfinished = turn_away(ticket) || session->interrupted || own_job;
       *work_left = stop == STOP_SIGNAL && unfinished;
       comm_broadcast(work_left, sizeof *work_left);
       return STATUS_OK;
     }
-    if (!has_job)
-      continue;
-    const enum status status = run_ticket(session, ticket, error);
-    /* In batch mode the first job is the daemon's own. */
-    if (batch && !session->interrupted) {
+    const enum status status = has_job ? run_ticket(session, ticket, error) : STATUS_OK;
+    if ((own_job && status != STATUS_OK) || (batch && !has_job)) {
       stop_request();
       turn_away(NULL);
       return status;

@@ -13,7 +13,8 @@ const char *backend_name(enum backend backend) {
   return backend == BACKEND_CUDA ? "cuda" : "cpu";
 }
 
-enum status device_open(enum backend backend, int node_rank, int node_ranks, struct error *error) {
+enum status device_open(enum backend backend, int node_rank, int core_sharers,
+                        struct error *error) {
   const struct backend_methods *methods = &cpu_backend;
   if (backend == BACKEND_CUDA) {
 #ifdef HMCD_WITH_CUDA
@@ -23,7 +24,7 @@ enum status device_open(enum backend backend, int node_rank, int node_ranks, str
 #endif
   }
   struct device_info info = {.backend = backend};
-  TRY(methods->open(node_rank, node_ranks, &info, error));
+  TRY(methods->open(node_rank, core_sharers, &info, error));
   device.backend = methods;
   device.info = info;
   device.counters = (struct device_counters){0};
@@ -50,8 +51,9 @@ enum status device_status(struct error *error) {
   return error_set(error, STATUS_SYSTEM, "the GPU at %s failed: %s", device.info.place, fault);
 }
 
-size_t device_available_bytes(void) {
-  return device.backend->available_bytes();
+size_t device_available_bytes(int sharers) {
+  return device.backend->available_bytes(device.counters.allocated_bytes * (size_t)sharers) /
+         (size_t)sharers;
 }
 
 void *device_allocate(size_t bytes) {

@@ -30,15 +30,15 @@ struct device_counters {
 /* "cpu" or "cuda". */
 const char *backend_name(enum backend backend);
 
-/* Takes GPU `node_rank` modulo the number visible, or this rank's share of the node's cores. */
-enum status device_open(enum backend backend, int node_rank, int node_ranks, struct error *error);
+/* Takes GPU `node_rank` modulo the number visible, or a share of the cores that it may run on. */
+enum status device_open(enum backend backend, int node_rank, int core_sharers, struct error *error);
 void device_close(void);
 const struct device_info *device_info(void);
 struct device_counters device_counters(void);
 enum status device_status(struct error *error);
 
-/* Bytes that can still be allocated, by all processes that share the device together. */
-size_t device_available_bytes(void);
+/* Bytes that this process can still allocate, if `sharers` like it use the device. */
+size_t device_available_bytes(int sharers);
 
 /* Zeroed memory, or NULL. */
 void *device_allocate(size_t bytes);

@@ -34,7 +34,7 @@ const struct method_info METHODS[METHOD_COUNT] = {
     "Reads trajectory records.",
     "records; next, if there are more than one reply holds",
     KEYS({"from", &TRAJECTORY_TYPE, "0", "the first trajectory wanted"},
-         {"to", &TRAJECTORY_TYPE, KEY_OPTIONAL, "the last one wanted; the latest if omitted"})},
+         {"to", TYPE(TYPE_INTEGER, .min = 0, .max = 0x1p53), KEY_OPTIONAL, "the last one wanted; the latest if omitted"})},
   [METHOD_DISCOVER] = {"rpc.discover", QUERY,
     "Describes every method and the ensemble file.",
     "an OpenRPC document", NULL},

@@ -50,7 +50,8 @@ enum status request_read(enum method method, struct json *params, const struct e
   memset(request, 0, sizeof *request);
   request->method = method;
   request->from = json_int(json_get(params, "from"));
-  request->to = json_get(params, "to") ? json_int(json_get(params, "to")) : MAX_TRAJECTORY;
+  const struct json *to = json_get(params, "to");
+  request->to = to && json_number(to) < MAX_TRAJECTORY ? json_int(to) : MAX_TRAJECTORY;
   request->until = json_int(json_get(params, "until"));
   request->step = json_int(json_get(params, "step"));
   request->dt = json_number(json_get(params, "dt"));

@@ -17,7 +17,7 @@ struct json *result_standing(const struct standing *standing) {
   json_put_number(result, "plaquette", standing->plaquette);
   result_put_checksum(result, standing->checksum);
   json_put_number(result, "acceptance",
-                  standing->judged > 0 ? (double)standing->accepted / standing->judged : NAN);
+                  standing->judged > 0 ? (double)standing->accepted / standing->judged : 1);
   return result;
 }
 

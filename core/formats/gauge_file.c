@@ -10,6 +10,11 @@
 /* Both leave room for a field that was once held in 32 bits, and for headers with few digits. */
 static const double SU3_TOLERANCE = 1e-5, STATED_TOLERANCE = 1e-5;
 
+static enum status finish(struct shared_file *file, enum status status, struct error *error) {
+  file_close(file);
+  return error_prefix(error, status, "%.400s", file->path);
+}
+
 static enum status parse_header(const struct shared_file *file, struct nersc_header *header,
                                 struct error *error) {
   char bytes[NERSC_MAX_HEADER_BYTES];
@@ -43,20 +48,37 @@ static enum status check_stated(const char *name, double stated, double measured
                    name, stated, measured);
 }
 
-static struct gauge_file_info describe(struct field *links, const struct payload *payload) {
-  struct gauge_file_info info = {.format = FORMAT_NERSC, .precision = payload->precision};
+static struct gauge_file_info describe(struct field *links, const struct payload *payload,
+                                       double su3_distance) {
+  struct gauge_file_info info = {
+      .format = FORMAT_NERSC, .precision = payload->precision, .su3_distance = su3_distance};
   memcpy(info.lattice, payload->lattice, sizeof info.lattice);
   info.plaquette = gauge_plaquette(links);
   info.link_trace = gauge_link_trace(links);
   return info;
 }
 
+static enum status read_header(const struct shared_file *file, const int lattice[4], bool tile,
+                               struct nersc_header *header, struct error *error) {
+  *header = (struct nersc_header){0};
+  TRY(comm_agree(comm_rank() == 0 ? parse_header(file, header, error) : STATUS_OK, error));
+  comm_broadcast(header, sizeof *header);
+  return check_shape(file, &header->payload, lattice, tile, error);
+}
+
+enum status gauge_file_check(const char *path, const int lattice[4], bool tile,
+                             struct error *error) {
+  struct shared_file file;
+  enum status status = file_open(&file, path, error);
+  if (status == STATUS_OK)
+    status = read_header(&file, lattice, tile, &(struct nersc_header){0}, error);
+  return finish(&file, status, error);
+}
+
 static enum status read_links(const struct shared_file *file, struct field *links, bool tile,
                               struct gauge_file_info *info, struct error *error) {
-  struct nersc_header header = {0};
-  TRY(comm_agree(comm_rank() == 0 ? parse_header(file, &header, error) : STATUS_OK, error));
-  comm_broadcast(&header, sizeof header);
-  TRY(check_shape(file, &header.payload, links->lattice->geometry.global, tile, error));
+  struct nersc_header header;
+  TRY(read_header(file, links->lattice->geometry.global, tile, &header, error));
 
   uint32_t checksum;
   TRY(payload_transfer(file, &header.payload, PAYLOAD_READ, links, &checksum, error));
@@ -64,11 +86,12 @@ static enum status read_links(const struct shared_file *file, struct field *link
     return error_set(error, STATUS_INPUT,
                      "it is damaged: its checksum is %" PRIx32 ", but its header states %" PRIx32,
                      checksum, header.checksum);
-  TRY(links_validate(links, SU3_TOLERANCE, error));
+  double su3_distance;
+  TRY(links_validate(links, SU3_TOLERANCE, &su3_distance, error));
   if (header.payload.precision == 32)
     links_project(links);
 
-  *info = describe(links, &header.payload);
+  *info = describe(links, &header.payload, su3_distance);
   info->checksum = checksum;
   info->verified = header.has_checksum;
   TRY(devices_status(error));
@@ -80,11 +103,9 @@ enum status gauge_file_read(struct field *links, const char *path, bool tile,
                             struct gauge_file_info *info, struct error *error) {
   struct shared_file file;
   enum status status = file_open(&file, path, error);
-  if (status == STATUS_OK) {
+  if (status == STATUS_OK)
     status = read_links(&file, links, tile, info, error);
-    file_close(&file);
-  }
-  return error_prefix(error, status, "%.400s", path);
+  return finish(&file, status, error);
 }
 
 static enum status write_links(struct shared_file *file, struct field *links,
@@ -94,8 +115,9 @@ static enum status write_links(struct shared_file *file, struct field *links,
       .payload = {.rows = 3, .precision = options->precision, .big_endian = true}};
   memcpy(header.payload.lattice, links->lattice->geometry.global, sizeof header.payload.lattice);
   /* A file that could not be read again must not replace one that can. */
-  TRY(links_validate(links, SU3_TOLERANCE, error));
-  *info = describe(links, &header.payload);
+  double su3_distance;
+  TRY(links_validate(links, SU3_TOLERANCE, &su3_distance, error));
+  *info = describe(links, &header.payload, su3_distance);
   header.plaquette = info->plaquette;
   header.link_trace = info->link_trace;
 
@@ -119,9 +141,7 @@ enum status gauge_file_write(struct field *links, const char *path,
                              struct error *error) {
   struct shared_file file;
   enum status status = file_create(&file, path, error);
-  if (status == STATUS_OK) {
+  if (status == STATUS_OK)
     status = write_links(&file, links, options, info, error);
-    file_close(&file);
-  }
-  return error_prefix(error, status, "%.400s", path);
+  return finish(&file, status, error);
 }

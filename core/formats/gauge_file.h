@@ -17,7 +17,12 @@ struct gauge_file_info {
   bool verified;                /* the file has a checksum, and it matches */
   uint32_t checksum;            /* the format's own */
   double plaquette, link_trace; /* measured */
+  double su3_distance;          /* of the worst link, before any projection */
 };
+
+/* Whether the header and the size suit a lattice. Needs neither MPI nor a device. */
+enum status gauge_file_check(const char *path, const int lattice[4], bool tile,
+                             struct error *error);
 
 /* Checks size, checksum, finiteness, unitarity, determinant and the stated plaquette and trace.
  * With `tile`, a file whose extents divide the lattice's is repeated periodically.

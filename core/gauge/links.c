@@ -65,12 +65,15 @@ void links_apply(struct field *force, struct field *links) {
   kernel_apply_u(over_links(force), &(struct apply_u_args){field_write(force), field_read(links)});
 }
 
-enum status links_validate(struct field *links, double tolerance, struct error *error) {
+enum status links_validate(struct field *links, double tolerance, double *distance,
+                           struct error *error) {
   struct lattice *lattice = links->lattice;
+  *distance = 0;
   for (enum link_defect defect = 0; defect < DEFECT_COUNT; defect++) {
     kernel_links_defect(tallied(lattice, over_links(links)),
                         &(struct links_defect_args){field_read(links), defect, tolerance});
     const struct totals totals = lattice_totals(lattice);
+    *distance = fmax(*distance, totals.max[0]);
     if (totals.max[1] == 0)
       continue;
     const int64_t link = (int64_t)totals.max[1] - 1;

@@ -24,8 +24,10 @@ void links_update(struct field *out, struct field *in, struct field *momentum, d
 /* F = U F, link by link. */
 void links_apply(struct field *force, struct field *links);
 
-/* Fails, naming a link, unless all are finite and within `tolerance` of SU(3). */
-enum status links_validate(struct field *links, double tolerance, struct error *error);
+/* Fails, naming a link, unless all are finite and within `tolerance` of SU(3). Gives the largest
+ * distance found. */
+enum status links_validate(struct field *links, double tolerance, double *distance,
+                           struct error *error);
 
 /* The largest Frobenius norm of a difference of links. */
 double links_distance(struct field *a, struct field *b);

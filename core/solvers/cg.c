@@ -11,7 +11,11 @@ static const double OVERSHOOT = 0.7;    /* iterate past the goal, so that the tr
 static const double DRIFT = 4;          /* true over iterated: the recurrence has lost track */
 static const double PROGRESS = 0.9;     /* the least gain that an update must show */
 
-enum { MAX_SETBACKS = 3, GPU_BATCH = 8 };
+enum {
+  MAX_SETBACKS = 3,
+  LONGEST_STRETCH = 1000, /* iterations without an update, so that a plateau is checked too */
+  GPU_BATCH = 8,
+};
 
 struct solve {
   struct cg *cg;
@@ -101,7 +105,9 @@ static void resume(struct solve *s, const struct field *residual, bool keep_dire
   struct cg_state *state = s->state;
   const double goal = s->target.tolerance * s->target.tolerance;
   state->halt = 0;
-  state->threshold = fmax(OVERSHOOT * goal, UPDATE_DROP * s->r2);
+  state->threshold = fmax(OVERSHOOT * goal, UPDATE_DROP * s->best_r2);
+  const int left = s->target.max_iterations - state->iterations;
+  state->last_iteration = state->iterations + (left < LONGEST_STRETCH ? left : LONGEST_STRETCH);
   state->alpha = 0;
   state->beta = keep_direction ? s->r2 / state->previous_r2 : 0;
   state->r2 = s->r2;
@@ -149,7 +155,8 @@ static enum status run(struct solve *s, struct error *error) {
       return give_up(s, "it reached max_iterations", error);
 
     const bool tracking = isfinite(s->state->r2) && s->r2 <= DRIFT * s->state->r2;
-    const bool gaining = s->r2 < PROGRESS * s->best_r2;
+    /* The residual of CG may rise for a while, so only a drop that was claimed must be real. */
+    const bool gaining = s->state->r2 > s->state->threshold || s->r2 < PROGRESS * s->best_r2;
     s->best_r2 = fmin(s->best_r2, s->r2);
     /* In 64 bits there is nothing better to turn to, so any gain is reason to go on. */
     s->setbacks += !gaining || (!tracking && !s->cg->last.promoted);
@@ -188,7 +195,7 @@ enum status cg_solve(struct cg *cg, struct dirac *dirac, struct field *x, const 
                     .state = cg->host_state.data,
                     .r2 = 1,
                     .best_r2 = 1};
-  *s.state = (struct cg_state){.max_iterations = target.max_iterations};
+  *s.state = (struct cg_state){0};
   const enum status status = run(&s, error);
   cg->total_iterations += cg->last.iterations;
   cg->total_seconds += device_clock() - start;

@@ -6,14 +6,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-static enum status cpu_open(int node_rank, int node_ranks, struct device_info *info,
+static enum status cpu_open(int node_rank, int core_sharers, struct device_info *info,
                             struct error *error) {
   (void)node_rank, (void)error;
   /* Unbound ranks each see every core, and more spinning threads than cores crawl. */
-  const int share = (int)sysconf(_SC_NPROCESSORS_ONLN) / node_ranks;
-  if (!getenv("OMP_NUM_THREADS") && share < omp_get_max_threads())
+  const int share = omp_get_num_procs() / core_sharers;
+  if (!getenv("OMP_NUM_THREADS"))
     omp_set_num_threads(share > 1 ? share : 1);
   info->threads = omp_get_max_threads();
   snprintf(info->place, sizeof info->place, "cpu");

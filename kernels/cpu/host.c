@@ -37,13 +37,13 @@ void host_cpu_model(char *name, size_t size) {
   read_entry("/proc/cpuinfo", "model name", name, size);
 }
 
-size_t host_available_bytes(void) {
+size_t host_available_bytes(size_t held) {
   /* Versions 2 and 1 of control groups. */
   static const struct {
     const char *key, *root, *limit;
   } versions[] = {{"0::", "/sys/fs/cgroup", "memory.max"},
                   {":memory:", "/sys/fs/cgroup/memory", "memory.limit_in_bytes"}};
-  size_t bytes = lesser_of(SIZE_MAX, "/proc/meminfo", "MemAvailable", 1024);
+  size_t limit = SIZE_MAX;
   for (size_t i = 0; i < sizeof versions / sizeof *versions; i++) {
     char group[PATH_MAX], path[2 * PATH_MAX];
     if (!read_entry("/proc/self/cgroup", versions[i].key, group, sizeof group))
@@ -52,8 +52,8 @@ size_t host_available_bytes(void) {
     for (char *end = strchr(group, '\0'); end; end = strrchr(group, '/')) {
       *end = '\0';
       snprintf(path, sizeof path, "%s%s/%s", versions[i].root, group, versions[i].limit);
-      bytes = lesser_of(bytes, path, "", 1);
+      limit = lesser_of(limit, path, "", 1);
     }
   }
-  return bytes;
+  return lesser_of(limit > held ? limit - held : 0, "/proc/meminfo", "MemAvailable", 1024);
 }

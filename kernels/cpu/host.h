@@ -7,8 +7,8 @@
 /* Leaves `name` alone if the model is not reported. */
 void host_cpu_model(char *name, size_t size);
 
-/* The memory that is free, or the limit of the process's control group if that is less, as it often
- * is in a batch job. Linux grants any allocation and kills the process later, so ask beforehand. */
-size_t host_available_bytes(void);
+/* The memory that is free or, if less, what the limit of the process's control group leaves beside
+ * `held`, as in a batch job. Linux grants any allocation and kills later, so ask beforehand. */
+size_t host_available_bytes(size_t held);
 
 #endif

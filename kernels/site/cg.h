@@ -6,7 +6,7 @@
 
 struct cg_state {
   int halt; /* the host must look; until it has, the kernels of the iteration do nothing */
-  int iterations, max_iterations;
+  int iterations, last_iteration;
   double threshold; /* halt when |r|^2 falls to this */
   double r2, previous_r2;
   double alpha, beta;
@@ -55,7 +55,7 @@ INLINE void cg_control_site(const struct cg_control_args *a, struct work *w) {
   state->r2 = sum;
   state->iterations++;
   state->halt =
-      !isfinite(sum) || sum <= state->threshold || state->iterations >= state->max_iterations;
+      !isfinite(sum) || sum <= state->threshold || state->iterations >= state->last_iteration;
 }
 
 INLINE void cg_residual_site(const struct cg_residual_args *a, struct work *w) {

@@ -33,7 +33,7 @@ ENVIRONMENT = {
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
     # For builds with HMCD_SANITIZE.
     "LSAN_OPTIONS": f"suppressions={HERE}/lsan.supp:fast_unwind_on_malloc=0:print_suppressions=0",
-    **os.environ,
+    **{name: value for name, value in os.environ.items() if name != "OMP_NUM_THREADS"},
 }
 
 PARSE_ERROR, INVALID_REQUEST, UNKNOWN_METHOD, INVALID_PARAMS = -32700, -32600, -32601, -32602
@@ -144,7 +144,7 @@ class Daemon:
             self.process = subprocess.Popen(
                 list(map(str, command)),
                 cwd=folder,
-                env={**ENVIRONMENT, "OMP_NUM_THREADS": str(threads)},
+                env={**ENVIRONMENT, "OMP_NUM_THREADS": str(threads)} if threads else ENVIRONMENT,
                 stdin=subprocess.DEVNULL,
                 stdout=stdout,
                 stderr=stderr,

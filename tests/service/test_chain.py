@@ -1,12 +1,14 @@
 """Starts, single steps, statistics, and failures that must leave the chain alone."""
 
 import math
+import os
 import shutil
 
 import nersc
 import numpy as np
 import pytest
 from harness import (
+    BACKEND,
     DATA,
     FOREVER,
     INVALID_PARAMS,
@@ -60,7 +62,7 @@ def test_tiling(hmcd):
 def test_huge_dh_is_accepted_in_warmup_and_then_rejected(hmcd, ranks):
     ensemble = quenched(start="cold", warmup=1, gauge={"beta": 5000}, trajectory=leapfrog(1, 1))
     daemon = hmcd.serve(ensemble, ranks=ranks)
-    assert daemon.call("hmc.run", until=1)["acceptance"] is None
+    assert daemon.call("hmc.run", until=1)["acceptance"] == 1
     assert daemon.call("hmc.run", until=11)["acceptance"] == 0
     first, *rest = daemon.history
     assert first["warmup"] and first["accepted"] and first["dh"] > 1e4
@@ -244,3 +246,21 @@ def test_lattice_that_does_not_fit(hmcd, ranks):
     huge = two_flavour(lattice=[128, 128, 128, 128])
     assert "memory" in hmcd.launch(huge, ranks=ranks).failure(1)
     assert len(hmcd.run(quenched(), 1).history) == 1
+
+
+def test_batch_mode_runs_the_jobs_that_waited(hmcd):
+    daemon = hmcd.serve(quenched(), "--until", 300, ranks=2)
+    assert daemon.call("measure.gauge")["checksum"] == daemon.history[299]["checksum"]
+    assert len(daemon.exits(0).history) == 300
+
+
+def test_history_takes_any_upper_bound(hmcd):
+    daemon = hmcd.serve(quenched())
+    daemon.call("hmc.run", until=2)
+    assert daemon.call("history", to=10**12)["records"] == daemon.history
+
+
+@pytest.mark.skipif(BACKEND != "cpu", reason="only the CPU back end has threads")
+def test_unbound_ranks_share_the_cores(hmcd):
+    share = max(1, len(os.sched_getaffinity(0)) // 2)
+    assert hmcd.run(quenched(), 0, ranks=2, threads=None).log.count(f"threads {share}\n") == 2

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import LIGHT, quenched, run_program, two_flavour
+from harness import DATA, LIGHT, quenched, run_program, two_flavour
 
 MINIMAL = {"lattice": [4, 4, 4, 8], "seed": 1, "gauge": {"beta": 6}}
 TEXT = json.dumps(MINIMAL, indent=1)
@@ -149,3 +149,9 @@ def test_syntax(check, content, cause):
 def test_missing_file(tmp_path):
     result = run_program("hmcd", tmp_path / "absent.json", "--check")
     assert result.returncode == 2 and "absent.json: No such file" in result.stderr
+
+
+def test_the_start_file_is_checked(check):
+    start = {"file": str(DATA / "small.3x3.nersc")}
+    assert "4x4x4x8 differs" in check(quenched(start=start), status=2)
+    assert "lattice 8x4x4x8" in check(quenched(lattice=[8, 4, 4, 8], start={**start, "tile": True}))

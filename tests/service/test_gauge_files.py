@@ -112,3 +112,13 @@ def test_files_of_other_codes(hmcd, name, lattice, plaquette, link_trace, accura
     for result in (loaded, daemon.call("measure.gauge")):
         assert result["plaquette"] == pytest.approx(plaquette, abs=accuracy)
         assert result["link_trace"] == pytest.approx(link_trace, abs=accuracy)
+
+
+def test_a_start_file_off_the_group_is_warned_of(hmcd):
+    text, payload = GOOD.split(b"END_HEADER\n", 1)
+    header = b"".join(line for line in text.splitlines(True) if b"CHECKSUM" not in line)
+    scaled = (np.frombuffer(payload, ">f8") * (1 + 1e-7)).astype(">f8")
+    (hmcd.folder / "off.nersc").write_bytes(header + b"END_HEADER\n" + scaled.tobytes())
+    off, good = ({**ENSEMBLE, "start": {"file": str(path)}} for path in ("off.nersc", SMALL))
+    assert "3.5e-07 away from SU(3)" in hmcd.run(off, 0).log
+    assert "SU(3)" not in hmcd.run(good, 0, dir="good").log

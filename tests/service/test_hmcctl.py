@@ -72,6 +72,7 @@ def test_daemon_that_crashed(hmcd):
         ([], "usage"),
         (["status"], "--dir"),
         (["--dir", "run", "stauts"], 'did you mean "status"'),
+        (["--dir", "run", "top"], "not supported"),
         (["--dir", "run", "run"], "--until"),
         (["--dir", "run", "run", "--until", "ten"], "ten"),
         (["--dir", "run", "call"], "too few"),

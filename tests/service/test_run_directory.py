@@ -8,12 +8,14 @@ import shutil
 import signal
 import socket
 import stat
+import subprocess
 import time
 from pathlib import Path
 
 import pytest
 from harness import (
     BUSY,
+    ENVIRONMENT,
     FOREVER,
     LIGHT,
     STOPPING,
@@ -74,7 +76,18 @@ def test_signal_to_one_rank_stops_all_with_work_left(hmcd, number):
     assert checkpoint(daemon)["trajectory"] == len(daemon.history) >= 2
 
 
+def launcher_forwards_signals():
+    script = "trap 'echo forwarded; exit' USR1; echo ready; sleep 3 & wait"
+    command = ["mpirun", "-n", "1", "sh", "-c", script]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=ENVIRONMENT) as launcher:
+        launcher.stdout.readline()
+        launcher.send_signal(signal.SIGUSR1)
+        return b"forwarded" in launcher.stdout.read()
+
+
 def test_signal_to_the_launcher(hmcd):
+    if not launcher_forwards_signals():
+        pytest.skip("this mpirun does not forward SIGUSR1, even to a shell")
     idle = hmcd.serve(quenched(), ranks=2)
     idle.process.send_signal(signal.SIGUSR1)
     assert not (idle.exits(0).dir / "endpoint.json").exists()
@@ -260,3 +273,17 @@ def test_long_history(hmcd):
         pages = client.exchange([request("history")] * 6)
     assert pages[0]["result"] == page and pages[-1]["error"]["code"] == BUSY
     (daemon.stop().dir / "history.jsonl").unlink()
+
+
+def test_a_saved_configuration_is_never_overwritten(hmcd):
+    ensemble = quenched(save={"every": 1})
+    daemon = hmcd.run(ensemble, 2)
+    first = stored_chain(daemon.dir)["configs"]
+    go_back(daemon)
+    assert stored_chain(hmcd.run(ensemble, 2).dir)["configs"] == first
+
+    go_back(daemon)
+    longer = {**ensemble, "trajectory": {**ensemble["trajectory"], "length": 0.11}}
+    assert "test.2.nersc.superseded.1" in hmcd.run(longer, 2, ranks=2).log
+    second = stored_chain(daemon.dir)["configs"]
+    assert second["test.2.nersc.superseded.1"] == first["test.2.nersc"] != second["test.2.nersc"]

@@ -78,9 +78,10 @@ END_TEST
 START_TEST(an_absurd_step_stays_in_the_group) {
   struct rig *rig = moving_rig();
   links_update(&rig->links, &rig->links, &rig->momentum, 1e30);
-  ASSERT_OK(links_validate(&rig->links, 1e-13, &test_error));
+  ASSERT_OK(links_validate(&rig->links, 1e-13, &(double){0}, &test_error));
   links_update(&rig->links, &rig->links, &rig->momentum, 1e300);
-  ASSERT_FAILS(links_validate(&rig->links, 1e-13, &test_error), STATUS_INPUT, "not finite");
+  ASSERT_FAILS(links_validate(&rig->links, 1e-13, &(double){0}, &test_error), STATUS_INPUT,
+               "not finite");
   rig_destroy(rig);
 }
 END_TEST

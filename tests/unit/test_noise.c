@@ -103,7 +103,7 @@ START_TEST(momenta_have_unit_variance_in_every_direction) {
 END_TEST
 
 START_TEST(a_hot_start_is_disordered) {
-  ASSERT_OK(links_validate(&rig->links, 1e-12, &test_error));
+  ASSERT_OK(links_validate(&rig->links, 1e-12, &(double){0}, &test_error));
   /* Under the Haar measure Re tr U / 3 has mean 0 and variance 1/18. */
   ck_assert_double_eq_tol(gauge_link_trace(&rig->links), 0, 4 / sqrt(18 * 4 * SITES));
   ck_assert_double_eq_tol(gauge_plaquette(&rig->links), 0, 4 / sqrt(18 * 6 * SITES));

@@ -109,6 +109,16 @@ START_TEST(a_solve_that_stalls_in_32_bits_goes_on_in_64) {
 }
 END_TEST
 
+/* Far beyond the critical mass the residual stands still for thousands of iterations. */
+START_TEST(a_plateau_is_checked_and_is_no_stall) {
+  struct rig *rig = rig_create((int[]){4, 4, 4, 4}, clover_quark(-2.3, 2));
+  spinor_set_noise(rig->source, noise_for(9, 1, NOISE_USER, 0, 0));
+  ASSERT_FAILS(solve(rig, 1e-10, 6500), STATUS_NUMERICAL, "max_iterations");
+  ck_assert_int_ge(rig->work.cg.last.updates, 7);
+  rig_destroy(rig);
+}
+END_TEST
+
 START_TEST(inverting_solves_the_whole_operator) {
   const bool dagger = _i;
   struct rig *rig = sourced_rig(-0.2);
@@ -138,5 +148,6 @@ void test_cases(TCase *cases) {
   tcase_add_loop_test(cases, neither_the_batch_nor_an_earlier_failure_changes_a_bit, 0, 2);
   tcase_add_test(cases, an_unreachable_tolerance_fails_soon);
   tcase_add_test(cases, a_solve_that_stalls_in_32_bits_goes_on_in_64);
+  tcase_add_test(cases, a_plateau_is_checked_and_is_no_stall);
   tcase_add_loop_test(cases, inverting_solves_the_whole_operator, 0, 2);
 }
