@@ -4,8 +4,8 @@
 
 #include <omp.h>
 
-/* Waking threads costs more than this many items take. */
-enum { SERIAL_ITEMS = 64 };
+/* On so few sites of a parity, threads gain little at best, and lose tenfold on a busy machine. */
+enum { SERIAL_SITES = 256 };
 
 typedef void (*item_range)(const struct launch *launch, const void *args, int first, int end,
                            struct tally *tally);
@@ -32,7 +32,8 @@ static void tally_merge(struct tally *total, const struct tally *part) {
 static void run(item_range range, const struct launch *launch, const void *args) {
   if (launch->halt && *launch->halt)
     return;
-  if (launch->items <= SERIAL_ITEMS || omp_get_max_threads() == 1) {
+  if (launch->items == 1 || launch->geometry->half_volume <= SERIAL_SITES ||
+      omp_get_max_threads() == 1) {
     range(launch, args, 0, launch->items, launch->tally);
     return;
   }
