@@ -29,10 +29,11 @@
 #endif
 
 /* An unrolled loop from 0 to count - 1. */
-// NOLINTNEXTLINE(bugprone-macro-parentheses): the index is being declared
+// NOLINTBEGIN(bugprone-macro-parentheses): the index is being declared
 #define EACH(index, count)                                                                         \
   UNROLL                                                                                           \
   for (int index = 0; (index) < (count); (index)++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 enum precision { PRECISION_64, PRECISION_32, PRECISION_COUNT };
 

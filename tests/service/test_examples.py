@@ -9,6 +9,7 @@ import pytest
 from harness import ROOT, TIMEOUT, run_program, two_flavour
 
 PAGES = {name: (ROOT / "docs" / f"{name}.md").read_text() for name in ("ensemble", "protocol")}
+PAGES["README"] = (ROOT / "README.md").read_text()
 
 
 def blocks(page, language):
@@ -18,7 +19,8 @@ def blocks(page, language):
 
 
 ENSEMBLES = {path.name: path.read_text() for path in (ROOT / "etc").glob("*.json")}
-ENSEMBLES.update({f"ensemble.md-{i}": text for i, text in enumerate(blocks("ensemble", "json"))})
+for page in ("ensemble", "README"):
+    ENSEMBLES.update({f"{page}.md-{i}": text for i, text in enumerate(blocks(page, "json"))})
 
 
 @pytest.fixture(scope="module")

@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 from harness import (
     BUSY,
+    DATA,
     ENVIRONMENT,
     FOREVER,
     LIGHT,
@@ -287,3 +288,15 @@ def test_a_saved_configuration_is_never_overwritten(hmcd):
     assert "test.2.nersc.superseded.1" in hmcd.run(longer, 2, ranks=2).log
     second = stored_chain(daemon.dir)["configs"]
     assert second["test.2.nersc.superseded.1"] == first["test.2.nersc"] != second["test.2.nersc"]
+
+
+def test_a_run_directory_of_format_1_resumes(hmcd):
+    stored = DATA / "run-format-1"
+    shutil.copytree(stored, hmcd.folder / "run")
+    daemon = hmcd.serve(json.loads((stored / "ensemble.json").read_text()), ranks=2)
+    records = read_records(stored / "history.jsonl")
+    assert len(records) == 2 and daemon.call("history")["records"] == records
+    assert daemon.call("measure.gauge")["checksum"] == records[-1]["checksum"]
+    daemon.call("hmc.run", until=3)
+    assert daemon.history[:2] == records and daemon.history[2]["trajectory"] == 3
+    assert (daemon.dir / "force.tsv").read_text().startswith((stored / "force.tsv").read_text())
