@@ -1,2 +1,2 @@
 add_executable(hmcd-bench kernels.c main.c prepare.c report.c trajectory.c)
-target_link_libraries(hmcd-bench PRIVATE hmcd_core)
+target_link_libraries(hmcd-bench PRIVATE hmcd_core hmcd_proto)

@@ -2,11 +2,10 @@
 #include "bench.h"
 
 #include "comm/comm.h"
-#include "comm/placement.h"
+#include "proto/arguments.h"
 
 #include <getopt.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 static const char USAGE[] =
@@ -30,22 +29,7 @@ struct command {
 
 static enum status parse_count(const char *option, int least, int most, int *value,
                                struct error *error) {
-  char *end;
-  const long number = strtol(optarg, &end, 10);
-  if (end == optarg || *end || number < least || number > most)
-    return error_set(error, STATUS_INPUT, "--%s takes a whole number from %d to %d", option, least,
-                     most);
-  *value = (int)number;
-  return STATUS_OK;
-}
-
-static enum status parse_backend(enum backend_choice *choice, struct error *error) {
-  static const char *const names[] = {
-      [CHOOSE_AUTO] = "auto", [CHOOSE_CPU] = "cpu", [CHOOSE_CUDA] = "cuda"};
-  for (*choice = CHOOSE_AUTO; *choice <= CHOOSE_CUDA; ++*choice)
-    if (strcmp(optarg, names[*choice]) == 0)
-      return STATUS_OK;
-  return error_set(error, STATUS_INPUT, "--backend takes auto, cpu or cuda");
+  return error_prefix(error, argument_int(optarg, least, most, value, error), "--%s", option);
 }
 
 static enum status parse_command(int argc, char **argv, struct command *command,
@@ -62,7 +46,7 @@ static enum status parse_command(int argc, char **argv, struct command *command,
   opterr = comm_rank() == 0;
   for (int letter; (letter = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
     if (letter == 'b')
-      TRY(parse_backend(&command->backend, error));
+      TRY(error_prefix(error, argument_backend(optarg, &command->backend, error), "--backend"));
     else if (letter == 'l')
       TRY(parse_count("lattice", 2, 1024, &options->extent, error));
     else if (letter == 'e')

@@ -4,14 +4,12 @@
 #include "comm/comm.h"
 #include "core/fields/lattice.h"
 #include "kernels/device.h"
+#include "proto/stored.h"
 
 #include <stdio.h>
 #include <time.h>
 
 enum { BASELINE_EXTENT = 8, BASELINE_STEPS = 6 };
-
-static const char *const PHASE_NAMES[PHASE_COUNT] = {
-    "refresh", "action", "solver", "gauge_force", "quark_force", "drift", "decision"};
 
 static struct ensemble two_flavours(int extent) {
   /* The variance of dH goes as volume times dt^4, so steps grow as the extent. */

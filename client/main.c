@@ -1,5 +1,6 @@
 /* hmcctl: the command line, and the exit status. */
 #include "client/commands.h"
+#include "proto/arguments.h"
 #include "proto/suggest.h"
 
 #include <getopt.h>
@@ -50,13 +51,7 @@ static int conclude(enum rpc_code code, const struct error *error) {
 
 static enum status parse_count(const char *option, const char *text, int *count,
                                struct error *error) {
-  char *end;
-  const long long number = strtoll(text, &end, 10);
-  if (end == text || *end || number < 0 || number > MAX_TRAJECTORY)
-    return error_set(error, STATUS_INPUT, "%s: expected an integer from 0 to %d, got \"%s\"",
-                     option, MAX_TRAJECTORY, text);
-  *count = (int)number;
-  return STATUS_OK;
+  return error_prefix(error, argument_int(text, 0, MAX_TRAJECTORY, count, error), "%s", option);
 }
 
 static enum status find_command(const char *name, const struct command **command,

@@ -16,7 +16,7 @@ void arena_reserve(struct arena *arena, struct buffer *buffer, enum memory_kind 
 }
 
 static enum status check_room(const struct arena *arena, const char *what, struct error *error) {
-  const struct placement *place = placement_of(comm_rank());
+  const struct placement *place = &placement_list()[comm_rank()];
   const size_t available = device_available_bytes(place->sharers);
   TRY(device_status(error));
   if (arena->device_bytes <= available)

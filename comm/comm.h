@@ -25,6 +25,9 @@ int comm_core_sharers(void);
 /* Gives every rank the status and message of the lowest rank that failed. */
 enum status comm_agree(enum status status, struct error *error);
 
+/* Evaluates `call` on rank 0 only, and gives its status to all. */
+#define ON_RANK_0(call, error) comm_agree(comm_rank() == 0 ? (call) : STATUS_OK, error)
+
 /* From rank 0. */
 void comm_broadcast(void *data, size_t bytes);
 

@@ -115,7 +115,7 @@ static enum status rename_durably(const struct shared_file *file, struct error *
 }
 
 enum status file_publish(struct shared_file *file, struct error *error) {
-  TRY(comm_agree(comm_rank() == 0 ? rename_durably(file, error) : STATUS_OK, error));
+  TRY(ON_RANK_0(rename_durably(file, error), error));
   file->temporary[0] = '\0';
   return STATUS_OK;
 }

@@ -29,8 +29,8 @@ enum status placement_open(enum backend_choice choice, struct error *error) {
   gethostname(mine.host, sizeof mine.host - 1);
   comm_gather(&mine, placements, sizeof mine);
   for (int rank = 0; rank < comm_size(); rank++)
-    mine.sharers += strcmp(placement_of(rank)->host, mine.host) == 0 &&
-                    strcmp(placement_of(rank)->device.place, mine.device.place) == 0;
+    mine.sharers += strcmp(placements[rank].host, mine.host) == 0 &&
+                    strcmp(placements[rank].device.place, mine.device.place) == 0;
   comm_gather(&mine, placements, sizeof mine);
   return STATUS_OK;
 }
@@ -41,6 +41,6 @@ void placement_close(void) {
   placements = NULL;
 }
 
-const struct placement *placement_of(int rank) {
-  return &placements[rank];
+const struct placement *placement_list(void) {
+  return placements;
 }

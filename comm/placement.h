@@ -17,7 +17,7 @@ struct placement {
 enum status placement_open(enum backend_choice choice, struct error *error);
 void placement_close(void);
 
-/* Known on every rank for every rank, and constant while open. */
-const struct placement *placement_of(int rank);
+/* One for each rank. Known on every rank, and constant while open. */
+const struct placement *placement_list(void);
 
 #endif

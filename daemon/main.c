@@ -7,7 +7,6 @@
 #include "daemon/stop.h"
 #include "proto/ensemble_file.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <sysexits.h>
 
@@ -40,21 +39,13 @@ static enum status check(struct options *options, struct error *error) {
 
 static enum status run_on_devices(struct setup *setup, const struct options *options,
                                   const char *why_cpu, bool *work_left, struct error *error) {
-  struct placement *placements = calloc((size_t)setup->ranks, sizeof *placements);
-  enum status status =
-      comm_agree(placements ? STATUS_OK : error_set(error, STATUS_SYSTEM, "out of memory"), error);
-  if (placements && status == STATUS_OK) {
-    for (int rank = 0; rank < setup->ranks; rank++)
-      placements[rank] = *placement_of(rank);
-    setup->placements = placements;
-    describe_devices(setup, why_cpu);
-    struct run run;
-    status = run_open(&run, setup, options, error);
-    if (status == STATUS_OK)
-      status = serve(&run, options, work_left, error);
-    run_close(&run);
-  }
-  free(placements);
+  setup->placements = placement_list();
+  describe_devices(setup, why_cpu);
+  struct run run;
+  enum status status = run_open(&run, setup, options, error);
+  if (status == STATUS_OK)
+    status = serve(&run, options, work_left, error);
+  run_close(&run);
   return status;
 }
 

@@ -1,10 +1,11 @@
 #include "daemon/options.h"
 
 #include "core/hmc/ensemble.h"
-#include "proto/schema.h"
+#include "proto/arguments.h"
 #include "proto/suggest.h"
 
 #include <getopt.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -43,16 +44,6 @@ static const struct option OPTIONS[] = {{"dir", required_argument, NULL, 'd'},
                                         {"version", no_argument, NULL, 'V'},
                                         {0}};
 
-static enum status parse_int(const char *text, int min, int max, int *value, struct error *error) {
-  char *end;
-  const long long number = strtoll(text, &end, 10);
-  if (end == text || *end || number < min || number > max)
-    return error_set(error, STATUS_INPUT, "expected an integer from %d to %d, got \"%s\"", min, max,
-                     text);
-  *value = (int)number;
-  return STATUS_OK;
-}
-
 static enum status parse_grid(const char *text, int grid[4], struct error *error) {
   const char *at = text;
   for (int axis = 0; axis < 4; axis++) {
@@ -67,30 +58,19 @@ static enum status parse_grid(const char *text, int grid[4], struct error *error
   return STATUS_OK;
 }
 
-static enum status parse_backend(const char *text, enum backend_choice *backend,
-                                 struct error *error) {
-  static const char *const names[] = {
-      [CHOOSE_AUTO] = "auto", [CHOOSE_CPU] = "cpu", [CHOOSE_CUDA] = "cuda", NULL};
-  const int index = schema_word_index(names, text);
-  if (index < 0)
-    return error_set(error, STATUS_INPUT, "expected auto, cpu or cuda, got \"%s\"", text);
-  *backend = index;
-  return STATUS_OK;
-}
-
 static enum status apply(int option, const char *value, struct options *options,
                          struct error *error) {
   switch (option) {
   case 'g':
     return parse_grid(value, options->grid, error);
   case 'b':
-    return parse_backend(value, &options->backend, error);
+    return argument_backend(value, &options->backend, error);
   case 'u':
-    return parse_int(value, 0, MAX_TRAJECTORY, &options->until, error);
+    return argument_int(value, 0, MAX_TRAJECTORY, &options->until, error);
   case 'B':
-    return parse_int(value, 1, 1000000, &options->solver_batch, error);
+    return argument_int(value, 1, 1000000, &options->solver_batch, error);
   case 'r':
-    return parse_int(value, 1, MAX_RANKS, &options->ranks, error);
+    return argument_int(value, 1, MAX_RANKS, &options->ranks, error);
   case 'd':
     options->dir = value;
     break;

@@ -12,9 +12,6 @@
 
 #include <time.h>
 
-/* Evaluates `call` on rank 0 only, and gives its status to all. */
-#define ON_RANK_0(call, error) comm_agree(comm_rank() == 0 ? (call) : STATUS_OK, error)
-
 struct run {
   const struct setup *setup;
   struct chain *chain;

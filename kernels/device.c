@@ -118,6 +118,5 @@ double device_clock(void) {
 }
 
 void device_launch(enum kernel kernel, const struct launch *launch, const void *args) {
-  device.counters.launches++;
   device.backend->launchers[launch->precision][kernel](launch, args);
 }

@@ -22,7 +22,7 @@ struct device_info {
 
 /* Totals since device_open(). */
 struct device_counters {
-  uint64_t launches, allocations;
+  uint64_t allocations;
   uint64_t transferred_bytes; /* to and from the host */
   uint64_t allocated_bytes;   /* held now */
 };

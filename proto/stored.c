@@ -12,7 +12,7 @@ enum { FORMAT_VERSION = 1 };
 
 const char *const LOG_FILES[LOG_COUNT] = {"history.jsonl", "force.tsv", "superseded.jsonl"};
 
-static const char *const PHASE_NAMES[PHASE_COUNT] = {
+const char *const PHASE_NAMES[PHASE_COUNT] = {
     [PHASE_REFRESH] = "refresh",         [PHASE_ACTION] = "action",
     [PHASE_SOLVER] = "solver",           [PHASE_GAUGE_FORCE] = "gauge_force",
     [PHASE_QUARK_FORCE] = "quark_force", [PHASE_DRIFT] = "drift",

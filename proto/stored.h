@@ -14,6 +14,8 @@ extern const char *const LOG_FILES[LOG_COUNT];
 /* Reads a JSON file of at most MAX_MESSAGE_BYTES. An error names the file. */
 enum status stored_read(const char *path, struct json **value, struct error *error);
 
+extern const char *const PHASE_NAMES[PHASE_COUNT];
+
 /* A line of history.jsonl. Every timing is under a key named `seconds`. */
 struct json *stored_record(const struct setup *setup, const struct trajectory_record *record,
                            bool manual);

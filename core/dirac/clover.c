@@ -8,10 +8,6 @@ static struct clover *clover_of(struct dirac *dirac) {
   return (struct clover *)dirac;
 }
 
-static struct launch over(const struct field *field) {
-  return over_parity(field->lattice, field->precision);
-}
-
 static struct hop_args hop_onto(struct clover *clover, struct field *out, struct field *in,
                                 bool dagger) {
   /* Apart from the initialiser, whose order is open, since both may talk to other ranks. */
@@ -22,7 +18,7 @@ static struct hop_args hop_onto(struct clover *clover, struct field *out, struct
 
 void clover_hop(struct clover *clover, struct field *out, struct field *in, bool dagger) {
   const struct hop_args args = hop_onto(clover, out, in, dagger);
-  kernel_hop(over(out), &args);
+  kernel_hop(over_field(out), &args);
 }
 
 /* out = A local + factor Hop neighbours */
@@ -38,7 +34,7 @@ static void hop_plus_term(struct clover *clover, struct launch launch, struct fi
 static void apply_odd_inverse(struct clover *clover, struct field *out, const struct field *in) {
   const struct clover_apply_args args = {
       field_write(out), clover_inverse(clover, out->precision, ODD), field_read(in)};
-  kernel_clover_apply(over(out), &args);
+  kernel_clover_apply(over_field(out), &args);
 }
 
 static enum status prepare(struct dirac *dirac, struct error *error) {
@@ -47,14 +43,15 @@ static enum status prepare(struct dirac *dirac, struct error *error) {
 
 static void apply(struct dirac *dirac, struct field out[2], struct field in[2], bool dagger) {
   for (int parity = EVEN; parity <= ODD; parity++)
-    hop_plus_term(clover_of(dirac), over(out), &out[parity], &in[parity], 1, &in[!parity], dagger);
+    hop_plus_term(clover_of(dirac), over_field(out), &out[parity], &in[parity], 1, &in[!parity],
+                  dagger);
 }
 
 static void schur(struct dirac *dirac, struct field *out, struct field *in,
                   struct schur_options options) {
   struct clover *clover = clover_of(dirac);
   struct field *odd = &clover->odd[out->precision];
-  struct launch launch = over(out);
+  struct launch launch = over_field(out);
   launch.halt = options.halt;
   const struct view inverse = clover_inverse(clover, out->precision, ODD);
   kernel_hop_then_clover(
@@ -110,7 +107,7 @@ static struct force_norms derivative(struct dirac *dirac, struct field x[2], str
   for (int parity = EVEN; parity <= ODD && clover->csw != 0; parity++) {
     const struct sigma_outer_args args = {field_write(clover->tensor), field_read(&x[parity]),
                                           field_read(&y[parity]), parity, leaf_weight(clover)};
-    kernel_sigma_outer(over(x), &args);
+    kernel_sigma_outer(over_field(x), &args);
   }
   return gather_force(clover, x, y, kick);
 }
@@ -125,7 +122,7 @@ enum status clover_sigma_trace(struct clover *clover, struct field *out, int par
                                double coefficient, struct error *error) {
   TRY(clover_invert(clover, parity, error));
   const struct view inverse = clover_inverse(clover, out->precision, parity);
-  kernel_sigma_trace(over(out),
+  kernel_sigma_trace(over_field(out),
                      &(struct sigma_trace_args){field_write(out), inverse, parity, coefficient});
   return STATUS_OK;
 }

@@ -43,6 +43,10 @@ void field_init(struct field *field, struct arena *arena, struct lattice *lattic
   field_init_on_parity(field, arena, lattice, kind, precision, EVEN);
 }
 
+struct launch over_field(const struct field *field) {
+  return over_parity(field->lattice, field->precision);
+}
+
 struct view field_read_halo(struct field *field) {
   const struct view view = field_read(field);
   if (field->halo_version != field->version) {

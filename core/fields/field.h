@@ -32,6 +32,9 @@ void field_init(struct field *field, struct arena *arena, struct lattice *lattic
 void field_init_on_parity(struct field *field, struct arena *arena, struct lattice *lattice,
                           enum field_kind kind, enum precision precision, int parity);
 
+/* For the kinds on one parity: one item a local site, in the field's precision. */
+struct launch over_field(const struct field *field);
+
 struct view field_read(const struct field *field);
 
 /* Collective: also brings the neighbours' sites up to date. For spinors and gauge-like fields. */

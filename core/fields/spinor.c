@@ -2,10 +2,6 @@
 
 #include "kernels/launch.h"
 
-static struct launch over(const struct field *spinor) {
-  return over_parity(spinor->lattice, spinor->precision);
-}
-
 void spinor_init(struct field *spinor, struct arena *arena, struct lattice *lattice,
                  enum precision precision, int parity) {
   field_init_on_parity(spinor, arena, lattice, FIELD_SPINOR, precision, parity);
@@ -17,13 +13,14 @@ void spinor_pair_init(struct field pair[2], struct arena *arena, struct lattice 
 }
 
 void spinor_set_noise(struct field *out, struct noise noise) {
-  kernel_spinor_noise(over(out), &(struct spinor_noise_args){field_write(out), out->parity, noise});
+  kernel_spinor_noise(over_field(out),
+                      &(struct spinor_noise_args){field_write(out), out->parity, noise});
 }
 
 void spinor_set_point(struct field *out, const int site[4], int component) {
   const struct spinor_point_args args = {
       field_write(out), out->parity, {site[0], site[1], site[2], site[3]}, component};
-  kernel_spinor_point(over(out), &args);
+  kernel_spinor_point(over_field(out), &args);
 }
 
 static void combine(struct launch launch, struct field *out, double a, const struct field *x,
@@ -34,22 +31,23 @@ static void combine(struct launch launch, struct field *out, double a, const str
 
 void spinor_combine(struct field *out, double a, const struct field *x, double b,
                     const struct field *y) {
-  combine(over(out), out, a, x, b, y);
+  combine(over_field(out), out, a, x, b, y);
 }
 
 double spinor_combine_norm2(struct field *out, double a, const struct field *x, double b,
                             const struct field *y) {
-  combine(tallied(out->lattice, over(out)), out, a, x, b, y);
+  combine(tallied(out->lattice, over_field(out)), out, a, x, b, y);
   return lattice_totals(out->lattice).sum[0];
 }
 
 void spinor_accumulate(struct field *sum, double factor, const struct field *x) {
-  kernel_widen_add(over(x), &(struct widen_add_args){field_write(sum), field_read(x), factor});
+  kernel_widen_add(over_field(x),
+                   &(struct widen_add_args){field_write(sum), field_read(x), factor});
 }
 
 static struct product product_on(const struct field *x, const struct field *y, int slice) {
   const struct spinor_product_args args = {field_read(x), field_read(y), x->parity, slice};
-  kernel_spinor_product(tallied(x->lattice, over(x)), &args);
+  kernel_spinor_product(tallied(x->lattice, over_field(x)), &args);
   const struct totals totals = lattice_totals(x->lattice);
   return (struct product){totals.sum[0], totals.sum[1]};
 }

@@ -61,7 +61,7 @@ static struct gauge_file_info describe(struct field *links, const struct payload
 static enum status read_header(const struct shared_file *file, const int lattice[4], bool tile,
                                struct nersc_header *header, struct error *error) {
   *header = (struct nersc_header){0};
-  TRY(comm_agree(comm_rank() == 0 ? parse_header(file, header, error) : STATUS_OK, error));
+  TRY(ON_RANK_0(parse_header(file, header, error), error));
   comm_broadcast(header, sizeof *header);
   return check_shape(file, &header->payload, lattice, tile, error);
 }
@@ -126,7 +126,7 @@ static enum status write_links(struct shared_file *file, struct field *links,
   header.payload.offset = (int64_t)length;
   TRY(payload_transfer(file, &header.payload, PAYLOAD_WRITE, links, &header.checksum, error));
   nersc_print(text, &header, options->ensemble, options->trajectory);
-  TRY(comm_agree(comm_rank() == 0 ? file_write(file, text, length, 0, error) : STATUS_OK, error));
+  TRY(ON_RANK_0(file_write(file, text, length, 0, error), error));
   TRY(file_sync(file, error));
 
   TRY(payload_transfer(file, &header.payload, PAYLOAD_SUM, links, &info->checksum, error));

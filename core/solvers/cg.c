@@ -50,7 +50,7 @@ static struct cg_state *device_state(const struct solve *s) {
 }
 
 static struct launch unless_halted(const struct solve *s) {
-  struct launch launch = over_parity(s->x->lattice, s->v->x.precision);
+  struct launch launch = over_field(&s->v->x);
   launch.halt = &device_state(s)->halt;
   return launch;
 }
