@@ -1,0 +1,168 @@
+"""The client and its jobs."""
+
+from __future__ import annotations
+
+import keyword
+import socket as sockets
+import tempfile
+import time
+import weakref
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Union, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._connection import Connection, Exchange
+from ._endpoint import open_run, open_socket
+from ._errors import DisconnectedError, Error
+from ._wire import StrPath
+
+Names = Union[list[str], tuple[str, ...]]  # not Sequence[str], which a single name is too
+
+
+def _merge(params: Mapping[str, object] | None, keywords: dict[str, object]) -> dict[str, object]:
+    merged = dict(params or {})
+    for key, value in keywords.items():
+        merged[key[:-1] if key.endswith("_") and keyword.iskeyword(key[:-1]) else key] = value
+    return merged
+
+
+class Job:
+    """A request on its way, as Client.submit() returns it."""
+
+    def __init__(self, client: Client, exchange: Exchange) -> None:
+        self._client = client  # keeps the connection open
+        self._exchange = exchange
+
+    def __repr__(self) -> str:
+        return f"<hmcd.Job {self._exchange.method}, {'done' if self.done() else 'waiting'}>"
+
+    def done(self) -> bool:
+        """Whether wait() would return or raise at once."""
+        return self._exchange.answered.is_set
+
+    def wait(self, timeout: float | None = None) -> dict[str, Any]:
+        """The result. After a TimeoutError or Ctrl-C the job goes on, and wait() still works."""
+        if not self.done():
+            self._client._connection.check_process()
+        if not self._exchange.answered.wait(timeout):
+            raise TimeoutError(f"{self._exchange.method} is not done after {timeout} s")
+        outcome = self._exchange.outcome
+        if isinstance(outcome, Error):
+            # A new one each time, since one failure may belong to many jobs.
+            raise type(outcome)(outcome.message, outcome.code)
+        return outcome
+
+
+class Client:
+    """A connection to a daemon, as connect() and launch() give it. Threads may share one."""
+
+    def __init__(self, connection: Connection, dir: Path | None, scratch: Path | None) -> None:
+        self._connection, self._dir, self._scratch = connection, dir, scratch
+        weakref.finalize(self, connection.close)
+
+    def __enter__(self) -> Client:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Disconnects. The daemon and the jobs already submitted go on."""
+        self._connection.close()
+
+    def call(
+        self, method: str, params: Mapping[str, object] | None = None, /, **keywords: object
+    ) -> dict[str, Any]:
+        """Sends a request and returns its result. Write `in_` and `from_` for `in` and `from`."""
+        return Job(self, self._connection.send(method, _merge(params, keywords))).wait()
+
+    def submit(
+        self, method: str, params: Mapping[str, object] | None = None, /, **keywords: object
+    ) -> Job:
+        """As call(), but does not wait for the result. Blocks while the daemon's queue is full."""
+        self._connection.wait_for_room()
+        return Job(self, self._connection.send(method, _merge(params, keywords)))
+
+    @overload
+    def dot(self, x: str, y: str) -> complex: ...
+
+    @overload
+    def dot(self, x: Names, y: str | Names) -> NDArray[np.complex128]: ...
+
+    @overload
+    def dot(self, x: str, y: Names) -> NDArray[np.complex128]: ...
+
+    def dot(self, x: str | Names, y: str | Names) -> complex | NDArray[np.complex128]:
+        """The sum of conj(x) y. A list in place of a name adds an axis: [j, i] for x[j], y[i]."""
+        pairs = np.array(self.call("blas.dot", x=x, y=y)["dot"], np.float64)
+        shape = [len(names) for names in (x, y) if not isinstance(names, str)]
+        block = pairs.view(np.complex128).reshape(shape)
+        return block if shape else complex(block.item())
+
+    def get_field(self, name: str) -> NDArray[np.complex128]:
+        """A copy of a field, with the axes t, z, y, x and then those of a site."""
+        with self._transfer_folder() as folder:
+            file = Path(folder, "field.npy")
+            self.call("field.save", name=name, file=file)
+            array: NDArray[np.complex128] = np.load(file)
+        return array
+
+    def set_field(self, name: str, array: ArrayLike, **keywords: object) -> dict[str, Any]:
+        """Creates or replaces a field. Further keys, and the result, are those of field.load."""
+        with self._transfer_folder() as folder:
+            file = Path(folder, "field.npy")
+            np.save(file, np.ascontiguousarray(array, np.complex128))
+            return self.call("field.load", keywords, name=name, file=file)
+
+    def _transfer_folder(self) -> tempfile.TemporaryDirectory[str]:
+        if self._scratch is None:
+            self._scratch = self._default_scratch()
+        return tempfile.TemporaryDirectory(prefix=".hmcd-transfer-", dir=self._scratch)
+
+    def _default_scratch(self) -> Path:
+        """The run directory is the one folder that all ranks are known to see."""
+        status = self.call("status")
+        if self._dir is not None and not status["read_only"]:
+            return self._dir
+        if len({device["host"] for device in status["devices"]}) > 1:
+            raise ValueError("the ranks are on several hosts; give `scratch`, a folder all see")
+        return Path(tempfile.gettempdir())
+
+
+def new_client(
+    stream: sockets.socket, path: Path, dir: StrPath | None, scratch: StrPath | None
+) -> Client:
+    # Absolute, so that the script may change its working directory.
+    folders = [None if folder is None else Path(folder).absolute() for folder in (dir, scratch)]
+    return Client(Connection(stream, str(path)), *folders)
+
+
+def connect(
+    dir: StrPath | None = None,
+    *,
+    socket: StrPath | None = None,
+    wait: float = 0,
+    scratch: StrPath | None = None,
+) -> Client:
+    """Connects to the daemon of the run directory `dir`, or to the one at `socket`.
+
+    `wait` is how many seconds to wait for one that is starting. `scratch` is the folder through
+    which fields travel; every rank must see it.
+    """
+    if dir is not None and socket is not None:
+        raise TypeError("give `dir` or `socket`, not both")
+    deadline = time.monotonic() + wait
+    while True:
+        try:
+            if dir is not None:
+                return new_client(*open_run(Path(dir)), dir, scratch)
+            if socket is not None:
+                return new_client(open_socket(Path(socket)), Path(socket), None, scratch)
+            raise TypeError("give `dir` or `socket`")
+        except DisconnectedError:
+            if time.monotonic() >= deadline:
+                raise
+        time.sleep(0.02)

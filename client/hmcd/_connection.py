@@ -1,0 +1,160 @@
+"""One socket, with replies matched to requests by id.
+
+Two threads do all reading and writing. Python raises KeyboardInterrupt only in the main thread, so
+Ctrl-C can never cut a line in two; and replies are read while nobody waits, so none pile up.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import json
+import os
+import queue
+import socket
+import threading
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from ._errors import DisconnectedError, Error, from_reply
+from ._wire import encode_request
+
+# The daemon refuses jobs once 4096 wait. The rest is left to other clients.
+MAX_UNANSWERED = 4000
+
+
+class Latch:
+    """A threading.Event for one use. An interrupt can leave a real one locked against set()."""
+
+    def __init__(self) -> None:
+        self.is_set = False
+        self._lock = threading.Lock()
+        self._lock.acquire()
+
+    def set(self) -> None:
+        self.is_set = True
+        self._lock.release()
+
+    def wait(self, timeout: float | None = None) -> bool:
+        seconds = -1 if timeout is None else min(max(timeout, 0), threading.TIMEOUT_MAX)
+        if not self.is_set and self._lock.acquire(timeout=seconds):
+            self._lock.release()
+        return self.is_set
+
+
+class Exchange:
+    """A request, and what has become of it."""
+
+    def __init__(self, id: int, method: str) -> None:
+        self.id, self.method = id, method
+        self.sent, self.answered = Latch(), Latch()
+        self.outcome: dict[str, Any] | Error = {}
+
+    def settle(self, outcome: dict[str, Any] | Error) -> None:
+        self.outcome = outcome
+        self.answered.set()
+
+
+class Connection:
+    def __init__(self, stream: socket.socket, path: str) -> None:
+        self._stream, self._path = stream, path
+        self._pid = os.getpid()
+        self._ids = itertools.count(1)
+        self._outbox: queue.SimpleQueue[tuple[Exchange, bytes] | None] = queue.SimpleQueue()
+        self._closed = False
+        self._lock = threading.Lock()  # of the two below, between the two threads
+        self._unanswered: dict[int, Exchange] = {}
+        self._failure: Error | None = None
+        self._reader = threading.Thread(target=self._read, name="hmcd reader", daemon=True)
+        self._reader.start()
+        threading.Thread(target=self._write, name="hmcd writer", daemon=True).start()
+
+    def send(self, method: str, params: Mapping[str, object]) -> Exchange:
+        """Returns once the request is written, so that the script may end without losing it."""
+        self.check_process()
+        exchange = Exchange(next(self._ids), method)
+        self._outbox.put((exchange, encode_request(exchange.id, method, params)))
+        # Only now, for close() may come from another thread.
+        if self._closed:
+            raise DisconnectedError("the client is closed")
+        exchange.sent.wait()
+        return exchange
+
+    def wait_for_room(self) -> None:
+        self.check_process()
+        while len(self._unanswered) >= MAX_UNANSWERED:
+            time.sleep(0.005)
+
+    def check_process(self) -> None:
+        if os.getpid() != self._pid:
+            raise DisconnectedError("a client does not survive a fork; connect again")
+
+    def close(self) -> None:
+        """Takes no lock and waits for nothing, since the garbage collector calls it too."""
+        # A forked child shares the socket, and must leave it to its parent.
+        if os.getpid() == self._pid:
+            self._closed = True
+            self._hang_up(socket.SHUT_RDWR)
+            self._outbox.put(None)
+
+    def _hang_up(self, how: int) -> None:
+        with contextlib.suppress(OSError):
+            self._stream.shutdown(how)
+
+    def _write(self) -> None:
+        for exchange, line in iter(self._outbox.get, None):
+            with self._lock:
+                failure = self._failure
+                if failure is None:
+                    self._unanswered[exchange.id] = exchange
+            if failure is not None:
+                exchange.settle(failure)
+            else:
+                try:
+                    self._stream.sendall(line, socket.MSG_NOSIGNAL)
+                except OSError:
+                    # The reader reports it, with the daemon's reason if it gave one.
+                    self._hang_up(socket.SHUT_WR)
+            exchange.sent.set()
+        self._reader.join()
+        self._stream.close()
+
+    def _read(self) -> None:
+        failure: Error | None = None
+        try:
+            with contextlib.suppress(OSError), self._stream.makefile("rb") as lines:
+                for line in lines:
+                    if line.endswith(b"\n"):
+                        self._deliver(json.loads(line))
+        except Error as error:
+            failure = error
+        except Exception as error:
+            failure = DisconnectedError(f"the reply from {self._path} is not hmcd's: {error!r}")
+        self._fail_all(
+            failure
+            or DisconnectedError(
+                "the client is closed"
+                if self._closed
+                else f"the daemon at {self._path} has stopped or died, and sent no answer"
+            )
+        )
+
+    def _deliver(self, reply: dict[str, Any]) -> None:
+        if "method" in reply:
+            return  # a notification
+        if "error" in reply:
+            outcome = from_reply(reply["error"]["message"], reply["error"]["code"])
+            if reply["id"] is None:
+                raise outcome  # about the whole connection, such as one client too many
+        else:
+            outcome = reply["result"]
+        with self._lock:
+            self._unanswered.pop(reply["id"]).settle(outcome)
+
+    def _fail_all(self, failure: Error) -> None:
+        self._hang_up(socket.SHUT_RDWR)
+        with self._lock:
+            self._failure = failure
+            while self._unanswered:
+                self._unanswered.popitem()[1].settle(failure)

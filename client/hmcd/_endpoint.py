@@ -1,0 +1,53 @@
+"""From a run directory or a path to a connected socket."""
+
+from __future__ import annotations
+
+import json
+import os
+import socket
+from pathlib import Path
+
+from ._errors import DisconnectedError
+
+MAX_SOCKET_PATH = 107
+
+
+def _connect(stream: socket.socket, path: Path) -> None:
+    if len(bytes(path)) <= MAX_SOCKET_PATH:
+        stream.connect(str(path))
+        return
+    # A daemon may bind a short relative path that is too long from here.
+    folder = os.open(path.parent, os.O_PATH)
+    try:
+        stream.connect(f"/proc/self/fd/{folder}/{path.name}")
+    finally:
+        os.close(folder)
+
+
+def open_socket(path: Path) -> socket.socket:
+    stream = socket.socket(socket.AF_UNIX)
+    stream.settimeout(None)  # whatever socket.setdefaulttimeout() says: jobs take hours
+    try:
+        _connect(stream, path)
+    except OSError as error:
+        stream.close()
+        raise DisconnectedError(f"no daemon answers at {path}: {error.strerror}") from None
+    return stream
+
+
+def open_run(dir: Path) -> tuple[socket.socket, Path]:
+    """The socket that the directory's endpoint.json names, and its path."""
+    try:
+        endpoint = json.loads((dir / "endpoint.json").read_bytes())
+        path, host = Path(endpoint["socket"]), endpoint["host"]
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        cause = error.strerror if isinstance(error, OSError) else "it is damaged"
+        raise DisconnectedError(f"no daemon is running in {dir}: endpoint.json: {cause}") from None
+    try:
+        return open_socket(path), path
+    except DisconnectedError:
+        if host == socket.gethostname():
+            raise
+        raise DisconnectedError(
+            f"the daemon of {dir} was started on {host}; connect there"
+        ) from None

@@ -1,0 +1,65 @@
+"""The exceptions, and which error code raises which."""
+
+from __future__ import annotations
+
+
+class Error(Exception):
+    """`message` names the cause. `code` is the daemon's, or None if no reply brought this."""
+
+    def __init__(self, message: str, code: int | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.code = code
+
+
+class RequestError(Error):
+    """An unknown method, or something that is no request."""
+
+
+class ParameterError(Error):
+    """A bad parameter, or a bad file named by one."""
+
+
+class StateError(Error):
+    """A valid request at the wrong time."""
+
+
+class NumericalError(Error):
+    """A solve failed or a value is not finite; a rerun would repeat it."""
+
+
+class ResourceError(Error):
+    """Memory, disk or device."""
+
+
+class StoppingError(Error):
+    """The daemon is stopping; send the job again after a restart."""
+
+
+class BusyError(Error):
+    """A limit on clients, queue or reply size is reached; try again."""
+
+
+class DisconnectedError(Error, ConnectionError):
+    """No daemon answers, or the connection has ended."""
+
+
+class LaunchError(Error):
+    """A launched daemon did not start, or failed while stopping."""
+
+
+_BY_CODE: dict[int, type[Error]] = {
+    -32700: RequestError,
+    -32600: RequestError,
+    -32601: RequestError,
+    -32602: ParameterError,
+    -32001: StateError,
+    -32002: NumericalError,
+    -32003: ResourceError,
+    -32004: StoppingError,
+    -32005: BusyError,
+}
+
+
+def from_reply(message: str, code: int) -> Error:
+    return _BY_CODE.get(code, Error)(message, code)
