@@ -35,7 +35,7 @@ enum status prepared_chain(struct chain **chain, const struct ensemble *ensemble
   TRY(warmed_chain(chain, &settings, seed_extent, THERMALISATION, error));
 
   /* Several ranks may share no folder but the working directory. */
-  settings.start = (struct start_params){.kind = START_FILE, .tile = true};
+  settings.start = (struct start_params){.kind = START_FILE, .read.tile = true};
   char *path = settings.start.file;
   snprintf(path, PATH_SIZE, "%s/hmcd-bench.%d.nersc", comm_size() > 1 ? "." : P_tmpdir,
            (int)getpid());
@@ -43,7 +43,7 @@ enum status prepared_chain(struct chain **chain, const struct ensemble *ensemble
   struct gauge_file_info info;
   enum status status =
       gauge_file_write(chain_links(*chain), path,
-                       &(struct gauge_file_options){FORMAT_NERSC, 64, "bench", 0}, &info, error);
+                       &(struct gauge_write_options){FORMAT_NERSC, .precision = 64}, &info, error);
   chain_destroy(*chain);
   settings.seed++;
   if (status == STATUS_OK)

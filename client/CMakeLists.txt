@@ -1,4 +1,4 @@
-hmcd_layer(client connection.c commands.c progress.c)
+hmcd_layer(client connection.c commands.c files.c progress.c)
 target_link_libraries(hmcd_client PUBLIC hmcd_proto PRIVATE m)
 
 add_executable(hmcctl main.c)

@@ -1,5 +1,6 @@
 #include "client/commands.h"
 
+#include "client/files.h"
 #include "client/progress.h"
 #include "proto/ensemble_keys.h"
 
@@ -24,7 +25,7 @@ static void print_json(const struct json *result) {
   free(text);
 }
 
-static void print_axes(const char *label, const struct json *list, char separator) {
+void print_axes(const char *label, const struct json *list, char separator) {
   printf("%-11s", label);
   for (const struct json *item = json_first(list); item; item = json_next(item))
     printf("%d%c", json_int(item), json_next(item) ? separator : '\n');
@@ -79,9 +80,8 @@ static void print_stopped(const struct json *result) {
   puts("stopped");
 }
 
-/* Frees `result`. */
-static void show(const struct invocation *invocation, struct json *result,
-                 void (*print)(const struct json *)) {
+void command_show(const struct invocation *invocation, struct json *result,
+                  void (*print)(const struct json *)) {
   if (result)
     (invocation->json ? print_json : print)(result);
   json_free(result);
@@ -93,7 +93,7 @@ static enum rpc_code call_and_show(struct invocation *invocation, const char *me
   struct json *result;
   const enum rpc_code code =
       connection_call(&invocation->connection, method, params, &result, error);
-  show(invocation, result, print);
+  command_show(invocation, result, print);
   return code;
 }
 
@@ -122,7 +122,7 @@ static enum rpc_code stop_command(struct invocation *invocation, struct error *e
       connection_call(&invocation->connection, "shutdown", NULL, &result, error);
   if (code == RPC_OK)
     connection_await_exit(&invocation->connection);
-  show(invocation, result, print_stopped);
+  command_show(invocation, result, print_stopped);
   return code;
 }
 
@@ -148,7 +148,7 @@ static enum rpc_code run_command(struct invocation *invocation, struct error *er
     struct json *result;
     code = connection_receive(&invocation->connection, &result, error);
     progress_end(&progress);
-    show(invocation, result, print_standing);
+    command_show(invocation, result, print_standing);
   }
   connection_close(&queries);
   return code;
@@ -157,7 +157,7 @@ static enum rpc_code run_command(struct invocation *invocation, struct error *er
 static enum rpc_code help_command(struct invocation *invocation, struct error *error) {
   if (invocation->argument_count == 0) {
     for (int method = 0; method < METHOD_COUNT; method++)
-      printf("%-15s %s\n", METHODS[method].name, METHODS[method].summary);
+      printf("%-19s %s\n", METHODS[method].name, METHODS[method].summary);
     return RPC_OK;
   }
   if (strcmp(invocation->arguments[0], "ensemble") == 0) {
@@ -173,9 +173,11 @@ static enum rpc_code help_command(struct invocation *invocation, struct error *e
 
 const struct command COMMANDS[] = {
     {"status", status_command, .needs_daemon = true},
-    {"run", run_command, .needs_daemon = true, .needs_until = true},
+    {"run", run_command, .needs_daemon = true, .flags = "u"},
     {"forces", forces_command, .needs_daemon = true},
     {"stop", stop_command, .needs_daemon = true},
     {"call", call_command, .min_arguments = 1, .max_arguments = 2, .needs_daemon = true},
+    {"verify", verify_command, .min_arguments = 1, .max_arguments = 1, .flags = "i"},
+    {"convert", convert_command, .min_arguments = 2, .max_arguments = 2, .flags = "ifpetl"},
     {"help", help_command, .max_arguments = 1},
     {0}};

@@ -12,8 +12,9 @@
 
 static const char USAGE[] =
     "usage: hmcctl (--dir RUN | --socket PATH) [--json] COMMAND\n"
+    "       hmcctl [--json] verify FILE | convert OLD NEW\n"
     "\n"
-    "Talks to a running hmcd.\n"
+    "Talks to a running hmcd:\n"
     "\n"
     "  status                  what the daemon is doing\n"
     "  run --until N           run to trajectory N, showing progress; Ctrl-C leaves it running\n"
@@ -22,14 +23,34 @@ static const char USAGE[] =
     "  call METHOD ['PARAMS']  call any method with JSON parameters; prints JSON\n"
     "  help [METHOD|ensemble]  the methods, or the keys of one or of the ensemble file\n"
     "\n"
+    "Works on gauge files (NERSC, ILDG, SciDAC, MILC, openQCD), without a daemon:\n"
+    "\n"
+    "  verify FILE             check it; print format, lattice, checksum, plaquette, link trace\n"
+    "  convert OLD NEW         check OLD and write it as NEW\n"
+    "    --format F            nersc, ildg or openqcd; by default the ending of NEW\n"
+    "    --precision 64|32, --ensemble NAME, --trajectory N, --lfn TEXT\n"
+    "                          by default as in OLD\n"
+    "    --ignore-plaquette    accept a header that states a wrong plaquette; also for verify\n"
+    "\n"
     "  --json                  print only the result, as JSON\n"
     "  --wait SECONDS          wait that long for a daemon that is still starting\n"
     "  --help, --version\n"
     "\n"
     "Exit status: 0 done, 75 the daemon stopped first, 3 numerical failure,\n"
-    "2 bad arguments or parameters, 1 anything else.\n";
+    "2 bad arguments, parameters or files, 1 anything else.\n";
 
 enum { EXIT_USAGE = 2, EXIT_NUMERICAL = 3 };
+
+/* Every command takes those before --until. */
+enum { COMMON_OPTIONS = 6 };
+static const struct option OPTIONS[] = {
+    {"dir", required_argument, NULL, 'd'},      {"socket", required_argument, NULL, 's'},
+    {"json", no_argument, NULL, 'j'},           {"wait", required_argument, NULL, 'w'},
+    {"help", no_argument, NULL, 'h'},           {"version", no_argument, NULL, 'V'},
+    {"until", required_argument, NULL, 'u'},    {"ignore-plaquette", no_argument, NULL, 'i'},
+    {"format", required_argument, NULL, 'f'},   {"precision", required_argument, NULL, 'p'},
+    {"ensemble", required_argument, NULL, 'e'}, {"trajectory", required_argument, NULL, 't'},
+    {"lfn", required_argument, NULL, 'l'},      {0}};
 
 static int conclude(enum rpc_code code, const struct error *error) {
   if (code == RPC_OK)
@@ -49,9 +70,39 @@ static int conclude(enum rpc_code code, const struct error *error) {
   }
 }
 
-static enum status parse_count(const char *option, const char *text, int *count,
-                               struct error *error) {
-  return error_prefix(error, argument_int(text, 0, MAX_TRAJECTORY, count, error), "%s", option);
+static enum status take_option(int letter, struct invocation *invocation, struct error *error) {
+  switch (letter) {
+  case 'd':
+    invocation->address.dir = optarg;
+    break;
+  case 's':
+    invocation->address.socket = optarg;
+    break;
+  case 'j':
+    invocation->json = true;
+    break;
+  case 'i':
+    invocation->ignore_plaquette = true;
+    break;
+  case 'f':
+    invocation->format = optarg;
+    break;
+  case 'e':
+    invocation->ensemble = optarg;
+    break;
+  case 'l':
+    invocation->lfn = optarg;
+    break;
+  case 'p':
+    return argument_int(optarg, 32, 64, &invocation->precision, error);
+  case 't':
+    return argument_int(optarg, 0, MAX_TRAJECTORY, &invocation->trajectory, error);
+  case 'u':
+    return argument_int(optarg, 0, MAX_TRAJECTORY, &invocation->until, error);
+  default:
+    return argument_int(optarg, 0, MAX_TRAJECTORY, &invocation->wait, error);
+  }
+  return STATUS_OK;
 }
 
 static enum status find_command(const char *name, const struct command **command,
@@ -62,7 +113,7 @@ static enum status find_command(const char *name, const struct command **command
       return STATUS_OK;
     suggest_offer(&suggestion, (*command)->name);
   }
-  if (schema_word_index((const char *const[]){"top", "report", "verify", NULL}, name) >= 0)
+  if (schema_word_index((const char *const[]){"top", "report", NULL}, name) >= 0)
     return refuse_unsupported("the command", name, error);
   return suggest_refuse(&suggestion, "command", error);
 }
@@ -74,9 +125,13 @@ static enum status check_invocation(const struct command *command,
     return error_set(error, STATUS_INPUT, "too %s arguments for %s; see hmcctl --help",
                      invocation->argument_count < command->min_arguments ? "few" : "many",
                      command->name);
-  if (command->needs_until != (invocation->until >= 0))
-    return error_set(error, STATUS_INPUT, "%s %s --until N", command->name,
-                     command->needs_until ? "needs" : "does not take");
+  const char *flags = command->flags ? command->flags : "";
+  for (int i = COMMON_OPTIONS; OPTIONS[i].name; i++)
+    if (invocation->given >> i & 1 && !strchr(flags, OPTIONS[i].val))
+      return error_set(error, STATUS_INPUT, "%s does not take --%s", command->name,
+                       OPTIONS[i].name);
+  if (strchr(flags, 'u') && invocation->until < 0)
+    return error_set(error, STATUS_INPUT, "%s needs --until N", command->name);
   if (command->needs_daemon && !invocation->address.dir && !invocation->address.socket)
     return error_set(error, STATUS_INPUT, "name the daemon with --dir RUN or --socket PATH");
   return STATUS_OK;
@@ -106,39 +161,19 @@ static enum rpc_code run(const char *name, struct invocation *invocation, struct
 }
 
 int main(int argc, char **argv) {
-  static const struct option options[] = {
-      {"dir", required_argument, NULL, 'd'},  {"socket", required_argument, NULL, 's'},
-      {"json", no_argument, NULL, 'j'},       {"until", required_argument, NULL, 'u'},
-      {"wait", required_argument, NULL, 'w'}, {"help", no_argument, NULL, 'h'},
-      {"version", no_argument, NULL, 'V'},    {0}};
-  struct invocation invocation = {.until = -1};
+  struct invocation invocation = {.until = -1, .trajectory = -1};
   struct error error;
-  for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
-    switch (option) {
-    case 'd':
-      invocation.address.dir = optarg;
-      break;
-    case 's':
-      invocation.address.socket = optarg;
-      break;
-    case 'j':
-      invocation.json = true;
-      break;
-    case 'u':
-      if (parse_count("--until", optarg, &invocation.until, &error) != STATUS_OK)
-        return conclude(RPC_INVALID_REQUEST, &error);
-      break;
-    case 'w':
-      if (parse_count("--wait", optarg, &invocation.wait, &error) != STATUS_OK)
-        return conclude(RPC_INVALID_REQUEST, &error);
-      break;
-    case 'h':
+  for (int letter, index; (letter = getopt_long(argc, argv, "h", OPTIONS, &index)) != -1;) {
+    if (letter == 'h')
       return fputs(USAGE, stdout) < 0;
-    case 'V':
+    if (letter == 'V')
       return puts("hmcctl " HMCD_VERSION) < 0;
-    default:
+    if (letter == '?')
       return EXIT_USAGE;
-    }
+    invocation.given |= 1U << index;
+    const enum status status = take_option(letter, &invocation, &error);
+    if (error_prefix(&error, status, "--%s", OPTIONS[index].name) != STATUS_OK)
+      return conclude(RPC_INVALID_REQUEST, &error);
   }
   if (optind == argc) {
     fputs(USAGE, stderr);
@@ -146,6 +181,8 @@ int main(int argc, char **argv) {
   }
   invocation.arguments = argv + optind + 1;
   invocation.argument_count = argc - optind - 1;
+  /* Either comes with a failed write, which is reported. */
   signal(SIGPIPE, SIG_IGN);
+  signal(SIGXFSZ, SIG_IGN);
   return conclude(run(argv[optind], &invocation, &error), &error);
 }

@@ -117,14 +117,21 @@ void comm_gather(const void *mine, void *all, size_t bytes) {
     MPI_Allgather(mine, (int)bytes, MPI_BYTE, all, (int)bytes, MPI_BYTE, MPI_COMM_WORLD);
 }
 
-void comm_sum(int64_t *values, int count) {
+static void reduce(int64_t *values, int count, MPI_Op operation) {
   if (world.size > 1)
-    MPI_Allreduce(MPI_IN_PLACE, values, count, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
+    MPI_Allreduce(MPI_IN_PLACE, values, count, MPI_INT64_T, operation, MPI_COMM_WORLD);
+}
+
+void comm_sum(int64_t *values, int count) {
+  reduce(values, count, MPI_SUM);
 }
 
 void comm_max(int64_t *values, int count) {
-  if (world.size > 1)
-    MPI_Allreduce(MPI_IN_PLACE, values, count, MPI_INT64_T, MPI_MAX, MPI_COMM_WORLD);
+  reduce(values, count, MPI_MAX);
+}
+
+void comm_xor(int64_t *values, int count) {
+  reduce(values, count, MPI_BXOR);
 }
 
 void comm_swap(const struct comm_swap *swap) {

@@ -40,6 +40,7 @@ void comm_gather(const void *mine, void *all, size_t bytes);
 /* In place, on every rank. */
 void comm_sum(int64_t *values, int count);
 void comm_max(int64_t *values, int count);
+void comm_xor(int64_t *values, int count);
 
 /* Sends `to_lower` and `to_upper` to two neighbours, which may be one rank, and receives theirs.
  * `bytes` is a multiple of 16. */

@@ -1,11 +1,8 @@
 #include "comm/file.h"
 
-#include "comm/comm.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -23,7 +20,7 @@ static enum status not_regular(struct error *error) {
   return error_set(error, STATUS_INPUT, "it is not a regular file");
 }
 
-static enum status open_regular(struct shared_file *file, const char *path, int flags,
+static enum status open_regular(struct file *file, const char *path, int flags,
                                 struct error *error) {
   /* Without O_NONBLOCK, opening a named pipe would wait for ever. */
   file->descriptor = open(path, flags | O_CLOEXEC | O_NONBLOCK, 0666);
@@ -34,42 +31,53 @@ static enum status open_regular(struct shared_file *file, const char *path, int 
   return S_ISREG(about.st_mode) ? STATUS_OK : not_regular(error);
 }
 
-static enum status agree_or_close(struct shared_file *file, enum status status,
-                                  struct error *error) {
-  status = comm_agree(status, error);
-  if (status != STATUS_OK)
-    file_close(file);
-  return status;
+enum status file_open(struct file *file, const char *path, struct error *error) {
+  *file = (struct file){.path = path};
+  return open_regular(file, path, O_RDONLY, error);
 }
 
-enum status file_open(struct shared_file *file, const char *path, struct error *error) {
-  *file = (struct shared_file){.path = path};
-  TRY(agree_or_close(file, open_regular(file, path, O_RDONLY, error), error));
-  comm_broadcast(&file->bytes, sizeof file->bytes);
+static enum status name_temporary(struct file *file, const char *path, struct error *error) {
+  *file = (struct file){.descriptor = -1, .path = path};
+  if (snprintf(file->temporary, sizeof file->temporary, "%s" PARTIAL_SUFFIX, path) >= PATH_MAX)
+    return error_set(error, STATUS_INPUT, "the path is too long");
   return STATUS_OK;
 }
 
-static enum status create_temporary(struct shared_file *file, const char *temporary,
-                                    struct error *error) {
+enum status file_create(struct file *file, const char *path, int64_t bytes, struct error *error) {
+  TRY(name_temporary(file, path, error));
   struct stat about;
-  if (stat(file->path, &about) == 0 && !S_ISREG(about.st_mode))
+  if (stat(path, &about) == 0 && !S_ISREG(about.st_mode))
     return not_regular(error);
-  unlink(temporary); /* a crash may have left one */
-  return open_regular(file, temporary, O_RDWR | O_CREAT | O_EXCL, error);
+  unlink(file->temporary); /* a crash may have left one */
+  TRY(open_regular(file, file->temporary, O_RDWR | O_CREAT | O_EXCL, error));
+  file->unpublished = true;
+  /* Only to learn early of a full disk: many file systems cannot reserve, and writes are checked.
+   */
+  if (fallocate(file->descriptor, FALLOC_FL_KEEP_SIZE, 0, bytes) != 0 &&
+      (errno == ENOSPC || errno == EDQUOT))
+    return failure("write it", error);
+  return STATUS_OK;
 }
 
-enum status file_create(struct shared_file *file, const char *path, struct error *error) {
-  *file = (struct shared_file){.descriptor = -1, .path = path};
-  if (snprintf(file->temporary, sizeof file->temporary, "%s.partial", path) >= PATH_MAX)
-    return error_set(error, STATUS_INPUT, "the path is too long");
-  const bool first = comm_rank() == 0;
-  TRY(agree_or_close(file, first ? create_temporary(file, file->temporary, error) : STATUS_OK,
-                     error));
-  return agree_or_close(
-      file, first ? STATUS_OK : open_regular(file, file->temporary, O_RDWR, error), error);
+enum status file_join(struct file *file, const char *path, struct error *error) {
+  TRY(name_temporary(file, path, error));
+  return open_regular(file, file->temporary, O_RDWR, error);
 }
 
-enum status file_read(const struct shared_file *file, void *data, size_t bytes, int64_t offset,
+static bool leads_to(const char *path, const struct file *file) {
+  struct stat named, opened;
+  return stat(path, &named) == 0 && fstat(file->descriptor, &opened) == 0 &&
+         named.st_dev == opened.st_dev && named.st_ino == opened.st_ino;
+}
+
+bool file_would_replace(const char *path, const struct file *open_file) {
+  struct file new_file;
+  return leads_to(path, open_file) ||
+         (name_temporary(&new_file, path, &(struct error){""}) == STATUS_OK &&
+          leads_to(new_file.temporary, open_file));
+}
+
+enum status file_read(const struct file *file, void *data, size_t bytes, int64_t offset,
                       struct error *error) {
   for (size_t done = 0; done < bytes;) {
     const ssize_t count =
@@ -83,8 +91,8 @@ enum status file_read(const struct shared_file *file, void *data, size_t bytes, 
   return STATUS_OK;
 }
 
-enum status file_write(const struct shared_file *file, const void *data, size_t bytes,
-                       int64_t offset, struct error *error) {
+enum status file_write(const struct file *file, const void *data, size_t bytes, int64_t offset,
+                       struct error *error) {
   for (size_t done = 0; done < bytes;) {
     const ssize_t count =
         pwrite(file->descriptor, (const char *)data + done, bytes - done, offset + (off_t)done);
@@ -95,13 +103,14 @@ enum status file_write(const struct shared_file *file, const void *data, size_t 
   return STATUS_OK;
 }
 
-enum status file_sync(const struct shared_file *file, struct error *error) {
-  return comm_agree(fsync(file->descriptor) == 0 ? STATUS_OK : failure("sync it", error), error);
+enum status file_sync(const struct file *file, struct error *error) {
+  return fsync(file->descriptor) == 0 ? STATUS_OK : failure("sync it", error);
 }
 
-static enum status rename_durably(const struct shared_file *file, struct error *error) {
+enum status file_publish(struct file *file, struct error *error) {
   if (rename(file->temporary, file->path) != 0)
     return failure("give it its name", error);
+  file->unpublished = false;
   char copy[PATH_MAX];
   memcpy(copy, file->temporary, sizeof copy);
   const int folder = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -114,17 +123,10 @@ static enum status rename_durably(const struct shared_file *file, struct error *
   return status;
 }
 
-enum status file_publish(struct shared_file *file, struct error *error) {
-  TRY(ON_RANK_0(rename_durably(file, error), error));
-  file->temporary[0] = '\0';
-  return STATUS_OK;
-}
-
-void file_close(struct shared_file *file) {
-  if (file->descriptor < 0)
-    return;
-  close(file->descriptor);
-  file->descriptor = -1;
-  if (file->temporary[0] && comm_rank() == 0)
+enum status file_close(struct file *file, enum status status, struct error *error) {
+  if (file->descriptor >= 0)
+    close(file->descriptor);
+  if (file->unpublished)
     unlink(file->temporary);
+  return error_prefix(error, status, "%.400s", file->path);
 }

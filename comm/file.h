@@ -1,40 +1,52 @@
-/* One file that all ranks read or write, each at its own offsets.
+/* A file that is read or written at given offsets, so that ranks can share it. None of this is
+ * collective, and none of it needs MPI.
  *
- * This is checked POSIX I/O, because Open MPI's default MPI-IO reports success on a full disk.
- * Messages leave the path to the caller. */
+ * This is checked POSIX I/O, because Open MPI's default MPI-IO reports success on a full disk. */
 #ifndef HMCD_COMM_FILE_H
 #define HMCD_COMM_FILE_H
 
 #include "kernels/status.h"
 
 #include <limits.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-struct shared_file {
+/* A new file bears this ending until it is published. */
+#define PARTIAL_SUFFIX ".partial"
+
+struct file {
   int descriptor;
-  int64_t bytes;            /* when it was opened */
-  const char *path;         /* the caller's */
-  char temporary[PATH_MAX]; /* where a new file lies until it is published */
+  int64_t bytes;    /* when it was opened */
+  const char *path; /* the caller's */
+  char temporary[PATH_MAX];
+  bool unpublished;
 };
 
-/* Collective. If these fail, file_close() does nothing. */
-enum status file_open(struct shared_file *file, const char *path, struct error *error);
-enum status file_create(struct shared_file *file, const char *path, struct error *error);
+/* file_close() must follow each of these three, also after a failure. */
+enum status file_open(struct file *file, const char *path, struct error *error);
 
-/* Not collective. A short count is an error. */
-enum status file_read(const struct shared_file *file, void *data, size_t bytes, int64_t offset,
+/* For a file that will have about `bytes`. */
+enum status file_create(struct file *file, const char *path, int64_t bytes, struct error *error);
+
+/* Opens what another process has created and not yet published. */
+enum status file_join(struct file *file, const char *path, struct error *error);
+
+/* Whether creating `path` would do away with an open file, under either name that it takes. */
+bool file_would_replace(const char *path, const struct file *open_file);
+
+/* A short count is an error. */
+enum status file_read(const struct file *file, void *data, size_t bytes, int64_t offset,
                       struct error *error);
-enum status file_write(const struct shared_file *file, const void *data, size_t bytes,
-                       int64_t offset, struct error *error);
+enum status file_write(const struct file *file, const void *data, size_t bytes, int64_t offset,
+                       struct error *error);
 
-/* Collective. */
-enum status file_sync(const struct shared_file *file, struct error *error);
+enum status file_sync(const struct file *file, struct error *error);
 
-/* Collective. Gives a new, synced file its name, durably. */
-enum status file_publish(struct shared_file *file, struct error *error);
+/* Gives a new, synced file its name, durably. */
+enum status file_publish(struct file *file, struct error *error);
 
-/* Removes a new file that was not published. */
-void file_close(struct shared_file *file);
+/* Removes a new file that was not published. Returns `status`, with the path before its message. */
+enum status file_close(struct file *file, enum status status, struct error *error);
 
 #endif

@@ -7,37 +7,21 @@
 
 enum { SLABS = 4 };
 
-struct box {
-  int first[4], extent[4];
-};
-
 /* Slab `which` of a route. A border's slabs span the borders of earlier axes, which have arrived
  * by then: so corners travel on in two to four hops. */
 static struct box slab(const struct geometry *g, enum halo_pattern pattern, int axis, int which) {
   struct box box;
   for (int mu = 0; mu < 4; mu++) {
     const int margin = pattern == HALO_BORDER && mu < axis ? g->border[mu] : 0;
-    box.first[mu] = -margin;
+    box.origin[mu] = -margin;
     box.extent[mu] = g->local[mu] + 2 * margin;
+    box.period[mu] = INT32_MAX; /* in local coordinates, which do not wrap */
   }
   const int depth = pattern == HALO_BORDER ? BORDER_DEPTH : 1;
   const int starts[SLABS] = {0, g->local[axis] - depth, -depth, g->local[axis]};
-  box.first[axis] = starts[which];
+  box.origin[axis] = starts[which];
   box.extent[axis] = depth;
   return box;
-}
-
-static int box_volume(struct box box) {
-  return box.extent[0] * box.extent[1] * box.extent[2] * box.extent[3];
-}
-
-static struct site box_site(const struct geometry *g, struct box box, int index) {
-  int x[4];
-  for (int mu = 0; mu < 4; mu++) {
-    x[mu] = box.first[mu] + index % box.extent[mu];
-    index /= box.extent[mu];
-  }
-  return site_from(g, x[0], x[1], x[2], x[3]);
 }
 
 static void list_route(struct halo *halo, enum halo_pattern pattern, int axis) {
@@ -46,8 +30,9 @@ static void list_route(struct halo *halo, enum halo_pattern pattern, int axis) {
   int *sites = halo->outgoing.data;
   for (int which = 0; which < SLABS; which++) {
     const struct box box = slab(g, pattern, axis, which);
-    for (int index = 0; index < box_volume(box); index++) {
-      const struct site s = box_site(g, box, index);
+    for (int index = 0; index < box_sites(&box); index++) {
+      const struct point p = box_point(&box, index);
+      const struct site s = site_from(g, p.x[0], p.x[1], p.x[2], p.x[3]);
       if (pattern == HALO_BORDER)
         *sites++ = bordered_index(g, s);
       else if (s.parity == (int)pattern)
@@ -69,8 +54,8 @@ void halo_init(struct halo *halo, struct arena *arena, const struct geometry *ge
     halo->upper_rank[axis] = grid_neighbour(grid, comm_rank(), axis, 1);
     for (enum halo_pattern pattern = 0; pattern < HALO_PATTERNS; pattern++) {
       struct halo_route *route = &halo->routes[pattern][axis];
-      route->count =
-          box_volume(slab(geometry, pattern, axis, 0)) / (pattern == HALO_BORDER ? 1 : 2);
+      const struct box first = slab(geometry, pattern, axis, 0);
+      route->count = box_sites(&first) / (pattern == HALO_BORDER ? 1 : 2);
       const size_t count = (size_t)route->count;
       arena_reserve(arena, &route->sites, MEMORY_DEVICE, SLABS * count * sizeof(int));
       largest = count > largest ? count : largest;

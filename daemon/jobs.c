@@ -3,6 +3,7 @@
 #include "core/gauge/links.h"
 #include "core/measure/quark.h"
 #include "daemon/stop.h"
+#include "proto/file_keys.h"
 #include "proto/suggest.h"
 
 #include <string.h>
@@ -154,7 +155,8 @@ static enum status gauge_load(struct job *job) {
   struct field *links;
   TRY(links_create(&links, chain_lattice(job->chain), job->error));
   struct gauge_file_info info;
-  const enum status status = gauge_file_read(links, job->request->file, false, &info, job->error);
+  const enum status status =
+      gauge_file_read(links, job->request->file, job->request->read, &info, job->error);
   if (status != STATUS_OK) {
     links_destroy(links);
     return status;
@@ -165,6 +167,7 @@ static enum status gauge_load(struct job *job) {
     named = &session->fields[session->field_count++];
   memcpy(named->name, job->request->into, sizeof named->name);
   named->field = links;
+  log_gauge_file(job->request->file, &info);
   job->result = result_gauge_file(&info);
   return STATUS_OK;
 }
@@ -183,11 +186,11 @@ static enum status gauge_save(struct job *job) {
   struct path path = {""};
   TRY(error_prefix(job->error, ON_RANK_0(vet_output(job, &path), job->error), "file"));
   comm_broadcast(&path, sizeof path);
-  struct gauge_file_options options = {job->request->format, job->request->precision,
-                                       job->ensemble->name, 0};
+  struct gauge_write_options options = job->request->write;
+  memcpy(options.label.ensemble, job->ensemble->name, NAME_SIZE);
   if (links == chain_links(job->chain)) {
     links = chain_completed_links(job->chain);
-    options.trajectory = chain_trajectory(job->chain);
+    options.label.trajectory = chain_trajectory(job->chain);
   }
   struct gauge_file_info info;
   TRY(gauge_file_write(links, path.text, &options, &info, job->error));

@@ -30,7 +30,8 @@ static enum status check(struct options *options, struct error *error) {
   if (start->kind != START_FILE)
     return STATUS_OK;
   if (disk_size(start->file) >= 0)
-    return error_prefix(error, gauge_file_check(start->file, ensemble.lattice, start->tile, error),
+    return error_prefix(error,
+                        gauge_file_check(start->file, ensemble.lattice, start->read.tile, error),
                         "start.file");
   log_line(LOG_WARNING, "start.file: %s does not exist; only a resumed run can do without it",
            start->file);

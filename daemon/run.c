@@ -5,7 +5,7 @@
 #include "daemon/log.h"
 #include "daemon/mailbox.h"
 #include "proto/ensemble_file.h"
-#include "proto/ensemble_keys.h"
+#include "proto/file_keys.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -43,8 +43,9 @@ static void on_force(void *context, const struct force_event *force) {
 
 static enum status write_links(struct run *run, const char *name, enum gauge_format format,
                                int precision, struct error *error) {
-  const struct gauge_file_options options = {format, precision, run->setup->ensemble->name,
-                                             chain_trajectory(run->chain)};
+  struct gauge_write_options options = {format, precision,
+                                        .label.trajectory = chain_trajectory(run->chain)};
+  memcpy(options.label.ensemble, run->setup->ensemble->name, NAME_SIZE);
   struct gauge_file_info info;
   return gauge_file_write(chain_completed_links(run->chain), run_dir_file(&run->dir, name).text,
                           &options, &info, error);
@@ -186,6 +187,16 @@ static enum status open_directory(struct run *run, const struct options *options
   return error_prefix(error, status, "cannot resume %s", options->dir);
 }
 
+void log_gauge_file(const char *path, const struct gauge_file_info *info) {
+  const struct gauge_header *header = &info->header;
+  log_line(LOG_INFO, "read %s: %s, %d-bit links%s", path, FORMAT_NAMES[header->format],
+           header->payload.precision, header->has_checksum ? ", checksum verified" : "");
+  const struct notes notes = info_notes(info);
+  for (int i = 0; i < notes.count; i++)
+    log_line(info->plaquette_ignored ? LOG_WARNING : LOG_INFO, "%s: %s", path,
+             notes.note[i].message);
+}
+
 static enum status start(struct run *run, struct error *error) {
   struct gauge_file_info info = {0};
   TRY(error_prefix(error, chain_start(run->chain, &info, error), "start"));
@@ -196,11 +207,9 @@ static enum status start(struct run *run, struct error *error) {
   standing->checksum = gauge_checksum(links);
   const struct start_params *params = &run->setup->ensemble->start;
   if (params->kind == START_FILE)
-    log_line(LOG_INFO, "read %s: %s, %s", params->file,
-             info.precision == 32 ? "32-bit links, projected onto SU(3)" : "64-bit links",
-             info.verified ? "checksum verified" : "no checksum");
+    log_gauge_file(params->file, &info);
   /* Such links enter the first energy as they are, and the last one projected. */
-  if (info.precision == 64 && info.su3_distance > SU3_DISTANCE_TO_WARN &&
+  if (!info.reunitarised && info.su3_distance > SU3_DISTANCE_TO_WARN &&
       run->setup->ensemble->warmup == 0)
     log_line(LOG_WARNING,
              "the links of %s are up to %.1e away from SU(3), which adds to dH until a trajectory "

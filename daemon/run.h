@@ -42,6 +42,9 @@ enum status run_commit(struct run *run, const struct trajectory_record *record, 
 /* Makes every committed trajectory durable. */
 enum status run_checkpoint(struct run *run, struct error *error);
 
+/* Tells of a file that was read. */
+void log_gauge_file(const char *path, const struct gauge_file_info *info);
+
 /* Shows the present state to queries. */
 void run_publish(struct run *run);
 

@@ -5,8 +5,9 @@ REPOSITORY=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 BUILD_DIR=${BUILD_DIR:-$REPOSITORY/build}
 
 BUILD_PACKAGES=(build-essential cmake pkg-config libopenmpi-dev openmpi-bin libuv1-dev libcjson-dev
-  librandom123-dev)
-TEST_PACKAGES=(check liblapacke-dev python3-pytest python3-numpy python3-jsonschema)
+  librandom123-dev zlib1g-dev libexpat1-dev)
+TEST_PACKAGES=(check liblapacke-dev python3-pytest python3-numpy python3-jsonschema python3-pip
+  python3-setuptools python3-wheel)
 
 # Installs those that are missing. Without root it says how, and exits.
 install_packages() {

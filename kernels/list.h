@@ -17,6 +17,7 @@
 #include "kernels/site/transfer.h"
 
 #define KERNELS_IN_EVERY_PRECISION(KERNEL)                                                         \
+  KERNEL(box_copy, 0, 0, 4, 4)                                                                     \
   KERNEL(narrow, 0, 0, 4, 4)                                                                       \
   KERNEL(widen_add, 0, 0, 4, 4)                                                                    \
   KERNEL(spinor_noise, 0, 0, 4, 4)                                                                 \
@@ -33,7 +34,6 @@
 
 #define KERNELS_IN_64_BITS(KERNEL)                                                                 \
   KERNEL(halo_copy, 0, 0, 4, 0)                                                                    \
-  KERNEL(slice_copy, 0, 0, 4, 0)                                                                   \
   KERNEL(cg_control, 0, 0, 1, 0)                                                                   \
   KERNEL(links_set, 0, 0, 4, 0)                                                                    \
   KERNEL(link_update, 0, 0, 4, 0)                                                                  \

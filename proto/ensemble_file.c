@@ -2,6 +2,7 @@
 #include "proto/ensemble_file.h"
 
 #include "proto/ensemble_keys.h"
+#include "proto/file_keys.h"
 #include "proto/suggest.h"
 
 #include <math.h>
@@ -26,7 +27,7 @@ static void read_start(const struct json *value, struct start_params *start) {
   start->kind = START_FILE;
   snprintf(start->file, sizeof start->file, "%s", json_string(json_get(value, "file")));
   start->trajectory = json_int(json_get(value, "trajectory"));
-  start->tile = json_true(json_get(value, "tile"));
+  start->read = file_read_options(value);
 }
 
 static enum status read_gauge(const struct json *object, struct gauge_params *gauge,
@@ -81,15 +82,6 @@ static enum status add_quark(const struct json *object, struct ensemble *ensembl
     if (strcmp(quark->name, ensemble->quarks[other].name) == 0)
       return error_set(error, STATUS_INPUT, "the name \"%s\" is used twice", quark->name);
   ensemble->quark_count++;
-  return STATUS_OK;
-}
-
-enum status ensemble_read_format(const struct json *object, enum gauge_format *format,
-                                 int *precision, struct error *error) {
-  *format = schema_word_index(FORMAT_NAMES, json_string(json_get(object, "format")));
-  *precision = json_int(json_get(object, "precision"));
-  if (*precision != 32 && *precision != 64)
-    return error_set(error, STATUS_INPUT, "precision: expected 64 or 32, got %d", *precision);
   return STATUS_OK;
 }
 
@@ -185,7 +177,9 @@ enum status ensemble_read(struct json *file, struct ensemble *ensemble, struct e
   ensemble->tolerance.force = json_number(json_get(tolerance, "force"));
   ensemble->tolerance.action = json_number(json_get(tolerance, "action"));
   ensemble->save.every = json_int(json_get(save, "every"));
-  const enum status status =
-      ensemble_read_format(save, &ensemble->save.format, &ensemble->save.precision, error);
-  return error_prefix(error, status, "save");
+  struct gauge_write_options options;
+  TRY(error_prefix(error, file_write_options(save, &options, error), "save"));
+  ensemble->save.format = options.format;
+  ensemble->save.precision = options.precision;
+  return STATUS_OK;
 }

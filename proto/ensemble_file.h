@@ -11,8 +11,6 @@ enum status ensemble_read(struct json *file, struct ensemble *ensemble, struct e
 /* Parts that requests share. Each takes a value that has passed schema_check(). */
 enum status ensemble_read_quark(const struct json *object, struct quark_params *quark,
                                 struct error *error);
-enum status ensemble_read_format(const struct json *object, enum gauge_format *format,
-                                 int *precision, struct error *error);
 
 /* Turns names of terms and quarks into indices of ensemble_terms(), in order. `taken` has a bit for
  * each term met so far, and one that is met again is refused. */

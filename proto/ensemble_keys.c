@@ -1,6 +1,7 @@
 #include "proto/ensemble_keys.h"
 
 #include "core/hmc/ensemble.h"
+#include "proto/file_keys.h"
 #include "proto/limits.h"
 
 #include <math.h>
@@ -8,7 +9,6 @@
 const char *const START_NAMES[] = {"hot", "cold", NULL};
 const char *const QUARK_KIND_NAMES[] = {"clover", NULL};
 const char *const INTEGRATOR_NAMES[] = {"leapfrog", "omf2", "omf4", "force_gradient", NULL};
-const char *const FORMAT_NAMES[] = {"nersc", NULL};
 const char *const ACTION_NAMES[] = {"wilson", "symanzik", "iwasaki", "dbw2", NULL};
 const double ACTION_C1[] = {0, -1.0 / 12, -0.331, -1.4067};
 
@@ -22,9 +22,7 @@ const struct type PATH_TYPE = {TYPE_TEXT, .max = PATH_SIZE - 1};
 const struct type REAL_TYPE = {TYPE_REAL, .min = -INFINITY, .max = INFINITY};
 const struct type TOLERANCE_TYPE = {TYPE_REAL, .min = 0, .max = 1, .open = true};
 const struct type TRAJECTORY_TYPE = {TYPE_INTEGER, .min = 0, .max = MAX_TRAJECTORY};
-const struct type FORMAT_TYPE = {TYPE_CHOICE, .choices = FORMAT_NAMES,
-                                 .unsupported = WORDS("ildg", "openqcd")};
-const struct type PRECISION_TYPE = {TYPE_INTEGER, .min = 32, .max = 64};
+const struct type BOOL_TYPE = {.kind = TYPE_BOOL};
 
 static const struct type POSITIVE = {TYPE_REAL, .min = 0, .max = INFINITY, .open = true};
 static const struct type COUNT = {TYPE_INTEGER, .min = 1, .max = 1e9};
@@ -59,9 +57,10 @@ const struct type LONE_QUARK_TYPE = {TYPE_OBJECT, .keys = QUARK_KEYS("\"quark\""
                                      .unsupported = MOBIUS_KEYS};
 
 static const struct key START_KEYS[] = {
-    {"file", &PATH_TYPE, KEY_REQUIRED, "a NERSC file, relative to the working directory"},
+    {"file", &PATH_TYPE, KEY_REQUIRED, "a gauge file, relative to the working directory"},
     {"trajectory", &TRAJECTORY_TYPE, "0", "the number that the file's links carry"},
-    {"tile", TYPE(TYPE_BOOL), "false", "repeat a smaller lattice periodically"},
+    {"tile", &BOOL_TYPE, "false", "repeat a smaller lattice periodically"},
+    IGNORE_PLAQUETTE_KEY,
     {0}};
 
 static const struct key GAUGE_KEYS[] = {

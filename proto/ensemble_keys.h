@@ -10,11 +10,10 @@ extern const struct type ENSEMBLE_TYPE;
 extern const struct type LONE_QUARK_TYPE;
 
 extern const struct type NAME_TYPE, QUARK_NAME_TYPE, TERMS_TYPE, PATH_TYPE, REAL_TYPE,
-    TOLERANCE_TYPE, TRAJECTORY_TYPE, FORMAT_TYPE, PRECISION_TYPE;
+    TOLERANCE_TYPE, TRAJECTORY_TYPE, BOOL_TYPE;
 
 /* Each in the order of its enum. */
-extern const char *const START_NAMES[], *const QUARK_KIND_NAMES[], *const INTEGRATOR_NAMES[],
-                                                                       *const FORMAT_NAMES[];
+extern const char *const START_NAMES[], *const QUARK_KIND_NAMES[], *const INTEGRATOR_NAMES[];
 
 /* The named gauge actions, and the c1 of each. */
 extern const char *const ACTION_NAMES[];

@@ -1,6 +1,7 @@
 /* From the struct to JSON, and which parts of it a running chain may change. */
 #include "proto/ensemble_file.h"
 #include "proto/ensemble_keys.h"
+#include "proto/file_keys.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -14,7 +15,7 @@ static void put_start(struct json *file, const struct start_params *start) {
   struct json *object = json_put(file, "start", json_object());
   json_put_string(object, "file", start->file);
   json_put_integer(object, "trajectory", start->trajectory);
-  json_put_bool(object, "tile", start->tile);
+  json_put_bool(object, "tile", start->read.tile);
 }
 
 /* The keys that make a chain what it is. */
@@ -71,6 +72,8 @@ static void put_settings(struct json *file, const struct ensemble *ensemble) {
 
 struct json *ensemble_to_json(const struct ensemble *ensemble) {
   struct json *file = identity(ensemble);
+  if (ensemble->start.read.ignore_plaquette)
+    json_put_bool(json_get(file, "start"), "ignore_plaquette", true);
   json_put_string(file, "name", ensemble->name);
   json_put_integer(file, "warmup", ensemble->warmup);
   put_settings(file, ensemble);

@@ -1,6 +1,7 @@
 #include "proto/methods.h"
 
 #include "proto/ensemble_keys.h"
+#include "proto/file_keys.h"
 #include "proto/limits.h"
 #include "proto/suggest.h"
 
@@ -76,13 +77,16 @@ const struct method_info METHODS[METHOD_COUNT] = {
 
   [METHOD_GAUGE_LOAD] = {"gauge.load", JOB,
     "Reads a configuration into a named field.",
-    "format, lattice, precision, verified, file_checksum, plaquette, link_trace",
-    KEYS(FILE_KEY, {"into", &NAME_TYPE, KEY_REQUIRED, "the field to create or replace"})},
+    "format, lattice, precision, verified, file_checksum, plaquette, link_trace, "
+    "stated_plaquette, reunitarised, boundary_signs_removed, plaquette_ignored, notes",
+    KEYS(FILE_KEY, {"into", &NAME_TYPE, KEY_REQUIRED, "the field to create or replace"},
+         IGNORE_PLAQUETTE_KEY)},
   [METHOD_GAUGE_SAVE] = {"gauge.save", JOB,
     "Writes the last complete trajectory's links, or a named field.",
     "as gauge.load",
     KEYS(FILE_KEY, {"format", &FORMAT_TYPE, "\"nersc\"", "the file format"},
-         {"precision", &PRECISION_TYPE, "64", "64 or 32 bits"}, GAUGE_KEY)},
+         {"precision", &PRECISION_TYPE, "64", "64 or 32 bits"},
+         {"lfn", &LFN_TYPE, KEY_OPTIONAL, "the logical name of an ildg file"}, GAUGE_KEY)},
 
   [METHOD_MEASURE_GAUGE] = {"measure.gauge", JOB,
     "Measures loops and the ensemble's gauge action.",

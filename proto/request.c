@@ -1,6 +1,7 @@
 #include "proto/request.h"
 
 #include "proto/ensemble_file.h"
+#include "proto/file_keys.h"
 #include "proto/suggest.h"
 
 #include <string.h>
@@ -69,7 +70,8 @@ enum status request_read(enum method method, struct json *params, const struct e
   if (json_get(params, "decision"))
     request->decision = schema_word_index(ENDING_NAMES, json_string(json_get(params, "decision")));
   if (json_get(params, "format"))
-    TRY(ensemble_read_format(params, &request->format, &request->precision, error));
+    TRY(file_write_options(params, &request->write, error));
+  request->read = file_read_options(params);
   if (json_get(params, "quark"))
     TRY(error_prefix(error, read_quark(json_get(params, "quark"), ensemble, &request->quark, error),
                      "quark"));

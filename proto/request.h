@@ -17,8 +17,8 @@ struct request {
   uint64_t terms; /* a bit for each index of ensemble_terms() */
   enum ending decision;
   char file[PATH_SIZE], gauge[NAME_SIZE], into[NAME_SIZE];
-  enum gauge_format format;
-  int precision;
+  struct gauge_read_options read;
+  struct gauge_write_options write;
   struct quark_params quark;
   int site[4];
   double tolerance;

@@ -159,20 +159,6 @@ struct json *result_discarded(int trajectory) {
   return result;
 }
 
-struct json *result_gauge_file(const struct gauge_file_info *info) {
-  struct json *result = json_object();
-  json_put_string(result, "format", FORMAT_NAMES[info->format]);
-  json_put_ints(result, "lattice", info->lattice, 4);
-  json_put_integer(result, "precision", info->precision);
-  json_put_bool(result, "verified", info->verified);
-  char digits[9];
-  snprintf(digits, sizeof digits, "%08" PRIx32, info->checksum);
-  json_put_string(result, "file_checksum", digits);
-  json_put_number(result, "plaquette", info->plaquette);
-  json_put_number(result, "link_trace", info->link_trace);
-  return result;
-}
-
 struct json *result_gauge(const struct gauge_measurement *measurement) {
   struct json *result = json_object();
   json_put_number(result, "plaquette", measurement->plaquette);

@@ -3,7 +3,6 @@
 #define HMCD_PROTO_RESULTS_H
 
 #include "comm/placement.h"
-#include "core/formats/gauge_file.h"
 #include "core/hmc/record.h"
 #include "core/measure/gauge.h"
 #include "proto/methods.h"
@@ -63,7 +62,6 @@ struct json *result_kick(const struct ensemble *ensemble, const struct force_sta
                          uint64_t kicked);
 
 struct json *result_discarded(int trajectory);
-struct json *result_gauge_file(const struct gauge_file_info *info);
 struct json *result_gauge(const struct gauge_measurement *measurement);
 struct json *result_logdet(const double logdet[2]);
 struct json *result_pion(const double *correlator, int slices, int64_t iterations);

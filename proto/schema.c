@@ -68,7 +68,8 @@ static bool fits(const struct type *type, const struct json *value) {
   case TYPE_BOOL:
     return json_kind(value) == JSON_BOOL;
   case TYPE_INTEGER:
-    return within(type, number) && number == floor(number);
+    return type->ends_only ? number == type->min || number == type->max
+                           : within(type, number) && number == floor(number);
   case TYPE_REAL:
     return within(type, number) && isfinite(number);
   case TYPE_SEED:

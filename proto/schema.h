@@ -9,7 +9,7 @@
 
 enum type_kind {
   TYPE_BOOL,
-  TYPE_INTEGER, /* from min to max */
+  TYPE_INTEGER, /* from min to max, or one of the two if `ends_only` */
   TYPE_REAL,    /* from min to max, or strictly between them if `open` */
   TYPE_SEED,    /* 64 bits, as a number or a string of digits */
   TYPE_TEXT,    /* from 1 to max bytes */
@@ -22,7 +22,7 @@ enum type_kind {
 
 struct type {
   enum type_kind kind;
-  bool open;
+  bool open, ends_only;
   double min, max;
   const char *punctuation;
   const char *const *choices;

@@ -22,7 +22,10 @@ struct phrase schema_phrase(const struct type *type) {
     say(&phrase, "true or false");
     break;
   case TYPE_INTEGER:
-    say(&phrase, "an integer from %.0f to %.0f", type->min, type->max);
+    if (type->ends_only)
+      say(&phrase, "%.0f or %.0f", type->max, type->min);
+    else
+      say(&phrase, "an integer from %.0f to %.0f", type->min, type->max);
     break;
   case TYPE_REAL:
     say(&phrase, "a finite number");
@@ -81,6 +84,8 @@ void schema_help(const struct type *type, int indent, FILE *out) {
 }
 
 static void describe_range(const struct type *type, struct json *schema) {
+  if (type->ends_only)
+    json_put_numbers(schema, "enum", (const double[]){type->min, type->max}, 2);
   if (isfinite(type->min))
     json_put_number(schema, type->open ? "exclusiveMinimum" : "minimum", type->min);
   if (isfinite(type->max))

@@ -1,5 +1,6 @@
 #include "core/dirac/clover_derived.h"
 
+#include "core/fields/site_name.h"
 #include "kernels/launch.h"
 
 static bool is_current(const struct clover *clover, const struct derived *derived) {
@@ -69,7 +70,7 @@ enum status clover_invert(struct clover *clover, int parity, struct error *error
   inverse->links_version = 0;
   TRY(devices_status(error));
   return error_set(error, STATUS_NUMERICAL, "the clover term is singular or not finite at site %s",
-                   lattice_site_name(lattice, (int64_t)totals.max[0] - 1).text);
+                   site_name(lattice->geometry.global, (int64_t)totals.max[0] - 1).text);
 }
 
 struct view clover_inverse(struct clover *clover, enum precision precision, int parity) {

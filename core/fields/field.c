@@ -18,6 +18,10 @@ static const struct {
 
 static const int REAL_BYTES[] = {[PRECISION_64] = 8, [PRECISION_32] = 4};
 
+struct site_shape field_site_shape(enum field_kind kind) {
+  return (struct site_shape){SHAPES[kind].parts, SHAPES[kind].reals};
+}
+
 struct view field_read(const struct field *field) {
   const struct geometry *g = &field->lattice->geometry;
   const int sites[] = {[ON_PARITY_WITH_FACES] = g->spinor_sites,

@@ -27,6 +27,11 @@ struct field {
   uint64_t version, halo_version; /* a version is never 0 */
 };
 
+struct site_shape {
+  int parts, reals; /* links or planes, and the real numbers in each */
+};
+struct site_shape field_site_shape(enum field_kind kind);
+
 void field_init(struct field *field, struct arena *arena, struct lattice *lattice,
                 enum field_kind kind, enum precision precision);
 void field_init_on_parity(struct field *field, struct arena *arena, struct lattice *lattice,

@@ -4,8 +4,6 @@
 #include "comm/grid.h"
 #include "kernels/device.h"
 
-#include <stdio.h>
-
 void lattice_init(struct lattice *lattice, struct arena *arena, const int extents[4],
                   const int grid[4]) {
   lattice->geometry = grid_geometry(extents, grid, comm_rank());
@@ -15,8 +13,14 @@ void lattice_init(struct lattice *lattice, struct arena *arena, const int extent
 }
 
 double lattice_volume(const struct lattice *lattice) {
-  const int *extents = lattice->geometry.global;
-  return (double)extents[0] * extents[1] * extents[2] * extents[3];
+  return (double)extents_volume(lattice->geometry.global);
+}
+
+struct box lattice_local_box(const struct lattice *lattice) {
+  struct box box = box_of_lattice(lattice->geometry.global);
+  memcpy(box.origin, lattice->geometry.origin, sizeof box.origin);
+  memcpy(box.extent, lattice->geometry.local, sizeof box.extent);
+  return box;
 }
 
 struct launch over_sites(const struct lattice *lattice, int parts) {
@@ -38,17 +42,6 @@ struct launch tallied(const struct lattice *lattice, struct launch launch) {
 
 struct totals lattice_totals(struct lattice *lattice) {
   return reduction_take(&lattice->reduction);
-}
-
-struct site_name lattice_site_name(const struct lattice *lattice, int64_t index) {
-  int x[4];
-  for (int mu = 0; mu < 4; mu++) {
-    x[mu] = (int)(index % lattice->geometry.global[mu]);
-    index /= lattice->geometry.global[mu];
-  }
-  struct site_name name;
-  snprintf(name.text, sizeof name.text, "[%d, %d, %d, %d]", x[0], x[1], x[2], x[3]);
-  return name;
 }
 
 enum status devices_status(struct error *error) {

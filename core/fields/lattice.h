@@ -4,6 +4,7 @@
 
 #include "comm/halo.h"
 #include "comm/reduction.h"
+#include "kernels/box.h"
 #include "kernels/work.h"
 
 struct lattice {
@@ -19,6 +20,8 @@ void lattice_init(struct lattice *lattice, struct arena *arena, const int extent
 /* Global sites. */
 double lattice_volume(const struct lattice *lattice);
 
+struct box lattice_local_box(const struct lattice *lattice);
+
 /* A 64-bit launch with `parts` items for each local site. */
 struct launch over_sites(const struct lattice *lattice, int parts);
 
@@ -30,13 +33,6 @@ struct launch tallied(const struct lattice *lattice, struct launch launch);
 
 /* Collective. */
 struct totals lattice_totals(struct lattice *lattice);
-
-struct site_name {
-  char text[64];
-};
-
-/* "[x, y, z, t]" of a global_index(). */
-struct site_name lattice_site_name(const struct lattice *lattice, int64_t index);
 
 /* Collective. Fails if any rank's device has. A value that is not finite may be such a fault, so
  * ask this before blaming the numbers. */

@@ -1,9 +1,9 @@
-#include "core/formats/nersc.h"
+/* NERSC: lines of KEY = value between BEGIN_HEADER and END_HEADER, then the links. */
+#include "core/formats/header.h"
+#include "core/formats/text.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <strings.h>
 
 enum key {
@@ -16,55 +16,60 @@ enum key {
   KEY_CHECKSUM,
   KEY_PLAQUETTE,
   KEY_LINK_TRACE,
+  /* From here on they are only passed on, so nothing in them is an error. */
+  KEY_ENSEMBLE_LABEL,
+  KEY_ENSEMBLE_ID,
+  KEY_SEQUENCE_NUMBER,
   KEY_COUNT
 };
 
-static const char *const KEY_NAMES[KEY_COUNT] = {"DIMENSION_1", "DIMENSION_2", "DIMENSION_3",
-                                                 "DIMENSION_4", "DATATYPE",    "FLOATING_POINT",
-                                                 "CHECKSUM",    "PLAQUETTE",   "LINK_TRACE"};
+static const char *const KEY_NAMES[KEY_COUNT] = {
+    "DIMENSION_1", "DIMENSION_2",    "DIMENSION_3", "DIMENSION_4",
+    "DATATYPE",    "FLOATING_POINT", "CHECKSUM",    "PLAQUETTE",
+    "LINK_TRACE",  "ENSEMBLE_LABEL", "ENSEMBLE_ID", "SEQUENCE_NUMBER"};
 
-static const char *const DATATYPES[] = {[2] = "4D_SU3_GAUGE", [3] = "4D_SU3_GAUGE_3x3"};
-
-enum { VALUE_SIZE = 64 };
+#define TWO_ROWS "4D_SU3_GAUGE"
+#define THREE_ROWS "4D_SU3_GAUGE_3x3"
 
 /* Empty where a key is absent. */
 struct values {
-  char text[KEY_COUNT][VALUE_SIZE];
+  char text[KEY_COUNT][LABEL_SIZE];
 };
 
-struct span {
-  const char *start, *end;
-};
-
-static struct span trimmed(const char *start, const char *end) {
-  while (start < end && isspace((unsigned char)*start))
-    start++;
-  while (start < end && isspace((unsigned char)end[-1]))
-    end--;
-  return (struct span){start, end};
+/* Takes the next line off `rest`; false if no whole one is left. */
+static bool next_line(struct span *rest, struct span *line) {
+  const char *newline = memchr(rest->start, '\n', (size_t)(rest->end - rest->start));
+  if (!newline)
+    return false;
+  *line = span_trimmed(rest->start, newline);
+  rest->start = newline + 1;
+  return true;
 }
 
-static bool spells(struct span span, const char *word) {
-  const size_t length = strlen(word);
-  return (size_t)(span.end - span.start) == length && strncasecmp(span.start, word, length) == 0;
+static bool begins(const struct opening *opening, struct span *rest) {
+  static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
+  const char *text = (const char *)opening->bytes;
+  *rest =
+      (struct span){text + (memcmp(text, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0), text + opening->count};
+  for (struct span line; next_line(rest, &line);)
+    if (line.start != line.end)
+      return span_spells(line, "BEGIN_HEADER");
+  return false;
 }
 
-/* Only printable ASCII is kept, so that a value is safe in a header or a message. */
-static void copy_printable(char to[VALUE_SIZE], struct span from) {
-  size_t length = 0;
-  for (const char *c = from.start; c < from.end && length < VALUE_SIZE - 1; c++)
-    to[length++] = (char)(*c >= ' ' && *c <= '~' ? *c : '?');
-  to[length] = '\0';
+static bool recognise(const struct opening *opening) {
+  return begins(opening, &(struct span){0});
 }
 
 static enum status take_line(struct span line, struct values *values, struct error *error) {
   const char *equals = memchr(line.start, '=', (size_t)(line.end - line.start));
   for (enum key key = 0; key < KEY_COUNT && equals; key++) {
-    if (!spells(trimmed(line.start, equals), KEY_NAMES[key]))
+    if (!span_spells(span_trimmed(line.start, equals), KEY_NAMES[key]))
       continue;
-    char value[VALUE_SIZE];
-    copy_printable(value, trimmed(equals + 1, line.end));
-    if (values->text[key][0] && strcasecmp(values->text[key], value) != 0)
+    char value[LABEL_SIZE] = "";
+    span_copy(value, sizeof value, span_trimmed(equals + 1, line.end));
+    if (key < KEY_ENSEMBLE_LABEL && values->text[key][0] &&
+        strcasecmp(values->text[key], value) != 0)
       return error_set(error, STATUS_INPUT, "its header gives %s twice, as \"%s\" and as \"%s\"",
                        KEY_NAMES[key], values->text[key], value);
     memcpy(values->text[key], value, sizeof value);
@@ -72,33 +77,19 @@ static enum status take_line(struct span line, struct values *values, struct err
   return STATUS_OK;
 }
 
-static enum status split_header(const char *bytes, size_t count, struct values *values,
+static enum status split_header(const struct opening *opening, struct values *values,
                                 int64_t *length, struct error *error) {
-  static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
-  const char *end = bytes + count, *next = bytes;
-  if (count >= 3 && memcmp(bytes, BYTE_ORDER_MARK, 3) == 0)
-    next += 3;
-  bool begun = false;
-  for (const char *newline; (newline = memchr(next, '\n', (size_t)(end - next)));) {
-    const struct span line = trimmed(next, newline);
-    next = newline + 1;
-    if (begun && spells(line, "END_HEADER")) {
-      *length = next - bytes;
+  struct span rest;
+  begins(opening, &rest);
+  for (struct span line; next_line(&rest, &line);) {
+    *length = rest.start - (const char *)opening->bytes;
+    if (span_spells(line, "END_HEADER"))
       return STATUS_OK;
-    }
-    if (begun)
-      TRY(take_line(line, values, error));
-    else if (spells(line, "BEGIN_HEADER"))
-      begun = true;
-    else if (line.start != line.end)
-      break;
+    TRY(take_line(line, values, error));
   }
-  if (!begun)
-    return error_set(error, STATUS_INPUT,
-                     "its format is unknown: a NERSC file starts with BEGIN_HEADER");
   return error_set(error, STATUS_INPUT,
                    "its header is truncated or damaged: no END_HEADER in the first %zu bytes",
-                   count);
+                   opening->count);
 }
 
 static enum status bad_value(const struct values *values, enum key key, const char *expected,
@@ -109,38 +100,15 @@ static enum status bad_value(const struct values *values, enum key key, const ch
                    KEY_NAMES[key], values->text[key], expected);
 }
 
-static bool parse_integer(const char *text, int base, long long least, long long most,
-                          long long *value) {
-  char *end;
-  *value = strtoll(text, &end, base);
-  return end != text && !*end && *value >= least && *value <= most;
-}
-
-static enum status parse_stated(const struct values *values, enum key key, double *value,
-                                struct error *error) {
-  *value = NAN;
-  if (!values->text[key][0])
+static enum status read_stated(const struct values *values, enum key key, double *value,
+                               struct error *error) {
+  if (!values->text[key][0] || text_finite(values->text[key], value))
     return STATUS_OK;
-  char *end;
-  *value = strtod(values->text[key], &end);
-  return !*end && isfinite(*value) ? STATUS_OK : bad_value(values, key, "a number", error);
+  return bad_value(values, key, "a number", error);
 }
 
-/* Codes disagree on the byte order that a plain IEEE32 or IEEE64 means, so the first link decides:
- * in the right order its first row has norm 1. */
-static bool looks_big_endian(struct payload payload, const char *bytes, size_t count) {
-  if ((size_t)payload.offset + MATRIX_REALS * sizeof(double) > count)
-    return false;
-  double link[MATRIX_REALS], norm2 = 0;
-  payload.big_endian = true;
-  payload_decode_link(&payload, (const unsigned char *)bytes + payload.offset, link);
-  for (int i = 0; i < 6; i++)
-    norm2 += link[i] * link[i];
-  return fabs(norm2 - 1) < 1e-3;
-}
-
-static enum status parse_number_format(const struct values *values, const char *bytes, size_t count,
-                                       struct payload *payload, struct error *error) {
+static enum status read_number_format(const struct values *values, const struct file *file,
+                                      struct payload *payload, struct error *error) {
   /* The oldest files have no such key, and 32 bits. */
   const char *text =
       values->text[KEY_FLOATING_POINT][0] ? values->text[KEY_FLOATING_POINT] : "IEEE32";
@@ -148,8 +116,8 @@ static enum status parse_number_format(const struct values *values, const char *
                        : strncasecmp(text, "IEEE64", 6) == 0 ? 64
                                                              : 0;
   const char *order = payload->precision ? text + 6 : "unknown";
-  if (!*order)
-    payload->big_endian = looks_big_endian(*payload, bytes, count);
+  if (!*order) /* codes disagree on what that means */
+    payload_guess_byte_order(payload, file);
   else if (strcasecmp(order, "BIG") == 0)
     payload->big_endian = true;
   else if (strcasecmp(order, "LITTLE") != 0)
@@ -158,62 +126,57 @@ static enum status parse_number_format(const struct values *values, const char *
   return STATUS_OK;
 }
 
-enum status nersc_parse(const char *bytes, size_t count, struct nersc_header *header,
-                        struct error *error) {
-  *header = (struct nersc_header){0};
+static enum status read_header(const struct opening *opening, struct gauge_header *header,
+                               struct error *error) {
   struct payload *payload = &header->payload;
   struct values values = {0};
-  TRY(split_header(bytes, count, &values, &payload->offset, error));
-
-  long long number;
-  for (enum key key = KEY_DIMENSION_1; key <= KEY_DIMENSION_4; key++) {
-    if (!parse_integer(values.text[key], 10, 1, NERSC_MAX_EXTENT, &number))
+  header->format = FORMAT_NERSC;
+  TRY(split_header(opening, &values, &payload->offset, error));
+  for (enum key key = KEY_DIMENSION_1; key <= KEY_DIMENSION_4; key++)
+    if (!text_int(values.text[key], 1, MAX_FILE_EXTENT, &payload->lattice[key - KEY_DIMENSION_1]))
       return bad_value(&values, key, "a lattice extent", error);
-    payload->lattice[key - KEY_DIMENSION_1] = (int)number;
-  }
-  for (int rows = 2; rows <= 3; rows++)
-    if (strcasecmp(values.text[KEY_DATATYPE], DATATYPES[rows]) == 0)
-      payload->rows = rows;
-  if (!payload->rows)
-    return bad_value(&values, KEY_DATATYPE, "4D_SU3_GAUGE or 4D_SU3_GAUGE_3x3", error);
-  TRY(parse_number_format(&values, bytes, count, payload, error));
+  payload->two_rows = strcasecmp(values.text[KEY_DATATYPE], TWO_ROWS) == 0;
+  if (!payload->two_rows && strcasecmp(values.text[KEY_DATATYPE], THREE_ROWS) != 0)
+    return bad_value(&values, KEY_DATATYPE, TWO_ROWS " or " THREE_ROWS, error);
+  TRY(read_number_format(&values, opening->file, payload, error));
 
   header->has_checksum = values.text[KEY_CHECKSUM][0] != '\0';
-  if (header->has_checksum) {
-    if (!parse_integer(values.text[KEY_CHECKSUM], 16, 0, UINT32_MAX, &number))
-      return bad_value(&values, KEY_CHECKSUM, "a 32-bit hexadecimal number", error);
-    header->checksum = (uint32_t)number;
-  }
-  TRY(parse_stated(&values, KEY_PLAQUETTE, &header->plaquette, error));
-  return parse_stated(&values, KEY_LINK_TRACE, &header->link_trace, error);
+  if (header->has_checksum && !text_hex_word(values.text[KEY_CHECKSUM], header->checksum.word))
+    return bad_value(&values, KEY_CHECKSUM, "a 32-bit hexadecimal number", error);
+  TRY(read_stated(&values, KEY_PLAQUETTE, &header->plaquette, error));
+  TRY(read_stated(&values, KEY_LINK_TRACE, &header->link_trace, error));
+
+  const enum key name = values.text[KEY_ENSEMBLE_LABEL][0] ? KEY_ENSEMBLE_LABEL : KEY_ENSEMBLE_ID;
+  memcpy(header->label.ensemble, values.text[name], LABEL_SIZE);
+  text_int(values.text[KEY_SEQUENCE_NUMBER], 0, INT32_MAX, &header->label.trajectory);
+  return payload_check_size(payload, opening->file, error);
 }
 
-size_t nersc_print(char *text, const struct nersc_header *header, const char *ensemble,
-                   int trajectory) {
-  const struct payload *payload = &header->payload;
-  const int *extents = payload->lattice;
-  /* The mean of rounded links is itself good to about their precision only. */
-  const int digits = payload->precision == 64 ? 15 : 7;
-  char label[VALUE_SIZE];
-  copy_printable(label, (struct span){ensemble, ensemble + strlen(ensemble)});
-  return (size_t)snprintf(
-      text, NERSC_MAX_HEADER_BYTES,
+static void print(const struct gauge_header *header, struct frame *frame) {
+  const int *extents = header->payload.lattice, digits = header_digits(header);
+  char label[LABEL_SIZE];
+  span_copy(label, sizeof label, span_of(header->label.ensemble));
+  frame->head_bytes = (size_t)snprintf(
+      frame->head, sizeof frame->head,
       "BEGIN_HEADER\n"
       "HDR_VERSION = 1.0\n"
-      "DATATYPE = %s\n"
+      "DATATYPE = " THREE_ROWS "\n"
       "STORAGE_FORMAT = 1.0\n"
       "DIMENSION_1 = %d\nDIMENSION_2 = %d\nDIMENSION_3 = %d\nDIMENSION_4 = %d\n"
-      "LINK_TRACE = %.*f\n"
-      "PLAQUETTE = %.*f\n"
+      "LINK_TRACE = % .*f\n"
+      "PLAQUETTE = % .*f\n"
       "BOUNDARY_1 = PERIODIC\nBOUNDARY_2 = PERIODIC\nBOUNDARY_3 = PERIODIC\nBOUNDARY_4 = PERIODIC\n"
       "CHECKSUM = %8" PRIx32 "\n"
       "ENSEMBLE_ID = %s\n"
       "ENSEMBLE_LABEL = %s\n"
       "SEQUENCE_NUMBER = %d\n"
       "CREATOR = hmcd\n"
-      "FLOATING_POINT = IEEE%d%s\n"
+      "FLOATING_POINT = IEEE%dBIG\n"
       "END_HEADER\n",
-      DATATYPES[payload->rows], extents[0], extents[1], extents[2], extents[3], digits,
-      header->link_trace, digits, header->plaquette, header->checksum, label, label, trajectory,
-      payload->precision, payload->big_endian ? "BIG" : "LITTLE");
+      extents[0], extents[1], extents[2], extents[3], digits, header->link_trace, digits,
+      header->plaquette, header->checksum.word[0], label, label, header->label.trajectory,
+      header->payload.precision);
 }
+
+const struct format_module NERSC_MODULE = {recognise, read_header,     print,
+                                           true,      ORDER_X_FASTEST, CHECKSUM_WORD_SUM};

@@ -1,176 +1,233 @@
 #include "core/formats/payload.h"
 
-#include "comm/comm.h"
-#include "core/fields/slice.h"
-
 #include <endian.h>
+#include <inttypes.h>
+#include <stdlib.h>
 
 /* The third row of a link is computed on the host by the kernels' own formula. */
 #define PRECISION 64
+#include "kernels/geometry.h"
 #include "kernels/math/matrix.h"
 
-struct transfer {
-  const struct shared_file *file;
-  const struct payload *payload;
-  const struct geometry *geometry;
-  struct slice slice;
-  struct buffer stored; /* a slice as the file has it */
-  uint32_t word_sum;
-};
-
-static size_t link_bytes(const struct payload *payload) {
-  return (size_t)payload->rows * 6 * (size_t)payload->precision / 8;
+struct payload payload_of_links(void) {
+  return (struct payload){.parts = 4, .part_reals = MATRIX_REALS};
 }
 
-static size_t site_bytes(const struct payload *payload) {
-  return 4 * link_bytes(payload);
+static int stored_reals(const struct payload *payload) {
+  return payload->two_rows ? TWO_ROW_REALS : payload->part_reals;
+}
+
+static size_t part_bytes(const struct payload *payload) {
+  return (size_t)stored_reals(payload) * (size_t)payload->precision / 8;
 }
 
 int64_t payload_bytes(const struct payload *payload) {
-  const int *extents = payload->lattice;
-  return (int64_t)site_bytes(payload) * extents[0] * extents[1] * extents[2] * extents[3];
+  return (int64_t)part_bytes(payload) * payload->parts * extents_volume(payload->lattice);
 }
 
-static uint32_t word_at(const struct payload *payload, const unsigned char *bytes) {
-  uint32_t word;
-  memcpy(&word, bytes, sizeof word);
-  return payload->big_endian ? be32toh(word) : le32toh(word);
+enum status payload_check_size(const struct payload *payload, const struct file *file,
+                               struct error *error) {
+  const int64_t expected = payload->offset + payload_bytes(payload);
+  if (file->bytes == expected)
+    return STATUS_OK;
+  return error_set(error, STATUS_INPUT,
+                   "it is %s: its size is %" PRId64 " bytes, and its header implies %" PRId64,
+                   file->bytes < expected ? "truncated" : "too long", file->bytes, expected);
 }
 
-static double decode_real(const struct payload *payload, const unsigned char *bytes) {
-  if (payload->precision == 32) {
-    const uint32_t word = word_at(payload, bytes);
+static void decode(const struct payload *payload, const unsigned char *restrict bytes, size_t count,
+                   double *restrict reals) {
+  const bool big = payload->big_endian;
+  for (size_t i = 0; i < count && payload->precision == 32; i++) {
+    const uint32_t word = word_at(bytes + i * sizeof word, big);
     float value;
     memcpy(&value, &word, sizeof value);
-    return value;
+    reals[i] = value;
   }
-  uint64_t bits;
-  memcpy(&bits, bytes, sizeof bits);
-  bits = payload->big_endian ? be64toh(bits) : le64toh(bits);
-  double value;
-  memcpy(&value, &bits, sizeof value);
-  return value;
+  for (size_t i = 0; i < count && payload->precision == 64; i++) {
+    uint64_t bits;
+    memcpy(&bits, bytes + i * sizeof bits, sizeof bits);
+    bits = big ? be64toh(bits) : le64toh(bits);
+    memcpy(&reals[i], &bits, sizeof bits);
+  }
 }
 
-static void encode_real(const struct payload *payload, double value, unsigned char *bytes) {
-  if (payload->precision == 32) {
-    const float narrow = (float)value;
+static void encode(const struct payload *payload, const double *restrict reals, size_t count,
+                   unsigned char *restrict bytes) {
+  const bool big = payload->big_endian;
+  for (size_t i = 0; i < count && payload->precision == 32; i++) {
+    const float value = (float)reals[i];
     uint32_t word;
-    memcpy(&word, &narrow, sizeof word);
-    word = payload->big_endian ? htobe32(word) : htole32(word);
-    memcpy(bytes, &word, sizeof word);
-    return;
+    memcpy(&word, &value, sizeof word);
+    word = big ? htobe32(word) : htole32(word);
+    memcpy(bytes + i * sizeof word, &word, sizeof word);
   }
-  const uint64_t bits = payload->big_endian ? htobe64(bits_of(value)) : htole64(bits_of(value));
-  memcpy(bytes, &bits, sizeof bits);
+  for (size_t i = 0; i < count && payload->precision == 64; i++) {
+    const uint64_t bits = big ? htobe64(bits_of(reals[i])) : htole64(bits_of(reals[i]));
+    memcpy(bytes + i * sizeof bits, &bits, sizeof bits);
+  }
 }
 
-void payload_decode_link(const struct payload *payload, const unsigned char *bytes,
-                         double link[MATRIX_REALS]) {
-  for (int i = 0; i < 6 * payload->rows; i++, bytes += payload->precision / 8)
-    link[i] = decode_real(payload, bytes);
-  if (payload->rows == 2) {
+static bool is_unit_row(const struct payload *payload, const unsigned char *bytes) {
+  double row[6] = {0}, norm2 = 0;
+  decode(payload, bytes, 6, row);
+  for (int i = 0; i < 6; i++)
+    norm2 += row[i] * row[i];
+  return fabs(norm2 - 1) < 1e-3;
+}
+
+void payload_guess_byte_order(struct payload *payload, const struct file *file) {
+  unsigned char bytes[6 * sizeof(double)];
+  struct error ignored; /* the check of the size will tell */
+  if (file_read(file, bytes, sizeof bytes, payload->offset, &ignored) != STATUS_OK ||
+      is_unit_row(payload, bytes))
+    return;
+  struct payload other = *payload;
+  other.big_endian = !other.big_endian;
+  if (is_unit_row(&other, bytes))
+    *payload = other;
+}
+
+struct payload_io payload_begin(const struct file *file, const struct payload *payload) {
+  return (struct payload_io){file, payload, .sum.kind = payload->checksum};
+}
+
+struct checksum payload_end(struct payload_io *io) {
+  free(io->records);
+  return io->sum;
+}
+
+static struct box all_records(const struct payload *payload) {
+  return order_records(payload->order, box_of_lattice(payload->lattice));
+}
+
+static size_t record_bytes(const struct payload *payload) {
+  return (size_t)(payload_bytes(payload) / extents_volume(all_records(payload).extent));
+}
+
+static enum status make_room(struct payload_io *io, const struct box *records,
+                             struct error *error) {
+  const size_t bytes = (size_t)box_sites(records) * record_bytes(io->payload);
+  if (bytes <= io->capacity)
+    return STATUS_OK;
+  free(io->records);
+  io->records = calloc(1, bytes);
+  io->capacity = io->records ? bytes : 0;
+  return io->records ? STATUS_OK : error_set(error, STATUS_SYSTEM, "out of host memory");
+}
+
+/* In runs of records that follow each other in the file too. */
+static enum status move_records(const struct payload_io *io, const struct box *records, bool write,
+                                struct error *error) {
+  const struct box file = all_records(io->payload);
+  const size_t size = record_bytes(io->payload);
+  const int count = box_sites(records);
+  for (int first = 0, end; first < count; first = end) {
+    const int64_t start = point_position(box_point(records, first), file.extent);
+    for (end = first + 1; end < count; end++)
+      if (point_position(box_point(records, end), file.extent) != start + (end - first))
+        break;
+    unsigned char *data = io->records + (size_t)first * size;
+    const size_t bytes = (size_t)(end - first) * size;
+    const int64_t offset = io->payload->offset + start * (int64_t)size;
+    TRY(write ? file_write(io->file, data, bytes, offset, error)
+              : file_read(io->file, data, bytes, offset, error));
+  }
+  return STATUS_OK;
+}
+
+static void sum_piece(struct payload_io *io, const struct box *piece, const struct box *records) {
+  const struct box own = order_records(io->payload->order, *piece), file = all_records(io->payload);
+  const size_t size = record_bytes(io->payload);
+  for (int i = 0; i < box_sites(&own); i++) {
+    const struct point p = box_point(&own, i);
+    bool in_first_tile = true;
+    for (int mu = 0; mu < 4; mu++)
+      in_first_tile &= p.x[mu] < file.extent[mu];
+    if (in_first_tile)
+      checksum_add(&io->sum, io->records + (size_t)box_index(records, p) * size, size,
+                   point_position(p, file.extent), io->payload->big_endian);
+  }
+}
+
+static void restore_link(const struct payload *payload, struct point site, int mu, double *link) {
+  if (payload->two_rows) {
     const matrix u = su3_complete(matrix_from_reals(link, 2));
     for (int column = 0; column < 3; column++)
       c_put(link, 6 + column, u.e[2][column]);
   }
+  if (payload->time_signs && mu == TIME_AXIS && (site.x[mu] + 1) % payload->lattice[mu] == 0)
+    for (int i = 0; i < MATRIX_REALS; i++)
+      link[i] = -link[i];
 }
 
-static void encode_link(const struct payload *payload, const double link[MATRIX_REALS],
-                        unsigned char *bytes) {
-  for (int i = 0; i < 6 * payload->rows; i++, bytes += payload->precision / 8)
-    encode_real(payload, link[i], bytes);
-}
-
-static void convert_slice(struct transfer *transfer, enum payload_action action) {
-  const size_t links = 4 * (size_t)transfer->geometry->stride[TIME_AXIS];
-  for (size_t i = 0; i < links; i++) {
-    double *link = slice_array(&transfer->slice) + i * MATRIX_REALS;
-    unsigned char *bytes =
-        (unsigned char *)transfer->stored.data + i * link_bytes(transfer->payload);
-    if (action == PAYLOAD_WRITE)
-      encode_link(transfer->payload, link, bytes);
-    else
-      payload_decode_link(transfer->payload, bytes, link);
+enum status payload_read(struct payload_io *io, const struct box *piece, const struct box *box,
+                         double *array, struct error *error) {
+  const struct payload *payload = io->payload;
+  const struct box records =
+      order_records(payload->order, box_widened(*box, 0, order_margin(payload->order)));
+  TRY(make_room(io, &records, error));
+  TRY(move_records(io, &records, false, error));
+  sum_piece(io, piece, &records);
+  for (int i = 0; i < box_sites(box); i++) {
+    const struct point site = box_point(box, i);
+    for (int part = 0; part < payload->parts; part++, array += payload->part_reals) {
+      const int slot = order_slot(payload->order, &records, box, site, part, payload->parts);
+      decode(payload, io->records + (size_t)slot * part_bytes(payload), stored_reals(payload),
+             array);
+      restore_link(payload, site, part, array);
+    }
   }
+  return STATUS_OK;
 }
 
-struct file_site {
-  int64_t index;
-  bool repeated; /* it lies beyond the first tile, so the checksum has it already */
-};
-
-static struct file_site locate(const struct transfer *transfer, int t, int site) {
-  const struct geometry *g = transfer->geometry;
-  struct file_site place = {0, false};
-  for (int mu = 3; mu >= 0; mu--) {
-    const int extent = transfer->payload->lattice[mu];
-    const int x = g->origin[mu] + (mu == TIME_AXIS ? t : site / g->stride[mu] % g->local[mu]);
-    place.index = place.index * extent + x % extent;
-    place.repeated |= x >= extent;
+enum status payload_write(struct payload_io *io, const struct box *piece, const struct box *box,
+                          const double *array, struct error *error) {
+  const struct payload *payload = io->payload;
+  const struct box records = order_records(payload->order, *piece);
+  TRY(make_room(io, &records, error));
+  for (int i = 0; i < box_sites(box); i++) {
+    const struct point site = box_point(box, i);
+    for (int part = 0; part < payload->parts; part++, array += payload->part_reals) {
+      const int slot = order_slot(payload->order, &records, box, site, part, payload->parts);
+      if (slot >= 0)
+        encode(payload, array, stored_reals(payload),
+               io->records + (size_t)slot * part_bytes(payload));
+    }
   }
-  return place;
+  sum_piece(io, piece, &records);
+  return move_records(io, &records, true, error);
 }
 
-/* In runs of sites that follow each other in the file too. */
-static enum status move_slice(struct transfer *transfer, int t, enum payload_action action,
+enum status payload_write_frame(const struct file *file, const struct payload *payload,
+                                const struct frame *frame, struct error *error) {
+  TRY(file_write(file, frame->head, frame->head_bytes, 0, error));
+  return file_write(file, frame->tail, frame->tail_bytes, payload->offset + payload_bytes(payload),
+                    error);
+}
+
+static enum status sum_region(struct payload_io *io, const struct box *region,
                               struct error *error) {
-  const struct payload *payload = transfer->payload;
-  const int sites = transfer->geometry->stride[TIME_AXIS];
-  for (int first = 0, end; first < sites; first = end) {
-    const struct file_site start = locate(transfer, t, first);
-    for (end = first + 1; end < sites; end++) {
-      const struct file_site next = locate(transfer, t, end);
-      if (next.index != start.index + (end - first) || next.repeated != start.repeated)
-        break;
-    }
-    unsigned char *data =
-        (unsigned char *)transfer->stored.data + (size_t)first * site_bytes(payload);
-    const size_t bytes = (size_t)(end - first) * site_bytes(payload);
-    const int64_t offset = payload->offset + start.index * (int64_t)site_bytes(payload);
-    TRY(action == PAYLOAD_WRITE ? file_write(transfer->file, data, bytes, offset, error)
-                                : file_read(transfer->file, data, bytes, offset, error));
-    uint32_t sum = 0;
-    for (size_t i = 0; i < bytes && !start.repeated; i += sizeof sum)
-      sum += word_at(payload, data + i);
-    transfer->word_sum += sum;
-  }
+  struct box piece = piece_first(region, io->payload->order);
+  do {
+    const struct box records = order_records(io->payload->order, piece);
+    TRY(make_room(io, &records, error));
+    TRY(move_records(io, &records, false, error));
+    sum_piece(io, &piece, &records);
+  } while (piece_next(region, io->payload->order, &piece));
   return STATUS_OK;
 }
 
-static enum status move_slices(struct transfer *transfer, enum payload_action action,
-                               struct field *links, struct error *error) {
-  for (int t = 0; t < transfer->geometry->local[TIME_AXIS]; t++) {
-    if (action == PAYLOAD_WRITE) {
-      slice_download(&transfer->slice, links, t);
-      convert_slice(transfer, action);
-    }
-    TRY(move_slice(transfer, t, action, error));
-    if (action == PAYLOAD_READ) {
-      convert_slice(transfer, action);
-      slice_upload(&transfer->slice, links, t);
-    }
-  }
-  return STATUS_OK;
-}
-
-enum status payload_transfer(const struct shared_file *file, const struct payload *payload,
-                             enum payload_action action, struct field *links, uint32_t *word_sum,
-                             struct error *error) {
-  struct transfer transfer = {file, payload, &links->lattice->geometry, .word_sum = 0};
-  struct arena arena = {0};
-  slice_init(&transfer.slice, &arena, links->lattice);
-  arena_reserve(&arena, &transfer.stored, MEMORY_STAGING,
-                (size_t)transfer.geometry->stride[TIME_AXIS] * site_bytes(payload));
-  TRY(arena_commit(&arena, "a time slice of links", error));
-  /* Even a rank that fails at once must hold its halo stale, as the others do. */
-  if (action == PAYLOAD_READ)
-    field_write(links);
-  const enum status status = comm_agree(move_slices(&transfer, action, links, error), error);
-  arena_release(&arena);
-  TRY(status);
-  int64_t sum = transfer.word_sum;
-  comm_sum(&sum, 1);
-  *word_sum = (uint32_t)sum;
-  return devices_status(error);
+enum status payload_confirm(const struct file *file, const struct payload *payload,
+                            const struct box *region, struct checksum written,
+                            struct error *error) {
+  TRY(file_sync(file, error));
+  struct payload_io io = payload_begin(file, payload);
+  const enum status status = sum_region(&io, region, error);
+  const struct checksum found = payload_end(&io);
+  if (status == STATUS_OK && checksum_equal(found, written))
+    return STATUS_OK;
+  if (status == STATUS_OK)
+    error_set(error, STATUS_SYSTEM, "its checksum differs");
+  return error_prefix(error, STATUS_SYSTEM, "it does not read back as it was written");
 }

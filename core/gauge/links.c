@@ -1,5 +1,6 @@
 #include "core/gauge/links.h"
 
+#include "core/gauge/defect.h"
 #include "kernels/launch.h"
 
 #include <stdlib.h>
@@ -68,25 +69,12 @@ void links_apply(struct field *force, struct field *links) {
 enum status links_validate(struct field *links, double tolerance, double *distance,
                            struct error *error) {
   struct lattice *lattice = links->lattice;
-  *distance = 0;
-  for (enum link_defect defect = 0; defect < DEFECT_COUNT; defect++) {
-    kernel_links_defect(tallied(lattice, over_links(links)),
-                        &(struct links_defect_args){field_read(links), defect, tolerance});
-    const struct totals totals = lattice_totals(lattice);
-    *distance = fmax(*distance, totals.max[0]);
-    if (totals.max[1] == 0)
-      continue;
-    const int64_t link = (int64_t)totals.max[1] - 1;
-    if (defect == DEFECT_NOT_FINITE)
-      error_set(error, STATUS_INPUT, "it is not finite (NaN or infinite)");
-    else
-      error_set(error, STATUS_INPUT, "%s (links are off by up to %.2g, and the limit is %.2g)",
-                defect == DEFECT_NOT_UNITARY ? "it is not unitary" : "its determinant is not 1",
-                totals.max[0], tolerance);
-    return error_prefix(error, STATUS_INPUT, "the link along %c at site %s", "xyzt"[link % 4],
-                        lattice_site_name(lattice, link / 4).text);
-  }
-  return devices_status(error);
+  kernel_links_defect(tallied(lattice, over_links(links)),
+                      &(struct links_defect_args){field_read(links), tolerance});
+  const struct totals totals = lattice_totals(lattice);
+  *distance = totals.max[0];
+  TRY(devices_status(error));
+  return defect_judge(*distance, totals.max[1], tolerance, lattice->geometry.global, error);
 }
 
 double links_distance(struct field *a, struct field *b) {

@@ -62,7 +62,7 @@ enum status chain_start(struct chain *chain, struct gauge_file_info *info, struc
   const struct start_params *start = &chain->ensemble.start;
   chain->trajectory = start->trajectory;
   if (start->kind == START_FILE)
-    return gauge_file_read(&chain->md.links, start->file, start->tile, info, error);
+    return gauge_file_read(&chain->md.links, start->file, start->read, info, error);
   if (start->kind == START_HOT)
     links_set_hot(&chain->md.links, chain->ensemble.seed);
   else
@@ -74,7 +74,7 @@ enum status chain_resume(struct chain *chain, const char *path, int trajectory,
                          struct error *error) {
   struct gauge_file_info info;
   chain->trajectory = trajectory;
-  return gauge_file_read(&chain->md.links, path, false, &info, error);
+  return gauge_file_read(&chain->md.links, path, (struct gauge_read_options){0}, &info, error);
 }
 
 int chain_trajectory(const struct chain *chain) {

@@ -21,7 +21,7 @@ struct start_params {
   enum start_kind kind;
   char file[PATH_SIZE];
   int trajectory; /* the number that the starting links carry */
-  bool tile;
+  struct gauge_read_options read;
 };
 
 enum integrator {

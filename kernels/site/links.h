@@ -29,12 +29,9 @@ struct links_distance_args {
   struct view a, b;
 };
 
-enum link_defect { DEFECT_NOT_FINITE, DEFECT_NOT_UNITARY, DEFECT_DETERMINANT, DEFECT_COUNT };
-
-/* Maxima: the size of the defect; 1 + 4 global site + mu, over links where it is too large. */
+/* Maxima: the distance and the code of link_flaw_of(). */
 struct links_defect_args {
   struct view links;
-  enum link_defect defect;
   double tolerance;
 };
 
@@ -50,6 +47,7 @@ struct links_trace_args {
 
 #if PRECISION == 64
 #include "kernels/math/algebra.h"
+#include "kernels/math/defect.h"
 #include "kernels/math/random.h"
 
 /* Where the item's link lies. */
@@ -104,14 +102,10 @@ INLINE void links_distance_site(const struct links_distance_args *a, struct work
 
 INLINE void links_defect_site(const struct links_defect_args *a, struct work *w) {
   const struct link_place at = link_of_item(w);
-  const matrix u = matrix_load(a->links, at.bordered, at.mu);
-  real size2 = matrix_distance2(u, u); /* zero, or NaN */
-  if (a->defect == DEFECT_NOT_UNITARY)
-    size2 = matrix_distance2(matrix_mul(u, matrix_adjoint(u)), matrix_diagonal(1));
-  if (a->defect == DEFECT_DETERMINANT)
-    size2 = c_norm2(c_sub(matrix_determinant(u), c_make(1, 0)));
-  w->max[0] = sqrt(size2);
-  w->max[1] = w->max[0] <= a->tolerance ? 0 : 1 + 4.0 * at.global + at.mu;
+  const struct link_flaw flaw = link_flaw_of(matrix_load(a->links, at.bordered, at.mu),
+                                             4.0 * at.global + at.mu, a->tolerance);
+  w->max[0] = flaw.distance;
+  w->max[1] = flaw.code;
 }
 
 /* A bijection in which every bit reaches every other (the finaliser of SplitMix64). */

@@ -2,6 +2,7 @@
 #ifndef HMCD_KERNELS_SITE_TRANSFER_H
 #define HMCD_KERNELS_SITE_TRANSFER_H
 
+#include "kernels/box.h"
 #include "kernels/work.h"
 
 /* Copies listed sites of a field of any precision into two messages, or back. One item for each
@@ -12,12 +13,15 @@ struct halo_copy_args {
   bool into_field;
 };
 
-/* Copies one local time slice of links into an array [z][y][x][mu][row][column][re, im], or back.
- * One item a site. */
-struct slice_copy_args {
-  struct view links;
+/* Copies a box of a field into an array of doubles, or back: [site][spin][colour][re, im] for a
+ * spinor, else [site][part][row][column][re, im]. The box of a gauge-like field may reach one site
+ * back into its border. One item for each site of the box. */
+struct box_copy_args {
+  struct view field;
+  bool spinor;
+  int parity; /* of a spinor; the array's other sites are left alone */
+  struct box box;
   double *array;
-  int t;
   bool into_field;
 };
 
@@ -34,7 +38,7 @@ struct widen_add_args {
 };
 
 #ifdef PRECISION
-#include "kernels/math/real.h"
+#include "kernels/math/spinor.h"
 
 enum { DOUBLE_CHUNKS_PER_CHUNK = CHUNK_REALS / CHUNK_DOUBLES };
 
@@ -52,14 +56,47 @@ INLINE void halo_copy_site(const struct halo_copy_args *a, struct work *w) {
                  (struct chunk *)chunk_at(message, place, part, c), a->into_field);
 }
 
-INLINE void slice_copy_site(const struct slice_copy_args *a, struct work *w) {
+INLINE void box_copy_spinor(const struct box_copy_args *a, int site, double *array) {
+  if (a->into_field) {
+    cplx components[12];
+    EACH_COMPONENT (i)
+      components[i] = c_make((real)array[i + i], (real)array[i + i + 1]);
+    spinor_store(spinor_from_components(components), a->field, site);
+    return;
+  }
+  const spinor psi = spinor_load(a->field, site);
+  EACH_COMPONENT (i) {
+    *array++ = spinor_component(&psi, i).re;
+    *array++ = spinor_component(&psi, i).im;
+  }
+}
+
+INLINE void box_copy_matrix(const struct box_copy_args *a, int site, int part, double *array) {
+  real flat[MATRIX_REALS];
+  if (a->into_field) {
+    EACH (i, MATRIX_REALS)
+      flat[i] = (real)array[i];
+    reals_store(flat, MATRIX_REALS, a->field, site, part);
+    return;
+  }
+  reals_load(flat, MATRIX_REALS, a->field, site, part);
+  EACH (i, MATRIX_REALS)
+    array[i] = flat[i];
+}
+
+INLINE void box_copy_site(const struct box_copy_args *a, struct work *w) {
   const struct geometry *g = w->geometry;
-  const struct site s = site_in_slice(g, a->t, w->item);
-  struct chunk *array = (struct chunk *)a->array + (ptrdiff_t)w->item * 4 * a->links.chunks;
-  for (int mu = 0; mu < 4; mu++)
-    for (int c = 0; c < a->links.chunks; c++)
-      copy_chunk((struct chunk *)chunk_at(a->links, bordered_index(g, s), mu, c), array++,
-                 a->into_field);
+  struct point p = box_point(&a->box, w->item);
+  EACH (mu, 4) {
+    p.x[mu] -= g->origin[mu];
+    p.x[mu] -= p.x[mu] >= g->local[mu] ? g->global[mu] : 0;
+  }
+  const struct site s = site_from(g, p.x[0], p.x[1], p.x[2], p.x[3]);
+  if (a->spinor && s.parity == a->parity)
+    box_copy_spinor(a, site_index(s), a->array + (ptrdiff_t)w->item * SPINOR_REALS);
+  for (int part = 0; part < a->field.parts && !a->spinor; part++)
+    box_copy_matrix(a, bordered_index(g, s), part,
+                    a->array + ((ptrdiff_t)w->item * a->field.parts + part) * MATRIX_REALS);
 }
 
 INLINE void narrow_site(const struct narrow_args *a, struct work *w) {

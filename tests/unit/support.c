@@ -4,7 +4,6 @@
 #include "comm/grid.h"
 #include "comm/placement.h"
 #include "core/fields/spinor.h"
-#include "core/formats/nersc.h"
 #include "core/gauge/links.h"
 #include "kernels/launch.h"
 
@@ -22,18 +21,12 @@ struct path data_path(const char *name) {
 }
 
 /* The start of a reference file, as a string. */
-static size_t read_data(const char *name, char *text, size_t size) {
-  FILE *file = fopen(data_path(name).text, "rb");
-  ck_assert_msg(file, "cannot open %s", name);
-  const size_t count = fread(text, 1, size - 1, file);
-  fclose(file);
-  text[count] = '\0';
-  return count;
-}
-
 cJSON *read_json(const char *name) {
   static char text[1 << 17];
-  read_data(name, text, sizeof text);
+  FILE *file = fopen(data_path(name).text, "rb");
+  ck_assert_msg(file, "cannot open %s", name);
+  text[fread(text, 1, sizeof text - 1, file)] = '\0';
+  fclose(file);
   cJSON *json = cJSON_Parse(text);
   ck_assert_ptr_nonnull(json);
   return json;
@@ -71,13 +64,15 @@ struct rig *rig_create(const int lattice[4], struct quark_params quark) {
 }
 
 struct rig *rig_from_file(const char *name, struct quark_params quark) {
-  char text[2048];
-  const size_t count = read_data(name, text, sizeof text);
-  struct nersc_header header;
-  ASSERT_OK(nersc_parse(text, count, &header, &test_error));
+  const struct path path = data_path(name);
+  struct file file;
+  struct gauge_header header;
+  ASSERT_OK(file_open(&file, path.text, &test_error));
+  ASSERT_OK(file_close(&file, header_read(&file, &header, &test_error), &test_error));
   struct rig *rig = rig_create(header.payload.lattice, quark);
   struct gauge_file_info info;
-  ASSERT_OK(gauge_file_read(&rig->links, data_path(name).text, false, &info, &test_error));
+  ASSERT_OK(
+      gauge_file_read(&rig->links, path.text, (struct gauge_read_options){0}, &info, &test_error));
   return rig;
 }
 

@@ -1,17 +1,30 @@
 /* NERSC headers as other programs and people write them. */
 #include "support.h"
 
-#include "core/formats/nersc.h"
-
 #include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #define DIMENSIONS "DIMENSION_1 = 4\nDIMENSION_2 = 6\nDIMENSION_3 = 8\nDIMENSION_4 = 12\n"
 #define HEADER(lines) "BEGIN_HEADER\n" DIMENSIONS "DATATYPE = 4D_SU3_GAUGE\n" lines "END_HEADER\n"
 
-static struct nersc_header header;
+enum { LINKS = 4 * 4 * 6 * 8 * 12 };
 
+static struct gauge_header header;
+
+/* Of a file that begins with `count` bytes of `text`, and is filled up to `bytes` with zeros. */
+static enum status parse_file(const char *text, size_t count, size_t bytes) {
+  const struct file file = {.descriptor = memfd_create("nersc", 0), .bytes = (int64_t)bytes};
+  ASSERT_OK(file_write(&file, text, count, 0, &test_error));
+  ck_assert_int_eq(ftruncate(file.descriptor, file.bytes), 0);
+  const enum status status = header_read(&file, &header, &test_error);
+  close(file.descriptor);
+  return status;
+}
+
+/* With room for three rows of doubles. */
 static enum status parse(const char *text) {
-  return nersc_parse(text, strlen(text), &header, &test_error);
+  return parse_file(text, strlen(text), strlen(text) + sizeof(double[LINKS][MATRIX_REALS]));
 }
 
 START_TEST(spelling_and_line_ends_do_not_matter) {
@@ -23,9 +36,9 @@ START_TEST(spelling_and_line_ends_do_not_matter) {
   ASSERT_OK(parse(text));
   ck_assert(!memcmp(header.payload.lattice, (int[]){4, 6, 8, 12}, sizeof header.payload.lattice));
   ck_assert_int_eq(header.payload.offset, strlen(text));
-  ck_assert(header.payload.rows == 3 && header.payload.precision == 64 &&
+  ck_assert(!header.payload.two_rows && header.payload.precision == 64 &&
             !header.payload.big_endian);
-  ck_assert(header.has_checksum && header.checksum == 0xab);
+  ck_assert(header.has_checksum && header.checksum.word[0] == 0xab);
   ck_assert(header.plaquette == 0.55 && isnan(header.link_trace));
 }
 END_TEST
@@ -36,7 +49,7 @@ START_TEST(an_unstated_byte_order_is_read_from_the_first_link) {
   const int length =
       snprintf(text, sizeof text, HEADER("%s"), _i / 2 ? "FLOATING_POINT = IEEE32\n" : "");
   memcpy(text + length, big_endian ? "\x3f\x80\0\0" : "\0\0\x80\x3f", sizeof(float));
-  ASSERT_OK(nersc_parse(text, sizeof text, &header, &test_error));
+  ASSERT_OK(parse_file(text, sizeof text, length + sizeof(float[LINKS][TWO_ROW_REALS])));
   ck_assert(header.payload.precision == 32 && header.payload.big_endian == big_endian);
   ck_assert(!header.has_checksum);
 }
@@ -45,7 +58,7 @@ END_TEST
 START_TEST(a_bad_header_is_refused_by_name) {
   const char *examples[][2] = {
       {"", "format is unknown"},
-      {"\x45\x67\x89\xab\nBEGIN_HEADER\n", "format is unknown"},
+      {"title\nBEGIN_HEADER\n", "format is unknown"},
       {"BEGIN_HEADER\n" DIMENSIONS, "no END_HEADER"},
       {"BEGIN_HEADER\n" DIMENSIONS "END_HEADER\n", "lacks DATATYPE"},
       {"BEGIN_HEADER\nDIMENSION_1 = -4\nEND_HEADER\n", "DIMENSION_1 as \"-4\""},
@@ -62,12 +75,15 @@ START_TEST(a_bad_header_is_refused_by_name) {
 END_TEST
 
 START_TEST(a_name_cannot_add_a_line_to_the_header) {
-  static char text[NERSC_MAX_HEADER_BYTES];
-  const struct nersc_header written = {{0, {4, 4, 4, 8}, 3, 64, true}, true, 0x1f, 0.5, -0.25};
-  const size_t length = nersc_print(text, &written, "x\nEND_HEADER\n", 12);
-  ASSERT_OK(parse(text));
-  ck_assert_int_eq(header.payload.offset, length);
-  ck_assert(header.checksum == 0x1f && header.plaquette == 0.5 && header.link_trace == -0.25);
+  const struct gauge_write_options options = {FORMAT_NERSC, 64, {"x\nEND_HEADER\n", 12, ""}};
+  struct gauge_file_info written = {.plaquette = 0.5, .link_trace = -0.25};
+  ASSERT_OK(header_plan(&options, (int[]){4, 6, 8, 12}, &written.header, &test_error));
+  struct frame frame;
+  info_frame(&written, (struct checksum){.word = {0x1f}}, &frame);
+  ASSERT_OK(parse(frame.head));
+  ck_assert_int_eq(header.payload.offset, written.header.payload.offset);
+  ck_assert(header.checksum.word[0] == 0x1f && header.label.trajectory == 12);
+  ck_assert(header.plaquette == 0.5 && header.link_trace == -0.25);
 }
 END_TEST
 

@@ -11,7 +11,7 @@
 #include <lapacke.h>
 #include <stdlib.h>
 
-enum { EXPECTED_ENTRIES = 94, MAX_VALUES = 32 };
+enum { EXPECTED_ENTRIES = 103, MAX_VALUES = 32 };
 static const double TOLERANCE = 1e-13;
 
 struct values {
@@ -184,8 +184,7 @@ static struct values quark_value(struct rig *rig, const char *quantity, const cJ
 
 static bool in_scope(const cJSON *entry) {
   const char *quantity = member(entry, "quantity")->valuestring;
-  return strstr(member(entry, "config")->valuestring, ".nersc") &&
-         number(member(entry, "params"), "stout_steps") == 0 && !begins(quantity, "flow") &&
+  return number(member(entry, "params"), "stout_steps") == 0 && !begins(quantity, "flow") &&
          !begins(quantity, "mobius") && !begins(quantity, "eofa");
 }
 

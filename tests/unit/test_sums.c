@@ -2,7 +2,7 @@
 #include "support.h"
 
 #include "comm/comm.h"
-#include "core/fields/slice.h"
+#include "core/fields/staging.h"
 #include "kernels/launch.h"
 
 #include <float.h>
@@ -49,21 +49,17 @@ END_TEST
 
 /* Puts terms[4 global site + mu] into the first entry of each link, and zero into the others. */
 static void upload_terms(struct rig *rig, const double *terms) {
-  const struct geometry *g = &rig->lattice.geometry;
+  const struct box box = lattice_local_box(&rig->lattice);
   struct arena arena = {0};
-  struct slice slice;
-  slice_init(&slice, &arena, &rig->lattice);
-  ASSERT_OK(arena_commit(&arena, "a slice", &test_error));
-  memset(slice_array(&slice), 0, slice.host.bytes);
-  for (int t = 0; t < g->local[TIME_AXIS]; t++) {
-    for (int i = 0; i < g->stride[TIME_AXIS]; i++) {
-      const struct site s = site_in_slice(g, t, i);
-      for (int mu = 0; mu < 4; mu++)
-        slice_array(&slice)[i * SITE_LINK_REALS + mu * MATRIX_REALS] =
-            terms[4 * global_index(g, s) + mu];
-    }
-    slice_upload(&slice, &rig->links, t);
-  }
+  struct staging staging;
+  staging_init(&staging, &arena, &rig->links, 1, box_sites(&box));
+  ASSERT_OK(arena_commit(&arena, "the links", &test_error));
+  memset(staging_array(&staging), 0, staging.host.bytes);
+  for (ptrdiff_t link = 0; link < 4L * box_sites(&box); link++)
+    staging_array(&staging)[link * MATRIX_REALS] =
+        terms[4 * point_position(box_point(&box, (int)link / 4), box.period) + link % 4];
+  field_write(&rig->links);
+  staging_upload(&staging, &box);
   arena_release(&arena);
 }
 

@@ -1,0 +1,81 @@
+#include "client/files.h"
+
+#include "core/formats/gauge_stream.h"
+#include "proto/file_keys.h"
+
+#include <string.h>
+
+static struct json *describe(const struct gauge_file_info *info) {
+  struct json *result = result_gauge_file(info);
+  json_put(result, "checksum", json_copy(json_get(result, "file_checksum")));
+  return result;
+}
+
+static void print_notes(const char *label, const struct json *result) {
+  for (const struct json *note = json_first(json_get(result, "notes")); note;
+       note = json_next(note))
+    printf("%-11s%s\n", label, json_string(note));
+}
+
+static void print_file(const struct json *result) {
+  const char *checksum = json_string(json_get(result, "checksum"));
+  printf("format     %s, %d bits\n", json_string(json_get(result, "format")),
+         json_int(json_get(result, "precision")));
+  print_axes("lattice", json_get(result, "lattice"), 'x');
+  printf("checksum   %s (%s)\n", checksum[0] ? checksum : "none",
+         json_true(json_get(result, "verified")) ? "verified" : "unverified");
+  printf("plaquette  %.12f\n", json_number(json_get(result, "plaquette")));
+  printf("link_trace %.12f\n", json_number(json_get(result, "link_trace")));
+  print_notes("note", result);
+  print_notes("old file", json_get(result, "source"));
+}
+
+enum rpc_code verify_command(struct invocation *invocation, struct error *error) {
+  struct gauge_file_info info;
+  const enum status status =
+      gauge_stream_verify(invocation->arguments[0], invocation->ignore_plaquette, &info, error);
+  if (status == STATUS_OK)
+    command_show(invocation, describe(&info), print_file);
+  return rpc_code_of(status);
+}
+
+/* The flags go through the checks that gauge.save makes of its keys. */
+static enum status read_options(const struct invocation *invocation,
+                                struct gauge_write_options *options, struct error *error) {
+  const char *dot = strrchr(invocation->arguments[1], '.');
+  const char *format = invocation->format;
+  if (!format && dot && schema_word_index(FORMAT_TYPE.choices, dot + 1) >= 0)
+    format = dot + 1;
+  if (!format)
+    return error_set(error, STATUS_INPUT, "the new file's name tells no format; give --format %s",
+                     schema_phrase(&FORMAT_TYPE).text);
+  struct json *keys = json_object();
+  json_put_string(keys, "format", format);
+  if (invocation->precision)
+    json_put_integer(keys, "precision", invocation->precision);
+  if (invocation->ensemble)
+    json_put_string(keys, "ensemble", invocation->ensemble);
+  if (invocation->lfn)
+    json_put_string(keys, "lfn", invocation->lfn);
+  enum status status = schema_check(&CONVERSION_TYPE, keys, error);
+  if (status == STATUS_OK)
+    status = file_write_options(keys, options, error);
+  options->label.trajectory = invocation->trajectory;
+  json_free(keys);
+  return status;
+}
+
+enum rpc_code convert_command(struct invocation *invocation, struct error *error) {
+  struct conversion conversion = {invocation->arguments[0], invocation->arguments[1],
+                                  .ignore_plaquette = invocation->ignore_plaquette};
+  struct gauge_file_info from, to;
+  enum status status = read_options(invocation, &conversion.options, error);
+  if (status == STATUS_OK)
+    status = gauge_stream_convert(&conversion, &from, &to, error);
+  if (status == STATUS_OK) {
+    struct json *result = describe(&to);
+    json_put(result, "source", describe(&from));
+    command_show(invocation, result, print_file);
+  }
+  return rpc_code_of(status);
+}

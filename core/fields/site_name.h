@@ -1,0 +1,17 @@
+/* Sites and lattices as messages spell them. */
+#ifndef HMCD_CORE_FIELDS_SITE_NAME_H
+#define HMCD_CORE_FIELDS_SITE_NAME_H
+
+#include <stdint.h>
+
+struct site_name {
+  char text[64];
+};
+
+/* "[x, y, z, t]" of a position in the lattice, with x running fastest. */
+struct site_name site_name(const int lattice[4], int64_t position);
+
+/* "4x4x4x8" */
+struct site_name lattice_name(const int lattice[4]);
+
+#endif

@@ -1,0 +1,45 @@
+#include "core/fields/staging.h"
+
+#include "kernels/device.h"
+#include "kernels/launch.h"
+
+static size_t array_bytes(const struct field *field, int sites) {
+  const struct site_shape shape = field_site_shape(field->kind);
+  return (size_t)sites * (size_t)(shape.parts * shape.reals) * sizeof(double);
+}
+
+void staging_init(struct staging *staging, struct arena *arena, struct field *halves,
+                  int half_count, int sites) {
+  *staging = (struct staging){.halves = halves, .half_count = half_count};
+  arena_reserve(arena, &staging->device, MEMORY_DEVICE, array_bytes(halves, sites));
+  arena_reserve(arena, &staging->host, MEMORY_STAGING, array_bytes(halves, sites));
+}
+
+double *staging_array(const struct staging *staging) {
+  return staging->host.data;
+}
+
+static void copy_box(const struct staging *staging, const struct box *box, bool into_field) {
+  for (int i = 0; i < staging->half_count; i++) {
+    const struct field *half = &staging->halves[i];
+    struct launch launch = over_field(half);
+    launch.items = box_sites(box);
+    kernel_box_copy(launch,
+                    &(struct box_copy_args){field_read(half), half->kind == FIELD_SPINOR,
+                                            half->parity, *box, staging->device.data, into_field});
+  }
+}
+
+void staging_upload(struct staging *staging, const struct box *box) {
+  device_upload(staging->device.data, staging->host.data,
+                array_bytes(staging->halves, box_sites(box)));
+  copy_box(staging, box, true);
+}
+
+void staging_download(struct staging *staging, const struct box *box) {
+  const size_t bytes = array_bytes(staging->halves, box_sites(box));
+  if (staging->halves->kind == FIELD_SPINOR && staging->half_count == 1)
+    device_zero(staging->device.data, bytes);
+  copy_box(staging, box, false);
+  device_download(staging->host.data, staging->device.data, bytes);
+}

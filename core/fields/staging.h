@@ -1,0 +1,26 @@
+/* Carries boxes of a field between the device and an array on the host, which is laid out as
+ * kernels/site/transfer.h says. Not collective. */
+#ifndef HMCD_CORE_FIELDS_STAGING_H
+#define HMCD_CORE_FIELDS_STAGING_H
+
+#include "core/fields/field.h"
+
+struct staging {
+  struct field *halves;
+  int half_count;
+  struct buffer device, host;
+};
+
+/* For one gauge-like field or the one or two parities of a spinor, and boxes of up to `sites`. */
+void staging_init(struct staging *staging, struct arena *arena, struct field *halves,
+                  int half_count, int sites);
+
+double *staging_array(const struct staging *staging);
+
+/* The caller raises the field's version, once for all boxes: ranks must agree on it. */
+void staging_upload(struct staging *staging, const struct box *box);
+
+/* Gives zero on a parity that is absent. */
+void staging_download(struct staging *staging, const struct box *box);
+
+#endif

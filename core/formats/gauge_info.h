@@ -1,0 +1,35 @@
+/* The verdict on a gauge file: what it states against what was found. Needs neither MPI nor a
+ * device, so the daemon and hmcctl judge alike. */
+#ifndef HMCD_CORE_FORMATS_GAUGE_INFO_H
+#define HMCD_CORE_FORMATS_GAUGE_INFO_H
+
+#include "core/formats/header.h"
+
+struct gauge_file_info {
+  struct gauge_header header; /* with the checksum that was computed */
+  double plaquette, link_trace;
+  double su3_distance; /* of the worst link, before any projection */
+  bool reunitarised;
+  bool plaquette_ignored; /* a stated value is wrong, and the caller allowed that */
+};
+
+enum status info_check_checksum(struct gauge_file_info *info, struct checksum computed,
+                                struct error *error);
+
+/* Once the plaquette and the link trace are measured. */
+enum status info_check_stated(struct gauge_file_info *info, bool ignore_plaquette,
+                              struct error *error);
+
+/* Completes the header of a new file with what was measured and summed, and prints it. */
+void info_frame(struct gauge_file_info *info, struct checksum written, struct frame *frame);
+
+enum { MAX_NOTES = 4 };
+
+/* All that a user should know of a file that was accepted. */
+struct notes {
+  int count;
+  struct error note[MAX_NOTES];
+};
+struct notes info_notes(const struct gauge_file_info *info);
+
+#endif

@@ -1,0 +1,22 @@
+/* Gauge files of any size, checked and converted in bounded memory, without MPI or a device. */
+#ifndef HMCD_CORE_FORMATS_GAUGE_STREAM_H
+#define HMCD_CORE_FORMATS_GAUGE_STREAM_H
+
+#include "core/formats/gauge_info.h"
+
+/* With the checks of gauge_file_read(). */
+enum status gauge_stream_verify(const char *path, bool ignore_plaquette,
+                                struct gauge_file_info *info, struct error *error);
+
+struct conversion {
+  const char *from, *to;
+  bool ignore_plaquette;
+  /* What is 0 or empty here, and a trajectory of -1, is taken from the old file. */
+  struct gauge_write_options options;
+};
+
+/* Replaces the new file whole or not at all, as gauge_file_write() does. */
+enum status gauge_stream_convert(const struct conversion *conversion, struct gauge_file_info *from,
+                                 struct gauge_file_info *to, struct error *error);
+
+#endif

@@ -1,0 +1,108 @@
+#include "core/formats/header.h"
+
+#include "core/fields/site_name.h"
+
+#include <stdio.h>
+
+#define PRECISION 64
+#include "kernels/geometry.h"
+#include "kernels/math/matrix.h"
+
+/* In the order of asking, which leaves the format without a magic number to the last. */
+static const struct format_module *const READERS[] = {&ILDG_MODULE, &MILC_MODULE, &NERSC_MODULE,
+                                                      &OPENQCD_MODULE, NULL};
+
+static const struct format_module *const WRITERS[] = {[FORMAT_NERSC] = &NERSC_MODULE,
+                                                      [FORMAT_ILDG] = &ILDG_MODULE,
+                                                      [FORMAT_OPENQCD] = &OPENQCD_MODULE};
+
+static struct gauge_header blank_header(void) {
+  return (struct gauge_header){.payload = payload_of_links(), .plaquette = NAN, .link_trace = NAN};
+}
+
+/* One link decides. Should the others disagree with it, they fail the check of determinants. */
+static enum status look_at_time_boundary(const struct file *file, struct gauge_header *header,
+                                         struct error *error) {
+  struct payload *payload = &header->payload;
+  struct box site = box_of_lattice(payload->lattice);
+  site.origin[TIME_AXIS] = site.extent[TIME_AXIS] - 1;
+  for (int mu = 0; mu < 4; mu++)
+    site.extent[mu] = 1;
+  double links[4][MATRIX_REALS];
+  struct payload_io io = payload_begin(file, payload);
+  const enum status status = payload_read(&io, &site, &site, (double *)links, error);
+  payload_end(&io);
+  TRY(status);
+  const matrix u = matrix_from_reals(links[TIME_AXIS], 3);
+  if (header->format == FORMAT_OPENQCD && matrix_distance2(u, matrix_diagonal(0)) == 0)
+    return error_set(error, STATUS_INPUT,
+                     "a time link of its last slice is zero, so not unitary: it is damaged or has "
+                     "open boundaries, which hmcd does not support");
+  payload->time_signs = c_norm2(c_add(matrix_determinant(u), c_make(1, 0))) < 1e-6;
+  return STATUS_OK;
+}
+
+enum status header_read(const struct file *file, struct gauge_header *header, struct error *error) {
+  *header = blank_header();
+  struct opening opening = {file, file->bytes < OPENING_BYTES ? file->bytes : OPENING_BYTES, {0}};
+  if (opening.count == 0)
+    return error_set(error, STATUS_INPUT, "it is empty");
+  TRY(file_read(file, opening.bytes, opening.count, 0, error));
+  for (const struct format_module *const *module = READERS; *module; module++)
+    if ((*module)->recognise(&opening)) {
+      TRY((*module)->read(&opening, header, error));
+      header->checksum.kind = header->payload.checksum;
+      return look_at_time_boundary(file, header, error);
+    }
+  return error_set(error, STATUS_INPUT,
+                   "its format is unknown, or its header damaged or truncated: it does not begin "
+                   "as a NERSC, ILDG, SciDAC, MILC or openQCD file does");
+}
+
+enum status header_infer_precision(struct payload *payload, int usual, const struct file *file,
+                                   struct error *error) {
+  payload->precision = usual == 64 ? 32 : 64;
+  if (payload_check_size(payload, file, error) == STATUS_OK)
+    return STATUS_OK;
+  payload->precision = usual;
+  return payload_check_size(payload, file, error);
+}
+
+enum status header_plan(const struct gauge_write_options *options, const int lattice[4],
+                        struct gauge_header *header, struct error *error) {
+  const struct format_module *module = WRITERS[options->format];
+  if (module->order == ORDER_ODD_SITES && (lattice[0] | lattice[1] | lattice[2] | lattice[3]) % 2)
+    return error_set(error, STATUS_INPUT, "openqcd needs even extents, and the lattice is %s",
+                     lattice_name(lattice).text);
+  *header = blank_header();
+  header->format = options->format;
+  header->has_checksum = options->format != FORMAT_OPENQCD;
+  header->plaquette = header->link_trace = 0;
+  struct gauge_label *label = &header->label;
+  *label = options->label;
+  if (!label->ensemble[0])
+    snprintf(label->ensemble, sizeof label->ensemble, "unknown");
+  if (!label->lfn[0])
+    snprintf(label->lfn, sizeof label->lfn, "lfn://%s/%s.%d", label->ensemble, label->ensemble,
+             label->trajectory);
+
+  struct payload *payload = &header->payload;
+  memcpy(payload->lattice, lattice, sizeof payload->lattice);
+  payload->precision = options->precision;
+  payload->big_endian = module->big_endian;
+  payload->order = module->order;
+  payload->checksum = module->checksum;
+  struct frame frame;
+  header_print(header, &frame);
+  payload->offset = (int64_t)frame.head_bytes;
+  return STATUS_OK;
+}
+
+void header_print(const struct gauge_header *header, struct frame *frame) {
+  *frame = (struct frame){0};
+  WRITERS[header->format]->print(header, frame);
+}
+
+int header_digits(const struct gauge_header *header) {
+  return header->payload.precision == 64 ? 15 : 7;
+}

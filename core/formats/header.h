@@ -1,0 +1,59 @@
+/* What a gauge file says of itself, in any format. Needs neither MPI nor a device. */
+#ifndef HMCD_CORE_FORMATS_HEADER_H
+#define HMCD_CORE_FORMATS_HEADER_H
+
+#include "core/formats/payload.h"
+#include "core/params.h"
+
+struct gauge_header {
+  enum gauge_format format;
+  struct payload payload;
+  bool has_checksum;
+  struct checksum checksum;
+  double plaquette, link_trace; /* NaN where none is stated */
+  struct gauge_label label;
+};
+
+/* Tells the format by content. On success the whole payload lies within the file. */
+enum status header_read(const struct file *file, struct gauge_header *header, struct error *error);
+
+/* For a new file, whose checksum, plaquette and link trace are the caller's to set. */
+enum status header_plan(const struct gauge_write_options *options, const int lattice[4],
+                        struct gauge_header *header, struct error *error);
+
+void header_print(const struct gauge_header *header, struct frame *frame);
+
+/* The rest is for the formats' own modules. */
+
+enum { OPENING_BYTES = 65536 };
+
+/* The beginning of a file, followed by zeros. */
+struct opening {
+  const struct file *file;
+  size_t count;
+  unsigned char bytes[OPENING_BYTES + 1];
+};
+
+struct format_module {
+  bool (*recognise)(const struct opening *opening);
+  /* Into a header that states nothing yet, with payload_of_links(). */
+  enum status (*read)(const struct opening *opening, struct gauge_header *header,
+                      struct error *error);
+  /* The length of the head may depend on the payload's description and the label only. */
+  void (*print)(const struct gauge_header *header, struct frame *frame);
+  /* Of the files that print() describes. */
+  bool big_endian;
+  enum site_order order;
+  enum checksum_kind checksum;
+};
+
+extern const struct format_module NERSC_MODULE, ILDG_MODULE, MILC_MODULE, OPENQCD_MODULE;
+
+/* For formats that end with their payload and do not state its precision. */
+enum status header_infer_precision(struct payload *payload, int usual, const struct file *file,
+                                   struct error *error);
+
+/* The decimals to print: a mean of rounded links is itself good to about their precision only. */
+int header_digits(const struct gauge_header *header);
+
+#endif

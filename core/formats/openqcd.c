@@ -1,0 +1,56 @@
+/* openQCD's export format: the extents t, x, y, z and the mean of Re tr P, then the links. */
+#include "core/formats/header.h"
+
+enum { AT_PLAQUETTE = 16, HEADER_BYTES = 24 };
+
+static size_t place_of_extent(int mu) {
+  return sizeof(uint32_t) * (size_t)((mu + 1) % 4);
+}
+
+/* Only one byte order can give extents in range. */
+static bool read_extents(const struct opening *opening, bool big_endian, int lattice[4]) {
+  for (int mu = 0; mu < 4; mu++) {
+    lattice[mu] = (int)word_at(opening->bytes + place_of_extent(mu), big_endian);
+    if (lattice[mu] < 2 || lattice[mu] > MAX_FILE_EXTENT || lattice[mu] % 2)
+      return false;
+  }
+  return true;
+}
+
+static bool recognise(const struct opening *opening) {
+  int lattice[4];
+  return read_extents(opening, false, lattice) || read_extents(opening, true, lattice);
+}
+
+static enum status read_header(const struct opening *opening, struct gauge_header *header,
+                               struct error *error) {
+  struct payload *payload = &header->payload;
+  header->format = FORMAT_OPENQCD;
+  payload->offset = HEADER_BYTES;
+  payload->order = ORDER_ODD_SITES;
+  payload->big_endian = !read_extents(opening, false, payload->lattice);
+  read_extents(opening, payload->big_endian, payload->lattice);
+
+  uint64_t bits;
+  memcpy(&bits, opening->bytes + AT_PLAQUETTE, sizeof bits);
+  bits = payload->big_endian ? be64toh(bits) : le64toh(bits);
+  memcpy(&header->plaquette, &bits, sizeof bits);
+  header->plaquette /= 3;
+  if (!isfinite(header->plaquette))
+    return error_set(error, STATUS_INPUT, "its openQCD header has a plaquette that is not finite");
+  return header_infer_precision(payload, 64, opening->file, error);
+}
+
+static void print(const struct gauge_header *header, struct frame *frame) {
+  for (int mu = 0; mu < 4; mu++) {
+    const uint32_t extent = htole32((uint32_t)header->payload.lattice[mu]);
+    memcpy(frame->head + place_of_extent(mu), &extent, sizeof extent);
+  }
+  const uint64_t plaquette = htole64(bits_of(3 * header->plaquette));
+  memcpy(frame->head + AT_PLAQUETTE, &plaquette, sizeof plaquette);
+  frame->head_bytes = HEADER_BYTES;
+}
+
+/* It stores no checksum; the sum serves to confirm what was written. */
+const struct format_module OPENQCD_MODULE = {recognise, read_header,     print,
+                                             false,     ORDER_ODD_SITES, CHECKSUM_WORD_SUM};

@@ -1,0 +1,34 @@
+/* Where a file keeps each site, and how to go through a region of it in pieces. */
+#ifndef HMCD_CORE_FORMATS_SITE_ORDER_H
+#define HMCD_CORE_FORMATS_SITE_ORDER_H
+
+#include "kernels/box.h"
+
+/* In either order a file is a box of equal records. */
+enum site_order {
+  ORDER_X_FASTEST, /* a record is a site */
+  /* openQCD: the records' axes are z / 2, y, x, t. A record has the eight links at an odd site:
+   * forward, then backward, along t, x, y, z. */
+  ORDER_ODD_SITES,
+};
+
+/* How many sites beyond a box the records of its links reach, and how many before it the links of
+ * its records. */
+int order_margin(enum site_order order);
+
+/* The records that lie on these sites. */
+struct box order_records(enum site_order order, struct box sites);
+
+/* Where a part of a site lies in a box of records, counted in parts, or -1 if it lies outside. */
+int order_slot(enum site_order order, const struct box *records, const struct box *sites,
+               struct point site, int part, int parts);
+
+enum { PIECE_SITES = 16384 };
+
+/* The first piece of a region that does not wrap around. No later one is larger. */
+struct box piece_first(const struct box *region, enum site_order order);
+
+/* Moves on to the next piece, or returns false. */
+bool piece_next(const struct box *region, enum site_order order, struct box *piece);
+
+#endif

@@ -1,0 +1,63 @@
+#include "core/formats/survey.h"
+
+#include "core/gauge/defect.h"
+#include "kernels/geometry.h"
+
+#define PRECISION 64
+#include "kernels/math/defect.h"
+
+/* The array is a field as the CPU back end lays it out. */
+static struct view view_of(const struct box *box, double *links) {
+  return (struct view){links, box_sites(box), 4, MATRIX_REALS / CHUNK_DOUBLES};
+}
+
+static void check_site(struct survey *survey, const struct box *box, struct view links,
+                       struct point p) {
+  for (int mu = 0; mu < 4; mu++) {
+    const struct link_flaw flaw =
+        link_flaw_of(matrix_load(links, box_index(box, p), mu),
+                     4 * (double)point_position(p, box->period) + mu, SU3_TOLERANCE);
+    survey->su3_distance =
+        flaw.distance > survey->su3_distance ? flaw.distance : survey->su3_distance;
+    survey->defect_code = flaw.code > survey->defect_code ? flaw.code : survey->defect_code;
+  }
+}
+
+static void measure_site(struct survey *survey, const struct box *box, struct view links,
+                         struct point p) {
+  const int here = box_index(box, p);
+  int ahead[4];
+  double plaquettes = 0, traces = 0;
+  for (int mu = 0; mu < 4; mu++) {
+    ahead[mu] = box_index(box, box_step_forward(box, p, mu));
+    const matrix u = matrix_load(links, here, mu);
+    traces += matrix_trace(u).re;
+    for (int nu = 0; nu < mu; nu++) {
+      const matrix one_way = matrix_mul(u, matrix_load(links, ahead[mu], nu));
+      const matrix other_way =
+          matrix_mul(matrix_load(links, here, nu), matrix_load(links, ahead[nu], mu));
+      plaquettes += matrix_trace(matrix_mul(one_way, matrix_adjoint(other_way))).re;
+    }
+  }
+  sum_add(survey->plaquettes, plaquettes);
+  sum_add(survey->traces, traces);
+}
+
+void survey_add(struct survey *survey, const struct box *piece, const struct box *box,
+                double *links, bool project) {
+  const struct view view = view_of(box, links);
+  for (int i = 0; i < box_sites(piece); i++)
+    check_site(survey, box, view, box_point(piece, i));
+  for (int link = 0; link < 4 * view.sites && project; link++)
+    matrix_store(su3_project(matrix_load(view, link / 4, link % 4)), view, link / 4, link % 4);
+  for (int i = 0; i < box_sites(piece); i++)
+    measure_site(survey, box, view, box_point(piece, i));
+}
+
+double survey_plaquette(const struct survey *survey, const int lattice[4]) {
+  return sum_value(survey->plaquettes) / (3 * PLANES * (double)extents_volume(lattice));
+}
+
+double survey_link_trace(const struct survey *survey, const int lattice[4]) {
+  return sum_value(survey->traces) / (3 * 4 * (double)extents_volume(lattice));
+}

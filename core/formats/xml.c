@@ -1,0 +1,91 @@
+#include "core/formats/xml.h"
+
+#include "core/formats/text.h"
+
+#include <ctype.h>
+#include <expat.h>
+#include <string.h>
+#include <strings.h>
+
+/* Each may cost a pass over the rest of the text. */
+enum { MAX_RESUMPTIONS = 256 };
+
+struct search {
+  XML_Parser parser;
+  struct xml_element *wanted;
+  bool childless;
+  size_t length;
+  char text[LABEL_SIZE];
+};
+
+static void on_start(void *context, const char *name, const char **attributes) {
+  (void)name, (void)attributes;
+  struct search *search = context;
+  search->childless = true;
+  search->length = 0;
+}
+
+/* A run of white space counts as one blank. */
+static void on_text(void *context, const char *text, int length) {
+  struct search *search = context;
+  for (int i = 0; i < length && search->length < sizeof search->text; i++)
+    if (!isspace((unsigned char)text[i]))
+      search->text[search->length++] = text[i];
+    else if (search->length > 0 && search->text[search->length - 1] != ' ')
+      search->text[search->length++] = ' ';
+}
+
+static void on_end(void *context, const char *name) {
+  struct search *search = context;
+  const char *colon = strrchr(name, ':');
+  for (struct xml_element *element = search->wanted; element->name && search->childless; element++)
+    if (!element->text[0] && strcasecmp(colon ? colon + 1 : name, element->name) == 0) {
+      span_copy(element->text, sizeof element->text,
+                span_trimmed(search->text, search->text + search->length));
+      break;
+    }
+  search->childless = false;
+}
+
+/* No header needs entities, and their expansion could take long. */
+static void on_doctype(void *context, const char *name, const char *system, const char *public,
+                       int has_subset) {
+  (void)name, (void)system, (void)public, (void)has_subset;
+  XML_StopParser(((struct search *)context)->parser, XML_FALSE);
+}
+
+/* Returns how many bytes came before the first error. */
+static size_t parse(const char *text, size_t length, struct xml_element *wanted) {
+  struct search search = {.parser = XML_ParserCreate(NULL), .wanted = wanted};
+  if (!search.parser)
+    return length;
+  XML_SetUserData(search.parser, &search);
+  XML_SetElementHandler(search.parser, on_start, on_end);
+  XML_SetCharacterDataHandler(search.parser, on_text);
+  XML_SetStartDoctypeDeclHandler(search.parser, on_doctype);
+  const bool whole = XML_Parse(search.parser, text, (int)length, XML_TRUE) == XML_STATUS_OK;
+  const XML_Index stop = XML_GetCurrentByteIndex(search.parser);
+  XML_ParserFree(search.parser);
+  return whole ? length : stop > 0 ? (size_t)stop : 1;
+}
+
+void xml_find(const char *text, size_t length, struct xml_element *wanted) {
+  const char *end = text + length;
+  for (int resumptions = 0; text && text < end && resumptions <= MAX_RESUMPTIONS; resumptions++) {
+    text += parse(text, (size_t)(end - text), wanted);
+    text = text < end ? memchr(text, '<', (size_t)(end - text)) : NULL;
+  }
+}
+
+struct xml_text xml_escaped(const char *label) {
+  char plain[LABEL_SIZE];
+  span_copy(plain, sizeof plain, span_of(label));
+  struct xml_text escaped = {""};
+  char *end = escaped.text;
+  for (const char *c = plain; *c; c++)
+    if (strchr("&<>", *c))
+      end = stpcpy(end, *c == '&' ? "&amp;" : *c == '<' ? "&lt;" : "&gt;");
+    else
+      *end++ = *c;
+  return escaped;
+}

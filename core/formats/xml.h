@@ -1,0 +1,27 @@
+/* The little XML that LIME records need. */
+#ifndef HMCD_CORE_FORMATS_XML_H
+#define HMCD_CORE_FORMATS_XML_H
+
+#include "core/params.h"
+
+#include <stddef.h>
+
+/* An element without children, in any letter case and namespace. */
+struct xml_element {
+  const char *name;
+  char text[LABEL_SIZE]; /* trimmed and printable; empty if there is none */
+};
+
+/* Fills a list that ends with a zero entry; entries of one name are filled in the text's order.
+ * Real headers are often not well-formed, so parsing resumes at the next tag after an error, and
+ * every element that is whole is found. */
+void xml_find(const char *text, size_t length, struct xml_element *wanted);
+
+struct xml_text {
+  char text[5 * LABEL_SIZE];
+};
+
+/* A label as the content of an element. */
+struct xml_text xml_escaped(const char *label);
+
+#endif

@@ -1,0 +1,30 @@
+/* The keys that say how to read or write a gauge file, and what is told of one. */
+#ifndef HMCD_PROTO_FILE_KEYS_H
+#define HMCD_PROTO_FILE_KEYS_H
+
+#include "core/formats/gauge_info.h"
+#include "proto/schema.h"
+
+/* In the order of their enum. */
+extern const char *const FORMAT_NAMES[];
+
+/* FORMAT_TYPE has the formats that can be written. */
+extern const struct type FORMAT_TYPE, PRECISION_TYPE, LFN_TYPE;
+
+/* clang-format off */
+#define IGNORE_PLAQUETTE_KEY {"ignore_plaquette", TYPE(TYPE_BOOL), "false", "accept a header that states a wrong plaquette"}
+/* clang-format on */
+
+/* The flags of hmcctl convert. */
+extern const struct type CONVERSION_TYPE;
+
+/* From the keys `tile` and `ignore_plaquette`, where present. */
+struct gauge_read_options file_read_options(const struct json *object);
+
+/* From the checked keys `format` and, where present, `precision`, `ensemble` and `lfn`. */
+enum status file_write_options(const struct json *object, struct gauge_write_options *options,
+                               struct error *error);
+
+struct json *result_gauge_file(const struct gauge_file_info *info);
+
+#endif
