@@ -1,2 +1,4 @@
-add_executable(hmcd-bench kernels.c main.c prepare.c report.c trajectory.c)
-target_link_libraries(hmcd-bench PRIVATE hmcd_core hmcd_proto)
+find_package(ZLIB REQUIRED)
+
+add_executable(hmcd-bench files.c kernels.c main.c prepare.c report.c trajectory.c)
+target_link_libraries(hmcd-bench PRIVATE hmcd_core hmcd_proto ZLIB::ZLIB)

@@ -7,10 +7,11 @@
 enum { MAX_TIMED_TRAJECTORIES = 1000 };
 
 struct bench_options {
-  int extent;       /* of a hypercubic lattice */
-  const char *only; /* a kernel's name, or NULL */
-  int evolve;       /* trajectories after tiling */
-  int trajectories; /* to time */
+  int extent;         /* of a hypercubic lattice */
+  const char *only;   /* a kernel's name, or NULL */
+  int evolve;         /* trajectories after tiling */
+  int trajectories;   /* to time */
+  const char *folder; /* in which to time files, or NULL */
   bool json;
 };
 
@@ -29,6 +30,10 @@ void print_row(const struct bench_options *options, const struct row *row, doubl
 /* Sorts the values. */
 double median(double *values, int count);
 
+/* The ensemble on extent^4, after `warmup` trajectories. */
+enum status warmed_chain(struct chain **chain, struct ensemble *ensemble, int extent, int warmup,
+                         struct error *error);
+
 /* Thermalises the ensemble on seed_extent^4, tiles that to the options' lattice and evolves it, all
  * without the accept step, which the returned chain then has. */
 enum status prepared_chain(struct chain **chain, const struct ensemble *ensemble, int seed_extent,
@@ -39,6 +44,7 @@ enum status copy_bandwidth(double *bandwidth, struct error *error);
 
 enum status bench_kernels(const struct bench_options *options, double bandwidth,
                           struct error *error);
+enum status bench_files(const struct bench_options *options, struct error *error);
 enum status bench_trajectory(const struct bench_options *options, struct error *error);
 
 #endif

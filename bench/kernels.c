@@ -2,13 +2,14 @@
 #include "bench.h"
 
 #include "comm/comm.h"
+#include "core/fields/blas.h"
 #include "core/fields/spinor.h"
 #include "core/gauge/action.h"
 #include "core/gauge/links.h"
 #include "core/hmc/term.h"
 #include "kernels/device.h"
 
-enum { REPEATS = 7, SOLVES = 5 };
+enum { REPEATS = 7, SOLVES = 5, LIST = 8 };
 static const double REPEAT_SECONDS = 0.01, SOLVE_TOLERANCE = 1e-10;
 
 static const struct ensemble QUENCHED = {
@@ -21,6 +22,8 @@ struct fields {
   struct field *links;
   struct field moved_links, momentum, source;
   struct field in[PRECISION_COUNT], out[PRECISION_COUNT], odd[PRECISION_COUNT];
+  struct field x[PRECISION_COUNT][LIST], y[PRECISION_COUNT][LIST];
+  struct coefficients coefficients;
   struct quark_workspace work;
   struct clover clover;
 };
@@ -38,6 +41,32 @@ static void schur(struct fields *f, enum precision precision) {
   f->clover.dirac.methods->schur(&f->clover.dirac, &f->out[precision], &f->in[precision],
                                  (struct schur_options){0});
   field_write(&f->in[precision]);
+}
+
+static struct field_list list_of(struct field *fields, int count) {
+  struct field_list list = {.count = count};
+  for (int k = 0; k < count; k++)
+    list.fields[k] = &fields[k];
+  return list;
+}
+
+static void caxpy_onto(struct fields *f, enum precision precision, int outputs) {
+  const struct field_list x = list_of(f->x[precision], LIST), y = list_of(f->y[precision], outputs);
+  blas_caxpyz(&f->coefficients, TRIANGLE_NONE, &x, &y, &y);
+}
+
+static void caxpy(struct fields *f, enum precision precision) {
+  caxpy_onto(f, precision, LIST);
+}
+
+static void caxpy_bxpz(struct fields *f, enum precision precision) {
+  caxpy_onto(f, precision, 2);
+}
+
+static void axpy_bzpcx(struct fields *f, enum precision precision) {
+  const struct field_list x = list_of(&f->in[precision], 1), y = list_of(f->y[precision], LIST),
+                          w = list_of(f->x[precision], LIST);
+  blas_axpy_bzpcx(&f->coefficients, &x, &y, &w);
 }
 
 static void plaquette_force(struct fields *f) {
@@ -96,6 +125,12 @@ static const struct benchmark BENCHMARKS[] = {
     {"apply_u", PRECISION_64, 2, 216, 792, NULL, apply_u},
     {"sigma_trace", PRECISION_64, 1, 180, 400, NULL, sigma_trace},
     {"clover_force", PRECISION_64, 2, 184, 39600, NULL, clover_force},
+    {"caxpy_8x8", PRECISION_64, 1, 576, 6144, caxpy, NULL},
+    {"caxpy_8x8", PRECISION_32, 1, 576, 6144, caxpy, NULL},
+    {"axpy_bzpcx_8", PRECISION_64, 1, 792, 960, axpy_bzpcx, NULL},
+    {"axpy_bzpcx_8", PRECISION_32, 1, 792, 960, axpy_bzpcx, NULL},
+    {"caxpy_bxpz_8", PRECISION_64, 1, 288, 1536, caxpy_bxpz, NULL},
+    {"caxpy_bxpz_8", PRECISION_32, 1, 288, 1536, caxpy_bxpz, NULL},
 };
 
 static double seconds_of_calls(const struct benchmark *b, struct fields *f, int64_t calls) {
@@ -142,7 +177,12 @@ static enum status fill_fields(struct fields *f, struct error *error) {
     spinor_init(&f->in[precision], &f->arena, lattice, precision, EVEN);
     spinor_init(&f->out[precision], &f->arena, lattice, precision, EVEN);
     spinor_init(&f->odd[precision], &f->arena, lattice, precision, ODD);
+    for (int k = 0; k < LIST; k++) {
+      spinor_init(&f->x[precision][k], &f->arena, lattice, precision, EVEN);
+      spinor_init(&f->y[precision][k], &f->arena, lattice, precision, EVEN);
+    }
   }
+  coefficients_init(&f->coefficients, &f->arena, LIST * LIST);
   quark_workspace_init(&f->work, &f->arena, lattice, 0);
   clover_init(&f->clover, &f->arena, f->links, &f->work.tensor, &QUARK);
   TRY(arena_commit(&f->arena, "the benchmark", error));
@@ -152,8 +192,18 @@ static enum status fill_fields(struct fields *f, struct error *error) {
   momentum_refresh(&f->momentum, noise);
   spinor_set_noise(&f->source, noise);
   spinor_set_noise(&f->work.x[EVEN], noise);
-  for (enum precision precision = 0; precision < PRECISION_COUNT; precision++)
+  for (enum precision precision = 0; precision < PRECISION_COUNT; precision++) {
     spinor_set_noise(&f->in[precision], noise);
+    for (int k = 0; k < LIST; k++) {
+      spinor_set_noise(&f->x[precision][k], noise_for(QUENCHED.seed, 0, NOISE_USER, 1, k));
+      spinor_set_noise(&f->y[precision][k], noise_for(QUENCHED.seed, 0, NOISE_USER, 2, k));
+    }
+  }
+  /* Below 1 in modulus, so that repeated updates stay finite. */
+  double coefficients[2 * LIST * LIST];
+  for (int k = 0; k < 2 * LIST * LIST; k++)
+    coefficients[k] = 0.5 * sin(1 + k);
+  coefficients_set(&f->coefficients, coefficients, LIST * LIST);
   return f->clover.dirac.methods->prepare(&f->clover.dirac, error);
 }
 

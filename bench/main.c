@@ -15,6 +15,7 @@ static const char USAGE[] =
     "  --lattice N       on N^4 (default: 32^4 and the solver on 16^4 and 8^4; 8^4 on a CPU)\n"
     "  --only NAME       that kernel alone\n"
     "  --trajectories N  time N two-flavour trajectories instead, by phase\n"
+    "  --files FOLDER    time saving and loading a configuration there instead\n"
     "  --evolve N        trajectories between tiling and timing (default: 100 for kernels on a\n"
     "                    GPU, else 10)\n"
     "  --json            one line of JSON for each result\n";
@@ -39,6 +40,7 @@ static enum status parse_command(int argc, char **argv, struct command *command,
                                         {"only", required_argument, NULL, 'o'},
                                         {"evolve", required_argument, NULL, 'e'},
                                         {"trajectories", required_argument, NULL, 't'},
+                                        {"files", required_argument, NULL, 'f'},
                                         {"json", no_argument, NULL, 'j'},
                                         {"help", no_argument, NULL, 'h'},
                                         {0}};
@@ -55,6 +57,8 @@ static enum status parse_command(int argc, char **argv, struct command *command,
       TRY(parse_count("trajectories", 1, MAX_TIMED_TRAJECTORIES, &options->trajectories, error));
     else if (letter == 'o')
       options->only = optarg;
+    else if (letter == 'f')
+      options->folder = optarg;
     else if (letter == 'j')
       options->json = true;
     else if (letter == 'h')
@@ -77,6 +81,8 @@ static enum status run(struct bench_options options, struct error *error) {
     options.extent = gpu ? 32 : 8;
   if (options.evolve < 0)
     options.evolve = gpu && !options.trajectories ? 100 : 10;
+  if (options.folder)
+    return bench_files(&options, error);
   if (options.trajectories)
     return bench_trajectory(&options, error);
 

@@ -9,8 +9,8 @@
 
 enum { THERMALISATION = 100 };
 
-static enum status warmed_chain(struct chain **chain, struct ensemble *ensemble, int extent,
-                                int warmup, struct error *error) {
+enum status warmed_chain(struct chain **chain, struct ensemble *ensemble, int extent, int warmup,
+                         struct error *error) {
   for (int mu = 0; mu < 4; mu++)
     ensemble->lattice[mu] = extent;
   ensemble->warmup = warmup;

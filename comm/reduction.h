@@ -13,7 +13,8 @@ struct totals {
   double sum[MAX_SUMS], max[MAX_MAXIMA];
 };
 
-void reduction_init(struct reduction *reduction, struct arena *arena);
+/* A launch needs a tally for each of its groups. */
+void reduction_init(struct reduction *reduction, struct arena *arena, int tallies);
 
 /* For a launch to add to. */
 struct tally *reduction_tally(const struct reduction *reduction);
@@ -21,6 +22,10 @@ struct tally *reduction_tally(const struct reduction *reduction);
 /* Collective. Returns the totals and clears the tally. If any rank's device has failed, the sums
  * are NaN on all. */
 struct totals reduction_take(struct reduction *reduction);
+
+/* The same for the sums of the first `count` tallies, with one all-reduce. They last until the next
+ * call. */
+const struct tally *reduction_take_sums(struct reduction *reduction, int count);
 
 /* Collective. Replaces the tally's sums by the global ones, for a kernel to read. On one rank
  * nothing moves and nothing waits. */

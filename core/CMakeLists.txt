@@ -1,18 +1,17 @@
 find_package(EXPAT REQUIRED)
 find_package(ZLIB REQUIRED)
 
-# The formats themselves, which need neither MPI nor a device.
-set(formats checksum header ildg ildg_print lime milc nersc npy openqcd payload site_order text xml)
-list(TRANSFORM formats REPLACE ".+" "${CMAKE_CURRENT_SOURCE_DIR}/formats/\\0.c")
-set(HMCD_FORMAT_SOURCES ${formats} PARENT_SCOPE)
-
 hmcd_layer(core
-  dirac/clover.c dirac/clover_derived.c
-  fields/field.c fields/lattice.c fields/site_name.c fields/spinor.c fields/staging.c
-  ${formats} formats/gauge_file.c formats/gauge_info.c formats/gauge_stream.c formats/survey.c
-  formats/transfer.c
+  dirac/clover.c dirac/clover_derived.c dirac/valence.c
+  fields/blas.c fields/field.c fields/lattice.c fields/resident.c fields/site_name.c
+  fields/spinor.c fields/staging.c
+  formats/checksum.c formats/payload.c formats/site_order.c formats/text.c formats/xml.c
+  formats/header.c formats/ildg.c formats/ildg_print.c formats/lime.c formats/milc.c
+  formats/nersc.c formats/npy.c formats/openqcd.c
+  formats/field_file.c formats/gauge_file.c formats/gauge_info.c formats/gauge_stream.c
+  formats/survey.c formats/transfer.c
   gauge/action.c gauge/defect.c gauge/links.c gauge/momentum.c
   hmc/chain.c hmc/check.c hmc/dynamics.c hmc/ensemble.c hmc/integrator.c hmc/term.c
   measure/gauge.c measure/quark.c
-  solvers/cg.c solvers/invert.c)
+  solvers/cg.c solvers/invert.c solvers/solve.c)
 target_link_libraries(hmcd_core PUBLIC hmcd_comm PRIVATE EXPAT::EXPAT ZLIB::ZLIB)

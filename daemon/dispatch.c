@@ -72,7 +72,7 @@ static enum status run_query(const struct service *service, const struct request
     return history_read(service->history_file.text, snapshot.history_bytes, request->from,
                         request->to, result, error);
   case METHOD_FORCES_STATS:
-    *result = result_forces(service->setup->ensemble, snapshot.forces);
+    *result = result_forces(&snapshot);
     break;
   case METHOD_DISCOVER:
     *result = methods_describe();
@@ -122,6 +122,7 @@ void dispatch_finished_jobs(void) {
     } else {
       json_free(ticket->result);
     }
+    free(ticket->request.fields.lists);
     json_free(call->id);
     free(call);
   }
@@ -140,6 +141,7 @@ static void dispatch_call(const struct service *service, struct exchange *exchan
       exchange->queued++;
       return;
     }
+    free(request.fields.lists);
   } else if (code == RPC_OK && exchange->reply_bytes > MAX_UNREAD_BYTES / 2) {
     code = RPC_BUSY;
     error_set(&error, STATUS_STATE, "the reply to this batch is too large; split the batch");

@@ -25,9 +25,24 @@ static void add_norm(struct norm_stats *stats, double norm) {
   stats->max = fmax(stats->max, norm);
 }
 
+enum status run_force_index(struct run *run, const char *label, int *index, struct error *error) {
+  struct snapshot *snapshot = &run->snapshot;
+  for (*index = 0; *index < snapshot->force_count; ++*index)
+    if (strcmp(snapshot->forces[*index].name, label) == 0)
+      return STATUS_OK;
+  if (*index == MAX_FORCES)
+    return error_set(error, STATUS_INPUT,
+                     "label: \"%s\" would exceed the limit of %d terms and labels", label,
+                     MAX_FORCES);
+  /* It counts once its first force is reported. */
+  snprintf(snapshot->forces[*index].name, TERM_NAME_SIZE, "%s", label);
+  return STATUS_OK;
+}
+
 static void on_force(void *context, const struct force_event *force) {
   struct run *run = context;
   struct force_stats *stats = &run->snapshot.forces[force->term];
+  run->snapshot.force_count += force->term == run->snapshot.force_count;
   stats->latest = *force;
   stats->count++;
   stats->iterations += force->iterations;
@@ -36,8 +51,7 @@ static void on_force(void *context, const struct force_event *force) {
   add_norm(&stats->l2, force->l2);
   add_norm(&stats->rms, force->rms);
   run->snapshot.forces_done++;
-  journal_add_force(&run->journal, run->terms[force->term].name, force,
-                    run->snapshot.standing.trajectory + 1);
+  journal_add_force(&run->journal, stats->name, force, run->snapshot.standing.trajectory + 1);
   mailbox_publish(&run->snapshot);
 }
 
@@ -155,7 +169,7 @@ enum status run_commit(struct run *run, const struct trajectory_record *record, 
                                  before->judged + !record->warmup,
                                  before->accepted + (!record->warmup && record->accepted)};
   const bool saved = is_saved(run->setup->ensemble, record->trajectory);
-  struct json *stored = stored_record(run->setup, record, manual);
+  struct json *stored = stored_record(run->setup, &run->snapshot, record, manual);
   const enum status status = store(run, stored, record->dh, &after, manual || saved, error);
   if (line)
     *line = stored;
@@ -242,7 +256,10 @@ static enum status resume(struct run *run, struct error *error) {
 enum status run_open(struct run *run, const struct setup *setup, const struct options *options,
                      struct error *error) {
   *run = (struct run){.setup = setup, .dir.lock = -1};
-  ensemble_terms(setup->ensemble, run->terms);
+  struct term_info terms[MAX_TERMS];
+  run->snapshot.force_count = ensemble_terms(setup->ensemble, terms);
+  for (int i = 0; i < run->snapshot.force_count; i++)
+    memcpy(run->snapshot.forces[i].name, terms[i].name, TERM_NAME_SIZE);
   bool found = false;
   TRY(ON_RANK_0(open_directory(run, options, &found, error), error));
   comm_broadcast(&found, sizeof found);

@@ -15,7 +15,6 @@
 struct run {
   const struct setup *setup;
   struct chain *chain;
-  struct term_info terms[MAX_TERMS];
   struct run_dir dir;
   struct journal journal;
   struct checkpoint checkpoint; /* the latest; `links` is empty before the first */
@@ -41,6 +40,10 @@ enum status run_commit(struct run *run, const struct trajectory_record *record, 
 
 /* Makes every committed trajectory durable. */
 enum status run_checkpoint(struct run *run, struct error *error);
+
+/* The number under which a force with that label is reported: that of a term or of an earlier
+ * label, or the next free one. */
+enum status run_force_index(struct run *run, const char *label, int *index, struct error *error);
 
 /* Tells of a file that was read. */
 void log_gauge_file(const char *path, const struct gauge_file_info *info);

@@ -7,6 +7,8 @@
 #include "daemon/server.h"
 #include "daemon/stop.h"
 
+#include <stdlib.h>
+
 /* A signal handler cannot wake a thread, so idle ranks compare their flags this often. */
 enum { IDLE_MILLISECONDS = 200 };
 
@@ -35,14 +37,33 @@ static bool turn_away(struct ticket *ticket) {
   return any;
 }
 
+/* Gives every rank the request of rank 0, with lists of its own to free. */
+static enum status share_request(struct request *request, struct error *error) {
+  comm_broadcast(request, sizeof *request);
+  struct field_request *fields = &request->fields;
+  if (fields->list_bytes == 0)
+    return STATUS_OK;
+  void *copy = host_allocate(fields->list_bytes, error);
+  if (copy && comm_rank() == 0)
+    memcpy(copy, fields->lists, fields->list_bytes);
+  fields->lists = copy;
+  if (!copy)
+    return STATUS_SYSTEM;
+  comm_broadcast(copy, fields->list_bytes);
+  return STATUS_OK;
+}
+
 /* Only rank 0 has the `ticket`. */
 static enum status run_ticket(struct session *session, struct ticket *ticket, struct error *error) {
   struct request request = {0};
   if (ticket)
     request = ticket->request;
-  comm_broadcast(&request, sizeof request);
-  struct json *result;
-  const enum status status = job_run(session, &request, &result, error);
+  struct json *result = NULL;
+  session->interrupted = false;
+  enum status status = share_request(&request, error);
+  if (status == STATUS_OK)
+    status = job_run(session, &request, &result, error);
+  free(request.fields.lists);
   finish(ticket, session->interrupted ? RPC_STOPPING : rpc_code_of(status), result, error);
   if (status != STATUS_OK && session->options->until == NO_UNTIL && !session->interrupted)
     log_line(LOG_WARNING, "%s failed: %s", METHODS[request.method].name, error->message);
@@ -91,9 +112,9 @@ enum status serve(struct run *run, const struct options *options, bool *work_lef
   enum status status = ON_RANK_0(open_socket(&listener, run, options, &service, error), error);
   const bool listening = status == STATUS_OK;
   if (listening) {
-    struct session session = {.run = run, .options = options};
+    struct session session = {.run = run, .options = options, .store.chain = run->chain};
     status = run_jobs(&session, work_left, error);
-    session_close(&session);
+    store_close(&session.store);
   }
   if (status == STATUS_OK)
     status = run_checkpoint(run, error);

@@ -55,6 +55,10 @@ INLINE int box_index(const struct box *box, struct point p) {
   return index;
 }
 
+INLINE int point_parity(struct point p) {
+  return (p.x[0] + p.x[1] + p.x[2] + p.x[3]) & 1;
+}
+
 INLINE struct point box_step_forward(const struct box *box, struct point p, int mu) {
   p.x[mu] = p.x[mu] + 1 < box->period[mu] ? p.x[mu] + 1 : 0;
   return p;

@@ -11,7 +11,9 @@
 #include "kernels/site/clover_force.h"
 #include "kernels/site/hop.h"
 #include "kernels/site/links.h"
+#include "kernels/site/lists.h"
 #include "kernels/site/loops.h"
+#include "kernels/site/matrices.h"
 #include "kernels/site/momentum.h"
 #include "kernels/site/spinors.h"
 #include "kernels/site/transfer.h"
@@ -24,6 +26,10 @@
   KERNEL(spinor_point, 0, 0, 4, 4)                                                                 \
   KERNEL(spinor_combine, 1, 0, 4, 4)                                                               \
   KERNEL(spinor_product, 2, 0, 4, 4)                                                               \
+  KERNEL(matrices_noise, 0, 0, 4, 4)                                                               \
+  KERNEL(list_caxpy, 0, 0, 3, 4)                                                                   \
+  KERNEL(list_axpy_bzpcx, 0, 0, 4, 4)                                                              \
+  KERNEL(list_dot, 4, 0, 8, 8)                                                                     \
   KERNEL(cg_residual, 1, 0, 4, 4)                                                                  \
   KERNEL(cg_direction, 0, 0, 2, 4)                                                                 \
   KERNEL(hop, 0, 0, 2, 3)                                                                          \
@@ -45,6 +51,7 @@
   KERNEL(momentum_noise, 0, 0, 4, 0)                                                               \
   KERNEL(momentum_action, 1, 0, 6, 0)                                                              \
   KERNEL(momentum_compare, 1, 1, 4, 0)                                                             \
+  KERNEL(momentum_expand, 0, 0, 4, 0)                                                              \
   KERNEL(momentum_update, 1, 2, 8, 0)                                                              \
   KERNEL(loop_sums, 3, 0, 3, 0)                                                                    \
   KERNEL(plaquette_force, 1, 2, 3, 0)                                                              \

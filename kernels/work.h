@@ -8,16 +8,18 @@
 
 struct work {
   const struct geometry *geometry;
-  int item;
+  int item, group;
   bool tallied; /* whether anyone will read the two arrays, which start at zero */
   double sum[MAX_SUMS], max[MAX_MAXIMA];
 };
 
-/* One run of a kernel over the items 0 ... items - 1. */
+/* One run of a kernel over the items 0 ... items - 1. With several groups each item runs once in
+ * every group, all at about the same time, and each group has its own tally. */
 struct launch {
   const struct geometry *geometry;
   enum precision precision;
   int items;
+  int groups;          /* 0 means 1 */
   struct tally *tally; /* on the device, or NULL; the items' sums and maxima are added to it */
   const int *halt;     /* on the device, or NULL; nothing runs if it is not zero */
 };

@@ -16,8 +16,10 @@ const double ACTION_C1[] = {0, -1.0 / 12, -0.331, -1.4067};
 const struct type NAME_TYPE = {TYPE_NAME, .punctuation = "._+-"};
 const struct type QUARK_NAME_TYPE = {TYPE_NAME, .punctuation = "_+-"};
 
-const struct type TERMS_TYPE = {TYPE_LIST, .min = 1, .max = MAX_TERMS,
-                                .item = TYPE(TYPE_TEXT, .max = TERM_NAME_SIZE - 1)};
+const struct type TERM_TYPE = {TYPE_TEXT, .max = TERM_NAME_SIZE - 1};
+const struct type TERMS_TYPE = {TYPE_LIST, .min = 1, .max = MAX_TERMS, .item = &TERM_TYPE};
+const struct type SOLVER_TYPE = {TYPE_CHOICE, .choices = WORDS("auto", "cg"),
+                                 .unsupported = WORDS("multigrid")};
 const struct type PATH_TYPE = {TYPE_TEXT, .max = PATH_SIZE - 1};
 const struct type REAL_TYPE = {TYPE_REAL, .min = -INFINITY, .max = INFINITY};
 const struct type TOLERANCE_TYPE = {TYPE_REAL, .min = 0, .max = 1, .open = true};
@@ -44,9 +46,7 @@ static const struct key STOUT_KEYS[] = {
     {"stout", TYPE(TYPE_OBJECT, .keys = STOUT_KEYS), KEY_OPTIONAL, "link smearing"},               \
     {"hasenbusch", TYPE(TYPE_LIST, .max = MAX_TERMS, .item = &POSITIVE), KEY_OPTIONAL,             \
      "mass preconditioning; must be empty"},                                                       \
-    {"solver",                                                                                     \
-     TYPE(TYPE_CHOICE, .choices = WORDS("auto", "cg"), .unsupported = WORDS("multigrid")),         \
-     "\"auto\"", "both mean mixed-precision conjugate gradients"},                                 \
+    {"solver", &SOLVER_TYPE, "\"auto\"", "both mean mixed-precision conjugate gradients"},         \
     {"max_iterations", &COUNT, "50000", "a solve fails after this many iterations"})
 /* clang-format on */
 
@@ -101,8 +101,8 @@ static const struct key ENSEMBLE_KEYS[] = {
      KEY_REQUIRED, "the even extents x, y, z, t"},
     {"seed", TYPE(TYPE_SEED), KEY_REQUIRED, "determines all random numbers"},
     {"start",
-     TYPE(TYPE_EITHER, .string = TYPE(TYPE_CHOICE, .choices = START_NAMES),
-          .object = TYPE(TYPE_OBJECT, .keys = START_KEYS)),
+     TYPE(TYPE_EITHER, .plain = TYPE(TYPE_CHOICE, .choices = START_NAMES),
+          .compound = TYPE(TYPE_OBJECT, .keys = START_KEYS)),
      "\"hot\"", "the first links"},
     {"warmup", &TRAJECTORY_TYPE, "0", "how many trajectories skip the accept step at first"},
     {"gauge", TYPE(TYPE_OBJECT, .keys = GAUGE_KEYS), KEY_REQUIRED, "the gauge action"},

@@ -9,8 +9,8 @@ extern const struct type ENSEMBLE_TYPE;
 /* A quark outside an ensemble, which needs no name. */
 extern const struct type LONE_QUARK_TYPE;
 
-extern const struct type NAME_TYPE, QUARK_NAME_TYPE, TERMS_TYPE, PATH_TYPE, REAL_TYPE,
-    TOLERANCE_TYPE, TRAJECTORY_TYPE, BOOL_TYPE;
+extern const struct type NAME_TYPE, QUARK_NAME_TYPE, TERM_TYPE, TERMS_TYPE, SOLVER_TYPE, PATH_TYPE,
+    REAL_TYPE, TOLERANCE_TYPE, TRAJECTORY_TYPE, BOOL_TYPE;
 
 /* Each in the order of its enum. */
 extern const char *const START_NAMES[], *const QUARK_KIND_NAMES[], *const INTEGRATOR_NAMES[];

@@ -3,7 +3,7 @@
 #define HMCD_PROTO_FILE_KEYS_H
 
 #include "core/formats/gauge_info.h"
-#include "proto/schema.h"
+#include "proto/ensemble_keys.h"
 
 /* In the order of their enum. */
 extern const char *const FORMAT_NAMES[];
@@ -12,7 +12,7 @@ extern const char *const FORMAT_NAMES[];
 extern const struct type FORMAT_TYPE, PRECISION_TYPE, LFN_TYPE;
 
 /* clang-format off */
-#define IGNORE_PLAQUETTE_KEY {"ignore_plaquette", TYPE(TYPE_BOOL), "false", "accept a header that states a wrong plaquette"}
+#define IGNORE_PLAQUETTE_KEY {"ignore_plaquette", &BOOL_TYPE, "false", "accept a header that states a wrong plaquette"}
 /* clang-format on */
 
 /* The flags of hmcctl convert. */

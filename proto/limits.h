@@ -11,7 +11,7 @@ enum {
   MAX_QUEUED_JOBS = 4096,
   MAX_UNREAD_BYTES = 64 << 20, /* of replies to one client */
   MAX_HISTORY_BYTES = 8 << 20, /* of records in one reply */
-  MAX_NAMED_FIELDS = 256,
+  MAX_NAMED_FIELDS = 4096,
 };
 
 #endif

@@ -1,8 +1,8 @@
 #include "proto/methods.h"
 
 #include "proto/ensemble_keys.h"
+#include "proto/field_keys.h"
 #include "proto/file_keys.h"
-#include "proto/limits.h"
 #include "proto/suggest.h"
 
 #include <string.h>
@@ -10,10 +10,8 @@
 const char *const ENDING_NAMES[] = {"metropolis", "accept", "discard", NULL};
 
 static const struct type STEP = {TYPE_INTEGER, .min = 1, .max = INT32_MAX};
-static const struct type QUARK = {TYPE_EITHER, .string = &QUARK_NAME_TYPE,
-                                  .object = &LONE_QUARK_TYPE};
-static const struct type SITE = {TYPE_LIST, .min = 4, .max = 4,
-                                 .item = TYPE(TYPE_INTEGER, .min = 0, .max = MAX_EXTENT - 1)};
+static const struct type QUARK = {TYPE_EITHER, .plain = &QUARK_NAME_TYPE,
+                                  .compound = &LONE_QUARK_TYPE};
 
 /* clang-format off */
 #define STEP_KEY {"step", &STEP, KEY_OPTIONAL, "counts from 1; a gap or a repeat is refused"}
@@ -21,6 +19,16 @@ static const struct type SITE = {TYPE_LIST, .min = 4, .max = 4,
 #define FILE_KEY {"file", &PATH_TYPE, KEY_REQUIRED, "a path, relative to hmcd's working directory"}
 #define GAUGE_KEY {"gauge", &NAME_TYPE, "\"links\"", "the gauge field"}
 #define QUARK_KEY {"quark", &QUARK, KEY_REQUIRED, "a quark of the ensemble, or a whole quark"}
+
+#define NAME_KEY(key, help) {key, &NAME_TYPE, KEY_REQUIRED, help}
+#define FIELDS_KEY(key, help) {key, &FIELDS_TYPE, KEY_REQUIRED, help}
+#define ONE_FIELD_KEY(key, help) {key, &ONE_FIELD_TYPE, KEY_REQUIRED, help}
+#define VECTOR_KEY(key, help) {key, &VECTOR_TYPE, KEY_REQUIRED, help}
+#define SHAPING_QUARK_KEY {"quark", &QUARK, KEY_OPTIONAL, "whose spinor it is; a clover quark changes nothing"}
+#define DAGGER_KEY {"dagger", &BOOL_TYPE, "false", "take the adjoint operator"}
+#define CAXPY_KEYS {"a", &MATRIX_TYPE, KEY_REQUIRED, "the coefficients a[j][i]"}, \
+    FIELDS_KEY("x", "the fields x_j"), FIELDS_KEY("y", "the fields y_i"), \
+    {"triangular", &TRIANGLE_TYPE, KEY_OPTIONAL, "use only j <= i (upper) or j >= i (lower)"}
 
 const struct method_info METHODS[METHOD_COUNT] = {
   [METHOD_STATUS] = {"status", QUERY,
@@ -100,17 +108,107 @@ const struct method_info METHODS[METHOD_COUNT] = {
   [METHOD_MEASURE_PION] = {"measure.pion", JOB,
     "Measures the pion correlator from a point source.",
     "correlator, counted from the source's time slice; iterations",
-    KEYS(QUARK_KEY, {"site", &SITE, "[0,0,0,0]", "x, y, z, t of the source"},
+    KEYS(QUARK_KEY, {"site", &SITE_TYPE, "[0,0,0,0]", "x, y, z, t of the source"},
          {"tolerance", &TOLERANCE_TYPE, "1e-12", "of each solve"}, GAUGE_KEY)},
+
+  [METHOD_FIELD_CREATE] = {"field.create", JOB,
+    "Creates or replaces a named field.",
+    "kind, parity, precision, bytes",
+    KEYS(NAME_KEY("name", "the field"), {"kind", &KIND_TYPE, "\"spinor\"", "what a site holds"},
+         SHAPING_QUARK_KEY, {"parity", &PARITY_TYPE, "\"both\"", "the sites that have values"},
+         {"precision", &PRECISION_TYPE, "64", "in bits"},
+         {"fill", &FILL_TYPE, "\"zero\"", "the values"})},
+  [METHOD_FIELD_LOAD] = {"field.load", JOB,
+    "Creates or replaces a named field from a NumPy .npy file.",
+    "as field.create",
+    KEYS(NAME_KEY("name", "the field"), FILE_KEY,
+         {"kind", &KIND_TYPE, KEY_OPTIONAL, "what the file must hold"}, SHAPING_QUARK_KEY,
+         {"parity", &PARITY_TYPE, KEY_OPTIONAL, "the sites to keep; as in the field replaced, or both"},
+         {"precision", &PRECISION_TYPE, KEY_OPTIONAL, "as in the field replaced, or 64"})},
+  [METHOD_FIELD_SAVE] = {"field.save", JOB,
+    "Writes a field as a NumPy .npy file.",
+    "as field.create",
+    KEYS(NAME_KEY("name", "the field"), FILE_KEY)},
+  [METHOD_FIELD_DOT] = {"field.dot", JOB,
+    "Sums conj(a) b.",
+    "dot",
+    KEYS(NAME_KEY("a", "the field that is conjugated"), NAME_KEY("b", "a field like a"))},
+  [METHOD_FIELD_LIST] = {"field.list", JOB,
+    "Lists the fields.",
+    "fields: for each name, as field.create", NULL},
+  [METHOD_FIELD_FREE] = {"field.free", JOB,
+    "Frees a named field.",
+    "an empty object",
+    KEYS(NAME_KEY("name", "the field"))},
+
+  [METHOD_FORCE_COMPUTE] = {"force.compute", JOB,
+    "Computes a term's force as a field, multiplied by U and projected.",
+    "l1, l2, norm2, rms",
+    KEYS({"term", &TERM_TYPE, KEY_REQUIRED, "a term, or a quark for the sum of its terms"},
+         NAME_KEY("into", "the matrix field for the force"), GAUGE_KEY)},
+  [METHOD_FORCE_APPLY_U] = {"force.apply_u", JOB,
+    "Multiplies by the links: F = U F.",
+    "an empty object",
+    KEYS(NAME_KEY("force", "the matrix field F"), GAUGE_KEY)},
+  [METHOD_MOMENTUM_UPDATE] = {"momentum.update", JOB,
+    "Updates the momenta by a field: P += coeff TA(F).",
+    "l1, l2, norm2, rms",
+    KEYS(NAME_KEY("force", "the matrix field F"), {"coeff", &REAL_TYPE, KEY_REQUIRED, "the step"},
+         {"label", &NAME_TYPE, KEY_OPTIONAL, "its name in the logs; that of the field if omitted"},
+         STEP_KEY)},
+  [METHOD_MOMENTUM_ACTION] = {"momentum.action", JOB,
+    "Sums tr P^+ P / 2 - 4 over the links.",
+    "action", NULL},
+
+  [METHOD_SIGMA_TRACE] = {"clover.sigma_trace", JOB,
+    "Computes coeff tr_spin(sigma_munu A^-1) for the six planes.",
+    "an empty object",
+    KEYS(QUARK_KEY, {"parity", &PARITY_TYPE, "\"both\"", "the sites; the others become zero"},
+         {"coeff", &REAL_TYPE, "1", "the factor"}, NAME_KEY("into", "the tensor field"), GAUGE_KEY)},
+  [METHOD_OPERATOR_APPLY] = {"operator.apply", JOB,
+    "Applies the Dirac or the Schur operator.",
+    "an empty object",
+    KEYS({"op", &OPERATOR_TYPE, KEY_REQUIRED, "the operator"}, QUARK_KEY,
+         NAME_KEY("in", "a spinor"), NAME_KEY("out", "the result"), DAGGER_KEY, GAUGE_KEY)},
+  [METHOD_SOLVE] = {"solve", JOB,
+    "Solves D out = in, or (S^+ S + shift) out = in for each shift.",
+    "iterations, residual, seconds; with shifts also residuals",
+    KEYS(QUARK_KEY, NAME_KEY("in", "the source"), FIELDS_KEY("out", "the solution, or one for each shift"),
+         {"tolerance", &TOLERANCE_TYPE, "1e-12", "on the true relative residual"},
+         {"shifts", &SHIFTS_TYPE, KEY_OPTIONAL, "of the normal Schur operator"},
+         {"solver", &SOLVER_TYPE, "\"auto\"", "as in a quark"}, DAGGER_KEY, GAUGE_KEY)},
+
+  [METHOD_CAXPY] = {"blas.caxpy", JOB,
+    "y_i += sum_j a[j][i] x_j.",
+    "an empty object",
+    KEYS(CAXPY_KEYS)},
+  [METHOD_CAXPYZ] = {"blas.caxpyz", JOB,
+    "w_i = y_i + sum_j a[j][i] x_j.",
+    "an empty object",
+    KEYS(CAXPY_KEYS, FIELDS_KEY("w", "the fields w_i"))},
+  [METHOD_AXPY_BZPCX] = {"blas.axpy_bzpcx", JOB,
+    "y_i += a_i w_i, then w_i = b_i x + c_i w_i.",
+    "an empty object",
+    KEYS(VECTOR_KEY("a", "the a_i"), VECTOR_KEY("b", "the b_i"), VECTOR_KEY("c", "the c_i"),
+         ONE_FIELD_KEY("x", "the field x"), FIELDS_KEY("y", "the fields y_i"),
+         FIELDS_KEY("w", "the fields w_i"))},
+  [METHOD_CAXPY_BXPZ] = {"blas.caxpy_bxpz", JOB,
+    "y += sum_j a_j x_j and z += sum_j b_j x_j.",
+    "an empty object",
+    KEYS(VECTOR_KEY("a", "the a_j"), VECTOR_KEY("b", "the b_j"), FIELDS_KEY("x", "the fields x_j"),
+         ONE_FIELD_KEY("y", "the field y"), ONE_FIELD_KEY("z", "the field z"))},
+  [METHOD_BLAS_DOT] = {"blas.dot", JOB,
+    "Sums conj(x_j) y_i for every pair of two lists.",
+    "dot, indexed [j][i]",
+    KEYS({"x", &FIELDS_TYPE, KEY_OPTIONAL, "the fields x_j"},
+         {"y", &FIELDS_TYPE, KEY_OPTIONAL, "the fields y_i"},
+         {"a", &FIELDS_TYPE, KEY_OPTIONAL, "another name for x"},
+         {"b", &FIELDS_TYPE, KEY_OPTIONAL, "another name for y"})},
 };
 
 static const char *const UNSUPPORTED_METHODS[] = {
   "subscribe", "job.status", "job.wait", "job.cancel", "job.list",
   "hmc.replay", "hmc.configure", "hmc.tune", "measure.flow", "measure.spectrum",
-  "field.create", "field.load", "field.save", "field.dot", "field.list", "field.free",
-  "force.compute", "force.apply_u", "momentum.update", "momentum.action",
-  "clover.sigma_trace", "operator.apply", "solve",
-  "blas.caxpy", "blas.caxpyz", "blas.axpy_bzpcx", "blas.caxpy_bxpz", "blas.dot",
   "multigrid.setup", "multigrid.prolong", "multigrid.restrict", NULL};
 /* clang-format on */
 

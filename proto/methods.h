@@ -22,6 +22,24 @@ enum method {
   METHOD_MEASURE_GAUGE,
   METHOD_MEASURE_LOGDET,
   METHOD_MEASURE_PION,
+  METHOD_FIELD_CREATE,
+  METHOD_FIELD_LOAD,
+  METHOD_FIELD_SAVE,
+  METHOD_FIELD_DOT,
+  METHOD_FIELD_LIST,
+  METHOD_FIELD_FREE,
+  METHOD_FORCE_COMPUTE,
+  METHOD_FORCE_APPLY_U,
+  METHOD_MOMENTUM_UPDATE,
+  METHOD_MOMENTUM_ACTION,
+  METHOD_SIGMA_TRACE,
+  METHOD_OPERATOR_APPLY,
+  METHOD_SOLVE,
+  METHOD_CAXPY,
+  METHOD_CAXPYZ,
+  METHOD_AXPY_BZPCX,
+  METHOD_CAXPY_BXPZ,
+  METHOD_BLAS_DOT,
   METHOD_COUNT
 };
 
@@ -40,6 +58,9 @@ extern const struct method_info METHODS[METHOD_COUNT];
 /* The values of md.end's `decision`. */
 enum ending { END_METROPOLIS, END_ACCEPT, END_DISCARD };
 extern const char *const ENDING_NAMES[];
+
+/* The values of operator.apply's `op`. */
+enum operator_name { OPERATOR_DIRAC, OPERATOR_SCHUR };
 
 enum status method_find(const char *name, enum method *method, struct error *error);
 

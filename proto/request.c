@@ -17,6 +17,16 @@ static enum status read_terms(const struct json *names, const struct ensemble *e
   return ensemble_read_terms(ensemble, names, indices, &count, mask, error);
 }
 
+static enum status read_term(const struct json *name, const struct ensemble *ensemble,
+                             uint64_t *mask, struct error *error) {
+  struct json *list = json_array();
+  json_put(list, NULL, json_copy(name));
+  *mask = 0;
+  const enum status status = read_terms(list, ensemble, mask, error);
+  json_free(list);
+  return status;
+}
+
 static enum status read_quark(const struct json *value, const struct ensemble *ensemble,
                               struct quark_params *quark, struct error *error) {
   if (json_kind(value) == JSON_OBJECT)
@@ -60,13 +70,21 @@ enum status request_read(enum method method, struct json *params, const struct e
   snprintf(request->file, sizeof request->file, "%s", json_string(json_get(params, "file")));
   snprintf(request->gauge, sizeof request->gauge, "%s", json_string(json_get(params, "gauge")));
   snprintf(request->into, sizeof request->into, "%s", json_string(json_get(params, "into")));
-  if (strcmp(request->into, CHAIN_FIELD) == 0)
+  if (method == METHOD_GAUGE_LOAD && strcmp(request->into, LINKS_FIELD) == 0)
     return error_set(error, STATUS_INPUT,
-                     "into: only \"start\" and trajectories change \"" CHAIN_FIELD "\"");
+                     "into: only \"start\" and trajectories change \"" LINKS_FIELD "\"");
 
   TRY(error_prefix(error, read_terms(json_get(params, "terms"), ensemble, &request->terms, error),
                    "terms"));
+  if (json_get(params, "term"))
+    TRY(error_prefix(error, read_term(json_get(params, "term"), ensemble, &request->terms, error),
+                     "term"));
   TRY(read_site(json_get(params, "site"), ensemble->lattice, request->site, error));
+  const struct json *point = json_get(json_get(params, "fill"), "point");
+  TRY(error_prefix(
+      error,
+      read_site(json_get(point, "site"), ensemble->lattice, request->fields.fill.site, error),
+      "fill.point"));
   if (json_get(params, "decision"))
     request->decision = schema_word_index(ENDING_NAMES, json_string(json_get(params, "decision")));
   if (json_get(params, "format"))
@@ -75,5 +93,5 @@ enum status request_read(enum method method, struct json *params, const struct e
   if (json_get(params, "quark"))
     TRY(error_prefix(error, read_quark(json_get(params, "quark"), ensemble, &request->quark, error),
                      "quark"));
-  return STATUS_OK;
+  return field_request_read(method, params, &request->fields, error);
 }

@@ -1,12 +1,9 @@
-/* A validated call as plain data without pointers, so that it can be broadcast to the ranks. */
+/* A validated call as plain data, which but for `fields.lists` can be broadcast as it is. */
 #ifndef HMCD_PROTO_REQUEST_H
 #define HMCD_PROTO_REQUEST_H
 
 #include "core/hmc/ensemble.h"
-#include "proto/methods.h"
-
-/* The name of the chain's own gauge field. */
-#define CHAIN_FIELD "links"
+#include "proto/field_request.h"
 
 /* A member is named after its key, and means nothing for a method without that key. */
 struct request {
@@ -22,9 +19,11 @@ struct request {
   struct quark_params quark;
   int site[4];
   double tolerance;
+  struct field_request fields;
 };
 
-/* Validates `params`, to which it adds the defaults. An error names the key. */
+/* Validates `params`, to which it adds the defaults. An error names the key. After a success,
+ * `fields.lists` is the caller's to free; a query has none. */
 enum status request_read(enum method method, struct json *params, const struct ensemble *ensemble,
                          struct request *request, struct error *error);
 

@@ -78,24 +78,27 @@ struct json *result_stopping(void) {
   return result;
 }
 
-static struct json *force_to_json(const struct force_event *force) {
+struct json *result_force(const struct force_event *force) {
   struct json *object = json_object();
   json_put_number(object, "l1", force->l1);
   json_put_number(object, "l2", force->l2);
   json_put_number(object, "rms", force->rms);
   json_put_number(object, "norm2", force->norm2);
+  return object;
+}
+
+static struct json *force_to_json(const struct force_event *force) {
+  struct json *object = result_force(force);
   json_put_number(object, "dt", force->dt);
   return object;
 }
 
-struct json *result_forces(const struct ensemble *ensemble, const struct force_stats *forces) {
-  struct term_info terms[MAX_TERMS];
-  const int count = ensemble_terms(ensemble, terms);
+struct json *result_forces(const struct snapshot *snapshot) {
   struct json *result = json_object(), *by_name = json_put(result, "terms", json_object());
-  for (int i = 0; i < count; i++) {
-    const struct force_stats *stats = &forces[i];
+  for (int i = 0; i < snapshot->force_count; i++) {
+    const struct force_stats *stats = &snapshot->forces[i];
     const double kicks = fmax((double)stats->count, 1);
-    struct json *term = json_put(by_name, terms[i].name, force_to_json(&stats->latest));
+    struct json *term = json_put(by_name, stats->name, force_to_json(&stats->latest));
     json_put_integer(term, "count", stats->count);
     json_put_number(term, "l1_mean", stats->l1.sum / kicks);
     json_put_number(term, "l1_max", stats->l1.max);
@@ -109,14 +112,11 @@ struct json *result_forces(const struct ensemble *ensemble, const struct force_s
   return result;
 }
 
-struct json *result_kick(const struct ensemble *ensemble, const struct force_stats *forces,
-                         uint64_t kicked) {
-  struct term_info terms[MAX_TERMS];
-  const int count = ensemble_terms(ensemble, terms);
+struct json *result_kick(const struct force_stats *forces, uint64_t kicked) {
   struct json *result = json_object(), *by_name = json_put(result, "terms", json_object());
-  for (int i = 0; i < count; i++)
+  for (int i = 0; i < MAX_TERMS; i++)
     if (kicked >> i & 1)
-      json_put_integer(json_put(by_name, terms[i].name, force_to_json(&forces[i].latest)),
+      json_put_integer(json_put(by_name, forces[i].name, force_to_json(&forces[i].latest)),
                        "iterations", forces[i].latest.iterations);
   return result;
 }

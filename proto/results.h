@@ -29,6 +29,7 @@ struct norm_stats {
 };
 
 struct force_stats {
+  char name[TERM_NAME_SIZE];
   struct force_event latest;
   int64_t count, iterations;
   double seconds;
@@ -47,19 +48,22 @@ struct snapshot {
   bool stopping;
   struct device_counters counters;
   int64_t history_bytes;
-  struct force_stats forces[MAX_TERMS];
+  int force_count; /* the terms, and the labels used so far */
+  struct force_stats forces[MAX_FORCES];
 };
 
 struct json *result_status(const struct setup *setup, const struct snapshot *snapshot);
 struct json *result_stopping(void);
-struct json *result_forces(const struct ensemble *ensemble, const struct force_stats *forces);
+struct json *result_forces(const struct snapshot *snapshot);
 struct json *result_standing(const struct standing *standing);
 struct json *result_check(const struct ensemble *ensemble, const struct check_report *report);
 struct json *result_energy(const struct ensemble *ensemble, const struct energy *energy);
 
+/* Its norms. */
+struct json *result_force(const struct force_event *force);
+
 /* The latest force of each term whose bit is set. */
-struct json *result_kick(const struct ensemble *ensemble, const struct force_stats *forces,
-                         uint64_t kicked);
+struct json *result_kick(const struct force_stats *forces, uint64_t kicked);
 
 struct json *result_discarded(int trajectory);
 struct json *result_gauge(const struct gauge_measurement *measurement);

@@ -59,6 +59,10 @@ static bool within(const struct type *type, double x) {
   return type->open ? x > type->min && x < type->max : x >= type->min && x <= type->max;
 }
 
+static bool is_compound(const struct type *either, const struct json *value) {
+  return json_kind(value) == (either->compound->kind == TYPE_LIST ? JSON_ARRAY : JSON_OBJECT);
+}
+
 /* Looks at the value itself, not at its members. */
 static bool fits(const struct type *type, const struct json *value) {
   const double number = json_number(value);
@@ -85,7 +89,8 @@ static bool fits(const struct type *type, const struct json *value) {
   case TYPE_OBJECT:
     return json_kind(value) == JSON_OBJECT;
   case TYPE_EITHER:
-    return json_kind(value) == JSON_STRING || json_kind(value) == JSON_OBJECT;
+    return json_kind(value) == (type->plain->kind == TYPE_REAL ? JSON_NUMBER : JSON_STRING) ||
+           is_compound(type, value);
   }
   return false;
 }
@@ -182,8 +187,7 @@ static enum status check(const struct type *type, struct json *value, const char
   case TYPE_OBJECT:
     return check_object(type, value, place, error);
   case TYPE_EITHER:
-    return check(json_kind(value) == JSON_STRING ? type->string : type->object, value, place,
-                 error);
+    return check(is_compound(type, value) ? type->compound : type->plain, value, place, error);
   default:
     return STATUS_OK;
   }

@@ -17,7 +17,7 @@ enum type_kind {
   TYPE_CHOICE,  /* one of `choices`, in any letter case */
   TYPE_LIST,    /* from min to max of `item` */
   TYPE_OBJECT,  /* with `keys` */
-  TYPE_EITHER,  /* `string` for a string, otherwise `object` */
+  TYPE_EITHER,  /* `plain`, a string or a number, or `compound`, an object or a list */
 };
 
 struct type {
@@ -28,7 +28,7 @@ struct type {
   const char *const *choices;
   const struct key *keys;
   const char *const *unsupported; /* choices or keys of the protocol that this version lacks */
-  const struct type *item, *string, *object;
+  const struct type *item, *plain, *compound;
 };
 
 struct key {
@@ -55,7 +55,7 @@ bool schema_seed(const struct json *value, uint64_t *seed);
 
 /* What a value has to be, such as "an integer from 2 to 1024". */
 struct phrase {
-  char text[256];
+  char text[320];
 };
 struct phrase schema_phrase(const struct type *type);
 

@@ -56,13 +56,13 @@ struct phrase schema_phrase(const struct type *type) {
     say(&phrase, "a list of %.0f", type->min);
     if (type->max > type->min)
       say(&phrase, " to %.0f", type->max);
-    say(&phrase, " items, each %s", schema_phrase(type->item).text);
+    say(&phrase, " item%s, each %s", type->max > 1 ? "s" : "", schema_phrase(type->item).text);
     break;
   case TYPE_OBJECT:
     say(&phrase, "an object");
     break;
   case TYPE_EITHER:
-    say(&phrase, "%s, or an object", schema_phrase(type->string).text);
+    say(&phrase, "%s, or %s", schema_phrase(type->plain).text, schema_phrase(type->compound).text);
     break;
   }
   return phrase;
@@ -74,7 +74,7 @@ static bool has_default(const struct key *key) {
 
 void schema_help(const struct type *type, int indent, FILE *out) {
   if (type->kind == TYPE_LIST || type->kind == TYPE_EITHER)
-    schema_help(type->kind == TYPE_LIST ? type->item : type->object, indent, out);
+    schema_help(type->kind == TYPE_LIST ? type->item : type->compound, indent, out);
   for (const struct key *key = type->keys; key && key->name; key++) {
     fprintf(out, "%*s%s: %s\n", indent, "", key->name, key->help);
     fprintf(out, "%*s    (%s; %s%s)\n", indent, "", schema_phrase(key->type).text,
@@ -147,8 +147,8 @@ struct json *schema_describe(const struct type *type) {
     break;
   case TYPE_EITHER:
     list = json_put(schema, "oneOf", json_array());
-    json_put(list, NULL, schema_describe(type->string));
-    json_put(list, NULL, schema_describe(type->object));
+    json_put(list, NULL, schema_describe(type->plain));
+    json_put(list, NULL, schema_describe(type->compound));
     break;
   }
   return schema;

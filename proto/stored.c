@@ -81,8 +81,8 @@ static uint64_t read_checksum(const struct json *object) {
   return strtoull(json_string(json_get(object, "checksum")), NULL, 16);
 }
 
-struct json *stored_record(const struct setup *setup, const struct trajectory_record *record,
-                           bool manual) {
+struct json *stored_record(const struct setup *setup, const struct snapshot *snapshot,
+                           const struct trajectory_record *record, bool manual) {
   struct json *line = versioned_object();
   json_put_integer(line, "trajectory", record->trajectory);
   json_put_number(line, "dh", record->dh);
@@ -97,8 +97,10 @@ struct json *stored_record(const struct setup *setup, const struct trajectory_re
   struct term_info terms[MAX_TERMS];
   const int count = ensemble_terms(setup->ensemble, terms);
   struct json *by_name = json_put(line, "terms", json_object());
-  for (int i = 0; i < count; i++) {
-    struct json *term = json_put(by_name, terms[i].name, json_object());
+  for (int i = 0; i < snapshot->force_count; i++) {
+    if (i >= count && record->terms[i].forces == 0) /* a label of other trajectories */
+      continue;
+    struct json *term = json_put(by_name, snapshot->forces[i].name, json_object());
     json_put_number(term, "action_change", record->terms[i].action_change);
     json_put_integer(term, "count", record->terms[i].forces);
     json_put_number(term, "l1_max", record->terms[i].l1_max);

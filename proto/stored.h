@@ -17,8 +17,8 @@ enum status stored_read(const char *path, struct json **value, struct error *err
 extern const char *const PHASE_NAMES[PHASE_COUNT];
 
 /* A line of history.jsonl. Every timing is under a key named `seconds`. */
-struct json *stored_record(const struct setup *setup, const struct trajectory_record *record,
-                           bool manual);
+struct json *stored_record(const struct setup *setup, const struct snapshot *snapshot,
+                           const struct trajectory_record *record, bool manual);
 
 /* What tells two records apart. */
 struct outcome {

@@ -1,2 +1,3 @@
 add_subdirectory(unit)
 add_subdirectory(service)
+add_subdirectory(fuzz)

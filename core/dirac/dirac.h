@@ -1,7 +1,7 @@
 /* What solvers and terms know of a Dirac operator D, in even-odd blocks. All collective.
  *
  * S = D_ee - D_eo D_oo^-1 D_oe is the Schur operator, on even sites. Pairs of fields are even and
- * odd halves in 64 bits. No output may be an input. */
+ * odd halves, in 64 bits unless stated. No output may be an input. */
 #ifndef HMCD_CORE_DIRAC_DIRAC_H
 #define HMCD_CORE_DIRAC_DIRAC_H
 
@@ -16,10 +16,10 @@ struct schur_options {
 struct dirac;
 
 struct dirac_methods {
-  /* Brings the operator up to date with its links. The others need that to have been done. */
+  /* Brings the operator up to date with its links. All others but apply() need that first. */
   enum status (*prepare)(struct dirac *dirac, struct error *error);
 
-  /* out = D in */
+  /* out = D in, in the precision of the fields. */
   void (*apply)(struct dirac *dirac, struct field out[2], struct field in[2], bool dagger);
 
   /* out = S in, in the precision of the fields. */

@@ -9,7 +9,7 @@ void lattice_init(struct lattice *lattice, struct arena *arena, const int extent
   lattice->geometry = grid_geometry(extents, grid, comm_rank());
   const size_t tensor_site_bytes = sizeof(double) * PLANES * MATRIX_REALS; /* the largest */
   halo_init(&lattice->halo, arena, &lattice->geometry, grid, tensor_site_bytes);
-  reduction_init(&lattice->reduction, arena);
+  reduction_init(&lattice->reduction, arena, 1);
 }
 
 double lattice_volume(const struct lattice *lattice) {
@@ -46,4 +46,11 @@ struct totals lattice_totals(struct lattice *lattice) {
 
 enum status devices_status(struct error *error) {
   return comm_agree(device_status(error), error);
+}
+
+enum status require_finite(double value, const char *what, struct error *error) {
+  if (isfinite(value))
+    return STATUS_OK;
+  TRY(devices_status(error));
+  return error_set(error, STATUS_NUMERICAL, "the %s is not finite", what);
 }

@@ -34,8 +34,11 @@ struct launch tallied(const struct lattice *lattice, struct launch launch);
 /* Collective. */
 struct totals lattice_totals(struct lattice *lattice);
 
-/* Collective. Fails if any rank's device has. A value that is not finite may be such a fault, so
- * ask this before blaming the numbers. */
+/* Collective. Fails if any rank's device has. */
 enum status devices_status(struct error *error);
+
+/* Collective, for a value that all ranks have. One that is not finite may be a fault of a device,
+ * so this asks devices_status() before it blames the numbers. */
+enum status require_finite(double value, const char *what, struct error *error);
 
 #endif

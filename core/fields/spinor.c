@@ -23,20 +23,20 @@ void spinor_set_point(struct field *out, const int site[4], int component) {
   kernel_spinor_point(over_field(out), &args);
 }
 
-static void combine(struct launch launch, struct field *out, double a, const struct field *x,
-                    double b, const struct field *y) {
+void spinor_combine_in(struct launch launch, struct field *out, double a, const struct field *x,
+                       double b, const struct field *y) {
   kernel_spinor_combine(
       launch, &(struct spinor_combine_args){field_write(out), field_read(x), field_read(y), a, b});
 }
 
 void spinor_combine(struct field *out, double a, const struct field *x, double b,
                     const struct field *y) {
-  combine(over_field(out), out, a, x, b, y);
+  spinor_combine_in(over_field(out), out, a, x, b, y);
 }
 
 double spinor_combine_norm2(struct field *out, double a, const struct field *x, double b,
                             const struct field *y) {
-  combine(tallied(out->lattice, over_field(out)), out, a, x, b, y);
+  spinor_combine_in(tallied(out->lattice, over_field(out)), out, a, x, b, y);
   return lattice_totals(out->lattice).sum[0];
 }
 

@@ -20,25 +20,40 @@ static struct gauge_header blank_header(void) {
   return (struct gauge_header){.payload = payload_of_links(), .plaquette = NAN, .link_trace = NAN};
 }
 
-/* One link decides. Should the others disagree with it, they fail the check of determinants. */
-static enum status look_at_time_boundary(const struct file *file, struct gauge_header *header,
-                                         struct error *error) {
-  struct payload *payload = &header->payload;
+static enum status read_time_link(const struct file *file, const struct payload *payload,
+                                  struct point p, matrix *u, struct error *error) {
   struct box site = box_of_lattice(payload->lattice);
-  site.origin[TIME_AXIS] = site.extent[TIME_AXIS] - 1;
-  for (int mu = 0; mu < 4; mu++)
+  for (int mu = 0; mu < 4; mu++) {
+    site.origin[mu] = p.x[mu];
     site.extent[mu] = 1;
+  }
   double links[4][MATRIX_REALS];
   struct payload_io io = payload_begin(file, payload);
   const enum status status = payload_read(&io, &site, &site, (double *)links, error);
   payload_end(&io);
   TRY(status);
-  const matrix u = matrix_from_reals(links[TIME_AXIS], 3);
-  if (header->format == FORMAT_OPENQCD && matrix_distance2(u, matrix_diagonal(0)) == 0)
+  *u = matrix_from_reals(links[TIME_AXIS], 3);
+  return STATUS_OK;
+}
+
+static bool has_sign(matrix u) {
+  return c_norm2(c_add(matrix_determinant(u), c_make(1, 0))) < 1e-6;
+}
+
+/* The first and the last link decide. Others that disagree fail the check of determinants. */
+static enum status look_at_time_boundary(const struct file *file, struct gauge_header *header,
+                                         struct error *error) {
+  struct payload *payload = &header->payload;
+  const int *n = payload->lattice;
+  matrix first, last;
+  TRY(read_time_link(file, payload, (struct point){{0, 0, 0, n[3] - 1}}, &first, error));
+  TRY(read_time_link(file, payload, (struct point){{n[0] - 1, n[1] - 1, n[2] - 1, n[3] - 1}}, &last,
+                     error));
+  if (header->format == FORMAT_OPENQCD && matrix_distance2(first, matrix_diagonal(0)) == 0)
     return error_set(error, STATUS_INPUT,
                      "a time link of its last slice is zero, so not unitary: it is damaged or has "
                      "open boundaries, which hmcd does not support");
-  payload->time_signs = c_norm2(c_add(matrix_determinant(u), c_make(1, 0))) < 1e-6;
+  payload->time_signs = has_sign(first) && has_sign(last);
   return STATUS_OK;
 }
 
@@ -61,10 +76,11 @@ enum status header_read(const struct file *file, struct gauge_header *header, st
 
 enum status header_infer_precision(struct payload *payload, int usual, const struct file *file,
                                    struct error *error) {
-  payload->precision = usual == 64 ? 32 : 64;
-  if (payload_check_size(payload, file, error) == STATUS_OK)
-    return STATUS_OK;
-  payload->precision = usual;
+  payload->precision = 32;
+  const int64_t narrow = payload_bytes(payload), found = file->bytes - payload->offset;
+  /* A size that fits neither is blamed on the usual precision, unless it is far beyond that. */
+  if (found != narrow && (usual == 64 || found > narrow + narrow / 2))
+    payload->precision = 64;
   return payload_check_size(payload, file, error);
 }
 

@@ -211,17 +211,18 @@ static struct xml_element xlf_number(const char *text, const char *key) {
 static enum status read_descriptions(struct reader *reader, struct gauge_header *header,
                                      struct error *error) {
   static const struct {
-    const char *type, *plaquette, *ensemble, *trajectory;
-  } PLACES[] = {{"scidac-record-xml", "plaq", "", ""},
-                {"scidac-file-xml", "", "ensemble", "trajectory"},
-                {"grid-format", "plaquette", "ensemble_label", "sequence_number"}};
+    const char *type, *root, *plaquette, *ensemble, *trajectory;
+  } PLACES[] = {{"scidac-record-xml", "usqcdInfo", "plaq", "", ""},
+                {"scidac-file-xml", "hmcd", "", "ensemble", "trajectory"},
+                {"grid-format", "FieldMetaData", "plaquette", "ensemble_label", "sequence_number"}};
   for (size_t i = 0; i < sizeof PLACES / sizeof *PLACES; i++) {
     struct xml_element said[] = {{.name = PLACES[i].plaquette},
                                  {.name = PLACES[i].ensemble},
                                  {.name = PLACES[i].trajectory},
                                  {0}};
     TRY(read_xml(reader, description(reader, PLACES[i].type), said, error));
-    take_description(header, said[0].text, said[1].text, said[2].text);
+    if (memmem(reader->text, reader->length, PLACES[i].root, strlen(PLACES[i].root)))
+      take_description(header, said[0].text, said[1].text, said[2].text);
   }
   TRY(read_text(reader, description(reader, "xlf-info"), error));
   const struct xml_element plaquette = xlf_number(reader->text, "plaquette"),

@@ -118,9 +118,9 @@ static enum status read_number_format(const struct values *values, const struct 
   const char *order = payload->precision ? text + 6 : "unknown";
   if (!*order) /* codes disagree on what that means */
     payload_guess_byte_order(payload, file);
-  else if (strcasecmp(order, "BIG") == 0)
+  else if (strcasecmp(order, "BIG") == 0 || strcasecmp(order, "BE") == 0)
     payload->big_endian = true;
-  else if (strcasecmp(order, "LITTLE") != 0)
+  else if (strcasecmp(order, "LITTLE") != 0 && strcasecmp(order, "LE") != 0)
     return bad_value(values, KEY_FLOATING_POINT, "IEEE32 or IEEE64, with or without BIG or LITTLE",
                      error);
   return STATUS_OK;

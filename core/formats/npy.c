@@ -43,26 +43,25 @@ static bool read_shape(const char *text, struct npy_shape *shape) {
   return true;
 }
 
-static enum status read_dictionary(const char *text, struct npy_shape *shape,
-                                   struct payload *payload, struct error *error) {
+static enum status read_dictionary(const char *text, struct npy_header *header,
+                                   struct error *error) {
   const char *descr = value_of(text, "descr"), *order = value_of(text, "fortran_order");
   char type[16] = "";
   span_copy(type, sizeof type, (struct span){descr, descr + strcspn(descr, QUOTES)});
-  payload->big_endian = type[0] == '>';
-  payload->precision = strcmp(type + 1, "c16") == 0 ? 64 : strcmp(type + 1, "c8") == 0 ? 32 : 0;
-  if (!payload->precision || (type[0] != '<' && type[0] != '>'))
+  header->big_endian = type[0] == '>';
+  header->precision = strcmp(type + 1, "c16") == 0 ? 64 : strcmp(type + 1, "c8") == 0 ? 32 : 0;
+  if (!header->precision || (type[0] != '<' && type[0] != '>'))
     return error_set(error, STATUS_INPUT,
                      "its dtype is \"%s\", and a field needs complex128 or complex64", type);
   if (strncmp(order, "False", strlen("False")) != 0)
     return error_set(error, STATUS_INPUT,
                      "it is in Fortran order; save numpy.ascontiguousarray() of the array");
-  if (!read_shape(value_of(text, "shape"), shape))
+  if (!read_shape(value_of(text, "shape"), &header->shape))
     return error_set(error, STATUS_INPUT, "its header has no shape of up to %d axes", NPY_MAX_AXES);
   return STATUS_OK;
 }
 
-enum status npy_read(const struct file *file, struct npy_shape *shape, struct payload *payload,
-                     struct error *error) {
+enum status npy_read(const struct file *file, struct npy_header *header, struct error *error) {
   unsigned char bytes[NPY_MAX_HEADER_BYTES + 1] = {0};
   const int64_t count = file->bytes < NPY_MAX_HEADER_BYTES ? file->bytes : NPY_MAX_HEADER_BYTES;
   TRY(file_read(file, bytes, (size_t)count, 0, error));
@@ -72,12 +71,12 @@ enum status npy_read(const struct file *file, struct npy_shape *shape, struct pa
   const bool first_version = bytes[AT_VERSION] == 1;
   const int preamble = first_version ? VERSION_1_PREAMBLE : PREAMBLE;
   const uint32_t length = word_at(bytes + AT_LENGTH, false) & (first_version ? 0xffff : UINT32_MAX);
-  payload->offset = (int64_t)preamble + length;
-  if (payload->offset > count)
+  header->offset = (int64_t)preamble + length;
+  if (header->offset > count)
     return error_set(error, STATUS_INPUT, "its header is truncated, or longer than %d bytes",
                      NPY_MAX_HEADER_BYTES);
-  bytes[payload->offset] = '\0';
-  return read_dictionary((const char *)bytes + preamble, shape, payload, error);
+  bytes[header->offset] = '\0';
+  return read_dictionary((const char *)bytes + preamble, header, error);
 }
 
 void npy_print(const struct npy_shape *shape, struct frame *frame) {

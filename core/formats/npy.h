@@ -18,9 +18,14 @@ struct npy_shape_text {
 /* "(8, 4, 4, 4, 4, 3)" */
 struct npy_shape_text npy_shape_text(const struct npy_shape *shape);
 
-/* Sets the payload's offset, precision and byte order. */
-enum status npy_read(const struct file *file, struct npy_shape *shape, struct payload *payload,
-                     struct error *error);
+struct npy_header {
+  struct npy_shape shape;
+  int64_t offset; /* of the numbers */
+  int precision;
+  bool big_endian;
+};
+
+enum status npy_read(const struct file *file, struct npy_header *header, struct error *error);
 
 /* For little-endian complex128. */
 void npy_print(const struct npy_shape *shape, struct frame *frame);

@@ -32,7 +32,7 @@ struct box order_records(enum site_order order, struct box sites) {
 int order_slot(enum site_order order, const struct box *records, const struct box *sites,
                struct point site, int part, int parts) {
   if (order == ORDER_ODD_SITES) {
-    const bool backward = (site.x[0] + site.x[1] + site.x[2] + site.x[3]) % 2 == 0;
+    const bool backward = point_parity(site) == 0;
     if (backward)
       site = box_step_forward(sites, site, part);
     site = (struct point){{site.x[Z_AXIS] / 2, site.x[1], site.x[0], site.x[3]}};

@@ -3,41 +3,12 @@
 #include "core/gauge/defect.h"
 #include "kernels/launch.h"
 
-#include <stdlib.h>
-
-struct owned_links {
-  struct field links; /* first, so that a pointer to it is one to the whole */
-  struct arena arena;
-};
-
 static struct launch over_links(const struct field *links) {
   return over_sites(links->lattice, 4);
 }
 
 void links_init(struct field *links, struct arena *arena, struct lattice *lattice) {
   field_init(links, arena, lattice, FIELD_MATRIX, PRECISION_64);
-}
-
-enum status links_create(struct field **links, struct lattice *lattice, struct error *error) {
-  *links = NULL;
-  struct owned_links *owned = host_allocate(sizeof *owned, error);
-  if (!owned)
-    return STATUS_SYSTEM;
-  links_init(&owned->links, &owned->arena, lattice);
-  const enum status status = arena_commit(&owned->arena, "another gauge field", error);
-  if (status == STATUS_OK)
-    *links = &owned->links;
-  else
-    free(owned);
-  return status;
-}
-
-void links_destroy(struct field *links) {
-  if (!links)
-    return;
-  struct owned_links *owned = (struct owned_links *)links;
-  arena_release(&owned->arena);
-  free(owned);
 }
 
 static void set_links(struct field *links, enum link_setting setting, uint64_t seed) {

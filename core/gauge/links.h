@@ -6,10 +6,6 @@
 
 void links_init(struct field *links, struct arena *arena, struct lattice *lattice);
 
-/* A gauge field with memory of its own, outside any chain. */
-enum status links_create(struct field **links, struct lattice *lattice, struct error *error);
-void links_destroy(struct field *links);
-
 void links_set_cold(struct field *links);
 
 /* Haar-distributed. */

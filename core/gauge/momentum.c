@@ -23,6 +23,12 @@ double momentum_action(const struct field *momentum) {
   return lattice_totals(lattice).sum[0];
 }
 
+void momentum_expand(struct field *matrices, const struct field *momentum) {
+  kernel_momentum_expand(
+      over_sites(momentum->lattice, 4),
+      &(struct momentum_expand_args){field_write(matrices), field_read(momentum)});
+}
+
 struct force_norms momentum_update(struct kick kick, const struct field *force) {
   struct lattice *lattice = force->lattice;
   const struct momentum_update_args args = {field_read(force),

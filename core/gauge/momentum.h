@@ -27,6 +27,9 @@ void momentum_refresh(struct field *momentum, struct noise noise);
 /* The sum over links of tr P^+ P / 2 - 4. */
 double momentum_action(const struct field *momentum);
 
+/* Writes the momenta out as matrices on the links. */
+void momentum_expand(struct field *matrices, const struct field *momentum);
+
 /* Kicks with F = TA(force), for any matrices on the links. */
 struct force_norms momentum_update(struct kick kick, const struct field *force);
 

@@ -147,6 +147,26 @@ enum status chain_kick(struct chain *chain, double dt, uint64_t terms, struct er
   return discard_if_failed(chain, dynamics_kick(&chain->md, terms, dt, error), error);
 }
 
+enum status chain_kick_by(struct chain *chain, const struct field *force, double dt, int index,
+                          struct error *error) {
+  TRY(require_open(chain, error));
+  return discard_if_failed(chain, dynamics_kick_by(&chain->md, force, dt, index, error), error);
+}
+
+enum status chain_force(struct chain *chain, uint64_t terms, struct field *links, struct field *out,
+                        struct force_event *event, struct error *error) {
+  for (int i = 0; i < chain->md.term_count; i++)
+    if (terms >> i & 1 && chain->md.terms[i].info.kind != TERM_GAUGE)
+      TRY(error_prefix(error, require_open(chain, error), "the force of %s",
+                       chain->md.terms[i].info.name));
+  return dynamics_force(&chain->md, terms, links, out, event, error);
+}
+
+enum status chain_momentum(struct chain *chain, struct field **momentum, struct error *error) {
+  *momentum = &chain->md.momentum;
+  return require_open(chain, error);
+}
+
 enum status chain_drift(struct chain *chain, double dt, struct error *error) {
   TRY(require_open(chain, error));
   dynamics_drift(&chain->md, dt);

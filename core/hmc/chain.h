@@ -64,6 +64,18 @@ enum status chain_begin(struct chain *chain, struct energy *energy, struct error
 /* P += dt F for each term whose bit is set, in the order that the levels list them. */
 enum status chain_kick(struct chain *chain, double dt, uint64_t terms, struct error *error);
 
+/* P += dt TA(force), reported as force number `index`. */
+enum status chain_kick_by(struct chain *chain, const struct field *force, double dt, int index,
+                          struct error *error);
+
+/* The sum of those terms' forces on any links, as matrices. Only the gauge term needs no open
+ * trajectory. It is no step: nothing moves, and a failure discards nothing. */
+enum status chain_force(struct chain *chain, uint64_t terms, struct field *links, struct field *out,
+                        struct force_event *event, struct error *error);
+
+/* That of the open trajectory, to be read. */
+enum status chain_momentum(struct chain *chain, struct field **momentum, struct error *error);
+
 /* U = exp(dt P) U. */
 enum status chain_drift(struct chain *chain, double dt, struct error *error);
 

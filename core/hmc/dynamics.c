@@ -55,13 +55,6 @@ static struct cost charge(struct dynamics *md, struct cost start, enum phase pha
   return cost;
 }
 
-static enum status require_finite(double value, const char *what, struct error *error) {
-  if (isfinite(value))
-    return STATUS_OK;
-  TRY(devices_status(error));
-  return error_set(error, STATUS_NUMERICAL, "the %s is not finite", what);
-}
-
 static enum status blame(const struct dynamics *md, int term, const char *step, enum status status,
                          struct error *error) {
   return error_prefix(error, status, "%s of %s at MD time %.6g", step, md->terms[term].info.name,
@@ -129,6 +122,13 @@ enum status dynamics_refresh(struct dynamics *md, int trajectory, struct energy 
   return STATUS_OK;
 }
 
+static struct force_event event_of(const struct dynamics *md, int term, double dt,
+                                   struct force_norms norms, struct cost cost) {
+  const double rms = sqrt(norms.norm2 / (4 * lattice_volume(md->links.lattice)));
+  return (struct force_event){term,        dt,  norms.l1,        norms.l2,
+                              norms.norm2, rms, cost.iterations, cost.seconds};
+}
+
 static void report_force(struct dynamics *md, const struct force_event *event) {
   struct term_record *record = &md->account.terms[event->term];
   record->forces++;
@@ -150,9 +150,8 @@ static enum status kick_term(struct dynamics *md, int index, struct kick kick,
   const enum phase phase = term->info.kind == TERM_GAUGE ? PHASE_GAUGE_FORCE : PHASE_QUARK_FORCE;
   const struct cost cost = charge(md, start, phase, index);
   if (status == STATUS_OK && kick.momentum == &md->momentum) {
-    const double rms = sqrt(norms.norm2 / (4 * lattice_volume(md->links.lattice)));
-    report_force(md, &(struct force_event){index, kick.dt, norms.l1, norms.l2, norms.norm2, rms,
-                                           cost.iterations, cost.seconds});
+    const struct force_event event = event_of(md, index, kick.dt, norms, cost);
+    report_force(md, &event);
   }
   return blame(md, index, "force", status, error);
 }
@@ -171,6 +170,36 @@ static enum status kick_terms(struct dynamics *md, uint64_t terms, struct kick k
 enum status dynamics_spare_force(struct dynamics *md, uint64_t terms, struct error *error) {
   field_zero(&md->spare_momentum);
   return kick_terms(md, terms, (struct kick){&md->spare_momentum, 1}, error);
+}
+
+enum status dynamics_force(struct dynamics *md, uint64_t terms, struct field *links,
+                           struct field *out, struct force_event *event, struct error *error) {
+  /* The terms act on md->links, so other links take their place for a moment. */
+  const bool foreign = links != &md->links;
+  if (foreign) {
+    field_copy(&md->spare_links, &md->links);
+    field_copy(&md->links, links);
+  }
+  const enum status status = dynamics_spare_force(md, terms, error);
+  if (foreign)
+    field_copy(&md->links, &md->spare_links);
+  TRY(status);
+  momentum_expand(out, &md->spare_momentum);
+  /* A kick of no length, for the norms of the sum. */
+  const struct force_norms norms = momentum_update((struct kick){&md->spare_momentum, 0}, out);
+  *event = event_of(md, NO_TERM, 0, norms, (struct cost){0});
+  return STATUS_OK;
+}
+
+enum status dynamics_kick_by(struct dynamics *md, const struct field *force, double dt, int index,
+                             struct error *error) {
+  const struct cost start = meter(md);
+  const struct force_norms norms = momentum_update((struct kick){&md->momentum, dt}, force);
+  TRY(require_finite(norms.norm2, "force", error));
+  const struct force_event event =
+      event_of(md, index, dt, norms, charge(md, start, PHASE_DRIFT, index));
+  report_force(md, &event);
+  return STATUS_OK;
 }
 
 enum status dynamics_kick(struct dynamics *md, uint64_t terms, double dt, struct error *error) {

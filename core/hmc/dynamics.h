@@ -39,6 +39,14 @@ enum status dynamics_energy(struct dynamics *md, struct energy *energy, struct e
 /* Leaves the sum of the forces of the terms whose bits are set in `spare_momentum`. */
 enum status dynamics_spare_force(struct dynamics *md, uint64_t terms, struct error *error);
 
+/* The same sum on any links, as matrices. `out` changes only on success. */
+enum status dynamics_force(struct dynamics *md, uint64_t terms, struct field *links,
+                           struct field *out, struct force_event *event, struct error *error);
+
+/* P += dt TA(force), accounted for as force number `index`. */
+enum status dynamics_kick_by(struct dynamics *md, const struct field *force, double dt, int index,
+                             struct error *error);
+
 enum status dynamics_kick(struct dynamics *md, uint64_t terms, double dt, struct error *error);
 void dynamics_drift(struct dynamics *md, double dt);
 

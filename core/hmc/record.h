@@ -4,6 +4,9 @@
 
 #include "core/hmc/ensemble.h"
 
+/* Forces are numbered as the terms, and then come the labels of forces that users bring. */
+enum { MAX_FORCES = 256 };
+
 /* One kick by one term. The norms are of the projected force, without dt. */
 struct force_event {
   int term;
@@ -48,7 +51,7 @@ struct trajectory_record {
   double seconds;    /* the sum of the phases */
   double phase_seconds[PHASE_COUNT];
   double kinetic_change;
-  struct term_record terms[MAX_TERMS];
+  struct term_record terms[MAX_FORCES];
 };
 
 struct force_check {

@@ -38,18 +38,20 @@ uint64_t gauge_checksum(struct field *links) {
 static enum status polyakov_loop(struct field *links, double loop[2], struct error *error) {
   struct lattice *lattice = links->lattice;
   const struct geometry *g = &lattice->geometry;
-  struct field *partial;
-  TRY(links_create(&partial, lattice, error));
+  struct arena arena = {0};
+  struct field partial;
+  links_init(&partial, &arena, lattice);
+  TRY(arena_commit(&arena, "another gauge field", error));
   struct launch launch = {.geometry = g, .items = g->stride[TIME_AXIS]};
   for (int ranks = g->global[TIME_AXIS] / g->local[TIME_AXIS]; ranks > 0; ranks--) {
-    field_read_halo(partial);
+    field_read_halo(&partial);
     kernel_polyakov(ranks == 1 ? tallied(lattice, launch) : launch,
-                    &(struct polyakov_args){field_read(links), field_write(partial)});
+                    &(struct polyakov_args){field_read(links), field_write(&partial)});
   }
   const struct totals totals = lattice_totals(lattice);
   for (int part = 0; part < 2; part++)
     loop[part] = totals.sum[part] * g->global[TIME_AXIS] / (3 * lattice_volume(lattice));
-  links_destroy(partial);
+  arena_release(&arena);
   return STATUS_OK;
 }
 

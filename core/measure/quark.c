@@ -1,27 +1,14 @@
 #include "core/measure/quark.h"
 
-#include "core/dirac/clover.h"
+#include "core/dirac/valence.h"
 #include "core/fields/spinor.h"
 #include "core/solvers/invert.h"
-
-struct valence_quark {
-  struct arena arena;
-  struct field tensor;
-  struct clover clover;
-};
 
 struct propagator {
   struct cg cg;
   struct inverter inverter;
   struct field source[2], solution[2];
 };
-
-static void valence_init(struct valence_quark *valence, struct field *links,
-                         const struct quark_params *quark) {
-  valence->arena = (struct arena){0};
-  field_init(&valence->tensor, &valence->arena, links->lattice, FIELD_TENSOR, PRECISION_64);
-  clover_init(&valence->clover, &valence->arena, links, &valence->tensor, quark);
-}
 
 enum status measure_logdet(struct field *links, const struct quark_params *quark, double logdet[2],
                            struct error *error) {

@@ -20,6 +20,7 @@ enum {
 struct solve {
   struct cg *cg;
   struct dirac *dirac;
+  double shift;
   struct field *x;
   const struct field *b;
   struct solve_target target;
@@ -40,7 +41,7 @@ void cg_init(struct cg *cg, struct arena *arena, struct lattice *lattice, int ba
     for (size_t i = 0; i < sizeof fields / sizeof(struct field *); i++)
       spinor_init(fields[i], arena, lattice, precision, EVEN);
   }
-  reduction_init(&cg->reduction, arena);
+  reduction_init(&cg->reduction, arena, 1);
   arena_reserve(arena, &cg->device_state, MEMORY_DEVICE, sizeof(struct cg_state));
   arena_reserve(arena, &cg->host_state, MEMORY_STAGING, sizeof(struct cg_state));
 }
@@ -79,8 +80,12 @@ static void iterate(const struct solve *s) {
   launch.tally = reduction_tally(&s->cg->reduction);
   const struct dirac_methods *methods = s->dirac->methods;
   methods->schur(s->dirac, &v->sp, &v->p, (struct schur_options){false, launch.tally, launch.halt});
+  if (s->shift != 0) /* only for the sum shift |p|^2 */
+    spinor_combine_in(launch, &v->q, sqrt(s->shift), &v->p, 0, &v->p);
   control(s, CG_AFTER_OPERATOR);
   methods->schur(s->dirac, &v->q, &v->sp, (struct schur_options){true, NULL, launch.halt});
+  if (s->shift != 0)
+    spinor_combine_in(unless_halted(s), &v->q, s->shift, &v->p, 1, &v->q);
   kernel_cg_residual(
       launch, &(struct cg_residual_args){field_write(&v->r), field_read(&v->q), device_state(s)});
   control(s, CG_AFTER_RESIDUAL);
@@ -120,7 +125,7 @@ static void resume(struct solve *s, const struct field *residual, bool keep_dire
     field_copy(&s->v->p, &s->v->r);
 }
 
-/* Adds what was iterated to x, and returns b - S^+ S x. */
+/* Adds what was iterated to x, and returns b - (S^+ S + shift) x. */
 static const struct field *update_solution(struct solve *s) {
   if (isfinite(s->state->r2)) {
     spinor_combine(&s->v->x, s->state->alpha, &s->v->p, 1, &s->v->x);
@@ -129,6 +134,8 @@ static const struct field *update_solution(struct solve *s) {
   struct cg_vectors *high = &s->cg->vectors[PRECISION_64];
   s->dirac->methods->schur(s->dirac, &high->sp, s->x, (struct schur_options){.dagger = false});
   s->dirac->methods->schur(s->dirac, &high->q, &high->sp, (struct schur_options){.dagger = true});
+  if (s->shift != 0)
+    spinor_combine(&high->q, s->shift, s->x, 1, &high->q);
   s->r2 = spinor_combine_norm2(&high->q, 1, s->b, -1, &high->q) / s->b2;
   s->cg->last.updates++;
   s->cg->last.iterations = s->state->iterations;
@@ -173,6 +180,12 @@ static enum status run(struct solve *s, struct error *error) {
 
 enum status cg_solve(struct cg *cg, struct dirac *dirac, struct field *x, const struct field *b,
                      struct solve_target target, struct error *error) {
+  return cg_solve_shifted(cg, dirac, 0, x, b, target, error);
+}
+
+enum status cg_solve_shifted(struct cg *cg, struct dirac *dirac, double shift, struct field *x,
+                             const struct field *b, struct solve_target target,
+                             struct error *error) {
   cg->last = (struct solve_report){0};
   TRY(dirac->methods->prepare(dirac, error));
   const double start = device_clock();
@@ -186,6 +199,7 @@ enum status cg_solve(struct cg *cg, struct dirac *dirac, struct field *x, const 
   }
   struct solve s = {.cg = cg,
                     .dirac = dirac,
+                    .shift = shift,
                     .x = x,
                     .b = b,
                     .target = target,

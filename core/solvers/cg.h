@@ -42,4 +42,9 @@ void cg_init(struct cg *cg, struct arena *arena, struct lattice *lattice, int ba
 enum status cg_solve(struct cg *cg, struct dirac *dirac, struct field *x, const struct field *b,
                      struct solve_target target, struct error *error);
 
+/* The same for S^+ S + shift, with shift >= 0. */
+enum status cg_solve_shifted(struct cg *cg, struct dirac *dirac, double shift, struct field *x,
+                             const struct field *b, struct solve_target target,
+                             struct error *error);
+
 #endif

@@ -7,8 +7,11 @@
 /* On so few sites of a parity, threads gain little at best, and lose tenfold on a busy machine. */
 enum { SERIAL_SITES = 256 };
 
+/* Items that go through all groups before the next ones, while their fields are in the cache. */
+enum { GROUP_STRETCH = 64 };
+
 typedef void (*item_range)(const struct launch *launch, const void *args, int first, int end,
-                           struct tally *tally);
+                           int group, struct tally *tally);
 
 INLINE void raise_to(int64_t *maximum, int64_t value) {
   *maximum = value > *maximum ? value : *maximum;
@@ -29,35 +32,46 @@ static void tally_merge(struct tally *total, const struct tally *part) {
     raise_to(&total->max[k], part->max[k]);
 }
 
+static void run_share(item_range range, const struct launch *launch, const void *args,
+                      int64_t thread, int64_t threads) {
+  const int end = (int)(launch->items * (thread + 1) / threads);
+  const int groups = launch->groups > 1 ? launch->groups : 1;
+  for (int first = (int)(launch->items * thread / threads), next; first < end; first = next) {
+    next = groups > 1 && end - first > GROUP_STRETCH ? first + GROUP_STRETCH : end;
+    for (int group = 0; group < groups; group++) {
+      if (!launch->tally || threads == 1) {
+        range(launch, args, first, next, group, launch->tally ? launch->tally + group : NULL);
+        continue;
+      }
+      struct tally mine = {0};
+      range(launch, args, first, next, group, &mine);
+#pragma omp critical
+      tally_merge(launch->tally + group, &mine);
+    }
+  }
+}
+
 static void run(item_range range, const struct launch *launch, const void *args) {
   if (launch->halt && *launch->halt)
     return;
   if (launch->items == 1 || launch->geometry->half_volume <= SERIAL_SITES ||
       omp_get_max_threads() == 1) {
-    range(launch, args, 0, launch->items, launch->tally);
+    run_share(range, launch, args, 0, 1);
     return;
   }
 #pragma omp parallel
-  {
-    const int64_t thread = omp_get_thread_num(), threads = omp_get_num_threads();
-    struct tally mine = {0};
-    range(launch, args, (int)(launch->items * thread / threads),
-          (int)(launch->items * (thread + 1) / threads), launch->tally ? &mine : NULL);
-    if (launch->tally) {
-#pragma omp critical
-      tally_merge(launch->tally, &mine);
-    }
-  }
+  run_share(range, launch, args, omp_get_thread_num(), omp_get_num_threads());
 }
 
 /* The local copies tell the compiler that no store changes the arguments. */
 #define DEFINE_LAUNCHER(name, sums, maxima, ...)                                                   \
   static void name##_range(const struct launch *launch, const void *untyped, int first, int end,   \
-                           struct tally *tally) {                                                  \
+                           int group, struct tally *tally) {                                       \
     const struct name##_args args = *(const struct name##_args *)untyped;                          \
     const struct geometry geometry = *launch->geometry;                                            \
     for (int item = first; item < end; item++) {                                                   \
-      struct work w = {.geometry = &geometry, .item = item, .tallied = tally != NULL};             \
+      struct work w = {                                                                            \
+          .geometry = &geometry, .item = item, .group = group, .tallied = tally != NULL};          \
       name##_site(&args, &w);                                                                      \
       if (tally)                                                                                   \
         tally_work(tally, &w, sums, maxima);                                                       \

@@ -20,6 +20,11 @@ struct momentum_compare_args {
   struct view a, b;
 };
 
+/* Writes each momentum out as a 3x3 matrix. */
+struct momentum_expand_args {
+  struct view matrices, momentum;
+};
+
 /* How a force kernel ends: P += dt F.
  * Sum: tr F^+ F. Maxima: the L1 norm of F, and tr F^+ F. */
 struct kick_args {
@@ -59,6 +64,12 @@ INLINE void momentum_compare_site(const struct momentum_compare_args *a, struct 
   const algebra difference = algebra_axpy(-1, x, y);
   w->sum[0] = algebra_dot(x, y);
   w->max[0] = algebra_dot(difference, difference);
+}
+
+INLINE void momentum_expand_site(const struct momentum_expand_args *a, struct work *w) {
+  const struct link_place at = link_of_item(w);
+  matrix_store(algebra_matrix(algebra_load(a->momentum, at.full, at.mu)), a->matrices, at.bordered,
+               at.mu);
 }
 
 /* With F = TA(z). */

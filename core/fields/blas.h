@@ -1,0 +1,44 @@
+/* Block updates and inner products over lists of fields, each in one pass over memory.
+ *
+ * All fields of a call have one kind and parity, and only spinors may mix precisions. An output is
+ * no other field of the call, unless stated. */
+#ifndef HMCD_CORE_FIELDS_BLAS_H
+#define HMCD_CORE_FIELDS_BLAS_H
+
+#include "core/fields/field.h"
+#include "kernels/site/lists.h"
+
+struct field_list {
+  int count;
+  struct field *fields[MAX_LIST];
+};
+
+/* A table of complex numbers on the device. */
+struct coefficients {
+  struct buffer device, host;
+};
+
+void coefficients_init(struct coefficients *table, struct arena *arena, int capacity);
+
+/* From real and imaginary parts in turn. */
+void coefficients_set(struct coefficients *table, const double *values, int count);
+
+/* w_i = y_i + sum_j a[j][i] x_j. With w = y this is caxpy, and with two y caxpy_bxpz. */
+void blas_caxpyz(const struct coefficients *a, enum triangle triangle, const struct field_list *x,
+                 const struct field_list *y, const struct field_list *w);
+
+/* y_i += a_i w_i, then w_i = b_i x + c_i w_i, for one x and abc[i] = (a_i, b_i, c_i). */
+void blas_axpy_bzpcx(const struct coefficients *abc, const struct field_list *x,
+                     const struct field_list *y, const struct field_list *w);
+
+/* The tallies that a reduction needs for two lists. */
+int blas_dot_tallies(int x_count, int y_count);
+
+/* Adds this rank's share of every x_j^+ y_i. Call it for each parity, then blas_dot_take(). */
+void blas_dot_add(struct reduction *reduction, const struct field_list *x,
+                  const struct field_list *y);
+
+/* Collective, with one all-reduce. Gives dot[j][i][re, im]. */
+void blas_dot_take(struct reduction *reduction, int x_count, int y_count, double *dot);
+
+#endif

@@ -1,0 +1,58 @@
+/* A field as a user sees it: a spinor of one parity or both, or matrices on all sites. */
+#ifndef HMCD_CORE_FIELDS_RESIDENT_H
+#define HMCD_CORE_FIELDS_RESIDENT_H
+
+#include "core/fields/field.h"
+
+enum { BOTH_PARITIES = 2 };
+
+struct resident_type {
+  enum field_kind kind; /* one of RESIDENT_KINDS */
+  int parity;
+  enum precision precision;
+};
+
+/* Must stay where it is. */
+struct resident {
+  struct resident_type type;
+  struct field *halves; /* two for a spinor of both parities, even first; else one */
+  int half_count;
+  struct field own[2];
+  struct arena arena;
+};
+
+enum fill_kind { FILL_ZERO, FILL_GAUSSIAN, FILL_POINT };
+
+struct fill {
+  enum fill_kind kind;
+  uint64_t seed;
+  int site[4], component; /* 3 spin + colour */
+};
+
+enum { RESIDENT_KIND_COUNT = 3 };
+static const enum field_kind RESIDENT_KINDS[RESIDENT_KIND_COUNT] = {FIELD_SPINOR, FIELD_MATRIX,
+                                                                    FIELD_TENSOR};
+
+/* Of gauge fields and forces. */
+static const struct resident_type LINK_MATRICES = {FIELD_MATRIX, BOTH_PARITIES, PRECISION_64};
+
+/* Matrices and tensors get both parities, whatever `type` says. Starts as zero, once its arena is
+ * committed. */
+void resident_init(struct resident *resident, struct lattice *lattice, struct resident_type type);
+
+/* Stands for 64-bit matrices on the links that belong to someone else. */
+void resident_borrow(struct resident *resident, struct field *matrices);
+
+/* On one rank. */
+size_t resident_bytes(const struct resident *resident);
+
+/* Of a spinor; NULL if it lacks that parity. */
+struct field *resident_half(const struct resident *spinor, int parity);
+
+/* Puts values on the sites of `parity`, in a field that is zero. A point needs a spinor. */
+void resident_fill(struct resident *resident, int parity, const struct fill *fill);
+
+/* Between spinors, into one that is zero, of the same precision or of 64 bits. */
+void resident_copy(struct resident *to, const struct resident *from);
+
+#endif

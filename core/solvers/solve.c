@@ -1,0 +1,50 @@
+#include "core/solvers/solve.h"
+
+#include "core/fields/spinor.h"
+#include "core/solvers/invert.h"
+#include "kernels/device.h"
+
+/* The inverter judges by the Schur operator; this asks D itself. */
+static double dirac_residual(struct dirac *dirac, struct field r[2], struct field x[2],
+                             struct field b[2], bool dagger) {
+  dirac->methods->apply(dirac, r, x, dagger);
+  double r2 = 0, b2 = 0;
+  for (int parity = EVEN; parity <= ODD; parity++) {
+    r2 += spinor_combine_norm2(&r[parity], 1, &b[parity], -1, &r[parity]);
+    b2 += spinor_norm2(&b[parity]);
+  }
+  return r2 == 0 ? 0 : sqrt(r2 / b2);
+}
+
+enum status solve_dirac(struct dirac *dirac, struct field x[2], struct field b[2], bool dagger,
+                        struct solve_options options, struct solve_outcome *outcome,
+                        struct error *error) {
+  struct arena arena = {0};
+  struct cg cg;
+  struct inverter inverter;
+  struct field residual[2];
+  cg_init(&cg, &arena, x->lattice, options.solver_batch);
+  inverter_init(&inverter, &arena, x->lattice, &cg);
+  spinor_pair_init(residual, &arena, x->lattice);
+  TRY(arena_commit(&arena, "the solver", error));
+  const double start = device_clock();
+  const enum status status = invert(&inverter, dirac, x, b, dagger, options.target, error);
+  *outcome = (struct solve_outcome){cg.total_iterations, .seconds = device_clock() - start};
+  if (status == STATUS_OK)
+    outcome->residual = dirac_residual(dirac, residual, x, b, dagger);
+  arena_release(&arena);
+  return status;
+}
+
+enum status solve_shifted(struct dirac *dirac, double shift, struct field *x, const struct field *b,
+                          struct solve_options options, struct solve_outcome *outcome,
+                          struct error *error) {
+  struct arena arena = {0};
+  struct cg cg;
+  cg_init(&cg, &arena, x->lattice, options.solver_batch);
+  TRY(arena_commit(&arena, "the solver", error));
+  const enum status status = cg_solve_shifted(&cg, dirac, shift, x, b, options.target, error);
+  *outcome = (struct solve_outcome){cg.total_iterations, cg.last.residual, cg.total_seconds};
+  arena_release(&arena);
+  return status;
+}

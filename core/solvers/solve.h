@@ -1,0 +1,28 @@
+/* Single solves outside a trajectory. Collective; each allocates and frees its own work space. */
+#ifndef HMCD_CORE_SOLVERS_SOLVE_H
+#define HMCD_CORE_SOLVERS_SOLVE_H
+
+#include "core/solvers/cg.h"
+
+struct solve_options {
+  struct solve_target target;
+  int solver_batch;
+};
+
+struct solve_outcome {
+  int64_t iterations;
+  double residual; /* true and relative */
+  double seconds;
+};
+
+/* D x = b on all sites. */
+enum status solve_dirac(struct dirac *dirac, struct field x[2], struct field b[2], bool dagger,
+                        struct solve_options options, struct solve_outcome *outcome,
+                        struct error *error);
+
+/* (S^+ S + shift) x = b on even sites. */
+enum status solve_shifted(struct dirac *dirac, double shift, struct field *x, const struct field *b,
+                          struct solve_options options, struct solve_outcome *outcome,
+                          struct error *error);
+
+#endif

@@ -1,0 +1,103 @@
+/* Making named fields, and moving them to and from files. */
+#include "core/formats/field_file.h"
+#include "daemon/job.h"
+#include "proto/field_keys.h"
+#include "proto/file_keys.h"
+
+enum status gauge_load_job(struct job *job) {
+  const struct request *request = job->request;
+  struct resident *links;
+  struct gauge_file_info info;
+  TRY(error_prefix(job->error,
+                   store_make(job->store, request->into, LINK_MATRICES, &links, job->error),
+                   "into"));
+  TRY(gauge_file_read(links->halves, request->file, request->read, &info, job->error));
+  log_gauge_file(request->file, &info);
+  job->result = result_gauge_file(&info);
+  return STATUS_OK;
+}
+
+static enum status vet_output(const struct job *job, struct path *path) {
+  TRY(run_dir_vet_output(&job->run->dir, job->request->file, path, job->error));
+  if (disk_same_file(path->text, job->session->options->ensemble_file))
+    return error_set(job->error, STATUS_INPUT, "%s is the run's own ensemble file",
+                     job->request->file);
+  return STATUS_OK;
+}
+
+static enum status output_path(const struct job *job, struct path *path) {
+  *path = (struct path){""};
+  TRY(error_prefix(job->error, ON_RANK_0(vet_output(job, path), job->error), "file"));
+  comm_broadcast(path, sizeof *path);
+  return STATUS_OK;
+}
+
+enum status gauge_save_job(struct job *job) {
+  struct field *links;
+  TRY(job_gauge(job, &links));
+  struct path path;
+  TRY(output_path(job, &path));
+  struct gauge_write_options options = job->request->write;
+  memcpy(options.label.ensemble, job->ensemble->name, NAME_SIZE);
+  if (links == chain_links(job->chain)) {
+    links = chain_completed_links(job->chain);
+    options.label.trajectory = chain_trajectory(job->chain);
+  }
+  struct gauge_file_info info;
+  TRY(gauge_file_write(links, path.text, &options, &info, job->error));
+  job->result = result_gauge_file(&info);
+  return STATUS_OK;
+}
+
+static enum status describe(struct job *job, const struct resident *field) {
+  job->result = result_field(field->type, resident_bytes(field));
+  return STATUS_OK;
+}
+
+enum status field_create_job(struct job *job) {
+  const struct field_request *request = job->fields;
+  const struct resident_type type = {request->kind, request->parity, request->precision};
+  struct resident *field;
+  TRY(job_new(job, request->outputs, 0, type, &field));
+  resident_fill(field, request->parity, &request->fill);
+  return describe(job, field);
+}
+
+enum status field_load_job(struct job *job) {
+  const struct field_request *request = job->fields;
+  const char *path = job->request->file;
+  struct resident_type type = {.parity = BOTH_PARITIES, .precision = PRECISION_64};
+  TRY(field_file_kind(path, job->ensemble->lattice, &type.kind, job->error));
+  if (request->kind != NOT_GIVEN && request->kind != (int)type.kind)
+    return error_set(job->error, STATUS_INPUT, "kind: %.400s has the shape of a %s, not of a %s",
+                     path, kind_name(type.kind), kind_name(request->kind));
+  struct resident *field = store_find(job->store, operand_name(request, request->outputs, 0));
+  if (field && field->type.kind == type.kind)
+    type = field->type;
+  if (request->parity != NOT_GIVEN)
+    type.parity = request->parity;
+  if (request->precision != NOT_GIVEN)
+    type.precision = request->precision;
+  TRY(job_new(job, request->outputs, 0, type, &field));
+  TRY(field_file_read(field, path, type.parity, request->parity != NOT_GIVEN, job->error));
+  return describe(job, field);
+}
+
+enum status field_save_job(struct job *job) {
+  struct resident *field;
+  struct path path;
+  TRY(job_field(job, job->fields->inputs, 0, &field));
+  TRY(output_path(job, &path));
+  TRY(field_file_write(field, path.text, job->error));
+  return describe(job, field);
+}
+
+enum status field_list_job(struct job *job) {
+  job->result = store_describe(job->store);
+  return STATUS_OK;
+}
+
+enum status field_free_job(struct job *job) {
+  const char *name = operand_name(job->fields, job->fields->outputs, 0);
+  return error_prefix(job->error, store_free(job->store, name, job->error), "name");
+}

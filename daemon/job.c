@@ -1,0 +1,60 @@
+#include "daemon/job.h"
+
+#include "proto/field_keys.h"
+
+enum status job_require_step(const struct job *job) {
+  if (!chain_is_open(job->chain))
+    return error_set(job->error, STATUS_STATE, "no trajectory is open; call md.begin first");
+  const int step = job->request->step, next = job->session->steps + 1;
+  if (step != 0 && step != next)
+    return error_set(job->error, STATUS_STATE, "step %d is a %s: the next step is %d", step,
+                     step < next ? "repeat" : "gap", next);
+  return STATUS_OK;
+}
+
+enum status job_gauge(const struct job *job, struct field **links) {
+  return error_prefix(job->error,
+                      store_get_gauge(job->store, job->request->gauge, links, job->error), "gauge");
+}
+
+static enum status blame(const struct job *job, const struct operand *operand, int i,
+                         enum status status) {
+  if (operand->count == 1)
+    return error_prefix(job->error, status, "%s", operand->key);
+  return error_prefix(job->error, status, "%s[%d]", operand->key, i);
+}
+
+enum status job_field(const struct job *job, const struct operand *operand, int i,
+                      struct resident **field) {
+  const char *name = operand_name(job->fields, operand, i);
+  return blame(job, operand, i, store_get(job->store, name, field, job->error));
+}
+
+enum status job_wrong_kind(const struct job *job, const struct operand *operand, int i,
+                           struct resident_type found, const char *need) {
+  error_set(job->error, STATUS_INPUT, "\"%s\" is of the wrong kind: it is %s, and must be %s",
+            operand_name(job->fields, operand, i), type_phrase(found).text, need);
+  blame(job, operand, i, STATUS_INPUT);
+  return STATUS_INPUT;
+}
+
+enum status job_check_type(const struct job *job, const struct operand *operand, int i,
+                           struct resident_type type) {
+  const struct resident *field = store_find(job->store, operand_name(job->fields, operand, i));
+  if (!field || (field->type.kind == type.kind && field->type.precision == type.precision &&
+                 (field->type.parity == type.parity || field->type.parity == BOTH_PARITIES)))
+    return STATUS_OK;
+  return job_wrong_kind(job, operand, i, field->type, type_phrase(type).text);
+}
+
+enum status job_new(const struct job *job, const struct operand *operand, int i,
+                    struct resident_type type, struct resident **field) {
+  const char *name = operand_name(job->fields, operand, i);
+  return blame(job, operand, i, store_make(job->store, name, type, field, job->error));
+}
+
+enum status job_output(const struct job *job, const struct operand *operand, int i,
+                       struct resident_type type, struct resident **field) {
+  *field = store_find(job->store, operand_name(job->fields, operand, i));
+  return *field ? job_check_type(job, operand, i, type) : job_new(job, operand, i, type, field);
+}

@@ -1,0 +1,35 @@
+/* Measurements on a gauge field. */
+#include "core/measure/quark.h"
+#include "daemon/job.h"
+#include "proto/limits.h"
+
+enum status measure_gauge_job(struct job *job) {
+  struct field *links;
+  TRY(job_gauge(job, &links));
+  struct gauge_measurement measurement;
+  TRY(measure_gauge(links, &job->ensemble->gauge, &measurement, job->error));
+  job->result = result_gauge(&measurement);
+  return STATUS_OK;
+}
+
+enum status measure_logdet_job(struct job *job) {
+  struct field *links;
+  TRY(job_gauge(job, &links));
+  double logdet[2];
+  TRY(measure_logdet(links, &job->request->quark, logdet, job->error));
+  job->result = result_logdet(logdet);
+  return STATUS_OK;
+}
+
+enum status measure_pion_job(struct job *job) {
+  struct field *links;
+  TRY(job_gauge(job, &links));
+  struct pion_options options = {.tolerance = job->request->tolerance,
+                                 .solver_batch = job->session->options->solver_batch};
+  memcpy(options.site, job->request->site, sizeof options.site);
+  double correlator[MAX_EXTENT];
+  int64_t iterations = 0;
+  TRY(measure_pion(links, &job->request->quark, &options, correlator, &iterations, job->error));
+  job->result = result_pion(correlator, job->ensemble->lattice[3], iterations);
+  return STATUS_OK;
+}

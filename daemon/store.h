@@ -1,0 +1,68 @@
+/* The named fields, and the work space that jobs on them share. All collective.
+ *
+ * A field that a job makes gets its name only when store_settle() hears that the job succeeded, so
+ * a failure creates and replaces nothing. */
+#ifndef HMCD_DAEMON_STORE_H
+#define HMCD_DAEMON_STORE_H
+
+#include "core/dirac/valence.h"
+#include "core/hmc/chain.h"
+#include "proto/field_request.h"
+
+struct named_field {
+  struct resident resident; /* first, so that a pointer to it is one to the whole */
+  char name[NAME_SIZE];     /* empty for one that ends with its job */
+  uint64_t su3_version;     /* the version that was found to be a gauge field */
+  struct named_field *next;
+};
+
+struct blas_space {
+  struct arena arena;
+  struct coefficients coefficients;
+  struct reduction reduction;
+};
+
+/* Set `chain` and zero the rest. */
+struct store {
+  struct chain *chain;
+  struct named_field *fields, *pending;
+  struct resident links;
+  /* Each is there if its arena has buffers. */
+  struct valence_quark valence;
+  struct blas_space blas;
+};
+
+/* NULL if no field of the user's has that name. */
+struct resident *store_find(const struct store *store, const char *name);
+
+/* A field that must exist, which may be one of the chain's. */
+enum status store_get(struct store *store, const char *name, struct resident **field,
+                      struct error *error);
+
+/* Links in SU(3). */
+enum status store_get_gauge(struct store *store, const char *name, struct field **links,
+                            struct error *error);
+
+/* A field of zeros that will take the name, or with "" one that lasts for this job. */
+enum status store_make(struct store *store, const char *name, struct resident_type type,
+                       struct resident **field, struct error *error);
+
+void store_settle(struct store *store, bool succeeded);
+
+/* Also frees the work space, for a caller who wants memory back. */
+enum status store_free(struct store *store, const char *name, struct error *error);
+
+/* The operator of the latest call is kept, since building the clover term costs many applications.
+ */
+enum status store_clover(struct store *store, struct field *links, const struct quark_params *quark,
+                         struct clover **clover, struct error *error);
+
+/* Makes `blas` usable, for the longest lists. */
+enum status store_prepare_blas(struct store *store, struct error *error);
+
+/* The result of field.list. */
+struct json *store_describe(const struct store *store);
+
+void store_close(struct store *store);
+
+#endif
