@@ -104,7 +104,10 @@ enum status dot_job(struct job *job) {
   double dot[2 * MAX_LIST * MAX_LIST];
   blas_dot_take(reduction, x.count, y.count, dot);
   for (int k = 0; k < 2 * x.count * y.count; k++)
-    TRY(require_finite(dot[k], "inner product", job->error));
+    TRY(error_prefix(job->error, require_finite(dot[k], "inner product", job->error),
+                     "\"%s\" and \"%s\"",
+                     operand_name(job->fields, &job->fields->inputs[0], k / 2 / y.count),
+                     operand_name(job->fields, &job->fields->inputs[1], k / 2 % y.count)));
   job->result = result_dot(dot, job->request->method == METHOD_BLAS_DOT, x.count, y.count);
   return STATUS_OK;
 }

@@ -4,6 +4,20 @@
 #include "core/solvers/invert.h"
 #include "kernels/device.h"
 
+/* Residuals are judged by their squares, which must not underflow. Overwrites x. */
+static enum status check_source(struct field *x, const struct field *b, int halves,
+                                struct error *error) {
+  double norm2 = 0, magnified = 0;
+  for (int i = 0; i < halves; i++)
+    norm2 += spinor_norm2(&b[i]);
+  for (int i = 0; i < halves && norm2 < 1e-260; i++)
+    magnified += spinor_combine_norm2(&x[i], 1e200, &b[i], 0, &b[i]);
+  if (magnified == 0)
+    return STATUS_OK;
+  return error_set(error, STATUS_NUMERICAL,
+                   "the solver's source has a norm below 1e-130; scale it");
+}
+
 /* The inverter judges by the Schur operator; this asks D itself. */
 static double dirac_residual(struct dirac *dirac, struct field r[2], struct field x[2],
                              struct field b[2], bool dagger) {
@@ -19,6 +33,7 @@ static double dirac_residual(struct dirac *dirac, struct field r[2], struct fiel
 enum status solve_dirac(struct dirac *dirac, struct field x[2], struct field b[2], bool dagger,
                         struct solve_options options, struct solve_outcome *outcome,
                         struct error *error) {
+  TRY(check_source(x, b, 2, error));
   struct arena arena = {0};
   struct cg cg;
   struct inverter inverter;
@@ -39,6 +54,7 @@ enum status solve_dirac(struct dirac *dirac, struct field x[2], struct field b[2
 enum status solve_shifted(struct dirac *dirac, double shift, struct field *x, const struct field *b,
                           struct solve_options options, struct solve_outcome *outcome,
                           struct error *error) {
+  TRY(check_source(x, b, 1, error));
   struct arena arena = {0};
   struct cg cg;
   cg_init(&cg, &arena, x->lattice, options.solver_batch);

@@ -133,9 +133,12 @@ INLINE void caxpy_group(const struct list_caxpy_args *a, int first, struct spot 
         if (first + i >= ny)
           break;
         const int from = lower ? first + i : 0, to = upper && first + i < nx ? first + i + 1 : nx;
-        EACH (k, BATCH)
-          if (j + k >= from && j + k < to)
-            sums[i] = pair_fma(coefficient_at(a->a, (j + k) * ny + first + i), x[k], sums[i]);
+        /* A zero in place of a branch, which would make each coefficient wait for the last. */
+        EACH (k, BATCH) {
+          const bool used = j + k >= from && j + k < to;
+          sums[i] = pair_fma(used ? coefficient_at(a->a, (j + k) * ny + first + i) : c_make(0, 0),
+                             x[k], sums[i]);
+        }
       }
     }
     EACH (i, CAXPY_GROUP)

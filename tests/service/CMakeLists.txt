@@ -20,3 +20,8 @@ endforeach()
 
 # Whole sessions, brief enough to run under the sanitizers.
 set_property(TEST service.hmcctl service.examples APPEND PROPERTY LABELS short)
+
+add_test(NAME long.large_file COMMAND ${python} -m pytest -q -rs -p no:cacheprovider
+  ${PROJECT_SOURCE_DIR}/tests/long/test_large_file.py)
+set_tests_properties(long.large_file PROPERTIES TIMEOUT 1800 LABELS long
+  ENVIRONMENT "HMCD_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}")

@@ -8,7 +8,7 @@ import sys
 import pytest
 from harness import ROOT, TIMEOUT, run_program, two_flavour
 
-PAGES = {name: (ROOT / "docs" / f"{name}.md").read_text() for name in ("ensemble", "protocol")}
+PAGES = {path.stem: path.read_text() for path in (ROOT / "docs").glob("*.md")}
 PAGES["README"] = (ROOT / "README.md").read_text()
 
 
@@ -35,10 +35,18 @@ def test_ensemble_is_accepted(tmp_path, name):
     assert result.returncode == 0, result.stderr
 
 
-def test_requests_succeed(daemon):
+@pytest.mark.parametrize("page", ["protocol", "fields"])
+def test_requests_succeed(daemon, page):
     with daemon.connect() as client:
-        for line in "".join(blocks("protocol", "jsonl")).splitlines():
+        for line in "".join(blocks(page, "jsonl")).splitlines():
             assert "result" in client.exchange(line.encode())
+
+
+def test_file_commands_succeed(tmp_path):
+    (tmp_path / "tests").symlink_to(ROOT / "tests")
+    for line in "".join(blocks("formats", "sh")).splitlines():
+        result = run_program(*line.split(), cwd=tmp_path)
+        assert result.returncode == 0, result.stderr
 
 
 def test_python_example(module_hmcd, daemon):
@@ -51,7 +59,7 @@ def test_python_example(module_hmcd, daemon):
 def test_every_method_and_key_is_documented(daemon):
     document = daemon.call("rpc.discover")
     for method in document["methods"]:
-        assert f"| `{method['name']}" in PAGES["protocol"]
+        assert f"| `{method['name']}" in PAGES["protocol"] + PAGES["fields"]
     for key in daemon.call("status"):
         assert f"`{key}`" in PAGES["protocol"]
     described = json.dumps(document["components"]["schemas"]["ensemble"])

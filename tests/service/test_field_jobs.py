@@ -545,6 +545,19 @@ def test_a_failed_solve_changes_nothing(small):
         assert_names(small.refusals(NUMERICAL, "solve", **solve, **outputs), "residual")
 
 
+def test_a_source_whose_square_underflows_is_refused(small):
+    small.put("b", 1e-200 * on_parity(small.noise(), "even"))
+    for options in ({}, {"shifts": [1]}):
+        solve = {"quark": LIGHT, "in_": "b", "out": "x", **options}
+        assert_names(small.refusals(NUMERICAL, "solve", **solve), "source")
+
+
+def test_an_inner_product_that_overflows_names_its_fields(small):
+    small.random("plain")
+    small.put("huge", 1e200 * small.noise())
+    assert_names(small.refusals(NUMERICAL, "blas.dot", x=["plain", "huge"], y="huge"), "huge")
+
+
 # The chain, memory and refusals
 
 
@@ -595,7 +608,10 @@ def test_field_jobs_leave_the_chain_alone(hmcd):
     for key in ("checksum", "dh"):
         assert [r[key] for r in meddled["history"]] == [r[key] for r in plain["history"]]
     assert meddled["forces"] == plain["forces"]
-    assert meddled == plain, "force.compute logs nothing"
+    # The solves of force.compute are part of what the open trajectory cost, and nothing else is.
+    spent = [run["history"][1]["terms"]["light.0"].pop("iterations") for run in (meddled, plain)]
+    assert spent[0] > spent[1]
+    assert meddled == plain
 
 
 def test_memory_returns(hmcd):

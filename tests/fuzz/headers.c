@@ -1,0 +1,58 @@
+/* A libFuzzer harness for every parser of a file's header. tests/fuzz/run builds and runs it. */
+#include "core/formats/header.h"
+#include "core/formats/npy.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static void require(bool promise) {
+  if (!promise)
+    abort();
+}
+
+/* A message may quote the file, but must not carry its control characters to a terminal. */
+static void check_refusal(enum status status, const struct error *error) {
+  require(status == STATUS_INPUT && error->message[0]);
+  for (const char *c = error->message; *c; c++)
+    require(*c >= ' ' && *c <= '~');
+}
+
+/* What an accepted header passes on must give a header that is accepted too. */
+static void check_rewriting(const struct gauge_header *header, struct file *file) {
+  struct error error;
+  for (enum gauge_format format = FORMAT_NERSC; format <= FORMAT_ILDG; format++) {
+    struct gauge_header written, read;
+    struct frame frame;
+    const struct gauge_write_options options = {format, 32, header->label};
+    require(header_plan(&options, (int[]){1, 1, 1, 1}, &written, &error) == STATUS_OK);
+    header_print(&written, &frame);
+    file->bytes = (int64_t)(frame.head_bytes + frame.tail_bytes) + payload_bytes(&written.payload);
+    require(ftruncate(file->descriptor, file->bytes) == 0);
+    require(payload_write_frame(file, &written.payload, &frame, &error) == STATUS_OK);
+    require(header_read(file, &read, &error) == STATUS_OK);
+    require(read.format == format && read.label.trajectory == header->label.trajectory);
+  }
+}
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+  struct file file = {.descriptor = memfd_create("input", 0), .bytes = (int64_t)size};
+  struct error error;
+  require(file_write(&file, data, size, 0, &error) == STATUS_OK);
+
+  enum status status = npy_read(&file, &(struct npy_header){0}, &error);
+  if (status != STATUS_OK)
+    check_refusal(status, &error);
+
+  struct gauge_header header;
+  status = header_read(&file, &header, &error);
+  if (status == STATUS_OK) {
+    require(header.payload.offset + payload_bytes(&header.payload) <= file.bytes);
+    check_rewriting(&header, &file);
+  } else {
+    check_refusal(status, &error);
+  }
+  close(file.descriptor);
+  return 0;
+}
