@@ -3,8 +3,6 @@
 #include "core/formats/gauge_stream.h"
 #include "proto/file_keys.h"
 
-#include <string.h>
-
 static struct json *describe(const struct gauge_file_info *info) {
   struct json *result = result_gauge_file(info);
   json_put(result, "checksum", json_copy(json_get(result, "file_checksum")));
@@ -42,10 +40,8 @@ enum rpc_code verify_command(struct invocation *invocation, struct error *error)
 /* The flags go through the checks that gauge.save makes of its keys. */
 static enum status read_options(const struct invocation *invocation,
                                 struct gauge_write_options *options, struct error *error) {
-  const char *dot = strrchr(invocation->arguments[1], '.');
-  const char *format = invocation->format;
-  if (!format && dot && schema_word_index(FORMAT_TYPE.choices, dot + 1) >= 0)
-    format = dot + 1;
+  const char *format =
+      invocation->format ? invocation->format : format_of_ending(invocation->arguments[1]);
   if (!format)
     return error_set(error, STATUS_INPUT, "the new file's name tells no format; give --format %s",
                      schema_phrase(&FORMAT_TYPE).text);

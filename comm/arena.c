@@ -3,9 +3,13 @@
 #include "comm/comm.h"
 #include "comm/placement.h"
 
+#include <stdbool.h>
 #include <stdlib.h>
 
 static const double GIGABYTE = 1e9;
+
+/* A host's free memory wavers by more than this, so such a request is simply tried. */
+enum { SMALL_BYTES = 64 << 20 };
 
 void arena_reserve(struct arena *arena, struct buffer *buffer, enum memory_kind kind,
                    size_t bytes) {
@@ -17,9 +21,10 @@ void arena_reserve(struct arena *arena, struct buffer *buffer, enum memory_kind 
 
 static enum status check_room(const struct arena *arena, const char *what, struct error *error) {
   const struct placement *place = &placement_list()[comm_rank()];
-  const size_t available = device_available_bytes(place->sharers);
+  const size_t unused = device_available_bytes(place->sharers);
+  const size_t available = unused > arena->headroom ? unused - arena->headroom : 0;
   TRY(device_status(error));
-  if (arena->device_bytes <= available)
+  if (arena->device_bytes <= available || (arena->device_bytes <= SMALL_BYTES && !arena->headroom))
     return STATUS_OK;
   return error_set(error, STATUS_SYSTEM,
                    "%s does not fit in memory: it needs %.3f GB a rank, and rank %d has %.3f GB "
@@ -28,19 +33,30 @@ static enum status check_room(const struct arena *arena, const char *what, struc
                    (double)available / GIGABYTE, place->device.name, place->host);
 }
 
+/* A limit on the process shows only by trying. */
+static bool has_headroom(const struct arena *arena) {
+  void *trial = arena->headroom ? device_allocate(arena->headroom) : NULL;
+  const bool granted = trial || !arena->headroom;
+  device_free(trial, arena->headroom);
+  return granted;
+}
+
 static enum status allocate_all(struct arena *arena, const char *what, struct error *error) {
-  for (struct buffer *b = arena->buffers; b; b = b->next) {
+  bool granted = true;
+  for (struct buffer *b = arena->buffers; b && granted; b = b->next) {
     if (b->bytes == 0)
       continue;
     b->data =
         b->kind == MEMORY_DEVICE ? device_allocate(b->bytes) : device_allocate_staging(b->bytes);
-    TRY(device_status(error));
-    if (!b->data)
-      return error_set(error, STATUS_SYSTEM,
-                       "%s does not fit in memory: it needs %.3f GB a rank, and rank %d ran out",
-                       what, (double)arena->device_bytes / GIGABYTE, comm_rank());
+    granted = b->data != NULL;
   }
-  return STATUS_OK;
+  granted = granted && has_headroom(arena);
+  TRY(device_status(error));
+  if (granted)
+    return STATUS_OK;
+  return error_set(error, STATUS_SYSTEM,
+                   "%s does not fit in memory: it needs %.3f GB a rank, and rank %d ran out", what,
+                   (double)arena->device_bytes / GIGABYTE, comm_rank());
 }
 
 enum status arena_commit(struct arena *arena, const char *what, struct error *error) {

@@ -23,6 +23,7 @@ struct buffer {
 struct arena {
   struct buffer *buffers;
   size_t device_bytes;
+  size_t headroom; /* device bytes that must still be free after the commit */
 };
 
 void arena_reserve(struct arena *arena, struct buffer *buffer, enum memory_kind kind, size_t bytes);

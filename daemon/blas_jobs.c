@@ -26,9 +26,11 @@ static enum status check_like(const struct job *job, const struct operand *opera
 static enum status gather(const struct job *job, const struct operand *operand,
                           const struct list *x, struct list *list) {
   for (int i = 0; i < operand->count; i++) {
-    struct resident **field = &list->fields[list->count++];
-    TRY(job_field(job, operand, i, field));
-    TRY(check_like(job, operand, i, *field, x->fields[0]));
+    struct resident *field;
+    TRY(job_field(job, operand, i, &field));
+    if (x->count > 0)
+      TRY(check_like(job, operand, i, field, x->fields[0]));
+    list->fields[list->count++] = field;
   }
   return STATUS_OK;
 }

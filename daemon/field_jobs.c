@@ -46,6 +46,10 @@ enum status gauge_save_job(struct job *job) {
   struct gauge_file_info info;
   TRY(gauge_file_write(links, path.text, &options, &info, job->error));
   job->result = result_gauge_file(&info);
+  const char *ending = format_of_ending(path.text);
+  if (ending && strcmp(ending, FORMAT_NAMES[options.format]) != 0)
+    json_put_string(json_get(job->result, "notes"), NULL,
+                    "its name ends like another format; only the key \"format\" chooses one");
   return STATUS_OK;
 }
 

@@ -68,6 +68,8 @@ static enum status write_links(struct run *run, const char *name, enum gauge_for
 static enum status write_checkpoint(struct run *run, const struct standing *standing,
                                     struct error *error) {
   struct checkpoint next = {.standing = *standing, .ensemble = *run->setup->ensemble};
+  /* It records how the chain began, which a later ensemble file cannot undo. */
+  next.ensemble.start.read.ignore_plaquette |= run->checkpoint.ensemble.start.read.ignore_plaquette;
   checkpoint_name_links(&next);
   memcpy(next.log_bytes, run->journal.bytes, sizeof next.log_bytes);
   const bool new_links = strcmp(next.links, run->checkpoint.links) != 0;

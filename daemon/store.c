@@ -1,5 +1,6 @@
 #include "daemon/store.h"
 
+#include "core/formats/transfer.h"
 #include "core/gauge/defect.h"
 #include "core/gauge/links.h"
 #include "core/gauge/momentum.h"
@@ -65,6 +66,13 @@ enum status store_get_gauge(struct store *store, const char *name, struct field 
   return STATUS_OK;
 }
 
+/* What users keep must leave room to write a checkpoint. */
+static enum status commit(const struct store *store, struct arena *arena, const char *what,
+                          struct error *error) {
+  arena->headroom = transfer_memory(chain_lattice(store->chain));
+  return arena_commit(arena, what, error);
+}
+
 /* As it will be if the job succeeds. */
 static int count_names(const struct store *store) {
   int count = 0;
@@ -98,7 +106,7 @@ enum status store_make(struct store *store, const char *name, struct resident_ty
   *place_of(&store->pending, NULL) = named;
   char what[NAME_SIZE + 16];
   snprintf(what, sizeof what, "the field \"%s\"", name);
-  return arena_commit(&(*field)->arena, name[0] ? what : "a work field", error);
+  return commit(store, &(*field)->arena, name[0] ? what : "a work field", error);
 }
 
 static void destroy(struct store *store, struct named_field *field) {
@@ -137,6 +145,8 @@ static void release_work_space(struct store *store) {
 
 enum status store_free(struct store *store, const char *name, struct error *error) {
   struct named_field **place = place_of(&store->fields, name);
+  if (!*place && strcmp(name, MOMENTUM_FIELD) == 0)
+    return error_set(error, STATUS_INPUT, "\"%s\" belongs to the chain", name);
   if (!*place)
     return refuse_unknown(store, name, error);
   remove_at(store, place);
@@ -153,7 +163,7 @@ enum status store_clover(struct store *store, struct field *links, const struct 
     return STATUS_OK;
   arena_release(&valence->arena);
   valence_init(valence, links, quark);
-  return arena_commit(&valence->arena, "the clover term", error);
+  return commit(store, &valence->arena, "the clover term", error);
 }
 
 enum status store_prepare_blas(struct store *store, struct error *error) {
@@ -162,7 +172,7 @@ enum status store_prepare_blas(struct store *store, struct error *error) {
     return STATUS_OK;
   coefficients_init(&blas->coefficients, &blas->arena, MAX_LIST * MAX_LIST);
   reduction_init(&blas->reduction, &blas->arena, blas_dot_tallies(MAX_LIST, MAX_LIST));
-  return arena_commit(&blas->arena, "the work space of block updates", error);
+  return commit(store, &blas->arena, "the work space of block updates", error);
 }
 
 struct json *store_describe(const struct store *store) {

@@ -14,8 +14,8 @@ typedef void (*launcher)(const struct launch *launch, const void *args);
 struct backend_methods {
   enum status (*open)(int node_rank, int core_sharers, struct device_info *info,
                       struct error *error);
-  const char *(*fault)(void);             /* NULL if there was none */
-  size_t (*available_bytes)(size_t held); /* both for all who share the device */
+  const char *(*fault)(void);                          /* NULL if there was none */
+  size_t (*available_bytes)(size_t held, int sharers); /* to all of them together */
   void *(*allocate)(size_t bytes);
   void (*release)(void *memory);
   void *(*allocate_staging)(size_t bytes);

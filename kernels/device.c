@@ -52,7 +52,7 @@ enum status device_status(struct error *error) {
 }
 
 size_t device_available_bytes(int sharers) {
-  return device.backend->available_bytes(device.counters.allocated_bytes * (size_t)sharers) /
+  return device.backend->available_bytes(device.counters.allocated_bytes, sharers) /
          (size_t)sharers;
 }
 

@@ -46,7 +46,7 @@ const struct type MATRIX_TYPE = {LIST_OF(&VECTOR_TYPE, MAX_LIST)};
 
 const char *kind_name(enum field_kind kind) {
   int index = 0;
-  while (RESIDENT_KINDS[index] != kind)
+  while (index < RESIDENT_KIND_COUNT - 1 && RESIDENT_KINDS[index] != kind)
     index++;
   return KIND_TYPE.choices[index];
 }

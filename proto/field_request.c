@@ -174,11 +174,14 @@ static const char *alias_of(const struct field_request *request, const char *nam
   return NULL;
 }
 
-static enum status check_outputs(const struct field_request *request, const struct operand *output,
-                                 const char *gauge, struct error *error) {
+static enum status check_outputs(enum method method, const struct field_request *request,
+                                 const struct operand *output, const char *gauge,
+                                 struct error *error) {
   for (int i = 0; i < output->count; i++) {
     const char *name = operand_name(request, output, i);
-    if (strcmp(name, LINKS_FIELD) == 0 || strcmp(name, MOMENTUM_FIELD) == 0)
+    /* gauge.load may hide the momenta by a field of their name, which field.free must undo. */
+    const bool momentum = strcmp(name, MOMENTUM_FIELD) == 0 && method != METHOD_FIELD_FREE;
+    if (momentum || strcmp(name, LINKS_FIELD) == 0)
       return error_set(error, STATUS_INPUT,
                        "%s: \"%s\" belongs to the chain, and only trajectories and their steps "
                        "change it",
@@ -240,8 +243,8 @@ enum status field_request_read(enum method method, const struct json *params,
 
   enum status status = STATUS_OK;
   for (int k = 0; k < 2 && status == STATUS_OK; k++)
-    status =
-        check_outputs(request, &request->outputs[k], json_string(json_get(params, "gauge")), error);
+    status = check_outputs(method, request, &request->outputs[k],
+                           json_string(json_get(params, "gauge")), error);
   if (status != STATUS_OK)
     free(request->lists);
   return status;

@@ -15,6 +15,12 @@ const struct type CONVERSION_TYPE = {
                  {"ensemble", TYPE(TYPE_TEXT, .max = LABEL_SIZE - 1), KEY_OPTIONAL, "its name"},
                  {"lfn", &LFN_TYPE, KEY_OPTIONAL, "the logical file name"})};
 
+const char *format_of_ending(const char *path) {
+  const char *dot = strrchr(path, '.');
+  const int index = dot ? schema_word_index(FORMAT_TYPE.choices, dot + 1) : -1;
+  return index < 0 ? NULL : FORMAT_NAMES[index];
+}
+
 struct gauge_read_options file_read_options(const struct json *object) {
   return (struct gauge_read_options){json_true(json_get(object, "tile")),
                                      json_true(json_get(object, "ignore_plaquette"))};

@@ -18,6 +18,9 @@ extern const struct type FORMAT_TYPE, PRECISION_TYPE, LFN_TYPE;
 /* The flags of hmcctl convert. */
 extern const struct type CONVERSION_TYPE;
 
+/* The format that a path's ending names, or NULL. */
+const char *format_of_ending(const char *path);
+
 /* From the keys `tile` and `ignore_plaquette`, where present. */
 struct gauge_read_options file_read_options(const struct json *object);
 

@@ -22,6 +22,9 @@ static enum status compare(const char *name, double stated, double measured, str
 }
 
 static enum status compare_stated(const struct gauge_file_info *info, struct error *error) {
+  *error = info->header.stated_fault;
+  if (error->message[0])
+    return STATUS_INPUT;
   TRY(compare("plaquette", info->header.plaquette, info->plaquette, error));
   /* The trace may be meant with boundary signs or without; the plaquette does not see them. */
   if (info->header.payload.time_signs)
@@ -36,9 +39,12 @@ enum status info_check_stated(struct gauge_file_info *info, bool ignore_plaquett
   if (!info->plaquette_ignored || ignore_plaquette)
     return STATUS_OK;
   return error_set(error, STATUS_INPUT,
-                   "%.200s; if the header is wrong, \"ignore_plaquette\": true (in hmcctl, "
+                   "%.200s; %sif only the header is wrong, \"ignore_plaquette\": true (in hmcctl, "
                    "--ignore-plaquette) overrides it",
-                   cause.message);
+                   cause.message,
+                   info->header.payload.two_rows
+                       ? "two rows that hold boundary signs would do that, and cannot be read; "
+                       : "");
 }
 
 void info_frame(struct gauge_file_info *info, struct checksum written, struct frame *frame) {
@@ -51,7 +57,9 @@ void info_frame(struct gauge_file_info *info, struct checksum written, struct fr
 struct notes info_notes(const struct gauge_file_info *info) {
   struct notes notes = {0};
   if (!info->header.has_checksum)
-    error_set(&notes.note[notes.count++], STATUS_OK, "it has no checksum, so it is unverified");
+    error_set(&notes.note[notes.count++], STATUS_OK, "%s, so it is unverified",
+              info->header.checksum_unreadable ? "its checksum record cannot be read"
+                                               : "it has no checksum");
   if (info->header.payload.time_signs)
     error_set(&notes.note[notes.count++], STATUS_OK,
               "the time links of its last slice have determinant -1: these antiperiodic boundary "

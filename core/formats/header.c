@@ -2,6 +2,7 @@
 
 #include "core/fields/site_name.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 #define PRECISION 64
@@ -74,14 +75,21 @@ enum status header_read(const struct file *file, struct gauge_header *header, st
                    "as a NERSC, ILDG, SciDAC, MILC or openQCD file does");
 }
 
-enum status header_infer_precision(struct payload *payload, int usual, const struct file *file,
+enum status header_infer_precision(struct payload *payload, const struct file *file,
                                    struct error *error) {
   payload->precision = 32;
-  const int64_t narrow = payload_bytes(payload), found = file->bytes - payload->offset;
-  /* A size that fits neither is blamed on the usual precision, unless it is far beyond that. */
-  if (found != narrow && (usual == 64 || found > narrow + narrow / 2))
-    payload->precision = 64;
-  return payload_check_size(payload, file, error);
+  const int64_t narrow = payload->offset + payload_bytes(payload),
+                wide = narrow + payload_bytes(payload);
+  payload->precision = file->bytes == narrow ? 32 : 64;
+  if (file->bytes == narrow || file->bytes == wide)
+    return STATUS_OK;
+  return error_set(error, STATUS_INPUT,
+                   "it is %s: its size is %" PRId64 " bytes, and its header implies %" PRId64
+                   " in 64 bits or %" PRId64 " in 32",
+                   file->bytes < narrow ? "truncated"
+                   : file->bytes > wide ? "too long"
+                                        : "truncated or too long",
+                   file->bytes, wide, narrow);
 }
 
 enum status header_plan(const struct gauge_write_options *options, const int lattice[4],
@@ -119,6 +127,6 @@ void header_print(const struct gauge_header *header, struct frame *frame) {
   WRITERS[header->format]->print(header, frame);
 }
 
-int header_digits(const struct gauge_header *header) {
-  return header->payload.precision == 64 ? 15 : 7;
+int header_digits(const struct gauge_header *header, double value) {
+  return (header->payload.precision == 64 ? 15 : 8) - (signbit(value) != 0);
 }

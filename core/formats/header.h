@@ -8,9 +8,10 @@
 struct gauge_header {
   enum gauge_format format;
   struct payload payload;
-  bool has_checksum;
+  bool has_checksum, checksum_unreadable;
   struct checksum checksum;
   double plaquette, link_trace; /* NaN where none is stated */
+  struct error stated_fault;    /* if not empty, why one of them could not be read */
   struct gauge_label label;
 };
 
@@ -50,10 +51,11 @@ struct format_module {
 extern const struct format_module NERSC_MODULE, ILDG_MODULE, MILC_MODULE, OPENQCD_MODULE;
 
 /* For formats that end with their payload and do not state its precision. */
-enum status header_infer_precision(struct payload *payload, int usual, const struct file *file,
+enum status header_infer_precision(struct payload *payload, const struct file *file,
                                    struct error *error);
 
-/* The decimals to print: a mean of rounded links is itself good to about their precision only. */
-int header_digits(const struct gauge_header *header);
+/* The decimals for a plaquette or a trace: fewer for rounded links, and one less beside a minus
+ * sign, which keeps the length. */
+int header_digits(const struct gauge_header *header, double value);
 
 #endif

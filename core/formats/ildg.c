@@ -128,8 +128,9 @@ static enum status read_layout(struct reader *reader, struct gauge_header *heade
   payload->precision = 32;
   if (payload_bytes(payload) != links->bytes)
     payload->precision = 64;
-  if (said[BITS].text[0] &&
-      !(text_int(said[BITS].text, 32, 64, &payload->precision) && payload->precision % 32 == 0))
+  /* A word such as "double" leaves it to the size. */
+  if (text_int(said[BITS].text, INT32_MIN, INT32_MAX, &payload->precision) &&
+      payload->precision != 32 && payload->precision != 64)
     return bad_element(TYPE, &said[BITS], "32 or 64", error);
   if (payload_bytes(payload) == links->bytes)
     return STATUS_OK;
@@ -177,6 +178,7 @@ static enum status read_checksum(struct reader *reader, struct gauge_header *hea
   for (int k = 0; k < 2 && (sums[0].text[0] || sums[1].text[0]); k++)
     if (!text_hex_word(sums[k].text, &header->checksum.word[k]))
       return bad_element(TYPE, &sums[k], "a 32-bit hexadecimal number", error);
+  header->checksum_unreadable = record && !sums[0].text[0];
   /* Some writers put zeros where they have no checksum. */
   header->has_checksum = header->checksum.word[0] || header->checksum.word[1];
   return STATUS_OK;
@@ -197,12 +199,15 @@ static void take_description(struct gauge_header *header, const char *plaquette,
 /* tmLQCD writes "KEY = number", "KEY nr = number" or "<KEY>number". */
 static struct xml_element xlf_number(const char *text, const char *key) {
   struct xml_element number = {.name = key};
-  const char *start = strcasestr(text, key);
-  if (start) {
-    start += strlen(key);
-    start += strspn(start, " \t=>nr");
+  for (const char *next = text; (next = strcasestr(next, key));) {
+    next += strlen(key);
+    next += strspn(next, " \tnr");
+    if (*next != '=' && *next != '>')
+      continue;
+    next += 1 + strspn(next + 1, " \t");
     span_copy(number.text, sizeof number.text,
-              (struct span){start, start + strspn(start, "0123456789+-.eE")});
+              (struct span){next, next + strspn(next, "0123456789+-.eE")});
+    break;
   }
   return number;
 }

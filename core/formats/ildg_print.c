@@ -15,7 +15,7 @@
  * which is fixed so that equal links give equal files. */
 void ildg_print(const struct gauge_header *header, struct frame *frame) {
   const struct payload *payload = &header->payload;
-  const int *extents = payload->lattice, digits = header_digits(header);
+  const int *extents = payload->lattice, digits = header_digits(header, header->plaquette);
   const char letter = payload->precision == 64 ? 'D' : 'F';
   const struct xml_text ensemble = xml_escaped(header->label.ensemble);
   PUT_RECORD("scidac-private-file-xml", LIME_BEGIN,
@@ -25,8 +25,7 @@ void ildg_print(const struct gauge_header *header, struct frame *frame) {
   PUT_RECORD("scidac-file-xml", LIME_END,
              XML "<hmcd><ensemble>%s</ensemble><trajectory>%d</trajectory>"
                  "<plaquette>%.*f</plaquette></hmcd>",
-             ensemble.text, header->label.trajectory, digits - !!signbit(header->plaquette),
-             header->plaquette);
+             ensemble.text, header->label.trajectory, digits, header->plaquette);
   PUT_RECORD("scidac-private-record-xml", LIME_BEGIN,
              XML "<scidacRecord><version>1.1</version><date>Thu Jan  1 00:00:00 1970 UTC</date>"
                  "<recordtype>0</recordtype><datatype>QDP_%c3_ColorMatrix</datatype>"
@@ -34,9 +33,10 @@ void ildg_print(const struct gauge_header *header, struct frame *frame) {
                  "<typesize>%d</typesize><datacount>4</datacount></scidacRecord>",
              letter, letter, payload->part_reals * payload->precision / 8);
   PUT_RECORD("scidac-record-xml", LIME_WITHIN,
-             XML "<usqcdInfo><version>1.0</version><plaq>% .*f</plaq><linktr>% .*f</linktr>"
+             XML "<usqcdInfo><version>1.0</version><plaq>%.*f</plaq><linktr>%.*f</linktr>"
                  "<info>hmcd</info></usqcdInfo>",
-             digits, header->plaquette, digits, header->link_trace);
+             digits, header->plaquette, header_digits(header, header->link_trace),
+             header->link_trace);
   PUT_RECORD("ildg-format", LIME_WITHIN,
              XML "<ildgFormat xmlns=\"http://www.lqcd.org/ildg\" "
                  "xmlns:xsi=\"http://www.w3.org/2001/XMLSchema-instance\" "

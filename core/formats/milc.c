@@ -35,7 +35,7 @@ static enum status read_header(const struct opening *opening, struct gauge_heade
     header->checksum.word[k] = word_at(opening->bytes + AT_CHECKSUMS + 4 * k, big);
   /* Some other codes that write this format leave both at zero. */
   header->has_checksum = header->checksum.word[0] || header->checksum.word[1];
-  return header_infer_precision(payload, 32, opening->file, error);
+  return header_infer_precision(payload, opening->file, error);
 }
 
 const struct format_module MILC_MODULE = {.recognise = recognise, .read = read_header};

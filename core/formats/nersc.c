@@ -100,11 +100,10 @@ static enum status bad_value(const struct values *values, enum key key, const ch
                    KEY_NAMES[key], values->text[key], expected);
 }
 
-static enum status read_stated(const struct values *values, enum key key, double *value,
-                               struct error *error) {
-  if (!values->text[key][0] || text_finite(values->text[key], value))
-    return STATUS_OK;
-  return bad_value(values, key, "a number", error);
+static void read_stated(const struct values *values, enum key key, double *value,
+                        struct error *fault) {
+  if (values->text[key][0] && !text_finite(values->text[key], value))
+    bad_value(values, key, "a number", fault);
 }
 
 static enum status read_number_format(const struct values *values, const struct file *file,
@@ -143,8 +142,8 @@ static enum status read_header(const struct opening *opening, struct gauge_heade
   header->has_checksum = values.text[KEY_CHECKSUM][0] != '\0';
   if (header->has_checksum && !text_hex_word(values.text[KEY_CHECKSUM], header->checksum.word))
     return bad_value(&values, KEY_CHECKSUM, "a 32-bit hexadecimal number", error);
-  TRY(read_stated(&values, KEY_PLAQUETTE, &header->plaquette, error));
-  TRY(read_stated(&values, KEY_LINK_TRACE, &header->link_trace, error));
+  read_stated(&values, KEY_PLAQUETTE, &header->plaquette, &header->stated_fault);
+  read_stated(&values, KEY_LINK_TRACE, &header->link_trace, &header->stated_fault);
 
   const enum key name = values.text[KEY_ENSEMBLE_LABEL][0] ? KEY_ENSEMBLE_LABEL : KEY_ENSEMBLE_ID;
   memcpy(header->label.ensemble, values.text[name], LABEL_SIZE);
@@ -153,7 +152,7 @@ static enum status read_header(const struct opening *opening, struct gauge_heade
 }
 
 static void print(const struct gauge_header *header, struct frame *frame) {
-  const int *extents = header->payload.lattice, digits = header_digits(header);
+  const int *extents = header->payload.lattice;
   char label[LABEL_SIZE];
   span_copy(label, sizeof label, span_of(header->label.ensemble));
   frame->head_bytes = (size_t)snprintf(
@@ -163,8 +162,8 @@ static void print(const struct gauge_header *header, struct frame *frame) {
       "DATATYPE = " THREE_ROWS "\n"
       "STORAGE_FORMAT = 1.0\n"
       "DIMENSION_1 = %d\nDIMENSION_2 = %d\nDIMENSION_3 = %d\nDIMENSION_4 = %d\n"
-      "LINK_TRACE = % .*f\n"
-      "PLAQUETTE = % .*f\n"
+      "LINK_TRACE = %.*f\n"
+      "PLAQUETTE = %.*f\n"
       "BOUNDARY_1 = PERIODIC\nBOUNDARY_2 = PERIODIC\nBOUNDARY_3 = PERIODIC\nBOUNDARY_4 = PERIODIC\n"
       "CHECKSUM = %8" PRIx32 "\n"
       "ENSEMBLE_ID = %s\n"
@@ -173,9 +172,9 @@ static void print(const struct gauge_header *header, struct frame *frame) {
       "CREATOR = hmcd\n"
       "FLOATING_POINT = IEEE%dBIG\n"
       "END_HEADER\n",
-      extents[0], extents[1], extents[2], extents[3], digits, header->link_trace, digits,
-      header->plaquette, header->checksum.word[0], label, label, header->label.trajectory,
-      header->payload.precision);
+      extents[0], extents[1], extents[2], extents[3], header_digits(header, header->link_trace),
+      header->link_trace, header_digits(header, header->plaquette), header->plaquette,
+      header->checksum.word[0], label, label, header->label.trajectory, header->payload.precision);
 }
 
 const struct format_module NERSC_MODULE = {recognise, read_header,     print,

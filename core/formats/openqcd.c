@@ -37,8 +37,9 @@ static enum status read_header(const struct opening *opening, struct gauge_heade
   memcpy(&header->plaquette, &bits, sizeof bits);
   header->plaquette /= 3;
   if (!isfinite(header->plaquette))
-    return error_set(error, STATUS_INPUT, "its openQCD header has a plaquette that is not finite");
-  return header_infer_precision(payload, 64, opening->file, error);
+    error_set(&header->stated_fault, STATUS_INPUT,
+              "its openQCD header has a plaquette that is not finite");
+  return header_infer_precision(payload, opening->file, error);
 }
 
 static void print(const struct gauge_header *header, struct frame *frame) {

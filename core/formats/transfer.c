@@ -3,6 +3,13 @@
 #include "comm/comm.h"
 #include "core/fields/staging.h"
 
+size_t transfer_memory(const struct lattice *lattice) {
+  const struct box region = lattice_local_box(lattice);
+  const struct box piece = box_widened(piece_first(&region, ORDER_ODD_SITES), 1, 1);
+  /* The two arrays of the staging and the records, for the largest kind. */
+  return 3 * (size_t)box_sites(&piece) * sizeof(double[PLANES][MATRIX_REALS]);
+}
+
 enum status transfer_open(struct file *file, const char *path, struct error *error) {
   TRY(comm_agree(file_open(file, path, error), error));
   comm_broadcast(&file->bytes, sizeof file->bytes);

@@ -18,6 +18,9 @@ struct transfer {
   struct checksum mine, total; /* set by reading and writing */
 };
 
+/* Bounds the memory that a transfer takes. */
+size_t transfer_memory(const struct lattice *lattice);
+
 /* file_close() must follow these two, also after a failure. */
 enum status transfer_open(struct file *file, const char *path, struct error *error);
 enum status transfer_create(struct file *file, const char *path, const struct payload *payload,

@@ -13,16 +13,28 @@ enum { MAX_RESUMPTIONS = 256 };
 struct search {
   XML_Parser parser;
   struct xml_element *wanted;
-  bool childless;
+  struct xml_element *open; /* the one whose text is being read, or NULL */
   size_t length;
   char text[LABEL_SIZE];
 };
 
-static void on_start(void *context, const char *name, const char **attributes) {
-  (void)name, (void)attributes;
-  struct search *search = context;
-  search->childless = true;
+/* Any tag ends the text, since a closing one may be misspelt or lack its slash. */
+static void end_text(struct search *search) {
+  if (search->open)
+    span_copy(search->open->text, sizeof search->open->text,
+              span_trimmed(search->text, search->text + search->length));
+  search->open = NULL;
   search->length = 0;
+}
+
+static void on_start(void *context, const char *name, const char **attributes) {
+  (void)attributes;
+  struct search *search = context;
+  end_text(search);
+  const char *colon = strrchr(name, ':');
+  for (struct xml_element *element = search->wanted; element->name && !search->open; element++)
+    if (!element->text[0] && strcasecmp(colon ? colon + 1 : name, element->name) == 0)
+      search->open = element;
 }
 
 /* A run of white space counts as one blank. */
@@ -36,15 +48,8 @@ static void on_text(void *context, const char *text, int length) {
 }
 
 static void on_end(void *context, const char *name) {
-  struct search *search = context;
-  const char *colon = strrchr(name, ':');
-  for (struct xml_element *element = search->wanted; element->name && search->childless; element++)
-    if (!element->text[0] && strcasecmp(colon ? colon + 1 : name, element->name) == 0) {
-      span_copy(element->text, sizeof element->text,
-                span_trimmed(search->text, search->text + search->length));
-      break;
-    }
-  search->childless = false;
+  (void)name;
+  end_text(context);
 }
 
 /* No header needs entities, and their expansion could take long. */
@@ -64,6 +69,8 @@ static size_t parse(const char *text, size_t length, struct xml_element *wanted)
   XML_SetCharacterDataHandler(search.parser, on_text);
   XML_SetStartDoctypeDeclHandler(search.parser, on_doctype);
   const bool whole = XML_Parse(search.parser, text, (int)length, XML_TRUE) == XML_STATUS_OK;
+  if (XML_GetErrorCode(search.parser) == XML_ERROR_TAG_MISMATCH)
+    end_text(&search);
   const XML_Index stop = XML_GetCurrentByteIndex(search.parser);
   XML_ParserFree(search.parser);
   return whole ? length : stop > 0 ? (size_t)stop : 1;

@@ -6,7 +6,7 @@
 
 #include <stddef.h>
 
-/* An element without children, in any letter case and namespace. */
+/* An element and the text before the next tag, in any letter case and namespace. */
 struct xml_element {
   const char *name;
   char text[LABEL_SIZE]; /* trimmed and printable; empty if there is none */
@@ -14,7 +14,7 @@ struct xml_element {
 
 /* Fills a list that ends with a zero entry; entries of one name are filled in the text's order.
  * Real headers are often not well-formed, so parsing resumes at the next tag after an error, and
- * every element that is whole is found. */
+ * every element whose text is whole is found. */
 void xml_find(const char *text, size_t length, struct xml_element *wanted);
 
 struct xml_text {

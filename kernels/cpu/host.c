@@ -37,7 +37,11 @@ void host_cpu_model(char *name, size_t size) {
   read_entry("/proc/cpuinfo", "model name", name, size);
 }
 
-size_t host_available_bytes(size_t held) {
+static size_t beside(size_t room, size_t taken) {
+  return room > taken ? room - taken : 0;
+}
+
+size_t host_available_bytes(size_t held, int sharers) {
   /* Versions 2 and 1 of control groups. */
   static const struct {
     const char *key, *root, *limit;
@@ -55,5 +59,10 @@ size_t host_available_bytes(size_t held) {
       limit = lesser_of(limit, path, "", 1);
     }
   }
-  return lesser_of(limit > held ? limit - held : 0, "/proc/meminfo", "MemAvailable", 1024);
+  /* Pages that were granted and never written still count as free. */
+  const size_t unwritten = held - lesser_of(held, "/proc/self/status", "RssAnon", 1024);
+  const size_t in_group = beside(limit, held * (size_t)sharers);
+  const size_t on_host = beside(lesser_of(SIZE_MAX, "/proc/meminfo", "MemAvailable", 1024),
+                                unwritten * (size_t)sharers);
+  return in_group < on_host ? in_group : on_host;
 }

@@ -7,8 +7,9 @@
 /* Leaves `name` alone if the model is not reported. */
 void host_cpu_model(char *name, size_t size);
 
-/* The memory that is free or, if less, what the limit of the process's control group leaves beside
- * `held`, as in a batch job. Linux grants any allocation and kills later, so ask beforehand. */
-size_t host_available_bytes(size_t held);
+/* The memory that is free or, if less, what the limit of the process's control group leaves, as in
+ * a batch job, if `sharers` processes like this one hold `held` bytes each. Linux grants any
+ * allocation and kills later, so ask beforehand. */
+size_t host_available_bytes(size_t held, int sharers);
 
 #endif

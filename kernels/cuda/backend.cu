@@ -51,7 +51,7 @@ static const char *cuda_fault() {
   return first_fault == cudaSuccess ? NULL : cudaGetErrorString(first_fault);
 }
 
-static size_t cuda_available_bytes(size_t) {
+static size_t cuda_available_bytes(size_t, int) {
   size_t available = 0, total = 0;
   cuda_note(cudaMemGetInfo(&available, &total));
   return available;

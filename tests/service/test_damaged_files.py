@@ -187,6 +187,7 @@ def test_a_run_records_the_override_of_its_start_file(hmcd):
     assert "0.125" in hmcd.launch({**ENSEMBLE, "start": {"file": "start"}}, ranks=2).failure(2)
     run = hmcd.run({**ENSEMBLE, "start": {"file": "start", "ignore_plaquette": True}}, 1)
     assert re.search("ignor|waive", run.log)
+    hmcd.run({**ENSEMBLE, "start": {"file": "start"}}, 2)
     assert re.search(r'"ignore_plaquette":\s*true', (run.dir / "checkpoint.json").read_text())
 
 

@@ -111,7 +111,7 @@ def test_accepted(check, changes, shown):
         (quark(stout={"steps": 2, "rho": 0.1}), '"stout" is not supported'),
         (quark(hasenbusch=[0.1]), '"hasenbusch" is not supported'),
         (quark(solver="multigrid"), '"multigrid" is not supported'),
-        ({"save": {"format": "ildg"}}, '"ildg" is not supported'),
+        ({"save": {"format": "milc"}}, '"milc"'),
     ],
 )
 def test_refused(check, changes, cause):

@@ -3,6 +3,7 @@
 import functools
 import io
 import json
+import os
 import re
 import resource
 from pathlib import Path
@@ -669,6 +670,35 @@ def test_a_field_that_cannot_fit(hmcd, grid):
     assert daemon.call("field.dot", a="old", b="old") == norm
     daemon.call("field.create", name=name, kind="tensor")
     daemon.stop()
+
+
+def fill_memory(daemon):
+    """The first refusal of ever more fields."""
+    replies = (daemon.reply("field.create", name=f"f{i}", kind="tensor") for i in range(4096))
+    error = next(reply["error"] for reply in replies if "error" in reply)
+    assert error["code"] == SYSTEM and "memory" in error["message"]
+    return error["message"]
+
+
+def test_fields_cannot_exceed_the_memory_or_starve_a_checkpoint(hmcd):
+    if BACKEND == "cpu" and os.sysconf("SC_PHYS_PAGES") * resource.getpagesize() > 500e9:
+        pytest.skip("4096 of these fields would fit")
+    if BACKEND == "cuda" and "PYTEST_XDIST_WORKER" in os.environ:
+        pytest.skip("other tests need the GPU's memory")
+    # The fields are zero, so on a CPU they are granted but never written.
+    daemon = hmcd.serve(quenched(lattice=[20, 20, 20, 20], start="cold"))
+    assert "GB free" in fill_memory(daemon)
+    daemon.call("gauge.save", file="links.openqcd", format="openqcd")
+    daemon.stop()
+
+
+def test_a_gauge_field_may_hide_the_momenta_until_it_is_freed(hmcd):
+    daemon = hmcd.serve(quenched())
+    daemon.call("gauge.save", file="u")
+    daemon.call("gauge.load", file="u", into="momentum")
+    assert daemon.call("measure.gauge", gauge="momentum") == daemon.call("measure.gauge")
+    daemon.call("field.free", name="momentum")
+    assert "chain" in daemon.refusal(INVALID_PARAMS, "field.free", name="momentum")
 
 
 def point(**changes):

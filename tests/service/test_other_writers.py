@@ -61,6 +61,11 @@ COMPLETE = {
     "xml_prefix": qio(FORMAT, re.sub(rb"<(/?)\b", rb"<\1i:", QIO[FORMAT])),
     "xml_comment": qio(FORMAT, QIO[FORMAT].replace(b"<lx>", b"<!-- <lx>9</lx> --><lx>")),
     "xml_unclosed": qio(SUMS, QIO[SUMS].removesuffix(b"</scidacChecksum>")),
+    "xml_no_slashes": lime({**QIO, FILE: None, SUMS: QIO[SUMS].replace(b"</", b"<")}),
+    "xml_misspelt_ends": lime({**QIO, FILE: None, FORMAT: QIO[FORMAT].replace(b"</l", b"</L")}),
+    "precision_as_a_word": qio(FORMAT, QIO[FORMAT].replace(b">64<", b">double<")),
+    "xlf_prose": lime({"xlf-info": b"action = plaquette 1x1\nplaquette = %e" % PLAQUETTE})
+    + only(FORMAT, DATA, SUMS),
     "xml_unneeded": lime({**QIO, FILE: b"<a><b></a>", RECORD: b"\xff&<"}),
 }
 WITHOUT_PLAQUETTE = {
@@ -77,6 +82,7 @@ WITHOUT_CHECKSUM = {
     "ildg": only(FORMAT, DATA, LFN),
     "ildg_checksum_of_next_field": only(FORMAT, DATA) + lime({**PHASES, SUMS: QIO[SUMS]}),
     "scidac_zeros": qio(SUMS, xml("scidacChecksum", suma=0, sumb=0)),
+    "unreadable": qio(SUMS, b"\xff<<"),
     "milc": MILC[:88] + bytes(8) + MILC[96:],
 }
 
@@ -104,3 +110,9 @@ def test_no_plaquette_is_stated(tmp_path, name):
 def test_a_file_without_a_checksum_is_unverified(tmp_path, name):
     result = verify(tmp_path, WITHOUT_CHECKSUM[name])
     assert not result["verified"] and "checksum" in " ".join(result["notes"])
+
+
+def test_two_rows_with_boundary_signs_are_named_as_a_cause(tmp_path):
+    signed = nersc_file(formats.with_boundary_signs(LINKS), rows=2, LINK_TRACE=None)
+    (tmp_path / "file").write_bytes(signed)
+    assert "boundary signs" in hmcctl("verify", tmp_path / "file", status=2)

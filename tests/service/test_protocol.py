@@ -103,7 +103,7 @@ def test_id_is_echoed_exactly(client, method, id):
         (request("measure.logdet", quark={"csw": 1}), INVALID_PARAMS, "kappa"),
         (request("measure.gauge", gauge="link"), INVALID_PARAMS, 'did you mean "links"'),
         (request("gauge.load", file="f", into="links"), INVALID_PARAMS, "into"),
-        (request("gauge.save", file="f", format="ildg"), INVALID_PARAMS, '"ildg" is not supp'),
+        (request("gauge.save", file="f", format="milc"), INVALID_PARAMS, '"milc"'),
         (request("gauge.save", file="f", precision=48), INVALID_PARAMS, "precision"),
     ],
     ids=lambda value: ascii(value)[:40],
@@ -195,7 +195,7 @@ def test_doubles_survive_bit_for_bit(daemon):
 
 def test_discover_describes_what_is_checked(daemon):
     document = daemon.call("rpc.discover")
-    assert len(document["methods"]) == 17
+    assert len(document["methods"]) == 35
     for method in document["methods"]:
         assert "bogus" in daemon.refusal(INVALID_PARAMS, method["name"], bogus=1)
         for param in method["params"]:

@@ -13,9 +13,7 @@ QUANTITIES = [*LOOPS, "link", "gauge_action", "clover_logdet", "pion_correlator"
 VALUES = [
     entry
     for entry in json.loads((DATA / "values.json").read_text())
-    if entry["config"].endswith(".nersc")
-    and entry["quantity"] in QUANTITIES
-    and not entry["params"].get("stout_steps")
+    if entry["quantity"] in QUANTITIES and not entry["params"].get("stout_steps")
 ]
 LATTICES = {"tiny": [2, 2, 2, 4], "small": [4, 4, 4, 8], "uneven": [4, 6, 8, 12]}
 SPLITS = {"tiny": (1, 1, 1, 2), "small": (2, 1, 1, 1), "uneven": (1, 1, 1, 2)}

@@ -8,6 +8,10 @@
 #define DIMENSIONS "DIMENSION_1 = 4\nDIMENSION_2 = 6\nDIMENSION_3 = 8\nDIMENSION_4 = 12\n"
 #define HEADER(lines) "BEGIN_HEADER\n" DIMENSIONS "DATATYPE = 4D_SU3_GAUGE\n" lines "END_HEADER\n"
 
+#define STATING(plaquette)                                                                         \
+  "BEGIN_HEADER\n" DIMENSIONS "DATATYPE = 4D_SU3_GAUGE_3x3\nFLOATING_POINT = IEEE64BIG\n"          \
+  "PLAQUETTE = " plaquette "\nEND_HEADER\n"
+
 enum { LINKS = 4 * 4 * 6 * 8 * 12 };
 
 static struct gauge_header header;
@@ -66,11 +70,22 @@ START_TEST(a_bad_header_is_refused_by_name) {
       {HEADER("DIMENSION_2 = 4\n"), "DIMENSION_2 twice"},
       {HEADER("FLOATING_POINT = IEEE16\x1b[2J\n"), "FLOATING_POINT as \"IEEE16?[2J\""},
       {HEADER("CHECKSUM = 123456789\n"), "CHECKSUM"},
-      {HEADER("PLAQUETTE = 0,59\n"), "PLAQUETTE as \"0,59\""},
-      {HEADER("PLAQUETTE = nan\n"), "not a number"},
   };
   for (int i = 0; i < COUNT(examples); i++)
     ASSERT_FAILS(parse(examples[i][0]), STATUS_INPUT, examples[i][1]);
+}
+END_TEST
+
+START_TEST(an_unreadable_plaquette_is_refused_unless_ignored) {
+  const char *examples[][2] = {{STATING("0,59"), "PLAQUETTE as \"0,59\""},
+                               {STATING("nan"), "not a number"}};
+  for (int i = 0; i < COUNT(examples); i++) {
+    ASSERT_OK(parse(examples[i][0]));
+    struct gauge_file_info info = {.header = header, .plaquette = 0.59};
+    ASSERT_FAILS(info_check_stated(&info, false, &test_error), STATUS_INPUT, examples[i][1]);
+    ASSERT_OK(info_check_stated(&info, true, &test_error));
+    ck_assert(info.plaquette_ignored);
+  }
 }
 END_TEST
 
@@ -91,5 +106,6 @@ void test_cases(TCase *cases) {
   tcase_add_test(cases, spelling_and_line_ends_do_not_matter);
   tcase_add_loop_test(cases, an_unstated_byte_order_is_read_from_the_first_link, 0, 4);
   tcase_add_test(cases, a_bad_header_is_refused_by_name);
+  tcase_add_test(cases, an_unreadable_plaquette_is_refused_unless_ignored);
   tcase_add_test(cases, a_name_cannot_add_a_line_to_the_header);
 }
