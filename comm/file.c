@@ -103,6 +103,11 @@ enum status file_write(const struct file *file, const void *data, size_t bytes, 
   return STATUS_OK;
 }
 
+/* A failure shows again in fsync(), since this call does not wait. */
+void file_start_sync(const struct file *file) {
+  sync_file_range(file->descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
+}
+
 enum status file_sync(const struct file *file, struct error *error) {
   return fsync(file->descriptor) == 0 ? STATUS_OK : failure("sync it", error);
 }

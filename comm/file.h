@@ -41,6 +41,8 @@ enum status file_read(const struct file *file, void *data, size_t bytes, int64_t
 enum status file_write(const struct file *file, const void *data, size_t bytes, int64_t offset,
                        struct error *error);
 
+/* Sets the disk to work on what has been written, so that file_sync() waits less. */
+void file_start_sync(const struct file *file);
 enum status file_sync(const struct file *file, struct error *error);
 
 /* Gives a new, synced file its name, durably. */

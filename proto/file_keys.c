@@ -49,7 +49,7 @@ struct json *result_gauge_file(const struct gauge_file_info *info) {
   json_put_ints(result, "lattice", header->payload.lattice, 4);
   json_put_integer(result, "precision", header->payload.precision);
   json_put_bool(result, "verified", header->has_checksum);
-  if (header->format == FORMAT_OPENQCD)
+  if (header->payload.checksum == CHECKSUM_NONE)
     json_put_null(result, "file_checksum");
   else
     json_put_string(result, "file_checksum", checksum_text(header->checksum).text);

@@ -8,6 +8,7 @@
 #include <string.h>
 
 enum checksum_kind {
+  CHECKSUM_NONE,
   CHECKSUM_WORD_SUM, /* NERSC: 32-bit words are added, into word[0] */
   CHECKSUM_SCIDAC,   /* each site's CRC-32 is rotated by its position mod 29 and 31, and XORed */
   CHECKSUM_MILC,     /* the same with each 32-bit word */

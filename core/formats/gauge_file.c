@@ -64,11 +64,11 @@ enum status gauge_file_read(struct field *links, const char *path,
 
 static enum status write_links(struct file *file, struct field *links, struct gauge_file_info *info,
                                struct error *error) {
-  /* A file that could not be read again must not replace one that can. */
-  TRY(links_validate(links, SU3_TOLERANCE, &info->su3_distance, error));
-  TRY(measure(links, info, error));
   struct transfer transfer = {file, &info->header.payload, links, .half_count = 1};
   TRY(transfer_write(&transfer, error));
+  /* While the disk is busy. A file that could not be read again must not replace one that can. */
+  TRY(links_validate(links, SU3_TOLERANCE, &info->su3_distance, error));
+  TRY(measure(links, info, error));
   struct frame frame;
   info_frame(info, transfer.total, &frame);
   return transfer_publish(&transfer, file, &frame, error);

@@ -92,14 +92,14 @@ static struct gauge_write_options completed(struct gauge_write_options options,
   return options;
 }
 
-static enum status publish(struct file *file, struct gauge_file_info *info, struct checksum written,
-                           struct error *error) {
+static enum status publish(struct file *file, struct gauge_file_info *info,
+                           const struct payload_io *out, struct error *error) {
   const struct payload *payload = &info->header.payload;
   const struct box lattice = box_of_lattice(payload->lattice);
   struct frame frame;
-  info_frame(info, written, &frame);
+  info_frame(info, out->sum, &frame);
   TRY(payload_write_frame(file, payload, &frame, error));
-  TRY(payload_confirm(file, payload, &lattice, written, error));
+  TRY(payload_confirm(file, payload, &lattice, out->written, error));
   return file_publish(file, error);
 }
 
@@ -118,12 +118,12 @@ static enum status write_copy(struct stream *stream, const struct file *source, 
   stream->out = &out;
   const enum status status = pass(stream, source, conversion->ignore_plaquette, error);
   stream->out = NULL;
-  const struct checksum written = payload_end(&out);
+  payload_end(&out);
   TRY(status);
   stream->out_failed = true;
   info->plaquette = stream->info->plaquette;
   info->link_trace = stream->info->link_trace;
-  return publish(copy, info, written, error);
+  return publish(copy, info, &out, error);
 }
 
 enum status gauge_stream_convert(const struct conversion *conversion, struct gauge_file_info *from,

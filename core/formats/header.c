@@ -100,7 +100,7 @@ enum status header_plan(const struct gauge_write_options *options, const int lat
                      lattice_name(lattice).text);
   *header = blank_header();
   header->format = options->format;
-  header->has_checksum = options->format != FORMAT_OPENQCD;
+  header->has_checksum = module->checksum != CHECKSUM_NONE;
   header->plaquette = header->link_trace = 0;
   struct gauge_label *label = &header->label;
   *label = options->label;

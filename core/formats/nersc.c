@@ -130,6 +130,7 @@ static enum status read_header(const struct opening *opening, struct gauge_heade
   struct payload *payload = &header->payload;
   struct values values = {0};
   header->format = FORMAT_NERSC;
+  payload->checksum = CHECKSUM_WORD_SUM;
   TRY(split_header(opening, &values, &payload->offset, error));
   for (enum key key = KEY_DIMENSION_1; key <= KEY_DIMENSION_4; key++)
     if (!text_int(values.text[key], 1, MAX_FILE_EXTENT, &payload->lattice[key - KEY_DIMENSION_1]))

@@ -52,6 +52,5 @@ static void print(const struct gauge_header *header, struct frame *frame) {
   frame->head_bytes = HEADER_BYTES;
 }
 
-/* It stores no checksum; the sum serves to confirm what was written. */
 const struct format_module OPENQCD_MODULE = {recognise, read_header,     print,
-                                             false,     ORDER_ODD_SITES, CHECKSUM_WORD_SUM};
+                                             false,     ORDER_ODD_SITES, CHECKSUM_NONE};

@@ -139,7 +139,7 @@ static enum status move_records(const struct payload_io *io, const struct box *r
 static void sum_piece(struct payload_io *io, const struct box *piece, const struct box *records) {
   const struct box own = order_records(io->payload->order, *piece), file = all_records(io->payload);
   const size_t size = record_bytes(io->payload);
-  for (int i = 0; i < box_sites(&own); i++) {
+  for (int i = 0; i < box_sites(&own) && io->sum.kind != CHECKSUM_NONE; i++) {
     const struct point p = box_point(&own, i);
     bool in_first_tile = true;
     for (int mu = 0; mu < 4; mu++)
@@ -148,6 +148,12 @@ static void sum_piece(struct payload_io *io, const struct box *piece, const stru
       checksum_add(&io->sum, io->records + (size_t)box_index(records, p) * size, size,
                    point_position(p, file.extent), io->payload->big_endian);
   }
+}
+
+static uint32_t sum_of_words(const struct payload_io *io, const struct box *records) {
+  struct checksum sum = {.kind = CHECKSUM_WORD_SUM};
+  checksum_add(&sum, io->records, (size_t)box_sites(records) * record_bytes(io->payload), 0, false);
+  return sum.word[0];
 }
 
 static void restore_link(const struct payload *payload, struct point site, int mu, double *link) {
@@ -171,10 +177,11 @@ enum status payload_read(struct payload_io *io, const struct box *piece, const s
   sum_piece(io, piece, &records);
   for (int i = 0; i < box_sites(box); i++) {
     const struct point site = box_point(box, i);
+    int slots[PLANES];
+    order_slots(payload->order, &records, box, site, payload->parts, slots);
     for (int part = 0; part < payload->parts; part++, array += payload->part_reals) {
-      const int slot = order_slot(payload->order, &records, box, site, part, payload->parts);
-      decode(payload, io->records + (size_t)slot * part_bytes(payload), stored_reals(payload),
-             array);
+      decode(payload, io->records + (size_t)slots[part] * part_bytes(payload),
+             stored_reals(payload), array);
       restore_link(payload, site, part, array);
     }
   }
@@ -188,15 +195,19 @@ enum status payload_write(struct payload_io *io, const struct box *piece, const 
   TRY(make_room(io, &records, error));
   for (int i = 0; i < box_sites(box); i++) {
     const struct point site = box_point(box, i);
+    int slots[PLANES];
+    order_slots(payload->order, &records, box, site, payload->parts, slots);
     for (int part = 0; part < payload->parts; part++, array += payload->part_reals) {
-      const int slot = order_slot(payload->order, &records, box, site, part, payload->parts);
-      if (slot >= 0)
+      if (slots[part] >= 0)
         encode(payload, array, stored_reals(payload),
-               io->records + (size_t)slot * part_bytes(payload));
+               io->records + (size_t)slots[part] * part_bytes(payload));
     }
   }
   sum_piece(io, piece, &records);
-  return move_records(io, &records, true, error);
+  io->written += sum_of_words(io, &records);
+  TRY(move_records(io, &records, true, error));
+  file_start_sync(io->file);
+  return STATUS_OK;
 }
 
 enum status payload_write_frame(const struct file *file, const struct payload *payload,
@@ -213,21 +224,20 @@ static enum status sum_region(struct payload_io *io, const struct box *region,
     const struct box records = order_records(io->payload->order, piece);
     TRY(make_room(io, &records, error));
     TRY(move_records(io, &records, false, error));
-    sum_piece(io, &piece, &records);
+    io->written += sum_of_words(io, &records);
   } while (piece_next(region, io->payload->order, &piece));
   return STATUS_OK;
 }
 
 enum status payload_confirm(const struct file *file, const struct payload *payload,
-                            const struct box *region, struct checksum written,
-                            struct error *error) {
+                            const struct box *region, uint32_t written, struct error *error) {
   TRY(file_sync(file, error));
   struct payload_io io = payload_begin(file, payload);
   const enum status status = sum_region(&io, region, error);
-  const struct checksum found = payload_end(&io);
-  if (status == STATUS_OK && checksum_equal(found, written))
+  payload_end(&io);
+  if (status == STATUS_OK && io.written == written)
     return STATUS_OK;
   if (status == STATUS_OK)
-    error_set(error, STATUS_SYSTEM, "its checksum differs");
+    error_set(error, STATUS_SYSTEM, "its content differs");
   return error_prefix(error, STATUS_SYSTEM, "it does not read back as it was written");
 }

@@ -39,6 +39,7 @@ struct payload_io {
   const struct file *file;
   const struct payload *payload;
   struct checksum sum; /* of the pieces so far */
+  uint32_t written;    /* the sum of their words, which is quicker to confirm than a CRC */
   unsigned char *records;
   size_t capacity;
 };
@@ -63,8 +64,8 @@ struct frame {
 enum status payload_write_frame(const struct file *file, const struct payload *payload,
                                 const struct frame *frame, struct error *error);
 
-/* Syncs the file, reads a region back, and fails unless it has the checksum it was written with. */
+/* Syncs the file, reads a region back, and fails unless its words have the sum `written`. */
 enum status payload_confirm(const struct file *file, const struct payload *payload,
-                            const struct box *region, struct checksum written, struct error *error);
+                            const struct box *region, uint32_t written, struct error *error);
 
 #endif

@@ -1,7 +1,5 @@
 #include "core/formats/site_order.h"
 
-enum { Z_AXIS = 2 };
-
 /* From the fastest to the slowest. */
 static const int AXES[][4] = {[ORDER_X_FASTEST] = {0, 1, 2, 3}, [ORDER_ODD_SITES] = {2, 1, 0, 3}};
 
@@ -29,18 +27,21 @@ struct box order_records(enum site_order order, struct box sites) {
   return records;
 }
 
-int order_slot(enum site_order order, const struct box *records, const struct box *sites,
-               struct point site, int part, int parts) {
-  if (order == ORDER_ODD_SITES) {
-    const bool backward = point_parity(site) == 0;
-    if (backward)
-      site = box_step_forward(sites, site, part);
-    site = (struct point){{site.x[Z_AXIS] / 2, site.x[1], site.x[0], site.x[3]}};
-    part = 2 * ((part + 1) % 4) + backward;
-    parts *= 2;
+void order_slots(enum site_order order, const struct box *records, const struct box *sites,
+                 struct point site, int parts, int slots[]) {
+  if (order == ORDER_X_FASTEST) {
+    const int record = box_index(records, site);
+    for (int part = 0; part < parts; part++)
+      slots[part] = record * parts + part;
+    return;
   }
-  const int record = box_index(records, site);
-  return record < 0 ? -1 : record * parts + part;
+  const bool backward = point_parity(site) == 0;
+  EACH (mu, 4) {
+    const struct point odd = backward ? box_step_forward(sites, site, mu) : site;
+    const int record =
+        box_index(records, (struct point){{odd.x[2] / 2, odd.x[1], odd.x[0], odd.x[3]}});
+    slots[mu] = 8 * record + 2 * ((mu + 1) % 4) + backward;
+  }
 }
 
 /* A compromise: long along the file's fast axes for long runs, and compact for thin margins.

@@ -19,9 +19,9 @@ int order_margin(enum site_order order);
 /* The records that lie on these sites. */
 struct box order_records(enum site_order order, struct box sites);
 
-/* Where a part of a site lies in a box of records, counted in parts, or -1 if it lies outside. */
-int order_slot(enum site_order order, const struct box *records, const struct box *sites,
-               struct point site, int part, int parts);
+/* Where each part of a site lies in a box of records, counted in parts; negative if outside. */
+void order_slots(enum site_order order, const struct box *records, const struct box *sites,
+                 struct point site, int parts, int slots[]);
 
 enum { PIECE_SITES = 16384 };
 

@@ -61,10 +61,11 @@ static enum status move(struct transfer *transfer, bool write, struct error *err
     status = write ? write_piece(&staging, &io, &piece, error)
                    : read_piece(transfer, &staging, &io, &piece, error);
   while (status == STATUS_OK && piece_next(&region, order, &piece));
-  transfer->mine = payload_end(&io);
+  const struct checksum mine = payload_end(&io);
+  transfer->written = io.written;
   arena_release(&arena);
   TRY(comm_agree(status, error));
-  transfer->total = over_all_ranks(transfer->mine);
+  transfer->total = over_all_ranks(mine);
   return devices_status(error);
 }
 
@@ -85,6 +86,7 @@ enum status transfer_publish(const struct transfer *transfer, struct file *file,
                              const struct frame *frame, struct error *error) {
   const struct box region = lattice_local_box(transfer->halves->lattice);
   TRY(ON_RANK_0(payload_write_frame(file, transfer->payload, frame, error), error));
-  TRY(comm_agree(payload_confirm(file, transfer->payload, &region, transfer->mine, error), error));
+  TRY(comm_agree(payload_confirm(file, transfer->payload, &region, transfer->written, error),
+                 error));
   return ON_RANK_0(file_publish(file, error), error);
 }

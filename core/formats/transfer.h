@@ -15,7 +15,9 @@ struct transfer {
   enum status (*vet)(const void *context, const struct box *piece, double *array,
                      struct error *error);
   const void *context;
-  struct checksum mine, total; /* set by reading and writing */
+  /* Set by reading and writing. */
+  struct checksum total;
+  uint32_t written; /* by this rank, as in struct payload_io */
 };
 
 /* Bounds the memory that a transfer takes. */
