@@ -64,17 +64,17 @@ enum status file_join(struct file *file, const char *path, struct error *error) 
   return open_regular(file, file->temporary, O_RDWR, error);
 }
 
-static bool leads_to(const char *path, const struct file *file) {
-  struct stat named, opened;
-  return stat(path, &named) == 0 && fstat(file->descriptor, &opened) == 0 &&
-         named.st_dev == opened.st_dev && named.st_ino == opened.st_ino;
+bool file_same(const char *a, const char *b) {
+  struct stat first, second;
+  return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+         first.st_ino == second.st_ino;
 }
 
-bool file_would_replace(const char *path, const struct file *open_file) {
+bool file_would_replace(const char *path, const char *existing) {
   struct file new_file;
-  return leads_to(path, open_file) ||
+  return file_same(path, existing) ||
          (name_temporary(&new_file, path, &(struct error){""}) == STATUS_OK &&
-          leads_to(new_file.temporary, open_file));
+          file_same(new_file.temporary, existing));
 }
 
 enum status file_read(const struct file *file, void *data, size_t bytes, int64_t offset,

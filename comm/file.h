@@ -32,8 +32,11 @@ enum status file_create(struct file *file, const char *path, int64_t bytes, stru
 /* Opens what another process has created and not yet published. */
 enum status file_join(struct file *file, const char *path, struct error *error);
 
-/* Whether creating `path` would do away with an open file, under either name that it takes. */
-bool file_would_replace(const char *path, const struct file *open_file);
+/* Do both exist and lead to one file? */
+bool file_same(const char *a, const char *b);
+
+/* Whether creating `path` would do away with a file, under either name that it takes. */
+bool file_would_replace(const char *path, const char *existing);
 
 /* A short count is an error. */
 enum status file_read(const struct file *file, void *data, size_t bytes, int64_t offset,

@@ -32,12 +32,6 @@ int64_t disk_size(const char *path) {
   return stat(path, &info) == 0 ? info.st_size : -1;
 }
 
-bool disk_same_file(const char *a, const char *b) {
-  struct stat first, second;
-  return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-         first.st_ino == second.st_ino;
-}
-
 static enum status write_file(const char *path, int flags, const char *data, size_t length,
                               struct error *error) {
   const int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | flags, 0666);

@@ -18,9 +18,6 @@ enum status disk_error(struct error *error, const char *verb, const char *path);
 /* -1 if there is no such file. */
 int64_t disk_size(const char *path);
 
-/* Do both exist and lead to one file? */
-bool disk_same_file(const char *a, const char *b);
-
 /* Adds to a file that must hold `size` bytes, creating it if need be. Does not sync. */
 enum status disk_append(const char *path, int64_t size, const char *data, size_t length,
                         struct error *error);

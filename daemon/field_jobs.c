@@ -1,4 +1,5 @@
 /* Making named fields, and moving them to and from files. */
+#include "comm/file.h"
 #include "core/formats/field_file.h"
 #include "daemon/job.h"
 #include "proto/field_keys.h"
@@ -19,7 +20,7 @@ enum status gauge_load_job(struct job *job) {
 
 static enum status vet_output(const struct job *job, struct path *path) {
   TRY(run_dir_vet_output(&job->run->dir, job->request->file, path, job->error));
-  if (disk_same_file(path->text, job->session->options->ensemble_file))
+  if (file_same(path->text, job->session->options->ensemble_file))
     return error_set(job->error, STATUS_INPUT, "%s is the run's own ensemble file",
                      job->request->file);
   return STATUS_OK;

@@ -1,5 +1,6 @@
 #include "daemon/run_dir.h"
 
+#include "comm/file.h"
 #include "proto/stored.h"
 
 #include <errno.h>
@@ -84,9 +85,8 @@ void run_dir_close(struct run_dir *dir) {
 static bool is_entry(const struct run_dir *dir, const char *entry, const char *folder,
                      const char *name) {
   const struct path own = run_dir_file(dir, entry);
-  return (disk_same_file(folder, dir->path.text) && strcmp(name, entry) == 0) ||
-         disk_same_file(path_of("%s/%s", folder, name).text, own.text) ||
-         disk_same_file(folder, own.text);
+  return (file_same(folder, dir->path.text) && strcmp(name, entry) == 0) ||
+         file_same(path_of("%s/%s", folder, name).text, own.text) || file_same(folder, own.text);
 }
 
 static bool is_own(const struct run_dir *dir, const char *folder, const char *name) {

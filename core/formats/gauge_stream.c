@@ -132,7 +132,7 @@ enum status gauge_stream_convert(const struct conversion *conversion, struct gau
   struct file source, copy = {.descriptor = -1, .path = conversion->to};
   struct stream stream = {.info = from};
   enum status status = open_source(&source, conversion->from, from, error);
-  if (status == STATUS_OK && file_would_replace(conversion->to, &source))
+  if (status == STATUS_OK && file_would_replace(conversion->to, conversion->from))
     status = error_set(error, STATUS_INPUT, "writing %.400s would replace it; choose another name",
                        conversion->to);
   if (status == STATUS_OK)
