@@ -1,8 +1,10 @@
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "field_support")
 
-from harness import Launcher  # noqa: E402
+from field_support import ENSEMBLE, GRIDS  # noqa: E402
+from harness import Launcher, two_flavour  # noqa: E402
+from numpy_lattice import Daemons  # noqa: E402
 
 
 @pytest.fixture
@@ -15,3 +17,23 @@ def hmcd(tmp_path):
 def module_hmcd(tmp_path_factory):
     with Launcher(tmp_path_factory.mktemp("module")) as launcher:
         yield launcher
+
+
+@pytest.fixture(scope="module")
+def started(module_hmcd):
+    return Daemons(module_hmcd, ENSEMBLE, GRIDS)
+
+
+@pytest.fixture
+def daemons(started):
+    return started.reset()
+
+
+@pytest.fixture(scope="module")
+def started_small(module_hmcd):
+    return Daemons(module_hmcd, two_flavour(lattice=[2, 4, 2, 6]), [(1, 2, 1, 1)])
+
+
+@pytest.fixture
+def small(started_small):
+    return started_small.reset()

@@ -47,11 +47,6 @@ def started(module_hmcd):
     return Daemons(module_hmcd, ENSEMBLE, GRIDS)
 
 
-@pytest.fixture
-def daemons(started):
-    return started.reset()
-
-
 class Fields:
     """A list of random fields in the daemons, and their first `values` along axis 0."""
 
