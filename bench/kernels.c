@@ -172,18 +172,18 @@ static enum status fill_fields(struct fields *f, struct error *error) {
   struct lattice *lattice = f->links->lattice;
   links_init(&f->moved_links, &f->arena, lattice);
   momentum_init(&f->momentum, &f->arena, lattice);
-  spinor_init(&f->source, &f->arena, lattice, PRECISION_64, EVEN);
+  spinor_init(&f->source, &f->arena, lattice, PRECISION_64, EVEN, LS_4D);
   for (enum precision precision = 0; precision < PRECISION_COUNT; precision++) {
-    spinor_init(&f->in[precision], &f->arena, lattice, precision, EVEN);
-    spinor_init(&f->out[precision], &f->arena, lattice, precision, EVEN);
-    spinor_init(&f->odd[precision], &f->arena, lattice, precision, ODD);
+    spinor_init(&f->in[precision], &f->arena, lattice, precision, EVEN, LS_4D);
+    spinor_init(&f->out[precision], &f->arena, lattice, precision, EVEN, LS_4D);
+    spinor_init(&f->odd[precision], &f->arena, lattice, precision, ODD, LS_4D);
     for (int k = 0; k < LIST; k++) {
-      spinor_init(&f->x[precision][k], &f->arena, lattice, precision, EVEN);
-      spinor_init(&f->y[precision][k], &f->arena, lattice, precision, EVEN);
+      spinor_init(&f->x[precision][k], &f->arena, lattice, precision, EVEN, LS_4D);
+      spinor_init(&f->y[precision][k], &f->arena, lattice, precision, EVEN, LS_4D);
     }
   }
   coefficients_init(&f->coefficients, &f->arena, LIST * LIST);
-  quark_workspace_init(&f->work, &f->arena, lattice, 0);
+  quark_workspace_init(&f->work, &f->arena, f->links, LS_4D, 0);
   clover_init(&f->clover, &f->arena, f->links, &f->work.tensor, &QUARK);
   TRY(arena_commit(&f->arena, "the benchmark", error));
 

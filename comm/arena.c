@@ -24,6 +24,8 @@ static enum status check_room(const struct arena *arena, const char *what, struc
   const size_t unused = device_available_bytes(place->sharers);
   const size_t available = unused > arena->headroom ? unused - arena->headroom : 0;
   TRY(device_status(error));
+  if (arena->obstacle)
+    return error_set(error, STATUS_SYSTEM, "%s does not fit in memory: %s", what, arena->obstacle);
   if (arena->device_bytes <= available || (arena->device_bytes <= SMALL_BYTES && !arena->headroom))
     return STATUS_OK;
   return error_set(error, STATUS_SYSTEM,

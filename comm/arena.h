@@ -23,7 +23,8 @@ struct buffer {
 struct arena {
   struct buffer *buffers;
   size_t device_bytes;
-  size_t headroom; /* device bytes that must still be free after the commit */
+  const char *obstacle; /* if not NULL, why the commit must fail whatever is free */
+  size_t headroom;      /* device bytes that must still be free after the commit */
 };
 
 void arena_reserve(struct arena *arena, struct buffer *buffer, enum memory_kind kind, size_t bytes);

@@ -66,14 +66,17 @@ void halo_init(struct halo *halo, struct arena *arena, const struct geometry *ge
   arena_reserve(arena, &halo->incoming, MEMORY_STAGING, halo->packed.bytes);
 }
 
-static void exchange_along(struct halo *halo, const struct halo_route *route, int axis,
-                           struct view field) {
-  struct halo_copy_args copy = {field, {field, field}, route->sites.data, false};
-  copy.message[0].sites = copy.message[1].sites = route->count;
+/* Sites `first` to `first` + `count` - 1 of each slab. */
+static void exchange_sites(struct halo *halo, const struct halo_route *route, int axis,
+                           struct view field, int ls, int first, int count) {
+  const int *down = (const int *)route->sites.data + first, *up = down + route->count;
+  const int *below = up + route->count, *above = below + route->count;
+  struct halo_copy_args copy = {field, {field, field}, {down, up}, ls, false};
+  copy.message[0].sites = copy.message[1].sites = count * ls;
   const size_t bytes = view_bytes(copy.message[0]);
   copy.message[0].data = halo->packed.data;
   copy.message[1].data = (char *)halo->packed.data + bytes;
-  const struct launch launch = {.geometry = halo->geometry, .items = 2 * route->count};
+  const struct launch launch = {.geometry = halo->geometry, .items = 2 * count * ls};
 
   kernel_halo_copy(launch, &copy);
   char *outgoing = halo->outgoing.data, *incoming = halo->incoming.data;
@@ -81,18 +84,23 @@ static void exchange_along(struct halo *halo, const struct halo_route *route, in
   comm_swap(&(struct comm_swap){halo->lower_rank[axis], halo->upper_rank[axis], outgoing,
                                 outgoing + bytes, incoming, incoming + bytes, bytes});
   device_upload(halo->packed.data, incoming, 2 * bytes);
-  copy.sites += launch.items;
+  copy.sites[0] = below;
+  copy.sites[1] = above;
   copy.into_field = true;
   kernel_halo_copy(launch, &copy);
 }
 
-void halo_exchange(struct halo *halo, enum halo_pattern pattern, struct view field) {
+void halo_exchange(struct halo *halo, enum halo_pattern pattern, struct view field, int ls) {
+  const size_t site_bytes = view_bytes((struct view){NULL, ls, field.parts, field.chunks});
+  const int room = (int)(halo->packed.bytes / (2 * site_bytes));
   for (int axis = 0; axis < 4; axis++) {
     const struct halo_route *route = &halo->routes[pattern][axis];
     if (route->count == 0)
       continue;
     if (!route->listed)
       list_route(halo, pattern, axis);
-    exchange_along(halo, route, axis, field);
+    for (int first = 0; first < route->count; first += room)
+      exchange_sites(halo, route, axis, field, ls, first,
+                     room < route->count - first ? room : route->count - first);
   }
 }

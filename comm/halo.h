@@ -25,11 +25,11 @@ struct halo {
   struct buffer packed, outgoing, incoming;
 };
 
-/* `site_bytes` bounds the size of a site in any field that will be exchanged. */
+/* Fields with more than `site_bytes` a site may need several messages for each neighbour. */
 void halo_init(struct halo *halo, struct arena *arena, const struct geometry *geometry,
                const int grid[4], size_t site_bytes);
 
 /* Collective. Does nothing on one rank. */
-void halo_exchange(struct halo *halo, enum halo_pattern pattern, struct view field);
+void halo_exchange(struct halo *halo, enum halo_pattern pattern, struct view field, int ls);
 
 #endif

@@ -2,7 +2,8 @@ find_package(EXPAT REQUIRED)
 find_package(ZLIB REQUIRED)
 
 hmcd_layer(core
-  dirac/clover.c dirac/clover_derived.c dirac/valence.c
+  dirac/clover.c dirac/clover_derived.c dirac/derived.c dirac/fifth.c dirac/fifth_table.c
+  dirac/mobius.c dirac/valence.c dirac/walls.c
   fields/blas.c fields/field.c fields/lattice.c fields/resident.c fields/site_name.c
   fields/spinor.c fields/staging.c
   formats/checksum.c formats/payload.c formats/site_order.c formats/text.c formats/xml.c
@@ -11,7 +12,8 @@ hmcd_layer(core
   formats/field_file.c formats/gauge_file.c formats/gauge_info.c formats/gauge_stream.c
   formats/survey.c formats/transfer.c
   gauge/action.c gauge/defect.c gauge/links.c gauge/momentum.c
-  hmc/chain.c hmc/check.c hmc/dynamics.c hmc/ensemble.c hmc/integrator.c hmc/term.c
+  hmc/chain.c hmc/check.c hmc/dynamics.c hmc/ensemble.c hmc/eofa.c hmc/integrator.c hmc/term.c
+  hmc/workspace.c
   measure/gauge.c measure/quark.c
-  solvers/cg.c solvers/invert.c solvers/solve.c)
+  solvers/cg.c solvers/invert.c solvers/solve.c solvers/zolotarev.c)
 target_link_libraries(hmcd_core PUBLIC hmcd_comm PRIVATE EXPAT::EXPAT ZLIB::ZLIB)

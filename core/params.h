@@ -2,7 +2,7 @@
 #ifndef HMCD_CORE_PARAMS_H
 #define HMCD_CORE_PARAMS_H
 
-#include <stdbool.h>
+#include "kernels/view.h"
 
 enum { NAME_SIZE = 64, LABEL_SIZE = 256, LFN_SIZE = 1024, PATH_SIZE = 4096 };
 
@@ -11,16 +11,40 @@ struct gauge_params {
   double c1; /* the weight of rectangles; plaquettes have 1 - 8 c1 */
 };
 
-enum quark_kind { QUARK_CLOVER };
+enum quark_kind { QUARK_CLOVER, QUARK_MOBIUS };
 
+struct mobius_params {
+  int ls;
+  double m5, b, c;
+};
+
+enum { MAX_HASENBUSCH = 16, PAULI_VILLARS_MASS = 1 };
+
+/* What belongs to the other kind is zero. */
 struct quark_params {
   char name[NAME_SIZE];
   enum quark_kind kind;
   int flavours;
-  double mass; /* m0 = 1 / (2 kappa) - 4 */
+  double mass; /* for a clover quark, m0 = 1 / (2 kappa) - 4 */
   double csw;
+  struct mobius_params mobius;
+  int hasenbusch_count;
+  double hasenbusch[MAX_HASENBUSCH];
   int max_iterations; /* of one solve */
 };
+
+/* Of its spinors. */
+static inline int quark_ls(const struct quark_params *quark) {
+  return quark->kind == QUARK_MOBIUS ? quark->mobius.ls : LS_4D;
+}
+
+/* Rung 0 is a Moebius quark's own mass; then come the Hasenbusch masses and that of Pauli-Villars.
+ */
+static inline double quark_mass_at(const struct quark_params *quark, int rung) {
+  if (rung > quark->hasenbusch_count)
+    return PAULI_VILLARS_MASS;
+  return rung == 0 ? quark->mass : quark->hasenbusch[rung - 1];
+}
 
 /* Bounds on |b - Kx| / |b|. */
 struct tolerances {

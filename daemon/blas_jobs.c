@@ -14,7 +14,7 @@ static enum status check_like(const struct job *job, const struct operand *opera
   if (need.kind == FIELD_SPINOR)
     need.precision = field->type.precision;
   if (field->type.kind == need.kind && field->type.parity == need.parity &&
-      field->type.precision == need.precision)
+      field->type.precision == need.precision && field->type.ls == need.ls)
     return STATUS_OK;
   char text[2 * sizeof(struct phrase)];
   snprintf(text, sizeof text, "like \"%s\", which is %s",

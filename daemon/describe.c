@@ -19,6 +19,21 @@ static void describe_levels(const struct ensemble *ensemble) {
   }
 }
 
+static void describe_quark(const struct quark_params *quark) {
+  if (quark->kind == QUARK_CLOVER) {
+    log_line(LOG_INFO, "quark %s: clover, flavours %d, mass %.12g (kappa %.12g), csw %.12g",
+             quark->name, quark->flavours, quark->mass, 1 / (2 * (quark->mass + 4)), quark->csw);
+    return;
+  }
+  const struct mobius_params *mobius = &quark->mobius;
+  log_line(LOG_INFO, "quark %s: mobius, flavours %d, mass %.12g, ls %d, m5 %.12g, b %.12g, c %.12g",
+           quark->name, quark->flavours, quark->mass, mobius->ls, mobius->m5, mobius->b, mobius->c);
+  for (int rung = 0; rung <= quark->hasenbusch_count; rung++)
+    log_line(LOG_INFO, "term %s.%d: mass %.12g over %.12g%s", quark->name, rung,
+             quark_mass_at(quark, rung), quark_mass_at(quark, rung + 1),
+             quark->flavours == 1 ? ", by EOFA" : "");
+}
+
 void describe_plan(const struct ensemble *ensemble, const int grid[4]) {
   const int *size = ensemble->lattice;
   log_line(LOG_INFO, "ensemble %s: lattice %dx%dx%dx%d, seed %" PRIu64 ", start %s, warmup %d",
@@ -27,12 +42,8 @@ void describe_plan(const struct ensemble *ensemble, const int grid[4]) {
                                               : START_NAMES[ensemble->start.kind],
            ensemble->warmup);
   log_line(LOG_INFO, "gauge: beta %.12g, c1 %.12g", ensemble->gauge.beta, ensemble->gauge.c1);
-  for (int i = 0; i < ensemble->quark_count; i++) {
-    const struct quark_params *quark = &ensemble->quarks[i];
-    log_line(LOG_INFO, "quark %s: %s, flavours %d, mass %.12g (kappa %.12g), csw %.12g",
-             quark->name, QUARK_KIND_NAMES[quark->kind], quark->flavours, quark->mass,
-             1 / (2 * (quark->mass + 4)), quark->csw);
-  }
+  for (int i = 0; i < ensemble->quark_count; i++)
+    describe_quark(&ensemble->quarks[i]);
   log_line(LOG_INFO, "trajectory: length %.12g, tolerance %g in forces and %g in actions",
            ensemble->trajectory.length, ensemble->tolerance.force, ensemble->tolerance.action);
   describe_levels(ensemble);

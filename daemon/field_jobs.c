@@ -61,7 +61,8 @@ static enum status describe(struct job *job, const struct resident *field) {
 
 enum status field_create_job(struct job *job) {
   const struct field_request *request = job->fields;
-  const struct resident_type type = {request->kind, request->parity, request->precision};
+  const struct resident_type type = {request->kind, request->parity, request->precision,
+                                     request->ls == NOT_GIVEN ? LS_4D : request->ls};
   struct resident *field;
   TRY(job_new(job, request->outputs, 0, type, &field));
   resident_fill(field, request->parity, &request->fill);
@@ -72,12 +73,16 @@ enum status field_load_job(struct job *job) {
   const struct field_request *request = job->fields;
   const char *path = job->request->file;
   struct resident_type type = {.parity = BOTH_PARITIES, .precision = PRECISION_64};
-  TRY(field_file_kind(path, job->ensemble->lattice, &type.kind, job->error));
+  TRY(field_file_kind(path, job->ensemble->lattice, &type.kind, &type.ls, job->error));
   if (request->kind != NOT_GIVEN && request->kind != (int)type.kind)
     return error_set(job->error, STATUS_INPUT, "kind: %.400s has the shape of a %s, not of a %s",
                      path, kind_name(type.kind), kind_name(request->kind));
+  if (type.kind == FIELD_SPINOR && request->ls != NOT_GIVEN && request->ls != type.ls)
+    return error_set(job->error, STATUS_INPUT,
+                     "quark: its spinors are %s, but the shape in %.400s is %s",
+                     dimensions_phrase(request->ls).text, path, dimensions_phrase(type.ls).text);
   struct resident *field = store_find(job->store, operand_name(request, request->outputs, 0));
-  if (field && field->type.kind == type.kind)
+  if (field && field->type.kind == type.kind && field->type.ls == type.ls)
     type = field->type;
   if (request->parity != NOT_GIVEN)
     type.parity = request->parity;

@@ -27,9 +27,10 @@ enum status measure_pion_job(struct job *job) {
   struct pion_options options = {.tolerance = job->request->tolerance,
                                  .solver_batch = job->session->options->solver_batch};
   memcpy(options.site, job->request->site, sizeof options.site);
-  double correlator[MAX_EXTENT];
-  int64_t iterations = 0;
-  TRY(measure_pion(links, &job->request->quark, &options, correlator, &iterations, job->error));
-  job->result = result_pion(correlator, job->ensemble->lattice[3], iterations);
+  const struct quark_params *quark = &job->request->quark;
+  double correlator[MAX_EXTENT], midpoint[MAX_EXTENT];
+  struct pion pion = {correlator, .midpoint = quark->kind == QUARK_MOBIUS ? midpoint : NULL};
+  TRY(measure_pion(links, quark, &options, &pion, job->error));
+  job->result = result_pion(&pion, job->ensemble->lattice[3]);
   return STATUS_OK;
 }

@@ -110,7 +110,7 @@ enum status store_make(struct store *store, const char *name, struct resident_ty
 }
 
 static void destroy(struct store *store, struct named_field *field) {
-  if (store->valence.clover.links == field->resident.halves)
+  if (store->valence.links == field->resident.halves)
     arena_release(&store->valence.arena);
   arena_release(&field->resident.arena);
   free(field);
@@ -154,16 +154,15 @@ enum status store_free(struct store *store, const char *name, struct error *erro
   return STATUS_OK;
 }
 
-enum status store_clover(struct store *store, struct field *links, const struct quark_params *quark,
-                         struct clover **clover, struct error *error) {
+enum status store_prepare_quark(struct store *store, struct field *links,
+                                const struct quark_params *quark, struct error *error) {
   struct valence_quark *valence = &store->valence;
-  *clover = &valence->clover;
-  if (valence->arena.buffers && valence->clover.links == links &&
-      valence->clover.mass == quark->mass && valence->clover.csw == quark->csw)
+  if (valence->arena.buffers && valence_is(valence, links, quark))
     return STATUS_OK;
   arena_release(&valence->arena);
   valence_init(valence, links, quark);
-  return commit(store, &valence->arena, "the clover term", error);
+  return commit(store, &valence->arena,
+                quark->kind == QUARK_CLOVER ? "the clover term" : "the Moebius operator", error);
 }
 
 enum status store_prepare_blas(struct store *store, struct error *error) {

@@ -52,10 +52,9 @@ void store_settle(struct store *store, bool succeeded);
 /* Also frees the work space, for a caller who wants memory back. */
 enum status store_free(struct store *store, const char *name, struct error *error);
 
-/* The operator of the latest call is kept, since building the clover term costs many applications.
- */
-enum status store_clover(struct store *store, struct field *links, const struct quark_params *quark,
-                         struct clover **clover, struct error *error);
+/* Makes `valence` that quark. It is kept, since building a clover term costs many applications. */
+enum status store_prepare_quark(struct store *store, struct field *links,
+                                const struct quark_params *quark, struct error *error);
 
 /* Makes `blas` usable, for the longest lists. */
 enum status store_prepare_blas(struct store *store, struct error *error);

@@ -9,7 +9,9 @@
 #include "kernels/site/cg.h"
 #include "kernels/site/clover.h"
 #include "kernels/site/clover_force.h"
+#include "kernels/site/fifth.h"
 #include "kernels/site/hop.h"
+#include "kernels/site/hop_force.h"
 #include "kernels/site/links.h"
 #include "kernels/site/lists.h"
 #include "kernels/site/loops.h"
@@ -17,6 +19,11 @@
 #include "kernels/site/momentum.h"
 #include "kernels/site/spinors.h"
 #include "kernels/site/transfer.h"
+
+/* In every precision. NAME_share() yields each member's spinor, before any calls NAME_site(). */
+#define KERNELS_IN_TEAMS(KERNEL)                                                                   \
+  KERNEL(fifth, 0, 0, 4, 8)                                                                        \
+  KERNEL(fifth_hop, 1, 0, 3, 4)
 
 #define KERNELS_IN_EVERY_PRECISION(KERNEL)                                                         \
   KERNEL(box_copy, 0, 0, 4, 4)                                                                     \
@@ -53,6 +60,7 @@
   KERNEL(momentum_compare, 1, 1, 4, 0)                                                             \
   KERNEL(momentum_expand, 0, 0, 4, 0)                                                              \
   KERNEL(momentum_update, 1, 2, 8, 0)                                                              \
+  KERNEL(momentum_add, 1, 2, 8, 0)                                                                 \
   KERNEL(loop_sums, 3, 0, 3, 0)                                                                    \
   KERNEL(plaquette_force, 1, 2, 3, 0)                                                              \
   KERNEL(rectangle_force, 1, 2, 2, 0)                                                              \
@@ -61,13 +69,17 @@
   KERNEL(clover_build, 0, 0, 2, 0)                                                                 \
   KERNEL(clover_invert, 1, 1, 2, 0)                                                                \
   KERNEL(sigma_outer, 0, 0, 2, 0)                                                                  \
-  KERNEL(clover_force, 1, 2, 2, 0)
+  KERNEL(clover_force, 1, 2, 2, 0)                                                                 \
+  KERNEL(hop_force, 1, 2, 2, 0)                                                                    \
+  KERNEL(fifth_spread, 0, 0, 4, 0)                                                                 \
+  KERNEL(fifth_gather, 0, 0, 4, 0)
 
-#define ALL_KERNELS(KERNEL) KERNELS_IN_EVERY_PRECISION(KERNEL) KERNELS_IN_64_BITS(KERNEL)
+#define ALL_KERNELS(KERNEL)                                                                        \
+  KERNELS_IN_TEAMS(KERNEL) KERNELS_IN_EVERY_PRECISION(KERNEL) KERNELS_IN_64_BITS(KERNEL)
 
-/* Those of this translation unit, which begin the whole list. */
+/* Those of this translation unit that follow the teams in the whole list. */
 #if PRECISION == 64
-#define COMPILED_KERNELS ALL_KERNELS
+#define COMPILED_KERNELS(KERNEL) KERNELS_IN_EVERY_PRECISION(KERNEL) KERNELS_IN_64_BITS(KERNEL)
 #else
 #define COMPILED_KERNELS KERNELS_IN_EVERY_PRECISION
 #endif

@@ -16,6 +16,10 @@ enum {
   BLOCK_REALS = 36,
 };
 
+/* A five-dimensional spinor has `ls` sites for each of the lattice, with s running fastest so that
+ * neighbouring threads share their links. Every other field has one. */
+enum { LS_4D = 1, MAX_LS = 48 };
+
 struct view {
   void *data;
   int sites, parts, chunks;

@@ -6,11 +6,20 @@
 #include "kernels/tally.h"
 #include "kernels/view.h"
 
+/* Some kernels give an item to a team, with a member for each s. Every member first yields a
+ * spinor, and then finds that of member s at site `first` + s of `shared`. */
+struct team {
+  int s, size;
+  struct view shared;
+  int first;
+};
+
 struct work {
   const struct geometry *geometry;
   int item, group;
   bool tallied; /* whether anyone will read the two arrays, which start at zero */
   double sum[MAX_SUMS], max[MAX_MAXIMA];
+  struct team team;
 };
 
 /* One run of a kernel over the items 0 ... items - 1. With several groups each item runs once in
@@ -20,6 +29,7 @@ struct launch {
   enum precision precision;
   int items;
   int groups;          /* 0 means 1 */
+  int team_size;       /* for the kernels that run in teams, which have no groups */
   struct tally *tally; /* on the device, or NULL; the items' sums and maxima are added to it */
   const int *halt;     /* on the device, or NULL; nothing runs if it is not zero */
 };

@@ -3,6 +3,7 @@
 
 #include "proto/ensemble_keys.h"
 #include "proto/file_keys.h"
+#include "proto/quark_object.h"
 #include "proto/suggest.h"
 
 #include <math.h>
@@ -46,41 +47,20 @@ static enum status read_gauge(const struct json *object, struct gauge_params *ga
   return STATUS_OK;
 }
 
-enum status ensemble_read_quark(const struct json *object, struct quark_params *quark,
-                                struct error *error) {
-  const struct json *kappa = json_get(object, "kappa"), *mass = json_get(object, "mass");
-  if (!kappa == !mass)
-    return error_set(error, STATUS_INPUT, "give exactly one of \"kappa\" and \"mass\"");
-  if (json_int(json_get(json_get(object, "stout"), "steps")) > 0)
-    return refuse_unsupported("smearing with", "stout", error);
-  if (json_count(json_get(object, "hasenbusch")) > 0)
-    return refuse_unsupported("mass preconditioning with", "hasenbusch", error);
-
-  snprintf(quark->name, sizeof quark->name, "%s", json_string(json_get(object, "name")));
-  quark->kind = schema_word_index(QUARK_KIND_NAMES, json_string(json_get(object, "kind")));
-  quark->flavours = json_int(json_get(object, "flavours"));
-  quark->mass = mass ? json_number(mass) : 1 / (2 * json_number(kappa)) - 4;
-  quark->csw = json_number(json_get(object, "csw"));
-  quark->max_iterations = json_int(json_get(object, "max_iterations"));
-  if (!isfinite(quark->mass))
-    return error_set(error, STATUS_INPUT, "\"kappa\" is too small to give a finite mass");
-  return STATUS_OK;
-}
-
 static enum status add_quark(const struct json *object, struct ensemble *ensemble,
                              struct error *error) {
   struct quark_params *quark = &ensemble->quarks[ensemble->quark_count];
-  TRY(ensemble_read_quark(object, quark, error));
-  if (quark->flavours > 2)
-    return error_set(error, STATUS_INPUT, "\"flavours\" is %d; list one quark for each pair",
-                     quark->flavours);
-  if (quark->flavours == 1)
-    return refuse_unsupported("one flavour (RHMC) in", "flavours", error);
+  TRY(quark_read(object, quark, error));
+  TRY(quark_check_sea(quark, error));
   if (strcmp(quark->name, "gauge") == 0)
     return error_set(error, STATUS_INPUT, "the name \"gauge\" belongs to the gauge term");
   for (int other = 0; other < ensemble->quark_count; other++)
     if (strcmp(quark->name, ensemble->quarks[other].name) == 0)
       return error_set(error, STATUS_INPUT, "the name \"%s\" is used twice", quark->name);
+  struct term_info terms[MAX_TERMS];
+  if (ensemble_terms(ensemble, terms) + quark_term_count(quark) > MAX_TERMS)
+    return error_set(error, STATUS_INPUT,
+                     "with its \"hasenbusch\" masses the action has over %d terms", MAX_TERMS);
   ensemble->quark_count++;
   return STATUS_OK;
 }

@@ -8,10 +8,6 @@
 /* Validates `file`, to which it adds the defaults. An error names the key. */
 enum status ensemble_read(struct json *file, struct ensemble *ensemble, struct error *error);
 
-/* Parts that requests share. Each takes a value that has passed schema_check(). */
-enum status ensemble_read_quark(const struct json *object, struct quark_params *quark,
-                                struct error *error);
-
 /* Turns names of terms and quarks into indices of ensemble_terms(), in order. `taken` has a bit for
  * each term met so far, and one that is met again is refused. */
 enum status ensemble_read_terms(const struct ensemble *ensemble, const struct json *names,

@@ -7,7 +7,7 @@
 #include <math.h>
 
 const char *const START_NAMES[] = {"hot", "cold", NULL};
-const char *const QUARK_KIND_NAMES[] = {"clover", NULL};
+const char *const QUARK_KIND_NAMES[] = {"clover", "mobius", NULL};
 const char *const INTEGRATOR_NAMES[] = {"leapfrog", "omf2", "omf4", "force_gradient", NULL};
 const char *const ACTION_NAMES[] = {"wilson", "symanzik", "iwasaki", "dbw2", NULL};
 const double ACTION_C1[] = {0, -1.0 / 12, -0.331, -1.4067};
@@ -37,24 +37,25 @@ static const struct key STOUT_KEYS[] = {
 /* clang-format off */
 #define QUARK_KEYS(name_fallback) KEYS(                                                            \
     {"name", &QUARK_NAME_TYPE, name_fallback, "names the quark and its terms"},                    \
-    {"kind", TYPE(TYPE_CHOICE, .choices = QUARK_KIND_NAMES, .unsupported = WORDS("mobius")),       \
-     "\"clover\"", "the Dirac operator"},                                                          \
-    {"flavours", &COUNT, "2", "degenerate flavours; 2 in an ensemble"},                            \
-    {"kappa", &POSITIVE, KEY_OPTIONAL, "the hopping parameter; give this or mass"},                \
-    {"mass", &REAL_TYPE, KEY_OPTIONAL, "the bare mass, 1 / (2 kappa) - 4"},                        \
-    {"csw", &REAL_TYPE, KEY_REQUIRED, "the clover coefficient; 0 is plain Wilson"},                \
+    {"kind", TYPE(TYPE_CHOICE, .choices = QUARK_KIND_NAMES), "\"clover\"", "the Dirac operator"},  \
+    {"flavours", &COUNT, "2", "degenerate flavours; in an ensemble 2, or for mobius also 1"},      \
+    {"kappa", &POSITIVE, KEY_OPTIONAL, "clover: the hopping parameter; give this or mass"},        \
+    {"mass", &REAL_TYPE, KEY_OPTIONAL, "the bare mass; for clover 1 / (2 kappa) - 4"},             \
+    {"csw", &REAL_TYPE, KEY_OPTIONAL, "clover, required: its coefficient; 0 is plain Wilson"},     \
+    {"ls", TYPE(TYPE_INTEGER, .min = 2, .max = MAX_LS), KEY_OPTIONAL,                              \
+     "mobius, required: the even extent of the fifth dimension"},                                  \
+    {"m5", &POSITIVE, KEY_OPTIONAL, "mobius, required: the domain-wall height, such as 1.8"},      \
+    {"b", &POSITIVE, KEY_OPTIONAL, "mobius: given with c; 1 without both, which is Shamir"},       \
+    {"c", &REAL_TYPE, KEY_OPTIONAL, "mobius: given with b; 0 without both"},                       \
     {"stout", TYPE(TYPE_OBJECT, .keys = STOUT_KEYS), KEY_OPTIONAL, "link smearing"},               \
-    {"hasenbusch", TYPE(TYPE_LIST, .max = MAX_TERMS, .item = &POSITIVE), KEY_OPTIONAL,             \
-     "mass preconditioning; must be empty"},                                                       \
+    {"hasenbusch", TYPE(TYPE_LIST, .max = MAX_HASENBUSCH, .item = &POSITIVE), KEY_OPTIONAL,        \
+     "mobius: rising masses between the quark's and 1"},                                           \
     {"solver", &SOLVER_TYPE, "\"auto\"", "both mean mixed-precision conjugate gradients"},         \
     {"max_iterations", &COUNT, "50000", "a solve fails after this many iterations"})
 /* clang-format on */
 
-static const char *const MOBIUS_KEYS[] = {"ls", "m5", "b", "c", NULL};
-static const struct type QUARK = {TYPE_OBJECT, .keys = QUARK_KEYS(KEY_REQUIRED),
-                                  .unsupported = MOBIUS_KEYS};
-const struct type LONE_QUARK_TYPE = {TYPE_OBJECT, .keys = QUARK_KEYS("\"quark\""),
-                                     .unsupported = MOBIUS_KEYS};
+static const struct type QUARK = {TYPE_OBJECT, .keys = QUARK_KEYS(KEY_REQUIRED)};
+const struct type LONE_QUARK_TYPE = {TYPE_OBJECT, .keys = QUARK_KEYS("\"quark\"")};
 
 static const struct key START_KEYS[] = {
     {"file", &PATH_TYPE, KEY_REQUIRED, "a gauge file, relative to the working directory"},
@@ -102,7 +103,7 @@ static const struct key ENSEMBLE_KEYS[] = {
     {"seed", TYPE(TYPE_SEED), KEY_REQUIRED, "determines all random numbers"},
     {"start",
      TYPE(TYPE_EITHER, .plain = TYPE(TYPE_CHOICE, .choices = START_NAMES),
-          .compound = TYPE(TYPE_OBJECT, .keys = START_KEYS)),
+          .other = TYPE(TYPE_OBJECT, .keys = START_KEYS)),
      "\"hot\"", "the first links"},
     {"warmup", &TRAJECTORY_TYPE, "0", "how many trajectories skip the accept step at first"},
     {"gauge", TYPE(TYPE_OBJECT, .keys = GAUGE_KEYS), KEY_REQUIRED, "the gauge action"},

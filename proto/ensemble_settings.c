@@ -18,6 +18,21 @@ static void put_start(struct json *file, const struct start_params *start) {
   json_put_bool(object, "tile", start->read.tile);
 }
 
+static void put_quark(struct json *object, const struct quark_params *quark) {
+  json_put_string(object, "name", quark->name);
+  json_put_string(object, "kind", QUARK_KIND_NAMES[quark->kind]);
+  json_put_integer(object, "flavours", quark->flavours);
+  json_put_number(object, "mass", quark->mass);
+  if (quark->kind == QUARK_CLOVER) {
+    json_put_number(object, "csw", quark->csw);
+    return;
+  }
+  json_put_integer(object, "ls", quark->mobius.ls);
+  json_put_number(object, "m5", quark->mobius.m5);
+  json_put_number(object, "b", quark->mobius.b);
+  json_put_number(object, "c", quark->mobius.c);
+}
+
 /* The keys that make a chain what it is. */
 static struct json *identity(const struct ensemble *ensemble) {
   struct json *file = json_object();
@@ -30,15 +45,8 @@ static struct json *identity(const struct ensemble *ensemble) {
   json_put_number(gauge, "beta", ensemble->gauge.beta);
   json_put_number(gauge, "c1", ensemble->gauge.c1);
   struct json *quarks = json_put(file, "quarks", json_array());
-  for (int i = 0; i < ensemble->quark_count; i++) {
-    const struct quark_params *quark = &ensemble->quarks[i];
-    struct json *object = json_put(quarks, NULL, json_object());
-    json_put_string(object, "name", quark->name);
-    json_put_string(object, "kind", QUARK_KIND_NAMES[quark->kind]);
-    json_put_integer(object, "flavours", quark->flavours);
-    json_put_number(object, "mass", quark->mass);
-    json_put_number(object, "csw", quark->csw);
-  }
+  for (int i = 0; i < ensemble->quark_count; i++)
+    put_quark(json_put(quarks, NULL, json_object()), &ensemble->quarks[i]);
   return file;
 }
 
@@ -46,8 +54,11 @@ static struct json *identity(const struct ensemble *ensemble) {
 static void put_settings(struct json *file, const struct ensemble *ensemble) {
   struct json *quark = json_first(json_get(file, "quarks"));
   for (int i = 0; i < ensemble->quark_count; i++, quark = json_next(quark)) {
+    const struct quark_params *params = &ensemble->quarks[i];
     json_put_string(quark, "solver", "cg");
-    json_put_integer(quark, "max_iterations", ensemble->quarks[i].max_iterations);
+    json_put_integer(quark, "max_iterations", params->max_iterations);
+    if (params->kind == QUARK_MOBIUS)
+      json_put_numbers(quark, "hasenbusch", params->hasenbusch, params->hasenbusch_count);
   }
 
   struct term_info terms[MAX_TERMS];
@@ -94,13 +105,14 @@ struct json *ensemble_settings(const struct ensemble *ensemble) {
 }
 
 /* The user may have set a stored key through another one. */
-static const char *other_spelling(const char *key) {
-  if (strcmp(key, "mass") == 0)
+static const char *other_spelling(const struct json *member) {
+  const char *key = json_key(member);
+  if (strcmp(key, "mass") == 0 && strcmp(json_key(json_next(member)), "csw") == 0)
     return " (or kappa)";
   return strcmp(key, "c1") == 0 ? " (or gauge.action)" : "";
 }
 
-/* Both come from identity(), so objects of one kind have the same keys. */
+/* Both come from identity(), so objects have the same keys, up to a `kind` that differs. */
 static enum status compare(const struct json *stored, const struct json *given, const char *place,
                            struct error *error) {
   const bool objects = json_kind(stored) == JSON_OBJECT && json_kind(given) == JSON_OBJECT;
@@ -126,7 +138,7 @@ static enum status compare(const struct json *stored, const struct json *given, 
     status = error_set(error, STATUS_INPUT,
                        "%s%s is %.400s, but this chain has %.400s; a different chain needs a "
                        "directory of its own",
-                       place, other_spelling(json_key(stored)), is, was);
+                       place, other_spelling(stored), is, was);
   free(was);
   free(is);
   return status;

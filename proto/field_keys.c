@@ -9,9 +9,6 @@
 const struct type KIND_TYPE = {TYPE_CHOICE, .choices = WORDS("spinor", "matrix", "tensor"),
                                .unsupported = WORDS("coarse")};
 const struct type PARITY_TYPE = {TYPE_CHOICE, .choices = WORDS("even", "odd", "both")};
-const struct type OPERATOR_TYPE = {
-    TYPE_CHOICE, .choices = WORDS("dirac", "schur"),
-    .unsupported = WORDS("m5", "m5inv", "eofa_m5", "eofa_m5inv", "eofa_schur", "eofa_action")};
 const struct type TRIANGLE_TYPE = {TYPE_CHOICE, .choices = WORDS("upper", "lower")};
 
 const struct type SITE_TYPE = {TYPE_LIST, .min = 4, .max = 4,
@@ -19,6 +16,7 @@ const struct type SITE_TYPE = {TYPE_LIST, .min = 4, .max = 4,
 
 static const struct key POINT_KEYS[] = {
     {"site", &SITE_TYPE, "[0,0,0,0]", "x, y, z, t"},
+    {"s", TYPE(TYPE_INTEGER, .min = 0, .max = MAX_LS - 1), "0", "the fifth coordinate"},
     {"spin", TYPE(TYPE_INTEGER, .min = 0, .max = 3), "0", "of the entry"},
     {"colour", TYPE(TYPE_INTEGER, .min = 0, .max = 2), "0", "of the entry"},
     {0}};
@@ -29,17 +27,17 @@ static const struct key FILL_KEYS[] = {
     {0}};
 
 const struct type FILL_TYPE = {TYPE_EITHER, .plain = TYPE(TYPE_CHOICE, .choices = WORDS("zero")),
-                               .compound = TYPE(TYPE_OBJECT, .keys = FILL_KEYS)};
+                               .other = TYPE(TYPE_OBJECT, .keys = FILL_KEYS)};
 
 const struct type SHIFTS_TYPE = {LIST_OF(TYPE(TYPE_REAL, .min = 0, .max = INFINITY), MAX_LIST)};
 
 const struct type FIELDS_TYPE = {TYPE_EITHER, .plain = &NAME_TYPE,
-                                 .compound = TYPE(LIST_OF(&NAME_TYPE, MAX_LIST))};
+                                 .other = TYPE(LIST_OF(&NAME_TYPE, MAX_LIST))};
 const struct type ONE_FIELD_TYPE = {TYPE_EITHER, .plain = &NAME_TYPE,
-                                    .compound = TYPE(LIST_OF(&NAME_TYPE, 1))};
+                                    .other = TYPE(LIST_OF(&NAME_TYPE, 1))};
 
 static const struct type COMPLEX = {TYPE_EITHER, .plain = &REAL_TYPE,
-                                    .compound =
+                                    .other =
                                         TYPE(TYPE_LIST, .min = 2, .max = 2, .item = &REAL_TYPE)};
 const struct type VECTOR_TYPE = {LIST_OF(&COMPLEX, MAX_LIST)};
 const struct type MATRIX_TYPE = {LIST_OF(&VECTOR_TYPE, MAX_LIST)};
@@ -59,8 +57,18 @@ struct phrase type_phrase(struct resident_type type) {
   static const char *const parities[] = {
       [EVEN] = " of even parity", [ODD] = " of odd parity", [BOTH_PARITIES] = " of both parities"};
   struct phrase phrase;
-  snprintf(phrase.text, sizeof phrase.text, "a %d-bit %s%s", bits_of_precision(type.precision),
-           kind_name(type.kind), type.kind == FIELD_SPINOR ? parities[type.parity] : "");
+  char fifth[32] = "";
+  if (type.ls != LS_4D)
+    snprintf(fifth, sizeof fifth, " with ls %d", type.ls);
+  snprintf(phrase.text, sizeof phrase.text, "a %d-bit %s%s%s", bits_of_precision(type.precision),
+           kind_name(type.kind), type.kind == FIELD_SPINOR ? parities[type.parity] : "", fifth);
+  return phrase;
+}
+
+struct phrase dimensions_phrase(int ls) {
+  struct phrase phrase = {"four-dimensional"};
+  if (ls != LS_4D)
+    snprintf(phrase.text, sizeof phrase.text, "five-dimensional with ls %d", ls);
   return phrase;
 }
 
@@ -70,6 +78,8 @@ struct json *result_field(struct resident_type type, size_t bytes) {
   json_put_string(result, "parity", PARITY_TYPE.choices[type.parity]);
   json_put_integer(result, "precision", bits_of_precision(type.precision));
   json_put_integer(result, "bytes", (int64_t)bytes);
+  if (type.ls != LS_4D)
+    json_put_integer(result, "ls", type.ls);
   return result;
 }
 

@@ -8,7 +8,7 @@
 
 /* The choices of each are in the order of its enum; those of KIND_TYPE in that of RESIDENT_KINDS,
  * and those of TRIANGLE_TYPE follow TRIANGLE_NONE. */
-extern const struct type KIND_TYPE, PARITY_TYPE, OPERATOR_TYPE, TRIANGLE_TYPE;
+extern const struct type KIND_TYPE, PARITY_TYPE, TRIANGLE_TYPE;
 
 extern const struct type SITE_TYPE, FILL_TYPE, SHIFTS_TYPE;
 
@@ -22,6 +22,9 @@ const char *kind_name(enum field_kind kind);
 
 /* "a 64-bit spinor of even parity" */
 struct phrase type_phrase(struct resident_type type);
+
+/* "five-dimensional with ls 8" */
+struct phrase dimensions_phrase(int ls);
 
 struct json *result_field(struct resident_type type, size_t bytes);
 /* From dot[j][i][re, im]; without `block`, the one number alone. */

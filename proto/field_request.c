@@ -17,7 +17,7 @@ static const struct roles {
     [METHOD_FORCE_APPLY_U] = {.outputs = {"force"}},
     [METHOD_MOMENTUM_UPDATE] = {.inputs = {"force"}},
     [METHOD_SIGMA_TRACE] = {.outputs = {"into"}},
-    [METHOD_OPERATOR_APPLY] = {{"in"}, .outputs = {"out"}},
+    [METHOD_OPERATOR_APPLY] = {{"in", "xpay.x"}, .outputs = {"out"}},
     [METHOD_SOLVE] = {{"in"}, {"out"}, {"shifts"}},
     [METHOD_CAXPY] = {{"x"}, {"y"}, {"a"}},
     [METHOD_CAXPYZ] = {{"x", "y"}, {"w"}, {"a"}},
@@ -92,19 +92,25 @@ const char *operand_name(const struct field_request *request, const struct opera
   return name_at(request, operand->first + i);
 }
 
+/* The one role that lies within another key has that key and a dot before it. */
+static const struct json *names_of(const struct json *params, const char *role) {
+  const char *dot = strchr(role, '.');
+  return dot ? json_get(json_get(params, "xpay"), dot + 1) : json_get(params, role);
+}
+
 static void place_operand(const struct json *params, const char *key, struct operand *operand,
                           int *names) {
   if (!key)
     return;
   snprintf(operand->key, sizeof operand->key, "%s", key);
   operand->first = *names;
-  operand->count = length_of(json_get(params, key));
+  operand->count = length_of(names_of(params, key));
   *names += operand->count;
 }
 
 static void copy_names(const struct json *params, const struct field_request *request,
                        const struct operand *operand) {
-  const struct json *value = json_get(params, operand->key);
+  const struct json *value = names_of(params, operand->key);
   const struct json *name = json_kind(value) == JSON_ARRAY ? json_first(value) : value;
   for (int i = 0; i < operand->count; i++, name = json_next(name))
     snprintf(name_at(request, operand->first + i), NAME_SIZE, "%s", json_string(name));
@@ -213,7 +219,12 @@ static enum status read_fill(const struct json *value, struct field_request *req
   }
   if (request->kind != FIELD_SPINOR)
     return error_set(error, STATUS_INPUT, "fill: a point needs the kind \"spinor\"");
-  fill->component = 3 * json_int(json_get(point, "spin")) + json_int(json_get(point, "colour"));
+  const int s = json_int(json_get(point, "s")), ls = request->ls == NOT_GIVEN ? LS_4D : request->ls;
+  if (s >= ls)
+    return error_set(error, STATUS_INPUT, "fill.point.s: %d is outside a spinor that is %s", s,
+                     dimensions_phrase(ls).text);
+  fill->component =
+      12 * s + 3 * json_int(json_get(point, "spin")) + json_int(json_get(point, "colour"));
   const int *x = fill->site, parity = point_parity((struct point){{x[0], x[1], x[2], x[3]}});
   if (request->parity == !parity)
     return error_set(error, STATUS_INPUT, "fill: the point's site is %s, but the parity is %s",
@@ -228,7 +239,7 @@ enum status field_request_read(enum method method, const struct json *params,
   request->kind = kind < 0 ? NOT_GIVEN : (int)RESIDENT_KINDS[kind];
   request->parity = choice(params, "parity", &PARITY_TYPE);
   request->precision = bits == 64 ? PRECISION_64 : bits == 32 ? PRECISION_32 : NOT_GIVEN;
-  request->op = choice(params, "op", &OPERATOR_TYPE);
+
   request->triangle = 1 + choice(params, "triangular", &TRIANGLE_TYPE);
   request->dagger = json_true(json_get(params, "dagger"));
   request->coeff = json_number(json_get(params, "coeff"));

@@ -23,9 +23,9 @@ struct field_request {
   /* In the order of the method's keys. No output is another output, an input, the gauge field or a
    * field of the chain. */
   struct operand inputs[2], outputs[2];
-  int kind, parity, precision; /* as in struct resident_type, or NOT_GIVEN */
+  int kind, parity, precision, ls; /* as in struct resident_type, or NOT_GIVEN */
   struct fill fill;
-  enum operator_name op;
+
   bool dagger;
   enum triangle triangle;
   double coeff;
@@ -38,7 +38,7 @@ struct field_request {
   void *lists;
 };
 
-/* For checked `params`, and a request that is zero but for the site of its fill.
+/* For checked `params`, and a request that is zero but for `ls` and the site of its fill.
  * After a success, `lists` is the caller's to free. */
 enum status field_request_read(enum method method, const struct json *params,
                                struct field_request *request, struct error *error);

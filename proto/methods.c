@@ -3,6 +3,7 @@
 #include "proto/ensemble_keys.h"
 #include "proto/field_keys.h"
 #include "proto/file_keys.h"
+#include "proto/operator_request.h"
 #include "proto/suggest.h"
 
 #include <string.h>
@@ -11,7 +12,7 @@ const char *const ENDING_NAMES[] = {"metropolis", "accept", "discard", NULL};
 
 static const struct type STEP = {TYPE_INTEGER, .min = 1, .max = INT32_MAX};
 static const struct type QUARK = {TYPE_EITHER, .plain = &QUARK_NAME_TYPE,
-                                  .compound = &LONE_QUARK_TYPE};
+                                  .other = &LONE_QUARK_TYPE};
 
 /* clang-format off */
 #define STEP_KEY {"step", &STEP, KEY_OPTIONAL, "counts from 1; a gap or a repeat is refused"}
@@ -24,7 +25,7 @@ static const struct type QUARK = {TYPE_EITHER, .plain = &QUARK_NAME_TYPE,
 #define FIELDS_KEY(key, help) {key, &FIELDS_TYPE, KEY_REQUIRED, help}
 #define ONE_FIELD_KEY(key, help) {key, &ONE_FIELD_TYPE, KEY_REQUIRED, help}
 #define VECTOR_KEY(key, help) {key, &VECTOR_TYPE, KEY_REQUIRED, help}
-#define SHAPING_QUARK_KEY {"quark", &QUARK, KEY_OPTIONAL, "whose spinor it is; a clover quark changes nothing"}
+#define SHAPING_QUARK_KEY {"quark", &QUARK, KEY_OPTIONAL, "whose spinor it is; a mobius one has five dimensions"}
 #define DAGGER_KEY {"dagger", &BOOL_TYPE, "false", "take the adjoint operator"}
 #define CAXPY_KEYS {"a", &MATRIX_TYPE, KEY_REQUIRED, "the coefficients a[j][i]"}, \
     FIELDS_KEY("x", "the fields x_j"), FIELDS_KEY("y", "the fields y_i"), \
@@ -107,13 +108,14 @@ const struct method_info METHODS[METHOD_COUNT] = {
     KEYS(QUARK_KEY, GAUGE_KEY)},
   [METHOD_MEASURE_PION] = {"measure.pion", JOB,
     "Measures the pion correlator from a point source.",
-    "correlator, counted from the source's time slice; iterations",
+    "correlator, counted from the source's time slice; iterations; for a mobius quark also "
+    "midpoint and residual_mass",
     KEYS(QUARK_KEY, {"site", &SITE_TYPE, "[0,0,0,0]", "x, y, z, t of the source"},
          {"tolerance", &TOLERANCE_TYPE, "1e-12", "of each solve"}, GAUGE_KEY)},
 
   [METHOD_FIELD_CREATE] = {"field.create", JOB,
     "Creates or replaces a named field.",
-    "kind, parity, precision, bytes",
+    "kind, parity, precision, bytes; ls, if it has five dimensions",
     KEYS(NAME_KEY("name", "the field"), {"kind", &KIND_TYPE, "\"spinor\"", "what a site holds"},
          SHAPING_QUARK_KEY, {"parity", &PARITY_TYPE, "\"both\"", "the sites that have values"},
          {"precision", &PRECISION_TYPE, "64", "in bits"},
@@ -166,10 +168,17 @@ const struct method_info METHODS[METHOD_COUNT] = {
     KEYS(QUARK_KEY, {"parity", &PARITY_TYPE, "\"both\"", "the sites; the others become zero"},
          {"coeff", &REAL_TYPE, "1", "the factor"}, NAME_KEY("into", "the tensor field"), GAUGE_KEY)},
   [METHOD_OPERATOR_APPLY] = {"operator.apply", JOB,
-    "Applies the Dirac or the Schur operator.",
-    "an empty object",
+    "Applies the Dirac operator, a part of it, or one of EOFA.",
+    "an empty object; iterations for eofa_action",
     KEYS({"op", &OPERATOR_TYPE, KEY_REQUIRED, "the operator"}, QUARK_KEY,
-         NAME_KEY("in", "a spinor"), NAME_KEY("out", "the result"), DAGGER_KEY, GAUGE_KEY)},
+         NAME_KEY("in", "a spinor"), NAME_KEY("out", "the result"), DAGGER_KEY,
+         {"xpay", &XPAY_TYPE, KEY_OPTIONAL, "makes the result x + a (op in)"},
+         {"sign", &SIGN_TYPE, KEY_OPTIONAL, "EOFA: the chirality that is shifted; plus if omitted"},
+         {"shift", &REAL_TYPE, KEY_OPTIONAL, "EOFA: sigma in H(mass) + sigma Delta P; 0 if omitted"},
+         {"m1", &REAL_TYPE, KEY_OPTIONAL, "EOFA: the lighter mass; the quark's if omitted"},
+         {"m2", &REAL_TYPE, KEY_OPTIONAL, "EOFA: the heavier mass; 1 if omitted"},
+         {"tolerance", &TOLERANCE_TYPE, KEY_OPTIONAL, "of the solves in eofa_action; 1e-12 if omitted"},
+         GAUGE_KEY)},
   [METHOD_SOLVE] = {"solve", JOB,
     "Solves D out = in, or (S^+ S + shift) out = in for each shift.",
     "iterations, residual, seconds; with shifts also residuals",

@@ -59,9 +59,6 @@ extern const struct method_info METHODS[METHOD_COUNT];
 enum ending { END_METROPOLIS, END_ACCEPT, END_DISCARD };
 extern const char *const ENDING_NAMES[];
 
-/* The values of operator.apply's `op`. */
-enum operator_name { OPERATOR_DIRAC, OPERATOR_SCHUR };
-
 enum status method_find(const char *name, enum method *method, struct error *error);
 
 /* The type of the method's `params`. */

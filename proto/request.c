@@ -2,9 +2,13 @@
 
 #include "proto/ensemble_file.h"
 #include "proto/file_keys.h"
+#include "proto/quark_object.h"
 #include "proto/suggest.h"
 
 #include <string.h>
+
+/* Of eofa_action, whose key has no default in the table since other operators refuse it. */
+static const double ACTION_TOLERANCE = 1e-12;
 
 static enum status read_terms(const struct json *names, const struct ensemble *ensemble,
                               uint64_t *mask, struct error *error) {
@@ -30,7 +34,7 @@ static enum status read_term(const struct json *name, const struct ensemble *ens
 static enum status read_quark(const struct json *value, const struct ensemble *ensemble,
                               struct quark_params *quark, struct error *error) {
   if (json_kind(value) == JSON_OBJECT)
-    return ensemble_read_quark(value, quark, error);
+    return quark_read(value, quark, error);
   struct suggestion suggestion = {.word = json_string(value)};
   for (int i = 0; i < ensemble->quark_count; i++) {
     *quark = ensemble->quarks[i];
@@ -66,7 +70,8 @@ enum status request_read(enum method method, struct json *params, const struct e
   request->until = json_int(json_get(params, "until"));
   request->step = json_int(json_get(params, "step"));
   request->dt = json_number(json_get(params, "dt"));
-  request->tolerance = json_number(json_get(params, "tolerance"));
+  const struct json *tolerance = json_get(params, "tolerance");
+  request->tolerance = tolerance ? json_number(tolerance) : ACTION_TOLERANCE;
   snprintf(request->file, sizeof request->file, "%s", json_string(json_get(params, "file")));
   snprintf(request->gauge, sizeof request->gauge, "%s", json_string(json_get(params, "gauge")));
   snprintf(request->into, sizeof request->into, "%s", json_string(json_get(params, "into")));
@@ -93,5 +98,11 @@ enum status request_read(enum method method, struct json *params, const struct e
   if (json_get(params, "quark"))
     TRY(error_prefix(error, read_quark(json_get(params, "quark"), ensemble, &request->quark, error),
                      "quark"));
+  if (request->quark.kind != QUARK_CLOVER &&
+      (method == METHOD_MEASURE_LOGDET || method == METHOD_SIGMA_TRACE))
+    return error_set(error, STATUS_INPUT, "quark: the kind \"mobius\" has no clover term");
+  if (method == METHOD_OPERATOR_APPLY)
+    TRY(operator_request_read(params, &request->quark, &request->op, error));
+  request->fields.ls = json_get(params, "quark") ? quark_ls(&request->quark) : NOT_GIVEN;
   return field_request_read(method, params, &request->fields, error);
 }

@@ -4,6 +4,7 @@
 
 #include "core/hmc/ensemble.h"
 #include "proto/field_request.h"
+#include "proto/operator_request.h"
 
 /* A member is named after its key, and means nothing for a method without that key. */
 struct request {
@@ -19,6 +20,7 @@ struct request {
   struct quark_params quark;
   int site[4];
   double tolerance;
+  struct operator_request op;
   struct field_request fields;
 };
 

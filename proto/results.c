@@ -179,9 +179,13 @@ struct json *result_logdet(const double logdet[2]) {
   return result;
 }
 
-struct json *result_pion(const double *correlator, int slices, int64_t iterations) {
+struct json *result_pion(const struct pion *pion, int slices) {
   struct json *result = json_object();
-  json_put_numbers(result, "correlator", correlator, slices);
-  json_put_integer(result, "iterations", iterations);
+  json_put_numbers(result, "correlator", pion->correlator, slices);
+  if (pion->midpoint) {
+    json_put_numbers(result, "midpoint", pion->midpoint, slices);
+    json_put_number(result, "residual_mass", pion->residual_mass);
+  }
+  json_put_integer(result, "iterations", pion->iterations);
   return result;
 }

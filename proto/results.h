@@ -5,6 +5,7 @@
 #include "comm/placement.h"
 #include "core/hmc/record.h"
 #include "core/measure/gauge.h"
+#include "core/measure/quark.h"
 #include "proto/methods.h"
 
 /* What stays the same while a daemon runs. */
@@ -68,7 +69,7 @@ struct json *result_kick(const struct force_stats *forces, uint64_t kicked);
 struct json *result_discarded(int trajectory);
 struct json *result_gauge(const struct gauge_measurement *measurement);
 struct json *result_logdet(const double logdet[2]);
-struct json *result_pion(const double *correlator, int slices, int64_t iterations);
+struct json *result_pion(const struct pion *pion, int slices);
 
 /* As 16 hex digits. */
 void result_put_checksum(struct json *parent, uint64_t checksum);

@@ -59,8 +59,11 @@ static bool within(const struct type *type, double x) {
   return type->open ? x > type->min && x < type->max : x >= type->min && x <= type->max;
 }
 
-static bool is_compound(const struct type *either, const struct json *value) {
-  return json_kind(value) == (either->compound->kind == TYPE_LIST ? JSON_ARRAY : JSON_OBJECT);
+static bool is_other(const struct type *either, const struct json *value) {
+  const enum type_kind kind = either->other->kind;
+  return json_kind(value) == (kind == TYPE_LIST     ? JSON_ARRAY
+                              : kind == TYPE_OBJECT ? JSON_OBJECT
+                                                    : JSON_NUMBER);
 }
 
 /* Looks at the value itself, not at its members. */
@@ -90,7 +93,7 @@ static bool fits(const struct type *type, const struct json *value) {
     return json_kind(value) == JSON_OBJECT;
   case TYPE_EITHER:
     return json_kind(value) == (type->plain->kind == TYPE_REAL ? JSON_NUMBER : JSON_STRING) ||
-           is_compound(type, value);
+           is_other(type, value);
   }
   return false;
 }
@@ -150,6 +153,14 @@ static enum status check_key(const struct type *type, const struct json *object,
   return suggest_refuse(&suggestion, "key", error);
 }
 
+enum status schema_refuse_missing(const struct type *object, const char *name,
+                                  struct error *error) {
+  const struct key *key = object->keys;
+  while (strcmp(key->name, name) != 0)
+    key++;
+  return error_set(error, STATUS_INPUT, "missing key \"%s\" (%s)", name, key->help);
+}
+
 /* In the order that gives the most telling error: a wrong `kind` explains the unknown keys beside
  * it, and a misspelt key explains the missing one. */
 static enum status check_object(const struct type *type, struct json *object, const char *place,
@@ -165,9 +176,7 @@ static enum status check_object(const struct type *type, struct json *object, co
     if (json_get(object, key->name) || key->fallback == KEY_OPTIONAL)
       continue;
     if (key->fallback == KEY_REQUIRED)
-      return at(place,
-                error_set(error, STATUS_INPUT, "missing key \"%s\" (%s)", key->name, key->help),
-                error);
+      return at(place, schema_refuse_missing(type, key->name, error), error);
     struct json *fallback;
     TRY(json_parse(key->fallback, strlen(key->fallback), &fallback, error));
     TRY(check_member(key, json_put(object, key->name, fallback), place, error));
@@ -187,7 +196,7 @@ static enum status check(const struct type *type, struct json *value, const char
   case TYPE_OBJECT:
     return check_object(type, value, place, error);
   case TYPE_EITHER:
-    return check(is_compound(type, value) ? type->compound : type->plain, value, place, error);
+    return check(is_other(type, value) ? type->other : type->plain, value, place, error);
   default:
     return STATUS_OK;
   }

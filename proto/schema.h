@@ -17,7 +17,7 @@ enum type_kind {
   TYPE_CHOICE,  /* one of `choices`, in any letter case */
   TYPE_LIST,    /* from min to max of `item` */
   TYPE_OBJECT,  /* with `keys` */
-  TYPE_EITHER,  /* `plain`, a string or a number, or `compound`, an object or a list */
+  TYPE_EITHER,  /* `plain`, a string or a real, or `other`: an object, a list or an integer */
 };
 
 struct type {
@@ -28,7 +28,7 @@ struct type {
   const char *const *choices;
   const struct key *keys;
   const char *const *unsupported; /* choices or keys of the protocol that this version lacks */
-  const struct type *item, *plain, *compound;
+  const struct type *item, *plain, *other;
 };
 
 struct key {
@@ -46,6 +46,9 @@ extern const char KEY_REQUIRED[], KEY_OPTIONAL[];
 
 /* Validates `value` and adds the defaults. An error starts with the path of the key at fault. */
 enum status schema_check(const struct type *type, struct json *value, struct error *error);
+
+/* For a key of `object` that only some of its values require. */
+enum status schema_refuse_missing(const struct type *object, const char *name, struct error *error);
 
 /* The place of `word` in `words`, ignoring letter case, or -1. `words` may be NULL. */
 int schema_word_index(const char *const *words, const char *word);

@@ -62,7 +62,7 @@ struct phrase schema_phrase(const struct type *type) {
     say(&phrase, "an object");
     break;
   case TYPE_EITHER:
-    say(&phrase, "%s, or %s", schema_phrase(type->plain).text, schema_phrase(type->compound).text);
+    say(&phrase, "%s, or %s", schema_phrase(type->plain).text, schema_phrase(type->other).text);
     break;
   }
   return phrase;
@@ -74,7 +74,7 @@ static bool has_default(const struct key *key) {
 
 void schema_help(const struct type *type, int indent, FILE *out) {
   if (type->kind == TYPE_LIST || type->kind == TYPE_EITHER)
-    schema_help(type->kind == TYPE_LIST ? type->item : type->compound, indent, out);
+    schema_help(type->kind == TYPE_LIST ? type->item : type->other, indent, out);
   for (const struct key *key = type->keys; key && key->name; key++) {
     fprintf(out, "%*s%s: %s\n", indent, "", key->name, key->help);
     fprintf(out, "%*s    (%s; %s%s)\n", indent, "", schema_phrase(key->type).text,
@@ -148,7 +148,7 @@ struct json *schema_describe(const struct type *type) {
   case TYPE_EITHER:
     list = json_put(schema, "oneOf", json_array());
     json_put(list, NULL, schema_describe(type->plain));
-    json_put(list, NULL, schema_describe(type->compound));
+    json_put(list, NULL, schema_describe(type->other));
     break;
   }
   return schema;

@@ -88,8 +88,8 @@ static struct force_norms gather_force(struct clover *clover, struct field x[2],
   if (args.leaves)
     args.tensor = field_read_halo(clover->tensor);
   for (int parity = EVEN; parity <= ODD && x; parity++) {
-    args.x[parity] = field_read_halo(&x[parity]);
-    args.y[parity] = field_read_halo(&y[parity]);
+    args.sides.x[parity] = field_read_halo(&x[parity]);
+    args.sides.y[parity] = field_read_halo(&y[parity]);
   }
   kernel_clover_force(tallied(lattice, over_sites(lattice, 4)), &args);
   return force_norms_take(lattice);
@@ -147,12 +147,12 @@ void clover_init(struct clover *clover, struct arena *arena, struct field *links
   struct lattice *lattice = links->lattice;
   field_init(&clover->low_links.field, arena, lattice, FIELD_MATRIX, PRECISION_32);
   for (enum precision precision = 0; precision < PRECISION_COUNT; precision++) {
-    spinor_init(&clover->odd[precision], arena, lattice, precision, ODD);
+    spinor_init(&clover->odd[precision], arena, lattice, precision, ODD, LS_4D);
     for (int parity = EVEN; parity <= ODD; parity++) {
       field_init_on_parity(&clover->term[precision][parity].field, arena, lattice, FIELD_BLOCKS,
-                           precision, parity);
+                           precision, parity, LS_4D);
       field_init_on_parity(&clover->inverse[precision][parity].field, arena, lattice, FIELD_BLOCKS,
-                           precision, parity);
+                           precision, parity, LS_4D);
     }
   }
 }

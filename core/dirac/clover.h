@@ -4,14 +4,9 @@
 #ifndef HMCD_CORE_DIRAC_CLOVER_H
 #define HMCD_CORE_DIRAC_CLOVER_H
 
+#include "core/dirac/derived.h"
 #include "core/dirac/dirac.h"
 #include "core/params.h"
-
-/* A field computed from the links, and their version then. */
-struct derived {
-  struct field field;
-  uint64_t links_version;
-};
 
 struct clover {
   struct dirac dirac;

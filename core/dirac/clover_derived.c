@@ -3,27 +3,8 @@
 #include "core/fields/site_name.h"
 #include "kernels/launch.h"
 
-static bool is_current(const struct clover *clover, const struct derived *derived) {
-  return derived->links_version == clover->links->version;
-}
-
-static struct view rebuilt(const struct clover *clover, struct derived *derived) {
-  derived->links_version = clover->links->version;
-  return field_write(&derived->field);
-}
-
-static struct view narrowed(const struct clover *clover, struct derived *low,
-                            const struct field *high) {
-  if (!is_current(clover, low)) {
-    field_narrow(&low->field, high, 1);
-    low->links_version = clover->links->version;
-  }
-  return field_read(&low->field);
-}
-
 struct view clover_links(struct clover *clover, enum precision precision) {
-  const struct view links = field_read_halo(clover->links);
-  return precision == PRECISION_64 ? links : narrowed(clover, &clover->low_links, clover->links);
+  return derived_links(&clover->low_links, clover->links, precision);
 }
 
 static void build_term(struct clover *clover) {
@@ -35,9 +16,9 @@ static void build_term(struct clover *clover) {
         over_sites(lattice, PLANES),
         &(struct field_strength_args){field_write(clover->tensor), field_read_halo(clover->links)});
   for (int parity = EVEN; parity <= ODD; parity++) {
-    const struct clover_build_args args = {rebuilt(clover, &clover->term[PRECISION_64][parity]),
-                                           field_read(clover->tensor), parity, 4 + clover->mass,
-                                           clover->csw};
+    const struct clover_build_args args = {
+        derived_write(&clover->term[PRECISION_64][parity], clover->links),
+        field_read(clover->tensor), parity, 4 + clover->mass, clover->csw};
     kernel_clover_build(over_parity(lattice, PRECISION_64), &args);
   }
 }
@@ -45,24 +26,26 @@ static void build_term(struct clover *clover) {
 static struct view in_precision(const struct clover *clover, struct derived copies[][2],
                                 enum precision precision, int parity) {
   const struct field *high = &copies[PRECISION_64][parity].field;
-  return precision == PRECISION_64 ? field_read(high)
-                                   : narrowed(clover, &copies[precision][parity], high);
+  return precision == PRECISION_64
+             ? field_read(high)
+             : derived_narrowed(&copies[precision][parity], high, clover->links);
 }
 
 struct view clover_term(struct clover *clover, enum precision precision, int parity) {
-  if (!is_current(clover, &clover->term[PRECISION_64][parity]))
+  if (!derived_is_current(&clover->term[PRECISION_64][parity], clover->links))
     build_term(clover);
   return in_precision(clover, clover->term, precision, parity);
 }
 
 enum status clover_invert(struct clover *clover, int parity, struct error *error) {
   struct derived *inverse = &clover->inverse[PRECISION_64][parity];
-  if (is_current(clover, inverse))
+  if (derived_is_current(inverse, clover->links))
     return STATUS_OK;
   struct lattice *lattice = clover->links->lattice;
   const struct view term = clover_term(clover, PRECISION_64, parity);
-  kernel_clover_invert(tallied(lattice, over_parity(lattice, PRECISION_64)),
-                       &(struct clover_invert_args){rebuilt(clover, inverse), term, parity});
+  kernel_clover_invert(
+      tallied(lattice, over_parity(lattice, PRECISION_64)),
+      &(struct clover_invert_args){derived_write(inverse, clover->links), term, parity});
   const struct totals totals = lattice_totals(lattice);
   clover->logdet[parity] = totals.sum[0];
   if (isfinite(totals.sum[0]))

@@ -3,15 +3,29 @@
 #define HMCD_CORE_DIRAC_VALENCE_H
 
 #include "core/dirac/clover.h"
+#include "core/dirac/mobius.h"
 
 struct valence_quark {
   struct arena arena;
+  struct field *links;
+  struct quark_params params;
+  /* For a clover quark. */
   struct field tensor;
   struct clover clover;
+  /* For a Moebius quark. */
+  struct mobius_space space;
+  struct mobius mobius;
 };
 
 /* More may be reserved in its arena, which is the caller's to commit and release. */
 void valence_init(struct valence_quark *valence, struct field *links,
                   const struct quark_params *quark);
+
+/* Whether it is that operator already. */
+bool valence_is(const struct valence_quark *valence, const struct field *links,
+                const struct quark_params *quark);
+
+/* After the commit. `shift` is for a Moebius quark. */
+struct dirac *valence_operator(struct valence_quark *valence, struct eofa_shift shift);
 
 #endif

@@ -1,7 +1,7 @@
 /* Block updates and inner products over lists of fields, each in one pass over memory.
  *
- * All fields of a call have one kind and parity, and only spinors may mix precisions. An output is
- * no other field of the call, unless stated. */
+ * All fields of a call have one kind, parity and Ls, and only spinors may mix precisions. An output
+ * is no other field of the call, unless stated. */
 #ifndef HMCD_CORE_FIELDS_BLAS_H
 #define HMCD_CORE_FIELDS_BLAS_H
 

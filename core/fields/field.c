@@ -22,40 +22,63 @@ struct site_shape field_site_shape(enum field_kind kind) {
   return (struct site_shape){SHAPES[kind].parts, SHAPES[kind].reals};
 }
 
-struct view field_read(const struct field *field) {
+/* Kernels count in an int. */
+static const int64_t MAX_STORED_SITES = 1 << 30;
+
+static int64_t stored_sites(const struct field *field) {
   const struct geometry *g = &field->lattice->geometry;
   const int sites[] = {[ON_PARITY_WITH_FACES] = g->spinor_sites,
                        [ON_PARITY] = g->half_volume,
                        [ON_ALL_SITES] = 2 * g->half_volume,
                        [WITH_BORDER] = 2 * g->bordered_half_volume};
+  return (int64_t)sites[SHAPES[field->kind].extent] * field->ls;
+}
+
+static struct view view_of(const struct field *field, int sites) {
   const int part_bytes = SHAPES[field->kind].reals * REAL_BYTES[field->precision];
   return (struct view){.data = field->storage.data,
-                       .sites = sites[SHAPES[field->kind].extent],
+                       .sites = sites,
                        .parts = SHAPES[field->kind].parts,
                        .chunks = (part_bytes + CHUNK_BYTES - 1) / CHUNK_BYTES};
 }
 
+struct view field_read(const struct field *field) {
+  return view_of(field, (int)stored_sites(field));
+}
+
 void field_init_on_parity(struct field *field, struct arena *arena, struct lattice *lattice,
-                          enum field_kind kind, enum precision precision, int parity) {
-  *field = (struct field){
-      .lattice = lattice, .kind = kind, .precision = precision, .parity = parity, .version = 1};
-  arena_reserve(arena, &field->storage, MEMORY_DEVICE, view_bytes(field_read(field)));
+                          enum field_kind kind, enum precision precision, int parity, int ls) {
+  *field = (struct field){.lattice = lattice,
+                          .kind = kind,
+                          .precision = precision,
+                          .parity = parity,
+                          .ls = ls,
+                          .version = 1};
+  const int64_t sites = stored_sites(field);
+  if (sites > MAX_STORED_SITES)
+    arena->obstacle =
+        "a rank would hold over 2^30 five-dimensional sites of a parity; use more ranks";
+  arena_reserve(arena, &field->storage, MEMORY_DEVICE,
+                (size_t)sites * view_bytes(view_of(field, 1)));
 }
 
 void field_init(struct field *field, struct arena *arena, struct lattice *lattice,
                 enum field_kind kind, enum precision precision) {
-  field_init_on_parity(field, arena, lattice, kind, precision, EVEN);
+  field_init_on_parity(field, arena, lattice, kind, precision, EVEN, LS_4D);
 }
 
 struct launch over_field(const struct field *field) {
-  return over_parity(field->lattice, field->precision);
+  struct launch launch = over_parity(field->lattice, field->precision);
+  launch.items *= field->ls;
+  return launch;
 }
 
 struct view field_read_halo(struct field *field) {
   const struct view view = field_read(field);
   if (field->halo_version != field->version) {
     const enum halo_pattern faces = (enum halo_pattern)field->parity;
-    halo_exchange(&field->lattice->halo, field->kind == FIELD_SPINOR ? faces : HALO_BORDER, view);
+    halo_exchange(&field->lattice->halo, field->kind == FIELD_SPINOR ? faces : HALO_BORDER, view,
+                  field->ls);
     field->halo_version = field->version;
   }
   return view;

@@ -23,6 +23,7 @@ struct field {
   enum field_kind kind;
   enum precision precision;
   int parity; /* of the kinds on one parity */
+  int ls;     /* LS_4D, but for a five-dimensional spinor */
   struct buffer storage;
   uint64_t version, halo_version; /* a version is never 0 */
 };
@@ -35,9 +36,9 @@ struct site_shape field_site_shape(enum field_kind kind);
 void field_init(struct field *field, struct arena *arena, struct lattice *lattice,
                 enum field_kind kind, enum precision precision);
 void field_init_on_parity(struct field *field, struct arena *arena, struct lattice *lattice,
-                          enum field_kind kind, enum precision precision, int parity);
+                          enum field_kind kind, enum precision precision, int parity, int ls);
 
-/* For the kinds on one parity: one item a local site, in the field's precision. */
+/* For the kinds on one parity: one item for each local site and s, in the field's precision. */
 struct launch over_field(const struct field *field);
 
 struct view field_read(const struct field *field);

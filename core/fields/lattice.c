@@ -7,7 +7,8 @@
 void lattice_init(struct lattice *lattice, struct arena *arena, const int extents[4],
                   const int grid[4]) {
   lattice->geometry = grid_geometry(extents, grid, comm_rank());
-  const size_t tensor_site_bytes = sizeof(double) * PLANES * MATRIX_REALS; /* the largest */
+  const size_t tensor_site_bytes =
+      sizeof(double) * PLANES * MATRIX_REALS; /* the largest in four dimensions */
   halo_init(&lattice->halo, arena, &lattice->geometry, grid, tensor_site_bytes);
   reduction_init(&lattice->reduction, arena, 1);
 }

@@ -5,13 +5,13 @@
 
 void resident_init(struct resident *resident, struct lattice *lattice, struct resident_type type) {
   if (type.kind != FIELD_SPINOR)
-    type.parity = BOTH_PARITIES;
+    type = (struct resident_type){type.kind, BOTH_PARITIES, type.precision, LS_4D};
   const bool both = type.parity == BOTH_PARITIES;
   *resident = (struct resident){type, resident->own,
                                 .half_count = both && type.kind == FIELD_SPINOR ? 2 : 1};
   for (int i = 0; i < resident->half_count; i++)
     field_init_on_parity(&resident->own[i], &resident->arena, lattice, type.kind, type.precision,
-                         both ? i : type.parity);
+                         both ? i : type.parity, type.ls);
 }
 
 void resident_borrow(struct resident *resident, struct field *matrices) {

@@ -10,6 +10,7 @@ struct resident_type {
   enum field_kind kind; /* one of RESIDENT_KINDS */
   int parity;
   enum precision precision;
+  int ls;
 };
 
 /* Must stay where it is. */
@@ -26,7 +27,7 @@ enum fill_kind { FILL_ZERO, FILL_GAUSSIAN, FILL_POINT };
 struct fill {
   enum fill_kind kind;
   uint64_t seed;
-  int site[4], component; /* 3 spin + colour */
+  int site[4], component; /* 12 s + 3 spin + colour */
 };
 
 enum { RESIDENT_KIND_COUNT = 3 };
@@ -34,10 +35,11 @@ static const enum field_kind RESIDENT_KINDS[RESIDENT_KIND_COUNT] = {FIELD_SPINOR
                                                                     FIELD_TENSOR};
 
 /* Of gauge fields and forces. */
-static const struct resident_type LINK_MATRICES = {FIELD_MATRIX, BOTH_PARITIES, PRECISION_64};
+static const struct resident_type LINK_MATRICES = {FIELD_MATRIX, BOTH_PARITIES, PRECISION_64,
+                                                   LS_4D};
 
-/* Matrices and tensors get both parities, whatever `type` says. Starts as zero, once its arena is
- * committed. */
+/* Matrices and tensors get both parities and four dimensions, whatever `type` says. Starts as zero,
+ * once its arena is committed. */
 void resident_init(struct resident *resident, struct lattice *lattice, struct resident_type type);
 
 /* Stands for 64-bit matrices on the links that belong to someone else. */

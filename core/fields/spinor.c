@@ -3,23 +3,23 @@
 #include "kernels/launch.h"
 
 void spinor_init(struct field *spinor, struct arena *arena, struct lattice *lattice,
-                 enum precision precision, int parity) {
-  field_init_on_parity(spinor, arena, lattice, FIELD_SPINOR, precision, parity);
+                 enum precision precision, int parity, int ls) {
+  field_init_on_parity(spinor, arena, lattice, FIELD_SPINOR, precision, parity, ls);
 }
 
-void spinor_pair_init(struct field pair[2], struct arena *arena, struct lattice *lattice) {
+void spinor_pair_init(struct field pair[2], struct arena *arena, struct lattice *lattice, int ls) {
   for (int parity = EVEN; parity <= ODD; parity++)
-    spinor_init(&pair[parity], arena, lattice, PRECISION_64, parity);
+    spinor_init(&pair[parity], arena, lattice, PRECISION_64, parity, ls);
 }
 
 void spinor_set_noise(struct field *out, struct noise noise) {
   kernel_spinor_noise(over_field(out),
-                      &(struct spinor_noise_args){field_write(out), out->parity, noise});
+                      &(struct spinor_noise_args){field_write(out), out->parity, out->ls, noise});
 }
 
 void spinor_set_point(struct field *out, const int site[4], int component) {
   const struct spinor_point_args args = {
-      field_write(out), out->parity, {site[0], site[1], site[2], site[3]}, component};
+      field_write(out), out->parity, out->ls, {site[0], site[1], site[2], site[3]}, component};
   kernel_spinor_point(over_field(out), &args);
 }
 
@@ -46,7 +46,7 @@ void spinor_accumulate(struct field *sum, double factor, const struct field *x) 
 }
 
 static struct product product_on(const struct field *x, const struct field *y, int slice) {
-  const struct spinor_product_args args = {field_read(x), field_read(y), x->parity, slice};
+  const struct spinor_product_args args = {field_read(x), field_read(y), x->parity, x->ls, slice};
   kernel_spinor_product(tallied(x->lattice, over_field(x)), &args);
   const struct totals totals = lattice_totals(x->lattice);
   return (struct product){totals.sum[0], totals.sum[1]};

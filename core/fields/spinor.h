@@ -1,5 +1,5 @@
-/* Vector operations on spinors of one parity and precision. Those that return a sum are collective.
- * An output may be one of the inputs. */
+/* Vector operations on spinors of one parity, precision and Ls. Those that return a sum are
+ * collective. An output may be one of the inputs. */
 #ifndef HMCD_CORE_FIELDS_SPINOR_H
 #define HMCD_CORE_FIELDS_SPINOR_H
 
@@ -7,15 +7,15 @@
 #include "kernels/noise.h"
 
 void spinor_init(struct field *spinor, struct arena *arena, struct lattice *lattice,
-                 enum precision precision, int parity);
+                 enum precision precision, int parity, int ls);
 
 /* A 64-bit spinor on all sites, as its even and its odd half. */
-void spinor_pair_init(struct field pair[2], struct arena *arena, struct lattice *lattice);
+void spinor_pair_init(struct field pair[2], struct arena *arena, struct lattice *lattice, int ls);
 
 /* Density exp(-|out|^2). */
 void spinor_set_noise(struct field *out, struct noise noise);
 
-/* 1 in `component` (3 spin + colour) of a global site, if that has the field's parity. */
+/* 1 in `component` (12 s + 3 spin + colour) of a global site, if that has the field's parity. */
 void spinor_set_point(struct field *out, const int site[4], int component);
 
 /* out = a x + b y */

@@ -5,7 +5,7 @@
 
 static size_t array_bytes(const struct field *field, int sites) {
   const struct site_shape shape = field_site_shape(field->kind);
-  return (size_t)sites * (size_t)(shape.parts * shape.reals) * sizeof(double);
+  return (size_t)sites * (size_t)(field->ls * shape.parts * shape.reals) * sizeof(double);
 }
 
 void staging_init(struct staging *staging, struct arena *arena, struct field *halves,
@@ -24,9 +24,9 @@ static void copy_box(const struct staging *staging, const struct box *box, bool 
     const struct field *half = &staging->halves[i];
     struct launch launch = over_field(half);
     launch.items = box_sites(box);
-    kernel_box_copy(launch,
-                    &(struct box_copy_args){field_read(half), half->kind == FIELD_SPINOR,
-                                            half->parity, *box, staging->device.data, into_field});
+    kernel_box_copy(launch, &(struct box_copy_args){field_read(half), half->kind == FIELD_SPINOR,
+                                                    half->parity, half->ls, *box,
+                                                    staging->device.data, into_field});
   }
 }
 

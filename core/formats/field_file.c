@@ -7,22 +7,24 @@
 
 #include <float.h>
 
-static struct npy_shape shape_of(enum field_kind kind, const int lattice[4]) {
+static struct npy_shape shape_of(enum field_kind kind, int ls, const int lattice[4]) {
   const int x = lattice[0], y = lattice[1], z = lattice[2], t = lattice[3];
-  if (kind == FIELD_SPINOR)
-    return (struct npy_shape){6, {t, z, y, x, 4, 3}};
-  return (struct npy_shape){7, {t, z, y, x, field_site_shape(kind).parts, 3, 3}};
+  if (kind != FIELD_SPINOR)
+    return (struct npy_shape){7, {t, z, y, x, field_site_shape(kind).parts, 3, 3}};
+  return ls == LS_4D ? (struct npy_shape){6, {t, z, y, x, 4, 3}}
+                     : (struct npy_shape){7, {t, z, y, x, ls, 4, 3}};
 }
 
-static struct payload payload_of(enum field_kind kind, const int lattice[4]) {
+static struct payload payload_of(enum field_kind kind, int ls, const int lattice[4]) {
   const struct site_shape site = field_site_shape(kind);
-  struct payload payload = {.parts = site.parts, .part_reals = site.reals, .precision = 64};
+  struct payload payload = {.parts = site.parts, .part_reals = ls * site.reals, .precision = 64};
   memcpy(payload.lattice, lattice, sizeof payload.lattice);
   return payload;
 }
 
 struct contents {
   enum field_kind kind;
+  int ls;
   struct payload payload;
 };
 
@@ -30,22 +32,28 @@ static enum status parse_header(const struct file *file, const int lattice[4],
                                 struct contents *contents, struct error *error) {
   struct npy_header header;
   TRY(npy_read(file, &header, error));
+  const int fifth = header.shape.extent[4];
+  const bool may_be_ls = header.shape.axes == 7 && fifth >= 2 && fifth <= MAX_LS && fifth % 2 == 0;
   struct npy_shape shapes[RESIDENT_KIND_COUNT];
   for (int i = 0; i < RESIDENT_KIND_COUNT; i++) {
-    shapes[i] = shape_of(RESIDENT_KINDS[i], lattice);
+    const enum field_kind kind = RESIDENT_KINDS[i];
+    const int ls = kind == FIELD_SPINOR && may_be_ls ? fifth : LS_4D;
+    shapes[i] = shape_of(kind, ls, lattice);
     if (memcmp(&shapes[i], &header.shape, sizeof header.shape) != 0)
       continue;
-    *contents = (struct contents){RESIDENT_KINDS[i], payload_of(RESIDENT_KINDS[i], lattice)};
+    *contents = (struct contents){kind, ls, payload_of(kind, ls, lattice)};
     contents->payload.offset = header.offset;
     contents->payload.precision = header.precision;
     contents->payload.big_endian = header.big_endian;
     return payload_check_size(&contents->payload, file, error);
   }
-  return error_set(error, STATUS_INPUT,
-                   "its shape is %s, and on this lattice a spinor has %s, a matrix %s and a tensor "
-                   "%s, with t first",
-                   npy_shape_text(&header.shape).text, npy_shape_text(&shapes[0]).text,
-                   npy_shape_text(&shapes[1]).text, npy_shape_text(&shapes[2]).text);
+  shapes[0] = shape_of(FIELD_SPINOR, LS_4D, lattice);
+  return error_set(
+      error, STATUS_INPUT,
+      "its shape is %s, and on this lattice a spinor has %s, a matrix %s and a tensor "
+      "%s, with t first; a five-dimensional spinor has an even Ls up to %d before the spin",
+      npy_shape_text(&header.shape).text, npy_shape_text(&shapes[0]).text,
+      npy_shape_text(&shapes[1]).text, npy_shape_text(&shapes[2]).text, MAX_LS);
 }
 
 static enum status open_contents(struct file *file, const char *path, const int lattice[4],
@@ -56,12 +64,13 @@ static enum status open_contents(struct file *file, const char *path, const int 
   return STATUS_OK;
 }
 
-enum status field_file_kind(const char *path, const int lattice[4], enum field_kind *kind,
+enum status field_file_kind(const char *path, const int lattice[4], enum field_kind *kind, int *ls,
                             struct error *error) {
   struct file file;
   struct contents contents = {0};
   const enum status status = open_contents(&file, path, lattice, &contents, error);
   *kind = contents.kind;
+  *ls = contents.ls;
   return file_close(&file, status, error);
 }
 
@@ -106,7 +115,8 @@ enum status field_file_read(struct resident *resident, const char *path, int par
   struct contents contents = {0};
   enum status status =
       open_contents(&file, path, resident->halves->lattice->geometry.global, &contents, error);
-  if (status == STATUS_OK && contents.kind != resident->type.kind)
+  if (status == STATUS_OK &&
+      (contents.kind != resident->type.kind || contents.ls != resident->type.ls))
     status = error_set(error, STATUS_INPUT, "it changed while it was being read");
   const struct rules rules = {contents.payload.parts * contents.payload.part_reals, parity,
                               drop_others,
@@ -121,10 +131,10 @@ enum status field_file_read(struct resident *resident, const char *path, int par
 enum status field_file_write(const struct resident *resident, const char *path,
                              struct error *error) {
   const int *lattice = resident->halves->lattice->geometry.global;
-  const struct npy_shape shape = shape_of(resident->type.kind, lattice);
+  const struct npy_shape shape = shape_of(resident->type.kind, resident->type.ls, lattice);
   struct frame frame;
   npy_print(&shape, &frame);
-  struct payload payload = payload_of(resident->type.kind, lattice);
+  struct payload payload = payload_of(resident->type.kind, resident->type.ls, lattice);
   payload.offset = (int64_t)frame.head_bytes;
   struct file file;
   struct transfer transfer = {&file, &payload, resident->halves,

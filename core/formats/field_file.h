@@ -5,8 +5,8 @@
 
 #include "core/fields/resident.h"
 
-/* Tells the kind by the shape, which must also suit the lattice. */
-enum status field_file_kind(const char *path, const int lattice[4], enum field_kind *kind,
+/* Tells the kind and Ls by the shape, which must also suit the lattice. */
+enum status field_file_kind(const char *path, const int lattice[4], enum field_kind *kind, int *ls,
                             struct error *error);
 
 /* Reads the sites of `parity`. A value on the others is refused, unless `drop_others`. On failure

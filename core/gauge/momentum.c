@@ -37,6 +37,13 @@ struct force_norms momentum_update(struct kick kick, const struct field *force) 
   return force_norms_take(lattice);
 }
 
+struct force_norms momentum_add(struct kick kick, const struct field *force) {
+  struct lattice *lattice = force->lattice;
+  const struct momentum_add_args args = {field_read(force), {field_write(kick.momentum), kick.dt}};
+  kernel_momentum_add(tallied(lattice, over_sites(lattice, 4)), &args);
+  return force_norms_take(lattice);
+}
+
 struct momentum_comparison momentum_compare(const struct field *a, const struct field *b) {
   kernel_momentum_compare(tallied(a->lattice, over_sites(a->lattice, 4)),
                           &(struct momentum_compare_args){field_read(a), field_read(b)});

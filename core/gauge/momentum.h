@@ -33,6 +33,9 @@ void momentum_expand(struct field *matrices, const struct field *momentum);
 /* Kicks with F = TA(force), for any matrices on the links. */
 struct force_norms momentum_update(struct kick kick, const struct field *force);
 
+/* Kicks with an F that was summed in a momentum. */
+struct force_norms momentum_add(struct kick kick, const struct field *force);
+
 struct momentum_comparison {
   double product;  /* the sum of tr a^+ b */
   double distance; /* the largest Frobenius norm of a - b */

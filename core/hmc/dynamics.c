@@ -4,6 +4,16 @@
 #include "core/hmc/integrator.h"
 #include "kernels/device.h"
 
+static struct quark_workspace *workspace_for(struct dynamics *md, struct arena *arena, int ls,
+                                             int solver_batch) {
+  for (int i = 0; i < md->workspace_count; i++)
+    if (md->workspaces[i].x->ls == ls)
+      return &md->workspaces[i];
+  struct quark_workspace *workspace = &md->workspaces[md->workspace_count++];
+  quark_workspace_init(workspace, arena, &md->links, ls, solver_batch);
+  return workspace;
+}
+
 void dynamics_init(struct dynamics *md, struct arena *arena, struct lattice *lattice,
                    const struct ensemble *ensemble, int solver_batch) {
   memset(md, 0, sizeof *md);
@@ -12,20 +22,21 @@ void dynamics_init(struct dynamics *md, struct arena *arena, struct lattice *lat
   links_init(&md->spare_links, arena, lattice);
   momentum_init(&md->momentum, arena, lattice);
   momentum_init(&md->spare_momentum, arena, lattice);
-  if (ensemble->quark_count > 0)
-    quark_workspace_init(&md->workspace, arena, lattice, solver_batch);
-  for (int q = 0; q < ensemble->quark_count; q++)
-    clover_init(&md->quarks[q], arena, &md->links, &md->workspace.tensor, &ensemble->quarks[q]);
 
   struct term_info terms[MAX_TERMS];
   md->term_count = ensemble_terms(ensemble, terms);
   for (int i = 0; i < md->term_count; i++) {
-    md->terms[i] = (struct term){.info = terms[i],
-                                 .ensemble = ensemble,
-                                 .links = &md->links,
-                                 .clover = terms[i].quark < 0 ? NULL : &md->quarks[terms[i].quark],
-                                 .workspace = &md->workspace};
-    term_init(&md->terms[i], arena);
+    struct term *term = &md->terms[i];
+    *term = (struct term){.info = terms[i], .ensemble = ensemble, .links = &md->links};
+    const struct quark_params *quark =
+        terms[i].quark < 0 ? NULL : &ensemble->quarks[terms[i].quark];
+    if (quark)
+      term->workspace = workspace_for(md, arena, quark_ls(quark), solver_batch);
+    if (quark && quark->kind == QUARK_CLOVER)
+      term->clover = &md->clovers[terms[i].quark];
+    if (term->clover && !term->clover->links) /* its first term */
+      clover_init(term->clover, arena, &md->links, &term->workspace->tensor, quark);
+    term_init(term, arena);
   }
 }
 
@@ -37,8 +48,12 @@ struct cost {
 };
 
 static struct cost meter(const struct dynamics *md) {
-  const struct cg *cg = &md->workspace.cg;
-  return (struct cost){device_clock(), cg->total_seconds, cg->total_iterations};
+  struct cost now = {.seconds = device_clock()};
+  for (int i = 0; i < md->workspace_count; i++) {
+    now.solver_seconds += md->workspaces[i].cg.total_seconds;
+    now.iterations += md->workspaces[i].cg.total_iterations;
+  }
+  return now;
 }
 
 /* Charges the work since `start` to a phase and a term, and returns it. */

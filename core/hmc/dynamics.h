@@ -10,8 +10,9 @@ struct dynamics {
   const struct ensemble *ensemble;
   struct field links, momentum;
   struct field spare_links, spare_momentum; /* for force-gradient kicks and checks */
-  struct quark_workspace workspace;
-  struct clover quarks[MAX_QUARKS];
+  int workspace_count;
+  struct quark_workspace workspaces[MAX_QUARKS]; /* one for each Ls */
+  struct clover clovers[MAX_QUARKS];             /* of the quarks of that kind */
   int term_count;
   struct term terms[MAX_TERMS];
 

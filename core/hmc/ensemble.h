@@ -63,16 +63,20 @@ struct ensemble {
   } save;
 };
 
-enum term_kind { TERM_GAUGE, TERM_LOGDET, TERM_TWO_FLAVOUR };
+enum term_kind { TERM_GAUGE, TERM_LOGDET, TERM_TWO_FLAVOUR, TERM_EOFA };
 
 struct term_info {
   char name[TERM_NAME_SIZE];
   enum term_kind kind;
   int quark; /* -1 for the gauge term */
+  int rung;  /* i of NAME.i */
 };
 
-/* Derives the terms from the quarks (gauge, then NAME.logdet and NAME.0 for each quark) and returns
- * their number. An index into this list identifies a term everywhere. */
+int quark_term_count(const struct quark_params *quark);
+
+/* Derives the terms from the quarks and returns their number: gauge, then NAME.logdet and NAME.0
+ * for a clover quark, and NAME.0, NAME.1, ... for a Moebius one. An index into this list identifies
+ * a term everywhere. */
 int ensemble_terms(const struct ensemble *ensemble, struct term_info terms[MAX_TERMS]);
 
 #endif

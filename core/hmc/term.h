@@ -4,7 +4,7 @@
 
 #include "core/dirac/clover.h"
 #include "core/hmc/ensemble.h"
-#include "core/solvers/cg.h"
+#include "core/hmc/workspace.h"
 
 struct term;
 
@@ -18,28 +18,19 @@ struct term_methods {
                        struct error *error);
 };
 
-/* What the quark terms share. Nothing in it outlives a call. */
-struct quark_workspace {
-  struct cg cg;
-  struct field tensor;
-  struct field x[2], y[2];
-};
-
 struct term {
   const struct term_methods *methods;
   struct term_info info;
   const struct ensemble *ensemble;
   struct field *links;
   /* For quark terms. */
-  struct clover *clover;
+  struct clover *clover; /* NULL for a Moebius quark */
   struct quark_workspace *workspace;
-  struct field pseudofermion;
+  struct field pseudofermion[2]; /* only EOFA has the odd half */
 };
 
-void quark_workspace_init(struct quark_workspace *workspace, struct arena *arena,
-                          struct lattice *lattice, int solver_batch);
-
-/* The two-flavour force, from the solution (S^+ S)^-1 phi in the workspace's x[EVEN]. */
+/* The force of an undivided two-flavour term, from the solution (S^+ S)^-1 phi in the workspace's
+ * x[EVEN]. */
 struct force_norms two_flavour_kick(struct dirac *dirac, struct quark_workspace *workspace,
                                     struct kick kick);
 

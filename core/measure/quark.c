@@ -1,13 +1,16 @@
 #include "core/measure/quark.h"
 
 #include "core/dirac/valence.h"
+#include "core/dirac/walls.h"
 #include "core/fields/spinor.h"
 #include "core/solvers/invert.h"
 
 struct propagator {
+  struct valence_quark valence;
   struct cg cg;
   struct inverter inverter;
   struct field source[2], solution[2];
+  struct field four[2]; /* for a Moebius quark */
 };
 
 enum status measure_logdet(struct field *links, const struct quark_params *quark, double logdet[2],
@@ -21,43 +24,88 @@ enum status measure_logdet(struct field *links, const struct quark_params *quark
   return status;
 }
 
-static enum status add_pion(struct propagator *p, struct dirac *dirac, const int site[4],
-                            struct solve_target target, double *correlator, struct error *error) {
-  const int slices = p->source->lattice->geometry.global[TIME_AXIS];
+static void propagator_init(struct propagator *p, struct field *links,
+                            const struct quark_params *quark, int solver_batch) {
+  struct arena *arena = &p->valence.arena;
+  const int ls = quark_ls(quark);
+  valence_init(&p->valence, links, quark);
+  cg_init(&p->cg, arena, links->lattice, ls, solver_batch);
+  inverter_init(&p->inverter, arena, &p->cg);
+  spinor_pair_init(p->source, arena, links->lattice, ls);
+  spinor_pair_init(p->solution, arena, links->lattice, ls);
+  if (ls != LS_4D)
+    spinor_pair_init(p->four, arena, links->lattice, LS_4D);
+}
+
+static int slices_of(const struct field *field) {
+  return field->lattice->geometry.global[TIME_AXIS];
+}
+
+static void add_slices(double *correlator, const struct field spinor[2], int first) {
+  const int slices = slices_of(spinor);
   for (int n = 0; n < slices; n++)
-    correlator[n] = 0;
-  for (int component = 0; component < SPINOR_REALS / 2; component++) {
     for (int parity = EVEN; parity <= ODD; parity++)
-      spinor_set_point(&p->source[parity], site, component);
-    TRY(invert(&p->inverter, dirac, p->solution, p->source, false, target, error));
-    for (int n = 0; n < slices; n++)
-      for (int parity = EVEN; parity <= ODD; parity++)
-        correlator[n] += spinor_slice_norm2(&p->solution[parity], (site[TIME_AXIS] + n) % slices);
+      correlator[n] += spinor_slice_norm2(&spinor[parity], (first + n) % slices);
+}
+
+static enum status add_component(struct propagator *p, const struct pion_options *options,
+                                 int component, struct pion *pion, struct error *error) {
+  const int ls = p->source->ls, first = options->site[TIME_AXIS];
+  struct dirac *dirac = valence_operator(&p->valence, (struct eofa_shift){0});
+  struct field *eta = ls == LS_4D ? p->source : p->four;
+  for (int parity = EVEN; parity <= ODD; parity++)
+    spinor_set_point(&eta[parity], options->site, component);
+  if (ls != LS_4D)
+    walls_source(&p->valence.mobius, p->source, eta, p->solution);
+  const struct solve_target target = {options->tolerance, p->valence.params.max_iterations};
+  TRY(invert(&p->inverter, dirac, p->solution, p->source, false, target, error));
+  if (ls == LS_4D) {
+    add_slices(pion->correlator, p->solution, first);
+    return STATUS_OK;
   }
+  walls_across(p->four, p->solution, ls - 1);
+  add_slices(pion->correlator, p->four, first);
+  walls_across(p->four, p->solution, ls / 2 - 1);
+  add_slices(pion->midpoint, p->four, first);
+  return STATUS_OK;
+}
+
+static double residual_mass(const struct pion *pion, int slices) {
+  double midpoint = 0, correlator = 0;
+  for (int n = (slices + 3) / 4; n <= 3 * slices / 4; n++) {
+    midpoint += pion->midpoint[n];
+    correlator += pion->correlator[n];
+  }
+  return correlator > 0 ? midpoint / correlator : 0;
+}
+
+static enum status correlate(struct propagator *p, const struct pion_options *options,
+                             struct pion *pion, struct error *error) {
+  const int slices = slices_of(p->source);
+  const bool mobius = p->source->ls != LS_4D;
+  memset(pion->correlator, 0, (size_t)slices * sizeof(double));
+  if (mobius)
+    memset(pion->midpoint, 0, (size_t)slices * sizeof(double));
+  for (int component = 0; component < SPINOR_REALS / 2; component++)
+    TRY(add_component(p, options, component, pion, error));
+  pion->residual_mass = mobius ? residual_mass(pion, slices) : 0;
+  pion->iterations = p->cg.total_iterations;
   return devices_status(error);
 }
 
 enum status measure_pion(struct field *links, const struct quark_params *quark,
-                         const struct pion_options *options, double *correlator,
-                         int64_t *iterations, struct error *error) {
-  struct lattice *lattice = links->lattice;
-  const int *site = options->site, *extents = lattice->geometry.global;
+                         const struct pion_options *options, struct pion *pion,
+                         struct error *error) {
+  const int *site = options->site, *extents = links->lattice->geometry.global;
   for (int mu = 0; mu < 4; mu++)
     if (site[mu] < 0 || site[mu] >= extents[mu])
       return error_set(error, STATUS_INPUT,
                        "the site [%d, %d, %d, %d] lies outside the lattice %dx%dx%dx%d", site[0],
                        site[1], site[2], site[3], extents[0], extents[1], extents[2], extents[3]);
-  struct valence_quark valence;
   struct propagator p;
-  valence_init(&valence, links, quark);
-  cg_init(&p.cg, &valence.arena, lattice, options->solver_batch);
-  inverter_init(&p.inverter, &valence.arena, lattice, &p.cg);
-  spinor_pair_init(p.source, &valence.arena, lattice);
-  spinor_pair_init(p.solution, &valence.arena, lattice);
-  TRY(arena_commit(&valence.arena, "the propagator", error));
-  const struct solve_target target = {options->tolerance, quark->max_iterations};
-  const enum status status = add_pion(&p, &valence.clover.dirac, site, target, correlator, error);
-  *iterations = p.cg.total_iterations;
-  arena_release(&valence.arena);
+  propagator_init(&p, links, quark, options->solver_batch);
+  TRY(arena_commit(&p.valence.arena, "the propagator", error));
+  const enum status status = correlate(&p, options, pion, error);
+  arena_release(&p.valence.arena);
   return status;
 }

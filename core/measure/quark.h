@@ -9,7 +9,7 @@
 
 struct field;
 
-/* The sum of log |det A| over the even sites and over the odd ones. */
+/* The sum of log |det A| over the even sites and over the odd ones, for a clover quark. */
 enum status measure_logdet(struct field *links, const struct quark_params *quark, double logdet[2],
                            struct error *error);
 
@@ -19,9 +19,18 @@ struct pion_options {
   int solver_batch;
 };
 
-/* `correlator` has room for the global time extent, and is counted from the source's slice. */
+/* The caller gives room for the global time extent. Slices are counted from the source's. */
+struct pion {
+  double *correlator;
+  /* These two for a Moebius quark only. The mass is the ratio of the two correlators' sums over the
+   * middle half of the slices. */
+  double *midpoint;
+  double residual_mass;
+  int64_t iterations;
+};
+
 enum status measure_pion(struct field *links, const struct quark_params *quark,
-                         const struct pion_options *options, double *correlator,
-                         int64_t *iterations, struct error *error);
+                         const struct pion_options *options, struct pion *pion,
+                         struct error *error);
 
 #endif

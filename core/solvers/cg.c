@@ -33,13 +33,13 @@ struct solve {
   int setbacks;
 };
 
-void cg_init(struct cg *cg, struct arena *arena, struct lattice *lattice, int batch) {
+void cg_init(struct cg *cg, struct arena *arena, struct lattice *lattice, int ls, int batch) {
   *cg = (struct cg){.batch = batch};
   for (enum precision precision = 0; precision < PRECISION_COUNT; precision++) {
     struct cg_vectors *v = &cg->vectors[precision];
     struct field *fields[] = {&v->x, &v->r, &v->p, &v->sp, &v->q};
     for (size_t i = 0; i < sizeof fields / sizeof(struct field *); i++)
-      spinor_init(fields[i], arena, lattice, precision, EVEN);
+      spinor_init(fields[i], arena, lattice, precision, EVEN, ls);
   }
   reduction_init(&cg->reduction, arena, 1);
   arena_reserve(arena, &cg->device_state, MEMORY_DEVICE, sizeof(struct cg_state));

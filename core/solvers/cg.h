@@ -36,7 +36,7 @@ struct cg {
 };
 
 /* `batch` iterations are launched between looks at the state; 0 chooses. It changes no bit. */
-void cg_init(struct cg *cg, struct arena *arena, struct lattice *lattice, int batch);
+void cg_init(struct cg *cg, struct arena *arena, struct lattice *lattice, int ls, int batch);
 
 /* Collective. Starts from zero; x and b are even and in 64 bits. */
 enum status cg_solve(struct cg *cg, struct dirac *dirac, struct field *x, const struct field *b,

@@ -8,13 +8,13 @@ enum { MAX_PASSES = 8 };
  * more than the normal equations can give when they are ill-conditioned. */
 static const double MARGIN = 0.1, DEEPEST_PASS = 1e-9;
 
-void inverter_init(struct inverter *inverter, struct arena *arena, struct lattice *lattice,
-                   struct cg *cg) {
+void inverter_init(struct inverter *inverter, struct arena *arena, struct cg *cg) {
   inverter->cg = cg;
-  spinor_init(&inverter->reduced, arena, lattice, PRECISION_64, EVEN);
-  spinor_init(&inverter->residual, arena, lattice, PRECISION_64, EVEN);
-  spinor_init(&inverter->source, arena, lattice, PRECISION_64, EVEN);
-  spinor_init(&inverter->correction, arena, lattice, PRECISION_64, EVEN);
+  const struct field *like = &cg->vectors[PRECISION_64].x;
+  struct field *fields[] = {&inverter->reduced, &inverter->residual, &inverter->source,
+                            &inverter->correction};
+  for (size_t i = 0; i < sizeof fields / sizeof(struct field *); i++)
+    spinor_init(fields[i], arena, like->lattice, PRECISION_64, EVEN, like->ls);
 }
 
 /* Adds the solution for the present residual to x. */
@@ -32,13 +32,13 @@ static enum status correct(struct inverter *v, struct dirac *dirac, struct field
   return STATUS_OK;
 }
 
-enum status invert(struct inverter *inverter, struct dirac *dirac, struct field x[2],
-                   struct field b[2], bool dagger, struct solve_target target,
-                   struct error *error) {
+enum status invert_from(struct inverter *inverter, struct dirac *dirac, struct field x[2],
+                        struct field b[2], bool dagger, struct solve_target target,
+                        struct error *error) {
   TRY(dirac->methods->prepare(dirac, error));
   const double b_norm = sqrt(spinor_norm2(&b[EVEN]) + spinor_norm2(&b[ODD]));
   dirac->methods->reduce(dirac, &inverter->reduced, b, dagger);
-  field_zero(&x[EVEN]);
+
   for (int pass = 0;; pass++) {
     /* The odd sites are solved exactly, so this is the whole residual of D. */
     struct field *r = &inverter->residual;
@@ -57,4 +57,11 @@ enum status invert(struct inverter *inverter, struct dirac *dirac, struct field 
   }
   dirac->methods->complete(dirac, x, &b[ODD], dagger);
   return STATUS_OK;
+}
+
+enum status invert(struct inverter *inverter, struct dirac *dirac, struct field x[2],
+                   struct field b[2], bool dagger, struct solve_target target,
+                   struct error *error) {
+  field_zero(&x[EVEN]);
+  return invert_from(inverter, dirac, x, b, dagger, target, error);
 }

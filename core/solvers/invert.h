@@ -6,14 +6,19 @@
 
 struct inverter {
   struct cg *cg;
-  struct field reduced, residual, source, correction;
+  struct field reduced, source, correction;
+  struct field residual; /* b - D x of the latest solve, which is zero on odd sites */
 };
 
-void inverter_init(struct inverter *inverter, struct arena *arena, struct lattice *lattice,
-                   struct cg *cg);
+void inverter_init(struct inverter *inverter, struct arena *arena, struct cg *cg);
 
 /* Collective. The tolerance bounds the residual of D itself, not that of the normal equations. */
 enum status invert(struct inverter *inverter, struct dirac *dirac, struct field x[2],
                    struct field b[2], bool dagger, struct solve_target target, struct error *error);
+
+/* The same, with the even half of x as a guess. */
+enum status invert_from(struct inverter *inverter, struct dirac *dirac, struct field x[2],
+                        struct field b[2], bool dagger, struct solve_target target,
+                        struct error *error);
 
 #endif

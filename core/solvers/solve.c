@@ -4,8 +4,7 @@
 #include "core/solvers/invert.h"
 #include "kernels/device.h"
 
-/* Residuals are judged by their squares, which must not underflow. Overwrites x. */
-static enum status check_source(struct field *x, const struct field *b, int halves,
+enum status check_solver_source(struct field *x, const struct field *b, int halves,
                                 struct error *error) {
   double norm2 = 0, magnified = 0;
   for (int i = 0; i < halves; i++)
@@ -33,14 +32,14 @@ static double dirac_residual(struct dirac *dirac, struct field r[2], struct fiel
 enum status solve_dirac(struct dirac *dirac, struct field x[2], struct field b[2], bool dagger,
                         struct solve_options options, struct solve_outcome *outcome,
                         struct error *error) {
-  TRY(check_source(x, b, 2, error));
+  TRY(check_solver_source(x, b, 2, error));
   struct arena arena = {0};
   struct cg cg;
   struct inverter inverter;
   struct field residual[2];
-  cg_init(&cg, &arena, x->lattice, options.solver_batch);
-  inverter_init(&inverter, &arena, x->lattice, &cg);
-  spinor_pair_init(residual, &arena, x->lattice);
+  cg_init(&cg, &arena, x->lattice, x->ls, options.solver_batch);
+  inverter_init(&inverter, &arena, &cg);
+  spinor_pair_init(residual, &arena, x->lattice, x->ls);
   TRY(arena_commit(&arena, "the solver", error));
   const double start = device_clock();
   const enum status status = invert(&inverter, dirac, x, b, dagger, options.target, error);
@@ -54,10 +53,10 @@ enum status solve_dirac(struct dirac *dirac, struct field x[2], struct field b[2
 enum status solve_shifted(struct dirac *dirac, double shift, struct field *x, const struct field *b,
                           struct solve_options options, struct solve_outcome *outcome,
                           struct error *error) {
-  TRY(check_source(x, b, 1, error));
+  TRY(check_solver_source(x, b, 1, error));
   struct arena arena = {0};
   struct cg cg;
-  cg_init(&cg, &arena, x->lattice, options.solver_batch);
+  cg_init(&cg, &arena, x->lattice, x->ls, options.solver_batch);
   TRY(arena_commit(&arena, "the solver", error));
   const enum status status = cg_solve_shifted(&cg, dirac, shift, x, b, options.target, error);
   *outcome = (struct solve_outcome){cg.total_iterations, cg.last.residual, cg.total_seconds};

@@ -15,6 +15,10 @@ struct solve_outcome {
   double seconds;
 };
 
+/* Refuses a b so small that the squares of residuals would underflow. Overwrites x. */
+enum status check_solver_source(struct field *x, const struct field *b, int halves,
+                                struct error *error);
+
 /* D x = b on all sites. */
 enum status solve_dirac(struct dirac *dirac, struct field x[2], struct field b[2], bool dagger,
                         struct solve_options options, struct solve_outcome *outcome,

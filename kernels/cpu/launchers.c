@@ -64,23 +64,51 @@ static void run(item_range range, const struct launch *launch, const void *args)
 }
 
 /* The local copies tell the compiler that no store changes the arguments. */
-#define DEFINE_LAUNCHER(name, sums, maxima, ...)                                                   \
+#define DEFINE_LOOP(name)                                                                          \
   static void name##_range(const struct launch *launch, const void *untyped, int first, int end,   \
                            int group, struct tally *tally) {                                       \
     const struct name##_args args = *(const struct name##_args *)untyped;                          \
     const struct geometry geometry = *launch->geometry;                                            \
-    for (int item = first; item < end; item++) {                                                   \
-      struct work w = {                                                                            \
-          .geometry = &geometry, .item = item, .group = group, .tallied = tally != NULL};          \
-      name##_site(&args, &w);                                                                      \
-      if (tally)                                                                                   \
-        tally_work(tally, &w, sums, maxima);                                                       \
-    }                                                                                              \
+    const int team_size = launch->team_size;                                                       \
+    for (int item = first; item < end; item++)                                                     \
+      name##_item(&args,                                                                           \
+                  (struct work){.geometry = &geometry,                                             \
+                                .item = item,                                                      \
+                                .group = group,                                                    \
+                                .tallied = tally != NULL,                                          \
+                                .team.size = team_size},                                           \
+                  tally);                                                                          \
   }                                                                                                \
   static void name##_launcher(const struct launch *launch, const void *args) {                     \
     run(name##_range, launch, args);                                                               \
   }
+
+#define DEFINE_LAUNCHER(name, sums, maxima, ...)                                                   \
+  INLINE void name##_item(const struct name##_args *args, struct work w, struct tally *tally) {    \
+    name##_site(args, &w);                                                                         \
+    if (tally)                                                                                     \
+      tally_work(tally, &w, sums, maxima);                                                         \
+  }                                                                                                \
+  DEFINE_LOOP(name)
 COMPILED_KERNELS(DEFINE_LAUNCHER)
 
+/* One thread plays all members in turn. */
+#define DEFINE_TEAM_LAUNCHER(name, sums, maxima, ...)                                              \
+  INLINE void name##_item(const struct name##_args *args, struct work w, struct tally *tally) {    \
+    struct chunk shared[MAX_LS * SPINOR_CHUNKS];                                                   \
+    w.team.shared = (struct view){shared, MAX_LS, 1, SPINOR_CHUNKS};                               \
+    for (w.team.s = 0; w.team.s < w.team.size; w.team.s++)                                         \
+      spinor_store(name##_share(args, &w), w.team.shared, w.team.s);                               \
+    for (w.team.s = 0; w.team.s < w.team.size; w.team.s++) {                                       \
+      struct work member = w;                                                                      \
+      name##_site(args, &member);                                                                  \
+      if (tally)                                                                                   \
+        tally_work(tally, &member, sums, maxima);                                                  \
+    }                                                                                              \
+  }                                                                                                \
+  DEFINE_LOOP(name)
+KERNELS_IN_TEAMS(DEFINE_TEAM_LAUNCHER)
+
 #define LAUNCHER_NAME(name, ...) name##_launcher,
-const launcher SUFFIXED(cpu_launchers)[KERNEL_COUNT] = {COMPILED_KERNELS(LAUNCHER_NAME)};
+const launcher SUFFIXED(cpu_launchers)[KERNEL_COUNT] = {KERNELS_IN_TEAMS(LAUNCHER_NAME)
+                                                            COMPILED_KERNELS(LAUNCHER_NAME)};

@@ -18,6 +18,8 @@ typedef struct {
   pair e[3];
 } half_spinor;
 
+enum { SPINOR_CHUNKS = SPINOR_REALS / CHUNK_REALS };
+
 #define EACH_PAIR(i) EACH (i, 6)
 #define EACH_COLOUR(c) EACH (c, 3)
 #define EACH_COMPONENT(i) EACH (i, 12)

@@ -2,21 +2,19 @@
 #ifndef HMCD_KERNELS_SITE_CLOVER_FORCE_H
 #define HMCD_KERNELS_SITE_CLOVER_FORCE_H
 
-#include "kernels/site/momentum.h"
+#include "kernels/site/hop_force.h"
 
 /* Kicks with the force of
  *   sum_x sum_{mu < nu} Re tr(i tensor_munu Q_munu)   if `leaves`, Q being the four clover leaves,
  *   - 2 Re y^+ Hop x                                  if `hop`. */
 struct clover_force_args {
   struct view links, tensor;
-  struct view x[2], y[2]; /* by parity */
+  struct hop_sides sides;
   bool leaves, hop;
   struct kick_args kick;
 };
 
 #if PRECISION == 64
-#include "kernels/math/path.h"
-#include "kernels/math/spinor.h"
 
 /* Adds the staple a b c on the side n of link m, with the tensor put in at each corner in turn. */
 INLINE matrix add_leaves(const struct clover_force_args *args, const struct geometry *g,
@@ -44,22 +42,6 @@ INLINE matrix add_leaves(const struct clover_force_args *args, const struct geom
   return matrix_axpy(ordered == (n.step > 0) ? 1 : -1, marked, sum);
 }
 
-/* Adds tr_spin of (1 + gamma) y(s + mu) x(s)^+ + (1 - gamma) x(s + mu) y(s)^+, for a constant mu.
- */
-INLINE matrix add_hop(const struct clover_force_args *a, const struct geometry *g, struct site s,
-                      int mu, matrix sum) {
-  const int here = site_index(s), there = spinor_index(g, site_step(g, s, mu, 1), mu);
-  const real sign = crosses_time_boundary(g, s, mu, 1) ? -1 : 1;
-  UNROLL
-  for (int projector = 1; projector >= -1; projector -= 2) {
-    const struct view *ahead = projector > 0 ? a->y : a->x, *local = projector > 0 ? a->x : a->y;
-    const half_spinor left = spin_project(mu, projector, spinor_load(ahead[!s.parity], there));
-    const half_spinor right = spin_project(mu, projector, spinor_load(local[s.parity], here));
-    sum = half_outer_add(half_scale(sign, left), right, sum);
-  }
-  return sum;
-}
-
 INLINE void clover_force_site(const struct clover_force_args *a, struct work *w) {
   const struct geometry *g = w->geometry;
   const struct part link = part_of_item(g, w->item, 4);
@@ -74,11 +56,9 @@ INLINE void clover_force_site(const struct clover_force_args *a, struct work *w)
     }
     staples = matrix_turn(1, staples);
   }
-  EACH (mu, 4)
-    if (a->hop && mu == m.axis)
-      staples = add_hop(a, g, link.site, mu, staples);
-  kick_link(&a->kick, w, full_index(g, link.site), m.axis,
-            matrix_mul(link_from(a->links, g, link.site, m), staples));
+  if (a->hop)
+    staples = add_hop(&a->sides, g, link, LS_4D, staples);
+  kick_through_link(&a->kick, w, a->links, link, staples);
 }
 
 #endif

@@ -31,21 +31,26 @@ struct hop_plus_clover_args {
 #include "kernels/math/block.h"
 #include "kernels/math/path.h"
 
-INLINE spinor hop_of(const struct hop_args *a, const struct work *w) {
-  const struct geometry *g = w->geometry;
-  const struct site s = site_at(g, a->parity, w->item);
+/* For the fifth coordinate s of `ls`. */
+INLINE spinor hop_at(const struct hop_args *a, const struct geometry *g, struct site x, int s,
+                     int ls) {
   spinor sum = spinor_zero();
   EACH (k, 8) {
     const int mu = k / 2;
     const struct move move = k % 2 ? back(forward(mu)) : forward(mu);
     const real sign = (real)(a->dagger ? move.step : -move.step);
-    const spinor neighbour = spinor_load(a->in, spinor_index(g, site_move(g, s, move), mu));
+    const spinor neighbour =
+        spinor_load(a->in, spinor_index(g, site_move(g, x, move), mu) * ls + s);
     half_spinor h = spin_project(mu, sign, neighbour);
     if (mu == TIME_AXIS)
-      h = half_scale(crosses_time_boundary(g, s, mu, move.step) ? -1 : 1, h);
-    sum = spin_expand_add(mu, sign, half_transport(link_from(a->links, g, s, move), h), sum);
+      h = half_scale(crosses_time_boundary(g, x, mu, move.step) ? -1 : 1, h);
+    sum = spin_expand_add(mu, sign, half_transport(link_from(a->links, g, x, move), h), sum);
   }
   return spinor_scale((real)-0.5, sum);
+}
+
+INLINE spinor hop_of(const struct hop_args *a, const struct work *w) {
+  return hop_at(a, w->geometry, site_at(w->geometry, a->parity, w->item), 0, LS_4D);
 }
 
 INLINE void hop_site(const struct hop_args *a, struct work *w) {

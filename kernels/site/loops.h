@@ -86,8 +86,7 @@ INLINE void kick_by_staples(struct view links, const real *weights, int weight_c
     staples = add_staples(links, g, end, m, n, weights, weight_count, staples);
     staples = add_staples(links, g, end, m, back(n), weights, weight_count, staples);
   }
-  kick_link(kick, w, full_index(g, link.site), m.axis,
-            matrix_mul(link_from(links, g, link.site, m), staples));
+  kick_through_link(kick, w, links, link, staples);
 }
 
 INLINE void plaquette_force_site(const struct plaquette_force_args *a, struct work *w) {

@@ -38,7 +38,14 @@ struct momentum_update_args {
   struct kick_args kick;
 };
 
+/* Kicks with an F that is stored as a momentum. */
+struct momentum_add_args {
+  struct view force;
+  struct kick_args kick;
+};
+
 #if PRECISION == 64
+#include "kernels/math/path.h"
 
 INLINE void momentum_noise_site(const struct momentum_noise_args *a, struct work *w) {
   const struct link_place at = link_of_item(w);
@@ -72,18 +79,29 @@ INLINE void momentum_expand_site(const struct momentum_expand_args *a, struct wo
                at.mu);
 }
 
-/* With F = TA(z). */
-INLINE void kick_link(const struct kick_args *kick, struct work *w, int site, int mu, matrix z) {
-  const algebra force = algebra_project(z);
+INLINE void kick_by(const struct kick_args *kick, struct work *w, int site, int mu, algebra force) {
   const algebra p = algebra_load(kick->momentum, site, mu);
   algebra_store(algebra_axpy(kick->dt, force, p), kick->momentum, site, mu);
   w->sum[0] = w->max[1] = algebra_dot(force, force);
   w->max[0] = algebra_l1_norm(force);
 }
 
+/* With F = TA(U staples). */
+INLINE void kick_through_link(const struct kick_args *kick, struct work *w, struct view links,
+                              struct part link, matrix staples) {
+  const struct geometry *g = w->geometry;
+  const matrix loops = matrix_mul(link_from(links, g, link.site, forward(link.index)), staples);
+  kick_by(kick, w, full_index(g, link.site), link.index, algebra_project(loops));
+}
+
+INLINE void momentum_add_site(const struct momentum_add_args *a, struct work *w) {
+  const struct link_place at = link_of_item(w);
+  kick_by(&a->kick, w, at.full, at.mu, algebra_load(a->force, at.full, at.mu));
+}
+
 INLINE void momentum_update_site(const struct momentum_update_args *a, struct work *w) {
   const struct link_place at = link_of_item(w);
-  kick_link(&a->kick, w, at.full, at.mu, matrix_load(a->force, at.bordered, at.mu));
+  kick_by(&a->kick, w, at.full, at.mu, algebra_project(matrix_load(a->force, at.bordered, at.mu)));
 }
 
 #endif

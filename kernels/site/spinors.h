@@ -1,4 +1,4 @@
-/* Kernels that fill, combine and measure spinors of one parity. One item a site. */
+/* Kernels that fill, combine and measure spinors of one parity. One item for each site and s. */
 #ifndef HMCD_KERNELS_SITE_SPINORS_H
 #define HMCD_KERNELS_SITE_SPINORS_H
 
@@ -8,15 +8,15 @@
 /* Density exp(-|out|^2). */
 struct spinor_noise_args {
   struct view out;
-  int parity;
+  int parity, ls;
   struct noise noise;
 };
 
 /* 1 in one component of one global site, 0 elsewhere. */
 struct spinor_point_args {
   struct view out;
-  int parity;
-  int site[4], component;
+  int parity, ls;
+  int site[4], component; /* 12 s + 3 spin + colour */
 };
 
 /* out = a x + b y. Sum: |out|^2. */
@@ -30,7 +30,7 @@ enum { ALL_SLICES = -1 };
 /* Sums: Re and Im of x^+ y, on one global time slice or on all. */
 struct spinor_product_args {
   struct view x, y;
-  int parity, slice;
+  int parity, ls, slice;
 };
 
 #ifdef PRECISION
@@ -38,24 +38,24 @@ struct spinor_product_args {
 #include "kernels/math/spinor.h"
 
 INLINE void spinor_noise_site(const struct spinor_noise_args *a, struct work *w) {
-  const uint32_t site = global_index(w->geometry, site_at(w->geometry, a->parity, w->item));
+  const uint32_t site = global_index(w->geometry, site_at(w->geometry, a->parity, w->item / a->ls));
   cplx components[12];
   NO_UNROLL
   for (int i = 0; i < 12; i++) {
-    const struct random_pair z = random_gaussian(a->noise, site, i);
+    const struct random_pair z = random_gaussian(a->noise, site, 12 * (w->item % a->ls) + i);
     components[i] = c_make((real)z.v[0], (real)z.v[1]);
   }
   spinor_store(spinor_from_components(components), a->out, w->item);
 }
 
 INLINE void spinor_point_site(const struct spinor_point_args *a, struct work *w) {
-  const struct site s = site_at(w->geometry, a->parity, w->item);
+  const struct site s = site_at(w->geometry, a->parity, w->item / a->ls);
   bool here = true;
   EACH (mu, 4)
     here = here && global_coordinate(w->geometry, s, mu) == a->site[mu];
   cplx components[12];
   EACH_COMPONENT (i)
-    components[i] = c_make(here && i == a->component ? 1 : 0, 0);
+    components[i] = c_make(here && 12 * (w->item % a->ls) + i == a->component ? 1 : 0, 0);
   spinor_store(spinor_from_components(components), a->out, w->item);
 }
 
@@ -69,7 +69,7 @@ INLINE void spinor_combine_site(const struct spinor_combine_args *a, struct work
 
 INLINE void spinor_product_site(const struct spinor_product_args *a, struct work *w) {
   const struct geometry *g = w->geometry;
-  const int t = global_coordinate(g, site_at(g, a->parity, w->item), TIME_AXIS);
+  const int t = global_coordinate(g, site_at(g, a->parity, w->item / a->ls), TIME_AXIS);
   if (a->slice != ALL_SLICES && t != a->slice)
     return;
   const spinor x = spinor_load(a->x, w->item), y = spinor_load(a->y, w->item);

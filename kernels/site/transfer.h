@@ -6,20 +6,21 @@
 #include "kernels/work.h"
 
 /* Copies listed sites of a field of any precision into two messages, or back. One item for each
- * site of the first message, then of the second. */
+ * site and s of the first message, then of the second. */
 struct halo_copy_args {
   struct view field, message[2];
-  const int *sites;
+  const int *sites[2];
+  int ls;
   bool into_field;
 };
 
-/* Copies a box of a field into an array of doubles, or back: [site][spin][colour][re, im] for a
+/* Copies a box of a field into an array of doubles, or back: [site][s][spin][colour][re, im] for a
  * spinor, else [site][part][row][column][re, im]. The box of a gauge-like field may reach one site
  * back into its border. One item for each site of the box. */
 struct box_copy_args {
   struct view field;
   bool spinor;
-  int parity; /* of a spinor; the array's other sites are left alone */
+  int parity, ls; /* of a spinor; the array's other sites are left alone */
   struct box box;
   double *array;
   bool into_field;
@@ -48,8 +49,9 @@ INLINE void copy_chunk(struct chunk *field, struct chunk *other, bool into_field
 
 INLINE void halo_copy_site(const struct halo_copy_args *a, struct work *w) {
   const int count = a->message[0].sites;
-  const struct view message = a->message[w->item / count];
-  const int site = a->sites[w->item], place = w->item % count;
+  const int which = w->item / count, place = w->item % count;
+  const struct view message = a->message[which];
+  const int site = a->sites[which][place / a->ls] * a->ls + place % a->ls;
   for (int part = 0; part < message.parts; part++)
     for (int c = 0; c < message.chunks; c++)
       copy_chunk((struct chunk *)chunk_at(a->field, site, part, c),
@@ -92,8 +94,9 @@ INLINE void box_copy_site(const struct box_copy_args *a, struct work *w) {
     p.x[mu] -= p.x[mu] >= g->local[mu] ? g->global[mu] : 0;
   }
   const struct site s = site_from(g, p.x[0], p.x[1], p.x[2], p.x[3]);
-  if (a->spinor && s.parity == a->parity)
-    box_copy_spinor(a, site_index(s), a->array + (ptrdiff_t)w->item * SPINOR_REALS);
+  for (int k = 0; k < a->ls && a->spinor && s.parity == a->parity; k++)
+    box_copy_spinor(a, site_index(s) * a->ls + k,
+                    a->array + ((ptrdiff_t)w->item * a->ls + k) * SPINOR_REALS);
   for (int part = 0; part < a->field.parts && !a->spinor; part++)
     box_copy_matrix(a, bordered_index(g, s), part,
                     a->array + ((ptrdiff_t)w->item * a->field.parts + part) * MATRIX_REALS);

@@ -107,7 +107,7 @@ def test_accepted(check, changes, shown):
         (quark(flavours=3), "flavours"),
         ({"quarks": [LIGHT, LIGHT]}, 'quarks[1]: the name "light" is used twice'),
         (quark(flavours=1), '"flavours" is not supported'),
-        (quark(kind="mobius", ls=8), '"mobius" is not supported'),
+        (quark(kind="mobius", ls=8), '"kappa" is for the kind "clover"'),
         (quark(stout={"steps": 2, "rho": 0.1}), '"stout" is not supported'),
         (quark(hasenbusch=[0.1]), '"hasenbusch" is not supported'),
         (quark(solver="multigrid"), '"multigrid" is not supported'),

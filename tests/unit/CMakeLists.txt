@@ -5,7 +5,7 @@ if(NOT UNIT_FOUND)
   return()
 endif()
 
-add_library(unit_support STATIC support.c)
+add_library(unit_support STATIC support.c reference.c)
 target_link_libraries(unit_support PUBLIC hmcd_core PkgConfig::UNIT)
 
 set(environment
@@ -40,6 +40,8 @@ unit_test(solver 1,2,1,1)
 unit_test(dynamics 1,2,1,2)
 # The smallest reference lattice has room for two ranks only, along t.
 unit_test(reference 2,1,1,1 1,1,2,1 1,1,1,2)
+
+unit_test(reference_mobius 1,1,1,2)
 
 unit_test(ensembles)
 set_tests_properties(unit.ensembles PROPERTIES LABELS long TIMEOUT 7200)

@@ -43,7 +43,15 @@ void test_grid(const int lattice[4], int grid[4]) {
 }
 
 struct quark_params clover_quark(double mass, double csw) {
-  return (struct quark_params){"light", QUARK_CLOVER, 2, mass, csw, 20000};
+  return (struct quark_params){"light", QUARK_CLOVER, 2, mass, csw, .max_iterations = 20000};
+}
+
+struct quark_params mobius_quark(const char *name, int flavours, double mass,
+                                 struct mobius_params mobius) {
+  struct quark_params quark = {"",   QUARK_MOBIUS,     flavours,
+                               mass, .mobius = mobius, .max_iterations = 20000};
+  snprintf(quark.name, sizeof quark.name, "%s", name);
+  return quark;
 }
 
 struct rig *rig_create(const int lattice[4], struct quark_params quark) {
@@ -55,9 +63,10 @@ struct rig *rig_create(const int lattice[4], struct quark_params quark) {
   links_init(&rig->matrices, &rig->arena, &rig->lattice);
   momentum_init(&rig->momentum, &rig->arena, &rig->lattice);
   field_init(&rig->low_tensor, &rig->arena, &rig->lattice, FIELD_TENSOR, PRECISION_32);
-  spinor_pair_init(rig->source, &rig->arena, &rig->lattice);
-  quark_workspace_init(&rig->work, &rig->arena, &rig->lattice, 0);
-  clover_init(&rig->clover, &rig->arena, &rig->links, &rig->work.tensor, &quark);
+  spinor_pair_init(rig->source, &rig->arena, &rig->lattice, LS_4D);
+  quark_workspace_init(&rig->work, &rig->arena, &rig->links, quark_ls(&quark), 0);
+  if (quark.kind == QUARK_CLOVER)
+    clover_init(&rig->clover, &rig->arena, &rig->links, &rig->work.tensor, &quark);
   ASSERT_OK(arena_commit(&rig->arena, "the rig", &test_error));
   links_set_hot(&rig->links, 7);
   return rig;
@@ -90,14 +99,15 @@ union site_bytes {
 };
 
 /* A halo message of one site has the same layout on every back end. */
-static void download_site(const struct field *field, struct site s, union site_bytes *site) {
+static void download_site(const struct field *field, struct site s, int fifth,
+                          union site_bytes *site) {
   const struct geometry *g = &field->lattice->geometry;
   const int index = field->kind == FIELD_MOMENTUM ? full_index(g, s)
-                    : field->kind == FIELD_SPINOR ? site_index(s)
+                    : field->kind == FIELD_SPINOR ? site_index(s) * field->ls + fifth
                                                   : bordered_index(g, s);
   char *memory = device_allocate(sizeof *site + sizeof index);
   struct halo_copy_args copy = {
-      field_read(field), {field_read(field)}, (int *)(memory + sizeof *site), false};
+      field_read(field), {field_read(field)}, {(int *)(memory + sizeof *site)}, LS_4D, false};
   copy.message[0].data = memory;
   copy.message[0].sites = 1;
   device_upload(memory + sizeof *site, &index, sizeof index);
@@ -115,15 +125,16 @@ void site_values(const struct field *field, const int site[4], int part, double 
     x[mu] = site[mu] - g->origin[mu];
     mine = mine && x[mu] >= 0 && x[mu] < g->local[mu];
   }
+  const bool spinor = field->kind == FIELD_SPINOR;
   union site_bytes bytes = {.words = {0}};
   if (mine)
-    download_site(field, site_from(g, x[0], x[1], x[2], x[3]), &bytes);
+    download_site(field, site_from(g, x[0], x[1], x[2], x[3]), spinor ? part : 0, &bytes);
   comm_sum(bytes.words, LARGEST_SITE);
   const bool wide = field->precision == PRECISION_64;
   for (int i = 0; i < count; i++) {
     /* A spinor is stored as [chirality][colour][spin]. */
-    const int place = field->kind == FIELD_SPINOR ? i / 6 * 6 + i % 3 * 2 + i / 3 % 2 : i;
-    const int at = part * field_read(field).chunks * (wide ? 2 : 4) + 2 * place;
+    const int place = spinor ? i / 6 * 6 + i % 3 * 2 + i / 3 % 2 : i;
+    const int at = (spinor ? 0 : part) * field_read(field).chunks * (wide ? 2 : 4) + 2 * place;
     values[i] = wide ? bytes.doubles[at] + I * bytes.doubles[at + 1]
                      : bytes.floats[at] + I * bytes.floats[at + 1];
   }

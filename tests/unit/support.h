@@ -38,7 +38,8 @@ cJSON *read_json(const char *name);
 
 void test_grid(const int lattice[4], int grid[4]);
 
-/* One quark on one gauge field, with spare fields of every kind. */
+/* One quark on one gauge field, with spare fields of every kind. A Moebius quark's operators are
+ * those of the workspace. */
 struct rig {
   struct arena arena;
   struct lattice lattice;
@@ -49,6 +50,9 @@ struct rig {
 
 struct quark_params clover_quark(double mass, double csw);
 
+struct quark_params mobius_quark(const char *name, int flavours, double mass,
+                                 struct mobius_params mobius);
+
 /* With hot links. */
 struct rig *rig_create(const int lattice[4], struct quark_params quark);
 
@@ -56,7 +60,7 @@ struct rig *rig_create(const int lattice[4], struct quark_params quark);
 struct rig *rig_from_file(const char *name, struct quark_params quark);
 void rig_destroy(struct rig *rig);
 
-/* Collective: part `part` of a field at a global site, as complex numbers. */
+/* Collective: a link, plane or s of a field at a global site, as complex numbers. */
 void site_values(const struct field *field, const int site[4], int part, double complex *values,
                  int count);
 

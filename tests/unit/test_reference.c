@@ -1,6 +1,6 @@
 /* Every value of values.json that needs only NERSC files, gauge actions and unsmeared clover
  * quarks. */
-#include "support.h"
+#include "reference.h"
 
 #include "core/fields/spinor.h"
 #include "core/gauge/action.h"
@@ -8,66 +8,7 @@
 #include "core/measure/quark.h"
 #include "core/solvers/invert.h"
 
-#include <lapacke.h>
-#include <stdlib.h>
-
-enum { EXPECTED_ENTRIES = 103, MAX_VALUES = 32 };
-static const double TOLERANCE = 1e-13;
-
-struct values {
-  int count;
-  double v[MAX_VALUES];
-};
-
-static const cJSON *member(const cJSON *object, const char *key) {
-  return cJSON_GetObjectItemCaseSensitive(object, key);
-}
-
-static double number(const cJSON *params, const char *key) {
-  return member(params, key) ? member(params, key)->valuedouble : 0;
-}
-
-static bool begins(const char *text, const char *prefix) {
-  return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
-// NOLINTNEXTLINE(misc-no-recursion): arrays of arrays
-static void flatten(const cJSON *item, struct values *values) {
-  if (cJSON_IsNumber(item))
-    values->v[values->count++] = item->valuedouble;
-  const cJSON *child;
-  cJSON_ArrayForEach (child, item)
-    flatten(child, values);
-}
-
-static void read_site(const cJSON *params, const char *key, int site[4]) {
-  for (int mu = 0; mu < 4; mu++)
-    site[mu] = cJSON_GetArrayItem(member(params, key), mu)->valueint;
-}
-
-static struct values scalar(double value) {
-  return (struct values){1, {value}};
-}
-
-static struct values matrix_at(const struct field *field, const cJSON *params) {
-  int site[4];
-  read_site(params, "link_site", site);
-  double complex m[9];
-  if (field->kind == FIELD_MOMENTUM)
-    momentum_matrix(field, site, (int)number(params, "link_mu"), m);
-  else
-    site_values(field, site, (int)number(params, "link_mu"), m, 9);
-  struct values values = {.count = 18};
-  memcpy(values.v, m, sizeof m);
-  return values;
-}
-
-/* From a momentum that was zero before it was kicked with dt = 1. */
-static struct values force_value(struct rig *rig, const char *quantity, const cJSON *params) {
-  if (strstr(quantity, "_norm2"))
-    return scalar(momentum_compare(&rig->momentum, &rig->momentum).product);
-  return matrix_at(&rig->momentum, params);
-}
+enum { EXPECTED_ENTRIES = 103 };
 
 static struct values gauge_value(struct rig *rig, const char *quantity, const cJSON *params) {
   const struct gauge_params gauge = {number(params, "beta"), number(params, "c1")};
@@ -102,7 +43,7 @@ static double two_flavours(struct rig *rig, const cJSON *params) {
   struct quark_workspace *w = &rig->work;
   struct arena arena = {0};
   struct inverter inverter;
-  inverter_init(&inverter, &arena, &rig->lattice, &w->cg);
+  inverter_init(&inverter, &arena, &w->cg);
   ASSERT_OK(arena_commit(&arena, "the inverter", &test_error));
   const struct solve_target target = {TOLERANCE, 20000};
   int site[4];
@@ -120,38 +61,15 @@ static double two_flavours(struct rig *rig, const cJSON *params) {
   return action;
 }
 
-static void even_site(const int extents[4], int index, int site[4]) {
-  const struct geometry whole = {.local = {extents[0], extents[1], extents[2], extents[3]}};
-  for (int mu = 0; mu < 4; mu++)
-    site[mu] = site_coordinate(site_at(&whole, EVEN, index), mu);
+static void apply_schur(struct rig *rig, struct field out[2], struct field in[2]) {
+  rig->clover.dirac.methods->schur(&rig->clover.dirac, out, in, (struct schur_options){0});
 }
 
-/* log |det D| = log |det A_oo| + log |det S|, with S as a dense matrix. */
+/* log |det D| = log |det A_oo| + log |det S| */
 static double operator_logdet(struct rig *rig) {
-  const int *extents = rig->lattice.geometry.global;
-  const int sites = (int)lattice_volume(&rig->lattice) / 2, size = 12 * sites;
   double logdet;
   ASSERT_OK(clover_logdet(&rig->clover, ODD, &logdet, &test_error));
-  double complex *dense = host_allocate(sizeof *dense * (size_t)size * (size_t)size, &test_error);
-  double complex *next = dense;
-  int site[4];
-  for (int column = 0; column < size; column++) {
-    even_site(extents, column / 12, site);
-    spinor_set_point(&rig->source[EVEN], site, column % 12);
-    rig->clover.dirac.methods->schur(&rig->clover.dirac, &rig->work.x[EVEN], &rig->source[EVEN],
-                                     (struct schur_options){0});
-    for (int row = 0; row < sites; row++, next += 12) {
-      even_site(extents, row, site);
-      site_values(&rig->work.x[EVEN], site, 0, next, 12);
-    }
-  }
-  lapack_int *pivots = host_allocate(sizeof *pivots * (size_t)size, &test_error);
-  ck_assert_int_eq(LAPACKE_zgetrf(LAPACK_COL_MAJOR, size, size, dense, size, pivots), 0);
-  for (int i = 0; i < size; i++)
-    logdet += log(cabs(dense[i * size + i]));
-  free(pivots);
-  free(dense);
-  return logdet;
+  return logdet + dense_logdet(rig, apply_schur, rig->work.x, rig->source, 1);
 }
 
 static struct values quark_value(struct rig *rig, const char *quantity, const cJSON *params,
@@ -177,8 +95,8 @@ static struct values quark_value(struct rig *rig, const char *quantity, const cJ
   struct values correlator = {.count = rig->lattice.geometry.global[TIME_AXIS]};
   struct pion_options options = {.tolerance = TOLERANCE};
   read_site(params, "source_site", options.site);
-  int64_t iterations;
-  ASSERT_OK(measure_pion(&rig->links, quark, &options, correlator.v, &iterations, &test_error));
+  ASSERT_OK(measure_pion(&rig->links, quark, &options, &(struct pion){.correlator = correlator.v},
+                         &test_error));
   return correlator;
 }
 
@@ -188,19 +106,8 @@ static bool in_scope(const cJSON *entry) {
          !begins(quantity, "mobius") && !begins(quantity, "eofa");
 }
 
-static cJSON *read_entries(void) {
-  cJSON *entries = read_json("values.json");
-  for (cJSON *entry = entries->child, *next; entry; entry = next) {
-    next = entry->next;
-    if (!in_scope(entry))
-      cJSON_Delete(cJSON_DetachItemViaPointer(entries, entry));
-  }
-  ck_assert_int_eq(cJSON_GetArraySize(entries), EXPECTED_ENTRIES);
-  return entries;
-}
-
 START_TEST(value_matches) {
-  cJSON *entries = read_entries();
+  cJSON *entries = read_entries(in_scope, EXPECTED_ENTRIES);
   const cJSON *entry = cJSON_GetArrayItem(entries, _i), *params = member(entry, "params");
   const char *quantity = member(entry, "quantity")->valuestring;
   const char *config = member(entry, "config")->valuestring;
@@ -208,20 +115,7 @@ START_TEST(value_matches) {
   struct rig *rig = rig_from_file(config, quark);
   const struct values result = member(params, "m0") ? quark_value(rig, quantity, params, &quark)
                                                     : gauge_value(rig, quantity, params);
-  struct values expected = {0};
-  flatten(member(entry, "value"), &expected);
-  ck_assert_int_eq(result.count, expected.count);
-
-  const int group = strstr(quantity, "correlator") ? 1 : expected.count;
-  for (int first = 0; first < expected.count; first += group) {
-    double error = 0, size = 0;
-    for (int i = first; i < first + group; i++) {
-      error = hypot(error, result.v[i] - expected.v[i]);
-      size = hypot(size, expected.v[i]);
-    }
-    ck_assert_msg(error <= number(entry, "rel_tol") * size, "%s on %s is off by %g (%g for %g)",
-                  quantity, config, error / size, result.v[first], expected.v[first]);
-  }
+  assert_matches(entry, result);
   rig_destroy(rig);
   cJSON_Delete(entries);
 }

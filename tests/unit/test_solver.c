@@ -125,7 +125,7 @@ START_TEST(inverting_solves_the_whole_operator) {
   struct dirac *dirac = &rig->clover.dirac;
   struct arena arena = {0};
   struct inverter inverter;
-  inverter_init(&inverter, &arena, &rig->lattice, &rig->work.cg);
+  inverter_init(&inverter, &arena, &rig->work.cg);
   ASSERT_OK(arena_commit(&arena, "the inverter", &test_error));
   ASSERT_OK(invert(&inverter, dirac, rig->work.x, rig->source, dagger,
                    (struct solve_target){1e-12, 1000}, &test_error));

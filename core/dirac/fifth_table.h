@@ -1,0 +1,18 @@
+/* Every kind of matrix of fifth.h and its adjoint on the device, as the kernels read them. */
+#ifndef HMCD_CORE_DIRAC_FIFTH_TABLE_H
+#define HMCD_CORE_DIRAC_FIFTH_TABLE_H
+
+#include "comm/arena.h"
+#include "core/dirac/fifth.h"
+
+struct fifth_table {
+  struct fifth_view views[FIFTH_KINDS][2]; /* then by dagger */
+  struct buffer device, host;
+};
+
+void fifth_table_init(struct fifth_table *table, struct arena *arena, int ls);
+
+/* The inverses mean nothing unless fifth_check() accepts the parameters. */
+void fifth_table_fill(struct fifth_table *table, const struct fifth_params *params);
+
+#endif

@@ -1,0 +1,159 @@
+#include "core/dirac/mobius.h"
+
+#include "core/fields/spinor.h"
+#include "kernels/launch.h"
+
+static struct mobius *mobius_of(struct dirac *dirac) {
+  return (struct mobius *)dirac;
+}
+
+static struct field *scratch_like(const struct mobius *mobius, const struct field *field,
+                                  int parity) {
+  return &mobius->space->scratch[field->precision][parity];
+}
+
+static struct launch in_teams(const struct field *field, const int *halt) {
+  struct launch launch = over_parity(field->lattice, field->precision);
+  launch.team_size = field->ls;
+  launch.halt = halt;
+  return launch;
+}
+
+static void fifth_unless(const int *halt, struct mobius *mobius, struct field *out,
+                         struct fifth_product product, const struct field *in,
+                         const struct field *local) {
+  const struct fifth_args args = {
+      field_write(out), field_read(in), local ? field_read(local) : (struct view){0},
+      mobius->table.views[product.kind][product.dagger], product.factor};
+  kernel_fifth(in_teams(out, halt), &args);
+}
+
+void mobius_fifth(struct mobius *mobius, struct field *out, struct fifth_product product,
+                  const struct field *in, const struct field *local) {
+  fifth_unless(NULL, mobius, out, product, in, local);
+}
+
+/* factor on_hop Hop in + on_local local, or all of it with adjoints. `local` may be NULL. */
+struct stencil {
+  double factor;
+  enum fifth_kind on_hop;
+  struct field *in;
+  enum fifth_kind on_local;
+  const struct field *local;
+};
+
+static void apply_stencil(struct mobius *mobius, struct field *out, struct stencil stencil,
+                          struct schur_options options) {
+  struct mobius_space *space = mobius->space;
+  struct fifth_hop_args args = {.hop = {.parity = out->parity, .dagger = options.dagger},
+                                .on_hop = mobius->table.views[stencil.on_hop][options.dagger],
+                                .factor = stencil.factor};
+  args.hop.links = derived_links(&space->low_links, space->links, out->precision);
+  args.hop.in = field_read_halo(stencil.in);
+  args.hop.out = field_write(out);
+  if (stencil.local) {
+    args.local = field_read(stencil.local);
+    args.on_local = mobius->table.views[stencil.on_local][options.dagger];
+  }
+  struct launch launch = in_teams(out, options.halt);
+  launch.tally = options.norm2;
+  kernel_fifth_hop(launch, &args);
+}
+
+void mobius_hop(struct mobius *mobius, struct field *out, struct field *in) {
+  apply_stencil(mobius, out, (struct stencil){1, FIFTH_ONE, .in = in}, (struct schur_options){0});
+}
+
+/* Puts B before the stencil's hop: as a pass of its own, unless it is a number (Shamir). */
+static struct stencil with_b_first(struct mobius *mobius, struct stencil stencil, const int *halt) {
+  if (mobius->params.mobius.c == 0) {
+    stencil.factor *= mobius->params.mobius.b;
+    return stencil;
+  }
+  struct field *product = scratch_like(mobius, stencil.in, stencil.in->parity);
+  fifth_unless(halt, mobius, product, (struct fifth_product){FIFTH_B, false, 1}, stencil.in, NULL);
+  stencil.in = product;
+  return stencil;
+}
+
+/* out = on_local local + factor (Hop B) in, where the adjoint of Hop B is B^+ Hop^+. */
+static void hop_b_plus(struct mobius *mobius, struct field *out, double factor, struct field *in,
+                       enum fifth_kind on_local, const struct field *local, bool dagger) {
+  const struct stencil stencil = {factor, dagger ? FIFTH_B : FIFTH_ONE, in, on_local, local};
+  apply_stencil(mobius, out, dagger ? stencil : with_b_first(mobius, stencil, NULL),
+                (struct schur_options){.dagger = dagger});
+}
+
+static enum status prepare(struct dirac *dirac, struct error *error) {
+  return fifth_check(&mobius_of(dirac)->params, error);
+}
+
+static void apply(struct dirac *dirac, struct field out[2], struct field in[2], bool dagger) {
+  for (int parity = EVEN; parity <= ODD; parity++)
+    hop_b_plus(mobius_of(dirac), &out[parity], 1, &in[!parity], FIFTH_T, &in[parity], dagger);
+}
+
+/* S = T - Hop (B T^-1) Hop B and S^+ = T^+ - B^+ Hop^+ (B T^-1)^+ Hop^+. Every matrix that follows
+ * a hop is fused with it. */
+static void schur(struct dirac *dirac, struct field *out, struct field *in,
+                  struct schur_options options) {
+  struct mobius *mobius = mobius_of(dirac);
+  const bool dagger = options.dagger;
+  struct field *odd = scratch_like(mobius, out, ODD);
+  const struct stencil first = {1, FIFTH_B_T_INVERSE, .in = in};
+  apply_stencil(mobius, odd, dagger ? first : with_b_first(mobius, first, options.halt),
+                (struct schur_options){dagger, NULL, options.halt});
+  apply_stencil(mobius, out, (struct stencil){-1, dagger ? FIFTH_B : FIFTH_ONE, odd, FIFTH_T, in},
+                options);
+}
+
+static void reduce(struct dirac *dirac, struct field *out, struct field b[2], bool dagger) {
+  struct mobius *mobius = mobius_of(dirac);
+  struct field *odd = scratch_like(mobius, out, ODD);
+  mobius_fifth(mobius, odd, (struct fifth_product){FIFTH_T_INVERSE, dagger, 1}, &b[ODD], NULL);
+  hop_b_plus(mobius, out, -1, odd, FIFTH_ONE, &b[EVEN], dagger);
+}
+
+static void complete(struct dirac *dirac, struct field x[2], const struct field *b_odd,
+                     bool dagger) {
+  struct mobius *mobius = mobius_of(dirac);
+  hop_b_plus(mobius, &x[ODD], -1, &x[EVEN], FIFTH_ONE, b_odd, dagger);
+  mobius_fifth(mobius, &x[ODD], (struct fifth_product){FIFTH_T_INVERSE, dagger, 1}, &x[ODD], NULL);
+}
+
+/* Only the hop depends on the links, and it acts on B x. */
+static struct force_norms derivative(struct dirac *dirac, struct field x[2], struct field y[2],
+                                     struct kick kick) {
+  struct mobius *mobius = mobius_of(dirac);
+  struct hop_force_args args = {.links = field_read_halo(mobius->space->links),
+                                .ls = x->ls,
+                                .kick = {field_write(kick.momentum), kick.dt}};
+  for (int parity = EVEN; parity <= ODD; parity++) {
+    struct field *bx = scratch_like(mobius, x, parity);
+    mobius_fifth(mobius, bx, (struct fifth_product){FIFTH_B, false, 1}, &x[parity], NULL);
+    args.sides.x[parity] = field_read_halo(bx);
+    args.sides.y[parity] = field_read_halo(&y[parity]);
+  }
+  kernel_hop_force(tallied(x->lattice, over_sites(x->lattice, 4)), &args);
+  return force_norms_take(x->lattice);
+}
+
+void mobius_space_init(struct mobius_space *space, struct arena *arena, struct field *links,
+                       int ls) {
+  *space = (struct mobius_space){.links = links};
+  field_init(&space->low_links.field, arena, links->lattice, FIELD_MATRIX, PRECISION_32);
+  for (enum precision precision = 0; precision < PRECISION_COUNT; precision++)
+    for (int parity = EVEN; parity <= ODD; parity++)
+      spinor_init(&space->scratch[precision][parity], arena, links->lattice, precision, parity, ls);
+}
+
+void mobius_init(struct mobius *mobius, struct arena *arena, struct mobius_space *space) {
+  static const struct dirac_methods methods = {prepare, apply, schur, reduce, complete, derivative};
+  *mobius = (struct mobius){.dirac = {&methods}, .space = space};
+  fifth_table_init(&mobius->table, arena, space->scratch[0][0].ls);
+}
+
+void mobius_set(struct mobius *mobius, const struct fifth_params *params) {
+  mobius->params = *params;
+  fifth_table_fill(&mobius->table, params);
+}

@@ -1,0 +1,46 @@
+/* The Moebius operator D = T + Hop B on one gauge field, with the matrices of fifth.h. With a shift
+ * in T it is EOFA's D_sigma. All collective. */
+#ifndef HMCD_CORE_DIRAC_MOBIUS_H
+#define HMCD_CORE_DIRAC_MOBIUS_H
+
+#include "core/dirac/derived.h"
+#include "core/dirac/dirac.h"
+#include "core/dirac/fifth_table.h"
+
+/* What operators with the same links and Ls can share. */
+struct mobius_space {
+  struct field *links;
+  struct derived low_links;
+  struct field scratch[PRECISION_COUNT][2]; /* then by parity */
+};
+
+struct mobius {
+  struct dirac dirac;
+  struct mobius_space *space;
+  struct fifth_params params;
+  struct fifth_table table;
+};
+
+void mobius_space_init(struct mobius_space *space, struct arena *arena, struct field *links,
+                       int ls);
+
+/* mobius_set() must follow the arena's commit. */
+void mobius_init(struct mobius *mobius, struct arena *arena, struct mobius_space *space);
+
+/* Any parameters with the space's Ls. It costs little more than a copy to the device. */
+void mobius_set(struct mobius *mobius, const struct fifth_params *params);
+
+struct fifth_product {
+  enum fifth_kind kind;
+  bool dagger;
+  double factor;
+};
+
+/* out = local + factor matrix in, on one parity. `local` may be NULL, and `out` may be `in`. */
+void mobius_fifth(struct mobius *mobius, struct field *out, struct fifth_product product,
+                  const struct field *in, const struct field *local);
+
+/* out = Hop in, onto the parity of `out`. */
+void mobius_hop(struct mobius *mobius, struct field *out, struct field *in);
+
+#endif

@@ -1,0 +1,69 @@
+/* On [eps, 1] the approximation of degree n is A prod_l (x + a_{2l-1}) / (x + a_{2l}), with
+ * a_r = cs^2(r K / (2n + 1)) for the Jacobi function cs = cn / sn of modulus sqrt(1 - eps). */
+#include "core/solvers/zolotarev.h"
+
+#include <float.h>
+#include <math.h>
+
+enum { LANDEN_STEPS = 16 }; /* enough for any eps that a double can hold */
+
+/* cs(fraction K), by the arithmetic-geometric mean and the descending Landen transformation. */
+static long double jacobi_cs(long double eps, long double fraction) {
+  long double a = 1, b = sqrtl(eps), modulus[LANDEN_STEPS];
+  for (int i = 0; i < LANDEN_STEPS; i++) {
+    const long double mean = (a + b) / 2;
+    modulus[i] = (a - b) / (a + b);
+    b = sqrtl(a * b);
+    a = mean;
+  }
+  long double amplitude = ldexpl(M_PI_2l * fraction, LANDEN_STEPS);
+  for (int i = LANDEN_STEPS - 1; i >= 0; i--)
+    amplitude = (amplitude + asinl(modulus[i] * sinl(amplitude))) / 2;
+  return 1 / tanl(amplitude);
+}
+
+struct factors {
+  int degree;
+  long double zero[MAX_POLES], pole[MAX_POLES]; /* as a_{2l-1} and a_{2l} */
+};
+
+static void factorise(long double eps, int degree, struct factors *f) {
+  f->degree = degree;
+  /* Near K, where cs vanishes, cs(K - u) cs(u) = sqrt(eps) is the more accurate way. */
+  for (int r = 1; r <= degree; r++) {
+    const long double cs = jacobi_cs(eps, (long double)r / (2 * degree + 1));
+    (r % 2 ? f->zero : f->pole)[(r - 1) / 2] = cs * cs;
+    (r % 2 ? f->pole : f->zero)[(2 * degree - r) / 2] = eps / (cs * cs);
+  }
+}
+
+/* The product at x, without A and without the pole `omitted`. */
+static long double product_at(const struct factors *f, long double x, int omitted) {
+  long double product = 1;
+  for (int l = 0; l < f->degree; l++)
+    product *= (x + f->zero[l]) / (l == omitted ? 1 : x + f->pole[l]);
+  return product;
+}
+
+enum status zolotarev(double low, double high, double tolerance, struct rational *rational,
+                      struct error *error) {
+  const long double eps = (long double)low / high, root = sqrtl(high);
+  struct factors f;
+  for (int degree = 1; degree <= MAX_POLES; degree++) {
+    factorise(eps, degree, &f);
+    /* The error is extreme at both ends, with opposite signs. */
+    const long double bottom = sqrtl(eps) * product_at(&f, eps, -1), top = product_at(&f, 1, -1);
+    const long double scale = 2 / (top + bottom), reached = fabsl(scale * top - 1);
+    if (!(reached <= fmax(tolerance, DBL_EPSILON)))
+      continue;
+    *rational = (struct rational){degree, (double)(scale / root), .error = (double)reached};
+    for (int l = 0; l < degree; l++) {
+      rational->pole[l] = (double)(high * f.pole[l]);
+      rational->residue[l] = (double)(root * scale * product_at(&f, -f.pole[l], l));
+    }
+    return STATUS_OK;
+  }
+  return error_set(error, STATUS_NUMERICAL,
+                   "%d poles cannot approximate x^-1/2 from %.3g to %.3g within %.3g", MAX_POLES,
+                   low, high, tolerance);
+}

@@ -1,0 +1,22 @@
+/* Zolotarev's rational approximation of x^-1/2, which has the least relative error for its degree.
+ * Host arithmetic only. */
+#ifndef HMCD_CORE_SOLVERS_ZOLOTAREV_H
+#define HMCD_CORE_SOLVERS_ZOLOTAREV_H
+
+#include "kernels/status.h"
+
+enum { MAX_POLES = 64 };
+
+/* constant + sum_l residue[l] / (x + pole[l]). All are positive, and the poles descend. */
+struct rational {
+  int degree;
+  double constant, residue[MAX_POLES], pole[MAX_POLES];
+  double error; /* the largest |sqrt(x) r(x) - 1| in the range */
+};
+
+/* The one of least degree that meets the tolerance from `low` to `high`, or the rounding of doubles
+ * if that is larger. Fails if MAX_POLES are too few, which takes a high / low above 10^12. */
+enum status zolotarev(double low, double high, double tolerance, struct rational *rational,
+                      struct error *error);
+
+#endif

@@ -1,0 +1,129 @@
+/* Operators along the fifth dimension, alone and fused with the hop. Each is a real Ls x Ls matrix
+ * for each chirality, and they differ only in their entries. */
+#ifndef HMCD_KERNELS_SITE_FIFTH_H
+#define HMCD_KERNELS_SITE_FIFTH_H
+
+#include "kernels/site/hop.h"
+
+enum chirality { PLUS, MINUS };
+
+struct fifth_entry {
+  alignas(16) double in_64;
+  float in_32;
+  int column;
+};
+
+/* The entries that are not zero, by chirality: term k of row s is entries[k * Ls + s]. So a block
+ * with two diagonals costs two terms, and only its inverse costs Ls. No terms give zero. */
+struct fifth_view {
+  const struct fifth_entry *entries[2];
+  int terms[2];
+};
+
+/* out = local + factor matrix in, where `local` may have no data and `out` may be `in`.
+ * One team a site. */
+struct fifth_args {
+  struct view out, in, local;
+  struct fifth_view matrix;
+  double factor;
+};
+
+/* out = on_local local + factor on_hop Hop in. Sum: |out|^2. One team a site. */
+struct fifth_hop_args {
+  struct hop_args hop;
+  struct view local;
+  struct fifth_view on_hop, on_local;
+  double factor;
+};
+
+/* A weight for each chirality and s. */
+struct profile {
+  double weight[2][MAX_LS];
+};
+
+/* five_s = profile_s four. One item for each site and s. */
+struct fifth_spread_args {
+  struct view five, four;
+  int ls;
+  struct profile profile;
+};
+
+/* four += sum_s profile_s five_s. One item a site. */
+struct fifth_gather_args {
+  struct view four, five;
+  int ls;
+  struct profile profile;
+};
+
+#ifdef PRECISION
+
+/* Adds this member's row of the matrix, times the Ls spinors from `first` on. */
+INLINE spinor add_row(const struct fifth_view *m, const struct team *team, struct view field,
+                      int first, spinor sum) {
+  EACH (chirality, 2) {
+    const struct fifth_entry *entry = m->entries[chirality] + team->s;
+    for (int k = 0; k < m->terms[chirality]; k++, entry += team->size) {
+      const real weight = entry->SUFFIXED(in);
+      const int site = first + entry->column;
+      EACH_COLOUR (c) {
+        const int i = 3 * chirality + c;
+        sum.e[i] = pair_axpy(weight, pair_load(field, site, i), sum.e[i]);
+      }
+    }
+  }
+  return sum;
+}
+
+INLINE spinor row_of_shared(const struct fifth_view *m, const struct team *team) {
+  return add_row(m, team, team->shared, team->first, spinor_zero());
+}
+
+INLINE int member_index(const struct work *w) {
+  return w->item * w->team.size + w->team.s;
+}
+
+INLINE spinor fifth_share(const struct fifth_args *a, const struct work *w) {
+  return spinor_load(a->in, member_index(w));
+}
+
+INLINE void fifth_site(const struct fifth_args *a, struct work *w) {
+  const spinor local = a->local.data ? spinor_load(a->local, member_index(w)) : spinor_zero();
+  spinor_store(spinor_axpy((real)a->factor, row_of_shared(&a->matrix, &w->team), local), a->out,
+               member_index(w));
+}
+
+INLINE spinor fifth_hop_share(const struct fifth_hop_args *a, const struct work *w) {
+  const struct site x = site_at(w->geometry, a->hop.parity, w->item);
+  return hop_at(&a->hop, w->geometry, x, w->team.s, w->team.size);
+}
+
+INLINE void fifth_hop_site(const struct fifth_hop_args *a, struct work *w) {
+  const spinor hopped = spinor_scale((real)a->factor, row_of_shared(&a->on_hop, &w->team));
+  const spinor out = add_row(&a->on_local, &w->team, a->local, w->item * w->team.size, hopped);
+  spinor_store(out, a->hop.out, member_index(w));
+  if (w->tallied)
+    w->sum[0] = spinor_dot(out, out);
+}
+
+/* profile_s psi + sum */
+INLINE spinor add_weighted(const struct profile *profile, int s, spinor psi, spinor sum) {
+  EACH_PAIR (i)
+    sum.e[i] = pair_axpy((real)profile->weight[i / 3][s], psi.e[i], sum.e[i]);
+  return sum;
+}
+
+INLINE void fifth_spread_site(const struct fifth_spread_args *a, struct work *w) {
+  const spinor four = spinor_load(a->four, w->item / a->ls);
+  spinor_store(add_weighted(&a->profile, w->item % a->ls, four, spinor_zero()), a->five, w->item);
+}
+
+INLINE void fifth_gather_site(const struct fifth_gather_args *a, struct work *w) {
+  spinor sum = spinor_load(a->four, w->item);
+  for (int s = 0; s < a->ls; s++)
+    if (a->profile.weight[PLUS][s] != 0 || a->profile.weight[MINUS][s] != 0)
+      sum = add_weighted(&a->profile, s, spinor_load(a->five, w->item * a->ls + s), sum);
+  spinor_store(sum, a->four, w->item);
+}
+
+#endif
+#endif

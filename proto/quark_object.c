@@ -1,0 +1,115 @@
+#include "proto/quark_object.h"
+
+#include "core/dirac/fifth.h"
+#include "proto/ensemble_keys.h"
+#include "proto/suggest.h"
+
+/* The keys that only one kind has, and those that it cannot do without. */
+static const struct {
+  const char *const *own, *const *required;
+} KINDS[] = {
+    [QUARK_CLOVER] = {WORDS("kappa", "csw"), WORDS("csw")},
+    [QUARK_MOBIUS] = {WORDS("ls", "m5", "b", "c"), WORDS("mass", "ls", "m5")},
+};
+
+/* The heatbath needs more poles as the mass falls, and this leaves it enough. */
+static const double MIN_EOFA_MASS = 1e-10;
+
+static enum status check_keys(const struct json *object, enum quark_kind kind,
+                              struct error *error) {
+  const enum quark_kind other = kind == QUARK_CLOVER ? QUARK_MOBIUS : QUARK_CLOVER;
+  for (const char *const *key = KINDS[other].own; *key; key++)
+    if (json_get(object, *key))
+      return error_set(error, STATUS_INPUT,
+                       "the key \"%s\" is for the kind \"%s\", but the kind is \"%s\"", *key,
+                       QUARK_KIND_NAMES[other], QUARK_KIND_NAMES[kind]);
+  for (const char *const *key = KINDS[kind].required; *key; key++)
+    if (!json_get(object, *key))
+      return schema_refuse_missing(&LONE_QUARK_TYPE, *key, error);
+  return STATUS_OK;
+}
+
+static enum status read_clover(const struct json *object, struct quark_params *quark,
+                               struct error *error) {
+  const struct json *kappa = json_get(object, "kappa"), *mass = json_get(object, "mass");
+  if (!kappa == !mass)
+    return error_set(error, STATUS_INPUT, "give exactly one of \"kappa\" and \"mass\"");
+  if (json_count(json_get(object, "hasenbusch")) > 0)
+    return refuse_unsupported("mass preconditioning of clover quarks with", "hasenbusch", error);
+  quark->mass = mass ? json_number(mass) : 1 / (2 * json_number(kappa)) - 4;
+  quark->csw = json_number(json_get(object, "csw"));
+  if (!isfinite(quark->mass))
+    return error_set(error, STATUS_INPUT, "\"kappa\" is too small to give a finite mass");
+  return STATUS_OK;
+}
+
+static enum status check_mass_order(const struct quark_params *quark, struct error *error) {
+  for (int rung = 0; rung <= quark->hasenbusch_count; rung++) {
+    const double lower = quark_mass_at(quark, rung), upper = quark_mass_at(quark, rung + 1);
+    if (lower >= upper)
+      return error_set(
+          error, STATUS_INPUT,
+          "the masses are out of order: %s is not below %s; they must rise from \"mass\" "
+          "through \"hasenbusch\" to the Pauli-Villars mass 1, which is not listed",
+          json_numeral(lower).text, json_numeral(upper).text);
+  }
+  return STATUS_OK;
+}
+
+static enum status check_block(const struct quark_params *quark, int rung, struct error *error) {
+  return fifth_check(&(struct fifth_params){quark->mobius, .mass = quark_mass_at(quark, rung)},
+                     error);
+}
+
+static enum status read_mobius(const struct json *object, struct quark_params *quark,
+                               struct error *error) {
+  const struct json *b = json_get(object, "b"), *c = json_get(object, "c");
+  /* Some codes take b - c = 1 for granted, so a default for one of them would mislead. */
+  if (!b != !c)
+    return error_set(error, STATUS_INPUT,
+                     "give both \"b\" and \"c\", or neither for Shamir's 1 and 0");
+  quark->mass = json_number(json_get(object, "mass"));
+  quark->mobius =
+      (struct mobius_params){json_int(json_get(object, "ls")), json_number(json_get(object, "m5")),
+                             b ? json_number(b) : 1, c ? json_number(c) : 0};
+  if (quark->mobius.ls % 2)
+    return error_set(error, STATUS_INPUT, "\"ls\" is %d, which is odd; Ls must be even",
+                     quark->mobius.ls);
+  for (const struct json *mass = json_first(json_get(object, "hasenbusch")); mass;
+       mass = json_next(mass))
+    quark->hasenbusch[quark->hasenbusch_count++] = json_number(mass);
+  if (quark->hasenbusch_count > 0)
+    TRY(check_mass_order(quark, error));
+  return check_block(quark, 0, error);
+}
+
+enum status quark_read(const struct json *object, struct quark_params *quark, struct error *error) {
+  *quark = (struct quark_params){
+      .kind = schema_word_index(QUARK_KIND_NAMES, json_string(json_get(object, "kind"))),
+      .flavours = json_int(json_get(object, "flavours")),
+      .max_iterations = json_int(json_get(object, "max_iterations"))};
+  snprintf(quark->name, sizeof quark->name, "%s", json_string(json_get(object, "name")));
+  TRY(check_keys(object, quark->kind, error));
+  if (json_int(json_get(json_get(object, "stout"), "steps")) > 0)
+    return refuse_unsupported("smearing with", "stout", error);
+  return (quark->kind == QUARK_CLOVER ? read_clover : read_mobius)(object, quark, error);
+}
+
+enum status quark_check_sea(const struct quark_params *quark, struct error *error) {
+  if (quark->flavours > 2)
+    return error_set(error, STATUS_INPUT, "\"flavours\" is %d; list one quark for each pair%s",
+                     quark->flavours,
+                     quark->kind == QUARK_MOBIUS ? ", and one for a single flavour" : "");
+  if (quark->kind == QUARK_CLOVER)
+    return quark->flavours == 1
+               ? refuse_unsupported("one clover flavour (RHMC) in", "flavours", error)
+               : STATUS_OK;
+  TRY(check_mass_order(quark, error));
+  if (quark->flavours == 1 && quark->mass < MIN_EOFA_MASS)
+    return error_set(error, STATUS_INPUT,
+                     "\"mass\" is %s, but that of one flavour must be positive, and %g at least",
+                     json_numeral(quark->mass).text, MIN_EOFA_MASS);
+  for (int rung = 1; rung <= quark->hasenbusch_count + 1; rung++)
+    TRY(check_block(quark, rung, error));
+  return STATUS_OK;
+}

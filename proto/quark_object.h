@@ -1,0 +1,14 @@
+/* A quark's object as a struct, with the rules that span its keys. */
+#ifndef HMCD_PROTO_QUARK_OBJECT_H
+#define HMCD_PROTO_QUARK_OBJECT_H
+
+#include "core/params.h"
+#include "proto/json.h"
+
+/* For a value that has passed schema_check(). */
+enum status quark_read(const struct json *object, struct quark_params *quark, struct error *error);
+
+/* What a quark must also satisfy to be part of an ensemble. */
+enum status quark_check_sea(const struct quark_params *quark, struct error *error);
+
+#endif
