@@ -7,7 +7,7 @@
 enum { MAX_TIMED_TRAJECTORIES = 1000 };
 
 struct bench_options {
-  int extent;         /* of a hypercubic lattice */
+  int extent;         /* of a hypercubic lattice; for kernels, 0 means those of the GPU targets */
   const char *only;   /* a kernel's name, or NULL */
   int evolve;         /* trajectories after tiling */
   int trajectories;   /* to time */
@@ -18,7 +18,7 @@ struct bench_options {
 /* One result. Counts are for all ranks together. */
 struct row {
   const char *name;
-  int precision;
+  int ls, precision;
   double microseconds, bytes, flops;
   int iterations; /* these two for a solver only */
   double residual;

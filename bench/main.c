@@ -12,15 +12,14 @@ static const char USAGE[] =
     "Usage: hmcd-bench [OPTION]...\n"
     "Times the kernels of HMC. On several ranks the working directory must be writable.\n\n"
     "  --backend auto|cpu|cuda\n"
-    "  --lattice N       on N^4 (default: 32^4 and the solver on 16^4 and 8^4; 8^4 on a CPU)\n"
+    "  --lattice N       on N^4 (default: 32^4, the solver also on 16^4 and 8^4, and Moebius\n"
+    "                    quarks on 24^4; 8^4 on a CPU)\n"
     "  --only NAME       that kernel alone\n"
     "  --trajectories N  time N two-flavour trajectories instead, by phase\n"
     "  --files FOLDER    time saving and loading a configuration there instead\n"
     "  --evolve N        trajectories between tiling and timing (default: 100 for kernels on a\n"
     "                    GPU, else 10)\n"
     "  --json            one line of JSON for each result\n";
-
-static const char SOLVER[] = "clover_cg_iteration";
 
 struct command {
   struct bench_options options;
@@ -75,9 +74,8 @@ static enum status parse_command(int argc, char **argv, struct command *command,
 
 static enum status run(struct bench_options options, struct error *error) {
   const bool gpu = device_info()->backend == BACKEND_CUDA;
-  const bool small_solves =
-      gpu && !options.extent && (!options.only || !strcmp(options.only, SOLVER));
-  if (!options.extent)
+  const bool kernels = !options.folder && !options.trajectories;
+  if (!options.extent && !(gpu && kernels))
     options.extent = gpu ? 32 : 8;
   if (options.evolve < 0)
     options.evolve = gpu && !options.trajectories ? 100 : 10;
@@ -89,11 +87,7 @@ static enum status run(struct bench_options options, struct error *error) {
   double bandwidth;
   TRY(copy_bandwidth(&bandwidth, error));
   print_heading(&options, bandwidth);
-  TRY(bench_kernels(&options, bandwidth, error));
-  options.only = SOLVER;
-  for (options.extent = 16; small_solves && options.extent >= 8; options.extent /= 2)
-    TRY(bench_kernels(&options, bandwidth, error));
-  return STATUS_OK;
+  return bench_kernels(&options, bandwidth, error);
 }
 
 int main(int argc, char **argv) {

@@ -1,0 +1,57 @@
+/* The kernels of Moebius quarks. With c = 0 they would take one pass less. */
+#include "suite.h"
+
+enum { LS = 12, PLAIN = 0, SHIFTED = 1 };
+static const struct mobius_params MOBIUS = {LS, .m5 = 1.8, .b = 1.5, .c = 0.5};
+static const double MASS = 0.04;
+
+static void hop(struct fields *f, enum precision precision) {
+  mobius_hop(&f->work.operators[PLAIN], &f->odd[precision], &f->in[precision]);
+  field_write(&f->in[precision]); /* in a solver the input is new, and its halo must travel */
+}
+
+static void fifth(struct fields *f, enum precision precision, enum fifth_kind kind) {
+  mobius_fifth(&f->work.operators[SHIFTED], &f->out[precision],
+               (struct fifth_product){kind, false, 1}, &f->in[precision], NULL);
+}
+
+static void m5(struct fields *f, enum precision precision) {
+  fifth(f, precision, FIFTH_T);
+}
+
+static void m5inv(struct fields *f, enum precision precision) {
+  fifth(f, precision, FIFTH_T_INVERSE);
+}
+
+static void mobius_schur(struct fields *f, enum precision precision) {
+  apply_schur(&f->work.operators[PLAIN].dirac, f, precision);
+}
+
+static void eofa_schur(struct fields *f, enum precision precision) {
+  apply_schur(f->dirac, f, precision);
+}
+
+static const struct benchmark BENCHMARKS[] = {
+    {"dwf_hop", PRECISION_64, 1, 56, 1320, hop, NULL},
+    {"dwf_hop", PRECISION_32, 1, 56, 1320, hop, NULL},
+    {"eofa_m5", PRECISION_64, 1, 48, 120, m5, NULL},
+    {"eofa_m5", PRECISION_32, 1, 48, 120, m5, NULL},
+    {"eofa_m5inv", PRECISION_64, 1, 48, 576, m5inv, NULL},
+    {"eofa_m5inv", PRECISION_32, 1, 48, 576, m5inv, NULL},
+    {"mobius_schur", PRECISION_64, 1, 136, 3500, mobius_schur, NULL},
+    {"mobius_schur", PRECISION_32, 1, 136, 3500, mobius_schur, NULL},
+    {"eofa_schur", PRECISION_64, 1, 136, 3500, eofa_schur, NULL},
+    {"eofa_schur", PRECISION_32, 1, 136, 3500, eofa_schur, NULL},
+    {"eofa_cg_iteration", PRECISION_32, 1, 464, 7200, NULL, NULL},
+};
+
+/* The shifted operator is that of the action, H(m2) - Delta+ P+. */
+static void fill(struct fields *f) {
+  const struct eofa_shift shift = {PLUS, -1, MASS, PAULI_VILLARS_MASS};
+  mobius_set(&f->work.operators[PLAIN], &(struct fifth_params){MOBIUS, .mass = MASS});
+  mobius_set(&f->work.operators[SHIFTED], &(struct fifth_params){MOBIUS, shift.m2, shift});
+  f->dirac = &f->work.operators[SHIFTED].dirac;
+}
+
+const struct suite FIVE_DIMENSIONS = {
+    BENCHMARKS, sizeof BENCHMARKS / sizeof *BENCHMARKS, LS, 24, NULL, fill};

@@ -1,0 +1,49 @@
+/* A table of kernels that are timed on the same fields. */
+#ifndef HMCD_BENCH_SUITE_H
+#define HMCD_BENCH_SUITE_H
+
+#include "bench.h"
+
+#include "core/fields/blas.h"
+#include "core/hmc/term.h"
+
+enum { LIST = 8 };
+
+struct fields {
+  struct arena arena;
+  struct field *links;
+  struct field in[PRECISION_COUNT], out[PRECISION_COUNT], odd[PRECISION_COUNT];
+  struct quark_workspace work;
+  struct dirac *dirac; /* whose solver is timed */
+  /* In four dimensions only. */
+  struct field moved_links, momentum;
+  struct field x[PRECISION_COUNT][LIST], y[PRECISION_COUNT][LIST];
+  struct coefficients coefficients;
+  struct clover clover;
+};
+
+/* Reals and flops are nominal, for each site worked on: each field moves once. */
+struct benchmark {
+  const char *name;
+  enum precision precision;
+  int parities, reals, flops;
+  void (*in_precision)(struct fields *f, enum precision precision);
+  void (*in_64_bits)(struct fields *f); /* with neither, the solver is timed */
+};
+
+struct suite {
+  const struct benchmark *benchmarks;
+  size_t count;
+  int ls, gpu_extent;
+  void (*reserve)(struct fields *f); /* what `fields` has for this suite alone; may be NULL */
+  void (*fill)(struct fields *f);
+};
+
+extern const struct suite FOUR_DIMENSIONS, FIVE_DIMENSIONS;
+
+/* out = S in */
+void apply_schur(struct dirac *dirac, struct fields *f, enum precision precision);
+
+struct noise bench_noise(int stream, int index);
+
+#endif
