@@ -9,16 +9,21 @@ enum { LANDEN_STEPS = 16 }; /* enough for any eps that a double can hold */
 
 /* cs(fraction K), by the arithmetic-geometric mean and the descending Landen transformation. */
 static long double jacobi_cs(long double eps, long double fraction) {
-  long double a = 1, b = sqrtl(eps), modulus[LANDEN_STEPS];
+  long double a = 1, b = sqrtl(eps), modulus[LANDEN_STEPS], complement[LANDEN_STEPS];
   for (int i = 0; i < LANDEN_STEPS; i++) {
     const long double mean = (a + b) / 2;
     modulus[i] = (a - b) / (a + b);
     b = sqrtl(a * b);
     a = mean;
+    complement[i] = b / a;
   }
   long double amplitude = ldexpl(M_PI_2l * fraction, LANDEN_STEPS);
-  for (int i = LANDEN_STEPS - 1; i >= 0; i--)
-    amplitude = (amplitude + asinl(modulus[i] * sinl(amplitude))) / 2;
+  for (int i = LANDEN_STEPS - 1; i >= 0; i--) {
+    /* asin(modulus sine), which as such would lose digits near 1. */
+    const long double sine = sinl(amplitude);
+    amplitude =
+        (amplitude + atan2l(modulus[i] * sine, hypotl(cosl(amplitude), complement[i] * sine))) / 2;
+  }
   return 1 / tanl(amplitude);
 }
 

@@ -38,6 +38,8 @@ unit_test(links 2,1,1,1)
 unit_test(clover 2,1,2,1)
 unit_test(solver 1,2,1,1)
 unit_test(dynamics 1,2,1,2)
+unit_test(zolotarev)
+unit_test(mobius 1,1,1,2)
 # The smallest reference lattice has room for two ranks only, along t.
 unit_test(reference 2,1,1,1 1,1,2,1 1,1,1,2)
 

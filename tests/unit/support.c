@@ -5,6 +5,7 @@
 #include "comm/placement.h"
 #include "core/fields/spinor.h"
 #include "core/gauge/links.h"
+#include "core/measure/gauge.h"
 #include "kernels/launch.h"
 
 #include <stdio.h>
@@ -187,6 +188,24 @@ struct chain *started_chain(const struct ensemble *ensemble) {
   ASSERT_OK(chain_create(&chain, ensemble, &options, &test_error));
   ASSERT_OK(chain_start(chain, &info, &test_error));
   return chain;
+}
+
+struct check_report checked(const struct ensemble *ensemble) {
+  struct chain *chain = started_chain(ensemble);
+  const uint64_t checksum = gauge_checksum(chain_links(chain));
+  struct check_report report;
+  ASSERT_OK(chain_check(chain, &report, &test_error));
+  ck_assert_uint_eq(gauge_checksum(chain_links(chain)), checksum);
+  chain_destroy(chain);
+  return report;
+}
+
+double dh_of(const struct ensemble *ensemble) {
+  struct chain *chain = started_chain(ensemble);
+  struct trajectory_record record;
+  ASSERT_OK(chain_advance(chain, &record, &test_error));
+  chain_destroy(chain);
+  return record.dh;
 }
 
 int main(int argc, char **argv) {

@@ -78,6 +78,10 @@ void start_from_file(struct ensemble *ensemble, const char *name, const int latt
 
 struct chain *started_chain(const struct ensemble *ensemble);
 
+/* Of the first trajectory. */
+struct check_report checked(const struct ensemble *ensemble);
+double dh_of(const struct ensemble *ensemble);
+
 extern const int SMALL_LATTICE[4]; /* of the reference files small.* */
 
 #endif

@@ -5,20 +5,9 @@
 #include "core/gauge/links.h"
 #include "core/hmc/dynamics.h"
 #include "core/hmc/integrator.h"
-#include "core/measure/gauge.h"
 #include "kernels/device.h"
 
 #include <stdlib.h>
-
-static struct check_report checked(const struct ensemble *ensemble) {
-  struct chain *chain = started_chain(ensemble);
-  const uint64_t checksum = gauge_checksum(chain_links(chain));
-  struct check_report report;
-  ASSERT_OK(chain_check(chain, &report, &test_error));
-  ck_assert_uint_eq(gauge_checksum(chain_links(chain)), checksum);
-  chain_destroy(chain);
-  return report;
-}
 
 /* Cold, hot and thermalised links; with rectangles, and for plain Wilson quarks. */
 START_TEST(each_force_is_the_derivative_of_its_action) {
@@ -51,14 +40,6 @@ START_TEST(a_trajectory_is_reversible) {
   ck_assert_double_gt(fabs(report.dh), 1e-4);
 }
 END_TEST
-
-static double dh_of(const struct ensemble *ensemble) {
-  struct chain *chain = started_chain(ensemble);
-  struct trajectory_record record;
-  ASSERT_OK(chain_advance(chain, &record, &test_error));
-  chain_destroy(chain);
-  return record.dh;
-}
 
 /* Each integrator alone, then with itself on an inner level. */
 START_TEST(dh_scales_with_the_integrators_order) {
