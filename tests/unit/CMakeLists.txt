@@ -5,7 +5,7 @@ if(NOT UNIT_FOUND)
   return()
 endif()
 
-add_library(unit_support STATIC support.c reference.c)
+add_library(unit_support STATIC averages.c reference.c support.c)
 target_link_libraries(unit_support PUBLIC hmcd_core PkgConfig::UNIT)
 
 set(environment
@@ -46,4 +46,5 @@ unit_test(reference 2,1,1,1 1,1,2,1 1,1,1,2)
 unit_test(reference_mobius 1,1,1,2)
 
 unit_test(ensembles)
-set_tests_properties(unit.ensembles PROPERTIES LABELS long TIMEOUT 7200)
+unit_test(ensembles_mobius)
+set_tests_properties(unit.ensembles unit.ensembles_mobius PROPERTIES LABELS long TIMEOUT 7200)
