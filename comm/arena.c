@@ -19,13 +19,18 @@ void arena_reserve(struct arena *arena, struct buffer *buffer, enum memory_kind 
     arena->device_bytes += bytes;
 }
 
+enum status arena_check(const struct arena *arena, const char *what, struct error *error) {
+  if (!arena->obstacle)
+    return STATUS_OK;
+  return error_set(error, STATUS_INPUT, "%s does not fit in memory: %s", what, arena->obstacle);
+}
+
 static enum status check_room(const struct arena *arena, const char *what, struct error *error) {
   const struct placement *place = &placement_list()[comm_rank()];
   const size_t unused = device_available_bytes(place->sharers);
   const size_t available = unused > arena->headroom ? unused - arena->headroom : 0;
   TRY(device_status(error));
-  if (arena->obstacle)
-    return error_set(error, STATUS_SYSTEM, "%s does not fit in memory: %s", what, arena->obstacle);
+  TRY(arena_check(arena, what, error));
   if (arena->device_bytes <= available || (arena->device_bytes <= SMALL_BYTES && !arena->headroom))
     return STATUS_OK;
   return error_set(error, STATUS_SYSTEM,

@@ -29,6 +29,9 @@ struct arena {
 
 void arena_reserve(struct arena *arena, struct buffer *buffer, enum memory_kind kind, size_t bytes);
 
+/* Fails if there is an obstacle. Needs neither MPI nor a device. */
+enum status arena_check(const struct arena *arena, const char *what, struct error *error);
+
 /* Collective. The message starts with `what`. On failure nothing is left to release. */
 enum status arena_commit(struct arena *arena, const char *what, struct error *error);
 

@@ -34,7 +34,9 @@ static void describe_quark(const struct quark_params *quark) {
              quark->flavours == 1 ? ", by EOFA" : "");
 }
 
-void describe_plan(const struct ensemble *ensemble, const int grid[4]) {
+enum status describe_plan(const struct ensemble *ensemble, const int grid[4], struct error *error) {
+  size_t bytes;
+  TRY(chain_memory(ensemble, grid, &bytes, error));
   const int *size = ensemble->lattice;
   log_line(LOG_INFO, "ensemble %s: lattice %dx%dx%dx%d, seed %" PRIu64 ", start %s, warmup %d",
            ensemble->name, size[0], size[1], size[2], size[3], ensemble->seed,
@@ -49,7 +51,8 @@ void describe_plan(const struct ensemble *ensemble, const int grid[4]) {
   describe_levels(ensemble);
   log_line(LOG_INFO, "grid %d,%d,%d,%d: %dx%dx%dx%d sites and %.1f MiB of memory per rank", grid[0],
            grid[1], grid[2], grid[3], size[0] / grid[0], size[1] / grid[1], size[2] / grid[2],
-           size[3] / grid[3], (double)chain_memory(ensemble, grid) / (1 << 20));
+           size[3] / grid[3], (double)bytes / (1 << 20));
+  return STATUS_OK;
 }
 
 void describe_devices(const struct setup *setup, const char *why_cpu) {

@@ -5,7 +5,7 @@
 #include "proto/results.h"
 
 /* The action, the terms by level, the resolved grid and the memory. Needs no MPI or device. */
-void describe_plan(const struct ensemble *ensemble, const int grid[4]);
+enum status describe_plan(const struct ensemble *ensemble, const int grid[4], struct error *error);
 
 /* The back end and each rank's device. `why_cpu` says why no GPU was taken, or is NULL. */
 void describe_devices(const struct setup *setup, const char *why_cpu);

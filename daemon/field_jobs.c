@@ -82,8 +82,8 @@ enum status field_load_job(struct job *job) {
                      "quark: its spinors are %s, but the shape in %.400s is %s",
                      dimensions_phrase(request->ls).text, path, dimensions_phrase(type.ls).text);
   struct resident *field = store_find(job->store, operand_name(request, request->outputs, 0));
-  if (field && field->type.kind == type.kind && field->type.ls == type.ls)
-    type = field->type;
+  if (field && field->type.kind == type.kind)
+    type = (struct resident_type){type.kind, field->type.parity, field->type.precision, type.ls};
   if (request->parity != NOT_GIVEN)
     type.parity = request->parity;
   if (request->precision != NOT_GIVEN)

@@ -25,7 +25,7 @@ static enum status check(struct options *options, struct error *error) {
   const int64_t implied = grid[0] ? (int64_t)grid[0] * grid[1] * grid[2] * grid[3] : 1;
   const int ranks = options->ranks ? options->ranks : (int)(implied < INT32_MAX ? implied : 1);
   TRY(grid_resolve(ensemble.lattice, ranks, options->grid, error));
-  describe_plan(&ensemble, grid);
+  TRY(describe_plan(&ensemble, grid, error));
   const struct start_params *start = &ensemble.start;
   if (start->kind != START_FILE)
     return STATUS_OK;
@@ -58,7 +58,7 @@ static enum status run_daemon(const struct options *options, bool *work_left, st
   memcpy(setup.grid, options->grid, sizeof setup.grid);
   TRY(grid_resolve(ensemble.lattice, setup.ranks, setup.grid, error));
   log_line(LOG_INFO, "hmcd %s", setup.build);
-  describe_plan(&ensemble, setup.grid);
+  TRY(describe_plan(&ensemble, setup.grid, error));
 
   TRY(placement_open(options->backend, error));
   const bool fell_back = options->backend == CHOOSE_AUTO && device_info()->backend == BACKEND_CPU;

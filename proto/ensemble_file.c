@@ -59,8 +59,8 @@ static enum status add_quark(const struct json *object, struct ensemble *ensembl
       return error_set(error, STATUS_INPUT, "the name \"%s\" is used twice", quark->name);
   struct term_info terms[MAX_TERMS];
   if (ensemble_terms(ensemble, terms) + quark_term_count(quark) > MAX_TERMS)
-    return error_set(error, STATUS_INPUT,
-                     "with its \"hasenbusch\" masses the action has over %d terms", MAX_TERMS);
+    return error_set(error, STATUS_INPUT, "with this quark the action has over %d terms",
+                     MAX_TERMS);
   ensemble->quark_count++;
   return STATUS_OK;
 }

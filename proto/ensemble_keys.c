@@ -28,6 +28,8 @@ const struct type BOOL_TYPE = {.kind = TYPE_BOOL};
 
 static const struct type POSITIVE = {TYPE_REAL, .min = 0, .max = INFINITY, .open = true};
 static const struct type COUNT = {TYPE_INTEGER, .min = 1, .max = 1e9};
+static const struct type HEIGHT = {TYPE_REAL, .min = 0, .max = 100, .open = true};
+static const struct type MOBIUS_B = {TYPE_REAL, .min = 0.01, .max = 100};
 
 static const struct key STOUT_KEYS[] = {
     {"steps", TYPE(TYPE_INTEGER, .min = 0, .max = 1000), KEY_REQUIRED, "must be 0"},
@@ -44,8 +46,8 @@ static const struct key STOUT_KEYS[] = {
     {"csw", &REAL_TYPE, KEY_OPTIONAL, "clover, required: its coefficient; 0 is plain Wilson"},     \
     {"ls", TYPE(TYPE_INTEGER, .min = 2, .max = MAX_LS), KEY_OPTIONAL,                              \
      "mobius, required: the even extent of the fifth dimension"},                                  \
-    {"m5", &POSITIVE, KEY_OPTIONAL, "mobius, required: the domain-wall height, such as 1.8"},      \
-    {"b", &POSITIVE, KEY_OPTIONAL, "mobius: given with c; 1 without both, which is Shamir"},       \
+    {"m5", &HEIGHT, KEY_OPTIONAL, "mobius, required: the domain-wall height, such as 1.8"},        \
+    {"b", &MOBIUS_B, KEY_OPTIONAL, "mobius: given with c; 1 without both, which is Shamir"},       \
     {"c", &REAL_TYPE, KEY_OPTIONAL, "mobius: given with b; 0 without both"},                       \
     {"stout", TYPE(TYPE_OBJECT, .keys = STOUT_KEYS), KEY_OPTIONAL, "link smearing"},               \
     {"hasenbusch", TYPE(TYPE_LIST, .max = MAX_HASENBUSCH, .item = &POSITIVE), KEY_OPTIONAL,        \

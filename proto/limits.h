@@ -14,4 +14,7 @@ enum {
   MAX_NAMED_FIELDS = 4096,
 };
 
+/* Within these, no coefficient of a Moebius operator overflows, in 32 bits either. */
+enum { MAX_C_OVER_B = 10, MAX_MOBIUS_MASS = 1000000, MAX_EOFA_SHIFT = 1000000000 };
+
 #endif

@@ -1,6 +1,7 @@
 #include "proto/operator_request.h"
 
 #include "proto/ensemble_keys.h"
+#include "proto/limits.h"
 
 const struct type OPERATOR_TYPE = {TYPE_CHOICE,
                                    .choices = WORDS("dirac", "schur", "m5", "m5inv", "eofa_m5",
@@ -10,6 +11,9 @@ const struct type OPERATOR_TYPE = {TYPE_CHOICE,
 const struct type SIGN_TYPE = {
     TYPE_EITHER, .plain = TYPE(TYPE_CHOICE, .choices = WORDS("plus", "minus", "+", "-")),
     .other = TYPE(TYPE_INTEGER, .min = -1, .max = 1, .ends_only = true)};
+
+const struct type SHIFT_TYPE = {TYPE_REAL, .min = -MAX_EOFA_SHIFT, .max = MAX_EOFA_SHIFT};
+const struct type MASS_TYPE = {TYPE_REAL, .min = -MAX_MOBIUS_MASS, .max = MAX_MOBIUS_MASS};
 
 const struct type XPAY_TYPE = {TYPE_OBJECT,
                                .keys = KEYS({"x", &NAME_TYPE, KEY_REQUIRED, "a field like out"},

@@ -17,7 +17,7 @@ enum operator_name {
   OPERATOR_EOFA_ACTION,
 };
 
-extern const struct type OPERATOR_TYPE, SIGN_TYPE, XPAY_TYPE;
+extern const struct type OPERATOR_TYPE, SIGN_TYPE, SHIFT_TYPE, MASS_TYPE, XPAY_TYPE;
 
 /* eofa_m5, eofa_m5inv and eofa_schur arrive as their plain forms with a shift. */
 struct operator_request {

@@ -2,6 +2,7 @@
 
 #include "core/dirac/fifth.h"
 #include "proto/ensemble_keys.h"
+#include "proto/limits.h"
 #include "proto/suggest.h"
 
 /* The keys that only one kind has, and those that it cannot do without. */
@@ -72,6 +73,12 @@ static enum status read_mobius(const struct json *object, struct quark_params *q
   quark->mobius =
       (struct mobius_params){json_int(json_get(object, "ls")), json_number(json_get(object, "m5")),
                              b ? json_number(b) : 1, c ? json_number(c) : 0};
+  if (fabs(quark->mobius.c) > MAX_C_OVER_B * quark->mobius.b)
+    return error_set(error, STATUS_INPUT, "\"c\" is %s, but |c| may be at most %d b",
+                     json_spelling(c), MAX_C_OVER_B);
+  if (fabs(quark->mass) > MAX_MOBIUS_MASS)
+    return error_set(error, STATUS_INPUT, "\"mass\" is %s, but its modulus may be at most %d",
+                     json_numeral(quark->mass).text, MAX_MOBIUS_MASS);
   if (quark->mobius.ls % 2)
     return error_set(error, STATUS_INPUT, "\"ls\" is %d, which is odd; Ls must be even",
                      quark->mobius.ls);

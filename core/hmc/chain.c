@@ -30,11 +30,13 @@ static void reserve_chain(struct chain *chain, const struct ensemble *ensemble,
   chain->md.context = options->context;
 }
 
-size_t chain_memory(const struct ensemble *ensemble, const int grid[4]) {
+enum status chain_memory(const struct ensemble *ensemble, const int grid[4], size_t *bytes,
+                         struct error *error) {
   struct chain plan = {0};
   reserve_chain(&plan, ensemble,
                 &(struct chain_options){.grid = {grid[0], grid[1], grid[2], grid[3]}});
-  return plan.arena.device_bytes;
+  *bytes = plan.arena.device_bytes;
+  return arena_check(&plan.arena, "the lattice", error);
 }
 
 enum status chain_create(struct chain **chain, const struct ensemble *ensemble,

@@ -22,8 +22,10 @@ struct chain_options {
   void *context;
 };
 
-/* Device bytes that one rank would need. Needs neither MPI nor a device. */
-size_t chain_memory(const struct ensemble *ensemble, const int grid[4]);
+/* Device bytes that one rank would need, unless no rank could hold its part. Needs neither MPI nor
+ * a device. */
+enum status chain_memory(const struct ensemble *ensemble, const int grid[4], size_t *bytes,
+                         struct error *error);
 
 /* Allocates all that a trajectory needs, or says how much is missing. Copies its arguments.
  * chain_start() or chain_resume() must follow. */

@@ -143,12 +143,20 @@ static const struct field *update_solution(struct solve *s) {
   return &high->q;
 }
 
-static enum status give_up(const struct solve *s, const char *cause, struct error *error) {
+enum status solver_failure(struct solve_report report, struct solve_target target,
+                           struct error *error) {
   TRY(devices_status(error));
   return error_set(error, STATUS_NUMERICAL,
                    "the solver did not converge: %s at a true residual of %.3g after %d "
                    "iterations, and the tolerance is %.3g",
-                   cause, sqrt(s->r2), s->state->iterations, s->target.tolerance);
+                   report.iterations >= target.max_iterations ? "it reached max_iterations"
+                                                              : "it stalled in 64 bits",
+                   report.residual, report.iterations, target.tolerance);
+}
+
+static enum status give_up(const struct solve *s, struct error *error) {
+  s->cg->last.gave_up = true;
+  return solver_failure(s->cg->last, s->target, error);
 }
 
 static enum status run(struct solve *s, struct error *error) {
@@ -159,7 +167,7 @@ static enum status run(struct solve *s, struct error *error) {
     if (sqrt(s->r2) <= s->target.tolerance)
       return STATUS_OK;
     if (s->state->iterations >= s->target.max_iterations)
-      return give_up(s, "it reached max_iterations", error);
+      return give_up(s, error);
 
     const bool tracking = isfinite(s->state->r2) && s->r2 <= DRIFT * s->state->r2;
     /* The residual of CG may rise for a while, so only a drop that was claimed must be real. */
@@ -169,7 +177,7 @@ static enum status run(struct solve *s, struct error *error) {
     s->setbacks += !gaining || (!tracking && !s->cg->last.promoted);
     if (s->setbacks == MAX_SETBACKS) {
       if (s->cg->last.promoted)
-        return give_up(s, "it stalled in 64 bits", error);
+        return give_up(s, error);
       s->cg->last.promoted = true;
       s->v = &s->cg->vectors[PRECISION_64];
       s->setbacks = 0;
@@ -193,10 +201,7 @@ enum status cg_solve_shifted(struct cg *cg, struct dirac *dirac, double shift, s
   field_zero(x);
   if (b2 == 0)
     return STATUS_OK;
-  if (!isfinite(b2)) {
-    TRY(devices_status(error));
-    return error_set(error, STATUS_NUMERICAL, "the solver's source is not finite");
-  }
+  TRY(require_finite(b2, "solver's source", error));
   struct solve s = {.cg = cg,
                     .dirac = dirac,
                     .shift = shift,

@@ -18,6 +18,7 @@ struct solve_report {
   int iterations, updates;
   double residual; /* true and relative */
   bool promoted;   /* to 64 bits */
+  bool gave_up;    /* short of the tolerance, with the solution so far in x */
 };
 
 struct cg_vectors {
@@ -46,5 +47,9 @@ enum status cg_solve(struct cg *cg, struct dirac *dirac, struct field *x, const 
 enum status cg_solve_shifted(struct cg *cg, struct dirac *dirac, double shift, struct field *x,
                              const struct field *b, struct solve_target target,
                              struct error *error);
+
+/* Collective. The error of a solve that ended short of its target. */
+enum status solver_failure(struct solve_report report, struct solve_target target,
+                           struct error *error);
 
 #endif

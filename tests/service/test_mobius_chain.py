@@ -351,7 +351,8 @@ def test_max_iterations_bounds_a_whole_solve(hmcd, quark, solves):
     free = hmcd.serve(tight_forces(quark, 1000), dir="free")
     free.call("md.begin")
     needed = free.call("md.kick", dt=0.1, terms=[term])["terms"][term]["iterations"]
-    capped = hmcd.serve(tight_forces(quark, needed // solves - 1))
+    # More than any one pass takes, and less than the few iterations that a solve may overshoot.
+    capped = hmcd.serve(tight_forces(quark, needed // solves * 4 // 5))
     capped.call("md.begin")
     assert "max_iterations" in capped.refusal(NUMERICAL, "md.kick", dt=0.1, terms=[term])
 

@@ -140,7 +140,7 @@ def singular(m5, c, mass):
             for ls in (0, -2, 50, 8.5, "8")
         ],
         (quark(m5=-1.8), "quarks[0].m5: expected a finite number above 0"),
-        (quark(b=0, c=1), "quarks[0].b: expected a finite number above 0"),
+        (quark(b=0, c=1), "quarks[0].b: expected a finite number of at least 0.01"),
         (quark(b=1.5), 'give both "b" and "c"'),
         (quark(c=0.5), 'give both "b" and "c"'),
         *[(quark(without=key), f'quarks[0]: missing key "{key}"') for key in ("mass", "ls", "m5")],
