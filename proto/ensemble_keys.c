@@ -43,10 +43,10 @@ static const struct key STOUT_KEYS[] = {
     {"flavours", &COUNT, "2", "degenerate flavours; in an ensemble 2, or for mobius also 1"},      \
     {"kappa", &POSITIVE, KEY_OPTIONAL, "clover: the hopping parameter; give this or mass"},        \
     {"mass", &REAL_TYPE, KEY_OPTIONAL, "the bare mass; for clover 1 / (2 kappa) - 4"},             \
-    {"csw", &REAL_TYPE, KEY_OPTIONAL, "clover, required: its coefficient; 0 is plain Wilson"},     \
+    {"csw", &REAL_TYPE, KEY_OPTIONAL, "the coefficient of a clover quark; 0 is plain Wilson"},     \
     {"ls", TYPE(TYPE_INTEGER, .min = 2, .max = MAX_LS), KEY_OPTIONAL,                              \
-     "mobius, required: the even extent of the fifth dimension"},                                  \
-    {"m5", &HEIGHT, KEY_OPTIONAL, "mobius, required: the domain-wall height, such as 1.8"},        \
+     "the even fifth extent of a mobius quark"},                                                   \
+    {"m5", &HEIGHT, KEY_OPTIONAL, "the wall height of a mobius quark, such as 1.8"},               \
     {"b", &MOBIUS_B, KEY_OPTIONAL, "mobius: given with c; 1 without both, which is Shamir"},       \
     {"c", &REAL_TYPE, KEY_OPTIONAL, "mobius: given with b; 0 without both"},                       \
     {"stout", TYPE(TYPE_OBJECT, .keys = STOUT_KEYS), KEY_OPTIONAL, "link smearing"},               \

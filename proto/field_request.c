@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+static const char XPAY_X[] = "xpay.x";
+
 /* The keys that name fields, and those that give coefficients. */
 static const struct roles {
   const char *inputs[2], *outputs[2], *numbers[3];
@@ -17,7 +19,7 @@ static const struct roles {
     [METHOD_FORCE_APPLY_U] = {.outputs = {"force"}},
     [METHOD_MOMENTUM_UPDATE] = {.inputs = {"force"}},
     [METHOD_SIGMA_TRACE] = {.outputs = {"into"}},
-    [METHOD_OPERATOR_APPLY] = {{"in", "xpay.x"}, .outputs = {"out"}},
+    [METHOD_OPERATOR_APPLY] = {{"in", XPAY_X}, .outputs = {"out"}},
     [METHOD_SOLVE] = {{"in"}, {"out"}, {"shifts"}},
     [METHOD_CAXPY] = {{"x"}, {"y"}, {"a"}},
     [METHOD_CAXPYZ] = {{"x", "y"}, {"w"}, {"a"}},
@@ -92,10 +94,9 @@ const char *operand_name(const struct field_request *request, const struct opera
   return name_at(request, operand->first + i);
 }
 
-/* The one role that lies within another key has that key and a dot before it. */
 static const struct json *names_of(const struct json *params, const char *role) {
-  const char *dot = strchr(role, '.');
-  return dot ? json_get(json_get(params, "xpay"), dot + 1) : json_get(params, role);
+  return strcmp(role, XPAY_X) == 0 ? json_get(json_get(params, "xpay"), "x")
+                                   : json_get(params, role);
 }
 
 static void place_operand(const struct json *params, const char *key, struct operand *operand,
@@ -239,7 +240,6 @@ enum status field_request_read(enum method method, const struct json *params,
   request->kind = kind < 0 ? NOT_GIVEN : (int)RESIDENT_KINDS[kind];
   request->parity = choice(params, "parity", &PARITY_TYPE);
   request->precision = bits == 64 ? PRECISION_64 : bits == 32 ? PRECISION_32 : NOT_GIVEN;
-
   request->triangle = 1 + choice(params, "triangular", &TRIANGLE_TYPE);
   request->dagger = json_true(json_get(params, "dagger"));
   request->coeff = json_number(json_get(params, "coeff"));

@@ -1,4 +1,4 @@
-/* What the terms of all quarks with one Ls share. Nothing in it outlives a call. */
+/* What the terms of all quarks with one Ls share. No call relies on what an earlier one left. */
 #ifndef HMCD_CORE_HMC_WORKSPACE_H
 #define HMCD_CORE_HMC_WORKSPACE_H
 

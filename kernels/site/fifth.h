@@ -28,7 +28,8 @@ struct fifth_args {
   double factor;
 };
 
-/* out = on_local local + factor on_hop Hop in. Sum: |out|^2. One team a site. */
+/* out = on_local local + factor on_hop Hop in, where `out` is neither input. Sum: |out|^2. One team
+ * a site. */
 struct fifth_hop_args {
   struct hop_args hop;
   struct view local;
@@ -61,8 +62,8 @@ struct fifth_gather_args {
 INLINE spinor add_row(const struct fifth_view *m, const struct team *team, struct view field,
                       int first, spinor sum) {
   EACH (chirality, 2) {
-    const struct fifth_entry *entry = m->entries[chirality] + team->s;
-    for (int k = 0; k < m->terms[chirality]; k++, entry += team->size) {
+    for (int k = 0; k < m->terms[chirality]; k++) {
+      const struct fifth_entry *entry = &m->entries[chirality][k * team->size + team->s];
       const real weight = entry->SUFFIXED(in);
       const int site = first + entry->column;
       EACH_COLOUR (c) {

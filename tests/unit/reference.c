@@ -1,6 +1,8 @@
 #include "reference.h"
 
+#include "comm/comm.h"
 #include "core/fields/spinor.h"
+#include "core/fields/staging.h"
 
 #include <lapacke.h>
 #include <stdlib.h>
@@ -54,32 +56,45 @@ struct values force_value(struct rig *rig, const char *quantity, const cJSON *pa
   return matrix_at(&rig->momentum, params);
 }
 
-static void site_of(const struct field *half, int index, int site[4]) {
-  const int *extents = half->lattice->geometry.global;
-  const struct geometry whole = {.local = {extents[0], extents[1], extents[2], extents[3]}};
-  for (int mu = 0; mu < 4; mu++)
-    site[mu] = site_coordinate(site_at(&whole, half->parity, index), mu);
+/* The sites of the lattice that the halves cover are numbered with x running fastest. */
+static int number_of(struct point p, const int extents[4], int halves) {
+  return (int)point_position(p, extents) / (halves == 1 ? 2 : 1);
+}
+
+/* Fills in this rank's rows of one column. */
+static void copy_column(struct staging *staging, const struct box *local, double complex *column) {
+  const int per_site = 12 * staging->halves->ls;
+  staging_download(staging, local);
+  const double complex *values = (const double complex *)staging_array(staging);
+  for (int i = 0; i < box_sites(local); i++, values += per_site) {
+    const struct point p = box_point(local, i);
+    const ptrdiff_t site = number_of(p, local->period, staging->half_count);
+    if (point_parity(p) < staging->half_count)
+      memcpy(column + site * per_site, values, sizeof *values * (size_t)per_site);
+  }
 }
 
 double dense_logdet(struct rig *rig, linear_map *map, struct field out[2], struct field in[2],
                     int halves) {
-  const int half_sites = (int)lattice_volume(&rig->lattice) / 2, per_site = 12 * in->ls;
-  const int size = per_site * half_sites * halves;
+  const struct box local = lattice_local_box(&rig->lattice), whole = box_of_lattice(local.period);
+  const int per_site = 12 * in->ls, size = per_site * box_sites(&whole) / 2 * halves;
+  struct arena arena = {0};
+  struct staging staging;
+  staging_init(&staging, &arena, out, halves, box_sites(&local));
+  ASSERT_OK(arena_commit(&arena, "the staging", &test_error));
   double complex *dense = host_allocate(sizeof *dense * (size_t)size * (size_t)size, &test_error);
-  double complex *next = dense;
-  int site[4];
-  for (int column = 0; column < size; column++) {
-    site_of(&in[column / per_site / half_sites], column / per_site % half_sites, site);
-    for (int i = 0; i < halves; i++)
-      spinor_set_point(&in[i], site, column % per_site);
-    map(rig, out, in);
-    for (int row = 0; row < size / per_site; row++) {
-      const struct field *half = &out[row / half_sites];
-      site_of(half, row % half_sites, site);
-      for (int s = 0; s < in->ls; s++, next += 12)
-        site_values(half, site, s, next, 12);
+  double complex *column = dense;
+  for (int site = 0; site < box_sites(&whole); site++) {
+    const struct point p = box_point(&whole, site);
+    for (int k = 0; k < per_site && point_parity(p) < halves; k++, column += size) {
+      for (int i = 0; i < halves; i++)
+        spinor_set_point(&in[i], p.x, k);
+      map(rig, out, in);
+      copy_column(&staging, &local, column);
     }
   }
+  arena_release(&arena);
+  comm_sum((int64_t *)dense, 2 * size * size); /* all ranks but one have zero bits */
   lapack_int *pivots = host_allocate(sizeof *pivots * (size_t)size, &test_error);
   ck_assert_int_eq(LAPACKE_zgetrf(LAPACK_COL_MAJOR, size, size, dense, size, pivots), 0);
   double logdet = 0;

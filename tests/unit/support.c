@@ -100,11 +100,10 @@ union site_bytes {
 };
 
 /* A halo message of one site has the same layout on every back end. */
-static void download_site(const struct field *field, struct site s, int fifth,
-                          union site_bytes *site) {
+static void download_site(const struct field *field, struct site s, union site_bytes *site) {
   const struct geometry *g = &field->lattice->geometry;
   const int index = field->kind == FIELD_MOMENTUM ? full_index(g, s)
-                    : field->kind == FIELD_SPINOR ? site_index(s) * field->ls + fifth
+                    : field->kind == FIELD_SPINOR ? site_index(s)
                                                   : bordered_index(g, s);
   char *memory = device_allocate(sizeof *site + sizeof index);
   struct halo_copy_args copy = {
@@ -126,16 +125,15 @@ void site_values(const struct field *field, const int site[4], int part, double 
     x[mu] = site[mu] - g->origin[mu];
     mine = mine && x[mu] >= 0 && x[mu] < g->local[mu];
   }
-  const bool spinor = field->kind == FIELD_SPINOR;
   union site_bytes bytes = {.words = {0}};
   if (mine)
-    download_site(field, site_from(g, x[0], x[1], x[2], x[3]), spinor ? part : 0, &bytes);
+    download_site(field, site_from(g, x[0], x[1], x[2], x[3]), &bytes);
   comm_sum(bytes.words, LARGEST_SITE);
   const bool wide = field->precision == PRECISION_64;
   for (int i = 0; i < count; i++) {
     /* A spinor is stored as [chirality][colour][spin]. */
-    const int place = spinor ? i / 6 * 6 + i % 3 * 2 + i / 3 % 2 : i;
-    const int at = (spinor ? 0 : part) * field_read(field).chunks * (wide ? 2 : 4) + 2 * place;
+    const int place = field->kind == FIELD_SPINOR ? i / 6 * 6 + i % 3 * 2 + i / 3 % 2 : i;
+    const int at = part * field_read(field).chunks * (wide ? 2 : 4) + 2 * place;
     values[i] = wide ? bytes.doubles[at] + I * bytes.doubles[at + 1]
                      : bytes.floats[at] + I * bytes.floats[at + 1];
   }

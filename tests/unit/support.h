@@ -60,7 +60,7 @@ struct rig *rig_create(const int lattice[4], struct quark_params quark);
 struct rig *rig_from_file(const char *name, struct quark_params quark);
 void rig_destroy(struct rig *rig);
 
-/* Collective: a link, plane or s of a field at a global site, as complex numbers. */
+/* Collective: part `part` of a field at a global site, as complex numbers. */
 void site_values(const struct field *field, const int site[4], int part, double complex *values,
                  int count);
 

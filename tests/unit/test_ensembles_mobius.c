@@ -1,14 +1,16 @@
 /* Long chains in which two EOFA quarks must sample what one quark of two flavours does. */
 #include "averages.h"
 
-enum { LENGTH = 1200 };
+enum { LENGTH = 4000 };
 
 static struct ensemble with_quarks(int count, int flavours, uint64_t seed) {
   static const char *const names[] = {"up", "down"};
   struct ensemble ensemble = quenched_ensemble();
   ensemble.seed = seed;
   ensemble.warmup = 20;
-  ensemble.gauge.beta = 5.1;
+  /* On so small a lattice each flavour moves the plaquette a long way. */
+  memcpy(ensemble.lattice, (int[]){2, 2, 4, 4}, sizeof ensemble.lattice);
+  ensemble.gauge.beta = 5;
   ensemble.tolerance = (struct tolerances){1e-4, 1e-7};
   ensemble.quark_count = count;
   struct level_params outer = {INTEGRATOR_OMF2, .steps = 5, .term_count = count};
