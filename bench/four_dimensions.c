@@ -4,6 +4,7 @@
 #include "core/fields/spinor.h"
 #include "core/gauge/action.h"
 #include "core/gauge/links.h"
+#include "core/hmc/two_flavour.h"
 
 static const struct quark_params QUARK = {.mass = 1 / (2 * 0.1342) - 4, .csw = 1.769};
 

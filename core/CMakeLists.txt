@@ -13,7 +13,7 @@ hmcd_layer(core
   formats/survey.c formats/transfer.c
   gauge/action.c gauge/defect.c gauge/links.c gauge/momentum.c
   hmc/chain.c hmc/check.c hmc/dynamics.c hmc/ensemble.c hmc/eofa.c hmc/integrator.c hmc/term.c
-  hmc/workspace.c
+  hmc/two_flavour.c hmc/workspace.c
   measure/gauge.c measure/quark.c
   solvers/cg.c solvers/invert.c solvers/solve.c solvers/zolotarev.c)
 target_link_libraries(hmcd_core PUBLIC hmcd_comm PRIVATE EXPAT::EXPAT ZLIB::ZLIB)

@@ -60,7 +60,10 @@ handler gauge_load_job, gauge_save_job, field_create_job, field_load_job, field_
 handler force_compute_job, force_apply_u_job, momentum_update_job, momentum_action_job;
 
 /* operator_jobs.c */
-handler sigma_trace_job, operator_apply_job, solve_job;
+handler sigma_trace_job, operator_apply_job;
+
+/* solve_job.c */
+handler solve_job;
 
 /* blas_jobs.c */
 handler caxpy_job, caxpyz_job, axpy_bzpcx_job, dot_job;

@@ -64,13 +64,15 @@ void mobius_hop(struct mobius *mobius, struct field *out, struct field *in) {
   apply_stencil(mobius, out, (struct stencil){1, FIFTH_ONE, .in = in}, (struct schur_options){0});
 }
 
-/* Puts B before the stencil's hop: as a pass of its own, unless it is a number (Shamir). */
-static struct stencil with_b_first(struct mobius *mobius, struct stencil stencil, const int *halt) {
+/* Puts B before the stencil's hop onto `out`: as a pass of its own, unless it is a number (Shamir).
+ */
+static struct stencil with_b_first(struct mobius *mobius, const struct field *out,
+                                   struct stencil stencil, const int *halt) {
   if (mobius->params.mobius.c == 0) {
     stencil.factor *= mobius->params.mobius.b;
     return stencil;
   }
-  struct field *product = scratch_like(mobius, stencil.in, stencil.in->parity);
+  struct field *product = scratch_like(mobius, out, !out->parity);
   fifth_unless(halt, mobius, product, (struct fifth_product){FIFTH_B, false, 1}, stencil.in, NULL);
   stencil.in = product;
   return stencil;
@@ -80,7 +82,7 @@ static struct stencil with_b_first(struct mobius *mobius, struct stencil stencil
 static void hop_b_plus(struct mobius *mobius, struct field *out, double factor, struct field *in,
                        enum fifth_kind on_local, const struct field *local, bool dagger) {
   const struct stencil stencil = {factor, dagger ? FIFTH_B : FIFTH_ONE, in, on_local, local};
-  apply_stencil(mobius, out, dagger ? stencil : with_b_first(mobius, stencil, NULL),
+  apply_stencil(mobius, out, dagger ? stencil : with_b_first(mobius, out, stencil, NULL),
                 (struct schur_options){.dagger = dagger});
 }
 
@@ -101,7 +103,7 @@ static void schur(struct dirac *dirac, struct field *out, struct field *in,
   const bool dagger = options.dagger;
   struct field *odd = scratch_like(mobius, out, ODD);
   const struct stencil first = {1, FIFTH_B_T_INVERSE, .in = in};
-  apply_stencil(mobius, odd, dagger ? first : with_b_first(mobius, first, options.halt),
+  apply_stencil(mobius, odd, dagger ? first : with_b_first(mobius, odd, first, options.halt),
                 (struct schur_options){dagger, NULL, options.halt});
   apply_stencil(mobius, out, (struct stencil){-1, dagger ? FIFTH_B : FIFTH_ONE, odd, FIFTH_T, in},
                 options);

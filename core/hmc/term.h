@@ -29,11 +29,6 @@ struct term {
   struct field pseudofermion[2]; /* only EOFA has the odd half */
 };
 
-/* The force of an undivided two-flavour term, from the solution (S^+ S)^-1 phi in the workspace's
- * x[EVEN]. */
-struct force_norms two_flavour_kick(struct dirac *dirac, struct quark_workspace *workspace,
-                                    struct kick kick);
-
 /* Completes a term whose other members are set. */
 void term_init(struct term *term, struct arena *arena);
 

@@ -198,6 +198,14 @@ struct check_report checked(const struct ensemble *ensemble) {
   return report;
 }
 
+void assert_reversible(const struct ensemble *ensemble) {
+  const struct check_report report = checked(ensemble);
+  ck_assert_double_lt(report.h_error, 1e-9);
+  ck_assert_double_lt(report.link_error, 1e-11);
+  ck_assert_double_lt(report.momentum_error, 1e-11);
+  ck_assert_double_gt(fabs(report.dh), 1e-4);
+}
+
 double dh_of(const struct ensemble *ensemble) {
   struct chain *chain = started_chain(ensemble);
   struct trajectory_record record;

@@ -80,6 +80,7 @@ struct chain *started_chain(const struct ensemble *ensemble);
 
 /* Of the first trajectory. */
 struct check_report checked(const struct ensemble *ensemble);
+void assert_reversible(const struct ensemble *ensemble);
 double dh_of(const struct ensemble *ensemble);
 
 extern const int SMALL_LATTICE[4]; /* of the reference files small.* */

@@ -33,11 +33,7 @@ START_TEST(a_trajectory_is_reversible) {
   ensemble.trajectory.levels[0].integrator = _i;
   ensemble.trajectory.levels[0].steps = _i == INTEGRATOR_OMF4 ? 2 : 5;
   nest_gauge_level(&ensemble, (_i + 1) % 4, 2);
-  const struct check_report report = checked(&ensemble);
-  ck_assert_double_lt(report.h_error, 1e-9);
-  ck_assert_double_lt(report.link_error, 1e-11);
-  ck_assert_double_lt(report.momentum_error, 1e-11);
-  ck_assert_double_gt(fabs(report.dh), 1e-4);
+  assert_reversible(&ensemble);
 }
 END_TEST
 

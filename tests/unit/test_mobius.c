@@ -51,11 +51,7 @@ START_TEST(a_trajectory_is_reversible) {
   ensemble.trajectory.levels[0].integrator = INTEGRATOR_FORCE_GRADIENT;
   ensemble.trajectory.levels[0].steps = 2;
   nest_gauge_level(&ensemble, INTEGRATOR_OMF2, 3);
-  const struct check_report report = checked(&ensemble);
-  ck_assert_double_lt(report.h_error, 1e-9);
-  ck_assert_double_lt(report.link_error, 1e-11);
-  ck_assert_double_lt(report.momentum_error, 1e-11);
-  ck_assert_double_gt(fabs(report.dh), 1e-4);
+  assert_reversible(&ensemble);
 }
 END_TEST
 
