@@ -44,6 +44,8 @@ unit_test(mobius 1,1,1,2)
 unit_test(reference 2,1,1,1 1,1,2,1 1,1,1,2)
 
 unit_test(reference_mobius 1,1,1,2)
+# Ranks that share a GPU take milliseconds for each of their many iterations.
+set_tests_properties(unit.mobius.1,1,1,2 unit.reference_mobius.1,1,1,2 PROPERTIES TIMEOUT 2400)
 
 unit_test(ensembles)
 unit_test(ensembles_mobius)
