@@ -290,8 +290,9 @@ def test_a_saved_configuration_is_never_overwritten(hmcd):
     assert second["test.2.nersc.superseded.1"] == first["test.2.nersc"] != second["test.2.nersc"]
 
 
-def test_a_run_directory_of_format_1_resumes(hmcd):
-    stored = DATA / "run-format-1"
+@pytest.mark.parametrize("name", ["run-format-1", "run-format-1-mobius"])
+def test_a_run_directory_of_format_1_resumes(hmcd, name):
+    stored = DATA / name
     shutil.copytree(stored, hmcd.folder / "run")
     daemon = hmcd.serve(json.loads((stored / "ensemble.json").read_text()), ranks=2)
     records = read_records(stored / "history.jsonl")
