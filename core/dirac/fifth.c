@@ -7,8 +7,10 @@ int fifth_wall(int ls, enum chirality chirality) {
   return chirality == PLUS ? ls - 1 : 0;
 }
 
-double fifth_omega(const struct mobius_params *mobius, enum chirality chirality, int s) {
-  return pow(-mobius->c / mobius->b, chirality == PLUS ? mobius->ls - 1 - s : s) / mobius->b;
+double fifth_reflected_omega(const struct mobius_params *mobius, enum chirality chirality, int s) {
+  const double omega =
+      pow(-mobius->c / mobius->b, chirality == PLUS ? s : mobius->ls - 1 - s) / mobius->b;
+  return chirality == PLUS ? omega : -omega;
 }
 
 double fifth_wall_factor(const struct mobius_params *mobius, double mass) {
@@ -61,9 +63,9 @@ static bool is_shifted(const struct fifth_params *p, enum chirality chirality) {
 /* u(s) */
 static double shift_entry(const struct fifth_params *p, int s) {
   const struct eofa_shift *shift = &p->shift;
-  const bool plus = shift->chirality == PLUS;
-  return (plus ? 1 : -1) * shift->sigma * fifth_delta_factor(&p->mobius, shift->m1, shift->m2) *
-         fifth_wall_factor(&p->mobius, p->mass) * fifth_omega(&p->mobius, plus ? MINUS : PLUS, s);
+  return shift->sigma * fifth_delta_factor(&p->mobius, shift->m1, shift->m2) *
+         fifth_wall_factor(&p->mobius, p->mass) *
+         fifth_reflected_omega(&p->mobius, shift->chirality, s);
 }
 
 static void block(const struct fifth_params *p, enum chirality chirality,

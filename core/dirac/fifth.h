@@ -46,8 +46,8 @@ enum status fifth_check(const struct fifth_params *params, struct error *error);
 /* The s at which a chirality leaves the fifth dimension: Ls - 1 for PLUS, 0 for MINUS. */
 int fifth_wall(int ls, enum chirality chirality);
 
-/* omega(s) of that chirality, which falls by -c / b with each step from its wall. */
-double fifth_omega(const struct mobius_params *mobius, enum chirality chirality, int s);
+/* Entry s of gamma5 R Omega in that chirality: +-omega-+(s), with omega-(s) = (-c)^s / b^(s+1). */
+double fifth_reflected_omega(const struct mobius_params *mobius, enum chirality chirality, int s);
 
 /* 1 + m (c / b)^Ls, by which Omega^+ B(m) differs from the value at the wall. */
 double fifth_wall_factor(const struct mobius_params *mobius, double mass);

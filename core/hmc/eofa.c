@@ -21,14 +21,12 @@ static double signed_k(const struct eofa *eofa, enum chirality chirality) {
 static enum status solve(const struct eofa *eofa, enum chirality chirality, double sigma,
                          const struct field phi[2], bool guess, struct error *error) {
   struct quark_workspace *w = eofa->workspace;
-  const bool plus = chirality == PLUS;
   const struct eofa_shift shift = {chirality, sigma, eofa->m1, eofa->m2};
   mobius_set(operator_of(eofa),
-             &(struct fifth_params){eofa->mobius, plus ? eofa->m2 : eofa->m1, shift});
+             &(struct fifth_params){eofa->mobius, chirality == PLUS ? eofa->m2 : eofa->m1, shift});
   struct profile source = {0};
   for (int s = 0; s < eofa->mobius.ls; s++)
-    source.weight[chirality][s] =
-        (plus ? 1 : -1) * fifth_omega(&eofa->mobius, plus ? MINUS : PLUS, s);
+    source.weight[chirality][s] = fifth_reflected_omega(&eofa->mobius, chirality, s);
   walls_spread(w->y, &source, phi);
   if (!guess)
     field_zero(&w->x[EVEN]);

@@ -48,10 +48,10 @@ static void add_slices(double *correlator, const struct field spinor[2], int fir
       correlator[n] += spinor_slice_norm2(&spinor[parity], (first + n) % slices);
 }
 
-static enum status add_component(struct propagator *p, const struct pion_options *options,
-                                 int component, struct pion *pion, struct error *error) {
+static enum status add_component(struct propagator *p, struct dirac *dirac,
+                                 const struct pion_options *options, int component,
+                                 struct pion *pion, struct error *error) {
   const int ls = p->source->ls, first = options->site[TIME_AXIS];
-  struct dirac *dirac = valence_operator(&p->valence, (struct eofa_shift){0});
   struct field *eta = ls == LS_4D ? p->source : p->four;
   for (int parity = EVEN; parity <= ODD; parity++)
     spinor_set_point(&eta[parity], options->site, component);
@@ -86,8 +86,9 @@ static enum status correlate(struct propagator *p, const struct pion_options *op
   memset(pion->correlator, 0, (size_t)slices * sizeof(double));
   if (mobius)
     memset(pion->midpoint, 0, (size_t)slices * sizeof(double));
+  struct dirac *dirac = valence_operator(&p->valence, (struct eofa_shift){0});
   for (int component = 0; component < SPINOR_REALS / 2; component++)
-    TRY(add_component(p, options, component, pion, error));
+    TRY(add_component(p, dirac, options, component, pion, error));
   pion->residual_mass = mobius ? residual_mass(pion, slices) : 0;
   pion->iterations = p->cg.total_iterations;
   return devices_status(error);
