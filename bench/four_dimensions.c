@@ -5,6 +5,9 @@
 #include "core/gauge/action.h"
 #include "core/gauge/links.h"
 #include "core/hmc/rational.h"
+#include "core/multigrid/plan.h"
+
+enum { VECTORS = 24 };
 
 static const struct quark_params QUARK = {.mass = 1 / (2 * 0.1342) - 4, .csw = 1.769};
 
@@ -80,6 +83,16 @@ static void stout_step(struct fields *f) {
   stout_update(&f->stout, &(struct error){""});
 }
 
+static void prolongation(struct fields *f, enum precision precision) {
+  (void)precision;
+  prolong(&f->prolongator, both_halves(f->whole), both_halves(f->coarse));
+}
+
+static void restriction(struct fields *f, enum precision precision) {
+  (void)precision;
+  restrict_to(&f->prolongator, both_halves(f->coarse), both_halves(f->whole));
+}
+
 static const struct benchmark BENCHMARKS[] = {
     {"wilson_hop", PRECISION_64, 1, 144, 1320, .in_precision = hop},
     {"wilson_hop", PRECISION_32, 1, 144, 1320, .in_precision = hop},
@@ -102,7 +115,34 @@ static const struct benchmark BENCHMARKS[] = {
     {"axpy_bzpcx_8", PRECISION_32, 1, 792, 960, .in_precision = axpy_bzpcx},
     {"caxpy_bxpz_8", PRECISION_64, 1, 288, 1536, .in_precision = caxpy_bxpz},
     {"caxpy_bxpz_8", PRECISION_32, 1, 288, 1536, .in_precision = caxpy_bxpz},
+    {"prolong", PRECISION_32, 2, 600, 2304, .in_precision = prolongation},
+    {"restrict", PRECISION_32, 2, 600, 2304, .in_precision = restriction},
 };
+
+/* The blocks are multigrid's own: 4^4 where the extent is a multiple of 8. */
+static void reserve_transfers(struct fields *f) {
+  struct lattice *lattice = f->links->lattice;
+  const struct multigrid_plan plan = plan_for(lattice->geometry.global);
+  if (plan_check_grid(&plan, lattice, &(struct error){""}) != STATUS_OK) {
+    f->arena.obstacle = "these ranks cut the blocks of multigrid";
+    return;
+  }
+  lattice_init_coarse(&f->coarse_lattice, &f->arena, lattice, plan.levels[1].lattice);
+  for (int parity = EVEN; parity <= ODD; parity++) {
+    spinor_init(&f->whole[parity], &f->arena, lattice, PRECISION_32, parity, LS_4D);
+    field_init_on_parity(&f->coarse[parity], &f->arena, &f->coarse_lattice, FIELD_COARSE,
+                         PRECISION_32, parity, VECTORS);
+  }
+  prolongator_init(&f->prolongator, &f->arena, f->whole, &f->coarse_lattice, VECTORS);
+}
+
+static void fill_basis(struct fields *f) {
+  for (int v = 0; v < VECTORS; v++) {
+    for (int parity = EVEN; parity <= ODD; parity++)
+      spinor_set_noise(&f->whole[parity], bench_noise(3, v));
+    prolongator_set(&f->prolongator, v, f->whole, f->coarse);
+  }
+}
 
 static void reserve(struct fields *f) {
   struct lattice *lattice = f->links->lattice;
@@ -117,6 +157,7 @@ static void reserve(struct fields *f) {
   clover_init(&f->clover, &f->arena, f->links, &f->work.tensor, &QUARK);
   quark_workspace_add_poles(&f->work, &f->arena);
   stout_init(&f->stout, &f->arena, f->links, (struct stout_params){1, 0.11}, STOUT_LINKS_ONLY);
+  reserve_transfers(f);
 }
 
 static void fill(struct fields *f) {
@@ -128,6 +169,7 @@ static void fill(struct fields *f) {
       spinor_set_noise(&f->x[precision][k], bench_noise(1, k));
       spinor_set_noise(&f->y[precision][k], bench_noise(2, k));
     }
+  fill_basis(f);
   /* Below 1 in modulus, so that repeated updates stay finite. */
   double coefficients[2 * LIST * LIST];
   for (int k = 0; k < 2 * LIST * LIST; k++)

@@ -2,7 +2,6 @@
 #include "bench.h"
 
 #include "comm/comm.h"
-#include "comm/grid.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -15,7 +14,7 @@ enum status warmed_chain(struct chain **chain, struct ensemble *ensemble, int ex
     ensemble->lattice[mu] = extent;
   ensemble->warmup = warmup;
   struct chain_options options = {0};
-  TRY(grid_resolve(ensemble->lattice, comm_size(), options.grid, error));
+  TRY(chain_resolve_grid(ensemble, comm_size(), options.grid, error));
   TRY(chain_create(chain, ensemble, &options, error));
   struct gauge_file_info info;
   enum status status = chain_start(*chain, &info, error);

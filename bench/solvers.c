@@ -5,7 +5,7 @@
 #include "kernels/device.h"
 
 enum { SOLVES = 5, SHIFTS = 12 };
-static const struct solve_target TARGET = {1e-10, 50000, SOLVER_CG};
+static const struct solve_target TARGET = {1e-10, 50000, .solver = SOLVER_CG};
 
 static enum status solve_plain(struct fields *f, struct solve_target target, struct error *error) {
   const struct normal_system system = {f->dirac, .x = f->work.x, .b = &f->in[PRECISION_64]};

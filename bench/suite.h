@@ -6,6 +6,7 @@
 
 #include "core/fields/blas.h"
 #include "core/hmc/term.h"
+#include "core/multigrid/prolongator.h"
 
 enum { LIST = 8 };
 
@@ -21,6 +22,9 @@ struct fields {
   struct coefficients coefficients;
   struct clover clover;
   struct stout stout;
+  struct lattice coarse_lattice;
+  struct prolongator prolongator;
+  struct field whole[2], coarse[2];
 };
 
 /* Reals and flops are nominal, for each site worked on: each field moves once. */

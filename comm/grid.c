@@ -1,5 +1,7 @@
 #include "comm/grid.h"
 
+#include <stdio.h>
+
 /* The noise counter holds a global site in 32 bits; a kernel counts up to PLANES items a site in
  * an int. */
 static const double MAX_VOLUME = 0x1p32, MAX_LOCAL_VOLUME = 0x1p28;
@@ -8,6 +10,11 @@ static const char AXIS_NAMES[] = "xyzt";
 
 static bool divides_evenly(int extent, int parts) {
   return parts >= 1 && extent % parts == 0 && extent / parts % 2 == 0;
+}
+
+static bool divides(const int grid[4], const int finest[4]) {
+  return finest[0] % grid[0] == 0 && finest[1] % grid[1] == 0 && finest[2] % grid[2] == 0 &&
+         finest[3] % grid[3] == 0;
 }
 
 /* Face sites for each local site. Later axes win ties: their faces are contiguous in memory. */
@@ -19,18 +26,33 @@ static double halo_share(const int lattice[4], const int grid[4]) {
   return share;
 }
 
-/* Leaves `best` zero if no grid fits. */
-static void choose_grid(const int lattice[4], int ranks, int best[4]) {
-  for (int x = 1; x <= lattice[0] / 2; x++)
-    for (int y = 1; y <= lattice[1] / 2 && ranks % x == 0; y++)
-      for (int z = 1; z <= lattice[2] / 2 && ranks / x % y == 0; z++) {
-        const int grid[4] = {x, y, z, ranks / x / y / z};
-        bool fits = ranks / x / y % z == 0;
-        for (int mu = 0; mu < 4; mu++)
-          fits = fits && divides_evenly(lattice[mu], grid[mu]);
-        if (fits && (!best[0] || halo_share(lattice, grid) < halo_share(lattice, best)))
-          memcpy(best, grid, sizeof grid);
+/* Steps through the grids of so many ranks whose entries divide those of `finest`, from zeros. */
+static bool next_grid(const int finest[4], int ranks, int grid[4]) {
+  const int64_t last = (int64_t)grid[0] << 32 | (int64_t)grid[1] << 16 | grid[2];
+  for (int x = 1; x <= finest[0]; x++)
+    for (int y = 1; y <= finest[1] && ranks % x == 0; y++)
+      for (int z = 1; z <= finest[2] && ranks / x % y == 0; z++) {
+        const int candidate[4] = {x, y, z, ranks / x / y / z};
+        if (ranks / x / y % z == 0 && ((int64_t)x << 32 | (int64_t)y << 16 | z) > last &&
+            divides(candidate, finest)) {
+          memcpy(grid, candidate, sizeof candidate);
+          return true;
+        }
       }
+  return false;
+}
+
+/* Leaves `best` zero if no grid fits. */
+static void choose_grid(const int lattice[4], const int finest[4], int ranks, int best[4]) {
+  for (int grid[4] = {0}; next_grid(finest, ranks, grid);)
+    if (!best[0] || halo_share(lattice, grid) < halo_share(lattice, best))
+      memcpy(best, grid, sizeof grid);
+}
+
+/* The one with the least local extents that are even and hold whole blocks. */
+static void finest_grid(const int lattice[4], const int block[4], int finest[4]) {
+  for (int mu = 0; mu < 4; mu++)
+    finest[mu] = lattice[mu] / (block[mu] % 2 ? 2 * block[mu] : block[mu]);
 }
 
 static enum status check_lattice(const int lattice[4], struct error *error) {
@@ -77,7 +99,9 @@ static enum status check_grid(const int lattice[4], int ranks, const int grid[4]
 enum status grid_resolve(const int lattice[4], int ranks, int grid[4], struct error *error) {
   TRY(check_lattice(lattice, error));
   if (!grid[0] && !grid[1] && !grid[2] && !grid[3]) {
-    choose_grid(lattice, ranks, grid);
+    int finest[4];
+    finest_grid(lattice, (int[]){1, 1, 1, 1}, finest);
+    choose_grid(lattice, finest, ranks, grid);
     if (!grid[0])
       return error_set(error, STATUS_INPUT,
                        "no grid of %d ranks can divide the lattice %dx%dx%dx%d into equal parts "
@@ -85,6 +109,32 @@ enum status grid_resolve(const int lattice[4], int ranks, int grid[4], struct er
                        ranks, lattice[0], lattice[1], lattice[2], lattice[3]);
   }
   return check_grid(lattice, ranks, grid, error);
+}
+
+static enum status refuse_cut(const int block[4], const int finest[4], int ranks, const int grid[4],
+                              struct error *error) {
+  enum { SHOWN = 8 };
+  char others[SHOWN * 32] = " none";
+  int used = 0, other[4] = {0};
+  for (int n = 0; n < SHOWN && next_grid(finest, ranks, other); n++)
+    used += sprintf(others + used, " %d,%d,%d,%d", other[0], other[1], other[2], other[3]);
+  return error_set(
+      error, STATUS_INPUT,
+      "the grid %d,%d,%d,%d cuts multigrid's blocks of %dx%dx%dx%d sites; a grid works "
+      "if its entries divide %d,%d,%d,%d, and of %d ranks those are:%s%s",
+      grid[0], grid[1], grid[2], grid[3], block[0], block[1], block[2], block[3], finest[0],
+      finest[1], finest[2], finest[3], ranks, others,
+      next_grid(finest, ranks, other) ? " and more" : "");
+}
+
+enum status grid_resolve_blocks(const int lattice[4], const int block[4], int ranks, int grid[4],
+                                struct error *error) {
+  int finest[4];
+  finest_grid(lattice, block, finest);
+  if (!grid[0] && !grid[1] && !grid[2] && !grid[3])
+    choose_grid(lattice, finest, ranks, grid);
+  TRY(grid_resolve(lattice, ranks, grid, error));
+  return divides(grid, finest) ? STATUS_OK : refuse_cut(block, finest, ranks, grid, error);
 }
 
 /* Ranks are numbered with x running fastest. */
@@ -118,11 +168,14 @@ struct geometry grid_geometry(const int lattice[4], const int grid[4], int rank)
     volume *= g.local[mu];
     bordered_volume *= g.local[mu] + 2 * g.border[mu];
   }
-  g.spinor_sites = g.half_volume = volume / 2;
+  g.spinor_sites = g.half_volume = (volume + 1) / 2;
+  g.origin_parity = (g.origin[0] + g.origin[1] + g.origin[2] + g.origin[3]) & 1;
+  g.parity_sites[g.origin_parity] = g.half_volume;
+  g.parity_sites[!g.origin_parity] = volume / 2;
   g.bordered_half_volume = bordered_volume / 2;
   for (int mu = 0; mu < 4; mu++) {
     g.face_start[mu] = g.spinor_sites;
-    g.face_sites[mu] = g.border[mu] ? g.half_volume / g.local[mu] : 0;
+    g.face_sites[mu] = g.border[mu] ? (volume / g.local[mu] + 1) / 2 : 0;
     g.spinor_sites += 2 * g.face_sites[mu];
   }
   /* A tile is a warp's 32 sites, or the largest power of two below that divides them all. */

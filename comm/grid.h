@@ -10,6 +10,10 @@
  * the one with the least halo. */
 enum status grid_resolve(const int lattice[4], int ranks, int grid[4], struct error *error);
 
+/* The same for a grid that cuts no block, of which an even number lie along each axis. */
+enum status grid_resolve_blocks(const int lattice[4], const int block[4], int ranks, int grid[4],
+                                struct error *error);
+
 /* The part of the lattice that `rank` holds on a resolved grid. */
 struct geometry grid_geometry(const int lattice[4], const int grid[4], int rank);
 

@@ -5,7 +5,12 @@
 #include "kernels/device.h"
 #include "kernels/launch.h"
 
+#include <sys/param.h>
+
 enum { SLABS = 4 };
+
+/* Holds a site of any field, even one of a coarse matrix. */
+enum { LEAST_MESSAGE_BYTES = 1 << 15 };
 
 /* Slab `which` of a route. A border's slabs span the borders of earlier axes, which have arrived
  * by then: so corners travel on in two to four hops. */
@@ -28,15 +33,16 @@ static void list_route(struct halo *halo, enum halo_pattern pattern, int axis) {
   const struct geometry *g = halo->geometry;
   struct halo_route *route = &halo->routes[pattern][axis];
   int *sites = halo->outgoing.data;
-  for (int which = 0; which < SLABS; which++) {
+  for (int which = 0; which < SLABS; which++, sites += route->count) {
     const struct box box = slab(g, pattern, axis, which);
     for (int index = 0; index < box_sites(&box); index++) {
       const struct point p = box_point(&box, index);
       const struct site s = site_from(g, p.x[0], p.x[1], p.x[2], p.x[3]);
+      /* The last site of an odd face has no partner, and may fill a place that nobody reads. */
       if (pattern == HALO_BORDER)
-        *sites++ = bordered_index(g, s);
-      else if (s.parity == (int)pattern)
-        *sites++ = spinor_index(g, s, axis);
+        sites[index] = bordered_index(g, s);
+      else if (s.parity == (int)pattern || index % 2 == 0)
+        sites[index / 2] = spinor_index(g, s, axis);
     }
   }
   device_upload(route->sites.data, halo->outgoing.data, route->sites.bytes);
@@ -55,13 +61,13 @@ void halo_init(struct halo *halo, struct arena *arena, const struct geometry *ge
     for (enum halo_pattern pattern = 0; pattern < HALO_PATTERNS; pattern++) {
       struct halo_route *route = &halo->routes[pattern][axis];
       const struct box first = slab(geometry, pattern, axis, 0);
-      route->count = box_sites(&first) / (pattern == HALO_BORDER ? 1 : 2);
+      route->count = pattern == HALO_BORDER ? box_sites(&first) : geometry->face_sites[axis];
       const size_t count = (size_t)route->count;
       arena_reserve(arena, &route->sites, MEMORY_DEVICE, SLABS * count * sizeof(int));
-      largest = count > largest ? count : largest;
+      largest = MAX(largest, MAX(count * site_bytes, LEAST_MESSAGE_BYTES));
     }
   }
-  arena_reserve(arena, &halo->packed, MEMORY_DEVICE, 2 * largest * site_bytes);
+  arena_reserve(arena, &halo->packed, MEMORY_DEVICE, 2 * largest);
   arena_reserve(arena, &halo->outgoing, MEMORY_STAGING, halo->packed.bytes);
   arena_reserve(arena, &halo->incoming, MEMORY_STAGING, halo->packed.bytes);
 }

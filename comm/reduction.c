@@ -42,7 +42,8 @@ struct totals reduction_take(struct reduction *reduction) {
   return totals;
 }
 
-void reduction_share(struct reduction *reduction) {
+void reduction_share(struct reduction *reduction, int count) {
   if (comm_size() > 1)
-    device_upload(reduction->device.data, sum_on_host(reduction, 1), sizeof(struct tally));
+    device_upload(reduction->device.data, sum_on_host(reduction, count),
+                  (size_t)count * sizeof(struct tally));
 }

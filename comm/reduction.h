@@ -27,8 +27,8 @@ struct totals reduction_take(struct reduction *reduction);
  * call. */
 const struct tally *reduction_take_sums(struct reduction *reduction, int count);
 
-/* Collective. Replaces the tally's sums by the global ones, for a kernel to read. On one rank
- * nothing moves and nothing waits. */
-void reduction_share(struct reduction *reduction);
+/* Collective. Replaces the sums of the first `count` tallies by the global ones, for a kernel to
+ * read. On one rank nothing moves and nothing waits. */
+void reduction_share(struct reduction *reduction, int count);
 
 #endif

@@ -18,7 +18,10 @@ hmcd_layer(core
   hmc/integrator.c hmc/rational.c hmc/term.c hmc/term_set.c hmc/two_flavour.c hmc/weights.c
   hmc/workspace.c
   measure/gauge.c measure/quark.c
-  solvers/bicgstab.c solvers/cg.c solvers/chronology.c solvers/invert.c solvers/krylov.c
-  solvers/lanczos.c solvers/multishift.c solvers/normal.c solvers/riders.c solvers/solve.c
-  solvers/zolotarev.c)
+  multigrid/coarse.c multigrid/cycle.c multigrid/galerkin.c multigrid/hierarchy.c
+  multigrid/multigrid.c multigrid/plan.c multigrid/prolongator.c multigrid/subspace.c
+  multigrid/valence.c
+  solvers/bicgstab.c solvers/cg.c solvers/chronology.c solvers/gcr.c solvers/invert.c
+  solvers/krylov.c solvers/lanczos.c solvers/multishift.c solvers/normal.c solvers/riders.c
+  solvers/solve.c solvers/twisted.c solvers/zolotarev.c)
 target_link_libraries(hmcd_core PUBLIC hmcd_comm PRIVATE EXPAT::EXPAT ZLIB::ZLIB PkgConfig::LAPACKE)

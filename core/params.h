@@ -28,7 +28,7 @@ static inline bool stout_equal(struct stout_params a, struct stout_params b) {
   return a.steps == b.steps && a.rho == b.rho;
 }
 
-enum solver { SOLVER_AUTO, SOLVER_CG, SOLVER_BICGSTAB };
+enum solver { SOLVER_AUTO, SOLVER_CG, SOLVER_BICGSTAB, SOLVER_MULTIGRID };
 
 enum {
   MAX_HASENBUSCH = 16,
@@ -80,10 +80,25 @@ static inline bool quark_is_rational(const struct quark_params *quark) {
 
 enum system { SYSTEM_DIRAC, SYSTEM_NORMAL };
 
-/* What "auto" means. docs/performance.md has the measurements behind it. */
+/* What "auto" means, in these two. docs/performance.md has the measurements behind it. */
+static inline bool quark_wants_multigrid(const struct quark_params *quark, const int lattice[4]) {
+  if (quark->solver != SOLVER_AUTO)
+    return quark->solver == SOLVER_MULTIGRID;
+  /* A small box keeps the low modes high, however light the quark. */
+  const double volume = (double)lattice[0] * lattice[1] * lattice[2] * lattice[3];
+  if (quark->kind != QUARK_CLOVER || quark->flavours < 2 || volume < 24 * 24 * 24 * 24)
+    return false;
+  /* The first Hasenbusch mass is tuned to those modes. A bare mass says as much only where the
+   * critical one is known: it is near -0.31 for improved quarks on thin links. */
+  if (quark->hasenbusch_count > 0)
+    return quark->hasenbusch[0] <= 0.08;
+  return quark->stout.steps == 0 && quark->csw >= 1.7 && fabs(quark->mass + 0.31) <= 0.025;
+}
+
+/* Where multigrid is not used. */
 static inline enum solver quark_solver(const struct quark_params *quark, enum system system) {
   if (quark->solver != SOLVER_AUTO)
-    return quark->solver;
+    return quark->solver == SOLVER_MULTIGRID ? SOLVER_CG : quark->solver;
   /* Beyond the critical mass BiCGStab wanders, and smearing brings that mass nearer to zero. */
   const double lowest_mass = quark->stout.steps > 0 ? -0.5 : -1;
   return system == SYSTEM_DIRAC && quark->kind == QUARK_CLOVER && quark->mass > lowest_mass

@@ -7,14 +7,15 @@ struct list {
   struct resident *fields[MAX_LIST];
 };
 
-/* All fields of a job are like the first, though spinors may differ in precision. */
+/* All fields of a job are like the first, though spinors and coarse fields may differ in precision.
+ */
 static enum status check_like(const struct job *job, const struct operand *operand, int i,
                               const struct resident *field, const struct resident *first) {
   struct resident_type need = first->type;
-  if (need.kind == FIELD_SPINOR)
+  if (kind_has_parity(need.kind))
     need.precision = field->type.precision;
-  if (field->type.kind == need.kind && field->type.parity == need.parity &&
-      field->type.precision == need.precision && field->type.ls == need.ls)
+  if (types_alike(field->type, need) && field->type.parity == need.parity &&
+      field->type.precision == need.precision)
     return STATUS_OK;
   char text[2 * sizeof(struct phrase)];
   snprintf(text, sizeof text, "like \"%s\", which is %s",

@@ -1,6 +1,7 @@
 #include "daemon/describe.h"
 
 #include "core/hmc/chain.h"
+#include "core/multigrid/plan.h"
 #include "daemon/log.h"
 #include "proto/ensemble_keys.h"
 #include "proto/file_keys.h"
@@ -70,6 +71,16 @@ static void describe_quark(const struct quark_params *quark) {
              quark->stout.rho);
 }
 
+static void describe_multigrid(const struct quark_params *quark, const int lattice[4]) {
+  const struct multigrid_plan plan = plan_for(lattice);
+  for (int i = 1; i < plan.level_count && quark_wants_multigrid(quark, lattice); i++) {
+    const int *block = plan.levels[i - 1].block, *size = plan.levels[i].lattice;
+    log_line(LOG_INFO, "multigrid of %s, level %d: %dx%dx%dx%d blocks of %dx%dx%dx%d, vectors %d",
+             quark->name, i, size[0], size[1], size[2], size[3], block[0], block[1], block[2],
+             block[3], plan.levels[i - 1].vectors);
+  }
+}
+
 enum status describe_plan(const struct ensemble *ensemble, const int grid[4], struct error *error) {
   size_t bytes;
   TRY(chain_memory(ensemble, grid, &bytes, error));
@@ -80,8 +91,10 @@ enum status describe_plan(const struct ensemble *ensemble, const int grid[4], st
                                               : START_NAMES[ensemble->start.kind],
            ensemble->warmup);
   log_line(LOG_INFO, "gauge: beta %.12g, c1 %.12g", ensemble->gauge.beta, ensemble->gauge.c1);
-  for (int i = 0; i < ensemble->quark_count; i++)
+  for (int i = 0; i < ensemble->quark_count; i++) {
     describe_quark(&ensemble->quarks[i]);
+    describe_multigrid(&ensemble->quarks[i], size);
+  }
   log_line(LOG_INFO, "trajectory: length %.12g, tolerance %g in forces and %g in actions",
            ensemble->trajectory.length, ensemble->tolerance.force, ensemble->tolerance.action);
   describe_levels(ensemble);

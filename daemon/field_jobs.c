@@ -2,7 +2,7 @@
 #include "comm/file.h"
 #include "core/formats/field_file.h"
 #include "daemon/describe.h"
-#include "daemon/job.h"
+#include "daemon/multigrid_jobs.h"
 #include "proto/field_keys.h"
 #include "proto/file_keys.h"
 
@@ -60,21 +60,52 @@ static enum status describe(struct job *job, const struct resident *field) {
   return STATUS_OK;
 }
 
+static enum status check_coarse_point(const struct job *job, struct resident_type type) {
+  const struct fill *fill = &job->fields->fill;
+  bool inside = fill->spin < 2 && fill->colour < type.ls;
+  for (int mu = 0; mu < 4; mu++)
+    inside = inside && fill->site[mu] < type.lattice[mu];
+  if (inside)
+    return STATUS_OK;
+  return error_set(job->error, STATUS_INPUT,
+                   "fill.point: it is outside %s, whose spins are its two chiralities",
+                   type_phrase(type).text);
+}
+
 enum status field_create_job(struct job *job) {
   const struct field_request *request = job->fields;
-  const struct resident_type type = {request->kind, request->parity, request->precision,
-                                     request->ls == NOT_GIVEN ? LS_4D : request->ls};
+  struct resident_type type = {request->kind, request->parity, request->precision,
+                               .ls = request->ls == NOT_GIVEN ? LS_4D : request->ls};
+  if (type.kind == FIELD_COARSE) {
+    TRY(job_coarse_type(job, request->level ? request->level : 1, &type));
+    TRY(check_coarse_point(job, type));
+  }
   struct resident *field;
   TRY(job_new(job, request->outputs, 0, type, &field));
   resident_fill(field, request->parity, &request->fill);
   return describe(job, field);
 }
 
+/* Of the level that the job names, or of all that there are. */
+static enum status list_coarse_shapes(const struct job *job, struct field_shapes *shapes) {
+  const int named = job->fields->level;
+  const bool needed = named || job->fields->kind == FIELD_COARSE;
+  for (int level = named ? named : 1; level <= (named ? named : MAX_COARSE_SHAPES); level++) {
+    const enum status status = job_coarse_type(job, level, &shapes->coarse[shapes->coarse_count]);
+    if (status != STATUS_OK)
+      return needed && shapes->coarse_count == 0 ? status : STATUS_OK;
+    shapes->coarse_count++;
+  }
+  return STATUS_OK;
+}
+
 enum status field_load_job(struct job *job) {
   const struct field_request *request = job->fields;
   const char *path = job->request->file;
-  struct resident_type type = {.parity = BOTH_PARITIES, .precision = PRECISION_64};
-  TRY(field_file_kind(path, job->ensemble->lattice, &type.kind, &type.ls, job->error));
+  struct field_shapes shapes = {.lattice = job->ensemble->lattice};
+  struct resident_type type;
+  TRY(list_coarse_shapes(job, &shapes));
+  TRY(field_file_type(path, &shapes, &type, job->error));
   if (request->kind != NOT_GIVEN && request->kind != (int)type.kind)
     return error_set(job->error, STATUS_INPUT, "kind: %.400s has the shape of a %s, not of a %s",
                      path, kind_name(type.kind), kind_name(request->kind));
@@ -83,8 +114,10 @@ enum status field_load_job(struct job *job) {
                      "quark: its spinors are %s, but the shape in %.400s is %s",
                      dimensions_phrase(request->ls).text, path, dimensions_phrase(type.ls).text);
   struct resident *field = store_find(job->store, operand_name(request, request->outputs, 0));
-  if (field && field->type.kind == type.kind)
-    type = (struct resident_type){type.kind, field->type.parity, field->type.precision, type.ls};
+  if (field && field->type.kind == type.kind) {
+    type.parity = field->type.parity;
+    type.precision = field->type.precision;
+  }
   if (request->parity != NOT_GIVEN)
     type.parity = request->parity;
   if (request->precision != NOT_GIVEN)

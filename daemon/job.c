@@ -47,8 +47,7 @@ enum status job_wrong_kind(const struct job *job, const struct operand *operand,
 enum status job_check_type(const struct job *job, const struct operand *operand, int i,
                            struct resident_type type) {
   const struct resident *field = store_find(job->store, operand_name(job->fields, operand, i));
-  if (!field || (field->type.kind == type.kind && field->type.precision == type.precision &&
-                 field->type.ls == type.ls &&
+  if (!field || (types_alike(field->type, type) && field->type.precision == type.precision &&
                  (field->type.parity == type.parity || field->type.parity == BOTH_PARITIES)))
     return STATUS_OK;
   return job_wrong_kind(job, operand, i, field->type, type_phrase(type).text);

@@ -70,6 +70,10 @@ handler sigma_trace_job, operator_apply_job;
 /* solve_job.c */
 handler solve_job;
 
+/* multigrid_jobs.c */
+handler multigrid_setup_job, multigrid_free_job, multigrid_prolong_job, multigrid_restrict_job,
+    multigrid_apply_job;
+
 /* blas_jobs.c */
 handler caxpy_job, caxpyz_job, axpy_bzpcx_job, dot_job;
 

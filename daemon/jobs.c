@@ -34,6 +34,11 @@ static handler *const HANDLERS[METHOD_COUNT] = {
     [METHOD_AXPY_BZPCX] = axpy_bzpcx_job,
     [METHOD_CAXPY_BXPZ] = caxpy_job,
     [METHOD_BLAS_DOT] = dot_job,
+    [METHOD_MULTIGRID_SETUP] = multigrid_setup_job,
+    [METHOD_MULTIGRID_PROLONG] = multigrid_prolong_job,
+    [METHOD_MULTIGRID_RESTRICT] = multigrid_restrict_job,
+    [METHOD_MULTIGRID_APPLY] = multigrid_apply_job,
+    [METHOD_MULTIGRID_FREE] = multigrid_free_job,
 };
 
 enum status job_run(struct session *session, const struct request *request, struct json **result,

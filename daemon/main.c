@@ -1,5 +1,4 @@
 /* hmcd: start-up, and the exit status. */
-#include "comm/grid.h"
 #include "daemon/build.h"
 #include "daemon/deadline.h"
 #include "daemon/describe.h"
@@ -28,7 +27,7 @@ static enum status check(struct options *options, struct error *error) {
   const int *grid = options->grid;
   const int64_t implied = grid[0] ? (int64_t)grid[0] * grid[1] * grid[2] * grid[3] : 1;
   const int ranks = options->ranks ? options->ranks : (int)(implied < INT32_MAX ? implied : 1);
-  TRY(grid_resolve(ensemble.lattice, ranks, options->grid, error));
+  TRY(chain_resolve_grid(&ensemble, ranks, options->grid, error));
   TRY(describe_plan(&ensemble, grid, error));
   const struct start_params *start = &ensemble.start;
   if (start->kind != START_FILE)
@@ -64,7 +63,7 @@ static enum status run_daemon(const struct options *options, double start_time, 
   comm_broadcast(&ensemble, sizeof ensemble);
   struct setup setup = {&ensemble, build_name(), comm_size(), .read_only = options->inspect};
   memcpy(setup.grid, options->grid, sizeof setup.grid);
-  TRY(grid_resolve(ensemble.lattice, setup.ranks, setup.grid, error));
+  TRY(chain_resolve_grid(&ensemble, setup.ranks, setup.grid, error));
   log_line(LOG_INFO, "hmcd %s", setup.build);
   TRY(describe_plan(&ensemble, setup.grid, error));
   if (comm_rank() == 0)

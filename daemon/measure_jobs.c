@@ -1,6 +1,6 @@
 /* Measurements on a gauge field. */
 #include "core/measure/quark.h"
-#include "daemon/job.h"
+#include "daemon/multigrid_jobs.h"
 #include "proto/limits.h"
 
 enum status measure_gauge_job(struct job *job) {
@@ -28,10 +28,13 @@ enum status measure_pion_job(struct job *job) {
                                  .solver_batch = job->session->options->solver_batch};
   memcpy(options.site, job->request->site, sizeof options.site);
   const struct quark_params *quark = &job->request->quark;
+  if (quark_wants_multigrid(quark, job->ensemble->lattice))
+    TRY(job_multigrid(job, &options.multigrid));
   double correlator[MAX_EXTENT], midpoint[MAX_EXTENT];
   struct pion pion = {correlator, .midpoint = quark->kind == QUARK_MOBIUS ? midpoint : NULL};
   TRY(measure_pion(links, quark, &options, &pion, job->error));
   job->result = result_pion(&pion, job->ensemble->lattice[3]);
+  job_report_multigrid(job, options.multigrid);
   return STATUS_OK;
 }
 

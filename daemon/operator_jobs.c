@@ -8,7 +8,7 @@ enum status sigma_trace_job(struct job *job) {
   const struct operand *into = job->fields->outputs;
   const struct resident *old = store_find(job->store, operand_name(job->fields, into, 0));
   const struct resident_type type = {FIELD_TENSOR, BOTH_PARITIES,
-                                     old ? old->type.precision : PRECISION_64, LS_4D};
+                                     old ? old->type.precision : PRECISION_64, .ls = LS_4D};
   struct dirac *dirac;
   struct resident *out;
   TRY(job_check_type(job, into, 0, type));
@@ -33,7 +33,8 @@ static enum status get_addend(const struct job *job, struct application *a) {
   if (operand->count == 0)
     return STATUS_OK;
   TRY(job_spinor(job, operand, in.ls, a->parity == EVEN, &a->x));
-  const struct resident_type x = a->x->type, need = {FIELD_SPINOR, a->parity, in.precision, in.ls};
+  const struct resident_type x = a->x->type,
+                             need = {FIELD_SPINOR, a->parity, in.precision, .ls = in.ls};
   if (x.precision == need.precision && (x.parity == need.parity || need.parity == EVEN))
     return STATUS_OK;
   return job_wrong_kind(job, operand, 0, x, type_phrase(need).text);

@@ -1,5 +1,6 @@
 /* Solves with the Dirac operator of any quark on any gauge field. */
 #include "core/solvers/invert.h"
+#include "daemon/multigrid_jobs.h"
 #include "daemon/spinor_operands.h"
 #include "proto/field_keys.h"
 
@@ -42,11 +43,21 @@ static enum status solve_shifts(struct job *job, struct dirac *dirac, struct res
 
 enum status solve_job(struct job *job) {
   const bool shifted = job->fields->number_count > 0;
-  const struct solve_options options = {dirac_target(&job->request->quark, job->request->tolerance),
-                                        job->session->options->solver_batch};
+  struct solve_options options = {dirac_target(&job->request->quark, job->request->tolerance),
+                                  job->session->options->solver_batch};
   struct resident *in;
   struct dirac *dirac;
   TRY(job_spinor(job, job->fields->inputs, job->fields->ls, shifted, &in));
-  TRY(job_operator(job, &dirac));
-  return (shifted ? solve_shifts : solve_all_sites)(job, dirac, in, options);
+  /* A single solve does not repay a set-up, so "auto" never means multigrid here. */
+  struct multigrid_quark *quark = NULL;
+  if (job->request->quark.solver == SOLVER_MULTIGRID) {
+    TRY(job_multigrid(job, &quark));
+    dirac = &quark->valence.clover.dirac;
+    options.target.multigrid = &quark->multigrid;
+  } else {
+    TRY(job_operator(job, &dirac));
+  }
+  TRY((shifted ? solve_shifts : solve_all_sites)(job, dirac, in, options));
+  job_report_multigrid(job, quark);
+  return STATUS_OK;
 }

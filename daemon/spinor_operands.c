@@ -32,9 +32,10 @@ enum status job_widen(const struct job *job, struct resident **spinor, int parit
   if (original->type.precision == precision &&
       (parity != BOTH_PARITIES || original->type.parity == parity))
     return STATUS_OK;
-  TRY(store_make(job->store, "",
-                 (struct resident_type){FIELD_SPINOR, parity, precision, original->type.ls}, spinor,
-                 job->error));
+  struct resident_type type = original->type;
+  type.parity = parity;
+  type.precision = precision;
+  TRY(store_make(job->store, "", type, spinor, job->error));
   resident_copy(*spinor, original);
   return STATUS_OK;
 }
@@ -44,8 +45,8 @@ enum status job_spinor_output_type(const struct job *job, int i, const struct re
                                    struct resident_type *type) {
   const struct operand *out = job->fields->outputs;
   const struct resident *old = store_find(job->store, operand_name(job->fields, out, i));
-  *type =
-      (struct resident_type){FIELD_SPINOR, (old ? old : in)->type.parity, precision, in->type.ls};
+  *type = (struct resident_type){FIELD_SPINOR, (old ? old : in)->type.parity, precision,
+                                 .ls = in->type.ls};
   return job_check_type(job, out, i,
-                        (struct resident_type){FIELD_SPINOR, parity, precision, in->type.ls});
+                        (struct resident_type){FIELD_SPINOR, parity, precision, .ls = in->type.ls});
 }

@@ -112,6 +112,8 @@ enum status store_make(struct store *store, const char *name, struct resident_ty
 static void destroy(struct store *store, struct named_field *field) {
   if (store->valence.stout.thin == field->resident.halves)
     arena_release(&store->valence.arena);
+  if (store->hierarchy && store->hierarchy->valence.stout.thin == field->resident.halves)
+    multigrid_quark_destroy(&store->hierarchy);
   arena_release(&field->resident.arena);
   free(field);
 }
@@ -123,6 +125,7 @@ static void remove_at(struct store *store, struct named_field **place) {
 }
 
 void store_settle(struct store *store, bool succeeded) {
+  multigrid_quark_destroy(&store->passing_hierarchy);
   while (store->pending) {
     struct named_field *field = store->pending;
     if (!succeeded || !field->name[0]) {
@@ -191,5 +194,6 @@ struct json *store_describe(const struct store *store) {
 void store_close(struct store *store) {
   while (store->fields)
     remove_at(store, &store->fields);
+  multigrid_quark_destroy(&store->hierarchy);
   release_work_space(store);
 }

@@ -5,8 +5,8 @@
 #ifndef HMCD_DAEMON_STORE_H
 #define HMCD_DAEMON_STORE_H
 
-#include "core/dirac/valence.h"
 #include "core/hmc/chain.h"
+#include "core/multigrid/valence.h"
 #include "proto/field_request.h"
 
 struct named_field {
@@ -30,6 +30,8 @@ struct store {
   /* Each is there if its arena has buffers. */
   struct valence_quark valence;
   struct blas_space blas;
+  /* That of multigrid.setup, and one that ends with its job; or NULL. */
+  struct multigrid_quark *hierarchy, *passing_hierarchy;
 };
 
 /* NULL if no field of the user's has that name. */

@@ -115,5 +115,6 @@ double device_clock(void) {
 }
 
 void device_launch(enum kernel kernel, const struct launch *launch, const void *args) {
-  device.backend->launchers[launch->precision][kernel](launch, args);
+  if (launch->items > 0) /* a rank with one coarse site has none of the other parity */
+    device.backend->launchers[launch->precision][kernel](launch, args);
 }

@@ -3,13 +3,16 @@
  * Local extents are even, so a site has the same parity on its rank as in the global lattice. Sites
  * of one parity are numbered with x running fastest. Along a split axis a step may leave the local
  * box: gauge-like fields hold such sites in a border, corners included, and spinors in faces that
- * follow their own sites. Along other axes a step wraps around. */
+ * follow their own sites. Along other axes a step wraps around.
+ *
+ * The coarse lattices of multigrid have no gauge-like fields, and any local extents. */
 #ifndef HMCD_KERNELS_GEOMETRY_H
 #define HMCD_KERNELS_GEOMETRY_H
 
 #include "kernels/portable.h"
 
 enum { EVEN, ODD };
+enum { DIRECTIONS = 8 }; /* 2 mu is forward along mu, and 2 mu + 1 back */
 enum { TIME_AXIS = 3, PLANES = 6, BORDER_DEPTH = 2, LARGEST_EXTENT = 32768 };
 
 struct geometry {
@@ -18,9 +21,10 @@ struct geometry {
   int border[4]; /* BORDER_DEPTH along a split axis, else 0 */
   int stride[4], bordered_stride[4];
   int half_volume, bordered_half_volume;
-  int face_start[4], face_sites[4]; /* the lower face of an axis; the upper one follows it */
-  int spinor_sites;                 /* of one parity, faces included */
-  int tile_bits;                    /* see part_of_item() */
+  int origin_parity, parity_sites[2]; /* EVEN and half_volume, unless a local extent is odd */
+  int face_start[4], face_sites[4];   /* the lower face of an axis; the upper one follows it */
+  int spinor_sites;                   /* of one parity, faces included */
+  int tile_bits;                      /* see part_of_item() */
 };
 
 /* Make one with site_from() or site_at(). */
@@ -34,7 +38,7 @@ struct site {
 
 INLINE struct site site_from(const struct geometry *g, int x, int y, int z, int t) {
   const int at[4] = {x, y, z, t};
-  struct site s = {0, (x + y + z + t) & 1, 0, 0};
+  struct site s = {0, (x + y + z + t + g->origin_parity) & 1, 0, 0};
   EACH (mu, 4) {
     s.coordinates |= (uint64_t)(at[mu] + BORDER_DEPTH) << 16 * mu;
     s.position += at[mu] * g->stride[mu];
@@ -52,6 +56,23 @@ INLINE struct site site_at(const struct geometry *g, int parity, int index) {
   struct site s = site_from(g, 2 * index - row * g->local[0] + ((y + z + t + parity) & 1), y, z, t);
   s.parity = parity; /* as it already is, but now the compiler knows */
   return s;
+}
+
+/* The same for any local extents, and slower. Positions 2n and 2n + 1 always differ in parity. */
+INLINE struct site coarse_site_at(const struct geometry *g, int parity, int index) {
+  int x[4];
+  unsigned rest = 2 * (unsigned)index;
+  EACH (mu, 4) {
+    x[mu] = (int)(rest % (unsigned)g->local[mu]);
+    rest /= (unsigned)g->local[mu];
+  }
+  bool carry = site_from(g, x[0], x[1], x[2], x[3]).parity != parity;
+  EACH (mu, 4) {
+    x[mu] += carry;
+    carry = x[mu] == g->local[mu];
+    x[mu] = carry ? 0 : x[mu];
+  }
+  return site_from(g, x[0], x[1], x[2], x[3]);
 }
 
 /* Site `index` of a local time slice, with x running fastest. */

@@ -6,11 +6,15 @@
 #ifndef HMCD_KERNELS_LIST_H
 #define HMCD_KERNELS_LIST_H
 
+#include "kernels/site/aggregates.h"
 #include "kernels/site/bicgstab.h"
 #include "kernels/site/cg.h"
 #include "kernels/site/clover.h"
 #include "kernels/site/clover_force.h"
+#include "kernels/site/coarse.h"
 #include "kernels/site/fifth.h"
+#include "kernels/site/galerkin.h"
+#include "kernels/site/gcr.h"
 #include "kernels/site/hop.h"
 #include "kernels/site/hop_force.h"
 #include "kernels/site/links.h"
@@ -25,7 +29,11 @@
 /* In every precision. NAME_share() yields each member's spinor, before any calls NAME_site(). */
 #define KERNELS_IN_TEAMS(KERNEL)                                                                   \
   KERNEL(fifth, 0, 0, 4, 8)                                                                        \
-  KERNEL(fifth_hop, 1, 0, 3, 4)
+  KERNEL(fifth_hop, 1, 0, 3, 4)                                                                    \
+  KERNEL(prolongation, 0, 0, 4, 6)                                                                 \
+  KERNEL(restriction, 0, 0, 4, 6)                                                                  \
+  KERNEL(coarse_apply, 0, 0, 4, 6)                                                                 \
+  KERNEL(gcr_control, 0, 0, 1, 1)
 
 #define KERNELS_IN_EVERY_PRECISION(KERNEL)                                                         \
   KERNEL(box_copy, 0, 0, 4, 4)                                                                     \
@@ -35,6 +43,8 @@
   KERNEL(spinor_point, 0, 0, 4, 4)                                                                 \
   KERNEL(spinor_combine, 1, 0, 4, 4)                                                               \
   KERNEL(spinor_product, 2, 0, 4, 4)                                                               \
+  KERNEL(coarse_noise, 0, 0, 4, 4)                                                                 \
+  KERNEL(coarse_point, 0, 0, 4, 4)                                                                 \
   KERNEL(matrices_noise, 0, 0, 4, 4)                                                               \
   KERNEL(list_caxpy, 0, 0, 3, 4)                                                                   \
   KERNEL(list_axpy_bzpcx, 0, 0, 4, 4)                                                              \
@@ -87,15 +97,34 @@
   KERNEL(fifth_spread, 0, 0, 4, 0)                                                                 \
   KERNEL(fifth_gather, 0, 0, 4, 0)
 
-#define ALL_KERNELS(KERNEL)                                                                        \
-  KERNELS_IN_TEAMS(KERNEL) KERNELS_IN_EVERY_PRECISION(KERNEL) KERNELS_IN_64_BITS(KERNEL)
+#define KERNELS_IN_32_BITS(KERNEL)                                                                 \
+  KERNEL(aggregate_tables, 0, 0, 0, 4)                                                             \
+  KERNEL(basis_store, 0, 0, 0, 4)                                                                  \
+  KERNEL(clover_piece, 0, 0, 0, 4)                                                                 \
+  KERNEL(coarse_piece, 0, 0, 0, 6)                                                                 \
+  KERNEL(galerkin_products, 0, 0, 0, 3)                                                            \
+  KERNEL(coarse_links, 0, 0, 0, 4)                                                                 \
+  KERNEL(coarse_pivot, 0, 0, 0, 8)                                                                 \
+  KERNEL(gcr_plain_update, 0, 0, 0, 12)
 
-/* Those of this translation unit that follow the teams in the whole list. */
+#define ALL_KERNELS(KERNEL)                                                                        \
+  KERNELS_IN_TEAMS(KERNEL)                                                                         \
+  KERNELS_IN_EVERY_PRECISION(KERNEL) KERNELS_IN_64_BITS(KERNEL) KERNELS_IN_32_BITS(KERNEL)
+
+/* Those that follow the teams in the whole list, by whether this translation unit has them. */
 #if PRECISION == 64
-#define COMPILED_KERNELS(KERNEL) KERNELS_IN_EVERY_PRECISION(KERNEL) KERNELS_IN_64_BITS(KERNEL)
+#define COMPILED_KERNELS(KERNEL, ABSENT)                                                           \
+  KERNELS_IN_EVERY_PRECISION(KERNEL) KERNELS_IN_64_BITS(KERNEL) KERNELS_IN_32_BITS(ABSENT)
 #else
-#define COMPILED_KERNELS KERNELS_IN_EVERY_PRECISION
+#define COMPILED_KERNELS(KERNEL, ABSENT)                                                           \
+  KERNELS_IN_EVERY_PRECISION(KERNEL) KERNELS_IN_64_BITS(ABSENT) KERNELS_IN_32_BITS(KERNEL)
 #endif
+
+/* For the back ends. */
+#define NO_DEFINITION(...)
+#define NO_LAUNCHER(...) NULL,
+#define LAUNCHER_NAME(name, ...) name##_launcher,
+#define ALL_LAUNCHERS KERNELS_IN_TEAMS(LAUNCHER_NAME) COMPILED_KERNELS(LAUNCHER_NAME, NO_LAUNCHER)
 
 #define KERNEL_ID(name, ...) KERNEL_##name,
 enum kernel { ALL_KERNELS(KERNEL_ID) KERNEL_COUNT };

@@ -11,7 +11,8 @@ enum noise_purpose {
   NOISE_HEATBATH,
   NOISE_ACCEPT,
   NOISE_USER,
-  NOISE_SPECTRUM
+  NOISE_SPECTRUM,
+  NOISE_MULTIGRID
 };
 
 struct noise {

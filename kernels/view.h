@@ -9,6 +9,7 @@ enum { CHUNK_BYTES = 16 };
 
 /* Real numbers in each kind of value. */
 enum {
+  PAIR_REALS = 4,
   SPINOR_REALS = 24,
   MATRIX_REALS = 18,
   TWO_ROW_REALS = 12,

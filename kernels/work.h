@@ -6,8 +6,8 @@
 #include "kernels/tally.h"
 #include "kernels/view.h"
 
-/* Some kernels give an item to a team, with a member for each s. Every member first yields a
- * spinor, and then finds that of member s at site `first` + s of `shared`. */
+/* Some kernels give an item to a team, such as with a member for each s. Every member first yields
+ * a spinor, and then finds that of member s at site `first` + s of `shared`. */
 struct team {
   int s, size;
   struct view shared;

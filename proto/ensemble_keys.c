@@ -9,7 +9,7 @@
 const char *const START_NAMES[] = {"hot", "cold", NULL};
 const char *const QUARK_KIND_NAMES[] = {"clover", "mobius", NULL};
 const char *const INTEGRATOR_NAMES[] = {"leapfrog", "omf2", "omf4", "force_gradient", NULL};
-const char *const SOLVER_NAMES[] = {"auto", "cg", "bicgstab", NULL};
+const char *const SOLVER_NAMES[] = {"auto", "cg", "bicgstab", "multigrid", NULL};
 const char *const ACTION_NAMES[] = {"wilson", "symanzik", "iwasaki", "dbw2", NULL};
 const double ACTION_C1[] = {0, -1.0 / 12, -0.331, -1.4067};
 
@@ -19,8 +19,7 @@ const struct type QUARK_NAME_TYPE = {TYPE_NAME, .punctuation = "_+-"};
 
 const struct type TERM_TYPE = {TYPE_TEXT, .max = TERM_NAME_SIZE - 1};
 const struct type TERMS_TYPE = {TYPE_LIST, .min = 1, .max = MAX_TERMS, .item = &TERM_TYPE};
-const struct type SOLVER_TYPE = {TYPE_CHOICE, .choices = SOLVER_NAMES,
-                                 .unsupported = WORDS("multigrid")};
+const struct type SOLVER_TYPE = {TYPE_CHOICE, .choices = SOLVER_NAMES};
 const struct type PATH_TYPE = {TYPE_TEXT, .max = PATH_SIZE - 1};
 const struct type REAL_TYPE = {TYPE_REAL, .min = -INFINITY, .max = INFINITY};
 const struct type TOLERANCE_TYPE = {TYPE_REAL, .min = 0, .max = 1, .open = true};
@@ -55,7 +54,7 @@ const struct type STOUT_TYPE = {TYPE_OBJECT, .keys = STOUT_KEYS};
     {"stout", &STOUT_TYPE, KEY_OPTIONAL, "smears the links of its whole operator"},                \
     {"hasenbusch", TYPE(TYPE_LIST, .max = MAX_HASENBUSCH, .item = &POSITIVE), KEY_OPTIONAL,        \
      "rising twisted masses, or for mobius masses between the quark's and 1"},                     \
-    {"solver", &SOLVER_TYPE, "\"auto\"", "bicgstab is for clover; auto takes it for D alone"},  \
+    {"solver", &SOLVER_TYPE, "\"auto\"", "bicgstab and multigrid are for clover"},  \
     {"chronological", TYPE(TYPE_INTEGER, .min = 0, .max = MAX_CHRONOLOGICAL), "0",                 \
      "how many earlier solutions make the guess in a two-flavour force"},                          \
     {"max_iterations", &COUNT, "50000", "a solve fails after this many iterations"})

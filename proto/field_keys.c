@@ -1,13 +1,14 @@
 #include "proto/field_keys.h"
 
+#include "kernels/site/aggregates.h"
 #include "kernels/site/lists.h"
 #include "proto/ensemble_keys.h"
 #include "proto/limits.h"
 
 #define LIST_OF(type, most) TYPE_LIST, .min = 1, .max = (most), .item = (type)
 
-const struct type KIND_TYPE = {TYPE_CHOICE, .choices = WORDS("spinor", "matrix", "tensor"),
-                               .unsupported = WORDS("coarse")};
+const struct type KIND_TYPE = {TYPE_CHOICE,
+                               .choices = WORDS("spinor", "matrix", "tensor", "coarse")};
 const struct type PARITY_TYPE = {TYPE_CHOICE, .choices = WORDS("even", "odd", "both")};
 const struct type TRIANGLE_TYPE = {TYPE_CHOICE, .choices = WORDS("upper", "lower")};
 
@@ -17,13 +18,16 @@ const struct type SITE_TYPE = {TYPE_LIST, .min = 4, .max = 4,
 static const struct key POINT_KEYS[] = {
     {"site", &SITE_TYPE, "[0,0,0,0]", "x, y, z, t"},
     {"s", TYPE(TYPE_INTEGER, .min = 0, .max = MAX_LS - 1), "0", "the fifth coordinate"},
-    {"spin", TYPE(TYPE_INTEGER, .min = 0, .max = 3), "0", "of the entry"},
-    {"colour", TYPE(TYPE_INTEGER, .min = 0, .max = 2), "0", "of the entry"},
+    {"spin", TYPE(TYPE_INTEGER, .min = 0, .max = 3), "0",
+     "of the entry; in a coarse field its chirality"},
+    {"colour", TYPE(TYPE_INTEGER, .min = 0, .max = MAX_VECTORS - 1), "0",
+     "of the entry; up to 2 in a spinor"},
     {0}};
 
 static const struct key FILL_KEYS[] = {
     {"gaussian", TYPE(TYPE_SEED), KEY_OPTIONAL, "the seed of entries with density exp(-|z|^2)"},
-    {"point", TYPE(TYPE_OBJECT, .keys = POINT_KEYS), KEY_OPTIONAL, "1 in one entry of a spinor"},
+    {"point", TYPE(TYPE_OBJECT, .keys = POINT_KEYS), KEY_OPTIONAL,
+     "1 in one entry of a spinor or coarse field"},
     {0}};
 
 const struct type FILL_TYPE = {TYPE_EITHER, .plain = TYPE(TYPE_CHOICE, .choices = WORDS("zero")),
@@ -57,11 +61,16 @@ struct phrase type_phrase(struct resident_type type) {
   static const char *const parities[] = {
       [EVEN] = " of even parity", [ODD] = " of odd parity", [BOTH_PARITIES] = " of both parities"};
   struct phrase phrase;
-  char fifth[32] = "";
-  if (type.ls != LS_4D)
-    snprintf(fifth, sizeof fifth, " with ls %d", type.ls);
+  char shape[128] = "";
+  const bool coarse = type.kind == FIELD_COARSE;
+  if (coarse)
+    snprintf(shape, sizeof shape, " on level %d, with %dx%dx%dx%d sites and %d vectors", type.level,
+             type.lattice[0], type.lattice[1], type.lattice[2], type.lattice[3], type.ls);
+  else if (type.ls != LS_4D)
+    snprintf(shape, sizeof shape, " with ls %d", type.ls);
   snprintf(phrase.text, sizeof phrase.text, "a %d-bit %s%s%s", bits_of_precision(type.precision),
-           kind_name(type.kind), type.kind == FIELD_SPINOR ? parities[type.parity] : "", fifth);
+           coarse ? "coarse field" : kind_name(type.kind),
+           kind_has_parity(type.kind) ? parities[type.parity] : "", shape);
   return phrase;
 }
 
@@ -78,8 +87,13 @@ struct json *result_field(struct resident_type type, size_t bytes) {
   json_put_string(result, "parity", PARITY_TYPE.choices[type.parity]);
   json_put_integer(result, "precision", bits_of_precision(type.precision));
   json_put_integer(result, "bytes", (int64_t)bytes);
-  if (type.ls != LS_4D)
+  if (type.kind == FIELD_COARSE) {
+    json_put_integer(result, "level", type.level);
+    json_put_ints(result, "lattice", type.lattice, 4);
+    json_put_integer(result, "vectors", type.ls);
+  } else if (type.ls != LS_4D) {
     json_put_integer(result, "ls", type.ls);
+  }
   return result;
 }
 

@@ -26,6 +26,9 @@ static const struct roles {
     [METHOD_AXPY_BZPCX] = {{"x"}, {"y", "w"}, {"a", "b", "c"}},
     [METHOD_CAXPY_BXPZ] = {{"x"}, {"y", "z"}, {"a", "b"}},
     [METHOD_BLAS_DOT] = {.inputs = {"x", "y"}},
+    [METHOD_MULTIGRID_PROLONG] = {{"in"}, .outputs = {"out"}},
+    [METHOD_MULTIGRID_RESTRICT] = {{"in"}, .outputs = {"out"}},
+    [METHOD_MULTIGRID_APPLY] = {{"in"}, .outputs = {"out"}},
 };
 
 bool method_names_fields(enum method method) {
@@ -222,14 +225,19 @@ static enum status read_fill(const struct json *value, struct field_request *req
     schema_seed(json_get(value, "gaussian"), &fill->seed);
     return STATUS_OK;
   }
-  if (request->kind != FIELD_SPINOR)
-    return error_set(error, STATUS_INPUT, "fill: a point needs the kind \"spinor\"");
-  const int s = json_int(json_get(point, "s")), ls = request->ls == NOT_GIVEN ? LS_4D : request->ls;
-  if (s >= ls)
-    return error_set(error, STATUS_INPUT, "fill.point.s: %d is outside a spinor that is %s", s,
-                     dimensions_phrase(ls).text);
-  fill->component =
-      12 * s + 3 * json_int(json_get(point, "spin")) + json_int(json_get(point, "colour"));
+  if (!kind_has_parity(request->kind))
+    return error_set(error, STATUS_INPUT, "fill: a point needs the kind \"spinor\" or \"coarse\"");
+  fill->s = json_int(json_get(point, "s"));
+  fill->spin = json_int(json_get(point, "spin"));
+  fill->colour = json_int(json_get(point, "colour"));
+  const bool spinor = request->kind == FIELD_SPINOR;
+  const int ls = spinor && request->ls != NOT_GIVEN ? request->ls : LS_4D;
+  if (fill->s >= ls)
+    return error_set(error, STATUS_INPUT, "fill.point.s: %d is outside a spinor that is %s",
+                     fill->s, dimensions_phrase(ls).text);
+  if (spinor && fill->colour > 2)
+    return error_set(error, STATUS_INPUT,
+                     "fill.point.colour: expected an integer from 0 to 2, got %d", fill->colour);
   const int *x = fill->site, parity = point_parity((struct point){{x[0], x[1], x[2], x[3]}});
   if (request->parity == !parity)
     return error_set(error, STATUS_INPUT, "fill: the point's site is %s, but the parity is %s",
@@ -242,6 +250,9 @@ enum status field_request_read(enum method method, const struct json *params,
   const int kind = choice(params, "kind", &KIND_TYPE),
             bits = json_int(json_get(params, "precision"));
   request->kind = kind < 0 ? NOT_GIVEN : (int)RESIDENT_KINDS[kind];
+  request->level = json_int(json_get(params, "level"));
+  if (request->level && request->kind != FIELD_COARSE)
+    return error_set(error, STATUS_INPUT, "level: it needs the kind \"coarse\"");
   request->parity = choice(params, "parity", &PARITY_TYPE);
   request->precision = bits == 64 ? PRECISION_64 : bits == 32 ? PRECISION_32 : NOT_GIVEN;
   request->triangle = 1 + choice(params, "triangular", &TRIANGLE_TYPE);

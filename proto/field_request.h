@@ -24,6 +24,7 @@ struct field_request {
    * field of the chain. */
   struct operand inputs[2], outputs[2];
   int kind, parity, precision, ls; /* as in struct resident_type, or NOT_GIVEN */
+  int level;                       /* or 0 */
   struct fill fill;
 
   bool dagger;

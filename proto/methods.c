@@ -4,6 +4,7 @@
 #include "proto/field_keys.h"
 #include "proto/file_keys.h"
 #include "proto/limits.h"
+#include "proto/multigrid_keys.h"
 #include "proto/operator_request.h"
 #include "proto/suggest.h"
 
@@ -38,6 +39,8 @@ static const struct type JOB_KEY = {TYPE_TEXT, .max = MAX_KEY_BYTES};
 #define ONE_FIELD_KEY(key, help) {key, &ONE_FIELD_TYPE, KEY_REQUIRED, help}
 #define VECTOR_KEY(key, help) {key, &VECTOR_TYPE, KEY_REQUIRED, help}
 #define SHAPING_QUARK_KEY {"quark", &QUARK, KEY_OPTIONAL, "whose spinor it is; a mobius one has five dimensions"}
+#define LEVEL_KEY {"level", &LEVEL_TYPE, KEY_OPTIONAL, "of a coarse field; the first is 1"}
+#define SOLVER_KEY {"solver", &SOLVER_TYPE, "\"auto\"", "auto leaves it to the quark"}
 #define DAGGER_KEY {"dagger", &BOOL_TYPE, "false", "take the adjoint operator"}
 #define CAXPY_KEYS {"a", &MATRIX_TYPE, KEY_REQUIRED, "the coefficients a[j][i]"}, \
     FIELDS_KEY("x", "the fields x_j"), FIELDS_KEY("y", "the fields y_i"), \
@@ -148,9 +151,9 @@ const struct method_info METHODS[METHOD_COUNT] = {
   [METHOD_MEASURE_PION] = {"measure.pion", JOB,
     "Measures the pion correlator from a point source.",
     "correlator, counted from the source's time slice; iterations; for a mobius quark also "
-    "midpoint and residual_mass",
+    "midpoint and residual_mass; multigrid, if that solved",
     JOB_TAKES(QUARK_KEY, {"site", &SITE_TYPE, "[0,0,0,0]", "x, y, z, t of the source"},
-              {"tolerance", &TOLERANCE_TYPE, "1e-12", "of each solve"}, GAUGE_KEY)},
+              {"tolerance", &TOLERANCE_TYPE, "1e-12", "of each solve"}, SOLVER_KEY, GAUGE_KEY)},
   [METHOD_MEASURE_SPECTRUM] = {"measure.spectrum", JOB,
     "Finds the ends of the spectrum of S^+ S, by Lanczos's iteration.",
     "min, max, iterations",
@@ -159,18 +162,18 @@ const struct method_info METHODS[METHOD_COUNT] = {
 
   [METHOD_FIELD_CREATE] = {"field.create", JOB,
     "Creates or replaces a named field.",
-    "kind, parity, precision, bytes; ls, if it has five dimensions",
+    "kind, parity, precision, bytes; ls, if it has five dimensions; level, lattice and vectors, if it is coarse",
     JOB_TAKES(NAME_KEY("name", "the field"), {"kind", &KIND_TYPE, "\"spinor\"", "what a site holds"},
               SHAPING_QUARK_KEY, {"parity", &PARITY_TYPE, "\"both\"", "the sites that have values"},
               {"precision", &PRECISION_TYPE, "64", "in bits"},
-              {"fill", &FILL_TYPE, "\"zero\"", "the values"})},
+              {"fill", &FILL_TYPE, "\"zero\"", "the values"}, LEVEL_KEY)},
   [METHOD_FIELD_LOAD] = {"field.load", JOB,
     "Creates or replaces a named field from a NumPy .npy file.",
     "as field.create",
     JOB_TAKES(NAME_KEY("name", "the field"), FILE_KEY,
               {"kind", &KIND_TYPE, KEY_OPTIONAL, "what the file must hold"}, SHAPING_QUARK_KEY,
               {"parity", &PARITY_TYPE, KEY_OPTIONAL, "the sites to keep; as in the field replaced, or both"},
-              {"precision", &PRECISION_TYPE, KEY_OPTIONAL, "as in the field replaced, or 64"})},
+              {"precision", &PRECISION_TYPE, KEY_OPTIONAL, "as in the field replaced, or 64"}, LEVEL_KEY)},
   [METHOD_FIELD_SAVE] = {"field.save", JOB,
     "Writes a field as a NumPy .npy file.",
     "as field.create",
@@ -225,11 +228,11 @@ const struct method_info METHODS[METHOD_COUNT] = {
               GAUGE_KEY)},
   [METHOD_SOLVE] = {"solve", JOB,
     "Solves D out = in, or (S^+ S + shift) out = in for each shift.",
-    "iterations, residual, seconds; with shifts also residuals",
+    "iterations, residual, seconds; with shifts also residuals; multigrid, if that solved",
     JOB_TAKES(QUARK_KEY, NAME_KEY("in", "the source"), FIELDS_KEY("out", "the solution, or one for each shift"),
               {"tolerance", &TOLERANCE_TYPE, "1e-12", "on the true relative residual"},
               {"shifts", &SHIFTS_TYPE, KEY_OPTIONAL, "of the normal Schur operator"},
-              {"solver", &SOLVER_TYPE, "\"auto\"", "for D; auto leaves it to the quark"}, DAGGER_KEY, GAUGE_KEY)},
+              SOLVER_KEY, DAGGER_KEY, GAUGE_KEY)},
 
   [METHOD_CAXPY] = {"blas.caxpy", JOB,
     "y_i += sum_j a[j][i] x_j.",
@@ -257,11 +260,34 @@ const struct method_info METHODS[METHOD_COUNT] = {
               {"y", &FIELDS_TYPE, KEY_OPTIONAL, "the fields y_i"},
               {"a", &FIELDS_TYPE, KEY_OPTIONAL, "another name for x"},
               {"b", &FIELDS_TYPE, KEY_OPTIONAL, "another name for y"})},
+
+  [METHOD_MULTIGRID_SETUP] = {"multigrid.setup", JOB,
+    "Builds the multigrid hierarchy of a clover quark, and keeps it for other jobs.",
+    "levels, vectors, block, coarse_vectors, coarse_block, lattices, bytes, seconds",
+    JOB_TAKES(QUARK_KEY, {"vectors", &VECTORS_TYPE, KEY_OPTIONAL, "near-null vectors; up to 24 if omitted"},
+              {"block", &BLOCK_TYPE, KEY_OPTIONAL, "sites along x, y, z, t; near 4 if omitted"},
+              {"levels", &LEVELS_TYPE, KEY_OPTIONAL, "the fine one included; by the lattice if omitted"},
+              {"coarse_vectors", &VECTORS_TYPE, KEY_OPTIONAL, "for a third level; as vectors if omitted"},
+              {"coarse_block", &BLOCK_TYPE, KEY_OPTIONAL, "for a third level; near 2 if omitted"},
+              GAUGE_KEY)},
+  [METHOD_MULTIGRID_PROLONG] = {"multigrid.prolong", JOB,
+    "Takes a coarse field to the next finer level.",
+    "an empty object",
+    JOB_TAKES(NAME_KEY("in", "a coarse field"), NAME_KEY("out", "the result, on the parities that it has"))},
+  [METHOD_MULTIGRID_RESTRICT] = {"multigrid.restrict", JOB,
+    "Takes a field to the next coarser level.",
+    "an empty object",
+    JOB_TAKES(NAME_KEY("in", "a spinor or a coarse field"), NAME_KEY("out", "the result, on the parities that it has"))},
+  [METHOD_MULTIGRID_APPLY] = {"multigrid.apply", JOB,
+    "Applies the Dirac operator of a coarse level.",
+    "an empty object",
+    JOB_TAKES(NAME_KEY("in", "a coarse field"), NAME_KEY("out", "the result"))},
+  [METHOD_MULTIGRID_FREE] = {"multigrid.free", JOB,
+    "Frees the hierarchy of multigrid.setup.",
+    "an empty object", KEYS(JOB_KEYS)},
 };
 
-static const char *const UNSUPPORTED_METHODS[] = {
-  "hmc.tune", "measure.flow",
-  "multigrid.setup", "multigrid.prolong", "multigrid.restrict", NULL};
+static const char *const UNSUPPORTED_METHODS[] = {"hmc.tune", "measure.flow", NULL};
 /* clang-format on */
 
 static const char *const KIND_NAMES[] = {[QUERY] = "query", [JOB] = "job"};

@@ -119,9 +119,10 @@ enum status stout_read(const struct json *object, struct stout_params *stout, st
 enum status quark_set_solver(struct quark_params *quark, const struct json *value,
                              struct error *error) {
   quark->solver = schema_word_index(SOLVER_NAMES, json_string(value));
-  if (quark->solver == SOLVER_BICGSTAB && quark->kind == QUARK_MOBIUS)
+  if (quark->solver > SOLVER_CG && quark->kind == QUARK_MOBIUS)
     return error_set(error, STATUS_INPUT,
-                     "solver: \"bicgstab\" does not converge for the kind \"mobius\"");
+                     "solver: \"%s\" does not converge for the kind \"mobius\"",
+                     SOLVER_NAMES[quark->solver]);
   return STATUS_OK;
 }
 

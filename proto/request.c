@@ -3,6 +3,7 @@
 #include "proto/ensemble_file.h"
 #include "proto/ensemble_keys.h"
 #include "proto/file_keys.h"
+#include "proto/multigrid_keys.h"
 #include "proto/quark_object.h"
 #include "proto/suggest.h"
 
@@ -100,12 +101,13 @@ static enum status read_settings(const struct json *settings, const struct ensem
 }
 
 bool request_writes_fields(const struct request *request) {
-  return request->into[0] || request->fields.outputs[0].count > 0;
+  return request->into[0] || request->fields.outputs[0].count > 0 ||
+         request->method == METHOD_MULTIGRID_SETUP || request->method == METHOD_MULTIGRID_FREE;
 }
 
 bool request_is_resident(const struct request *request) {
   return method_is_step(request->method) || request->method == METHOD_MOMENTUM_ACTION ||
-         request->method == METHOD_FIELD_LIST || request->into[0] ||
+         request->method == METHOD_FIELD_LIST || request_writes_fields(request) ||
          method_names_fields(request->method) ||
          (request->gauge[0] && strcmp(request->gauge, LINKS_FIELD) != 0);
 }
@@ -160,6 +162,10 @@ enum status request_read(enum method method, struct json *params, const struct e
   if (request->quark.kind != QUARK_CLOVER &&
       (method == METHOD_MEASURE_LOGDET || method == METHOD_SIGMA_TRACE))
     return error_set(error, STATUS_INPUT, "quark: the kind \"mobius\" has no clover term");
+  if (request->quark.kind != QUARK_CLOVER && method == METHOD_MULTIGRID_SETUP)
+    return error_set(error, STATUS_INPUT, "quark: multigrid needs the kind \"clover\"");
+  if (method == METHOD_MULTIGRID_SETUP)
+    TRY(multigrid_plan_read(params, ensemble->lattice, &request->plan, error));
   if (method == METHOD_OPERATOR_APPLY)
     TRY(operator_request_read(params, &request->quark, &request->op, error));
   request->fields.ls = json_get(params, "quark") ? quark_ls(&request->quark) : NOT_GIVEN;

@@ -3,6 +3,7 @@
 #define HMCD_PROTO_REQUEST_H
 
 #include "core/hmc/ensemble.h"
+#include "core/multigrid/plan.h"
 #include "proto/field_request.h"
 #include "proto/limits.h"
 #include "proto/operator_request.h"
@@ -29,6 +30,7 @@ struct request {
   int site[4];
   double tolerance;
   struct operator_request op;
+  struct multigrid_plan plan;
   struct field_request fields;
 };
 
@@ -38,7 +40,7 @@ struct request {
 enum status request_read(enum method method, struct json *params, const struct ensemble *ensemble,
                          struct request *request, struct error *error);
 
-/* Does it write a named field? Does it need any, or the open trajectory? */
+/* Does it write a named field or the hierarchy? Does it need any, or the open trajectory? */
 bool request_writes_fields(const struct request *request);
 bool request_is_resident(const struct request *request);
 

@@ -59,6 +59,10 @@ static bool within(const struct type *type, double x) {
   return type->open ? x > type->min && x < type->max : x >= type->min && x <= type->max;
 }
 
+static bool is_number(const struct type *type) {
+  return type->kind == TYPE_REAL || type->kind == TYPE_INTEGER;
+}
+
 static bool is_other(const struct type *either, const struct json *value) {
   const enum type_kind kind = either->other->kind;
   return json_kind(value) == (kind == TYPE_LIST     ? JSON_ARRAY
@@ -92,7 +96,7 @@ static bool fits(const struct type *type, const struct json *value) {
   case TYPE_OBJECT:
     return json_kind(value) == JSON_OBJECT;
   case TYPE_EITHER:
-    return json_kind(value) == (type->plain->kind == TYPE_REAL ? JSON_NUMBER : JSON_STRING) ||
+    return json_kind(value) == (is_number(type->plain) ? JSON_NUMBER : JSON_STRING) ||
            is_other(type, value);
   }
   return false;

@@ -17,7 +17,7 @@ enum type_kind {
   TYPE_CHOICE,  /* one of `choices`, in any letter case */
   TYPE_LIST,    /* from min to max of `item` */
   TYPE_OBJECT,  /* with `keys`, or if `open` with any, which the caller checks */
-  TYPE_EITHER,  /* `plain`, a string or a real, or `other`: an object, a list or an integer */
+  TYPE_EITHER,  /* `plain`, a string or a number, or `other`: an object, a list or an integer */
 };
 
 struct type {

@@ -2,6 +2,7 @@
 
 #include "proto/ensemble_file.h"
 #include "proto/limits.h"
+#include "proto/multigrid_keys.h"
 
 #include <errno.h>
 #include <math.h>
@@ -144,6 +145,17 @@ static void put_spectra(struct json *line, const struct ensemble *ensemble,
   }
 }
 
+static void put_multigrid(struct json *line, const struct ensemble *ensemble,
+                          const struct trajectory_record *record) {
+  struct json *by_name = NULL;
+  for (int q = 0; q < ensemble->quark_count; q++) {
+    if (!quark_wants_multigrid(&ensemble->quarks[q], ensemble->lattice))
+      continue;
+    by_name = by_name ? by_name : json_put(line, "multigrid", json_object());
+    json_put(by_name, ensemble->quarks[q].name, result_multigrid(&record->multigrid[q]));
+  }
+}
+
 struct json *stored_record(const struct setup *setup, const struct snapshot *snapshot,
                            const struct trajectory_record *record, bool manual) {
   struct json *line = stored_object();
@@ -158,6 +170,7 @@ struct json *stored_record(const struct setup *setup, const struct snapshot *sna
   json_put_number(line, "kinetic_change", record->kinetic_change);
   put_terms(line, snapshot, record);
   put_spectra(line, &snapshot->ensemble, record);
+  put_multigrid(line, &snapshot->ensemble, record);
   struct json *phases = json_put(line, "phases", json_object());
   for (int phase = 0; phase < PHASE_COUNT; phase++)
     json_put_number(json_put(phases, PHASE_NAMES[phase], json_object()), "seconds",

@@ -21,13 +21,21 @@ void clover_hop(struct clover *clover, struct field *out, struct field *in, bool
   kernel_hop(over_field(out), &args);
 }
 
+void clover_piece(struct clover *clover, const struct field *image, struct piece piece) {
+  const struct view links = clover_links(clover, PRECISION_32);
+  const struct view term = clover_term(clover, PRECISION_32, image->parity);
+  kernel_clover_piece(over_field(image), &(struct clover_piece_args){piece, links, term});
+}
+
 /* out = A local + factor Hop neighbours */
-static void hop_plus_term(struct clover *clover, struct launch launch, struct field *out,
-                          const struct field *local, double factor, struct field *neighbours,
-                          bool dagger) {
+static void hop_plus_term(struct clover *clover, struct field *out, const struct field *local,
+                          double factor, struct field *neighbours, struct schur_options options) {
   const struct view term = clover_term(clover, out->precision, out->parity);
-  const struct hop_plus_clover_args args = {hop_onto(clover, out, neighbours, dagger), term,
-                                            field_read(local), factor};
+  const struct hop_plus_clover_args args = {hop_onto(clover, out, neighbours, options.dagger), term,
+                                            field_read(local), factor, options.twist};
+  struct launch launch = over_field(out);
+  launch.halt = options.halt;
+  launch.tally = options.norm2;
   kernel_hop_plus_clover(launch, &args);
 }
 
@@ -43,8 +51,8 @@ static enum status prepare(struct dirac *dirac, struct error *error) {
 
 static void apply(struct dirac *dirac, struct field out[2], struct field in[2], bool dagger) {
   for (int parity = EVEN; parity <= ODD; parity++)
-    hop_plus_term(clover_of(dirac), over_field(out), &out[parity], &in[parity], 1, &in[!parity],
-                  dagger);
+    hop_plus_term(clover_of(dirac), &out[parity], &in[parity], 1, &in[!parity],
+                  (struct schur_options){.dagger = dagger});
 }
 
 static void schur(struct dirac *dirac, struct field *out, struct field *in,
@@ -56,8 +64,7 @@ static void schur(struct dirac *dirac, struct field *out, struct field *in,
   const struct view inverse = clover_inverse(clover, out->precision, ODD);
   kernel_hop_then_clover(
       launch, &(struct hop_then_clover_args){hop_onto(clover, odd, in, options.dagger), inverse});
-  launch.tally = options.norm2;
-  hop_plus_term(clover, launch, out, in, -1, odd, options.dagger);
+  hop_plus_term(clover, out, in, -1, odd, options);
 }
 
 static void reduce(struct dirac *dirac, struct field *out, struct field b[2], bool dagger) {
@@ -71,7 +78,7 @@ static void reduce(struct dirac *dirac, struct field *out, struct field b[2], bo
 static void complete(struct dirac *dirac, struct field x[2], const struct field *b_odd,
                      bool dagger) {
   struct clover *clover = clover_of(dirac);
-  struct field *odd = &clover->odd[PRECISION_64];
+  struct field *odd = &clover->odd[x->precision];
   clover_hop(clover, odd, &x[EVEN], dagger);
   spinor_combine(odd, b_odd ? 1 : 0, b_odd ? b_odd : odd, -1, odd);
   apply_odd_inverse(clover, &x[ODD], odd);

@@ -7,6 +7,7 @@
 #include "core/dirac/derived.h"
 #include "core/dirac/dirac.h"
 #include "core/params.h"
+#include "kernels/site/galerkin.h"
 
 struct clover {
   struct dirac dirac;
@@ -25,6 +26,9 @@ void clover_init(struct clover *clover, struct arena *arena, struct field *links
 
 /* out = Hop in, onto the parity of `out`. */
 void clover_hop(struct clover *clover, struct field *out, struct field *in, bool dagger);
+
+/* For multigrid's coarse operator; `image` is that of the piece. */
+void clover_piece(struct clover *clover, const struct field *image, struct piece piece);
 
 /* Derivatives that share one pass through the force kernel: only their outer products are summed.
  * It holds the scratch tensor from the first to the kick. */

@@ -14,10 +14,13 @@ void dirac_normal(struct dirac *dirac, double shift, struct field *out, struct f
     spinor_combine(out, shift, in, 1, out);
 }
 
+void dirac_twisted_unless(const int *halt, struct twisted w, struct field *out, struct field *in) {
+  w.dirac->methods->schur(w.dirac, out, in,
+                          (struct schur_options){w.dagger, NULL, halt, twist_of(w)});
+}
+
 void dirac_twisted(struct twisted w, struct field *out, struct field *in) {
-  dirac_schur(w.dirac, out, in, w.dagger);
-  if (w.mu != 0)
-    spinor_add_twist(out, twist_of(w), in);
+  dirac_twisted_unless(NULL, w, out, in);
 }
 
 /* So that D x and D^+ y vanish there. */

@@ -11,6 +11,7 @@ struct schur_options {
   bool dagger;
   struct tally *norm2; /* if not NULL, |out|^2 is added to it */
   const int *halt;     /* as in struct launch */
+  double twist;        /* adds i twist gamma5; for a clover quark only */
 };
 
 struct dirac;
@@ -29,7 +30,8 @@ struct dirac_methods {
   /* out = b_e - D_eo D_oo^-1 b_o, the source for S that solves D x = b on even sites. */
   void (*reduce)(struct dirac *dirac, struct field *out, struct field b[2], bool dagger);
 
-  /* x_o = D_oo^-1 (b_o - D_oe x_e), the rest of that solution. A NULL b_o is zero. */
+  /* x_o = D_oo^-1 (b_o - D_oe x_e), the rest of that solution. A NULL b_o is zero. A clover quark
+   * takes any precision. */
   void (*complete)(struct dirac *dirac, struct field x[2], const struct field *b_odd, bool dagger);
 
   /* Kicks with the force of -2 Re y^+ D x, for fixed x and y. */
@@ -62,8 +64,9 @@ static inline double twist_of(struct twisted w) {
   return w.dagger ? -w.mu : w.mu;
 }
 
-/* out = W in */
+/* out = W in, in any precision; the second with the `halt` of a launch. */
 void dirac_twisted(struct twisted w, struct field *out, struct field *in);
+void dirac_twisted_unless(const int *halt, struct twisted w, struct field *out, struct field *in);
 
 /* -2 Re y^+ dS x is -2 Re y^+ dD x, once this has chosen the odd halves of both. */
 void dirac_complete_sides(struct dirac *dirac, struct field x[2], struct field y[2]);

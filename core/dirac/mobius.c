@@ -104,7 +104,7 @@ static void schur(struct dirac *dirac, struct field *out, struct field *in,
   struct field *odd = scratch_like(mobius, out, ODD);
   const struct stencil first = {1, FIFTH_B_T_INVERSE, .in = in};
   apply_stencil(mobius, odd, dagger ? first : with_b_first(mobius, odd, first, options.halt),
-                (struct schur_options){dagger, NULL, options.halt});
+                (struct schur_options){dagger, .halt = options.halt});
   apply_stencil(mobius, out, (struct stencil){-1, dagger ? FIFTH_B : FIFTH_ONE, odd, FIFTH_T, in},
                 options);
 }

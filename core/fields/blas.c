@@ -48,7 +48,7 @@ static struct launch plan(const struct call *call, int groups, struct list_shape
   const bool wide = field->precision == PRECISION_64;
   *shape = (struct list_shape){.stored_sites = view.sites,
                                .pairs = view.parts * view.chunks / (wide ? 2 : 1),
-                               .bordered = field->kind != FIELD_SPINOR,
+                               .bordered = !kind_has_parity(field->kind),
                                .mixed = wide && call->any_narrow};
   struct launch launch = over_field(field);
   launch.items *= shape->bordered ? 2 : 1;
@@ -56,25 +56,43 @@ static struct launch plan(const struct call *call, int groups, struct list_shape
   return launch;
 }
 
-void blas_caxpyz(const struct coefficients *a, enum triangle triangle, const struct field_list *x,
-                 const struct field_list *y, const struct field_list *w) {
+static void caxpyz(struct steering steering, enum triangle triangle, const struct field_list *x,
+                   const struct field_list *y, const struct field_list *w) {
   struct call call = {.widest = x->fields[0]};
-  struct list_caxpy_args args = {.a = a->device.data, .triangle = triangle};
+  struct list_caxpy_args args = {.a = steering.table, .triangle = triangle};
   args.x = views(&call, x, false);
   args.y = views(&call, y, false);
   args.w = views(&call, w, true);
-  kernel_list_caxpy(plan(&call, groups_of(y->count, CAXPY_GROUP), &args.shape), &args);
+  struct launch launch = plan(&call, groups_of(y->count, CAXPY_GROUP), &args.shape);
+  launch.halt = steering.halt;
+  kernel_list_caxpy(launch, &args);
+}
+
+void blas_caxpyz(const struct coefficients *a, enum triangle triangle, const struct field_list *x,
+                 const struct field_list *y, const struct field_list *w) {
+  caxpyz((struct steering){.table = a->device.data}, triangle, x, y, w);
+}
+
+void blas_caxpy_steered(struct steering steering, const struct field_list *x,
+                        const struct field_list *y) {
+  caxpyz(steering, TRIANGLE_NONE, x, y, y);
+}
+
+void blas_add_multiple(const struct coefficients *a, struct field *w, struct field *y,
+                       struct field *x) {
+  blas_caxpyz(a, TRIANGLE_NONE, &(struct field_list){1, {x}}, &(struct field_list){1, {y}},
+              &(struct field_list){1, {w}});
 }
 
 void blas_axpy_bzpcx(const struct coefficients *abc, const struct field_list *x,
                      const struct field_list *y, const struct field_list *w) {
-  blas_axpy_bzpcx_steered((struct steering){.abc = abc->device.data}, x, y, w);
+  blas_axpy_bzpcx_steered((struct steering){.table = abc->device.data}, x, y, w);
 }
 
 void blas_axpy_bzpcx_steered(struct steering steering, const struct field_list *x,
                              const struct field_list *y, const struct field_list *w) {
   struct call call = {.widest = x->fields[0]};
-  struct list_axpy_bzpcx_args args = {.abc = steering.abc, .count = steering.count};
+  struct list_axpy_bzpcx_args args = {.abc = steering.table, .count = steering.count};
   args.x = views(&call, x, false);
   args.y = views(&call, y, true);
   args.w = views(&call, w, true);
@@ -89,12 +107,18 @@ int blas_dot_tallies(int x_count, int y_count) {
 
 void blas_dot_add(struct reduction *reduction, const struct field_list *x,
                   const struct field_list *y) {
+  blas_dot_add_unless(NULL, reduction, x, y);
+}
+
+void blas_dot_add_unless(const int *halt, struct reduction *reduction, const struct field_list *x,
+                         const struct field_list *y) {
   struct call call = {.widest = x->fields[0]};
   struct list_dot_args args;
   args.x = views(&call, x, false);
   args.y = views(&call, y, false);
   struct launch launch = plan(&call, blas_dot_tallies(x->count, y->count), &args.shape);
   launch.tally = reduction_tally(reduction);
+  launch.halt = halt;
   kernel_list_dot(launch, &args);
 }
 

@@ -1,7 +1,7 @@
 /* Block updates and inner products over lists of fields, each in one pass over memory.
  *
- * All fields of a call have one kind, parity and Ls, and only spinors may mix precisions. An output
- * is no other field of the call, unless stated. */
+ * All fields of a call have one kind, parity and Ls, and only kinds on one parity may mix
+ * precisions. An output is no other field of the call, unless stated. */
 #ifndef HMCD_CORE_FIELDS_BLAS_H
 #define HMCD_CORE_FIELDS_BLAS_H
 
@@ -30,19 +30,26 @@ void coefficients_set(struct coefficients *table, const double *values, int coun
 void blas_caxpyz(const struct coefficients *a, enum triangle triangle, const struct field_list *x,
                  const struct field_list *y, const struct field_list *w);
 
+/* w = y + a x, for the table's first number. */
+void blas_add_multiple(const struct coefficients *a, struct field *w, struct field *y,
+                       struct field *x);
+
 /* y_i += a_i w_i, then w_i = b_i x + c_i w_i, for one x and abc[i] = (a_i, b_i, c_i). */
 void blas_axpy_bzpcx(const struct coefficients *abc, const struct field_list *x,
                      const struct field_list *y, const struct field_list *w);
 
-/* The same for a solver, whose kernels decide. All three are on the device; the last two may be
- * NULL. */
+/* For a solver, whose kernels decide. All three are on the device; the last two may be NULL. */
 struct steering {
-  const struct coefficient *abc;
-  const int *count; /* only so many of y and w take part */
+  const struct coefficient *table;
+  const int *count; /* in axpy_bzpcx, only so many of y and w take part */
   const int *halt;  /* as in struct launch */
 };
 void blas_axpy_bzpcx_steered(struct steering steering, const struct field_list *x,
                              const struct field_list *y, const struct field_list *w);
+
+/* With up to CAXPY_GROUP fields y, which may be among the x. */
+void blas_caxpy_steered(struct steering steering, const struct field_list *x,
+                        const struct field_list *y);
 
 /* The tallies that a reduction needs for two lists. */
 int blas_dot_tallies(int x_count, int y_count);
@@ -50,6 +57,8 @@ int blas_dot_tallies(int x_count, int y_count);
 /* Adds this rank's share of every x_j^+ y_i. Call it for each parity, then blas_dot_take(). */
 void blas_dot_add(struct reduction *reduction, const struct field_list *x,
                   const struct field_list *y);
+void blas_dot_add_unless(const int *halt, struct reduction *reduction, const struct field_list *x,
+                         const struct field_list *y);
 
 /* Collective, with one all-reduce. Gives dot[j][i][re, im]. */
 void blas_dot_take(struct reduction *reduction, int x_count, int y_count, double *dot);

@@ -11,6 +11,10 @@ static const struct {
 } SHAPES[] = {
     [FIELD_SPINOR] = {ON_PARITY_WITH_FACES, 1, SPINOR_REALS},
     [FIELD_BLOCKS] = {ON_PARITY, 1, 2 * BLOCK_REALS},
+    [FIELD_COLOUR] = {ON_PARITY_WITH_FACES, 1, 2 * PAIR_REALS},
+    [FIELD_COARSE] = {ON_PARITY_WITH_FACES, 1, PAIR_REALS},
+    [FIELD_COARSE_MATRIX] = {ON_PARITY_WITH_FACES, 1, 2 * PAIR_REALS},
+    [FIELD_COARSE_LINKS] = {ON_PARITY, 1, 2 * PAIR_REALS},
     [FIELD_MOMENTUM] = {ON_ALL_SITES, 4, ALGEBRA_REALS},
     [FIELD_MATRIX] = {WITH_BORDER, 4, MATRIX_REALS},
     [FIELD_TENSOR] = {WITH_BORDER, PLANES, MATRIX_REALS},
@@ -38,7 +42,7 @@ static struct view view_of(const struct field *field, int sites) {
   const int part_bytes = SHAPES[field->kind].reals * REAL_BYTES[field->precision];
   return (struct view){.data = field->storage.data,
                        .sites = sites,
-                       .parts = SHAPES[field->kind].parts,
+                       .parts = field->parts,
                        .chunks = (part_bytes + CHUNK_BYTES - 1) / CHUNK_BYTES};
 }
 
@@ -46,20 +50,35 @@ struct view field_read(const struct field *field) {
   return view_of(field, (int)stored_sites(field));
 }
 
-void field_init_on_parity(struct field *field, struct arena *arena, struct lattice *lattice,
-                          enum field_kind kind, enum precision precision, int parity, int ls) {
-  *field = (struct field){.lattice = lattice,
-                          .kind = kind,
-                          .precision = precision,
-                          .parity = parity,
-                          .ls = ls,
-                          .version = 1};
+static void reserve(struct field *field, struct arena *arena) {
+  field->version = 1;
   const int64_t sites = stored_sites(field);
   if (sites > MAX_STORED_SITES)
     arena->obstacle =
         "a rank would hold over 2^30 five-dimensional sites of a parity; use more ranks";
   arena_reserve(arena, &field->storage, MEMORY_DEVICE,
                 (size_t)sites * view_bytes(view_of(field, 1)));
+}
+
+void field_init_on_parity(struct field *field, struct arena *arena, struct lattice *lattice,
+                          enum field_kind kind, enum precision precision, int parity, int ls) {
+  *field = (struct field){lattice, kind, precision, parity, ls, .parts = SHAPES[kind].parts};
+  reserve(field, arena);
+}
+
+void field_init_like(struct field *field, struct arena *arena, const struct field *like, int parity,
+                     int ls) {
+  field_init_on_parity(field, arena, like->lattice, like->kind, like->precision, parity, ls);
+}
+
+void field_init_coarse_matrix(struct field *field, struct arena *arena, struct lattice *lattice,
+                              enum field_kind kind, int parity, int rows, int columns) {
+  *field = (struct field){lattice, kind, PRECISION_32, parity, rows, .parts = columns};
+  reserve(field, arena);
+}
+
+bool kind_has_parity(enum field_kind kind) {
+  return SHAPES[kind].extent <= ON_PARITY;
 }
 
 void field_init(struct field *field, struct arena *arena, struct lattice *lattice,
@@ -69,7 +88,7 @@ void field_init(struct field *field, struct arena *arena, struct lattice *lattic
 
 struct launch over_field(const struct field *field) {
   struct launch launch = over_parity(field->lattice, field->precision);
-  launch.items *= field->ls;
+  launch.items = launch.geometry->parity_sites[field->parity] * field->ls;
   return launch;
 }
 
@@ -77,7 +96,7 @@ struct view field_read_halo(struct field *field) {
   const struct view view = field_read(field);
   if (field->halo_version != field->version) {
     const enum halo_pattern faces = (enum halo_pattern)field->parity;
-    halo_exchange(&field->lattice->halo, field->kind == FIELD_SPINOR ? faces : HALO_BORDER, view,
+    halo_exchange(&field->lattice->halo, kind_has_parity(field->kind) ? faces : HALO_BORDER, view,
                   field->ls);
     field->halo_version = field->version;
   }

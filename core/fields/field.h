@@ -11,7 +11,11 @@
 enum field_kind {
   /* On one parity. */
   FIELD_SPINOR,
-  FIELD_BLOCKS, /* two Hermitian 6x6 blocks */
+  FIELD_BLOCKS,        /* two Hermitian 6x6 blocks */
+  FIELD_COLOUR,        /* a single spin: three colours and a zero */
+  FIELD_COARSE,        /* two chiralities for each of `ls` colours */
+  FIELD_COARSE_MATRIX, /* 2x2 in chirality, for each of `ls` rows and `parts` columns */
+  FIELD_COARSE_LINKS,  /* the same with `ls` counting directions too, and without faces */
   /* On all sites. */
   FIELD_MOMENTUM,
   FIELD_MATRIX, /* 3x3 a link */
@@ -23,7 +27,8 @@ struct field {
   enum field_kind kind;
   enum precision precision;
   int parity; /* of the kinds on one parity */
-  int ls;     /* LS_4D, but for a five-dimensional spinor */
+  int ls;     /* values at a site, which lie together: 1, or such as a fifth extent */
+  int parts;
   struct buffer storage;
   uint64_t version, halo_version; /* a version is never 0 */
 };
@@ -38,12 +43,22 @@ void field_init(struct field *field, struct arena *arena, struct lattice *lattic
 void field_init_on_parity(struct field *field, struct arena *arena, struct lattice *lattice,
                           enum field_kind kind, enum precision precision, int parity, int ls);
 
+/* Of the lattice, kind and precision of `like`. */
+void field_init_like(struct field *field, struct arena *arena, const struct field *like, int parity,
+                     int ls);
+
+/* In 32 bits. */
+void field_init_coarse_matrix(struct field *field, struct arena *arena, struct lattice *lattice,
+                              enum field_kind kind, int parity, int rows, int columns);
+
+bool kind_has_parity(enum field_kind kind);
+
 /* For the kinds on one parity: one item for each local site and s, in the field's precision. */
 struct launch over_field(const struct field *field);
 
 struct view field_read(const struct field *field);
 
-/* Collective: also brings the neighbours' sites up to date. For spinors and gauge-like fields. */
+/* Collective: also brings the neighbours' sites up to date. For the kinds that have a halo. */
 struct view field_read_halo(struct field *field);
 
 struct view field_write(struct field *field);

@@ -13,6 +13,18 @@ void lattice_init(struct lattice *lattice, struct arena *arena, const int extent
   reduction_init(&lattice->reduction, arena, 1);
 }
 
+void lattice_grid(const struct lattice *lattice, int grid[4]) {
+  for (int mu = 0; mu < 4; mu++)
+    grid[mu] = lattice->geometry.global[mu] / lattice->geometry.local[mu];
+}
+
+void lattice_init_coarse(struct lattice *lattice, struct arena *arena, const struct lattice *fine,
+                         const int extents[4]) {
+  int grid[4];
+  lattice_grid(fine, grid);
+  lattice_init(lattice, arena, extents, grid);
+}
+
 double lattice_volume(const struct lattice *lattice) {
   return (double)extents_volume(lattice->geometry.global);
 }

@@ -17,6 +17,12 @@ struct lattice {
 void lattice_init(struct lattice *lattice, struct arena *arena, const int extents[4],
                   const int grid[4]);
 
+/* On the process grid of `fine`, which divides those extents. */
+void lattice_init_coarse(struct lattice *lattice, struct arena *arena, const struct lattice *fine,
+                         const int extents[4]);
+
+void lattice_grid(const struct lattice *lattice, int grid[4]);
+
 /* Global sites. */
 double lattice_volume(const struct lattice *lattice);
 

@@ -3,12 +3,21 @@
 #include "core/fields/spinor.h"
 #include "kernels/launch.h"
 
+bool types_alike(struct resident_type a, struct resident_type b) {
+  return a.kind == b.kind && a.ls == b.ls && a.level == b.level &&
+         memcmp(a.lattice, b.lattice, sizeof a.lattice) == 0;
+}
+
 void resident_init(struct resident *resident, struct lattice *lattice, struct resident_type type) {
-  if (type.kind != FIELD_SPINOR)
-    type = (struct resident_type){type.kind, BOTH_PARITIES, type.precision, LS_4D};
+  if (!kind_has_parity(type.kind))
+    type = (struct resident_type){type.kind, BOTH_PARITIES, type.precision, .ls = LS_4D};
   const bool both = type.parity == BOTH_PARITIES;
   *resident = (struct resident){type, resident->own,
-                                .half_count = both && type.kind == FIELD_SPINOR ? 2 : 1};
+                                .half_count = both && kind_has_parity(type.kind) ? 2 : 1};
+  if (type.kind == FIELD_COARSE) {
+    lattice_init_coarse(&resident->coarse, &resident->arena, lattice, type.lattice);
+    lattice = &resident->coarse;
+  }
   for (int i = 0; i < resident->half_count; i++)
     field_init_on_parity(&resident->own[i], &resident->arena, lattice, type.kind, type.precision,
                          both ? i : type.parity, type.ls);
@@ -31,14 +40,18 @@ struct field *resident_half(const struct resident *spinor, int parity) {
 
 static void fill_parity(struct resident *resident, int parity, const struct fill *fill) {
   const struct noise noise = noise_for(fill->seed, 0, NOISE_USER, 0, 0);
-  if (resident->type.kind != FIELD_SPINOR)
+  const int ls = resident->type.ls;
+  if (!kind_has_parity(resident->type.kind))
     kernel_matrices_noise(
         over_field(resident->halves),
         &(struct matrices_noise_args){field_write(resident->halves), parity, noise});
   else if (fill->kind == FILL_GAUSSIAN)
     spinor_set_noise(resident_half(resident, parity), noise);
   else
-    spinor_set_point(resident_half(resident, parity), fill->site, fill->component);
+    spinor_set_point(resident_half(resident, parity), fill->site,
+                     resident->type.kind == FIELD_COARSE
+                         ? ls * fill->spin + fill->colour
+                         : 12 * fill->s + 3 * fill->spin + fill->colour);
 }
 
 void resident_fill(struct resident *resident, int parity, const struct fill *fill) {

@@ -1,4 +1,5 @@
-/* A field as a user sees it: a spinor of one parity or both, or matrices on all sites. */
+/* A field as a user sees it: a spinor or coarse field of one parity or both, or matrices on all
+ * sites. */
 #ifndef HMCD_CORE_FIELDS_RESIDENT_H
 #define HMCD_CORE_FIELDS_RESIDENT_H
 
@@ -11,14 +12,19 @@ struct resident_type {
   int parity;
   enum precision precision;
   int ls;
+  int level, lattice[4]; /* of a coarse field, and otherwise zero */
 };
+
+/* But for parity and precision. */
+bool types_alike(struct resident_type a, struct resident_type b);
 
 /* Must stay where it is. */
 struct resident {
   struct resident_type type;
-  struct field *halves; /* two for a spinor of both parities, even first; else one */
+  struct field *halves; /* one, or two if it has a half for each parity: even first */
   int half_count;
   struct field own[2];
+  struct lattice coarse; /* so that a coarse field outlasts its hierarchy */
   struct arena arena;
 };
 
@@ -27,16 +33,16 @@ enum fill_kind { FILL_ZERO, FILL_GAUSSIAN, FILL_POINT };
 struct fill {
   enum fill_kind kind;
   uint64_t seed;
-  int site[4], component; /* 12 s + 3 spin + colour */
+  int site[4], s, spin, colour;
 };
 
-enum { RESIDENT_KIND_COUNT = 3 };
+enum { RESIDENT_KIND_COUNT = 4 };
 static const enum field_kind RESIDENT_KINDS[RESIDENT_KIND_COUNT] = {FIELD_SPINOR, FIELD_MATRIX,
-                                                                    FIELD_TENSOR};
+                                                                    FIELD_TENSOR, FIELD_COARSE};
 
 /* Of gauge fields and forces. */
 static const struct resident_type LINK_MATRICES = {FIELD_MATRIX, BOTH_PARITIES, PRECISION_64,
-                                                   LS_4D};
+                                                   .ls = LS_4D};
 
 /* Matrices and tensors get both parities and four dimensions, whatever `type` says. Starts as zero,
  * once its arena is committed. */
@@ -48,13 +54,13 @@ void resident_borrow(struct resident *resident, struct field *matrices);
 /* On one rank. */
 size_t resident_bytes(const struct resident *resident);
 
-/* Of a spinor; NULL if it lacks that parity. */
+/* Of a spinor or coarse field; NULL if it lacks that parity. */
 struct field *resident_half(const struct resident *spinor, int parity);
 
-/* Puts values on the sites of `parity`, in a field that is zero. A point needs a spinor. */
+/* Puts values on the sites of `parity`, in a field that is zero. A point needs one with halves. */
 void resident_fill(struct resident *resident, int parity, const struct fill *fill);
 
-/* Between spinors, into one that is zero, of the same precision or of 64 bits. */
+/* Into a field that is zero, of the same precision or, for spinors, of 64 bits. */
 void resident_copy(struct resident *to, const struct resident *from);
 
 #endif

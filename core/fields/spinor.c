@@ -13,14 +13,21 @@ void spinor_pair_init(struct field pair[2], struct arena *arena, struct lattice 
 }
 
 void spinor_set_noise(struct field *out, struct noise noise) {
-  kernel_spinor_noise(over_field(out),
-                      &(struct spinor_noise_args){field_write(out), out->parity, out->ls, noise});
+  if (out->kind == FIELD_COARSE)
+    kernel_coarse_noise(over_field(out),
+                        &(struct coarse_noise_args){field_write(out), out->parity, out->ls, noise});
+  else
+    kernel_spinor_noise(over_field(out),
+                        &(struct spinor_noise_args){field_write(out), out->parity, out->ls, noise});
 }
 
 void spinor_set_point(struct field *out, const int site[4], int component) {
   const struct spinor_point_args args = {
       field_write(out), out->parity, out->ls, {site[0], site[1], site[2], site[3]}, component};
-  kernel_spinor_point(over_field(out), &args);
+  if (out->kind == FIELD_COARSE)
+    kernel_coarse_point(over_field(out), &(struct coarse_point_args){args});
+  else
+    kernel_spinor_point(over_field(out), &args);
 }
 
 static void spinor_combine_in(struct launch launch, struct field *out, double a,

@@ -12,10 +12,11 @@ void spinor_init(struct field *spinor, struct arena *arena, struct lattice *latt
 /* A 64-bit spinor on all sites, as its even and its odd half. */
 void spinor_pair_init(struct field pair[2], struct arena *arena, struct lattice *lattice, int ls);
 
-/* Density exp(-|out|^2). */
+/* Density exp(-|out|^2). It may be a coarse field too. */
 void spinor_set_noise(struct field *out, struct noise noise);
 
-/* 1 in `component` (12 s + 3 spin + colour) of a global site, if that has the field's parity. */
+/* 1 in `component` (12 s + 3 spin + colour) of a global site, if that has the field's parity.
+ * In a coarse field that is ls chirality + colour. */
 void spinor_set_point(struct field *out, const int site[4], int component);
 
 /* out = a x + b y */

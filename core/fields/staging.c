@@ -24,9 +24,12 @@ static void copy_box(const struct staging *staging, const struct box *box, bool 
     const struct field *half = &staging->halves[i];
     struct launch launch = over_field(half);
     launch.items = box_sites(box);
-    kernel_box_copy(launch, &(struct box_copy_args){field_read(half), half->kind == FIELD_SPINOR,
-                                                    half->parity, half->ls, *box,
-                                                    staging->device.data, into_field});
+    const enum box_contents contents = half->kind == FIELD_SPINOR   ? BOX_SPINORS
+                                       : half->kind == FIELD_COARSE ? BOX_COARSE
+                                                                    : BOX_MATRICES;
+    kernel_box_copy(launch,
+                    &(struct box_copy_args){field_read(half), contents, half->parity, half->ls,
+                                            *box, staging->device.data, into_field});
   }
 }
 
@@ -38,7 +41,7 @@ void staging_upload(struct staging *staging, const struct box *box) {
 
 void staging_download(struct staging *staging, const struct box *box) {
   const size_t bytes = array_bytes(staging->halves, box_sites(box));
-  if (staging->halves->kind == FIELD_SPINOR && staging->half_count == 1)
+  if (kind_has_parity(staging->halves->kind) && staging->half_count == 1)
     device_zero(staging->device.data, bytes);
   copy_box(staging, box, false);
   device_download(staging->host.data, staging->device.data, bytes);

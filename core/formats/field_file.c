@@ -6,71 +6,99 @@
 #include "core/formats/transfer.h"
 
 #include <float.h>
+#include <stdio.h>
 
-static struct npy_shape shape_of(enum field_kind kind, int ls, const int lattice[4]) {
-  const int x = lattice[0], y = lattice[1], z = lattice[2], t = lattice[3];
-  if (kind != FIELD_SPINOR)
-    return (struct npy_shape){7, {t, z, y, x, field_site_shape(kind).parts, 3, 3}};
-  return ls == LS_4D ? (struct npy_shape){6, {t, z, y, x, 4, 3}}
-                     : (struct npy_shape){7, {t, z, y, x, ls, 4, 3}};
+static const int *extents_of(const struct resident_type *type, const int lattice[4]) {
+  return type->kind == FIELD_COARSE ? type->lattice : lattice;
 }
 
-static struct payload payload_of(enum field_kind kind, int ls, const int lattice[4]) {
-  const struct site_shape site = field_site_shape(kind);
-  struct payload payload = {.parts = site.parts, .part_reals = ls * site.reals, .precision = 64};
-  memcpy(payload.lattice, lattice, sizeof payload.lattice);
+static struct npy_shape shape_of(struct resident_type type, const int lattice[4]) {
+  const int *extents = extents_of(&type, lattice);
+  const int x = extents[0], y = extents[1], z = extents[2], t = extents[3];
+  if (type.kind == FIELD_COARSE)
+    return (struct npy_shape){6, {t, z, y, x, 2, type.ls}};
+  if (type.kind != FIELD_SPINOR)
+    return (struct npy_shape){7, {t, z, y, x, field_site_shape(type.kind).parts, 3, 3}};
+  return type.ls == LS_4D ? (struct npy_shape){6, {t, z, y, x, 4, 3}}
+                          : (struct npy_shape){7, {t, z, y, x, type.ls, 4, 3}};
+}
+
+static struct payload payload_of(struct resident_type type, const int lattice[4]) {
+  const struct site_shape site = field_site_shape(type.kind);
+  struct payload payload = {
+      .parts = site.parts, .part_reals = type.ls * site.reals, .precision = 64};
+  memcpy(payload.lattice, extents_of(&type, lattice), sizeof payload.lattice);
   return payload;
 }
 
 struct contents {
-  enum field_kind kind;
-  int ls;
+  struct resident_type type;
   struct payload payload;
 };
 
-static enum status parse_header(const struct file *file, const int lattice[4],
+static struct npy_shape_text shape_text(struct resident_type type, const int lattice[4]) {
+  const struct npy_shape shape = shape_of(type, lattice);
+  return npy_shape_text(&shape);
+}
+
+static enum status refuse_shape(const struct npy_shape *shape, const struct field_shapes *shapes,
+                                struct error *error) {
+  char coarse[MAX_COARSE_SHAPES * 160] = "";
+  for (int i = 0, used = 0; i < shapes->coarse_count; i++)
+    used += sprintf(coarse + used, "; a coarse field of level %d has %s", shapes->coarse[i].level,
+                    shape_text(shapes->coarse[i], shapes->lattice).text);
+  return error_set(
+      error, STATUS_INPUT,
+      "its shape is %s, and on this lattice a spinor has %s, a matrix %s and a tensor "
+      "%s, with t first; a five-dimensional spinor has an even Ls up to %d before the spin%s",
+      npy_shape_text(shape).text,
+      shape_text((struct resident_type){FIELD_SPINOR, .ls = LS_4D}, shapes->lattice).text,
+      shape_text((struct resident_type){.kind = FIELD_MATRIX}, shapes->lattice).text,
+      shape_text((struct resident_type){.kind = FIELD_TENSOR}, shapes->lattice).text, MAX_LS,
+      coarse);
+}
+
+static enum status parse_header(const struct file *file, const struct field_shapes *shapes,
                                 struct contents *contents, struct error *error) {
   struct npy_header header;
   TRY(npy_read(file, &header, error));
   const int fifth = header.shape.extent[4];
   const bool may_be_ls = header.shape.axes == 7 && fifth >= 2 && fifth <= MAX_LS && fifth % 2 == 0;
-  struct npy_shape shapes[RESIDENT_KIND_COUNT];
-  for (int i = 0; i < RESIDENT_KIND_COUNT; i++) {
-    const enum field_kind kind = RESIDENT_KINDS[i];
-    const int ls = kind == FIELD_SPINOR && may_be_ls ? fifth : LS_4D;
-    shapes[i] = shape_of(kind, ls, lattice);
-    if (memcmp(&shapes[i], &header.shape, sizeof header.shape) != 0)
+  enum { FINE_KINDS = 3 };
+  const struct resident_type fine[FINE_KINDS] = {{FIELD_SPINOR, .ls = may_be_ls ? fifth : LS_4D},
+                                                 {FIELD_MATRIX, .ls = LS_4D},
+                                                 {FIELD_TENSOR, .ls = LS_4D}};
+  for (int i = 0; i < FINE_KINDS + shapes->coarse_count; i++) {
+    const struct resident_type type = i < FINE_KINDS ? fine[i] : shapes->coarse[i - FINE_KINDS];
+    const struct npy_shape shape = shape_of(type, shapes->lattice);
+    if (memcmp(&shape, &header.shape, sizeof shape) != 0)
       continue;
-    *contents = (struct contents){kind, ls, payload_of(kind, ls, lattice)};
+    *contents = (struct contents){type, payload_of(type, shapes->lattice)};
     contents->payload.offset = header.offset;
     contents->payload.precision = header.precision;
     contents->payload.big_endian = header.big_endian;
     return payload_check_size(&contents->payload, file, error);
   }
-  shapes[0] = shape_of(FIELD_SPINOR, LS_4D, lattice);
-  return error_set(
-      error, STATUS_INPUT,
-      "its shape is %s, and on this lattice a spinor has %s, a matrix %s and a tensor "
-      "%s, with t first; a five-dimensional spinor has an even Ls up to %d before the spin",
-      npy_shape_text(&header.shape).text, npy_shape_text(&shapes[0]).text,
-      npy_shape_text(&shapes[1]).text, npy_shape_text(&shapes[2]).text, MAX_LS);
+  return refuse_shape(&header.shape, shapes, error);
 }
 
-static enum status open_contents(struct file *file, const char *path, const int lattice[4],
-                                 struct contents *contents, struct error *error) {
+static enum status open_contents(struct file *file, const char *path,
+                                 const struct field_shapes *shapes, struct contents *contents,
+                                 struct error *error) {
   TRY(transfer_open(file, path, error));
-  TRY(ON_RANK_0(parse_header(file, lattice, contents, error), error));
+  TRY(ON_RANK_0(parse_header(file, shapes, contents, error), error));
   comm_broadcast(contents, sizeof *contents);
   return STATUS_OK;
 }
 
-enum status field_file_kind(const char *path, const int lattice[4], enum field_kind *kind, int *ls,
-                            struct error *error) {
+enum status field_file_type(const char *path, const struct field_shapes *shapes,
+                            struct resident_type *type, struct error *error) {
   struct file file;
   struct contents contents = {0};
-  const enum status status = open_contents(&file, path, lattice, &contents, error);
-  *kind = contents.kind;
-  *ls = contents.ls;
+  const enum status status = open_contents(&file, path, shapes, &contents, error);
+  *type = contents.type;
+  type->parity = BOTH_PARITIES;
+  type->precision = PRECISION_64;
   return file_close(&file, status, error);
 }
 
@@ -113,10 +141,11 @@ enum status field_file_read(struct resident *resident, const char *path, int par
                             bool drop_others, struct error *error) {
   struct file file;
   struct contents contents = {0};
-  enum status status =
-      open_contents(&file, path, resident->halves->lattice->geometry.global, &contents, error);
-  if (status == STATUS_OK &&
-      (contents.kind != resident->type.kind || contents.ls != resident->type.ls))
+  const struct field_shapes shapes = {resident->halves->lattice->geometry.global,
+                                      resident->type.kind == FIELD_COARSE,
+                                      {resident->type}};
+  enum status status = open_contents(&file, path, &shapes, &contents, error);
+  if (status == STATUS_OK && !types_alike(contents.type, resident->type))
     status = error_set(error, STATUS_INPUT, "it changed while it was being read");
   const struct rules rules = {contents.payload.parts * contents.payload.part_reals, parity,
                               drop_others,
@@ -131,10 +160,10 @@ enum status field_file_read(struct resident *resident, const char *path, int par
 enum status field_file_write(const struct resident *resident, const char *path,
                              struct error *error) {
   const int *lattice = resident->halves->lattice->geometry.global;
-  const struct npy_shape shape = shape_of(resident->type.kind, resident->type.ls, lattice);
+  const struct npy_shape shape = shape_of(resident->type, lattice);
   struct frame frame;
   npy_print(&shape, &frame);
-  struct payload payload = payload_of(resident->type.kind, resident->type.ls, lattice);
+  struct payload payload = payload_of(resident->type, lattice);
   payload.offset = (int64_t)frame.head_bytes;
   struct file file;
   struct transfer transfer = {&file, &payload, resident->halves,

@@ -5,9 +5,18 @@
 
 #include "core/fields/resident.h"
 
-/* Tells the kind and Ls by the shape, which must also suit the lattice. */
-enum status field_file_kind(const char *path, const int lattice[4], enum field_kind *kind, int *ls,
-                            struct error *error);
+enum { MAX_COARSE_SHAPES = 2 };
+
+/* What a file may hold: any field on the lattice, or one of these coarse ones. */
+struct field_shapes {
+  const int *lattice;
+  int coarse_count;
+  struct resident_type coarse[MAX_COARSE_SHAPES];
+};
+
+/* Tells it by the shape, as a 64-bit field of both parities. */
+enum status field_file_type(const char *path, const struct field_shapes *shapes,
+                            struct resident_type *type, struct error *error);
 
 /* Reads the sites of `parity`. A value on the others is refused, unless `drop_others`. On failure
  * the field holds nothing of use. */

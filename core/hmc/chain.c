@@ -1,5 +1,6 @@
 #include "core/hmc/chain.h"
 
+#include "comm/grid.h"
 #include "core/gauge/links.h"
 #include "core/hmc/check.h"
 #include "core/hmc/integrator.h"
@@ -26,6 +27,20 @@ static void reserve_chain(struct chain *chain, const struct ensemble *ensemble,
   dynamics_init(&chain->md, &chain->arena, &chain->lattice, &chain->ensemble,
                 options->solver_batch);
   links_init(&chain->previous_links, &chain->arena, &chain->lattice);
+}
+
+enum status chain_resolve_grid(const struct ensemble *ensemble, int ranks, int grid[4],
+                               struct error *error) {
+  for (const struct quark_params *quark = ensemble->quarks;
+       quark < ensemble->quarks + ensemble->quark_count; quark++) {
+    if (!quark_wants_multigrid(quark, ensemble->lattice))
+      continue;
+    const struct multigrid_plan plan = plan_for(ensemble->lattice);
+    return error_prefix(error, plan_resolve_grid(&plan, ranks, grid, error),
+                        "quark %s, whose solver %s multigrid", quark->name,
+                        quark->solver == SOLVER_AUTO ? "\"auto\" here means" : "is");
+  }
+  return grid_resolve(ensemble->lattice, ranks, grid, error);
 }
 
 enum status chain_memory(const struct ensemble *ensemble, const int grid[4], size_t *bytes,
@@ -146,6 +161,9 @@ static enum status require_closed(const struct chain *chain, struct error *error
 enum status chain_configure(struct chain *chain, const struct ensemble *ensemble,
                             struct error *error) {
   TRY(require_closed(chain, error));
+  int grid[4];
+  lattice_grid(&chain->lattice, grid);
+  TRY(chain_resolve_grid(ensemble, (int)extents_volume(grid), grid, error));
   const struct ensemble before = chain->ensemble;
   chain->ensemble = *ensemble;
   const enum status status = term_set_configure(&chain->md.set, error);
@@ -230,6 +248,8 @@ static enum status decide(struct chain *chain, enum decision decision,
   record->kinetic_change = final.kinetic - chain->initial.kinetic;
   for (int i = 0; i < md->set.count; i++)
     record->terms[i].action_change = final.terms[i] - chain->initial.terms[i];
+  for (int q = 0; q < chain->ensemble.quark_count; q++)
+    record->multigrid[q] = md->set.quarks[q].multigrid.record;
   record->warmup = ensemble_warms_up(&chain->ensemble, record->trajectory);
   record->accepted = record->warmup || decision == DECIDE_ACCEPT ||
                      metropolis_accepts(chain, record->trajectory, record->dh);

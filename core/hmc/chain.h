@@ -15,9 +15,13 @@
 struct chain;
 
 struct chain_options {
-  int grid[4];      /* resolved by grid_resolve() */
+  int grid[4];      /* resolved by chain_resolve_grid() */
   int solver_batch; /* iterations between looks at a solver's state, 0 to choose; changes no bit */
 };
+
+/* As grid_resolve(), for a grid that also suits the ensemble's solvers. */
+enum status chain_resolve_grid(const struct ensemble *ensemble, int ranks, int grid[4],
+                               struct error *error);
 
 /* Device bytes that one rank would need, unless no rank could hold its part. Needs neither MPI nor
  * a device. */

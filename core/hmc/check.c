@@ -42,7 +42,7 @@ static int64_t iterations_so_far(const struct dynamics *md) {
 }
 
 /* Running time backward is the same as flipping the momenta before and after. The way back is a
- * trajectory of its own, with its own ranges and guesses. */
+ * trajectory of its own, with its own ranges, guesses and subspaces. */
 static enum status go_and_return(struct dynamics *md, struct field *start,
                                  const struct energy *initial, struct round_trip *trip,
                                  struct error *error) {
@@ -53,6 +53,7 @@ static enum status go_and_return(struct dynamics *md, struct field *start,
   trip->iterations = iterations_so_far(md) - iterations;
   TRY(dynamics_energy(md, &there, error));
   dynamics_choose_ranges(md);
+  dynamics_forget_subspaces(md);
   TRY(dynamics_integrate(md, -length, error));
   TRY(dynamics_energy(md, &again, error));
   trip->dh = energy_change(md, initial, &there);

@@ -20,6 +20,12 @@ void dynamics_forget_solutions(struct dynamics *md) {
     term_forget_solutions(&md->set.terms[i]);
 }
 
+void dynamics_forget_subspaces(struct dynamics *md) {
+  for (int q = 0; q < md->ensemble->quark_count; q++)
+    multigrid_forget(&md->set.quarks[q].multigrid,
+                     noise_for(md->ensemble->seed, md->account.trajectory, NOISE_MULTIGRID, q, 0));
+}
+
 static struct force_event event_of(const struct dynamics *md, int term, double dt,
                                    struct force_norms norms, struct cost cost) {
   const double rms = sqrt(norms.norm2 / (4 * lattice_volume(md->links.lattice)));
@@ -48,15 +54,15 @@ static void report_force(struct dynamics *md, const struct force_event *event) {
 struct force {
   int index;
   uint64_t terms;
-  bool guessing;
+  struct memory memory;
 };
 
-static enum status kick_by_term(struct dynamics *md, int index, bool guessing, struct kick kick,
-                                struct force_norms *norms, struct error *error) {
+static enum status kick_by_term(struct dynamics *md, int index, struct memory memory,
+                                struct kick kick, struct force_norms *norms, struct error *error) {
   TRY(interrupt_point(error));
   struct term *term = &md->set.terms[index];
   const struct cost start = meter(md);
-  enum status status = term_force(term, kick, guessing, norms, error);
+  enum status status = term_force(term, kick, memory, norms, error);
   if (status == STATUS_OK)
     status = require_finite(norms->norm2, "force", error);
   charge(md, start, term->info.kind == TERM_GAUGE ? PHASE_GAUGE_FORCE : PHASE_QUARK_FORCE, index);
@@ -71,11 +77,11 @@ static enum status kick_by_force(struct dynamics *md, struct force force, struct
   const int first = __builtin_ctzll(force.terms);
   struct stout *stout = set->terms[first].stout;
   if (stout->params.steps == 0 && set->terms[first].pseudofermion_count <= 1)
-    return kick_by_term(md, first, force.guessing, kick, norms, error);
+    return kick_by_term(md, first, force.memory, kick, norms, error);
   field_zero(&set->sum);
   for (int i = first; i < set->count; i++)
     if (force.terms >> i & 1)
-      TRY(kick_by_term(md, i, force.guessing, (struct kick){&set->sum, 1}, norms, error));
+      TRY(kick_by_term(md, i, force.memory, (struct kick){&set->sum, 1}, norms, error));
   const struct cost start = meter(md);
   stout_pull_back(stout, &set->sum, &set->tangents);
   *norms = momentum_add(kick, &set->sum);
@@ -101,12 +107,13 @@ static enum status kick_and_report(struct dynamics *md, struct force force, stru
 }
 
 /* Only kicks of the trajectory's momentum are reported. */
-static enum status kick_terms(struct dynamics *md, uint64_t terms, bool guessing, struct kick kick,
-                              struct error *error) {
+static enum status kick_terms(struct dynamics *md, uint64_t terms, bool of_trajectory,
+                              struct kick kick, struct error *error) {
   const struct kick_order order = ensemble_kicks(md->ensemble, terms);
   for (int i = 0; i < order.count; i++) {
-    const struct force force = {order.kicks[i].force, order.kicks[i].terms,
-                                guessing && !md->without_guesses};
+    const struct force force = {order.kicks[i].force,
+                                order.kicks[i].terms,
+                                {of_trajectory && !md->without_guesses, of_trajectory}};
     TRY(kick.momentum == &md->momentum
             ? kick_and_report(md, force, kick, error)
             : kick_by_force(md, force, kick, &(struct force_norms){0}, error));
@@ -114,10 +121,10 @@ static enum status kick_terms(struct dynamics *md, uint64_t terms, bool guessing
   return STATUS_OK;
 }
 
-static enum status sum_forces(struct dynamics *md, uint64_t terms, bool guessing,
+static enum status sum_forces(struct dynamics *md, uint64_t terms, bool of_trajectory,
                               struct error *error) {
   field_zero(&md->spare_momentum);
-  return kick_terms(md, terms, guessing, (struct kick){&md->spare_momentum, 1}, error);
+  return kick_terms(md, terms, of_trajectory, (struct kick){&md->spare_momentum, 1}, error);
 }
 
 enum status dynamics_spare_force(struct dynamics *md, uint64_t terms, struct error *error) {

@@ -55,7 +55,7 @@ double energy_change(const struct dynamics *md, const struct energy *from, const
 /* dynamics.c */
 
 /* Leaves the sum of the forces of the terms whose bits are set in `spare_momentum`. It neither
- * guesses nor remembers solutions. */
+ * guesses nor remembers solutions, and refreshes no subspace. */
 enum status dynamics_spare_force(struct dynamics *md, uint64_t terms, struct error *error);
 
 /* The same sum on any links, as matrices. `out` changes only on success. */
@@ -73,5 +73,8 @@ void dynamics_drift(struct dynamics *md, double dt);
 enum status dynamics_integrate(struct dynamics *md, double length, struct error *error);
 
 void dynamics_forget_solutions(struct dynamics *md);
+
+/* Multigrid then starts from the noise of the trajectory, at its next solve. */
+void dynamics_forget_subspaces(struct dynamics *md);
 
 #endif

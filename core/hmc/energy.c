@@ -122,6 +122,9 @@ enum status dynamics_refresh(struct dynamics *md, int trajectory, struct energy 
   md->account = (struct trajectory_record){.trajectory = trajectory};
   md->md_time = 0;
   md->spectra_version = 0;
+  for (int q = 0; q < md->ensemble->quark_count; q++)
+    md->set.quarks[q].multigrid.record = (struct multigrid_record){0};
+  dynamics_forget_subspaces(md);
   TRY(measure_spectra(md, PHASE_REFRESH, error));
   dynamics_choose_ranges(md);
   for (int i = 0; i < md->set.count; i++) {
@@ -142,6 +145,7 @@ enum status dynamics_repeat(struct dynamics *md, const struct field *links, stru
   for (int q = 0; q < md->ensemble->quark_count; q++)
     md->account.spectra[q].end = md->account.spectra[q].start;
   md->account.repeats++;
+  dynamics_forget_subspaces(md);
   for (struct term_record *r = md->account.terms; r < md->account.terms + MAX_FORCES; r++)
     *r = (struct term_record){.iterations = r->iterations, .seconds = r->seconds};
   if (md->observer.on_repeat)

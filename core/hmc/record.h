@@ -3,6 +3,7 @@
 #define HMCD_CORE_HMC_RECORD_H
 
 #include "core/hmc/ensemble.h"
+#include "core/multigrid/record.h"
 
 /* Forces are numbered as in ensemble_forces(), and then come the labels of forces that users bring.
  */
@@ -72,6 +73,7 @@ struct trajectory_record {
   struct term_record terms[MAX_FORCES];
   int repeats; /* with wider ranges */
   struct spectrum_record spectra[MAX_QUARKS];
+  struct multigrid_record multigrid[MAX_QUARKS];
 };
 
 struct force_check {

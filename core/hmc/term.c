@@ -17,18 +17,19 @@ struct use {
   struct term *term;
   struct pseudofermion *pseudofermion;
   enum { FOR_HEATBATH, FOR_ACTION, FOR_FORCE } purpose;
-  bool guessing;
+  struct memory memory;
 };
 
 static struct solve_target target_of(struct use use) {
   const struct tolerances *tolerance = &use.term->ensemble->tolerance;
   const struct quark_params *quark = use.term->quark;
   return (struct solve_target){use.purpose == FOR_FORCE ? tolerance->force : tolerance->action,
-                               quark->max_iterations, quark_solver(quark, SYSTEM_NORMAL)};
+                               quark->max_iterations, quark_solver(quark, SYSTEM_NORMAL),
+                               use.term->multigrid, use.memory.subspace};
 }
 
 static struct chronology *past_of(struct use use) {
-  return use.guessing ? &use.pseudofermion->past : NULL;
+  return use.memory.solutions ? &use.pseudofermion->past : NULL;
 }
 
 /* Into `eta`, adding to the term's norm. */
@@ -174,7 +175,7 @@ enum status term_refresh(struct term *term, int trajectory, struct error *error)
   TRY(stout_update(term->stout, error));
   term->noise_norm2 = 0;
   for (int i = 0; i < term->pseudofermion_count; i++) {
-    const struct use use = {term, &term->pseudofermions[i], FOR_HEATBATH, false};
+    const struct use use = {term, &term->pseudofermions[i], .purpose = FOR_HEATBATH};
     TRY(methods_of(use)->refresh(use, trajectory, error));
   }
   return STATUS_OK;
@@ -190,7 +191,7 @@ enum status term_action(struct term *term, double *action, struct error *error) 
     *action *= -term->quark->flavours;
   }
   for (int i = 0; i < term->pseudofermion_count; i++) {
-    const struct use use = {term, &term->pseudofermions[i], FOR_ACTION, false};
+    const struct use use = {term, &term->pseudofermions[i], .purpose = FOR_ACTION};
     double part;
     TRY(methods_of(use)->action(use, &part, error));
     *action += part;
@@ -198,7 +199,7 @@ enum status term_action(struct term *term, double *action, struct error *error) 
   return STATUS_OK;
 }
 
-enum status term_force(struct term *term, struct kick kick, bool guessing,
+enum status term_force(struct term *term, struct kick kick, struct memory memory,
                        struct force_norms *norms, struct error *error) {
   TRY(stout_update(term->stout, error));
   if (term->info.kind == TERM_GAUGE)
@@ -206,7 +207,7 @@ enum status term_force(struct term *term, struct kick kick, bool guessing,
   if (term->info.kind == TERM_LOGDET)
     TRY(clover_logdet_force(term->clover, term->quark->flavours, kick, norms, error));
   for (int i = 0; i < term->pseudofermion_count; i++) {
-    const struct use use = {term, &term->pseudofermions[i], FOR_FORCE, guessing};
+    const struct use use = {term, &term->pseudofermions[i], FOR_FORCE, memory};
     TRY(methods_of(use)->force(use, kick, norms, error));
   }
   return STATUS_OK;

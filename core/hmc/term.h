@@ -33,7 +33,8 @@ struct term {
   struct stout *stout; /* the gauge term's has no steps */
   /* For quark terms. */
   const struct quark_params *quark;
-  struct clover *clover; /* NULL for a Moebius quark */
+  struct clover *clover;       /* NULL for a Moebius quark */
+  struct multigrid *multigrid; /* or NULL */
   struct quark_workspace *workspace;
   int pseudofermion_count;
   struct pseudofermion pseudofermions[MAX_FLAVOURS / 2];
@@ -48,9 +49,15 @@ enum status term_refresh(struct term *term, int trajectory, struct error *error)
 
 enum status term_action(struct term *term, double *action, struct error *error);
 
+/* What a force may leave behind for later ones. */
+struct memory {
+  bool solutions; /* they are guessed from earlier ones, and remembered */
+  bool subspace;  /* multigrid's is refreshed when its iterations have risen */
+};
+
 /* Kicks with the force on the smeared links, once for each pseudofermion; the norms are those of
- * the last. With `guessing`, solutions are guessed from earlier ones, and remembered. */
-enum status term_force(struct term *term, struct kick kick, bool guessing,
+ * the last. */
+enum status term_force(struct term *term, struct kick kick, struct memory memory,
                        struct force_norms *norms, struct error *error);
 
 void term_forget_solutions(struct term *term);

@@ -35,6 +35,24 @@ static enum status take_pseudofermions(struct pool *pool, struct term *term, str
   return STATUS_OK;
 }
 
+static enum status take_multigrid(struct term_set *set, struct term *term, struct error *error) {
+  if (!quark_wants_multigrid(term->quark, set->ensemble->lattice))
+    return STATUS_OK;
+  const int quark = term->info.quark;
+  term->multigrid = &set->quarks[quark].multigrid;
+  if (set->quarks[quark].has_multigrid)
+    return STATUS_OK;
+  struct arena *own = &set->quarks[quark].multigrid_arena;
+  const struct multigrid_plan plan = plan_for(set->ensemble->lattice);
+  multigrid_init(term->multigrid, set->pool.arena ? set->pool.arena : own, term->clover, &plan,
+                 term->workspace->krylov.batch);
+  own->headroom = set->pool.headroom;
+  if (!set->pool.arena)
+    TRY(arena_commit(own, "the multigrid hierarchy", error));
+  set->quarks[quark].has_multigrid = true;
+  return STATUS_OK;
+}
+
 enum status term_set_configure(struct term_set *set, struct error *error) {
   struct term_info infos[MAX_TERMS];
   set->count = ensemble_terms(set->ensemble, infos);
@@ -52,6 +70,7 @@ enum status term_set_configure(struct term_set *set, struct error *error) {
     term->clover = term->quark->kind == QUARK_CLOVER ? &set->quarks[quark].clover : NULL;
     term->workspace = set->quarks[quark].workspace;
     term->ranges = &set->quarks[quark].ranges;
+    TRY(take_multigrid(set, term, error));
     if (infos[i].kind == TERM_PSEUDOFERMIONS)
       TRY(take_pseudofermions(&set->pool, term, error));
   }
@@ -88,4 +107,6 @@ void term_set_init(struct term_set *set, struct arena *arena, struct field *link
 
 void term_set_release(struct term_set *set) {
   pool_release(&set->pool);
+  for (int i = 0; i < MAX_QUARKS; i++)
+    arena_release(&set->quarks[i].multigrid_arena);
 }

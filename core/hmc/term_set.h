@@ -4,6 +4,7 @@
 
 #include "core/fields/pool.h"
 #include "core/hmc/term.h"
+#include "core/multigrid/multigrid.h"
 
 struct term_set {
   const struct ensemble *ensemble;
@@ -18,6 +19,10 @@ struct term_set {
     struct quark_workspace *workspace;
     struct clover clover;
     struct ranges ranges;
+    /* Once there it stays, like the pool's spinors. */
+    bool has_multigrid;
+    struct multigrid multigrid;
+    struct arena multigrid_arena; /* if it came with a change of settings */
   } quarks[MAX_QUARKS];
   struct pool pool;
   struct field sum;      /* a momentum, if any force is smeared or has several pseudofermions */

@@ -1,13 +1,14 @@
 #include "core/measure/quark.h"
 
-#include "core/dirac/valence.h"
 #include "core/dirac/walls.h"
 #include "core/fields/spinor.h"
+#include "core/multigrid/valence.h"
 #include "core/solvers/invert.h"
 #include "core/solvers/lanczos.h"
 
 struct propagator {
-  struct valence_quark valence;
+  struct valence_quark own, *valence; /* the arena of the first holds all of this */
+  struct solve_target target;
   struct krylov krylov;
   struct inverter inverter;
   struct field source[2], solution[2];
@@ -45,11 +46,17 @@ enum status measure_spectrum(struct field *links, const struct quark_params *qua
 }
 
 static void propagator_init(struct propagator *p, struct field *links,
-                            const struct quark_params *quark, int solver_batch) {
-  struct arena *arena = &p->valence.arena;
+                            const struct quark_params *quark, const struct pion_options *options) {
+  *p = (struct propagator){.valence = &p->own, .target = dirac_target(quark, options->tolerance)};
+  if (options->multigrid) {
+    p->valence = &options->multigrid->valence;
+    p->target.multigrid = &options->multigrid->multigrid;
+  } else {
+    valence_init(&p->own, links, quark);
+  }
+  struct arena *arena = &p->own.arena;
   const int ls = quark_ls(quark);
-  valence_init(&p->valence, links, quark);
-  krylov_init(&p->krylov, arena, links->lattice, ls, solver_batch);
+  krylov_init(&p->krylov, arena, links->lattice, ls, options->solver_batch);
   inverter_init(&p->inverter, arena, &p->krylov);
   spinor_pair_init(p->source, arena, links->lattice, ls);
   spinor_pair_init(p->solution, arena, links->lattice, ls);
@@ -76,9 +83,8 @@ static enum status add_component(struct propagator *p, struct dirac *dirac,
   for (int parity = EVEN; parity <= ODD; parity++)
     spinor_set_point(&eta[parity], options->site, component);
   if (ls != LS_4D)
-    walls_source(&p->valence.mobius, p->source, eta, p->solution);
-  const struct solve_target target = dirac_target(&p->valence.params, options->tolerance);
-  TRY(invert(&p->inverter, dirac, p->solution, p->source, false, target, error));
+    walls_source(&p->valence->mobius, p->source, eta, p->solution);
+  TRY(invert(&p->inverter, dirac, p->solution, p->source, false, p->target, error));
   if (ls == LS_4D) {
     add_slices(pion->correlator, p->solution, first);
     return STATUS_OK;
@@ -106,8 +112,8 @@ static enum status correlate(struct propagator *p, const struct pion_options *op
   memset(pion->correlator, 0, (size_t)slices * sizeof(double));
   if (mobius)
     memset(pion->midpoint, 0, (size_t)slices * sizeof(double));
-  TRY(stout_update(&p->valence.stout, error));
-  struct dirac *dirac = valence_operator(&p->valence, (struct eofa_shift){0});
+  TRY(stout_update(&p->valence->stout, error));
+  struct dirac *dirac = valence_operator(p->valence, (struct eofa_shift){0});
   for (int component = 0; component < SPINOR_REALS / 2; component++)
     TRY(add_component(p, dirac, options, component, pion, error));
   pion->residual_mass = mobius ? residual_mass(pion, slices) : 0;
@@ -125,9 +131,9 @@ enum status measure_pion(struct field *links, const struct quark_params *quark,
                        "the site [%d, %d, %d, %d] lies outside the lattice %dx%dx%dx%d", site[0],
                        site[1], site[2], site[3], extents[0], extents[1], extents[2], extents[3]);
   struct propagator p;
-  propagator_init(&p, links, quark, options->solver_batch);
-  TRY(arena_commit(&p.valence.arena, "the propagator", error));
+  propagator_init(&p, links, quark, options);
+  TRY(arena_commit(&p.own.arena, "the propagator", error));
   const enum status status = correlate(&p, options, pion, error);
-  arena_release(&p.valence.arena);
+  arena_release(&p.own.arena);
   return status;
 }

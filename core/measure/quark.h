@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 struct field;
+struct multigrid_quark;
 
 /* The sum of log |det A| over the even sites and over the odd ones, for a clover quark. */
 enum status measure_logdet(struct field *links, const struct quark_params *quark, double logdet[2],
@@ -26,6 +27,7 @@ struct pion_options {
   int site[4]; /* of the point source; one outside the lattice is refused */
   double tolerance;
   int solver_batch;
+  struct multigrid_quark *multigrid; /* for these links and this quark, to solve with; or NULL */
 };
 
 /* The caller gives room for the global time extent. Slices are counted from the source's. */

@@ -27,11 +27,9 @@ static void control(const struct solve *s, enum bicgstab_stage stage) {
 static void apply(const struct solve *s, struct field *out, struct field *in,
                   const struct field *other) {
   const struct launch launch = krylov_launch(s->krylov, out, true);
-  s->w.dirac->methods->schur(s->w.dirac, out, in,
-                             (struct schur_options){s->w.dagger, NULL, launch.halt});
+  dirac_twisted_unless(launch.halt, s->w, out, in);
   kernel_bicgstab_products(launch,
-                           &(struct bicgstab_products_args){field_write(out), field_read(in),
-                                                            field_read(other), twist_of(s->w)});
+                           &(struct bicgstab_products_args){field_read(out), field_read(other)});
 }
 
 /* It starts with the direction, so that one that halts leaves x and r complete. */

@@ -41,9 +41,9 @@ static void iterate(const void *solve) {
   struct dirac *dirac = s->system.dirac;
   const struct launch launch = krylov_launch(s->krylov, &v->x, true);
   dirac->methods->schur(dirac, &v->sp, &v->p,
-                        (struct schur_options){false, launch.tally, launch.halt});
+                        (struct schur_options){false, launch.tally, .halt = launch.halt});
   control(s, CG_AFTER_OPERATOR);
-  dirac->methods->schur(dirac, &v->q, &v->sp, (struct schur_options){true, NULL, launch.halt});
+  dirac->methods->schur(dirac, &v->q, &v->sp, (struct schur_options){true, .halt = launch.halt});
   kernel_cg_residual(launch, &(struct cg_residual_args){field_write(&v->r), field_read(&v->q),
                                                         field_read(&v->p), s->system.shift,
                                                         s->krylov->device_state.data});

@@ -1,7 +1,7 @@
 #include "core/solvers/invert.h"
 
 #include "core/fields/spinor.h"
-#include "core/solvers/bicgstab.h"
+#include "core/solvers/twisted.h"
 
 enum { MAX_PASSES = 8 };
 
@@ -10,7 +10,8 @@ enum { MAX_PASSES = 8 };
 static const double MARGIN = 0.1, DEEPEST_PASS = 1e-9;
 
 struct solve_target dirac_target(const struct quark_params *quark, double tolerance) {
-  return (struct solve_target){tolerance, quark->max_iterations, quark_solver(quark, SYSTEM_DIRAC)};
+  return (struct solve_target){tolerance, quark->max_iterations,
+                               .solver = quark_solver(quark, SYSTEM_DIRAC)};
 }
 
 void inverter_init(struct inverter *inverter, struct arena *arena, struct krylov *krylov) {
@@ -41,11 +42,10 @@ static enum status correct_by_cg(struct inverter *v, struct dirac *dirac, struct
   return STATUS_OK;
 }
 
-static enum status correct_by_bicgstab(struct inverter *v, struct dirac *dirac, struct field *x,
-                                       bool dagger, struct solve_target target,
-                                       struct error *error) {
-  TRY(bicgstab_solve(v->krylov, (struct twisted){dirac, 0, dagger}, &v->correction, &v->residual,
-                     target, error));
+static enum status correct_directly(struct inverter *v, struct dirac *dirac, struct field *x,
+                                    bool dagger, struct solve_target target, struct error *error) {
+  TRY(twisted_solve(v->krylov, (struct twisted){dirac, 0, dagger}, &v->correction, &v->residual,
+                    target, error));
   if (v->krylov->last.residual < 1)
     spinor_accumulate(x, 1, &v->correction);
   return STATUS_OK;
@@ -69,12 +69,12 @@ enum status invert_from(struct inverter *inverter, struct dirac *dirac, struct f
     whole.residual = r_norm / b_norm;
     if (pass == MAX_PASSES || whole.gave_up || whole.iterations >= target.max_iterations)
       return solver_failure(whole, target, error);
-    const struct solve_target rest = {target.tolerance * b_norm / r_norm,
-                                      target.max_iterations - whole.iterations, target.solver};
-    /* What BiCGStab leaves, CG takes on. */
-    const bool by_cg = pass > 0 || target.solver != SOLVER_BICGSTAB;
-    TRY((by_cg ? correct_by_cg : correct_by_bicgstab)(inverter, dirac, &x[EVEN], dagger, rest,
-                                                      error));
+    struct solve_target rest = target;
+    rest.tolerance = target.tolerance * b_norm / r_norm;
+    rest.max_iterations -= whole.iterations;
+    /* What another solver leaves, CG takes on. */
+    const bool by_cg = pass > 0 || !solves_twisted(target);
+    TRY((by_cg ? correct_by_cg : correct_directly)(inverter, dirac, &x[EVEN], dagger, rest, error));
     whole.iterations += inverter->krylov->last.iterations;
     whole.gave_up = by_cg && inverter->krylov->last.gave_up;
   }

@@ -46,6 +46,12 @@ enum status solver_failure(struct solve_report report, struct solve_target targe
                    report.residual, report.iterations, target.tolerance);
 }
 
+/* Where the host waits at every sum anyway, running ahead would only waste messages. */
+int choose_batch(int asked, int on_one_gpu) {
+  const bool runs_ahead = device_info()->backend == BACKEND_CUDA && comm_size() == 1;
+  return asked > 0 ? asked : runs_ahead ? on_one_gpu : 1;
+}
+
 double krylov_goal(double tolerance) {
   return OVERSHOOT * (tolerance * tolerance);
 }
@@ -71,7 +77,7 @@ struct launch krylov_launch(const struct krylov *krylov, const struct field *fie
 }
 
 struct launch krylov_control(struct krylov *krylov) {
-  reduction_share(&krylov->reduction);
+  reduction_share(&krylov->reduction, 1);
   struct launch launch = krylov_launch(krylov, &krylov->vectors[PRECISION_64].x, false);
   launch.items = 1;
   return launch;
@@ -79,9 +85,7 @@ struct launch krylov_control(struct krylov *krylov) {
 
 enum status krylov_iterate(struct krylov *krylov, void (*iteration)(const void *solve),
                            const void *solve, struct error *error) {
-  /* Where the host waits at every sum anyway, running ahead would only waste messages. */
-  const bool runs_ahead = device_info()->backend == BACKEND_CUDA && comm_size() == 1;
-  const int batch = krylov->batch > 0 ? krylov->batch : runs_ahead ? GPU_BATCH : 1;
+  const int batch = choose_batch(krylov->batch, GPU_BATCH);
   struct progress *progress = krylov->host_state.data;
   do {
     for (int i = 0; i < batch; i++)

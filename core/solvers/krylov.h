@@ -10,10 +10,14 @@
 #include "core/params.h"
 #include "kernels/site/krylov.h"
 
+struct multigrid;
+
 struct solve_target {
   double tolerance; /* on |b - Kx| / |b| for the system K x = b */
   int max_iterations;
-  enum solver solver; /* where there is a choice */
+  enum solver solver;          /* where there is a choice */
+  struct multigrid *multigrid; /* if not NULL, it takes that solver's place */
+  bool adapts; /* this solve counts toward a refresh of its subspace, and may begin with one */
 };
 
 struct solve_report {
@@ -48,6 +52,9 @@ enum status solver_failure(struct solve_report report, struct solve_target targe
                            struct error *error);
 
 /* The rest is for the solvers themselves, and collective. */
+
+/* The batch that was asked for, or for 0 one that suits the device. */
+int choose_batch(int asked, int on_one_gpu);
 
 /* A solve's true residuals, as squares over that of the source. */
 struct residuals {

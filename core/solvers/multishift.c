@@ -1,7 +1,12 @@
 #include "core/solvers/multishift.h"
 
+#include "core/solvers/normal.h"
+
 /* A rider's true residual stays above this whatever the iterated one does. */
 static const double RIDER_FLOOR = 1e-8;
+
+/* From this shift on, one CG for all is quicker than multigrid for each. */
+static const double MULTIGRID_SHIFTS = 1e-3;
 
 /* Equal shifts keep their order. */
 static void rank_shifts(const double *shifts, int count, int *order) {
@@ -19,19 +24,23 @@ enum status multishift_solve(struct krylov *krylov, struct riders *riders,
   const int count = systems->x.count;
   int order[MAX_LIST] = {0};
   rank_shifts(systems->shifts, count, order);
-  struct field_list solutions = {.count = count - 1};
+  int alone = 0;
+  while (target.multigrid && alone < count && systems->shifts[order[alone]] < MULTIGRID_SHIFTS)
+    alone++;
+  struct field_list solutions = {0};
   double excess[MAX_LIST];
-  for (int k = 1; k < count; k++) {
-    solutions.fields[k - 1] = systems->x.fields[order[k]];
-    excess[k - 1] = systems->shifts[order[k]] - systems->shifts[order[0]];
+  for (int k = alone + 1; k < count; k++) {
+    excess[solutions.count] = systems->shifts[order[k]] - systems->shifts[order[alone]];
+    solutions.fields[solutions.count++] = systems->x.fields[order[k]];
   }
   riders_board(riders, &solutions, excess, krylov_goal(fmax(target.tolerance, RIDER_FLOOR)));
   for (int k = 0; k < count; k++) {
     const int i = systems->failed = order[k];
     const struct normal_system system = {systems->dirac, systems->shifts[i], systems->x.fields[i],
-                                         systems->b, k > 0};
-    TRY(cg_solve(krylov, system, target, (struct cg_extras){.riders = k == 0 ? riders : NULL},
-                 error));
+                                         systems->b, k > alone};
+    const struct cg_extras extras = {.riders = k == alone ? riders : NULL};
+    TRY(k < alone ? normal_solve(krylov, system, target, error)
+                  : cg_solve(krylov, system, target, extras, error));
     systems->residuals[i] = krylov->last.residual;
   }
   return STATUS_OK;

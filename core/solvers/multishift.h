@@ -1,7 +1,8 @@
 /* (S^+ S + shift_i) x_i = b for several shifts at once. Collective.
  *
  * CG solves for the smallest shift while the others ride along, as far as 32 bits take them. Then
- * each one's true residual is checked, and CG refines it alone if need be. */
+ * each one's true residual is checked, and CG refines it alone if need be. A target's
+ * multigrid takes the small shifts first, one by one. */
 #ifndef HMCD_CORE_SOLVERS_MULTISHIFT_H
 #define HMCD_CORE_SOLVERS_MULTISHIFT_H
 

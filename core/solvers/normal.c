@@ -1,9 +1,9 @@
 #include "core/solvers/normal.h"
 
 #include "core/fields/spinor.h"
-#include "core/solvers/bicgstab.h"
+#include "core/solvers/twisted.h"
 
-/* By about so much a clover quark's W^+ lengthens a residual. */
+/* By about so much a clover quark's S^+ lengthens a residual. */
 static const double OPERATOR_SIZE = 6;
 
 /* S^+ S + mu^2 = W^+ W, so this improves x by one solve with each. */
@@ -26,14 +26,15 @@ static enum status solve_factors(struct krylov *krylov, const struct normal_syst
   struct field *source = &high->r, *solutions[] = {&high->p, &high->x};
   for (int step = 0; step < 2; step++) {
     const struct twisted w = {system->dirac, sqrt(system->shift), step == 0};
-    const struct solve_target part = {fmin(allowed / sqrt(spinor_norm2(source)), 1),
-                                      target.max_iterations - *spent, SOLVER_BICGSTAB};
-    TRY(bicgstab_solve(krylov, w, solutions[step], source, part, error));
+    struct solve_target part = target;
+    part.tolerance = fmin(allowed / sqrt(spinor_norm2(source)), 1);
+    part.max_iterations -= *spent;
+    TRY(twisted_solve(krylov, w, solutions[step], source, part, error));
     *spent += krylov->last.iterations;
     if (step == 0 && (krylov->last.gave_up || *spent >= target.max_iterations))
       return STATUS_OK;
     source = solutions[step];
-    allowed /= OPERATOR_SIZE;
+    allowed /= hypot(OPERATOR_SIZE, w.mu);
   }
   spinor_accumulate(system->x, 1, &high->x);
   return STATUS_OK;
@@ -42,7 +43,7 @@ static enum status solve_factors(struct krylov *krylov, const struct normal_syst
 enum status normal_solve(struct krylov *krylov, struct normal_system system,
                          struct solve_target target, struct error *error) {
   struct cg_extras extras = {0};
-  if (target.solver == SOLVER_BICGSTAB) {
+  if (solves_twisted(target)) {
     TRY(solve_factors(krylov, &system, target, &extras.spent, error));
     system.guess = true;
   }

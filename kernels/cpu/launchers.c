@@ -90,7 +90,7 @@ static void run(item_range range, const struct launch *launch, const void *args)
       tally_work(tally, &w, sums, maxima);                                                         \
   }                                                                                                \
   DEFINE_LOOP(name)
-COMPILED_KERNELS(DEFINE_LAUNCHER)
+COMPILED_KERNELS(DEFINE_LAUNCHER, NO_DEFINITION)
 
 /* One thread plays all members in turn. */
 #define DEFINE_TEAM_LAUNCHER(name, sums, maxima, ...)                                              \
@@ -109,6 +109,4 @@ COMPILED_KERNELS(DEFINE_LAUNCHER)
   DEFINE_LOOP(name)
 KERNELS_IN_TEAMS(DEFINE_TEAM_LAUNCHER)
 
-#define LAUNCHER_NAME(name, ...) name##_launcher,
-const launcher SUFFIXED(cpu_launchers)[KERNEL_COUNT] = {KERNELS_IN_TEAMS(LAUNCHER_NAME)
-                                                            COMPILED_KERNELS(LAUNCHER_NAME)};
+const launcher SUFFIXED(cpu_launchers)[KERNEL_COUNT] = {ALL_LAUNCHERS};

@@ -36,7 +36,7 @@ static __device__ __forceinline__ struct work work_of_thread(const struct geomet
         launch->tally, launch->halt);                                                              \
     cuda_note(cudaGetLastError());                                                                 \
   }
-COMPILED_KERNELS(DEFINE_LAUNCHER)
+COMPILED_KERNELS(DEFINE_LAUNCHER, NO_DEFINITION)
 
 /* A block holds whole teams, and the threads left over get no item. */
 static __device__ __forceinline__ struct work
@@ -79,6 +79,4 @@ work_of_member(const struct geometry *geometry, unsigned size, struct chunk *sha
   }
 KERNELS_IN_TEAMS(DEFINE_TEAM_LAUNCHER)
 
-#define LAUNCHER_NAME(name, ...) name##_launcher,
-const launcher SUFFIXED(cuda_launchers)[KERNEL_COUNT] = {KERNELS_IN_TEAMS(LAUNCHER_NAME)
-                                                             COMPILED_KERNELS(LAUNCHER_NAME)};
+const launcher SUFFIXED(cuda_launchers)[KERNEL_COUNT] = {ALL_LAUNCHERS};

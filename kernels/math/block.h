@@ -61,9 +61,8 @@ INLINE spinor blocks_apply(struct view field, int site, spinor psi) {
     if (i == j)
       continue;
     const pair entry = pair_load(field, site, block_place(i, j));
-    const pair re = pair_real_parts(entry), im = pair_imaginary_parts(entry);
-    out[i] = pair_lanes_fma(im, pair_times_i(in[j]), pair_lanes_fma(re, in[j], out[i]));
-    out[j] = pair_lanes_fma(im, pair_turn(in[i], false, 3, 3), pair_lanes_fma(re, in[i], out[j]));
+    out[i] = pair_each_fma(entry, in[j], out[i]);
+    out[j] = pair_each_conj_fma(entry, in[i], out[j]);
   }
   cplx components[12];
   EACH_COMPONENT (i)

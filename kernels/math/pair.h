@@ -6,7 +6,7 @@
 
 #include "kernels/math/complex.h"
 
-enum { PAIR_CHUNKS = 4 / CHUNK_REALS };
+enum { PAIR_CHUNKS = (int)PAIR_REALS / CHUNK_REALS };
 
 #if defined(__FMA__) && !defined(__CUDACC__)
 #include <immintrin.h>
@@ -142,6 +142,43 @@ INLINE pair pair_mul(cplx a, pair b) {
 /* a b + c */
 INLINE pair pair_fma(cplx a, pair b, pair c) {
   return pair_axpy(a.im, pair_times_i(b), pair_axpy(a.re, b, c));
+}
+
+/* The same for each of the two numbers with its own a. */
+INLINE pair pair_each_fma(pair a, pair b, pair c) {
+  return pair_lanes_fma(pair_imaginary_parts(a), pair_times_i(b),
+                        pair_lanes_fma(pair_real_parts(a), b, c));
+}
+
+/* conj(a) b + c, likewise. */
+INLINE pair pair_each_conj_fma(pair a, pair b, pair c) {
+  return pair_lanes_fma(pair_imaginary_parts(a), pair_turn(b, false, 3, 3),
+                        pair_lanes_fma(pair_real_parts(a), b, c));
+}
+
+INLINE pair pair_zero(void) {
+  return pair_factors(0, 0);
+}
+
+struct float_chunk {
+  alignas(CHUNK_BYTES) float v[4];
+};
+
+/* These two are for a 32-bit field, in a kernel of any precision. */
+INLINE pair narrow_pair_load(struct view field, int site, int index) {
+#if PRECISION == 32
+  return pair_load(field, site, index);
+#else
+  const struct float_chunk c = *(const struct float_chunk *)chunk_at(field, site, 0, index);
+  return pair_make(c_make(c.v[0], c.v[1]), c_make(c.v[2], c.v[3]));
+#endif
+}
+
+INLINE void narrow_pair_store(pair p, struct view field, int site, int index) {
+  const cplx first = pair_get(p, 0), second = pair_get(p, 1);
+  const struct float_chunk c = {
+      {(float)first.re, (float)first.im, (float)second.re, (float)second.im}};
+  *(struct float_chunk *)chunk_at(field, site, 0, index) = c;
 }
 
 #endif

@@ -23,6 +23,15 @@ INLINE struct site site_move(const struct geometry *g, struct site s, struct mov
   return site_step(g, s, move.axis, move.step);
 }
 
+INLINE struct move move_along(int direction) {
+  return direction % 2 ? back(forward(direction / 2)) : forward(direction / 2);
+}
+
+/* In a spinor or coarse field of the other parity. */
+INLINE int neighbour_index(const struct geometry *g, struct site s, int direction) {
+  return spinor_index(g, site_move(g, s, move_along(direction)), direction / 2);
+}
+
 /* The k-th of the three axes other than mu. */
 INLINE int other_axis(int mu, int k) {
   return k < mu ? k : k + 1;

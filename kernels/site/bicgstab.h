@@ -4,7 +4,6 @@
 #define HMCD_KERNELS_SITE_BICGSTAB_H
 
 #include "kernels/site/krylov.h"
-#include "kernels/site/spinors.h"
 
 /* Complex numbers are pairs of doubles here, since `cplx` has the precision of the fields. */
 struct bicgstab_state {
@@ -27,10 +26,9 @@ struct bicgstab_control_args {
   enum bicgstab_stage stage;
 };
 
-/* Completes out = W in from S in. Sums: Re and Im of other^+ out, and |out|^2. */
+/* Sums: Re and Im of other^+ image, and |image|^2. */
 struct bicgstab_products_args {
-  struct view out, in, other;
-  double mu;
+  struct view image, other;
 };
 
 /* r -= alpha v */
@@ -52,6 +50,7 @@ struct bicgstab_direction_args {
 };
 
 #ifdef PRECISION
+#include "kernels/math/spinor.h"
 
 INLINE cplx scalar_of(const double z[2]) {
   return c_make((real)z[0], (real)z[1]);
@@ -84,13 +83,9 @@ INLINE void bicgstab_control_site(const struct bicgstab_control_args *a, struct 
 #endif
 
 INLINE void bicgstab_products_site(const struct bicgstab_products_args *a, struct work *w) {
-  spinor out = spinor_load(a->out, w->item);
-  if (a->mu != 0) {
-    out = twisted(out, a->mu, spinor_load(a->in, w->item));
-    spinor_store(out, a->out, w->item);
-  }
-  spinor_complex_dot(spinor_load(a->other, w->item), out, w->sum);
-  w->sum[2] = spinor_dot(out, out);
+  const spinor image = spinor_load(a->image, w->item);
+  spinor_complex_dot(spinor_load(a->other, w->item), image, w->sum);
+  w->sum[2] = spinor_dot(image, image);
 }
 
 INLINE void bicgstab_half_step_site(const struct bicgstab_half_step_args *a, struct work *w) {

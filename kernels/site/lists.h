@@ -68,10 +68,6 @@ INLINE int groups_of(int count, int size) {
 /* Loads that are issued together, to keep the memory busy. */
 enum { BATCH = 2 * CHUNK_REALS };
 
-struct float_chunk {
-  alignas(CHUNK_BYTES) float v[4];
-};
-
 /* One pair of one site. */
 struct spot {
   struct list_shape shape;
@@ -97,28 +93,18 @@ INLINE struct view list_view(const struct view_list *list, int k, struct spot at
 INLINE pair list_load(const struct view_list *list, int k, struct spot at) {
   if (!(at.shape.mixed && list->narrow >> k & 1))
     return pair_load(list_view(list, k, at, PAIR_CHUNKS), at.site, at.index);
-  const struct float_chunk c =
-      *(const struct float_chunk *)chunk_at(list_view(list, k, at, 1), at.site, 0, at.index);
-  return pair_make(c_make(c.v[0], c.v[1]), c_make(c.v[2], c.v[3]));
+  return narrow_pair_load(list_view(list, k, at, 1), at.site, at.index);
 }
 
 INLINE void list_store(pair p, const struct view_list *list, int k, struct spot at) {
-  if (!(at.shape.mixed && list->narrow >> k & 1)) {
+  if (at.shape.mixed && list->narrow >> k & 1)
+    narrow_pair_store(p, list_view(list, k, at, 1), at.site, at.index);
+  else
     pair_store(p, list_view(list, k, at, PAIR_CHUNKS), at.site, at.index);
-    return;
-  }
-  const cplx first = pair_get(p, 0), second = pair_get(p, 1);
-  const struct float_chunk c = {
-      {(float)first.re, (float)first.im, (float)second.re, (float)second.im}};
-  *(struct float_chunk *)chunk_at(list_view(list, k, at, 1), at.site, 0, at.index) = c;
 }
 
 INLINE cplx coefficient_at(const struct coefficient *table, int index) {
   return c_get(table[index].SUFFIXED(in), 0);
-}
-
-INLINE pair pair_zero(void) {
-  return pair_factors(0, 0);
 }
 
 INLINE void caxpy_group(const struct list_caxpy_args *a, int first, struct spot at) {

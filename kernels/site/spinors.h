@@ -54,11 +54,15 @@ INLINE void spinor_noise_site(const struct spinor_noise_args *a, struct work *w)
   spinor_store(spinor_from_components(components), a->out, w->item);
 }
 
-INLINE void spinor_point_site(const struct spinor_point_args *a, struct work *w) {
-  const struct site s = site_at(w->geometry, a->parity, w->item / a->ls);
-  bool here = true;
+INLINE bool is_site(const struct geometry *g, struct site s, const int global[4]) {
+  bool same = true;
   EACH (mu, 4)
-    here = here && global_coordinate(w->geometry, s, mu) == a->site[mu];
+    same = same && global_coordinate(g, s, mu) == global[mu];
+  return same;
+}
+
+INLINE void spinor_point_site(const struct spinor_point_args *a, struct work *w) {
+  const bool here = is_site(w->geometry, site_at(w->geometry, a->parity, w->item / a->ls), a->site);
   cplx components[12];
   EACH_COMPONENT (i)
     components[i] = c_make(here && 12 * (w->item % a->ls) + i == a->component ? 1 : 0, 0);
@@ -73,13 +77,9 @@ INLINE void spinor_combine_site(const struct spinor_combine_args *a, struct work
     w->sum[0] = spinor_dot(out, out);
 }
 
-INLINE spinor twisted(spinor out, double mu, spinor x) {
-  return spinor_axpy((real)mu, spinor_times_i_gamma5(x), out);
-}
-
 INLINE void spinor_twist_site(const struct spinor_twist_args *a, struct work *w) {
-  spinor_store(twisted(spinor_load(a->out, w->item), a->mu, spinor_load(a->x, w->item)), a->out,
-               w->item);
+  const spinor turned = spinor_times_i_gamma5(spinor_load(a->x, w->item));
+  spinor_store(spinor_axpy((real)a->mu, turned, spinor_load(a->out, w->item)), a->out, w->item);
 }
 
 INLINE void spinor_product_site(const struct spinor_product_args *a, struct work *w) {

@@ -14,13 +14,18 @@ struct halo_copy_args {
   bool into_field;
 };
 
-/* Copies a box of a field into an array of doubles, or back: [site][s][spin][colour][re, im] for a
- * spinor, else [site][part][row][column][re, im]. The box of a gauge-like field may reach one site
- * back into its border. One item for each site of the box. */
+enum box_contents {
+  BOX_SPINORS,  /* [site][s][spin][colour][re, im] */
+  BOX_COARSE,   /* [site][chirality][colour][re, im] */
+  BOX_MATRICES, /* [site][part][row][column][re, im] */
+};
+
+/* Copies a box of a field into an array of doubles, or back. The box of a gauge-like field may
+ * reach one site back into its border. One item for each site of the box. */
 struct box_copy_args {
   struct view field;
-  bool spinor;
-  int parity, ls; /* of a spinor; the array's other sites are left alone */
+  enum box_contents contents;
+  int parity, ls; /* of all but matrices; the array's other sites are left alone */
   struct box box;
   double *array;
   bool into_field;
@@ -73,6 +78,21 @@ INLINE void box_copy_spinor(const struct box_copy_args *a, int site, double *arr
   }
 }
 
+INLINE void box_copy_coarse(const struct box_copy_args *a, int site, int colour, double *array) {
+  double *upper = array + 2 * colour, *lower = upper + 2 * a->ls;
+  if (a->into_field) {
+    pair_store(
+        pair_make(c_make((real)upper[0], (real)upper[1]), c_make((real)lower[0], (real)lower[1])),
+        a->field, site * a->ls + colour, 0);
+    return;
+  }
+  const pair value = pair_load(a->field, site * a->ls + colour, 0);
+  EACH (chirality, 2) {
+    (chirality ? lower : upper)[0] = pair_get(value, chirality).re;
+    (chirality ? lower : upper)[1] = pair_get(value, chirality).im;
+  }
+}
+
 INLINE void box_copy_matrix(const struct box_copy_args *a, int site, int part, double *array) {
   real flat[MATRIX_REALS];
   if (a->into_field) {
@@ -94,10 +114,12 @@ INLINE void box_copy_site(const struct box_copy_args *a, struct work *w) {
     p.x[mu] -= p.x[mu] >= g->local[mu] ? g->global[mu] : 0;
   }
   const struct site s = site_from(g, p.x[0], p.x[1], p.x[2], p.x[3]);
-  for (int k = 0; k < a->ls && a->spinor && s.parity == a->parity; k++)
+  for (int k = 0; k < a->ls && a->contents == BOX_SPINORS && s.parity == a->parity; k++)
     box_copy_spinor(a, site_index(s) * a->ls + k,
                     a->array + ((ptrdiff_t)w->item * a->ls + k) * SPINOR_REALS);
-  for (int part = 0; part < a->field.parts && !a->spinor; part++)
+  for (int k = 0; k < a->ls && a->contents == BOX_COARSE && s.parity == a->parity; k++)
+    box_copy_coarse(a, site_index(s), k, a->array + (ptrdiff_t)w->item * a->ls * PAIR_REALS);
+  for (int part = 0; part < a->field.parts && a->contents == BOX_MATRICES; part++)
     box_copy_matrix(a, bordered_index(g, s), part,
                     a->array + ((ptrdiff_t)w->item * a->field.parts + part) * MATRIX_REALS);
 }

@@ -75,7 +75,7 @@ def daemon(module_hmcd):
         ({"quarks": [{"name": "light", "stout": {"steps": 1, "rho": 0.1}}]}, "stout.steps is 1"),
         ({"quarks": [{"name": "light", "hasenbusch": [2, 1]}]}, "out of order"),
         ({"quarks": [{"name": "light", "chronological": -1}]}, "chronological"),
-        ({"quarks": [{"name": "light", "solver": "multigrid"}]}, '"multigrid" is not supported'),
+        ({"quarks": [{"name": "light", "solver": "multigird"}]}, 'did you mean "multigrid"'),
         ({"quarks": [{"name": "ligth"}]}, 'did you mean "light"'),
         ({"quarks": [{"max_iterations": 5}]}, '"name"'),
         ({"tolerence": {}}, 'did you mean "tolerance"'),

@@ -132,7 +132,7 @@ def test_accepted(check, changes, shown):
         (quark(chronological=True), "quarks[0].chronological: expected an integer"),
         ({"trajectory": {"group_smeared": 1}}, "trajectory.group_smeared"),
         (quark(solver="bicgstb"), 'did you mean "bicgstab"'),
-        (quark(solver="multigrid"), '"multigrid" is not supported'),
+        (quark(solver="multi-grid"), 'did you mean "multigrid"'),
         ({"save": {"format": "milc"}}, '"milc"'),
     ],
 )

@@ -280,7 +280,7 @@ REFUSED_BY_BOTH = [
     {"trajectory": {"levels": [{"steps": 0}]}},
     quark(kappa=0),
     quark(name="u.d"),
-    quark(solver="multigrid"),
+    quark(solver="gmres"),
     quark(chronological=17),
     quark(stout={"rho": 0.1}),
 ]

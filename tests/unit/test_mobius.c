@@ -120,7 +120,7 @@ END_TEST
 
 static struct rig *eofa_rig(struct eofa *eofa, double tolerance) {
   struct rig *rig = rig_from_file("tiny.3x3.nersc", mobius_quark("strange", 1, 0.04, GENERIC));
-  *eofa = (struct eofa){GENERIC, 0.04, 1, {tolerance, 5000, SOLVER_CG}, &rig->work};
+  *eofa = (struct eofa){GENERIC, 0.04, 1, {tolerance, 5000, .solver = SOLVER_CG}, &rig->work};
   for (int parity = EVEN; parity <= ODD; parity++)
     spinor_set_noise(&rig->source[parity], noise_for(9, 1, NOISE_USER, 0, 0));
   return rig;

@@ -46,7 +46,7 @@ static double two_flavours(struct rig *rig, const cJSON *params) {
   struct inverter inverter;
   inverter_init(&inverter, &arena, &w->krylov);
   ASSERT_OK(arena_commit(&arena, "the inverter", &test_error));
-  const struct solve_target target = {TOLERANCE, 20000, SOLVER_CG};
+  const struct solve_target target = {TOLERANCE, 20000, .solver = SOLVER_CG};
   int site[4];
   read_site(params, "source_site", site);
   double action = 0;

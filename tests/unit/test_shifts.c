@@ -18,7 +18,8 @@ static struct shifted_systems systems_of(struct rig *rig) {
 static enum status solve_all(struct rig *rig, struct shifted_systems *systems, double tolerance,
                              int max_iterations) {
   return multishift_solve(&rig->work.krylov, &rig->work.riders, systems,
-                          (struct solve_target){tolerance, max_iterations, SOLVER_CG}, &test_error);
+                          (struct solve_target){tolerance, max_iterations, .solver = SOLVER_CG},
+                          &test_error);
 }
 
 static int64_t iterations_of(struct rig *rig, struct normal_system system,
@@ -55,7 +56,7 @@ START_TEST(within_32_bits_all_shifts_cost_the_iterations_of_one) {
   ASSERT_OK(solve_all(rig, &systems, 1e-5, 1000));
   const int64_t together = rig->work.krylov.total_iterations;
   ck_assert_int_eq(together, iterations_of(rig, system_of(rig, 0),
-                                           (struct solve_target){1e-5, 1000, SOLVER_CG}));
+                                           (struct solve_target){1e-5, 1000, .solver = SOLVER_CG}));
   ck_assert_int_eq(riders_all_active_iterations(&rig->work.riders), 1);
   /* The heavy ones were dropped, and did not go on to the limit of 32 bits. */
   ck_assert_double_gt(systems.residuals[0], 1e-6);
@@ -95,7 +96,8 @@ START_TEST(bicgstab_solves_twisted_systems_alike_in_any_batch) {
   for (int i = 0; i < 2; i++) {
     krylov->batch = i ? 7 : 1;
     ASSERT_OK(bicgstab_solve(krylov, w, &x[i], rig->source,
-                             (struct solve_target){1e-12, 1000, SOLVER_BICGSTAB}, &test_error));
+                             (struct solve_target){1e-12, 1000, .solver = SOLVER_BICGSTAB},
+                             &test_error));
     ck_assert(!krylov->last.gave_up);
   }
   ck_assert_double_eq(spinor_combine_norm2(r, 1, &x[0], -1, &x[1]), 0);
@@ -108,7 +110,7 @@ END_TEST
 
 START_TEST(two_twisted_solves_leave_nothing_to_cg) {
   struct rig *rig = sourced_rig(-0.2);
-  const struct solve_target target = {1e-10, 1000, SOLVER_BICGSTAB};
+  const struct solve_target target = {1e-10, 1000, .solver = SOLVER_BICGSTAB};
   ck_assert_int_gt(iterations_of(rig, system_of(rig, _i * 0.04), target), 20);
   ck_assert_int_eq(rig->work.krylov.last.updates, 1);
   rig_destroy(rig);
@@ -118,7 +120,8 @@ END_TEST
 /* Beyond the critical mass the spectrum of S surrounds zero. */
 START_TEST(cg_takes_over_where_bicgstab_wanders) {
   struct rig *rig = sourced_rig(-1.2);
-  iterations_of(rig, system_of(rig, 0), (struct solve_target){1e-8, 2000, SOLVER_BICGSTAB});
+  iterations_of(rig, system_of(rig, 0),
+                (struct solve_target){1e-8, 2000, .solver = SOLVER_BICGSTAB});
   ck_assert_int_gt(rig->work.krylov.last.updates, 5);
   rig_destroy(rig);
 }
@@ -126,7 +129,7 @@ END_TEST
 
 START_TEST(a_good_guess_is_kept_and_a_bad_one_dropped) {
   struct rig *rig = sourced_rig(-0.2);
-  const struct solve_target target = {1e-9, 1000, _i ? SOLVER_BICGSTAB : SOLVER_CG};
+  const struct solve_target target = {1e-9, 1000, .solver = _i ? SOLVER_BICGSTAB : SOLVER_CG};
   struct normal_system system = system_of(rig, 0.01);
   const int64_t from_zero = iterations_of(rig, system, target);
   system.guess = true;
@@ -148,7 +151,8 @@ START_TEST(earlier_solutions_shorten_a_solve) {
   for (int i = 0; i < COUNT(iterations); i++) {
     links_update(&rig->links, &rig->links, &rig->momentum, i == 2 ? 0 : 0.002);
     ASSERT_OK(chronology_solve(&past, &w->chronology, &w->krylov, system_of(rig, 0.01),
-                               (struct solve_target){1e-9, 1000, SOLVER_CG}, &test_error));
+                               (struct solve_target){1e-9, 1000, .solver = SOLVER_CG},
+                               &test_error));
     iterations[i] = w->krylov.last.iterations;
     ck_assert_double_le(shifted_residual(rig, 0.01, w->x), 1e-9);
   }

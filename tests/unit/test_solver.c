@@ -8,7 +8,8 @@
 static enum status solve(struct rig *rig, double tolerance, int max_iterations) {
   const struct normal_system system = {&rig->clover.dirac, .x = rig->work.x, .b = rig->source};
   return normal_solve(&rig->work.krylov, system,
-                      (struct solve_target){tolerance, max_iterations, SOLVER_CG}, &test_error);
+                      (struct solve_target){tolerance, max_iterations, .solver = SOLVER_CG},
+                      &test_error);
 }
 
 static double true_residual(struct rig *rig) {
@@ -93,7 +94,7 @@ START_TEST(a_solve_that_stalls_in_32_bits_goes_on_in_64) {
   const struct dirac_methods methods = {.prepare = prepare_both, .schur = schur_of_either};
   struct two_faced both = {{&methods}, {&rig->clover.dirac, &wrong.dirac}};
   enum status status;
-  const struct solve_target target = {1e-11, 1000, _i == 1 ? SOLVER_BICGSTAB : SOLVER_CG};
+  const struct solve_target target = {1e-11, 1000, .solver = _i == 1 ? SOLVER_BICGSTAB : SOLVER_CG};
   struct shifted_systems systems = {&both.dirac, (double[]){0.3, 0},
                                     field_list_of(rig->work.solutions, 2), .b = rig->source};
   if (_i < 2)
@@ -131,9 +132,10 @@ START_TEST(inverting_solves_the_whole_operator) {
   struct inverter inverter;
   inverter_init(&inverter, &arena, &rig->work.krylov);
   ASSERT_OK(arena_commit(&arena, "the inverter", &test_error));
-  ASSERT_OK(invert(&inverter, dirac, rig->work.x, rig->source, dagger,
-                   (struct solve_target){1e-12, 1000, _i < 2 ? SOLVER_CG : SOLVER_BICGSTAB},
-                   &test_error));
+  ASSERT_OK(
+      invert(&inverter, dirac, rig->work.x, rig->source, dagger,
+             (struct solve_target){1e-12, 1000, .solver = _i < 2 ? SOLVER_CG : SOLVER_BICGSTAB},
+             &test_error));
   dirac->methods->apply(dirac, rig->work.y, rig->work.x, dagger);
   double r2 = 0, b2 = 0;
   for (int parity = EVEN; parity <= ODD; parity++) {

@@ -1,0 +1,69 @@
+/* The K-cycle: each coarse level is solved roughly by GCR, with the cycle below as its guide. */
+#include "core/multigrid/hierarchy.h"
+#include "core/solvers/krylov.h"
+
+/* The time of a solve depends only weakly on these. */
+enum { FINE_SMOOTHING = 6, COARSE_SMOOTHING = 3 };
+static const struct gcr_goal MIDDLE_GOAL = {.steps = 8, .drop = 0.15, .batch = 1},
+                             LAST_GOAL = {.steps = 96, .drop = 0.15, .batch = 4};
+
+/* For a heavy quark the residual falls so fast that it would underflow. */
+static const double SMOOTH_ENOUGH = 1e-4;
+
+void hierarchy_set_twist(struct hierarchy *h, double twist) {
+  h->twist = twist;
+  for (struct level *level = h->levels->next; level; level = level->next)
+    coarse_set_twist(&level->op, twist);
+}
+
+static void apply_schur(struct level *level, struct field *out, struct field *in, const int *halt) {
+  if (level->clover)
+    dirac_twisted_unless(
+        halt, (struct twisted){&level->clover->dirac, level->hierarchy->twist, false}, out, in);
+  else
+    coarse_schur(&level->op, out, in, halt);
+}
+
+/* The clover term is nearly a multiple of one, but a coarse diagonal is worth dividing by. */
+static enum status plain_step(void *context, struct gcr_step *step, struct error *error) {
+  (void)error;
+  struct level *level = context;
+  if (level->clover)
+    step->z = step->r;
+  else
+    coarse_divide(&level->op, step->z, step->r, step->halt);
+  apply_schur(level, step->w, step->z, step->halt);
+  return STATUS_OK;
+}
+
+void level_smooth(struct level *level, struct field *x, struct field *r, int steps) {
+  gcr_run(&level->smoother, (struct gcr_system){plain_step, level, x, r},
+          (struct gcr_goal){steps, .drop = SMOOTH_ENOUGH}, &(struct error){""});
+}
+
+static enum status solve_roughly(struct level *level, struct error *error) {
+  coarse_reduce(&level->op, &level->r, level->b);
+  field_zero(&level->x[EVEN]);
+  const struct gcr_system system = {level->next ? level_cycle : plain_step, level, level->x,
+                                    &level->r};
+  struct gcr_goal goal = level->next ? MIDDLE_GOAL : LAST_GOAL;
+  if (!level->next) /* a cycle does not heed a halt, so it must not run ahead */
+    goal.batch = choose_batch(level->hierarchy->batch, goal.batch);
+  TRY(gcr_run(&level->solver, system, goal, error));
+  level->iterations += gcr_outcome(&level->solver).steps;
+  coarse_complete(&level->op, level->x, &level->b[ODD]);
+  return STATUS_OK;
+}
+
+enum status level_cycle(void *context, struct gcr_step *step, struct error *error) {
+  struct level *level = context, *next = level->next;
+  const struct coefficients *minus_one = &level->hierarchy->minus_one;
+  restrict_to(&level->prolongator, both_halves(next->b), even_half(step->r));
+  TRY(solve_roughly(next, error));
+  prolong(&level->prolongator, even_half(step->z), both_halves(next->x));
+  apply_schur(level, step->w, step->z, NULL);
+  blas_add_multiple(minus_one, &level->rest, step->r, step->w);
+  level_smooth(level, step->z, &level->rest, level->clover ? FINE_SMOOTHING : COARSE_SMOOTHING);
+  blas_add_multiple(minus_one, step->w, step->r, &level->rest);
+  return STATUS_OK;
+}

@@ -1,0 +1,63 @@
+/* From a level's near-null vectors and operator to those of the next. */
+#include "core/multigrid/hierarchy.h"
+#include "kernels/launch.h"
+
+/* out = V^+ (a piece of D) V */
+static void project_piece(struct level *level, int which, struct field out[2]) {
+  struct prolongator *p = &level->prolongator;
+  const int across = groups_of(p->vectors, GALERKIN_TILE);
+  for (int parity = EVEN; parity <= ODD; parity++)
+    for (int chirality = 0; chirality < 2; chirality++) {
+      level->image.parity = parity;
+      const struct piece piece = {prolongator_aggregates(p, parity),
+                                  field_write(&level->image),
+                                  field_read(&p->basis[parity]),
+                                  field_read_halo(&p->basis[!parity]),
+                                  which,
+                                  chirality};
+      if (level->clover)
+        clover_piece(level->clover, &level->image, piece);
+      else
+        coarse_piece(&level->op, &level->image, piece);
+      struct launch launch = over_field(&level->image);
+      launch.items = prolongator_blocks(p) * across * across;
+      kernel_galerkin_products(launch, &(struct galerkin_products_args){
+                                           piece, {field_write(out), field_write(out + 1)}});
+    }
+}
+
+/* All that depends on the links. */
+static void project_operator(struct level *level) {
+  struct coarse_operator *op = &level->next->op;
+  project_piece(level, PIECE_WITHIN, op->diagonal);
+  for (int axis = 0; axis < 4; axis++) {
+    project_piece(level, 2 * axis, op->scratch);
+    coarse_set_links(op, axis);
+  }
+  op->twist = NAN;
+  if (level->clover)
+    level->hierarchy->links_version = level->clover->links->version;
+}
+
+struct field *level_near_null(struct level *level, int vector) {
+  field_copy(&level->x[EVEN], &level->near_null[vector]);
+  if (level->clover)
+    level->clover->dirac.methods->complete(&level->clover->dirac, level->x, NULL, false);
+  else
+    coarse_complete(&level->op, level->x, NULL);
+  return level->x;
+}
+
+void level_coarsen(struct level *level) {
+  for (int v = 0; v < level->prolongator.vectors; v++)
+    prolongator_set(&level->prolongator, v, level_near_null(level, v), level->next->b);
+  project_piece(level, PIECE_TWIST, level->next->op.twist_block);
+  project_operator(level);
+}
+
+void hierarchy_follow_links(struct hierarchy *h) {
+  if (h->links_version == h->levels->clover->links->version)
+    return;
+  for (struct level *level = h->levels; level->next; level = level->next)
+    project_operator(level);
+}

@@ -1,0 +1,53 @@
+#include "core/multigrid/hierarchy.h"
+
+#include "core/fields/spinor.h"
+
+enum { FINE_DEPTH = 12, MIDDLE_DEPTH = 8 };
+
+static void init_coarse(struct level *level, struct arena *arena, const struct level_plan *plan) {
+  lattice_init_coarse(&level->lattice, arena, level[-1].r.lattice, plan->lattice);
+  const int colours = plan[-1].vectors;
+  coarse_init(&level->op, arena, &level->lattice, colours);
+  field_init_on_parity(&level->r, arena, &level->lattice, FIELD_COARSE, PRECISION_32, EVEN,
+                       colours);
+  for (int parity = EVEN; parity <= ODD; parity++)
+    field_init_like(&level->b[parity], arena, &level->r, parity, colours);
+}
+
+static void init_toward(struct level *level, struct arena *arena, struct level *next) {
+  const struct field *like = &level->r;
+  const int vectors = next->r.ls;
+  level->next = next;
+  for (int v = 0; v < vectors; v++)
+    field_init_like(&level->near_null[v], arena, like, EVEN, like->ls);
+  prolongator_init(&level->prolongator, arena, like, &next->lattice, vectors);
+  field_init_like(&level->image, arena, like, EVEN, like->ls * vectors);
+  gcr_init(&level->smoother, arena, like, 1);
+  field_init_like(&level->rest, arena, like, EVEN, like->ls);
+}
+
+void hierarchy_init(struct hierarchy *h, struct arena *arena, struct clover *clover,
+                    const struct multigrid_plan *plan, int batch) {
+  memset(h, 0, sizeof *h);
+  h->plan = *plan;
+  h->batch = batch;
+  coefficients_init(&h->minus_one, arena, 1);
+  coefficients_init(&h->shares, arena, MAX_VECTORS);
+  reduction_init(&h->reduction, arena, blas_dot_tallies(MAX_VECTORS, 1));
+  h->levels->clover = clover;
+  spinor_init(&h->levels->r, arena, clover->links->lattice, PRECISION_32, EVEN, LS_4D);
+  for (int i = 0; i < plan->level_count; i++) {
+    struct level *level = &h->levels[i];
+    level->hierarchy = h;
+    if (i > 0) {
+      init_coarse(level, arena, &plan->levels[i]);
+      init_toward(level - 1, arena, level);
+    }
+    for (int parity = EVEN; parity <= ODD; parity++)
+      field_init_like(&level->x[parity], arena, &level->r, parity, level->r.ls);
+    gcr_init(&level->solver, arena, &level->r,
+             i == 0                      ? FINE_DEPTH
+             : i + 1 < plan->level_count ? MIDDLE_DEPTH
+                                         : MAX_GCR_DEPTH);
+  }
+}

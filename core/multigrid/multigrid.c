@@ -1,0 +1,201 @@
+#include "core/multigrid/multigrid.h"
+
+#include "core/fields/spinor.h"
+#include "core/multigrid/subspace.h"
+#include "kernels/device.h"
+
+/* Of the residual in one pass of GCR, after which it is computed anew in 64 bits. */
+static const double DEEPEST_DROP = 1e-4; /* about what 32 bits can follow */
+static const double LEAST_DROP = 0.25;   /* or the pass has stalled */
+
+static const double REFRESH_COST = 0.75; /* in iterations, for each vector */
+
+void multigrid_init(struct multigrid *mg, struct arena *arena, struct clover *clover,
+                    const struct multigrid_plan *plan, int batch) {
+  memset(mg, 0, sizeof *mg);
+  hierarchy_init(&mg->hierarchy, arena, clover, plan, batch);
+  spinor_init(&mg->turned, arena, clover->links->lattice, PRECISION_64, EVEN, LS_4D);
+}
+
+void multigrid_forget(struct multigrid *mg, struct noise noise) {
+  mg->noise = noise;
+  mg->built = mg->abandoned = false;
+}
+
+enum renewal { SETUP, REFRESH, RESCUE, REBUILD };
+
+static enum status renew(struct multigrid *mg, enum renewal renewal, struct error *error) {
+  struct multigrid_record *record = &mg->record;
+  struct hierarchy *h = &mg->hierarchy;
+  const double start = device_clock();
+  mg->built = false; /* in case it is interrupted */
+  mg->fresh_for = 0;
+  struct noise noise = mg->noise;
+  noise.stream += renewal == REBUILD ? MAX_VECTORS : 0;
+  TRY(renewal == REFRESH || renewal == RESCUE ? subspace_refresh(h, error)
+                                              : subspace_build(h, noise, error));
+  mg->built = true;
+  mg->fresh_for = renewal == SETUP ? h->links_version : 0;
+  mg->pace_count = 0;
+  mg->excess = 0;
+  int *counts[] = {&record->setups, &record->refreshes, &record->rescues, &record->rebuilds};
+  ++*counts[renewal];
+  record->seconds += device_clock() - start;
+  return STATUS_OK;
+}
+
+enum status multigrid_prepare(struct multigrid *mg, struct error *error) {
+  struct dirac *dirac = &mg->hierarchy.levels->clover->dirac;
+  TRY(dirac->methods->prepare(dirac, error));
+  if (!mg->built)
+    return renew(mg, SETUP, error);
+  const double start = device_clock();
+  hierarchy_follow_links(&mg->hierarchy);
+  mg->record.seconds += device_clock() - start;
+  return STATUS_OK;
+}
+
+/* Once the decay of the subspace has cost as much as a refresh will. */
+static bool refresh_is_due(const struct multigrid *mg) {
+  return mg->built && mg->excess >= REFRESH_COST * mg->hierarchy.plan.levels->vectors;
+}
+
+static void note_pace(struct multigrid *mg, struct twisted w, struct solve_report report) {
+  const double decades = -log10(report.residual);
+  if (decades < 2) /* a few iterations say little */
+    return;
+  struct pace *pace = mg->paces, *end = pace + mg->pace_count;
+  while (pace < end && (pace->mu != w.mu || pace->dagger != w.dagger))
+    pace++;
+  if (pace == mg->paces + MAX_PACES)
+    return;
+  if (pace == end)
+    mg->paces[mg->pace_count++] = (struct pace){w.mu, w.dagger, INFINITY};
+  pace->iterations = fmin(pace->iterations, report.iterations / decades);
+  mg->excess += report.iterations - pace->iterations * decades;
+}
+
+struct solve {
+  struct multigrid *mg;
+  struct twisted w; /* no adjoint */
+  struct field *x;
+  const struct field *b;
+  struct solve_target target;
+  double b_norm;
+  struct field *residual;
+  struct solve_report *report;
+};
+
+enum pass { PASS_GAINED, PASS_STALLED, PASS_ROUNDED };
+
+static enum status run_pass(const struct solve *s, enum pass *pass, struct error *error) {
+  struct level *fine = s->mg->hierarchy.levels;
+  struct solve_report *report = s->report;
+  const double before = report->residual, r_norm = before * s->b_norm;
+  const struct gcr_goal goal = {
+      (int)fmin(fine->solver.depth, s->target.max_iterations - report->iterations),
+      fmax(DEEPEST_DROP, sqrt(krylov_goal(s->target.tolerance)) / before), 1};
+  hierarchy_set_twist(&s->mg->hierarchy, s->w.mu);
+  field_narrow(&fine->r, s->residual, 1 / r_norm);
+  field_zero(fine->x);
+  TRY(gcr_run(&fine->solver, (struct gcr_system){level_cycle, fine, fine->x, &fine->r}, goal,
+              error));
+  const struct gcr_outcome outcome = gcr_outcome(&fine->solver);
+  report->iterations += outcome.steps;
+  *pass = PASS_STALLED;
+  if (!(outcome.drop < 1))
+    return STATUS_OK;
+  spinor_accumulate(s->x, r_norm, fine->x);
+  dirac_twisted(s->w, s->residual, s->x);
+  report->residual = sqrt(spinor_combine_norm2(s->residual, 1, s->b, -1, s->residual)) / s->b_norm;
+  report->updates++;
+  const double needed = fmax(LEAST_DROP, goal.drop);
+  if (outcome.drop <= needed)
+    *pass = report->residual <= needed * before ? PASS_GAINED : PASS_ROUNDED;
+  return STATUS_OK;
+}
+
+static enum status climb_ladder(struct multigrid *mg, int stalls, struct error *error) {
+  if (stalls <= 2)
+    return renew(mg, stalls == 1 ? RESCUE : REBUILD, error);
+  mg->abandoned = true;
+  mg->record.fallbacks++;
+  return STATUS_OK;
+}
+
+/* It also ends where rounding stops the true residual, which no subspace would help. */
+static enum status run(const struct solve *s, struct error *error) {
+  struct multigrid *mg = s->mg;
+  struct solve_report *report = s->report;
+  field_copy(s->residual, s->b);
+  enum pass pass = PASS_GAINED;
+  for (int stalls = 0; report->residual > s->target.tolerance;) {
+    if (pass == PASS_ROUNDED || report->iterations >= s->target.max_iterations)
+      break;
+    if (pass == PASS_STALLED)
+      TRY(climb_ladder(mg, ++stalls, error));
+    if (mg->abandoned)
+      break;
+    TRY(run_pass(s, &pass, error));
+  }
+  report->gave_up = !(report->residual <= s->target.tolerance);
+  return STATUS_OK;
+}
+
+/* out = sign i gamma5 in */
+static void turn(struct field *out, double sign, const struct field *in) {
+  field_zero(out);
+  spinor_add_twist(out, sign, in);
+}
+
+static int64_t coarse_iterations(const struct multigrid *mg) {
+  int64_t iterations = 0;
+  for (const struct level *level = mg->hierarchy.levels; level; level = level->next)
+    iterations += level->iterations;
+  return iterations;
+}
+
+/* W^+ is gamma5 W gamma5 with the opposite twist. */
+static enum status solve_with(struct solve *s, struct twisted w, struct error *error) {
+  struct multigrid *mg = s->mg;
+  if (s->target.adapts && refresh_is_due(mg))
+    TRY(renew(mg, REFRESH, error));
+  TRY(multigrid_prepare(mg, error));
+  const int64_t coarse_before = coarse_iterations(mg);
+  if (w.dagger) {
+    turn(&mg->turned, 1, s->b);
+    s->b = &mg->turned;
+  }
+  TRY(run(s, error));
+  if (w.dagger) {
+    field_copy(&mg->turned, s->x);
+    turn(s->x, -1, &mg->turned);
+  }
+  if (s->target.adapts && s->report->residual > 0)
+    note_pace(mg, w, *s->report);
+  mg->record.solves++;
+  mg->record.iterations += s->report->iterations;
+  mg->record.coarse_iterations += coarse_iterations(mg) - coarse_before;
+  return STATUS_OK;
+}
+
+enum status multigrid_solve(struct krylov *krylov, struct twisted w, struct field *x,
+                            const struct field *b, struct solve_target target,
+                            struct error *error) {
+  const double start = device_clock(), b2 = spinor_norm2(b);
+  krylov->last = (struct solve_report){.residual = b2 != 0, .gave_up = b2 != 0};
+  field_zero(x);
+  if (b2 == 0 || target.multigrid->abandoned)
+    return STATUS_OK;
+  struct solve s = {target.multigrid,
+                    {w.dirac, twist_of(w), false},
+                    x,
+                    b,
+                    target,
+                    sqrt(b2),
+                    &krylov->vectors[PRECISION_64].q,
+                    &krylov->last};
+  const enum status status = solve_with(&s, w, error);
+  krylov_charge(krylov, start, krylov->last.iterations);
+  return status;
+}

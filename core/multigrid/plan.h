@@ -1,0 +1,42 @@
+/* The shape of a multigrid hierarchy, which depends on the global lattice alone. Needs no MPI. */
+#ifndef HMCD_CORE_MULTIGRID_PLAN_H
+#define HMCD_CORE_MULTIGRID_PLAN_H
+
+#include "kernels/site/aggregates.h"
+#include "kernels/status.h"
+
+enum { MIN_MULTIGRID_LEVELS = 2, MAX_MULTIGRID_LEVELS = 3 };
+
+struct level_plan {
+  int lattice[4];
+  /* On all levels but the last. */
+  int block[4], vectors;
+};
+
+/* Level 0 is the fine one. */
+struct multigrid_plan {
+  int level_count;
+  struct level_plan levels[MAX_MULTIGRID_LEVELS];
+};
+
+/* Those of multigrid.setup, by level. */
+extern const struct plan_keys { const char *block, *vectors; } PLAN_KEYS[MAX_MULTIGRID_LEVELS - 1];
+
+/* Chooses what is zero of the count, the blocks and the vectors, and checks the rest. An error
+ * starts with the key. */
+enum status plan_complete(struct multigrid_plan *plan, const int lattice[4], struct error *error);
+
+/* With everything chosen. */
+struct multigrid_plan plan_for(const int lattice[4]);
+
+/* As grid_resolve(), for a grid that cuts no block. */
+enum status plan_resolve_grid(const struct multigrid_plan *plan, int ranks, int grid[4],
+                              struct error *error);
+
+struct lattice;
+
+/* The same for the grid that the lattice is on. */
+enum status plan_check_grid(const struct multigrid_plan *plan, const struct lattice *lattice,
+                            struct error *error);
+
+#endif

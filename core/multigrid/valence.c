@@ -1,0 +1,38 @@
+#include "core/multigrid/valence.h"
+
+#include <stdlib.h>
+
+enum status multigrid_quark_create(struct multigrid_quark **created, struct field *links,
+                                   const struct quark_params *quark,
+                                   const struct multigrid_options *options, struct error *error) {
+  *created = NULL;
+  TRY(plan_check_grid(&options->plan, links->lattice, error));
+  struct multigrid_quark *new = *created = host_allocate(sizeof *new, error);
+  if (!new)
+    return STATUS_SYSTEM;
+  struct arena *arena = &new->valence.arena;
+  valence_init(&new->valence, links, quark);
+  multigrid_init(&new->multigrid, arena, &new->valence.clover, &options->plan,
+                 options->solver_batch);
+  arena->headroom = options->headroom;
+  const enum status status = arena_commit(arena, "the multigrid hierarchy", error);
+  if (status != STATUS_OK)
+    multigrid_quark_destroy(created);
+  return status;
+}
+
+void multigrid_quark_destroy(struct multigrid_quark **quark) {
+  if (*quark)
+    arena_release(&(*quark)->valence.arena);
+  free(*quark);
+  *quark = NULL;
+}
+
+enum status multigrid_quark_begin(struct multigrid_quark *quark, struct error *error) {
+  struct multigrid *mg = &quark->multigrid;
+  TRY(stout_update(&quark->valence.stout, error));
+  if (mg->fresh_for != quark->valence.clover.links->version)
+    multigrid_forget(mg, noise_for(0, 0, NOISE_MULTIGRID, 0, 0));
+  mg->record = (struct multigrid_record){0};
+  return STATUS_OK;
+}

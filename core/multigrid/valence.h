@@ -1,0 +1,30 @@
+/* A clover quark outside the chain, with a multigrid of its own. All collective. */
+#ifndef HMCD_CORE_MULTIGRID_VALENCE_H
+#define HMCD_CORE_MULTIGRID_VALENCE_H
+
+#include "core/dirac/valence.h"
+#include "core/multigrid/multigrid.h"
+
+struct multigrid_quark {
+  struct valence_quark valence;
+  struct multigrid multigrid;
+};
+
+struct multigrid_options {
+  struct multigrid_plan plan; /* complete */
+  int solver_batch;
+  size_t headroom; /* as in an arena */
+};
+
+/* It has no subspace yet. A failure leaves NULL. */
+enum status multigrid_quark_create(struct multigrid_quark **created, struct field *links,
+                                   const struct quark_params *quark,
+                                   const struct multigrid_options *options, struct error *error);
+
+/* Takes NULL too, and leaves it. */
+void multigrid_quark_destroy(struct multigrid_quark **quark);
+
+/* Begins a job that solves: its subspace will be that of a new one, whatever happened before. */
+enum status multigrid_quark_begin(struct multigrid_quark *quark, struct error *error);
+
+#endif

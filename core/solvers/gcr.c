@@ -1,0 +1,85 @@
+#include "core/solvers/gcr.h"
+
+#include "core/interrupt.h"
+#include "kernels/device.h"
+#include "kernels/launch.h"
+
+void gcr_init(struct gcr *gcr, struct arena *arena, const struct field *like, int depth) {
+  gcr->depth = depth;
+  for (int k = 0; k < depth; k++) {
+    field_init_like(&gcr->directions[k], arena, like, EVEN, like->ls);
+    field_init_like(&gcr->images[k], arena, like, EVEN, like->ls);
+  }
+  reduction_init(&gcr->reduction, arena, blas_dot_tallies(depth + 1, 2));
+  arena_reserve(arena, &gcr->device_state, MEMORY_DEVICE, sizeof(struct gcr_state));
+  arena_reserve(arena, &gcr->host_progress, MEMORY_STAGING, sizeof(struct gcr_progress));
+}
+
+static void control(struct gcr *gcr, struct gcr_step step, int earlier,
+                    const struct gcr_control_args *args) {
+  struct field_list known = field_list_of(gcr->images, earlier + 1);
+  known.fields[known.count++] = step.r;
+  blas_dot_add_unless(step.halt, &gcr->reduction, &known,
+                      &(struct field_list){2, {step.w, step.r}});
+  reduction_share(&gcr->reduction, known.count);
+  kernel_gcr_control((struct launch){.geometry = &step.r->lattice->geometry,
+                                     .precision = PRECISION_64,
+                                     .items = 1,
+                                     .team_size = known.count},
+                     args);
+}
+
+/* Adds to `sum` a combination of the basis, whose latest field loses its share of the earlier. */
+static void update(struct steering steering, struct field *basis, int earlier, struct field *sum) {
+  const struct field_list list = field_list_of(basis, earlier + 1);
+  blas_caxpy_steered(steering, &list, &(struct field_list){2, {sum, &basis[earlier]}});
+}
+
+static void update_plainly(const struct gcr_state *state, struct field *x, struct gcr_step step) {
+  const struct gcr_plain_update_args args = {field_write(x), field_write(step.r),
+                                             field_read(step.z), field_read(step.w), state};
+  struct launch launch = over_field(x);
+  launch.groups = args.x.chunks;
+  launch.halt = &state->head.idle;
+  kernel_gcr_plain_update(launch, &args);
+}
+
+static enum status take_step(struct gcr *gcr, struct gcr_system system, struct gcr_goal goal,
+                             int number, struct error *error) {
+  struct gcr_state *state = gcr->device_state.data;
+  const int earlier = number % gcr->depth;
+  struct gcr_step step = {&gcr->directions[earlier], &gcr->images[earlier], system.r,
+                          number == 0 ? NULL : &state->head.progress.halt};
+  TRY(system.propose(system.context, &step, error));
+  control(gcr, step, earlier,
+          &(struct gcr_control_args){state, reduction_tally(&gcr->reduction), number == 0,
+                                     goal.drop * goal.drop, goal.steps});
+  if (earlier == 0) {
+    update_plainly(state, system.x, step);
+    return STATUS_OK;
+  }
+  const int *idle = &state->head.idle;
+  update((struct steering){state->directions[0], .halt = idle}, gcr->directions, earlier, system.x);
+  update((struct steering){state->images[0], .halt = idle}, gcr->images, earlier, system.r);
+  return STATUS_OK;
+}
+
+enum status gcr_run(struct gcr *gcr, struct gcr_system system, struct gcr_goal goal,
+                    struct error *error) {
+  struct gcr_progress *seen = gcr->host_progress.data;
+  for (int taken = 1; taken <= goal.steps; taken++) {
+    TRY(take_step(gcr, system, goal, taken - 1, error));
+    if (goal.batch == 0 || (taken % goal.batch != 0 && taken < goal.steps))
+      continue;
+    device_download(seen, gcr->device_state.data, sizeof *seen);
+    TRY(interrupt_point(error));
+    if (seen->progress.halt)
+      break;
+  }
+  return STATUS_OK;
+}
+
+struct gcr_outcome gcr_outcome(const struct gcr *gcr) {
+  const struct gcr_progress *seen = gcr->host_progress.data;
+  return (struct gcr_outcome){seen->progress.iterations, sqrt(seen->progress.r2 / seen->first_r2)};
+}

@@ -1,0 +1,48 @@
+/* Flexible GCR in 32 bits, on fields of any kind. With a depth of 1 it is the minimal-residual
+ * iteration. Collective. */
+#ifndef HMCD_CORE_SOLVERS_GCR_H
+#define HMCD_CORE_SOLVERS_GCR_H
+
+#include "core/fields/blas.h"
+#include "kernels/site/gcr.h"
+
+struct gcr {
+  int depth; /* after so many steps it forgets their directions */
+  struct field directions[MAX_GCR_DEPTH], images[MAX_GCR_DEPTH];
+  struct reduction reduction;
+  struct buffer device_state, host_progress;
+};
+
+/* `like` is even and in 32 bits. */
+void gcr_init(struct gcr *gcr, struct arena *arena, const struct field *like, int depth);
+
+/* The caller makes any z from r, and w = K z. At a depth of 1 it may point z to r instead. */
+struct gcr_step {
+  struct field *z, *w, *r;
+  const int *halt; /* as in struct launch */
+};
+
+/* r is the residual of x, and both are updated. */
+struct gcr_system {
+  enum status (*propose)(void *context, struct gcr_step *step, struct error *error);
+  void *context;
+  struct field *x, *r;
+};
+
+struct gcr_goal {
+  int steps;
+  double drop; /* of |r|, at which it ends sooner */
+  int batch;   /* steps between looks at the device, which changes no bit; 0 for no look at all */
+};
+
+enum status gcr_run(struct gcr *gcr, struct gcr_system system, struct gcr_goal goal,
+                    struct error *error);
+
+/* After a run that looked. */
+struct gcr_outcome {
+  int steps;
+  double drop; /* as iterated; not finite if any value was not */
+};
+struct gcr_outcome gcr_outcome(const struct gcr *gcr);
+
+#endif
