@@ -36,3 +36,8 @@ add_test(NAME long.clone COMMAND ${python} -m pytest -q -rs -p no:cacheprovider
   ${CMAKE_CURRENT_SOURCE_DIR}/test_packaging.py::test_build_from_a_clone)
 set_tests_properties(long.clone PROPERTIES TIMEOUT 900 LABELS long
   ENVIRONMENT "HMCD_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};HMCD_TEST_LONG=1")
+
+add_test(NAME long.single_coarse_site COMMAND ${python} -m pytest -q -rs -p no:cacheprovider
+  ${CMAKE_CURRENT_SOURCE_DIR}/test_multigrid_chain.py::test_ranks_with_a_single_coarse_site)
+set_tests_properties(long.single_coarse_site PROPERTIES TIMEOUT 900 LABELS long
+  ENVIRONMENT "HMCD_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};HMCD_TEST_LONG=1")

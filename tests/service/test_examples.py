@@ -35,7 +35,7 @@ def test_ensemble_is_accepted(tmp_path, name):
     assert result.returncode == 0, result.stderr
 
 
-@pytest.mark.parametrize("page", ["protocol", "fields", "jobs"])
+@pytest.mark.parametrize("page", ["protocol", "fields", "jobs", "multigrid"])
 def test_requests_succeed(hmcd, page):
     with hmcd.serve(two_flavour()).connect() as client:
         for line in "".join(blocks(page, "jsonl")).splitlines():
@@ -58,8 +58,9 @@ def test_python_example(module_hmcd, daemon):
 
 def test_every_method_and_key_is_documented(daemon):
     document = daemon.call("rpc.discover")
+    tables = "".join(PAGES[page] for page in ("protocol", "fields", "jobs", "multigrid"))
     for method in document["methods"]:
-        assert f"| `{method['name']}" in PAGES["protocol"] + PAGES["fields"] + PAGES["jobs"]
+        assert f"| `{method['name']}" in tables
     for key in daemon.call("status"):
         assert f"`{key}`" in PAGES["protocol"]
     described = json.dumps(document["components"]["schemas"]["ensemble"])

@@ -42,6 +42,8 @@ unit_test(shifts 1,1,2,1)
 unit_test(zolotarev)
 unit_test(weights 1,1,1,2)
 unit_test(production 1,1,1,2)
+unit_test(transfers 2,2,1,1)
+unit_test(multigrid 1,1,1,2)
 unit_test(mobius 1,1,1,2)
 # The smallest reference lattice has room for two ranks only, along t.
 unit_test(reference 2,1,1,1 1,1,2,1 1,1,1,2)
@@ -49,6 +51,10 @@ unit_test(reference 2,1,1,1 1,1,2,1 1,1,1,2)
 unit_test(reference_mobius 1,1,1,2)
 # Ranks that share a GPU take milliseconds for each of their many iterations.
 set_tests_properties(unit.mobius.1,1,1,2 unit.reference_mobius.1,1,1,2 PROPERTIES TIMEOUT 2400)
+
+# The other split runs cover the same kernels in a fraction of the time.
+set_tests_properties(unit.reference.2,1,1,1 unit.reference.1,1,2,1 unit.reference_mobius.1,1,1,2
+  PROPERTIES LABELS long)
 
 unit_test(ensembles)
 unit_test(ensembles_flavours)
