@@ -5,7 +5,6 @@
 #include "core/gauge/action.h"
 #include "core/gauge/links.h"
 #include "core/hmc/rational.h"
-#include "core/multigrid/plan.h"
 
 enum { VECTORS = 24 };
 
@@ -119,15 +118,13 @@ static const struct benchmark BENCHMARKS[] = {
     {"restrict", PRECISION_32, 2, 600, 2304, .in_precision = restriction},
 };
 
-/* The blocks are multigrid's own: 4^4 where the extent is a multiple of 8. */
+/* With blocks of 4^4, where the ranks hold whole ones. */
 static void reserve_transfers(struct fields *f) {
   struct lattice *lattice = f->links->lattice;
-  const struct multigrid_plan plan = plan_for(lattice->geometry.global);
-  if (plan_check_grid(&plan, lattice, &(struct error){""}) != STATUS_OK) {
-    f->arena.obstacle = "these ranks cut the blocks of multigrid";
-    return;
-  }
-  lattice_init_coarse(&f->coarse_lattice, &f->arena, lattice, plan.levels[1].lattice);
+  int extents[4];
+  for (int mu = 0; mu < 4; mu++)
+    extents[mu] = lattice->geometry.global[mu] / (lattice->geometry.local[mu] % 4 ? 2 : 4);
+  lattice_init_coarse(&f->coarse_lattice, &f->arena, lattice, extents);
   for (int parity = EVEN; parity <= ODD; parity++) {
     spinor_init(&f->whole[parity], &f->arena, lattice, PRECISION_32, parity, LS_4D);
     field_init_on_parity(&f->coarse[parity], &f->arena, &f->coarse_lattice, FIELD_COARSE,

@@ -13,8 +13,10 @@ static bool divides_evenly(int extent, int parts) {
 }
 
 static bool divides(const int grid[4], const int finest[4]) {
-  return finest[0] % grid[0] == 0 && finest[1] % grid[1] == 0 && finest[2] % grid[2] == 0 &&
-         finest[3] % grid[3] == 0;
+  for (int mu = 0; mu < 4; mu++)
+    if (grid[mu] < 1 || finest[mu] % grid[mu] != 0)
+      return false;
+  return true;
 }
 
 /* Face sites for each local site. Later axes win ties: their faces are contiguous in memory. */

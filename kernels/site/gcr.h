@@ -52,7 +52,7 @@ INLINE spinor gcr_control_share(const struct gcr_control_args *a, const struct w
   spinor share = spinor_zero();
   share.e[0] = pair_make(c_get(sums, 0), c_get(sums, 1));
   share.e[1] = pair_factors(j < w->team.size - 2 ? (real)a->state->inverse_norm2[j] : 0,
-                            !a->first && a->state->head.progress.halt);
+                            !a->first && a->state->head.progress.halt ? 1 : 0);
   return share;
 }
 

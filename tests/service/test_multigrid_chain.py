@@ -101,7 +101,9 @@ def test_the_chosen_grid_cuts_no_block(tmp_path):
     assert "divide 2,2,2,2, and of 7 ranks those are: none" in plan(
         tmp_path, lattice, LIGHT, "--ranks", 7
     )
-    assert "grid 1,1,1,4" in plan(tmp_path, [4, 4, 4, 8 * 5], {**LIGHT, "solver": "cg"}, "--ranks", 4)
+    assert "grid 1,1,1,4" in plan(
+        tmp_path, [4, 4, 4, 8 * 5], {**LIGHT, "solver": "cg"}, "--ranks", 4
+    )
     assert "grid 1,1,2,2" in plan(tmp_path, [4, 4, 4, 8 * 5], LIGHT, "--ranks", 4)
 
 

@@ -42,7 +42,9 @@ class Transfer:
     def __init__(self, daemons, level):
         self.fine, self.coarse, self.block = *SHAPES[level : level + 2], BLOCKS[level][::-1]
         units = np.eye(self.coarse[-1]) * np.ones((*self.coarse, 1), complex)
-        vectors = [through(daemons, "multigrid.prolong", unit) for unit in np.moveaxis(units, -1, 0)]
+        vectors = [
+            through(daemons, "multigrid.prolong", unit) for unit in np.moveaxis(units, -1, 0)
+        ]
         self.v = np.stack([self.blocked(vector) for vector in vectors], axis=-1)
 
     def blocked(self, field):
@@ -176,7 +178,11 @@ def test_the_hierarchy_goes_with_its_gauge_field(hot):
         ("multigrid.apply", {"in_": "spinor", "out": "x"}, "coarse"),
         ("field.dot", {"a": "last", "b": "spinor"}, "on level 2"),
         ("field.create", {"name": "x", "level": 1}, '"coarse"'),
-        ("field.create", {"name": "x", "kind": "coarse", "fill": {"point": {"spin": 2}}}, "outside"),
+        (
+            "field.create",
+            {"name": "x", "kind": "coarse", "fill": {"point": {"spin": 2}}},
+            "outside",
+        ),
         ("solve", {"quark": QUARK, "in_": "last", "out": "x"}, "must be a spinor"),
     ],
 )

@@ -58,7 +58,7 @@ START_TEST(grids_that_cut_a_block_are_refused) {
                "divide 2,2,2,4, and of 3 ranks those are: none");
   int grid[4] = {0};
   ASSERT_OK(plan_resolve_grid(&plan, 32, grid, &test_error));
-  ck_assert_mem_eq(grid, ((int[]){2, 2, 2, 4}), sizeof grid);
+  ck_assert(memcmp(grid, (int[]){2, 2, 2, 4}, sizeof grid) == 0);
 }
 END_TEST
 
@@ -75,7 +75,7 @@ static double complex dot(struct field *a, struct field *b, int halves) {
   for (int i = 0; i < halves; i++)
     blas_dot_add(&sums, &(struct field_list){1, {a + i}}, &(struct field_list){1, {b + i}});
   blas_dot_take(&sums, 1, 1, parts);
-  return CMPLX(parts[0], parts[1]);
+  return parts[0] + I * parts[1];
 }
 
 /* |a - b| / |b|, leaving a - b in a. */
