@@ -103,7 +103,7 @@ def main() -> None:
     parser.add_argument("--lattice", type=integers, default=[32, 32, 32, 32])
     parser.add_argument("--tile", type=int, default=8, help="the extent that is thermalised")
     parser.add_argument("--start", type=Path, help="a two-flavour field to take its place")
-    parser.add_argument("--evolve", type=int, default=4, help="two-flavour trajectories on that")
+    parser.add_argument("--evolve", type=int, default=3, help="two-flavour trajectories on that")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         (time_solves if options.part == "solves" else time_trajectories)(options, Path(name))

@@ -113,20 +113,41 @@ enum status grid_resolve(const int lattice[4], int ranks, int grid[4], struct er
   return check_grid(lattice, ranks, grid, error);
 }
 
+/* The nearest number of ranks in that direction that has a grid, or 0. */
+static int nearest_ranks(const int finest[4], int ranks, int step) {
+  const double most = (double)finest[0] * finest[1] * finest[2] * finest[3];
+  for (ranks += step; ranks >= 1 && (step < 0 || ranks <= most); ranks += step)
+    if (next_grid(finest, ranks, (int[4]){0}))
+      return ranks;
+  return 0;
+}
+
+struct grid_list {
+  char text[320];
+};
+
+static struct grid_list list_grids(const int finest[4], int ranks, int most) {
+  struct grid_list list = {""};
+  int used = 0, grid[4] = {0};
+  for (int n = 0; ranks > 0 && n < most && next_grid(finest, ranks, grid); n++)
+    used += sprintf(list.text + used, " %d,%d,%d,%d", grid[0], grid[1], grid[2], grid[3]);
+  if (used > 0)
+    sprintf(list.text + used, " (ranks %d)", ranks);
+  return list;
+}
+
 static enum status refuse_cut(const int block[4], const int finest[4], int ranks, const int grid[4],
                               struct error *error) {
-  enum { SHOWN = 8 };
-  char others[SHOWN * 32] = " none";
-  int used = 0, other[4] = {0};
-  for (int n = 0; n < SHOWN && next_grid(finest, ranks, other); n++)
-    used += sprintf(others + used, " %d,%d,%d,%d", other[0], other[1], other[2], other[3]);
-  return error_set(
-      error, STATUS_INPUT,
-      "the grid %d,%d,%d,%d cuts multigrid's blocks of %dx%dx%dx%d sites; a grid works "
-      "if its entries divide %d,%d,%d,%d, and of %d ranks those are:%s%s",
-      grid[0], grid[1], grid[2], grid[3], block[0], block[1], block[2], block[3], finest[0],
-      finest[1], finest[2], finest[3], ranks, others,
-      next_grid(finest, ranks, other) ? " and more" : "");
+  const struct grid_list same = list_grids(finest, ranks, 8);
+  const bool none = !same.text[0];
+  return error_set(error, STATUS_INPUT,
+                   "the grid %d,%d,%d,%d cuts multigrid's blocks of %dx%dx%dx%d sites%s; take the "
+                   "solver \"cg\", or a grid whose entries divide %d,%d,%d,%d, such as%s%s%s",
+                   grid[0], grid[1], grid[2], grid[3], block[0], block[1], block[2], block[3],
+                   none ? ", as does any other of so many ranks" : "", finest[0], finest[1],
+                   finest[2], finest[3], same.text,
+                   list_grids(finest, none ? nearest_ranks(finest, ranks, -1) : 0, 1).text,
+                   list_grids(finest, none ? nearest_ranks(finest, ranks, 1) : 0, 1).text);
 }
 
 enum status grid_resolve_blocks(const int lattice[4], const int block[4], int ranks, int grid[4],

@@ -80,22 +80,7 @@ static inline bool quark_is_rational(const struct quark_params *quark) {
 
 enum system { SYSTEM_DIRAC, SYSTEM_NORMAL };
 
-/* What "auto" means, in these two. docs/performance.md has the measurements behind it. */
-static inline bool quark_wants_multigrid(const struct quark_params *quark, const int lattice[4]) {
-  if (quark->solver != SOLVER_AUTO)
-    return quark->solver == SOLVER_MULTIGRID;
-  /* A small box keeps the low modes high, however light the quark. */
-  const double volume = (double)lattice[0] * lattice[1] * lattice[2] * lattice[3];
-  if (quark->kind != QUARK_CLOVER || quark->flavours < 2 || volume < 24 * 24 * 24 * 24)
-    return false;
-  /* The first Hasenbusch mass is tuned to those modes. A bare mass says as much only where the
-   * critical one is known: it is near -0.31 for improved quarks on thin links. */
-  if (quark->hasenbusch_count > 0)
-    return quark->hasenbusch[0] <= 0.08;
-  return quark->stout.steps == 0 && quark->csw >= 1.7 && fabs(quark->mass + 0.31) <= 0.025;
-}
-
-/* Where multigrid is not used. */
+/* Where multigrid is not used. docs/performance.md has the measurements behind "auto". */
 static inline enum solver quark_solver(const struct quark_params *quark, enum system system) {
   if (quark->solver != SOLVER_AUTO)
     return quark->solver == SOLVER_MULTIGRID ? SOLVER_CG : quark->solver;

@@ -37,8 +37,6 @@ enum status multigrid_setup_job(struct job *job) {
   const struct multigrid_plan *plan = &job->request->plan;
   struct field *links;
   TRY(job_gauge(job, &links));
-  TRY(plan_check_grid(plan, links->lattice, job->error));
-  multigrid_quark_destroy(&store->hierarchy); /* since two might not fit */
   TRY(create(job, links, *plan, &store->passing_hierarchy));
   struct multigrid_quark *quark = store->passing_hierarchy;
   const double start = device_clock();
@@ -47,6 +45,7 @@ enum status multigrid_setup_job(struct job *job) {
   TRY(subspace_check(&quark->multigrid.hierarchy, job->error));
   job->result =
       result_multigrid_setup(plan, quark->valence.arena.device_bytes, device_clock() - start);
+  multigrid_quark_destroy(&store->hierarchy);
   store->hierarchy = quark;
   store->passing_hierarchy = NULL;
   return STATUS_OK;
@@ -107,9 +106,10 @@ static enum status get_operands(const struct job *job, int step, struct operands
   type.parity = old && step != 0 ? old->type.parity : BOTH_PARITIES;
   TRY(job_output(job, out, 0, type, &o->out));
   o->finer = &h->levels[step < 0 ? level - 1 : level];
-  /* A solve may have been cancelled while it set up again. */
-  TRY(stout_update(&job->store->hierarchy->valence.stout, job->error));
-  return multigrid_prepare(&job->store->hierarchy->multigrid, job->error);
+  struct multigrid_quark *quark = job->store->hierarchy;
+  TRY(store_check_gauge(job->store, quark->valence.stout.thin, job->error));
+  TRY(multigrid_quark_begin(quark, job->error));
+  return multigrid_prepare(&quark->multigrid, job->error);
 }
 
 static struct halves halves_of(const struct resident *field) {

@@ -12,7 +12,7 @@
 #include "daemon/spikes.h"
 
 struct run {
-  const struct setup *setup;
+  struct setup *setup;
   const struct options *options;
   struct chain *chain;
   struct run_dir dir;
@@ -27,7 +27,7 @@ struct run {
 
 /* run_open.c. Starts or resumes. `run` must stay where it is, and needs run_close() also after a
  * failure. */
-enum status run_open(struct run *run, const struct setup *setup, const struct options *options,
+enum status run_open(struct run *run, struct setup *setup, const struct options *options,
                      struct error *error);
 void run_close(struct run *run);
 

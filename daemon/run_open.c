@@ -12,9 +12,15 @@
 
 static const double SU3_DISTANCE_TO_WARN = 1e-10;
 
+/* Stored settings may need another grid than the ensemble file does. */
 static enum status create_chain(struct run *run, struct error *error) {
   struct chain_options options = {.solver_batch = run->options->solver_batch};
-  memcpy(options.grid, run->setup->grid, sizeof options.grid);
+  int *grid = memcpy(options.grid, run->options->grid, sizeof options.grid);
+  TRY(chain_resolve_grid(&run->snapshot.ensemble, run->setup->ranks, grid, error));
+  if (memcmp(grid, run->setup->grid, sizeof options.grid) != 0)
+    log_line(LOG_INFO, "the stored settings take the grid %d,%d,%d,%d instead", grid[0], grid[1],
+             grid[2], grid[3]);
+  memcpy(run->setup->grid, grid, sizeof options.grid);
   return chain_create(&run->chain, &run->snapshot.ensemble, &options, error);
 }
 
@@ -131,7 +137,7 @@ static enum status open_directory(struct run *run, bool *found, struct error *er
   return STATUS_OK;
 }
 
-enum status run_open(struct run *run, const struct setup *setup, const struct options *options,
+enum status run_open(struct run *run, struct setup *setup, const struct options *options,
                      struct error *error) {
   *run = (struct run){setup, options, .dir.locks = {-1, -1}, .pace = NAN,
                       .snapshot.ensemble = *setup->file};

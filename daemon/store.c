@@ -46,6 +46,23 @@ enum status store_get(struct store *store, const char *name, struct resident **f
   return STATUS_OK;
 }
 
+/* Kernels rely on SU(3): a GPU rebuilds the third row from the other two. */
+static enum status check_su3(struct named_field *named, const char *name, struct error *error) {
+  struct field *links = named->resident.halves;
+  if (named->su3_version != links->version)
+    TRY(error_prefix(error, links_validate(links, SU3_TOLERANCE, &(double){0}, error),
+                     "\"%s\" is no gauge field", name));
+  named->su3_version = links->version;
+  return STATUS_OK;
+}
+
+enum status store_check_gauge(struct store *store, const struct field *links, struct error *error) {
+  for (struct named_field *named = store->fields; named; named = named->next)
+    if (named->resident.halves == links)
+      return check_su3(named, named->name, error);
+  return STATUS_OK;
+}
+
 enum status store_get_gauge(struct store *store, const char *name, struct field **links,
                             struct error *error) {
   struct resident *field;
@@ -57,13 +74,7 @@ enum status store_get_gauge(struct store *store, const char *name, struct field 
     return error_set(error, STATUS_INPUT,
                      "\"%s\" is of the wrong kind: it is %s, and a gauge field is %s", name,
                      type_phrase(field->type).text, type_phrase(LINK_MATRICES).text);
-  /* Kernels rely on SU(3): a GPU rebuilds the third row from the other two. */
-  struct named_field *named = (struct named_field *)field;
-  if (named->su3_version != (*links)->version)
-    TRY(error_prefix(error, links_validate(*links, SU3_TOLERANCE, &(double){0}, error),
-                     "\"%s\" is no gauge field", name));
-  named->su3_version = (*links)->version;
-  return STATUS_OK;
+  return check_su3((struct named_field *)field, name, error);
 }
 
 /* What users keep must leave room to write a checkpoint. */

@@ -45,6 +45,9 @@ enum status store_get(struct store *store, const char *name, struct resident **f
 enum status store_get_gauge(struct store *store, const char *name, struct field **links,
                             struct error *error);
 
+/* For one that store_get_gauge() gave earlier, and that a job may have changed since. */
+enum status store_check_gauge(struct store *store, const struct field *links, struct error *error);
+
 /* A field of zeros that will take the name, or with "" one that lasts for this job. */
 enum status store_make(struct store *store, const char *name, struct resident_type type,
                        struct resident **field, struct error *error);

@@ -1,4 +1,5 @@
 /* From the struct to JSON, and which parts of it a running chain may change. */
+#include "core/multigrid/plan.h"
 #include "proto/ensemble_file.h"
 #include "proto/ensemble_keys.h"
 #include "proto/file_keys.h"

@@ -54,8 +54,8 @@ static void reserve(struct field *field, struct arena *arena) {
   field->version = 1;
   const int64_t sites = stored_sites(field);
   if (sites > MAX_STORED_SITES)
-    arena->obstacle =
-        "a rank would hold over 2^30 five-dimensional sites of a parity; use more ranks";
+    arena->obstacle = "a rank would hold over 2^30 five-dimensional sites of a parity, or sites "
+                      "times vectors; use more ranks";
   arena_reserve(arena, &field->storage, MEMORY_DEVICE,
                 (size_t)sites * view_bytes(view_of(field, 1)));
 }
@@ -75,10 +75,6 @@ void field_init_coarse_matrix(struct field *field, struct arena *arena, struct l
                               enum field_kind kind, int parity, int rows, int columns) {
   *field = (struct field){lattice, kind, PRECISION_32, parity, rows, .parts = columns};
   reserve(field, arena);
-}
-
-bool kind_has_parity(enum field_kind kind) {
-  return SHAPES[kind].extent <= ON_PARITY;
 }
 
 void field_init(struct field *field, struct arena *arena, struct lattice *lattice,

@@ -22,6 +22,10 @@ enum field_kind {
   FIELD_TENSOR, /* 3x3 a plane */
 };
 
+static inline bool kind_has_parity(enum field_kind kind) {
+  return kind < FIELD_MOMENTUM;
+}
+
 struct field {
   struct lattice *lattice;
   enum field_kind kind;
@@ -50,8 +54,6 @@ void field_init_like(struct field *field, struct arena *arena, const struct fiel
 /* In 32 bits. */
 void field_init_coarse_matrix(struct field *field, struct arena *arena, struct lattice *lattice,
                               enum field_kind kind, int parity, int rows, int columns);
-
-bool kind_has_parity(enum field_kind kind);
 
 /* For the kinds on one parity: one item for each local site and s, in the field's precision. */
 struct launch over_field(const struct field *field);

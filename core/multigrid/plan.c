@@ -1,7 +1,7 @@
 #include "core/multigrid/plan.h"
 
 #include "comm/grid.h"
-#include "core/fields/lattice.h"
+#include "kernels/box.h"
 
 const struct plan_keys PLAN_KEYS[] = {{"block", "vectors"}, {"coarse_block", "coarse_vectors"}};
 
@@ -93,9 +93,26 @@ enum status plan_resolve_grid(const struct multigrid_plan *plan, int ranks, int 
   return grid_resolve_blocks(fine, block, ranks, grid, error);
 }
 
-enum status plan_check_grid(const struct multigrid_plan *plan, const struct lattice *lattice,
-                            struct error *error) {
-  int grid[4];
-  lattice_grid(lattice, grid);
-  return plan_resolve_grid(plan, (int)extents_volume(grid), grid, error);
+/* An extent with a large prime factor leaves only blocks that are too small or too large. */
+static bool has_good_blocks(const int lattice[4]) {
+  for (int mu = 0; mu < 4; mu++) {
+    const int block = choose_block(lattice[mu], BEST_BLOCK[0]);
+    if (block < 3 || block > 7)
+      return false;
+  }
+  return true;
+}
+
+bool quark_wants_multigrid(const struct quark_params *quark, const int lattice[4]) {
+  if (quark->solver != SOLVER_AUTO)
+    return quark->solver == SOLVER_MULTIGRID;
+  /* A small box keeps the low modes high, however light the quark. */
+  if (quark->kind != QUARK_CLOVER || quark->flavours < 2 ||
+      extents_volume(lattice) < 24 * 24 * 24 * 24 || !has_good_blocks(lattice))
+    return false;
+  /* The first Hasenbusch mass is tuned to those modes. A bare mass says as much only where the
+   * critical one is known: it is near -0.31 for improved quarks on thin links. */
+  if (quark->hasenbusch_count > 0)
+    return quark->hasenbusch[0] <= 0.08;
+  return quark->stout.steps == 0 && quark->csw >= 1.7 && fabs(quark->mass + 0.31) <= 0.025;
 }

@@ -2,6 +2,7 @@
 #ifndef HMCD_CORE_MULTIGRID_PLAN_H
 #define HMCD_CORE_MULTIGRID_PLAN_H
 
+#include "core/params.h"
 #include "kernels/site/aggregates.h"
 #include "kernels/status.h"
 
@@ -33,10 +34,7 @@ struct multigrid_plan plan_for(const int lattice[4]);
 enum status plan_resolve_grid(const struct multigrid_plan *plan, int ranks, int grid[4],
                               struct error *error);
 
-struct lattice;
-
-/* The same for the grid that the lattice is on. */
-enum status plan_check_grid(const struct multigrid_plan *plan, const struct lattice *lattice,
-                            struct error *error);
+/* In trajectories and for a propagator. docs/performance.md has the measurements behind "auto". */
+bool quark_wants_multigrid(const struct quark_params *quark, const int lattice[4]);
 
 #endif

@@ -6,7 +6,9 @@ enum status multigrid_quark_create(struct multigrid_quark **created, struct fiel
                                    const struct quark_params *quark,
                                    const struct multigrid_options *options, struct error *error) {
   *created = NULL;
-  TRY(plan_check_grid(&options->plan, links->lattice, error));
+  int grid[4];
+  lattice_grid(links->lattice, grid);
+  TRY(plan_resolve_grid(&options->plan, (int)extents_volume(grid), grid, error));
   struct multigrid_quark *new = *created = host_allocate(sizeof *new, error);
   if (!new)
     return STATUS_SYSTEM;

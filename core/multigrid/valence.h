@@ -24,7 +24,7 @@ enum status multigrid_quark_create(struct multigrid_quark **created, struct fiel
 /* Takes NULL too, and leaves it. */
 void multigrid_quark_destroy(struct multigrid_quark **quark);
 
-/* Begins a job that solves: its subspace will be that of a new one, whatever happened before. */
+/* Begins a job. Its subspace will be that of a new one on the present links, whatever happened. */
 enum status multigrid_quark_begin(struct multigrid_quark *quark, struct error *error);
 
 #endif

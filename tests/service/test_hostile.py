@@ -102,6 +102,10 @@ VALID = {
     "blas.axpy_bzpcx": {"a": [0.5], "b": [0.5], "c": [0.5], **XYW},
     "blas.caxpy_bxpz": {"a": [0.5], "b": [0.5], "x": ["x"], "y": "y", "z": "w"},
     "blas.dot": {"x": ["x", "w"], "y": ["y"]},
+    "multigrid.setup": {"quark": CLOVER, "vectors": 2, "block": [1, 1, 1, 2], "coarse_block": 1},
+    "multigrid.restrict": {"in": "x", "out": "coarse"},
+    "multigrid.prolong": {"in": "coarse", "out": "y"},
+    "multigrid.apply": {"in": "coarse", "out": "new"},
 }
 FIELDS = {name: {} for name in "xyw"} | {"even": {"parity": "even"}, "f": {"kind": "matrix"}}
 

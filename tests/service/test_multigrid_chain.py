@@ -72,7 +72,7 @@ def test_the_solver_may_change_and_replays_know_it(hmcd):
 
 
 def test_a_grid_that_cuts_a_block_is_refused(hmcd):
-    works = "of 4 ranks those are: 1,1,2,2 1,2,1,2"
+    works = "such as 1,1,2,2 1,2,1,2"
     assert works in hmcd.launch(ensemble(), grid=(1, 1, 1, 4)).failure(2)
     daemon = hmcd.serve(ensemble({**LIGHT, "solver": "cg"}), grid=(1, 1, 1, 4))
     daemon.call("field.create", name="b")
@@ -88,6 +88,18 @@ def test_a_grid_that_cuts_a_block_is_refused(hmcd):
     daemon.call("multigrid.setup", quark="light", block=2, vectors=2)
 
 
+def test_a_restart_fits_the_grid_to_the_stored_solver(hmcd):
+    file = ensemble({**LIGHT, "solver": "cg"}, lattice=[2, 2, 4, 24], start="hot")
+    daemon = hmcd.serve(file)
+    daemon.call("hmc.configure", settings={"quarks": [LIGHT]})
+    expected = daemon.call("hmc.replay", trajectory=1)["checksum"]
+    daemon.stop()
+    assert "cuts multigrid's blocks" in hmcd.launch(file, grid=(1, 1, 1, 4)).failure(2)
+    daemon = hmcd.serve(file, ranks=4)
+    assert daemon.call("status")["grid"] == [1, 1, 2, 2]
+    assert daemon.call("hmc.run", until=1)["checksum"] == expected
+
+
 def plan(tmp_path, lattice, quark, *flags):
     file = tmp_path / "ensemble.json"
     file.write_text(json.dumps(quenched(lattice=lattice, quarks=[{"name": "light", **quark}])))
@@ -98,7 +110,7 @@ def plan(tmp_path, lattice, quark, *flags):
 def test_the_chosen_grid_cuts_no_block(tmp_path):
     lattice = [4, 4, 4, 28]
     assert "grid 1,1,1,7" in plan(tmp_path, lattice, {**LIGHT, "solver": "cg"}, "--ranks", 7)
-    assert "divide 2,2,2,2, and of 7 ranks those are: none" in plan(
+    assert "such as 1,1,2,2 (ranks 4) 1,2,2,2 (ranks 8)" in plan(
         tmp_path, lattice, LIGHT, "--ranks", 7
     )
     assert "grid 1,1,1,4" in plan(
@@ -115,6 +127,7 @@ THIN = {"kappa": 0.1359, "csw": 2.0171}
     [
         (32, THIN, True),
         (16, THIN, False),
+        (34, THIN, False),
         (32, {**THIN, "kappa": 0.133}, False),
         (32, {**THIN, "flavours": 1}, False),
         (32, {**THIN, "solver": "cg"}, False),

@@ -5,7 +5,7 @@ import json
 
 import numpy as np
 import pytest
-from harness import DATA, INVALID_PARAMS, WRONG_STATE, quenched, without_timings
+from harness import DATA, INVALID_PARAMS, NUMERICAL, WRONG_STATE, quenched, without_timings
 from numpy_lattice import Clover, Daemons, distance, gaussian, on_parity, stored
 
 QUARK = {"mass": -0.3, "csw": 1.2}
@@ -152,11 +152,27 @@ def test_any_mass_gives_an_orthonormal_basis_that_solves(hot, links, mass):
     assert counts["iterations"] < 10 and counts["rescues"] == 0
 
 
+def test_the_basis_depends_on_the_present_links_alone(hot):
+    def basis():
+        return through(hot, "multigrid.prolong", np.ones(SHAPES[1], complex))
+
+    hot.call("md.begin")
+    hot.call("md.drift", dt=0.3)
+    moved = basis()
+    hot.call("multigrid.setup", quark=QUARK, **PLAN)
+    assert np.array_equal(basis(), moved)
+    hot.refusals(NUMERICAL, "multigrid.setup", quark={"mass": -4, "csw": 0})
+    assert np.array_equal(basis(), moved)
+
+
 def test_the_hierarchy_goes_with_its_gauge_field(hot):
     hot.put("u", hot.get("links"))
     hot.call("multigrid.setup", quark=QUARK, gauge="u", vectors=2)
     hot.random("b")
     hot.call("multigrid.restrict", in_="b", out="c")
+    hot.call("blas.caxpy", a=[[1]], x=["links"], y=["u"])
+    messages = hot.refusals(INVALID_PARAMS, "multigrid.restrict", in_="b", out="c")
+    assert all('"u" is no gauge field' in message for message in messages)
     hot.call("field.free", name="u")
     hot.refusals(WRONG_STATE, "multigrid.restrict", in_="b", out="c")
 

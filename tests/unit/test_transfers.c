@@ -53,9 +53,9 @@ END_TEST
 START_TEST(grids_that_cut_a_block_are_refused) {
   const struct multigrid_plan plan = plan_for((int[]){8, 8, 12, 16});
   ASSERT_FAILS(plan_resolve_grid(&plan, 4, (int[]){4, 1, 1, 1}, &test_error), STATUS_INPUT,
-               "of 4 ranks those are: 1,1,1,4 1,1,2,2 1,2,1,2 1,2,2,1 2,1,1,2 2,1,2,1 2,2,1,1");
+               "such as 1,1,1,4 1,1,2,2 1,2,1,2 1,2,2,1 2,1,1,2 2,1,2,1 2,2,1,1 (ranks 4)");
   ASSERT_FAILS(plan_resolve_grid(&plan, 3, (int[4]){0}, &test_error), STATUS_INPUT,
-               "divide 2,2,2,4, and of 3 ranks those are: none");
+               "divide 2,2,2,4, such as 1,1,1,2 (ranks 2) 1,1,1,4 (ranks 4)");
   int grid[4] = {0};
   ASSERT_OK(plan_resolve_grid(&plan, 32, grid, &test_error));
   ck_assert(memcmp(grid, (int[]){2, 2, 2, 4}, sizeof grid) == 0);
