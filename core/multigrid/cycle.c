@@ -24,7 +24,7 @@ static void apply_schur(struct level *level, struct field *out, struct field *in
     coarse_schur(&level->op, out, in, halt);
 }
 
-/* The clover term is nearly a multiple of one, but a coarse diagonal is worth dividing by. */
+/* Only a coarse level divides by its diagonal: the clover term would cost more than it gains. */
 static enum status plain_step(void *context, struct gcr_step *step, struct error *error) {
   (void)error;
   struct level *level = context;

@@ -113,6 +113,6 @@ bool quark_wants_multigrid(const struct quark_params *quark, const int lattice[4
   /* The first Hasenbusch mass is tuned to those modes. A bare mass says as much only where the
    * critical one is known: it is near -0.31 for improved quarks on thin links. */
   if (quark->hasenbusch_count > 0)
-    return quark->hasenbusch[0] <= 0.08;
-  return quark->stout.steps == 0 && quark->csw >= 1.7 && fabs(quark->mass + 0.31) <= 0.025;
+    return quark->hasenbusch[0] <= 0.1;
+  return quark->stout.steps == 0 && quark->csw >= 1.7 && fabs(quark->mass + 0.31) <= 0.02;
 }

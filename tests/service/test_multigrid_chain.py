@@ -128,7 +128,7 @@ THIN = {"kappa": 0.1359, "csw": 2.0171}
         (32, THIN, True),
         (16, THIN, False),
         (34, THIN, False),
-        (32, {**THIN, "kappa": 0.133}, False),
+        (32, {**THIN, "kappa": 0.1345}, False),
         (32, {**THIN, "flavours": 1}, False),
         (32, {**THIN, "solver": "cg"}, False),
         (32, {**THIN, "stout": {"steps": 1, "rho": 0.1}}, False),
