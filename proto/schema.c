@@ -115,8 +115,6 @@ static enum status refuse_value(const struct type *type, const struct json *valu
 static enum status check_choice(const struct type *type, const char *word, struct error *error) {
   if (schema_word_index(type->choices, word) >= 0)
     return STATUS_OK;
-  if (schema_word_index(type->unsupported, word) >= 0)
-    return refuse_unsupported("the value", word, error);
   struct suggestion suggestion = {.word = word};
   for (const char *const *choice = type->choices; *choice; choice++)
     suggest_offer(&suggestion, *choice);

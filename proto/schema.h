@@ -27,7 +27,7 @@ struct type {
   const char *punctuation;
   const char *const *choices;
   const struct key *keys;
-  const char *const *unsupported; /* choices or keys of the protocol that this version lacks */
+  const char *const *unsupported; /* keys of the protocol that this version lacks */
   const struct type *item, *plain, *other;
 };
 

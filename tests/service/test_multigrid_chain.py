@@ -71,6 +71,19 @@ def test_the_solver_may_change_and_replays_know_it(hmcd):
     assert daemon.call("hmc.replay", trajectory=1)["identical"]
 
 
+def test_rhmc_gives_it_the_small_poles(hmcd):
+    quark = {**LIGHT, "flavours": 1, "mass": 0, "hasenbusch": []}
+    tolerance = {"force": 1e-7, "action": 1e-10}
+    # Free quarks in a long box have low modes.
+    daemon = hmcd.serve(ensemble(quark, lattice=[2, 4, 4, 32], start="cold", tolerance=tolerance))
+    settings = {"quarks": [{"name": "light", "solver": "cg"}]}
+    by_cg = daemon.call("hmc.replay", trajectory=1, settings=settings)
+    daemon.call("hmc.run", until=1)
+    (record,) = daemon.history
+    assert 0 < record["multigrid"]["light"]["iterations"] < record["terms"]["light.0"]["iterations"]
+    assert record["dh"] == pytest.approx(by_cg["dh"], abs=1e-6)
+
+
 def test_a_grid_that_cuts_a_block_is_refused(hmcd):
     works = "such as 1,1,2,2 1,2,1,2"
     assert works in hmcd.launch(ensemble(), grid=(1, 1, 1, 4)).failure(2)

@@ -7,7 +7,7 @@
 #include "core/solvers/normal.h"
 #include "kernels/device.h"
 
-/* Near the critical mass of small.3x3.nersc. */
+/* About as light as the box of small.3x3.nersc allows. */
 static const double LIGHT = -0.45;
 
 struct setting {
