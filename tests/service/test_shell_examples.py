@@ -52,6 +52,7 @@ def folder(tmp_path):
         (tmp_path / name).symlink_to(ROOT / name)
     (tmp_path / "build").mkdir()
     (tmp_path / "build" / "bin").symlink_to(BIN)
+    (tmp_path / "build" / "tests").symlink_to(BIN.parent / "tests")
     return tmp_path
 
 
@@ -95,6 +96,9 @@ def test_benchmarks_at_their_smallest(folder, line):
     elif "hasenbusch.py" in line:
         smaller = "--lattice 2,2,2,4 --tile 2 --thermalise 1 --evolve 1 --trajectories 2"
         smaller, shown = f"{smaller} --plain 2 --split 1 --backend auto", "Hasenbusch terms cost"
+    elif "multigrid.py" in line:
+        smaller = "--lattice 2,2,2,4 --tile 2 --start tests/data/tiny.3x3.nersc --evolve 1"
+        smaller, shown = f"{smaller} --backend auto", ", multigrid"
     else:
         smaller, shown = "--check", "memory per rank"
     assert shown in shell([f"{line} {smaller}"], folder)
