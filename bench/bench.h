@@ -8,10 +8,11 @@ enum { MAX_TIMED_TRAJECTORIES = 1000 };
 
 struct bench_options {
   int extent;         /* of a hypercubic lattice; for kernels, 0 means those of the GPU targets */
-  const char *only;   /* a kernel's name, or NULL */
+  const char *only;   /* a pattern for kernels' names, or NULL */
   int evolve;         /* trajectories after tiling */
   int trajectories;   /* to time */
   const char *folder; /* in which to time files, or NULL */
+  int self_halos;     /* axes */
   bool json;
 };
 
@@ -22,6 +23,7 @@ struct row {
   double microseconds, bytes, flops;
   int iterations; /* these two for a solver only */
   double residual;
+  double kappa; /* of a clover quark's solver */
 };
 
 void print_heading(const struct bench_options *options, double copy_bandwidth);
@@ -38,6 +40,10 @@ enum status warmed_chain(struct chain **chain, struct ensemble *ensemble, int ex
  * without the accept step, which the returned chain then has. */
 enum status prepared_chain(struct chain **chain, const struct ensemble *ensemble, int seed_extent,
                            const struct bench_options *options, struct error *error);
+
+/* The same with the action and the algorithm of the openQCD baseline. */
+enum status two_flavour_chain(struct chain **chain, const struct bench_options *options,
+                              struct error *error);
 
 /* Bytes a second, counting reads and writes, of a copy too large for the cache. */
 enum status copy_bandwidth(double *bandwidth, struct error *error);

@@ -5,6 +5,8 @@
 #include "core/fields/spinor.h"
 #include "kernels/device.h"
 
+#include <fnmatch.h>
+
 enum { REPEATS = 7 };
 static const double REPEAT_SECONDS = 0.01;
 static const char SOLVER[] = "clover_cg_iteration";
@@ -20,7 +22,6 @@ struct noise bench_noise(int stream, int index) {
 
 void apply_schur(struct dirac *dirac, struct fields *f, enum precision precision) {
   dirac->methods->schur(dirac, &f->out[precision], &f->in[precision], (struct schur_options){0});
-  field_write(&f->in[precision]);
 }
 
 static double seconds_of_calls(const struct benchmark *b, struct fields *f, int64_t calls) {
@@ -54,14 +55,15 @@ static enum status fill_fields(const struct suite *suite, struct fields *f, stru
   if (suite->reserve)
     suite->reserve(f);
   TRY(arena_commit(&f->arena, "the benchmark", error));
-  for (enum precision precision = 0; precision < PRECISION_COUNT; precision++)
-    spinor_set_noise(&f->in[precision], bench_noise(0, 0));
+  spinor_set_noise(&f->in[PRECISION_64], bench_noise(0, 0));
+  for (enum precision precision = PRECISION_32; precision < PRECISION_COUNT; precision++)
+    field_narrow(&f->in[precision], &f->in[PRECISION_64], 1);
   suite->fill(f);
   return f->dirac->methods->prepare(f->dirac, error);
 }
 
 static bool is_wanted(const struct bench_options *options, const char *name) {
-  return !options->only || strcmp(options->only, name) == 0;
+  return !options->only || fnmatch(options->only, name, FNM_EXTMATCH) == 0;
 }
 
 static enum status run_benchmarks(const struct suite *suite, const struct bench_options *options,
@@ -72,8 +74,7 @@ static enum status run_benchmarks(const struct suite *suite, const struct bench_
     if (!is_wanted(options, b->name))
       continue;
     const double sites = lattice_volume(f->links->lattice) * suite->ls * b->parities / 2;
-    struct row row = {
-        .name = b->name, .ls = suite->ls, .precision = b->precision == PRECISION_64 ? 64 : 32};
+    struct row row = {.name = b->name, .ls = suite->ls, .precision = precision_bits(b->precision)};
     row.bytes = sites * b->reals * row.precision / 8;
     row.flops = sites * b->flops;
     if (b->solver)

@@ -2,6 +2,7 @@
 #include "bench.h"
 
 #include "comm/comm.h"
+#include "comm/grid.h"
 #include "proto/arguments.h"
 
 #include <getopt.h>
@@ -14,16 +15,19 @@ static const char USAGE[] =
     "  --backend auto|cpu|cuda\n"
     "  --lattice N       on N^4 (default: 32^4, the solver also on 16^4 and 8^4, and Moebius\n"
     "                    quarks on 24^4; 8^4 on a CPU)\n"
-    "  --only NAME       that kernel alone\n"
+    "  --only NAME       that kernel alone, or those that match a pattern such as '*_hop'\n"
     "  --trajectories N  time N two-flavour trajectories instead, by phase\n"
     "  --files FOLDER    time saving and loading a configuration there instead\n"
     "  --evolve N        trajectories between tiling and timing (default: 100 for kernels on a\n"
     "                    GPU, else 10)\n"
+    "  --self-halos N    a rank sends halos to itself along the last N axes\n"
+    "  --halos PATH      auto, device or host: the memory that MPI is given\n"
     "  --json            one line of JSON for each result\n";
 
 struct command {
   struct bench_options options;
   enum backend_choice backend;
+  enum post_path halos;
   bool help;
 };
 
@@ -40,6 +44,8 @@ static enum status parse_command(int argc, char **argv, struct command *command,
                                         {"evolve", required_argument, NULL, 'e'},
                                         {"trajectories", required_argument, NULL, 't'},
                                         {"files", required_argument, NULL, 'f'},
+                                        {"self-halos", required_argument, NULL, 's'},
+                                        {"halos", required_argument, NULL, 'H'},
                                         {"json", no_argument, NULL, 'j'},
                                         {"help", no_argument, NULL, 'h'},
                                         {0}};
@@ -54,6 +60,10 @@ static enum status parse_command(int argc, char **argv, struct command *command,
       TRY(parse_count("evolve", 0, 100000, &options->evolve, error));
     else if (letter == 't')
       TRY(parse_count("trajectories", 1, MAX_TIMED_TRAJECTORIES, &options->trajectories, error));
+    else if (letter == 's')
+      TRY(parse_count("self-halos", 0, 4, &options->self_halos, error));
+    else if (letter == 'H')
+      TRY(error_prefix(error, argument_halos(optarg, &command->halos, error), "--halos"));
     else if (letter == 'o')
       options->only = optarg;
     else if (letter == 'f')
@@ -79,6 +89,7 @@ static enum status run(struct bench_options options, struct error *error) {
     options.extent = gpu ? 32 : 8;
   if (options.evolve < 0)
     options.evolve = gpu && !options.trajectories ? 100 : 10;
+  grid_loop_back(options.self_halos);
   if (options.folder)
     return bench_files(&options, error);
   if (options.trajectories)
@@ -98,6 +109,8 @@ int main(int argc, char **argv) {
     status = parse_command(argc, argv, &command, &error);
   if (status == STATUS_OK && !command.help) {
     status = placement_open(command.backend, &error);
+    if (status == STATUS_OK)
+      status = post_open(command.halos, &error);
     if (status == STATUS_OK)
       status = run(command.options, &error);
     placement_close();

@@ -51,3 +51,25 @@ enum status prepared_chain(struct chain **chain, const struct ensemble *ensemble
     unlink(path);
   return status;
 }
+
+enum { BASELINE_EXTENT = 8, BASELINE_STEPS = 6 };
+
+static struct ensemble two_flavours(int extent) {
+  /* The variance of dH goes as volume times dt^4, so steps grow as the extent. */
+  const int steps =
+      extent > BASELINE_EXTENT ? BASELINE_STEPS * extent / BASELINE_EXTENT : BASELINE_STEPS;
+  return (struct ensemble){
+      .seed = 50,
+      .gauge = {.beta = 5},
+      .quark_count = 1,
+      .quarks = {{"light", QUARK_CLOVER, 2, 1 / (2 * 0.135) - 4, 1.5, .max_iterations = 50000}},
+      .trajectory = {M_SQRT1_2, 2,
+                     .levels = {{INTEGRATOR_OMF2, steps, 2, {1, 2}}, {INTEGRATOR_OMF4, 1, 1, {0}}}},
+      .tolerance = {1e-8, 1e-10}};
+}
+
+enum status two_flavour_chain(struct chain **chain, const struct bench_options *options,
+                              struct error *error) {
+  const struct ensemble ensemble = two_flavours(options->extent);
+  return prepared_chain(chain, &ensemble, 4, options, error);
+}

@@ -1,7 +1,7 @@
 /* Medians, and the table or JSON lines of results. */
 #include "bench.h"
 
-#include "comm/comm.h"
+#include "comm/post.h"
 #include "kernels/device.h"
 
 #include <stdio.h>
@@ -22,6 +22,8 @@ void print_heading(const struct bench_options *options, double copy_bandwidth) {
     return;
   printf("%s, %d rank(s); a copy moves %.0f GB/s\n", device_info()->name, comm_size(),
          copy_bandwidth / 1e9);
+  if (options->self_halos || comm_size() > 1)
+    printf("halos go through %s memory\n", post_path_name(post_path()));
   printf("%-20s %7s %4s %10s %9s %9s %8s %8s %7s\n", "name", "lattice", "bits", "us", "MB", "MFlop",
          "GB/s", "GFlop/s", "of copy");
 }
@@ -46,6 +48,11 @@ void print_row(const struct bench_options *options, const struct row *row, doubl
     printf(options->json ? ", \"iterations\": %d, \"residual\": %.3g"
                          : "  %d iterations, residual %.2g",
            row->iterations, row->residual);
+  if (row->kappa != 0)
+    printf(options->json ? ", \"kappa\": %g" : ", kappa %g", row->kappa);
+  if (options->json && (options->self_halos || comm_size() > 1))
+    printf(", \"self_halos\": %d, \"halos\": \"%s\"", options->self_halos,
+           post_path_name(post_path()));
   puts(options->json ? "}" : "");
   fflush(stdout);
 }

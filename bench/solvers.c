@@ -43,8 +43,10 @@ static enum status time_solves(solver *solve, struct solve_target target, struct
 }
 
 enum status time_cg(struct fields *f, struct row *row, struct error *error) {
-  TRY(solve_plain(f, TARGET, error));
-  return time_solves(solve_plain, TARGET, f, row, error);
+  struct solve_target target = TARGET;
+  target.bits = row->precision;
+  TRY(solve_plain(f, target, error));
+  return time_solves(solve_plain, target, f, row, error);
 }
 
 enum status time_multishift(struct fields *f, struct row *row, struct error *error) {

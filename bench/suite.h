@@ -20,7 +20,7 @@ struct fields {
   struct field moved_links, momentum;
   struct field x[PRECISION_COUNT][LIST], y[PRECISION_COUNT][LIST];
   struct coefficients coefficients;
-  struct clover clover;
+  struct clover clover, lighter;
   struct stout stout;
   struct lattice coarse_lattice;
   struct prolongator prolongator;

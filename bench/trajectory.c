@@ -1,4 +1,4 @@
-/* Whole two-flavour trajectories, with the action and the algorithm of the openQCD baseline. */
+/* Whole two-flavour trajectories, by phase. */
 #include "bench.h"
 
 #include "comm/comm.h"
@@ -8,22 +8,6 @@
 
 #include <stdio.h>
 #include <time.h>
-
-enum { BASELINE_EXTENT = 8, BASELINE_STEPS = 6 };
-
-static struct ensemble two_flavours(int extent) {
-  /* The variance of dH goes as volume times dt^4, so steps grow as the extent. */
-  const int steps =
-      extent > BASELINE_EXTENT ? BASELINE_STEPS * extent / BASELINE_EXTENT : BASELINE_STEPS;
-  return (struct ensemble){
-      .seed = 50,
-      .gauge = {.beta = 5},
-      .quark_count = 1,
-      .quarks = {{"light", QUARK_CLOVER, 2, 1 / (2 * 0.135) - 4, 1.5, .max_iterations = 50000}},
-      .trajectory = {M_SQRT1_2, 2,
-                     .levels = {{INTEGRATOR_OMF2, steps, 2, {1, 2}}, {INTEGRATOR_OMF4, 1, 1, {0}}}},
-      .tolerance = {1e-8, 1e-10}};
-}
 
 static void print_number(bool json, const char *key, double value) {
   if (comm_rank() == 0)
@@ -75,9 +59,8 @@ static enum status time_trajectories(struct chain *chain, const struct bench_opt
 }
 
 enum status bench_trajectory(const struct bench_options *options, struct error *error) {
-  const struct ensemble ensemble = two_flavours(options->extent);
   struct chain *chain;
-  TRY(prepared_chain(&chain, &ensemble, 4, options, error));
+  TRY(two_flavour_chain(&chain, options, error));
   const enum status status = time_trajectories(chain, options, error);
   chain_destroy(chain);
   return status;

@@ -8,13 +8,14 @@
 #include <string.h>
 #include <time.h>
 
-enum { TAG_DOWNWARD, TAG_UPWARD };
 enum { UNIT_BYTES = 16 };
 
 static struct {
   bool started;
   int rank, size, node_rank, core_sharers;
-  MPI_Datatype unit; /* counts are ints, and a count of bytes would overflow */
+  MPI_Datatype unit;        /* counts are ints, and a count of bytes would overflow */
+  MPI_Request requests[16]; /* a send and a receive for each direction */
+  int pending;
 } world = {.size = 1, .core_sharers = 1};
 
 static int count_core_sharers(MPI_Comm node) {
@@ -134,16 +135,33 @@ void comm_xor(int64_t *values, int count) {
   reduce(values, count, MPI_BXOR);
 }
 
-void comm_swap(const struct comm_swap *swap) {
-  const int count = (int)(swap->bytes / UNIT_BYTES);
-  MPI_Request requests[4];
-  MPI_Irecv(swap->from_lower, count, world.unit, swap->lower_rank, TAG_UPWARD, MPI_COMM_WORLD,
-            &requests[0]);
-  MPI_Irecv(swap->from_upper, count, world.unit, swap->upper_rank, TAG_DOWNWARD, MPI_COMM_WORLD,
-            &requests[1]);
-  MPI_Isend(swap->to_lower, count, world.unit, swap->lower_rank, TAG_DOWNWARD, MPI_COMM_WORLD,
-            &requests[2]);
-  MPI_Isend(swap->to_upper, count, world.unit, swap->upper_rank, TAG_UPWARD, MPI_COMM_WORLD,
-            &requests[3]);
-  MPI_Waitall(4, requests, MPI_STATUSES_IGNORE);
+void comm_swaps_start(const struct comm_swaps *swaps, const void *outgoing, void *incoming) {
+  size_t offset = 0;
+  for (int tag = 0; tag < 2 * swaps->count; tag++) {
+    const struct comm_swap *swap = &swaps->axes[tag / 2];
+    const int count = (int)(swap->bytes / UNIT_BYTES), upward = tag % 2;
+    MPI_Irecv((char *)incoming + offset, count, world.unit,
+              upward ? swap->lower_rank : swap->upper_rank, tag, MPI_COMM_WORLD,
+              &world.requests[world.pending++]);
+    MPI_Isend((const char *)outgoing + offset, count, world.unit,
+              upward ? swap->upper_rank : swap->lower_rank, tag, MPI_COMM_WORLD,
+              &world.requests[world.pending++]);
+    offset += swap->bytes;
+  }
+}
+
+void comm_swaps_finish(void) {
+  MPI_Waitall(world.pending, world.requests, MPI_STATUSES_IGNORE);
+  world.pending = 0;
+}
+
+/* An extension of Open MPI and of MPICH 4, and NULL in other libraries. */
+int MPIX_Query_cuda_support(void) __attribute__((weak)); // NOLINT(readability-*)
+
+enum cuda_support comm_cuda_support(void) {
+  int64_t worst = !MPIX_Query_cuda_support    ? CUDA_SUPPORT_UNKNOWN
+                  : MPIX_Query_cuda_support() ? CUDA_SUPPORTED
+                                              : CUDA_UNSUPPORTED;
+  comm_max(&worst, 1);
+  return (enum cuda_support)worst;
 }

@@ -42,14 +42,23 @@ void comm_sum(int64_t *values, int count);
 void comm_max(int64_t *values, int count);
 void comm_xor(int64_t *values, int count);
 
-/* Sends `to_lower` and `to_upper` to two neighbours, which may be one rank, and receives theirs.
- * `bytes` is a multiple of 16. */
-struct comm_swap {
-  int lower_rank, upper_rank;
-  const void *to_lower, *to_upper;
-  void *from_lower, *from_upper;
-  size_t bytes;
+/* Two messages along each of some axes, one after the other in a buffer: for the lower neighbour,
+ * then for the upper, which may be the same rank. Each arrives at the place that it left from.
+ * `bytes` is the length of one, and a multiple of 16. */
+struct comm_swaps {
+  int count;
+  struct comm_swap {
+    int lower_rank, upper_rank;
+    size_t bytes;
+  } axes[4];
 };
-void comm_swap(const struct comm_swap *swap);
+
+/* One set at a time. */
+void comm_swaps_start(const struct comm_swaps *swaps, const void *outgoing, void *incoming);
+void comm_swaps_finish(void);
+
+/* What the MPI libraries of all ranks say about taking a GPU's memory for those. */
+enum cuda_support { CUDA_SUPPORTED, CUDA_SUPPORT_UNKNOWN, CUDA_UNSUPPORTED };
+enum cuda_support comm_cuda_support(void);
 
 #endif

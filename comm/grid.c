@@ -178,6 +178,12 @@ int grid_neighbour(const int grid[4], int rank, int axis, int step) {
   return rank + (to - from) * rank_stride(grid, axis);
 }
 
+static int looped_axes;
+
+void grid_loop_back(int count) {
+  looped_axes = count;
+}
+
 struct geometry grid_geometry(const int lattice[4], const int grid[4], int rank) {
   struct geometry g = {0};
   int volume = 1, bordered_volume = 1;
@@ -185,7 +191,7 @@ struct geometry grid_geometry(const int lattice[4], const int grid[4], int rank)
     g.global[mu] = lattice[mu];
     g.local[mu] = lattice[mu] / grid[mu];
     g.origin[mu] = rank_coordinate(grid, rank, mu) * g.local[mu];
-    g.border[mu] = grid[mu] > 1 ? BORDER_DEPTH : 0;
+    g.border[mu] = grid[mu] > 1 || mu >= 4 - looped_axes ? BORDER_DEPTH : 0;
     g.stride[mu] = volume;
     g.bordered_stride[mu] = bordered_volume;
     volume *= g.local[mu];

@@ -17,6 +17,10 @@ enum status grid_resolve_blocks(const int lattice[4], const int block[4], int ra
 /* The part of the lattice that `rank` holds on a resolved grid. */
 struct geometry grid_geometry(const int lattice[4], const int grid[4], int rank);
 
+/* For benchmarks and tests: later geometries treat the last `count` axes as split even where they
+ * are not, so that a rank sends halos to itself. It changes no bit. */
+void grid_loop_back(int count);
+
 /* The rank one step (+1 or -1) from `rank` along `axis`. */
 int grid_neighbour(const int grid[4], int rank, int axis, int step);
 

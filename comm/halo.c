@@ -1,6 +1,5 @@
 #include "comm/halo.h"
 
-#include "comm/comm.h"
 #include "comm/grid.h"
 #include "kernels/device.h"
 #include "kernels/launch.h"
@@ -23,16 +22,19 @@ static struct box slab(const struct geometry *g, enum halo_pattern pattern, int 
     box.period[mu] = INT32_MAX; /* in local coordinates, which do not wrap */
   }
   const int depth = pattern == HALO_BORDER ? BORDER_DEPTH : 1;
-  const int starts[SLABS] = {0, g->local[axis] - depth, -depth, g->local[axis]};
+  const int starts[SLABS] = {0, g->local[axis] - depth, g->local[axis], -depth};
   box.origin[axis] = starts[which];
   box.extent[axis] = depth;
   return box;
 }
 
-static void list_route(struct halo *halo, enum halo_pattern pattern, int axis) {
+/* Lists its sites at the first call. */
+static const struct halo_route *route_of(struct halo *halo, enum halo_pattern pattern, int axis) {
   const struct geometry *g = halo->geometry;
   struct halo_route *route = &halo->routes[pattern][axis];
-  int *sites = halo->outgoing.data;
+  if (route->listed || route->count == 0)
+    return route;
+  int *sites = halo->post.host_outgoing.data;
   for (int which = 0; which < SLABS; which++, sites += route->count) {
     const struct box box = slab(g, pattern, axis, which);
     for (int index = 0; index < box_sites(&box); index++) {
@@ -45,8 +47,9 @@ static void list_route(struct halo *halo, enum halo_pattern pattern, int axis) {
         sites[index / 2] = spinor_index(g, s, axis);
     }
   }
-  device_upload(route->sites.data, halo->outgoing.data, route->sites.bytes);
+  device_upload(route->sites.data, halo->post.host_outgoing.data, route->sites.bytes);
   route->listed = true;
+  return route;
 }
 
 void halo_init(struct halo *halo, struct arena *arena, const struct geometry *geometry,
@@ -67,46 +70,75 @@ void halo_init(struct halo *halo, struct arena *arena, const struct geometry *ge
       largest = MAX(largest, MAX(count * site_bytes, LEAST_MESSAGE_BYTES));
     }
   }
-  arena_reserve(arena, &halo->packed, MEMORY_DEVICE, 2 * largest);
-  arena_reserve(arena, &halo->outgoing, MEMORY_STAGING, halo->packed.bytes);
-  arena_reserve(arena, &halo->incoming, MEMORY_STAGING, halo->packed.bytes);
+  post_init(&halo->post, arena, 2 * largest);
 }
 
-/* Sites `first` to `first` + `count` - 1 of each slab. */
-static void exchange_sites(struct halo *halo, const struct halo_route *route, int axis,
-                           struct view field, int ls, int first, int count) {
-  const int *down = (const int *)route->sites.data + first, *up = down + route->count;
-  const int *below = up + route->count, *above = below + route->count;
-  struct halo_copy_args copy = {field, {field, field}, {down, up}, ls, false};
-  copy.message[0].sites = copy.message[1].sites = count * ls;
-  const size_t bytes = view_bytes(copy.message[0]);
-  copy.message[0].data = halo->packed.data;
-  copy.message[1].data = (char *)halo->packed.data + bytes;
-  const struct launch launch = {.geometry = halo->geometry, .items = 2 * count * ls};
-
-  kernel_halo_copy(launch, &copy);
-  char *outgoing = halo->outgoing.data, *incoming = halo->incoming.data;
-  device_download(outgoing, halo->packed.data, 2 * bytes);
-  comm_swap(&(struct comm_swap){halo->lower_rank[axis], halo->upper_rank[axis], outgoing,
-                                outgoing + bytes, incoming, incoming + bytes, bytes});
-  device_upload(halo->packed.data, incoming, 2 * bytes);
-  copy.sites[0] = below;
-  copy.sites[1] = above;
-  copy.into_field = true;
-  kernel_halo_copy(launch, &copy);
+const int *halo_face_sites(struct halo *halo, int parity, int direction) {
+  const struct halo_route *route = route_of(halo, (enum halo_pattern)parity, direction / 2);
+  return (const int *)route->sites.data + (direction % 2 ? route->count : 0);
 }
 
-void halo_exchange(struct halo *halo, enum halo_pattern pattern, struct view field, int ls) {
-  const size_t site_bytes = view_bytes((struct view){NULL, ls, field.parts, field.chunks});
-  const int room = (int)(halo->packed.bytes / (2 * site_bytes));
-  for (int axis = 0; axis < 4; axis++) {
-    const struct halo_route *route = &halo->routes[pattern][axis];
-    if (route->count == 0)
-      continue;
-    if (!route->listed)
-      list_route(halo, pattern, axis);
-    for (int first = 0; first < route->count; first += room)
-      exchange_sites(halo, route, axis, field, ls, first,
-                     room < route->count - first ? room : route->count - first);
+struct comm_swap halo_swap(const struct halo *halo, int axis, size_t bytes) {
+  return (struct comm_swap){halo->lower_rank[axis], halo->upper_rank[axis], bytes};
+}
+
+/* Sites `first` to `first` + `count` - 1 of each slab of an axis. */
+struct portion {
+  const struct halo_route *route;
+  int first, count;
+};
+
+struct shipment {
+  struct view field;
+  int ls;
+  struct comm_swaps swaps;
+  struct portion portions[4];
+  size_t bytes;
+};
+
+static void copy_portions(struct halo *halo, const struct shipment *shipment, bool into_field) {
+  char *place = into_field ? halo->post.incoming.data : halo->post.outgoing.data;
+  for (int i = 0; i < shipment->swaps.count; i++) {
+    const struct portion *portion = &shipment->portions[i];
+    struct halo_copy_args copy = {shipment->field, .values = portion->count * shipment->ls,
+                                  .ls = shipment->ls, .into_field = into_field};
+    for (int k = 0; k < 2; k++, place += shipment->swaps.axes[i].bytes) {
+      copy.message[k] = place;
+      copy.sites[k] = (const int *)portion->route->sites.data +
+                      (ptrdiff_t)(2 * into_field + k) * portion->route->count + portion->first;
+    }
+    kernel_halo_copy((struct launch){halo->geometry, .items = 2 * copy.values}, &copy);
   }
+}
+
+static void ship(struct halo *halo, struct shipment *shipment) {
+  if (shipment->swaps.count == 0)
+    return;
+  copy_portions(halo, shipment, false);
+  post_send(&halo->post, &shipment->swaps);
+  post_receive(&halo->post, &shipment->swaps);
+  copy_portions(halo, shipment, true);
+  shipment->swaps.count = 0;
+  shipment->bytes = 0;
+}
+
+/* Faces travel together as far as there is room. A border must wait for that of the axis before. */
+void halo_exchange(struct halo *halo, enum halo_pattern pattern, struct view field, int ls) {
+  const size_t site_bytes = (size_t)ls * (size_t)(field.parts * field.chunks * CHUNK_BYTES);
+  const size_t room = halo->post.outgoing.bytes;
+  struct shipment shipment = {field, .ls = ls};
+  for (int axis = 0; axis < 4; axis++) {
+    struct portion portion = {route_of(halo, pattern, axis), .first = 0};
+    for (; portion.first < portion.route->count; portion.first += portion.count) {
+      portion.count =
+          (int)MIN(room / (2 * site_bytes), (size_t)(portion.route->count - portion.first));
+      const size_t bytes = (size_t)portion.count * site_bytes;
+      if (pattern == HALO_BORDER || shipment.bytes + 2 * bytes > room)
+        ship(halo, &shipment);
+      shipment.portions[shipment.swaps.count] = portion;
+      shipment.swaps.axes[shipment.swaps.count++] = halo_swap(halo, axis, bytes);
+      shipment.bytes += 2 * bytes;
+    }
+  }
+  ship(halo, &shipment);
 }

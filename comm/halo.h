@@ -1,17 +1,16 @@
-/* Copies of the neighbours' sites, bit for bit. Messages go through host memory, so any MPI does.
- */
+/* Copies of the neighbours' sites, bit for bit. */
 #ifndef HMCD_COMM_HALO_H
 #define HMCD_COMM_HALO_H
 
-#include "comm/arena.h"
+#include "comm/post.h"
 #include "kernels/geometry.h"
 #include "kernels/view.h"
 
 /* The first two are the faces of a spinor of that parity. */
 enum halo_pattern { HALO_EVEN_FACES = EVEN, HALO_ODD_FACES = ODD, HALO_BORDER, HALO_PATTERNS };
 
-/* The sites of one pattern along one axis: those sent down, sent up, received from below and
- * received from above, `count` of each. */
+/* The sites of one pattern along one axis: those sent down, sent up, received from above and
+ * received from below, `count` of each. */
 struct halo_route {
   int count;
   struct buffer sites;
@@ -22,7 +21,7 @@ struct halo {
   const struct geometry *geometry;
   int lower_rank[4], upper_rank[4];
   struct halo_route routes[HALO_PATTERNS][4];
-  struct buffer packed, outgoing, incoming;
+  struct post post;
 };
 
 /* Fields with more than `site_bytes` a site may need several messages for each neighbour. */
@@ -31,5 +30,10 @@ void halo_init(struct halo *halo, struct arena *arena, const struct geometry *ge
 
 /* Collective. Does nothing on one rank. */
 void halo_exchange(struct halo *halo, enum halo_pattern pattern, struct view field, int ls);
+
+/* For other kinds of message: the sites of a parity that a neighbour needs for its hops from that
+ * direction, on the device; and the neighbours along an axis. */
+const int *halo_face_sites(struct halo *halo, int parity, int direction);
+struct comm_swap halo_swap(const struct halo *halo, int axis, size_t bytes);
 
 #endif

@@ -12,38 +12,49 @@ struct tally *reduction_tally(const struct reduction *reduction) {
   return reduction->device.data;
 }
 
-static struct tally *sum_on_host(struct reduction *reduction, int count) {
-  struct tally *tally = reduction->host.data;
-  device_download(tally, reduction->device.data, (size_t)count * sizeof *tally);
+static struct tally *download(struct reduction *reduction, int count) {
+  struct tally *tallies = reduction->host.data;
+  device_download(tallies, reduction->device.data, (size_t)count * sizeof *tallies);
   struct error ignored;
   if (device_status(&ignored) != STATUS_OK)
     for (int k = 0; k < MAX_SUMS; k++)
-      sum_add(tally->sum[k], NAN);
-  /* All but the last tally's maxima. */
-  comm_sum((int64_t *)tally, count * (int)(sizeof *tally / sizeof(int64_t)) - MAX_MAXIMA);
-  return tally;
+      sum_add(tallies->sum[k], NAN);
+  return tallies;
+}
+
+/* It spoils the maxima. */
+static struct tally *summed(struct tally *tallies, int count) {
+  comm_sum((int64_t *)tallies, count * (int)(sizeof *tallies / sizeof(int64_t)));
+  return tallies;
 }
 
 const struct tally *reduction_take_sums(struct reduction *reduction, int count) {
-  const struct tally *tallies = sum_on_host(reduction, count);
+  const struct tally *tallies = summed(download(reduction, count), count);
   device_zero(reduction->device.data, (size_t)count * sizeof *tallies);
   return tallies;
 }
 
+void reduction_take_each(struct reduction *reduction, int count, struct totals *totals) {
+  struct tally *tallies = download(reduction, count);
+  device_zero(reduction->device.data, (size_t)count * sizeof *tallies);
+  for (int i = 0; i < count; i++) {
+    comm_max(tallies[i].max, MAX_MAXIMA);
+    for (int k = 0; k < MAX_MAXIMA; k++)
+      totals[i].max[k] = magnitude_value(tallies[i].max[k]);
+    summed(&tallies[i], 1);
+    for (int k = 0; k < MAX_SUMS; k++)
+      totals[i].sum[k] = sum_value(tallies[i].sum[k]);
+  }
+}
+
 struct totals reduction_take(struct reduction *reduction) {
-  reduction_take_sums(reduction, 1);
-  struct tally *tally = reduction->host.data;
-  comm_max(tally->max, MAX_MAXIMA);
   struct totals totals;
-  for (int k = 0; k < MAX_SUMS; k++)
-    totals.sum[k] = sum_value(tally->sum[k]);
-  for (int k = 0; k < MAX_MAXIMA; k++)
-    totals.max[k] = magnitude_value(tally->max[k]);
+  reduction_take_each(reduction, 1, &totals);
   return totals;
 }
 
 void reduction_share(struct reduction *reduction, int count) {
   if (comm_size() > 1)
-    device_upload(reduction->device.data, sum_on_host(reduction, count),
-                  (size_t)count * sizeof(struct tally));
+    device_send(reduction->device.data, summed(download(reduction, count), count),
+                (size_t)count * sizeof(struct tally));
 }

@@ -23,6 +23,9 @@ struct tally *reduction_tally(const struct reduction *reduction);
  * are NaN on all. */
 struct totals reduction_take(struct reduction *reduction);
 
+/* The same for each of the first `count` tallies. */
+void reduction_take_each(struct reduction *reduction, int count, struct totals *totals);
+
 /* The same for the sums of the first `count` tallies, with one all-reduce. They last until the next
  * call. */
 const struct tally *reduction_take_sums(struct reduction *reduction, int count);

@@ -52,7 +52,8 @@ struct quark_params {
   int max_iterations; /* of one solve */
   struct stout_params stout;
   enum solver solver;
-  int chronological; /* how many earlier solutions make the guess for a force */
+  int solver_precision; /* the bits that its solvers begin with, or 0 to choose */
+  int chronological;    /* how many earlier solutions make the guess for a force */
 };
 
 /* Of its spinors. */

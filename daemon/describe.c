@@ -1,5 +1,6 @@
 #include "daemon/describe.h"
 
+#include "comm/post.h"
 #include "core/hmc/chain.h"
 #include "core/multigrid/plan.h"
 #include "daemon/log.h"
@@ -123,6 +124,13 @@ void describe_devices(const struct setup *setup, const char *why_cpu) {
   if (sharing > 0)
     log_line(LOG_WARNING, "%d ranks share a GPU with another, which is slow; start one per GPU",
              sharing);
+}
+
+void describe_halos(const char *why_host) {
+  if (why_host[0])
+    log_line(LOG_WARNING, "%s", why_host);
+  log_line(LOG_INFO, "halos go to MPI from %s memory, which passed its test",
+           post_path_name(post_path()));
 }
 
 void describe_gauge_file(const char *path, const struct gauge_file_info *info) {

@@ -11,6 +11,9 @@ enum status describe_plan(const struct ensemble *ensemble, const int grid[4], st
 /* The back end and each rank's device. `why_cpu` says why no GPU was taken, or is NULL. */
 void describe_devices(const struct setup *setup, const char *why_cpu);
 
+/* `why_host` may be empty. */
+void describe_halos(const char *why_host);
+
 /* One that was read. */
 void describe_gauge_file(const char *path, const struct gauge_file_info *info);
 

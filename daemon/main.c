@@ -45,6 +45,10 @@ static enum status run_on_devices(struct setup *setup, const struct options *opt
                                   const char *why_cpu, bool *work_left, struct error *error) {
   setup->placements = placement_list();
   describe_devices(setup, why_cpu);
+  if (setup->ranks > 1) {
+    TRY(post_open(options->halos, error));
+    describe_halos(error->message);
+  }
   char *devices = result_print_devices(setup);
   setup->devices = devices;
   struct run run;

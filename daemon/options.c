@@ -20,6 +20,7 @@ const char USAGE[] =
     "  --socket PATH     where to listen (default RUN/hmcd.sock)\n"
     "  --grid X,Y,Z,T    ranks along each axis (default: the grid with the least halo)\n"
     "  --backend NAME    auto (default), cpu or cuda\n"
+    "  --halos PATH      auto (default), device or host: the memory that MPI is given\n"
     "  --until N         run to trajectory N, then exit\n"
     "  --walltime H:MM:SS  stop in time for that limit; Slurm's own is found without this\n"
     "  --stall H:MM:SS   exit with status 1 after that long without progress\n"
@@ -39,6 +40,7 @@ static const struct option OPTIONS[] = {{"dir", required_argument, NULL, 'd'},
                                         {"socket", required_argument, NULL, 's'},
                                         {"grid", required_argument, NULL, 'g'},
                                         {"backend", required_argument, NULL, 'b'},
+                                        {"halos", required_argument, NULL, 'H'},
                                         {"until", required_argument, NULL, 'u'},
                                         {"walltime", required_argument, NULL, 'w'},
                                         {"stall", required_argument, NULL, 'S'},
@@ -79,6 +81,8 @@ static enum status apply(int option, const char *value, struct options *options,
     return parse_grid(value, options->grid, error);
   case 'b':
     return argument_backend(value, &options->backend, error);
+  case 'H':
+    return argument_halos(value, &options->halos, error);
   case 'u':
     return argument_int(value, 0, MAX_TRAJECTORY, &options->until, error);
   case 'w':

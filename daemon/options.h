@@ -3,6 +3,7 @@
 #define HMCD_DAEMON_OPTIONS_H
 
 #include "comm/placement.h"
+#include "comm/post.h"
 
 #include <stdbool.h>
 
@@ -17,6 +18,7 @@ struct options {
   enum backend_choice backend;
   int until;
   int ranks; /* for MODE_CHECK */
+  enum post_path halos;
   int solver_batch;
   double walltime, stall_seconds; /* infinite if not given */
   double checkpoint_seconds;

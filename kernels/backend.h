@@ -22,13 +22,18 @@ struct backend_methods {
   void (*release_staging)(void *memory);
   void (*zero)(void *memory, size_t bytes);
   void (*copy)(void *to, const void *from, size_t bytes); /* either side may be the host */
+  void (*stamp)(int64_t *nanoseconds);
+  void (*submit)(void);
   void (*wait)(void);
-  const launcher *launchers[2]; /* by precision, then by kernel */
+  void (*mark)(void);
+  void (*wait_for_mark)(void);
+  void (*copy_aside)(void *to, const void *from, size_t bytes);
+  const launcher *launchers[3]; /* by precision, then by kernel */
 };
 
 extern const struct backend_methods cpu_backend, cuda_backend;
-extern const launcher cpu_launchers_64[], cpu_launchers_32[];
-extern const launcher cuda_launchers_64[], cuda_launchers_32[];
+extern const launcher cpu_launchers_64[], cpu_launchers_32[], cpu_launchers_16[];
+extern const launcher cuda_launchers_64[], cuda_launchers_32[], cuda_launchers_16[];
 
 #ifdef __cplusplus
 }

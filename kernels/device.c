@@ -89,24 +89,47 @@ void device_copy(void *to, const void *from, size_t bytes) {
   device.backend->copy(to, from, bytes);
 }
 
-static void transfer(void *to, const void *from, size_t bytes) {
-  device_copy(to, from, bytes);
-  device_wait();
+void device_send(void *to, const void *staging, size_t bytes) {
+  device_copy(to, staging, bytes);
   device.counters.transferred_bytes += bytes;
 }
 
+void device_stamp(int64_t *nanoseconds) {
+  device.backend->stamp(nanoseconds);
+}
+
+void device_submit(void) {
+  device.backend->submit();
+}
+
 void device_upload(void *to, const void *host, size_t bytes) {
-  transfer(to, host, bytes);
+  device_send(to, host, bytes);
+  device_wait();
 }
 
 void device_download(void *host, const void *from, size_t bytes) {
-  transfer(host, from, bytes);
+  device_copy(host, from, bytes);
+  device_wait();
+  device.counters.transferred_bytes += bytes;
   if (device.backend->fault())
     memset(host, 0, bytes);
 }
 
 void device_wait(void) {
   device.backend->wait();
+}
+
+void device_mark(void) {
+  device.backend->mark();
+}
+
+void device_wait_for_mark(void) {
+  device.backend->wait_for_mark();
+}
+
+void device_copy_aside(void *to, const void *from, size_t bytes) {
+  device.backend->copy_aside(to, from, bytes);
+  device.counters.transferred_bytes += bytes;
 }
 
 double device_clock(void) {

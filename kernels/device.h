@@ -1,7 +1,8 @@
 /* The one device of this process, a GPU or the CPU: its memory and its order of work.
  *
- * Copies and kernels run in the order of the calls, and may return before they are done. A fault
- * on the device is sticky: later calls do nothing, and device_status() names it. */
+ * Copies and kernels run in the order of the calls, and may return before they have begun: a GPU
+ * gets them at the next wait or device_submit(), and as one graph if it has often got the same. A
+ * fault on the device is sticky: later calls do nothing, and device_status() names it. */
 #ifndef HMCD_KERNELS_DEVICE_H
 #define HMCD_KERNELS_DEVICE_H
 
@@ -51,10 +52,25 @@ void device_free_staging(void *memory);
 void device_zero(void *memory, size_t bytes);
 void device_copy(void *to, const void *from, size_t bytes);
 
+/* As device_upload() from staging memory, which must then stay as it is until the next wait. */
+void device_send(void *to, const void *staging, size_t bytes);
+
+/* Writes the device's clock to its memory, once the work before is done. */
+void device_stamp(int64_t *nanoseconds);
+
+/* Ends a stretch of work that will come again, and lets it begin. */
+void device_submit(void);
+
 /* These three return when the work is done. */
 void device_upload(void *to, const void *host, size_t bytes);
 void device_download(void *host, const void *from, size_t bytes);
 void device_wait(void);
+
+/* For overlapping: the second waits only for the work that came before the first, and the third
+ * copies at once, beside the work that came after it. */
+void device_mark(void);
+void device_wait_for_mark(void);
+void device_copy_aside(void *to, const void *from, size_t bytes);
 
 /* Waits for the device, then reads a monotonic clock in seconds. */
 double device_clock(void);

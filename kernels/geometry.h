@@ -116,15 +116,23 @@ INLINE int bordered_index(const struct geometry *g, struct site s) {
   return s.parity * g->bordered_half_volume + (s.bordered_position >> 1);
 }
 
-/* In a spinor, for a site that may lie one step outside the local box along mu. */
-INLINE int spinor_index(const struct geometry *g, struct site s, int mu) {
-  const int x = site_coordinate(s, mu);
+INLINE bool is_outside(const struct geometry *g, struct site s, int mu) {
+  return (unsigned)site_coordinate(s, mu) >= (unsigned)g->local[mu];
+}
+
+/* Among the sites of one parity in a face across mu. */
+INLINE int face_index(const struct geometry *g, struct site s, int mu) {
   int position = 0;
   UNROLL
   for (int axis = 3; axis >= 0; axis--)
     position = axis == mu ? position : position * g->local[axis] + site_coordinate(s, axis);
-  const int in_face = g->face_start[mu] + (x < 0 ? 0 : g->face_sites[mu]) + (position >> 1);
-  return (unsigned)x < (unsigned)g->local[mu] ? site_index(s) : in_face;
+  return position >> 1;
+}
+
+/* In a spinor, for a site that may lie one step outside the local box along mu. */
+INLINE int spinor_index(const struct geometry *g, struct site s, int mu) {
+  const int face = g->face_start[mu] + (site_coordinate(s, mu) < 0 ? 0 : g->face_sites[mu]);
+  return is_outside(g, s, mu) ? face + face_index(g, s, mu) : site_index(s);
 }
 
 /* In the whole lattice, x fastest, for a local site. */

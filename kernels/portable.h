@@ -35,7 +35,17 @@
   for (int index = 0; (index) < (count); (index)++)
 // NOLINTEND(bugprone-macro-parentheses)
 
-enum precision { PRECISION_64, PRECISION_32, PRECISION_COUNT };
+/* The last is for solvers alone. It stores numbers in fixed point and computes in 32 bits. */
+enum precision { PRECISION_64, PRECISION_32, PRECISION_16, PRECISION_COUNT };
+
+/* That of the arithmetic on such fields. */
+INLINE enum precision real_precision(enum precision stored) {
+  return stored == PRECISION_16 ? PRECISION_32 : stored;
+}
+
+INLINE int precision_bits(enum precision precision) {
+  return 64 >> precision;
+}
 
 INLINE uint64_t bits_of(double value) {
   uint64_t bits;

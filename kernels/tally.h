@@ -57,29 +57,6 @@ INLINE void sum_add(int64_t sum[SUM_DIGITS], double term) {
     sum[digits.first + i] += digits.value[i];
 }
 
-INLINE double sum_value(const int64_t sum[SUM_DIGITS]) {
-  /* From the top, so that whatever cancels does so before anything is rounded. */
-  double total = 0, weight = 0x1p1006;
-  UNROLL
-  for (int i = FINITE_DIGITS - 1; i >= 0; i--) {
-    total = fma((double)sum[i], weight, total);
-    weight /= 1 << DIGIT_BITS;
-  }
-  if (sum[PLUS_INFINITIES])
-    total += INFINITY;
-  if (sum[MINUS_INFINITIES])
-    total -= INFINITY;
-  return sum[NOT_NUMBERS] ? NAN : total;
-}
-
-/* The same, leaving zero. */
-INLINE double sum_take(int64_t sum[SUM_DIGITS]) {
-  const double total = sum_value(sum);
-  EACH (i, SUM_DIGITS)
-    sum[i] = 0;
-  return total;
-}
-
 /* These integers are ordered as |value|, with NaN above infinity. */
 INLINE int64_t magnitude_bits(double value) {
   return (int64_t)(bits_of(value) & INT64_MAX);
@@ -89,6 +66,63 @@ INLINE double magnitude_value(int64_t bits) {
   double value;
   memcpy(&value, &bits, sizeof value);
   return value;
+}
+
+/* Few places are in use, so they are looked at in groups. */
+enum { GROUP_PLACES = 6, PLACE_GROUPS = SUM_DIGITS / GROUP_PLACES };
+
+INLINE unsigned groups_in_use(const int64_t sum[SUM_DIGITS]) {
+  unsigned used = 0;
+  EACH (group, PLACE_GROUPS) {
+    int64_t any = 0;
+    EACH (i, GROUP_PLACES)
+      any |= sum[group * GROUP_PLACES + i];
+    used |= any ? 1U << group : 0;
+  }
+  return used;
+}
+
+/* Those that count terms that are not finite have their value. */
+INLINE double place_weight(int place) {
+  const int exponent = DIGIT_BITS * place - 1074;
+  if (place >= FINITE_DIGITS)
+    return place == PLUS_INFINITIES ? INFINITY : place == MINUS_INFINITIES ? -INFINITY : NAN;
+  return magnitude_value(exponent > -1023 ? (int64_t)(exponent + 1023) << 52
+                                          : (int64_t)1 << DIGIT_BITS * place);
+}
+
+/* From the top, so that whatever cancels does so before anything is rounded. Clears `taken`, which
+ * is `sum` or NULL. */
+INLINE double add_places(const int64_t sum[SUM_DIGITS], int64_t *taken) {
+  const unsigned used = groups_in_use(sum);
+  double total = 0;
+  NO_UNROLL
+  for (int group = PLACE_GROUPS - 1; group >= 0; group--) {
+    if (!(used >> group & 1))
+      continue;
+    EACH (i, GROUP_PLACES) {
+      const int place = (group + 1) * GROUP_PLACES - 1 - i;
+      total = sum[place] ? fma((double)sum[place], place_weight(place), total) : total;
+      if (taken)
+        taken[place] = 0;
+    }
+  }
+  return total;
+}
+
+INLINE double sum_value(const int64_t sum[SUM_DIGITS]) {
+  return add_places(sum, NULL);
+}
+
+/* The same, leaving zero. */
+INLINE double sum_take(int64_t sum[SUM_DIGITS]) {
+  return add_places(sum, sum);
+}
+
+INLINE void tally_take(struct tally *tally, int count, double *sums) {
+  NO_UNROLL
+  for (int k = 0; k < count; k++)
+    sums[k] = sum_take(tally->sum[k]);
 }
 
 #endif

@@ -1,11 +1,12 @@
 /* A field as a kernel sees it: sites, each of some parts (links or planes), each of
- * some 16-byte chunks. Only chunk_at() knows their order in memory. */
+ * some chunks. Only this file knows their order in memory. */
 #ifndef HMCD_KERNELS_VIEW_H
 #define HMCD_KERNELS_VIEW_H
 
 #include "kernels/portable.h"
 
-enum { CHUNK_BYTES = 16 };
+/* In 16 bits a chunk holds four numbers, as it does in 32. */
+enum { CHUNK_BYTES = 16, FIXED_CHUNK_BYTES = 8 };
 
 /* Real numbers in each kind of value. */
 enum {
@@ -26,20 +27,45 @@ struct view {
   int sites, parts, chunks;
 };
 
-INLINE size_t view_bytes(struct view v) {
-  return (size_t)v.sites * (size_t)(v.parts * v.chunks * CHUNK_BYTES);
+/* A GPU keeps each chunk of so many sites together, for the threads of a warp, and their other
+ * chunks at constant distances. A field has room for whole tiles. */
+enum { TILE_SITES = 32 };
+
+INLINE size_t whole_tiles(size_t sites) {
+  return (sites + TILE_SITES - 1) / TILE_SITES * TILE_SITES;
+}
+
+INLINE void *sized_chunk_at(struct view v, int site, int part, int chunk, unsigned bytes) {
+  const unsigned site_bytes = (unsigned)(v.parts * v.chunks) * bytes;
+  const size_t before = (size_t)(part * v.chunks + chunk) * bytes;
+#ifdef __CUDA_ARCH__
+  const unsigned first_of_tile = (unsigned)site & -(unsigned)TILE_SITES;
+  char *start = (char *)v.data + (size_t)(unsigned)site * bytes;
+  return start + (size_t)first_of_tile * (site_bytes - bytes) + before * TILE_SITES;
+#else
+  /* A core works on one site at a time. */
+  return (char *)v.data + (size_t)site * site_bytes + before;
+#endif
+}
+
+/* The same view, of which the compiler now knows the shape. */
+INLINE struct view view_shaped(struct view v, int parts, int chunks) {
+  v.parts = parts;
+  v.chunks = chunks;
+  return v;
 }
 
 INLINE void *chunk_at(struct view v, int site, int part, int chunk) {
-#ifdef __CUDA_ARCH__
-  /* The threads of a warp work on consecutive sites. */
-  return (char *)v.data + ((ptrdiff_t)(part * v.chunks + chunk) * v.sites + site) * CHUNK_BYTES;
-#else
-  /* A core works on one site at a time. */
-  const ptrdiff_t part_bytes = (ptrdiff_t)v.chunks * CHUNK_BYTES;
-  char *start = (char *)v.data + site * (v.parts * part_bytes) + part * part_bytes;
-  return start + (ptrdiff_t)chunk * CHUNK_BYTES;
-#endif
+  return sized_chunk_at(v, site, part, chunk, CHUNK_BYTES);
+}
+
+INLINE void *fixed_chunk_at(struct view v, int site, int part, int chunk) {
+  return sized_chunk_at(v, site, part, chunk, FIXED_CHUNK_BYTES);
+}
+
+/* In 16 bits, the scales of all sites follow their chunks. */
+INLINE uint32_t *scale_at(struct view v, int site) {
+  return (uint32_t *)fixed_chunk_at(v, (int)whole_tiles((size_t)v.sites), 0, 0) + site;
 }
 
 #endif

@@ -31,6 +31,7 @@ struct launch {
   int groups;          /* 0 means 1 */
   int team_size;       /* for the kernels that run in teams, which have no groups */
   struct tally *tally; /* on the device, or NULL; the items' sums and maxima are added to it */
+  int sums;            /* if not 0, a kernel need tally only so many */
   const int *halt;     /* on the device, or NULL; nothing runs if it is not zero */
 };
 

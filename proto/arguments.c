@@ -32,12 +32,30 @@ enum status argument_duration(const char *text, double *seconds, struct error *e
   return STATUS_OK;
 }
 
+static enum status choose(const char *text, const char *const names[4], int *index,
+                          struct error *error) {
+  *index = schema_word_index(names, text);
+  if (*index >= 0)
+    return STATUS_OK;
+  return error_set(error, STATUS_INPUT, "expected %s, %s or %s, got \"%s\"", names[0], names[1],
+                   names[2], text);
+}
+
+enum status argument_halos(const char *text, enum post_path *path, struct error *error) {
+  int index;
+  TRY(choose(text,
+             (const char *const[]){post_path_name(POST_AUTO), post_path_name(POST_DEVICE),
+                                   post_path_name(POST_HOST), NULL},
+             &index, error));
+  *path = index;
+  return STATUS_OK;
+}
+
 enum status argument_backend(const char *text, enum backend_choice *backend, struct error *error) {
   static const char *const names[] = {
       [CHOOSE_AUTO] = "auto", [CHOOSE_CPU] = "cpu", [CHOOSE_CUDA] = "cuda", NULL};
-  const int index = schema_word_index(names, text);
-  if (index < 0)
-    return error_set(error, STATUS_INPUT, "expected auto, cpu or cuda, got \"%s\"", text);
+  int index;
+  TRY(choose(text, names, &index, error));
   *backend = index;
   return STATUS_OK;
 }

@@ -3,6 +3,7 @@
 #define HMCD_PROTO_ARGUMENTS_H
 
 #include "comm/placement.h"
+#include "comm/post.h"
 
 enum status argument_int(const char *text, int min, int max, int *value, struct error *error);
 
@@ -10,5 +11,7 @@ enum status argument_int(const char *text, int min, int max, int *value, struct 
 enum status argument_duration(const char *text, double *seconds, struct error *error);
 
 enum status argument_backend(const char *text, enum backend_choice *backend, struct error *error);
+
+enum status argument_halos(const char *text, enum post_path *path, struct error *error);
 
 #endif

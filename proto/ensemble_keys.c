@@ -31,6 +31,10 @@ static const struct type COUNT = {TYPE_INTEGER, .min = 1, .max = 1e9};
 static const struct type HEIGHT = {TYPE_REAL, .min = 0, .max = 100, .open = true};
 static const struct type MOBIUS_B = {TYPE_REAL, .min = 0.01, .max = 100};
 
+static const struct type SOLVER_PRECISION = {
+    TYPE_EITHER, .plain = TYPE(TYPE_CHOICE, .choices = WORDS("auto")),
+    .other = TYPE(TYPE_INTEGER, .min = 16, .max = 32, .ends_only = true)};
+
 static const struct key STOUT_KEYS[] = {
     {"steps", TYPE(TYPE_INTEGER, .min = 0, .max = 1000), KEY_REQUIRED,
      "how often; at most 100 in an ensemble"},
@@ -55,6 +59,7 @@ const struct type STOUT_TYPE = {TYPE_OBJECT, .keys = STOUT_KEYS};
     {"hasenbusch", TYPE(TYPE_LIST, .max = MAX_HASENBUSCH, .item = &POSITIVE), KEY_OPTIONAL,        \
      "rising twisted masses, or for mobius masses between the quark's and 1"},                     \
     {"solver", &SOLVER_TYPE, "\"auto\"", "bicgstab and multigrid are for clover"},  \
+    {"solver_precision", &SOLVER_PRECISION, "\"auto\"", "the bits that a solve begins with"},      \
     {"chronological", TYPE(TYPE_INTEGER, .min = 0, .max = MAX_CHRONOLOGICAL), "0",                 \
      "how many earlier solutions make the guess in a two-flavour force"},                          \
     {"max_iterations", &COUNT, "50000", "a solve fails after this many iterations"})

@@ -133,6 +133,8 @@ enum status quark_read(const struct json *object, struct quark_params *quark, st
       .max_iterations = json_int(json_get(object, "max_iterations")),
       .chronological = json_int(json_get(object, "chronological"))};
   snprintf(quark->name, sizeof quark->name, "%s", json_string(json_get(object, "name")));
+  const struct json *bits = json_get(object, "solver_precision");
+  quark->solver_precision = json_kind(bits) == JSON_NUMBER ? json_int(bits) : 0;
   TRY(check_keys(object, quark->kind, error));
   TRY(stout_read(json_get(object, "stout"), &quark->stout, error));
   TRY(quark_set_solver(quark, json_get(object, "solver"), error));

@@ -8,21 +8,16 @@ static struct clover *clover_of(struct dirac *dirac) {
   return (struct clover *)dirac;
 }
 
-static struct hop_args hop_onto(struct clover *clover, struct field *out, struct field *in,
-                                bool dagger) {
-  /* Apart from the initialiser, whose order is open, since both may talk to other ranks. */
-  const struct view links = clover_links(clover, out->precision);
-  const struct view neighbours = field_read_halo(in);
-  return (struct hop_args){field_write(out), neighbours, links, out->parity, dagger};
-}
-
 void clover_hop(struct clover *clover, struct field *out, struct field *in, bool dagger) {
-  const struct hop_args args = hop_onto(clover, out, in, dagger);
-  kernel_hop(over_field(out), &args);
+  struct hop_args args;
+  struct sweep sweep =
+      sweep_begin(&clover->hopping, &args, out, in, (struct schur_options){.dagger = dagger});
+  while (sweep_next(&sweep))
+    kernel_hop(sweep.launch, &args);
 }
 
 void clover_piece(struct clover *clover, const struct field *image, struct piece piece) {
-  const struct view links = clover_links(clover, PRECISION_32);
+  const struct view links = hopping_links(&clover->hopping, PRECISION_32);
   const struct view term = clover_term(clover, PRECISION_32, image->parity);
   kernel_clover_piece(over_field(image), &(struct clover_piece_args){piece, links, term});
 }
@@ -30,13 +25,14 @@ void clover_piece(struct clover *clover, const struct field *image, struct piece
 /* out = A local + factor Hop neighbours */
 static void hop_plus_term(struct clover *clover, struct field *out, const struct field *local,
                           double factor, struct field *neighbours, struct schur_options options) {
-  const struct view term = clover_term(clover, out->precision, out->parity);
-  const struct hop_plus_clover_args args = {hop_onto(clover, out, neighbours, options.dagger), term,
-                                            field_read(local), factor, options.twist};
-  struct launch launch = over_field(out);
-  launch.halt = options.halt;
-  launch.tally = options.norm2;
-  kernel_hop_plus_clover(launch, &args);
+  struct hop_plus_clover_args args = {.blocks = clover_term(clover, local->precision, out->parity),
+                                      .local = field_read(local),
+                                      .factor = factor,
+                                      .twist = options.twist,
+                                      .sequel = sequel_of(options)};
+  struct sweep sweep = sweep_begin(&clover->hopping, &args.hop, out, neighbours, options);
+  while (sweep_next(&sweep))
+    kernel_hop_plus_clover(sweep.launch, &args);
 }
 
 static void apply_odd_inverse(struct clover *clover, struct field *out, const struct field *in) {
@@ -58,12 +54,12 @@ static void apply(struct dirac *dirac, struct field out[2], struct field in[2], 
 static void schur(struct dirac *dirac, struct field *out, struct field *in,
                   struct schur_options options) {
   struct clover *clover = clover_of(dirac);
-  struct field *odd = &clover->odd[out->precision];
-  struct launch launch = over_field(out);
-  launch.halt = options.halt;
-  const struct view inverse = clover_inverse(clover, out->precision, ODD);
-  kernel_hop_then_clover(
-      launch, &(struct hop_then_clover_args){hop_onto(clover, odd, in, options.dagger), inverse});
+  struct field *odd = &clover->odd[in->precision];
+  struct hop_then_clover_args args = {.blocks = clover_inverse(clover, in->precision, ODD)};
+  struct sweep sweep = sweep_begin(&clover->hopping, &args.hop, odd, in,
+                                   (struct schur_options){options.dagger, .halt = options.halt});
+  while (sweep_next(&sweep))
+    kernel_hop_then_clover(sweep.launch, &args);
   hop_plus_term(clover, out, in, -1, odd, options);
 }
 
@@ -97,7 +93,7 @@ static struct hop_sides sides_of(struct field x[2], struct field y[2]) {
 static struct force_norms gather_force(struct clover *clover, struct clover_force_args args,
                                        struct kick kick) {
   struct lattice *lattice = clover->links->lattice;
-  args.links = clover_links(clover, PRECISION_64);
+  args.links = hopping_links(&clover->hopping, PRECISION_64);
   args.leaves = clover->csw != 0;
   args.kick = (struct kick_args){field_write(kick.momentum), kick.dt};
   if (args.leaves)
@@ -174,14 +170,17 @@ void clover_init(struct clover *clover, struct arena *arena, struct field *links
                             .mass = quark->mass,
                             .csw = quark->csw};
   struct lattice *lattice = links->lattice;
-  field_init(&clover->low_links.field, arena, lattice, FIELD_MATRIX, PRECISION_32);
+  hopping_init(&clover->hopping, arena, links, LS_4D);
   for (enum precision precision = 0; precision < PRECISION_COUNT; precision++) {
     spinor_init(&clover->odd[precision], arena, lattice, precision, ODD, LS_4D);
+    /* In 16 bits there is only S. */
     for (int parity = EVEN; parity <= ODD; parity++) {
-      field_init_on_parity(&clover->term[precision][parity].field, arena, lattice, FIELD_BLOCKS,
-                           precision, parity, LS_4D);
-      field_init_on_parity(&clover->inverse[precision][parity].field, arena, lattice, FIELD_BLOCKS,
-                           precision, parity, LS_4D);
+      if (precision != PRECISION_16 || parity == EVEN)
+        field_init_on_parity(&clover->term[precision][parity].field, arena, lattice, FIELD_BLOCKS,
+                             precision, parity, LS_4D);
+      if (precision != PRECISION_16 || parity == ODD)
+        field_init_on_parity(&clover->inverse[precision][parity].field, arena, lattice,
+                             FIELD_BLOCKS, precision, parity, LS_4D);
     }
   }
 }

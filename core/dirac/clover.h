@@ -4,8 +4,7 @@
 #ifndef HMCD_CORE_DIRAC_CLOVER_H
 #define HMCD_CORE_DIRAC_CLOVER_H
 
-#include "core/dirac/derived.h"
-#include "core/dirac/dirac.h"
+#include "core/dirac/hopping.h"
 #include "core/params.h"
 #include "kernels/site/galerkin.h"
 
@@ -16,7 +15,7 @@ struct clover {
   double mass, csw;
   struct derived term[PRECISION_COUNT][2], inverse[PRECISION_COUNT][2]; /* then by parity */
   double logdet[2];                                                     /* comes with the inverse */
-  struct derived low_links;
+  struct hopping hopping;
   struct field odd[PRECISION_COUNT]; /* between the two hops of S */
 };
 

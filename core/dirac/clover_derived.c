@@ -3,10 +3,6 @@
 #include "core/fields/site_name.h"
 #include "kernels/launch.h"
 
-struct view clover_links(struct clover *clover, enum precision precision) {
-  return derived_links(&clover->low_links, clover->links, precision);
-}
-
 static void build_term(struct clover *clover) {
   const struct lattice *lattice = clover->links->lattice;
   if (clover->csw == 0)

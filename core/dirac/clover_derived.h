@@ -4,9 +4,6 @@
 
 #include "core/dirac/clover.h"
 
-/* With their border. */
-struct view clover_links(struct clover *clover, enum precision precision);
-
 /* A. Rebuilding it overwrites the scratch tensor. */
 struct view clover_term(struct clover *clover, enum precision precision, int parity);
 

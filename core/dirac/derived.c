@@ -17,8 +17,3 @@ struct view derived_narrowed(struct derived *low, const struct field *high,
   }
   return field_read(&low->field);
 }
-
-struct view derived_links(struct derived *low, struct field *links, enum precision precision) {
-  const struct view high = field_read_halo(links);
-  return precision == PRECISION_64 ? high : derived_narrowed(low, links, links);
-}

@@ -19,7 +19,4 @@ struct view derived_write(struct derived *derived, const struct field *links);
 struct view derived_narrowed(struct derived *low, const struct field *high,
                              const struct field *links);
 
-/* Collective: the links with their border, from `low` unless in 64 bits. */
-struct view derived_links(struct derived *low, struct field *links, enum precision precision);
-
 #endif

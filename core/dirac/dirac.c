@@ -14,13 +14,22 @@ void dirac_normal(struct dirac *dirac, double shift, struct field *out, struct f
     spinor_combine(out, shift, in, 1, out);
 }
 
-void dirac_twisted_unless(const int *halt, struct twisted w, struct field *out, struct field *in) {
-  w.dirac->methods->schur(w.dirac, out, in,
-                          (struct schur_options){w.dagger, NULL, halt, twist_of(w)});
+void dirac_twisted_with(struct schur_options options, struct twisted w, struct field *out,
+                        struct field *in) {
+  options.dagger = w.dagger;
+  options.twist = twist_of(w);
+  w.dirac->methods->schur(w.dirac, out, in, options);
 }
 
 void dirac_twisted(struct twisted w, struct field *out, struct field *in) {
-  dirac_twisted_unless(NULL, w, out, in);
+  dirac_twisted_with((struct schur_options){0}, w, out, in);
+}
+
+double dirac_twisted_residual(struct twisted w, struct field *r, struct field *x,
+                              const struct field *b) {
+  struct tally *tally = reduction_tally(&x->lattice->reduction);
+  dirac_twisted_with((struct schur_options){.tally = tally, .residual = b}, w, r, x);
+  return lattice_totals(x->lattice).sum[0];
 }
 
 /* So that D x and D^+ y vanish there. */

@@ -9,9 +9,16 @@
 
 struct schur_options {
   bool dagger;
-  struct tally *norm2; /* if not NULL, |out|^2 is added to it */
+  struct tally *tally; /* if not NULL, |out|^2 is added to it */
   const int *halt;     /* as in struct launch */
-  double twist;        /* adds i twist gamma5; for a clover quark only */
+  /* For a clover quark only. */
+  double twist;              /* adds i twist gamma5 */
+  const struct field *other; /* if not NULL, two more sums are Re and Im of other^+ out */
+  /* If not NULL, out = residual - alpha (S in + shift p) instead, and `out` may be `residual`.
+   * Where `in` has 16 bits, those two have 32. */
+  const struct field *residual, *p;
+  const double *alpha; /* on the device, or NULL for 1 */
+  double shift;
 };
 
 struct dirac;
@@ -23,7 +30,7 @@ struct dirac_methods {
   /* out = D in, in the precision of the fields. */
   void (*apply)(struct dirac *dirac, struct field out[2], struct field in[2], bool dagger);
 
-  /* out = S in, in the precision of the fields. */
+  /* out = S in, in the precision of `in`, which alone here may be 16 bits. */
   void (*schur)(struct dirac *dirac, struct field *out, struct field *in,
                 struct schur_options options);
 
@@ -64,9 +71,14 @@ static inline double twist_of(struct twisted w) {
   return w.dagger ? -w.mu : w.mu;
 }
 
-/* out = W in, in any precision; the second with the `halt` of a launch. */
+/* out = W in, in any precision; the second with further options. */
 void dirac_twisted(struct twisted w, struct field *out, struct field *in);
-void dirac_twisted_unless(const int *halt, struct twisted w, struct field *out, struct field *in);
+void dirac_twisted_with(struct schur_options options, struct twisted w, struct field *out,
+                        struct field *in);
+
+/* r = b - W x, and its squared norm. */
+double dirac_twisted_residual(struct twisted w, struct field *r, struct field *x,
+                              const struct field *b);
 
 /* -2 Re y^+ dS x is -2 Re y^+ dD x, once this has chosen the odd halves of both. */
 void dirac_complete_sides(struct dirac *dirac, struct field x[2], struct field y[2]);

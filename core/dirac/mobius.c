@@ -44,20 +44,16 @@ struct stencil {
 
 static void apply_stencil(struct mobius *mobius, struct field *out, struct stencil stencil,
                           struct schur_options options) {
-  struct mobius_space *space = mobius->space;
-  struct fifth_hop_args args = {.hop = {.parity = out->parity, .dagger = options.dagger},
-                                .on_hop = mobius->table.views[stencil.on_hop][options.dagger],
-                                .factor = stencil.factor};
-  args.hop.links = derived_links(&space->low_links, space->links, out->precision);
-  args.hop.in = field_read_halo(stencil.in);
-  args.hop.out = field_write(out);
+  struct fifth_hop_args args = {.on_hop = mobius->table.views[stencil.on_hop][options.dagger],
+                                .factor = stencil.factor,
+                                .sequel = sequel_of(options)};
   if (stencil.local) {
     args.local = field_read(stencil.local);
     args.on_local = mobius->table.views[stencil.on_local][options.dagger];
   }
-  struct launch launch = in_teams(out, options.halt);
-  launch.tally = options.norm2;
-  kernel_fifth_hop(launch, &args);
+  struct sweep sweep = sweep_begin(&mobius->space->hopping, &args.hop, out, stencil.in, options);
+  while (sweep_next(&sweep))
+    kernel_fifth_hop(sweep.launch, &args);
 }
 
 void mobius_hop(struct mobius *mobius, struct field *out, struct field *in) {
@@ -101,7 +97,7 @@ static void schur(struct dirac *dirac, struct field *out, struct field *in,
                   struct schur_options options) {
   struct mobius *mobius = mobius_of(dirac);
   const bool dagger = options.dagger;
-  struct field *odd = scratch_like(mobius, out, ODD);
+  struct field *odd = scratch_like(mobius, in, ODD);
   const struct stencil first = {1, FIFTH_B_T_INVERSE, .in = in};
   apply_stencil(mobius, odd, dagger ? first : with_b_first(mobius, odd, first, options.halt),
                 (struct schur_options){dagger, .halt = options.halt});
@@ -127,7 +123,7 @@ static void complete(struct dirac *dirac, struct field x[2], const struct field 
 static struct force_norms derivative(struct dirac *dirac, struct field x[2], struct field y[2],
                                      struct kick kick) {
   struct mobius *mobius = mobius_of(dirac);
-  struct hop_force_args args = {.links = field_read_halo(mobius->space->links),
+  struct hop_force_args args = {.links = field_read_halo(mobius->space->hopping.links),
                                 .ls = x->ls,
                                 .kick = {field_write(kick.momentum), kick.dt}};
   for (int parity = EVEN; parity <= ODD; parity++) {
@@ -142,8 +138,7 @@ static struct force_norms derivative(struct dirac *dirac, struct field x[2], str
 
 void mobius_space_init(struct mobius_space *space, struct arena *arena, struct field *links,
                        int ls) {
-  *space = (struct mobius_space){.links = links};
-  field_init(&space->low_links.field, arena, links->lattice, FIELD_MATRIX, PRECISION_32);
+  hopping_init(&space->hopping, arena, links, ls);
   for (enum precision precision = 0; precision < PRECISION_COUNT; precision++)
     for (int parity = EVEN; parity <= ODD; parity++)
       spinor_init(&space->scratch[precision][parity], arena, links->lattice, precision, parity, ls);

@@ -3,14 +3,12 @@
 #ifndef HMCD_CORE_DIRAC_MOBIUS_H
 #define HMCD_CORE_DIRAC_MOBIUS_H
 
-#include "core/dirac/derived.h"
-#include "core/dirac/dirac.h"
 #include "core/dirac/fifth_table.h"
+#include "core/dirac/hopping.h"
 
 /* What operators with the same links and Ls can share. */
 struct mobius_space {
-  struct field *links;
-  struct derived low_links;
+  struct hopping hopping;
   struct field scratch[PRECISION_COUNT][2]; /* then by parity */
 };
 

@@ -20,8 +20,6 @@ static const struct {
     [FIELD_TENSOR] = {WITH_BORDER, PLANES, MATRIX_REALS},
 };
 
-static const int REAL_BYTES[] = {[PRECISION_64] = 8, [PRECISION_32] = 4};
-
 struct site_shape field_site_shape(enum field_kind kind) {
   return (struct site_shape){SHAPES[kind].parts, SHAPES[kind].reals};
 }
@@ -38,16 +36,23 @@ static int64_t stored_sites(const struct field *field) {
   return (int64_t)sites[SHAPES[field->kind].extent] * field->ls;
 }
 
-static struct view view_of(const struct field *field, int sites) {
-  const int part_bytes = SHAPES[field->kind].reals * REAL_BYTES[field->precision];
-  return (struct view){.data = field->storage.data,
-                       .sites = sites,
-                       .parts = field->parts,
-                       .chunks = (part_bytes + CHUNK_BYTES - 1) / CHUNK_BYTES};
+static int chunks_of(const struct field *field) {
+  const bool two_rows = field->precision == PRECISION_16 && field->kind == FIELD_MATRIX;
+  const int reals = two_rows ? TWO_ROW_REALS : SHAPES[field->kind].reals;
+  const int chunk_reals = 8 * CHUNK_BYTES / precision_bits(real_precision(field->precision));
+  return (reals + chunk_reals - 1) / chunk_reals;
+}
+
+static size_t site_bytes(const struct field *field) {
+  const size_t chunks = (size_t)field->parts * (size_t)chunks_of(field);
+  if (field->precision != PRECISION_16)
+    return chunks * CHUNK_BYTES;
+  return chunks * FIXED_CHUNK_BYTES + (field->kind == FIELD_MATRIX ? 0 : sizeof(uint32_t));
 }
 
 struct view field_read(const struct field *field) {
-  return view_of(field, (int)stored_sites(field));
+  return (struct view){field->storage.data, (int)stored_sites(field), field->parts,
+                       chunks_of(field)};
 }
 
 static void reserve(struct field *field, struct arena *arena) {
@@ -57,7 +62,7 @@ static void reserve(struct field *field, struct arena *arena) {
     arena->obstacle = "a rank would hold over 2^30 five-dimensional sites of a parity, or sites "
                       "times vectors; use more ranks";
   arena_reserve(arena, &field->storage, MEMORY_DEVICE,
-                (size_t)sites * view_bytes(view_of(field, 1)));
+                whole_tiles((size_t)sites) * site_bytes(field));
 }
 
 void field_init_on_parity(struct field *field, struct arena *arena, struct lattice *lattice,
@@ -121,9 +126,13 @@ void field_copy(struct field *to, const struct field *from) {
 
 void field_narrow(struct field *to, const struct field *from, double factor) {
   const struct narrow_args args = {field_write(to), field_read(from), factor};
-  kernel_narrow((struct launch){.geometry = &to->lattice->geometry,
-                                .precision = to->precision,
-                                .items = args.out.sites},
-                &args);
+  const struct launch launch = {&to->lattice->geometry, to->precision, .items = args.out.sites};
+  const enum fixed_contents contents = to->kind == FIELD_SPINOR   ? FIXED_SPINOR
+                                       : to->kind == FIELD_BLOCKS ? FIXED_BLOCKS
+                                                                  : FIXED_LINKS;
+  if (to->precision == PRECISION_16)
+    kernel_fixed_point(launch, &(struct fixed_point_args){args, contents});
+  else
+    kernel_narrow(launch, &args);
   inherit_halo(to, from);
 }

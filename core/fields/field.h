@@ -60,7 +60,8 @@ struct launch over_field(const struct field *field);
 
 struct view field_read(const struct field *field);
 
-/* Collective: also brings the neighbours' sites up to date. For the kinds that have a halo. */
+/* Collective: also brings the neighbours' sites up to date. For the kinds that have a halo, and
+ * not in 16 bits. A hop needs less: see hopping.h. */
 struct view field_read_halo(struct field *field);
 
 struct view field_write(struct field *field);
@@ -70,7 +71,8 @@ void field_zero(struct field *field);
 /* Between fields of one kind and precision. */
 void field_copy(struct field *to, const struct field *from);
 
-/* to = factor from, from 64 bits into any precision. */
+/* to = factor from, from 64 bits into any precision. Only spinors, blocks and SU(3) links can
+ * have 16 bits. */
 void field_narrow(struct field *to, const struct field *from, double factor);
 
 #endif

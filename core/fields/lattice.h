@@ -4,12 +4,14 @@
 
 #include "comm/halo.h"
 #include "comm/reduction.h"
+#include "core/fields/itinerary.h"
 #include "kernels/box.h"
 #include "kernels/work.h"
 
 struct lattice {
   struct geometry geometry;
   struct halo halo;
+  struct itinerary itinerary;
   struct reduction reduction;
 };
 

@@ -23,10 +23,10 @@ double gauge_action(struct field *links, const struct gauge_params *params) {
   return gauge_action_of(params, gauge_loop_sums(links, params->c1 != 0));
 }
 
-struct force_norms gauge_force(struct field *links, const struct gauge_params *params,
-                               struct kick kick) {
-  struct lattice *lattice = links->lattice;
-  const struct launch launch = tallied(lattice, over_sites(lattice, 4));
+void gauge_kick(struct field *links, const struct gauge_params *params, struct kick kick,
+                struct tally *tally) {
+  struct launch launch = over_sites(links->lattice, 4);
+  launch.tally = tally;
   const struct view view = field_read_halo(links);
   const struct kick_args ending = {field_write(kick.momentum), kick.dt};
   const double scale = -params->beta / 3;
@@ -36,5 +36,10 @@ struct force_norms gauge_force(struct field *links, const struct gauge_params *p
     kernel_rectangle_force(launch,
                            &(struct rectangle_force_args){view, scale * plaquette_weight(params),
                                                           scale * params->c1, ending});
-  return force_norms_take(lattice);
+}
+
+struct force_norms gauge_force(struct field *links, const struct gauge_params *params,
+                               struct kick kick) {
+  gauge_kick(links, params, kick, reduction_tally(&links->lattice->reduction));
+  return force_norms_take(links->lattice);
 }

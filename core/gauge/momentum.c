@@ -2,9 +2,12 @@
 
 #include "kernels/launch.h"
 
-struct force_norms force_norms_take(struct lattice *lattice) {
-  const struct totals totals = lattice_totals(lattice);
+struct force_norms force_norms_of(struct totals totals) {
   return (struct force_norms){totals.max[0], sqrt(totals.max[1]), totals.sum[0]};
+}
+
+struct force_norms force_norms_take(struct lattice *lattice) {
+  return force_norms_of(lattice_totals(lattice));
 }
 
 void momentum_init(struct field *momentum, struct arena *arena, struct lattice *lattice) {

@@ -17,6 +17,9 @@ struct force_norms {
   double norm2;  /* the sum of tr F^+ F */
 };
 
+/* From the tally of a force kernel. */
+struct force_norms force_norms_of(struct totals totals);
+
 /* After a force kernel that was tallied in the lattice's reduction. */
 struct force_norms force_norms_take(struct lattice *lattice);
 

@@ -17,14 +17,18 @@ struct cost cost_since(const struct dynamics *md, struct cost start) {
                        now.iterations - start.iterations};
 }
 
-struct cost charge(struct dynamics *md, struct cost start, enum phase phase, int force) {
-  const struct cost cost = cost_since(md, start);
+void charge_cost(struct dynamics *md, struct cost cost, enum phase phase, int force) {
   md->account.phase_seconds[PHASE_SOLVER] += cost.solver_seconds;
   md->account.phase_seconds[phase] += cost.seconds - cost.solver_seconds;
   if (force != NO_TERM) {
     md->account.terms[force].seconds += cost.seconds;
     md->account.terms[force].iterations += cost.iterations;
   }
+}
+
+struct cost charge(struct dynamics *md, struct cost start, enum phase phase, int force) {
+  const struct cost cost = cost_since(md, start);
+  charge_cost(md, cost, phase, force);
   return cost;
 }
 

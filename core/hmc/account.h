@@ -16,6 +16,8 @@ struct cost meter(const struct dynamics *md);
 
 struct cost cost_since(const struct dynamics *md, struct cost start);
 
+void charge_cost(struct dynamics *md, struct cost cost, enum phase phase, int force);
+
 /* Charges the work since `start` to a phase and a force, and returns it. */
 struct cost charge(struct dynamics *md, struct cost start, enum phase phase, int force);
 

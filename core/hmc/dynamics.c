@@ -1,4 +1,5 @@
 /* Kicks and drifts. */
+#include "core/gauge/action.h"
 #include "core/gauge/links.h"
 #include "core/hmc/account.h"
 #include "core/hmc/integrator.h"
@@ -13,6 +14,7 @@ void dynamics_init(struct dynamics *md, struct arena *arena, struct lattice *lat
   momentum_init(&md->momentum, arena, lattice);
   momentum_init(&md->spare_momentum, arena, lattice);
   term_set_init(&md->set, arena, &md->links, ensemble, solver_batch);
+  backlog_init(&md->backlog, arena, solver_batch);
 }
 
 void dynamics_forget_solutions(struct dynamics *md) {
@@ -172,10 +174,41 @@ void dynamics_drift(struct dynamics *md, double dt) {
   charge(md, start, PHASE_DRIFT, NO_TERM);
 }
 
+/* Reports the steps of the backlog as if each had just ended. */
+static enum status settle(struct dynamics *md, struct error *error) {
+  const double md_time = md->md_time;
+  for (int i = 0, count = backlog_take(&md->backlog); i < count; i++) {
+    const struct step *step = &md->backlog.steps[i];
+    const struct cost cost = {.seconds = step->seconds};
+    if (!step->is_kick) {
+      charge_cost(md, cost, PHASE_DRIFT, NO_TERM);
+      continue;
+    }
+    md->md_time = step->md_time;
+    charge_cost(md, cost, PHASE_GAUGE_FORCE, GAUGE_TERM);
+    TRY(blame(md, GAUGE_TERM, "force", require_finite(step->norms.norm2, "force", error), error));
+    const struct force_event event = event_of(md, GAUGE_TERM, step->dt, step->norms, cost);
+    report_force(md, &event);
+  }
+  md->md_time = md_time;
+  return STATUS_OK;
+}
+
+static enum status kick_by_gauge_term(struct dynamics *md, double dt, struct error *error) {
+  TRY(interrupt_point(error));
+  gauge_kick(&md->links, &md->ensemble->gauge, (struct kick){&md->momentum, dt},
+             backlog_open(&md->backlog));
+  backlog_add(&md->backlog, (struct step){true, dt, .md_time = md->md_time});
+  return backlog_is_full(&md->backlog) ? settle(md, error) : STATUS_OK;
+}
+
 static enum status kick_level(void *context, int level, double dt, double shift,
                               struct error *error) {
   struct dynamics *md = context;
   const uint64_t terms = level_terms(&md->ensemble->trajectory.levels[level]);
+  if (shift == 0 && terms == 1U << GAUGE_TERM && !md->observer.locates)
+    return kick_by_gauge_term(md, dt, error);
+  TRY(settle(md, error));
   if (shift == 0)
     return dynamics_kick(md, terms, dt, error);
 
@@ -192,11 +225,17 @@ static enum status kick_level(void *context, int level, double dt, double shift,
 }
 
 static void drift(void *context, double dt) {
-  dynamics_drift(context, dt);
+  struct dynamics *md = context;
+  backlog_open(&md->backlog);
+  links_update(&md->links, &md->links, &md->momentum, dt);
+  md->md_time += dt;
+  backlog_add(&md->backlog, (struct step){.dt = dt});
 }
 
 enum status dynamics_integrate(struct dynamics *md, double length, struct error *error) {
   dynamics_forget_solutions(md);
-  return integrate(&md->ensemble->trajectory, length, &(struct mover){kick_level, drift, md},
-                   error);
+  const enum status status =
+      integrate(&md->ensemble->trajectory, length, &(struct mover){kick_level, drift, md}, error);
+  const enum status settled = settle(md, error);
+  return settled == STATUS_OK ? status : settled;
 }

@@ -3,6 +3,7 @@
 #ifndef HMCD_CORE_HMC_DYNAMICS_H
 #define HMCD_CORE_HMC_DYNAMICS_H
 
+#include "core/hmc/backlog.h"
 #include "core/hmc/record.h"
 #include "core/hmc/term_set.h"
 
@@ -11,6 +12,7 @@ struct dynamics {
   struct field links, momentum;
   struct field spare_links, spare_momentum; /* for force-gradient kicks and checks */
   struct term_set set;
+  struct backlog backlog; /* empty outside dynamics_integrate() */
 
   /* Since dynamics_refresh(): the terms' statistics, the spectra and the time by phase. */
   struct trajectory_record account;

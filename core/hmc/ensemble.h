@@ -69,6 +69,8 @@ static inline bool ensemble_warms_up(const struct ensemble *ensemble, int trajec
   return trajectory - ensemble->start.trajectory <= ensemble->warmup;
 }
 
+enum { GAUGE_TERM = 0 }; /* its place among the terms */
+
 enum term_kind { TERM_GAUGE, TERM_LOGDET, TERM_PSEUDOFERMIONS };
 
 struct term_info {

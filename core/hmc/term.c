@@ -24,8 +24,11 @@ static struct solve_target target_of(struct use use) {
   const struct tolerances *tolerance = &use.term->ensemble->tolerance;
   const struct quark_params *quark = use.term->quark;
   return (struct solve_target){use.purpose == FOR_FORCE ? tolerance->force : tolerance->action,
-                               quark->max_iterations, quark_solver(quark, SYSTEM_NORMAL),
-                               use.term->multigrid, use.memory.subspace};
+                               quark->max_iterations,
+                               quark_solver(quark, SYSTEM_NORMAL),
+                               use.term->multigrid,
+                               use.memory.subspace,
+                               quark->solver_precision};
 }
 
 static struct chronology *past_of(struct use use) {

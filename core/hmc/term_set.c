@@ -15,7 +15,7 @@ static struct stout *stout_for(struct term_set *set, struct arena *arena, struct
 static struct quark_workspace *workspace_for(struct term_set *set, struct arena *arena,
                                              struct field *links, int ls, int solver_batch) {
   for (struct quark_workspace *w = set->workspaces; w < set->workspaces + set->workspace_count; w++)
-    if (w->x->ls == ls && (ls == LS_4D || w->space.links == links))
+    if (w->x->ls == ls && (ls == LS_4D || w->space.hopping.links == links))
       return w;
   quark_workspace_init(&set->workspaces[set->workspace_count], arena, links, ls, solver_batch);
   return &set->workspaces[set->workspace_count++];

@@ -16,29 +16,27 @@ void hierarchy_set_twist(struct hierarchy *h, double twist) {
     coarse_set_twist(&level->op, twist);
 }
 
-static void apply_schur(struct level *level, struct field *out, struct field *in, const int *halt) {
-  if (level->clover)
-    dirac_twisted_unless(
-        halt, (struct twisted){&level->clover->dirac, level->hierarchy->twist, false}, out, in);
-  else
-    coarse_schur(&level->op, out, in, halt);
+static struct twisted fine_operator(const struct level *level) {
+  return (struct twisted){&level->clover->dirac, level->hierarchy->twist, false};
 }
 
 /* Only a coarse level divides by its diagonal: the clover term would cost more than it gains. */
 static enum status plain_step(void *context, struct gcr_step *step, struct error *error) {
   (void)error;
   struct level *level = context;
-  if (level->clover)
-    step->z = step->r;
-  else
-    coarse_divide(&level->op, step->z, step->r, step->halt);
-  apply_schur(level, step->w, step->z, step->halt);
+  coarse_divide(&level->op, step->z, step->r, step->halt);
+  coarse_schur(&level->op, step->w, step->z, step->halt);
   return STATUS_OK;
 }
 
 void level_smooth(struct level *level, struct field *x, struct field *r, int steps) {
-  gcr_run(&level->smoother, (struct gcr_system){plain_step, level, x, r},
-          (struct gcr_goal){steps, .drop = SMOOTH_ENOUGH}, &(struct error){""});
+  struct hierarchy *h = level->hierarchy;
+  if (level->clover)
+    smoother_run(&h->smoother, fine_operator(level), x, r,
+                 (struct smoothing){h->smoothing, steps, SMOOTH_ENOUGH});
+  else
+    gcr_run(&level->smoother, (struct gcr_system){plain_step, level, x, r},
+            (struct gcr_goal){steps, .drop = SMOOTH_ENOUGH}, &(struct error){""});
 }
 
 static enum status solve_roughly(struct level *level, struct error *error) {
@@ -61,9 +59,18 @@ enum status level_cycle(void *context, struct gcr_step *step, struct error *erro
   restrict_to(&level->prolongator, both_halves(next->b), even_half(step->r));
   TRY(solve_roughly(next, error));
   prolong(&level->prolongator, even_half(step->z), both_halves(next->x));
-  apply_schur(level, step->w, step->z, NULL);
-  blas_add_multiple(minus_one, &level->rest, step->r, step->w);
+  if (level->clover) {
+    dirac_twisted_with((struct schur_options){.residual = step->r}, fine_operator(level),
+                       &level->rest, step->z);
+  } else {
+    coarse_schur(&level->op, step->w, step->z, NULL);
+    blas_add_multiple(minus_one, &level->rest, step->r, step->w);
+  }
   level_smooth(level, step->z, &level->rest, level->clover ? FINE_SMOOTHING : COARSE_SMOOTHING);
-  blas_add_multiple(minus_one, step->w, step->r, &level->rest);
+  /* GCR takes w on trust, and what 16 bits leave in `rest` is too rough for that. */
+  if (level->clover && level->hierarchy->smoothing == PRECISION_16)
+    dirac_twisted(fine_operator(level), step->w, step->z);
+  else
+    blas_add_multiple(minus_one, step->w, step->r, &level->rest);
   return STATUS_OK;
 }

@@ -22,7 +22,8 @@ static void init_toward(struct level *level, struct arena *arena, struct level *
     field_init_like(&level->near_null[v], arena, like, EVEN, like->ls);
   prolongator_init(&level->prolongator, arena, like, &next->lattice, vectors);
   field_init_like(&level->image, arena, like, EVEN, like->ls * vectors);
-  gcr_init(&level->smoother, arena, like, 1);
+  if (!level->clover)
+    gcr_init(&level->smoother, arena, like, 1);
   field_init_like(&level->rest, arena, like, EVEN, like->ls);
 }
 
@@ -34,6 +35,7 @@ void hierarchy_init(struct hierarchy *h, struct arena *arena, struct clover *clo
   coefficients_init(&h->minus_one, arena, 1);
   coefficients_init(&h->shares, arena, MAX_VECTORS);
   reduction_init(&h->reduction, arena, blas_dot_tallies(MAX_VECTORS, 1));
+  smoother_init(&h->smoother, arena, clover->links->lattice);
   h->levels->clover = clover;
   spinor_init(&h->levels->r, arena, clover->links->lattice, PRECISION_32, EVEN, LS_4D);
   for (int i = 0; i < plan->level_count; i++) {

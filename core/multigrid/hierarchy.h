@@ -1,5 +1,5 @@
-/* The levels of multigrid for one clover quark, and the cycle through them. All in 32 bits, and
- * collective.
+/* The levels of multigrid for one clover quark, and the cycle through them. Collective. All is
+ * in 32 bits, but for the smoother of the fine level.
  *
  * Every level works on its Schur operator S. Since S^-1 is the even block of D^-1, an even residual
  * is restricted as it is, and only the even half of a correction is prolonged. */
@@ -11,6 +11,7 @@
 #include "core/multigrid/plan.h"
 #include "core/multigrid/prolongator.h"
 #include "core/solvers/gcr.h"
+#include "core/solvers/smoother.h"
 
 struct level {
   struct hierarchy *hierarchy;
@@ -26,15 +27,17 @@ struct level {
   /* Where there is a next one. */
   struct field near_null[MAX_VECTORS]; /* their even halves */
   struct prolongator prolongator;
-  struct field image; /* of one half of the basis, under a piece of the operator */
-  struct gcr smoother;
-  struct field rest; /* the residual that it works on */
+  struct field image;  /* of one half of the basis, under a piece of the operator */
+  struct gcr smoother; /* of a coarse level */
+  struct field rest;   /* the residual that it works on */
 };
 
 /* Must stay where it is. */
 struct hierarchy {
   struct multigrid_plan plan;
   struct level levels[MAX_MULTIGRID_LEVELS];
+  struct smoother smoother;
+  enum precision smoothing;
   struct coefficients minus_one;
   struct coefficients shares; /* these two for Gram-Schmidt */
   struct reduction reduction;

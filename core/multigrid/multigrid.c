@@ -30,6 +30,8 @@ static enum status renew(struct multigrid *mg, enum renewal renewal, struct erro
   const double start = device_clock();
   mg->built = false; /* in case it is interrupted */
   mg->fresh_for = 0;
+  /* Whatever a solve asks for, since other solves share the subspace. */
+  h->smoothing = choose_precision(0, &mg->turned);
   struct noise noise = mg->noise;
   noise.stream += renewal == REBUILD ? MAX_VECTORS : 0;
   TRY(renewal == REFRESH || renewal == RESCUE ? subspace_refresh(h, error)
@@ -96,6 +98,7 @@ static enum status run_pass(const struct solve *s, enum pass *pass, struct error
       (int)fmin(fine->solver.depth, s->target.max_iterations - report->iterations),
       fmax(DEEPEST_DROP, sqrt(krylov_goal(s->target.tolerance)) / before), 1};
   hierarchy_set_twist(&s->mg->hierarchy, s->w.mu);
+  s->mg->hierarchy.smoothing = report->precision;
   field_narrow(&fine->r, s->residual, 1 / r_norm);
   field_zero(fine->x);
   TRY(gcr_run(&fine->solver, (struct gcr_system){level_cycle, fine, fine->x, &fine->r}, goal,
@@ -106,8 +109,7 @@ static enum status run_pass(const struct solve *s, enum pass *pass, struct error
   if (!(outcome.drop < 1))
     return STATUS_OK;
   spinor_accumulate(s->x, r_norm, fine->x);
-  dirac_twisted(s->w, s->residual, s->x);
-  report->residual = sqrt(spinor_combine_norm2(s->residual, 1, s->b, -1, s->residual)) / s->b_norm;
+  report->residual = sqrt(dirac_twisted_residual(s->w, s->residual, s->x, s->b)) / s->b_norm;
   report->updates++;
   const double needed = fmax(LEAST_DROP, goal.drop);
   if (outcome.drop <= needed)
@@ -132,7 +134,9 @@ static enum status run(const struct solve *s, struct error *error) {
   for (int stalls = 0; report->residual > s->target.tolerance;) {
     if (pass == PASS_ROUNDED || report->iterations >= s->target.max_iterations)
       break;
-    if (pass == PASS_STALLED)
+    if (pass == PASS_STALLED && report->precision == PRECISION_16)
+      report->precision = PRECISION_32;
+    else if (pass == PASS_STALLED)
       TRY(climb_ladder(mg, ++stalls, error));
     if (mg->abandoned)
       break;
@@ -183,7 +187,8 @@ enum status multigrid_solve(struct krylov *krylov, struct twisted w, struct fiel
                             const struct field *b, struct solve_target target,
                             struct error *error) {
   const double start = device_clock(), b2 = spinor_norm2(b);
-  krylov->last = (struct solve_report){.residual = b2 != 0, .gave_up = b2 != 0};
+  krylov->last = (struct solve_report){
+      .residual = b2 != 0, .precision = choose_precision(target.bits, b), .gave_up = b2 != 0};
   field_zero(x);
   if (b2 == 0 || target.multigrid->abandoned)
     return STATUS_OK;

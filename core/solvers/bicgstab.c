@@ -12,6 +12,7 @@ struct solve {
   struct solve_target target;
   double b2, scale; /* as in CG */
   struct krylov_vectors *v;
+  struct field *steps;          /* their sum since the latest update, in 32 bits */
   struct bicgstab_state *state; /* the host's copy */
   struct residuals r2;
 };
@@ -27,18 +28,18 @@ static void control(const struct solve *s, enum bicgstab_stage stage) {
 static void apply(const struct solve *s, struct field *out, struct field *in,
                   const struct field *other) {
   const struct launch launch = krylov_launch(s->krylov, out, true);
-  dirac_twisted_unless(launch.halt, s->w, out, in);
-  kernel_bicgstab_products(launch,
-                           &(struct bicgstab_products_args){field_read(out), field_read(other)});
+  dirac_twisted_with(
+      (struct schur_options){.tally = launch.tally, .halt = launch.halt, .other = other}, s->w, out,
+      in);
 }
 
 /* It starts with the direction, so that one that halts leaves x and r complete. */
 static void iterate(const void *solve) {
   const struct solve *s = solve;
   struct krylov_vectors *v = s->v;
-  const struct field *shadow = &s->krylov->shadow;
+  const struct field *shadow = &v->shadow;
   const struct bicgstab_state *state = s->krylov->device_state.data;
-  const struct launch launch = krylov_launch(s->krylov, &v->x, false);
+  const struct launch launch = krylov_launch(s->krylov, &v->r, false);
   kernel_bicgstab_direction(launch,
                             &(struct bicgstab_direction_args){field_write(&v->p), field_read(&v->r),
                                                               field_read(&v->sp), state});
@@ -48,10 +49,10 @@ static void iterate(const void *solve) {
       launch, &(struct bicgstab_half_step_args){field_write(&v->r), field_read(&v->sp), state});
   apply(s, &v->q, &v->r, &v->r);
   control(s, BICGSTAB_OMEGA);
-  const struct bicgstab_residual_args args = {field_write(&v->x), field_write(&v->r),
-                                              field_read(&v->p),  field_read(&v->q),
-                                              field_read(shadow), state};
-  kernel_bicgstab_residual(krylov_launch(s->krylov, &v->x, true), &args);
+  const struct bicgstab_residual_args args = {field_write(s->steps), field_write(&v->r),
+                                              field_read(&v->p),     field_read(&v->q),
+                                              field_read(shadow),    state};
+  kernel_bicgstab_residual(krylov_launch(s->krylov, &v->r, true), &args);
   control(s, BICGSTAB_BETA);
 }
 
@@ -65,25 +66,27 @@ static int patience(const struct solve *s) {
 static void resume(struct solve *s, const struct field *residual, bool keep_direction) {
   struct krylov_vectors *v = s->v;
   field_narrow(&v->r, residual, s->scale);
-  field_zero(&v->x);
+  field_zero(s->steps);
   if (!keep_direction) {
-    field_copy(&s->krylov->shadow, &v->r);
+    field_copy(&v->shadow, &v->r);
     field_zero(&v->p);
     field_zero(&v->sp);
     *s->state = (struct bicgstab_state){s->state->progress, .rho = {s->r2.latest}};
   }
-  krylov_release(s->krylov, s->r2, s->target, patience(s));
+  krylov_release(s->krylov, s->r2, s->target, (struct stretch){0.01, patience(s)});
 }
 
 static bool has_broken_down(const struct bicgstab_state *state) {
   return !isnormal(hypot(state->beta[0], state->beta[1]));
 }
 
-static enum status run(struct solve *s, struct error *error) {
+/* From that residual, until it has converged or gives up. */
+static enum status run(struct solve *s, const struct field *first, struct error *error) {
   struct solve_report *report = &s->krylov->last;
   const struct progress *progress = &s->state->progress;
   struct field *residual = &s->krylov->vectors[PRECISION_64].q;
-  resume(s, s->b, false);
+  report->gave_up = false;
+  resume(s, first, false);
   for (int setbacks = 0; setbacks < MAX_SETBACKS;) {
     TRY(krylov_iterate(s->krylov, iterate, s, error));
     report->iterations = progress->iterations;
@@ -91,9 +94,8 @@ static enum status run(struct solve *s, struct error *error) {
     const bool broken = has_broken_down(s->state);
     if (!(progress->r2 < s->r2.best || (broken && isfinite(progress->r2))))
       break;
-    spinor_accumulate(s->x, 1 / s->scale, &s->v->x);
-    dirac_twisted(s->w, residual, s->x);
-    s->r2.latest = spinor_combine_norm2(residual, 1, s->b, -1, residual) / s->b2;
+    spinor_accumulate(s->x, 1 / s->scale, s->steps);
+    s->r2.latest = dirac_twisted_residual(s->w, residual, s->x, s->b) / s->b2;
     report->updates++;
     report->residual = sqrt(s->r2.latest);
     if (report->residual <= s->target.tolerance)
@@ -109,11 +111,23 @@ static enum status run(struct solve *s, struct error *error) {
   return STATUS_OK;
 }
 
+static enum status run_and_promote(struct solve *s, struct error *error) {
+  struct solve_report *report = &s->krylov->last;
+  TRY(run(s, s->b, error));
+  if (!report->gave_up || report->precision != PRECISION_16 ||
+      report->iterations >= s->target.max_iterations / 2)
+    return STATUS_OK;
+  report->precision = PRECISION_32;
+  s->v = &s->krylov->vectors[PRECISION_32];
+  return run(s, report->updates > 0 ? &s->krylov->vectors[PRECISION_64].q : s->b, error);
+}
+
 enum status bicgstab_solve(struct krylov *krylov, struct twisted w, struct field *x,
                            const struct field *b, struct solve_target target, struct error *error) {
   const double start = device_clock();
   const double b2 = spinor_norm2(b);
-  krylov->last = (struct solve_report){.residual = b2 != 0};
+  krylov->last =
+      (struct solve_report){.residual = b2 != 0, .precision = choose_precision(target.bits, b)};
   field_zero(x);
   if (b2 == 0)
     return STATUS_OK;
@@ -124,11 +138,12 @@ enum status bicgstab_solve(struct krylov *krylov, struct twisted w, struct field
                     target,
                     b2,
                     1 / sqrt(b2),
-                    &krylov->vectors[PRECISION_32],
+                    &krylov->vectors[krylov->last.precision],
+                    &krylov->vectors[PRECISION_32].x,
                     krylov->host_state.data,
                     {1, 1}};
   *s.state = (struct bicgstab_state){0};
-  const enum status status = run(&s, error);
+  const enum status status = run_and_promote(&s, error);
   krylov_charge(krylov, start, krylov->last.iterations);
   return status;
 }

@@ -5,19 +5,40 @@
 #include "kernels/device.h"
 #include "kernels/launch.h"
 
+/* Of |r|^2 from one update to the next. */
+static const double UPDATE_DROP = 1e-4;
+
+/* In 16 bits the iterated residual drifts off sooner, the more so the lower the modes that are
+ * being solved for, and each update that corrects much of it costs iterations. So the stretches are
+ * fitted to the share of |r|^2 that an update adds. */
+enum { SHORTEST_STRETCH = 32, FIRST_STRETCH = 100, LONGEST_FIXED_STRETCH = 250 };
+static const double FITTING_DRIFT = 0.001;
+static const double MOST_GROWTH = 1.25;
+static const double HOPELESS_DRIFT = 0.05; /* even in the shortest stretch */
+
 struct solve {
   struct krylov *krylov;
   struct normal_system system;
   struct solve_target target;
   struct riders *riders;
   double b2;
-  double scale; /* the iteration sees scale b, of norm 1, so that 32 bits neither over- nor
-                   underflow */
-  struct krylov_vectors *v;
-  struct cg_state *state; /* the host's copy */
+  struct field *x, *r, *p, *sp; /* the last two in the precision of the operator */
+  struct cg_state *state;       /* the host's copy */
   struct residuals r2;
   int setbacks;
+  int stretch; /* the most iterations between updates */
 };
+
+static void use_precision(struct solve *s, enum precision precision) {
+  struct krylov_vectors *vectors = s->krylov->vectors;
+  s->x = &vectors[real_precision(precision)].x;
+  s->r = &vectors[real_precision(precision)].r;
+  s->p = &vectors[precision].p;
+  s->sp = &vectors[precision].sp;
+  s->krylov->last.precision = precision;
+  s->setbacks = 0;
+  s->stretch = precision == PRECISION_16 ? FIRST_STRETCH : LONGEST_STRETCH;
+}
 
 static void control(const struct solve *s, enum cg_stage stage) {
   struct krylov *krylov = s->krylov;
@@ -27,59 +48,87 @@ static void control(const struct solve *s, enum cg_stage stage) {
   kernel_cg_control(krylov_control(krylov), &args);
 }
 
-static void next_direction(const struct solve *s) {
-  struct krylov_vectors *v = s->v;
-  const struct cg_direction_args args = {field_write(&v->x), field_write(&v->p), field_read(&v->r),
-                                         s->system.shift, s->krylov->device_state.data};
-  kernel_cg_direction(krylov_launch(s->krylov, &v->x, s->system.shift != 0), &args);
+static struct cg_direction_args direction_args(const struct solve *s) {
+  return (struct cg_direction_args){field_write(s->x), field_write(s->p), field_write(s->r),
+                                    s->system.shift, s->krylov->device_state.data};
+}
+
+static struct launch direction_launch(const struct solve *s) {
+  return krylov_launch(s->krylov, s->p, s->system.shift != 0);
 }
 
 /* The iteration that halts leaves out its last step, so x still lacks alpha p. */
 static void iterate(const void *solve) {
   const struct solve *s = solve;
-  struct krylov_vectors *v = s->v;
   struct dirac *dirac = s->system.dirac;
-  const struct launch launch = krylov_launch(s->krylov, &v->x, true);
-  dirac->methods->schur(dirac, &v->sp, &v->p,
+  const struct cg_state *state = s->krylov->device_state.data;
+  const struct launch launch = krylov_launch(s->krylov, s->p, true);
+  dirac->methods->schur(dirac, s->sp, s->p,
                         (struct schur_options){false, launch.tally, .halt = launch.halt});
   control(s, CG_AFTER_OPERATOR);
-  dirac->methods->schur(dirac, &v->q, &v->sp, (struct schur_options){true, .halt = launch.halt});
-  kernel_cg_residual(launch, &(struct cg_residual_args){field_write(&v->r), field_read(&v->q),
-                                                        field_read(&v->p), s->system.shift,
-                                                        s->krylov->device_state.data});
+  dirac->methods->schur(dirac, s->r, s->sp,
+                        (struct schur_options){true, launch.tally, launch.halt, .residual = s->r,
+                                               .p = s->p, .alpha = &state->alpha,
+                                               .shift = s->system.shift});
   control(s, CG_AFTER_RESIDUAL);
-  next_direction(s);
+  const struct cg_direction_args args = direction_args(s);
+  kernel_cg_direction(direction_launch(s), &args);
   if (s->riders)
-    riders_step(s->riders, &v->r, launch.halt);
+    riders_step(s->riders, s->r, launch.halt);
 }
 
 /* Goes on from the true residual, with the old search direction or afresh. */
 static void resume(struct solve *s, const struct field *residual, bool keep_direction) {
   struct cg_state *state = s->state;
-  const double alpha = state->alpha;
-  state->alpha = 0;
   state->beta = keep_direction ? s->r2.latest / state->previous_r2 : 0;
-  krylov_release(s->krylov, s->r2, s->target, LONGEST_STRETCH);
-  field_narrow(&s->v->r, residual, s->scale);
-  field_zero(&s->v->x);
-  if (!keep_direction)
-    field_zero(&s->v->p);
-  next_direction(s);
+  krylov_release(s->krylov, s->r2, s->target, (struct stretch){UPDATE_DROP, s->stretch});
+  if (!keep_direction) {
+    field_zero(s->x);
+    field_zero(s->p);
+  }
+  kernel_cg_resume(direction_launch(s),
+                   &(struct cg_resume_args){direction_args(s), field_read(residual)});
   if (s->riders && keep_direction)
-    riders_update(s->riders, &s->v->r, alpha, state->beta, 1 / s->scale);
+    riders_update(s->riders, s->r, state->alpha, state->beta, 1 / state->scale);
+}
+
+/* From 16 bits to 32, by way of 64, with the search direction. */
+static void promote(struct solve *s) {
+  struct field *wide = &s->krylov->vectors[PRECISION_64].p;
+  field_zero(wide);
+  spinor_accumulate(wide, 1, s->p);
+  use_precision(s, PRECISION_32);
+  field_narrow(s->p, wide, 1);
+}
+
+/* The drift goes as the square of the stretch. */
+static void fit_stretch(struct solve *s) {
+  const double drift = fabs(s->r2.latest / s->state->progress.r2 - 1);
+  if (drift > HOPELESS_DRIFT && s->stretch == SHORTEST_STRETCH) {
+    promote(s);
+    return;
+  }
+  const double fitted = s->stretch * fmin(sqrt(FITTING_DRIFT / drift), MOST_GROWTH);
+  s->stretch = (int)fmax(SHORTEST_STRETCH, fmin(fitted, LONGEST_FIXED_STRETCH));
 }
 
 /* They cannot follow a fresh start, so they keep what they have. */
 static void drop_riders(struct solve *s) {
   if (s->riders)
-    riders_update(s->riders, &s->v->r, s->state->alpha, 0, 1 / s->scale);
+    riders_update(s->riders, s->r, s->state->alpha, 0, 1 / s->state->scale);
   s->riders = NULL;
 }
 
 double normal_residual(struct krylov *krylov, const struct normal_system *system) {
   struct krylov_vectors *high = &krylov->vectors[PRECISION_64];
-  dirac_normal(system->dirac, system->shift, &high->q, system->x, &high->sp);
-  return spinor_combine_norm2(&high->q, 1, system->b, -1, &high->q);
+  struct dirac *dirac = system->dirac;
+  struct lattice *lattice = system->x->lattice;
+  dirac_schur(dirac, &high->sp, system->x, false);
+  dirac->methods->schur(dirac, &high->q, &high->sp,
+                        (struct schur_options){true, reduction_tally(&lattice->reduction),
+                                               .residual = system->b, .p = system->x,
+                                               .shift = system->shift});
+  return lattice_totals(lattice).sum[0];
 }
 
 /* Returns whether the true residual meets the target. */
@@ -95,8 +144,9 @@ static bool has_converged(struct solve *s) {
 static void update_solution(const struct solve *s) {
   if (!isfinite(s->state->progress.r2))
     return;
-  spinor_combine(&s->v->x, s->state->alpha, &s->v->p, 1, &s->v->x);
-  spinor_accumulate(s->system.x, 1 / s->scale, &s->v->x);
+  const struct cg_collect_args args = {field_write(s->system.x), field_write(s->x),
+                                       field_read(s->p), s->krylov->device_state.data};
+  kernel_cg_collect(over_field(s->p), &args);
 }
 
 static enum status give_up(const struct solve *s, struct error *error) {
@@ -117,7 +167,7 @@ static enum status run(struct solve *s, struct error *error) {
   s->r2.best = s->r2.latest = from_guess ? s->r2.latest : 1;
   resume(s, from_guess ? residual : s->system.b, false);
   if (s->riders)
-    riders_start(s->riders, &s->v->r);
+    riders_start(s->riders, s->r);
   for (;;) {
     TRY(krylov_iterate(s->krylov, iterate, s, error));
     update_solution(s);
@@ -133,14 +183,15 @@ static enum status run(struct solve *s, struct error *error) {
     if (!on_course)
       drop_riders(s);
     /* In 64 bits there is nothing better to turn to, so any gain is reason to go on. */
-    s->setbacks += !verdict.gaining || (!verdict.tracking && !report->promoted);
+    const bool highest = report->precision == PRECISION_64;
+    s->setbacks += !verdict.gaining || (!verdict.tracking && !highest);
     if (s->setbacks == MAX_SETBACKS) {
-      if (report->promoted)
+      if (highest)
         return give_up(s, error);
-      report->promoted = true;
-      s->v = &s->krylov->vectors[PRECISION_64];
-      s->setbacks = 0;
+      use_precision(s, report->precision - 1);
     }
+    if (report->precision == PRECISION_16)
+      fit_stretch(s);
     resume(s, residual, on_course);
   }
 }
@@ -161,11 +212,11 @@ enum status cg_solve(struct krylov *krylov, struct normal_system system, struct 
                     .target = target,
                     .riders = extras.riders,
                     .b2 = b2,
-                    .scale = 1 / sqrt(b2),
-                    .v = &krylov->vectors[PRECISION_32],
                     .state = krylov->host_state.data,
                     .r2 = {1, 1}};
-  *s.state = (struct cg_state){.progress.iterations = extras.spent};
+  use_precision(&s, choose_precision(target.bits, system.x));
+  /* The iteration sees a source of norm 1, so that 32 bits neither over- nor underflow. */
+  *s.state = (struct cg_state){.progress.iterations = extras.spent, .scale = 1 / sqrt(b2)};
   const enum status status = run(&s, error);
   krylov_charge(krylov, start, krylov->last.iterations - extras.spent);
   return status;

@@ -16,7 +16,7 @@ struct gcr {
 /* `like` is even and in 32 bits. */
 void gcr_init(struct gcr *gcr, struct arena *arena, const struct field *like, int depth);
 
-/* The caller makes any z from r, and w = K z. At a depth of 1 it may point z to r instead. */
+/* The caller makes any z from r, and w = K z. */
 struct gcr_step {
   struct field *z, *w, *r;
   const int *halt; /* as in struct launch */

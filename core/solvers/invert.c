@@ -11,7 +11,8 @@ static const double MARGIN = 0.1, DEEPEST_PASS = 1e-9;
 
 struct solve_target dirac_target(const struct quark_params *quark, double tolerance) {
   return (struct solve_target){tolerance, quark->max_iterations,
-                               .solver = quark_solver(quark, SYSTEM_DIRAC)};
+                               .solver = quark_solver(quark, SYSTEM_DIRAC),
+                               .bits = quark->solver_precision};
 }
 
 void inverter_init(struct inverter *inverter, struct arena *arena, struct krylov *krylov) {
@@ -62,8 +63,8 @@ enum status invert_from(struct inverter *inverter, struct dirac *dirac, struct f
   for (int pass = 0;; pass++) {
     /* The odd sites are solved exactly, so this is the whole residual of D. */
     struct field *r = &inverter->residual;
-    dirac_schur(dirac, r, &x[EVEN], dagger);
-    const double r_norm = sqrt(spinor_combine_norm2(r, 1, &inverter->reduced, -1, r));
+    const double r_norm = sqrt(dirac_twisted_residual((struct twisted){dirac, 0, dagger}, r,
+                                                      &x[EVEN], &inverter->reduced));
     if (r_norm <= target.tolerance * b_norm)
       break;
     whole.residual = r_norm / b_norm;

@@ -7,12 +7,15 @@
 #include "kernels/launch.h"
 
 /* All of these are ratios of squared residuals. */
-static const double UPDATE_DROP = 0.01; /* from one reliable update to the next */
-static const double OVERSHOOT = 0.7;    /* iterated at the end over the goal */
-static const double DRIFT = 4;          /* true over iterated: the recurrence has lost track */
-static const double PROGRESS = 0.9;     /* the least gain that an update must show */
+static const double OVERSHOOT = 0.7; /* iterated at the end over the goal */
+static const double DRIFT = 4;       /* true over iterated: the recurrence has lost track */
+static const double PROGRESS = 0.9;  /* the least gain that an update must show */
 
-enum { GPU_BATCH = 8 };
+/* A GPU gets iterations in groups, each of which becomes a graph. */
+enum { GROUP = 8, LONGEST_BATCH = 8 * GROUP };
+
+/* Smaller fields stay in a GPU's cache, where 16 bits gain nothing. */
+static const double FIXED_POINT_SITES = 1 << 16;
 
 union any_state {
   struct cg_state cg;
@@ -24,12 +27,18 @@ void krylov_init(struct krylov *krylov, struct arena *arena, struct lattice *lat
   *krylov = (struct krylov){.batch = batch};
   for (enum precision precision = 0; precision < PRECISION_COUNT; precision++) {
     struct krylov_vectors *v = &krylov->vectors[precision];
-    struct field *fields[] = {&v->x, &v->r, &v->p, &v->sp, &v->q};
-    for (size_t i = 0; i < sizeof fields / sizeof(struct field *); i++)
-      spinor_init(fields[i], arena, lattice, precision, EVEN, ls);
+    const bool for_bicgstab = ls == LS_4D && precision != PRECISION_64;
+    spinor_init(&v->p, arena, lattice, precision, EVEN, ls);
+    spinor_init(&v->sp, arena, lattice, precision, EVEN, ls);
+    if (precision != PRECISION_16)
+      spinor_init(&v->x, arena, lattice, precision, EVEN, ls);
+    if (precision != PRECISION_16 || for_bicgstab)
+      spinor_init(&v->r, arena, lattice, precision, EVEN, ls);
+    if (precision == PRECISION_64 || for_bicgstab)
+      spinor_init(&v->q, arena, lattice, precision, EVEN, ls);
+    if (for_bicgstab)
+      spinor_init(&v->shadow, arena, lattice, precision, EVEN, ls);
   }
-  if (ls == LS_4D)
-    spinor_init(&krylov->shadow, arena, lattice, PRECISION_32, EVEN, ls);
   reduction_init(&krylov->reduction, arena, 1);
   arena_reserve(arena, &krylov->device_state, MEMORY_DEVICE, sizeof(union any_state));
   arena_reserve(arena, &krylov->host_state, MEMORY_STAGING, sizeof(union any_state));
@@ -46,6 +55,13 @@ enum status solver_failure(struct solve_report report, struct solve_target targe
                    report.residual, report.iterations, target.tolerance);
 }
 
+enum precision choose_precision(int bits, const struct field *like) {
+  if (bits != 0)
+    return bits == 16 ? PRECISION_16 : PRECISION_32;
+  const bool large = lattice_volume(like->lattice) * like->ls >= FIXED_POINT_SITES;
+  return large && device_info()->backend == BACKEND_CUDA ? PRECISION_16 : PRECISION_32;
+}
+
 /* Where the host waits at every sum anyway, running ahead would only waste messages. */
 int choose_batch(int asked, int on_one_gpu) {
   const bool runs_ahead = device_info()->backend == BACKEND_CUDA && comm_size() == 1;
@@ -57,14 +73,15 @@ double krylov_goal(double tolerance) {
 }
 
 void krylov_release(struct krylov *krylov, struct residuals true_r2, struct solve_target target,
-                    int stretch) {
+                    struct stretch stretch) {
   struct progress *progress = krylov->host_state.data;
   const int left = target.max_iterations - progress->iterations;
   progress->halt = 0;
-  progress->threshold = fmax(krylov_goal(target.tolerance), UPDATE_DROP * true_r2.best);
-  progress->last_iteration = progress->iterations + (left < stretch ? left : stretch);
+  progress->threshold = fmax(krylov_goal(target.tolerance), stretch.drop * true_r2.best);
+  progress->last_iteration =
+      progress->iterations + (left < stretch.iterations ? left : stretch.iterations);
   progress->r2 = true_r2.latest;
-  device_upload(krylov->device_state.data, progress, krylov->host_state.bytes);
+  device_send(krylov->device_state.data, progress, krylov->host_state.bytes);
   /* A solve that was interrupted may have left a sum. */
   device_zero(reduction_tally(&krylov->reduction), sizeof(struct tally));
 }
@@ -83,15 +100,32 @@ struct launch krylov_control(struct krylov *krylov) {
   return launch;
 }
 
+/* Enough to reach the halt at the recent pace, since a look costs about as much as several
+ * iterations that do nothing. */
+static int expected_iterations(const struct krylov *krylov) {
+  const struct progress *progress = krylov->host_state.data;
+  const double expected =
+      krylov->decay > 0 ? log(progress->r2 / progress->threshold) / krylov->decay : 2 * GROUP;
+  const double most = fmin(LONGEST_BATCH, progress->last_iteration - progress->iterations);
+  return (int)fmax(fmin(expected + 2, most), 1);
+}
+
 enum status krylov_iterate(struct krylov *krylov, void (*iteration)(const void *solve),
                            const void *solve, struct error *error) {
-  const int batch = choose_batch(krylov->batch, GPU_BATCH);
   struct progress *progress = krylov->host_state.data;
+  const struct progress first = *progress;
+  device_submit(); /* apart, or each size of batch would need two graphs */
   do {
-    for (int i = 0; i < batch; i++)
+    const int batch = choose_batch(krylov->batch, expected_iterations(krylov));
+    for (int i = 1; i <= batch; i++) {
       iteration(solve);
+      if (i % GROUP == 0)
+        device_submit();
+    }
     device_download(progress, krylov->device_state.data, krylov->host_state.bytes);
     TRY(interrupt_point(error));
+    if (progress->iterations - first.iterations > 1)
+      krylov->decay = log(first.r2 / progress->r2) / (progress->iterations - first.iterations);
   } while (!progress->halt);
   return STATUS_OK;
 }

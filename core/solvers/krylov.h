@@ -1,8 +1,8 @@
 /* What the iterative solvers share: their targets, their reports and their work space.
  *
- * A solver iterates in 32 bits with its scalars on the device. Whenever the residual has fallen
- * tenfold, the solution is added up in 64 bits and the residual replaced by the true one, keeping
- * the search direction (a reliable update). Only that true residual ends a solve. */
+ * A solver iterates in 16 or 32 bits with its scalars on the device. Whenever the residual has
+ * fallen far enough, the solution is added up in 64 bits and the residual replaced by the true one,
+ * keeping the search direction (a reliable update). Only that true residual ends a solve. */
 #ifndef HMCD_CORE_SOLVERS_KRYLOV_H
 #define HMCD_CORE_SOLVERS_KRYLOV_H
 
@@ -18,26 +18,29 @@ struct solve_target {
   enum solver solver;          /* where there is a choice */
   struct multigrid *multigrid; /* if not NULL, it takes that solver's place */
   bool adapts; /* this solve counts toward a refresh of its subspace, and may begin with one */
+  int bits;    /* to begin with: 16, 32, or 0 to choose */
 };
 
 struct solve_report {
   int iterations, updates;
-  double residual; /* true and relative */
-  bool promoted;   /* to 64 bits */
-  bool gave_up;    /* short of the tolerance, with the solution so far in x */
+  double residual;          /* true and relative */
+  enum precision precision; /* of the last iterations */
+  bool gave_up;             /* short of the tolerance, with the solution so far in x */
 };
 
+/* Not all are there in every precision. A sum of many steps, as x, is never kept in 16 bits. */
 struct krylov_vectors {
   struct field x, r, p;
-  struct field sp, q; /* S p, and what the second S of an iteration gives */
+  struct field sp;        /* S p */
+  struct field q, shadow; /* of BiCGStab; the 64-bit q holds true residuals */
 };
 
 struct krylov {
   struct krylov_vectors vectors[PRECISION_COUNT];
-  struct field shadow; /* of BiCGStab, so in four dimensions only */
   struct reduction reduction;
   struct buffer device_state, host_state; /* each begins with a struct progress */
   int batch;
+  double decay; /* of log |r|^2 in an iteration, lately; it sizes the batches and changes no bit */
   struct solve_report last;
   int64_t total_iterations; /* of all solves */
   double total_seconds;
@@ -53,6 +56,10 @@ enum status solver_failure(struct solve_report report, struct solve_target targe
 
 /* The rest is for the solvers themselves, and collective. */
 
+/* For a solve on fields like that, to begin with. It depends on the kind of device and the global
+ * lattice alone. */
+enum precision choose_precision(int bits, const struct field *like);
+
 /* The batch that was asked for, or for 0 one that suits the device. */
 int choose_batch(int asked, int on_one_gpu);
 
@@ -65,10 +72,16 @@ struct residuals {
  */
 double krylov_goal(double tolerance);
 
-/* Lets the device go on from the latest residual until the next update, for `stretch` iterations
- * at most. The rest of the host's state must be set. */
+/* From one update to the next: |r|^2 falls by `drop`, or so many iterations pass. */
+struct stretch {
+  double drop;
+  int iterations;
+};
+
+/* Lets the device go on from the latest residual until the next update. The rest of the host's
+ * state must be set. */
 void krylov_release(struct krylov *krylov, struct residuals true_r2, struct solve_target target,
-                    int stretch);
+                    struct stretch stretch);
 
 /* A launch over that field that does nothing after a halt; with `sums` it adds to the tally. */
 struct launch krylov_launch(const struct krylov *krylov, const struct field *field, bool sums);

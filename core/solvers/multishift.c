@@ -5,6 +5,9 @@
 /* A rider's true residual stays above this whatever the iterated one does. */
 static const double RIDER_FLOOR = 1e-8;
 
+/* The same in 16 bits, which the joint solve takes only where they leave nothing to refine. */
+static const double FIXED_POINT_FLOOR = 1e-4;
+
 /* From this shift on, one CG for all is quicker than multigrid for each. */
 static const double MULTIGRID_SHIFTS = 1e-3;
 
@@ -39,8 +42,11 @@ enum status multishift_solve(struct krylov *krylov, struct riders *riders,
     const struct normal_system system = {systems->dirac, systems->shifts[i], systems->x.fields[i],
                                          systems->b, k > alone};
     const struct cg_extras extras = {.riders = k == alone ? riders : NULL};
-    TRY(k < alone ? normal_solve(krylov, system, target, error)
-                  : cg_solve(krylov, system, target, extras, error));
+    struct solve_target own = target;
+    if (k == alone && solutions.count > 0 && target.tolerance < FIXED_POINT_FLOOR)
+      own.bits = 32;
+    TRY(k < alone ? normal_solve(krylov, system, own, error)
+                  : cg_solve(krylov, system, own, extras, error));
     systems->residuals[i] = krylov->last.residual;
   }
   return STATUS_OK;

@@ -1,5 +1,6 @@
 /* The CPU as a device. */
 #include "kernels/backend.h"
+#include "kernels/clock.h"
 #include "kernels/cpu/host.h"
 
 #include <omp.h>
@@ -37,7 +38,12 @@ static void cpu_copy(void *to, const void *from, size_t bytes) {
   memcpy(to, from, bytes);
 }
 
-static void cpu_wait(void) {}
+static void cpu_stamp(int64_t *nanoseconds) {
+  *nanoseconds = (int64_t)(1e9 * monotonic_seconds());
+}
+
+/* All work is done before its call returns. */
+static void nothing(void) {}
 
 const struct backend_methods cpu_backend = {
     .open = cpu_open,
@@ -49,6 +55,11 @@ const struct backend_methods cpu_backend = {
     .release_staging = free,
     .zero = cpu_zero,
     .copy = cpu_copy,
-    .wait = cpu_wait,
-    .launchers = {cpu_launchers_64, cpu_launchers_32},
+    .stamp = cpu_stamp,
+    .submit = nothing,
+    .wait = nothing,
+    .mark = nothing,
+    .wait_for_mark = nothing,
+    .copy_aside = cpu_copy,
+    .launchers = {cpu_launchers_64, cpu_launchers_32, cpu_launchers_16},
 };

@@ -1,6 +1,5 @@
 /* Wraps each site function in an OpenMP loop. Compiled once for each PRECISION. */
-#include "kernels/backend.h"
-#include "kernels/list.h"
+#include "kernels/compiled.h"
 
 #include <omp.h>
 
@@ -19,7 +18,8 @@ INLINE void raise_to(int64_t *maximum, int64_t value) {
 
 INLINE void tally_work(struct tally *tally, const struct work *w, int sums, int maxima) {
   for (int k = 0; k < sums; k++)
-    sum_add(tally->sum[k], w->sum[k]);
+    if (w->sum[k] != 0)
+      sum_add(tally->sum[k], w->sum[k]);
   for (int k = 0; k < maxima; k++)
     raise_to(&tally->max[k], magnitude_bits(w->max[k]));
 }
@@ -90,7 +90,7 @@ static void run(item_range range, const struct launch *launch, const void *args)
       tally_work(tally, &w, sums, maxima);                                                         \
   }                                                                                                \
   DEFINE_LOOP(name)
-COMPILED_KERNELS(DEFINE_LAUNCHER, NO_DEFINITION)
+KERNELS_OF_ITEMS(ITEM_LAUNCHER)
 
 /* One thread plays all members in turn. */
 #define DEFINE_TEAM_LAUNCHER(name, sums, maxima, ...)                                              \
@@ -98,7 +98,7 @@ COMPILED_KERNELS(DEFINE_LAUNCHER, NO_DEFINITION)
     struct chunk shared[MAX_LS * SPINOR_CHUNKS];                                                   \
     w.team.shared = (struct view){shared, MAX_LS, 1, SPINOR_CHUNKS};                               \
     for (w.team.s = 0; w.team.s < w.team.size; w.team.s++)                                         \
-      spinor_store(name##_share(args, &w), w.team.shared, w.team.s);                               \
+      real_spinor_store(name##_share(args, &w), w.team.shared, w.team.s);                          \
     for (w.team.s = 0; w.team.s < w.team.size; w.team.s++) {                                       \
       struct work member = w;                                                                      \
       name##_site(args, &member);                                                                  \
@@ -107,6 +107,6 @@ COMPILED_KERNELS(DEFINE_LAUNCHER, NO_DEFINITION)
     }                                                                                              \
   }                                                                                                \
   DEFINE_LOOP(name)
-KERNELS_IN_TEAMS(DEFINE_TEAM_LAUNCHER)
+KERNELS_IN_TEAMS(TEAM_LAUNCHER)
 
-const launcher SUFFIXED(cpu_launchers)[KERNEL_COUNT] = {ALL_LAUNCHERS};
+const launcher SUFFIXED(cpu_launchers)[KERNEL_COUNT] = {ALL_KERNELS(LAUNCHER_OR_NULL)};

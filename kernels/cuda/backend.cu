@@ -1,13 +1,22 @@
 /* An NVIDIA GPU as a device. */
 #include "kernels/backend.h"
+#include "kernels/cuda/queue.cuh"
 #include "kernels/cuda/runtime.cuh"
 
 #include <stdio.h>
 
-static cudaStream_t stream;
+/* Up to this size a kernel copies and zeroes, since a graph with nothing else in it runs faster. */
+enum { SMALL_BYTES = 16 << 20, SMALL_HOST_BYTES = 64 << 10 };
+
+enum { URGENT = -1 }; /* a priority above the default */
+
+static cudaStream_t stream, side_stream;
+static cudaEvent_t mark;
 static cudaError_t first_fault = cudaSuccess;
+static bool working; /* since the last wait */
 
 cudaStream_t cuda_stream() {
+  working = true;
   return stream;
 }
 
@@ -34,7 +43,12 @@ static cudaError_t take_gpu(int node_rank, struct device_info *info) {
       (result = cudaDeviceGetPCIBusId(info->place, sizeof info->place, info->index)) != cudaSuccess)
     return result;
   snprintf(info->name, sizeof info->name, "%.*s", (int)sizeof info->name - 1, properties.name);
-  return stream ? cudaSuccess : cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
+  queue_open(properties.multiProcessorCount, attributes.ptxVersion);
+  if (stream || (result = cudaEventCreateWithFlags(&mark, cudaEventDisableTiming)) != cudaSuccess ||
+      (result = cudaStreamCreateWithPriority(&side_stream, cudaStreamNonBlocking, URGENT)) !=
+          cudaSuccess)
+    return result;
+  return cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
 }
 
 static enum status cuda_open(int node_rank, int, struct device_info *info, struct error *error) {
@@ -57,8 +71,86 @@ static size_t cuda_available_bytes(size_t, int) {
   return available;
 }
 
+struct move_params {
+  void *to;
+  const void *from; /* NULL for zeros */
+  size_t count;
+};
+
+template <typename word> static __global__ void move(const struct move_params p) {
+  follow_previous_kernel();
+  const size_t i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < p.count)
+    ((word *)p.to)[i] = p.from ? ((const word *)p.from)[i] : word{};
+}
+
+template <typename word> static bool moved_as(void *to, const void *from, size_t bytes) {
+  enum { THREADS = 256 };
+  if (((uintptr_t)to | (uintptr_t)from | bytes) % sizeof(word) != 0)
+    return false;
+  const struct move_params p = {to, from, bytes / sizeof(word)};
+  queue_add({(void *)move<word>, (unsigned)(p.count / THREADS + 1), THREADS, sizeof p}, &p);
+  return true;
+}
+
+static bool moved_by_kernel(void *to, const void *from, size_t bytes) {
+  return moved_as<uint4>(to, from, bytes) || moved_as<unsigned>(to, from, bytes);
+}
+
 static void cuda_zero(void *memory, size_t bytes) {
-  cuda_note(cudaMemsetAsync(memory, 0, bytes, stream));
+  if (bytes <= SMALL_BYTES && moved_by_kernel(memory, NULL, bytes))
+    return;
+  queue_submit();
+  cuda_note(cudaMemsetAsync(memory, 0, bytes, cuda_stream()));
+}
+
+/* A kernel can reach the host's memory too, if that is pinned. */
+static bool suits_a_kernel(const void *memory, size_t bytes) {
+  cudaPointerAttributes attributes = {};
+  cuda_note(cudaPointerGetAttributes(&attributes, memory));
+  return attributes.devicePointer == memory &&
+         bytes <= (attributes.type == cudaMemoryTypeDevice ? SMALL_BYTES : SMALL_HOST_BYTES);
+}
+
+static void cuda_copy(void *to, const void *from, size_t bytes) {
+  if (bytes == 0 || (suits_a_kernel(to, bytes) && suits_a_kernel(from, bytes) &&
+                     moved_by_kernel(to, from, bytes)))
+    return;
+  queue_submit();
+  cuda_note(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, cuda_stream()));
+}
+
+static __global__ void stamp(int64_t *nanoseconds) {
+  follow_previous_kernel();
+  int64_t now;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+  *nanoseconds = now;
+}
+
+static void cuda_stamp(int64_t *nanoseconds) {
+  queue_add({(void *)stamp, 1, 1, sizeof nanoseconds}, &nanoseconds);
+}
+
+static void cuda_wait() {
+  queue_submit();
+  if (working)
+    cuda_note(cudaStreamSynchronize(stream));
+  working = false;
+}
+
+static void cuda_mark() {
+  queue_submit();
+  cuda_note(cudaEventRecord(mark, cuda_stream()));
+}
+
+static void cuda_wait_for_mark() {
+  queue_submit();
+  cuda_note(cudaEventSynchronize(mark));
+}
+
+static void cuda_copy_aside(void *to, const void *from, size_t bytes) {
+  cuda_note(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, side_stream));
+  cuda_note(cudaStreamSynchronize(side_stream));
 }
 
 /* Running out of memory is the caller's to report, and no fault of the device. */
@@ -79,6 +171,7 @@ static void *cuda_allocate(size_t bytes) {
 }
 
 static void cuda_release(void *memory) {
+  cuda_wait();
   cuda_note(cudaFree(memory));
 }
 
@@ -88,15 +181,8 @@ static void *cuda_allocate_staging(size_t bytes) {
 }
 
 static void cuda_release_staging(void *memory) {
+  cuda_wait();
   cuda_note(cudaFreeHost(memory));
-}
-
-static void cuda_copy(void *to, const void *from, size_t bytes) {
-  cuda_note(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream));
-}
-
-static void cuda_wait() {
-  cuda_note(cudaStreamSynchronize(stream));
 }
 
 const struct backend_methods cuda_backend = {
@@ -109,6 +195,11 @@ const struct backend_methods cuda_backend = {
     cuda_release_staging,
     cuda_zero,
     cuda_copy,
+    cuda_stamp,
+    queue_submit,
     cuda_wait,
-    {cuda_launchers_64, cuda_launchers_32},
+    cuda_mark,
+    cuda_wait_for_mark,
+    cuda_copy_aside,
+    {cuda_launchers_64, cuda_launchers_32, cuda_launchers_16},
 };

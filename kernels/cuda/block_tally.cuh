@@ -5,8 +5,8 @@
 
 #include "kernels/work.h"
 
+/* A block may be smaller, by whole warps. */
 enum { WARP_THREADS = 32, BLOCK_WARPS = 4, BLOCK_THREADS = BLOCK_WARPS * WARP_THREADS };
-static_assert((int)SUM_DIGITS <= BLOCK_THREADS, "one thread collects each digit");
 static const unsigned WHOLE_WARP = 0xffffffff;
 
 static __device__ __forceinline__ void warp_sum(int total[SUM_DIGITS], double term) {
@@ -38,14 +38,16 @@ static __device__ __forceinline__ long long warp_max(double value) {
 
 /* Every thread of the block must call this. */
 template <int SUMS, int MAXIMA>
-static __device__ __forceinline__ void block_tally(struct tally *tally, const struct work *w) {
+static __device__ __forceinline__ void block_tally(struct tally *tally, int wanted,
+                                                   const struct work *w) {
   if constexpr (SUMS + MAXIMA > 0) {
     __shared__ int sums[SUMS ? SUMS : 1][BLOCK_WARPS][SUM_DIGITS];
     __shared__ long long maxima[MAX_MAXIMA][BLOCK_WARPS];
-    const int thread = threadIdx.x, warp = thread / WARP_THREADS;
+    const int thread = threadIdx.x, warp = thread / WARP_THREADS, warps = blockDim.x / WARP_THREADS;
     UNROLL
     for (int k = 0; k < SUMS; k++)
-      warp_sum(sums[k][warp], w->sum[k]);
+      if (k < wanted)
+        warp_sum(sums[k][warp], w->sum[k]);
     UNROLL
     for (int k = 0; k < MAXIMA; k++) {
       const long long largest = warp_max(w->max[k]);
@@ -53,16 +55,18 @@ static __device__ __forceinline__ void block_tally(struct tally *tally, const st
         maxima[k][warp] = largest;
     }
     __syncthreads();
-    for (int k = 0; k < SUMS && thread < SUM_DIGITS; k++) {
+    NO_UNROLL
+    for (int i = thread; i < min(SUMS, wanted) * SUM_DIGITS; i += blockDim.x) {
+      const int k = SUMS > 1 ? i / SUM_DIGITS : 0, place = i - k * SUM_DIGITS;
       long long digit = 0;
-      for (int from = 0; from < BLOCK_WARPS; from++)
-        digit += sums[k][from][thread];
+      EACH (from, BLOCK_WARPS)
+        digit += from < warps ? sums[k][from][place] : 0;
       if (digit)
-        atomicAdd((unsigned long long *)&tally->sum[k][thread], (unsigned long long)digit);
+        atomicAdd((unsigned long long *)&tally->sum[k][place], (unsigned long long)digit);
     }
     if (thread < MAXIMA) {
       long long largest = 0;
-      for (int from = 0; from < BLOCK_WARPS; from++)
+      for (int from = 0; from < warps; from++)
         largest = max(largest, maxima[thread][from]);
       atomicMax((long long *)&tally->max[thread], largest);
     }

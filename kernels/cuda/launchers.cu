@@ -1,82 +1,126 @@
 /* Wraps each site function in a grid of one thread an item. Compiled once for each PRECISION. */
-#include "kernels/backend.h"
+#include "kernels/compiled.h"
 #include "kernels/cuda/block_tally.cuh"
-#include "kernels/cuda/runtime.cuh"
-#include "kernels/list.h"
+#include "kernels/cuda/queue.cuh"
+
+/* What every kernel gets beside its own arguments. It has no padding, whose bytes would vary. */
+struct common {
+  struct tally *tally;
+  const int *halt;
+  int items, sums;
+  unsigned members; /* of a team, or groups */
+  int backwards;
+};
+
+template <typename arguments> struct parameter {
+  struct common common;
+  struct geometry geometry;
+  arguments args;
+};
+
+struct shape {
+  unsigned blocks, threads, members;
+};
+
+/* A small launch takes small blocks, so that it spreads over the multiprocessors. */
+static struct shape shape_of_items(const struct launch *launch) {
+  const unsigned groups = launch->groups > 1 ? launch->groups : 1;
+  unsigned threads = BLOCK_THREADS;
+  while (threads > WARP_THREADS &&
+         (size_t)launch->items * groups < (size_t)threads * cuda_multiprocessors())
+    threads /= 2;
+  return {(launch->items + threads - 1) / threads * groups, threads, groups};
+}
+
+/* A block holds whole teams, and those of 12, 24 or 48 fill three warps better than four. */
+static struct shape shape_of_teams(const struct launch *launch) {
+  const unsigned size = launch->team_size, three_warps = 3 * WARP_THREADS;
+  const unsigned threads =
+      BLOCK_THREADS % size != 0 && three_warps % size == 0 ? three_warps : (unsigned)BLOCK_THREADS;
+  const unsigned teams = threads / size;
+  return {(launch->items + teams - 1) / teams, threads, size};
+}
+
+template <typename arguments>
+static void enqueue(void (*kernel)(struct parameter<arguments>), struct shape shape,
+                    const struct launch *launch, const void *args) {
+  enum { LARGE = 16 }; /* blocks a multiprocessor: many more than run at once */
+  struct parameter<arguments> p;
+  memset(&p, 0, sizeof p);
+  p.common = {launch->tally, launch->halt,
+              launch->items, launch->sums ? launch->sums : (int)MAX_SUMS,
+              shape.members, (int)shape.blocks > LARGE * cuda_multiprocessors() && queue_turn()};
+  p.geometry = *launch->geometry;
+  memcpy(&p.args, args, sizeof p.args);
+  queue_add({(void *)kernel, shape.blocks, shape.threads, sizeof p}, &p);
+}
+
+static __device__ __forceinline__ bool may_run(const struct common *c) {
+  follow_previous_kernel();
+  return !c->halt || !*c->halt;
+}
+
+static __device__ __forceinline__ unsigned block_number(const struct common *c) {
+  return c->backwards ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
+}
 
 /* Consecutive blocks take the same items through all groups. */
-static __device__ __forceinline__ struct work work_of_thread(const struct geometry *geometry,
-                                                             unsigned groups, bool tallied) {
-  unsigned block = blockIdx.x, group = 0;
-  if (groups > 1) {
-    group = block % groups;
-    block /= groups;
+static __device__ __forceinline__ struct work work_of_thread(const struct common *c,
+                                                             const struct geometry *geometry) {
+  unsigned block = block_number(c), group = 0;
+  if (c->members > 1) {
+    group = block % c->members;
+    block /= c->members;
   }
-  return {geometry, (int)(block * BLOCK_THREADS + threadIdx.x), (int)group, tallied, {}, {}, {}};
+  return {geometry, (int)(block * blockDim.x + threadIdx.x), (int)group, c->tally != NULL, {}, {},
+          {}};
 }
 
-#define DEFINE_LAUNCHER(name, sums, maxima, blocks_64, blocks_32)                                  \
-  static __global__ void __launch_bounds__(BLOCK_THREADS, PRECISION == 64 ? blocks_64 : blocks_32) \
-      SUFFIXED(name)(const __grid_constant__ struct name##_args args,                              \
-                     const __grid_constant__ struct geometry geometry, int items, unsigned groups, \
-                     struct tally *tally, const int *halt) {                                       \
-    if (halt && *halt)                                                                             \
+#define DEFINE_LAUNCHER(name, most_sums, maxima, blocks)                                           \
+  static __global__ void __launch_bounds__(BLOCK_THREADS, blocks)                                  \
+      SUFFIXED(name)(const __grid_constant__ struct parameter<struct name##_args> p) {             \
+    struct work w = work_of_thread(&p.common, &p.geometry);                                        \
+    if (!may_run(&p.common))                                                                       \
       return;                                                                                      \
-    struct work w = work_of_thread(&geometry, groups, tally != NULL);                              \
-    if (w.item < items)                                                                            \
-      name##_site(&args, &w);                                                                      \
-    if (tally)                                                                                     \
-      block_tally<sums, maxima>(tally + w.group, &w);                                              \
+    if (w.item < p.common.items)                                                                   \
+      name##_site(&p.args, &w);                                                                    \
+    if (w.tallied)                                                                                 \
+      block_tally<most_sums, maxima>(p.common.tally + w.group, p.common.sums, &w);                 \
   }                                                                                                \
   static void name##_launcher(const struct launch *launch, const void *args) {                     \
-    const unsigned groups = launch->groups > 1 ? launch->groups : 1;                               \
-    const unsigned blocks = (launch->items + BLOCK_THREADS - 1) / BLOCK_THREADS * groups;          \
-    SUFFIXED(name)<<<blocks, BLOCK_THREADS, 0, cuda_stream()>>>(                                   \
-        *(const struct name##_args *)args, *launch->geometry, launch->items, groups,               \
-        launch->tally, launch->halt);                                                              \
-    cuda_note(cudaGetLastError());                                                                 \
+    enqueue(SUFFIXED(name), shape_of_items(launch), launch, args);                                 \
   }
-COMPILED_KERNELS(DEFINE_LAUNCHER, NO_DEFINITION)
+KERNELS_OF_ITEMS(ITEM_LAUNCHER)
 
-/* A block holds whole teams, and the threads left over get no item. */
+/* The threads that are left over get no item. */
 static __device__ __forceinline__ struct work
-work_of_member(const struct geometry *geometry, unsigned size, struct chunk *shared, bool tallied) {
-  const unsigned teams = BLOCK_THREADS / size, team = threadIdx.x / size, first = team * size;
-  const int item = team < teams ? (int)(blockIdx.x * teams + team) : INT32_MAX;
+work_of_member(const struct common *c, const struct geometry *geometry, struct chunk *shared) {
+  const unsigned size = c->members, teams = blockDim.x / size;
+  const unsigned team = threadIdx.x / size, first = team * size;
+  const int item = team < teams ? (int)(block_number(c) * teams + team) : INT32_MAX;
   const struct view view = {shared, BLOCK_THREADS, 1, SPINOR_CHUNKS};
-  return {geometry,
-          item,
-          0,
-          tallied,
-          {},
-          {},
-          {(int)(threadIdx.x - first), (int)size, view, (int)first}};
+  const struct team member = {(int)(threadIdx.x - first), (int)size, view, (int)first};
+  return {geometry, item, 0, c->tally != NULL, {}, {}, member};
 }
 
-#define DEFINE_TEAM_LAUNCHER(name, sums, maxima, blocks_64, blocks_32)                             \
-  static __global__ void __launch_bounds__(BLOCK_THREADS, PRECISION == 64 ? blocks_64 : blocks_32) \
-      SUFFIXED(name)(const __grid_constant__ struct name##_args args,                              \
-                     const __grid_constant__ struct geometry geometry, int items, unsigned size,   \
-                     struct tally *tally, const int *halt) {                                       \
-    if (halt && *halt)                                                                             \
-      return;                                                                                      \
+#define DEFINE_TEAM_LAUNCHER(name, most_sums, maxima, blocks)                                      \
+  static __global__ void __launch_bounds__(BLOCK_THREADS, blocks)                                  \
+      SUFFIXED(name)(const __grid_constant__ struct parameter<struct name##_args> p) {             \
     __shared__ struct chunk shared[BLOCK_THREADS * SPINOR_CHUNKS];                                 \
-    struct work w = work_of_member(&geometry, size, shared, tally != NULL);                        \
-    if (w.item < items)                                                                            \
-      spinor_store(name##_share(&args, &w), w.team.shared, threadIdx.x);                           \
+    struct work w = work_of_member(&p.common, &p.geometry, shared);                                \
+    if (!may_run(&p.common))                                                                       \
+      return;                                                                                      \
+    if (w.item < p.common.items)                                                                   \
+      real_spinor_store(name##_share(&p.args, &w), w.team.shared, threadIdx.x);                    \
     __syncthreads();                                                                               \
-    if (w.item < items)                                                                            \
-      name##_site(&args, &w);                                                                      \
-    if (tally)                                                                                     \
-      block_tally<sums, maxima>(tally, &w);                                                        \
+    if (w.item < p.common.items)                                                                   \
+      name##_site(&p.args, &w);                                                                    \
+    if (w.tallied)                                                                                 \
+      block_tally<most_sums, maxima>(p.common.tally, p.common.sums, &w);                           \
   }                                                                                                \
   static void name##_launcher(const struct launch *launch, const void *args) {                     \
-    const int teams = BLOCK_THREADS / launch->team_size;                                           \
-    SUFFIXED(name)<<<(launch->items + teams - 1) / teams, BLOCK_THREADS, 0, cuda_stream()>>>(      \
-        *(const struct name##_args *)args, *launch->geometry, launch->items, launch->team_size,    \
-        launch->tally, launch->halt);                                                              \
-    cuda_note(cudaGetLastError());                                                                 \
+    enqueue(SUFFIXED(name), shape_of_teams(launch), launch, args);                                 \
   }
-KERNELS_IN_TEAMS(DEFINE_TEAM_LAUNCHER)
+KERNELS_IN_TEAMS(TEAM_LAUNCHER)
 
-const launcher SUFFIXED(cuda_launchers)[KERNEL_COUNT] = {ALL_LAUNCHERS};
+const launcher SUFFIXED(cuda_launchers)[KERNEL_COUNT] = {ALL_KERNELS(LAUNCHER_OR_NULL)};

@@ -4,7 +4,7 @@
 
 #include <cuda_runtime.h>
 
-/* All work goes through this one stream, in order. */
+/* All kernels go through this one stream, in order. Ask for it anew to add work. */
 cudaStream_t cuda_stream();
 
 /* Keeps the first failure for device_status(). */

@@ -2,11 +2,13 @@
 #ifndef HMCD_KERNELS_MATH_MATRIX_H
 #define HMCD_KERNELS_MATH_MATRIX_H
 
-#include "kernels/math/pair.h"
+#include "kernels/math/fixed.h"
 
 typedef struct {
   cplx e[3][3];
 } matrix;
+
+enum { MATRIX_CHUNKS = ((int)MATRIX_REALS + CHUNK_REALS - 1) / CHUNK_REALS };
 
 /* Every (row, column), unrolled. */
 #define EACH_ENTRY(row, column)                                                                    \
@@ -140,13 +142,22 @@ INLINE matrix matrix_from_reals(const real *flat, int rows) {
 
 INLINE matrix matrix_load(struct view field, int site, int part) {
   real flat[MATRIX_REALS];
-  reals_load(flat, MATRIX_REALS, field, site, part);
+  reals_load(flat, MATRIX_REALS, view_shaped(field, field.parts, MATRIX_CHUNKS), site, part);
   return matrix_from_reals(flat, 3);
 }
 
 /* A GPU rebuilds the third row sooner than it could read it; a CPU does not. */
 INLINE matrix su3_load(struct view field, int site, int part) {
-#ifdef __CUDA_ARCH__
+  field = view_shaped(field, 4, PRECISION == 16 ? (int)TWO_ROW_REALS / CHUNK_REALS : MATRIX_CHUNKS);
+#if PRECISION == 16
+  real flat[TWO_ROW_REALS];
+  EACH (i, TWO_ROW_REALS / PAIR_REALS) {
+    const pair entries = fixed_load(LINK_STEP, field, site, part, i);
+    EACH (k, 2)
+      c_put(flat, i + i + k, pair_get(entries, k));
+  }
+  return su3_complete(matrix_from_reals(flat, 2));
+#elif defined(__CUDA_ARCH__)
   real flat[TWO_ROW_REALS];
   reals_load(flat, TWO_ROW_REALS, field, site, part);
   return su3_complete(matrix_from_reals(flat, 2));

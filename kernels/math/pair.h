@@ -8,19 +8,26 @@
 
 enum { PAIR_CHUNKS = (int)PAIR_REALS / CHUNK_REALS };
 
+/* Swaps the two numbers if asked, then multiplies each by a power of i. */
+struct turn {
+  bool swap;
+  int first_power, second_power;
+};
+
 #if defined(__FMA__) && !defined(__CUDACC__)
+#define PAIR_IN_A_REGISTER
 #include <immintrin.h>
 
 #if PRECISION == 64
 typedef __m256d pair;
 #define pair_lanes_fma _mm256_fmadd_pd
-#define lanes_load _mm256_loadu_pd
-#define lanes_store _mm256_storeu_pd
+#define lanes_max _mm256_max_pd
+#define lanes_widened(p) (p)
 #else
 typedef __m128 pair;
 #define pair_lanes_fma _mm_fmadd_ps
-#define lanes_load _mm_load_ps
-#define lanes_store _mm_store_ps
+#define lanes_max _mm_max_ps
+#define lanes_widened _mm256_cvtps_pd
 #endif
 
 INLINE pair pair_make(cplx first, cplx second) {
@@ -39,18 +46,31 @@ INLINE pair pair_lanes_mul(pair a, pair b) {
   return a * b;
 }
 
-INLINE pair pair_turn(pair p, bool swap, int first_power, int second_power) {
-  const int first = 2 * swap + (first_power & 1), second = 2 * !swap + (second_power & 1);
-  const pair moved = {p[first], p[first ^ 1], p[second], p[second ^ 1]};
-  return moved * pair_make(c_turn(first_power, c_make(1, 1)), c_turn(second_power, c_make(1, 1)));
+INLINE pair pair_lanes_larger(pair a, pair size) {
+  return lanes_max(lanes_max(a, -a), size);
 }
 
-INLINE pair pair_load(struct view field, int site, int index) {
-  return lanes_load(chunk_at(field, site, 0, index * PAIR_CHUNKS));
+INLINE void pair_lanes_dot_add(pair a, pair b, double sums[PAIR_REALS]) {
+  _mm256_storeu_pd(sums,
+                   _mm256_fmadd_pd(lanes_widened(a), lanes_widened(b), _mm256_loadu_pd(sums)));
 }
 
-INLINE void pair_store(pair p, struct view field, int site, int index) {
-  lanes_store(chunk_at(field, site, 0, index * PAIR_CHUNKS), p);
+/* The two parts of a turn: where each real goes, and its sign there. */
+INLINE pair turn_places(pair p, struct turn t) {
+  const int first = 2 * t.swap + (t.first_power & 1), second = 2 * !t.swap + (t.second_power & 1);
+  return (pair){p[first], p[first ^ 1], p[second], p[second ^ 1]};
+}
+
+INLINE pair turn_signs(struct turn t) {
+  return pair_make(c_turn(t.first_power, c_make(1, 1)), c_turn(t.second_power, c_make(1, 1)));
+}
+
+INLINE pair pair_turned(pair p, struct turn t) {
+  return turn_places(p, t) * turn_signs(t);
+}
+
+INLINE pair pair_turned_axpy(real factor, struct turn t, pair a, pair b) {
+  return pair_lanes_fma(factor * turn_signs(t), turn_places(a, t), b);
 }
 
 #else
@@ -72,7 +92,7 @@ INLINE pair pair_add(pair a, pair b) {
   return pair_make(c_add(a.z[0], b.z[0]), c_add(a.z[1], b.z[1]));
 }
 
-/* These two work on the four reals one by one. */
+/* These four work on the four reals one by one. */
 INLINE pair pair_lanes_mul(pair a, pair b) {
   EACH (k, 2)
     a.z[k] = c_make(a.z[k].re * b.z[k].re, a.z[k].im * b.z[k].im);
@@ -86,28 +106,71 @@ INLINE pair pair_lanes_fma(pair a, pair b, pair c) {
   return c;
 }
 
-/* Swaps the two numbers if asked, then multiplies each by a power of i. */
-INLINE pair pair_turn(pair p, bool swap, int first_power, int second_power) {
-  return pair_make(c_turn(first_power, p.z[swap]), c_turn(second_power, p.z[!swap]));
+/* Of |a| and size. */
+INLINE pair pair_lanes_larger(pair a, pair size) {
+  EACH (k, 2)
+    size.z[k] = c_make(real_max(real_abs(a.z[k].re), size.z[k].re),
+                       real_max(real_abs(a.z[k].im), size.z[k].im));
+  return size;
+}
+
+/* sums += a b, in 64 bits. */
+INLINE void pair_lanes_dot_add(pair a, pair b, double sums[PAIR_REALS]) {
+  EACH (k, 2) {
+    sums[k + k] = fma((double)a.z[k].re, (double)b.z[k].re, sums[k + k]);
+    sums[k + k + 1] = fma((double)a.z[k].im, (double)b.z[k].im, sums[k + k + 1]);
+  }
+}
+
+INLINE pair pair_turned(pair p, struct turn t) {
+  return pair_make(c_turn(t.first_power, p.z[t.swap]), c_turn(t.second_power, p.z[!t.swap]));
+}
+
+/* factor (a, turned) + b */
+INLINE pair pair_turned_axpy(real factor, struct turn t, pair a, pair b) {
+  a = pair_turned(a, t);
+  return pair_make(c_axpy(factor, a.z[0], b.z[0]), c_axpy(factor, a.z[1], b.z[1]));
+}
+
+#endif
+
+/* In 32 bits the two are the same one. */
+INLINE pair pair_of_chunks(struct chunk first, struct chunk last) {
+  return pair_make(c_get(first.v, 0), c_get(last.v, 2 - PAIR_CHUNKS));
+}
+
+INLINE struct chunk chunk_of_pair(pair p, int which) {
+  struct chunk chunk;
+  EACH (k, 2 / PAIR_CHUNKS)
+    c_put(chunk.v, k, pair_get(p, which + k));
+  return chunk;
 }
 
 /* Pair number `index` of a site. */
 INLINE pair pair_load(struct view field, int site, int index) {
-  struct chunk chunks[PAIR_CHUNKS];
-  EACH (c, PAIR_CHUNKS)
-    chunks[c] = *(const struct chunk *)chunk_at(field, site, 0, index * PAIR_CHUNKS + c);
-  return pair_make(c_get(chunks[0].v, 0), c_get(chunks[PAIR_CHUNKS - 1].v, 2 - PAIR_CHUNKS));
+#ifdef PAIR_IN_A_REGISTER
+  pair p;
+  memcpy(&p, chunk_at(field, site, 0, index * PAIR_CHUNKS), sizeof p);
+  return p;
+#else
+  return pair_of_chunks(*(struct chunk *)chunk_at(field, site, 0, index * PAIR_CHUNKS),
+                        *(struct chunk *)chunk_at(field, site, 0, (index + 1) * PAIR_CHUNKS - 1));
+#endif
 }
 
 INLINE void pair_store(pair p, struct view field, int site, int index) {
-  struct chunk chunks[PAIR_CHUNKS];
-  c_put(chunks[0].v, 0, p.z[0]);
-  c_put(chunks[PAIR_CHUNKS - 1].v, 2 - PAIR_CHUNKS, p.z[1]);
+#ifdef PAIR_IN_A_REGISTER
+  memcpy(chunk_at(field, site, 0, index * PAIR_CHUNKS), &p, sizeof p);
+#else
   EACH (c, PAIR_CHUNKS)
-    *(struct chunk *)chunk_at(field, site, 0, index * PAIR_CHUNKS + c) = chunks[c];
+    *(struct chunk *)chunk_at(field, site, 0, index * PAIR_CHUNKS + c) = chunk_of_pair(p, c);
+#endif
 }
 
-#endif
+INLINE pair pair_turn(pair p, bool swap, int first_power, int second_power) {
+  const struct turn t = {swap, first_power, second_power};
+  return pair_turned(p, t);
+}
 
 /* Real factors for the first and for the second number. */
 INLINE pair pair_factors(real first, real second) {
@@ -166,7 +229,7 @@ struct float_chunk {
 
 /* These two are for a 32-bit field, in a kernel of any precision. */
 INLINE pair narrow_pair_load(struct view field, int site, int index) {
-#if PRECISION == 32
+#if PRECISION != 64
   return pair_load(field, site, index);
 #else
   const struct float_chunk c = *(const struct float_chunk *)chunk_at(field, site, 0, index);

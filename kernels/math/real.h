@@ -9,13 +9,21 @@
 typedef double real;
 #define real_fma fma
 #define real_sqrt sqrt
-#define SUFFIXED(name) name##_64
-#elif PRECISION == 32
+#define real_abs fabs
+#define real_max fmax
+#define IN_REAL in_64
+#else
 typedef float real;
 #define real_fma fmaf
 #define real_sqrt sqrtf
-#define SUFFIXED(name) name##_32
+#define real_abs fabsf
+#define real_max fmaxf
+#define IN_REAL in_32
 #endif
+
+#define JOINED(name, bits) name##_##bits
+#define WITH_SUFFIX(name, bits) JOINED(name, bits)
+#define SUFFIXED(name) WITH_SUFFIX(name, PRECISION)
 
 enum { CHUNK_REALS = CHUNK_BYTES / sizeof(real), CHUNK_DOUBLES = CHUNK_BYTES / sizeof(double) };
 

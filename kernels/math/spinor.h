@@ -77,13 +77,10 @@ INLINE spinor spinor_caxpy(cplx factor, spinor x, spinor y) {
 
 /* Re x^+ y, in 64 bits, where the square of a small residual does not underflow. */
 INLINE double spinor_dot(spinor x, spinor y) {
-  double re = 0, im = 0;
-  EACH_COMPONENT (i) {
-    const cplx a = spinor_component(&x, i), b = spinor_component(&y, i);
-    re = fma((double)a.re, (double)b.re, re);
-    im = fma((double)a.im, (double)b.im, im);
-  }
-  return re + im;
+  double sums[PAIR_REALS] = {0};
+  EACH_PAIR (i)
+    pair_lanes_dot_add(x.e[i], y.e[i], sums);
+  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
 /* Re and Im of x^+ y */
@@ -92,26 +89,25 @@ INLINE void spinor_complex_dot(spinor x, spinor y, double parts[2]) {
   parts[1] = spinor_dot(spinor_times_i(x), y);
 }
 
-INLINE pair tau_times(int mu, pair p) {
-  return mu == 0   ? pair_turn(p, true, 3, 3)
-         : mu == 1 ? pair_turn(p, true, 2, 0)
-         : mu == 2 ? pair_turn(p, false, 3, 1)
-                   : p;
+INLINE struct turn tau(int mu) {
+  const struct turn turns[4] = {{true, 3, 3}, {true, 2, 0}, {false, 3, 1}, {false, 0, 0}};
+  return turns[mu];
 }
 
 /* V^+ psi */
 INLINE half_spinor spin_project(int mu, real sign, spinor psi) {
   half_spinor h;
   EACH_COLOUR (c)
-    h.e[c] = pair_axpy(sign, tau_times(mu, psi.e[3 + c]), psi.e[c]);
+    h.e[c] = pair_turned_axpy(sign, tau(mu), psi.e[3 + c], psi.e[c]);
   return h;
 }
 
-/* V h + sum. The spatial tau are anti-Hermitian. */
-INLINE spinor spin_expand_add(int mu, real sign, half_spinor h, spinor sum) {
+/* factor V h + sum. The spatial tau are anti-Hermitian. */
+INLINE spinor spin_expand_add(int mu, real sign, real factor, half_spinor h, spinor sum) {
   EACH_COLOUR (c) {
-    sum.e[c] = pair_add(h.e[c], sum.e[c]);
-    sum.e[3 + c] = pair_axpy(mu < 3 ? -sign : sign, tau_times(mu, h.e[c]), sum.e[3 + c]);
+    sum.e[c] = pair_axpy(factor, h.e[c], sum.e[c]);
+    sum.e[3 + c] =
+        pair_turned_axpy((mu < 3 ? -sign : sign) * factor, tau(mu), h.e[c], sum.e[3 + c]);
   }
   return sum;
 }
@@ -122,11 +118,17 @@ INLINE half_spinor half_scale(real factor, half_spinor h) {
   return h;
 }
 
-INLINE half_spinor half_transport(matrix u, half_spinor h) {
+/* u h, or u^+ h. The sign of the conjugate goes into h, which has fewer numbers. */
+INLINE half_spinor half_transport(matrix u, bool adjoint, half_spinor h) {
   half_spinor out;
-  EACH_COLOUR (c)
-    out.e[c] =
-        pair_fma(u.e[c][2], h.e[2], pair_fma(u.e[c][1], h.e[1], pair_mul(u.e[c][0], h.e[0])));
+  EACH_COLOUR (k) {
+    const pair turned = pair_turn(h.e[k], false, adjoint ? 3 : 1, adjoint ? 3 : 1);
+    EACH_COLOUR (c) {
+      const cplx z = adjoint ? u.e[k][c] : u.e[c][k];
+      out.e[c] = pair_axpy(z.im, turned,
+                           k == 0 ? pair_scale(z.re, h.e[k]) : pair_axpy(z.re, h.e[k], out.e[c]));
+    }
+  }
   return out;
 }
 
@@ -139,16 +141,36 @@ INLINE matrix half_outer_add(half_spinor a, half_spinor b, matrix sum) {
   return sum;
 }
 
+INLINE struct view as_spinors(struct view field) {
+  return view_shaped(field, 1, SPINOR_CHUNKS);
+}
+
+/* These two are for spinors that stay in the kernel's arithmetic, even if it stores 16 bits. */
+INLINE spinor real_spinor_load(struct view field, int site) {
+  spinor psi;
+  EACH_PAIR (i)
+    psi.e[i] = pair_load(as_spinors(field), site, i);
+  return psi;
+}
+
+INLINE void real_spinor_store(spinor psi, struct view field, int site) {
+  EACH_PAIR (i)
+    pair_store(psi.e[i], as_spinors(field), site, i);
+}
+
 INLINE spinor spinor_load(struct view field, int site) {
   spinor psi;
   EACH_PAIR (i)
-    psi.e[i] = pair_load(field, site, i);
+    psi.e[i] = stored_pair_load(as_spinors(field), site, i);
   return psi;
 }
 
 INLINE void spinor_store(spinor psi, struct view field, int site) {
-  EACH_PAIR (i)
-    pair_store(psi.e[i], field, site, i);
+#if PRECISION == 16
+  scaled_store(psi.e, 6, 0, as_spinors(field), site);
+#else
+  real_spinor_store(psi, field, site);
+#endif
 }
 
 #endif

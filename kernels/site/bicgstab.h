@@ -1,5 +1,5 @@
 /* The steps of BiCGStab on W = S + i mu gamma5, with their scalars on the device. One item a site,
- * unless stated. */
+ * unless stated. Only x is never in fixed point. */
 #ifndef HMCD_KERNELS_SITE_BICGSTAB_H
 #define HMCD_KERNELS_SITE_BICGSTAB_H
 
@@ -12,11 +12,11 @@ struct bicgstab_state {
   double alpha[2], omega[2], beta[2];
 };
 
-/* Each takes the sums of the kernel before it. */
+/* Each takes the sums of the kernel before it: a square, then Re and Im of a product. */
 enum bicgstab_stage {
-  BICGSTAB_ALPHA, /* bicgstab_products of v = W p with the shadow */
-  BICGSTAB_OMEGA, /* bicgstab_products of t = W r with r */
-  BICGSTAB_BETA,  /* bicgstab_residual */
+  BICGSTAB_ALPHA, /* of v = W p, with the shadow */
+  BICGSTAB_OMEGA, /* of t = W r, with r */
+  BICGSTAB_BETA,  /* of bicgstab_residual */
 };
 
 /* One item. */
@@ -26,18 +26,13 @@ struct bicgstab_control_args {
   enum bicgstab_stage stage;
 };
 
-/* Sums: Re and Im of other^+ image, and |image|^2. */
-struct bicgstab_products_args {
-  struct view image, other;
-};
-
 /* r -= alpha v */
 struct bicgstab_half_step_args {
   struct view r, v;
   const struct bicgstab_state *state;
 };
 
-/* x += alpha p + omega r, then r -= omega t. Sums: Re and Im of shadow^+ r, and |r|^2. */
+/* x += alpha p + omega r, then r -= omega t. Sums: |r|^2, Re and Im of shadow^+ r. */
 struct bicgstab_residual_args {
   struct view x, r, p, t, shadow;
   const struct bicgstab_state *state;
@@ -61,32 +56,24 @@ INLINE void bicgstab_control_site(const struct bicgstab_control_args *a, struct 
   (void)w;
   struct bicgstab_state *state = a->state;
   double sums[3];
-  NO_UNROLL
-  for (int k = 0; k < 3; k++)
-    sums[k] = sum_take(a->tally->sum[k]);
-  const cplx product = scalar_of(sums), rho = scalar_of(state->rho);
+  tally_take(a->tally, 3, sums);
+  const cplx product = scalar_of(&sums[1]), rho = scalar_of(state->rho);
   if (a->stage == BICGSTAB_ALPHA) {
     c_put(state->alpha, 0, c_div(rho, product));
   } else if (a->stage == BICGSTAB_OMEGA) {
     /* The half step may have solved the system exactly. */
-    c_put(state->omega, 0, c_scale(sums[2] == 0 ? 0 : 1 / sums[2], c_conj(product)));
+    c_put(state->omega, 0, c_scale(sums[0] == 0 ? 0 : 1 / sums[0], c_conj(product)));
   } else {
     const cplx beta =
         c_mul(c_div(product, rho), c_div(scalar_of(state->alpha), scalar_of(state->omega)));
     c_put(state->beta, 0, beta);
     c_put(state->rho, 0, product);
-    progress_count(&state->progress, sums[2]);
+    progress_count(&state->progress, sums[0]);
     /* A breakdown, seen before it spoils x. */
     state->progress.halt |= !(c_norm2(beta) > 0 && isfinite(c_norm2(beta)));
   }
 }
 #endif
-
-INLINE void bicgstab_products_site(const struct bicgstab_products_args *a, struct work *w) {
-  const spinor image = spinor_load(a->image, w->item);
-  spinor_complex_dot(spinor_load(a->other, w->item), image, w->sum);
-  w->sum[2] = spinor_dot(image, image);
-}
 
 INLINE void bicgstab_half_step_site(const struct bicgstab_half_step_args *a, struct work *w) {
   const spinor r = spinor_caxpy(c_turn(2, scalar_of(a->state->alpha)), spinor_load(a->v, w->item),
@@ -97,11 +84,11 @@ INLINE void bicgstab_half_step_site(const struct bicgstab_half_step_args *a, str
 INLINE void bicgstab_residual_site(const struct bicgstab_residual_args *a, struct work *w) {
   const cplx alpha = scalar_of(a->state->alpha), omega = scalar_of(a->state->omega);
   spinor r = spinor_load(a->r, w->item);
-  const spinor x = spinor_caxpy(alpha, spinor_load(a->p, w->item), spinor_load(a->x, w->item));
-  spinor_store(spinor_caxpy(omega, r, x), a->x, w->item);
+  const spinor x = spinor_caxpy(alpha, spinor_load(a->p, w->item), real_spinor_load(a->x, w->item));
+  real_spinor_store(spinor_caxpy(omega, r, x), a->x, w->item);
   r = spinor_caxpy(c_turn(2, omega), spinor_load(a->t, w->item), r);
-  spinor_complex_dot(spinor_load(a->shadow, w->item), r, w->sum);
-  w->sum[2] = spinor_dot(r, r);
+  spinor_complex_dot(spinor_load(a->shadow, w->item), r, &w->sum[1]);
+  w->sum[0] = spinor_dot(r, r);
   spinor_store(r, a->r, w->item);
 }
 

@@ -4,11 +4,13 @@
 
 #include "kernels/site/krylov.h"
 #include "kernels/site/lists.h"
+#include "kernels/site/narrow.h"
 
 struct cg_state {
   struct progress progress;
   double previous_r2;
   double alpha, beta;
+  double scale; /* of the iterated system over the real one */
 };
 
 /* Systems with larger shifts can ride along (hep-lat/9612014), since the residual of each is zeta
@@ -51,18 +53,27 @@ struct cg_control_args {
   enum cg_stage stage;
 };
 
-/* r -= alpha (q + shift p). Sum: |r|^2. One item a site. */
-struct cg_residual_args {
-  struct view r, q, p;
-  double shift;
-  const struct cg_state *state;
-};
-
-/* x += alpha p, then p = r + beta p. Sum: shift |p|^2. One item a site. */
+/* x += alpha p, then p = r + beta p. Sum: shift |p|^2. Only p may be in fixed point. One item a
+ * site. */
 struct cg_direction_args {
   struct view x, p, r;
   double shift;
   const struct cg_state *state;
+};
+
+/* The two ends of a reliable update. They take no number from the host, so that all updates are the
+ * same work to a GPU. */
+
+/* solution += (x + alpha p) / scale in 64 bits, then x = 0. One item a site. */
+struct cg_collect_args {
+  struct view solution, x, p;
+  const struct cg_state *state;
+};
+
+/* r = scale residual, from 64 bits; then as cg_direction, but without x. */
+struct cg_resume_args {
+  struct cg_direction_args direction;
+  struct view residual;
 };
 
 #ifdef PRECISION
@@ -101,23 +112,33 @@ INLINE void cg_control_site(const struct cg_control_args *a, struct work *w) {
     riders_advance(a->riders, state);
 }
 
-INLINE void cg_residual_site(const struct cg_residual_args *a, struct work *w) {
-  spinor q = spinor_load(a->q, w->item);
-  if (a->shift != 0)
-    q = spinor_axpy((real)a->shift, spinor_load(a->p, w->item), q);
-  const spinor r = spinor_axpy((real)-a->state->alpha, q, spinor_load(a->r, w->item));
-  spinor_store(r, a->r, w->item);
-  w->sum[0] = spinor_dot(r, r);
-}
-
-INLINE void cg_direction_site(const struct cg_direction_args *a, struct work *w) {
-  const spinor p = spinor_load(a->p, w->item);
-  const spinor x = spinor_axpy((real)a->state->alpha, p, spinor_load(a->x, w->item));
-  const spinor next = spinor_axpy((real)a->state->beta, p, spinor_load(a->r, w->item));
-  spinor_store(x, a->x, w->item);
+INLINE void set_direction(const struct cg_direction_args *a, spinor r, spinor p, struct work *w) {
+  const spinor next = spinor_axpy((real)a->state->beta, p, r);
   spinor_store(next, a->p, w->item);
   if (w->tallied)
     w->sum[0] = a->shift * spinor_dot(next, next);
+}
+
+INLINE void cg_direction_site(const struct cg_direction_args *a, struct work *w) {
+  const spinor p = spinor_load(a->p, w->item), r = real_spinor_load(a->r, w->item);
+  const spinor x = spinor_axpy((real)a->state->alpha, p, real_spinor_load(a->x, w->item));
+  set_direction(a, r, p, w);
+  real_spinor_store(x, a->x, w->item);
+}
+
+INLINE void cg_collect_site(const struct cg_collect_args *a, struct work *w) {
+  const spinor x = spinor_axpy((real)a->state->alpha, spinor_load(a->p, w->item),
+                               real_spinor_load(a->x, w->item));
+  widen_add(a->solution, w->item, 1 / a->state->scale, x);
+  real_spinor_store(spinor_zero(), a->x, w->item);
+}
+
+INLINE void cg_resume_site(const struct cg_resume_args *a, struct work *w) {
+  const struct cg_direction_args *d = &a->direction;
+  spinor r;
+  narrowed_pairs(r.e, 6, a->residual, d->state->scale, w->item, 0);
+  set_direction(d, r, spinor_load(d->p, w->item), w);
+  real_spinor_store(r, d->r, w->item);
 }
 
 #endif

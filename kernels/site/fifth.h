@@ -28,13 +28,13 @@ struct fifth_args {
   double factor;
 };
 
-/* out = on_local local + factor on_hop Hop in, where `out` is neither input. Sum: |out|^2. One team
- * a site. */
+/* out = on_local local + factor on_hop Hop in, where `out` is neither input. One team a site. */
 struct fifth_hop_args {
   struct hop_args hop;
   struct view local;
   struct fifth_view on_hop, on_local;
   double factor;
+  struct sequel sequel;
 };
 
 /* A weight for each chirality and s. */
@@ -58,17 +58,20 @@ struct fifth_gather_args {
 
 #ifdef PRECISION
 
-/* Adds this member's row of the matrix, times the Ls spinors from `first` on. */
-INLINE spinor add_row(const struct fifth_view *m, const struct team *team, struct view field,
+/* Adds this member's row of the matrix, times the Ls spinors from `first` on: those of the field if
+ * there is one, else those that the team shares. */
+INLINE spinor add_row(const struct fifth_view *m, const struct team *team, const struct view *field,
                       int first, spinor sum) {
   EACH (chirality, 2) {
     for (int k = 0; k < m->terms[chirality]; k++) {
       const struct fifth_entry *entry = &m->entries[chirality][k * team->size + team->s];
-      const real weight = entry->SUFFIXED(in);
+      const real weight = entry->IN_REAL;
       const int site = first + entry->column;
       EACH_COLOUR (c) {
         const int i = 3 * chirality + c;
-        sum.e[i] = pair_axpy(weight, pair_load(field, site, i), sum.e[i]);
+        const pair p = field ? stored_pair_load(as_spinors(*field), site, i)
+                             : pair_load(team->shared, site, i);
+        sum.e[i] = pair_axpy(weight, p, sum.e[i]);
       }
     }
   }
@@ -76,7 +79,7 @@ INLINE spinor add_row(const struct fifth_view *m, const struct team *team, struc
 }
 
 INLINE spinor row_of_shared(const struct fifth_view *m, const struct team *team) {
-  return add_row(m, team, team->shared, team->first, spinor_zero());
+  return add_row(m, team, NULL, team->first, spinor_zero());
 }
 
 INLINE int member_index(const struct work *w) {
@@ -94,16 +97,14 @@ INLINE void fifth_site(const struct fifth_args *a, struct work *w) {
 }
 
 INLINE spinor fifth_hop_share(const struct fifth_hop_args *a, const struct work *w) {
-  const struct site x = site_at(w->geometry, a->hop.parity, w->item);
-  return hop_at(&a->hop, w->geometry, x, w->team.s, w->team.size);
+  return hop_at(&a->hop, w->geometry, site_of_item(&a->hop, w), w->team.s, w->team.size, true);
 }
 
 INLINE void fifth_hop_site(const struct fifth_hop_args *a, struct work *w) {
+  const int first = site_of_item(&a->hop, w) * w->team.size;
   const spinor hopped = spinor_scale((real)a->factor, row_of_shared(&a->on_hop, &w->team));
-  const spinor out = add_row(&a->on_local, &w->team, a->local, w->item * w->team.size, hopped);
-  spinor_store(out, a->hop.out, member_index(w));
-  if (w->tallied)
-    w->sum[0] = spinor_dot(out, out);
+  finish_with(&a->sequel, add_row(&a->on_local, &w->team, &a->local, first, hopped), a->hop.out,
+              first + w->team.s, w);
 }
 
 /* profile_s psi + sum */

@@ -74,20 +74,22 @@ INLINE void clover_piece_site(const struct clover_piece_args *a, struct work *w)
   const int exits = p->aggregates.of_site[site].exits;
   if (!piece_touches(p->which, exits))
     return;
-  const struct hop_args hop = {p->image, p->neighbours, a->links, p->aggregates.parity, false};
+  const struct hop_args hop = {p->image, p->neighbours, a->links, p->aggregates.parity,
+                               false,    NULL,          NULL};
   const struct site x = site_at(w->geometry, hop.parity, site);
   spinor sum = spinor_zero();
   EACH (k, DIRECTIONS)
     if (piece_hops(p->which, exits) >> k & 1) {
       const int from = neighbour_index(w->geometry, x, k) * n + w->item % n;
-      sum = hop_add(&hop, w->geometry, x, k, load_chirality(hop.in, from, p->chirality), sum);
+      const half_spinor h = project_for(k, false, load_chirality(hop.in, from, p->chirality));
+      sum = hop_add(&hop, w->geometry, x, k, false, h, sum);
     }
   spinor local = spinor_zero();
   if (p->which == PIECE_WITHIN)
     local = blocks_apply(a->blocks, site, load_chirality(p->basis, w->item, p->chirality));
   if (p->which == PIECE_TWIST && hop.parity == EVEN)
     local = spinor_times_i_gamma5(load_chirality(p->basis, w->item, p->chirality));
-  spinor_store(spinor_axpy(HOP_FACTOR, sum, local), p->image, w->item);
+  spinor_store(spinor_axpy(1, sum, local), p->image, w->item);
 }
 
 /* Adds a row times one chirality of vector v of a site. */

@@ -33,7 +33,7 @@ struct gcr_control_args {
   int steps;
 };
 
-/* x += alpha z and r -= alpha w in one pass, for a step without earlier ones; z may be r. One item
+/* x += alpha z and r -= alpha w in one pass, for a step without earlier ones. One item
  * a value, and a group for each of its pairs. */
 struct gcr_plain_update_args {
   struct view x, r, z, w;

@@ -104,7 +104,7 @@ INLINE void list_store(pair p, const struct view_list *list, int k, struct spot 
 }
 
 INLINE cplx coefficient_at(const struct coefficient *table, int index) {
-  return c_get(table[index].SUFFIXED(in), 0);
+  return c_get(table[index].IN_REAL, 0);
 }
 
 INLINE void caxpy_group(const struct list_caxpy_args *a, int first, struct spot at) {

@@ -57,50 +57,62 @@ INLINE void loop_sums_site(const struct loop_sums_args *a, struct work *w) {
 }
 
 /* Adds the paths from the end of link m back to its start that lie on the side n. */
-INLINE matrix add_staples(struct view links, const struct geometry *g, struct site end,
-                          struct move m, struct move n, const real *weights, int weight_count,
-                          matrix sum) {
-  const struct move plaquette[] = {n, back(m), back(n)};
-  sum = matrix_axpy(weights[0], path_product(links, g, end, plaquette, 3), sum);
-  if (weight_count == 1)
-    return sum;
-  const struct move ahead[] = {m, n, back(m), back(m), back(n)};
-  const struct move behind[] = {n, back(m), back(m), back(n), m};
-  const struct move tall[] = {n, n, back(m), back(n), back(n)};
-  sum = matrix_axpy(weights[1], path_product(links, g, end, ahead, 5), sum);
-  sum = matrix_axpy(weights[1], path_product(links, g, end, behind, 5), sum);
-  return matrix_axpy(weights[1], path_product(links, g, end, tall, 5), sum);
+INLINE matrix add_staple(struct view links, const struct geometry *g, struct site end,
+                         struct move m, struct move n, matrix sum) {
+  const struct move staple[] = {n, back(m), back(n)};
+  return matrix_axpy(1, path_product(links, g, end, staple, 3), sum);
 }
 
-/* `weights` are those of plaquettes and, if there are two, of rectangles. */
-INLINE matrix staple_sum(struct view links, const struct geometry *g, struct part link,
-                         const real *weights, int weight_count) {
+/* A rectangle is the plaquette's staple a b c with a detour in place of one link, so they share
+ * their products: this adds (w0 a + w1 a') b c + w1 a (b c' + b' c). */
+INLINE matrix add_staples(const struct rectangle_force_args *args, const struct geometry *g,
+                          struct site end, struct move m, struct move n, matrix sum) {
+  const struct view links = args->links;
+  const struct site corner = site_move(g, end, n);
+  const struct move round_a[] = {m, n, back(m)}, b_c[] = {back(m), back(n)};
+  const struct move round_c[] = {back(m), back(m), back(n), m};
+  const struct move round_b[] = {n, back(m), back(n), back(n)};
+  const matrix detours = matrix_axpy(1, path_product(links, g, corner, round_c, 4),
+                                     path_product(links, g, corner, round_b, 4));
+  const matrix a = link_from(links, g, end, n);
+  sum = matrix_fma(a, matrix_scale(args->rectangle_weight, detours), sum);
+  const matrix first = matrix_axpy(args->rectangle_weight, path_product(links, g, end, round_a, 3),
+                                   matrix_scale(args->plaquette_weight, a));
+  return matrix_fma(first, path_product(links, g, corner, b_c, 2), sum);
+}
+
+INLINE matrix staple_sum(struct view links, const struct geometry *g, struct part link) {
   const struct move m = forward(link.index);
   const struct site end = site_move(g, link.site, m);
   matrix staples = matrix_diagonal(0);
   NO_UNROLL
   for (int k = 0; k < 3; k++) {
     const struct move n = forward(other_axis(m.axis, k));
-    staples = add_staples(links, g, end, m, n, weights, weight_count, staples);
-    staples = add_staples(links, g, end, m, back(n), weights, weight_count, staples);
+    staples = add_staple(links, g, end, m, n, staples);
+    staples = add_staple(links, g, end, m, back(n), staples);
   }
   return staples;
 }
 
-INLINE void kick_by_staples(struct view links, const real *weights, int weight_count,
-                            const struct kick_args *kick, struct work *w) {
-  const struct part link = part_of_item(w->geometry, w->item, 4);
-  kick_through_link(kick, w, links, link,
-                    staple_sum(links, w->geometry, link, weights, weight_count));
-}
-
 INLINE void plaquette_force_site(const struct plaquette_force_args *a, struct work *w) {
-  kick_by_staples(a->links, &a->weight, 1, &a->kick, w);
+  const struct part link = part_of_item(w->geometry, w->item, 4);
+  kick_through_link(&a->kick, w, a->links, link,
+                    matrix_scale(a->weight, staple_sum(a->links, w->geometry, link)));
 }
 
 INLINE void rectangle_force_site(const struct rectangle_force_args *a, struct work *w) {
-  const real weights[] = {a->plaquette_weight, a->rectangle_weight};
-  kick_by_staples(a->links, weights, 2, &a->kick, w);
+  const struct geometry *g = w->geometry;
+  const struct part link = part_of_item(g, w->item, 4);
+  const struct move m = forward(link.index);
+  const struct site end = site_move(g, link.site, m);
+  matrix staples = matrix_diagonal(0);
+  NO_UNROLL
+  for (int k = 0; k < 3; k++) {
+    const struct move n = forward(other_axis(m.axis, k));
+    staples = add_staples(a, g, end, m, n, staples);
+    staples = add_staples(a, g, end, m, back(n), staples);
+  }
+  kick_through_link(&a->kick, w, a->links, link, staples);
 }
 
 INLINE void polyakov_site(const struct polyakov_args *a, struct work *w) {

@@ -27,9 +27,8 @@ struct stout_force_args {
 #if PRECISION == 64
 
 INLINE matrix plaquettes_through(struct view links, const struct geometry *g, struct part link) {
-  const real weight = 1;
   return matrix_mul(link_from(links, g, link.site, forward(link.index)),
-                    staple_sum(links, g, link, &weight, 1));
+                    staple_sum(links, g, link));
 }
 
 INLINE void stout_step_site(const struct stout_step_args *a, struct work *w) {

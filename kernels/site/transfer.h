@@ -1,4 +1,4 @@
-/* Kernels that move numbers: into halo messages, into files, and between precisions. */
+/* Kernels that move numbers: into halo messages and into files. */
 #ifndef HMCD_KERNELS_SITE_TRANSFER_H
 #define HMCD_KERNELS_SITE_TRANSFER_H
 
@@ -8,9 +8,10 @@
 /* Copies listed sites of a field of any precision into two messages, or back. One item for each
  * site and s of the first message, then of the second. */
 struct halo_copy_args {
-  struct view field, message[2];
+  struct view field;
+  void *message[2];
   const int *sites[2];
-  int ls;
+  int values, ls; /* the first counts the items of one message */
   bool into_field;
 };
 
@@ -31,36 +32,19 @@ struct box_copy_args {
   bool into_field;
 };
 
-/* out = factor in, from 64 bits into the launch's precision. One item for each stored site. */
-struct narrow_args {
-  struct view out, in;
-  double factor;
-};
-
-/* sum += factor in, from the launch's precision into 64 bits. One item a site. */
-struct widen_add_args {
-  struct view sum, in;
-  double factor;
-};
-
 #ifdef PRECISION
 #include "kernels/math/spinor.h"
-
-enum { DOUBLE_CHUNKS_PER_CHUNK = CHUNK_REALS / CHUNK_DOUBLES };
 
 INLINE void copy_chunk(struct chunk *field, struct chunk *other, bool into_field) {
   *(into_field ? field : other) = *(into_field ? other : field);
 }
 
 INLINE void halo_copy_site(const struct halo_copy_args *a, struct work *w) {
-  const int count = a->message[0].sites;
-  const int which = w->item / count, place = w->item % count;
-  const struct view message = a->message[which];
+  const int which = w->item / a->values, place = w->item % a->values;
   const int site = a->sites[which][place / a->ls] * a->ls + place % a->ls;
-  for (int part = 0; part < message.parts; part++)
-    for (int c = 0; c < message.chunks; c++)
-      copy_chunk((struct chunk *)chunk_at(a->field, site, part, c),
-                 (struct chunk *)chunk_at(message, place, part, c), a->into_field);
+  struct chunk *next = (struct chunk *)a->message[which] + place;
+  for (int c = 0; c < a->field.parts * a->field.chunks; c++, next += a->values)
+    copy_chunk((struct chunk *)chunk_at(a->field, site, 0, c), next, a->into_field);
 }
 
 INLINE void box_copy_spinor(const struct box_copy_args *a, int site, double *array) {
@@ -122,35 +106,6 @@ INLINE void box_copy_site(const struct box_copy_args *a, struct work *w) {
   for (int part = 0; part < a->field.parts && a->contents == BOX_MATRICES; part++)
     box_copy_matrix(a, bordered_index(g, s), part,
                     a->array + ((ptrdiff_t)w->item * a->field.parts + part) * MATRIX_REALS);
-}
-
-INLINE void narrow_site(const struct narrow_args *a, struct work *w) {
-  for (int part = 0; part < a->out.parts; part++)
-    for (int c = 0; c < a->out.chunks; c++) {
-      struct chunk out = {{0}};
-      EACH (k, DOUBLE_CHUNKS_PER_CHUNK) {
-        const int from = c * DOUBLE_CHUNKS_PER_CHUNK + k;
-        if (from >= a->in.chunks) /* the rest is padding */
-          continue;
-        const struct double_chunk in =
-            *(const struct double_chunk *)chunk_at(a->in, w->item, part, from);
-        EACH (i, CHUNK_DOUBLES)
-          out.v[k * CHUNK_DOUBLES + i] = (real)(a->factor * in.v[i]);
-      }
-      *(struct chunk *)chunk_at(a->out, w->item, part, c) = out;
-    }
-}
-
-INLINE void widen_add_site(const struct widen_add_args *a, struct work *w) {
-  real in[SPINOR_REALS];
-  reals_load(in, SPINOR_REALS, a->in, w->item, 0);
-  EACH (c, SPINOR_REALS / CHUNK_DOUBLES) {
-    struct double_chunk *place = (struct double_chunk *)chunk_at(a->sum, w->item, 0, c);
-    struct double_chunk sum = *place;
-    EACH (i, CHUNK_DOUBLES)
-      sum.v[i] = fma(a->factor, (double)in[c * CHUNK_DOUBLES + i], sum.v[i]);
-    *place = sum;
-  }
 }
 
 #endif

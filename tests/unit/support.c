@@ -129,9 +129,7 @@ static void download_site(const struct field *field, struct site s, union site_b
                                                   : bordered_index(g, s);
   char *memory = device_allocate(sizeof *site + sizeof index);
   struct halo_copy_args copy = {
-      field_read(field), {field_read(field)}, {(int *)(memory + sizeof *site)}, LS_4D, false};
-  copy.message[0].data = memory;
-  copy.message[0].sites = 1;
+      field_read(field), {memory}, {(int *)(memory + sizeof *site)}, 1, LS_4D, false};
   device_upload(memory + sizeof *site, &index, sizeof index);
   kernel_halo_copy((struct launch){.geometry = g, .items = 1}, &copy);
   device_download(site, memory, sizeof *site);
@@ -249,7 +247,8 @@ int main(int argc, char **argv) {
   const char *backend = getenv("HMCD_TEST_BACKEND");
   const bool cuda = backend && strcmp(backend, "cuda") == 0;
   if (argc != 1 || comm_start(&test_error) != STATUS_OK ||
-      placement_open(cuda ? CHOOSE_CUDA : CHOOSE_CPU, &test_error) != STATUS_OK) {
+      placement_open(cuda ? CHOOSE_CUDA : CHOOSE_CPU, &test_error) != STATUS_OK ||
+      post_open(POST_AUTO, &test_error) != STATUS_OK) {
     fprintf(stderr, "%s: %s\n", argv[0], argc != 1 ? "takes no arguments" : test_error.message);
     return EXIT_FAILURE;
   }

@@ -58,7 +58,10 @@ START_TEST(indices_hold_on_a_large_lattice) {
   const struct part last = part_of_item(&g, PLANES * volume - 1, PLANES);
   ck_assert_int_eq(bordered_index(&g, last.site), volume - 1);
   ck_assert_uint_eq(global_index(&g, site_from(&g, 95, 95, 95, 191)), volume - 1);
-  ck_assert_uint_eq(view_bytes((struct view){NULL, volume, PLANES, 9}), 864ULL * volume);
+  char start;
+  const struct view tensor = {&start, volume, PLANES, 9};
+  ck_assert_uint_eq((uintptr_t)chunk_at(tensor, volume - 1, PLANES - 1, 8) - (uintptr_t)&start,
+                    864ULL * volume - CHUNK_BYTES);
 }
 END_TEST
 

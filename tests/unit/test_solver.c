@@ -25,7 +25,7 @@ START_TEST(the_true_residual_meets_the_tolerance_at_any_scale) {
   ck_assert_double_le(residual, tolerance);
   ck_assert_double_gt(residual, tolerance / 10);
   ck_assert_double_eq_tol(rig->work.krylov.last.residual, residual, 1e-6 * residual);
-  ck_assert(!rig->work.krylov.last.promoted);
+  ck_assert_int_eq(rig->work.krylov.last.precision, PRECISION_32);
   rig_destroy(rig);
 }
 END_TEST
@@ -104,7 +104,7 @@ START_TEST(a_solve_that_stalls_in_32_bits_goes_on_in_64) {
   else
     status = multishift_solve(&rig->work.krylov, &rig->work.riders, &systems, target, &test_error);
   ASSERT_OK(status);
-  ck_assert(rig->work.krylov.last.promoted);
+  ck_assert_int_eq(rig->work.krylov.last.precision, PRECISION_64);
   if (_i < 2)
     ck_assert_double_le(true_residual(rig), 1e-11);
   for (int i = 0; i < 2 && _i == 2; i++)

@@ -126,7 +126,7 @@ static struct transfers *transfers_create(const struct shape *shape) {
   test_grid(LATTICE, grid);
   lattice_init(&t->lattice, &t->arena, LATTICE, grid);
   lattice_init_coarse(&t->coarse_lattice, &t->arena, &t->lattice, shape->coarse);
-  for (enum precision precision = 0; precision < PRECISION_COUNT; precision++)
+  for (enum precision precision = 0; precision < PRECISION_16; precision++)
     for (int k = 0; k < 2 * SETS; k++) {
       field_init_on_parity(&t->fine[precision][k / 2][k % 2], &t->arena, &t->lattice, shape->kind,
                            precision, k % 2, shape->ls);

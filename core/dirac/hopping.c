@@ -1,0 +1,95 @@
+#include "core/dirac/hopping.h"
+
+#include "kernels/launch.h"
+
+#include <sys/param.h>
+
+static size_t half_spinor_bytes(enum precision precision) {
+  return HALF_SPINOR_REALS * (size_t)precision_bits(real_precision(precision)) / 8;
+}
+
+/* As hop_link() reads them. */
+static enum precision links_precision(enum precision precision, int ls) {
+  return ls == LS_4D ? precision : real_precision(precision);
+}
+
+void hopping_init(struct hopping *hopping, struct arena *arena, struct field *links, int ls) {
+  *hopping = (struct hopping){.links = links};
+  for (enum precision precision = PRECISION_32; precision <= links_precision(PRECISION_16, ls);
+       precision++)
+    field_init(&hopping->low_links[precision].field, arena, links->lattice, FIELD_MATRIX,
+               precision);
+  const struct geometry *g = &links->lattice->geometry;
+  const size_t face_sites = (size_t)(g->spinor_sites - g->half_volume) * (size_t)ls;
+  post_init(&hopping->post, arena, face_sites * half_spinor_bytes(PRECISION_64));
+}
+
+struct view hopping_links(struct hopping *hopping, enum precision precision) {
+  const struct view high = field_read_halo(hopping->links);
+  return precision == PRECISION_64
+             ? high
+             : derived_narrowed(&hopping->low_links[precision], hopping->links, hopping->links);
+}
+
+static void send_faces(struct sweep *sweep, const struct field *in) {
+  struct halo *halo = &in->lattice->halo;
+  struct faces_pack_args args = {sweep->post->outgoing.data, field_read(in), .ls = in->ls,
+                                 .dagger = sweep->args->dagger};
+  struct launch launch = {halo->geometry, in->precision, .halt = sweep->launch.halt};
+  for (int mu = 0; mu < 4; mu++) {
+    const int values = halo->geometry->face_sites[mu] * in->ls;
+    if (values == 0)
+      continue;
+    for (int direction = 2 * mu; direction < 2 * mu + 2; direction++) {
+      args.sites[direction] = halo_face_sites(halo, in->parity, direction);
+      args.directions[launch.groups++] = direction;
+    }
+    launch.items = MAX(launch.items, values);
+    sweep->swaps.axes[sweep->swaps.count++] =
+        halo_swap(halo, mu, (size_t)values * half_spinor_bytes(in->precision));
+  }
+  if (sweep->swaps.count == 0)
+    return;
+  kernel_faces_pack(launch, &args);
+  post_send(sweep->post, &sweep->swaps);
+}
+
+struct sweep sweep_begin(struct hopping *hopping, struct hop_args *args, struct field *out,
+                         const struct field *in, struct schur_options options) {
+  struct lattice *lattice = in->lattice;
+  const struct geometry *g = &lattice->geometry;
+  const struct view links = hopping_links(hopping, links_precision(in->precision, in->ls));
+  *args = (struct hop_args){field_write(out), field_read(in), links, out->parity,
+                            .dagger = options.dagger};
+  struct sweep sweep = {{g, in->precision, inner_sites(g), .team_size = in->ls,
+                         .tally = options.tally, .sums = options.other ? 3 : 1,
+                         .halt = options.halt},
+                        args,
+                        .post = &hopping->post};
+  args->sites = itinerary_sites(&lattice->itinerary, g, out->parity);
+  send_faces(&sweep, in);
+  return sweep;
+}
+
+bool sweep_next(struct sweep *sweep) {
+  if (sweep->launched++ == 0)
+    return true;
+  if (sweep->launched > 2 || sweep->swaps.count == 0)
+    return false;
+  post_receive(sweep->post, &sweep->swaps);
+  sweep->args->sites += sweep->launch.items;
+  sweep->args->faces = sweep->post->incoming.data;
+  sweep->launch.items = sweep->launch.geometry->half_volume - sweep->launch.items;
+  return true;
+}
+
+struct sequel sequel_of(struct schur_options options) {
+  struct sequel sequel = {.alpha = options.alpha, .shift = options.shift};
+  if (options.other)
+    sequel.other = field_read(options.other);
+  if (options.residual)
+    sequel.residual = field_read(options.residual);
+  if (options.p)
+    sequel.p = field_read(options.p);
+  return sequel;
+}

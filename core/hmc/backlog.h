@@ -1,0 +1,39 @@
+/* Drifts and gauge kicks whose times and norms are still on the device, so that the host need not
+ * wait for each. Collective. */
+#ifndef HMCD_CORE_HMC_BACKLOG_H
+#define HMCD_CORE_HMC_BACKLOG_H
+
+#include "core/gauge/momentum.h"
+
+/* A kick lies between any two drifts. */
+enum { BACKLOG_KICKS = 32, BACKLOG_STEPS = 2 * BACKLOG_KICKS + 1 };
+
+struct step {
+  bool is_kick;
+  double dt, md_time;
+  /* Filled in when it is taken out. */
+  double seconds;
+  struct force_norms norms;
+};
+
+struct backlog {
+  int batch; /* as for a solver */
+  int count, kicks;
+  struct step steps[BACKLOG_STEPS];
+  double start;
+  struct reduction reduction;
+  struct buffer stamps, host_stamps;
+};
+
+void backlog_init(struct backlog *backlog, struct arena *arena, int batch);
+
+/* Before and after the work of a step. The first gives the tally for a kick. */
+struct tally *backlog_open(struct backlog *backlog);
+void backlog_add(struct backlog *backlog, struct step step);
+
+bool backlog_is_full(const struct backlog *backlog);
+
+/* Waits for its steps, completes them and returns their number. They last until the next one. */
+int backlog_take(struct backlog *backlog);
+
+#endif

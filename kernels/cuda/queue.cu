@@ -1,0 +1,163 @@
+#include "kernels/cuda/queue.cuh"
+#include "kernels/cuda/runtime.cuh"
+
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+  QUEUE_WORDS = 1 << 14,
+  LONGEST_STRETCH = 128, /* kernels, so that the GPU does not wait long for the first */
+  SHORTEST_GRAPH = 2,
+  SIGHTINGS = 8, /* making a graph costs about as much as so many uses save */
+  COUNTERS = 4096,
+  GRAPHS = 512,
+};
+
+/* Each kernel is a struct queued and then its parameter, in whole words. */
+struct stretch {
+  uint64_t *words;
+  size_t count;
+  uint64_t hash;
+};
+
+struct graph {
+  struct stretch stretch;
+  cudaGraphExec_t executable;
+  uint64_t last_use;
+};
+
+static struct {
+  int multiprocessors;
+  bool starts_early; /* programmatic dependent launch */
+  uint64_t words[QUEUE_WORDS];
+  size_t count;
+  int kernels;
+  bool backwards;
+  struct {
+    uint64_t hash;
+    int sightings;
+  } counters[COUNTERS];
+  struct graph graphs[GRAPHS];
+  uint64_t uses;
+} queue;
+
+void queue_open(int multiprocessors, int architecture) {
+  int driver = 0;
+  cudaDriverGetVersion(&driver);
+  queue.multiprocessors = multiprocessors;
+  /* Graphs know of it from CUDA 12.3 on. */
+  queue.starts_early = architecture >= 90 && CUDART_VERSION >= 12030 && driver >= 12030;
+}
+
+int cuda_multiprocessors() {
+  return queue.multiprocessors;
+}
+
+bool queue_turn() {
+  return queue.backwards = !queue.backwards;
+}
+
+static size_t words_of(struct queued launch) {
+  return (sizeof launch + launch.parameter_bytes + sizeof(uint64_t) - 1) / sizeof(uint64_t);
+}
+
+void queue_add(struct queued launch, const void *parameter) {
+  if (queue.kernels == LONGEST_STRETCH || queue.count + words_of(launch) > QUEUE_WORDS)
+    queue_submit();
+  char *place = (char *)&queue.words[queue.count];
+  queue.count += words_of(launch);
+  queue.words[queue.count - 1] = 0;
+  memcpy(place, &launch, sizeof launch);
+  memcpy(place + sizeof launch, parameter, launch.parameter_bytes);
+  queue.kernels++;
+}
+
+static cudaError_t launch_each(struct stretch stretch) {
+  cudaLaunchAttribute early = {};
+  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  early.val.programmaticStreamSerializationAllowed = 1;
+  cudaError_t result = cudaSuccess;
+  bool after_small = true;
+  for (size_t at = 0; at < stretch.count && result == cudaSuccess;) {
+    struct queued launch;
+    memcpy(&launch, &stretch.words[at], sizeof launch);
+    void *parameter = (char *)&stretch.words[at] + sizeof launch;
+    /* Beside another kernel, blocks are placed unevenly. That matters if all run at once. */
+    const int blocks = (int)launch.blocks;
+    const bool starts_early =
+        queue.starts_early &&
+        (after_small || blocks <= queue.multiprocessors || blocks > 8 * queue.multiprocessors);
+    after_small = blocks <= queue.multiprocessors;
+    const cudaLaunchConfig_t config = {launch.blocks, launch.threads, 0,
+                                       cuda_stream(), &early,         starts_early};
+    result = cudaLaunchKernelExC(&config, launch.kernel, &parameter);
+    at += words_of(launch);
+  }
+  return result;
+}
+
+/* It only has to tell most stretches apart. */
+static uint64_t hash_of(const uint64_t *words, size_t count) {
+  uint64_t hash = 0;
+  for (size_t i = 0; i < count; i++)
+    hash = (hash << 7 | hash >> 57) + words[i];
+  return hash * 0x9e3779b97f4a7c15U;
+}
+
+static bool has_come_often(uint64_t hash) {
+  auto *counter = &queue.counters[(hash >> 32) % COUNTERS];
+  counter->sightings = counter->hash == hash ? (counter->sightings + 1) % SIGHTINGS : 1;
+  counter->hash = hash;
+  return counter->sightings == 0;
+}
+
+/* Without memory for it the place stays empty, which is no fault. */
+static void make_graph(struct graph *place, struct stretch stretch) {
+  if (place->executable)
+    cuda_note(cudaGraphExecDestroy(place->executable));
+  free(place->stretch.words);
+  *place = {};
+  uint64_t *words = (uint64_t *)malloc(stretch.count * sizeof *words);
+  cudaGraph_t graph = NULL;
+  cudaGraphExec_t executable;
+  if (words && cudaStreamBeginCapture(cuda_stream(), cudaStreamCaptureModeRelaxed) == cudaSuccess) {
+    const bool whole = launch_each(stretch) == cudaSuccess;
+    if (cudaStreamEndCapture(cuda_stream(), &graph) == cudaSuccess && whole &&
+        cudaGraphInstantiateWithFlags(&executable, graph, 0) == cudaSuccess) {
+      memcpy(words, stretch.words, stretch.count * sizeof *words);
+      *place = {{words, stretch.count, stretch.hash}, executable, 0};
+    }
+  }
+  if (graph)
+    cudaGraphDestroy(graph);
+  if (!place->executable)
+    free(words);
+  (void)cudaGetLastError();
+}
+
+/* Or NULL. A new one takes the place of the one that has waited longest for a use. */
+static struct graph *graph_of(struct stretch stretch) {
+  struct graph *oldest = queue.graphs;
+  for (struct graph *graph = queue.graphs; graph < queue.graphs + GRAPHS; graph++) {
+    if (graph->stretch.hash == stretch.hash && graph->stretch.count == stretch.count &&
+        memcmp(graph->stretch.words, stretch.words, stretch.count * sizeof(uint64_t)) == 0)
+      return graph;
+    oldest = graph->last_use < oldest->last_use ? graph : oldest;
+  }
+  if (!has_come_often(stretch.hash))
+    return NULL;
+  make_graph(oldest, stretch);
+  return oldest->executable ? oldest : NULL;
+}
+
+void queue_submit() {
+  if (queue.kernels == 0)
+    return;
+  const struct stretch stretch = {queue.words, queue.count, hash_of(queue.words, queue.count)};
+  struct graph *graph = queue.kernels >= SHORTEST_GRAPH ? graph_of(stretch) : NULL;
+  if (graph)
+    graph->last_use = ++queue.uses;
+  cuda_note(graph ? cudaGraphLaunch(graph->executable, cuda_stream()) : launch_each(stretch));
+  queue.count = queue.kernels = 0;
+}

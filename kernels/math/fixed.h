@@ -1,0 +1,119 @@
+/* Fields in 16 bits. A number is `step` times a whole number from -32767 to 32767.
+ *
+ * Links have one step for all. Spinors and clover blocks have one for each site, with only eight
+ * significant bits, so that every number comes back exactly and in a single fma. */
+#ifndef HMCD_KERNELS_MATH_FIXED_H
+#define HMCD_KERNELS_MATH_FIXED_H
+
+#include "kernels/math/pair.h"
+
+#if PRECISION == 16
+
+/* From 2^23 on, the low bits of a float are a whole number. This is the float that stands for 0. */
+static const float CODE_OF_ZERO = 0x1p23F + 32768;
+static const float LARGEST_COUNT = 32767;
+
+static const float LINK_STEP = 0x1p-15F;
+
+/* The upper half of a float's bits. */
+static const uint32_t SHORT_FLOAT = 0xffff0000;
+
+INLINE float float_of_bits(uint32_t bits) {
+  float value;
+  memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
+INLINE uint32_t bits_of_float(float value) {
+  uint32_t bits;
+  memcpy(&bits, &value, sizeof bits);
+  return bits;
+}
+
+/* These two move between four codes of 16 bits and the floats 2^23 + code. */
+#ifdef PAIR_IN_A_REGISTER
+
+INLINE pair codes_load(const void *place) {
+  const __m128i codes = _mm_loadl_epi64(place);
+  return _mm_castsi128_ps(_mm_unpacklo_epi16(codes, _mm_set1_epi16(0x4b00)));
+}
+
+INLINE void codes_store(pair p, void *place) {
+  const __m128i codes = _mm_and_si128(_mm_castps_si128(p), _mm_set1_epi32(0xffff));
+  _mm_storel_epi64(place, _mm_packus_epi32(codes, codes));
+}
+
+#else
+
+INLINE pair codes_load(const void *place) {
+  const uint64_t codes = *(const uint64_t *)place;
+  pair p;
+  EACH (k, 2) {
+    const uint32_t word = (uint32_t)(codes >> 32 * k);
+#ifdef __CUDA_ARCH__
+    p.z[k] = c_make(float_of_bits(__byte_perm(word, 0x4b00, 0x5410)),
+                    float_of_bits(__byte_perm(word, 0x4b00, 0x5432)));
+#else
+    p.z[k] =
+        c_make(float_of_bits(0x4b000000 | (word & 0xffff)), float_of_bits(0x4b000000 | word >> 16));
+#endif
+  }
+  return p;
+}
+
+INLINE void codes_store(pair p, void *place) {
+  uint64_t codes = 0;
+  EACH (k, 2)
+    codes |= (uint64_t)((bits_of_float(p.z[k].re) & 0xffff) | bits_of_float(p.z[k].im) << 16)
+             << 32 * k;
+  *(uint64_t *)place = codes;
+}
+
+#endif
+
+INLINE pair fixed_load(real step, struct view field, int site, int part, int index) {
+  const real zero = -CODE_OF_ZERO * step;
+  return pair_axpy(step, codes_load(fixed_chunk_at(field, site, part, index)),
+                   pair_factors(zero, zero));
+}
+
+/* To the nearest step. */
+INLINE void fixed_store(pair p, real inverse_step, struct view field, int site, int part,
+                        int index) {
+  codes_store(pair_axpy(inverse_step, p, pair_factors(CODE_OF_ZERO, CODE_OF_ZERO)),
+              fixed_chunk_at(field, site, part, index));
+}
+
+/* Stores all pairs of a site, with the least step that holds them. `offset` is for the reader to
+ * add where it belongs, and must be a short float. */
+INLINE void scaled_store(const pair *pairs, int count, real offset, struct view field, int site) {
+  pair sizes = pair_zero();
+  EACH (i, count)
+    sizes = pair_lanes_larger(pairs[i], sizes);
+  sizes = pair_lanes_larger(pair_turn(sizes, true, 0, 0), sizes);
+  sizes = pair_lanes_larger(pair_times_i(sizes), sizes);
+  const real least = real_fma(pair_get(sizes, 0).re, 1 / LARGEST_COUNT, 0x1p-120F);
+  const uint32_t step = (bits_of_float(least) + ~SHORT_FLOAT) & SHORT_FLOAT;
+  *scale_at(field, site) = step | bits_of_float(offset) >> 16;
+  EACH (i, count)
+    fixed_store(pairs[i], 1 / float_of_bits(step), field, site, 0, i);
+}
+
+INLINE pair stored_pair_load(struct view field, int site, int index) {
+  return fixed_load(float_of_bits(*scale_at(field, site) & SHORT_FLOAT), field, site, 0, index);
+}
+
+INLINE real stored_offset(struct view field, int site) {
+  return float_of_bits(*scale_at(field, site) << 16);
+}
+
+#else
+
+/* Pair number `index` of a spinor or of blocks, as this precision stores them. */
+INLINE pair stored_pair_load(struct view field, int site, int index) {
+  return pair_load(field, site, index);
+}
+
+#endif
+
+#endif
