@@ -7,7 +7,7 @@
 
 #include <fnmatch.h>
 
-enum { REPEATS = 7 };
+enum { REPEATS = 25 };
 static const double REPEAT_SECONDS = 0.01;
 static const char SOLVER[] = "clover_cg_iteration";
 

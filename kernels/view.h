@@ -59,8 +59,12 @@ INLINE void *chunk_at(struct view v, int site, int part, int chunk) {
   return sized_chunk_at(v, site, part, chunk, CHUNK_BYTES);
 }
 
+/* Where they are even in number, two lie side by side, for a GPU to move at once. */
 INLINE void *fixed_chunk_at(struct view v, int site, int part, int chunk) {
-  return sized_chunk_at(v, site, part, chunk, FIXED_CHUNK_BYTES);
+  if (v.chunks % 2)
+    return sized_chunk_at(v, site, part, chunk, FIXED_CHUNK_BYTES);
+  void *both = chunk_at(view_shaped(v, v.parts, v.chunks / 2), site, part, chunk / 2);
+  return (uint64_t *)__builtin_assume_aligned(both, CHUNK_BYTES) + chunk % 2;
 }
 
 /* In 16 bits, the scales of all sites follow their chunks. */

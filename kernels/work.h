@@ -12,6 +12,7 @@ struct team {
   int s, size;
   struct view shared;
   int first;
+  int spare; /* for fifth_hop in 16 bits, the first of as many further sites */
 };
 
 struct work {
@@ -32,7 +33,9 @@ struct launch {
   int team_size;       /* for the kernels that run in teams, which have no groups */
   struct tally *tally; /* on the device, or NULL; the items' sums and maxima are added to it */
   int sums;            /* if not 0, a kernel need tally only so many */
-  const int *halt;     /* on the device, or NULL; nothing runs if it is not zero */
+  /* On the device, or NULL; nothing runs if it is not zero. Only a launch of one item may set it.
+   */
+  const int *halt;
 };
 
 #endif

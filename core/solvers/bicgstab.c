@@ -34,7 +34,7 @@ static void apply(const struct solve *s, struct field *out, struct field *in,
 }
 
 /* It starts with the direction, so that one that halts leaves x and r complete. */
-static void iterate(const void *solve) {
+static void iterate(void *solve) {
   const struct solve *s = solve;
   struct krylov_vectors *v = s->v;
   const struct field *shadow = &v->shadow;

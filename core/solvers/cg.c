@@ -22,8 +22,10 @@ struct solve {
   struct solve_target target;
   struct riders *riders;
   double b2;
-  struct field *x, *r, *p, *sp; /* the last two in the precision of the operator */
-  struct cg_state *state;       /* the host's copy */
+  struct field *x, *r;
+  struct field *p[2], *sp; /* in the precision of the operator; the directions take turns */
+  int turn;                /* of this iteration's direction */
+  struct cg_state *state;  /* the host's copy */
   struct residuals r2;
   int setbacks;
   int stretch; /* the most iterations between updates */
@@ -33,7 +35,8 @@ static void use_precision(struct solve *s, enum precision precision) {
   struct krylov_vectors *vectors = s->krylov->vectors;
   s->x = &vectors[real_precision(precision)].x;
   s->r = &vectors[real_precision(precision)].r;
-  s->p = &vectors[precision].p;
+  s->p[0] = &vectors[precision].p;
+  s->p[1] = &vectors[precision].shadow;
   s->sp = &vectors[precision].sp;
   s->krylov->last.precision = precision;
   s->setbacks = 0;
@@ -48,33 +51,55 @@ static void control(const struct solve *s, enum cg_stage stage) {
   kernel_cg_control(krylov_control(krylov), &args);
 }
 
-static struct cg_direction_args direction_args(const struct solve *s) {
-  return (struct cg_direction_args){field_write(s->x), field_write(s->p), field_write(s->r),
-                                    s->system.shift, s->krylov->device_state.data};
+static struct cg_steps steps_of(const struct solve *s) {
+  return (struct cg_steps){field_write(s->x), field_read(s->p[s->turn]),
+                           s->turn ? field_read(s->p[0]) : (struct view){0},
+                           s->krylov->device_state.data};
+}
+
+/* Passes the turn on. */
+static struct cg_direction_args direction_args(struct solve *s, int next_turn) {
+  const struct cg_steps steps = steps_of(s);
+  s->turn = next_turn;
+  return (struct cg_direction_args){steps, field_write(s->p[next_turn]), field_write(s->r),
+                                    s->system.shift};
 }
 
 static struct launch direction_launch(const struct solve *s) {
-  return krylov_launch(s->krylov, s->p, s->system.shift != 0);
+  return krylov_launch(s->krylov, s->sp, s->system.shift != 0);
 }
 
-/* The iteration that halts leaves out its last step, so x still lacks alpha p. */
-static void iterate(const void *solve) {
-  const struct solve *s = solve;
+/* The iteration that halts leaves out its last kernel, and so its steps. */
+static void iterate(void *solve) {
+  struct solve *s = solve;
   struct dirac *dirac = s->system.dirac;
+  struct field *p = s->p[s->turn];
   const struct cg_state *state = s->krylov->device_state.data;
-  const struct launch launch = krylov_launch(s->krylov, s->p, true);
-  dirac->methods->schur(dirac, s->sp, s->p,
+  const struct launch launch = krylov_launch(s->krylov, p, true);
+  dirac->methods->schur(dirac, s->sp, p,
                         (struct schur_options){false, launch.tally, .halt = launch.halt});
   control(s, CG_AFTER_OPERATOR);
   dirac->methods->schur(dirac, s->r, s->sp,
                         (struct schur_options){true, launch.tally, launch.halt, .residual = s->r,
-                                               .p = s->p, .alpha = &state->alpha,
+                                               .p = p, .alpha = &state->alpha,
                                                .shift = s->system.shift});
   control(s, CG_AFTER_RESIDUAL);
-  const struct cg_direction_args args = direction_args(s);
+  const struct cg_direction_args args = direction_args(s, !s->turn);
   kernel_cg_direction(direction_launch(s), &args);
   if (s->riders)
     riders_step(s->riders, s->r, launch.halt);
+}
+
+/* Until the device halts, and adds the steps to the solution. */
+static enum status iterate_stretch(struct solve *s, struct error *error) {
+  const struct progress *progress = &s->state->progress;
+  const int before = progress->iterations;
+  TRY(krylov_iterate(s->krylov, iterate, s, error));
+  s->turn = (progress->iterations - before - 1) % 2; /* the host may have run ahead */
+  if (isfinite(progress->r2))
+    kernel_cg_collect(over_field(s->sp),
+                      &(struct cg_collect_args){field_write(s->system.x), steps_of(s)});
+  return STATUS_OK;
 }
 
 /* Goes on from the true residual, with the old search direction or afresh. */
@@ -84,10 +109,10 @@ static void resume(struct solve *s, const struct field *residual, bool keep_dire
   krylov_release(s->krylov, s->r2, s->target, (struct stretch){UPDATE_DROP, s->stretch});
   if (!keep_direction) {
     field_zero(s->x);
-    field_zero(s->p);
+    field_zero(s->p[s->turn]);
   }
   kernel_cg_resume(direction_launch(s),
-                   &(struct cg_resume_args){direction_args(s), field_read(residual)});
+                   &(struct cg_resume_args){direction_args(s, 0), field_read(residual)});
   if (s->riders && keep_direction)
     riders_update(s->riders, s->r, state->alpha, state->beta, 1 / state->scale);
 }
@@ -96,9 +121,9 @@ static void resume(struct solve *s, const struct field *residual, bool keep_dire
 static void promote(struct solve *s) {
   struct field *wide = &s->krylov->vectors[PRECISION_64].p;
   field_zero(wide);
-  spinor_accumulate(wide, 1, s->p);
+  spinor_accumulate(wide, 1, s->p[s->turn]);
   use_precision(s, PRECISION_32);
-  field_narrow(s->p, wide, 1);
+  field_narrow(s->p[s->turn], wide, 1);
 }
 
 /* The drift goes as the square of the stretch. */
@@ -141,14 +166,6 @@ static bool has_converged(struct solve *s) {
   return report->residual <= s->target.tolerance;
 }
 
-static void update_solution(const struct solve *s) {
-  if (!isfinite(s->state->progress.r2))
-    return;
-  const struct cg_collect_args args = {field_write(s->system.x), field_write(s->x),
-                                       field_read(s->p), s->krylov->device_state.data};
-  kernel_cg_collect(over_field(s->p), &args);
-}
-
 static enum status give_up(const struct solve *s, struct error *error) {
   s->krylov->last.gave_up = true;
   return solver_failure(s->krylov->last, s->target, error);
@@ -169,8 +186,7 @@ static enum status run(struct solve *s, struct error *error) {
   if (s->riders)
     riders_start(s->riders, s->r);
   for (;;) {
-    TRY(krylov_iterate(s->krylov, iterate, s, error));
-    update_solution(s);
+    TRY(iterate_stretch(s, error));
     if (has_converged(s)) {
       drop_riders(s);
       return STATUS_OK;

@@ -15,7 +15,7 @@ static const double PROGRESS = 0.9;  /* the least gain that an update must show 
 enum { GROUP = 8, LONGEST_BATCH = 8 * GROUP };
 
 /* Smaller fields stay in a GPU's cache, where 16 bits gain nothing. */
-static const double FIXED_POINT_SITES = 1 << 16;
+static const double FIXED_POINT_SITES = 1 << 17;
 
 union any_state {
   struct cg_state cg;
@@ -30,14 +30,13 @@ void krylov_init(struct krylov *krylov, struct arena *arena, struct lattice *lat
     const bool for_bicgstab = ls == LS_4D && precision != PRECISION_64;
     spinor_init(&v->p, arena, lattice, precision, EVEN, ls);
     spinor_init(&v->sp, arena, lattice, precision, EVEN, ls);
+    spinor_init(&v->shadow, arena, lattice, precision, EVEN, ls);
     if (precision != PRECISION_16)
       spinor_init(&v->x, arena, lattice, precision, EVEN, ls);
     if (precision != PRECISION_16 || for_bicgstab)
       spinor_init(&v->r, arena, lattice, precision, EVEN, ls);
     if (precision == PRECISION_64 || for_bicgstab)
       spinor_init(&v->q, arena, lattice, precision, EVEN, ls);
-    if (for_bicgstab)
-      spinor_init(&v->shadow, arena, lattice, precision, EVEN, ls);
   }
   reduction_init(&krylov->reduction, arena, 1);
   arena_reserve(arena, &krylov->device_state, MEMORY_DEVICE, sizeof(union any_state));
@@ -110,8 +109,8 @@ static int expected_iterations(const struct krylov *krylov) {
   return (int)fmax(fmin(expected + 2, most), 1);
 }
 
-enum status krylov_iterate(struct krylov *krylov, void (*iteration)(const void *solve),
-                           const void *solve, struct error *error) {
+enum status krylov_iterate(struct krylov *krylov, void (*iteration)(void *solve), void *solve,
+                           struct error *error) {
   struct progress *progress = krylov->host_state.data;
   const struct progress first = *progress;
   device_submit(); /* apart, or each size of batch would need two graphs */

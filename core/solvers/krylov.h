@@ -31,8 +31,9 @@ struct solve_report {
 /* Not all are there in every precision. A sum of many steps, as x, is never kept in 16 bits. */
 struct krylov_vectors {
   struct field x, r, p;
-  struct field sp;        /* S p */
-  struct field q, shadow; /* of BiCGStab; the 64-bit q holds true residuals */
+  struct field sp;     /* S p */
+  struct field q;      /* of BiCGStab; in 64 bits it holds true residuals */
+  struct field shadow; /* of BiCGStab, and CG's second direction */
 };
 
 struct krylov {
@@ -90,8 +91,8 @@ struct launch krylov_launch(const struct krylov *krylov, const struct field *fie
 struct launch krylov_control(struct krylov *krylov);
 
 /* Iterates until the device halts, and leaves its state on the host. */
-enum status krylov_iterate(struct krylov *krylov, void (*iteration)(const void *solve),
-                           const void *solve, struct error *error);
+enum status krylov_iterate(struct krylov *krylov, void (*iteration)(void *solve), void *solve,
+                           struct error *error);
 
 struct verdict {
   bool tracking; /* the iterated residual was near the true one */

@@ -9,7 +9,8 @@ struct common {
   const int *halt;
   int items, sums;
   unsigned members; /* of a team, or groups */
-  int backwards;
+  short backwards;
+  short settled; /* the kernel before this one cannot change the halt */
 };
 
 template <typename arguments> struct parameter {
@@ -45,19 +46,26 @@ template <typename arguments>
 static void enqueue(void (*kernel)(struct parameter<arguments>), struct shape shape,
                     const struct launch *launch, const void *args) {
   enum { LARGE = 16 }; /* blocks a multiprocessor: many more than run at once */
+  const bool large = (int)shape.blocks > LARGE * cuda_multiprocessors();
   struct parameter<arguments> p;
   memset(&p, 0, sizeof p);
-  p.common = {launch->tally, launch->halt,
-              launch->items, launch->sums ? launch->sums : (int)MAX_SUMS,
-              shape.members, (int)shape.blocks > LARGE * cuda_multiprocessors() && queue_turn()};
+  p.common = {launch->tally,
+              launch->halt,
+              launch->items,
+              launch->sums ? launch->sums : (int)MAX_SUMS,
+              shape.members,
+              large && queue_turn(),
+              !large && queue_ends_in_bulk()};
   p.geometry = *launch->geometry;
   memcpy(&p.args, args, sizeof p.args);
-  queue_add({(void *)kernel, shape.blocks, shape.threads, sizeof p}, &p);
+  queue_add({(void *)kernel, shape.blocks, shape.threads, sizeof p}, &p, launch->items > 1);
 }
 
+/* Where it can, a small kernel reads the halt while the one before it still runs. */
 static __device__ __forceinline__ bool may_run(const struct common *c) {
+  const bool halted_before = c->halt && c->settled && *(const volatile int *)c->halt;
   follow_previous_kernel();
-  return !c->halt || !*c->halt;
+  return c->halt && !c->settled ? !*c->halt : !halted_before;
 }
 
 static __device__ __forceinline__ unsigned block_number(const struct common *c) {
@@ -92,6 +100,10 @@ static __device__ __forceinline__ struct work work_of_thread(const struct common
   }
 KERNELS_OF_ITEMS(ITEM_LAUNCHER)
 
+static __device__ constexpr int shared_sites(enum kernel kernel) {
+  return (kernel == KERNEL_fifth_hop && SHARES_LOCAL ? 2 : 1) * BLOCK_THREADS;
+}
+
 /* The threads that are left over get no item. */
 static __device__ __forceinline__ struct work
 work_of_member(const struct common *c, const struct geometry *geometry, struct chunk *shared) {
@@ -99,14 +111,15 @@ work_of_member(const struct common *c, const struct geometry *geometry, struct c
   const unsigned team = threadIdx.x / size, first = team * size;
   const int item = team < teams ? (int)(block_number(c) * teams + team) : INT32_MAX;
   const struct view view = {shared, BLOCK_THREADS, 1, SPINOR_CHUNKS};
-  const struct team member = {(int)(threadIdx.x - first), (int)size, view, (int)first};
+  const struct team member = {(int)(threadIdx.x - first), (int)size, view, (int)first,
+                              (int)first + BLOCK_THREADS};
   return {geometry, item, 0, c->tally != NULL, {}, {}, member};
 }
 
 #define DEFINE_TEAM_LAUNCHER(name, most_sums, maxima, blocks)                                      \
   static __global__ void __launch_bounds__(BLOCK_THREADS, blocks)                                  \
       SUFFIXED(name)(const __grid_constant__ struct parameter<struct name##_args> p) {             \
-    __shared__ struct chunk shared[BLOCK_THREADS * SPINOR_CHUNKS];                                 \
+    __shared__ struct chunk shared[shared_sites(KERNEL_##name) * SPINOR_CHUNKS];                   \
     struct work w = work_of_member(&p.common, &p.geometry, shared);                                \
     if (!may_run(&p.common))                                                                       \
       return;                                                                                      \

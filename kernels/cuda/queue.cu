@@ -33,7 +33,7 @@ static struct {
   uint64_t words[QUEUE_WORDS];
   size_t count;
   int kernels;
-  bool backwards;
+  bool backwards, ends_in_bulk;
   struct {
     uint64_t hash;
     int sightings;
@@ -62,7 +62,7 @@ static size_t words_of(struct queued launch) {
   return (sizeof launch + launch.parameter_bytes + sizeof(uint64_t) - 1) / sizeof(uint64_t);
 }
 
-void queue_add(struct queued launch, const void *parameter) {
+void queue_add(struct queued launch, const void *parameter, bool bulk) {
   if (queue.kernels == LONGEST_STRETCH || queue.count + words_of(launch) > QUEUE_WORDS)
     queue_submit();
   char *place = (char *)&queue.words[queue.count];
@@ -71,6 +71,11 @@ void queue_add(struct queued launch, const void *parameter) {
   memcpy(place, &launch, sizeof launch);
   memcpy(place + sizeof launch, parameter, launch.parameter_bytes);
   queue.kernels++;
+  queue.ends_in_bulk = bulk;
+}
+
+bool queue_ends_in_bulk() {
+  return queue.kernels > 0 && queue.ends_in_bulk;
 }
 
 static cudaError_t launch_each(struct stretch stretch) {

@@ -17,7 +17,9 @@ struct queued {
   size_t parameter_bytes;
 };
 
-void queue_add(struct queued launch, const void *parameter);
+/* Bulk is a site function with more than one item. */
+void queue_add(struct queued launch, const void *parameter, bool bulk = false);
+bool queue_ends_in_bulk();
 void queue_submit();
 
 /* For a large kernel: whether it should go from its last block to its first. They take turns, so

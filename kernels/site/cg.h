@@ -8,7 +8,7 @@
 
 struct cg_state {
   struct progress progress;
-  double previous_r2;
+  double previous_r2, previous_alpha;
   double alpha, beta;
   double scale; /* of the iterated system over the real one */
 };
@@ -53,21 +53,28 @@ struct cg_control_args {
   enum cg_stage stage;
 };
 
-/* x += alpha p, then p = r + beta p. Sum: shift |p|^2. Only p may be in fixed point. One item a
- * site. */
-struct cg_direction_args {
-  struct view x, p, r;
-  double shift;
+/* The steps that x still lacks: alpha p, and the one before it if `earlier` has data. */
+struct cg_steps {
+  struct view x, p, earlier;
   const struct cg_state *state;
+};
+
+/* next = r + beta p. Sum: shift |next|^2. Only directions may be in fixed point. One item a site.
+ *
+ * To move fewer bytes, x takes two steps in every second iteration. There `next` is `earlier`. */
+struct cg_direction_args {
+  struct cg_steps steps;
+  struct view next, r;
+  double shift;
 };
 
 /* The two ends of a reliable update. They take no number from the host, so that all updates are the
  * same work to a GPU. */
 
-/* solution += (x + alpha p) / scale in 64 bits, then x = 0. One item a site. */
+/* solution += (x + its steps) / scale in 64 bits, then x = 0. One item a site. */
 struct cg_collect_args {
-  struct view solution, x, p;
-  const struct cg_state *state;
+  struct view solution;
+  struct cg_steps steps;
 };
 
 /* r = scale residual, from 64 bits; then as cg_direction, but without x. */
@@ -99,45 +106,53 @@ INLINE void riders_advance(struct riders_state *state, const struct cg_state *cg
 
 INLINE void cg_control_site(const struct cg_control_args *a, struct work *w) {
   (void)w;
-  struct cg_state *state = a->state;
+  struct cg_state state = *a->state; /* first, so that a GPU waits for it and the tally at once */
   const double sum = sum_take(a->tally->sum[0]);
   if (a->stage == CG_AFTER_OPERATOR) {
-    state->alpha = state->progress.r2 / sum;
-    return;
+    state.previous_alpha = state.alpha;
+    state.alpha = state.progress.r2 / sum;
+  } else {
+    state.previous_r2 = state.progress.r2;
+    state.beta = sum / state.previous_r2;
+    progress_count(&state.progress, sum);
+    if (a->riders)
+      riders_advance(a->riders, &state);
   }
-  state->previous_r2 = state->progress.r2;
-  state->beta = sum / state->previous_r2;
-  progress_count(&state->progress, sum);
-  if (a->riders)
-    riders_advance(a->riders, state);
+  *a->state = state;
+}
+
+INLINE spinor x_after(const struct cg_steps *a, spinor p, int site) {
+  spinor x = real_spinor_load(a->x, site);
+  if (a->earlier.data)
+    x = spinor_axpy((real)a->state->previous_alpha, spinor_load(a->earlier, site), x);
+  return spinor_axpy((real)a->state->alpha, p, x);
 }
 
 INLINE void set_direction(const struct cg_direction_args *a, spinor r, spinor p, struct work *w) {
-  const spinor next = spinor_axpy((real)a->state->beta, p, r);
-  spinor_store(next, a->p, w->item);
+  const spinor next = spinor_axpy((real)a->steps.state->beta, p, r);
+  spinor_store(next, a->next, w->item);
   if (w->tallied)
     w->sum[0] = a->shift * spinor_dot(next, next);
 }
 
 INLINE void cg_direction_site(const struct cg_direction_args *a, struct work *w) {
-  const spinor p = spinor_load(a->p, w->item), r = real_spinor_load(a->r, w->item);
-  const spinor x = spinor_axpy((real)a->state->alpha, p, real_spinor_load(a->x, w->item));
+  const spinor p = spinor_load(a->steps.p, w->item), r = real_spinor_load(a->r, w->item);
+  if (a->steps.earlier.data)
+    real_spinor_store(x_after(&a->steps, p, w->item), a->steps.x, w->item);
   set_direction(a, r, p, w);
-  real_spinor_store(x, a->x, w->item);
 }
 
 INLINE void cg_collect_site(const struct cg_collect_args *a, struct work *w) {
-  const spinor x = spinor_axpy((real)a->state->alpha, spinor_load(a->p, w->item),
-                               real_spinor_load(a->x, w->item));
-  widen_add(a->solution, w->item, 1 / a->state->scale, x);
-  real_spinor_store(spinor_zero(), a->x, w->item);
+  const spinor x = x_after(&a->steps, spinor_load(a->steps.p, w->item), w->item);
+  widen_add(a->solution, w->item, 1 / a->steps.state->scale, x);
+  real_spinor_store(spinor_zero(), a->steps.x, w->item);
 }
 
 INLINE void cg_resume_site(const struct cg_resume_args *a, struct work *w) {
   const struct cg_direction_args *d = &a->direction;
   spinor r;
-  narrowed_pairs(r.e, 6, a->residual, d->state->scale, w->item, 0);
-  set_direction(d, r, spinor_load(d->p, w->item), w);
+  narrowed_pairs(r.e, 6, a->residual, d->steps.state->scale, w->item, 0);
+  set_direction(d, r, spinor_load(d->steps.p, w->item), w);
   real_spinor_store(r, d->r, w->item);
 }
 

@@ -122,7 +122,8 @@ START_TEST(cg_takes_over_where_bicgstab_wanders) {
   struct rig *rig = sourced_rig(-1.2);
   iterations_of(rig, system_of(rig, 0),
                 (struct solve_target){1e-8, 2000, .solver = SOLVER_BICGSTAB});
-  ck_assert_int_gt(rig->work.krylov.last.updates, 5);
+  /* CG updates at each hundredfold drop, so all of the way was left to it. */
+  ck_assert_int_ge(rig->work.krylov.last.updates, 4);
   rig_destroy(rig);
 }
 END_TEST
