@@ -63,10 +63,19 @@ static void run(item_range range, const struct launch *launch, const void *args)
   run_share(range, launch, args, omp_get_thread_num(), omp_get_num_threads());
 }
 
+/* AVX-512 doubles the vector registers. The compiler makes a second copy for it, with the same
+ * arithmetic, and the loader picks one. */
+#if defined(PAIR_IN_A_REGISTER) && __GNUC__ >= 12 && !defined(__AVX512VL__) &&                     \
+    !defined(__SANITIZE_ADDRESS__)
+#define TUNED_CLONES __attribute__((target_clones("arch=x86-64-v4", "default")))
+#else
+#define TUNED_CLONES
+#endif
+
 /* The local copies tell the compiler that no store changes the arguments. */
 #define DEFINE_LOOP(name)                                                                          \
-  static void name##_range(const struct launch *launch, const void *untyped, int first, int end,   \
-                           int group, struct tally *tally) {                                       \
+  TUNED_CLONES static void name##_range(const struct launch *launch, const void *untyped,          \
+                                        int first, int end, int group, struct tally *tally) {      \
     const struct name##_args args = *(const struct name##_args *)untyped;                          \
     const struct geometry geometry = *launch->geometry;                                            \
     const int team_size = launch->team_size;                                                       \

@@ -93,6 +93,16 @@ ENSEMBLES = {
     ),
 }
 
+# A GPU chooses these for large lattices.
+ENSEMBLES["16bits"] = ENSEMBLES["stout"]._replace(
+    ensemble=clover_support.ensemble(
+        {**clover_support.LIGHT, "solver_precision": 16},
+        {**clover_support.STRANGE, "solver_precision": 16},
+        {**mobius_support.LIGHT, "name": "wall", "hasenbusch": [], "solver_precision": 16},
+    ),
+    batches=[(7, 2), (64, 1)],
+)
+
 each_ensemble = pytest.mark.parametrize("name", ENSEMBLES)
 
 
@@ -154,6 +164,13 @@ def test_two_threads(hmcd, row):
 def test_solver_batch(hmcd, row, reference, case):
     batch, ranks = case
     daemon = hmcd.run(row.ensemble, row.last, "--solver-batch", batch, ranks=ranks)
+    assert stored_chain(daemon.dir) == reference
+
+
+@pytest.mark.parametrize("name", ["clover"])
+def test_halos_through_the_host(hmcd, row, reference):
+    daemon = hmcd.run(row.ensemble, row.last, "--halos", "host", ranks=2)
+    assert "halos go to MPI from host memory, which passed its test" in daemon.log
     assert stored_chain(daemon.dir) == reference
 
 

@@ -94,6 +94,30 @@ def test_the_solver_changes_a_trajectory_only_within_the_tolerances(hmcd):
     assert bicgstab["dh"] == pytest.approx(cg["dh"], abs=1e-7)
 
 
+def test_the_solver_precision_is_recorded_and_replayed(hmcd):
+    tolerance = {"force": 1e-9, "action": 1e-11}
+    daemon = hmcd.serve(
+        ensemble({**LIGHT, "chronological": 0}, lattice=LATTICE, tolerance=tolerance)
+    )
+    for until, bits in enumerate(("auto", 16, 32), 1):
+        configure(daemon, solver_precision=bits)
+        daemon.call("hmc.run", until=until)
+    asked = [record["settings"]["quarks"][0].get("solver_precision") for record in daemon.history]
+    assert asked == [None, 16, 32]
+    configure(daemon, solver_precision=16)
+    assert all(daemon.call("hmc.replay", trajectory=n)["identical"] for n in (1, 2, 3))
+    settings = {"quarks": [{"name": "light", "solver_precision": 32}]}
+    wider, stored = daemon.call("hmc.replay", trajectory=2, settings=settings), daemon.history[1]
+    assert wider["checksum"] != stored["checksum"]
+    assert wider["dh"] == pytest.approx(stored["dh"], abs=1e-7)
+
+
+@pytest.mark.parametrize("bits", [64, 24, 16.5, "half", True])
+def test_other_solver_precisions_are_refused(hmcd, bits):
+    message = hmcd.launch(ensemble({**LIGHT, "solver_precision": bits})).failure(2)
+    assert "quarks[0].solver_precision" in message
+
+
 def test_the_smearing_of_a_chain_is_fixed(hmcd):
     daemon = hmcd.run(ensemble(lattice=LATTICE), 1)
     before = stored_chain(daemon.dir), daemon.checkpoint

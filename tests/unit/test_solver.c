@@ -65,16 +65,17 @@ START_TEST(an_unreachable_tolerance_fails_soon) {
 }
 END_TEST
 
-/* An operator whose 32-bit form is too far from the true one for reliable updates to mend. */
+/* An operator whose narrow forms are too far from the true one for reliable updates to mend. */
 struct two_faced {
   struct dirac dirac;
   struct dirac *by_precision[PRECISION_COUNT];
 };
 
-static enum status prepare_both(struct dirac *dirac, struct error *error) {
+static enum status prepare_all(struct dirac *dirac, struct error *error) {
   struct dirac **faces = ((struct two_faced *)dirac)->by_precision;
-  TRY(faces[0]->methods->prepare(faces[0], error));
-  return faces[1]->methods->prepare(faces[1], error);
+  for (enum precision precision = 0; precision < PRECISION_COUNT; precision++)
+    TRY(faces[precision]->methods->prepare(faces[precision], error));
+  return STATUS_OK;
 }
 
 static void schur_of_either(struct dirac *dirac, struct field *out, struct field *in,
@@ -83,31 +84,38 @@ static void schur_of_either(struct dirac *dirac, struct field *out, struct field
   face->methods->schur(face, out, in, options);
 }
 
-/* By CG, by BiCGStab, and for two shifts at once. */
-START_TEST(a_solve_that_stalls_in_32_bits_goes_on_in_64) {
+/* By CG, by BiCGStab, and for two shifts at once: from 32 bits to 64, from 16 to 32 and to 64. */
+START_TEST(a_solve_that_stalls_goes_on_in_more_bits) {
+  const int way = _i % 3, bits = _i < 3 ? 32 : 16;
+  const enum precision sound = _i / 3 == 1 ? PRECISION_32 : PRECISION_64;
   struct rig *rig = sourced_rig(-0.2);
   struct arena arena = {0};
   struct clover wrong;
   const struct quark_params heavier = clover_quark(0.5, 1.5);
   clover_init(&wrong, &arena, &rig->links, &rig->work.tensor, &heavier);
   ASSERT_OK(arena_commit(&arena, "a second operator", &test_error));
-  const struct dirac_methods methods = {.prepare = prepare_both, .schur = schur_of_either};
-  struct two_faced both = {{&methods}, {&rig->clover.dirac, &wrong.dirac}};
+  const struct dirac_methods methods = {.prepare = prepare_all, .schur = schur_of_either};
+  struct two_faced both = {{&methods}, {&rig->clover.dirac, &wrong.dirac, &wrong.dirac}};
+  both.by_precision[sound] = &rig->clover.dirac;
   enum status status;
-  const struct solve_target target = {1e-11, 1000, .solver = _i == 1 ? SOLVER_BICGSTAB : SOLVER_CG};
+  const struct solve_target target = {1e-11, 1000, .solver = way == 1 ? SOLVER_BICGSTAB : SOLVER_CG,
+                                      .bits = bits};
   struct shifted_systems systems = {&both.dirac, (double[]){0.3, 0},
                                     field_list_of(rig->work.solutions, 2), .b = rig->source};
-  if (_i < 2)
+  if (way < 2)
     status = normal_solve(&rig->work.krylov,
                           (struct normal_system){&both.dirac, .x = rig->work.x, .b = rig->source},
                           target, &test_error);
   else
     status = multishift_solve(&rig->work.krylov, &rig->work.riders, &systems, target, &test_error);
   ASSERT_OK(status);
-  ck_assert_int_eq(rig->work.krylov.last.precision, PRECISION_64);
-  if (_i < 2)
+  if (way == 1 && sound == PRECISION_32)
+    ck_assert_int_eq(rig->work.krylov.last.updates, 1); /* CG only confirmed it */
+  else
+    ck_assert_int_eq(rig->work.krylov.last.precision, sound);
+  if (way < 2)
     ck_assert_double_le(true_residual(rig), 1e-11);
-  for (int i = 0; i < 2 && _i == 2; i++)
+  for (int i = 0; i < 2 && way == 2; i++)
     ck_assert_double_le(shifted_residual(rig, systems.shifts[i], systems.x.fields[i]), 1e-11);
   arena_release(&arena);
   rig_destroy(rig);
@@ -154,7 +162,7 @@ void test_cases(TCase *cases) {
   tcase_add_test(cases, a_zero_source_gives_zero);
   tcase_add_loop_test(cases, neither_the_batch_nor_an_earlier_failure_changes_a_bit, 0, 2);
   tcase_add_test(cases, an_unreachable_tolerance_fails_soon);
-  tcase_add_loop_test(cases, a_solve_that_stalls_in_32_bits_goes_on_in_64, 0, 3);
+  tcase_add_loop_test(cases, a_solve_that_stalls_goes_on_in_more_bits, 0, 9);
   tcase_add_test(cases, a_plateau_is_checked_and_is_no_stall);
   tcase_add_loop_test(cases, inverting_solves_the_whole_operator, 0, 4);
 }

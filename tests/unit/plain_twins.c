@@ -1,0 +1,18 @@
+/* Compiled once for each PRECISION, and as if the processor had no vector unit. */
+#include "plain_twins.h"
+
+#ifdef PAIR_IN_A_REGISTER
+#error "this would compare the tuned variant with itself"
+#endif
+
+void SUFFIXED(plain_operator)(const struct geometry *g, const struct hop_plus_clover_args *args) {
+  for (int item = 0; item < g->half_volume; item++)
+    hop_plus_clover_site(args, &(struct work){g, .item = item});
+}
+
+#if PRECISION == 64
+void plain_force(const struct geometry *g, const struct plaquette_force_args *args) {
+  for (int item = 0; item < 8 * g->half_volume; item++)
+    plaquette_force_site(args, &(struct work){g, .item = item});
+}
+#endif

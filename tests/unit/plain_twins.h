@@ -1,0 +1,13 @@
+/* Site functions in plain C on one thread: no vector types, no clones for AVX-512. */
+#ifndef HMCD_TESTS_PLAIN_TWINS_H
+#define HMCD_TESTS_PLAIN_TWINS_H
+
+#include "kernels/site/hop.h"
+#include "kernels/site/loops.h"
+
+typedef void plain_operator(const struct geometry *g, const struct hop_plus_clover_args *args);
+plain_operator plain_operator_64, plain_operator_32, plain_operator_16;
+
+void plain_force(const struct geometry *g, const struct plaquette_force_args *args);
+
+#endif

@@ -1,0 +1,82 @@
+/* The ways that halos travel change no bit, and the start-up test finds an MPI that garbles them.
+ */
+#include "support.h"
+
+#include "comm/comm.h"
+#include "comm/grid.h"
+#include "comm/post.h"
+#include "core/measure/gauge.h"
+
+#include <mpi.h>
+
+static enum { SOUND, FAULTY_ON_DEVICE, FAULTY } library;
+
+/* Takes the library's place, through MPI's profiling interface. The faulty one leaves the end of
+ * long messages from rank 0 behind. */
+// NOLINTNEXTLINE(readability-*)
+int MPI_Isend(const void *data, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm,
+              MPI_Request *request) {
+  const bool faulty =
+      library == FAULTY || (library == FAULTY_ON_DEVICE && post_path() == POST_DEVICE);
+  const bool cut = faulty && comm_rank() == 0 && count > 1000;
+  return PMPI_Isend(data, count - cut, type, to, tag, comm, request);
+}
+
+static bool has_device_path(void) {
+  library = SOUND;
+  return post_open(POST_DEVICE, &test_error) == STATUS_OK;
+}
+
+START_TEST(a_faulty_path_is_refused_or_left) {
+  /* A lone rank needs no MPI for the device's path. */
+  if (has_device_path() && comm_size() > 1) {
+    library = FAULTY_ON_DEVICE;
+    ASSERT_FAILS(post_open(POST_DEVICE, &test_error), STATUS_SYSTEM, "through device memory");
+    ASSERT_OK(post_open(POST_AUTO, &test_error));
+    ck_assert_int_eq(post_path(), POST_HOST);
+    ck_assert_ptr_nonnull(strstr(test_error.message, "wrong data from rank 0"));
+  }
+  library = FAULTY;
+  ASSERT_FAILS(post_open(POST_HOST, &test_error), STATUS_SYSTEM, "through host memory");
+  library = SOUND;
+  ASSERT_OK(post_open(POST_AUTO, &test_error));
+  ck_assert_str_eq(test_error.message, "");
+}
+END_TEST
+
+static uint64_t checksum_after_a_trajectory(const struct ensemble *ensemble) {
+  struct chain *chain = started_chain(ensemble);
+  struct trajectory_record record;
+  ASSERT_OK(chain_advance(chain, &record, &test_error));
+  const uint64_t checksum = gauge_checksum(chain_links(chain));
+  chain_destroy(chain);
+  return checksum;
+}
+
+/* Some sites are inner ones along every axis, and so do not wait for a halo. */
+START_TEST(neither_the_path_nor_halos_to_itself_change_a_bit) {
+  struct ensemble ensemble = two_flavour_ensemble();
+  start_from_file(&ensemble, "small.3x3.nersc", SMALL_LATTICE);
+  *ensemble.quarks = _i < 2
+                         ? clover_quark(1, 1)
+                         : mobius_quark("light", 2, 0.7, (struct mobius_params){2, 0.5, 1.2, 0.2});
+  ensemble.quarks->solver_precision = _i % 2 ? 16 : 32;
+  ensemble.warmup = 1;
+  ensemble.trajectory.length = 0.02;
+  ensemble.tolerance = (struct tolerances){1e-3, 1e-5};
+  use_one_level(&ensemble, INTEGRATOR_LEAPFROG, 1);
+  const uint64_t plain = checksum_after_a_trajectory(&ensemble);
+  const enum post_path paths[] = {POST_HOST, has_device_path() ? POST_DEVICE : POST_HOST};
+  for (int k = 0; k < COUNT(paths); k++) {
+    ASSERT_OK(post_open(paths[k], &test_error));
+    grid_loop_back(2 + 2 * k);
+    ck_assert_uint_eq(checksum_after_a_trajectory(&ensemble), plain);
+  }
+  grid_loop_back(0);
+}
+END_TEST
+
+void test_cases(TCase *cases) {
+  tcase_add_test(cases, a_faulty_path_is_refused_or_left);
+  tcase_add_loop_test(cases, neither_the_path_nor_halos_to_itself_change_a_bit, 0, 4);
+}

@@ -1,0 +1,68 @@
+/* The CPU's tuned variants give the bits of their portable twins. */
+#include "plain_twins.h"
+#include "support.h"
+
+#include "core/dirac/clover_derived.h"
+#include "kernels/device.h"
+#include "kernels/launch.h"
+
+#include <stdlib.h>
+
+/* The field is zero afterwards. */
+static void *take_bytes(struct field *field) {
+  void *bytes = host_allocate(field->storage.bytes, &test_error);
+  memcpy(bytes, field->storage.data, field->storage.bytes);
+  field_zero(field);
+  ck_assert_mem_ne(bytes, field->storage.data, field->storage.bytes);
+  return bytes;
+}
+
+static void assert_bytes(const struct field *field, void *bytes) {
+  ck_assert_int_eq(memcmp(bytes, field->storage.data, field->storage.bytes), 0);
+  free(bytes);
+}
+
+START_TEST(the_hop_and_the_clover_term) {
+  plain_operator *const twins[] = {plain_operator_64, plain_operator_32, plain_operator_16};
+  const enum precision precision = _i / 2;
+  struct rig *rig = sourced_rig(-0.2);
+  struct clover *clover = &rig->clover;
+  struct krylov_vectors *v = &rig->work.krylov.vectors[precision];
+  field_narrow(&v->p, &rig->source[EVEN], 1);
+  field_narrow(&clover->odd[precision], &rig->source[ODD], 1);
+  const struct hop_plus_clover_args args = {
+      {field_write(&v->sp), field_read(&clover->odd[precision]),
+       hopping_links(&clover->hopping, precision), EVEN, .dagger = _i % 2},
+      clover_term(clover, precision, EVEN),
+      field_read(&v->p),
+      .factor = -0.7,
+      .twist = 0.3};
+  field_zero(&v->sp);
+  kernel_hop_plus_clover(over_field(&v->sp), &args);
+  void *tuned = take_bytes(&v->sp);
+  twins[precision](&rig->lattice.geometry, &args);
+  assert_bytes(&v->sp, tuned);
+  rig_destroy(rig);
+}
+END_TEST
+
+START_TEST(products_of_links) {
+  struct rig *rig = sourced_rig(-0.2);
+  const struct plaquette_force_args args = {
+      field_read_halo(&rig->links), 1.9, {field_write(&rig->momentum), 0.1}};
+  field_zero(&rig->momentum);
+  kernel_plaquette_force(over_sites(&rig->lattice, 4), &args);
+  void *tuned = take_bytes(&rig->momentum);
+  plain_force(&rig->lattice.geometry, &args);
+  assert_bytes(&rig->momentum, tuned);
+  rig_destroy(rig);
+}
+END_TEST
+
+/* A GPU lays out its fields in another order. The reference values test its variants. */
+void test_cases(TCase *cases) {
+  if (device_info()->backend != BACKEND_CPU)
+    return;
+  tcase_add_loop_test(cases, the_hop_and_the_clover_term, 0, 2 * PRECISION_COUNT);
+  tcase_add_test(cases, products_of_links);
+}
