@@ -12,7 +12,6 @@ struct team {
   int s, size;
   struct view shared;
   int first;
-  int spare; /* for fifth_hop in 16 bits, the first of as many further sites */
 };
 
 struct work {

@@ -104,9 +104,8 @@ KERNELS_OF_ITEMS(ITEM_LAUNCHER)
 /* One thread plays all members in turn. */
 #define DEFINE_TEAM_LAUNCHER(name, sums, maxima, ...)                                              \
   INLINE void name##_item(const struct name##_args *args, struct work w, struct tally *tally) {    \
-    struct chunk shared[2 * MAX_LS * SPINOR_CHUNKS];                                               \
-    w.team.shared = (struct view){shared, 2 * MAX_LS, 1, SPINOR_CHUNKS};                           \
-    w.team.spare = MAX_LS;                                                                         \
+    struct chunk shared[MAX_LS * SPINOR_CHUNKS];                                                   \
+    w.team.shared = (struct view){shared, MAX_LS, 1, SPINOR_CHUNKS};                               \
     for (w.team.s = 0; w.team.s < w.team.size; w.team.s++)                                         \
       real_spinor_store(name##_share(args, &w), w.team.shared, w.team.s);                          \
     for (w.team.s = 0; w.team.s < w.team.size; w.team.s++) {                                       \

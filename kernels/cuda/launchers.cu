@@ -100,10 +100,6 @@ static __device__ __forceinline__ struct work work_of_thread(const struct common
   }
 KERNELS_OF_ITEMS(ITEM_LAUNCHER)
 
-static __device__ constexpr int shared_sites(enum kernel kernel) {
-  return (kernel == KERNEL_fifth_hop && SHARES_LOCAL ? 2 : 1) * BLOCK_THREADS;
-}
-
 /* The threads that are left over get no item. */
 static __device__ __forceinline__ struct work
 work_of_member(const struct common *c, const struct geometry *geometry, struct chunk *shared) {
@@ -111,15 +107,14 @@ work_of_member(const struct common *c, const struct geometry *geometry, struct c
   const unsigned team = threadIdx.x / size, first = team * size;
   const int item = team < teams ? (int)(block_number(c) * teams + team) : INT32_MAX;
   const struct view view = {shared, BLOCK_THREADS, 1, SPINOR_CHUNKS};
-  const struct team member = {(int)(threadIdx.x - first), (int)size, view, (int)first,
-                              (int)first + BLOCK_THREADS};
+  const struct team member = {(int)(threadIdx.x - first), (int)size, view, (int)first};
   return {geometry, item, 0, c->tally != NULL, {}, {}, member};
 }
 
 #define DEFINE_TEAM_LAUNCHER(name, most_sums, maxima, blocks)                                      \
   static __global__ void __launch_bounds__(BLOCK_THREADS, blocks)                                  \
       SUFFIXED(name)(const __grid_constant__ struct parameter<struct name##_args> p) {             \
-    __shared__ struct chunk shared[shared_sites(KERNEL_##name) * SPINOR_CHUNKS];                   \
+    __shared__ struct chunk shared[BLOCK_THREADS * SPINOR_CHUNKS];                                 \
     struct work w = work_of_member(&p.common, &p.geometry, shared);                                \
     if (!may_run(&p.common))                                                                       \
       return;                                                                                      \

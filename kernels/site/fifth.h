@@ -59,20 +59,23 @@ struct fifth_gather_args {
 #ifdef PRECISION
 
 INLINE spinor add_term(const struct fifth_view *m, int chirality, int k, const struct team *team,
-                       struct view field, int first, spinor sum) {
+                       const struct view *field, int first, spinor sum) {
   const struct fifth_entry *entry = &m->entries[chirality][k * team->size + team->s];
   const real weight = entry->IN_REAL;
   const int site = first + entry->column;
   EACH_COLOUR (c) {
     const int i = 3 * chirality + c;
-    sum.e[i] = pair_axpy(weight, pair_load(as_spinors(field), site, i), sum.e[i]);
+    const pair p =
+        field ? stored_pair_load(as_spinors(*field), site, i) : pair_load(team->shared, site, i);
+    sum.e[i] = pair_axpy(weight, p, sum.e[i]);
   }
   return sum;
 }
 
-/* Adds this member's row of the matrix, times the Ls spinors from `first` on. The chiralities go
- * together as far as they can, so that their loads overlap. */
-INLINE spinor add_row(const struct fifth_view *m, const struct team *team, struct view field,
+/* Adds this member's row of the matrix, times the Ls spinors from `first` on: those of the field if
+ * there is one, else those that the team shares. The chiralities go together as far as they can, so
+ * that their loads overlap. */
+INLINE spinor add_row(const struct fifth_view *m, const struct team *team, const struct view *field,
                       int first, spinor sum) {
   const int common = m->terms[PLUS] < m->terms[MINUS] ? m->terms[PLUS] : m->terms[MINUS];
   for (int k = 0; k < common; k++)
@@ -84,7 +87,7 @@ INLINE spinor add_row(const struct fifth_view *m, const struct team *team, struc
 }
 
 INLINE spinor row_of_shared(const struct fifth_view *m, const struct team *team) {
-  return add_row(m, team, team->shared, team->first, spinor_zero());
+  return add_row(m, team, NULL, team->first, spinor_zero());
 }
 
 INLINE int member_index(const struct work *w) {
@@ -101,27 +104,15 @@ INLINE void fifth_site(const struct fifth_args *a, struct work *w) {
                member_index(w));
 }
 
-/* In 16 bits the team shares `local` too, so that each spinor is unpacked only once. */
-enum { SHARES_LOCAL = PRECISION == 16 };
-
 INLINE spinor fifth_hop_share(const struct fifth_hop_args *a, const struct work *w) {
-  const struct team *team = &w->team;
-  const int site = site_of_item(&a->hop, w);
-  const spinor hopped = hop_at(&a->hop, w->geometry, site, team->s, team->size, true);
-  if (SHARES_LOCAL && a->local.data)
-    real_spinor_store(spinor_load(a->local, site * team->size + team->s), team->shared,
-                      team->spare + team->s);
-  return hopped;
+  return hop_at(&a->hop, w->geometry, site_of_item(&a->hop, w), w->team.s, w->team.size, true);
 }
 
 INLINE void fifth_hop_site(const struct fifth_hop_args *a, struct work *w) {
-  const struct team *team = &w->team;
-  const int first = site_of_item(&a->hop, w) * team->size;
-  const spinor hopped = spinor_scale((real)a->factor, row_of_shared(&a->on_hop, team));
-  finish_with(&a->sequel,
-              SHARES_LOCAL ? add_row(&a->on_local, team, team->shared, team->spare, hopped)
-                           : add_row(&a->on_local, team, a->local, first, hopped),
-              a->hop.out, first + team->s, w);
+  const int first = site_of_item(&a->hop, w) * w->team.size;
+  const spinor hopped = spinor_scale((real)a->factor, row_of_shared(&a->on_hop, &w->team));
+  finish_with(&a->sequel, add_row(&a->on_local, &w->team, &a->local, first, hopped), a->hop.out,
+              first + w->team.s, w);
 }
 
 /* profile_s psi + sum */
