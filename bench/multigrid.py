@@ -8,6 +8,7 @@ standard library.
 from __future__ import annotations
 
 import argparse
+import itertools
 import math
 import tempfile
 from pathlib import Path
@@ -65,11 +66,11 @@ def time_solves(options: argparse.Namespace, folder: Path) -> None:
             setup = daemon.call("multigrid.setup", quark=quark)
             size = setup["bytes"] / math.prod(options.lattice)
             show(f"kappa {kappa}, set-up", setup["seconds"], 0, f"{size:.0f} bytes a site in all")
-            for solver in ("multigrid", "bicgstab", "cg"):
-                job = {"quark": quark, "in": "b", "out": "x", "tolerance": 1e-10, "solver": solver}
-                result = daemon.call("solve", **job)
-                more = f"residual {result['residual']:.1e}"
-                show(f"kappa {kappa}, {solver}", result["seconds"], result["iterations"], more)
+            for solver, bits in itertools.product(("multigrid", "bicgstab", "cg"), (16, 32)):
+                job = {"in": "b", "out": "x", "tolerance": 1e-10, "solver": solver}
+                result = daemon.call("solve", quark={**quark, "solver_precision": bits}, **job)
+                label, more = f"kappa {kappa}, {solver}, {bits} bits", f"{result['residual']:.1e}"
+                show(label, result["seconds"], result["iterations"], f"residual {more}")
 
 
 def time_trajectories(options: argparse.Namespace, folder: Path) -> None:

@@ -16,7 +16,7 @@ if(HMCD_MANUALS)
 endif()
 
 install(FILES README.md TYPE DOC)
-install(DIRECTORY docs TYPE DOC FILES_MATCHING PATTERN *.md)
+install(DIRECTORY docs TYPE DOC FILES_MATCHING PATTERN *.md PATTERN *.svg)
 
 # The examples keep their paths in the checkout, by which they and the docs refer to each other.
 foreach(folder etc client/examples deploy/slurm deploy/snakemake)

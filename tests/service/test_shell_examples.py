@@ -89,7 +89,11 @@ def test_demo(folder):
 )
 def test_benchmarks_at_their_smallest(folder, line):
     (folder / "FOLDER").mkdir()
-    if "hmcd-bench" in line:
+    if "table.py" in line:
+        (folder / "docs").mkdir()
+        line = line.replace("--json", "--json --lattice 2 --evolve 0 --only '*_hop'")
+        smaller, shown = "", "| `dwf_hop` | 2⁴×12 | 16 |"
+    elif "hmcd-bench" in line:
         smaller, shown = "--lattice 2 --evolve 0", "2^4"
     elif "service.py" in line:
         smaller, shown = "--extent 2 --steps 1 --pairs 2 --only slowdown --backend auto", "slowdown"

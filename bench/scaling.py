@@ -1,0 +1,108 @@
+#!/usr/bin/env python3
+"""Predicts the strong scaling of a 16-bit clover CG iteration on 64^3 x 128.
+
+It reads that row of `hmcd-bench --json` from standard input, for 16^4 and 32^4, each without halos
+and with `--self-halos 4`.
+"""
+
+from __future__ import annotations
+
+import argparse
+import itertools
+import math
+import sys
+from typing import NamedTuple
+
+from rows import Row, read_rows
+
+LATTICE = (64, 64, 64, 128)
+GPUS = [2**power for power in range(3, 10)]
+MEASURED = (16, 32)
+
+HOPS, SUMS = 4, 2  # in an iteration
+HALF_SPINOR_BYTES = 12 * 4
+HOST_TRIP_US = 2 * 8.7  # a sum goes to the host and back; 8.7 is a launch and the wait for it
+
+Extents = tuple[int, ...]
+
+
+class Network(NamedTuple):
+    gb_per_s: float  # each way, for each GPU
+    latency_us: float  # of a message, and of each stage of a sum
+
+
+class Times(NamedTuple):
+    """The parts of an iteration, in microseconds."""
+
+    kernels: float
+    packing: float  # with the launches for the edges, and the host's waits
+    wire: float  # beyond what the inner sites hide
+    sums: float
+
+
+def face_sites(local: Extents, split: list[bool]) -> int:
+    """That a hop sends: two faces of one parity along each split axis."""
+    return sum(math.prod(local) // extent for extent, cut in zip(local, split) if cut)
+
+
+def splits(local: Extents) -> list[bool]:
+    return [extent < whole for extent, whole in zip(local, LATTICE)]
+
+
+def best_local(gpus: int) -> Extents:
+    """With the least halo, as hmcd chooses."""
+    choices = itertools.product(*([extent >> k for k in range(5)] for extent in LATTICE))
+    fitting = (local for local in choices if math.prod(local) * gpus == math.prod(LATTICE))
+    return min(fitting, key=lambda local: face_sites(local, splits(local)))
+
+
+def on_line(x: float, xs: list[int], ys: list[float]) -> float:
+    return ys[0] + (ys[1] - ys[0]) * (x - xs[0]) / (xs[1] - xs[0])
+
+
+def measured(rows: list[Row], extent: int, self_halos: int) -> float:
+    wanted = ("clover_cg_iteration", f"{extent}^4", 16, self_halos)
+    for row in rows:
+        if (row.name, row.lattice, row.precision, row.self_halos) == wanted:
+            return row.us
+    sys.exit(f"the input has no 16-bit {wanted[0]} on {extent}^4 with --self-halos {self_halos}")
+
+
+def predict(rows: list[Row], network: Network, gpus: int) -> Times:
+    plain = [measured(rows, extent, 0) for extent in MEASURED]
+    added = [measured(rows, extent, 4) - us for extent, us in zip(MEASURED, plain)]
+    local = best_local(gpus)
+    split, volume = splits(local), math.prod(local)
+    faces = face_sites(local, split)
+    kernels = on_line(volume, [extent**4 for extent in MEASURED], plain)
+    packing = on_line(faces, [4 * extent**3 for extent in MEASURED], added)
+    inner = math.prod(extent - 2 * cut for extent, cut in zip(local, split)) / volume
+    flight = network.latency_us + faces * HALF_SPINOR_BYTES / (1e3 * network.gb_per_s)
+    sums = SUMS * (HOST_TRIP_US + network.latency_us * math.log2(gpus))
+    return Times(kernels, packing, max(HOPS * flight - inner * kernels, 0), sums)
+
+
+def positive(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise ValueError
+    return float(text)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--gb-per-s", type=positive, default=50, help="each way, for each GPU")
+    parser.add_argument("--latency-us", type=positive, default=3)
+    options = parser.parse_args()
+    rows, network = read_rows(), Network(options.gb_per_s, options.latency_us)
+    predictions = {gpus: predict(rows, network, gpus) for gpus in GPUS}
+    print("| GPUs | Local lattice | Kernels | Packing | Wire | Sums | Predicted µs | Efficiency |")
+    print("|---" * 8 + "|")
+    for gpus, times in predictions.items():
+        cells = [str(gpus), "×".join(map(str, best_local(gpus)))]
+        cells += [f"{us:.0f}" for us in (*times, sum(times))]
+        cells += [f"{GPUS[0] * sum(predictions[GPUS[0]]) / (gpus * sum(times)):.0%}"]
+        print(f"| {' | '.join(cells)} |")
+
+
+if __name__ == "__main__":
+    main()
