@@ -130,7 +130,7 @@ void describe_halos(const char *why_host) {
   if (why_host[0])
     log_line(LOG_WARNING, "%s", why_host);
   log_line(LOG_INFO, "halos go to MPI from %s memory, which passed its test",
-           post_path_name(post_path()));
+           post_path_name(device_info()->backend == BACKEND_CPU ? POST_HOST : post_path()));
 }
 
 void describe_gauge_file(const char *path, const struct gauge_file_info *info) {

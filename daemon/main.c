@@ -46,6 +46,8 @@ static enum status run_on_devices(struct setup *setup, const struct options *opt
   setup->placements = placement_list();
   describe_devices(setup, why_cpu);
   if (setup->ranks > 1) {
+    if (device_info()->backend == BACKEND_CUDA && options->halos != POST_HOST)
+      log_line(LOG_INFO, "testing the halos; if MPI crashes now, use --halos host");
     TRY(post_open(options->halos, error));
     describe_halos(error->message);
   }

@@ -26,7 +26,7 @@ const char USAGE[] =
     "  --stall H:MM:SS   exit with status 1 after that long without progress\n"
     "  --checkpoint-every H:MM:SS  the time between checkpoints (default 0:05:00)\n"
     "  --inspect         open RUN read-only\n"
-    "  --solver-batch N  iterations between looks at a solver's state; changes no result\n"
+    "  --solver-batch N  iterations, or gauge kicks, between looks at them; changes no result\n"
     "  --check           validate the file; print the terms, the grid and the memory per rank\n"
     "  --ranks N         the number of ranks that --check plans for\n"
     "  --help, --version\n"

@@ -24,11 +24,8 @@ static enum status read_record(const struct job *job, const struct json *record,
   if (record) {
     TRY(stored_outcome(record, &past->outcome, job->error));
     struct json *settings = stored_settings(record);
-    /* Settings name a precision only where one was asked for. */
-    struct ensemble base = *job->ensemble;
-    for (int q = 0; q < base.quark_count; q++)
-      base.quarks[q].solver_precision = 0;
-    const enum status status = ensemble_amend(&base, settings, 0, &past->ensemble, job->error);
+    const enum status status =
+        ensemble_amend(job->ensemble, settings, 0, &past->ensemble, job->error);
     json_free(settings);
     TRY(status);
     past->ensemble.warmup =

@@ -58,7 +58,7 @@ void device_send(void *to, const void *staging, size_t bytes);
 /* Writes the device's clock to its memory, once the work before is done. */
 void device_stamp(int64_t *nanoseconds);
 
-/* Ends a stretch of work that will come again, and lets it begin. */
+/* Ends a sequence of work that will come again, and lets it begin. */
 void device_submit(void);
 
 /* These three return when the work is done. */

@@ -24,7 +24,8 @@ enum { LS_4D = 1, MAX_LS = 48 };
 
 struct view {
   void *data;
-  int sites, parts, chunks;
+  int sites; /* needed in 16 bits only */
+  int parts, chunks;
 };
 
 /* A GPU keeps each chunk of so many sites together, for the threads of a warp, and their other

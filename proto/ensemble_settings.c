@@ -60,7 +60,9 @@ static void put_settings(struct json *file, const struct ensemble *ensemble) {
   for (int i = 0; i < ensemble->quark_count; i++, quark = json_next(quark)) {
     const struct quark_params *params = &ensemble->quarks[i];
     json_put_string(quark, "solver", SOLVER_NAMES[params->solver]);
-    if (params->solver_precision != 0)
+    if (params->solver_precision == 0)
+      json_put_string(quark, "solver_precision", "auto");
+    else
       json_put_integer(quark, "solver_precision", params->solver_precision);
     json_put_integer(quark, "max_iterations", params->max_iterations);
     json_put_numbers(quark, "hasenbusch", params->hasenbusch, params->hasenbusch_count);

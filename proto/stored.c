@@ -192,6 +192,8 @@ struct json *stored_settings(const struct json *record) {
       json_put(quark, "hasenbusch", json_array());
     if (lacks(quark, "chronological"))
       json_put_integer(quark, "chronological", 0);
+    if (lacks(quark, "solver_precision"))
+      json_put_string(quark, "solver_precision", "auto");
   }
   struct json *trajectory = json_get(settings, "trajectory");
   if (lacks(trajectory, "group_smeared"))

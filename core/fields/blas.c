@@ -46,8 +46,7 @@ static struct launch plan(const struct call *call, int groups, struct list_shape
   const struct field *field = call->widest;
   const struct view view = field_read(field);
   const bool wide = field->precision == PRECISION_64;
-  *shape = (struct list_shape){.stored_sites = view.sites,
-                               .pairs = view.parts * view.chunks / (wide ? 2 : 1),
+  *shape = (struct list_shape){.pairs = view.parts * view.chunks / (wide ? 2 : 1),
                                .bordered = !kind_has_parity(field->kind),
                                .mixed = wide && call->any_narrow};
   struct launch launch = over_field(field);

@@ -30,8 +30,9 @@ static enum status renew(struct multigrid *mg, enum renewal renewal, struct erro
   const double start = device_clock();
   mg->built = false; /* in case it is interrupted */
   mg->fresh_for = 0;
-  /* Whatever a solve asks for, since other solves share the subspace. */
-  h->smoothing = choose_precision(0, &mg->turned);
+  /* Not what a solve asks for, since others share the subspace. A stall may be due to 16 bits. */
+  const bool stalled = renewal == RESCUE || renewal == REBUILD;
+  h->smoothing = stalled ? PRECISION_32 : choose_precision(0, &mg->turned);
   struct noise noise = mg->noise;
   noise.stream += renewal == REBUILD ? MAX_VECTORS : 0;
   TRY(renewal == REFRESH || renewal == RESCUE ? subspace_refresh(h, error)

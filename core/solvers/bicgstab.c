@@ -15,6 +15,7 @@ struct solve {
   struct field *steps;          /* their sum since the latest update, in 32 bits */
   struct bicgstab_state *state; /* the host's copy */
   struct residuals r2;
+  int wasted; /* iterations in a precision that failed */
 };
 
 static void control(const struct solve *s, enum bicgstab_stage stage) {
@@ -58,7 +59,7 @@ static void iterate(void *solve) {
 
 /* The iterations that a tenfold drop may take. If it wanders, most are left for CG. */
 static int patience(const struct solve *s) {
-  const double earned = fmax(200, 4.0 * s->state->progress.iterations);
+  const double earned = fmax(200, 4.0 * (s->state->progress.iterations - s->wasted));
   return (int)fmin(fmin(earned, LONGEST_STRETCH), ceil(s->target.max_iterations / 4.0));
 }
 
@@ -80,6 +81,11 @@ static bool has_broken_down(const struct bicgstab_state *state) {
   return !isnormal(hypot(state->beta[0], state->beta[1]));
 }
 
+/* The residual would not tell, since 16 bits lose a NaN. */
+static bool has_finite_steps(const struct bicgstab_state *state) {
+  return isfinite(hypot(state->alpha[0], state->alpha[1]));
+}
+
 /* From that residual, until it has converged or gives up. */
 static enum status run(struct solve *s, const struct field *first, struct error *error) {
   struct solve_report *report = &s->krylov->last;
@@ -90,6 +96,8 @@ static enum status run(struct solve *s, const struct field *first, struct error 
   for (int setbacks = 0; setbacks < MAX_SETBACKS;) {
     TRY(krylov_iterate(s->krylov, iterate, s, error));
     report->iterations = progress->iterations;
+    if (!has_finite_steps(s->state))
+      break;
     /* After a breakdown a fresh start may help, even from a worse x. */
     const bool broken = has_broken_down(s->state);
     if (!(progress->r2 < s->r2.best || (broken && isfinite(progress->r2))))
@@ -118,6 +126,7 @@ static enum status run_and_promote(struct solve *s, struct error *error) {
       report->iterations >= s->target.max_iterations / 2)
     return STATUS_OK;
   report->precision = PRECISION_32;
+  s->wasted = report->iterations;
   s->v = &s->krylov->vectors[PRECISION_32];
   return run(s, report->updates > 0 ? &s->krylov->vectors[PRECISION_64].q : s->b, error);
 }
@@ -141,7 +150,7 @@ enum status bicgstab_solve(struct krylov *krylov, struct twisted w, struct field
                     &krylov->vectors[krylov->last.precision],
                     &krylov->vectors[PRECISION_32].x,
                     krylov->host_state.data,
-                    {1, 1}};
+                    .r2 = {1, 1}};
   *s.state = (struct bicgstab_state){0};
   const enum status status = run_and_promote(&s, error);
   krylov_charge(krylov, start, krylov->last.iterations);

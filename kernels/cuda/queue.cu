@@ -7,7 +7,7 @@
 
 enum {
   QUEUE_WORDS = 1 << 14,
-  LONGEST_STRETCH = 128, /* kernels, so that the GPU does not wait long for the first */
+  LONGEST_SEQUENCE = 128, /* kernels, so that the GPU does not wait long for the first */
   SHORTEST_GRAPH = 2,
   SIGHTINGS = 8, /* making a graph costs about as much as so many uses save */
   COUNTERS = 4096,
@@ -15,14 +15,14 @@ enum {
 };
 
 /* Each kernel is a struct queued and then its parameter, in whole words. */
-struct stretch {
+struct sequence {
   uint64_t *words;
   size_t count;
   uint64_t hash;
 };
 
 struct graph {
-  struct stretch stretch;
+  struct sequence sequence;
   cudaGraphExec_t executable;
   uint64_t last_use;
 };
@@ -63,7 +63,7 @@ static size_t words_of(struct queued launch) {
 }
 
 void queue_add(struct queued launch, const void *parameter, bool bulk) {
-  if (queue.kernels == LONGEST_STRETCH || queue.count + words_of(launch) > QUEUE_WORDS)
+  if (queue.kernels == LONGEST_SEQUENCE || queue.count + words_of(launch) > QUEUE_WORDS)
     queue_submit();
   char *place = (char *)&queue.words[queue.count];
   queue.count += words_of(launch);
@@ -78,16 +78,16 @@ bool queue_ends_in_bulk() {
   return queue.kernels > 0 && queue.ends_in_bulk;
 }
 
-static cudaError_t launch_each(struct stretch stretch) {
+static cudaError_t launch_each(struct sequence sequence) {
   cudaLaunchAttribute early = {};
   early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   early.val.programmaticStreamSerializationAllowed = 1;
   cudaError_t result = cudaSuccess;
   bool after_small = true;
-  for (size_t at = 0; at < stretch.count && result == cudaSuccess;) {
+  for (size_t at = 0; at < sequence.count && result == cudaSuccess;) {
     struct queued launch;
-    memcpy(&launch, &stretch.words[at], sizeof launch);
-    void *parameter = (char *)&stretch.words[at] + sizeof launch;
+    memcpy(&launch, &sequence.words[at], sizeof launch);
+    void *parameter = (char *)&sequence.words[at] + sizeof launch;
     /* Beside another kernel, blocks are placed unevenly. That matters if all run at once. */
     const int blocks = (int)launch.blocks;
     const bool starts_early =
@@ -102,7 +102,7 @@ static cudaError_t launch_each(struct stretch stretch) {
   return result;
 }
 
-/* It only has to tell most stretches apart. */
+/* It only has to tell most sequences apart. */
 static uint64_t hash_of(const uint64_t *words, size_t count) {
   uint64_t hash = 0;
   for (size_t i = 0; i < count; i++)
@@ -118,20 +118,23 @@ static bool has_come_often(uint64_t hash) {
 }
 
 /* Without memory for it the place stays empty, which is no fault. */
-static void make_graph(struct graph *place, struct stretch stretch) {
+static void make_graph(struct graph *place, struct sequence sequence) {
   if (place->executable)
     cuda_note(cudaGraphExecDestroy(place->executable));
-  free(place->stretch.words);
+  free(place->sequence.words);
   *place = {};
-  uint64_t *words = (uint64_t *)malloc(stretch.count * sizeof *words);
+  uint64_t *words = (uint64_t *)malloc(sequence.count * sizeof *words);
   cudaGraph_t graph = NULL;
   cudaGraphExec_t executable;
   if (words && cudaStreamBeginCapture(cuda_stream(), cudaStreamCaptureModeRelaxed) == cudaSuccess) {
-    const bool whole = launch_each(stretch) == cudaSuccess;
+    const bool whole = launch_each(sequence) == cudaSuccess;
     if (cudaStreamEndCapture(cuda_stream(), &graph) == cudaSuccess && whole &&
         cudaGraphInstantiateWithFlags(&executable, graph, 0) == cudaSuccess) {
-      memcpy(words, stretch.words, stretch.count * sizeof *words);
-      *place = {{words, stretch.count, stretch.hash}, executable, 0};
+      memcpy(words, sequence.words, sequence.count * sizeof *words);
+      if (cudaGraphUpload(executable, cuda_stream()) == cudaSuccess)
+        *place = {{words, sequence.count, sequence.hash}, executable, 0};
+      else
+        cudaGraphExecDestroy(executable);
     }
   }
   if (graph)
@@ -142,27 +145,27 @@ static void make_graph(struct graph *place, struct stretch stretch) {
 }
 
 /* Or NULL. A new one takes the place of the one that has waited longest for a use. */
-static struct graph *graph_of(struct stretch stretch) {
+static struct graph *graph_of(struct sequence sequence) {
   struct graph *oldest = queue.graphs;
   for (struct graph *graph = queue.graphs; graph < queue.graphs + GRAPHS; graph++) {
-    if (graph->stretch.hash == stretch.hash && graph->stretch.count == stretch.count &&
-        memcmp(graph->stretch.words, stretch.words, stretch.count * sizeof(uint64_t)) == 0)
+    if (graph->sequence.hash == sequence.hash && graph->sequence.count == sequence.count &&
+        memcmp(graph->sequence.words, sequence.words, sequence.count * sizeof(uint64_t)) == 0)
       return graph;
     oldest = graph->last_use < oldest->last_use ? graph : oldest;
   }
-  if (!has_come_often(stretch.hash))
+  if (!has_come_often(sequence.hash))
     return NULL;
-  make_graph(oldest, stretch);
+  make_graph(oldest, sequence);
   return oldest->executable ? oldest : NULL;
 }
 
 void queue_submit() {
   if (queue.kernels == 0)
     return;
-  const struct stretch stretch = {queue.words, queue.count, hash_of(queue.words, queue.count)};
-  struct graph *graph = queue.kernels >= SHORTEST_GRAPH ? graph_of(stretch) : NULL;
+  const struct sequence sequence = {queue.words, queue.count, hash_of(queue.words, queue.count)};
+  struct graph *graph = queue.kernels >= SHORTEST_GRAPH ? graph_of(sequence) : NULL;
   if (graph)
     graph->last_use = ++queue.uses;
-  cuda_note(graph ? cudaGraphLaunch(graph->executable, cuda_stream()) : launch_each(stretch));
+  cuda_note(graph ? cudaGraphLaunch(graph->executable, cuda_stream()) : launch_each(sequence));
   queue.count = queue.kernels = 0;
 }

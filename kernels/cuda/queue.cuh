@@ -1,4 +1,4 @@
-/* Kernels wait here until they are submitted. A stretch that has often come, byte for byte, then
+/* Kernels wait here until they are submitted. A sequence that has often come, byte for byte, then
  * goes as one CUDA graph. So no caller manages graphs, and none can be out of date. */
 #ifndef HMCD_KERNELS_CUDA_QUEUE_CUH
 #define HMCD_KERNELS_CUDA_QUEUE_CUH

@@ -1,4 +1,5 @@
-/* Fields in 16 bits. A number is `step` times a whole number from -32767 to 32767.
+/* Fields in 16 bits. A number is `step` times a whole number from -32768 to 32767. A NaN does not
+ * survive, so only the true residual can show one.
  *
  * Links have one step for all. Spinors and clover blocks have one for each site, with only eight
  * significant bits, so that every number comes back exactly and in a single fma. */

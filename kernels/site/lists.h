@@ -12,7 +12,7 @@ enum { MAX_LIST = 64, CAXPY_GROUP = 8, DOT_GROUP = MAX_SUMS / 2 };
 
 /* To these kernels a site is a row of pairs of complex numbers. */
 struct list_shape {
-  int stored_sites, pairs;
+  int pairs;
   bool bordered;
   bool mixed; /* a 64-bit launch with 32-bit fields among its lists */
 };
@@ -86,7 +86,7 @@ INLINE struct spot first_spot(struct list_shape shape, bool mixed, const struct 
 }
 
 INLINE struct view list_view(const struct view_list *list, int k, struct spot at, int pair_chunks) {
-  const struct view view = {list->data[k], at.shape.stored_sites, 1, at.shape.pairs * pair_chunks};
+  const struct view view = {list->data[k], 0, 1, at.shape.pairs * pair_chunks};
   return view;
 }
 

@@ -102,8 +102,11 @@ def test_the_solver_precision_is_recorded_and_replayed(hmcd):
     for until, bits in enumerate(("auto", 16, 32), 1):
         configure(daemon, solver_precision=bits)
         daemon.call("hmc.run", until=until)
-    asked = [record["settings"]["quarks"][0].get("solver_precision") for record in daemon.history]
-    assert asked == [None, 16, 32]
+    asked = [record["settings"]["quarks"][0]["solver_precision"] for record in daemon.history]
+    assert asked == ["auto", 16, 32]
+    daemon.call("hmc.configure", settings=daemon.history[0]["settings"])
+    daemon.call("hmc.run", until=4)
+    assert daemon.history[3]["settings"] == daemon.history[0]["settings"]
     configure(daemon, solver_precision=16)
     assert all(daemon.call("hmc.replay", trajectory=n)["identical"] for n in (1, 2, 3))
     settings = {"quarks": [{"name": "light", "solver_precision": 32}]}
@@ -137,7 +140,7 @@ def test_configured_settings_outlast_a_checkpoint_that_wrote_cg_for_auto(hmcd):
         (quark,) = stored["quarks"]
         assert quark["solver"] == "auto"
         quark["solver"] = "cg"
-        del quark["stout"], quark["hasenbusch"], quark["chronological"]
+        del quark["stout"], quark["hasenbusch"], quark["chronological"], quark["solver_precision"]
         del stored["trajectory"]["group_smeared"]
     (daemon.dir / "checkpoint.json").write_text(json.dumps(old))
 

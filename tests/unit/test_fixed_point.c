@@ -159,6 +159,24 @@ START_TEST(bicgstab_stays_in_16_bits) {
 }
 END_TEST
 
+/* Far beyond the critical mass it gains nothing, in 16 bits or then in 32. */
+START_TEST(bicgstab_earns_no_patience_by_failing) {
+  struct rig *rig = sourced_rig(-2.6);
+  const struct twisted w = {.dirac = &rig->clover.dirac};
+  ASSERT_OK(w.dirac->methods->prepare(w.dirac, &test_error));
+  struct krylov *krylov = &rig->work.krylov;
+  int iterations[2];
+  for (int k = 0; k < 2; k++) {
+    ASSERT_OK(
+        bicgstab_solve(krylov, w, rig->work.x, rig->source, target_in(32 >> k, 1e-8), &test_error));
+    ck_assert(krylov->last.gave_up);
+    iterations[k] = krylov->last.iterations;
+  }
+  ck_assert_int_le(iterations[1], 2 * iterations[0]);
+  rig_destroy(rig);
+}
+END_TEST
+
 /* At the first tolerance the joint solve is in 16 bits too; at the second only the refinement. */
 START_TEST(every_shift_meets_the_tolerance) {
   const double shifts[] = {0.5, 1e-4, 1e12, 0.02, 0}, tolerance = _i ? 1e-12 : 1e-4;
@@ -202,6 +220,7 @@ void test_cases(TCase *cases) {
   tcase_add_loop_test(cases, so_it_does_for_moebius_quarks, 0, 2);
   tcase_add_test(cases, a_mode_near_zero_is_solved_for);
   tcase_add_loop_test(cases, bicgstab_stays_in_16_bits, 0, 2);
+  tcase_add_test(cases, bicgstab_earns_no_patience_by_failing);
   tcase_add_loop_test(cases, every_shift_meets_the_tolerance, 0, 2);
   tcase_add_loop_test(cases, a_trajectory_agrees_with_32_bits_and_returns, 0, 3);
 }
