@@ -151,6 +151,7 @@ void comm_swaps_start(const struct comm_swaps *swaps, const void *outgoing, void
 }
 
 void comm_swaps_finish(void) {
+  // NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): it cannot see across functions
   MPI_Waitall(world.pending, world.requests, MPI_STATUSES_IGNORE);
   world.pending = 0;
 }

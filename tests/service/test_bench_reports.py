@@ -34,7 +34,9 @@ def test_the_floor_is_the_slower_of_bytes_and_flops_and_a_miss_shows(tmp_path):
         ["40.0", "10.0", "4.00", "42"],
         ["300.0", "100.0", "3.00", ""],
     ]
-    assert "clover_cg_iteration 12^4" in ElementTree.parse(tmp_path / "plot.svg").getroot().itertext()
+    assert (
+        "clover_cg_iteration 12^4" in ElementTree.parse(tmp_path / "plot.svg").getroot().itertext()
+    )
 
 
 MEASURED = row(16, 40) + row(32, 400) + row(16, 100, self_halos=4) + row(32, 520, self_halos=4)

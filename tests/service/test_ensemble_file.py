@@ -41,7 +41,9 @@ def test_defaults(hmcd):
         "start": "hot",
         "warmup": 0,
         "gauge": {"beta": 6.0, "c1": 0.0},
-        "quarks": [{**light, "solver": "auto", "solver_precision": "auto", "max_iterations": 50000}],
+        "quarks": [
+            {**light, "solver": "auto", "solver_precision": "auto", "max_iterations": 50000}
+        ],
         "trajectory": {"length": 1.0, "group_smeared": False, "levels": [level]},
         "tolerance": {"force": 1e-9, "action": 1e-12},
         "save": {"every": 10, "format": "nersc", "precision": 64},
