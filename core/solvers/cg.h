@@ -1,5 +1,5 @@
-/* Conjugate gradients on the normal equations (S^+ S + shift) x = b, in mixed precision. If 32 bits
- * stall, the solve goes on in 64; if those stall, it fails. Collective. */
+/* Conjugate gradients on the normal equations (S^+ S + shift) x = b, in mixed precision. A solve
+ * that stalls goes on in twice the bits, and fails in 64. Collective. */
 #ifndef HMCD_CORE_SOLVERS_CG_H
 #define HMCD_CORE_SOLVERS_CG_H
 
