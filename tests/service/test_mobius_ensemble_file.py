@@ -50,7 +50,7 @@ def planned_bytes(plan):
 def test_defaults(hmcd):
     ensemble = json.loads((hmcd.run(quark(), 0).dir / "checkpoint.json").read_text())["ensemble"]
     defaults = {"flavours": 2, "b": 1, "c": 0, "hasenbusch": [], "solver": "auto"}
-    defaults |= {"stout": {"steps": 0, "rho": 0}, "chronological": 0}
+    defaults |= {"stout": {"steps": 0, "rho": 0}, "chronological": 0, "solver_precision": "auto"}
     assert ensemble["quarks"] == [{**SHAMIR, **defaults, "max_iterations": 50000}]
     assert ensemble["trajectory"]["levels"][0]["terms"] == ["gauge", "light.0"]
 
