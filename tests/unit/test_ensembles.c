@@ -55,7 +55,10 @@ START_TEST(two_flavours) {
   ensemble.tolerance = (struct tolerances){1e-7, 1e-10};
   ensemble.trajectory.length = sqrt(2);
   nest_gauge_level(&ensemble, INTEGRATOR_OMF4, 1);
-  assert_agrees(average_chain("two flavours", &ensemble, 2000), "nf2-clover-wilson");
+  ensemble.seed += _i;
+  ensemble.quarks->solver_precision = _i ? 16 : 32;
+  const char *name = _i ? "two flavours, in 16 bits" : "two flavours";
+  assert_agrees(average_chain(name, &ensemble, 2000), "nf2-clover-wilson");
 }
 END_TEST
 
@@ -78,6 +81,6 @@ END_TEST
 void test_cases(TCase *cases) {
   tcase_add_test(cases, quenched);
   tcase_add_test(cases, quenched_at_low_acceptance);
-  tcase_add_test(cases, two_flavours);
+  tcase_add_loop_test(cases, two_flavours, 0, 2);
   tcase_add_test(cases, two_plus_one_flavours);
 }
