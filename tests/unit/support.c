@@ -92,11 +92,15 @@ struct rig *rig_from_file(const char *name, struct quark_params quark) {
   return rig;
 }
 
-struct rig *sourced_rig(double mass) {
-  struct rig *rig = rig_from_file("small.3x3.nersc", clover_quark(mass, 1.5));
+struct rig *sourced_rig_on(const char *name, double mass) {
+  struct rig *rig = rig_from_file(name, clover_quark(mass, 1.5));
   for (int parity = EVEN; parity <= ODD; parity++)
     spinor_set_noise(&rig->source[parity], noise_for(9, 1, NOISE_USER, 0, 0));
   return rig;
+}
+
+struct rig *sourced_rig(double mass) {
+  return sourced_rig_on("small.3x3.nersc", mass);
 }
 
 double shifted_residual(struct rig *rig, double shift, struct field *x) {

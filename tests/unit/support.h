@@ -60,7 +60,8 @@ struct rig *rig_create(const int lattice[4], struct quark_params quark);
 /* With the links of a reference file. */
 struct rig *rig_from_file(const char *name, struct quark_params quark);
 
-/* A clover quark on small.3x3.nersc, with noise as its source. */
+/* A clover quark with noise as its source, on that file or on small.3x3.nersc. */
+struct rig *sourced_rig_on(const char *name, double mass);
 struct rig *sourced_rig(double mass);
 
 /* Of (S^+ S + shift) x = source. Overwrites the workspace's y. */

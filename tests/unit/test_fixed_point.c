@@ -125,15 +125,9 @@ START_TEST(so_it_does_for_moebius_quarks) {
 }
 END_TEST
 
-static struct rig *larger_rig(double mass) {
-  struct rig *rig = rig_from_file("uneven.2row.nersc", clover_quark(mass, 1.5));
-  spinor_set_noise(rig->source, noise_for(9, 1, NOISE_USER, 0, 0));
-  return rig;
-}
-
 /* The iterated residual drifts far off here, which costs iterations but no accuracy. */
 START_TEST(a_mode_near_zero_is_solved_for) {
-  struct rig *rig = larger_rig(CRITICAL);
+  struct rig *rig = sourced_rig_on("uneven.2row.nersc", CRITICAL);
   const struct normal_system system = {&rig->clover.dirac, .x = rig->work.x, .b = rig->source};
   const int wide = solve_without_promotion(rig, system, target_in(32, 1e-10));
   ck_assert_int_gt(wide, 1000);

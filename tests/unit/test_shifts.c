@@ -121,9 +121,9 @@ END_TEST
 START_TEST(cg_takes_over_where_bicgstab_wanders) {
   struct rig *rig = sourced_rig(-1.2);
   iterations_of(rig, system_of(rig, 0),
-                (struct solve_target){1e-8, 2000, .solver = SOLVER_BICGSTAB});
+                (struct solve_target){1e-12, 2000, .solver = SOLVER_BICGSTAB});
   /* CG updates at each hundredfold drop, so all of the way was left to it. */
-  ck_assert_int_ge(rig->work.krylov.last.updates, 4);
+  ck_assert_int_gt(rig->work.krylov.last.updates, 5);
   rig_destroy(rig);
 }
 END_TEST
