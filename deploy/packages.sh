@@ -6,8 +6,13 @@ BUILD_DIR=${BUILD_DIR:-$REPOSITORY/build}
 
 BUILD_PACKAGES=(build-essential cmake pkg-config libopenmpi-dev openmpi-bin libuv1-dev libcjson-dev
   librandom123-dev zlib1g-dev libexpat1-dev liblapacke-dev)
-TEST_PACKAGES=(check python3-pytest python3-numpy python3-jsonschema python3-pip
-  python3-setuptools python3-wheel python3-matplotlib)
+# For hmcctl report.
+BUILD_PACKAGES+=(python3-numpy python3-matplotlib)
+TEST_PACKAGES=(check python3-pytest python3-jsonschema python3-pip python3-setuptools python3-wheel)
+# To open the report's page. Ubuntu has Chromium only as a snap.
+if grep -qsx ID=debian /etc/os-release; then
+  TEST_PACKAGES+=(chromium-headless-shell)
+fi
 # To make the manual pages and the .deb, and to test them and the installation from a git URL.
 TEST_PACKAGES+=(help2man dpkg-dev file man-db git)
 # For a private Slurm. Each of the first has a service of its name, which is not wanted.

@@ -1,0 +1,166 @@
+"""The warnings. Each check yields its messages, and its name is their `kind`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..analysis import FEWEST_SAMPLES, drift
+from .files import Json
+from .reading import Run
+from .summary import slow_series
+from .text import LABELS, with_error
+
+EXP_SIGMAS, EXP_FEWEST = 4, 20
+DRIFT_SIGMAS = 3.5
+UNLIKELY = 1e-4
+LOW_ACCEPTANCE = 0.5
+FROZEN_SHARE = 0.9
+FEWEST_TAUS = 50
+SLOW_OBSERVABLES = ("plaquette", "t2e", "t0", "w0", "charge", "charge_squared")
+
+
+def no_data(run: Run, report: Json) -> Iterator[str]:
+    if not report["records"]:
+        yield "There are no trajectories yet."
+    elif run.last_warmup == run.last:
+        yield "All trajectories so far are warm-up, so there are no means."
+    elif not report["trajectories"]:
+        yield f"The cut leaves nothing: the last trajectory is {run.last}."
+
+
+def exp_minus_dh(run: Run, report: Json) -> Iterator[str]:
+    dh = run.chain.series("dh").after(report["cut"])
+    if not len(dh):
+        return
+    estimate, lowest = report["observables"]["exp_minus_dh"], int(dh.values.argmin())
+    advice = (
+        "The chain may not be thermalised, the steps too coarse, or the solves too loose to be "
+        "reversible."
+    )
+    # One huge value inflates the error as much as the mean, and would pass the second test.
+    # But <exp(-dH)> = 1 bounds the probability of dH < -x by exp(-x).
+    if dh.values[lowest] < math.log(UNLIKELY / len(dh)):
+        yield (
+            f"<exp(-dH)> is off 1: dH was {dh.values[lowest]:.3g} in trajectory "
+            f"{dh.trajectories[lowest]:.0f}, too far below 0 for a chain in equilibrium. {advice}"
+        )
+    elif len(dh) >= EXP_FEWEST:
+        if abs(estimate["mean"] - 1) > EXP_SIGMAS * (
+            estimate["error"] + estimate["error_of_error"]
+        ):
+            yield f"<exp(-dH)> is {with_error(estimate)}, and should be 1. {advice}"
+
+
+def low_acceptance(run: Run, report: Json) -> Iterator[str]:
+    for part in (report, *report["stretches"][-1:]):
+        if part["trajectories"] >= FEWEST_SAMPLES and part["acceptance"] < LOW_ACCEPTANCE:
+            which = "used" if part is report else "with the latest settings"
+            yield (
+                f"Only {part['acceptance']:.0%} of the {part['trajectories']} trajectories {which} "
+                "were accepted. Take more steps."
+            )
+            return
+
+
+def force_spikes(run: Run, report: Json) -> Iterator[str]:
+    spikes = [spike for spike in report["spikes"] if spike["trajectory"] > run.last_warmup]
+    if spikes:
+        worst = max(spikes, key=lambda spike: spike["ratio"])
+        what = "|dH|" if worst["term"] is None else f"the force of {worst['term']}"
+        count = "One spike" if len(spikes) == 1 else f"{len(spikes)} spikes. The worst"
+        yield (
+            f"{count}: in trajectory {worst['trajectory']}, {what} reached {worst['size']:.3g}, "
+            f"{worst['ratio']:.3g} times the usual. To see where, use \"hmcctl replay "
+            f"{worst['trajectory']}\"."
+        )
+
+
+def frozen_topology(run: Run, report: Json) -> Iterator[str]:
+    charges = run.at_latest_flow_time("charge").after(report["cut"]).values
+    if len(charges) < FEWEST_SAMPLES:
+        return
+    late = charges[-max(FEWEST_SAMPLES, len(charges) // 2) :]
+    usual = float(np.median(late))
+    staying = int(np.sum(np.abs(late - usual) < 0.5))
+    if staying > FROZEN_SHARE * len(late):
+        finding = f"in {staying} of the last {len(late)} measurements"
+        if abs(usual) < 0.5:
+            yield (
+                f"The topological charge is 0 {finding}. In a small box or with light quarks that "
+                "is physical, since other sectors are rare. Otherwise topology is frozen."
+            )
+        else:
+            yield (
+                f"Topology is frozen: the charge is near {usual:.1f} {finding}. Means hold for "
+                "that sector only, and their errors do not show it."
+            )
+
+
+def short_chain(run: Run, report: Json) -> Iterator[str]:
+    estimates = report["observables"]
+    lengths = {
+        name: estimate["count"] * estimate["spacing"] / estimate["tau_int"]
+        for name, estimate in estimates.items()
+        if name in SLOW_OBSERVABLES
+    }
+    few = [name for name in lengths if estimates[name]["count"] < FEWEST_TAUS / 2]
+    short = [name for name in lengths if lengths[name] < FEWEST_TAUS and name not in few]
+    if few:
+        names = ", ".join(LABELS[name] for name in few)
+        yield f"With fewer than {FEWEST_TAUS // 2} values, errors are rough for: {names}."
+    if short:
+        spans = ", ".join(f"{LABELS[name]} ({lengths[name]:.0f})" for name in short)
+        yield (
+            f"The chain is shorter than {FEWEST_TAUS} autocorrelation times, so errors may be too "
+            f"small, for: {spans}."
+        )
+
+
+def drifting(run: Run, report: Json) -> Iterator[str]:
+    for name, series in slow_series(run).items():
+        used = series.after(report["cut"])
+        if len(used) and abs(slope := drift(used.values)) > DRIFT_SIGMAS:
+            yield (
+                f"After the cut, {LABELS[name]} still {'rises' if slope > 0 else 'falls'}. The "
+                "chain is not thermalised, and its means are biased."
+            )
+
+
+def early_cut(run: Run, report: Json) -> Iterator[str]:
+    suggested = report["suggested_cut"]
+    if max(report["cut"], run.first - 1) < suggested:
+        yield f"The means include trajectories before the chain had settled, at about {suggested}."
+
+
+def failed_measurements(run: Run, report: Json) -> Iterator[str]:
+    if run.failures:
+        latest, count = run.failures[-1], len(run.failures)
+        yield (
+            f"{count} measurement{'s' * (count > 1)} failed, and means lack those configurations. "
+            f"The latest is the {latest['what']} in trajectory {latest['trajectory']}: "
+            f"{latest['message']}"
+        )
+
+
+CHECKS = (
+    no_data,
+    exp_minus_dh,
+    frozen_topology,
+    force_spikes,
+    low_acceptance,
+    drifting,
+    early_cut,
+    short_chain,
+    failed_measurements,
+)
+
+
+def find_warnings(run: Run, report: Json) -> list[Json]:
+    return [
+        {"kind": check.__name__, "message": message}
+        for check in CHECKS
+        for message in check(run, report)
+    ]

@@ -1,0 +1,156 @@
+"""Reads JSON files and checks their values, and writes the page. Failures name their place."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import math
+import os
+import secrets
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Callable, TypeVar
+
+import numpy as np
+
+from ..analysis import Floats
+
+Json = dict[str, Any]
+T = TypeVar("T")
+
+FORMAT_VERSION = 1
+OWN_ENTRIES = """checkpoint.json checkpoints configs endpoint.json ensemble.json force.tsv
+    history.jsonl hmcd.lock hmcd.record.lock hmcd.sock jobs.jsonl measurements.jsonl spikes
+    superseded.jsonl""".split()
+DAEMON_DRAFT_SUFFIX = ".new"
+KIND_NAMES = {dict: "an object", list: "a list", str: "a string", bool: "true or false"}
+
+
+class InputError(Exception):
+    """A bad argument or file."""
+
+
+def field(record: Json, key: str, kind: type[T], default: T | None = None) -> T:
+    """The value of a key, which is required unless it has a default."""
+    value = record.get(key, default)
+    if type(value) is not kind:
+        raise ValueError(f'"{key}" must be {KIND_NAMES.get(kind, "a whole number")}')
+    return value
+
+
+def number(record: Json, key: str, required: bool = False) -> float:
+    """A finite number, or NaN for one that is absent."""
+    value: Any = record.get(key)
+    if value is None and not required:
+        return math.nan
+    if type(value) not in (int, float) or not math.isfinite(value):
+        raise ValueError(f'"{key}" must be a finite number')
+    return float(value)
+
+
+def numbers(record: Json, key: str, length: int | None = None) -> Floats:
+    values = field(record, key, list)
+    if not values or set(map(type, values)) - {int, float} or not all(map(math.isfinite, values)):
+        raise ValueError(f'"{key}" must be a list of finite numbers')
+    if length not in (None, len(values)):
+        raise ValueError(f'"{key}" has {len(values)} numbers, and should have {length}')
+    return np.array(values, dtype=np.float64)
+
+
+def members(record: Json, key: str) -> Iterator[tuple[str, Json]]:
+    """The objects in an object that may be absent."""
+    parent: Json = field(record, key, dict, {})
+    return ((name, field(parent, name, dict)) for name in parent)
+
+
+@contextlib.contextmanager
+def _reading(path: Path, place: Callable[[], str] = str) -> Iterator[None]:
+    try:
+        if not path.is_file():
+            raise InputError(f"{path} is not a regular file")
+        yield
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    except json.JSONDecodeError as error:
+        where = place() or f", line {error.lineno}"
+        raise InputError(f"{path}{where}: not JSON: {error.msg}") from error
+    except (ValueError, OverflowError, RecursionError) as error:
+        raise InputError(f"{path}{place()}: {error}") from error
+
+
+def _checked(record: Any) -> Json:
+    if not isinstance(record, dict):
+        raise ValueError("not a JSON object")
+    if record.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
+        raise ValueError(f'"format_version" is not {FORMAT_VERSION}; a newer hmcd may read it')
+    return record
+
+
+def read_ensemble(checkpoint: Path) -> Json:
+    if not os.path.lexists(checkpoint):
+        return {}
+    with _reading(checkpoint):
+        text = checkpoint.read_text(encoding="utf-8-sig")
+        ensemble: Json = field(_checked(json.loads(text)), "ensemble", dict)
+        field(ensemble, "parent", dict, {})
+        return ensemble
+
+
+def read_log(path: Path, take: Callable[[int, Json], None]) -> None:
+    """Passes each record to `take`, with its trajectory. A missing log is an empty one."""
+    if not os.path.lexists(path):
+        return
+    line_number, previous = 0, -1
+    with _reading(path, lambda: f", line {line_number}" * (line_number > 0)), path.open(
+        "rb"
+    ) as log:
+        for line_number, line in enumerate(log, 1):
+            line = line.removeprefix(b"\xef\xbb\xbf")
+            complete = line.endswith(b"\n")
+            if not line.strip():
+                continue
+            try:
+                record = json.loads(line.decode())
+            except ValueError:
+                if complete:
+                    raise
+                return  # the daemon is still writing it
+            trajectory = field(_checked(record), "trajectory", int)
+            if not 0 <= trajectory < 2**53:
+                raise ValueError('"trajectory" is out of range')
+            if trajectory <= previous:
+                raise ValueError(f"trajectory {trajectory} follows {previous}")
+            take(trajectory, record)
+            previous = trajectory
+            if not complete:
+                return  # or the rest of this line would come as the next
+
+
+def vet_output(run: Path, output: Path) -> Path:
+    """The file that `output` leads to, unless writing it would harm the run or cannot work."""
+    target = Path(os.path.realpath(output))
+    for name in OWN_ENTRIES:
+        for entry in (run / name, run / (name + DAEMON_DRAFT_SUFFIX)):
+            own = Path(os.path.realpath(entry))
+            linked = os.path.exists(own) and os.path.exists(target) and own.samefile(target)
+            if linked or target.is_relative_to(own):
+                raise InputError(f"{output} is reserved for the run directory's own files")
+    if os.path.lexists(target) and not os.path.isfile(target):
+        raise InputError(f"cannot write {output}: it is not a regular file")
+    if not os.path.isdir(target.parent):
+        raise InputError(f"cannot write {output}: there is no directory {target.parent}")
+    return target
+
+
+def write_whole(target: Path, text: str) -> None:
+    """A reader sees the old file or the new one, whatever happens."""
+    draft = target.with_name(f".report.{secrets.token_hex(8)}")
+    try:
+        with draft.open("x", encoding="utf-8") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        with contextlib.suppress(OSError):
+            draft.unlink()

@@ -1,0 +1,148 @@
+"""The HTML page. It has no script, and refers to no other file."""
+
+from __future__ import annotations
+
+import html
+import json
+from collections.abc import Iterator, Sequence
+
+from .files import Json
+from .plots import Plot
+from .reading import TERM_KEYS
+from .text import MEAN_HEADINGS, mean_rows, overview, plain, printable, with_error
+
+MOST_STRETCHES, MOST_ROWS = 20, 300
+HEAD = """<!DOCTYPE html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+  content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
+<link rel="icon" href="data:,">
+<style>
+body { font: 16px/1.45 system-ui, sans-serif; color: #1c1c1c; background: white;
+  max-width: 72rem; margin: auto; padding: 1rem; overflow-wrap: anywhere }
+h1 { margin: 0 } h2 { margin: 1.8rem 0 .5rem } p { margin: .3rem 0 }
+.note { color: #595959; font-size: .9rem }
+.warning { background: #fff3df; border-left: 4px solid #d97500; padding: .5rem .8rem }
+.table { overflow-x: auto }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums; overflow-wrap: normal }
+th, td { text-align: left; padding: .2rem 1.2rem .2rem 0; border-bottom: 1px solid #ddd }
+td + td { white-space: nowrap }
+.plots { display: grid; gap: 1.2rem 2rem;
+  grid-template-columns: repeat(auto-fill, minmax(min(26rem, 100%), 1fr)) }
+figure { margin: 0 } figcaption { font-weight: 600 }
+figure svg { display: block; width: 100%; height: auto }
+figure text { font-family: sans-serif !important }
+.legend { font-size: .9rem; display: flex; flex-wrap: wrap; gap: 0 1rem }
+.legend i { display: inline-block; width: .8em; height: .8em; margin-right: .3em }
+pre { white-space: pre-wrap }
+@media (max-width: 30rem) { table { font-size: .8rem } th, td { padding-right: .6rem } }
+</style>"""
+
+
+def _text(text: str) -> str:
+    return html.escape(printable(text))
+
+
+def _paragraph(text: str, kind: str = "") -> str:
+    return f'<p class="{kind}">{_text(text)}</p>'
+
+
+def _table(title: str, headings: Sequence[str], rows: list[list[str]], note: str) -> Iterator[str]:
+    if not rows:
+        return
+    yield f'<h2>{title}</h2><div class="table"><table>'
+    for tag, row in [("th", headings), *(("td", row) for row in rows[:MOST_ROWS])]:
+        cells = "".join(f"<{tag}>{_text(cell).replace(' +- ', ' ± ')}</{tag}>" for cell in row)
+        yield f"<tr>{cells}</tr>"
+    yield "</table></div>"
+    if len(rows) > MOST_ROWS:
+        note += f" These are {MOST_ROWS} of {len(rows)} rows; --json gives all."
+    yield _paragraph(note, "note")
+
+
+def _figure(plot: Plot) -> str:
+    legend = "".join(
+        f'<span><i style="background: {colour}"></i>{_text(name)}</span>'
+        for name, colour in plot.legend.items()
+    )
+    return (
+        f'<figure id="{plot.name}"><figcaption>{_text(plot.title)}</figcaption>{plot.svg}'
+        f'<div class="legend">{legend}</div></figure>'
+    )
+
+
+def _leaves(value: object, path: str = "") -> Json:
+    """Nested settings as one level, with keys such as trajectory.levels.0.steps."""
+    if isinstance(value, list) and any(isinstance(item, dict) for item in value):
+        value = dict(enumerate(value))
+    if not isinstance(value, dict):
+        return {path[1:]: value}
+    return {k: v for key, item in value.items() for k, v in _leaves(item, f"{path}.{key}").items()}
+
+
+def _stretch_rows(stretches: list[Json]) -> Iterator[list[str]]:
+    before = None
+    for stretch in stretches[-MOST_STRETCHES:]:
+        now = {**_leaves(stretch["settings"]), "manual": stretch["manual"]}
+        before = before or {**now, "manual": False}
+        changed = [key for key in {**before, **now} if before.get(key) != now.get(key)]
+        yield [
+            f"{stretch['first']} to {stretch['last']}",
+            plain(stretch["acceptance"], ".1%"),
+            plain(stretch["seconds_per_trajectory"]),
+            plain(stretch["seconds_per_accepted"]),
+            ", ".join(f"{key} = {json.dumps(now.get(key))}" for key in changed),
+        ]
+        before = now
+
+
+def _body(report: Json, plots: list[Plot]) -> Iterator[str]:
+    yield f"<title>{_text(report['name'])}: hmcd report</title>"
+    yield f"<h1>{_text(report['name'])}</h1>"
+    yield _paragraph(report["dir"], "note")
+    yield from map(_paragraph, overview(report))
+    yield "<h2>Warnings</h2>"
+    warnings = [_paragraph(warning["message"], "warning") for warning in report["warnings"]]
+    yield from warnings or [_paragraph("None.")]
+
+    note = "Errors are one standard deviation, by the Gamma method. For independent values, "
+    note += "tau_int is half their spacing."
+    if report["flow_time"] is not None:
+        note += f" t^2 E and the charge are at flow time {report['flow_time']:g}."
+    yield from _table("Means", MEAN_HEADINGS, mean_rows(report), note)
+
+    if plots:
+        yield "<h2>Plots</h2>"
+        yield _paragraph("The cut drops what is shaded. A black line is the mean.", "note")
+        yield f'<div class="plots">{"".join(map(_figure, plots))}</div>'
+
+    headings = ["trajectories", "acceptance", "seconds each", "per accepted", "what changed"]
+    count = len(report["stretches"])
+    note = "Stretches of equal settings, after the cut."
+    note += f" These are the last {MOST_STRETCHES} of {count}." * (count > MOST_STRETCHES)
+    yield from _table("Settings", headings, list(_stretch_rows(report["stretches"])), note)
+
+    rows = [
+        [name, *(with_error(term[key]) if key in term else "-" for key in TERM_KEYS)]
+        for name, term in report["terms"].items()
+    ]
+    note = "Means for a trajectory." + " They run over all those stretches." * (count > 1)
+    headings = ["term", "largest force", "RMS force", "iterations", "seconds"]
+    yield from _table("Terms", headings, rows, note)
+
+    total = sum(phase["mean"] * phase["count"] for phase in report["phases"].values()) or 1
+    rows = [
+        [name, with_error(phase), plain(phase["mean"] * phase["count"] / total, ".1%")]
+        for name, phase in report["phases"].items()
+    ]
+    yield from _table("Phases", ["phase", "seconds", "share"], rows, "Means for a trajectory.")
+
+    yield "<h2>Ensemble</h2><details><summary>As in the last checkpoint</summary><pre>"
+    yield from map(_text, json.dumps(report["ensemble"], indent=2, ensure_ascii=False).split("\n"))
+    yield "</pre></details></html>\n"
+
+
+def as_html(report: Json, plots: list[Plot]) -> str:
+    return "\n".join([HEAD, *_body(report, plots)])

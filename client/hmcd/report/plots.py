@@ -1,0 +1,205 @@
+"""The plots, as SVG. Titles and legends are left to the page, so no name reaches matplotlib."""
+
+from __future__ import annotations
+
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib  # type: ignore[import-not-found, unused-ignore]
+import numpy as np
+from matplotlib import figure, ticker
+
+from ..analysis import Floats
+from .files import Json
+from .flow import REFERENCE
+from .reading import Run, Series
+
+BINS = 300
+LARGEST = 1e100  # matplotlib overflows in laying out an axis that nears the range of a double
+COLOURS = "#1f77b4 #ff7f0e #2ca02c #d62728 #9467bd #8c564b #e377c2 #7f7f7f #bcbd22 #17becf".split()
+STYLE = {
+    "svg.fonttype": "none",
+    "font.size": 11,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.useoffset": False,
+    "lines.linewidth": 1,
+    "lines.markersize": 3,
+}
+
+
+@dataclass(frozen=True)
+class Plot:
+    name: str
+    title: str
+    svg: str
+    legend: dict[str, str]  # the colour of each name
+
+
+def _bounded(values: Any) -> Floats:
+    bounded: Floats = np.clip(values, -LARGEST, LARGEST)
+    return bounded
+
+
+def thinned(series: Series) -> Series:
+    """The lowest and the highest point of each bin, so that no spike is lost."""
+    if len(series) <= 2 * BINS:
+        return series
+    kept = {0, len(series) - 1}
+    for rows in np.array_split(np.arange(len(series)), BINS):
+        kept |= {rows[series.values[rows].argmin()], rows[series.values[rows].argmax()]}
+    return Series(series.trajectories[sorted(kept)], series.values[sorted(kept)])
+
+
+def _largest(named: dict[str, Series]) -> tuple[dict[str, str], str]:
+    """The colours of the series worth drawing, and a remark if there are too few colours."""
+    sizes = {name: np.abs(s.values).max() for name, s in named.items() if s.values.any()}
+    kept = sorted(sizes, key=lambda name: -sizes[name])[: len(COLOURS)]
+    remark = f" (the largest {len(kept)} of {len(sizes)})" if len(kept) < len(sizes) else ""
+    # Where colours suffice, a term has the same one in every plot.
+    order = [name for name in named if name in kept or len(named) <= len(COLOURS)]
+    return {name: colour for name, colour in zip(order, COLOURS) if name in kept}, remark
+
+
+def _log_scale_if_wide(axes: Any, factor: float) -> None:
+    low, high = axes.dataLim.intervaly
+    if 0 < low < high / factor:
+        axes.set_yscale("log")
+        if low > high / 1000:
+            axes.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5), numticks=12))
+
+
+class Plotter:
+    def __init__(self, run: Run, report: Json) -> None:
+        self.run, self.report = run, report
+
+    def axes(self, xlabel: str) -> Any:
+        drawing = figure.Figure(figsize=(5.4, 3))
+        drawing.subplots_adjust(left=0.16, right=0.96, bottom=0.17, top=0.93)
+        return drawing.add_subplot(xlabel=xlabel)
+
+    def chain_axes(self) -> Any:
+        """Trajectories along x, with those that the cut drops shaded."""
+        axes = self.axes("trajectory")
+        left, right = self.run.first - 0.5, self.run.last + 0.5
+        axes.set_xlim(left, right)
+        axes.xaxis.set_major_locator(ticker.MaxNLocator(5, integer=True, min_n_ticks=1))
+        if self.report["cut"] >= self.run.first:
+            axes.axvspan(left, min(self.report["cut"] + 0.5, right), color="black", alpha=0.1, lw=0)
+        return axes
+
+    def finish(self, axes: Any, name: str, title: str, legend: dict[str, str]) -> Plot:
+        if axes.get_yscale() != "linear":
+            axes.yaxis.set_major_formatter("{x:g}")
+            axes.yaxis.set_minor_formatter(ticker.NullFormatter())
+        matplotlib.rcParams["svg.hashsalt"] = name  # the plots share the page's ids
+        text = io.StringIO()
+        metadata = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+        axes.figure.savefig(text, format="svg", metadata=metadata)
+        svg = re.sub(r'<g id="[^"]*"', "<g", text.getvalue()[text.getvalue().index("<svg") :])
+        return Plot(name, title, svg, legend)
+
+    def draw(self, axes: Any, series: Series, colour: str = COLOURS[0]) -> None:
+        shown = thinned(series)
+        style = ".-" if len(shown) < 60 else "-"
+        axes.plot(shown.trajectories, _bounded(shown.values), style, color=colour)
+
+    def history(self, name: str, title: str, series: Series) -> Iterator[Plot]:
+        """One observable, and its mean over the trajectories used."""
+        if not len(series):
+            return
+        axes = self.chain_axes()
+        self.draw(axes, series)
+        if name == "dh" and np.abs(series.values).max() > 10:
+            axes.set_yscale("symlog", linthresh=1)
+            axes.yaxis.get_major_locator().set_params(numticks=6)
+        elif estimate := self.report["observables"].get(name):
+            start = max(self.report["cut"] + 0.5, self.run.first - 0.5)
+            axes.hlines(_bounded(estimate["mean"]), start, self.run.last + 0.5, "black", zorder=3)
+        yield self.finish(axes, name, title, {})
+
+    def histories(self, name: str, title: str, named: dict[str, Series]) -> Iterator[Plot]:
+        shown, remark = _largest(named)
+        if not shown:
+            return
+        axes = self.chain_axes()
+        for label, colour in shown.items():
+            self.draw(axes, named[label], colour)
+        _log_scale_if_wide(axes, 20)
+        yield self.finish(axes, name, title + remark, shown)
+
+    def phases(self) -> Iterator[Plot]:
+        named = {name: table.series("seconds") for name, table in self.run.phases.items()}
+        shown, remark = _largest(named)
+        if not shown:
+            return
+        first, span = self.run.first, self.run.last - self.run.first + 1
+        edges = first - 0.5 + np.unique(np.linspace(0, span, BINS + 1).round())
+        counts = np.maximum(np.histogram(self.run.chain.column("trajectory"), edges)[0], 1)
+        parts = [named[name] for name in shown]
+        sums = [np.histogram(part.trajectories, edges, weights=part.values)[0] for part in parts]
+        axes = self.chain_axes()
+        heights = [_bounded(np.append(total / counts, 0)) for total in sums]
+        axes.stackplot(edges, heights, colors=list(shown.values()), step="post", lw=0, zorder=0)
+        yield self.finish(axes, "phases", "Seconds by phase" + remark, shown)
+
+    def t0(self) -> Iterator[Plot]:
+        singles, flows = self.run.flow.series("t0"), len(self.run.flow.column("t0"))
+        if len(singles):
+            remark = f" (reached in {len(singles)} of {flows})" if len(singles) < flows else ""
+            yield from self.history("t0", "t0 of single configurations" + remark, singles)
+        if len(singles) < flows:
+            remark = "not always" if len(singles) else "not"
+            title = f"t² E at flow time {self.report['flow_time']:g}, as t0 is {remark} reached"
+            yield from self.history("t2e", title, self.run.at_latest_flow_time("t2e"))
+
+    def flow_curve(self) -> Iterator[Plot]:
+        if curve := self.report["t2e_curve"]:
+            axes = self.axes("flow time t")
+            times, mean, error = (_bounded(curve[key]) for key in ("t", "mean", "error"))
+            axes.plot(times, mean)
+            axes.fill_between(times, mean - error, mean + error, color=COLOURS[0], alpha=0.3, lw=0)
+            axes.axhline(REFERENCE, color="black", linestyle=":")
+            yield self.finish(axes, "flow", f"t² ⟨E(t)⟩, which is {REFERENCE} at t0", {})
+
+    def pions(self) -> Iterator[Plot]:
+        if shown := dict(zip(self.report["pion"], COLOURS)):
+            axes = self.axes("time slice")
+            axes.xaxis.set_major_locator(ticker.MaxNLocator(8, integer=True))
+            for quark, colour in shown.items():
+                correlator = self.report["pion"][quark]["correlator"]
+                mean, error = _bounded(correlator["mean"]), _bounded(correlator["error"])
+                axes.errorbar(range(len(mean)), mean, np.nan_to_num(error), fmt=".-", color=colour)
+            _log_scale_if_wide(axes, 10)
+            yield self.finish(axes, "pion", "Pion correlator", shown)
+
+    def everything(self) -> Iterator[Plot]:
+        run = self.run
+        yield from self.history("plaquette", "Plaquette", run.chain.series("plaquette"))
+        yield from self.history("dh", "dH", run.chain.series("dh"))
+        for name, key, title in (
+            ("forces", "l2_max", "Largest force by term"),
+            ("rms_forces", "rms_mean", "RMS force by term"),
+            ("iterations", "iterations", "Solver iterations by term"),
+        ):
+            by_term = {term: table.series(key) for term, table in run.terms.items()}
+            yield from self.histories(name, title, by_term)
+        yield from self.phases()
+        yield from self.t0()
+        yield from self.flow_curve()
+        if run.energies:
+            title = f"Topological charge at flow time {self.report['flow_time']:g}"
+            yield from self.history("charge", title, run.at_latest_flow_time("charge"))
+        yield from self.pions()
+        lowest = {quark: table.series("min") for quark, table in run.spectra.items()}
+        yield from self.histories("spectrum", "Lowest eigenvalue by quark", lowest)
+
+
+def draw_plots(run: Run, report: Json) -> list[Plot]:
+    with matplotlib.rc_context():
+        matplotlib.rcdefaults()  # a user's matplotlibrc may ask for TeX, or for a dark ground
+        matplotlib.rcParams.update(STYLE)
+        return list(Plotter(run, report).everything())
