@@ -199,8 +199,6 @@ static enum status find_command(const char *name, const struct command **command
       return STATUS_OK;
     suggest_offer(&suggestion, (*command)->name);
   }
-  if (strcmp(name, "report") == 0)
-    return refuse_unsupported("the command", name, error);
   return suggest_refuse(&suggestion, "command", error);
 }
 

@@ -92,6 +92,12 @@ static inline enum solver quark_solver(const struct quark_params *quark, enum sy
              : SOLVER_CG;
 }
 
+struct flow_params {
+  double eps;
+  int steps;
+  bool traceless; /* of the field strength */
+};
+
 struct interval {
   double low, high;
 };

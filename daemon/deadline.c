@@ -51,11 +51,12 @@ static double seconds_for_work(void) {
   return deadline_seconds_left() - EXIT_SECONDS - CHECKPOINT_FACTOR * deadline.slowest_checkpoint;
 }
 
-void deadline_check_trajectory(void) {
+void deadline_check_trajectory(double measuring) {
   /* The first gets no margin: if it fitted only just before, it must not be refused for ever. */
   double need = deadline.timed > 0 ? 0 : fmax(deadline.expected, 0);
   for (int i = 0; i < RECENT; i++)
     need = fmax(need, TRAJECTORY_FACTOR * deadline.recent[i]);
+  need += measuring;
   if (stop_is_pending() || need < seconds_for_work())
     return;
   log_line(deadline.timed > 0 ? LOG_INFO : LOG_WARNING,

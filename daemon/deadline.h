@@ -21,9 +21,9 @@ void deadline_expect_trajectory(double seconds);
 /* The mean of late, or NaN. */
 double deadline_trajectory_seconds(void);
 
-/* These begin a stop if the next trajectory would not fit, or if there is only time to stop. The
- * second says whether it did. */
-void deadline_check_trajectory(void);
+/* These begin a stop if the next trajectory and so many seconds of measuring would not fit, or if
+ * there is only time to stop. The second says whether it did. */
+void deadline_check_trajectory(double measuring);
 bool deadline_check(void);
 
 #endif

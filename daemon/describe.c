@@ -6,6 +6,7 @@
 #include "daemon/log.h"
 #include "proto/ensemble_keys.h"
 #include "proto/file_keys.h"
+#include "proto/measure_keys.h"
 
 #include <inttypes.h>
 
@@ -82,6 +83,18 @@ static void describe_multigrid(const struct quark_params *quark, const int latti
   }
 }
 
+static void describe_measurements(const struct measure_params *measure) {
+  for (enum measurement kind = 0; kind < MEASUREMENT_COUNT; kind++) {
+    const struct schedule *schedule = &measure->schedules[kind];
+    struct names names = {0};
+    for (int q = 0; q < schedule->quark_count; q++)
+      add_name(&names, schedule->quarks[q].name);
+    if (measurement_every(measure, kind) > 0)
+      log_line(LOG_INFO, "measure.%s: every %d%s%s", MEASUREMENT_NAMES[kind],
+               measurement_every(measure, kind), names.used ? ", quarks" : "", names.text);
+  }
+}
+
 enum status describe_plan(const struct ensemble *ensemble, const int grid[4], struct error *error) {
   size_t bytes;
   TRY(chain_memory(ensemble, grid, &bytes, error));
@@ -99,6 +112,7 @@ enum status describe_plan(const struct ensemble *ensemble, const int grid[4], st
   log_line(LOG_INFO, "trajectory: length %.12g, tolerance %g in forces and %g in actions",
            ensemble->trajectory.length, ensemble->tolerance.force, ensemble->tolerance.action);
   describe_levels(ensemble);
+  describe_measurements(&ensemble->measure);
   log_line(LOG_INFO, "grid %d,%d,%d,%d: %dx%dx%dx%d sites and %.1f MiB of memory per rank", grid[0],
            grid[1], grid[2], grid[3], size[0] / grid[0], size[1] / grid[1], size[2] / grid[2],
            size[3] / grid[3], (double)bytes / (1 << 20));

@@ -79,6 +79,17 @@ void dispatch_subscribe(struct sender *sender, unsigned topics) {
   sender->topics = topics;
 }
 
+static void read_log(const char *path, int64_t bytes, const struct request *request,
+                     struct answer *answer) {
+  if (bytes == 0) { /* so it need not exist */
+    answer->result = json_object();
+    json_put(answer->result, "records", json_array());
+  } else if (history_read(path, bytes, request->from, request->to, &answer->result,
+                          &answer->error) != STATUS_OK) {
+    answer->code = RPC_SYSTEM;
+  }
+}
+
 /* Says whether the call has to wait. */
 static bool run_query(const struct service *service, const struct request *request,
                       struct call *call) {
@@ -88,9 +99,10 @@ static bool run_query(const struct service *service, const struct request *reque
     answer->result = status_report(service->setup, &seen);
     break;
   case METHOD_HISTORY:
-    if (history_read(service->history_file.text, seen.snapshot.history_bytes, request->from,
-                     request->to, &answer->result, &answer->error) != STATUS_OK)
-      answer->code = RPC_SYSTEM;
+    read_log(service->history_file.text, seen.snapshot.history_bytes, request, answer);
+    break;
+  case METHOD_MEASUREMENTS:
+    read_log(service->measurement_file.text, seen.snapshot.measurement_bytes, request, answer);
     break;
   case METHOD_FORCES_STATS:
     answer->result = result_forces(&seen.snapshot);

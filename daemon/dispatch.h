@@ -7,7 +7,7 @@
 
 struct service {
   const struct setup *setup;
-  struct path history_file;
+  struct path history_file, measurement_file;
 };
 
 /* A client, as far as its messages are concerned. */

@@ -18,6 +18,21 @@ enum status job_require_step(const struct job *job) {
   return STATUS_OK;
 }
 
+enum status job_borrow_chain(const struct job *job, struct loan *loan) {
+  TRY(job_require_closed(job));
+  TRY(store_make(job->store, "", LINK_MATRICES, &loan->links, job->error));
+  field_copy(loan->links->halves, chain_links(job->chain));
+  loan->trajectory = chain_trajectory(job->chain);
+  loan->observer = chain_observe(job->chain, (struct observer){0});
+  return STATUS_OK;
+}
+
+void job_return_chain(const struct job *job, const struct loan *loan) {
+  chain_observe(job->chain, loan->observer);
+  chain_place(job->chain, loan->links->halves, loan->trajectory);
+  chain_configure(job->chain, job->ensemble, &(struct error){""});
+}
+
 enum status job_gauge(const struct job *job, struct field **links) {
   return error_prefix(job->error,
                       store_get_gauge(job->store, job->request->gauge, links, job->error), "gauge");

@@ -22,6 +22,16 @@ enum status job_require_closed(const struct job *job);
 /* Refuses a step of an open trajectory that is out of turn. */
 enum status job_require_step(const struct job *job);
 
+/* For work that needs a chain, since a second one might not fit. Until it is returned, as it was,
+ * the chain tells no one of its forces. Refused while a trajectory is open. */
+struct loan {
+  struct resident *links;
+  int trajectory;
+  struct observer observer;
+};
+enum status job_borrow_chain(const struct job *job, struct loan *loan);
+void job_return_chain(const struct job *job, const struct loan *loan);
+
 /* The field that the key `gauge` names. */
 enum status job_gauge(const struct job *job, struct field **links);
 
@@ -54,8 +64,12 @@ handler hmc_run_job, hmc_configure_job, hmc_check_job, md_begin_job, md_kick_job
 /* replay_job.c */
 handler hmc_replay_job;
 
+/* tune_job.c */
+handler hmc_tune_job;
+
 /* measure_jobs.c */
-handler measure_gauge_job, measure_logdet_job, measure_pion_job, measure_spectrum_job;
+handler measure_gauge_job, measure_flow_job, measure_logdet_job, measure_pion_job,
+    measure_spectrum_job;
 
 /* field_jobs.c */
 handler gauge_load_job, gauge_save_job, field_create_job, field_load_job, field_save_job,

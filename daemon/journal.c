@@ -128,6 +128,12 @@ enum status journal_append(struct journal *journal, const struct json *record,
                           json_copy(record), error);
 }
 
+enum status journal_append_measurements(struct journal *journal, const struct json *line,
+                                        struct error *error) {
+  return disk_append_json(log_path(journal, LOG_MEASUREMENTS).text,
+                          &journal->bytes[LOG_MEASUREMENTS], json_copy(line), error);
+}
+
 enum status journal_cut_back(struct journal *journal, const int64_t bytes[LOG_COUNT],
                              struct error *error) {
   memcpy(journal->bytes, bytes, sizeof journal->bytes);

@@ -1,4 +1,5 @@
-/* The logs of a run: history.jsonl, force.tsv and superseded.jsonl. Rank 0 only.
+/* The logs of a run: history.jsonl, force.tsv, measurements.jsonl and superseded.jsonl. Rank 0
+ * only.
  *
  * Logs only grow, and a checkpoint holds their lengths. Whatever lies beyond those is cut off on
  * resuming and computed again, so that each row ends up in its log exactly once. */
@@ -35,6 +36,10 @@ void journal_drop_forces(struct journal *journal);
  * a failure, call journal_cut_back(). */
 enum status journal_append(struct journal *journal, const struct json *record,
                            uint64_t start_checksum, struct error *error);
+
+/* The same for a line of measurements. */
+enum status journal_append_measurements(struct journal *journal, const struct json *line,
+                                        struct error *error);
 
 enum status journal_cut_back(struct journal *journal, const int64_t bytes[LOG_COUNT],
                              struct error *error);

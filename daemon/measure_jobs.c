@@ -1,7 +1,6 @@
 /* Measurements on a gauge field. */
-#include "core/measure/quark.h"
+#include "daemon/measurements.h"
 #include "daemon/multigrid_jobs.h"
-#include "proto/limits.h"
 
 enum status measure_gauge_job(struct job *job) {
   struct field *links;
@@ -10,6 +9,12 @@ enum status measure_gauge_job(struct job *job) {
   TRY(measure_smeared(links, job->request->stout, &job->ensemble->gauge, &measurement, job->error));
   job->result = result_gauge(&measurement);
   return STATUS_OK;
+}
+
+enum status measure_flow_job(struct job *job) {
+  struct field *links;
+  TRY(job_gauge(job, &links));
+  return measure_flow_json(links, &job->request->flow, &job->result, job->error);
 }
 
 enum status measure_logdet_job(struct job *job) {
@@ -30,20 +35,12 @@ enum status measure_pion_job(struct job *job) {
   const struct quark_params *quark = &job->request->quark;
   if (quark_wants_multigrid(quark, job->ensemble->lattice))
     TRY(job_multigrid(job, &options.multigrid));
-  double correlator[MAX_EXTENT], midpoint[MAX_EXTENT];
-  struct pion pion = {correlator, .midpoint = quark->kind == QUARK_MOBIUS ? midpoint : NULL};
-  TRY(measure_pion(links, quark, &options, &pion, job->error));
-  job->result = result_pion(&pion, job->ensemble->lattice[3]);
-  job_report_multigrid(job, options.multigrid);
-  return STATUS_OK;
+  return measure_pion_json(links, quark, &options, &job->result, job->error);
 }
 
 enum status measure_spectrum_job(struct job *job) {
   struct field *links;
   TRY(job_gauge(job, &links));
-  struct spectrum spectrum;
-  TRY(measure_spectrum(links, &job->request->quark, job->request->tolerance, &spectrum,
-                       job->error));
-  job->result = result_spectrum(&spectrum);
-  return STATUS_OK;
+  return measure_spectrum_json(links, &job->request->quark, job->request->tolerance, &job->result,
+                               job->error);
 }

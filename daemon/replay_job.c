@@ -1,4 +1,4 @@
-/* hmc.replay borrows the chain, since a second one might not fit, and puts it back as it was. */
+/* hmc.replay, which borrows the chain. */
 #include "daemon/job.h"
 #include "daemon/log.h"
 #include "daemon/stop.h"
@@ -6,7 +6,6 @@
 #include "daemon/trace.h"
 #include "daemon/watchdog.h"
 #include "proto/ensemble_file.h"
-#include "proto/field_keys.h"
 #include "proto/history.h"
 
 /* What the history says of a trajectory. */
@@ -185,18 +184,11 @@ enum status hmc_replay_job(struct job *job) {
   TRY(job_require_closed(job));
   struct past past = {0};
   TRY(find_past(job, &past));
-  struct resident *kept;
-  TRY(store_make(job->store, "", LINK_MATRICES, &kept, job->error));
-  field_copy(kept->halves, chain_links(job->chain));
-  const int trajectory = chain_trajectory(job->chain);
-  const struct observer observer = chain_observe(job->chain, (struct observer){0});
-
+  struct loan loan;
+  TRY(job_borrow_chain(job, &loan));
   struct trace trace = {0};
   const enum status status = replay(job, &past, &trace);
   trace_close(&trace);
-
-  chain_observe(job->chain, observer);
-  chain_place(job->chain, kept->halves, trajectory);
-  chain_configure(job->chain, job->ensemble, &(struct error){""});
+  job_return_chain(job, &loan);
   return status;
 }

@@ -4,6 +4,7 @@
 #include "daemon/deadline.h"
 #include "daemon/displaced.h"
 #include "daemon/log.h"
+#include "daemon/measurements.h"
 #include "daemon/monitor.h"
 #include "daemon/queue.h"
 #include "daemon/stop.h"
@@ -13,6 +14,11 @@
 
 #include <math.h>
 #include <string.h>
+
+void run_show_logs(struct run *run, const int64_t bytes[LOG_COUNT]) {
+  run->snapshot.history_bytes = bytes[LOG_HISTORY];
+  run->snapshot.measurement_bytes = bytes[LOG_MEASUREMENTS];
+}
 
 void run_publish(struct run *run) {
   run->snapshot.open = chain_is_open(run->chain);
@@ -52,8 +58,10 @@ static enum status write_checkpoint(struct run *run, const struct standing *stan
                             .file = *run->setup->file};
   next.configured = !ensemble_equal(&next.ensemble, &next.file);
   memcpy(next.pace.machine, machine_name(run->setup).text, sizeof next.pace.machine);
-  /* It records how the chain began, which a later ensemble file cannot undo. */
+  /* These record how the chain began, which a later ensemble file cannot undo. */
   next.ensemble.start.read.ignore_plaquette |= run->checkpoint.ensemble.start.read.ignore_plaquette;
+  if (run->checkpoint.ensemble.parent.dir[0])
+    next.ensemble.parent = run->checkpoint.ensemble.parent;
   checkpoint_name_links(&next);
   memcpy(next.log_bytes, run->journal.bytes, sizeof next.log_bytes);
   const bool new_links = strcmp(next.links, run->checkpoint.links) != 0;
@@ -147,7 +155,8 @@ enum status run_configure(struct run *run, const struct ensemble *ensemble, stru
 }
 
 enum status run_prepare(struct run *run, struct error *error) {
-  deadline_check_trajectory();
+  deadline_check_trajectory(measurements_seconds(
+      &run->snapshot.ensemble, chain_trajectory(run->chain) + 1, run->measuring_seconds));
   TRY(error_prefix(error, stop_point(error), "at trajectory %d", chain_trajectory(run->chain)));
   journal_drop_forces(&run->journal);
   return save_if_owed(run, error);
@@ -157,6 +166,18 @@ static bool checkpoint_is_old(const struct run *run) {
   bool old = monotonic_seconds() - run->checkpoint_time >= run->options->checkpoint_seconds;
   comm_broadcast(&old, sizeof old);
   return old;
+}
+
+static enum status measure(struct run *run, const struct trajectory_record *record,
+                           struct error *error) {
+  const struct measuring measuring = {&run->snapshot.ensemble, chain_links(run->chain),
+                                      run->options->solver_batch, run->measuring_seconds};
+  struct json *line;
+  enum status status = measurements_take(&measuring, record, &line, error);
+  if (status == STATUS_OK && line)
+    status = ON_RANK_0(journal_append_measurements(&run->journal, line, error), error);
+  json_free(line);
+  return status;
 }
 
 static enum status store(struct run *run, const struct json *line, const struct standing *standing,
@@ -171,12 +192,15 @@ static enum status store(struct run *run, const struct json *line, const struct 
   return STATUS_OK;
 }
 
-static enum status store_or_take_back(struct run *run, const struct json *line,
-                                      const struct standing *standing, bool manual,
-                                      struct error *error) {
+static enum status store_or_take_back(struct run *run, const struct trajectory_record *record,
+                                      const struct json *line, const struct standing *standing,
+                                      bool manual, struct error *error) {
   int64_t lengths[LOG_COUNT];
   memcpy(lengths, run->journal.bytes, sizeof lengths);
-  if (store(run, line, standing, manual, error) == STATUS_OK)
+  enum status status = measure(run, record, error);
+  if (status == STATUS_OK)
+    status = store(run, line, standing, manual, error);
+  if (status == STATUS_OK)
     return STATUS_OK;
 
   chain_rewind(run->chain);
@@ -184,8 +208,8 @@ static enum status store_or_take_back(struct run *run, const struct json *line,
   if (ON_RANK_0(journal_cut_back(&run->journal, lengths, &cut_error), &cut_error) != STATUS_OK)
     log_line(LOG_WARNING, "%s", cut_error.message);
   /* Whatever the cause, the request is not to blame. */
-  return error_prefix(error, STATUS_SYSTEM, "trajectory %d could not be stored and is taken back",
-                      standing->trajectory);
+  return error_prefix(error, status == STATUS_INTERRUPTED ? status : STATUS_SYSTEM,
+                      "trajectory %d could not be stored and is taken back", standing->trajectory);
 }
 
 enum status run_commit(struct run *run, const struct trajectory_record *record, bool manual,
@@ -200,10 +224,10 @@ enum status run_commit(struct run *run, const struct trajectory_record *record, 
   run->pace = record->seconds;
   deadline_note_trajectory(record->seconds);
   *line = stored_record(run->setup, &run->snapshot, record, manual);
-  TRY(store_or_take_back(run, *line, &after, manual, error));
+  TRY(store_or_take_back(run, record, *line, &after, manual, error));
 
   run->snapshot.standing = after;
-  run->snapshot.history_bytes = run->journal.bytes[LOG_HISTORY];
+  run_show_logs(run, run->journal.bytes);
   run->snapshot.forces_done = 0;
   run->configuration_owed = is_saved(&run->snapshot.ensemble, record->trajectory);
   /* Whoever hears of a trajectory may go on to read its configuration. */

@@ -19,7 +19,8 @@ struct run {
   struct journal journal;
   struct checkpoint checkpoint; /* the latest; `links` is empty before the first */
   double checkpoint_time;
-  double pace;             /* seconds of the latest trajectory under these settings, or NaN */
+  double pace; /* seconds of the latest trajectory under these settings, or NaN */
+  double measuring_seconds[MEASUREMENT_COUNT];
   bool configuration_owed; /* the current links belong in configs/ but are not there yet */
   struct spike_watch spikes;
   struct snapshot snapshot; /* with the ensemble that is in force */
@@ -42,9 +43,9 @@ enum status run_configure(struct run *run, const struct ensemble *ensemble, stru
 /* Call it before each trajectory begins. STATUS_INTERRUPTED if hmcd is to stop instead. */
 enum status run_prepare(struct run *run, struct error *error);
 
-/* Stores the trajectory just completed, with a checkpoint if one is due or it is `manual`, or else
- * takes it back. Then saves its configuration if that is due. `line` receives the record, for the
- * caller to free. */
+/* Measures and stores the trajectory just completed, with a checkpoint if one is due or it is
+ * `manual`, or else takes it back. Then saves its configuration if that is due. `line` receives the
+ * record, for the caller to free. */
 enum status run_commit(struct run *run, const struct trajectory_record *record, bool manual,
                        struct json **line, struct error *error);
 
@@ -54,6 +55,9 @@ enum status run_checkpoint(struct run *run, struct error *error);
 /* Writes the links of a trajectory, exactly, under a name within the run directory. */
 enum status run_write_links(struct run *run, struct field *links, int trajectory, const char *name,
                             struct error *error);
+
+/* Lets queries read that much of each log. */
+void run_show_logs(struct run *run, const int64_t bytes[LOG_COUNT]);
 
 /* Shows the present state to queries. */
 void run_publish(struct run *run);

@@ -148,7 +148,7 @@ enum status run_open(struct run *run, struct setup *setup, const struct options 
   TRY(found ? resume(run, error) : start(run, error));
   monitor_follow(run, NULL);
   run->snapshot.standing = run->checkpoint.standing;
-  run->snapshot.history_bytes = run->checkpoint.log_bytes[LOG_HISTORY];
+  run_show_logs(run, run->checkpoint.log_bytes);
 
   if (!setup->read_only) {
     const struct ensemble before = run->checkpoint.ensemble;
@@ -156,7 +156,7 @@ enum status run_open(struct run *run, struct setup *setup, const struct options 
     TRY(run_record_settings(run, &before, error));
     TRY(ON_RANK_0(journal_begin(&run->journal, error), error));
     TRY(run_checkpoint(run, error));
-    run->snapshot.history_bytes = run->journal.bytes[LOG_HISTORY];
+    run_show_logs(run, run->journal.bytes);
   }
   if (comm_rank() == 0)
     spikes_recall(&run->spikes, &run->dir, run->snapshot.history_bytes,

@@ -115,7 +115,8 @@ static enum status work(struct run *run, const struct options *options, int64_t 
 
 enum status serve(struct run *run, const struct options *options, bool *work_left,
                   struct error *error) {
-  const struct service service = {run->setup, run_dir_file(&run->dir, LOG_FILES[LOG_HISTORY])};
+  const struct service service = {run->setup, run_dir_file(&run->dir, LOG_FILES[LOG_HISTORY]),
+                                  run_dir_file(&run->dir, LOG_FILES[LOG_MEASUREMENTS])};
   struct listener listener = {0};
   int64_t own_job = 0;
   enum status status =

@@ -15,6 +15,7 @@
 #include "kernels/site/coarse.h"
 #include "kernels/site/faces.h"
 #include "kernels/site/fifth.h"
+#include "kernels/site/flow.h"
 #include "kernels/site/galerkin.h"
 #include "kernels/site/gcr.h"
 #include "kernels/site/hop.h"
@@ -89,6 +90,7 @@
   KERNEL(plaquette_force, 1, 2, 3, 0, 0)                                                           \
   KERNEL(rectangle_force, 1, 2, 2, 0, 0)                                                           \
   KERNEL(polyakov, 2, 0, 3, 0, 0)                                                                  \
+  KERNEL(flow_sums, 2, 0, 2, 0, 0)                                                                 \
   KERNEL(stout_step, 0, 0, 3, 0, 0)                                                                \
   KERNEL(stout_weights, 0, 0, 3, 0, 0)                                                             \
   KERNEL(stout_force, 0, 0, 2, 0, 0)                                                               \

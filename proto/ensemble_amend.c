@@ -37,7 +37,7 @@ static enum status merge_member(struct json *whole, const struct json *member,
   const bool lists = json_kind(old) == JSON_ARRAY && json_kind(member) == JSON_ARRAY;
   if (json_kind(old) == JSON_OBJECT && json_kind(member) == JSON_OBJECT)
     return merge(old, member, error);
-  if (lists && strcmp(key, "quarks") == 0) {
+  if (lists && strcmp(key, "quarks") == 0 && json_get(whole, "lattice")) {
     for (const struct json *part = json_first(member); part; part = json_next(part))
       TRY(merge_quark(old, part, error));
   } else if (lists && strcmp(key, "levels") == 0 && pairs_up(old, member)) {

@@ -3,6 +3,7 @@
 
 #include "proto/ensemble_keys.h"
 #include "proto/file_keys.h"
+#include "proto/measure_keys.h"
 #include "proto/quark_object.h"
 #include "proto/suggest.h"
 
@@ -29,6 +30,15 @@ static void read_start(const struct json *value, struct start_params *start) {
   snprintf(start->file, sizeof start->file, "%s", json_string(json_get(value, "file")));
   start->trajectory = json_int(json_get(value, "trajectory"));
   start->read = file_read_options(value);
+}
+
+static void read_parent(const struct json *object, struct parent *parent) {
+  snprintf(parent->dir, sizeof parent->dir, "%s", json_string(json_get(object, "dir")));
+  snprintf(parent->name, sizeof parent->name, "%s", json_string(json_get(object, "name")));
+  snprintf(parent->checksum, sizeof parent->checksum, "%s",
+           json_string(json_get(object, "checksum")));
+  schema_seed(json_get(object, "seed"), &parent->seed);
+  parent->trajectory = json_int(json_get(object, "trajectory"));
 }
 
 static enum status read_gauge(const struct json *object, struct gauge_params *gauge,
@@ -140,6 +150,8 @@ enum status ensemble_read(struct json *file, struct ensemble *ensemble, struct e
   TRY(read_lattice(json_get(file, "lattice"), ensemble->lattice, error));
   schema_seed(json_get(file, "seed"), &ensemble->seed);
   read_start(json_get(file, "start"), &ensemble->start);
+  if (json_get(file, "parent"))
+    read_parent(json_get(file, "parent"), &ensemble->parent);
   ensemble->warmup = json_int(json_get(file, "warmup"));
   if (ensemble->warmup > MAX_TRAJECTORY - ensemble->start.trajectory)
     return error_set(error, STATUS_INPUT, "warmup: it would end after the last trajectory, %d",
@@ -162,5 +174,5 @@ enum status ensemble_read(struct json *file, struct ensemble *ensemble, struct e
   TRY(error_prefix(error, file_write_options(save, &options, error), "save"));
   ensemble->save.format = options.format;
   ensemble->save.precision = options.precision;
-  return STATUS_OK;
+  return measure_section_read(json_get(file, "measure"), ensemble, error);
 }

@@ -2,7 +2,7 @@
 
 #include "core/hmc/ensemble.h"
 #include "proto/file_keys.h"
-#include "proto/limits.h"
+#include "proto/measure_keys.h"
 
 #include <math.h>
 
@@ -67,6 +67,8 @@ const struct type STOUT_TYPE = {TYPE_OBJECT, .keys = STOUT_KEYS};
 
 static const struct type QUARK = {TYPE_OBJECT, .keys = QUARK_KEYS(KEY_REQUIRED)};
 const struct type LONE_QUARK_TYPE = {TYPE_OBJECT, .keys = QUARK_KEYS("\"quark\"")};
+const struct type ANY_QUARK_TYPE = {TYPE_EITHER, .plain = &QUARK_NAME_TYPE,
+                                    .other = &LONE_QUARK_TYPE};
 
 static const struct key START_KEYS[] = {
     {"file", &PATH_TYPE, KEY_REQUIRED, "a gauge file, relative to the working directory"},
@@ -108,6 +110,14 @@ static const struct key SAVE_KEYS[] = {
     {"precision", &PRECISION_TYPE, "64", "64 or 32 bits"},
     {0}};
 
+static const struct key PARENT_KEYS[] = {
+    {"dir", &PATH_TYPE, KEY_REQUIRED, "its run directory"},
+    {"name", &NAME_TYPE, KEY_REQUIRED, "its name"},
+    {"seed", TYPE(TYPE_SEED), KEY_REQUIRED, "its seed"},
+    {"trajectory", &TRAJECTORY_TYPE, KEY_REQUIRED, "the one whose links were taken"},
+    {"checksum", TYPE(TYPE_TEXT, .max = 16), KEY_OPTIONAL, "of those links, as in its history"},
+    {0}};
+
 static const struct key ENSEMBLE_KEYS[] = {
     {"name", &NAME_TYPE, "\"ensemble\"", "names the saved configurations"},
     {"lattice",
@@ -124,7 +134,9 @@ static const struct key ENSEMBLE_KEYS[] = {
     {"trajectory", TYPE(TYPE_OBJECT, .keys = TRAJECTORY_KEYS), "{}", "the molecular dynamics"},
     {"tolerance", TYPE(TYPE_OBJECT, .keys = TOLERANCE_KEYS), "{}", "bounds on |b - Kx| / |b|"},
     {"save", TYPE(TYPE_OBJECT, .keys = SAVE_KEYS), "{}", "which configurations go to configs/"},
+    {"measure", &MEASURE_TYPE, KEY_OPTIONAL, "what goes to measurements.jsonl"},
+    {"parent", TYPE(TYPE_OBJECT, .keys = PARENT_KEYS), KEY_OPTIONAL,
+     "the run that hmcctl fork made this one from"},
     {0}};
 
-const struct type ENSEMBLE_TYPE = {TYPE_OBJECT, .keys = ENSEMBLE_KEYS,
-                                   .unsupported = WORDS("measure")};
+const struct type ENSEMBLE_TYPE = {TYPE_OBJECT, .keys = ENSEMBLE_KEYS};

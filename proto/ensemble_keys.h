@@ -9,6 +9,9 @@ extern const struct type ENSEMBLE_TYPE;
 /* A quark outside an ensemble, which needs no name. */
 extern const struct type LONE_QUARK_TYPE;
 
+/* That, or the name of one within. */
+extern const struct type ANY_QUARK_TYPE;
+
 extern const struct type NAME_TYPE, QUARK_NAME_TYPE, TERM_TYPE, TERMS_TYPE, SOLVER_TYPE, STOUT_TYPE,
     PATH_TYPE, REAL_TYPE, TOLERANCE_TYPE, TRAJECTORY_TYPE, BOOL_TYPE;
 

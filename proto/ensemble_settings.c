@@ -3,6 +3,8 @@
 #include "proto/ensemble_file.h"
 #include "proto/ensemble_keys.h"
 #include "proto/file_keys.h"
+#include "proto/measure_keys.h"
+#include "proto/quark_object.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -19,55 +21,42 @@ static void put_start(struct json *file, const struct start_params *start) {
   json_put_bool(object, "tile", start->read.tile);
 }
 
-static void put_quark(struct json *object, const struct quark_params *quark) {
-  json_put_string(object, "name", quark->name);
-  json_put_string(object, "kind", QUARK_KIND_NAMES[quark->kind]);
-  json_put_integer(object, "flavours", quark->flavours);
-  struct json *stout = json_put(object, "stout", json_object());
-  json_put_integer(stout, "steps", quark->stout.steps);
-  json_put_number(stout, "rho", quark->stout.rho);
-  json_put_number(object, "mass", quark->mass);
-  if (quark->kind == QUARK_CLOVER) {
-    json_put_number(object, "csw", quark->csw);
-    return;
-  }
-  json_put_integer(object, "ls", quark->mobius.ls);
-  json_put_number(object, "m5", quark->mobius.m5);
-  json_put_number(object, "b", quark->mobius.b);
-  json_put_number(object, "c", quark->mobius.c);
+static void put_seed(struct json *object, uint64_t seed) {
+  char digits[24];
+  snprintf(digits, sizeof digits, "%" PRIu64, seed);
+  json_put_string(object, "seed", digits);
+}
+
+static void put_parent(struct json *file, const struct parent *parent) {
+  struct json *object = json_put(file, "parent", json_object());
+  json_put_string(object, "dir", parent->dir);
+  json_put_string(object, "name", parent->name);
+  put_seed(object, parent->seed);
+  json_put_integer(object, "trajectory", parent->trajectory);
+  if (parent->checksum[0])
+    json_put_string(object, "checksum", parent->checksum);
 }
 
 /* The keys that make a chain what it is. */
 static struct json *identity(const struct ensemble *ensemble) {
   struct json *file = json_object();
   json_put_ints(file, "lattice", ensemble->lattice, 4);
-  char seed[24];
-  snprintf(seed, sizeof seed, "%" PRIu64, ensemble->seed);
-  json_put_string(file, "seed", seed);
+  put_seed(file, ensemble->seed);
   put_start(file, &ensemble->start);
   struct json *gauge = json_put(file, "gauge", json_object());
   json_put_number(gauge, "beta", ensemble->gauge.beta);
   json_put_number(gauge, "c1", ensemble->gauge.c1);
   struct json *quarks = json_put(file, "quarks", json_array());
   for (int i = 0; i < ensemble->quark_count; i++)
-    put_quark(json_put(quarks, NULL, json_object()), &ensemble->quarks[i]);
+    quark_put_action(json_put(quarks, NULL, json_object()), &ensemble->quarks[i]);
   return file;
 }
 
 /* `file` already has an object for each quark. */
 static void put_settings(struct json *file, const struct ensemble *ensemble) {
   struct json *quark = json_first(json_get(file, "quarks"));
-  for (int i = 0; i < ensemble->quark_count; i++, quark = json_next(quark)) {
-    const struct quark_params *params = &ensemble->quarks[i];
-    json_put_string(quark, "solver", SOLVER_NAMES[params->solver]);
-    if (params->solver_precision == 0)
-      json_put_string(quark, "solver_precision", "auto");
-    else
-      json_put_integer(quark, "solver_precision", params->solver_precision);
-    json_put_integer(quark, "max_iterations", params->max_iterations);
-    json_put_numbers(quark, "hasenbusch", params->hasenbusch, params->hasenbusch_count);
-    json_put_integer(quark, "chronological", params->chronological);
-  }
+  for (int i = 0; i < ensemble->quark_count; i++, quark = json_next(quark))
+    quark_put_settings(quark, &ensemble->quarks[i]);
 
   struct term_info terms[MAX_TERMS];
   ensemble_terms(ensemble, terms);
@@ -101,6 +90,9 @@ struct json *ensemble_to_json(const struct ensemble *ensemble) {
   json_put_integer(save, "every", ensemble->save.every);
   json_put_string(save, "format", FORMAT_NAMES[ensemble->save.format]);
   json_put_integer(save, "precision", ensemble->save.precision);
+  measure_section_put(file, ensemble);
+  if (ensemble->parent.dir[0])
+    put_parent(file, &ensemble->parent);
   return file;
 }
 

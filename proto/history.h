@@ -1,4 +1,5 @@
-/* Reads history.jsonl. It bisects the file, so it needs no index and no lock. */
+/* Reads history.jsonl, or measurements.jsonl alike. It bisects the file, so it needs no index and
+ * no lock. */
 #ifndef HMCD_PROTO_HISTORY_H
 #define HMCD_PROTO_HISTORY_H
 

@@ -19,6 +19,7 @@ enum {
   MAX_ENDED_BYTES = 64 << 20, /* of each of those kinds */
   MAX_LISTED_JOBS = 4096,
   MAX_BACKLOG_BYTES = 8 << 20, /* of notifications to one client */
+  MAX_FLOW_STEPS = 20000,
   MAX_TRACED_KICKS = 100000,
   MAX_UNREAD_BYTES = 64 << 20, /* of replies to one client */
   MAX_HISTORY_BYTES = 8 << 20, /* of records in one reply */

@@ -1,9 +1,11 @@
 #include "proto/methods.h"
 
+#include "core/tune/tune.h"
 #include "proto/ensemble_keys.h"
 #include "proto/field_keys.h"
 #include "proto/file_keys.h"
 #include "proto/limits.h"
+#include "proto/measure_keys.h"
 #include "proto/multigrid_keys.h"
 #include "proto/operator_request.h"
 #include "proto/suggest.h"
@@ -14,8 +16,6 @@ const char *const ENDING_NAMES[] = {"metropolis", "accept", "discard", NULL};
 const char *const TOPIC_NAMES[] = {"force", "trajectory", "job", NULL};
 
 static const struct type STEP = {TYPE_INTEGER, .min = 1, .max = INT32_MAX};
-static const struct type QUARK = {TYPE_EITHER, .plain = &QUARK_NAME_TYPE,
-                                  .other = &LONE_QUARK_TYPE};
 
 static const struct type SETTINGS = {TYPE_OBJECT, .open = true};
 static const struct type TOPICS = {TYPE_LIST, .max = 16,
@@ -28,17 +28,19 @@ static const struct type JOB_KEY = {TYPE_TEXT, .max = MAX_KEY_BYTES};
     {"key", &JOB_KEY, KEY_OPTIONAL, "run at most once; a repeat gets the first one's result"}
 #define JOB_TAKES(...) KEYS(__VA_ARGS__, JOB_KEYS)
 #define ID_KEY {"job", &JOB_ID, KEY_REQUIRED, "the job's ID"}
+#define RANGE_KEYS {"from", &TRAJECTORY_TYPE, "0", "the first trajectory wanted"}, \
+    {"to", TYPE(TYPE_INTEGER, .min = 0, .max = 0x1p53), KEY_OPTIONAL, "the last one wanted; the latest if omitted"}
 #define STEP_KEY {"step", &STEP, KEY_OPTIONAL, "counts from 1; a gap or a repeat is refused"}
 #define DT_KEY {"dt", &REAL_TYPE, KEY_REQUIRED, "the step in molecular-dynamics time"}
 #define FILE_KEY {"file", &PATH_TYPE, KEY_REQUIRED, "a path, relative to hmcd's working directory"}
 #define GAUGE_KEY {"gauge", &NAME_TYPE, "\"links\"", "the gauge field"}
-#define QUARK_KEY {"quark", &QUARK, KEY_REQUIRED, "a quark of the ensemble, or a whole quark"}
+#define QUARK_KEY {"quark", &ANY_QUARK_TYPE, KEY_REQUIRED, "a quark of the ensemble, or a whole quark"}
 
 #define NAME_KEY(key, help) {key, &NAME_TYPE, KEY_REQUIRED, help}
 #define FIELDS_KEY(key, help) {key, &FIELDS_TYPE, KEY_REQUIRED, help}
 #define ONE_FIELD_KEY(key, help) {key, &ONE_FIELD_TYPE, KEY_REQUIRED, help}
 #define VECTOR_KEY(key, help) {key, &VECTOR_TYPE, KEY_REQUIRED, help}
-#define SHAPING_QUARK_KEY {"quark", &QUARK, KEY_OPTIONAL, "whose spinor it is; a mobius one has five dimensions"}
+#define SHAPING_QUARK_KEY {"quark", &ANY_QUARK_TYPE, KEY_OPTIONAL, "whose spinor it is; a mobius one has five dimensions"}
 #define LEVEL_KEY {"level", &LEVEL_TYPE, KEY_OPTIONAL, "of a coarse field; the first is 1"}
 #define SOLVER_KEY {"solver", &SOLVER_TYPE, "\"auto\"", "auto leaves it to the quark"}
 #define DAGGER_KEY {"dagger", &BOOL_TYPE, "false", "take the adjoint operator"}
@@ -58,8 +60,10 @@ const struct method_info METHODS[METHOD_COUNT] = {
   [METHOD_HISTORY] = {"history", QUERY,
     "Reads trajectory records.",
     "records; next, if there are more than one reply holds",
-    KEYS({"from", &TRAJECTORY_TYPE, "0", "the first trajectory wanted"},
-         {"to", TYPE(TYPE_INTEGER, .min = 0, .max = 0x1p53), KEY_OPTIONAL, "the last one wanted; the latest if omitted"})},
+    KEYS(RANGE_KEYS)},
+  [METHOD_MEASUREMENTS] = {"measurements", QUERY,
+    "Reads what the ensemble's section measure has measured.",
+    "as history", KEYS(RANGE_KEYS)},
   [METHOD_DISCOVER] = {"rpc.discover", QUERY,
     "Describes every method and the ensemble file.",
     "an OpenRPC document", NULL},
@@ -102,6 +106,12 @@ const struct method_info METHODS[METHOD_COUNT] = {
     "dh, iterations; reversibility: h_error, link_error, momentum_error; without_guesses: the same "
     "three, if a quark has a chronological guess; terms: for each name analytic, numeric, "
     "relative_error", KEYS(JOB_KEYS)},
+  [METHOD_HMC_TUNE] = {"hmc.tune", JOB,
+    "Proposes Hasenbusch masses, levels, integrators and steps, leaving the chain alone.",
+    "ensemble, a whole file; settings, its new part; acceptance, acceptance_error, seconds and cost "
+    "(seconds an accepted trajectory), as predicted; trials: for each settings, dh, seconds; "
+    "perhaps a warning",
+    JOB_TAKES({"trajectories", TYPE(TYPE_INTEGER, .min = 1, .max = MAX_TRIALS), "32", "how many trials"})},
 
   [METHOD_MD_BEGIN] = {"md.begin", JOB,
     "Opens the next trajectory and draws momenta and pseudofermions.",
@@ -144,6 +154,10 @@ const struct method_info METHODS[METHOD_COUNT] = {
     "plaquette, plaquette_spatial, plaquette_temporal, rectangle, link_trace, polyakov_loop, "
     "action, checksum",
     JOB_TAKES(GAUGE_KEY, {"stout", &STOUT_TYPE, KEY_OPTIONAL, "smears the links first"})},
+  [METHOD_MEASURE_FLOW] = {"measure.flow", JOB,
+    "Measures along the Wilson flow of a copy of the links.",
+    "t, energy, plaquette, charge, each from t = 0; t0 and w0, if they are reached",
+    JOB_TAKES(FLOW_KEYS, GAUGE_KEY)},
   [METHOD_MEASURE_LOGDET] = {"measure.logdet", JOB,
     "Sums log |det A| of the clover term over each parity.",
     "even, odd",
@@ -152,13 +166,11 @@ const struct method_info METHODS[METHOD_COUNT] = {
     "Measures the pion correlator from a point source.",
     "correlator, counted from the source's time slice; iterations; for a mobius quark also "
     "midpoint and residual_mass; multigrid, if that solved",
-    JOB_TAKES(QUARK_KEY, {"site", &SITE_TYPE, "[0,0,0,0]", "x, y, z, t of the source"},
-              {"tolerance", &TOLERANCE_TYPE, "1e-12", "of each solve"}, SOLVER_KEY, GAUGE_KEY)},
+    JOB_TAKES(QUARK_KEY, PION_KEYS, SOLVER_KEY, GAUGE_KEY)},
   [METHOD_MEASURE_SPECTRUM] = {"measure.spectrum", JOB,
     "Finds the ends of the spectrum of S^+ S, by Lanczos's iteration.",
     "min, max, iterations",
-    JOB_TAKES(QUARK_KEY, {"tolerance", &TOLERANCE_TYPE, "1e-6", "on the residual at each end, over its value"},
-              GAUGE_KEY)},
+    JOB_TAKES(QUARK_KEY, SPECTRUM_KEYS, GAUGE_KEY)},
 
   [METHOD_FIELD_CREATE] = {"field.create", JOB,
     "Creates or replaces a named field.",
@@ -286,8 +298,6 @@ const struct method_info METHODS[METHOD_COUNT] = {
     "Frees the hierarchy of multigrid.setup.",
     "an empty object", KEYS(JOB_KEYS)},
 };
-
-static const char *const UNSUPPORTED_METHODS[] = {"hmc.tune", "measure.flow", NULL};
 /* clang-format on */
 
 static const char *const KIND_NAMES[] = {[QUERY] = "query", [JOB] = "job"};
@@ -304,8 +314,6 @@ enum status method_find(const char *name, enum method *method, struct error *err
   for (*method = 0; *method < METHOD_COUNT; ++*method)
     if (strcmp(METHODS[*method].name, name) == 0)
       return STATUS_OK;
-  if (schema_word_index(UNSUPPORTED_METHODS, name) >= 0)
-    return refuse_unsupported("the method", name, error);
   struct suggestion suggestion = {.word = name};
   for (int i = 0; i < METHOD_COUNT; i++)
     suggest_offer(&suggestion, METHODS[i].name);

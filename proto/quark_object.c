@@ -3,6 +3,9 @@
 #include "core/dirac/fifth.h"
 #include "proto/ensemble_keys.h"
 #include "proto/limits.h"
+#include "proto/suggest.h"
+
+#include <string.h>
 
 /* The keys that only one kind has, and those that it cannot do without. */
 static const struct {
@@ -163,4 +166,54 @@ enum status quark_check_sea(const struct quark_params *quark, struct error *erro
   for (int rung = 1; rung <= quark->hasenbusch_count + 1; rung++)
     TRY(check_block(quark, rung, error));
   return STATUS_OK;
+}
+
+enum status quark_read_any(const struct json *value, const struct ensemble *ensemble,
+                           struct quark_params *quark, struct error *error) {
+  if (json_kind(value) == JSON_OBJECT)
+    return quark_read(value, quark, error);
+  struct suggestion suggestion = {.word = json_string(value)};
+  for (int i = 0; i < ensemble->quark_count; i++) {
+    *quark = ensemble->quarks[i];
+    if (strcmp(quark->name, suggestion.word) == 0)
+      return STATUS_OK;
+    suggest_offer(&suggestion, quark->name);
+  }
+  return suggest_refuse(&suggestion, "quark", error);
+}
+
+void quark_put_action(struct json *object, const struct quark_params *quark) {
+  json_put_string(object, "name", quark->name);
+  json_put_string(object, "kind", QUARK_KIND_NAMES[quark->kind]);
+  json_put_integer(object, "flavours", quark->flavours);
+  struct json *stout = json_put(object, "stout", json_object());
+  json_put_integer(stout, "steps", quark->stout.steps);
+  json_put_number(stout, "rho", quark->stout.rho);
+  json_put_number(object, "mass", quark->mass);
+  if (quark->kind == QUARK_CLOVER) {
+    json_put_number(object, "csw", quark->csw);
+    return;
+  }
+  json_put_integer(object, "ls", quark->mobius.ls);
+  json_put_number(object, "m5", quark->mobius.m5);
+  json_put_number(object, "b", quark->mobius.b);
+  json_put_number(object, "c", quark->mobius.c);
+}
+
+void quark_put_settings(struct json *object, const struct quark_params *quark) {
+  json_put_string(object, "solver", SOLVER_NAMES[quark->solver]);
+  if (quark->solver_precision == 0)
+    json_put_string(object, "solver_precision", "auto");
+  else
+    json_put_integer(object, "solver_precision", quark->solver_precision);
+  json_put_integer(object, "max_iterations", quark->max_iterations);
+  json_put_numbers(object, "hasenbusch", quark->hasenbusch, quark->hasenbusch_count);
+  json_put_integer(object, "chronological", quark->chronological);
+}
+
+struct json *quark_to_json(const struct quark_params *quark) {
+  struct json *object = json_object();
+  quark_put_action(object, quark);
+  quark_put_settings(object, quark);
+  return object;
 }

@@ -3,9 +3,9 @@
 #include "proto/ensemble_file.h"
 #include "proto/ensemble_keys.h"
 #include "proto/file_keys.h"
+#include "proto/measure_keys.h"
 #include "proto/multigrid_keys.h"
 #include "proto/quark_object.h"
-#include "proto/suggest.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -34,20 +34,6 @@ static enum status read_term(const struct json *name, const struct ensemble *ens
   return status;
 }
 
-static enum status read_quark(const struct json *value, const struct ensemble *ensemble,
-                              struct quark_params *quark, struct error *error) {
-  if (json_kind(value) == JSON_OBJECT)
-    return quark_read(value, quark, error);
-  struct suggestion suggestion = {.word = json_string(value)};
-  for (int i = 0; i < ensemble->quark_count; i++) {
-    *quark = ensemble->quarks[i];
-    if (strcmp(quark->name, suggestion.word) == 0)
-      return STATUS_OK;
-    suggest_offer(&suggestion, quark->name);
-  }
-  return suggest_refuse(&suggestion, "quark", error);
-}
-
 static enum status read_solver(const struct json *params, struct quark_params *quark,
                                struct error *error) {
   const struct json *solver = json_get(params, "solver");
@@ -57,18 +43,6 @@ static enum status read_solver(const struct json *params, struct quark_params *q
   if (quark->solver == SOLVER_BICGSTAB && json_get(params, "shifts"))
     return error_set(error, STATUS_INPUT,
                      "solver: shifts are solved by multi-shift CG, not by \"bicgstab\"");
-  return STATUS_OK;
-}
-
-static enum status read_site(const struct json *list, const int lattice[4], int site[4],
-                             struct error *error) {
-  const struct json *coordinate = json_first(list);
-  for (int axis = 0; axis < 4; axis++, coordinate = json_next(coordinate)) {
-    site[axis] = json_int(coordinate);
-    if (site[axis] >= lattice[axis])
-      return error_set(error, STATUS_INPUT, "site[%d]: %d is outside the lattice, where %c < %d",
-                       axis, site[axis], "xyzt"[axis], lattice[axis]);
-  }
   return STATUS_OK;
 }
 
@@ -143,19 +117,22 @@ enum status request_read(enum method method, struct json *params, const struct e
   if (json_get(params, "term"))
     TRY(error_prefix(error, read_term(json_get(params, "term"), ensemble, &request->terms, error),
                      "term"));
-  TRY(read_site(json_get(params, "site"), ensemble->lattice, request->site, error));
+  TRY(site_read(json_get(params, "site"), ensemble->lattice, request->site, error));
   const struct json *point = json_get(json_get(params, "fill"), "point");
   TRY(error_prefix(
       error,
-      read_site(json_get(point, "site"), ensemble->lattice, request->fields.fill.site, error),
+      site_read(json_get(point, "site"), ensemble->lattice, request->fields.fill.site, error),
       "fill.point"));
   if (json_get(params, "decision"))
     request->decision = schema_word_index(ENDING_NAMES, json_string(json_get(params, "decision")));
   if (json_get(params, "format"))
     TRY(file_write_options(params, &request->write, error));
+  request->flow = flow_params_read(params);
+  request->trials = json_int(json_get(params, "trajectories"));
   request->read = file_read_options(params);
   if (json_get(params, "quark"))
-    TRY(error_prefix(error, read_quark(json_get(params, "quark"), ensemble, &request->quark, error),
+    TRY(error_prefix(error,
+                     quark_read_any(json_get(params, "quark"), ensemble, &request->quark, error),
                      "quark"));
   TRY(read_solver(params, &request->quark, error));
   TRY(stout_read(json_get(params, "stout"), &request->stout, error));

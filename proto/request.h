@@ -18,7 +18,8 @@ struct request {
   unsigned topics;             /* a bit for each */
   const struct json *settings; /* within the parameters */
   int from, to, until, trajectory;
-  int step; /* 0 if not given */
+  int trials; /* the key `trajectories` */
+  int step;   /* 0 if not given */
   double dt;
   uint64_t terms; /* a bit for each index of ensemble_terms() */
   enum ending decision;
@@ -27,6 +28,7 @@ struct request {
   struct gauge_write_options write;
   struct quark_params quark;
   struct stout_params stout;
+  struct flow_params flow;
   int site[4];
   double tolerance;
   struct operator_request op;

@@ -196,10 +196,35 @@ struct json *result_energy(const struct ensemble *ensemble, const struct energy 
 
 struct json *result_settings(const struct ensemble *ensemble) {
   struct json *settings = ensemble_settings(ensemble), *file = ensemble_to_json(ensemble);
-  for (const char *const *key = WORDS("name", "warmup", "save"); *key; key++)
-    json_put(settings, *key, json_take(file, *key));
+  for (const char *const *key = WORDS("name", "warmup", "save", "measure"); *key; key++)
+    if (json_get(file, *key))
+      json_put(settings, *key, json_take(file, *key));
   json_free(file);
   return settings;
+}
+
+struct json *result_tuned_settings(const struct ensemble *ensemble) {
+  struct json *all = ensemble_settings(ensemble), *settings = json_object();
+  struct json *quarks = json_put(settings, "quarks", json_array());
+  for (struct json *quark = json_first(json_get(all, "quarks")); quark; quark = json_next(quark)) {
+    struct json *part = json_put(quarks, NULL, json_object());
+    json_put(part, "name", json_take(quark, "name"));
+    json_put(part, "hasenbusch", json_take(quark, "hasenbusch"));
+  }
+  json_put(settings, "trajectory", json_take(all, "trajectory"));
+  json_free(all);
+  return settings;
+}
+
+struct json *result_tuning(const struct tuning *tuning) {
+  struct json *result = json_object();
+  json_put(result, "ensemble", ensemble_to_json(&tuning->ensemble));
+  json_put(result, "settings", result_tuned_settings(&tuning->ensemble));
+  json_put_number(result, "acceptance", tuning->acceptance);
+  json_put_number(result, "acceptance_error", tuning->acceptance_error);
+  json_put_number(result, "seconds", tuning->seconds);
+  json_put_number(result, "cost", tuning->seconds / tuning->acceptance);
+  return result;
 }
 
 struct json *result_discarded(int trajectory) {
@@ -219,6 +244,19 @@ struct json *result_gauge(const struct gauge_measurement *measurement) {
   json_put_numbers(result, "polyakov_loop", measurement->polyakov_loop, 2);
   json_put_number(result, "action", measurement->action);
   result_put_checksum(result, measurement->checksum);
+  return result;
+}
+
+struct json *result_flow(const struct flow *flow) {
+  struct json *result = json_object();
+  json_put_numbers(result, "t", flow->t, flow->count);
+  json_put_numbers(result, "energy", flow->energy, flow->count);
+  json_put_numbers(result, "plaquette", flow->plaquette, flow->count);
+  json_put_numbers(result, "charge", flow->charge, flow->count);
+  if (!isnan(flow->t0))
+    json_put_number(result, "t0", flow->t0);
+  if (!isnan(flow->w0))
+    json_put_number(result, "w0", flow->w0);
   return result;
 }
 

@@ -4,8 +4,10 @@
 
 #include "comm/placement.h"
 #include "core/hmc/record.h"
+#include "core/measure/flow.h"
 #include "core/measure/gauge.h"
 #include "core/measure/quark.h"
+#include "core/tune/tune.h"
 #include "proto/methods.h"
 
 /* What stays the same while a daemon runs. */
@@ -47,7 +49,7 @@ struct snapshot {
   int64_t forces_done, forces_per_trajectory;
   double trajectory_seconds; /* of late; NaN if none was timed */
   struct device_counters counters;
-  int64_t history_bytes;
+  int64_t history_bytes, measurement_bytes;
   int force_count;                       /* the terms, groups and labels used so far */
   struct force_stats forces[MAX_FORCES]; /* last, so that a copy can end with those in use */
 };
@@ -84,8 +86,13 @@ struct json *result_kick(const struct snapshot *snapshot, uint64_t kicked);
 /* All that hmc.configure can change. */
 struct json *result_settings(const struct ensemble *ensemble);
 
+/* What hmc.tune chooses of them. */
+struct json *result_tuned_settings(const struct ensemble *ensemble);
+struct json *result_tuning(const struct tuning *tuning);
+
 struct json *result_discarded(int trajectory);
 struct json *result_gauge(const struct gauge_measurement *measurement);
+struct json *result_flow(const struct flow *flow);
 struct json *result_logdet(const double logdet[2]);
 struct json *result_spectrum(const struct spectrum *spectrum);
 struct json *result_pion(const struct pion *pion, int slices);

@@ -25,7 +25,7 @@ static enum status at(const char *place, enum status status, struct error *error
 }
 
 int schema_word_index(const char *const *words, const char *word) {
-  for (int i = 0; words && words[i]; i++)
+  for (int i = 0; words[i]; i++)
     if (strcasecmp(words[i], word) == 0)
       return i;
   return -1;
@@ -147,8 +147,6 @@ static enum status check_key(const struct type *type, const struct json *object,
   for (const struct key *key = type->keys; key && key->name; key++)
     if (strcmp(key->name, name) == 0)
       return STATUS_OK;
-  if (schema_word_index(type->unsupported, name) >= 0)
-    return refuse_unsupported("the key", name, error);
   struct suggestion suggestion = {.word = name};
   for (const struct key *key = type->keys; key && key->name; key++)
     suggest_offer(&suggestion, key->name);

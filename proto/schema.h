@@ -27,7 +27,6 @@ struct type {
   const char *punctuation;
   const char *const *choices;
   const struct key *keys;
-  const char *const *unsupported; /* keys of the protocol that this version lacks */
   const struct type *item, *plain, *other;
 };
 
@@ -50,7 +49,7 @@ enum status schema_check(const struct type *type, struct json *value, struct err
 /* For a key of `object` that only some of its values require. */
 enum status schema_refuse_missing(const struct type *object, const char *name, struct error *error);
 
-/* The place of `word` in `words`, ignoring letter case, or -1. `words` may be NULL. */
+/* The place of `word` in `words`, ignoring letter case, or -1. */
 int schema_word_index(const char *const *words, const char *word);
 
 /* Reads a TYPE_SEED; false if it is none. */

@@ -11,7 +11,8 @@
 
 enum { FORMAT_VERSION = 1 };
 
-const char *const LOG_FILES[LOG_COUNT] = {"history.jsonl", "force.tsv", "superseded.jsonl"};
+const char *const LOG_FILES[LOG_COUNT] = {"history.jsonl", "force.tsv", "superseded.jsonl",
+                                          "measurements.jsonl"};
 
 const char *const PHASE_NAMES[PHASE_COUNT] = {
     [PHASE_REFRESH] = "refresh",         [PHASE_ACTION] = "action",
@@ -277,6 +278,10 @@ static enum status read_checkpoint(struct json *file, struct checkpoint *checkpo
   snprintf(checkpoint->links, sizeof checkpoint->links, "%s", json_string(json_get(file, "links")));
   for (int log = 0; log < LOG_COUNT; log++) {
     const struct json *entry = json_get(json_get(file, "logs"), LOG_FILES[log]);
+    checkpoint->log_bytes[log] = 0;
+    /* The format began without measurements. */
+    if (log == LOG_MEASUREMENTS && !entry && lacks(json_get(file, "ensemble"), "measure"))
+      continue;
     enum status status = stored_check_version(entry, error);
     if (status == STATUS_OK)
       status = stored_read_count(entry, "bytes", 0x1p53, &checkpoint->log_bytes[log], error);

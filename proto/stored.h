@@ -8,7 +8,7 @@
 #define ENDPOINT_FILE "endpoint.json"
 #define FORCE_HEADER "Force\tL1\tL2\tdt\ttrajectory\n"
 
-enum log { LOG_HISTORY, LOG_FORCE, LOG_SUPERSEDED, LOG_COUNT };
+enum log { LOG_HISTORY, LOG_FORCE, LOG_SUPERSEDED, LOG_MEASUREMENTS, LOG_COUNT };
 extern const char *const LOG_FILES[LOG_COUNT];
 
 /* Reads a JSON file of at most MAX_MESSAGE_BYTES. An error names the file. */

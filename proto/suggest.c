@@ -58,8 +58,3 @@ enum status suggest_refuse(const struct suggestion *suggestion, const char *what
   return error_set(error, STATUS_INPUT, "unknown %s \"%.80s\"; the nearest is \"%s\" (of: %s)",
                    what, suggestion->word, suggestion->nearest, suggestion->known);
 }
-
-enum status refuse_unsupported(const char *what, const char *word, struct error *error) {
-  return error_set(error, STATUS_INPUT, "%s \"%s\" is not supported by hmcd " HMCD_VERSION, what,
-                   word);
-}

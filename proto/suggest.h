@@ -20,7 +20,4 @@ void suggest_offer(struct suggestion *suggestion, const char *known);
 enum status suggest_refuse(const struct suggestion *suggestion, const char *what,
                            struct error *error);
 
-/* STATUS_INPUT, for a word of the protocol that names something this version cannot do. */
-enum status refuse_unsupported(const char *what, const char *word, struct error *error);
-
 #endif

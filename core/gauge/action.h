@@ -20,7 +20,7 @@ double gauge_action(struct field *links, const struct gauge_params *params);
 struct force_norms gauge_force(struct field *links, const struct gauge_params *params,
                                struct kick kick);
 
-/* The same without a wait: the norms are left in the tally. */
+/* The same without a wait: the norms are left in the tally, if there is one. */
 void gauge_kick(struct field *links, const struct gauge_params *params, struct kick kick,
                 struct tally *tally);
 

@@ -31,8 +31,10 @@ static void reserve_chain(struct chain *chain, const struct ensemble *ensemble,
 
 enum status chain_resolve_grid(const struct ensemble *ensemble, int ranks, int grid[4],
                                struct error *error) {
-  for (const struct quark_params *quark = ensemble->quarks;
-       quark < ensemble->quarks + ensemble->quark_count; quark++) {
+  const struct schedule *pion = &ensemble->measure.schedules[MEASURE_PION];
+  for (int q = 0; q < ensemble->quark_count + pion->quark_count; q++) {
+    const struct quark_params *quark =
+        q < ensemble->quark_count ? &ensemble->quarks[q] : &pion->quarks[q - ensemble->quark_count];
     if (!quark_wants_multigrid(quark, ensemble->lattice))
       continue;
     const struct multigrid_plan plan = plan_for(ensemble->lattice);
@@ -120,6 +122,10 @@ bool chain_is_open(const struct chain *chain) {
 
 struct lattice *chain_lattice(struct chain *chain) {
   return &chain->lattice;
+}
+
+struct dynamics *chain_dynamics(struct chain *chain) {
+  return &chain->md;
 }
 
 struct field *chain_links(struct chain *chain) {

@@ -13,6 +13,7 @@
 #include <stddef.h>
 
 struct chain;
+struct dynamics;
 
 struct chain_options {
   int grid[4];      /* resolved by chain_resolve_grid() */
@@ -44,8 +45,9 @@ enum status chain_resume(struct chain *chain, const char *path, int trajectory,
 /* Sets them from a field, which may be the chain's own. */
 void chain_place(struct chain *chain, const struct field *links, int trajectory);
 
-/* Takes on the settings of `ensemble`, whose identity is the chain's. A failure changes nothing,
- * and going back to settings that it has had cannot fail. Refused while a trajectory is open. */
+/* Takes on the settings of `ensemble`, whose lattice and actions are the chain's. A failure changes
+ * nothing, and going back to settings that it has had cannot fail. Refused while a trajectory is
+ * open. */
 enum status chain_configure(struct chain *chain, const struct ensemble *ensemble,
                             struct error *error);
 
@@ -55,6 +57,9 @@ struct observer chain_observe(struct chain *chain, struct observer observer);
 int chain_trajectory(const struct chain *chain); /* the last one completed */
 bool chain_is_open(const struct chain *chain);
 struct lattice *chain_lattice(struct chain *chain);
+
+/* For tuning, which probes single terms. It is the caller's to put the links back. */
+struct dynamics *chain_dynamics(struct chain *chain);
 
 /* The links as they are now: while a trajectory is open, the proposal. */
 struct field *chain_links(struct chain *chain);

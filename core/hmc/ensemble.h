@@ -28,7 +28,8 @@ enum integrator {
   INTEGRATOR_LEAPFROG,
   INTEGRATOR_OMF2,
   INTEGRATOR_OMF4,
-  INTEGRATOR_FORCE_GRADIENT
+  INTEGRATOR_FORCE_GRADIENT,
+  INTEGRATOR_COUNT
 };
 
 struct level_params {
@@ -44,6 +45,45 @@ struct trajectory_params {
   int level_count;
   struct level_params levels[MAX_LEVELS]; /* outermost first */
   bool group_smeared; /* terms of a level with the same smearing share one chain rule */
+};
+
+enum measurement { MEASURE_FLOW, MEASURE_PION, MEASURE_SPECTRUM, MEASUREMENT_COUNT };
+
+enum { AS_THE_SECTION = -1 };
+
+struct schedule {
+  bool given;
+  int every; /* or AS_THE_SECTION */
+  /* The rest is for measurements on quarks. */
+  int quark_count;
+  struct quark_params quarks[MAX_QUARKS];
+  bool by_name[MAX_QUARKS]; /* it is a copy of one of the ensemble's */
+  int site[4];
+  double tolerance;
+};
+
+struct measure_params {
+  int every; /* 0: never */
+  struct schedule schedules[MEASUREMENT_COUNT];
+  struct flow_params flow;
+};
+
+static inline int measurement_every(const struct measure_params *measure, enum measurement kind) {
+  const int own = measure->schedules[kind].every;
+  return own == AS_THE_SECTION ? measure->every : own;
+}
+
+static inline bool measurement_is_due(const struct measure_params *measure, enum measurement kind,
+                                      int trajectory) {
+  const int every = measurement_every(measure, kind);
+  return every > 0 && trajectory % every == 0;
+}
+
+/* The run that this one was forked from; `dir` is empty if there is none. */
+struct parent {
+  char dir[PATH_SIZE], name[NAME_SIZE], checksum[NAME_SIZE];
+  uint64_t seed;
+  int trajectory;
 };
 
 struct ensemble {
@@ -62,6 +102,8 @@ struct ensemble {
     enum gauge_format format;
     int precision; /* 64 or 32 */
   } save;
+  struct measure_params measure;
+  struct parent parent;
 };
 
 /* Does that trajectory skip the accept step? */

@@ -1,5 +1,7 @@
 #include "core/hmc/integrator.h"
 
+#include <math.h>
+
 enum { MAX_STAGES = 5 };
 
 /* One step of size 1: kick[0], drift[0], kick[1], ..., drift[stages - 1], kick[stages]. */
@@ -91,4 +93,25 @@ double integrator_kicks(const struct trajectory_params *params, int level) {
     drifts *=
         (double)params->levels[outer].steps * SCHEMES[params->levels[outer].integrator].stages;
   return drifts + 1;
+}
+
+double integrator_forces(const struct trajectory_params *params, int level) {
+  const struct scheme *scheme = &SCHEMES[params->levels[level].integrator];
+  const double kicks = integrator_kicks(params, level);
+  int shifts = 0;
+  for (int stage = 0; stage <= scheme->stages; stage++)
+    shifts += scheme->shift[stage] != 0;
+  return kicks + shifts * (kicks - 1) / scheme->stages;
+}
+
+double integrator_longest_step(const struct trajectory_params *params, int level) {
+  double step = params->length / params->levels[level].steps;
+  for (int outer = 0; outer < level; outer++) {
+    const struct scheme *scheme = &SCHEMES[params->levels[outer].integrator];
+    double longest = 0;
+    for (int stage = 0; stage < scheme->stages; stage++)
+      longest = fmax(longest, scheme->drift[stage]);
+    step *= longest / params->levels[outer].steps;
+  }
+  return step;
 }

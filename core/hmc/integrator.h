@@ -21,4 +21,10 @@ enum status integrate(const struct trajectory_params *params, double length,
 /* How often integrate() kicks a level. */
 double integrator_kicks(const struct trajectory_params *params, int level);
 
+/* That with the forces which give shifts. */
+double integrator_forces(const struct trajectory_params *params, int level);
+
+/* A level's steps differ if the drifts of a level outside it do. */
+double integrator_longest_step(const struct trajectory_params *params, int level);
+
 #endif

@@ -63,4 +63,15 @@ INLINE matrix plaquette_loop(struct view links, const struct geometry *g, struct
   return path_product(links, g, s, moves, 4);
 }
 
+/* F_munu = (Q - Q^+) / 8, for the sum Q of the plane's four plaquettes around the site. */
+INLINE matrix clover_strength(struct view links, const struct geometry *g, struct site s,
+                              int plane) {
+  const struct move m = forward(plane_first_axis(plane)), n = forward(plane_second_axis(plane));
+  matrix leaves = plaquette_loop(links, g, s, m, n);
+  leaves = matrix_axpy(1, plaquette_loop(links, g, s, n, back(m)), leaves);
+  leaves = matrix_axpy(1, plaquette_loop(links, g, s, back(m), back(n)), leaves);
+  leaves = matrix_axpy(1, plaquette_loop(links, g, s, back(n), m), leaves);
+  return matrix_scale((real)0.125, matrix_axpy(-1, matrix_adjoint(leaves), leaves));
+}
+
 #endif

@@ -53,14 +53,7 @@ INLINE int tensor_site(const struct work *w, int parity) {
 INLINE void field_strength_site(const struct field_strength_args *a, struct work *w) {
   const struct geometry *g = w->geometry;
   const struct part plane = part_of_item(g, w->item, PLANES);
-  const struct move m = forward(plane_first_axis(plane.index)),
-                    n = forward(plane_second_axis(plane.index));
-  matrix leaves = plaquette_loop(a->links, g, plane.site, m, n);
-  leaves = matrix_axpy(1, plaquette_loop(a->links, g, plane.site, n, back(m)), leaves);
-  leaves = matrix_axpy(1, plaquette_loop(a->links, g, plane.site, back(m), back(n)), leaves);
-  leaves = matrix_axpy(1, plaquette_loop(a->links, g, plane.site, back(n), m), leaves);
-  const matrix strength =
-      matrix_scale((real)0.125, matrix_axpy(-1, matrix_adjoint(leaves), leaves));
+  const matrix strength = clover_strength(a->links, g, plane.site, plane.index);
   matrix_store(matrix_turn(1, strength), a->tensor, bordered_index(g, plane.site), plane.index);
 }
 

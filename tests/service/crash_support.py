@@ -27,6 +27,7 @@ COARSE = two_flavour(
     lattice=[2, 2, 4, 4],
     trajectory={"length": 0.8, "levels": [{"integrator": "omf2", "steps": 2}]},
     save={"every": 3},
+    measure={"every": 2, "flow": {"steps": 1}},
 )
 
 

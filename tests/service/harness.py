@@ -104,6 +104,9 @@ def stored_chain(directory):
     return {
         "history": without_timings(read_records(directory / "history.jsonl")),
         "forces": (directory / "force.tsv").read_text(),
+        "measurements": [
+            without_timings(read_records(path)) for path in directory.glob("measurements.jsonl")
+        ],
         "configs": {path.name: path.read_bytes() for path in (directory / "configs").iterdir()},
     }
 

@@ -22,6 +22,7 @@ def levels(steps):
 
 
 ENSEMBLE = two_flavour(lattice=[2, 2, 2, 4], save={"every": 1}, **levels(3))
+ENSEMBLE["measure"] = {"every": 1, "flow": {"steps": 2}}
 # Pages enough for the logs and checkpoint.json, but not for the links.
 NO_LINKS = 4 * 4096 // PAGE
 

@@ -191,7 +191,6 @@ def test_daemon_that_crashed(hmcd):
         ([], "usage"),
         (["status"], "--dir"),
         (["--dir", "run", "stauts"], 'did you mean "status"'),
-        (["--dir", "run", "report"], "not supported"),
         (["--dri", "run", "status"], 'did you mean "dir"'),
         (["status", "--dir"], "--dir needs a value"),
         (["status", "--json=1"], "takes no value"),

@@ -63,6 +63,7 @@ XYW = {"x": ["x"], "y": ["y"], "w": ["w"]}
 # What is mutated. Methods that are not listed need no parameters.
 VALID = {
     "history": {"from": 1, "to": 2},
+    "measurements": {"from": 1, "to": 2},
     "subscribe": {"topics": ["force", "job"]},
     "job.status": {"job": 1},
     "job.wait": {"job": 1},
@@ -76,6 +77,7 @@ VALID = {
     "gauge.load": {"file": "run/configs/test.1.nersc", "into": "g"},
     "gauge.save": {"file": "copy", "format": "ildg", "precision": 32, "lfn": "l"},
     "measure.gauge": {"stout": STOUT},
+    "measure.flow": {"eps": 0.05, "steps": 2, "traceless": False},
     "measure.logdet": {"quark": SMEARED},
     "measure.spectrum": {"quark": SMEARED, "tolerance": 1e-2},
     "measure.pion": {"quark": CLOVER, "site": [1, 0, 1, 3], "tolerance": 1e-3},

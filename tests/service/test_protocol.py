@@ -85,7 +85,6 @@ def test_id_is_echoed_exactly(client, method, id):
         (raw(b"status", b"3"), INVALID_REQUEST, "params"),
         (request("hmc.rnu"), UNKNOWN_METHOD, '"hmc.run"'),
         (request("é" * 999), UNKNOWN_METHOD, "unknown method"),
-        (request("measure.flow"), UNKNOWN_METHOD, "not supported"),
         (raw(b"hmc.run", b"[1]"), INVALID_PARAMS, "named"),
         (raw(b"hmc.run", b'{"until":1,"until":2}'), INVALID_PARAMS, 'duplicate key "until"'),
         (raw(b"md.drift", b'{"dt":1e999}'), INVALID_PARAMS, "dt: expected a finite"),
@@ -199,7 +198,7 @@ def test_doubles_survive_bit_for_bit(daemon):
 
 def test_discover_describes_what_is_checked(daemon):
     document = daemon.call("rpc.discover")
-    assert len(document["methods"]) == 48
+    assert len(document["methods"]) == 51
     for method in document["methods"]:
         assert "bogus" in daemon.refusal(INVALID_PARAMS, method["name"], bogus=1)
         for param in method["params"]:

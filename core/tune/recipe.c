@@ -1,0 +1,150 @@
+#include "core/tune/recipe.h"
+
+#include "core/hmc/integrator.h"
+
+/* A step h integrates a term's dS/dt by a quadrature rule, whose error goes as h^2 times the first
+ * derivative of the force, or h^4 times the third. docs/tuning.md tells where these come from. */
+static const struct {
+  double second, fourth;
+} ERRORS[] = {[INTEGRATOR_LEAPFROG] = {0.1, 0},
+              [INTEGRATOR_OMF2] = {0.012, 0},
+              [INTEGRATOR_OMF4] = {0, 2e-4},
+              [INTEGRATOR_FORCE_GRADIENT] = {0, 1.5e-3}};
+
+struct recipe recipe_without_masses(void) {
+  struct recipe recipe = {1, .levels = {{INTEGRATOR_LEAPFROG, 1}}};
+  for (int q = 0; q < MAX_QUARKS; q++)
+    for (int rung = 1; rung <= MAX_OFFERED; rung++)
+      recipe.quarks[q].rungs[rung] = UNUSED;
+  return recipe;
+}
+
+/* Without terms. */
+static void set_levels(const struct recipe *recipe, struct trajectory_params *params) {
+  params->level_count = recipe->level_count;
+  for (int i = 0; i < recipe->level_count; i++) {
+    params->levels[i].integrator = recipe->levels[i].integrator;
+    params->levels[i].steps = recipe->levels[i].steps;
+    params->levels[i].term_count = 0;
+  }
+}
+
+static void add_term(struct level_params *level, int term) {
+  level->terms[level->term_count++] = term;
+}
+
+void recipe_apply(const struct recipe *recipe, const struct survey *survey,
+                  struct ensemble *ensemble) {
+  struct level_params *levels = ensemble->trajectory.levels;
+  set_levels(recipe, &ensemble->trajectory);
+  int term = GAUGE_TERM;
+  add_term(&levels[recipe->level_count - 1], term++);
+  for (int q = 0; q < ensemble->quark_count; q++) {
+    struct quark_params *quark = &ensemble->quarks[q];
+    quark->hasenbusch_count = 0;
+    if (quark->kind == QUARK_CLOVER)
+      add_term(&levels[recipe->quarks[q].logdet], term++);
+    for (int rung = 0; rung <= MAX_OFFERED; rung++) {
+      if (recipe->quarks[q].rungs[rung] == UNUSED)
+        continue;
+      add_term(&levels[recipe->quarks[q].rungs[rung]], term++);
+      if (rung > 0)
+        quark->hasenbusch[quark->hasenbusch_count++] = survey->quarks[q].masses[rung];
+    }
+  }
+}
+
+struct level_total {
+  double step, forces; /* the longest step, and how often a term's force is computed */
+  int terms;
+};
+
+struct total {
+  const struct recipe *recipe;
+  double gauge_frequency;
+  struct level_total levels[MAX_RECIPE_LEVELS];
+  double seconds, variance;
+};
+
+/* Terms have noise of their own, so their errors add as squares. */
+static void count_term(struct total *total, const struct term_profile *term, int index) {
+  struct level_total *level = &total->levels[index];
+  const enum integrator integrator = total->recipe->levels[index].integrator;
+  /* The survey held the momenta still, and their swing adds to every frequency. */
+  const double w = total->gauge_frequency, *n = term->norms;
+  const double first = n[1] + w * n[0], third = n[3] + w * (3 * n[2] + w * (3 * n[1] + w * n[0]));
+  const double h2 = level->step * level->step;
+  const double spread =
+      h2 * (ERRORS[integrator].second * first + h2 * ERRORS[integrator].fourth * third);
+  total->variance += spread * spread;
+  total->seconds += term->end_seconds + level->forces * term->force_seconds;
+  level->terms++;
+}
+
+/* Adds the quark's terms, and how many of them each level has. */
+static void count_quark(struct total *total, const struct quark_survey *quark, int q, bool clover,
+                        int terms[MAX_RECIPE_LEVELS]) {
+  const int *rungs = total->recipe->quarks[q].rungs, logdet = total->recipe->quarks[q].logdet;
+  int innermost = 0;
+  if (clover) {
+    count_term(total, &quark->logdet, logdet);
+    terms[innermost = logdet]++;
+  }
+  for (int lower = 0, upper = 1; upper <= quark->top; upper++) {
+    if (upper < quark->top && rungs[upper] == UNUSED)
+      continue;
+    if (upper - lower > MAX_SPAN) {
+      total->seconds = INFINITY;
+      return;
+    }
+    count_term(total, &quark->spans[lower][upper - lower - 1], rungs[lower]);
+    terms[rungs[lower]]++;
+    innermost = rungs[lower] > innermost ? rungs[lower] : innermost;
+    lower = upper;
+  }
+  total->seconds += total->levels[innermost].forces * quark->operator_seconds;
+}
+
+/* For all quarks with one smearing, which have so many terms on each level. */
+static void count_smearing(struct total *total, const struct quark_survey *quark, bool grouped,
+                           const int terms[MAX_RECIPE_LEVELS]) {
+  double smearings = 0;
+  for (int i = 0; i < MAX_RECIPE_LEVELS; i++) {
+    if (terms[i] == 0)
+      continue;
+    smearings = total->levels[i].forces;
+    if (grouped)
+      total->seconds -= (terms[i] - 1) * total->levels[i].forces * quark->chain_rule_seconds;
+  }
+  total->seconds += smearings * quark->smearing_seconds;
+}
+
+struct forecast recipe_forecast(const struct recipe *recipe, const struct survey *survey,
+                                const struct ensemble *ensemble) {
+  struct trajectory_params params;
+  params.length = ensemble->trajectory.length;
+  set_levels(recipe, &params);
+  struct total total = {recipe, .gauge_frequency = survey->gauge_frequency};
+  const int innermost = recipe->level_count - 1;
+  for (int i = 0; i <= innermost; i++)
+    total.levels[i] = (struct level_total){integrator_longest_step(&params, i),
+                                           .forces = integrator_forces(&params, i)};
+  total.seconds = total.levels[innermost].forces * survey->drift_seconds;
+  count_term(&total, &survey->gauge, innermost);
+
+  int terms[MAX_QUARKS][MAX_RECIPE_LEVELS] = {0}; /* under the first quark with a smearing */
+  for (int q = 0; q < ensemble->quark_count; q++) {
+    int first = 0;
+    while (!stout_equal(ensemble->quarks[first].stout, ensemble->quarks[q].stout))
+      first++;
+    count_quark(&total, &survey->quarks[q], q, ensemble->quarks[q].kind == QUARK_CLOVER,
+                terms[first]);
+  }
+  for (int q = 0; q < ensemble->quark_count; q++)
+    count_smearing(&total, &survey->quarks[q], ensemble->trajectory.group_smeared, terms[q]);
+
+  bool possible = true;
+  for (int i = 0, count = 0; i <= innermost; i++)
+    possible &= total.levels[i].terms > 0 && (count += total.levels[i].terms) <= MAX_TERMS;
+  return (struct forecast){possible ? total.seconds : INFINITY, sqrt(total.variance)};
+}

@@ -1,0 +1,50 @@
+/* A choice of Hasenbusch masses, levels, integrators and steps, and what the survey predicts of
+ * it. Host arithmetic only. */
+#ifndef HMCD_CORE_TUNE_RECIPE_H
+#define HMCD_CORE_TUNE_RECIPE_H
+
+#include "core/tune/survey.h"
+
+enum { MAX_RECIPE_LEVELS = 3, UNUSED = -1 };
+
+struct recipe_level {
+  enum integrator integrator;
+  int steps;
+};
+
+/* It has no padding, and what does not apply is left as recipe_without_masses() has it, so bytes
+ * can be compared. The gauge term is on the innermost level. */
+struct recipe {
+  int level_count;
+  struct recipe_level levels[MAX_RECIPE_LEVELS];
+  struct {
+    int logdet;                 /* its level */
+    int rungs[MAX_OFFERED + 1]; /* the level of the term that begins there, or UNUSED */
+  } quarks[MAX_QUARKS];
+};
+
+static inline bool recipe_equal(const struct recipe *a, const struct recipe *b) {
+  return memcmp(a, b, sizeof *a) == 0;
+}
+
+/* One level with one step. */
+struct recipe recipe_without_masses(void);
+
+/* Replaces the ensemble's masses and levels. */
+void recipe_apply(const struct recipe *recipe, const struct survey *survey,
+                  struct ensemble *ensemble);
+
+struct forecast {
+  double seconds; /* of a trajectory; infinite if the recipe is not possible */
+  double spread;  /* the standard deviation of dH */
+};
+
+struct forecast recipe_forecast(const struct recipe *recipe, const struct survey *survey,
+                                const struct ensemble *ensemble);
+
+/* For a Gaussian dH with <exp(-dH)> = 1. */
+static inline double acceptance_of(double spread) {
+  return erfc(spread / sqrt(8));
+}
+
+#endif
