@@ -7,6 +7,7 @@ option(HMCD_WERROR "Treat compiler warnings as errors" OFF)
 
 include(cmake/toolchain.cmake)
 include(cmake/layers.cmake)
+include(GNUInstallDirs)
 
 find_package(PkgConfig REQUIRED)
 

@@ -1,13 +1,17 @@
 #include "client/commands.h"
 
 #include "client/files.h"
+#include "client/fork.h"
 #include "client/history.h"
+#include "client/init.h"
 #include "client/jobs.h"
 #include "client/proxy.h"
 #include "client/replay.h"
+#include "client/report.h"
 #include "client/status.h"
 #include "client/text.h"
 #include "client/top.h"
+#include "client/tune.h"
 #include "client/watch.h"
 #include "proto/ensemble_keys.h"
 
@@ -17,6 +21,19 @@
 static void print_stopped(const struct json *result) {
   (void)result;
   puts("stopped");
+}
+
+enum status command_settings(const struct invocation *invocation, struct json **settings,
+                             struct error *error) {
+  const char *text = invocation->settings;
+  *settings = NULL;
+  if (!text)
+    return STATUS_OK;
+  TRY(error_prefix(error, json_parse(text, strlen(text), settings, error), "--settings"));
+  if (json_kind(*settings) == JSON_OBJECT)
+    return STATUS_OK;
+  json_free(*settings);
+  return error_set(error, STATUS_INPUT, "--settings: expected an object");
 }
 
 void command_show(const struct invocation *invocation, struct json *result,
@@ -90,10 +107,15 @@ const struct command COMMANDS[] = {
      .needs = NEEDS_DAEMON},
     {"replay", replay_command, replay_prepare, .min_arguments = 1, .max_arguments = 1,
      .needs = NEEDS_DAEMON, .flags = "S"},
+    {"tune", tune_command, tune_prepare, .needs = NEEDS_DAEMON, .flags = "nAo"},
     {"stop", stop_command, .needs = NEEDS_DAEMON},
     {"call", call_command, call_prepare, .min_arguments = 1, .max_arguments = 2,
      .needs = NEEDS_DAEMON},
     {"proxy", proxy_command, .needs = NEEDS_DAEMON},
+    {"report", report_command, .needs = NEEDS_FILES, .flags = "oc"},
+    {"fork", fork_command, .min_arguments = 2, .max_arguments = 3, .needs = NEEDS_FILES,
+     .flags = "Sr"},
+    {"init", init_command, .min_arguments = 1, .max_arguments = 2, .flags = "Srx"},
     {"verify", verify_command, .min_arguments = 1, .max_arguments = 1, .flags = "i"},
     {"convert", convert_command, .min_arguments = 2, .max_arguments = 2, .flags = "ifpetl"},
     {"help", help_command, .max_arguments = 1},

@@ -7,11 +7,12 @@
 struct invocation {
   struct address address;
   unsigned given; /* a bit for each option of main() */
-  bool json, async, ignore_plaquette;
-  const char *key, *settings, *format, *ensemble, *lfn; /* NULL if not given */
-  int until, trajectory, last;                          /* -1 if not given */
-  int from, to;                                         /* everything, if not given */
-  int precision;                                        /* 0 if not given */
+  bool json, async, apply, ignore_plaquette;
+  const char *key, *settings, *format, *ensemble, *lfn, *output, *seed,
+      *lattice;                             /* NULL if not given */
+  int until, trajectory, last, cut, trials; /* -1 if not given */
+  int from, to;                             /* everything, if not given */
+  int precision;                            /* 0 if not given */
   int argument_count;
   char **arguments;             /* after the command's name */
   struct json *params;          /* for the daemon, as prepare() fills them */
@@ -24,12 +25,16 @@ struct command {
   /* Optional. Reads the arguments, so that bad ones are refused before any login or waiting. */
   enum status (*prepare)(struct invocation *invocation, struct error *error);
   int min_arguments, max_arguments;
-  enum { NEEDS_NOTHING, NEEDS_DAEMON, NEEDS_DAEMON_OR_FILES } needs;
+  enum { NEEDS_NOTHING, NEEDS_DAEMON, NEEDS_DAEMON_OR_FILES, NEEDS_FILES } needs;
   const char *flags; /* the letters, in main(), of those that only some commands take */
 };
 
 /* Ends with a zero entry. */
 extern const struct command COMMANDS[];
+
+/* The object that --settings gives, or NULL. */
+enum status command_settings(const struct invocation *invocation, struct json **settings,
+                             struct error *error);
 
 /* Prints `result` as JSON or with `print`, and frees it. */
 void command_show(const struct invocation *invocation, struct json *result,

@@ -13,6 +13,7 @@
 
 static const char USAGE[] =
     "Usage: hmcctl (--dir RUN | --socket PATH) [OPTION]... COMMAND [ARGUMENT]...\n"
+    "  or:  hmcctl [OPTION]... init KIND [FILE]\n"
     "  or:  hmcctl [OPTION]... verify FILE\n"
     "  or:  hmcctl [OPTION]... convert OLD NEW\n"
     "Control and watch hmcd, the lattice-QCD Hybrid Monte Carlo service, and check\n"
@@ -29,11 +30,19 @@ static const char USAGE[] =
     "  wait JOB                wait for a job, and exit as it ended\n"
     "  cancel JOB              cancel a job\n"
     "  replay N                compute trajectory N again, and locate its peak force\n"
+    "  tune                    propose masses, levels, integrators and steps\n"
     "  stop                    shut down after this trajectory, and wait for that\n"
     "  call METHOD [PARAMS]    call any method with JSON parameters, and print JSON\n"
     "  proxy                   relay the protocol on standard input and output\n"
     "\n"
-    "Commands that need no daemon:\n"
+    "Commands for a run directory, with or without its daemon:\n"
+    "  report                  write RUN/report.html, with plots, means and warnings\n"
+    "  fork N NEW [FILE]       prepare the run NEW from the links of trajectory N or\n"
+    "                            \"last\", with RUN's ensemble or that in FILE\n"
+    "\n"
+    "Commands that need neither:\n"
+    "  init KIND [FILE]        write or print an ensemble file to start from; KIND is\n"
+    "                            quenched, clover or domain-wall\n"
     "  help [METHOD|ensemble]  list the methods, or the keys of one or of an ensemble\n"
     "  verify FILE             check a NERSC, ILDG, SciDAC, MILC or openQCD file\n"
     "  convert OLD NEW         check OLD and write it as NEW\n"
@@ -58,8 +67,19 @@ static const char USAGE[] =
     "      --to=N              end with trajectory N\n"
     "      --last=N            only the last N of those\n"
     "\n"
-    "Options of replay:\n"
-    "      --settings=JSON     settings to change for the replay\n"
+    "Options of tune:\n"
+    "      --trials=N          how many trial trajectories; 32 by default\n"
+    "      --output=FILE       write the proposed ensemble file\n"
+    "      --apply             put the proposal in force\n"
+    "\n"
+    "Options of report:\n"
+    "      --output=FILE       where to write the page\n"
+    "      --cut=N             drop trajectories up to N, in place of the suggestion\n"
+    "\n"
+    "Options of init, fork and replay:\n"
+    "      --settings=JSON     a part of an ensemble file, to lay over the rest\n"
+    "      --seed=N            for init and fork; a random one by default\n"
+    "      --lattice=X,Y,Z,T   for init\n"
     "\n"
     "Options of convert:\n"
     "      --format=FORMAT     nersc, ildg or openqcd; by default the ending of NEW\n"
@@ -101,6 +121,12 @@ static const struct option OPTIONS[] = {{"dir", required_argument, NULL, 'd'},
                                         {"to", required_argument, NULL, 'T'},
                                         {"last", required_argument, NULL, 'L'},
                                         {"settings", required_argument, NULL, 'S'},
+                                        {"trials", required_argument, NULL, 'n'},
+                                        {"output", required_argument, NULL, 'o'},
+                                        {"apply", no_argument, NULL, 'A'},
+                                        {"cut", required_argument, NULL, 'c'},
+                                        {"seed", required_argument, NULL, 'r'},
+                                        {"lattice", required_argument, NULL, 'x'},
                                         {0}};
 
 static int conclude(enum rpc_code code, const struct error *error) {
@@ -158,6 +184,22 @@ static enum status take_option(int letter, struct invocation *invocation, struct
   case 'S':
     invocation->settings = optarg;
     break;
+  case 'o':
+    invocation->output = optarg;
+    break;
+  case 'A':
+    invocation->apply = true;
+    break;
+  case 'r':
+    invocation->seed = optarg;
+    break;
+  case 'x':
+    invocation->lattice = optarg;
+    break;
+  case 'n':
+    return argument_int(optarg, 1, MAX_TRIALS, &invocation->trials, error);
+  case 'c':
+    return argument_int(optarg, 0, MAX_TRAJECTORY, &invocation->cut, error);
   case 'F':
     return argument_int(optarg, 0, MAX_TRAJECTORY, &invocation->from, error);
   case 'T':
@@ -216,6 +258,9 @@ static enum status check_invocation(const struct command *command,
                        OPTIONS[i].name);
   if (command->needs == NEEDS_NOTHING)
     return STATUS_OK;
+  if (command->needs == NEEDS_FILES && !invocation->address.dir)
+    return error_set(error, STATUS_INPUT, "%s reads a run directory; name it with --dir RUN",
+                     command->name);
   if (!invocation->address.dir && !invocation->address.socket)
     return error_set(error, STATUS_INPUT, "name the daemon with --dir RUN or --socket PATH");
   return invocation->address.via ? via_check(&invocation->address, error) : STATUS_OK;
@@ -255,7 +300,8 @@ static enum rpc_code run(const char *name, struct invocation *invocation, struct
 }
 
 int main(int argc, char **argv) {
-  struct invocation invocation = {.until = -1, .trajectory = -1, .last = -1, .to = MAX_TRAJECTORY};
+  struct invocation invocation = {
+      .until = -1, .trajectory = -1, .last = -1, .cut = -1, .trials = -1, .to = MAX_TRAJECTORY};
   struct error error;
   for (int letter, index; (letter = getopt_long(argc, argv, ":h", OPTIONS, &index)) != -1;) {
     if (letter == 'h')

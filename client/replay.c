@@ -11,12 +11,10 @@ enum status replay_prepare(struct invocation *invocation, struct error *error) {
       argument_int(invocation->arguments[0], 1, MAX_TRAJECTORY, &trajectory, error);
   TRY(error_prefix(error, status, "the trajectory"));
   json_put_integer(invocation->params, "trajectory", trajectory);
-  if (!invocation->settings)
-    return STATUS_OK;
   struct json *settings;
-  const char *text = invocation->settings;
-  TRY(error_prefix(error, json_parse(text, strlen(text), &settings, error), "--settings"));
-  json_put(invocation->params, "settings", settings);
+  TRY(command_settings(invocation, &settings, error));
+  if (settings)
+    json_put(invocation->params, "settings", settings);
   return STATUS_OK;
 }
 

@@ -1,5 +1,4 @@
 # What `cmake --install` installs, and the tarball and the .deb that CPack makes of it.
-include(GNUInstallDirs)
 
 option(HMCD_MANUALS "Make the manual pages and the schema, by running programs of this build" ON)
 
@@ -19,7 +18,7 @@ install(FILES README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC FILES_MATCHING PATTERN *.md PATTERN *.svg)
 
 # The examples keep their paths in the checkout, by which they and the docs refer to each other.
-foreach(folder etc client/examples deploy/slurm deploy/snakemake)
+foreach(folder etc etc/published client/examples deploy/slurm deploy/snakemake)
   # One level only, since running an example leaves folders of results beside it.
   file(GLOB files LIST_DIRECTORIES false CONFIGURE_DEPENDS ${folder}/[!.]*)
   foreach(file ${files})
@@ -56,6 +55,7 @@ if(DPKG_SHLIBDEPS)
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
   set(CPACK_DEBIAN_PACKAGE_SECTION science)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "python3-numpy, python3-matplotlib")
   # The launcher must be that of the MPI library, whose package does not bring it along.
   get_filename_component(launcher "${MPIEXEC_EXECUTABLE}" REALPATH)
   execute_process(COMMAND dpkg-query --search "${launcher}" OUTPUT_VARIABLE owner ERROR_QUIET)

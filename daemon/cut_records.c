@@ -1,6 +1,6 @@
 #include "daemon/cut_records.h"
 
-#include "daemon/disk.h"
+#include "proto/disk.h"
 
 #include <errno.h>
 #include <stdlib.h>

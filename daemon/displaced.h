@@ -3,7 +3,7 @@
 #ifndef HMCD_DAEMON_DISPLACED_H
 #define HMCD_DAEMON_DISPLACED_H
 
-#include "daemon/disk.h"
+#include "proto/disk.h"
 
 /* Renames the file to PATH.superseded.N. Leaves `aside` empty if there is no such file. */
 enum status displace(const char *path, struct path *aside, struct error *error);

@@ -3,8 +3,8 @@
 #ifndef HMCD_DAEMON_LEDGER_FILE_H
 #define HMCD_DAEMON_LEDGER_FILE_H
 
-#include "daemon/disk.h"
 #include "daemon/ledger.h"
+#include "proto/disk.h"
 
 /* With an empty `path` it stores nothing. */
 struct ledger_file {

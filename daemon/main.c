@@ -13,17 +13,9 @@
 #include <string.h>
 #include <sysexits.h>
 
-static enum status read_ensemble(const char *path, struct ensemble *ensemble, struct error *error) {
-  struct json *file;
-  TRY(stored_read(path, &file, error));
-  const enum status status = ensemble_read(file, ensemble, error);
-  json_free(file);
-  return error_prefix(error, status, "%s", path);
-}
-
 static enum status check(struct options *options, struct error *error) {
   struct ensemble ensemble;
-  TRY(read_ensemble(options->ensemble_file, &ensemble, error));
+  TRY(ensemble_read_file(options->ensemble_file, &ensemble, error));
   const int *grid = options->grid;
   const int64_t implied = grid[0] ? (int64_t)grid[0] * grid[1] * grid[2] * grid[3] : 1;
   const int ranks = options->ranks ? options->ranks : (int)(implied < INT32_MAX ? implied : 1);
@@ -65,7 +57,7 @@ static enum status run_on_devices(struct setup *setup, const struct options *opt
 static enum status run_daemon(const struct options *options, double start_time, bool *work_left,
                               struct error *error) {
   struct ensemble ensemble = {0};
-  TRY(ON_RANK_0(read_ensemble(options->ensemble_file, &ensemble, error), error));
+  TRY(ON_RANK_0(ensemble_read_file(options->ensemble_file, &ensemble, error), error));
   comm_broadcast(&ensemble, sizeof ensemble);
   struct setup setup = {&ensemble, build_name(), comm_size(), .read_only = options->inspect};
   memcpy(setup.grid, options->grid, sizeof setup.grid);

@@ -2,6 +2,7 @@
 
 #include "core/hmc/ensemble.h"
 #include "proto/arguments.h"
+#include "proto/limits.h"
 #include "proto/suggest.h"
 
 #include <getopt.h>
@@ -53,20 +54,6 @@ static const struct option OPTIONS[] = {{"dir", required_argument, NULL, 'd'},
                                         {"version", no_argument, NULL, 'V'},
                                         {0}};
 
-static enum status parse_grid(const char *text, int grid[4], struct error *error) {
-  const char *at = text;
-  for (int axis = 0; axis < 4; axis++) {
-    char *end;
-    const long ranks = strtol(at, &end, 10);
-    if (ranks < 1 || ranks > 512 || *end != (axis < 3 ? ',' : '\0'))
-      return error_set(error, STATUS_INPUT,
-                       "expected X,Y,Z,T, four integers from 1 to 512, got \"%s\"", text);
-    grid[axis] = (int)ranks;
-    at = end + 1;
-  }
-  return STATUS_OK;
-}
-
 /* To Slurm, zero means none. */
 static enum status parse_limit(const char *text, double *seconds, struct error *error) {
   TRY(argument_duration(text, seconds, error));
@@ -78,7 +65,7 @@ static enum status apply(int option, const char *value, struct options *options,
                          struct error *error) {
   switch (option) {
   case 'g':
-    return parse_grid(value, options->grid, error);
+    return argument_axes(value, MAX_EXTENT / 2, options->grid, error);
   case 'b':
     return argument_backend(value, &options->backend, error);
   case 'H':

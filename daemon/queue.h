@@ -3,8 +3,8 @@
 #ifndef HMCD_DAEMON_QUEUE_H
 #define HMCD_DAEMON_QUEUE_H
 
-#include "daemon/disk.h"
 #include "daemon/mailbox.h"
+#include "proto/disk.h"
 #include "proto/rpc.h"
 
 struct answer {

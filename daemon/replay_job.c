@@ -2,11 +2,11 @@
 #include "daemon/job.h"
 #include "daemon/log.h"
 #include "daemon/stop.h"
-#include "daemon/stored_links.h"
 #include "daemon/trace.h"
 #include "daemon/watchdog.h"
 #include "proto/ensemble_file.h"
 #include "proto/history.h"
+#include "proto/stored_links.h"
 
 /* What the history says of a trajectory. */
 struct past {
@@ -88,7 +88,8 @@ static enum status go_back(const struct job *job, int trajectory, bool *vouched)
   const int first = job->ensemble->start.trajectory;
   for (struct stored_links stored = {.trajectory = trajectory - 1};;) {
     if (comm_rank() == 0)
-      stored = stored_links_next(&job->run->dir, job->ensemble->lattice, &stored);
+      stored = stored_links_next(job->run->dir.path.text, exact_links_bytes(job->ensemble->lattice),
+                                 &stored);
     comm_broadcast(&stored, sizeof stored);
     if (stored.trajectory < first)
       break;

@@ -1,7 +1,6 @@
 #include "daemon/run_dir.h"
 
 #include "comm/file.h"
-#include "proto/stored.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,16 +2,13 @@
 #ifndef HMCD_DAEMON_RUN_DIR_H
 #define HMCD_DAEMON_RUN_DIR_H
 
-#include "daemon/disk.h"
+#include "proto/disk.h"
+#include "proto/stored.h"
 
-#define CHECKPOINT_FILE "checkpoint.json"
 #define SOCKET_FILE "hmcd.sock"
 #define LOCK_FILE "hmcd.lock"
 #define RECORD_LOCK_FILE "hmcd.record.lock"
 #define JOBS_FILE "jobs.jsonl"
-#define SPIKES_DIR "spikes"
-#define CONFIGS_DIR "configs"
-#define CHECKPOINTS_DIR "checkpoints"
 #define PREVIOUS_CHECKPOINT_FILE CHECKPOINTS_DIR "/previous.json"
 #define CUT_RECORDS_FILE CHECKPOINTS_DIR "/cut.jsonl"
 

@@ -15,6 +15,20 @@ enum status argument_int(const char *text, int min, int max, int *value, struct 
   return STATUS_OK;
 }
 
+enum status argument_axes(const char *text, int max, int values[4], struct error *error) {
+  const char *at = text;
+  for (int axis = 0; axis < 4; axis++) {
+    char *end;
+    const long number = strtol(at, &end, 10);
+    if (number < 1 || number > max || *end != (axis < 3 ? ',' : '\0'))
+      return error_set(error, STATUS_INPUT,
+                       "expected X,Y,Z,T, four integers from 1 to %d, got \"%s\"", max, text);
+    values[axis] = (int)number;
+    at = end + 1;
+  }
+  return STATUS_OK;
+}
+
 enum status argument_duration(const char *text, double *seconds, struct error *error) {
   regex_t form;
   regmatch_t parts[6];

@@ -7,6 +7,9 @@
 
 enum status argument_int(const char *text, int min, int max, int *value, struct error *error);
 
+/* X,Y,Z,T, each from 1. */
+enum status argument_axes(const char *text, int max, int values[4], struct error *error);
+
 /* H:MM:SS or D-H:MM:SS. Shorter forms mean different things to different people. */
 enum status argument_duration(const char *text, double *seconds, struct error *error);
 

@@ -4,8 +4,6 @@
 
 #include <string.h>
 
-static enum status merge(struct json *whole, const struct json *part, struct error *error);
-
 static enum status merge_quark(struct json *quarks, const struct json *part, struct error *error) {
   if (json_kind(json_get(part, "name")) != JSON_STRING)
     return error_set(error, STATUS_INPUT, "each is an object with a \"name\"");
@@ -18,7 +16,9 @@ static enum status merge_quark(struct json *quarks, const struct json *part, str
     }
     if (json_get(part, "kappa"))
       json_free(json_take(quark, "mass"));
-    return merge(quark, part, error);
+    if (json_get(part, "mass"))
+      json_free(json_take(quark, "kappa"));
+    return ensemble_merge(quark, part, error);
   }
   return suggest_refuse(&suggestion, "quark", error);
 }
@@ -36,7 +36,7 @@ static enum status merge_member(struct json *whole, const struct json *member,
   struct json *old = json_get(whole, key);
   const bool lists = json_kind(old) == JSON_ARRAY && json_kind(member) == JSON_ARRAY;
   if (json_kind(old) == JSON_OBJECT && json_kind(member) == JSON_OBJECT)
-    return merge(old, member, error);
+    return ensemble_merge(old, member, error);
   if (lists && strcmp(key, "quarks") == 0 && json_get(whole, "lattice")) {
     for (const struct json *part = json_first(member); part; part = json_next(part))
       TRY(merge_quark(old, part, error));
@@ -44,17 +44,18 @@ static enum status merge_member(struct json *whole, const struct json *member,
     struct json *level = json_first(old);
     for (const struct json *part = json_first(member); part;
          part = json_next(part), level = json_next(level))
-      TRY(merge(level, part, error));
+      TRY(ensemble_merge(level, part, error));
   } else {
-    json_free(json_take(whole, key));
-    json_put(whole, key, json_copy(member));
+    json_set(whole, key, json_copy(member));
   }
   return STATUS_OK;
 }
 
-static enum status merge(struct json *whole, const struct json *part, struct error *error) {
+enum status ensemble_merge(struct json *whole, const struct json *part, struct error *error) {
   if (json_get(part, "action") && json_get(whole, "beta"))
     json_free(json_take(whole, "c1"));
+  if (json_get(part, "c1") && json_get(whole, "beta"))
+    json_free(json_take(whole, "action"));
   for (const struct json *member = json_first(part); member; member = json_next(member)) {
     if (json_get(part, json_key(member)) != member)
       return error_set(error, STATUS_INPUT, "duplicate key \"%.64s\"", json_key(member));
@@ -75,7 +76,7 @@ enum status ensemble_amend(const struct ensemble *ensemble, const struct json *s
                            int trajectory, struct ensemble *amended, struct error *error) {
   struct json *file = ensemble_to_json(ensemble);
   leave_terms_open(file, &ensemble->trajectory);
-  enum status status = merge(file, settings, error);
+  enum status status = ensemble_merge(file, settings, error);
   if (status == STATUS_OK)
     status = ensemble_read(file, amended, error);
   json_free(file);

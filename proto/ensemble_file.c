@@ -5,6 +5,7 @@
 #include "proto/file_keys.h"
 #include "proto/measure_keys.h"
 #include "proto/quark_object.h"
+#include "proto/stored.h"
 #include "proto/suggest.h"
 
 #include <math.h>
@@ -175,4 +176,12 @@ enum status ensemble_read(struct json *file, struct ensemble *ensemble, struct e
   ensemble->save.format = options.format;
   ensemble->save.precision = options.precision;
   return measure_section_read(json_get(file, "measure"), ensemble, error);
+}
+
+enum status ensemble_read_file(const char *path, struct ensemble *ensemble, struct error *error) {
+  struct json *file;
+  TRY(stored_read(path, &file, error));
+  const enum status status = ensemble_read(file, ensemble, error);
+  json_free(file);
+  return error_prefix(error, status, "%s", path);
 }

@@ -7,6 +7,7 @@
 
 /* Validates `file`, to which it adds the defaults. An error names the key. */
 enum status ensemble_read(struct json *file, struct ensemble *ensemble, struct error *error);
+enum status ensemble_read_file(const char *path, struct ensemble *ensemble, struct error *error);
 
 /* Turns names of terms and quarks into indices of ensemble_terms(), in order. `taken` has a bit for
  * each term met so far, and one that is met again is refused. */
@@ -16,6 +17,7 @@ enum status ensemble_read_terms(const struct ensemble *ensemble, const struct js
 
 /* An ensemble file with nothing left to defaults, which reads back as the same struct. */
 struct json *ensemble_to_json(const struct ensemble *ensemble);
+struct json *parent_to_json(const struct parent *parent);
 
 /* Only the algorithm settings that shape a trajectory, with the solvers that "auto" means there. */
 struct json *ensemble_settings(const struct ensemble *ensemble);
@@ -25,6 +27,9 @@ struct json *ensemble_settings(const struct ensemble *ensemble);
 bool ensemble_equal(const struct ensemble *a, const struct ensemble *b);
 bool ensemble_equivalent(const struct ensemble *a, const struct ensemble *b);
 bool ensemble_runs_alike(const struct ensemble *a, const struct ensemble *b);
+
+/* Lays a part of an ensemble file over another, matching quarks by name and levels by position. */
+enum status ensemble_merge(struct json *whole, const struct json *part, struct error *error);
 
 /* Changes what `settings`, a part of an ensemble file, gives, for a chain at `trajectory`. */
 enum status ensemble_amend(const struct ensemble *ensemble, const struct json *settings,

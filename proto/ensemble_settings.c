@@ -27,14 +27,15 @@ static void put_seed(struct json *object, uint64_t seed) {
   json_put_string(object, "seed", digits);
 }
 
-static void put_parent(struct json *file, const struct parent *parent) {
-  struct json *object = json_put(file, "parent", json_object());
+struct json *parent_to_json(const struct parent *parent) {
+  struct json *object = json_object();
   json_put_string(object, "dir", parent->dir);
   json_put_string(object, "name", parent->name);
   put_seed(object, parent->seed);
   json_put_integer(object, "trajectory", parent->trajectory);
   if (parent->checksum[0])
     json_put_string(object, "checksum", parent->checksum);
+  return object;
 }
 
 /* The keys that make a chain what it is. */
@@ -92,7 +93,7 @@ struct json *ensemble_to_json(const struct ensemble *ensemble) {
   json_put_integer(save, "precision", ensemble->save.precision);
   measure_section_put(file, ensemble);
   if (ensemble->parent.dir[0])
-    put_parent(file, &ensemble->parent);
+    json_put(file, "parent", parent_to_json(&ensemble->parent));
   return file;
 }
 

@@ -128,6 +128,13 @@ struct json *json_put(struct json *parent, const char *key, struct json *value) 
   return NULL;
 }
 
+struct json *json_set(struct json *object, const char *key, struct json *value) {
+  if (json_get(object, key) &&
+      cJSON_ReplaceItemInObjectCaseSensitive(node(object), key, node(value)))
+    return value;
+  return json_put(object, key, value);
+}
+
 void json_put_null(struct json *parent, const char *key) {
   json_put(parent, key, wrap(cJSON_CreateNull()));
 }

@@ -60,6 +60,9 @@ struct json *json_array(void);
 /* Appends `value` under `key`, or to an array if `key` is NULL. Takes it over and returns it. */
 struct json *json_put(struct json *parent, const char *key, struct json *value);
 
+/* The same, but in the place of any member with that key. */
+struct json *json_set(struct json *object, const char *key, struct json *value);
+
 void json_put_null(struct json *parent, const char *key);
 void json_put_bool(struct json *parent, const char *key, bool value);
 void json_put_integer(struct json *parent, const char *key, int64_t value);

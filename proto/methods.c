@@ -111,7 +111,7 @@ const struct method_info METHODS[METHOD_COUNT] = {
     "ensemble, a whole file; settings, its new part; acceptance, acceptance_error, seconds and cost "
     "(seconds an accepted trajectory), as predicted; trials: for each settings, dh, seconds; "
     "perhaps a warning",
-    JOB_TAKES({"trajectories", TYPE(TYPE_INTEGER, .min = 1, .max = MAX_TRIALS), "32", "how many trials"})},
+    JOB_TAKES({"trials", TYPE(TYPE_INTEGER, .min = 1, .max = MAX_TRIALS), "32", "how many trial trajectories"})},
 
   [METHOD_MD_BEGIN] = {"md.begin", JOB,
     "Opens the next trajectory and draws momenta and pseudofermions.",

@@ -128,7 +128,7 @@ enum status request_read(enum method method, struct json *params, const struct e
   if (json_get(params, "format"))
     TRY(file_write_options(params, &request->write, error));
   request->flow = flow_params_read(params);
-  request->trials = json_int(json_get(params, "trajectories"));
+  request->trials = json_int(json_get(params, "trials"));
   request->read = file_read_options(params);
   if (json_get(params, "quark"))
     TRY(error_prefix(error,

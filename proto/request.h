@@ -17,9 +17,8 @@ struct request {
   int64_t job;
   unsigned topics;             /* a bit for each */
   const struct json *settings; /* within the parameters */
-  int from, to, until, trajectory;
-  int trials; /* the key `trajectories` */
-  int step;   /* 0 if not given */
+  int from, to, until, trajectory, trials;
+  int step; /* 0 if not given */
   double dt;
   uint64_t terms; /* a bit for each index of ensemble_terms() */
   enum ending decision;

@@ -5,6 +5,10 @@
 
 #include "proto/results.h"
 
+#define CHECKPOINT_FILE "checkpoint.json"
+#define SPIKES_DIR "spikes"
+#define CONFIGS_DIR "configs"
+#define CHECKPOINTS_DIR "checkpoints"
 #define ENDPOINT_FILE "endpoint.json"
 #define FORCE_HEADER "Force\tL1\tL2\tdt\ttrajectory\n"
 

@@ -2,14 +2,24 @@
 
 #include "core/hmc/integrator.h"
 
-/* A step h integrates a term's dS/dt by a quadrature rule, whose error goes as h^2 times the first
- * derivative of the force, or h^4 times the third. docs/tuning.md tells where these come from. */
+/* A step h integrates a term's dS/dt by a quadrature rule, whose error is a series in h: with the
+ * force's first derivative at h^2, its third at h^4 and its fifth at h^6. It blows up as h times
+ * the term's stiffness nears a limit. docs/tuning.md tells where these numbers come from. */
 static const struct {
-  double second, fourth;
-} ERRORS[] = {[INTEGRATOR_LEAPFROG] = {0.1, 0},
-              [INTEGRATOR_OMF2] = {0.012, 0},
-              [INTEGRATOR_OMF4] = {0, 2e-4},
-              [INTEGRATOR_FORCE_GRADIENT] = {0, 1.5e-3}};
+  double second, fourth, sixth, limit;
+} ERRORS[] = {[INTEGRATOR_LEAPFROG] = {0.21, 0, 0, 2},
+              [INTEGRATOR_OMF2] = {0.013, 0.004, 0, 2.5},
+              [INTEGRATOR_OMF4] = {0, 5e-5, 9e-5, 3},
+              [INTEGRATOR_FORCE_GRADIENT] = {0, 1.8e-3, 1.1e-3, 2.5}};
+
+static double spread_of(const struct term_profile *term, enum integrator integrator, double h) {
+  const double first = term->norms[1], third = term->norms[3];
+  const double fifth = first > 0 ? third * third / first : 0;
+  const double h2 = h * h, nearness = h * term->stiffness / ERRORS[integrator].limit;
+  return exp(pow(nearness, 4)) * h2 *
+         (ERRORS[integrator].second * first +
+          h2 * (ERRORS[integrator].fourth * third + h2 * ERRORS[integrator].sixth * fifth));
+}
 
 struct recipe recipe_without_masses(void) {
   struct recipe recipe = {1, .levels = {{INTEGRATOR_LEAPFROG, 1}}};
@@ -61,7 +71,6 @@ struct level_total {
 
 struct total {
   const struct recipe *recipe;
-  double gauge_frequency;
   struct level_total levels[MAX_RECIPE_LEVELS];
   double seconds, variance;
 };
@@ -69,13 +78,7 @@ struct total {
 /* Terms have noise of their own, so their errors add as squares. */
 static void count_term(struct total *total, const struct term_profile *term, int index) {
   struct level_total *level = &total->levels[index];
-  const enum integrator integrator = total->recipe->levels[index].integrator;
-  /* The survey held the momenta still, and their swing adds to every frequency. */
-  const double w = total->gauge_frequency, *n = term->norms;
-  const double first = n[1] + w * n[0], third = n[3] + w * (3 * n[2] + w * (3 * n[1] + w * n[0]));
-  const double h2 = level->step * level->step;
-  const double spread =
-      h2 * (ERRORS[integrator].second * first + h2 * ERRORS[integrator].fourth * third);
+  const double spread = spread_of(term, total->recipe->levels[index].integrator, level->step);
   total->variance += spread * spread;
   total->seconds += term->end_seconds + level->forces * term->force_seconds;
   level->terms++;
@@ -124,7 +127,7 @@ struct forecast recipe_forecast(const struct recipe *recipe, const struct survey
   struct trajectory_params params;
   params.length = ensemble->trajectory.length;
   set_levels(recipe, &params);
-  struct total total = {recipe, .gauge_frequency = survey->gauge_frequency};
+  struct total total = {.recipe = recipe};
   const int innermost = recipe->level_count - 1;
   for (int i = 0; i <= innermost; i++)
     total.levels[i] = (struct level_total){integrator_longest_step(&params, i),

@@ -10,6 +10,9 @@
 enum { POINTS = ORDERS };
 static const double SPACING = 0.04;
 
+enum { POWER_ROUNDS = 3 };
+static const double NUDGE = 0.05; /* as a norm over the lattice */
+
 /* Offered masses rise by about this factor, up to where a twisted mass covers the spectrum. */
 static const double MASS_FACTOR = 2, TOP_TWIST = 5;
 
@@ -42,6 +45,28 @@ static void differentiate(const struct probe *p, double norms[POINTS]) {
     }
   for (int order = 0; order < POINTS; order++)
     norms[order] = sqrt(fmax(squares[order], 0)) / pow(SPACING, order);
+}
+
+static double norm_of(const struct field *force) {
+  return sqrt(momentum_compare(force, force).product);
+}
+
+/* By power iteration on the force's response to a nudge. A fast mode belongs to a low eigenvalue of
+ * the Dirac operator and stands far above the rest, so a few rounds find it. */
+static enum status find_stiffness(struct probe *p, int index, double *stiffness,
+                                  struct error *error) {
+  struct dynamics *md = p->md;
+  struct field *at_start = &p->forces[0], *mode = &p->forces[1];
+  double norm = norm_of(mode);
+  for (int round = 0; round < POWER_ROUNDS && norm > 0; round++) {
+    links_update(&md->links, p->start, mode, NUDGE / norm);
+    TRY(dynamics_spare_force(md, (uint64_t)1 << index, error));
+    field_copy(mode, &md->spare_momentum);
+    momentum_add((struct kick){mode, -1}, at_start);
+    norm = norm_of(mode);
+  }
+  *stiffness = sqrt(norm / NUDGE);
+  return STATUS_OK;
 }
 
 /* Builds what a quark's terms share, so that none of them is charged for it. */
@@ -84,8 +109,9 @@ static enum status profile_term(struct probe *p, int index, struct survey *surve
     keep_least(&profile->force_seconds, start);
     field_copy(&p->forces[point], &md->spare_momentum);
   }
-  field_copy(&md->links, p->start);
   differentiate(p, profile->norms);
+  TRY(find_stiffness(p, index, &profile->stiffness, error));
+  field_copy(&md->links, p->start);
   return STATUS_OK;
 }
 
@@ -154,9 +180,6 @@ static enum status survey_all(struct probe *p, struct survey *survey, struct err
   TRY(chain_discard(p->chain, error));
   p->start = chain_starting_links(p->chain);
   TRY(profile_term(p, GAUGE_TERM, survey, &survey->gauge, error));
-  /* |F|^2 is the sum of the squared frequencies, over six transverse modes a link. */
-  survey->gauge_frequency =
-      survey->gauge.norms[0] / sqrt(6 * 4 * lattice_volume(p->start->lattice));
   for (int q = 0; q < p->ensemble.quark_count; q++)
     TRY(survey_quark(p, q, survey, error));
   return STATUS_OK;

@@ -16,6 +16,7 @@ enum { ORDERS = 4 };
 struct term_profile {
   double force_seconds, end_seconds; /* the latter for its heatbath and both actions */
   double norms[ORDERS]; /* over the lattice, of its force and of that one's derivatives in time */
+  double stiffness;     /* the frequency of its fastest mode, which bounds a stable step */
 };
 
 struct quark_survey {
@@ -28,7 +29,6 @@ struct quark_survey {
 
 struct survey {
   double drift_seconds;
-  double gauge_frequency; /* with which the momenta swing */
   struct term_profile gauge;
   struct quark_survey quarks[MAX_QUARKS];
 };

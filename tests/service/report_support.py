@@ -8,7 +8,15 @@ import signal
 import subprocess
 
 import numpy as np
+import pytest
+import python_support  # noqa: F401  (puts the package on the path)
 from harness import TIMEOUT
+
+# isort: split
+from hmcd.report.alarms import find_warnings
+from hmcd.report.reading import Run
+from hmcd.report.summary import summarise
+from hmcd.report.text import as_json
 
 PHASES = {"solver": 0.6, "gauge_force": 0.3, "drift": 0.1}
 SETTINGS = {"quarks": [{"name": "light", "hasenbusch": []}], "trajectory": {"length": 1.0}}
@@ -93,6 +101,32 @@ def write_run(folder, history, measurements=(), **ensemble):
         if records or name == "history.jsonl":
             (folder / name).write_text("".join(json.dumps(record) + "\n" for record in records))
     return folder
+
+
+def quark_records(rng, trajectories, quark="light"):
+    sizes = np.exp(rng.standard_normal(len(trajectories)))
+    shape = np.cosh(np.arange(8) - 4)
+    return [
+        {
+            "trajectory": trajectory,
+            "pion": {quark: {"correlator": list(size * shape), "midpoint": list(range(8))}},
+            "spectrum": {quark: {"min": 0.01 * size, "max": 45.0}},
+        }
+        for trajectory, size in zip(trajectories, sizes)
+    ]
+
+
+def analysed(folder, cut=None):
+    report = summarise(run := Run(folder), cut)
+    return run, {**report, "warnings": find_warnings(run, report)}
+
+
+def numbers(folder, cut=None):
+    return json.loads(as_json(analysed(folder, cut)[1]), parse_constant=pytest.fail)
+
+
+def warnings(report):
+    return {warning["kind"]: warning["message"] for warning in report["warnings"]}
 
 
 class Browser(contextlib.AbstractContextManager):

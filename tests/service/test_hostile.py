@@ -71,6 +71,7 @@ VALID = {
     "hmc.run": {"until": 1},
     "hmc.configure": {"settings": SETTINGS},
     "hmc.replay": {"trajectory": 1, "settings": SETTINGS},
+    "hmc.tune": {"trials": 1},
     "md.kick": {"dt": 0.01, "terms": ["gauge", "light.0"]},
     "md.drift": {"dt": 0.01},
     "md.end": {"decision": "discard"},

@@ -1,13 +1,14 @@
-#include "daemon/stored_links.h"
+#include "proto/stored_links.h"
 
 #include "proto/file_keys.h"
+#include "proto/stored.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 struct search {
   const struct stored_links *last;
-  double exact_bytes; /* a smaller file has lost bits */
+  double least_bytes;
   struct path folder;
   int offset; /* from the number in a name to that of the links */
   struct stored_links best;
@@ -32,22 +33,23 @@ static void consider(const char *name, void *context) {
   const struct stored_links found = {(int)number + search->offset,
                                      path_of("%s/%s", search->folder.text, name)};
   if (compare(&found, search->last) < 0 && compare(&found, &search->best) > 0 &&
-      (double)disk_size(found.path.text) >= search->exact_bytes)
+      (double)disk_size(found.path.text) >= search->least_bytes)
     search->best = found;
 }
 
-struct stored_links stored_links_next(const struct run_dir *dir, const int lattice[4],
+double exact_links_bytes(const int lattice[4]) {
+  return 4.0 * 18 * sizeof(double) * lattice[0] * lattice[1] * lattice[2] * lattice[3];
+}
+
+struct stored_links stored_links_next(const char *dir, double least_bytes,
                                       const struct stored_links *last) {
-  enum { SITE_BYTES = 4 * 18 * sizeof(double) };
   static const struct {
     const char *name;
     int offset;
   } folders[] = {{CHECKPOINTS_DIR, 0}, {CONFIGS_DIR, 0}, {SPIKES_DIR, -1}};
-  struct search search = {last,
-                          (double)SITE_BYTES * lattice[0] * lattice[1] * lattice[2] * lattice[3],
-                          .best.trajectory = -1};
+  struct search search = {last, least_bytes, .best.trajectory = -1};
   for (size_t i = 0; i < sizeof folders / sizeof *folders; i++) {
-    search.folder = run_dir_file(dir, folders[i].name);
+    search.folder = path_of("%s/%s", dir, folders[i].name);
     search.offset = folders[i].offset;
     disk_list(search.folder.text, consider, &search);
   }

@@ -1,4 +1,4 @@
-#include "daemon/disk.h"
+#include "proto/disk.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -1,7 +1,7 @@
-/* File operations of a single rank. They are checked and, where they say so, survive a power cut.
+/* File operations of one process. They are checked and, where they say so, survive a power cut.
  */
-#ifndef HMCD_DAEMON_DISK_H
-#define HMCD_DAEMON_DISK_H
+#ifndef HMCD_PROTO_DISK_H
+#define HMCD_PROTO_DISK_H
 
 #include "core/params.h"
 #include "proto/json.h"

@@ -1,0 +1,87 @@
+#!/usr/bin/env python3
+"""Runs the ensembles of etc/published, and prints their results beside the published ones.
+
+It goes on from the run directories that are there. The exit status is 1 if a result is more than
+three combined standard errors off, or less precise than it should be.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import math
+import subprocess
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from served import add_daemon_options
+
+ENSEMBLES = Path(__file__).resolve().parents[1] / "etc" / "published"
+
+
+class Case(NamedTuple):
+    trajectories: int
+    cut: int  # well beyond the suggested one
+    observable: str
+    value: float
+    error: float | None  # None where the published value is not for this ensemble
+    wanted_error: float = math.inf
+
+
+CASES = {
+    "quenched-plaquette": Case(5000, 200, "plaquette", 0.593678, 24e-6, 4e-5),
+    "quenched-t0": Case(1000, 200, "t0", 2.7854, 0.0062, 0.03),
+    "wilson": Case(1000, 200, "plaquette", 0.56991, 2e-5, 1.5e-4),
+    "clover": Case(4700, 200, "plaquette", 0.5905, 3e-4, 3e-4),
+    "domain-wall": Case(300, 100, "plaquette", 0.5883, None),
+}
+
+
+def with_error(value: float, error: float) -> str:
+    """As 0.593678(24)."""
+    decimals = max(1 - math.floor(math.log10(error)), 0) if error > 0 else 6
+    return f"{value:.{decimals}f}({error * 10**decimals:.0f})"
+
+
+def run(name: str, case: Case, options: argparse.Namespace) -> Any:
+    dir, until = options.dir / name, options.until or case.trajectories
+    command = [options.hmcd, ENSEMBLES / f"{name}.json", "--dir", dir, "--until", str(until)]
+    if not options.no_run:
+        subprocess.run(
+            [*command, "--backend", options.backend], check=True, stdout=subprocess.DEVNULL
+        )
+    command = [Path(options.hmcd).with_name("hmcctl"), "--dir", dir, "report", "--json"]
+    return json.loads(subprocess.check_output([*command, "--cut", str(min(case.cut, until // 2))]))
+
+
+def judge(name: str, case: Case, report: Any) -> bool:
+    found, weight = (report["observables"][key] for key in (case.observable, "exp_minus_dh"))
+    cells = [name, case.observable, str(case.value), with_error(found["mean"], found["error"]), ""]
+    agrees = found["error"] <= case.wanted_error
+    if case.error is not None:
+        distance = (found["mean"] - case.value) / math.hypot(found["error"], case.error)
+        cells[2], cells[4] = with_error(case.value, case.error), f"{distance:+.1f}"
+        agrees &= abs(distance) <= 3
+    cells += [str(report["trajectories"]), with_error(found["tau_int"], found["tau_int_error"])]
+    cells += [f"{report['acceptance']:.0%}", with_error(weight["mean"], weight["error"])]
+    print("|", " | ".join(cells), "|", flush=True)
+    return bool(agrees)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_daemon_options(parser)
+    parser.add_argument("--dir", type=Path, default=Path("runs/published"))
+    parser.add_argument("--only", choices=CASES, action="append")
+    parser.add_argument("--until", type=int, help="in place of each case's own length")
+    parser.add_argument("--no-run", action="store_true", help="only analyse what is there")
+    options = parser.parse_args()
+    print("| Ensemble | Observable | Published | hmcd | Errors apart ", end="")
+    print("| Trajectories | τ_int | Acceptance | ⟨exp(−dH)⟩ |\n" + "|---" * 9 + "|")
+    names = options.only or CASES
+    verdicts = [judge(name, CASES[name], run(name, CASES[name], options)) for name in names]
+    raise SystemExit(not all(verdicts))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,207 @@
+#include "client/fork.h"
+
+#include "client/ensembles.h"
+#include "client/text.h"
+#include "core/formats/gauge_stream.h"
+#include "proto/arguments.h"
+#include "proto/ensemble_file.h"
+#include "proto/ensemble_keys.h"
+#include "proto/history.h"
+#include "proto/stored_links.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define START_NAME "start.nersc"
+#define ENSEMBLE_NAME "ensemble.json"
+
+/* The parent's. */
+struct origin {
+  struct path dir;
+  struct checkpoint checkpoint;
+  struct stored_links links;
+  struct json *records; /* with that of the links' trajectory, if there is one */
+};
+
+static enum status refuse_unstored(const struct origin *origin, int wanted, struct error *error) {
+  struct stored_links links = {.trajectory = MAX_TRAJECTORY};
+  int after = -1;
+  while ((links = stored_links_next(origin->dir.text, 0, &links)).trajectory > wanted)
+    after = links.trajectory;
+  if (after >= 0 && links.trajectory >= 0)
+    return error_set(error, STATUS_INPUT,
+                     "the links of trajectory %d are not stored; the nearest are %d and %d", wanted,
+                     links.trajectory, after);
+  if (after >= 0 || links.trajectory >= 0)
+    return error_set(error, STATUS_INPUT,
+                     "the links of trajectory %d are not stored; the nearest are those of %d",
+                     wanted, after >= 0 ? after : links.trajectory);
+  return error_set(error, STATUS_INPUT, "no links are stored");
+}
+
+/* In 64 bits if there are such. */
+static enum status find_links(struct origin *origin, const char *number, struct error *error) {
+  int wanted = origin->checkpoint.standing.trajectory;
+  if (strcasecmp(number, "last") != 0)
+    TRY(error_prefix(error, argument_int(number, 0, MAX_TRAJECTORY, &wanted, error),
+                     "the trajectory, unless it is \"last\""));
+  const struct stored_links from = {.trajectory = wanted};
+  origin->links = stored_links_next(origin->dir.text,
+                                    exact_links_bytes(origin->checkpoint.ensemble.lattice), &from);
+  if (origin->links.trajectory != wanted)
+    origin->links = stored_links_next(origin->dir.text, 0, &from);
+  if (origin->links.trajectory != wanted)
+    return refuse_unstored(origin, wanted, error);
+  const struct path history = path_of("%s/%s", origin->dir.text, LOG_FILES[LOG_HISTORY]);
+  const int64_t bytes = history_length(history.text);
+  return bytes > 0 ? history_records(history.text, bytes, wanted, wanted, &origin->records, error)
+                   : STATUS_OK;
+}
+
+static enum status open_origin(const struct invocation *invocation, struct origin *origin,
+                               struct error *error) {
+  if (!realpath(invocation->address.dir, origin->dir.text))
+    return disk_error(error, "open the run directory", invocation->address.dir);
+  TRY(stored_read_checkpoint(path_of("%s/" CHECKPOINT_FILE, origin->dir.text).text,
+                             &origin->checkpoint, &(bool){false}, error));
+  return find_links(origin, invocation->arguments[0], error);
+}
+
+/* The parent's ensemble without its warm-up, under the new directory's name if that is one. */
+static struct json *inherit(const struct origin *origin, const char *dir) {
+  struct json *file = ensemble_to_json(&origin->checkpoint.ensemble), *names = json_array();
+  json_free(json_take(file, "warmup"));
+  json_put_string(names, NULL, basename(dir));
+  if (schema_check(&NAME_TYPE, json_first(names), &(struct error){""}) == STATUS_OK)
+    json_set(file, "name", json_copy(json_first(names)));
+  json_free(names);
+  return file;
+}
+
+static void put_descent(struct json *file, const struct origin *origin, const char *dir) {
+  const struct ensemble *old = &origin->checkpoint.ensemble;
+  struct parent parent = {.seed = old->seed, .trajectory = origin->links.trajectory};
+  memcpy(parent.dir, origin->dir.text, sizeof parent.dir);
+  memcpy(parent.name, old->name, sizeof parent.name);
+  snprintf(parent.checksum, sizeof parent.checksum, "%s",
+           json_string(json_get(json_first(origin->records), "checksum")));
+  json_set(file, "parent", parent_to_json(&parent));
+  struct json *start = json_set(file, "start", json_object());
+  json_put_string(start, "file", path_of("%s/" START_NAME, dir).text);
+  json_put_integer(start, "trajectory", parent.trajectory);
+}
+
+static enum status check_child(struct json *file, const struct ensemble *parent, const char *dir,
+                               struct error *error) {
+  struct ensemble child;
+  TRY(ensemble_validate(file, &child, error));
+  if (strcmp(child.start.file, path_of("%s/" START_NAME, dir).text) != 0)
+    return error_set(error, STATUS_INPUT,
+                     "start: a fork's is in its directory, whose path must be UTF-8");
+  if (child.seed == parent->seed)
+    return error_set(error, STATUS_INPUT,
+                     "seed: it is the parent's, so both chains would have the same noise");
+  for (int axis = 0; axis < 4; axis++)
+    if (child.lattice[axis] % parent->lattice[axis] != 0)
+      return error_set(error, STATUS_INPUT, "lattice[%d]: %d is no multiple of the parent's %d",
+                       axis, child.lattice[axis], parent->lattice[axis]);
+  if (memcmp(child.lattice, parent->lattice, sizeof child.lattice) != 0) {
+    json_free(json_take(json_get(file, "start"), "tile"));
+    json_put_bool(json_get(file, "start"), "tile", true);
+  }
+  return STATUS_OK;
+}
+
+/* A copy, since the parent's checkpoints do not last. */
+static enum status copy_links(const struct origin *origin, const char *dir, int *precision,
+                              struct error *error) {
+  const struct path path = path_of("%s/" START_NAME, dir);
+  const struct conversion conversion = {
+      origin->links.path.text, path.text,
+      .options = {FORMAT_NERSC, .label.trajectory = origin->links.trajectory}};
+  struct gauge_file_info from, to;
+  TRY(gauge_stream_convert(&conversion, &from, &to, error));
+  *precision = from.header.payload.precision;
+  const double recorded = number_of(json_first(origin->records), "plaquette");
+  if (fabs(from.plaquette - recorded) > (*precision == 64 ? 1e-12 : 1e-6))
+    return error_set(error, STATUS_INPUT,
+                     "%s has the plaquette %.12f, but the history has %.12f for that trajectory",
+                     conversion.from, from.plaquette, recorded);
+  return STATUS_OK;
+}
+
+static enum status fill(const struct invocation *invocation, const struct origin *origin,
+                        const char *dir, struct json *result, struct error *error) {
+  struct json *file = NULL;
+  if (invocation->argument_count > 2)
+    TRY(stored_read(invocation->arguments[2], &file, error));
+  file = json_put(result, "ensemble", file ? file : inherit(origin, dir));
+  if (json_kind(file) != JSON_OBJECT)
+    return error_set(error, STATUS_INPUT, "%s is no ensemble file", invocation->arguments[2]);
+  put_descent(file, origin, dir);
+  TRY(ensemble_customise(file, invocation, error));
+  TRY(check_child(file, &origin->checkpoint.ensemble, dir, error));
+  int precision;
+  TRY(copy_links(origin, dir, &precision, error));
+  const struct path path = path_of("%s/" ENSEMBLE_NAME, dir);
+  json_put_string(result, "dir", dir);
+  json_put_string(result, "file", path.text);
+  json_put_string(result, "links", origin->links.path.text);
+  json_put_integer(result, "precision", precision);
+  return disk_replace_json(path.text, json_copy(file), error);
+}
+
+static void count_entry(const char *name, void *count) {
+  *(int *)count += strcmp(name, ".") != 0 && strcmp(name, "..") != 0;
+}
+
+/* A failure leaves nothing behind. */
+static enum status make_run(const struct invocation *invocation, const struct origin *origin,
+                            struct json *result, struct error *error) {
+  const char *name = invocation->arguments[1];
+  const bool made = mkdir(name, 0777) == 0;
+  struct path dir;
+  if ((!made && errno != EEXIST) || !realpath(path_of("%s/.", name).text, dir.text))
+    return disk_error(error, "create the directory", name);
+  int entries = 0;
+  disk_list(dir.text, count_entry, &entries);
+  if (entries > 0)
+    return error_set(error, STATUS_INPUT, "%s is not empty; a fork needs a directory of its own",
+                     name);
+  const enum status status = fill(invocation, origin, dir.text, result, error);
+  if (status != STATUS_OK)
+    unlink(path_of("%s/" START_NAME, dir.text).text);
+  if (status != STATUS_OK && made)
+    rmdir(name);
+  return status;
+}
+
+static void print_fork(const struct json *result) {
+  const struct json *ensemble = json_get(result, "ensemble");
+  uint64_t seed;
+  schema_seed(json_get(ensemble, "seed"), &seed);
+  printf("links      %s, %.0f bits\n", text_of(result, "links").text,
+         number_of(result, "precision"));
+  printf("trajectory %.0f\n", number_of(json_get(ensemble, "start"), "trajectory"));
+  printf("seed       %llu\n", (unsigned long long)seed);
+  printf("ensemble   %s\n", text_of(result, "file").text);
+  puts("Start hmcd with that file, and its folder as --dir.");
+}
+
+enum rpc_code fork_command(struct invocation *invocation, struct error *error) {
+  struct origin origin = {0};
+  struct json *result = json_object();
+  enum status status = open_origin(invocation, &origin, error);
+  if (status == STATUS_OK)
+    status = make_run(invocation, &origin, result, error);
+  json_free(origin.records);
+  if (status == STATUS_OK)
+    command_show(invocation, result, print_fork);
+  else
+    json_free(result);
+  return rpc_code_of(status);
+}
