@@ -14,6 +14,8 @@ from harness import TIMEOUT
 
 # isort: split
 from hmcd.report.alarms import find_warnings
+from hmcd.report.page import as_html
+from hmcd.report.plots import draw_plots
 from hmcd.report.reading import Run
 from hmcd.report.summary import summarise
 from hmcd.report.text import as_json
@@ -123,6 +125,11 @@ def analysed(folder, cut=None):
 
 def numbers(folder, cut=None):
     return json.loads(as_json(analysed(folder, cut)[1]), parse_constant=pytest.fail)
+
+
+def page(folder):
+    run, report = analysed(folder)
+    return as_html(report, draw_plots(run, report))
 
 
 def warnings(report):

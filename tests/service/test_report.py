@@ -13,6 +13,7 @@ from report_support import (
     healthy_flows,
     healthy_history,
     numbers,
+    page,
     quark_records,
     term,
     warnings,

@@ -20,6 +20,7 @@ from report_support import (
     healthy_flows,
     healthy_history,
     numbers,
+    page,
     quark_records,
     term,
     warnings,
@@ -28,8 +29,7 @@ from report_support import (
 
 # isort: split
 from hmcd.report.files import InputError, vet_output
-from hmcd.report.page import as_html
-from hmcd.report.plots import draw_plots, thinned
+from hmcd.report.plots import thinned
 from hmcd.report.reading import Run, Series
 from hmcd.report.text import as_text, with_error
 
@@ -45,11 +45,6 @@ def rng():
 @pytest.fixture
 def run(tmp_path, rng):
     return write_run(tmp_path / "run", healthy_history(rng, 200))
-
-
-def page(folder):
-    run, report = analysed(folder)
-    return as_html(report, draw_plots(run, report))
 
 
 def command(*arguments, env=(), **options):
