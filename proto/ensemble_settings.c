@@ -110,9 +110,7 @@ static struct json *settings_of(const struct ensemble *ensemble) {
 static struct ensemble resolved(const struct ensemble *ensemble) {
   struct ensemble copy = *ensemble;
   for (int i = 0; i < copy.quark_count; i++)
-    copy.quarks[i].solver = quark_wants_multigrid(&copy.quarks[i], copy.lattice)
-                                ? SOLVER_MULTIGRID
-                                : quark_solver(&copy.quarks[i], SYSTEM_NORMAL);
+    copy.quarks[i].solver = quark_sea_solver(&copy.quarks[i], copy.lattice);
   return copy;
 }
 

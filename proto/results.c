@@ -204,12 +204,12 @@ struct json *result_settings(const struct ensemble *ensemble) {
 }
 
 struct json *result_tuned_settings(const struct ensemble *ensemble) {
-  struct json *all = ensemble_settings(ensemble), *settings = json_object();
+  struct json *all = ensemble_to_json(ensemble), *settings = json_object();
   struct json *quarks = json_put(settings, "quarks", json_array());
   for (struct json *quark = json_first(json_get(all, "quarks")); quark; quark = json_next(quark)) {
     struct json *part = json_put(quarks, NULL, json_object());
-    json_put(part, "name", json_take(quark, "name"));
-    json_put(part, "hasenbusch", json_take(quark, "hasenbusch"));
+    for (const char *const *key = WORDS("name", "hasenbusch", "solver"); *key; key++)
+      json_put(part, *key, json_take(quark, *key));
   }
   json_put(settings, "trajectory", json_take(all, "trajectory"));
   json_free(all);

@@ -37,4 +37,10 @@ enum status plan_resolve_grid(const struct multigrid_plan *plan, int ranks, int 
 /* In trajectories and for a propagator. docs/performance.md has the measurements behind "auto". */
 bool quark_wants_multigrid(const struct quark_params *quark, const int lattice[4]);
 
+/* The solver of a quark's trajectories, which is never "auto". */
+static inline enum solver quark_sea_solver(const struct quark_params *quark, const int lattice[4]) {
+  return quark_wants_multigrid(quark, lattice) ? SOLVER_MULTIGRID
+                                               : quark_solver(quark, SYSTEM_NORMAL);
+}
+
 #endif

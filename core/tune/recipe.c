@@ -7,10 +7,10 @@
  * the term's stiffness nears a limit. docs/tuning.md tells where these numbers come from. */
 static const struct {
   double second, fourth, sixth, limit;
-} ERRORS[] = {[INTEGRATOR_LEAPFROG] = {0.21, 0, 0, 2},
-              [INTEGRATOR_OMF2] = {0.013, 0.004, 0, 2.5},
-              [INTEGRATOR_OMF4] = {0, 5e-5, 9e-5, 3},
-              [INTEGRATOR_FORCE_GRADIENT] = {0, 1.8e-3, 1.1e-3, 2.5}};
+} ERRORS[] = {[INTEGRATOR_LEAPFROG] = {0.18, 0, 0, 2},
+              [INTEGRATOR_OMF2] = {0.013, 0.0025, 0, 2.5},
+              [INTEGRATOR_OMF4] = {0, 2e-5, 9e-5, 2.7},
+              [INTEGRATOR_FORCE_GRADIENT] = {0, 5e-4, 1.3e-3, 2}};
 
 static double spread_of(const struct term_profile *term, enum integrator integrator, double h) {
   const double first = term->norms[1], third = term->norms[3];
@@ -67,6 +67,7 @@ void recipe_apply(const struct recipe *recipe, const struct survey *survey,
 struct level_total {
   double step, forces; /* the longest step, and how often a term's force is computed */
   int terms;
+  double dearest; /* the seconds of the slowest force */
 };
 
 struct total {
@@ -82,6 +83,7 @@ static void count_term(struct total *total, const struct term_profile *term, int
   total->variance += spread * spread;
   total->seconds += term->end_seconds + level->forces * term->force_seconds;
   level->terms++;
+  level->dearest = fmax(level->dearest, term->force_seconds);
 }
 
 /* Adds the quark's terms, and how many of them each level has. */
@@ -146,8 +148,12 @@ struct forecast recipe_forecast(const struct recipe *recipe, const struct survey
   for (int q = 0; q < ensemble->quark_count; q++)
     count_smearing(&total, &survey->quarks[q], ensemble->trajectory.group_smeared, terms[q]);
 
+  /* Trials are compared by their outer level, which must therefore be the one that matters. */
   bool possible = true;
-  for (int i = 0, count = 0; i <= innermost; i++)
-    possible &= total.levels[i].terms > 0 && (count += total.levels[i].terms) <= MAX_TERMS;
+  for (int i = 0, count = 0; i <= innermost; i++) {
+    const struct level_total *level = &total.levels[i];
+    count += level->terms;
+    possible &= level->terms > 0 && count <= MAX_TERMS && level->dearest <= total.levels[0].dearest;
+  }
   return (struct forecast){possible ? total.seconds : INFINITY, sqrt(total.variance)};
 }

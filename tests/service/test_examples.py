@@ -18,8 +18,8 @@ def blocks(page, language):
     return found
 
 
-ENSEMBLES = {path.name: path.read_text() for path in (ROOT / "etc").glob("*.json")}
-for page in ("ensemble", "README"):
+ENSEMBLES = {path.name: path.read_text() for path in (ROOT / "etc").rglob("*.json")}
+for page in ("ensemble", "measurements", "README"):
     ENSEMBLES.update({f"{page}.md-{i}": text for i, text in enumerate(blocks(page, "json"))})
 
 
@@ -64,5 +64,6 @@ def test_every_method_and_key_is_documented(daemon):
     for key in daemon.call("status"):
         assert f"`{key}`" in PAGES["protocol"]
     described = json.dumps(document["components"]["schemas"]["ensemble"])
+    keys = PAGES["ensemble"] + PAGES["measurements"]
     for key in set(re.findall(r'"(\w+)": \{"(?:type|oneOf)"', described)) - {"items", "rho"}:
-        assert re.search(rf'[`".]{key}[`".]', PAGES["ensemble"]), key
+        assert re.search(rf'[`".]{key}[`".]', keys), key

@@ -51,7 +51,8 @@ def test_the_chain_is_left_alone_and_goes_on_with_the_proposal(hmcd, kind):
     assert stored_chain(daemon.stop().dir) == stored_chain(hmcd.run(ensemble, 4, dir="plain").dir)
 
     assert "thermalise" in tuning["warning"] and len(tuning["trials"]) == 5
-    assert tuning["settings"] in [trial["settings"] for trial in tuning["trials"]]
+    tried = [trial["settings"]["trajectory"] for trial in tuning["trials"]]
+    assert tuning["settings"]["trajectory"] in tried
     assert tuning["cost"] == tuning["seconds"] / tuning["acceptance"]
     stored = daemon.checkpoint["ensemble"]
     for quark, tuned in zip(stored["quarks"], tuning["settings"]["quarks"]):
