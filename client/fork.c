@@ -23,8 +23,8 @@
 struct origin {
   struct path dir;
   struct checkpoint checkpoint;
-  struct stored_links links;
-  struct json *records; /* with that of the links' trajectory, if there is one */
+  int trajectory;
+  struct json *records; /* with that trajectory's, if there is one */
 };
 
 static enum status refuse_unstored(const struct origin *origin, int wanted, struct error *error) {
@@ -43,19 +43,15 @@ static enum status refuse_unstored(const struct origin *origin, int wanted, stru
   return error_set(error, STATUS_INPUT, "no links are stored");
 }
 
-/* In 64 bits if there are such. */
-static enum status find_links(struct origin *origin, const char *number, struct error *error) {
+static enum status find_trajectory(struct origin *origin, const char *number, struct error *error) {
   int wanted = origin->checkpoint.standing.trajectory;
   if (strcasecmp(number, "last") != 0)
     TRY(error_prefix(error, argument_int(number, 0, MAX_TRAJECTORY, &wanted, error),
                      "the trajectory, unless it is \"last\""));
   const struct stored_links from = {.trajectory = wanted};
-  origin->links = stored_links_next(origin->dir.text,
-                                    exact_links_bytes(origin->checkpoint.ensemble.lattice), &from);
-  if (origin->links.trajectory != wanted)
-    origin->links = stored_links_next(origin->dir.text, 0, &from);
-  if (origin->links.trajectory != wanted)
+  if (stored_links_next(origin->dir.text, 0, &from).trajectory != wanted)
     return refuse_unstored(origin, wanted, error);
+  origin->trajectory = wanted;
   const struct path history = path_of("%s/%s", origin->dir.text, LOG_FILES[LOG_HISTORY]);
   const int64_t bytes = history_length(history.text);
   return bytes > 0 ? history_records(history.text, bytes, wanted, wanted, &origin->records, error)
@@ -68,12 +64,12 @@ static enum status open_origin(const struct invocation *invocation, struct origi
     return disk_error(error, "open the run directory", invocation->address.dir);
   TRY(stored_read_checkpoint(path_of("%s/" CHECKPOINT_FILE, origin->dir.text).text,
                              &origin->checkpoint, &(bool){false}, error));
-  return find_links(origin, invocation->arguments[0], error);
+  return find_trajectory(origin, invocation->arguments[0], error);
 }
 
 /* The parent's ensemble without its warm-up, under the new directory's name if that is one. */
 static struct json *inherit(const struct origin *origin, const char *dir) {
-  struct json *file = ensemble_to_json(&origin->checkpoint.ensemble), *names = json_array();
+  struct json *file = ensemble_to_amend(&origin->checkpoint.ensemble), *names = json_array();
   json_free(json_take(file, "warmup"));
   json_put_string(names, NULL, basename(dir));
   if (schema_check(&NAME_TYPE, json_first(names), &(struct error){""}) == STATUS_OK)
@@ -84,7 +80,7 @@ static struct json *inherit(const struct origin *origin, const char *dir) {
 
 static void put_descent(struct json *file, const struct origin *origin, const char *dir) {
   const struct ensemble *old = &origin->checkpoint.ensemble;
-  struct parent parent = {.seed = old->seed, .trajectory = origin->links.trajectory};
+  struct parent parent = {.seed = old->seed, .trajectory = origin->trajectory};
   memcpy(parent.dir, origin->dir.text, sizeof parent.dir);
   memcpy(parent.name, old->name, sizeof parent.name);
   snprintf(parent.checksum, sizeof parent.checksum, "%s",
@@ -95,6 +91,16 @@ static void put_descent(struct json *file, const struct origin *origin, const ch
   json_put_integer(start, "trajectory", parent.trajectory);
 }
 
+static enum status customise(struct json *file, const struct invocation *invocation,
+                             struct error *error) {
+  json_free(json_take(file, "start"));
+  json_free(json_take(file, "parent"));
+  TRY(ensemble_customise(file, invocation, error));
+  if (json_get(file, "start") || json_get(file, "parent"))
+    return error_set(error, STATUS_INPUT, "--settings: the fork itself sets start and parent");
+  return STATUS_OK;
+}
+
 static enum status check_child(struct json *file, const struct ensemble *parent, const char *dir,
                                struct error *error) {
   struct ensemble child;
@@ -102,9 +108,10 @@ static enum status check_child(struct json *file, const struct ensemble *parent,
   if (strcmp(child.start.file, path_of("%s/" START_NAME, dir).text) != 0)
     return error_set(error, STATUS_INPUT,
                      "start: a fork's is in its directory, whose path must be UTF-8");
-  if (child.seed == parent->seed)
+  if (child.seed == parent->seed || (parent->parent.dir[0] && child.seed == parent->parent.seed))
     return error_set(error, STATUS_INPUT,
-                     "seed: it is the parent's, so both chains would have the same noise");
+                     "seed: it is the %sparent's, so both chains would have the same noise",
+                     child.seed == parent->seed ? "" : "grand");
   for (int axis = 0; axis < 4; axis++)
     if (child.lattice[axis] % parent->lattice[axis] != 0)
       return error_set(error, STATUS_INPUT, "lattice[%d]: %d is no multiple of the parent's %d",
@@ -117,21 +124,38 @@ static enum status check_child(struct json *file, const struct ensemble *parent,
 }
 
 /* A copy, since the parent's checkpoints do not last. */
-static enum status copy_links(const struct origin *origin, const char *dir, int *precision,
-                              struct error *error) {
+static enum status copy_links(const struct origin *origin, const struct stored_links *links,
+                              const char *dir, struct json *result, struct error *error) {
   const struct path path = path_of("%s/" START_NAME, dir);
   const struct conversion conversion = {
-      origin->links.path.text, path.text,
-      .options = {FORMAT_NERSC, .label.trajectory = origin->links.trajectory}};
+      links->path.text, path.text,
+      .options = {FORMAT_NERSC, .label.trajectory = links->trajectory}};
   struct gauge_file_info from, to;
   TRY(gauge_stream_convert(&conversion, &from, &to, error));
-  *precision = from.header.payload.precision;
+  const int precision = from.header.payload.precision;
   const double recorded = number_of(json_first(origin->records), "plaquette");
-  if (fabs(from.plaquette - recorded) > (*precision == 64 ? 1e-12 : 1e-6))
+  if (fabs(from.plaquette - recorded) > (precision == 64 ? 1e-12 : 1e-6))
     return error_set(error, STATUS_INPUT,
                      "%s has the plaquette %.12f, but the history has %.12f for that trajectory",
                      conversion.from, from.plaquette, recorded);
+  json_put_string(result, "links", links->path.text);
+  json_put_integer(result, "precision", precision);
   return STATUS_OK;
+}
+
+/* From the first sound file of that trajectory, in 64 bits if there is such. */
+static enum status copy_best_links(const struct origin *origin, const char *dir,
+                                   struct json *result, struct error *error) {
+  const double least_bytes[] = {exact_links_bytes(origin->checkpoint.ensemble.lattice), 0};
+  enum status status = error_set(error, STATUS_INPUT, "the links have just been removed");
+  for (int pass = 0; pass < 2; pass++)
+    for (struct stored_links links = {.trajectory = origin->trajectory}; status == STATUS_INPUT;
+         status = copy_links(origin, &links, dir, result, error)) {
+      links = stored_links_next(origin->dir.text, least_bytes[pass], &links);
+      if (links.trajectory != origin->trajectory)
+        break;
+    }
+  return status;
 }
 
 static enum status fill(const struct invocation *invocation, const struct origin *origin,
@@ -142,16 +166,13 @@ static enum status fill(const struct invocation *invocation, const struct origin
   file = json_put(result, "ensemble", file ? file : inherit(origin, dir));
   if (json_kind(file) != JSON_OBJECT)
     return error_set(error, STATUS_INPUT, "%s is no ensemble file", invocation->arguments[2]);
+  TRY(customise(file, invocation, error));
   put_descent(file, origin, dir);
-  TRY(ensemble_customise(file, invocation, error));
   TRY(check_child(file, &origin->checkpoint.ensemble, dir, error));
-  int precision;
-  TRY(copy_links(origin, dir, &precision, error));
+  TRY(copy_best_links(origin, dir, result, error));
   const struct path path = path_of("%s/" ENSEMBLE_NAME, dir);
   json_put_string(result, "dir", dir);
   json_put_string(result, "file", path.text);
-  json_put_string(result, "links", origin->links.path.text);
-  json_put_integer(result, "precision", precision);
   return disk_replace_json(path.text, json_copy(file), error);
 }
 

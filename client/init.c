@@ -34,7 +34,7 @@ static const char *const TEMPLATES[] = {
           "tolerance": {"force": 1e-7, "action": 1e-10},
           "save": {"every": 10},
           "measure": {"every": 5, "flow": {"eps": 0.05, "steps": 30},
-                      "pion": {"every": 10, "tolerance": 1e-8}}}),
+                      "pion": {"tolerance": 1e-8}}}),
     TEXT({"name": "domain-wall", "lattice": [4, 4, 4, 4], "start": "hot", "warmup": 10,
           "gauge": {"action": "iwasaki", "beta": 2.13},
           "quarks": [
@@ -46,7 +46,7 @@ static const char *const TEMPLATES[] = {
           "tolerance": {"force": 1e-7, "action": 1e-10},
           "save": {"every": 10},
           "measure": {"every": 5, "flow": {"eps": 0.05, "steps": 30},
-                      "pion": {"every": 10, "tolerance": 1e-8}}})};
+                      "pion": {"tolerance": 1e-8}}})};
 /* clang-format on */
 
 static enum status read_template(const char *name, struct json **file, struct error *error) {

@@ -127,7 +127,13 @@ static const struct option OPTIONS[] = {{"dir", required_argument, NULL, 'd'},
                                         {"cut", required_argument, NULL, 'c'},
                                         {"seed", required_argument, NULL, 'r'},
                                         {"lattice", required_argument, NULL, 'x'},
+                                        /* Abbreviations keep the meaning that they had. */
+                                        {"a", no_argument, NULL, 'a'},
+                                        {"la", required_argument, NULL, 'L'},
+                                        {"se", required_argument, NULL, 'S'},
+                                        {"tr", required_argument, NULL, 't'},
                                         {0}};
+enum { ABBREVIATIONS = 4 };
 
 static int conclude(enum rpc_code code, const struct error *error) {
   if (code == RPC_OK)
@@ -228,7 +234,7 @@ static enum rpc_code refuse_option(int letter, char *word, struct error *error) 
     return rpc_code_of(error_set(error, STATUS_INPUT, "unknown option \"-%c\"", optopt));
   *strchrnul(word, '=') = '\0';
   struct suggestion suggestion = {.word = word + 2};
-  for (const struct option *option = OPTIONS; option->name; option++)
+  for (const struct option *option = OPTIONS; option[ABBREVIATIONS].name; option++)
     suggest_offer(&suggestion, option->name);
   return rpc_code_of(suggest_refuse(&suggestion, "option", error));
 }

@@ -3,14 +3,27 @@
 #include "client/text.h"
 #include "proto/disk.h"
 #include "proto/ensemble_file.h"
+#include "proto/stored.h"
 
 #include <libgen.h>
+#include <string.h>
 #include <unistd.h>
+
+/* These appear in a run directory only once they are needed. */
+static bool names_a_log(const char *name) {
+  bool found = strcmp(name, JOBS_FILE) == 0;
+  for (int log = 0; log < LOG_COUNT; log++)
+    found |= strcmp(name, LOG_FILES[log]) == 0;
+  return found;
+}
 
 /* Before the trials, which may take hours. */
 static enum status check_output(const char *path, struct error *error) {
-  if (access(dirname(path_of("%s", path).text), W_OK) != 0)
+  struct path folder = path_of("%s", path), name = folder;
+  if (access(dirname(folder.text), W_OK) != 0)
     return disk_error(error, "write", path);
+  if (names_a_log(basename(name.text)))
+    return error_set(error, STATUS_INPUT, "%s has the name of a run's log", path);
   if (disk_size(path) < 0)
     return STATUS_OK;
   return error_prefix(error, ensemble_read_file(path, &(struct ensemble){0}, error),

@@ -14,7 +14,7 @@ bool checkpoint_is_expected(const struct run_dir *dir) {
               disk_size(run_dir_file(dir, PREVIOUS_CHECKPOINT_FILE).text) >= 0 ||
               disk_size(run_dir_file(dir, JOBS_FILE).text) > 0;
   for (int log = 0; log < LOG_COUNT; log++)
-    used = used || disk_size(run_dir_file(dir, LOG_FILES[log]).text) > 0;
+    used |= log != LOG_MEASUREMENTS && disk_size(run_dir_file(dir, LOG_FILES[log]).text) > 0;
   return used;
 }
 

@@ -1,5 +1,6 @@
 #include "daemon/journal.h"
 
+#include "daemon/displaced.h"
 #include "daemon/log.h"
 
 #include <inttypes.h>
@@ -34,7 +35,9 @@ static enum status find_length(const struct journal *journal, enum log log, int6
 
 enum status journal_open(struct journal *journal, const struct run_dir *dir,
                          const struct checkpoint *checkpoint, struct error *error) {
-  *journal = (struct journal){.dir = dir};
+  *journal = (struct journal){.dir = dir,
+                              .measures = checkpoint->log_bytes[LOG_MEASUREMENTS] > 0 ||
+                                          measure_is_given(&checkpoint->ensemble.measure)};
   journal->rows = open_memstream(&journal->rows_text, &journal->rows_length);
   if (!journal->rows)
     return error_set(error, STATUS_SYSTEM, "out of memory");
@@ -67,6 +70,18 @@ enum status journal_begin(struct journal *journal, struct error *error) {
   if (journal->bytes[LOG_FORCE] == 0)
     TRY(append(journal, LOG_FORCE, FORCE_HEADER, strlen(FORCE_HEADER), error));
   return append(journal, LOG_HISTORY, "", 0, error);
+}
+
+enum status journal_claim_measurements(struct journal *journal, struct error *error) {
+  const struct path path = log_path(journal, LOG_MEASUREMENTS);
+  if (!journal->measures && disk_size(path.text) > 0) {
+    struct path aside;
+    TRY(displace(path.text, &aside, error));
+    log_line(LOG_WARNING, "the run needs %s for its own measurements; the file there is now %s",
+             path.text, aside.text);
+  }
+  journal->measures = true;
+  return STATUS_OK;
 }
 
 void journal_add_force(struct journal *journal, const char *term, const struct force_event *force,
@@ -138,6 +153,8 @@ enum status journal_cut_back(struct journal *journal, const int64_t bytes[LOG_CO
                              struct error *error) {
   memcpy(journal->bytes, bytes, sizeof journal->bytes);
   for (int log = 0; log < LOG_COUNT; log++) {
+    if (log == LOG_MEASUREMENTS && !journal->measures)
+      continue;
     const struct path path = log_path(journal, log);
     if (disk_size(path.text) > bytes[log] && truncate(path.text, bytes[log]) != 0)
       return disk_error(error, "cut back", path.text);

@@ -12,6 +12,7 @@
 struct journal {
   const struct run_dir *dir;
   int64_t bytes[LOG_COUNT];
+  bool measures; /* until then, a measurements.jsonl is the user's */
   struct cut_records cut;
   FILE *rows; /* of force.tsv, held in memory until their trajectory is complete */
   char *rows_text;
@@ -27,6 +28,9 @@ void journal_close(struct journal *journal);
 
 /* Creates the logs that are still empty. */
 enum status journal_begin(struct journal *journal, struct error *error);
+
+/* Before the first checkpoint of a run that measures. A file in the log's place is moved aside. */
+enum status journal_claim_measurements(struct journal *journal, struct error *error);
 
 void journal_add_force(struct journal *journal, const char *term, const struct force_event *force,
                        int trajectory);

@@ -45,6 +45,8 @@ enum status run_write_links(struct run *run, struct field *links, int trajectory
 static enum status publish_checkpoint(struct run *run, const struct checkpoint *next,
                                       const struct checkpoint *previous, struct error *error) {
   TRY(queue_mend(error));
+  if (measure_is_given(&next->ensemble.measure))
+    TRY(journal_claim_measurements(&run->journal, error));
   TRY(journal_sync(&run->journal, error));
   return checkpoint_write(&run->dir, next, previous, error);
 }

@@ -8,7 +8,6 @@
 #define SOCKET_FILE "hmcd.sock"
 #define LOCK_FILE "hmcd.lock"
 #define RECORD_LOCK_FILE "hmcd.record.lock"
-#define JOBS_FILE "jobs.jsonl"
 #define PREVIOUS_CHECKPOINT_FILE CHECKPOINTS_DIR "/previous.json"
 #define CUT_RECORDS_FILE CHECKPOINTS_DIR "/cut.jsonl"
 

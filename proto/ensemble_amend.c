@@ -65,18 +65,23 @@ enum status ensemble_merge(struct json *whole, const struct json *part, struct e
 }
 
 /* A lone level that lists its terms in their own order is one that has all, whichever they are. */
-static void leave_terms_open(struct json *file, const struct trajectory_params *params) {
+struct json *ensemble_to_amend(const struct ensemble *ensemble) {
+  struct json *file = ensemble_to_json(ensemble);
+  const struct trajectory_params *params = &ensemble->trajectory;
   for (int i = 0; i < params->levels[0].term_count; i++)
     if (params->level_count > 1 || params->levels[0].terms[i] != i)
-      return;
+      return file;
   json_free(json_take(json_first(json_get(json_get(file, "trajectory"), "levels")), "terms"));
+  return file;
 }
 
 enum status ensemble_amend(const struct ensemble *ensemble, const struct json *settings,
                            int trajectory, struct ensemble *amended, struct error *error) {
-  struct json *file = ensemble_to_json(ensemble);
-  leave_terms_open(file, &ensemble->trajectory);
-  enum status status = ensemble_merge(file, settings, error);
+  struct json *file = ensemble_to_amend(ensemble);
+  const struct json *parent = json_get(settings, "parent");
+  enum status status = parent && !json_equal(parent, json_get(file, "parent"))
+                           ? error_set(error, STATUS_INPUT, "parent: only hmcctl fork sets it")
+                           : ensemble_merge(file, settings, error);
   if (status == STATUS_OK)
     status = ensemble_read(file, amended, error);
   json_free(file);

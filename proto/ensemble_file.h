@@ -28,6 +28,9 @@ bool ensemble_equal(const struct ensemble *a, const struct ensemble *b);
 bool ensemble_equivalent(const struct ensemble *a, const struct ensemble *b);
 bool ensemble_runs_alike(const struct ensemble *a, const struct ensemble *b);
 
+/* As ensemble_to_json(), but without a list of terms that new Hasenbusch masses would outdate. */
+struct json *ensemble_to_amend(const struct ensemble *ensemble);
+
 /* Lays a part of an ensemble file over another, matching quarks by name and levels by position. */
 enum status ensemble_merge(struct json *whole, const struct json *part, struct error *error);
 

@@ -91,16 +91,14 @@ enum status measure_section_read(const struct json *section, struct ensemble *en
                                  struct error *error) {
   if (!section)
     return STATUS_OK;
-  bool any = false;
   ensemble->measure.every = json_int(json_get(section, "every"));
   for (enum measurement kind = 0; kind < MEASUREMENT_COUNT; kind++) {
     const char *name = MEASUREMENT_NAMES[kind];
     const struct json *object = json_get(section, name);
     if (object)
       TRY(error_prefix(error, read_schedule(object, ensemble, kind, error), "measure.%s", name));
-    any |= object != NULL;
   }
-  if (!any && ensemble->measure.every > 0)
+  if (!measure_is_given(&ensemble->measure) && ensemble->measure.every > 0)
     return error_set(error, STATUS_INPUT,
                      "measure: nothing is to be measured; add \"flow\", \"pion\" or \"spectrum\"");
   return STATUS_OK;

@@ -9,6 +9,7 @@
 #define SPIKES_DIR "spikes"
 #define CONFIGS_DIR "configs"
 #define CHECKPOINTS_DIR "checkpoints"
+#define JOBS_FILE "jobs.jsonl"
 #define ENDPOINT_FILE "endpoint.json"
 #define FORCE_HEADER "Force\tL1\tL2\tdt\ttrajectory\n"
 

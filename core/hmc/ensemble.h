@@ -68,6 +68,13 @@ struct measure_params {
   struct flow_params flow;
 };
 
+static inline bool measure_is_given(const struct measure_params *measure) {
+  bool given = false;
+  for (int kind = 0; kind < MEASUREMENT_COUNT; kind++)
+    given |= measure->schedules[kind].given;
+  return given;
+}
+
 static inline int measurement_every(const struct measure_params *measure, enum measurement kind) {
   const int own = measure->schedules[kind].every;
   return own == AS_THE_SECTION ? measure->every : own;

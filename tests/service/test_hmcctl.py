@@ -117,7 +117,7 @@ def test_history_is_the_same_from_the_file_and_the_daemon(hmcd):
         ([], slice(6)),
         (["--from", 2, "--to", 3], slice(1, 3)),
         (["--last", 2], slice(4, 6)),
-        (["--last", 2, "--to", 4], slice(2, 4)),
+        (["--la", 2, "--to", 4], slice(2, 4)),
         (["--last", 9, "--from", 6], slice(5, 6)),
         (["--last", 2, "--from", 7], slice(0)),
     ):

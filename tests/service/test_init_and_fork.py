@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from harness import DATA, LIGHT, quenched, run_program, two_flavour
+from harness import DATA, INVALID_PARAMS, LIGHT, quenched, run_program, two_flavour
 
 PARENT = two_flavour(lattice=[2, 2, 2, 4], warmup=2, save={"every": 2, "format": "ildg"})
 
@@ -104,7 +104,7 @@ def test_new_physics_on_a_larger_lattice(hmcd, parent):
     settings = {
         "lattice": [4, 2, 2, 4],
         "gauge": {"beta": 6},
-        "quarks": [{**LIGHT, "kappa": 0.125}],
+        "quarks": [{**LIGHT, "kappa": 0.125, "hasenbusch": [0.5]}],
     }
     made = fork(parent.dir, hmcd, 4, "--seed", 8, "--settings", json.dumps(settings))
     child = hmcd.serve(made["ensemble"])
@@ -137,7 +137,8 @@ def test_from_32_bits_and_from_an_old_directory(hmcd):
         (["first"], "expected an integer"),
         ([2, "--seed", 7], "the parent's"),
         ([2, "--settings", '{"lattice": [2, 2, 2, 6]}'], "no multiple"),
-        ([2, "--settings", '{"start": "cold"}'], "start"),
+        ([2, "--settings", '{"start": "cold"}'], "sets start"),
+        ([2, "--settings", '{"parent": {"trajectory": 3}}'], "and parent"),
         ([2, "--settings", '{"gauge": {"beta": -1}}'], "gauge.beta"),
     ],
 )
@@ -156,3 +157,27 @@ def test_wrong_directories_and_links_are_refused(tmp_path, parent):
     shutil.copy(copy / "configs/test.4.ildg", copy / "configs/test.2.ildg")
     assert "but the history has" in hmcctl("--dir", copy, "fork", 2, tmp_path / "new", status=2)
     assert not (tmp_path / "new").exists()
+
+
+def test_a_damaged_file_gives_way_to_a_sound_one(hmcd, parent):
+    copy = shutil.copytree(
+        parent.dir, hmcd.folder / "copy", ignore=shutil.ignore_patterns("*.sock")
+    )
+    links = bytearray((copy / "checkpoints/links.5.nersc").read_bytes())
+    links[-9] ^= 1
+    (copy / "checkpoints/damaged.links.5.nersc").write_bytes(links)
+    assert fork(copy, hmcd, 5)["links"] == str(copy / "checkpoints/links.5.nersc")
+
+
+def test_a_fork_keeps_its_descent(hmcd, parent):
+    ensemble = fork(parent.dir, hmcd, 4)["ensemble"]
+    child = hmcd.serve(ensemble)
+    child.call("hmc.configure", settings=ensemble)
+    for daemon in (parent, child):
+        settings = {"parent": {**ensemble["parent"], "trajectory": 3}}
+        assert "only hmcctl fork" in daemon.refusal(
+            INVALID_PARAMS, "hmc.configure", settings=settings
+        )
+    again = ("--dir", child.dir, "fork", "last", hmcd.folder / "new", "--seed")
+    assert "grandparent's" in hmcctl(*again, 7, status=2)
+    assert json.loads(hmcctl(*again, 8, "--json"))["ensemble"]["parent"]["name"] == "run"

@@ -74,6 +74,18 @@ def test_each_is_stored_once_after_going_back_and_on_other_ranks(hmcd, undisturb
     assert without_timings(answer["records"]) == lines(undisturbed)[1:3]
 
 
+def test_a_file_of_the_user_in_its_place_is_kept(hmcd):
+    (file := hmcd.folder / "run" / "measurements.jsonl").parent.mkdir()
+    file.write_text("mine\n")
+    for until in (1, 2):
+        hmcd.run(PLAIN, until)
+        assert file.read_text() == "mine\n"
+    daemon = hmcd.run(MEASURED, 3)
+    assert [line["trajectory"] for line in lines(daemon)] == [3]
+    assert file.with_suffix(".jsonl.superseded.1").read_text() == "mine\n"
+    assert "measurements.jsonl.superseded.1" in daemon.log
+
+
 def test_multigrid_solves_as_in_the_job(hmcd):
     quark = {**LIGHT, "solver": "multigrid"}
     daemon = hmcd.serve(quenched(measure={"every": 1, "pion": {"quarks": [quark], **PION}}))

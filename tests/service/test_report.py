@@ -96,6 +96,18 @@ def test_flow_settings_that_change(tmp_path, rng):
     assert "t² E at flow time 1, as t0 is not reached" in page(tmp_path)
 
 
+def test_a_redefined_measurement_starts_afresh(tmp_path, rng):
+    records = quark_records(rng, range(1, 31))
+    for index, (record, flow) in enumerate(zip(records, healthy_flows(rng, range(1, 31)))):
+        record["flow"] = {**flow["flow"], "traceless": index < 5}
+        record["pion"]["light"]["quark"] = {"mass": 1 + (index < 10), "max_iterations": index}
+        record["spectrum"]["light"]["quark"] = {"mass": 1, "stout": {"steps": 1 + (index < 20)}}
+    report = numbers(write_run(tmp_path, healthy_history(rng, 30), records), cut=0)
+    pion, spectrum = report["pion"]["light"], report["spectrum"]["light"]
+    estimates = report["observables"]["t0"], *pion.values(), spectrum["min"]
+    assert [estimate["count"] for estimate in estimates] == [25, 20, 20, 10]
+
+
 def test_quark_measurements_and_failures(tmp_path, rng):
     records = quark_records(rng, range(1, 50))
     size = gamma_method([record["pion"]["light"]["correlator"][4] for record in records])

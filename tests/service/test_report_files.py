@@ -121,6 +121,8 @@ def test_own_files_are_not_overwritten(run, tmp_path):
     for name in "soft dangling hard folder/force.tsv run/configs/a run/checkpoint.json.new".split():
         with pytest.raises(InputError, match="reserved"):
             vet_output(run, tmp_path / name)
+    with pytest.raises(InputError, match="reserved"):
+        vet_output(run, run / "start.nersc")
     os.mkfifo(tmp_path / "pipe")
     for name in ("pipe", "run", "missing/page.html"):
         with pytest.raises(InputError, match="cannot write"):

@@ -124,8 +124,8 @@ def test_hmcctl_shows_writes_and_applies(hmcd):
     shown = tune().stdout
     assert all(word in shown for word in ("hasenbusch light:", "level 0", "acceptance", "warning"))
     assert daemon.checkpoint["ensemble"] == before
-    for path in (daemon.dir / "checkpoint.json", daemon.dir / "history.jsonl", "no/folder/e.json"):
-        assert "--output" in tune("--output", path).stderr
+    for name in ("checkpoint.json", "history.jsonl", "jobs.jsonl", "no/folder/e.json"):
+        assert "--output" in tune("--output", daemon.dir / name).stderr
     tuning = json.loads(tune("--json", "--apply", "--output", daemon.ensemble_file).stdout)
     assert json.loads(daemon.ensemble_file.read_text()) == tuning["ensemble"]
     assert daemon.checkpoint["ensemble"] == tuning["ensemble"]

@@ -21,7 +21,7 @@ T = TypeVar("T")
 FORMAT_VERSION = 1
 OWN_ENTRIES = """checkpoint.json checkpoints configs endpoint.json ensemble.json force.tsv
     history.jsonl hmcd.lock hmcd.record.lock hmcd.sock jobs.jsonl measurements.jsonl spikes
-    superseded.jsonl""".split()
+    start.nersc superseded.jsonl""".split()
 DAEMON_DRAFT_SUFFIX = ".new"
 KIND_NAMES = {dict: "an object", list: "a list", str: "a string", bool: "true or false"}
 

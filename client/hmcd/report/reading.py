@@ -16,6 +16,7 @@ from ..analysis import Floats
 from .files import InputError, Json, field, members, number, numbers, read_ensemble, read_log
 
 TERM_KEYS = ("l2_max", "rms_mean", "iterations", "seconds")
+OPERATOR_KEYS = ("kind", "mass", "csw", "stout", "ls", "m5", "b", "c")
 
 
 @dataclass(frozen=True)
@@ -95,13 +96,24 @@ class Run:
         self._settings_code = self._quarks_code = -1
         read_log(history, self._take_trajectory)
 
-        self.flow = Table("time", "t2e", "charge", "t0")  # the first three at the last flow time
-        self.energies: dict[tuple[float, ...], Rows] = defaultdict(Rows)  # by their flow times
+        self._start_flows()
         self.correlators: dict[str, Rows] = defaultdict(Rows)
         self.walls: dict[str, Rows] = defaultdict(Rows)  # the midpoint, then the pion correlator
         self.spectra: dict[str, Table] = defaultdict(lambda: Table("min", "max"))
         self.failures: list[Json] = []
+        self._definitions: dict[str, object] = {}
         read_log(directory / "measurements.jsonl", self._take_measurement)
+
+    def _start_flows(self) -> None:
+        self.flow = Table("time", "t2e", "charge", "t0")  # the first three at the last flow time
+        self.energies: dict[tuple[float, ...], Rows] = defaultdict(Rows)  # by their flow times
+
+    def _is_redefined(self, what: str, result: Json) -> bool:
+        """Whether the earlier results of that name are of another observable."""
+        quark: Json = field(result, "quark", dict, {})
+        definition = [result.get("traceless"), *map(quark.get, OPERATOR_KEYS)]
+        before, self._definitions[what] = self._definitions.get(what), definition
+        return before != definition
 
     def _code(self, value: object) -> int:
         """A number that is the same for equal values."""
@@ -150,9 +162,14 @@ class Run:
             return "failure" not in result
 
         if "flow" in record and succeeded("flow", field(record, "flow", dict)):
+            if self._is_redefined("flow", record["flow"]):
+                self._start_flows()
             self._take_flow(trajectory, record["flow"])
         for quark, pion in members(record, "pion"):
             if succeeded(f"pion of {quark}", pion):
+                if self._is_redefined(f"pion of {quark}", pion):
+                    self.correlators.pop(quark, None)
+                    self.walls.pop(quark, None)
                 correlator = numbers(pion, "correlator", self.correlators[quark].width)
                 self.correlators[quark].append(trajectory, correlator)
                 if "midpoint" in pion:
@@ -160,6 +177,8 @@ class Run:
                     self.walls[quark].append(trajectory, np.concatenate([midpoint, correlator]))
         for quark, spectrum in members(record, "spectrum"):
             if succeeded(f"spectrum of {quark}", spectrum):
+                if self._is_redefined(f"spectrum of {quark}", spectrum):
+                    self.spectra.pop(quark, None)
                 ends = number(spectrum, "min", required=True), number(spectrum, "max")
                 self.spectra[quark].append(trajectory, *ends)
 
