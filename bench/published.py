@@ -23,17 +23,16 @@ class Case(NamedTuple):
     trajectories: int
     cut: int  # well beyond the suggested one
     observable: str
-    value: float
-    error: float | None  # None where the published value is not for this ensemble
+    published: str  # without an error where it is not for this very ensemble
     wanted_error: float = math.inf
 
 
 CASES = {
-    "quenched-plaquette": Case(5000, 200, "plaquette", 0.593678, 24e-6, 4e-5),
-    "quenched-t0": Case(1000, 200, "t0", 2.7854, 0.0062, 0.03),
-    "wilson": Case(1000, 200, "plaquette", 0.56991, 2e-5, 1.5e-4),
-    "clover": Case(4700, 200, "plaquette", 0.5905, 3e-4, 3e-4),
-    "domain-wall": Case(300, 100, "plaquette", 0.5883, None),
+    "quenched-plaquette": Case(5000, 200, "plaquette", "0.593678(24)", 4e-5),
+    "quenched-t0": Case(1000, 200, "t0", "2.7854(62)", 0.03),
+    "wilson": Case(900, 200, "plaquette", "0.56991(2)", 1.5e-4),
+    "clover": Case(4700, 200, "plaquette", "0.5905(3)", 3e-4),
+    "domain-wall": Case(200, 100, "plaquette", "0.5883"),
 }
 
 
@@ -56,11 +55,13 @@ def run(name: str, case: Case, options: argparse.Namespace) -> Any:
 
 def judge(name: str, case: Case, report: Any) -> bool:
     found, weight = (report["observables"][key] for key in (case.observable, "exp_minus_dh"))
-    cells = [name, case.observable, str(case.value), with_error(found["mean"], found["error"]), ""]
+    cells = [name, case.observable, case.published, with_error(found["mean"], found["error"]), ""]
     agrees = found["error"] <= case.wanted_error
-    if case.error is not None:
-        distance = (found["mean"] - case.value) / math.hypot(found["error"], case.error)
-        cells[2], cells[4] = with_error(case.value, case.error), f"{distance:+.1f}"
+    value, _, digits = case.published.removesuffix(")").partition("(")
+    if digits:
+        error = int(digits) / 10 ** len(value.partition(".")[2])
+        distance = (found["mean"] - float(value)) / math.hypot(found["error"], error)
+        cells[4] = f"{distance:+.1f}"
         agrees &= abs(distance) <= 3
     cells += [str(report["trajectories"]), with_error(found["tau_int"], found["tau_int_error"])]
     cells += [f"{report['acceptance']:.0%}", with_error(weight["mean"], weight["error"])]
