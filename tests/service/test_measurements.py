@@ -1,10 +1,12 @@
 """The ensemble file's section `measure`: what it stores, and that it does so exactly once."""
 
 import json
+import shutil
 
 import pytest
 from harness import (
     CANCELLED,
+    DATA,
     INVALID_PARAMS,
     LIGHT,
     go_back,
@@ -72,6 +74,16 @@ def test_each_is_stored_once_after_going_back_and_on_other_ranks(hmcd, undisturb
     assert lines(second) == lines(undisturbed)
     answer = second.call("measurements", **{"from": 3, "to": 4})
     assert without_timings(answer["records"]) == lines(undisturbed)[1:3]
+
+
+def test_those_of_a_stored_run_go_on_and_are_reported(hmcd):
+    stored = DATA / "run-format-1-measure"
+    shutil.copytree(stored, hmcd.folder / "run")
+    daemon = hmcd.run(json.loads((stored / "ensemble.json").read_text()), 4)
+    now = read_records(daemon.dir / "measurements.jsonl")
+    assert len(now) == 4 and now[:2] == read_records(stored / "measurements.jsonl")
+    report = json.loads(run_program("hmcctl", "--dir", daemon.dir, "report", "--json").stdout)
+    assert report["parent"]["name"] == "first" and report["spectrum"]["light"]["min"]["count"] == 1
 
 
 def test_a_file_of_the_user_in_its_place_is_kept(hmcd):

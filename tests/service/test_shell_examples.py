@@ -72,6 +72,34 @@ def test_running(folder):
     assert len(read_records(folder / "run" / "history.jsonl")) == 20
 
 
+def test_the_tutorial_on_a_smaller_lattice(folder):
+    text = (ROOT / "docs" / "tutorial.md").read_text()
+    script = "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL))
+    script = script.replace("--seed 1", "--seed 1 --lattice 2,2,2,4")
+    script = script.replace("--apply", "--apply --trials 3")
+    script = re.sub(r"\b([34])00\b", r"\g<1>0", script.replace("until 40\n", "until 20\n"))
+    shown = shell([script], folder)
+    assert "now in force" in shown and "Forked from clover at trajectory 30" in shown
+    for run, numbers in (("run", range(1, 31)), ("finer", range(31, 41))):
+        measured = read_records(folder / run / "measurements.jsonl")
+        assert [line["trajectory"] for line in measured] == [n for n in numbers if n % 5 == 0]
+        assert "<svg" in (folder / run / "report.html").read_text()
+
+
+def test_the_scan_of_the_tuner_at_its_smallest(folder):
+    (line,) = commands("docs/tuning.md", "hmcctl")
+    settings = '{"quarks": [{"name": "light", "mass": 3}, {"name": "strange", "mass": 3}]}'
+    line = line.replace("--seed 1", f"--seed 1 --lattice 2,2,2,2 --settings '{settings}'")
+    smaller = "--thermalise 2 --trials 2 --scan 1 --rivals 1 --confirm 2"
+    assert "of the best of" in shell([f"{line} {smaller}"], folder)
+
+
+def test_published_values_need_their_statistics(folder):
+    (line,) = commands("docs/validation.md", r"bench/published\.py")
+    shown = shell([f"{line} --backend auto --only clover --until 24 || echo missed"], folder)
+    assert "| clover | plaquette | 0.5905(3) | 0.5" in shown and shown.endswith("missed\n")
+
+
 def test_demo(folder):
     shutil.copytree(ROOT / "deploy", folder / "deploy")
     # The programs under test must not be rebuilt.
