@@ -75,7 +75,8 @@ def test_pip_installs_it(tmp_path, daemon):
     assert {path.name for path in target.iterdir()} == {"hmcd", f"hmcd-{version}.dist-info"}
     assert (target / "hmcd" / "py.typed").exists()
     metadata = (target / f"hmcd-{version}.dist-info" / "METADATA").read_text()
-    assert re.findall(r"Requires-Dist: (\w+)", metadata) == ["numpy"]
+    needs = re.findall(r"Requires-Dist: (\w+).*?(?:extra == .(\w+).)?$", metadata, re.M)
+    assert needs == [("numpy", ""), ("matplotlib", "report")]
 
     script = "import hmcd; print(hmcd.__file__, hmcd.connect('run').call('status')['version'])"
     shown = python("-c", script, cwd=daemon.dir.parent, PYTHONPATH=str(target))

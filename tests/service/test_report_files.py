@@ -64,7 +64,8 @@ def error_of(done, status):
 @pytest.mark.parametrize("name", sorted(path.name for path in DATA.glob("run-format-1*")))
 def test_stored_runs(name):
     assert numbers(DATA / name)["records"] == 2
-    assert as_text(analysed(DATA / name)[1]) and page(DATA / name).count("<svg") == 6
+    plots = 9 if name.endswith("measure") else 6
+    assert as_text(analysed(DATA / name)[1]) and page(DATA / name).count("<svg") == plots
 
 
 def test_run_without_trajectories(tmp_path):
