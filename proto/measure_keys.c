@@ -118,15 +118,14 @@ void measurement_put_params(struct json *object, const struct measure_params *me
 }
 
 void measure_section_put(struct json *file, const struct ensemble *ensemble) {
-  struct json *section = NULL;
+  if (!measure_is_given(&ensemble->measure))
+    return;
+  struct json *section = json_put(file, "measure", json_object());
+  json_put_integer(section, "every", ensemble->measure.every);
   for (enum measurement kind = 0; kind < MEASUREMENT_COUNT; kind++) {
     const struct schedule *schedule = &ensemble->measure.schedules[kind];
     if (!schedule->given)
       continue;
-    if (!section) {
-      section = json_put(file, "measure", json_object());
-      json_put_integer(section, "every", ensemble->measure.every);
-    }
     struct json *object = json_put(section, MEASUREMENT_NAMES[kind], json_object());
     if (schedule->every != AS_THE_SECTION)
       json_put_integer(object, "every", schedule->every);
