@@ -28,7 +28,9 @@ static enum status read_through(const struct file *from, const struct file *to,
     else
       crc = crc32_z(crc, block, count);
   }
-  return to ? file_sync(to, error) : STATUS_OK;
+  if (to && fsync(to->descriptor) != 0)
+    return error_set(error, STATUS_SYSTEM, "cannot sync the copy");
+  return STATUS_OK;
 }
 
 static enum status baseline(const struct paths *paths, enum task task, struct error *error) {

@@ -104,9 +104,11 @@ static enum status run(struct bench_options options, struct error *error) {
 int main(int argc, char **argv) {
   struct command command = {.options.evolve = -1};
   struct error error;
-  enum status status = comm_start(&error);
-  if (status == STATUS_OK)
-    status = parse_command(argc, argv, &command, &error);
+  enum status status = parse_command(argc, argv, &command, &error);
+  if (status == STATUS_OK && !command.help)
+    placement_prepare(command.backend);
+  if (comm_start(&error) != STATUS_OK)
+    status = STATUS_SYSTEM;
   if (status == STATUS_OK && !command.help) {
     status = placement_open(command.backend, &error);
     if (status == STATUS_OK)
@@ -120,5 +122,5 @@ int main(int argc, char **argv) {
   else if (comm_rank() == 0 && command.help)
     fputs(USAGE, stdout);
   comm_stop();
-  return status == STATUS_OK ? 0 : status == STATUS_INPUT ? 2 : 1;
+  return status_exit_code(status);
 }

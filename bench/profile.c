@@ -150,5 +150,5 @@ int main(int argc, char **argv) {
     fprintf(stderr, "hmcd-profile: %s\n", error.message);
   placement_close();
   comm_stop();
-  return status == STATUS_OK ? 0 : status == STATUS_INPUT ? 2 : 1;
+  return status_exit_code(status);
 }

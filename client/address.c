@@ -10,9 +10,7 @@
 
 enum status address_read_endpoint(const struct address *address, struct endpoint *endpoint,
                                   struct error *error) {
-  char path[PATH_SIZE];
-  snprintf(path, sizeof path, "%s/" ENDPOINT_FILE, address->dir);
-  return error_prefix(error, stored_read_endpoint(path, endpoint, error),
+  return error_prefix(error, endpoint_read(address->dir, endpoint, error),
                       "no daemon is running in %s", address->dir);
 }
 
@@ -45,7 +43,8 @@ enum status address_connect(const struct address *address, int *descriptor, stru
 
   *descriptor = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
   const int cause = *descriptor < 0 ? errno : connect_to(*descriptor, endpoint.socket);
-  if (cause == 0)
+  if (cause == 0 && (address->socket ||
+                     endpoint_check_peer(&endpoint, address->dir, *descriptor, error) == STATUS_OK))
     return STATUS_OK;
   if (*descriptor >= 0)
     close(*descriptor);
@@ -55,6 +54,8 @@ enum status address_connect(const struct address *address, int *descriptor, stru
     return error_set(error, STATUS_SYSTEM,
                      "the daemon of %s was started on %s; run hmcctl there, or add --via %s",
                      address->dir, endpoint.host, endpoint.job[0] ? "slurm" : "ssh");
+  if (cause == 0)
+    return STATUS_SYSTEM;
   return error_set(error, STATUS_SYSTEM, "no daemon answers at %s: %s", endpoint.socket,
                    strerror(cause));
 }

@@ -2,7 +2,7 @@
 #ifndef HMCD_CLIENT_ADDRESS_H
 #define HMCD_CLIENT_ADDRESS_H
 
-#include "proto/stored.h"
+#include "proto/endpoint.h"
 
 struct address {
   const char *dir, *socket; /* at least one is set, and `socket` wins */

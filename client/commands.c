@@ -106,7 +106,7 @@ const struct command COMMANDS[] = {
     {"cancel", cancel_command, job_prepare, .min_arguments = 1, .max_arguments = 1,
      .needs = NEEDS_DAEMON},
     {"replay", replay_command, replay_prepare, .min_arguments = 1, .max_arguments = 1,
-     .needs = NEEDS_DAEMON, .flags = "S"},
+     .needs = NEEDS_DAEMON, .flags = "SR"},
     {"tune", tune_command, tune_prepare, .needs = NEEDS_DAEMON, .flags = "nAo"},
     {"stop", stop_command, .needs = NEEDS_DAEMON},
     {"call", call_command, call_prepare, .min_arguments = 1, .max_arguments = 2,
@@ -116,7 +116,7 @@ const struct command COMMANDS[] = {
     {"fork", fork_command, .min_arguments = 2, .max_arguments = 3, .needs = NEEDS_FILES,
      .flags = "Sr"},
     {"init", init_command, .min_arguments = 1, .max_arguments = 2, .flags = "Srx"},
-    {"verify", verify_command, .min_arguments = 1, .max_arguments = 1, .flags = "i"},
-    {"convert", convert_command, .min_arguments = 2, .max_arguments = 2, .flags = "ifpetl"},
+    {"verify", verify_command, .min_arguments = 1, .max_arguments = 1, .flags = "ix"},
+    {"convert", convert_command, .min_arguments = 2, .max_arguments = 2, .flags = "ixfpetlO"},
     {"help", help_command, .max_arguments = 1},
     {0}};

@@ -6,13 +6,13 @@
 
 struct invocation {
   struct address address;
-  unsigned given; /* a bit for each option of main() */
-  bool json, async, apply, ignore_plaquette;
+  uint64_t given; /* a bit for each option of main() */
+  bool json, async, apply, ignore_plaquette, force;
   const char *key, *settings, *format, *ensemble, *lfn, *output, *seed,
-      *lattice;                             /* NULL if not given */
-  int until, trajectory, last, cut, trials; /* -1 if not given */
-  int from, to;                             /* everything, if not given */
-  int precision;                            /* 0 if not given */
+      *lattice;                                        /* NULL if not given */
+  int until, trajectory, last, cut, trials, recompute; /* -1 if not given */
+  int from, to;                                        /* everything, if not given */
+  int precision;                                       /* 0 if not given */
   int argument_count;
   char **arguments;             /* after the command's name */
   struct json *params;          /* for the daemon, as prepare() fills them */

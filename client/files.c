@@ -2,7 +2,11 @@
 
 #include "client/text.h"
 #include "core/formats/gauge_stream.h"
+#include "proto/arguments.h"
 #include "proto/file_keys.h"
+#include "proto/output.h"
+
+#include <sys/stat.h>
 
 static struct json *describe(const struct gauge_file_info *info) {
   struct json *result = result_gauge_file(info);
@@ -29,10 +33,22 @@ static void print_file(const struct json *result) {
   print_notes("old file", json_get(result, "source"));
 }
 
+static enum status read_source(const struct invocation *invocation, struct gauge_source *source,
+                               struct error *error) {
+  *source = (struct gauge_source){invocation->arguments[0], invocation->ignore_plaquette, {0}};
+  if (!invocation->lattice)
+    return STATUS_OK;
+  return error_prefix(error,
+                      argument_axes(invocation->lattice, MAX_FILE_EXTENT, source->lattice, error),
+                      "--lattice");
+}
+
 enum rpc_code verify_command(struct invocation *invocation, struct error *error) {
+  struct gauge_source source;
   struct gauge_file_info info;
-  const enum status status =
-      gauge_stream_verify(invocation->arguments[0], invocation->ignore_plaquette, &info, error);
+  enum status status = read_source(invocation, &source, error);
+  if (status == STATUS_OK)
+    status = gauge_stream_verify(&source, &info, error);
   if (status == STATUS_OK)
     command_show(invocation, describe(&info), print_file);
   return rpc_code_of(status);
@@ -62,11 +78,30 @@ static enum status read_options(const struct invocation *invocation,
   return status;
 }
 
+static enum status check_target(const struct invocation *invocation, struct error *error) {
+  const char *path = invocation->arguments[1];
+  if (file_same(path, invocation->arguments[0]))
+    return error_set(error, STATUS_INPUT,
+                     "%.400s: writing %.400s would replace it; choose another name",
+                     invocation->arguments[0], path);
+  struct stat info;
+  if (lstat(path, &info) == 0) {
+    TRY(output_check(path, NULL, &(struct path){""}, error));
+    if (!invocation->force)
+      return error_set(error, STATUS_INPUT, "%.800s exists; --force replaces it", path);
+  }
+  file_remove_leftovers(path);
+  return STATUS_OK;
+}
+
 enum rpc_code convert_command(struct invocation *invocation, struct error *error) {
-  struct conversion conversion = {invocation->arguments[0], invocation->arguments[1],
-                                  .ignore_plaquette = invocation->ignore_plaquette};
+  struct conversion conversion = {.to = invocation->arguments[1]};
   struct gauge_file_info from, to;
-  enum status status = read_options(invocation, &conversion.options, error);
+  enum status status = read_source(invocation, &conversion.from, error);
+  if (status == STATUS_OK)
+    status = read_options(invocation, &conversion.options, error);
+  if (status == STATUS_OK)
+    status = check_target(invocation, error);
   if (status == STATUS_OK)
     status = gauge_stream_convert(&conversion, &from, &to, error);
   if (status == STATUS_OK) {

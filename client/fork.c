@@ -16,30 +16,30 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define START_NAME "start.nersc"
-#define ENSEMBLE_NAME "ensemble.json"
-
 /* The parent's. */
 struct origin {
   struct path dir;
   struct checkpoint checkpoint;
+  struct stored_links stored;
   int trajectory;
   struct json *records; /* with that trajectory's, if there is one */
 };
 
-static enum status refuse_unstored(const struct origin *origin, int wanted, struct error *error) {
-  struct stored_links links = {.trajectory = MAX_TRAJECTORY};
-  int after = -1;
-  while ((links = stored_links_next(origin->dir.text, 0, &links)).trajectory > wanted)
-    after = links.trajectory;
-  if (after >= 0 && links.trajectory >= 0)
+static enum status require_stored(const struct stored_links *stored, int wanted,
+                                  struct error *error) {
+  int before = -1, after = -1;
+  for (size_t i = 0; i < stored->count && before < 0; i++)
+    *(stored->files[i].trajectory > wanted ? &after : &before) = stored->files[i].trajectory;
+  if (before == wanted)
+    return STATUS_OK;
+  if (after >= 0 && before >= 0)
     return error_set(error, STATUS_INPUT,
                      "the links of trajectory %d are not stored; the nearest are %d and %d", wanted,
-                     links.trajectory, after);
-  if (after >= 0 || links.trajectory >= 0)
+                     before, after);
+  if (after >= 0 || before >= 0)
     return error_set(error, STATUS_INPUT,
                      "the links of trajectory %d are not stored; the nearest are those of %d",
-                     wanted, after >= 0 ? after : links.trajectory);
+                     wanted, after >= 0 ? after : before);
   return error_set(error, STATUS_INPUT, "no links are stored");
 }
 
@@ -48,9 +48,8 @@ static enum status find_trajectory(struct origin *origin, const char *number, st
   if (strcasecmp(number, "last") != 0)
     TRY(error_prefix(error, argument_int(number, 0, MAX_TRAJECTORY, &wanted, error),
                      "the trajectory, unless it is \"last\""));
-  const struct stored_links from = {.trajectory = wanted};
-  if (stored_links_next(origin->dir.text, 0, &from).trajectory != wanted)
-    return refuse_unstored(origin, wanted, error);
+  TRY(stored_links_list(origin->dir.text, &origin->stored, error));
+  TRY(require_stored(&origin->stored, wanted, error));
   origin->trajectory = wanted;
   const struct path history = path_of("%s/%s", origin->dir.text, LOG_FILES[LOG_HISTORY]);
   const int64_t bytes = history_length(history.text);
@@ -87,7 +86,7 @@ static void put_descent(struct json *file, const struct origin *origin, const ch
            json_string(json_get(json_first(origin->records), "checksum")));
   json_set(file, "parent", parent_to_json(&parent));
   struct json *start = json_set(file, "start", json_object());
-  json_put_string(start, "file", path_of("%s/" START_NAME, dir).text);
+  json_put_string(start, "file", path_of("%s/" FORK_START_FILE, dir).text);
   json_put_integer(start, "trajectory", parent.trajectory);
 }
 
@@ -101,13 +100,10 @@ static enum status customise(struct json *file, const struct invocation *invocat
   return STATUS_OK;
 }
 
-static enum status check_child(struct json *file, const struct ensemble *parent, const char *dir,
+static enum status check_child(struct json *file, const struct ensemble *parent,
                                struct error *error) {
   struct ensemble child;
   TRY(ensemble_validate(file, &child, error));
-  if (strcmp(child.start.file, path_of("%s/" START_NAME, dir).text) != 0)
-    return error_set(error, STATUS_INPUT,
-                     "start: a fork's is in its directory, whose path must be UTF-8");
   if (child.seed == parent->seed || (parent->parent.dir[0] && child.seed == parent->parent.seed))
     return error_set(error, STATUS_INPUT,
                      "seed: it is the %sparent's, so both chains would have the same noise",
@@ -124,11 +120,12 @@ static enum status check_child(struct json *file, const struct ensemble *parent,
 }
 
 /* A copy, since the parent's checkpoints do not last. */
-static enum status copy_links(const struct origin *origin, const struct stored_links *links,
+static enum status copy_links(const struct origin *origin, const struct links_file *links,
                               const char *dir, struct json *result, struct error *error) {
-  const struct path path = path_of("%s/" START_NAME, dir);
+  const struct path path = path_of("%s/" FORK_START_FILE, dir);
   const struct conversion conversion = {
-      links->path.text, path.text,
+      {.path = links->path},
+      path.text,
       .options = {FORMAT_NERSC, .label.trajectory = links->trajectory}};
   struct gauge_file_info from, to;
   TRY(gauge_stream_convert(&conversion, &from, &to, error));
@@ -137,8 +134,8 @@ static enum status copy_links(const struct origin *origin, const struct stored_l
   if (fabs(from.plaquette - recorded) > (precision == 64 ? 1e-12 : 1e-6))
     return error_set(error, STATUS_INPUT,
                      "%s has the plaquette %.12f, but the history has %.12f for that trajectory",
-                     conversion.from, from.plaquette, recorded);
-  json_put_string(result, "links", links->path.text);
+                     links->path, from.plaquette, recorded);
+  json_put_string(result, "links", links->path);
   json_put_integer(result, "precision", precision);
   return STATUS_OK;
 }
@@ -146,14 +143,18 @@ static enum status copy_links(const struct origin *origin, const struct stored_l
 /* From the first sound file of that trajectory, in 64 bits if there is such. */
 static enum status copy_best_links(const struct origin *origin, const char *dir,
                                    struct json *result, struct error *error) {
-  const double least_bytes[] = {exact_links_bytes(origin->checkpoint.ensemble.lattice), 0};
-  enum status status = error_set(error, STATUS_INPUT, "the links have just been removed");
-  for (int pass = 0; pass < 2; pass++)
-    for (struct stored_links links = {.trajectory = origin->trajectory}; status == STATUS_INPUT;
-         status = copy_links(origin, &links, dir, result, error)) {
-      links = stored_links_next(origin->dir.text, least_bytes[pass], &links);
-      if (links.trajectory != origin->trajectory)
-        break;
+  enum status status = error_set(error, STATUS_INPUT, "the links have just been replaced");
+  for (int exact = 1; exact >= 0; exact--)
+    for (size_t i = 0; i < origin->stored.count; i++) {
+      const struct links_file *links = &origin->stored.files[i];
+      if (links->trajectory != origin->trajectory ||
+          links_file_is_exact(links, origin->checkpoint.ensemble.lattice) != exact)
+        continue;
+      status = copy_links(origin, links, dir, result, error);
+      /* A running parent may just have removed a checkpoint. One that may not be read is no reason
+       * to settle for fewer bits. */
+      if (status != STATUS_INPUT && !(status == STATUS_PATH && disk_is_absent(links->path)))
+        return status;
     }
   return status;
 }
@@ -168,9 +169,9 @@ static enum status fill(const struct invocation *invocation, const struct origin
     return error_set(error, STATUS_INPUT, "%s is no ensemble file", invocation->arguments[2]);
   TRY(customise(file, invocation, error));
   put_descent(file, origin, dir);
-  TRY(check_child(file, &origin->checkpoint.ensemble, dir, error));
+  TRY(check_child(file, &origin->checkpoint.ensemble, error));
   TRY(copy_best_links(origin, dir, result, error));
-  const struct path path = path_of("%s/" ENSEMBLE_NAME, dir);
+  const struct path path = path_of("%s/" FORK_ENSEMBLE_FILE, dir);
   json_put_string(result, "dir", dir);
   json_put_string(result, "file", path.text);
   return disk_replace_json(path.text, json_copy(file), error);
@@ -195,7 +196,7 @@ static enum status make_run(const struct invocation *invocation, const struct or
                      name);
   const enum status status = fill(invocation, origin, dir.text, result, error);
   if (status != STATUS_OK)
-    unlink(path_of("%s/" START_NAME, dir.text).text);
+    unlink(path_of("%s/" FORK_START_FILE, dir.text).text);
   if (status != STATUS_OK && made)
     rmdir(name);
   return status;
@@ -220,6 +221,7 @@ enum rpc_code fork_command(struct invocation *invocation, struct error *error) {
   if (status == STATUS_OK)
     status = make_run(invocation, &origin, result, error);
   json_free(origin.records);
+  stored_links_free(&origin.stored);
   if (status == STATUS_OK)
     command_show(invocation, result, print_fork);
   else

@@ -44,7 +44,7 @@ static const char USAGE[] =
     "  init KIND [FILE]        write or print an ensemble file to start from; KIND is\n"
     "                            quenched, clover or domain-wall\n"
     "  help [METHOD|ensemble]  list the methods, or the keys of one or of an ensemble\n"
-    "  verify FILE             check a NERSC, ILDG, SciDAC, MILC or openQCD file\n"
+    "  verify FILE             check a gauge file of any known format\n"
     "  convert OLD NEW         check OLD and write it as NEW\n"
     "\n"
     "Options:\n"
@@ -80,6 +80,7 @@ static const char USAGE[] =
     "      --settings=JSON     a part of an ensemble file, to lay over the rest\n"
     "      --seed=N            for init and fork; a random one by default\n"
     "      --lattice=X,Y,Z,T   for init\n"
+    "      --recompute=N       for replay: allow N trajectories on the way to it\n"
     "\n"
     "Options of convert:\n"
     "      --format=FORMAT     nersc, ildg or openqcd; by default the ending of NEW\n"
@@ -87,8 +88,11 @@ static const char USAGE[] =
     "      --ensemble=NAME     the ensemble's name; by default as in OLD\n"
     "      --trajectory=N      the trajectory's number; by default as in OLD\n"
     "      --lfn=TEXT          the logical file name; by default as in OLD\n"
-    "      --ignore-plaquette  accept a header that states a wrong plaquette; also\n"
-    "                            for verify\n"
+    "      --force             replace NEW if it exists\n"
+    "\n"
+    "Options of verify and convert:\n"
+    "      --ignore-plaquette  accept a header that states a wrong plaquette\n"
+    "      --lattice=X,Y,Z,T   the lattice of a file that states none\n"
     "\n"
     "Exit status:\n"
     "  0   done\n"
@@ -127,6 +131,8 @@ static const struct option OPTIONS[] = {{"dir", required_argument, NULL, 'd'},
                                         {"cut", required_argument, NULL, 'c'},
                                         {"seed", required_argument, NULL, 'r'},
                                         {"lattice", required_argument, NULL, 'x'},
+                                        {"force", no_argument, NULL, 'O'},
+                                        {"recompute", required_argument, NULL, 'R'},
                                         /* Abbreviations keep the meaning that they had. */
                                         {"a", no_argument, NULL, 'a'},
                                         {"la", required_argument, NULL, 'L'},
@@ -202,6 +208,11 @@ static enum status take_option(int letter, struct invocation *invocation, struct
   case 'x':
     invocation->lattice = optarg;
     break;
+  case 'O':
+    invocation->force = true;
+    break;
+  case 'R':
+    return argument_int(optarg, 0, MAX_TRAJECTORY, &invocation->recompute, error);
   case 'n':
     return argument_int(optarg, 1, MAX_TRIALS, &invocation->trials, error);
   case 'c':
@@ -306,8 +317,13 @@ static enum rpc_code run(const char *name, struct invocation *invocation, struct
 }
 
 int main(int argc, char **argv) {
-  struct invocation invocation = {
-      .until = -1, .trajectory = -1, .last = -1, .cut = -1, .trials = -1, .to = MAX_TRAJECTORY};
+  struct invocation invocation = {.until = -1,
+                                  .trajectory = -1,
+                                  .last = -1,
+                                  .cut = -1,
+                                  .trials = -1,
+                                  .recompute = -1,
+                                  .to = MAX_TRAJECTORY};
   struct error error;
   for (int letter, index; (letter = getopt_long(argc, argv, ":h", OPTIONS, &index)) != -1;) {
     if (letter == 'h')
@@ -316,7 +332,7 @@ int main(int argc, char **argv) {
       return puts("hmcctl " HMCD_VERSION) < 0;
     if (letter == '?' || letter == ':')
       return conclude(refuse_option(letter, argv[optind - 1], &error), &error);
-    invocation.given |= 1U << index;
+    invocation.given |= UINT64_C(1) << index;
     const enum status status = take_option(letter, &invocation, &error);
     if (error_prefix(&error, status, "--%s", OPTIONS[index].name) != STATUS_OK)
       return conclude(RPC_INVALID_REQUEST, &error);

@@ -11,6 +11,8 @@ enum status replay_prepare(struct invocation *invocation, struct error *error) {
       argument_int(invocation->arguments[0], 1, MAX_TRAJECTORY, &trajectory, error);
   TRY(error_prefix(error, status, "the trajectory"));
   json_put_integer(invocation->params, "trajectory", trajectory);
+  if (invocation->recompute >= 0)
+    json_put_integer(invocation->params, "recompute", invocation->recompute);
   struct json *settings;
   TRY(command_settings(invocation, &settings, error));
   if (settings)

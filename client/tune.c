@@ -1,33 +1,45 @@
 #include "client/tune.h"
 
+#include "client/ensembles.h"
 #include "client/text.h"
-#include "proto/disk.h"
 #include "proto/ensemble_file.h"
+#include "proto/output.h"
 #include "proto/stored.h"
 
 #include <libgen.h>
-#include <string.h>
 #include <unistd.h>
 
-/* These appear in a run directory only once they are needed. */
-static bool names_a_log(const char *name) {
-  bool found = strcmp(name, JOBS_FILE) == 0;
-  for (int log = 0; log < LOG_COUNT; log++)
-    found |= strcmp(name, LOG_FILES[log]) == 0;
-  return found;
-}
-
-/* Before the trials, which may take hours. */
 static enum status check_output(const char *path, struct error *error) {
-  struct path folder = path_of("%s", path), name = folder;
+  struct path folder = path_of("%s", path);
   if (access(dirname(folder.text), W_OK) != 0)
     return disk_error(error, "write", path);
-  if (names_a_log(basename(name.text)))
-    return error_set(error, STATUS_INPUT, "%s has the name of a run's log", path);
+  TRY(output_check_name(path, NULL, &(struct path){""}, error));
+  TRY(output_check_replaceable(path, error));
   if (disk_size(path) < 0)
     return STATUS_OK;
   return error_prefix(error, ensemble_read_file(path, &(struct ensemble){0}, error),
                       "it replaces only an ensemble file");
+}
+
+static enum status check_same_chain(const char *path, const struct ensemble *chain,
+                                    struct error *error) {
+  struct ensemble there;
+  if (disk_size(path) < 0)
+    return STATUS_OK;
+  TRY(ensemble_read_file(path, &there, error));
+  return error_prefix(error, ensemble_is_same_chain(chain, &there, error),
+                      "%.300s is the ensemble file of another chain", path);
+}
+
+/* Before the trials, which may take hours. Without the run directory, only they tell the chain. */
+static enum status check_early(const struct invocation *invocation, struct error *error) {
+  TRY(check_output(invocation->output, error));
+  struct checkpoint checkpoint;
+  if (invocation->address.socket ||
+      stored_read_checkpoint(path_of("%s/" CHECKPOINT_FILE, invocation->address.dir).text,
+                             &checkpoint, &(bool){false}, error) != STATUS_OK)
+    return STATUS_OK;
+  return check_same_chain(invocation->output, &checkpoint.ensemble, error);
 }
 
 enum status tune_prepare(struct invocation *invocation, struct error *error) {
@@ -35,7 +47,15 @@ enum status tune_prepare(struct invocation *invocation, struct error *error) {
     json_put_integer(invocation->params, "trials", invocation->trials);
   if (!invocation->output)
     return STATUS_OK;
-  return error_prefix(error, check_output(invocation->output, error), "--output");
+  return error_prefix(error, check_early(invocation, error), "--output");
+}
+
+static enum status write_output(const char *path, const struct json *file, struct error *error) {
+  struct ensemble proposed;
+  TRY(ensemble_validate(file, &proposed, error));
+  TRY(check_output(path, error));
+  TRY(check_same_chain(path, &proposed, error));
+  return disk_replace_json(path, json_copy(file), error);
 }
 
 static void print_settings(const struct json *settings) {
@@ -71,8 +91,8 @@ static void print_tuning(const struct json *tuning) {
 static enum rpc_code adopt(struct invocation *invocation, const struct json *tuning,
                            struct error *error) {
   if (invocation->output) {
-    const enum status status =
-        disk_replace_json(invocation->output, json_copy(json_get(tuning, "ensemble")), error);
+    const enum status status = error_prefix(
+        error, write_output(invocation->output, json_get(tuning, "ensemble"), error), "--output");
     if (status != STATUS_OK)
       return rpc_code_of(status);
   }

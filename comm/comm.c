@@ -1,12 +1,17 @@
 /* MPI's own errors are fatal by default, which is right: nothing can be agreed after one. */
 #include "comm/comm.h"
 
+#include "comm/launcher.h"
+
+#include <limits.h>
 #include <mpi.h>
 #include <sched.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 enum { UNIT_BYTES = 16 };
 
@@ -52,7 +57,10 @@ enum status comm_start(struct error *error) {
   MPI_Type_contiguous(UNIT_BYTES, MPI_BYTE, &world.unit);
   MPI_Type_commit(&world.unit);
   world.started = true;
-  return STATUS_OK;
+  const enum status status = comm_agree(launcher_check_world(world.size, error), error);
+  if (status != STATUS_OK)
+    comm_stop();
+  return status;
 }
 
 void comm_stop(void) {
@@ -90,6 +98,27 @@ enum status comm_agree(enum status status, struct error *error) {
   MPI_Bcast(&status, sizeof status, MPI_BYTE, first, MPI_COMM_WORLD);
   MPI_Bcast(error, sizeof *error, MPI_BYTE, first, MPI_COMM_WORLD);
   return status;
+}
+
+enum status comm_agree_by_name(enum status status, struct error *error) {
+  if (world.size > 1 && status != STATUS_OK)
+    error_prefix(error, status, "%s", comm_own_name().text);
+  return comm_agree(status, error);
+}
+
+struct rank_name comm_own_name(void) {
+  char host[HOST_NAME_MAX + 1] = "";
+  gethostname(host, sizeof host - 1);
+  struct rank_name name = {""};
+  snprintf(name.text, sizeof name.text, "rank %d on %s", world.rank, host);
+  return name;
+}
+
+struct rank_name comm_name_of(int rank) {
+  struct rank_name name = comm_own_name();
+  if (world.size > 1)
+    MPI_Bcast(&name, sizeof name, MPI_BYTE, rank, MPI_COMM_WORLD);
+  return name;
 }
 
 void comm_broadcast(void *data, size_t bytes) {
@@ -135,6 +164,11 @@ void comm_xor(int64_t *values, int count) {
   reduce(values, count, MPI_BXOR);
 }
 
+void comm_sum_wrapping(uint64_t *values, int count) {
+  if (world.size > 1)
+    MPI_Allreduce(MPI_IN_PLACE, values, count, MPI_UINT64_T, MPI_SUM, MPI_COMM_WORLD);
+}
+
 void comm_swaps_start(const struct comm_swaps *swaps, const void *outgoing, void *incoming) {
   size_t offset = 0;
   for (int tag = 0; tag < 2 * swaps->count; tag++) {
@@ -156,13 +190,27 @@ void comm_swaps_finish(void) {
   world.pending = 0;
 }
 
-/* An extension of Open MPI and of MPICH 4, and NULL in other libraries. */
-int MPIX_Query_cuda_support(void) __attribute__((weak)); // NOLINT(readability-*)
+/* Extensions that are NULL in a library without them. MPICH has both, but in version 3.4 its second
+ * asserts that the first has failed, and so aborts. Open MPI has only the second. */
+int MPIX_GPU_query_support(int, int *) __attribute__((weak)); // NOLINT(readability-*)
+int MPIX_Query_cuda_support(void) __attribute__((weak));      // NOLINT(readability-*)
+
+static enum cuda_support ask_for_cuda_support(void) {
+  enum { MPICH_GPU_TYPE_CUDA = 0 };
+  int supported = 0;
+  if (MPIX_GPU_query_support) {
+    if (MPIX_GPU_query_support(MPICH_GPU_TYPE_CUDA, &supported) != MPI_SUCCESS)
+      return CUDA_SUPPORT_UNKNOWN;
+  } else if (MPIX_Query_cuda_support) {
+    supported = MPIX_Query_cuda_support();
+  } else {
+    return CUDA_SUPPORT_UNKNOWN;
+  }
+  return supported ? CUDA_SUPPORTED : CUDA_UNSUPPORTED;
+}
 
 enum cuda_support comm_cuda_support(void) {
-  int64_t worst = !MPIX_Query_cuda_support    ? CUDA_SUPPORT_UNKNOWN
-                  : MPIX_Query_cuda_support() ? CUDA_SUPPORTED
-                                              : CUDA_UNSUPPORTED;
+  int64_t worst = ask_for_cuda_support();
   comm_max(&worst, 1);
   return (enum cuda_support)worst;
 }

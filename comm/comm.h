@@ -8,6 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Fails if the launcher has started more ranks than MPI finds. */
 enum status comm_start(struct error *error);
 
 /* Ends with a barrier, since the launcher kills the rest when one rank exits with a failure. */
@@ -25,6 +26,16 @@ int comm_core_sharers(void);
 /* Gives every rank the status and message of the lowest rank that failed. */
 enum status comm_agree(enum status status, struct error *error);
 
+/* The same, and on several ranks the message begins with that rank's name. */
+enum status comm_agree_by_name(enum status status, struct error *error);
+
+/* "rank 3 on HOST". The first is a getter. */
+struct rank_name {
+  char text[96];
+};
+struct rank_name comm_own_name(void);
+struct rank_name comm_name_of(int rank);
+
 /* Evaluates `call` on rank 0 only, and gives its status to all. */
 #define ON_RANK_0(call, error) comm_agree(comm_rank() == 0 ? (call) : STATUS_OK, error)
 
@@ -41,6 +52,7 @@ void comm_gather(const void *mine, void *all, size_t bytes);
 void comm_sum(int64_t *values, int count);
 void comm_max(int64_t *values, int count);
 void comm_xor(int64_t *values, int count);
+void comm_sum_wrapping(uint64_t *values, int count); /* modulo 2^64 */
 
 /* Two messages along each of some axes, one after the other in a buffer: for the lower neighbour,
  * then for the upper, which may be the same rank. Each arrives at the place that it left from.

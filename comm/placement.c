@@ -2,6 +2,7 @@
 
 #include "comm/arena.h"
 #include "comm/comm.h"
+#include "comm/launcher.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -9,15 +10,33 @@
 
 static struct placement *placements;
 
-static enum status open_everywhere(enum backend backend, struct error *error) {
-  return comm_agree(device_open(backend, comm_node_rank(), comm_core_sharers(), error), error);
+void placement_prepare(enum backend_choice choice) {
+  if (choice != CHOOSE_CPU)
+    device_select_gpu(launcher_node_rank());
+}
+
+static enum status open_device(enum backend backend, struct error *error) {
+  return device_open(backend, comm_node_rank(), comm_core_sharers(), error);
+}
+
+/* All or none, since ranks on different kinds of device would not round alike. STATUS_INPUT says
+ * that no rank has a GPU. */
+static enum status open_gpus(struct error *error) {
+  const enum status status = open_device(BACKEND_CUDA, error);
+  int64_t any_has_one = status != STATUS_INPUT;
+  comm_max(&any_has_one, 1);
+  if (!any_has_one || status == STATUS_OK)
+    return comm_agree(status, error);
+  const struct error cause = *error;
+  return comm_agree(error_set(error, STATUS_SYSTEM, "%s: %.600s; --backend cpu runs without GPUs",
+                              comm_own_name().text, cause.message),
+                    error);
 }
 
 enum status placement_open(enum backend_choice choice, struct error *error) {
-  enum status status = open_everywhere(choice == CHOOSE_CPU ? BACKEND_CPU : BACKEND_CUDA, error);
-  /* All or none: ranks on different kinds of device would not round alike. */
-  if (status != STATUS_OK && choice == CHOOSE_AUTO)
-    status = open_everywhere(BACKEND_CPU, error);
+  enum status status = choice == CHOOSE_CPU ? STATUS_OK : open_gpus(error);
+  if (choice == CHOOSE_CPU || (choice == CHOOSE_AUTO && status == STATUS_INPUT))
+    status = comm_agree(open_device(BACKEND_CPU, error), error);
   TRY(status);
 
   placements = host_allocate((size_t)comm_size() * sizeof *placements, error);

@@ -12,8 +12,11 @@ struct placement {
   int sharers; /* ranks on this GPU, or on this host's CPU, this one included */
 };
 
-/* Collective. Opens the same back end on all ranks, binding GPUs by node-local rank.
- * When CHOOSE_AUTO succeeds with the CPU, `error` holds the reason. */
+/* Before comm_start(): a CUDA-aware MPI library ties itself to the GPU that is current then. */
+void placement_prepare(enum backend_choice choice);
+
+/* Collective. Opens the same back end on all ranks, binding GPUs by node-local rank. CHOOSE_AUTO
+ * takes the CPU only if no rank has a GPU, and then `error` holds the reason. */
 enum status placement_open(enum backend_choice choice, struct error *error);
 void placement_close(void);
 

@@ -9,15 +9,15 @@ hmcd_layer(core
   fields/blas.c fields/field.c fields/itinerary.c fields/lattice.c fields/pool.c fields/resident.c
   fields/site_name.c fields/spinor.c fields/staging.c
   formats/checksum.c formats/payload.c formats/site_order.c formats/text.c formats/xml.c
-  formats/header.c formats/ildg.c formats/ildg_print.c formats/lime.c formats/milc.c
-  formats/nersc.c formats/npy.c formats/openqcd.c
+  formats/header.c formats/hirep.c formats/ildg.c formats/ildg_print.c formats/layout.c
+  formats/lime.c formats/milc.c formats/nersc.c formats/npy.c formats/openqcd.c
   formats/field_file.c formats/gauge_file.c formats/gauge_info.c formats/gauge_stream.c
-  formats/survey.c formats/transfer.c
+  formats/exchange.c formats/survey.c formats/transfer.c
   gauge/action.c gauge/defect.c gauge/links.c gauge/momentum.c gauge/stout.c
   hmc/account.c hmc/backlog.c hmc/chain.c hmc/check.c hmc/dynamics.c hmc/energy.c hmc/ensemble.c hmc/eofa.c
   hmc/integrator.c hmc/rational.c hmc/term.c hmc/term_set.c hmc/two_flavour.c hmc/weights.c
   hmc/workspace.c
-  measure/flow.c measure/gauge.c measure/quark.c
+  measure/flow.c measure/gauge.c measure/memory.c measure/quark.c
   multigrid/coarse.c multigrid/cycle.c multigrid/galerkin.c multigrid/hierarchy.c
   multigrid/multigrid.c multigrid/plan.c multigrid/prolongator.c multigrid/subspace.c
   multigrid/valence.c

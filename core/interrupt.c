@@ -1,6 +1,7 @@
 #include "core/interrupt.h"
 
 #include "comm/comm.h"
+#include "comm/heartbeat.h"
 #include "kernels/device.h"
 
 static bool (*is_wanted)(void);
@@ -10,7 +11,10 @@ void interrupt_watch(bool (*wanted)(void)) {
 }
 
 enum status interrupt_point(struct error *error) {
+  heartbeat();
   enum status status = device_status(error);
+  if (status != STATUS_OK)
+    error_prefix(error, status, "%s", comm_own_name().text);
   if (status == STATUS_OK && is_wanted && is_wanted())
     status = error_set(error, STATUS_INTERRUPTED, "interrupted");
   return comm_agree(status, error);

@@ -108,7 +108,15 @@ struct tolerances {
 };
 
 /* The first three can be written. */
-enum gauge_format { FORMAT_NERSC, FORMAT_ILDG, FORMAT_OPENQCD, FORMAT_SCIDAC, FORMAT_MILC };
+enum gauge_format {
+  FORMAT_NERSC,
+  FORMAT_ILDG,
+  FORMAT_OPENQCD,
+  FORMAT_SCIDAC,
+  FORMAT_MILC,
+  FORMAT_HIREP,
+  FORMAT_DDALPHAAMG
+};
 
 /* What a header says of a configuration's origin; empty or 0 where that is not known. */
 struct gauge_label {

@@ -4,11 +4,11 @@ find_package(Threads REQUIRED)
 hmcd_layer(daemon
   options.c describe.c log.c build.c stop.c deadline.c slurm.c watchdog.c
   run_dir.c journal.c cut_records.c checkpoint.c displaced.c spikes.c monitor.c run.c run_open.c
-  measurements.c tune_job.c
+  ownership.c resume.c recovery.c start_file.c faults.c measurements.c tune_job.c
   store.c jobs.c job.c chain_jobs.c measure_jobs.c field_jobs.c force_jobs.c operator_jobs.c
   solve_job.c spinor_operands.c blas_jobs.c multigrid_jobs.c replay_job.c trace.c
   ledger.c ledger_file.c queue.c admission.c waiters.c keys.c
-  mailbox.c listener.c server.c peer.c dispatch.c status.c serve.c)
+  mailbox.c listener.c server.c peer.c outbox.c dispatch.c status.c serve.c)
 target_link_libraries(hmcd_daemon PUBLIC hmcd_proto PRIVATE PkgConfig::UV Threads::Threads m)
 
 add_executable(hmcd main.c)

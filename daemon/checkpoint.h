@@ -8,22 +8,33 @@
 #include "daemon/run_dir.h"
 #include "proto/stored.h"
 
-/* False for a new run, and true for one that has lost its checkpoint. */
-bool checkpoint_is_expected(const struct run_dir *dir);
+/* False for a new run, and true also for one that has lost its checkpoint. */
+enum status checkpoint_is_expected(const struct run_dir *dir, bool *expected, struct error *error);
 
-/* Reads the file `name` and checks it against the logs. `damaged` is false for a failure that the
- * previous checkpoint is no cure for. */
+/* Why a checkpoint does not serve. */
+enum checkpoint_flaw {
+  FLAW_NONE,   /* it is sound, or the failure says nothing against it */
+  FLAW_LOST,   /* it is absent, or its bytes are bad */
+  FLAW_MISFIT, /* either it or a log is wrong */
+};
+
+/* The flaw that a failure to read the file at `path` shows. */
+enum checkpoint_flaw checkpoint_flaw_of(enum status status, const char *path);
+
+/* Reads the file `name` and checks it against the logs. */
 enum status checkpoint_read(const struct run_dir *dir, const char *name,
-                            struct checkpoint *checkpoint, bool *damaged, struct error *error);
+                            struct checkpoint *checkpoint, enum checkpoint_flaw *flaw,
+                            struct error *error);
 
-/* Keeps, under other names, the files that are newer than `previous`. */
-void checkpoint_set_aside(const struct run_dir *dir, const struct checkpoint *previous);
+/* Keeps, under other names, the files of all checkpoints but `sound`, which may have no links. */
+void checkpoint_set_aside(const struct run_dir *dir, const struct checkpoint *sound);
 
 /* Sets `links` from the trajectory's number. On any rank. */
 void checkpoint_name_links(struct checkpoint *checkpoint);
 
-/* `previous`, unless NULL, is kept beside it and older links are removed. */
-enum status checkpoint_write(const struct run_dir *dir, const struct checkpoint *checkpoint,
-                             const struct checkpoint *previous, struct error *error);
+/* Puts `next` in the place of `latest`, which has no links if there is none. If their links differ,
+ * `latest` becomes the previous checkpoint and older links are removed. */
+enum status checkpoint_write(const struct run_dir *dir, const struct checkpoint *next,
+                             const struct checkpoint *latest, struct error *error);
 
 #endif

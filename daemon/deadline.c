@@ -1,5 +1,6 @@
 #include "daemon/deadline.h"
 
+#include "comm/heartbeat.h"
 #include "daemon/log.h"
 #include "daemon/slurm.h"
 #include "daemon/stop.h"
@@ -8,6 +9,7 @@
 
 enum { RECENT = 8, SLURM_MARGIN_SECONDS = 10 }; /* the latter lets a batch script requeue itself */
 static const double TRAJECTORY_FACTOR = 1.25, CHECKPOINT_FACTOR = 3, EXIT_SECONDS = 1;
+static const double LEAST_DELAY_SECONDS = 1;
 
 static struct {
   double end, slowest_checkpoint, expected;
@@ -28,8 +30,15 @@ double deadline_seconds_left(void) {
   return fmax(deadline.end - monotonic_seconds(), 0);
 }
 
-void deadline_note_trajectory(double seconds) {
-  deadline.recent[deadline.timed++ % RECENT] = seconds;
+void deadline_begin_trajectory(void) {
+  heartbeat_take_longest_pause();
+}
+
+double deadline_note_trajectory(double seconds) {
+  const double pause = heartbeat_take_longest_pause();
+  if (pause > fmax(LEAST_DELAY_SECONDS, seconds / 2))
+    seconds = fmax(seconds - pause, 0);
+  return deadline.recent[deadline.timed++ % RECENT] = seconds;
 }
 
 void deadline_note_checkpoint(double seconds) {

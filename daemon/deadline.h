@@ -12,10 +12,14 @@ void deadline_set(double start, double walltime);
 /* Infinite without a limit; from any thread. */
 double deadline_seconds_left(void);
 
-void deadline_note_trajectory(double seconds);
+/* A trajectory that stood still for most of its time was held up, as by a suspension. The second
+ * returns what it would have taken otherwise. */
+void deadline_begin_trajectory(void);
+double deadline_note_trajectory(double seconds);
+
 void deadline_note_checkpoint(double seconds);
 
-/* What the last trajectory took before the restart, for want of one since. */
+/* What a trajectory took before the restart, for want of one since. */
 void deadline_expect_trajectory(double seconds);
 
 /* The mean of late, or NaN. */

@@ -122,6 +122,8 @@ enum status describe_plan(const struct ensemble *ensemble, const int grid[4], st
 void describe_devices(const struct setup *setup, const char *why_cpu) {
   log_line(LOG_INFO, "backend %s%s%s", backend_name(setup->placements[0].device.backend),
            why_cpu ? ": " : "", why_cpu ? why_cpu : "");
+  if (why_cpu && device_host_has_gpu())
+    log_line(LOG_WARNING, "this host has a GPU, but the run is on the CPU: %s", why_cpu);
   int sharing = 0;
   for (int rank = 0; rank < setup->ranks; rank++) {
     const struct placement *placement = &setup->placements[rank];

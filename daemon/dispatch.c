@@ -15,7 +15,8 @@ struct exchange {
   bool changes_ledger;
   int calls, waiting;
   size_t reply_bytes;
-  char *replies[]; /* one per call; NULL where none is due */
+  LIST_ENTRY(exchange) link; /* among its sender's */
+  char *replies[];           /* one per call; NULL where none is due */
 };
 
 struct call {
@@ -24,6 +25,7 @@ struct call {
   int index;
   bool wants_reply;
   struct json *id;
+  size_t held_bytes; /* while it waits */
 };
 
 static struct snapshot_copy seen;
@@ -44,26 +46,59 @@ static char *join_replies(struct exchange *exchange) {
 }
 
 static void deliver_if_complete(struct exchange *exchange) {
-  if (exchange->waiting > 0)
+  struct sender *sender = exchange->sender;
+  if (exchange->waiting > 0) {
+    sender->on_held_bytes(sender);
     return;
-  exchange->sender->deliver(exchange->sender, join_replies(exchange));
+  }
+  LIST_REMOVE(exchange, link);
+  sender->held_bytes -= exchange->reply_bytes;
+  sender->deliver(sender, join_replies(exchange));
   free(exchange);
+}
+
+static void put_reply(struct exchange *exchange, int index, char *reply) {
+  const size_t length = reply ? strlen(reply) : 0;
+  exchange->replies[index] = reply;
+  exchange->reply_bytes += length;
+  exchange->sender->held_bytes += length;
+}
+
+/* Says whether it has refused the call. */
+static bool refuse_if_batch_is_full(struct call *call) {
+  struct answer *answer = &call->waiter.answer;
+  if (call->exchange->reply_bytes <= MAX_UNREAD_BYTES / 2)
+    return false;
+  answer->code = RPC_BUSY;
+  error_set(&answer->error, STATUS_STATE, "the reply to this batch is too large; split the batch");
+  return true;
 }
 
 /* Turns the call's answer into its reply, and frees it. */
 static void end_call(struct call *call) {
-  const struct answer *answer = &call->waiter.answer;
+  struct answer *answer = &call->waiter.answer;
+  struct exchange *exchange = call->exchange;
+  const bool wanted = call->wants_reply && !exchange->sender->gone;
+  if (wanted && answer->shared && !refuse_if_batch_is_full(call))
+    answer->result = json_verbatim(answer->shared->text);
+  shared_text_release(answer->shared);
   char *reply = NULL;
-  if (call->wants_reply && answer->code == RPC_OK) {
+  if (wanted && answer->code == RPC_OK) {
     reply = rpc_result(call->id, answer->result);
   } else {
     json_free(answer->result);
-    reply = call->wants_reply ? rpc_error(call->id, answer->code, answer->error.message) : NULL;
+    reply = wanted ? rpc_error(call->id, answer->code, answer->error.message) : NULL;
   }
-  call->exchange->replies[call->index] = reply;
-  call->exchange->reply_bytes += reply ? strlen(reply) : 0;
+  put_reply(exchange, call->index, reply);
+  exchange->sender->held_bytes -= call->held_bytes;
   json_free(call->id);
   free(call);
+}
+
+static void hold_call(struct call *call) {
+  call->held_bytes = sizeof *call + strlen(json_string(call->id)) + strlen(json_spelling(call->id));
+  call->exchange->sender->held_bytes += call->held_bytes;
+  call->exchange->waiting++;
 }
 
 void dispatch_answer(struct waiter *waiter) {
@@ -72,6 +107,22 @@ void dispatch_answer(struct waiter *waiter) {
   end_call(call);
   exchange->waiting--;
   deliver_if_complete(exchange);
+}
+
+void dispatch_abandon(struct sender *sender) {
+  sender->gone = true;
+  dispatch_subscribe(sender, 0);
+  if (!LIST_EMPTY(&sender->waiting))
+    queue_forget_client(sender);
+  for (struct exchange *exchange = LIST_FIRST(&sender->waiting); exchange;
+       exchange = LIST_NEXT(exchange, link)) {
+    for (int i = 0; i < exchange->calls; i++) {
+      free(exchange->replies[i]);
+      exchange->replies[i] = NULL;
+    }
+    sender->held_bytes -= exchange->reply_bytes;
+    exchange->reply_bytes = 0;
+  }
 }
 
 void dispatch_subscribe(struct sender *sender, unsigned topics) {
@@ -157,12 +208,8 @@ static bool run_call(const struct service *service, struct json *message, struct
     return false;
   call->waiter.method = request.method;
   call->waiter.client = call->exchange->sender;
-  if (call->exchange->reply_bytes > MAX_UNREAD_BYTES / 2) {
-    answer->code = RPC_BUSY;
-    error_set(&answer->error, STATUS_STATE,
-              "the reply to this batch is too large; split the batch");
+  if (refuse_if_batch_is_full(call))
     return false;
-  }
   if (METHODS[request.method].kind == QUERY)
     return run_query(service, &request, call);
   call->exchange->changes_ledger |= request.async;
@@ -181,17 +228,17 @@ static enum rpc_code dispatch_calls(const struct service *service, struct json *
   if (!exchange)
     return rpc_code_of(error_set(error, STATUS_SYSTEM, "out of memory"));
   *exchange = (struct exchange){sender, batch, .calls = calls};
+  LIST_INSERT_HEAD(&sender->waiting, exchange, link);
   struct json *member = batch ? json_first(message) : message;
   for (int index = 0; index < calls; index++, member = json_next(member)) {
     struct call *call = malloc(sizeof *call);
     if (!call) {
-      exchange->replies[index] = rpc_error(json_get(member, "id"), RPC_SYSTEM, "out of memory");
-      exchange->reply_bytes += exchange->replies[index] ? strlen(exchange->replies[index]) : 0;
+      put_reply(exchange, index, rpc_error(json_get(member, "id"), RPC_SYSTEM, "out of memory"));
       continue;
     }
     *call = (struct call){.exchange = exchange, .index = index};
     if (run_call(service, member, call))
-      exchange->waiting++;
+      hold_call(call);
     else
       end_call(call);
   }

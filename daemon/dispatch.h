@@ -5,15 +5,22 @@
 
 #include "daemon/queue.h"
 
+#include <sys/queue.h>
+
 struct service {
   const struct setup *setup;
   struct path history_file, measurement_file;
 };
 
-/* A client, as far as its messages are concerned. */
+/* A client, as far as its messages are concerned. Set the two functions, and zero the rest. */
 struct sender {
   /* Called once per message, at once or later. Takes over `reply`, which is NULL if none is due. */
   void (*deliver)(struct sender *sender, char *reply);
+  /* Called when `held_bytes` has grown. */
+  void (*on_held_bytes)(struct sender *sender);
+  size_t held_bytes; /* of its waiting calls, and of replies that wait for the rest of a batch */
+  LIST_HEAD(, exchange) waiting;
+  bool gone;
   unsigned topics; /* a bit for each that it has subscribed to */
 };
 
@@ -24,5 +31,8 @@ void dispatch_message(const struct service *service, const char *text, size_t le
 void dispatch_answer(struct waiter *waiter);
 
 void dispatch_subscribe(struct sender *sender, unsigned topics);
+
+/* For a sender that has gone: frees its replies. Its messages still come back, with none. */
+void dispatch_abandon(struct sender *sender);
 
 #endif

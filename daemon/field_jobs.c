@@ -3,8 +3,10 @@
 #include "core/formats/field_file.h"
 #include "daemon/describe.h"
 #include "daemon/multigrid_jobs.h"
+#include "daemon/start_file.h"
 #include "proto/field_keys.h"
 #include "proto/file_keys.h"
+#include "proto/output.h"
 
 enum status gauge_load_job(struct job *job) {
   const struct request *request = job->request;
@@ -20,10 +22,13 @@ enum status gauge_load_job(struct job *job) {
 }
 
 static enum status vet_output(const struct job *job, struct path *path) {
-  TRY(run_dir_vet_output(&job->run->dir, job->request->file, path, job->error));
+  const char *file = job->request->file;
+  TRY(output_check(file, job->run->dir.path.text, path, job->error));
   if (file_same(path->text, job->session->options->ensemble_file))
-    return error_set(job->error, STATUS_INPUT, "%s is the run's own ensemble file",
-                     job->request->file);
+    return error_set(job->error, STATUS_INPUT, "%s is the run's own ensemble file", file);
+  if (file_same(path->text, start_file_find(job->ensemble, job->session->options).text))
+    return error_set(job->error, STATUS_INPUT, "%s is the run's own start file", file);
+  file_remove_leftovers(path->text);
   return STATUS_OK;
 }
 

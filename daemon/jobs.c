@@ -58,8 +58,10 @@ enum status job_run(struct session *session, const struct request *request, stru
   enum status status = HANDLERS[request->method](&job);
   /* Kernels may still be running, and an answer says that they are done. */
   device_wait();
-  if (status == STATUS_OK)
-    status = devices_status(error);
+  /* Whatever else went wrong may be due to a device that has failed. */
+  struct error fault;
+  if (devices_status(&fault) != STATUS_OK)
+    status = error_set(error, STATUS_SYSTEM, "%s", fault.message);
   store_settle(&session->store, status == STATUS_OK);
   run->snapshot.forces_done = 0;
   run_publish(run);

@@ -1,8 +1,10 @@
 #include "daemon/journal.h"
 
 #include "daemon/displaced.h"
+#include "daemon/faults.h"
 #include "daemon/log.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,46 +19,52 @@ static enum status append(struct journal *journal, enum log log, const char *dat
   return disk_append(log_path(journal, log).text, &journal->bytes[log], data, length, error);
 }
 
-static enum status find_length(const struct journal *journal, enum log log, int64_t *bytes,
-                               struct error *error) {
-  const struct path path = log_path(journal, log);
-  const int64_t size = disk_size(path.text);
+/* `bytes` becomes 0 for a log that was removed. */
+static enum status find_length(const struct path *path, int64_t *bytes, struct error *error) {
+  int64_t size;
+  TRY(disk_look(path->text, &size, error));
   if (size < 0 && *bytes > 0) {
-    log_line(LOG_WARNING, "%s is gone; starting a new one", path.text);
+    log_line(LOG_WARNING, "%s is gone; starting a new one", path->text);
     *bytes = 0;
   }
   if (size >= 0 && size < *bytes)
     return error_set(error, STATUS_INPUT,
                      "%s has %" PRId64 " bytes, but had %" PRId64
                      " at the checkpoint; restore it, or move it away to start a new one",
-                     path.text, size, *bytes);
+                     path->text, size, *bytes);
+  if (*bytes > 0 && faccessat(AT_FDCWD, path->text, R_OK | W_OK, AT_EACCESS) != 0)
+    return disk_error(error, "read and write", path->text);
   return STATUS_OK;
 }
 
 enum status journal_open(struct journal *journal, const struct run_dir *dir,
-                         const struct checkpoint *checkpoint, struct error *error) {
-  *journal = (struct journal){.dir = dir,
+                         const struct setup *setup, const struct checkpoint *checkpoint,
+                         struct error *error) {
+  *journal = (struct journal){dir, setup,
                               .measures = checkpoint->log_bytes[LOG_MEASUREMENTS] > 0 ||
                                           measure_is_given(&checkpoint->ensemble.measure)};
   journal->rows = open_memstream(&journal->rows_text, &journal->rows_length);
   if (!journal->rows)
     return error_set(error, STATUS_SYSTEM, "out of memory");
-  int64_t bytes[LOG_COUNT];
+  int64_t *bytes = memcpy(journal->bytes, checkpoint->log_bytes, sizeof journal->bytes);
   for (int log = 0; log < LOG_COUNT; log++) {
-    bytes[log] = checkpoint->log_bytes[log];
-    TRY(find_length(journal, log, &bytes[log], error));
+    const struct path path = log_path(journal, log);
+    TRY(find_length(&path, &bytes[log], error));
   }
 
   const int trajectory = checkpoint->standing.trajectory;
-  const struct path waiting = run_dir_file(dir, CUT_RECORDS_FILE);
   /* Those of the checkpoint's own trajectory tell from which links the next ones started. */
-  TRY(cut_records_collect(&journal->cut, waiting.text, 0, trajectory - 1, error));
+  TRY(cut_records_collect(&journal->cut, run_dir_file(dir, CUT_RECORDS_FILE).text, 0,
+                          trajectory - 1, error));
   TRY(cut_records_collect(&journal->cut, log_path(journal, LOG_HISTORY).text, bytes[LOG_HISTORY],
                           trajectory, error));
-  TRY(cut_records_collect(&journal->cut, log_path(journal, LOG_SUPERSEDED).text,
-                          bytes[LOG_SUPERSEDED], trajectory, error));
-  TRY(cut_records_store(&journal->cut, waiting.text, error));
-  return journal_cut_back(journal, bytes, error);
+  return cut_records_collect(&journal->cut, log_path(journal, LOG_SUPERSEDED).text,
+                             bytes[LOG_SUPERSEDED], trajectory, error);
+}
+
+enum status journal_rewind(struct journal *journal, struct error *error) {
+  TRY(cut_records_store(&journal->cut, run_dir_file(journal->dir, CUT_RECORDS_FILE).text, error));
+  return journal_cut_back(journal, journal->bytes, error);
 }
 
 void journal_close(struct journal *journal) {
@@ -103,18 +111,23 @@ static bool started_alike(const struct cut_records *cut, int trajectory, uint64_
   return true;
 }
 
-static void warn_of_difference(const struct cut_record *old, const struct json *record,
-                               bool same_start) {
+static void warn_of_difference(const struct journal *journal, const struct cut_record *old,
+                               const struct json *record, bool same_start) {
   struct json *before = NULL;
   json_parse(old->line, strlen(old->line), &before, &(struct error){""});
   const bool faulty = same_start && stored_made_alike(before, record);
   json_free(before);
-  log_line(LOG_WARNING,
-           "%strajectory %d came out differently before the restart, %s; that record is in %s",
-           faulty ? FAULT_WARNING : "", old->outcome.trajectory,
-           faulty ? "from the same links on the same build, device and settings"
-                  : "by md.* steps, from other links, or on another build, device or setting",
-           LOG_FILES[LOG_SUPERSEDED]);
+  struct error finding;
+  error_set(&finding, STATUS_OK,
+            "trajectory %d came out differently before the restart, %s; that record is in %s",
+            old->outcome.trajectory,
+            faulty ? "from the same links on the same build, device and settings"
+                   : "by md.* steps, from other links, or on another build, device or setting",
+            LOG_FILES[LOG_SUPERSEDED]);
+  if (faulty)
+    faults_report(journal->dir, journal->setup, old->outcome.trajectory, finding.message);
+  else
+    log_line(LOG_WARNING, "%s", finding.message);
 }
 
 static enum status keep_superseded(struct journal *journal, const struct json *record,
@@ -128,7 +141,8 @@ static enum status keep_superseded(struct journal *journal, const struct json *r
     if (outcome_compare(&old->outcome, &outcome) == 0)
       continue;
     TRY(append(journal, LOG_SUPERSEDED, old->line, strlen(old->line), error));
-    warn_of_difference(old, record, started_alike(cut, outcome.trajectory, start_checksum));
+    warn_of_difference(journal, old, record,
+                       started_alike(cut, outcome.trajectory, start_checksum));
   }
   return STATUS_OK;
 }
@@ -151,7 +165,7 @@ enum status journal_append_measurements(struct journal *journal, const struct js
 
 enum status journal_cut_back(struct journal *journal, const int64_t bytes[LOG_COUNT],
                              struct error *error) {
-  memcpy(journal->bytes, bytes, sizeof journal->bytes);
+  memmove(journal->bytes, bytes, sizeof journal->bytes);
   for (int log = 0; log < LOG_COUNT; log++) {
     if (log == LOG_MEASUREMENTS && !journal->measures)
       continue;

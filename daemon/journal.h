@@ -11,6 +11,7 @@
 
 struct journal {
   const struct run_dir *dir;
+  const struct setup *setup;
   int64_t bytes[LOG_COUNT];
   bool measures; /* until then, a measurements.jsonl is the user's */
   struct cut_records cut;
@@ -19,9 +20,13 @@ struct journal {
   size_t rows_length;
 };
 
-/* Cuts the logs back to `checkpoint`. A log that was removed starts afresh. */
+/* Checks the logs against `checkpoint`, and changes no file. One that was removed starts afresh. */
 enum status journal_open(struct journal *journal, const struct run_dir *dir,
-                         const struct checkpoint *checkpoint, struct error *error);
+                         const struct setup *setup, const struct checkpoint *checkpoint,
+                         struct error *error);
+
+/* Cuts the logs back to that checkpoint. */
+enum status journal_rewind(struct journal *journal, struct error *error);
 
 /* Also takes a zeroed journal. */
 void journal_close(struct journal *journal);

@@ -6,7 +6,7 @@
 
 struct listener {
   struct path socket;
-  struct path private_dir, endpoint_file; /* empty if there is none */
+  struct path private_dir, link, endpoint_file; /* empty if there is none */
   bool bound;
 };
 
@@ -14,6 +14,9 @@ struct listener {
  * read-only or too deep. Only the owner can connect. The caller takes over `descriptor`. */
 enum status listener_open(struct listener *listener, const struct run_dir *dir, const char *wanted,
                           bool read_only, int *descriptor, struct error *error);
+
+/* Whether this user can connect to a program at that path. */
+bool socket_is_served(const char *path);
 
 /* Removes the files that listener_open() made, also if it failed. */
 void listener_remove(struct listener *listener);

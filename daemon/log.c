@@ -6,14 +6,38 @@
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 enum { KEPT_WARNINGS = 8, WARNING_SIZE = 512 };
 
-static struct {
-  pthread_mutex_t lock;
+struct ring {
   char texts[KEPT_WARNINGS][WARNING_SIZE];
   _Atomic int64_t count;
+};
+
+static struct {
+  pthread_mutex_t lock;
+  struct ring pinned, latest;
 } warnings = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static void keep(struct ring *ring, const char *text) {
+  pthread_mutex_lock(&warnings.lock);
+  char *kept = ring->texts[ring->count++ % KEPT_WARNINGS];
+  snprintf(kept, WARNING_SIZE, "%.*s", WARNING_SIZE - 1, text);
+  printable_mend(kept);
+  pthread_mutex_unlock(&warnings.lock);
+}
+
+static bool is_pinned(const char *text) {
+  for (int i = 0; i < KEPT_WARNINGS; i++)
+    if (strcmp(warnings.pinned.texts[i], text) == 0)
+      return true;
+  return false;
+}
+
+void log_pin(const char *text) {
+  keep(&warnings.pinned, text);
+}
 
 void log_line(enum log_level level, const char *format, ...) {
   static const char *const prefixes[] = {
@@ -26,27 +50,28 @@ void log_line(enum log_level level, const char *format, ...) {
   vsnprintf(text, sizeof text, format, arguments);
   va_end(arguments);
   printable_mend(text);
-  if (level == LOG_WARNING) {
-    pthread_mutex_lock(&warnings.lock);
-    snprintf(warnings.texts[warnings.count++ % KEPT_WARNINGS], WARNING_SIZE, "%.*s",
-             WARNING_SIZE - 1, text);
-    pthread_mutex_unlock(&warnings.lock);
-  }
+  if (level == LOG_WARNING)
+    keep(&warnings.latest, text);
   FILE *stream = level == LOG_INFO ? stdout : stderr;
   fprintf(stream, "%s%s\n", prefixes[level], text);
   fflush(stream);
 }
 
+static void put_ring(struct json *list, const struct ring *ring) {
+  for (int64_t i = ring->count - KEPT_WARNINGS; i < ring->count; i++)
+    if (i >= 0 && (ring == &warnings.pinned || !is_pinned(ring->texts[i % KEPT_WARNINGS])))
+      json_put_string(list, NULL, ring->texts[i % KEPT_WARNINGS]);
+}
+
 struct json *log_latest_warnings(void) {
   struct json *list = json_array();
   pthread_mutex_lock(&warnings.lock);
-  for (int64_t i = warnings.count - KEPT_WARNINGS; i < warnings.count; i++)
-    if (i >= 0)
-      json_put_string(list, NULL, warnings.texts[i % KEPT_WARNINGS]);
+  put_ring(list, &warnings.pinned);
+  put_ring(list, &warnings.latest);
   pthread_mutex_unlock(&warnings.lock);
   return list;
 }
 
 int64_t log_warning_count(void) {
-  return warnings.count;
+  return warnings.pinned.count + warnings.latest.count;
 }

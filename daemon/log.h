@@ -4,9 +4,6 @@
 
 #include "proto/json.h"
 
-/* Starts the warning that two computations which must agree did not. */
-#define FAULT_WARNING "FAULTY HARDWARE: "
-
 enum log_level {
   LOG_INFO, /* to standard output; the others to standard error */
   LOG_WARNING,
@@ -15,7 +12,10 @@ enum log_level {
 
 void log_line(enum log_level level, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* A list, oldest first. */
+/* Keeps a warning in the list below, however many follow it. It prints nothing. */
+void log_pin(const char *text);
+
+/* The latest pinned warnings, then the latest others, each oldest first. */
 struct json *log_latest_warnings(void);
 int64_t log_warning_count(void);
 

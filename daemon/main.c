@@ -1,14 +1,15 @@
 /* hmcd: start-up, and the exit status. */
+#include "comm/heartbeat.h"
 #include "daemon/build.h"
 #include "daemon/deadline.h"
 #include "daemon/describe.h"
 #include "daemon/log.h"
 #include "daemon/serve.h"
+#include "daemon/start_file.h"
 #include "daemon/stop.h"
 #include "daemon/watchdog.h"
 #include "proto/ensemble_file.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sysexits.h>
@@ -24,9 +25,10 @@ static enum status check(struct options *options, struct error *error) {
   const struct start_params *start = &ensemble.start;
   if (start->kind != START_FILE)
     return STATUS_OK;
-  if (disk_size(start->file) >= 0)
+  const struct path file = start_file_find(&ensemble, options);
+  if (!disk_is_absent(file.text))
     return error_prefix(error,
-                        gauge_file_check(start->file, ensemble.lattice, start->read.tile, error),
+                        gauge_file_check(file.text, ensemble.lattice, start->read.tile, error),
                         "start.file");
   log_line(LOG_WARNING, "start.file: %s does not exist; only a resumed run can do without it",
            start->file);
@@ -66,6 +68,10 @@ static enum status run_daemon(const struct options *options, double start_time, 
   TRY(describe_plan(&ensemble, setup.grid, error));
   if (comm_rank() == 0)
     deadline_set(start_time, options->walltime);
+  double seconds_left = deadline_seconds_left();
+  comm_broadcast(&seconds_left, sizeof seconds_left);
+  watchdog_set_end(monotonic_seconds() + seconds_left);
+  heartbeat();
 
   TRY(placement_open(options->backend, error));
   const bool fell_back = options->backend == CHOOSE_AUTO && device_info()->backend == BACKEND_CPU;
@@ -76,12 +82,9 @@ static enum status run_daemon(const struct options *options, double start_time, 
 }
 
 static int conclude(enum status status, const struct error *error) {
-  static const int exit_statuses[] = {
-      [STATUS_OK] = 0,        [STATUS_INPUT] = 2,  [STATUS_STATE] = 1,
-      [STATUS_NUMERICAL] = 3, [STATUS_SYSTEM] = 1, [STATUS_INTERRUPTED] = EX_TEMPFAIL};
   if (status != STATUS_OK)
     log_line(LOG_ERROR, "%s", error->message);
-  return exit_statuses[status];
+  return status_exit_code(status);
 }
 
 int main(int argc, char **argv) {
@@ -98,8 +101,10 @@ int main(int argc, char **argv) {
 
   /* MPI starts even for bad arguments, so that one rank reports them and not all. */
   stop_catch_signals();
-  if (status == STATUS_OK && isfinite(options.stall_seconds))
-    status = watchdog_start(options.stall_seconds, &error);
+  if (status == STATUS_OK)
+    status = watchdog_start(options.stall_seconds, start_time + options.walltime, &error);
+  if (status == STATUS_OK)
+    placement_prepare(options.backend);
   struct error start_error;
   const enum status started = comm_start(&start_error);
   if (started != STATUS_OK)

@@ -24,7 +24,7 @@ const char USAGE[] =
     "  --halos PATH      auto (default), device or host: the memory that MPI is given\n"
     "  --until N         run to trajectory N, then exit\n"
     "  --walltime H:MM:SS  stop in time for that limit; Slurm's own is found without this\n"
-    "  --stall H:MM:SS   exit with status 1 after that long without progress\n"
+    "  --stall H:MM:SS   exit with status 1 after that long without progress (default 0:10:00)\n"
     "  --checkpoint-every H:MM:SS  the time between checkpoints (default 0:05:00)\n"
     "  --inspect         open RUN read-only\n"
     "  --solver-batch N  iterations, or gauge kicks, between looks at them; changes no result\n"
@@ -58,7 +58,7 @@ static const struct option OPTIONS[] = {{"dir", required_argument, NULL, 'd'},
 static enum status parse_limit(const char *text, double *seconds, struct error *error) {
   TRY(argument_duration(text, seconds, error));
   return *seconds > 0 ? STATUS_OK
-                      : error_set(error, STATUS_INPUT, "it is zero; leave it out for no limit");
+                      : error_set(error, STATUS_INPUT, "it is zero; leave it out for the default");
 }
 
 static enum status apply(int option, const char *value, struct options *options,
@@ -120,10 +120,8 @@ static enum status check_together(const struct options *options, struct error *e
 }
 
 enum status options_parse(int argc, char **argv, struct options *options, struct error *error) {
-  *options = (struct options){.until = NO_UNTIL,
-                              .walltime = INFINITY,
-                              .stall_seconds = INFINITY,
-                              .checkpoint_seconds = 300};
+  *options = (struct options){
+      .until = NO_UNTIL, .walltime = INFINITY, .stall_seconds = 600, .checkpoint_seconds = 300};
   /* The leading colon keeps getopt_long quiet, where every rank would repeat its complaint. */
   for (int option, index = 0; (option = getopt_long(argc, argv, ":h", OPTIONS, &index)) != -1;) {
     if (option == 'h' || option == 'V') {

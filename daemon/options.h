@@ -20,8 +20,8 @@ struct options {
   int ranks; /* for MODE_CHECK */
   enum post_path halos;
   int solver_batch;
-  double walltime, stall_seconds; /* infinite if not given */
-  double checkpoint_seconds;
+  double walltime; /* infinite if not given */
+  double stall_seconds, checkpoint_seconds;
   bool inspect;
 };
 

@@ -1,48 +1,53 @@
 #include "daemon/peer.h"
 
+#include "daemon/outbox.h"
+
 #include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/queue.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
+
+enum {
+  RESERVED_DESCRIPTORS = 64, /* for the run's files and for MPI, whatever the clients do */
+  KEPT_LINE_BYTES = 16 << 10,
+};
 
 /* Lives until its pipe is closed and its last call has come back from the queue. */
 struct client {
   struct sender sender; /* first, so that it leads back here */
   const struct service *service;
   uv_pipe_t pipe;
+  struct outbox outbox;
   char *line; /* received so far */
   size_t length, capacity;
-  int unanswered, unwritten; /* messages */
-  int64_t sequence;          /* of the last notification */
-  size_t backlog;            /* bytes of notifications that are not written yet */
-  bool overlong;             /* the rest of this line is skipped */
-  bool finished;             /* nothing more will be read */
+  int unanswered;   /* messages */
+  int64_t sequence; /* of the last notification */
+  size_t memory;    /* its part of that of all peers */
+  bool overlong;    /* the rest of this line is skipped */
+  bool finished;    /* nothing more will be read */
   bool closed;
   LIST_ENTRY(client) link;
-};
-
-struct outgoing {
-  uv_write_t write;
-  char *text;
-  size_t backlog; /* its share */
 };
 
 static struct {
   LIST_HEAD(, client) connected;
   int count;
+  size_t memory; /* bytes held for the connected ones */
   bool stopping;
   char incoming[1 << 16];
 } peers;
 
-/* `action` may disconnect its client. */
+/* `action` may disconnect any client, which then keeps its link until the loop's next turn. */
 static void each_client(void (*action)(struct client *, const void *), const void *context) {
-  for (struct client *client = LIST_FIRST(&peers.connected), *next; client; client = next) {
-    next = LIST_NEXT(client, link);
-    action(client, context);
-  }
+  for (struct client *client = LIST_FIRST(&peers.connected); client;
+       client = LIST_NEXT(client, link))
+    if (!uv_is_closing((uv_handle_t *)&client->pipe))
+      action(client, context);
 }
 
 static void free_if_unused(struct client *client) {
@@ -64,9 +69,9 @@ static void disconnect(struct client *client) {
     return;
   LIST_REMOVE(client, link);
   peers.count--;
-  if (client->unanswered > 0)
-    queue_forget_client(&client->sender);
-  dispatch_subscribe(&client->sender, 0);
+  peers.memory -= client->memory;
+  outbox_drop(&client->outbox);
+  dispatch_abandon(&client->sender);
   /* This copy of the descriptor is left for the process's exit to close. */
   uv_os_fd_t descriptor;
   if (peers.stopping && uv_fileno(handle, &descriptor) == 0)
@@ -76,7 +81,7 @@ static void disconnect(struct client *client) {
 
 /* A client that has closed its sending side still gets its answers and notifications. */
 static void disconnect_if_served(struct client *client) {
-  if (client->finished && client->unanswered == 0 && client->unwritten == 0 &&
+  if (client->finished && client->unanswered == 0 && client->outbox.bytes == 0 &&
       !client->sender.topics)
     disconnect(client);
 }
@@ -96,39 +101,50 @@ static void finish_reading(struct client *client) {
   disconnect_if_served(client);
 }
 
+/* When all clients together hold too much, the one that holds most goes. */
+static void count_memory(struct client *client) {
+  if (uv_is_closing((uv_handle_t *)&client->pipe))
+    return;
+  peers.memory -= client->memory;
+  client->memory = client->outbox.bytes + client->capacity + client->sender.held_bytes;
+  peers.memory += client->memory;
+  if (client->sender.held_bytes > MAX_UNREAD_BYTES)
+    disconnect(client);
+  while (peers.memory > MAX_CLIENT_BYTES) {
+    struct client *greatest = LIST_FIRST(&peers.connected);
+    for (struct client *other = greatest; other; other = LIST_NEXT(other, link))
+      greatest = other->memory > greatest->memory ? other : greatest;
+    disconnect(greatest);
+  }
+}
+
+static void on_held_bytes(struct sender *sender) {
+  count_memory((struct client *)sender);
+}
+
 /* A failed write does not disconnect: jobs that the client sent before it left are still read. */
-static void on_written(uv_write_t *write, int result) {
-  struct outgoing *outgoing = (struct outgoing *)write;
-  struct client *client = write->handle->data;
-  if (result != 0)
+static void note_writing(struct client *client) {
+  if (client->outbox.broken)
     dispatch_subscribe(&client->sender, 0);
-  client->backlog -= outgoing->backlog;
-  free(outgoing->text);
-  free(outgoing);
-  client->unwritten--;
-  disconnect_if_served(client);
+  count_memory(client);
+}
+
+static void on_written(uv_stream_t *stream) {
+  note_writing(stream->data);
+  disconnect_if_served(stream->data);
 }
 
 /* Takes over `text`. */
 static void send_line(struct client *client, char *text, bool notification) {
-  uv_stream_t *stream = (uv_stream_t *)&client->pipe;
-  if (text && uv_stream_get_write_queue_size(stream) > MAX_UNREAD_BYTES)
+  if (text && client->outbox.bytes > MAX_UNREAD_BYTES)
     disconnect(client);
-  struct outgoing *outgoing = malloc(sizeof *outgoing);
-  if (text && outgoing && !uv_is_closing((uv_handle_t *)stream)) {
+  if (text) {
     const size_t length = strlen(text);
     text[length] = '\n';
-    const uv_buf_t buffer = {.base = text, .len = length + 1};
-    outgoing->text = text;
-    outgoing->backlog = notification ? length : 0;
-    if (uv_write(&outgoing->write, stream, &buffer, 1, on_written) == 0) {
-      client->unwritten++;
-      client->backlog += outgoing->backlog;
-      return;
-    }
+    outbox_send(&client->outbox, text, length + 1, notification);
   }
-  free(outgoing);
   free(text);
+  note_writing(client);
 }
 
 static void refuse(struct client *client, enum rpc_code code, const char *format, int limit) {
@@ -154,10 +170,11 @@ static void extend_line(struct client *client, const char *data, size_t length) 
     return;
   const size_t needed = client->length + length;
   if (needed > client->capacity && needed <= MAX_MESSAGE_BYTES) {
-    char *line = realloc(client->line, 2 * needed);
+    const size_t capacity = MIN(2 * needed, MAX_MESSAGE_BYTES);
+    char *line = realloc(client->line, capacity);
     if (line) {
       client->line = line;
-      client->capacity = 2 * needed;
+      client->capacity = capacity;
     }
   }
   if (needed > client->capacity || needed > MAX_MESSAGE_BYTES) {
@@ -169,6 +186,7 @@ static void extend_line(struct client *client, const char *data, size_t length) 
   }
   memcpy(client->line + client->length, data, length);
   client->length = needed;
+  count_memory(client);
 }
 
 static bool is_blank(const char *text, size_t length) {
@@ -179,12 +197,18 @@ static bool is_blank(const char *text, size_t length) {
 }
 
 static void end_line(struct client *client) {
-  if (!is_blank(client->line, client->length)) {
+  if (!is_blank(client->line, client->length) && !uv_is_closing((uv_handle_t *)&client->pipe)) {
     client->unanswered++;
     dispatch_message(client->service, client->line, client->length, &client->sender);
   }
   client->length = 0;
   client->overlong = false;
+  if (client->capacity > KEPT_LINE_BYTES) {
+    free(client->line);
+    client->line = NULL;
+    client->capacity = 0;
+  }
+  count_memory(client);
 }
 
 static void on_need_buffer(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer) {
@@ -221,26 +245,42 @@ static bool is_owner(const struct client *client) {
          peer.uid == geteuid();
 }
 
+/* Descriptors are handed out from the lowest free one, so those above a client's are spare. */
+static bool leaves_descriptors(const struct client *client) {
+  uv_os_fd_t descriptor;
+  struct rlimit limit;
+  return uv_fileno((const uv_handle_t *)&client->pipe, &descriptor) == 0 &&
+         getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
+         (rlim_t)descriptor + RESERVED_DESCRIPTORS < limit.rlim_cur;
+}
+
 void peer_accept(uv_stream_t *listener, const struct service *service) {
   struct client *client = malloc(sizeof *client);
   if (!client)
     return;
-  *client = (struct client){.sender.deliver = on_reply, .service = service};
   uv_stream_t *stream = (uv_stream_t *)&client->pipe;
+  *client = (struct client){.sender = {.deliver = on_reply, .on_held_bytes = on_held_bytes},
+                            .service = service,
+                            .outbox = {.stream = stream, .on_written = on_written}};
   uv_pipe_init(listener->loop, &client->pipe, false);
   stream->data = client;
-  if (peers.count >= MAX_CLIENTS)
+  const bool accepted = uv_accept(listener, stream) == 0 && is_owner(client);
+  const bool has_descriptors = accepted && leaves_descriptors(client);
+  if (peers.count >= MAX_CLIENTS || (accepted && !has_descriptors))
     each_client(disconnect_if_gone, NULL);
+  const int others = peers.count++;
   LIST_INSERT_HEAD(&peers.connected, client, link);
-  peers.count++;
-  if (uv_accept(listener, stream) != 0 || !is_owner(client)) {
-    disconnect(client);
-  } else if (peers.count > MAX_CLIENTS) {
-    refuse(client, RPC_BUSY, "too many clients: the limit is %d", MAX_CLIENTS);
-    finish_reading(client);
-  } else {
+  if (has_descriptors && others < MAX_CLIENTS) {
     uv_read_start(stream, on_need_buffer, on_read);
+    return;
   }
+  /* It is closed at once, since libuv accepts a whole burst before it calls back for any write. */
+  if (accepted)
+    refuse(client, RPC_BUSY,
+           has_descriptors ? "too many clients: the limit is %d"
+                           : "too many clients: the limit on open files (ulimit -n) allows %d",
+           has_descriptors ? MAX_CLIENTS : others);
+  disconnect(client);
 }
 
 static void notify(struct client *client, const void *context) {
@@ -248,10 +288,12 @@ static void notify(struct client *client, const void *context) {
   if (!(client->sender.topics >> letter->topic & 1))
     return;
   client->sequence += 1 + letter->dropped;
-  if (client->backlog > MAX_BACKLOG_BYTES)
+  if (client->outbox.notification_bytes > MAX_BACKLOG_BYTES) {
     disconnect(client);
-  else
-    send_line(client, rpc_notification(letter->topic, client->sequence, letter->params), true);
+    return;
+  }
+  send_line(client, rpc_notification(letter->topic, client->sequence, letter->params), true);
+  disconnect_if_served(client);
 }
 
 void peers_notify(const struct letter *letter) {

@@ -7,9 +7,17 @@
 #include "proto/disk.h"
 #include "proto/rpc.h"
 
+/* A job's result as JSON, of which all who waited for it share one copy. */
+struct shared_text {
+  _Atomic int users;
+  char text[];
+};
+void shared_text_release(struct shared_text *shared); /* also takes NULL */
+
 struct answer {
-  enum rpc_code code; /* RPC_OK goes with `result`, any other with `error` */
+  enum rpc_code code; /* RPC_OK goes with `result` or `shared`, any other with `error` */
   struct json *result;
+  struct shared_text *shared;
   struct error error;
 };
 

@@ -1,12 +1,19 @@
 /* hmc.replay, which borrows the chain. */
+#include "comm/heartbeat.h"
+#include "daemon/faults.h"
 #include "daemon/job.h"
 #include "daemon/log.h"
+#include "daemon/start_file.h"
 #include "daemon/stop.h"
 #include "daemon/trace.h"
-#include "daemon/watchdog.h"
 #include "proto/ensemble_file.h"
 #include "proto/history.h"
 #include "proto/stored_links.h"
+
+#include <sys/param.h>
+
+/* So many trajectories on the way need no consent, and neither do those between two exact saves. */
+enum { FREE_TRAJECTORIES = 10 };
 
 /* What the history says of a trajectory. */
 struct past {
@@ -57,7 +64,7 @@ static enum status read_past(const struct job *job, int trajectory, const struct
 
 static enum status recall(const struct job *job, int trajectory, const struct json *changes,
                           struct past *past) {
-  watchdog_feed();
+  heartbeat();
   TRY(ON_RANK_0(read_past(job, trajectory, changes, past), job->error));
   comm_broadcast(past, sizeof *past);
   return STATUS_OK;
@@ -68,8 +75,26 @@ static enum status refuse_unrecorded(const struct job *job, int trajectory) {
                    trajectory);
 }
 
+static enum status check_consent(const struct job *job, int from, int to, int needed) {
+  const struct ensemble *ensemble = job->ensemble;
+  const int between_saves = ensemble->save.precision == 64 ? ensemble->save.every : 0;
+  const int allowed = job->request->recompute >= 0 ? job->request->recompute
+                                                   : MAX(FREE_TRAJECTORIES, between_saves);
+  if (needed > allowed)
+    return error_set(job->error, STATUS_INPUT,
+                     "the nearest exact links before trajectory %d are those of %d, so %d "
+                     "trajectories must be computed first, and no other job runs meanwhile; "
+                     "\"recompute\": %d (in hmcctl, --recompute %d) allows that",
+                     to, from, needed, needed, needed);
+  if (needed > 0)
+    log_line(LOG_INFO, "the replay of trajectory %d computes %d on its way from %d", to, needed,
+             from);
+  return STATUS_OK;
+}
+
 /* Before hours are spent on the way. A rejected trajectory need not be computed. */
 static enum status check_way(const struct job *job, int from, int to) {
+  int needed = 0;
   for (int trajectory = from + 1; trajectory < to; trajectory++) {
     struct past past = {0};
     TRY(recall(job, trajectory, NULL, &past));
@@ -79,30 +104,47 @@ static enum status check_way(const struct job *job, int from, int to) {
       return error_set(job->error, STATUS_STATE,
                        "trajectory %d was manual, and no links are stored between it and %d",
                        trajectory, to);
+    needed += past.accepted;
+  }
+  return check_consent(job, from, to, needed);
+}
+
+/* Sets `found` if the chain is now on the links of a listed file. */
+static enum status try_stored(const struct job *job, const struct stored_links *stored,
+                              int trajectory, bool *found, bool *vouched) {
+  const int first = job->ensemble->start.trajectory;
+  for (size_t index = 0; !*found;) {
+    struct exact_links links =
+        stored_links_next_exact(stored, &index, job->ensemble->lattice, trajectory - 1);
+    comm_broadcast(&links, sizeof links);
+    if (links.trajectory < first)
+      break;
+    struct past past = {0};
+    TRY(recall(job, links.trajectory, NULL, &past));
+    *vouched = past.recorded;
+    *found = (past.recorded || links.trajectory == first) &&
+             chain_resume(job->chain, links.path.text, links.trajectory,
+                          &(struct gauge_file_info){0}, job->error) == STATUS_OK &&
+             (!past.recorded || gauge_checksum(chain_links(job->chain)) == past.outcome.checksum);
   }
   return STATUS_OK;
 }
 
 /* Puts the chain on the nearest links before `trajectory` that the history vouches for. */
 static enum status go_back(const struct job *job, int trajectory, bool *vouched) {
-  const int first = job->ensemble->start.trajectory;
-  for (struct stored_links stored = {.trajectory = trajectory - 1};;) {
-    if (comm_rank() == 0)
-      stored = stored_links_next(job->run->dir.path.text, exact_links_bytes(job->ensemble->lattice),
-                                 &stored);
-    comm_broadcast(&stored, sizeof stored);
-    if (stored.trajectory < first)
-      break;
-    struct past past = {0};
-    TRY(recall(job, stored.trajectory, NULL, &past));
-    *vouched = past.recorded;
-    if ((past.recorded || stored.trajectory == first) &&
-        chain_resume(job->chain, stored.path.text, stored.trajectory, job->error) == STATUS_OK &&
-        (!past.recorded || gauge_checksum(chain_links(job->chain)) == past.outcome.checksum))
-      return STATUS_OK;
-  }
+  struct stored_links stored = {0};
+  bool found = false;
+  enum status status =
+      ON_RANK_0(stored_links_list(job->run->dir.path.text, &stored, job->error), job->error);
+  if (status == STATUS_OK)
+    status = try_stored(job, &stored, trajectory, &found, vouched);
+  stored_links_free(&stored);
+  if (status != STATUS_OK || found)
+    return status;
   *vouched = false;
-  return error_prefix(job->error, chain_start(job->chain, &(struct gauge_file_info){0}, job->error),
+  return error_prefix(job->error,
+                      start_file_load(job->chain, job->ensemble, job->session->options,
+                                      &(struct gauge_file_info){0}, job->error),
                       "start");
 }
 
@@ -113,11 +155,14 @@ static enum status recompute(const struct job *job, const struct past *past, boo
   TRY(chain_advance(job->chain, record, job->error));
   const struct outcome outcome = {record->trajectory, record->dh, record->checksum};
   const bool identical = outcome_compare(&outcome, &past->outcome) == 0;
-  if (*exact && past->comparable && !identical)
-    log_line(LOG_WARNING,
-             FAULT_WARNING "the replay of trajectory %d differs from its record, from the same "
-                           "links on the same build, device and settings",
-             record->trajectory);
+  if (*exact && past->comparable && !identical && comm_rank() == 0) {
+    struct error finding;
+    error_set(&finding, STATUS_OK,
+              "the replay of trajectory %d differs from its record, from the same links on the "
+              "same build, device and settings",
+              record->trajectory);
+    faults_report(&job->run->dir, job->run->setup, record->trajectory, finding.message);
+  }
   *exact = identical;
   return STATUS_OK;
 }

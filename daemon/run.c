@@ -8,7 +8,6 @@
 #include "daemon/monitor.h"
 #include "daemon/queue.h"
 #include "daemon/stop.h"
-#include "daemon/watchdog.h"
 #include "proto/ensemble_file.h"
 #include "proto/file_keys.h"
 
@@ -31,7 +30,9 @@ static enum status write_file(struct run *run, struct field *links, const char *
                               struct gauge_write_options options, struct error *error) {
   memcpy(options.label.ensemble, run->snapshot.ensemble.name, NAME_SIZE);
   struct gauge_file_info info;
-  watchdog_feed();
+  /* A purge or a move to tape may have taken the folder too. */
+  const struct path folder = path_of("%.*s", (int)(basename(name) - name), name);
+  TRY(ON_RANK_0(run_dir_make(&run->dir, folder.text, error), error));
   return gauge_file_write(links, run_dir_file(&run->dir, name).text, &options, &info, error);
 }
 
@@ -43,12 +44,13 @@ enum status run_write_links(struct run *run, struct field *links, int trajectory
 }
 
 static enum status publish_checkpoint(struct run *run, const struct checkpoint *next,
-                                      const struct checkpoint *previous, struct error *error) {
+                                      struct error *error) {
+  ownership_confirm(run->dir.ownership);
   TRY(queue_mend(error));
   if (measure_is_given(&next->ensemble.measure))
     TRY(journal_claim_measurements(&run->journal, error));
   TRY(journal_sync(&run->journal, error));
-  return checkpoint_write(&run->dir, next, previous, error);
+  return checkpoint_write(&run->dir, next, &run->checkpoint, error);
 }
 
 static enum status write_checkpoint(struct run *run, const struct standing *standing,
@@ -66,13 +68,10 @@ static enum status write_checkpoint(struct run *run, const struct standing *stan
     next.ensemble.parent = run->checkpoint.ensemble.parent;
   checkpoint_name_links(&next);
   memcpy(next.log_bytes, run->journal.bytes, sizeof next.log_bytes);
-  const bool new_links = strcmp(next.links, run->checkpoint.links) != 0;
-  const struct checkpoint *previous =
-      new_links && run->checkpoint.links[0] ? &run->checkpoint : NULL;
-  if (new_links)
+  if (strcmp(next.links, run->checkpoint.links) != 0)
     TRY(run_write_links(run, chain_completed_links(run->chain), standing->trajectory, next.links,
                         error));
-  TRY(ON_RANK_0(publish_checkpoint(run, &next, previous, error), error));
+  TRY(ON_RANK_0(publish_checkpoint(run, &next, error), error));
   journal_settle(&run->journal, standing->trajectory);
   run->checkpoint = next;
   run->checkpoint_time = monotonic_seconds();
@@ -132,7 +131,7 @@ enum status run_record_settings(struct run *run, const struct ensemble *before,
   TRY(write_checkpoint(run, standing, error));
   run->configuration_owed =
       is_saved(before, standing->trajectory) &&
-      disk_size(run_dir_file(&run->dir, configuration_name(run).text).text) < 0;
+      disk_is_absent(run_dir_file(&run->dir, configuration_name(run).text).text);
   comm_broadcast(&run->configuration_owed, sizeof run->configuration_owed);
   return STATUS_OK;
 }
@@ -161,7 +160,9 @@ enum status run_prepare(struct run *run, struct error *error) {
       &run->snapshot.ensemble, chain_trajectory(run->chain) + 1, run->measuring_seconds));
   TRY(error_prefix(error, stop_point(error), "at trajectory %d", chain_trajectory(run->chain)));
   journal_drop_forces(&run->journal);
-  return save_if_owed(run, error);
+  TRY(save_if_owed(run, error));
+  deadline_begin_trajectory();
+  return STATUS_OK;
 }
 
 static bool checkpoint_is_old(const struct run *run) {
@@ -199,6 +200,7 @@ static enum status store_or_take_back(struct run *run, const struct trajectory_r
                                       bool manual, struct error *error) {
   int64_t lengths[LOG_COUNT];
   memcpy(lengths, run->journal.bytes, sizeof lengths);
+  ownership_confirm(run->dir.ownership);
   enum status status = measure(run, record, error);
   if (status == STATUS_OK)
     status = store(run, line, standing, manual, error);
@@ -216,15 +218,8 @@ static enum status store_or_take_back(struct run *run, const struct trajectory_r
 
 enum status run_commit(struct run *run, const struct trajectory_record *record, bool manual,
                        struct json **line, struct error *error) {
-  const struct standing *before = &run->snapshot.standing;
-  const struct standing after = {record->trajectory,
-                                 record->plaquette,
-                                 record->checksum,
-                                 before->judged + !record->warmup,
-                                 before->accepted + (!record->warmup && record->accepted),
-                                 record->accepted ? 0 : before->rejections + 1};
-  run->pace = record->seconds;
-  deadline_note_trajectory(record->seconds);
+  const struct standing after = standing_after(&run->snapshot.standing, record);
+  run->pace = deadline_note_trajectory(record->seconds);
   *line = stored_record(run->setup, &run->snapshot, record, manual);
   TRY(store_or_take_back(run, record, *line, &after, manual, error));
 

@@ -19,7 +19,7 @@ struct run {
   struct journal journal;
   struct checkpoint checkpoint; /* the latest; `links` is empty before the first */
   double checkpoint_time;
-  double pace; /* seconds of the latest trajectory under these settings, or NaN */
+  double pace; /* what a trajectory takes under these settings, in seconds, or NaN */
   double measuring_seconds[MEASUREMENT_COUNT];
   bool configuration_owed; /* the current links belong in configs/ but are not there yet */
   struct spike_watch spikes;
@@ -31,6 +31,9 @@ struct run {
 enum status run_open(struct run *run, struct setup *setup, const struct options *options,
                      struct error *error);
 void run_close(struct run *run);
+
+/* Replaces the chain by one for the ensemble in force, whose links are not set yet. */
+enum status run_create_chain(struct run *run, struct error *error);
 
 /* Records the settings now in force in a checkpoint. If `before` asks for a configuration of this
  * trajectory that is missing, as after a crash just behind a checkpoint, that becomes owed. */

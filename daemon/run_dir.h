@@ -1,42 +1,35 @@
-/* The run directory: its layout, its lock, and which paths in it are hmcd's own. */
+/* The run directory: its place, its folders, and who owns it. */
 #ifndef HMCD_DAEMON_RUN_DIR_H
 #define HMCD_DAEMON_RUN_DIR_H
 
+#include "daemon/ownership.h"
 #include "proto/disk.h"
 #include "proto/stored.h"
 
-#define SOCKET_FILE "hmcd.sock"
-#define LOCK_FILE "hmcd.lock"
-#define RECORD_LOCK_FILE "hmcd.record.lock"
-#define PREVIOUS_CHECKPOINT_FILE CHECKPOINTS_DIR "/previous.json"
 #define CUT_RECORDS_FILE CHECKPOINTS_DIR "/cut.jsonl"
 
-/* A file system may share only one of flock() and fcntl() between hosts, so both are taken. Each
- * has its own file, since NFS turns the one into the other. */
-enum lock { LOCK_WHOLE, LOCK_RECORD, LOCK_KINDS };
-
+/* Starts as {0}. */
 struct run_dir {
-  struct path path;      /* absolute */
-  int locks[LOCK_KINDS]; /* descriptors, or -1 */
+  struct path path;            /* absolute */
+  struct ownership *ownership; /* on rank 0, unless it is read-only */
+  struct path former_socket;   /* that of a daemon which was killed here, or empty */
 };
 
-/* On rank 0. Unless read-only, creates the directory and takes its locks, which a crash releases.
- */
+/* All but run_dir_file() are for rank 0. Unless read-only, this creates the directory and takes its
+ * locks. run_dir_close() must follow, also after a failure. */
 enum status run_dir_open(struct run_dir *dir, const char *path, bool read_only,
                          struct error *error);
 void run_dir_close(struct run_dir *dir);
+
+/* Fails unless each file that a daemon adds to or cuts is absent, or may be read and written. */
+enum status run_dir_check_access(const struct run_dir *dir, struct error *error);
+
+/* Makes the folders, and removes the temporary files that a killed daemon has left. */
+enum status run_dir_tidy(const struct run_dir *dir, struct error *error);
 
 struct path run_dir_file(const struct run_dir *dir, const char *name);
 
 /* A folder within it, unless that is there. */
 enum status run_dir_make(const struct run_dir *dir, const char *name, struct error *error);
-
-/* Makes `path` absolute, and refuses it if a file there would harm the run. */
-enum status run_dir_vet_name(const struct run_dir *dir, const char *path, struct path *absolute,
-                             struct error *error);
-
-/* The same, and if it would replace anything but a plain file. */
-enum status run_dir_vet_output(const struct run_dir *dir, const char *path, struct path *absolute,
-                               struct error *error);
 
 #endif

@@ -1,5 +1,6 @@
 #include "daemon/serve.h"
 
+#include "comm/heartbeat.h"
 #include "core/interrupt.h"
 #include "daemon/deadline.h"
 #include "daemon/jobs.h"
@@ -7,7 +8,6 @@
 #include "daemon/log.h"
 #include "daemon/server.h"
 #include "daemon/stop.h"
-#include "daemon/watchdog.h"
 
 #include <stdlib.h>
 
@@ -15,7 +15,6 @@
 enum { IDLE_MILLISECONDS = 200 };
 
 static bool should_give_up(void) {
-  watchdog_feed();
   return queue_cancel_is_wanted() || stop_is_urgent() || deadline_check();
 }
 
@@ -34,7 +33,7 @@ static enum status share_params(const struct assignment *assignment, struct json
 }
 
 /* The request is read anew, since a job before it may have changed the terms. Only the failure of
- * a `vital` job is returned. */
+ * a `vital` job is returned, and that of a device, after which no job could succeed. */
 static enum status run_assignment(struct session *session, const struct assignment *assignment,
                                   bool vital, struct error *error) {
   struct json *params = NULL, *result = NULL;
@@ -66,14 +65,16 @@ static enum status run_assignment(struct session *session, const struct assignme
   json_free(result);
   json_free(params);
   free(lists);
-  return failed && vital ? status : STATUS_OK;
+  if (!failed)
+    return STATUS_OK;
+  return vital ? status : devices_status(error);
 }
 
 /* In batch mode, `own_job` is that of --until, and the loop ends when the queue is empty. */
 static enum status run_jobs(struct session *session, int64_t own_job, struct error *error) {
   const bool batch = session->options->until != NO_UNTIL;
   for (;;) {
-    watchdog_feed();
+    heartbeat();
     deadline_check();
     struct assignment assignment = {0};
     if (comm_rank() == 0)

@@ -3,6 +3,7 @@
 #include "daemon/deadline.h"
 #include "daemon/log.h"
 #include "daemon/queue.h"
+#include "daemon/watchdog.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -18,7 +19,18 @@ static struct {
 /* The job stands for its method and its bounds. */
 static bool is_same(const struct activity *a, const struct activity *b) {
   return a->job == b->job && a->queued == b->queued && a->stopping == b->stopping &&
-         a->walltime_left == b->walltime_left;
+         a->walltime_left == b->walltime_left && a->stalled_seconds == b->stalled_seconds;
+}
+
+static void put_warnings(struct json *status, const struct activity *activity) {
+  struct json *list = json_put(status, "warnings", log_latest_warnings());
+  if (activity->stalled_seconds == 0)
+    return;
+  struct error warning;
+  error_set(&warning, STATUS_OK,
+            "no progress for %.0f s, so a rank or a disk may have stalled; hmcd exits at %.0f s",
+            activity->stalled_seconds, watchdog_stall_limit());
+  json_put_string(list, NULL, warning.message);
 }
 
 struct json *status_report(const struct setup *setup, struct snapshot_copy *copy) {
@@ -26,11 +38,12 @@ struct json *status_report(const struct setup *setup, struct snapshot_copy *copy
   struct activity activity = queue_activity();
   mailbox_refresh(copy);
   activity.walltime_left = floor(deadline_seconds_left());
+  activity.stalled_seconds = watchdog_stalled_seconds();
   const int64_t warnings = log_warning_count();
   if (!last.text || !is_same(&activity, &last.activity) || copy->edition != last.edition ||
       warnings != last.warnings) {
     struct json *status = result_status(setup, &copy->snapshot, &activity);
-    json_put(status, "warnings", log_latest_warnings());
+    put_warnings(status, &activity);
     free(last.text);
     last.text = json_print(status);
     json_free(status);

@@ -1,30 +1,78 @@
 /* The calls that wait for a job, and their answers. */
 #include "daemon/queue_state.h"
 
+#include <stdlib.h>
+#include <string.h>
+
+/* What a job's callers and those who asked about it are told, once one of them has been. */
+struct outcomes {
+  struct shared_text *result, *status;
+};
+
+static struct shared_text *share(const char *text) {
+  struct shared_text *shared = text ? malloc(sizeof *shared + strlen(text) + 1) : NULL;
+  if (shared) {
+    shared->users = 1;
+    memcpy(shared->text, text, strlen(text) + 1);
+  }
+  return shared;
+}
+
+void shared_text_release(struct shared_text *shared) {
+  if (shared && --shared->users == 0)
+    free(shared);
+}
+
+static struct shared_text *share_status(const struct job_entry *job) {
+  struct json *status = job_entry_status(job, true);
+  char *text = json_print(status);
+  struct shared_text *shared = share(text);
+  free(text);
+  json_free(status);
+  return shared;
+}
+
+static void outcomes_release(struct outcomes *outcomes) {
+  shared_text_release(outcomes->result);
+  shared_text_release(outcomes->status);
+}
+
 bool waiter_refuse(struct waiter *waiter, enum rpc_code code, const char *message) {
   waiter->answer.code = code;
   error_set(&waiter->answer.error, STATUS_STATE, "%s", message);
   return false;
 }
 
-static void answer(const struct ticket *ticket, struct waiter *waiter) {
+static void tell(const struct job_entry *job, struct outcomes *outcomes, struct waiter *waiter) {
+  const bool asks_about_it = METHODS[waiter->method].kind == QUERY;
+  struct shared_text **shared = asks_about_it ? &outcomes->status : &outcomes->result;
+  if (!*shared)
+    *shared = asks_about_it ? share_status(job) : share(job->result ? job->result : "{}");
+  waiter->answer.shared = *shared;
+  if (*shared)
+    (*shared)->users++;
+  else
+    waiter_refuse(waiter, RPC_SYSTEM, "out of memory");
+}
+
+static void answer(const struct ticket *ticket, struct outcomes *outcomes, struct waiter *waiter) {
   const struct job_entry *job = &ticket->job;
   struct error *error = &waiter->answer.error;
   if (waiter->method == METHOD_JOB_CANCEL && ticket->on_disk && job->state == JOB_CANCELLED &&
       ledger_file_mend(&queue.file, &queue.ledger, error) != STATUS_OK)
     waiter->answer.code = rpc_code_of(error_prefix(
         error, STATUS_SYSTEM, "the job is cancelled, but a restart would bring it back"));
-  else if (METHODS[waiter->method].kind == QUERY)
-    waiter->answer.result = job_entry_status(job, true);
-  else if (job->state == JOB_DONE)
-    waiter->answer.result = json_verbatim(job->result ? job->result : "{}");
+  else if (METHODS[waiter->method].kind == QUERY || job->state == JOB_DONE)
+    tell(job, outcomes, waiter);
   else
     waiter_refuse(waiter, job->code, job->message ? job->message : "");
 }
 
 bool waiter_join(struct waiter *waiter, struct ticket *ticket) {
   if (job_has_ended(&ticket->job) || waiter->method == METHOD_JOB_STATUS) {
-    answer(ticket, waiter);
+    struct outcomes outcomes = {0};
+    answer(ticket, &outcomes, waiter);
+    outcomes_release(&outcomes);
     return false;
   }
   if (queue.closed)
@@ -40,17 +88,19 @@ bool waiter_join(struct waiter *waiter, struct ticket *ticket) {
 /* Turning the list around restores the order of their arrival. */
 struct waiter *waiters_dismiss(struct ticket *ticket, const char *stop_message) {
   struct waiter *first = NULL;
+  struct outcomes outcomes = {0};
   while (ticket->waiters) {
     struct waiter *waiter = ticket->waiters;
     ticket->waiters = waiter->next;
     if (stop_message)
       waiter_refuse(waiter, RPC_STOPPING, stop_message);
     else
-      answer(ticket, waiter);
+      answer(ticket, &outcomes, waiter);
     waiter->next = first;
     first = waiter;
     queue.waiting_calls--;
   }
+  outcomes_release(&outcomes);
   return first;
 }
 

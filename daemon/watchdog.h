@@ -1,13 +1,18 @@
-/* Ends a process that makes no progress. Each rank has its own, since any may be the one that
- * hangs, and the launcher ends the rest. */
+/* Ends a process that makes no progress, or that is still there at the time limit. Each rank has
+ * its own, since any may be the one that hangs, and the launcher ends the rest. */
 #ifndef HMCD_DAEMON_WATCHDOG_H
 #define HMCD_DAEMON_WATCHDOG_H
 
 #include "kernels/status.h"
 
-enum status watchdog_start(double seconds, struct error *error);
+/* `end` is the time limit by monotonic_seconds(), or infinite; the second may bring it forward. */
+enum status watchdog_start(double stall_seconds, double end, struct error *error);
+void watchdog_set_end(double end);
 
-/* Says that there was progress. */
-void watchdog_feed(void);
+/* From any thread: the whole seconds since the last progress, or 0 if those are only a few. */
+double watchdog_stalled_seconds(void);
+
+/* From any thread. The limit of --stall. */
+double watchdog_stall_limit(void);
 
 #endif

@@ -32,6 +32,10 @@ struct backend_methods {
 };
 
 extern const struct backend_methods cpu_backend, cuda_backend;
+
+/* As device_select_gpu(). */
+void cuda_select(int node_rank);
+
 extern const launcher cpu_launchers_64[], cpu_launchers_32[], cpu_launchers_16[];
 extern const launcher cuda_launchers_64[], cuda_launchers_32[], cuda_launchers_16[];
 

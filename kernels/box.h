@@ -76,6 +76,11 @@ INLINE struct box box_widened(struct box box, int before, int after) {
   return box;
 }
 
+/* Whether the link from `p` along `mu` has its odd end in the box. */
+INLINE bool box_has_odd_end(const struct box *box, struct point p, int mu) {
+  return box_index(box, point_parity(p) ? p : box_step_forward(box, p, mu)) >= 0;
+}
+
 /* The place of a point in a lattice that tiles the point's own, with x running fastest. */
 INLINE int64_t point_position(struct point p, const int lattice[4]) {
   int64_t position = 0;

@@ -1,5 +1,6 @@
 #include "kernels/backend.h"
 #include "kernels/clock.h"
+#include "kernels/cpu/host.h"
 #include "kernels/launch.h"
 
 static struct {
@@ -10,6 +11,18 @@ static struct {
 
 const char *backend_name(enum backend backend) {
   return backend == BACKEND_CUDA ? "cuda" : "cpu";
+}
+
+void device_select_gpu(int node_rank) {
+#ifdef HMCD_WITH_CUDA
+  cuda_select(node_rank);
+#else
+  (void)node_rank;
+#endif
+}
+
+bool device_host_has_gpu(void) {
+  return host_shows_gpu();
 }
 
 enum status device_open(enum backend backend, int node_rank, int core_sharers,
@@ -23,7 +36,11 @@ enum status device_open(enum backend backend, int node_rank, int core_sharers,
 #endif
   }
   struct device_info info = {.backend = backend};
-  TRY(methods->open(node_rank, core_sharers, &info, error));
+  const enum status status = methods->open(node_rank, core_sharers, &info, error);
+  /* A card that has failed, or that the job was not given, looks to CUDA like none. */
+  if (status == STATUS_INPUT && host_shows_gpu())
+    return error_prefix(error, STATUS_SYSTEM, "the host has a GPU that CUDA does not offer");
+  TRY(status);
   device.backend = methods;
   device.info = info;
   device.counters = (struct device_counters){0};

@@ -8,6 +8,7 @@
 
 #include "kernels/status.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -31,7 +32,15 @@ struct device_counters {
 /* "cpu" or "cuda". */
 const char *backend_name(enum backend backend);
 
-/* Takes GPU `node_rank` modulo the number visible, or a share of the cores that it may run on. */
+/* Makes the GPU that device_open() would take the current one of this process, for libraries that
+ * look for it when they start. A failure shows again in device_open(). */
+void device_select_gpu(int node_rank);
+
+/* Whether the host has a GPU, usable or not. */
+bool device_host_has_gpu(void);
+
+/* Takes GPU `node_rank` modulo the number visible, or a share of the cores that it may run on.
+ * STATUS_INPUT says that there is no GPU to take, and STATUS_SYSTEM that one does not work. */
 enum status device_open(enum backend backend, int node_rank, int core_sharers, struct error *error);
 void device_close(void);
 const struct device_info *device_info(void);

@@ -87,6 +87,7 @@
   KERNEL(momentum_update, 1, 2, 8, 0, 0)                                                           \
   KERNEL(momentum_add, 1, 2, 8, 0, 0)                                                              \
   KERNEL(loop_sums, 3, 0, 3, 0, 0)                                                                 \
+  KERNEL(rounded_traces, 2, 0, 2, 0, 0)                                                            \
   KERNEL(plaquette_force, 1, 2, 3, 0, 0)                                                           \
   KERNEL(rectangle_force, 1, 2, 2, 0, 0)                                                           \
   KERNEL(polyakov, 2, 0, 3, 0, 0)                                                                  \

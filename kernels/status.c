@@ -1,8 +1,11 @@
 #include "kernels/status.h"
 
+#include <errno.h>
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
+#include <sysexits.h>
 
 enum status error_set(struct error *error, enum status status, const char *format, ...) {
   va_list arguments;
@@ -22,4 +25,22 @@ enum status error_prefix(struct error *error, enum status status, const char *fo
   vsnprintf(context.message, sizeof context.message, format, arguments);
   va_end(arguments);
   return error_set(error, status, "%s: %s", context.message, cause.message);
+}
+
+/* A wrong path is the user's to mend; the rest is the machine's. */
+enum status status_of_errno(int cause) {
+  const bool wrong_path = cause == ENOENT || cause == ENOTDIR || cause == EISDIR ||
+                          cause == EACCES || cause == ENAMETOOLONG || cause == ELOOP;
+  return wrong_path ? STATUS_PATH : STATUS_SYSTEM;
+}
+
+int status_exit_code(enum status status) {
+  static const int codes[] = {[STATUS_OK] = 0,
+                              [STATUS_INPUT] = 2,
+                              [STATUS_PATH] = 2,
+                              [STATUS_STATE] = 1,
+                              [STATUS_NUMERICAL] = 3,
+                              [STATUS_SYSTEM] = 1,
+                              [STATUS_INTERRUPTED] = EX_TEMPFAIL};
+  return codes[status];
 }

@@ -1,5 +1,8 @@
 #include "proto/disk.h"
 
+#include "comm/file.h"
+#include "comm/heartbeat.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -22,10 +25,52 @@ struct path path_of(const char *format, ...) {
 }
 
 enum status disk_error(struct error *error, const char *verb, const char *path) {
-  const bool bad_path = errno == ENOENT || errno == ENOTDIR || errno == EISDIR ||
-                        errno == ENAMETOOLONG || errno == EACCES;
-  return error_set(error, bad_path ? STATUS_INPUT : STATUS_SYSTEM, "cannot %s %.800s: %s", verb,
-                   path, strerror(errno));
+  return error_set(error, status_of_errno(errno), "cannot %s %.800s: %s", verb, path,
+                   strerror(errno));
+}
+
+bool disk_is_absent(const char *path) {
+  struct stat info;
+  for (struct path name = path_of("%s", path); lstat(name.text, &info) != 0 && errno == ENOENT;) {
+    struct path copy = name;
+    const struct path folder = path_of("%s", dirname(copy.text));
+    if (stat(folder.text, &info) == 0)
+      return true;
+    if (strcmp(folder.text, name.text) == 0)
+      break;
+    name = folder;
+  }
+  return false;
+}
+
+enum status disk_look(const char *path, int64_t *size, struct error *error) {
+  *size = disk_size(path);
+  if (*size >= 0)
+    return STATUS_OK;
+  const enum status status = disk_error(error, "look at", path);
+  return disk_is_absent(path) ? STATUS_OK : status;
+}
+
+static bool same_bytes(FILE *a, FILE *b) {
+  char from_a[BUFSIZ], from_b[BUFSIZ];
+  size_t count;
+  do {
+    count = fread(from_a, 1, sizeof from_a, a);
+    if (fread(from_b, 1, sizeof from_b, b) != count || memcmp(from_a, from_b, count) != 0)
+      return false;
+    heartbeat();
+  } while (count == sizeof from_a);
+  return !ferror(a) && !ferror(b);
+}
+
+bool disk_same_bytes(const char *a, const char *b) {
+  FILE *first = fopen(a, "rbe"), *second = fopen(b, "rbe");
+  const bool same = first && second && same_bytes(first, second);
+  if (first)
+    fclose(first);
+  if (second)
+    fclose(second);
+  return same;
 }
 
 int64_t disk_size(const char *path) {
@@ -33,9 +78,8 @@ int64_t disk_size(const char *path) {
   return stat(path, &info) == 0 ? info.st_size : -1;
 }
 
-static enum status write_file(const char *path, int flags, const char *data, size_t length,
-                              struct error *error) {
-  const int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | flags, 0666);
+static enum status append(const char *path, const char *data, size_t length, struct error *error) {
+  const int file = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
   if (file < 0)
     return disk_error(error, "write", path);
   enum status status = STATUS_OK;
@@ -55,17 +99,18 @@ static enum status write_file(const char *path, int flags, const char *data, siz
 
 enum status disk_append(const char *path, int64_t *size, const char *data, size_t length,
                         struct error *error) {
-  const int64_t found = disk_size(path);
+  int64_t found;
+  TRY(disk_look(path, &found, error));
   if (found != *size && (found >= 0 || *size > 0))
     return error_set(error, STATUS_SYSTEM,
                      "%s was changed or removed while hmcd ran; it should hold %" PRId64 " bytes",
                      path, *size);
-  TRY(write_file(path, O_APPEND, data, length, error));
+  TRY(append(path, data, length, error));
   *size += (int64_t)length;
   return STATUS_OK;
 }
 
-void disk_list(const char *folder, void (*visit)(const char *name, void *context), void *context) {
+bool disk_list(const char *folder, void (*visit)(const char *name, void *context), void *context) {
   struct dirent **entries = NULL;
   const int count = scandir(folder, &entries, NULL, versionsort);
   for (int i = 0; i < count; i++) {
@@ -73,6 +118,7 @@ void disk_list(const char *folder, void (*visit)(const char *name, void *context
     free(entries[i]);
   }
   free(entries);
+  return count >= 0;
 }
 
 enum status disk_sync(const char *path, struct error *error) {
@@ -85,20 +131,13 @@ enum status disk_sync(const char *path, struct error *error) {
 }
 
 enum status disk_replace(const char *path, const char *data, size_t length, struct error *error) {
-  struct path draft = path_of("%s" DRAFT_SUFFIX, path);
-  enum status status = write_file(draft.text, O_TRUNC, data, length, error);
+  struct file file;
+  enum status status = file_create(&file, path, 0, error);
   if (status == STATUS_OK)
-    status = disk_sync(draft.text, error);
-  if (status == STATUS_OK && rename(draft.text, path) != 0)
-    status = disk_error(error, "replace", path);
-  if (status != STATUS_OK) {
-    unlink(draft.text);
-    return status;
-  }
-  /* The new file is in place whatever this says, and some file systems cannot sync a directory. */
-  struct error ignored;
-  disk_sync(dirname(draft.text), &ignored);
-  return STATUS_OK;
+    status = file_write(&file, data, length, 0, error);
+  if (status == STATUS_OK)
+    status = file_commit(&file, (int64_t)length, file_digest(data, length, 0), error);
+  return file_close(&file, status, error);
 }
 
 /* Frees `value`. The text is not terminated, but ends with a newline. */

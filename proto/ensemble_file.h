@@ -22,10 +22,8 @@ struct json *parent_to_json(const struct parent *parent);
 /* Only the algorithm settings that shape a trajectory, with the solvers that "auto" means there. */
 struct json *ensemble_settings(const struct ensemble *ensemble);
 
-/* Whether they have the same ensemble file; or that, with "auto" counting as the solver that it
- * means in trajectories, which is how some stored files spell it; or the same settings. */
+/* Whether they have the same ensemble file, or only the same settings. */
 bool ensemble_equal(const struct ensemble *a, const struct ensemble *b);
-bool ensemble_equivalent(const struct ensemble *a, const struct ensemble *b);
 bool ensemble_runs_alike(const struct ensemble *a, const struct ensemble *b);
 
 /* As ensemble_to_json(), but without a list of terms that new Hasenbusch masses would outdate. */
@@ -37,6 +35,15 @@ enum status ensemble_merge(struct json *whole, const struct json *part, struct e
 /* Changes what `settings`, a part of an ensemble file, gives, for a chain at `trajectory`. */
 enum status ensemble_amend(const struct ensemble *ensemble, const struct json *settings,
                            int trajectory, struct ensemble *amended, struct error *error);
+
+/* Changes in `configured` exactly the keys in which the file `edited` differs from `original`. */
+enum status ensemble_apply_edits(const struct ensemble *configured, const struct ensemble *original,
+                                 const struct ensemble *edited, struct ensemble *result,
+                                 struct error *error);
+
+/* Fails, naming a key, unless both have the same lattice, seed, start and action. */
+enum status ensemble_is_same_chain(const struct ensemble *stored, const struct ensemble *given,
+                                   struct error *error);
 
 /* May a chain that `stored` took to `trajectory` go on under `given`? If not, names the key. */
 enum status ensemble_continues(const struct ensemble *stored, const struct ensemble *given,

@@ -130,11 +130,6 @@ bool ensemble_equal(const struct ensemble *a, const struct ensemble *b) {
   return equal_and_free(ensemble_to_json(a), ensemble_to_json(b));
 }
 
-bool ensemble_equivalent(const struct ensemble *a, const struct ensemble *b) {
-  const struct ensemble first = resolved(a), second = resolved(b);
-  return ensemble_equal(&first, &second);
-}
-
 bool ensemble_runs_alike(const struct ensemble *a, const struct ensemble *b) {
   return equal_and_free(ensemble_settings(a), ensemble_settings(b));
 }
@@ -170,22 +165,29 @@ static enum status compare(const struct json *stored, const struct json *given, 
   if (!was || !is)
     status = error_set(error, STATUS_SYSTEM, "out of memory");
   else if (strcmp(was, is) != 0 && json_number(stored) != json_number(given))
-    status = error_set(error, STATUS_INPUT,
-                       "%s%s is %.400s, but this chain has %.400s; a different chain needs a "
-                       "directory of its own",
-                       place, other_spelling(stored), is, was);
+    status = error_set(error, STATUS_INPUT, "%s%s is %.400s, but this chain has %.400s", place,
+                       other_spelling(stored), is, was);
   free(was);
   free(is);
   return status;
 }
 
-enum status ensemble_continues(const struct ensemble *stored, const struct ensemble *given,
-                               int trajectory, struct error *error) {
+enum status ensemble_is_same_chain(const struct ensemble *stored, const struct ensemble *given,
+                                   struct error *error) {
   struct json *was = identity(stored), *is = identity(given);
   const enum status status = compare(was, is, "", error);
   json_free(was);
   json_free(is);
-  TRY(status);
+  return status;
+}
+
+enum status ensemble_continues(const struct ensemble *stored, const struct ensemble *given,
+                               int trajectory, struct error *error) {
+  struct error difference;
+  const enum status status = ensemble_is_same_chain(stored, given, &difference);
+  if (status != STATUS_OK)
+    return error_set(error, status, "%.950s; a different chain needs a directory of its own",
+                     difference.message);
   const int done = trajectory - stored->start.trajectory;
   if (done > 0 && done >= stored->warmup && given->warmup > stored->warmup)
     return error_set(error, STATUS_INPUT, "warmup may not grow from %d to %d once it has ended",

@@ -2,7 +2,7 @@
 
 #define WRITTEN_FORMATS "nersc", "ildg", "openqcd"
 
-const char *const FORMAT_NAMES[] = {WRITTEN_FORMATS, "scidac", "milc"};
+const char *const FORMAT_NAMES[] = {WRITTEN_FORMATS, "scidac", "milc", "hirep", "ddalphaamg"};
 
 const struct type FORMAT_TYPE = {TYPE_CHOICE, .choices = WORDS(WRITTEN_FORMATS)};
 const struct type PRECISION_TYPE = {TYPE_INTEGER, .min = 32, .max = 64, .ends_only = true};

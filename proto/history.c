@@ -1,9 +1,9 @@
 #include "proto/history.h"
 
+#include "proto/disk.h"
 #include "proto/limits.h"
 #include "proto/stored.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -93,7 +93,7 @@ static enum status read_file(const char *path, struct reader reader, int from, i
                              struct json *result, struct error *error) {
   reader.file = fopen(path, "rbe");
   if (!reader.file)
-    return error_set(error, STATUS_INPUT, "cannot read %.800s: %s", path, strerror(errno));
+    return disk_error(error, "read", path);
   const enum status status = read_records(&reader, from, to, result, error);
   free(reader.line);
   fclose(reader.file);

@@ -21,8 +21,9 @@ enum {
   MAX_BACKLOG_BYTES = 8 << 20, /* of notifications to one client */
   MAX_FLOW_STEPS = 20000,
   MAX_TRACED_KICKS = 100000,
-  MAX_UNREAD_BYTES = 64 << 20, /* of replies to one client */
-  MAX_HISTORY_BYTES = 8 << 20, /* of records in one reply */
+  MAX_UNREAD_BYTES = 64 << 20,  /* of replies to one client */
+  MAX_CLIENT_BYTES = 256 << 20, /* held for all clients together */
+  MAX_HISTORY_BYTES = 8 << 20,  /* of records in one reply */
   MAX_NAMED_FIELDS = 4096,
 };
 

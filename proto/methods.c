@@ -100,7 +100,8 @@ const struct method_info METHODS[METHOD_COUNT] = {
     "trajectory, from, identical, dh, accepted, plaquette, checksum, or failure; trace: for each "
     "kick term, step, md_time, dt, l1, l2, rms, norm2, site, direction, iterations, seconds; peak",
     JOB_TAKES({"trajectory", &TRAJECTORY_TYPE, KEY_REQUIRED, "its number"},
-              {"settings", &SETTINGS, KEY_OPTIONAL, "changes to the settings of its time"})},
+              {"settings", &SETTINGS, KEY_OPTIONAL, "changes to the settings of its time"},
+              {"recompute", &TRAJECTORY_TYPE, KEY_OPTIONAL, "how many trajectories it may compute on the way"})},
   [METHOD_HMC_CHECK] = {"hmc.check", JOB,
     "Checks reversibility and each force, leaving the chain alone.",
     "dh, iterations; reversibility: h_error, link_error, momentum_error; without_guesses: the same "

@@ -129,6 +129,7 @@ enum status request_read(enum method method, struct json *params, const struct e
     TRY(file_write_options(params, &request->write, error));
   request->flow = flow_params_read(params);
   request->trials = json_int(json_get(params, "trials"));
+  request->recompute = json_get(params, "recompute") ? json_int(json_get(params, "recompute")) : -1;
   request->read = file_read_options(params);
   if (json_get(params, "quark"))
     TRY(error_prefix(error,

@@ -18,7 +18,8 @@ struct request {
   unsigned topics;             /* a bit for each */
   const struct json *settings; /* within the parameters */
   int from, to, until, trajectory, trials;
-  int step; /* 0 if not given */
+  int recompute; /* -1 if not given */
+  int step;      /* 0 if not given */
   double dt;
   uint64_t terms; /* a bit for each index of ensemble_terms() */
   enum ending decision;

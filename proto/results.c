@@ -12,6 +12,16 @@ void result_put_checksum(struct json *parent, uint64_t checksum) {
   json_put_string(parent, "checksum", digits);
 }
 
+struct standing standing_after(const struct standing *before,
+                               const struct trajectory_record *record) {
+  return (struct standing){record->trajectory,
+                           record->plaquette,
+                           record->checksum,
+                           before->judged + !record->warmup,
+                           before->accepted + (!record->warmup && record->accepted),
+                           record->accepted ? 0 : before->rejections + 1};
+}
+
 struct json *result_standing(const struct standing *standing) {
   struct json *result = json_object();
   json_put_integer(result, "trajectory", standing->trajectory);
@@ -78,6 +88,7 @@ struct json *result_status(const struct setup *setup, const struct snapshot *sna
   json_put_integer(status, "queue", activity->queued);
   put_progress(status, snapshot, activity);
   json_put_number(status, "walltime_left", activity->walltime_left);
+  json_put_number(status, "stalled_seconds", activity->stalled_seconds);
   struct json *memory = json_put(status, "memory", json_object());
   json_put_integer(memory, "allocated_bytes", (int64_t)snapshot->counters.allocated_bytes);
   json_put_integer(memory, "allocations", (int64_t)snapshot->counters.allocations);

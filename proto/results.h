@@ -29,6 +29,9 @@ struct standing {
   int rejections;       /* in a row, up to this one */
 };
 
+struct standing standing_after(const struct standing *before,
+                               const struct trajectory_record *record);
+
 struct norm_stats {
   double sum, max;
 };
@@ -61,7 +64,8 @@ struct activity {
   int from, until; /* of hmc.run */
   int queued;
   bool stopping;
-  double walltime_left; /* whole seconds */
+  double walltime_left;   /* whole seconds */
+  double stalled_seconds; /* whole seconds without progress, or 0 */
 };
 
 char *result_print_devices(const struct setup *setup);

@@ -8,6 +8,7 @@
 enum rpc_code rpc_code_of(enum status status) {
   static const enum rpc_code codes[] = {[STATUS_OK] = RPC_OK,
                                         [STATUS_INPUT] = RPC_INVALID_PARAMS,
+                                        [STATUS_PATH] = RPC_INVALID_PARAMS,
                                         [STATUS_STATE] = RPC_WRONG_STATE,
                                         [STATUS_NUMERICAL] = RPC_NUMERICAL,
                                         [STATUS_SYSTEM] = RPC_SYSTEM,

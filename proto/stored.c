@@ -27,7 +27,7 @@ static enum status read_stream(FILE *file, struct json **value, struct error *er
   const size_t length = fread(text, 1, MAX_MESSAGE_BYTES + 1, file);
   enum status status;
   if (ferror(file))
-    status = error_set(error, STATUS_INPUT, "%s", strerror(errno));
+    status = error_set(error, status_of_errno(errno), "%s", strerror(errno));
   else if (length > MAX_MESSAGE_BYTES)
     status = error_set(error, STATUS_INPUT, "larger than %d bytes", MAX_MESSAGE_BYTES);
   else
@@ -40,7 +40,7 @@ enum status stored_read(const char *path, struct json **value, struct error *err
   *value = NULL;
   FILE *file = fopen(path, "rbe");
   if (!file)
-    return error_set(error, STATUS_INPUT, "%s: %s", path, strerror(errno));
+    return error_set(error, status_of_errno(errno), "%s: %s", path, strerror(errno));
   const enum status status = read_stream(file, value, error);
   fclose(file);
   return error_prefix(error, status, "%s", path);
@@ -276,6 +276,8 @@ static enum status read_checkpoint(struct json *file, struct checkpoint *checkpo
   standing->checksum = read_checksum(file);
   standing->plaquette = json_number(json_get(file, "plaquette"));
   snprintf(checkpoint->links, sizeof checkpoint->links, "%s", json_string(json_get(file, "links")));
+  if (strncmp(checkpoint->links, CHECKPOINTS_DIR "/links.", strlen(CHECKPOINTS_DIR "/links.")) != 0)
+    return error_set(error, STATUS_INPUT, "\"links\" is missing or damaged");
   for (int log = 0; log < LOG_COUNT; log++) {
     const struct json *entry = json_get(json_get(file, "logs"), LOG_FILES[log]);
     checkpoint->log_bytes[log] = 0;
@@ -293,7 +295,6 @@ static enum status read_checkpoint(struct json *file, struct checkpoint *checkpo
            json_string(json_get(pace, "machine")));
   struct json *original = json_get(file, "ensemble_file");
   checkpoint->configured = original != NULL;
-  checkpoint->auto_is_cg = lacks(json_get(original, "trajectory"), "group_smeared");
   if (original)
     TRY(error_prefix(error, ensemble_read(original, &checkpoint->file, error), "ensemble_file"));
   return error_prefix(
@@ -307,33 +308,6 @@ enum status stored_read_checkpoint(const char *path, struct checkpoint *checkpoi
   TRY(stored_read(path, &file, error));
   *newer = stored_is_newer(file);
   const enum status status = read_checkpoint(file, checkpoint, error);
-  json_free(file);
-  return error_prefix(error, status, "%s", path);
-}
-
-struct json *stored_endpoint(const struct endpoint *endpoint) {
-  struct json *file = stored_object();
-  json_put_string(file, "host", endpoint->host);
-  json_put_integer(file, "pid", endpoint->pid);
-  if (endpoint->job[0])
-    json_put_string(file, "job", endpoint->job);
-  else
-    json_put_null(file, "job");
-  if (endpoint->node[0])
-    json_put_string(file, "node", endpoint->node);
-  json_put_string(file, "socket", endpoint->socket);
-  return file;
-}
-
-enum status stored_read_endpoint(const char *path, struct endpoint *endpoint, struct error *error) {
-  struct json *file;
-  TRY(stored_read(path, &file, error));
-  snprintf(endpoint->host, sizeof endpoint->host, "%s", json_string(json_get(file, "host")));
-  snprintf(endpoint->socket, sizeof endpoint->socket, "%s", json_string(json_get(file, "socket")));
-  snprintf(endpoint->job, sizeof endpoint->job, "%s", json_string(json_get(file, "job")));
-  snprintf(endpoint->node, sizeof endpoint->node, "%s", json_string(json_get(file, "node")));
-  endpoint->pid = json_int(json_get(file, "pid"));
-  const enum status status = stored_check_version(file, error);
   json_free(file);
   return error_prefix(error, status, "%s", path);
 }

@@ -11,12 +11,21 @@
 #define CHECKPOINTS_DIR "checkpoints"
 #define JOBS_FILE "jobs.jsonl"
 #define ENDPOINT_FILE "endpoint.json"
+#define CHAIN_FILE "chain.json"
+#define FAULTS_FILE "hardware-faults.jsonl"
+#define SOCKET_FILE "hmcd.sock"
+#define LOCK_FILE "hmcd.lock"
+#define RECORD_LOCK_FILE "hmcd.record.lock"
+#define PREVIOUS_CHECKPOINT_FILE CHECKPOINTS_DIR "/previous.json"
+#define FORK_START_FILE "start.nersc"
+#define FORK_ENSEMBLE_FILE "ensemble.json"
 #define FORCE_HEADER "Force\tL1\tL2\tdt\ttrajectory\n"
 
 enum log { LOG_HISTORY, LOG_FORCE, LOG_SUPERSEDED, LOG_MEASUREMENTS, LOG_COUNT };
 extern const char *const LOG_FILES[LOG_COUNT];
 
-/* Reads a JSON file of at most MAX_MESSAGE_BYTES. An error names the file. */
+/* Reads a JSON file of at most MAX_MESSAGE_BYTES. An error names the file, and is
+ * STATUS_INPUT only for bad bytes. */
 enum status stored_read(const char *path, struct json **value, struct error *error);
 
 /* An object with `format_version`. */
@@ -73,21 +82,11 @@ struct checkpoint {
   } pace;
   struct ensemble ensemble;
   bool configured;      /* hmc.configure has made that differ from the ensemble file, */
-  struct ensemble file; /* which was this, */
-  bool auto_is_cg;      /* perhaps in the older spelling that has "cg" for "auto" */
+  struct ensemble file; /* which was this */
 };
 struct json *stored_checkpoint(const struct checkpoint *checkpoint, const char *build);
 /* `newer` tells a file of a later format from a damaged one. */
 enum status stored_read_checkpoint(const char *path, struct checkpoint *checkpoint, bool *newer,
                                    struct error *error);
-
-struct endpoint {
-  char host[256], socket[PATH_SIZE];
-  char job[NAME_SIZE]; /* of the batch system, or empty */
-  char node[256];      /* its name for the host, or empty */
-  int pid;
-};
-struct json *stored_endpoint(const struct endpoint *endpoint);
-enum status stored_read_endpoint(const char *path, struct endpoint *endpoint, struct error *error);
 
 #endif

@@ -3,21 +3,38 @@
 #include "proto/file_keys.h"
 #include "proto/stored.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 struct search {
-  const struct stored_links *last;
-  double least_bytes;
+  struct stored_links *list;
   struct path folder;
   int offset; /* from the number in a name to that of the links */
-  struct stored_links best;
+  bool configurations, out_of_memory;
 };
 
-static int compare(const struct stored_links *a, const struct stored_links *b) {
-  if (a->trajectory != b->trajectory)
-    return a->trajectory < b->trajectory ? -1 : 1;
-  return strcmp(b->path.text, a->path.text);
+static int compare(const void *a, const void *b) {
+  const struct links_file *first = a, *second = b;
+  if (first->trajectory != second->trajectory)
+    return first->trajectory < second->trajectory ? 1 : -1;
+  return strcmp(first->path, second->path);
+}
+
+static bool add(struct stored_links *list, struct links_file file) {
+  if (file.path && list->count == list->capacity) {
+    const size_t capacity = 2 * list->capacity + 16;
+    struct links_file *files = reallocarray(list->files, capacity, sizeof *files);
+    if (!files) {
+      free(file.path);
+      return false;
+    }
+    list->files = files;
+    list->capacity = capacity;
+  }
+  if (file.path)
+    list->files[list->count++] = file;
+  return file.path != NULL;
 }
 
 /* Every such name ends in .NUMBER.FORMAT. */
@@ -28,30 +45,51 @@ static void consider(const char *name, void *context) {
   const char *last_dot = strrchr(name, '.'), *dot = memrchr(name, '.', (size_t)(last_dot - name));
   char *end = NULL;
   const long number = dot ? strtol(dot + 1, &end, 10) : 0;
-  if (end != last_dot || number < 0 || number > INT32_MAX)
+  if (end != last_dot || number + search->offset < 0 || number > INT32_MAX)
     return;
-  const struct stored_links found = {(int)number + search->offset,
-                                     path_of("%s/%s", search->folder.text, name)};
-  if (compare(&found, search->last) < 0 && compare(&found, &search->best) > 0 &&
-      (double)disk_size(found.path.text) >= search->least_bytes)
-    search->best = found;
+  const struct links_file file = {(int)number + search->offset, search->configurations,
+                                  strdup(path_of("%s/%s", search->folder.text, name).text)};
+  search->out_of_memory |= !add(search->list, file);
 }
 
-double exact_links_bytes(const int lattice[4]) {
-  return 4.0 * 18 * sizeof(double) * lattice[0] * lattice[1] * lattice[2] * lattice[3];
-}
-
-struct stored_links stored_links_next(const char *dir, double least_bytes,
-                                      const struct stored_links *last) {
+enum status stored_links_list(const char *dir, struct stored_links *list, struct error *error) {
   static const struct {
     const char *name;
     int offset;
-  } folders[] = {{CHECKPOINTS_DIR, 0}, {CONFIGS_DIR, 0}, {SPIKES_DIR, -1}};
-  struct search search = {last, least_bytes, .best.trajectory = -1};
+    bool configurations;
+  } folders[] = {{CHECKPOINTS_DIR, 0, false}, {CONFIGS_DIR, 0, true}, {SPIKES_DIR, -1, false}};
+  *list = (struct stored_links){0};
   for (size_t i = 0; i < sizeof folders / sizeof *folders; i++) {
-    search.folder = path_of("%s/%s", dir, folders[i].name);
-    search.offset = folders[i].offset;
-    disk_list(search.folder.text, consider, &search);
+    struct search search = {list, path_of("%s/%s", dir, folders[i].name), folders[i].offset,
+                            folders[i].configurations, false};
+    if (!disk_list(search.folder.text, consider, &search) && errno != ENOENT)
+      return disk_error(error, "list", search.folder.text);
+    if (search.out_of_memory)
+      return error_set(error, STATUS_SYSTEM, "out of memory");
   }
-  return search.best;
+  if (list->count > 0)
+    qsort(list->files, list->count, sizeof *list->files, compare);
+  return STATUS_OK;
+}
+
+void stored_links_free(struct stored_links *list) {
+  for (size_t i = 0; i < list->count; i++)
+    free(list->files[i].path);
+  free(list->files);
+  *list = (struct stored_links){0};
+}
+
+bool links_file_is_exact(const struct links_file *file, const int lattice[4]) {
+  return disk_size(file->path) >=
+         extents_volume(lattice) * (int64_t)sizeof(double[4][MATRIX_REALS]);
+}
+
+struct exact_links stored_links_next_exact(const struct stored_links *list, size_t *index,
+                                           const int lattice[4], int latest) {
+  while (*index < list->count) {
+    const struct links_file *file = &list->files[(*index)++];
+    if (file->trajectory <= latest && links_file_is_exact(file, lattice))
+      return (struct exact_links){file->trajectory, file->configuration, path_of("%s", file->path)};
+  }
+  return (struct exact_links){.trajectory = -1};
 }

@@ -4,17 +4,31 @@
 
 #include "proto/disk.h"
 
+/* The latest trajectory comes first, and of its files a checkpoint. */
 struct stored_links {
-  int trajectory;   /* -1 for none */
-  struct path path; /* empty for none */
+  struct links_file {
+    int trajectory;
+    bool configuration; /* it is in configs/ */
+    char *path;
+  } * files;
+  size_t count, capacity;
 };
 
-/* A smaller file has lost bits. */
-double exact_links_bytes(const int lattice[4]);
+/* stored_links_free() must follow, also after a failure. */
+enum status stored_links_list(const char *dir, struct stored_links *list, struct error *error);
+void stored_links_free(struct stored_links *list);
 
-/* The next one of at least that size after `last`, going back in the chain. Begin with a `last`
- * that has no path, and the latest trajectory that would serve. */
-struct stored_links stored_links_next(const char *dir, double least_bytes,
-                                      const struct stored_links *last);
+/* Whether the file is large enough to hold every bit of the links. */
+bool links_file_is_exact(const struct links_file *file, const int lattice[4]);
+
+/* The first such file from `*index` on that is not after trajectory `latest`, as plain data for
+ * other ranks. The index moves past it. */
+struct exact_links {
+  int trajectory; /* -1 for none */
+  bool configuration;
+  struct path path;
+};
+struct exact_links stored_links_next_exact(const struct stored_links *list, size_t *index,
+                                           const int lattice[4], int latest);
 
 #endif

@@ -5,12 +5,14 @@ from __future__ import annotations
 import json
 import os
 import socket
+import struct
 from pathlib import Path
 from typing import NamedTuple
 
 from ._errors import DisconnectedError
 
 MAX_SOCKET_PATH = 107
+_PID_NAMESPACE = Path("/proc/self/ns/pid")
 
 
 def _connect(stream: socket.socket, path: Path) -> None:
@@ -42,24 +44,53 @@ class Endpoint(NamedTuple):
     job: str | None
     pid: int | None
     node: str | None
+    directory: str | None = None
+    pid_namespace: str | None = None
 
 
 def read_endpoint(dir: Path) -> Endpoint:
     try:
         keys = json.loads((dir / "endpoint.json").read_bytes())
-        return Endpoint(
-            Path(keys["socket"]), keys["host"], keys.get("job"), keys.get("pid"), keys.get("node")
-        )
+        return Endpoint(Path(keys["socket"]), keys["host"], *map(keys.get, Endpoint._fields[2:]))
     except (OSError, ValueError, LookupError, TypeError) as error:
         cause = error.strerror if isinstance(error, OSError) else "it is damaged"
         raise DisconnectedError(f"no daemon is running in {dir}: endpoint.json: {cause}") from None
 
 
+def _identity(path: Path) -> str | None:
+    try:
+        info = path.stat()
+    except OSError:
+        return None
+    return f"{info.st_dev}:{info.st_ino}"
+
+
+def _why_another_daemon(endpoint: Endpoint, dir: Path, stream: socket.socket) -> str | None:
+    """endpoint.json outlives a killed daemon, and is copied with its directory."""
+    if endpoint.directory and endpoint.directory != _identity(dir):
+        return "its endpoint.json was copied from another run directory"
+    credentials = stream.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, struct.calcsize("3i"))
+    # Process numbers mean nothing across containers, and some sandboxes give the caller's own.
+    comparable = endpoint.pid_namespace and endpoint.pid_namespace == _identity(_PID_NAMESPACE)
+    if comparable and struct.unpack("3i", credentials)[0] not in (0, os.getpid(), endpoint.pid):
+        return f"another one now has its socket {endpoint.socket}"
+    return None
+
+
+def _open_endpoint(endpoint: Endpoint, dir: Path) -> socket.socket:
+    stream = open_socket(endpoint.socket)
+    if cause := _why_another_daemon(endpoint, dir, stream):
+        stream.close()
+        raise DisconnectedError(f"no daemon is running in {dir}: {cause}")
+    return stream
+
+
 def open_run(dir: Path) -> tuple[socket.socket, Path]:
     """The socket that the directory's endpoint.json names, and its path."""
-    path, host, job, *_ = read_endpoint(dir)
+    endpoint = read_endpoint(dir)
+    path, host, job, *_ = endpoint
     try:
-        return open_socket(path), path
+        return _open_endpoint(endpoint, dir), path
     except DisconnectedError:
         if host == socket.gethostname():
             raise

@@ -59,7 +59,7 @@ struct totals lattice_totals(struct lattice *lattice) {
 }
 
 enum status devices_status(struct error *error) {
-  return comm_agree(device_status(error), error);
+  return comm_agree_by_name(device_status(error), error);
 }
 
 enum status require_finite(double value, const char *what, struct error *error) {

@@ -19,7 +19,8 @@ double *staging_array(const struct staging *staging) {
   return staging->host.data;
 }
 
-static void copy_box(const struct staging *staging, const struct box *box, bool into_field) {
+static void copy_box(const struct staging *staging, const struct box *box, bool into_field,
+                     const struct box *odd_ends) {
   for (int i = 0; i < staging->half_count; i++) {
     const struct field *half = &staging->halves[i];
     struct launch launch = over_field(half);
@@ -29,20 +30,26 @@ static void copy_box(const struct staging *staging, const struct box *box, bool 
                                                                     : BOX_MATRICES;
     kernel_box_copy(launch,
                     &(struct box_copy_args){field_read(half), contents, half->parity, half->ls,
-                                            *box, staging->device.data, into_field});
+                                            *box, staging->device.data, into_field,
+                                            odd_ends != NULL, odd_ends ? *odd_ends : *box});
   }
 }
 
-void staging_upload(struct staging *staging, const struct box *box) {
+void staging_upload_links(struct staging *staging, const struct box *box,
+                          const struct box *odd_ends) {
   device_upload(staging->device.data, staging->host.data,
                 array_bytes(staging->halves, box_sites(box)));
-  copy_box(staging, box, true);
+  copy_box(staging, box, true, odd_ends);
+}
+
+void staging_upload(struct staging *staging, const struct box *box) {
+  staging_upload_links(staging, box, NULL);
 }
 
 void staging_download(struct staging *staging, const struct box *box) {
   const size_t bytes = array_bytes(staging->halves, box_sites(box));
   if (kind_has_parity(staging->halves->kind) && staging->half_count == 1)
     device_zero(staging->device.data, bytes);
-  copy_box(staging, box, false);
+  copy_box(staging, box, false, NULL);
   device_download(staging->host.data, staging->device.data, bytes);
 }

@@ -1,5 +1,5 @@
-/* Carries boxes of a field between the device and an array on the host, which is laid out as
- * kernels/site/transfer.h says. Not collective. */
+/* Carries boxes of a rank's own sites between the device and an array on the host, which is laid
+ * out as kernels/site/transfer.h says. Not collective. */
 #ifndef HMCD_CORE_FIELDS_STAGING_H
 #define HMCD_CORE_FIELDS_STAGING_H
 
@@ -19,6 +19,10 @@ double *staging_array(const struct staging *staging);
 
 /* The caller raises the field's version, once for all boxes: ranks must agree on it. */
 void staging_upload(struct staging *staging, const struct box *box);
+
+/* The same for only those links of the box that have their odd end in `odd_ends`. */
+void staging_upload_links(struct staging *staging, const struct box *box,
+                          const struct box *odd_ends);
 
 /* Gives zero on a parity that is absent. */
 void staging_download(struct staging *staging, const struct box *box);

@@ -25,6 +25,15 @@ static inline uint32_t word_at(const unsigned char *bytes, bool big_endian) {
   return big_endian ? be32toh(word) : le32toh(word);
 }
 
+static inline double double_at(const unsigned char *bytes, bool big_endian) {
+  uint64_t bits;
+  memcpy(&bits, bytes, sizeof bits);
+  bits = big_endian ? be64toh(bits) : le64toh(bits);
+  double value;
+  memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
 /* Adds site number `position` of a file, whose sites have `count` bytes each. */
 void checksum_add(struct checksum *sum, const unsigned char *bytes, size_t count, int64_t position,
                   bool big_endian);

@@ -85,7 +85,7 @@ static enum status parse_header(const struct file *file, const struct field_shap
 static enum status open_contents(struct file *file, const char *path,
                                  const struct field_shapes *shapes, struct contents *contents,
                                  struct error *error) {
-  TRY(transfer_open(file, path, error));
+  TRY(shared_file_open(file, path, error));
   TRY(ON_RANK_0(parse_header(file, shapes, contents, error), error));
   comm_broadcast(contents, sizeof *contents);
   return STATUS_OK;
@@ -168,10 +168,10 @@ enum status field_file_write(const struct resident *resident, const char *path,
   struct file file;
   struct transfer transfer = {&file, &payload, resident->halves,
                               .half_count = resident->half_count};
-  enum status status = transfer_create(&file, path, &payload, error);
+  enum status status = shared_file_create(&file, path, payload_end_offset(&payload), error);
   if (status == STATUS_OK)
     status = transfer_write(&transfer, error);
   if (status == STATUS_OK)
-    status = transfer_publish(&transfer, &file, &frame, error);
+    status = transfer_publish(&transfer, &frame, error);
   return file_close(&file, status, error);
 }

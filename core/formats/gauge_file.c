@@ -1,7 +1,7 @@
 #include "core/formats/gauge_file.h"
 
 #include "comm/comm.h"
-#include "core/fields/site_name.h"
+#include "core/formats/layout.h"
 #include "core/formats/transfer.h"
 #include "core/gauge/defect.h"
 #include "core/gauge/links.h"
@@ -9,37 +9,34 @@
 
 static enum status read_header(const struct file *file, const int lattice[4], bool tile,
                                struct gauge_header *header, struct error *error) {
-  TRY(ON_RANK_0(header_read(file, header, error), error));
+  TRY(ON_RANK_0(layout_read(file, lattice, header, error), error));
   comm_broadcast(header, sizeof *header);
-  const int *stored = header->payload.lattice;
-  for (int mu = 0; mu < 4; mu++)
-    if (tile ? lattice[mu] % stored[mu] != 0 : lattice[mu] != stored[mu])
-      return error_set(error, STATUS_INPUT, "its lattice %s %s the lattice %s",
-                       lattice_name(stored).text,
-                       tile ? "cannot tile, since its extents do not divide," : "differs from",
-                       lattice_name(lattice).text);
-  return STATUS_OK;
+  return info_check_lattice(header, lattice, tile, error);
 }
 
 enum status gauge_file_check(const char *path, const int lattice[4], bool tile,
                              struct error *error) {
   struct file file;
-  enum status status = transfer_open(&file, path, error);
+  enum status status = shared_file_open(&file, path, error);
   if (status == STATUS_OK)
     status = read_header(&file, lattice, tile, &(struct gauge_header){0}, error);
   return file_close(&file, status, error);
 }
 
-static enum status measure(struct field *links, struct gauge_file_info *info, struct error *error) {
-  info->plaquette = gauge_plaquette(links);
-  info->link_trace = gauge_link_trace(links);
+static enum status measure(struct field *links, bool rounded, struct gauge_file_info *info,
+                           struct error *error) {
+  if (rounded) {
+    gauge_rounded_means(links, &info->plaquette, &info->link_trace);
+  } else {
+    info->plaquette = gauge_plaquette(links);
+    info->link_trace = gauge_link_trace(links);
+  }
   return devices_status(error);
 }
 
-static enum status read_links(const struct file *file, struct field *links,
+static enum status read_links(struct file *file, struct field *links,
                               struct gauge_read_options options, struct gauge_file_info *info,
                               struct error *error) {
-  TRY(read_header(file, links->lattice->geometry.global, options.tile, &info->header, error));
   struct transfer transfer = {file, &info->header.payload, links, .half_count = 1};
   TRY(transfer_read(&transfer, error));
   TRY(info_check_checksum(info, transfer.total, error));
@@ -47,8 +44,19 @@ static enum status read_links(const struct file *file, struct field *links,
   info->reunitarised = info->header.payload.precision == 32;
   if (info->reunitarised)
     links_project(links);
-  TRY(measure(links, info, error));
+  TRY(measure(links, false, info, error));
   return info_check_stated(info, options.ignore_plaquette, error);
+}
+
+static enum status read_file(struct file *file, struct field *links,
+                             struct gauge_read_options options, struct gauge_file_info *info,
+                             struct error *error) {
+  TRY(read_header(file, links->lattice->geometry.global, options.tile, &info->header, error));
+  const enum status status = read_links(file, links, options, info, error);
+  struct error disagreement;
+  if (status == STATUS_INPUT && shared_file_compare(file, &disagreement) != STATUS_OK)
+    return error_set(error, STATUS_SYSTEM, "%s", disagreement.message);
+  return status;
 }
 
 enum status gauge_file_read(struct field *links, const char *path,
@@ -56,9 +64,9 @@ enum status gauge_file_read(struct field *links, const char *path,
                             struct error *error) {
   *info = (struct gauge_file_info){0};
   struct file file;
-  enum status status = transfer_open(&file, path, error);
+  enum status status = shared_file_open(&file, path, error);
   if (status == STATUS_OK)
-    status = read_links(&file, links, options, info, error);
+    status = read_file(&file, links, options, info, error);
   return file_close(&file, status, error);
 }
 
@@ -68,10 +76,10 @@ static enum status write_links(struct file *file, struct field *links, struct ga
   TRY(transfer_write(&transfer, error));
   /* While the disk is busy. A file that could not be read again must not replace one that can. */
   TRY(links_validate(links, SU3_TOLERANCE, &info->su3_distance, error));
-  TRY(measure(links, info, error));
+  TRY(measure(links, info->header.payload.precision == 32, info, error));
   struct frame frame;
   info_frame(info, transfer.total, &frame);
-  return transfer_publish(&transfer, file, &frame, error);
+  return transfer_publish(&transfer, &frame, error);
 }
 
 enum status gauge_file_write(struct field *links, const char *path,
@@ -80,7 +88,8 @@ enum status gauge_file_write(struct field *links, const char *path,
   *info = (struct gauge_file_info){0};
   TRY(header_plan(options, links->lattice->geometry.global, &info->header, error));
   struct file file;
-  enum status status = transfer_create(&file, path, &info->header.payload, error);
+  enum status status =
+      shared_file_create(&file, path, payload_end_offset(&info->header.payload), error);
   if (status == STATUS_OK)
     status = write_links(&file, links, info, error);
   return file_close(&file, status, error);

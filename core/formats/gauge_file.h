@@ -11,7 +11,8 @@ enum status gauge_file_check(const char *path, const int lattice[4], bool tile,
                              struct error *error);
 
 /* Checks size, checksum, finiteness, unitarity, determinant and the stated plaquette and trace.
- * On failure `links` holds nothing of use, so read into a spare field. */
+ * STATUS_INPUT says that its bytes are bad, on every host. On failure `links` holds nothing of use,
+ * so read into a spare field. */
 enum status gauge_file_read(struct field *links, const char *path,
                             struct gauge_read_options options, struct gauge_file_info *info,
                             struct error *error);

@@ -1,11 +1,12 @@
 #include "core/formats/gauge_info.h"
 
-/* Leaves room for a field that was once held in 32 bits, and for headers with few digits. */
-static const double STATED_TOLERANCE = 1e-5;
+#include "core/fields/site_name.h"
 
 enum status info_check_checksum(struct gauge_file_info *info, struct checksum computed,
                                 struct error *error) {
   struct gauge_header *header = &info->header;
+  if (header->checksum_may_be_placeholder)
+    header->has_checksum = checksum_equal(computed, header->checksum);
   if (header->has_checksum && !checksum_equal(computed, header->checksum))
     return error_set(error, STATUS_INPUT,
                      "it is damaged: its checksum is %s, but its header states %s",
@@ -32,19 +33,40 @@ static enum status compare_stated(const struct gauge_file_info *info, struct err
   return compare("link trace", info->header.link_trace, info->link_trace, error);
 }
 
+/* The header speaks of an ordered field, and not just in another normalisation. */
+static bool is_out_of_order(const struct gauge_file_info *info) {
+  const double stated = info->header.plaquette, measured = info->plaquette, least_gap = 0.05;
+  return info->header.disordered && stated - measured > least_gap &&
+         fabs(stated / 3 - measured) > STATED_TOLERANCE;
+}
+
 enum status info_check_stated(struct gauge_file_info *info, bool ignore_plaquette,
                               struct error *error) {
   struct error cause;
   info->plaquette_ignored = compare_stated(info, &cause) != STATUS_OK;
+  if (info->plaquette_ignored && is_out_of_order(info))
+    return error_set(error, STATUS_INPUT,
+                     "%.200s; neighbouring links are unrelated, so they are out of order: the file "
+                     "has other extents or a layout that hmcd does not know",
+                     cause.message);
   if (!info->plaquette_ignored || ignore_plaquette)
     return STATUS_OK;
   return error_set(error, STATUS_INPUT,
-                   "%.200s; %sif only the header is wrong, \"ignore_plaquette\": true (in hmcctl, "
+                   "%.200s; if only the header is wrong, \"ignore_plaquette\": true (in hmcctl, "
                    "--ignore-plaquette) overrides it",
-                   cause.message,
-                   info->header.payload.two_rows
-                       ? "two rows that hold boundary signs would do that, and cannot be read; "
-                       : "");
+                   cause.message);
+}
+
+enum status info_check_lattice(const struct gauge_header *header, const int lattice[4], bool tile,
+                               struct error *error) {
+  const int *stored = header->payload.lattice;
+  for (int mu = 0; mu < 4; mu++)
+    if (tile ? lattice[mu] % stored[mu] != 0 : lattice[mu] != stored[mu])
+      return error_set(error, STATUS_INPUT, "its lattice %s %s the lattice %s",
+                       lattice_name(stored).text,
+                       tile ? "cannot tile, since its extents do not divide," : "differs from",
+                       lattice_name(lattice).text);
+  return STATUS_OK;
 }
 
 void info_frame(struct gauge_file_info *info, struct checksum written, struct frame *frame) {
@@ -56,14 +78,27 @@ void info_frame(struct gauge_file_info *info, struct checksum written, struct fr
 
 struct notes info_notes(const struct gauge_file_info *info) {
   struct notes notes = {0};
-  if (!info->header.has_checksum)
+  const struct gauge_header *header = &info->header;
+  if (!header->has_checksum)
     error_set(&notes.note[notes.count++], STATUS_OK, "%s, so it is unverified",
-              info->header.checksum_unreadable ? "its checksum record cannot be read"
-                                               : "it has no checksum");
-  if (info->header.payload.time_signs)
+              header->checksum_unreadable           ? "its checksum record cannot be read"
+              : header->checksum_may_be_placeholder ? "its checksum is the placeholder 0"
+                                                    : "it has no checksum");
+  if (header->has_placeholders)
     error_set(&notes.note[notes.count++], STATUS_OK,
-              "the time links of its last slice have determinant -1: these antiperiodic boundary "
-              "signs were removed");
+              "a plaquette or link trace of 0 in its header was taken for a placeholder");
+  if (header->lattice_assumed)
+    error_set(&notes.note[notes.count++], STATUS_OK,
+              "it states no lattice, so the lattice %s was assumed",
+              lattice_name(header->payload.lattice).text);
+  if (header->has_stray_bytes)
+    error_set(&notes.note[notes.count++], STATUS_OK,
+              "it ends in a newline or other stray bytes, which were ignored");
+  if (header->payload.time_signs)
+    error_set(&notes.note[notes.count++], STATUS_OK,
+              "the time links of its last slice %s: these antiperiodic boundary signs were removed",
+              header->payload.two_rows ? "fit their neighbours only times -1"
+                                       : "have determinant -1");
   if (info->reunitarised)
     error_set(&notes.note[notes.count++], STATUS_OK,
               "its 32-bit links, up to %.1e away from SU(3), were reunitarised",

@@ -13,6 +13,10 @@ struct gauge_file_info {
   bool plaquette_ignored; /* a stated value is wrong, and the caller allowed that */
 };
 
+/* With `tile`, the file's extents need only divide the lattice's. */
+enum status info_check_lattice(const struct gauge_header *header, const int lattice[4], bool tile,
+                               struct error *error);
+
 enum status info_check_checksum(struct gauge_file_info *info, struct checksum computed,
                                 struct error *error);
 
@@ -23,7 +27,7 @@ enum status info_check_stated(struct gauge_file_info *info, bool ignore_plaquett
 /* Completes the header of a new file with what was measured and summed, and prints it. */
 void info_frame(struct gauge_file_info *info, struct checksum written, struct frame *frame);
 
-enum { MAX_NOTES = 4 };
+enum { MAX_NOTES = 8 };
 
 /* All that a user should know of a file that was accepted. */
 struct notes {

@@ -1,5 +1,6 @@
 #include "core/formats/gauge_stream.h"
 
+#include "core/formats/layout.h"
 #include "core/formats/survey.h"
 #include "core/gauge/defect.h"
 #include "kernels/view.h"
@@ -12,12 +13,16 @@ struct stream {
   struct payload_io *out; /* or NULL */
   bool out_failed;
   struct survey survey;
+  struct survey written; /* of the new file, if that is rounded to 32 bits */
 };
 
 static enum status pass_piece(struct stream *stream, const struct box *piece, const struct box *box,
                               double *links, struct error *error) {
   TRY(payload_read(&stream->in, piece, box, links, error));
-  survey_add(&stream->survey, piece, box, links, stream->info->reunitarised);
+  survey_check(&stream->survey, piece, box, links, stream->info->reunitarised);
+  survey_measure(&stream->survey, piece, box, links);
+  if (stream->written.rounded)
+    survey_measure(&stream->written, piece, box, links);
   const enum status status =
       stream->out ? payload_write(stream->out, piece, box, links, error) : STATUS_OK;
   stream->out_failed = status != STATUS_OK;
@@ -61,19 +66,21 @@ static enum status pass(struct stream *stream, const struct file *file, bool ign
   return info_check_stated(info, ignore_plaquette, error);
 }
 
-static enum status open_source(struct file *file, const char *path, struct gauge_file_info *info,
-                               struct error *error) {
+static enum status open_source(struct file *file, const struct gauge_source *source,
+                               struct gauge_file_info *info, struct error *error) {
   *info = (struct gauge_file_info){0};
-  TRY(file_open(file, path, error));
-  return header_read(file, &info->header, error);
+  const int *lattice = source->lattice[0] ? source->lattice : NULL;
+  TRY(file_open(file, source->path, error));
+  TRY(layout_read(file, lattice, &info->header, error));
+  return lattice ? info_check_lattice(&info->header, lattice, false, error) : STATUS_OK;
 }
 
-enum status gauge_stream_verify(const char *path, bool ignore_plaquette,
-                                struct gauge_file_info *info, struct error *error) {
+enum status gauge_stream_verify(const struct gauge_source *source, struct gauge_file_info *info,
+                                struct error *error) {
   struct file file;
-  enum status status = open_source(&file, path, info, error);
+  enum status status = open_source(&file, source, info, error);
   if (status == STATUS_OK)
-    status = pass(&(struct stream){.info = info}, &file, ignore_plaquette, error);
+    status = pass(&(struct stream){.info = info}, &file, source->ignore_plaquette, error);
   return file_close(&file, status, error);
 }
 
@@ -92,15 +99,13 @@ static struct gauge_write_options completed(struct gauge_write_options options,
   return options;
 }
 
-static enum status publish(struct file *file, struct gauge_file_info *info,
-                           const struct payload_io *out, struct error *error) {
-  const struct payload *payload = &info->header.payload;
-  const struct box lattice = box_of_lattice(payload->lattice);
+static enum status publish(struct file *file, struct gauge_file_info *info, struct payload_io *out,
+                           struct error *error) {
   struct frame frame;
   info_frame(info, out->sum, &frame);
-  TRY(payload_write_frame(file, payload, &frame, error));
-  TRY(payload_confirm(file, payload, &lattice, out->written, error));
-  return file_publish(file, error);
+  TRY(payload_write_frame(out, &frame, error));
+  return file_commit(file, payload_end_offset(out->payload) + (int64_t)frame.tail_bytes,
+                     out->digest, error);
 }
 
 /* `out_failed` tells which file is to blame. */
@@ -112,17 +117,19 @@ static enum status write_copy(struct stream *stream, const struct file *source, 
   const struct payload *payload = &info->header.payload;
   stream->out_failed = true;
   TRY(header_plan(&options, old->payload.lattice, &info->header, error));
-  TRY(file_create(copy, conversion->to, payload->offset + payload_bytes(payload), error));
+  TRY(file_create(copy, conversion->to, payload_end_offset(payload), error));
   stream->out_failed = false;
   struct payload_io out = payload_begin(copy, payload);
   stream->out = &out;
-  const enum status status = pass(stream, source, conversion->ignore_plaquette, error);
+  stream->written.rounded = payload->precision == 32;
+  const enum status status = pass(stream, source, conversion->from.ignore_plaquette, error);
   stream->out = NULL;
   payload_end(&out);
   TRY(status);
   stream->out_failed = true;
-  info->plaquette = stream->info->plaquette;
-  info->link_trace = stream->info->link_trace;
+  const struct survey *written = stream->written.rounded ? &stream->written : &stream->survey;
+  info->plaquette = survey_plaquette(written, payload->lattice);
+  info->link_trace = survey_link_trace(written, payload->lattice);
   return publish(copy, info, &out, error);
 }
 
@@ -131,10 +138,7 @@ enum status gauge_stream_convert(const struct conversion *conversion, struct gau
   *to = (struct gauge_file_info){0};
   struct file source, copy = {.descriptor = -1, .path = conversion->to};
   struct stream stream = {.info = from};
-  enum status status = open_source(&source, conversion->from, from, error);
-  if (status == STATUS_OK && file_would_replace(conversion->to, conversion->from))
-    status = error_set(error, STATUS_INPUT, "writing %.400s would replace it; choose another name",
-                       conversion->to);
+  enum status status = open_source(&source, &conversion->from, from, error);
   if (status == STATUS_OK)
     status = write_copy(&stream, &source, &copy, conversion, to, error);
   file_close(&copy, stream.out_failed ? status : STATUS_OK, error);

@@ -4,13 +4,19 @@
 
 #include "core/formats/gauge_info.h"
 
+struct gauge_source {
+  const char *path;
+  bool ignore_plaquette;
+  int lattice[4]; /* which it must have, and need not state; or zeros */
+};
+
 /* With the checks of gauge_file_read(). */
-enum status gauge_stream_verify(const char *path, bool ignore_plaquette,
-                                struct gauge_file_info *info, struct error *error);
+enum status gauge_stream_verify(const struct gauge_source *source, struct gauge_file_info *info,
+                                struct error *error);
 
 struct conversion {
-  const char *from, *to;
-  bool ignore_plaquette;
+  struct gauge_source from;
+  const char *to;
   /* What is 0 or empty here, and a trajectory of -1, is taken from the old file. */
   struct gauge_write_options options;
 };

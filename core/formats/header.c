@@ -4,14 +4,15 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <strings.h>
 
 #define PRECISION 64
 #include "kernels/geometry.h"
 #include "kernels/math/matrix.h"
 
-/* In the order of asking, which leaves the format without a magic number to the last. */
-static const struct format_module *const READERS[] = {&ILDG_MODULE, &MILC_MODULE, &NERSC_MODULE,
-                                                      &OPENQCD_MODULE, NULL};
+/* In the order of asking, which leaves the formats without a magic number to the last. */
+static const struct format_module *const READERS[] = {&ILDG_MODULE,  &MILC_MODULE,    &NERSC_MODULE,
+                                                      &HIREP_MODULE, &OPENQCD_MODULE, NULL};
 
 static const struct format_module *const WRITERS[] = {[FORMAT_NERSC] = &NERSC_MODULE,
                                                       [FORMAT_ILDG] = &ILDG_MODULE,
@@ -42,8 +43,8 @@ static bool has_sign(matrix u) {
 }
 
 /* The first and the last link decide. Others that disagree fail the check of determinants. */
-static enum status look_at_time_boundary(const struct file *file, struct gauge_header *header,
-                                         struct error *error) {
+enum status header_find_signs(const struct file *file, struct gauge_header *header,
+                              struct error *error) {
   struct payload *payload = &header->payload;
   const int *n = payload->lattice;
   matrix first, last;
@@ -58,9 +59,35 @@ static enum status look_at_time_boundary(const struct file *file, struct gauge_h
   return STATUS_OK;
 }
 
-enum status header_read(const struct file *file, struct gauge_header *header, struct error *error) {
+/* What people get in place of a gauge file. */
+static enum status refuse_unknown(const struct opening *opening, struct error *error) {
+#define POINTER "a pointer, and the data were not fetched; "
+#define PACKED ", so unpack it first"
+  static const struct {
+    const char *start, *what;
+  } OTHERS[] = {{"version https://git-lfs", "a Git LFS file, which is " POINTER "run git lfs pull"},
+                {"/annex/objects/", "a git-annex file, which is " POINTER "run git annex get"},
+                {"\x1f\x8b", "compressed by gzip" PACKED},
+                {"BZh", "compressed by bzip2" PACKED},
+                {"\3757zXZ", "compressed by xz" PACKED},
+                {"\x28\xb5\x2f\xfd", "compressed by zstd" PACKED},
+                {"PK\3\4", "a zip archive" PACKED},
+                {"<!DOCTYPE html", "a web page, so its download has probably failed"},
+                {"<html", "a web page, so its download has probably failed"},
+                {"\x93NUMPY", "a NumPy array, which field.load reads"}};
+  for (size_t i = 0; i < sizeof OTHERS / sizeof *OTHERS; i++)
+    if (strncasecmp((const char *)opening->bytes, OTHERS[i].start, strlen(OTHERS[i].start)) == 0)
+      return error_set(error, STATUS_INPUT, "it is in no gauge format: it is %s", OTHERS[i].what);
+  return error_set(error, STATUS_INPUT,
+                   "its format is unknown, or its header damaged or truncated: it does not begin "
+                   "as a NERSC, ILDG, SciDAC, MILC, HiRep, openQCD or DDalphaAMG file does");
+}
+
+enum status header_read(const struct file *file, const int *lattice, struct gauge_header *header,
+                        struct error *error) {
   *header = blank_header();
-  struct opening opening = {file, file->bytes < OPENING_BYTES ? file->bytes : OPENING_BYTES, {0}};
+  struct opening opening = {
+      file, lattice, file->bytes < OPENING_BYTES ? file->bytes : OPENING_BYTES, {0}};
   if (opening.count == 0)
     return error_set(error, STATUS_INPUT, "it is empty");
   TRY(file_read(file, opening.bytes, opening.count, 0, error));
@@ -68,11 +95,9 @@ enum status header_read(const struct file *file, struct gauge_header *header, st
     if ((*module)->recognise(&opening)) {
       TRY((*module)->read(&opening, header, error));
       header->checksum.kind = header->payload.checksum;
-      return look_at_time_boundary(file, header, error);
+      return header_find_signs(file, header, error);
     }
-  return error_set(error, STATUS_INPUT,
-                   "its format is unknown, or its header damaged or truncated: it does not begin "
-                   "as a NERSC, ILDG, SciDAC, MILC or openQCD file does");
+  return refuse_unknown(&opening, error);
 }
 
 enum status header_infer_precision(struct payload *payload, const struct file *file,
@@ -127,6 +152,6 @@ void header_print(const struct gauge_header *header, struct frame *frame) {
   WRITERS[header->format]->print(header, frame);
 }
 
-int header_digits(const struct gauge_header *header, double value) {
-  return (header->payload.precision == 64 ? 15 : 8) - (signbit(value) != 0);
+int header_digits(double value) {
+  return 15 - (signbit(value) != 0);
 }

@@ -13,6 +13,7 @@ enum { MAX_TEXT_BYTES = 65536, MAX_CANDIDATES = 16 };
 
 struct reader {
   const struct file *file;
+  const int *lattice; /* for a file that states none, or NULL */
   struct lime_index index;
   int links; /* the binary record in question */
   char text[MAX_TEXT_BYTES + 1];
@@ -76,11 +77,13 @@ static enum status take_extents(const char *type, const struct xml_element exten
   return STATUS_OK;
 }
 
-static enum status read_scidac_lattice(struct reader *reader, int lattice[4], struct error *error) {
+static enum status read_scidac_lattice(struct reader *reader, int lattice[4], bool *found,
+                                       struct error *error) {
   static const char TYPE[] = "scidac-private-file-xml", GRID_TYPE[] = "grid-format";
   struct xml_element dims[] = {{.name = "dims"}, {0}};
   TRY(read_xml(reader, description(reader, TYPE), dims, error));
-  if (dims->text[0]) {
+  *found = dims->text[0] != '\0';
+  if (*found) {
     struct xml_element copy = *dims;
     char *rest = copy.text;
     for (int mu = 0; mu < 4; mu++)
@@ -92,15 +95,37 @@ static enum status read_scidac_lattice(struct reader *reader, int lattice[4], st
   /* Grid may leave that record out. The first list in its own is the lattice. */
   struct xml_element list[] = {
       {.name = "elem"}, {.name = "elem"}, {.name = "elem"}, {.name = "elem"}, {0}};
-  bool found;
   TRY(read_xml(reader, description(reader, GRID_TYPE), list, error));
-  TRY(take_extents(GRID_TYPE, list, lattice, &found, error));
-  if (found)
+  return take_extents(GRID_TYPE, list, lattice, found, error);
+}
+
+/* Propagators and sources come in the same container, and may even have the size of links. */
+static enum status refuse_other_field(struct reader *reader, struct error *error) {
+  static const char *const TYPES[] = {"propagator-type", "source-type", "etmc-propagator-format",
+                                      "etmc-source-format", NULL};
+  static const char *const DATATYPES[] = {"Dirac", "Fermion", "Propagator", "ColorVector", NULL};
+  if (strcasecmp(reader->index.records[reader->links].type, "ildg-binary-data") == 0)
     return STATUS_OK;
-  return error_set(error, STATUS_INPUT,
-                   "no header states its lattice: it needs lx, ly, lz and lt in ildg-format, or "
-                   "dims in %s",
-                   TYPE);
+  struct xml_element said[] = {{.name = "datatype"}, {0}};
+  TRY(read_xml(reader, description(reader, "scidac-private-record-xml"), said, error));
+  for (const char *const *word = DATATYPES; *word; word++)
+    if (strcasestr(said->text, *word))
+      return error_set(error, STATUS_INPUT, "it is no gauge field: its datatype is %s", said->text);
+  for (const char *const *type = TYPES; *type && !said->text[0]; type++)
+    if (nearest(reader, *type, -1, false))
+      return error_set(error, STATUS_INPUT,
+                       "it is no gauge field: it has a %s record, as a spinor field does", *type);
+  return STATUS_OK;
+}
+
+static enum status assume_lattice(const struct reader *reader, struct gauge_header *header,
+                                  struct error *error) {
+  if (!reader->lattice)
+    return error_set(error, STATUS_INPUT,
+                     "no header states its lattice, as lx, ly, lz and lt in ildg-format or as dims "
+                     "in scidac-private-file-xml; give it with --lattice X,Y,Z,T");
+  memcpy(header->payload.lattice, reader->lattice, sizeof header->payload.lattice);
+  return STATUS_OK;
 }
 
 static enum status read_layout(struct reader *reader, struct gauge_header *header,
@@ -112,6 +137,7 @@ static enum status read_layout(struct reader *reader, struct gauge_header *heade
       {.name = "field"}, {.name = "precision"}, {.name = "rows"}, {0}};
   const struct lime_record *format = description(reader, TYPE);
   header->format = format ? FORMAT_ILDG : FORMAT_SCIDAC;
+  TRY(refuse_other_field(reader, error));
   TRY(read_xml(reader, format, said, error));
   if (said[FIELD].text[0] && strcasecmp(said[FIELD].text, "su3gauge") != 0)
     return bad_element(TYPE, &said[FIELD], "su3gauge", error);
@@ -120,7 +146,10 @@ static enum status read_layout(struct reader *reader, struct gauge_header *heade
   bool found;
   TRY(take_extents(TYPE, said, payload->lattice, &found, error));
   if (!found)
-    TRY(read_scidac_lattice(reader, payload->lattice, error));
+    TRY(read_scidac_lattice(reader, payload->lattice, &found, error));
+  header->lattice_assumed = !found;
+  if (!found)
+    TRY(assume_lattice(reader, header, error));
   payload->two_rows = strcmp(said[ROWS].text, "2") == 0;
 
   const struct lime_record *links = &reader->index.records[reader->links];
@@ -134,6 +163,11 @@ static enum status read_layout(struct reader *reader, struct gauge_header *heade
     return bad_element(TYPE, &said[BITS], "32 or 64", error);
   if (payload_bytes(payload) == links->bytes)
     return STATUS_OK;
+  if (!found)
+    return error_set(error, STATUS_INPUT,
+                     "no header states its lattice, and the %" PRId64
+                     " bytes of its %s do not fit the lattice %s",
+                     links->bytes, links->type, lattice_name(payload->lattice).text);
   return error_set(error, STATUS_INPUT,
                    "the size of its %s is %" PRId64 " bytes, but its header implies %" PRId64
                    " for %d-bit SU(3) links on the lattice %s",
@@ -251,6 +285,7 @@ static enum status read_records(struct reader *reader, struct gauge_header *head
                      "it is damaged: the header of a LIME record should begin at byte %" PRId64,
                      reader->index.stray_offset);
   TRY(status);
+  header->has_stray_bytes = reader->index.stray_offset != 0;
   header->payload.checksum = CHECKSUM_SCIDAC;
   header->payload.big_endian = true;
   payload_guess_byte_order(&header->payload, reader->file);
@@ -267,6 +302,7 @@ static enum status read_header(const struct opening *opening, struct gauge_heade
   if (!reader)
     return error_set(error, STATUS_SYSTEM, "out of host memory");
   reader->file = opening->file;
+  reader->lattice = opening->lattice;
   const enum status status = read_records(reader, header, error);
   free(reader);
   return status;

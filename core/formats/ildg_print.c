@@ -15,7 +15,7 @@
  * which is fixed so that equal links give equal files. */
 void ildg_print(const struct gauge_header *header, struct frame *frame) {
   const struct payload *payload = &header->payload;
-  const int *extents = payload->lattice, digits = header_digits(header, header->plaquette);
+  const int *extents = payload->lattice, digits = header_digits(header->plaquette);
   const char letter = payload->precision == 64 ? 'D' : 'F';
   const struct xml_text ensemble = xml_escaped(header->label.ensemble);
   PUT_RECORD("scidac-private-file-xml", LIME_BEGIN,
@@ -35,8 +35,7 @@ void ildg_print(const struct gauge_header *header, struct frame *frame) {
   PUT_RECORD("scidac-record-xml", LIME_WITHIN,
              XML "<usqcdInfo><version>1.0</version><plaq>%.*f</plaq><linktr>%.*f</linktr>"
                  "<info>hmcd</info></usqcdInfo>",
-             digits, header->plaquette, header_digits(header, header->link_trace),
-             header->link_trace);
+             digits, header->plaquette, header_digits(header->link_trace), header->link_trace);
   PUT_RECORD("ildg-format", LIME_WITHIN,
              XML "<ildgFormat xmlns=\"http://www.lqcd.org/ildg\" "
                  "xmlns:xsi=\"http://www.w3.org/2001/XMLSchema-instance\" "

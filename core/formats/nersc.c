@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <strings.h>
+#include <sys/param.h>
 
 enum key {
   KEY_DIMENSION_1,
@@ -100,10 +101,62 @@ static enum status bad_value(const struct values *values, enum key key, const ch
                    KEY_NAMES[key], values->text[key], expected);
 }
 
+/* Writers that do not know a value put 0. */
 static void read_stated(const struct values *values, enum key key, double *value,
-                        struct error *fault) {
+                        struct gauge_header *header) {
   if (values->text[key][0] && !text_finite(values->text[key], value))
-    bad_value(values, key, "a number", fault);
+    bad_value(values, key, "a number", &header->stated_fault);
+  if (*value == 0) {
+    *value = NAN;
+    header->has_placeholders = true;
+  }
+}
+
+/* An editor or a script may have added a line end. */
+static bool ends_in_line_end(const struct file *file, int64_t end) {
+  char rest[3] = "";
+  return file->bytes > end && file->bytes - end < (int64_t)sizeof rest &&
+         file_read(file, rest, (size_t)(file->bytes - end), end, &(struct error){""}) ==
+             STATUS_OK &&
+         strcmp(rest, file->bytes - end == 1 ? "\n" : "\r\n") == 0;
+}
+
+static bool has_stated_checksum(const struct file *file, const struct gauge_header *header) {
+  struct checksum sum = {.kind = CHECKSUM_WORD_SUM};
+  unsigned char block[1 << 16];
+  for (int64_t at = header->payload.offset; at < file->bytes; at += (int64_t)sizeof block) {
+    const size_t count = (size_t)MIN(file->bytes - at, (int64_t)sizeof block);
+    if (file_read(file, block, count, at, &(struct error){""}) != STATUS_OK)
+      return false;
+    checksum_add(&sum, block, count, 0, header->payload.big_endian);
+  }
+  return checksum_equal(sum, header->checksum);
+}
+
+/* Codes for other groups keep the label of SU(3). Returns 0 unless the file is whole as such. */
+static int other_colours(const struct file *file, const struct gauge_header *header) {
+  const struct payload *payload = &header->payload;
+  const int64_t bytes = file->bytes - payload->offset, links = 4 * extents_volume(payload->lattice);
+  for (int colours = 2; colours <= MOST_COLOURS && header->has_checksum; colours++) {
+    const int link_bytes = colours * (colours - payload->two_rows) * payload->precision / 4;
+    if (bytes % links == 0 && bytes / links == link_bytes && has_stated_checksum(file, header))
+      return colours;
+  }
+  return 0;
+}
+
+static enum status check_size(const struct file *file, struct gauge_header *header,
+                              struct error *error) {
+  header->has_stray_bytes = ends_in_line_end(file, payload_end_offset(&header->payload));
+  if (header->has_stray_bytes || payload_check_size(&header->payload, file, error) == STATUS_OK)
+    return STATUS_OK;
+  const int colours = other_colours(file, header);
+  if (colours)
+    error_set(error, STATUS_INPUT,
+              "its size and checksum fit %d x %d matrices, so it holds an SU(%d) field, and hmcd "
+              "reads only SU(3)",
+              colours, colours, colours);
+  return STATUS_INPUT;
 }
 
 static enum status read_number_format(const struct values *values, const struct file *file,
@@ -143,13 +196,14 @@ static enum status read_header(const struct opening *opening, struct gauge_heade
   header->has_checksum = values.text[KEY_CHECKSUM][0] != '\0';
   if (header->has_checksum && !text_hex_word(values.text[KEY_CHECKSUM], header->checksum.word))
     return bad_value(&values, KEY_CHECKSUM, "a 32-bit hexadecimal number", error);
-  read_stated(&values, KEY_PLAQUETTE, &header->plaquette, &header->stated_fault);
-  read_stated(&values, KEY_LINK_TRACE, &header->link_trace, &header->stated_fault);
+  header->checksum_may_be_placeholder = header->has_checksum && header->checksum.word[0] == 0;
+  read_stated(&values, KEY_PLAQUETTE, &header->plaquette, header);
+  read_stated(&values, KEY_LINK_TRACE, &header->link_trace, header);
 
   const enum key name = values.text[KEY_ENSEMBLE_LABEL][0] ? KEY_ENSEMBLE_LABEL : KEY_ENSEMBLE_ID;
   memcpy(header->label.ensemble, values.text[name], LABEL_SIZE);
   text_int(values.text[KEY_SEQUENCE_NUMBER], 0, INT32_MAX, &header->label.trajectory);
-  return payload_check_size(payload, opening->file, error);
+  return check_size(opening->file, header, error);
 }
 
 static void print(const struct gauge_header *header, struct frame *frame) {
@@ -173,8 +227,8 @@ static void print(const struct gauge_header *header, struct frame *frame) {
       "CREATOR = hmcd\n"
       "FLOATING_POINT = IEEE%dBIG\n"
       "END_HEADER\n",
-      extents[0], extents[1], extents[2], extents[3], header_digits(header, header->link_trace),
-      header->link_trace, header_digits(header, header->plaquette), header->plaquette,
+      extents[0], extents[1], extents[2], extents[3], header_digits(header->link_trace),
+      header->link_trace, header_digits(header->plaquette), header->plaquette,
       header->checksum.word[0], label, label, header->label.trajectory, header->payload.precision);
 }
 

@@ -31,15 +31,23 @@ static enum status read_header(const struct opening *opening, struct gauge_heade
   payload->big_endian = !read_extents(opening, false, payload->lattice);
   read_extents(opening, payload->big_endian, payload->lattice);
 
-  uint64_t bits;
-  memcpy(&bits, opening->bytes + AT_PLAQUETTE, sizeof bits);
-  bits = payload->big_endian ? be64toh(bits) : le64toh(bits);
-  memcpy(&header->plaquette, &bits, sizeof bits);
-  header->plaquette /= 3;
+  header->plaquette = double_at(opening->bytes + AT_PLAQUETTE, payload->big_endian) / 3;
   if (!isfinite(header->plaquette))
     error_set(&header->stated_fault, STATUS_INPUT,
               "its openQCD header has a plaquette that is not finite");
   return header_infer_precision(payload, opening->file, error);
+}
+
+/* DDalphaAMG gives the extents as t, z, y, x. */
+struct gauge_header header_as_ddalphaamg(struct gauge_header header) {
+  int *lattice = header.payload.lattice;
+  const int z = lattice[0];
+  lattice[0] = lattice[2];
+  lattice[2] = z;
+  header.format = FORMAT_DDALPHAAMG;
+  header.payload.order = ORDER_DDALPHAAMG;
+  header.payload.time_signs = false;
+  return header;
 }
 
 static void print(const struct gauge_header *header, struct frame *frame) {

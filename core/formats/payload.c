@@ -3,6 +3,7 @@
 #include <endian.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 /* The third row of a link is computed on the host by the kernels' own formula. */
 #define PRECISION 64
@@ -25,9 +26,13 @@ int64_t payload_bytes(const struct payload *payload) {
   return (int64_t)part_bytes(payload) * payload->parts * extents_volume(payload->lattice);
 }
 
+int64_t payload_end_offset(const struct payload *payload) {
+  return payload->offset + payload_bytes(payload);
+}
+
 enum status payload_check_size(const struct payload *payload, const struct file *file,
                                struct error *error) {
-  const int64_t expected = payload->offset + payload_bytes(payload);
+  const int64_t expected = payload_end_offset(payload);
   if (file->bytes == expected)
     return STATUS_OK;
   return error_set(error, STATUS_INPUT,
@@ -44,12 +49,8 @@ static void decode(const struct payload *payload, const unsigned char *restrict 
     memcpy(&value, &word, sizeof value);
     reals[i] = value;
   }
-  for (size_t i = 0; i < count && payload->precision == 64; i++) {
-    uint64_t bits;
-    memcpy(&bits, bytes + i * sizeof bits, sizeof bits);
-    bits = big ? be64toh(bits) : le64toh(bits);
-    memcpy(&reals[i], &bits, sizeof bits);
-  }
+  for (size_t i = 0; i < count && payload->precision == 64; i++)
+    reals[i] = double_at(bytes + i * sizeof(double), big);
 }
 
 static void encode(const struct payload *payload, const double *restrict reals, size_t count,
@@ -89,7 +90,7 @@ void payload_guess_byte_order(struct payload *payload, const struct file *file) 
 }
 
 struct payload_io payload_begin(const struct file *file, const struct payload *payload) {
-  return (struct payload_io){file, payload, .sum.kind = payload->checksum};
+  return (struct payload_io){file, payload, .to = INT64_MAX, .sum.kind = payload->checksum};
 }
 
 struct checksum payload_end(struct payload_io *io) {
@@ -101,13 +102,13 @@ static struct box all_records(const struct payload *payload) {
   return order_records(payload->order, box_of_lattice(payload->lattice));
 }
 
-static size_t record_bytes(const struct payload *payload) {
+size_t payload_record_bytes(const struct payload *payload) {
   return (size_t)(payload_bytes(payload) / extents_volume(all_records(payload).extent));
 }
 
 static enum status make_room(struct payload_io *io, const struct box *records,
                              struct error *error) {
-  const size_t bytes = (size_t)box_sites(records) * record_bytes(io->payload);
+  const size_t bytes = (size_t)box_sites(records) * payload_record_bytes(io->payload);
   if (bytes <= io->capacity)
     return STATUS_OK;
   free(io->records);
@@ -116,11 +117,23 @@ static enum status make_room(struct payload_io *io, const struct box *records,
   return io->records ? STATUS_OK : error_set(error, STATUS_SYSTEM, "out of host memory");
 }
 
+static enum status write_bytes(struct payload_io *io, const void *data, size_t bytes,
+                               int64_t offset, struct error *error) {
+  io->digest += file_digest(data, bytes, offset);
+  return file_write(io->file, data, bytes, offset, error);
+}
+
+static enum status write_own_bytes(struct payload_io *io, const unsigned char *data, size_t bytes,
+                                   int64_t offset, struct error *error) {
+  const int64_t from = MAX(offset, io->from), to = MIN(offset + (int64_t)bytes, io->to);
+  return write_bytes(io, data + (from - offset), (size_t)(to - from), from, error);
+}
+
 /* In runs of records that follow each other in the file too. */
-static enum status move_records(const struct payload_io *io, const struct box *records, bool write,
+static enum status move_records(struct payload_io *io, const struct box *records, bool write,
                                 struct error *error) {
   const struct box file = all_records(io->payload);
-  const size_t size = record_bytes(io->payload);
+  const size_t size = payload_record_bytes(io->payload);
   const int count = box_sites(records);
   for (int first = 0, end; first < count; first = end) {
     const int64_t start = point_position(box_point(records, first), file.extent);
@@ -130,7 +143,7 @@ static enum status move_records(const struct payload_io *io, const struct box *r
     unsigned char *data = io->records + (size_t)first * size;
     const size_t bytes = (size_t)(end - first) * size;
     const int64_t offset = io->payload->offset + start * (int64_t)size;
-    TRY(write ? file_write(io->file, data, bytes, offset, error)
+    TRY(write ? write_own_bytes(io, data, bytes, offset, error)
               : file_read(io->file, data, bytes, offset, error));
   }
   return STATUS_OK;
@@ -138,40 +151,35 @@ static enum status move_records(const struct payload_io *io, const struct box *r
 
 static void sum_piece(struct payload_io *io, const struct box *piece, const struct box *records) {
   const struct box own = order_records(io->payload->order, *piece), file = all_records(io->payload);
-  const size_t size = record_bytes(io->payload);
+  const size_t size = payload_record_bytes(io->payload);
   for (int i = 0; i < box_sites(&own) && io->sum.kind != CHECKSUM_NONE; i++) {
     const struct point p = box_point(&own, i);
     bool in_first_tile = true;
     for (int mu = 0; mu < 4; mu++)
       in_first_tile &= p.x[mu] < file.extent[mu];
-    if (in_first_tile)
-      checksum_add(&io->sum, io->records + (size_t)box_index(records, p) * size, size,
-                   point_position(p, file.extent), io->payload->big_endian);
+    const int64_t position = point_position(p, file.extent);
+    if (in_first_tile && io->payload->offset + position * (int64_t)size >= io->from)
+      checksum_add(&io->sum, io->records + (size_t)box_index(records, p) * size, size, position,
+                   io->payload->big_endian);
   }
 }
 
-static uint32_t sum_of_words(const struct payload_io *io, const struct box *records) {
-  struct checksum sum = {.kind = CHECKSUM_WORD_SUM};
-  checksum_add(&sum, io->records, (size_t)box_sites(records) * record_bytes(io->payload), 0, false);
-  return sum.word[0];
-}
-
 static void restore_link(const struct payload *payload, struct point site, int mu, double *link) {
+  if (payload->time_signs && mu == TIME_AXIS && (site.x[mu] + 1) % payload->lattice[mu] == 0)
+    for (int i = 0; i < stored_reals(payload); i++)
+      link[i] = -link[i];
   if (payload->two_rows) {
     const matrix u = su3_complete(matrix_from_reals(link, 2));
     for (int column = 0; column < 3; column++)
       c_put(link, 6 + column, u.e[2][column]);
   }
-  if (payload->time_signs && mu == TIME_AXIS && (site.x[mu] + 1) % payload->lattice[mu] == 0)
-    for (int i = 0; i < MATRIX_REALS; i++)
-      link[i] = -link[i];
 }
 
-enum status payload_read(struct payload_io *io, const struct box *piece, const struct box *box,
-                         double *array, struct error *error) {
+/* Fills what the records on the sites of `source` hold of the array. */
+static enum status read_from(struct payload_io *io, struct box source, const struct box *piece,
+                             const struct box *box, double *array, struct error *error) {
   const struct payload *payload = io->payload;
-  const struct box records =
-      order_records(payload->order, box_widened(*box, 0, order_margin(payload->order)));
+  const struct box records = order_records(payload->order, source);
   TRY(make_room(io, &records, error));
   TRY(move_records(io, &records, false, error));
   sum_piece(io, piece, &records);
@@ -180,12 +188,25 @@ enum status payload_read(struct payload_io *io, const struct box *piece, const s
     int slots[PLANES];
     order_slots(payload->order, &records, box, site, payload->parts, slots);
     for (int part = 0; part < payload->parts; part++, array += payload->part_reals) {
+      if (slots[part] < 0)
+        continue;
       decode(payload, io->records + (size_t)slots[part] * part_bytes(payload),
              stored_reals(payload), array);
       restore_link(payload, site, part, array);
     }
   }
   return STATUS_OK;
+}
+
+enum status payload_read(struct payload_io *io, const struct box *piece, const struct box *box,
+                         double *array, struct error *error) {
+  return read_from(io, box_widened(*box, 0, order_margin(io->payload->order)), piece, box, array,
+                   error);
+}
+
+enum status payload_read_records(struct payload_io *io, const struct box *piece,
+                                 const struct box *box, double *array, struct error *error) {
+  return read_from(io, *piece, piece, box, array, error);
 }
 
 enum status payload_write(struct payload_io *io, const struct box *piece, const struct box *box,
@@ -204,40 +225,17 @@ enum status payload_write(struct payload_io *io, const struct box *piece, const 
     }
   }
   sum_piece(io, piece, &records);
-  io->written += sum_of_words(io, &records);
   TRY(move_records(io, &records, true, error));
   file_start_sync(io->file);
   return STATUS_OK;
 }
 
-enum status payload_write_frame(const struct file *file, const struct payload *payload,
-                                const struct frame *frame, struct error *error) {
-  TRY(file_write(file, frame->head, frame->head_bytes, 0, error));
-  return file_write(file, frame->tail, frame->tail_bytes, payload->offset + payload_bytes(payload),
-                    error);
-}
-
-static enum status sum_region(struct payload_io *io, const struct box *region,
-                              struct error *error) {
-  struct box piece = piece_first(region, io->payload->order);
-  do {
-    const struct box records = order_records(io->payload->order, piece);
-    TRY(make_room(io, &records, error));
-    TRY(move_records(io, &records, false, error));
-    io->written += sum_of_words(io, &records);
-  } while (piece_next(region, io->payload->order, &piece));
+enum status payload_write_frame(struct payload_io *io, const struct frame *frame,
+                                struct error *error) {
+  const int64_t end = payload_end_offset(io->payload);
+  if (io->from == 0 && io->to > 0)
+    TRY(write_bytes(io, frame->head, frame->head_bytes, 0, error));
+  if (io->from < end && end <= io->to)
+    TRY(write_bytes(io, frame->tail, frame->tail_bytes, end, error));
   return STATUS_OK;
-}
-
-enum status payload_confirm(const struct file *file, const struct payload *payload,
-                            const struct box *region, uint32_t written, struct error *error) {
-  TRY(file_sync(file, error));
-  struct payload_io io = payload_begin(file, payload);
-  const enum status status = sum_region(&io, region, error);
-  payload_end(&io);
-  if (status == STATUS_OK && io.written == written)
-    return STATUS_OK;
-  if (status == STATUS_OK)
-    error_set(error, STATUS_SYSTEM, "its content differs");
-  return error_prefix(error, STATUS_SYSTEM, "it does not read back as it was written");
 }

@@ -27,6 +27,9 @@ struct payload payload_of_links(void);
 
 int64_t payload_bytes(const struct payload *payload);
 
+int64_t payload_end_offset(const struct payload *payload);
+size_t payload_record_bytes(const struct payload *payload);
+
 /* Refuses a file that does not end where the payload does. */
 enum status payload_check_size(const struct payload *payload, const struct file *file,
                                struct error *error);
@@ -38,20 +41,25 @@ void payload_guess_byte_order(struct payload *payload, const struct file *file);
 struct payload_io {
   const struct file *file;
   const struct payload *payload;
-  struct checksum sum; /* of the pieces so far */
-  uint32_t written;    /* the sum of their words, which is quicker to confirm than a CRC */
+  int64_t from, to;    /* only the bytes from here up to there are written */
+  struct checksum sum; /* of the records that begin among those */
+  uint64_t digest;     /* of what was written */
   unsigned char *records;
   size_t capacity;
 };
 
+/* For the whole file. */
 struct payload_io payload_begin(const struct file *file, const struct payload *payload);
 struct checksum payload_end(struct payload_io *io);
 
-/* In both, the array holds `box`, which contains `piece`, and only the piece is summed. */
+/* In these three the array holds `box`, which contains `piece`, and only the piece is summed. The
+ * first fills the whole array. */
 enum status payload_read(struct payload_io *io, const struct box *piece, const struct box *box,
                          double *array, struct error *error);
 
-/* Writes the piece, for which the box must begin order_margin() earlier. */
+/* These two move the records of the piece, for which the box must begin order_margin() earlier. */
+enum status payload_read_records(struct payload_io *io, const struct box *piece,
+                                 const struct box *box, double *array, struct error *error);
 enum status payload_write(struct payload_io *io, const struct box *piece, const struct box *box,
                           const double *array, struct error *error);
 
@@ -61,11 +69,8 @@ struct frame {
   size_t head_bytes, tail_bytes;
 };
 
-enum status payload_write_frame(const struct file *file, const struct payload *payload,
-                                const struct frame *frame, struct error *error);
-
-/* Syncs the file, reads a region back, and fails unless its words have the sum `written`. */
-enum status payload_confirm(const struct file *file, const struct payload *payload,
-                            const struct box *region, uint32_t written, struct error *error);
+/* Writes what of it lies from `io->from` up to `io->to`; the tail goes with the payload's end. */
+enum status payload_write_frame(struct payload_io *io, const struct frame *frame,
+                                struct error *error);
 
 #endif

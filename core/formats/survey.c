@@ -5,6 +5,7 @@
 
 #define PRECISION 64
 #include "kernels/math/defect.h"
+#include "kernels/math/traces.h"
 
 /* The array is a field as the CPU back end lays it out. */
 static struct view view_of(const struct box *box, double *links) {
@@ -23,35 +24,35 @@ static void check_site(struct survey *survey, const struct box *box, struct view
   }
 }
 
-static void measure_site(struct survey *survey, const struct box *box, struct view links,
-                         struct point p) {
-  const int here = box_index(box, p);
-  int ahead[4];
-  double plaquettes = 0, traces = 0;
-  for (int mu = 0; mu < 4; mu++) {
-    ahead[mu] = box_index(box, box_step_forward(box, p, mu));
-    const matrix u = matrix_load(links, here, mu);
-    traces += matrix_trace(u).re;
-    for (int nu = 0; nu < mu; nu++) {
-      const matrix one_way = matrix_mul(u, matrix_load(links, ahead[mu], nu));
-      const matrix other_way =
-          matrix_mul(matrix_load(links, here, nu), matrix_load(links, ahead[nu], mu));
-      plaquettes += matrix_trace(matrix_mul(one_way, matrix_adjoint(other_way))).re;
-    }
-  }
-  sum_add(survey->plaquettes, plaquettes);
-  sum_add(survey->traces, traces);
-}
-
-void survey_add(struct survey *survey, const struct box *piece, const struct box *box,
-                double *links, bool project) {
+void survey_check(struct survey *survey, const struct box *piece, const struct box *box,
+                  double *links, bool project) {
   const struct view view = view_of(box, links);
   for (int i = 0; i < box_sites(piece); i++)
     check_site(survey, box, view, box_point(piece, i));
   for (int link = 0; link < 4 * view.sites && project; link++)
     matrix_store(su3_project(matrix_load(view, link / 4, link % 4)), view, link / 4, link % 4);
-  for (int i = 0; i < box_sites(piece); i++)
-    measure_site(survey, box, view, box_point(piece, i));
+}
+
+static struct corner corner_at(const struct box *box, double *links, struct point p, bool rounded) {
+  struct corner corner = {view_of(box, links), box_index(box, p), .rounded = rounded};
+  for (int mu = 0; mu < 4; mu++)
+    corner.ahead[mu] = box_index(box, box_step_forward(box, p, mu));
+  return corner;
+}
+
+void survey_measure(struct survey *survey, const struct box *piece, const struct box *box,
+                    double *links) {
+  for (int i = 0; i < box_sites(piece); i++) {
+    const struct corner corner = corner_at(box, links, box_point(piece, i), survey->rounded);
+    const struct corner_traces traces = corner_traces(&corner);
+    sum_add(survey->plaquettes, traces.plaquettes);
+    sum_add(survey->traces, traces.links);
+  }
+}
+
+double survey_plaquette_at(const struct box *box, double *links, struct point p, int mu, int nu) {
+  const struct corner corner = corner_at(box, links, p, false);
+  return corner_plaquette(&corner, mu, nu) / 3;
 }
 
 double survey_plaquette(const struct survey *survey, const int lattice[4]) {

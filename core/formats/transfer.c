@@ -1,26 +1,100 @@
 #include "core/formats/transfer.h"
 
 #include "comm/comm.h"
-#include "core/fields/staging.h"
+#include "comm/heartbeat.h"
+#include "core/formats/exchange.h"
+
+#include <sys/param.h>
+
+/* The most of a field, in doubles, that a rank writes or reads at once. */
+static const size_t PIECE_BYTES = PIECE_SITES * sizeof(double[4][MATRIX_REALS]);
 
 size_t transfer_memory(const struct lattice *lattice) {
-  const struct box region = lattice_local_box(lattice);
-  const struct box piece = box_widened(piece_first(&region, ORDER_ODD_SITES), 1, 1);
-  /* The two arrays of the staging and the records, for the largest kind. */
-  return 3 * (size_t)box_sites(&piece) * sizeof(double[PLANES][MATRIX_REALS]);
+  const size_t field_bytes = (size_t)lattice_volume(lattice) * sizeof(double[PLANES][MATRIX_REALS]);
+  /* The two arrays of the staging and the records, and between ranks the two of the exchange. */
+  return (comm_size() == 1 ? 3 : 5) * MIN(field_bytes, 2 * PIECE_BYTES);
 }
 
-enum status transfer_open(struct file *file, const char *path, struct error *error) {
-  TRY(comm_agree(file_open(file, path, error), error));
-  comm_broadcast(&file->bytes, sizeof file->bytes);
+/* How far each share has come, counted in records. Every rank follows all of them. */
+struct passage {
+  struct transfer *transfer;
+  struct payload whole; /* the file as it would be without tiling */
+  bool write;
+  int piece_sites;
+  int64_t next[MAX_SHARES], end[MAX_SHARES];
+  struct exchange exchange;
+};
+
+/* The record that holds that byte of the file, or with `round_up` the first to begin at or after
+ * it. */
+static int64_t record_at(const struct payload *payload, int64_t byte, bool round_up) {
+  const int64_t size = (int64_t)payload_record_bytes(payload);
+  const int64_t within = MIN(MAX(byte - payload->offset, 0), payload_bytes(payload));
+  return (within + (round_up ? size - 1 : 0)) / size;
+}
+
+/* A record across the end of a share is read by one rank. Of two writers, each writes its bytes. */
+static void divide(struct passage *passage) {
+  struct transfer *transfer = passage->transfer;
+  const struct shares *shares = &transfer->shares;
+  transfer->shares = shares_of(payload_end_offset(&passage->whole), comm_size());
+  transfer->io = payload_begin(transfer->file, transfer->payload);
+  if (passage->write)
+    transfer->io.to = 0;
+  for (int share = 0; share < shares->count; share++) {
+    const int64_t from = share_start(shares, share), to = share_start(shares, share + 1);
+    passage->next[share] = record_at(&passage->whole, from, !passage->write);
+    passage->end[share] = record_at(&passage->whole, to, true);
+    if (passage->write && share_rank(shares, share) == comm_rank()) {
+      transfer->io.from = from;
+      transfer->io.to = to;
+    }
+  }
+}
+
+/* The next piece of each share that has one. Returns how many there are. */
+static int next_parcels(struct passage *passage, struct parcel parcels[MAX_SHARES]) {
+  const struct shares *shares = &passage->transfer->shares;
+  const enum site_order order = passage->whole.order;
+  int count = 0;
+  for (int share = 0; share < shares->count; share++) {
+    if (passage->next[share] >= passage->end[share])
+      continue;
+    const struct box piece = piece_of_records(passage->whole.lattice, order, passage->piece_sites,
+                                              &passage->next[share], passage->end[share]);
+    parcels[count++] = (struct parcel){share_rank(shares, share),
+                                       box_widened(piece, order_margin(order), 0), piece};
+  }
+  return count;
+}
+
+static enum status move_parcel(struct passage *passage, const struct parcel *parcel,
+                               struct error *error) {
+  struct transfer *transfer = passage->transfer;
+  double *array = exchange_array(&passage->exchange, &parcel->box);
+  if (passage->write)
+    return payload_write(&transfer->io, &parcel->piece, &parcel->box, array, error);
+  return payload_read_records(&transfer->io, &parcel->piece, &parcel->box, array, error);
+}
+
+static enum status move_round(struct passage *passage, const struct parcel *parcels, int count,
+                              struct error *error) {
+  const struct transfer *transfer = passage->transfer;
+  const struct parcel *own = NULL;
+  for (int i = 0; i < count; i++)
+    own = parcels[i].rank == comm_rank() ? &parcels[i] : own;
+  if (passage->write)
+    exchange_gather(&passage->exchange, parcels, count);
+  TRY(comm_agree_by_name(own ? move_parcel(passage, own, error) : STATUS_OK, error));
+  if (transfer->vet)
+    TRY(comm_agree(own ? transfer->vet(transfer->context, &own->box,
+                                       exchange_array(&passage->exchange, &own->box), error)
+                       : STATUS_OK,
+                   error));
+  if (!passage->write)
+    exchange_scatter(&passage->exchange, parcels, count);
+  heartbeat();
   return STATUS_OK;
-}
-
-enum status transfer_create(struct file *file, const char *path, const struct payload *payload,
-                            struct error *error) {
-  *file = (struct file){.descriptor = -1, .path = path};
-  TRY(ON_RANK_0(file_create(file, path, payload->offset + payload_bytes(payload), error), error));
-  return comm_agree(comm_rank() == 0 ? STATUS_OK : file_join(file, path, error), error);
 }
 
 static struct checksum over_all_ranks(struct checksum sum) {
@@ -29,42 +103,24 @@ static struct checksum over_all_ranks(struct checksum sum) {
   return (struct checksum){sum.kind, {(uint32_t)words[0], (uint32_t)words[1]}};
 }
 
-static enum status read_piece(const struct transfer *transfer, struct staging *staging,
-                              struct payload_io *io, const struct box *piece, struct error *error) {
-  TRY(payload_read(io, piece, piece, staging_array(staging), error));
-  if (transfer->vet)
-    TRY(transfer->vet(transfer->context, piece, staging_array(staging), error));
-  staging_upload(staging, piece);
-  return STATUS_OK;
-}
-
-static enum status write_piece(struct staging *staging, struct payload_io *io,
-                               const struct box *piece, struct error *error) {
-  const struct box box = box_widened(*piece, order_margin(io->payload->order), 0);
-  staging_download(staging, &box);
-  return payload_write(io, piece, &box, staging_array(staging), error);
-}
-
 static enum status move(struct transfer *transfer, bool write, struct error *error) {
-  const enum site_order order = transfer->payload->order;
-  const struct box region = lattice_local_box(transfer->halves->lattice);
-  struct box piece = piece_first(&region, order);
-  const struct box largest = box_widened(piece, order_margin(order), 0);
-  struct arena arena = {0};
-  struct staging staging;
-  staging_init(&staging, &arena, transfer->halves, transfer->half_count, box_sites(&largest));
-  TRY(arena_commit(&arena, "a piece of the file", error));
-
-  struct payload_io io = payload_begin(transfer->file, transfer->payload);
-  enum status status;
-  do
-    status = write ? write_piece(&staging, &io, &piece, error)
-                   : read_piece(transfer, &staging, &io, &piece, error);
-  while (status == STATUS_OK && piece_next(&region, order, &piece));
-  const struct checksum mine = payload_end(&io);
-  transfer->written = io.written;
-  arena_release(&arena);
-  TRY(comm_agree(status, error));
+  const struct payload *payload = transfer->payload;
+  const size_t site_bytes = (size_t)(payload->parts * payload->part_reals) * sizeof(double);
+  struct passage passage = {transfer, *payload, write,
+                            .piece_sites = (int)(PIECE_BYTES / site_bytes)};
+  memcpy(passage.whole.lattice, transfer->halves->lattice->geometry.global,
+         sizeof passage.whole.lattice);
+  divide(&passage);
+  const int64_t sites = MIN((1 + order_margin(payload->order)) * passage.piece_sites,
+                            extents_volume(passage.whole.lattice));
+  enum status status = exchange_open(&passage.exchange, transfer->halves, transfer->half_count,
+                                     site_bytes, (int)sites, error);
+  struct parcel parcels[MAX_SHARES];
+  for (int count; status == STATUS_OK && (count = next_parcels(&passage, parcels)) > 0;)
+    status = move_round(&passage, parcels, count, error);
+  exchange_close(&passage.exchange);
+  const struct checksum mine = payload_end(&transfer->io);
+  TRY(status);
   transfer->total = over_all_ranks(mine);
   return devices_status(error);
 }
@@ -77,16 +133,13 @@ enum status transfer_read(struct transfer *transfer, struct error *error) {
 }
 
 enum status transfer_write(struct transfer *transfer, struct error *error) {
-  if (order_margin(transfer->payload->order))
-    field_read_halo(transfer->halves);
   return move(transfer, true, error);
 }
 
-enum status transfer_publish(const struct transfer *transfer, struct file *file,
-                             const struct frame *frame, struct error *error) {
-  const struct box region = lattice_local_box(transfer->halves->lattice);
-  TRY(ON_RANK_0(payload_write_frame(file, transfer->payload, frame, error), error));
-  TRY(comm_agree(payload_confirm(file, transfer->payload, &region, transfer->written, error),
-                 error));
-  return ON_RANK_0(file_publish(file, error), error);
+enum status transfer_publish(struct transfer *transfer, const struct frame *frame,
+                             struct error *error) {
+  TRY(comm_agree_by_name(payload_write_frame(&transfer->io, frame, error), error));
+  return shared_file_commit(transfer->file, &transfer->shares,
+                            payload_end_offset(transfer->payload) + (int64_t)frame->tail_bytes,
+                            transfer->io.digest, error);
 }

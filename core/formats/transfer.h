@@ -1,13 +1,15 @@
-/* A field between the devices and a file. Collective: each rank moves its own sites, piece by
- * piece. `halves` are one gauge-like field, or the one or two parities of a spinor. */
+/* A field between the devices and a file. Collective: some ranks each write or read one share of
+ * the file, piece by piece, and exchange its sites with the ranks that hold them. `halves` are one
+ * gauge-like field, or the one or two parities of a spinor. */
 #ifndef HMCD_CORE_FORMATS_TRANSFER_H
 #define HMCD_CORE_FORMATS_TRANSFER_H
 
+#include "comm/shared_file.h"
 #include "core/fields/field.h"
 #include "core/formats/payload.h"
 
 struct transfer {
-  const struct file *file;
+  struct file *file; /* from shared_file_open() or shared_file_create() */
   const struct payload *payload;
   struct field *halves;
   int half_count;
@@ -17,24 +19,20 @@ struct transfer {
   const void *context;
   /* Set by reading and writing. */
   struct checksum total;
-  uint32_t written; /* by this rank, as in struct payload_io */
+  struct shares shares;
+  struct payload_io io; /* of this rank's share */
 };
 
 /* Bounds the memory that a transfer takes. */
 size_t transfer_memory(const struct lattice *lattice);
-
-/* file_close() must follow these two, also after a failure. */
-enum status transfer_open(struct file *file, const char *path, struct error *error);
-enum status transfer_create(struct file *file, const char *path, const struct payload *payload,
-                            struct error *error);
 
 enum status transfer_read(struct transfer *transfer, struct error *error);
 
 /* The other parity of a lone half is written as zero. */
 enum status transfer_write(struct transfer *transfer, struct error *error);
 
-/* After transfer_write(): adds the frame, syncs, reads back, and only then names the file. */
-enum status transfer_publish(const struct transfer *transfer, struct file *file,
-                             const struct frame *frame, struct error *error);
+/* After transfer_write(): adds the frame, confirms the file, and only then names it. */
+enum status transfer_publish(struct transfer *transfer, const struct frame *frame,
+                             struct error *error);
 
 #endif

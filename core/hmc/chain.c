@@ -5,6 +5,7 @@
 #include "core/hmc/check.h"
 #include "core/hmc/integrator.h"
 #include "core/measure/gauge.h"
+#include "core/measure/memory.h"
 #include "kernels/device.h"
 
 #include <stdlib.h>
@@ -52,7 +53,7 @@ enum status chain_memory(const struct ensemble *ensemble, const int grid[4], siz
     return error_set(error, STATUS_SYSTEM, "out of host memory");
   reserve_chain(plan, ensemble,
                 &(struct chain_options){.grid = {grid[0], grid[1], grid[2], grid[3]}});
-  *bytes = plan->arena.device_bytes;
+  *bytes = plan->arena.device_bytes + measurements_memory(&plan->md.links, &ensemble->measure);
   const enum status status = arena_check(&plan->arena, "the lattice", error);
   term_set_release(&plan->md.set);
   free(plan);
@@ -81,11 +82,12 @@ void chain_destroy(struct chain *chain) {
   free(chain);
 }
 
-enum status chain_start(struct chain *chain, struct gauge_file_info *info, struct error *error) {
+enum status chain_start_from(struct chain *chain, const char *file, struct gauge_file_info *info,
+                             struct error *error) {
   const struct start_params *start = &chain->ensemble.start;
   chain->trajectory = start->trajectory;
   if (start->kind == START_FILE)
-    return gauge_file_read(&chain->md.links, start->file, start->read, info, error);
+    return gauge_file_read(&chain->md.links, file, start->read, info, error);
   if (start->kind == START_HOT)
     links_set_hot(&chain->md.links, chain->ensemble.seed);
   else
@@ -93,11 +95,14 @@ enum status chain_start(struct chain *chain, struct gauge_file_info *info, struc
   return devices_status(error);
 }
 
+enum status chain_start(struct chain *chain, struct gauge_file_info *info, struct error *error) {
+  return chain_start_from(chain, chain->ensemble.start.file, info, error);
+}
+
 enum status chain_resume(struct chain *chain, const char *path, int trajectory,
-                         struct error *error) {
-  struct gauge_file_info info;
+                         struct gauge_file_info *info, struct error *error) {
   chain->trajectory = trajectory;
-  return gauge_file_read(&chain->md.links, path, (struct gauge_read_options){0}, &info, error);
+  return gauge_file_read(&chain->md.links, path, (struct gauge_read_options){0}, info, error);
 }
 
 void chain_place(struct chain *chain, const struct field *links, int trajectory) {

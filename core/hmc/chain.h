@@ -24,8 +24,8 @@ struct chain_options {
 enum status chain_resolve_grid(const struct ensemble *ensemble, int ranks, int grid[4],
                                struct error *error);
 
-/* Device bytes that one rank would need, unless no rank could hold its part. Needs neither MPI nor
- * a device. */
+/* Device bytes that one rank would need, with its scheduled measurements, unless no rank could hold
+ * its part. Needs neither MPI nor a device. */
 enum status chain_memory(const struct ensemble *ensemble, const int grid[4], size_t *bytes,
                          struct error *error);
 
@@ -38,9 +38,13 @@ void chain_destroy(struct chain *chain);
 /* Sets the links and the number from the ensemble's `start`. `info` is filled for a file. */
 enum status chain_start(struct chain *chain, struct gauge_file_info *info, struct error *error);
 
+/* The same, where a start file now has the path `file`. */
+enum status chain_start_from(struct chain *chain, const char *file, struct gauge_file_info *info,
+                             struct error *error);
+
 /* Sets them from a 64-bit file that gauge_file_write() made, bit for bit. */
 enum status chain_resume(struct chain *chain, const char *path, int trajectory,
-                         struct error *error);
+                         struct gauge_file_info *info, struct error *error);
 
 /* Sets them from a field, which may be the chain's own. */
 void chain_place(struct chain *chain, const struct field *links, int trajectory);

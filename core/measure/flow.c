@@ -86,6 +86,23 @@ static double first_crossing(const struct flow *flow,
   return NAN;
 }
 
+struct flow_fields {
+  struct arena arena;
+  struct field flowed, sum;
+};
+
+static void flow_fields_init(struct flow_fields *fields, struct field *links) {
+  fields->arena = (struct arena){0};
+  links_init(&fields->flowed, &fields->arena, links->lattice);
+  momentum_init(&fields->sum, &fields->arena, links->lattice);
+}
+
+size_t flow_memory(struct field *links) {
+  struct flow_fields fields;
+  flow_fields_init(&fields, links);
+  return fields.arena.device_bytes;
+}
+
 enum status measure_flow(struct field *links, const struct flow_params *params, struct flow *flow,
                          struct error *error) {
   const size_t count = (size_t)params->steps + 1;
@@ -96,14 +113,12 @@ enum status measure_flow(struct field *links, const struct flow_params *params, 
   flow->plaquette = flow->energy + count;
   flow->charge = flow->plaquette + count;
 
-  struct arena arena = {0};
-  struct field flowed, sum;
-  links_init(&flowed, &arena, links->lattice);
-  momentum_init(&sum, &arena, links->lattice);
-  TRY(arena_commit(&arena, "the flow", error));
-  field_copy(&flowed, links);
-  const enum status status = integrate_flow(&flowed, &sum, params, flow, error);
-  arena_release(&arena);
+  struct flow_fields fields;
+  flow_fields_init(&fields, links);
+  TRY(arena_commit(&fields.arena, "the flow", error));
+  field_copy(&fields.flowed, links);
+  const enum status status = integrate_flow(&fields.flowed, &fields.sum, params, flow, error);
+  arena_release(&fields.arena);
   TRY(status);
   flow->t0 = first_crossing(flow, t2_energy);
   flow->w0 = sqrt(first_crossing(flow, t2_energy_slope));

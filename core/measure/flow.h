@@ -5,6 +5,8 @@
 #include "core/params.h"
 #include "kernels/status.h"
 
+#include <stddef.h>
+
 struct field;
 
 struct flow {
@@ -17,5 +19,8 @@ struct flow {
 enum status measure_flow(struct field *links, const struct flow_params *params, struct flow *flow,
                          struct error *error);
 void flow_free(struct flow *flow);
+
+/* The device bytes that it takes on one rank. Needs neither MPI nor a device. */
+size_t flow_memory(struct field *links);
 
 #endif

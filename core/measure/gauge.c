@@ -24,6 +24,15 @@ double gauge_link_trace(struct field *links) {
   return lattice_totals(lattice).sum[0] / (3 * 4 * lattice_volume(lattice));
 }
 
+void gauge_rounded_means(struct field *links, double *plaquette, double *link_trace) {
+  struct lattice *lattice = links->lattice;
+  kernel_rounded_traces(tallied(lattice, over_sites(lattice, 1)),
+                        &(struct rounded_traces_args){field_read_halo(links)});
+  const struct totals totals = lattice_totals(lattice);
+  *plaquette = totals.sum[0] / (3 * PLANES * lattice_volume(lattice));
+  *link_trace = totals.sum[1] / (3 * 4 * lattice_volume(lattice));
+}
+
 uint64_t gauge_checksum(struct field *links) {
   struct lattice *lattice = links->lattice;
   kernel_links_hash(tallied(lattice, over_sites(lattice, 4)),

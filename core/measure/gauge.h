@@ -27,6 +27,9 @@ enum status measure_smeared(struct field *links, struct stout_params smearing,
 double gauge_plaquette(struct field *links);
 double gauge_link_trace(struct field *links);
 
+/* Both of those, as they are once each number has been rounded to 32 bits. */
+void gauge_rounded_means(struct field *links, double *plaquette, double *link_trace);
+
 /* A hash of every bit of every link and of its place in the global lattice. */
 uint64_t gauge_checksum(struct field *links);
 

@@ -27,12 +27,24 @@ enum status measure_logdet(struct field *links, const struct quark_params *quark
   return status;
 }
 
+static void spectrum_init(struct valence_quark *valence, struct krylov *krylov, struct field *links,
+                          const struct quark_params *quark) {
+  valence_init(valence, links, quark);
+  krylov_init(krylov, &valence->arena, links->lattice, quark_ls(quark), 0);
+}
+
+size_t spectrum_memory(struct field *links, const struct quark_params *quark) {
+  struct valence_quark valence;
+  struct krylov krylov;
+  spectrum_init(&valence, &krylov, links, quark);
+  return valence.arena.device_bytes;
+}
+
 enum status measure_spectrum(struct field *links, const struct quark_params *quark,
                              double tolerance, struct spectrum *spectrum, struct error *error) {
   struct valence_quark valence;
   struct krylov krylov;
-  valence_init(&valence, links, quark);
-  krylov_init(&krylov, &valence.arena, links->lattice, quark_ls(quark), 0);
+  spectrum_init(&valence, &krylov, links, quark);
   TRY(arena_commit(&valence.arena, "the Lanczos iteration", error));
   const struct solve_target target = {tolerance, .max_iterations = quark->max_iterations};
   enum status status = stout_update(&valence.stout, error);
@@ -62,6 +74,20 @@ static void propagator_init(struct propagator *p, struct field *links,
   spinor_pair_init(p->solution, arena, links->lattice, ls);
   if (ls != LS_4D)
     spinor_pair_init(p->four, arena, links->lattice, LS_4D);
+}
+
+size_t pion_memory(struct field *links, const struct quark_params *quark) {
+  const int *lattice = links->lattice->geometry.global;
+  struct multigrid_quark multigrid = {0};
+  struct pion_options options = {0};
+  if (quark_wants_multigrid(quark, lattice)) {
+    multigrid_quark_init(&multigrid, links, quark,
+                         &(struct multigrid_options){.plan = plan_for(lattice)});
+    options.multigrid = &multigrid;
+  }
+  struct propagator p;
+  propagator_init(&p, links, quark, &options);
+  return multigrid.valence.arena.device_bytes + p.own.arena.device_bytes;
 }
 
 static int slices_of(const struct field *field) {

@@ -5,6 +5,7 @@
 #include "core/params.h"
 #include "kernels/status.h"
 
+#include <stddef.h>
 #include <stdint.h>
 
 struct field;
@@ -43,5 +44,10 @@ struct pion {
 enum status measure_pion(struct field *links, const struct quark_params *quark,
                          const struct pion_options *options, struct pion *pion,
                          struct error *error);
+
+/* The device bytes that those two take on one rank, the second with the multigrid hierarchy of a
+ * quark that wants one. They need neither MPI nor a device. */
+size_t spectrum_memory(struct field *links, const struct quark_params *quark);
+size_t pion_memory(struct field *links, const struct quark_params *quark);
 
 #endif

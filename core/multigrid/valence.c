@@ -2,6 +2,15 @@
 
 #include <stdlib.h>
 
+void multigrid_quark_init(struct multigrid_quark *new, struct field *links,
+                          const struct quark_params *quark,
+                          const struct multigrid_options *options) {
+  valence_init(&new->valence, links, quark);
+  multigrid_init(&new->multigrid, &new->valence.arena, &new->valence.clover, &options->plan,
+                 options->solver_batch);
+  new->valence.arena.headroom = options->headroom;
+}
+
 enum status multigrid_quark_create(struct multigrid_quark **created, struct field *links,
                                    const struct quark_params *quark,
                                    const struct multigrid_options *options, struct error *error) {
@@ -12,12 +21,8 @@ enum status multigrid_quark_create(struct multigrid_quark **created, struct fiel
   struct multigrid_quark *new = *created = host_allocate(sizeof *new, error);
   if (!new)
     return STATUS_SYSTEM;
-  struct arena *arena = &new->valence.arena;
-  valence_init(&new->valence, links, quark);
-  multigrid_init(&new->multigrid, arena, &new->valence.clover, &options->plan,
-                 options->solver_batch);
-  arena->headroom = options->headroom;
-  const enum status status = arena_commit(arena, "the multigrid hierarchy", error);
+  multigrid_quark_init(new, links, quark, options);
+  const enum status status = arena_commit(&new->valence.arena, "the multigrid hierarchy", error);
   if (status != STATUS_OK)
     multigrid_quark_destroy(created);
   return status;

@@ -16,6 +16,11 @@ struct multigrid_options {
   size_t headroom; /* as in an arena */
 };
 
+/* Only reserves, in the arena of its valence quark. */
+void multigrid_quark_init(struct multigrid_quark *new, struct field *links,
+                          const struct quark_params *quark,
+                          const struct multigrid_options *options);
+
 /* It has no subspace yet. A failure leaves NULL. */
 enum status multigrid_quark_create(struct multigrid_quark **created, struct field *links,
                                    const struct quark_params *quark,

@@ -6,6 +6,7 @@
 #
 #   [sbatch [SLURM OPTIONS]] accept.sbatch [ENSEMBLE] [HMCD OPTIONS]
 #
+# For GPUs, give sbatch as many ranks on a node as cards: --ntasks-per-node=4 --gpus-per-node=4.
 # HMCD_LAUNCHER holds the words that start the ranks, without their number. HMCD_RANKS is that
 # number; by default, as many as the launcher starts. hmcd must be on the PATH.
 set -uo pipefail
@@ -110,6 +111,8 @@ done
 
 (($(summary one | grep -cE $'^[0-9]+\t[0-9a-f]{16}\t.') == TRAJECTORIES)) ||
   reject "one rank did not record $TRAJECTORIES trajectories"
+[[ $(grep -oE '^rank [0-9]+ on ' "$work/all.$last.log" | sort -u | wc -l) == "$ranks" ]] ||
+  reject "the launcher did not start one world of $ranks ranks"
 differing=$(diff <(summary one) <(summary all) | grep -m 1 -oE '^[<>] [0-9]+')
 [[ ! $differing ]] || reject "trajectory ${differing#? } differs between one rank and $ranks"
 # Records that were computed again would have other timings.

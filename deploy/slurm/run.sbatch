@@ -7,6 +7,8 @@
 #
 #   sbatch [SLURM OPTIONS] run.sbatch ENSEMBLE RUN N [HMCD OPTIONS]
 #
+# For GPUs, give sbatch as many ranks on a node as cards: --ntasks-per-node=4 --gpus-per-node=4.
+# With --gpus-per-task a rank cannot see the other cards, which MPI needs for direct copies.
 # HMCD_LAUNCHER holds the words that start the ranks. hmcd must be on the PATH.
 set -uo pipefail
 

@@ -1,5 +1,6 @@
 #include "kernels/cpu/host.h"
 
+#include <glob.h>
 #include <limits.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -65,4 +66,14 @@ size_t host_available_bytes(size_t held, int sharers) {
   const size_t on_host = beside(lesser_of(SIZE_MAX, "/proc/meminfo", "MemAvailable", 1024),
                                 unwritten * (size_t)sharers);
   return in_group < on_host ? in_group : on_host;
+}
+
+bool host_shows_gpu(void) {
+  const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+  if (visible && (!visible[0] || strcmp(visible, "-1") == 0))
+    return false;
+  glob_t files;
+  const bool found = glob("/dev/nvidia[0-9]*", GLOB_NOSORT, NULL, &files) == 0;
+  globfree(&files);
+  return found;
 }

@@ -27,17 +27,29 @@ void cuda_note(cudaError_t result) {
 
 static __global__ void probe() {}
 
-static cudaError_t take_gpu(int node_rank, struct device_info *info) {
+static cudaError_t select_gpu(int node_rank, int *index) {
   int visible = 0;
-  cudaError_t result = cudaGetDeviceCount(&visible);
+  const cudaError_t result = cudaGetDeviceCount(&visible);
   if (result != cudaSuccess || visible == 0)
     return result != cudaSuccess ? result : cudaErrorNoDevice;
-  info->index = node_rank % visible;
+  *index = node_rank % visible;
+  return cudaSetDevice(*index);
+}
+
+/* Before CUDA 12, only a call such as cudaFree() creates the context. */
+void cuda_select(int node_rank) {
+  int index;
+  if (select_gpu(node_rank, &index) == cudaSuccess)
+    cudaFree(NULL);
+}
+
+static cudaError_t take_gpu(int node_rank, struct device_info *info) {
+  cudaError_t result;
   info->threads = 1;
   cudaDeviceProp properties;
   cudaFuncAttributes attributes;
   /* Asking about a kernel fails if the build has no code for this card. */
-  if ((result = cudaSetDevice(info->index)) != cudaSuccess ||
+  if ((result = select_gpu(node_rank, &info->index)) != cudaSuccess ||
       (result = cudaFuncGetAttributes(&attributes, probe)) != cudaSuccess ||
       (result = cudaGetDeviceProperties(&properties, info->index)) != cudaSuccess ||
       (result = cudaDeviceGetPCIBusId(info->place, sizeof info->place, info->index)) != cudaSuccess)
@@ -55,10 +67,14 @@ static enum status cuda_open(int node_rank, int, struct device_info *info, struc
   const cudaError_t result = take_gpu(node_rank, info);
   if (result == cudaSuccess)
     return STATUS_OK;
-  /* The runtime reports a missing driver as one that is too old. */
-  return error_set(error, STATUS_INPUT, "no usable GPU: %s",
-                   result == cudaErrorInsufficientDriver ? "the NVIDIA driver is absent or too old"
-                                                         : cudaGetErrorString(result));
+  /* The runtime reports a missing driver as one that is too old, but gives it the version 0. */
+  int driver = 0;
+  cudaDriverGetVersion(&driver);
+  if (result == cudaErrorInsufficientDriver && driver == 0)
+    return error_set(error, STATUS_INPUT, "no usable GPU: the NVIDIA driver is absent");
+  const bool absent = result == cudaErrorNoDevice || result == cudaErrorStubLibrary;
+  return error_set(error, absent ? STATUS_INPUT : STATUS_SYSTEM, "no usable GPU: %s",
+                   cudaGetErrorString(result));
 }
 
 static const char *cuda_fault() {

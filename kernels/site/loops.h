@@ -11,6 +11,12 @@ struct loop_sums_args {
   bool rectangles;
 };
 
+/* Sums of Re tr over the plaquettes and over the links, of links rounded to 32 bits. One item a
+ * site. */
+struct rounded_traces_args {
+  struct view links;
+};
+
 /* Kicks with F = TA(U (weighted sum of staples)). One item a link. */
 struct plaquette_force_args {
   struct view links;
@@ -33,6 +39,7 @@ struct polyakov_args {
 
 #if PRECISION == 64
 #include "kernels/math/path.h"
+#include "kernels/math/traces.h"
 
 INLINE real loop_deficit(matrix loop) {
   return (3 - matrix_trace(loop).re) / 3;
@@ -54,6 +61,17 @@ INLINE void loop_sums_site(const struct loop_sums_args *a, struct work *w) {
       w->sum[2] += loop_deficit(path_product(a->links, g, link.site, rectangle, 6));
     }
   }
+}
+
+INLINE void rounded_traces_site(const struct rounded_traces_args *a, struct work *w) {
+  const struct geometry *g = w->geometry;
+  const struct site s = part_of_item(g, w->item, 1).site;
+  struct corner corner = {a->links, bordered_index(g, s), {0}, true};
+  EACH (mu, 4)
+    corner.ahead[mu] = bordered_index(g, site_step(g, s, mu, 1));
+  const struct corner_traces traces = corner_traces(&corner);
+  w->sum[0] = traces.plaquettes;
+  w->sum[1] = traces.links;
 }
 
 /* Adds the paths from the end of link m back to its start that lie on the side n. */

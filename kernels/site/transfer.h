@@ -21,8 +21,7 @@ enum box_contents {
   BOX_MATRICES, /* [site][part][row][column][re, im] */
 };
 
-/* Copies a box of a field into an array of doubles, or back. The box of a gauge-like field may
- * reach one site back into its border. One item for each site of the box. */
+/* Copies a box of a field into an array of doubles, or back. One item for each site of the box. */
 struct box_copy_args {
   struct view field;
   enum box_contents contents;
@@ -30,6 +29,8 @@ struct box_copy_args {
   struct box box;
   double *array;
   bool into_field;
+  bool some_links; /* copy only the links that have their odd end in the next box */
+  struct box odd_ends;
 };
 
 #ifdef PRECISION
@@ -92,20 +93,18 @@ INLINE void box_copy_matrix(const struct box_copy_args *a, int site, int part, d
 
 INLINE void box_copy_site(const struct box_copy_args *a, struct work *w) {
   const struct geometry *g = w->geometry;
-  struct point p = box_point(&a->box, w->item);
-  EACH (mu, 4) {
-    p.x[mu] -= g->origin[mu];
-    p.x[mu] -= p.x[mu] >= g->local[mu] ? g->global[mu] : 0;
-  }
-  const struct site s = site_from(g, p.x[0], p.x[1], p.x[2], p.x[3]);
+  const struct point p = box_point(&a->box, w->item);
+  const struct site s = site_from(g, p.x[0] - g->origin[0], p.x[1] - g->origin[1],
+                                  p.x[2] - g->origin[2], p.x[3] - g->origin[3]);
   for (int k = 0; k < a->ls && a->contents == BOX_SPINORS && s.parity == a->parity; k++)
     box_copy_spinor(a, site_index(s) * a->ls + k,
                     a->array + ((ptrdiff_t)w->item * a->ls + k) * SPINOR_REALS);
   for (int k = 0; k < a->ls && a->contents == BOX_COARSE && s.parity == a->parity; k++)
     box_copy_coarse(a, site_index(s), k, a->array + (ptrdiff_t)w->item * a->ls * PAIR_REALS);
   for (int part = 0; part < a->field.parts && a->contents == BOX_MATRICES; part++)
-    box_copy_matrix(a, bordered_index(g, s), part,
-                    a->array + ((ptrdiff_t)w->item * a->field.parts + part) * MATRIX_REALS);
+    if (!a->some_links || box_has_odd_end(&a->odd_ends, p, part))
+      box_copy_matrix(a, bordered_index(g, s), part,
+                      a->array + ((ptrdiff_t)w->item * a->field.parts + part) * MATRIX_REALS);
 }
 
 #endif

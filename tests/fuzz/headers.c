@@ -1,5 +1,5 @@
 /* A libFuzzer harness for every parser of a file's header. tests/fuzz/run builds and runs it. */
-#include "core/formats/header.h"
+#include "core/formats/layout.h"
 #include "core/formats/npy.h"
 #include "require.h"
 
@@ -24,8 +24,9 @@ static void check_rewriting(const struct gauge_header *header, struct file *file
     header_print(&written, &frame);
     file->bytes = (int64_t)(frame.head_bytes + frame.tail_bytes) + payload_bytes(&written.payload);
     require(ftruncate(file->descriptor, file->bytes) == 0);
-    require(payload_write_frame(file, &written.payload, &frame, &error) == STATUS_OK);
-    require(header_read(file, &read, &error) == STATUS_OK);
+    struct payload_io io = payload_begin(file, &written.payload);
+    require(payload_write_frame(&io, &frame, &error) == STATUS_OK);
+    require(header_read(file, NULL, &read, &error) == STATUS_OK);
     require(read.format == format && read.label.trajectory == header->label.trajectory);
   }
 }
@@ -41,7 +42,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     check_refusal(status, &error);
 
   struct gauge_header header;
-  status = header_read(&file, &header, &error);
+  status = layout_read(&file, size % 2 ? (int[]){1, 1, 2, 2} : NULL, &header, &error);
   if (status == STATUS_OK) {
     require(header.payload.offset + payload_bytes(&header.payload) <= file.bytes);
     check_rewriting(&header, &file);

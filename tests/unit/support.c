@@ -83,7 +83,7 @@ struct rig *rig_from_file(const char *name, struct quark_params quark) {
   struct file file;
   struct gauge_header header;
   ASSERT_OK(file_open(&file, path.text, &test_error));
-  ASSERT_OK(file_close(&file, header_read(&file, &header, &test_error), &test_error));
+  ASSERT_OK(file_close(&file, header_read(&file, NULL, &header, &test_error), &test_error));
   struct rig *rig = rig_create(header.payload.lattice, quark);
   struct gauge_file_info info;
   ASSERT_OK(

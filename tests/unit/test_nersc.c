@@ -21,7 +21,7 @@ static enum status parse_file(const char *text, size_t count, size_t bytes) {
   const struct file file = {.descriptor = memfd_create("nersc", 0), .bytes = (int64_t)bytes};
   ASSERT_OK(file_write(&file, text, count, 0, &test_error));
   ck_assert_int_eq(ftruncate(file.descriptor, file.bytes), 0);
-  const enum status status = header_read(&file, &header, &test_error);
+  const enum status status = header_read(&file, NULL, &header, &test_error);
   close(file.descriptor);
   return status;
 }

@@ -22,6 +22,12 @@ FEWEST_TAUS = 50
 SLOW_OBSERVABLES = ("plaquette", "t2e", "t0", "w0", "charge", "charge_squared")
 
 
+def faulty_hardware(run: Run, report: Json) -> Iterator[str]:
+    if faults := run.hardware_faults:
+        count = f" That is the latest of {len(faults)} findings." * (len(faults) > 1)
+        yield f"{faults[-1]}.{count} Other trajectories from those nodes may be wrong too."
+
+
 def no_data(run: Run, report: Json) -> Iterator[str]:
     if not report["records"]:
         yield "There are no trajectories yet."
@@ -146,6 +152,7 @@ def failed_measurements(run: Run, report: Json) -> Iterator[str]:
 
 
 CHECKS = (
+    faulty_hardware,
     no_data,
     exp_minus_dh,
     frozen_topology,

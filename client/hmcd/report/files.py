@@ -19,10 +19,10 @@ Json = dict[str, Any]
 T = TypeVar("T")
 
 FORMAT_VERSION = 1
-OWN_ENTRIES = """checkpoint.json checkpoints configs endpoint.json ensemble.json force.tsv
-    history.jsonl hmcd.lock hmcd.record.lock hmcd.sock jobs.jsonl measurements.jsonl spikes
-    start.nersc superseded.jsonl""".split()
-DAEMON_DRAFT_SUFFIX = ".new"
+OWN_ENTRIES = """chain.json checkpoint.json checkpoints configs endpoint.json ensemble.json force.tsv
+    hardware-faults.jsonl history.jsonl hmcd.lock hmcd.record.lock hmcd.sock jobs.jsonl
+    measurements.jsonl spikes start.nersc superseded.jsonl""".split()
+SIGNS_OF_A_RUN = "chain.json checkpoint.json force.tsv hmcd.lock start.nersc".split()
 KIND_NAMES = {dict: "an object", list: "a list", str: "a string", bool: "true or false"}
 
 
@@ -126,15 +126,42 @@ def read_log(path: Path, take: Callable[[int, Json], None]) -> None:
                 return  # or the rest of this line would come as the next
 
 
-def vet_output(run: Path, output: Path) -> Path:
-    """The file that `output` leads to, unless writing it would harm the run or cannot work."""
-    target = Path(os.path.realpath(output))
+def read_faults(path: Path) -> list[str]:
+    """The message of each finding of faulty hardware. A damaged line is still a finding."""
+    if not os.path.lexists(path):
+        return []
+    with _reading(path):
+        lines = [line for line in path.read_bytes().splitlines() if line.strip()]
+    messages = []
+    for line in lines:
+        try:
+            messages.append(field(_checked(json.loads(line)), "message", str))
+        except (ValueError, RecursionError):
+            messages.append(f"FAULTY HARDWARE: see {path.name}")
+    return messages
+
+
+def _belongs_to(run: Path, target: Path) -> bool:
     for name in OWN_ENTRIES:
-        for entry in (run / name, run / (name + DAEMON_DRAFT_SUFFIX)):
-            own = Path(os.path.realpath(entry))
-            linked = os.path.exists(own) and os.path.exists(target) and own.samefile(target)
-            if linked or target.is_relative_to(own):
-                raise InputError(f"{output} is reserved for the run directory's own files")
+        own = Path(os.path.realpath(run / name))
+        linked = os.path.exists(own) and os.path.exists(target) and own.samefile(target)
+        draft = own.suffix and own.parent == target.parent and target.name.startswith(f"{name}.")
+        if linked or draft or target.is_relative_to(own):
+            return True
+    return False
+
+
+def vet_output(run: Path, output: Path) -> Path:
+    """The file that `output` leads to, unless writing it would harm any run or cannot work."""
+    target = Path(os.path.realpath(output))
+    above = [folder for path in (output.absolute(), target) for folder in list(path.parents)[:2]]
+    others = [f for f in above if any(os.path.exists(f / sign) for sign in SIGNS_OF_A_RUN)]
+    if any(_belongs_to(folder, target) for folder in (run, *others)):
+        raise InputError(f"{output} is reserved for a run directory's own files")
+    if os.path.isfile(target) and not (
+        target.stat().st_mode & 0o222 and os.access(target, os.W_OK)
+    ):
+        raise InputError(f"{output} is write-protected")
     if os.path.lexists(target) and not os.path.isfile(target):
         raise InputError(f"cannot write {output}: it is not a regular file")
     if not os.path.isdir(target.parent):

@@ -13,7 +13,17 @@ from pathlib import Path
 import numpy as np
 
 from ..analysis import Floats
-from .files import InputError, Json, field, members, number, numbers, read_ensemble, read_log
+from .files import (
+    InputError,
+    Json,
+    field,
+    members,
+    number,
+    numbers,
+    read_ensemble,
+    read_faults,
+    read_log,
+)
 
 TERM_KEYS = ("l2_max", "rms_mean", "iterations", "seconds")
 OPERATOR_KEYS = ("kind", "mass", "csw", "stout", "ls", "m5", "b", "c")
@@ -101,6 +111,7 @@ class Run:
         self.walls: dict[str, Rows] = defaultdict(Rows)  # the midpoint, then the pion correlator
         self.spectra: dict[str, Table] = defaultdict(lambda: Table("min", "max"))
         self.failures: list[Json] = []
+        self.hardware_faults = read_faults(directory / "hardware-faults.jsonl")
         self._definitions: dict[str, object] = {}
         read_log(directory / "measurements.jsonl", self._take_measurement)
 

@@ -1,0 +1,230 @@
+#include "core/formats/layout.h"
+
+#include "core/fields/site_name.h"
+#include "core/formats/survey.h"
+#include "kernels/geometry.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+enum { CORNER_EXTENT = 4, BOUNDARY_EXTENT = 8, LINK_REALS = 4 * MATRIX_REALS };
+
+/* The spread of Re tr / 3 over SU(3), and how many standard errors make a finding. */
+static const double RANDOM_SPREAD = 0.2357, SIGNIFICANT = 5;
+
+/* The links of a piece, and of one site beyond it. */
+struct sample {
+  struct box piece, box;
+  double *links;
+};
+
+/* `sample->links` is the caller's to free, also after a failure. */
+static enum status read_sample(const struct file *file, const struct payload *payload,
+                               struct box piece, struct sample *sample, struct error *error) {
+  *sample = (struct sample){piece, box_widened(piece, 0, 1), NULL};
+  sample->links = calloc((size_t)box_sites(&sample->box), sizeof(double[LINK_REALS]));
+  if (!sample->links)
+    return error_set(error, STATUS_SYSTEM, "out of host memory");
+  struct payload_io io = payload_begin(file, payload);
+  const enum status status = payload_read(&io, &piece, &sample->box, sample->links, error);
+  payload_end(&io);
+  return status;
+}
+
+static struct box corner_of(const int lattice[4], int extent) {
+  struct box corner = box_of_lattice(lattice);
+  for (int mu = 0; mu < 4; mu++)
+    corner.extent[mu] = MIN(lattice[mu], extent);
+  return corner;
+}
+
+/* The least and the greatest mean plaquette of the six planes, and their error in a random field.
+ */
+struct planes {
+  double least, greatest, error;
+};
+
+static enum status sample_planes(const struct file *file, const struct payload *payload,
+                                 struct planes *planes, struct error *error) {
+  struct sample sample;
+  const enum status status =
+      read_sample(file, payload, corner_of(payload->lattice, CORNER_EXTENT), &sample, error);
+  const int sites = box_sites(&sample.piece);
+  *planes = (struct planes){1, -1, RANDOM_SPREAD / sqrt(sites)};
+  for (int plane = 0; plane < PLANES && status == STATUS_OK; plane++) {
+    double sum = 0;
+    for (int i = 0; i < sites; i++)
+      sum += survey_plaquette_at(&sample.box, sample.links, box_point(&sample.piece, i),
+                                 plane_first_axis(plane), plane_second_axis(plane));
+    planes->least = fmin(planes->least, sum / sites);
+    planes->greatest = fmax(planes->greatest, sum / sites);
+  }
+  free(sample.links);
+  return status;
+}
+
+static bool exceeds(double a, double b, struct planes planes) {
+  return a - b > SIGNIFICANT * planes.error;
+}
+
+/* Some planes are in order and others are not, as when an extent is wrong. */
+static bool is_uneven(struct planes planes) {
+  return planes.least < planes.greatest / 4 && exceeds(planes.greatest, planes.least, planes);
+}
+
+static enum status has_stated_plaquette(const struct file *file, const struct gauge_header *header,
+                                        bool *has, struct error *error) {
+  const struct payload *payload = &header->payload;
+  const struct box lattice = box_of_lattice(payload->lattice);
+  struct box piece = piece_first(&lattice, payload->order);
+  struct survey survey = {0};
+  enum status status;
+  do {
+    struct sample sample;
+    status = read_sample(file, payload, piece, &sample, error);
+    if (status == STATUS_OK)
+      survey_measure(&survey, &sample.piece, &sample.box, sample.links);
+    free(sample.links);
+  } while (status == STATUS_OK && piece_next(&lattice, payload->order, &piece));
+  *has = fabs(survey_plaquette(&survey, payload->lattice) - header->plaquette) <= STATED_TOLERANCE;
+  return status;
+}
+
+/* Takes the other reading if only that gives the stated plaquette. */
+static enum status choose_by_stated(const struct file *file, struct gauge_header *header,
+                                    const struct gauge_header *other, struct error *error) {
+  bool fits = !isfinite(header->plaquette), other_fits = false;
+  if (!fits)
+    TRY(has_stated_plaquette(file, header, &fits, error));
+  if (!fits)
+    TRY(has_stated_plaquette(file, other, &other_fits, error));
+  if (other_fits)
+    *header = *other;
+  return STATUS_OK;
+}
+
+static bool has_lattice(const struct gauge_header *header, const int *lattice) {
+  return lattice && memcmp(header->payload.lattice, lattice, sizeof header->payload.lattice) == 0;
+}
+
+static enum status choose_order(const struct file *file, const int *lattice,
+                                struct gauge_header *header, struct error *error) {
+  struct gauge_header other = header_as_ddalphaamg(*header);
+  TRY(header_find_signs(file, &other, error));
+  struct planes own, others;
+  TRY(sample_planes(file, &header->payload, &own, error));
+  TRY(sample_planes(file, &other.payload, &others, error));
+  if (exceeds(own.least, others.least, own))
+    return STATUS_OK;
+  if (exceeds(others.least, own.least, own)) {
+    *header = other;
+    return STATUS_OK;
+  }
+  /* In a free field both orders give the stated plaquette, so the expected lattice goes first. */
+  if (has_lattice(&other, lattice) && !has_lattice(header, lattice)) {
+    const struct gauge_header first = other;
+    other = *header;
+    *header = first;
+  }
+  return choose_by_stated(file, header, &other, error);
+}
+
+struct mean {
+  double sum, squares;
+  int count;
+};
+
+static void mean_add(struct mean *mean, double value) {
+  mean->sum += value;
+  mean->squares += value * value;
+  mean->count++;
+}
+
+/* 1 or -1 if the mean is significantly above or below 0, and otherwise 0. */
+static int mean_sign(struct mean mean) {
+  const double rounding = 1e-6, value = mean.sum / mean.count;
+  const double error = sqrt(fmax(mean.squares / mean.count - value * value, 0) / mean.count);
+  if (mean.count < 8 || !(fabs(value) > SIGNIFICANT * error + rounding))
+    return 0;
+  return value > 0 ? 1 : -1;
+}
+
+/* 1 if the last time links are better with their signs removed, -1 if worse, and 0 if the samples
+ * cannot tell. Two rows times -1 rebuild to diag(-1, -1, 1) U. That spoils the plaquettes across
+ * the boundary, and where links are near 1 it shows on the diagonal. */
+static int judge_signs(const struct sample *stored, const struct sample *restored) {
+  struct mean gain = {0}, upper = {0}, lower = {0};
+  for (int i = 0; i < box_sites(&stored->piece); i++) {
+    const struct point p = box_point(&stored->piece, i);
+    for (int mu = 0; mu < TIME_AXIS; mu++)
+      mean_add(&gain, survey_plaquette_at(&stored->box, restored->links, p, mu, TIME_AXIS) -
+                          survey_plaquette_at(&stored->box, stored->links, p, mu, TIME_AXIS));
+    const double *link =
+        stored->links + box_index(&stored->box, p) * LINK_REALS + TIME_AXIS * MATRIX_REALS;
+    mean_add(&upper, link[0] + link[8]);
+    mean_add(&lower, link[16]);
+  }
+  if (mean_sign(gain) != 0)
+    return mean_sign(gain);
+  return mean_sign(lower) > 0 ? -mean_sign(upper) : 0;
+}
+
+static enum status choose_signs(const struct file *file, struct gauge_header *header,
+                                struct error *error) {
+  struct gauge_header other = *header;
+  other.payload.time_signs = true;
+  struct box boundary = corner_of(header->payload.lattice, BOUNDARY_EXTENT);
+  boundary.origin[TIME_AXIS] = boundary.period[TIME_AXIS] - 1;
+  boundary.extent[TIME_AXIS] = 1;
+  struct sample stored, restored = {0};
+  enum status status = read_sample(file, &header->payload, boundary, &stored, error);
+  if (status == STATUS_OK)
+    status = read_sample(file, &other.payload, boundary, &restored, error);
+  const int verdict = status == STATUS_OK ? judge_signs(&stored, &restored) : -1;
+  free(stored.links);
+  free(restored.links);
+  if (verdict > 0)
+    *header = other;
+  return verdict == 0 ? choose_by_stated(file, header, &other, error) : status;
+}
+
+/* The size cannot tell the order of the extents, so the other orders are tried too. */
+static enum status check_assumed_lattice(const struct file *file, const struct payload *payload,
+                                         struct planes planes, struct error *error) {
+  const struct site_name assumed = lattice_name(payload->lattice);
+  for (int choice = 0; choice < 4 * 4 * 4 * 4; choice++) {
+    struct payload other = *payload;
+    unsigned used = 0;
+    for (int mu = 0; mu < 4; mu++) {
+      other.lattice[mu] = payload->lattice[choice >> 2 * mu & 3];
+      used |= 1U << (choice >> 2 * mu & 3);
+    }
+    struct planes others = planes;
+    if (used == 0xf)
+      TRY(sample_planes(file, &other, &others, error));
+    if (exceeds(others.least, planes.least, planes))
+      return error_set(error, STATUS_INPUT,
+                       "no header states its lattice, and its links are out of order on the "
+                       "lattice %s; they fit %s better",
+                       assumed.text, lattice_name(other.lattice).text);
+  }
+  if (!is_uneven(planes))
+    return STATUS_OK;
+  return error_set(error, STATUS_INPUT,
+                   "no header states its lattice, and its links are out of order on the lattice %s",
+                   assumed.text);
+}
+
+enum status layout_read(const struct file *file, const int *lattice, struct gauge_header *header,
+                        struct error *error) {
+  TRY(header_read(file, lattice, header, error));
+  if (header->format == FORMAT_OPENQCD)
+    TRY(choose_order(file, lattice, header, error));
+  if (header->payload.two_rows)
+    TRY(choose_signs(file, header, error));
+  struct planes planes;
+  TRY(sample_planes(file, &header->payload, &planes, error));
+  header->disordered = !exceeds(planes.least, 0, planes) || is_uneven(planes);
+  return header->lattice_assumed ? check_assumed_lattice(file, &header->payload, planes, error)
+                                 : STATUS_OK;
+}

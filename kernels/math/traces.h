@@ -1,0 +1,48 @@
+/* The plaquette and the link trace of links as a file stores them, one site at a time. */
+#ifndef HMCD_KERNELS_MATH_TRACES_H
+#define HMCD_KERNELS_MATH_TRACES_H
+
+#include "kernels/math/matrix.h"
+
+/* The links that begin at a site and at its neighbours one step forward. */
+struct corner {
+  struct view links;
+  int here, ahead[4];
+  bool rounded; /* each number is first rounded to 32 bits */
+};
+
+INLINE matrix corner_link(const struct corner *corner, int site, int mu) {
+  real flat[MATRIX_REALS];
+  reals_load(flat, MATRIX_REALS, corner->links, site, mu);
+  EACH (i, MATRIX_REALS)
+    flat[i] = corner->rounded ? (real)(float)flat[i] : flat[i];
+  return matrix_from_reals(flat, 3);
+}
+
+/* Re tr of the plaquette in the plane of mu and nu. */
+INLINE real corner_plaquette(const struct corner *corner, int mu, int nu) {
+  const matrix one_way =
+      matrix_mul(corner_link(corner, corner->here, mu), corner_link(corner, corner->ahead[mu], nu));
+  const matrix other_way =
+      matrix_mul(corner_link(corner, corner->here, nu), corner_link(corner, corner->ahead[nu], mu));
+  return matrix_trace(matrix_mul(one_way, matrix_adjoint(other_way))).re;
+}
+
+/* Sums of Re tr over the site's six plaquettes and four links. */
+struct corner_traces {
+  real plaquettes, links;
+};
+
+INLINE struct corner_traces corner_traces(const struct corner *corner) {
+  struct corner_traces traces = {0, 0};
+  NO_UNROLL
+  for (int mu = 0; mu < 4; mu++) {
+    traces.links += matrix_trace(corner_link(corner, corner->here, mu)).re;
+    NO_UNROLL
+    for (int nu = 0; nu < mu; nu++)
+      traces.plaquettes += corner_plaquette(corner, mu, nu);
+  }
+  return traces;
+}
+
+#endif
