@@ -14,7 +14,7 @@ if(HMCD_MANUALS)
   add_subdirectory(package)
 endif()
 
-install(FILES README.md TYPE DOC)
+install(FILES README.md CHANGELOG.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC FILES_MATCHING PATTERN *.md PATTERN *.svg)
 
 # The examples keep their paths in the checkout, by which they and the docs refer to each other.

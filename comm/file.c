@@ -42,7 +42,7 @@ static enum status open_regular(struct file *file, const char *path, int flags,
   file->descriptor = open(path, flags | O_CLOEXEC | O_NONBLOCK, 0666);
   struct stat about;
   if (file->descriptor < 0 || fstat(file->descriptor, &about) != 0)
-    return failure(flags & O_CREAT ? "create it" : "open it", error);
+    return failure(flags & O_CREAT ? "write it" : "open it", error);
   file->bytes = about.st_size;
   return S_ISREG(about.st_mode) ? STATUS_OK : not_regular(error);
 }

@@ -30,9 +30,6 @@ static enum status write_file(struct run *run, struct field *links, const char *
                               struct gauge_write_options options, struct error *error) {
   memcpy(options.label.ensemble, run->snapshot.ensemble.name, NAME_SIZE);
   struct gauge_file_info info;
-  /* A purge or a move to tape may have taken the folder too. */
-  const struct path folder = path_of("%.*s", (int)(basename(name) - name), name);
-  TRY(ON_RANK_0(run_dir_make(&run->dir, folder.text, error), error));
   return gauge_file_write(links, run_dir_file(&run->dir, name).text, &options, &info, error);
 }
 
@@ -100,6 +97,8 @@ static enum status save_if_owed(struct run *run, struct error *error) {
   const struct gauge_write_options options = {ensemble->save.format, ensemble->save.precision,
                                               .label.trajectory = chain_trajectory(run->chain)};
   struct path aside = {""};
+  /* A move to tape may have taken the folder too. */
+  TRY(ON_RANK_0(run_dir_make(&run->dir, CONFIGS_DIR, error), error));
   TRY(ON_RANK_0(displace(path.text, &aside, error), error));
   const enum status status =
       write_file(run, chain_completed_links(run->chain), name.text, options, error);

@@ -61,7 +61,8 @@ enum status endpoint_check_peer(const struct endpoint *endpoint, const char *dir
                                 struct error *error) {
   struct endpoint here = {0};
   endpoint_identify(&here, dir);
-  if (endpoint->directory[0] && strcmp(endpoint->directory, here.directory) != 0)
+  if (endpoint->directory[0] && strcmp(endpoint->directory, here.directory) != 0 &&
+      stored_is_run(dir))
     return error_set(error, STATUS_STATE,
                      "no daemon is running in %.400s: its " ENDPOINT_FILE
                      " was copied from another run directory",

@@ -20,7 +20,8 @@ void endpoint_identify(struct endpoint *endpoint, const char *dir);
 struct json *endpoint_to_json(const struct endpoint *endpoint);
 enum status endpoint_read(const char *dir, struct endpoint *endpoint, struct error *error);
 
-/* Fails unless the daemon behind the connected socket `descriptor` is that of `dir`. */
+/* Fails unless the daemon behind the connected socket `descriptor` is that of `dir`. A folder with
+ * no run of its own may point to any daemon. */
 enum status endpoint_check_peer(const struct endpoint *endpoint, const char *dir, int descriptor,
                                 struct error *error);
 

@@ -17,18 +17,6 @@ static const char *const FILES[] = {CHECKPOINT_FILE, CHAIN_FILE,       ENDPOINT_
                                     JOBS_FILE,       FAULTS_FILE,      SOCKET_FILE,
                                     LOCK_FILE,       RECORD_LOCK_FILE, NULL};
 
-static bool holds(const char *folder, const char *name) {
-  return disk_size(path_of("%s/%s", folder, name).text) >= 0;
-}
-
-/* Also one that has lost some of its files, and a fork that has not been started. */
-static bool is_run_dir(const char *folder) {
-  return holds(folder, CHECKPOINT_FILE) || holds(folder, PREVIOUS_CHECKPOINT_FILE) ||
-         holds(folder, CHAIN_FILE) || holds(folder, LOCK_FILE) ||
-         (holds(folder, LOG_FILES[LOG_HISTORY]) && holds(folder, LOG_FILES[LOG_FORCE])) ||
-         (holds(folder, FORK_ENSEMBLE_FILE) && holds(folder, FORK_START_FILE));
-}
-
 /* A file as its folder and its name there. */
 struct place {
   struct path folder;
@@ -72,7 +60,7 @@ static bool belongs_to_a_run(const char *path) {
     char *slash = strrchr(dir.text, '/');
     *(slash ? slash : dir.text) = '\0';
     const char *folder = !slash ? "." : dir.text[0] ? dir.text : "/";
-    if (is_run_dir(folder) && belongs_to(folder, path))
+    if (stored_is_run(folder) && belongs_to(folder, path))
       return true;
   }
   return false;
@@ -114,7 +102,7 @@ enum status output_check(const char *path, const char *own_dir, struct path *abs
   TRY(output_check_name(path, own_dir, absolute, error));
   const struct place place = place_of(absolute->text);
   if (strcmp(place.name, FORK_ENSEMBLE_FILE) == 0 && disk_size(path) >= 0 &&
-      is_run_dir(place.folder.text))
+      stored_is_run(place.folder.text))
     return error_set(error, STATUS_INPUT, "%s is a run's own ensemble file", path);
   return output_check_replaceable(path, error);
 }

@@ -1,5 +1,6 @@
 #include "proto/stored.h"
 
+#include "proto/disk.h"
 #include "proto/ensemble_file.h"
 #include "proto/limits.h"
 #include "proto/multigrid_keys.h"
@@ -19,6 +20,17 @@ const char *const PHASE_NAMES[PHASE_COUNT] = {
     [PHASE_SOLVER] = "solver",           [PHASE_GAUGE_FORCE] = "gauge_force",
     [PHASE_QUARK_FORCE] = "quark_force", [PHASE_DRIFT] = "drift",
     [PHASE_DECISION] = "decision"};
+
+static bool holds(const char *folder, const char *name) {
+  return disk_size(path_of("%s/%s", folder, name).text) >= 0;
+}
+
+bool stored_is_run(const char *folder) {
+  return holds(folder, CHECKPOINT_FILE) || holds(folder, PREVIOUS_CHECKPOINT_FILE) ||
+         holds(folder, CHAIN_FILE) || holds(folder, LOCK_FILE) ||
+         (holds(folder, LOG_FILES[LOG_HISTORY]) && holds(folder, LOG_FILES[LOG_FORCE])) ||
+         (holds(folder, FORK_ENSEMBLE_FILE) && holds(folder, FORK_START_FILE));
+}
 
 static enum status read_stream(FILE *file, struct json **value, struct error *error) {
   char *text = malloc(MAX_MESSAGE_BYTES + 1);

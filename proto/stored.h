@@ -24,6 +24,9 @@
 enum log { LOG_HISTORY, LOG_FORCE, LOG_SUPERSEDED, LOG_MEASUREMENTS, LOG_COUNT };
 extern const char *const LOG_FILES[LOG_COUNT];
 
+/* Whether it is a run directory, also one that has lost some files or a fork that has not begun. */
+bool stored_is_run(const char *folder);
+
 /* Reads a JSON file of at most MAX_MESSAGE_BYTES. An error names the file, and is
  * STATUS_INPUT only for bad bytes. */
 enum status stored_read(const char *path, struct json **value, struct error *error);

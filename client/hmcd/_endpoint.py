@@ -12,6 +12,14 @@ from typing import NamedTuple
 from ._errors import DisconnectedError
 
 MAX_SOCKET_PATH = 107
+_SIGNS_OF_A_RUN = (
+    ("checkpoint.json",),
+    ("checkpoints/previous.json",),
+    ("chain.json",),
+    ("hmcd.lock",),
+    ("history.jsonl", "force.tsv"),
+    ("ensemble.json", "start.nersc"),
+)
 _PID_NAMESPACE = Path("/proc/self/ns/pid")
 
 
@@ -57,6 +65,11 @@ def read_endpoint(dir: Path) -> Endpoint:
         raise DisconnectedError(f"no daemon is running in {dir}: endpoint.json: {cause}") from None
 
 
+def holds_a_run(folder: Path) -> bool:
+    """Also one that has lost some of its files, and a fork that has not begun."""
+    return any(all(os.path.exists(folder / name) for name in sign) for sign in _SIGNS_OF_A_RUN)
+
+
 def _identity(path: Path) -> str | None:
     try:
         info = path.stat()
@@ -67,7 +80,7 @@ def _identity(path: Path) -> str | None:
 
 def _why_another_daemon(endpoint: Endpoint, dir: Path, stream: socket.socket) -> str | None:
     """endpoint.json outlives a killed daemon, and is copied with its directory."""
-    if endpoint.directory and endpoint.directory != _identity(dir):
+    if endpoint.directory and endpoint.directory != _identity(dir) and holds_a_run(dir):
         return "its endpoint.json was copied from another run directory"
     credentials = stream.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, struct.calcsize("3i"))
     # Process numbers mean nothing across containers, and some sandboxes give the caller's own.

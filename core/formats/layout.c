@@ -103,6 +103,12 @@ static enum status choose_by_stated(const struct file *file, struct gauge_header
   return STATUS_OK;
 }
 
+static void swap_readings(struct gauge_header *a, struct gauge_header *b) {
+  const struct gauge_header first = *a;
+  *a = *b;
+  *b = first;
+}
+
 static bool has_lattice(const struct gauge_header *header, const int *lattice) {
   return lattice && memcmp(header->payload.lattice, lattice, sizeof header->payload.lattice) == 0;
 }
@@ -121,11 +127,8 @@ static enum status choose_order(const struct file *file, const int *lattice,
     return STATUS_OK;
   }
   /* In a free field both orders give the stated plaquette, so the expected lattice goes first. */
-  if (has_lattice(&other, lattice) && !has_lattice(header, lattice)) {
-    const struct gauge_header first = other;
-    other = *header;
-    *header = first;
-  }
+  if (has_lattice(&other, lattice) && !has_lattice(header, lattice))
+    swap_readings(header, &other);
   return choose_by_stated(file, header, &other, error);
 }
 
@@ -149,24 +152,29 @@ static int mean_sign(struct mean mean) {
   return value > 0 ? 1 : -1;
 }
 
-/* 1 if the last time links are better with their signs removed, -1 if worse, and 0 if the samples
- * cannot tell. Two rows times -1 rebuild to diag(-1, -1, 1) U. That spoils the plaquettes across
- * the boundary, and where links are near 1 it shows on the diagonal. */
+/* Two rows times -1 rebuild to diag(-1, -1, 1) U, which spoils the plaquettes across the boundary.
+ * Gives 1 if those are better with the signs removed, -1 if worse, and 0 if they cannot tell. */
 static int judge_signs(const struct sample *stored, const struct sample *restored) {
-  struct mean gain = {0}, upper = {0}, lower = {0};
+  struct mean gain = {0};
   for (int i = 0; i < box_sites(&stored->piece); i++) {
     const struct point p = box_point(&stored->piece, i);
     for (int mu = 0; mu < TIME_AXIS; mu++)
       mean_add(&gain, survey_plaquette_at(&stored->box, restored->links, p, mu, TIME_AXIS) -
                           survey_plaquette_at(&stored->box, stored->links, p, mu, TIME_AXIS));
-    const double *link =
-        stored->links + box_index(&stored->box, p) * LINK_REALS + TIME_AXIS * MATRIX_REALS;
+  }
+  return mean_sign(gain);
+}
+
+/* Where the links are near 1, the signs show on the diagonal instead. */
+static bool diagonal_has_signs(const struct sample *stored) {
+  struct mean upper = {0}, lower = {0};
+  for (int i = 0; i < box_sites(&stored->piece); i++) {
+    const int site = box_index(&stored->box, box_point(&stored->piece, i));
+    const double *link = stored->links + site * LINK_REALS + TIME_AXIS * MATRIX_REALS;
     mean_add(&upper, link[0] + link[8]);
     mean_add(&lower, link[16]);
   }
-  if (mean_sign(gain) != 0)
-    return mean_sign(gain);
-  return mean_sign(lower) > 0 ? -mean_sign(upper) : 0;
+  return mean_sign(upper) < 0 && mean_sign(lower) > 0;
 }
 
 static enum status choose_signs(const struct file *file, struct gauge_header *header,
@@ -181,10 +189,10 @@ static enum status choose_signs(const struct file *file, struct gauge_header *he
   if (status == STATUS_OK)
     status = read_sample(file, &other.payload, boundary, &restored, error);
   const int verdict = status == STATUS_OK ? judge_signs(&stored, &restored) : -1;
+  if (verdict > 0 || (verdict == 0 && diagonal_has_signs(&stored)))
+    swap_readings(header, &other);
   free(stored.links);
   free(restored.links);
-  if (verdict > 0)
-    *header = other;
   return verdict == 0 ? choose_by_stated(file, header, &other, error) : status;
 }
 

@@ -11,11 +11,18 @@ struct corner {
   bool rounded; /* each number is first rounded to 32 bits */
 };
 
+/* Volatile, because GCC 12 drops some round trips through float when it vectorises them. */
+INLINE real rounded_to_float(real value) {
+  const volatile float rounded = (float)value;
+  return rounded;
+}
+
 INLINE matrix corner_link(const struct corner *corner, int site, int mu) {
   real flat[MATRIX_REALS];
   reals_load(flat, MATRIX_REALS, corner->links, site, mu);
-  EACH (i, MATRIX_REALS)
-    flat[i] = corner->rounded ? (real)(float)flat[i] : flat[i];
+  if (corner->rounded)
+    EACH (i, MATRIX_REALS)
+      flat[i] = rounded_to_float(flat[i]);
   return matrix_from_reals(flat, 3);
 }
 

@@ -9,6 +9,10 @@ foreach(candidate ${PATH_PYTHON} /usr/bin/python3)
   endif()
 endforeach()
 
+add_library(interpose MODULE interpose.c)
+target_link_libraries(interpose PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(interpose PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
 file(GLOB files CONFIGURE_DEPENDS test_*.py)
 foreach(file ${files})
   get_filename_component(name ${file} NAME_WE)

@@ -2,6 +2,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness", "field_support", "crash_support")
 
+from cluster_support import FileSystem  # noqa: E402
 from field_support import ENSEMBLE, GRIDS  # noqa: E402
 from harness import Launcher, two_flavour  # noqa: E402
 from numpy_lattice import Daemons  # noqa: E402
@@ -11,6 +12,11 @@ from numpy_lattice import Daemons  # noqa: E402
 def hmcd(tmp_path):
     with Launcher(tmp_path) as launcher:
         yield launcher
+
+
+@pytest.fixture
+def file_system(tmp_path):
+    return FileSystem(tmp_path)
 
 
 @pytest.fixture(scope="module")

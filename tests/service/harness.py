@@ -155,9 +155,24 @@ class Client:
 
 
 class Daemon:
-    """One launch of hmcd in `folder`, which is its working directory."""
+    """One launch of hmcd in `folder`, which is its working directory.
 
-    def __init__(self, folder, ensemble, *flags, dir="run", grid=None, ranks=1, threads=1, env=()):
+    `launcher` holds the words up to mpirun's options, and `wrapper` those before each rank's hmcd.
+    """
+
+    def __init__(
+        self,
+        folder,
+        ensemble,
+        *flags,
+        dir="run",
+        grid=None,
+        ranks=1,
+        threads=1,
+        env=(),
+        launcher=("mpirun",),
+        wrapper=(),
+    ):
         self.dir = folder / dir
         self.name = f"launch-{time.monotonic_ns()}"
         self.ensemble_file = folder / f"{self.name}.json"
@@ -166,7 +181,16 @@ class Daemon:
         if grid:
             ranks = grid[0] * grid[1] * grid[2] * grid[3]
             flags = ("--grid", ",".join(map(str, grid)), *flags)
-        command = ["mpirun", "--oversubscribe", "--bind-to", "none", "-n", ranks, BIN / "hmcd"]
+        command = [
+            *launcher,
+            "--oversubscribe",
+            "--bind-to",
+            "none",
+            "-n",
+            ranks,
+            *wrapper,
+            BIN / "hmcd",
+        ]
         command += [self.ensemble_file, "--dir", dir, "--backend", BACKEND, *flags]
         if threads:
             env = {"OMP_NUM_THREADS": str(threads), **dict(env)}

@@ -24,8 +24,8 @@ def test_it_equals_an_edited_file_and_outlasts_restarts(hmcd):
     assert stored_chain(hmcd.run(original, 4).dir) == expected
 
     daemon = hmcd.run(two_flavour(), 5)
-    assert "replaces what hmc.configure" in daemon.log
-    assert daemon.history[4]["settings"]["tolerance"] == {"force": 1e-9, "action": 1e-12}
+    assert "the ensemble file was edited" in daemon.log
+    assert daemon.history[4]["settings"]["tolerance"] == {"force": 1e-7, "action": 1e-12}
 
 
 @pytest.mark.parametrize("flavours", [1, 2])

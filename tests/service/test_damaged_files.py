@@ -57,14 +57,17 @@ ABSURD = {
     "lime_length_huge": (patched("ildg", 8, ">Q", 2**62), "record"),
     "lime_endless": (lime({"a": b""}) * 5000 + GOOD["ildg"], "4096"),
     "lime_no_links": (lime({**QIO, "ildg-binary-data": None}), "binary|links"),
-    "lime_no_lattice": (lime({"ildg-binary-data": QIO["ildg-binary-data"]}), "lattice"),
+    "lime_no_lattice": (lime({"ildg-binary-data": HALF["scidac-binary-data"][1152:]}), "lattice"),
     "ildg_zero": (edited("ildg-format", b">4<", b">0<"), "lx|extent"),
     "ildg_wrapping": (edited("ildg-format", b">4<", b">4294967300<"), "lx|extent"),
     "ildg_precision": (edited("ildg-format", b">64<", b">16<"), "precision"),
     "ildg_su2": (edited("ildg-format", b"su3", b"su2"), "su2gauge"),
     "ildg_checksum_wrong": (edited("scidac-checksum", b"<suma>", b"<suma>1</suma><x>"), "checksum"),
     "ildg_checksum_garbled": (edited("scidac-checksum", b"<suma>", b"<suma>z"), "checksum"),
-    "scidac_garbled": (edited("scidac-private-file-xml", b"<dims>", b"<<", SCIDAC), "lattice|dims"),
+    "scidac_garbled": (
+        edited("scidac-private-file-xml", b"<dims>", b"<dims>x", SCIDAC),
+        "lattice|dims",
+    ),
     "scidac_part": (edited("scidac-private-file-xml", b"fmt>0", b"fmt>2", HALF), "part"),
     "milc_huge": (patched("milc", 4, "<4i", *[2**31 - 1] * 4), "extent|lattice"),
     "milc_site_list": (patched("milc", 84, "<i", 1), "order|checkpoint"),
@@ -144,7 +147,7 @@ def test_flipped_bits_in_the_links(refused, format):
 def test_flipped_bits_in_the_header_never_give_other_links(tmp_path, format):
     for bit in np.random.default_rng(1).integers(8 * (len(GOOD[format]) - LINKS.nbytes), size=60):
         (tmp_path / "file").write_bytes(flipped(GOOD[format], bit // 8, bit % 8))
-        done = run_program("hmcctl", "convert", "file", "new.nersc", cwd=tmp_path)
+        done = run_program("hmcctl", "convert", "file", "new.nersc", "--force", cwd=tmp_path)
         assert done.returncode in (0, 2), done.stderr
         assert done.returncode or np.array_equal(nersc.read(tmp_path / "new.nersc")[1], LINKS)
 
@@ -196,7 +199,7 @@ def assert_cannot_write(daemon, folder, cause, code=SYSTEM, **options):
     measured = daemon.call("measure.gauge")
     for format, path in [(format, folder / name) for format in SAVED for name in ("old", "new")]:
         saving = daemon.refusal(code, "gauge.save", file=str(path), format=format)
-        arguments = ["convert", DATA / "small.ildg", path, "--format", format]
+        arguments = ["convert", DATA / "small.ildg", path, "--format", format, "--force"]
         for message in saving, hmcctl(*arguments, status=1 if code == SYSTEM else 2, **options):
             assert str(path) in message and cause in message
         assert {path: path.read_bytes() for path in folder.iterdir()} == before

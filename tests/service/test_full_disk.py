@@ -174,7 +174,7 @@ class Trial:
         self.both("hmc.run", until=self.next_trajectory())
         assert_same_chain(self.daemon.stop().dir, self.whole.stop().dir)
         assert listing(self.daemon.dir / "spikes") == listing(self.whole.dir / "spikes")
-        assert not [*self.disk.path.rglob("*.partial"), *self.disk.path.rglob("*.new")]
+        assert not [*self.disk.path.rglob("*.partial")]
 
 
 def listing(folder):
@@ -214,7 +214,7 @@ def configure(trial):
 KILL = pytest.mark.parametrize("kill", [False, True], ids=["alive", "killed"])
 # A checkpoint frees its predecessor's space, so the files after its links fail only if somebody
 # else takes that.
-LATE = ["checkpoint.json.new", "configs/*.partial"]
+LATE = ["checkpoint.json.*.partial", "configs/*.partial"]
 
 
 @pytest.mark.parametrize(
@@ -223,7 +223,7 @@ LATE = ["checkpoint.json.new", "configs/*.partial"]
 )
 def test_trajectory(trial, work, kill):
     trial.sweep(work, kill)
-    for room in ["checkpoints/previous.json.new", *LATE]:
+    for room in ["checkpoints/previous.json.*.partial", *LATE]:
         trial.squeeze(work(trial), room, kill)
     for log, room in [("force.tsv", 0), ("history.jsonl", "force.tsv")]:
         trial.brim_log(log)

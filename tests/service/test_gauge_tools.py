@@ -26,7 +26,7 @@ def test_every_format_converts_to_every_other(tmp_path, format, precision, order
     assert result["plaquette"] == pytest.approx(nersc.plaquette(LINKS), abs=accuracy)
     for target, bits in WRITTEN:
         flags = [] if bits == precision or target == "openqcd" else ["--precision", bits]
-        converted = hmcctl("convert", old, new := tmp_path / f"new.{target}", *flags)
+        converted = hmcctl("convert", old, new := tmp_path / f"new.{target}", "--force", *flags)
         assert converted["source"]["file_checksum"] == result["checksum"]
         assert converted["checksum"] == hmcctl("verify", new)["file_checksum"]
         assert converted["precision"] == bits
@@ -70,7 +70,7 @@ def test_labels_stay_text_and_are_handed_on(tmp_path):
     header = nersc.read(third)[0]
     assert (header["ENSEMBLE_ID"], header["SEQUENCE_NUMBER"]) == (name, "31")
 
-    hmcctl("convert", SMALL, third)
+    hmcctl("convert", SMALL, third, "--force")
     header = nersc.read(third)[0]
     assert (header["ENSEMBLE_ID"], header["SEQUENCE_NUMBER"]) == ("quenched_iwasaki_b2.3", "200")
 
@@ -87,8 +87,8 @@ def test_mistakes_on_the_command_line(tmp_path):
         ("precision", "convert old.ildg new.ildg --precision 16"),
         ("64", "convert old.ildg new.openqcd --precision 32"),
         ("trajectory", "convert old.ildg new.ildg --trajectory -1"),
-        ("old.ildg", "convert old.ildg ./old.ildg --precision 32"),
-        ("old.ildg", "convert alias.ildg old.ildg --precision 32"),
+        ("old.ildg", "convert old.ildg ./old.ildg --force"),
+        ("old.ildg", "convert alias.ildg old.ildg --force"),
     ]:
         assert cause in hmcctl(*arguments.split(), status=2, cwd=tmp_path), arguments
     assert sorted(path.name for path in tmp_path.iterdir()) == ["alias.ildg", "old.ildg"]

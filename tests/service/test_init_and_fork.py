@@ -181,3 +181,12 @@ def test_a_fork_keeps_its_descent(hmcd, parent):
     again = ("--dir", child.dir, "fork", "last", hmcd.folder / "new", "--seed")
     assert "grandparent's" in hmcctl(*again, 7, status=2)
     assert json.loads(hmcctl(*again, 8, "--json"))["ensemble"]["parent"]["name"] == "run"
+
+
+def test_the_folder_is_listed_once_however_many_configurations_it_has(tmp_path, parent):
+    """Listing it for each of these would outlast any timeout."""
+    copy = shutil.copytree(parent.dir, tmp_path / "copy", ignore=shutil.ignore_patterns("*.sock"))
+    for number in range(10, 60_000, 2):
+        (copy / "configs" / f"test.{number}.ildg").touch()
+    assert "the nearest are 2 and 4" in hmcctl("--dir", copy, "fork", 3, tmp_path / "new", status=2)
+    shutil.rmtree(copy)

@@ -102,7 +102,7 @@ def siege(hmcd, monkeypatch):
 
 
 def in_checkpoint(name):
-    return name.endswith((".partial", ".json.new")) and name.startswith("checkpoint")
+    return name.endswith(".partial") and name.startswith("checkpoint")
 
 
 def test_batch_run(hmcd, siege):

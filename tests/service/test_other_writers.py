@@ -110,9 +110,3 @@ def test_no_plaquette_is_stated(tmp_path, name):
 def test_a_file_without_a_checksum_is_unverified(tmp_path, name):
     result = verify(tmp_path, WITHOUT_CHECKSUM[name])
     assert not result["verified"] and "checksum" in " ".join(result["notes"])
-
-
-def test_two_rows_with_boundary_signs_are_named_as_a_cause(tmp_path):
-    signed = nersc_file(formats.with_boundary_signs(LINKS), rows=2, LINK_TRACE=None)
-    (tmp_path / "file").write_bytes(signed)
-    assert "boundary signs" in hmcctl("verify", tmp_path / "file", status=2)

@@ -5,7 +5,8 @@ import json
 import os
 
 import pytest
-from harness import FOREVER, go_back, quenched, read_records, stored_chain, wait_for
+from cluster_support import flip_a_bit
+from harness import FOREVER, go_back, quenched, read_records, run_program, stored_chain, wait_for
 
 SAVING = quenched(save={"every": 2})
 
@@ -13,12 +14,6 @@ SAVING = quenched(save={"every": 2})
 @pytest.fixture(scope="module")
 def undisturbed(module_hmcd):
     return stored_chain(module_hmcd.run(SAVING, 5).dir)
-
-
-def flip_a_bit(path):
-    data = bytearray(path.read_bytes())
-    data[-100] ^= 1
-    path.write_bytes(data)
 
 
 def edit(change):
@@ -60,7 +55,7 @@ def test_a_damaged_checkpoint_falls_back(hmcd, undisturbed, kind):
 
 def test_two_damaged_checkpoints_are_left_as_they_are(hmcd):
     run = hmcd.run(SAVING, 4).dir
-    for links in run.glob("checkpoints/links.*"):
+    for links in [*run.glob("checkpoints/links.*"), *run.glob("configs/*")]:
         flip_a_bit(links)
     before = {path: path.read_bytes() for path in run.rglob("*") if path.is_file()}
     message = hmcd.launch(SAVING).failure(2)
@@ -109,6 +104,13 @@ def test_a_recomputed_checksum_that_differs(hmcd, build):
         log.count("FAULTY HARDWARE") == ("FAULTY HARDWARE: trajectory 2" in log) == (build is None)
     )
     assert read_records(run / "superseded.jsonl") == records[1:]
+
+    later = hmcd.serve(quenched())
+    for _ in range(9):
+        later.reply("gauge.load", file="absent", into="u")
+    report = json.loads(run_program("hmcctl", "--dir", run, "report", "--json").stdout)
+    for warnings in later.call("status")["warnings"], report["warnings"]:
+        assert str(warnings).count("FAULTY HARDWARE: trajectory 2") == (build is None)
 
 
 @pytest.mark.parametrize(

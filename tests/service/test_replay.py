@@ -193,7 +193,24 @@ def test_a_stop_ends_a_replay_on_its_way(hmcd):
     hmcd.run(ensemble, 300)
     daemon = hmcd.serve(ensemble, ranks=2)
     with daemon.connect() as client:
-        client.send(request("hmc.replay", trajectory=300))
+        client.send(request("hmc.replay", trajectory=300, recompute=299))
         wait_for(lambda: daemon.call("status")["progress"])
         daemon.stop()
         assert client.receive()["error"]["code"] == STOPPING
+
+
+def test_a_long_way_needs_consent(hmcd):
+    daemon = hmcd.serve(quenched(warmup=30, save={"every": 1, "precision": 32}))
+    daemon.call("hmc.run", until=30)
+    assert daemon.call("hmc.replay", trajectory=11)["identical"]
+    for params in [{}, {"recompute": 23}]:
+        message = daemon.refusal(INVALID_PARAMS, "hmc.replay", trajectory=25, **params)
+        assert "those of 0, so 24 trajectories" in message and '"recompute": 24' in message
+    done = run_program("hmcctl", "--dir", daemon.dir, "replay", 25, "--recompute", 24)
+    assert "identical  yes" in done.stdout
+
+
+def test_the_way_between_two_exact_saves_needs_none(hmcd):
+    daemon = hmcd.serve(quenched(warmup=45, save={"every": 20}))
+    daemon.call("hmc.run", until=45)
+    assert daemon.call("hmc.replay", trajectory=40)["from"] == 20

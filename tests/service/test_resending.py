@@ -17,7 +17,7 @@ AIMS = [
     ["history.jsonl", "jobs.jsonl"],
     ["checkpoints/links.*.partial"],
     ["checkpoints/links.*.nersc"],
-    ["checkpoint.json.new"],
+    ["checkpoint.json.*.partial"],
     ["checkpoint.json"],
     ["configs/*.partial"],
     ["configs/*.nersc", "jobs.jsonl"],

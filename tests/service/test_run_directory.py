@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import resource
 import shutil
 import signal
@@ -13,6 +14,7 @@ from pathlib import Path
 
 import pytest
 from harness import (
+    BACKEND,
     BUSY,
     DATA,
     ENVIRONMENT,
@@ -274,3 +276,15 @@ def test_a_run_directory_of_format_1_resumes(hmcd, name):
     daemon.call("hmc.run", until=3)
     assert daemon.history[:2] == records and daemon.history[2]["trajectory"] == 3
     assert (daemon.dir / "force.tsv").read_text().startswith((stored / "force.tsv").read_text())
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in DATA.glob("run-format-1*")))
+def test_a_run_of_the_release_goes_on_as_the_release_would(hmcd, name):
+    shutil.copytree(DATA / name, hmcd.folder / "run")
+    daemon = hmcd.run(json.loads((DATA / name / "ensemble.json").read_text()), 4)
+    expected = json.loads((DATA / "continued-runs.json").read_text())[name]
+    found = [{key: record[key] for key in expected[0]} for record in daemon.history[2:]]
+    assert [r["dh"] for r in found] == pytest.approx([r["dh"] for r in expected], abs=1e-8)
+    # The last bits depend on the device, and on the mathematical functions of the C library.
+    if BACKEND == "cpu" and platform.libc_ver() == ("glibc", "2.36"):
+        assert found == expected

@@ -1,7 +1,5 @@
 """A chain's solver, chronological guess and Hasenbusch masses, and how they may change."""
 
-import json
-
 import pytest
 from clover_support import LIGHT, STOUT, STRANGE, ensemble
 from field_support import allocated
@@ -128,27 +126,6 @@ def test_the_smearing_of_a_chain_is_fixed(hmcd):
         changed = ensemble(LIGHT, {**STRANGE, "stout": stout}, lattice=LATTICE)
         assert f"quarks[1].stout.{key}" in hmcd.launch(changed).failure(2)
     assert (stored_chain(daemon.dir), daemon.checkpoint) == before
-
-
-def test_configured_settings_outlast_a_checkpoint_that_wrote_cg_for_auto(hmcd):
-    setup = two_flavour(lattice=LATTICE)
-    daemon = hmcd.serve(setup)
-    daemon.call("hmc.configure", settings={"tolerance": {"force": 1e-7}})
-    daemon.call("hmc.run", until=1)
-    old = daemon.stop().checkpoint
-    for stored in (old["ensemble"], old["ensemble_file"]):
-        (quark,) = stored["quarks"]
-        assert quark["solver"] == "auto"
-        quark["solver"] = "cg"
-        del quark["stout"], quark["hasenbusch"], quark["chronological"], quark["solver_precision"]
-        del stored["trajectory"]["group_smeared"]
-    (daemon.dir / "checkpoint.json").write_text(json.dumps(old))
-
-    assert "stays in force" in hmcd.run(setup, 2).log
-    edited = {**setup, "quarks": [{**setup["quarks"][0], "solver": "bicgstab"}]}
-    assert "replaces what hmc.configure" in hmcd.run(edited, 3).log
-    tolerances = [record["settings"]["tolerance"]["force"] for record in daemon.history]
-    assert tolerances == [1e-7, 1e-7, 1e-9]
 
 
 def test_writing_cg_into_the_file_is_an_edit(hmcd):

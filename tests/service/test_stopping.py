@@ -1,5 +1,6 @@
 """Signals, time limits and stalls."""
 
+import json
 import os
 import signal
 import time
@@ -104,3 +105,41 @@ def test_neither_a_long_trajectory_nor_idling_is_a_stall(hmcd):
     ]
     time.sleep(5)
     assert [daemon.call("status")["state"] for daemon in daemons] == ["idle", "running"]
+
+
+@pytest.mark.parametrize("rank", [0, 1])
+def test_the_time_limit_holds_though_a_rank_is_stopped(hmcd, rank):
+    daemon = hmcd.serve(quenched(), "--until", FOREVER, "--walltime", "0:00:08", ranks=2)
+    os.kill(daemon.other_rank() if rank else daemon.endpoint["pid"], signal.SIGSTOP)
+    assert "the ranks have not stopped" in daemon.exits(75).log
+    hmcd.run(quenched(), 1)
+
+
+@pytest.mark.parametrize("flags", [[], ["--until", FOREVER]], ids=["idle", "busy"])
+def test_status_shows_a_stall_while_it_lasts(hmcd, flags):
+    daemon = hmcd.serve(quenched(), *flags, ranks=2)
+    os.kill(pid := daemon.other_rank(), signal.SIGSTOP)
+    wait_for(lambda: daemon.call("status")["stalled_seconds"] >= 5)
+    assert "stalled; hmcd exits at 600 s" in daemon.call("status")["warnings"][-1]
+    os.kill(pid, signal.SIGCONT)
+    wait_for(lambda: daemon.call("status")["stalled_seconds"] == 0)
+    assert daemon.call("status")["warnings"] == []
+
+
+def test_a_suspension_is_not_taken_for_the_pace(hmcd):
+    slow = quenched(trajectory={"levels": [{"steps": 100}]})
+    daemon = hmcd.serve(slow)
+    job = daemon.submit("hmc.run", until=1)
+    wait_for(lambda: daemon.call("forces.stats")["terms"]["gauge"]["count"])
+    os.kill(pid := daemon.endpoint["pid"], signal.SIGSTOP)
+    time.sleep(6)
+    os.kill(pid, signal.SIGCONT)
+    daemon.outcome(job)
+    assert daemon.stop().checkpoint["pace"]["seconds"] < max(daemon.history[0]["seconds"] - 5.5, 3)
+
+
+def test_one_slow_trajectory_does_not_block_later_starts(hmcd):
+    daemon = hmcd.run(quenched(), 2)
+    delayed = {**daemon.checkpoint, "pace": {**daemon.checkpoint["pace"], "seconds": 3700}}
+    (daemon.dir / "checkpoint.json").write_text(json.dumps(delayed))
+    hmcd.run(quenched(), 3, "--walltime", "1:00:00")

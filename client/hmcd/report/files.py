@@ -13,6 +13,7 @@ from typing import Any, Callable, TypeVar
 
 import numpy as np
 
+from .._endpoint import holds_a_run
 from ..analysis import Floats
 
 Json = dict[str, Any]
@@ -22,7 +23,6 @@ FORMAT_VERSION = 1
 OWN_ENTRIES = """chain.json checkpoint.json checkpoints configs endpoint.json ensemble.json force.tsv
     hardware-faults.jsonl history.jsonl hmcd.lock hmcd.record.lock hmcd.sock jobs.jsonl
     measurements.jsonl spikes start.nersc superseded.jsonl""".split()
-SIGNS_OF_A_RUN = "chain.json checkpoint.json force.tsv hmcd.lock start.nersc".split()
 KIND_NAMES = {dict: "an object", list: "a list", str: "a string", bool: "true or false"}
 
 
@@ -155,8 +155,7 @@ def vet_output(run: Path, output: Path) -> Path:
     """The file that `output` leads to, unless writing it would harm any run or cannot work."""
     target = Path(os.path.realpath(output))
     above = [folder for path in (output.absolute(), target) for folder in list(path.parents)[:2]]
-    others = [f for f in above if any(os.path.exists(f / sign) for sign in SIGNS_OF_A_RUN)]
-    if any(_belongs_to(folder, target) for folder in (run, *others)):
+    if any(_belongs_to(folder, target) for folder in (run, *filter(holds_a_run, above))):
         raise InputError(f"{output} is reserved for a run directory's own files")
     if os.path.isfile(target) and not (
         target.stat().st_mode & 0o222 and os.access(target, os.W_OK)
