@@ -8,10 +8,10 @@
 #include "core/measure/gauge.h"
 
 static enum status read_header(const struct file *file, const int lattice[4], bool tile,
-                               struct gauge_header *header, struct error *error) {
-  TRY(ON_RANK_0(layout_read(file, lattice, header, error), error));
-  comm_broadcast(header, sizeof *header);
-  return info_check_lattice(header, lattice, tile, error);
+                               struct readings *readings, struct error *error) {
+  TRY(ON_RANK_0(layout_read(file, lattice, readings, error), error));
+  comm_broadcast(readings, sizeof *readings);
+  return info_check_lattice(readings->headers, lattice, tile, error);
 }
 
 enum status gauge_file_check(const char *path, const int lattice[4], bool tile,
@@ -19,7 +19,7 @@ enum status gauge_file_check(const char *path, const int lattice[4], bool tile,
   struct file file;
   enum status status = shared_file_open(&file, path, error);
   if (status == STATUS_OK)
-    status = read_header(&file, lattice, tile, &(struct gauge_header){0}, error);
+    status = read_header(&file, lattice, tile, &(struct readings){0}, error);
   return file_close(&file, status, error);
 }
 
@@ -34,10 +34,18 @@ static enum status measure(struct field *links, bool rounded, struct gauge_file_
   return devices_status(error);
 }
 
-static enum status read_links(struct file *file, struct field *links,
-                              struct gauge_read_options options, struct gauge_file_info *info,
+struct loading {
+  struct file *file;
+  struct field *links;
+  bool tile;
+};
+
+static enum status read_links(void *context, bool ignore_plaquette, struct gauge_file_info *info,
                               struct error *error) {
-  struct transfer transfer = {file, &info->header.payload, links, .half_count = 1};
+  const struct loading *loading = context;
+  struct field *links = loading->links;
+  TRY(info_check_lattice(&info->header, links->lattice->geometry.global, loading->tile, error));
+  struct transfer transfer = {loading->file, &info->header.payload, links, .half_count = 1};
   TRY(transfer_read(&transfer, error));
   TRY(info_check_checksum(info, transfer.total, error));
   TRY(links_validate(links, SU3_TOLERANCE, &info->su3_distance, error));
@@ -45,14 +53,17 @@ static enum status read_links(struct file *file, struct field *links,
   if (info->reunitarised)
     links_project(links);
   TRY(measure(links, false, info, error));
-  return info_check_stated(info, options.ignore_plaquette, error);
+  return info_check_stated(info, ignore_plaquette, error);
 }
 
 static enum status read_file(struct file *file, struct field *links,
                              struct gauge_read_options options, struct gauge_file_info *info,
                              struct error *error) {
-  TRY(read_header(file, links->lattice->geometry.global, options.tile, &info->header, error));
-  const enum status status = read_links(file, links, options, info, error);
+  struct readings readings = {0};
+  TRY(read_header(file, links->lattice->geometry.global, options.tile, &readings, error));
+  const enum status status =
+      layout_try(&readings, read_links, &(struct loading){file, links, options.tile},
+                 options.ignore_plaquette, info, error);
   struct error disagreement;
   if (status == STATUS_INPUT && shared_file_compare(file, &disagreement) != STATUS_OK)
     return error_set(error, STATUS_SYSTEM, "%s", disagreement.message);

@@ -2,6 +2,9 @@
 
 #include "core/fields/site_name.h"
 
+/* Leaves room for a field that was once held in 32 bits, and for headers with few digits. */
+static const double STATED_TOLERANCE = 1e-5;
+
 enum status info_check_checksum(struct gauge_file_info *info, struct checksum computed,
                                 struct error *error) {
   struct gauge_header *header = &info->header;

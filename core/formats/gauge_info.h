@@ -10,7 +10,7 @@ struct gauge_file_info {
   double plaquette, link_trace;
   double su3_distance; /* of the worst link, before any projection */
   bool reunitarised;
-  bool plaquette_ignored; /* a stated value is wrong, and the caller allowed that */
+  bool plaquette_ignored; /* a stated value is wrong, which is a failure unless that was allowed */
 };
 
 /* With `tile`, the file's extents need only divide the lattice's. */

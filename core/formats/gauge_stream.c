@@ -66,22 +66,46 @@ static enum status pass(struct stream *stream, const struct file *file, bool ign
   return info_check_stated(info, ignore_plaquette, error);
 }
 
-static enum status open_source(struct file *file, const struct gauge_source *source,
+/* What the attempts at one source share. */
+struct streaming {
+  const struct gauge_source *source;
+  struct file file;
+  /* For a conversion. */
+  const struct conversion *conversion;
+  struct gauge_file_info *copy_info;
+  bool copy_failed; /* the message names the new file, and not the source */
+};
+
+static enum status check_lattice(const struct streaming *streaming,
+                                 const struct gauge_header *header, struct error *error) {
+  const int *lattice = streaming->source->lattice;
+  return lattice[0] ? info_check_lattice(header, lattice, false, error) : STATUS_OK;
+}
+
+static enum status read_source(struct streaming *streaming, layout_attempt *attempt,
                                struct gauge_file_info *info, struct error *error) {
-  *info = (struct gauge_file_info){0};
-  const int *lattice = source->lattice[0] ? source->lattice : NULL;
-  TRY(file_open(file, source->path, error));
-  TRY(layout_read(file, lattice, &info->header, error));
-  return lattice ? info_check_lattice(&info->header, lattice, false, error) : STATUS_OK;
+  const struct gauge_source *source = streaming->source;
+  struct readings readings;
+  enum status status = file_open(&streaming->file, source->path, error);
+  if (status == STATUS_OK)
+    status = layout_read(&streaming->file, source->lattice[0] ? source->lattice : NULL, &readings,
+                         error);
+  if (status == STATUS_OK)
+    status = layout_try(&readings, attempt, streaming, source->ignore_plaquette, info, error);
+  file_close(&streaming->file, streaming->copy_failed ? STATUS_OK : status, error);
+  return status;
+}
+
+static enum status verify(void *context, bool ignore_plaquette, struct gauge_file_info *info,
+                          struct error *error) {
+  const struct streaming *streaming = context;
+  TRY(check_lattice(streaming, &info->header, error));
+  return pass(&(struct stream){.info = info}, &streaming->file, ignore_plaquette, error);
 }
 
 enum status gauge_stream_verify(const struct gauge_source *source, struct gauge_file_info *info,
                                 struct error *error) {
-  struct file file;
-  enum status status = open_source(&file, source, info, error);
-  if (status == STATUS_OK)
-    status = pass(&(struct stream){.info = info}, &file, source->ignore_plaquette, error);
-  return file_close(&file, status, error);
+  return read_source(&(struct streaming){.source = source}, verify, info, error);
 }
 
 static struct gauge_write_options completed(struct gauge_write_options options,
@@ -109,9 +133,10 @@ static enum status publish(struct file *file, struct gauge_file_info *info, stru
 }
 
 /* `out_failed` tells which file is to blame. */
-static enum status write_copy(struct stream *stream, const struct file *source, struct file *copy,
-                              const struct conversion *conversion, struct gauge_file_info *info,
-                              struct error *error) {
+static enum status write_copy(struct stream *stream, const struct streaming *streaming,
+                              struct file *copy, bool ignore_plaquette, struct error *error) {
+  const struct conversion *conversion = streaming->conversion;
+  struct gauge_file_info *info = streaming->copy_info;
   const struct gauge_header *old = &stream->info->header;
   const struct gauge_write_options options = completed(conversion->options, old);
   const struct payload *payload = &info->header.payload;
@@ -122,7 +147,7 @@ static enum status write_copy(struct stream *stream, const struct file *source, 
   struct payload_io out = payload_begin(copy, payload);
   stream->out = &out;
   stream->written.rounded = payload->precision == 32;
-  const enum status status = pass(stream, source, conversion->from.ignore_plaquette, error);
+  const enum status status = pass(stream, &streaming->file, ignore_plaquette, error);
   stream->out = NULL;
   payload_end(&out);
   TRY(status);
@@ -133,15 +158,22 @@ static enum status write_copy(struct stream *stream, const struct file *source, 
   return publish(copy, info, &out, error);
 }
 
+static enum status convert(void *context, bool ignore_plaquette, struct gauge_file_info *info,
+                           struct error *error) {
+  struct streaming *streaming = context;
+  streaming->copy_failed = false;
+  TRY(check_lattice(streaming, &info->header, error));
+  *streaming->copy_info = (struct gauge_file_info){0};
+  struct file copy = {.descriptor = -1, .path = streaming->conversion->to};
+  struct stream stream = {.info = info};
+  const enum status status = write_copy(&stream, streaming, &copy, ignore_plaquette, error);
+  streaming->copy_failed = stream.out_failed;
+  file_close(&copy, stream.out_failed ? status : STATUS_OK, error);
+  return status;
+}
+
 enum status gauge_stream_convert(const struct conversion *conversion, struct gauge_file_info *from,
                                  struct gauge_file_info *to, struct error *error) {
-  *to = (struct gauge_file_info){0};
-  struct file source, copy = {.descriptor = -1, .path = conversion->to};
-  struct stream stream = {.info = from};
-  enum status status = open_source(&source, &conversion->from, from, error);
-  if (status == STATUS_OK)
-    status = write_copy(&stream, &source, &copy, conversion, to, error);
-  file_close(&copy, stream.out_failed ? status : STATUS_OK, error);
-  file_close(&source, stream.out_failed ? STATUS_OK : status, error);
-  return status;
+  struct streaming streaming = {&conversion->from, .conversion = conversion, .copy_info = to};
+  return read_source(&streaming, convert, from, error);
 }

@@ -5,10 +5,6 @@
 #include "core/formats/payload.h"
 #include "core/params.h"
 
-/* Between a stated mean and the measured one. It leaves room for a field that was once held in 32
- * bits, and for headers with few digits. */
-#define STATED_TOLERANCE 1e-5
-
 struct gauge_header {
   enum gauge_format format;
   struct payload payload;

@@ -72,41 +72,18 @@ static bool is_uneven(struct planes planes) {
   return planes.least < planes.greatest / 4 && exceeds(planes.greatest, planes.least, planes);
 }
 
-static enum status has_stated_plaquette(const struct file *file, const struct gauge_header *header,
-                                        bool *has, struct error *error) {
-  const struct payload *payload = &header->payload;
-  const struct box lattice = box_of_lattice(payload->lattice);
-  struct box piece = piece_first(&lattice, payload->order);
-  struct survey survey = {0};
-  enum status status;
-  do {
-    struct sample sample;
-    status = read_sample(file, payload, piece, &sample, error);
-    if (status == STATUS_OK)
-      survey_measure(&survey, &sample.piece, &sample.box, sample.links);
-    free(sample.links);
-  } while (status == STATUS_OK && piece_next(&lattice, payload->order, &piece));
-  *has = fabs(survey_plaquette(&survey, payload->lattice) - header->plaquette) <= STATED_TOLERANCE;
-  return status;
+static bool is_disordered(struct planes planes) {
+  return !exceeds(planes.least, 0, planes) || is_uneven(planes);
 }
 
-/* Takes the other reading if only that gives the stated plaquette. */
-static enum status choose_by_stated(const struct file *file, struct gauge_header *header,
-                                    const struct gauge_header *other, struct error *error) {
-  bool fits = !isfinite(header->plaquette), other_fits = false;
-  if (!fits)
-    TRY(has_stated_plaquette(file, header, &fits, error));
-  if (!fits)
-    TRY(has_stated_plaquette(file, other, &other_fits, error));
-  if (other_fits)
-    *header = *other;
-  return STATUS_OK;
-}
-
-static void swap_readings(struct gauge_header *a, struct gauge_header *b) {
-  const struct gauge_header first = *a;
-  *a = *b;
-  *b = first;
+/* Puts the `second` reading first if it is preferred, and keeps the other unless that is sure. */
+static void rank_readings(struct readings *readings, bool second, bool sure) {
+  if (second) {
+    const struct gauge_header first = readings->headers[0];
+    readings->headers[0] = readings->headers[1];
+    readings->headers[1] = first;
+  }
+  readings->count = sure ? 1 : 2;
 }
 
 static bool has_lattice(const struct gauge_header *header, const int *lattice) {
@@ -114,22 +91,23 @@ static bool has_lattice(const struct gauge_header *header, const int *lattice) {
 }
 
 static enum status choose_order(const struct file *file, const int *lattice,
-                                struct gauge_header *header, struct error *error) {
-  struct gauge_header other = header_as_ddalphaamg(*header);
-  TRY(header_find_signs(file, &other, error));
-  struct planes own, others;
-  TRY(sample_planes(file, &header->payload, &own, error));
-  TRY(sample_planes(file, &other.payload, &others, error));
-  if (exceeds(own.least, others.least, own))
-    return STATUS_OK;
-  if (exceeds(others.least, own.least, own)) {
-    *header = other;
-    return STATUS_OK;
+                                struct readings *readings, struct error *error) {
+  struct gauge_header *headers = readings->headers;
+  headers[1] = header_as_ddalphaamg(headers[0]);
+  TRY(header_find_signs(file, &headers[1], error));
+  struct planes planes[2];
+  for (int i = 0; i < 2; i++) {
+    TRY(sample_planes(file, &headers[i].payload, &planes[i], error));
+    headers[i].disordered = is_disordered(planes[i]);
   }
+  const double gain = planes[1].least - planes[0].least;
+  const bool sure = exceeds(fabs(gain), 0, planes[0]);
   /* In a free field both orders give the stated plaquette, so the expected lattice goes first. */
-  if (has_lattice(&other, lattice) && !has_lattice(header, lattice))
-    swap_readings(header, &other);
-  return choose_by_stated(file, header, &other, error);
+  rank_readings(readings,
+                sure ? gain > 0
+                     : has_lattice(&headers[1], lattice) && !has_lattice(&headers[0], lattice),
+                sure);
+  return STATUS_OK;
 }
 
 struct mean {
@@ -177,23 +155,25 @@ static bool diagonal_has_signs(const struct sample *stored) {
   return mean_sign(upper) < 0 && mean_sign(lower) > 0;
 }
 
-static enum status choose_signs(const struct file *file, struct gauge_header *header,
+static enum status choose_signs(const struct file *file, struct readings *readings,
                                 struct error *error) {
-  struct gauge_header other = *header;
-  other.payload.time_signs = true;
-  struct box boundary = corner_of(header->payload.lattice, BOUNDARY_EXTENT);
+  struct gauge_header *headers = readings->headers;
+  headers[1] = headers[0];
+  headers[1].payload.time_signs = true;
+  struct box boundary = corner_of(headers->payload.lattice, BOUNDARY_EXTENT);
   boundary.origin[TIME_AXIS] = boundary.period[TIME_AXIS] - 1;
   boundary.extent[TIME_AXIS] = 1;
   struct sample stored, restored = {0};
-  enum status status = read_sample(file, &header->payload, boundary, &stored, error);
+  enum status status = read_sample(file, &headers[0].payload, boundary, &stored, error);
   if (status == STATUS_OK)
-    status = read_sample(file, &other.payload, boundary, &restored, error);
-  const int verdict = status == STATUS_OK ? judge_signs(&stored, &restored) : -1;
-  if (verdict > 0 || (verdict == 0 && diagonal_has_signs(&stored)))
-    swap_readings(header, &other);
+    status = read_sample(file, &headers[1].payload, boundary, &restored, error);
+  if (status == STATUS_OK) {
+    const int verdict = judge_signs(&stored, &restored);
+    rank_readings(readings, verdict ? verdict > 0 : diagonal_has_signs(&stored), verdict != 0);
+  }
   free(stored.links);
   free(restored.links);
-  return verdict == 0 ? choose_by_stated(file, header, &other, error) : status;
+  return status;
 }
 
 /* The size cannot tell the order of the extents, so the other orders are tried too. */
@@ -223,16 +203,31 @@ static enum status check_assumed_lattice(const struct file *file, const struct p
                    assumed.text);
 }
 
-enum status layout_read(const struct file *file, const int *lattice, struct gauge_header *header,
+enum status layout_read(const struct file *file, const int *lattice, struct readings *readings,
                         struct error *error) {
+  struct gauge_header *header = readings->headers;
+  readings->count = 1;
   TRY(header_read(file, lattice, header, error));
   if (header->format == FORMAT_OPENQCD)
-    TRY(choose_order(file, lattice, header, error));
+    return choose_order(file, lattice, readings, error);
   if (header->payload.two_rows)
-    TRY(choose_signs(file, header, error));
+    TRY(choose_signs(file, readings, error));
   struct planes planes;
   TRY(sample_planes(file, &header->payload, &planes, error));
-  header->disordered = !exceeds(planes.least, 0, planes) || is_uneven(planes);
+  for (int i = 0; i < readings->count; i++)
+    readings->headers[i].disordered = is_disordered(planes);
   return header->lattice_assumed ? check_assumed_lattice(file, &header->payload, planes, error)
                                  : STATUS_OK;
+}
+
+enum status layout_try(const struct readings *readings, layout_attempt *attempt, void *context,
+                       bool ignore_plaquette, struct gauge_file_info *info, struct error *error) {
+  for (int i = 0; i < readings->count && readings->count > 1; i++) {
+    *info = (struct gauge_file_info){.header = readings->headers[i]};
+    const enum status status = attempt(context, false, info, error);
+    if (status != STATUS_INPUT || (i == 0 && !info->plaquette_ignored))
+      return status;
+  }
+  *info = (struct gauge_file_info){.header = readings->headers[0]};
+  return attempt(context, ignore_plaquette, info, error);
 }

@@ -7,10 +7,25 @@
 #ifndef HMCD_CORE_FORMATS_LAYOUT_H
 #define HMCD_CORE_FORMATS_LAYOUT_H
 
-#include "core/formats/header.h"
+#include "core/formats/gauge_info.h"
+
+/* The ways to read a file, of which the first is the likelier. */
+struct readings {
+  int count; /* 2 only if the stated plaquette must decide */
+  struct gauge_header headers[2];
+};
 
 /* As header_read(). `lattice` is the one expected, or NULL; the file may have another. */
-enum status layout_read(const struct file *file, const int *lattice, struct gauge_header *header,
+enum status layout_read(const struct file *file, const int *lattice, struct readings *readings,
                         struct error *error);
+
+/* Reads all links by `info->header`, and ends with info_check_stated(). */
+typedef enum status layout_attempt(void *context, bool ignore_plaquette,
+                                   struct gauge_file_info *info, struct error *error);
+
+/* Makes its last attempt with the reading that gives the stated plaquette, or else with the first.
+ */
+enum status layout_try(const struct readings *readings, layout_attempt *attempt, void *context,
+                       bool ignore_plaquette, struct gauge_file_info *info, struct error *error);
 
 #endif

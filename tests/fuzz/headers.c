@@ -41,11 +41,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   if (status != STATUS_OK)
     check_refusal(status, &error);
 
-  struct gauge_header header;
-  status = layout_read(&file, size % 2 ? (int[]){1, 1, 2, 2} : NULL, &header, &error);
+  struct readings readings;
+  status = layout_read(&file, size % 2 ? (int[]){1, 1, 2, 2} : NULL, &readings, &error);
   if (status == STATUS_OK) {
-    require(header.payload.offset + payload_bytes(&header.payload) <= file.bytes);
-    check_rewriting(&header, &file);
+    require(payload_end_offset(&readings.headers->payload) <= file.bytes);
+    check_rewriting(readings.headers, &file);
   } else {
     check_refusal(status, &error);
   }
