@@ -194,7 +194,12 @@ enum status file_digest_range(const struct file *file, int64_t from, int64_t to,
   return status;
 }
 
-enum status file_flush(struct file *file, struct error *error) {
+enum status file_flush(struct file *file, int64_t bytes, struct error *error) {
+  /* An NFS client that holds a delegation may never ask how far other writers have got. */
+  struct stat about;
+  if (fstat(file->descriptor, &about) != 0 ||
+      (about.st_size < bytes && ftruncate(file->descriptor, bytes) != 0))
+    return failure("write it", error);
   if (fsync(file->descriptor) != 0)
     return failure("sync it", error);
   posix_fadvise(file->descriptor, 0, 0, POSIX_FADV_DONTNEED);
@@ -241,7 +246,7 @@ enum status file_publish(struct file *file, struct error *error) {
 
 enum status file_commit(struct file *file, int64_t bytes, uint64_t digest, struct error *error) {
   uint64_t found = 0;
-  TRY(file_flush(file, error));
+  TRY(file_flush(file, bytes, error));
   TRY(file_read_back(file, bytes, 0, bytes, &found, error));
   TRY(file_compare_digests(digest, found, error));
   return file_publish(file, error);

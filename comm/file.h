@@ -63,8 +63,9 @@ uint64_t file_digest(const void *data, size_t bytes, int64_t offset);
 enum status file_digest_range(const struct file *file, int64_t from, int64_t to, uint64_t *digest,
                               struct error *error);
 
-/* Ends the writing: syncs the file, drops it from this host's cache, and closes it. */
-enum status file_flush(struct file *file, struct error *error);
+/* Once all its `bytes` are written: syncs the file, drops it from this host's cache, and closes it.
+ */
+enum status file_flush(struct file *file, int64_t bytes, struct error *error);
 
 /* Once all writers have flushed it: opens it anew, checks that it has `bytes`, and adds the digest
  * of a range. */

@@ -83,7 +83,7 @@ enum status shared_file_create(struct file *file, const char *path, int64_t byte
 
 enum status shared_file_commit(struct file *file, const struct shares *shares, int64_t bytes,
                                uint64_t digest, struct error *error) {
-  TRY(comm_agree_by_name(file_flush(file, error), error));
+  TRY(comm_agree_by_name(file_flush(file, bytes, error), error));
   uint64_t digests[2] = {digest, 0};
   enum status status = STATUS_OK;
   for (int share = 0; share < shares->count; share++)
