@@ -90,6 +90,10 @@ struct notes info_notes(const struct gauge_file_info *info) {
   if (header->has_placeholders)
     error_set(&notes.note[notes.count++], STATUS_OK,
               "a plaquette or link trace of 0 in its header was taken for a placeholder");
+  if (header->disordered && isnan(header->plaquette))
+    error_set(&notes.note[notes.count++], STATUS_OK,
+              "neighbouring links are unrelated and no plaquette is stated, so nothing confirms "
+              "their order");
   if (header->lattice_assumed)
     error_set(&notes.note[notes.count++], STATUS_OK,
               "it states no lattice, so the lattice %s was assumed",

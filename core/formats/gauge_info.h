@@ -27,7 +27,7 @@ enum status info_check_stated(struct gauge_file_info *info, bool ignore_plaquett
 /* Completes the header of a new file with what was measured and summed, and prints it. */
 void info_frame(struct gauge_file_info *info, struct checksum written, struct frame *frame);
 
-enum { MAX_NOTES = 8 };
+enum { MAX_NOTES = 9 };
 
 /* All that a user should know of a file that was accepted. */
 struct notes {

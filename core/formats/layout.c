@@ -130,15 +130,31 @@ static int mean_sign(struct mean mean) {
   return value > 0 ? 1 : -1;
 }
 
-/* Two rows times -1 rebuild to diag(-1, -1, 1) U, which spoils the plaquettes across the boundary.
- * Gives 1 if those are better with the signs removed, -1 if worse, and 0 if they cannot tell. */
-static int judge_signs(const struct sample *stored, const struct sample *restored) {
+/* The links along `axis` that start on one slice. */
+struct boundary {
+  int axis, slice;
+};
+
+/* Two rows times -1 rebuild to diag(-1, -1, 1) U. */
+static void flip_rows(const struct sample *sample, struct boundary boundary) {
+  for (int site = 0; site < box_sites(&sample->box); site++) {
+    double *link = sample->links + site * LINK_REALS + boundary.axis * MATRIX_REALS;
+    if (box_point(&sample->box, site).x[boundary.axis] == boundary.slice)
+      for (int i = 0; i < 2 * MATRIX_REALS / 3; i++)
+        link[i] = -link[i];
+  }
+}
+
+/* Signs in two rows spoil the plaquettes across the boundary. Gives 1 if those are better with the
+ * signs removed, -1 if worse, and 0 if they cannot tell. */
+static int judge_signs(const struct sample *stored, const struct sample *flipped, int axis) {
   struct mean gain = {0};
   for (int i = 0; i < box_sites(&stored->piece); i++) {
     const struct point p = box_point(&stored->piece, i);
-    for (int mu = 0; mu < TIME_AXIS; mu++)
-      mean_add(&gain, survey_plaquette_at(&stored->box, restored->links, p, mu, TIME_AXIS) -
-                          survey_plaquette_at(&stored->box, stored->links, p, mu, TIME_AXIS));
+    for (int mu = 0; mu < 4; mu++)
+      if (mu != axis)
+        mean_add(&gain, survey_plaquette_at(&stored->box, flipped->links, p, mu, axis) -
+                            survey_plaquette_at(&stored->box, stored->links, p, mu, axis));
   }
   return mean_sign(gain);
 }
@@ -155,30 +171,81 @@ static bool diagonal_has_signs(const struct sample *stored) {
   return mean_sign(upper) < 0 && mean_sign(lower) > 0;
 }
 
+struct verdict {
+  bool signs, sure;
+};
+
+static enum status look_for_signs(const struct file *file, const struct payload *payload,
+                                  struct boundary boundary, struct verdict *verdict,
+                                  struct error *error) {
+  struct box piece = corner_of(payload->lattice, BOUNDARY_EXTENT);
+  piece.origin[boundary.axis] = boundary.slice;
+  piece.extent[boundary.axis] = 1;
+  struct sample stored, flipped = {0};
+  enum status status = read_sample(file, payload, piece, &stored, error);
+  if (status == STATUS_OK)
+    status = read_sample(file, payload, piece, &flipped, error);
+  if (status == STATUS_OK) {
+    flip_rows(&flipped, boundary);
+    const int sign = judge_signs(&stored, &flipped, boundary.axis);
+    *verdict = (struct verdict){sign ? sign > 0 : diagonal_has_signs(&stored), sign != 0};
+  }
+  free(stored.links);
+  free(flipped.links);
+  return status;
+}
+
+/* In three rows the determinant would show such signs. */
+static enum status refuse_other_signs(const struct file *file, const struct payload *payload,
+                                      struct error *error) {
+  for (int i = 0; i < 2 * TIME_AXIS + 1; i++) {
+    const struct boundary boundary = {i / 2, i % 2 ? payload->lattice[i / 2] - 1 : 0};
+    struct verdict verdict = {0};
+    TRY(look_for_signs(file, payload, boundary, &verdict, error));
+    if (verdict.sure && verdict.signs)
+      return error_set(error, STATUS_INPUT,
+                       "its two-row links along %c hold boundary signs at %c = %d, and hmcd "
+                       "removes only those of the last time slice",
+                       "xyzt"[boundary.axis], "xyzt"[boundary.axis], boundary.slice);
+  }
+  return STATUS_OK;
+}
+
 static enum status choose_signs(const struct file *file, struct readings *readings,
                                 struct error *error) {
   struct gauge_header *headers = readings->headers;
+  const struct payload *payload = &headers[0].payload;
+  struct verdict verdict = {0};
+  TRY(look_for_signs(file, payload, (struct boundary){TIME_AXIS, payload->lattice[TIME_AXIS] - 1},
+                     &verdict, error));
   headers[1] = headers[0];
   headers[1].payload.time_signs = true;
-  struct box boundary = corner_of(headers->payload.lattice, BOUNDARY_EXTENT);
-  boundary.origin[TIME_AXIS] = boundary.period[TIME_AXIS] - 1;
-  boundary.extent[TIME_AXIS] = 1;
-  struct sample stored, restored = {0};
-  enum status status = read_sample(file, &headers[0].payload, boundary, &stored, error);
-  if (status == STATUS_OK)
-    status = read_sample(file, &headers[1].payload, boundary, &restored, error);
-  if (status == STATUS_OK) {
-    const int verdict = judge_signs(&stored, &restored);
-    rank_readings(readings, verdict ? verdict > 0 : diagonal_has_signs(&stored), verdict != 0);
-  }
-  free(stored.links);
-  free(restored.links);
-  return status;
+  rank_readings(readings, verdict.signs, verdict.sure);
+  return refuse_other_signs(file, payload, error);
+}
+
+/* A lattice of twice or half the volume also fits the size, in the other precision. */
+static enum status check_assumed_precision(const struct file *file, const struct payload *payload,
+                                           struct error *error) {
+  struct sample sample;
+  const enum status status =
+      read_sample(file, payload, corner_of(payload->lattice, 1), &sample, error);
+  double norm = 0;
+  for (int i = 0; i < MATRIX_REALS && status == STATUS_OK; i++)
+    norm += sample.links[i] * sample.links[i];
+  free(sample.links);
+  if (status != STATUS_OK || fabs(norm - 3) < 0.01)
+    return status;
+  return error_set(error, STATUS_INPUT,
+                   "no header states its lattice, and its data do not fit the lattice %s: in the "
+                   "%d bits that this implies, they are no links",
+                   lattice_name(payload->lattice).text, payload->precision);
 }
 
 /* The size cannot tell the order of the extents, so the other orders are tried too. */
 static enum status check_assumed_lattice(const struct file *file, const struct payload *payload,
                                          struct planes planes, struct error *error) {
+  TRY(check_assumed_precision(file, payload, error));
   const struct site_name assumed = lattice_name(payload->lattice);
   for (int choice = 0; choice < 4 * 4 * 4 * 4; choice++) {
     struct payload other = *payload;
@@ -203,19 +270,39 @@ static enum status check_assumed_lattice(const struct file *file, const struct p
                    assumed.text);
 }
 
+/* These formats have no checksum, so without a plaquette only the sample vouches for the order. */
+static enum status take_placeholder(struct readings *readings, struct error *error) {
+  struct gauge_header *header = readings->headers;
+  if (header->plaquette != 0)
+    return STATUS_OK;
+  if (header->disordered)
+    return error_set(error, STATUS_INPUT,
+                     "its header's plaquette is the placeholder 0, and neighbouring links are "
+                     "unrelated, so they may be out of order");
+  if (readings->count == 1) {
+    header->plaquette = NAN;
+    header->has_placeholders = true;
+  }
+  return STATUS_OK;
+}
+
 enum status layout_read(const struct file *file, const int *lattice, struct readings *readings,
                         struct error *error) {
   struct gauge_header *header = readings->headers;
   readings->count = 1;
   TRY(header_read(file, lattice, header, error));
-  if (header->format == FORMAT_OPENQCD)
-    return choose_order(file, lattice, readings, error);
+  if (header->format == FORMAT_OPENQCD) {
+    TRY(choose_order(file, lattice, readings, error));
+    return take_placeholder(readings, error);
+  }
   if (header->payload.two_rows)
     TRY(choose_signs(file, readings, error));
   struct planes planes;
   TRY(sample_planes(file, &header->payload, &planes, error));
   for (int i = 0; i < readings->count; i++)
     readings->headers[i].disordered = is_disordered(planes);
+  if (header->format == FORMAT_HIREP)
+    return take_placeholder(readings, error);
   return header->lattice_assumed ? check_assumed_lattice(file, &header->payload, planes, error)
                                  : STATUS_OK;
 }

@@ -158,7 +158,11 @@ def test_a_lattice_is_assumed_if_it_fits(daemon, tmp_path, field):
 def test_a_wrong_lattice_is_not_assumed(daemon, tmp_path):
     flags = ["--lattice", ",".join(map(str, formats.extents(LINKS)))]
     turned = LINKS.transpose(3, 2, 1, 0, 4, 5, 6)[..., ::-1, :, :]
-    for links, cause in [(turned, "out of order"), (TINY, "do not fit the lattice")]:
+    for links, cause in [
+        (turned, "out of order"),
+        (TINY, "do not fit the lattice"),
+        (LINKS[::2], "do not fit the lattice"),
+    ]:
         content = lime({"ildg-binary-data": formats.stored(links)})
         assert all(cause in message for message in refusals(daemon, tmp_path, content, *flags))
     assert "differs" in hmcctl("verify", DATA / "small.ildg", "--lattice", "4,4,8,4", status=2)
@@ -173,6 +177,34 @@ def test_two_rows_with_and_without_boundary_signs(daemon, tmp_path, field, signs
         result, links = read_both_ways(daemon, tmp_path, nersc_file(stored, rows=2, **stated))
         assert result["boundary_signs_removed"] == signs
         assert np.abs(links - FIELDS[field]).max() < 1e-14
+
+
+@pytest.mark.parametrize(("mu", "at"), [(3, 0), (0, -1), (1, 0), (2, -1)])
+def test_two_rows_with_signs_elsewhere_are_refused(daemon, tmp_path, mu, at):
+    stored = LINKS.copy()
+    np.moveaxis(stored, 3 - mu, 0)[at, ..., mu, :, :] *= -1
+    for message in refusals(daemon, tmp_path, nersc_file(stored, rows=2, PLAQUETTE=None)):
+        assert f"along {'xyzt'[mu]} hold boundary signs" in message
+
+
+@pytest.mark.parametrize(
+    ("write", "at"), [(ddalphaamg_file, 16), (formats.openqcd_file, 16), (hirep_file, 20)]
+)
+def test_a_placeholder_in_a_format_without_a_checksum(daemon, tmp_path, write, at):
+    def without_plaquette(links):
+        content = write(links)
+        return content[:at] + bytes(8) + content[at + 8 :]
+
+    result, links = read_both_ways(daemon, tmp_path, without_plaquette(LINKS))
+    assert np.array_equal(links, LINKS) and "placeholder" in str(result["notes"])
+    for message in refusals(daemon, tmp_path, without_plaquette(FIELDS["random"])):
+        assert "may be out of order" in message
+
+
+def test_a_note_says_when_nothing_confirms_the_order(daemon, tmp_path):
+    for field in ("random", "thermalised"):
+        result = read_both_ways(daemon, tmp_path, nersc_file(FIELDS[field], PLAQUETTE=None))[0]
+        assert ("nothing confirms" in str(result["notes"])) == (field == "random")
 
 
 def test_signs_in_two_rows_of_the_smallest_lattice(tmp_path):
