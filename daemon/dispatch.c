@@ -45,6 +45,22 @@ static char *join_replies(struct exchange *exchange) {
   return text;
 }
 
+/* Joins neighbouring replies that must wait, since many small texts pin twice their size. */
+static void pack_replies(struct exchange *exchange) {
+  char **replies = exchange->replies;
+  for (int first = 0, end; first < exchange->calls; first = end + 1) {
+    size_t bytes = 0;
+    for (end = first; end < exchange->calls && replies[end]; end++)
+      bytes += strlen(replies[end]) + 1;
+    char *text = end - first > 1 ? malloc(bytes) : NULL, *at = text;
+    for (int i = first; text && i < end; i++) {
+      at = stpcpy(i > first ? stpcpy(at, ",") : at, replies[i]);
+      free(replies[i]);
+      replies[i] = i == first ? text : NULL;
+    }
+  }
+}
+
 static void deliver_if_complete(struct exchange *exchange) {
   struct sender *sender = exchange->sender;
   if (exchange->waiting > 0) {
@@ -74,11 +90,16 @@ static bool refuse_if_batch_is_full(struct call *call) {
   return true;
 }
 
+static bool is_heard(const struct call *call) {
+  const struct sender *sender = call->exchange->sender;
+  return call->wants_reply && !sender->gone && !sender->deaf;
+}
+
 /* Turns the call's answer into its reply, and frees it. */
 static void end_call(struct call *call) {
   struct answer *answer = &call->waiter.answer;
   struct exchange *exchange = call->exchange;
-  const bool wanted = call->wants_reply && !exchange->sender->gone;
+  const bool wanted = is_heard(call);
   if (wanted && answer->shared && !refuse_if_batch_is_full(call))
     answer->result = json_verbatim(answer->shared->text);
   shared_text_release(answer->shared);
@@ -145,6 +166,11 @@ static void read_log(const char *path, int64_t bytes, const struct request *requ
 static bool run_query(const struct service *service, const struct request *request,
                       struct call *call) {
   struct answer *answer = &call->waiter.answer;
+  /* Only unread replies limit how long one client can keep the socket thread busy. */
+  const bool acts = request->method == METHOD_SUBSCRIBE || request->method == METHOD_SHUTDOWN ||
+                    request->method == METHOD_JOB_CANCEL;
+  if (!acts && !is_heard(call))
+    return false;
   switch (request->method) {
   case METHOD_STATUS:
     answer->result = status_report(service->setup, &seen);
@@ -244,6 +270,8 @@ static enum rpc_code dispatch_calls(const struct service *service, struct json *
   }
   if (exchange->changes_ledger)
     queue_sync();
+  if (exchange->waiting > 0)
+    pack_replies(exchange);
   deliver_if_complete(exchange);
   return RPC_OK; /* NOLINT(clang-analyzer-unix.Malloc): waiting calls hold the exchange. */
 }

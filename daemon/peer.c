@@ -124,6 +124,7 @@ static void on_held_bytes(struct sender *sender) {
 
 /* A failed write does not disconnect: jobs that the client sent before it left are still read. */
 static void note_writing(struct client *client) {
+  client->sender.deaf = client->outbox.broken;
   if (client->outbox.broken)
     dispatch_subscribe(&client->sender, 0);
   count_memory(client);
@@ -249,9 +250,10 @@ static bool is_owner(const struct client *client) {
 static bool leaves_descriptors(const struct client *client) {
   uv_os_fd_t descriptor;
   struct rlimit limit;
-  return uv_fileno((const uv_handle_t *)&client->pipe, &descriptor) == 0 &&
-         getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
-         (rlim_t)descriptor + RESERVED_DESCRIPTORS < limit.rlim_cur;
+  if (uv_fileno((const uv_handle_t *)&client->pipe, &descriptor) != 0 ||
+      getrlimit(RLIMIT_NOFILE, &limit) != 0)
+    return false;
+  return (rlim_t)descriptor + RESERVED_DESCRIPTORS < limit.rlim_cur;
 }
 
 void peer_accept(uv_stream_t *listener, const struct service *service) {
@@ -265,9 +267,11 @@ void peer_accept(uv_stream_t *listener, const struct service *service) {
   uv_pipe_init(listener->loop, &client->pipe, false);
   stream->data = client;
   const bool accepted = uv_accept(listener, stream) == 0 && is_owner(client);
-  const bool has_descriptors = accepted && leaves_descriptors(client);
-  if (peers.count >= MAX_CLIENTS || (accepted && !has_descriptors))
+  bool has_descriptors = accepted && leaves_descriptors(client);
+  const int before = peers.count;
+  if (before >= MAX_CLIENTS || (accepted && !has_descriptors))
     each_client(disconnect_if_gone, NULL);
+  has_descriptors |= accepted && peers.count < before; /* it takes the place of one that left */
   const int others = peers.count++;
   LIST_INSERT_HEAD(&peers.connected, client, link);
   if (has_descriptors && others < MAX_CLIENTS) {

@@ -4,6 +4,7 @@ import contextlib
 import json
 import re
 import resource
+import socket
 from pathlib import Path
 
 import pytest
@@ -56,6 +57,41 @@ def test_short_replies_take_only_their_text(hmcd):
     with daemon.connect() as client:
         assert flood(client, SHORT * 10_000, 200 * MIB)
     assert peak_memory(daemon) - before < 75 * MIB
+
+
+def test_held_replies_take_only_their_text(hmcd):
+    daemon = hmcd.serve(endless())
+    batch = [
+        request("job.wait", job=daemon.submit("hmc.run", until=1)),
+        *[request("status")] * 1023,
+    ]
+    before = peak_memory(daemon)
+    with daemon.connect() as client:
+        assert flood(client, json.dumps(batch).encode() + b"\n", 200 * MIB)
+    assert peak_memory(daemon) - before < 75 * MIB
+
+
+def test_held_replies_keep_their_order(hmcd):
+    methods = ["status", "status", "measure.gauge", "status", "measure.gauge", *["status"] * 3]
+    with hmcd.serve(quenched()).connect() as client:
+        replies = client.exchange([request(method, i) for i, method in enumerate(methods)])
+    assert [reply["id"] for reply in replies if "result" in reply] == list(range(len(methods)))
+
+
+def test_nothing_is_read_for_a_client_that_will_not_hear(hmcd):
+    def bytes_read():
+        return int(Path(f"/proc/{daemon.endpoint['pid']}/io").read_text().split()[1])
+
+    daemon = hmcd.serve(quenched(lattice=[2, 2, 2, 2]))
+    daemon.call("hmc.run", until=50)
+    before, size = bytes_read(), (daemon.dir / "history.jsonl").stat().st_size
+    calls = [{"jsonrpc": "2.0", "method": "history"}, request("history")] * 100
+    with daemon.connect() as client:
+        client.socket.shutdown(socket.SHUT_RD)
+        for call in [*calls, request("hmc.run", until=51)]:
+            client.send(call)
+        daemon.says("trajectory 51:")
+    assert bytes_read() - before < 20 * size
 
 
 def test_replies_that_were_held_back_arrive_whole_and_in_order(hmcd):
