@@ -43,11 +43,22 @@ void command_show(const struct invocation *invocation, struct json *result,
   json_free(result);
 }
 
+enum { PATIENCE_MILLISECONDS = 5000 };
+
+static bool is_instant(const char *name) {
+  enum method method;
+  return method_find(name, &method, &(struct error){""}) == STATUS_OK &&
+         METHODS[method].kind == QUERY && method != METHOD_JOB_WAIT;
+}
+
 enum rpc_code command_call(struct invocation *invocation, const char *method,
                            void (*print)(const struct json *), struct error *error) {
   struct json *result;
-  const enum rpc_code code = connection_call(&invocation->connection, method,
-                                             json_copy(invocation->params), &result, error);
+  const int id = connection_send(&invocation->connection, method, json_copy(invocation->params));
+  if (is_instant(method) && !connection_wait(&invocation->connection, id, PATIENCE_MILLISECONDS))
+    fputs("hmcctl: warning: the daemon does not answer; rank 0 may be stopped or suspended\n",
+          stderr);
+  const enum rpc_code code = connection_receive(&invocation->connection, id, &result, error);
   command_show(invocation, result, print);
   return code;
 }

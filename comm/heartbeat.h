@@ -10,7 +10,15 @@ void heartbeat(void);
 /* How many signs there have been. */
 int64_t heartbeat_count(void);
 
-/* The longest time between two signs, in seconds, since this was last called. */
-double heartbeat_take_longest_pause(void);
+/* Times a piece of work. */
+struct stopwatch {
+  double start, paused;
+  int64_t signs, pauses;
+};
+struct stopwatch stopwatch_start(void);
+
+/* What work that took `seconds` would have taken, had it not been held up as by a suspension. It
+ * was held up if a few long pauses between the signs fill most of its time. */
+double stopwatch_undelayed(struct stopwatch watch, double seconds);
 
 #endif

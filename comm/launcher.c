@@ -4,19 +4,21 @@
 #include <stdlib.h>
 
 /* Slurm comes last: an mpirun within a job starts its helpers with srun, and the ranks inherit the
- * variables of that step. SLURM_NTASKS is no use, since a batch script has it too. */
+ * variables of that step. SLURM_NTASKS is no use, since a batch script has it too. Some
+ * launchers state only how many ranks this node has. */
 static const struct launcher {
   const char *ranks, *node_rank;
 } LAUNCHERS[] = {{"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK"},
                  {"MV2_COMM_WORLD_SIZE", "MV2_COMM_WORLD_LOCAL_RANK"},
                  {"PMI_SIZE", "MPI_LOCALRANKID"},
-                 {NULL, "PALS_LOCAL_RANKID"},
+                 {"MPI_LOCALNRANKS", "MPI_LOCALRANKID"},
+                 {"PALS_LOCAL_SIZE", "PALS_LOCAL_RANKID"},
                  {"SLURM_STEP_NUM_TASKS", "SLURM_LOCALID"}};
 enum { LAUNCHER_COUNT = sizeof LAUNCHERS / sizeof *LAUNCHERS };
 
 /* -1 if the variable holds no count. */
 static int count_in(const char *variable) {
-  const char *text = variable ? getenv(variable) : NULL;
+  const char *text = getenv(variable);
   char *end = NULL;
   const long count = text ? strtol(text, &end, 10) : -1;
   return text && end != text && !*end && count >= 0 && count <= INT32_MAX ? (int)count : -1;

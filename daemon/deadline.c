@@ -1,6 +1,5 @@
 #include "daemon/deadline.h"
 
-#include "comm/heartbeat.h"
 #include "daemon/log.h"
 #include "daemon/slurm.h"
 #include "daemon/stop.h"
@@ -9,10 +8,11 @@
 
 enum { RECENT = 8, SLURM_MARGIN_SECONDS = 10 }; /* the latter lets a batch script requeue itself */
 static const double TRAJECTORY_FACTOR = 1.25, CHECKPOINT_FACTOR = 3, EXIT_SECONDS = 1;
-static const double LEAST_DELAY_SECONDS = 1;
 
 static struct {
-  double end, slowest_checkpoint, expected;
+  double end, expected;
+  double checkpoint, slowest_checkpoint; /* the one to allow for, and the slowest with its delays */
+  struct stopwatch trajectory;
   double recent[RECENT];
   long timed;
 } deadline = {.end = INFINITY, .expected = NAN};
@@ -31,17 +31,20 @@ double deadline_seconds_left(void) {
 }
 
 void deadline_begin_trajectory(void) {
-  heartbeat_take_longest_pause();
+  deadline.trajectory = stopwatch_start();
 }
 
 double deadline_note_trajectory(double seconds) {
-  const double pause = heartbeat_take_longest_pause();
-  if (pause > fmax(LEAST_DELAY_SECONDS, seconds / 2))
-    seconds = fmax(seconds - pause, 0);
-  return deadline.recent[deadline.timed++ % RECENT] = seconds;
+  return deadline.recent[deadline.timed++ % RECENT] =
+             stopwatch_undelayed(deadline.trajectory, seconds);
 }
 
-void deadline_note_checkpoint(double seconds) {
+/* A slow disk also shows as one long pause, so a delay counts once it has happened twice. */
+void deadline_note_checkpoint(struct stopwatch watch) {
+  const double seconds = monotonic_seconds() - watch.start;
+  const double typical =
+      fmax(stopwatch_undelayed(watch, seconds), fmin(seconds, deadline.slowest_checkpoint));
+  deadline.checkpoint = fmax(deadline.checkpoint, typical);
   deadline.slowest_checkpoint = fmax(deadline.slowest_checkpoint, seconds);
 }
 
@@ -57,7 +60,7 @@ double deadline_trajectory_seconds(void) {
 }
 
 static double seconds_for_work(void) {
-  return deadline_seconds_left() - EXIT_SECONDS - CHECKPOINT_FACTOR * deadline.slowest_checkpoint;
+  return deadline_seconds_left() - EXIT_SECONDS - CHECKPOINT_FACTOR * deadline.checkpoint;
 }
 
 void deadline_check_trajectory(double measuring) {

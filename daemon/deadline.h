@@ -2,6 +2,7 @@
 #ifndef HMCD_DAEMON_DEADLINE_H
 #define HMCD_DAEMON_DEADLINE_H
 
+#include "comm/heartbeat.h"
 #include "kernels/clock.h"
 
 #include <stdbool.h>
@@ -12,12 +13,12 @@ void deadline_set(double start, double walltime);
 /* Infinite without a limit; from any thread. */
 double deadline_seconds_left(void);
 
-/* A trajectory that stood still for most of its time was held up, as by a suspension. The second
- * returns what it would have taken otherwise. */
+/* The second returns what the trajectory would have taken without delays. */
 void deadline_begin_trajectory(void);
 double deadline_note_trajectory(double seconds);
 
-void deadline_note_checkpoint(double seconds);
+/* For one that has just been written or read. */
+void deadline_note_checkpoint(struct stopwatch watch);
 
 /* What a trajectory took before the restart, for want of one since. */
 void deadline_expect_trajectory(double seconds);

@@ -1,5 +1,6 @@
 #include "daemon/measurements.h"
 
+#include "comm/heartbeat.h"
 #include "core/multigrid/valence.h"
 #include "daemon/log.h"
 #include "kernels/clock.h"
@@ -116,9 +117,9 @@ enum status measurements_take(const struct measuring *m, const struct trajectory
       json_put_integer(*line, "trajectory", record->trajectory);
       result_put_checksum(*line, record->checksum);
     }
-    const double start = monotonic_seconds();
+    const struct stopwatch watch = stopwatch_start();
     TRY(take_kind(m, kind, record->trajectory, *line, error));
-    m->seconds[kind] = monotonic_seconds() - start;
+    m->seconds[kind] = stopwatch_undelayed(watch, monotonic_seconds() - watch.start);
   }
   return STATUS_OK;
 }

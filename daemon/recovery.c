@@ -1,62 +1,93 @@
 #include "daemon/recovery.h"
 
 #include "comm/heartbeat.h"
+#include "daemon/log.h"
+#include "daemon/notes.h"
 #include "proto/ensemble_file.h"
 #include "proto/history.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
-enum status recovery_note_chain(const struct run_dir *dir, const struct ensemble *file,
-                                struct error *error) {
-  struct json *chain = stored_object();
-  json_put(chain, "ensemble", ensemble_to_json(file));
-  return disk_replace_json(run_dir_file(dir, CHAIN_FILE).text, chain, error);
+enum { SAVES_TO_GO_BACK = 3, TRAJECTORIES_TO_GO_BACK = 30 };
+
+void recovery_note_chain(const struct run_dir *dir, const struct checkpoint *checkpoint) {
+  struct json *note = stored_object();
+  json_put_integer(note, "trajectory", checkpoint->standing.trajectory);
+  stored_put_ensembles(note, checkpoint);
+  struct error error;
+  if (notes_add(run_dir_file(dir, CHAIN_FILE).text, note, &error) != STATUS_OK)
+    log_line(LOG_WARNING, "%s; only the checkpoint has these settings", error.message);
 }
 
-/* Leaves `file` as it is if chain.json is lost too. */
-static enum status read_chain(const struct run_dir *dir, struct ensemble *file,
-                              struct error *error) {
-  const struct path path = run_dir_file(dir, CHAIN_FILE);
-  struct json *chain;
-  const enum status status = stored_read(path.text, &chain, error);
-  struct ensemble noted;
-  if (status == STATUS_OK && ensemble_read(json_get(chain, "ensemble"), &noted, error) == STATUS_OK)
-    *file = noted;
-  json_free(chain);
-  return status == STATUS_INPUT || disk_is_absent(path.text) ? STATUS_OK : status;
+struct recall {
+  int trajectory;
+  struct checkpoint *checkpoint;
+  bool found;
+};
+
+/* Later notes outdate earlier ones. The first stands for the time before it too. */
+static void consider_note(struct json *note, void *context) {
+  struct recall *recall = context;
+  struct checkpoint noted = *recall->checkpoint;
+  if ((recall->found && json_int(json_get(note, "trajectory")) > recall->trajectory) ||
+      !json_get(note, "ensemble") ||
+      stored_read_ensembles(note, &noted, &(struct error){""}) != STATUS_OK)
+    return;
+  *recall->checkpoint = noted;
+  recall->found = true;
 }
 
-static enum status take_settings(const struct json *record, struct checkpoint *checkpoint,
-                                 struct error *error) {
-  struct json *recorded = stored_settings(record), *own = ensemble_settings(&checkpoint->file);
-  checkpoint->configured = !json_equal(recorded, own);
-  const enum status status = checkpoint->configured ? ensemble_amend(&checkpoint->file, recorded, 0,
-                                                                     &checkpoint->ensemble, error)
-                                                    : STATUS_OK;
+enum status recovery_recall_chain(const struct run_dir *dir, int trajectory,
+                                  struct checkpoint *checkpoint, bool *found, struct error *error) {
+  struct recall recall = {trajectory, checkpoint, false};
+  TRY(notes_read(run_dir_file(dir, CHAIN_FILE).text, consider_note, &recall, error));
+  *found = recall.found;
+  return STATUS_OK;
+}
+
+enum status recovery_take_settings(const struct ensemble *file, const struct json *record,
+                                   struct checkpoint *checkpoint, struct error *error) {
+  struct json *recorded = stored_settings(record), *own = ensemble_settings(file);
+  checkpoint->file = checkpoint->ensemble = *file;
+  checkpoint->configured = record && !json_equal(recorded, own);
+  const enum status status = checkpoint->configured
+                                 ? ensemble_amend(file, recorded, 0, &checkpoint->ensemble, error)
+                                 : STATUS_OK;
   json_free(recorded);
   json_free(own);
   return error_prefix(error, status, "the history is not of this ensemble");
 }
 
-enum status recovery_find_ensemble(const struct run_dir *dir, const struct ensemble *file,
-                                   struct checkpoint *checkpoint, struct error *error) {
-  *checkpoint = (struct checkpoint){.file = *file};
-  TRY(read_chain(dir, &checkpoint->file, error));
-  checkpoint->ensemble = checkpoint->file;
+enum status recovery_guess_ensemble(const struct run_dir *dir, const struct ensemble *file,
+                                    struct checkpoint *checkpoint, struct error *error) {
   const struct path history = run_dir_file(dir, LOG_FILES[LOG_HISTORY]);
   const int64_t bytes = history_length(history.text);
-  if (bytes == 0)
-    return STATUS_OK;
   int latest;
   TRY(history_latest(history.text, bytes, &latest, error));
-  struct json *records;
-  enum status status = history_records(history.text, bytes, latest, latest, &records, error);
+  struct json *records = NULL;
+  enum status status =
+      bytes > 0 ? history_records(history.text, bytes, latest, latest, &records, error) : STATUS_OK;
   if (status == STATUS_OK)
-    status = take_settings(json_first(records), checkpoint, error);
+    status = recovery_take_settings(file, json_first(records), checkpoint, error);
   json_free(records);
   return status;
+}
+
+enum status recovery_check_distance(const struct run_dir *dir, const struct ensemble *ensemble,
+                                    int trajectory, struct error *error) {
+  const struct path history = run_dir_file(dir, LOG_FILES[LOG_HISTORY]);
+  int latest;
+  TRY(history_latest(history.text, history_length(history.text), &latest, error));
+  if (latest - trajectory <=
+      MAX(TRAJECTORIES_TO_GO_BACK, SAVES_TO_GO_BACK * (int64_t)ensemble->save.every))
+    return STATUS_OK;
+  return error_set(error, STATUS_INPUT,
+                   "the latest is of trajectory %d, but the history goes on to %d; bring back a "
+                   "later one, or move the logs away to go back so far",
+                   trajectory, latest);
 }
 
 /* Whether a whole line of the log was written by the end of `trajectory`. A record that was goes

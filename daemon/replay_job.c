@@ -13,7 +13,7 @@
 #include <sys/param.h>
 
 /* So many trajectories on the way need no consent, and neither do those between two exact saves. */
-enum { FREE_TRAJECTORIES = 10 };
+enum { FREE_TRAJECTORIES = 10, MOST_FREE_TRAJECTORIES = 100 };
 
 /* What the history says of a trajectory. */
 struct past {
@@ -77,7 +77,8 @@ static enum status refuse_unrecorded(const struct job *job, int trajectory) {
 
 static enum status check_consent(const struct job *job, int from, int to, int needed) {
   const struct ensemble *ensemble = job->ensemble;
-  const int between_saves = ensemble->save.precision == 64 ? ensemble->save.every : 0;
+  const int between_saves =
+      ensemble->save.precision == 64 ? MIN(ensemble->save.every, MOST_FREE_TRAJECTORIES) : 0;
   const int allowed = job->request->recompute >= 0 ? job->request->recompute
                                                    : MAX(FREE_TRAJECTORIES, between_saves);
   if (needed > allowed)

@@ -6,6 +6,7 @@
 #include "daemon/deadline.h"
 #include "daemon/log.h"
 #include "daemon/recovery.h"
+#include "daemon/same_chain.h"
 #include "daemon/start_file.h"
 #include "proto/ensemble_file.h"
 #include "proto/stored_links.h"
@@ -56,10 +57,10 @@ static enum checkpoint_flaw agree_on_flaw(enum status status, const char *path) 
 
 static enum status load_links(struct run *run, const char *path, struct gauge_file_info *info,
                               struct error *error) {
-  const double start_time = monotonic_seconds();
+  const struct stopwatch watch = stopwatch_start();
   const enum status status =
       chain_resume(run->chain, path, run->checkpoint.standing.trajectory, info, error);
-  deadline_note_checkpoint(monotonic_seconds() - start_time); /* a guess, until one is written */
+  deadline_note_checkpoint(watch); /* writing will take no less */
   return status;
 }
 
@@ -134,29 +135,55 @@ static struct exact_links next_configuration(const struct run *run,
   return links;
 }
 
+/* The ensembles of the time after `trajectory`, from the best source that is left. */
+static enum status find_ensembles(struct run *run, int trajectory, const struct attempt *known,
+                                  bool *stated, struct error *error) {
+  run->checkpoint = known->checkpoint;
+  *stated = true;
+  if (known->readable && known->checkpoint.standing.trajectory == trajectory)
+    return STATUS_OK;
+  TRY(recovery_recall_chain(&run->dir, trajectory, &run->checkpoint, stated, error));
+  *stated |= known->readable;
+  return *stated ? STATUS_OK
+                 : recovery_guess_ensemble(&run->dir, run->setup->file, &run->checkpoint, error);
+}
+
+static enum status prepare_chain_at(struct run *run, int trajectory, const struct attempt *known,
+                                    bool *stated, struct error *error) {
+  TRY(ON_RANK_0(find_ensembles(run, trajectory, known, stated, error), error));
+  comm_broadcast(stated, sizeof *stated);
+  return prepare_chain(run, error);
+}
+
+static enum status try_listed(struct run *run, const struct stored_links *stored,
+                              const struct attempt *known, struct exact_links *used,
+                              struct error *error) {
+  bool stated = false;
+  TRY(prepare_chain_at(run, MAX_TRAJECTORY, known, &stated, error));
+  if (!stated)
+    TRY(same_chain_check(run, error));
+  for (size_t index = 0;;) {
+    *used = next_configuration(run, stored, &index);
+    if (used->trajectory <= run->snapshot.ensemble.start.trajectory)
+      return error_set(error, STATUS_INPUT, CONFIGS_DIR "/ has no whole 64-bit configuration");
+    TRY(prepare_chain_at(run, used->trajectory, known, &stated, error));
+    TRY(ON_RANK_0(
+        recovery_check_distance(&run->dir, &run->snapshot.ensemble, used->trajectory, error),
+        error));
+    const enum status status =
+        try_configuration(run, used->path.text, used->trajectory, known, error);
+    if (status != STATUS_INPUT)
+      return status;
+    log_line(LOG_WARNING, "%s", error->message);
+  }
+}
+
 static enum status try_configurations(struct run *run, const struct attempt *known,
                                       struct exact_links *used, struct error *error) {
-  run->checkpoint = known->checkpoint;
-  if (!known->readable)
-    TRY(ON_RANK_0(recovery_find_ensemble(&run->dir, run->setup->file, &run->checkpoint, error),
-                  error));
-  TRY(prepare_chain(run, error));
   struct stored_links stored = {0};
   enum status status = ON_RANK_0(stored_links_list(run->dir.path.text, &stored, error), error);
-  bool found = false;
-  for (size_t index = 0; status == STATUS_OK && !found;) {
-    *used = next_configuration(run, &stored, &index);
-    if (used->trajectory <= run->snapshot.ensemble.start.trajectory) {
-      status = error_set(error, STATUS_INPUT, CONFIGS_DIR "/ has no whole 64-bit configuration");
-      break;
-    }
-    status = try_configuration(run, used->path.text, used->trajectory, known, error);
-    found = status == STATUS_OK;
-    if (status == STATUS_INPUT) {
-      log_line(LOG_WARNING, "%s", error->message);
-      status = STATUS_OK;
-    }
-  }
+  if (status == STATUS_OK)
+    status = try_listed(run, &stored, known, used, error);
   stored_links_free(&stored);
   run->checkpoint.links[0] = '\0';
   run->checkpoint.pace.seconds = NAN;
@@ -203,6 +230,19 @@ static void tell_of_settings(const struct run *run) {
   json_free(settings);
 }
 
+static void tell_of_lost_settings(const struct run *run) {
+  struct checkpoint last = {0};
+  struct ensemble wanted;
+  struct error error;
+  bool found = false;
+  if (recovery_recall_chain(&run->dir, MAX_TRAJECTORY, &last, &found, &error) == STATUS_OK &&
+      found && choose_ensemble(&last, run->setup->file, &wanted, &error) == STATUS_OK &&
+      !ensemble_equal(&wanted, &run->snapshot.ensemble))
+    log_line(LOG_WARNING,
+             "an hmc.configure after trajectory %d is lost; " CHAIN_FILE " shows what it had set",
+             run->checkpoint.standing.trajectory);
+}
+
 enum status resume(struct run *run, bool *passed_over, struct error *error) {
   struct attempt latest;
   enum status status = try_checkpoint(run, CHECKPOINT_FILE, &latest, error);
@@ -210,6 +250,8 @@ enum status resume(struct run *run, bool *passed_over, struct error *error) {
   if (*passed_over)
     status = fall_back(run, &latest, error);
   TRY(status);
+  if (*passed_over && comm_rank() == 0)
+    tell_of_lost_settings(run);
   tell_of_settings(run);
   log_line(LOG_INFO, "resuming at trajectory %d, plaquette %.8f",
            run->checkpoint.standing.trajectory, run->checkpoint.standing.plaquette);

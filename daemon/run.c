@@ -7,6 +7,7 @@
 #include "daemon/measurements.h"
 #include "daemon/monitor.h"
 #include "daemon/queue.h"
+#include "daemon/recovery.h"
 #include "daemon/stop.h"
 #include "proto/ensemble_file.h"
 #include "proto/file_keys.h"
@@ -52,9 +53,9 @@ static enum status publish_checkpoint(struct run *run, const struct checkpoint *
 
 static enum status write_checkpoint(struct run *run, const struct standing *standing,
                                     struct error *error) {
-  const double start = monotonic_seconds();
+  const struct stopwatch watch = stopwatch_start();
   struct checkpoint next = {.standing = *standing,
-                            .pace.seconds = run->pace,
+                            .pace = {run->pace, run->pace_starts},
                             .ensemble = run->snapshot.ensemble,
                             .file = *run->setup->file};
   next.configured = !ensemble_equal(&next.ensemble, &next.file);
@@ -72,7 +73,7 @@ static enum status write_checkpoint(struct run *run, const struct standing *stan
   journal_settle(&run->journal, standing->trajectory);
   run->checkpoint = next;
   run->checkpoint_time = monotonic_seconds();
-  deadline_note_checkpoint(run->checkpoint_time - start);
+  deadline_note_checkpoint(watch);
   return STATUS_OK;
 }
 
@@ -128,6 +129,8 @@ enum status run_record_settings(struct run *run, const struct ensemble *before,
                                 struct error *error) {
   const struct standing *standing = &run->snapshot.standing;
   TRY(write_checkpoint(run, standing, error));
+  if (comm_rank() == 0)
+    recovery_note_chain(&run->dir, &run->checkpoint);
   run->configuration_owed =
       is_saved(before, standing->trajectory) &&
       disk_is_absent(run_dir_file(&run->dir, configuration_name(run).text).text);
@@ -219,6 +222,7 @@ enum status run_commit(struct run *run, const struct trajectory_record *record, 
                        struct json **line, struct error *error) {
   const struct standing after = standing_after(&run->snapshot.standing, record);
   run->pace = deadline_note_trajectory(record->seconds);
+  run->pace_starts = 0;
   *line = stored_record(run->setup, &run->snapshot, record, manual);
   TRY(store_or_take_back(run, record, *line, &after, manual, error));
 

@@ -19,7 +19,8 @@ struct run {
   struct journal journal;
   struct checkpoint checkpoint; /* the latest; `links` is empty before the first */
   double checkpoint_time;
-  double pace; /* what a trajectory takes under these settings, in seconds, or NaN */
+  double pace;     /* what a trajectory takes under these settings, in seconds, or NaN */
+  int pace_starts; /* how many starts have relied on that */
   double measuring_seconds[MEASUREMENT_COUNT];
   bool configuration_owed; /* the current links belong in configs/ but are not there yet */
   struct spike_watch spikes;

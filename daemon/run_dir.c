@@ -31,7 +31,10 @@ static enum status make_directories(struct path path, struct error *error) {
 }
 
 enum status run_dir_make(const struct run_dir *dir, const char *name, struct error *error) {
-  return make_directories(run_dir_file(dir, name), error);
+  const struct path path = run_dir_file(dir, name);
+  TRY(make_directories(path, error));
+  int64_t size;
+  return disk_look(path.text, &size, error); /* it may be a link that leads nowhere */
 }
 
 enum status run_dir_open(struct run_dir *dir, const char *path, bool read_only,
@@ -71,6 +74,7 @@ enum status run_dir_check_access(const struct run_dir *dir, struct error *error)
   for (int log = 0; log < LOG_COUNT; log++)
     TRY(check_access(dir, LOG_FILES[log], log == LOG_MEASUREMENTS ? F_OK : R_OK | W_OK, error));
   TRY(check_access(dir, JOBS_FILE, R_OK, error));
+  TRY(check_access(dir, CHAIN_FILE, R_OK | W_OK, error));
   TRY(check_access(dir, FAULTS_FILE, R_OK, error));
   TRY(check_access(dir, CUT_RECORDS_FILE, R_OK, error));
   return check_access(dir, CHECKPOINTS_DIR, R_OK | W_OK | X_OK, error);
@@ -83,8 +87,7 @@ static void remove_if_temporary(const char *name, void *folder) {
 
 enum status run_dir_tidy(const struct run_dir *dir, struct error *error) {
   /* Users may be writing files of their own beside these. */
-  for (const char *const *name = WORDS(CHECKPOINT_FILE, CHAIN_FILE, ENDPOINT_FILE, JOBS_FILE);
-       *name; name++)
+  for (const char *const *name = WORDS(CHECKPOINT_FILE, ENDPOINT_FILE, JOBS_FILE); *name; name++)
     file_remove_leftovers(run_dir_file(dir, *name).text);
   for (const char *const *name = WORDS(CONFIGS_DIR, CHECKPOINTS_DIR, SPIKES_DIR); *name; name++) {
     struct path folder = run_dir_file(dir, *name);

@@ -5,7 +5,6 @@
 #include "daemon/faults.h"
 #include "daemon/log.h"
 #include "daemon/monitor.h"
-#include "daemon/recovery.h"
 #include "daemon/resume.h"
 #include "daemon/start_file.h"
 #include "proto/ensemble_file.h"
@@ -13,6 +12,7 @@
 #include <math.h>
 #include <string.h>
 
+enum { STARTS_ON_ONE_PACE = 2 }; /* the batch script gives up after three */
 static const double SU3_DISTANCE_TO_WARN = 1e-10;
 
 /* Stored settings may need another grid than the ensemble file does. */
@@ -55,14 +55,16 @@ static enum status start(struct run *run, struct error *error) {
   return STATUS_OK;
 }
 
-/* One slow trajectory must not keep every later start from trying, so the fastest of late counts.
- */
+/* One slow trajectory or node must not keep every later start from trying. So the fastest of late
+ * counts, and only for a few starts. */
 static void recall_pace(struct run *run) {
   const struct checkpoint *checkpoint = &run->checkpoint;
-  if (strcmp(checkpoint->pace.machine, machine_name(run->setup).text) != 0 ||
+  if (checkpoint->pace.starts >= STARTS_ON_ONE_PACE ||
+      strcmp(checkpoint->pace.machine, machine_name(run->setup).text) != 0 ||
       !ensemble_runs_alike(&checkpoint->ensemble, &run->snapshot.ensemble))
     return;
   run->pace = checkpoint->pace.seconds;
+  run->pace_starts = checkpoint->pace.starts + 1;
   struct json *settings = ensemble_settings(&run->snapshot.ensemble);
   for (int i = 0; i < SPIKE_WINDOW; i++) {
     const struct json *record = run->spikes.records[i];
@@ -109,7 +111,6 @@ static enum status take_over(struct run *run, bool passed_over, struct error *er
   const struct ensemble before = run->checkpoint.ensemble;
   TRY(ON_RANK_0(clear_up(run, passed_over, error), error));
   TRY(run_record_settings(run, &before, error));
-  TRY(ON_RANK_0(recovery_note_chain(&run->dir, run->setup->file, error), error));
   TRY(ON_RANK_0(journal_begin(&run->journal, error), error));
   TRY(run_checkpoint(run, error));
   run_show_logs(run, run->journal.bytes);

@@ -14,10 +14,9 @@ static bool is_fork(const struct ensemble *ensemble) {
 
 struct path start_file_find(const struct ensemble *ensemble, const struct options *options) {
   const char *file = options->ensemble_file;
-  const struct path places[] = {
-      path_of("%s/" FORK_START_FILE, options->dir ? options->dir : ""),
-      path_of("%.*s" FORK_START_FILE, (int)(basename(file) - file), file)};
-  for (int i = options->dir ? 0 : 1; i < 2 && is_fork(ensemble); i++)
+  const struct path places[] = {path_of("%.*s" FORK_START_FILE, (int)(basename(file) - file), file),
+                                path_of("%s/" FORK_START_FILE, options->dir ? options->dir : "")};
+  for (int i = 0; i < (options->dir ? 2 : 1) && is_fork(ensemble); i++)
     if (!disk_is_absent(places[i].text))
       return places[i];
   return path_of("%s", ensemble->start.file);
@@ -34,8 +33,11 @@ enum status start_file_load(struct chain *chain, const struct ensemble *ensemble
   const struct parent *parent = &ensemble->parent;
   const bool exact = !info->reunitarised && memcmp(info->header.payload.lattice, ensemble->lattice,
                                                    sizeof ensemble->lattice) == 0;
-  if (is_fork(ensemble) && exact && parent->checksum[0] &&
-      gauge_checksum(chain_links(chain)) != strtoull(parent->checksum, NULL, 16))
+  const bool differs =
+      exact && parent->checksum[0]
+          ? gauge_checksum(chain_links(chain)) != strtoull(parent->checksum, NULL, 16)
+          : info->header.label.ensemble[0] && info->header.label.trajectory != parent->trajectory;
+  if (is_fork(ensemble) && differs)
     return error_set(error, STATUS_INPUT,
                      "%.800s does not hold the links of the parent's trajectory %d", path.text,
                      parent->trajectory);

@@ -27,8 +27,10 @@ static struct {
 
 static _Noreturn void give_up(enum status status, const char *cause) {
   alarm(2); /* the log may be on the disk that hangs */
-  dprintf(STDERR_FILENO, "hmcd: error: %s: %s has made no progress for %.0f s\n", cause,
-          comm_own_name().text, watchdog.silent_seconds);
+  dprintf(STDERR_FILENO,
+          "hmcd: error: %s: no progress for %.0f s, as seen by %s, which may only be waiting for "
+          "another rank or a disk\n",
+          cause, watchdog.silent_seconds, comm_own_name().text);
   _exit(status_exit_code(status));
 }
 

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -50,7 +51,8 @@ static bool belongs_to(const char *dir, const char *path) {
   for (const char *const *entry = FOLDERS; *entry; entry++)
     belongs |= file_same(place.folder.text, path_of("%s/%s", dir, *entry).text) ||
                (strcmp(place.name, *entry) == 0 && file_same(place.folder.text, dir));
-  return belongs;
+  return belongs ||
+         (fnmatch("slurm-*.progress", place.name, 0) == 0 && file_same(place.folder.text, dir));
 }
 
 /* Looks in the file's folder and in the one above, as the path spells them. */

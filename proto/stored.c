@@ -252,6 +252,22 @@ struct machine_name machine_name(const struct setup *setup) {
   return name;
 }
 
+void stored_put_ensembles(struct json *object, const struct checkpoint *checkpoint) {
+  json_put(object, "ensemble", ensemble_to_json(&checkpoint->ensemble));
+  if (checkpoint->configured)
+    json_put(object, "ensemble_file", ensemble_to_json(&checkpoint->file));
+}
+
+enum status stored_read_ensembles(struct json *object, struct checkpoint *checkpoint,
+                                  struct error *error) {
+  struct json *original = json_get(object, "ensemble_file");
+  checkpoint->configured = original != NULL;
+  if (original)
+    TRY(error_prefix(error, ensemble_read(original, &checkpoint->file, error), "ensemble_file"));
+  return error_prefix(
+      error, ensemble_read(json_get(object, "ensemble"), &checkpoint->ensemble, error), "ensemble");
+}
+
 struct json *stored_checkpoint(const struct checkpoint *checkpoint, const char *build) {
   struct json *file = stored_object();
   json_put_integer(file, "trajectory", checkpoint->standing.trajectory);
@@ -268,10 +284,9 @@ struct json *stored_checkpoint(const struct checkpoint *checkpoint, const char *
   json_put_string(file, "build", build);
   struct json *pace = json_put(file, "pace", json_object());
   json_put_number(pace, "seconds", checkpoint->pace.seconds);
+  json_put_integer(pace, "starts", checkpoint->pace.starts);
   json_put_string(pace, "machine", checkpoint->pace.machine);
-  json_put(file, "ensemble", ensemble_to_json(&checkpoint->ensemble));
-  if (checkpoint->configured)
-    json_put(file, "ensemble_file", ensemble_to_json(&checkpoint->file));
+  stored_put_ensembles(file, checkpoint);
   return file;
 }
 
@@ -302,15 +317,11 @@ static enum status read_checkpoint(struct json *file, struct checkpoint *checkpo
     TRY(error_prefix(error, status, "%s", LOG_FILES[log]));
   }
   const struct json *pace = json_get(file, "pace");
+  checkpoint->pace.starts = json_int(json_get(pace, "starts"));
   checkpoint->pace.seconds = json_number(json_get(pace, "seconds"));
   snprintf(checkpoint->pace.machine, sizeof checkpoint->pace.machine, "%s",
            json_string(json_get(pace, "machine")));
-  struct json *original = json_get(file, "ensemble_file");
-  checkpoint->configured = original != NULL;
-  if (original)
-    TRY(error_prefix(error, ensemble_read(original, &checkpoint->file, error), "ensemble_file"));
-  return error_prefix(
-      error, ensemble_read(json_get(file, "ensemble"), &checkpoint->ensemble, error), "ensemble");
+  return stored_read_ensembles(file, checkpoint, error);
 }
 
 enum status stored_read_checkpoint(const char *path, struct checkpoint *checkpoint, bool *newer,

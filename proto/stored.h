@@ -11,7 +11,7 @@
 #define CHECKPOINTS_DIR "checkpoints"
 #define JOBS_FILE "jobs.jsonl"
 #define ENDPOINT_FILE "endpoint.json"
-#define CHAIN_FILE "chain.json"
+#define CHAIN_FILE "chain.jsonl"
 #define FAULTS_FILE "hardware-faults.jsonl"
 #define SOCKET_FILE "hmcd.sock"
 #define LOCK_FILE "hmcd.lock"
@@ -81,12 +81,19 @@ struct checkpoint {
   int64_t log_bytes[LOG_COUNT];
   struct {
     double seconds; /* of the latest trajectory, or NaN */
+    int starts;     /* how many have relied on that since */
     char machine[LABEL_SIZE];
   } pace;
   struct ensemble ensemble;
   bool configured;      /* hmc.configure has made that differ from the ensemble file, */
   struct ensemble file; /* which was this */
 };
+
+/* Only the ensembles of a checkpoint. */
+void stored_put_ensembles(struct json *object, const struct checkpoint *checkpoint);
+enum status stored_read_ensembles(struct json *object, struct checkpoint *checkpoint,
+                                  struct error *error);
+
 struct json *stored_checkpoint(const struct checkpoint *checkpoint, const char *build);
 /* `newer` tells a file of a later format from a damaged one. */
 enum status stored_read_checkpoint(const char *path, struct checkpoint *checkpoint, bool *newer,

@@ -15,7 +15,7 @@ MAX_SOCKET_PATH = 107
 _SIGNS_OF_A_RUN = (
     ("checkpoint.json",),
     ("checkpoints/previous.json",),
-    ("chain.json",),
+    ("chain.jsonl",),
     ("hmcd.lock",),
     ("history.jsonl", "force.tsv"),
     ("ensemble.json", "start.nersc"),

@@ -5,6 +5,7 @@
  *
  *   no-flock, no-fcntl  that kind of lock is not offered
  *   folder-sync         syncing the folder that this file names fails, with the errno before that
+ *   held-up             the first access to stored links takes 6 s
  *   lost-page           a page of a new file is zeros once it has left the cache */
 #include <dlfcn.h>
 #include <errno.h>
@@ -58,12 +59,22 @@ static void note(const char *verb, int descriptor, off_t offset, size_t bytes) {
   close(log);
 }
 
+static void hold_up_once(int descriptor) {
+  static bool done;
+  if (done || !is_on("held-up", NULL) || !strstr(path_of(descriptor).bytes, "/links."))
+    return;
+  done = true;
+  sleep(6);
+}
+
 ssize_t pwrite(int descriptor, const void *data, size_t bytes, off_t offset) {
+  hold_up_once(descriptor);
   note("write", descriptor, offset, bytes);
   return REAL(pwrite)(descriptor, data, bytes, offset);
 }
 
 ssize_t pread(int descriptor, void *data, size_t bytes, off_t offset) {
+  hold_up_once(descriptor);
   note("read", descriptor, offset, bytes);
   return REAL(pread)(descriptor, data, bytes, offset);
 }

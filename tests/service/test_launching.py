@@ -18,7 +18,16 @@ def start(folder, *prefix, flags=("--backend", BACKEND)):
     )
 
 
-@pytest.mark.parametrize("variable", ["PMI_SIZE", "SLURM_STEP_NUM_TASKS", "MV2_COMM_WORLD_SIZE"])
+@pytest.mark.parametrize(
+    "variable",
+    [
+        "PMI_SIZE",
+        "SLURM_STEP_NUM_TASKS",
+        "MV2_COMM_WORLD_SIZE",
+        "MPI_LOCALNRANKS",
+        "PALS_LOCAL_SIZE",
+    ],
+)
 def test_a_world_smaller_than_the_launchers_is_refused(tmp_path, variable):
     done = start(tmp_path, "env", f"{variable}=4")
     assert done.returncode == 2 and f"started 4 ranks ({variable})" in done.stderr

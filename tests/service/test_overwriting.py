@@ -27,13 +27,14 @@ def daemon(module_hmcd):
     (folder / "protected").chmod(0o444)
     daemon = module_hmcd.serve(json.loads((folder / "run" / "ensemble.json").read_text()))
     daemon.call("field.create", name="x")
+    (folder / "parent" / "slurm-7.progress").write_text("2 1\n")
     return daemon
 
 
 PRECIOUS = """run/start.nersc run/ensemble.json unstarted/start.nersc parent/history.jsonl
-    parent/force.tsv parent/checkpoint.json parent/chain.json parent/checkpoints/links.2.nersc
+    parent/force.tsv parent/checkpoint.json parent/chain.jsonl parent/checkpoints/links.2.nersc
     parent/checkpoints/previous.json parent/configs/test.1.nersc parent/spikes/before.2.nersc
-    alias/links.2.nersc protected""".split()
+    parent/slurm-7.progress alias/links.2.nersc protected""".split()
 
 
 @pytest.mark.parametrize("name", PRECIOUS)

@@ -54,7 +54,7 @@ def test_a_purge_does_not_let_a_second_daemon_in(hmcd):
 
 def test_the_files_that_nothing_rewrites_stay_young(hmcd):
     daemon = hmcd.serve(quenched())
-    paths = [daemon.dir / name for name in [*LOCKS, "endpoint.json", "hmcd.sock", "chain.json"]]
+    paths = [daemon.dir / name for name in [*LOCKS, "endpoint.json", "hmcd.sock", "chain.jsonl"]]
     for path in paths:
         os.utime(path, (0, 0))
     wait_for(

@@ -186,6 +186,12 @@ def test_a_replay_that_differs_blames_the_hardware(hmcd):
     inspector = hmcd.serve(quenched(), "--inspect")
     assert not inspector.call("hmc.replay", trajectory=3)["identical"]
     assert inspector.says("FAULTY HARDWARE")
+    with (daemon.dir / "hardware-faults.jsonl").open("a") as findings:
+        findings.write('{"format_version":1,"traj')
+    inspector.call("hmc.replay", trajectory=3)
+    path.unlink()
+    warnings = str(hmcd.serve(quenched()).call("status")["warnings"])
+    assert "replay of trajectory 3" in warnings and "see hardware-faults.jsonl" in warnings
 
 
 def test_a_stop_ends_a_replay_on_its_way(hmcd):
@@ -214,3 +220,9 @@ def test_the_way_between_two_exact_saves_needs_none(hmcd):
     daemon = hmcd.serve(quenched(warmup=45, save={"every": 20}))
     daemon.call("hmc.run", until=45)
     assert daemon.call("hmc.replay", trajectory=40)["from"] == 20
+
+
+def test_rare_saves_are_no_consent(hmcd):
+    daemon = hmcd.serve(quenched(lattice=[2, 2, 2, 2], warmup=110, save={"every": 1000}))
+    daemon.call("hmc.run", until=110)
+    assert '"recompute": 104' in daemon.refusal(INVALID_PARAMS, "hmc.replay", trajectory=105)

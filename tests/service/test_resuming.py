@@ -59,7 +59,7 @@ def damage(run, *patterns):
 LOSSES = {
     "folder": (["checkpoints"], [], 6),
     "all": (["checkpoints", "checkpoint.json"], [], 6),
-    "of a release": (["checkpoints", "checkpoint.json", "chain.json"], [], 6),
+    "of a release": (["checkpoints", "checkpoint.json", "chain.jsonl"], [], 6),
     "links": ([], ["checkpoints/links.*"], 6),
     "texts": ([], ["checkpoint.json", "checkpoints/previous.json"], 6),
     "a configuration too": (["checkpoints"], ["checkpoint.json"], 3),
@@ -87,7 +87,7 @@ def test_without_checkpoints_it_goes_on_from_a_configuration(hmcd, run, original
 def test_configurations_alone_suffice(hmcd):
     plain = quenched(save={"every": 2})
     run = hmcd.run(plain, 5).dir
-    remove(run, "checkpoint*", "*.jsonl", "*.tsv")
+    remove(run, "checkpoint*", "history.jsonl", "force.tsv")
     resumed, whole = hmcd.run(plain, 6), hmcd.run(plain, 6, dir="whole")
     assert stored_chain(resumed.dir)["history"] == stored_chain(whole.dir)["history"][4:]
 
@@ -98,6 +98,44 @@ def test_no_other_chain_goes_on_from_them(hmcd, run, change):
     before = contents(run)
     assert next(iter(change)) in hmcd.launch({**ENSEMBLE, **change}).failure(2)
     assert contents(run) == before
+
+
+@pytest.mark.parametrize("change", [{"seed": 8}, {"gauge": {"beta": 5.71}}], ids=["seed", "gauge"])
+def test_nor_from_those_of_a_release(hmcd, run, change):
+    remove(run, "checkpoints", "checkpoint.json", "chain.jsonl")
+    before = contents(run)
+    assert "are not this run's" in hmcd.launch({**ENSEMBLE, **change}).failure(2)
+    assert contents(run) == before
+
+
+def test_the_settings_are_those_of_the_configurations_time(hmcd):
+    plain = quenched(save={"every": 2})
+    daemon = hmcd.serve(plain)
+    daemon.call("hmc.run", until=2)
+    settings = {**CHANGE, "save": {"every": 2, "format": "ildg"}, "measure": ENSEMBLE["measure"]}
+    daemon.call("hmc.configure", settings=settings)
+    expected = daemon.checkpoint["ensemble"]
+    daemon.call("hmc.run", until=3)
+    daemon.call("hmc.configure", settings={"trajectory": {"length": 0.3}})
+    chain = stored_chain(daemon.stop().dir)
+    with (daemon.dir / "chain.jsonl").open("a") as notes:
+        notes.write('{"format_version":1,"traj')
+    for warnings in (1, 0):
+        remove(daemon.dir, "checkpoint*")
+        again = hmcd.run(plain, 3)
+        assert again.checkpoint["ensemble"] == expected
+        assert stored_chain(again.dir)["history"] == chain["history"]
+        assert again.log.count("an hmc.configure after trajectory 2 is lost") == warnings
+
+
+def test_it_does_not_go_far_back_unasked(hmcd):
+    plain = quenched(lattice=[2, 2, 2, 2], save={"every": 2})
+    run = hmcd.run(plain, 40).dir
+    remove(run, "checkpoint*", "configs/test.??.nersc")
+    before = contents(run)
+    assert "history goes on to 40" in hmcd.launch(plain).failure(2) and contents(run) == before
+    remove(run, "history.jsonl", "force.tsv")
+    assert [record["trajectory"] for record in hmcd.run(plain, 9).history] == [9]
 
 
 def test_inexact_and_foreign_configurations_do_not_serve(hmcd, run):
@@ -188,6 +226,9 @@ def test_a_fork_that_was_moved(hmcd, run, started):
     old.rename(new)
     fork(3, old)  # Other links now lie at the path that its file names.
     assert run_program("hmcd", new / "ensemble.json", "--check").stderr == ""
+    arguments = ["--dir", old.with_name("elsewhere"), "--backend", BACKEND, "--until", 7]
+    shutil.copytree(old, arguments[1])  # Its start.nersc is another fork's.
+    assert run_program("hmcd", new / "ensemble.json", *arguments).returncode == 0
     start(new, 9)
     start(whole, 9)
     assert stored_chain(new) == stored_chain(whole)

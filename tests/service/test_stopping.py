@@ -1,12 +1,13 @@
 """Signals, time limits and stalls."""
 
-import json
 import os
 import signal
+import subprocess
 import time
 
 import pytest
 from harness import (
+    BIN,
     ENVIRONMENT,
     FOREVER,
     STOPPING,
@@ -126,20 +127,11 @@ def test_status_shows_a_stall_while_it_lasts(hmcd, flags):
     assert daemon.call("status")["warnings"] == []
 
 
-def test_a_suspension_is_not_taken_for_the_pace(hmcd):
-    slow = quenched(trajectory={"levels": [{"steps": 100}]})
-    daemon = hmcd.serve(slow)
-    job = daemon.submit("hmc.run", until=1)
-    wait_for(lambda: daemon.call("forces.stats")["terms"]["gauge"]["count"])
+def test_hmcctl_says_when_rank_0_does_not_answer(hmcd):
+    daemon = hmcd.serve(quenched())
     os.kill(pid := daemon.endpoint["pid"], signal.SIGSTOP)
-    time.sleep(6)
-    os.kill(pid, signal.SIGCONT)
-    daemon.outcome(job)
-    assert daemon.stop().checkpoint["pace"]["seconds"] < max(daemon.history[0]["seconds"] - 5.5, 3)
-
-
-def test_one_slow_trajectory_does_not_block_later_starts(hmcd):
-    daemon = hmcd.run(quenched(), 2)
-    delayed = {**daemon.checkpoint, "pace": {**daemon.checkpoint["pace"], "seconds": 3700}}
-    (daemon.dir / "checkpoint.json").write_text(json.dumps(delayed))
-    hmcd.run(quenched(), 3, "--walltime", "1:00:00")
+    command = [BIN / "hmcctl", "--dir", daemon.dir, "status"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as asking:
+        warning = asking.stderr.readline()
+        os.kill(pid, signal.SIGCONT)
+        assert b"does not answer" in warning and b"idle" in asking.stdout.read()

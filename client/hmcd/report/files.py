@@ -20,8 +20,8 @@ Json = dict[str, Any]
 T = TypeVar("T")
 
 FORMAT_VERSION = 1
-OWN_ENTRIES = """chain.json checkpoint.json checkpoints configs endpoint.json ensemble.json force.tsv
-    hardware-faults.jsonl history.jsonl hmcd.lock hmcd.record.lock hmcd.sock jobs.jsonl
+OWN_ENTRIES = """chain.jsonl checkpoint.json checkpoints configs endpoint.json ensemble.json
+    force.tsv hardware-faults.jsonl history.jsonl hmcd.lock hmcd.record.lock hmcd.sock jobs.jsonl
     measurements.jsonl spikes start.nersc superseded.jsonl""".split()
 KIND_NAMES = {dict: "an object", list: "a list", str: "a string", bool: "true or false"}
 
@@ -148,7 +148,7 @@ def _belongs_to(run: Path, target: Path) -> bool:
         draft = own.suffix and own.parent == target.parent and target.name.startswith(f"{name}.")
         if linked or draft or target.is_relative_to(own):
             return True
-    return False
+    return target.match("slurm-*.progress") and target.parent == Path(os.path.realpath(run))
 
 
 def vet_output(run: Path, output: Path) -> Path:
