@@ -7,18 +7,22 @@
 enum { TAG = 100 }; /* above those of the halos */
 
 struct messages {
-  int count;
+  MPI_Request *next; /* an index would crash the MPI check of clang-tidy 14 */
   MPI_Request requests[];
 };
 
 struct messages *messages_create(int most, struct error *error) {
   // NOLINTNEXTLINE(bugprone-sizeof-expression): a request may be a pointer
-  return host_allocate(sizeof(struct messages) + (size_t)most * sizeof(MPI_Request), error);
+  const size_t bytes = sizeof(struct messages) + (size_t)most * sizeof(MPI_Request);
+  struct messages *messages = host_allocate(bytes, error);
+  if (messages)
+    messages->next = messages->requests;
+  return messages;
 }
 
 void messages_start(struct messages *messages, enum direction direction, int rank, void *data,
                     size_t bytes) {
-  MPI_Request *request = &messages->requests[messages->count++];
+  MPI_Request *request = messages->next++;
   if (direction == SEND)
     MPI_Isend(data, (int)bytes, MPI_BYTE, rank, TAG, MPI_COMM_WORLD, request);
   else
@@ -26,9 +30,8 @@ void messages_start(struct messages *messages, enum direction direction, int ran
 }
 
 void messages_finish(struct messages *messages) {
-  if (messages->count > 0)
-    MPI_Waitall(messages->count, messages->requests, MPI_STATUSES_IGNORE);
-  messages->count = 0;
+  while (messages->next > messages->requests)
+    MPI_Wait(--messages->next, MPI_STATUS_IGNORE);
 }
 
 void message_pass(enum direction direction, int rank, void *data, size_t bytes) {

@@ -25,7 +25,7 @@ static void remove_block(struct outbox *outbox, struct block **place) {
 
 void outbox_drop(struct outbox *outbox) {
   outbox->broken = true;
-  struct block **place = outbox->writing ? &outbox->first->next : &outbox->first;
+  struct block **place = outbox->first && outbox->writing ? &outbox->first->next : &outbox->first;
   while (*place)
     remove_block(outbox, place);
 }

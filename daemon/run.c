@@ -55,7 +55,7 @@ static enum status write_checkpoint(struct run *run, const struct standing *stan
                                     struct error *error) {
   const struct stopwatch watch = stopwatch_start();
   struct checkpoint next = {.standing = *standing,
-                            .pace = {run->pace, run->pace_starts},
+                            .pace = {.seconds = run->pace, .starts = run->pace_starts},
                             .ensemble = run->snapshot.ensemble,
                             .file = *run->setup->file};
   next.configured = !ensemble_equal(&next.ensemble, &next.file);
