@@ -135,3 +135,16 @@ def test_those_who_wait_for_a_large_result_share_it(hmcd):
         daemon.call("job.cancel", job=blocker)
         assert len(daemon.outcome(flow)["result"]["t"]) == 4001
     assert peak_memory(daemon) - before < 330 * MIB
+
+
+def test_clients_that_have_died_make_room(hmcd):
+    daemon = hmcd.serve(quenched(), wrapper=["prlimit", "--nofile=200"])
+    with contextlib.ExitStack() as stack:
+        while True:
+            client = stack.enter_context(daemon.connect())
+            with contextlib.suppress(ConnectionError):
+                client.send(request("subscribe", topics=["trajectory"]))
+            if "error" in client.receive():
+                break
+            client.socket.shutdown(socket.SHUT_WR)
+    assert daemon.call("status")["state"] == "idle"

@@ -271,3 +271,11 @@ def test_an_edit_that_does_not_fit_the_settings_is_refused(hmcd):
     message = hmcd.launch(quenched(save={"every": 0, "format": "openqcd"})).failure(2)
     assert "hmc.configure" in message and "precision" in message
     assert json.dumps(daemon.checkpoint) == before
+
+
+def test_configurations_on_a_disk_that_is_not_mounted(hmcd, run):
+    remove(run, "configs")
+    (run / "configs").symlink_to(hmcd.folder / "unmounted")
+    before = contents(run)
+    assert f"{run}/configs" in hmcd.launch(ENSEMBLE, "--until", 9).failure(2)
+    assert contents(run) == before
