@@ -15,7 +15,7 @@ struct shares {
   int64_t extent_bytes, extents;
 };
 
-/* These three are not collective. The last share has no end, so more may follow the `bytes`. */
+/* Shares need no MPI. The last has no end, so more may follow the `bytes`. */
 struct shares shares_of(int64_t bytes, int ranks);
 int64_t share_start(const struct shares *shares, int share); /* INT64_MAX after the last */
 int share_rank(const struct shares *shares, int share);

@@ -270,7 +270,7 @@ static enum status check_assumed_lattice(const struct file *file, const struct p
                    assumed.text);
 }
 
-/* These formats have no checksum, so without a plaquette only the sample vouches for the order. */
+/* With neither a checksum nor a plaquette, only the sample vouches for the order of the links. */
 static enum status take_placeholder(struct readings *readings, struct error *error) {
   struct gauge_header *header = readings->headers;
   if (header->plaquette != 0)

@@ -57,7 +57,7 @@ struct checksum payload_end(struct payload_io *io);
 enum status payload_read(struct payload_io *io, const struct box *piece, const struct box *box,
                          double *array, struct error *error);
 
-/* These two move the records of the piece, for which the box must begin order_margin() earlier. */
+/* To read or write the records of a piece, the box must begin order_margin() earlier. */
 enum status payload_read_records(struct payload_io *io, const struct box *piece,
                                  const struct box *box, double *array, struct error *error);
 enum status payload_write(struct payload_io *io, const struct box *piece, const struct box *box,

@@ -62,7 +62,7 @@ START_TEST(a_digest_adds_up_over_any_cut_and_sees_a_shift) {
 }
 END_TEST
 
-/* These two behave as in MPICH 3.4. */
+/* The queries of MPICH 3.4. */
 int MPIX_GPU_query_support(int type, int *supported) { // NOLINT(readability-*)
   *supported = type == 0;
   return 0;
