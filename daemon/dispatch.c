@@ -91,8 +91,7 @@ static bool refuse_if_batch_is_full(struct call *call) {
 }
 
 static bool is_heard(const struct call *call) {
-  const struct sender *sender = call->exchange->sender;
-  return call->wants_reply && !sender->gone && !sender->deaf;
+  return call->wants_reply && !call->exchange->sender->deaf;
 }
 
 /* Turns the call's answer into its reply, and frees it. */
@@ -131,7 +130,7 @@ void dispatch_answer(struct waiter *waiter) {
 }
 
 void dispatch_abandon(struct sender *sender) {
-  sender->gone = true;
+  sender->deaf = true;
   dispatch_subscribe(sender, 0);
   if (!LIST_EMPTY(&sender->waiting))
     queue_forget_client(sender);

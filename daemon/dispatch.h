@@ -20,7 +20,6 @@ struct sender {
   void (*on_held_bytes)(struct sender *sender);
   size_t held_bytes; /* of its waiting calls, and of replies that wait for the rest of a batch */
   LIST_HEAD(, exchange) waiting;
-  bool gone;
   bool deaf;       /* nothing reaches it, though its messages may still come in */
   unsigned topics; /* a bit for each that it has subscribed to */
 };

@@ -5,7 +5,7 @@
 
 #include "daemon/run_dir.h"
 
-/* Warns, and stores the finding unless the run is read-only. */
+/* Warns, and stores the finding. */
 void faults_report(const struct run_dir *dir, const struct setup *setup, int trajectory,
                    const char *finding);
 

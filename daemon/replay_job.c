@@ -12,7 +12,7 @@
 
 #include <sys/param.h>
 
-/* So many trajectories on the way need no consent, and neither do those between two exact saves. */
+/* Trajectories on the way that need no consent: always, and at most between two exact saves. */
 enum { FREE_TRAJECTORIES = 10, MOST_FREE_TRAJECTORIES = 100 };
 
 /* What the history says of a trajectory. */

@@ -30,6 +30,8 @@ enum status start_file_load(struct chain *chain, const struct ensemble *ensemble
     path = start_file_find(ensemble, options);
   comm_broadcast(&path, sizeof path);
   TRY(chain_start_from(chain, path.text, info, error));
+  if (!is_fork(ensemble))
+    return STATUS_OK;
   const struct parent *parent = &ensemble->parent;
   const bool exact = !info->reunitarised && memcmp(info->header.payload.lattice, ensemble->lattice,
                                                    sizeof ensemble->lattice) == 0;
@@ -37,7 +39,7 @@ enum status start_file_load(struct chain *chain, const struct ensemble *ensemble
       exact && parent->checksum[0]
           ? gauge_checksum(chain_links(chain)) != strtoull(parent->checksum, NULL, 16)
           : info->header.label.ensemble[0] && info->header.label.trajectory != parent->trajectory;
-  if (is_fork(ensemble) && differs)
+  if (differs)
     return error_set(error, STATUS_INPUT,
                      "%.800s does not hold the links of the parent's trajectory %d", path.text,
                      parent->trajectory);

@@ -6,8 +6,8 @@
 #include "daemon/options.h"
 #include "proto/disk.h"
 
-/* Its path now, or an empty one for a hot or cold start. A fork's is taken from the run directory,
- * or from beside the ensemble file, before the path that the fork was made with. */
+/* Its path now, or an empty one for a hot or cold start. A fork's is looked for beside the ensemble
+ * file, then in the run directory, and last at the path that the fork was made with. */
 struct path start_file_find(const struct ensemble *ensemble, const struct options *options);
 
 /* Collective. As chain_start(), and a fork's links must be those that its parent had. */
