@@ -35,6 +35,14 @@ def ar1(rng, tau_int, shape):
     return series
 
 
+def column(estimates, name):
+    return np.array([getattr(estimate, name) for estimate in estimates])
+
+
+def coverage(estimates, truth, sigmas=1):
+    return np.mean(abs(column(estimates, "mean") - truth) < sigmas * column(estimates, "error"))
+
+
 def healthy_history(rng, count, first=1, tau_int=2, mean_dh=0.1):
     plaquettes = 0.6 + 0.002 * ar1(rng, tau_int, count)
     dhs = rng.normal(mean_dh, np.sqrt(2 * mean_dh), count)  # which makes <exp(-dH)> = 1

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import python_support  # noqa: F401  (puts the package on the path)
 from hmcd.analysis import derived, drift, gamma_method, thermalisation_cut
-from report_support import ar1
+from report_support import ar1, column, coverage
 
 REPLICAS = 500
 
@@ -18,14 +18,6 @@ REPLICAS = 500
 @pytest.fixture
 def rng():
     return np.random.default_rng(2024)
-
-
-def column(estimates, name):
-    return np.array([getattr(estimate, name) for estimate in estimates])
-
-
-def coverage(estimates, truth, sigmas=1):
-    return np.mean(abs(column(estimates, "mean") - truth) < sigmas * column(estimates, "error"))
 
 
 def test_agrees_with_the_sums_written_out(rng):
