@@ -5,7 +5,9 @@
 #include "client/sparkline.h"
 #include "client/status.h"
 #include "client/text.h"
+#include "core/hmc/record.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,10 +21,15 @@ static const struct {
 } MEASURES[MEASURE_COUNT] = {
     {"max force", "l2_max"}, {"iterations", "iterations"}, {"seconds", "seconds"}};
 
+/* The order of the terms. Forces that are kicked come first, so that a low window shows them. */
+enum rank { RANK_GROUP, RANK_KICKED_LATELY, RANK_KICKED_ONCE, RANK_NEVER_KICKED, RANK_COUNT };
+
 struct layout {
   FILE *out;
   const struct json *records[DASHBOARD_RECORDS];
   int record_count, columns, name_width;
+  const struct json *terms[MAX_FORCES]; /* of forces.stats, by rank */
+  int term_count, kicked_count;
 };
 
 static void put_head(FILE *out, const struct dashboard *dashboard, int columns) {
@@ -61,12 +68,58 @@ static int span(const struct layout *layout, int width) {
   return MAX(MIN(layout->record_count, width), 0);
 }
 
+static const struct json *term_in(const struct json *record, const char *term) {
+  return json_get(json_get(record, "terms"), term);
+}
+
+/* A member of a group has no kicks of its own, and its force of 0 is no measurement. */
+static bool is_unkicked(const struct json *term) {
+  return number_of(term, "count") == 0;
+}
+
+/* The Hasenbusch masses of the quark whose term is QUARK.N, and NULL for any other term. */
+static const struct json *masses_in(const struct json *record, const char *term) {
+  const size_t length = strcspn(term, ".");
+  if (!term[length] || !isdigit((unsigned char)term[length + 1]))
+    return NULL;
+  const struct json *quarks = json_get(json_get(record, "settings"), "quarks");
+  for (const struct json *quark = json_first(quarks); quark; quark = json_next(quark)) {
+    const char *name = json_string(json_get(quark, "name"));
+    if (strlen(name) == length && strncmp(name, term, length) == 0)
+      return json_get(quark, "hasenbusch");
+  }
+  return NULL;
+}
+
+/* With other Hasenbusch masses or members, a name stands for another force. */
+static bool means_the_same(const struct json *a, const struct json *b, const char *term) {
+  const struct json *members = json_get(term_in(a, term), "members");
+  for (const struct json *member = json_first(members); member; member = json_next(member))
+    if (!json_equal(masses_in(a, json_string(member)), masses_in(b, json_string(member))))
+      return false;
+  return json_equal(members, json_get(term_in(b, term), "members")) &&
+         json_equal(masses_in(a, term), masses_in(b, term));
+}
+
+static const struct json *latest_record(const struct layout *layout) {
+  return layout->record_count > 0 ? layout->records[layout->record_count - 1] : NULL;
+}
+
+/* NaN if the record has no value that compares with the latest one. */
+static double term_value(const struct layout *layout, const struct json *record, const char *term,
+                         const char *key) {
+  if (!means_the_same(record, latest_record(layout), term) ||
+      (strcmp(key, "l2_max") == 0 && is_unkicked(term_in(record, term))))
+    return NAN;
+  return number_of(term_in(record, term), key);
+}
+
 /* The latest value and a sparkline of magnitudes, of a key of the records or of one `term`. */
 static void put_series(const struct layout *layout, const char *term, const char *key, int width) {
   double values[DASHBOARD_RECORDS], latest = NAN;
   for (int i = 0; i < layout->record_count; i++) {
     const struct json *record = layout->records[i];
-    latest = number_of(term ? json_get(json_get(record, "terms"), term) : record, key);
+    latest = term ? term_value(layout, record, term, key) : number_of(record, key);
     values[i] = fabs(latest);
   }
   put_value(layout->out, latest);
@@ -124,27 +177,63 @@ static void put_term_flat(const struct layout *layout, const struct json *term) 
   fputc('\n', layout->out);
 }
 
-static void put_terms(const struct layout *layout, const struct json *terms, int rows) {
-  int left = json_count(terms);
-  const bool tall = left * MEASURE_COUNT <= rows;
-  if (!tall && rows-- > 1)
-    put_term_flat(layout, NULL);
-  for (const struct json *term = json_first(terms); term && rows > 0;
-       term = json_next(term), left--, rows--) {
-    if (rows == 1 && left > 1)
-      fprintf(layout->out, "and %d more terms\n", left);
-    else
-      (tall ? put_term_tall : put_term_flat)(layout, term);
+static enum rank rank_of(const struct layout *layout, const struct json *term) {
+  static const char group_prefix[] = "stout:";
+  if (strncmp(json_key(term), group_prefix, sizeof group_prefix - 1) == 0)
+    return RANK_GROUP;
+  /* The counts of forces.stats start again with the daemon, and those of a record stay. */
+  if (number_of(term_in(latest_record(layout), json_key(term)), "count") > 0)
+    return RANK_KICKED_LATELY;
+  return is_unkicked(term) ? RANK_NEVER_KICKED : RANK_KICKED_ONCE;
+}
+
+static void order_terms(struct layout *layout, const struct json *terms) {
+  for (enum rank rank = 0; rank < RANK_COUNT; rank++) {
+    if (rank == RANK_NEVER_KICKED)
+      layout->kicked_count = layout->term_count;
+    for (const struct json *term = json_first(terms); term; term = json_next(term))
+      if (rank_of(layout, term) == rank && layout->term_count < MAX_FORCES)
+        layout->terms[layout->term_count++] = term;
   }
 }
 
-/* The only figures that move within a trajectory. */
-static void put_latest_forces(FILE *out, const struct json *terms) {
-  fputs("force now ", out);
-  for (const struct json *term = json_first(terms); term; term = json_next(term))
-    fprintf(out, " %s %.4g%s", text_printable(json_key(term)).text, number_of(term, "l2"),
-            json_next(term) ? "," : "");
-  fputc('\n', out);
+static void put_terms(const struct layout *layout, int rows) {
+  const int count = layout->term_count;
+  const bool tall = count * MEASURE_COUNT <= rows;
+  if (!tall && rows-- > 1)
+    put_term_flat(layout, NULL);
+  for (int i = 0; i < count && i < rows; i++) {
+    /* The count of the others does not take the row of the last force that is kicked. */
+    if (i + 1 == rows && rows < count && rows != layout->kicked_count)
+      fprintf(layout->out, "and %d more terms\n", count - i);
+    else
+      (tall ? put_term_tall : put_term_flat)(layout, layout->terms[i]);
+  }
+}
+
+/* Puts the only figures that move within a trajectory on up to `rows` rows, and returns how many
+ * it took. With no `out` it only counts. */
+static int put_latest_forces(FILE *out, const struct layout *layout, int rows) {
+  int taken = 0, column = 0;
+  for (int i = 0; i < layout->term_count && rows > 0; i++) {
+    const struct json *term = layout->terms[i];
+    if (is_unkicked(term))
+      continue;
+    char item[sizeof(struct printable) + VALUE_WIDTH + 4];
+    const int width = snprintf(item, sizeof item, " %s %.4g", text_printable(json_key(term)).text,
+                               number_of(term, "l2"));
+    const char *lead = taken == 0 ? "force now " : ",";
+    if (taken == 0 || (column + width + 2 > layout->columns && taken < rows)) {
+      lead = taken++ == 0 ? lead : ",\n          ";
+      column = LABEL_WIDTH - 1;
+    }
+    column += width + 1;
+    if (out)
+      fprintf(out, "%s%s", lead, item);
+  }
+  if (out && taken > 0)
+    fputc('\n', out);
+  return taken;
 }
 
 static void put_warnings(FILE *out, const struct json *warnings, int rows) {
@@ -164,14 +253,16 @@ static void put_body(FILE *out, const struct dashboard *dashboard, struct window
        record && layout.record_count < DASHBOARD_RECORDS; record = json_next(record))
     layout.records[layout.record_count++] = record;
   put_chain(&layout);
+  order_terms(&layout, terms);
 
-  /* The latest warning comes first, then a row for each term, then all else. */
-  const int rows = window.rows - HEAD_ROWS - CHAIN_ROWS, flat_rows = json_count(terms) + 1;
-  const int warning_rows = MIN(json_count(warnings), MAX(rows - flat_rows - 1, 1));
-  const bool roomy = rows - warning_rows > flat_rows;
-  put_terms(&layout, terms, rows - warning_rows - roomy);
-  if (roomy)
-    put_latest_forces(out, terms);
+  /* Rows go to the latest warning, to each force that is kicked and their heading, to the latest
+   * kicks, to the other terms, and then to all else. */
+  const int rows = window.rows - HEAD_ROWS - CHAIN_ROWS, least = MIN(json_count(warnings), 1);
+  const int now_rows = put_latest_forces(NULL, &layout, rows - least - layout.kicked_count - 1);
+  const int warning_rows =
+      MIN(json_count(warnings), MAX(rows - now_rows - layout.term_count - 1, least));
+  put_terms(&layout, rows - warning_rows - now_rows);
+  put_latest_forces(out, &layout, now_rows);
   put_warnings(out, warnings, warning_rows);
 }
 

@@ -9,7 +9,7 @@ import threading
 import unicodedata
 
 import pytest
-from harness import FOREVER, quenched, two_flavour, wait_for
+from harness import FOREVER, LIGHT, quenched, two_flavour, wait_for
 from hmcctl_support import HOSTILE, Terminal, hmcctl, is_harmless, stand_ins
 
 HOME, ERASE, LEAVE = "\033[H", "\033[K", "\033[?25h\033[?1049l"
@@ -125,6 +125,68 @@ def test_it_fits_any_window_and_fetches_only_what_is_new(mock, locale):
         frame(terminal, "trajectory 1002")
     ranges = [(params["from"], params["to"]) for method, params in requests if method == "history"]
     assert ranges == [(761, 1000), (861, 1000), (961, 1000), (1001, 1002)]
+
+
+def smeared_quarks(group_smeared):
+    """Two quarks of six terms each, and so more terms than a small window has rows."""
+    stout = {"steps": 1, "rho": 0.1}
+    quarks = [{**LIGHT, "name": name, "stout": stout, "hasenbusch": [1, 2, 3, 4]} for name in "ab"]
+    ensemble = quenched(lattice=[2, 2, 2, 4], warmup=0, quarks=quarks)
+    ensemble["trajectory"]["group_smeared"] = group_smeared
+    return ensemble
+
+
+def forces_now(text):
+    line = text.partition("force now")[2].partition("warning")[0]
+    return dict(item.split() for item in line.split(","))
+
+
+def latest_kicks(daemon):
+    terms = daemon.call("forces.stats")["terms"]
+    return {name: f"{term['l2']:.4g}" for name, term in terms.items() if term["count"]}
+
+
+def test_a_group_comes_before_its_members(hmcd):
+    daemon = hmcd.serve(smeared_quarks(True))
+    top = ["--dir", daemon.dir, "top"]
+    assert "force now" not in hmcctl(*top)
+    daemon.call("hmc.run", until=3)
+    forces = {name: f"{term['l2_max']:.4g}" for name, term in daemon.history[-1]["terms"].items()}
+    assert list(latest_kicks(daemon)) == ["gauge", "stout:0"]
+
+    plain = hmcctl(*top)
+    shown = re.findall(r"(\S+) +max force +(\S+)", plain)
+    assert shown[:2] == [(name, forces[name]) for name in ("stout:0", "gauge")]
+    assert [force for _, force in shown[2:]] == ["-"] * 12
+    assert forces_now(plain) == latest_kicks(daemon)
+
+    with Terminal(*top) as terminal:
+        lines = frame(terminal, "force now")
+        rows = [tuple(line.split()[:2]) for line in lines[10:]]
+        assert rows[:2] == shown[:2] and rows[2] == ("a.logdet", "-") and "more terms" in lines[-2]
+        assert forces_now(lines[-1]) == latest_kicks(daemon)
+        terminal.resize(12, 80)
+        assert [tuple(line.split()[:2]) for line in frame(terminal, "gauge", 12)[10:]] == shown[:2]
+
+
+def test_latest_kicks_go_on_over_several_rows(hmcd):
+    daemon = hmcd.serve(smeared_quarks(False))
+    daemon.call("hmc.run", until=1)
+    with Terminal("--dir", daemon.dir, "top", rows=30) as terminal:
+        assert forces_now("\n".join(frame(terminal, "force now", 30))) == latest_kicks(daemon)
+
+
+@pytest.mark.parametrize("grouped", [False, True])
+def test_a_sparkline_leaves_out_other_hasenbusch_masses(hmcd, grouped):
+    daemon = hmcd.serve(smeared_quarks(grouped))
+    daemon.call("hmc.run", until=3)
+    daemon.call("hmc.configure", settings={"quarks": [{"name": "a", "hasenbusch": [5, 6, 7, 8]}]})
+    daemon.call("hmc.run", until=5)
+    shown = hmcctl("--dir", daemon.dir, "top", variables={"LC_ALL": "C.UTF-8"})
+    lines = dict(re.findall(r"(\S+) +max force +\S+ (.*)", shown))
+    assert re.fullmatch(f"   {BLOCKS}{{2}}", lines["stout:0" if grouped else "a.0"])
+    for name in ["gauge"] if grouped else ["gauge", "a.logdet", "b.0"]:
+        assert re.fullmatch(f"{BLOCKS}{{5}}", lines[name])
 
 
 def test_a_daemon_that_runs_hangs_and_goes(hmcd):
