@@ -30,7 +30,8 @@ from report_support import (
 # isort: split
 from hmcd.report.files import InputError, vet_output
 from hmcd.report.plots import thinned
-from hmcd.report.reading import Run, Series
+from hmcd.report.reading import Run
+from hmcd.report.series import Series
 from hmcd.report.text import as_text, with_error
 
 HOSTILE = '_<img src="x" onerror="document.title=1"></svg></title>$\\frac{$ &amp; \x1b[2J \ud800'

@@ -12,14 +12,21 @@ from .files import Json
 from .reading import Run
 from .summary import slow_series
 from .text import LABELS, with_error
+from .weights import known_weights
 
 EXP_SIGMAS, EXP_FEWEST = 4, 20
 DRIFT_SIGMAS = 3.5
+SIGN_SIGMAS = 3
 UNLIKELY = 1e-4
 LOW_ACCEPTANCE = 0.5
 FROZEN_SHARE = 0.9
 FEWEST_TAUS = 50
 SLOW_OBSERVABLES = ("plaquette", "t2e", "t0", "w0", "charge", "charge_squared")
+
+
+def _is_far_from(value: float, estimate: Json, sigmas: float) -> bool:
+    error = estimate["error"] + estimate["error_of_error"]
+    return bool(abs(estimate["mean"] - value) > sigmas * error)
 
 
 def faulty_hardware(run: Run, report: Json) -> Iterator[str]:
@@ -53,15 +60,46 @@ def exp_minus_dh(run: Run, report: Json) -> Iterator[str]:
             f"<exp(-dH)> is off 1: dH was {dh.values[lowest]:.3g} in trajectory "
             f"{dh.trajectories[lowest]:.0f}, too far below 0 for a chain in equilibrium. {advice}"
         )
-    elif len(dh) >= EXP_FEWEST:
-        if abs(estimate["mean"] - 1) > EXP_SIGMAS * (
-            estimate["error"] + estimate["error_of_error"]
-        ):
-            yield f"<exp(-dH)> is {with_error(estimate)}, and should be 1. {advice}"
+    elif len(dh) >= EXP_FEWEST and _is_far_from(1, estimate, EXP_SIGMAS):
+        yield f"<exp(-dH)> is {with_error(estimate)}, and should be 1. {advice}"
+
+
+def sign_problem(run: Run, report: Json) -> Iterator[str]:
+    if report["weighted"] and not _is_far_from(
+        0, sign := report["observables"]["sign"], SIGN_SIGMAS
+    ):
+        yield (
+            f"The mean sign of the determinant is {with_error(sign)}, which may be 0. Weighted "
+            "means divide by it, so neither they nor their errors can be trusted."
+        )
+
+
+def missing_signs(run: Run, report: Json) -> Iterator[str]:
+    if not run.signed_quarks or not report["trajectories"]:
+        return
+    known = known_weights(run).after(report["cut"]).trajectories
+    measured = np.array([number for number in run.measured if number > report["cut"]])
+    lacking = len(np.setdiff1d(measured, known))
+    subject = f"The determinant of {' or '.join(run.signed_quarks)} may be negative"
+    advice = 'To measure it, add "measure": {"sign": {}} to the ensemble.'
+    if not len(known):
+        yield (
+            f"{subject}, and its sign is known for no trajectory after the cut. The means take it "
+            f"as positive. {advice}"
+        )
+    elif 2 * lacking > len(measured):
+        effect = "leave those out" if report["weighted"] else "assume that it never changes"
+        yield (
+            f"{subject}, and its sign is unknown for {lacking} of the {len(measured)} measured "
+            f"trajectories after the cut. The means {effect}. {advice}"
+        )
 
 
 def low_acceptance(run: Run, report: Json) -> Iterator[str]:
-    for part in (report, *report["stretches"][-1:]):
+    parts = [report]
+    if latest := report["latest_settings"]:
+        parts.append({**latest, "acceptance": report["observables"]["acceptance"]["mean"]})
+    for part in parts:
         if part["trajectories"] >= FEWEST_SAMPLES and part["acceptance"] < LOW_ACCEPTANCE:
             which = "used" if part is report else "with the latest settings"
             yield (
@@ -107,11 +145,8 @@ def frozen_topology(run: Run, report: Json) -> Iterator[str]:
 
 def short_chain(run: Run, report: Json) -> Iterator[str]:
     estimates = report["observables"]
-    lengths = {
-        name: estimate["count"] * estimate["spacing"] / estimate["tau_int"]
-        for name, estimate in estimates.items()
-        if name in SLOW_OBSERVABLES
-    }
+    slow = (*SLOW_OBSERVABLES, "sign") if report["weighted"] else SLOW_OBSERVABLES
+    lengths = {name: found["length_in_taus"] for name, found in estimates.items() if name in slow}
     few = [name for name in lengths if estimates[name]["count"] < FEWEST_TAUS / 2]
     short = [name for name in lengths if lengths[name] < FEWEST_TAUS and name not in few]
     if few:
@@ -128,7 +163,7 @@ def short_chain(run: Run, report: Json) -> Iterator[str]:
 def drifting(run: Run, report: Json) -> Iterator[str]:
     for name, series in slow_series(run).items():
         used = series.after(report["cut"])
-        if len(used) and abs(slope := drift(used.values)) > DRIFT_SIGMAS:
+        if len(used) and abs(slope := drift(used.values, used.trajectories)) > DRIFT_SIGMAS:
             yield (
                 f"After the cut, {LABELS[name]} still {'rises' if slope > 0 else 'falls'}. The "
                 "chain is not thermalised, and its means are biased."
@@ -155,6 +190,8 @@ CHECKS = (
     faulty_hardware,
     no_data,
     exp_minus_dh,
+    sign_problem,
+    missing_signs,
     frozen_topology,
     force_spikes,
     low_acceptance,

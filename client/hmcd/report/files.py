@@ -63,6 +63,14 @@ def members(record: Json, key: str) -> Iterator[tuple[str, Json]]:
     return ((name, field(parent, name, dict)) for name in parent)
 
 
+def objects(record: Json, key: str) -> list[Json]:
+    """The objects in a list that may be absent."""
+    items: list[Json] = field(record, key, list, [])
+    if not all(isinstance(item, dict) for item in items):
+        raise ValueError(f'"{key}" must be a list of objects')
+    return items
+
+
 @contextlib.contextmanager
 def _reading(path: Path, place: Callable[[], str] = str) -> Iterator[None]:
     try:
@@ -93,6 +101,10 @@ def read_ensemble(checkpoint: Path) -> Json:
         text = checkpoint.read_text(encoding="utf-8-sig")
         ensemble: Json = field(_checked(json.loads(text)), "ensemble", dict)
         field(ensemble, "parent", dict, {})
+        for quark in objects(ensemble, "quarks"):
+            field(quark, "name", str)
+            field(quark, "kind", str, "")
+            field(quark, "flavours", int, 0)
         return ensemble
 
 

@@ -9,7 +9,8 @@ from typing import Callable
 import numpy as np
 
 from ..analysis import Floats
-from .reading import Run, Series
+from .reading import Run
+from .series import Series
 
 REFERENCE = 0.3
 

@@ -9,9 +9,11 @@ from collections.abc import Iterator, Sequence
 from .files import Json
 from .plots import Plot
 from .reading import TERM_KEYS
-from .text import MEAN_HEADINGS, mean_rows, overview, plain, printable, with_error
+from .stretches import MOST_STRETCHES
+from .text import MEAN_HEADINGS, latest_settings, mean_rows, overview, plain, printable, with_error
 
-MOST_STRETCHES, MOST_ROWS = 20, 300
+MOST_ROWS = 300
+TERM_HEADINGS = ["term", "largest force", "RMS force", "iterations", "seconds"]
 HEAD = """<!DOCTYPE html>
 <html lang="en">
 <meta charset="utf-8">
@@ -49,17 +51,21 @@ def _paragraph(text: str, kind: str = "") -> str:
     return f'<p class="{kind}">{_text(text)}</p>'
 
 
-def _table(title: str, headings: Sequence[str], rows: list[list[str]], note: str) -> Iterator[str]:
-    if not rows:
-        return
-    yield f'<h2>{title}</h2><div class="table"><table>'
+def _grid(headings: Sequence[str], rows: list[list[str]]) -> Iterator[str]:
+    yield '<div class="table"><table>'
     for tag, row in [("th", headings), *(("td", row) for row in rows[:MOST_ROWS])]:
         cells = "".join(f"<{tag}>{_text(cell).replace(' +- ', ' ± ')}</{tag}>" for cell in row)
         yield f"<tr>{cells}</tr>"
     yield "</table></div>"
     if len(rows) > MOST_ROWS:
-        note += f" These are {MOST_ROWS} of {len(rows)} rows; --json gives all."
-    yield _paragraph(note, "note")
+        yield _paragraph(f"These are {MOST_ROWS} of {len(rows)} rows; --json gives all.", "note")
+
+
+def _table(title: str, headings: Sequence[str], rows: list[list[str]], note: str) -> Iterator[str]:
+    if rows:
+        yield f"<h2>{title}</h2>"
+        yield from _grid(headings, rows)
+        yield _paragraph(note, "note")
 
 
 def _figure(plot: Plot) -> str:
@@ -85,7 +91,8 @@ def _leaves(value: object, path: str = "") -> Json:
 def _stretch_rows(stretches: list[Json]) -> Iterator[list[str]]:
     before = None
     for stretch in stretches[-MOST_STRETCHES:]:
-        now = {**_leaves(stretch["settings"]), "manual": stretch["manual"]}
+        now = _leaves(stretch["settings"])
+        now.update({key: stretch[key] for key in ("manual", "backend", "device")})
         before = before or {**now, "manual": False}
         changed = [key for key in {**before, **now} if before.get(key) != now.get(key)]
         yield [
@@ -96,6 +103,42 @@ def _stretch_rows(stretches: list[Json]) -> Iterator[list[str]]:
             ", ".join(f"{key} = {json.dumps(now.get(key))}" for key in changed),
         ]
         before = now
+
+
+def _term_rows(terms: Json) -> list[list[str]]:
+    return [
+        [name, *(with_error(term[key]) if key in term else "-" for key in TERM_KEYS)]
+        for name, term in terms.items()
+    ]
+
+
+def _by_settings(report: Json) -> Iterator[str]:
+    """The tables whose numbers depend on the settings."""
+    stretches, latest = report["stretches"], latest_settings(report)
+    headings = ["trajectories", "acceptance", "seconds each", "per accepted", "what changed"]
+    note = "Stretches of equal settings on one kind of device, after the cut."
+    if len(stretches) > MOST_STRETCHES:
+        note += f" These are the last {MOST_STRETCHES} of {len(stretches)}."
+    yield from _table("Settings", headings, list(_stretch_rows(stretches)), note)
+
+    note = (
+        f"Means for a trajectory. Iterations and seconds cover {latest}. A force covers all "
+        "trajectories after the cut in which its name stands for the same Hasenbusch masses and "
+        "members as in those. A member of a group has no force of its own."
+    )
+    yield from _table("Terms", TERM_HEADINGS, _term_rows(report["terms"]), note)
+    for stretch in stretches[-MOST_STRETCHES:] if len(stretches) > 1 else []:
+        yield f"<details><summary>Terms from {stretch['first']} to {stretch['last']}</summary>"
+        yield from _grid(TERM_HEADINGS, _term_rows(stretch["terms"]))
+        yield "</details>"
+
+    total = sum(phase["mean"] * phase["count"] for phase in report["phases"].values()) or 1
+    rows = [
+        [name, with_error(phase), plain(phase["mean"] * phase["count"] / total, ".1%")]
+        for name, phase in report["phases"].items()
+    ]
+    note = f"Means for a trajectory, over {latest}."
+    yield from _table("Phases", ["phase", "seconds", "share"], rows, note)
 
 
 def _body(report: Json, plots: list[Plot]) -> Iterator[str]:
@@ -118,26 +161,8 @@ def _body(report: Json, plots: list[Plot]) -> Iterator[str]:
         yield _paragraph("The cut drops what is shaded. A black line is the mean.", "note")
         yield f'<div class="plots">{"".join(map(_figure, plots))}</div>'
 
-    headings = ["trajectories", "acceptance", "seconds each", "per accepted", "what changed"]
-    count = len(report["stretches"])
-    note = "Stretches of equal settings, after the cut."
-    note += f" These are the last {MOST_STRETCHES} of {count}." * (count > MOST_STRETCHES)
-    yield from _table("Settings", headings, list(_stretch_rows(report["stretches"])), note)
-
-    rows = [
-        [name, *(with_error(term[key]) if key in term else "-" for key in TERM_KEYS)]
-        for name, term in report["terms"].items()
-    ]
-    note = "Means for a trajectory." + " They run over all those stretches." * (count > 1)
-    headings = ["term", "largest force", "RMS force", "iterations", "seconds"]
-    yield from _table("Terms", headings, rows, note)
-
-    total = sum(phase["mean"] * phase["count"] for phase in report["phases"].values()) or 1
-    rows = [
-        [name, with_error(phase), plain(phase["mean"] * phase["count"] / total, ".1%")]
-        for name, phase in report["phases"].items()
-    ]
-    yield from _table("Phases", ["phase", "seconds", "share"], rows, "Means for a trajectory.")
+    if report["stretches"]:
+        yield from _by_settings(report)
 
     yield "<h2>Ensemble</h2><details><summary>As in the last checkpoint</summary><pre>"
     yield from map(_text, json.dumps(report["ensemble"], indent=2, ensure_ascii=False).split("\n"))

@@ -11,11 +11,15 @@ from typing import Any
 import matplotlib  # type: ignore[import-not-found, unused-ignore]
 import numpy as np
 from matplotlib import figure, ticker
+from numpy.typing import ArrayLike
 
 from ..analysis import Floats
 from .files import Json
 from .flow import REFERENCE
-from .reading import Run, Series
+from .reading import Run
+from .series import Series
+from .stretches import changes_of_meaning
+from .weights import has_both_signs, known_weights
 
 BINS = 300
 LARGEST = 1e100  # matplotlib overflows in laying out an axis that nears the range of a double
@@ -42,6 +46,11 @@ class Plot:
 def _bounded(values: Any) -> Floats:
     bounded: Floats = np.clip(values, -LARGEST, LARGEST)
     return bounded
+
+
+def _is_known(estimate: Json) -> bool:
+    """A mean is unknown where the weights cancel."""
+    return bool(np.isfinite(estimate["mean"]).all())
 
 
 def thinned(series: Series) -> Series:
@@ -102,10 +111,15 @@ class Plotter:
         svg = re.sub(r'<g id="[^"]*"', "<g", text.getvalue()[text.getvalue().index("<svg") :])
         return Plot(name, title, svg, legend)
 
-    def draw(self, axes: Any, series: Series, colour: str = COLOURS[0]) -> None:
+    def draw(
+        self, axes: Any, series: Series, colour: str = COLOURS[0], breaks: ArrayLike = ()
+    ) -> None:
+        """The line is interrupted before each trajectory in `breaks`."""
         shown = thinned(series)
         style = ".-" if len(shown) < 60 else "-"
-        axes.plot(shown.trajectories, _bounded(shown.values), style, color=colour)
+        gaps = np.unique(np.searchsorted(shown.trajectories, breaks))
+        points = np.insert([shown.trajectories, _bounded(shown.values)], gaps, np.nan, axis=1)
+        axes.plot(*points, style, color=colour)
 
     def history(self, name: str, title: str, series: Series) -> Iterator[Plot]:
         """One observable, and its mean over the trajectories used."""
@@ -116,18 +130,22 @@ class Plotter:
         if name == "dh" and np.abs(series.values).max() > 10:
             axes.set_yscale("symlog", linthresh=1)
             axes.yaxis.get_major_locator().set_params(numticks=6)
-        elif estimate := self.report["observables"].get(name):
+        elif (estimate := self.report["observables"].get(name)) and _is_known(estimate):
             start = max(self.report["cut"] + 0.5, self.run.first - 0.5)
+            if name == "dh":
+                start = self.report["latest_settings"]["first"] - 0.5
             axes.hlines(_bounded(estimate["mean"]), start, self.run.last + 0.5, "black", zorder=3)
         yield self.finish(axes, name, title, {})
 
-    def histories(self, name: str, title: str, named: dict[str, Series]) -> Iterator[Plot]:
+    def histories(
+        self, name: str, title: str, named: dict[str, Series], breaks: dict[str, Floats]
+    ) -> Iterator[Plot]:
         shown, remark = _largest(named)
         if not shown:
             return
         axes = self.chain_axes()
         for label, colour in shown.items():
-            self.draw(axes, named[label], colour)
+            self.draw(axes, named[label], colour, breaks.get(label, ()))
         _log_scale_if_wide(axes, 20)
         yield self.finish(axes, name, title + remark, shown)
 
@@ -157,7 +175,7 @@ class Plotter:
             yield from self.history("t2e", title, self.run.at_latest_flow_time("t2e"))
 
     def flow_curve(self) -> Iterator[Plot]:
-        if curve := self.report["t2e_curve"]:
+        if (curve := self.report["t2e_curve"]) and _is_known(curve):
             axes = self.axes("flow time t")
             times, mean, error = (_bounded(curve[key]) for key in ("t", "mean", "error"))
             axes.plot(times, mean)
@@ -166,7 +184,10 @@ class Plotter:
             yield self.finish(axes, "flow", f"t² ⟨E(t)⟩, which is {REFERENCE} at t0", {})
 
     def pions(self) -> Iterator[Plot]:
-        if shown := dict(zip(self.report["pion"], COLOURS)):
+        known = [
+            name for name, pion in self.report["pion"].items() if _is_known(pion["correlator"])
+        ]
+        if shown := dict(zip(known, COLOURS)):
             axes = self.axes("time slice")
             axes.xaxis.set_major_locator(ticker.MaxNLocator(8, integer=True))
             for quark, colour in shown.items():
@@ -180,13 +201,16 @@ class Plotter:
         run = self.run
         yield from self.history("plaquette", "Plaquette", run.chain.series("plaquette"))
         yield from self.history("dh", "dH", run.chain.series("dh"))
+        if has_both_signs(weights := known_weights(run)):
+            yield from self.history("sign", "Sign of the determinant", weights)
+        breaks = {term: changes_of_meaning(run, term) for term in run.terms}
         for name, key, title in (
             ("forces", "l2_max", "Largest force by term"),
             ("rms_forces", "rms_mean", "RMS force by term"),
             ("iterations", "iterations", "Solver iterations by term"),
         ):
             by_term = {term: table.series(key) for term, table in run.terms.items()}
-            yield from self.histories(name, title, by_term)
+            yield from self.histories(name, title, by_term, breaks)
         yield from self.phases()
         yield from self.t0()
         yield from self.flow_curve()
@@ -195,7 +219,7 @@ class Plotter:
             yield from self.history("charge", title, run.at_latest_flow_time("charge"))
         yield from self.pions()
         lowest = {quark: table.series("min") for quark, table in run.spectra.items()}
-        yield from self.histories("spectrum", "Lowest eigenvalue by quark", lowest)
+        yield from self.histories("spectrum", "Lowest eigenvalue by quark", lowest, {})
 
 
 def draw_plots(run: Run, report: Json) -> list[Plot]:

@@ -12,7 +12,6 @@ from pathlib import Path
 
 import numpy as np
 
-from ..analysis import Floats
 from .files import (
     InputError,
     Json,
@@ -20,65 +19,36 @@ from .files import (
     members,
     number,
     numbers,
+    objects,
     read_ensemble,
     read_faults,
     read_log,
 )
+from .series import Rows, Series, Table
 
-TERM_KEYS = ("l2_max", "rms_mean", "iterations", "seconds")
+FORCE_KEYS, COST_KEYS = ("l2_max", "rms_mean"), ("iterations", "seconds")
+TERM_KEYS = (*FORCE_KEYS, *COST_KEYS)
 OPERATOR_KEYS = ("kind", "mass", "csw", "stout", "ls", "m5", "b", "c")
 
 
 @dataclass(frozen=True)
-class Series:
-    """Values, or rows of values, at rising trajectory numbers."""
+class Identity:
+    """What a record says that a term's name stands for."""
 
-    trajectories: Floats
-    values: Floats
-
-    def __len__(self) -> int:
-        return len(self.values)
-
-    def after(self, cut: float) -> Series:
-        start = int(np.searchsorted(self.trajectories, cut, side="right"))
-        return Series(self.trajectories[start:], self.values[start:])
+    masses: dict[str, list[float]]  # the Hasenbusch masses of each quark
+    members: list[str] | None = None  # of a group
 
 
-class Table:
-    """Named columns that grow by rows, at 8 bytes a number. NaN stands for a missing value."""
-
-    def __init__(self, *columns: str) -> None:
-        self.columns = ("trajectory", *columns)
-        self.cells = array("d")
-
-    def append(self, trajectory: int, *values: float) -> None:
-        self.cells.extend((trajectory, *values))
-
-    def column(self, name: str) -> Floats:
-        return np.frombuffer(self.cells)[self.columns.index(name) :: len(self.columns)]
-
-    def series(self, name: str) -> Series:
-        known = ~np.isnan(self.column(name))
-        return Series(self.column("trajectory")[known], self.column(name)[known])
+def may_be_negative(quark: Json) -> bool:
+    """Whether the quark's determinant has a sign, which the chain does not sample."""
+    return (
+        field(quark, "kind", str, "clover") == "clover" and field(quark, "flavours", int, 2) % 2 > 0
+    )
 
 
-class Rows:
-    """Lists of one length, one for each measurement."""
-
-    def __init__(self) -> None:
-        self.trajectories, self.cells = array("d"), array("d")
-
-    @property
-    def width(self) -> int | None:
-        return len(self.cells) // len(self.trajectories) if self.trajectories else None
-
-    def append(self, trajectory: int, row: Floats) -> None:
-        self.trajectories.append(trajectory)
-        self.cells.frombytes(row.tobytes())
-
-    def series(self) -> Series:
-        rows = np.frombuffer(self.cells).reshape(len(self.trajectories), -1)
-        return Series(np.frombuffer(self.trajectories), rows)
+def hasenbusch_masses(settings: Json) -> dict[str, list[float]]:
+    quarks = objects(settings, "quarks")
+    return {field(quark, "name", str): field(quark, "hasenbusch", list, []) for quark in quarks}
 
 
 class Run:
@@ -96,20 +66,31 @@ class Run:
         self.ensemble = read_ensemble(checkpoint)
         self.name = str(self.ensemble.get("name", directory.resolve().name))
 
-        # "settings" is a key of self.settings. "identity" is equal where a term is the same.
-        self.chain = Table("plaquette", "dh", "accepted", "manual", "seconds", "settings")
+        # "settings", "machine" and "identity" are keys of the three dictionaries below.
+        self.chain = Table(
+            "plaquette", "dh", "accepted", "manual", "seconds", "settings", "machine"
+        )
         self.terms: dict[str, Table] = defaultdict(lambda: Table(*TERM_KEYS, "identity"))
         self.phases: dict[str, Table] = defaultdict(lambda: Table("seconds"))
         self.settings: dict[int, Json] = {}
+        self.machines: dict[int, Json] = {}  # the backend and the device
+        self.identities: dict[int, Identity] = {}
         self.first = self.last = self.last_warmup = -1
         self._codes: dict[str, int] = {}
-        self._settings_code = self._quarks_code = -1
+        self._settings_code = self._quarks_code = self._machine_code = -1
         read_log(history, self._take_trajectory)
 
         self._start_flows()
         self.correlators: dict[str, Rows] = defaultdict(Rows)
         self.walls: dict[str, Rows] = defaultdict(Rows)  # the midpoint, then the pion correlator
         self.spectra: dict[str, Table] = defaultdict(lambda: Table("min", "max"))
+        self.signs: dict[str, Table] = defaultdict(lambda: Table("sign"))  # of `signed_quarks`
+        self.signed_quarks = {  # the sea quarks whose determinant may be negative
+            quark["name"]: quark
+            for quark in self.ensemble.get("quarks", [])
+            if may_be_negative(quark)
+        }
+        self.measured = array("d")  # the trajectories with a measurement other than the sign
         self.failures: list[Json] = []
         self.hardware_faults = read_faults(directory / "hardware-faults.jsonl")
         self._definitions: dict[str, object] = {}
@@ -131,6 +112,15 @@ class Run:
         text = json.dumps(value, sort_keys=True, allow_nan=False)
         return self._codes.setdefault(text, len(self._codes))
 
+    def _identity(self, term: Json) -> int:
+        if "members" not in term:
+            return self._quarks_code
+        code = self._code([self._quarks_code, term["members"]])
+        if code not in self.identities:
+            names = list(map(str, field(term, "members", list)))
+            self.identities[code] = Identity(self.identities[self._quarks_code].masses, names)
+        return code
+
     def _take_trajectory(self, trajectory: int, record: Json) -> None:
         if self.first < 0:
             self.first = trajectory
@@ -142,6 +132,11 @@ class Run:
             self._settings_code = self._code(settings)
             self.settings.setdefault(self._settings_code, settings)
             self._quarks_code = self._code(settings.get("quarks"))
+            self.identities[self._quarks_code] = Identity(hasenbusch_masses(settings))
+        machine = {key: field(record, key, str, "") for key in ("backend", "device")}
+        if machine != self.machines.get(self._machine_code):
+            self._machine_code = self._code(machine)
+            self.machines[self._machine_code] = machine
         self.chain.append(
             trajectory,
             number(record, "plaquette", required=True),
@@ -150,15 +145,13 @@ class Run:
             field(record, "manual", bool, False),
             number(record, "seconds"),
             self._settings_code,
+            self._machine_code,
         )
         for name, term in members(record, "terms"):
             values = [number(term, key) for key in TERM_KEYS]
             if term.get("count") == 0:  # never kicked by itself, as in a group
                 values[:2] = math.nan, math.nan
-            identity = self._quarks_code
-            if "members" in term:
-                identity = self._code([identity, term["members"]])
-            self.terms[name].append(trajectory, *values, identity)
+            self.terms[name].append(trajectory, *values, self._identity(term))
         for name, phase in members(record, "phases"):
             self.phases[name].append(trajectory, number(phase, "seconds"))
 
@@ -192,6 +185,22 @@ class Run:
                     self.spectra.pop(quark, None)
                 ends = number(spectrum, "min", required=True), number(spectrum, "max")
                 self.spectra[quark].append(trajectory, *ends)
+        for quark, result in members(record, "sign"):
+            is_weight = self._enters_the_weight(quark, field(result, "quark", dict, {}))
+            if succeeded(f"sign of {quark}", result) and is_weight:
+                if abs(sign := number(result, "sign", required=True)) != 1:
+                    raise ValueError('"sign" must be 1 or -1')
+                self.signs[quark].append(trajectory, sign)
+        if record.keys() & {"flow", "pion", "spectrum"}:
+            self.measured.append(trajectory)
+
+    def _enters_the_weight(self, name: str, quark: Json) -> bool:
+        if not self.ensemble and may_be_negative(quark):  # only a checkpoint tells sea from valence
+            self.signed_quarks.setdefault(name, quark)
+        if (sea := self.signed_quarks.get(name)) is None:
+            return False
+        # A valence quark may have the name of a sea quark.
+        return all(quark[key] == sea[key] for key in OPERATOR_KEYS if key in quark and key in sea)
 
     def _take_flow(self, trajectory: int, flow: Json) -> None:
         times = numbers(flow, "t")

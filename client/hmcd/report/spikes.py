@@ -7,7 +7,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from ..analysis import Floats
 from .files import Json
-from .reading import Run, Table
+from .reading import Run
+from .series import Table
 
 WINDOW, FEWEST_RECORDS = 16, 3
 FORCE_FACTOR, DH_FACTOR, HARMLESS_DH = 4, 20, 10

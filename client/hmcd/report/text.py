@@ -15,6 +15,7 @@ LABELS = {
     "exp_minus_dh": "exp(-dH)",
     "acceptance": "acceptance",
     "seconds": "seconds",
+    "sign": "sign",
     "t0": "t0",
     "w0": "w0",
     "t2e": "t^2 E",
@@ -56,6 +57,18 @@ def mean_rows(report: Json) -> list[list[str]]:
     ]
 
 
+def latest_settings(report: Json) -> str:
+    """Which trajectories the means that depend on the settings cover."""
+    latest = report["latest_settings"]
+    kind = "manual " * latest["manual"] + (
+        "trajectory" if latest["trajectories"] == 1 else "trajectories"
+    )
+    return (
+        f"the {latest['trajectories']} {kind} with the latest settings, from {latest['first']} to "
+        f"{latest['last']}"
+    )
+
+
 def overview(report: Json) -> list[str]:
     lines = []
     if parent := report["parent"]:
@@ -67,6 +80,15 @@ def overview(report: Json) -> list[str]:
             f"{report['trajectories']} after the cut at {report['cut']} "
             f"(suggested cut: {report['suggested_cut']})."
         )
+    if sign := report["observables"].get("sign"):
+        known = f"the {sign['count']} trajectories where it is known"
+        lines.append(
+            f"The determinant has both signs, so physical means are weighted by it, over {known}."
+            if report["weighted"]
+            else f"The determinant has one sign in {known}, so the means are not weighted."
+        )
+    if len(report["stretches"]) > 1:
+        lines.append(f"The means of dH, acceptance and seconds cover {latest_settings(report)}.")
     for stretch in report["stretches"][-1:]:
         lines.append(
             f"From {stretch['first']} on, {'manual' if stretch['manual'] else 'latest settings'}: "

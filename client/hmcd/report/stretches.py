@@ -1,0 +1,159 @@
+"""Stretches of equal settings, and the numbers that depend on the settings."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..analysis import FEWEST_SAMPLES, Floats
+from .estimates import estimates, without_empty
+from .files import Json
+from .reading import COST_KEYS, FORCE_KEYS, TERM_KEYS, Identity, Run, hasenbusch_masses
+from .series import Series
+
+MOST_STRETCHES = 20  # only the last ones have terms of their own, and are on the page
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a trajectory's cost depends on. A manual one does not follow its settings."""
+
+    settings: int
+    machine: int
+    manual: int
+
+
+@dataclass(frozen=True)
+class Stretch:
+    setup: Setup
+    rows: slice  # of the run's chain
+
+
+def _meaning(name: str, identity: Identity) -> object:
+    """A value that is equal wherever the name stands for the same force."""
+    if identity.members is not None:
+        return {member: _meaning(member, Identity(identity.masses)) for member in identity.members}
+    quark, _, index = name.partition(".")
+    return identity.masses.get(quark) if index.isdigit() else None
+
+
+def changes_of_meaning(run: Run, name: str) -> Floats:
+    """The trajectories at which a term's name begins to stand for another force."""
+    trajectories, codes = (run.terms[name].column(key) for key in ("trajectory", "identity"))
+
+    def meaning(row: int) -> object:
+        return _meaning(name, run.identities[int(codes[row])])
+
+    rows = 1 + np.flatnonzero(np.diff(codes))
+    return trajectories[[row for row in rows if meaning(row) != meaning(row - 1)]]
+
+
+def cost(run: Run, rows: slice) -> Json:
+    accepted, seconds = run.chain.column("accepted")[rows], run.chain.column("seconds")[rows]
+    acceptance = float(accepted.mean()) if len(accepted) else math.nan
+    timed = seconds[~np.isnan(seconds)]
+    pace = float(timed.mean()) if len(timed) else math.nan
+    return {
+        "trajectories": len(accepted),
+        "acceptance": acceptance,
+        "seconds_per_trajectory": pace,
+        "seconds_per_accepted": pace / acceptance if acceptance else math.nan,
+    }
+
+
+def _find_stretches(run: Run, start: int) -> list[Stretch]:
+    setups = np.array([run.chain.column(name) for name in ("settings", "machine", "manual")])
+    changes = start + 1 + np.flatnonzero(np.diff(setups[:, start:]).any(axis=0))
+    edges = [start, *changes, setups.shape[1]]
+    return [
+        Stretch(Setup(*map(int, setups[:, first])), slice(first, end))
+        for first, end in zip(edges, edges[1:])
+        if first < end
+    ]
+
+
+def _latest_setup(stretches: list[Stretch]) -> Setup | None:
+    """The last one, but a few manual trajectories do not displace the automatic ones before."""
+    manual = 0
+    for stretch in reversed(stretches):
+        if not stretch.setup.manual:
+            return stretch.setup
+        manual += stretch.rows.stop - stretch.rows.start
+        if manual >= FEWEST_SAMPLES:
+            break
+    return stretches[-1].setup if stretches else None
+
+
+class Stretches:
+    """The chain after the cut, split wherever its setup changes."""
+
+    def __init__(self, run: Run, cut: int) -> None:
+        self.run, self.cut = run, cut
+        trajectories = run.chain.column("trajectory")
+        self.rows = slice(int(np.searchsorted(trajectories, cut, side="right")), None)
+        self.all = _find_stretches(run, self.rows.start)
+        self.setup = _latest_setup(self.all)
+        parts = [trajectories[stretch.rows] for stretch in self.all if stretch.setup == self.setup]
+        self.latest = np.concatenate([np.empty(0), *parts])  # the trajectories with that setup
+
+    def latest_settings(self) -> Json | None:
+        if not self.setup:
+            return None
+        return {
+            "first": int(self.latest[0]),
+            "last": int(self.latest[-1]),
+            "trajectories": len(self.latest),
+            "manual": bool(self.setup.manual),
+        }
+
+    def phases(self) -> Json:
+        phases = self.run.phases.items()
+        return estimates({name: table.series("seconds").at(self.latest) for name, table in phases})
+
+    def terms(self) -> Json:
+        """Forces wherever a name has its latest meaning, and costs with the latest setup."""
+        return without_empty({name: estimates(self._term(name)) for name in self.run.terms})
+
+    def _term(self, name: str) -> dict[str, Series]:
+        if not self.setup:
+            return {}
+        table, identities = self.run.terms[name], self.run.identities
+        codes = table.series("identity").after(self.cut)
+        if len(latest := codes.at(self.latest)):
+            identity = identities[int(latest.values[-1])]
+        else:  # a label, or else a term or group that no longer exists and so matches nothing
+            identity = Identity(hasenbusch_masses(self.run.settings[self.setup.settings]))
+        meaning = _meaning(name, identity)
+        same = [c for c in np.unique(codes.values) if _meaning(name, identities[int(c)]) == meaning]
+        meant = codes.trajectories[np.isin(codes.values, same)]
+        return {
+            **{key: table.series(key).at(meant) for key in FORCE_KEYS},
+            **{key: table.series(key).at(self.latest) for key in COST_KEYS},
+        }
+
+    def as_json(self) -> list[Json]:
+        run = self.run
+        described = [
+            {
+                "first": int(run.chain.column("trajectory")[stretch.rows][0]),
+                "last": int(run.chain.column("trajectory")[stretch.rows][-1]),
+                **cost(run, stretch.rows),
+                "manual": bool(stretch.setup.manual),
+                "settings": run.settings[stretch.setup.settings],
+                **run.machines[stretch.setup.machine],
+            }
+            for stretch in self.all
+        ]
+        for stretch in described[-MOST_STRETCHES:]:
+            stretch["terms"] = self._terms_between(stretch["first"], stretch["last"])
+        return described
+
+    def _terms_between(self, first: int, last: int) -> Json:
+        return without_empty(
+            {
+                name: estimates({key: table.series(key).between(first, last) for key in TERM_KEYS})
+                for name, table in self.run.terms.items()
+            }
+        )
