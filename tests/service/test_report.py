@@ -161,9 +161,11 @@ def test_stretches_of_equal_settings(tmp_path, rng):
         [61, 100, False, 0.25, 3],
     ]
     assert report["stretches"][-1]["seconds_per_accepted"] == 12
-    counts = {name: found["l2_max"]["count"] for name, found in report["terms"].items()}
-    assert counts == {"gauge": 50, "light.0": 50, "light.1": 40}
-    assert [name for name, found in report["terms"].items() if "seconds" in found] == ["light.1"]
+    assert {name: found["seconds"]["count"] for name, found in report["terms"].items()} == {
+        "gauge": 50,
+        "light.0": 50,
+        "light.1": 40,
+    }
     assert "25% of the 40 trajectories with the latest" in warnings(report)["low_acceptance"]
 
 

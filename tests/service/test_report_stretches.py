@@ -109,16 +109,16 @@ def test_terms_of_other_masses_stay_apart(tmp_path, rng):
         "strange.0": (5, 60),
         "label": (7, 20),
     }
-    assert means_and_counts(report["terms"], "iterations") == dict.fromkeys(always, (5, 30))
-    assert (report["phases"]["solver"]["mean"], report["observables"]["seconds"]["mean"]) == (5, 5)
-    counts = [report["observables"][key]["count"] for key in ("dh", "acceptance", "exp_minus_dh")]
-    assert counts == [30, 30, 61]
-    assert report["latest_settings"] == dict(first=31, last=60, trajectories=30, manual=False)
+    assert means_and_counts(report["terms"], "iterations") == means_and_counts(
+        report["terms"], "l2_max"
+    )
+    latest = dict(first=31, last=60, trajectories=30, manual=False)
+    acceptance = np.mean([record["accepted"] for record in history[30:60]])
+    assert report["latest_settings"] == {**latest, "acceptance": acceptance}
     own = [means_and_counts(part["terms"], "l2_max").get("light.1") for part in report["stretches"]]
     assert own == [(1, 10), (7, 20), (5, 30), None]
 
     shown = page(tmp_path)
-    assert "seconds cover the 30 trajectories with the latest settings, from 31 to 60" in shown
     assert re.search("Terms from 11 to 30.*light.2.*Terms from 31 to 60", shown, re.DOTALL)
 
 
@@ -147,20 +147,22 @@ def test_groups_of_other_members_or_masses_stay_apart(tmp_path, rng):
 
     history += [{**history[0], "trajectory": 41, "terms": {"light.0": term(2)}}]
     history[-1]["settings"] = settings(steps=9)
-    assert list(numbers(write_run(tmp_path, history), cut=0)["terms"]) == ["light.0"]
+    terms = numbers(write_run(tmp_path, history), cut=0)["terms"]
+    assert "stout:0" not in terms and means_and_counts(terms, "l2_max") == {"light.0": (2, 1)}
 
 
 def test_another_device_begins_a_stretch(tmp_path, rng):
     cpu, gpu = {"backend": "cpu", "device": "a"}, {"backend": "cuda", "device": "b", "seconds": 0.5}
     report = numbers(write_run(tmp_path, history_of(rng, (20, cpu), (20, gpu))), cut=0)
     assert [stretch["device"] for stretch in report["stretches"]] == ["a", "b"]
-    assert report["observables"]["seconds"]["mean"] == 0.5
+    assert [stretch["seconds_per_trajectory"] for stretch in report["stretches"]] == [2, 0.5]
 
 
 def test_a_chain_that_goes_on_by_hand(tmp_path, rng):
     history = history_of(rng, (5, {}), (10, {"manual": True, "terms": {"mine": term(1)}}))
     report = numbers(write_run(tmp_path, history), cut=0)
-    assert means_and_counts(report["terms"], "seconds") == {"mine": (1, 10)}
+    assert report["latest_settings"]["manual"]
+    assert means_and_counts(report["terms"], "seconds")["mine"] == (1, 10)
 
 
 def test_only_the_last_stretches_have_terms(tmp_path, rng):

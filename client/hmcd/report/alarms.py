@@ -96,10 +96,7 @@ def missing_signs(run: Run, report: Json) -> Iterator[str]:
 
 
 def low_acceptance(run: Run, report: Json) -> Iterator[str]:
-    parts = [report]
-    if latest := report["latest_settings"]:
-        parts.append({**latest, "acceptance": report["observables"]["acceptance"]["mean"]})
-    for part in parts:
+    for part in (report, *filter(None, [report["latest_settings"]])):
         if part["trajectories"] >= FEWEST_SAMPLES and part["acceptance"] < LOW_ACCEPTANCE:
             which = "used" if part is report else "with the latest settings"
             yield (

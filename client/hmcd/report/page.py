@@ -10,7 +10,7 @@ from .files import Json
 from .plots import Plot
 from .reading import TERM_KEYS
 from .stretches import MOST_STRETCHES
-from .text import MEAN_HEADINGS, latest_settings, mean_rows, overview, plain, printable, with_error
+from .text import MEAN_HEADINGS, mean_rows, overview, plain, printable, with_error
 
 MOST_ROWS = 300
 TERM_HEADINGS = ["term", "largest force", "RMS force", "iterations", "seconds"]
@@ -114,7 +114,7 @@ def _term_rows(terms: Json) -> list[list[str]]:
 
 def _by_settings(report: Json) -> Iterator[str]:
     """The tables whose numbers depend on the settings."""
-    stretches, latest = report["stretches"], latest_settings(report)
+    stretches = report["stretches"]
     headings = ["trajectories", "acceptance", "seconds each", "per accepted", "what changed"]
     note = "Stretches of equal settings on one kind of device, after the cut."
     if len(stretches) > MOST_STRETCHES:
@@ -122,9 +122,8 @@ def _by_settings(report: Json) -> Iterator[str]:
     yield from _table("Settings", headings, list(_stretch_rows(stretches)), note)
 
     note = (
-        f"Means for a trajectory. Iterations and seconds cover {latest}. A force covers all "
-        "trajectories after the cut in which its name stands for the same Hasenbusch masses and "
-        "members as in those. A member of a group has no force of its own."
+        "Means for a trajectory, over those in which each name stands for its latest Hasenbusch "
+        "masses and members. A member of a group has no force of its own."
     )
     yield from _table("Terms", TERM_HEADINGS, _term_rows(report["terms"]), note)
     for stretch in stretches[-MOST_STRETCHES:] if len(stretches) > 1 else []:
@@ -137,8 +136,7 @@ def _by_settings(report: Json) -> Iterator[str]:
         [name, with_error(phase), plain(phase["mean"] * phase["count"] / total, ".1%")]
         for name, phase in report["phases"].items()
     ]
-    note = f"Means for a trajectory, over {latest}."
-    yield from _table("Phases", ["phase", "seconds", "share"], rows, note)
+    yield from _table("Phases", ["phase", "seconds", "share"], rows, "Means for a trajectory.")
 
 
 def _body(report: Json, plots: list[Plot]) -> Iterator[str]:

@@ -132,8 +132,6 @@ class Plotter:
             axes.yaxis.get_major_locator().set_params(numticks=6)
         elif (estimate := self.report["observables"].get(name)) and _is_known(estimate):
             start = max(self.report["cut"] + 0.5, self.run.first - 0.5)
-            if name == "dh":
-                start = self.report["latest_settings"]["first"] - 0.5
             axes.hlines(_bounded(estimate["mean"]), start, self.run.last + 0.5, "black", zorder=3)
         yield self.finish(axes, name, title, {})
 

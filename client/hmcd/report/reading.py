@@ -26,8 +26,7 @@ from .files import (
 )
 from .series import Rows, Series, Table
 
-FORCE_KEYS, COST_KEYS = ("l2_max", "rms_mean"), ("iterations", "seconds")
-TERM_KEYS = (*FORCE_KEYS, *COST_KEYS)
+TERM_KEYS = ("l2_max", "rms_mean", "iterations", "seconds")
 OPERATOR_KEYS = ("kind", "mass", "csw", "stout", "ls", "m5", "b", "c")
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from ..analysis import FEWEST_SAMPLES, Floats
 from .estimates import estimates, without_empty
 from .files import Json
-from .reading import COST_KEYS, FORCE_KEYS, TERM_KEYS, Identity, Run, hasenbusch_masses
+from .reading import TERM_KEYS, Identity, Run, hasenbusch_masses
 from .series import Series
 
 MOST_STRETCHES = 20  # only the last ones have terms of their own, and are on the page
@@ -106,14 +106,11 @@ class Stretches:
             "last": int(self.latest[-1]),
             "trajectories": len(self.latest),
             "manual": bool(self.setup.manual),
+            "acceptance": float(self.run.chain.series("accepted").at(self.latest).values.mean()),
         }
 
-    def phases(self) -> Json:
-        phases = self.run.phases.items()
-        return estimates({name: table.series("seconds").at(self.latest) for name, table in phases})
-
     def terms(self) -> Json:
-        """Forces wherever a name has its latest meaning, and costs with the latest setup."""
+        """Means over the trajectories in which each name has its latest meaning."""
         return without_empty({name: estimates(self._term(name)) for name in self.run.terms})
 
     def _term(self, name: str) -> dict[str, Series]:
@@ -128,10 +125,7 @@ class Stretches:
         meaning = _meaning(name, identity)
         same = [c for c in np.unique(codes.values) if _meaning(name, identities[int(c)]) == meaning]
         meant = codes.trajectories[np.isin(codes.values, same)]
-        return {
-            **{key: table.series(key).at(meant) for key in FORCE_KEYS},
-            **{key: table.series(key).at(self.latest) for key in COST_KEYS},
-        }
+        return {key: table.series(key).at(meant) for key in TERM_KEYS}
 
     def as_json(self) -> list[Json]:
         run = self.run

@@ -40,15 +40,15 @@ def suggest_cut(run: Run) -> int:
     return cut
 
 
-def _observables(run: Run, sample: Sample, stretches: Stretches) -> Json:
+def _observables(run: Run, sample: Sample) -> Json:
     dh, charge = run.chain.series("dh").after(sample.cut), run.at_latest_flow_time("charge")
     exp_minus_dh = Series(dh.trajectories, np.exp(np.minimum(-dh.values, LARGEST_EXPONENT)))
     named = {
         "plaquette": sample.of(run.chain.series("plaquette")),
-        "dh": dh.at(stretches.latest),
-        "exp_minus_dh": exp_minus_dh,  # whose mean is 1 with any settings
-        "acceptance": run.chain.series("accepted").at(stretches.latest),
-        "seconds": run.chain.series("seconds").at(stretches.latest),
+        "dh": dh,
+        "exp_minus_dh": exp_minus_dh,
+        "acceptance": run.chain.series("accepted").after(sample.cut),
+        "seconds": run.chain.series("seconds").after(sample.cut),
         "sign": sample.weights,
         "t2e": sample.of(run.at_latest_flow_time("t2e")),
         "charge": sample.of(charge),
@@ -117,10 +117,12 @@ def summarise(run: Run, chosen_cut: int | None) -> Json:
         "suggested_cut": suggested,
         **cost(run, stretches.rows),
         "weighted": sample.is_weighted,
-        "observables": {**_observables(run, sample, stretches), **scales},
+        "observables": {**_observables(run, sample), **scales},
         "latest_settings": stretches.latest_settings(),
         "terms": stretches.terms(),
-        "phases": stretches.phases(),
+        "phases": estimates(
+            {name: t.series("seconds").after(cut) for name, t in run.phases.items()}
+        ),
         "stretches": stretches.as_json(),
         "flow_time": float(run.flow.column("time")[-1]) if run.energies else None,
         "t2e_curve": curve,

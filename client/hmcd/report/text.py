@@ -57,18 +57,6 @@ def mean_rows(report: Json) -> list[list[str]]:
     ]
 
 
-def latest_settings(report: Json) -> str:
-    """Which trajectories the means that depend on the settings cover."""
-    latest = report["latest_settings"]
-    kind = "manual " * latest["manual"] + (
-        "trajectory" if latest["trajectories"] == 1 else "trajectories"
-    )
-    return (
-        f"the {latest['trajectories']} {kind} with the latest settings, from {latest['first']} to "
-        f"{latest['last']}"
-    )
-
-
 def overview(report: Json) -> list[str]:
     lines = []
     if parent := report["parent"]:
@@ -87,8 +75,6 @@ def overview(report: Json) -> list[str]:
             if report["weighted"]
             else f"The determinant has one sign in {known}, so the means are not weighted."
         )
-    if len(report["stretches"]) > 1:
-        lines.append(f"The means of dH, acceptance and seconds cover {latest_settings(report)}.")
     for stretch in report["stretches"][-1:]:
         lines.append(
             f"From {stretch['first']} on, {'manual' if stretch['manual'] else 'latest settings'}: "
