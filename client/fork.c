@@ -13,8 +13,11 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+enum { MAX_GENERATIONS = 100 }; /* since moved directories may form a circle */
 
 /* The parent's. */
 struct origin {
@@ -100,19 +103,39 @@ static enum status customise(struct json *file, const struct invocation *invocat
   return STATUS_OK;
 }
 
+/* A fork numbers on from its parent, so with an ancestor's seed it would meet that chain's noise.
+ * Each run names its parent, which names the next as long as its directory is still there. */
+static enum status check_seed(uint64_t seed, const struct ensemble *parent, struct error *error) {
+  static const char *const KIN[] = {"the parent", "the grandparent", "an ancestor"};
+  int generation = seed == parent->seed ? 0 : -1;
+  struct checkpoint ancestor = {.ensemble = *parent};
+  for (int i = 1; i < MAX_GENERATIONS && generation < 0 && ancestor.ensemble.parent.dir[0]; i++) {
+    generation = seed == ancestor.ensemble.parent.seed ? i : -1;
+    const struct path path = path_of("%s/" CHECKPOINT_FILE, ancestor.ensemble.parent.dir);
+    if (stored_read_checkpoint(path.text, &ancestor, &(bool){false}, error) != STATUS_OK)
+      break;
+  }
+  if (generation < 0)
+    return STATUS_OK;
+  return error_set(error, STATUS_INPUT,
+                   "seed: it is %s's, so both chains would have the same noise",
+                   KIN[MIN(generation, 2)]);
+}
+
 static enum status check_child(struct json *file, const struct ensemble *parent,
                                struct error *error) {
   struct ensemble child;
   TRY(ensemble_validate(file, &child, error));
-  if (child.seed == parent->seed || (parent->parent.dir[0] && child.seed == parent->parent.seed))
-    return error_set(error, STATUS_INPUT,
-                     "seed: it is the %sparent's, so both chains would have the same noise",
-                     child.seed == parent->seed ? "" : "grand");
+  TRY(ensemble_check_tolerances(&child, NULL, error));
+  TRY(check_seed(child.seed, parent, error));
   for (int axis = 0; axis < 4; axis++)
     if (child.lattice[axis] % parent->lattice[axis] != 0)
       return error_set(error, STATUS_INPUT, "lattice[%d]: %d is no multiple of the parent's %d",
                        axis, child.lattice[axis], parent->lattice[axis]);
-  if (memcmp(child.lattice, parent->lattice, sizeof child.lattice) != 0) {
+  const bool tiled = memcmp(child.lattice, parent->lattice, sizeof child.lattice) != 0;
+  if (child.omitted.warmup && (tiled || !ensemble_has_same_action(&child, parent)))
+    json_put_integer(file, "warmup", ensemble_default_warmup(&child));
+  if (tiled) {
     json_free(json_take(json_get(file, "start"), "tile"));
     json_put_bool(json_get(file, "start"), "tile", true);
   }
@@ -209,6 +232,7 @@ static void print_fork(const struct json *result) {
   printf("links      %s, %.0f bits\n", text_of(result, "links").text,
          number_of(result, "precision"));
   printf("trajectory %.0f\n", number_of(json_get(ensemble, "start"), "trajectory"));
+  printf("warm-up    %d\n", json_int(json_get(ensemble, "warmup")));
   printf("seed       %llu\n", (unsigned long long)seed);
   printf("ensemble   %s\n", text_of(result, "file").text);
   puts("Start hmcd with that file, and its folder as --dir.");

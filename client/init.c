@@ -4,6 +4,7 @@
 #include "client/text.h"
 #include "proto/arguments.h"
 #include "proto/disk.h"
+#include "proto/ensemble_file.h"
 #include "proto/limits.h"
 
 #include <stdlib.h>
@@ -74,7 +75,9 @@ static enum status write_ensemble(const struct invocation *invocation, struct js
   if (invocation->lattice)
     TRY(set_lattice(file, invocation->lattice, error));
   TRY(ensemble_customise(file, invocation, error));
-  TRY(ensemble_validate(file, &(struct ensemble){0}, error));
+  struct ensemble ensemble;
+  TRY(ensemble_validate(file, &ensemble, error));
+  TRY(ensemble_check_tolerances(&ensemble, NULL, error));
   if (invocation->argument_count < 2) {
     char *text = json_print_indented(file);
     const bool printed = text && puts(text) >= 0;

@@ -15,14 +15,16 @@ hmcd_layer(core
   formats/exchange.c formats/survey.c formats/transfer.c
   gauge/action.c gauge/defect.c gauge/links.c gauge/momentum.c gauge/stout.c
   hmc/account.c hmc/backlog.c hmc/chain.c hmc/check.c hmc/dynamics.c hmc/energy.c hmc/ensemble.c hmc/eofa.c
-  hmc/integrator.c hmc/rational.c hmc/term.c hmc/term_set.c hmc/two_flavour.c hmc/weights.c
+  hmc/integrator.c hmc/proposal.c hmc/rational.c hmc/term.c hmc/term_set.c hmc/two_flavour.c hmc/weights.c
   hmc/workspace.c
-  measure/flow.c measure/gauge.c measure/memory.c measure/quark.c
+  measure/flow.c measure/gauge.c measure/inertia.c measure/low_modes.c measure/memory.c
+  measure/quark.c measure/sign.c
   multigrid/coarse.c multigrid/cycle.c multigrid/galerkin.c multigrid/hierarchy.c
   multigrid/multigrid.c multigrid/plan.c multigrid/prolongator.c multigrid/subspace.c
   multigrid/valence.c
   solvers/bicgstab.c solvers/cg.c solvers/chronology.c solvers/gcr.c solvers/invert.c
   solvers/krylov.c solvers/lanczos.c solvers/multishift.c solvers/normal.c solvers/riders.c
-  solvers/smoother.c solvers/solve.c solvers/twisted.c solvers/zolotarev.c
+  solvers/smoother.c solvers/solve.c solvers/spectrum.c solvers/tail.c solvers/twisted.c
+  solvers/zolotarev.c
   tune/calibration.c tune/recipe.c tune/search.c tune/survey.c tune/tune.c)
 target_link_libraries(hmcd_core PUBLIC hmcd_comm PRIVATE EXPAT::EXPAT ZLIB::ZLIB PkgConfig::LAPACKE)

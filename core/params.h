@@ -102,6 +102,9 @@ struct interval {
   double low, high;
 };
 
+/* No solve in 64 bits can be relied on to go below this. */
+#define LEAST_TOLERANCE 1e-14
+
 /* Bounds on |b - Kx| / |b|. */
 struct tolerances {
   double force, action;
@@ -123,6 +126,10 @@ struct gauge_label {
   char ensemble[LABEL_SIZE];
   int trajectory;
   char lfn[LFN_SIZE]; /* ILDG's logical file name */
+  bool by_hmcd;       /* in a header that was read */
+  bool has_seed;
+  uint64_t seed;
+  bool warmup; /* the links are not yet of the ensemble */
 };
 
 struct gauge_write_options {

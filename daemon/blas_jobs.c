@@ -5,6 +5,7 @@
 struct list {
   int count;
   struct resident *fields[MAX_LIST];
+  uint64_t basis; /* in a job's list `x`: that of all the coarse fields that the job reads */
 };
 
 /* All fields of a job are like the first, though spinors and coarse fields may differ in precision.
@@ -23,14 +24,26 @@ static enum status check_like(const struct job *job, const struct operand *opera
   return job_wrong_kind(job, operand, i, field->type, text);
 }
 
+static enum status check_basis(const struct job *job, const struct operand *operand, int i,
+                               const struct resident *field, uint64_t *basis) {
+  if (field->basis != 0 && *basis != 0 && field->basis != *basis)
+    return error_set(job->error, STATUS_STATE,
+                     "%s: \"%s\" is in another basis than the fields before it: the links or the "
+                     "hierarchy changed between their making, so one of them is stale",
+                     operand->key, operand_name(job->fields, operand, i));
+  *basis |= field->basis;
+  return STATUS_OK;
+}
+
 /* Appends an operand's fields, which must be like the first of `x`. That may be `list` itself. */
-static enum status gather(const struct job *job, const struct operand *operand,
-                          const struct list *x, struct list *list) {
+static enum status gather(const struct job *job, const struct operand *operand, struct list *x,
+                          struct list *list) {
   for (int i = 0; i < operand->count; i++) {
     struct resident *field;
     TRY(job_field(job, operand, i, &field));
     if (x->count > 0)
       TRY(check_like(job, operand, i, field, x->fields[0]));
+    TRY(check_basis(job, operand, i, field, &x->basis));
     list->fields[list->count++] = field;
   }
   return STATUS_OK;
@@ -52,6 +65,11 @@ static enum status update(const struct job *job, const struct list *x, const str
   struct coefficients *table = &job->store->blas.coefficients;
   TRY(store_prepare_blas(job->store, job->error));
   coefficients_set(table, job->fields->lists, job->fields->number_count);
+  for (int i = 0; i < w->count; i++) {
+    w->fields[i]->basis = x->basis;
+    if (job->request->method == METHOD_AXPY_BZPCX)
+      y->fields[i]->basis = x->basis;
+  }
   for (int half = 0; half < half_count(x); half++) {
     const struct field_list xs = half_of(x, half), ys = half_of(y, half), ws = half_of(w, half);
     if (job->request->method == METHOD_AXPY_BZPCX)

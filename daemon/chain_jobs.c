@@ -1,6 +1,7 @@
 /* Trajectories, whole and in single steps. */
 #include "daemon/job.h"
 #include "daemon/log.h"
+#include "daemon/stuck.h"
 #include "proto/ensemble_file.h"
 
 static enum status require_writable(const struct job *job) {
@@ -12,6 +13,7 @@ static enum status require_writable(const struct job *job) {
 static enum status advance_until(struct job *job) {
   while (chain_trajectory(job->chain) < job->request->until) {
     struct trajectory_record record;
+    TRY(stuck_check(job->run, job->error));
     TRY(run_prepare(job->run, job->error));
     TRY(chain_advance(job->chain, &record, job->error));
     struct json *line;
@@ -19,7 +21,9 @@ static enum status advance_until(struct job *job) {
     json_free(line);
     TRY(status);
   }
-  return STATUS_OK;
+  /* A request for less than is there was met before the chain got stuck. */
+  return chain_trajectory(job->chain) == job->request->until ? stuck_check(job->run, job->error)
+                                                             : STATUS_OK;
 }
 
 enum status hmc_run_job(struct job *job) {
@@ -39,7 +43,7 @@ enum status hmc_configure_job(struct job *job) {
   TRY(job_require_closed(job));
   const int trajectory = chain_trajectory(job->chain);
   struct ensemble amended;
-  TRY(ensemble_amend(job->ensemble, job->request->settings, trajectory, &amended, job->error));
+  TRY(ensemble_configure(job->ensemble, job->request->settings, trajectory, &amended, job->error));
   TRY(run_configure(job->run, &amended, job->error));
   log_line(LOG_INFO, "hmc.configure has changed the settings after trajectory %d", trajectory);
   job->result = json_object();

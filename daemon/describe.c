@@ -83,7 +83,8 @@ static void describe_multigrid(const struct quark_params *quark, const int latti
   }
 }
 
-static void describe_measurements(const struct measure_params *measure) {
+static void describe_measurements(const struct ensemble *ensemble) {
+  const struct measure_params *measure = &ensemble->measure;
   for (enum measurement kind = 0; kind < MEASUREMENT_COUNT; kind++) {
     const struct schedule *schedule = &measure->schedules[kind];
     struct names names = {0};
@@ -92,6 +93,9 @@ static void describe_measurements(const struct measure_params *measure) {
     if (measurement_every(measure, kind) > 0)
       log_line(LOG_INFO, "measure.%s: every %d%s%s", MEASUREMENT_NAMES[kind],
                measurement_every(measure, kind), names.used ? ", quarks" : "", names.text);
+    else if (measurement_is_scheduled(ensemble, kind))
+      log_line(LOG_INFO, "measure.%s: wherever the chain saves or measures, quarks%s",
+               MEASUREMENT_NAMES[kind], names.text);
   }
 }
 
@@ -99,11 +103,14 @@ enum status describe_plan(const struct ensemble *ensemble, const int grid[4], st
   size_t bytes;
   TRY(chain_memory(ensemble, grid, &bytes, error));
   const int *size = ensemble->lattice;
-  log_line(LOG_INFO, "ensemble %s: lattice %dx%dx%dx%d, seed %" PRIu64 ", start %s, warmup %d",
+  char warmup[32] = "";
+  if (!ensemble->omitted.warmup)
+    snprintf(warmup, sizeof warmup, ", warmup %d", ensemble->warmup);
+  log_line(LOG_INFO, "ensemble %s: lattice %dx%dx%dx%d, seed %" PRIu64 ", start %s%s",
            ensemble->name, size[0], size[1], size[2], size[3], ensemble->seed,
            ensemble->start.kind == START_FILE ? ensemble->start.file
                                               : START_NAMES[ensemble->start.kind],
-           ensemble->warmup);
+           warmup);
   log_line(LOG_INFO, "gauge: beta %.12g, c1 %.12g", ensemble->gauge.beta, ensemble->gauge.c1);
   for (int i = 0; i < ensemble->quark_count; i++) {
     describe_quark(&ensemble->quarks[i]);
@@ -112,7 +119,7 @@ enum status describe_plan(const struct ensemble *ensemble, const int grid[4], st
   log_line(LOG_INFO, "trajectory: length %.12g, tolerance %g in forces and %g in actions",
            ensemble->trajectory.length, ensemble->tolerance.force, ensemble->tolerance.action);
   describe_levels(ensemble);
-  describe_measurements(&ensemble->measure);
+  describe_measurements(ensemble);
   log_line(LOG_INFO, "grid %d,%d,%d,%d: %dx%dx%dx%d sites and %.1f MiB of memory per rank", grid[0],
            grid[1], grid[2], grid[3], size[0] / grid[0], size[1] / grid[1], size[2] / grid[2],
            size[3] / grid[3], (double)bytes / (1 << 20));

@@ -48,7 +48,7 @@ enum status gauge_save_job(struct job *job) {
   memcpy(options.label.ensemble, job->ensemble->name, NAME_SIZE);
   if (links == chain_links(job->chain)) {
     links = chain_completed_links(job->chain);
-    options.label.trajectory = chain_trajectory(job->chain);
+    ensemble_label(job->ensemble, chain_trajectory(job->chain), &options.label);
   }
   struct gauge_file_info info;
   TRY(gauge_file_write(links, path.text, &options, &info, job->error));
@@ -88,6 +88,8 @@ enum status field_create_job(struct job *job) {
   struct resident *field;
   TRY(job_new(job, request->outputs, 0, type, &field));
   resident_fill(field, request->parity, &request->fill);
+  if (request->fill.kind != FILL_ZERO)
+    job_set_basis(job, field);
   return describe(job, field);
 }
 
@@ -129,6 +131,7 @@ enum status field_load_job(struct job *job) {
     type.precision = request->precision;
   TRY(job_new(job, request->outputs, 0, type, &field));
   TRY(field_file_read(field, path, type.parity, request->parity != NOT_GIVEN, job->error));
+  job_set_basis(job, field);
   return describe(job, field);
 }
 

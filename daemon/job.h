@@ -69,7 +69,7 @@ handler hmc_tune_job;
 
 /* measure_jobs.c */
 handler measure_gauge_job, measure_flow_job, measure_logdet_job, measure_pion_job,
-    measure_spectrum_job;
+    measure_spectrum_job, measure_sign_job;
 
 /* field_jobs.c */
 handler gauge_load_job, gauge_save_job, field_create_job, field_load_job, field_save_job,

@@ -18,6 +18,7 @@ static handler *const HANDLERS[METHOD_COUNT] = {
     [METHOD_MEASURE_LOGDET] = measure_logdet_job,
     [METHOD_MEASURE_PION] = measure_pion_job,
     [METHOD_MEASURE_SPECTRUM] = measure_spectrum_job,
+    [METHOD_MEASURE_SIGN] = measure_sign_job,
     [METHOD_FIELD_CREATE] = field_create_job,
     [METHOD_FIELD_LOAD] = field_load_job,
     [METHOD_FIELD_SAVE] = field_save_job,

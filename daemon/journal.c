@@ -42,6 +42,7 @@ enum status journal_open(struct journal *journal, const struct run_dir *dir,
                          struct error *error) {
   *journal = (struct journal){dir, setup,
                               .measures = checkpoint->log_bytes[LOG_MEASUREMENTS] > 0 ||
+                                          checkpoint->measures ||
                                           measure_is_given(&checkpoint->ensemble.measure)};
   journal->rows = open_memstream(&journal->rows_text, &journal->rows_length);
   if (!journal->rows)

@@ -5,6 +5,7 @@
 #include "daemon/describe.h"
 #include "daemon/log.h"
 #include "daemon/serve.h"
+#include "daemon/start_defaults.h"
 #include "daemon/start_file.h"
 #include "daemon/stop.h"
 #include "daemon/watchdog.h"
@@ -14,25 +15,49 @@
 #include <string.h>
 #include <sysexits.h>
 
+static bool resumes(const struct options *options) {
+  return options->dir && stored_is_run(options->dir);
+}
+
+/* A new run's tolerances are refused here, before it has a directory. */
+static enum status read_ensemble(const struct options *options, struct ensemble *ensemble,
+                                 struct error *error) {
+  TRY(ensemble_read_file(options->ensemble_file, ensemble, error));
+  return resumes(options) ? STATUS_OK
+                          : error_prefix(error, ensemble_check_tolerances(ensemble, NULL, error),
+                                         "%s", options->ensemble_file);
+}
+
+static enum status check_start(struct ensemble *ensemble, const struct options *options,
+                               struct error *error) {
+  const struct start_params *start = &ensemble->start;
+  const struct path file = start_file_find(ensemble, options);
+  struct gauge_file_info info = {0};
+  if (start->kind == START_FILE && disk_is_absent(file.text)) {
+    log_line(LOG_WARNING, "start.file: %s does not exist; only a resumed run can do without it",
+             start->file);
+    return STATUS_OK;
+  }
+  if (start->kind == START_FILE)
+    TRY(error_prefix(
+        error,
+        gauge_file_check(file.text, ensemble->lattice, start->read.tile, &info.header, error),
+        "start.file"));
+  TRY(start_defaults_fill(ensemble, file.text, &info, error));
+  log_line(LOG_INFO, "a new run starts at trajectory %d, with a warm-up of %d", start->trajectory,
+           ensemble->warmup);
+  return STATUS_OK;
+}
+
 static enum status check(struct options *options, struct error *error) {
   struct ensemble ensemble;
-  TRY(ensemble_read_file(options->ensemble_file, &ensemble, error));
+  TRY(read_ensemble(options, &ensemble, error));
   const int *grid = options->grid;
   const int64_t implied = grid[0] ? (int64_t)grid[0] * grid[1] * grid[2] * grid[3] : 1;
   const int ranks = options->ranks ? options->ranks : (int)(implied < INT32_MAX ? implied : 1);
   TRY(chain_resolve_grid(&ensemble, ranks, options->grid, error));
   TRY(describe_plan(&ensemble, grid, error));
-  const struct start_params *start = &ensemble.start;
-  if (start->kind != START_FILE)
-    return STATUS_OK;
-  const struct path file = start_file_find(&ensemble, options);
-  if (!disk_is_absent(file.text))
-    return error_prefix(error,
-                        gauge_file_check(file.text, ensemble.lattice, start->read.tile, error),
-                        "start.file");
-  log_line(LOG_WARNING, "start.file: %s does not exist; only a resumed run can do without it",
-           start->file);
-  return STATUS_OK;
+  return check_start(&ensemble, options, error);
 }
 
 static enum status run_on_devices(struct setup *setup, const struct options *options,
@@ -59,7 +84,7 @@ static enum status run_on_devices(struct setup *setup, const struct options *opt
 static enum status run_daemon(const struct options *options, double start_time, bool *work_left,
                               struct error *error) {
   struct ensemble ensemble = {0};
-  TRY(ON_RANK_0(ensemble_read_file(options->ensemble_file, &ensemble, error), error));
+  TRY(ON_RANK_0(read_ensemble(options, &ensemble, error), error));
   comm_broadcast(&ensemble, sizeof ensemble);
   struct setup setup = {&ensemble, build_name(), comm_size(), .read_only = options->inspect};
   memcpy(setup.grid, options->grid, sizeof setup.grid);

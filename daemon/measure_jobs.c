@@ -44,3 +44,9 @@ enum status measure_spectrum_job(struct job *job) {
   return measure_spectrum_json(links, &job->request->quark, job->request->tolerance, &job->result,
                                job->error);
 }
+
+enum status measure_sign_job(struct job *job) {
+  struct field *links;
+  TRY(job_gauge(job, &links));
+  return measure_sign_json(links, &job->request->quark, &job->result, job->error);
+}

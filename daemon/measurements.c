@@ -39,6 +39,14 @@ enum status measure_spectrum_json(struct field *links, const struct quark_params
   return STATUS_OK;
 }
 
+enum status measure_sign_json(struct field *links, const struct quark_params *quark,
+                              struct json **result, struct error *error) {
+  struct determinant_sign sign;
+  TRY(measure_sign(links, quark, &sign, error));
+  *result = result_sign(&sign);
+  return STATUS_OK;
+}
+
 static enum status scheduled_pion(const struct measuring *m, const struct quark_params *quark,
                                   struct json **result, struct error *error) {
   const struct schedule *schedule = &m->ensemble->measure.schedules[MEASURE_PION];
@@ -57,6 +65,26 @@ static enum status scheduled_pion(const struct measuring *m, const struct quark_
   return status;
 }
 
+static enum status measure_one(const struct measuring *m, enum measurement kind,
+                               const struct quark_params *quark, struct json **result,
+                               struct error *error) {
+  const struct measure_params *params = &m->ensemble->measure;
+  if (!quark)
+    return measure_flow_json(m->links, &params->flow, result, error);
+  if (kind == MEASURE_PION)
+    return scheduled_pion(m, quark, result, error);
+  if (kind == MEASURE_SIGN)
+    return measure_sign_json(m->links, quark, result, error);
+  return measure_spectrum_json(m->links, quark, params->schedules[kind].tolerance, result, error);
+}
+
+/* No one need have asked for the sign, and how much memory it takes depends on the links. So a lack
+ * of that must not hold the chain up, as a failed device must. */
+static bool is_recorded_failure(enum measurement kind, enum status status) {
+  return status == STATUS_NUMERICAL || (status == STATUS_SYSTEM && kind == MEASURE_SIGN &&
+                                        devices_status(&(struct error){""}) == STATUS_OK);
+}
+
 /* Under the quark's name, or that of the flow, which has none. */
 static enum status take_one(const struct measuring *m, enum measurement kind,
                             const struct quark_params *quark, int trajectory, struct json *parent,
@@ -64,15 +92,10 @@ static enum status take_one(const struct measuring *m, enum measurement kind,
   const struct measure_params *params = &m->ensemble->measure;
   const double start = monotonic_seconds();
   struct json *result = NULL;
-  const enum status status =
-      !quark ? measure_flow_json(m->links, &params->flow, &result, error)
-      : kind == MEASURE_PION
-          ? scheduled_pion(m, quark, &result, error)
-          : measure_spectrum_json(m->links, quark, params->schedules[kind].tolerance, &result,
-                                  error);
+  const enum status status = measure_one(m, kind, quark, &result, error);
   error_prefix(error, status, "measure.%s%s%s", MEASUREMENT_NAMES[kind], quark ? " of " : "",
                quark ? quark->name : "");
-  if (status == STATUS_NUMERICAL) {
+  if (is_recorded_failure(kind, status)) {
     log_line(LOG_WARNING, "after trajectory %d, %s", trajectory, error->message);
     result = json_object();
     json_put_string(result, "failure", error->message);
@@ -102,7 +125,7 @@ double measurements_seconds(const struct ensemble *ensemble, int trajectory,
                             const double *seconds) {
   double sum = 0;
   for (enum measurement kind = 0; kind < MEASUREMENT_COUNT; kind++)
-    sum += measurement_is_due(&ensemble->measure, kind, trajectory) ? seconds[kind] : 0;
+    sum += measurement_is_due(ensemble, kind, trajectory) ? seconds[kind] : 0;
   return sum;
 }
 
@@ -110,7 +133,7 @@ enum status measurements_take(const struct measuring *m, const struct trajectory
                               struct json **line, struct error *error) {
   *line = NULL;
   for (enum measurement kind = 0; kind < MEASUREMENT_COUNT; kind++) {
-    if (!measurement_is_due(&m->ensemble->measure, kind, record->trajectory))
+    if (!measurement_is_due(m->ensemble, kind, record->trajectory))
       continue;
     if (!*line) {
       *line = stored_object();

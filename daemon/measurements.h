@@ -14,6 +14,8 @@ enum status measure_pion_json(struct field *links, const struct quark_params *qu
                               struct error *error);
 enum status measure_spectrum_json(struct field *links, const struct quark_params *quark,
                                   double tolerance, struct json **result, struct error *error);
+enum status measure_sign_json(struct field *links, const struct quark_params *quark,
+                              struct json **result, struct error *error);
 
 struct measuring {
   const struct ensemble *ensemble;

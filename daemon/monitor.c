@@ -1,6 +1,5 @@
 #include "daemon/monitor.h"
 
-#include "core/hmc/weights.h"
 #include "daemon/log.h"
 #include "daemon/mailbox.h"
 
@@ -53,12 +52,12 @@ static void on_force(void *context, const struct force_event *force) {
   json_free(params);
 }
 
-static void on_repeat(void *context) {
+static void on_repeat(void *context, struct repeat repeat) {
   struct run *run = context;
   run->snapshot.forces_done = 0;
+  run->snapshot.forces_per_trajectory = chain_forces_per_trajectory(run->chain);
   journal_drop_forces(&run->journal);
-  log_line(LOG_INFO, "trajectory %d has left a range of RHMC, and is repeated with a wider one",
-           run->snapshot.standing.trajectory + 1);
+  log_line(LOG_INFO, "trajectory %d %s", run->snapshot.standing.trajectory + 1, repeat.account);
 }
 
 /* Does each name stand for the same force in both? */
@@ -105,28 +104,17 @@ enum status monitor_check_spike(struct run *run, const struct json *line, struct
   return STATUS_OK;
 }
 
-/* Only md.* steps can end outside, since they cannot be repeated. */
-static void warn_of_ranges(const struct ensemble *ensemble,
-                           const struct trajectory_record *record) {
-  for (int q = 0; q < ensemble->quark_count; q++) {
-    struct spectrum_record spectrum = record->spectra[q];
-    if (quark_is_rational(&ensemble->quarks[q]) && range_widen(&spectrum.range, spectrum.end))
-      log_line(LOG_WARNING,
-               "the spectrum of %s has left the range of its forces in trajectory %d; dH is "
-               "exact, but the steps were less reversible",
-               ensemble->quarks[q].name, record->trajectory);
-  }
-}
-
 void monitor_trajectory(struct run *run, const struct trajectory_record *record,
                         const struct json *line) {
   spikes_add(&run->spikes, line);
   mailbox_notify(TOPIC_TRAJECTORY, line);
-  const char *decision = record->accepted ? "accepted" : "rejected";
+  const char *decision = !record->accepted ? "rejected" : record->warmup ? "warm-up" : "accepted";
   log_line(LOG_INFO, "trajectory %d: dH %+.4e %s, plaquette %.8f, checksum %016" PRIx64 ", %.2f s",
-           record->trajectory, record->dh, record->warmup ? "warm-up" : decision, record->plaquette,
-           record->checksum, record->seconds);
-  warn_of_ranges(&run->snapshot.ensemble, record);
+           record->trajectory, record->dh, decision, record->plaquette, record->checksum,
+           record->seconds);
+  if (record->warmup && !record->accepted)
+    log_line(LOG_WARNING, "trajectory %d was rejected: its dH is too large even for the warm-up",
+             record->trajectory);
   const int rejections = run->snapshot.standing.rejections;
   if (rejections > 0 && rejections % REJECTIONS_TO_WARN == 0)
     log_line(LOG_WARNING,

@@ -85,6 +85,11 @@ enum status job_coarse_type(const struct job *job, int level, struct resident_ty
   return STATUS_OK;
 }
 
+void job_set_basis(const struct job *job, struct resident *field) {
+  if (field->type.kind == FIELD_COARSE)
+    field->basis = multigrid_quark_basis(job->store->hierarchy);
+}
+
 struct operands {
   struct resident *in, *out;
   struct level *finer; /* of their two levels */
@@ -108,8 +113,16 @@ static enum status get_operands(const struct job *job, int step, struct operands
   o->finer = &h->levels[step < 0 ? level - 1 : level];
   struct multigrid_quark *quark = job->store->hierarchy;
   TRY(store_check_gauge(job->store, quark->valence.stout.thin, job->error));
+  const uint64_t basis = multigrid_quark_basis(quark);
+  if (o->in->basis != 0 && o->in->basis != basis)
+    return error_set(job->error, STATUS_STATE,
+                     "in: \"%s\" is stale: the links or the hierarchy have changed since it was "
+                     "made, and with them the basis that gave it a meaning; make it again",
+                     operand_name(job->fields, job->fields->inputs, 0));
   TRY(multigrid_quark_begin(quark, job->error));
-  return multigrid_prepare(&quark->multigrid, job->error);
+  TRY(multigrid_prepare(&quark->multigrid, job->error));
+  job_set_basis(job, o->out);
+  return STATUS_OK;
 }
 
 static struct halves halves_of(const struct resident *field) {

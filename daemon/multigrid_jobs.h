@@ -14,4 +14,7 @@ void job_report_multigrid(const struct job *job, const struct multigrid_quark *q
 /* Makes `type` that of a field on a coarse level, keeping its parity and precision. */
 enum status job_coarse_type(const struct job *job, int level, struct resident_type *type);
 
+/* Ties a field that the job fills, if it is coarse, to the hierarchy's present basis. */
+void job_set_basis(const struct job *job, struct resident *field);
+
 #endif

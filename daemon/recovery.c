@@ -51,6 +51,14 @@ enum status recovery_recall_chain(const struct run_dir *dir, int trajectory,
 enum status recovery_take_settings(const struct ensemble *file, const struct json *record,
                                    struct checkpoint *checkpoint, struct error *error) {
   struct json *recorded = stored_settings(record), *own = ensemble_settings(file);
+  /* A record has the steps that were used, which the warm-up may have refined. */
+  const int factor = json_int(json_get(record, "step_factor"));
+  struct json *level = json_first(json_get(json_get(recorded, "trajectory"), "levels"));
+  if (factor > 1 && json_kind(level) == JSON_OBJECT) {
+    struct json *steps = json_take(level, "steps");
+    json_put_integer(level, "steps", json_int(steps) / factor);
+    json_free(steps);
+  }
   checkpoint->file = checkpoint->ensemble = *file;
   checkpoint->configured = record && !json_equal(recorded, own);
   const enum status status = checkpoint->configured
@@ -61,17 +69,40 @@ enum status recovery_take_settings(const struct ensemble *file, const struct jso
   return error_prefix(error, status, "the history is not of this ensemble");
 }
 
-enum status recovery_guess_ensemble(const struct run_dir *dir, const struct ensemble *file,
+/* `records` holds that trajectory's, if there is one. */
+static enum status read_record(const char *history, int trajectory, struct json **records,
+                               struct error *error) {
+  const int64_t bytes = history_length(history);
+  *records = NULL;
+  return bytes > 0 ? history_records(history, bytes, trajectory, trajectory, records, error)
+                   : STATUS_OK;
+}
+
+/* The first record shows whether the run had a warm-up, and whether that was judged. */
+static enum status guess_warmup(const char *history, struct ensemble *file, bool *blind,
+                                struct error *error) {
+  struct json *records;
+  const enum status status = read_record(history, file->start.trajectory + 1, &records, error);
+  const bool warmed = json_true(json_get(json_first(records), "warmup"));
+  *blind = warmed && !json_get(json_first(records), "step_factor");
+  json_free(records);
+  struct ensemble guess = *file;
+  guess.warmup = warmed ? ensemble_default_warmup(file) : 0;
+  ensemble_follow(file, &guess);
+  return status;
+}
+
+enum status recovery_guess_ensemble(const struct run_dir *dir, const struct ensemble *given,
                                     struct checkpoint *checkpoint, struct error *error) {
   const struct path history = run_dir_file(dir, LOG_FILES[LOG_HISTORY]);
-  const int64_t bytes = history_length(history.text);
+  struct ensemble file = *given;
+  TRY(guess_warmup(history.text, &file, &checkpoint->blind_warmup, error));
   int latest;
-  TRY(history_latest(history.text, bytes, &latest, error));
-  struct json *records = NULL;
-  enum status status =
-      bytes > 0 ? history_records(history.text, bytes, latest, latest, &records, error) : STATUS_OK;
+  TRY(history_latest(history.text, history_length(history.text), &latest, error));
+  struct json *records;
+  enum status status = read_record(history.text, latest, &records, error);
   if (status == STATUS_OK)
-    status = recovery_take_settings(file, json_first(records), checkpoint, error);
+    status = recovery_take_settings(&file, json_first(records), checkpoint, error);
   json_free(records);
   return status;
 }

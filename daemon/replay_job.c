@@ -39,7 +39,7 @@ static enum status read_record(const struct job *job, const struct json *record,
   }
   if (changes) {
     const struct ensemble of_its_time = past->ensemble;
-    TRY(ensemble_amend(&of_its_time, changes, 0, &past->ensemble, job->error));
+    TRY(ensemble_configure(&of_its_time, changes, 0, &past->ensemble, job->error));
   }
   struct json *origin = json_object();
   stored_put_origin(origin, job->run->setup, &past->ensemble);

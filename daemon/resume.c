@@ -28,8 +28,9 @@ enum status resume_check_view(const struct run_dir *dir, struct error *error) {
 
 /* What hmc.configure has set holds for every key that was not edited since, so that the same
  * command gives the same chain. */
-static enum status choose_ensemble(struct checkpoint *stored, const struct ensemble *file,
+static enum status choose_ensemble(struct checkpoint *stored, struct ensemble *file,
                                    struct ensemble *chosen, struct error *error) {
+  ensemble_follow(file, stored->configured ? &stored->file : &stored->ensemble);
   start_file_follow(&stored->ensemble.start, &file->start);
   *chosen = *file;
   if (stored->configured && ensemble_is_same_chain(&stored->ensemble, file, error) == STATUS_OK)
@@ -37,13 +38,16 @@ static enum status choose_ensemble(struct checkpoint *stored, const struct ensem
                      ensemble_apply_edits(&stored->ensemble, &stored->file, file, chosen, error),
                      "the edits of the ensemble file do not fit what hmc.configure has set (see "
                      "\"ensemble\" in " CHECKPOINT_FILE "), so edit these keys too"));
-  return ensemble_continues(&stored->ensemble, chosen, stored->standing.trajectory, error);
+  TRY(ensemble_continues(&stored->ensemble, chosen, stored->standing.trajectory, error));
+  return ensemble_check_tolerances(chosen, &stored->ensemble, error);
 }
 
 /* For the checkpoint that rank 0 has in `run`. */
 static enum status prepare_chain(struct run *run, struct error *error) {
-  TRY(ON_RANK_0(choose_ensemble(&run->checkpoint, run->setup->file, &run->snapshot.ensemble, error),
+  run->file = *run->setup->file;
+  TRY(ON_RANK_0(choose_ensemble(&run->checkpoint, &run->file, &run->snapshot.ensemble, error),
                 error));
+  comm_broadcast(&run->file, sizeof run->file);
   comm_broadcast(&run->checkpoint, sizeof run->checkpoint);
   comm_broadcast(&run->snapshot.ensemble, sizeof run->snapshot.ensemble);
   return run_create_chain(run, error);
@@ -220,7 +224,7 @@ static void tell_of_settings(const struct run *run) {
   const struct checkpoint *stored = &run->checkpoint;
   if (!stored->configured)
     return;
-  if (!ensemble_equal(&stored->file, run->setup->file))
+  if (!ensemble_equal(&stored->file, &run->file))
     log_line(LOG_WARNING, "the ensemble file was edited; those keys change, and the rest of what "
                           "hmc.configure has set stays");
   struct json *settings = result_settings(&run->snapshot.ensemble);
@@ -232,11 +236,11 @@ static void tell_of_settings(const struct run *run) {
 
 static void tell_of_lost_settings(const struct run *run) {
   struct checkpoint last = {0};
-  struct ensemble wanted;
+  struct ensemble file = run->file, wanted;
   struct error error;
   bool found = false;
   if (recovery_recall_chain(&run->dir, MAX_TRAJECTORY, &last, &found, &error) == STATUS_OK &&
-      found && choose_ensemble(&last, run->setup->file, &wanted, &error) == STATUS_OK &&
+      found && choose_ensemble(&last, &file, &wanted, &error) == STATUS_OK &&
       !ensemble_equal(&wanted, &run->snapshot.ensemble))
     log_line(LOG_WARNING,
              "an hmc.configure after trajectory %d is lost; " CHAIN_FILE " shows what it had set",
@@ -253,6 +257,10 @@ enum status resume(struct run *run, bool *passed_over, struct error *error) {
   if (*passed_over && comm_rank() == 0)
     tell_of_lost_settings(run);
   tell_of_settings(run);
+  struct error limits;
+  if (ensemble_check_tolerances(&run->snapshot.ensemble, NULL, &limits) != STATUS_OK)
+    log_line(LOG_WARNING, "this run keeps a tolerance that no new one may have: %s",
+             limits.message);
   log_line(LOG_INFO, "resuming at trajectory %d, plaquette %.8f",
            run->checkpoint.standing.trajectory, run->checkpoint.standing.plaquette);
   return STATUS_OK;

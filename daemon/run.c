@@ -29,7 +29,7 @@ void run_publish(struct run *run) {
 
 static enum status write_file(struct run *run, struct field *links, const char *name,
                               struct gauge_write_options options, struct error *error) {
-  memcpy(options.label.ensemble, run->snapshot.ensemble.name, NAME_SIZE);
+  ensemble_label(&run->snapshot.ensemble, options.label.trajectory, &options.label);
   struct gauge_file_info info;
   return gauge_file_write(links, run_dir_file(&run->dir, name).text, &options, &info, error);
 }
@@ -45,7 +45,7 @@ static enum status publish_checkpoint(struct run *run, const struct checkpoint *
                                       struct error *error) {
   ownership_confirm(run->dir.ownership);
   TRY(queue_mend(error));
-  if (measure_is_given(&next->ensemble.measure))
+  if (ensemble_measures(&next->ensemble))
     TRY(journal_claim_measurements(&run->journal, error));
   TRY(journal_sync(&run->journal, error));
   return checkpoint_write(&run->dir, next, &run->checkpoint, error);
@@ -57,7 +57,8 @@ static enum status write_checkpoint(struct run *run, const struct standing *stan
   struct checkpoint next = {.standing = *standing,
                             .pace = {.seconds = run->pace, .starts = run->pace_starts},
                             .ensemble = run->snapshot.ensemble,
-                            .file = *run->setup->file};
+                            .file = run->file,
+                            .blind_warmup = run->checkpoint.blind_warmup};
   next.configured = !ensemble_equal(&next.ensemble, &next.file);
   memcpy(next.pace.machine, machine_name(run->setup).text, sizeof next.pace.machine);
   /* These record how the chain began, which a later ensemble file cannot undo. */
@@ -75,11 +76,6 @@ static enum status write_checkpoint(struct run *run, const struct standing *stan
   run->checkpoint_time = monotonic_seconds();
   deadline_note_checkpoint(watch);
   return STATUS_OK;
-}
-
-static bool is_saved(const struct ensemble *ensemble, int trajectory) {
-  return ensemble->save.every > 0 && trajectory % ensemble->save.every == 0 &&
-         trajectory > ensemble->start.trajectory;
 }
 
 static struct path configuration_name(const struct run *run) {
@@ -132,7 +128,7 @@ enum status run_record_settings(struct run *run, const struct ensemble *before,
   if (comm_rank() == 0)
     recovery_note_chain(&run->dir, &run->checkpoint);
   run->configuration_owed =
-      is_saved(before, standing->trajectory) &&
+      ensemble_saves(before, standing->trajectory) &&
       disk_is_absent(run_dir_file(&run->dir, configuration_name(run).text).text);
   comm_broadcast(&run->configuration_owed, sizeof run->configuration_owed);
   return STATUS_OK;
@@ -162,6 +158,7 @@ enum status run_prepare(struct run *run, struct error *error) {
       &run->snapshot.ensemble, chain_trajectory(run->chain) + 1, run->measuring_seconds));
   TRY(error_prefix(error, stop_point(error), "at trajectory %d", chain_trajectory(run->chain)));
   journal_drop_forces(&run->journal);
+  run->snapshot.forces_per_trajectory = chain_forces_per_trajectory(run->chain);
   TRY(save_if_owed(run, error));
   deadline_begin_trajectory();
   return STATUS_OK;
@@ -192,7 +189,8 @@ static enum status store(struct run *run, const struct json *line, const struct 
                 error));
   if (manual)
     TRY(ON_RANK_0(queue_commit_steps(standing->trajectory, line, error), error));
-  if (manual || is_saved(&run->snapshot.ensemble, standing->trajectory) || checkpoint_is_old(run))
+  if (manual || ensemble_saves(&run->snapshot.ensemble, standing->trajectory) ||
+      checkpoint_is_old(run))
     TRY(write_checkpoint(run, standing, error));
   return STATUS_OK;
 }
@@ -229,7 +227,7 @@ enum status run_commit(struct run *run, const struct trajectory_record *record, 
   run->snapshot.standing = after;
   run_show_logs(run, run->journal.bytes);
   run->snapshot.forces_done = 0;
-  run->configuration_owed = is_saved(&run->snapshot.ensemble, record->trajectory);
+  run->configuration_owed = ensemble_saves(&run->snapshot.ensemble, record->trajectory);
   /* Whoever hears of a trajectory may go on to read its configuration. */
   enum status status = STATUS_OK;
   if (manual)

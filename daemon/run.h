@@ -14,6 +14,7 @@
 struct run {
   struct setup *setup;
   const struct options *options;
+  struct ensemble file; /* the setup's, with what that has omitted */
   struct chain *chain;
   struct run_dir dir;
   struct journal journal;

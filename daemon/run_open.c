@@ -6,6 +6,7 @@
 #include "daemon/log.h"
 #include "daemon/monitor.h"
 #include "daemon/resume.h"
+#include "daemon/start_defaults.h"
 #include "daemon/start_file.h"
 #include "proto/ensemble_file.h"
 
@@ -13,13 +14,13 @@
 #include <string.h>
 
 enum { STARTS_ON_ONE_PACE = 2 }; /* the batch script gives up after three */
-static const double SU3_DISTANCE_TO_WARN = 1e-10;
 
 /* Stored settings may need another grid than the ensemble file does. */
 enum status run_create_chain(struct run *run, struct error *error) {
   chain_destroy(run->chain);
   run->chain = NULL;
-  struct chain_options options = {.solver_batch = run->options->solver_batch};
+  struct chain_options options = {.solver_batch = run->options->solver_batch,
+                                  .blind_warmup = run->checkpoint.blind_warmup};
   int *grid = memcpy(options.grid, run->options->grid, sizeof options.grid);
   TRY(chain_resolve_grid(&run->snapshot.ensemble, run->setup->ranks, grid, error));
   if (memcmp(grid, run->setup->grid, sizeof options.grid) != 0)
@@ -30,28 +31,27 @@ enum status run_create_chain(struct run *run, struct error *error) {
 }
 
 static enum status start(struct run *run, struct error *error) {
+  TRY(ensemble_check_tolerances(&run->file, NULL, error));
   TRY(run_create_chain(run, error));
   struct gauge_file_info info = {0};
-  TRY(error_prefix(error,
-                   start_file_load(run->chain, &run->snapshot.ensemble, run->options, &info, error),
+  TRY(error_prefix(error, start_file_load(run->chain, &run->file, run->options, &info, error),
                    "start"));
+  const struct path file = start_file_find(&run->file, run->options);
+  if (run->file.start.kind == START_FILE)
+    describe_gauge_file(file.text, &info);
+  TRY(ON_RANK_0(start_defaults_fill(&run->file, file.text, &info, error), error));
+  comm_broadcast(&run->file, sizeof run->file);
+  run->snapshot.ensemble = run->file;
   struct field *links = chain_links(run->chain);
+  TRY(chain_configure(run->chain, &run->file, error));
+  chain_place(run->chain, links, run->file.start.trajectory);
+
   struct standing *standing = &run->checkpoint.standing;
   standing->trajectory = chain_trajectory(run->chain);
   standing->plaquette = gauge_plaquette(links);
   standing->checksum = gauge_checksum(links);
-  const struct path file = start_file_find(&run->snapshot.ensemble, run->options);
-  if (run->snapshot.ensemble.start.kind == START_FILE)
-    describe_gauge_file(file.text, &info);
-  /* Such links enter the first energy as they are, and the last one projected. */
-  if (!info.reunitarised && info.su3_distance > SU3_DISTANCE_TO_WARN &&
-      run->snapshot.ensemble.warmup == 0)
-    log_line(LOG_WARNING,
-             "the links of %s are up to %.1e away from SU(3), which adds to dH until a trajectory "
-             "is accepted; \"warmup\": 1 avoids that",
-             file.text, info.su3_distance);
-  log_line(LOG_INFO, "starting at trajectory %d, plaquette %.8f", standing->trajectory,
-           standing->plaquette);
+  log_line(LOG_INFO, "starting at trajectory %d, plaquette %.8f, with a warm-up of %d",
+           standing->trajectory, standing->plaquette, run->file.warmup);
   return STATUS_OK;
 }
 
@@ -119,7 +119,7 @@ static enum status take_over(struct run *run, bool passed_over, struct error *er
 
 enum status run_open(struct run *run, struct setup *setup, const struct options *options,
                      struct error *error) {
-  *run = (struct run){setup, options, .pace = NAN, .snapshot.ensemble = *setup->file};
+  *run = (struct run){setup, options, *setup->file, .pace = NAN, .snapshot.ensemble = *setup->file};
   const char *host = setup->placements[0].host;
   TRY(error_prefix(error,
                    ON_RANK_0(run_dir_open(&run->dir, options->dir, setup->read_only, error), error),

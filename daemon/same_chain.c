@@ -13,7 +13,7 @@ static const double RELATIVE_TOLERANCE = 1e-4;
 /* The change of kinetic energy depends on the seed and on every coupling, as dH hardly does. It
  * stays NaN if the first trajectory cannot be repeated. */
 static enum status read_first_record(struct run *run, double *kinetic_change, struct error *error) {
-  const struct ensemble *file = run->setup->file;
+  const struct ensemble *file = &run->file;
   const struct path history = run_dir_file(&run->dir, LOG_FILES[LOG_HISTORY]);
   const int64_t bytes = history_length(history.text);
   const int first = file->start.trajectory + 1;

@@ -159,8 +159,6 @@ static void release_work_space(struct store *store) {
 
 enum status store_free(struct store *store, const char *name, struct error *error) {
   struct named_field **place = place_of(&store->fields, name);
-  if (!*place && strcmp(name, MOMENTUM_FIELD) == 0)
-    return error_set(error, STATUS_INPUT, "\"%s\" belongs to the chain", name);
   if (!*place)
     return refuse_unknown(store, name, error);
   remove_at(store, place);
@@ -193,8 +191,7 @@ struct json *store_describe(const struct store *store) {
   json_put(fields, LINKS_FIELD,
            result_field(LINK_MATRICES, chain_links(store->chain)->storage.bytes));
   struct field *momentum;
-  if (!store_find(store, MOMENTUM_FIELD) &&
-      chain_momentum(store->chain, &momentum, &(struct error){""}) == STATUS_OK)
+  if (chain_momentum(store->chain, &momentum, &(struct error){""}) == STATUS_OK)
     json_put(fields, MOMENTUM_FIELD, result_field(LINK_MATRICES, momentum->storage.bytes));
   for (const struct named_field *field = store->fields; field; field = field->next)
     json_put(fields, field->name,

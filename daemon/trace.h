@@ -9,6 +9,7 @@ struct trace {
   struct force_event *kicks;
   double *sizes; /* work space */
   size_t count;
+  int step_factor;
 };
 
 /* Collective. trace_close() must follow, also after a failure. */

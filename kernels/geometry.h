@@ -14,6 +14,7 @@
 enum { EVEN, ODD };
 enum { DIRECTIONS = 8 }; /* 2 mu is forward along mu, and 2 mu + 1 back */
 enum { TIME_AXIS = 3, PLANES = 6, BORDER_DEPTH = 2, LARGEST_EXTENT = 32768 };
+enum { MAX_EXTENT = 1024 }; /* of an ensemble's lattice along one axis */
 
 struct geometry {
   int global[4], local[4];

@@ -66,6 +66,7 @@
   KERNEL(spinor_combine, 1, 0, 4, 4, 0)                                                            \
   KERNEL(spinor_product, 2, 0, 4, 4, 0)                                                            \
   KERNEL(spinor_twist, 0, 0, 4, 0, 0)                                                              \
+  KERNEL(spinor_mask, 0, 0, 4, 0, 0)                                                               \
   KERNEL(coarse_noise, 0, 0, 4, 4, 0)                                                              \
   KERNEL(coarse_point, 0, 0, 4, 4, 0)                                                              \
   KERNEL(matrices_noise, 0, 0, 4, 4, 0)                                                            \

@@ -12,7 +12,8 @@ enum noise_purpose {
   NOISE_ACCEPT,
   NOISE_USER,
   NOISE_SPECTRUM,
-  NOISE_MULTIGRID
+  NOISE_MULTIGRID,
+  NOISE_SIGN
 };
 
 struct noise {

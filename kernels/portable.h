@@ -53,4 +53,11 @@ INLINE uint64_t bits_of(double value) {
   return bits;
 }
 
+/* A bijection in which every bit reaches every other (the finaliser of SplitMix64). */
+INLINE uint64_t scramble(uint64_t x) {
+  x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9U;
+  x = (x ^ x >> 27) * 0x94d049bb133111ebU;
+  return x ^ x >> 31;
+}
+
 #endif

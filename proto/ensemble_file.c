@@ -144,6 +144,25 @@ static enum status read_levels(const struct json *levels, struct ensemble *ensem
   return STATUS_OK;
 }
 
+enum status ensemble_check_numbers(const struct ensemble *ensemble, struct error *error) {
+  if (ensemble->warmup > MAX_TRAJECTORY - ensemble->start.trajectory)
+    return error_set(error, STATUS_INPUT, "warmup: it would end after the last trajectory, %d",
+                     MAX_TRAJECTORY);
+  return STATUS_OK;
+}
+
+enum status ensemble_check_tolerances(const struct ensemble *ensemble,
+                                      const struct ensemble *before, struct error *error) {
+  const struct tolerances new = ensemble->tolerance;
+  if (!before || new.force != before->tolerance.force)
+    TRY(error_prefix(error, schema_check_new(&FORCE_TOLERANCE_TYPE, new.force, error),
+                     "tolerance.force"));
+  if (!before || new.action != before->tolerance.action)
+    TRY(error_prefix(error, schema_check_new(&ACTION_TOLERANCE_TYPE, new.action, error),
+                     "tolerance.action"));
+  return STATUS_OK;
+}
+
 enum status ensemble_read(struct json *file, struct ensemble *ensemble, struct error *error) {
   TRY(schema_check(&ENSEMBLE_TYPE, file, error));
   memset(ensemble, 0, sizeof *ensemble);
@@ -153,10 +172,11 @@ enum status ensemble_read(struct json *file, struct ensemble *ensemble, struct e
   read_start(json_get(file, "start"), &ensemble->start);
   if (json_get(file, "parent"))
     read_parent(json_get(file, "parent"), &ensemble->parent);
+  ensemble->omitted.start_trajectory =
+      ensemble->start.kind == START_FILE && !json_get(json_get(file, "start"), "trajectory");
+  ensemble->omitted.warmup = !json_get(file, "warmup");
   ensemble->warmup = json_int(json_get(file, "warmup"));
-  if (ensemble->warmup > MAX_TRAJECTORY - ensemble->start.trajectory)
-    return error_set(error, STATUS_INPUT, "warmup: it would end after the last trajectory, %d",
-                     MAX_TRAJECTORY);
+  TRY(ensemble_check_numbers(ensemble, error));
   TRY(read_gauge(json_get(file, "gauge"), &ensemble->gauge, error));
   const struct json *quark = json_first(json_get(file, "quarks"));
   for (int index = 0; quark; index++, quark = json_next(quark))

@@ -23,6 +23,11 @@ const struct type SOLVER_TYPE = {TYPE_CHOICE, .choices = SOLVER_NAMES};
 const struct type PATH_TYPE = {TYPE_TEXT, .max = PATH_SIZE - 1};
 const struct type REAL_TYPE = {TYPE_REAL, .min = -INFINITY, .max = INFINITY};
 const struct type TOLERANCE_TYPE = {TYPE_REAL, .min = 0, .max = 1, .open = true};
+/* Looser ones would make the accept step meaningless. */
+const struct type FORCE_TOLERANCE_TYPE = {TYPE_REAL, .min = LEAST_TOLERANCE, .max = 1e-3,
+                                          .stored = &TOLERANCE_TYPE};
+const struct type ACTION_TOLERANCE_TYPE = {TYPE_REAL, .min = LEAST_TOLERANCE, .max = 1e-6,
+                                           .stored = &TOLERANCE_TYPE};
 const struct type TRAJECTORY_TYPE = {TYPE_INTEGER, .min = 0, .max = MAX_TRAJECTORY};
 const struct type BOOL_TYPE = {.kind = TYPE_BOOL};
 
@@ -72,7 +77,8 @@ const struct type ANY_QUARK_TYPE = {TYPE_EITHER, .plain = &QUARK_NAME_TYPE,
 
 static const struct key START_KEYS[] = {
     {"file", &PATH_TYPE, KEY_REQUIRED, "a gauge file, relative to the working directory"},
-    {"trajectory", &TRAJECTORY_TYPE, "0", "the number that the file's links carry"},
+    {"trajectory", &TRAJECTORY_TYPE, KEY_OPTIONAL,
+     "the number that the links carry; 0, or the header's if a chain of this seed made them"},
     {"tile", &BOOL_TYPE, "false", "repeat a smaller lattice periodically"},
     IGNORE_PLAQUETTE_KEY,
     {0}};
@@ -100,8 +106,8 @@ static const struct key TRAJECTORY_KEYS[] = {
     {0}};
 
 static const struct key TOLERANCE_KEYS[] = {
-    {"force", &TOLERANCE_TYPE, "1e-9", "in forces"},
-    {"action", &TOLERANCE_TYPE, "1e-12", "in actions, and so in the accept step"},
+    {"force", &FORCE_TOLERANCE_TYPE, "1e-9", "in forces"},
+    {"action", &ACTION_TOLERANCE_TYPE, "1e-12", "in actions, and so in the accept step"},
     {0}};
 
 static const struct key SAVE_KEYS[] = {
@@ -128,7 +134,9 @@ static const struct key ENSEMBLE_KEYS[] = {
      TYPE(TYPE_EITHER, .plain = TYPE(TYPE_CHOICE, .choices = START_NAMES),
           .other = TYPE(TYPE_OBJECT, .keys = START_KEYS)),
      "\"hot\"", "the first links"},
-    {"warmup", &TRAJECTORY_TYPE, "0", "how many trajectories skip the accept step at first"},
+    {"warmup", &TRAJECTORY_TYPE, KEY_OPTIONAL,
+     "how many trajectories skip the accept step at first; 10 or more for a hot, cold or tiled "
+     "start"},
     {"gauge", TYPE(TYPE_OBJECT, .keys = GAUGE_KEYS), KEY_REQUIRED, "the gauge action"},
     {"quarks", TYPE(TYPE_LIST, .max = MAX_QUARKS, .item = &QUARK), "[]", "the sea quarks"},
     {"trajectory", TYPE(TYPE_OBJECT, .keys = TRAJECTORY_KEYS), "{}", "the molecular dynamics"},

@@ -23,4 +23,6 @@ extern const char *const SOLVER_NAMES[];
 extern const char *const ACTION_NAMES[];
 extern const double ACTION_C1[];
 
+extern const struct type FORCE_TOLERANCE_TYPE, ACTION_TOLERANCE_TYPE;
+
 #endif

@@ -85,7 +85,10 @@ struct json *ensemble_to_json(const struct ensemble *ensemble) {
   if (ensemble->start.read.ignore_plaquette)
     json_put_bool(json_get(file, "start"), "ignore_plaquette", true);
   json_put_string(file, "name", ensemble->name);
-  json_put_integer(file, "warmup", ensemble->warmup);
+  if (ensemble->omitted.start_trajectory)
+    json_free(json_take(json_get(file, "start"), "trajectory"));
+  if (!ensemble->omitted.warmup)
+    json_put_integer(file, "warmup", ensemble->warmup);
   put_settings(file, ensemble);
   struct json *save = json_put(file, "save", json_object());
   json_put_integer(save, "every", ensemble->save.every);
@@ -134,6 +137,27 @@ bool ensemble_runs_alike(const struct ensemble *a, const struct ensemble *b) {
   return equal_and_free(ensemble_settings(a), ensemble_settings(b));
 }
 
+static struct json *action_of(const struct ensemble *ensemble) {
+  struct json *action = identity(ensemble);
+  for (const char *const *key = WORDS("lattice", "seed", "start"); *key; key++)
+    json_free(json_take(action, *key));
+  for (struct json *quark = json_first(json_get(action, "quarks")); quark; quark = json_next(quark))
+    json_free(json_take(quark, "name"));
+  return action;
+}
+
+bool ensemble_has_same_action(const struct ensemble *a, const struct ensemble *b) {
+  return equal_and_free(action_of(a), action_of(b));
+}
+
+void ensemble_follow(struct ensemble *file, const struct ensemble *stored) {
+  if (file->omitted.warmup)
+    file->warmup = stored->warmup;
+  if (file->omitted.start_trajectory)
+    file->start.trajectory = stored->start.trajectory;
+  file->omitted.warmup = file->omitted.start_trajectory = false;
+}
+
 /* The user may have set a stored key through another one. */
 static const char *other_spelling(const struct json *member) {
   const char *key = json_key(member);
@@ -174,7 +198,9 @@ static enum status compare(const struct json *stored, const struct json *given, 
 
 enum status ensemble_is_same_chain(const struct ensemble *stored, const struct ensemble *given,
                                    struct error *error) {
-  struct json *was = identity(stored), *is = identity(given);
+  struct ensemble whole = *given;
+  ensemble_follow(&whole, stored);
+  struct json *was = identity(stored), *is = identity(&whole);
   const enum status status = compare(was, is, "", error);
   json_free(was);
   json_free(is);

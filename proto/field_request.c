@@ -188,18 +188,19 @@ static const char *alias_of(const struct field_request *request, const char *nam
   return NULL;
 }
 
-static enum status check_outputs(enum method method, const struct field_request *request,
-                                 const struct operand *output, const char *gauge,
-                                 struct error *error) {
+enum status field_check_writable(const char *name, struct error *error) {
+  if (strcmp(name, MOMENTUM_FIELD) != 0 && strcmp(name, LINKS_FIELD) != 0)
+    return STATUS_OK;
+  return error_set(error, STATUS_INPUT,
+                   "\"%s\" belongs to the chain, and only trajectories and their steps change it",
+                   name);
+}
+
+static enum status check_outputs(const struct field_request *request, const struct operand *output,
+                                 const char *gauge, struct error *error) {
   for (int i = 0; i < output->count; i++) {
     const char *name = operand_name(request, output, i);
-    /* gauge.load may hide the momenta by a field of their name, which field.free must undo. */
-    const bool momentum = strcmp(name, MOMENTUM_FIELD) == 0 && method != METHOD_FIELD_FREE;
-    if (momentum || strcmp(name, LINKS_FIELD) == 0)
-      return error_set(error, STATUS_INPUT,
-                       "%s: \"%s\" belongs to the chain, and only trajectories and their steps "
-                       "change it",
-                       output->key, name);
+    TRY(error_prefix(error, field_check_writable(name, error), "%s", output->key));
     const char *alias = strcmp(name, gauge) == 0 ? "gauge" : alias_of(request, name);
     if (alias)
       return error_set(error, STATUS_INPUT, "%s: the output \"%s\" is aliased: it is given %s %s",
@@ -269,8 +270,8 @@ enum status field_request_read(enum method method, const struct json *params,
 
   enum status status = STATUS_OK;
   for (int k = 0; k < 2 && status == STATUS_OK; k++)
-    status = check_outputs(method, request, &request->outputs[k],
-                           json_string(json_get(params, "gauge")), error);
+    status =
+        check_outputs(request, &request->outputs[k], json_string(json_get(params, "gauge")), error);
   if (status != STATUS_OK)
     free(request->lists);
   return status;

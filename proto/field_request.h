@@ -48,4 +48,7 @@ bool method_names_fields(enum method method);
 
 const char *operand_name(const struct field_request *request, const struct operand *operand, int i);
 
+/* Refuses the names of the chain's own fields. */
+enum status field_check_writable(const char *name, struct error *error);
+
 #endif

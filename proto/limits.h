@@ -2,8 +2,9 @@
 #ifndef HMCD_PROTO_LIMITS_H
 #define HMCD_PROTO_LIMITS_H
 
+#include "kernels/geometry.h"
+
 enum {
-  MAX_EXTENT = 1024,           /* of the lattice along one axis */
   MAX_MESSAGE_BYTES = 1 << 20, /* a request, a batch or an ensemble file */
   MAX_NESTING = 32,
   MAX_BATCH = 1024,

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-const char *const MEASUREMENT_NAMES[] = {"flow", "pion", "spectrum", NULL};
+const char *const MEASUREMENT_NAMES[] = {"flow", "pion", "spectrum", "sign", NULL};
 
 const struct type FLOW_STEP_TYPE = {TYPE_REAL, .min = 0, .max = 1, .open = true};
 const struct type FLOW_STEPS_TYPE = {TYPE_INTEGER, .min = 0, .max = MAX_FLOW_STEPS};
@@ -23,6 +23,9 @@ static const struct key MEASURE_KEYS[] = {
      "the pion correlator"},
     {"spectrum", TYPE(TYPE_OBJECT, .keys = KEYS(EVERY_KEY, QUARKS_KEY, SPECTRUM_KEYS)), KEY_OPTIONAL,
      "the ends of the spectrum of S^+ S"},
+    {"sign", TYPE(TYPE_OBJECT, .keys = KEYS(EVERY_KEY,
+         {"quarks", &QUARKS, KEY_OPTIONAL, "beside the ensemble's clover quarks of odd flavours"})), KEY_OPTIONAL,
+     "the sign of det D, also wherever else the chain saves or measures"},
     {0}};
 /* clang-format on */
 
@@ -46,6 +49,12 @@ enum status site_read(const struct json *list, const int lattice[4], int site[4]
   return STATUS_OK;
 }
 
+enum status sign_check_quark(const struct quark_params *quark, struct error *error) {
+  if (quark->kind != QUARK_CLOVER)
+    return error_set(error, STATUS_INPUT, "the sign needs the kind \"clover\"");
+  return STATUS_OK;
+}
+
 static enum status add_quark(const struct json *value, const struct ensemble *ensemble,
                              struct schedule *schedule, struct error *error) {
   struct quark_params *quark = &schedule->quarks[schedule->quark_count];
@@ -57,18 +66,58 @@ static enum status add_quark(const struct json *value, const struct ensemble *en
   return STATUS_OK;
 }
 
-static enum status read_quarks(const struct json *list, const struct ensemble *ensemble,
-                               struct schedule *schedule, struct error *error) {
+static enum status add_listed_quarks(const struct json *list, const struct ensemble *ensemble,
+                                     struct schedule *schedule, struct error *error) {
   for (const struct json *value = json_first(list); value; value = json_next(value))
     TRY(error_prefix(error, add_quark(value, ensemble, schedule, error), "quarks[%d]",
                      schedule->quark_count));
-  for (int q = 0; !list && q < ensemble->quark_count; q++) {
-    schedule->quarks[q] = ensemble->quarks[q];
-    schedule->by_name[schedule->quark_count++] = true;
-  }
+  return STATUS_OK;
+}
+
+static void add_sea_quark(const struct quark_params *quark, struct schedule *schedule) {
+  schedule->quarks[schedule->quark_count] = *quark;
+  schedule->by_name[schedule->quark_count++] = true;
+}
+
+static enum status read_quarks(const struct json *list, const struct ensemble *ensemble,
+                               struct schedule *schedule, struct error *error) {
+  TRY(add_listed_quarks(list, ensemble, schedule, error));
+  for (int q = 0; !list && q < ensemble->quark_count; q++)
+    add_sea_quark(&ensemble->quarks[q], schedule);
   if (schedule->quark_count == 0)
     return error_set(error, STATUS_INPUT,
                      "the ensemble has no quarks, so \"quarks\" must list some");
+  return STATUS_OK;
+}
+
+/* The chain's weight needs this quark's sign under its own name, whatever else is listed. */
+static enum status add_weighing_quark(const struct quark_params *quark, struct schedule *schedule,
+                                      struct error *error) {
+  for (int q = 0; q < schedule->quark_count; q++)
+    if (strcmp(schedule->quarks[q].name, quark->name) == 0)
+      return schedule->by_name[q]
+                 ? STATUS_OK
+                 : error_set(error, STATUS_INPUT,
+                             "quarks[%d]: the name \"%s\" belongs to a sea quark", q, quark->name);
+  if (schedule->quark_count == MAX_QUARKS)
+    return error_set(error, STATUS_INPUT, "with the ensemble's own, there are over %d quarks",
+                     MAX_QUARKS);
+  add_sea_quark(quark, schedule);
+  return STATUS_OK;
+}
+
+static enum status read_sign_quarks(const struct json *list, const struct ensemble *ensemble,
+                                    struct schedule *schedule, struct error *error) {
+  TRY(add_listed_quarks(list, ensemble, schedule, error));
+  for (int q = 0; q < schedule->quark_count; q++)
+    TRY(error_prefix(error, sign_check_quark(&schedule->quarks[q], error), "quarks[%d]", q));
+  for (int q = 0; q < ensemble->quark_count; q++)
+    if (quark_is_rational(&ensemble->quarks[q]))
+      TRY(add_weighing_quark(&ensemble->quarks[q], schedule, error));
+  if (schedule->given && schedule->quark_count == 0)
+    return error_set(
+        error, STATUS_INPUT,
+        "the ensemble has no clover quark of odd flavours, so \"quarks\" must list some");
   return STATUS_OK;
 }
 
@@ -82,6 +131,8 @@ static enum status read_schedule(const struct json *object, struct ensemble *ens
     ensemble->measure.flow = flow_params_read(object);
     return STATUS_OK;
   }
+  if (kind == MEASURE_SIGN)
+    return read_sign_quarks(json_get(object, "quarks"), ensemble, schedule, error);
   schedule->tolerance = json_number(json_get(object, "tolerance"));
   TRY(site_read(json_get(object, "site"), ensemble->lattice, schedule->site, error));
   return read_quarks(json_get(object, "quarks"), ensemble, schedule, error);
@@ -89,6 +140,8 @@ static enum status read_schedule(const struct json *object, struct ensemble *ens
 
 enum status measure_section_read(const struct json *section, struct ensemble *ensemble,
                                  struct error *error) {
+  if (!json_get(section, MEASUREMENT_NAMES[MEASURE_SIGN]))
+    TRY(read_sign_quarks(NULL, ensemble, &ensemble->measure.schedules[MEASURE_SIGN], error));
   if (!section)
     return STATUS_OK;
   ensemble->measure.every = json_int(json_get(section, "every"));
@@ -99,8 +152,9 @@ enum status measure_section_read(const struct json *section, struct ensemble *en
       TRY(error_prefix(error, read_schedule(object, ensemble, kind, error), "measure.%s", name));
   }
   if (!measure_is_given(&ensemble->measure) && ensemble->measure.every > 0)
-    return error_set(error, STATUS_INPUT,
-                     "measure: nothing is to be measured; add \"flow\", \"pion\" or \"spectrum\"");
+    return error_set(
+        error, STATUS_INPUT,
+        "measure: nothing is to be measured; add \"flow\", \"pion\", \"spectrum\" or \"sign\"");
   return STATUS_OK;
 }
 
@@ -114,7 +168,8 @@ void measurement_put_params(struct json *object, const struct measure_params *me
   }
   if (kind == MEASURE_PION)
     json_put_ints(object, "site", measure->schedules[kind].site, 4);
-  json_put_number(object, "tolerance", measure->schedules[kind].tolerance);
+  if (kind != MEASURE_SIGN)
+    json_put_number(object, "tolerance", measure->schedules[kind].tolerance);
 }
 
 void measure_section_put(struct json *file, const struct ensemble *ensemble) {

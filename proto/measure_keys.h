@@ -26,6 +26,8 @@ struct flow_params flow_params_read(const struct json *object);
 enum status site_read(const struct json *list, const int lattice[4], int site[4],
                       struct error *error);
 
+enum status sign_check_quark(const struct quark_params *quark, struct error *error);
+
 /* Into an ensemble that has its lattice and quarks. `section` may be NULL. */
 enum status measure_section_read(const struct json *section, struct ensemble *ensemble,
                                  struct error *error);

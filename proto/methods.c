@@ -172,6 +172,10 @@ const struct method_info METHODS[METHOD_COUNT] = {
     "Finds the ends of the spectrum of S^+ S, by Lanczos's iteration.",
     "min, max, iterations",
     JOB_TAKES(QUARK_KEY, SPECTRUM_KEYS, GAUGE_KEY)},
+  [METHOD_MEASURE_SIGN] = {"measure.sign", JOB,
+    "Finds the sign of det D for one flavour of a clover quark.",
+    "sign, iterations",
+    JOB_TAKES(QUARK_KEY, GAUGE_KEY)},
 
   [METHOD_FIELD_CREATE] = {"field.create", JOB,
     "Creates or replaces a named field.",

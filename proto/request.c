@@ -71,7 +71,7 @@ static enum status read_settings(const struct json *settings, const struct ensem
   if (request->method != METHOD_HMC_CONFIGURE)
     return STATUS_OK;
   /* Only so that a slip is told at once, and not when the job's turn has come. */
-  return ensemble_amend(ensemble, settings, 0, &(struct ensemble){0}, error);
+  return ensemble_configure(ensemble, settings, 0, &(struct ensemble){0}, error);
 }
 
 bool request_writes_fields(const struct request *request) {
@@ -111,6 +111,7 @@ enum status request_read(enum method method, struct json *params, const struct e
   if (method == METHOD_GAUGE_LOAD && strcmp(request->into, LINKS_FIELD) == 0)
     return error_set(error, STATUS_INPUT,
                      "into: only \"start\" and trajectories change \"" LINKS_FIELD "\"");
+  TRY(error_prefix(error, field_check_writable(request->into, error), "into"));
 
   TRY(error_prefix(error, read_terms(json_get(params, "terms"), ensemble, &request->terms, error),
                    "terms"));
@@ -142,6 +143,8 @@ enum status request_read(enum method method, struct json *params, const struct e
     return error_set(error, STATUS_INPUT, "quark: the kind \"mobius\" has no clover term");
   if (request->quark.kind != QUARK_CLOVER && method == METHOD_MULTIGRID_SETUP)
     return error_set(error, STATUS_INPUT, "quark: multigrid needs the kind \"clover\"");
+  if (method == METHOD_MEASURE_SIGN)
+    TRY(error_prefix(error, sign_check_quark(&request->quark, error), "quark"));
   if (method == METHOD_MULTIGRID_SETUP)
     TRY(multigrid_plan_read(params, ensemble->lattice, &request->plan, error));
   if (method == METHOD_OPERATOR_APPLY)

@@ -286,6 +286,13 @@ struct json *result_spectrum(const struct spectrum *spectrum) {
   return result;
 }
 
+struct json *result_sign(const struct determinant_sign *sign) {
+  struct json *result = json_object();
+  json_put_integer(result, "sign", sign->sign);
+  json_put_integer(result, "iterations", sign->iterations);
+  return result;
+}
+
 struct json *result_pion(const struct pion *pion, int slices) {
   struct json *result = json_object();
   json_put_numbers(result, "correlator", pion->correlator, slices);

@@ -7,6 +7,7 @@
 #include "core/measure/flow.h"
 #include "core/measure/gauge.h"
 #include "core/measure/quark.h"
+#include "core/measure/sign.h"
 #include "core/tune/tune.h"
 #include "proto/methods.h"
 
@@ -98,6 +99,7 @@ struct json *result_discarded(int trajectory);
 struct json *result_gauge(const struct gauge_measurement *measurement);
 struct json *result_flow(const struct flow *flow);
 struct json *result_logdet(const double logdet[2]);
+struct json *result_sign(const struct determinant_sign *sign);
 struct json *result_spectrum(const struct spectrum *spectrum);
 struct json *result_pion(const struct pion *pion, int slices);
 

@@ -1,10 +1,10 @@
 #include "proto/schema.h"
 
+#include "core/formats/text.h"
 #include "core/params.h"
 #include "proto/suggest.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -33,10 +33,8 @@ int schema_word_index(const char *const *words, const char *word) {
 
 bool schema_seed(const struct json *value, uint64_t *seed) {
   const char *digits = json_kind(value) == JSON_STRING ? json_string(value) : json_spelling(value);
-  char *end;
-  errno = 0;
-  *seed = strtoull(digits, &end, 10);
-  if (isdigit((unsigned char)digits[0]) && !*end && errno == 0)
+  *seed = 0;
+  if (text_uint64(digits, seed))
     return true;
   /* Spellings such as 1e6 are exact only while a double holds every integer. */
   const double number = json_number(value);
@@ -186,7 +184,7 @@ static enum status check_object(const struct type *type, struct json *object, co
 
 static enum status check(const struct type *type, struct json *value, const char *place,
                          struct error *error) {
-  if (!fits(type, value))
+  if (!fits(type->stored ? type->stored : type, value))
     return at(place, refuse_value(type, value, error), error);
   switch (type->kind) {
   case TYPE_CHOICE:
@@ -204,4 +202,11 @@ static enum status check(const struct type *type, struct json *value, const char
 
 enum status schema_check(const struct type *type, struct json *value, struct error *error) {
   return check(type, value, "", error);
+}
+
+enum status schema_check_new(const struct type *type, double value, struct error *error) {
+  if (within(type, value))
+    return STATUS_OK;
+  return error_set(error, STATUS_INPUT, "expected %s, got %s", schema_phrase(type).text,
+                   json_numeral(value).text);
 }

@@ -28,6 +28,9 @@ struct type {
   const char *const *choices;
   const struct key *keys;
   const struct type *item, *plain, *other;
+  /* If not NULL, what schema_check() takes instead, since stored runs hold more than new ones may.
+   * A new value needs schema_check_new() too. */
+  const struct type *stored;
 };
 
 struct key {
@@ -45,6 +48,8 @@ extern const char KEY_REQUIRED[], KEY_OPTIONAL[];
 
 /* Validates `value` and adds the defaults. An error starts with the path of the key at fault. */
 enum status schema_check(const struct type *type, struct json *value, struct error *error);
+
+enum status schema_check_new(const struct type *type, double value, struct error *error);
 
 /* For a key of `object` that only some of its values require. */
 enum status schema_refuse_missing(const struct type *object, const char *name, struct error *error);

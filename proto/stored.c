@@ -176,6 +176,8 @@ struct json *stored_record(const struct setup *setup, const struct snapshot *sna
   json_put_number(line, "dh", record->dh);
   json_put_bool(line, "accepted", record->accepted);
   json_put_bool(line, "warmup", record->warmup);
+  if (record->warmup_judged)
+    json_put_integer(line, "step_factor", record->step_factor);
   json_put_bool(line, "manual", manual);
   json_put_number(line, "plaquette", record->plaquette);
   result_put_checksum(line, record->checksum);
@@ -189,7 +191,9 @@ struct json *stored_record(const struct setup *setup, const struct snapshot *sna
     json_put_number(json_put(phases, PHASE_NAMES[phase], json_object()), "seconds",
                     record->phase_seconds[phase]);
 
-  stored_put_origin(line, setup, &snapshot->ensemble);
+  struct ensemble used = snapshot->ensemble;
+  used.trajectory = trajectory_refined(used.trajectory, record->step_factor);
+  stored_put_origin(line, setup, &used);
   return line;
 }
 
@@ -256,12 +260,14 @@ void stored_put_ensembles(struct json *object, const struct checkpoint *checkpoi
   json_put(object, "ensemble", ensemble_to_json(&checkpoint->ensemble));
   if (checkpoint->configured)
     json_put(object, "ensemble_file", ensemble_to_json(&checkpoint->file));
+  json_put_bool(object, "judged_warmup", !checkpoint->blind_warmup);
 }
 
 enum status stored_read_ensembles(struct json *object, struct checkpoint *checkpoint,
                                   struct error *error) {
   struct json *original = json_get(object, "ensemble_file");
   checkpoint->configured = original != NULL;
+  checkpoint->blind_warmup = !json_true(json_get(object, "judged_warmup"));
   if (original)
     TRY(error_prefix(error, ensemble_read(original, &checkpoint->file, error), "ensemble_file"));
   return error_prefix(
@@ -281,6 +287,7 @@ struct json *stored_checkpoint(const struct checkpoint *checkpoint, const char *
   for (int log = 0; log < LOG_COUNT; log++)
     json_put_integer(json_put(logs, LOG_FILES[log], stored_object()), "bytes",
                      checkpoint->log_bytes[log]);
+  json_put_bool(file, "measures", ensemble_measures(&checkpoint->ensemble));
   json_put_string(file, "build", build);
   struct json *pace = json_put(file, "pace", json_object());
   json_put_number(pace, "seconds", checkpoint->pace.seconds);
@@ -316,6 +323,7 @@ static enum status read_checkpoint(struct json *file, struct checkpoint *checkpo
       status = stored_read_count(entry, "bytes", 0x1p53, &checkpoint->log_bytes[log], error);
     TRY(error_prefix(error, status, "%s", LOG_FILES[log]));
   }
+  checkpoint->measures = json_true(json_get(file, "measures"));
   const struct json *pace = json_get(file, "pace");
   checkpoint->pace.starts = json_int(json_get(pace, "starts"));
   checkpoint->pace.seconds = json_number(json_get(pace, "seconds"));

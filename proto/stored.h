@@ -79,6 +79,7 @@ struct checkpoint {
   struct standing standing;
   char links[NAME_SIZE]; /* a path within the run directory */
   int64_t log_bytes[LOG_COUNT];
+  bool measures; /* as read: the log of measurements was the run's, even without a `measure` key */
   struct {
     double seconds; /* of the latest trajectory, or NaN */
     int starts;     /* how many have relied on that since */
@@ -87,6 +88,7 @@ struct checkpoint {
   struct ensemble ensemble;
   bool configured;      /* hmc.configure has made that differ from the ensemble file, */
   struct ensemble file; /* which was this */
+  bool blind_warmup;    /* as in struct chain_options */
 };
 
 /* Only the ensembles of a checkpoint. */

@@ -8,6 +8,14 @@ static struct clover *clover_of(struct dirac *dirac) {
   return (struct clover *)dirac;
 }
 
+void clover_set_mass(struct clover *clover, double mass) {
+  clover->mass = mass;
+  for (enum precision precision = 0; precision < PRECISION_COUNT; precision++)
+    for (int parity = EVEN; parity <= ODD; parity++)
+      clover->term[precision][parity].links_version =
+          clover->inverse[precision][parity].links_version = 0;
+}
+
 void clover_hop(struct clover *clover, struct field *out, struct field *in, bool dagger) {
   struct hop_args args;
   struct sweep sweep =

@@ -23,6 +23,8 @@ struct clover {
 void clover_init(struct clover *clover, struct arena *arena, struct field *links,
                  struct field *tensor, const struct quark_params *quark);
 
+void clover_set_mass(struct clover *clover, double mass);
+
 /* out = Hop in, onto the parity of `out`. */
 void clover_hop(struct clover *clover, struct field *out, struct field *in, bool dagger);
 

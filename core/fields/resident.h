@@ -25,6 +25,7 @@ struct resident {
   int half_count;
   struct field own[2];
   struct lattice coarse; /* so that a coarse field outlasts its hierarchy */
+  uint64_t basis;        /* of a coarse field: as multigrid_quark_basis(), or 0 while it is zero */
   struct arena arena;
 };
 

@@ -52,6 +52,13 @@ void spinor_add_twist(struct field *out, double mu, const struct field *x) {
                       &(struct spinor_twist_args){field_write(out), field_read(x), mu});
 }
 
+void spinor_mask(struct field *out, double factor, const bool kept[]) {
+  struct spinor_mask_args args = {field_write(out), out->parity, out->ls, .factor = factor};
+  for (int t = 0; t < out->lattice->geometry.global[TIME_AXIS]; t++)
+    args.slices.bits[t / 32] |= (uint32_t)kept[t] << t % 32;
+  kernel_spinor_mask(over_field(out), &args);
+}
+
 void spinor_accumulate(struct field *sum, double factor, const struct field *x) {
   kernel_widen_add(over_field(x),
                    &(struct widen_add_args){field_write(sum), field_read(x), factor});

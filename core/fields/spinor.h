@@ -30,6 +30,10 @@ double spinor_combine_norm2(struct field *out, double a, const struct field *x, 
 /* out += i mu gamma5 x, in 64 bits. */
 void spinor_add_twist(struct field *out, double mu, const struct field *x);
 
+/* Multiplies the global time slices that are `kept` by the factor, and zeroes the rest. In 64 bits.
+ */
+void spinor_mask(struct field *out, double factor, const bool kept[]);
+
 /* sum += factor x, for a 64-bit sum and an x of any precision. */
 void spinor_accumulate(struct field *sum, double factor, const struct field *x);
 

@@ -15,11 +15,13 @@ static enum status read_header(const struct file *file, const int lattice[4], bo
 }
 
 enum status gauge_file_check(const char *path, const int lattice[4], bool tile,
-                             struct error *error) {
+                             struct gauge_header *header, struct error *error) {
   struct file file;
+  struct readings readings = {0};
   enum status status = shared_file_open(&file, path, error);
   if (status == STATUS_OK)
-    status = read_header(&file, lattice, tile, &(struct readings){0}, error);
+    status = read_header(&file, lattice, tile, &readings, error);
+  *header = readings.headers[0];
   return file_close(&file, status, error);
 }
 

@@ -8,7 +8,7 @@ struct field;
 
 /* Whether the header and the size suit a lattice. Needs neither MPI nor a device. */
 enum status gauge_file_check(const char *path, const int lattice[4], bool tile,
-                             struct error *error);
+                             struct gauge_header *header, struct error *error);
 
 /* Checks size, checksum, finiteness, unitarity, determinant and the stated plaquette and trace.
  * STATUS_INPUT says that its bytes are bad, on every host. On failure `links` holds nothing of use,

@@ -1,6 +1,7 @@
 #include "core/formats/header.h"
 
 #include "core/fields/site_name.h"
+#include "core/formats/text.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -150,6 +151,12 @@ enum status header_plan(const struct gauge_write_options *options, const int lat
 void header_print(const struct gauge_header *header, struct frame *frame) {
   *frame = (struct frame){0};
   WRITERS[header->format]->print(header, frame);
+}
+
+void header_read_stream(struct gauge_header *header, const char *seed, const char *warmup) {
+  header->label.by_hmcd = true;
+  header->label.has_seed = text_uint64(seed, &header->label.seed);
+  header->label.warmup = strcmp(warmup, "true") == 0;
 }
 
 int header_digits(double value) {

@@ -72,6 +72,9 @@ struct gauge_header header_as_ddalphaamg(struct gauge_header header);
 enum status header_infer_precision(struct payload *payload, const struct file *file,
                                    struct error *error);
 
+/* For a header that hmcd wrote. Either text is empty if it is absent. */
+void header_read_stream(struct gauge_header *header, const char *seed, const char *warmup);
+
 /* The decimals for a plaquette or a trace: one less beside a minus sign, which keeps the length. */
 int header_digits(double value);
 

@@ -4,6 +4,7 @@
 #include "core/formats/xml.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #define XML "<?xml version=\"1.0\" encoding=\"UTF-8\"?>"
 
@@ -18,14 +19,18 @@ void ildg_print(const struct gauge_header *header, struct frame *frame) {
   const int *extents = payload->lattice, digits = header_digits(header->plaquette);
   const char letter = payload->precision == 64 ? 'D' : 'F';
   const struct xml_text ensemble = xml_escaped(header->label.ensemble);
+  char seed[40] = "";
+  if (header->label.has_seed)
+    snprintf(seed, sizeof seed, "<seed>%" PRIu64 "</seed>", header->label.seed);
   PUT_RECORD("scidac-private-file-xml", LIME_BEGIN,
              XML "<scidacFile><version>1.1</version><spacetime>4</spacetime>"
                  "<dims>%d %d %d %d </dims><volfmt>0</volfmt></scidacFile>",
              extents[0], extents[1], extents[2], extents[3]);
   PUT_RECORD("scidac-file-xml", LIME_END,
-             XML "<hmcd><ensemble>%s</ensemble><trajectory>%d</trajectory>"
+             XML "<hmcd><ensemble>%s</ensemble><trajectory>%d</trajectory>%s%s"
                  "<plaquette>%.*f</plaquette></hmcd>",
-             ensemble.text, header->label.trajectory, digits, header->plaquette);
+             ensemble.text, header->label.trajectory, seed,
+             header->label.warmup ? "<warmup>true</warmup>" : "", digits, header->plaquette);
   PUT_RECORD("scidac-private-record-xml", LIME_BEGIN,
              XML "<scidacRecord><version>1.1</version><date>Thu Jan  1 00:00:00 1970 UTC</date>"
                  "<recordtype>0</recordtype><datatype>QDP_%c3_ColorMatrix</datatype>"

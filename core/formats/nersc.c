@@ -21,13 +21,16 @@ enum key {
   KEY_ENSEMBLE_LABEL,
   KEY_ENSEMBLE_ID,
   KEY_SEQUENCE_NUMBER,
+  KEY_CREATOR,
+  KEY_SEED,
+  KEY_WARMUP,
   KEY_COUNT
 };
 
 static const char *const KEY_NAMES[KEY_COUNT] = {
-    "DIMENSION_1", "DIMENSION_2",    "DIMENSION_3", "DIMENSION_4",
-    "DATATYPE",    "FLOATING_POINT", "CHECKSUM",    "PLAQUETTE",
-    "LINK_TRACE",  "ENSEMBLE_LABEL", "ENSEMBLE_ID", "SEQUENCE_NUMBER"};
+    "DIMENSION_1",    "DIMENSION_2",     "DIMENSION_3", "DIMENSION_4", "DATATYPE",
+    "FLOATING_POINT", "CHECKSUM",        "PLAQUETTE",   "LINK_TRACE",  "ENSEMBLE_LABEL",
+    "ENSEMBLE_ID",    "SEQUENCE_NUMBER", "CREATOR",     "SEED",        "WARMUP"};
 
 #define TWO_ROWS "4D_SU3_GAUGE"
 #define THREE_ROWS "4D_SU3_GAUGE_3x3"
@@ -203,6 +206,8 @@ static enum status read_header(const struct opening *opening, struct gauge_heade
   const enum key name = values.text[KEY_ENSEMBLE_LABEL][0] ? KEY_ENSEMBLE_LABEL : KEY_ENSEMBLE_ID;
   memcpy(header->label.ensemble, values.text[name], LABEL_SIZE);
   text_int(values.text[KEY_SEQUENCE_NUMBER], 0, INT32_MAX, &header->label.trajectory);
+  if (strcmp(values.text[KEY_CREATOR], "hmcd") == 0)
+    header_read_stream(header, values.text[KEY_SEED], values.text[KEY_WARMUP]);
   return check_size(opening->file, header, error);
 }
 
@@ -210,6 +215,9 @@ static void print(const struct gauge_header *header, struct frame *frame) {
   const int *extents = header->payload.lattice;
   char label[LABEL_SIZE];
   span_copy(label, sizeof label, span_of(header->label.ensemble));
+  char seed[32] = "";
+  if (header->label.has_seed)
+    snprintf(seed, sizeof seed, "SEED = %" PRIu64 "\n", header->label.seed);
   frame->head_bytes = (size_t)snprintf(
       frame->head, sizeof frame->head,
       "BEGIN_HEADER\n"
@@ -224,12 +232,13 @@ static void print(const struct gauge_header *header, struct frame *frame) {
       "ENSEMBLE_ID = %s\n"
       "ENSEMBLE_LABEL = %s\n"
       "SEQUENCE_NUMBER = %d\n"
-      "CREATOR = hmcd\n"
+      "CREATOR = hmcd\n%s%s"
       "FLOATING_POINT = IEEE%dBIG\n"
       "END_HEADER\n",
       extents[0], extents[1], extents[2], extents[3], header_digits(header->link_trace),
       header->link_trace, header_digits(header->plaquette), header->plaquette,
-      header->checksum.word[0], label, label, header->label.trajectory, header->payload.precision);
+      header->checksum.word[0], label, label, header->label.trajectory, seed,
+      header->label.warmup ? "WARMUP = true\n" : "", header->payload.precision);
 }
 
 const struct format_module NERSC_MODULE = {recognise, read_header,     print,

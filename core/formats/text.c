@@ -1,6 +1,7 @@
 #include "core/formats/text.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -42,6 +43,16 @@ bool text_int(const char *text, int least, int most, int *value) {
   if (!parse_integer(text, 10, least, most, &number))
     return false;
   *value = (int)number;
+  return true;
+}
+
+bool text_uint64(const char *text, uint64_t *value) {
+  char *end;
+  errno = 0;
+  const uint64_t number = strtoull(text, &end, 10);
+  if (!isdigit((unsigned char)text[0]) || *end || errno != 0)
+    return false;
+  *value = number;
   return true;
 }
 

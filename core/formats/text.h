@@ -23,6 +23,7 @@ void span_copy(char *to, size_t size, struct span from);
 
 /* Each takes the whole text, and sets the value only if it succeeds. */
 bool text_int(const char *text, int least, int most, int *value);
+bool text_uint64(const char *text, uint64_t *value);
 bool text_hex_word(const char *text, uint32_t *value);
 bool text_finite(const char *text, double *value);
 

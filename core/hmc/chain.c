@@ -4,6 +4,7 @@
 #include "core/gauge/links.h"
 #include "core/hmc/check.h"
 #include "core/hmc/integrator.h"
+#include "core/hmc/proposal.h"
 #include "core/measure/gauge.h"
 #include "core/measure/memory.h"
 #include "kernels/device.h"
@@ -17,13 +18,14 @@ struct chain {
   struct dynamics md;
   struct field previous_links; /* as they were when the latest trajectory began */
   int trajectory;
-  bool open;
+  bool open, judges_warmup;
   struct energy initial; /* of the open trajectory */
 };
 
 static void reserve_chain(struct chain *chain, const struct ensemble *ensemble,
                           const struct chain_options *options) {
   chain->ensemble = *ensemble;
+  chain->judges_warmup = !options->blind_warmup;
   lattice_init(&chain->lattice, &chain->arena, ensemble->lattice, options->grid);
   dynamics_init(&chain->md, &chain->arena, &chain->lattice, &chain->ensemble,
                 options->solver_batch);
@@ -53,7 +55,7 @@ enum status chain_memory(const struct ensemble *ensemble, const int grid[4], siz
     return error_set(error, STATUS_SYSTEM, "out of host memory");
   reserve_chain(plan, ensemble,
                 &(struct chain_options){.grid = {grid[0], grid[1], grid[2], grid[3]}});
-  *bytes = plan->arena.device_bytes + measurements_memory(&plan->md.links, &ensemble->measure);
+  *bytes = plan->arena.device_bytes + measurements_memory(&plan->md.links, ensemble);
   const enum status status = arena_check(&plan->arena, "the lattice", error);
   term_set_release(&plan->md.set);
   free(plan);
@@ -146,11 +148,12 @@ struct field *chain_starting_links(struct chain *chain) {
 }
 
 int64_t chain_forces_per_trajectory(const struct chain *chain) {
-  const struct trajectory_params *params = &chain->ensemble.trajectory;
+  const struct trajectory_params params = trajectory_refined(
+      chain->ensemble.trajectory, chain->open ? chain->md.account.step_factor : 1);
   double forces = 0;
-  for (int level = 0; level < params->level_count; level++)
-    forces += ensemble_kicks(&chain->ensemble, level_terms(&params->levels[level])).count *
-              integrator_kicks(params, level);
+  for (int level = 0; level < params.level_count; level++)
+    forces += ensemble_kicks(&chain->ensemble, level_terms(&params.levels[level])).count *
+              integrator_kicks(&params, level);
   return (int64_t)fmin(forces, 0x1p53);
 }
 
@@ -247,22 +250,22 @@ static bool metropolis_accepts(const struct chain *chain, int trajectory, double
   return noise_uniform(noise_for(chain->ensemble.seed, trajectory, NOISE_ACCEPT, 0, 0)) < exp(-dh);
 }
 
-static enum status decide(struct chain *chain, enum decision decision,
+static enum status decide(struct chain *chain, enum decision decision, const struct energy *final,
                           struct trajectory_record *record, struct error *error) {
   struct dynamics *md = &chain->md;
-  struct energy final;
-  TRY(dynamics_energy(md, &final, error));
-
   const double start = device_clock();
   *record = md->account;
-  record->dh = energy_change(md, &chain->initial, &final);
-  record->kinetic_change = final.kinetic - chain->initial.kinetic;
+  record->dh = energy_change(md, &chain->initial, final);
+  record->kinetic_change = final->kinetic - chain->initial.kinetic;
   for (int i = 0; i < md->set.count; i++)
-    record->terms[i].action_change = final.terms[i] - chain->initial.terms[i];
+    record->terms[i].action_change = final->terms[i] - chain->initial.terms[i];
   for (int q = 0; q < chain->ensemble.quark_count; q++)
     record->multigrid[q] = md->set.quarks[q].multigrid.record;
   record->warmup = ensemble_warms_up(&chain->ensemble, record->trajectory);
-  record->accepted = record->warmup || decision == DECIDE_ACCEPT ||
+  record->warmup_judged = record->warmup && chain->judges_warmup;
+  const bool exempt =
+      record->warmup_judged ? warmup_bears(md, &chain->initial, final) : record->warmup;
+  record->accepted = exempt || decision == DECIDE_ACCEPT ||
                      metropolis_accepts(chain, record->trajectory, record->dh);
   if (!record->accepted)
     restore_links(chain);
@@ -274,10 +277,9 @@ static enum status decide(struct chain *chain, enum decision decision,
   return devices_status(error);
 }
 
-/* The links have been projected. */
-static enum status complete(struct chain *chain, enum decision decision,
+static enum status complete(struct chain *chain, enum decision decision, const struct energy *final,
                             struct trajectory_record *record, struct error *error) {
-  TRY(discard_if_failed(chain, decide(chain, decision, record, error), error));
+  TRY(discard_if_failed(chain, decide(chain, decision, final, record, error), error));
   chain->open = false;
   chain->trajectory++;
   return STATUS_OK;
@@ -287,7 +289,9 @@ enum status chain_end(struct chain *chain, enum decision decision, struct trajec
                       struct error *error) {
   TRY(require_open(chain, error));
   links_project(&chain->md.links);
-  return complete(chain, decision, record, error);
+  struct energy final;
+  TRY(chain_energy(chain, &final, error));
+  return complete(chain, decision, &final, record, error);
 }
 
 enum status chain_discard(struct chain *chain, struct error *error) {
@@ -296,26 +300,15 @@ enum status chain_discard(struct chain *chain, struct error *error) {
   return STATUS_OK;
 }
 
-/* The repeats end, since no approximation exists for a range that is too wide. */
-static enum status integrate_within_ranges(struct chain *chain, struct error *error) {
-  struct dynamics *md = &chain->md;
-  for (;;) {
-    TRY(dynamics_integrate(md, chain->ensemble.trajectory.length, error));
-    links_project(&md->links);
-    bool widened;
-    TRY(dynamics_widen_ranges(md, &widened, error));
-    if (!widened)
-      return STATUS_OK;
-    TRY(dynamics_repeat(md, &chain->previous_links, &chain->initial, error));
-  }
-}
-
 enum status chain_advance(struct chain *chain, struct trajectory_record *record,
                           struct error *error) {
-  struct energy initial;
-  TRY(chain_begin(chain, &initial, error));
-  TRY(discard_if_failed(chain, integrate_within_ranges(chain, error), error));
-  return complete(chain, DECIDE_METROPOLIS, record, error);
+  struct proposal proposal = {.start = &chain->previous_links,
+                              .judged = chain->judges_warmup &&
+                                        ensemble_warms_up(&chain->ensemble, chain->trajectory + 1)};
+  TRY(chain_begin(chain, &proposal.initial, error));
+  TRY(discard_if_failed(chain, proposal_make(&chain->md, &proposal, error), error));
+  chain->initial = proposal.initial;
+  return complete(chain, DECIDE_METROPOLIS, &proposal.final, record, error);
 }
 
 void chain_rewind(struct chain *chain) {

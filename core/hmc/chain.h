@@ -16,8 +16,9 @@ struct chain;
 struct dynamics;
 
 struct chain_options {
-  int grid[4];      /* resolved by chain_resolve_grid() */
-  int solver_batch; /* iterations between looks at a solver's state, 0 to choose; changes no bit */
+  int grid[4];       /* resolved by chain_resolve_grid() */
+  int solver_batch;  /* iterations between looks at a solver's state, 0 to choose; changes no bit */
+  bool blind_warmup; /* the warm-up takes any dH, as in chains that hmcd 0.1.0 began */
 };
 
 /* As grid_resolve(), for a grid that also suits the ensemble's solvers. */
@@ -74,11 +75,11 @@ struct field *chain_completed_links(struct chain *chain);
 /* The links from which the latest trajectory started. */
 struct field *chain_starting_links(struct chain *chain);
 
-/* How many forces chain_advance() tells of, after its last repeat. */
+/* How many forces chain_advance() tells of in one attempt, with the steps of any that is open. */
 int64_t chain_forces_per_trajectory(const struct chain *chain);
 
-/* One whole trajectory: begin, the ensemble's integrator, end. It is repeated while its final links
- * lie outside a range of RHMC. */
+/* One whole trajectory: begin, the ensemble's integrator, end. It is repeated if it has left a
+ * range of RHMC, and in the warm-up with finer steps if its dH is too large. */
 enum status chain_advance(struct chain *chain, struct trajectory_record *record,
                           struct error *error);
 
@@ -110,7 +111,7 @@ enum status chain_energy(struct chain *chain, struct energy *energy, struct erro
 
 enum decision { DECIDE_METROPOLIS, DECIDE_ACCEPT };
 
-/* Completes the open trajectory. One within the warm-up is always accepted. */
+/* Completes the open trajectory. One within the warm-up is accepted unless its dH is too large. */
 enum status chain_end(struct chain *chain, enum decision decision, struct trajectory_record *record,
                       struct error *error);
 

@@ -48,6 +48,8 @@ static void report_force(struct dynamics *md, const struct force_event *event) {
   record->l1_max = fmax(record->l1_max, event->l1);
   record->l2_max = fmax(record->l2_max, event->l2);
   record->rms_mean += (event->rms - record->rms_mean) / (double)record->forces;
+  if (fabs(event->dt) * event->rms > fabs(md->hardest_kick.dt) * md->hardest_kick.rms)
+    md->hardest_kick = *event;
   if (md->observer.on_force)
     md->observer.on_force(md->observer.context, event);
 }
@@ -115,7 +117,9 @@ static enum status kick_terms(struct dynamics *md, uint64_t terms, bool of_traje
   for (int i = 0; i < order.count; i++) {
     const struct force force = {order.kicks[i].force,
                                 order.kicks[i].terms,
-                                {of_trajectory && !md->without_guesses, of_trajectory}};
+                                {.solutions = of_trajectory && !md->without_guesses,
+                                 .subspace = of_trajectory,
+                                 .range = of_trajectory}};
     TRY(kick.momentum == &md->momentum
             ? kick_and_report(md, force, kick, error)
             : kick_by_force(md, force, kick, &(struct force_norms){0}, error));
@@ -202,11 +206,25 @@ static enum status kick_by_gauge_term(struct dynamics *md, double dt, struct err
   return backlog_is_full(&md->backlog) ? settle(md, error) : STATUS_OK;
 }
 
+static enum status check_kinetic_limit(struct dynamics *md, struct error *error) {
+  if (md->kinetic_limit == 0)
+    return STATUS_OK;
+  TRY(settle(md, error));
+  if (momentum_action(&md->momentum) <= md->kinetic_limit)
+    return STATUS_OK;
+  TRY(devices_status(error));
+  md->ran_away = true;
+  return error_set(error, STATUS_NUMERICAL, "the momenta ran away by MD time %.6g", md->md_time);
+}
+
 static enum status kick_level(void *context, int level, double dt, double shift,
                               struct error *error) {
   struct dynamics *md = context;
   const uint64_t terms = level_terms(&md->ensemble->trajectory.levels[level]);
-  if (shift == 0 && terms == 1U << GAUGE_TERM && !md->observer.locates)
+  const bool gauge_only = terms == 1U << GAUGE_TERM;
+  if (level == 0 || !gauge_only)
+    TRY(check_kinetic_limit(md, error));
+  if (shift == 0 && gauge_only && !md->observer.locates)
     return kick_by_gauge_term(md, dt, error);
   TRY(settle(md, error));
   if (shift == 0)
@@ -234,8 +252,11 @@ static void drift(void *context, double dt) {
 
 enum status dynamics_integrate(struct dynamics *md, double length, struct error *error) {
   dynamics_forget_solutions(md);
+  md->ran_away = false;
+  const struct trajectory_params params =
+      trajectory_refined(md->ensemble->trajectory, md->account.step_factor);
   const enum status status =
-      integrate(&md->ensemble->trajectory, length, &(struct mover){kick_level, drift, md}, error);
-  const enum status settled = settle(md, error);
-  return settled == STATUS_OK ? status : settled;
+      integrate(&params, length, &(struct mover){kick_level, drift, md}, error);
+  TRY(settle(md, error));
+  return status == STATUS_OK ? check_kinetic_limit(md, error) : status;
 }

@@ -19,6 +19,12 @@ struct dynamics {
   double md_time;
   uint64_t spectra_version; /* of the links that the latest spectra belong to */
 
+  struct force_event hardest_kick; /* by |dt| rms, since the momenta were drawn */
+
+  /* If not 0, dynamics_integrate() fails with `ran_away` once the kinetic energy is above this. */
+  double kinetic_limit;
+  bool ran_away;
+
   bool without_guesses; /* for a check */
   struct observer observer;
 };
@@ -38,12 +44,13 @@ enum status dynamics_refresh(struct dynamics *md, int trajectory, struct energy 
 /* Takes the ranges that a trajectory would have if it began with the latest energy. */
 void dynamics_choose_ranges(struct dynamics *md);
 
-/* Widens the forces' range of each quark whose spectrum has left it, and says if there was any. */
+/* Widens the forces' ranges to the present spectra. Says whether any is now wider than at the
+ * latest energy, by that or by a kick. */
 enum status dynamics_widen_ranges(struct dynamics *md, bool *widened, struct error *error);
 
 /* Begins the trajectory again from these links, with its momenta and pseudofermions. */
-enum status dynamics_repeat(struct dynamics *md, const struct field *links, struct energy *energy,
-                            struct error *error);
+enum status dynamics_repeat(struct dynamics *md, const struct field *links, struct repeat repeat,
+                            struct energy *energy, struct error *error);
 
 /* RHMC's actions are accurate on any links, since their ranges follow the spectra. */
 enum status dynamics_energy(struct dynamics *md, struct energy *energy, struct error *error);
@@ -57,7 +64,7 @@ double energy_change(const struct dynamics *md, const struct energy *from, const
 /* dynamics.c */
 
 /* Leaves the sum of the forces of the terms whose bits are set in `spare_momentum`. It neither
- * guesses nor remembers solutions, and refreshes no subspace. */
+ * guesses nor remembers solutions, and keeps no wider range or refreshed subspace. */
 enum status dynamics_spare_force(struct dynamics *md, uint64_t terms, struct error *error);
 
 /* The same sum on any links, as matrices. `out` changes only on success. */
@@ -71,7 +78,8 @@ enum status dynamics_kick_by(struct dynamics *md, const struct field *force, dou
 enum status dynamics_kick(struct dynamics *md, uint64_t terms, double dt, struct error *error);
 void dynamics_drift(struct dynamics *md, double dt);
 
-/* With the ensemble's integrator. It starts without earlier solutions. */
+/* With the ensemble's integrator and the account's step factor. It starts without earlier
+ * solutions. */
 enum status dynamics_integrate(struct dynamics *md, double length, struct error *error);
 
 void dynamics_forget_solutions(struct dynamics *md);

@@ -30,16 +30,21 @@ void dynamics_choose_ranges(struct dynamics *md) {
     struct ranges *ranges = &md->set.quarks[q].ranges;
     spectrum->start = spectrum->end;
     if (quark_is_rational(&md->ensemble->quarks[q]))
-      ranges->force = ranges->action = range_around(spectrum->start);
+      ranges->force = ranges->action = spectrum->range = range_around(spectrum->start);
   }
 }
 
 enum status dynamics_widen_ranges(struct dynamics *md, bool *widened, struct error *error) {
   TRY(measure_spectra(md, PHASE_ACTION, error));
   *widened = false;
-  for (int q = 0; q < md->ensemble->quark_count; q++)
-    if (quark_is_rational(&md->ensemble->quarks[q]))
-      *widened |= range_widen(&md->set.quarks[q].ranges.force, md->account.spectra[q].end);
+  for (int q = 0; q < md->ensemble->quark_count; q++) {
+    if (!quark_is_rational(&md->ensemble->quarks[q]))
+      continue;
+    const struct spectrum_record *spectrum = &md->account.spectra[q];
+    struct interval *range = &md->set.quarks[q].ranges.force;
+    *range = range_covering(*range, spectrum->end);
+    *widened |= range->low < spectrum->range.low || range->high > spectrum->range.high;
+  }
   return STATUS_OK;
 }
 
@@ -47,9 +52,9 @@ static enum status cover_spectra(struct dynamics *md, struct error *error) {
   TRY(measure_spectra(md, PHASE_ACTION, error));
   for (int q = 0; q < md->ensemble->quark_count; q++) {
     struct ranges *ranges = &md->set.quarks[q].ranges;
-    ranges->action = md->account.spectra[q].range = ranges->force;
-    for (bool short_of_it = quark_is_rational(&md->ensemble->quarks[q]); short_of_it;)
-      short_of_it = range_widen(&ranges->action, md->account.spectra[q].end);
+    md->account.spectra[q].range = ranges->force;
+    if (quark_is_rational(&md->ensemble->quarks[q]))
+      ranges->action = range_covering(ranges->force, md->account.spectra[q].end);
   }
   return STATUS_OK;
 }
@@ -107,6 +112,7 @@ static enum status begin(struct dynamics *md, struct energy *energy, struct erro
   dynamics_draw_momenta(md, &md->momentum, md->account.trajectory);
   charge(md, start, PHASE_REFRESH, NO_TERM);
   dynamics_forget_solutions(md);
+  md->hardest_kick = (struct force_event){0};
   TRY(dynamics_energy(md, energy, error));
   for (int i = 0; i < md->set.count; i++) {
     const struct term *term = &md->set.terms[i];
@@ -119,7 +125,7 @@ static enum status begin(struct dynamics *md, struct energy *energy, struct erro
 
 enum status dynamics_refresh(struct dynamics *md, int trajectory, struct energy *energy,
                              struct error *error) {
-  md->account = (struct trajectory_record){.trajectory = trajectory};
+  md->account = (struct trajectory_record){.trajectory = trajectory, .step_factor = 1};
   md->md_time = 0;
   md->spectra_version = 0;
   for (int q = 0; q < md->ensemble->quark_count; q++)
@@ -137,18 +143,23 @@ enum status dynamics_refresh(struct dynamics *md, int trajectory, struct energy 
 
 /* A heatbath in the new range would turn phi by another phase. Which phi a trajectory gets would
  * then depend on how it ends, and that is a bias. */
-enum status dynamics_repeat(struct dynamics *md, const struct field *links, struct energy *energy,
-                            struct error *error) {
+enum status dynamics_repeat(struct dynamics *md, const struct field *links, struct repeat repeat,
+                            struct energy *energy, struct error *error) {
   field_copy(&md->links, links);
   md->md_time = 0;
   md->spectra_version = md->links.version;
   for (int q = 0; q < md->ensemble->quark_count; q++)
     md->account.spectra[q].end = md->account.spectra[q].start;
-  md->account.repeats++;
+  /* With other steps it is the trajectory that those steps would give at once. */
+  if (repeat.step_factor != md->account.step_factor)
+    dynamics_choose_ranges(md);
+  else
+    md->account.repeats++;
+  md->account.step_factor = repeat.step_factor;
   dynamics_forget_subspaces(md);
   for (struct term_record *r = md->account.terms; r < md->account.terms + MAX_FORCES; r++)
     *r = (struct term_record){.iterations = r->iterations, .seconds = r->seconds};
   if (md->observer.on_repeat)
-    md->observer.on_repeat(md->observer.context);
+    md->observer.on_repeat(md->observer.context, repeat);
   return begin(md, energy, error);
 }

@@ -1,7 +1,61 @@
 #include "core/hmc/ensemble.h"
 
+#include "kernels/box.h"
+
 #include <stdio.h>
 #include <string.h>
+
+/* dH falls exponentially from a value that grows with the volume, so the length grows as its log.
+ */
+int ensemble_default_warmup(const struct ensemble *ensemble) {
+  int warmup = 10;
+  for (int64_t sites = 256; sites < extents_volume(ensemble->lattice); sites *= 16)
+    warmup += 10;
+  return warmup;
+}
+
+bool ensemble_saves(const struct ensemble *ensemble, int trajectory) {
+  return ensemble->save.every > 0 && trajectory % ensemble->save.every == 0 &&
+         trajectory > ensemble->start.trajectory;
+}
+
+static bool is_on_schedule(const struct measure_params *measure, enum measurement kind,
+                           int trajectory) {
+  const int every = measurement_every(measure, kind);
+  return every > 0 && trajectory % every == 0;
+}
+
+static bool measures_signs(const struct measure_params *measure) {
+  const struct schedule *sign = &measure->schedules[MEASURE_SIGN];
+  return sign->quark_count > 0 && (!sign->given || sign->every != 0);
+}
+
+bool measurement_is_due(const struct ensemble *ensemble, enum measurement kind, int trajectory) {
+  if (kind != MEASURE_SIGN)
+    return is_on_schedule(&ensemble->measure, kind, trajectory);
+  bool due = ensemble_saves(ensemble, trajectory);
+  for (enum measurement any = 0; any < MEASUREMENT_COUNT; any++)
+    due |= is_on_schedule(&ensemble->measure, any, trajectory);
+  return due && measures_signs(&ensemble->measure);
+}
+
+/* Every interval divides 0. */
+bool measurement_is_scheduled(const struct ensemble *ensemble, enum measurement kind) {
+  return measurement_is_due(ensemble, kind, 0) ||
+         (kind == MEASURE_SIGN && measures_signs(&ensemble->measure) && ensemble->save.every > 0);
+}
+
+bool ensemble_measures(const struct ensemble *ensemble) {
+  return measure_is_given(&ensemble->measure) || measurement_is_scheduled(ensemble, MEASURE_SIGN);
+}
+
+void ensemble_label(const struct ensemble *ensemble, int trajectory, struct gauge_label *label) {
+  memcpy(label->ensemble, ensemble->name, sizeof ensemble->name);
+  label->trajectory = trajectory;
+  label->has_seed = true;
+  label->seed = ensemble->seed;
+  label->warmup = ensemble->warmup > 0 && ensemble_warms_up(ensemble, trajectory);
+}
 
 int quark_term_count(const struct quark_params *quark) {
   return (quark->kind == QUARK_CLOVER) + 1 + quark->hasenbusch_count;

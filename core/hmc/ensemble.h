@@ -47,7 +47,14 @@ struct trajectory_params {
   bool group_smeared; /* terms of a level with the same smearing share one chain rule */
 };
 
-enum measurement { MEASURE_FLOW, MEASURE_PION, MEASURE_SPECTRUM, MEASUREMENT_COUNT };
+/* More steps on the outermost level make those of all levels finer. */
+static inline struct trajectory_params trajectory_refined(struct trajectory_params params,
+                                                          int factor) {
+  params.levels[0].steps *= factor;
+  return params;
+}
+
+enum measurement { MEASURE_FLOW, MEASURE_PION, MEASURE_SPECTRUM, MEASURE_SIGN, MEASUREMENT_COUNT };
 
 enum { AS_THE_SECTION = -1 };
 
@@ -80,12 +87,6 @@ static inline int measurement_every(const struct measure_params *measure, enum m
   return own == AS_THE_SECTION ? measure->every : own;
 }
 
-static inline bool measurement_is_due(const struct measure_params *measure, enum measurement kind,
-                                      int trajectory) {
-  const int every = measurement_every(measure, kind);
-  return every > 0 && trajectory % every == 0;
-}
-
 /* The run that this one was forked from; `dir` is empty if there is none. */
 struct parent {
   char dir[PATH_SIZE], name[NAME_SIZE], checksum[NAME_SIZE];
@@ -111,12 +112,34 @@ struct ensemble {
   } save;
   struct measure_params measure;
   struct parent parent;
+  /* What the file leaves to the run: to its start file if it is new, or to what it has stored. */
+  struct {
+    bool warmup, start_trajectory;
+  } omitted;
 };
+
+/* For links that are not from the ensemble's equilibrium. */
+int ensemble_default_warmup(const struct ensemble *ensemble);
+
+/* Does that trajectory's configuration go to configs/? */
+bool ensemble_saves(const struct ensemble *ensemble, int trajectory);
+
+/* The determinant's sign is due wherever anything else is saved or measured, as it weighs those. */
+bool measurement_is_due(const struct ensemble *ensemble, enum measurement kind, int trajectory);
+
+/* Is it due at any trajectory? */
+bool measurement_is_scheduled(const struct ensemble *ensemble, enum measurement kind);
+
+/* Does the run keep a log of measurements? */
+bool ensemble_measures(const struct ensemble *ensemble);
 
 /* Does that trajectory skip the accept step? */
 static inline bool ensemble_warms_up(const struct ensemble *ensemble, int trajectory) {
   return trajectory - ensemble->start.trajectory <= ensemble->warmup;
 }
+
+/* What a header says of that trajectory's links. */
+void ensemble_label(const struct ensemble *ensemble, int trajectory, struct gauge_label *label);
 
 enum { GAUGE_TERM = 0 }; /* its place among the terms */
 

@@ -2,6 +2,8 @@
 
 #include "core/fields/spinor.h"
 #include "core/solvers/multishift.h"
+#include "core/solvers/spectrum.h"
+#include "core/solvers/twisted.h"
 
 /* Gives the system for shifts[l] with its solution. Call it with l falling from the degree to 0: it
  * solves for many at once, and keeps them for the following calls. */
@@ -89,20 +91,37 @@ struct force_norms rational_kick(struct clover *clover, struct quark_workspace *
   return clover->dirac.methods->derivative(&clover->dirac, w->x, w->y, kick);
 }
 
+/* Only CG watches the spectrum, so this stands in where another solver takes the lightest pole. */
+static enum status watch_without_cg(const struct rational_action *a, struct error *error) {
+  struct quark_workspace *w = a->workspace;
+  const double lightest = a->r->pole[a->r->degree - 1];
+  if (a->r->degree == 1)
+    w->krylov.saw_outlier = solves_twisted(a->target);
+  else if (multishift_uses_multigrid(a->target, lightest))
+    TRY(spectrum_probe((struct spectrum_probe){&w->krylov, &a->clover->dirac, lightest, a->target,
+                                               .scratch = {w->x, w->y, w->solutions}},
+                       error));
+  return STATUS_OK;
+}
+
 enum status rational_force(const struct rational_action *a, const struct field *phi,
                            struct kick kick, struct force_norms *norms, struct error *error) {
   struct quark_workspace *w = a->workspace;
+  w->krylov.saw_outlier = false;
+  if (a->target.range.high > 0)
+    TRY(watch_without_cg(a, error));
   struct clover_sum sum = {a->clover, &w->staples, 0};
-  for (int l = a->r->degree - 1; l >= 0; l--) {
+  for (int l = a->r->degree - 1; l >= 0 && !w->krylov.saw_outlier; l--) {
     struct normal_system system;
     TRY(solve_next(a, a->r->pole, l, phi, &system, error));
-    if (a->r->degree == 1) {
+    if (a->r->degree == 1 && !w->krylov.saw_outlier) {
       *norms = rational_kick(a->clover, w, system.x, a->r->residue[l], kick);
       return STATUS_OK;
     }
     set_sides(a->clover, w, system.x, a->r->residue[l]);
     clover_sum_add(&sum, w->x, w->y);
   }
-  *norms = clover_sum_kick(&sum, kick);
+  if (!w->krylov.saw_outlier)
+    *norms = clover_sum_kick(&sum, kick);
   return STATUS_OK;
 }

@@ -23,6 +23,8 @@ enum status rational_heatbath(const struct rational_action *a, struct field *phi
 enum status rational_action(const struct rational_action *a, const struct field *phi,
                             double *action, struct error *error);
 
+/* If the target has a range, and the solves cannot vouch that the spectrum is within it, this sets
+ * saw_outlier in the workspace's solver and does not kick. */
 enum status rational_force(const struct rational_action *a, const struct field *phi,
                            struct kick kick, struct force_norms *norms, struct error *error);
 

@@ -21,12 +21,19 @@ struct force_event {
   int64_t link; /* where l2 is, as 4 site + mu; only for an observer that locates */
 };
 
+/* A trajectory begins again, with the same momenta and pseudofermions. */
+struct repeat {
+  const char *account; /* why and how, as the rest of a sentence on the trajectory */
+  int step_factor;     /* over the ensemble's steps */
+};
+
 /* Told of each kick of a term in an open trajectory. */
 struct observer {
   void (*on_force)(void *context, const struct force_event *event); /* may be NULL */
   void *context;
-  bool locates;                     /* it takes longer, and changes no bit */
-  void (*on_repeat)(void *context); /* the kicks so far are void; may be NULL */
+  bool locates; /* it takes longer, and changes no bit */
+  void (*on_repeat)(void *context,
+                    struct repeat repeat); /* the kicks so far are void; may be NULL */
 };
 
 struct energy {
@@ -65,13 +72,15 @@ struct trajectory_record {
   int trajectory;
   double dh; /* always finite */
   bool accepted, warmup;
-  double plaquette;  /* this and the checksum are of the links after the decision */
-  uint64_t checksum; /* as gauge_checksum() */
-  double seconds;    /* the sum of the phases */
+  bool warmup_judged; /* its dH had to be small for it to skip the accept step */
+  double plaquette;   /* this and the checksum are of the links after the decision */
+  uint64_t checksum;  /* as gauge_checksum() */
+  double seconds;     /* the sum of the phases */
   double phase_seconds[PHASE_COUNT];
   double kinetic_change;
   struct term_record terms[MAX_FORCES];
-  int repeats; /* with wider ranges */
+  int repeats;     /* with wider ranges */
+  int step_factor; /* over the ensemble's steps; above 1 in the warm-up only */
   struct spectrum_record spectra[MAX_QUARKS];
   struct multigrid_record multigrid[MAX_QUARKS];
 };

@@ -6,7 +6,7 @@
 #include "core/hmc/rational.h"
 #include "core/hmc/two_flavour.h"
 #include "core/hmc/weights.h"
-#include "core/solvers/lanczos.h"
+#include "core/solvers/spectrum.h"
 
 /* RHMC's heatbath turns phi by a phase that depends on the approximation. With a fixed one, a
  * change of the tolerances moves a trajectory no further than they allow. */
@@ -28,7 +28,8 @@ static struct solve_target target_of(struct use use) {
                                quark_solver(quark, SYSTEM_NORMAL),
                                use.term->multigrid,
                                use.memory.subspace,
-                               quark->solver_precision};
+                               quark->solver_precision,
+                               .to_floor = true};
 }
 
 static struct chronology *past_of(struct use use) {
@@ -57,8 +58,8 @@ static enum status approximate(const struct term *term, struct approximation *ke
   return STATUS_OK;
 }
 
-/* `room` may hold the function. */
-static enum status rational_of(struct use use, struct approximation *room,
+/* `room` may hold the function. One flavour's is accurate within `range`. */
+static enum status rational_of(struct use use, struct interval range, struct approximation *room,
                                struct rational_action *action, struct error *error) {
   struct term *term = use.term;
   *room = (struct approximation){0};
@@ -69,18 +70,16 @@ static enum status rational_of(struct use use, struct approximation *room,
     return STATUS_OK;
   }
   if (use.purpose == FOR_HEATBATH)
-    return approximate(term, room, term->ranges->action, HEATBATH_TOLERANCE, error);
-  const bool force = use.purpose == FOR_FORCE;
-  struct approximation *kept = force ? &term->for_force : &term->for_action;
+    return approximate(term, room, range, HEATBATH_TOLERANCE, error);
+  struct approximation *kept = use.purpose == FOR_FORCE ? &term->for_force : &term->for_action;
   action->r = &kept->r;
-  return approximate(term, kept, force ? term->ranges->force : term->ranges->action,
-                     action->target.tolerance, error);
+  return approximate(term, kept, range, action->target.tolerance, error);
 }
 
 static enum status clover_refresh(struct use use, int trajectory, struct error *error) {
   struct approximation room;
   struct rational_action a;
-  TRY(rational_of(use, &room, &a, error));
+  TRY(rational_of(use, use.term->ranges->action, &room, &a, error));
   draw_noise(use, trajectory, a.workspace->x);
   return rational_heatbath(&a, use.pseudofermion->phi, error);
 }
@@ -88,15 +87,30 @@ static enum status clover_refresh(struct use use, int trajectory, struct error *
 static enum status clover_action(struct use use, double *action, struct error *error) {
   struct approximation room;
   struct rational_action a;
-  TRY(rational_of(use, &room, &a, error));
+  TRY(rational_of(use, use.term->ranges->action, &room, &a, error));
   return rational_action(&a, use.pseudofermion->phi, action, error);
 }
 
+/* Outside its range RHMC's force would depend on where the trajectory began, and so not be
+ * reversible. A solve that sees an eigenvalue there is therefore done again in a wider range. */
 static enum status clover_force(struct use use, struct kick kick, struct force_norms *norms,
                                 struct error *error) {
+  struct term *term = use.term;
+  struct interval range = term->ranges->force, spectrum;
   struct approximation room;
   struct rational_action a;
-  TRY(rational_of(use, &room, &a, error));
+  TRY(rational_of(use, range, &room, &a, error));
+  if (use.pseudofermion->flavours == 1)
+    a.target.range = range;
+  TRY(rational_force(&a, use.pseudofermion->phi, kick, norms, error));
+  if (!term->workspace->krylov.saw_outlier)
+    return STATUS_OK;
+
+  TRY(term_spectrum(term, 0, &spectrum, error));
+  range = range_covering(range, spectrum);
+  if (use.memory.range)
+    term->ranges->force = range;
+  TRY(rational_of(use, range, &room, &a, error));
   return rational_force(&a, use.pseudofermion->phi, kick, norms, error);
 }
 
@@ -226,7 +240,7 @@ enum status term_spectrum(struct term *term, int trajectory, struct interval *sp
   TRY(stout_update(term->stout, error));
   const struct solve_target target = {SPECTRUM_TOLERANCE,
                                       .max_iterations = term->quark->max_iterations};
-  TRY(lanczos_spectrum(
+  TRY(spectrum_find(
       &term->workspace->krylov, &term->clover->dirac,
       noise_for(term->ensemble->seed, trajectory, NOISE_SPECTRUM, term->info.quark, 0), target,
       spectrum, error));

@@ -40,7 +40,7 @@ struct term {
   struct pseudofermion pseudofermions[MAX_FLAVOURS / 2];
   double noise_norm2; /* the action that they must have where they were drawn */
   /* For RHMC. */
-  const struct ranges *ranges;
+  struct ranges *ranges;
   struct approximation for_force, for_action;
 };
 
@@ -53,6 +53,7 @@ enum status term_action(struct term *term, double *action, struct error *error);
 struct memory {
   bool solutions; /* they are guessed from earlier ones, and remembered */
   bool subspace;  /* multigrid's is refreshed when its iterations have risen */
+  bool range;     /* RHMC's stays as wide as this force needed */
 };
 
 /* Kicks with the force on the smeared links, once for each pseudofermion; the norms are those of

@@ -52,11 +52,11 @@ struct interval range_around(struct interval spectrum) {
                            exp2(2 * ceil(log2(spectrum.high * HIGH_MARGIN) / 2))};
 }
 
-bool range_widen(struct interval *range, struct interval spectrum) {
+struct interval range_covering(struct interval range, struct interval spectrum) {
   /* Lanczos's values lie within the spectrum, by up to its tolerance. */
-  const bool below = range->low > spectrum.low * (1 - SPECTRUM_TOLERANCE);
-  const bool above = spectrum.high * (1 + SPECTRUM_TOLERANCE) > range->high;
-  range->low /= below ? 4 : 1;
-  range->high *= above ? 4 : 1;
-  return below || above;
+  while (range.low > spectrum.low * (1 - SPECTRUM_TOLERANCE))
+    range.low /= 4;
+  while (range.high < spectrum.high * (1 + SPECTRUM_TOLERANCE))
+    range.high *= 4;
+  return range;
 }

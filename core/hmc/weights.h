@@ -22,7 +22,7 @@ static const double SPECTRUM_TOLERANCE = 0.01;
 /* A positive spectrum with a margin, rounded outward to powers of 4. */
 struct interval range_around(struct interval spectrum);
 
-/* Moves each end that the spectrum has passed by one such power. Returns whether any moved. */
-bool range_widen(struct interval *range, struct interval spectrum);
+/* The range with each end moved out by such powers, until it holds a positive spectrum. */
+struct interval range_covering(struct interval range, struct interval spectrum);
 
 #endif

@@ -10,6 +10,6 @@ struct field;
 
 /* The device bytes of the largest on one rank, since they run one at a time. Needs neither MPI nor
  * a device. */
-size_t measurements_memory(struct field *links, const struct measure_params *measure);
+size_t measurements_memory(struct field *links, const struct ensemble *ensemble);
 
 #endif

@@ -3,14 +3,19 @@
 #include "core/dirac/walls.h"
 #include "core/fields/spinor.h"
 #include "core/multigrid/valence.h"
-#include "core/solvers/invert.h"
-#include "core/solvers/lanczos.h"
+#include "core/solvers/spectrum.h"
+#include "core/solvers/tail.h"
+
+/* A source this large keeps the residuals in range for every correlator that a double can hold. As
+ * a power of 2 it changes no other bit. */
+static const double SOURCE_SIZE = 0x1p100;
 
 struct propagator {
   struct valence_quark own, *valence; /* the arena of the first holds all of this */
   struct solve_target target;
   struct krylov krylov;
   struct inverter inverter;
+  struct tail tail;
   struct field source[2], solution[2];
   struct field four[2]; /* for a Moebius quark */
 };
@@ -49,9 +54,8 @@ enum status measure_spectrum(struct field *links, const struct quark_params *qua
   const struct solve_target target = {tolerance, .max_iterations = quark->max_iterations};
   enum status status = stout_update(&valence.stout, error);
   if (status == STATUS_OK)
-    status =
-        lanczos_spectrum(&krylov, valence_operator(&valence, (struct eofa_shift){0}),
-                         noise_for(0, 0, NOISE_SPECTRUM, 0, 0), target, &spectrum->ends, error);
+    status = spectrum_find(&krylov, valence_operator(&valence, (struct eofa_shift){0}),
+                           noise_for(0, 0, NOISE_SPECTRUM, 0, 0), target, &spectrum->ends, error);
   spectrum->iterations = krylov.total_iterations;
   arena_release(&valence.arena);
   return status;
@@ -60,6 +64,7 @@ enum status measure_spectrum(struct field *links, const struct quark_params *qua
 static void propagator_init(struct propagator *p, struct field *links,
                             const struct quark_params *quark, const struct pion_options *options) {
   *p = (struct propagator){.valence = &p->own, .target = dirac_target(quark, options->tolerance)};
+  p->target.to_floor = options->tolerance >= LEAST_TOLERANCE;
   if (options->multigrid) {
     p->valence = &options->multigrid->valence;
     p->target.multigrid = &options->multigrid->multigrid;
@@ -70,6 +75,7 @@ static void propagator_init(struct propagator *p, struct field *links,
   const int ls = quark_ls(quark);
   krylov_init(&p->krylov, arena, links->lattice, ls, options->solver_batch);
   inverter_init(&p->inverter, arena, &p->krylov);
+  tail_init(&p->tail, arena, &p->inverter);
   spinor_pair_init(p->source, arena, links->lattice, ls);
   spinor_pair_init(p->solution, arena, links->lattice, ls);
   if (ls != LS_4D)
@@ -98,7 +104,8 @@ static void add_slices(double *correlator, const struct field spinor[2], int fir
   const int slices = slices_of(spinor);
   for (int n = 0; n < slices; n++)
     for (int parity = EVEN; parity <= ODD; parity++)
-      correlator[n] += spinor_slice_norm2(&spinor[parity], (first + n) % slices);
+      correlator[n] +=
+          spinor_slice_norm2(&spinor[parity], (first + n) % slices) / (SOURCE_SIZE * SOURCE_SIZE);
 }
 
 static enum status add_component(struct propagator *p, struct dirac *dirac,
@@ -106,11 +113,13 @@ static enum status add_component(struct propagator *p, struct dirac *dirac,
                                  struct pion *pion, struct error *error) {
   const int ls = p->source->ls, first = options->site[TIME_AXIS];
   struct field *eta = ls == LS_4D ? p->source : p->four;
-  for (int parity = EVEN; parity <= ODD; parity++)
+  for (int parity = EVEN; parity <= ODD; parity++) {
     spinor_set_point(&eta[parity], options->site, component);
+    spinor_combine(&eta[parity], SOURCE_SIZE, &eta[parity], 0, &eta[parity]);
+  }
   if (ls != LS_4D)
     walls_source(&p->valence->mobius, p->source, eta, p->solution);
-  TRY(invert(&p->inverter, dirac, p->solution, p->source, false, p->target, error));
+  TRY(invert_with_tail(&p->tail, dirac, p->solution, p->source, p->target, error));
   if (ls == LS_4D) {
     add_slices(pion->correlator, p->solution, first);
     return STATUS_OK;

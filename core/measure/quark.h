@@ -20,7 +20,7 @@ struct spectrum {
   int64_t iterations;
 };
 
-/* Of S^+ S, as lanczos_spectrum(). */
+/* Of S^+ S, as spectrum_find(). */
 enum status measure_spectrum(struct field *links, const struct quark_params *quark,
                              double tolerance, struct spectrum *spectrum, struct error *error);
 

@@ -1,5 +1,7 @@
 #include "core/multigrid/valence.h"
 
+#include "core/measure/gauge.h"
+
 #include <stdlib.h>
 
 void multigrid_quark_init(struct multigrid_quark *new, struct field *links,
@@ -33,6 +35,28 @@ void multigrid_quark_destroy(struct multigrid_quark **quark) {
     arena_release(&(*quark)->valence.arena);
   free(*quark);
   *quark = NULL;
+}
+
+static uint64_t mix(uint64_t hash, double value) {
+  return scramble(hash ^ bits_of(value));
+}
+
+/* By content, since a rejection or a replay writes the same links anew. */
+uint64_t multigrid_quark_basis(struct multigrid_quark *quark) {
+  struct field *links = quark->valence.stout.thin;
+  if (quark->basis_version == links->version)
+    return quark->basis;
+  const struct quark_params *params = &quark->valence.params;
+  const struct multigrid_plan *plan = &quark->multigrid.hierarchy.plan;
+  uint64_t hash = mix(mix(gauge_checksum(links), params->mass), params->csw);
+  hash = mix(mix(hash, params->stout.steps), params->stout.rho);
+  for (int level = 0; level < plan->level_count - 1; level++) {
+    hash = mix(hash, plan->levels[level].vectors);
+    for (int mu = 0; mu < 4; mu++)
+      hash = mix(hash, plan->levels[level].block[mu]);
+  }
+  quark->basis_version = links->version;
+  return quark->basis = hash | 1;
 }
 
 enum status multigrid_quark_begin(struct multigrid_quark *quark, struct error *error) {

@@ -8,6 +8,7 @@
 struct multigrid_quark {
   struct valence_quark valence;
   struct multigrid multigrid;
+  uint64_t basis, basis_version; /* the latest hash, and the version of the thin links then */
 };
 
 struct multigrid_options {
@@ -28,6 +29,9 @@ enum status multigrid_quark_create(struct multigrid_quark **created, struct fiel
 
 /* Takes NULL too, and leaves it. */
 void multigrid_quark_destroy(struct multigrid_quark **quark);
+
+/* A hash of all that the basis depends on: the quark, the plan and the present links. Never 0. */
+uint64_t multigrid_quark_basis(struct multigrid_quark *quark);
 
 /* Begins a job. Its subspace will be that of a new one on the present links, whatever happened. */
 enum status multigrid_quark_begin(struct multigrid_quark *quark, struct error *error);

@@ -171,6 +171,15 @@ static enum status give_up(const struct solve *s, struct error *error) {
   return solver_failure(s->krylov->last, s->target, error);
 }
 
+/* The residual is rounding noise by now, so S applied to it shows the operator's typical size. */
+static bool has_reached_floor(const struct solve *s) {
+  struct krylov_vectors *high = &s->krylov->vectors[PRECISION_64];
+  dirac_schur(s->system.dirac, &high->sp, &high->q, false);
+  const double size = spinor_norm2(&high->sp) / (s->r2.latest * s->b2) + s->system.shift;
+  return is_rounding_floor(s->krylov->last.residual, size * sqrt(spinor_norm2(s->system.x) / s->b2),
+                           s->target);
+}
+
 static enum status run(struct solve *s, struct error *error) {
   struct solve_report *report = &s->krylov->last;
   const struct field *residual = &s->krylov->vectors[PRECISION_64].q;
@@ -203,7 +212,7 @@ static enum status run(struct solve *s, struct error *error) {
     s->setbacks += !verdict.gaining || (!verdict.tracking && !highest);
     if (s->setbacks == MAX_SETBACKS) {
       if (highest)
-        return give_up(s, error);
+        return has_reached_floor(s) ? STATUS_OK : give_up(s, error);
       use_precision(s, report->precision - 1);
     }
     if (report->precision == PRECISION_16)
@@ -233,7 +242,11 @@ enum status cg_solve(struct krylov *krylov, struct normal_system system, struct 
   use_precision(&s, choose_precision(target.bits, system.x));
   /* The iteration sees a source of norm 1, so that 32 bits neither over- nor underflow. */
   *s.state = (struct cg_state){.progress.iterations = extras.spent, .scale = 1 / sqrt(b2)};
+  if (target.range.high > 0)
+    s.state->watch = (struct spectrum_watch){
+        .ends = {target.range.low + system.shift, target.range.high + system.shift}};
   const enum status status = run(&s, error);
+  krylov->saw_outlier |= s.state->watch.outlier;
   krylov_charge(krylov, start, krylov->last.iterations - extras.spent);
   return status;
 }

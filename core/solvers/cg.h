@@ -1,5 +1,5 @@
 /* Conjugate gradients on the normal equations (S^+ S + shift) x = b, in mixed precision. A solve
- * that stalls goes on in twice the bits, and fails in 64. Collective. */
+ * that stalls goes on in twice the bits, and ends in 64. Collective. */
 #ifndef HMCD_CORE_SOLVERS_CG_H
 #define HMCD_CORE_SOLVERS_CG_H
 

@@ -52,6 +52,13 @@ static enum status correct_directly(struct inverter *v, struct dirac *dirac, str
   return STATUS_OK;
 }
 
+static bool has_reached_floor(struct inverter *v, struct dirac *dirac, const struct field *x,
+                              double b_norm, struct solve_target target) {
+  dirac_schur(dirac, &v->source, &v->residual, false);
+  const double r2 = spinor_norm2(&v->residual), size2 = spinor_norm2(&v->source) / r2;
+  return is_rounding_floor(sqrt(r2) / b_norm, sqrt(size2 * spinor_norm2(x)) / b_norm, target);
+}
+
 enum status invert_from(struct inverter *inverter, struct dirac *dirac, struct field x[2],
                         struct field b[2], bool dagger, struct solve_target target,
                         struct error *error) {
@@ -68,7 +75,10 @@ enum status invert_from(struct inverter *inverter, struct dirac *dirac, struct f
     if (r_norm <= target.tolerance * b_norm)
       break;
     whole.residual = r_norm / b_norm;
-    if (pass == MAX_PASSES || whole.gave_up || whole.iterations >= target.max_iterations)
+    const bool stalled = pass == MAX_PASSES || whole.gave_up;
+    if (stalled && has_reached_floor(inverter, dirac, &x[EVEN], b_norm, target))
+      break;
+    if (stalled || whole.iterations >= target.max_iterations)
       return solver_failure(whole, target, error);
     struct solve_target rest = target;
     rest.tolerance = target.tolerance * b_norm / r_norm;

@@ -6,6 +6,8 @@
 #include "kernels/device.h"
 #include "kernels/launch.h"
 
+#include <float.h>
+
 /* All of these are ratios of squared residuals. */
 static const double OVERSHOOT = 0.7; /* iterated at the end over the goal */
 static const double DRIFT = 4;       /* true over iterated: the recurrence has lost track */
@@ -16,6 +18,10 @@ enum { GROUP = 8, LONGEST_BATCH = 8 * GROUP };
 
 /* Smaller fields stay in a GPU's cache, where 16 bits gain nothing. */
 static const double FIXED_POINT_SITES = 1 << 17;
+
+/* A residual of so many roundings is as good as 64 bits allow. Above the ceiling the operator is
+ * all but singular, and the solution of no use. */
+static const double FLOOR_ROUNDINGS = 32, FLOOR_CEILING = 1e-6;
 
 union any_state {
   struct cg_state cg;
@@ -52,6 +58,10 @@ enum status solver_failure(struct solve_report report, struct solve_target targe
                    report.iterations >= target.max_iterations ? "it reached max_iterations"
                                                               : "it stalled in 64 bits",
                    report.residual, report.iterations, target.tolerance);
+}
+
+bool is_rounding_floor(double residual, double terms, struct solve_target target) {
+  return target.to_floor && residual <= fmin(FLOOR_ROUNDINGS * DBL_EPSILON * terms, FLOOR_CEILING);
 }
 
 enum precision choose_precision(int bits, const struct field *like) {

@@ -17,8 +17,10 @@ struct solve_target {
   int max_iterations;
   enum solver solver;          /* where there is a choice */
   struct multigrid *multigrid; /* if not NULL, it takes that solver's place */
-  bool adapts; /* this solve counts toward a refresh of its subspace, and may begin with one */
-  int bits;    /* to begin with: 16, 32, or 0 to choose */
+  bool adapts;   /* this solve counts toward a refresh of its subspace, and may begin with one */
+  int bits;      /* to begin with: 16, 32, or 0 to choose */
+  bool to_floor; /* a solve that only rounding keeps from the tolerance has succeeded */
+  struct interval range; /* unless it is zero, CG watches for eigenvalues of S^+ S outside it */
 };
 
 struct solve_report {
@@ -43,6 +45,7 @@ struct krylov {
   int batch;
   double decay; /* of log |r|^2 in an iteration, lately; it sizes the batches and changes no bit */
   struct solve_report last;
+  bool saw_outlier;         /* some solve has, beyond its target's range; the caller clears it */
   int64_t total_iterations; /* of all solves */
   double total_seconds;
 };
@@ -54,6 +57,10 @@ void krylov_init(struct krylov *krylov, struct arena *arena, struct lattice *lat
 /* Collective. The error of a solve that ended short of its target. */
 enum status solver_failure(struct solve_report report, struct solve_target target,
                            struct error *error);
+
+/* Whether the target accepts a relative residual that no longer falls. `terms` is |K| |x| / |b|,
+ * the size of what cancels in it. */
+bool is_rounding_floor(double residual, double terms, struct solve_target target);
 
 /* The rest is for the solvers themselves, and collective. */
 

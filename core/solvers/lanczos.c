@@ -4,123 +4,119 @@
 #include "comm/comm.h"
 #include "core/fields/spinor.h"
 #include "core/interrupt.h"
-#include "kernels/device.h"
 
 #include <lapacke.h>
 #include <stdlib.h>
 
-/* What rounding leaves of a residual, over the largest eigenvalue. */
-static const double ROUNDING = 1e-15;
-
 /* In a narrow spectrum any vector has a small residual, long before it is near an end. */
 enum { FIRST_LOOK = 20 };
 
-/* The matrix of the iteration, on rank 0. Entry n of `beside` couples rows n and n + 1. */
-struct tridiagonal {
-  int size;
-  struct row {
-    double diagonal, beside;
-  } * rows;
-};
-
-struct end {
-  double value, residual;
-  bool found;
-};
-
-static enum status append(struct tridiagonal *t, struct row row, struct error *error) {
-  if ((t->size & (t->size - 1)) == 0) {
-    struct row *rows = realloc(t->rows, (2 * (size_t)t->size + 1) * sizeof row);
-    if (!rows)
-      return error_set(error, STATUS_SYSTEM, "out of host memory");
-    t->rows = rows;
+void lanczos_begin(struct lanczos *l, struct noise noise) {
+  double norm2 = 0;
+  for (int i = 0; i < l->halves; i++) {
+    spinor_set_noise(&l->v[i], noise);
+    norm2 += spinor_norm2(&l->v[i]);
+    field_zero(&l->previous[i]);
   }
-  t->rows[t->size++] = row;
+  l->norm = sqrt(norm2);
+  l->low.residual = l->high.residual = INFINITY;
+}
+
+void lanczos_end(struct lanczos *l) {
+  free(l->rows);
+}
+
+static enum status append(struct lanczos *l, struct lanczos_row row, struct error *error) {
+  if ((l->steps & (l->steps - 1)) == 0) {
+    struct lanczos_row *rows = host_allocate((2 * (size_t)l->steps + 1) * sizeof row, error);
+    if (!rows)
+      return STATUS_SYSTEM;
+    for (int i = 0; i < l->steps; i++)
+      rows[i] = l->rows[i];
+    free(l->rows);
+    l->rows = rows;
+  }
+  l->rows[l->steps++] = row;
   return STATUS_OK;
 }
 
-/* Eigenvalue number `index`, counted from 1. */
-static enum status find_end(const struct tridiagonal *t, int index, struct end *end,
+static enum status step(struct lanczos *l, struct error *error) {
+  struct field *v = l->v, *next = l->previous;
+  for (int i = 0; i < l->halves; i++)
+    spinor_combine(&v[i], 1 / l->norm, &v[i], 0, &v[i]);
+  TRY(l->apply(l->context, l->image, v, error));
+  double diagonal = 0, norm2 = 0;
+  for (int i = 0; i < l->halves; i++) {
+    spinor_combine(&next[i], 1, &l->image[i], -l->norm, &next[i]);
+    diagonal += spinor_product(&v[i], &next[i]).re;
+  }
+  for (int i = 0; i < l->halves; i++)
+    norm2 += spinor_combine_norm2(&next[i], -diagonal, &v[i], 1, &next[i]);
+  l->previous = v;
+  l->v = next;
+  l->norm = sqrt(norm2);
+  TRY(append(l, (struct lanczos_row){diagonal, l->norm}, error));
+  TRY(require_finite(l->norm, "spectrum", error));
+  return interrupt_point(error);
+}
+
+/* Eigenvalue number `index` of the tridiagonal matrix, counted from 1. */
+static enum status find_end(const struct lanczos *l, int index, struct ritz_value *end,
                             struct error *error) {
-  const size_t n = (size_t)t->size;
-  /* NOLINTNEXTLINE(clang-analyzer-optin.portability.UnixAPI): a look follows an append. */
+  const size_t n = (size_t)l->steps;
+  /* NOLINTNEXTLINE(clang-analyzer-optin.portability.UnixAPI): a look follows a step. */
   double *diagonal = malloc(4 * n * sizeof(double));
   lapack_int *unconverged = malloc(n * sizeof *unconverged), found, info = LAPACK_WORK_MEMORY_ERROR;
   if (diagonal && unconverged) {
     double *beside = diagonal + n, *values = beside + n, *vector = values + n;
     for (size_t i = 0; i < n; i++) {
-      diagonal[i] = t->rows[i].diagonal;
-      beside[i] = t->rows[i].beside;
+      diagonal[i] = l->rows[i].diagonal;
+      beside[i] = l->rows[i].beside;
     }
-    info = LAPACKE_dstevx(LAPACK_COL_MAJOR, 'V', 'I', t->size, diagonal, beside, 0, 0, index, index,
-                          2 * LAPACKE_dlamch('S'), &found, values, vector, t->size, unconverged);
+    info =
+        LAPACKE_dstevx(LAPACK_COL_MAJOR, 'V', 'I', l->steps, diagonal, beside, 0, 0, index, index,
+                       2 * LAPACKE_dlamch('S'), &found, values, vector, l->steps, unconverged);
     if (info == 0)
-      *end = (struct end){values[0], fabs(t->rows[n - 1].beside * vector[n - 1]), end->found};
+      *end = (struct ritz_value){values[0], fabs(l->norm * vector[n - 1])};
   }
   free(diagonal);
   free(unconverged);
-  /* A vector that has not converged leaves the end open until the next look. */
+  /* A vector that has not converged leaves the end as it was until the next look. */
   return info < 0 ? error_set(error, STATUS_SYSTEM, "out of host memory") : STATUS_OK;
 }
 
-/* The lowest and the highest. One that is found stays so, since its repeats spoil the residual. */
-static enum status look(const struct tridiagonal *t, double tolerance, struct end ends[2],
-                        struct error *error) {
-  for (int i = 1; i >= 0; i--) {
-    TRY(find_end(t, i ? t->size : 1, &ends[i], error));
-    ends[i].found |= ends[i].residual <= tolerance * fabs(ends[i].value) + ROUNDING * ends[1].value;
-  }
+static enum status find_ends(struct lanczos *l, struct error *error) {
+  TRY(find_end(l, l->steps, &l->high, error));
+  return find_end(l, 1, &l->low, error);
+}
+
+enum status lanczos_advance(struct lanczos *l, int last_step, struct error *error) {
+  const int look = l->steps == 0 ? FIRST_LOOK : l->steps + 4 + l->steps / 16;
+  /* Free fields have so few eigenvalues that the space may be exhausted. */
+  do
+    TRY(step(l, error));
+  while (l->steps < look && l->steps < last_step &&
+         l->norm > 1e-6 * fabs(l->rows[l->steps - 1].diagonal));
+  /* On one rank, since LAPACK need not round alike on all hosts. */
+  TRY(ON_RANK_0(find_ends(l, error), error));
+  comm_broadcast(&l->low, sizeof l->low);
+  comm_broadcast(&l->high, sizeof l->high);
   return STATUS_OK;
 }
 
-static enum status iterate(struct krylov *krylov, struct dirac *dirac, struct solve_target target,
-                           struct tridiagonal *t, struct end ends[2], struct error *error) {
-  struct krylov_vectors *high = &krylov->vectors[PRECISION_64];
-  struct field *v = &high->x, *previous = &high->p;
-  double beside = sqrt(spinor_norm2(v));
-  field_zero(previous);
-  for (int n = 1, next_look = FIRST_LOOK; n <= target.max_iterations; n++) {
-    spinor_combine(v, 1 / beside, v, 0, v);
-    dirac_normal(dirac, 0, &high->q, v, &high->sp);
-    spinor_combine(previous, 1, &high->q, -beside, previous);
-    const double diagonal = spinor_product(v, previous).re;
-    beside = sqrt(spinor_combine_norm2(previous, -diagonal, v, 1, previous));
-    struct field *next = previous;
-    previous = v;
-    v = next;
-    krylov->last.iterations = n;
-    TRY(require_finite(beside, "spectrum", error));
-    TRY(interrupt_point(error));
-    TRY(ON_RANK_0(append(t, (struct row){diagonal, beside}, error), error));
-    /* Free fields have so few eigenvalues that the space may be exhausted. */
-    if (n < next_look && n < target.max_iterations && beside > 1e-6 * diagonal)
-      continue;
-    next_look = n + 4 + n / 16;
-    /* On one rank, since LAPACK need not round alike on all hosts. */
-    TRY(ON_RANK_0(look(t, target.tolerance, ends, error), error));
-    comm_broadcast(ends, 2 * sizeof *ends);
-    if (ends[0].found && ends[1].found)
-      return STATUS_OK;
+/* Step n has made the unit vector p_n(A) v. Below the Ritz values |p_n| only grows, so eigenvectors
+ * at or below the bound have a share of at most 1 / sum p_n(bound)^2 in v. A random v gives each a
+ * share of over doubt / dimension, but for that probability. */
+bool lanczos_excludes(const struct lanczos *l, double bound, double doubt) {
+  const double dimension = lattice_volume(l->v->lattice) / 2 * l->halves * l->v->ls * 12;
+  double p = 1, sum = 1, coupling = 0;
+  for (int n = 0; n < l->steps; n++) {
+    const double pivot = l->rows[n].diagonal - bound - coupling, beside = l->rows[n].beside;
+    if (!(pivot > 0))
+      return false;
+    coupling = beside * beside / pivot;
+    p *= pivot / beside;
+    sum += p * p;
   }
-  const struct end *open = &ends[ends[0].found];
-  return error_set(error, STATUS_NUMERICAL,
-                   "the spectrum did not converge: it reached max_iterations, %d, with a residual "
-                   "of %.3g at the eigenvalue %.3g, and the tolerance is %.3g",
-                   target.max_iterations, open->residual, open->value, target.tolerance);
-}
-
-enum status lanczos_spectrum(struct krylov *krylov, struct dirac *dirac, struct noise start,
-                             struct solve_target target, struct interval *spectrum,
-                             struct error *error) {
-  krylov->last = (struct solve_report){0};
-  TRY(dirac->methods->prepare(dirac, error));
-  const double start_time = device_clock();
-  spinor_set_noise(&krylov->vectors[PRECISION_64].x, start);
-  struct tridiagonal t = {0};
-  struct end ends[2] = {{.residual = INFINITY}, {.residual = INFINITY}};
-  const enum status status = iterate(krylov, dirac, target, &t, ends, error);
-  free(t.rows);
-  *spectrum = (struct interval){fmax(ends[0].value, 0), ends[1].value};
-  krylov_charge(krylov, start_time, krylov->last.iterations);
-  return status;
+  return sum > dimension / doubt;
 }

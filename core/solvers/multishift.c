@@ -21,6 +21,10 @@ static void rank_shifts(const double *shifts, int count, int *order) {
   }
 }
 
+bool multishift_uses_multigrid(struct solve_target target, double shift) {
+  return target.multigrid && shift < MULTIGRID_SHIFTS;
+}
+
 enum status multishift_solve(struct krylov *krylov, struct riders *riders,
                              struct shifted_systems *systems, struct solve_target target,
                              struct error *error) {
@@ -28,7 +32,7 @@ enum status multishift_solve(struct krylov *krylov, struct riders *riders,
   int order[MAX_LIST] = {0};
   rank_shifts(systems->shifts, count, order);
   int alone = 0;
-  while (target.multigrid && alone < count && systems->shifts[order[alone]] < MULTIGRID_SHIFTS)
+  while (alone < count && multishift_uses_multigrid(target, systems->shifts[order[alone]]))
     alone++;
   struct field_list solutions = {0};
   double excess[MAX_LIST];

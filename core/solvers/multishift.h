@@ -19,6 +19,8 @@ struct shifted_systems {
   int failed; /* after a failure, the index of the shift */
 };
 
+bool multishift_uses_multigrid(struct solve_target target, double shift);
+
 /* There must be room for all but one to ride. Each shift has the target's iterations to itself. */
 enum status multishift_solve(struct krylov *krylov, struct riders *riders,
                              struct shifted_systems *systems, struct solve_target target,

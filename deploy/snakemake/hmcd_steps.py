@@ -10,6 +10,7 @@ import bisect
 import contextlib
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -41,6 +42,20 @@ def execute(*command: str) -> str:
     return result.stdout
 
 
+def first_trajectory(start: Any, run: str, check: str) -> int:
+    """The number of the starting links, which may come from the start file's header."""
+    if not isinstance(start, dict):
+        return 0
+    if "trajectory" in start:
+        return int(start["trajectory"])
+    try:
+        stored = json.loads(Path(run, "checkpoint.json").read_bytes())["ensemble"]
+        return int(stored["start"]["trajectory"])
+    except (OSError, ValueError, KeyError, TypeError):  # a new run, or one that hmcd will recover
+        found = re.search(r"a new run starts at trajectory (\d+)", check)
+        return int(found[1]) if found else 0
+
+
 class Plan:
     """What the workflow's configuration and the ensemble file ask for."""
 
@@ -57,10 +72,10 @@ class Plan:
         self.command = [*words(config["launcher"]), "hmcd", file, "--dir", self.run]
         self.command += words(config["options"])
 
-        execute("hmcd", file, "--check")
+        check = execute("hmcd", file, "--check", "--dir", self.run)
         ensemble = json.loads(Path(file).read_bytes())
-        save, start = ensemble.get("save", {}), ensemble.get("start")
-        first = int(start.get("trajectory", 0)) if isinstance(start, dict) else 0
+        save = ensemble.get("save", {})
+        first = first_trajectory(ensemble.get("start"), self.run, check)
         every = int(save.get("every", 10))
         if every == 0:
             raise Failure(f"{file}: save.every is 0, so there would be nothing to measure")

@@ -6,11 +6,20 @@
 #include "kernels/site/lists.h"
 #include "kernels/site/narrow.h"
 
+/* CG's coefficients form Lanczos's tridiagonal matrix T, whose eigenvalues lie within the spectrum.
+ * The pivots of T - x are all positive for an x below them, and all negative for an x above. */
+struct spectrum_watch {
+  double ends[2];    /* the low and the high x; a high one of 0 turns the watch off */
+  double carried[2]; /* from one pivot to the next */
+  int outlier;       /* T has an eigenvalue beyond an end */
+};
+
 struct cg_state {
   struct progress progress;
   double previous_r2, previous_alpha;
   double alpha, beta;
   double scale; /* of the iterated system over the real one */
+  struct spectrum_watch watch;
 };
 
 /* Systems with larger shifts can ride along (hep-lat/9612014), since the residual of each is zeta
@@ -104,6 +113,17 @@ INLINE void riders_advance(struct riders_state *state, const struct cg_state *cg
   riders_aim(state, cg->alpha, cg->beta);
 }
 
+/* A beta of 0 begins another T. */
+INLINE void watch_advance(struct cg_state *cg) {
+  const double carry = cg->beta == 0 ? 0 : cg->beta / cg->previous_alpha;
+  EACH (end, 2) {
+    const double excess = fma(carry, cg->watch.carried[end], -cg->watch.ends[end]);
+    const double pivot = 1 / cg->alpha + excess;
+    cg->watch.carried[end] = excess / pivot;
+    cg->watch.outlier |= end == 0 ? pivot <= 0 : pivot >= 0;
+  }
+}
+
 INLINE void cg_control_site(const struct cg_control_args *a, struct work *w) {
   (void)w;
   struct cg_state state = *a->state; /* first, so that a GPU waits for it and the tally at once */
@@ -111,6 +131,8 @@ INLINE void cg_control_site(const struct cg_control_args *a, struct work *w) {
   if (a->stage == CG_AFTER_OPERATOR) {
     state.previous_alpha = state.alpha;
     state.alpha = state.progress.r2 / sum;
+    if (state.watch.ends[1] > 0)
+      watch_advance(&state);
   } else {
     state.previous_r2 = state.progress.r2;
     state.beta = sum / state.previous_r2;

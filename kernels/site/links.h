@@ -108,13 +108,6 @@ INLINE void links_defect_site(const struct links_defect_args *a, struct work *w)
   w->max[1] = flaw.code;
 }
 
-/* A bijection in which every bit reaches every other (the finaliser of SplitMix64). */
-INLINE uint64_t scramble(uint64_t x) {
-  x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9U;
-  x = (x ^ x >> 27) * 0x94d049bb133111ebU;
-  return x ^ x >> 31;
-}
-
 INLINE void links_hash_site(const struct links_hash_args *a, struct work *w) {
   const struct link_place at = link_of_item(w);
   real flat[MATRIX_REALS];

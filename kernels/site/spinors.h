@@ -31,6 +31,19 @@ struct spinor_twist_args {
   double mu;
 };
 
+/* A bit for each global time slice. */
+struct slice_set {
+  uint32_t bits[MAX_EXTENT / 32];
+};
+
+/* out = factor out on those slices, and 0 on the others. */
+struct spinor_mask_args {
+  struct view out;
+  int parity, ls;
+  double factor;
+  struct slice_set slices;
+};
+
 enum { ALL_SLICES = -1 };
 
 /* Sums: Re and Im of x^+ y, on one global time slice or on all. */
@@ -82,10 +95,18 @@ INLINE void spinor_twist_site(const struct spinor_twist_args *a, struct work *w)
   spinor_store(spinor_axpy((real)a->mu, turned, spinor_load(a->out, w->item)), a->out, w->item);
 }
 
+INLINE int slice_of(const struct work *w, int parity, int ls) {
+  return global_coordinate(w->geometry, site_at(w->geometry, parity, w->item / ls), TIME_AXIS);
+}
+
+INLINE void spinor_mask_site(const struct spinor_mask_args *a, struct work *w) {
+  const int t = slice_of(w, a->parity, a->ls);
+  const real factor = a->slices.bits[t / 32] >> t % 32 & 1 ? (real)a->factor : 0;
+  spinor_store(spinor_scale(factor, spinor_load(a->out, w->item)), a->out, w->item);
+}
+
 INLINE void spinor_product_site(const struct spinor_product_args *a, struct work *w) {
-  const struct geometry *g = w->geometry;
-  const int t = global_coordinate(g, site_at(g, a->parity, w->item / a->ls), TIME_AXIS);
-  if (a->slice != ALL_SLICES && t != a->slice)
+  if (a->slice != ALL_SLICES && slice_of(w, a->parity, a->ls) != a->slice)
     return;
   spinor_complex_dot(spinor_load(a->x, w->item), spinor_load(a->y, w->item), w->sum);
 }

@@ -52,6 +52,7 @@ def quenched(**changes):
         "name": "test",
         "lattice": [4, 4, 4, 4],
         "seed": 7,
+        "warmup": 0,
         "gauge": {"beta": 5.7},
         "trajectory": {"length": 0.1, "levels": [{"integrator": "omf2", "steps": 2}]},
         "save": {"every": 0},

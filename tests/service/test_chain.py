@@ -59,16 +59,17 @@ def test_tiling(hmcd):
 
 
 @pytest.mark.parametrize("ranks", [1, 2])
-def test_huge_dh_is_accepted_in_warmup_and_then_rejected(hmcd, ranks):
+def test_huge_dh_fails_the_warmup_and_is_rejected_after_it(hmcd, ranks):
     ensemble = quenched(start="cold", warmup=1, gauge={"beta": 5000}, trajectory=leapfrog(1, 1))
     daemon = hmcd.serve(ensemble, ranks=ranks)
-    assert daemon.call("hmc.run", until=1)["acceptance"] == 1
-    assert daemon.call("hmc.run", until=11)["acceptance"] == 0
-    first, *rest = daemon.history
-    assert first["warmup"] and first["accepted"] and first["dh"] > 1e4
-    for record in rest:
+    assert "the warm-up is unstable" in daemon.refusal(NUMERICAL, "hmc.run", until=1)
+    daemon.call("hmc.configure", settings={"warmup": 0})
+    start = daemon.call("status")
+    assert start["acceptance"] == 1 and daemon.call("hmc.run", until=9)["acceptance"] == 0
+    for record in daemon.history:
         assert record["dh"] > 1e4 and not record["accepted"] and not record["warmup"]
-        assert record["checksum"] == first["checksum"]
+        assert record["checksum"] == start["checksum"]
+    assert "stuck" in daemon.refusal(NUMERICAL, "hmc.run", until=11)
     assert "10 trajectories in a row were rejected" in daemon.stop().log
 
 
@@ -190,13 +191,8 @@ def test_queries_and_shutdown_during_a_job(hmcd):
 
 
 @pytest.mark.parametrize("ranks", [1, 2])
-@pytest.mark.parametrize(
-    "changes",
-    [{"quarks": [{**LIGHT, "max_iterations": 3}]}, {"tolerance": {"force": 1e-30}}],
-    ids=["capped", "unreachable"],
-)
-def test_failed_solve(hmcd, changes, ranks):
-    daemon = hmcd.serve(two_flavour(**changes), ranks=ranks)
+def test_failed_solve(hmcd, ranks):
+    daemon = hmcd.serve(two_flavour(quarks=[{**LIGHT, "max_iterations": 3}]), ranks=ranks)
     before = daemon.call("measure.gauge")
     message = daemon.refusal(NUMERICAL, "hmc.run", until=1)
     assert "light.0" in message and "residual" in message

@@ -39,7 +39,7 @@ def test_defaults(hmcd):
         "lattice": [4, 4, 4, 8],
         "seed": "1",
         "start": "hot",
-        "warmup": 0,
+        "warmup": 20,
         "gauge": {"beta": 6.0, "c1": 0.0},
         "quarks": [
             {**light, "solver": "auto", "solver_precision": "auto", "max_iterations": 50000}

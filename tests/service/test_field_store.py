@@ -152,10 +152,8 @@ def test_fields_cannot_exceed_the_memory_or_starve_a_checkpoint(hmcd):
     daemon.stop()
 
 
-def test_a_gauge_field_may_hide_the_momenta_until_it_is_freed(hmcd):
+def test_no_gauge_field_hides_the_momenta(hmcd):
     daemon = hmcd.serve(quenched())
     daemon.call("gauge.save", file="u")
-    daemon.call("gauge.load", file="u", into="momentum")
-    assert daemon.call("measure.gauge", gauge="momentum") == daemon.call("measure.gauge")
-    daemon.call("field.free", name="momentum")
+    assert "chain" in daemon.refusal(INVALID_PARAMS, "gauge.load", file="u", into="momentum")
     assert "chain" in daemon.refusal(INVALID_PARAMS, "field.free", name="momentum")

@@ -80,6 +80,7 @@ VALID = {
     "measure.gauge": {"stout": STOUT},
     "measure.flow": {"eps": 0.05, "steps": 2, "traceless": False},
     "measure.logdet": {"quark": SMEARED},
+    "measure.sign": {"quark": SMEARED},
     "measure.spectrum": {"quark": SMEARED, "tolerance": 1e-2},
     "measure.pion": {"quark": CLOVER, "site": [1, 0, 1, 3], "tolerance": 1e-3},
     "field.create": {"name": "new", "quark": MOBIUS, "parity": "even", "fill": POINT},

@@ -226,12 +226,12 @@ def test_failed_solve(hmcd, reference, name, ranks):
 def tight_forces(quark, max_iterations):
     """Forces need far more iterations than the heatbath, which so succeeds."""
     capped = {**quark, "max_iterations": max_iterations}
-    return ensemble(capped, tolerance={"force": 1e-14, "action": 1e-3})
+    return ensemble(capped, tolerance={"force": 1e-14, "action": 1e-6})
 
 
 @pytest.mark.parametrize("quark", [LIGHT, STRANGE], ids=["two flavours", "one"])
 def test_failed_solve_after_the_links_have_moved(hmcd, quark):
-    daemon = hmcd.serve(tight_forces(quark, 22))
+    daemon = hmcd.serve(tight_forces(quark, 36))
     before = daemon.call("measure.gauge")
     start = daemon.call("md.begin")
     daemon.call("md.drift", dt=0.1)
@@ -245,7 +245,7 @@ def test_failed_solve_after_the_links_have_moved(hmcd, quark):
 
 @pytest.mark.parametrize("quark", [LIGHT, STRANGE], ids=["two flavours", "one"])
 def test_a_failed_solve_states_the_tolerance_of_the_ensemble(hmcd, quark):
-    daemon = hmcd.serve(tight_forces(quark, 22))
+    daemon = hmcd.serve(tight_forces(quark, 36))
     daemon.call("md.begin")
     assert "the tolerance is 1e-14" in daemon.refusal(NUMERICAL, "md.kick", dt=0.1)
 

@@ -231,3 +231,41 @@ def test_reference_pions(hmcd, config, lattice):
         result = daemon.call("measure.pion", quark=quark, site=p["source_site"], tolerance=1e-11)
         assert result["correlator"] == pytest.approx(entry["value"], rel=entry["rel_tol"], abs=0)
         assert result["multigrid"]["iterations"] == result["iterations"] < 12 * 15
+
+
+def test_a_coarse_field_is_refused_once_its_basis_is_gone(hmcd):
+    daemon = hmcd.serve(quenched(lattice=LATTICE, warmup=1))
+    daemon.call("multigrid.setup", quark=QUARK, **PLAN)
+
+    def move(method, source, target):
+        return daemon.reply(f"multigrid.{method}", out=target, **{"in": source})
+
+    def is_stale(reply):
+        return reply.get("error", {}).get("code") == WRONG_STATE and "stale" in str(reply)
+
+    daemon.call("field.create", name="made", kind="coarse", fill={"gaussian": 1})
+    daemon.call("field.create", name="zero", kind="coarse")
+    daemon.call("field.create", name="fine", fill={"gaussian": 2})
+    move("restrict", "fine", "restricted")
+    daemon.call("blas.caxpyz", a=[[1]], x=["made"], y=["zero"], w=["sum"])
+    daemon.call("field.save", name="made", file="made.npy")
+    daemon.call("field.load", name="loaded", file="made.npy")
+    old = ["made", "restricted", "sum", "loaded"]
+
+    # None of these changes the links or the basis.
+    daemon.call("hmc.check")
+    daemon.call("multigrid.setup", quark=QUARK, **PLAN)
+    assert all("result" in move("prolong", name, "out") for name in old)
+
+    daemon.call("hmc.run", until=1)
+    for method in ("prolong", "restrict", "apply"):
+        assert all(is_stale(move(method, name, "new")) for name in old)
+    move("restrict", "fine", "restricted")
+    assert "result" in move("prolong", "restricted", "out")
+    assert is_stale(daemon.reply("blas.caxpy", a=[[1]], x=["made"], y=["restricted"]))
+    assert is_stale(daemon.reply("field.dot", a="made", b="restricted"))
+    daemon.call("blas.caxpy", a=[[1]], x=["made"], y=["zero"])
+    assert is_stale(move("prolong", "zero", "out"))
+
+    daemon.call("multigrid.setup", quark={**QUARK, "mass": 0}, **PLAN)
+    assert is_stale(move("prolong", "restricted", "out"))

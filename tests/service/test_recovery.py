@@ -126,7 +126,7 @@ def test_either_kind_of_lock_keeps_hmcd_out(hmcd, name, lock):
 def test_rejections_count_across_restarts_and_a_late_warmup_is_no_fault(hmcd):
     stuck = quenched(start="cold", trajectory={"length": 3, "levels": [{"steps": 1}]})
     hmcd.run(stuck, 6)
-    assert "10 trajectories in a row" in hmcd.run(stuck, 10).log
+    assert "1 to 10 were all rejected" in hmcd.launch(stuck, "--until", 10).failure(3)
     go_back(hmcd.run(stuck, 2, dir="late").dir)
     log = hmcd.run({**stuck, "warmup": 2}, 2, dir="late").log
     assert "came out differently" in log and "FAULTY" not in log

@@ -112,9 +112,9 @@ def test_a_force_spike_is_traced_the_morning_after(hmcd):
         gauge={"beta": 3},
         quarks=[quark],
         trajectory={"length": 0.6, "levels": [{"integrator": "omf2", "steps": 4}]},
-        tolerance={"force": 1e-4, "action": 1e-4},
+        tolerance={"force": 1e-4, "action": 1e-6},
     )
-    daemon = hmcd.run(ensemble, 25)
+    daemon = hmcd.run(ensemble, 9)
     warning = [line for line in daemon.log.splitlines() if "the force of light.0" in line][-1]
     number = int(warning.split("spike in trajectory ")[1].split(":")[0])
     assert f"spikes/before.{number}.nersc" in warning
@@ -167,7 +167,10 @@ def test_manual_and_failing_trajectories(hmcd):
     assert "1 was manual" in daemon.refusal(WRONG_STATE, "hmc.replay", trajectory=1)
     assert "1 was manual" in daemon.refusal(WRONG_STATE, "hmc.replay", trajectory=2)
 
-    daemon.call("hmc.configure", settings={"tolerance": {"force": 1e-30}})
+    # Enough iterations for the actions, but not for a force.
+    capped = {"quarks": [{"name": "light", "max_iterations": 16}]}
+    tolerance = {"force": 1e-14, "action": 1e-6}
+    daemon.call("hmc.configure", settings={**capped, "tolerance": tolerance})
     message = daemon.refusal(NUMERICAL, "hmc.run", until=4)
     replay = daemon.call("hmc.replay", trajectory=4)
     assert replay["failure"] == message and [kick["term"] for kick in replay["trace"]] == [

@@ -82,9 +82,10 @@ def test_a_repeated_trajectory_is_logged_once(repeated):
     record, following = repeated.history
     spectra = record["spectra"]["s"]
     low, high = range_around(*spectra["start"])
-    assert record["repeats"] == 1 and spectra["range"] == [low / 4, 4 * high]
+    assert record["repeats"] == 1 and spectra["range"] == [low / 16, 4 * high]
+    # On the way the lowest eigenvalue is lower still than at the end.
     assert low / 4 < spectra["end"][0] < low and high < spectra["end"][1] < 4 * high
-    assert record["terms"]["s.0"]["force_poles"] == fewest_poles(low / 4, 4 * high, 1e-5)
+    assert record["terms"]["s.0"]["force_poles"] == fewest_poles(low / 16, 4 * high, 1e-5)
     assert [term["count"] for term in record["terms"].values()] == [STEPS + 1] * 3
     rows = [row for row in force_rows(repeated) if row[-1] == "1"]
     assert [row[0] for row in rows] == ["gauge", "s.logdet", "s.0"] * (STEPS + 1)
@@ -106,24 +107,20 @@ def test_a_repeat_has_the_same_bits_on_two_ranks(hmcd, repeated):
     assert stored_chain(hmcd.run(LEAVING, 2, ranks=2).dir) == stored_chain(repeated.dir)
 
 
-def test_single_steps_that_leave_the_range_are_warned_of(hmcd, repeated):
+def test_single_steps_widen_the_range_as_they_go(hmcd, repeated):
     daemon = hmcd.serve(LEAVING)
     daemon.call("md.begin")
     half, drift = request("md.kick", dt=0.5 / STEPS), request("md.drift", dt=1 / STEPS)
     with daemon.connect() as client:
         assert all("result" in reply for reply in client.exchange([half, drift, half] * STEPS))
     record, whole = daemon.call("md.end"), repeated.history[0]
-    spectra = record["spectra"]["s"]
-    assert record["repeats"] == 0 and spectra["range"] == range_around(*spectra["start"])
-    (warning,) = daemon.call("status")["warnings"]
-    assert "the spectrum of s has left the range of its forces in trajectory 1" in warning
-    # The actions' range follows the links, and that of the forces does not.
+    assert record["repeats"] == 0 and not daemon.call("status")["warnings"]
+    assert record["spectra"]["s"]["range"] == whole["spectra"]["s"]["range"]
     terms = record["terms"]["s.0"], whole["terms"]["s.0"]
-    assert terms[0]["action_poles"] == terms[1]["action_poles"]
-    assert terms[0]["force_poles"] == fewest_poles(*spectra["range"], 1e-5)
-    # The repeat had the same noise, so the two differ only by the forces outside the range.
-    assert record["plaquette"] == pytest.approx(whole["plaquette"], abs=1e-4)
-    assert terms[0]["action_change"] == pytest.approx(terms[1]["action_change"], rel=0.01)
+    assert all(terms[0][key] == terms[1][key] for key in ("action_poles", "force_poles"))
+    # The repeat had the same noise, so the two differ only within the forces' tolerance.
+    assert record["plaquette"] == pytest.approx(whole["plaquette"], abs=1e-5)
+    assert terms[0]["action_change"] == pytest.approx(terms[1]["action_change"], rel=1e-4)
 
 
 def test_three_and_four_flavours(hmcd):
@@ -158,7 +155,7 @@ def test_three_and_four_flavours(hmcd):
 
 def test_a_failed_solve_names_term_time_and_residual(hmcd):
     """Forces need far more iterations than the spectrum and the heatbath, which so succeed."""
-    tolerance = {"force": 1e-14, "action": 1e-3}
+    tolerance = {"force": 1e-14, "action": 1e-6}
     quark = {**STRANGE, "mass": 0, "max_iterations": 36}
     daemon = hmcd.serve(ensemble(quark, lattice=[2, 2, 2, 4], tolerance=tolerance), ranks=2)
     before, start = daemon.call("measure.gauge"), daemon.call("md.begin")

@@ -278,13 +278,33 @@ def test_a_run_directory_of_format_1_resumes(hmcd, name):
     assert (daemon.dir / "force.tsv").read_text().startswith((stored / "force.tsv").read_text())
 
 
+def assert_continues(daemon, expected, tolerance=1e-8):
+    found = [{key: record[key] for key in expected[0]} for record in daemon.history[2:]]
+    assert [r["dh"] for r in found] == pytest.approx([r["dh"] for r in expected], abs=tolerance)
+    # The last bits depend on the device, and on the mathematical functions of the C library.
+    if BACKEND == "cpu" and platform.libc_ver() == ("glibc", "2.36"):
+        assert found == expected
+
+
 @pytest.mark.parametrize("name", sorted(path.name for path in DATA.glob("run-format-1*")))
 def test_a_run_of_the_release_goes_on_as_the_release_would(hmcd, name):
     shutil.copytree(DATA / name, hmcd.folder / "run")
     daemon = hmcd.run(json.loads((DATA / name / "ensemble.json").read_text()), 4)
-    expected = json.loads((DATA / "continued-runs.json").read_text())[name]
-    found = [{key: record[key] for key in expected[0]} for record in daemon.history[2:]]
-    assert [r["dh"] for r in found] == pytest.approx([r["dh"] for r in expected], abs=1e-8)
-    # The last bits depend on the device, and on the mathematical functions of the C library.
-    if BACKEND == "cpu" and platform.libc_ver() == ("glibc", "2.36"):
-        assert found == expected
+    assert_continues(daemon, json.loads((DATA / "continued-runs.json").read_text())[name])
+
+
+@pytest.mark.parametrize("name", ["warming", "loose", "onward"])
+def test_the_rules_for_new_runs_leave_those_of_the_release_alone(hmcd, name):
+    """One is in a warm-up that melts its field. One has none after a hot start, and tolerances
+    beyond the limits. One started from its own configuration, and counts from 0."""
+    stored = DATA / "release-starts"
+    run = shutil.copytree(stored / name, hmcd.folder / "run")
+    ensemble = json.loads((run / "ensemble.json").read_text())
+    assert run_program("hmcd", run / "ensemble.json", "--check", "--dir", run).returncode == 0
+    daemon = hmcd.serve(ensemble)
+    daemon.call("hmc.configure", settings={"name": "renamed"})
+    daemon.call("hmc.run", until=3)
+    daemon.stop()
+    expected = json.loads((stored / "continued.json").read_text())[name]
+    # On another device, solves end elsewhere within their tolerance.
+    assert_continues(hmcd.run(ensemble, 8), expected, 0.2 if name == "loose" else 1e-6)

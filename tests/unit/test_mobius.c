@@ -109,8 +109,9 @@ START_TEST(a_wrong_heatbath_fails_the_trajectory) {
   ASSERT_OK(dynamics_refresh(md, 1, &(struct energy){0}, &test_error));
   struct field *phi = md->set.terms[4].pseudofermions[0].phi;
   spinor_combine(phi, 1 + 1e-8, phi, 0, phi);
-  ASSERT_FAILS(dynamics_repeat(md, &rig->links, &(struct energy){0}, &test_error), STATUS_NUMERICAL,
-               "heatbath of strange.1 at MD time 0: the initial action");
+  ASSERT_FAILS(
+      dynamics_repeat(md, &rig->links, (struct repeat){"", 1}, &(struct energy){0}, &test_error),
+      STATUS_NUMERICAL, "heatbath of strange.1 at MD time 0: the initial action");
   arena_release(&arena);
   term_set_release(&md->set);
   free(md);

@@ -90,7 +90,8 @@ START_TEST(an_unreadable_plaquette_is_refused_unless_ignored) {
 END_TEST
 
 START_TEST(a_name_cannot_add_a_line_to_the_header) {
-  const struct gauge_write_options options = {FORMAT_NERSC, 64, {"x\nEND_HEADER\n", 12, ""}};
+  const struct gauge_write_options options = {
+      FORMAT_NERSC, 64, {"x\nEND_HEADER\n", .trajectory = 12}};
   struct gauge_file_info written = {.plaquette = 0.5, .link_trace = -0.25};
   ASSERT_OK(header_plan(&options, (int[]){4, 6, 8, 12}, &written.header, &test_error));
   struct frame frame;

@@ -148,7 +148,8 @@ static void count_force(void *context, const struct force_event *event) {
   ++*(int *)context;
 }
 
-static void forget_forces(void *context) {
+static void forget_forces(void *context, struct repeat repeat) {
+  (void)repeat;
   *(int *)context = 0;
 }
 
@@ -164,8 +165,7 @@ static struct ensemble falling_spectrum(void) {
   return ensemble;
 }
 
-/* Steps by hand have the same pseudofermion and a final action that is accurate too, so only their
- * forces are a little off. */
+/* Steps by hand have the same pseudofermion, and their range widens as they go. */
 START_TEST(a_trajectory_that_leaves_its_range_is_repeated) {
   const struct ensemble ensemble = falling_spectrum();
   struct chain *chain = started_chain(&ensemble);
@@ -176,10 +176,9 @@ START_TEST(a_trajectory_that_leaves_its_range_is_repeated) {
   ck_assert_int_gt(whole.repeats, 0);
   ck_assert_int_eq(forces, chain_forces_per_trajectory(chain));
   ck_assert_int_eq(whole.terms[2].forces, STEPS + 1);
-  struct spectrum_record spectrum = whole.spectra[0];
-  ck_assert_double_eq(spectrum.range.low,
-                      ldexp(range_around(spectrum.start).low, -2 * whole.repeats));
-  ck_assert(!range_widen(&spectrum.range, spectrum.end));
+  const struct spectrum_record spectrum = whole.spectra[0];
+  ck_assert_double_lt(spectrum.range.low, range_around(spectrum.start).low);
+  ck_assert_double_lt(spectrum.range.low, spectrum.end.low);
 
   chain_rewind(chain);
   ASSERT_OK(chain_begin(chain, &(struct energy){0}, &test_error));
@@ -191,18 +190,20 @@ START_TEST(a_trajectory_that_leaves_its_range_is_repeated) {
   ASSERT_OK(chain_end(chain, DECIDE_METROPOLIS, &manual, &test_error));
   ck_assert_int_eq(manual.repeats, 0);
   ck_assert_int_eq(manual.terms[2].action_poles, whole.terms[2].action_poles);
-  ck_assert_int_lt(manual.terms[2].force_poles, whole.terms[2].force_poles);
-  ck_assert(range_widen(&manual.spectra[0].range, manual.spectra[0].end));
-  ck_assert_double_eq_tol(manual.terms[2].action_change, whole.terms[2].action_change, 0.01);
+  ck_assert_int_eq(manual.terms[2].force_poles, whole.terms[2].force_poles);
+  ck_assert_double_eq(manual.spectra[0].range.low, spectrum.range.low);
+  ck_assert_double_eq_tol(manual.terms[2].action_change, whole.terms[2].action_change, 1e-6);
   chain_destroy(chain);
 }
 END_TEST
 
-/* With a coarse approximation the two ranges give different forces. */
-START_TEST(a_check_returns_with_the_range_of_the_final_links) {
+/* The two ways have different ranges, and the way there leaves its own. */
+START_TEST(a_check_returns_within_the_tolerance_of_the_forces) {
   struct ensemble ensemble = falling_spectrum();
   ensemble.tolerance.force = 1e-4;
-  ck_assert_double_gt(checked(&ensemble).trip.link_error, 1e-4);
+  const double link_error = checked(&ensemble).trip.link_error;
+  ck_assert_double_gt(link_error, 1e-6);
+  ck_assert_double_lt(link_error, 1e-4);
   ensemble.quarks[0].flavours = 2;
   ck_assert_double_lt(checked(&ensemble).trip.link_error, 1e-6);
 }
@@ -232,6 +233,6 @@ void test_cases(TCase *cases) {
   tcase_add_loop_test(cases, the_initial_actions_are_the_norms_of_the_noise, 0, 2);
   tcase_add_test(cases, tolerances_solvers_guesses_and_groups_only_round);
   tcase_add_test(cases, a_trajectory_that_leaves_its_range_is_repeated);
-  tcase_add_test(cases, a_check_returns_with_the_range_of_the_final_links);
+  tcase_add_test(cases, a_check_returns_within_the_tolerance_of_the_forces);
   tcase_add_test(cases, a_hot_start_needs_no_warm_up);
 }

@@ -87,7 +87,7 @@ static double difference(struct field *a, struct field *b, int halves) {
 }
 
 /* Of any kind. A single spin gets numbers in its padding too, which nothing may read. */
-static void scramble(struct field pair[2], int seed) {
+static void fill_with_noise(struct field pair[2], int seed) {
   for (struct field *f = pair; f < pair + 2; f++) {
     void *values = malloc(f->storage.bytes);
     const bool wide = f->precision == PRECISION_64;
@@ -138,7 +138,7 @@ static struct transfers *transfers_create(const struct shape *shape) {
   reserve_tools(&t->arena);
   ASSERT_OK(arena_commit(&t->arena, "the transfers", &test_error));
   for (int v = 0; v < shape->vectors; v++) {
-    scramble(fine, v);
+    fill_with_noise(fine, v);
     prolongator_set(&t->p, v, fine, t->coarse[PRECISION_32][0]);
   }
   return t;
@@ -153,12 +153,12 @@ START_TEST(transfers_are_an_isometry_and_its_adjoint) {
   struct transfers *t = transfers_create(&SHAPES[_i / 2]);
   const enum precision precision = _i % 2;
   struct field(*fine)[2] = t->fine[precision], (*coarse)[2] = t->coarse[precision];
-  scramble(coarse[0], 50);
+  fill_with_noise(coarse[0], 50);
   prolong(&t->p, both_halves(fine[0]), both_halves(coarse[0]));
   restrict_to(&t->p, both_halves(coarse[1]), both_halves(fine[0]));
   ck_assert_double_lt(difference(coarse[1], coarse[0], 2), 1e-6);
 
-  scramble(fine[1], 51);
+  fill_with_noise(fine[1], 51);
   restrict_to(&t->p, both_halves(coarse[1]), both_halves(fine[1]));
   const double size = sqrt(creal(dot(coarse[0], coarse[0], 2) * dot(coarse[1], coarse[1], 2)));
   ck_assert_double_lt(cabs(dot(fine[0], fine[1], 2) - dot(coarse[0], coarse[1], 2)),
@@ -182,7 +182,7 @@ START_TEST(the_basis_spans_its_vectors) {
   const struct shape *shape = &SHAPES[_i];
   struct transfers *t = transfers_create(shape);
   struct field(*fine)[2] = t->fine[PRECISION_32], *coarse = t->coarse[PRECISION_32][0];
-  scramble(fine[0], shape->vectors - 1);
+  fill_with_noise(fine[0], shape->vectors - 1);
   restrict_to(&t->p, both_halves(coarse), both_halves(fine[0]));
   prolong(&t->p, both_halves(fine[1]), both_halves(coarse));
   if (shape->kind != FIELD_COLOUR) {
@@ -245,7 +245,7 @@ START_TEST(coarse_operators_are_the_fine_one_between_the_transfers) {
 
   for (int i = 1; i < plan.level_count; i++) {
     struct level *level = &h->levels[i];
-    scramble(level->x, i);
+    fill_with_noise(level->x, i);
     apply_through_fine(h, level, 0, image);
     coarse_dirac(&level->op, kept[i], level->x);
     ck_assert_double_lt(difference(kept[i], level->b, 2), 2e-6);

@@ -53,16 +53,17 @@ START_TEST(the_rungs_multiply_to_the_whole_determinant) {
 }
 END_TEST
 
-START_TEST(ranges_are_powers_of_four_that_widen_one_at_a_time) {
+START_TEST(ranges_are_powers_of_four_that_widen_to_the_spectrum) {
   struct interval range = range_around((struct interval){0.12, 60});
   ck_assert(range.low == 0x1p-6 && range.high == 256);
   range = range_around((struct interval){0.13, 50});
   ck_assert(range.low == 0x1p-4 && range.high == 64);
-  ck_assert(!range_widen(&range, (struct interval){0.07, 63}));
-  ck_assert(range_widen(&range, (struct interval){0.001, 63}));
-  ck_assert(range.low == 0x1p-6 && range.high == 64);
-  ck_assert(range_widen(&range, (struct interval){0.07, 63.9}));
-  ck_assert(range.low == 0x1p-6 && range.high == 256);
+  range = range_covering(range, (struct interval){0.07, 63});
+  ck_assert(range.low == 0x1p-4 && range.high == 64);
+  range = range_covering(range, (struct interval){0.001, 63});
+  ck_assert(range.low == 0x1p-10 && range.high == 64);
+  range = range_covering(range, (struct interval){0.07, 63.9});
+  ck_assert(range.low == 0x1p-10 && range.high == 256);
 }
 END_TEST
 
@@ -135,7 +136,7 @@ END_TEST
 
 void test_cases(TCase *cases) {
   tcase_add_loop_test(cases, the_rungs_multiply_to_the_whole_determinant, 0, 4);
-  tcase_add_test(cases, ranges_are_powers_of_four_that_widen_one_at_a_time);
+  tcase_add_test(cases, ranges_are_powers_of_four_that_widen_to_the_spectrum);
   tcase_add_loop_test(cases, lanczos_finds_the_ends_of_the_spectrum, 0, 4);
   tcase_add_test(cases, many_poles_give_the_heatbath_and_the_action);
 }

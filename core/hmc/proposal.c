@@ -1,0 +1,117 @@
+#include "core/hmc/proposal.h"
+
+#include "core/gauge/links.h"
+
+/* A link's mean kinetic energy. */
+static const double LINK_ENERGY = 4;
+
+/* The warm-up's largest dH per link. What each trajectory adds stays for several, so much more
+ * would melt the field. Any lattice bears a dH that the accept step often takes. */
+static const double WARMUP_DH_PER_LINK = 0.003, ORDINARY_DH = 2;
+
+/* Far from equilibrium much energy flows between links and momenta, and so small a part of that as
+ * an error does no harm. */
+static const double WARMUP_DH_PER_FLOW = 0.02;
+
+/* A quark's force has spikes of any size near a zero mode, which no step is fine enough for. */
+enum { MAX_STEP_FACTOR = 64, MAX_QUARK_STEP_FACTOR = 8 };
+
+static double link_count(const struct dynamics *md) {
+  return 4 * lattice_volume(md->links.lattice);
+}
+
+bool warmup_bears(const struct dynamics *md, const struct energy *initial,
+                  const struct energy *final) {
+  const double flow = fabs(final->kinetic - initial->kinetic);
+  return energy_change(md, initial, final) <=
+         fmax(WARMUP_DH_PER_LINK * link_count(md), ORDINARY_DH) + WARMUP_DH_PER_FLOW * flow;
+}
+
+/* The gauge and pseudofermion actions are positive, so the momenta can gain no more than those
+ * hold. The margin is for the clover determinants and for kicks that are ahead of their drifts. */
+static double kinetic_limit(const struct dynamics *md, const struct energy *initial) {
+  double limit = initial->kinetic + LINK_ENERGY * link_count(md);
+  for (int i = 0; i < md->set.count; i++)
+    if (md->set.terms[i].info.kind != TERM_LOGDET)
+      limit += fabs(initial->terms[i]);
+  return limit;
+}
+
+/* So that all kicks of the outcome have one approximation. The repeats end, since none exists for a
+ * range that is too wide. With `judged`, one whose dH rules it out anyway is left as it is. */
+static enum status integrate_within_ranges(struct dynamics *md, struct proposal *p, bool judged,
+                                           struct error *error) {
+  for (;;) {
+    TRY(dynamics_integrate(md, md->ensemble->trajectory.length, error));
+    links_project(&md->links);
+    bool widened;
+    TRY(dynamics_widen_ranges(md, &widened, error));
+    if (!widened || judged)
+      TRY(dynamics_energy(md, &p->final, error));
+    if (!widened || (judged && !warmup_bears(md, &p->initial, &p->final)))
+      return STATUS_OK;
+    const struct repeat repeat = {"has left a range of RHMC, and is repeated with a wider one",
+                                  md->account.step_factor};
+    TRY(dynamics_repeat(md, p->start, repeat, &p->initial, error));
+  }
+}
+
+/* If the steps were too coarse, that is no failure, and `cause` tells of it. Otherwise that is
+ * empty. */
+static enum status attempt(struct dynamics *md, struct proposal *p, struct error *cause,
+                           struct error *error) {
+  md->kinetic_limit = kinetic_limit(md, &p->initial);
+  const enum status status = integrate_within_ranges(md, p, true, error);
+  md->kinetic_limit = 0;
+  cause->message[0] = '\0';
+  if (status == STATUS_OK) {
+    if (warmup_bears(md, &p->initial, &p->final))
+      return STATUS_OK;
+    const double dh = energy_change(md, &p->initial, &p->final);
+    error_set(error, STATUS_OK, "dH was %.3g, or %.2g a link", dh, dh / link_count(md));
+  } else if (!md->ran_away) {
+    return status;
+  }
+  struct force_info forces[MAX_OWN_FORCES];
+  ensemble_forces(md->ensemble, forces);
+  const struct force_event *kick = &md->hardest_kick;
+  return error_set(cause, STATUS_OK,
+                   "%.200s, and the hardest kick was that of %s, with an rms force of %.3g and a "
+                   "step of %.3g",
+                   error->message, forces[kick->term].name, kick->rms, kick->dt);
+}
+
+/* The accept step then rejects it, most likely, and the next trajectory has other noise. */
+static enum status propose_as_ordinary(struct dynamics *md, struct proposal *p,
+                                       const struct error *cause, struct error *error) {
+  struct error account;
+  error_set(
+      &account, STATUS_OK,
+      "of the warm-up is unstable with %d times the steps, and is left to the accept step: %.600s",
+      md->account.step_factor, cause->message);
+  TRY(dynamics_repeat(md, p->start, (struct repeat){account.message, 1}, &p->initial, error));
+  return integrate_within_ranges(md, p, false, error);
+}
+
+enum status proposal_make(struct dynamics *md, struct proposal *p, struct error *error) {
+  if (!p->judged)
+    return integrate_within_ranges(md, p, false, error);
+  for (int factor = 1;; factor *= 2) {
+    struct error cause, account;
+    TRY(attempt(md, p, &cause, error));
+    if (!cause.message[0])
+      return STATUS_OK;
+    if (factor >= MAX_QUARK_STEP_FACTOR && md->hardest_kick.term != GAUGE_TERM)
+      return propose_as_ordinary(md, p, &cause, error);
+    if (factor == MAX_STEP_FACTOR ||
+        md->ensemble->trajectory.levels->steps > INT32_MAX / 2 / factor)
+      return error_set(error, STATUS_NUMERICAL,
+                       "the warm-up is unstable even with %d times the steps: %.600s; raise "
+                       "\"steps\" in trajectory.levels, or shorten trajectory.length",
+                       factor, cause.message);
+    error_set(&account, STATUS_OK, "of the warm-up is repeated with %d times the steps: %.600s",
+              2 * factor, cause.message);
+    TRY(dynamics_repeat(md, p->start, (struct repeat){account.message, 2 * factor}, &p->initial,
+                        error));
+  }
+}

@@ -1,0 +1,179 @@
+/* det D is positive for a heavy quark, and changes its sign where an eigenvalue of gamma5 D passes
+ * zero. None moves faster than the mass, so a gap g at one mass holds zero off for g on either
+ * side. The masses from the quark's to a heavy one are covered with such intervals, each in the
+ * middle of what is left. Where the gap is narrow, the modes within it are deflated and counted. */
+#include "core/measure/sign.h"
+
+#include "comm/comm.h"
+#include "core/dirac/valence.h"
+#include "core/fields/spinor.h"
+#include "core/measure/low_modes.h"
+#include "core/solvers/lanczos.h"
+
+/* The probability that one Lanczos run overlooks an eigenvalue. */
+static const double DOUBT = 1e-9;
+
+/* The part of the least singular value that a run sets out to prove. More takes far longer. */
+static const double PROVEN_PART = 0.7;
+
+/* Deflating costs about ten runs, so it pays where one would cover a smaller part of the interval.
+ * A singular value below the least gap is too near rounding in D^+ D. */
+static const double NARROW_PART = 0.15, LEAST_GAP = 1e-4;
+
+/* A zero of det D this near to a mass counts as being at it. */
+static const double LEAST_INTERVAL = 1e-11;
+
+enum { FIRST_LOW_MODES = 8, MAX_RUNS = 4000 };
+
+struct search {
+  struct valence_quark valence; /* its arena holds the fields */
+  struct dirac_square square;
+  struct field v[2], previous[2], image[2];
+  struct low_modes *modes; /* NULL until a gap is narrow */
+  double top;              /* bounds the eigenvalues of D^+ D at the latest mass */
+  int runs;
+  bool negative;
+};
+
+static void search_init(struct search *s, struct field *links, const struct quark_params *quark) {
+  *s = (struct search){.square.dirac = &s->valence.clover.dirac};
+  valence_init(&s->valence, links, quark);
+  struct field *pairs[] = {s->square.between, s->v, s->previous, s->image};
+  for (size_t i = 0; i < sizeof pairs / sizeof(struct field *); i++)
+    spinor_pair_init(pairs[i], &s->valence.arena, links->lattice, LS_4D);
+}
+
+size_t sign_memory(struct field *links, const struct quark_params *quark) {
+  struct search search;
+  search_init(&search, links, quark);
+  return search.valence.arena.device_bytes;
+}
+
+struct gap_run {
+  struct search *search;
+  bool deflates;
+  double wanted;   /* a wider gap is of no use */
+  double hopeless; /* a singular value below this ends the run, with a gap of 0 */
+};
+
+/* Lifting the modes leaves the operator as it is on their complement. */
+static enum status apply(void *context, struct field *out, struct field *in, struct error *error) {
+  (void)error;
+  const struct gap_run *run = context;
+  dirac_square_apply(&run->search->square, out, in);
+  if (run->deflates)
+    low_modes_lift(run->search->modes, run->search->top / 2, out, in);
+  return STATUS_OK;
+}
+
+static enum status iterate(struct lanczos *l, const struct gap_run *run, double *gap,
+                           struct error *error) {
+  const struct valence_quark *valence = &run->search->valence;
+  while (l->steps < valence->params.max_iterations) {
+    TRY(lanczos_advance(l, valence->params.max_iterations, error));
+    const double least = sqrt(fmax(l->low.value, 0));
+    *gap = least < run->hopeless ? 0 : fmin(run->wanted, PROVEN_PART * least);
+    if (*gap == 0 || lanczos_excludes(l, *gap * *gap, DOUBT))
+      return STATUS_OK;
+  }
+  return error_set(error, STATUS_NUMERICAL,
+                   "the gap at the mass %.9g did not converge: it reached max_iterations, %d",
+                   valence->clover.mass, l->steps);
+}
+
+/* A lower bound on the singular values of D at the present mass, or 0. */
+static enum status find_gap(struct gap_run run, double *gap, struct error *error) {
+  struct search *s = run.search;
+  if (++s->runs > MAX_RUNS)
+    return error_set(error, STATUS_NUMERICAL,
+                     "%d Lanczos runs did not settle the sign: too many eigenvalues are near zero "
+                     "around the mass %.9g",
+                     MAX_RUNS, s->valence.clover.mass);
+  struct lanczos lanczos = {apply, &run, 2, s->v, s->previous, .image = s->image};
+  lanczos_begin(&lanczos, noise_for(0, 0, NOISE_SIGN, 0, s->runs));
+  const enum status status = iterate(&lanczos, &run, gap, error);
+  lanczos_end(&lanczos);
+  if (!run.deflates)
+    s->top = 1.1 * lanczos.high.value; /* which approaches it from below */
+  return status;
+}
+
+/* With as many modes as it takes to leave a gap; a tiled field has many copies of each. */
+static enum status find_deflated_gap(struct search *s, double *gap, struct error *error) {
+  for (int size = s->modes ? s->modes->size : FIRST_LOW_MODES; size <= MAX_LOW_MODES; size *= 2) {
+    if (!s->modes)
+      TRY(low_modes_create(&s->modes, &s->square, size, error));
+    TRY(low_modes_refine(s->modes, s->top, error));
+    TRY(find_gap((struct gap_run){s, .deflates = true, INFINITY, LEAST_GAP}, gap, error));
+    /* On the complement, D^+ D = C^2 + R R^+. */
+    const double residual = projection_residual(&s->modes->projection);
+    *gap = sqrt(fmax(*gap * *gap - residual * residual, 0));
+    if (*gap > 0)
+      return STATUS_OK;
+    low_modes_destroy(&s->modes);
+  }
+  return error_set(error, STATUS_NUMERICAL,
+                   "about %d or more eigenvalues are near zero at the mass %.9g", MAX_LOW_MODES,
+                   s->valence.clover.mass);
+}
+
+/* Around the present mass, and no further from it than the reach. */
+static enum status find_passage(struct search *s, double reach, struct passage *passage,
+                                struct error *error) {
+  double gap = 0;
+  const double narrow = fmax(NARROW_PART * reach, LEAST_GAP);
+  TRY(find_gap((struct gap_run){s, .wanted = reach, .hopeless = narrow}, &gap, error));
+  *passage = (struct passage){-gap, gap, .flips = false};
+  if (gap > 0)
+    return STATUS_OK;
+  TRY(find_deflated_gap(s, &gap, error));
+  if (comm_rank() == 0) /* LAPACK need not round alike on all hosts */
+    *passage = projection_passage(&s->modes->projection, gap, reach);
+  comm_broadcast(passage, sizeof *passage);
+  return STATUS_OK;
+}
+
+/* Notes whether det D has opposite signs at the two masses. */
+// NOLINTNEXTLINE(misc-no-recursion): each call is a run, and those are limited
+static enum status cover(struct search *s, struct interval masses, struct error *error) {
+  const double middle = (masses.low + masses.high) / 2, reach = (masses.high - masses.low) / 2;
+  clover_set_mass(&s->valence.clover, middle);
+  struct passage passage;
+  TRY(find_passage(s, reach, &passage, error));
+  if (reach < LEAST_INTERVAL && passage.to - passage.from < 2 * reach)
+    return error_set(error, STATUS_NUMERICAL, "D is singular within rounding at the mass %.12g",
+                     middle);
+  s->negative ^= passage.flips;
+  if (passage.to < reach)
+    TRY(cover(s, (struct interval){middle + passage.to, masses.high}, error));
+  if (passage.from > -reach)
+    TRY(cover(s, (struct interval){masses.low, middle + passage.from}, error));
+  return STATUS_OK;
+}
+
+/* The Hermitian part of D is within 4 + 3 |csw| of 4 + m0. Beyond that, on either side, no
+ * eigenvalue is zero, and det D is positive since the dimension is even. This goes to the nearer
+ * side. */
+static enum status search_masses(struct search *s, struct error *error) {
+  const struct quark_params *quark = &s->valence.params;
+  const double heavy = 4.01 + 3 * fabs(quark->csw);
+  if (fabs(4 + quark->mass) >= heavy)
+    return STATUS_OK;
+  TRY(stout_update(&s->valence.stout, error));
+  return cover(s,
+               quark->mass >= -4 ? (struct interval){quark->mass, -4 + heavy}
+                                 : (struct interval){-4 - heavy, quark->mass},
+               error);
+}
+
+enum status measure_sign(struct field *links, const struct quark_params *quark,
+                         struct determinant_sign *sign, struct error *error) {
+  struct search search;
+  search_init(&search, links, quark);
+  TRY(arena_commit(&search.valence.arena, "the determinant's sign", error));
+  const enum status status = search_masses(&search, error);
+  *sign = (struct determinant_sign){search.negative ? -1 : 1, search.square.applications};
+  low_modes_destroy(&search.modes);
+  arena_release(&search.valence.arena);
+  return status;
+}

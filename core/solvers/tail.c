@@ -1,0 +1,85 @@
+#include "core/solvers/tail.h"
+
+#include "core/fields/spinor.h"
+
+/* How much looser than the tolerance a slice may be, which spares light quarks a second pass. */
+static const double SLICE_ALLOWANCE = 1000;
+
+/* What rounding may leave of a residual, over the solution on that slice and the two beside it. */
+static const double ROUNDING = 1e-13;
+
+static const double NEGLIGIBLE = 1e-140;
+
+/* The tolerances of a pass. With the looser one, the most passes span the range of a double. */
+static const double TIGHTEST_PASS = 1e-12, LOOSEST_PASS = 1e-3;
+enum { MAX_PASSES = 200 };
+
+void tail_init(struct tail *tail, struct arena *arena, struct inverter *inverter) {
+  tail->inverter = inverter;
+  const struct field *like = &inverter->residual;
+  spinor_pair_init(tail->residual, arena, like->lattice, like->ls);
+  spinor_pair_init(tail->correction, arena, like->lattice, like->ls);
+}
+
+static double norm_of(const struct field pair[2]) {
+  return sqrt(spinor_norm2(&pair[EVEN]) + spinor_norm2(&pair[ODD]));
+}
+
+static double slice_norm(const struct field pair[2], int t) {
+  return sqrt(spinor_slice_norm2(&pair[EVEN], t) + spinor_slice_norm2(&pair[ODD], t));
+}
+
+/* The slices that are not accurate yet. */
+struct shortfall {
+  bool slices[MAX_EXTENT];
+  double residual; /* on all of them together; 0 if there are none */
+  double allowed;  /* the least that any of them may have */
+};
+
+/* `accuracy` bounds a slice's residual over its solution. */
+static struct shortfall find_shortfall(const struct field residual[2], const struct field x[2],
+                                       double accuracy) {
+  const int slices = x->lattice->geometry.global[TIME_AXIS];
+  double sizes[MAX_EXTENT];
+  for (int t = 0; t < slices; t++)
+    sizes[t] = slice_norm(x, t);
+  struct shortfall shortfall = {.allowed = INFINITY};
+  for (int t = 0; t < slices; t++) {
+    const double near = sizes[(t + slices - 1) % slices] + sizes[t] + sizes[(t + 1) % slices];
+    const double allowed = accuracy * sizes[t] + ROUNDING * near + NEGLIGIBLE;
+    const double found = slice_norm(residual, t);
+    if (found <= allowed)
+      continue;
+    shortfall.slices[t] = true;
+    shortfall.residual = hypot(shortfall.residual, found);
+    shortfall.allowed = fmin(shortfall.allowed, allowed);
+  }
+  return shortfall;
+}
+
+/* What is left on the accurate slices decays as the solution does, so it does the tail no harm. */
+enum status invert_with_tail(struct tail *tail, struct dirac *dirac, struct field x[2],
+                             struct field b[2], struct solve_target target, struct error *error) {
+  TRY(invert(tail->inverter, dirac, x, b, false, target, error));
+  const double tolerance = target.tolerance;
+  const double accuracy =
+      fmin(SLICE_ALLOWANCE * tolerance, sqrt(tolerance)) * norm_of(b) / norm_of(x);
+  struct field *r = tail->residual;
+  for (int pass = 0; pass < MAX_PASSES; pass++) {
+    dirac->methods->apply(dirac, r, x, false);
+    for (int parity = EVEN; parity <= ODD; parity++)
+      spinor_combine(&r[parity], 1, &b[parity], -1, &r[parity]);
+    const struct shortfall shortfall = find_shortfall(r, x, accuracy);
+    if (shortfall.residual == 0)
+      return STATUS_OK;
+    for (int parity = EVEN; parity <= ODD; parity++)
+      spinor_mask(&r[parity], 1 / shortfall.residual, shortfall.slices);
+    const double needed = shortfall.allowed / shortfall.residual;
+    target.tolerance = fmin(fmax(needed, fmax(tolerance, TIGHTEST_PASS)), LOOSEST_PASS);
+    TRY(invert(tail->inverter, dirac, tail->correction, r, false, target, error));
+    for (int parity = EVEN; parity <= ODD; parity++)
+      spinor_accumulate(&x[parity], shortfall.residual, &tail->correction[parity]);
+  }
+  return error_set(error, STATUS_NUMERICAL, "the far time slices did not converge in %d passes",
+                   MAX_PASSES);
+}

@@ -1,0 +1,23 @@
+/* D x = b, accurately on every time slice.
+ *
+ * A tolerance bounds the residual of the whole lattice, so it says nothing of the slices on which
+ * x has decayed below it. Those are solved for again, with their own residual as the source. */
+#ifndef HMCD_CORE_SOLVERS_TAIL_H
+#define HMCD_CORE_SOLVERS_TAIL_H
+
+#include "core/solvers/invert.h"
+
+struct tail {
+  struct inverter *inverter;
+  struct field residual[2], correction[2];
+};
+
+void tail_init(struct tail *tail, struct arena *arena, struct inverter *inverter);
+
+/* Collective. As invert(). Then each slice's residual, over that slice of x, is at most 1000 times
+ * what the tolerance allows for the whole; unless it is below 1e-140, whose square is barely a
+ * double. */
+enum status invert_with_tail(struct tail *tail, struct dirac *dirac, struct field x[2],
+                             struct field b[2], struct solve_target target, struct error *error);
+
+#endif
