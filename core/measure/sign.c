@@ -20,6 +20,9 @@ static const double PROVEN_PART = 0.7;
  * A singular value below the least gap is too near rounding in D^+ D. */
 static const double NARROW_PART = 0.15, LEAST_GAP = 1e-4;
 
+/* How far rounding may move an eigenvalue of D^+ D, over the largest. */
+static const double ROUNDING[] = {[PRECISION_64] = 2e-15, [PRECISION_32] = 1e-6};
+
 /* A zero of det D this near to a mass counts as being at it. */
 static const double LEAST_INTERVAL = 1e-11;
 
@@ -27,8 +30,10 @@ enum { FIRST_LOW_MODES = 8, MAX_RUNS = 4000 };
 
 struct search {
   struct valence_quark valence; /* its arena holds the fields */
-  struct dirac_square square;
-  struct field v[2], previous[2], image[2];
+  struct vectors {
+    struct dirac_square square;
+    struct field v[2], previous[2], image[2];
+  } vectors[PRECISION_32 + 1];
   struct low_modes *modes; /* NULL until a gap is narrow */
   double top;              /* bounds the eigenvalues of D^+ D at the latest mass */
   int runs;
@@ -36,11 +41,16 @@ struct search {
 };
 
 static void search_init(struct search *s, struct field *links, const struct quark_params *quark) {
-  *s = (struct search){.square.dirac = &s->valence.clover.dirac};
+  *s = (struct search){0};
   valence_init(&s->valence, links, quark);
-  struct field *pairs[] = {s->square.between, s->v, s->previous, s->image};
-  for (size_t i = 0; i < sizeof pairs / sizeof(struct field *); i++)
-    spinor_pair_init(pairs[i], &s->valence.arena, links->lattice, LS_4D);
+  for (enum precision precision = PRECISION_64; precision <= PRECISION_32; precision++) {
+    struct vectors *own = &s->vectors[precision];
+    own->square.dirac = &s->valence.clover.dirac;
+    struct field *pairs[] = {own->square.between, own->v, own->previous, own->image};
+    for (size_t i = 0; i < sizeof pairs / sizeof(struct field *); i++)
+      for (int parity = EVEN; parity <= ODD; parity++)
+        spinor_init(&pairs[i][parity], &s->valence.arena, links->lattice, precision, parity, LS_4D);
+  }
 }
 
 size_t sign_memory(struct field *links, const struct quark_params *quark) {
@@ -51,7 +61,8 @@ size_t sign_memory(struct field *links, const struct quark_params *quark) {
 
 struct gap_run {
   struct search *search;
-  bool deflates;
+  enum precision precision;
+  bool deflates;   /* in 64 bits only */
   double wanted;   /* a wider gap is of no use */
   double hopeless; /* a singular value below this ends the run, with a gap of 0 */
 };
@@ -60,20 +71,24 @@ struct gap_run {
 static enum status apply(void *context, struct field *out, struct field *in, struct error *error) {
   (void)error;
   const struct gap_run *run = context;
-  dirac_square_apply(&run->search->square, out, in);
+  dirac_square_apply(&run->search->vectors[run->precision].square, out, in);
   if (run->deflates)
     low_modes_lift(run->search->modes, run->search->top / 2, out, in);
   return STATUS_OK;
 }
 
+/* A gap of NaN says that the precision is too low for it. */
 static enum status iterate(struct lanczos *l, const struct gap_run *run, double *gap,
                            struct error *error) {
   const struct valence_quark *valence = &run->search->valence;
   while (l->steps < valence->params.max_iterations) {
     TRY(lanczos_advance(l, valence->params.max_iterations, error));
-    const double least = sqrt(fmax(l->low.value, 0));
-    *gap = least < run->hopeless ? 0 : fmin(run->wanted, PROVEN_PART * least);
-    if (*gap == 0 || lanczos_excludes(l, *gap * *gap, DOUBT))
+    const double least = sqrt(fmax(l->low.value, 0)), aim = PROVEN_PART * least;
+    const double rounding = ROUNDING[run->precision] * l->high.value;
+    *gap = least < run->hopeless      ? 0
+           : aim * aim < 2 * rounding ? NAN
+                                      : fmin(run->wanted, sqrt(aim * aim - rounding));
+    if (!(*gap > 0) || lanczos_excludes(l, *gap * *gap + rounding, DOUBT))
       return STATUS_OK;
   }
   return error_set(error, STATUS_NUMERICAL,
@@ -81,7 +96,7 @@ static enum status iterate(struct lanczos *l, const struct gap_run *run, double 
                    valence->clover.mass, l->steps);
 }
 
-/* A lower bound on the singular values of D at the present mass, or 0. */
+/* A lower bound on the singular values of D at the present mass, or 0, or NaN. */
 static enum status find_gap(struct gap_run run, double *gap, struct error *error) {
   struct search *s = run.search;
   if (++s->runs > MAX_RUNS)
@@ -89,7 +104,8 @@ static enum status find_gap(struct gap_run run, double *gap, struct error *error
                      "%d Lanczos runs did not settle the sign: too many eigenvalues are near zero "
                      "around the mass %.9g",
                      MAX_RUNS, s->valence.clover.mass);
-  struct lanczos lanczos = {apply, &run, 2, s->v, s->previous, .image = s->image};
+  struct vectors *own = &s->vectors[run.precision];
+  struct lanczos lanczos = {apply, &run, 2, own->v, own->previous, .image = own->image};
   lanczos_begin(&lanczos, noise_for(0, 0, NOISE_SIGN, 0, s->runs));
   const enum status status = iterate(&lanczos, &run, gap, error);
   lanczos_end(&lanczos);
@@ -102,9 +118,10 @@ static enum status find_gap(struct gap_run run, double *gap, struct error *error
 static enum status find_deflated_gap(struct search *s, double *gap, struct error *error) {
   for (int size = s->modes ? s->modes->size : FIRST_LOW_MODES; size <= MAX_LOW_MODES; size *= 2) {
     if (!s->modes)
-      TRY(low_modes_create(&s->modes, &s->square, size, error));
+      TRY(low_modes_create(&s->modes, &s->vectors[PRECISION_64].square, size, error));
     TRY(low_modes_refine(s->modes, s->top, error));
-    TRY(find_gap((struct gap_run){s, .deflates = true, INFINITY, LEAST_GAP}, gap, error));
+    TRY(find_gap((struct gap_run){s, PRECISION_64, .deflates = true, INFINITY, LEAST_GAP}, gap,
+                 error));
     /* On the complement, D^+ D = C^2 + R R^+. */
     const double residual = projection_residual(&s->modes->projection);
     *gap = sqrt(fmax(*gap * *gap - residual * residual, 0));
@@ -122,7 +139,11 @@ static enum status find_passage(struct search *s, double reach, struct passage *
                                 struct error *error) {
   double gap = 0;
   const double narrow = fmax(NARROW_PART * reach, LEAST_GAP);
-  TRY(find_gap((struct gap_run){s, .wanted = reach, .hopeless = narrow}, &gap, error));
+  struct gap_run run = {s, PRECISION_32, .wanted = reach, .hopeless = narrow};
+  TRY(find_gap(run, &gap, error));
+  run.precision = PRECISION_64;
+  if (isnan(gap))
+    TRY(find_gap(run, &gap, error));
   *passage = (struct passage){-gap, gap, .flips = false};
   if (gap > 0)
     return STATUS_OK;
@@ -172,7 +193,9 @@ enum status measure_sign(struct field *links, const struct quark_params *quark,
   search_init(&search, links, quark);
   TRY(arena_commit(&search.valence.arena, "the determinant's sign", error));
   const enum status status = search_masses(&search, error);
-  *sign = (struct determinant_sign){search.negative ? -1 : 1, search.square.applications};
+  *sign = (struct determinant_sign){search.negative ? -1 : 1,
+                                    search.vectors[PRECISION_64].square.applications +
+                                        search.vectors[PRECISION_32].square.applications};
   low_modes_destroy(&search.modes);
   arena_release(&search.valence.arena);
   return status;

@@ -1,4 +1,4 @@
-/* Lanczos's iteration for a Hermitian operator, in 64 bits and from a random vector. It finds the
+/* Lanczos's iteration for a Hermitian operator, from a random vector. It finds the
  * ends of the spectrum, and shows where there is no eigenvalue. All collective. */
 #ifndef HMCD_CORE_SOLVERS_LANCZOS_H
 #define HMCD_CORE_SOLVERS_LANCZOS_H
