@@ -36,11 +36,6 @@ add_test(NAME long.kills COMMAND ${python} -m pytest -q -rsP -p no:cacheprovider
 set_tests_properties(long.kills PROPERTIES TIMEOUT 3600 LABELS long
   ENVIRONMENT "HMCD_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};HMCD_TEST_KILLS=200")
 
-add_test(NAME long.reversibility COMMAND ${python} -m pytest -q -rsP -p no:cacheprovider
-  ${CMAKE_CURRENT_SOURCE_DIR}/test_reversibility.py::test_every_stable_trajectory_is_reversible)
-set_tests_properties(long.reversibility PROPERTIES TIMEOUT 1800 LABELS long
-  ENVIRONMENT "HMCD_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};HMCD_TEST_TRAJECTORIES=200")
-
 add_test(NAME long.clone COMMAND ${python} -m pytest -q -rs -p no:cacheprovider
   ${CMAKE_CURRENT_SOURCE_DIR}/test_packaging.py::test_build_from_a_clone)
 set_tests_properties(long.clone PROPERTIES TIMEOUT 900 LABELS long

@@ -126,7 +126,7 @@ def test_one_sign_after_the_cut_changes_nothing(tmp_path, rng, sign):
     report = numbers(write_run(tmp_path, history, records, quarks=[STRANGE]), cut=10)
     assert report["observables"].pop("sign")["mean"] == sign and not report["weighted"]
     assert report["observables"] == numbers(write_run(tmp_path, history), cut=10)["observables"]
-    assert not report["warnings"]
+    assert list(warnings(report)) == ["frozen_sign"] * (sign < 0)
 
 
 def test_signs_at_every_tenth_trajectory(tmp_path, rng):
@@ -147,6 +147,10 @@ def test_two_odd_quarks_and_failures(tmp_path, rng, checkpoint):
     records[2]["sign"]["light"] = {"failure": "of no matter"}
     write_run(tmp_path, history, records, quarks=[LIGHT, STRANGE, CHARM])
     if not checkpoint:
+        names = [{"name": quark["name"]} for quark in (LIGHT, STRANGE, CHARM)]
+        write_run(
+            tmp_path, [{**record, "settings": {"quarks": names}} for record in history], records
+        )
         (tmp_path / "checkpoint.json").unlink()
     report = numbers(tmp_path, cut=0)
     plaquette, mean = report["observables"]["plaquette"], plaquettes(history)[2:]
@@ -194,7 +198,7 @@ def test_missing_signs(tmp_path, rng):
 
     for without in ([], records):
         assert "strange may be negative, and its sign is known for no" in warning(without)
-    assert '"measure": {"sign": {}}' in warning([])
+    assert '"measure": {"sign": {"every": 10}}' in warning([])
     add_signs(records[300:], STRANGE, [1] * 100)
     assert "unknown for 300 of the 400" in warning(records)
     assert not warning(records, cut=250) and not warning(records, cut=COUNT)
@@ -204,3 +208,21 @@ def test_a_damaged_sign_is_located(tmp_path, rng):
     write_run(tmp_path, healthy_history(rng, 5), only_signs([1, 0], [1, 2]), quarks=[STRANGE])
     with pytest.raises(InputError, match='line 2: "sign" must be 1 or -1'):
         numbers(tmp_path)
+
+
+def test_a_frozen_sign(tmp_path, rng):
+    def warning(signs):
+        run = write_run(tmp_path, healthy_history(rng, COUNT), only_signs(signs), quarks=[STRANGE])
+        return warnings(numbers(run, cut=0)).get("frozen_sign")
+
+    assert "negative in 400 of 400" in warning([-1] * COUNT)
+    assert "only 1 time." in warning([-1] * 3 + [1] * (COUNT - 3))
+    assert not warning([1] * COUNT) and not warning(some_signs(rng))
+
+
+def test_saved_configurations_without_a_sign(tmp_path, rng):
+    signs = only_signs([1, 1], [390, 400])
+    run = write_run(
+        tmp_path, healthy_history(rng, COUNT), signs, quarks=[STRANGE], save={"every": 10}
+    )
+    assert "unknown for 38 of the 40" in warnings(numbers(run, cut=0))["missing_signs"]

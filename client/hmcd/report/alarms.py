@@ -21,6 +21,7 @@ UNLIKELY = 1e-4
 LOW_ACCEPTANCE = 0.5
 FROZEN_SHARE = 0.9
 FEWEST_TAUS = 50
+FEWEST_SIGN_CHANGES = 10
 SLOW_OBSERVABLES = ("plaquette", "t2e", "t0", "w0", "charge", "charge_squared")
 
 
@@ -74,14 +75,28 @@ def sign_problem(run: Run, report: Json) -> Iterator[str]:
         )
 
 
+def frozen_sign(run: Run, report: Json) -> Iterator[str]:
+    """The determinant's zeros repel the chain, so its sign can freeze as topology does."""
+    weights = known_weights(run).after(report["cut"]).values
+    changes = np.count_nonzero(np.diff(weights))
+    if np.any(weights < 0) and changes < FEWEST_SIGN_CHANGES:
+        yield (
+            f"The determinant is negative in {np.sum(weights < 0)} of {len(weights)} measurements, "
+            f"and its sign changes only {changes} time{'s' * (changes != 1)}. The chain has not "
+            "sampled both signs in their proportion, so means and errors cannot be trusted."
+        )
+
+
 def missing_signs(run: Run, report: Json) -> Iterator[str]:
     if not run.signed_quarks or not report["trajectories"]:
         return
     known = known_weights(run).after(report["cut"]).trajectories
-    measured = np.array([number for number in run.measured if number > report["cut"]])
+    used = run.chain.series("dh").after(report["cut"]).trajectories
+    saved = used[used % run.save_every == 0] if run.save_every else []
+    measured = np.intersect1d(used, np.union1d(run.measured, saved))
     lacking = len(np.setdiff1d(measured, known))
     subject = f"The determinant of {' or '.join(run.signed_quarks)} may be negative"
-    advice = 'To measure it, add "measure": {"sign": {}} to the ensemble.'
+    advice = 'To measure it, add "measure": {"sign": {"every": 10}} to the ensemble.'
     if not len(known):
         yield (
             f"{subject}, and its sign is known for no trajectory after the cut. The means take it "
@@ -90,8 +105,8 @@ def missing_signs(run: Run, report: Json) -> Iterator[str]:
     elif 2 * lacking > len(measured):
         effect = "leave those out" if report["weighted"] else "assume that it never changes"
         yield (
-            f"{subject}, and its sign is unknown for {lacking} of the {len(measured)} measured "
-            f"trajectories after the cut. The means {effect}. {advice}"
+            f"{subject}, and its sign is unknown for {lacking} of the {len(measured)} saved or "
+            f"measured trajectories after the cut. The means {effect}. {advice}"
         )
 
 
@@ -188,6 +203,7 @@ CHECKS = (
     no_data,
     exp_minus_dh,
     sign_problem,
+    frozen_sign,
     missing_signs,
     frozen_topology,
     force_spikes,

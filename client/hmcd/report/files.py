@@ -101,6 +101,7 @@ def read_ensemble(checkpoint: Path) -> Json:
         text = checkpoint.read_text(encoding="utf-8-sig")
         ensemble: Json = field(_checked(json.loads(text)), "ensemble", dict)
         field(ensemble, "parent", dict, {})
+        field(field(ensemble, "save", dict, {}), "every", int, 0)
         for quark in objects(ensemble, "quarks"):
             field(quark, "name", str)
             field(quark, "kind", str, "")

@@ -28,6 +28,8 @@ from .series import Rows, Series, Table
 
 TERM_KEYS = ("l2_max", "rms_mean", "iterations", "seconds")
 OPERATOR_KEYS = ("kind", "mass", "csw", "stout", "ls", "m5", "b", "c")
+TAIL_MARGIN = 100  # a slice that far above the tolerance is right to about 1%
+WRONG_TAIL = "its far slices are below the tolerance, and hmcd 0.1.0 got those wrong"
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,14 @@ def may_be_negative(quark: Json) -> bool:
     return (
         field(quark, "kind", str, "clover") == "clover" and field(quark, "flavours", int, 2) % 2 > 0
     )
+
+
+def has_wrong_tail(pion: Json) -> bool:
+    """hmcd 0.1.0 did not solve again for the slices that are near or below its tolerance."""
+    if "tail_passes" in pion or "tolerance" not in pion:
+        return False
+    correlator, tolerance = numbers(pion, "correlator"), number(pion, "tolerance")
+    return bool(correlator.min() < min((TAIL_MARGIN * tolerance) ** 2, tolerance) * correlator[0])
 
 
 def hasenbusch_masses(settings: Json) -> dict[str, list[float]]:
@@ -64,6 +74,7 @@ class Run:
             raise InputError(f"{directory} is not a run directory: it has no {history.name}")
         self.ensemble = read_ensemble(checkpoint)
         self.name = str(self.ensemble.get("name", directory.resolve().name))
+        self.save_every: int = self.ensemble.get("save", {}).get("every", 0)
 
         # "settings", "machine" and "identity" are keys of the three dictionaries below.
         self.chain = Table(
@@ -169,6 +180,8 @@ class Run:
                 self._start_flows()
             self._take_flow(trajectory, record["flow"])
         for quark, pion in members(record, "pion"):
+            if "failure" not in pion and has_wrong_tail(pion):
+                pion = {"failure": WRONG_TAIL}
             if succeeded(f"pion of {quark}", pion):
                 if self._is_redefined(f"pion of {quark}", pion):
                     self.correlators.pop(quark, None)
@@ -194,7 +207,9 @@ class Run:
             self.measured.append(trajectory)
 
     def _enters_the_weight(self, name: str, quark: Json) -> bool:
-        if not self.ensemble and may_be_negative(quark):  # only a checkpoint tells sea from valence
+        # Without a checkpoint, the records' settings name the sea quarks.
+        named = self.identities[self._quarks_code].masses
+        if not self.ensemble and may_be_negative(quark) and name in named:
             self.signed_quarks.setdefault(name, quark)
         if (sea := self.signed_quarks.get(name)) is None:
             return False
