@@ -5,6 +5,7 @@
 #include "proto/arguments.h"
 #include "proto/file_keys.h"
 #include "proto/output.h"
+#include "proto/stored_links.h"
 
 #include <sys/stat.h>
 
@@ -78,6 +79,21 @@ static enum status read_options(const struct invocation *invocation,
   return status;
 }
 
+/* A run's own openQCD file has its label only by where it lies. */
+static void keep_label(const char *source, struct gauge_label *label) {
+  const char *format = format_of_ending(source);
+  if (!format || strcmp(format, FORMAT_NAMES[FORMAT_OPENQCD]) != 0)
+    return;
+  const struct gauge_label own = stored_links_label(source);
+  if (!own.has_seed)
+    return;
+  label_take_stream(label, &own);
+  if (!label->ensemble[0])
+    memcpy(label->ensemble, own.ensemble, sizeof label->ensemble);
+  if (label->trajectory < 0)
+    label->trajectory = own.trajectory;
+}
+
 static enum status check_target(const struct invocation *invocation, struct error *error) {
   const char *path = invocation->arguments[1];
   if (file_same(path, invocation->arguments[0]))
@@ -100,6 +116,7 @@ enum rpc_code convert_command(struct invocation *invocation, struct error *error
   enum status status = read_source(invocation, &conversion.from, error);
   if (status == STATUS_OK)
     status = read_options(invocation, &conversion.options, error);
+  keep_label(invocation->arguments[0], &conversion.options.label);
   if (status == STATUS_OK)
     status = check_target(invocation, error);
   if (status == STATUS_OK)

@@ -126,15 +126,21 @@ static enum status check_child(struct json *file, const struct ensemble *parent,
                                struct error *error) {
   struct ensemble child;
   TRY(ensemble_validate(file, &child, error));
-  TRY(ensemble_check_tolerances(&child, NULL, error));
+  TRY(error_prefix(error, ensemble_check_tolerances(&child, NULL, error),
+                   "a fork is a new run, so --settings must bring it within the limits"));
   TRY(check_seed(child.seed, parent, error));
   for (int axis = 0; axis < 4; axis++)
     if (child.lattice[axis] % parent->lattice[axis] != 0)
       return error_set(error, STATUS_INPUT, "lattice[%d]: %d is no multiple of the parent's %d",
                        axis, child.lattice[axis], parent->lattice[axis]);
   const bool tiled = memcmp(child.lattice, parent->lattice, sizeof child.lattice) != 0;
-  if (child.omitted.warmup && (tiled || !ensemble_has_same_action(&child, parent)))
-    json_put_integer(file, "warmup", ensemble_default_warmup(&child));
+  struct gauge_label label;
+  ensemble_label(parent, child.start.trajectory, &label);
+  const int warmup = tiled || !ensemble_has_same_action(&child, parent)
+                         ? ensemble_default_warmup(&child)
+                         : label.warmup_left;
+  if (child.omitted.warmup && warmup > 0)
+    json_put_integer(file, "warmup", warmup);
   if (tiled) {
     json_free(json_take(json_get(file, "start"), "tile"));
     json_put_bool(json_get(file, "start"), "tile", true);

@@ -21,9 +21,9 @@ struct json *history_range(int from, int to) {
 }
 
 const char *history_decision(const struct json *record) {
-  if (json_true(json_get(record, "warmup")))
-    return "warm-up";
-  return json_true(json_get(record, "accepted")) ? "accepted" : "rejected";
+  if (!json_true(json_get(record, "accepted")))
+    return "rejected";
+  return json_true(json_get(record, "warmup")) ? "warm-up" : "accepted";
 }
 
 static enum rpc_code find_latest(const struct source *source, int *latest, struct error *error) {

@@ -129,8 +129,17 @@ struct gauge_label {
   bool by_hmcd;       /* in a header that was read */
   bool has_seed;
   uint64_t seed;
-  bool warmup; /* the links are not yet of the ensemble */
+  bool warmup;     /* the links are not yet of the ensemble */
+  int warmup_left; /* the trajectories of that warm-up that follow them */
 };
+
+/* All but the name and the number. */
+static inline void label_take_stream(struct gauge_label *label, const struct gauge_label *from) {
+  label->has_seed = from->has_seed;
+  label->seed = from->seed;
+  label->warmup = from->warmup;
+  label->warmup_left = from->warmup_left;
+}
 
 struct gauge_write_options {
   enum gauge_format format;

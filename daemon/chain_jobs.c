@@ -43,7 +43,7 @@ enum status hmc_configure_job(struct job *job) {
   TRY(job_require_closed(job));
   const int trajectory = chain_trajectory(job->chain);
   struct ensemble amended;
-  TRY(ensemble_configure(job->ensemble, job->request->settings, trajectory, &amended, job->error));
+  TRY(ensemble_amend(job->ensemble, job->request->settings, trajectory, &amended, job->error));
   TRY(run_configure(job->run, &amended, job->error));
   log_line(LOG_INFO, "hmc.configure has changed the settings after trajectory %d", trajectory);
   job->result = json_object();

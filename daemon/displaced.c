@@ -1,5 +1,7 @@
 #include "daemon/displaced.h"
 
+#include "comm/file.h"
+#include "core/formats/header.h"
 #include "daemon/log.h"
 
 #include <stdio.h>
@@ -17,10 +19,28 @@ enum status displace(const char *path, struct path *aside, struct error *error) 
   return rename(path, aside->text) == 0 ? STATUS_OK : disk_error(error, "move aside", path);
 }
 
+static bool read_header(const char *path, struct gauge_header *header) {
+  struct file file;
+  struct error error;
+  enum status status = file_open(&file, path, &error);
+  if (status == STATUS_OK)
+    status = header_read(&file, NULL, header, &error);
+  return file_close(&file, status, &error) == STATUS_OK;
+}
+
+/* Another version of hmcd may label the same links otherwise. */
+static bool hold_same_links(const char *a, const char *b) {
+  struct gauge_header first, second;
+  return disk_same_bytes(a, b) ||
+         (read_header(a, &first) && read_header(b, &second) && first.format == second.format &&
+          first.has_checksum && first.checksum.word[0] == second.checksum.word[0] &&
+          first.checksum.word[1] == second.checksum.word[1] && first.plaquette == second.plaquette);
+}
+
 void displaced_settle(const char *path, const struct path *aside) {
   if (!aside->text[0])
     return;
-  if (disk_same_bytes(path, aside->text))
+  if (hold_same_links(path, aside->text))
     unlink(aside->text);
   else
     log_line(LOG_WARNING, "%s held another configuration, which is now %s", path, aside->text);

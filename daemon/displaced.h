@@ -8,7 +8,8 @@
 /* Renames the file to PATH.superseded.N. Leaves `aside` empty if there is no such file. */
 enum status displace(const char *path, struct path *aside, struct error *error);
 
-/* Once `path` has been written: removes the old file if it is the same, and warns if not. */
+/* Once `path` has been written: removes the old file if it holds the same links, and warns if not.
+ */
 void displaced_settle(const char *path, const struct path *aside);
 
 #endif

@@ -17,6 +17,9 @@ enum status gauge_load_job(struct job *job) {
                    "into"));
   TRY(gauge_file_read(links->halves, request->file, request->read, &info, job->error));
   describe_gauge_file(request->file, &info);
+  struct named_field *named = (struct named_field *)links;
+  named->label = info.header.label;
+  named->label_version = links->halves->version;
   job->result = result_gauge_file(&info);
   return STATUS_OK;
 }
@@ -39,6 +42,16 @@ static enum status output_path(const struct job *job, struct path *path) {
   return STATUS_OK;
 }
 
+/* Links that a chain made still belong to its stream after they were loaded. */
+static void keep_stream(const struct job *job, struct gauge_label *label) {
+  const struct named_field *named =
+      (struct named_field *)store_find(job->store, job->request->gauge);
+  if (!named || !named->label.has_seed || named->label_version != named->resident.halves->version)
+    return;
+  label_take_stream(label, &named->label);
+  label->trajectory = named->label.trajectory;
+}
+
 enum status gauge_save_job(struct job *job) {
   struct field *links;
   TRY(job_gauge(job, &links));
@@ -49,6 +62,8 @@ enum status gauge_save_job(struct job *job) {
   if (links == chain_links(job->chain)) {
     links = chain_completed_links(job->chain);
     ensemble_label(job->ensemble, chain_trajectory(job->chain), &options.label);
+  } else {
+    keep_stream(job, &options.label);
   }
   struct gauge_file_info info;
   TRY(gauge_file_write(links, path.text, &options, &info, job->error));

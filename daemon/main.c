@@ -15,21 +15,29 @@
 #include <string.h>
 #include <sysexits.h>
 
-static bool resumes(const struct options *options) {
-  return options->dir && stored_is_run(options->dir);
+static bool read_stored(const struct options *options, struct checkpoint *stored) {
+  return options->dir &&
+         stored_read_checkpoint(path_of("%s/" CHECKPOINT_FILE, options->dir).text, stored,
+                                &(bool){false}, &(struct error){""}) == STATUS_OK;
+}
+
+static enum status check_tolerances(const struct options *options, const struct ensemble *ensemble,
+                                    const struct ensemble *before, struct error *error) {
+  return error_prefix(error, ensemble_check_tolerances(ensemble, before, error), "%s",
+                      options->ensemble_file);
 }
 
 /* A new run's tolerances are refused here, before it has a directory. */
 static enum status read_ensemble(const struct options *options, struct ensemble *ensemble,
                                  struct error *error) {
   TRY(ensemble_read_file(options->ensemble_file, ensemble, error));
-  return resumes(options) ? STATUS_OK
-                          : error_prefix(error, ensemble_check_tolerances(ensemble, NULL, error),
-                                         "%s", options->ensemble_file);
+  return options->dir && stored_is_run(options->dir)
+             ? STATUS_OK
+             : check_tolerances(options, ensemble, NULL, error);
 }
 
 static enum status check_start(struct ensemble *ensemble, const struct options *options,
-                               struct error *error) {
+                               bool resumes, struct error *error) {
   const struct start_params *start = &ensemble->start;
   const struct path file = start_file_find(ensemble, options);
   struct gauge_file_info info = {0};
@@ -43,6 +51,8 @@ static enum status check_start(struct ensemble *ensemble, const struct options *
         error,
         gauge_file_check(file.text, ensemble->lattice, start->read.tile, &info.header, error),
         "start.file"));
+  if (resumes)
+    return STATUS_OK;
   TRY(start_defaults_fill(ensemble, file.text, &info, error));
   log_line(LOG_INFO, "a new run starts at trajectory %d, with a warm-up of %d", start->trajectory,
            ensemble->warmup);
@@ -52,12 +62,17 @@ static enum status check_start(struct ensemble *ensemble, const struct options *
 static enum status check(struct options *options, struct error *error) {
   struct ensemble ensemble;
   TRY(read_ensemble(options, &ensemble, error));
+  struct checkpoint stored;
+  const bool resumes = read_stored(options, &stored);
+  if (resumes)
+    TRY(check_tolerances(options, &ensemble, stored.configured ? &stored.file : &stored.ensemble,
+                         error));
   const int *grid = options->grid;
   const int64_t implied = grid[0] ? (int64_t)grid[0] * grid[1] * grid[2] * grid[3] : 1;
   const int ranks = options->ranks ? options->ranks : (int)(implied < INT32_MAX ? implied : 1);
   TRY(chain_resolve_grid(&ensemble, ranks, options->grid, error));
   TRY(describe_plan(&ensemble, grid, error));
-  return check_start(&ensemble, options, error);
+  return check_start(&ensemble, options, resumes, error);
 }
 
 static enum status run_on_devices(struct setup *setup, const struct options *options,

@@ -117,7 +117,6 @@ void monitor_trajectory(struct run *run, const struct trajectory_record *record,
              record->trajectory);
   const int rejections = run->snapshot.standing.rejections;
   if (rejections > 0 && rejections % REJECTIONS_TO_WARN == 0)
-    log_line(LOG_WARNING,
-             "%d trajectories in a row were rejected; take more steps, or start with \"warmup\"",
-             rejections);
+    log_line(LOG_WARNING, "%d trajectories in a row were rejected%s", rejections,
+             record->warmup ? "" : "; take more steps, or start with \"warmup\"");
 }

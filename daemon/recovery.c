@@ -69,41 +69,60 @@ enum status recovery_take_settings(const struct ensemble *file, const struct jso
   return error_prefix(error, status, "the history is not of this ensemble");
 }
 
-/* `records` holds that trajectory's, if there is one. */
-static enum status read_record(const char *history, int trajectory, struct json **records,
-                               struct error *error) {
-  const int64_t bytes = history_length(history);
-  *records = NULL;
-  return bytes > 0 ? history_records(history, bytes, trajectory, trajectory, records, error)
-                   : STATUS_OK;
+/* What the history's first records show of the run's beginning. */
+struct beginning {
+  int start;          /* the number before the first record, or -1 if there is none */
+  int warmup;         /* how many of them are warm-up */
+  bool ended, judged; /* of that warm-up */
+};
+
+static struct beginning read_beginning(const char *history, int64_t bytes) {
+  struct json *records = NULL;
+  if (bytes > 0)
+    history_records(history, bytes, 0, MAX_TRAJECTORY, &records, &(struct error){""});
+  const struct json *record = json_first(records);
+  struct beginning found = {json_int(json_get(record, "trajectory")) - 1,
+                            .judged = json_get(record, "step_factor") != NULL};
+  for (; json_true(json_get(record, "warmup")); record = json_next(record))
+    found.warmup++;
+  found.ended = record != NULL;
+  json_free(records);
+  return found;
 }
 
-/* The first record shows whether the run had a warm-up, and whether that was judged. */
-static enum status guess_warmup(const char *history, struct ensemble *file, bool *blind,
-                                struct error *error) {
-  struct json *records;
-  const enum status status = read_record(history, file->start.trajectory + 1, &records, error);
-  const bool warmed = json_true(json_get(json_first(records), "warmup"));
-  *blind = warmed && !json_get(json_first(records), "step_factor");
-  json_free(records);
-  struct ensemble guess = *file;
-  guess.warmup = warmed ? ensemble_default_warmup(file) : 0;
-  ensemble_follow(file, &guess);
-  return status;
+/* The ensemble file with what it has omitted. */
+static struct ensemble guess_file(struct ensemble file, struct beginning beginning) {
+  struct ensemble guess = file;
+  guess.start.trajectory = MAX(beginning.start, 0);
+  guess.warmup = beginning.warmup;
+  const bool by_default = file.start.kind != START_FILE || file.start.read.tile;
+  if (by_default && beginning.warmup > 0 && !beginning.ended)
+    guess.warmup = MAX(beginning.warmup, ensemble_default_warmup(&file));
+  ensemble_follow(&file, &guess);
+  return file;
 }
 
 enum status recovery_guess_ensemble(const struct run_dir *dir, const struct ensemble *given,
                                     struct checkpoint *checkpoint, struct error *error) {
   const struct path history = run_dir_file(dir, LOG_FILES[LOG_HISTORY]);
-  struct ensemble file = *given;
-  TRY(guess_warmup(history.text, &file, &checkpoint->blind_warmup, error));
+  const int64_t bytes = history_length(history.text);
+  const struct beginning beginning = read_beginning(history.text, bytes);
+  const struct ensemble file = guess_file(*given, beginning);
   int latest;
-  TRY(history_latest(history.text, history_length(history.text), &latest, error));
-  struct json *records;
-  enum status status = read_record(history.text, latest, &records, error);
+  TRY(history_latest(history.text, bytes, &latest, error));
+  struct json *records = NULL;
+  enum status status =
+      bytes > 0 ? history_records(history.text, bytes, latest, latest, &records, error) : STATUS_OK;
   if (status == STATUS_OK)
     status = recovery_take_settings(&file, json_first(records), checkpoint, error);
   json_free(records);
+  checkpoint->blind_warmup = beginning.warmup > 0 && !beginning.judged;
+  /* hmc.configure may have ended the warm-up early. */
+  if (beginning.ended && beginning.start == file.start.trajectory &&
+      beginning.warmup < file.warmup) {
+    checkpoint->ensemble.warmup = beginning.warmup;
+    checkpoint->configured = true;
+  }
   return status;
 }
 

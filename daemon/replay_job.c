@@ -39,7 +39,10 @@ static enum status read_record(const struct job *job, const struct json *record,
   }
   if (changes) {
     const struct ensemble of_its_time = past->ensemble;
-    TRY(ensemble_configure(&of_its_time, changes, 0, &past->ensemble, job->error));
+    TRY(ensemble_amend(&of_its_time, changes, 0, &past->ensemble, job->error));
+    TRY(error_prefix(job->error,
+                     ensemble_check_tolerances(&past->ensemble, &of_its_time, job->error),
+                     "settings"));
   }
   struct json *origin = json_object();
   stored_put_origin(origin, job->run->setup, &past->ensemble);

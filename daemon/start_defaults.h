@@ -6,7 +6,7 @@
 #include "core/hmc/ensemble.h"
 
 /* Fills them in, and logs what a user should know of the start. `path` and `info` are those of the
- * start file, if there is one. Needs neither MPI nor a device. */
+ * start file, and the second is zero if there is none. Needs neither MPI nor a device. */
 enum status start_defaults_fill(struct ensemble *ensemble, const char *path,
                                 const struct gauge_file_info *info, struct error *error);
 

@@ -89,9 +89,3 @@ enum status ensemble_amend(const struct ensemble *ensemble, const struct json *s
     status = ensemble_continues(ensemble, amended, trajectory, error);
   return error_prefix(error, status, "settings");
 }
-
-enum status ensemble_configure(const struct ensemble *ensemble, const struct json *settings,
-                               int trajectory, struct ensemble *amended, struct error *error) {
-  TRY(ensemble_amend(ensemble, settings, trajectory, amended, error));
-  return error_prefix(error, ensemble_check_tolerances(amended, ensemble, error), "settings");
-}

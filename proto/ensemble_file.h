@@ -49,10 +49,6 @@ enum status ensemble_merge(struct json *whole, const struct json *part, struct e
 enum status ensemble_amend(const struct ensemble *ensemble, const struct json *settings,
                            int trajectory, struct ensemble *amended, struct error *error);
 
-/* The same for settings that a user gives, whose tolerances must be within the limits. */
-enum status ensemble_configure(const struct ensemble *ensemble, const struct json *settings,
-                               int trajectory, struct ensemble *amended, struct error *error);
-
 /* Changes in `configured` exactly the keys in which the file `edited` differs from `original`. */
 enum status ensemble_apply_edits(const struct ensemble *configured, const struct ensemble *original,
                                  const struct ensemble *edited, struct ensemble *result,

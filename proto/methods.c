@@ -165,7 +165,7 @@ const struct method_info METHODS[METHOD_COUNT] = {
     JOB_TAKES(QUARK_KEY, GAUGE_KEY)},
   [METHOD_MEASURE_PION] = {"measure.pion", JOB,
     "Measures the pion correlator from a point source.",
-    "correlator, counted from the source's time slice; iterations; for a mobius quark also "
+    "correlator, counted from the source's time slice; iterations; tail_passes, if it falls below the tolerance; for a mobius quark also "
     "midpoint and residual_mass; multigrid, if that solved",
     JOB_TAKES(QUARK_KEY, PION_KEYS, SOLVER_KEY, GAUGE_KEY)},
   [METHOD_MEASURE_SPECTRUM] = {"measure.spectrum", JOB,

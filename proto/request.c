@@ -71,7 +71,16 @@ static enum status read_settings(const struct json *settings, const struct ensem
   if (request->method != METHOD_HMC_CONFIGURE)
     return STATUS_OK;
   /* Only so that a slip is told at once, and not when the job's turn has come. */
-  return ensemble_configure(ensemble, settings, 0, &(struct ensemble){0}, error);
+  return ensemble_amend(ensemble, settings, 0, &(struct ensemble){0}, error);
+}
+
+enum status request_check_new(const struct request *request, const struct ensemble *ensemble,
+                              struct error *error) {
+  if (request->method != METHOD_HMC_CONFIGURE)
+    return STATUS_OK;
+  struct ensemble amended;
+  TRY(ensemble_amend(ensemble, request->settings, 0, &amended, error));
+  return error_prefix(error, ensemble_check_tolerances(&amended, ensemble, error), "settings");
 }
 
 bool request_writes_fields(const struct request *request) {

@@ -46,4 +46,8 @@ enum status request_read(enum method method, struct json *params, const struct e
 bool request_writes_fields(const struct request *request);
 bool request_is_resident(const struct request *request);
 
+/* The limits for a request that has just arrived, which a job that was stored earlier is spared. */
+enum status request_check_new(const struct request *request, const struct ensemble *ensemble,
+                              struct error *error);
+
 #endif

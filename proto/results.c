@@ -301,5 +301,7 @@ struct json *result_pion(const struct pion *pion, int slices) {
     json_put_number(result, "residual_mass", pion->residual_mass);
   }
   json_put_integer(result, "iterations", pion->iterations);
+  if (pion->has_tail)
+    json_put_integer(result, "tail_passes", pion->tail_passes);
   return result;
 }

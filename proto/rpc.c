@@ -71,7 +71,8 @@ enum rpc_code rpc_read_call(struct json *call, const struct ensemble *ensemble,
   if (json_kind(params) == JSON_ARRAY)
     return rpc_code_of(
         error_set(error, STATUS_INPUT, "\"params\" must be an object: parameters are named"));
-  return rpc_code_of(request_read(method, params, ensemble, request, error));
+  const enum status status = request_read(method, params, ensemble, request, error);
+  return rpc_code_of(status == STATUS_OK ? request_check_new(request, ensemble, error) : status);
 }
 
 static struct json *envelope(const struct json *id) {

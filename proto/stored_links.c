@@ -1,5 +1,6 @@
 #include "proto/stored_links.h"
 
+#include "core/formats/text.h"
 #include "proto/file_keys.h"
 #include "proto/stored.h"
 
@@ -92,4 +93,36 @@ struct exact_links stored_links_next_exact(const struct stored_links *list, size
       return (struct exact_links){file->trajectory, file->configuration, path_of("%s", file->path)};
   }
   return (struct exact_links){.trajectory = -1};
+}
+
+static struct gauge_label label_at(struct path path) {
+  struct gauge_label label = {0};
+  char *name = basename(path.text), *ending = strrchr(name, '.');
+  char *number = ending ? memrchr(name, '.', (size_t)(ending - name)) : NULL;
+  if (!number)
+    return label;
+  *number = *ending = '\0';
+  if (!text_int(number + 1, 0, MAX_TRAJECTORY, &label.trajectory))
+    return label;
+  label.by_hmcd = true;
+  snprintf(label.ensemble, sizeof label.ensemble, "%s", name);
+  *name = '\0';
+  const size_t length = strlen(path.text), own = strlen(CONFIGS_DIR "/");
+  if (length < own || strcmp(path.text + length - own, CONFIGS_DIR "/") != 0)
+    return label;
+  struct checkpoint run;
+  if (stored_read_checkpoint(path_of("%.*s" CHECKPOINT_FILE, (int)(length - own), path.text).text,
+                             &run, &(bool){false}, &(struct error){""}) == STATUS_OK)
+    ensemble_label(&run.ensemble, label.trajectory, &label);
+  return label;
+}
+
+/* Either configs/ or the path to the file may be a symbolic link. */
+struct gauge_label stored_links_label(const char *path) {
+  const struct gauge_label label = label_at(path_of("%s", path));
+  struct path real;
+  if (label.has_seed || !realpath(path, real.text))
+    return label;
+  const struct gauge_label behind = label_at(real);
+  return behind.by_hmcd ? behind : label;
 }

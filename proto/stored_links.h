@@ -2,6 +2,7 @@
 #ifndef HMCD_PROTO_STORED_LINKS_H
 #define HMCD_PROTO_STORED_LINKS_H
 
+#include "core/params.h"
 #include "proto/disk.h"
 
 /* The latest trajectory comes first, and of its files a checkpoint. */
@@ -30,5 +31,9 @@ struct exact_links {
 };
 struct exact_links stored_links_next_exact(const struct stored_links *list, size_t *index,
                                            const int lattice[4], int latest);
+
+/* The label of a file whose format has none: from the name NAME.TRAJECTORY.FORMAT, and with a seed
+ * if it lies in a run's configs/. It is zero for any other name. */
+struct gauge_label stored_links_label(const char *path);
 
 #endif

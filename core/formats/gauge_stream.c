@@ -120,9 +120,8 @@ static struct gauge_write_options completed(struct gauge_write_options options,
     memcpy(label->ensemble, old->label.ensemble, sizeof label->ensemble);
   if (label->trajectory < 0)
     label->trajectory = old->label.trajectory;
-  label->has_seed = old->label.has_seed;
-  label->seed = old->label.seed;
-  label->warmup = old->label.warmup;
+  if (!label->has_seed)
+    label_take_stream(label, &old->label);
   return options;
 }
 

@@ -153,10 +153,10 @@ void header_print(const struct gauge_header *header, struct frame *frame) {
   WRITERS[header->format]->print(header, frame);
 }
 
-void header_read_stream(struct gauge_header *header, const char *seed, const char *warmup) {
+void header_read_stream(struct gauge_header *header, const char *seed, const char *warmup_left) {
   header->label.by_hmcd = true;
   header->label.has_seed = text_uint64(seed, &header->label.seed);
-  header->label.warmup = strcmp(warmup, "true") == 0;
+  header->label.warmup = text_int(warmup_left, 0, INT32_MAX, &header->label.warmup_left);
 }
 
 int header_digits(double value) {

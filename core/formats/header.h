@@ -73,7 +73,7 @@ enum status header_infer_precision(struct payload *payload, const struct file *f
                                    struct error *error);
 
 /* For a header that hmcd wrote. Either text is empty if it is absent. */
-void header_read_stream(struct gauge_header *header, const char *seed, const char *warmup);
+void header_read_stream(struct gauge_header *header, const char *seed, const char *warmup_left);
 
 /* The decimals for a plaquette or a trace: one less beside a minus sign, which keeps the length. */
 int header_digits(double value);

@@ -19,7 +19,10 @@ void ildg_print(const struct gauge_header *header, struct frame *frame) {
   const int *extents = payload->lattice, digits = header_digits(header->plaquette);
   const char letter = payload->precision == 64 ? 'D' : 'F';
   const struct xml_text ensemble = xml_escaped(header->label.ensemble);
-  char seed[40] = "";
+  char seed[40] = "", warmup[64] = "";
+  if (header->label.warmup)
+    snprintf(warmup, sizeof warmup, "<warmup>true</warmup><warmup_left>%d</warmup_left>",
+             header->label.warmup_left);
   if (header->label.has_seed)
     snprintf(seed, sizeof seed, "<seed>%" PRIu64 "</seed>", header->label.seed);
   PUT_RECORD("scidac-private-file-xml", LIME_BEGIN,
@@ -29,8 +32,7 @@ void ildg_print(const struct gauge_header *header, struct frame *frame) {
   PUT_RECORD("scidac-file-xml", LIME_END,
              XML "<hmcd><ensemble>%s</ensemble><trajectory>%d</trajectory>%s%s"
                  "<plaquette>%.*f</plaquette></hmcd>",
-             ensemble.text, header->label.trajectory, seed,
-             header->label.warmup ? "<warmup>true</warmup>" : "", digits, header->plaquette);
+             ensemble.text, header->label.trajectory, seed, warmup, digits, header->plaquette);
   PUT_RECORD("scidac-private-record-xml", LIME_BEGIN,
              XML "<scidacRecord><version>1.1</version><date>Thu Jan  1 00:00:00 1970 UTC</date>"
                  "<recordtype>0</recordtype><datatype>QDP_%c3_ColorMatrix</datatype>"

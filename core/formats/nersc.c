@@ -23,14 +23,14 @@ enum key {
   KEY_SEQUENCE_NUMBER,
   KEY_CREATOR,
   KEY_SEED,
-  KEY_WARMUP,
+  KEY_WARMUP_LEFT,
   KEY_COUNT
 };
 
 static const char *const KEY_NAMES[KEY_COUNT] = {
     "DIMENSION_1",    "DIMENSION_2",     "DIMENSION_3", "DIMENSION_4", "DATATYPE",
     "FLOATING_POINT", "CHECKSUM",        "PLAQUETTE",   "LINK_TRACE",  "ENSEMBLE_LABEL",
-    "ENSEMBLE_ID",    "SEQUENCE_NUMBER", "CREATOR",     "SEED",        "WARMUP"};
+    "ENSEMBLE_ID",    "SEQUENCE_NUMBER", "CREATOR",     "SEED",        "WARMUP_LEFT"};
 
 #define TWO_ROWS "4D_SU3_GAUGE"
 #define THREE_ROWS "4D_SU3_GAUGE_3x3"
@@ -207,7 +207,7 @@ static enum status read_header(const struct opening *opening, struct gauge_heade
   memcpy(header->label.ensemble, values.text[name], LABEL_SIZE);
   text_int(values.text[KEY_SEQUENCE_NUMBER], 0, INT32_MAX, &header->label.trajectory);
   if (strcmp(values.text[KEY_CREATOR], "hmcd") == 0)
-    header_read_stream(header, values.text[KEY_SEED], values.text[KEY_WARMUP]);
+    header_read_stream(header, values.text[KEY_SEED], values.text[KEY_WARMUP_LEFT]);
   return check_size(opening->file, header, error);
 }
 
@@ -215,7 +215,9 @@ static void print(const struct gauge_header *header, struct frame *frame) {
   const int *extents = header->payload.lattice;
   char label[LABEL_SIZE];
   span_copy(label, sizeof label, span_of(header->label.ensemble));
-  char seed[32] = "";
+  char seed[32] = "", warmup[48] = "";
+  if (header->label.warmup)
+    snprintf(warmup, sizeof warmup, "WARMUP = true\nWARMUP_LEFT = %d\n", header->label.warmup_left);
   if (header->label.has_seed)
     snprintf(seed, sizeof seed, "SEED = %" PRIu64 "\n", header->label.seed);
   frame->head_bytes = (size_t)snprintf(
@@ -237,8 +239,8 @@ static void print(const struct gauge_header *header, struct frame *frame) {
       "END_HEADER\n",
       extents[0], extents[1], extents[2], extents[3], header_digits(header->link_trace),
       header->link_trace, header_digits(header->plaquette), header->plaquette,
-      header->checksum.word[0], label, label, header->label.trajectory, seed,
-      header->label.warmup ? "WARMUP = true\n" : "", header->payload.precision);
+      header->checksum.word[0], label, label, header->label.trajectory, seed, warmup,
+      header->payload.precision);
 }
 
 const struct format_module NERSC_MODULE = {recognise, read_header,     print,

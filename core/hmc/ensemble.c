@@ -55,6 +55,8 @@ void ensemble_label(const struct ensemble *ensemble, int trajectory, struct gaug
   label->has_seed = true;
   label->seed = ensemble->seed;
   label->warmup = ensemble->warmup > 0 && ensemble_warms_up(ensemble, trajectory);
+  label->warmup_left =
+      label->warmup ? ensemble->warmup - (trajectory - ensemble->start.trajectory) : 0;
 }
 
 int quark_term_count(const struct quark_params *quark) {

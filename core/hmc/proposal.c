@@ -1,6 +1,7 @@
 #include "core/hmc/proposal.h"
 
 #include "core/gauge/links.h"
+#include "core/hmc/integrator.h"
 
 /* A link's mean kinetic energy. */
 static const double LINK_ENERGY = 4;
@@ -13,8 +14,12 @@ static const double WARMUP_DH_PER_LINK = 0.003, ORDINARY_DH = 2;
  * an error does no harm. */
 static const double WARMUP_DH_PER_FLOW = 0.02;
 
-/* A quark's force has spikes of any size near a zero mode, which no step is fine enough for. */
-enum { MAX_STEP_FACTOR = 64, MAX_QUARK_STEP_FACTOR = 8 };
+enum { MAX_STEP_FACTOR = 64 };
+
+/* A quark's force has spikes of any size near a zero mode, which no step is fine enough for. So for
+ * a quark, refining ends once it has reached both this factor and these kicks of the outer level.
+ */
+enum { QUARK_STEP_FACTOR = 8, QUARK_KICKS = 256 };
 
 static double link_count(const struct dynamics *md) {
   return 4 * lattice_volume(md->links.lattice);
@@ -96,15 +101,19 @@ static enum status propose_as_ordinary(struct dynamics *md, struct proposal *p,
 enum status proposal_make(struct dynamics *md, struct proposal *p, struct error *error) {
   if (!p->judged)
     return integrate_within_ranges(md, p, false, error);
+  const struct trajectory_params *params = &md->ensemble->trajectory;
   for (int factor = 1;; factor *= 2) {
     struct error cause, account;
     TRY(attempt(md, p, &cause, error));
     if (!cause.message[0])
       return STATUS_OK;
-    if (factor >= MAX_QUARK_STEP_FACTOR && md->hardest_kick.term != GAUGE_TERM)
+    const bool finest =
+        factor == MAX_STEP_FACTOR || params->levels[0].steps > INT32_MAX / 2 / factor;
+    const bool fine =
+        factor >= QUARK_STEP_FACTOR && factor * integrator_kicks(params, 0) >= QUARK_KICKS;
+    if (md->hardest_kick.term != GAUGE_TERM && (fine || finest))
       return propose_as_ordinary(md, p, &cause, error);
-    if (factor == MAX_STEP_FACTOR ||
-        md->ensemble->trajectory.levels->steps > INT32_MAX / 2 / factor)
+    if (finest)
       return error_set(error, STATUS_NUMERICAL,
                        "the warm-up is unstable even with %d times the steps: %.600s; raise "
                        "\"steps\" in trajectory.levels, or shorten trajectory.length",

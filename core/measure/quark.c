@@ -152,6 +152,10 @@ static enum status correlate(struct propagator *p, const struct pion_options *op
   for (int component = 0; component < SPINOR_REALS / 2; component++)
     TRY(add_component(p, dirac, options, component, pion, error));
   pion->residual_mass = mobius ? residual_mass(pion, slices) : 0;
+  pion->has_tail = false;
+  for (int n = 0; n < slices; n++)
+    pion->has_tail |= pion->correlator[n] < options->tolerance * pion->correlator[0];
+  pion->tail_passes = p->tail.passes;
   pion->iterations = p->krylov.total_iterations;
   return devices_status(error);
 }

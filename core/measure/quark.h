@@ -38,6 +38,8 @@ struct pion {
    * middle half of the slices. */
   double *midpoint;
   double residual_mass;
+  bool has_tail;   /* the correlator falls below the tolerance times its first slice */
+  int tail_passes; /* further solves for the far slices */
   int64_t iterations;
 };
 

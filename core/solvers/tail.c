@@ -15,7 +15,7 @@ static const double TIGHTEST_PASS = 1e-12, LOOSEST_PASS = 1e-3;
 enum { MAX_PASSES = 200 };
 
 void tail_init(struct tail *tail, struct arena *arena, struct inverter *inverter) {
-  tail->inverter = inverter;
+  *tail = (struct tail){.inverter = inverter};
   const struct field *like = &inverter->residual;
   spinor_pair_init(tail->residual, arena, like->lattice, like->ls);
   spinor_pair_init(tail->correction, arena, like->lattice, like->ls);
@@ -74,6 +74,7 @@ enum status invert_with_tail(struct tail *tail, struct dirac *dirac, struct fiel
       return STATUS_OK;
     for (int parity = EVEN; parity <= ODD; parity++)
       spinor_mask(&r[parity], 1 / shortfall.residual, shortfall.slices);
+    tail->passes++;
     const double needed = shortfall.allowed / shortfall.residual;
     target.tolerance = fmin(fmax(needed, fmax(tolerance, TIGHTEST_PASS)), LOOSEST_PASS);
     TRY(invert(tail->inverter, dirac, tail->correction, r, false, target, error));

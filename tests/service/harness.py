@@ -121,6 +121,13 @@ def go_back(directory):
     shutil.copy(directory / "checkpoints" / "previous.json", directory / "checkpoint.json")
 
 
+def lose_all_but_the_logs(directory):
+    """Leaves nothing that states the ensemble."""
+    shutil.rmtree(directory / "checkpoints")
+    for name in ("checkpoint.json", "chain.jsonl"):
+        (directory / name).unlink()
+
+
 class Client:
     def __init__(self, path):
         self.socket = socket.socket(socket.AF_UNIX)

@@ -4,9 +4,11 @@ import itertools
 import json
 from decimal import Decimal, localcontext
 
+import numpy as np
 import pytest
 from harness import DATA, quenched
 from numpy_mobius import mobius
+from report_support import healthy_history, numbers, warnings, write_run
 
 TILED = quenched(lattice=[2, 2, 2, 64], start={"file": str(DATA / "tiny.3x3.nersc"), "tile": True})
 EXPECTED = json.loads((DATA / "heavy-pion.expected.json").read_text())
@@ -76,3 +78,19 @@ def test_a_heavy_domain_wall_quark(tiled):
     assert found["correlator"][32] < 1e-30 * found["correlator"][0]
     for key in ("correlator", "midpoint"):
         assert found[key] == within(other[key], 1e-7)
+
+
+def test_the_report_leaves_out_the_wrong_tails_of_the_release(tmp_path):
+    def pion(tail, **more):
+        return {"correlator": [1, 1e-9, tail, 1e-9], "tolerance": 1e-12, **more}
+
+    heavy = [pion(0), pion(1e-25), pion(3e-30, tail_passes=24), pion(5e-30, tail_passes=24)]
+    lines = [
+        {"trajectory": number, "pion": {"heavy": result, "light": pion(1e-15)}}
+        for number, result in enumerate(heavy, 1)
+    ]
+    history = healthy_history(np.random.default_rng(1), 4)
+    report = numbers(write_run(tmp_path, history, lines), cut=0)
+    assert report["pion"]["heavy"]["correlator"]["mean"][2] == within(4e-30, 1e-12)
+    assert report["pion"]["light"]["correlator"]["count"] == 4
+    assert "far slices" in warnings(report)["failed_measurements"]

@@ -14,7 +14,7 @@ DIPPING = {
     "quarks": [{"name": "s", "flavours": 1, "kappa": 0.25, "csw": 0}],
     "save": {"every": 0},
 }
-TRAJECTORIES = int(os.environ.get("HMCD_TEST_TRAJECTORIES", 30))
+TRAJECTORIES = int(os.environ.get("HMCD_TEST_TRAJECTORIES", 200))
 STEP, NUDGE = -0.005, 2e-5
 
 

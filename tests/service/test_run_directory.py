@@ -308,3 +308,14 @@ def test_the_rules_for_new_runs_leave_those_of_the_release_alone(hmcd, name):
     expected = json.loads((stored / "continued.json").read_text())[name]
     # On another device, solves end elsewhere within their tolerance.
     assert_continues(hmcd.run(ensemble, 8), expected, 0.2 if name == "loose" else 1e-6)
+
+
+def test_a_configuration_of_the_release_is_not_superseded_for_its_label(hmcd):
+    run = shutil.copytree(DATA / "release-starts" / "loose", hmcd.folder / "run")
+    go_back(run)
+    daemon = hmcd.run(json.loads((run / "ensemble.json").read_text()), 2)
+    same = (
+        daemon.history[1]["checksum"]
+        == read_records(DATA / "release-starts/loose/history.jsonl")[1]["checksum"]
+    )
+    assert bool(list(run.glob("configs/*.superseded.*"))) != same

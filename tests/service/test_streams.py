@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from harness import DATA, quenched, run_program
+from harness import DATA, lose_all_but_the_logs, quenched, run_program
 
 FORMATS = ["nersc", "ildg", "openqcd"]
 
@@ -97,3 +97,26 @@ def test_no_fork_takes_an_ancestors_seed(hmcd, firsts):
         parent = child
     fork = ["--dir", parent, "fork", 6, hmcd.folder / "last", "--seed", 2**63 + 5]
     assert "an ancestor's" in run_program("hmcctl", *fork).stderr
+
+
+def test_the_stream_survives_a_detour(hmcd, firsts):
+    run = shutil.copytree(firsts["openqcd"].dir, hmcd.folder / "linked")
+    (run / "configs").rename(hmcd.folder / "scratch")
+    (run / "configs").symlink_to(hmcd.folder / "scratch")
+    (hmcd.folder / "link").symlink_to(third(firsts, "openqcd"))
+    run_program("hmcctl", "convert", third(firsts, "openqcd"), hmcd.folder / "converted.nersc")
+    daemon = hmcd.serve(small(seed=1))
+    daemon.call("gauge.load", file=str(third(firsts)), into="g")
+    daemon.call("gauge.save", gauge="g", file="saved", format="ildg")
+    for i, file in enumerate(["linked/configs/test.3.openqcd", "link", "converted.nersc", "saved"]):
+        assert start_of(hmcd, file, dir=f"from-{i}", name="other") == 3
+
+
+def test_recovery_from_the_history_alone_finds_the_first_number(hmcd, firsts):
+    ensemble = small(start={"file": str(third(firsts))}, save={"every": 1})
+    run = hmcd.run(ensemble, 5).dir
+    lose_all_but_the_logs(run)
+    assert "are not this run's" in hmcd.launch({**ensemble, "seed": 6}).failure(2)
+    again = hmcd.run(ensemble, 6)
+    assert again.checkpoint["ensemble"]["start"]["trajectory"] == 3
+    assert checksums(again)[6] == checksums(firsts["nersc"])[6]

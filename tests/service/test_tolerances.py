@@ -1,9 +1,10 @@
 """The limits of an ensemble's tolerances, and solves that rounding keeps from them."""
 
 import json
+import re
 
 import pytest
-from harness import INVALID_PARAMS, LIGHT, NUMERICAL, quenched, run_program
+from harness import INVALID_PARAMS, LIGHT, NUMERICAL, endless, quenched, run_program
 from numpy_mobius import mobius
 
 REFUSED = [("force", 2e-3), ("force", 9e-15), ("action", 2e-6), ("action", 9e-15), ("action", 2)]
@@ -36,6 +37,7 @@ def test_every_way_to_set_one_is_refused(hmcd, served, key, value):
         messages += [run_program("hmcctl", *command, "--settings", json.dumps(settings)).stderr]
     hmcd.run(quenched(), 1)
     messages += [hmcd.launch(quenched(**settings)).failure(2)]
+    messages += [run_program("hmcd", launch.ensemble_file, "--check", "--dir", launch.dir).stderr]
     most = {"force": "0.001", "action": "1e-06"}[key]
     for message in messages:
         assert f"tolerance.{key}: expected" in message and f"1e-14 and at most {most}" in message
@@ -65,3 +67,15 @@ def test_a_solve_job_still_meets_its_tolerance_or_fails(served):
     served.call("field.create", name="b", fill={"gaussian": 1})
     params = {"quark": LIGHT, "in": "b", "out": "x", "tolerance": 1e-18}
     assert "did not converge" in served.refusal(NUMERICAL, "solve", **params)
+
+
+def test_a_job_that_the_release_stored_keeps_its_tolerance(hmcd):
+    daemon = hmcd.serve(endless())
+    running = daemon.submit("hmc.run", until=1)
+    job = daemon.submit("hmc.configure", settings={"tolerance": {"action": 1e-6}})
+    daemon.kill()
+    jobs = daemon.dir / "jobs.jsonl"
+    jobs.write_text(re.sub("1e-0?6", "1e-4", jobs.read_text()))
+    again = hmcd.serve(endless())
+    again.call("job.cancel", job=running)
+    assert again.outcome(job)["result"]["settings"]["tolerance"]["action"] == 1e-4

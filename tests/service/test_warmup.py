@@ -2,10 +2,18 @@
 
 import json
 import re
-import shutil
 
 import pytest
-from harness import DATA, LIGHT, NUMERICAL, quenched, run_program, stored_chain, without_timings
+from harness import (
+    DATA,
+    LIGHT,
+    NUMERICAL,
+    lose_all_but_the_logs,
+    quenched,
+    run_program,
+    stored_chain,
+    without_timings,
+)
 
 SMALL = {"lattice": [2, 2, 2, 4], "seed": 1, "gauge": {"beta": 5.6}, "save": {"every": 0}}
 TINY_FILE = {"file": str(DATA / "tiny.3x3.nersc")}
@@ -149,10 +157,25 @@ def test_refined_steps_are_not_taken_for_the_settings(hmcd):
     ensemble = {**SMALL, "start": "cold", "trajectory": steps(2), "save": {"every": 2}}
     whole, run = hmcd.run(ensemble, 12, dir="whole"), hmcd.run(ensemble, 5).dir
     assert whole.history[4]["step_factor"] > 1
-    shutil.rmtree(run / "checkpoints")
-    for name in ("checkpoint.json", "chain.jsonl"):
-        (run / name).unlink()
+    lose_all_but_the_logs(run)
     assert stored_chain(hmcd.run(ensemble, 12).dir) == stored_chain(whole.dir)
+
+
+def test_recovery_does_not_begin_a_warm_up_again(hmcd):
+    ensemble = {**SMALL, "warmup": 10, "save": {"every": 2}}
+    daemon = hmcd.serve(ensemble)
+    daemon.call("hmc.configure", settings={"warmup": 3})
+    daemon.call("hmc.run", until=6)
+    lose_all_but_the_logs(daemon.stop().dir)
+    assert warmed(hmcd.run(ensemble, 12)) == 3
+
+
+@pytest.mark.parametrize("format", ["nersc", "ildg", "openqcd"])
+def test_links_from_a_warm_up_get_the_rest_of_it(hmcd, format):
+    first = hmcd.run({**SMALL, "save": {"every": 2, "format": format}}, 4)
+    start = {"file": str(first.dir / "configs" / f"ensemble.4.{format}")}
+    assert warmed(hmcd.run({**SMALL, "start": start}, 12, dir="next")) == 6
+    assert forked(hmcd, first, "child", [])["warmup"] == 6
 
 
 @pytest.mark.parametrize("quarks", [[], [LIGHT], [{**LIGHT, "flavours": 1}]], ids=len)
@@ -175,7 +198,7 @@ def test_a_quark_that_no_steps_tame_is_left_to_the_accept_step(hmcd):
         **SMALL,
         "gauge": {"beta": 0.1},
         "quarks": [quark],
-        "trajectory": steps(1, length=4),
+        "trajectory": steps(32, length=128),
     }
     daemon = hmcd.run(ensemble, 1)
     (record,) = daemon.history
