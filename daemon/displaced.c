@@ -30,7 +30,7 @@ static bool read_header(const char *path, struct gauge_header *header) {
 
 /* Another version of hmcd may label the same links otherwise. */
 static bool hold_same_links(const char *a, const char *b) {
-  struct gauge_header first, second;
+  struct gauge_header first = {0}, second = {0};
   return disk_same_bytes(a, b) ||
          (read_header(a, &first) && read_header(b, &second) && first.format == second.format &&
           first.has_checksum && first.checksum.word[0] == second.checksum.word[0] &&

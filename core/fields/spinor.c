@@ -64,21 +64,31 @@ void spinor_accumulate(struct field *sum, double factor, const struct field *x) 
                    &(struct widen_add_args){field_write(sum), field_read(x), factor});
 }
 
-static struct product product_on(const struct field *x, const struct field *y, int slice) {
-  const struct spinor_product_args args = {field_read(x), field_read(y), x->parity, x->ls, slice};
-  kernel_spinor_product(tallied(x->lattice, over_field(x)), &args);
-  const struct totals totals = lattice_totals(x->lattice);
-  return (struct product){totals.sum[0], totals.sum[1]};
+static void add_product(struct tally *tally, const struct field *x, const struct field *y,
+                        int slice) {
+  struct launch launch = over_field(x);
+  launch.tally = tally;
+  kernel_spinor_product(
+      launch, &(struct spinor_product_args){field_read(x), field_read(y), x->parity, x->ls, slice});
 }
 
 struct product spinor_product(const struct field *x, const struct field *y) {
-  return product_on(x, y, ALL_SLICES);
+  add_product(reduction_tally(&x->lattice->reduction), x, y, ALL_SLICES);
+  const struct totals totals = lattice_totals(x->lattice);
+  return (struct product){totals.sum[0], totals.sum[1]};
 }
 
 double spinor_norm2(const struct field *x) {
   return spinor_product(x, x).re;
 }
 
-double spinor_slice_norm2(const struct field *x, int t) {
-  return product_on(x, x, t).re;
+void spinor_slice_norms2(const struct field *x, int halves, struct reduction *reduction,
+                         double norms2[]) {
+  const int slices = x->lattice->geometry.global[TIME_AXIS];
+  for (int t = 0; t < slices; t++)
+    for (int i = 0; i < halves; i++)
+      add_product(reduction_tally(reduction) + t, &x[i], &x[i], t);
+  const struct tally *tallies = reduction_take_sums(reduction, slices);
+  for (int t = 0; t < slices; t++)
+    norms2[t] = sum_value(tallies[t].sum[0]);
 }

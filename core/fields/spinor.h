@@ -46,7 +46,9 @@ struct product spinor_product(const struct field *x, const struct field *y);
 
 double spinor_norm2(const struct field *x);
 
-/* On one global time slice. */
-double spinor_slice_norm2(const struct field *x, int t);
+/* |x|^2 of one or both halves on each global time slice, with one all-reduce. The reduction has a
+ * tally for each slice. */
+void spinor_slice_norms2(const struct field *x, int halves, struct reduction *reduction,
+                         double norms2[]);
 
 #endif

@@ -12,7 +12,7 @@ size_t measurements_memory(struct field *links, const struct ensemble *ensemble)
                                                       [MEASURE_SPECTRUM] = spectrum_memory,
                                                       [MEASURE_SIGN] = sign_memory};
   size_t most = measurement_is_scheduled(ensemble, MEASURE_FLOW) ? flow_memory(links) : 0;
-  for (enum measurement kind = 0; kind < MEASUREMENT_COUNT; kind++) {
+  for (enum measurement kind = MEASURE_FLOW + 1; kind < MEASUREMENT_COUNT; kind++) {
     const struct schedule *schedule = &ensemble->measure.schedules[kind];
     for (int q = 0; q < schedule->quark_count && measurement_is_scheduled(ensemble, kind); q++) {
       const size_t bytes = of_quark[kind](links, &schedule->quarks[q]);

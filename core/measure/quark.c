@@ -100,12 +100,15 @@ static int slices_of(const struct field *field) {
   return field->lattice->geometry.global[TIME_AXIS];
 }
 
-static void add_slices(double *correlator, const struct field spinor[2], int first) {
+static void add_slices(struct propagator *p, double *correlator, const struct field spinor[2],
+                       int first) {
   const int slices = slices_of(spinor);
-  for (int n = 0; n < slices; n++)
-    for (int parity = EVEN; parity <= ODD; parity++)
-      correlator[n] +=
-          spinor_slice_norm2(&spinor[parity], (first + n) % slices) / (SOURCE_SIZE * SOURCE_SIZE);
+  for (int parity = EVEN; parity <= ODD; parity++) {
+    double norms2[MAX_EXTENT];
+    spinor_slice_norms2(&spinor[parity], 1, &p->tail.slices, norms2);
+    for (int n = 0; n < slices; n++)
+      correlator[n] += norms2[(first + n) % slices] / (SOURCE_SIZE * SOURCE_SIZE);
+  }
 }
 
 static enum status add_component(struct propagator *p, struct dirac *dirac,
@@ -121,13 +124,13 @@ static enum status add_component(struct propagator *p, struct dirac *dirac,
     walls_source(&p->valence->mobius, p->source, eta, p->solution);
   TRY(invert_with_tail(&p->tail, dirac, p->solution, p->source, p->target, error));
   if (ls == LS_4D) {
-    add_slices(pion->correlator, p->solution, first);
+    add_slices(p, pion->correlator, p->solution, first);
     return STATUS_OK;
   }
   walls_across(p->four, p->solution, ls - 1);
-  add_slices(pion->correlator, p->four, first);
+  add_slices(p, pion->correlator, p->four, first);
   walls_across(p->four, p->solution, ls / 2 - 1);
-  add_slices(pion->midpoint, p->four, first);
+  add_slices(p, pion->midpoint, p->four, first);
   return STATUS_OK;
 }
 

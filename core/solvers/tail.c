@@ -19,14 +19,17 @@ void tail_init(struct tail *tail, struct arena *arena, struct inverter *inverter
   const struct field *like = &inverter->residual;
   spinor_pair_init(tail->residual, arena, like->lattice, like->ls);
   spinor_pair_init(tail->correction, arena, like->lattice, like->ls);
+  reduction_init(&tail->slices, arena, like->lattice->geometry.global[TIME_AXIS]);
 }
 
 static double norm_of(const struct field pair[2]) {
   return sqrt(spinor_norm2(&pair[EVEN]) + spinor_norm2(&pair[ODD]));
 }
 
-static double slice_norm(const struct field pair[2], int t) {
-  return sqrt(spinor_slice_norm2(&pair[EVEN], t) + spinor_slice_norm2(&pair[ODD], t));
+static void slice_norms(struct tail *tail, const struct field pair[2], double norms[]) {
+  spinor_slice_norms2(pair, 2, &tail->slices, norms);
+  for (int t = 0; t < pair->lattice->geometry.global[TIME_AXIS]; t++)
+    norms[t] = sqrt(norms[t]);
 }
 
 /* The slices that are not accurate yet. */
@@ -37,21 +40,20 @@ struct shortfall {
 };
 
 /* `accuracy` bounds a slice's residual over its solution. */
-static struct shortfall find_shortfall(const struct field residual[2], const struct field x[2],
+static struct shortfall find_shortfall(struct tail *tail, const struct field x[2],
                                        double accuracy) {
   const int slices = x->lattice->geometry.global[TIME_AXIS];
-  double sizes[MAX_EXTENT];
-  for (int t = 0; t < slices; t++)
-    sizes[t] = slice_norm(x, t);
+  double sizes[MAX_EXTENT], residuals[MAX_EXTENT];
+  slice_norms(tail, x, sizes);
+  slice_norms(tail, tail->residual, residuals);
   struct shortfall shortfall = {.allowed = INFINITY};
   for (int t = 0; t < slices; t++) {
     const double near = sizes[(t + slices - 1) % slices] + sizes[t] + sizes[(t + 1) % slices];
     const double allowed = accuracy * sizes[t] + ROUNDING * near + NEGLIGIBLE;
-    const double found = slice_norm(residual, t);
-    if (found <= allowed)
+    if (residuals[t] <= allowed)
       continue;
     shortfall.slices[t] = true;
-    shortfall.residual = hypot(shortfall.residual, found);
+    shortfall.residual = hypot(shortfall.residual, residuals[t]);
     shortfall.allowed = fmin(shortfall.allowed, allowed);
   }
   return shortfall;
@@ -69,7 +71,7 @@ enum status invert_with_tail(struct tail *tail, struct dirac *dirac, struct fiel
     dirac->methods->apply(dirac, r, x, false);
     for (int parity = EVEN; parity <= ODD; parity++)
       spinor_combine(&r[parity], 1, &b[parity], -1, &r[parity]);
-    const struct shortfall shortfall = find_shortfall(r, x, accuracy);
+    const struct shortfall shortfall = find_shortfall(tail, x, accuracy);
     if (shortfall.residual == 0)
       return STATUS_OK;
     for (int parity = EVEN; parity <= ODD; parity++)

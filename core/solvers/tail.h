@@ -10,7 +10,8 @@
 struct tail {
   struct inverter *inverter;
   struct field residual[2], correction[2];
-  int passes; /* of all solves so far, beyond their first */
+  struct reduction slices; /* a tally for each */
+  int passes;              /* of all solves so far, beyond their first */
 };
 
 void tail_init(struct tail *tail, struct arena *arena, struct inverter *inverter);

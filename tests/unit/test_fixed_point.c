@@ -28,6 +28,17 @@ static double relative_error(const struct field *rough, struct field *exact) {
   return sqrt(spinor_norm2(exact) / size2);
 }
 
+static double slice_norm2(const struct field *x, int t) {
+  struct arena arena = {0};
+  struct reduction reduction;
+  reduction_init(&reduction, &arena, x->lattice->geometry.global[TIME_AXIS]);
+  ASSERT_OK(arena_commit(&arena, "the sums", &test_error));
+  double norms2[MAX_EXTENT];
+  spinor_slice_norms2(x, 1, &reduction, norms2);
+  arena_release(&arena);
+  return norms2[t];
+}
+
 /* A site far below the rest has a scale of its own, and a site of zeros stays one. */
 START_TEST(each_site_keeps_fifteen_bits) {
   struct rig *rig = sourced_rig(LIGHT);
@@ -35,16 +46,16 @@ START_TEST(each_site_keeps_fifteen_bits) {
   const double scale = (double[]){1, 1e-25, 1e25}[_i];
   spinor_set_point(wide, (int[]){0, 0, 0, 2}, 5);
   spinor_combine(wide, 1e6 * scale, wide, scale, rig->source);
-  const double size2 = spinor_slice_norm2(wide, 5);
+  const double size2 = slice_norm2(wide, 5);
   field_narrow(fixed, wide, 1);
   spinor_accumulate(wide, -1, fixed);
-  ck_assert_double_lt(sqrt(spinor_slice_norm2(wide, 5) / size2), STEP);
-  ck_assert_double_gt(sqrt(spinor_slice_norm2(wide, 5) / size2), STEP / 4);
+  ck_assert_double_lt(sqrt(slice_norm2(wide, 5) / size2), STEP);
+  ck_assert_double_gt(sqrt(slice_norm2(wide, 5) / size2), STEP / 4);
 
   spinor_set_point(wide, (int[]){0, 0, 0, 2}, 5);
   field_narrow(fixed, wide, scale);
   spinor_accumulate(wide, 1 / scale, fixed);
-  ck_assert_double_eq(spinor_slice_norm2(wide, 5), 0);
+  ck_assert_double_eq(slice_norm2(wide, 5), 0);
   ck_assert_double_eq_tol(spinor_norm2(wide), 4, 4 * STEP);
   rig_destroy(rig);
 }
