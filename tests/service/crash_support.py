@@ -22,10 +22,10 @@ LIBC = ctypes.CDLL(None, use_errno=True)
 IN_MODIFY, IN_MOVED_TO, IN_CREATE, IN_DELETE = 0x2, 0x80, 0x100, 0x200
 ASYNC = {"async": True}
 
-# Steps so coarse that about every other trajectory is rejected.
+# Steps so coarse that many trajectories are rejected, but not so that the chain gets stuck.
 COARSE = two_flavour(
     lattice=[2, 2, 4, 4],
-    trajectory={"length": 0.8, "levels": [{"integrator": "omf2", "steps": 2}]},
+    trajectory={"length": 0.65, "levels": [{"integrator": "omf2", "steps": 2}]},
     save={"every": 3},
     measure={"every": 2, "flow": {"steps": 1}},
 )

@@ -78,7 +78,7 @@ def sign_problem(run: Run, report: Json) -> Iterator[str]:
 def frozen_sign(run: Run, report: Json) -> Iterator[str]:
     """The determinant's zeros repel the chain, so its sign can freeze as topology does."""
     weights = known_weights(run).after(report["cut"]).values
-    changes = np.count_nonzero(np.diff(weights))
+    changes = int(np.count_nonzero(np.diff(weights)))
     if np.any(weights < 0) and changes < FEWEST_SIGN_CHANGES:
         yield (
             f"The determinant is negative in {np.sum(weights < 0)} of {len(weights)} measurements, "
