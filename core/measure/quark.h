@@ -20,7 +20,7 @@ struct spectrum {
   int64_t iterations;
 };
 
-/* Of S^+ S, as spectrum_find(). */
+/* The ends of the spectrum of S^+ S, as spectrum_find() gives them. */
 enum status measure_spectrum(struct field *links, const struct quark_params *quark,
                              double tolerance, struct spectrum *spectrum, struct error *error);
 
