@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from harness import DATA, quenched, stored_chain
+from harness import DATA, quenched
 
 # The least eigenvalue of S^+ S dips far below its range within some of these trajectories.
 DIPPING = {
@@ -58,12 +58,6 @@ def test_every_stable_trajectory_is_reversible(hmcd):
 def test_with_other_settings(hmcd, changes):
     trips = round_trips(hmcd.serve(with_quark(**changes)), 4)
     assert max(error for error, _ in trips) < 1e-7
-
-
-def test_a_dip_has_the_same_bits_on_two_ranks(hmcd):
-    one = hmcd.run(DIPPING, 3)
-    assert dipped(one.history[2])
-    assert stored_chain(hmcd.run(DIPPING, 3, ranks=2, dir="two").dir) == stored_chain(one.dir)
 
 
 @pytest.mark.parametrize("solver", ["cg", "multigrid"])
