@@ -7,7 +7,8 @@ hmcd_layer(daemon
   ownership.c resume.c recovery.c same_chain.c notes.c start_file.c start_defaults.c faults.c stuck.c
   measurements.c tune_job.c
   store.c jobs.c job.c chain_jobs.c measure_jobs.c field_jobs.c force_jobs.c operator_jobs.c
-  solve_job.c spinor_operands.c blas_jobs.c multigrid_jobs.c replay_job.c trace.c
+  solve_job.c spinor_operands.c blas_jobs.c multigrid_jobs.c step_jobs.c replay_job.c replay_steps.c
+  trace.c
   ledger.c ledger_file.c queue.c admission.c waiters.c keys.c
   mailbox.c listener.c server.c peer.c outbox.c dispatch.c status.c serve.c)
 target_link_libraries(hmcd_daemon PUBLIC hmcd_proto PRIVATE PkgConfig::UV Threads::Threads m)

@@ -83,7 +83,7 @@ static bool join(struct ticket *ticket, const struct request *request, const str
 static struct ticket *add(const struct request *request, const struct json *params) {
   struct job_entry job = {.id = queue.ledger.last_id + 1,
                           .method = request->method,
-                          .frailty = request_is_resident(request) ? FRAILTY_RESIDENT : FRAILTY_NONE,
+                          .frailty = request->needs.resident ? FRAILTY_RESIDENT : FRAILTY_NONE,
                           .key = request->key[0] ? strdup(request->key) : NULL,
                           .params = json_print(params)};
   if (!job.params || (request->key[0] && !job.key)) {

@@ -1,14 +1,8 @@
-/* Trajectories, whole and in single steps. */
+/* Whole trajectories, and their settings. */
 #include "daemon/job.h"
 #include "daemon/log.h"
 #include "daemon/stuck.h"
 #include "proto/ensemble_file.h"
-
-static enum status require_writable(const struct job *job) {
-  if (job->run->setup->read_only)
-    return error_set(job->error, STATUS_STATE, "the run is read-only under --inspect");
-  return STATUS_OK;
-}
 
 static enum status advance_until(struct job *job) {
   while (chain_trajectory(job->chain) < job->request->until) {
@@ -17,7 +11,7 @@ static enum status advance_until(struct job *job) {
     TRY(run_prepare(job->run, job->error));
     TRY(chain_advance(job->chain, &record, job->error));
     struct json *line;
-    const enum status status = run_commit(job->run, &record, false, &line, job->error);
+    const enum status status = run_commit(job->run, &record, NULL, &line, job->error);
     json_free(line);
     TRY(status);
   }
@@ -27,7 +21,7 @@ static enum status advance_until(struct job *job) {
 }
 
 enum status hmc_run_job(struct job *job) {
-  TRY(require_writable(job));
+  TRY(job_require_writable(job));
   TRY(job_require_closed(job));
   const enum status status = advance_until(job);
   /* Also after a failure, for the trajectories before it; but the first cause is the one to tell.
@@ -39,7 +33,7 @@ enum status hmc_run_job(struct job *job) {
 }
 
 enum status hmc_configure_job(struct job *job) {
-  TRY(require_writable(job));
+  TRY(job_require_writable(job));
   TRY(job_require_closed(job));
   const int trajectory = chain_trajectory(job->chain);
   struct ensemble amended;
@@ -57,53 +51,4 @@ enum status hmc_check_job(struct job *job) {
   TRY(chain_check(job->chain, &report, job->error));
   job->result = result_check(job->ensemble, &report);
   return STATUS_OK;
-}
-
-enum status md_begin_job(struct job *job) {
-  TRY(job_require_closed(job));
-  TRY(run_prepare(job->run, job->error));
-  struct energy energy;
-  TRY(chain_begin(job->chain, &energy, job->error));
-  job->session->steps = 0;
-  job->result = result_energy(job->ensemble, &energy);
-  return STATUS_OK;
-}
-
-enum status md_kick_job(struct job *job) {
-  TRY(job_require_step(job));
-  TRY(chain_kick(job->chain, job->request->dt, job->request->terms, job->error));
-  job->session->steps++;
-  job->result = result_kick(&job->run->snapshot, job->request->terms);
-  return STATUS_OK;
-}
-
-enum status md_drift_job(struct job *job) {
-  TRY(job_require_step(job));
-  TRY(chain_drift(job->chain, job->request->dt, job->error));
-  job->session->steps++;
-  return STATUS_OK;
-}
-
-enum status md_energy_job(struct job *job) {
-  TRY(job_require_step(job));
-  struct energy energy;
-  TRY(chain_energy(job->chain, &energy, job->error));
-  /* It changes nothing, so an onlooker's call must not upset the driver's count. */
-  job->session->steps += job->request->step != 0;
-  job->result = result_energy(job->ensemble, &energy);
-  return STATUS_OK;
-}
-
-enum status md_end_job(struct job *job) {
-  TRY(job_require_step(job));
-  if (job->request->decision == END_DISCARD) {
-    job->result = result_discarded(chain_trajectory(job->chain));
-    return chain_discard(job->chain, job->error);
-  }
-  TRY(require_writable(job));
-  struct trajectory_record record;
-  TRY(chain_end(job->chain,
-                job->request->decision == END_ACCEPT ? DECIDE_ACCEPT : DECIDE_METROPOLIS, &record,
-                job->error));
-  return run_commit(job->run, &record, true, &job->result, job->error);
 }

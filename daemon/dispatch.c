@@ -3,6 +3,7 @@
 #include "daemon/status.h"
 #include "daemon/stop.h"
 #include "proto/ensemble_file.h"
+#include "proto/force_window.h"
 #include "proto/history.h"
 
 #include <stdlib.h>
@@ -181,7 +182,11 @@ static bool run_query(const struct service *service, const struct request *reque
     read_log(service->measurement_file.text, seen.snapshot.measurement_bytes, request, answer);
     break;
   case METHOD_FORCES_STATS:
-    answer->result = result_forces(&seen.snapshot);
+    if (!request->last)
+      answer->result = result_forces(&seen.snapshot);
+    else
+      answer->code = rpc_code_of(force_window(service->history_file.text, &seen.snapshot,
+                                              request->last, &answer->result, &answer->error));
     break;
   case METHOD_DISCOVER:
     answer->result = methods_describe();

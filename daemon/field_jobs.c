@@ -2,6 +2,7 @@
 #include "comm/file.h"
 #include "core/formats/field_file.h"
 #include "daemon/describe.h"
+#include "daemon/monitor.h"
 #include "daemon/multigrid_jobs.h"
 #include "daemon/start_file.h"
 #include "proto/field_keys.h"
@@ -12,9 +13,7 @@ enum status gauge_load_job(struct job *job) {
   const struct request *request = job->request;
   struct resident *links;
   struct gauge_file_info info;
-  TRY(error_prefix(job->error,
-                   store_make(job->store, request->into, LINK_MATRICES, &links, job->error),
-                   "into"));
+  TRY(job_new(job, job->fields->outputs, 0, LINK_MATRICES, &links));
   TRY(gauge_file_read(links->halves, request->file, request->read, &info, job->error));
   describe_gauge_file(request->file, &info);
   struct named_field *named = (struct named_field *)links;
@@ -59,7 +58,8 @@ enum status gauge_save_job(struct job *job) {
   TRY(output_path(job, &path));
   struct gauge_write_options options = job->request->write;
   memcpy(options.label.ensemble, job->ensemble->name, NAME_SIZE);
-  if (links == chain_links(job->chain)) {
+  const bool of_chain = links == chain_links(job->chain);
+  if (of_chain) {
     links = chain_completed_links(job->chain);
     ensemble_label(job->ensemble, chain_trajectory(job->chain), &options.label);
   } else {
@@ -67,7 +67,11 @@ enum status gauge_save_job(struct job *job) {
   }
   struct gauge_file_info info;
   TRY(gauge_file_write(links, path.text, &options, &info, job->error));
+  const struct standing *standing = of_chain ? &job->run->snapshot.standing : NULL;
+  monitor_saved(path.text, FORMAT_NAMES[options.format], options.precision, standing);
   job->result = result_gauge_file(&info);
+  if (standing)
+    result_put_checksum(job->result, standing->checksum);
   const char *ending = format_of_ending(path.text);
   if (ending && strcmp(ending, FORMAT_NAMES[options.format]) != 0)
     json_put_string(json_get(job->result, "notes"), NULL,
@@ -156,6 +160,7 @@ enum status field_save_job(struct job *job) {
   TRY(job_field(job, job->fields->inputs, 0, &field));
   TRY(output_path(job, &path));
   TRY(field_file_write(field, path.text, job->error));
+  monitor_saved(path.text, "npy", 64, NULL);
   return describe(job, field);
 }
 

@@ -1,17 +1,8 @@
-/* Forces as fields, and kicks by them. */
+/* Forces and momenta as fields. */
 #include "core/gauge/links.h"
 #include "core/gauge/momentum.h"
 #include "daemon/job.h"
-#include "daemon/monitor.h"
 #include "proto/field_keys.h"
-
-static enum status get_force(const struct job *job, const struct operand *operand,
-                             struct field **force) {
-  struct resident *field;
-  TRY(job_field(job, operand, 0, &field));
-  *force = field->halves;
-  return job_check_type(job, operand, 0, LINK_MATRICES);
-}
 
 enum status force_compute_job(struct job *job) {
   struct field *links;
@@ -20,6 +11,13 @@ enum status force_compute_job(struct job *job) {
   TRY(job_gauge(job, &links));
   TRY(job_output(job, job->fields->outputs, 0, LINK_MATRICES, &into));
   TRY(chain_force(job->chain, job->request->terms, links, into->halves, &force, job->error));
+  struct session *session = job->session;
+  if (links == chain_links(job->chain)) {
+    struct known_force *known = &session->forces[session->next_force];
+    *known = (struct known_force){.links_version = links->version, .terms = job->request->terms};
+    snprintf(known->name, NAME_SIZE, "%s", operand_name(job->fields, job->fields->outputs, 0));
+    session->next_force = (session->next_force + 1) % MAX_OWN_FORCES;
+  }
   job->result = result_force(&force);
   return STATUS_OK;
 }
@@ -27,20 +25,8 @@ enum status force_compute_job(struct job *job) {
 enum status force_apply_u_job(struct job *job) {
   struct field *links, *force;
   TRY(job_gauge(job, &links));
-  TRY(get_force(job, job->fields->outputs, &force));
+  TRY(job_matrices(job, job->fields->outputs, &force));
   links_apply(force, links);
-  return STATUS_OK;
-}
-
-enum status momentum_update_job(struct job *job) {
-  struct field *force;
-  int index;
-  TRY(job_require_step(job));
-  TRY(get_force(job, job->fields->inputs, &force));
-  TRY(monitor_force_index(job->run, job->fields->label, &index, job->error));
-  TRY(chain_kick_by(job->chain, force, job->fields->coeff, index, job->error));
-  job->session->steps++;
-  job->result = result_force(&job->run->snapshot.forces[index].latest);
   return STATUS_OK;
 }
 

@@ -8,13 +8,9 @@ enum status job_require_closed(const struct job *job) {
   return STATUS_OK;
 }
 
-enum status job_require_step(const struct job *job) {
-  if (!chain_is_open(job->chain))
-    return error_set(job->error, STATUS_STATE, "no trajectory is open; call md.begin first");
-  const int step = job->request->step, next = job->session->steps + 1;
-  if (step != 0 && step != next)
-    return error_set(job->error, STATUS_STATE, "step %d is a %s: the next step is %d", step,
-                     step < next ? "repeat" : "gap", next);
+enum status job_require_writable(const struct job *job) {
+  if (job->run->setup->read_only)
+    return error_set(job->error, STATUS_STATE, "the run is read-only under --inspect");
   return STATUS_OK;
 }
 
@@ -66,6 +62,14 @@ enum status job_check_type(const struct job *job, const struct operand *operand,
                  (field->type.parity == type.parity || field->type.parity == BOTH_PARITIES)))
     return STATUS_OK;
   return job_wrong_kind(job, operand, i, field->type, type_phrase(type).text);
+}
+
+enum status job_matrices(const struct job *job, const struct operand *operand,
+                         struct field **field) {
+  struct resident *resident;
+  TRY(job_field(job, operand, 0, &resident));
+  *field = resident->halves;
+  return job_check_type(job, operand, 0, LINK_MATRICES);
 }
 
 enum status job_new(const struct job *job, const struct operand *operand, int i,

@@ -19,8 +19,11 @@ struct job {
 
 enum status job_require_closed(const struct job *job);
 
-/* Refuses a step of an open trajectory that is out of turn. */
-enum status job_require_step(const struct job *job);
+enum status job_require_writable(const struct job *job);
+
+/* The 64-bit matrix field that an operand names. */
+enum status job_matrices(const struct job *job, const struct operand *operand,
+                         struct field **field);
 
 /* For work that needs a chain, since a second one might not fit. Until it is returned, as it was,
  * the chain tells no one of its forces. Refused while a trajectory is open. */
@@ -58,7 +61,10 @@ enum status job_output(const struct job *job, const struct operand *operand, int
 typedef enum status handler(struct job *job);
 
 /* chain_jobs.c */
-handler hmc_run_job, hmc_configure_job, hmc_check_job, md_begin_job, md_kick_job, md_drift_job,
+handler hmc_run_job, hmc_configure_job, hmc_check_job;
+
+/* step_jobs.c */
+handler md_begin_job, md_kick_job, md_drift_job, momentum_update_job, momentum_set_job,
     md_energy_job, md_end_job;
 
 /* replay_job.c */
@@ -76,7 +82,7 @@ handler gauge_load_job, gauge_save_job, field_create_job, field_load_job, field_
     field_list_job, field_free_job;
 
 /* force_jobs.c */
-handler force_compute_job, force_apply_u_job, momentum_update_job, momentum_action_job;
+handler force_compute_job, force_apply_u_job, momentum_action_job;
 
 /* operator_jobs.c */
 handler sigma_trace_job, operator_apply_job;

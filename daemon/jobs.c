@@ -1,4 +1,7 @@
 #include "daemon/job.h"
+#include "kernels/clock.h"
+
+#include <stdlib.h>
 
 static handler *const HANDLERS[METHOD_COUNT] = {
     [METHOD_HMC_RUN] = hmc_run_job,
@@ -28,6 +31,7 @@ static handler *const HANDLERS[METHOD_COUNT] = {
     [METHOD_FORCE_COMPUTE] = force_compute_job,
     [METHOD_FORCE_APPLY_U] = force_apply_u_job,
     [METHOD_MOMENTUM_UPDATE] = momentum_update_job,
+    [METHOD_MOMENTUM_SET] = momentum_set_job,
     [METHOD_MOMENTUM_ACTION] = momentum_action_job,
     [METHOD_SIGMA_TRACE] = sigma_trace_job,
     [METHOD_OPERATOR_APPLY] = operator_apply_job,
@@ -44,6 +48,31 @@ static handler *const HANDLERS[METHOD_COUNT] = {
     [METHOD_MULTIGRID_FREE] = multigrid_free_job,
 };
 
+enum status session_open(struct session *session, struct run *run, const struct options *options,
+                         struct error *error) {
+  *session = (struct session){run, options, .store.chain = run->chain};
+  session->steps.steps = host_allocate(MAX_RECORDED_STEPS * sizeof(struct md_step), error);
+  return session->steps.steps ? STATUS_OK : STATUS_SYSTEM;
+}
+
+void session_close(struct session *session) {
+  store_close(&session->store);
+  free(session->steps.steps);
+}
+
+struct position session_position(const struct session *session) {
+  const struct chain *chain = session->run->chain;
+  return (struct position){chain_trajectory(chain) + chain_is_open(chain), chain_is_open(chain)};
+}
+
+static void forget_overwritten_forces(struct session *session, const struct field_request *fields) {
+  for (const struct operand *output = fields->outputs; output < fields->outputs + 2; output++)
+    for (int i = 0; i < output->count; i++)
+      for (int k = 0; k < MAX_OWN_FORCES; k++)
+        if (strcmp(session->forces[k].name, operand_name(fields, output, i)) == 0)
+          session->forces[k] = (struct known_force){0};
+}
+
 enum status job_run(struct session *session, const struct request *request, struct json **result,
                     struct error *error) {
   struct run *run = session->run;
@@ -56,6 +85,7 @@ enum status job_run(struct session *session, const struct request *request, stru
                     &run->snapshot.ensemble,
                     NULL,
                     error};
+  forget_overwritten_forces(session, &request->fields);
   enum status status = HANDLERS[request->method](&job);
   /* Kernels may still be running, and an answer says that they are done. */
   device_wait();
@@ -65,7 +95,11 @@ enum status job_run(struct session *session, const struct request *request, stru
     status = error_set(error, STATUS_SYSTEM, "%s", fault.message);
   store_settle(&session->store, status == STATUS_OK);
   run->snapshot.forces_done = 0;
+  if (method_is_step(request->method) || request->needs.writes)
+    run->snapshot.manual.stepped = monotonic_seconds();
   run_publish(run);
   *result = job.result ? job.result : json_object();
+  if (request->needs.links && request->method != METHOD_MD_END)
+    position_put(*result, position_seen(request->method, session_position(session)));
   return status;
 }

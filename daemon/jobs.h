@@ -6,13 +6,29 @@
 #include "daemon/store.h"
 #include "proto/request.h"
 
-/* What jobs work on.  */
+/* A force that force.compute has found on the chain's own links. Until they or the field change, an
+ * update by it uses no outside field. */
+struct known_force {
+  char name[NAME_SIZE];
+  uint64_t links_version, terms;
+};
+
+/* What jobs work on. */
 struct session {
   struct run *run;
   const struct options *options;
-  int steps; /* taken in the open trajectory */
   struct store store;
+  struct md_steps steps;                     /* of the open trajectory */
+  struct known_force forces[MAX_OWN_FORCES]; /* the latest, in a ring */
+  int next_force;
 };
+
+/* Both are collective, and the second must follow also after a failure. */
+enum status session_open(struct session *session, struct run *run, const struct options *options,
+                         struct error *error);
+void session_close(struct session *session);
+
+struct position session_position(const struct session *session);
 
 /* Collective. `result` is the caller's to free, also after a failure. */
 enum status job_run(struct session *session, const struct request *request, struct json **result,

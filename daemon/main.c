@@ -5,6 +5,7 @@
 #include "daemon/describe.h"
 #include "daemon/log.h"
 #include "daemon/serve.h"
+#include "daemon/slurm.h"
 #include "daemon/start_defaults.h"
 #include "daemon/start_file.h"
 #include "daemon/stop.h"
@@ -101,7 +102,8 @@ static enum status run_daemon(const struct options *options, double start_time, 
   struct ensemble ensemble = {0};
   TRY(ON_RANK_0(read_ensemble(options, &ensemble, error), error));
   comm_broadcast(&ensemble, sizeof ensemble);
-  struct setup setup = {&ensemble, build_name(), comm_size(), .read_only = options->inspect};
+  struct setup setup = {&ensemble, build_name(), comm_size(), .read_only = options->inspect,
+                        .slurm_job = slurm_job_id()};
   memcpy(setup.grid, options->grid, sizeof setup.grid);
   TRY(chain_resolve_grid(&ensemble, setup.ranks, setup.grid, error));
   log_line(LOG_INFO, "hmcd %s", setup.build);

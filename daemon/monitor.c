@@ -60,25 +60,11 @@ static void on_repeat(void *context, struct repeat repeat) {
   log_line(LOG_INFO, "trajectory %d %s", run->snapshot.standing.trajectory + 1, repeat.account);
 }
 
-/* Does each name stand for the same force in both? */
-static bool has_same_forces(const struct ensemble *a, const struct ensemble *b) {
-  for (int i = 0; i < a->quark_count; i++)
-    for (int k = 0; k < MAX_HASENBUSCH; k++)
-      if (a->quarks[i].hasenbusch[k] != b->quarks[i].hasenbusch[k])
-        return false;
-  struct force_info of_a[MAX_OWN_FORCES], of_b[MAX_OWN_FORCES];
-  const int count = ensemble_forces(a, of_a);
-  bool same = ensemble_forces(b, of_b) == count;
-  for (int i = 0; i < count && same; i++)
-    same = of_a[i].terms == of_b[i].terms;
-  return same;
-}
-
 void monitor_follow(struct run *run, const struct ensemble *before) {
   struct snapshot *snapshot = &run->snapshot;
   chain_observe(run->chain, (struct observer){on_force, run, .on_repeat = on_repeat});
   snapshot->forces_per_trajectory = chain_forces_per_trajectory(run->chain);
-  if (before && has_same_forces(before, &snapshot->ensemble))
+  if (before && ensemble_has_same_forces(before, &snapshot->ensemble))
     return;
   struct force_info forces[MAX_OWN_FORCES];
   memset(snapshot->forces, 0, sizeof snapshot->forces);
@@ -109,9 +95,13 @@ void monitor_trajectory(struct run *run, const struct trajectory_record *record,
   spikes_add(&run->spikes, line);
   mailbox_notify(TOPIC_TRAJECTORY, line);
   const char *decision = !record->accepted ? "rejected" : record->warmup ? "warm-up" : "accepted";
-  log_line(LOG_INFO, "trajectory %d: dH %+.4e %s, plaquette %.8f, checksum %016" PRIx64 ", %.2f s",
-           record->trajectory, record->dh, decision, record->plaquette, record->checksum,
-           record->seconds);
+  const bool forced = record->judgement.decision != DECIDE_METROPOLIS;
+  log_line(LOG_INFO,
+           "trajectory %d: dH %+.4e %s%s, plaquette %.8f, checksum %016" PRIx64 ", %.2f s",
+           record->trajectory, record->dh, decision, forced ? " by request" : "", record->plaquette,
+           record->checksum, record->seconds);
+  if (forced)
+    return;
   if (record->warmup && !record->accepted)
     log_line(LOG_WARNING, "trajectory %d was rejected: its dH is too large even for the warm-up",
              record->trajectory);
@@ -119,4 +109,18 @@ void monitor_trajectory(struct run *run, const struct trajectory_record *record,
   if (rejections > 0 && rejections % REJECTIONS_TO_WARN == 0)
     log_line(LOG_WARNING, "%d trajectories in a row were rejected%s", rejections,
              record->warmup ? "" : "; take more steps, or start with \"warmup\"");
+}
+
+void monitor_saved(const char *path, const char *format, int precision,
+                   const struct standing *standing) {
+  struct json *params = json_object();
+  json_put_string(params, "file", path);
+  json_put_string(params, "format", format);
+  json_put_integer(params, "precision", precision);
+  if (standing) {
+    json_put_integer(params, "trajectory", standing->trajectory);
+    result_put_checksum(params, standing->checksum);
+  }
+  mailbox_notify(TOPIC_SAVED, params);
+  json_free(params);
 }

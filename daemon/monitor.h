@@ -21,4 +21,9 @@ enum status monitor_check_spike(struct run *run, const struct json *line, struct
 void monitor_trajectory(struct run *run, const struct trajectory_record *record,
                         const struct json *line);
 
+/* Tells of a file that is whole and in its place. `standing` is NULL unless it holds the links of
+ * a complete trajectory. */
+void monitor_saved(const char *path, const char *format, int precision,
+                   const struct standing *standing);
+
 #endif

@@ -3,13 +3,16 @@
 #include "daemon/faults.h"
 #include "daemon/job.h"
 #include "daemon/log.h"
+#include "daemon/replay_steps.h"
 #include "daemon/start_file.h"
 #include "daemon/stop.h"
 #include "daemon/trace.h"
 #include "proto/ensemble_file.h"
+#include "proto/field_keys.h"
 #include "proto/history.h"
 #include "proto/stored_links.h"
 
+#include <inttypes.h>
 #include <sys/param.h>
 
 /* Trajectories on the way that need no consent: always, and at most between two exact saves. */
@@ -19,9 +22,30 @@ enum { FREE_TRAJECTORIES = 10, MOST_FREE_TRAJECTORIES = 100 };
 struct past {
   bool recorded, accepted, manual;
   bool comparable; /* a replay must give the same bits */
+  bool may_repeat; /* with wider ranges or finer steps */
   struct outcome outcome;
+  struct judgement judgement;
   struct ensemble ensemble; /* to replay it with */
+  struct error obstacle;    /* why a manual one cannot be replayed, or empty */
 };
+
+/* The steps go into the session's list, which is free since no trajectory is open. */
+static void read_manual(const struct job *job, const struct json *record, struct past *past) {
+  const int decision = schema_word_index(ENDING_NAMES, json_string(json_get(record, "decision")));
+  const struct json *extra = json_get(record, "extra_dh");
+  past->judgement = (struct judgement){MAX(decision, 0), extra ? json_number(extra) : 0};
+  struct error error;
+  if (md_steps_read(record, &past->ensemble, &job->session->steps, &error) != STATUS_OK)
+    past->obstacle = error;
+}
+
+static bool may_repeat(const struct past *past, const struct json *record, int trajectory) {
+  bool rational = false;
+  for (int q = 0; q < past->ensemble.quark_count; q++)
+    rational |= quark_is_rational(&past->ensemble.quarks[q]);
+  const bool known = past->comparable && json_int(json_get(record, "repeats")) == 0;
+  return !past->manual && !known && (rational || ensemble_warms_up(&past->ensemble, trajectory));
+}
 
 static enum status read_record(const struct job *job, const struct json *record, int trajectory,
                                const struct json *changes, struct past *past) {
@@ -37,18 +61,26 @@ static enum status read_record(const struct job *job, const struct json *record,
     past->ensemble.warmup =
         json_true(json_get(record, "warmup")) ? trajectory - past->ensemble.start.trajectory : 0;
   }
+  if (past->manual)
+    read_manual(job, record, past);
   if (changes) {
     const struct ensemble of_its_time = past->ensemble;
     TRY(ensemble_amend(&of_its_time, changes, 0, &past->ensemble, job->error));
     TRY(error_prefix(job->error,
                      ensemble_check_tolerances(&past->ensemble, &of_its_time, job->error),
                      "settings"));
+    if (past->manual && (json_get(changes, "trajectory") ||
+                         !ensemble_has_same_forces(&past->ensemble, &of_its_time)))
+      return error_set(job->error, STATUS_INPUT,
+                       "settings: trajectory %d was manual, so its steps and terms are fixed",
+                       trajectory);
   }
   struct json *origin = json_object();
   stored_put_origin(origin, job->run->setup, &past->ensemble);
   json_put_bool(origin, "warmup", ensemble_warms_up(&past->ensemble, trajectory));
   past->comparable = stored_made_alike(record, origin);
   json_free(origin);
+  past->may_repeat = may_repeat(past, record, trajectory);
   return STATUS_OK;
 }
 
@@ -70,6 +102,11 @@ static enum status recall(const struct job *job, int trajectory, const struct js
   heartbeat();
   TRY(ON_RANK_0(read_past(job, trajectory, changes, past), job->error));
   comm_broadcast(past, sizeof *past);
+  struct md_steps *steps = &job->session->steps;
+  if (past->manual) {
+    comm_broadcast(&steps->count, sizeof steps->count);
+    comm_broadcast(steps->steps, (size_t)steps->count * sizeof *steps->steps);
+  }
   return STATUS_OK;
 }
 
@@ -104,10 +141,11 @@ static enum status check_way(const struct job *job, int from, int to) {
     TRY(recall(job, trajectory, NULL, &past));
     if (!past.recorded)
       return refuse_unrecorded(job, trajectory);
-    if (past.manual && past.accepted)
-      return error_set(job->error, STATUS_STATE,
-                       "trajectory %d was manual, and no links are stored between it and %d",
-                       trajectory, to);
+    if (past.obstacle.message[0] && past.accepted)
+      return error_set(
+          job->error, STATUS_STATE,
+          "trajectory %d was manual, and no links are stored between it and %d: %.300s", trajectory,
+          to, past.obstacle.message);
     needed += past.accepted;
   }
   return check_consent(job, from, to, needed);
@@ -152,14 +190,29 @@ static enum status go_back(const struct job *job, int trajectory, bool *vouched)
                       "start");
 }
 
-/* `exact` says that the chain's links are the recorded ones, before and after. */
-static enum status recompute(const struct job *job, const struct past *past, bool *exact,
-                             struct trajectory_record *record) {
+struct replay {
+  bool exact;             /* the chain's links are the recorded ones */
+  struct resident *force; /* work space for manual steps, once there are any */
+};
+
+/* For the trajectory that was recalled last. `trace` may be NULL. */
+static enum status advance(const struct job *job, struct replay *replay, const struct past *past,
+                           struct trace *trace, struct trajectory_record *record) {
   TRY(chain_configure(job->chain, &past->ensemble, job->error));
-  TRY(chain_advance(job->chain, record, job->error));
+  if (!past->manual)
+    return chain_advance(job->chain, record, job->error);
+  if (!replay->force)
+    TRY(store_make(job->store, "", LINK_MATRICES, &replay->force, job->error));
+  return replay_steps(job->chain, &job->session->steps, past->judgement, replay->force->halves,
+                      trace, record, job->error);
+}
+
+static enum status recompute(const struct job *job, struct replay *replay, const struct past *past,
+                             struct trace *trace, struct trajectory_record *record) {
+  TRY(advance(job, replay, past, trace, record));
   const struct outcome outcome = {record->trajectory, record->dh, record->checksum};
   const bool identical = outcome_compare(&outcome, &past->outcome) == 0;
-  if (*exact && past->comparable && !identical && comm_rank() == 0) {
+  if (replay->exact && past->comparable && !identical && comm_rank() == 0) {
     struct error finding;
     error_set(&finding, STATUS_OK,
               "the replay of trajectory %d differs from its record, from the same links on the "
@@ -167,11 +220,11 @@ static enum status recompute(const struct job *job, const struct past *past, boo
               record->trajectory);
     faults_report(&job->run->dir, job->run->setup, record->trajectory, finding.message);
   }
-  *exact = identical;
+  replay->exact = identical;
   return STATUS_OK;
 }
 
-static enum status approach(const struct job *job, int trajectory, bool *exact) {
+static enum status approach(const struct job *job, struct replay *replay, int trajectory) {
   TRY(check_way(job, chain_trajectory(job->chain), trajectory));
   while (chain_trajectory(job->chain) + 1 < trajectory) {
     TRY(stop_point(job->error));
@@ -179,41 +232,85 @@ static enum status approach(const struct job *job, int trajectory, bool *exact) 
     struct past past = {0};
     TRY(recall(job, next, NULL, &past));
     if (past.accepted)
-      TRY(recompute(job, &past, exact, &(struct trajectory_record){0}));
+      TRY(recompute(job, replay, &past, NULL, &(struct trajectory_record){0}));
     else
       chain_place(job->chain, chain_links(job->chain), next);
   }
   return STATUS_OK;
 }
 
-static enum status replay(struct job *job, const struct past *past, struct trace *trace) {
-  const int trajectory = job->request->trajectory;
+static int64_t count_kicks(const struct job *job, const struct past *past) {
+  if (!past->manual)
+    return chain_forces_per_trajectory(job->chain);
+  const struct md_steps *steps = &job->session->steps;
+  int64_t kicks = 0;
+  for (const struct md_step *step = steps->steps; step < steps->steps + steps->count; step++)
+    kicks += step->method == METHOD_MD_KICK ? ensemble_kicks(&past->ensemble, step->terms).count
+                                            : step->method == METHOD_MOMENTUM_UPDATE;
+  return kicks;
+}
+
+static enum status refuse_kick(const struct job *job, int64_t kicks) {
+  return error_set(job->error, STATUS_INPUT, "kick: the trajectory has only %" PRId64, kicks);
+}
+
+static enum status open_trace(const struct job *job, const struct past *past, struct trace *trace) {
   TRY(chain_configure(job->chain, &past->ensemble, job->error));
-  TRY(trace_open(trace, chain_forces_per_trajectory(job->chain), job->error));
-  bool exact = false;
-  TRY(go_back(job, trajectory, &exact));
+  const int64_t kicks = count_kicks(job, past);
+  struct trace_stop stop = {job->request->kick, .final = !past->may_repeat};
+  if (stop.kick > kicks && stop.final)
+    return refuse_kick(job, kicks);
+  struct field **places[] = {&stop.links, &stop.force};
+  for (int k = 0; k < 2; k++) {
+    struct resident *field;
+    if (job->fields->outputs[k].count == 0)
+      continue;
+    TRY(job_new(job, &job->fields->outputs[k], 0, LINK_MATRICES, &field));
+    *places[k] = field->halves;
+  }
+  return trace_open(trace, &past->ensemble, kicks, stop, job->error);
+}
+
+static void put_outcome(const struct job *job, enum status status,
+                        const struct trajectory_record *record) {
+  if (status != STATUS_OK) {
+    json_put_string(job->result, "failure", job->error->message);
+    return;
+  }
+  json_put_number(job->result, "dh", record->dh);
+  json_put_bool(job->result, "accepted", record->accepted);
+  json_put_number(job->result, "plaquette", record->plaquette);
+  result_put_checksum(job->result, record->checksum);
+}
+
+static enum status run_replay(struct job *job, struct past *past, struct trace *trace) {
+  const int trajectory = job->request->trajectory;
+  TRY(open_trace(job, past, trace));
+  struct replay replay = {0};
+  TRY(go_back(job, trajectory, &replay.exact));
   job->result = json_object();
   json_put_integer(job->result, "trajectory", trajectory);
   json_put_integer(job->result, "from", chain_trajectory(job->chain));
-  TRY(approach(job, trajectory, &exact));
+  TRY(approach(job, &replay, trajectory));
 
   TRY(stop_point(job->error));
+  TRY(recall(job, trajectory, job->request->settings, past)); /* for its steps */
   chain_observe(job->chain, trace_observer(trace));
   struct trajectory_record record = {0};
-  const enum status status = recompute(job, past, &exact, &record);
-  if (status != STATUS_NUMERICAL)
+  const enum status status = recompute(job, &replay, past, trace, &record);
+  const bool stopped = trace_has_reached_stop(trace);
+  /* A numerical failure is a result, unless it comes before the kick that was asked for. */
+  const bool expected =
+      status == STATUS_NUMERICAL ? stopped || !trace->stop.kick : stopped && trace->stop.final;
+  if (!expected)
     TRY(status);
-  if (past->recorded)
-    json_put_bool(job->result, "identical", status == STATUS_OK && exact);
-  if (status == STATUS_OK) {
-    json_put_number(job->result, "dh", record.dh);
-    json_put_bool(job->result, "accepted", record.accepted);
-    json_put_number(job->result, "plaquette", record.plaquette);
-    result_put_checksum(job->result, record.checksum);
-  } else {
-    json_put_string(job->result, "failure", job->error->message);
-  }
-  trace_put(job->result, trace, &past->ensemble);
+  if (trace->stop.kick && !stopped)
+    return refuse_kick(job, (int64_t)trace->count);
+  if (!stopped && past->recorded)
+    json_put_bool(job->result, "identical", status == STATUS_OK && replay.exact);
+  if (!stopped)
+    put_outcome(job, status, &record);
+  trace_put(job->result, trace);
   return STATUS_OK;
 }
 
@@ -224,9 +321,9 @@ static enum status find_past(const struct job *job, struct past *past) {
   TRY(recall(job, trajectory, job->request->settings, past));
   if (!past->recorded && !follows)
     return refuse_unrecorded(job, trajectory);
-  if (past->manual)
-    return error_set(job->error, STATUS_STATE,
-                     "trajectory %d was manual, and its steps are not stored", trajectory);
+  if (past->obstacle.message[0])
+    return error_set(job->error, STATUS_STATE, "trajectory %d was manual, and %.300s", trajectory,
+                     past->obstacle.message);
   return STATUS_OK;
 }
 
@@ -237,7 +334,7 @@ enum status hmc_replay_job(struct job *job) {
   struct loan loan;
   TRY(job_borrow_chain(job, &loan));
   struct trace trace = {0};
-  const enum status status = replay(job, &past, &trace);
+  const enum status status = run_replay(job, &past, &trace);
   trace_close(&trace);
   job_return_chain(job, &loan);
   return status;

@@ -21,7 +21,8 @@ void run_show_logs(struct run *run, const int64_t bytes[LOG_COUNT]) {
 }
 
 void run_publish(struct run *run) {
-  run->snapshot.open = chain_is_open(run->chain);
+  run->snapshot.manual.open = chain_is_open(run->chain);
+  run->snapshot.manual.md_time = chain_md_time(run->chain);
   run->snapshot.counters = device_counters();
   run->snapshot.trajectory_seconds = deadline_trajectory_seconds();
   mailbox_publish(&run->snapshot);
@@ -31,7 +32,11 @@ static enum status write_file(struct run *run, struct field *links, const char *
                               struct gauge_write_options options, struct error *error) {
   ensemble_label(&run->snapshot.ensemble, options.label.trajectory, &options.label);
   struct gauge_file_info info;
-  return gauge_file_write(links, run_dir_file(&run->dir, name).text, &options, &info, error);
+  const double start = monotonic_seconds();
+  const enum status status =
+      gauge_file_write(links, run_dir_file(&run->dir, name).text, &options, &info, error);
+  run->io_seconds += monotonic_seconds() - start;
+  return status;
 }
 
 enum status run_write_links(struct run *run, struct field *links, int trajectory, const char *name,
@@ -70,7 +75,9 @@ static enum status write_checkpoint(struct run *run, const struct standing *stan
   if (strcmp(next.links, run->checkpoint.links) != 0)
     TRY(run_write_links(run, chain_completed_links(run->chain), standing->trajectory, next.links,
                         error));
+  const double start = monotonic_seconds();
   TRY(ON_RANK_0(publish_checkpoint(run, &next, error), error));
+  run->io_seconds += monotonic_seconds() - start;
   journal_settle(&run->journal, standing->trajectory);
   run->checkpoint = next;
   run->checkpoint_time = monotonic_seconds();
@@ -102,6 +109,8 @@ static enum status save_if_owed(struct run *run, struct error *error) {
   displaced_settle(path.text, &aside);
   TRY(status);
   log_line(LOG_INFO, "saved %s", name.text);
+  monitor_saved(path.text, FORMAT_NAMES[options.format], options.precision,
+                &run->snapshot.standing);
   run->configuration_owed = false;
   return STATUS_OK;
 }
@@ -196,14 +205,18 @@ static enum status store(struct run *run, const struct json *line, const struct 
 }
 
 static enum status store_or_take_back(struct run *run, const struct trajectory_record *record,
-                                      const struct json *line, const struct standing *standing,
-                                      bool manual, struct error *error) {
+                                      const struct md_steps *steps, const struct standing *standing,
+                                      struct json **line, struct error *error) {
   int64_t lengths[LOG_COUNT];
   memcpy(lengths, run->journal.bytes, sizeof lengths);
   ownership_confirm(run->dir.ownership);
+  const double start = monotonic_seconds();
   enum status status = measure(run, record, error);
+  const struct overhead overhead = {monotonic_seconds() - start, run->io_seconds};
+  run->io_seconds = 0;
+  *line = stored_record(run->setup, &run->snapshot, record, overhead, steps);
   if (status == STATUS_OK)
-    status = store(run, line, standing, manual, error);
+    status = store(run, *line, standing, steps != NULL, error);
   if (status == STATUS_OK)
     return STATUS_OK;
 
@@ -216,13 +229,12 @@ static enum status store_or_take_back(struct run *run, const struct trajectory_r
                       "trajectory %d could not be stored and is taken back", standing->trajectory);
 }
 
-enum status run_commit(struct run *run, const struct trajectory_record *record, bool manual,
-                       struct json **line, struct error *error) {
+enum status run_commit(struct run *run, const struct trajectory_record *record,
+                       const struct md_steps *steps, struct json **line, struct error *error) {
   const struct standing after = standing_after(&run->snapshot.standing, record);
   run->pace = deadline_note_trajectory(record->seconds);
   run->pace_starts = 0;
-  *line = stored_record(run->setup, &run->snapshot, record, manual);
-  TRY(store_or_take_back(run, record, *line, &after, manual, error));
+  TRY(store_or_take_back(run, record, steps, &after, line, error));
 
   run->snapshot.standing = after;
   run_show_logs(run, run->journal.bytes);
@@ -230,7 +242,7 @@ enum status run_commit(struct run *run, const struct trajectory_record *record, 
   run->configuration_owed = ensemble_saves(&run->snapshot.ensemble, record->trajectory);
   /* Whoever hears of a trajectory may go on to read its configuration. */
   enum status status = STATUS_OK;
-  if (manual)
+  if (steps)
     save_or_warn(run);
   else
     status = save_if_owed(run, error);

@@ -23,6 +23,7 @@ struct run {
   double pace;     /* what a trajectory takes under these settings, in seconds, or NaN */
   int pace_starts; /* how many starts have relied on that */
   double measuring_seconds[MEASUREMENT_COUNT];
+  double io_seconds;       /* since the last record */
   bool configuration_owed; /* the current links belong in configs/ but are not there yet */
   struct spike_watch spikes;
   struct snapshot snapshot; /* with the ensemble that is in force */
@@ -48,11 +49,11 @@ enum status run_configure(struct run *run, const struct ensemble *ensemble, stru
 /* Call it before each trajectory begins. STATUS_INTERRUPTED if hmcd is to stop instead. */
 enum status run_prepare(struct run *run, struct error *error);
 
-/* Measures and stores the trajectory just completed, with a checkpoint if one is due or it is
- * `manual`, or else takes it back. Then saves its configuration if that is due. `line` receives the
- * record, for the caller to free. */
-enum status run_commit(struct run *run, const struct trajectory_record *record, bool manual,
-                       struct json **line, struct error *error);
+/* Measures and stores the trajectory just completed, with a checkpoint if one is due or it has
+ * the `steps` of a manual one, or else takes it back. Then saves its configuration if that is due.
+ * `line` receives the record, for the caller to free. */
+enum status run_commit(struct run *run, const struct trajectory_record *record,
+                       const struct md_steps *steps, struct json **line, struct error *error);
 
 /* Makes every committed trajectory durable, and saves what is owed. */
 enum status run_checkpoint(struct run *run, struct error *error);

@@ -68,7 +68,7 @@ static void recall_pace(struct run *run) {
   struct json *settings = ensemble_settings(&run->snapshot.ensemble);
   for (int i = 0; i < SPIKE_WINDOW; i++) {
     const struct json *record = run->spikes.records[i];
-    const double seconds = json_number(json_get(record, "seconds"));
+    const double seconds = stored_dynamics_seconds(record);
     if (json_int(json_get(record, "trajectory")) < checkpoint->standing.trajectory &&
         !json_true(json_get(record, "manual")) &&
         json_equal(json_get(record, "settings"), settings) && seconds < run->pace)

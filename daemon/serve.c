@@ -54,12 +54,8 @@ static enum status run_assignment(struct session *session, const struct assignme
     log_line(LOG_WARNING, "%s failed: %s", METHODS[assignment->method].name, error->message);
 
   const struct chain *chain = session->run->chain;
-  const struct ending_report report = {status,
-                                       result,
-                                       error,
-                                       request_writes_fields(&request),
-                                       chain_is_open(chain),
-                                       chain_trajectory(chain)};
+  const struct ending_report report = {
+      status, result, error, request.needs.writes, chain_is_open(chain), chain_trajectory(chain)};
   if (comm_rank() == 0 && queue_finish(&report) == RPC_CANCELLED)
     log_line(LOG_INFO, "%s was cancelled", METHODS[assignment->method].name);
   json_free(result);
@@ -103,10 +99,12 @@ static enum status open_socket(struct listener *listener, const struct run *run,
 
 static enum status work(struct run *run, const struct options *options, int64_t own_job,
                         bool *work_left, struct error *error) {
-  struct session session = {.run = run, .options = options, .store.chain = run->chain};
+  struct session session;
   interrupt_watch(should_give_up);
-  const enum status status = run_jobs(&session, own_job, error);
-  store_close(&session.store);
+  enum status status = session_open(&session, run, options, error);
+  if (status == STATUS_OK)
+    status = run_jobs(&session, own_job, error);
+  session_close(&session);
   const bool early = stop_agree() == STOP_EARLY;
   stop_request();
   *work_left = comm_rank() == 0 && queue_close() && early;

@@ -7,6 +7,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* A crowd of clients asks more often than anything changes, so the text is kept with its sources.
  */
@@ -19,7 +20,8 @@ static struct {
 /* The job stands for its method and its bounds. */
 static bool is_same(const struct activity *a, const struct activity *b) {
   return a->job == b->job && a->queued == b->queued && a->stopping == b->stopping &&
-         a->walltime_left == b->walltime_left && a->stalled_seconds == b->stalled_seconds;
+         a->walltime_left == b->walltime_left && a->stalled_seconds == b->stalled_seconds &&
+         a->now == b->now && strcmp(a->flaw, b->flaw) == 0;
 }
 
 static void put_warnings(struct json *status, const struct activity *activity) {
@@ -39,6 +41,7 @@ struct json *status_report(const struct setup *setup, struct snapshot_copy *copy
   mailbox_refresh(copy);
   activity.walltime_left = floor(deadline_seconds_left());
   activity.stalled_seconds = watchdog_stalled_seconds();
+  activity.now = copy->snapshot.manual.open ? ceil(10 * monotonic_seconds()) / 10 : 0;
   const int64_t warnings = log_warning_count();
   if (!last.text || !is_same(&activity, &last.activity) || copy->edition != last.edition ||
       warnings != last.warnings) {

@@ -9,30 +9,35 @@ static const char XPAY_X[] = "xpay.x";
 /* The keys that name fields, and those that give coefficients. */
 static const struct roles {
   const char *inputs[2], *outputs[2], *numbers[3];
+  bool in_place; /* it reads its outputs too */
 } ROLES[METHOD_COUNT] = {
+    [METHOD_HMC_REPLAY] = {.outputs = {"links_into", "force_into"}},
+    [METHOD_MD_DRIFT] = {.inputs = {"along"}},
+    [METHOD_GAUGE_LOAD] = {.outputs = {"into"}},
     [METHOD_FIELD_CREATE] = {.outputs = {"name"}},
     [METHOD_FIELD_LOAD] = {.outputs = {"name"}},
     [METHOD_FIELD_SAVE] = {.inputs = {"name"}},
     [METHOD_FIELD_DOT] = {.inputs = {"a", "b"}},
     [METHOD_FIELD_FREE] = {.outputs = {"name"}},
     [METHOD_FORCE_COMPUTE] = {.outputs = {"into"}},
-    [METHOD_FORCE_APPLY_U] = {.outputs = {"force"}},
+    [METHOD_FORCE_APPLY_U] = {.outputs = {"force"}, .in_place = true},
     [METHOD_MOMENTUM_UPDATE] = {.inputs = {"force"}},
+    [METHOD_MOMENTUM_SET] = {.inputs = {"from"}},
     [METHOD_SIGMA_TRACE] = {.outputs = {"into"}},
     [METHOD_OPERATOR_APPLY] = {{"in", XPAY_X}, .outputs = {"out"}},
     [METHOD_SOLVE] = {{"in"}, {"out"}, {"shifts"}},
-    [METHOD_CAXPY] = {{"x"}, {"y"}, {"a"}},
+    [METHOD_CAXPY] = {{"x"}, {"y"}, {"a"}, .in_place = true},
     [METHOD_CAXPYZ] = {{"x", "y"}, {"w"}, {"a"}},
-    [METHOD_AXPY_BZPCX] = {{"x"}, {"y", "w"}, {"a", "b", "c"}},
-    [METHOD_CAXPY_BXPZ] = {{"x"}, {"y", "z"}, {"a", "b"}},
+    [METHOD_AXPY_BZPCX] = {{"x"}, {"y", "w"}, {"a", "b", "c"}, .in_place = true},
+    [METHOD_CAXPY_BXPZ] = {{"x"}, {"y", "z"}, {"a", "b"}, .in_place = true},
     [METHOD_BLAS_DOT] = {.inputs = {"x", "y"}},
     [METHOD_MULTIGRID_PROLONG] = {{"in"}, .outputs = {"out"}},
     [METHOD_MULTIGRID_RESTRICT] = {{"in"}, .outputs = {"out"}},
     [METHOD_MULTIGRID_APPLY] = {{"in"}, .outputs = {"out"}},
 };
 
-bool method_names_fields(enum method method) {
-  return ROLES[method].inputs[0] || ROLES[method].outputs[0];
+bool method_writes_fields(enum method method) {
+  return ROLES[method].outputs[0] && method != METHOD_HMC_REPLAY;
 }
 
 /* A lone name counts as a list of one. */
@@ -79,14 +84,20 @@ static enum status check_lengths(enum method method, const struct json *params,
 }
 
 /* blas.dot takes the keys of the updates, or those of field.dot. */
-static enum status choose_roles(enum method method, const struct json *params, struct roles *roles,
-                                struct error *error) {
+static const struct roles *roles_of(enum method method, const struct json *params) {
   const bool like_field_dot =
       method == METHOD_BLAS_DOT && (json_get(params, "a") || json_get(params, "b"));
-  *roles = ROLES[like_field_dot ? METHOD_FIELD_DOT : method];
+  return &ROLES[like_field_dot ? METHOD_FIELD_DOT : method];
+}
+
+static enum status choose_roles(enum method method, const struct json *params, struct roles *roles,
+                                struct error *error) {
+  *roles = *roles_of(method, params);
+  int lists = 0;
+  for (const char *const *key = WORDS("x", "y", "a", "b"); *key; key++)
+    lists += json_get(params, *key) != NULL;
   if (method == METHOD_BLAS_DOT &&
-      !(json_count(params) == 2 && json_get(params, roles->inputs[0]) &&
-        json_get(params, roles->inputs[1])))
+      !(lists == 2 && json_get(params, roles->inputs[0]) && json_get(params, roles->inputs[1])))
     return error_set(error, STATUS_INPUT, "give the two lists as x and y, or as a and b");
   return STATUS_OK;
 }
@@ -104,6 +115,34 @@ const char *operand_name(const struct field_request *request, const struct opera
 static const struct json *names_of(const struct json *params, const char *role) {
   return strcmp(role, XPAY_X) == 0 ? json_get(json_get(params, "xpay"), "x")
                                    : json_get(params, role);
+}
+
+static void gather(const struct json *params, const char *const keys[2],
+                   struct field_names *names) {
+  for (int k = 0; k < 2 && keys[k]; k++) {
+    const struct json *value = names_of(params, keys[k]);
+    const struct json *name = json_kind(value) == JSON_ARRAY ? json_first(value) : value;
+    for (int i = 0; i < length_of(value) && i < MAX_LIST; i++, name = json_next(name))
+      if (json_string(name)[0] && strlen(json_string(name)) < NAME_SIZE)
+        names->names[names->count++] = json_string(name);
+  }
+}
+
+struct field_names fields_read(enum method method, const struct json *params) {
+  const struct roles *roles = roles_of(method, params);
+  struct field_names names = {0};
+  gather(params, roles->inputs, &names);
+  if (roles->in_place)
+    gather(params, roles->outputs, &names);
+  if (json_get(params, "gauge"))
+    names.names[names.count++] = json_string(json_get(params, "gauge"));
+  return names;
+}
+
+struct field_names fields_written(enum method method, const struct json *params) {
+  struct field_names names = {0};
+  gather(params, ROLES[method].outputs, &names);
+  return names;
 }
 
 static void place_operand(const struct json *params, const char *key, struct operand *operand,
@@ -265,6 +304,9 @@ enum status field_request_read(enum method method, const struct json *params,
   TRY(read_fill(json_get(params, "fill"), request, error));
   if (request->dagger && json_get(params, "shifts"))
     return error_set(error, STATUS_INPUT, "dagger: it has no meaning with shifts");
+  if (method == METHOD_HMC_REPLAY && !json_get(params, "kick") &&
+      fields_written(method, params).count > 0)
+    return error_set(error, STATUS_INPUT, "kick: it is missing, and says which fields to leave");
   TRY(check_lengths(method, params, error));
   TRY(read_lists(method, params, request, error));
 

@@ -13,7 +13,7 @@
 
 /* The names that one key gives. */
 struct operand {
-  char key[8];
+  char key[16];
   int first, count;
 };
 
@@ -44,7 +44,15 @@ struct field_request {
 enum status field_request_read(enum method method, const struct json *params,
                                struct field_request *request, struct error *error);
 
-bool method_names_fields(enum method method);
+/* The names of the fields that a job reads or writes. `params` need not have been checked. */
+struct field_names {
+  int count;
+  const char *names[4 * MAX_LIST + 1];
+};
+struct field_names fields_read(enum method method, const struct json *params);
+struct field_names fields_written(enum method method, const struct json *params);
+
+bool method_writes_fields(enum method method);
 
 const char *operand_name(const struct field_request *request, const struct operand *operand, int i);
 

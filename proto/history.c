@@ -29,6 +29,10 @@ static enum status next_line(struct reader *reader, size_t *length, struct error
   return STATUS_OK;
 }
 
+static enum status refuse_damaged(int64_t start, struct error *error) {
+  return error_prefix(error, STATUS_SYSTEM, "the record at byte %" PRId64 " is damaged", start);
+}
+
 /* Leaves the record in `line`, without its newline. */
 static enum status next_record(struct reader *reader, struct outcome *outcome,
                                struct error *error) {
@@ -36,7 +40,7 @@ static enum status next_record(struct reader *reader, struct outcome *outcome,
   size_t length;
   TRY(next_line(reader, &length, error));
   if (stored_read_outcome(reader->line, length, outcome, error) != STATUS_OK)
-    return error_prefix(error, STATUS_SYSTEM, "the record at byte %" PRId64 " is damaged", start);
+    return refuse_damaged(start, error);
   reader->line[length - 1] = '\0';
   return STATUS_OK;
 }
@@ -89,15 +93,22 @@ static enum status read_records(struct reader *reader, int from, int to, struct 
   return STATUS_OK;
 }
 
+static enum status open_reader(struct reader *reader, const char *path, struct error *error) {
+  reader->file = fopen(path, "rbe");
+  return reader->file ? STATUS_OK : disk_error(error, "read", path);
+}
+
+static enum status close_reader(struct reader *reader, const char *path, enum status status,
+                                struct error *error) {
+  free(reader->line);
+  fclose(reader->file);
+  return error_prefix(error, status, "%s", path);
+}
+
 static enum status read_file(const char *path, struct reader reader, int from, int to,
                              struct json *result, struct error *error) {
-  reader.file = fopen(path, "rbe");
-  if (!reader.file)
-    return disk_error(error, "read", path);
-  const enum status status = read_records(&reader, from, to, result, error);
-  free(reader.line);
-  fclose(reader.file);
-  return error_prefix(error, status, "%s", path);
+  TRY(open_reader(&reader, path, error));
+  return close_reader(&reader, path, read_records(&reader, from, to, result, error), error);
 }
 
 enum status history_read(const char *path, int64_t bytes, int from, int to, struct json **result,
@@ -114,6 +125,30 @@ enum status history_records(const char *path, int64_t bytes, int from, int to,
   *records = json_take(result, "records");
   json_free(result);
   return status;
+}
+
+static enum status walk(struct reader *reader, int from, record_visitor *visit, void *context,
+                        struct error *error) {
+  TRY(seek_trajectory(reader, from, error));
+  while (reader->offset < reader->end) {
+    const int64_t start = reader->offset;
+    size_t length;
+    struct json *record;
+    TRY(next_line(reader, &length, error));
+    if (json_parse(reader->line, length, &record, error) != STATUS_OK)
+      return refuse_damaged(start, error);
+    const enum status status = visit(record, length, context, error);
+    json_free(record);
+    TRY(status);
+  }
+  return STATUS_OK;
+}
+
+enum status history_walk(const char *path, int64_t bytes, int from, record_visitor *visit,
+                         void *context, struct error *error) {
+  struct reader reader = {.end = bytes};
+  TRY(open_reader(&reader, path, error));
+  return close_reader(&reader, path, walk(&reader, from, visit, context, error), error);
 }
 
 int64_t history_length(const char *path) {

@@ -21,4 +21,10 @@ enum status history_read(const char *path, int64_t bytes, int from, int to, stru
 enum status history_records(const char *path, int64_t bytes, int from, int to,
                             struct json **records, struct error *error);
 
+/* Shows `visit` each record from `from` on, with the length of its line, until that fails. */
+typedef enum status record_visitor(const struct json *record, size_t length, void *context,
+                                   struct error *error);
+enum status history_walk(const char *path, int64_t bytes, int from, record_visitor *visit,
+                         void *context, struct error *error);
+
 #endif

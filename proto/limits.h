@@ -21,6 +21,10 @@ enum {
   MAX_LISTED_JOBS = 4096,
   MAX_BACKLOG_BYTES = 8 << 20, /* of notifications to one client */
   MAX_FLOW_STEPS = 20000,
+  MAX_RECORDED_STEPS = 10000, /* of a manual trajectory */
+  MAX_RECORDED_STEP_BYTES = 768 << 10,
+  MAX_FORCE_WINDOW = 10000, /* trajectories in forces.stats */
+  MAX_FORCE_WINDOW_BYTES = 64 << 20,
   MAX_TRACED_KICKS = 100000,
   MAX_UNREAD_BYTES = 64 << 20,  /* of replies to one client */
   MAX_CLIENT_BYTES = 256 << 20, /* held for all clients together */

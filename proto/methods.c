@@ -12,8 +12,8 @@
 
 #include <string.h>
 
-const char *const ENDING_NAMES[] = {"metropolis", "accept", "discard", NULL};
-const char *const TOPIC_NAMES[] = {"force", "trajectory", "job", NULL};
+const char *const ENDING_NAMES[] = {"metropolis", "accept", "reject", "discard", NULL};
+const char *const TOPIC_NAMES[] = {"force", "trajectory", "job", "saved", NULL};
 
 static const struct type STEP = {TYPE_INTEGER, .min = 1, .max = INT32_MAX};
 
@@ -33,7 +33,9 @@ static const struct type JOB_KEY = {TYPE_TEXT, .max = MAX_KEY_BYTES};
 #define STEP_KEY {"step", &STEP, KEY_OPTIONAL, "counts from 1; a gap or a repeat is refused"}
 #define DT_KEY {"dt", &REAL_TYPE, KEY_REQUIRED, "the step in molecular-dynamics time"}
 #define FILE_KEY {"file", &PATH_TYPE, KEY_REQUIRED, "a path, relative to hmcd's working directory"}
-#define GAUGE_KEY {"gauge", &NAME_TYPE, "\"links\"", "the gauge field"}
+#define GUARD_KEYS {"trajectory", &TRAJECTORY_TYPE, KEY_OPTIONAL, "refuse unless the chain's links are of this one"}, \
+    {"open", &BOOL_TYPE, KEY_OPTIONAL, "whether the links of an open trajectory are meant"}
+#define GAUGE_KEY {"gauge", &NAME_TYPE, "\"links\"", "the gauge field"}, GUARD_KEYS
 #define QUARK_KEY {"quark", &ANY_QUARK_TYPE, KEY_REQUIRED, "a quark of the ensemble, or a whole quark"}
 
 #define NAME_KEY(key, help) {key, &NAME_TYPE, KEY_REQUIRED, help}
@@ -46,17 +48,18 @@ static const struct type JOB_KEY = {TYPE_TEXT, .max = MAX_KEY_BYTES};
 #define DAGGER_KEY {"dagger", &BOOL_TYPE, "false", "take the adjoint operator"}
 #define CAXPY_KEYS {"a", &MATRIX_TYPE, KEY_REQUIRED, "the coefficients a[j][i]"}, \
     FIELDS_KEY("x", "the fields x_j"), FIELDS_KEY("y", "the fields y_i"), \
-    {"triangular", &TRIANGLE_TYPE, KEY_OPTIONAL, "use only j <= i (upper) or j >= i (lower)"}
+    {"triangular", &TRIANGLE_TYPE, KEY_OPTIONAL, "use only j <= i (upper) or j >= i (lower)"}, GUARD_KEYS
 
 const struct method_info METHODS[METHOD_COUNT] = {
   [METHOD_STATUS] = {"status", QUERY,
     "Reports what the daemon is doing.",
-    "state, trajectory, open, plaquette, checksum, acceptance, queue, progress, memory, name, "
+    "state, trajectory, open, open_trajectory, plaquette, checksum, acceptance, queue, progress, memory, name, "
     "walltime_left, warnings, lattice, ranks, grid, backend, devices, version, build", NULL},
   [METHOD_FORCES_STATS] = {"forces.stats", QUERY,
-    "Reports each term's forces since the daemon started.",
+    "Reports each term's forces since the daemon started, or in the last trajectories.",
     "terms: for each name l1, l2, rms and dt of the latest force, count, means, maxima, "
-    "iterations and seconds", NULL},
+    "iterations and seconds; with last no latest force, but from, to and trajectories",
+    KEYS({"last", TYPE(TYPE_INTEGER, .min = 1, .max = MAX_FORCE_WINDOW), KEY_OPTIONAL, "how many stored trajectories to cover"})},
   [METHOD_HISTORY] = {"history", QUERY,
     "Reads trajectory records.",
     "records; next, if there are more than one reply holds",
@@ -98,25 +101,31 @@ const struct method_info METHODS[METHOD_COUNT] = {
   [METHOD_HMC_REPLAY] = {"hmc.replay", JOB,
     "Computes a trajectory again and traces its kicks, leaving the chain alone.",
     "trajectory, from, identical, dh, accepted, plaquette, checksum, or failure; trace: for each "
-    "kick term, step, md_time, dt, l1, l2, rms, norm2, site, direction, iterations, seconds; peak",
+    "kick its number kick, term, step, md_time, dt, l1, l2, rms, norm2, site, direction, iterations, seconds; "
+    "peak; with kick its entry stopped, in place of the outcome",
     JOB_TAKES({"trajectory", &TRAJECTORY_TYPE, KEY_REQUIRED, "its number"},
               {"settings", &SETTINGS, KEY_OPTIONAL, "changes to the settings of its time"},
-              {"recompute", &TRAJECTORY_TYPE, KEY_OPTIONAL, "how many trajectories it may compute on the way"})},
+              {"recompute", &TRAJECTORY_TYPE, KEY_OPTIONAL, "how many trajectories it may compute on the way"},
+              {"kick", &STEP, KEY_OPTIONAL, "stop at this kick of the trace, counted from 1"},
+              {"links_into", &NAME_TYPE, KEY_OPTIONAL, "the field for the links at that kick"},
+              {"force_into", &NAME_TYPE, KEY_OPTIONAL, "the field for its force"})},
   [METHOD_HMC_CHECK] = {"hmc.check", JOB,
     "Checks reversibility and each force, leaving the chain alone.",
     "dh, iterations; reversibility: h_error, link_error, momentum_error; without_guesses: the same "
     "three, if a quark has a chronological guess; terms: for each name analytic, numeric, "
-    "relative_error", KEYS(JOB_KEYS)},
+    "relative_error", JOB_TAKES(GUARD_KEYS)},
   [METHOD_HMC_TUNE] = {"hmc.tune", JOB,
     "Proposes Hasenbusch masses, levels, integrators and steps, leaving the chain alone.",
     "ensemble, a whole file; settings, its new part; acceptance, acceptance_error, seconds and cost "
     "(seconds an accepted trajectory), as predicted; trials: for each settings, dh, seconds; "
     "perhaps a warning",
-    JOB_TAKES({"trials", TYPE(TYPE_INTEGER, .min = 1, .max = MAX_TRIALS), "32", "how many trial trajectories"})},
+    JOB_TAKES({"trials", TYPE(TYPE_INTEGER, .min = 1, .max = MAX_TRIALS), "32", "how many trial trajectories"},
+              GUARD_KEYS)},
 
   [METHOD_MD_BEGIN] = {"md.begin", JOB,
     "Opens the next trajectory and draws momenta and pseudofermions.",
-    "h, kinetic, terms", KEYS(JOB_KEYS)},
+    "h, kinetic, terms",
+    JOB_TAKES({"trajectory", &TRAJECTORY_TYPE, KEY_OPTIONAL, "refuse to open any other than this one"})},
   [METHOD_MD_KICK] = {"md.kick", JOB,
     "Updates the momenta: P += dt F.",
     "terms: for each name l1, l2, rms, norm2, dt, iterations",
@@ -125,7 +134,7 @@ const struct method_info METHODS[METHOD_COUNT] = {
   [METHOD_MD_DRIFT] = {"md.drift", JOB,
     "Updates the links: U = exp(dt P) U.",
     "an empty object",
-    JOB_TAKES(DT_KEY, STEP_KEY)},
+    JOB_TAKES(DT_KEY, {"along", &NAME_TYPE, KEY_OPTIONAL, "a matrix field V, to take TA(V) for P"}, STEP_KEY)},
   [METHOD_MD_ENERGY] = {"md.energy", JOB,
     "Evaluates the Hamiltonian of the open trajectory.",
     "h, kinetic, terms",
@@ -135,6 +144,7 @@ const struct method_info METHODS[METHOD_COUNT] = {
     "the trajectory's record, or trajectory and discarded",
     JOB_TAKES({"decision", TYPE(TYPE_CHOICE, .choices = ENDING_NAMES), "\"metropolis\"",
           "what becomes of the proposal"},
+              {"extra_dh", &REAL_TYPE, KEY_OPTIONAL, "added to dH before the decision"},
               STEP_KEY)},
 
   [METHOD_GAUGE_LOAD] = {"gauge.load", JOB,
@@ -194,11 +204,11 @@ const struct method_info METHODS[METHOD_COUNT] = {
   [METHOD_FIELD_SAVE] = {"field.save", JOB,
     "Writes a field as a NumPy .npy file.",
     "as field.create",
-    JOB_TAKES(NAME_KEY("name", "the field"), FILE_KEY)},
+    JOB_TAKES(NAME_KEY("name", "the field"), FILE_KEY, GUARD_KEYS)},
   [METHOD_FIELD_DOT] = {"field.dot", JOB,
     "Sums conj(a) b.",
     "dot",
-    JOB_TAKES(NAME_KEY("a", "the field that is conjugated"), NAME_KEY("b", "a field like a"))},
+    JOB_TAKES(NAME_KEY("a", "the field that is conjugated"), NAME_KEY("b", "a field like a"), GUARD_KEYS)},
   [METHOD_FIELD_LIST] = {"field.list", JOB,
     "Lists the fields.",
     "fields: for each name, as field.create", KEYS(JOB_KEYS)},
@@ -222,6 +232,10 @@ const struct method_info METHODS[METHOD_COUNT] = {
     JOB_TAKES(NAME_KEY("force", "the matrix field F"), {"coeff", &REAL_TYPE, KEY_REQUIRED, "the step"},
               {"label", &NAME_TYPE, KEY_OPTIONAL, "its name in the logs; that of the field if omitted"},
               STEP_KEY)},
+  [METHOD_MOMENTUM_SET] = {"momentum.set", JOB,
+    "Replaces the momenta: P = TA(from). The jump of the kinetic energy is no part of dH.",
+    "kinetic",
+    JOB_TAKES(NAME_KEY("from", "a matrix field"), STEP_KEY)},
   [METHOD_MOMENTUM_ACTION] = {"momentum.action", JOB,
     "Sums tr P^+ P / 2 - 4 over the links.",
     "action", KEYS(JOB_KEYS)},
@@ -264,19 +278,19 @@ const struct method_info METHODS[METHOD_COUNT] = {
     "an empty object",
     JOB_TAKES(VECTOR_KEY("a", "the a_i"), VECTOR_KEY("b", "the b_i"), VECTOR_KEY("c", "the c_i"),
               ONE_FIELD_KEY("x", "the field x"), FIELDS_KEY("y", "the fields y_i"),
-              FIELDS_KEY("w", "the fields w_i"))},
+              FIELDS_KEY("w", "the fields w_i"), GUARD_KEYS)},
   [METHOD_CAXPY_BXPZ] = {"blas.caxpy_bxpz", JOB,
     "y += sum_j a_j x_j and z += sum_j b_j x_j.",
     "an empty object",
     JOB_TAKES(VECTOR_KEY("a", "the a_j"), VECTOR_KEY("b", "the b_j"), FIELDS_KEY("x", "the fields x_j"),
-              ONE_FIELD_KEY("y", "the field y"), ONE_FIELD_KEY("z", "the field z"))},
+              ONE_FIELD_KEY("y", "the field y"), ONE_FIELD_KEY("z", "the field z"), GUARD_KEYS)},
   [METHOD_BLAS_DOT] = {"blas.dot", JOB,
     "Sums conj(x_j) y_i for every pair of two lists.",
     "dot, indexed [j][i]",
     JOB_TAKES({"x", &FIELDS_TYPE, KEY_OPTIONAL, "the fields x_j"},
               {"y", &FIELDS_TYPE, KEY_OPTIONAL, "the fields y_i"},
               {"a", &FIELDS_TYPE, KEY_OPTIONAL, "another name for x"},
-              {"b", &FIELDS_TYPE, KEY_OPTIONAL, "another name for y"})},
+              {"b", &FIELDS_TYPE, KEY_OPTIONAL, "another name for y"}, GUARD_KEYS)},
 
   [METHOD_MULTIGRID_SETUP] = {"multigrid.setup", JOB,
     "Builds the multigrid hierarchy of a clover quark, and keeps it for other jobs.",
@@ -311,8 +325,14 @@ bool method_shapes_chain(enum method method) {
   return method == METHOD_HMC_RUN || method == METHOD_HMC_CONFIGURE;
 }
 
+bool method_moves(enum method method) {
+  return method == METHOD_MD_KICK || method == METHOD_MD_DRIFT ||
+         method == METHOD_MOMENTUM_UPDATE || method == METHOD_MOMENTUM_SET;
+}
+
 bool method_is_step(enum method method) {
-  return (method >= METHOD_MD_BEGIN && method <= METHOD_MD_END) || method == METHOD_MOMENTUM_UPDATE;
+  return method == METHOD_MD_BEGIN || method_moves(method) || method == METHOD_MD_ENERGY ||
+         method == METHOD_MD_END;
 }
 
 enum status method_find(const char *name, enum method *method, struct error *error) {

@@ -2,6 +2,7 @@
 #ifndef HMCD_PROTO_METHODS_H
 #define HMCD_PROTO_METHODS_H
 
+#include "core/hmc/record.h"
 #include "proto/schema.h"
 
 enum method {
@@ -43,6 +44,7 @@ enum method {
   METHOD_FORCE_COMPUTE,
   METHOD_FORCE_APPLY_U,
   METHOD_MOMENTUM_UPDATE,
+  METHOD_MOMENTUM_SET,
   METHOD_MOMENTUM_ACTION,
   METHOD_SIGMA_TRACE,
   METHOD_OPERATOR_APPLY,
@@ -72,15 +74,18 @@ struct method_info {
 
 extern const struct method_info METHODS[METHOD_COUNT];
 
-/* The values of md.end's `decision`. */
-enum ending { END_METROPOLIS, END_ACCEPT, END_DISCARD };
+/* The values of md.end's `decision`: those of enum decision, and then this one. */
+enum { END_DISCARD = DECIDE_REJECT + 1 };
 extern const char *const ENDING_NAMES[];
 
-enum topic { TOPIC_FORCE, TOPIC_TRAJECTORY, TOPIC_JOB, TOPIC_COUNT };
+enum topic { TOPIC_FORCE, TOPIC_TRAJECTORY, TOPIC_JOB, TOPIC_SAVED, TOPIC_COUNT };
 extern const char *const TOPIC_NAMES[];
 
 /* Does it belong to an open trajectory, from md.begin to md.end? */
 bool method_is_step(enum method method);
+
+/* Is it a step that changes the links or the momenta of an open trajectory? */
+bool method_moves(enum method method);
 
 /* Is it hmc.run or hmc.configure? */
 bool method_shapes_chain(enum method method);

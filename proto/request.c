@@ -13,8 +13,8 @@
 /* Of eofa_action, whose key has no default in the table since other operators refuse it. */
 static const double ACTION_TOLERANCE = 1e-12;
 
-static enum status read_terms(const struct json *names, const struct ensemble *ensemble,
-                              uint64_t *mask, struct error *error) {
+enum status request_read_terms(const struct json *names, const struct ensemble *ensemble,
+                               uint64_t *mask, struct error *error) {
   if (!names) {
     struct term_info terms[MAX_TERMS];
     *mask = UINT64_MAX >> (64 - ensemble_terms(ensemble, terms));
@@ -29,7 +29,7 @@ static enum status read_term(const struct json *name, const struct ensemble *ens
   struct json *list = json_array();
   json_put(list, NULL, json_copy(name));
   *mask = 0;
-  const enum status status = read_terms(list, ensemble, mask, error);
+  const enum status status = request_read_terms(list, ensemble, mask, error);
   json_free(list);
   return status;
 }
@@ -83,16 +83,31 @@ enum status request_check_new(const struct request *request, const struct ensemb
   return error_prefix(error, ensemble_check_tolerances(&amended, ensemble, error), "settings");
 }
 
-bool request_writes_fields(const struct request *request) {
-  return request->into[0] || request->fields.outputs[0].count > 0 ||
-         request->method == METHOD_MULTIGRID_SETUP || request->method == METHOD_MULTIGRID_FREE;
+/* A guard that nothing is checked against would give false comfort. */
+static enum status check_guard(const struct request *request, const struct json *params,
+                               struct error *error) {
+  struct position wanted;
+  if (!job_guard(request->method, params, &wanted))
+    return STATUS_OK;
+  if (!request->needs.links)
+    return error_set(error, STATUS_INPUT,
+                     "%s: it guards the chain's own links, and this job uses only named fields",
+                     json_get(params, "trajectory") ? "trajectory" : "open");
+  if (request->method == METHOD_MD_BEGIN && request->trajectory == 0)
+    return error_set(error, STATUS_INPUT, "trajectory: the first that can be opened is 1");
+  return STATUS_OK;
 }
 
-bool request_is_resident(const struct request *request) {
-  return method_is_step(request->method) || request->method == METHOD_MOMENTUM_ACTION ||
-         request->method == METHOD_FIELD_LIST || request_writes_fields(request) ||
-         method_names_fields(request->method) ||
-         (request->gauge[0] && strcmp(request->gauge, LINKS_FIELD) != 0);
+static enum status read_ending(const struct json *params, struct request *request,
+                               struct error *error) {
+  const struct json *decision = json_get(params, "decision"), *extra = json_get(params, "extra_dh");
+  const int ending = decision ? schema_word_index(ENDING_NAMES, json_string(decision)) : 0;
+  request->discards = ending == END_DISCARD;
+  if (request->discards && extra)
+    return error_set(error, STATUS_INPUT, "extra_dh: a discarded trajectory has no dH");
+  if (!request->discards)
+    request->judgement = (struct judgement){ending, extra ? json_number(extra) : 0};
+  return STATUS_OK;
 }
 
 enum status request_read(enum method method, struct json *params, const struct ensemble *ensemble,
@@ -104,8 +119,13 @@ enum status request_read(enum method method, struct json *params, const struct e
   request->method = method;
   request->suits_table = true;
   read_job_keys(params, request);
+  request->needs = job_needs(method, params);
+  TRY(read_ending(params, request, error));
   TRY(read_settings(json_get(params, "settings"), ensemble, request, error));
   request->trajectory = json_int(json_get(params, "trajectory"));
+  TRY(check_guard(request, params, error));
+  request->last = json_int(json_get(params, "last"));
+  request->kick = json_int(json_get(params, "kick"));
   request->from = json_int(json_get(params, "from"));
   const struct json *to = json_get(params, "to");
   request->to = to && json_number(to) < MAX_TRAJECTORY ? json_int(to) : MAX_TRAJECTORY;
@@ -116,13 +136,9 @@ enum status request_read(enum method method, struct json *params, const struct e
   request->tolerance = tolerance ? json_number(tolerance) : ACTION_TOLERANCE;
   snprintf(request->file, sizeof request->file, "%s", json_string(json_get(params, "file")));
   snprintf(request->gauge, sizeof request->gauge, "%s", json_string(json_get(params, "gauge")));
-  snprintf(request->into, sizeof request->into, "%s", json_string(json_get(params, "into")));
-  if (method == METHOD_GAUGE_LOAD && strcmp(request->into, LINKS_FIELD) == 0)
-    return error_set(error, STATUS_INPUT,
-                     "into: only \"start\" and trajectories change \"" LINKS_FIELD "\"");
-  TRY(error_prefix(error, field_check_writable(request->into, error), "into"));
 
-  TRY(error_prefix(error, read_terms(json_get(params, "terms"), ensemble, &request->terms, error),
+  TRY(error_prefix(error,
+                   request_read_terms(json_get(params, "terms"), ensemble, &request->terms, error),
                    "terms"));
   if (json_get(params, "term"))
     TRY(error_prefix(error, read_term(json_get(params, "term"), ensemble, &request->terms, error),
@@ -133,8 +149,6 @@ enum status request_read(enum method method, struct json *params, const struct e
       error,
       site_read(json_get(point, "site"), ensemble->lattice, request->fields.fill.site, error),
       "fill.point"));
-  if (json_get(params, "decision"))
-    request->decision = schema_word_index(ENDING_NAMES, json_string(json_get(params, "decision")));
   if (json_get(params, "format"))
     TRY(file_write_options(params, &request->write, error));
   request->flow = flow_params_read(params);

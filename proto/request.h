@@ -6,24 +6,28 @@
 #include "core/multigrid/plan.h"
 #include "proto/field_request.h"
 #include "proto/limits.h"
+#include "proto/needs.h"
 #include "proto/operator_request.h"
 
 /* A member is named after its key, and means nothing for a method without that key. */
 struct request {
   enum method method;
-  bool suits_table; /* if so, `method` and the next two are set also after a failure */
+  bool suits_table; /* if so, `method`, the next two and `needs` are set also after a failure */
   bool async;
   char key[MAX_KEY_BYTES + 1];
   int64_t job;
   unsigned topics;             /* a bit for each */
   const struct json *settings; /* within the parameters */
   int from, to, until, trajectory, trials;
-  int recompute; /* -1 if not given */
-  int step;      /* 0 if not given */
+  int last, kick; /* 0 if not given */
+  int recompute;  /* -1 if not given */
+  int step;       /* 0 if not given */
   double dt;
   uint64_t terms; /* a bit for each index of ensemble_terms() */
-  enum ending decision;
-  char file[PATH_SIZE], gauge[NAME_SIZE], into[NAME_SIZE];
+  struct judgement judgement;
+  bool discards;
+  char file[PATH_SIZE], gauge[NAME_SIZE];
+  struct needs needs;
   struct gauge_read_options read;
   struct gauge_write_options write;
   struct quark_params quark;
@@ -42,9 +46,9 @@ struct request {
 enum status request_read(enum method method, struct json *params, const struct ensemble *ensemble,
                          struct request *request, struct error *error);
 
-/* Does it write a named field or the hierarchy? Does it need any, or the open trajectory? */
-bool request_writes_fields(const struct request *request);
-bool request_is_resident(const struct request *request);
+/* From a list of terms and quarks, or for all if that is NULL. */
+enum status request_read_terms(const struct json *names, const struct ensemble *ensemble,
+                               uint64_t *mask, struct error *error);
 
 /* The limits for a request that has just arrived, which a job that was stored earlier is spared. */
 enum status request_check_new(const struct request *request, const struct ensemble *ensemble,

@@ -14,12 +14,14 @@ void result_put_checksum(struct json *parent, uint64_t checksum) {
 
 struct standing standing_after(const struct standing *before,
                                const struct trajectory_record *record) {
+  const bool forced = record->judgement.decision != DECIDE_METROPOLIS;
+  const bool judged = !record->warmup && !forced;
   return (struct standing){record->trajectory,
                            record->plaquette,
                            record->checksum,
-                           before->judged + !record->warmup,
-                           before->accepted + (!record->warmup && record->accepted),
-                           record->accepted ? 0 : before->rejections + 1};
+                           before->judged + judged,
+                           before->accepted + (judged && record->accepted),
+                           record->accepted ? 0 : before->rejections + !forced};
 }
 
 struct json *result_standing(const struct standing *standing) {
@@ -49,6 +51,27 @@ static void put_progress(struct json *status, const struct snapshot *snapshot,
   json_put_integer(progress, "until", activity->until);
   json_put_number(progress, "fraction", fraction);
   json_put_number(progress, "seconds_left", left * snapshot->trajectory_seconds);
+}
+
+static void put_open_trajectory(struct json *status, const struct snapshot *snapshot,
+                                const struct activity *activity) {
+  const struct manual_progress *manual = &snapshot->manual;
+  json_put_bool(status, "open", manual->open);
+  if (!manual->open) {
+    json_put_null(status, "open_trajectory");
+    return;
+  }
+  struct json *open = json_put(status, "open_trajectory", json_object());
+  json_put_integer(open, "trajectory", snapshot->standing.trajectory + 1);
+  json_put_integer(open, "next_step", manual->next_step);
+  json_put_number(open, "md_time", manual->md_time);
+  json_put_number(open, "age_seconds", fmax(round(10 * (activity->now - manual->begun)), 0) / 10);
+  json_put_number(open, "idle_seconds",
+                  activity->job ? 0 : fmax(round(10 * (activity->now - manual->stepped)), 0) / 10);
+  if (activity->flaw[0])
+    json_put_string(open, "broken", activity->flaw);
+  else
+    json_put_null(open, "broken");
 }
 
 char *result_print_devices(const struct setup *setup) {
@@ -84,7 +107,7 @@ struct json *result_status(const struct setup *setup, const struct snapshot *sna
   struct json *status = result_standing(&snapshot->standing);
   const char *state = activity->job || activity->queued > 0 ? "running" : "idle";
   json_put_string(status, "state", activity->stopping ? "stopping" : state);
-  json_put_bool(status, "open", snapshot->open);
+  put_open_trajectory(status, snapshot, activity);
   json_put_integer(status, "queue", activity->queued);
   put_progress(status, snapshot, activity);
   json_put_number(status, "walltime_left", activity->walltime_left);
@@ -136,22 +159,24 @@ struct json *result_force_event(const char *term, const struct force_event *forc
   return object;
 }
 
+void result_put_force_stats(struct json *term, const struct force_stats *stats) {
+  const double kicks = fmax((double)stats->count, 1);
+  json_put_integer(term, "count", stats->count);
+  json_put_number(term, "l1_mean", stats->l1.sum / kicks);
+  json_put_number(term, "l1_max", stats->l1.max);
+  json_put_number(term, "l2_mean", stats->l2.sum / kicks);
+  json_put_number(term, "l2_max", stats->l2.max);
+  json_put_number(term, "rms_mean", stats->rms.sum / kicks);
+  json_put_number(term, "rms_max", stats->rms.max);
+  json_put_integer(term, "iterations", stats->iterations);
+  json_put_number(term, "seconds", stats->seconds);
+}
+
 struct json *result_forces(const struct snapshot *snapshot) {
   struct json *result = json_object(), *by_name = json_put(result, "terms", json_object());
-  for (int i = 0; i < snapshot->force_count; i++) {
-    const struct force_stats *stats = &snapshot->forces[i];
-    const double kicks = fmax((double)stats->count, 1);
-    struct json *term = json_put(by_name, stats->name, force_to_json(&stats->latest));
-    json_put_integer(term, "count", stats->count);
-    json_put_number(term, "l1_mean", stats->l1.sum / kicks);
-    json_put_number(term, "l1_max", stats->l1.max);
-    json_put_number(term, "l2_mean", stats->l2.sum / kicks);
-    json_put_number(term, "l2_max", stats->l2.max);
-    json_put_number(term, "rms_mean", stats->rms.sum / kicks);
-    json_put_number(term, "rms_max", stats->rms.max);
-    json_put_integer(term, "iterations", stats->iterations);
-    json_put_number(term, "seconds", stats->seconds);
-  }
+  for (const struct force_stats *stats = snapshot->forces;
+       stats < snapshot->forces + snapshot->force_count; stats++)
+    result_put_force_stats(json_put(by_name, stats->name, force_to_json(&stats->latest)), stats);
   return result;
 }
 

@@ -19,6 +19,7 @@ struct setup {
   const struct placement *placements; /* of every rank */
   const char *devices;                /* the same, printed once, since it may be long */
   bool read_only;
+  const char *slurm_job; /* empty outside one */
 };
 
 /* Where the chain stands after its last complete trajectory. */
@@ -26,7 +27,7 @@ struct standing {
   int trajectory;
   double plaquette;
   uint64_t checksum;
-  int judged, accepted; /* trajectories after the warm-up, and those of them accepted */
+  int judged, accepted; /* trajectories that met the accept step, and those that passed it */
   int rejections;       /* in a row, up to this one */
 };
 
@@ -45,11 +46,18 @@ struct force_stats {
   struct norm_stats l1, l2, rms;
 };
 
+/* A trajectory that md.begin has opened. The times are those of monotonic_seconds(). */
+struct manual_progress {
+  bool open;
+  int next_step;
+  double md_time, begun, stepped;
+};
+
 /* What changes while it runs, as the main thread shows it to queries. */
 struct snapshot {
   struct ensemble ensemble;
   struct standing standing;
-  bool open; /* a trajectory, by md.begin */
+  struct manual_progress manual;
   int64_t forces_done, forces_per_trajectory;
   double trajectory_seconds; /* of late; NaN if none was timed */
   struct device_counters counters;
@@ -67,6 +75,8 @@ struct activity {
   bool stopping;
   double walltime_left;   /* whole seconds */
   double stalled_seconds; /* whole seconds without progress, or 0 */
+  double now;             /* rounded to a tenth of a second; 0 unless a trajectory is open */
+  char flaw[256];         /* why the open trajectory cannot be completed, or empty */
 };
 
 char *result_print_devices(const struct setup *setup);
@@ -75,6 +85,10 @@ struct json *result_status(const struct setup *setup, const struct snapshot *sna
 struct json *result_stopping(void);
 struct json *result_topics(unsigned topics);
 struct json *result_forces(const struct snapshot *snapshot);
+
+/* Adds the count, the means, the maxima and the cost. */
+void result_put_force_stats(struct json *term, const struct force_stats *stats);
+
 struct json *result_standing(const struct standing *standing);
 struct json *result_check(const struct ensemble *ensemble, const struct check_report *report);
 struct json *result_energy(const struct ensemble *ensemble, const struct energy *energy);

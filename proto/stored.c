@@ -3,7 +3,6 @@
 #include "proto/disk.h"
 #include "proto/ensemble_file.h"
 #include "proto/limits.h"
-#include "proto/multigrid_keys.h"
 
 #include <errno.h>
 #include <math.h>
@@ -14,12 +13,6 @@ enum { FORMAT_VERSION = 1 };
 
 const char *const LOG_FILES[LOG_COUNT] = {"history.jsonl", "force.tsv", "superseded.jsonl",
                                           "measurements.jsonl"};
-
-const char *const PHASE_NAMES[PHASE_COUNT] = {
-    [PHASE_REFRESH] = "refresh",         [PHASE_ACTION] = "action",
-    [PHASE_SOLVER] = "solver",           [PHASE_GAUGE_FORCE] = "gauge_force",
-    [PHASE_QUARK_FORCE] = "quark_force", [PHASE_DRIFT] = "drift",
-    [PHASE_DECISION] = "decision"};
 
 static bool holds(const char *folder, const char *name) {
   return disk_size(path_of("%s/%s", folder, name).text) >= 0;
@@ -97,104 +90,6 @@ static enum status read_trajectories(const struct json *object, const char *key,
 
 static uint64_t read_checksum(const struct json *object) {
   return strtoull(json_string(json_get(object, "checksum")), NULL, 16);
-}
-
-void stored_put_origin(struct json *record, const struct setup *setup,
-                       const struct ensemble *ensemble) {
-  json_put_string(record, "build", setup->build);
-  json_put_string(record, "backend", backend_name(setup->placements[0].device.backend));
-  json_put_string(record, "device", setup->placements[0].device.name);
-  json_put(record, "settings", ensemble_settings(ensemble));
-}
-
-static void put_terms(struct json *line, const struct snapshot *snapshot,
-                      const struct trajectory_record *record) {
-  struct force_info forces[MAX_OWN_FORCES];
-  const int count = ensemble_forces(&snapshot->ensemble, forces);
-  struct json *by_name = json_put(line, "terms", json_object());
-  for (int i = 0; i < snapshot->force_count; i++) {
-    const struct term_record *own = &record->terms[i];
-    if (i >= count && own->forces == 0) /* a label of other trajectories */
-      continue;
-    struct json *term = json_put(by_name, snapshot->forces[i].name, json_object());
-    json_put_number(term, "action_change", own->action_change);
-    json_put_integer(term, "count", own->forces);
-    json_put_number(term, "l1_max", own->l1_max);
-    json_put_number(term, "l2_max", own->l2_max);
-    json_put_number(term, "rms_mean", own->rms_mean);
-    json_put_integer(term, "iterations", own->iterations);
-    json_put_number(term, "seconds", own->seconds);
-    if (own->action_poles > 0) {
-      json_put_integer(term, "force_poles", own->force_poles);
-      json_put_integer(term, "action_poles", own->action_poles);
-    }
-    if (i >= count || !force_is_group(&forces[i]))
-      continue;
-    struct json *members = json_put(term, "members", json_array());
-    for (int member = 0; member < MAX_TERMS; member++)
-      if (forces[i].terms >> member & 1)
-        json_put_string(members, NULL, forces[member].name);
-  }
-}
-
-static void put_interval(struct json *object, const char *key, struct interval interval) {
-  json_put_numbers(object, key, (double[]){interval.low, interval.high}, 2);
-}
-
-static void put_spectra(struct json *line, const struct ensemble *ensemble,
-                        const struct trajectory_record *record) {
-  struct json *by_name = NULL;
-  for (int q = 0; q < ensemble->quark_count; q++) {
-    if (!quark_is_rational(&ensemble->quarks[q]))
-      continue;
-    if (!by_name) {
-      json_put_integer(line, "repeats", record->repeats);
-      by_name = json_put(line, "spectra", json_object());
-    }
-    struct json *quark = json_put(by_name, ensemble->quarks[q].name, json_object());
-    put_interval(quark, "start", record->spectra[q].start);
-    put_interval(quark, "end", record->spectra[q].end);
-    put_interval(quark, "range", record->spectra[q].range);
-  }
-}
-
-static void put_multigrid(struct json *line, const struct ensemble *ensemble,
-                          const struct trajectory_record *record) {
-  struct json *by_name = NULL;
-  for (int q = 0; q < ensemble->quark_count; q++) {
-    if (!quark_wants_multigrid(&ensemble->quarks[q], ensemble->lattice))
-      continue;
-    by_name = by_name ? by_name : json_put(line, "multigrid", json_object());
-    json_put(by_name, ensemble->quarks[q].name, result_multigrid(&record->multigrid[q]));
-  }
-}
-
-struct json *stored_record(const struct setup *setup, const struct snapshot *snapshot,
-                           const struct trajectory_record *record, bool manual) {
-  struct json *line = stored_object();
-  json_put_integer(line, "trajectory", record->trajectory);
-  json_put_number(line, "dh", record->dh);
-  json_put_bool(line, "accepted", record->accepted);
-  json_put_bool(line, "warmup", record->warmup);
-  if (record->warmup_judged)
-    json_put_integer(line, "step_factor", record->step_factor);
-  json_put_bool(line, "manual", manual);
-  json_put_number(line, "plaquette", record->plaquette);
-  result_put_checksum(line, record->checksum);
-  json_put_number(line, "seconds", record->seconds);
-  json_put_number(line, "kinetic_change", record->kinetic_change);
-  put_terms(line, snapshot, record);
-  put_spectra(line, &snapshot->ensemble, record);
-  put_multigrid(line, &snapshot->ensemble, record);
-  struct json *phases = json_put(line, "phases", json_object());
-  for (int phase = 0; phase < PHASE_COUNT; phase++)
-    json_put_number(json_put(phases, PHASE_NAMES[phase], json_object()), "seconds",
-                    record->phase_seconds[phase]);
-
-  struct ensemble used = snapshot->ensemble;
-  used.trajectory = trajectory_refined(used.trajectory, record->step_factor);
-  stored_put_origin(line, setup, &used);
-  return line;
 }
 
 static bool lacks(const struct json *object, const char *key) {

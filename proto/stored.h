@@ -3,6 +3,7 @@
 #ifndef HMCD_PROTO_STORED_H
 #define HMCD_PROTO_STORED_H
 
+#include "proto/md_steps.h"
 #include "proto/results.h"
 
 #define CHECKPOINT_FILE "checkpoint.json"
@@ -10,6 +11,7 @@
 #define CONFIGS_DIR "configs"
 #define CHECKPOINTS_DIR "checkpoints"
 #define JOBS_FILE "jobs.jsonl"
+#define KEYS_FILE "keys.sqlite"
 #define ENDPOINT_FILE "endpoint.json"
 #define CHAIN_FILE "chain.jsonl"
 #define FAULTS_FILE "hardware-faults.jsonl"
@@ -41,9 +43,19 @@ enum status stored_read_count(const struct json *object, const char *key, double
 
 extern const char *const PHASE_NAMES[PHASE_COUNT];
 
-/* A line of history.jsonl. Every timing is under a key named `seconds`. */
+/* Seconds that a run has spent beside its trajectories. */
+struct overhead {
+  double measure, io;
+};
+
+/* A line of history.jsonl. Every timing is under a key named `seconds`. `steps` is NULL unless the
+ * trajectory was manual. */
 struct json *stored_record(const struct setup *setup, const struct snapshot *snapshot,
-                           const struct trajectory_record *record, bool manual);
+                           const struct trajectory_record *record, struct overhead overhead,
+                           const struct md_steps *steps);
+
+/* Its time without the overhead. */
+double stored_dynamics_seconds(const struct json *record);
 
 /* A copy of its settings. Keys that were added to the format since it was written are turned off.
  */

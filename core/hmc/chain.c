@@ -127,6 +127,10 @@ bool chain_is_open(const struct chain *chain) {
   return chain->open;
 }
 
+double chain_md_time(const struct chain *chain) {
+  return chain->md.md_time;
+}
+
 struct lattice *chain_lattice(struct chain *chain) {
   return &chain->lattice;
 }
@@ -235,10 +239,20 @@ enum status chain_momentum(struct chain *chain, struct field **momentum, struct 
   return require_open(chain, error);
 }
 
-enum status chain_drift(struct chain *chain, double dt, struct error *error) {
+enum status chain_drift(struct chain *chain, double dt, const struct field *along,
+                        struct error *error) {
   TRY(require_open(chain, error));
-  dynamics_drift(&chain->md, dt);
-  return discard_if_failed(chain, devices_status(error), error);
+  return discard_if_failed(chain, dynamics_drift(&chain->md, dt, along, error), error);
+}
+
+enum status chain_set_momenta(struct chain *chain, const struct field *from, double *kinetic,
+                              struct error *error) {
+  TRY(require_open(chain, error));
+  double before = 0;
+  TRY(discard_if_failed(chain, dynamics_set_momenta(&chain->md, from, &before, kinetic, error),
+                        error));
+  chain->initial.kinetic = *kinetic - (before - chain->initial.kinetic);
+  return STATUS_OK;
 }
 
 enum status chain_energy(struct chain *chain, struct energy *energy, struct error *error) {
@@ -250,12 +264,16 @@ static bool metropolis_accepts(const struct chain *chain, int trajectory, double
   return noise_uniform(noise_for(chain->ensemble.seed, trajectory, NOISE_ACCEPT, 0, 0)) < exp(-dh);
 }
 
-static enum status decide(struct chain *chain, enum decision decision, const struct energy *final,
-                          struct trajectory_record *record, struct error *error) {
+static enum status decide(struct chain *chain, struct judgement judgement,
+                          const struct energy *final, struct trajectory_record *record,
+                          struct error *error) {
   struct dynamics *md = &chain->md;
   const double start = device_clock();
   *record = md->account;
-  record->dh = energy_change(md, &chain->initial, final);
+  record->judgement = judgement;
+  record->md_time = md->md_time;
+  record->dh = energy_change(md, &chain->initial, final) + judgement.extra_dh;
+  TRY(require_finite(record->dh, "change of energy", error));
   record->kinetic_change = final->kinetic - chain->initial.kinetic;
   for (int i = 0; i < md->set.count; i++)
     record->terms[i].action_change = final->terms[i] - chain->initial.terms[i];
@@ -264,9 +282,10 @@ static enum status decide(struct chain *chain, enum decision decision, const str
   record->warmup = ensemble_warms_up(&chain->ensemble, record->trajectory);
   record->warmup_judged = record->warmup && chain->judges_warmup;
   const bool exempt =
-      record->warmup_judged ? warmup_bears(md, &chain->initial, final) : record->warmup;
-  record->accepted = exempt || decision == DECIDE_ACCEPT ||
-                     metropolis_accepts(chain, record->trajectory, record->dh);
+      record->warmup_judged ? warmup_bears(md, record->dh, record->kinetic_change) : record->warmup;
+  record->accepted = judgement.decision == DECIDE_METROPOLIS
+                         ? exempt || metropolis_accepts(chain, record->trajectory, record->dh)
+                         : judgement.decision == DECIDE_ACCEPT;
   if (!record->accepted)
     restore_links(chain);
   record->plaquette = gauge_plaquette(&md->links);
@@ -277,21 +296,22 @@ static enum status decide(struct chain *chain, enum decision decision, const str
   return devices_status(error);
 }
 
-static enum status complete(struct chain *chain, enum decision decision, const struct energy *final,
-                            struct trajectory_record *record, struct error *error) {
-  TRY(discard_if_failed(chain, decide(chain, decision, final, record, error), error));
+static enum status complete(struct chain *chain, struct judgement judgement,
+                            const struct energy *final, struct trajectory_record *record,
+                            struct error *error) {
+  TRY(discard_if_failed(chain, decide(chain, judgement, final, record, error), error));
   chain->open = false;
   chain->trajectory++;
   return STATUS_OK;
 }
 
-enum status chain_end(struct chain *chain, enum decision decision, struct trajectory_record *record,
-                      struct error *error) {
+enum status chain_end(struct chain *chain, struct judgement judgement,
+                      struct trajectory_record *record, struct error *error) {
   TRY(require_open(chain, error));
   links_project(&chain->md.links);
   struct energy final;
   TRY(chain_energy(chain, &final, error));
-  return complete(chain, decision, &final, record, error);
+  return complete(chain, judgement, &final, record, error);
 }
 
 enum status chain_discard(struct chain *chain, struct error *error) {
@@ -308,7 +328,7 @@ enum status chain_advance(struct chain *chain, struct trajectory_record *record,
   TRY(chain_begin(chain, &proposal.initial, error));
   TRY(discard_if_failed(chain, proposal_make(&chain->md, &proposal, error), error));
   chain->initial = proposal.initial;
-  return complete(chain, DECIDE_METROPOLIS, &proposal.final, record, error);
+  return complete(chain, (struct judgement){0}, &proposal.final, record, error);
 }
 
 void chain_rewind(struct chain *chain) {

@@ -61,6 +61,7 @@ struct observer chain_observe(struct chain *chain, struct observer observer);
 
 int chain_trajectory(const struct chain *chain); /* the last one completed */
 bool chain_is_open(const struct chain *chain);
+double chain_md_time(const struct chain *chain); /* of the open trajectory */
 struct lattice *chain_lattice(struct chain *chain);
 
 /* For tuning, which probes single terms. It is the caller's to put the links back. */
@@ -104,16 +105,19 @@ enum status chain_force(struct chain *chain, uint64_t terms, struct field *links
 /* That of the open trajectory, to be read. */
 enum status chain_momentum(struct chain *chain, struct field **momentum, struct error *error);
 
-/* U = exp(dt P) U. */
-enum status chain_drift(struct chain *chain, double dt, struct error *error);
+/* U = exp(dt P) U, or if `along` is not NULL with TA(along) for P. */
+enum status chain_drift(struct chain *chain, double dt, const struct field *along,
+                        struct error *error);
+
+/* P = TA(from), and gives the new kinetic energy. Its jump is no part of dH. */
+enum status chain_set_momenta(struct chain *chain, const struct field *from, double *kinetic,
+                              struct error *error);
 
 enum status chain_energy(struct chain *chain, struct energy *energy, struct error *error);
 
-enum decision { DECIDE_METROPOLIS, DECIDE_ACCEPT };
-
 /* Completes the open trajectory. One within the warm-up is accepted unless its dH is too large. */
-enum status chain_end(struct chain *chain, enum decision decision, struct trajectory_record *record,
-                      struct error *error);
+enum status chain_end(struct chain *chain, struct judgement judgement,
+                      struct trajectory_record *record, struct error *error);
 
 /* Leaves the chain as if the open trajectory had never begun. */
 enum status chain_discard(struct chain *chain, struct error *error);

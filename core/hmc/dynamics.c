@@ -47,6 +47,9 @@ static void report_force(struct dynamics *md, const struct force_event *event) {
   record->forces++;
   record->l1_max = fmax(record->l1_max, event->l1);
   record->l2_max = fmax(record->l2_max, event->l2);
+  record->rms_max = fmax(record->rms_max, event->rms);
+  record->l1_mean += (event->l1 - record->l1_mean) / (double)record->forces;
+  record->l2_mean += (event->l2 - record->l2_mean) / (double)record->forces;
   record->rms_mean += (event->rms - record->rms_mean) / (double)record->forces;
   if (fabs(event->dt) * event->rms > fabs(md->hardest_kick.dt) * md->hardest_kick.rms)
     md->hardest_kick = *event;
@@ -93,11 +96,19 @@ static enum status kick_by_force(struct dynamics *md, struct force force, struct
   return blame(md, first, "force", require_finite(norms->norm2, "force", error), error);
 }
 
+/* For a force that is in the spare momentum, and has that largest norm. */
+static enum status report_located(struct dynamics *md, struct force_event *event, double l2,
+                                  struct error *error) {
+  event->link = momentum_find(&md->spare_momentum, l2);
+  report_force(md, event);
+  return md->observer.on_located(md->observer.context, &md->links, &md->spare_momentum, error);
+}
+
 /* To be located, a force goes through the spare momentum, which rounds as the direct kick does. */
 static enum status kick_and_report(struct dynamics *md, struct force force, struct kick kick,
                                    struct error *error) {
   const struct cost start = meter(md);
-  const bool locates = md->observer.locates;
+  const bool locates = md->observer.on_located != NULL;
   struct force_norms norms;
   if (locates)
     field_zero(&md->spare_momentum);
@@ -105,7 +116,7 @@ static enum status kick_and_report(struct dynamics *md, struct force force, stru
                     error));
   struct force_event event = event_of(md, force.index, kick.dt, norms, cost_since(md, start));
   if (locates)
-    event.link = momentum_find(&md->spare_momentum, momentum_add(kick, &md->spare_momentum).l2);
+    return report_located(md, &event, momentum_add(kick, &md->spare_momentum).l2, error);
   report_force(md, &event);
   return STATUS_OK;
 }
@@ -156,13 +167,20 @@ enum status dynamics_force(struct dynamics *md, uint64_t terms, struct field *li
   return STATUS_OK;
 }
 
+/* The spare momentum becomes TA(matrices). */
+static struct force_norms project_into_spare(struct dynamics *md, const struct field *matrices) {
+  field_zero(&md->spare_momentum);
+  return momentum_update((struct kick){&md->spare_momentum, 1}, matrices);
+}
+
 enum status dynamics_kick_by(struct dynamics *md, const struct field *force, double dt, int index,
                              struct error *error) {
   const struct cost start = meter(md);
   const struct force_norms norms = momentum_update((struct kick){&md->momentum, dt}, force);
   TRY(require_finite(norms.norm2, "force", error));
-  const struct force_event event =
-      event_of(md, index, dt, norms, charge(md, start, PHASE_DRIFT, index));
+  struct force_event event = event_of(md, index, dt, norms, charge(md, start, PHASE_DRIFT, index));
+  if (md->observer.on_located)
+    return report_located(md, &event, project_into_spare(md, force).l2, error);
   report_force(md, &event);
   return STATUS_OK;
 }
@@ -171,11 +189,26 @@ enum status dynamics_kick(struct dynamics *md, uint64_t terms, double dt, struct
   return kick_terms(md, terms, true, (struct kick){&md->momentum, dt}, error);
 }
 
-void dynamics_drift(struct dynamics *md, double dt) {
+enum status dynamics_drift(struct dynamics *md, double dt, const struct field *along,
+                           struct error *error) {
   const struct cost start = meter(md);
-  links_update(&md->links, &md->links, &md->momentum, dt);
+  if (along)
+    TRY(require_finite(project_into_spare(md, along).norm2, "direction of the drift", error));
+  links_update(&md->links, &md->links, along ? &md->spare_momentum : &md->momentum, dt);
   md->md_time += dt;
   charge(md, start, PHASE_DRIFT, NO_TERM);
+  return devices_status(error);
+}
+
+enum status dynamics_set_momenta(struct dynamics *md, const struct field *from, double *before,
+                                 double *after, struct error *error) {
+  const struct cost start = meter(md);
+  *before = momentum_action(&md->momentum);
+  project_into_spare(md, from);
+  field_copy(&md->momentum, &md->spare_momentum);
+  *after = momentum_action(&md->momentum);
+  charge(md, start, PHASE_REFRESH, NO_TERM);
+  return require_finite(*after - *before, "kinetic energy", error);
 }
 
 /* Reports the steps of the backlog as if each had just ended. */
@@ -224,7 +257,7 @@ static enum status kick_level(void *context, int level, double dt, double shift,
   const bool gauge_only = terms == 1U << GAUGE_TERM;
   if (level == 0 || !gauge_only)
     TRY(check_kinetic_limit(md, error));
-  if (shift == 0 && gauge_only && !md->observer.locates)
+  if (shift == 0 && gauge_only && !md->observer.on_located)
     return kick_by_gauge_term(md, dt, error);
   TRY(settle(md, error));
   if (shift == 0)

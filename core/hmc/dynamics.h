@@ -76,7 +76,14 @@ enum status dynamics_kick_by(struct dynamics *md, const struct field *force, dou
                              struct error *error);
 
 enum status dynamics_kick(struct dynamics *md, uint64_t terms, double dt, struct error *error);
-void dynamics_drift(struct dynamics *md, double dt);
+
+/* U = exp(dt P) U, or if `along` is not NULL with TA(along) for P. */
+enum status dynamics_drift(struct dynamics *md, double dt, const struct field *along,
+                           struct error *error);
+
+/* P = TA(from). Gives the kinetic energy before and after. */
+enum status dynamics_set_momenta(struct dynamics *md, const struct field *from, double *before,
+                                 double *after, struct error *error);
 
 /* With the ensemble's integrator and the account's step factor. It starts without earlier
  * solutions. */

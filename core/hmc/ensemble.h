@@ -190,4 +190,7 @@ struct kick_order ensemble_kicks(const struct ensemble *ensemble, uint64_t terms
 /* A bit for each of its terms. */
 uint64_t level_terms(const struct level_params *level);
 
+/* Does each name stand for the same force in both? */
+bool ensemble_has_same_forces(const struct ensemble *a, const struct ensemble *b);
+
 #endif

@@ -25,11 +25,14 @@ static double link_count(const struct dynamics *md) {
   return 4 * lattice_volume(md->links.lattice);
 }
 
-bool warmup_bears(const struct dynamics *md, const struct energy *initial,
-                  const struct energy *final) {
-  const double flow = fabs(final->kinetic - initial->kinetic);
-  return energy_change(md, initial, final) <=
-         fmax(WARMUP_DH_PER_LINK * link_count(md), ORDINARY_DH) + WARMUP_DH_PER_FLOW * flow;
+bool warmup_bears(const struct dynamics *md, double dh, double kinetic_change) {
+  return dh <= fmax(WARMUP_DH_PER_LINK * link_count(md), ORDINARY_DH) +
+                   WARMUP_DH_PER_FLOW * fabs(kinetic_change);
+}
+
+static bool is_bearable(const struct dynamics *md, const struct proposal *p) {
+  return warmup_bears(md, energy_change(md, &p->initial, &p->final),
+                      p->final.kinetic - p->initial.kinetic);
 }
 
 /* The gauge and pseudofermion actions are positive, so the momenta can gain no more than those
@@ -53,7 +56,7 @@ static enum status integrate_within_ranges(struct dynamics *md, struct proposal 
     TRY(dynamics_widen_ranges(md, &widened, error));
     if (!widened || judged)
       TRY(dynamics_energy(md, &p->final, error));
-    if (!widened || (judged && !warmup_bears(md, &p->initial, &p->final)))
+    if (!widened || (judged && !is_bearable(md, p)))
       return STATUS_OK;
     const struct repeat repeat = {"has left a range of RHMC, and is repeated with a wider one",
                                   md->account.step_factor};
@@ -70,7 +73,7 @@ static enum status attempt(struct dynamics *md, struct proposal *p, struct error
   md->kinetic_limit = 0;
   cause->message[0] = '\0';
   if (status == STATUS_OK) {
-    if (warmup_bears(md, &p->initial, &p->final))
+    if (is_bearable(md, p))
       return STATUS_OK;
     const double dh = energy_change(md, &p->initial, &p->final);
     error_set(error, STATUS_OK, "dH was %.3g, or %.2g a link", dh, dh / link_count(md));

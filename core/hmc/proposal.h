@@ -14,7 +14,6 @@ struct proposal {
 enum status proposal_make(struct dynamics *md, struct proposal *proposal, struct error *error);
 
 /* Whether the warm-up may take that change of energy without an accept step. */
-bool warmup_bears(const struct dynamics *md, const struct energy *initial,
-                  const struct energy *final);
+bool warmup_bears(const struct dynamics *md, double dh, double kinetic_change);
 
 #endif

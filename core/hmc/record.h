@@ -4,6 +4,7 @@
 
 #include "core/hmc/ensemble.h"
 #include "core/multigrid/record.h"
+#include "kernels/status.h"
 
 /* Forces are numbered as in ensemble_forces(), and then come the labels of forces that users bring.
  */
@@ -27,11 +28,16 @@ struct repeat {
   int step_factor;     /* over the ensemble's steps */
 };
 
+struct field;
+
 /* Told of each kick of a term in an open trajectory. */
 struct observer {
   void (*on_force)(void *context, const struct force_event *event); /* may be NULL */
   void *context;
-  bool locates; /* it takes longer, and changes no bit */
+  /* If not NULL, events have their `link`, which takes longer and changes no bit. This follows
+   * on_force, with the force as a momentum and the links that it is of. A failure ends the work. */
+  enum status (*on_located)(void *context, struct field *links, const struct field *force,
+                            struct error *error);
   void (*on_repeat)(void *context,
                     struct repeat repeat); /* the kicks so far are void; may be NULL */
 };
@@ -56,7 +62,7 @@ enum phase {
 struct term_record {
   double action_change;
   int64_t forces; /* kicks, without the auxiliary ones of force_gradient */
-  double l1_max, l2_max, rms_mean;
+  double l1_max, l2_max, rms_max, l1_mean, l2_mean, rms_mean;
   int64_t iterations; /* of all its solves */
   double seconds;
   int force_poles, action_poles; /* of RHMC, or 0 */
@@ -68,9 +74,19 @@ struct spectrum_record {
   struct interval range;      /* of the forces' approximation */
 };
 
+enum decision { DECIDE_METROPOLIS, DECIDE_ACCEPT, DECIDE_REJECT };
+
+/* How a trajectory is to be judged. Zeros give the ordinary accept step. */
+struct judgement {
+  enum decision decision;
+  double extra_dh; /* the change of a part of H that only the caller knows */
+};
+
 struct trajectory_record {
   int trajectory;
-  double dh; /* always finite */
+  double dh; /* always finite, and with the judgement's extra */
+  struct judgement judgement;
+  double md_time;
   bool accepted, warmup;
   bool warmup_judged; /* its dH had to be small for it to skip the accept step */
   double plaquette;   /* this and the checksum are of the links after the decision */

@@ -92,7 +92,11 @@ def without_timings(value):
     if isinstance(value, list):
         return [without_timings(item) for item in value]
     if isinstance(value, dict):
-        return {key: without_timings(item) for key, item in value.items() if key != "seconds"}
+        return {
+            key: without_timings(item)
+            for key, item in value.items()
+            if key not in ("seconds", "provenance")
+        }
     return value
 
 

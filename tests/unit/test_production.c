@@ -185,9 +185,9 @@ START_TEST(a_trajectory_that_leaves_its_range_is_repeated) {
   for (int step = 0; step <= STEPS; step++) {
     ASSERT_OK(chain_kick(chain, (step % STEPS ? 1.0 : 0.5) / STEPS, 7, &test_error));
     if (step < STEPS)
-      ASSERT_OK(chain_drift(chain, 1.0 / STEPS, &test_error));
+      ASSERT_OK(chain_drift(chain, 1.0 / STEPS, NULL, &test_error));
   }
-  ASSERT_OK(chain_end(chain, DECIDE_METROPOLIS, &manual, &test_error));
+  ASSERT_OK(chain_end(chain, (struct judgement){0}, &manual, &test_error));
   ck_assert_int_eq(manual.repeats, 0);
   ck_assert_int_eq(manual.terms[2].action_poles, whole.terms[2].action_poles);
   ck_assert_int_eq(manual.terms[2].force_poles, whole.terms[2].force_poles);
