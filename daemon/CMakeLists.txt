@@ -10,7 +10,7 @@ hmcd_layer(daemon
   solve_job.c spinor_operands.c blas_jobs.c multigrid_jobs.c step_jobs.c replay_job.c replay_steps.c
   trace.c
   ledger.c ledger_file.c queue.c admission.c waiters.c keys.c
-  mailbox.c listener.c server.c peer.c outbox.c dispatch.c status.c serve.c)
+  mailbox.c listener.c sharing.c server.c peer.c outbox.c dispatch.c status.c serve.c)
 target_link_libraries(hmcd_daemon PUBLIC hmcd_proto PRIVATE PkgConfig::UV Threads::Threads m)
 
 add_executable(hmcd main.c)

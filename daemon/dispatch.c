@@ -29,7 +29,11 @@ struct call {
   size_t held_bytes; /* while it waits */
 };
 
+/* Watchers leave the rest of the waiting calls to those who drive. */
+enum { MAX_WATCHERS_CALLS = MAX_WAITING_CALLS / 4 };
+
 static struct snapshot_copy seen;
+static int watchers_calls; /* that wait */
 
 static char *join_replies(struct exchange *exchange) {
   if (!exchange->batch)
@@ -120,6 +124,7 @@ static void hold_call(struct call *call) {
   call->held_bytes = sizeof *call + strlen(json_string(call->id)) + strlen(json_spelling(call->id));
   call->exchange->sender->held_bytes += call->held_bytes;
   call->exchange->waiting++;
+  watchers_calls += call->exchange->sender->watcher;
 }
 
 void dispatch_answer(struct waiter *waiter) {
@@ -127,6 +132,7 @@ void dispatch_answer(struct waiter *waiter) {
   struct exchange *exchange = call->exchange;
   end_call(call);
   exchange->waiting--;
+  watchers_calls -= exchange->sender->watcher;
   deliver_if_complete(exchange);
 }
 
@@ -151,6 +157,32 @@ void dispatch_subscribe(struct sender *sender, unsigned topics) {
   sender->topics = topics;
 }
 
+static bool drives(enum method method) {
+  return METHODS[method].kind != QUERY || method == METHOD_SHUTDOWN || method == METHOD_JOB_CANCEL;
+}
+
+/* Says whether it has refused the call. It goes by the method's name alone, so that a watcher's job
+ * gets no further with bad parameters than with good ones. */
+static bool refuse_watcher(const struct json *message, struct answer *answer) {
+  enum method method;
+  if (answer->code == RPC_INVALID_REQUEST || method_find(json_string(json_get(message, "method")),
+                                                         &method, &(struct error){""}) != STATUS_OK)
+    return false;
+  if (drives(method)) {
+    answer->code = RPC_FORBIDDEN;
+    error_set(&answer->error, STATUS_STATE,
+              "%s is not allowed: this run is shared for watching only (--share watch)",
+              METHODS[method].name);
+    return true;
+  }
+  if (method != METHOD_JOB_WAIT || watchers_calls < MAX_WATCHERS_CALLS)
+    return false;
+  answer->code = RPC_BUSY;
+  error_set(&answer->error, STATUS_STATE, "too many calls of watchers are waiting: the limit is %d",
+            MAX_WATCHERS_CALLS);
+  return true;
+}
+
 static void read_log(const char *path, int64_t bytes, const struct request *request,
                      struct answer *answer) {
   if (bytes == 0) { /* so it need not exist */
@@ -167,8 +199,7 @@ static bool run_query(const struct service *service, const struct request *reque
                       struct call *call) {
   struct answer *answer = &call->waiter.answer;
   /* Only unread replies limit how long one client can keep the socket thread busy. */
-  const bool acts = request->method == METHOD_SUBSCRIBE || request->method == METHOD_SHUTDOWN ||
-                    request->method == METHOD_JOB_CANCEL;
+  const bool acts = request->method == METHOD_SUBSCRIBE || drives(request->method);
   if (!acts && !is_heard(call))
     return false;
   switch (request->method) {
@@ -232,10 +263,11 @@ static bool run_call(const struct service *service, struct json *message, struct
   call->id = json_copy(caller.id);
   if (answer->code == RPC_OK)
     free(request.fields.lists); /* a job is read again when its turn has come */
-  else if (request.suits_table && may_pass_later(&request))
-    answer->code = RPC_OK;
-  else
+  if (call->exchange->sender->watcher && refuse_watcher(message, answer))
     return false;
+  if (answer->code != RPC_OK && !(request.suits_table && may_pass_later(&request)))
+    return false;
+  answer->code = RPC_OK;
   call->waiter.method = request.method;
   call->waiter.client = call->exchange->sender;
   if (refuse_if_batch_is_full(call))

@@ -4,20 +4,24 @@
 #define HMCD_DAEMON_DISPATCH_H
 
 #include "daemon/queue.h"
+#include "daemon/sharing.h"
 
 #include <sys/queue.h>
 
 struct service {
   const struct setup *setup;
   struct path history_file, measurement_file;
+  const struct sharing *sharing;
 };
 
-/* A client, as far as its messages are concerned. Set the two functions, and zero the rest. */
+/* A client, as far as its messages are concerned. Set the two functions and `watcher`, and zero the
+ * rest. */
 struct sender {
   /* Called once per message, at once or later. Takes over `reply`, which is NULL if none is due. */
   void (*deliver)(struct sender *sender, char *reply);
   /* Called when `held_bytes` has grown. */
   void (*on_held_bytes)(struct sender *sender);
+  bool watcher;      /* it may change nothing */
   size_t held_bytes; /* of its waiting calls, and of replies that wait for the rest of a batch */
   LIST_HEAD(, exchange) waiting;
   bool deaf;       /* nothing reaches it, though its messages may still come in */

@@ -25,7 +25,7 @@ static enum status make_private_path(struct listener *listener, struct path *pat
     return disk_error(error, "create", folder.text);
   listener->private_dir = folder;
   *path = path_of("%s/" SOCKET_FILE, folder.text);
-  return STATUS_OK;
+  return sharing_grant(&listener->sharing, folder.text, S_IXGRP, error);
 }
 
 static enum status choose_path(struct listener *listener, const struct run_dir *dir,
@@ -91,9 +91,11 @@ static enum status listen_at(struct listener *listener, int descriptor, struct e
   memcpy(address.sun_path, path, strlen(path));
   listener->bound = bind(descriptor, (const struct sockaddr *)&address, sizeof address) == 0;
   /* Nobody can connect before listen(), so the mode is set in time. */
-  if (!listener->bound || chmod(path, 0600) != 0 || listen(descriptor, SOMAXCONN) != 0)
+  if (!listener->bound || chmod(path, 0600) != 0)
     return disk_error(error, "listen on the socket", path);
-  return STATUS_OK;
+  TRY(sharing_grant(&listener->sharing, path, S_IRGRP | S_IWGRP, error));
+  return listen(descriptor, SOMAXCONN) == 0 ? STATUS_OK
+                                            : disk_error(error, "listen on the socket", path);
 }
 
 /* JSON holds only UTF-8, so another path is announced through a link. */
@@ -121,18 +123,30 @@ static enum status announce(struct listener *listener, const struct run_dir *dir
     return disk_error(error, "resolve", listener->socket.text);
   TRY(make_speakable(listener, endpoint.socket, error));
   listener->endpoint_file = run_dir_file(dir, ENDPOINT_FILE);
-  return disk_replace_json(listener->endpoint_file.text, endpoint_to_json(&endpoint), error);
+  TRY(disk_replace_json(listener->endpoint_file.text, endpoint_to_json(&endpoint), error));
+  return sharing_grant(&listener->sharing, listener->endpoint_file.text, S_IRGRP, error);
 }
 
-enum status listener_open(struct listener *listener, const struct run_dir *dir, const char *wanted,
-                          bool read_only, int *descriptor, struct error *error) {
+static void check_ways(const struct listener *listener, const struct run_dir *dir, bool read_only) {
+  char socket[PATH_SIZE];
+  if ((read_only || sharing_check_way(&listener->sharing, run_dir_file(dir, ENDPOINT_FILE).text)) &&
+      realpath(listener->socket.text, socket))
+    sharing_check_way(&listener->sharing, socket);
+}
+
+enum status listener_open(struct listener *listener, const struct run_dir *dir,
+                          const struct options *options, int *descriptor, struct error *error) {
+  const bool read_only = options->inspect;
   memset(listener, 0, sizeof *listener);
-  TRY(choose_path(listener, dir, wanted, read_only, error));
+  TRY(sharing_open(&listener->sharing, options->share, dir->path.text, read_only, error));
+  TRY(choose_path(listener, dir, options->socket, read_only, error));
   TRY(remove_stale(dir, listener->socket.text, error));
   *descriptor = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
   if (*descriptor < 0)
     return disk_error(error, "create the socket", listener->socket.text);
   enum status status = listen_at(listener, *descriptor, error);
+  if (status == STATUS_OK)
+    check_ways(listener, dir, read_only);
   if (status == STATUS_OK && !read_only)
     status = announce(listener, dir, error);
   if (status != STATUS_OK)

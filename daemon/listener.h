@@ -2,18 +2,21 @@
 #ifndef HMCD_DAEMON_LISTENER_H
 #define HMCD_DAEMON_LISTENER_H
 
+#include "daemon/options.h"
 #include "daemon/run_dir.h"
 
 struct listener {
   struct path socket;
   struct path private_dir, link, endpoint_file; /* empty if there is none */
+  struct sharing sharing;
   bool bound;
 };
 
-/* Listens at `wanted`, or if that is NULL in the run directory, or in a private one where that is
- * read-only or too deep. Only the owner can connect. The caller takes over `descriptor`. */
-enum status listener_open(struct listener *listener, const struct run_dir *dir, const char *wanted,
-                          bool read_only, int *descriptor, struct error *error);
+/* Listens at --socket, or else in the run directory, or in a private one where that is
+ * read-only or too deep. Only the owner can connect, and with --share the group. The caller takes
+ * over `descriptor`. */
+enum status listener_open(struct listener *listener, const struct run_dir *dir,
+                          const struct options *options, int *descriptor, struct error *error);
 
 /* Whether this user can connect to a program at that path. */
 bool socket_is_served(const char *path);

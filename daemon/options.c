@@ -19,6 +19,7 @@ const char USAGE[] =
     "\n"
     "  --dir RUN         the run directory; an existing one is resumed\n"
     "  --socket PATH     where to listen (default RUN/hmcd.sock)\n"
+    "  --share RIGHTS    let RUN's group watch (query and subscribe) or drive (send jobs too)\n"
     "  --grid X,Y,Z,T    ranks along each axis (default: the grid with the least halo)\n"
     "  --backend NAME    auto (default), cpu or cuda\n"
     "  --halos PATH      auto (default), device or host: the memory that MPI is given\n"
@@ -39,6 +40,7 @@ enum { MAX_RANKS = 1 << 24 };
 
 static const struct option OPTIONS[] = {{"dir", required_argument, NULL, 'd'},
                                         {"socket", required_argument, NULL, 's'},
+                                        {"share", required_argument, NULL, 'G'},
                                         {"grid", required_argument, NULL, 'g'},
                                         {"backend", required_argument, NULL, 'b'},
                                         {"halos", required_argument, NULL, 'H'},
@@ -59,6 +61,13 @@ static enum status parse_limit(const char *text, double *seconds, struct error *
   TRY(argument_duration(text, seconds, error));
   return *seconds > 0 ? STATUS_OK
                       : error_set(error, STATUS_INPUT, "it is zero; leave it out for the default");
+}
+
+static enum status parse_share(const char *text, enum rights *rights, struct error *error) {
+  if (strcmp(text, "watch") != 0 && strcmp(text, "drive") != 0)
+    return error_set(error, STATUS_INPUT, "expected watch or drive, got \"%s\"", text);
+  *rights = strcmp(text, "watch") == 0 ? RIGHTS_WATCH : RIGHTS_DRIVE;
+  return STATUS_OK;
 }
 
 static enum status apply(int option, const char *value, struct options *options,
@@ -82,6 +91,8 @@ static enum status apply(int option, const char *value, struct options *options,
     return argument_int(value, 1, 1000000, &options->solver_batch, error);
   case 'r':
     return argument_int(value, 1, MAX_RANKS, &options->ranks, error);
+  case 'G':
+    return parse_share(value, &options->share, error);
   case 'd':
     options->dir = value;
     break;

@@ -4,6 +4,7 @@
 
 #include "comm/placement.h"
 #include "comm/post.h"
+#include "daemon/sharing.h"
 
 #include <stdbool.h>
 
@@ -22,6 +23,7 @@ struct options {
   int solver_batch;
   double walltime; /* infinite if not given */
   double stall_seconds, checkpoint_seconds;
+  enum rights share; /* of the run directory's group */
   bool inspect;
 };
 

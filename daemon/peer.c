@@ -15,6 +15,7 @@
 enum {
   RESERVED_DESCRIPTORS = 64, /* for the run's files and for MPI, whatever the clients do */
   KEPT_LINE_BYTES = 16 << 10,
+  MAX_WATCHERS = MAX_CLIENTS / 4, /* the other places are kept for those who drive */
 };
 
 /* Lives until its pipe is closed and its last call has come back from the queue. */
@@ -36,7 +37,7 @@ struct client {
 
 static struct {
   LIST_HEAD(, client) connected;
-  int count;
+  int count, watchers;
   size_t memory; /* bytes held for the connected ones */
   bool stopping;
   char incoming[1 << 16];
@@ -69,6 +70,7 @@ static void disconnect(struct client *client) {
     return;
   LIST_REMOVE(client, link);
   peers.count--;
+  peers.watchers -= client->sender.watcher;
   peers.memory -= client->memory;
   outbox_drop(&client->outbox);
   dispatch_abandon(&client->sender);
@@ -101,7 +103,12 @@ static void finish_reading(struct client *client) {
   disconnect_if_served(client);
 }
 
-/* When all clients together hold too much, the one that holds most goes. */
+static bool goes_before(const struct client *a, const struct client *b) {
+  const bool a_yields = a->sender.watcher && a->memory, b_yields = b->sender.watcher && b->memory;
+  return a_yields == b_yields ? a->memory > b->memory : a_yields;
+}
+
+/* When all clients together hold too much, the one that holds most goes, but watchers first. */
 static void count_memory(struct client *client) {
   if (uv_is_closing((uv_handle_t *)&client->pipe))
     return;
@@ -113,7 +120,7 @@ static void count_memory(struct client *client) {
   while (peers.memory > MAX_CLIENT_BYTES) {
     struct client *greatest = LIST_FIRST(&peers.connected);
     for (struct client *other = greatest; other; other = LIST_NEXT(other, link))
-      greatest = other->memory > greatest->memory ? other : greatest;
+      greatest = goes_before(other, greatest) ? other : greatest;
     disconnect(greatest);
   }
 }
@@ -237,23 +244,40 @@ static void on_read(uv_stream_t *stream, ssize_t count, const uv_buf_t *buffer) 
   }
 }
 
-static bool is_owner(const struct client *client) {
+static enum rights rights_of(const struct client *client) {
   uv_os_fd_t descriptor;
-  struct ucred peer;
-  socklen_t size = sizeof peer;
-  return uv_fileno((const uv_handle_t *)&client->pipe, &descriptor) == 0 &&
-         getsockopt(descriptor, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
-         peer.uid == geteuid();
+  if (uv_fileno((const uv_handle_t *)&client->pipe, &descriptor) != 0)
+    return RIGHTS_NONE;
+  return sharing_rights_of_peer(client->service->sharing, descriptor);
 }
 
-/* Descriptors are handed out from the lowest free one, so those above a client's are spare. */
+/* Descriptors are handed out from the lowest free one, so those above a client's are spare.
+ * Watchers leave as many as they have taken. */
 static bool leaves_descriptors(const struct client *client) {
   uv_os_fd_t descriptor;
   struct rlimit limit;
   if (uv_fileno((const uv_handle_t *)&client->pipe, &descriptor) != 0 ||
       getrlimit(RLIMIT_NOFILE, &limit) != 0)
     return false;
-  return (rlim_t)descriptor + RESERVED_DESCRIPTORS < limit.rlim_cur;
+  const int spare = RESERVED_DESCRIPTORS + (client->sender.watcher ? peers.watchers : 0);
+  return (rlim_t)descriptor + spare < limit.rlim_cur;
+}
+
+/* Gives the words for the limit that keeps a new client out, with a place for `number`, or NULL. */
+static const char *find_obstacle(const struct client *client, int *number) {
+  const bool watcher = client->sender.watcher;
+  bool has_descriptors = leaves_descriptors(client);
+  const int before = peers.count;
+  if (before >= MAX_CLIENTS || !has_descriptors || (watcher && peers.watchers >= MAX_WATCHERS))
+    each_client(disconnect_if_gone, NULL);
+  has_descriptors |= peers.count < before; /* it takes the place of one that left */
+  *number = peers.count;
+  if (!has_descriptors)
+    return "too many clients: the limit on open files (ulimit -n) allows %d";
+  if (peers.count >= MAX_CLIENTS)
+    return "too many clients: the limit is %d";
+  *number = MAX_WATCHERS;
+  return watcher && peers.watchers >= MAX_WATCHERS ? "too many watchers: the limit is %d" : NULL;
 }
 
 void peer_accept(uv_stream_t *listener, const struct service *service) {
@@ -266,24 +290,20 @@ void peer_accept(uv_stream_t *listener, const struct service *service) {
                             .outbox = {.stream = stream, .on_written = on_written}};
   uv_pipe_init(listener->loop, &client->pipe, false);
   stream->data = client;
-  const bool accepted = uv_accept(listener, stream) == 0 && is_owner(client);
-  bool has_descriptors = accepted && leaves_descriptors(client);
-  const int before = peers.count;
-  if (before >= MAX_CLIENTS || (accepted && !has_descriptors))
-    each_client(disconnect_if_gone, NULL);
-  has_descriptors |= accepted && peers.count < before; /* it takes the place of one that left */
-  const int others = peers.count++;
+  const enum rights rights = uv_accept(listener, stream) == 0 ? rights_of(client) : RIGHTS_NONE;
+  client->sender.watcher = rights == RIGHTS_WATCH;
+  int limit = 0;
+  const char *obstacle = rights == RIGHTS_NONE ? NULL : find_obstacle(client, &limit);
+  peers.count++;
+  peers.watchers += client->sender.watcher;
   LIST_INSERT_HEAD(&peers.connected, client, link);
-  if (has_descriptors && others < MAX_CLIENTS) {
+  if (rights != RIGHTS_NONE && !obstacle) {
     uv_read_start(stream, on_need_buffer, on_read);
     return;
   }
   /* It is closed at once, since libuv accepts a whole burst before it calls back for any write. */
-  if (accepted)
-    refuse(client, RPC_BUSY,
-           has_descriptors ? "too many clients: the limit is %d"
-                           : "too many clients: the limit on open files (ulimit -n) allows %d",
-           has_descriptors ? MAX_CLIENTS : others);
+  if (obstacle)
+    refuse(client, RPC_BUSY, obstacle, limit);
   disconnect(client);
 }
 

@@ -7,7 +7,7 @@
 
 #include <uv.h>
 
-/* Takes the next connection, and keeps it if it is the owner's and there is room. */
+/* Takes the next connection, and keeps it if its user has rights and there is room. */
 void peer_accept(uv_stream_t *listener, const struct service *service);
 
 void peers_notify(const struct letter *letter);

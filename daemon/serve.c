@@ -91,7 +91,7 @@ static enum status open_socket(struct listener *listener, const struct run *run,
   if (options->until != NO_UNTIL)
     TRY(queue_own_run(options->until, own_job, error));
   int descriptor;
-  TRY(listener_open(listener, &run->dir, options->socket, options->inspect, &descriptor, error));
+  TRY(listener_open(listener, &run->dir, options, &descriptor, error));
   TRY(server_start(descriptor, service, error));
   log_line(LOG_INFO, "listening on %s", listener->socket.text);
   return STATUS_OK;
@@ -114,9 +114,10 @@ static enum status work(struct run *run, const struct options *options, int64_t 
 
 enum status serve(struct run *run, const struct options *options, bool *work_left,
                   struct error *error) {
-  const struct service service = {run->setup, run_dir_file(&run->dir, LOG_FILES[LOG_HISTORY]),
-                                  run_dir_file(&run->dir, LOG_FILES[LOG_MEASUREMENTS])};
   struct listener listener = {0};
+  const struct service service = {run->setup, run_dir_file(&run->dir, LOG_FILES[LOG_HISTORY]),
+                                  run_dir_file(&run->dir, LOG_FILES[LOG_MEASUREMENTS]),
+                                  &listener.sharing};
   int64_t own_job = 0;
   enum status status =
       ON_RANK_0(open_socket(&listener, run, options, &service, &own_job, error), error);

@@ -16,6 +16,7 @@ enum rpc_code {
   RPC_STOPPING = -32004,
   RPC_BUSY = -32005,
   RPC_CANCELLED = -32006,
+  RPC_FORBIDDEN = -32007,
 };
 
 enum rpc_code rpc_code_of(enum status status);

@@ -44,6 +44,10 @@ class CancelledError(Error):
     """The job was cancelled."""
 
 
+class ForbiddenError(Error):
+    """The run is shared for watching only."""
+
+
 class DisconnectedError(Error, ConnectionError):
     """No daemon answers, or the connection has ended."""
 
@@ -63,6 +67,7 @@ _BY_CODE: dict[int, type[Error]] = {
     -32004: StoppingError,
     -32005: BusyError,
     -32006: CancelledError,
+    -32007: ForbiddenError,
 }
 
 
