@@ -1,4 +1,5 @@
 pkg_check_modules(UV REQUIRED IMPORTED_TARGET libuv)
+pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
 find_package(Threads REQUIRED)
 
 hmcd_layer(daemon
@@ -9,9 +10,11 @@ hmcd_layer(daemon
   store.c jobs.c job.c chain_jobs.c measure_jobs.c field_jobs.c force_jobs.c operator_jobs.c
   solve_job.c spinor_operands.c blas_jobs.c multigrid_jobs.c step_jobs.c replay_job.c replay_steps.c
   trace.c
-  ledger.c ledger_file.c queue.c admission.c waiters.c keys.c
+  ledger.c ledger_file.c key_archive.c queue.c admission.c inquiries.c waiters.c keys.c
+  intents.c lapses.c dependants.c saved_file.c
   mailbox.c listener.c sharing.c server.c peer.c outbox.c dispatch.c status.c serve.c)
-target_link_libraries(hmcd_daemon PUBLIC hmcd_proto PRIVATE PkgConfig::UV Threads::Threads m)
+target_link_libraries(hmcd_daemon PUBLIC hmcd_proto PRIVATE PkgConfig::UV PkgConfig::SQLITE
+  Threads::Threads m)
 
 add_executable(hmcd main.c)
 target_link_libraries(hmcd PRIVATE hmcd_daemon)

@@ -1,11 +1,28 @@
 /* Whole trajectories, and their settings. */
 #include "daemon/job.h"
 #include "daemon/log.h"
+#include "daemon/queue.h"
+#include "daemon/stop.h"
 #include "daemon/stuck.h"
 #include "proto/ensemble_file.h"
 
+static bool should_make_way(const struct job *job) {
+  if (!job->session->makes_way)
+    return false;
+  bool wanted = comm_rank() == 0 && queue_has_jobs();
+  comm_broadcast(&wanted, sizeof wanted);
+  return wanted;
+}
+
 static enum status advance_until(struct job *job) {
-  while (chain_trajectory(job->chain) < job->request->until) {
+  while (chain_trajectory(job->chain) < job->request->until && !should_make_way(job)) {
+    /* The job stays in the queue, for a later start. */
+    if (job_check_ceiling(job) != STATUS_OK) {
+      log_line(LOG_INFO, "an hmc.run to trajectory %d goes beyond --until, and ends here for now",
+               job->request->until);
+      stop_request();
+      return STATUS_INTERRUPTED;
+    }
     struct trajectory_record record;
     TRY(stuck_check(job->run, job->error));
     TRY(run_prepare(job->run, job->error));

@@ -35,6 +35,7 @@ enum status checkpoint_is_expected(const struct run_dir *dir, bool *expected, st
     return STATUS_OK;
   TRY(look_for(dir, PREVIOUS_CHECKPOINT_FILE, 0, expected, error));
   TRY(look_for(dir, JOBS_FILE, 1, expected, error));
+  TRY(look_for(dir, KEYS_FILE, 1, expected, error));
   for (int log = 0; log < LOG_COUNT; log++)
     if (log != LOG_MEASUREMENTS)
       TRY(look_for(dir, LOG_FILES[log], 1, expected, error));

@@ -140,7 +140,7 @@ void dispatch_abandon(struct sender *sender) {
   sender->deaf = true;
   dispatch_subscribe(sender, 0);
   if (!LIST_EMPTY(&sender->waiting))
-    queue_forget_client(sender);
+    queue_forget_client(&sender->intent);
   for (struct exchange *exchange = LIST_FIRST(&sender->waiting); exchange;
        exchange = LIST_NEXT(exchange, link)) {
     for (int i = 0; i < exchange->calls; i++) {
@@ -269,13 +269,23 @@ static bool run_call(const struct service *service, struct json *message, struct
     return false;
   answer->code = RPC_OK;
   call->waiter.method = request.method;
-  call->waiter.client = call->exchange->sender;
+  call->waiter.client = &call->exchange->sender->intent;
   if (refuse_if_batch_is_full(call))
     return false;
   if (METHODS[request.method].kind == QUERY)
     return run_query(service, &request, call);
   call->exchange->changes_ledger |= request.async;
   return queue_submit(&request, json_get(message, "params"), &call->waiter);
+}
+
+static void note_refusal(struct sender *sender, const struct json *message, const char *key,
+                         const char *cause) {
+  if (!sender->watcher)
+    queue_note_refusal(message, key, &sender->intent, cause);
+}
+
+void dispatch_note_unread(struct sender *sender, const char *cause) {
+  note_refusal(sender, NULL, "", cause);
 }
 
 static enum rpc_code dispatch_calls(const struct service *service, struct json *message,
@@ -296,13 +306,20 @@ static enum rpc_code dispatch_calls(const struct service *service, struct json *
     struct call *call = malloc(sizeof *call);
     if (!call) {
       put_reply(exchange, index, rpc_error(json_get(member, "id"), RPC_SYSTEM, "out of memory"));
+      note_refusal(sender, member, "", "out of memory");
       continue;
     }
     *call = (struct call){.exchange = exchange, .index = index};
-    if (run_call(service, member, call))
+    /* Reading a call takes the key out of its parameters. */
+    char key[MAX_KEY_BYTES + 1];
+    snprintf(key, sizeof key, "%s", json_string(json_get(json_get(member, "params"), "key")));
+    if (run_call(service, member, call)) {
       hold_call(call);
-    else
-      end_call(call);
+      continue;
+    }
+    if (call->waiter.answer.code != RPC_OK)
+      note_refusal(sender, member, key, call->waiter.answer.error.message);
+    end_call(call);
   }
   if (exchange->changes_ledger)
     queue_sync();
@@ -319,7 +336,9 @@ void dispatch_message(const struct service *service, const char *text, size_t le
   const enum rpc_code code = json_parse(text, length, &message, &error) == STATUS_OK
                                  ? dispatch_calls(service, message, sender, &error)
                                  : RPC_PARSE_ERROR;
-  if (code != RPC_OK)
+  if (code != RPC_OK) {
+    dispatch_note_unread(sender, error.message);
     sender->deliver(sender, rpc_error(NULL, code, error.message));
+  }
   json_free(message);
 }

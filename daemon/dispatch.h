@@ -24,12 +24,16 @@ struct sender {
   bool watcher;      /* it may change nothing */
   size_t held_bytes; /* of its waiting calls, and of replies that wait for the rest of a batch */
   LIST_HEAD(, exchange) waiting;
+  struct intent intent;
   bool deaf;       /* nothing reaches it, though its messages may still come in */
   unsigned topics; /* a bit for each that it has subscribed to */
 };
 
 void dispatch_message(const struct service *service, const char *text, size_t length,
                       struct sender *sender);
+
+/* For a message that was refused unread. */
+void dispatch_note_unread(struct sender *sender, const char *cause);
 
 /* Replies for a call that had to wait. */
 void dispatch_answer(struct waiter *waiter);

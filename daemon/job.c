@@ -14,6 +14,13 @@ enum status job_require_writable(const struct job *job) {
   return STATUS_OK;
 }
 
+enum status job_check_ceiling(const struct job *job) {
+  const int until = job->session->options->until;
+  if (until != NO_UNTIL && chain_trajectory(job->chain) >= until)
+    return error_set(job->error, STATUS_STATE, "--until allows no trajectory after %d", until);
+  return STATUS_OK;
+}
+
 enum status job_borrow_chain(const struct job *job, struct loan *loan) {
   TRY(job_require_closed(job));
   TRY(store_make(job->store, "", LINK_MATRICES, &loan->links, job->error));

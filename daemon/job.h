@@ -21,6 +21,9 @@ enum status job_require_closed(const struct job *job);
 
 enum status job_require_writable(const struct job *job);
 
+/* Refuses a further trajectory beyond --until. */
+enum status job_check_ceiling(const struct job *job);
+
 /* The 64-bit matrix field that an operand names. */
 enum status job_matrices(const struct job *job, const struct operand *operand,
                          struct field **field);

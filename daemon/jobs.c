@@ -99,7 +99,7 @@ enum status job_run(struct session *session, const struct request *request, stru
     run->snapshot.manual.stepped = monotonic_seconds();
   run_publish(run);
   *result = job.result ? job.result : json_object();
-  if (request->needs.links && request->method != METHOD_MD_END)
+  if (request->needs.links && job.result && request->method != METHOD_MD_END)
     position_put(*result, position_seen(request->method, session_position(session)));
   return status;
 }

@@ -18,7 +18,8 @@ struct session {
   struct run *run;
   const struct options *options;
   struct store store;
-  struct md_steps steps;                     /* of the open trajectory */
+  bool makes_way;        /* the running hmc.run ends early if another job waits */
+  struct md_steps steps; /* of the open trajectory */
   struct known_force forces[MAX_OWN_FORCES]; /* the latest, in a ring */
   int next_force;
 };

@@ -5,7 +5,7 @@
 #include <string.h>
 
 static const int SHELF_LIMITS[SHELF_COUNT] = {
-    [SHELF_KEYED] = MAX_KEYED_JOBS, [SHELF_ASYNC] = MAX_ASYNC_JOBS, [SHELF_PLAIN] = MAX_PLAIN_JOBS};
+    [SHELF_ASYNC] = MAX_ASYNC_JOBS, [SHELF_PLAIN] = MAX_PLAIN_JOBS};
 
 static int compare_ids(const void *a, const void *b) {
   const struct ticket *first = a, *second = b;
@@ -34,7 +34,8 @@ struct ticket *ledger_find_key(const struct ledger *ledger, const char *key) {
   return found ? *found : NULL;
 }
 
-void ledger_release_key(struct ledger *ledger, struct ticket *ticket) {
+/* The ticket keeps its place until ledger_shelve(). */
+static void take_key(struct ledger *ledger, struct ticket *ticket) {
   if (ticket->job.key)
     tdelete(ticket, &ledger->by_key, compare_keys);
   free(ticket->job.key);
@@ -48,7 +49,7 @@ static void take_down(struct ledger *ledger, struct ticket *ticket) {
 }
 
 void ledger_remove(struct ledger *ledger, struct ticket *ticket) {
-  ledger_release_key(ledger, ticket);
+  take_key(ledger, ticket);
   tdelete(ticket, &ledger->by_id, compare_ids);
   take_down(ledger, ticket);
   job_entry_clear(&ticket->job);
@@ -62,7 +63,7 @@ void ledger_free(struct ledger *ledger) {
 
 static void put_up(struct ledger *ledger, struct ticket *ticket) {
   struct job_entry *job = &ticket->job;
-  const enum shelf shelf = !job_has_ended(job) ? SHELF_PENDING
+  const enum shelf shelf = !job_has_ended(job) ? (ticket->of_until ? SHELF_UNTIL : SHELF_PENDING)
                            : job->key          ? SHELF_KEYED
                            : job->async        ? SHELF_ASYNC
                                                : SHELF_PLAIN;
@@ -79,7 +80,7 @@ static void put_up(struct ledger *ledger, struct ticket *ticket) {
 }
 
 static void forget_oldest(struct ledger *ledger, enum shelf shelf) {
-  while (shelf != SHELF_PENDING && ledger->shelves[shelf].count > 1 &&
+  while (shelf > SHELF_KEYED && ledger->shelves[shelf].count > 1 &&
          (ledger->shelves[shelf].count > SHELF_LIMITS[shelf] ||
           ledger->shelves[shelf].bytes > MAX_ENDED_BYTES))
     /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): removing a ticket takes it off its shelf. */
@@ -98,7 +99,7 @@ struct ticket *ledger_add(struct ledger *ledger, struct job_entry job) {
     ledger_remove(ledger, other);
   other = job.key ? ledger_find_key(ledger, job.key) : NULL;
   if (other)
-    ledger_release_key(ledger, other);
+    take_key(ledger, other);
 
   struct ticket *ticket = malloc(sizeof *ticket);
   if (!ticket) {

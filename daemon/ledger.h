@@ -1,4 +1,4 @@
-/* The jobs that are remembered, by ID and by key. Of those that have ended, the oldest are
+/* The jobs in memory, by ID and by key. Of those that have ended without a key, the oldest are
  * forgotten. It has no lock of its own. */
 #ifndef HMCD_DAEMON_LEDGER_H
 #define HMCD_DAEMON_LEDGER_H
@@ -7,12 +7,23 @@
 
 #include <sys/queue.h>
 
-/* The first holds the jobs that have not ended, in their order. The others have separate limits, so
- * that a flood of one kind does not push out another. */
-enum shelf { SHELF_PENDING, SHELF_KEYED, SHELF_ASYNC, SHELF_PLAIN, SHELF_COUNT };
+/* The first holds the jobs that have not ended, in their order, but for the run of --until. Those
+ * that have ended are apart, so that a flood of one kind does not push out another. */
+enum shelf { SHELF_PENDING, SHELF_UNTIL, SHELF_KEYED, SHELF_ASYNC, SHELF_PLAIN, SHELF_COUNT };
+
+/* What the queue must know of a job's parameters. */
+struct gist {
+  struct needs needs;
+  int until, step; /* 0 if not given */
+  bool discards, guarded;
+};
 
 struct ticket {
   struct job_entry job;
+  struct gist gist;       /* of one that came or was pending in this process */
+  struct position leaves; /* where the chain will be, if it and all before it succeed */
+  const void *client;     /* only to be compared */
+  bool of_until;
   bool on_disk;
   struct waiter *waiters; /* the latest first */
   enum shelf shelf;
@@ -45,9 +56,6 @@ struct ticket *ledger_find_key(const struct ledger *ledger, const char *key);
 
 /* Call it when a job has ended, which may forget others. */
 void ledger_shelve(struct ledger *ledger, struct ticket *ticket);
-
-/* Lets a repeat run again. The ticket keeps its place until ledger_shelve(). */
-void ledger_release_key(struct ledger *ledger, struct ticket *ticket);
 
 /* By rising ID. `visit` may not add, remove or shelve. */
 void ledger_walk(const struct ledger *ledger, void (*visit)(struct ticket *, void *),

@@ -113,16 +113,15 @@ static void reset(struct job_entry *job, enum job_state state) {
 }
 
 /* Says whether it changed anything. */
-static bool settle(struct ledger *ledger, struct ticket *ticket, int trajectory) {
-  struct job_entry *job = &ticket->job;
+static bool settle(struct job_entry *job, int trajectory) {
   const bool lost = job->stands_on > trajectory;
   if (job->state == JOB_DONE && lost && job->async && job->method == METHOD_HMC_RUN &&
-      job->params) {
+      job->params && job->hold == HOLD_KEPT) {
     reset(job, JOB_QUEUED);
   } else if (job_has_ended(job)) {
-    if (!lost || !job->key)
+    if (!lost || !job->key || job->hold != HOLD_KEPT)
       return false;
-    ledger_release_key(ledger, ticket);
+    job_entry_lose_effect(job);
   } else if (job->result && !lost) {
     job->state = JOB_DONE; /* an md.end whose checkpoint came through */
   } else if (job->frailty != FRAILTY_NONE) {
@@ -134,7 +133,7 @@ static bool settle(struct ledger *ledger, struct ticket *ticket, int trajectory)
               "trajectory were lost; make them again, then send it again"
             : "hmcd was restarted while this job waited behind the steps of a trajectory, which "
               "were lost, so it would see other links; send them and it again");
-    ledger_release_key(ledger, ticket);
+    job->hold = HOLD_RELEASED;
   } else {
     job->state = JOB_QUEUED;
     return false;
@@ -165,7 +164,7 @@ enum status ledger_file_open(struct ledger_file *file, struct ledger *ledger, in
   for (const int64_t *id = ids; id < end; id++) {
     struct ticket *ticket = ledger_find(ledger, *id);
     if (ticket) {
-      file->stale |= settle(ledger, ticket, trajectory);
+      file->stale |= settle(&ticket->job, trajectory);
       ledger_shelve(ledger, ticket);
     }
   }

@@ -187,6 +187,7 @@ static void extend_line(struct client *client, const char *data, size_t length) 
   }
   if (needed > client->capacity || needed > MAX_MESSAGE_BYTES) {
     client->overlong = true;
+    dispatch_note_unread(&client->sender, "it is too large");
     client->length = 0;
     refuse(client, RPC_INVALID_REQUEST, "the request is too large: the limit is %d bytes a line",
            MAX_MESSAGE_BYTES);
@@ -229,6 +230,7 @@ static void on_read(uv_stream_t *stream, ssize_t count, const uv_buf_t *buffer) 
   struct client *client = stream->data;
   if (count < 0) {
     end_line(client); /* the last one needs no newline */
+    queue_go();
     finish_reading(client);
     disconnect_if_gone(client, NULL);
     return;
@@ -242,6 +244,7 @@ static void on_read(uv_stream_t *stream, ssize_t count, const uv_buf_t *buffer) 
     end_line(client);
     at = newline + 1;
   }
+  queue_go();
 }
 
 static enum rights rights_of(const struct client *client) {

@@ -2,51 +2,53 @@
 #include "daemon/log.h"
 #include "daemon/queue_state.h"
 #include "daemon/stop.h"
+#include "proto/stored.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
 struct queue queue = {.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
 
+struct gist gist_of(enum method method, const struct json *params) {
+  const char *decision = json_string(json_get(params, "decision"));
+  return (struct gist){job_needs(method, params), json_int(json_get(params, "until")),
+                       json_int(json_get(params, "step")),
+                       method == METHOD_MD_END && strcmp(decision, ENDING_NAMES[END_DISCARD]) == 0,
+                       job_guard(method, params, &(struct position){0})};
+}
+
 int queued_count(void) {
-  return queue.ledger.shelves[SHELF_PENDING].count - (queue.running != NULL);
+  return queue.ledger.shelves[SHELF_PENDING].count - (queue.running && !queue.running->of_until);
 }
 
-static int until_of(const struct job_entry *job) {
-  struct json *params = NULL;
-  json_parse(job->params, strlen(job->params), &params, &(struct error){""});
-  const int until = json_int(json_get(params, "until"));
-  json_free(params);
-  return until;
-}
-
-static void tell_of_stored_jobs(int until) {
+enum status queue_open(const char *folder, int trajectory, struct error *error) {
+  ledger_init(&queue.ledger);
+  queue.position = (struct position){trajectory, false};
+  if (!folder)
+    return STATUS_OK;
+  queue.file.path = path_of("%s/" JOBS_FILE, folder);
+  queue.archive.path = path_of("%s/" KEYS_FILE, folder);
+  TRY(key_archive_open(&queue.archive, trajectory, error));
+  queue.ledger.last_id = queue.archive.last_id;
+  TRY(ledger_file_open(&queue.file, &queue.ledger, trajectory, error));
+  queue.inherited_id = queue.ready_id = queue.ledger.last_id;
+  keys_archive_oldest();
+  for (struct ticket *ticket = TAILQ_FIRST(PENDING); ticket; ticket = TAILQ_NEXT(ticket, link)) {
+    struct json *params = job_entry_params(&ticket->job);
+    ticket->gist = gist_of(ticket->job.method, params);
+    json_free(params);
+  }
+  plan_redo();
   if (queued_count() > 0)
     log_line(LOG_INFO, "jobs taken over from before the restart: %d", queued_count());
-  for (const struct ticket *ticket = TAILQ_FIRST(PENDING); ticket;
-       ticket = TAILQ_NEXT(ticket, link))
-    if (until >= 0 && ticket->job.method == METHOD_HMC_RUN && until_of(&ticket->job) > until)
-      log_line(LOG_WARNING,
-               "job %" PRId64
-               " from before the restart runs to trajectory %d, beyond --until; job.cancel ends it",
-               ticket->job.id, until_of(&ticket->job));
-}
-
-enum status queue_open(struct path path, int trajectory, int until, struct error *error) {
-  ledger_init(&queue.ledger);
-  queue.file = (struct ledger_file){.path = path};
-  queue.trajectory = trajectory;
-  if (path.text[0])
-    TRY(ledger_file_open(&queue.file, &queue.ledger, trajectory, error));
-  queue.last_closed_id = queue.ledger.last_id;
-  tell_of_stored_jobs(until);
   return STATUS_OK;
 }
 
 void queue_free(void) {
   ledger_free(&queue.ledger);
+  key_archive_close(&queue.archive);
+  lapses_free();
 }
 
 enum status ticket_store(struct ticket *ticket, struct error *error) {
@@ -82,7 +84,9 @@ static enum status sync_file(struct error *error) {
 enum status queue_mend(struct error *error) {
   sync_file(error);
   pthread_mutex_lock(&queue.lock);
-  const enum status status = ledger_file_mend(&queue.file, &queue.ledger, error);
+  enum status status = key_archive_mend(&queue.archive, error);
+  if (status == STATUS_OK)
+    status = ledger_file_mend(&queue.file, &queue.ledger, error);
   pthread_mutex_unlock(&queue.lock);
   return status;
 }
@@ -103,13 +107,15 @@ void ticket_announce(const struct ticket *ticket) {
 
 struct activity queue_activity(void) {
   pthread_mutex_lock(&queue.lock);
-  struct activity activity = {
-      .from = queue.trajectory, .queued = queued_count(), .stopping = stop_is_pending()};
+  struct activity activity = {.from = position_completed(queue.position),
+                              .queued = queued_count(),
+                              .stopping = stop_is_pending()};
   if (queue.running) {
     activity.job = queue.running->job.id;
     activity.method = queue.running->job.method;
-    activity.until = queue.until;
+    activity.until = queue.running->gist.until;
   }
+  snprintf(activity.flaw, sizeof activity.flaw, "%s", lapses_flaw());
   pthread_mutex_unlock(&queue.lock);
   return activity;
 }
@@ -120,26 +126,56 @@ void queue_wake(void) {
   pthread_mutex_unlock(&queue.lock);
 }
 
-struct assignment queue_take(int milliseconds) {
+static struct ticket *first_ready(void) {
+  struct ticket *first = TAILQ_FIRST(PENDING);
+  return first && first->job.id <= queue.ready_id ? first : NULL;
+}
+
+bool queue_has_jobs(void) {
+  pthread_mutex_lock(&queue.lock);
+  const bool any = first_ready() != NULL;
+  pthread_mutex_unlock(&queue.lock);
+  return any;
+}
+
+static struct ticket *next_ticket(void) {
+  return TAILQ_EMPTY(PENDING) && !queue.position.open ? TAILQ_FIRST(SHELF(SHELF_UNTIL))
+                                                      : first_ready();
+}
+
+static bool is_all_done(void) {
+  return queue.has_until && TAILQ_EMPTY(SHELF(SHELF_UNTIL)) && TAILQ_EMPTY(PENDING);
+}
+
+static struct assignment start(struct ticket *ticket, struct error *objection) {
+  struct job_entry *job = &ticket->job;
+  queue.running = ticket;
+  job->state = JOB_RUNNING;
+  ticket_announce(ticket);
+  if (ticket->of_until)
+    intents_forget();
+  struct assignment assignment = {job->id, .of_until = ticket->of_until, .method = job->method,
+                                  .params = job->params, .length = strlen(job->params)};
+  assignment.ruling = queue.ruling = intent_check(job, objection) == STATUS_OK
+                                         ? lapses_check(ticket, assignment.field, objection)
+                                         : RULING_REFUSE;
+  return assignment;
+}
+
+struct assignment queue_take(int milliseconds, struct error *objection) {
   struct timespec deadline;
   clock_gettime(CLOCK_MONOTONIC, &deadline);
   const long long nanoseconds = deadline.tv_nsec + milliseconds * 1000000LL;
   deadline.tv_sec += nanoseconds / 1000000000;
   deadline.tv_nsec = nanoseconds % 1000000000;
 
-  struct assignment assignment = {0};
   pthread_mutex_lock(&queue.lock);
-  while (TAILQ_EMPTY(PENDING) && !stop_is_pending())
+  while (!next_ticket() && !is_all_done() && !stop_is_pending())
     if (pthread_cond_clockwait(&queue.changed, &queue.lock, CLOCK_MONOTONIC, &deadline) != 0)
       break;
-  queue.running = stop_is_pending() ? NULL : TAILQ_FIRST(PENDING);
-  if (queue.running) {
-    struct job_entry *job = &queue.running->job;
-    job->state = JOB_RUNNING;
-    queue.until = job->method == METHOD_HMC_RUN ? until_of(job) : 0;
-    ticket_announce(queue.running);
-    assignment = (struct assignment){job->id, job->method, job->params, strlen(job->params)};
-  }
+  struct ticket *ticket = stop_is_pending() ? NULL : next_ticket();
+  const struct assignment assignment =
+      ticket ? start(ticket, objection) : (struct assignment){.all_done = is_all_done()};
   pthread_mutex_unlock(&queue.lock);
   return assignment;
 }
@@ -153,49 +189,46 @@ static void fail(struct job_entry *job, enum rpc_code code, const char *message)
   job->code = code;
   job->message = strdup(message);
   job->stands_on = 0;
+  job->hold = HOLD_RELEASED;
   free(job->result);
   job->result = NULL;
 }
 
+/* Those of an open trajectory are stored with it, and other fields must be made again anyway. */
+static bool is_promised(const struct job_entry *job) {
+  if (job->stands_on == BEYOND_CHECKPOINTS)
+    return job->pinned && !job->meant_for.open;
+  return job->stands_on <= position_completed(queue.position) || job->hold == HOLD_LAPSED;
+}
+
 /* A result that a key promises to keep must be stored. If that fails, so does a job that can be
- * repeated without harm. */
+ * repeated without harm. Of a failed one, the links that it is meant for are worth storing. */
 static void store_ending(struct ticket *ticket) {
   struct job_entry *job = &ticket->job;
-  const bool promised = job->key && job->state == JOB_DONE && job->stands_on != BEYOND_CHECKPOINTS;
+  const bool done = job->state == JOB_DONE;
+  const bool wanted = job->key && (done ? is_promised(job) : job->pinned && !job->meant_for.open);
   struct error error;
-  if (!promised || job->method == METHOD_MD_END || job->method == METHOD_HMC_CONFIGURE) {
-    if (promised || ticket->on_disk)
+  if (!wanted || !done || ticket->gist.needs.writes || job->method == METHOD_MD_END ||
+      job->method == METHOD_HMC_CONFIGURE) {
+    if (wanted || ticket->on_disk)
       ticket_store_or_warn(ticket);
   } else if (ticket_store(ticket, &error) != STATUS_OK) {
     fail(job, RPC_SYSTEM, error.message);
   }
 }
 
-/* For a job that has its final state. */
-static struct waiter *conclude(struct ticket *ticket) {
-  store_ending(ticket);
+/* For a job whose final state is stored. */
+static void conclude(struct ticket *ticket) {
   ticket_announce(ticket);
-  struct waiter *waiters = waiters_dismiss(ticket, NULL);
-  if (ticket->job.state != JOB_DONE)
-    ledger_release_key(&queue.ledger, ticket);
+  waiters_dismiss(ticket, NULL);
   ledger_shelve(&queue.ledger, ticket);
-  return waiters;
 }
 
 void ticket_withdraw(struct ticket *ticket, enum rpc_code code, const char *message) {
   fail(&ticket->job, code, message);
-  waiters_post(conclude(ticket));
-}
-
-/* They will be sent again with it when the fault is mended, and must not have seen other links. */
-static void withdraw_dependants(void) {
-  for (struct ticket *ticket = TAILQ_FIRST(PENDING), *next; ticket; ticket = next) {
-    next = TAILQ_NEXT(ticket, link);
-    if (ticket->job.key || ticket->job.async || ticket->job.method == METHOD_HMC_CONFIGURE)
-      ticket_withdraw(ticket, RPC_WRONG_STATE,
-                      "an hmc.run or hmc.configure before this job failed for memory, disk or "
-                      "device; send both again");
-  }
+  store_ending(ticket);
+  lapses_note_end(ticket, &(struct ending_report){0});
+  conclude(ticket);
 }
 
 /* The steps that they waited for are past, so a restart can lose nothing before them. */
@@ -208,33 +241,60 @@ static void anchor_next_jobs(void) {
     }
 }
 
+/* `lost` says whether it has failed and taken the open trajectory along. */
+static void end_job(struct ticket *ticket, const struct ending_report *report, bool lost) {
+  struct job_entry *job = &ticket->job;
+  const bool done = job->state == JOB_DONE;
+  saved_file_stamp(job);
+  store_ending(ticket);
+  lapses_note_end(ticket, report);
+  if (lost || (done && method_is_step(job->method)))
+    intent_note_loss(lost);
+  struct ticket *behind = TAILQ_NEXT(ticket, link);
+  const struct ticket ended = *ticket;
+  conclude(ticket);
+  if (ended.job.state != JOB_DONE)
+    dependants_withdraw(&ended, behind, true, lost);
+  else if (ended.job.method == METHOD_MD_END)
+    anchor_next_jobs();
+  if (position_order(ended.leaves) != position_order(queue.position) || ended.job.state != JOB_DONE)
+    plan_redo();
+  keys_archive_oldest();
+}
+
 enum rpc_code queue_finish(const struct ending_report *report) {
   char *result = report->status == STATUS_OK ? json_print(report->result) : NULL;
   pthread_mutex_lock(&queue.lock);
   struct ticket *ticket = queue.running;
   struct job_entry *job = &ticket->job;
-  const bool cancelled =
-      atomic_exchange(&queue.cancel_wanted, false) && report->status == STATUS_INTERRUPTED;
+  const bool made_way = report->status == STATUS_OK && ticket->of_until &&
+                        report->position.trajectory < ticket->gist.until;
+  const bool cancelled = atomic_exchange(&queue.cancel_wanted, false) &&
+                         (report->status == STATUS_INTERRUPTED || made_way);
   const enum rpc_code code = cancelled ? RPC_CANCELLED : rpc_code_of(report->status);
+  const bool lost = queue.position.open && !report->position.open && code != RPC_OK;
   keys_settle(ticket, report);
   queue.running = NULL;
-  queue.trajectory = report->trajectory;
-  queue.open = report->open;
+  queue.position = report->position;
   free(job->result);
   job->result = result;
-  job->state = code == RPC_OK ? JOB_DONE : JOB_QUEUED;
-  if (code != RPC_OK && code != RPC_STOPPING)
-    fail(job, code, cancelled ? CANCELLED_MESSAGE : report->error->message);
-  const enum method method = job->method;
-  struct waiter *waiters =
-      code == RPC_STOPPING ? waiters_dismiss(ticket, report->error->message) : conclude(ticket);
-  if (code == RPC_SYSTEM && method_shapes_chain(method))
-    withdraw_dependants();
-  if (code == RPC_OK && method == METHOD_MD_END)
-    anchor_next_jobs();
+  job->state = JOB_DONE;
+  if (code == RPC_STOPPING || (made_way && !cancelled)) {
+    job->state = JOB_QUEUED;
+    free(job->result);
+    job->result = NULL;
+    plan_redo();
+    if (code == RPC_STOPPING)
+      waiters_dismiss(ticket, report->error->message);
+  } else {
+    if (code != RPC_OK)
+      fail(job, code, cancelled ? CANCELLED_MESSAGE : report->error->message);
+    end_job(ticket, report, lost);
+  }
+  struct waiter *answered = waiters_take_answered();
   pthread_mutex_unlock(&queue.lock);
   queue_sync();
-  waiters_post(waiters);
+  waiters_post(answered);
   return code;
 }
 
@@ -244,9 +304,14 @@ bool queue_close(void) {
   if (queue.running)
     queue.running->job.state = JOB_QUEUED;
   queue.running = NULL;
-  for (struct ticket *ticket = TAILQ_FIRST(PENDING); ticket; ticket = TAILQ_NEXT(ticket, link))
-    waiters_post(waiters_dismiss(ticket, "hmcd is stopping, and did not start this job"));
-  const bool any = !TAILQ_EMPTY(PENDING);
+  bool any = false;
+  for (enum shelf shelf = SHELF_PENDING; shelf <= SHELF_UNTIL; shelf++)
+    for (struct ticket *ticket = TAILQ_FIRST(SHELF(shelf)); ticket;
+         ticket = TAILQ_NEXT(ticket, link)) {
+      waiters_dismiss(ticket, "hmcd is stopping, and did not start this job");
+      any = true;
+    }
+  waiters_post(waiters_take_answered());
   pthread_mutex_unlock(&queue.lock);
   return any;
 }

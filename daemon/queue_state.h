@@ -2,6 +2,7 @@
 #ifndef HMCD_DAEMON_QUEUE_STATE_H
 #define HMCD_DAEMON_QUEUE_STATE_H
 
+#include "daemon/key_archive.h"
 #include "daemon/ledger_file.h"
 #include "daemon/queue.h"
 
@@ -13,24 +14,25 @@ struct queue {
   pthread_cond_t changed;
   struct ledger ledger;
   struct ledger_file file;
-  struct ticket *running; /* the first pending one, or NULL */
-  int until;              /* of that, if it is an hmc.run */
+  struct key_archive archive;
+  struct ticket *running; /* the first pending one, that of --until, or NULL */
+  enum ruling ruling;     /* on that */
+  int64_t inherited_id;   /* the last job from before the restart */
+  int64_t ready_id;       /* the last that may start */
   int waiting_calls;
-  bool closed;
-  /* As the last job left them. */
-  int trajectory;
-  bool open;
-  int64_t last_closed_id; /* the jobs of an open trajectory come after this one */
-  int64_t discard_id;     /* the md.end that discarded the last trajectory */
+  bool has_until, closed;
+  struct position position; /* as the last job left it */
   atomic_bool cancel_wanted, unsynced;
 };
 extern struct queue queue;
 
-#define PENDING (&queue.ledger.shelves[SHELF_PENDING].tickets)
+#define SHELF(name) (&queue.ledger.shelves[name].tickets)
+#define PENDING SHELF(SHELF_PENDING)
 
 #define CANCELLED_MESSAGE "the job was cancelled"
 
 /* queue.c */
+struct gist gist_of(enum method method, const struct json *params); /* which may be unchecked */
 int queued_count(void);
 void ticket_announce(const struct ticket *ticket);
 enum status ticket_store(struct ticket *ticket, struct error *error);
@@ -42,16 +44,67 @@ void ticket_withdraw(struct ticket *ticket, enum rpc_code code,
 bool waiter_refuse(struct waiter *waiter, enum rpc_code code, const char *message);
 bool waiter_join(struct waiter *waiter, struct ticket *ticket);
 
-/* Answers those who wait, with the job's outcome or else with `stop_message`, for waiters_post().
- */
-struct waiter *waiters_dismiss(struct ticket *ticket, const char *stop_message);
+/* Answers those who wait, with the job's outcome or else with `stop_message`. The answers are
+ * gathered in their order, to be taken under the same lock and posted. */
+void waiters_dismiss(struct ticket *ticket, const char *stop_message);
+struct waiter *waiters_take_answered(void);
 void waiters_post(struct waiter *first);
 
-/* keys.c. Notes what the effect of the running job stands on, and releases the keys whose effect
- * its end has lost. */
+/* keys.c. By `key`, or if that is NULL by `id`; NULL if there is none. One from the archive is put
+ * into `spare`, whose job is the caller's to clear. */
+enum status keys_find(const char *key, int64_t id, struct ticket *spare, struct ticket **found,
+                      struct error *error);
+
+/* Does a repeat get that job's result? */
+bool keys_hold(const struct job_entry *job, const struct intent *client);
+
+/* Notes what the effect of the running job stands on, and releases the keys whose effect its end
+ * has lost. */
 void keys_settle(struct ticket *ticket, const struct ending_report *report);
 
-/* For an md.begin that is admitted. */
-void keys_reopen(void);
+/* Moves old ones to the archive if the ledger holds too many. */
+void keys_archive_oldest(void);
+
+/* intents.c. Where the chain will be if all pending jobs succeed. */
+struct position plan_end(void);
+void plan_extend(struct ticket *last);
+void plan_redo(void);
+
+/* For a call that came, before any ticket is made for it. `repeated` is NULL unless it is a repeat.
+ */
+void intent_note(struct intent *client, enum method method, struct gist gist, bool keyed,
+                 const struct ticket *repeated);
+void intent_note_loss(bool lost); /* whether a failure has ended the last trajectory */
+void intents_forget(void);
+
+/* Says which links a new job is meant for. `former` is NULL, or the same job, which has failed or
+ * whose file is gone. */
+void intent_pin(struct job_entry *job, const struct json *params, struct gist gist, bool keyed,
+                const struct intent *client, const struct job_entry *former);
+
+/* Refuses a job that would see other links than it is meant for. */
+enum status intent_check(const struct job_entry *job, struct error *error);
+
+/* lapses.c. `id` is the last job before the call, or its own. */
+void lapses_note_job(enum method method, const struct json *params, const char *key, int64_t id,
+                     const char *cause);
+void lapses_note_unknown(const char *name, const struct intent *client, const char *cause);
+void lapses_note_admission(const struct ticket *ticket);
+void lapses_note_repeat(const struct job_entry *job, const struct json *params);
+void lapses_note_end(const struct ticket *ticket, const struct ending_report *report);
+enum ruling lapses_check(const struct ticket *ticket, char field[NAME_SIZE], struct error *error);
+const char *lapses_flaw(void); /* of the open trajectory, or "" */
+void lapses_free(void);
+
+/* dependants.c. For a job that has failed or was cancelled, and the first that stood `behind` it.
+ * `lost` says whether the open trajectory went with it. */
+void dependants_withdraw(const struct ticket *failed, struct ticket *behind, bool ran, bool lost);
+
+/* saved_file.c. For keyed jobs, of which they pass over all but the saves. */
+void saved_file_stamp(struct job_entry *job);
+bool saved_file_is_gone(const struct job_entry *job);
+
+/* The result for a file that is no longer as it was written, for the caller to free, or NULL. */
+char *saved_file_doubt(const struct job_entry *job);
 
 #endif

@@ -74,6 +74,7 @@ enum status run_dir_check_access(const struct run_dir *dir, struct error *error)
   for (int log = 0; log < LOG_COUNT; log++)
     TRY(check_access(dir, LOG_FILES[log], log == LOG_MEASUREMENTS ? F_OK : R_OK | W_OK, error));
   TRY(check_access(dir, JOBS_FILE, R_OK, error));
+  TRY(check_access(dir, KEYS_FILE, R_OK | W_OK, error));
   TRY(check_access(dir, CHAIN_FILE, R_OK | W_OK, error));
   TRY(check_access(dir, FAULTS_FILE, R_OK, error));
   TRY(check_access(dir, CUT_RECORDS_FILE, R_OK, error));

@@ -8,6 +8,7 @@
 #include "daemon/log.h"
 #include "daemon/server.h"
 #include "daemon/stop.h"
+#include "daemon/watchdog.h"
 
 #include <stdlib.h>
 
@@ -32,10 +33,23 @@ static enum status share_params(const struct assignment *assignment, struct json
   return status;
 }
 
+/* `objection` is known to rank 0 alone. */
+static enum status refuse(struct session *session, enum ruling ruling,
+                          const struct error *objection, struct error *error) {
+  if (ruling == RULING_REFUSE)
+    return error_set(error, STATUS_STATE, "%s", objection->message);
+  TRY(chain_discard(session->run->chain, error));
+  run_publish(session->run);
+  return error_set(error, STATUS_STATE,
+                   "%s; the trajectory is discarded, so send it again from md.begin",
+                   objection->message);
+}
+
 /* The request is read anew, since a job before it may have changed the terms. Only the failure of
- * a `vital` job is returned, and that of a device, after which no job could succeed. */
+ * the run of --until is returned, and that of a device, after which no job could succeed. */
 static enum status run_assignment(struct session *session, const struct assignment *assignment,
-                                  bool vital, struct error *error) {
+                                  const struct error *objection, struct error *error) {
+  const bool vital = assignment->of_until;
   struct json *params = NULL, *result = NULL;
   struct request request = {0};
   enum status status = share_params(assignment, &params, error);
@@ -44,7 +58,12 @@ static enum status run_assignment(struct session *session, const struct assignme
         request_read(assignment->method, params, &session->run->snapshot.ensemble, &request, error);
   void *lists = status == STATUS_OK ? request.fields.lists : NULL;
   status = comm_agree(status, error);
-  if (status == STATUS_OK)
+  session->makes_way = assignment->of_until;
+  /* Of a field that does not exist, the job's own error says more. */
+  const bool moot = assignment->field[0] && !store_find(&session->store, assignment->field);
+  if (assignment->ruling != RULING_RUN && !moot)
+    status = refuse(session, assignment->ruling, objection, error);
+  else if (status == STATUS_OK)
     status = job_run(session, &request, &result, error);
   if (status == STATUS_INTERRUPTED)
     error_prefix(error, status, "hmcd is stopping");
@@ -53,9 +72,8 @@ static enum status run_assignment(struct session *session, const struct assignme
   if (failed && !vital)
     log_line(LOG_WARNING, "%s failed: %s", METHODS[assignment->method].name, error->message);
 
-  const struct chain *chain = session->run->chain;
-  const struct ending_report report = {
-      status, result, error, request.needs.writes, chain_is_open(chain), chain_trajectory(chain)};
+  const struct ending_report report = {status, result, error, session_position(session),
+                                       session->run->snapshot.manual.next_step};
   if (comm_rank() == 0 && queue_finish(&report) == RPC_CANCELLED)
     log_line(LOG_INFO, "%s was cancelled", METHODS[assignment->method].name);
   json_free(result);
@@ -66,30 +84,44 @@ static enum status run_assignment(struct session *session, const struct assignme
   return vital ? status : devices_status(error);
 }
 
-/* In batch mode, `own_job` is that of --until, and the loop ends when the queue is empty. */
-static enum status run_jobs(struct session *session, int64_t own_job, struct error *error) {
-  const bool batch = session->options->until != NO_UNTIL;
+/* The run of --until waits for an open trajectory, but not for a driver that has died. */
+static void discard_if_abandoned(const struct session *session) {
+  const struct manual_progress *manual = &session->run->snapshot.manual;
+  const double idle = monotonic_seconds() - manual->stepped;
+  if (session->options->until == NO_UNTIL || !manual->open || !(idle > watchdog_stall_limit()))
+    return;
+  log_line(LOG_WARNING,
+           "the open trajectory has had no step for %.0f s, and is discarded so that "
+           "--until can go on",
+           idle);
+  queue_own_discard();
+}
+
+static enum status run_jobs(struct session *session, struct error *error) {
   for (;;) {
     heartbeat();
     deadline_check();
     struct assignment assignment = {0};
+    struct error objection = {""};
     if (comm_rank() == 0)
-      assignment = queue_take(batch ? 0 : IDLE_MILLISECONDS);
+      assignment = queue_take(IDLE_MILLISECONDS, &objection);
     comm_broadcast_idle(&assignment, sizeof assignment);
-    if (stop_agree() != STOP_NONE || (batch && !assignment.id))
+    if (stop_agree() != STOP_NONE || assignment.all_done)
       return STATUS_OK;
     if (assignment.id)
-      TRY(run_assignment(session, &assignment, assignment.id == own_job, error));
+      TRY(run_assignment(session, &assignment, &objection, error));
+    else if (comm_rank() == 0)
+      discard_if_abandoned(session);
   }
 }
 
 static enum status open_socket(struct listener *listener, const struct run *run,
                                const struct options *options, const struct service *service,
-                               int64_t *own_job, struct error *error) {
-  TRY(queue_open(options->inspect ? (struct path){""} : run_dir_file(&run->dir, JOBS_FILE),
-                 chain_trajectory(run->chain), options->until, error));
+                               struct error *error) {
+  TRY(queue_open(options->inspect ? NULL : run->dir.path.text, chain_trajectory(run->chain),
+                 error));
   if (options->until != NO_UNTIL)
-    TRY(queue_own_run(options->until, own_job, error));
+    TRY(queue_own_run(options->until, error));
   int descriptor;
   TRY(listener_open(listener, &run->dir, options, &descriptor, error));
   TRY(server_start(descriptor, service, error));
@@ -97,17 +129,21 @@ static enum status open_socket(struct listener *listener, const struct run *run,
   return STATUS_OK;
 }
 
-static enum status work(struct run *run, const struct options *options, int64_t own_job,
-                        bool *work_left, struct error *error) {
+static enum status work(struct run *run, const struct options *options, bool *work_left,
+                        struct error *error) {
   struct session session;
   interrupt_watch(should_give_up);
   enum status status = session_open(&session, run, options, error);
   if (status == STATUS_OK)
-    status = run_jobs(&session, own_job, error);
+    status = run_jobs(&session, error);
   session_close(&session);
   const bool early = stop_agree() == STOP_EARLY;
   stop_request();
-  *work_left = comm_rank() == 0 && queue_close() && early;
+  const bool open = chain_is_open(run->chain);
+  if (open)
+    log_line(LOG_WARNING, "trajectory %d was open and is discarded; send it again from md.begin",
+             chain_trajectory(run->chain) + 1);
+  *work_left = comm_rank() == 0 && (queue_close() || open) && early;
   comm_broadcast(work_left, sizeof *work_left);
   return status == STATUS_OK ? run_checkpoint(run, error) : status;
 }
@@ -118,13 +154,10 @@ enum status serve(struct run *run, const struct options *options, bool *work_lef
   const struct service service = {run->setup, run_dir_file(&run->dir, LOG_FILES[LOG_HISTORY]),
                                   run_dir_file(&run->dir, LOG_FILES[LOG_MEASUREMENTS]),
                                   &listener.sharing};
-  int64_t own_job = 0;
-  enum status status =
-      ON_RANK_0(open_socket(&listener, run, options, &service, &own_job, error), error);
-  comm_broadcast(&own_job, sizeof own_job);
+  enum status status = ON_RANK_0(open_socket(&listener, run, options, &service, error), error);
   const bool listening = status == STATUS_OK;
   if (listening)
-    status = work(run, options, own_job, work_left, error);
+    status = work(run, options, work_left, error);
   listener_remove(&listener);
   if (listening && comm_rank() == 0)
     server_stop();

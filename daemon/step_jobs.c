@@ -30,6 +30,7 @@ static void count_outside_step(const struct job *job, struct md_step step) {
 
 enum status md_begin_job(struct job *job) {
   TRY(job_require_closed(job));
+  TRY(job_check_ceiling(job));
   TRY(run_prepare(job->run, job->error));
   job->run->snapshot.manual =
       (struct manual_progress){.next_step = 1, .begun = monotonic_seconds()};

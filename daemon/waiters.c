@@ -46,8 +46,13 @@ bool waiter_refuse(struct waiter *waiter, enum rpc_code code, const char *messag
 static void tell(const struct job_entry *job, struct outcomes *outcomes, struct waiter *waiter) {
   const bool asks_about_it = METHODS[waiter->method].kind == QUERY;
   struct shared_text **shared = asks_about_it ? &outcomes->status : &outcomes->result;
-  if (!*shared)
-    *shared = asks_about_it ? share_status(job) : share(job->result ? job->result : "{}");
+  if (!*shared) {
+    char *doubt = saved_file_doubt(job);
+    struct job_entry shown = *job;
+    shown.result = doubt ? doubt : job->result;
+    *shared = asks_about_it ? share_status(&shown) : share(shown.result ? shown.result : "{}");
+    free(doubt);
+  }
   waiter->answer.shared = *shared;
   if (*shared)
     (*shared)->users++;
@@ -85,23 +90,36 @@ bool waiter_join(struct waiter *waiter, struct ticket *ticket) {
   return true;
 }
 
-/* Turning the list around restores the order of their arrival. */
-struct waiter *waiters_dismiss(struct ticket *ticket, const char *stop_message) {
+static struct waiter *answered; /* the latest first */
+
+static struct waiter *turn_around(struct waiter **list) {
   struct waiter *first = NULL;
+  while (*list) {
+    struct waiter *waiter = *list;
+    *list = waiter->next;
+    waiter->next = first;
+    first = waiter;
+  }
+  return first;
+}
+
+struct waiter *waiters_take_answered(void) {
+  return turn_around(&answered);
+}
+
+void waiters_dismiss(struct ticket *ticket, const char *stop_message) {
   struct outcomes outcomes = {0};
-  while (ticket->waiters) {
-    struct waiter *waiter = ticket->waiters;
-    ticket->waiters = waiter->next;
+  for (struct waiter *waiter = turn_around(&ticket->waiters), *next; waiter; waiter = next) {
+    next = waiter->next;
     if (stop_message)
       waiter_refuse(waiter, RPC_STOPPING, stop_message);
     else
       answer(ticket, &outcomes, waiter);
-    waiter->next = first;
-    first = waiter;
+    waiter->next = answered;
+    answered = waiter;
     queue.waiting_calls--;
   }
   outcomes_release(&outcomes);
-  return first;
 }
 
 void waiters_post(struct waiter *first) {
@@ -111,9 +129,8 @@ void waiters_post(struct waiter *first) {
   }
 }
 
-void queue_forget_client(const void *client) {
-  pthread_mutex_lock(&queue.lock);
-  for (struct ticket *ticket = TAILQ_FIRST(PENDING); ticket; ticket = TAILQ_NEXT(ticket, link))
+static void forget_client(struct tickets *tickets, const struct intent *client) {
+  for (struct ticket *ticket = TAILQ_FIRST(tickets); ticket; ticket = TAILQ_NEXT(ticket, link))
     for (struct waiter **place = &ticket->waiters; *place;) {
       struct waiter *waiter = *place;
       if (waiter->client != client) {
@@ -125,5 +142,11 @@ void queue_forget_client(const void *client) {
       waiter_refuse(waiter, RPC_SYSTEM, "the client has gone");
       mailbox_post(&waiter->letter);
     }
+}
+
+void queue_forget_client(const struct intent *client) {
+  pthread_mutex_lock(&queue.lock);
+  forget_client(PENDING, client);
+  forget_client(SHELF(SHELF_UNTIL), client);
   pthread_mutex_unlock(&queue.lock);
 }

@@ -14,10 +14,11 @@ enum {
   MAX_WAITING_CALLS = 16384,
   MAX_KEY_BYTES = 256,
   MAX_SETTINGS_BYTES = 32 << 10,
-  MAX_KEYED_JOBS = 100000, /* these three count jobs that have ended */
+  MAX_KEYED_JOBS = 8192, /* these three count jobs that have ended and are in memory */
   MAX_ASYNC_JOBS = 8192,
   MAX_PLAIN_JOBS = 256,
-  MAX_ENDED_BYTES = 64 << 20, /* of each of those kinds */
+  MAX_ENDED_BYTES = 64 << 20, /* of each of the last two kinds */
+  MAX_KEYED_BYTES = 16 << 20,
   MAX_LISTED_JOBS = 4096,
   MAX_BACKLOG_BYTES = 8 << 20, /* of notifications to one client */
   MAX_FLOW_STEPS = 20000,

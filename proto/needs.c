@@ -19,11 +19,11 @@ struct needs job_needs(enum method method, const struct json *params) {
     const bool links = strcmp(read.names[i], LINKS_FIELD) == 0;
     needs.links |= links;
     needs.open |= strcmp(read.names[i], MOMENTUM_FIELD) == 0;
-    needs.resident |= !links;
+    needs.reads |= !links;
   }
   needs.links |= needs.open;
-  needs.resident |=
-      needs.open || needs.writes || method == METHOD_MD_BEGIN || method == METHOD_FIELD_LIST;
+  needs.resident = needs.reads || needs.open || needs.writes || method == METHOD_MD_BEGIN ||
+                   method == METHOD_FIELD_LIST;
   return needs;
 }
 

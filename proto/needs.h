@@ -15,9 +15,20 @@ enum { ANY_TRAJECTORY = -1 };
 /* Adds `trajectory` and `open`. */
 void position_put(struct json *object, struct position position);
 
+/* Rises along the chain. */
+static inline int64_t position_order(struct position position) {
+  return 2 * (int64_t)position.trajectory - position.open;
+}
+
+/* The last complete trajectory. */
+static inline int position_completed(struct position position) {
+  return position.trajectory - position.open;
+}
+
 struct needs {
   bool links;    /* its outcome depends on where the chain is */
   bool open;     /* it makes sense only in an open trajectory */
+  bool reads;    /* a named field */
   bool writes;   /* a named field or the hierarchy */
   bool resident; /* a restart would lose what it works on */
 };

@@ -97,6 +97,10 @@ def test_single_steps_equal_hmc_run(hmcd, ranks):
     stepped = stored_chain(hmcd.run(ensemble, 1).dir)
     by_hand, whole = stepped["history"][0], expected["history"][0]
     assert by_hand.pop("manual") and not whole.pop("manual")
+    assert (by_hand.pop("decision"), by_hand.pop("md_time")) == ("metropolis", dt * steps)
+    assert len(by_hand.pop("steps")) == by_hand.pop("step_count") == 1 + 3 * steps
+    assert by_hand["settings"].pop("trajectory") == {"levels": [{"terms": TERMS}]}
+    del whole["settings"]["trajectory"]
     # md.energy cost one more solve.
     assert by_hand["terms"]["light.0"].pop("iterations") > whole["terms"]["light.0"].pop(
         "iterations"
@@ -243,12 +247,6 @@ def test_lattice_that_does_not_fit(hmcd, ranks):
     huge = two_flavour(lattice=[128, 128, 128, 128])
     assert "memory" in hmcd.launch(huge, ranks=ranks).failure(1)
     assert len(hmcd.run(quenched(), 1).history) == 1
-
-
-def test_batch_mode_runs_the_jobs_that_waited(hmcd):
-    daemon = hmcd.serve(quenched(), "--until", 300, ranks=2)
-    assert daemon.call("measure.gauge")["checksum"] == daemon.history[299]["checksum"]
-    assert len(daemon.exits(0).history) == 300
 
 
 def test_history_takes_any_upper_bound(hmcd):

@@ -31,10 +31,16 @@ def await_start(daemon, job):
     wait_for(lambda: daemon.job(job)["state"] == "running")
 
 
+def block(daemon):
+    """A job that takes minutes, and on which nothing depends."""
+    slow = {"kind": "mobius", "mass": 0, "ls": 32, "m5": 4, "max_iterations": 10**9}
+    return daemon.submit("measure.pion", quark=slow)
+
+
 def test_async_jobs_and_their_states(hmcd):
     daemon = hmcd.serve(quenched())
     run = daemon.submit("hmc.run", until=FOREVER)
-    spared, dropped = daemon.submit("measure.gauge"), daemon.submit("measure.gauge", key="k")
+    spared, dropped = daemon.submit("field.list"), daemon.submit("measure.gauge", key="k")
     failing = daemon.submit("md.drift", dt=1)
     daemon.reach(2)
     progress = daemon.call("status")["progress"]
@@ -47,7 +53,7 @@ def test_async_jobs_and_their_states(hmcd):
         answer = daemon.call("job.cancel", job=job)
         assert (answer["state"], answer["error"]["code"]) == ("cancelled", CANCELLED)
     assert daemon.outcome(failing)["error"]["code"] == WRONG_STATE
-    assert daemon.outcome(spared)["result"]["checksum"] == daemon.checkpoint["checksum"]
+    assert "links" in daemon.outcome(spared)["result"]["fields"]
     assert daemon.call("job.cancel", job=spared)["state"] == "done"
     assert daemon.submit("measure.gauge", key="k") > failing
 
@@ -160,7 +166,7 @@ def test_what_a_restart_keeps(hmcd, end):
     assert daemon.submit("field.create", key="made", name="x") > cancelled
     daemon.call("job.cancel", job=run)
     assert daemon.call("field.dot", a="x", b="x", key="dot") == {"dot": [0, 0]}
-    assert daemon.job(free)["result"]["checksum"] == daemon.checkpoint["checksum"]
+    assert "was cancelled" in daemon.job(free)["error"]["message"]
 
 
 @pytest.mark.parametrize("flags", [[], ["--until", 60]], ids=["blocking", "until"])
@@ -183,17 +189,10 @@ def test_an_async_job_brings_back_what_stood_before_it(hmcd, flags):
     assert outcomes[0] == outcomes[1] and outcomes[0][0]["state"] == "done"
 
 
-def test_a_stored_run_beyond_until_is_told(hmcd):
-    daemon = hmcd.serve(quenched())
-    daemon.submit("hmc.run", until=FOREVER)
-    daemon.stop()
-    assert hmcd.serve(quenched(), "--until", 1).says("beyond --until")
-
-
 @pytest.mark.parametrize("ended", [False, True])
 def test_a_job_behind_steps_comes_back_only_if_they_ended(hmcd, ended):
     daemon = hmcd.serve(quenched())
-    blocker = daemon.submit("hmc.run", until=FOREVER)
+    blocker = block(daemon)
     daemon.submit("md.begin")
     daemon.submit("md.end")
     behind = daemon.submit("hmc.run", until=FOREVER)
@@ -225,7 +224,7 @@ def test_a_discarded_trajectory_is_sent_again_whole(hmcd):
 
 def test_cancelling_a_queued_step_leaves_no_hole(hmcd):
     daemon = hmcd.serve(quenched())
-    blocker = daemon.submit("hmc.run", until=FOREVER)
+    blocker = block(daemon)
     jobs = [daemon.submit(method, key=method, **params) for method, params in STEPS]
     other = daemon.submit("field.list")
     for job in (jobs[1], blocker):

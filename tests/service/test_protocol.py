@@ -149,7 +149,7 @@ def test_framing(client):
 def test_half_closed_client_is_answered(client):
     client.socket.sendall(raw(b"measure.logdet", b'{"quark":"light"}'))
     client.socket.shutdown(socket.SHUT_WR)
-    assert set(client.receive()["result"]) == {"even", "odd"}
+    assert set(client.receive()["result"]) == {"even", "odd", "trajectory", "open"}
     assert client.replies.read() == b""
 
 
@@ -198,7 +198,7 @@ def test_doubles_survive_bit_for_bit(daemon):
 
 def test_discover_describes_what_is_checked(daemon):
     document = daemon.call("rpc.discover")
-    assert len(document["methods"]) == 52
+    assert len(document["methods"]) == 53
     for method in document["methods"]:
         assert "bogus" in daemon.refusal(INVALID_PARAMS, method["name"], bogus=1)
         for param in method["params"]:

@@ -53,8 +53,9 @@ def test_walltime_with_work_left_and_without(hmcd):
 def test_a_trajectory_that_would_not_fit_is_not_begun(hmcd):
     daemon = hmcd.run(quenched(), 1)
     path = daemon.dir / "checkpoint.json"
-    seconds = daemon.history[0]["seconds"]
-    assert daemon.checkpoint["pace"]["seconds"] == seconds
+    (record,), seconds = daemon.history, daemon.checkpoint["pace"]["seconds"]
+    beside = sum(record["phases"][phase]["seconds"] for phase in ("measure", "io"))
+    assert seconds == pytest.approx(record["seconds"] - beside, rel=1e-9)
     path.write_text(path.read_text().replace(repr(seconds), "3700"))
     refused = hmcd.launch(quenched(), "--until", 2, "--walltime", "1:00:00").exits(75)
     assert "would not fit" in refused.log and len(refused.history) == 1

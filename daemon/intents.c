@@ -1,0 +1,149 @@
+/* Which links a job is meant for: those that its guard names, or for a keyed one those that the
+ * last hmc.run or step before it asked for. */
+#include "daemon/queue_state.h"
+
+static struct intent latest;  /* of any client */
+static struct intent heading; /* the latest that was not apart */
+static bool trajectory_lost;
+
+static struct position asked_by(enum method method, struct gist gist, struct position before) {
+  if (method == METHOD_HMC_RUN)
+    return (struct position){gist.until, false};
+  return (struct position){position_completed(before) + !gist.discards, method != METHOD_MD_END};
+}
+
+static struct position left_by(const struct ticket *ticket, struct position before) {
+  const enum method method = ticket->job.method;
+  const bool moves = before.open
+                         ? method == METHOD_MD_END
+                         : method == METHOD_MD_BEGIN ||
+                               (method == METHOD_HMC_RUN && ticket->gist.until > before.trajectory);
+  return moves ? asked_by(method, ticket->gist, before) : before;
+}
+
+struct position plan_end(void) {
+  return TAILQ_EMPTY(PENDING) ? queue.position : TAILQ_LAST(PENDING, tickets)->leaves;
+}
+
+void plan_extend(struct ticket *last) {
+  const struct ticket *ahead = TAILQ_PREV(last, tickets, link);
+  last->leaves = left_by(last, ahead ? ahead->leaves : queue.position);
+}
+
+void plan_redo(void) {
+  for (struct ticket *ticket = TAILQ_FIRST(PENDING); ticket; ticket = TAILQ_NEXT(ticket, link))
+    plan_extend(ticket);
+}
+
+static struct position asked_again(const struct ticket *step, struct gist gist) {
+  if (!job_has_ended(&step->job))
+    return step->leaves;
+  return (struct position){step->job.stands_on - gist.discards, step->job.method != METHOD_MD_END};
+}
+
+void intent_note(struct intent *client, enum method method, struct gist gist, bool keyed,
+                 const struct ticket *repeated) {
+  const bool by_run = method == METHOD_HMC_RUN;
+  const struct position plan = plan_end();
+  if (!by_run && (!method_is_step(method) || method == METHOD_MD_ENERGY))
+    return;
+  /* Such a step may be a late copy of one that has run. */
+  if (!by_run && method != METHOD_MD_BEGIN && !plan.open && !keyed && !trajectory_lost &&
+      !gist.discards)
+    return;
+  const struct position at =
+      repeated && !by_run ? asked_again(repeated, gist) : asked_by(method, gist, plan);
+  const bool apart =
+      (by_run && plan.open) || ((by_run || repeated) && position_order(at) < position_order(plan));
+  *client = latest = (struct intent){true, by_run, apart, at};
+  if (!apart)
+    heading = latest;
+}
+
+void intent_note_loss(bool lost) {
+  trajectory_lost = lost;
+}
+
+void intents_forget(void) {
+  latest.known = heading.known = false;
+}
+
+/* A connection is not the owner of the chain: the steps may come from one process each. */
+static struct intent intent_of(const struct intent *client) {
+  if (!client->known)
+    return latest;
+  return client->apart || !heading.known ? *client : heading;
+}
+
+static bool find_pin(enum method method, struct needs needs, const struct intent *client,
+                     struct position *pin) {
+  const struct intent intent = intent_of(client);
+  const struct position plan = plan_end();
+  *pin = intent.at;
+  if (method_is_step(method))
+    return method == METHOD_MD_BEGIN && intent.known && intent.by_run &&
+           pin->trajectory > plan.trajectory;
+  if (client->known && pin->open && position_order(client->at) == position_order(*pin))
+    return needs.links || needs.reads;
+  if (!needs.links)
+    return false;
+  /* A force is for whichever trajectory is open, but another client's measurement is not. */
+  if (needs.writes || needs.open) {
+    *pin = plan.open && !client->apart ? plan : *pin;
+    return intent.known;
+  }
+  if (!intent.known || pin->open)
+    *pin = (struct position){ANY_TRAJECTORY, false};
+  return true;
+}
+
+void intent_pin(struct job_entry *job, const struct json *params, struct gist gist, bool keyed,
+                const struct intent *client, const struct job_entry *former) {
+  job->pinned = job_guard(job->method, params, &job->meant_for);
+  if (job->pinned || !keyed)
+    return;
+  if (former && former->state == JOB_DONE) {
+    job->pinned = true;
+    job->meant_for = former->meant_for;
+    return;
+  }
+  job->pinned = find_pin(job->method, gist.needs, client, &job->meant_for);
+  job->meant_for = position_seen(job->method, job->meant_for);
+  if (!former || !former->pinned || former->meant_for.open || method_is_step(job->method) ||
+      former->meant_for.trajectory == ANY_TRAJECTORY || job->meant_for.open)
+    return;
+  /* It is still meant for the same links, unless the chain has since been asked for less. */
+  if (!job->pinned || job->meant_for.trajectory == ANY_TRAJECTORY ||
+      job->meant_for.trajectory > former->meant_for.trajectory)
+    job->meant_for = former->meant_for;
+  job->pinned = true;
+}
+
+static struct error phrase(struct position position) {
+  struct error words;
+  if (position.trajectory == ANY_TRAJECTORY)
+    error_set(&words, STATUS_OK, position.open ? "an open trajectory" : "a complete trajectory");
+  else
+    error_set(&words, STATUS_OK, "%strajectory %d", position.open ? "the open " : "",
+              position.trajectory);
+  return words;
+}
+
+enum status intent_check(const struct job_entry *job, struct error *error) {
+  const struct position seen = position_seen(job->method, queue.position), meant = job->meant_for;
+  if (!job->pinned || (seen.open == meant.open &&
+                       (meant.trajectory == ANY_TRAJECTORY || meant.trajectory == seen.trajectory)))
+    return STATUS_OK;
+  if (job->method == METHOD_MD_BEGIN && seen.open)
+    return STATUS_OK; /* its own refusal says more */
+  if (job->method == METHOD_MD_BEGIN)
+    return error_set(error, STATUS_STATE,
+                     "this md.begin is meant for trajectory %d, but the next is %d; the key "
+                     "\"trajectory\" says which is meant",
+                     meant.trajectory + 1, seen.trajectory + 1);
+  return error_set(
+      error, STATUS_STATE,
+      "this job is meant for the links of %s, but the chain's are those of %s; the keys "
+      "\"trajectory\" and \"open\" say which are meant",
+      phrase(meant).message, phrase(seen).message);
+}
