@@ -27,6 +27,10 @@ enum status gauge_file_check(const char *path, const int lattice[4], bool tile,
 
 static enum status measure(struct field *links, bool rounded, struct gauge_file_info *info,
                            struct error *error) {
+  info->has_links_checksum = memcmp(info->header.payload.lattice, links->lattice->geometry.global,
+                                    sizeof info->header.payload.lattice) == 0;
+  if (info->has_links_checksum)
+    info->links_checksum = gauge_checksum(links);
   if (rounded) {
     gauge_rounded_means(links, &info->plaquette, &info->link_trace);
   } else {

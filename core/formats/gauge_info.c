@@ -2,6 +2,8 @@
 
 #include "core/fields/site_name.h"
 
+#include <inttypes.h>
+
 /* Leaves room for a field that was once held in 32 bits, and for headers with few digits. */
 static const double STATED_TOLERANCE = 1e-5;
 
@@ -25,15 +27,27 @@ static enum status compare(const char *name, double stated, double measured, str
                    name, stated, measured);
 }
 
+/* Unlike a sum of words, the links' checksum sees numbers that have changed places. */
+static enum status compare_links(const struct gauge_file_info *info, struct error *error) {
+  const struct gauge_header *header = &info->header;
+  if (!header->has_links_checksum || !info->has_links_checksum || !header_is_exact(header) ||
+      header->links_checksum == info->links_checksum)
+    return STATUS_OK;
+  return error_set(error, STATUS_INPUT,
+                   "its header states the links' checksum %016" PRIx64
+                   ", but they give %016" PRIx64,
+                   header->links_checksum, info->links_checksum);
+}
+
 static enum status compare_stated(const struct gauge_file_info *info, struct error *error) {
   *error = info->header.stated_fault;
   if (error->message[0])
     return STATUS_INPUT;
   TRY(compare("plaquette", info->header.plaquette, info->plaquette, error));
   /* The trace may be meant with boundary signs or without; the plaquette does not see them. */
-  if (info->header.payload.time_signs)
-    return STATUS_OK;
-  return compare("link trace", info->header.link_trace, info->link_trace, error);
+  if (!info->header.payload.time_signs)
+    TRY(compare("link trace", info->header.link_trace, info->link_trace, error));
+  return compare_links(info, error);
 }
 
 /* The header speaks of an ordered field, and not just in another normalisation. */
@@ -76,7 +90,14 @@ void info_frame(struct gauge_file_info *info, struct checksum written, struct fr
   info->header.checksum = written;
   info->header.plaquette = info->plaquette;
   info->header.link_trace = info->link_trace;
+  info->header.links_checksum = info->links_checksum;
   header_print(&info->header, frame);
+}
+
+bool info_history_checksum(const struct gauge_file_info *info, uint64_t *checksum) {
+  const bool exact = header_is_exact(&info->header);
+  *checksum = exact ? info->links_checksum : info->header.links_checksum;
+  return exact ? info->has_links_checksum : info->header.has_links_checksum;
 }
 
 struct notes info_notes(const struct gauge_file_info *info) {

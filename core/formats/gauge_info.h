@@ -8,6 +8,9 @@
 struct gauge_file_info {
   struct gauge_header header; /* with the checksum that was computed */
   double plaquette, link_trace;
+  /* gauge_checksum() of the links as read or as given to be written. A tiled lattice has none. */
+  bool has_links_checksum;
+  uint64_t links_checksum;
   double su3_distance; /* of the worst link, before any projection */
   bool reunitarised;
   bool plaquette_ignored; /* a stated value is wrong, which is a failure unless that was allowed */
@@ -20,12 +23,16 @@ enum status info_check_lattice(const struct gauge_header *header, const int latt
 enum status info_check_checksum(struct gauge_file_info *info, struct checksum computed,
                                 struct error *error);
 
-/* Once the plaquette and the link trace are measured. */
+/* Once the plaquette, the link trace and the links' checksum are known. */
 enum status info_check_stated(struct gauge_file_info *info, bool ignore_plaquette,
                               struct error *error);
 
 /* Completes the header of a new file with what was measured and summed, and prints it. */
 void info_frame(struct gauge_file_info *info, struct checksum written, struct frame *frame);
+
+/* What the history of a run says of the file's links, if they are of one: computed where the file
+ * is exact, and otherwise as its header states. False if neither tells. */
+bool info_history_checksum(const struct gauge_file_info *info, uint64_t *checksum);
 
 enum { MAX_NOTES = 9 };
 

@@ -63,6 +63,8 @@ static enum status pass(struct stream *stream, const struct file *file, bool ign
   TRY(defect_judge(info->su3_distance, stream->survey.defect_code, SU3_TOLERANCE, lattice, error));
   info->plaquette = survey_plaquette(&stream->survey, lattice);
   info->link_trace = survey_link_trace(&stream->survey, lattice);
+  info->has_links_checksum = true;
+  info->links_checksum = stream->survey.checksum;
   return info_check_stated(info, ignore_plaquette, error);
 }
 
@@ -144,6 +146,10 @@ static enum status write_copy(struct stream *stream, const struct streaming *str
   const struct payload *payload = &info->header.payload;
   stream->out_failed = true;
   TRY(header_plan(&options, old->payload.lattice, &info->header, error));
+  /* From 32 bits to 32, only the old header knows the links before their rounding. */
+  const bool handed_on = old->payload.precision == 32 && payload->precision == 32;
+  if (handed_on && !old->has_links_checksum)
+    header_omit_links_checksum(&info->header);
   TRY(file_create(copy, conversion->to, payload_end_offset(payload), error));
   stream->out_failed = false;
   struct payload_io out = payload_begin(copy, payload);
@@ -157,6 +163,8 @@ static enum status write_copy(struct stream *stream, const struct streaming *str
   const struct survey *written = stream->written.rounded ? &stream->written : &stream->survey;
   info->plaquette = survey_plaquette(written, payload->lattice);
   info->link_trace = survey_link_trace(written, payload->lattice);
+  info->has_links_checksum = !handed_on || old->has_links_checksum;
+  info->links_checksum = handed_on ? old->links_checksum : stream->survey.checksum;
   return publish(copy, info, &out, error);
 }
 

@@ -118,6 +118,16 @@ enum status header_infer_precision(struct payload *payload, const struct file *f
                    file->bytes, wide, narrow);
 }
 
+bool header_is_exact(const struct gauge_header *header) {
+  return header->payload.precision == 64 && !header->payload.two_rows;
+}
+
+static void place_payload(struct gauge_header *header) {
+  struct frame frame;
+  header_print(header, &frame);
+  header->payload.offset = (int64_t)frame.head_bytes;
+}
+
 enum status header_plan(const struct gauge_write_options *options, const int lattice[4],
                         struct gauge_header *header, struct error *error) {
   const struct format_module *module = WRITERS[options->format];
@@ -127,6 +137,7 @@ enum status header_plan(const struct gauge_write_options *options, const int lat
   *header = blank_header();
   header->format = options->format;
   header->has_checksum = module->checksum != CHECKSUM_NONE;
+  header->has_links_checksum = options->format != FORMAT_OPENQCD;
   header->plaquette = header->link_trace = 0;
   struct gauge_label *label = &header->label;
   *label = options->label;
@@ -142,10 +153,13 @@ enum status header_plan(const struct gauge_write_options *options, const int lat
   payload->big_endian = module->big_endian;
   payload->order = module->order;
   payload->checksum = module->checksum;
-  struct frame frame;
-  header_print(header, &frame);
-  payload->offset = (int64_t)frame.head_bytes;
+  place_payload(header);
   return STATUS_OK;
+}
+
+void header_omit_links_checksum(struct gauge_header *header) {
+  header->has_links_checksum = false;
+  place_payload(header);
 }
 
 void header_print(const struct gauge_header *header, struct frame *frame) {
@@ -153,7 +167,9 @@ void header_print(const struct gauge_header *header, struct frame *frame) {
   WRITERS[header->format]->print(header, frame);
 }
 
-void header_read_stream(struct gauge_header *header, const char *seed, const char *warmup_left) {
+void header_read_own(struct gauge_header *header, const char *seed, const char *warmup_left,
+                     const char *links_checksum) {
+  header->has_links_checksum = text_hex_digits(links_checksum, &header->links_checksum);
   header->label.by_hmcd = true;
   header->label.has_seed = text_uint64(seed, &header->label.seed);
   header->label.warmup = text_int(warmup_left, 0, INT32_MAX, &header->label.warmup_left);

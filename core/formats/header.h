@@ -18,6 +18,9 @@ struct gauge_header {
   double plaquette, link_trace; /* NaN where none is stated */
   struct error stated_fault;    /* if not empty, why one of them could not be read */
   struct gauge_label label;
+  /* gauge_checksum() of the links, which in a 32-bit file are those before the rounding. */
+  bool has_links_checksum;
+  uint64_t links_checksum;
 };
 
 /* Tells the format by content. On success the whole payload lies within the file. A file that
@@ -30,9 +33,15 @@ enum status header_read(const struct file *file, const int *lattice, struct gaug
 enum status header_find_signs(const struct file *file, struct gauge_header *header,
                               struct error *error);
 
-/* For a new file, whose checksum, plaquette and link trace are the caller's to set. */
+/* Whether the file holds every bit of its links. */
+bool header_is_exact(const struct gauge_header *header);
+
+/* For a new file, whose checksums, plaquette and link trace are the caller's to set. */
 enum status header_plan(const struct gauge_write_options *options, const int lattice[4],
                         struct gauge_header *header, struct error *error);
+
+/* Leaves the links' checksum out of a planned file, which moves its payload. */
+void header_omit_links_checksum(struct gauge_header *header);
 
 void header_print(const struct gauge_header *header, struct frame *frame);
 
@@ -54,7 +63,7 @@ struct format_module {
   /* Into a header that states nothing yet, with payload_of_links(). */
   enum status (*read)(const struct opening *opening, struct gauge_header *header,
                       struct error *error);
-  /* The length of the head may depend on the payload's description and the label only. */
+  /* The length of the head may not depend on the checksums or the measured values. */
   void (*print)(const struct gauge_header *header, struct frame *frame);
   /* Of the files that print() describes. */
   bool big_endian;
@@ -72,8 +81,9 @@ struct gauge_header header_as_ddalphaamg(struct gauge_header header);
 enum status header_infer_precision(struct payload *payload, const struct file *file,
                                    struct error *error);
 
-/* For a header that hmcd wrote. Either text is empty if it is absent. */
-void header_read_stream(struct gauge_header *header, const char *seed, const char *warmup_left);
+/* For a header that hmcd wrote. Each text is empty if it is absent. */
+void header_read_own(struct gauge_header *header, const char *seed, const char *warmup_left,
+                     const char *links_checksum);
 
 /* The decimals for a plaquette or a trace: one less beside a minus sign, which keeps the length. */
 int header_digits(double value);

@@ -263,10 +263,11 @@ static enum status read_descriptions(struct reader *reader, struct gauge_header 
     if (memmem(reader->text, reader->length, PLACES[i].root, strlen(PLACES[i].root)))
       take_description(header, said[0].text, said[1].text, said[2].text);
   }
-  struct xml_element stream[] = {{.name = "seed"}, {.name = "warmup_left"}, {0}};
+  struct xml_element stream[] = {
+      {.name = "seed"}, {.name = "warmup_left"}, {.name = "hmcd_checksum"}, {0}};
   TRY(read_xml(reader, description(reader, "scidac-file-xml"), stream, error));
   if (memmem(reader->text, reader->length, "<hmcd>", strlen("<hmcd>")))
-    header_read_stream(header, stream[0].text, stream[1].text);
+    header_read_own(header, stream[0].text, stream[1].text, stream[2].text);
   TRY(read_text(reader, description(reader, "xlf-info"), error));
   const struct xml_element plaquette = xlf_number(reader->text, "plaquette"),
                            trajectory = xlf_number(reader->text, "trajectory");

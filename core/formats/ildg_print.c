@@ -19,7 +19,10 @@ void ildg_print(const struct gauge_header *header, struct frame *frame) {
   const int *extents = payload->lattice, digits = header_digits(header->plaquette);
   const char letter = payload->precision == 64 ? 'D' : 'F';
   const struct xml_text ensemble = xml_escaped(header->label.ensemble);
-  char seed[40] = "", warmup[64] = "";
+  char seed[40] = "", warmup[64] = "", links[56] = "";
+  if (header->has_links_checksum)
+    snprintf(links, sizeof links, "<hmcd_checksum>%016" PRIx64 "</hmcd_checksum>",
+             header->links_checksum);
   if (header->label.warmup)
     snprintf(warmup, sizeof warmup, "<warmup>true</warmup><warmup_left>%d</warmup_left>",
              header->label.warmup_left);
@@ -30,9 +33,10 @@ void ildg_print(const struct gauge_header *header, struct frame *frame) {
                  "<dims>%d %d %d %d </dims><volfmt>0</volfmt></scidacFile>",
              extents[0], extents[1], extents[2], extents[3]);
   PUT_RECORD("scidac-file-xml", LIME_END,
-             XML "<hmcd><ensemble>%s</ensemble><trajectory>%d</trajectory>%s%s"
+             XML "<hmcd><ensemble>%s</ensemble><trajectory>%d</trajectory>%s%s%s"
                  "<plaquette>%.*f</plaquette></hmcd>",
-             ensemble.text, header->label.trajectory, seed, warmup, digits, header->plaquette);
+             ensemble.text, header->label.trajectory, seed, warmup, links, digits,
+             header->plaquette);
   PUT_RECORD("scidac-private-record-xml", LIME_BEGIN,
              XML "<scidacRecord><version>1.1</version><date>Thu Jan  1 00:00:00 1970 UTC</date>"
                  "<recordtype>0</recordtype><datatype>QDP_%c3_ColorMatrix</datatype>"

@@ -24,13 +24,14 @@ enum key {
   KEY_CREATOR,
   KEY_SEED,
   KEY_WARMUP_LEFT,
+  KEY_HMCD_CHECKSUM,
   KEY_COUNT
 };
 
 static const char *const KEY_NAMES[KEY_COUNT] = {
-    "DIMENSION_1",    "DIMENSION_2",     "DIMENSION_3", "DIMENSION_4", "DATATYPE",
-    "FLOATING_POINT", "CHECKSUM",        "PLAQUETTE",   "LINK_TRACE",  "ENSEMBLE_LABEL",
-    "ENSEMBLE_ID",    "SEQUENCE_NUMBER", "CREATOR",     "SEED",        "WARMUP_LEFT"};
+    "DIMENSION_1", "DIMENSION_2", "DIMENSION_3", "DIMENSION_4",    "DATATYPE",    "FLOATING_POINT",
+    "CHECKSUM",    "PLAQUETTE",   "LINK_TRACE",  "ENSEMBLE_LABEL", "ENSEMBLE_ID", "SEQUENCE_NUMBER",
+    "CREATOR",     "SEED",        "WARMUP_LEFT", "HMCD_CHECKSUM"};
 
 #define TWO_ROWS "4D_SU3_GAUGE"
 #define THREE_ROWS "4D_SU3_GAUGE_3x3"
@@ -207,7 +208,8 @@ static enum status read_header(const struct opening *opening, struct gauge_heade
   memcpy(header->label.ensemble, values.text[name], LABEL_SIZE);
   text_int(values.text[KEY_SEQUENCE_NUMBER], 0, INT32_MAX, &header->label.trajectory);
   if (strcmp(values.text[KEY_CREATOR], "hmcd") == 0)
-    header_read_stream(header, values.text[KEY_SEED], values.text[KEY_WARMUP_LEFT]);
+    header_read_own(header, values.text[KEY_SEED], values.text[KEY_WARMUP_LEFT],
+                    values.text[KEY_HMCD_CHECKSUM]);
   return check_size(opening->file, header, error);
 }
 
@@ -215,7 +217,9 @@ static void print(const struct gauge_header *header, struct frame *frame) {
   const int *extents = header->payload.lattice;
   char label[LABEL_SIZE];
   span_copy(label, sizeof label, span_of(header->label.ensemble));
-  char seed[32] = "", warmup[48] = "";
+  char seed[32] = "", warmup[48] = "", links[40] = "";
+  if (header->has_links_checksum)
+    snprintf(links, sizeof links, "HMCD_CHECKSUM = %016" PRIx64 "\n", header->links_checksum);
   if (header->label.warmup)
     snprintf(warmup, sizeof warmup, "WARMUP = true\nWARMUP_LEFT = %d\n", header->label.warmup_left);
   if (header->label.has_seed)
@@ -234,12 +238,12 @@ static void print(const struct gauge_header *header, struct frame *frame) {
       "ENSEMBLE_ID = %s\n"
       "ENSEMBLE_LABEL = %s\n"
       "SEQUENCE_NUMBER = %d\n"
-      "CREATOR = hmcd\n%s%s"
+      "CREATOR = hmcd\n%s%s%s"
       "FLOATING_POINT = IEEE%dBIG\n"
       "END_HEADER\n",
       extents[0], extents[1], extents[2], extents[3], header_digits(header->link_trace),
       header->link_trace, header_digits(header->plaquette), header->plaquette,
-      header->checksum.word[0], label, label, header->label.trajectory, seed, warmup,
+      header->checksum.word[0], label, label, header->label.trajectory, seed, warmup, links,
       header->payload.precision);
 }
 

@@ -5,6 +5,7 @@
 
 #define PRECISION 64
 #include "kernels/math/defect.h"
+#include "kernels/math/link_hash.h"
 #include "kernels/math/traces.h"
 
 /* The array is a field as the CPU back end lays it out. */
@@ -31,6 +32,12 @@ void survey_check(struct survey *survey, const struct box *piece, const struct b
     check_site(survey, box, view, box_point(piece, i));
   for (int link = 0; link < 4 * view.sites && project; link++)
     matrix_store(su3_project(matrix_load(view, link / 4, link % 4)), view, link / 4, link % 4);
+  for (int i = 0; i < box_sites(piece); i++) {
+    const struct point p = box_point(piece, i);
+    for (int mu = 0; mu < 4; mu++)
+      survey->checksum +=
+          link_hash(view, box_index(box, p), mu, (uint64_t)point_position(p, box->period));
+  }
 }
 
 static struct corner corner_at(const struct box *box, double *links, struct point p, bool rounded) {

@@ -9,6 +9,7 @@
 struct survey {
   bool rounded;                     /* the means are those of links rounded to 32 bits */
   double su3_distance, defect_code; /* for defect_judge() */
+  uint64_t checksum;                /* as gauge_checksum(), after any projection */
   int64_t plaquettes[SUM_DIGITS], traces[SUM_DIGITS];
 };
 

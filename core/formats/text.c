@@ -64,6 +64,13 @@ bool text_hex_word(const char *text, uint32_t *value) {
   return true;
 }
 
+bool text_hex_digits(const char *text, uint64_t *value) {
+  if (strspn(text, "0123456789abcdefABCDEF") != 16 || text[16])
+    return false;
+  *value = strtoull(text, NULL, 16);
+  return true;
+}
+
 bool text_finite(const char *text, double *value) {
   char *end;
   const double number = strtod(text, &end);

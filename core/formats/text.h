@@ -25,6 +25,7 @@ void span_copy(char *to, size_t size, struct span from);
 bool text_int(const char *text, int least, int most, int *value);
 bool text_uint64(const char *text, uint64_t *value);
 bool text_hex_word(const char *text, uint32_t *value);
+bool text_hex_digits(const char *text, uint64_t *value); /* exactly 16 */
 bool text_finite(const char *text, double *value);
 
 #endif

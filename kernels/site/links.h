@@ -48,6 +48,7 @@ struct links_trace_args {
 #if PRECISION == 64
 #include "kernels/math/algebra.h"
 #include "kernels/math/defect.h"
+#include "kernels/math/link_hash.h"
 #include "kernels/math/random.h"
 
 /* Where the item's link lies. */
@@ -110,11 +111,7 @@ INLINE void links_defect_site(const struct links_defect_args *a, struct work *w)
 
 INLINE void links_hash_site(const struct links_hash_args *a, struct work *w) {
   const struct link_place at = link_of_item(w);
-  real flat[MATRIX_REALS];
-  reals_load(flat, MATRIX_REALS, a->links, at.bordered, at.mu);
-  uint64_t hash = scramble(1 + 4 * (uint64_t)at.global + (uint64_t)at.mu);
-  EACH (i, MATRIX_REALS)
-    hash = scramble(hash ^ bits_of(flat[i]));
+  const uint64_t hash = link_hash(a->links, at.bordered, at.mu, (uint64_t)at.global);
   EACH (piece, 4)
     w->sum[piece] = (double)(hash >> 16 * piece & 0xffff);
 }

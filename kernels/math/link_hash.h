@@ -1,0 +1,17 @@
+/* One link's share of a field's checksum, for the kernel and for files that the host streams. */
+#ifndef HMCD_KERNELS_MATH_LINK_HASH_H
+#define HMCD_KERNELS_MATH_LINK_HASH_H
+
+#include "kernels/math/matrix.h"
+
+/* `site` counts within the view, and `global` within the whole lattice. */
+INLINE uint64_t link_hash(struct view links, int site, int mu, uint64_t global) {
+  real flat[MATRIX_REALS];
+  reals_load(flat, MATRIX_REALS, links, site, mu);
+  uint64_t hash = scramble(1 + 4 * global + (uint64_t)mu);
+  EACH (i, MATRIX_REALS)
+    hash = scramble(hash ^ bits_of(flat[i]));
+  return hash;
+}
+
+#endif
