@@ -4,7 +4,8 @@ hmcd_layer(client
   address.c via.c transport.c connection.c
   clock.c text.c terminal.c screen.c sparkline.c progress.c dashboard.c
   commands.c status.c top.c history.c watch.c jobs.c replay.c proxy.c files.c
-  tune.c report.c ensembles.c init.c fork.c)
+  tune.c report.c ensembles.c init.c fork.c verify.c audit.c save_schedule.c
+  metrics.c exposition.c)
 target_link_libraries(hmcd_client PUBLIC hmcd_proto PRIVATE Threads::Threads m)
 
 # `hmcctl report` finds the Python package by this path, in the build tree as under a prefix.

@@ -5,6 +5,7 @@
 #include "client/history.h"
 #include "client/init.h"
 #include "client/jobs.h"
+#include "client/metrics.h"
 #include "client/proxy.h"
 #include "client/replay.h"
 #include "client/report.h"
@@ -12,6 +13,7 @@
 #include "client/text.h"
 #include "client/top.h"
 #include "client/tune.h"
+#include "client/verify.h"
 #include "client/watch.h"
 #include "proto/ensemble_keys.h"
 
@@ -42,8 +44,6 @@ void command_show(const struct invocation *invocation, struct json *result,
     (invocation->json ? text_print_json : print)(result);
   json_free(result);
 }
-
-enum { PATIENCE_MILLISECONDS = 5000 };
 
 static bool is_instant(const char *name) {
   enum method method;
@@ -107,8 +107,9 @@ static enum rpc_code help_command(struct invocation *invocation, struct error *e
 const struct command COMMANDS[] = {
     {"status", status_command, .needs = NEEDS_DAEMON},
     {"top", top_command, .needs = NEEDS_DAEMON},
-    {"forces", forces_command, .needs = NEEDS_DAEMON},
-    {"history", history_command, history_prepare, .needs = NEEDS_DAEMON_OR_FILES, .flags = "FTL"},
+    {"forces", forces_command, forces_prepare, .needs = NEEDS_DAEMON, .flags = "L"},
+    {"metrics", metrics_command, metrics_prepare, .needs = NEEDS_ADDRESS, .flags = "L"},
+    {"history", history_command, history_prepare, .needs = NEEDS_DAEMON_OR_FILES, .flags = "FTLG"},
     {"watch", watch_command, watch_prepare, .max_arguments = INT_MAX, .needs = NEEDS_DAEMON},
     {"run", run_command, run_prepare, .needs = NEEDS_DAEMON, .flags = "uak"},
     {"jobs", jobs_command, .needs = NEEDS_DAEMON},
@@ -127,7 +128,7 @@ const struct command COMMANDS[] = {
     {"fork", fork_command, .min_arguments = 2, .max_arguments = 3, .needs = NEEDS_FILES,
      .flags = "Sr"},
     {"init", init_command, .min_arguments = 1, .max_arguments = 2, .flags = "Srx"},
-    {"verify", verify_command, .min_arguments = 1, .max_arguments = 1, .flags = "ix"},
+    {"verify", verify_command, verify_prepare, .max_arguments = INT_MAX, .flags = "ixm"},
     {"convert", convert_command, .min_arguments = 2, .max_arguments = 2, .flags = "ixfpetlO"},
     {"help", help_command, .max_arguments = 1},
     {0}};

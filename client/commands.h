@@ -4,10 +4,13 @@
 
 #include "client/connection.h"
 
+/* A daemon that is not suspended answers a query well within this time. */
+enum { PATIENCE_MILLISECONDS = 5000 };
+
 struct invocation {
   struct address address;
   uint64_t given; /* a bit for each option of main() */
-  bool json, async, apply, ignore_plaquette, force;
+  bool json, async, apply, ignore_plaquette, force, long_rows, missing_ok;
   const char *key, *settings, *format, *ensemble, *lfn, *output, *seed,
       *lattice;                                        /* NULL if not given */
   int until, trajectory, last, cut, trials, recompute; /* -1 if not given */
@@ -25,7 +28,8 @@ struct command {
   /* Optional. Reads the arguments, so that bad ones are refused before any login or waiting. */
   enum status (*prepare)(struct invocation *invocation, struct error *error);
   int min_arguments, max_arguments;
-  enum { NEEDS_NOTHING, NEEDS_DAEMON, NEEDS_DAEMON_OR_FILES, NEEDS_FILES } needs;
+  /* With NEEDS_ADDRESS, run() opens the connection itself. */
+  enum { NEEDS_NOTHING, NEEDS_ADDRESS, NEEDS_DAEMON, NEEDS_DAEMON_OR_FILES, NEEDS_FILES } needs;
   const char *flags; /* the letters, in main(), of those that only some commands take */
 };
 

@@ -1,27 +1,35 @@
 #include "client/files.h"
 
 #include "client/text.h"
-#include "core/formats/gauge_stream.h"
 #include "proto/arguments.h"
 #include "proto/file_keys.h"
 #include "proto/output.h"
 #include "proto/stored_links.h"
 
+#include <inttypes.h>
 #include <sys/stat.h>
 
-static struct json *describe(const struct gauge_file_info *info) {
+struct json *file_describe(const struct gauge_file_info *info) {
   struct json *result = result_gauge_file(info);
   json_put(result, "checksum", json_copy(json_get(result, "file_checksum")));
+  uint64_t checksum;
+  char digits[sizeof "0123456789abcdef"];
+  if (info_history_checksum(info, &checksum)) {
+    snprintf(digits, sizeof digits, "%016" PRIx64, checksum);
+    json_put_string(result, "links_checksum", digits);
+  } else {
+    json_put_null(result, "links_checksum");
+  }
   return result;
 }
 
-static void print_notes(const char *label, const struct json *result) {
+void file_print_notes(const char *label, const struct json *result) {
   for (const struct json *note = json_first(json_get(result, "notes")); note;
        note = json_next(note))
     printf("%-11s%s\n", label, text_printable(json_string(note)).text);
 }
 
-static void print_file(const struct json *result) {
+void file_print(const struct json *result) {
   const struct printable checksum = text_of(result, "checksum");
   printf("format     %s, %d bits\n", json_string(json_get(result, "format")),
          json_int(json_get(result, "precision")));
@@ -30,29 +38,18 @@ static void print_file(const struct json *result) {
          json_true(json_get(result, "verified")) ? "verified" : "unverified");
   printf("plaquette  %.12f\n", json_number(json_get(result, "plaquette")));
   printf("link_trace %.12f\n", json_number(json_get(result, "link_trace")));
-  print_notes("note", result);
-  print_notes("old file", json_get(result, "source"));
+  file_print_notes("note", result);
+  file_print_notes("old file", json_get(result, "source"));
 }
 
-static enum status read_source(const struct invocation *invocation, struct gauge_source *source,
-                               struct error *error) {
+enum status file_source(const struct invocation *invocation, struct gauge_source *source,
+                        struct error *error) {
   *source = (struct gauge_source){invocation->arguments[0], invocation->ignore_plaquette, {0}};
   if (!invocation->lattice)
     return STATUS_OK;
   return error_prefix(error,
                       argument_axes(invocation->lattice, MAX_FILE_EXTENT, source->lattice, error),
                       "--lattice");
-}
-
-enum rpc_code verify_command(struct invocation *invocation, struct error *error) {
-  struct gauge_source source;
-  struct gauge_file_info info;
-  enum status status = read_source(invocation, &source, error);
-  if (status == STATUS_OK)
-    status = gauge_stream_verify(&source, &info, error);
-  if (status == STATUS_OK)
-    command_show(invocation, describe(&info), print_file);
-  return rpc_code_of(status);
 }
 
 /* The flags go through the checks that gauge.save makes of its keys. */
@@ -113,7 +110,7 @@ static enum status check_target(const struct invocation *invocation, struct erro
 enum rpc_code convert_command(struct invocation *invocation, struct error *error) {
   struct conversion conversion = {.to = invocation->arguments[1]};
   struct gauge_file_info from, to;
-  enum status status = read_source(invocation, &conversion.from, error);
+  enum status status = file_source(invocation, &conversion.from, error);
   if (status == STATUS_OK)
     status = read_options(invocation, &conversion.options, error);
   keep_label(invocation->arguments[0], &conversion.options.label);
@@ -122,9 +119,9 @@ enum rpc_code convert_command(struct invocation *invocation, struct error *error
   if (status == STATUS_OK)
     status = gauge_stream_convert(&conversion, &from, &to, error);
   if (status == STATUS_OK) {
-    struct json *result = describe(&to);
-    json_put(result, "source", describe(&from));
-    command_show(invocation, result, print_file);
+    struct json *result = file_describe(&to);
+    json_put(result, "source", file_describe(&from));
+    command_show(invocation, result, file_print);
   }
   return rpc_code_of(status);
 }

@@ -1,5 +1,6 @@
 #include "client/fork.h"
 
+#include "client/audit.h"
 #include "client/ensembles.h"
 #include "client/text.h"
 #include "core/formats/gauge_stream.h"
@@ -10,7 +11,6 @@
 #include "proto/stored_links.h"
 
 #include <errno.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -158,14 +158,11 @@ static enum status copy_links(const struct origin *origin, const struct links_fi
       .options = {FORMAT_NERSC, .label.trajectory = links->trajectory}};
   struct gauge_file_info from, to;
   TRY(gauge_stream_convert(&conversion, &from, &to, error));
-  const int precision = from.header.payload.precision;
-  const double recorded = number_of(json_first(origin->records), "plaquette");
-  if (fabs(from.plaquette - recorded) > (precision == 64 ? 1e-12 : 1e-6))
-    return error_set(error, STATUS_INPUT,
-                     "%s has the plaquette %.12f, but the history has %.12f for that trajectory",
-                     links->path, from.plaquette, recorded);
+  if (json_first(origin->records))
+    TRY(error_prefix(error, audit_links(&from, json_first(origin->records), error), "%s",
+                     links->path));
   json_put_string(result, "links", links->path);
-  json_put_integer(result, "precision", precision);
+  json_put_integer(result, "precision", from.header.payload.precision);
   return STATUS_OK;
 }
 

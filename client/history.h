@@ -10,7 +10,10 @@ enum rpc_code history_command(struct invocation *invocation, struct error *error
 /* The parameters of the history query. */
 struct json *history_range(int from, int to);
 
-/* "accepted", "rejected" or "warm-up". */
+/* Whether md.end dictated the decision, in place of the Metropolis test. */
+bool history_is_forced(const struct json *record);
+
+/* "accepted", "rejected" or "warm-up"; if dictated, "forced" or "vetoed". */
 const char *history_decision(const struct json *record);
 
 #endif

@@ -14,7 +14,7 @@
 static const char USAGE[] =
     "Usage: hmcctl (--dir RUN | --socket PATH) [OPTION]... COMMAND [ARGUMENT]...\n"
     "  or:  hmcctl [OPTION]... init KIND [FILE]\n"
-    "  or:  hmcctl [OPTION]... verify FILE\n"
+    "  or:  hmcctl [OPTION]... verify (FILE | RUN)...\n"
     "  or:  hmcctl [OPTION]... convert OLD NEW\n"
     "Control and watch hmcd, the lattice-QCD Hybrid Monte Carlo service, and check\n"
     "and convert gauge files.\n"
@@ -23,8 +23,10 @@ static const char USAGE[] =
     "  status                  show what the daemon is doing\n"
     "  top                     show progress, dH, forces and warnings live; q leaves\n"
     "  forces                  show each term's latest force, and totals\n"
+    "  metrics                 print forces, dH and progress for Prometheus\n"
     "  history                 list the trajectories; with --dir it needs no daemon\n"
-    "  watch [TOPIC]...        print notifications (force, trajectory, job) as JSON\n"
+    "  watch [TOPIC]...        print notifications as JSON: by default force,\n"
+    "                            trajectory and job, and on request saved\n"
     "  run --until N           run to trajectory N; Ctrl-C leaves it running\n"
     "  jobs                    list the jobs\n"
     "  wait JOB                wait for a job, and exit as it ended\n"
@@ -37,6 +39,8 @@ static const char USAGE[] =
     "\n"
     "Commands for a run directory, with or without its daemon:\n"
     "  report                  write RUN/report.html, with plots, means and warnings\n"
+    "  verify                  check RUN's configurations against its history; also\n"
+    "                            as verify RUN...\n"
     "  fork N NEW [FILE]       prepare the run NEW from the links of trajectory N or\n"
     "                            \"last\", with RUN's ensemble or that in FILE\n"
     "\n"
@@ -44,7 +48,7 @@ static const char USAGE[] =
     "  init KIND [FILE]        write or print an ensemble file to start from; KIND is\n"
     "                            quenched, clover or domain-wall\n"
     "  help [METHOD|ensemble]  list the methods, or the keys of one or of an ensemble\n"
-    "  verify FILE             check a gauge file of any known format\n"
+    "  verify FILE...          check gauge files of any known format\n"
     "  convert OLD NEW         check OLD and write it as NEW\n"
     "\n"
     "Options:\n"
@@ -66,6 +70,11 @@ static const char USAGE[] =
     "      --from=N            begin with trajectory N\n"
     "      --to=N              end with trajectory N\n"
     "      --last=N            only the last N of those\n"
+    "      --long              add when and where each ran, and what else it cost\n"
+    "\n"
+    "Options of forces and metrics:\n"
+    "      --last=N            cover the last N trajectories; for metrics 20 by\n"
+    "                            default\n"
     "\n"
     "Options of tune:\n"
     "      --trials=N          how many trial trajectories; 32 by default\n"
@@ -93,6 +102,7 @@ static const char USAGE[] =
     "Options of verify and convert:\n"
     "      --ignore-plaquette  accept a header that states a wrong plaquette\n"
     "      --lattice=X,Y,Z,T   the lattice of a file that states none\n"
+    "      --missing-ok        for verify: let a run lack configurations\n"
     "\n"
     "Exit status:\n"
     "  0   done\n"
@@ -133,6 +143,8 @@ static const struct option OPTIONS[] = {{"dir", required_argument, NULL, 'd'},
                                         {"lattice", required_argument, NULL, 'x'},
                                         {"force", no_argument, NULL, 'O'},
                                         {"recompute", required_argument, NULL, 'R'},
+                                        {"long", no_argument, NULL, 'G'},
+                                        {"missing-ok", no_argument, NULL, 'm'},
                                         /* Abbreviations keep the meaning that they had. */
                                         {"a", no_argument, NULL, 'a'},
                                         {"la", required_argument, NULL, 'L'},
@@ -210,6 +222,12 @@ static enum status take_option(int letter, struct invocation *invocation, struct
     break;
   case 'O':
     invocation->force = true;
+    break;
+  case 'G':
+    invocation->long_rows = true;
+    break;
+  case 'm':
+    invocation->missing_ok = true;
     break;
   case 'R':
     return argument_int(optarg, 0, MAX_TRAJECTORY, &invocation->recompute, error);

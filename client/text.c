@@ -2,6 +2,7 @@
 
 #include "proto/printable.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -49,6 +50,13 @@ void text_put_json(const struct json *value) {
 void text_print_json(const struct json *value) {
   text_put_json(value);
   putchar('\n');
+}
+
+void text_put_cell(int width, int digits, double value) {
+  if (isnan(value))
+    printf(" %*s", width, "-");
+  else
+    printf(" %*.*g", width, digits, value);
 }
 
 void text_print_axes(const char *label, const struct json *list, char separator) {

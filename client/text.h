@@ -23,6 +23,9 @@ int text_key_width(const struct json *object);
 void text_put_json(const struct json *value);
 void text_print_json(const struct json *value);
 
+/* A space and a number of a table, or "-" for NaN. */
+void text_put_cell(int width, int digits, double value);
+
 /* A row such as "lattice    4x4x4x8". */
 void text_print_axes(const char *label, const struct json *list, char separator);
 

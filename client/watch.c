@@ -2,7 +2,9 @@
 
 #include "client/text.h"
 
+#include <errno.h>
 #include <poll.h>
+#include <string.h>
 #include <unistd.h>
 
 enum status watch_prepare(struct invocation *invocation, struct error *error) {
@@ -24,6 +26,35 @@ static bool await_notification(struct connection *connection) {
   return !ferror(stdout);
 }
 
+/* A daemon that stops in order removes its socket and endpoint.json before it hangs up. */
+static bool has_left_files(const struct address *address) {
+  if (address->socket)
+    return access(address->socket, F_OK) == 0;
+  return address_read_endpoint(address, &(struct endpoint){0}, &(struct error){""}) == STATUS_OK;
+}
+
+/* Succeeds if the daemon hung up because it stopped in order. */
+static enum status explain_hang_up(struct connection *connection, struct address address,
+                                   struct error *error) {
+  /* A transport of the user's own may lead to files that this host does not see. */
+  const bool remote = address.via && !via_is_shorthand(address.via);
+  /* First, since a daemon that is started anew clears them away. */
+  const bool left_files = !remote && has_left_files(&address);
+  connection_close(connection);
+  address.wait = 0;
+  struct json *status = NULL;
+  const bool answers = connection_open(connection, &address, error) == RPC_OK &&
+                       connection_call(connection, "status", NULL, &status, error) == RPC_OK;
+  json_free(status);
+  if (answers)
+    return error_set(error, STATUS_SYSTEM,
+                     "the daemon ended the subscription, since it was read too slowly");
+  if (left_files || (remote && strstr(error->message, strerror(ECONNREFUSED))))
+    return error_set(error, STATUS_SYSTEM,
+                     "the daemon died: it was killed, crashed or stalled; see its log");
+  return STATUS_OK;
+}
+
 enum rpc_code watch_command(struct invocation *invocation, struct error *error) {
   struct connection *connection = &invocation->connection;
   struct json *message;
@@ -38,14 +69,5 @@ enum rpc_code watch_command(struct invocation *invocation, struct error *error) 
   }
   if (!connection->hung_up)
     return code;
-  /* The daemon also hangs up on those who read too slowly, and then it still answers. */
-  connection_close(connection);
-  invocation->address.wait = 0;
-  const bool dropped = connection_open(connection, &invocation->address, error) == RPC_OK &&
-                       connection_call(connection, "status", NULL, &message, error) == RPC_OK;
-  json_free(message);
-  if (dropped)
-    return rpc_code_of(error_set(
-        error, STATUS_SYSTEM, "the daemon ended the subscription, since it was read too slowly"));
-  return RPC_OK;
+  return rpc_code_of(explain_hang_up(connection, invocation->address, error));
 }

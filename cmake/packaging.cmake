@@ -18,7 +18,7 @@ install(FILES README.md CHANGELOG.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC FILES_MATCHING PATTERN *.md PATTERN *.svg)
 
 # The examples keep their paths in the checkout, by which they and the docs refer to each other.
-foreach(folder etc etc/published client/examples deploy/slurm deploy/snakemake)
+foreach(folder etc etc/published client/examples deploy/prometheus deploy/slurm deploy/snakemake)
   # One level only, since running an example leaves folders of results beside it.
   file(GLOB files LIST_DIRECTORIES false CONFIGURE_DEPENDS ${folder}/[!.]*)
   foreach(file ${files})

@@ -15,8 +15,9 @@ if grep -qsx ID=debian /etc/os-release; then
 fi
 # To make the manual pages and the .deb, and to test them and the installation from a git URL.
 TEST_PACKAGES+=(help2man dpkg-dev file man-db git)
-# For a private Slurm. Each of the first has a service of its name, which is not wanted.
-SERVICE_PACKAGES=(munge slurmctld slurmd)
+# For a private Slurm, and for promtool. Each of the first has a service of its name, which is not
+# wanted.
+SERVICE_PACKAGES=(munge slurmctld slurmd prometheus)
 TEST_PACKAGES+=("${SERVICE_PACKAGES[@]}" slurm-client iproute2 snakemake)
 
 # Debian starts a service on installing it, unless policy-rc.d forbids that, and at every boot.

@@ -38,39 +38,49 @@ static bool add(struct stored_links *list, struct links_file file) {
   return file.path != NULL;
 }
 
-/* Every such name ends in .NUMBER.FORMAT. */
-static void consider(const char *name, void *context) {
-  struct search *search = context;
+int stored_links_number(const char *name) {
   if (!format_of_ending(name))
-    return;
+    return -1;
   const char *last_dot = strrchr(name, '.'), *dot = memrchr(name, '.', (size_t)(last_dot - name));
   char *end = NULL;
   const long number = dot ? strtol(dot + 1, &end, 10) : 0;
-  if (end != last_dot || number + search->offset < 0 || number > INT32_MAX)
+  return end != last_dot || number < 0 || number > INT32_MAX ? -1 : (int)number;
+}
+
+static void consider(const char *name, void *context) {
+  struct search *search = context;
+  const int trajectory = stored_links_number(name) + search->offset;
+  if (trajectory < 0)
     return;
-  const struct links_file file = {(int)number + search->offset, search->configurations,
+  const struct links_file file = {trajectory, search->configurations,
                                   strdup(path_of("%s/%s", search->folder.text, name).text)};
   search->out_of_memory |= !add(search->list, file);
 }
 
-enum status stored_links_list(const char *dir, struct stored_links *list, struct error *error) {
-  static const struct {
-    const char *name;
-    int offset;
-    bool configurations;
-  } folders[] = {{CHECKPOINTS_DIR, 0, false}, {CONFIGS_DIR, 0, true}, {SPIKES_DIR, -1, false}};
-  *list = (struct stored_links){0};
-  for (size_t i = 0; i < sizeof folders / sizeof *folders; i++) {
-    struct search search = {list, path_of("%s/%s", dir, folders[i].name), folders[i].offset,
-                            folders[i].configurations, false};
-    if (!disk_list(search.folder.text, consider, &search) && errno != ENOENT)
-      return disk_error(error, "list", search.folder.text);
-    if (search.out_of_memory)
-      return error_set(error, STATUS_SYSTEM, "out of memory");
-  }
+static enum status add_folder(const char *dir, const char *folder, struct stored_links *list,
+                              struct error *error) {
+  struct search search = {list, path_of("%s/%s", dir, folder),
+                          strcmp(folder, SPIKES_DIR) == 0 ? -1 : 0,
+                          strcmp(folder, CONFIGS_DIR) == 0, false};
+  if (!disk_list(search.folder.text, consider, &search) && errno != ENOENT)
+    return disk_error(error, "list", search.folder.text);
+  if (search.out_of_memory)
+    return error_set(error, STATUS_SYSTEM, "out of memory");
   if (list->count > 0)
     qsort(list->files, list->count, sizeof *list->files, compare);
   return STATUS_OK;
+}
+
+enum status stored_links_in(const char *dir, const char *folder, struct stored_links *list,
+                            struct error *error) {
+  *list = (struct stored_links){0};
+  return add_folder(dir, folder, list, error);
+}
+
+enum status stored_links_list(const char *dir, struct stored_links *list, struct error *error) {
+  TRY(stored_links_in(dir, CHECKPOINTS_DIR, list, error));
+  TRY(add_folder(dir, CONFIGS_DIR, list, error));
+  return add_folder(dir, SPIKES_DIR, list, error);
 }
 
 void stored_links_free(struct stored_links *list) {

@@ -19,6 +19,13 @@ struct stored_links {
 enum status stored_links_list(const char *dir, struct stored_links *list, struct error *error);
 void stored_links_free(struct stored_links *list);
 
+/* The same for one of its folders, such as CONFIGS_DIR. */
+enum status stored_links_in(const char *dir, const char *folder, struct stored_links *list,
+                            struct error *error);
+
+/* Of a name that ends in .NUMBER.FORMAT, and -1 for any other. */
+int stored_links_number(const char *name);
+
 /* Whether the file is large enough to hold every bit of the links. */
 bool links_file_is_exact(const struct links_file *file, const int lattice[4]);
 

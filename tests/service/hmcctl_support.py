@@ -64,6 +64,13 @@ def hmcctl(*arguments, status=0, match="", **options):
     return shown
 
 
+def via_breaking(folder):
+    """Options for a transport that reports any open trajectory as broken, by a hostile cause."""
+    edit = 's/"broken":null/"broken":"lost\\\\u001b"/'
+    (folder / "breaking").write_text(f"\"$@\" | sed -u '{edit}'\n")
+    return "--via", f"sh {folder}/breaking"
+
+
 def is_harmless(text):
     return text.replace("\n", "").isprintable()
 

@@ -1,5 +1,6 @@
 """The command-line client."""
 
+import contextlib
 import fcntl
 import json
 import re
@@ -7,7 +8,15 @@ import subprocess
 
 import pytest
 from harness import BIN, FOREVER, ROOT, TIMEOUT, quenched, run_program, two_flavour
-from hmcctl_support import HOSTILE, Terminal, hmcctl, is_harmless, stand_ins, started_hmcctl
+from hmcctl_support import (
+    HOSTILE,
+    Terminal,
+    hmcctl,
+    is_harmless,
+    stand_ins,
+    started_hmcctl,
+    via_breaking,
+)
 
 MANUAL = (ROOT / "docs" / "hmcctl.md").read_text()
 
@@ -107,6 +116,51 @@ def test_watch_ends_with_its_reader_or_the_daemon(hmcd):
         notes = [json.loads(line) for line in [*lines, *client.stdout]]
     assert client.returncode == 0 and {note["method"] for note in notes} == {"trajectory"}
     assert notes[-1]["params"]["checksum"] == daemon.history[-1]["checksum"]
+
+
+@pytest.mark.parametrize("dies", [False, True])
+def test_watch_tells_a_death_from_a_stop(hmcd, monkeypatch, dies):
+    daemon = hmcd.serve(quenched(save={"every": 1}))
+    stand_ins(hmcd.folder, monkeypatch)
+    addresses = [["--dir", daemon.dir], ["--socket", daemon.socket]]
+    addresses += [["--dir", daemon.dir, "--via", via] for via in ("ssh", "env")]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    daemon.submit("hmc.run", until=FOREVER)
+    with contextlib.ExitStack() as stack:
+        clients = [
+            stack.enter_context(started_hmcctl(*address, "watch", "saved", **pipes))
+            for address in addresses
+        ]
+        for client in clients:
+            assert (hmcd.folder / json.loads(client.stdout.readline())["params"]["file"]).exists()
+        daemon.kill() if dies else daemon.stop()
+        for client in clients:
+            complaint = client.communicate(timeout=TIMEOUT)[1]
+            assert (client.returncode, "the daemon died" in complaint) == (dies, dies), complaint
+
+
+def test_manual_trajectories_in_status_and_history(hmcd):
+    daemon = hmcd.serve(quenched())
+    daemon.call("hmc.run", until=1)
+    for decision in ("accept", "reject"):
+        daemon.call("md.begin")
+        daemon.call("md.drift", dt=0.25)
+        daemon.call("md.end", decision=decision, extra_dh=1.5)
+    short, long = (
+        [row.split() for row in hmcctl("--dir", daemon.dir, "history", *flags).splitlines()]
+        for flags in ([], ["--long"])
+    )
+    assert [row[2] for row in short[2:]] == ["forced", "vetoed"]
+    assert [row[:6] for row in long] == short
+    first, last = (dict(zip(long[0], long[i])) for i in (1, 3))
+    assert first["time"] == daemon.history[0]["provenance"]["time"] and first["ranks"] == "1"
+    assert (first["md_time"], last["md_time"], last["extra_dh"]) == ("-", "0.25", "1.5")
+
+    daemon.call("md.begin")
+    daemon.call("md.drift", dt=0.5)
+    status = ["--dir", daemon.dir, "status"]
+    assert "broken" not in hmcctl(*status, match="open +trajectory 4 at MD time 0.5, next step")
+    hmcctl(*status, *via_breaking(hmcd.folder), match=r"\nbroken +lost\?\n")
 
 
 def test_history_is_the_same_from_the_file_and_the_daemon(hmcd):

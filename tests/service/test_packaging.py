@@ -150,7 +150,13 @@ def test_nothing_leads_back_to_the_checkout(prefix):
 
 def test_examples_and_docs_are_installed(prefix):
     assert {path.name for path in (prefix / "bin").iterdir()} == {"hmcd", "hmcctl"}
-    for folder in ("etc", "client/examples", "deploy/slurm", "deploy/snakemake"):
+    for folder in (
+        "etc",
+        "client/examples",
+        "deploy/prometheus",
+        "deploy/slurm",
+        "deploy/snakemake",
+    ):
         files = [path for path in (ROOT / folder).glob("[!.]*") if path.is_file()]
         assert files, folder
         for file in files:
