@@ -55,19 +55,45 @@ static enum status explain_hang_up(struct connection *connection, struct address
   return STATUS_OK;
 }
 
+/* To the user's topics, and to the one that tells of a failure. */
+static enum rpc_code subscribe(struct invocation *invocation, bool *shows_stop,
+                               struct error *error) {
+  struct connection *connection = &invocation->connection;
+  struct json *chosen, *result;
+  enum rpc_code code =
+      connection_call(connection, "subscribe", json_copy(invocation->params), &chosen, error);
+  if (code != RPC_OK)
+    return code;
+  struct json *topics = json_get(chosen, "topics");
+  for (const struct json *topic = json_first(topics); topic; topic = json_next(topic))
+    *shows_stop |= strcmp(json_string(topic), TOPIC_NAMES[TOPIC_STOP]) == 0;
+  json_put_string(topics, NULL, TOPIC_NAMES[TOPIC_STOP]);
+  code = connection_call(connection, "subscribe", chosen, &result, error);
+  json_free(result);
+  return connection->hung_up ? RPC_OK : code;
+}
+
 enum rpc_code watch_command(struct invocation *invocation, struct error *error) {
   struct connection *connection = &invocation->connection;
   struct json *message;
-  enum rpc_code code =
-      connection_call(connection, "subscribe", json_copy(invocation->params), &message, error);
+  bool shows_stop = false, failed = false;
+  enum rpc_code code = subscribe(invocation, &shows_stop, error);
   if (code != RPC_OK)
     return code;
-  json_free(message);
   while (code == RPC_OK && await_notification(connection)) {
     code = connection_receive(connection, NOTIFICATION, &message, error);
-    command_show(invocation, message, text_print_json);
+    const bool stops =
+        strcmp(json_string(json_get(message, "method")), TOPIC_NAMES[TOPIC_STOP]) == 0;
+    const char *failure = json_string(json_get(json_get(message, "params"), "failure"));
+    failed = stops && failure[0];
+    if (failed)
+      code = rpc_code_of(error_set(error, STATUS_SYSTEM, "the daemon failed: %s", failure));
+    if (!stops || shows_stop)
+      command_show(invocation, message, text_print_json);
+    else
+      json_free(message);
   }
-  if (!connection->hung_up)
+  if (failed || !connection->hung_up)
     return code;
   return rpc_code_of(explain_hang_up(connection, invocation->address, error));
 }

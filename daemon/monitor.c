@@ -124,3 +124,14 @@ void monitor_saved(const char *path, const char *format, int precision,
   mailbox_notify(TOPIC_SAVED, params);
   json_free(params);
 }
+
+void monitor_stop(const struct run *run, const struct error *failure) {
+  struct json *params = json_object();
+  json_put_integer(params, "trajectory", run->snapshot.standing.trajectory);
+  if (failure)
+    json_put_string(params, "failure", failure->message);
+  else
+    json_put_null(params, "failure");
+  mailbox_notify(TOPIC_STOP, params);
+  json_free(params);
+}

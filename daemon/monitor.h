@@ -26,4 +26,7 @@ void monitor_trajectory(struct run *run, const struct trajectory_record *record,
 void monitor_saved(const char *path, const char *format, int precision,
                    const struct standing *standing);
 
+/* `failure` is NULL for a stop in order. */
+void monitor_stop(const struct run *run, const struct error *failure);
+
 #endif

@@ -6,6 +6,7 @@
 #include "daemon/jobs.h"
 #include "daemon/listener.h"
 #include "daemon/log.h"
+#include "daemon/monitor.h"
 #include "daemon/server.h"
 #include "daemon/stop.h"
 #include "daemon/watchdog.h"
@@ -159,8 +160,10 @@ enum status serve(struct run *run, const struct options *options, bool *work_lef
   if (listening)
     status = work(run, options, work_left, error);
   listener_remove(&listener);
-  if (listening && comm_rank() == 0)
+  if (listening && comm_rank() == 0) {
+    monitor_stop(run, status == STATUS_OK ? NULL : error);
     server_stop();
+  }
   queue_free();
   if (status == STATUS_OK)
     log_line(LOG_INFO, "stopped at trajectory %d%s", chain_trajectory(run->chain),

@@ -13,7 +13,7 @@
 #include <string.h>
 
 const char *const ENDING_NAMES[] = {"metropolis", "accept", "reject", "discard", NULL};
-const char *const TOPIC_NAMES[] = {"force", "trajectory", "job", "saved", NULL};
+const char *const TOPIC_NAMES[] = {"force", "trajectory", "job", "saved", "stop", NULL};
 
 static const struct type STEP = {TYPE_INTEGER, .min = 1, .max = INT32_MAX};
 

@@ -78,7 +78,7 @@ extern const struct method_info METHODS[METHOD_COUNT];
 enum { END_DISCARD = DECIDE_REJECT + 1 };
 extern const char *const ENDING_NAMES[];
 
-enum topic { TOPIC_FORCE, TOPIC_TRAJECTORY, TOPIC_JOB, TOPIC_SAVED, TOPIC_COUNT };
+enum topic { TOPIC_FORCE, TOPIC_TRAJECTORY, TOPIC_JOB, TOPIC_SAVED, TOPIC_STOP, TOPIC_COUNT };
 extern const char *const TOPIC_NAMES[];
 
 /* Does it belong to an open trajectory, from md.begin to md.end? */

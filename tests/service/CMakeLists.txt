@@ -45,3 +45,8 @@ add_test(NAME long.single_coarse_site COMMAND ${python} -m pytest -q -rs -p no:c
   ${CMAKE_CURRENT_SOURCE_DIR}/test_multigrid_chain.py::test_ranks_with_a_single_coarse_site)
 set_tests_properties(long.single_coarse_site PROPERTIES TIMEOUT 900 LABELS long
   ENVIRONMENT "HMCD_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};HMCD_TEST_LONG=1")
+
+add_test(NAME long.workflows COMMAND ${python} -m pytest -q -rs -p no:cacheprovider
+  ${CMAKE_CURRENT_SOURCE_DIR}/test_workflows.py)
+set_tests_properties(long.workflows PROPERTIES TIMEOUT 3600 LABELS long
+  ENVIRONMENT "HMCD_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};HMCD_TEST_WORKFLOWS=200")

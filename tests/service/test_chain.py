@@ -99,7 +99,7 @@ def test_single_steps_equal_hmc_run(hmcd, ranks):
     assert by_hand.pop("manual") and not whole.pop("manual")
     assert (by_hand.pop("decision"), by_hand.pop("md_time")) == ("metropolis", dt * steps)
     assert len(by_hand.pop("steps")) == by_hand.pop("step_count") == 1 + 3 * steps
-    assert by_hand["settings"].pop("trajectory") == {"levels": [{"terms": TERMS}]}
+    assert by_hand["settings"].pop("trajectory")["levels"] == [{"terms": TERMS}]
     del whole["settings"]["trajectory"]
     # md.energy cost one more solve.
     assert by_hand["terms"]["light.0"].pop("iterations") > whole["terms"]["light.0"].pop(

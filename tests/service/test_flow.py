@@ -7,6 +7,7 @@ import pytest
 from harness import DATA, INVALID_PARAMS, NUMERICAL, PUBLIC_CONFIGS, quenched
 
 VALUES = [e for e in json.loads((DATA / "values.json").read_text()) if "flow" in e["quantity"]]
+START = {"trajectory": 0, "open": False}
 ARRAYS = {
     "flow_plaquette": "plaquette",
     "flow_energy_clover": "energy",
@@ -71,7 +72,7 @@ def test_scales_are_where_their_curves_reach_the_level(rough):
     assert flow["w0"] ** 2 * curve.deriv()(flow["w0"] ** 2) == pytest.approx(0.3, rel=1e-3)
     assert max(curve(t[t < flow["t0"]])) < 0.3
     short = rough.call("measure.flow", eps=0.01, steps=10)
-    assert short == {key: flow[key][:11] for key in ("t", "energy", "plaquette", "charge")}
+    assert short == {**START, **{k: flow[k][:11] for k in ("t", "energy", "plaquette", "charge")}}
 
 
 def test_the_links_stay_and_any_field_serves(rough):
@@ -79,14 +80,20 @@ def test_the_links_stay_and_any_field_serves(rough):
     rough.call("gauge.save", file="copy")
     rough.call("gauge.load", file="copy", into="copy")
     flow = rough.call("measure.flow", steps=3)
-    assert flow == rough.call("measure.flow", steps=3, gauge="copy")
+    assert flow == {**START, **rough.call("measure.flow", steps=3, gauge="copy")}
     assert rough.call("measure.gauge") == before == rough.call("measure.gauge", gauge="copy")
     assert rough.call("measure.flow", steps=0)["plaquette"] == [before["plaquette"]]
 
 
 def test_a_cold_field_does_not_flow(hmcd):
     flow = hmcd.serve(quenched(start="cold")).call("measure.flow", eps=0.1, steps=2)
-    assert flow == {"t": [0, 0.1, 0.2], "energy": [0] * 3, "plaquette": [1] * 3, "charge": [0] * 3}
+    assert flow == {
+        **START,
+        "t": [0, 0.1, 0.2],
+        "energy": [0] * 3,
+        "plaquette": [1] * 3,
+        "charge": [0] * 3,
+    }
 
 
 def test_bad_steps_are_refused(rough):

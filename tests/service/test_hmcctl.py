@@ -139,6 +139,21 @@ def test_watch_tells_a_death_from_a_stop(hmcd, monkeypatch, dies):
             assert (client.returncode, "the daemon died" in complaint) == (dies, dies), complaint
 
 
+def test_watch_fails_with_a_daemon_that_fails(hmcd):
+    daemon = hmcd.serve(quenched(save={"every": 1}), "--until", FOREVER)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with started_hmcctl("--dir", daemon.dir, "watch", "trajectory", **pipes) as client:
+        for _ in range(20):
+            client.stdout.readline()
+        daemon.call("md.begin")
+        (daemon.dir / "configs").rename(daemon.dir / "moved")
+        (daemon.dir / "configs").touch()
+        daemon.call("md.end", decision="discard")
+        printed, complaint = client.communicate(timeout=TIMEOUT)
+    assert client.returncode == 1 and "the daemon failed" in complaint and "configs" in complaint
+    assert '"stop"' not in printed
+
+
 def test_manual_trajectories_in_status_and_history(hmcd):
     daemon = hmcd.serve(quenched())
     daemon.call("hmc.run", until=1)

@@ -19,22 +19,13 @@ from harness import (
     two_flavour,
     wait_for,
 )
+from workflow_support import await_start, block
 
 STEPS = [("md.begin", {}), ("md.kick", {"dt": 0.01}), ("md.drift", {"dt": 0.02}), ("md.end", {})]
 
 
 def drive(daemon, steps):
     return [daemon.call(method, key=method, **params) for method, params in steps]
-
-
-def await_start(daemon, job):
-    wait_for(lambda: daemon.job(job)["state"] == "running")
-
-
-def block(daemon):
-    """A job that takes minutes, and on which nothing depends."""
-    slow = {"kind": "mobius", "mass": 0, "ls": 32, "m5": 4, "max_iterations": 10**9}
-    return daemon.submit("measure.pion", quark=slow)
 
 
 def test_async_jobs_and_their_states(hmcd):

@@ -159,7 +159,8 @@ def test_links_that_the_history_does_not_vouch_for_are_passed_over(hmcd):
 def test_manual_and_failing_trajectories(hmcd):
     daemon = hmcd.serve(two_flavour())
     daemon.call("md.begin")
-    daemon.call("md.drift", dt=0.01)
+    daemon.call("field.create", name="v", kind="matrix", fill={"gaussian": 1})
+    daemon.call("md.drift", dt=0.01, along="v")
     daemon.call("md.end", decision="accept")
     daemon.call("hmc.run", until=2)
     assert daemon.call("hmc.replay", trajectory=2)["identical"]
