@@ -45,8 +45,23 @@ def no_data(run: Run, report: Json) -> Iterator[str]:
         yield f"The cut leaves nothing: the last trajectory is {run.last}."
 
 
+def forced_decisions(run: Run, report: Json) -> Iterator[str]:
+    if forced := report["forced_decisions"]:
+        first, last = forced["first"], forced["last"]
+        where = f"trajectory {first}" if first == last else f"trajectories {first} to {last}"
+        effect = (
+            f"Physical means include {report['forced']} of them, and may be biased."
+            if report["forced"]
+            else "The cut drops them all."
+        )
+        yield (
+            f"Decisions were forced in {where}: {forced['accept']} to accept and "
+            f"{forced['reject']} to reject. The chain is not exact there. {effect}"
+        )
+
+
 def exp_minus_dh(run: Run, report: Json) -> Iterator[str]:
-    dh = run.chain.series("dh").after(report["cut"])
+    dh = run.judged("dh").after(report["cut"])
     if not len(dh):
         return
     estimate, lowest = report["observables"]["exp_minus_dh"], int(dh.values.argmin())
@@ -112,11 +127,13 @@ def missing_signs(run: Run, report: Json) -> Iterator[str]:
 
 def low_acceptance(run: Run, report: Json) -> Iterator[str]:
     for part in (report, *filter(None, [report["latest_settings"]])):
-        if part["trajectories"] >= FEWEST_SAMPLES and part["acceptance"] < LOW_ACCEPTANCE:
-            which = "used" if part is report else "with the latest settings"
+        judged = part["trajectories"] - part.get("forced", 0)
+        if judged >= FEWEST_SAMPLES and part["acceptance"] < LOW_ACCEPTANCE:
+            which = "judged " * (judged < part["trajectories"]) + "trajectories "
+            which += "used" if part is report else "with the latest settings"
             yield (
-                f"Only {part['acceptance']:.0%} of the {part['trajectories']} trajectories {which} "
-                "were accepted. Take more steps."
+                f"Only {part['acceptance']:.0%} of the {judged} {which} were accepted. "
+                "Take more steps."
             )
             return
 
@@ -201,6 +218,7 @@ def failed_measurements(run: Run, report: Json) -> Iterator[str]:
 CHECKS = (
     faulty_hardware,
     no_data,
+    forced_decisions,
     exp_minus_dh,
     sign_problem,
     frozen_sign,

@@ -4,15 +4,33 @@ from __future__ import annotations
 
 import html
 import json
+import math
 from collections.abc import Iterator, Sequence
 
 from .files import Json
 from .plots import Plot
-from .reading import TERM_KEYS
+from .reading import MANUAL_KEYS, TERM_KEYS
 from .stretches import MOST_STRETCHES
-from .text import MEAN_HEADINGS, mean_rows, overview, plain, printable, with_error
+from .text import (
+    MEAN_HEADINGS,
+    hours_per_accepted,
+    mean_rows,
+    overview,
+    plain,
+    printable,
+    with_error,
+)
 
 MOST_ROWS = 300
+STRETCH_HEADINGS = [
+    "trajectories",
+    "acceptance",
+    "seconds each",
+    "per accepted",
+    "cost per accepted",
+    "what changed",
+]
+SETUP_KEYS = ("manual", "backend", "device", "ranks", "devices", "cores")
 TERM_HEADINGS = ["term", "largest force", "RMS force", "iterations", "seconds"]
 HEAD = """<!DOCTYPE html>
 <html lang="en">
@@ -88,19 +106,31 @@ def _leaves(value: object, path: str = "") -> Json:
     return {k: v for key, item in value.items() for k, v in _leaves(item, f"{path}.{key}").items()}
 
 
+def _is_of_the_integrator(key: str) -> bool:
+    return key.startswith("trajectory.") and key.endswith((".length", ".integrator", ".steps"))
+
+
 def _stretch_rows(stretches: list[Json]) -> Iterator[list[str]]:
-    before = None
+    before: Json = {}
     for stretch in stretches[-MOST_STRETCHES:]:
         now = _leaves(stretch["settings"])
-        now.update({key: stretch[key] for key in ("manual", "backend", "device")})
+        now.update({key: stretch[key] for key in SETUP_KEYS})
+        if stretch["manual"]:  # its records leave the integrator out, which does not change it
+            now = {key: before[key] for key in filter(_is_of_the_integrator, before)} | now
         before = before or {**now, "manual": False}
         changed = [key for key in {**before, **now} if before.get(key) != now.get(key)]
+        remarks = [f"{key} = {json.dumps(now.get(key))}" for key in changed]
+        remarks += [
+            f"mean {k} = {stretch[k]:.4g}" for k in MANUAL_KEYS if math.isfinite(stretch[k])
+        ]
+        forced = f" ({stretch['forced']} forced)" if stretch["forced"] else ""
         yield [
             f"{stretch['first']} to {stretch['last']}",
-            plain(stretch["acceptance"], ".1%"),
+            plain(stretch["acceptance"], ".1%") + forced,
             plain(stretch["seconds_per_trajectory"]),
             plain(stretch["seconds_per_accepted"]),
-            ", ".join(f"{key} = {json.dumps(now.get(key))}" for key in changed),
+            "".join(hours_per_accepted(stretch)) or "-",
+            ", ".join(remarks),
         ]
         before = now
 
@@ -115,11 +145,10 @@ def _term_rows(terms: Json) -> list[list[str]]:
 def _by_settings(report: Json) -> Iterator[str]:
     """The tables whose numbers depend on the settings."""
     stretches = report["stretches"]
-    headings = ["trajectories", "acceptance", "seconds each", "per accepted", "what changed"]
-    note = "Stretches of equal settings on one kind of device, after the cut."
+    note = "Stretches of equal settings on one kind and size of machine, after the cut."
     if len(stretches) > MOST_STRETCHES:
         note += f" These are the last {MOST_STRETCHES} of {len(stretches)}."
-    yield from _table("Settings", headings, list(_stretch_rows(stretches)), note)
+    yield from _table("Settings", STRETCH_HEADINGS, list(_stretch_rows(stretches)), note)
 
     note = (
         "Means for a trajectory, over those in which each name stands for its latest Hasenbusch "

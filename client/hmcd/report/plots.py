@@ -24,6 +24,7 @@ from .weights import has_both_signs, known_weights
 BINS = 300
 LARGEST = 1e100  # matplotlib overflows in laying out an axis that nears the range of a double
 COLOURS = "#1f77b4 #ff7f0e #2ca02c #d62728 #9467bd #8c564b #e377c2 #7f7f7f #bcbd22 #17becf".split()
+FORCED_COLOUR = COLOURS[3]
 STYLE = {
     "svg.fonttype": "none",
     "font.size": 11,
@@ -121,19 +122,26 @@ class Plotter:
         points = np.insert([shown.trajectories, _bounded(shown.values)], gaps, np.nan, axis=1)
         axes.plot(*points, style, color=colour)
 
+    def mark_forced(self, axes: Any, column: str) -> dict[str, str]:
+        """Returns the legend."""
+        shown = thinned(self.run.forced(column))
+        axes.plot(shown.trajectories, _bounded(shown.values), "x", color=FORCED_COLOUR, ms=5)
+        return {"forced decision": FORCED_COLOUR} if len(shown) else {}
+
     def history(self, name: str, title: str, series: Series) -> Iterator[Plot]:
         """One observable, and its mean over the trajectories used."""
         if not len(series):
             return
         axes = self.chain_axes()
         self.draw(axes, series)
+        legend = self.mark_forced(axes, name) if name in ("plaquette", "dh") else {}
         if name == "dh" and np.abs(series.values).max() > 10:
             axes.set_yscale("symlog", linthresh=1)
             axes.yaxis.get_major_locator().set_params(numticks=6)
         elif (estimate := self.report["observables"].get(name)) and _is_known(estimate):
             start = max(self.report["cut"] + 0.5, self.run.first - 0.5)
             axes.hlines(_bounded(estimate["mean"]), start, self.run.last + 0.5, "black", zorder=3)
-        yield self.finish(axes, name, title, {})
+        yield self.finish(axes, name, title, legend)
 
     def histories(
         self, name: str, title: str, named: dict[str, Series], breaks: dict[str, Floats]

@@ -28,6 +28,8 @@ from .series import Rows, Series, Table
 
 TERM_KEYS = ("l2_max", "rms_mean", "iterations", "seconds")
 OPERATOR_KEYS = ("kind", "mass", "csw", "stout", "ls", "m5", "b", "c")
+MANUAL_KEYS = ("md_time", "step_count")
+FORCED_DECISIONS = ("accept", "reject")
 TAIL_MARGIN = 100  # a slice that far above the tolerance is right to about 1%
 WRONG_TAIL = "its far slices are below the tolerance, and hmcd 0.1.0 got those wrong"
 
@@ -60,6 +62,23 @@ def hasenbusch_masses(settings: Json) -> dict[str, list[float]]:
     return {field(quark, "name", str): field(quark, "hasenbusch", list, []) for quark in quarks}
 
 
+def is_forced(record: Json) -> bool:
+    decision = field(record, "decision", str, "metropolis")
+    if decision not in ("metropolis", *FORCED_DECISIONS):
+        raise ValueError('"decision" must be metropolis, accept or reject')
+    return decision in FORCED_DECISIONS
+
+
+def machine_of(record: Json) -> Json:
+    """Its size is None in the records of hmcd 0.1.0."""
+    provenance: Json = field(record, "provenance", dict, {})
+    sizes = {
+        key: field(provenance, key, int) if key in provenance else None
+        for key in ("ranks", "devices", "cores")
+    }
+    return {key: field(record, key, str, "") for key in ("backend", "device")} | sizes
+
+
 class Run:
     """What the report needs of a run directory."""
 
@@ -78,12 +97,13 @@ class Run:
 
         # "settings", "machine" and "identity" are keys of the three dictionaries below.
         self.chain = Table(
-            "plaquette", "dh", "accepted", "manual", "seconds", "settings", "machine"
+            *("plaquette", "dh", "accepted", "forced", "manual", *MANUAL_KEYS),
+            *("seconds", "gpu_hours", "core_hours", "settings", "machine"),
         )
         self.terms: dict[str, Table] = defaultdict(lambda: Table(*TERM_KEYS, "identity"))
         self.phases: dict[str, Table] = defaultdict(lambda: Table("seconds"))
         self.settings: dict[int, Json] = {}
-        self.machines: dict[int, Json] = {}  # the backend and the device
+        self.machines: dict[int, Json] = {}
         self.identities: dict[int, Identity] = {}
         self.first = self.last = self.last_warmup = -1
         self._codes: dict[str, int] = {}
@@ -143,17 +163,22 @@ class Run:
             self.settings.setdefault(self._settings_code, settings)
             self._quarks_code = self._code(settings.get("quarks"))
             self.identities[self._quarks_code] = Identity(hasenbusch_masses(settings))
-        machine = {key: field(record, key, str, "") for key in ("backend", "device")}
+        machine = machine_of(record)
         if machine != self.machines.get(self._machine_code):
             self._machine_code = self._code(machine)
             self.machines[self._machine_code] = machine
+        seconds, gpus, cores = number(record, "seconds"), machine["devices"], machine["cores"]
         self.chain.append(
             trajectory,
             number(record, "plaquette", required=True),
             number(record, "dh", required=True),
             field(record, "accepted", bool),
+            is_forced(record),
             field(record, "manual", bool, False),
-            number(record, "seconds"),
+            *(number(record, key) for key in MANUAL_KEYS),
+            seconds,
+            gpus * seconds / 3600 if gpus else math.nan,
+            cores * seconds / 3600 if cores and not gpus else math.nan,
             self._settings_code,
             self._machine_code,
         )
@@ -226,6 +251,13 @@ class Run:
             raise ValueError('"energy" is out of range')
         self.energies[tuple(times.tolist())].append(trajectory, energy)
         self.flow.append(trajectory, times[-1], t2e[-1], charge[-1], number(flow, "t0"))
+
+    def judged(self, column: str) -> Series:
+        """The chain's `dh` or `accepted`, where no driver has forced the decision."""
+        return self.chain.series(column).part(self.chain.column("forced") == 0)
+
+    def forced(self, column: str) -> Series:
+        return self.chain.series(column).part(self.chain.column("forced") != 0)
 
     def at_latest_flow_time(self, column: str) -> Series:
         """Where the flow ended at another time, its last values are another observable."""

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..analysis import FEWEST_SAMPLES, Floats
+from .cost import cost, known_mean
 from .estimates import estimates, without_empty
 from .files import Json
-from .reading import TERM_KEYS, Identity, Run, hasenbusch_masses
+from .reading import MANUAL_KEYS, TERM_KEYS, Identity, Run, hasenbusch_masses
 from .series import Series
 
 MOST_STRETCHES = 20  # only the last ones have terms of their own, and are on the page
@@ -48,19 +48,6 @@ def changes_of_meaning(run: Run, name: str) -> Floats:
 
     rows = 1 + np.flatnonzero(np.diff(codes))
     return trajectories[[row for row in rows if meaning(row) != meaning(row - 1)]]
-
-
-def cost(run: Run, rows: slice) -> Json:
-    accepted, seconds = run.chain.column("accepted")[rows], run.chain.column("seconds")[rows]
-    acceptance = float(accepted.mean()) if len(accepted) else math.nan
-    timed = seconds[~np.isnan(seconds)]
-    pace = float(timed.mean()) if len(timed) else math.nan
-    return {
-        "trajectories": len(accepted),
-        "acceptance": acceptance,
-        "seconds_per_trajectory": pace,
-        "seconds_per_accepted": pace / acceptance if acceptance else math.nan,
-    }
 
 
 def _find_stretches(run: Run, start: int) -> list[Stretch]:
@@ -101,12 +88,14 @@ class Stretches:
     def latest_settings(self) -> Json | None:
         if not self.setup:
             return None
+        found = cost(self.run, np.isin(self.run.chain.column("trajectory"), self.latest))
         return {
             "first": int(self.latest[0]),
             "last": int(self.latest[-1]),
             "trajectories": len(self.latest),
             "manual": bool(self.setup.manual),
-            "acceptance": float(self.run.chain.series("accepted").at(self.latest).values.mean()),
+            "acceptance": found["acceptance"],
+            **without_empty({"forced": found["forced"]}),
         }
 
     def terms(self) -> Json:
@@ -135,6 +124,7 @@ class Stretches:
                 "last": int(run.chain.column("trajectory")[stretch.rows][-1]),
                 **cost(run, stretch.rows),
                 "manual": bool(stretch.setup.manual),
+                **{key: known_mean(run.chain.column(key)[stretch.rows]) for key in MANUAL_KEYS},
                 "settings": run.settings[stretch.setup.settings],
                 **run.machines[stretch.setup.machine],
             }

@@ -9,12 +9,13 @@ import numpy as np
 
 from ..analysis import thermalisation_cut
 from . import flow
+from .cost import cost
 from .estimates import column_estimates, estimate, estimates, without_empty
 from .files import FORMAT_VERSION, Json
 from .reading import Run
 from .series import Series
 from .spikes import find_spikes
-from .stretches import Stretches, cost
+from .stretches import Stretches
 from .weights import Sample
 
 LARGEST_EXPONENT = 700  # exp overflows above 709
@@ -41,13 +42,13 @@ def suggest_cut(run: Run) -> int:
 
 
 def _observables(run: Run, sample: Sample) -> Json:
-    dh, charge = run.chain.series("dh").after(sample.cut), run.at_latest_flow_time("charge")
+    dh, charge = run.judged("dh").after(sample.cut), run.at_latest_flow_time("charge")
     exp_minus_dh = Series(dh.trajectories, np.exp(np.minimum(-dh.values, LARGEST_EXPONENT)))
     named = {
         "plaquette": sample.of(run.chain.series("plaquette")),
         "dh": dh,
         "exp_minus_dh": exp_minus_dh,
-        "acceptance": run.chain.series("accepted").after(sample.cut),
+        "acceptance": run.judged("accepted").after(sample.cut),
         "seconds": run.chain.series("seconds").after(sample.cut),
         "sign": sample.weights,
         "t2e": sample.of(run.at_latest_flow_time("t2e")),
@@ -55,6 +56,18 @@ def _observables(run: Run, sample: Sample) -> Json:
         "charge_squared": sample.of(Series(charge.trajectories, np.nan_to_num(charge.values**2))),
     }
     return estimates(named)
+
+
+def _forced_decisions(run: Run) -> Json | None:
+    """In the warm-up they do no harm."""
+    if not len(forced := run.forced("accepted").after(run.last_warmup)):
+        return None
+    return {
+        "accept": int(forced.values.sum()),
+        "reject": int((1 - forced.values).sum()),
+        "first": int(forced.trajectories[0]),
+        "last": int(forced.trajectories[-1]),
+    }
 
 
 def _flow(run: Run, sample: Sample) -> tuple[Json, Json | None]:
@@ -116,6 +129,7 @@ def summarise(run: Run, chosen_cut: int | None) -> Json:
         "cut": cut,
         "suggested_cut": suggested,
         **cost(run, stretches.rows),
+        "forced_decisions": _forced_decisions(run),
         "weighted": sample.is_weighted,
         "observables": {**_observables(run, sample), **scales},
         "latest_settings": stretches.latest_settings(),

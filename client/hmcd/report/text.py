@@ -22,6 +22,7 @@ LABELS = {
     "charge": "charge",
     "charge_squared": "charge^2",
 }
+HOURS = {"gpu_hours_per_accepted": "GPU-hours", "core_hours_per_accepted": "core-hours"}
 MEAN_HEADINGS = ["observable", "mean", "tau_int (traj.)", "count"]
 
 
@@ -57,6 +58,11 @@ def mean_rows(report: Json) -> list[list[str]]:
     ]
 
 
+def hours_per_accepted(part: Json) -> list[str]:
+    """Of the report or of a stretch: an amount for each kind of machine that it ran on."""
+    return [f"{part[key]:.3g} {unit}" for key, unit in HOURS.items() if math.isfinite(part[key])]
+
+
 def overview(report: Json) -> list[str]:
     lines = []
     if parent := report["parent"]:
@@ -68,6 +74,13 @@ def overview(report: Json) -> list[str]:
             f"{report['trajectories']} after the cut at {report['cut']} "
             f"(suggested cut: {report['suggested_cut']})."
         )
+    if report["forced"]:
+        lines.append(
+            f"The decision was forced in {report['forced']} of those, which the acceptance, dH and "
+            "exp(-dH) leave out."
+        )
+    if hours := hours_per_accepted(report):
+        lines.append(f"An accepted trajectory costs {' or '.join(hours)}.")
     if sign := report["observables"].get("sign"):
         known = f"the {sign['count']} trajectories where it is known"
         lines.append(
@@ -78,8 +91,10 @@ def overview(report: Json) -> list[str]:
     for stretch in report["stretches"][-1:]:
         lines.append(
             f"From {stretch['first']} on, {'manual' if stretch['manual'] else 'latest settings'}: "
-            f"acceptance {stretch['acceptance']:.0%}, {plain(stretch['seconds_per_trajectory'])} s "
-            f"a trajectory, {plain(stretch['seconds_per_accepted'])} s per accepted one."
+            f"acceptance {plain(stretch['acceptance'], '.0%')}, "
+            f"{plain(stretch['seconds_per_trajectory'])} s a trajectory, "
+            f"{plain(stretch['seconds_per_accepted'])} s per accepted one"
+            f"{''.join(f' ({hours})' for hours in hours_per_accepted(stretch))}."
         )
     return lines
 
