@@ -20,11 +20,17 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from hmcd_outputs import chain_at, judge_outputs, read_checkpoint, read_object, same_links
+
 DEFAULTS = {"run": "run", "launcher": "mpirun -n 1 --bind-to none", "options": []}
 # How long the daemon of a workflow that was just killed may take to go.
 PREDECESSOR_SECONDS = 5
 IN_USE_STATUS = 1
 POLL_SECONDS = 0.05
+FORMATS = ("nersc", "ildg", "openqcd")
+# The ensemble file with which hmcd last started, and the ensemble of that run.
+ACCEPTED = Path(".snakemake/hmcd.accepted.json")
+MOST_NAMED = 6
 
 
 class Failure(Exception):
@@ -49,9 +55,8 @@ def first_trajectory(start: Any, run: str, check: str) -> int:
     if "trajectory" in start:
         return int(start["trajectory"])
     try:
-        stored = json.loads(Path(run, "checkpoint.json").read_bytes())["ensemble"]
-        return int(stored["start"]["trajectory"])
-    except (OSError, ValueError, KeyError, TypeError):  # a new run, or one that hmcd will recover
+        return int(read_checkpoint(run)["ensemble"]["start"]["trajectory"])
+    except (ValueError, KeyError, TypeError):  # a new run, or one that hmcd will recover
         found = re.search(r"a new run starts at trajectory (\d+)", check)
         return int(found[1]) if found else 0
 
@@ -73,9 +78,9 @@ class Plan:
         self.command += words(config["options"])
 
         check = execute("hmcd", file, "--check", "--dir", self.run)
-        ensemble = json.loads(Path(file).read_bytes())
+        self.ensemble = ensemble = json.loads(Path(file).read_bytes())
         save = ensemble.get("save", {})
-        first = first_trajectory(ensemble.get("start"), self.run, check)
+        self.first = first = first_trajectory(ensemble.get("start"), self.run, check)
         every = int(save.get("every", 10))
         if every == 0:
             raise Failure(f"{file}: save.every is 0, so there would be nothing to measure")
@@ -83,6 +88,25 @@ class Plan:
         self.stem = os.path.join(self.run, "configs", ensemble.get("name", "ensemble"))
         self.format = save.get("format", "nersc").lower()
         self.quarks = [quark["name"] for quark in ensemble.get("quarks", [])]
+        # Only hmcd can say whether an edited file still describes the run's chain.
+        in_doubt = bool(self.check_outputs()) or read_object(ACCEPTED) != self.ensembles()
+        self.forces_start = in_doubt and Path(f"blocks/{self.until}.json").exists()
+
+    def ensembles(self) -> dict[str, Any]:
+        return {"file": self.ensemble, "run": read_checkpoint(self.run).get("ensemble")}
+
+    def check_outputs(self) -> list[int]:
+        """Refuses those of another chain. Returns the trajectories that cannot be checked yet."""
+        verdict = judge_outputs(self.run, self.first, self.quarks)
+        if not verdict.foreign:
+            return verdict.ahead
+        names = [str(output.path) for output in verdict.foreign]
+        if len(names) > MOST_NAMED:
+            names[MOST_NAMED - 1 : -1] = [f"{len(names) - MOST_NAMED} more"]
+        raise Failure(
+            f"these outputs are not of the chain in {self.run}: {', '.join(names)}. Name their own "
+            "`run`, or work in another folder, or move them out of blocks/ and measurements/."
+        )
 
     def saved_before(self, trajectory: int) -> range:
         """The last saved trajectory below that one, if there is any."""
@@ -96,11 +120,23 @@ class Daemon:
         self.socket = f".snakemake/hmcd.{os.getpid()}.sock"
 
     def start(self) -> None:
-        """Returns when it serves."""
+        """Returns when it serves the chain of the outputs that are there."""
         deadline = time.monotonic() + PREDECESSOR_SECONDS
         while not self.launch():
             if self.launcher.returncode != IN_USE_STATUS or time.monotonic() > deadline:
                 raise Failure(f"hmcd did not start. {self.last_words()}")
+        try:
+            write_whole(ACCEPTED, self.plan.ensembles())
+            self.catch_up()
+        except Failure:
+            self.stop()
+            raise
+
+    def catch_up(self) -> None:
+        """A chain that has gone back, as after a damaged checkpoint, may come out differently."""
+        while ahead := self.plan.check_outputs():
+            print(f"Running to trajectory {ahead[0]} again, to check its outputs.", file=sys.stderr)
+            call(self.plan.run, "hmc.run", until=ahead[0])
 
     def launch(self) -> bool:
         with self.log.open("ab") as log:
@@ -160,13 +196,27 @@ def block(run: str, trajectory: int) -> Any:
     return call(run, "hmc.run", until=trajectory, key=f"snakemake block {trajectory}")
 
 
+def load(run: str, trajectory: int, file: Path, field: str) -> Any:
+    """Loads the chain's links, which may have been saved under an earlier name or format."""
+    record = chain_at(run, {trajectory}).get(trajectory)
+    others = (path for format in FORMATS for path in file.parent.glob(f"*.{trajectory}.{format}"))
+    # Without a record, only the name speaks for a file.
+    candidates = [file, *sorted(set(others) - {file})] if record else [file]
+    for candidate in filter(Path.exists, candidates):
+        loaded = call(run, "gauge.load", file=str(candidate), into=field)
+        gauge = call(run, "measure.gauge", gauge=field)
+        if not record or same_links(gauge, record, exact=loaded["precision"] == 64):
+            return gauge
+    fault = "holds other links than" if file.exists() else "is missing, and no other file holds"
+    raise Failure(f"{file} {fault} the chain's trajectory {trajectory}")
+
+
 def measure(run: str, trajectory: int, file: str, *quarks: str) -> Any:
     field = f"snakemake_{trajectory}"
-    call(run, "gauge.load", file=file, into=field)
     results = {
         "format_version": 1,
         "trajectory": trajectory,
-        "gauge": call(run, "measure.gauge", gauge=field),
+        "gauge": load(run, trajectory, Path(file), field),
         "pion": {name: call(run, "measure.pion", gauge=field, quark=name) for name in quarks},
     }
     call(run, "field.free", name=field)

@@ -21,6 +21,7 @@ from harness import (
     LIGHT,
     TIMEOUT,
     quenched,
+    read_records,
     stored_chain,
     two_flavour,
     wait_for,
@@ -91,6 +92,12 @@ def workflow(tmp_path):
 def assert_undisturbed(hmcd, workflow, ensemble, until):
     """Against a daemon that measures its own links, and so involves no file."""
     daemon = hmcd.serve(ensemble, dir="undisturbed")
+
+    def measured(method, **params):
+        """Without the chain's position, which the result of a loaded field does not state."""
+        result = daemon.call(method, **params)
+        return {key: result[key] for key in result.keys() - {"trajectory", "open"}}
+
     blocks, measurements = workflow.results("blocks"), workflow.results("measurements")
     every = ensemble["save"]["every"]
     assert sorted(measurements) == list(range(every, until + 1, every))
@@ -102,8 +109,8 @@ def assert_undisturbed(hmcd, workflow, ensemble, until):
             assert measurements[trajectory] == {
                 "format_version": 1,
                 "trajectory": trajectory,
-                "gauge": daemon.call("measure.gauge"),
-                "pion": {name: daemon.call("measure.pion", quark=name) for name in names},
+                "gauge": measured("measure.gauge"),
+                "pion": {name: measured("measure.pion", quark=name) for name in names},
             }
     assert stored_chain(workflow.run) == stored_chain(daemon.stop().dir)
 
@@ -192,3 +199,114 @@ def test_plan_of_a_long_chain_from_a_file(workflow):
         *(f"measurements/{trajectory}.json" for trajectory in saved),
     }
     assert not workflow.run.exists()
+
+
+SAVING = quenched(save={"every": 2})
+FINER = {"length": 0.1, "levels": [{"integrator": "omf2", "steps": 3}]}
+FOREIGN = "these outputs are not of the chain"
+
+
+def outputs(workflow):
+    paths = [*workflow.folder.glob("blocks/*"), *workflow.folder.glob("measurements/*")]
+    return {
+        f"{path.parent.name}/{path.name}": (path.read_bytes(), path.stat().st_mtime_ns)
+        for path in paths
+    }
+
+
+def refused(workflow, *arguments, **config):
+    """The output of a workflow that must fail, and change no output."""
+    before = outputs(workflow)
+    output = workflow.start(*arguments, **{"until": 4, **config}).ends(1)
+    assert outputs(workflow) == before
+    return output
+
+
+def test_outputs_of_another_chain_are_refused(hmcd, workflow):
+    workflow.start(SAVING, until=4).ends(0)
+    other = {**SAVING, "seed": 8}
+    assert "seed is" in refused(workflow, other)
+    assert "gauge.beta is" in refused(workflow, {**SAVING, "gauge": {"beta": 6}})
+    assert FOREIGN in refused(workflow, {**SAVING, "quarks": [LIGHT]})
+    assert FOREIGN in refused(workflow, other, f"{COMMAND} --forceall", run="new")
+    assert not (workflow.folder / "new").exists()
+    assert "Nothing to be done" in workflow.start(SAVING, until=4).ends(0)
+
+    # The chain that replaces the run is first too short to be compared.
+    shutil.rmtree(workflow.run)
+    hmcd.run(other, 1, dir=workflow.run)
+    assert FOREIGN in refused(workflow, other) and recorded(workflow.run) == 2
+    shutil.move(workflow.folder / "blocks", workflow.folder / "old blocks")
+    assert "measurements/2.json, measurements/4.json." in refused(workflow, other)
+    shutil.move(workflow.folder / "measurements", workflow.folder / "old measurements")
+    workflow.start(other, until=4).ends(0)
+    assert_undisturbed(hmcd, workflow, other, 4)
+
+
+def test_equal_links_with_other_quarks_are_refused(hmcd, workflow):
+    workflow.start(until=2).ends(0)
+    renamed = {**ENSEMBLE, "quarks": [{**LIGHT, "name": "up"}]}
+    other = hmcd.run(renamed, 2, dir="renamed")
+    assert other.history[-1]["checksum"] == workflow.results("blocks")[2]["checksum"]
+    assert "measurements/2.json" in refused(workflow, renamed, run=str(other.dir))
+
+
+def test_chain_that_goes_back(hmcd, workflow):
+    def damage():
+        latest = json.loads((workflow.run / "checkpoint.json").read_text())["trajectory"]
+        for path in workflow.run.glob(f"c*s/*.{latest}.nersc"):
+            path.write_text("damaged")
+
+    workflow.start(SAVING, until=4).ends(0)
+    before = outputs(workflow)
+    damage()
+    assert "trajectory 4 again" in workflow.start(SAVING, until=6).ends(0)
+    assert before.items() < outputs(workflow).items()
+
+    damage()
+    finer = {**SAVING, "trajectory": FINER}
+    assert ": blocks/6.json, measurements/6.json." in refused(workflow, finer, until=8)
+    for kind in ("blocks", "measurements"):
+        (workflow.folder / kind / "6.json").unlink()
+    workflow.start(finer, until=8).ends(0)
+    chain = [record["checksum"] for record in read_records(workflow.run / "history.jsonl")]
+    assert {n: m["gauge"]["checksum"] for n, m in workflow.results("measurements").items()} == {
+        n: chain[n - 1] for n in (2, 4, 6, 8)
+    }
+
+
+def test_the_same_chain_keeps_its_outputs(workflow):
+    workflow.start({**SAVING, "save": {"every": 2, "precision": 32}}, until=4).ends(0)
+    unmeasured = workflow.results("measurements")[2]
+    (workflow.folder / "measurements" / "2.json").unlink()
+    before = outputs(workflow)
+    moved = Workflow(workflow.folder.rename(workflow.folder.with_name("moved")))
+    workflow.mark = moved.mark  # for the fixture to clean up
+    moved.run.rename(moved.folder / "elsewhere")
+    edits = {"name": "renamed", "trajectory": FINER, "tolerance": {"force": 1e-8}}
+    edited = {**SAVING, **edits, "save": {"every": 2, "format": "openqcd"}}
+    moved.start(edited, until=6, run="elsewhere").ends(0)
+    assert before.items() < outputs(moved).items()
+    assert moved.results("measurements")[2] == unmeasured
+
+    before = outputs(moved)
+    (moved.folder / "elsewhere" / "history.jsonl").unlink()
+    moved.start(edited, until=8, run="elsewhere").ends(0)
+    assert before.items() < outputs(moved).items()
+
+
+def test_folder_of_the_release_keeps_its_outputs(workflow):
+    """It lacks only the note of the accepted ensemble."""
+    workflow.start(SAVING, until=4).ends(0)
+    before = outputs(workflow)
+    (workflow.folder / ".snakemake" / "hmcd.accepted.json").unlink()
+    workflow.start(SAVING, until=4).ends(0)
+    assert outputs(workflow) == before
+
+
+def test_configuration_with_other_links_is_not_measured(workflow):
+    workflow.start(SAVING, until=4).ends(0)
+    (workflow.folder / "measurements" / "4.json").unlink()
+    configs = workflow.run / "configs"
+    shutil.copy(configs / "test.2.nersc", configs / "test.4.nersc")
+    assert "holds other links than the chain's trajectory 4" in refused(workflow, SAVING)
