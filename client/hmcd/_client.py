@@ -118,9 +118,10 @@ class Client:
         return Job(self, self._connection.send(method, _merge(params, keywords)))
 
     def subscribe(self, *topics: str, timeout: float | None = None) -> Subscription:
-        """The notifications from now on, by default of all topics. Ends an earlier subscription.
+        """The notifications from now on, by default of all topics but "saved".
 
-        Waiting longer than `timeout` seconds for the next one raises TimeoutError.
+        Ends an earlier subscription. Waiting longer than `timeout` seconds for the next
+        notification raises TimeoutError.
         """
         inbox = Inbox()
         params = {"topics": topics} if topics else {}
@@ -143,11 +144,14 @@ class Client:
         block = pairs.view(np.complex128).reshape(shape)
         return block if shape else complex(block.item())
 
-    def get_field(self, name: str) -> NDArray[np.complex128]:
-        """A copy of a field, with the axes t, z, y, x and then those of a site."""
+    def get_field(self, name: str, **keywords: object) -> NDArray[np.complex128]:
+        """A copy of a field, with the axes t, z, y, x and then those of a site.
+
+        Further keys are those of field.save: the guards `trajectory` and `open`.
+        """
         with self._transfer_folder() as folder:
             file = Path(folder, "field.npy")
-            self.call("field.save", name=name, file=file)
+            self.call("field.save", keywords, name=name, file=file)
             array: NDArray[np.complex128] = np.load(file)
         return array
 

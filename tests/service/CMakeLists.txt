@@ -41,6 +41,11 @@ add_test(NAME long.clone COMMAND ${python} -m pytest -q -rs -p no:cacheprovider
 set_tests_properties(long.clone PROPERTIES TIMEOUT 900 LABELS long
   ENVIRONMENT "HMCD_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};HMCD_TEST_LONG=1")
 
+add_test(NAME long.fourier_hmc COMMAND ${python} -m pytest -q -rsP -p no:cacheprovider
+  ${CMAKE_CURRENT_SOURCE_DIR}/test_fourier_hmc.py)
+set_tests_properties(long.fourier_hmc PROPERTIES TIMEOUT 1800 LABELS long
+  ENVIRONMENT "HMCD_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};HMCD_TEST_LONG=1")
+
 add_test(NAME long.single_coarse_site COMMAND ${python} -m pytest -q -rs -p no:cacheprovider
   ${CMAKE_CURRENT_SOURCE_DIR}/test_multigrid_chain.py::test_ranks_with_a_single_coarse_site)
 set_tests_properties(long.single_coarse_site PROPERTIES TIMEOUT 900 LABELS long
