@@ -129,17 +129,22 @@ class Client:
         return Subscription(self, inbox, timeout)
 
     @overload
-    def dot(self, x: str, y: str) -> complex: ...
+    def dot(self, x: str, y: str, **keywords: object) -> complex: ...
 
     @overload
-    def dot(self, x: Names, y: str | Names) -> NDArray[np.complex128]: ...
+    def dot(self, x: Names, y: str | Names, **keywords: object) -> NDArray[np.complex128]: ...
 
     @overload
-    def dot(self, x: str, y: Names) -> NDArray[np.complex128]: ...
+    def dot(self, x: str, y: Names, **keywords: object) -> NDArray[np.complex128]: ...
 
-    def dot(self, x: str | Names, y: str | Names) -> complex | NDArray[np.complex128]:
-        """The sum of conj(x) y. A list in place of a name adds an axis: [j, i] for x[j], y[i]."""
-        pairs = np.array(self.call("blas.dot", x=x, y=y)["dot"], np.float64)
+    def dot(
+        self, x: str | Names, y: str | Names, **keywords: object
+    ) -> complex | NDArray[np.complex128]:
+        """The sum of conj(x) y. A list in place of a name adds an axis: [j, i] for x[j], y[i].
+
+        Further keys are those of blas.dot: the guards `trajectory` and `open`.
+        """
+        pairs = np.array(self.call("blas.dot", keywords, x=x, y=y)["dot"], np.float64)
         shape = [len(names) for names in (x, y) if not isinstance(names, str)]
         block = pairs.view(np.complex128).reshape(shape)
         return block if shape else complex(block.item())

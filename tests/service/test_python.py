@@ -401,3 +401,21 @@ def test_fields_travel_through_the_right_folder(daemon, tmp_path):
     with launch(two_flavour(), daemon.dir, options=["--inspect"]) as client:
         assert transfer_folder(client) == temporary
     assert not listing(tmp_path)
+
+
+def test_guards_and_saved_configurations(tmp_path):
+    with launch(quenched(save={"every": 2}), tmp_path / "run") as client:
+        with client.subscribe("saved", timeout=TIMEOUT) as notifications:
+            checksum = client.call("hmc.run", until=2)["checksum"]
+            saved = next(notifications)["params"]
+        assert (saved["trajectory"], saved["checksum"]) == (2, checksum)
+        assert Path(saved["file"]).is_file()
+
+        links = client.get_field("links", trajectory=2)
+        assert client.dot("links", "links", trajectory=2) == pytest.approx(np.vdot(links, links))
+        client.call("md.begin", trajectory=3)
+        assert np.array_equal(client.get_field("links", trajectory=3, open=True), links)
+        with pytest.raises(package.StateError):
+            client.get_field("links", trajectory=2)
+        with pytest.raises(package.StateError):
+            client.dot("links", "links", trajectory=2)
