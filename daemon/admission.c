@@ -110,6 +110,8 @@ static bool admit(const struct request *request, const struct json *params, stru
   if (!ticket)
     return waiter_refuse(waiter, RPC_SYSTEM, "out of memory");
   ticket->client = waiter->client;
+  if (request->method == METHOD_MD_BEGIN)
+    keys_note_begin(NULL);
   if (request->async ? acknowledge(ticket, &waiter->answer) : waiter_join(waiter, ticket)) {
     ticket_announce(ticket);
     lapses_note_admission(ticket);
@@ -125,7 +127,7 @@ static bool admit(const struct request *request, const struct json *params, stru
 
 static bool save_again(const struct job_entry *job, const struct request *request,
                        const struct json *params, struct waiter *waiter) {
-  const struct position next = position_seen(job->method, plan_end());
+  const struct position next = plan_end();
   if (job->pinned && !next.open && position_order(job->meant_for) == position_order(next) &&
       !request->needs.reads)
     return admit(request, params, waiter, job);
@@ -141,7 +143,8 @@ static bool submit_again(struct ticket *ticket, const struct request *request,
   const struct job_entry *job = &ticket->job;
   const bool same = is_repeat(job, request, params);
   if (!keys_hold(job, waiter->client) || (!same && job->hold != HOLD_KEPT))
-    return admit(request, params, waiter, same && job->state != JOB_DONE ? job : NULL);
+    return admit(request, params, waiter,
+                 same && (job->state != JOB_DONE || job->method == METHOD_MD_BEGIN) ? job : NULL);
   if (!same)
     return refuse(waiter, error_set(&waiter->answer.error, STATUS_INPUT,
                                     "key: \"%s\" belongs to job %" PRId64
@@ -149,6 +152,8 @@ static bool submit_again(struct ticket *ticket, const struct request *request,
                                     job->key, job->id, METHODS[job->method].name, job->params));
   if (saved_file_is_gone(job))
     return save_again(job, request, params, waiter);
+  if (job->method == METHOD_MD_BEGIN)
+    keys_note_begin(job);
   lapses_note_repeat(job, params);
   intent_note(waiter->client, job->method, gist_of(job->method, params), true, ticket);
   if (!request->async)

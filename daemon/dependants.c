@@ -8,6 +8,10 @@ static bool moves_chain(const struct ticket *ticket) {
   return method_shapes_chain(ticket->job.method) || ticket->job.method == METHOD_MD_BEGIN;
 }
 
+static bool completes(const struct ticket *ticket) {
+  return ticket->job.method == METHOD_MD_END && !ticket->gist.discards;
+}
+
 enum reach {
   REACH_NONE,
   REACH_CLIENT, /* the chain is within a trajectory, whose steps go on */
@@ -46,7 +50,7 @@ static struct ticket *first_behind_run(struct ticket *behind) {
 }
 
 static struct ticket *first_to_move_chain(struct ticket *ticket) {
-  while (ticket && !moves_chain(ticket))
+  while (ticket && !moves_chain(ticket) && !completes(ticket))
     ticket = TAILQ_NEXT(ticket, link);
   return ticket;
 }
@@ -68,7 +72,7 @@ static enum reach find_reach(const struct ticket *failed, bool ran, bool lost,
     return REACH_DURABLE;
   if (lost || (!ran && method_is_step(method)))
     return REACH_ALL;
-  if (moves_chain(failed) || (method == METHOD_MD_END && !failed->gist.discards)) {
+  if (moves_chain(failed) || completes(failed)) {
     if (ran && queue.position.open)
       return REACH_CLIENT;
     if (method == METHOD_HMC_RUN)

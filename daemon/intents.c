@@ -2,6 +2,8 @@
  * last hmc.run or step before it asked for. */
 #include "daemon/queue_state.h"
 
+#include <sys/param.h>
+
 static struct intent latest;  /* of any client */
 static struct intent heading; /* the latest that was not apart */
 static bool trajectory_lost;
@@ -81,8 +83,7 @@ static bool find_pin(enum method method, struct needs needs, const struct intent
   const struct position plan = plan_end();
   *pin = intent.at;
   if (method_is_step(method))
-    return method == METHOD_MD_BEGIN && intent.known && intent.by_run &&
-           pin->trajectory > plan.trajectory;
+    return false;
   if (client->known && pin->open && position_order(client->at) == position_order(*pin))
     return needs.links || needs.reads;
   if (!needs.links)
@@ -97,13 +98,28 @@ static bool find_pin(enum method method, struct needs needs, const struct intent
   return true;
 }
 
+/* Without a guard, md.begin is meant for those links or later ones. */
+static struct position earliest_start(const struct intent *client, const struct job_entry *former) {
+  const struct intent intent = intent_of(client);
+  const int run = intent.known && intent.by_run ? intent.at.trajectory : ANY_TRAJECTORY;
+  const int planned = position_completed(plan_end());
+  if (!former || !former->pinned)
+    return (struct position){MAX(run, planned), false};
+  const int before = former->meant_for.trajectory;
+  return (struct position){run == ANY_TRAJECTORY ? before : MIN(before, run), false};
+}
+
 void intent_pin(struct job_entry *job, const struct json *params, struct gist gist, bool keyed,
                 const struct intent *client, const struct job_entry *former) {
   job->pinned = job_guard(job->method, params, &job->meant_for);
   if (job->pinned || !keyed)
     return;
+  job->pinned = true;
+  if (job->method == METHOD_MD_BEGIN) {
+    job->meant_for = earliest_start(client, former);
+    return;
+  }
   if (former && former->state == JOB_DONE) {
-    job->pinned = true;
     job->meant_for = former->meant_for;
     return;
   }
@@ -129,13 +145,16 @@ static struct error phrase(struct position position) {
   return words;
 }
 
-enum status intent_check(const struct job_entry *job, struct error *error) {
+enum status intent_check(const struct ticket *ticket, struct error *error) {
+  const struct job_entry *job = &ticket->job;
   const struct position seen = position_seen(job->method, queue.position), meant = job->meant_for;
   if (!job->pinned || (seen.open == meant.open &&
                        (meant.trajectory == ANY_TRAJECTORY || meant.trajectory == seen.trajectory)))
     return STATUS_OK;
-  if (job->method == METHOD_MD_BEGIN && seen.open)
-    return STATUS_OK; /* its own refusal says more */
+  /* While one is open, md.begin's own refusal says more. */
+  if (job->method == METHOD_MD_BEGIN &&
+      (seen.open || (!ticket->gist.guarded && seen.trajectory > meant.trajectory)))
+    return STATUS_OK;
   if (job->method == METHOD_MD_BEGIN)
     return error_set(error, STATUS_STATE,
                      "this md.begin is meant for trajectory %d, but the next is %d; the key "

@@ -4,6 +4,7 @@
 
 static int64_t last_closed_id; /* the jobs of an open trajectory come after this one */
 static int64_t loss_id;        /* that ended the last trajectory by failing; 0 for a restart */
+static bool repeats_discarded; /* the last md.begin got the result of a discarded trajectory */
 static bool goes_on;           /* the chain has moved since */
 
 enum status keys_find(const char *key, int64_t id, struct ticket *spare, struct ticket **found,
@@ -35,7 +36,14 @@ bool keys_hold(const struct job_entry *job, const struct intent *client) {
     return job->hold == HOLD_KEPT && !ran_without_its_trajectory(job, client);
   /* A client that sends discarded steps again must also get them discarded again. */
   const struct position plan = plan_end();
-  return position_completed(plan) >= job->stands_on || (job->method == METHOD_MD_END && !plan.open);
+  if (position_completed(plan) >= job->stands_on)
+    return true;
+  return plan.open ? job->method == METHOD_MD_BEGIN || repeats_discarded
+                   : job->method == METHOD_MD_END;
+}
+
+void keys_note_begin(const struct job_entry *repeated) {
+  repeats_discarded = repeated && repeated->hold == HOLD_LAPSED;
 }
 
 /* Goes back through the keyed jobs that ended after job `id`. NULL begins and ends that. */

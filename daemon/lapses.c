@@ -6,20 +6,27 @@
 #include <search.h>
 #include <stdlib.h>
 
-/* One or more of them, between the jobs `first` and `last`. The rest is of the first. */
 struct lapse {
-  char field[NAME_SIZE]; /* first, so that a name finds it */
-  int64_t first, last;
+  int64_t id; /* it concerns the jobs after this one */
   enum method method;
-  bool present, final; /* if final, sending it again does not mend the trajectory */
+  bool final; /* sending it again does not mend the trajectory */
   char key[MAX_KEY_BYTES + 1], cause[200];
+};
+
+/* Those of one field, or of the trajectory. Of a third and more only the last place is kept, which
+ * can refuse a job too early but never too late. */
+struct lapses {
+  char field[NAME_SIZE]; /* first, so that a name finds it */
+  int count;             /* up to 2 */
+  struct lapse first, second;
+  int64_t last_id;
 };
 
 enum { MAX_SPOILT_FIELDS = 4 * MAX_NAMED_FIELDS };
 
 static void *spoilt; /* a tree of tsearch() */
 static int spoilt_count;
-static struct lapse flaw;
+static struct lapses flaw;
 
 /* Of the last md.begin that was admitted in this process. */
 static struct {
@@ -28,37 +35,65 @@ static struct {
   int64_t repeated_id;  /* the last job before a repeat that such steps may follow, or 0 */
 } begin;
 
-static void add_lapse(struct lapse *lapse, enum method method, const char *key, int64_t id,
-                      const char *cause) {
-  if (!lapse->present || id < lapse->first) {
-    lapse->first = id;
-    lapse->method = method;
-    snprintf(lapse->key, sizeof lapse->key, "%s", key ? key : "");
-    snprintf(lapse->cause, sizeof lapse->cause, "%s: %.170s",
-             method == METHOD_COUNT ? "a request" : METHODS[method].name, cause);
-  }
-  lapse->last = lapse->present && lapse->last > id ? lapse->last : id;
-  lapse->present = true;
+static int64_t next_job_id(void) {
+  return TAILQ_EMPTY(PENDING) ? queue.ledger.last_id + 1 : TAILQ_FIRST(PENDING)->job.id;
 }
 
-static void add_flaw(enum method method, const char *key, int64_t id, const char *cause,
-                     bool final) {
-  flaw.final = final || (flaw.present && flaw.final);
-  add_lapse(&flaw, method, key, id, cause);
+static void add_lapse(struct lapses *all, enum method method, const char *key, int64_t id,
+                      const char *cause, bool final) {
+  struct lapse lapse = {.id = id, .method = method, .final = final};
+  snprintf(lapse.key, sizeof lapse.key, "%s", key ? key : "");
+  snprintf(lapse.cause, sizeof lapse.cause, "%s: %.170s",
+           method == METHOD_COUNT ? "a request" : METHODS[method].name, cause);
+  /* Those that concern every job to come count as one. */
+  if (all->count == 2 && all->last_id < next_job_id() && all->last_id < id) {
+    all->first.final |= all->second.final;
+    all->count = 1;
+  }
+  const bool later_final = all->count == 2 && all->second.final;
+  if (all->count == 0 || id < all->first.id) {
+    all->second = all->first;
+    all->first = lapse;
+  } else if (all->count == 1 || id < all->second.id) {
+    all->second = lapse;
+  } else {
+    all->second.final |= final;
+  }
+  all->second.final |= later_final;
+  all->last_id = all->count > 0 && all->last_id > id ? all->last_id : id;
+  all->count += all->count < 2;
+}
+
+/* Drops those that job `id` has made up for. */
+static void mend(struct lapses *all, int64_t id) {
+  if (id > all->last_id) {
+    all->count = 0;
+  } else if (all->count == 2 && id > all->first.id) {
+    all->first = all->second;
+    all->count -= all->second.id == all->last_id;
+  }
+}
+
+static bool concerns(const struct lapses *all, int64_t id) {
+  return all->count > 0 && id > all->first.id;
+}
+
+static bool is_final(const struct lapses *all, int64_t id) {
+  return all->first.final || (all->count == 2 && id > all->second.id && all->second.final);
 }
 
 static int compare_names(const void *a, const void *b) {
   return strcmp(a, b);
 }
 
-static struct lapse *find_spoilt(const char *name) {
-  struct lapse **found = tfind(name, &spoilt, compare_names);
+static struct lapses *find_spoilt(const char *name) {
+  struct lapses **found = tfind(name, &spoilt, compare_names);
   return found ? *found : NULL;
 }
 
 static void spoil(const char *name, enum method method, const char *key, int64_t id,
                   const char *cause) {
-  struct lapse *lapse = find_spoilt(name);
+  struct lapses *lapse = find_spoilt(name);
   if (!lapse && spoilt_count < MAX_SPOILT_FIELDS && (lapse = calloc(1, sizeof *lapse))) {
     snprintf(lapse->field, sizeof lapse->field, "%s", name);
     if (tsearch(lapse, &spoilt, compare_names)) {
@@ -69,12 +104,15 @@ static void spoil(const char *name, enum method method, const char *key, int64_t
     }
   }
   if (lapse)
-    add_lapse(lapse, method, key, id, cause);
+    add_lapse(lapse, method, key, id, cause, false);
   else
-    add_flaw(method, key, id, cause, true);
+    add_lapse(&flaw, method, key, id, cause, true);
 }
 
-static void restore(struct lapse *lapse) {
+static void restore(struct lapses *lapse, int64_t id) {
+  mend(lapse, id);
+  if (lapse->count > 0)
+    return;
   tdelete(lapse, &spoilt, compare_names);
   spoilt_count--;
   free(lapse);
@@ -95,7 +133,7 @@ void lapses_note_job(enum method method, const struct json *params, const char *
   const bool final =
       method == METHOD_MD_BEGIN || (method == METHOD_FORCE_COMPUTE && written.count == 0);
   if (final || method_moves(method))
-    add_flaw(method, key, id, cause, final);
+    add_lapse(&flaw, method, key, id, cause, final);
 }
 
 static bool starts_with(const char *text, const char *start) {
@@ -106,7 +144,7 @@ static bool starts_with(const char *text, const char *start) {
 void lapses_note_unknown(const char *name, const struct intent *client, const char *cause) {
   const bool step = starts_with(name, "md.") || starts_with(name, "momentum.");
   if (step || starts_with(name, "force.") || (!name[0] && client->known && client->at.open))
-    add_flaw(METHOD_COUNT, NULL, queue.ledger.last_id, cause, !step);
+    add_lapse(&flaw, METHOD_COUNT, NULL, queue.ledger.last_id, cause, !step);
 }
 
 static bool is_blind(const struct ticket *ticket) {
@@ -132,16 +170,20 @@ void lapses_note_repeat(const struct job_entry *job, const struct json *params) 
                       "its field was lost in a restart");
 }
 
-static bool is_sent_again(const struct lapse *lapse, const struct job_entry *job) {
-  return job->id > lapse->last && job->method == lapse->method &&
-         (job->key ? strcmp(job->key, lapse->key) == 0 : !lapse->key[0] && !queue.position.open);
+static bool is_sent_again(const struct lapses *all, const struct job_entry *job) {
+  const char *key = all->first.key;
+  return job->id > all->last_id && job->method == all->first.method &&
+         (job->key ? strcmp(job->key, key) == 0 : !key[0] && !queue.position.open);
 }
 
-static const struct lapse *spoilt_input(const struct job_entry *job, const struct json *params) {
+static const struct lapses *spoilt_input(const struct job_entry *job, const struct json *params) {
+  /* A step that fills its hole stood before the jobs that went with it. */
+  const bool fills_hole = concerns(&flaw, job->id) && is_sent_again(&flaw, job);
   const struct field_names read = fields_read(job->method, params);
   for (int i = 0; i < read.count; i++) {
-    const struct lapse *lapse = find_spoilt(read.names[i]);
-    if (lapse && job->id > lapse->first && !is_sent_again(lapse, job))
+    const struct lapses *lapse = find_spoilt(read.names[i]);
+    if (lapse && concerns(lapse, job->id) && !is_sent_again(lapse, job) &&
+        !(fills_hole && lapse->first.id > flaw.first.id && lapse->last_id <= flaw.last_id))
       return lapse;
   }
   return NULL;
@@ -149,21 +191,21 @@ static const struct lapse *spoilt_input(const struct job_entry *job, const struc
 
 /* Outputs are as good as the inputs. */
 static void note_written(const struct job_entry *job, const struct json *params) {
-  const struct lapse *input = spoilt_input(job, params);
+  const struct lapses *input = spoilt_input(job, params);
   const struct field_names written = fields_written(job->method, params);
   for (int i = 0; i < written.count; i++) {
-    struct lapse *lapse = find_spoilt(written.names[i]);
+    struct lapses *lapse = find_spoilt(written.names[i]);
     if (input)
       spoil(written.names[i], job->method, NULL, job->id, "an input of it was spoilt");
-    else if (lapse && job->id > lapse->last)
-      restore(lapse);
+    else if (lapse)
+      restore(lapse, job->id);
   }
 }
 
 static void note_step(const struct job_entry *job) {
   const bool begins = job->method == METHOD_MD_BEGIN;
-  if (job->id > flaw.last && (begins || method_moves(job->method)))
-    flaw.present = false;
+  if (begins || method_moves(job->method))
+    mend(&flaw, job->id);
   if (begins && job->id > begin.repeated_id)
     begin.repeated_id = 0;
 }
@@ -176,7 +218,7 @@ void lapses_note_end(const struct ticket *ticket, const struct ending_report *re
   /* Whoever goes on from step 1 of an untouched trajectory gets the one that it asked for. */
   if (!done && job->method == METHOD_MD_BEGIN && queue.position.open && report->next_step == 1 &&
       (!job->pinned || job->meant_for.trajectory == position_completed(queue.position))) {
-    add_flaw(job->method, job->key, job->id, job->message ? job->message : "", false);
+    add_lapse(&flaw, job->method, job->key, job->id, job->message ? job->message : "", false);
     return;
   }
   const bool late_copy = ticket->gist.step != 0 && ticket->gist.step < report->next_step;
@@ -197,16 +239,17 @@ static enum ruling check_trajectory(const struct ticket *ticket, bool step, stru
               "md.begin was repeated, and a step with neither key nor number may be a repeat too");
     return RULING_DISCARD;
   }
-  if (!flaw.present || job->id <= flaw.first)
+  if (!concerns(&flaw, job->id))
     return RULING_RUN;
-  const bool mends = !flaw.final && (ticket->gist.step != 0 || is_sent_again(&flaw, job));
+  const bool mends =
+      !is_final(&flaw, job->id) && (ticket->gist.step != 0 || is_sent_again(&flaw, job));
   const bool keeps_proposal = job->key && ticket->gist.needs.links &&
                               !method_is_step(job->method) &&
                               position_seen(job->method, queue.position).open;
   if (step ? mends : !keeps_proposal)
     return RULING_RUN;
   error_set(error, STATUS_STATE, "the open trajectory is broken by an earlier failure (%s)",
-            flaw.cause);
+            flaw.first.cause);
   return step ? RULING_DISCARD : RULING_REFUSE;
 }
 
@@ -221,19 +264,17 @@ enum ruling lapses_check(const struct ticket *ticket, char field[NAME_SIZE], str
       !(step || (job->key && !method_is_step(job->method))))
     return ruling;
   struct json *params = job_entry_params(job);
-  const struct lapse *input = spoilt_input(job, params);
+  const struct lapses *input = spoilt_input(job, params);
   json_free(params);
   if (!input)
     return RULING_RUN;
   memcpy(field, input->field, NAME_SIZE);
   error_set(error, STATUS_STATE,
             "the field \"%s\" lacks what an earlier job should have written (%s)", input->field,
-            input->cause);
+            input->first.cause);
   return step ? RULING_DISCARD : RULING_REFUSE;
 }
 
 const char *lapses_flaw(void) {
-  const struct ticket *next = TAILQ_FIRST(PENDING);
-  const bool due = !next || next->job.id > flaw.first;
-  return queue.position.open && flaw.present && due ? flaw.cause : "";
+  return queue.position.open && concerns(&flaw, next_job_id()) ? flaw.first.cause : "";
 }

@@ -25,6 +25,7 @@ struct ticket {
   const void *client;     /* only to be compared */
   bool of_until;
   bool on_disk;
+  bool owes_line;         /* storing its result has failed */
   struct waiter *waiters; /* the latest first */
   enum shelf shelf;
   size_t bytes; /* as its shelf counted them */

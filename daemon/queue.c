@@ -156,7 +156,7 @@ static struct assignment start(struct ticket *ticket, struct error *objection) {
     intents_forget();
   struct assignment assignment = {job->id, .of_until = ticket->of_until, .method = job->method,
                                   .params = job->params, .length = strlen(job->params)};
-  assignment.ruling = queue.ruling = intent_check(job, objection) == STATUS_OK
+  assignment.ruling = queue.ruling = intent_check(ticket, objection) == STATUS_OK
                                          ? lapses_check(ticket, assignment.field, objection)
                                          : RULING_REFUSE;
   return assignment;
@@ -201,20 +201,16 @@ static bool is_promised(const struct job_entry *job) {
   return job->stands_on <= position_completed(queue.position) || job->hold == HOLD_LAPSED;
 }
 
-/* A result that a key promises to keep must be stored. If that fails, so does a job that can be
- * repeated without harm. Of a failed one, the links that it is meant for are worth storing. */
+/* A result that a key promises to keep must be stored before its caller hears of it, unless its
+ * effect is durable already. Of a failed job, the links that it is meant for are worth storing. */
 static void store_ending(struct ticket *ticket) {
-  struct job_entry *job = &ticket->job;
+  const struct job_entry *job = &ticket->job;
   const bool done = job->state == JOB_DONE;
   const bool wanted = job->key && (done ? is_promised(job) : job->pinned && !job->meant_for.open);
-  struct error error;
-  if (!wanted || !done || ticket->gist.needs.writes || job->method == METHOD_MD_END ||
-      job->method == METHOD_HMC_CONFIGURE) {
-    if (wanted || ticket->on_disk)
-      ticket_store_or_warn(ticket);
-  } else if (ticket_store(ticket, &error) != STATUS_OK) {
-    fail(job, RPC_SYSTEM, error.message);
-  }
+  if (wanted || ticket->on_disk)
+    ticket_store_or_warn(ticket);
+  ticket->owes_line = wanted && done && queue.file.stale && !ticket->gist.needs.writes &&
+                      job->method != METHOD_MD_END && job->method != METHOD_HMC_CONFIGURE;
 }
 
 /* For a job whose final state is stored. */

@@ -58,6 +58,9 @@ enum status keys_find(const char *key, int64_t id, struct ticket *spare, struct 
 /* Does a repeat get that job's result? */
 bool keys_hold(const struct job_entry *job, const struct intent *client);
 
+/* For each md.begin that comes. `repeated` is NULL unless it gets that job's result. */
+void keys_note_begin(const struct job_entry *repeated);
+
 /* Notes what the effect of the running job stands on, and releases the keys whose effect its end
  * has lost. */
 void keys_settle(struct ticket *ticket, const struct ending_report *report);
@@ -83,7 +86,7 @@ void intent_pin(struct job_entry *job, const struct json *params, struct gist gi
                 const struct intent *client, const struct job_entry *former);
 
 /* Refuses a job that would see other links than it is meant for. */
-enum status intent_check(const struct job_entry *job, struct error *error);
+enum status intent_check(const struct ticket *ticket, struct error *error);
 
 /* lapses.c. `id` is the last job before the call, or its own. */
 void lapses_note_job(enum method method, const struct json *params, const char *key, int64_t id,

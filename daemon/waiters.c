@@ -67,6 +67,10 @@ static void answer(const struct ticket *ticket, struct outcomes *outcomes, struc
       ledger_file_mend(&queue.file, &queue.ledger, error) != STATUS_OK)
     waiter->answer.code = rpc_code_of(error_prefix(
         error, STATUS_SYSTEM, "the job is cancelled, but a restart would bring it back"));
+  else if (METHODS[waiter->method].kind == JOB && ticket->owes_line &&
+           ledger_file_mend(&queue.file, &queue.ledger, error) != STATUS_OK)
+    waiter->answer.code = rpc_code_of(
+        error_prefix(error, STATUS_SYSTEM, "the job is done, but a restart would forget its key"));
   else if (METHODS[waiter->method].kind == QUERY || job->state == JOB_DONE)
     tell(job, outcomes, waiter);
   else

@@ -81,7 +81,8 @@ def test_the_links_stay_and_any_field_serves(rough):
     rough.call("gauge.load", file="copy", into="copy")
     flow = rough.call("measure.flow", steps=3)
     assert flow == {**START, **rough.call("measure.flow", steps=3, gauge="copy")}
-    assert rough.call("measure.gauge") == before == rough.call("measure.gauge", gauge="copy")
+    assert rough.call("measure.gauge") == before
+    assert before == {**START, **rough.call("measure.gauge", gauge="copy")}
     assert rough.call("measure.flow", steps=0)["plaquette"] == [before["plaquette"]]
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from harness import BUSY, FOREVER, endless, quenched, request
+from workflow_support import block
 
 MIB = 1 << 20
 SHORT = b'{"jsonrpc":"2.0","id":1,"method":"subscribe","params":{"topics":[]}}\n'
@@ -124,8 +125,8 @@ def test_all_clients_together_are_bounded(hmcd, kind):
 
 
 def test_those_who_wait_for_a_large_result_share_it(hmcd):
-    daemon = hmcd.serve(endless(lattice=[2, 2, 2, 2]))
-    blocker = daemon.submit("hmc.run", until=1)
+    daemon = hmcd.serve(quenched(lattice=[2, 2, 2, 2]))
+    blocker = block(daemon)
     flow = daemon.submit("measure.flow", steps=4000, eps=0.001)
     before = peak_memory(daemon)
     with daemon.connect() as client:

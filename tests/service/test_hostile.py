@@ -90,6 +90,7 @@ VALID = {
     "field.free": {"name": "new"},
     "force.compute": {"term": "gauge", "into": "f"},
     "force.apply_u": {"force": "f"},
+    "momentum.set": {"from": "f"},
     "momentum.update": {"force": "f", "coeff": 0.01, "label": "mine"},
     "clover.sigma_trace": {"quark": "light", "parity": "odd", "coeff": 2.0, "into": "t"},
     "operator.apply": {"op": "eofa_action", "quark": MOBIUS, "in": "x", "out": "y", "m2": 0.9},

@@ -32,6 +32,11 @@ PLAIN = two_flavour(lattice=[4, 2, 2, 4], save={"every": 3})
 MEASURED = {**PLAIN, "measure": MEASURE}
 
 
+def values(result):
+    """Without the keys that say whose links they are."""
+    return {key: value for key, value in result.items() if key not in ("trajectory", "open")}
+
+
 def lines(daemon):
     return without_timings(read_records(daemon.dir / "measurements.jsonl"))
 
@@ -54,12 +59,12 @@ def test_the_chain_is_that_without_them_and_the_values_those_of_the_jobs(hmcd, u
     assert kinds == {2: both, 3: {"pion"}, 4: both, 6: both | {"pion"}}
     last = stored[-1]
     assert last["checksum"] == plain.history[-1]["checksum"] and last["format_version"] == 1
-    assert last["flow"] == {**plain.call("measure.flow", **FLOW), **FLOW, "traceless": True}
+    assert last["flow"] == {**values(plain.call("measure.flow", **FLOW)), **FLOW, "traceless": True}
     for quark in last["pion"].values():
-        result = plain.call("measure.pion", quark=quark["quark"], **PION)
+        result = values(plain.call("measure.pion", quark=quark["quark"], **PION))
         assert quark == {**result, **PION, "quark": quark["quark"]}
     assert last["pion"]["wall"]["midpoint"] and last["pion"]["light"]["quark"]["mass"] == 1
-    spectrum = plain.call("measure.spectrum", quark="light")
+    spectrum = values(plain.call("measure.spectrum", quark="light"))
     assert last["spectrum"]["light"].items() >= spectrum.items()
 
 
@@ -102,7 +107,7 @@ def test_multigrid_solves_as_in_the_job(hmcd):
     quark = {**LIGHT, "solver": "multigrid"}
     daemon = hmcd.serve(quenched(measure={"every": 1, "pion": {"quarks": [quark], **PION}}))
     daemon.call("hmc.run", until=1)
-    result = without_timings(daemon.call("measure.pion", quark=quark, **PION))
+    result = without_timings(values(daemon.call("measure.pion", quark=quark, **PION)))
     assert "multigrid" in result and lines(daemon)[0]["pion"]["light"].items() >= result.items()
 
 

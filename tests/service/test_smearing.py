@@ -92,7 +92,8 @@ def test_clover_jobs(smeared):
     assert distance(smeared.get("t"), operator.sigma_trace()) < 1e-13
     logs = np.linalg.slogdet(operator.a)[1]
     expected = {parity: on_parity(logs, parity).sum() for parity in ("even", "odd")}
-    assert smeared.call("measure.logdet", quark="light") == pytest.approx(expected, rel=1e-13)
+    found = smeared.call("measure.logdet", quark="light")
+    assert {parity: found[parity] for parity in expected} == pytest.approx(expected, rel=1e-13)
 
 
 def test_mobius_jobs(smeared):

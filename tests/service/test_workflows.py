@@ -58,6 +58,10 @@ def is_of_chain(method):
     return method.startswith(("hmc.run", "md.", "momentum.", "force."))
 
 
+def first_error(jobs, replies):
+    return next(((job, r["error"]) for job, r in zip(jobs, replies) if "error" in r), ())
+
+
 @contextlib.contextmanager
 def file_in_place_of(folder):
     aside = folder.with_name(folder.name + " aside")
@@ -161,9 +165,10 @@ class Manager:
                 replies = trouble(jobs) or []
                 self.failures[trouble.__name__] += any("error" in reply for reply in replies)
                 self.daemon.call("field.list")
+                print(trouble.__name__, jobs[0][1]["key"], *first_error(jobs, replies))
             # The first attempt may only clear away a broken trajectory.
-            attempts = (self.send(jobs) for _ in range(3))
-            assert any(all("result" in r for r in replies) for replies in attempts), self.send(jobs)
+            if any("error" in reply for reply in self.send(jobs)):
+                assert not first_error(jobs, self.send(jobs))
             done = end
 
 
