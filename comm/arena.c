@@ -3,13 +3,17 @@
 #include "comm/comm.h"
 #include "comm/placement.h"
 
-#include <stdbool.h>
 #include <stdlib.h>
 
 static const double GIGABYTE = 1e9;
 
 /* A host's free memory wavers by more than this, so such a request is simply tried. */
 enum { SMALL_BYTES = 64 << 20 };
+
+static struct {
+  bool (*reclaim)(void *context);
+  void *context;
+} reclaimer;
 
 void arena_reserve(struct arena *arena, struct buffer *buffer, enum memory_kind kind,
                    size_t bytes) {
@@ -25,9 +29,19 @@ enum status arena_check(const struct arena *arena, const char *what, struct erro
   return error_set(error, STATUS_INPUT, "%s does not fit in memory: %s", what, arena->obstacle);
 }
 
+static size_t unused_bytes(void) {
+  return device_available_bytes(placement_list()[comm_rank()].sharers);
+}
+
+bool arena_bytes_are_free(size_t bytes) {
+  int64_t lacking = unused_bytes() < bytes;
+  comm_max(&lacking, 1);
+  return !lacking;
+}
+
 static enum status check_room(const struct arena *arena, const char *what, struct error *error) {
   const struct placement *place = &placement_list()[comm_rank()];
-  const size_t unused = device_available_bytes(place->sharers);
+  const size_t unused = unused_bytes();
   const size_t available = unused > arena->headroom ? unused - arena->headroom : 0;
   TRY(device_status(error));
   TRY(arena_check(arena, what, error));
@@ -66,17 +80,7 @@ static enum status allocate_all(struct arena *arena, const char *what, struct er
                    (double)arena->device_bytes / GIGABYTE, comm_rank());
 }
 
-enum status arena_commit(struct arena *arena, const char *what, struct error *error) {
-  /* Agreeing first also keeps ranks that share a device from counting each other's new memory. */
-  enum status status = comm_agree(check_room(arena, what, error), error);
-  if (status == STATUS_OK)
-    status = comm_agree(allocate_all(arena, what, error), error);
-  if (status != STATUS_OK)
-    arena_release(arena);
-  return status;
-}
-
-void arena_release(struct arena *arena) {
+static void free_all(struct arena *arena) {
   for (struct buffer *b = arena->buffers; b; b = b->next) {
     if (b->kind == MEMORY_DEVICE)
       device_free(b->data, b->bytes);
@@ -84,6 +88,33 @@ void arena_release(struct arena *arena) {
       device_free_staging(b->data);
     b->data = NULL;
   }
+}
+
+static enum status try_commit(struct arena *arena, const char *what, struct error *error) {
+  /* Agreeing first also keeps ranks that share a device from counting each other's new memory. */
+  TRY(comm_agree(check_room(arena, what, error), error));
+  const enum status status = comm_agree(allocate_all(arena, what, error), error);
+  if (status != STATUS_OK)
+    free_all(arena);
+  return status;
+}
+
+void arena_set_reclaimer(bool (*reclaim)(void *context), void *context) {
+  reclaimer.reclaim = reclaim;
+  reclaimer.context = context;
+}
+
+enum status arena_commit(struct arena *arena, const char *what, struct error *error) {
+  enum status status = try_commit(arena, what, error);
+  while (status == STATUS_SYSTEM && reclaimer.reclaim && reclaimer.reclaim(reclaimer.context))
+    status = try_commit(arena, what, error);
+  if (status != STATUS_OK)
+    arena_release(arena);
+  return status;
+}
+
+void arena_release(struct arena *arena) {
+  free_all(arena);
   *arena = (struct arena){0};
 }
 

@@ -8,6 +8,7 @@
 
 #include "kernels/status.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 
 enum memory_kind { MEMORY_DEVICE, MEMORY_STAGING };
@@ -36,6 +37,13 @@ enum status arena_check(const struct arena *arena, const char *what, struct erro
 enum status arena_commit(struct arena *arena, const char *what, struct error *error);
 
 void arena_release(struct arena *arena);
+
+/* A commit that lacks memory calls `reclaim` on all ranks, and tries again for as long as that has
+ * released something, which it must do on all ranks or on none. NULL removes it. */
+void arena_set_reclaimer(bool (*reclaim)(void *context), void *context);
+
+/* Collective: whether every rank has that much device memory free. */
+bool arena_bytes_are_free(size_t bytes);
 
 /* Collective: zeroed host memory, to be passed to free(), or NULL on all ranks. */
 void *host_allocate(size_t bytes, struct error *error);

@@ -9,7 +9,7 @@ hmcd_layer(daemon
   measurements.c tune_job.c
   store.c jobs.c job.c chain_jobs.c measure_jobs.c field_jobs.c force_jobs.c operator_jobs.c
   solve_job.c spinor_operands.c blas_jobs.c multigrid_jobs.c step_jobs.c replay_job.c replay_steps.c
-  trace.c
+  trace.c operator_cache.c
   ledger.c ledger_file.c key_archive.c queue.c admission.c inquiries.c waiters.c keys.c
   intents.c lapses.c dependants.c saved_file.c
   mailbox.c listener.c sharing.c server.c peer.c outbox.c dispatch.c status.c serve.c)

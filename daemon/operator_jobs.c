@@ -16,7 +16,7 @@ enum status sigma_trace_job(struct job *job) {
   TRY(job_new(job, into, 0, type, &out));
   for (int parity = EVEN; parity <= ODD; parity++)
     if (job->fields->parity != !parity)
-      TRY(clover_sigma_trace(&job->store->valence.clover, out->halves, parity, job->fields->coeff,
+      TRY(clover_sigma_trace(&job_quark(job)->clover, out->halves, parity, job->fields->coeff,
                              job->error));
   return STATUS_OK;
 }
@@ -49,7 +49,7 @@ static enum status apply_fifth(const struct job *job, struct dirac *dirac,
     TRY(dirac->methods->prepare(dirac, job->error));
   for (int i = 0; i < a->in->half_count; i++) {
     const struct field *in = &a->in->halves[i];
-    mobius_fifth(&job->store->valence.mobius, resident_half(a->out, in->parity), product, in,
+    mobius_fifth(&job_quark(job)->mobius, resident_half(a->out, in->parity), product, in,
                  a->x ? resident_half(a->x, in->parity) : NULL);
   }
   return STATUS_OK;

@@ -6,10 +6,14 @@
 enum status job_operator(const struct job *job, struct dirac **dirac) {
   struct field *links;
   TRY(job_gauge(job, &links));
-  TRY(store_prepare_quark(job->store, links, &job->request->quark, job->error));
-  TRY(stout_update(&job->store->valence.stout, job->error));
-  *dirac = valence_operator(&job->store->valence, job->request->op.shift);
+  TRY(operator_cache_use(&job->store->operators, links, &job->request->quark, job->error));
+  TRY(stout_update(&job_quark(job)->stout, job->error));
+  *dirac = valence_operator(job_quark(job), job->request->op.shift);
   return STATUS_OK;
+}
+
+struct valence_quark *job_quark(const struct job *job) {
+  return operator_cache_current(&job->store->operators);
 }
 
 enum status job_spinor(const struct job *job, const struct operand *operand, int ls, bool even,

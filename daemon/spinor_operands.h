@@ -4,8 +4,11 @@
 
 #include "daemon/job.h"
 
-/* That of the keys `quark` and `gauge`, with any shift. It is the store's `valence`. */
+/* That of the keys `quark` and `gauge`, with any shift. It lasts for this job. */
 enum status job_operator(const struct job *job, struct dirac **dirac);
+
+/* The quark of that operator, after job_operator(). */
+struct valence_quark *job_quark(const struct job *job);
 
 /* With `even`, one that is zero on odd sites, as a field read from a file can be. */
 enum status job_spinor(const struct job *job, const struct operand *operand, int ls, bool even,

@@ -121,8 +121,7 @@ enum status store_make(struct store *store, const char *name, struct resident_ty
 }
 
 static void destroy(struct store *store, struct named_field *field) {
-  if (store->valence.stout.thin == field->resident.halves)
-    arena_release(&store->valence.arena);
+  operator_cache_forget(&store->operators, field->resident.halves);
   if (store->hierarchy && store->hierarchy->valence.stout.thin == field->resident.halves)
     multigrid_quark_destroy(&store->hierarchy);
   arena_release(&field->resident.arena);
@@ -136,6 +135,7 @@ static void remove_at(struct store *store, struct named_field **place) {
 }
 
 void store_settle(struct store *store, bool succeeded) {
+  operator_cache_end_use(&store->operators);
   multigrid_quark_destroy(&store->passing_hierarchy);
   while (store->pending) {
     struct named_field *field = store->pending;
@@ -153,7 +153,7 @@ void store_settle(struct store *store, bool succeeded) {
 }
 
 static void release_work_space(struct store *store) {
-  arena_release(&store->valence.arena);
+  operator_cache_clear(&store->operators);
   arena_release(&store->blas.arena);
 }
 
@@ -162,19 +162,9 @@ enum status store_free(struct store *store, const char *name, struct error *erro
   if (!*place)
     return refuse_unknown(store, name, error);
   remove_at(store, place);
-  release_work_space(store);
+  if (!store->fields)
+    release_work_space(store);
   return STATUS_OK;
-}
-
-enum status store_prepare_quark(struct store *store, struct field *links,
-                                const struct quark_params *quark, struct error *error) {
-  struct valence_quark *valence = &store->valence;
-  if (valence->arena.buffers && valence_is(valence, links, quark))
-    return STATUS_OK;
-  arena_release(&valence->arena);
-  valence_init(valence, links, quark);
-  return commit(store, &valence->arena,
-                quark->kind == QUARK_CLOVER ? "the clover term" : "the Moebius operator", error);
 }
 
 enum status store_prepare_blas(struct store *store, struct error *error) {

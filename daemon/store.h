@@ -7,6 +7,7 @@
 
 #include "core/hmc/chain.h"
 #include "core/multigrid/valence.h"
+#include "daemon/operator_cache.h"
 #include "proto/field_request.h"
 
 struct named_field {
@@ -29,9 +30,8 @@ struct store {
   struct chain *chain;
   struct named_field *fields, *pending;
   struct resident links;
-  /* Each is there if its arena has buffers. */
-  struct valence_quark valence;
-  struct blas_space blas;
+  struct operator_cache operators;
+  struct blas_space blas; /* is there if its arena has buffers */
   /* That of multigrid.setup, and one that ends with its job; or NULL. */
   struct multigrid_quark *hierarchy, *passing_hierarchy;
 };
@@ -56,12 +56,8 @@ enum status store_make(struct store *store, const char *name, struct resident_ty
 
 void store_settle(struct store *store, bool succeeded);
 
-/* Also frees the work space, for a caller who wants memory back. */
+/* With the last field goes the work space, for a caller who wants all memory back. */
 enum status store_free(struct store *store, const char *name, struct error *error);
-
-/* Makes `valence` that quark. It is kept, since building a clover term costs many applications. */
-enum status store_prepare_quark(struct store *store, struct field *links,
-                                const struct quark_params *quark, struct error *error);
 
 /* Makes `blas` usable, for the longest lists. */
 enum status store_prepare_blas(struct store *store, struct error *error);
