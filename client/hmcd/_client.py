@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import keyword
+import os
 import socket as sockets
 import tempfile
 import time
 import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Union, overload
 
@@ -154,34 +155,46 @@ class Client:
 
         Further keys are those of field.save: the guards `trajectory` and `open`.
         """
-        with self._transfer_folder() as folder:
-            file = Path(folder, "field.npy")
+        with self._transfer_file() as file:
             self.call("field.save", keywords, name=name, file=file)
             array: NDArray[np.complex128] = np.load(file)
         return array
 
     def set_field(self, name: str, array: ArrayLike, **keywords: object) -> dict[str, Any]:
         """Creates or replaces a field. Further keys, and the result, are those of field.load."""
-        with self._transfer_folder() as folder:
-            file = Path(folder, "field.npy")
+        with self._transfer_file() as file:
             np.save(file, np.ascontiguousarray(array, np.complex128))
+            with contextlib.suppress(OSError):
+                file.chmod(0o640)  # its folder decides whether the group gets that far
             return self.call("field.load", keywords, name=name, file=file)
 
-    def _transfer_folder(self) -> tempfile.TemporaryDirectory[str]:
+    @contextlib.contextmanager
+    def _transfer_file(self) -> Iterator[Path]:
         if self._scratch is None:
             self._scratch = self._default_scratch()
-        return tempfile.TemporaryDirectory(prefix=".hmcd-transfer-", dir=self._scratch)
+        with tempfile.TemporaryDirectory(prefix=".hmcd-transfer-", dir=self._scratch) as folder:
+            _admit_daemon(folder, self._connection.path)
+            yield Path(folder, "field.npy")
 
     def _default_scratch(self) -> Path:
         """The run directory is the one folder that all ranks are known to see."""
         status = self.call("status")
-        if self._dir is not None and not status["read_only"]:
+        if self._dir is not None and not status["read_only"] and os.access(self._dir, os.W_OK):
             return self._dir
         if len({device["host"] for device in status["devices"]}) > 1:
             raise ValueError("the ranks are on several hosts; give `scratch`, a folder all see")
         if self._connection.has_transport and status["devices"][0]["host"] != sockets.gethostname():
             raise ValueError("the daemon is on another host; give `scratch`, a folder both see")
         return Path(tempfile.gettempdir())
+
+
+def _admit_daemon(folder: str, address: str) -> None:
+    """Another user's daemon gets in by the group of its socket or run directory, `address`."""
+    with contextlib.suppress(OSError):  # if that matters, the job fails and names the file
+        info = os.stat(address)
+        if info.st_uid != os.geteuid():
+            os.chown(folder, -1, info.st_gid)
+            os.chmod(folder, 0o2770)
 
 
 def new_client(

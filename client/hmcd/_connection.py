@@ -63,7 +63,7 @@ class Connection:
     def __init__(
         self, stream: socket.socket, path: str, transport: Transport | None = None
     ) -> None:
-        self._stream, self._path, self._transport = stream, path, transport
+        self._stream, self.path, self._transport = stream, path, transport
         self._pid = os.getpid()
         self._ids = itertools.count(1)
         self._outbox: queue.SimpleQueue[tuple[Exchange, bytes] | None] = queue.SimpleQueue()
@@ -143,9 +143,7 @@ class Connection:
         except Error as error:
             failure = error
         except Exception:
-            failure = DisconnectedError(
-                f"the reply from {self._path} is not hmcd's: {line[:200]!r}"
-            )
+            failure = DisconnectedError(f"the reply from {self.path} is not hmcd's: {line[:200]!r}")
         self._hang_up(socket.SHUT_RDWR)
         if self._transport is not None and failure is None and not self._closed:
             failure = self._transport.finish()
@@ -154,7 +152,7 @@ class Connection:
             or DisconnectedError(
                 "the client is closed"
                 if self._closed
-                else f"the daemon at {self._path} has stopped or died, and sent no answer"
+                else f"the daemon at {self.path} has stopped or died, and sent no answer"
             )
         )
         if self._transport is not None:

@@ -48,10 +48,15 @@ def _launcher_words(launcher: str | Sequence[str] | None, ranks: int) -> list[st
     return [*(words or _MPIRUN), "-n", str(ranks)]
 
 
-def _private_folder() -> tempfile.TemporaryDirectory[str]:
-    # Batch systems make TMPDIR too deep for a socket.
+def _socket_folder(shared: bool) -> tempfile.TemporaryDirectory[str]:
+    # Batch systems make TMPDIR too deep for a socket, and close it to other users.
     fits = len(os.fsencode(tempfile.gettempdir()) + b"/hmcd-12345678/socket") <= MAX_SOCKET_PATH
-    return tempfile.TemporaryDirectory(prefix="hmcd-", dir=None if fits else "/tmp")
+    folder = tempfile.TemporaryDirectory(
+        prefix="hmcd-", dir=None if fits and not shared else "/tmp"
+    )
+    if shared:
+        os.chmod(folder.name, 0o711)  # the socket's own mode admits only the group
+    return folder
 
 
 def _await_socket(
@@ -119,11 +124,13 @@ def launch(
     prefix = _launcher_words(launcher, ranks)
     command = [*prefix, _find_binary(binary, environment)]
 
-    with _private_folder() as name, contextlib.ExitStack() as cleanup:
-        folder = Path(name)
+    shared = any(str(word).startswith("--share") for word in options)
+    with _socket_folder(shared) as name, contextlib.ExitStack() as cleanup:
+        folder, private = Path(name), Path(name, "private")
+        private.mkdir(0o700)
         if isinstance(ensemble, Mapping):
-            (folder / "ensemble.json").write_text(json.dumps(plain(ensemble)))
-            ensemble = folder / "ensemble.json"
+            (private / "ensemble.json").write_text(json.dumps(plain(ensemble)))
+            ensemble = private / "ensemble.json"
         # Only this daemon can be behind a new socket, whatever endpoint.json says.
         socket = folder / "socket"
         command += [os.fspath(ensemble), "--dir", os.fspath(dir), "--backend", backend]
@@ -131,7 +138,7 @@ def launch(
             command += ["--grid", ",".join(map(str, grid))]
         command += [*options, "--socket", str(socket)]
 
-        process = Process(command, environment, Path(log or folder / "log").absolute())
+        process = Process(command, environment, Path(log or private / "log").absolute())
         cleanup.callback(process.kill, has_launcher=bool(prefix))
         process.guard(folder)
         client = cleanup.enter_context(_await_socket(process, socket, dir, scratch, start_timeout))
