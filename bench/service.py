@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures the service itself: latency, the cost of onlookers, idling, memory and long histories.
+"""Measures the service itself: latency, onlookers, idling, small jobs, memory and long histories.
 
 Each row has its target. It needs only hmcd, mpirun and the standard library.
 """
@@ -50,6 +50,10 @@ def timed(action: Callable[[], object]) -> float:
     start = time.perf_counter()
     action()
     return time.perf_counter() - start
+
+
+def mean_time(client: Client, count: int, method: str, **params: object) -> float:
+    return timed(lambda: [client.call(method, **params) for _ in range(count)]) / count
 
 
 def percentile_99(values: list[float]) -> float:
@@ -133,6 +137,51 @@ def idling(bench: Bench) -> None:
             report("  99th percentile", percentile_99(trips), "ms")
 
 
+def small_jobs(bench: Bench) -> None:
+    """The daemons take turns, so that drifts cancel."""
+    jobs: list[tuple[str, dict[str, object]]] = [
+        ("field.list", {}),
+        ("field.dot", {"a": "b", "b": "b"}),
+    ]
+    with contextlib.ExitStack() as stack:
+        daemons = {n: stack.enter_context(bench.serve(f"small-{n}", 4, n)) for n in (1, 2, 4)}
+        for daemon in daemons.values():
+            daemon.call("field.create", name="b")
+        for method, params in jobs:
+            means: dict[int, list[float]] = {ranks: [] for ranks in daemons}
+            for _ in range(15):
+                for ranks, daemon in daemons.items():
+                    means[ranks].append(1e3 * mean_time(daemon, 200, method, **params))
+            one = statistics.median(means.pop(1))
+            report(f"{method}, back to back on 1 rank", one, "ms")
+            for ranks, times in means.items():
+                ratio = statistics.median(times) / one
+                report(f"  on {ranks} ranks, over that", ratio, "", "< 2" if ranks == 2 else "")
+
+
+def operators(bench: Bench) -> None:
+    with bench.serve("operators", 16) as daemon:
+        daemon.call("field.create", name="b", fill={"gaussian": 1})
+
+        def apply(mass: float) -> float:
+            params = {"op": "dirac", "quark": {"mass": mass, "csw": 1}, "in": "b", "out": "x"}
+            return 1e3 * mean_time(daemon, 1, "operator.apply", **params)
+
+        def after_a_free() -> float:
+            daemon.call("field.create", name="temporary")
+            daemon.call("field.free", name="temporary")
+            return apply(0)
+
+        cases: dict[str, Callable[[int], float]] = {
+            "dirac on 16^4, with one quark": lambda _: apply(0),
+            "  after a temporary field is freed": lambda _: after_a_free(),
+            "  with two quarks in turn": lambda n: apply(n % 2),
+            "  with a new quark each time": lambda n: apply(2 + n),
+        }
+        for what, case in cases.items():
+            report(what, statistics.median(map(case, range(21))), "ms")
+
+
 def memory(bench: Bench) -> None:
     with bench.serve("memory", 4) as daemon:
         cycle: list[tuple[str, dict[str, object]]] = [
@@ -199,7 +248,8 @@ def long_history(bench: Bench) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (latency, slowdown, idling, memory, long_history)}
+    functions = (latency, slowdown, idling, small_jobs, operators, memory, long_history)
+    parts = {part.__name__: part for part in functions}
     parser = argparse.ArgumentParser(description=__doc__)
     add_daemon_options(parser)
     parser.add_argument("--extent", type=int, default=8, help="of the lattice that is kept busy")

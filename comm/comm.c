@@ -2,6 +2,7 @@
 #include "comm/comm.h"
 
 #include "comm/launcher.h"
+#include "kernels/clock.h"
 
 #include <limits.h>
 #include <mpi.h>
@@ -10,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -121,9 +123,27 @@ struct rank_name comm_name_of(int rank) {
   return name;
 }
 
+void comm_barrier(void) {
+  if (world.size > 1)
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
 void comm_broadcast(void *data, size_t bytes) {
   if (world.size > 1)
     MPI_Bcast(data, (int)bytes, MPI_BYTE, 0, MPI_COMM_WORLD);
+}
+
+/* A client that sends jobs back to back has the next one ready sooner than the shortest sleep would
+ * end. After that time, each sleep is a fraction of the wait so far, and delays a job by as little.
+ */
+static void pause_between_polls(double waited_seconds) {
+  static const double AWAKE_SECONDS = 200e-6, SLEEP_FRACTION = 0.125, MAX_SLEEP_SECONDS = 1.5e-3;
+  if (waited_seconds < AWAKE_SECONDS) {
+    sched_yield(); /* the client or rank 0 may need this core */
+    return;
+  }
+  const double seconds = MIN(SLEEP_FRACTION * waited_seconds, MAX_SLEEP_SECONDS);
+  nanosleep(&(struct timespec){.tv_nsec = (long)(1e9 * seconds)}, NULL);
 }
 
 void comm_broadcast_idle(void *data, size_t bytes) {
@@ -133,9 +153,10 @@ void comm_broadcast_idle(void *data, size_t bytes) {
   char signal = 0;
   MPI_Request request;
   MPI_Ibcast(&signal, 1, MPI_BYTE, 0, MPI_COMM_WORLD, &request);
+  const double start = monotonic_seconds();
   int done = world.rank == 0;
   while (!done && MPI_Test(&request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done)
-    nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+    pause_between_polls(monotonic_seconds() - start);
   MPI_Wait(&request, MPI_STATUS_IGNORE);
   comm_broadcast(data, bytes);
 }

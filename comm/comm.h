@@ -39,6 +39,8 @@ struct rank_name comm_name_of(int rank);
 /* Evaluates `call` on rank 0 only, and gives its status to all. */
 #define ON_RANK_0(call, error) comm_agree(comm_rank() == 0 ? (call) : STATUS_OK, error)
 
+void comm_barrier(void);
+
 /* From rank 0. */
 void comm_broadcast(void *data, size_t bytes);
 
