@@ -258,8 +258,9 @@ enum ruling lapses_check(const struct ticket *ticket, char field[NAME_SIZE], str
   const bool step =
       queue.position.open &&
       (method_moves(job->method) || (job->method == METHOD_MD_END && !ticket->gist.discards));
+  const bool keeps_energy = job->method == METHOD_MD_ENERGY && job->key;
   const enum ruling ruling =
-      queue.position.open ? check_trajectory(ticket, step, error) : RULING_RUN;
+      queue.position.open ? check_trajectory(ticket, step || keeps_energy, error) : RULING_RUN;
   if (ruling != RULING_RUN || !spoilt || !ticket->gist.needs.reads ||
       !(step || (job->key && !method_is_step(job->method))))
     return ruling;

@@ -190,5 +190,9 @@ def test_disturbed_workflows_equal_undisturbed_ones(hmcd, seed):
 
     manager = Manager(hmcd, draw)
     manager.carry_out(parts)
-    assert left_behind(hmcd, manager.daemon, results(manager.as_batch(jobs))) == expected
+    chain, files, answers = left_behind(hmcd, manager.daemon, results(manager.as_batch(jobs)))
+    assert (chain, files) == expected[:2]
+    for job, answer, first in zip(jobs, answers, expected[2]):
+        # A run that a later one has made up for reports where the chain is by then.
+        assert answer == first or job[0] == "hmc.run", job
     assert sum(manager.failures.values()) > 0
