@@ -37,6 +37,12 @@ void plan_redo(void) {
     plan_extend(ticket);
 }
 
+/* While the run of --until goes on, nobody knows which trajectory the waiting steps will make. */
+static struct position as_far_as_known(struct position planned) {
+  const bool unknown = queue.running && queue.running->of_until;
+  return (struct position){unknown ? ANY_TRAJECTORY : planned.trajectory, planned.open};
+}
+
 static struct position asked_again(const struct ticket *step, struct gist gist) {
   if (!job_has_ended(&step->job))
     return step->leaves;
@@ -57,7 +63,8 @@ void intent_note(struct intent *client, enum method method, struct gist gist, bo
       repeated && !by_run ? asked_again(repeated, gist) : asked_by(method, gist, plan);
   const bool apart =
       (by_run && plan.open) || ((by_run || repeated) && position_order(at) < position_order(plan));
-  *client = latest = (struct intent){true, by_run, apart, at};
+  *client = latest =
+      (struct intent){true, by_run, apart, by_run || apart ? at : as_far_as_known(at)};
   if (!apart)
     heading = latest;
 }
@@ -90,7 +97,7 @@ static bool find_pin(enum method method, struct needs needs, const struct intent
     return false;
   /* A force is for whichever trajectory is open, but another client's measurement is not. */
   if (needs.writes || needs.open) {
-    *pin = plan.open && !client->apart ? plan : *pin;
+    *pin = plan.open && !client->apart ? as_far_as_known(plan) : *pin;
     return intent.known;
   }
   if (!intent.known || pin->open)

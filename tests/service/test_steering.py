@@ -2,7 +2,7 @@
 
 import pytest
 from harness import FOREVER, STOPPING, WRONG_STATE, quenched, stored_chain
-from workflow_support import block, leapfrog_by_fields, pipelined, results
+from workflow_support import block, keyed, leapfrog_by_fields, pipelined, results
 
 
 @pytest.mark.parametrize("ranks", [1, 2])
@@ -35,6 +35,15 @@ def test_settings_and_manual_trajectories(hmcd):
     assert [record["trajectory"] for record in history if record["manual"]] == [begun]
 
 
+def test_a_keyed_trajectory_is_sent_whole_while_the_chain_runs(hmcd):
+    daemon = hmcd.serve(quenched(), "--until", FOREVER)
+    for number in range(3):
+        daemon.reach(daemon.call("status")["trajectory"] + 2)
+        jobs = keyed([*leapfrog_by_fields(), ("measure.gauge", {})], number)
+        *_, record, measured = results(pipelined(daemon, jobs))
+        assert record["manual"] and measured["trajectory"] == record["trajectory"]
+
+
 def test_a_dead_driver_does_not_hold_the_chain_for_ever(hmcd):
     daemon = hmcd.serve(quenched(), "--until", FOREVER, "--stall", "0:00:02")
     begun = daemon.call("md.begin")["trajectory"]
@@ -51,6 +60,7 @@ def test_until_is_a_ceiling_for_a_stored_run_and_the_jobs_behind_it(hmcd):
     assert daemon.exits(0).history == []
     for until in (3, 3, 5):
         assert len(hmcd.run(quenched(), until, ranks=2).history) == until
+    assert len(hmcd.run(quenched(), 12).history) == 12
     daemon = hmcd.serve(quenched())
     assert daemon.outcome(measure)["result"]["trajectory"] == 9
     assert daemon.job(run)["state"] == "done"
