@@ -11,7 +11,7 @@ hmcd_layer(daemon
   solve_job.c spinor_operands.c blas_jobs.c multigrid_jobs.c step_jobs.c replay_job.c replay_steps.c
   trace.c operator_cache.c
   ledger.c ledger_file.c key_archive.c queue.c admission.c inquiries.c waiters.c keys.c
-  intents.c lapses.c dependants.c saved_file.c
+  intents.c lapses.c spoilt_fields.c broken.c dependants.c saved_file.c
   mailbox.c listener.c sharing.c server.c peer.c outbox.c dispatch.c status.c serve.c)
 target_link_libraries(hmcd_daemon PUBLIC hmcd_proto PRIVATE PkgConfig::UV PkgConfig::SQLITE
   Threads::Threads m)

@@ -114,7 +114,7 @@ static bool admit(const struct request *request, const struct json *params, stru
     keys_note_begin(NULL);
   if (request->async ? acknowledge(ticket, &waiter->answer) : waiter_join(waiter, ticket)) {
     ticket_announce(ticket);
-    lapses_note_admission(ticket);
+    broken_note_admission(ticket);
     return !request->async;
   }
   /* It has taken the key from the former job, and must remember the links in its place. */
@@ -154,7 +154,7 @@ static bool submit_again(struct ticket *ticket, const struct request *request,
     return save_again(job, request, params, waiter);
   if (job->method == METHOD_MD_BEGIN)
     keys_note_begin(job);
-  lapses_note_repeat(job, params);
+  broken_note_repeat(job, params);
   intent_note(waiter->client, job->method, gist_of(job->method, params), true, ticket);
   if (!request->async)
     return waiter_join(waiter, ticket);
@@ -186,10 +186,10 @@ void queue_note_refusal(const struct json *message, const char *key, struct inte
     return;
   pthread_mutex_lock(&queue.lock);
   if (!known) {
-    lapses_note_unknown(name, client, cause);
+    broken_note_unknown(name, client, cause);
   } else {
     const struct gist gist = gist_of(method, params);
-    lapses_note_job(method, params, key, queue.ledger.last_id, cause);
+    broken_note_job(method, params, key, queue.ledger.last_id, cause);
     if (method == METHOD_MD_END || gist.until > 0)
       intent_note(client, method, gist, key[0], NULL);
   }

@@ -18,6 +18,10 @@ struct gist gist_of(enum method method, const struct json *params) {
                        job_guard(method, params, &(struct position){0})};
 }
 
+int64_t next_job_id(void) {
+  return TAILQ_EMPTY(PENDING) ? queue.ledger.last_id + 1 : TAILQ_FIRST(PENDING)->job.id;
+}
+
 int queued_count(void) {
   return queue.ledger.shelves[SHELF_PENDING].count - (queue.running && !queue.running->of_until);
 }
@@ -48,7 +52,7 @@ enum status queue_open(const char *folder, int trajectory, struct error *error) 
 void queue_free(void) {
   ledger_free(&queue.ledger);
   key_archive_close(&queue.archive);
-  lapses_free();
+  spoilt_fields_free();
 }
 
 enum status ticket_store(struct ticket *ticket, struct error *error) {
@@ -115,7 +119,7 @@ struct activity queue_activity(void) {
     activity.method = queue.running->job.method;
     activity.until = queue.running->gist.until;
   }
-  snprintf(activity.flaw, sizeof activity.flaw, "%s", lapses_flaw());
+  snprintf(activity.flaw, sizeof activity.flaw, "%s", broken_cause());
   pthread_mutex_unlock(&queue.lock);
   return activity;
 }
@@ -157,7 +161,7 @@ static struct assignment start(struct ticket *ticket, struct error *objection) {
   struct assignment assignment = {job->id, .of_until = ticket->of_until, .method = job->method,
                                   .params = job->params, .length = strlen(job->params)};
   assignment.ruling = queue.ruling = intent_check(ticket, objection) == STATUS_OK
-                                         ? lapses_check(ticket, assignment.field, objection)
+                                         ? broken_check(ticket, assignment.field, objection)
                                          : RULING_REFUSE;
   return assignment;
 }
@@ -223,7 +227,7 @@ static void conclude(struct ticket *ticket) {
 void ticket_withdraw(struct ticket *ticket, enum rpc_code code, const char *message) {
   fail(&ticket->job, code, message);
   store_ending(ticket);
-  lapses_note_end(ticket, &(struct ending_report){0});
+  broken_note_end(ticket, 0);
   conclude(ticket);
 }
 
@@ -243,7 +247,7 @@ static void end_job(struct ticket *ticket, const struct ending_report *report, b
   const bool done = job->state == JOB_DONE;
   saved_file_stamp(job);
   store_ending(ticket);
-  lapses_note_end(ticket, report);
+  broken_note_end(ticket, report->next_step);
   if (lost || (done && method_is_step(job->method)))
     intent_note_loss(lost);
   struct ticket *behind = TAILQ_NEXT(ticket, link);

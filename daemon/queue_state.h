@@ -3,6 +3,7 @@
 #define HMCD_DAEMON_QUEUE_STATE_H
 
 #include "daemon/key_archive.h"
+#include "daemon/lapses.h"
 #include "daemon/ledger_file.h"
 #include "daemon/queue.h"
 
@@ -34,6 +35,7 @@ extern struct queue queue;
 /* queue.c */
 struct gist gist_of(enum method method, const struct json *params); /* which may be unchecked */
 int queued_count(void);
+int64_t next_job_id(void); /* of the first that has not ended */
 void ticket_announce(const struct ticket *ticket);
 enum status ticket_store(struct ticket *ticket, struct error *error);
 void ticket_store_or_warn(struct ticket *ticket); /* for what cannot be refused any more */
@@ -88,16 +90,28 @@ void intent_pin(struct job_entry *job, const struct json *params, struct gist gi
 /* Refuses a job that would see other links than it is meant for. */
 enum status intent_check(const struct ticket *ticket, struct error *error);
 
-/* lapses.c. `id` is the last job before the call, or its own. */
-void lapses_note_job(enum method method, const struct json *params, const char *key, int64_t id,
+/* spoilt_fields.c. For a lapse, and for a job that is done. Both say whether there was room. */
+bool spoilt_fields_add(enum method method, const struct json *params, const char *key, int64_t id,
+                       const char *cause);
+bool spoilt_fields_note_done(const struct ticket *ticket);
+void spoilt_fields_free(void);
+
+/* NULL if it reads none. `hole` is NULL unless the job fills that in the open trajectory. */
+const struct lapses *spoilt_input(const struct ticket *ticket, const struct lapses *hole);
+
+/* broken.c. For a lapse, where `id` is its own or that of the last job before the call. */
+void broken_note_job(enum method method, const struct json *params, const char *key, int64_t id,
                      const char *cause);
-void lapses_note_unknown(const char *name, const struct intent *client, const char *cause);
-void lapses_note_admission(const struct ticket *ticket);
-void lapses_note_repeat(const struct job_entry *job, const struct json *params);
-void lapses_note_end(const struct ticket *ticket, const struct ending_report *report);
-enum ruling lapses_check(const struct ticket *ticket, char field[NAME_SIZE], struct error *error);
-const char *lapses_flaw(void); /* of the open trajectory, or "" */
-void lapses_free(void);
+void broken_note_unknown(const char *name, const struct intent *client, const char *cause);
+
+/* For every job that is admitted, repeated or has ended. `next_step` is 0 if it did not start. */
+void broken_note_admission(const struct ticket *ticket);
+void broken_note_repeat(const struct job_entry *job, const struct json *params);
+void broken_note_end(const struct ticket *ticket, int next_step);
+
+/* `field` gets the name of a spoilt one, if that is the reason. */
+enum ruling broken_check(const struct ticket *ticket, char field[NAME_SIZE], struct error *error);
+const char *broken_cause(void); /* or "" */
 
 /* dependants.c. For a job that has failed or was cancelled, and the first that stood `behind` it.
  * `lost` says whether the open trajectory went with it. */

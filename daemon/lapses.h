@@ -1,0 +1,37 @@
+/* A lapse is a job that did not run, although those sent after it may rely on it. A call may be
+ * refused while earlier jobs still wait, so each lapse has its place in the queue. */
+#ifndef HMCD_DAEMON_LAPSES_H
+#define HMCD_DAEMON_LAPSES_H
+
+#include "proto/job_entry.h"
+
+struct lapse {
+  int64_t id; /* it concerns the jobs after this one */
+  enum method method;
+  bool final; /* sending it again does not mend the trajectory */
+  char key[MAX_KEY_BYTES + 1], cause[200];
+};
+
+/* Those of one field, or of the trajectory. Of a third and more only the last place is kept, which
+ * can refuse a job too early but never too late. */
+struct lapses {
+  char field[NAME_SIZE]; /* first, so that a name finds it */
+  int count;             /* up to 2 */
+  struct lapse first, second;
+  int64_t last_id;
+};
+
+void lapses_add(struct lapses *all, enum method method, const char *key, int64_t id,
+                const char *cause, bool final);
+
+/* Drops those that job `id` has made up for. */
+void lapses_mend(struct lapses *all, int64_t id);
+
+/* These are about the lapses before job `id`. */
+bool lapses_concern(const struct lapses *all, int64_t id);
+bool lapses_are_final(const struct lapses *all, int64_t id);
+
+/* Is `job` the first of them, sent again? */
+bool lapses_sent_again(const struct lapses *all, const struct job_entry *job);
+
+#endif
