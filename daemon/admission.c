@@ -89,9 +89,9 @@ static struct ticket *add(struct job_entry job, const char *key, const struct js
   return ticket;
 }
 
-/* `former` is as for intent_pin(). */
+/* `earlier` is NULL, or the same job under the same key, which is to run again. */
 static bool admit(const struct request *request, const struct json *params, struct waiter *waiter,
-                  const struct job_entry *former) {
+                  const struct ticket *earlier) {
   if (stop_is_pending())
     return waiter_refuse(waiter, RPC_STOPPING, "hmcd is stopping and takes no more jobs");
   if (queued_count() >= MAX_QUEUED_JOBS ||
@@ -104,12 +104,21 @@ static bool admit(const struct request *request, const struct json *params, stru
   const bool keyed = request->key[0];
   const struct gist gist = gist_of(request->method, params);
   struct job_entry job = {.method = request->method};
+  const struct ticket before = earlier ? *earlier : (struct ticket){0};
+  const bool was_done = earlier && before.job.state == JOB_DONE;
+  /* One whose effect was lost is meant for the links of its new place. */
+  const bool keeps_links =
+      earlier && (!was_done || before.job.hold == HOLD_KEPT || job.method == METHOD_MD_BEGIN) &&
+      !(was_done && gist.needs.writes);
+  const struct job_entry *former = keeps_links ? &before.job : NULL;
   intent_pin(&job, params, gist, keyed, waiter->client, former);
   intent_note(waiter->client, request->method, gist, keyed, NULL);
   struct ticket *ticket = add(job, request->key, params, gist);
   if (!ticket)
     return waiter_refuse(waiter, RPC_SYSTEM, "out of memory");
   ticket->client = waiter->client;
+  ticket->done_before_id = was_done ? before.job.id : before.done_before_id;
+  ticket->missed_id = before.missed_id;
   if (request->method == METHOD_MD_BEGIN)
     keys_note_begin(NULL);
   if (request->async ? acknowledge(ticket, &waiter->answer) : waiter_join(waiter, ticket)) {
@@ -125,12 +134,13 @@ static bool admit(const struct request *request, const struct json *params, stru
   return false;
 }
 
-static bool save_again(const struct job_entry *job, const struct request *request,
+static bool save_again(const struct ticket *ticket, const struct request *request,
                        const struct json *params, struct waiter *waiter) {
+  const struct job_entry *job = &ticket->job;
   const struct position next = plan_end();
   if (job->pinned && !next.open && position_order(job->meant_for) == position_order(next) &&
       !request->needs.reads)
-    return admit(request, params, waiter, job);
+    return admit(request, params, waiter, ticket);
   return refuse(waiter,
                 error_set(&waiter->answer.error, STATUS_STATE,
                           "file: %.300s was saved by job %" PRId64 " and is gone since, and hmcd "
@@ -142,19 +152,23 @@ static bool submit_again(struct ticket *ticket, const struct request *request,
                          const struct json *params, struct waiter *waiter) {
   const struct job_entry *job = &ticket->job;
   const bool same = is_repeat(job, request, params);
-  if (!keys_hold(job, waiter->client) || (!same && job->hold != HOLD_KEPT))
-    return admit(request, params, waiter,
-                 same && (job->state != JOB_DONE || job->method == METHOD_MD_BEGIN) ? job : NULL);
+  /* What followed a job that cannot run again cannot either. */
+  const bool follows_loss = same && job->state == JOB_DONE && job->id <= queue.inherited_id &&
+                            job->stands_on == BEYOND_CHECKPOINTS &&
+                            spoilt_fields_were_lost(job->method, params);
+  if (!(follows_loss || keys_hold(job, waiter->client)) || (!same && job->hold != HOLD_KEPT))
+    return admit(request, params, waiter, same ? ticket : NULL);
   if (!same)
     return refuse(waiter, error_set(&waiter->answer.error, STATUS_INPUT,
                                     "key: \"%s\" belongs to job %" PRId64
                                     ", which has other parameters: %s %.300s",
                                     job->key, job->id, METHODS[job->method].name, job->params));
   if (saved_file_is_gone(job))
-    return save_again(job, request, params, waiter);
+    return save_again(ticket, request, params, waiter);
   if (job->method == METHOD_MD_BEGIN)
     keys_note_begin(job);
-  broken_note_repeat(job, params);
+  broken_note_repeat(job);
+  spoilt_fields_note_repeat(job, params);
   intent_note(waiter->client, job->method, gist_of(job->method, params), true, ticket);
   if (!request->async)
     return waiter_join(waiter, ticket);
@@ -186,13 +200,23 @@ void queue_note_refusal(const struct json *message, const char *key, struct inte
     return;
   pthread_mutex_lock(&queue.lock);
   if (!known) {
-    broken_note_unknown(name, client, cause);
+    if (name[0])
+      broken_note_unknown(name, cause);
+    else
+      broken_note_unread("", 0, client, cause);
   } else {
     const struct gist gist = gist_of(method, params);
     broken_note_job(method, params, key, queue.ledger.last_id, cause);
     if (method == METHOD_MD_END || gist.until > 0)
       intent_note(client, method, gist, key[0], NULL);
   }
+  pthread_mutex_unlock(&queue.lock);
+}
+
+void queue_note_unread(const char *text, size_t length, const struct intent *client,
+                       const char *cause) {
+  pthread_mutex_lock(&queue.lock);
+  broken_note_unread(text, length, client, cause);
   pthread_mutex_unlock(&queue.lock);
 }
 

@@ -284,8 +284,10 @@ static void note_refusal(struct sender *sender, const struct json *message, cons
     queue_note_refusal(message, key, &sender->intent, cause);
 }
 
-void dispatch_note_unread(struct sender *sender, const char *cause) {
-  note_refusal(sender, NULL, "", cause);
+void dispatch_note_unread(struct sender *sender, const char *text, size_t length,
+                          const char *cause) {
+  if (!sender->watcher)
+    queue_note_unread(text, length, &sender->intent, cause);
 }
 
 static enum rpc_code dispatch_calls(const struct service *service, struct json *message,
@@ -337,7 +339,7 @@ void dispatch_message(const struct service *service, const char *text, size_t le
                                  ? dispatch_calls(service, message, sender, &error)
                                  : RPC_PARSE_ERROR;
   if (code != RPC_OK) {
-    dispatch_note_unread(sender, error.message);
+    dispatch_note_unread(sender, text, length, error.message);
     sender->deliver(sender, rpc_error(NULL, code, error.message));
   }
   json_free(message);

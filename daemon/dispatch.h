@@ -33,7 +33,8 @@ void dispatch_message(const struct service *service, const char *text, size_t le
                       struct sender *sender);
 
 /* For a message that was refused unread. */
-void dispatch_note_unread(struct sender *sender, const char *cause);
+void dispatch_note_unread(struct sender *sender, const char *text, size_t length,
+                          const char *cause);
 
 /* Replies for a call that had to wait. */
 void dispatch_answer(struct waiter *waiter);

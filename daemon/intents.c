@@ -6,7 +6,7 @@
 
 static struct intent latest;  /* of any client */
 static struct intent heading; /* the latest that was not apart */
-static bool trajectory_lost;
+static bool trajectory_lost, latest_completes;
 
 static struct position asked_by(enum method method, struct gist gist, struct position before) {
   if (method == METHOD_HMC_RUN)
@@ -65,6 +65,7 @@ void intent_note(struct intent *client, enum method method, struct gist gist, bo
       (by_run && plan.open) || ((by_run || repeated) && position_order(at) < position_order(plan));
   *client = latest =
       (struct intent){true, by_run, apart, by_run || apart ? at : as_far_as_known(at)};
+  latest_completes = !at.open && !gist.discards;
   if (!apart)
     heading = latest;
 }
@@ -75,6 +76,45 @@ void intent_note_loss(bool lost) {
 
 void intents_forget(void) {
   latest.known = heading.known = false;
+}
+
+/* A save for a trajectory that was asked for must not take a later one. */
+void intents_note_own_run(void) {
+  if (!latest_completes)
+    intents_forget();
+}
+
+void intent_note_failure(struct ticket *ticket, bool ran) {
+  struct job_entry *job = &ticket->job;
+  const bool by_itself = ran ? queue.ruling == RULING_RUN : job->code == RPC_CANCELLED;
+  if (by_itself && ticket->gist.needs.links && !method_is_step(job->method) && !ticket->missed_id &&
+      position_seen(job->method, ticket->leaves).open)
+    ticket->missed_id = job->id;
+  if (job->method == METHOD_HMC_RUN && ran && job->code != RPC_CANCELLED) {
+    job->pinned = true;
+    job->meant_for = queue.position;
+  }
+  if (!ran && job->pinned && !job->meant_for.open && job->meant_for.trajectory == ANY_TRAJECTORY &&
+      !ticket->leaves.open)
+    job->meant_for = as_far_as_known(ticket->leaves);
+}
+
+static void find_last_run(struct ticket *ticket, void *last) {
+  if (ticket->job.method == METHOD_HMC_RUN)
+    *(struct ticket **)last = ticket;
+}
+
+/* The last run still counts if it waits, or if the chain is where that has failed. */
+void intents_restore(void) {
+  struct ticket *run = NULL;
+  ledger_walk(&queue.ledger, find_last_run, &run);
+  if (!run ||
+      (job_has_ended(&run->job) &&
+       !(run->job.pinned && position_order(run->job.meant_for) == position_order(queue.position))))
+    return;
+  struct json *params = job_entry_params(&run->job);
+  intent_note(&(struct intent){0}, METHOD_HMC_RUN, gist_of(METHOD_HMC_RUN, params), true, NULL);
+  json_free(params);
 }
 
 /* A connection is not the owner of the chain: the steps may come from one process each. */
@@ -119,7 +159,7 @@ static struct position earliest_start(const struct intent *client, const struct 
 void intent_pin(struct job_entry *job, const struct json *params, struct gist gist, bool keyed,
                 const struct intent *client, const struct job_entry *former) {
   job->pinned = job_guard(job->method, params, &job->meant_for);
-  if (job->pinned || !keyed)
+  if (job->pinned || !keyed || job->method == METHOD_HMC_RUN)
     return;
   job->pinned = true;
   if (job->method == METHOD_MD_BEGIN) {
@@ -170,6 +210,7 @@ enum status intent_check(const struct ticket *ticket, struct error *error) {
   return error_set(
       error, STATUS_STATE,
       "this job is meant for the links of %s, but the chain's are those of %s; the keys "
-      "\"trajectory\" and \"open\" say which are meant",
+      "\"trajectory\" and \"open\" say which are meant, and \"open\": false alone takes any "
+      "complete one",
       phrase(meant).message, phrase(seen).message);
 }

@@ -164,17 +164,21 @@ enum status key_archive_add(struct key_archive *archive, const struct ticket *fi
   TRY(key_archive_mend(archive, error));
   sqlite3_stmt *statement;
   TRY(prepare(archive, "REPLACE INTO jobs VALUES (?, ?, ?, ?, ?)", &statement, error));
+  int64_t last_id = archive->last_id;
   enum status status = execute(archive, "BEGIN", error);
   for (const struct ticket *ticket = first; ticket != end && status == STATUS_OK;
        ticket = TAILQ_NEXT(ticket, link)) {
-    if (ticket->job.key)
-      status = check(archive, insert(statement, &ticket->job), error);
-    archive->last_id = ticket->job.id > archive->last_id ? ticket->job.id : archive->last_id;
+    if (!ticket->job.key)
+      continue;
+    status = check(archive, insert(statement, &ticket->job), error);
+    last_id = ticket->job.id > last_id ? ticket->job.id : last_id;
   }
   sqlite3_finalize(statement);
   if (status == STATUS_OK)
     status = execute(archive, "COMMIT", error);
-  if (status != STATUS_OK)
+  if (status == STATUS_OK)
+    archive->last_id = last_id;
+  else
     execute(archive, "ROLLBACK", &(struct error){""});
   return status;
 }

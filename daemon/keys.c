@@ -34,12 +34,13 @@ static bool ran_without_its_trajectory(const struct job_entry *job, const struct
 bool keys_hold(const struct job_entry *job, const struct intent *client) {
   if (job->hold != HOLD_LAPSED)
     return job->hold == HOLD_KEPT && !ran_without_its_trajectory(job, client);
-  /* A client that sends discarded steps again must also get them discarded again. */
+  /* A client that sends discarded steps again gets all of them run and discarded again, or none. */
   const struct position plan = plan_end();
-  if (position_completed(plan) >= job->stands_on)
-    return true;
-  return plan.open ? job->method == METHOD_MD_BEGIN || repeats_discarded
-                   : job->method == METHOD_MD_END;
+  const bool of_complete_links =
+      job->pinned && !job->meant_for.open && !method_is_step(job->method);
+  if (plan.open && !of_complete_links)
+    return job->method == METHOD_MD_BEGIN || repeats_discarded;
+  return position_completed(plan) >= job->stands_on || job->method == METHOD_MD_END;
 }
 
 void keys_note_begin(const struct job_entry *repeated) {
@@ -104,7 +105,8 @@ void keys_settle(struct ticket *ticket, const struct ending_report *report) {
   const bool done = report->status == STATUS_OK;
   const bool discarded = before.open && after.trajectory < before.trajectory;
   if (discarded)
-    let_go((struct discard){after.trajectory, last_closed_id, done ? HOLD_LAPSED : HOLD_RELEASED});
+    let_go((struct discard){after.trajectory, last_closed_id,
+                            done && job->key ? HOLD_LAPSED : HOLD_RELEASED});
   /* A keyed step without a trajectory shows that the fields before it were meant for a lost one. */
   if (!before.open && !goes_on && job->key && method_moves(job->method)) {
     let_go((struct discard){after.trajectory, loss_id, HOLD_RELEASED});
@@ -152,6 +154,7 @@ void keys_archive_oldest(void) {
     else
       ledger_shelve(&queue.ledger, first);
   }
+  queue.file.archived_id = queue.archive.last_id;
   /* Their lines would hide what becomes of them in the archive. */
   queue.file.stale = queue.file.path.text[0] != 0;
   ledger_file_mend(&queue.file, &queue.ledger, &error);

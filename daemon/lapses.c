@@ -44,6 +44,7 @@ bool lapses_are_final(const struct lapses *all, int64_t id) {
 
 bool lapses_sent_again(const struct lapses *all, const struct job_entry *job) {
   const char *key = all->first.key;
-  return job->id > all->last_id && job->method == all->first.method &&
+  return !lapses_are_final(all, job->id) && job->id > all->last_id &&
+         job->method == all->first.method &&
          (job->key ? strcmp(job->key, key) == 0 : !key[0] && !queue.position.open);
 }

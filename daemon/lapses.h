@@ -8,15 +8,14 @@
 struct lapse {
   int64_t id; /* it concerns the jobs after this one */
   enum method method;
-  bool final; /* sending it again does not mend the trajectory */
+  bool final; /* sending it again mends nothing */
   char key[MAX_KEY_BYTES + 1], cause[200];
 };
 
 /* Those of one field, or of the trajectory. Of a third and more only the last place is kept, which
  * can refuse a job too early but never too late. */
 struct lapses {
-  char field[NAME_SIZE]; /* first, so that a name finds it */
-  int count;             /* up to 2 */
+  int count; /* up to 2 */
   struct lapse first, second;
   int64_t last_id;
 };

@@ -24,6 +24,9 @@ struct ticket {
   struct position leaves; /* where the chain will be, if it and all before it succeed */
   const void *client;     /* only to be compared */
   bool of_until;
+  /* Earlier jobs with its key and parameters, or 0: the last that was done, and the first that
+   * failed by itself. */
+  int64_t done_before_id, missed_id;
   bool on_disk;
   bool owes_line;         /* storing its result has failed */
   struct waiter *waiters; /* the latest first */

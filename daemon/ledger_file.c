@@ -10,14 +10,17 @@
 
 enum { SLACK_BYTES = 1 << 20 };
 
-static void print_line(struct ticket *ticket, void *stream) {
-  if (!ticket->on_disk)
-    return;
-  struct json *line = job_entry_stored(&ticket->job);
+/* Frees `line`. */
+static void print_json(struct json *line, FILE *stream) {
   char *text = json_print(line);
   fprintf(stream, "%s\n", text ? text : "");
   free(text);
   json_free(line);
+}
+
+static void print_line(struct ticket *ticket, void *stream) {
+  if (ticket->on_disk)
+    print_json(job_entry_stored(&ticket->job), stream);
 }
 
 static enum status rewrite(struct ledger_file *file, const struct ledger *ledger,
@@ -25,6 +28,11 @@ static enum status rewrite(struct ledger_file *file, const struct ledger *ledger
   char *text = NULL;
   size_t length = 0;
   FILE *stream = open_memstream(&text, &length);
+  if (stream && file->archived_id) {
+    struct json *line = stored_object();
+    json_put_integer(line, "archived", file->archived_id);
+    print_json(line, stream);
+  }
   if (stream)
     ledger_walk(ledger, print_line, stream);
   const enum status status = stream && fclose(stream) == 0
@@ -67,6 +75,12 @@ static enum status read_line(struct ledger_file *file, struct ledger *ledger, co
   struct json *line = NULL;
   struct job_entry job;
   enum status status = json_parse(text, length, &line, error);
+  if (status == STATUS_OK && json_get(line, "archived") &&
+      stored_read_count(line, "archived", 0x1p53, &file->archived_id, error) == STATUS_OK) {
+    json_free(line);
+    file->bytes += (int64_t)length;
+    return STATUS_OK;
+  }
   if (status == STATUS_OK)
     status = job_entry_read(line, &job, error);
   const bool newer = status != STATUS_OK && stored_is_newer(line);

@@ -10,7 +10,8 @@
 struct ledger_file {
   struct path path;
   int64_t bytes, compact_at;
-  bool stale; /* a write has failed, so it lacks something */
+  int64_t archived_id; /* the last job in keys.sqlite, which its first line states, or 0 */
+  bool stale;          /* a write has failed, so it lacks something */
 };
 
 /* Fills an empty ledger, and settles what the restart has done to its jobs, given that the chain

@@ -187,7 +187,8 @@ static void extend_line(struct client *client, const char *data, size_t length) 
   }
   if (needed > client->capacity || needed > MAX_MESSAGE_BYTES) {
     client->overlong = true;
-    dispatch_note_unread(&client->sender, "it is too large");
+    dispatch_note_unread(&client->sender, client->line ? client->line : "", client->length,
+                         "it is too large");
     client->length = 0;
     refuse(client, RPC_INVALID_REQUEST, "the request is too large: the limit is %d bytes a line",
            MAX_MESSAGE_BYTES);

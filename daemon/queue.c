@@ -36,6 +36,12 @@ enum status queue_open(const char *folder, int trajectory, struct error *error) 
   TRY(key_archive_open(&queue.archive, trajectory, error));
   queue.ledger.last_id = queue.archive.last_id;
   TRY(ledger_file_open(&queue.file, &queue.ledger, trajectory, error));
+  if (queue.file.archived_id > queue.archive.last_id)
+    return error_set(
+        error, STATUS_INPUT,
+        "%s is missing or out of date, so old keyed jobs would run again; restore it, or "
+        "delete the first line of " JOBS_FILE " to do without those keys",
+        queue.archive.path.text);
   queue.inherited_id = queue.ready_id = queue.ledger.last_id;
   keys_archive_oldest();
   for (struct ticket *ticket = TAILQ_FIRST(PENDING); ticket; ticket = TAILQ_NEXT(ticket, link)) {
@@ -44,6 +50,7 @@ enum status queue_open(const char *folder, int trajectory, struct error *error) 
     json_free(params);
   }
   plan_redo();
+  intents_restore();
   if (queued_count() > 0)
     log_line(LOG_INFO, "jobs taken over from before the restart: %d", queued_count());
   return STATUS_OK;
@@ -157,7 +164,7 @@ static struct assignment start(struct ticket *ticket, struct error *objection) {
   job->state = JOB_RUNNING;
   ticket_announce(ticket);
   if (ticket->of_until)
-    intents_forget();
+    intents_note_own_run();
   struct assignment assignment = {job->id, .of_until = ticket->of_until, .method = job->method,
                                   .params = job->params, .length = strlen(job->params)};
   assignment.ruling = queue.ruling = intent_check(ticket, objection) == STATUS_OK
@@ -198,10 +205,13 @@ static void fail(struct job_entry *job, enum rpc_code code, const char *message)
   job->result = NULL;
 }
 
-/* Those of an open trajectory are stored with it, and other fields must be made again anyway. */
-static bool is_promised(const struct job_entry *job) {
+/* Those of an open trajectory are stored with it, and a field from nothing is made again
+ * anyway. */
+static bool is_promised(const struct ticket *ticket) {
+  const struct job_entry *job = &ticket->job;
   if (job->stands_on == BEYOND_CHECKPOINTS)
-    return job->pinned && !job->meant_for.open;
+    return !queue.position.open &&
+           (job->pinned || ticket->gist.needs.reads || job->method == METHOD_FIELD_FREE);
   return job->stands_on <= position_completed(queue.position) || job->hold == HOLD_LAPSED;
 }
 
@@ -210,7 +220,8 @@ static bool is_promised(const struct job_entry *job) {
 static void store_ending(struct ticket *ticket) {
   const struct job_entry *job = &ticket->job;
   const bool done = job->state == JOB_DONE;
-  const bool wanted = job->key && (done ? is_promised(job) : job->pinned && !job->meant_for.open);
+  const bool wanted =
+      job->key && (done ? is_promised(ticket) : job->pinned && !job->meant_for.open);
   if (wanted || ticket->on_disk)
     ticket_store_or_warn(ticket);
   ticket->owes_line = wanted && done && queue.file.stale && !ticket->gist.needs.writes &&
@@ -226,6 +237,7 @@ static void conclude(struct ticket *ticket) {
 
 void ticket_withdraw(struct ticket *ticket, enum rpc_code code, const char *message) {
   fail(&ticket->job, code, message);
+  intent_note_failure(ticket, false);
   store_ending(ticket);
   broken_note_end(ticket, 0);
   conclude(ticket);
@@ -245,6 +257,8 @@ static void anchor_next_jobs(void) {
 static void end_job(struct ticket *ticket, const struct ending_report *report, bool lost) {
   struct job_entry *job = &ticket->job;
   const bool done = job->state == JOB_DONE;
+  if (!done)
+    intent_note_failure(ticket, true);
   saved_file_stamp(job);
   store_ending(ticket);
   broken_note_end(ticket, report->next_step);

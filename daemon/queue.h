@@ -45,10 +45,12 @@ void queue_free(void);
 bool queue_submit(const struct request *request, const struct json *params, struct waiter *waiter);
 bool queue_inquire(const struct request *request, struct waiter *waiter); /* job.* */
 
-/* For a message that was refused, whatever it holds, since the jobs after it may rely on it. NULL
- * stands for one that could not be read. */
+/* For a call that was refused, whatever it holds, and for a line that could not be read. The jobs
+ * after them may rely on them. */
 void queue_note_refusal(const struct json *message, const char *key, struct intent *client,
                         const char *cause);
+void queue_note_unread(const char *text, size_t length, const struct intent *client,
+                       const char *cause);
 
 /* Lets the jobs submitted so far start. Those that came together thus stand in the queue before the
  * first of them can fail. */

@@ -81,6 +81,12 @@ void intent_note(struct intent *client, enum method method, struct gist gist, bo
                  const struct ticket *repeated);
 void intent_note_loss(bool lost); /* whether a failure has ended the last trajectory */
 void intents_forget(void);
+void intents_note_own_run(void);
+
+/* For a job that has failed: notes the links that a repeat, or a job after a restart, is meant for.
+ */
+void intent_note_failure(struct ticket *ticket, bool ran);
+void intents_restore(void);
 
 /* Says which links a new job is meant for. `former` is NULL, or the same job, which has failed or
  * whose file is gone. */
@@ -94,19 +100,26 @@ enum status intent_check(const struct ticket *ticket, struct error *error);
 bool spoilt_fields_add(enum method method, const struct json *params, const char *key, int64_t id,
                        const char *cause);
 bool spoilt_fields_note_done(const struct ticket *ticket);
+void spoilt_fields_note_repeat(const struct job_entry *job, const struct json *params);
 void spoilt_fields_free(void);
 
+/* Does the job work on a field that a restart has lost, and that a repeat did not make again? */
+bool spoilt_fields_were_lost(enum method method, const struct json *params);
+
 /* NULL if it reads none. `hole` is NULL unless the job fills that in the open trajectory. */
-const struct lapses *spoilt_input(const struct ticket *ticket, const struct lapses *hole);
+const struct lapses *spoilt_input(const struct ticket *ticket, const struct lapses *hole,
+                                  char name[NAME_SIZE]);
 
 /* broken.c. For a lapse, where `id` is its own or that of the last job before the call. */
 void broken_note_job(enum method method, const struct json *params, const char *key, int64_t id,
                      const char *cause);
-void broken_note_unknown(const char *name, const struct intent *client, const char *cause);
+void broken_note_unknown(const char *name, const char *cause);
+void broken_note_unread(const char *text, size_t length, const struct intent *client,
+                        const char *cause);
 
 /* For every job that is admitted, repeated or has ended. `next_step` is 0 if it did not start. */
 void broken_note_admission(const struct ticket *ticket);
-void broken_note_repeat(const struct job_entry *job, const struct json *params);
+void broken_note_repeat(const struct job_entry *job);
 void broken_note_end(const struct ticket *ticket, int next_step);
 
 /* `field` gets the name of a spoilt one, if that is the reason. */

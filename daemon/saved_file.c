@@ -38,7 +38,7 @@ bool saved_file_is_gone(const struct job_entry *job) {
 }
 
 char *saved_file_doubt(const struct job_entry *job) {
-  if (!is_keyed_save(job) || job->method != METHOD_GAUGE_SAVE)
+  if (!is_keyed_save(job))
     return NULL;
   char *stamp = stamp_of(job);
   const bool gone = !stamp, changed = stamp && job->stamp && strcmp(stamp, job->stamp) != 0;
@@ -49,6 +49,8 @@ char *saved_file_doubt(const struct job_entry *job) {
     return NULL;
   json_free(json_take(result, "verified"));
   json_put_bool(result, "verified", false);
+  if (!json_get(result, "notes"))
+    json_put(result, "notes", json_array());
   json_put_string(json_get(result, "notes"), NULL,
                   gone ? "the file is gone since it was saved"
                        : "the file's size or time has changed since it was saved");

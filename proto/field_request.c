@@ -1,5 +1,6 @@
 #include "proto/field_request.h"
 
+#include "proto/ensemble_keys.h"
 #include "proto/field_keys.h"
 
 #include <stdlib.h>
@@ -36,8 +37,14 @@ static const struct roles {
     [METHOD_MULTIGRID_APPLY] = {{"in"}, .outputs = {"out"}},
 };
 
-bool method_writes_fields(enum method method) {
-  return ROLES[method].outputs[0] && method != METHOD_HMC_REPLAY;
+bool field_name_is_writable(const char *name) {
+  struct json *holder = json_array();
+  json_put_string(holder, NULL, name);
+  struct error error;
+  const bool writable = schema_check(&NAME_TYPE, json_first(holder), &error) == STATUS_OK &&
+                        field_check_writable(name, &error) == STATUS_OK;
+  json_free(holder);
+  return writable;
 }
 
 /* A lone name counts as a list of one. */

@@ -52,9 +52,10 @@ struct field_names {
 struct field_names fields_read(enum method method, const struct json *params);
 struct field_names fields_written(enum method method, const struct json *params);
 
-bool method_writes_fields(enum method method);
-
 const char *operand_name(const struct field_request *request, const struct operand *operand, int i);
+
+/* Could a job write a field of that name? */
+bool field_name_is_writable(const char *name);
 
 /* Refuses the names of the chain's own fields. */
 enum status field_check_writable(const char *name, struct error *error);

@@ -45,6 +45,10 @@ FAULTS = {
     "failed force": (FORCE, lambda job: changed(job, gauge="absent")),
     "force without a field": (FORCE, lambda job: changed(job, into=None)),
     "unknown method": (FORCE, lambda job: changed(job, "force.comptue")),
+    "misspelt method": (FORCE, lambda job: changed(job, "forces.compute")),
+    "force into the links": (FORCE, lambda job: changed(job, into="links")),
+    "force into no name": (FORCE, lambda job: changed(job, into="f ")),
+    "misspelt step": (DRIFT, lambda job: changed(job, "md_drift")),
     "refused update": (UPDATE, lambda job: changed(job, coeff="1")),
     "failed update": (UPDATE, lambda job: changed(job, force="absent")),
     "refused drift": (DRIFT, lambda job: changed(job, dt=None)),
@@ -73,6 +77,37 @@ def test_a_line_that_cannot_be_read(hmcd, true_record, line):
     daemon, jobs = hmcd.serve(SMALL), numbered(WHOLE)
     assert codes(pipelined(daemon, [*jobs[:FORCE], line, *jobs[FORCE + 1 :]]))[-1] == WRONG_STATE
     assert_outcome(daemon, jobs, true_record)
+
+
+def test_an_unreadable_step_from_a_process_of_its_own(hmcd, true_record):
+    daemon = hmcd.serve(SMALL)
+    jobs = [*WHOLE[:DRIFT], changed(WHOLE[DRIFT], dt=float("nan")), *WHOLE[DRIFT + 1 :]]
+    assert codes(singly(daemon, jobs))[-1] == WRONG_STATE
+    assert_outcome(daemon, WHOLE, true_record)
+
+
+def test_numbered_steps_of_a_finished_trajectory_stay_out_of_the_open_one(hmcd):
+    def trajectory(number, dt):
+        steps = [("md.kick", {"dt": dt, "step": 1}), ("md.drift", {"dt": dt, "step": 2})]
+        return [
+            ("md.begin", {"key": f"begin {number}"}),
+            *steps,
+            ("md.end", {"key": f"end {number}"}),
+        ]
+
+    daemon, jobs = hmcd.serve(SMALL), [*trajectory(1, 0.1), *trajectory(2, 0.01)]
+    results(singly(daemon, jobs[:6]))
+    singly(daemon, jobs)
+    assert [step["dt"] for step in daemon.history[1]["steps"]] == [0.01, 0.01]
+
+
+def test_a_job_on_the_proposal_is_not_repeated_on_a_later_one(hmcd):
+    daemon = hmcd.serve(SMALL)
+    save = ("field.save", {"name": "links", "file": "out/links.npy", "key": "save", "open": True})
+    assert codes(pipelined(daemon, [WHOLE[0], save, WHOLE[DRIFT]])) == [None, INVALID_PARAMS, None]
+    (hmcd.folder / "out").mkdir()
+    for _ in range(2):
+        assert "moved on" in daemon.refusal(WRONG_STATE, save[0], **save[1])
 
 
 def test_a_force_whose_solve_fails(hmcd):

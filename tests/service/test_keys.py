@@ -48,8 +48,10 @@ def test_old_keys_hold_in_the_archive(hmcd):
     assert (hmcd.folder / "1.nersc").read_bytes() == saved and stored_chain(daemon.dir) == chain
 
     daemon.stop()
-    (daemon.dir / "keys.sqlite").write_bytes(b"not a database" * 100)
-    assert "keys.sqlite" in hmcd.launch(SMALL).failure(1)
+    archive = daemon.dir / "keys.sqlite"
+    for damage, status in [(b"not a database" * 100, 1), (b"", 2)]:
+        archive.write_bytes(damage)
+        assert "keys.sqlite" in hmcd.launch(SMALL).failure(status)
 
 
 def test_large_results_do_not_push_keys_out(hmcd):
@@ -102,6 +104,7 @@ def test_a_force_that_a_restart_has_lost_is_not_taken_for_made(hmcd):
     results(pipelined(daemon, keyed(made, 1)))
     daemon.kill()
     daemon = hmcd.serve(SMALL)
+    results(pipelined(daemon, [("md.begin", {}), ("md.end", {"decision": "discard"})]))
     results(pipelined(daemon, keyed(made, 1)))
     daemon.call("md.begin")
     assert "lost in a restart" in daemon.refusal(WRONG_STATE, "momentum.update", force="f", coeff=1)
@@ -118,6 +121,53 @@ def test_a_field_from_past_links_is_not_made_from_later_ones(hmcd):
         moved_on = len(daemon.history) > 1
         assert results(singly(daemon, jobs[:count]))[:3] == first
         assert ("f" in daemon.call("field.list")["fields"]) != moved_on
+
+
+def test_a_finished_workflow_on_fields_is_sent_again_after_a_restart(hmcd):
+    jobs = []
+    for until in (1, 2):
+        jobs += [("hmc.run", {"until": until}), ("force.compute", {"term": "gauge", "into": "f"})]
+        jobs += [("field.create", {"name": "g", "kind": "matrix"})]
+        jobs += [("blas.caxpy", {"a": [[1]], "x": ["f"], "y": ["g"]})]
+        jobs += [
+            ("field.save", {"name": "g", "file": f"{until}.npy"}),
+            ("field.free", {"name": "f"}),
+        ]
+    jobs = keyed([*jobs, *leapfrog_by_fields(), ("field.free", {"name": "f"})], "k")
+    daemon = hmcd.serve(SMALL)
+    first = results(singly(daemon, jobs))
+    daemon.kill()
+    daemon = hmcd.serve(SMALL)
+    assert results(singly(daemon, jobs)) == first == results(pipelined(daemon, jobs))
+    (hmcd.folder / "1.npy").write_bytes(b"")
+    assert not results(singly(daemon, jobs[4:5]))[0]["verified"]
+
+
+@pytest.mark.parametrize("within", [False, True])
+def test_an_update_in_place_is_not_applied_twice(hmcd, within):
+    opening = [("field.create", {"name": "p", "kind": "matrix"}), ("md.begin", {})]
+    update = ("blas.caxpy", {"a": [[0.5]], "x": ["momentum"], "y": ["p"]})
+    jobs = [*opening[:: -1 if within else 1], update, ("momentum.set", {"from": "p"})]
+    daemon, jobs = hmcd.serve(SMALL), keyed(jobs, "k")
+    first = results(singly(daemon, jobs))
+    for _ in range(2):
+        if daemon.call("status")["open"]:
+            daemon.call("md.end", decision="discard")
+        replies = singly(daemon, jobs)
+        if within:
+            assert results(replies) == first
+        else:
+            assert all("applied once" in reply["error"]["message"] for reply in replies[2:])
+
+
+@pytest.mark.parametrize("keyed_discard", [False, True])
+def test_no_step_of_a_discarded_trajectory_stands_for_a_new_one(hmcd, keyed_discard):
+    daemon = hmcd.serve(SMALL)
+    steps = keyed([("md.kick", {"dt": 0.1}), ("md.drift", {"dt": 0.1}), ("md.end", {})], "k")
+    results(singly(daemon, [("md.begin", {}), steps[0]]))
+    daemon.call("md.end", decision="discard", **({"key": "discard"} if keyed_discard else {}))
+    daemon.call("hmc.run", until=2)
+    assert results(singly(daemon, [("md.begin", {}), *steps]))[-1]["step_count"] == 2
 
 
 def test_a_discarded_trial_is_not_tried_on_later_links(hmcd):

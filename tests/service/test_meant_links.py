@@ -82,6 +82,26 @@ def test_jobs_behind_a_cancelled_run(hmcd, running):
     assert where(daemon.call(SAVE[0], **SAVE[1], key="save")) == (until, False)
 
 
+def test_a_failed_run_still_counts_after_a_restart(hmcd):
+    daemon = hmcd.serve(quenched(save={"every": 2}))
+    obstruct_configurations(daemon)
+    assert codes(singly(daemon, keyed([RUN], "run"))) != [None]
+    daemon.kill()
+    (daemon.dir / "configs").unlink()
+    daemon = hmcd.serve(quenched(save={"every": 2}))
+    assert "trajectory 3" in daemon.refusal(WRONG_STATE, SAVE[0], **SAVE[1], key="save")
+
+
+def test_a_cancelled_save_is_still_meant_for_its_links(hmcd):
+    daemon = hmcd.serve(quenched())
+    blocker, save = block(daemon), daemon.submit(SAVE[0], **SAVE[1], key="save")
+    run = daemon.submit(RUN[0], **RUN[1])
+    for job in (save, blocker):
+        daemon.call("job.cancel", job=job)
+    daemon.outcome(run)
+    assert "trajectory 0" in daemon.refusal(WRONG_STATE, SAVE[0], **SAVE[1], key="save")
+
+
 def test_a_failed_save_keeps_the_chain_on_its_links(hmcd):
     daemon = hmcd.serve(quenched())
     jobs = keyed([RUN, ("gauge.save", {"file": "out/3.nersc"}), ("hmc.run", {"until": 5})], "k")

@@ -121,7 +121,12 @@ def test_correlators(hmcd):
     assert result["correlator"] == pytest.approx(pion, rel=1e-10, abs=0)
     assert result["midpoint"] == pytest.approx(midpoint, rel=1e-10, abs=0)
     assert result["residual_mass"] == pytest.approx(sum(midpoint[1:]) / sum(pion[1:]), rel=1e-10)
-    assert set(daemons.call("measure.pion", quark=LIGHT)) == {"correlator", "iterations"}
+    assert set(daemons.call("measure.pion", quark=LIGHT)) == {
+        "correlator",
+        "iterations",
+        "trajectory",
+        "open",
+    }
 
 
 def test_the_midpoint_of_a_longer_fifth_dimension(small):

@@ -44,6 +44,15 @@ def test_a_keyed_trajectory_is_sent_whole_while_the_chain_runs(hmcd):
         assert record["manual"] and measured["trajectory"] == record["trajectory"]
 
 
+def test_a_save_for_a_trajectory_that_the_run_has_passed(hmcd):
+    daemon = hmcd.serve(quenched(), "--until", FOREVER)
+    until = daemon.call("status")["trajectory"] + 5
+    daemon.call("hmc.run", until=until)
+    daemon.reach(until + 1)
+    daemon.refusal(WRONG_STATE, "gauge.save", file="late", key="save")
+    assert daemon.call("gauge.save", file="any", key="any", open=False)["trajectory"] > until
+
+
 def test_a_dead_driver_does_not_hold_the_chain_for_ever(hmcd):
     daemon = hmcd.serve(quenched(), "--until", FOREVER, "--stall", "0:00:02")
     begun = daemon.call("md.begin")["trajectory"]
