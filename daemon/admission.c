@@ -200,10 +200,7 @@ void queue_note_refusal(const struct json *message, const char *key, struct inte
     return;
   pthread_mutex_lock(&queue.lock);
   if (!known) {
-    if (name[0])
-      broken_note_unknown(name, cause);
-    else
-      broken_note_unread("", 0, client, cause);
+    broken_note_unknown(name, cause);
   } else {
     const struct gist gist = gist_of(method, params);
     broken_note_job(method, params, key, queue.ledger.last_id, cause);

@@ -278,16 +278,22 @@ static bool run_call(const struct service *service, struct json *message, struct
   return queue_submit(&request, json_get(message, "params"), &call->waiter);
 }
 
-static void note_refusal(struct sender *sender, const struct json *message, const char *key,
-                         const char *cause) {
-  if (!sender->watcher)
-    queue_note_refusal(message, key, &sender->intent, cause);
-}
-
 void dispatch_note_unread(struct sender *sender, const char *text, size_t length,
                           const char *cause) {
   if (!sender->watcher)
     queue_note_unread(text, length, &sender->intent, cause);
+}
+
+static void note_refusal(struct sender *sender, const struct json *message, const char *key,
+                         const char *cause) {
+  if (json_string(json_get(message, "method"))[0]) {
+    if (!sender->watcher)
+      queue_note_refusal(message, key, &sender->intent, cause);
+    return;
+  }
+  char *text = json_print(message);
+  dispatch_note_unread(sender, text ? text : "", text ? strlen(text) : 0, cause);
+  free(text);
 }
 
 static enum rpc_code dispatch_calls(const struct service *service, struct json *message,

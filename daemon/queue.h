@@ -45,7 +45,7 @@ void queue_free(void);
 bool queue_submit(const struct request *request, const struct json *params, struct waiter *waiter);
 bool queue_inquire(const struct request *request, struct waiter *waiter); /* job.* */
 
-/* For a call that was refused, whatever it holds, and for a line that could not be read. The jobs
+/* For a call with a method that was refused, and for a line that could not be read. The jobs
  * after them may rely on them. */
 void queue_note_refusal(const struct json *message, const char *key, struct intent *client,
                         const char *cause);

@@ -4,7 +4,15 @@ import os
 import signal
 
 import pytest
-from harness import INVALID_PARAMS, NUMERICAL, WRONG_STATE, quenched, two_flavour, without_timings
+from harness import (
+    INVALID_PARAMS,
+    NUMERICAL,
+    WRONG_STATE,
+    quenched,
+    request,
+    two_flavour,
+    without_timings,
+)
 from workflow_support import (
     block,
     codes,
@@ -83,6 +91,10 @@ def test_an_unreadable_step_from_a_process_of_its_own(hmcd, true_record):
     daemon = hmcd.serve(SMALL)
     jobs = [*WHOLE[:DRIFT], changed(WHOLE[DRIFT], dt=float("nan")), *WHOLE[DRIFT + 1 :]]
     assert codes(singly(daemon, jobs))[-1] == WRONG_STATE
+    results(singly(daemon, WHOLE[:DRIFT]))
+    with daemon.connect() as client:
+        assert "error" in client.exchange([[request("md.drift", dt=0.05)]])[0]
+    assert codes(singly(daemon, WHOLE[DRIFT + 1 :]))[-1] == WRONG_STATE
     assert_outcome(daemon, WHOLE, true_record)
 
 
