@@ -8,7 +8,7 @@
 /* A step is written with the keys of its method. */
 static const struct {
   const char *dt, *field;
-} STEP_KEYS[METHOD_COUNT] = {[METHOD_MD_KICK] = {"dt"},
+} STEP_KEYS[METHOD_COUNT] = {[METHOD_MD_KICK] = {"dt", NULL},
                              [METHOD_MD_DRIFT] = {"dt", "along"},
                              [METHOD_MOMENTUM_UPDATE] = {"coeff", "force"},
                              [METHOD_MOMENTUM_SET] = {NULL, "from"}};

@@ -14,9 +14,9 @@
 static const char *const FOLDERS[] = {CONFIGS_DIR, CHECKPOINTS_DIR, SPIKES_DIR, NULL};
 
 /* Beside these come the logs. */
-static const char *const FILES[] = {
-    CHECKPOINT_FILE, CHAIN_FILE,  ENDPOINT_FILE, JOBS_FILE,        KEYS_FILE, KEYS_FILE "-journal",
-    FAULTS_FILE,     SOCKET_FILE, LOCK_FILE,     RECORD_LOCK_FILE, NULL};
+static const char *const FILES[] = {CHECKPOINT_FILE, CHAIN_FILE,        ENDPOINT_FILE, JOBS_FILE,
+                                    KEYS_FILE,       KEYS_JOURNAL_FILE, FAULTS_FILE,   SOCKET_FILE,
+                                    LOCK_FILE,       RECORD_LOCK_FILE,  NULL};
 
 /* A file as its folder and its name there. */
 struct place {

@@ -12,6 +12,7 @@
 #define CHECKPOINTS_DIR "checkpoints"
 #define JOBS_FILE "jobs.jsonl"
 #define KEYS_FILE "keys.sqlite"
+#define KEYS_JOURNAL_FILE "keys.sqlite-journal"
 #define ENDPOINT_FILE "endpoint.json"
 #define CHAIN_FILE "chain.jsonl"
 #define FAULTS_FILE "hardware-faults.jsonl"
