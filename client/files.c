@@ -6,20 +6,16 @@
 #include "proto/output.h"
 #include "proto/stored_links.h"
 
-#include <inttypes.h>
 #include <sys/stat.h>
 
 struct json *file_describe(const struct gauge_file_info *info) {
   struct json *result = result_gauge_file(info);
   json_put(result, "checksum", json_copy(json_get(result, "file_checksum")));
   uint64_t checksum;
-  char digits[sizeof "0123456789abcdef"];
-  if (info_history_checksum(info, &checksum)) {
-    snprintf(digits, sizeof digits, "%016" PRIx64, checksum);
-    json_put_string(result, "links_checksum", digits);
-  } else {
+  if (info_history_checksum(info, &checksum))
+    result_put_checksum_as(result, "links_checksum", checksum);
+  else
     json_put_null(result, "links_checksum");
-  }
   return result;
 }
 

@@ -26,7 +26,7 @@ static const char USAGE[] =
     "  metrics                 print forces, dH and progress for Prometheus\n"
     "  history                 list the trajectories; with --dir it needs no daemon\n"
     "  watch [TOPIC]...        print notifications as JSON: by default force,\n"
-    "                            trajectory and job, and on request saved\n"
+    "                            trajectory and job, and on request saved and stop\n"
     "  run --until N           run to trajectory N; Ctrl-C leaves it running\n"
     "  jobs                    list the jobs\n"
     "  wait JOB                wait for a job, and exit as it ended\n"

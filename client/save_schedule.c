@@ -1,6 +1,6 @@
 #include "client/save_schedule.h"
 
-#include "proto/disk.h"
+#include "proto/notes.h"
 #include "proto/stored.h"
 
 #include <stdlib.h>
@@ -11,60 +11,44 @@ struct save_schedule {
     int after, every;
   } * stretches;
   size_t count;
+  bool lacked_memory;
 };
 
 /* A restart from an earlier checkpoint outdates what was noted beyond that. */
-static enum status add_stretch(struct save_schedule *schedule, int after,
-                               const struct ensemble *ensemble, struct error *error) {
+static void add_stretch(struct save_schedule *schedule, int after,
+                        const struct ensemble *ensemble) {
   while (schedule->count > 0 && schedule->stretches[schedule->count - 1].after >= after)
     schedule->count--;
   struct stretch *stretches =
       reallocarray(schedule->stretches, schedule->count + 1, sizeof *stretches);
+  schedule->lacked_memory |= !stretches;
   if (!stretches)
-    return error_set(error, STATUS_SYSTEM, "out of memory");
+    return;
   schedule->stretches = stretches;
   /* The first stands for the time before it too. */
   stretches[schedule->count] = (struct stretch){
       schedule->count > 0 ? after : ensemble->start.trajectory, ensemble->save.every};
   schedule->count++;
-  return STATUS_OK;
 }
 
 /* A line that a crash has torn is passed over. */
-static enum status read_notes(FILE *file, struct save_schedule *schedule, struct error *error) {
-  enum status status = STATUS_OK;
-  char *line = NULL;
-  size_t capacity = 0;
-  for (ssize_t length; status == STATUS_OK && (length = getline(&line, &capacity, file)) > 0;) {
-    struct json *note = NULL;
-    struct checkpoint noted;
-    json_parse(line, (size_t)length, &note, error);
-    if (json_get(note, "ensemble") && stored_read_ensembles(note, &noted, error) == STATUS_OK)
-      status =
-          add_stretch(schedule, json_int(json_get(note, "trajectory")), &noted.ensemble, error);
-    json_free(note);
-  }
-  free(line);
-  return status;
+static void add_note(struct json *note, void *schedule) {
+  struct checkpoint noted;
+  if (json_get(note, "ensemble") &&
+      stored_read_ensembles(note, &noted, &(struct error){""}) == STATUS_OK)
+    add_stretch(schedule, json_int(json_get(note, "trajectory")), &noted.ensemble);
 }
 
 static enum status read_schedule(const char *dir, struct save_schedule *schedule,
                                  struct error *error) {
-  const struct path path = path_of("%s/" CHAIN_FILE, dir);
-  if (!disk_is_absent(path.text)) {
-    FILE *file = fopen(path.text, "rbe");
-    if (!file)
-      return disk_error(error, "read", path.text);
-    const enum status status = read_notes(file, schedule, error);
-    fclose(file);
-    TRY(status);
+  TRY(notes_read(path_of("%s/" CHAIN_FILE, dir).text, add_note, schedule, error));
+  if (schedule->count == 0) {
+    struct checkpoint checkpoint;
+    TRY(stored_read_checkpoint(path_of("%s/" CHECKPOINT_FILE, dir).text, &checkpoint,
+                               &(bool){false}, error));
+    add_stretch(schedule, 0, &checkpoint.ensemble);
   }
-  if (schedule->count > 0)
-    return STATUS_OK;
-  struct checkpoint checkpoint;
-  TRY(stored_read_checkpoint(path_of("%s/" CHECKPOINT_FILE, dir).text, &checkpoint, &(bool){false},
-                             error));
-  return add_stretch(schedule, 0, &checkpoint.ensemble, error);
+  return schedule->lacked_memory ? error_set(error, STATUS_SYSTEM, "out of memory") : STATUS_OK;
 }
 
 enum status save_schedule_visit(const char *dir, int latest,

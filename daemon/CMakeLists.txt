@@ -5,7 +5,7 @@ find_package(Threads REQUIRED)
 hmcd_layer(daemon
   options.c describe.c log.c build.c stop.c deadline.c slurm.c watchdog.c
   run_dir.c journal.c cut_records.c checkpoint.c displaced.c spikes.c monitor.c run.c run_open.c
-  ownership.c resume.c recovery.c same_chain.c notes.c start_file.c start_defaults.c faults.c stuck.c
+  ownership.c resume.c recovery.c same_chain.c start_file.c start_defaults.c faults.c stuck.c
   measurements.c tune_job.c
   store.c jobs.c job.c chain_jobs.c measure_jobs.c field_jobs.c force_jobs.c operator_jobs.c
   solve_job.c spinor_operands.c blas_jobs.c multigrid_jobs.c step_jobs.c replay_job.c replay_steps.c

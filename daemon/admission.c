@@ -106,10 +106,9 @@ static bool admit(const struct request *request, const struct json *params, stru
   struct job_entry job = {.method = request->method};
   const struct ticket before = earlier ? *earlier : (struct ticket){0};
   const bool was_done = earlier && before.job.state == JOB_DONE;
-  /* One whose effect was lost is meant for the links of its new place. */
-  const bool keeps_links =
-      earlier && (!was_done || before.job.hold == HOLD_KEPT || job.method == METHOD_MD_BEGIN) &&
-      !(was_done && gist.needs.writes);
+  /* A job that runs again because its effect was lost is meant for the links of its new place. */
+  const bool keeps_links = earlier && (!was_done || job.method == METHOD_MD_BEGIN ||
+                                       (before.job.hold == HOLD_KEPT && !gist.needs.writes));
   const struct job_entry *former = keeps_links ? &before.job : NULL;
   intent_pin(&job, params, gist, keyed, waiter->client, former);
   intent_note(waiter->client, request->method, gist, keyed, NULL);

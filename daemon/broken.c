@@ -5,7 +5,7 @@
 
 static struct lapses flaw;
 
-/* Of the last md.begin that was admitted in this process. */
+/* The last md.begin that was admitted in this process, and what has followed it. */
 static struct {
   int64_t id;
   bool has_blind_steps; /* with neither key nor number, so that a repeat is not known for one */
@@ -15,7 +15,7 @@ static struct {
 /* The jobs that came while another trajectory was being sent again; `after` is 0 for none. */
 static struct { int64_t after, last; } foreign;
 
-/* The last of each that has run. */
+/* The last md.begin and the last moving step that have run. */
 static int64_t begun_id, moved_id;
 
 static bool makes_force(enum method method) {
@@ -148,9 +148,7 @@ static enum ruling check_trajectory(const struct ticket *ticket, bool step, stru
 
 enum ruling broken_check(const struct ticket *ticket, char field[NAME_SIZE], struct error *error) {
   const struct job_entry *job = &ticket->job;
-  const bool step =
-      queue.position.open &&
-      (method_moves(job->method) || (job->method == METHOD_MD_END && !ticket->gist.discards));
+  const bool step = queue.position.open && (method_moves(job->method) || ticket->gist.completes);
   const bool keeps_energy = job->method == METHOD_MD_ENERGY && job->key;
   const enum ruling ruling =
       queue.position.open ? check_trajectory(ticket, step || keeps_energy, error) : RULING_RUN;

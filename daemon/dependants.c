@@ -8,10 +8,6 @@ static bool moves_chain(const struct ticket *ticket) {
   return method_shapes_chain(ticket->job.method) || ticket->job.method == METHOD_MD_BEGIN;
 }
 
-static bool completes(const struct ticket *ticket) {
-  return ticket->job.method == METHOD_MD_END && !ticket->gist.discards;
-}
-
 enum reach {
   REACH_NONE,
   REACH_CLIENT, /* the chain is within a trajectory, whose steps go on */
@@ -50,14 +46,14 @@ static struct ticket *first_behind_run(struct ticket *behind) {
 }
 
 static struct ticket *first_to_move_chain(struct ticket *ticket) {
-  while (ticket && !moves_chain(ticket) && !completes(ticket))
+  while (ticket && !moves_chain(ticket) && !ticket->gist.completes)
     ticket = TAILQ_NEXT(ticket, link);
   return ticket;
 }
 
 /* Could a keyed job succeed if it were sent again before the chain has left its links? */
 static bool wants_links_kept(const struct job_entry *job, enum rpc_code code) {
-  if (!job->key || !job->pinned || job->meant_for.open || code == RPC_CANCELLED)
+  if (!job->key || !job_is_for_complete_links(job) || code == RPC_CANCELLED)
     return false;
   if (queue.ruling != RULING_RUN)
     return job->meant_for.trajectory > queue.position.trajectory;
@@ -72,7 +68,7 @@ static enum reach find_reach(const struct ticket *failed, bool ran, bool lost,
     return REACH_DURABLE;
   if (lost || (!ran && method_is_step(method)))
     return REACH_ALL;
-  if (moves_chain(failed) || completes(failed)) {
+  if (moves_chain(failed) || failed->gist.completes) {
     if (ran && queue.position.open)
       return REACH_CLIENT;
     if (method == METHOD_HMC_RUN)

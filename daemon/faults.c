@@ -1,8 +1,8 @@
 #include "daemon/faults.h"
 
 #include "daemon/log.h"
-#include "daemon/notes.h"
 #include "daemon/slurm.h"
+#include "proto/notes.h"
 
 #include <string.h>
 

@@ -94,7 +94,7 @@ void intent_note_failure(struct ticket *ticket, bool ran) {
     job->pinned = true;
     job->meant_for = queue.position;
   }
-  if (!ran && job->pinned && !job->meant_for.open && job->meant_for.trajectory == ANY_TRAJECTORY &&
+  if (!ran && job_is_for_complete_links(job) && job->meant_for.trajectory == ANY_TRAJECTORY &&
       !ticket->leaves.open)
     job->meant_for = as_far_as_known(ticket->leaves);
 }
@@ -172,7 +172,7 @@ void intent_pin(struct job_entry *job, const struct json *params, struct gist gi
   }
   job->pinned = find_pin(job->method, gist.needs, client, &job->meant_for);
   job->meant_for = position_seen(job->method, job->meant_for);
-  if (!former || !former->pinned || former->meant_for.open || method_is_step(job->method) ||
+  if (!former || !job_is_for_complete_links(former) || method_is_step(job->method) ||
       former->meant_for.trajectory == ANY_TRAJECTORY || job->meant_for.open)
     return;
   /* It is still meant for the same links, unless the chain has since been asked for less. */

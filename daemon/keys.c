@@ -26,8 +26,8 @@ enum status keys_find(const char *key, int64_t id, struct ticket *spare, struct 
 /* A field from the links of a closed chain, now asked for among the steps of the next trajectory,
  * was first sent for one that had been lost. */
 static bool ran_without_its_trajectory(const struct job_entry *job, const struct intent *client) {
-  return job->stands_on == BEYOND_CHECKPOINTS && job->pinned && !job->meant_for.open &&
-         client->known && client->at.open && !client->apart &&
+  return job->stands_on == BEYOND_CHECKPOINTS && job_is_for_complete_links(job) && client->known &&
+         client->at.open && !client->apart &&
          client->at.trajectory == job->meant_for.trajectory + 1;
 }
 
@@ -36,8 +36,7 @@ bool keys_hold(const struct job_entry *job, const struct intent *client) {
     return job->hold == HOLD_KEPT && !ran_without_its_trajectory(job, client);
   /* A client that sends discarded steps again gets all of them run and discarded again, or none. */
   const struct position plan = plan_end();
-  const bool of_complete_links =
-      job->pinned && !job->meant_for.open && !method_is_step(job->method);
+  const bool of_complete_links = job_is_for_complete_links(job) && !method_is_step(job->method);
   if (plan.open && !of_complete_links)
     return job->method == METHOD_MD_BEGIN || repeats_discarded;
   return position_completed(plan) >= job->stands_on || job->method == METHOD_MD_END;

@@ -6,7 +6,7 @@ void lapses_add(struct lapses *all, enum method method, const char *key, int64_t
   snprintf(lapse.key, sizeof lapse.key, "%s", key ? key : "");
   snprintf(lapse.cause, sizeof lapse.cause, "%s: %.170s",
            method == METHOD_COUNT ? "a request" : METHODS[method].name, cause);
-  /* Those that concern every job to come count as one. */
+  /* Lapses that concern every job to come count as one. */
   if (all->count == 2 && all->last_id < next_job_id() && all->last_id < id) {
     all->first.final |= all->second.final;
     all->count = 1;

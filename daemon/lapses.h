@@ -12,8 +12,8 @@ struct lapse {
   char key[MAX_KEY_BYTES + 1], cause[200];
 };
 
-/* Those of one field, or of the trajectory. Of a third and more only the last place is kept, which
- * can refuse a job too early but never too late. */
+/* The lapses of one field, or of the trajectory. Beyond two, only the last one's place is kept,
+ * which can refuse a job too early but never too late. */
 struct lapses {
   int count; /* up to 2 */
   struct lapse first, second;
@@ -23,14 +23,14 @@ struct lapses {
 void lapses_add(struct lapses *all, enum method method, const char *key, int64_t id,
                 const char *cause, bool final);
 
-/* Drops those that job `id` has made up for. */
+/* Drops the lapses that job `id` has made up for. */
 void lapses_mend(struct lapses *all, int64_t id);
 
-/* These are about the lapses before job `id`. */
+/* Does any lapse stand before job `id`, and is one of those final? */
 bool lapses_concern(const struct lapses *all, int64_t id);
 bool lapses_are_final(const struct lapses *all, int64_t id);
 
-/* Is `job` the first of them, sent again? */
+/* Is `job` the first lapse, sent again? */
 bool lapses_sent_again(const struct lapses *all, const struct job_entry *job);
 
 #endif

@@ -14,8 +14,9 @@ enum shelf { SHELF_PENDING, SHELF_UNTIL, SHELF_KEYED, SHELF_ASYNC, SHELF_PLAIN, 
 /* What the queue must know of a job's parameters. */
 struct gist {
   struct needs needs;
-  int until, step; /* 0 if not given */
-  bool discards, guarded;
+  int until, step;          /* 0 if not given */
+  bool completes, discards; /* the two kinds of md.end */
+  bool guarded;
 };
 
 struct ticket {

@@ -12,10 +12,14 @@ struct queue queue = {.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND
 
 struct gist gist_of(enum method method, const struct json *params) {
   const char *decision = json_string(json_get(params, "decision"));
-  return (struct gist){job_needs(method, params), json_int(json_get(params, "until")),
-                       json_int(json_get(params, "step")),
-                       method == METHOD_MD_END && strcmp(decision, ENDING_NAMES[END_DISCARD]) == 0,
-                       job_guard(method, params, &(struct position){0})};
+  const bool ends = method == METHOD_MD_END;
+  const bool discards = ends && strcmp(decision, ENDING_NAMES[END_DISCARD]) == 0;
+  return (struct gist){.needs = job_needs(method, params),
+                       .until = json_int(json_get(params, "until")),
+                       .step = json_int(json_get(params, "step")),
+                       .completes = ends && !discards,
+                       .discards = discards,
+                       .guarded = job_guard(method, params, &(struct position){0})};
 }
 
 int64_t next_job_id(void) {
@@ -205,8 +209,8 @@ static void fail(struct job_entry *job, enum rpc_code code, const char *message)
   job->result = NULL;
 }
 
-/* Those of an open trajectory are stored with it, and a field from nothing is made again
- * anyway. */
+/* Must a keyed job's result be stored now? An open trajectory's jobs are stored with it, and a
+ * field that needs no input is made again after a restart. */
 static bool is_promised(const struct ticket *ticket) {
   const struct job_entry *job = &ticket->job;
   if (job->stands_on == BEYOND_CHECKPOINTS)
@@ -220,8 +224,7 @@ static bool is_promised(const struct ticket *ticket) {
 static void store_ending(struct ticket *ticket) {
   const struct job_entry *job = &ticket->job;
   const bool done = job->state == JOB_DONE;
-  const bool wanted =
-      job->key && (done ? is_promised(ticket) : job->pinned && !job->meant_for.open);
+  const bool wanted = job->key && (done ? is_promised(ticket) : job_is_for_complete_links(job));
   if (wanted || ticket->on_disk)
     ticket_store_or_warn(ticket);
   ticket->owes_line = wanted && done && queue.file.stale && !ticket->gist.needs.writes &&
@@ -267,11 +270,11 @@ static void end_job(struct ticket *ticket, const struct ending_report *report, b
   struct ticket *behind = TAILQ_NEXT(ticket, link);
   const struct ticket ended = *ticket;
   conclude(ticket);
-  if (ended.job.state != JOB_DONE)
+  if (!done)
     dependants_withdraw(&ended, behind, true, lost);
   else if (ended.job.method == METHOD_MD_END)
     anchor_next_jobs();
-  if (position_order(ended.leaves) != position_order(queue.position) || ended.job.state != JOB_DONE)
+  if (position_order(ended.leaves) != position_order(queue.position) || !done)
     plan_redo();
   keys_archive_oldest();
 }
@@ -290,13 +293,12 @@ enum rpc_code queue_finish(const struct ending_report *report) {
   keys_settle(ticket, report);
   queue.running = NULL;
   queue.position = report->position;
+  const bool stays = code == RPC_STOPPING || (made_way && !cancelled);
   free(job->result);
-  job->result = result;
-  job->state = JOB_DONE;
-  if (code == RPC_STOPPING || (made_way && !cancelled)) {
-    job->state = JOB_QUEUED;
-    free(job->result);
-    job->result = NULL;
+  job->result = stays ? NULL : result;
+  job->state = stays ? JOB_QUEUED : JOB_DONE;
+  if (stays) {
+    free(result);
     plan_redo();
     if (code == RPC_STOPPING)
       waiters_dismiss(ticket, report->error->message);

@@ -2,9 +2,9 @@
 
 #include "comm/heartbeat.h"
 #include "daemon/log.h"
-#include "daemon/notes.h"
 #include "proto/ensemble_file.h"
 #include "proto/history.h"
+#include "proto/notes.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -60,7 +60,7 @@ static enum status run_assignment(struct session *session, const struct assignme
   void *lists = status == STATUS_OK ? request.fields.lists : NULL;
   status = comm_agree(status, error);
   session->makes_way = assignment->of_until;
-  /* Of a field that does not exist, the job's own error says more. */
+  /* A ruling on a field that does not exist is dropped, since the job's own error says more. */
   const bool moot = assignment->field[0] && !store_find(&session->store, assignment->field);
   if (assignment->ruling != RULING_RUN && !moot)
     status = refuse(session, assignment->ruling, objection, error);

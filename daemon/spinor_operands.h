@@ -4,7 +4,7 @@
 
 #include "daemon/job.h"
 
-/* That of the keys `quark` and `gauge`, with any shift. It lasts for this job. */
+/* The operator of the keys `quark` and `gauge`, with any shift. It lasts for this job. */
 enum status job_operator(const struct job *job, struct dirac **dirac);
 
 /* The quark of that operator, after job_operator(). */

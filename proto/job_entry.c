@@ -11,8 +11,7 @@ static const char *const HOLD_NAMES[] = {"kept", "released", "lapsed", NULL};
 
 /* A field that was made from the links of a complete trajectory can be made again only there. */
 void job_entry_lose_effect(struct job_entry *entry) {
-  const bool lapses =
-      entry->stands_on == BEYOND_CHECKPOINTS && entry->pinned && !entry->meant_for.open;
+  const bool lapses = entry->stands_on == BEYOND_CHECKPOINTS && job_is_for_complete_links(entry);
   entry->hold = lapses ? HOLD_LAPSED : HOLD_RELEASED;
   if (lapses)
     entry->stands_on = entry->meant_for.trajectory + 1;

@@ -45,7 +45,11 @@ static inline bool job_has_ended(const struct job_entry *entry) {
   return entry->state >= JOB_DONE;
 }
 
-/* For one whose effect a restart has lost. */
+static inline bool job_is_for_complete_links(const struct job_entry *entry) {
+  return entry->pinned && !entry->meant_for.open;
+}
+
+/* For a job whose effect a restart has lost. */
 void job_entry_lose_effect(struct job_entry *entry);
 
 struct json *job_entry_status(const struct job_entry *entry, bool with_result);

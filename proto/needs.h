@@ -35,7 +35,7 @@ struct needs {
 
 struct needs job_needs(enum method method, const struct json *params);
 
-/* Of the links that the job would work on, with the chain at `chain`. */
+/* The position of the links that the job would work on, with the chain at `chain`. */
 struct position position_seen(enum method method, struct position chain);
 
 /* Says whether the keys `trajectory` and `open` guard the job, and gives what they ask for. */

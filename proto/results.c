@@ -6,10 +6,14 @@
 #include <inttypes.h>
 #include <math.h>
 
-void result_put_checksum(struct json *parent, uint64_t checksum) {
+void result_put_checksum_as(struct json *parent, const char *key, uint64_t checksum) {
   char digits[17];
   snprintf(digits, sizeof digits, "%016" PRIx64, checksum);
-  json_put_string(parent, "checksum", digits);
+  json_put_string(parent, key, digits);
+}
+
+void result_put_checksum(struct json *parent, uint64_t checksum) {
+  result_put_checksum_as(parent, "checksum", checksum);
 }
 
 struct standing standing_after(const struct standing *before,

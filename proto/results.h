@@ -119,5 +119,6 @@ struct json *result_pion(const struct pion *pion, int slices);
 
 /* As 16 hex digits. */
 void result_put_checksum(struct json *parent, uint64_t checksum);
+void result_put_checksum_as(struct json *parent, const char *key, uint64_t checksum);
 
 #endif

@@ -119,7 +119,7 @@ class Client:
         return Job(self, self._connection.send(method, _merge(params, keywords)))
 
     def subscribe(self, *topics: str, timeout: float | None = None) -> Subscription:
-        """The notifications from now on, by default of all topics but "saved".
+        """The notifications from now on, by default of "force", "trajectory" and "job".
 
         Ends an earlier subscription. Waiting longer than `timeout` seconds for the next
         notification raises TimeoutError.

@@ -1,7 +1,16 @@
 """A job runs on the links that it is meant for, and says which those were."""
 
 import pytest
-from harness import CANCELLED, FOREVER, INVALID_PARAMS, SYSTEM, WRONG_STATE, quenched, two_flavour
+from harness import (
+    CANCELLED,
+    FOREVER,
+    INVALID_PARAMS,
+    SYSTEM,
+    WRONG_STATE,
+    quenched,
+    request,
+    two_flavour,
+)
 from workflow_support import await_start, block, codes, keyed, pipelined, results, singly
 
 LINK_JOBS = [
@@ -138,14 +147,7 @@ def test_a_pool_of_connections_drives_one_chain(hmcd):
     daemon = hmcd.serve(quenched())
     with daemon.connect() as client:
         for until in (1, 3):
-            client.exchange(
-                {"jsonrpc": "2.0", "id": 1, "method": RUN[0], "params": {"until": until}}
-            )
+            client.exchange(request("hmc.run", until=until))
             daemon.call("hmc.run", until=until + 1)
-            call = {
-                "jsonrpc": "2.0",
-                "id": 1,
-                "method": "measure.gauge",
-                "params": {"key": f"{until}"},
-            }
-            assert where(client.exchange(call)["result"]) == (until + 1, False)
+            reply = client.exchange(request("measure.gauge", key=f"{until}"))
+            assert where(reply["result"]) == (until + 1, False)

@@ -8,6 +8,7 @@ import random
 import time
 
 import pytest
+from crash_support import ASYNC
 from harness import quenched, request, stored_chain, without_timings
 from workflow_support import block, keyed, leapfrog_by_fields, pipeline, results
 
@@ -19,7 +20,6 @@ ENSEMBLE = quenched(
     measure={"every": 3, "flow": {"steps": 1}},
 )
 SEEDS = int(os.environ.get("HMCD_TEST_WORKFLOWS", 4))
-ASYNC = {"async": True}
 
 
 def draw_workflow(draw, length=14):

@@ -1,4 +1,4 @@
-#include "daemon/notes.h"
+#include "proto/notes.h"
 
 #include "comm/heartbeat.h"
 #include "proto/history.h"

@@ -1,6 +1,6 @@
 /* Small JSON Lines files of a run that only ever grow, and that no checkpoint cuts back. */
-#ifndef HMCD_DAEMON_NOTES_H
-#define HMCD_DAEMON_NOTES_H
+#ifndef HMCD_PROTO_NOTES_H
+#define HMCD_PROTO_NOTES_H
 
 #include "proto/disk.h"
 
