@@ -83,7 +83,8 @@ requeue_unless_stuck() {
   # Without Incomplete, scontrol would revive a job that has just been cancelled.
   local only_if_running=(Incomplete)
   timed_out && only_if_running=()
-  scontrol requeue "${only_if_running[@]}" "$job" ||
+  # A requeue sends SIGTERM to the whole job, and a killed scontrol would look like a refusal.
+  (trap '' TERM && exec scontrol requeue "${only_if_running[@]}" "$job") ||
     finish "Slurm did not requeue the job; submit it again to go on"
 }
 

@@ -154,6 +154,9 @@ def test_only_three_fruitless_attempts_in_a_row_end_the_job(slurm, tmp_path):
     # The second attempt makes a trajectory. In all others none fits the time limit.
     body = """if [[ $SLURM_RESTART_COUNT == 1 ]]; then "$real" "${@:1:4}" 1; exit 75; fi
         exec "$real" "$@" --walltime 0:00:01"""
+    # Slurm's SIGTERM for a requeued job may reach scontrol before that has exited.
+    late = '"$real" "$@" || exit; [[ $1 != requeue ]] || kill -TERM $$'
+    wrapped(tmp_path, late, program="scontrol")
     job = submit(slurm, tmp_path, SAVING, FOREVER, PATH=wrapped(tmp_path, body))
     for _ in range(4):
         job.resume()
