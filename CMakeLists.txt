@@ -11,7 +11,7 @@ include(GNUInstallDirs)
 
 find_package(PkgConfig REQUIRED)
 
-foreach(folder kernels comm core proto daemon client bench)
+foreach(folder base kernels comm core proto daemon cli bench)
   add_subdirectory(${folder})
 endforeach()
 

@@ -3,7 +3,7 @@
 
 #include "comm/comm.h"
 #include "kernels/device.h"
-#include "proto/file_keys.h"
+#include "proto/ensemble/file_keys.h"
 
 #include <unistd.h>
 #include <zlib.h>

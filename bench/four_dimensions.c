@@ -4,7 +4,7 @@
 #include "core/fields/spinor.h"
 #include "core/gauge/action.h"
 #include "core/gauge/links.h"
-#include "core/hmc/rational.h"
+#include "core/terms/rational.h"
 
 enum { VECTORS = 24 };
 

@@ -3,7 +3,7 @@
 
 #include "comm/comm.h"
 #include "comm/grid.h"
-#include "proto/arguments.h"
+#include "proto/json/arguments.h"
 
 #include <getopt.h>
 #include <stdio.h>

@@ -4,7 +4,7 @@
 
 #include "comm/comm.h"
 #include "kernels/device.h"
-#include "proto/arguments.h"
+#include "proto/json/arguments.h"
 
 #include <cupti.h>
 #include <stdio.h>

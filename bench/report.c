@@ -1,7 +1,7 @@
 /* Medians, and the table or JSON lines of results. */
 #include "bench.h"
 
-#include "comm/post.h"
+#include "comm/transport.h"
 #include "kernels/device.h"
 
 #include <stdio.h>

@@ -5,7 +5,7 @@
 #include "bench.h"
 
 #include "core/fields/blas.h"
-#include "core/hmc/term.h"
+#include "core/terms/term.h"
 #include "core/multigrid/prolongator.h"
 
 enum { LIST = 8 };

@@ -4,7 +4,7 @@
 #include "comm/comm.h"
 #include "core/fields/lattice.h"
 #include "kernels/device.h"
-#include "proto/stored.h"
+#include "proto/rundir/stored.h"
 
 #include <stdio.h>
 #include <time.h>

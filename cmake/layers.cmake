@@ -1,11 +1,38 @@
-# hmcd_layer(FOLDER SOURCES...) makes the library hmcd_FOLDER.
+# hmcd_layer(FOLDER [FLAT] [EXCLUDE FILE...] [USES LAYER...] [LINKS LIBRARY...]) makes a library of
+# the C files in and below FOLDER, or with FLAT of those in FOLDER itself. The library of core/gauge
+# is hmcd_core_gauge, and hmcd_core_gauge_headers gives its headers alone.
 #
-# Its headers are included as "FOLDER/name.h" through a link in the build tree, so a target sees
-# only the folders that it links to and an include against the layering does not compile.
+# A header is included as "FOLDER/name.h" through a link in the build tree. So a layer sees only the
+# layers that it uses, and an include against the layering does not compile.
 function(hmcd_layer folder)
-  set(include_dir ${PROJECT_BINARY_DIR}/include/${folder})
-  file(MAKE_DIRECTORY ${include_dir})
-  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${include_dir}/${folder} SYMBOLIC)
-  add_library(hmcd_${folder} STATIC ${ARGN})
-  target_include_directories(hmcd_${folder} PUBLIC ${include_dir})
+  cmake_parse_arguments(PARSE_ARGV 1 layer FLAT "" "EXCLUDE;USES;LINKS")
+  string(REPLACE "/" "_" name hmcd/${folder})
+  set(glob GLOB_RECURSE)
+  if(layer_FLAT)
+    set(glob GLOB)
+  endif()
+  set(root ${PROJECT_SOURCE_DIR})
+  file(${glob} files RELATIVE ${root} CONFIGURE_DEPENDS
+       ${root}/${folder}/*.[ch] ${root}/${folder}/*.cuh)
+  list(TRANSFORM layer_EXCLUDE PREPEND ${folder}/)
+  list(REMOVE_ITEM files "" ${layer_EXCLUDE})
+
+  set(include_dir ${PROJECT_BINARY_DIR}/include/${name})
+  file(REMOVE_RECURSE ${include_dir})
+  foreach(file ${files})
+    if(file MATCHES "\\.c$")
+      list(APPEND sources ${root}/${file})
+    else()
+      cmake_path(GET file PARENT_PATH parent)
+      file(MAKE_DIRECTORY ${include_dir}/${parent})
+      file(CREATE_LINK ${root}/${file} ${include_dir}/${file} SYMBOLIC)
+    endif()
+  endforeach()
+  add_library(${name}_headers INTERFACE)
+  target_include_directories(${name}_headers INTERFACE ${include_dir})
+
+  list(TRANSFORM layer_USES REPLACE "/" "_")
+  list(TRANSFORM layer_USES PREPEND hmcd_)
+  add_library(${name} STATIC ${sources})
+  target_link_libraries(${name} PUBLIC ${name}_headers ${layer_USES} PRIVATE ${layer_LINKS})
 endfunction()

@@ -11,7 +11,7 @@ install(TARGETS hmcd hmcctl)
 
 set(data_dir ${CMAKE_INSTALL_DATADIR}/hmcd)
 if(HMCD_MANUALS)
-  add_subdirectory(package)
+  add_subdirectory(deploy/package)
 endif()
 
 install(FILES README.md CHANGELOG.md TYPE DOC)
@@ -41,7 +41,7 @@ set(CPACK_GENERATOR TGZ)
 set(CPACK_SYSTEM_NAME ${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR})
 set(CPACK_STRIP_FILES ON)
 set(CPACK_VERBATIM_VARIABLES ON)
-set(CPACK_PRE_BUILD_SCRIPTS ${PROJECT_SOURCE_DIR}/package/open_folders.cmake)
+set(CPACK_PRE_BUILD_SCRIPTS ${PROJECT_SOURCE_DIR}/deploy/package/open_folders.cmake)
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "lattice-QCD Hybrid Monte Carlo service")
 set(CPACK_PACKAGE_DESCRIPTION
   "hmcd is an MPI program that generates gauge ensembles on GPUs or CPUs, and

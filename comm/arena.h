@@ -6,7 +6,7 @@
 #ifndef HMCD_COMM_ARENA_H
 #define HMCD_COMM_ARENA_H
 
-#include "kernels/status.h"
+#include "base/status.h"
 
 #include <stdbool.h>
 #include <stddef.h>

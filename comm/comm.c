@@ -2,7 +2,7 @@
 #include "comm/comm.h"
 
 #include "comm/launcher.h"
-#include "kernels/clock.h"
+#include "base/clock.h"
 
 #include <limits.h>
 #include <mpi.h>

@@ -3,7 +3,7 @@
 #ifndef HMCD_COMM_COMM_H
 #define HMCD_COMM_COMM_H
 
-#include "kernels/status.h"
+#include "base/status.h"
 
 #include <stddef.h>
 #include <stdint.h>

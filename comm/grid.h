@@ -4,7 +4,7 @@
 #define HMCD_COMM_GRID_H
 
 #include "kernels/geometry.h"
-#include "kernels/status.h"
+#include "base/status.h"
 
 /* Checks `grid` against the lattice and the number of ranks. A grid of zeros is first replaced by
  * the one with the least halo. */

@@ -2,7 +2,7 @@
 #ifndef HMCD_COMM_HALO_H
 #define HMCD_COMM_HALO_H
 
-#include "comm/post.h"
+#include "comm/transport.h"
 #include "kernels/geometry.h"
 #include "kernels/view.h"
 

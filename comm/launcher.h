@@ -2,7 +2,7 @@
 #ifndef HMCD_COMM_LAUNCHER_H
 #define HMCD_COMM_LAUNCHER_H
 
-#include "kernels/status.h"
+#include "base/status.h"
 
 /* The rank's number among those of its host, or 0 if it is not told. */
 int launcher_node_rank(void);

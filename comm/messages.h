@@ -2,7 +2,7 @@
 #ifndef HMCD_COMM_MESSAGES_H
 #define HMCD_COMM_MESSAGES_H
 
-#include "kernels/status.h"
+#include "base/status.h"
 
 #include <stddef.h>
 

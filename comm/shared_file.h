@@ -6,7 +6,7 @@
 #ifndef HMCD_COMM_SHARED_FILE_H
 #define HMCD_COMM_SHARED_FILE_H
 
-#include "comm/file.h"
+#include "base/file.h"
 
 enum { MAX_SHARES = 256 };
 

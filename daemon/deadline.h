@@ -2,8 +2,8 @@
 #ifndef HMCD_DAEMON_DEADLINE_H
 #define HMCD_DAEMON_DEADLINE_H
 
-#include "comm/heartbeat.h"
-#include "kernels/clock.h"
+#include "base/heartbeat.h"
+#include "base/clock.h"
 
 #include <stdbool.h>
 

@@ -1,7 +1,7 @@
 #include "daemon/log.h"
 
 #include "comm/comm.h"
-#include "proto/printable.h"
+#include "proto/json/printable.h"
 
 #include <pthread.h>
 #include <stdarg.h>

@@ -2,7 +2,7 @@
 #ifndef HMCD_DAEMON_LOG_H
 #define HMCD_DAEMON_LOG_H
 
-#include "proto/json.h"
+#include "proto/json/json.h"
 
 enum log_level {
   LOG_INFO, /* to standard output; the others to standard error */

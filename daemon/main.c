@@ -1,16 +1,16 @@
 /* hmcd: start-up, and the exit status. */
-#include "comm/heartbeat.h"
+#include "base/heartbeat.h"
 #include "daemon/build.h"
 #include "daemon/deadline.h"
-#include "daemon/describe.h"
+#include "daemon/run/describe.h"
 #include "daemon/log.h"
 #include "daemon/serve.h"
 #include "daemon/slurm.h"
-#include "daemon/start_defaults.h"
-#include "daemon/start_file.h"
+#include "daemon/run/start_defaults.h"
+#include "daemon/run/start_file.h"
 #include "daemon/stop.h"
 #include "daemon/watchdog.h"
-#include "proto/ensemble_file.h"
+#include "proto/ensemble/ensemble_file.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,9 +1,9 @@
 #include "daemon/options.h"
 
-#include "core/hmc/ensemble.h"
-#include "proto/arguments.h"
-#include "proto/limits.h"
-#include "proto/suggest.h"
+#include "core/model/ensemble.h"
+#include "proto/json/arguments.h"
+#include "proto/json/limits.h"
+#include "base/suggest.h"
 
 #include <getopt.h>
 #include <math.h>

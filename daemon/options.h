@@ -3,7 +3,7 @@
 #define HMCD_DAEMON_OPTIONS_H
 
 #include "comm/placement.h"
-#include "comm/post.h"
+#include "comm/transport.h"
 #include "daemon/sharing.h"
 
 #include <stdbool.h>

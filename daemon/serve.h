@@ -2,7 +2,7 @@
 #ifndef HMCD_DAEMON_SERVE_H
 #define HMCD_DAEMON_SERVE_H
 
-#include "daemon/run.h"
+#include "daemon/run/run.h"
 
 /* Collective. Serves the socket until a stop, or until the job of --until has ended, whose failure
  * it returns. `work_left` says that a signal cut jobs short. */

@@ -1,7 +1,7 @@
 #include "daemon/sharing.h"
 
 #include "daemon/log.h"
-#include "proto/disk.h"
+#include "proto/rundir/disk.h"
 
 #include <errno.h>
 #include <stdlib.h>

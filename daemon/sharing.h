@@ -2,7 +2,7 @@
 #ifndef HMCD_DAEMON_SHARING_H
 #define HMCD_DAEMON_SHARING_H
 
-#include "kernels/status.h"
+#include "base/status.h"
 
 #include <stdbool.h>
 #include <sys/types.h>

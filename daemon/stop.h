@@ -2,7 +2,7 @@
 #ifndef HMCD_DAEMON_STOP_H
 #define HMCD_DAEMON_STOP_H
 
-#include "kernels/status.h"
+#include "base/status.h"
 
 #include <stdbool.h>
 

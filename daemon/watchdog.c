@@ -1,8 +1,8 @@
 #include "daemon/watchdog.h"
 
 #include "comm/comm.h"
-#include "comm/heartbeat.h"
-#include "kernels/clock.h"
+#include "base/heartbeat.h"
+#include "base/clock.h"
 
 #include <math.h>
 #include <pthread.h>

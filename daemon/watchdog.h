@@ -3,7 +3,7 @@
 #ifndef HMCD_DAEMON_WATCHDOG_H
 #define HMCD_DAEMON_WATCHDOG_H
 
-#include "kernels/status.h"
+#include "base/status.h"
 
 /* `end` is the time limit by monotonic_seconds(), or infinite; the second may bring it forward. */
 enum status watchdog_start(double stall_seconds, double end, struct error *error);

@@ -1,7 +1,7 @@
 find_package(OpenMP REQUIRED COMPONENTS C)
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 
-hmcd_layer(kernels status.c clock.c device.c noise.c cpu/backend.c cpu/host.c)
+hmcd_layer(kernels EXCLUDE cpu/launchers.c USES base)
 target_include_directories(hmcd_kernels SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
 target_link_libraries(hmcd_kernels PRIVATE OpenMP::OpenMP_C PUBLIC m)
 
@@ -18,8 +18,7 @@ foreach(precision 64 32 16)
   set(objects hmcd_launchers_${precision})
   add_library(${objects} OBJECT ${launchers})
   target_compile_definitions(${objects} PRIVATE PRECISION=${precision})
-  target_include_directories(${objects} PRIVATE ${PROJECT_BINARY_DIR}/include/kernels)
   target_include_directories(${objects} SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
-  target_link_libraries(${objects} PRIVATE OpenMP::OpenMP_C)
+  target_link_libraries(${objects} PRIVATE hmcd_kernels_headers hmcd_base OpenMP::OpenMP_C)
   target_sources(hmcd_kernels PRIVATE $<TARGET_OBJECTS:${objects}>)
 endforeach()

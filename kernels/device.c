@@ -1,5 +1,5 @@
 #include "kernels/backend.h"
-#include "kernels/clock.h"
+#include "base/clock.h"
 #include "kernels/cpu/host.h"
 #include "kernels/launch.h"
 

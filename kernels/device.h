@@ -6,7 +6,7 @@
 #ifndef HMCD_KERNELS_DEVICE_H
 #define HMCD_KERNELS_DEVICE_H
 
-#include "kernels/status.h"
+#include "base/status.h"
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -5,7 +5,7 @@
 #define HMCD_CORE_DIRAC_CLOVER_H
 
 #include "core/dirac/hopping.h"
-#include "core/params.h"
+#include "core/model/params.h"
 #include "kernels/site/galerkin.h"
 
 struct clover {

@@ -1,6 +1,6 @@
 #include "core/dirac/clover_derived.h"
 
-#include "core/fields/site_name.h"
+#include "core/model/site_name.h"
 #include "kernels/launch.h"
 
 static void build_term(struct clover *clover) {

@@ -3,7 +3,7 @@
 #define HMCD_CORE_DIRAC_FIFTH_TABLE_H
 
 #include "comm/arena.h"
-#include "core/dirac/fifth.h"
+#include "core/model/fifth.h"
 
 struct fifth_table {
   struct fifth_view views[FIFTH_KINDS][2]; /* then by dagger */

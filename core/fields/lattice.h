@@ -4,7 +4,7 @@
 
 #include "comm/halo.h"
 #include "comm/reduction.h"
-#include "core/fields/itinerary.h"
+#include "core/fields/site_split.h"
 #include "kernels/box.h"
 #include "kernels/work.h"
 

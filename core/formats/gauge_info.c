@@ -1,6 +1,6 @@
 #include "core/formats/gauge_info.h"
 
-#include "core/fields/site_name.h"
+#include "core/model/site_name.h"
 
 #include <inttypes.h>
 

@@ -1,8 +1,8 @@
 #include "core/formats/gauge_stream.h"
 
 #include "core/formats/layout.h"
-#include "core/formats/survey.h"
-#include "core/gauge/defect.h"
+#include "core/formats/host_observables.h"
+#include "core/model/defect.h"
 #include "kernels/view.h"
 
 #include <stdlib.h>

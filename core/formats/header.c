@@ -1,7 +1,7 @@
 #include "core/formats/header.h"
 
-#include "core/fields/site_name.h"
-#include "core/formats/text.h"
+#include "core/model/site_name.h"
+#include "base/text.h"
 
 #include <inttypes.h>
 #include <stdio.h>

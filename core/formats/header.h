@@ -3,7 +3,7 @@
 #define HMCD_CORE_FORMATS_HEADER_H
 
 #include "core/formats/payload.h"
-#include "core/params.h"
+#include "core/model/params.h"
 
 struct gauge_header {
   enum gauge_format format;

@@ -1,8 +1,8 @@
 /* ILDG and plain SciDAC: LIME records, of which one holds the links and others describe them. */
-#include "core/fields/site_name.h"
+#include "core/model/site_name.h"
 #include "core/formats/ildg_print.h"
 #include "core/formats/lime.h"
-#include "core/formats/text.h"
+#include "base/text.h"
 #include "core/formats/xml.h"
 
 #include <inttypes.h>

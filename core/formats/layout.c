@@ -1,7 +1,7 @@
 #include "core/formats/layout.h"
 
-#include "core/fields/site_name.h"
-#include "core/formats/survey.h"
+#include "core/model/site_name.h"
+#include "core/formats/host_observables.h"
 #include "kernels/geometry.h"
 
 #include <stdlib.h>

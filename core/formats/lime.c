@@ -1,6 +1,6 @@
 #include "core/formats/lime.h"
 
-#include "core/formats/text.h"
+#include "base/text.h"
 
 #include <endian.h>
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 #ifndef HMCD_CORE_FORMATS_LIME_H
 #define HMCD_CORE_FORMATS_LIME_H
 
-#include "comm/file.h"
+#include "base/file.h"
 
 enum { LIME_MAX_RECORDS = 4096, LIME_HEADER_BYTES = 144 };
 enum lime_flags { LIME_WITHIN = 0, LIME_END = 0x4000, LIME_BEGIN = 0x8000 };

@@ -1,6 +1,6 @@
 /* NERSC: lines of KEY = value between BEGIN_HEADER and END_HEADER, then the links. */
 #include "core/formats/header.h"
-#include "core/formats/text.h"
+#include "base/text.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "core/formats/npy.h"
 
-#include "core/formats/text.h"
+#include "base/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #ifndef HMCD_CORE_FORMATS_PAYLOAD_H
 #define HMCD_CORE_FORMATS_PAYLOAD_H
 
-#include "comm/file.h"
+#include "base/file.h"
 #include "core/formats/checksum.h"
 #include "core/formats/site_order.h"
 

@@ -1,6 +1,6 @@
 #include "core/formats/xml.h"
 
-#include "core/formats/text.h"
+#include "base/text.h"
 
 #include <ctype.h>
 #include <expat.h>

@@ -2,7 +2,7 @@
 #ifndef HMCD_CORE_FORMATS_XML_H
 #define HMCD_CORE_FORMATS_XML_H
 
-#include "core/params.h"
+#include "core/model/params.h"
 
 #include <stddef.h>
 

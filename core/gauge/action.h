@@ -4,7 +4,7 @@
 #define HMCD_CORE_GAUGE_ACTION_H
 
 #include "core/gauge/momentum.h"
-#include "core/params.h"
+#include "core/model/params.h"
 
 /* Sums of 1 - Re tr / 3, over 3 spatial and 3 temporal plaquettes and 12 rectangles a site. */
 struct loop_sums {

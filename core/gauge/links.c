@@ -1,6 +1,6 @@
 #include "core/gauge/links.h"
 
-#include "core/gauge/defect.h"
+#include "core/model/defect.h"
 #include "kernels/launch.h"
 
 static struct launch over_links(const struct field *links) {

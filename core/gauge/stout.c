@@ -1,7 +1,7 @@
 #include "core/gauge/stout.h"
 
 #include "core/gauge/links.h"
-#include "core/interrupt.h"
+#include "comm/interrupt.h"
 #include "kernels/launch.h"
 
 void stout_init(struct stout *stout, struct arena *arena, struct field *thin,

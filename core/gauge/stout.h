@@ -3,7 +3,7 @@
 #define HMCD_CORE_GAUGE_STOUT_H
 
 #include "core/gauge/momentum.h"
-#include "core/params.h"
+#include "core/model/params.h"
 
 struct stout {
   struct stout_params params;

@@ -6,9 +6,9 @@
 #ifndef HMCD_CORE_HMC_CHAIN_H
 #define HMCD_CORE_HMC_CHAIN_H
 
-#include "core/formats/gauge_file.h"
-#include "core/hmc/ensemble.h"
-#include "core/hmc/record.h"
+#include "core/io/gauge_file.h"
+#include "core/model/ensemble.h"
+#include "core/model/record.h"
 
 #include <stddef.h>
 

@@ -3,7 +3,7 @@
 #include "core/gauge/links.h"
 #include "core/hmc/account.h"
 #include "core/hmc/integrator.h"
-#include "core/interrupt.h"
+#include "comm/interrupt.h"
 
 void dynamics_init(struct dynamics *md, struct arena *arena, struct lattice *lattice,
                    const struct ensemble *ensemble, int solver_batch) {

@@ -4,8 +4,8 @@
 #define HMCD_CORE_HMC_DYNAMICS_H
 
 #include "core/hmc/backlog.h"
-#include "core/hmc/record.h"
-#include "core/hmc/term_set.h"
+#include "core/model/record.h"
+#include "core/quarks/term_set.h"
 
 struct dynamics {
   const struct ensemble *ensemble;

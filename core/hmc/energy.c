@@ -1,6 +1,6 @@
 /* The two ends of a trajectory: heatbaths, actions, and the spectra that RHMC needs for them. */
 #include "core/hmc/account.h"
-#include "core/hmc/weights.h"
+#include "core/terms/weights.h"
 
 /* The term that stands for its quark in measuring the spectrum. */
 static bool measures_spectrum(const struct term *term) {

@@ -2,8 +2,8 @@
 #ifndef HMCD_CORE_HMC_INTEGRATOR_H
 #define HMCD_CORE_HMC_INTEGRATOR_H
 
-#include "core/hmc/ensemble.h"
-#include "kernels/status.h"
+#include "core/model/ensemble.h"
+#include "base/status.h"
 
 struct mover {
   /* P += dt F for the terms of a level, with F evaluated at exp(shift F) U. */

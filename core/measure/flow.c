@@ -2,7 +2,7 @@
 
 #include "core/gauge/action.h"
 #include "core/gauge/links.h"
-#include "core/interrupt.h"
+#include "comm/interrupt.h"
 #include "core/measure/gauge.h"
 #include "kernels/launch.h"
 

@@ -2,8 +2,8 @@
 
 #include "comm/comm.h"
 #include "core/fields/spinor.h"
-#include "core/interrupt.h"
-#include "core/params.h"
+#include "comm/interrupt.h"
+#include "core/model/params.h"
 
 #include <lapacke.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef HMCD_CORE_MEASURE_MEMORY_H
 #define HMCD_CORE_MEASURE_MEMORY_H
 
-#include "core/hmc/ensemble.h"
+#include "core/model/ensemble.h"
 
 #include <stddef.h>
 

@@ -2,7 +2,7 @@
 
 #include "core/dirac/walls.h"
 #include "core/fields/spinor.h"
-#include "core/multigrid/valence.h"
+#include "core/quarks/valence_multigrid.h"
 #include "core/solvers/spectrum.h"
 #include "core/solvers/tail.h"
 

@@ -5,7 +5,7 @@
 #include "core/measure/sign.h"
 
 #include "comm/comm.h"
-#include "core/dirac/valence.h"
+#include "core/quarks/valence.h"
 #include "core/fields/spinor.h"
 #include "core/measure/low_modes.h"
 #include "core/solvers/lanczos.h"

@@ -2,8 +2,8 @@
 #ifndef HMCD_CORE_MEASURE_SIGN_H
 #define HMCD_CORE_MEASURE_SIGN_H
 
-#include "core/params.h"
-#include "kernels/status.h"
+#include "core/model/params.h"
+#include "base/status.h"
 
 #include <stddef.h>
 #include <stdint.h>

@@ -8,7 +8,7 @@
 
 #include "core/dirac/clover.h"
 #include "core/multigrid/coarse.h"
-#include "core/multigrid/plan.h"
+#include "core/model/multigrid_plan.h"
 #include "core/multigrid/prolongator.h"
 #include "core/solvers/gcr.h"
 #include "core/solvers/smoother.h"

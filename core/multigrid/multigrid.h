@@ -7,7 +7,7 @@
 #define HMCD_CORE_MULTIGRID_MULTIGRID_H
 
 #include "core/multigrid/hierarchy.h"
-#include "core/multigrid/record.h"
+#include "core/model/multigrid_record.h"
 #include "core/solvers/krylov.h"
 
 enum { MAX_PACES = 64 };

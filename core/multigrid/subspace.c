@@ -1,7 +1,7 @@
 #include "core/multigrid/subspace.h"
 
 #include "core/fields/spinor.h"
-#include "core/interrupt.h"
+#include "comm/interrupt.h"
 
 enum { FIRST_RELAXATION = 24, INVERSE_ITERATIONS = 3, REFRESH_RELAXATION = 6 };
 

@@ -1,7 +1,7 @@
 #include "core/solvers/cg.h"
 
 #include "core/fields/spinor.h"
-#include "core/solvers/riders.h"
+#include "core/solvers/shifted_vectors.h"
 #include "kernels/device.h"
 #include "kernels/launch.h"
 

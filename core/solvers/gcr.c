@@ -1,6 +1,6 @@
 #include "core/solvers/gcr.h"
 
-#include "core/interrupt.h"
+#include "comm/interrupt.h"
 #include "kernels/device.h"
 #include "kernels/launch.h"
 

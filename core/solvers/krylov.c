@@ -2,7 +2,7 @@
 
 #include "comm/comm.h"
 #include "core/fields/spinor.h"
-#include "core/interrupt.h"
+#include "comm/interrupt.h"
 #include "kernels/device.h"
 #include "kernels/launch.h"
 

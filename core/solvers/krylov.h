@@ -7,7 +7,7 @@
 #define HMCD_CORE_SOLVERS_KRYLOV_H
 
 #include "core/dirac/dirac.h"
-#include "core/params.h"
+#include "core/model/params.h"
 #include "kernels/site/krylov.h"
 
 struct multigrid;

@@ -3,7 +3,7 @@
 
 #include "comm/comm.h"
 #include "core/fields/spinor.h"
-#include "core/interrupt.h"
+#include "comm/interrupt.h"
 
 #include <lapacke.h>
 #include <stdlib.h>

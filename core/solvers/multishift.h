@@ -7,7 +7,7 @@
 #define HMCD_CORE_SOLVERS_MULTISHIFT_H
 
 #include "core/solvers/cg.h"
-#include "core/solvers/riders.h"
+#include "core/solvers/shifted_vectors.h"
 
 struct shifted_systems {
   struct dirac *dirac;

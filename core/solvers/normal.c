@@ -1,7 +1,7 @@
 #include "core/solvers/normal.h"
 
 #include "core/fields/spinor.h"
-#include "core/solvers/twisted.h"
+#include "core/solvers/shifted_schur.h"
 
 /* By about so much a clover quark's S^+ lengthens a residual. */
 static const double OPERATOR_SIZE = 6;

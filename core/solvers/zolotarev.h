@@ -3,7 +3,7 @@
 #ifndef HMCD_CORE_SOLVERS_ZOLOTAREV_H
 #define HMCD_CORE_SOLVERS_ZOLOTAREV_H
 
-#include "kernels/status.h"
+#include "base/status.h"
 
 enum { MAX_POLES = 64 };
 

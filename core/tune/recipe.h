@@ -3,7 +3,7 @@
 #ifndef HMCD_CORE_TUNE_RECIPE_H
 #define HMCD_CORE_TUNE_RECIPE_H
 
-#include "core/tune/survey.h"
+#include "core/tune/force_profile.h"
 
 enum { MAX_RECIPE_LEVELS = 3, UNUSED = -1 };
 

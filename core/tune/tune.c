@@ -2,7 +2,7 @@
 
 #include "comm/arena.h"
 #include "comm/comm.h"
-#include "core/multigrid/plan.h"
+#include "core/model/multigrid_plan.h"
 #include "core/tune/calibration.h"
 #include "core/tune/search.h"
 

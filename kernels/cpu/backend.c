@@ -1,6 +1,6 @@
 /* The CPU as a device. */
 #include "kernels/backend.h"
-#include "kernels/clock.h"
+#include "base/clock.h"
 #include "kernels/cpu/host.h"
 
 #include <omp.h>

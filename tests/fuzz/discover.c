@@ -1,5 +1,5 @@
 /* Prints the answer to rpc.discover, so that json_seeds.py needs no daemon. */
-#include "proto/methods.h"
+#include "proto/rpc/methods.h"
 
 #include <stdlib.h>
 

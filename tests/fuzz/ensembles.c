@@ -1,5 +1,5 @@
 /* A libFuzzer harness for the reader of ensemble files. tests/fuzz/run builds and runs it. */
-#include "proto/ensemble_file.h"
+#include "proto/ensemble/ensemble_file.h"
 #include "require.h"
 
 #include <string.h>

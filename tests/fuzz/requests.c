@@ -1,8 +1,8 @@
 /* A libFuzzer harness for a line from a client, read as daemon/dispatch.c does. tests/fuzz/run
  * builds and runs it. */
-#include "proto/ensemble_file.h"
-#include "proto/limits.h"
-#include "proto/rpc.h"
+#include "proto/ensemble/ensemble_file.h"
+#include "proto/json/limits.h"
+#include "proto/rpc/rpc.h"
 #include "require.h"
 
 #include <string.h>

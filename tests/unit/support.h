@@ -7,7 +7,7 @@
 #define HMCD_TESTS_SUPPORT_H
 
 #include "core/hmc/chain.h"
-#include "core/hmc/term.h"
+#include "core/terms/term.h"
 
 #include <check.h>
 #include <cjson/cJSON.h>

@@ -4,7 +4,7 @@
 
 #include "comm/comm.h"
 #include "comm/grid.h"
-#include "comm/post.h"
+#include "comm/transport.h"
 #include "core/measure/gauge.h"
 
 #include <mpi.h>

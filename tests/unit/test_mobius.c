@@ -4,7 +4,7 @@
 #include "core/fields/spinor.h"
 #include "core/gauge/links.h"
 #include "core/hmc/dynamics.h"
-#include "core/hmc/eofa.h"
+#include "core/terms/eofa.h"
 #include "core/solvers/zolotarev.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #include "support.h"
 
 #include "core/fields/spinor.h"
-#include "core/multigrid/valence.h"
+#include "core/quarks/valence_multigrid.h"
 #include "core/solvers/multishift.h"
 #include "core/solvers/normal.h"
 #include "kernels/device.h"

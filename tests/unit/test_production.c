@@ -2,7 +2,7 @@
 #include "support.h"
 
 #include "core/fields/spinor.h"
-#include "core/hmc/weights.h"
+#include "core/terms/weights.h"
 #include "kernels/device.h"
 
 static const int TINY_LATTICE[4] = {2, 2, 2, 4};

@@ -2,7 +2,7 @@
 #include "reference.h"
 
 #include "core/fields/spinor.h"
-#include "core/hmc/eofa.h"
+#include "core/terms/eofa.h"
 #include "core/measure/quark.h"
 
 enum { EXPECTED_ENTRIES = 33 };

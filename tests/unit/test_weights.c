@@ -3,8 +3,8 @@
 
 #include "core/fields/spinor.h"
 #include "core/gauge/links.h"
-#include "core/hmc/rational.h"
-#include "core/hmc/weights.h"
+#include "core/terms/rational.h"
+#include "core/terms/weights.h"
 #include "core/measure/quark.h"
 
 #include <lapacke.h>

@@ -1,0 +1,1 @@
+hmcd_layer(base LINKS m)

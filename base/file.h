@@ -1,0 +1,85 @@
+/* A file as one process reads or writes it, at given offsets. None of this needs MPI.
+ *
+ * A new file is written under a temporary name, confirmed, and only then published under its own.
+ * This is checked POSIX I/O, because Open MPI's default MPI-IO reports success on a full disk. */
+#ifndef HMCD_BASE_FILE_H
+#define HMCD_BASE_FILE_H
+
+#include "base/status.h"
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* A temporary name is PATH.RANDOM.partial. No name is used twice, since an NFS client may resolve
+ * an old one to the file that was renamed. */
+#define PARTIAL_SUFFIX ".partial"
+
+struct file {
+  int descriptor;
+  int64_t bytes;    /* when it was opened */
+  const char *path; /* the caller's */
+  char temporary[PATH_MAX];
+  bool unpublished;
+};
+
+/* file_close() must follow each of these three, also after a failure. */
+enum status file_open(struct file *file, const char *path, struct error *error);
+
+/* For a file that will have about `bytes`. */
+enum status file_create(struct file *file, const char *path, int64_t bytes, struct error *error);
+
+/* Opens what another process has created under the name `temporary`. */
+enum status file_join(struct file *file, const char *path, const char *temporary,
+                      struct error *error);
+
+/* Whether `name` is a temporary name: of the file `own_name`, or of any if that is NULL. */
+bool file_name_is_temporary(const char *name, const char *own_name);
+
+/* Removes the temporary files that killed writers of `path` have left. */
+void file_remove_leftovers(const char *path);
+
+/* Makes an NFS client ask its server anew which files are in the folder of `path`. */
+void file_refresh_folder(const char *path);
+
+/* Do both exist and lead to one file? */
+bool file_same(const char *a, const char *b);
+
+/* A short count is an error. */
+enum status file_read(const struct file *file, void *data, size_t bytes, int64_t offset,
+                      struct error *error);
+enum status file_write(const struct file *file, const void *data, size_t bytes, int64_t offset,
+                       struct error *error);
+
+/* Sets the disk to work on what has been written, so that file_flush() waits less. */
+void file_start_sync(const struct file *file);
+
+/* A check value of the bytes at that offset. The values of any parts of a file add up to that of
+ * the whole, so each writer can take its own. It is several times faster than a CRC. */
+uint64_t file_digest(const void *data, size_t bytes, int64_t offset);
+
+/* Adds the digest of the file from byte `from` up to `to`. */
+enum status file_digest_range(const struct file *file, int64_t from, int64_t to, uint64_t *digest,
+                              struct error *error);
+
+/* Once all its `bytes` are written: syncs the file, drops it from this host's cache, and closes it.
+ */
+enum status file_flush(struct file *file, int64_t bytes, struct error *error);
+
+/* Once all writers have flushed it: opens it anew, checks that it has `bytes`, and adds the digest
+ * of a range. */
+enum status file_read_back(struct file *file, int64_t bytes, int64_t from, int64_t to,
+                           uint64_t *digest, struct error *error);
+enum status file_compare_digests(uint64_t written, uint64_t found, struct error *error);
+
+/* Gives a confirmed file its name, durably. If only the folder's sync fails, it has the name. */
+enum status file_publish(struct file *file, struct error *error);
+
+/* The four steps above, for a file that has a single writer. */
+enum status file_commit(struct file *file, int64_t bytes, uint64_t digest, struct error *error);
+
+/* Removes a new file that was not published. Returns `status`, with the path before its message. */
+enum status file_close(struct file *file, enum status status, struct error *error);
+
+#endif

@@ -1,0 +1,23 @@
+/* Refusing a word that is not known, with the nearest one that is. */
+#ifndef HMCD_BASE_SUGGEST_H
+#define HMCD_BASE_SUGGEST_H
+
+#include "base/status.h"
+
+#include <stddef.h>
+
+/* Set `word`, zero the rest, and offer every known word in turn. */
+struct suggestion {
+  const char *word;
+  char nearest[128];
+  size_t distance;
+  char known[512];
+};
+
+void suggest_offer(struct suggestion *suggestion, const char *known);
+
+/* STATUS_INPUT, with: unknown WHAT "word"; did you mean "nearest"? */
+enum status suggest_refuse(const struct suggestion *suggestion, const char *what,
+                           struct error *error);
+
+#endif

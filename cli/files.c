@@ -1,0 +1,123 @@
+#include "cli/files.h"
+
+#include "cli/text.h"
+#include "proto/json/arguments.h"
+#include "proto/ensemble/file_keys.h"
+#include "proto/rundir/output.h"
+#include "proto/rundir/stored_links.h"
+
+#include <sys/stat.h>
+
+struct json *file_describe(const struct gauge_file_info *info) {
+  struct json *result = result_gauge_file(info);
+  json_put(result, "checksum", json_copy(json_get(result, "file_checksum")));
+  uint64_t checksum;
+  if (info_history_checksum(info, &checksum))
+    result_put_checksum_as(result, "links_checksum", checksum);
+  else
+    json_put_null(result, "links_checksum");
+  return result;
+}
+
+void file_print_notes(const char *label, const struct json *result) {
+  for (const struct json *note = json_first(json_get(result, "notes")); note;
+       note = json_next(note))
+    printf("%-11s%s\n", label, text_printable(json_string(note)).text);
+}
+
+void file_print(const struct json *result) {
+  const struct printable checksum = text_of(result, "checksum");
+  printf("format     %s, %d bits\n", json_string(json_get(result, "format")),
+         json_int(json_get(result, "precision")));
+  text_print_axes("lattice", json_get(result, "lattice"), 'x');
+  printf("checksum   %s (%s)\n", checksum.text[0] ? checksum.text : "none",
+         json_true(json_get(result, "verified")) ? "verified" : "unverified");
+  printf("plaquette  %.12f\n", json_number(json_get(result, "plaquette")));
+  printf("link_trace %.12f\n", json_number(json_get(result, "link_trace")));
+  file_print_notes("note", result);
+  file_print_notes("old file", json_get(result, "source"));
+}
+
+enum status file_source(const struct invocation *invocation, struct gauge_source *source,
+                        struct error *error) {
+  *source = (struct gauge_source){invocation->arguments[0], invocation->ignore_plaquette, {0}};
+  if (!invocation->lattice)
+    return STATUS_OK;
+  return error_prefix(error,
+                      argument_axes(invocation->lattice, MAX_FILE_EXTENT, source->lattice, error),
+                      "--lattice");
+}
+
+/* The flags go through the checks that gauge.save makes of its keys. */
+static enum status read_options(const struct invocation *invocation,
+                                struct gauge_write_options *options, struct error *error) {
+  const char *format =
+      invocation->format ? invocation->format : format_of_ending(invocation->arguments[1]);
+  if (!format)
+    return error_set(error, STATUS_INPUT, "the new file's name tells no format; give --format %s",
+                     schema_phrase(&FORMAT_TYPE).text);
+  struct json *keys = json_object();
+  json_put_string(keys, "format", format);
+  if (invocation->precision)
+    json_put_integer(keys, "precision", invocation->precision);
+  if (invocation->ensemble)
+    json_put_string(keys, "ensemble", invocation->ensemble);
+  if (invocation->lfn)
+    json_put_string(keys, "lfn", invocation->lfn);
+  enum status status = schema_check(&CONVERSION_TYPE, keys, error);
+  if (status == STATUS_OK)
+    status = file_write_options(keys, options, error);
+  options->label.trajectory = invocation->trajectory;
+  json_free(keys);
+  return status;
+}
+
+/* A run's own openQCD file has its label only by where it lies. */
+static void keep_label(const char *source, struct gauge_label *label) {
+  const char *format = format_of_ending(source);
+  if (!format || strcmp(format, FORMAT_NAMES[FORMAT_OPENQCD]) != 0)
+    return;
+  const struct gauge_label own = stored_links_label(source);
+  if (!own.has_seed)
+    return;
+  label_take_stream(label, &own);
+  if (!label->ensemble[0])
+    memcpy(label->ensemble, own.ensemble, sizeof label->ensemble);
+  if (label->trajectory < 0)
+    label->trajectory = own.trajectory;
+}
+
+static enum status check_target(const struct invocation *invocation, struct error *error) {
+  const char *path = invocation->arguments[1];
+  if (file_same(path, invocation->arguments[0]))
+    return error_set(error, STATUS_INPUT,
+                     "%.400s: writing %.400s would replace it; choose another name",
+                     invocation->arguments[0], path);
+  struct stat info;
+  if (lstat(path, &info) == 0) {
+    TRY(output_check(path, NULL, &(struct path){""}, error));
+    if (!invocation->force)
+      return error_set(error, STATUS_INPUT, "%.800s exists; --force replaces it", path);
+  }
+  file_remove_leftovers(path);
+  return STATUS_OK;
+}
+
+enum rpc_code convert_command(struct invocation *invocation, struct error *error) {
+  struct conversion conversion = {.to = invocation->arguments[1]};
+  struct gauge_file_info from, to;
+  enum status status = file_source(invocation, &conversion.from, error);
+  if (status == STATUS_OK)
+    status = read_options(invocation, &conversion.options, error);
+  keep_label(invocation->arguments[0], &conversion.options.label);
+  if (status == STATUS_OK)
+    status = check_target(invocation, error);
+  if (status == STATUS_OK)
+    status = gauge_stream_convert(&conversion, &from, &to, error);
+  if (status == STATUS_OK) {
+    struct json *result = file_describe(&to);
+    json_put(result, "source", file_describe(&from));
+    command_show(invocation, result, file_print);
+  }
+  return rpc_code_of(status);
+}

@@ -1,0 +1,174 @@
+#include "cli/history.h"
+
+#include "cli/text.h"
+#include "proto/rundir/history.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+struct source {
+  struct connection *daemon; /* NULL for the file */
+  char path[PATH_SIZE];
+  int64_t bytes;
+};
+
+struct json *history_range(int from, int to) {
+  struct json *range = json_object();
+  json_put_integer(range, "from", from);
+  json_put_integer(range, "to", to);
+  return range;
+}
+
+bool history_is_forced(const struct json *record) {
+  const struct json *decision = json_get(record, "decision");
+  return decision && strcmp(json_string(decision), ENDING_NAMES[DECIDE_METROPOLIS]) != 0;
+}
+
+const char *history_decision(const struct json *record) {
+  if (history_is_forced(record))
+    return json_true(json_get(record, "accepted")) ? "forced" : "vetoed";
+  if (!json_true(json_get(record, "accepted")))
+    return "rejected";
+  return json_true(json_get(record, "warmup")) ? "warm-up" : "accepted";
+}
+
+static enum rpc_code find_latest(const struct source *source, int *latest, struct error *error) {
+  if (!source->daemon)
+    return rpc_code_of(history_latest(source->path, source->bytes, latest, error));
+  struct json *status;
+  const enum rpc_code code = connection_call(source->daemon, "status", NULL, &status, error);
+  *latest = json_int(json_get(status, "trajectory"));
+  json_free(status);
+  return code;
+}
+
+/* After a failure, `page` may hold the records before it. */
+static enum rpc_code read_page(const struct source *source, int from, int to, struct json **page,
+                               struct error *error) {
+  if (source->daemon)
+    return connection_call(source->daemon, "history", history_range(from, to), page, error);
+  return rpc_code_of(history_read(source->path, source->bytes, from, to, page, error));
+}
+
+static void print_heading(bool long_rows) {
+  printf("%10s %11s  %-8s %11s %9s  %-*s", "trajectory", "dH", "decision", "plaquette", "seconds",
+         long_rows ? 16 : 0, "checksum");
+  if (long_rows)
+    printf("  %-20s %5s %7s %6s %9s %9s %9s %7s %9s", "time", "ranks", "devices", "cores", "job",
+           "measure", "io", "md_time", "extra_dh");
+  putchar('\n');
+}
+
+/* The short table needs only the keys before `terms`, which are a small part of the text, unless
+ * the record is a manual one with its decision. */
+static struct json *parse_record(const char *line, bool whole) {
+  const char *terms = whole ? NULL : strstr(line, ",\"terms\":");
+  struct json *record = NULL;
+  struct error ignored;
+  char head[1024];
+  if (terms) {
+    snprintf(head, sizeof head, "%.*s}", (int)(terms - line), line);
+    json_parse(head, strlen(head), &record, &ignored);
+  }
+  if (json_get(record, "trajectory") && json_get(record, "seconds") &&
+      !json_true(json_get(record, "manual")))
+    return record;
+  json_free(record);
+  json_parse(line, strlen(line), &record, &ignored);
+  return record;
+}
+
+static void put_word(int width, const struct json *object, const char *key) {
+  const struct printable word = text_of(object, key);
+  printf(" %*s", width, word.text[0] ? word.text : "-");
+}
+
+static void put_long_columns(const struct json *record) {
+  const struct json *provenance = json_get(record, "provenance"),
+                    *phases = json_get(record, "phases");
+  putchar(' ');
+  put_word(-20, provenance, "time");
+  text_put_cell(5, 9, number_of(provenance, "ranks"));
+  text_put_cell(7, 9, number_of(provenance, "devices"));
+  text_put_cell(6, 9, number_of(provenance, "cores"));
+  put_word(9, provenance, "slurm_job");
+  text_put_cell(9, 3, number_of(json_get(phases, "measure"), "seconds"));
+  text_put_cell(9, 3, number_of(json_get(phases, "io"), "seconds"));
+  text_put_cell(7, 4, number_of(record, "md_time"));
+  text_put_cell(9, 3, number_of(record, "extra_dh"));
+}
+
+static void print_row(const struct json *record, bool long_rows) {
+  /* history_read() leaves the records as text. */
+  struct json *parsed =
+      json_kind(record) == JSON_OBJECT ? NULL : parse_record(json_spelling(record), long_rows);
+  if (parsed)
+    record = parsed;
+  printf("%10.0f %+11.4e  %-8s %11.8f %9.2f  %s", number_of(record, "trajectory"),
+         number_of(record, "dh"), history_decision(record), number_of(record, "plaquette"),
+         number_of(record, "seconds"), text_of(record, "checksum").text);
+  if (long_rows)
+    put_long_columns(record);
+  putchar('\n');
+  json_free(parsed);
+}
+
+/* Holds one page at a time. A failure leaves the JSON unfinished, so that none takes it as whole.
+ */
+static enum rpc_code print_records(const struct source *source, int from, int to,
+                                   const struct invocation *invocation, struct error *error) {
+  const bool as_json = invocation->json;
+  enum rpc_code code = RPC_OK;
+  bool begun = false;
+  for (bool more = true; more && !ferror(stdout);) {
+    struct json *page;
+    code = read_page(source, from, to, &page, error);
+    for (const struct json *record = json_first(json_get(page, "records")); record;
+         record = json_next(record), begun = true) {
+      if (as_json) {
+        fputs(begun ? "," : "{\"records\":[", stdout);
+        text_put_json(record);
+        continue;
+      }
+      if (!begun)
+        print_heading(invocation->long_rows);
+      print_row(record, invocation->long_rows);
+    }
+    more = json_int(json_get(page, "next")) > from;
+    from = json_int(json_get(page, "next"));
+    json_free(page);
+  }
+  if (code == RPC_OK && as_json)
+    puts(begun ? "]}" : "{\"records\":[]}");
+  else if (code == RPC_OK && !begun)
+    print_heading(invocation->long_rows);
+  return code;
+}
+
+enum status history_prepare(struct invocation *invocation, struct error *error) {
+  if (invocation->from > invocation->to)
+    return error_set(error, STATUS_INPUT, "--from %d is after --to %d", invocation->from,
+                     invocation->to);
+  return STATUS_OK;
+}
+
+enum rpc_code history_command(struct invocation *invocation, struct error *error) {
+  struct source source = {.daemon = invocation->connection.open ? &invocation->connection : NULL};
+  if (!source.daemon) {
+    snprintf(source.path, sizeof source.path, "%s/%s", invocation->address.dir,
+             LOG_FILES[LOG_HISTORY]);
+    source.bytes = history_length(source.path);
+  }
+  int from = invocation->from, to = invocation->to;
+  if (invocation->last > 0) {
+    int latest;
+    const enum rpc_code code = find_latest(&source, &latest, error);
+    if (code != RPC_OK)
+      return code;
+    /* Trajectories are numbered without gaps. */
+    from = MAX(from, MIN(to, latest) - invocation->last + 1);
+    to = MAX(from, MIN(to, latest));
+  }
+  return print_records(&source, from, to, invocation, error);
+}

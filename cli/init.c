@@ -1,0 +1,105 @@
+#include "cli/init.h"
+
+#include "cli/ensembles.h"
+#include "cli/text.h"
+#include "proto/json/arguments.h"
+#include "proto/rundir/disk.h"
+#include "proto/ensemble/ensemble_file.h"
+#include "proto/json/limits.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define TEXT(...) #__VA_ARGS__
+
+static const struct type KIND = {TYPE_CHOICE,
+                                 .choices = WORDS("quenched", "clover", "domain-wall")};
+
+/* Small enough for a laptop, with steps that are safe from a hot start. */
+/* clang-format off */
+static const char *const TEMPLATES[] = {
+    TEXT({"name": "quenched", "lattice": [8, 8, 8, 8], "start": "hot", "warmup": 20,
+          "gauge": {"action": "wilson", "beta": 5.8},
+          "trajectory": {"length": 1.0, "levels": [{"integrator": "omf4", "steps": 5}]},
+          "save": {"every": 10},
+          "measure": {"every": 10, "flow": {"eps": 0.05, "steps": 40}}}),
+    TEXT({"name": "clover", "lattice": [4, 4, 4, 8], "start": "hot", "warmup": 10,
+          "gauge": {"action": "symanzik", "beta": 3.3},
+          "quarks": [
+            {"name": "light", "kind": "clover", "flavours": 2, "mass": -0.1, "csw": 1.0,
+             "stout": {"steps": 1, "rho": 0.12}},
+            {"name": "strange", "kind": "clover", "flavours": 1, "mass": 0.0, "csw": 1.0,
+             "stout": {"steps": 1, "rho": 0.12}}],
+          "trajectory": {"length": 1.0, "group_smeared": true,
+                         "levels": [{"integrator": "omf4", "steps": 4}]},
+          "tolerance": {"force": 1e-7, "action": 1e-10},
+          "save": {"every": 10},
+          "measure": {"every": 5, "flow": {"eps": 0.05, "steps": 30},
+                      "pion": {"tolerance": 1e-8}}}),
+    TEXT({"name": "domain-wall", "lattice": [4, 4, 4, 4], "start": "hot", "warmup": 10,
+          "gauge": {"action": "iwasaki", "beta": 2.13},
+          "quarks": [
+            {"name": "light", "kind": "mobius", "flavours": 2, "mass": 0.05,
+             "ls": 4, "m5": 1.8, "b": 1.5, "c": 0.5},
+            {"name": "strange", "kind": "mobius", "flavours": 1, "mass": 0.15,
+             "ls": 4, "m5": 1.8, "b": 1.5, "c": 0.5}],
+          "trajectory": {"length": 1.0, "levels": [{"integrator": "omf4", "steps": 4}]},
+          "tolerance": {"force": 1e-7, "action": 1e-10},
+          "save": {"every": 10},
+          "measure": {"every": 5, "flow": {"eps": 0.05, "steps": 30},
+                      "pion": {"tolerance": 1e-8}}})};
+/* clang-format on */
+
+static enum status read_template(const char *name, struct json **file, struct error *error) {
+  struct json *word = json_object();
+  json_put_string(word, "kind", name);
+  const enum status status = schema_check(&KIND, json_first(word), error);
+  json_free(word);
+  TRY(error_prefix(error, status, "KIND"));
+  const char *text = TEMPLATES[schema_word_index(KIND.choices, name)];
+  return json_parse(text, strlen(text), file, error);
+}
+
+static enum status set_lattice(struct json *file, const char *text, struct error *error) {
+  int lattice[4];
+  TRY(error_prefix(error, argument_axes(text, MAX_EXTENT, lattice, error), "--lattice"));
+  struct json *list = json_array();
+  for (int axis = 0; axis < 4; axis++)
+    json_put_integer(list, NULL, lattice[axis]);
+  json_set(file, "lattice", list);
+  return STATUS_OK;
+}
+
+static enum status write_ensemble(const struct invocation *invocation, struct json *file,
+                                  struct error *error) {
+  if (invocation->lattice)
+    TRY(set_lattice(file, invocation->lattice, error));
+  TRY(ensemble_customise(file, invocation, error));
+  struct ensemble ensemble;
+  TRY(ensemble_validate(file, &ensemble, error));
+  TRY(ensemble_check_tolerances(&ensemble, NULL, error));
+  if (invocation->argument_count < 2) {
+    char *text = json_print_indented(file);
+    const bool printed = text && puts(text) >= 0;
+    free(text);
+    return printed ? STATUS_OK : error_set(error, STATUS_SYSTEM, "cannot write the output");
+  }
+  const char *path = invocation->arguments[1];
+  if (disk_size(path) >= 0)
+    return error_set(error, STATUS_INPUT, "%s exists; remove it, or name another file", path);
+  TRY(disk_replace_json(path, json_copy(file), error));
+  if (invocation->json)
+    text_print_json(file);
+  else
+    printf("wrote %s\n", text_printable(path).text);
+  return STATUS_OK;
+}
+
+enum rpc_code init_command(struct invocation *invocation, struct error *error) {
+  struct json *file = NULL;
+  enum status status = read_template(invocation->arguments[0], &file, error);
+  if (status == STATUS_OK)
+    status = write_ensemble(invocation, file, error);
+  json_free(file);
+  return rpc_code_of(status);
+}

@@ -1,0 +1,99 @@
+#include "cli/jobs.h"
+
+#include "cli/progress.h"
+#include "cli/status.h"
+#include "cli/text.h"
+#include "proto/json/arguments.h"
+
+#include <limits.h>
+#include <string.h>
+
+enum { POLL_MILLISECONDS = 200 };
+
+enum status run_prepare(struct invocation *invocation, struct error *error) {
+  if (invocation->until < 0)
+    return error_set(error, STATUS_INPUT, "run needs --until N");
+  json_put_integer(invocation->params, "until", invocation->until);
+  if (invocation->async)
+    json_put_bool(invocation->params, "async", true);
+  if (!invocation->key)
+    return STATUS_OK;
+  json_put_string(invocation->params, "key", invocation->key);
+  /* Repaired, two keys might become one. */
+  if (strcmp(json_string(json_get(invocation->params, "key")), invocation->key) != 0)
+    return error_set(error, STATUS_INPUT, "--key: the text is not UTF-8");
+  return STATUS_OK;
+}
+
+static void print_id(const struct json *result) {
+  printf("%.0f\n", number_of(result, "job"));
+}
+
+enum rpc_code run_command(struct invocation *invocation, struct error *error) {
+  if (invocation->json || invocation->async)
+    return command_call(invocation, "hmc.run", print_id, error);
+  struct connection *connection = &invocation->connection;
+  struct progress progress;
+  enum rpc_code code = progress_begin(&progress, connection, invocation->until, error);
+  if (code != RPC_OK)
+    return code;
+  const int id = connection_send(connection, "hmc.run", json_copy(invocation->params));
+  while (!connection_wait(connection, id, POLL_MILLISECONDS))
+    progress_update(&progress);
+  struct json *result;
+  code = connection_receive(connection, id, &result, error);
+  progress_end(&progress);
+  command_show(invocation, result, status_print_standing);
+  return code;
+}
+
+static void print_jobs(const struct json *list) {
+  printf("%8s  %-9s  %-18s  %s\n", "job", "state", "method", "key or error");
+  for (const struct json *job = json_first(json_get(list, "jobs")); job; job = json_next(job)) {
+    const struct json *failure = json_get(job, "error");
+    printf("%8.0f  %-9s  %-18s  %s\n", number_of(job, "job"), text_of(job, "state").text,
+           text_of(job, "method").text,
+           (failure ? text_of(failure, "message") : text_of(job, "key")).text);
+  }
+}
+
+enum rpc_code jobs_command(struct invocation *invocation, struct error *error) {
+  return command_call(invocation, "job.list", print_jobs, error);
+}
+
+enum status job_prepare(struct invocation *invocation, struct error *error) {
+  int job;
+  TRY(error_prefix(error, argument_int(invocation->arguments[0], 0, INT_MAX, &job, error), "JOB"));
+  json_put_integer(invocation->params, "job", job);
+  return STATUS_OK;
+}
+
+static bool has(const struct json *job, const char *key, const char *value) {
+  return strcmp(json_string(json_get(job, key)), value) == 0;
+}
+
+static void print_state(const struct json *job) {
+  printf("job %.0f (%s) %s\n", number_of(job, "job"), text_of(job, "method").text,
+         text_of(job, "state").text);
+}
+
+static void print_outcome(const struct json *job) {
+  print_state(job);
+  const struct json *result = json_get(job, "result");
+  if (result)
+    (has(job, "method", "hmc.run") ? status_print_standing : text_print_json)(result);
+}
+
+enum rpc_code wait_command(struct invocation *invocation, struct error *error) {
+  struct json *job;
+  enum rpc_code code = connection_call(&invocation->connection, "job.wait",
+                                       json_copy(invocation->params), &job, error);
+  if (has(job, "state", "failed") || has(job, "state", "cancelled"))
+    code = connection_read_error(json_get(job, "error"), error);
+  command_show(invocation, job, print_outcome);
+  return code;
+}
+
+enum rpc_code cancel_command(struct invocation *invocation, struct error *error) {
+  return command_call(invocation, "job.cancel", print_state, error);
+}

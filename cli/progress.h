@@ -1,0 +1,25 @@
+/* Shows a run as it goes: a line per trajectory and, on a terminal, a bar below them. */
+#ifndef HMCD_CLI_PROGRESS_H
+#define HMCD_CLI_PROGRESS_H
+
+#include "cli/connection.h"
+
+struct progress {
+  struct connection *queries;
+  int first, shown, until; /* trajectories: before the run, the last one printed, the goal */
+  bool terminal;
+};
+
+enum rpc_code progress_begin(struct progress *progress, struct connection *queries, int until,
+                             struct error *error);
+
+/* Does nothing if the daemon has gone: the answer to the job tells that better. */
+void progress_update(struct progress *progress);
+
+/* Prints the remaining lines and removes the bar. */
+void progress_end(struct progress *progress);
+
+/* The way from trajectory `first` to `until`, with the time left, in at most `columns`. */
+void progress_put_bar(FILE *out, const struct json *status, int first, int until, int columns);
+
+#endif

@@ -1,0 +1,125 @@
+#include "cli/status.h"
+
+#include "cli/clock.h"
+#include "cli/text.h"
+#include "proto/json/limits.h"
+
+#include <math.h>
+
+void status_print_standing(const struct json *result) {
+  printf("trajectory %.0f\n", number_of(result, "trajectory"));
+  printf("plaquette  %.10f\n", number_of(result, "plaquette"));
+  printf("checksum   %s\n", text_of(result, "checksum").text);
+  printf("acceptance %.1f%%\n", 100 * number_of(result, "acceptance"));
+}
+
+void status_put_state(FILE *out, const struct json *status) {
+  fputs(text_of(status, "state").text, out);
+  const struct json *progress = json_get(status, "progress");
+  if (json_get(progress, "method"))
+    fprintf(out, " %s", text_of(progress, "method").text);
+  if (json_get(progress, "until"))
+    fprintf(out, " until %.0f", number_of(progress, "until"));
+  if (number_of(status, "queue") > 0)
+    fprintf(out, ", %.0f more queued", number_of(status, "queue"));
+  if (json_true(json_get(status, "open")))
+    fputs(", with a trajectory open", out);
+  if (json_kind(json_get(json_get(status, "open_trajectory"), "broken")) == JSON_STRING)
+    fputs(" and broken", out);
+}
+
+static void print_open_trajectory(const struct json *open) {
+  if (json_kind(open) != JSON_OBJECT)
+    return;
+  printf("open       trajectory %.0f at MD time %g, next step %.0f; begun %s ago, idle for %s\n",
+         number_of(open, "trajectory"), number_of(open, "md_time"), number_of(open, "next_step"),
+         clock_duration(number_of(open, "age_seconds")).text,
+         clock_duration(number_of(open, "idle_seconds")).text);
+  if (json_kind(json_get(open, "broken")) == JSON_STRING)
+    printf("broken     %s\n", text_of(open, "broken").text);
+}
+
+static void print_activity(const struct json *status) {
+  fputs("state      ", stdout);
+  status_put_state(stdout, status);
+  putchar('\n');
+  print_open_trajectory(json_get(status, "open_trajectory"));
+  const struct json *progress = json_get(status, "progress");
+  if (!isnan(number_of(progress, "job")))
+    printf("job        %.0f\n", number_of(progress, "job"));
+  if (json_get(progress, "from"))
+    printf("progress   began at %.0f; the current trajectory is %.0f%% done\n",
+           number_of(progress, "from"), 100 * number_of(progress, "fraction"));
+  if (!isnan(number_of(progress, "seconds_left")))
+    printf("time left  %s\n", clock_duration(number_of(progress, "seconds_left")).text);
+  if (!isnan(number_of(status, "walltime_left")))
+    printf("time limit in %s\n", clock_duration(number_of(status, "walltime_left")).text);
+}
+
+static void print_status(const struct json *status) {
+  printf("ensemble   %s\n", text_of(status, "name").text);
+  print_activity(status);
+  status_print_standing(status);
+  text_print_axes("lattice", json_get(status, "lattice"), 'x');
+  printf("ranks      %.0f\n", number_of(status, "ranks"));
+  text_print_axes("grid", json_get(status, "grid"), ',');
+  printf("backend    %s (%s)\n", text_of(status, "backend").text,
+         text_of(json_first(json_get(status, "devices")), "name").text);
+  printf("memory     %.1f MiB per rank\n",
+         number_of(json_get(status, "memory"), "allocated_bytes") / (1 << 20));
+  printf("build      %s\n", text_of(status, "build").text);
+  for (const struct json *warning = json_first(json_get(status, "warnings")); warning;
+       warning = json_next(warning))
+    printf("warning    %s\n", text_printable(json_string(warning)).text);
+}
+
+static void print_forces(const struct json *stats) {
+  const struct json *first = json_first(json_get(stats, "terms"));
+  const int width = text_key_width(json_get(stats, "terms"));
+  printf("%-*s %8s %9s %9s %9s %9s %9s %10s %8s\n", width, "term", "kicks", "L1", "L2", "rms", "dt",
+         "max L2", "iterations", "seconds");
+  for (const struct json *term = first; term; term = json_next(term))
+    printf("%-*s %8.0f %9.4g %9.4g %9.4g %9.4g %9.4g %10.0f %8.2f\n", width,
+           text_printable(json_key(term)).text, number_of(term, "count"), number_of(term, "l1"),
+           number_of(term, "l2"), number_of(term, "rms"), number_of(term, "dt"),
+           number_of(term, "l2_max"), number_of(term, "iterations"), number_of(term, "seconds"));
+}
+
+static void print_window(const struct json *stats) {
+  static const char *const NORMS[] = {"l1_mean", "l1_max",   "l2_mean",
+                                      "l2_max",  "rms_mean", "rms_max"};
+  if (number_of(stats, "trajectories") == 0) {
+    puts("no stored trajectory has the present terms");
+    return;
+  }
+  printf("trajectories %.0f to %.0f, %.0f in all\n", number_of(stats, "from"),
+         number_of(stats, "to"), number_of(stats, "trajectories"));
+  const int width = text_key_width(json_get(stats, "terms"));
+  printf("%-*s %8s %9s %9s %9s %9s %9s %9s %10s %8s\n", width, "term", "kicks", "mean L1", "max L1",
+         "mean L2", "max L2", "mean rms", "max rms", "iterations", "seconds");
+  for (const struct json *term = json_first(json_get(stats, "terms")); term;
+       term = json_next(term)) {
+    printf("%-*s %8.0f", width, text_printable(json_key(term)).text, number_of(term, "count"));
+    for (size_t i = 0; i < sizeof NORMS / sizeof *NORMS; i++)
+      text_put_cell(9, 4, number_of(term, "count") > 0 ? number_of(term, NORMS[i]) : NAN);
+    printf(" %10.0f %8.2f\n", number_of(term, "iterations"), number_of(term, "seconds"));
+  }
+}
+
+enum rpc_code status_command(struct invocation *invocation, struct error *error) {
+  return command_call(invocation, "status", print_status, error);
+}
+
+enum status forces_prepare(struct invocation *invocation, struct error *error) {
+  if (invocation->last > MAX_FORCE_WINDOW)
+    return error_set(error, STATUS_INPUT, "--last: forces cover at most %d trajectories",
+                     MAX_FORCE_WINDOW);
+  if (invocation->last > 0)
+    json_put_integer(invocation->params, "last", invocation->last);
+  return STATUS_OK;
+}
+
+enum rpc_code forces_command(struct invocation *invocation, struct error *error) {
+  return command_call(invocation, "forces.stats",
+                      invocation->last > 0 ? print_window : print_forces, error);
+}

@@ -1,0 +1,113 @@
+#include "core/io/gauge_file.h"
+
+#include "comm/comm.h"
+#include "core/formats/layout.h"
+#include "core/io/transfer.h"
+#include "core/model/defect.h"
+#include "core/gauge/links.h"
+#include "core/measure/gauge.h"
+
+static enum status read_header(const struct file *file, const int lattice[4], bool tile,
+                               struct readings *readings, struct error *error) {
+  TRY(ON_RANK_0(layout_read(file, lattice, readings, error), error));
+  comm_broadcast(readings, sizeof *readings);
+  return info_check_lattice(readings->headers, lattice, tile, error);
+}
+
+enum status gauge_file_check(const char *path, const int lattice[4], bool tile,
+                             struct gauge_header *header, struct error *error) {
+  struct file file;
+  struct readings readings = {0};
+  enum status status = shared_file_open(&file, path, error);
+  if (status == STATUS_OK)
+    status = read_header(&file, lattice, tile, &readings, error);
+  *header = readings.headers[0];
+  return file_close(&file, status, error);
+}
+
+static enum status measure(struct field *links, bool rounded, struct gauge_file_info *info,
+                           struct error *error) {
+  info->has_links_checksum = memcmp(info->header.payload.lattice, links->lattice->geometry.global,
+                                    sizeof info->header.payload.lattice) == 0;
+  if (info->has_links_checksum)
+    info->links_checksum = gauge_checksum(links);
+  if (rounded) {
+    gauge_rounded_means(links, &info->plaquette, &info->link_trace);
+  } else {
+    info->plaquette = gauge_plaquette(links);
+    info->link_trace = gauge_link_trace(links);
+  }
+  return devices_status(error);
+}
+
+struct loading {
+  struct file *file;
+  struct field *links;
+  bool tile;
+};
+
+static enum status read_links(void *context, bool ignore_plaquette, struct gauge_file_info *info,
+                              struct error *error) {
+  const struct loading *loading = context;
+  struct field *links = loading->links;
+  TRY(info_check_lattice(&info->header, links->lattice->geometry.global, loading->tile, error));
+  struct transfer transfer = {loading->file, &info->header.payload, links, .half_count = 1};
+  TRY(transfer_read(&transfer, error));
+  TRY(info_check_checksum(info, transfer.total, error));
+  TRY(links_validate(links, SU3_TOLERANCE, &info->su3_distance, error));
+  info->reunitarised = info->header.payload.precision == 32;
+  if (info->reunitarised)
+    links_project(links);
+  TRY(measure(links, false, info, error));
+  return info_check_stated(info, ignore_plaquette, error);
+}
+
+static enum status read_file(struct file *file, struct field *links,
+                             struct gauge_read_options options, struct gauge_file_info *info,
+                             struct error *error) {
+  struct readings readings = {0};
+  TRY(read_header(file, links->lattice->geometry.global, options.tile, &readings, error));
+  const enum status status =
+      layout_try(&readings, read_links, &(struct loading){file, links, options.tile},
+                 options.ignore_plaquette, info, error);
+  struct error disagreement;
+  if (status == STATUS_INPUT && shared_file_compare(file, &disagreement) != STATUS_OK)
+    return error_set(error, STATUS_SYSTEM, "%s", disagreement.message);
+  return status;
+}
+
+enum status gauge_file_read(struct field *links, const char *path,
+                            struct gauge_read_options options, struct gauge_file_info *info,
+                            struct error *error) {
+  *info = (struct gauge_file_info){0};
+  struct file file;
+  enum status status = shared_file_open(&file, path, error);
+  if (status == STATUS_OK)
+    status = read_file(&file, links, options, info, error);
+  return file_close(&file, status, error);
+}
+
+static enum status write_links(struct file *file, struct field *links, struct gauge_file_info *info,
+                               struct error *error) {
+  struct transfer transfer = {file, &info->header.payload, links, .half_count = 1};
+  TRY(transfer_write(&transfer, error));
+  /* While the disk is busy. A file that could not be read again must not replace one that can. */
+  TRY(links_validate(links, SU3_TOLERANCE, &info->su3_distance, error));
+  TRY(measure(links, info->header.payload.precision == 32, info, error));
+  struct frame frame;
+  info_frame(info, transfer.total, &frame);
+  return transfer_publish(&transfer, &frame, error);
+}
+
+enum status gauge_file_write(struct field *links, const char *path,
+                             const struct gauge_write_options *options,
+                             struct gauge_file_info *info, struct error *error) {
+  *info = (struct gauge_file_info){0};
+  TRY(header_plan(options, links->lattice->geometry.global, &info->header, error));
+  struct file file;
+  enum status status =
+      shared_file_create(&file, path, payload_end_offset(&info->header.payload), error);
+  if (status == STATUS_OK)
+    status = write_links(&file, links, info, error);
+  return file_close(&file, status, error);
+}

@@ -1,0 +1,145 @@
+#include "core/io/transfer.h"
+
+#include "comm/comm.h"
+#include "base/heartbeat.h"
+#include "core/io/exchange.h"
+
+#include <sys/param.h>
+
+/* The most of a field, in doubles, that a rank writes or reads at once. */
+static const size_t PIECE_BYTES = PIECE_SITES * sizeof(double[4][MATRIX_REALS]);
+
+size_t transfer_memory(const struct lattice *lattice) {
+  const size_t field_bytes = (size_t)lattice_volume(lattice) * sizeof(double[PLANES][MATRIX_REALS]);
+  /* The two arrays of the staging and the records, and between ranks the two of the exchange. */
+  return (comm_size() == 1 ? 3 : 5) * MIN(field_bytes, 2 * PIECE_BYTES);
+}
+
+/* How far each share has come, counted in records. Every rank follows all of them. */
+struct passage {
+  struct transfer *transfer;
+  struct payload whole; /* the file as it would be without tiling */
+  bool write;
+  int piece_sites;
+  int64_t next[MAX_SHARES], end[MAX_SHARES];
+  struct exchange exchange;
+};
+
+/* The record that holds that byte of the file, or with `round_up` the first to begin at or after
+ * it. */
+static int64_t record_at(const struct payload *payload, int64_t byte, bool round_up) {
+  const int64_t size = (int64_t)payload_record_bytes(payload);
+  const int64_t within = MIN(MAX(byte - payload->offset, 0), payload_bytes(payload));
+  return (within + (round_up ? size - 1 : 0)) / size;
+}
+
+/* A record across the end of a share is read by one rank. Of two writers, each writes its bytes. */
+static void divide(struct passage *passage) {
+  struct transfer *transfer = passage->transfer;
+  const struct shares *shares = &transfer->shares;
+  transfer->shares = shares_of(payload_end_offset(&passage->whole), comm_size());
+  transfer->io = payload_begin(transfer->file, transfer->payload);
+  if (passage->write)
+    transfer->io.to = 0;
+  for (int share = 0; share < shares->count; share++) {
+    const int64_t from = share_start(shares, share), to = share_start(shares, share + 1);
+    passage->next[share] = record_at(&passage->whole, from, !passage->write);
+    passage->end[share] = record_at(&passage->whole, to, true);
+    if (passage->write && share_rank(shares, share) == comm_rank()) {
+      transfer->io.from = from;
+      transfer->io.to = to;
+    }
+  }
+}
+
+/* The next piece of each share that has one. Returns how many there are. */
+static int next_parcels(struct passage *passage, struct parcel parcels[MAX_SHARES]) {
+  const struct shares *shares = &passage->transfer->shares;
+  const enum site_order order = passage->whole.order;
+  int count = 0;
+  for (int share = 0; share < shares->count; share++) {
+    if (passage->next[share] >= passage->end[share])
+      continue;
+    const struct box piece = piece_of_records(passage->whole.lattice, order, passage->piece_sites,
+                                              &passage->next[share], passage->end[share]);
+    parcels[count++] = (struct parcel){share_rank(shares, share),
+                                       box_widened(piece, order_margin(order), 0), piece};
+  }
+  return count;
+}
+
+static enum status move_parcel(struct passage *passage, const struct parcel *parcel,
+                               struct error *error) {
+  struct transfer *transfer = passage->transfer;
+  double *array = exchange_array(&passage->exchange, &parcel->box);
+  if (passage->write)
+    return payload_write(&transfer->io, &parcel->piece, &parcel->box, array, error);
+  return payload_read_records(&transfer->io, &parcel->piece, &parcel->box, array, error);
+}
+
+static enum status move_round(struct passage *passage, const struct parcel *parcels, int count,
+                              struct error *error) {
+  const struct transfer *transfer = passage->transfer;
+  const struct parcel *own = NULL;
+  for (int i = 0; i < count; i++)
+    own = parcels[i].rank == comm_rank() ? &parcels[i] : own;
+  if (passage->write)
+    exchange_gather(&passage->exchange, parcels, count);
+  TRY(comm_agree_by_name(own ? move_parcel(passage, own, error) : STATUS_OK, error));
+  if (transfer->vet)
+    TRY(comm_agree(own ? transfer->vet(transfer->context, &own->box,
+                                       exchange_array(&passage->exchange, &own->box), error)
+                       : STATUS_OK,
+                   error));
+  if (!passage->write)
+    exchange_scatter(&passage->exchange, parcels, count);
+  heartbeat();
+  return STATUS_OK;
+}
+
+static struct checksum over_all_ranks(struct checksum sum) {
+  int64_t words[2] = {sum.word[0], sum.word[1]};
+  (sum.kind == CHECKSUM_WORD_SUM ? comm_sum : comm_xor)(words, 2);
+  return (struct checksum){sum.kind, {(uint32_t)words[0], (uint32_t)words[1]}};
+}
+
+static enum status move(struct transfer *transfer, bool write, struct error *error) {
+  const struct payload *payload = transfer->payload;
+  const size_t site_bytes = (size_t)(payload->parts * payload->part_reals) * sizeof(double);
+  struct passage passage = {transfer, *payload, write,
+                            .piece_sites = (int)(PIECE_BYTES / site_bytes)};
+  memcpy(passage.whole.lattice, transfer->halves->lattice->geometry.global,
+         sizeof passage.whole.lattice);
+  divide(&passage);
+  const int64_t sites = MIN((1 + order_margin(payload->order)) * passage.piece_sites,
+                            extents_volume(passage.whole.lattice));
+  enum status status = exchange_open(&passage.exchange, transfer->halves, transfer->half_count,
+                                     site_bytes, (int)sites, error);
+  struct parcel parcels[MAX_SHARES];
+  for (int count; status == STATUS_OK && (count = next_parcels(&passage, parcels)) > 0;)
+    status = move_round(&passage, parcels, count, error);
+  exchange_close(&passage.exchange);
+  const struct checksum mine = payload_end(&transfer->io);
+  TRY(status);
+  transfer->total = over_all_ranks(mine);
+  return devices_status(error);
+}
+
+enum status transfer_read(struct transfer *transfer, struct error *error) {
+  /* Even a rank that fails at once must hold its halo stale, as the others do. */
+  for (int i = 0; i < transfer->half_count; i++)
+    field_write(&transfer->halves[i]);
+  return move(transfer, false, error);
+}
+
+enum status transfer_write(struct transfer *transfer, struct error *error) {
+  return move(transfer, true, error);
+}
+
+enum status transfer_publish(struct transfer *transfer, const struct frame *frame,
+                             struct error *error) {
+  TRY(comm_agree_by_name(payload_write_frame(&transfer->io, frame, error), error));
+  return shared_file_commit(transfer->file, &transfer->shares,
+                            payload_end_offset(transfer->payload) + (int64_t)frame->tail_bytes,
+                            transfer->io.digest, error);
+}

@@ -1,0 +1,168 @@
+#include "core/model/fifth.h"
+
+/* Beyond this, an inverse has fewer than four good digits. */
+static const double MAX_CONDITION = 1e12;
+
+int fifth_wall(int ls, enum chirality chirality) {
+  return chirality == PLUS ? ls - 1 : 0;
+}
+
+double fifth_reflected_omega(const struct mobius_params *mobius, enum chirality chirality, int s) {
+  const double omega =
+      pow(-mobius->c / mobius->b, chirality == PLUS ? s : mobius->ls - 1 - s) / mobius->b;
+  return chirality == PLUS ? omega : -omega;
+}
+
+double fifth_wall_factor(const struct mobius_params *mobius, double mass) {
+  return 1 + mass * pow(mobius->c / mobius->b, mobius->ls);
+}
+
+double fifth_delta_factor(const struct mobius_params *mobius, double m1, double m2) {
+  return (mobius->b + mobius->c) * (m2 - m1) /
+         (fifth_wall_factor(mobius, m1) * fifth_wall_factor(mobius, m2));
+}
+
+/* out = sum_j coefficient[j] L^j, for j < Ls. */
+static void polynomial(const struct fifth_params *p, enum chirality chirality,
+                       const double coefficient[MAX_LS], struct fifth_matrix *out) {
+  const int ls = p->mobius.ls;
+  for (int row = 0; row < ls; row++)
+    for (int column = 0; column < ls; column++) {
+      const int steps = chirality == PLUS ? row - column : column - row;
+      out->e[row][column] = steps >= 0 ? coefficient[steps] : -p->mass * coefficient[steps + ls];
+    }
+}
+
+/* The unshifted T is constant + slope L. */
+struct linear {
+  double constant, slope;
+};
+
+static struct linear plain_block(const struct mobius_params *mobius) {
+  return (struct linear){(4 - mobius->m5) * mobius->b + 1, (4 - mobius->m5) * mobius->c - 1};
+}
+
+/* Since L^Ls = -m, the geometric series for the inverse closes after Ls terms. */
+static void plain_inverse(const struct fifth_params *p, enum chirality chirality,
+                          struct fifth_matrix *out) {
+  const int ls = p->mobius.ls;
+  const struct linear t = plain_block(&p->mobius);
+  const double scale = fmax(fabs(t.constant), fabs(t.slope));
+  const double d = t.constant / scale, e = t.slope / scale;
+  double coefficient[MAX_LS] = {0};
+  for (int j = 0; j < ls; j++)
+    coefficient[j] =
+        pow(d, ls - 1 - j) * pow(-e, j) / (scale * (pow(d, ls) + p->mass * pow(e, ls)));
+  polynomial(p, chirality, coefficient, out);
+}
+
+static bool is_shifted(const struct fifth_params *p, enum chirality chirality) {
+  return p->shift.sigma != 0 && p->shift.chirality == chirality;
+}
+
+/* u(s) */
+static double shift_entry(const struct fifth_params *p, int s) {
+  const struct eofa_shift *shift = &p->shift;
+  return shift->sigma * fifth_delta_factor(&p->mobius, shift->m1, shift->m2) *
+         fifth_wall_factor(&p->mobius, p->mass) *
+         fifth_reflected_omega(&p->mobius, shift->chirality, s);
+}
+
+static void block(const struct fifth_params *p, enum chirality chirality,
+                  struct fifth_matrix *out) {
+  const struct linear t = plain_block(&p->mobius);
+  polynomial(p, chirality, (double[MAX_LS]){t.constant, t.slope}, out);
+  for (int s = 0; s < p->mobius.ls && is_shifted(p, chirality); s++)
+    out->e[s][fifth_wall(p->mobius.ls, chirality)] += shift_entry(p, s);
+}
+
+/* The shift enters by the Sherman-Morrison formula. */
+static void inverse(const struct fifth_params *p, enum chirality chirality,
+                    struct fifth_matrix *out) {
+  plain_inverse(p, chirality, out);
+  if (!is_shifted(p, chirality))
+    return;
+  const int ls = p->mobius.ls, wall = fifth_wall(ls, chirality);
+  double solved[MAX_LS] = {0}, wall_row[MAX_LS] = {0};
+  for (int column = 0; column < ls; column++) {
+    const double u = shift_entry(p, column);
+    wall_row[column] = out->e[wall][column];
+    for (int row = 0; row < ls; row++)
+      solved[row] += out->e[row][column] * u;
+  }
+  for (int row = 0; row < ls; row++)
+    for (int column = 0; column < ls; column++)
+      out->e[row][column] -= solved[row] * wall_row[column] / (1 + solved[wall]);
+}
+
+static void matrix_b(const struct fifth_params *p, enum chirality chirality,
+                     struct fifth_matrix *out) {
+  polynomial(p, chirality, (double[MAX_LS]){p->mobius.b, p->mobius.c}, out);
+}
+
+static void reflected_b(const struct fifth_params *p, enum chirality chirality,
+                        struct fifth_matrix *out) {
+  const int ls = p->mobius.ls;
+  struct fifth_matrix b;
+  matrix_b(p, chirality, &b);
+  for (int row = 0; row < ls; row++)
+    for (int column = 0; column < ls; column++)
+      out->e[row][column] = (chirality == PLUS ? 1 : -1) * b.e[ls - 1 - row][column];
+}
+
+static void b_times_inverse(const struct fifth_params *p, enum chirality chirality,
+                            struct fifth_matrix *out) {
+  const int ls = p->mobius.ls;
+  struct fifth_matrix b, t_inverse;
+  matrix_b(p, chirality, &b);
+  inverse(p, chirality, &t_inverse);
+  for (int row = 0; row < ls; row++)
+    for (int column = 0; column < ls; column++) {
+      out->e[row][column] = 0;
+      for (int k = 0; k < ls; k++)
+        out->e[row][column] += b.e[row][k] * t_inverse.e[k][column];
+    }
+}
+
+static void one(const struct fifth_params *p, enum chirality chirality, struct fifth_matrix *out) {
+  polynomial(p, chirality, (double[MAX_LS]){1}, out);
+}
+
+void fifth_matrix(const struct fifth_params *params, enum fifth_kind kind, enum chirality chirality,
+                  struct fifth_matrix *out) {
+  static void (*const BUILDERS[])(const struct fifth_params *, enum chirality,
+                                  struct fifth_matrix *) = {
+      [FIFTH_ONE] = one, [FIFTH_B] = matrix_b,        [FIFTH_REFLECTED_B] = reflected_b,
+      [FIFTH_T] = block, [FIFTH_T_INVERSE] = inverse, [FIFTH_B_T_INVERSE] = b_times_inverse};
+  BUILDERS[kind](params, chirality, out);
+}
+
+/* The root mean square of the singular values. */
+static double size_of(const struct fifth_params *p, enum fifth_kind kind,
+                      enum chirality chirality) {
+  struct fifth_matrix m;
+  fifth_matrix(p, kind, chirality, &m);
+  double sum = 0;
+  for (int row = 0; row < p->mobius.ls; row++)
+    for (int column = 0; column < p->mobius.ls; column++)
+      sum += m.e[row][column] * m.e[row][column];
+  return sqrt(sum / p->mobius.ls);
+}
+
+enum status fifth_check(const struct fifth_params *params, struct error *error) {
+  const struct mobius_params *mobius = &params->mobius;
+  for (enum chirality chirality = PLUS; chirality <= MINUS; chirality++) {
+    /* Against 1 as well, since all of T may be left over from a cancellation. */
+    const double size = fmax(1, size_of(params, FIFTH_T, chirality));
+    if (size * size_of(params, FIFTH_T_INVERSE, chirality) < MAX_CONDITION)
+      continue;
+    error_set(error, STATUS_INPUT,
+              "the fifth-dimension block is singular for ls %d, m5 %.12g, b %.12g, c %.12g and "
+              "mass %.12g",
+              mobius->ls, mobius->m5, mobius->b, mobius->c, params->mass);
+    return is_shifted(params, chirality)
+               ? error_prefix(error, STATUS_INPUT, "shift %.12g", params->shift.sigma)
+               : STATUS_INPUT;
+  }
+  return STATUS_OK;
+}

@@ -1,0 +1,58 @@
+/* The matrices along the fifth dimension of a Moebius operator, with or without EOFA's rank-one
+ * shift. Host arithmetic only, which needs no ranks and no device.
+ *
+ *   (L psi)_s = P+ psi_{s-1} + P- psi_{s+1}, with a factor -m where s wraps around
+ *   B = b + c L,   T = (4 - M5) B + 1 - L + u e_w^T */
+#ifndef HMCD_CORE_MODEL_FIFTH_H
+#define HMCD_CORE_MODEL_FIFTH_H
+
+#include "core/model/params.h"
+#include "kernels/site/fifth.h"
+#include "base/status.h"
+
+/* Turns H(m) into H(m) + sigma Delta P in one chirality. All zero for none. */
+struct eofa_shift {
+  enum chirality chirality;
+  double sigma;
+  double m1, m2; /* they set the size of Delta */
+};
+
+struct fifth_params {
+  struct mobius_params mobius;
+  double mass;
+  struct eofa_shift shift;
+};
+
+enum fifth_kind {
+  FIFTH_ONE,
+  FIFTH_B,
+  FIFTH_REFLECTED_B, /* gamma5 R B, where R reverses s */
+  FIFTH_T,
+  FIFTH_T_INVERSE,
+  FIFTH_B_T_INVERSE,
+  FIFTH_KINDS
+};
+
+struct fifth_matrix {
+  double e[MAX_LS][MAX_LS];
+};
+
+void fifth_matrix(const struct fifth_params *params, enum fifth_kind kind, enum chirality chirality,
+                  struct fifth_matrix *out);
+
+/* Refuses a T that is singular to working accuracy. */
+enum status fifth_check(const struct fifth_params *params, struct error *error);
+
+/* The s at which a chirality leaves the fifth dimension: Ls - 1 for PLUS, 0 for MINUS. */
+int fifth_wall(int ls, enum chirality chirality);
+
+/* Entry s of gamma5 R Omega in that chirality: +-omega-+(s), with omega-(s) = (-c)^s / b^(s+1). */
+double fifth_reflected_omega(const struct mobius_params *mobius, enum chirality chirality, int s);
+
+/* 1 + m (c / b)^Ls, by which Omega^+ B(m) differs from the value at the wall. */
+double fifth_wall_factor(const struct mobius_params *mobius, double mass);
+
+/* k in Delta = k Omega Omega^+. */
+double fifth_delta_factor(const struct mobius_params *mobius, double m1, double m2);
+
+#endif

@@ -1,0 +1,14 @@
+/* What a quark's multigrid has done, as plain data. */
+#ifndef HMCD_CORE_MODEL_MULTIGRID_RECORD_H
+#define HMCD_CORE_MODEL_MULTIGRID_RECORD_H
+
+#include <stdint.h>
+
+struct multigrid_record {
+  int64_t solves, iterations, coarse_iterations; /* the last on all coarse levels */
+  int setups, refreshes;                         /* the second as iteration counts rose */
+  int rescues, rebuilds, fallbacks;              /* the steps after a failure; a rescue refreshes */
+  double seconds;                                /* of all work on the subspace */
+};
+
+#endif

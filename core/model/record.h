@@ -1,0 +1,123 @@
+/* What the chain reports, as plain data. Arrays of terms follow ensemble_terms(). */
+#ifndef HMCD_CORE_MODEL_RECORD_H
+#define HMCD_CORE_MODEL_RECORD_H
+
+#include "core/model/ensemble.h"
+#include "core/model/multigrid_record.h"
+#include "base/status.h"
+
+/* Forces are numbered as in ensemble_forces(), and then come the labels of forces that users bring.
+ */
+enum { MAX_FORCES = 256 };
+
+/* One kick by one term or group. The norms are of the projected force, without dt. */
+struct force_event {
+  int term;
+  double dt;
+  double l1, l2; /* the largest over all links */
+  double norm2, rms;
+  int64_t iterations;
+  double seconds;
+  double md_time;
+  int64_t link; /* where l2 is, as 4 site + mu; only for an observer that locates */
+};
+
+/* A trajectory begins again, with the same momenta and pseudofermions. */
+struct repeat {
+  const char *account; /* why and how, as the rest of a sentence on the trajectory */
+  int step_factor;     /* over the ensemble's steps */
+};
+
+struct field;
+
+/* Told of each kick of a term in an open trajectory. */
+struct observer {
+  void (*on_force)(void *context, const struct force_event *event); /* may be NULL */
+  void *context;
+  /* If not NULL, events have their `link`, which takes longer and changes no bit. This follows
+   * on_force, with the force as a momentum and the links that it is of. A failure ends the work. */
+  enum status (*on_located)(void *context, struct field *links, const struct field *force,
+                            struct error *error);
+  void (*on_repeat)(void *context,
+                    struct repeat repeat); /* the kicks so far are void; may be NULL */
+};
+
+struct energy {
+  double h, kinetic;
+  double terms[MAX_TERMS];
+};
+
+/* Phases do not overlap: time in a solver counts as PHASE_SOLVER, whoever called it. */
+enum phase {
+  PHASE_REFRESH,
+  PHASE_ACTION,
+  PHASE_SOLVER,
+  PHASE_GAUGE_FORCE,
+  PHASE_QUARK_FORCE,
+  PHASE_DRIFT,
+  PHASE_DECISION,
+  PHASE_COUNT
+};
+
+struct term_record {
+  double action_change;
+  int64_t forces; /* kicks, without the auxiliary ones of force_gradient */
+  double l1_max, l2_max, rms_max, l1_mean, l2_mean, rms_mean;
+  int64_t iterations; /* of all its solves */
+  double seconds;
+  int force_poles, action_poles; /* of RHMC, or 0 */
+};
+
+/* Of S^+ S, for a quark that has a flavour by RHMC. */
+struct spectrum_record {
+  struct interval start, end; /* on the links before and after the molecular dynamics */
+  struct interval range;      /* of the forces' approximation */
+};
+
+enum decision { DECIDE_METROPOLIS, DECIDE_ACCEPT, DECIDE_REJECT };
+
+/* How a trajectory is to be judged. Zeros give the ordinary accept step. */
+struct judgement {
+  enum decision decision;
+  double extra_dh; /* the change of a part of H that only the caller knows */
+};
+
+struct trajectory_record {
+  int trajectory;
+  double dh; /* always finite, and with the judgement's extra */
+  struct judgement judgement;
+  double md_time;
+  bool accepted, warmup;
+  bool warmup_judged; /* its dH had to be small for it to skip the accept step */
+  double plaquette;   /* this and the checksum are of the links after the decision */
+  uint64_t checksum;  /* as gauge_checksum() */
+  double seconds;     /* the sum of the phases */
+  double phase_seconds[PHASE_COUNT];
+  double kinetic_change;
+  struct term_record terms[MAX_FORCES];
+  int repeats;     /* with wider ranges */
+  int step_factor; /* over the ensemble's steps; above 1 in the warm-up only */
+  struct spectrum_record spectra[MAX_QUARKS];
+  struct multigrid_record multigrid[MAX_QUARKS];
+};
+
+struct force_check {
+  double analytic, numeric; /* dS/de along a random direction */
+  double relative_error;    /* their difference over the derivative's typical size */
+};
+
+struct round_trip {
+  double dh; /* of the way there */
+  /* After the way back: |H - H0|, and the largest Frobenius distance of a link and a momentum. */
+  double h_error, link_error, momentum_error;
+  int64_t iterations; /* of the forces on the way there */
+};
+
+struct check_report {
+  struct round_trip trip;
+  bool guesses; /* some quark has a chronological guess */
+  struct round_trip without_guesses;
+  struct force_check terms[MAX_TERMS];
+};
+
+#endif

@@ -1,0 +1,93 @@
+#include "core/solvers/chronological_guess.h"
+
+#include "core/fields/spinor.h"
+#include "kernels/device.h"
+
+/* A vector that keeps less of its squared norm than this lies in the span of the newer ones. */
+static const double DEPENDENT = 1e-10;
+
+void chronology_space_init(struct chronology_space *space, struct arena *arena) {
+  coefficients_init(&space->coefficients, arena, MAX_CHRONOLOGICAL);
+  reduction_init(&space->reduction, arena, blas_dot_tallies(MAX_CHRONOLOGICAL, 1));
+}
+
+static struct field_list newest(const struct chronology *past, int count) {
+  struct field_list list = {.count = count};
+  memcpy(list.fields, past->vectors, (size_t)count * sizeof(struct field *));
+  return list;
+}
+
+/* products[j] = basis_j^+ y */
+static void project(struct chronology_space *space, const struct field_list *basis,
+                    const struct field *y, double products[][2]) {
+  const struct field_list one = field_list_of((struct field *)y, 1);
+  blas_dot_add(&space->reduction, basis, &one);
+  blas_dot_take(&space->reduction, basis->count, 1, products[0]);
+}
+
+/* y += sum_j weights[j] basis_j */
+static void expand(struct chronology_space *space, const struct field_list *basis, struct field *y,
+                   double weights[][2]) {
+  const struct field_list one = field_list_of(y, 1);
+  coefficients_set(&space->coefficients, weights[0], basis->count);
+  blas_caxpyz(&space->coefficients, TRIANGLE_NONE, basis, &one, &one);
+}
+
+static void move_vector(struct chronology *past, int from, int to) {
+  struct field *moved = past->vectors[from];
+  for (const int step = to > from ? 1 : -1; from != to; from += step)
+    past->vectors[from] = past->vectors[from + step];
+  past->vectors[to] = moved;
+}
+
+/* Gram-Schmidt in the product u^+ K v of today's operator, from the newest vector on. */
+static void orthonormalise(struct chronology *past, struct chronology_space *space,
+                           struct krylov *krylov, const struct normal_system *system) {
+  struct krylov_vectors *high = &krylov->vectors[PRECISION_64];
+  for (int n = 0; n < past->count;) {
+    struct field *v = past->vectors[n];
+    struct field_list basis = newest(past, n + 1);
+    double products[MAX_CHRONOLOGICAL][2];
+    dirac_normal(system->dirac, system->shift, &high->q, v, &high->sp);
+    project(space, &basis, &high->q, products);
+    double norm2 = products[n][0];
+    for (int j = 0; j < n; j++)
+      for (int part = 0; part < 2; part++) {
+        norm2 -= products[j][part] * products[j][part];
+        products[j][part] *= -1;
+      }
+    if (!(norm2 > DEPENDENT * products[n][0])) {
+      move_vector(past, n, --past->count);
+      continue;
+    }
+    basis.count = n++;
+    if (basis.count > 0)
+      expand(space, &basis, v, products);
+    spinor_combine(v, 1 / sqrt(norm2), v, 0, v);
+  }
+}
+
+enum status chronology_solve(struct chronology *past, struct chronology_space *space,
+                             struct krylov *krylov, struct normal_system system,
+                             struct solve_target target, struct error *error) {
+  if (!past || past->depth == 0)
+    return normal_solve(krylov, system, target, error);
+  TRY(system.dirac->methods->prepare(system.dirac, error));
+  const double start = device_clock();
+  const int applications = past->count;
+  orthonormalise(past, space, krylov, &system);
+  system.guess = past->count > 0;
+  if (system.guess) {
+    const struct field_list basis = newest(past, past->count);
+    double weights[MAX_CHRONOLOGICAL][2];
+    project(space, &basis, system.b, weights);
+    field_zero(system.x);
+    expand(space, &basis, system.x, weights);
+  }
+  krylov_charge(krylov, start, applications);
+  TRY(normal_solve(krylov, system, target, error));
+  past->count += past->count < past->depth;
+  move_vector(past, past->count - 1, 0);
+  field_copy(past->vectors[0], system.x);
+  return STATUS_OK;
+}

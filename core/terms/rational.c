@@ -1,0 +1,127 @@
+#include "core/terms/rational.h"
+
+#include "core/fields/spinor.h"
+#include "core/solvers/multishift.h"
+#include "core/solvers/spectrum.h"
+#include "core/solvers/shifted_schur.h"
+
+/* Gives the system for shifts[l] with its solution. Call it with l falling from the degree to 0: it
+ * solves for many at once, and keeps them for the following calls. */
+static enum status solve_next(const struct rational_action *a, const double *shifts, int l,
+                              const struct field *b, struct normal_system *system,
+                              struct error *error) {
+  struct quark_workspace *w = a->workspace;
+  const int done = (a->r->degree - 1 - l) % POLES_AT_ONCE;
+  const int count = l + done + 1 < POLES_AT_ONCE ? l + done + 1 : POLES_AT_ONCE;
+  *system =
+      (struct normal_system){&a->clover->dirac, shifts[l], &w->solutions[count - 1 - done], .b = b};
+  if (a->r->degree == 1)
+    return chronology_solve(a->past, &w->chronology, &w->krylov, *system, a->target, error);
+  if (done > 0)
+    return STATUS_OK;
+  struct shifted_systems systems = {system->dirac, shifts + l + 1 - count,
+                                    field_list_of(w->solutions, count), .b = b};
+  const enum status status = multishift_solve(&w->krylov, &w->riders, &systems, a->target, error);
+  return error_prefix(error, status, "shift %.3g", systems.shifts[systems.failed]);
+}
+
+/* Q = gamma5 S is Hermitian, and Q^2 = S^+ S. With poles mu_l^2 and zeros nu_l^2, R / constant is
+ * 1 / |f(Q)|^2 for
+ *
+ *   f(Q) = prod_l (Q + i mu_l) / (Q + i nu_l) = 1 + sum_l s_l (nu_l + i Q) / (Q^2 + nu_l^2).
+ *
+ * This is s_l. */
+static double heatbath_residue(const struct rational *r, int l) {
+  const double nu = sqrt(r->zero[l]);
+  double s = 1;
+  for (int m = 0; m < r->degree; m++)
+    s *= (sqrt(r->pole[m]) - nu) / (m == l ? 1 : sqrt(r->zero[m]) - nu);
+  return s;
+}
+
+enum status rational_heatbath(const struct rational_action *a, struct field *phi,
+                              struct error *error) {
+  const struct rational *r = a->r;
+  struct dirac *dirac = &a->clover->dirac;
+  struct field *eta = a->workspace->x, *under_q = a->workspace->y;
+  TRY(dirac->methods->prepare(dirac, error));
+  if (r->constant == 0) { /* R = 1 / W^+ W */
+    dirac_twisted((struct twisted){dirac, sqrt(r->pole[0]), true}, phi, eta);
+    return STATUS_OK;
+  }
+  const double scale = 1 / sqrt(r->constant);
+  spinor_combine(phi, scale, eta, 0, eta);
+  field_zero(under_q);
+  for (int l = r->degree - 1; l >= 0; l--) {
+    struct normal_system system;
+    TRY(solve_next(a, r->zero, l, eta, &system, error));
+    const double s = scale * heatbath_residue(r, l);
+    spinor_accumulate(phi, s * sqrt(r->zero[l]), system.x);
+    spinor_accumulate(under_q, s, system.x);
+  }
+  dirac_schur(dirac, eta, under_q, false);
+  spinor_add_twist(phi, 1, eta);
+  return STATUS_OK;
+}
+
+enum status rational_action(const struct rational_action *a, const struct field *phi,
+                            double *action, struct error *error) {
+  *action = a->r->constant * spinor_norm2(phi);
+  for (int l = a->r->degree - 1; l >= 0; l--) {
+    struct normal_system system;
+    TRY(solve_next(a, a->r->pole, l, phi, &system, error));
+    *action += a->r->residue[l] * normal_quadratic_form(&a->workspace->krylov, system);
+  }
+  return STATUS_OK;
+}
+
+/* A pole with the solution x changes the action by -2 Re y^+ dS x, for y = residue S x. */
+static void set_sides(struct clover *clover, struct quark_workspace *w,
+                      const struct field *solution, double residue) {
+  field_copy(w->x, solution);
+  dirac_schur(&clover->dirac, w->y, w->x, false);
+  if (residue != 1)
+    spinor_combine(w->y, residue, w->y, 0, w->y);
+  dirac_complete_sides(&clover->dirac, w->x, w->y);
+}
+
+struct force_norms rational_kick(struct clover *clover, struct quark_workspace *w,
+                                 const struct field *solution, double residue, struct kick kick) {
+  set_sides(clover, w, solution, residue);
+  return clover->dirac.methods->derivative(&clover->dirac, w->x, w->y, kick);
+}
+
+/* Only CG watches the spectrum, so this stands in where another solver takes the lightest pole. */
+static enum status watch_without_cg(const struct rational_action *a, struct error *error) {
+  struct quark_workspace *w = a->workspace;
+  const double lightest = a->r->pole[a->r->degree - 1];
+  if (a->r->degree == 1)
+    w->krylov.saw_outlier = solves_twisted(a->target);
+  else if (multishift_uses_multigrid(a->target, lightest))
+    TRY(spectrum_probe((struct spectrum_probe){&w->krylov, &a->clover->dirac, lightest, a->target,
+                                               .scratch = {w->x, w->y, w->solutions}},
+                       error));
+  return STATUS_OK;
+}
+
+enum status rational_force(const struct rational_action *a, const struct field *phi,
+                           struct kick kick, struct force_norms *norms, struct error *error) {
+  struct quark_workspace *w = a->workspace;
+  w->krylov.saw_outlier = false;
+  if (a->target.range.high > 0)
+    TRY(watch_without_cg(a, error));
+  struct clover_sum sum = {a->clover, &w->staples, 0};
+  for (int l = a->r->degree - 1; l >= 0 && !w->krylov.saw_outlier; l--) {
+    struct normal_system system;
+    TRY(solve_next(a, a->r->pole, l, phi, &system, error));
+    if (a->r->degree == 1 && !w->krylov.saw_outlier) {
+      *norms = rational_kick(a->clover, w, system.x, a->r->residue[l], kick);
+      return STATUS_OK;
+    }
+    set_sides(a->clover, w, system.x, a->r->residue[l]);
+    clover_sum_add(&sum, w->x, w->y);
+  }
+  if (!w->krylov.saw_outlier)
+    *norms = clover_sum_kick(&sum, kick);
+  return STATUS_OK;
+}

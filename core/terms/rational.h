@@ -1,0 +1,35 @@
+/* Every pseudofermion of a clover quark has the action phi^+ R(S^+ S) phi, for a rational function
+ * R of weights.h. The spinors here are even and in 64 bits. All collective. */
+#ifndef HMCD_CORE_TERMS_RATIONAL_H
+#define HMCD_CORE_TERMS_RATIONAL_H
+
+#include "core/dirac/clover.h"
+#include "core/terms/workspace.h"
+#include "core/solvers/zolotarev.h"
+
+struct rational_action {
+  struct clover *clover;
+  const struct rational *r;
+  struct solve_target target;
+  struct quark_workspace *workspace;
+  struct chronology *past; /* for a guess with a single pole, or NULL */
+};
+
+/* Makes the action |eta|^2, for the eta in the workspace's x[EVEN]. */
+enum status rational_heatbath(const struct rational_action *a, struct field *phi,
+                              struct error *error);
+
+/* Its error is quadratic in the residuals. */
+enum status rational_action(const struct rational_action *a, const struct field *phi,
+                            double *action, struct error *error);
+
+/* If the target has a range, and the solves cannot vouch that the spectrum is within it, this sets
+ * saw_outlier in the workspace's solver and does not kick. */
+enum status rational_force(const struct rational_action *a, const struct field *phi,
+                           struct kick kick, struct force_norms *norms, struct error *error);
+
+/* The force of a single pole, from its solution. */
+struct force_norms rational_kick(struct clover *clover, struct quark_workspace *workspace,
+                                 const struct field *solution, double residue, struct kick kick);
+
+#endif

@@ -1,0 +1,62 @@
+#include "core/terms/weights.h"
+
+/* The lowest eigenvalue moves far more within a trajectory than the highest. */
+static const double LOW_MARGIN = 2, HIGH_MARGIN = 1.2;
+
+static double square_twist(const struct quark_params *quark, int rung) {
+  return quark_twist_at(quark, rung) * quark_twist_at(quark, rung);
+}
+
+void two_flavour_weight(const struct quark_params *quark, int rung, struct rational *r) {
+  const double lower = square_twist(quark, rung);
+  *r = (struct rational){1, .residue = {1}, .pole = {lower}};
+  if (rung == quark->hasenbusch_count)
+    return;
+  r->constant = 1;
+  r->zero[0] = square_twist(quark, rung + 1);
+  r->residue[0] = r->zero[0] - lower;
+}
+
+/* z + p = (1 + p) (K + (lower + p upper) / (1 + p)) / (K + upper), so a function that is rational
+ * in z is so in K, with the same degree. */
+static void from_ratio(struct rational *r, double lower, double upper) {
+  for (int l = 0; l < r->degree; l++) {
+    const double p = r->pole[l], n = r->zero[l];
+    r->constant += r->residue[l] / (1 + p);
+    r->residue[l] *= (upper - lower) / ((1 + p) * (1 + p));
+    r->pole[l] = (lower + p * upper) / (1 + p);
+    r->zero[l] = (lower + n * upper) / (1 + n);
+  }
+}
+
+enum status one_flavour_weight(const struct quark_params *quark, int rung, struct interval range,
+                               double tolerance, struct rational *r, struct error *error) {
+  const double lower = square_twist(quark, rung);
+  if (rung < quark->hasenbusch_count) {
+    const double upper = square_twist(quark, rung + 1);
+    TRY(zolotarev((range.low + lower) / (range.low + upper),
+                  (range.high + lower) / (range.high + upper), tolerance, r, error));
+    from_ratio(r, lower, upper);
+    return STATUS_OK;
+  }
+  TRY(zolotarev(range.low + lower, range.high + lower, tolerance, r, error));
+  for (int l = 0; l < r->degree; l++) {
+    r->pole[l] += lower;
+    r->zero[l] += lower;
+  }
+  return STATUS_OK;
+}
+
+struct interval range_around(struct interval spectrum) {
+  return (struct interval){exp2(2 * floor(log2(spectrum.low / LOW_MARGIN) / 2)),
+                           exp2(2 * ceil(log2(spectrum.high * HIGH_MARGIN) / 2))};
+}
+
+struct interval range_covering(struct interval range, struct interval spectrum) {
+  /* Lanczos's values lie within the spectrum, by up to its tolerance. */
+  while (range.low > spectrum.low * (1 - SPECTRUM_TOLERANCE))
+    range.low /= 4;
+  while (range.high < spectrum.high * (1 + SPECTRUM_TOLERANCE))
+    range.high *= 4;
+  return range;
+}

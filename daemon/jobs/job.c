@@ -1,0 +1,92 @@
+#include "daemon/jobs/job.h"
+
+#include "proto/rpc/field_keys.h"
+
+enum status job_require_closed(const struct job *job) {
+  if (chain_is_open(job->chain))
+    return error_set(job->error, STATUS_STATE, "a trajectory is already open; end it with md.end");
+  return STATUS_OK;
+}
+
+enum status job_require_writable(const struct job *job) {
+  if (job->run->setup->read_only)
+    return error_set(job->error, STATUS_STATE, "the run is read-only under --inspect");
+  return STATUS_OK;
+}
+
+enum status job_check_ceiling(const struct job *job) {
+  const int until = job->session->options->until;
+  if (until != NO_UNTIL && chain_trajectory(job->chain) >= until)
+    return error_set(job->error, STATUS_STATE, "--until allows no trajectory after %d", until);
+  return STATUS_OK;
+}
+
+enum status job_borrow_chain(const struct job *job, struct loan *loan) {
+  TRY(job_require_closed(job));
+  TRY(store_make(job->store, "", LINK_MATRICES, &loan->links, job->error));
+  field_copy(loan->links->halves, chain_links(job->chain));
+  loan->trajectory = chain_trajectory(job->chain);
+  loan->observer = chain_observe(job->chain, (struct observer){0});
+  return STATUS_OK;
+}
+
+void job_return_chain(const struct job *job, const struct loan *loan) {
+  chain_observe(job->chain, loan->observer);
+  chain_place(job->chain, loan->links->halves, loan->trajectory);
+  chain_configure(job->chain, job->ensemble, &(struct error){""});
+}
+
+enum status job_gauge(const struct job *job, struct field **links) {
+  return error_prefix(job->error,
+                      store_get_gauge(job->store, job->request->gauge, links, job->error), "gauge");
+}
+
+static enum status blame(const struct job *job, const struct operand *operand, int i,
+                         enum status status) {
+  if (operand->count == 1)
+    return error_prefix(job->error, status, "%s", operand->key);
+  return error_prefix(job->error, status, "%s[%d]", operand->key, i);
+}
+
+enum status job_field(const struct job *job, const struct operand *operand, int i,
+                      struct resident **field) {
+  const char *name = operand_name(job->fields, operand, i);
+  return blame(job, operand, i, store_get(job->store, name, field, job->error));
+}
+
+enum status job_wrong_kind(const struct job *job, const struct operand *operand, int i,
+                           struct resident_type found, const char *need) {
+  error_set(job->error, STATUS_INPUT, "\"%s\" is of the wrong kind: it is %s, and must be %s",
+            operand_name(job->fields, operand, i), type_phrase(found).text, need);
+  blame(job, operand, i, STATUS_INPUT);
+  return STATUS_INPUT;
+}
+
+enum status job_check_type(const struct job *job, const struct operand *operand, int i,
+                           struct resident_type type) {
+  const struct resident *field = store_find(job->store, operand_name(job->fields, operand, i));
+  if (!field || (types_alike(field->type, type) && field->type.precision == type.precision &&
+                 (field->type.parity == type.parity || field->type.parity == BOTH_PARITIES)))
+    return STATUS_OK;
+  return job_wrong_kind(job, operand, i, field->type, type_phrase(type).text);
+}
+
+enum status job_matrices(const struct job *job, const struct operand *operand,
+                         struct field **field) {
+  struct resident *resident;
+  TRY(job_field(job, operand, 0, &resident));
+  *field = resident->halves;
+  return job_check_type(job, operand, 0, LINK_MATRICES);
+}
+
+enum status job_new(const struct job *job, const struct operand *operand, int i,
+                    struct resident_type type, struct resident **field) {
+  const char *name = operand_name(job->fields, operand, i);
+  return blame(job, operand, i, store_make(job->store, name, type, field, job->error));
+}
+
+enum status job_output(const struct job *job, const struct operand *operand, int i,
+                       struct resident_type type, struct resident **field) {
+  *field = store_find(job->store, operand_name(job->fields, operand, i));
+  return *field ? job_check_type(job, operand, i, type) : job_new(job, operand, i, type, field);
+}

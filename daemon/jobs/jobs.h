@@ -1,0 +1,38 @@
+/* What each job does. Every rank runs the same handler on the same request. */
+#ifndef HMCD_DAEMON_JOBS_JOBS_H
+#define HMCD_DAEMON_JOBS_JOBS_H
+
+#include "daemon/run/run.h"
+#include "daemon/jobs/store.h"
+#include "proto/rpc/request.h"
+
+/* A force that force.compute has found on the chain's own links. Until they or the field change, an
+ * update by it uses no outside field. */
+struct known_force {
+  char name[NAME_SIZE];
+  uint64_t links_version, terms;
+};
+
+/* What jobs work on. */
+struct session {
+  struct run *run;
+  const struct options *options;
+  struct store store;
+  bool makes_way;        /* the running hmc.run ends early if another job waits */
+  struct md_steps steps; /* of the open trajectory */
+  struct known_force forces[MAX_OWN_FORCES]; /* the latest, in a ring */
+  int next_force;
+};
+
+/* Both are collective, and the second must follow also after a failure. */
+enum status session_open(struct session *session, struct run *run, const struct options *options,
+                         struct error *error);
+void session_close(struct session *session);
+
+struct position session_position(const struct session *session);
+
+/* Collective. `result` is the caller's to free, also after a failure. */
+enum status job_run(struct session *session, const struct request *request, struct json **result,
+                    struct error *error);
+
+#endif

@@ -1,0 +1,20 @@
+/* What other jobs need of multigrid. */
+#ifndef HMCD_DAEMON_JOBS_MULTIGRID_JOBS_H
+#define HMCD_DAEMON_JOBS_MULTIGRID_JOBS_H
+
+#include "daemon/jobs/job.h"
+
+/* For the keys `quark` and `gauge`: the hierarchy of multigrid.setup if it is theirs, or else one
+ * that lasts for this job. */
+enum status job_multigrid(const struct job *job, struct multigrid_quark **quark);
+
+/* Adds to the result what it did for this job. Takes NULL too. */
+void job_report_multigrid(const struct job *job, const struct multigrid_quark *quark);
+
+/* Makes `type` that of a field on a coarse level, keeping its parity and precision. */
+enum status job_coarse_type(const struct job *job, int level, struct resident_type *type);
+
+/* Ties a field that the job fills, if it is coarse, to the hierarchy's present basis. */
+void job_set_basis(const struct job *job, struct resident *field);
+
+#endif

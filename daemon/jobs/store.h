@@ -1,0 +1,70 @@
+/* The named fields, and the work space that jobs on them share. All collective.
+ *
+ * A field that a job makes gets its name only when store_settle() hears that the job succeeded, so
+ * a failure creates and replaces nothing. */
+#ifndef HMCD_DAEMON_JOBS_STORE_H
+#define HMCD_DAEMON_JOBS_STORE_H
+
+#include "core/hmc/chain.h"
+#include "core/quarks/valence_multigrid.h"
+#include "daemon/jobs/operator_cache.h"
+#include "proto/rpc/field_request.h"
+
+struct named_field {
+  struct resident resident; /* first, so that a pointer to it is one to the whole */
+  char name[NAME_SIZE];     /* empty for one that ends with its job */
+  uint64_t su3_version;     /* the version that was found to be a gauge field */
+  struct gauge_label label; /* of the file that gauge.load read, */
+  uint64_t label_version;   /* and the field's version then */
+  struct named_field *next;
+};
+
+struct blas_space {
+  struct arena arena;
+  struct coefficients coefficients;
+  struct reduction reduction;
+};
+
+/* Set `chain` and zero the rest. */
+struct store {
+  struct chain *chain;
+  struct named_field *fields, *pending;
+  struct resident links;
+  struct operator_cache operators;
+  struct blas_space blas; /* is there if its arena has buffers */
+  /* That of multigrid.setup, and one that ends with its job; or NULL. */
+  struct multigrid_quark *hierarchy, *passing_hierarchy;
+};
+
+/* NULL if no field of the user's has that name. */
+struct resident *store_find(const struct store *store, const char *name);
+
+/* A field that must exist, which may be one of the chain's. */
+enum status store_get(struct store *store, const char *name, struct resident **field,
+                      struct error *error);
+
+/* Links in SU(3). */
+enum status store_get_gauge(struct store *store, const char *name, struct field **links,
+                            struct error *error);
+
+/* For one that store_get_gauge() gave earlier, and that a job may have changed since. */
+enum status store_check_gauge(struct store *store, const struct field *links, struct error *error);
+
+/* A field of zeros that will take the name, or with "" one that lasts for this job. */
+enum status store_make(struct store *store, const char *name, struct resident_type type,
+                       struct resident **field, struct error *error);
+
+void store_settle(struct store *store, bool succeeded);
+
+/* With the last field goes the work space, for a caller who wants all memory back. */
+enum status store_free(struct store *store, const char *name, struct error *error);
+
+/* Makes `blas` usable, for the longest lists. */
+enum status store_prepare_blas(struct store *store, struct error *error);
+
+/* The result of field.list. */
+struct json *store_describe(const struct store *store);
+
+void store_close(struct store *store);
+
+#endif

@@ -1,0 +1,53 @@
+/* hmc.tune, which borrows the chain. */
+#include "core/tune/tune.h"
+#include "daemon/jobs/job.h"
+#include "daemon/log.h"
+#include "daemon/stop.h"
+
+/* Before that many have been accepted or warmed up, the links are surely not thermalised. */
+enum { FEWEST_TRAJECTORIES = 10 };
+
+static enum status on_trial(void *context, const struct ensemble *tried,
+                            const struct trajectory_record *record, struct error *error) {
+  struct json *trials = context, *trial = json_put(trials, NULL, json_object());
+  json_put(trial, "settings", result_tuned_settings(tried));
+  json_put_number(trial, "dh", record ? record->dh : NAN);
+  json_put_number(trial, "seconds", record ? record->seconds : NAN);
+  if (record)
+    log_line(LOG_INFO, "tuning, trial %d: dH %+.4e, %.2f s", json_count(trials), record->dh,
+             record->seconds);
+  else
+    log_line(LOG_INFO, "tuning, trial %d: %s", json_count(trials), error->message);
+  return stop_point(error);
+}
+
+static bool is_young(const struct job *job) {
+  const struct standing *standing = &job->run->snapshot.standing;
+  const int moves = standing->trajectory - job->ensemble->start.trajectory -
+                    (standing->judged - standing->accepted);
+  return job->ensemble->start.kind != START_FILE && moves < FEWEST_TRAJECTORIES;
+}
+
+static enum status run_tuner(struct job *job, struct json *trials) {
+  struct tuning tuning;
+  TRY(tune(job->chain, job->ensemble, job->request->trials,
+           (struct tuning_observer){on_trial, trials}, &tuning, job->error));
+  job->result = result_tuning(&tuning);
+  if (is_young(job))
+    json_put_string(job->result, "warning",
+                    "the links have hardly left their start; thermalise, and tune again");
+  return STATUS_OK;
+}
+
+enum status hmc_tune_job(struct job *job) {
+  struct loan loan;
+  TRY(job_borrow_chain(job, &loan));
+  struct json *trials = json_array();
+  const enum status status = run_tuner(job, trials);
+  job_return_chain(job, &loan);
+  if (status == STATUS_OK)
+    json_put(job->result, "trials", trials);
+  else
+    json_free(trials);
+  return status;
+}

@@ -1,0 +1,72 @@
+/* The jobs in memory, by ID and by key. Of those that have ended without a key, the oldest are
+ * forgotten. It has no lock of its own. */
+#ifndef HMCD_DAEMON_QUEUE_LEDGER_H
+#define HMCD_DAEMON_QUEUE_LEDGER_H
+
+#include "proto/rundir/job_entry.h"
+
+#include <sys/queue.h>
+
+/* The first holds the jobs that have not ended, in their order, but for the run of --until. Those
+ * that have ended are apart, so that a flood of one kind does not push out another. */
+enum shelf { SHELF_PENDING, SHELF_UNTIL, SHELF_KEYED, SHELF_ASYNC, SHELF_PLAIN, SHELF_COUNT };
+
+/* What the queue must know of a job's parameters. */
+struct gist {
+  struct needs needs;
+  int until, step;          /* 0 if not given */
+  bool completes, discards; /* the two kinds of md.end */
+  bool guarded;
+};
+
+struct ticket {
+  struct job_entry job;
+  struct gist gist;       /* of one that came or was pending in this process */
+  struct position leaves; /* where the chain will be, if it and all before it succeed */
+  const void *client;     /* only to be compared */
+  bool of_until;
+  /* Earlier jobs with its key and parameters, or 0: the last that was done, and the first that
+   * failed by itself. */
+  int64_t done_before_id, missed_id;
+  bool on_disk;
+  bool owes_line;         /* storing its result has failed */
+  struct waiter *waiters; /* the latest first */
+  enum shelf shelf;
+  size_t bytes; /* as its shelf counted them */
+  TAILQ_ENTRY(ticket) link;
+};
+TAILQ_HEAD(tickets, ticket);
+
+struct ledger {
+  void *by_id, *by_key; /* trees of tsearch() */
+  int64_t last_id;
+  struct {
+    struct tickets tickets;
+    int count;
+    size_t bytes;
+  } shelves[SHELF_COUNT];
+};
+
+void ledger_init(struct ledger *ledger);
+void ledger_free(struct ledger *ledger);
+
+/* Takes over the texts of `job`, also if memory runs out and it gives NULL. It replaces a job with
+ * that ID, and takes the key from one that has it. */
+struct ticket *ledger_add(struct ledger *ledger, struct job_entry job);
+void ledger_remove(struct ledger *ledger, struct ticket *ticket);
+
+/* NULL if there is none. */
+struct ticket *ledger_find(const struct ledger *ledger, int64_t id);
+struct ticket *ledger_find_key(const struct ledger *ledger, const char *key);
+
+/* Call it when a job has ended, which may forget others. */
+void ledger_shelve(struct ledger *ledger, struct ticket *ticket);
+
+/* By rising ID. `visit` may not add, remove or shelve. */
+void ledger_walk(const struct ledger *ledger, void (*visit)(struct ticket *, void *),
+                 void *context);
+
+/* The result of job.list. */
+struct json *ledger_list(const struct ledger *ledger);
+
+#endif

@@ -1,0 +1,30 @@
+/* jobs.jsonl, which brings the ledger back after a restart. A job gets a line whenever its fate
+ * changes, and the last one holds. When most lines are outdated, the file is written afresh. */
+#ifndef HMCD_DAEMON_QUEUE_LEDGER_FILE_H
+#define HMCD_DAEMON_QUEUE_LEDGER_FILE_H
+
+#include "daemon/queue/ledger.h"
+#include "proto/rundir/disk.h"
+
+/* With an empty `path` it stores nothing. */
+struct ledger_file {
+  struct path path;
+  int64_t bytes, compact_at;
+  int64_t archived_id; /* the last job in keys.sqlite, which its first line states, or 0 */
+  bool stale;          /* a write has failed, so it lacks something */
+};
+
+/* Fills an empty ledger, and settles what the restart has done to its jobs, given that the chain
+ * resumes at `trajectory`. */
+enum status ledger_file_open(struct ledger_file *file, struct ledger *ledger, int trajectory,
+                             struct error *error);
+
+/* Writes a job's line, without syncing. A later call makes up for a failure. */
+enum status ledger_file_note(struct ledger_file *file, const struct ledger *ledger,
+                             struct ticket *ticket, struct error *error);
+
+/* Makes up for failures now. */
+enum status ledger_file_mend(struct ledger_file *file, const struct ledger *ledger,
+                             struct error *error);
+
+#endif

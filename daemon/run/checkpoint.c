@@ -1,0 +1,165 @@
+#include "daemon/run/checkpoint.h"
+
+#include "daemon/build.h"
+#include "proto/rundir/history.h"
+#include "proto/rundir/stored_links.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define LINKS_PREFIX "links."
+#define DAMAGED_PREFIX CHECKPOINTS_DIR "/damaged."
+
+static enum status look_for(const struct run_dir *dir, const char *name, int64_t least_bytes,
+                            bool *found, struct error *error) {
+  int64_t size;
+  TRY(disk_look(run_dir_file(dir, name).text, &size, error));
+  *found |= size >= least_bytes;
+  return STATUS_OK;
+}
+
+static enum status has_configurations(const struct run_dir *dir, bool *found, struct error *error) {
+  struct stored_links stored;
+  const enum status status = stored_links_list(dir->path.text, &stored, error);
+  for (size_t i = 0; i < stored.count; i++)
+    *found |= stored.files[i].configuration;
+  stored_links_free(&stored);
+  return status;
+}
+
+enum status checkpoint_is_expected(const struct run_dir *dir, bool *expected, struct error *error) {
+  *expected = false;
+  TRY(look_for(dir, CHECKPOINT_FILE, 0, expected, error));
+  if (*expected)
+    return STATUS_OK;
+  TRY(look_for(dir, PREVIOUS_CHECKPOINT_FILE, 0, expected, error));
+  TRY(look_for(dir, JOBS_FILE, 1, expected, error));
+  TRY(look_for(dir, KEYS_FILE, 1, expected, error));
+  for (int log = 0; log < LOG_COUNT; log++)
+    if (log != LOG_MEASUREMENTS)
+      TRY(look_for(dir, LOG_FILES[log], 1, expected, error));
+  /* Configurations alone may have been put there for a new run. */
+  bool has_run = false;
+  TRY(look_for(dir, CHAIN_FILE, 1, &has_run, error));
+  return has_run && !*expected ? has_configurations(dir, expected, error) : STATUS_OK;
+}
+
+static bool ends_a_line(const char *path, int64_t bytes) {
+  FILE *file = fopen(path, "rbe");
+  const bool ends = !file || fseeko(file, bytes - 1, SEEK_SET) != 0 || fgetc(file) == '\n';
+  if (file)
+    fclose(file);
+  return ends;
+}
+
+/* A history that is damaged further up says nothing against the checkpoint. */
+static bool ends_with_trajectory(const char *path, int64_t bytes, int trajectory) {
+  struct json *records;
+  const bool fits = history_records(path, bytes, trajectory, MAX_TRAJECTORY, &records,
+                                    &(struct error){""}) != STATUS_OK ||
+                    (json_count(records) == 1 &&
+                     json_int(json_get(json_first(records), "trajectory")) == trajectory);
+  json_free(records);
+  return fits;
+}
+
+/* A wrong digit would still be JSON, and would cut a log in the wrong place. */
+static enum status check_logs(const struct run_dir *dir, const struct checkpoint *checkpoint,
+                              struct error *error) {
+  for (int log = 0; log < LOG_COUNT; log++) {
+    const struct path path = run_dir_file(dir, LOG_FILES[log]);
+    const int64_t bytes = checkpoint->log_bytes[log];
+    if (bytes == 0 || disk_size(path.text) < bytes)
+      continue;
+    if (!ends_a_line(path.text, bytes) ||
+        (log == LOG_HISTORY &&
+         !ends_with_trajectory(path.text, bytes, checkpoint->standing.trajectory)))
+      return error_set(error, STATUS_INPUT,
+                       "it does not fit %s; if that was edited, restore it or move it away",
+                       LOG_FILES[log]);
+  }
+  return STATUS_OK;
+}
+
+enum checkpoint_flaw checkpoint_flaw_of(enum status status, const char *path) {
+  return status == STATUS_INPUT || (status == STATUS_PATH && disk_is_absent(path)) ? FLAW_LOST
+                                                                                   : FLAW_NONE;
+}
+
+enum status checkpoint_read(const struct run_dir *dir, const char *name,
+                            struct checkpoint *checkpoint, enum checkpoint_flaw *flaw,
+                            struct error *error) {
+  const struct path path = run_dir_file(dir, name);
+  bool newer = false;
+  enum status status =
+      disk_is_absent(path.text)
+          ? error_set(error, STATUS_INPUT, "it holds a run's files but no %s", name)
+          : stored_read_checkpoint(path.text, checkpoint, &newer, error);
+  *flaw = newer ? FLAW_NONE : checkpoint_flaw_of(status, path.text);
+  TRY(status);
+  status = error_prefix(error, check_logs(dir, checkpoint, error), "%s", path.text);
+  *flaw = status == STATUS_OK ? FLAW_NONE : FLAW_MISFIT;
+  return status;
+}
+
+void checkpoint_name_links(struct checkpoint *checkpoint) {
+  snprintf(checkpoint->links, sizeof checkpoint->links, CHECKPOINTS_DIR "/" LINKS_PREFIX "%d.nersc",
+           checkpoint->standing.trajectory);
+}
+
+struct sweep {
+  const struct run_dir *dir;
+  const char *kept, *also_kept;
+  bool sets_aside;
+};
+
+/* Also takes what a crash left half written. */
+static void sweep_links(const char *entry, void *context) {
+  const struct sweep *sweep = context;
+  const struct path name = path_of(CHECKPOINTS_DIR "/%s", entry);
+  if (strncmp(entry, LINKS_PREFIX, strlen(LINKS_PREFIX)) != 0 ||
+      strcmp(name.text, sweep->kept) == 0 || strcmp(name.text, sweep->also_kept) == 0)
+    return;
+  const struct path path = run_dir_file(sweep->dir, name.text);
+  if (sweep->sets_aside)
+    rename(path.text, run_dir_file(sweep->dir, path_of(DAMAGED_PREFIX "%s", entry).text).text);
+  else
+    unlink(path.text);
+}
+
+void checkpoint_set_aside(const struct run_dir *dir, const struct checkpoint *sound) {
+  rename(run_dir_file(dir, CHECKPOINT_FILE).text, run_dir_file(dir, DAMAGED_PREFIX "json").text);
+  if (!sound->links[0])
+    rename(run_dir_file(dir, PREVIOUS_CHECKPOINT_FILE).text,
+           run_dir_file(dir, DAMAGED_PREFIX "previous.json").text);
+  disk_list(run_dir_file(dir, CHECKPOINTS_DIR).text, sweep_links,
+            &(struct sweep){dir, sound->links, "", true});
+}
+
+static enum status store(const struct run_dir *dir, const char *name,
+                         const struct checkpoint *checkpoint, struct error *error) {
+  return disk_replace_json(run_dir_file(dir, name).text,
+                           stored_checkpoint(checkpoint, build_name()), error);
+}
+
+static ino_t inode_of_checkpoint(const struct run_dir *dir) {
+  struct stat info;
+  return stat(run_dir_file(dir, CHECKPOINT_FILE).text, &info) == 0 ? info.st_ino : 0;
+}
+
+enum status checkpoint_write(const struct run_dir *dir, const struct checkpoint *next,
+                             const struct checkpoint *latest, struct error *error) {
+  const bool moves_on = latest->links[0] && strcmp(next->links, latest->links) != 0;
+  if (moves_on)
+    TRY(store(dir, PREVIOUS_CHECKPOINT_FILE, latest, error));
+  const ino_t before = inode_of_checkpoint(dir);
+  const enum status status = store(dir, CHECKPOINT_FILE, next, error);
+  /* If only the folder's sync failed, `next` is in place, though the caller will take it back. */
+  if (status != STATUS_OK && latest->links[0] && inode_of_checkpoint(dir) != before)
+    store(dir, CHECKPOINT_FILE, latest, &(struct error){""});
+  if (status == STATUS_OK && moves_on)
+    disk_list(run_dir_file(dir, CHECKPOINTS_DIR).text, sweep_links,
+              &(struct sweep){dir, next->links, latest->links, false});
+  return status;
+}

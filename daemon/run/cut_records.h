@@ -1,0 +1,34 @@
+/* Records that resuming cut from the logs. Each waits until its trajectory has been recomputed, to
+ * be dropped if that came out the same. They are kept on disk too, in case of another crash. */
+#ifndef HMCD_DAEMON_RUN_CUT_RECORDS_H
+#define HMCD_DAEMON_RUN_CUT_RECORDS_H
+
+#include "proto/rundir/stored.h"
+
+struct cut_record {
+  struct outcome outcome;
+  char *line; /* with its newline */
+};
+
+/* Zero-initialised it is empty. */
+struct cut_records {
+  struct cut_record *records;
+  size_t count, capacity;
+};
+
+/* Adds the whole records of a file, from `offset` on, that lie after `trajectory`. */
+enum status cut_records_collect(struct cut_records *cut, const char *path, int64_t offset,
+                                int trajectory, struct error *error);
+
+/* Sorts them, drops repeats, and stores them; if there are none, removes the file. */
+enum status cut_records_store(struct cut_records *cut, const char *path, struct error *error);
+
+/* The index of the first stored record at or after `trajectory`. */
+size_t cut_records_find(const struct cut_records *cut, int trajectory);
+
+void cut_records_free(struct cut_records *cut);
+
+/* Orders by trajectory first; 0 if they are the same. */
+int outcome_compare(const struct outcome *a, const struct outcome *b);
+
+#endif

@@ -1,0 +1,167 @@
+#include "daemon/run/describe.h"
+
+#include "comm/transport.h"
+#include "core/hmc/chain.h"
+#include "core/model/multigrid_plan.h"
+#include "daemon/log.h"
+#include "proto/ensemble/ensemble_keys.h"
+#include "proto/ensemble/file_keys.h"
+#include "proto/ensemble/measure_keys.h"
+
+#include <inttypes.h>
+
+struct names {
+  char text[MAX_TERMS * (TERM_NAME_SIZE + 1)];
+  size_t used;
+};
+
+static void add_name(struct names *names, const char *name) {
+  names->used +=
+      (size_t)snprintf(names->text + names->used, sizeof names->text - names->used, " %s", name);
+}
+
+static void describe_levels(const struct ensemble *ensemble) {
+  struct force_info forces[MAX_OWN_FORCES];
+  const int count = ensemble_forces(ensemble, forces);
+  for (int i = 0; i < ensemble->trajectory.level_count; i++) {
+    const struct level_params *level = &ensemble->trajectory.levels[i];
+    struct names names = {0};
+    for (int j = 0; j < level->term_count; j++)
+      add_name(&names, forces[level->terms[j]].name);
+    log_line(LOG_INFO, "level %d: %s, steps %d, terms%s", i, INTEGRATOR_NAMES[level->integrator],
+             level->steps, names.text);
+  }
+  for (int i = 0; i < count; i++) {
+    struct names names = {0};
+    for (int term = 0; term < MAX_TERMS; term++)
+      if (forces[i].terms >> term & 1)
+        add_name(&names, forces[term].name);
+    if (force_is_group(&forces[i]))
+      log_line(LOG_INFO, "group %s:%s", forces[i].name, names.text);
+  }
+}
+
+static void describe_clover(const struct quark_params *quark) {
+  log_line(LOG_INFO, "quark %s: clover, flavours %d, mass %.12g (kappa %.12g), csw %.12g",
+           quark->name, quark->flavours, quark->mass, 1 / (2 * (quark->mass + 4)), quark->csw);
+  const char *method = quark_is_rational(quark) ? ", one flavour by RHMC" : "";
+  const int last = quark->hasenbusch_count;
+  for (int rung = 0; rung < last; rung++)
+    log_line(LOG_INFO, "term %s.%d: twisted mass %.12g over %.12g%s", quark->name, rung,
+             quark_twist_at(quark, rung), quark_twist_at(quark, rung + 1), method);
+  if (last > 0 || quark_is_rational(quark))
+    log_line(LOG_INFO, "term %s.%d: twisted mass %.12g%s", quark->name, last,
+             quark_twist_at(quark, last), method);
+}
+
+static void describe_mobius(const struct quark_params *quark) {
+  const struct mobius_params *mobius = &quark->mobius;
+  log_line(LOG_INFO, "quark %s: mobius, flavours %d, mass %.12g, ls %d, m5 %.12g, b %.12g, c %.12g",
+           quark->name, quark->flavours, quark->mass, mobius->ls, mobius->m5, mobius->b, mobius->c);
+  for (int rung = 0; rung <= quark->hasenbusch_count; rung++)
+    log_line(LOG_INFO, "term %s.%d: mass %.12g over %.12g%s", quark->name, rung,
+             quark_mass_at(quark, rung), quark_mass_at(quark, rung + 1),
+             quark->flavours == 1  ? ", by EOFA"
+             : quark->flavours % 2 ? ", one flavour by EOFA"
+                                   : "");
+}
+
+static void describe_quark(const struct quark_params *quark) {
+  (quark->kind == QUARK_CLOVER ? describe_clover : describe_mobius)(quark);
+  if (quark->stout.steps > 0)
+    log_line(LOG_INFO, "links of %s: stout steps %d, rho %.12g", quark->name, quark->stout.steps,
+             quark->stout.rho);
+}
+
+static void describe_multigrid(const struct quark_params *quark, const int lattice[4]) {
+  const struct multigrid_plan plan = plan_for(lattice);
+  for (int i = 1; i < plan.level_count && quark_wants_multigrid(quark, lattice); i++) {
+    const int *block = plan.levels[i - 1].block, *size = plan.levels[i].lattice;
+    log_line(LOG_INFO, "multigrid of %s, level %d: %dx%dx%dx%d blocks of %dx%dx%dx%d, vectors %d",
+             quark->name, i, size[0], size[1], size[2], size[3], block[0], block[1], block[2],
+             block[3], plan.levels[i - 1].vectors);
+  }
+}
+
+static void describe_measurements(const struct ensemble *ensemble) {
+  const struct measure_params *measure = &ensemble->measure;
+  for (enum measurement kind = 0; kind < MEASUREMENT_COUNT; kind++) {
+    const struct schedule *schedule = &measure->schedules[kind];
+    struct names names = {0};
+    for (int q = 0; q < schedule->quark_count; q++)
+      add_name(&names, schedule->quarks[q].name);
+    if (measurement_every(measure, kind) > 0)
+      log_line(LOG_INFO, "measure.%s: every %d%s%s", MEASUREMENT_NAMES[kind],
+               measurement_every(measure, kind), names.used ? ", quarks" : "", names.text);
+    else if (measurement_is_scheduled(ensemble, kind))
+      log_line(LOG_INFO, "measure.%s: wherever the chain saves or measures, quarks%s",
+               MEASUREMENT_NAMES[kind], names.text);
+  }
+}
+
+enum status describe_plan(const struct ensemble *ensemble, const int grid[4], struct error *error) {
+  size_t bytes;
+  TRY(chain_memory(ensemble, grid, &bytes, error));
+  const int *size = ensemble->lattice;
+  char warmup[32] = "";
+  if (!ensemble->omitted.warmup)
+    snprintf(warmup, sizeof warmup, ", warmup %d", ensemble->warmup);
+  log_line(LOG_INFO, "ensemble %s: lattice %dx%dx%dx%d, seed %" PRIu64 ", start %s%s",
+           ensemble->name, size[0], size[1], size[2], size[3], ensemble->seed,
+           ensemble->start.kind == START_FILE ? ensemble->start.file
+                                              : START_NAMES[ensemble->start.kind],
+           warmup);
+  log_line(LOG_INFO, "gauge: beta %.12g, c1 %.12g", ensemble->gauge.beta, ensemble->gauge.c1);
+  for (int i = 0; i < ensemble->quark_count; i++) {
+    describe_quark(&ensemble->quarks[i]);
+    describe_multigrid(&ensemble->quarks[i], size);
+  }
+  log_line(LOG_INFO, "trajectory: length %.12g, tolerance %g in forces and %g in actions",
+           ensemble->trajectory.length, ensemble->tolerance.force, ensemble->tolerance.action);
+  describe_levels(ensemble);
+  describe_measurements(ensemble);
+  log_line(LOG_INFO, "grid %d,%d,%d,%d: %dx%dx%dx%d sites and %.1f MiB of memory per rank", grid[0],
+           grid[1], grid[2], grid[3], size[0] / grid[0], size[1] / grid[1], size[2] / grid[2],
+           size[3] / grid[3], (double)bytes / (1 << 20));
+  return STATUS_OK;
+}
+
+void describe_devices(const struct setup *setup, const char *why_cpu) {
+  log_line(LOG_INFO, "backend %s%s%s", backend_name(setup->placements[0].device.backend),
+           why_cpu ? ": " : "", why_cpu ? why_cpu : "");
+  if (why_cpu && device_host_has_gpu())
+    log_line(LOG_WARNING, "this host has a GPU, but the run is on the CPU: %s", why_cpu);
+  int sharing = 0;
+  for (int rank = 0; rank < setup->ranks; rank++) {
+    const struct placement *placement = &setup->placements[rank];
+    const struct device_info *device = &placement->device;
+    if (device->backend == BACKEND_CPU) {
+      log_line(LOG_INFO, "rank %d on %s: %s, threads %d", rank, placement->host, device->name,
+               device->threads);
+      continue;
+    }
+    log_line(LOG_INFO, "rank %d on %s: %s, GPU %d at %s", rank, placement->host, device->name,
+             device->index, device->place);
+    sharing += placement->sharers > 1;
+  }
+  if (sharing > 0)
+    log_line(LOG_WARNING, "%d ranks share a GPU with another, which is slow; start one per GPU",
+             sharing);
+}
+
+void describe_halos(const char *why_host) {
+  if (why_host[0])
+    log_line(LOG_WARNING, "%s", why_host);
+  log_line(LOG_INFO, "halos go to MPI from %s memory, which passed its test",
+           post_path_name(device_info()->backend == BACKEND_CPU ? POST_HOST : post_path()));
+}
+
+void describe_gauge_file(const char *path, const struct gauge_file_info *info) {
+  const struct gauge_header *header = &info->header;
+  log_line(LOG_INFO, "read %s: %s, %d-bit links%s", path, FORMAT_NAMES[header->format],
+           header->payload.precision, header->has_checksum ? ", checksum verified" : "");
+  const struct notes notes = info_notes(info);
+  for (int i = 0; i < notes.count; i++)
+    log_line(info->plaquette_ignored ? LOG_WARNING : LOG_INFO, "%s: %s", path,
+             notes.note[i].message);
+}

@@ -1,0 +1,137 @@
+#include "daemon/run/monitor.h"
+
+#include "daemon/log.h"
+#include "daemon/run/mailbox.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+enum { REJECTIONS_TO_WARN = 10 };
+
+static void add_norm(struct norm_stats *stats, double norm) {
+  stats->sum += norm;
+  stats->max = fmax(stats->max, norm);
+}
+
+enum status monitor_force_index(struct run *run, const char *label, int *index,
+                                struct error *error) {
+  struct snapshot *snapshot = &run->snapshot;
+  for (*index = 0; *index < snapshot->force_count; ++*index)
+    if (strcmp(snapshot->forces[*index].name, label) == 0)
+      return STATUS_OK;
+  if (*index == MAX_FORCES)
+    return error_set(error, STATUS_INPUT,
+                     "label: \"%s\" would exceed the limit of %d terms and labels", label,
+                     MAX_FORCES);
+  /* It counts once its first force is reported. */
+  snprintf(snapshot->forces[*index].name, TERM_NAME_SIZE, "%s", label);
+  return STATUS_OK;
+}
+
+static void on_force(void *context, const struct force_event *force) {
+  struct run *run = context;
+  struct force_stats *stats = &run->snapshot.forces[force->term];
+  run->snapshot.force_count += force->term == run->snapshot.force_count;
+  stats->latest = *force;
+  stats->count++;
+  stats->iterations += force->iterations;
+  stats->seconds += force->seconds;
+  add_norm(&stats->l1, force->l1);
+  add_norm(&stats->l2, force->l2);
+  add_norm(&stats->rms, force->rms);
+  run->snapshot.forces_done++;
+  const int trajectory = run->snapshot.standing.trajectory + 1;
+  journal_add_force(&run->journal, stats->name, force, trajectory);
+  mailbox_publish(&run->snapshot);
+  if (!mailbox_has_subscribers(TOPIC_FORCE))
+    return;
+  struct json *params = result_force_event(stats->name, force);
+  json_put_integer(params, "trajectory", trajectory);
+  mailbox_notify(TOPIC_FORCE, params);
+  json_free(params);
+}
+
+static void on_repeat(void *context, struct repeat repeat) {
+  struct run *run = context;
+  run->snapshot.forces_done = 0;
+  run->snapshot.forces_per_trajectory = chain_forces_per_trajectory(run->chain);
+  journal_drop_forces(&run->journal);
+  log_line(LOG_INFO, "trajectory %d %s", run->snapshot.standing.trajectory + 1, repeat.account);
+}
+
+void monitor_follow(struct run *run, const struct ensemble *before) {
+  struct snapshot *snapshot = &run->snapshot;
+  chain_observe(run->chain, (struct observer){on_force, run, .on_repeat = on_repeat});
+  snapshot->forces_per_trajectory = chain_forces_per_trajectory(run->chain);
+  if (before && ensemble_has_same_forces(before, &snapshot->ensemble))
+    return;
+  struct force_info forces[MAX_OWN_FORCES];
+  memset(snapshot->forces, 0, sizeof snapshot->forces);
+  snapshot->force_count = ensemble_forces(&snapshot->ensemble, forces);
+  for (int i = 0; i < snapshot->force_count; i++)
+    memcpy(snapshot->forces[i].name, forces[i].name, TERM_NAME_SIZE);
+}
+
+enum status monitor_check_spike(struct run *run, const struct json *line, struct error *error) {
+  struct error finding = {""};
+  bool spike = comm_rank() == 0 && spikes_judge(&run->spikes, line, &finding);
+  comm_broadcast(&spike, sizeof spike);
+  if (!spike)
+    return STATUS_OK;
+  const int trajectory = chain_trajectory(run->chain);
+  const struct path name = spike_links_name(trajectory);
+  TRY(ON_RANK_0(run_dir_make(&run->dir, SPIKES_DIR, error), error));
+  TRY(run_write_links(run, chain_starting_links(run->chain), trajectory - 1, name.text, error));
+  log_line(LOG_WARNING, "spike in trajectory %d: %s; its starting links are in %s", trajectory,
+           finding.message, name.text);
+  if (comm_rank() == 0)
+    spikes_prune(&run->dir);
+  return STATUS_OK;
+}
+
+void monitor_trajectory(struct run *run, const struct trajectory_record *record,
+                        const struct json *line) {
+  spikes_add(&run->spikes, line);
+  mailbox_notify(TOPIC_TRAJECTORY, line);
+  const char *decision = !record->accepted ? "rejected" : record->warmup ? "warm-up" : "accepted";
+  const bool forced = record->judgement.decision != DECIDE_METROPOLIS;
+  log_line(LOG_INFO,
+           "trajectory %d: dH %+.4e %s%s, plaquette %.8f, checksum %016" PRIx64 ", %.2f s",
+           record->trajectory, record->dh, decision, forced ? " by request" : "", record->plaquette,
+           record->checksum, record->seconds);
+  if (forced)
+    return;
+  if (record->warmup && !record->accepted)
+    log_line(LOG_WARNING, "trajectory %d was rejected: its dH is too large even for the warm-up",
+             record->trajectory);
+  const int rejections = run->snapshot.standing.rejections;
+  if (rejections > 0 && rejections % REJECTIONS_TO_WARN == 0)
+    log_line(LOG_WARNING, "%d trajectories in a row were rejected%s", rejections,
+             record->warmup ? "" : "; take more steps, or start with \"warmup\"");
+}
+
+void monitor_saved(const char *path, const char *format, int precision,
+                   const struct standing *standing) {
+  struct json *params = json_object();
+  json_put_string(params, "file", path);
+  json_put_string(params, "format", format);
+  json_put_integer(params, "precision", precision);
+  if (standing) {
+    json_put_integer(params, "trajectory", standing->trajectory);
+    result_put_checksum(params, standing->checksum);
+  }
+  mailbox_notify(TOPIC_SAVED, params);
+  json_free(params);
+}
+
+void monitor_stop(const struct run *run, const struct error *failure) {
+  struct json *params = json_object();
+  json_put_integer(params, "trajectory", run->snapshot.standing.trajectory);
+  if (failure)
+    json_put_string(params, "failure", failure->message);
+  else
+    json_put_null(params, "failure");
+  mailbox_notify(TOPIC_STOP, params);
+  json_free(params);
+}

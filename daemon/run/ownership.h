@@ -1,0 +1,22 @@
+/* Keeps every other daemon out of a run directory. Rank 0 only.
+ *
+ * A crash releases the locks. A file system may offer, or share between hosts, only one of flock()
+ * and fcntl(), so both are taken where they work. Each has its own file, since NFS turns the one
+ * into the other. A thread keeps those files young against purges by age, and takes them again if
+ * they are removed. */
+#ifndef HMCD_DAEMON_RUN_OWNERSHIP_H
+#define HMCD_DAEMON_RUN_OWNERSHIP_H
+
+#include "base/status.h"
+
+struct ownership;
+
+/* ownership_release() must follow, also after a failure. Both that and the next take NULL. */
+enum status ownership_take(struct ownership **ownership, const char *dir, struct error *error);
+void ownership_release(struct ownership *ownership);
+
+/* Comes before writing to the run. If another daemon has taken the run over, this ends the process
+ * with status 1, since even cleaning up would harm that daemon's files. */
+void ownership_confirm(struct ownership *ownership);
+
+#endif

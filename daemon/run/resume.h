@@ -1,0 +1,18 @@
+/* Puts a run's chain on its best checkpoint, or failing those on its latest saved configuration.
+ * Collective, and it changes no file.
+ *
+ * Only a file that is absent or has bad bytes, on every host, is passed over. Any other failure to
+ * read one ends the search. */
+#ifndef HMCD_DAEMON_RUN_RESUME_H
+#define HMCD_DAEMON_RUN_RESUME_H
+
+#include "daemon/run/run.h"
+
+/* Fails unless all ranks see the same checkpoint.json, or none. */
+enum status resume_check_view(const struct run_dir *dir, struct error *error);
+
+/* Sets the run's chain, checkpoint and ensemble. The checkpoint has no links if it was worked out
+ * from a configuration. `passed_over` says that there are checkpoints to set aside. */
+enum status resume(struct run *run, bool *passed_over, struct error *error);
+
+#endif

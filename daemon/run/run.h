@@ -1,0 +1,71 @@
+/* A run: the chain in memory, kept in step with its directory.
+ *
+ * All functions are collective and return the same status on every rank. A trajectory counts only
+ * once run_commit() has stored it. */
+#ifndef HMCD_DAEMON_RUN_RUN_H
+#define HMCD_DAEMON_RUN_RUN_H
+
+#include "comm/comm.h"
+#include "core/hmc/chain.h"
+#include "daemon/run/journal.h"
+#include "daemon/options.h"
+#include "daemon/run/spikes.h"
+
+struct run {
+  struct setup *setup;
+  const struct options *options;
+  struct ensemble file; /* the setup's, with what that has omitted */
+  struct chain *chain;
+  struct run_dir dir;
+  struct journal journal;
+  struct checkpoint checkpoint; /* the latest; `links` is empty before the first */
+  double checkpoint_time;
+  double pace;     /* what a trajectory takes under these settings, in seconds, or NaN */
+  int pace_starts; /* how many starts have relied on that */
+  double measuring_seconds[MEASUREMENT_COUNT];
+  double io_seconds;       /* since the last record */
+  bool configuration_owed; /* the current links belong in configs/ but are not there yet */
+  struct spike_watch spikes;
+  struct snapshot snapshot; /* with the ensemble that is in force */
+};
+
+/* run_open.c. Starts or resumes. `run` must stay where it is, and needs run_close() also after a
+ * failure. */
+enum status run_open(struct run *run, struct setup *setup, const struct options *options,
+                     struct error *error);
+void run_close(struct run *run);
+
+/* Replaces the chain by one for the ensemble in force, whose links are not set yet. */
+enum status run_create_chain(struct run *run, struct error *error);
+
+/* Records the settings now in force in a checkpoint. If `before` asks for a configuration of this
+ * trajectory that is missing, as after a crash just behind a checkpoint, that becomes owed. */
+enum status run_record_settings(struct run *run, const struct ensemble *before,
+                                struct error *error);
+
+/* Puts other settings in force, durably or not at all. */
+enum status run_configure(struct run *run, const struct ensemble *ensemble, struct error *error);
+
+/* Call it before each trajectory begins. STATUS_INTERRUPTED if hmcd is to stop instead. */
+enum status run_prepare(struct run *run, struct error *error);
+
+/* Measures and stores the trajectory just completed, with a checkpoint if one is due or it has
+ * the `steps` of a manual one, or else takes it back. Then saves its configuration if that is due.
+ * `line` receives the record, for the caller to free. */
+enum status run_commit(struct run *run, const struct trajectory_record *record,
+                       const struct md_steps *steps, struct json **line, struct error *error);
+
+/* Makes every committed trajectory durable, and saves what is owed. */
+enum status run_checkpoint(struct run *run, struct error *error);
+
+/* Writes the links of a trajectory, exactly, under a name within the run directory. */
+enum status run_write_links(struct run *run, struct field *links, int trajectory, const char *name,
+                            struct error *error);
+
+/* Lets queries read that much of each log. */
+void run_show_logs(struct run *run, const int64_t bytes[LOG_COUNT]);
+
+/* Shows the present state to queries. */
+void run_publish(struct run *run);
+
+#endif

@@ -1,0 +1,35 @@
+/* The run directory: its place, its folders, and who owns it. */
+#ifndef HMCD_DAEMON_RUN_RUN_DIR_H
+#define HMCD_DAEMON_RUN_RUN_DIR_H
+
+#include "daemon/run/ownership.h"
+#include "proto/rundir/disk.h"
+#include "proto/rundir/stored.h"
+
+#define CUT_RECORDS_FILE CHECKPOINTS_DIR "/cut.jsonl"
+
+/* Starts as {0}. */
+struct run_dir {
+  struct path path;            /* absolute */
+  struct ownership *ownership; /* on rank 0, unless it is read-only */
+  struct path former_socket;   /* that of a daemon which was killed here, or empty */
+};
+
+/* All but run_dir_file() are for rank 0. Unless read-only, this creates the directory and takes its
+ * locks. run_dir_close() must follow, also after a failure. */
+enum status run_dir_open(struct run_dir *dir, const char *path, bool read_only,
+                         struct error *error);
+void run_dir_close(struct run_dir *dir);
+
+/* Fails unless each file that a daemon adds to or cuts is absent, or may be read and written. */
+enum status run_dir_check_access(const struct run_dir *dir, struct error *error);
+
+/* Makes the folders, and removes the temporary files that a killed daemon has left. */
+enum status run_dir_tidy(const struct run_dir *dir, struct error *error);
+
+struct path run_dir_file(const struct run_dir *dir, const char *name);
+
+/* A folder within it, unless that is there. */
+enum status run_dir_make(const struct run_dir *dir, const char *name, struct error *error);
+
+#endif

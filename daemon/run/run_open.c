@@ -1,0 +1,153 @@
+/* Starting a run or resuming it, and bringing its directory in step. */
+#include "daemon/run/checkpoint.h"
+#include "daemon/deadline.h"
+#include "daemon/run/describe.h"
+#include "daemon/run/faults.h"
+#include "daemon/log.h"
+#include "daemon/run/monitor.h"
+#include "daemon/run/resume.h"
+#include "daemon/run/start_defaults.h"
+#include "daemon/run/start_file.h"
+#include "proto/ensemble/ensemble_file.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { STARTS_ON_ONE_PACE = 2 }; /* the batch script gives up after three */
+
+/* Stored settings may need another grid than the ensemble file does. */
+enum status run_create_chain(struct run *run, struct error *error) {
+  chain_destroy(run->chain);
+  run->chain = NULL;
+  struct chain_options options = {.solver_batch = run->options->solver_batch,
+                                  .blind_warmup = run->checkpoint.blind_warmup};
+  int *grid = memcpy(options.grid, run->options->grid, sizeof options.grid);
+  TRY(chain_resolve_grid(&run->snapshot.ensemble, run->setup->ranks, grid, error));
+  if (memcmp(grid, run->setup->grid, sizeof options.grid) != 0)
+    log_line(LOG_INFO, "the stored settings take the grid %d,%d,%d,%d instead", grid[0], grid[1],
+             grid[2], grid[3]);
+  memcpy(run->setup->grid, grid, sizeof options.grid);
+  return chain_create(&run->chain, &run->snapshot.ensemble, &options, error);
+}
+
+static enum status start(struct run *run, struct error *error) {
+  TRY(ensemble_check_tolerances(&run->file, NULL, error));
+  TRY(run_create_chain(run, error));
+  struct gauge_file_info info = {0};
+  TRY(error_prefix(error, start_file_load(run->chain, &run->file, run->options, &info, error),
+                   "start"));
+  const struct path file = start_file_find(&run->file, run->options);
+  if (run->file.start.kind == START_FILE)
+    describe_gauge_file(file.text, &info);
+  TRY(ON_RANK_0(start_defaults_fill(&run->file, file.text, &info, error), error));
+  comm_broadcast(&run->file, sizeof run->file);
+  run->snapshot.ensemble = run->file;
+  struct field *links = chain_links(run->chain);
+  TRY(chain_configure(run->chain, &run->file, error));
+  chain_place(run->chain, links, run->file.start.trajectory);
+
+  struct standing *standing = &run->checkpoint.standing;
+  standing->trajectory = chain_trajectory(run->chain);
+  standing->plaquette = gauge_plaquette(links);
+  standing->checksum = gauge_checksum(links);
+  log_line(LOG_INFO, "starting at trajectory %d, plaquette %.8f, with a warm-up of %d",
+           standing->trajectory, standing->plaquette, run->file.warmup);
+  return STATUS_OK;
+}
+
+/* One slow trajectory or node must not keep every later start from trying. So the fastest of late
+ * counts, and only for a few starts. */
+static void recall_pace(struct run *run) {
+  const struct checkpoint *checkpoint = &run->checkpoint;
+  if (checkpoint->pace.starts >= STARTS_ON_ONE_PACE ||
+      strcmp(checkpoint->pace.machine, machine_name(run->setup).text) != 0 ||
+      !ensemble_runs_alike(&checkpoint->ensemble, &run->snapshot.ensemble))
+    return;
+  run->pace = checkpoint->pace.seconds;
+  run->pace_starts = checkpoint->pace.starts + 1;
+  struct json *settings = ensemble_settings(&run->snapshot.ensemble);
+  for (int i = 0; i < SPIKE_WINDOW; i++) {
+    const struct json *record = run->spikes.records[i];
+    const double seconds = stored_dynamics_seconds(record);
+    if (json_int(json_get(record, "trajectory")) < checkpoint->standing.trajectory &&
+        !json_true(json_get(record, "manual")) &&
+        json_equal(json_get(record, "settings"), settings) && seconds < run->pace)
+      run->pace = seconds;
+  }
+  json_free(settings);
+  deadline_expect_trajectory(run->pace);
+}
+
+static enum status look_around(struct run *run, bool *found, struct error *error) {
+  TRY(checkpoint_is_expected(&run->dir, found, error));
+  if (run->setup->read_only)
+    return *found ? STATUS_OK
+                  : error_set(error, STATUS_INPUT, "%s holds no run to inspect", run->options->dir);
+  return run_dir_check_access(&run->dir, error);
+}
+
+/* This changes no file, so a failure leaves the run as it was. */
+static enum status find_state(struct run *run, bool *found, bool *passed_over,
+                              struct error *error) {
+  TRY(resume_check_view(&run->dir, error));
+  TRY(ON_RANK_0(look_around(run, found, error), error));
+  comm_broadcast(found, sizeof *found);
+  TRY(*found ? resume(run, passed_over, error) : start(run, error));
+  if (run->setup->read_only)
+    return STATUS_OK;
+  return ON_RANK_0(journal_open(&run->journal, &run->dir, run->setup, &run->checkpoint, error),
+                   error);
+}
+
+static enum status clear_up(struct run *run, bool passed_over, struct error *error) {
+  ownership_confirm(run->dir.ownership);
+  TRY(run_dir_tidy(&run->dir, error));
+  if (passed_over)
+    checkpoint_set_aside(&run->dir, &run->checkpoint);
+  return journal_rewind(&run->journal, error);
+}
+
+static enum status take_over(struct run *run, bool passed_over, struct error *error) {
+  const struct ensemble before = run->checkpoint.ensemble;
+  TRY(ON_RANK_0(clear_up(run, passed_over, error), error));
+  TRY(run_record_settings(run, &before, error));
+  TRY(ON_RANK_0(journal_begin(&run->journal, error), error));
+  TRY(run_checkpoint(run, error));
+  run_show_logs(run, run->journal.bytes);
+  return STATUS_OK;
+}
+
+enum status run_open(struct run *run, struct setup *setup, const struct options *options,
+                     struct error *error) {
+  *run = (struct run){setup, options, *setup->file, .pace = NAN, .snapshot.ensemble = *setup->file};
+  const char *host = setup->placements[0].host;
+  TRY(error_prefix(error,
+                   ON_RANK_0(run_dir_open(&run->dir, options->dir, setup->read_only, error), error),
+                   "on %s", host));
+  comm_broadcast(&run->dir.path, sizeof run->dir.path);
+  bool found = false, passed_over = false;
+  const enum status status = find_state(run, &found, &passed_over, error);
+  TRY(error_prefix(error, status, "cannot %s %s on %s", found ? "resume" : "start", options->dir,
+                   host));
+  monitor_follow(run, NULL);
+  run->snapshot.standing = run->checkpoint.standing;
+  run_show_logs(run, run->checkpoint.log_bytes);
+  if (comm_rank() == 0) {
+    faults_recall(&run->dir);
+    spikes_recall(&run->spikes, &run->dir,
+                  setup->read_only ? run->snapshot.history_bytes : run->journal.bytes[LOG_HISTORY],
+                  chain_trajectory(run->chain));
+    recall_pace(run);
+  }
+  if (!setup->read_only)
+    TRY(take_over(run, passed_over, error));
+  run_publish(run);
+  return STATUS_OK;
+}
+
+void run_close(struct run *run) {
+  chain_destroy(run->chain);
+  spikes_free(&run->spikes);
+  journal_close(&run->journal);
+  run_dir_close(&run->dir);
+}

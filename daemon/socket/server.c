@@ -1,0 +1,107 @@
+#include "daemon/socket/server.h"
+
+#include "daemon/socket/peer.h"
+
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { FLUSH_MILLISECONDS = 2000 }; /* how long a stop waits for clients that do not read */
+
+static struct {
+  uv_loop_t loop;
+  uv_thread_t thread;
+  uv_pipe_t listener;
+  uv_async_t mail, stop_ordered;
+  uv_timer_t flush_deadline;
+  const struct service *service;
+} server;
+
+static void on_connection(uv_stream_t *listener, int result) {
+  if (result == 0)
+    peer_accept(listener, server.service);
+}
+
+static void ring(void) {
+  uv_async_send(&server.mail);
+}
+
+static void on_mail(uv_async_t *handle) {
+  (void)handle;
+  for (struct letter *letter = mailbox_collect(), *next; letter; letter = next) {
+    next = letter->next;
+    if (!letter->params) {
+      dispatch_answer((struct waiter *)letter);
+      continue;
+    }
+    peers_notify(letter);
+    free(letter->params);
+    free(letter);
+  }
+}
+
+static void on_flush_deadline(uv_timer_t *timer) {
+  (void)timer;
+  peers_disconnect();
+}
+
+static void on_stop_ordered(uv_async_t *handle) {
+  on_mail(NULL);
+  peers_wind_down();
+  uv_close((uv_handle_t *)&server.listener, NULL);
+  uv_close((uv_handle_t *)&server.mail, NULL);
+  uv_close((uv_handle_t *)handle, NULL);
+  uv_timer_start(&server.flush_deadline, on_flush_deadline, FLUSH_MILLISECONDS, 0);
+  uv_unref((uv_handle_t *)&server.flush_deadline);
+}
+
+/* Since Linux 6.12, a thread with a shorter time slice may push a computing one aside at once.
+ * Earlier kernels ignore the wish. glibc has no wrapper, and its headers clash with the kernel's.
+ */
+static void ask_for_short_slices(void) {
+  struct {
+    uint32_t size, policy;
+    uint64_t flags;
+    int32_t nice;
+    uint32_t priority;
+    uint64_t nanoseconds, deadline, period;
+  } attributes;
+  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0)
+    return;
+  attributes.nanoseconds = 100000;
+  syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+static void run_loop(void *context) {
+  (void)context;
+  ask_for_short_slices();
+  uv_run(&server.loop, UV_RUN_DEFAULT);
+  peers_disconnect();
+  uv_close((uv_handle_t *)&server.flush_deadline, NULL);
+  uv_run(&server.loop, UV_RUN_DEFAULT);
+  uv_loop_close(&server.loop);
+}
+
+static enum status checked(int result, struct error *error) {
+  if (result == 0)
+    return STATUS_OK;
+  return error_set(error, STATUS_SYSTEM, "cannot serve the socket: %s", uv_strerror(result));
+}
+
+enum status server_start(int descriptor, const struct service *service, struct error *error) {
+  server.service = service;
+  TRY(checked(uv_loop_init(&server.loop), error));
+  TRY(checked(uv_async_init(&server.loop, &server.mail, on_mail), error));
+  mailbox_on_post(ring);
+  TRY(checked(uv_async_init(&server.loop, &server.stop_ordered, on_stop_ordered), error));
+  TRY(checked(uv_timer_init(&server.loop, &server.flush_deadline), error));
+  TRY(checked(uv_pipe_init(&server.loop, &server.listener, false), error));
+  TRY(checked(uv_pipe_open(&server.listener, descriptor), error));
+  TRY(checked(uv_listen((uv_stream_t *)&server.listener, SOMAXCONN, on_connection), error));
+  return checked(uv_thread_create(&server.thread, run_loop, NULL), error);
+}
+
+void server_stop(void) {
+  uv_async_send(&server.stop_ordered);
+  uv_thread_join(&server.thread);
+}

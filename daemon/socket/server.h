@@ -1,0 +1,15 @@
+/* The socket thread: it accepts clients, and hands them what the mailbox brings.
+ * These functions are for the main thread of rank 0. There is one server per process. */
+#ifndef HMCD_DAEMON_SOCKET_SERVER_H
+#define HMCD_DAEMON_SOCKET_SERVER_H
+
+#include "daemon/socket/dispatch.h"
+
+/* Takes over `descriptor`, a listening socket. `service` must outlive the server. */
+enum status server_start(int descriptor, const struct service *service, struct error *error);
+
+/* Sends the replies that are due and ends the thread. The queue must be closed. Clients
+ * see their connection close only when the process has gone, so they can wait for that. */
+void server_stop(void);
+
+#endif

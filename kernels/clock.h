@@ -1,8 +1,0 @@
-/* The host's clock. */
-#ifndef HMCD_KERNELS_CLOCK_H
-#define HMCD_KERNELS_CLOCK_H
-
-/* Since some fixed moment. It does not wait for the device, and any thread may call it. */
-double monotonic_seconds(void);
-
-#endif

@@ -1,0 +1,68 @@
+/* The ensemble file as a struct ensemble, and back. */
+#ifndef HMCD_PROTO_ENSEMBLE_ENSEMBLE_FILE_H
+#define HMCD_PROTO_ENSEMBLE_ENSEMBLE_FILE_H
+
+#include "core/model/ensemble.h"
+#include "proto/json/json.h"
+
+/* Validates `file`, to which it adds the defaults. An error names the key. */
+enum status ensemble_read(struct json *file, struct ensemble *ensemble, struct error *error);
+enum status ensemble_read_file(const char *path, struct ensemble *ensemble, struct error *error);
+
+/* Reading checks this too. It fails if the start and the warm-up leave the range of trajectories.
+ */
+enum status ensemble_check_numbers(const struct ensemble *ensemble, struct error *error);
+
+/* Reading takes every tolerance that a stored run may have. This applies the limits for new ones:
+ * to those that differ from `before`, or to both if that is NULL. */
+enum status ensemble_check_tolerances(const struct ensemble *ensemble,
+                                      const struct ensemble *before, struct error *error);
+
+/* Fills in what `file` has omitted, as the run that it continues has it. */
+void ensemble_follow(struct ensemble *file, const struct ensemble *stored);
+
+/* Turns names of terms and quarks into indices of ensemble_terms(), in order. `taken` has a bit for
+ * each term met so far, and one that is met again is refused. */
+enum status ensemble_read_terms(const struct ensemble *ensemble, const struct json *names,
+                                int indices[MAX_TERMS], int *count, uint64_t *taken,
+                                struct error *error);
+
+/* An ensemble file with all defaults that do not depend on the run, which reads back as the same
+ * struct. */
+struct json *ensemble_to_json(const struct ensemble *ensemble);
+struct json *parent_to_json(const struct parent *parent);
+
+/* Only the algorithm settings that shape a trajectory, with the solvers that "auto" means there. */
+struct json *ensemble_settings(const struct ensemble *ensemble);
+
+/* Whether they have the same ensemble file, or only the same settings. */
+bool ensemble_equal(const struct ensemble *a, const struct ensemble *b);
+bool ensemble_runs_alike(const struct ensemble *a, const struct ensemble *b);
+
+/* As ensemble_to_json(), but without a list of terms that new Hasenbusch masses would outdate. */
+struct json *ensemble_to_amend(const struct ensemble *ensemble);
+
+/* Lays a part of an ensemble file over another, matching quarks by name and levels by position. */
+enum status ensemble_merge(struct json *whole, const struct json *part, struct error *error);
+
+/* Changes what `settings`, a part of an ensemble file, gives, for a chain at `trajectory`. */
+enum status ensemble_amend(const struct ensemble *ensemble, const struct json *settings,
+                           int trajectory, struct ensemble *amended, struct error *error);
+
+/* Changes in `configured` exactly the keys in which the file `edited` differs from `original`. */
+enum status ensemble_apply_edits(const struct ensemble *configured, const struct ensemble *original,
+                                 const struct ensemble *edited, struct ensemble *result,
+                                 struct error *error);
+
+/* Fails, naming a key, unless both have the same lattice, seed, start and action. */
+enum status ensemble_is_same_chain(const struct ensemble *stored, const struct ensemble *given,
+                                   struct error *error);
+
+/* Whether both have the same gauge action and quarks, by whatever names. */
+bool ensemble_has_same_action(const struct ensemble *a, const struct ensemble *b);
+
+/* May a chain that `stored` took to `trajectory` go on under `given`? If not, names the key. */
+enum status ensemble_continues(const struct ensemble *stored, const struct ensemble *given,
+                               int trajectory, struct error *error);
+
+#endif

@@ -1,0 +1,67 @@
+#include "proto/ensemble/file_keys.h"
+
+#define WRITTEN_FORMATS "nersc", "ildg", "openqcd"
+
+const char *const FORMAT_NAMES[] = {WRITTEN_FORMATS, "scidac", "milc", "hirep", "ddalphaamg"};
+
+const struct type FORMAT_TYPE = {TYPE_CHOICE, .choices = WORDS(WRITTEN_FORMATS)};
+const struct type PRECISION_TYPE = {TYPE_INTEGER, .min = 32, .max = 64, .ends_only = true};
+const struct type LFN_TYPE = {TYPE_TEXT, .max = LFN_SIZE - 1};
+
+const struct type CONVERSION_TYPE = {
+    TYPE_OBJECT,
+    .keys = KEYS({"format", &FORMAT_TYPE, KEY_REQUIRED, "the file format"},
+                 {"precision", &PRECISION_TYPE, KEY_OPTIONAL, "in bits"},
+                 {"ensemble", TYPE(TYPE_TEXT, .max = LABEL_SIZE - 1), KEY_OPTIONAL, "its name"},
+                 {"lfn", &LFN_TYPE, KEY_OPTIONAL, "the logical file name"})};
+
+const char *format_of_ending(const char *path) {
+  const char *dot = strrchr(path, '.');
+  const int index = dot ? schema_word_index(FORMAT_TYPE.choices, dot + 1) : -1;
+  return index < 0 ? NULL : FORMAT_NAMES[index];
+}
+
+struct gauge_read_options file_read_options(const struct json *object) {
+  return (struct gauge_read_options){json_true(json_get(object, "tile")),
+                                     json_true(json_get(object, "ignore_plaquette"))};
+}
+
+enum status file_write_options(const struct json *object, struct gauge_write_options *options,
+                               struct error *error) {
+  *options = (struct gauge_write_options){
+      .format = schema_word_index(FORMAT_TYPE.choices, json_string(json_get(object, "format"))),
+      .precision = json_int(json_get(object, "precision"))};
+  struct gauge_label *label = &options->label;
+  snprintf(label->ensemble, sizeof label->ensemble, "%s",
+           json_string(json_get(object, "ensemble")));
+  snprintf(label->lfn, sizeof label->lfn, "%s", json_string(json_get(object, "lfn")));
+  if (options->format == FORMAT_OPENQCD && options->precision == 32)
+    return error_set(error, STATUS_INPUT, "precision: an openqcd file has 64 bits, not 32");
+  if (options->format != FORMAT_ILDG && label->lfn[0])
+    return error_set(error, STATUS_INPUT, "lfn: only an ildg file has one");
+  return STATUS_OK;
+}
+
+struct json *result_gauge_file(const struct gauge_file_info *info) {
+  const struct gauge_header *header = &info->header;
+  struct json *result = json_object();
+  json_put_string(result, "format", FORMAT_NAMES[header->format]);
+  json_put_ints(result, "lattice", header->payload.lattice, 4);
+  json_put_integer(result, "precision", header->payload.precision);
+  json_put_bool(result, "verified", header->has_checksum);
+  if (header->payload.checksum == CHECKSUM_NONE)
+    json_put_null(result, "file_checksum");
+  else
+    json_put_string(result, "file_checksum", checksum_text(header->checksum).text);
+  json_put_number(result, "plaquette", info->plaquette);
+  json_put_number(result, "link_trace", info->link_trace);
+  json_put_number(result, "stated_plaquette", header->plaquette);
+  json_put_bool(result, "reunitarised", info->reunitarised);
+  json_put_bool(result, "boundary_signs_removed", header->payload.time_signs);
+  json_put_bool(result, "plaquette_ignored", info->plaquette_ignored);
+  const struct notes notes = info_notes(info);
+  struct json *list = json_put(result, "notes", json_array());
+  for (int i = 0; i < notes.count; i++)
+    json_put_string(list, NULL, notes.note[i].message);
+  return result;
+}

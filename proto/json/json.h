@@ -1,0 +1,91 @@
+/* JSON values: strict reading and exact writing.
+ *
+ * A number that was read keeps its spelling, and a double that is written reads back bit for bit.
+ * Every function takes NULL as a value that is absent, so look-ups and builders can be chained. */
+#ifndef HMCD_PROTO_JSON_JSON_H
+#define HMCD_PROTO_JSON_JSON_H
+
+#include "base/status.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct json;
+
+enum json_kind {
+  JSON_ABSENT,
+  JSON_NULL,
+  JSON_BOOL,
+  JSON_NUMBER,
+  JSON_STRING,
+  JSON_ARRAY,
+  JSON_OBJECT
+};
+
+/* Reads RFC 8259 in UTF-8, after an optional byte order mark. An error gives line and column.
+ * Duplicate keys and numbers that overflow are left to schema_check(), which can name the key. */
+enum status json_parse(const char *text, size_t length, struct json **value, struct error *error);
+
+/* Text to free(), without a final newline. NULL if memory runs out. */
+char *json_print(const struct json *value);
+char *json_print_indented(const struct json *value);
+
+struct json *json_copy(const struct json *value);
+void json_free(struct json *value);
+
+/* Removes a member from its object, and hands it over. */
+struct json *json_take(struct json *object, const char *key);
+
+/* Whatever the order of keys and the spelling of numbers. */
+bool json_equal(const struct json *a, const struct json *b);
+
+enum json_kind json_kind(const struct json *value);
+struct json *json_get(const struct json *object, const char *key);
+struct json *json_first(const struct json *container);
+struct json *json_next(const struct json *member);
+const char *json_key(const struct json *member);
+int json_count(const struct json *container);
+
+/* For a value of another kind these give NaN, 0, "", "" and false. */
+double json_number(const struct json *value);
+int json_int(const struct json *value);
+const char *json_string(const struct json *value);
+const char *json_spelling(const struct json *number);
+bool json_true(const struct json *value);
+
+struct json *json_object(void);
+struct json *json_array(void);
+
+/* Appends `value` under `key`, or to an array if `key` is NULL. Takes it over and returns it. */
+struct json *json_put(struct json *parent, const char *key, struct json *value);
+
+/* The same, but in the place of any member with that key. */
+struct json *json_set(struct json *object, const char *key, struct json *value);
+
+void json_put_null(struct json *parent, const char *key);
+void json_put_bool(struct json *parent, const char *key, bool value);
+void json_put_integer(struct json *parent, const char *key, int64_t value);
+void json_put_ints(struct json *parent, const char *key, const int *values, int count);
+
+/* NaN and infinity become null. */
+void json_put_number(struct json *parent, const char *key, double value);
+void json_put_numbers(struct json *parent, const char *key, const double *values, int count);
+
+/* Bytes that are not UTF-8 become '?'. */
+void json_put_string(struct json *parent, const char *key, const char *text);
+
+/* `text` is valid JSON and is printed as it stands. For output only. */
+struct json *json_verbatim(const char *text);
+void json_put_verbatim(struct json *parent, const char *key, const char *text);
+
+/* A finite double in as few digits as read back exactly. */
+struct numeral {
+  char text[32];
+};
+struct numeral json_numeral(double value);
+
+/* The length of the UTF-8 character that starts at `text`, or 0 if none does. */
+int utf8_length(const char *text, const char *end);
+
+#endif

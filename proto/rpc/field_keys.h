@@ -1,0 +1,36 @@
+/* The types of the keys of jobs on named fields, and what those jobs return. */
+#ifndef HMCD_PROTO_RPC_FIELD_KEYS_H
+#define HMCD_PROTO_RPC_FIELD_KEYS_H
+
+#include "core/fields/resident.h"
+#include "core/solvers/solve.h"
+#include "proto/json/schema.h"
+
+/* The choices of each are in the order of its enum; those of KIND_TYPE in that of RESIDENT_KINDS,
+ * and those of TRIANGLE_TYPE follow TRIANGLE_NONE. */
+extern const struct type KIND_TYPE, PARITY_TYPE, TRIANGLE_TYPE;
+
+extern const struct type SITE_TYPE, FILL_TYPE, SHIFTS_TYPE;
+
+/* Names, alone or in a list. */
+extern const struct type FIELDS_TYPE, ONE_FIELD_TYPE;
+
+/* Of complex numbers. */
+extern const struct type VECTOR_TYPE, MATRIX_TYPE;
+
+const char *kind_name(enum field_kind kind);
+
+/* "a 64-bit spinor of even parity" */
+struct phrase type_phrase(struct resident_type type);
+
+/* "five-dimensional with ls 8" */
+struct phrase dimensions_phrase(int ls);
+
+struct json *result_field(struct resident_type type, size_t bytes);
+/* From dot[j][i][re, im]; without `block`, the one number alone. */
+struct json *result_dot(const double *dot, bool block, int rows, int columns);
+
+/* With a residual for each of the `shifts`, which may be 0. */
+struct json *result_solve(const struct solve_outcome *outcome, const double *residuals, int shifts);
+
+#endif

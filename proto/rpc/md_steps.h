@@ -1,0 +1,31 @@
+/* The steps of a manual trajectory, as its record lists them. */
+#ifndef HMCD_PROTO_RPC_MD_STEPS_H
+#define HMCD_PROTO_RPC_MD_STEPS_H
+
+#include "proto/rpc/methods.h"
+
+struct md_step {
+  enum method method;
+  double dt;             /* or the coefficient of an update */
+  uint64_t terms;        /* of a kick, or those whose force an update took unchanged */
+  char field[NAME_SIZE]; /* an outside field that it used, or empty */
+  char label[NAME_SIZE]; /* of an update */
+};
+
+/* `steps` has room for MAX_RECORDED_STEPS. Any more are only counted. */
+struct md_steps {
+  int64_t count;
+  struct md_step *steps;
+};
+
+void md_steps_add(struct md_steps *list, const struct md_step *step);
+
+/* Adds `step_count`, and `steps` unless they exceed the limits. */
+void md_steps_put(struct json *record, const struct md_steps *list,
+                  const struct ensemble *ensemble);
+
+/* STATUS_STATE, with the reason, if they cannot be repeated. */
+enum status md_steps_read(const struct json *record, const struct ensemble *ensemble,
+                          struct md_steps *list, struct error *error);
+
+#endif

@@ -1,0 +1,336 @@
+#include "proto/rpc/results.h"
+
+#include "proto/ensemble/ensemble_file.h"
+#include "proto/ensemble/ensemble_keys.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+void result_put_checksum_as(struct json *parent, const char *key, uint64_t checksum) {
+  char digits[17];
+  snprintf(digits, sizeof digits, "%016" PRIx64, checksum);
+  json_put_string(parent, key, digits);
+}
+
+void result_put_checksum(struct json *parent, uint64_t checksum) {
+  result_put_checksum_as(parent, "checksum", checksum);
+}
+
+struct standing standing_after(const struct standing *before,
+                               const struct trajectory_record *record) {
+  const bool forced = record->judgement.decision != DECIDE_METROPOLIS;
+  const bool judged = !record->warmup && !forced;
+  return (struct standing){record->trajectory,
+                           record->plaquette,
+                           record->checksum,
+                           before->judged + judged,
+                           before->accepted + (judged && record->accepted),
+                           record->accepted ? 0 : before->rejections + !forced};
+}
+
+struct json *result_standing(const struct standing *standing) {
+  struct json *result = json_object();
+  json_put_integer(result, "trajectory", standing->trajectory);
+  json_put_number(result, "plaquette", standing->plaquette);
+  result_put_checksum(result, standing->checksum);
+  json_put_number(result, "acceptance",
+                  standing->judged > 0 ? (double)standing->accepted / standing->judged : 1);
+  return result;
+}
+
+static void put_progress(struct json *status, const struct snapshot *snapshot,
+                         const struct activity *activity) {
+  if (!activity->job) {
+    json_put_null(status, "progress");
+    return;
+  }
+  struct json *progress = json_put(status, "progress", json_object());
+  json_put_integer(progress, "job", activity->job);
+  json_put_string(progress, "method", METHODS[activity->method].name);
+  if (activity->method != METHOD_HMC_RUN)
+    return;
+  const double fraction = (double)snapshot->forces_done / (double)snapshot->forces_per_trajectory;
+  const double left = fmax(activity->until - snapshot->standing.trajectory - fraction, 0);
+  json_put_integer(progress, "from", activity->from);
+  json_put_integer(progress, "until", activity->until);
+  json_put_number(progress, "fraction", fraction);
+  json_put_number(progress, "seconds_left", left * snapshot->trajectory_seconds);
+}
+
+static void put_open_trajectory(struct json *status, const struct snapshot *snapshot,
+                                const struct activity *activity) {
+  const struct manual_progress *manual = &snapshot->manual;
+  json_put_bool(status, "open", manual->open);
+  if (!manual->open) {
+    json_put_null(status, "open_trajectory");
+    return;
+  }
+  struct json *open = json_put(status, "open_trajectory", json_object());
+  json_put_integer(open, "trajectory", snapshot->standing.trajectory + 1);
+  json_put_integer(open, "next_step", manual->next_step);
+  json_put_number(open, "md_time", manual->md_time);
+  json_put_number(open, "age_seconds", fmax(round(10 * (activity->now - manual->begun)), 0) / 10);
+  json_put_number(open, "idle_seconds",
+                  activity->job ? 0 : fmax(round(10 * (activity->now - manual->stepped)), 0) / 10);
+  if (activity->flaw[0])
+    json_put_string(open, "broken", activity->flaw);
+  else
+    json_put_null(open, "broken");
+}
+
+char *result_print_devices(const struct setup *setup) {
+  struct json *devices = json_array();
+  for (int rank = 0; rank < setup->ranks; rank++) {
+    const struct placement *placement = &setup->placements[rank];
+    struct json *device = json_put(devices, NULL, json_object());
+    json_put_integer(device, "rank", rank);
+    json_put_string(device, "host", placement->host);
+    json_put_string(device, "name", placement->device.name);
+    json_put_string(device, "place", placement->device.place);
+    json_put_integer(device, "threads", placement->device.threads);
+    json_put_integer(device, "sharers", placement->sharers);
+  }
+  char *text = json_print(devices);
+  json_free(devices);
+  return text;
+}
+
+static void put_setup(struct json *status, const struct setup *setup) {
+  json_put_ints(status, "lattice", setup->file->lattice, 4);
+  json_put_integer(status, "ranks", setup->ranks);
+  json_put_ints(status, "grid", setup->grid, 4);
+  json_put_string(status, "backend", backend_name(setup->placements[0].device.backend));
+  json_put_verbatim(status, "devices", setup->devices);
+  json_put_bool(status, "read_only", setup->read_only);
+  json_put_string(status, "version", HMCD_VERSION);
+  json_put_string(status, "build", setup->build);
+}
+
+struct json *result_status(const struct setup *setup, const struct snapshot *snapshot,
+                           const struct activity *activity) {
+  struct json *status = result_standing(&snapshot->standing);
+  const char *state = activity->job || activity->queued > 0 ? "running" : "idle";
+  json_put_string(status, "state", activity->stopping ? "stopping" : state);
+  put_open_trajectory(status, snapshot, activity);
+  json_put_integer(status, "queue", activity->queued);
+  put_progress(status, snapshot, activity);
+  json_put_number(status, "walltime_left", activity->walltime_left);
+  json_put_number(status, "stalled_seconds", activity->stalled_seconds);
+  struct json *memory = json_put(status, "memory", json_object());
+  json_put_integer(memory, "allocated_bytes", (int64_t)snapshot->counters.allocated_bytes);
+  json_put_integer(memory, "allocations", (int64_t)snapshot->counters.allocations);
+  json_put_integer(memory, "transferred_bytes", (int64_t)snapshot->counters.transferred_bytes);
+  json_put_string(status, "name", snapshot->ensemble.name);
+  put_setup(status, setup);
+  return status;
+}
+
+struct json *result_stopping(void) {
+  struct json *result = json_object();
+  json_put_string(result, "state", "stopping");
+  return result;
+}
+
+struct json *result_topics(unsigned topics) {
+  struct json *result = json_object(), *names = json_put(result, "topics", json_array());
+  for (int topic = 0; topic < TOPIC_COUNT; topic++)
+    if (topics >> topic & 1)
+      json_put_string(names, NULL, TOPIC_NAMES[topic]);
+  return result;
+}
+
+struct json *result_force(const struct force_event *force) {
+  struct json *object = json_object();
+  json_put_number(object, "l1", force->l1);
+  json_put_number(object, "l2", force->l2);
+  json_put_number(object, "rms", force->rms);
+  json_put_number(object, "norm2", force->norm2);
+  return object;
+}
+
+static struct json *force_to_json(const struct force_event *force) {
+  struct json *object = result_force(force);
+  json_put_number(object, "dt", force->dt);
+  return object;
+}
+
+struct json *result_force_event(const char *term, const struct force_event *force) {
+  struct json *object = force_to_json(force);
+  json_put_string(object, "term", term);
+  json_put_number(object, "md_time", force->md_time);
+  json_put_integer(object, "iterations", force->iterations);
+  json_put_number(object, "seconds", force->seconds);
+  return object;
+}
+
+void result_put_force_stats(struct json *term, const struct force_stats *stats) {
+  const double kicks = fmax((double)stats->count, 1);
+  json_put_integer(term, "count", stats->count);
+  json_put_number(term, "l1_mean", stats->l1.sum / kicks);
+  json_put_number(term, "l1_max", stats->l1.max);
+  json_put_number(term, "l2_mean", stats->l2.sum / kicks);
+  json_put_number(term, "l2_max", stats->l2.max);
+  json_put_number(term, "rms_mean", stats->rms.sum / kicks);
+  json_put_number(term, "rms_max", stats->rms.max);
+  json_put_integer(term, "iterations", stats->iterations);
+  json_put_number(term, "seconds", stats->seconds);
+}
+
+struct json *result_forces(const struct snapshot *snapshot) {
+  struct json *result = json_object(), *by_name = json_put(result, "terms", json_object());
+  for (const struct force_stats *stats = snapshot->forces;
+       stats < snapshot->forces + snapshot->force_count; stats++)
+    result_put_force_stats(json_put(by_name, stats->name, force_to_json(&stats->latest)), stats);
+  return result;
+}
+
+struct json *result_kick(const struct snapshot *snapshot, uint64_t kicked) {
+  struct json *result = json_object(), *by_name = json_put(result, "terms", json_object());
+  const struct kick_order order = ensemble_kicks(&snapshot->ensemble, kicked);
+  for (int i = 0; i < order.count; i++) {
+    const struct force_stats *force = &snapshot->forces[order.kicks[i].force];
+    json_put_integer(json_put(by_name, force->name, force_to_json(&force->latest)), "iterations",
+                     force->latest.iterations);
+  }
+  return result;
+}
+
+static struct json *round_trip_to_json(const struct round_trip *trip) {
+  struct json *object = json_object();
+  json_put_number(object, "dh", trip->dh);
+  json_put_integer(object, "iterations", trip->iterations);
+  struct json *reversibility = json_put(object, "reversibility", json_object());
+  json_put_number(reversibility, "h_error", trip->h_error);
+  json_put_number(reversibility, "link_error", trip->link_error);
+  json_put_number(reversibility, "momentum_error", trip->momentum_error);
+  return object;
+}
+
+struct json *result_check(const struct ensemble *ensemble, const struct check_report *report) {
+  struct json *result = round_trip_to_json(&report->trip);
+  if (report->guesses)
+    json_put(result, "without_guesses", round_trip_to_json(&report->without_guesses));
+  struct term_info terms[MAX_TERMS];
+  const int count = ensemble_terms(ensemble, terms);
+  struct json *by_name = json_put(result, "terms", json_object());
+  for (int i = 0; i < count; i++) {
+    struct json *term = json_put(by_name, terms[i].name, json_object());
+    json_put_number(term, "analytic", report->terms[i].analytic);
+    json_put_number(term, "numeric", report->terms[i].numeric);
+    json_put_number(term, "relative_error", report->terms[i].relative_error);
+  }
+  return result;
+}
+
+struct json *result_energy(const struct ensemble *ensemble, const struct energy *energy) {
+  struct json *result = json_object();
+  json_put_number(result, "h", energy->h);
+  json_put_number(result, "kinetic", energy->kinetic);
+  struct term_info terms[MAX_TERMS];
+  const int count = ensemble_terms(ensemble, terms);
+  struct json *by_name = json_put(result, "terms", json_object());
+  for (int i = 0; i < count; i++)
+    json_put_number(by_name, terms[i].name, energy->terms[i]);
+  return result;
+}
+
+struct json *result_settings(const struct ensemble *ensemble) {
+  struct json *settings = ensemble_settings(ensemble), *file = ensemble_to_json(ensemble);
+  for (const char *const *key = WORDS("name", "warmup", "save", "measure"); *key; key++)
+    if (json_get(file, *key))
+      json_put(settings, *key, json_take(file, *key));
+  json_free(file);
+  return settings;
+}
+
+struct json *result_tuned_settings(const struct ensemble *ensemble) {
+  struct json *all = ensemble_to_json(ensemble), *settings = json_object();
+  struct json *quarks = json_put(settings, "quarks", json_array());
+  for (struct json *quark = json_first(json_get(all, "quarks")); quark; quark = json_next(quark)) {
+    struct json *part = json_put(quarks, NULL, json_object());
+    for (const char *const *key = WORDS("name", "hasenbusch", "solver"); *key; key++)
+      json_put(part, *key, json_take(quark, *key));
+  }
+  json_put(settings, "trajectory", json_take(all, "trajectory"));
+  json_free(all);
+  return settings;
+}
+
+struct json *result_tuning(const struct tuning *tuning) {
+  struct json *result = json_object();
+  json_put(result, "ensemble", ensemble_to_json(&tuning->ensemble));
+  json_put(result, "settings", result_tuned_settings(&tuning->ensemble));
+  json_put_number(result, "acceptance", tuning->acceptance);
+  json_put_number(result, "acceptance_error", tuning->acceptance_error);
+  json_put_number(result, "seconds", tuning->seconds);
+  json_put_number(result, "cost", tuning->seconds / tuning->acceptance);
+  return result;
+}
+
+struct json *result_discarded(int trajectory) {
+  struct json *result = json_object();
+  json_put_integer(result, "trajectory", trajectory);
+  json_put_bool(result, "discarded", true);
+  return result;
+}
+
+struct json *result_gauge(const struct gauge_measurement *measurement) {
+  struct json *result = json_object();
+  json_put_number(result, "plaquette", measurement->plaquette);
+  json_put_number(result, "plaquette_spatial", measurement->plaquette_spatial);
+  json_put_number(result, "plaquette_temporal", measurement->plaquette_temporal);
+  json_put_number(result, "rectangle", measurement->rectangle);
+  json_put_number(result, "link_trace", measurement->link_trace);
+  json_put_numbers(result, "polyakov_loop", measurement->polyakov_loop, 2);
+  json_put_number(result, "action", measurement->action);
+  result_put_checksum(result, measurement->checksum);
+  return result;
+}
+
+struct json *result_flow(const struct flow *flow) {
+  struct json *result = json_object();
+  json_put_numbers(result, "t", flow->t, flow->count);
+  json_put_numbers(result, "energy", flow->energy, flow->count);
+  json_put_numbers(result, "plaquette", flow->plaquette, flow->count);
+  json_put_numbers(result, "charge", flow->charge, flow->count);
+  if (!isnan(flow->t0))
+    json_put_number(result, "t0", flow->t0);
+  if (!isnan(flow->w0))
+    json_put_number(result, "w0", flow->w0);
+  return result;
+}
+
+struct json *result_logdet(const double logdet[2]) {
+  struct json *result = json_object();
+  json_put_number(result, "even", logdet[0]);
+  json_put_number(result, "odd", logdet[1]);
+  return result;
+}
+
+struct json *result_spectrum(const struct spectrum *spectrum) {
+  struct json *result = json_object();
+  json_put_number(result, "min", spectrum->ends.low);
+  json_put_number(result, "max", spectrum->ends.high);
+  json_put_integer(result, "iterations", spectrum->iterations);
+  return result;
+}
+
+struct json *result_sign(const struct determinant_sign *sign) {
+  struct json *result = json_object();
+  json_put_integer(result, "sign", sign->sign);
+  json_put_integer(result, "iterations", sign->iterations);
+  return result;
+}
+
+struct json *result_pion(const struct pion *pion, int slices) {
+  struct json *result = json_object();
+  json_put_numbers(result, "correlator", pion->correlator, slices);
+  if (pion->midpoint) {
+    json_put_numbers(result, "midpoint", pion->midpoint, slices);
+    json_put_number(result, "residual_mass", pion->residual_mass);
+  }
+  json_put_integer(result, "iterations", pion->iterations);
+  if (pion->has_tail)
+    json_put_integer(result, "tail_passes", pion->tail_passes);
+  return result;
+}

@@ -1,0 +1,124 @@
+/* What the methods return, from typed structs to JSON that the caller owns. */
+#ifndef HMCD_PROTO_RPC_RESULTS_H
+#define HMCD_PROTO_RPC_RESULTS_H
+
+#include "comm/placement.h"
+#include "core/model/record.h"
+#include "core/measure/flow.h"
+#include "core/measure/gauge.h"
+#include "core/measure/quark.h"
+#include "core/measure/sign.h"
+#include "core/tune/tune.h"
+#include "proto/rpc/methods.h"
+
+/* What stays the same while a daemon runs. */
+struct setup {
+  const struct ensemble *file; /* the snapshot has the ensemble that is in force */
+  const char *build;
+  int ranks, grid[4];
+  const struct placement *placements; /* of every rank */
+  const char *devices;                /* the same, printed once, since it may be long */
+  bool read_only;
+  const char *slurm_job; /* empty outside one */
+};
+
+/* Where the chain stands after its last complete trajectory. */
+struct standing {
+  int trajectory;
+  double plaquette;
+  uint64_t checksum;
+  int judged, accepted; /* trajectories that met the accept step, and those that passed it */
+  int rejections;       /* in a row, up to this one */
+};
+
+struct standing standing_after(const struct standing *before,
+                               const struct trajectory_record *record);
+
+struct norm_stats {
+  double sum, max;
+};
+
+struct force_stats {
+  char name[TERM_NAME_SIZE];
+  struct force_event latest;
+  int64_t count, iterations;
+  double seconds;
+  struct norm_stats l1, l2, rms;
+};
+
+/* A trajectory that md.begin has opened. The times are those of monotonic_seconds(). */
+struct manual_progress {
+  bool open;
+  int next_step;
+  double md_time, begun, stepped;
+};
+
+/* What changes while it runs, as the main thread shows it to queries. */
+struct snapshot {
+  struct ensemble ensemble;
+  struct standing standing;
+  struct manual_progress manual;
+  int64_t forces_done, forces_per_trajectory;
+  double trajectory_seconds; /* of late; NaN if none was timed */
+  struct device_counters counters;
+  int64_t history_bytes, measurement_bytes;
+  int force_count;                       /* the terms, groups and labels used so far */
+  struct force_stats forces[MAX_FORCES]; /* last, so that a copy can end with those in use */
+};
+
+/* The rest of what `status` tells. */
+struct activity {
+  int64_t job; /* the running one, or 0 */
+  enum method method;
+  int from, until; /* of hmc.run */
+  int queued;
+  bool stopping;
+  double walltime_left;   /* whole seconds */
+  double stalled_seconds; /* whole seconds without progress, or 0 */
+  double now;             /* rounded to a tenth of a second; 0 unless a trajectory is open */
+  char flaw[256];         /* why the open trajectory cannot be completed, or empty */
+};
+
+char *result_print_devices(const struct setup *setup);
+struct json *result_status(const struct setup *setup, const struct snapshot *snapshot,
+                           const struct activity *activity);
+struct json *result_stopping(void);
+struct json *result_topics(unsigned topics);
+struct json *result_forces(const struct snapshot *snapshot);
+
+/* Adds the count, the means, the maxima and the cost. */
+void result_put_force_stats(struct json *term, const struct force_stats *stats);
+
+struct json *result_standing(const struct standing *standing);
+struct json *result_check(const struct ensemble *ensemble, const struct check_report *report);
+struct json *result_energy(const struct ensemble *ensemble, const struct energy *energy);
+
+/* Its norms. */
+struct json *result_force(const struct force_event *force);
+
+/* All about one kick. */
+struct json *result_force_event(const char *term, const struct force_event *force);
+
+/* The latest force of each term whose bit is set, or of its group. */
+struct json *result_kick(const struct snapshot *snapshot, uint64_t kicked);
+
+/* All that hmc.configure can change. */
+struct json *result_settings(const struct ensemble *ensemble);
+
+/* What hmc.tune chooses of them. */
+struct json *result_tuned_settings(const struct ensemble *ensemble);
+struct json *result_tuning(const struct tuning *tuning);
+
+struct json *result_discarded(int trajectory);
+struct json *result_gauge(const struct gauge_measurement *measurement);
+struct json *result_flow(const struct flow *flow);
+struct json *result_logdet(const double logdet[2]);
+struct json *result_sign(const struct determinant_sign *sign);
+struct json *result_spectrum(const struct spectrum *spectrum);
+struct json *result_pion(const struct pion *pion, int slices);
+
+/* As 16 hex digits. */
+void result_put_checksum(struct json *parent, uint64_t checksum);
+void result_put_checksum_as(struct json *parent, const char *key, uint64_t checksum);
+
+#endif

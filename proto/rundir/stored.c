@@ -1,0 +1,239 @@
+#include "proto/rundir/stored.h"
+
+#include "proto/rundir/disk.h"
+#include "proto/ensemble/ensemble_file.h"
+#include "proto/json/limits.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { FORMAT_VERSION = 1 };
+
+const char *const LOG_FILES[LOG_COUNT] = {"history.jsonl", "force.tsv", "superseded.jsonl",
+                                          "measurements.jsonl"};
+
+static bool holds(const char *folder, const char *name) {
+  return disk_size(path_of("%s/%s", folder, name).text) >= 0;
+}
+
+bool stored_is_run(const char *folder) {
+  return holds(folder, CHECKPOINT_FILE) || holds(folder, PREVIOUS_CHECKPOINT_FILE) ||
+         holds(folder, CHAIN_FILE) || holds(folder, LOCK_FILE) ||
+         (holds(folder, LOG_FILES[LOG_HISTORY]) && holds(folder, LOG_FILES[LOG_FORCE])) ||
+         (holds(folder, FORK_ENSEMBLE_FILE) && holds(folder, FORK_START_FILE));
+}
+
+static enum status read_stream(FILE *file, struct json **value, struct error *error) {
+  char *text = malloc(MAX_MESSAGE_BYTES + 1);
+  if (!text)
+    return error_set(error, STATUS_SYSTEM, "out of memory");
+  const size_t length = fread(text, 1, MAX_MESSAGE_BYTES + 1, file);
+  enum status status;
+  if (ferror(file))
+    status = error_set(error, status_of_errno(errno), "%s", strerror(errno));
+  else if (length > MAX_MESSAGE_BYTES)
+    status = error_set(error, STATUS_INPUT, "larger than %d bytes", MAX_MESSAGE_BYTES);
+  else
+    status = json_parse(text, length, value, error);
+  free(text);
+  return status;
+}
+
+enum status stored_read(const char *path, struct json **value, struct error *error) {
+  *value = NULL;
+  FILE *file = fopen(path, "rbe");
+  if (!file)
+    return error_set(error, status_of_errno(errno), "%s: %s", path, strerror(errno));
+  const enum status status = read_stream(file, value, error);
+  fclose(file);
+  return error_prefix(error, status, "%s", path);
+}
+
+struct json *stored_object(void) {
+  struct json *object = json_object();
+  json_put_integer(object, "format_version", FORMAT_VERSION);
+  return object;
+}
+
+bool stored_is_newer(const struct json *object) {
+  return json_int(json_get(object, "format_version")) > FORMAT_VERSION;
+}
+
+enum status stored_check_version(const struct json *object, struct error *error) {
+  const int version = json_int(json_get(object, "format_version"));
+  if (version != FORMAT_VERSION)
+    return error_set(error, STATUS_INPUT,
+                     "format_version is %d, but hmcd " HMCD_VERSION " reads only %d", version,
+                     FORMAT_VERSION);
+  return STATUS_OK;
+}
+
+enum status stored_read_count(const struct json *object, const char *key, double max,
+                              int64_t *count, struct error *error) {
+  const double number = json_number(json_get(object, key));
+  *count = 0;
+  if (!(number >= 0 && number <= max && number == floor(number)))
+    return error_set(error, STATUS_INPUT, "\"%s\" is missing or damaged", key);
+  *count = (int64_t)number;
+  return STATUS_OK;
+}
+
+static enum status read_trajectories(const struct json *object, const char *key, int *count,
+                                     struct error *error) {
+  int64_t wide;
+  TRY(stored_read_count(object, key, MAX_TRAJECTORY, &wide, error));
+  *count = (int)wide;
+  return STATUS_OK;
+}
+
+static uint64_t read_checksum(const struct json *object) {
+  return strtoull(json_string(json_get(object, "checksum")), NULL, 16);
+}
+
+static bool lacks(const struct json *object, const char *key) {
+  return json_kind(object) == JSON_OBJECT && !json_get(object, key);
+}
+
+struct json *stored_settings(const struct json *record) {
+  struct json *settings = json_copy(json_get(record, "settings"));
+  for (struct json *quark = json_first(json_get(settings, "quarks")); quark;
+       quark = json_next(quark)) {
+    if (lacks(quark, "hasenbusch"))
+      json_put(quark, "hasenbusch", json_array());
+    if (lacks(quark, "chronological"))
+      json_put_integer(quark, "chronological", 0);
+    if (lacks(quark, "solver_precision"))
+      json_put_string(quark, "solver_precision", "auto");
+  }
+  struct json *trajectory = json_get(settings, "trajectory");
+  if (lacks(trajectory, "group_smeared"))
+    json_put_bool(trajectory, "group_smeared", false);
+  return settings;
+}
+
+enum status stored_outcome(const struct json *record, struct outcome *outcome,
+                           struct error *error) {
+  outcome->dh = json_number(json_get(record, "dh"));
+  outcome->checksum = read_checksum(record);
+  return read_trajectories(record, "trajectory", &outcome->trajectory, error);
+}
+
+enum status stored_read_outcome(const char *line, size_t length, struct outcome *outcome,
+                                struct error *error) {
+  struct json *record;
+  TRY(json_parse(line, length, &record, error));
+  const enum status status = stored_outcome(record, outcome, error);
+  json_free(record);
+  return status;
+}
+
+bool stored_made_alike(const struct json *a, const struct json *b) {
+  static const char *const keys[] = {"build", "backend", "device", "settings", "warmup", NULL};
+  for (const char *const *key = keys; *key; key++)
+    if (!json_equal(json_get(a, *key), json_get(b, *key)))
+      return false;
+  return !json_true(json_get(a, "manual")) && !json_true(json_get(b, "manual"));
+}
+
+void stored_force_row(FILE *out, const char *term, const struct force_event *force,
+                      int trajectory) {
+  fprintf(out, "%s\t%s\t%s\t%s\t%d\n", term, json_numeral(force->l1).text,
+          json_numeral(force->l2).text, json_numeral(force->dt).text, trajectory);
+}
+
+struct machine_name machine_name(const struct setup *setup) {
+  const struct device_info *device = &setup->placements[0].device;
+  struct machine_name name = {""};
+  snprintf(name.text, sizeof name.text, "%.200s, ranks %d, threads %d", device->name, setup->ranks,
+           device->threads);
+  return name;
+}
+
+void stored_put_ensembles(struct json *object, const struct checkpoint *checkpoint) {
+  json_put(object, "ensemble", ensemble_to_json(&checkpoint->ensemble));
+  if (checkpoint->configured)
+    json_put(object, "ensemble_file", ensemble_to_json(&checkpoint->file));
+  json_put_bool(object, "judged_warmup", !checkpoint->blind_warmup);
+}
+
+enum status stored_read_ensembles(struct json *object, struct checkpoint *checkpoint,
+                                  struct error *error) {
+  struct json *original = json_get(object, "ensemble_file");
+  checkpoint->configured = original != NULL;
+  checkpoint->blind_warmup = !json_true(json_get(object, "judged_warmup"));
+  if (original)
+    TRY(error_prefix(error, ensemble_read(original, &checkpoint->file, error), "ensemble_file"));
+  return error_prefix(
+      error, ensemble_read(json_get(object, "ensemble"), &checkpoint->ensemble, error), "ensemble");
+}
+
+struct json *stored_checkpoint(const struct checkpoint *checkpoint, const char *build) {
+  struct json *file = stored_object();
+  json_put_integer(file, "trajectory", checkpoint->standing.trajectory);
+  json_put_string(file, "links", checkpoint->links);
+  result_put_checksum(file, checkpoint->standing.checksum);
+  json_put_number(file, "plaquette", checkpoint->standing.plaquette);
+  json_put_integer(file, "judged", checkpoint->standing.judged);
+  json_put_integer(file, "accepted", checkpoint->standing.accepted);
+  json_put_integer(file, "rejections", checkpoint->standing.rejections);
+  struct json *logs = json_put(file, "logs", json_object());
+  for (int log = 0; log < LOG_COUNT; log++)
+    json_put_integer(json_put(logs, LOG_FILES[log], stored_object()), "bytes",
+                     checkpoint->log_bytes[log]);
+  json_put_bool(file, "measures", ensemble_measures(&checkpoint->ensemble));
+  json_put_string(file, "build", build);
+  struct json *pace = json_put(file, "pace", json_object());
+  json_put_number(pace, "seconds", checkpoint->pace.seconds);
+  json_put_integer(pace, "starts", checkpoint->pace.starts);
+  json_put_string(pace, "machine", checkpoint->pace.machine);
+  stored_put_ensembles(file, checkpoint);
+  return file;
+}
+
+static enum status read_checkpoint(struct json *file, struct checkpoint *checkpoint,
+                                   struct error *error) {
+  TRY(stored_check_version(file, error));
+  struct standing *standing = &checkpoint->standing;
+  *standing = (struct standing){0};
+  TRY(read_trajectories(file, "trajectory", &standing->trajectory, error));
+  TRY(read_trajectories(file, "judged", &standing->judged, error));
+  TRY(read_trajectories(file, "accepted", &standing->accepted, error));
+  if (json_get(file, "rejections"))
+    TRY(read_trajectories(file, "rejections", &standing->rejections, error));
+  standing->checksum = read_checksum(file);
+  standing->plaquette = json_number(json_get(file, "plaquette"));
+  snprintf(checkpoint->links, sizeof checkpoint->links, "%s", json_string(json_get(file, "links")));
+  if (strncmp(checkpoint->links, CHECKPOINTS_DIR "/links.", strlen(CHECKPOINTS_DIR "/links.")) != 0)
+    return error_set(error, STATUS_INPUT, "\"links\" is missing or damaged");
+  for (int log = 0; log < LOG_COUNT; log++) {
+    const struct json *entry = json_get(json_get(file, "logs"), LOG_FILES[log]);
+    checkpoint->log_bytes[log] = 0;
+    /* The format began without measurements. */
+    if (log == LOG_MEASUREMENTS && !entry && lacks(json_get(file, "ensemble"), "measure"))
+      continue;
+    enum status status = stored_check_version(entry, error);
+    if (status == STATUS_OK)
+      status = stored_read_count(entry, "bytes", 0x1p53, &checkpoint->log_bytes[log], error);
+    TRY(error_prefix(error, status, "%s", LOG_FILES[log]));
+  }
+  checkpoint->measures = json_true(json_get(file, "measures"));
+  const struct json *pace = json_get(file, "pace");
+  checkpoint->pace.starts = json_int(json_get(pace, "starts"));
+  checkpoint->pace.seconds = json_number(json_get(pace, "seconds"));
+  snprintf(checkpoint->pace.machine, sizeof checkpoint->pace.machine, "%s",
+           json_string(json_get(pace, "machine")));
+  return stored_read_ensembles(file, checkpoint, error);
+}
+
+enum status stored_read_checkpoint(const char *path, struct checkpoint *checkpoint, bool *newer,
+                                   struct error *error) {
+  struct json *file;
+  *newer = false;
+  TRY(stored_read(path, &file, error));
+  *newer = stored_is_newer(file);
+  const enum status status = read_checkpoint(file, checkpoint, error);
+  json_free(file);
+  return error_prefix(error, status, "%s", path);
+}

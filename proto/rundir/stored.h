@@ -1,0 +1,117 @@
+/* The contents of a run directory's files. Each JSON one carries `format_version`: keys may be
+ * added within a version, and a reader refuses a version that it does not know. */
+#ifndef HMCD_PROTO_RUNDIR_STORED_H
+#define HMCD_PROTO_RUNDIR_STORED_H
+
+#include "proto/rpc/md_steps.h"
+#include "proto/rpc/results.h"
+
+#define CHECKPOINT_FILE "checkpoint.json"
+#define SPIKES_DIR "spikes"
+#define CONFIGS_DIR "configs"
+#define CHECKPOINTS_DIR "checkpoints"
+#define JOBS_FILE "jobs.jsonl"
+#define KEYS_FILE "keys.sqlite"
+#define KEYS_JOURNAL_FILE "keys.sqlite-journal"
+#define ENDPOINT_FILE "endpoint.json"
+#define CHAIN_FILE "chain.jsonl"
+#define FAULTS_FILE "hardware-faults.jsonl"
+#define SOCKET_FILE "hmcd.sock"
+#define LOCK_FILE "hmcd.lock"
+#define RECORD_LOCK_FILE "hmcd.record.lock"
+#define PREVIOUS_CHECKPOINT_FILE CHECKPOINTS_DIR "/previous.json"
+#define FORK_START_FILE "start.nersc"
+#define FORK_ENSEMBLE_FILE "ensemble.json"
+#define FORCE_HEADER "Force\tL1\tL2\tdt\ttrajectory\n"
+
+enum log { LOG_HISTORY, LOG_FORCE, LOG_SUPERSEDED, LOG_MEASUREMENTS, LOG_COUNT };
+extern const char *const LOG_FILES[LOG_COUNT];
+
+/* Whether it is a run directory, also one that has lost some files or a fork that has not begun. */
+bool stored_is_run(const char *folder);
+
+/* Reads a JSON file of at most MAX_MESSAGE_BYTES. An error names the file, and is
+ * STATUS_INPUT only for bad bytes. */
+enum status stored_read(const char *path, struct json **value, struct error *error);
+
+/* An object with `format_version`. */
+struct json *stored_object(void);
+enum status stored_check_version(const struct json *object, struct error *error);
+bool stored_is_newer(const struct json *object);
+
+enum status stored_read_count(const struct json *object, const char *key, double max,
+                              int64_t *count, struct error *error);
+
+extern const char *const PHASE_NAMES[PHASE_COUNT];
+
+/* Seconds that a run has spent beside its trajectories. */
+struct overhead {
+  double measure, io;
+};
+
+/* A line of history.jsonl. Every timing is under a key named `seconds`. `steps` is NULL unless the
+ * trajectory was manual. */
+struct json *stored_record(const struct setup *setup, const struct snapshot *snapshot,
+                           const struct trajectory_record *record, struct overhead overhead,
+                           const struct md_steps *steps);
+
+/* Its time without the overhead. */
+double stored_dynamics_seconds(const struct json *record);
+
+/* A copy of its settings. Keys that were added to the format since it was written are turned off.
+ */
+struct json *stored_settings(const struct json *record);
+
+/* Adds the keys that say what computed a record. */
+void stored_put_origin(struct json *record, const struct setup *setup,
+                       const struct ensemble *ensemble);
+
+/* Must two records agree, if they started from the same links? */
+bool stored_made_alike(const struct json *a, const struct json *b);
+
+/* What tells two records apart. */
+struct outcome {
+  int trajectory;
+  double dh;
+  uint64_t checksum;
+};
+enum status stored_outcome(const struct json *record, struct outcome *outcome, struct error *error);
+enum status stored_read_outcome(const char *line, size_t length, struct outcome *outcome,
+                                struct error *error);
+
+/* Prints a row of force.tsv. */
+void stored_force_row(FILE *out, const char *term, const struct force_event *force, int trajectory);
+
+/* Equal for two launches that should be equally fast. */
+struct machine_name {
+  char text[LABEL_SIZE];
+};
+struct machine_name machine_name(const struct setup *setup);
+
+struct checkpoint {
+  struct standing standing;
+  char links[NAME_SIZE]; /* a path within the run directory */
+  int64_t log_bytes[LOG_COUNT];
+  bool measures; /* as read: the log of measurements was the run's, even without a `measure` key */
+  struct {
+    double seconds; /* of the latest trajectory, or NaN */
+    int starts;     /* how many have relied on that since */
+    char machine[LABEL_SIZE];
+  } pace;
+  struct ensemble ensemble;
+  bool configured;      /* hmc.configure has made that differ from the ensemble file, */
+  struct ensemble file; /* which was this */
+  bool blind_warmup;    /* as in struct chain_options */
+};
+
+/* Only the ensembles of a checkpoint. */
+void stored_put_ensembles(struct json *object, const struct checkpoint *checkpoint);
+enum status stored_read_ensembles(struct json *object, struct checkpoint *checkpoint,
+                                  struct error *error);
+
+struct json *stored_checkpoint(const struct checkpoint *checkpoint, const char *build);
+/* `newer` tells a file of a later format from a damaged one. */
+enum status stored_read_checkpoint(const char *path, struct checkpoint *checkpoint, bool *newer,
+                                   struct error *error);
+
+#endif
