@@ -27,7 +27,7 @@ static const char USAGE[] =
 struct command {
   struct bench_options options;
   enum backend_choice backend;
-  enum post_path halos;
+  enum transport_path halos;
   bool help;
 };
 
@@ -112,7 +112,7 @@ int main(int argc, char **argv) {
   if (status == STATUS_OK && !command.help) {
     status = placement_open(command.backend, &error);
     if (status == STATUS_OK)
-      status = post_open(command.halos, &error);
+      status = transport_open(command.halos, &error);
     if (status == STATUS_OK)
       status = run(command.options, &error);
     placement_close();

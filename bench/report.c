@@ -23,7 +23,7 @@ void print_heading(const struct bench_options *options, double copy_bandwidth) {
   printf("%s, %d rank(s); a copy moves %.0f GB/s\n", device_info()->name, comm_size(),
          copy_bandwidth / 1e9);
   if (options->self_halos || comm_size() > 1)
-    printf("halos go through %s memory\n", post_path_name(post_path()));
+    printf("halos go through %s memory\n", transport_path_name(transport_path()));
   printf("%-20s %7s %4s %10s %9s %9s %8s %8s %7s\n", "name", "lattice", "bits", "us", "MB", "MFlop",
          "GB/s", "GFlop/s", "of copy");
 }
@@ -52,7 +52,7 @@ void print_row(const struct bench_options *options, const struct row *row, doubl
     printf(options->json ? ", \"kappa\": %g" : ", kappa %g", row->kappa);
   if (options->json && (options->self_halos || comm_size() > 1))
     printf(", \"self_halos\": %d, \"halos\": \"%s\"", options->self_halos,
-           post_path_name(post_path()));
+           transport_path_name(transport_path()));
   puts(options->json ? "}" : "");
   fflush(stdout);
 }

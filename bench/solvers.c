@@ -19,7 +19,7 @@ static enum status solve_shifts(struct fields *f, struct solve_target target, st
     shifts[i] = 1e-3 / (1 << i);
   struct shifted_systems systems = {f->dirac, shifts, field_list_of(f->work.solutions, SHIFTS),
                                     .b = &f->in[PRECISION_64]};
-  return multishift_solve(&f->work.krylov, &f->work.riders, &systems, target, error);
+  return multishift_solve(&f->work.krylov, &f->work.multishift, &systems, target, error);
 }
 
 typedef enum status solver(struct fields *f, struct solve_target target, struct error *error);
@@ -52,6 +52,6 @@ enum status time_cg(struct fields *f, struct row *row, struct error *error) {
 enum status time_multishift(struct fields *f, struct row *row, struct error *error) {
   TRY(solve_shifts(f, TARGET, error));
   struct solve_target all_active = TARGET;
-  all_active.max_iterations = riders_all_active_iterations(&f->work.riders);
+  all_active.max_iterations = multishift_all_active_iterations(&f->work.multishift);
   return time_solves(solve_shifts, all_active, f, row, error);
 }

@@ -16,5 +16,3 @@ install(DIRECTORY ../client/hmcd DESTINATION ${python_dir} FILES_MATCHING PATTER
 
 add_executable(hmcctl main.c)
 target_link_libraries(hmcctl PRIVATE hmcd_cli)
-# The client uses none of MPI, and must start where its libraries are missing.
-target_link_options(hmcctl PRIVATE LINKER:--as-needed)

@@ -22,7 +22,7 @@ enum rpc_code connection_read_error(const struct json *failure, struct error *er
 static void refuse_text(struct connection *connection, const char *text, size_t length) {
   connection->fate = RPC_SYSTEM;
   error_set(&connection->failure, STATUS_SYSTEM, "%s sent something that is not hmcd's: %.*s",
-            connection->transport.pid ? "the transport" : "the socket",
+            connection->tunnel.pid ? "the transport" : "the socket",
             length < 200 ? (int)length : 200, text);
 }
 
@@ -45,7 +45,7 @@ static void file_message(struct connection *connection, const char *line, size_t
 static void note_end(struct connection *connection) {
   connection->fate = RPC_SYSTEM;
   shutdown(connection->socket, SHUT_RDWR);
-  connection->hung_up = transport_finish(&connection->transport, &connection->failure) == STATUS_OK;
+  connection->hung_up = tunnel_finish(&connection->tunnel, &connection->failure) == STATUS_OK;
   if (connection->hung_up)
     error_set(&connection->failure, STATUS_SYSTEM,
               "the daemon closed the connection without an answer");
@@ -138,7 +138,7 @@ void connection_close(struct connection *connection) {
   if (!connection->open)
     return;
   close(connection->socket);
-  transport_finish(&connection->transport, &connection->failure);
+  tunnel_finish(&connection->tunnel, &connection->failure);
   free(connection->partial);
   json_free(connection->inbox);
   *connection = (struct connection){0};
@@ -157,7 +157,7 @@ static enum rpc_code open_transport(struct connection *connection, const struct 
   struct via_command command;
   enum status status = via_command(address, endpoint, &command, error);
   if (status == STATUS_OK)
-    status = transport_start(&connection->transport, &command, &connection->socket, error);
+    status = tunnel_start(&connection->tunnel, &command, &connection->socket, error);
   free(command.words);
   enum rpc_code code = begin(connection, status);
   /* Only an answer shows that the daemon is at the other end. */
@@ -167,7 +167,7 @@ static enum rpc_code open_transport(struct connection *connection, const struct 
   json_free(answer);
   if (connection->hung_up)
     error_set(error, STATUS_SYSTEM, "the transport %s ended without an answer from the daemon",
-              connection->transport.name);
+              connection->tunnel.name);
   if (code != RPC_OK)
     connection_close(connection);
   return code;

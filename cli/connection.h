@@ -2,7 +2,7 @@
 #ifndef HMCD_CLI_CONNECTION_H
 #define HMCD_CLI_CONNECTION_H
 
-#include "cli/transport.h"
+#include "cli/tunnel.h"
 #include "proto/rpc/rpc.h"
 
 /* In place of a call's id: the next notification, whose `result` is the whole message. */
@@ -12,7 +12,7 @@ enum { NOTIFICATION = 0 };
 struct connection {
   bool open;
   int socket;
-  struct transport transport;
+  struct tunnel tunnel;
   int last_id;
   char *partial; /* the start of the next line */
   size_t length;

@@ -34,7 +34,7 @@ static const struct halo_route *route_of(struct halo *halo, enum halo_pattern pa
   struct halo_route *route = &halo->routes[pattern][axis];
   if (route->listed || route->count == 0)
     return route;
-  int *sites = halo->post.host_outgoing.data;
+  int *sites = halo->transport.host_outgoing.data;
   for (int which = 0; which < SLABS; which++, sites += route->count) {
     const struct box box = slab(g, pattern, axis, which);
     for (int index = 0; index < box_sites(&box); index++) {
@@ -47,7 +47,7 @@ static const struct halo_route *route_of(struct halo *halo, enum halo_pattern pa
         sites[index / 2] = spinor_index(g, s, axis);
     }
   }
-  device_upload(route->sites.data, halo->post.host_outgoing.data, route->sites.bytes);
+  device_upload(route->sites.data, halo->transport.host_outgoing.data, route->sites.bytes);
   route->listed = true;
   return route;
 }
@@ -70,7 +70,7 @@ void halo_init(struct halo *halo, struct arena *arena, const struct geometry *ge
       largest = MAX(largest, MAX(count * site_bytes, LEAST_MESSAGE_BYTES));
     }
   }
-  post_init(&halo->post, arena, 2 * largest);
+  transport_init(&halo->transport, arena, 2 * largest);
 }
 
 const int *halo_face_sites(struct halo *halo, int parity, int direction) {
@@ -97,7 +97,7 @@ struct shipment {
 };
 
 static void copy_portions(struct halo *halo, const struct shipment *shipment, bool into_field) {
-  char *place = into_field ? halo->post.incoming.data : halo->post.outgoing.data;
+  char *place = into_field ? halo->transport.incoming.data : halo->transport.outgoing.data;
   for (int i = 0; i < shipment->swaps.count; i++) {
     const struct portion *portion = &shipment->portions[i];
     struct halo_copy_args copy = {shipment->field, .values = portion->count * shipment->ls,
@@ -115,8 +115,8 @@ static void ship(struct halo *halo, struct shipment *shipment) {
   if (shipment->swaps.count == 0)
     return;
   copy_portions(halo, shipment, false);
-  post_send(&halo->post, &shipment->swaps);
-  post_receive(&halo->post, &shipment->swaps);
+  transport_send(&halo->transport, &shipment->swaps);
+  transport_receive(&halo->transport, &shipment->swaps);
   copy_portions(halo, shipment, true);
   shipment->swaps.count = 0;
   shipment->bytes = 0;
@@ -125,7 +125,7 @@ static void ship(struct halo *halo, struct shipment *shipment) {
 /* Faces travel together as far as there is room. A border must wait for that of the axis before. */
 void halo_exchange(struct halo *halo, enum halo_pattern pattern, struct view field, int ls) {
   const size_t site_bytes = (size_t)ls * (size_t)(field.parts * field.chunks * CHUNK_BYTES);
-  const size_t room = halo->post.outgoing.bytes;
+  const size_t room = halo->transport.outgoing.bytes;
   struct shipment shipment = {field, .ls = ls};
   for (int axis = 0; axis < 4; axis++) {
     struct portion portion = {route_of(halo, pattern, axis), .first = 0};

@@ -21,7 +21,7 @@ struct halo {
   const struct geometry *geometry;
   int lower_rank[4], upper_rank[4];
   struct halo_route routes[HALO_PATTERNS][4];
-  struct post post;
+  struct transport transport;
 };
 
 /* Fields with more than `site_bytes` a site may need several messages for each neighbour. */

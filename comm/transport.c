@@ -5,17 +5,17 @@
 #include <stdbool.h>
 #include <string.h>
 
-static enum post_path path = POST_HOST;
+static enum transport_path path = TRANSPORT_HOST;
 
-enum post_path post_path(void) {
+enum transport_path transport_path(void) {
   return path;
 }
 
-void post_init(struct post *post, struct arena *arena, size_t bytes) {
-  arena_reserve(arena, &post->outgoing, MEMORY_DEVICE, bytes);
-  arena_reserve(arena, &post->incoming, MEMORY_DEVICE, bytes);
-  arena_reserve(arena, &post->host_outgoing, MEMORY_STAGING, bytes);
-  arena_reserve(arena, &post->host_incoming, MEMORY_STAGING, bytes);
+void transport_init(struct transport *transport, struct arena *arena, size_t bytes) {
+  arena_reserve(arena, &transport->outgoing, MEMORY_DEVICE, bytes);
+  arena_reserve(arena, &transport->incoming, MEMORY_DEVICE, bytes);
+  arena_reserve(arena, &transport->host_outgoing, MEMORY_STAGING, bytes);
+  arena_reserve(arena, &transport->host_incoming, MEMORY_STAGING, bytes);
 }
 
 static size_t total_bytes(const struct comm_swaps *swaps) {
@@ -26,18 +26,18 @@ static size_t total_bytes(const struct comm_swaps *swaps) {
 }
 
 /* Whatever read `incoming` last came before the mark too. */
-static void start(struct post *post, const struct comm_swaps *swaps) {
+static void start(struct transport *transport, const struct comm_swaps *swaps) {
   device_wait_for_mark();
-  if (path == POST_DEVICE && comm_size() == 1) {
-    device_copy_aside(post->incoming.data, post->outgoing.data, total_bytes(swaps));
+  if (path == TRANSPORT_DEVICE && comm_size() == 1) {
+    device_copy_aside(transport->incoming.data, transport->outgoing.data, total_bytes(swaps));
     return;
   }
-  if (path == POST_DEVICE) {
-    comm_swaps_start(swaps, post->outgoing.data, post->incoming.data);
+  if (path == TRANSPORT_DEVICE) {
+    comm_swaps_start(swaps, transport->outgoing.data, transport->incoming.data);
     return;
   }
-  device_copy_aside(post->host_outgoing.data, post->outgoing.data, total_bytes(swaps));
-  comm_swaps_start(swaps, post->host_outgoing.data, post->host_incoming.data);
+  device_copy_aside(transport->host_outgoing.data, transport->outgoing.data, total_bytes(swaps));
+  comm_swaps_start(swaps, transport->host_outgoing.data, transport->host_incoming.data);
 }
 
 /* A GPU must get its further work before this thread waits. On a CPU this thread does that work. */
@@ -45,18 +45,18 @@ static bool starts_at_once(void) {
   return device_info()->backend == BACKEND_CPU;
 }
 
-void post_send(struct post *post, const struct comm_swaps *swaps) {
+void transport_send(struct transport *transport, const struct comm_swaps *swaps) {
   device_mark();
   if (starts_at_once())
-    start(post, swaps);
+    start(transport, swaps);
 }
 
-void post_receive(struct post *post, const struct comm_swaps *swaps) {
+void transport_receive(struct transport *transport, const struct comm_swaps *swaps) {
   if (!starts_at_once())
-    start(post, swaps);
+    start(transport, swaps);
   comm_swaps_finish();
-  if (path == POST_HOST)
-    device_copy_aside(post->incoming.data, post->host_incoming.data, total_bytes(swaps));
+  if (path == TRANSPORT_HOST)
+    device_copy_aside(transport->incoming.data, transport->host_incoming.data, total_bytes(swaps));
 }
 
 /* The self-test. MPI moves short and long messages in different ways. */
@@ -67,53 +67,53 @@ static uint64_t test_word(int rank, int round, size_t index) {
 }
 
 /* The later rounds reach further, and would show data that is left from the earlier ones. */
-static enum status test_round(struct post *post, int round, struct error *error) {
+static enum status test_round(struct transport *transport, int round, struct error *error) {
   const int ranks = comm_size(), distance = round < ROUNDS / 2 ? 1 : (ranks + 1) / 2;
   const int lower = (comm_rank() + ranks - distance) % ranks,
             upper = (comm_rank() + distance) % ranks;
   const struct comm_swaps swaps = {1, {{lower, upper, round % 2 ? LONG_BYTES : SHORT_BYTES}}};
-  uint64_t *words = post->host_outgoing.data;
+  uint64_t *words = transport->host_outgoing.data;
   const size_t bytes = total_bytes(&swaps), count = bytes / sizeof *words;
   for (size_t i = 0; i < count; i++)
     words[i] = test_word(comm_rank(), round, i);
-  device_send(post->outgoing.data, words, bytes);
-  post_send(post, &swaps);
-  post_receive(post, &swaps);
-  device_download(words, post->incoming.data, bytes);
+  device_send(transport->outgoing.data, words, bytes);
+  transport_send(transport, &swaps);
+  transport_receive(transport, &swaps);
+  device_download(words, transport->incoming.data, bytes);
   TRY(device_status(error));
   for (size_t i = 0; i < count; i++) {
     const int sender = i < count / 2 ? upper : lower;
     if (words[i] != test_word(sender, round, i))
       return error_set(error, STATUS_SYSTEM,
                        "MPI delivered wrong data from rank %d to rank %d, through %s memory",
-                       sender, comm_rank(), post_path_name(path));
+                       sender, comm_rank(), transport_path_name(path));
   }
   return STATUS_OK;
 }
 
-static enum status take_path(enum post_path wanted, struct error *error) {
+static enum status take_path(enum transport_path wanted, struct error *error) {
   path = wanted;
   struct arena arena = {0};
-  struct post post;
-  post_init(&post, &arena, (size_t)2 * LONG_BYTES);
+  struct transport transport;
+  transport_init(&transport, &arena, (size_t)2 * LONG_BYTES);
   enum status status = arena_commit(&arena, "the test of the halos", error);
   for (int round = 0; round < ROUNDS && status == STATUS_OK; round++)
-    status = comm_agree(test_round(&post, round, error), error);
+    status = comm_agree(test_round(&transport, round, error), error);
   arena_release(&arena);
   return status;
 }
 
-enum status post_open(enum post_path choice, struct error *error) {
+enum status transport_open(enum transport_path choice, struct error *error) {
   const enum cuda_support support = device_info()->backend == BACKEND_CPU || comm_size() == 1
                                         ? CUDA_SUPPORTED
                                         : comm_cuda_support();
   *error = (struct error){""};
-  if (choice == POST_DEVICE && support == CUDA_UNSUPPORTED)
+  if (choice == TRANSPORT_DEVICE && support == CUDA_UNSUPPORTED)
     return error_set(error, STATUS_INPUT,
                      "--halos device: this MPI library says that it cannot read a GPU's memory");
-  if (choice != POST_AUTO)
+  if (choice != TRANSPORT_AUTO)
     return take_path(choice, error);
-  if (support == CUDA_SUPPORTED && take_path(POST_DEVICE, error) == STATUS_OK)
+  if (support == CUDA_SUPPORTED && take_path(TRANSPORT_DEVICE, error) == STATUS_OK)
     return STATUS_OK;
-  return take_path(POST_HOST, error);
+  return take_path(TRANSPORT_HOST, error);
 }

@@ -7,29 +7,29 @@
 #include "comm/arena.h"
 #include "comm/comm.h"
 
-enum post_path { POST_AUTO, POST_DEVICE, POST_HOST };
+enum transport_path { TRANSPORT_AUTO, TRANSPORT_DEVICE, TRANSPORT_HOST };
 
-static inline const char *post_path_name(enum post_path path) {
-  return path == POST_AUTO ? "auto" : path == POST_DEVICE ? "device" : "host";
+static inline const char *transport_path_name(enum transport_path path) {
+  return path == TRANSPORT_AUTO ? "auto" : path == TRANSPORT_DEVICE ? "device" : "host";
 }
 
 /* After placement_open(). Takes a path and tests it, since some MPI libraries deliver wrong data
  * from a GPU without an error. If POST_AUTO has to give up the device's, `error` holds the reason;
  * otherwise it is empty. */
-enum status post_open(enum post_path choice, struct error *error);
+enum status transport_open(enum transport_path choice, struct error *error);
 
-enum post_path post_path(void);
+enum transport_path transport_path(void);
 
-struct post {
+struct transport {
   struct buffer outgoing, incoming;
   struct buffer host_outgoing, host_incoming;
 };
 
-void post_init(struct post *post, struct arena *arena, size_t bytes);
+void transport_init(struct transport *transport, struct arena *arena, size_t bytes);
 
 /* Sends what the work so far leaves in `outgoing`. Work that is added between the two calls runs
  * while it travels. After the second, `incoming` is ready for further work. */
-void post_send(struct post *post, const struct comm_swaps *swaps);
-void post_receive(struct post *post, const struct comm_swaps *swaps);
+void transport_send(struct transport *transport, const struct comm_swaps *swaps);
+void transport_receive(struct transport *transport, const struct comm_swaps *swaps);
 
 #endif

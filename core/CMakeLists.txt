@@ -2,4 +2,14 @@ find_package(EXPAT REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(LAPACKE REQUIRED IMPORTED_TARGET lapacke)
 
-hmcd_layer(core USES comm LINKS EXPAT::EXPAT ZLIB::ZLIB PkgConfig::LAPACKE)
+# These two need neither a device nor MPI. Of the kernels they take only inline arithmetic.
+hmcd_layer(core/model USES base grid kernels/headers comm/headers LINKS m)
+hmcd_layer(core/formats USES core/model LINKS EXPAT::EXPAT ZLIB::ZLIB)
+
+# Each of these uses those before it.
+set(below comm core/formats)
+foreach(layer fields gauge io dirac solvers multigrid terms quarks measure hmc tune)
+  hmcd_layer(core/${layer} USES ${below} LINKS PkgConfig::LAPACKE)
+  set(below core/${layer})
+endforeach()
+add_library(hmcd_core ALIAS hmcd_core_tune)

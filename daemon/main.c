@@ -2,12 +2,12 @@
 #include "base/heartbeat.h"
 #include "daemon/build.h"
 #include "daemon/deadline.h"
-#include "daemon/run/describe.h"
 #include "daemon/log.h"
-#include "daemon/serve.h"
-#include "daemon/slurm.h"
+#include "daemon/run/describe.h"
 #include "daemon/run/start_defaults.h"
 #include "daemon/run/start_file.h"
+#include "daemon/serve.h"
+#include "daemon/slurm.h"
 #include "daemon/stop.h"
 #include "daemon/watchdog.h"
 #include "proto/ensemble/ensemble_file.h"
@@ -81,9 +81,9 @@ static enum status run_on_devices(struct setup *setup, const struct options *opt
   setup->placements = placement_list();
   describe_devices(setup, why_cpu);
   if (setup->ranks > 1) {
-    if (device_info()->backend == BACKEND_CUDA && options->halos != POST_HOST)
+    if (device_info()->backend == BACKEND_CUDA && options->halos != TRANSPORT_HOST)
       log_line(LOG_INFO, "testing the halos; if MPI crashes now, use --halos host");
-    TRY(post_open(options->halos, error));
+    TRY(transport_open(options->halos, error));
     describe_halos(error->message);
   }
   char *devices = result_print_devices(setup);

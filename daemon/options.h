@@ -19,7 +19,7 @@ struct options {
   enum backend_choice backend;
   int until;
   int ranks; /* for MODE_CHECK */
-  enum post_path halos;
+  enum transport_path halos;
   int solver_batch;
   double walltime; /* infinite if not given */
   double stall_seconds, checkpoint_seconds;

@@ -9,10 +9,6 @@ static struct {
   struct device_counters counters;
 } device = {.backend = &cpu_backend};
 
-const char *backend_name(enum backend backend) {
-  return backend == BACKEND_CUDA ? "cuda" : "cpu";
-}
-
 void device_select_gpu(int node_rank) {
 #ifdef HMCD_WITH_CUDA
   cuda_select(node_rank);

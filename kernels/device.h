@@ -29,8 +29,9 @@ struct device_counters {
   uint64_t allocated_bytes;   /* held now */
 };
 
-/* "cpu" or "cuda". */
-const char *backend_name(enum backend backend);
+static inline const char *backend_name(enum backend backend) {
+  return backend == BACKEND_CUDA ? "cuda" : "cpu";
+}
 
 /* Makes the GPU that device_open() would take the current one of this process, for libraries that
  * look for it when they start. A failure shows again in device_open(). */

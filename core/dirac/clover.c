@@ -36,8 +36,8 @@ static void hop_plus_term(struct clover *clover, struct field *out, const struct
   struct hop_plus_clover_args args = {.blocks = clover_term(clover, local->precision, out->parity),
                                       .local = field_read(local),
                                       .factor = factor,
-                                      .twist = options.twist,
-                                      .sequel = sequel_of(options)};
+                                      .hasenbusch_shift = options.hasenbusch_shift,
+                                      .epilogue = epilogue_of(options)};
   struct sweep sweep = sweep_begin(&clover->hopping, &args.hop, out, neighbours, options);
   while (sweep_next(&sweep))
     kernel_hop_plus_clover(sweep.launch, &args);

@@ -14,21 +14,21 @@ void dirac_normal(struct dirac *dirac, double shift, struct field *out, struct f
     spinor_combine(out, shift, in, 1, out);
 }
 
-void dirac_twisted_with(struct schur_options options, struct twisted w, struct field *out,
-                        struct field *in) {
+void shifted_schur_apply_with(struct schur_options options, struct shifted_schur w,
+                              struct field *out, struct field *in) {
   options.dagger = w.dagger;
-  options.twist = twist_of(w);
+  options.hasenbusch_shift = signed_shift(w);
   w.dirac->methods->schur(w.dirac, out, in, options);
 }
 
-void dirac_twisted(struct twisted w, struct field *out, struct field *in) {
-  dirac_twisted_with((struct schur_options){0}, w, out, in);
+void shifted_schur_apply(struct shifted_schur w, struct field *out, struct field *in) {
+  shifted_schur_apply_with((struct schur_options){0}, w, out, in);
 }
 
-double dirac_twisted_residual(struct twisted w, struct field *r, struct field *x,
+double shifted_schur_residual(struct shifted_schur w, struct field *r, struct field *x,
                               const struct field *b) {
   struct tally *tally = reduction_tally(&x->lattice->reduction);
-  dirac_twisted_with((struct schur_options){.tally = tally, .residual = b}, w, r, x);
+  shifted_schur_apply_with((struct schur_options){.tally = tally, .residual = b}, w, r, x);
   return lattice_totals(x->lattice).sum[0];
 }
 

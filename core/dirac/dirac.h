@@ -12,7 +12,7 @@ struct schur_options {
   struct tally *tally; /* if not NULL, |out|^2 is added to it */
   const int *halt;     /* as in struct launch */
   /* For a clover quark only. */
-  double twist;              /* adds i twist gamma5 */
+  double hasenbusch_shift;   /* adds i twist gamma5 */
   const struct field *other; /* if not NULL, two more sums are Re and Im of other^+ out */
   /* If not NULL, out = residual - alpha (S in + shift p) instead, and `out` may be `residual`.
    * Where `in` has 16 bits, those two have 32. */
@@ -61,23 +61,23 @@ void dirac_normal(struct dirac *dirac, double shift, struct field *out, struct f
                   struct field *between);
 
 /* W = S + i mu gamma5, or its adjoint. For a clover quark W^+ W = S^+ S + mu^2. */
-struct twisted {
+struct shifted_schur {
   struct dirac *dirac;
   double mu;
   bool dagger;
 };
 
-static inline double twist_of(struct twisted w) {
+static inline double signed_shift(struct shifted_schur w) {
   return w.dagger ? -w.mu : w.mu;
 }
 
 /* out = W in, in any precision; the second with further options. */
-void dirac_twisted(struct twisted w, struct field *out, struct field *in);
-void dirac_twisted_with(struct schur_options options, struct twisted w, struct field *out,
-                        struct field *in);
+void shifted_schur_apply(struct shifted_schur w, struct field *out, struct field *in);
+void shifted_schur_apply_with(struct schur_options options, struct shifted_schur w,
+                              struct field *out, struct field *in);
 
 /* r = b - W x, and its squared norm. */
-double dirac_twisted_residual(struct twisted w, struct field *r, struct field *x,
+double shifted_schur_residual(struct shifted_schur w, struct field *r, struct field *x,
                               const struct field *b);
 
 /* -2 Re y^+ dS x is -2 Re y^+ dD x, once this has chosen the odd halves of both. */

@@ -21,7 +21,7 @@ void hopping_init(struct hopping *hopping, struct arena *arena, struct field *li
                precision);
   const struct geometry *g = &links->lattice->geometry;
   const size_t face_sites = (size_t)(g->spinor_sites - g->half_volume) * (size_t)ls;
-  post_init(&hopping->post, arena, face_sites * half_spinor_bytes(PRECISION_64));
+  transport_init(&hopping->transport, arena, face_sites * half_spinor_bytes(PRECISION_64));
 }
 
 struct view hopping_links(struct hopping *hopping, enum precision precision) {
@@ -33,7 +33,7 @@ struct view hopping_links(struct hopping *hopping, enum precision precision) {
 
 static void send_faces(struct sweep *sweep, const struct field *in) {
   struct halo *halo = &in->lattice->halo;
-  struct faces_pack_args args = {sweep->post->outgoing.data, field_read(in), .ls = in->ls,
+  struct faces_pack_args args = {sweep->transport->outgoing.data, field_read(in), .ls = in->ls,
                                  .dagger = sweep->args->dagger};
   struct launch launch = {halo->geometry, in->precision, .halt = sweep->launch.halt};
   for (int mu = 0; mu < 4; mu++) {
@@ -51,7 +51,7 @@ static void send_faces(struct sweep *sweep, const struct field *in) {
   if (sweep->swaps.count == 0)
     return;
   kernel_faces_pack(launch, &args);
-  post_send(sweep->post, &sweep->swaps);
+  transport_send(sweep->transport, &sweep->swaps);
 }
 
 struct sweep sweep_begin(struct hopping *hopping, struct hop_args *args, struct field *out,
@@ -65,8 +65,8 @@ struct sweep sweep_begin(struct hopping *hopping, struct hop_args *args, struct 
                          .tally = options.tally, .sums = options.other ? 3 : 1,
                          .halt = options.halt},
                         args,
-                        .post = &hopping->post};
-  args->sites = itinerary_sites(&lattice->itinerary, g, out->parity);
+                        .transport = &hopping->transport};
+  args->sites = site_split_sites(&lattice->site_split, g, out->parity);
   send_faces(&sweep, in);
   return sweep;
 }
@@ -76,20 +76,20 @@ bool sweep_next(struct sweep *sweep) {
     return true;
   if (sweep->launched > 2 || sweep->swaps.count == 0)
     return false;
-  post_receive(sweep->post, &sweep->swaps);
+  transport_receive(sweep->transport, &sweep->swaps);
   sweep->args->sites += sweep->launch.items;
-  sweep->args->faces = sweep->post->incoming.data;
+  sweep->args->faces = sweep->transport->incoming.data;
   sweep->launch.items = sweep->launch.geometry->half_volume - sweep->launch.items;
   return true;
 }
 
-struct sequel sequel_of(struct schur_options options) {
-  struct sequel sequel = {.alpha = options.alpha, .shift = options.shift};
+struct epilogue epilogue_of(struct schur_options options) {
+  struct epilogue epilogue = {.alpha = options.alpha, .shift = options.shift};
   if (options.other)
-    sequel.other = field_read(options.other);
+    epilogue.other = field_read(options.other);
   if (options.residual)
-    sequel.residual = field_read(options.residual);
+    epilogue.residual = field_read(options.residual);
   if (options.p)
-    sequel.p = field_read(options.p);
-  return sequel;
+    epilogue.p = field_read(options.p);
+  return epilogue;
 }

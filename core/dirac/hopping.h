@@ -10,7 +10,7 @@
 struct hopping {
   struct field *links;
   struct derived low_links[PRECISION_COUNT]; /* but for the first */
-  struct post post;
+  struct transport transport;
 };
 
 void hopping_init(struct hopping *hopping, struct arena *arena, struct field *links, int ls);
@@ -26,7 +26,7 @@ struct view hopping_links(struct hopping *hopping, enum precision precision);
 struct sweep {
   struct launch launch;
   struct hop_args *args;
-  struct post *post;
+  struct transport *transport;
   struct comm_swaps swaps;
   int launched;
 };
@@ -36,6 +36,6 @@ struct sweep sweep_begin(struct hopping *hopping, struct hop_args *args, struct 
 bool sweep_next(struct sweep *sweep);
 
 /* For the last kernel of an operator. */
-struct sequel sequel_of(struct schur_options options);
+struct epilogue epilogue_of(struct schur_options options);
 
 #endif

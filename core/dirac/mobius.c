@@ -46,7 +46,7 @@ static void apply_stencil(struct mobius *mobius, struct field *out, struct stenc
                           struct schur_options options) {
   struct fifth_hop_args args = {.on_hop = mobius->table.views[stencil.on_hop][options.dagger],
                                 .factor = stencil.factor,
-                                .sequel = sequel_of(options)};
+                                .epilogue = epilogue_of(options)};
   if (stencil.local) {
     args.local = field_read(stencil.local);
     args.on_local = mobius->table.views[stencil.on_local][options.dagger];

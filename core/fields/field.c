@@ -67,7 +67,8 @@ static void reserve(struct field *field, struct arena *arena) {
 
 void field_init_on_parity(struct field *field, struct arena *arena, struct lattice *lattice,
                           enum field_kind kind, enum precision precision, int parity, int ls) {
-  *field = (struct field){lattice, kind, precision, parity, ls, .parts = SHAPES[kind].parts};
+  *field = (struct field){
+      lattice, kind, precision, parity, .multiplicity = ls, .parts = SHAPES[kind].parts};
   reserve(field, arena);
 }
 
@@ -78,7 +79,7 @@ void field_init_like(struct field *field, struct arena *arena, const struct fiel
 
 void field_init_coarse_matrix(struct field *field, struct arena *arena, struct lattice *lattice,
                               enum field_kind kind, int parity, int rows, int columns) {
-  *field = (struct field){lattice, kind, PRECISION_32, parity, rows, .parts = columns};
+  *field = (struct field){lattice, kind, PRECISION_32, parity, .rows = rows, .parts = columns};
   reserve(field, arena);
 }
 

@@ -7,31 +7,20 @@
 #define HMCD_CORE_FIELDS_FIELD_H
 
 #include "core/fields/lattice.h"
-
-enum field_kind {
-  /* On one parity. */
-  FIELD_SPINOR,
-  FIELD_BLOCKS,        /* two Hermitian 6x6 blocks */
-  FIELD_COLOUR,        /* a single spin: three colours and a zero */
-  FIELD_COARSE,        /* two chiralities for each of `ls` colours */
-  FIELD_COARSE_MATRIX, /* 2x2 in chirality, for each of `ls` rows and `parts` columns */
-  FIELD_COARSE_LINKS,  /* the same with `ls` counting directions too, and without faces */
-  /* On all sites. */
-  FIELD_MOMENTUM,
-  FIELD_MATRIX, /* 3x3 a link */
-  FIELD_TENSOR, /* 3x3 a plane */
-};
-
-static inline bool kind_has_parity(enum field_kind kind) {
-  return kind < FIELD_MOMENTUM;
-}
+#include "core/model/field_type.h"
 
 struct field {
   struct lattice *lattice;
   enum field_kind kind;
   enum precision precision;
   int parity; /* of the kinds on one parity */
-  int ls;     /* values at a site, which lie together: 1, or such as a fifth extent */
+  /* A site holds this many values, which lie together. Each kind has its own name for that. */
+  union {
+    int multiplicity; /* for code that takes any kind */
+    int ls;           /* a spinor's fifth extent, or LS_4D */
+    int colours;      /* of FIELD_COARSE */
+    int rows;         /* of the coarse matrices */
+  };
   int parts;
   struct buffer storage;
   uint64_t version, halo_version; /* a version is never 0 */

@@ -10,7 +10,7 @@ void lattice_init(struct lattice *lattice, struct arena *arena, const int extent
   const size_t tensor_site_bytes =
       sizeof(double) * PLANES * MATRIX_REALS; /* the largest in four dimensions */
   halo_init(&lattice->halo, arena, &lattice->geometry, grid, tensor_site_bytes);
-  itinerary_init(&lattice->itinerary, arena, &lattice->geometry);
+  site_split_init(&lattice->site_split, arena, &lattice->geometry);
   reduction_init(&lattice->reduction, arena, 1);
 }
 

@@ -11,7 +11,7 @@
 struct lattice {
   struct geometry geometry;
   struct halo halo;
-  struct itinerary itinerary;
+  struct site_split site_split;
   struct reduction reduction;
 };
 

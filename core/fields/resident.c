@@ -3,11 +3,6 @@
 #include "core/fields/spinor.h"
 #include "kernels/launch.h"
 
-bool types_alike(struct resident_type a, struct resident_type b) {
-  return a.kind == b.kind && a.ls == b.ls && a.level == b.level &&
-         memcmp(a.lattice, b.lattice, sizeof a.lattice) == 0;
-}
-
 void resident_init(struct resident *resident, struct lattice *lattice, struct resident_type type) {
   if (!kind_has_parity(type.kind))
     type = (struct resident_type){type.kind, BOTH_PARITIES, type.precision, .ls = LS_4D};

@@ -5,19 +5,6 @@
 
 #include "core/fields/field.h"
 
-enum { BOTH_PARITIES = 2 };
-
-struct resident_type {
-  enum field_kind kind; /* one of RESIDENT_KINDS */
-  int parity;
-  enum precision precision;
-  int ls;
-  int level, lattice[4]; /* of a coarse field, and otherwise zero */
-};
-
-/* But for parity and precision. */
-bool types_alike(struct resident_type a, struct resident_type b);
-
 /* Must stay where it is. */
 struct resident {
   struct resident_type type;
@@ -28,22 +15,6 @@ struct resident {
   uint64_t basis;        /* of a coarse field: as multigrid_quark_basis(), or 0 while it is zero */
   struct arena arena;
 };
-
-enum fill_kind { FILL_ZERO, FILL_GAUSSIAN, FILL_POINT };
-
-struct fill {
-  enum fill_kind kind;
-  uint64_t seed;
-  int site[4], s, spin, colour;
-};
-
-enum { RESIDENT_KIND_COUNT = 4 };
-static const enum field_kind RESIDENT_KINDS[RESIDENT_KIND_COUNT] = {FIELD_SPINOR, FIELD_MATRIX,
-                                                                    FIELD_TENSOR, FIELD_COARSE};
-
-/* Of gauge fields and forces. */
-static const struct resident_type LINK_MATRICES = {FIELD_MATRIX, BOTH_PARITIES, PRECISION_64,
-                                                   .ls = LS_4D};
 
 /* Matrices and tensors get both parities and four dimensions, whatever `type` says. Starts as zero,
  * once its arena is committed. */

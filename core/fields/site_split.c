@@ -2,11 +2,11 @@
 
 #include "kernels/device.h"
 
-void itinerary_init(struct itinerary *itinerary, struct arena *arena, const struct geometry *g) {
+void site_split_init(struct site_split *site_split, struct arena *arena, const struct geometry *g) {
   const bool split = g->spinor_sites > g->half_volume;
-  itinerary->listed = !split;
+  site_split->listed = !split;
   for (int parity = EVEN; parity <= ODD; parity++)
-    arena_reserve(arena, &itinerary->sites[parity], MEMORY_DEVICE,
+    arena_reserve(arena, &site_split->sites[parity], MEMORY_DEVICE,
                   split ? (size_t)g->half_volume * sizeof(int) : 0);
 }
 
@@ -36,12 +36,12 @@ static void list_sites(const struct geometry *g, int parity, bool inner, int *li
   }
 }
 
-const int *itinerary_sites(struct itinerary *itinerary, const struct geometry *g, int parity) {
-  for (int p = EVEN; p <= ODD && !itinerary->listed; p++) {
-    int *list = itinerary->sites[p].data;
+const int *site_split_sites(struct site_split *site_split, const struct geometry *g, int parity) {
+  for (int p = EVEN; p <= ODD && !site_split->listed; p++) {
+    int *list = site_split->sites[p].data;
     list_sites(g, p, true, list);
     list_sites(g, p, false, list + inner_sites(g));
   }
-  itinerary->listed = true;
-  return itinerary->sites[parity].data;
+  site_split->listed = true;
+  return site_split->sites[parity].data;
 }

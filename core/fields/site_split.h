@@ -6,15 +6,15 @@
 #include "comm/arena.h"
 #include "kernels/geometry.h"
 
-struct itinerary {
+struct site_split {
   struct buffer sites[2]; /* by parity */
   bool listed;
 };
 
-void itinerary_init(struct itinerary *itinerary, struct arena *arena, const struct geometry *g);
+void site_split_init(struct site_split *site_split, struct arena *arena, const struct geometry *g);
 
 /* On the device, or NULL if all sites are inner ones. This and the next are for even extents. */
-const int *itinerary_sites(struct itinerary *itinerary, const struct geometry *g, int parity);
+const int *site_split_sites(struct site_split *site_split, const struct geometry *g, int parity);
 
 /* Of either parity. */
 int inner_sites(const struct geometry *g);

@@ -47,7 +47,7 @@ double spinor_combine_norm2(struct field *out, double a, const struct field *x, 
   return lattice_totals(out->lattice).sum[0];
 }
 
-void spinor_add_twist(struct field *out, double mu, const struct field *x) {
+void spinor_add_i_gamma5(struct field *out, double mu, const struct field *x) {
   kernel_spinor_twist(over_field(out),
                       &(struct spinor_twist_args){field_write(out), field_read(x), mu});
 }

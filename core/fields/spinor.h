@@ -28,7 +28,7 @@ double spinor_combine_norm2(struct field *out, double a, const struct field *x, 
                             const struct field *y);
 
 /* out += i mu gamma5 x, in 64 bits. */
-void spinor_add_twist(struct field *out, double mu, const struct field *x);
+void spinor_add_i_gamma5(struct field *out, double mu, const struct field *x);
 
 /* Multiplies the global time slices that are `kept` by the factor, and zeroes the rest. In 64 bits.
  */

@@ -2,10 +2,10 @@
 
 #include "comm/grid.h"
 #include "core/gauge/links.h"
+#include "core/gauge/observables.h"
 #include "core/hmc/check.h"
 #include "core/hmc/integrator.h"
 #include "core/hmc/proposal.h"
-#include "core/measure/gauge.h"
 #include "core/measure/memory.h"
 #include "kernels/device.h"
 

@@ -2,10 +2,10 @@
 
 #include "comm/comm.h"
 #include "core/formats/layout.h"
+#include "core/gauge/links.h"
+#include "core/gauge/observables.h"
 #include "core/io/transfer.h"
 #include "core/model/defect.h"
-#include "core/gauge/links.h"
-#include "core/measure/gauge.h"
 
 static enum status read_header(const struct file *file, const int lattice[4], bool tile,
                                struct readings *readings, struct error *error) {

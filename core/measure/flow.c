@@ -1,9 +1,9 @@
 #include "core/measure/flow.h"
 
+#include "comm/interrupt.h"
 #include "core/gauge/action.h"
 #include "core/gauge/links.h"
-#include "comm/interrupt.h"
-#include "core/measure/gauge.h"
+#include "core/gauge/observables.h"
 #include "kernels/launch.h"
 
 #include <stdlib.h>

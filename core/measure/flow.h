@@ -2,18 +2,12 @@
 #ifndef HMCD_CORE_MEASURE_FLOW_H
 #define HMCD_CORE_MEASURE_FLOW_H
 
-#include "core/model/params.h"
 #include "base/status.h"
+#include "core/model/observables.h"
 
 #include <stddef.h>
 
 struct field;
-
-struct flow {
-  int count; /* of times: t = 0, and one after each step */
-  double *t, *energy, *plaquette, *charge;
-  double t0, w0; /* NaN unless the flow gets that far */
-};
 
 /* Collective, on a copy of the links. `flow` needs flow_free() also after a failure. */
 enum status measure_flow(struct field *links, const struct flow_params *params, struct flow *flow,

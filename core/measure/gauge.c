@@ -2,47 +2,9 @@
 
 #include "core/gauge/action.h"
 #include "core/gauge/links.h"
+#include "core/gauge/observables.h"
 #include "core/gauge/stout.h"
 #include "kernels/launch.h"
-
-static double mean_loop(const struct field *links, double deficit, int loops_a_site) {
-  return 1 - deficit / (loops_a_site * lattice_volume(links->lattice));
-}
-
-static double plaquette_of(const struct field *links, struct loop_sums sums) {
-  return mean_loop(links, sums.spatial + sums.temporal, PLANES);
-}
-
-double gauge_plaquette(struct field *links) {
-  return plaquette_of(links, gauge_loop_sums(links, false));
-}
-
-double gauge_link_trace(struct field *links) {
-  struct lattice *lattice = links->lattice;
-  kernel_links_trace(tallied(lattice, over_sites(lattice, 4)),
-                     &(struct links_trace_args){field_read(links)});
-  return lattice_totals(lattice).sum[0] / (3 * 4 * lattice_volume(lattice));
-}
-
-void gauge_rounded_means(struct field *links, double *plaquette, double *link_trace) {
-  struct lattice *lattice = links->lattice;
-  kernel_rounded_traces(tallied(lattice, over_sites(lattice, 1)),
-                        &(struct rounded_traces_args){field_read_halo(links)});
-  const struct totals totals = lattice_totals(lattice);
-  *plaquette = totals.sum[0] / (3 * PLANES * lattice_volume(lattice));
-  *link_trace = totals.sum[1] / (3 * 4 * lattice_volume(lattice));
-}
-
-uint64_t gauge_checksum(struct field *links) {
-  struct lattice *lattice = links->lattice;
-  kernel_links_hash(tallied(lattice, over_sites(lattice, 4)),
-                    &(struct links_hash_args){field_read(links)});
-  const struct totals totals = lattice_totals(lattice);
-  uint64_t checksum = 0;
-  for (int piece = 0; piece < 4 && isfinite(totals.sum[piece]); piece++)
-    checksum += (uint64_t)totals.sum[piece] << 16 * piece;
-  return checksum;
-}
 
 /* The product is handed from rank to rank along t, so it is taken in one order on every grid. */
 static enum status polyakov_loop(struct field *links, double loop[2], struct error *error) {
@@ -68,10 +30,10 @@ static enum status polyakov_loop(struct field *links, double loop[2], struct err
 enum status measure_gauge(struct field *links, const struct gauge_params *params,
                           struct gauge_measurement *result, struct error *error) {
   const struct loop_sums sums = gauge_loop_sums(links, true);
-  result->plaquette = plaquette_of(links, sums);
-  result->plaquette_spatial = mean_loop(links, sums.spatial, PLANES / 2);
-  result->plaquette_temporal = mean_loop(links, sums.temporal, PLANES / 2);
-  result->rectangle = mean_loop(links, sums.rectangles, 2 * PLANES);
+  result->plaquette = gauge_plaquette_of(links, sums);
+  result->plaquette_spatial = gauge_mean_loop(links, sums.spatial, PLANES / 2);
+  result->plaquette_temporal = gauge_mean_loop(links, sums.temporal, PLANES / 2);
+  result->rectangle = gauge_mean_loop(links, sums.rectangles, 2 * PLANES);
   result->action = gauge_action_of(params, sums);
   result->link_trace = gauge_link_trace(links);
   result->checksum = gauge_checksum(links);

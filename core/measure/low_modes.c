@@ -1,8 +1,8 @@
 #include "core/measure/low_modes.h"
 
 #include "comm/comm.h"
-#include "core/fields/spinor.h"
 #include "comm/interrupt.h"
+#include "core/fields/spinor.h"
 #include "core/model/params.h"
 
 #include <lapacke.h>
@@ -123,7 +123,7 @@ static void project(struct low_modes *m) {
   for (int j = 0; j < m->size; j++) {
     for (int parity = EVEN; parity <= ODD; parity++) {
       field_zero(&m->scratch[parity]);
-      spinor_add_twist(&m->scratch[parity], 1, &m->v[j][parity]);
+      spinor_add_i_gamma5(&m->scratch[parity], 1, &m->v[j][parity]);
     }
     /* (i gamma5 v)^+ = -i v^+ gamma5 */
     fill_rows(m, &p->q[j], I, (struct vectors){&m->scratch, 1}, m->w);

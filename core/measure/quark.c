@@ -67,7 +67,7 @@ static void propagator_init(struct propagator *p, struct field *links,
   p->target.to_floor = options->tolerance >= LEAST_TOLERANCE;
   if (options->multigrid) {
     p->valence = &options->multigrid->valence;
-    p->target.multigrid = &options->multigrid->multigrid;
+    p->target.preconditioner = &options->multigrid->multigrid.preconditioner;
   } else {
     valence_init(&p->own, links, quark);
   }

@@ -2,8 +2,8 @@
 #ifndef HMCD_CORE_MEASURE_QUARK_H
 #define HMCD_CORE_MEASURE_QUARK_H
 
-#include "core/model/params.h"
 #include "base/status.h"
+#include "core/model/observables.h"
 
 #include <stddef.h>
 #include <stdint.h>
@@ -15,11 +15,6 @@ struct multigrid_quark;
 enum status measure_logdet(struct field *links, const struct quark_params *quark, double logdet[2],
                            struct error *error);
 
-struct spectrum {
-  struct interval ends;
-  int64_t iterations;
-};
-
 /* The ends of the spectrum of S^+ S, as spectrum_find() gives them. */
 enum status measure_spectrum(struct field *links, const struct quark_params *quark,
                              double tolerance, struct spectrum *spectrum, struct error *error);
@@ -29,18 +24,6 @@ struct pion_options {
   double tolerance;
   int solver_batch;
   struct multigrid_quark *multigrid; /* for these links and this quark, to solve with; or NULL */
-};
-
-/* The caller gives room for the global time extent. Slices are counted from the source's. */
-struct pion {
-  double *correlator;
-  /* These two for a Moebius quark only. The mass is the ratio of the two correlators' sums over the
-   * middle half of the slices. */
-  double *midpoint;
-  double residual_mass;
-  bool has_tail;   /* the correlator falls below the tolerance times its first slice */
-  int tail_passes; /* further solves for the far slices */
-  int64_t iterations;
 };
 
 enum status measure_pion(struct field *links, const struct quark_params *quark,

@@ -70,7 +70,7 @@ static inline double quark_mass_at(const struct quark_params *quark, int rung) {
 }
 
 /* The same for a clover quark, whose rungs are twisted masses and end with the last of them. */
-static inline double quark_twist_at(const struct quark_params *quark, int rung) {
+static inline double quark_shift_at(const struct quark_params *quark, int rung) {
   return rung == 0 ? 0 : quark->hasenbusch[rung - 1];
 }
 

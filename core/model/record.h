@@ -2,9 +2,9 @@
 #ifndef HMCD_CORE_MODEL_RECORD_H
 #define HMCD_CORE_MODEL_RECORD_H
 
+#include "base/status.h"
 #include "core/model/ensemble.h"
 #include "core/model/multigrid_record.h"
-#include "base/status.h"
 
 /* Forces are numbered as in ensemble_forces(), and then come the labels of forces that users bring.
  */
@@ -118,6 +118,21 @@ struct check_report {
   bool guesses; /* some quark has a chronological guess */
   struct round_trip without_guesses;
   struct force_check terms[MAX_TERMS];
+};
+
+enum { MAX_TRIALS = 256 };
+
+struct tuning {
+  struct ensemble ensemble;
+  double acceptance, acceptance_error;
+  double seconds; /* of a trajectory */
+  int trials;     /* how many had these settings */
+};
+
+struct solve_outcome {
+  int64_t iterations;
+  double residual; /* true and relative */
+  double seconds;
 };
 
 #endif

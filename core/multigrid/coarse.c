@@ -4,7 +4,7 @@
 
 void coarse_init(struct coarse_operator *op, struct arena *arena, struct lattice *lattice,
                  int colours) {
-  op->twist = NAN;
+  op->hasenbusch_shift = NAN;
   struct field *matrices[] = {op->diagonal, op->twist_block, op->twisted, op->inverse, op->scratch};
   for (int parity = EVEN; parity <= ODD; parity++) {
     for (size_t i = 0; i < sizeof matrices / sizeof(struct field *); i++)
@@ -48,11 +48,11 @@ static void invert(struct coarse_operator *op, int parity) {
   }
 }
 
-void coarse_set_twist(struct coarse_operator *op, double twist) {
-  if (op->twist == twist)
+void coarse_set_shift(struct coarse_operator *op, double hasenbusch_shift) {
+  if (op->hasenbusch_shift == hasenbusch_shift)
     return;
-  op->twist = twist;
-  coefficients_set(&op->factor, (double[]){twist, 0}, 1);
+  op->hasenbusch_shift = hasenbusch_shift;
+  coefficients_set(&op->factor, (double[]){hasenbusch_shift, 0}, 1);
   for (int parity = EVEN; parity <= ODD; parity++) {
     blas_add_multiple(&op->factor, &op->twisted[parity], &op->diagonal[parity],
                       &op->twist_block[parity]);
@@ -116,7 +116,7 @@ void coarse_complete(struct coarse_operator *op, struct field x[2], const struct
 }
 
 void coarse_piece(struct coarse_operator *op, const struct field *image, struct piece piece) {
-  const struct field *matrix = piece.which == PIECE_TWIST ? op->twist_block : op->diagonal;
+  const struct field *matrix = piece.which == PIECE_SHIFT ? op->twist_block : op->diagonal;
   kernel_coarse_piece(over_field(image),
                       &(struct coarse_piece_args){piece, field_read(&op->links[image->parity]),
                                                   field_read(&matrix[image->parity])});

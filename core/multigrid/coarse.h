@@ -9,7 +9,7 @@
 /* Arrays go by parity. */
 struct coarse_operator {
   struct field diagonal[2], twist_block[2], links[2];
-  double twist;                        /* of the next two, or NaN if they are out of date */
+  double hasenbusch_shift;             /* of the next two, or NaN if they are out of date */
   struct field twisted[2], inverse[2]; /* X + twist T */
   struct field scratch[2];
   struct field odd[2]; /* two odd fields, between the steps of S */
@@ -26,7 +26,7 @@ void coarse_set_links(struct coarse_operator *op, int axis);
 void coarse_dirac(struct coarse_operator *op, struct field out[2], struct field in[2]);
 
 /* The rest needs this first, and is as in core/dirac/dirac.h. */
-void coarse_set_twist(struct coarse_operator *op, double twist);
+void coarse_set_shift(struct coarse_operator *op, double hasenbusch_shift);
 
 void coarse_schur(struct coarse_operator *op, struct field *out, struct field *in, const int *halt);
 void coarse_reduce(struct coarse_operator *op, struct field *out, struct field b[2]);

@@ -10,14 +10,14 @@ static const struct gcr_goal MIDDLE_GOAL = {.steps = 8, .drop = 0.15, .batch = 1
 /* For a heavy quark the residual falls so fast that it would underflow. */
 static const double SMOOTH_ENOUGH = 1e-4;
 
-void hierarchy_set_twist(struct hierarchy *h, double twist) {
-  h->twist = twist;
+void hierarchy_set_shift(struct hierarchy *h, double hasenbusch_shift) {
+  h->hasenbusch_shift = hasenbusch_shift;
   for (struct level *level = h->levels->next; level; level = level->next)
-    coarse_set_twist(&level->op, twist);
+    coarse_set_shift(&level->op, hasenbusch_shift);
 }
 
-static struct twisted fine_operator(const struct level *level) {
-  return (struct twisted){&level->clover->dirac, level->hierarchy->twist, false};
+static struct shifted_schur fine_operator(const struct level *level) {
+  return (struct shifted_schur){&level->clover->dirac, level->hierarchy->hasenbusch_shift, false};
 }
 
 /* Only a coarse level divides by its diagonal: the clover term would cost more than it gains. */
@@ -60,8 +60,8 @@ enum status level_cycle(void *context, struct gcr_step *step, struct error *erro
   TRY(solve_roughly(next, error));
   prolong(&level->prolongator, even_half(step->z), both_halves(next->x));
   if (level->clover) {
-    dirac_twisted_with((struct schur_options){.residual = step->r}, fine_operator(level),
-                       &level->rest, step->z);
+    shifted_schur_apply_with((struct schur_options){.residual = step->r}, fine_operator(level),
+                             &level->rest, step->z);
   } else {
     coarse_schur(&level->op, step->w, step->z, NULL);
     blas_add_multiple(minus_one, &level->rest, step->r, step->w);
@@ -69,7 +69,7 @@ enum status level_cycle(void *context, struct gcr_step *step, struct error *erro
   level_smooth(level, step->z, &level->rest, level->clover ? FINE_SMOOTHING : COARSE_SMOOTHING);
   /* GCR takes w on trust, and what 16 bits leave in `rest` is too rough for that. */
   if (level->clover && level->hierarchy->smoothing == PRECISION_16)
-    dirac_twisted(fine_operator(level), step->w, step->z);
+    shifted_schur_apply(fine_operator(level), step->w, step->z);
   else
     blas_add_multiple(minus_one, step->w, step->r, &level->rest);
   return STATUS_OK;

@@ -34,7 +34,7 @@ static void project_operator(struct level *level) {
     project_piece(level, 2 * axis, op->scratch);
     coarse_set_links(op, axis);
   }
-  op->twist = NAN;
+  op->hasenbusch_shift = NAN;
   if (level->clover)
     level->hierarchy->links_version = level->clover->links->version;
 }
@@ -51,7 +51,7 @@ struct field *level_near_null(struct level *level, int vector) {
 void level_coarsen(struct level *level) {
   for (int v = 0; v < level->prolongator.vectors; v++)
     prolongator_set(&level->prolongator, v, level_near_null(level, v), level->next->b);
-  project_piece(level, PIECE_TWIST, level->next->op.twist_block);
+  project_piece(level, PIECE_SHIFT, level->next->op.twist_block);
   project_operator(level);
 }
 

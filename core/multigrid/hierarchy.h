@@ -7,8 +7,8 @@
 #define HMCD_CORE_MULTIGRID_HIERARCHY_H
 
 #include "core/dirac/clover.h"
-#include "core/multigrid/coarse.h"
 #include "core/model/multigrid_plan.h"
+#include "core/multigrid/coarse.h"
 #include "core/multigrid/prolongator.h"
 #include "core/solvers/gcr.h"
 #include "core/solvers/smoother.h"
@@ -42,7 +42,7 @@ struct hierarchy {
   struct coefficients shares; /* these two for Gram-Schmidt */
   struct reduction reduction;
   uint64_t links_version; /* of the coarse operators */
-  double twist;
+  double hasenbusch_shift;
   int batch;
 };
 
@@ -65,7 +65,7 @@ void hierarchy_follow_links(struct hierarchy *h);
 /* cycle.c */
 
 /* For all below: the operator is then S + i twist gamma5. */
-void hierarchy_set_twist(struct hierarchy *h, double twist);
+void hierarchy_set_shift(struct hierarchy *h, double hasenbusch_shift);
 
 /* Steps of the smoother on any x, whose residual is r. */
 void level_smooth(struct level *level, struct field *x, struct field *r, int steps);

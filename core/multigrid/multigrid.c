@@ -10,13 +10,6 @@ static const double LEAST_DROP = 0.25;   /* or the pass has stalled */
 
 static const double REFRESH_COST = 0.75; /* in iterations, for each vector */
 
-void multigrid_init(struct multigrid *mg, struct arena *arena, struct clover *clover,
-                    const struct multigrid_plan *plan, int batch) {
-  memset(mg, 0, sizeof *mg);
-  hierarchy_init(&mg->hierarchy, arena, clover, plan, batch);
-  spinor_init(&mg->turned, arena, clover->links->lattice, PRECISION_64, EVEN, LS_4D);
-}
-
 void multigrid_forget(struct multigrid *mg, struct noise noise) {
   mg->noise = noise;
   mg->built = mg->abandoned = false;
@@ -63,7 +56,7 @@ static bool refresh_is_due(const struct multigrid *mg) {
   return mg->built && mg->excess >= REFRESH_COST * mg->hierarchy.plan.levels->vectors;
 }
 
-static void note_pace(struct multigrid *mg, struct twisted w, struct solve_report report) {
+static void note_pace(struct multigrid *mg, struct shifted_schur w, struct solve_report report) {
   const double decades = -log10(report.residual);
   if (decades < 2) /* a few iterations say little */
     return;
@@ -80,7 +73,7 @@ static void note_pace(struct multigrid *mg, struct twisted w, struct solve_repor
 
 struct solve {
   struct multigrid *mg;
-  struct twisted w; /* no adjoint */
+  struct shifted_schur w; /* no adjoint */
   struct field *x;
   const struct field *b;
   struct solve_target target;
@@ -98,7 +91,7 @@ static enum status run_pass(const struct solve *s, enum pass *pass, struct error
   const struct gcr_goal goal = {
       (int)fmin(fine->solver.depth, s->target.max_iterations - report->iterations),
       fmax(DEEPEST_DROP, sqrt(krylov_goal(s->target.tolerance)) / before), 1};
-  hierarchy_set_twist(&s->mg->hierarchy, s->w.mu);
+  hierarchy_set_shift(&s->mg->hierarchy, s->w.mu);
   s->mg->hierarchy.smoothing = report->precision;
   field_narrow(&fine->r, s->residual, 1 / r_norm);
   field_zero(fine->x);
@@ -110,7 +103,7 @@ static enum status run_pass(const struct solve *s, enum pass *pass, struct error
   if (!(outcome.drop < 1))
     return STATUS_OK;
   spinor_accumulate(s->x, r_norm, fine->x);
-  report->residual = sqrt(dirac_twisted_residual(s->w, s->residual, s->x, s->b)) / s->b_norm;
+  report->residual = sqrt(shifted_schur_residual(s->w, s->residual, s->x, s->b)) / s->b_norm;
   report->updates++;
   const double needed = fmax(LEAST_DROP, goal.drop);
   if (outcome.drop <= needed)
@@ -150,7 +143,7 @@ static enum status run(const struct solve *s, struct error *error) {
 /* out = sign i gamma5 in */
 static void turn(struct field *out, double sign, const struct field *in) {
   field_zero(out);
-  spinor_add_twist(out, sign, in);
+  spinor_add_i_gamma5(out, sign, in);
 }
 
 static int64_t coarse_iterations(const struct multigrid *mg) {
@@ -161,7 +154,7 @@ static int64_t coarse_iterations(const struct multigrid *mg) {
 }
 
 /* W^+ is gamma5 W gamma5 with the opposite twist. */
-static enum status solve_with(struct solve *s, struct twisted w, struct error *error) {
+static enum status solve_with(struct solve *s, struct shifted_schur w, struct error *error) {
   struct multigrid *mg = s->mg;
   if (s->target.adapts && refresh_is_due(mg))
     TRY(renew(mg, REFRESH, error));
@@ -184,17 +177,18 @@ static enum status solve_with(struct solve *s, struct twisted w, struct error *e
   return STATUS_OK;
 }
 
-enum status multigrid_solve(struct krylov *krylov, struct twisted w, struct field *x,
-                            const struct field *b, struct solve_target target,
-                            struct error *error) {
+static enum status multigrid_solve(struct krylov *krylov, struct shifted_schur w, struct field *x,
+                                   const struct field *b, struct solve_target target,
+                                   struct error *error) {
+  struct multigrid *mg = (struct multigrid *)target.preconditioner;
   const double start = device_clock(), b2 = spinor_norm2(b);
   krylov->last = (struct solve_report){
       .residual = b2 != 0, .precision = choose_precision(target.bits, b), .gave_up = b2 != 0};
   field_zero(x);
-  if (b2 == 0 || target.multigrid->abandoned)
+  if (b2 == 0 || mg->abandoned)
     return STATUS_OK;
-  struct solve s = {target.multigrid,
-                    {w.dirac, twist_of(w), false},
+  struct solve s = {mg,
+                    {w.dirac, signed_shift(w), false},
                     x,
                     b,
                     target,
@@ -204,4 +198,12 @@ enum status multigrid_solve(struct krylov *krylov, struct twisted w, struct fiel
   const enum status status = solve_with(&s, w, error);
   krylov_charge(krylov, start, krylov->last.iterations);
   return status;
+}
+
+void multigrid_init(struct multigrid *mg, struct arena *arena, struct clover *clover,
+                    const struct multigrid_plan *plan, int batch) {
+  memset(mg, 0, sizeof *mg);
+  mg->preconditioner.solve = multigrid_solve;
+  hierarchy_init(&mg->hierarchy, arena, clover, plan, batch);
+  spinor_init(&mg->turned, arena, clover->links->lattice, PRECISION_64, EVEN, LS_4D);
 }

@@ -6,8 +6,8 @@
 #ifndef HMCD_CORE_MULTIGRID_MULTIGRID_H
 #define HMCD_CORE_MULTIGRID_MULTIGRID_H
 
-#include "core/multigrid/hierarchy.h"
 #include "core/model/multigrid_record.h"
+#include "core/multigrid/hierarchy.h"
 #include "core/solvers/krylov.h"
 
 enum { MAX_PACES = 64 };
@@ -21,6 +21,7 @@ struct pace {
 
 /* Must stay where it is. */
 struct multigrid {
+  struct preconditioner preconditioner;
   struct hierarchy hierarchy;
   struct field turned; /* a 64-bit spinor */
   struct noise noise;
@@ -40,9 +41,5 @@ void multigrid_forget(struct multigrid *mg, struct noise noise);
 
 /* Builds a subspace if there is none, and makes the coarse operators follow the links. */
 enum status multigrid_prepare(struct multigrid *mg, struct error *error);
-
-/* As bicgstab_solve(), with the target's multigrid. */
-enum status multigrid_solve(struct krylov *krylov, struct twisted w, struct field *x,
-                            const struct field *b, struct solve_target target, struct error *error);
 
 #endif

@@ -1,7 +1,7 @@
 #include "core/multigrid/subspace.h"
 
-#include "core/fields/spinor.h"
 #include "comm/interrupt.h"
+#include "core/fields/spinor.h"
 
 enum { FIRST_RELAXATION = 24, INVERSE_ITERATIONS = 3, REFRESH_RELAXATION = 6 };
 
@@ -34,7 +34,7 @@ static void coarsen_all(struct hierarchy *h) {
   level_coarsen(fine);
   if (!middle->next)
     return;
-  coarse_set_twist(&middle->op, 0);
+  coarse_set_shift(&middle->op, 0);
   for (int v = 0; v < middle->prolongator.vectors; v++) {
     struct field *vector = &middle->near_null[v];
     if (v < fine->prolongator.vectors) {
@@ -49,7 +49,7 @@ static void coarsen_all(struct hierarchy *h) {
 
 static enum status relax_all(struct hierarchy *h, int steps, struct error *error) {
   struct level *fine = h->levels;
-  h->twist = 0;
+  h->hasenbusch_shift = 0;
   for (int v = 0; v < fine->prolongator.vectors; v++) {
     TRY(interrupt_point(error));
     relax(fine, &fine->near_null[v], steps);
@@ -62,7 +62,7 @@ static enum status relax_all(struct hierarchy *h, int steps, struct error *error
 /* One cycle of the hierarchy so far stands for S^-1. */
 static enum status invert_all(struct hierarchy *h, struct error *error) {
   struct level *fine = h->levels;
-  hierarchy_set_twist(h, 0);
+  hierarchy_set_shift(h, 0);
   for (int v = 0; v < fine->prolongator.vectors; v++) {
     struct field *vector = &fine->near_null[v];
     TRY(level_cycle(fine, &(struct gcr_step){fine->x, &fine->r, vector, NULL}, error));

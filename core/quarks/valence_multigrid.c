@@ -1,6 +1,6 @@
 #include "core/quarks/valence_multigrid.h"
 
-#include "core/measure/gauge.h"
+#include "core/gauge/observables.h"
 
 #include <stdlib.h>
 

@@ -6,7 +6,7 @@
 
 struct solve {
   struct krylov *krylov;
-  struct twisted w;
+  struct shifted_schur w;
   struct field *x;
   const struct field *b;
   struct solve_target target;
@@ -29,7 +29,7 @@ static void control(const struct solve *s, enum bicgstab_stage stage) {
 static void apply(const struct solve *s, struct field *out, struct field *in,
                   const struct field *other) {
   const struct launch launch = krylov_launch(s->krylov, out, true);
-  dirac_twisted_with(
+  shifted_schur_apply_with(
       (struct schur_options){.tally = launch.tally, .halt = launch.halt, .other = other}, s->w, out,
       in);
 }
@@ -60,7 +60,7 @@ static void iterate(void *solve) {
 /* The iterations that a tenfold drop may take. If it wanders, most are left for CG. */
 static int patience(const struct solve *s) {
   const double earned = fmax(200, 4.0 * (s->state->progress.iterations - s->wasted));
-  return (int)fmin(fmin(earned, LONGEST_STRETCH), ceil(s->target.max_iterations / 4.0));
+  return (int)fmin(fmin(earned, LONGEST_UPDATE_INTERVAL), ceil(s->target.max_iterations / 4.0));
 }
 
 /* Goes on from the true residual, with the old direction and shadow or afresh. */
@@ -74,7 +74,7 @@ static void resume(struct solve *s, const struct field *residual, bool keep_dire
     field_zero(&v->sp);
     *s->state = (struct bicgstab_state){s->state->progress, .rho = {s->r2.latest}};
   }
-  krylov_release(s->krylov, s->r2, s->target, (struct stretch){0.01, patience(s)});
+  krylov_release(s->krylov, s->r2, s->target, (struct update_interval){0.01, patience(s)});
 }
 
 static bool has_broken_down(const struct bicgstab_state *state) {
@@ -103,7 +103,7 @@ static enum status run(struct solve *s, const struct field *first, struct error 
     if (!(progress->r2 < s->r2.best || (broken && isfinite(progress->r2))))
       break;
     spinor_accumulate(s->x, 1 / s->scale, s->steps);
-    s->r2.latest = dirac_twisted_residual(s->w, residual, s->x, s->b) / s->b2;
+    s->r2.latest = shifted_schur_residual(s->w, residual, s->x, s->b) / s->b2;
     report->updates++;
     report->residual = sqrt(s->r2.latest);
     if (report->residual <= s->target.tolerance)
@@ -131,7 +131,7 @@ static enum status run_and_promote(struct solve *s, struct error *error) {
   return run(s, report->updates > 0 ? &s->krylov->vectors[PRECISION_64].q : s->b, error);
 }
 
-enum status bicgstab_solve(struct krylov *krylov, struct twisted w, struct field *x,
+enum status bicgstab_solve(struct krylov *krylov, struct shifted_schur w, struct field *x,
                            const struct field *b, struct solve_target target, struct error *error) {
   const double start = device_clock();
   const double b2 = spinor_norm2(b);

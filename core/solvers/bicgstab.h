@@ -9,7 +9,7 @@
 
 /* From zero, for a prepared operator and a finite b. x and b are even and in 64 bits, and are not
  * the work space's q. Its `last` report says how far the solve came. */
-enum status bicgstab_solve(struct krylov *krylov, struct twisted w, struct field *x,
+enum status bicgstab_solve(struct krylov *krylov, struct shifted_schur w, struct field *x,
                            const struct field *b, struct solve_target target, struct error *error);
 
 #endif

@@ -20,7 +20,7 @@ struct solve {
   struct krylov *krylov;
   struct normal_system system;
   struct solve_target target;
-  struct riders *riders;
+  struct multishift *multishift;
   double b2;
   struct field *x, *r;
   struct field *p[2], *sp; /* in the precision of the operator; the directions take turns */
@@ -28,7 +28,7 @@ struct solve {
   struct cg_state *state;  /* the host's copy */
   struct residuals r2;
   int setbacks;
-  int stretch; /* the most iterations between updates */
+  int interval; /* the most iterations between updates */
 };
 
 static void use_precision(struct solve *s, enum precision precision) {
@@ -40,13 +40,13 @@ static void use_precision(struct solve *s, enum precision precision) {
   s->sp = &vectors[precision].sp;
   s->krylov->last.precision = precision;
   s->setbacks = 0;
-  s->stretch = precision == PRECISION_16 ? FIRST_STRETCH : LONGEST_STRETCH;
+  s->interval = precision == PRECISION_16 ? FIRST_STRETCH : LONGEST_UPDATE_INTERVAL;
 }
 
 static void control(const struct solve *s, enum cg_stage stage) {
   struct krylov *krylov = s->krylov;
   const struct cg_control_args args = {krylov->device_state.data,
-                                       s->riders ? s->riders->device_state.data : NULL,
+                                       s->multishift ? s->multishift->device_state.data : NULL,
                                        reduction_tally(&krylov->reduction), stage};
   kernel_cg_control(krylov_control(krylov), &args);
 }
@@ -86,8 +86,8 @@ static void iterate(void *solve) {
   control(s, CG_AFTER_RESIDUAL);
   const struct cg_direction_args args = direction_args(s, !s->turn);
   kernel_cg_direction(direction_launch(s), &args);
-  if (s->riders)
-    riders_step(s->riders, s->r, launch.halt);
+  if (s->multishift)
+    multishift_step(s->multishift, s->r, launch.halt);
 }
 
 /* Until the device halts, and adds the steps to the solution. */
@@ -106,15 +106,15 @@ static enum status iterate_stretch(struct solve *s, struct error *error) {
 static void resume(struct solve *s, const struct field *residual, bool keep_direction) {
   struct cg_state *state = s->state;
   state->beta = keep_direction ? s->r2.latest / state->previous_r2 : 0;
-  krylov_release(s->krylov, s->r2, s->target, (struct stretch){UPDATE_DROP, s->stretch});
+  krylov_release(s->krylov, s->r2, s->target, (struct update_interval){UPDATE_DROP, s->interval});
   if (!keep_direction) {
     field_zero(s->x);
     field_zero(s->p[s->turn]);
   }
   kernel_cg_resume(direction_launch(s),
                    &(struct cg_resume_args){direction_args(s, 0), field_read(residual)});
-  if (s->riders && keep_direction)
-    riders_update(s->riders, s->r, state->alpha, state->beta, 1 / state->scale);
+  if (s->multishift && keep_direction)
+    multishift_update(s->multishift, s->r, state->alpha, state->beta, 1 / state->scale);
 }
 
 /* From 16 bits to 32, by way of 64, with the search direction. */
@@ -129,19 +129,19 @@ static void promote(struct solve *s) {
 /* The drift goes as the square of the stretch. */
 static void fit_stretch(struct solve *s) {
   const double drift = fabs(s->r2.latest / s->state->progress.r2 - 1);
-  if (drift > HOPELESS_DRIFT && s->stretch == SHORTEST_STRETCH) {
+  if (drift > HOPELESS_DRIFT && s->interval == SHORTEST_STRETCH) {
     promote(s);
     return;
   }
-  const double fitted = s->stretch * fmin(sqrt(FITTING_DRIFT / drift), MOST_GROWTH);
-  s->stretch = (int)fmax(SHORTEST_STRETCH, fmin(fitted, LONGEST_FIXED_STRETCH));
+  const double fitted = s->interval * fmin(sqrt(FITTING_DRIFT / drift), MOST_GROWTH);
+  s->interval = (int)fmax(SHORTEST_STRETCH, fmin(fitted, LONGEST_FIXED_STRETCH));
 }
 
 /* They cannot follow a fresh start, so they keep what they have. */
-static void drop_riders(struct solve *s) {
-  if (s->riders)
-    riders_update(s->riders, s->r, s->state->alpha, 0, 1 / s->state->scale);
-  s->riders = NULL;
+static void drop_converged_shifts(struct solve *s) {
+  if (s->multishift)
+    multishift_update(s->multishift, s->r, s->state->alpha, 0, 1 / s->state->scale);
+  s->multishift = NULL;
 }
 
 double normal_residual(struct krylov *krylov, const struct normal_system *system) {
@@ -192,12 +192,12 @@ static enum status run(struct solve *s, struct error *error) {
     field_zero(s->system.x);
   s->r2.best = s->r2.latest = from_guess ? s->r2.latest : 1;
   resume(s, from_guess ? residual : s->system.b, false);
-  if (s->riders)
-    riders_start(s->riders, s->r);
+  if (s->multishift)
+    multishift_start(s->multishift, s->r);
   for (;;) {
     TRY(iterate_stretch(s, error));
     if (has_converged(s)) {
-      drop_riders(s);
+      drop_converged_shifts(s);
       return STATUS_OK;
     }
     if (report->iterations >= s->target.max_iterations)
@@ -206,7 +206,7 @@ static enum status run(struct solve *s, struct error *error) {
     const struct verdict verdict = krylov_judge(s->krylov, &s->r2);
     const bool on_course = verdict.tracking && verdict.gaining;
     if (!on_course)
-      drop_riders(s);
+      drop_converged_shifts(s);
     /* In 64 bits there is nothing better to turn to, so any gain is reason to go on. */
     const bool highest = report->precision == PRECISION_64;
     s->setbacks += !verdict.gaining || (!verdict.tracking && !highest);
@@ -235,7 +235,7 @@ enum status cg_solve(struct krylov *krylov, struct normal_system system, struct 
   struct solve s = {.krylov = krylov,
                     .system = system,
                     .target = target,
-                    .riders = extras.riders,
+                    .multishift = extras.multishift,
                     .b2 = b2,
                     .state = krylov->host_state.data,
                     .r2 = {1, 1}};

@@ -14,11 +14,11 @@ struct normal_system {
   bool guess; /* start from x, unless that is worse than zero */
 };
 
-struct riders;
+struct multishift;
 
 struct cg_extras {
-  int spent;             /* iterations of the target that another solver has used */
-  struct riders *riders; /* or NULL; not with a guess */
+  int spent;                     /* iterations of the target that another solver has used */
+  struct multishift *multishift; /* or NULL; not with a guess */
 };
 
 enum status cg_solve(struct krylov *krylov, struct normal_system system, struct solve_target target,

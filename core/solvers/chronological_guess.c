@@ -6,19 +6,19 @@
 /* A vector that keeps less of its squared norm than this lies in the span of the newer ones. */
 static const double DEPENDENT = 1e-10;
 
-void chronology_space_init(struct chronology_space *space, struct arena *arena) {
+void guess_space_init(struct guess_space *space, struct arena *arena) {
   coefficients_init(&space->coefficients, arena, MAX_CHRONOLOGICAL);
   reduction_init(&space->reduction, arena, blas_dot_tallies(MAX_CHRONOLOGICAL, 1));
 }
 
-static struct field_list newest(const struct chronology *past, int count) {
+static struct field_list newest(const struct past_solutions *past, int count) {
   struct field_list list = {.count = count};
   memcpy(list.fields, past->vectors, (size_t)count * sizeof(struct field *));
   return list;
 }
 
 /* products[j] = basis_j^+ y */
-static void project(struct chronology_space *space, const struct field_list *basis,
+static void project(struct guess_space *space, const struct field_list *basis,
                     const struct field *y, double products[][2]) {
   const struct field_list one = field_list_of((struct field *)y, 1);
   blas_dot_add(&space->reduction, basis, &one);
@@ -26,14 +26,14 @@ static void project(struct chronology_space *space, const struct field_list *bas
 }
 
 /* y += sum_j weights[j] basis_j */
-static void expand(struct chronology_space *space, const struct field_list *basis, struct field *y,
+static void expand(struct guess_space *space, const struct field_list *basis, struct field *y,
                    double weights[][2]) {
   const struct field_list one = field_list_of(y, 1);
   coefficients_set(&space->coefficients, weights[0], basis->count);
   blas_caxpyz(&space->coefficients, TRIANGLE_NONE, basis, &one, &one);
 }
 
-static void move_vector(struct chronology *past, int from, int to) {
+static void move_vector(struct past_solutions *past, int from, int to) {
   struct field *moved = past->vectors[from];
   for (const int step = to > from ? 1 : -1; from != to; from += step)
     past->vectors[from] = past->vectors[from + step];
@@ -41,7 +41,7 @@ static void move_vector(struct chronology *past, int from, int to) {
 }
 
 /* Gram-Schmidt in the product u^+ K v of today's operator, from the newest vector on. */
-static void orthonormalise(struct chronology *past, struct chronology_space *space,
+static void orthonormalise(struct past_solutions *past, struct guess_space *space,
                            struct krylov *krylov, const struct normal_system *system) {
   struct krylov_vectors *high = &krylov->vectors[PRECISION_64];
   for (int n = 0; n < past->count;) {
@@ -67,9 +67,9 @@ static void orthonormalise(struct chronology *past, struct chronology_space *spa
   }
 }
 
-enum status chronology_solve(struct chronology *past, struct chronology_space *space,
-                             struct krylov *krylov, struct normal_system system,
-                             struct solve_target target, struct error *error) {
+enum status chronological_solve(struct past_solutions *past, struct guess_space *space,
+                                struct krylov *krylov, struct normal_system system,
+                                struct solve_target target, struct error *error) {
   if (!past || past->depth == 0)
     return normal_solve(krylov, system, target, error);
   TRY(system.dirac->methods->prepare(system.dirac, error));

@@ -7,22 +7,22 @@
 #include "core/solvers/normal.h"
 
 /* For every n, the first n vectors span the latest n solutions. */
-struct chronology {
+struct past_solutions {
   int depth, count; /* the vectors that there are, and those in use */
   struct field *vectors[MAX_CHRONOLOGICAL];
 };
 
-struct chronology_space {
+struct guess_space {
   struct coefficients coefficients;
   struct reduction reduction;
 };
 
-void chronology_space_init(struct chronology_space *space, struct arena *arena);
+void guess_space_init(struct guess_space *space, struct arena *arena);
 
 /* As normal_solve(), starting from the guess and adding the solution to `past`, if that has any
  * depth. It may be NULL. */
-enum status chronology_solve(struct chronology *past, struct chronology_space *space,
-                             struct krylov *krylov, struct normal_system system,
-                             struct solve_target target, struct error *error);
+enum status chronological_solve(struct past_solutions *past, struct guess_space *space,
+                                struct krylov *krylov, struct normal_system system,
+                                struct solve_target target, struct error *error);
 
 #endif

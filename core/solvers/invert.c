@@ -45,8 +45,8 @@ static enum status correct_by_cg(struct inverter *v, struct dirac *dirac, struct
 
 static enum status correct_directly(struct inverter *v, struct dirac *dirac, struct field *x,
                                     bool dagger, struct solve_target target, struct error *error) {
-  TRY(twisted_solve(v->krylov, (struct twisted){dirac, 0, dagger}, &v->correction, &v->residual,
-                    target, error));
+  TRY(shifted_schur_solve(v->krylov, (struct shifted_schur){dirac, 0, dagger}, &v->correction,
+                          &v->residual, target, error));
   if (v->krylov->last.residual < 1)
     spinor_accumulate(x, 1, &v->correction);
   return STATUS_OK;
@@ -70,7 +70,7 @@ enum status invert_from(struct inverter *inverter, struct dirac *dirac, struct f
   for (int pass = 0;; pass++) {
     /* The odd sites are solved exactly, so this is the whole residual of D. */
     struct field *r = &inverter->residual;
-    const double r_norm = sqrt(dirac_twisted_residual((struct twisted){dirac, 0, dagger}, r,
+    const double r_norm = sqrt(shifted_schur_residual((struct shifted_schur){dirac, 0, dagger}, r,
                                                       &x[EVEN], &inverter->reduced));
     if (r_norm <= target.tolerance * b_norm)
       break;
@@ -84,7 +84,7 @@ enum status invert_from(struct inverter *inverter, struct dirac *dirac, struct f
     rest.tolerance = target.tolerance * b_norm / r_norm;
     rest.max_iterations -= whole.iterations;
     /* What another solver leaves, CG takes on. */
-    const bool by_cg = pass > 0 || !solves_twisted(target);
+    const bool by_cg = pass > 0 || !solves_shifted_schur(target);
     TRY((by_cg ? correct_by_cg : correct_directly)(inverter, dirac, &x[EVEN], dagger, rest, error));
     whole.iterations += inverter->krylov->last.iterations;
     whole.gave_up = by_cg && inverter->krylov->last.gave_up;

@@ -1,8 +1,8 @@
 #include "core/solvers/krylov.h"
 
 #include "comm/comm.h"
-#include "core/fields/spinor.h"
 #include "comm/interrupt.h"
+#include "core/fields/spinor.h"
 #include "kernels/device.h"
 #include "kernels/launch.h"
 
@@ -82,13 +82,13 @@ double krylov_goal(double tolerance) {
 }
 
 void krylov_release(struct krylov *krylov, struct residuals true_r2, struct solve_target target,
-                    struct stretch stretch) {
+                    struct update_interval interval) {
   struct progress *progress = krylov->host_state.data;
   const int left = target.max_iterations - progress->iterations;
   progress->halt = 0;
-  progress->threshold = fmax(krylov_goal(target.tolerance), stretch.drop * true_r2.best);
+  progress->threshold = fmax(krylov_goal(target.tolerance), interval.drop * true_r2.best);
   progress->last_iteration =
-      progress->iterations + (left < stretch.iterations ? left : stretch.iterations);
+      progress->iterations + (left < interval.iterations ? left : interval.iterations);
   progress->r2 = true_r2.latest;
   device_send(krylov->device_state.data, progress, krylov->host_state.bytes);
   /* A solve that was interrupted may have left a sum. */

@@ -10,13 +10,13 @@
 #include "core/model/params.h"
 #include "kernels/site/krylov.h"
 
-struct multigrid;
+struct preconditioner;
 
 struct solve_target {
   double tolerance; /* on |b - Kx| / |b| for the system K x = b */
   int max_iterations;
-  enum solver solver;          /* where there is a choice */
-  struct multigrid *multigrid; /* if not NULL, it takes that solver's place */
+  enum solver solver;                    /* where there is a choice */
+  struct preconditioner *preconditioner; /* if not NULL, it takes that solver's place */
   bool adapts;   /* this solve counts toward a refresh of its subspace, and may begin with one */
   int bits;      /* to begin with: 16, 32, or 0 to choose */
   bool to_floor; /* a solve that only rounding keeps from the tolerance has succeeded */
@@ -50,6 +50,13 @@ struct krylov {
   double total_seconds;
 };
 
+/* A preconditioner such as multigrid embeds this first. It brings the flexible outer solver that it
+ * needs, which solves W x = b as bicgstab_solve() does. */
+struct preconditioner {
+  enum status (*solve)(struct krylov *krylov, struct shifted_schur w, struct field *x,
+                       const struct field *b, struct solve_target target, struct error *error);
+};
+
 /* `batch` iterations are launched between looks at the state; 0 chooses. It changes no bit. */
 void krylov_init(struct krylov *krylov, struct arena *arena, struct lattice *lattice, int ls,
                  int batch);
@@ -81,7 +88,7 @@ struct residuals {
 double krylov_goal(double tolerance);
 
 /* From one update to the next: |r|^2 falls by `drop`, or so many iterations pass. */
-struct stretch {
+struct update_interval {
   double drop;
   int iterations;
 };
@@ -89,7 +96,7 @@ struct stretch {
 /* Lets the device go on from the latest residual until the next update. The rest of the host's
  * state must be set. */
 void krylov_release(struct krylov *krylov, struct residuals true_r2, struct solve_target target,
-                    struct stretch stretch);
+                    struct update_interval interval);
 
 /* A launch over that field that does nothing after a halt; with `sums` it adds to the tally. */
 struct launch krylov_launch(const struct krylov *krylov, const struct field *field, bool sums);
@@ -114,7 +121,8 @@ void krylov_charge(struct krylov *krylov, double start, int iterations);
 
 enum {
   MAX_SETBACKS = 3,
-  LONGEST_STRETCH = 1000, /* iterations without an update, so that a plateau is checked too */
+  LONGEST_UPDATE_INTERVAL =
+      1000, /* iterations without an update, so that a plateau is checked too */
 };
 
 #endif

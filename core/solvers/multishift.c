@@ -3,7 +3,7 @@
 #include "core/solvers/normal.h"
 
 /* A rider's true residual stays above this whatever the iterated one does. */
-static const double RIDER_FLOOR = 1e-8;
+static const double SHIFTED_RESIDUAL_FLOOR = 1e-8;
 
 /* The same in 16 bits, which the joint solve takes only where they leave nothing to refine. */
 static const double FIXED_POINT_FLOOR = 1e-4;
@@ -21,18 +21,18 @@ static void rank_shifts(const double *shifts, int count, int *order) {
   }
 }
 
-bool multishift_uses_multigrid(struct solve_target target, double shift) {
-  return target.multigrid && shift < MULTIGRID_SHIFTS;
+bool multishift_is_preconditioned(struct solve_target target, double shift) {
+  return target.preconditioner && shift < MULTIGRID_SHIFTS;
 }
 
-enum status multishift_solve(struct krylov *krylov, struct riders *riders,
+enum status multishift_solve(struct krylov *krylov, struct multishift *multishift,
                              struct shifted_systems *systems, struct solve_target target,
                              struct error *error) {
   const int count = systems->x.count;
   int order[MAX_LIST] = {0};
   rank_shifts(systems->shifts, count, order);
   int alone = 0;
-  while (alone < count && multishift_uses_multigrid(target, systems->shifts[order[alone]]))
+  while (alone < count && multishift_is_preconditioned(target, systems->shifts[order[alone]]))
     alone++;
   struct field_list solutions = {0};
   double excess[MAX_LIST];
@@ -40,12 +40,13 @@ enum status multishift_solve(struct krylov *krylov, struct riders *riders,
     excess[solutions.count] = systems->shifts[order[k]] - systems->shifts[order[alone]];
     solutions.fields[solutions.count++] = systems->x.fields[order[k]];
   }
-  riders_board(riders, &solutions, excess, krylov_goal(fmax(target.tolerance, RIDER_FLOOR)));
+  multishift_begin(multishift, &solutions, excess,
+                   krylov_goal(fmax(target.tolerance, SHIFTED_RESIDUAL_FLOOR)));
   for (int k = 0; k < count; k++) {
     const int i = systems->failed = order[k];
     const struct normal_system system = {systems->dirac, systems->shifts[i], systems->x.fields[i],
                                          systems->b, k > alone};
-    const struct cg_extras extras = {.riders = k == alone ? riders : NULL};
+    const struct cg_extras extras = {.multishift = k == alone ? multishift : NULL};
     struct solve_target own = target;
     if (k == alone && solutions.count > 0 && target.tolerance < FIXED_POINT_FLOOR)
       own.bits = 32;

@@ -19,10 +19,10 @@ struct shifted_systems {
   int failed; /* after a failure, the index of the shift */
 };
 
-bool multishift_uses_multigrid(struct solve_target target, double shift);
+bool multishift_is_preconditioned(struct solve_target target, double shift);
 
 /* There must be room for all but one to ride. Each shift has the target's iterations to itself. */
-enum status multishift_solve(struct krylov *krylov, struct riders *riders,
+enum status multishift_solve(struct krylov *krylov, struct multishift *multishift,
                              struct shifted_systems *systems, struct solve_target target,
                              struct error *error);
 

@@ -25,11 +25,11 @@ static enum status solve_factors(struct krylov *krylov, const struct normal_syst
   double allowed = target.tolerance * sqrt(b2) / 2;
   struct field *source = &high->r, *solutions[] = {&high->p, &high->x};
   for (int step = 0; step < 2; step++) {
-    const struct twisted w = {system->dirac, sqrt(system->shift), step == 0};
+    const struct shifted_schur w = {system->dirac, sqrt(system->shift), step == 0};
     struct solve_target part = target;
     part.tolerance = fmin(allowed / sqrt(spinor_norm2(source)), 1);
     part.max_iterations -= *spent;
-    TRY(twisted_solve(krylov, w, solutions[step], source, part, error));
+    TRY(shifted_schur_solve(krylov, w, solutions[step], source, part, error));
     *spent += krylov->last.iterations;
     if (step == 0 && (krylov->last.gave_up || *spent >= target.max_iterations))
       return STATUS_OK;
@@ -43,7 +43,7 @@ static enum status solve_factors(struct krylov *krylov, const struct normal_syst
 enum status normal_solve(struct krylov *krylov, struct normal_system system,
                          struct solve_target target, struct error *error) {
   struct cg_extras extras = {0};
-  if (solves_twisted(target)) {
+  if (solves_shifted_schur(target)) {
     TRY(solve_factors(krylov, &system, target, &extras.spent, error));
     system.guess = true;
   }

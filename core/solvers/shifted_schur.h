@@ -4,10 +4,11 @@
 
 #include "core/solvers/krylov.h"
 
-bool solves_twisted(struct solve_target target);
+bool solves_shifted_schur(struct solve_target target);
 
 /* As bicgstab_solve(), by the target's solver. */
-enum status twisted_solve(struct krylov *krylov, struct twisted w, struct field *x,
-                          const struct field *b, struct solve_target target, struct error *error);
+enum status shifted_schur_solve(struct krylov *krylov, struct shifted_schur w, struct field *x,
+                                const struct field *b, struct solve_target target,
+                                struct error *error);
 
 #endif

@@ -12,8 +12,8 @@ void smoother_init(struct smoother *smoother, struct arena *arena, struct lattic
   arena_reserve(arena, &smoother->state, MEMORY_DEVICE, sizeof(struct smoother_state));
 }
 
-void smoother_run(struct smoother *smoother, struct twisted w, struct field *x, struct field *r,
-                  struct smoothing smoothing) {
+void smoother_run(struct smoother *smoother, struct shifted_schur w, struct field *x,
+                  struct field *r, struct smoothing smoothing) {
   struct smoother_state *state = smoother->state.data;
   struct tally *tally = reduction_tally(&smoother->reduction);
   struct field *image = &smoother->image[smoothing.precision], *input = r;
@@ -28,8 +28,9 @@ void smoother_run(struct smoother *smoother, struct twisted w, struct field *x, 
   }
   update.w = field_read(image);
   for (int step = 0; step < smoothing.steps; step++) {
-    dirac_twisted_with((struct schur_options){.tally = tally, .halt = launch.halt, .other = input},
-                       w, image, input);
+    shifted_schur_apply_with(
+        (struct schur_options){.tally = tally, .halt = launch.halt, .other = input}, w, image,
+        input);
     reduction_share(&smoother->reduction, 1);
     kernel_smoother_control(
         (struct launch){launch.geometry, PRECISION_64, 1, .halt = launch.halt},

@@ -21,7 +21,7 @@ struct smoothing {
 };
 
 /* r is the residual of x, and both are updated. They are even and in 32 bits. */
-void smoother_run(struct smoother *smoother, struct twisted w, struct field *x, struct field *r,
-                  struct smoothing smoothing);
+void smoother_run(struct smoother *smoother, struct shifted_schur w, struct field *x,
+                  struct field *r, struct smoothing smoothing);
 
 #endif

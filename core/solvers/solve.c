@@ -56,11 +56,11 @@ enum status solve_shifted(struct shifted_systems *systems, struct solve_options 
   TRY(check_solver_source(systems->x.fields[0], b, 1, error));
   struct arena arena = {0};
   struct krylov krylov;
-  struct riders riders;
+  struct multishift multishift;
   krylov_init(&krylov, &arena, b->lattice, b->ls, options.solver_batch);
-  riders_init(&riders, &arena, b->lattice, b->ls, systems->x.count - 1);
+  multishift_init(&multishift, &arena, b->lattice, b->ls, systems->x.count - 1);
   TRY(arena_commit(&arena, "the solver", error));
-  const enum status status = multishift_solve(&krylov, &riders, systems, options.target, error);
+  const enum status status = multishift_solve(&krylov, &multishift, systems, options.target, error);
   *outcome = (struct solve_outcome){krylov.total_iterations, .seconds = krylov.total_seconds};
   for (int i = 0; i < systems->x.count; i++)
     outcome->residual = fmax(outcome->residual, systems->residuals[i]);

@@ -2,17 +2,12 @@
 #ifndef HMCD_CORE_SOLVERS_SOLVE_H
 #define HMCD_CORE_SOLVERS_SOLVE_H
 
+#include "core/model/record.h"
 #include "core/solvers/multishift.h"
 
 struct solve_options {
   struct solve_target target;
   int solver_batch;
-};
-
-struct solve_outcome {
-  int64_t iterations;
-  double residual; /* true and relative */
-  double seconds;
 };
 
 /* Refuses a b so small that the squares of residuals would underflow. Overwrites x. */

@@ -5,8 +5,9 @@
 /* From the workspace's y into its x. */
 static enum status solve(const struct two_flavour *pair, struct dirac *dirac, struct error *error) {
   struct quark_workspace *w = pair->workspace;
-  return chronology_solve(pair->past, &w->chronology, &w->krylov,
-                          (struct normal_system){dirac, .x = w->x, .b = w->y}, pair->target, error);
+  return chronological_solve(pair->past, &w->guess_space, &w->krylov,
+                             (struct normal_system){dirac, .x = w->x, .b = w->y}, pair->target,
+                             error);
 }
 
 enum status two_flavour_heatbath(const struct two_flavour *pair, struct field *phi,

@@ -9,7 +9,7 @@ struct two_flavour {
   struct dirac *dirac, *divisor;
   struct solve_target target;
   struct quark_workspace *workspace;
-  struct chronology *past; /* for a guess, or NULL */
+  struct past_solutions *past; /* for a guess, or NULL */
 };
 
 /* W^+ phi = S^+ eta. `eta` may be the workspace's x. */

@@ -2,8 +2,8 @@
 
 #include "core/fields/spinor.h"
 #include "core/solvers/multishift.h"
-#include "core/solvers/spectrum.h"
 #include "core/solvers/shifted_schur.h"
+#include "core/solvers/spectrum.h"
 
 /* Gives the system for shifts[l] with its solution. Call it with l falling from the degree to 0: it
  * solves for many at once, and keeps them for the following calls. */
@@ -16,12 +16,13 @@ static enum status solve_next(const struct rational_action *a, const double *shi
   *system =
       (struct normal_system){&a->clover->dirac, shifts[l], &w->solutions[count - 1 - done], .b = b};
   if (a->r->degree == 1)
-    return chronology_solve(a->past, &w->chronology, &w->krylov, *system, a->target, error);
+    return chronological_solve(a->past, &w->guess_space, &w->krylov, *system, a->target, error);
   if (done > 0)
     return STATUS_OK;
   struct shifted_systems systems = {system->dirac, shifts + l + 1 - count,
                                     field_list_of(w->solutions, count), .b = b};
-  const enum status status = multishift_solve(&w->krylov, &w->riders, &systems, a->target, error);
+  const enum status status =
+      multishift_solve(&w->krylov, &w->multishift, &systems, a->target, error);
   return error_prefix(error, status, "shift %.3g", systems.shifts[systems.failed]);
 }
 
@@ -46,7 +47,7 @@ enum status rational_heatbath(const struct rational_action *a, struct field *phi
   struct field *eta = a->workspace->x, *under_q = a->workspace->y;
   TRY(dirac->methods->prepare(dirac, error));
   if (r->constant == 0) { /* R = 1 / W^+ W */
-    dirac_twisted((struct twisted){dirac, sqrt(r->pole[0]), true}, phi, eta);
+    shifted_schur_apply((struct shifted_schur){dirac, sqrt(r->pole[0]), true}, phi, eta);
     return STATUS_OK;
   }
   const double scale = 1 / sqrt(r->constant);
@@ -60,7 +61,7 @@ enum status rational_heatbath(const struct rational_action *a, struct field *phi
     spinor_accumulate(under_q, s, system.x);
   }
   dirac_schur(dirac, eta, under_q, false);
-  spinor_add_twist(phi, 1, eta);
+  spinor_add_i_gamma5(phi, 1, eta);
   return STATUS_OK;
 }
 
@@ -96,8 +97,8 @@ static enum status watch_without_cg(const struct rational_action *a, struct erro
   struct quark_workspace *w = a->workspace;
   const double lightest = a->r->pole[a->r->degree - 1];
   if (a->r->degree == 1)
-    w->krylov.saw_outlier = solves_twisted(a->target);
-  else if (multishift_uses_multigrid(a->target, lightest))
+    w->krylov.saw_outlier = solves_shifted_schur(a->target);
+  else if (multishift_is_preconditioned(a->target, lightest))
     TRY(spectrum_probe((struct spectrum_probe){&w->krylov, &a->clover->dirac, lightest, a->target,
                                                .scratch = {w->x, w->y, w->solutions}},
                        error));

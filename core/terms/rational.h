@@ -4,15 +4,15 @@
 #define HMCD_CORE_TERMS_RATIONAL_H
 
 #include "core/dirac/clover.h"
-#include "core/terms/workspace.h"
 #include "core/solvers/zolotarev.h"
+#include "core/terms/workspace.h"
 
 struct rational_action {
   struct clover *clover;
   const struct rational *r;
   struct solve_target target;
   struct quark_workspace *workspace;
-  struct chronology *past; /* for a guess with a single pole, or NULL */
+  struct past_solutions *past; /* for a guess with a single pole, or NULL */
 };
 
 /* Makes the action |eta|^2, for the eta in the workspace's x[EVEN]. */

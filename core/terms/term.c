@@ -2,11 +2,11 @@
 
 #include "core/fields/spinor.h"
 #include "core/gauge/action.h"
-#include "core/terms/eofa.h"
-#include "core/terms/rational.h"
-#include "core/terms/ratio.h"
-#include "core/terms/weights.h"
 #include "core/solvers/spectrum.h"
+#include "core/terms/eofa.h"
+#include "core/terms/ratio.h"
+#include "core/terms/rational.h"
+#include "core/terms/weights.h"
 
 /* RHMC's heatbath turns phi by a phase that depends on the approximation. With a fixed one, a
  * change of the tolerances moves a trajectory no further than they allow. */
@@ -26,13 +26,13 @@ static struct solve_target target_of(struct use use) {
   return (struct solve_target){use.purpose == FOR_FORCE ? tolerance->force : tolerance->action,
                                quark->max_iterations,
                                quark_solver(quark, SYSTEM_NORMAL),
-                               use.term->multigrid,
+                               (struct preconditioner *)use.term->multigrid,
                                use.memory.subspace,
                                quark->solver_precision,
                                .to_floor = true};
 }
 
-static struct chronology *past_of(struct use use) {
+static struct past_solutions *past_of(struct use use) {
   return use.memory.solutions ? &use.pseudofermion->past : NULL;
 }
 

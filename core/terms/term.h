@@ -5,14 +5,14 @@
 #include "core/dirac/clover.h"
 #include "core/gauge/stout.h"
 #include "core/model/ensemble.h"
-#include "core/terms/workspace.h"
 #include "core/solvers/zolotarev.h"
+#include "core/terms/workspace.h"
 
 /* A term has one for each pair of its quark's flavours, and one for a flavour left over. */
 struct pseudofermion {
   int flavours;
   struct field *phi; /* two halves for EOFA, else the even one */
-  struct chronology past;
+  struct past_solutions past;
 };
 
 /* Where RHMC must be accurate. */

@@ -4,7 +4,7 @@
 static const double LOW_MARGIN = 2, HIGH_MARGIN = 1.2;
 
 static double square_twist(const struct quark_params *quark, int rung) {
-  return quark_twist_at(quark, rung) * quark_twist_at(quark, rung);
+  return quark_shift_at(quark, rung) * quark_shift_at(quark, rung);
 }
 
 void two_flavour_weight(const struct quark_params *quark, int rung, struct rational *r) {

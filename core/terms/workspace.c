@@ -6,7 +6,7 @@ void quark_workspace_init(struct quark_workspace *workspace, struct arena *arena
                           struct field *links, int ls, int solver_batch) {
   struct lattice *lattice = links->lattice;
   krylov_init(&workspace->krylov, arena, lattice, ls, solver_batch);
-  chronology_space_init(&workspace->chronology, arena);
+  guess_space_init(&workspace->guess_space, arena);
   spinor_pair_init(workspace->x, arena, lattice, ls);
   spinor_pair_init(workspace->y, arena, lattice, ls);
   if (ls == LS_4D) {
@@ -28,6 +28,6 @@ void quark_workspace_add_poles(struct quark_workspace *workspace, struct arena *
   struct lattice *lattice = workspace->x->lattice;
   for (int i = 1; i < POLES_AT_ONCE; i++)
     spinor_init(&workspace->solutions[i], arena, lattice, PRECISION_64, EVEN, LS_4D);
-  riders_init(&workspace->riders, arena, lattice, LS_4D, POLES_AT_ONCE - 1);
+  multishift_init(&workspace->multishift, arena, lattice, LS_4D, POLES_AT_ONCE - 1);
   field_init(&workspace->staples, arena, lattice, FIELD_MATRIX, PRECISION_64);
 }

@@ -14,12 +14,12 @@ enum { POLES_AT_ONCE = 16 };
 
 struct quark_workspace {
   struct krylov krylov;
-  struct chronology_space chronology;
+  struct guess_space guess_space;
   struct field x[2], y[2];
   /* In four dimensions only. */
   struct field tensor;
   struct field solutions[POLES_AT_ONCE]; /* all but the first for RHMC only, as the next two */
-  struct riders riders;
+  struct multishift multishift;
   struct field staples;
   /* In five only. */
   struct mobius_space space;

@@ -6,15 +6,6 @@
 
 #include "core/hmc/chain.h"
 
-enum { MAX_TRIALS = 256 };
-
-struct tuning {
-  struct ensemble ensemble;
-  double acceptance, acceptance_error;
-  double seconds; /* of a trajectory */
-  int trials;     /* how many had these settings */
-};
-
 /* Told of each trial. `record` is NULL if it failed numerically. A failure ends the tuning. */
 struct tuning_observer {
   enum status (*on_trial)(void *context, const struct ensemble *tried,

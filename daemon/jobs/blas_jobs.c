@@ -1,4 +1,5 @@
 /* Block updates and inner products of named fields. */
+#include "core/fields/blas.h"
 #include "daemon/jobs/job.h"
 #include "proto/rpc/field_keys.h"
 

@@ -1,6 +1,7 @@
 /* Measurements on a gauge field. */
-#include "daemon/run/measurements.h"
+#include "core/measure/gauge.h"
 #include "daemon/jobs/multigrid_jobs.h"
+#include "daemon/run/measurements.h"
 
 enum status measure_gauge_job(struct job *job) {
   struct field *links;

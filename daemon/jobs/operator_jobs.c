@@ -1,5 +1,6 @@
 /* The Dirac operator of any quark on any gauge field, applied to named fields. */
 #include "core/fields/spinor.h"
+#include "core/solvers/solve.h"
 #include "core/terms/eofa.h"
 #include "daemon/jobs/spinor_operands.h"
 #include "proto/rpc/field_keys.h"

@@ -1,5 +1,6 @@
 /* Solves with the Dirac operator of any quark on any gauge field. */
 #include "core/solvers/invert.h"
+#include "core/solvers/solve.h"
 #include "daemon/jobs/multigrid_jobs.h"
 #include "daemon/jobs/spinor_operands.h"
 #include "proto/rpc/field_keys.h"
@@ -53,7 +54,7 @@ enum status solve_job(struct job *job) {
   if (job->request->quark.solver == SOLVER_MULTIGRID) {
     TRY(job_multigrid(job, &quark));
     dirac = &quark->valence.clover.dirac;
-    options.target.multigrid = &quark->multigrid;
+    options.target.preconditioner = &quark->multigrid.preconditioner;
   } else {
     TRY(job_operator(job, &dirac));
   }

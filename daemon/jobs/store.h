@@ -5,6 +5,7 @@
 #ifndef HMCD_DAEMON_JOBS_STORE_H
 #define HMCD_DAEMON_JOBS_STORE_H
 
+#include "core/fields/resident.h"
 #include "core/hmc/chain.h"
 #include "core/quarks/valence_multigrid.h"
 #include "daemon/jobs/operator_cache.h"

@@ -48,10 +48,10 @@ static void describe_clover(const struct quark_params *quark) {
   const int last = quark->hasenbusch_count;
   for (int rung = 0; rung < last; rung++)
     log_line(LOG_INFO, "term %s.%d: twisted mass %.12g over %.12g%s", quark->name, rung,
-             quark_twist_at(quark, rung), quark_twist_at(quark, rung + 1), method);
+             quark_shift_at(quark, rung), quark_shift_at(quark, rung + 1), method);
   if (last > 0 || quark_is_rational(quark))
     log_line(LOG_INFO, "term %s.%d: twisted mass %.12g%s", quark->name, last,
-             quark_twist_at(quark, last), method);
+             quark_shift_at(quark, last), method);
 }
 
 static void describe_mobius(const struct quark_params *quark) {
@@ -153,7 +153,8 @@ void describe_halos(const char *why_host) {
   if (why_host[0])
     log_line(LOG_WARNING, "%s", why_host);
   log_line(LOG_INFO, "halos go to MPI from %s memory, which passed its test",
-           post_path_name(device_info()->backend == BACKEND_CPU ? POST_HOST : post_path()));
+           transport_path_name(device_info()->backend == BACKEND_CPU ? TRANSPORT_HOST
+                                                                     : transport_path()));
 }
 
 void describe_gauge_file(const char *path, const struct gauge_file_info *info) {

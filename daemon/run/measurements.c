@@ -1,12 +1,14 @@
 #include "daemon/run/measurements.h"
+#include "core/measure/flow.h"
+#include "core/measure/sign.h"
 
+#include "base/clock.h"
 #include "base/heartbeat.h"
 #include "core/quarks/valence_multigrid.h"
 #include "daemon/log.h"
-#include "base/clock.h"
 #include "proto/ensemble/measure_keys.h"
-#include "proto/rpc/multigrid_keys.h"
 #include "proto/ensemble/quark_object.h"
+#include "proto/rpc/multigrid_keys.h"
 #include "proto/rundir/stored.h"
 
 enum status measure_flow_json(struct field *links, const struct flow_params *params,

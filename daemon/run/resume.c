@@ -2,9 +2,10 @@
 
 #include "comm/shared_file.h"
 #include "core/fields/lattice.h"
-#include "daemon/run/checkpoint.h"
+#include "core/gauge/observables.h"
 #include "daemon/deadline.h"
 #include "daemon/log.h"
+#include "daemon/run/checkpoint.h"
 #include "daemon/run/recovery.h"
 #include "daemon/run/same_chain.h"
 #include "daemon/run/start_file.h"

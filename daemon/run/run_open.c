@@ -1,9 +1,10 @@
 /* Starting a run or resuming it, and bringing its directory in step. */
-#include "daemon/run/checkpoint.h"
+#include "core/gauge/observables.h"
 #include "daemon/deadline.h"
+#include "daemon/log.h"
+#include "daemon/run/checkpoint.h"
 #include "daemon/run/describe.h"
 #include "daemon/run/faults.h"
-#include "daemon/log.h"
 #include "daemon/run/monitor.h"
 #include "daemon/run/resume.h"
 #include "daemon/run/start_defaults.h"

@@ -1,7 +1,7 @@
 #include "daemon/run/start_file.h"
 
 #include "comm/comm.h"
-#include "core/measure/gauge.h"
+#include "core/gauge/observables.h"
 #include "proto/rundir/stored.h"
 
 #include <stdlib.h>

@@ -2,8 +2,6 @@
 
 add_executable(describe-ensemble describe_ensemble.c)
 target_link_libraries(describe-ensemble PRIVATE hmcd_proto)
-# It runs during the build, and need not find MPI's libraries then.
-target_link_options(describe-ensemble PRIVATE LINKER:--as-needed)
 set_target_properties(describe-ensemble PROPERTIES RUNTIME_OUTPUT_DIRECTORY .)
 
 set(generated ensemble.schema.json hmcd-ensemble.5)

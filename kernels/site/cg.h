@@ -24,28 +24,28 @@ struct cg_state {
 
 /* Systems with larger shifts can ride along (hep-lat/9612014), since the residual of each is zeta
  * r. Its direction is kept divided by zeta, which may become very small. */
-struct rider {
+struct shift_state {
   double excess;       /* of its shift over that of the iteration */
   double zeta, growth; /* growth is zeta over its previous value */
 };
 
 /* In rising order of their shifts, so that the last one always converges first. */
-struct riders_state {
+struct multishift_state {
   int active;
   int all_active_iterations;
   double threshold; /* a rider is dropped when its |r|^2 has fallen to this */
   double carry;     /* the previous beta over the previous alpha */
-  struct rider riders[MAX_LIST];
+  struct shift_state multishift[MAX_LIST];
   struct coefficient abc[MAX_LIST][3]; /* for list_axpy_bzpcx */
 };
 
 /* The coefficients of an iteration's last step. */
-INLINE void riders_aim(struct riders_state *state, double alpha, double beta) {
+INLINE void multishift_aim(struct multishift_state *state, double alpha, double beta) {
   state->carry = beta / alpha;
   for (int i = 0; i < state->active; i++) {
-    state->abc[i][0] = coefficient_of(alpha * state->riders[i].zeta, 0);
+    state->abc[i][0] = coefficient_of(alpha * state->multishift[i].zeta, 0);
     state->abc[i][1] = coefficient_of(1, 0);
-    state->abc[i][2] = coefficient_of(beta * state->riders[i].growth, 0);
+    state->abc[i][2] = coefficient_of(beta * state->multishift[i].growth, 0);
   }
 }
 
@@ -57,7 +57,7 @@ enum cg_stage {
 /* Takes the tally's first sum into the state and clears it. One item. */
 struct cg_control_args {
   struct cg_state *state;
-  struct riders_state *riders; /* or NULL */
+  struct multishift_state *multishift; /* or NULL */
   struct tally *tally;
   enum cg_stage stage;
 };
@@ -95,22 +95,22 @@ struct cg_resume_args {
 #ifdef PRECISION
 #include "kernels/math/spinor.h"
 
-INLINE void riders_advance(struct riders_state *state, const struct cg_state *cg) {
+INLINE void multishift_advance(struct multishift_state *state, const struct cg_state *cg) {
   const int before = state->active;
   for (; state->active > 0; state->active--) {
-    const double zeta = state->riders[state->active - 1].zeta;
+    const double zeta = state->multishift[state->active - 1].zeta;
     if (zeta * zeta * cg->previous_r2 > state->threshold)
       break;
   }
   if (state->active < before && state->all_active_iterations == 0)
     state->all_active_iterations = cg->progress.iterations - 1;
   for (int i = 0; i < state->active; i++) {
-    struct rider rider = state->riders[i];
-    rider.growth = 1 / fma(cg->alpha, fma(state->carry, 1 - rider.growth, rider.excess), 1.0);
-    rider.zeta *= rider.growth;
-    state->riders[i] = rider;
+    struct shift_state shifted = state->multishift[i];
+    shifted.growth = 1 / fma(cg->alpha, fma(state->carry, 1 - shifted.growth, shifted.excess), 1.0);
+    shifted.zeta *= shifted.growth;
+    state->multishift[i] = shifted;
   }
-  riders_aim(state, cg->alpha, cg->beta);
+  multishift_aim(state, cg->alpha, cg->beta);
 }
 
 /* A beta of 0 begins another T. */
@@ -137,8 +137,8 @@ INLINE void cg_control_site(const struct cg_control_args *a, struct work *w) {
     state.previous_r2 = state.progress.r2;
     state.beta = sum / state.previous_r2;
     progress_count(&state.progress, sum);
-    if (a->riders)
-      riders_advance(a->riders, &state);
+    if (a->multishift)
+      multishift_advance(a->multishift, &state);
   }
   *a->state = state;
 }

@@ -34,7 +34,7 @@ struct fifth_hop_args {
   struct view local;
   struct fifth_view on_hop, on_local;
   double factor;
-  struct sequel sequel;
+  struct epilogue epilogue;
 };
 
 /* A weight for each chirality and s. */
@@ -111,7 +111,7 @@ INLINE spinor fifth_hop_share(const struct fifth_hop_args *a, const struct work 
 INLINE void fifth_hop_site(const struct fifth_hop_args *a, struct work *w) {
   const int first = site_of_item(&a->hop, w) * w->team.size;
   const spinor hopped = spinor_scale((real)a->factor, row_of_shared(&a->on_hop, &w->team));
-  finish_with(&a->sequel, add_row(&a->on_local, &w->team, &a->local, first, hopped), a->hop.out,
+  finish_with(&a->epilogue, add_row(&a->on_local, &w->team, &a->local, first, hopped), a->hop.out,
               first + w->team.s, w);
 }
 

@@ -10,7 +10,7 @@
 /* A piece below these is the hop in that direction, from the next block. */
 enum {
   PIECE_WITHIN = DIRECTIONS, /* all that stays within a block */
-  PIECE_TWIST,               /* the operator's derivative by the twisted mass */
+  PIECE_SHIFT,               /* the operator's derivative by the twisted mass */
 };
 
 /* On the sites of one parity. One item for each value of the image, which is like the basis. */
@@ -51,7 +51,7 @@ struct coarse_links_args {
 
 /* A bit for each hop of the piece at a site with those exits. */
 INLINE int piece_hops(int which, int exits) {
-  return which == PIECE_WITHIN ? ~exits : which == PIECE_TWIST ? 0 : exits & 1 << which;
+  return which == PIECE_WITHIN ? ~exits : which == PIECE_SHIFT ? 0 : exits & 1 << which;
 }
 
 INLINE bool piece_touches(int which, int exits) {
@@ -87,7 +87,7 @@ INLINE void clover_piece_site(const struct clover_piece_args *a, struct work *w)
   spinor local = spinor_zero();
   if (p->which == PIECE_WITHIN)
     local = blocks_apply(a->blocks, site, load_chirality(p->basis, w->item, p->chirality));
-  if (p->which == PIECE_TWIST && hop.parity == EVEN)
+  if (p->which == PIECE_SHIFT && hop.parity == EVEN)
     local = spinor_times_i_gamma5(load_chirality(p->basis, w->item, p->chirality));
   spinor_store(spinor_axpy(1, sum, local), p->image, w->item);
 }

@@ -18,7 +18,7 @@ struct hop_args {
 
 /* What a solver does next with the result K p of an operator, in the same pass. All zero: it is
  * stored in `out`, with the sum |K p|^2. */
-struct sequel {
+struct epilogue {
   /* If this has data, two more sums are Re and Im of other^+ K p. For a clover quark. */
   struct view other;
   /* If this has data, out = residual - alpha (K p + shift p) instead, with the sum |out|^2. Those
@@ -38,8 +38,8 @@ struct hop_then_clover_args {
 struct hop_plus_clover_args {
   struct hop_args hop;
   struct view blocks, local;
-  double factor, twist;
-  struct sequel sequel;
+  double factor, hasenbusch_shift;
+  struct epilogue epilogue;
 };
 
 #ifdef PRECISION
@@ -91,7 +91,7 @@ INLINE int site_of_item(const struct hop_args *a, const struct work *w) {
   return a->sites ? a->sites[w->item] : w->item;
 }
 
-INLINE void finish_with(const struct sequel *a, spinor result, struct view out, int index,
+INLINE void finish_with(const struct epilogue *a, spinor result, struct view out, int index,
                         struct work *w) {
   if (a->residual.data) {
     if (a->shift != 0)
@@ -122,11 +122,11 @@ INLINE void hop_plus_clover_site(const struct hop_plus_clover_args *a, struct wo
   const spinor hopped = hop_at(&a->hop, w->geometry, site, 0, LS_4D, false);
   const spinor local = spinor_load(a->local, site);
   spinor out = spinor_axpy((real)a->factor, hopped, blocks_apply(a->blocks, site, local));
-  if (a->twist != 0)
-    out = spinor_axpy((real)a->twist, spinor_times_i_gamma5(local), out);
-  if (a->sequel.other.data)
-    spinor_complex_dot(spinor_load(a->sequel.other, site), out, &w->sum[1]);
-  finish_with(&a->sequel, out, a->hop.out, site, w);
+  if (a->hasenbusch_shift != 0)
+    out = spinor_axpy((real)a->hasenbusch_shift, spinor_times_i_gamma5(local), out);
+  if (a->epilogue.other.data)
+    spinor_complex_dot(spinor_load(a->epilogue.other, site), out, &w->sum[1]);
+  finish_with(&a->epilogue, out, a->hop.out, site, w);
 }
 
 #endif

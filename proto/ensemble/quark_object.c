@@ -1,9 +1,9 @@
 #include "proto/ensemble/quark_object.h"
 
+#include "base/suggest.h"
 #include "core/model/fifth.h"
 #include "proto/ensemble/ensemble_keys.h"
 #include "proto/json/limits.h"
-#include "base/suggest.h"
 
 #include <string.h>
 
@@ -18,7 +18,7 @@ static const struct {
 /* The heatbath needs more poles as the mass falls, and this leaves it enough. */
 static const double MIN_EOFA_MASS = 1e-10;
 
-static const double MIN_TWISTED_MASS = 1e-10;
+static const double MIN_HASENBUSCH_SHIFT = 1e-10;
 
 static enum status check_keys(const struct json *object, enum quark_kind kind,
                               struct error *error) {
@@ -36,16 +36,16 @@ static enum status check_keys(const struct json *object, enum quark_kind kind,
 
 static enum status check_twists(const struct quark_params *quark, struct error *error) {
   for (int rung = 1; rung <= quark->hasenbusch_count; rung++) {
-    const double lower = quark_twist_at(quark, rung - 1), upper = quark_twist_at(quark, rung);
+    const double lower = quark_shift_at(quark, rung - 1), upper = quark_shift_at(quark, rung);
     if (lower >= upper)
       return error_set(
           error, STATUS_INPUT,
           "the twisted masses are out of order: %s is not below %s, but \"hasenbusch\" must rise",
           json_numeral(lower).text, json_numeral(upper).text);
-    if (upper < MIN_TWISTED_MASS || upper > MAX_TWISTED_MASS)
+    if (upper < MIN_HASENBUSCH_SHIFT || upper > MAX_HASENBUSCH_SHIFT)
       return error_set(error, STATUS_INPUT,
                        "\"hasenbusch\" has %s, but a twisted mass is from %g to %d",
-                       json_numeral(upper).text, MIN_TWISTED_MASS, MAX_TWISTED_MASS);
+                       json_numeral(upper).text, MIN_HASENBUSCH_SHIFT, MAX_HASENBUSCH_SHIFT);
   }
   return STATUS_OK;
 }

@@ -55,11 +55,12 @@ static enum status choose(const char *text, const char *const names[4], int *ind
                    names[2], text);
 }
 
-enum status argument_halos(const char *text, enum post_path *path, struct error *error) {
+enum status argument_halos(const char *text, enum transport_path *path, struct error *error) {
   int index;
   TRY(choose(text,
-             (const char *const[]){post_path_name(POST_AUTO), post_path_name(POST_DEVICE),
-                                   post_path_name(POST_HOST), NULL},
+             (const char *const[]){transport_path_name(TRANSPORT_AUTO),
+                                   transport_path_name(TRANSPORT_DEVICE),
+                                   transport_path_name(TRANSPORT_HOST), NULL},
              &index, error));
   *path = index;
   return STATUS_OK;

@@ -15,6 +15,6 @@ enum status argument_duration(const char *text, double *seconds, struct error *e
 
 enum status argument_backend(const char *text, enum backend_choice *backend, struct error *error);
 
-enum status argument_halos(const char *text, enum post_path *path, struct error *error);
+enum status argument_halos(const char *text, enum transport_path *path, struct error *error);
 
 #endif

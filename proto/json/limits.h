@@ -36,6 +36,6 @@ enum {
 /* Within these, no coefficient of a Moebius operator overflows, in 32 bits either. */
 enum { MAX_C_OVER_B = 10, MAX_MOBIUS_MASS = 1000000, MAX_EOFA_SHIFT = 1000000000 };
 
-enum { MAX_TWISTED_MASS = 1000, MAX_STOUT_RHO = 1 };
+enum { MAX_HASENBUSCH_SHIFT = 1000, MAX_STOUT_RHO = 1 };
 
 #endif

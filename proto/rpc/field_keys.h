@@ -2,8 +2,8 @@
 #ifndef HMCD_PROTO_RPC_FIELD_KEYS_H
 #define HMCD_PROTO_RPC_FIELD_KEYS_H
 
-#include "core/fields/resident.h"
-#include "core/solvers/solve.h"
+#include "core/model/field_type.h"
+#include "core/model/record.h"
 #include "proto/json/schema.h"
 
 /* The choices of each are in the order of its enum; those of KIND_TYPE in that of RESIDENT_KINDS,

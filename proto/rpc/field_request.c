@@ -1,4 +1,5 @@
 #include "proto/rpc/field_request.h"
+#include "kernels/box.h"
 
 #include "proto/ensemble/ensemble_keys.h"
 #include "proto/rpc/field_keys.h"

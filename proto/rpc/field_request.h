@@ -2,9 +2,9 @@
 #ifndef HMCD_PROTO_RPC_FIELD_REQUEST_H
 #define HMCD_PROTO_RPC_FIELD_REQUEST_H
 
-#include "core/fields/blas.h"
-#include "core/fields/resident.h"
+#include "core/model/field_type.h"
 #include "core/model/params.h"
+#include "kernels/site/lists.h"
 #include "proto/rpc/methods.h"
 
 /* The chain's own fields. */
@@ -33,7 +33,7 @@ struct field_request {
   char label[NAME_SIZE];
 
   /* Complex numbers, then names, on the heap: lists can be long, and thousands of jobs may wait.
-   * The numbers are the shifts, or the coefficients in the order that core/fields/blas.h asks. */
+   * The numbers are the shifts, or the coefficients in the order that kernels/site/lists.h asks. */
   int number_count;
   size_t list_bytes;
   void *lists;

@@ -1,14 +1,13 @@
 #include "proto/rpc/methods.h"
 
-#include "core/tune/tune.h"
+#include "base/suggest.h"
 #include "proto/ensemble/ensemble_keys.h"
-#include "proto/rpc/field_keys.h"
 #include "proto/ensemble/file_keys.h"
-#include "proto/json/limits.h"
 #include "proto/ensemble/measure_keys.h"
+#include "proto/json/limits.h"
+#include "proto/rpc/field_keys.h"
 #include "proto/rpc/multigrid_keys.h"
 #include "proto/rpc/operator_request.h"
-#include "base/suggest.h"
 
 #include <string.h>
 

@@ -3,12 +3,8 @@
 #define HMCD_PROTO_RPC_RESULTS_H
 
 #include "comm/placement.h"
+#include "core/model/observables.h"
 #include "core/model/record.h"
-#include "core/measure/flow.h"
-#include "core/measure/gauge.h"
-#include "core/measure/quark.h"
-#include "core/measure/sign.h"
-#include "core/tune/tune.h"
 #include "proto/rpc/methods.h"
 
 /* What stays the same while a daemon runs. */

@@ -5,7 +5,7 @@
 #include "comm/placement.h"
 #include "core/fields/spinor.h"
 #include "core/gauge/links.h"
-#include "core/measure/gauge.h"
+#include "core/gauge/observables.h"
 #include "kernels/launch.h"
 
 #include <stdio.h>
@@ -252,7 +252,7 @@ int main(int argc, char **argv) {
   const bool cuda = backend && strcmp(backend, "cuda") == 0;
   if (argc != 1 || comm_start(&test_error) != STATUS_OK ||
       placement_open(cuda ? CHOOSE_CUDA : CHOOSE_CPU, &test_error) != STATUS_OK ||
-      post_open(POST_AUTO, &test_error) != STATUS_OK) {
+      transport_open(TRANSPORT_AUTO, &test_error) != STATUS_OK) {
     fprintf(stderr, "%s: %s\n", argv[0], argc != 1 ? "takes no arguments" : test_error.message);
     return EXIT_FAILURE;
   }

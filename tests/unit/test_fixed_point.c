@@ -152,13 +152,13 @@ END_TEST
 
 START_TEST(bicgstab_stays_in_16_bits) {
   struct rig *rig = sourced_rig(LIGHT);
-  const struct twisted w = {&rig->clover.dirac, 0.05 * _i, _i};
+  const struct shifted_schur w = {&rig->clover.dirac, 0.05 * _i, _i};
   ASSERT_OK(w.dirac->methods->prepare(w.dirac, &test_error));
   struct krylov *krylov = &rig->work.krylov;
   ASSERT_OK(bicgstab_solve(krylov, w, rig->work.x, rig->source, target_in(16, 1e-12), &test_error));
   ck_assert(!krylov->last.gave_up);
   ck_assert_int_eq(krylov->last.precision, PRECISION_16);
-  dirac_twisted(w, rig->work.y, rig->work.x);
+  shifted_schur_apply(w, rig->work.y, rig->work.x);
   ck_assert_double_le(relative_error(rig->source, rig->work.y), 1.001e-12);
   rig_destroy(rig);
 }
@@ -167,7 +167,7 @@ END_TEST
 /* Far beyond the critical mass it gains nothing, in 16 bits or then in 32. */
 START_TEST(bicgstab_earns_no_patience_by_failing) {
   struct rig *rig = sourced_rig(-2.6);
-  const struct twisted w = {.dirac = &rig->clover.dirac};
+  const struct shifted_schur w = {.dirac = &rig->clover.dirac};
   ASSERT_OK(w.dirac->methods->prepare(w.dirac, &test_error));
   struct krylov *krylov = &rig->work.krylov;
   int iterations[2];
@@ -189,8 +189,8 @@ START_TEST(every_shift_meets_the_tolerance) {
   struct quark_workspace *w = &rig->work;
   struct shifted_systems systems = {&rig->clover.dirac, shifts,
                                     field_list_of(w->solutions, COUNT(shifts)), .b = rig->source};
-  ASSERT_OK(
-      multishift_solve(&w->krylov, &w->riders, &systems, target_in(16, tolerance), &test_error));
+  ASSERT_OK(multishift_solve(&w->krylov, &w->multishift, &systems, target_in(16, tolerance),
+                             &test_error));
   ck_assert_int_eq(w->krylov.last.precision, PRECISION_16);
   for (int i = 0; i < COUNT(shifts); i++)
     ck_assert_double_le(shifted_residual(rig, shifts[i], &w->solutions[i]), 1.001 * tolerance);

@@ -5,7 +5,7 @@
 #include "comm/comm.h"
 #include "comm/grid.h"
 #include "comm/transport.h"
-#include "core/measure/gauge.h"
+#include "core/gauge/observables.h"
 
 #include <mpi.h>
 
@@ -17,29 +17,30 @@ static enum { SOUND, FAULTY_ON_DEVICE, FAULTY } library;
 int MPI_Isend(const void *data, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm,
               MPI_Request *request) {
   const bool faulty =
-      library == FAULTY || (library == FAULTY_ON_DEVICE && post_path() == POST_DEVICE);
+      library == FAULTY || (library == FAULTY_ON_DEVICE && transport_path() == TRANSPORT_DEVICE);
   const bool cut = faulty && comm_rank() == 0 && count > 1000;
   return PMPI_Isend(data, count - cut, type, to, tag, comm, request);
 }
 
 static bool has_device_path(void) {
   library = SOUND;
-  return post_open(POST_DEVICE, &test_error) == STATUS_OK;
+  return transport_open(TRANSPORT_DEVICE, &test_error) == STATUS_OK;
 }
 
 START_TEST(a_faulty_path_is_refused_or_left) {
   /* A lone rank needs no MPI for the device's path. */
   if (has_device_path() && comm_size() > 1) {
     library = FAULTY_ON_DEVICE;
-    ASSERT_FAILS(post_open(POST_DEVICE, &test_error), STATUS_SYSTEM, "through device memory");
-    ASSERT_OK(post_open(POST_AUTO, &test_error));
-    ck_assert_int_eq(post_path(), POST_HOST);
+    ASSERT_FAILS(transport_open(TRANSPORT_DEVICE, &test_error), STATUS_SYSTEM,
+                 "through device memory");
+    ASSERT_OK(transport_open(TRANSPORT_AUTO, &test_error));
+    ck_assert_int_eq(transport_path(), TRANSPORT_HOST);
     ck_assert_ptr_nonnull(strstr(test_error.message, "wrong data from rank 0"));
   }
   library = FAULTY;
-  ASSERT_FAILS(post_open(POST_HOST, &test_error), STATUS_SYSTEM, "through host memory");
+  ASSERT_FAILS(transport_open(TRANSPORT_HOST, &test_error), STATUS_SYSTEM, "through host memory");
   library = SOUND;
-  ASSERT_OK(post_open(POST_AUTO, &test_error));
+  ASSERT_OK(transport_open(TRANSPORT_AUTO, &test_error));
   ck_assert_str_eq(test_error.message, "");
 }
 END_TEST
@@ -66,9 +67,10 @@ START_TEST(neither_the_path_nor_halos_to_itself_change_a_bit) {
   ensemble.tolerance = (struct tolerances){1e-3, 1e-5};
   use_one_level(&ensemble, INTEGRATOR_LEAPFROG, 1);
   const uint64_t plain = checksum_after_a_trajectory(&ensemble);
-  const enum post_path paths[] = {POST_HOST, has_device_path() ? POST_DEVICE : POST_HOST};
+  const enum transport_path paths[] = {TRANSPORT_HOST,
+                                       has_device_path() ? TRANSPORT_DEVICE : TRANSPORT_HOST};
   for (int k = 0; k < COUNT(paths); k++) {
-    ASSERT_OK(post_open(paths[k], &test_error));
+    ASSERT_OK(transport_open(paths[k], &test_error));
     grid_loop_back(2 + 2 * k);
     ck_assert_uint_eq(checksum_after_a_trajectory(&ensemble), plain);
   }

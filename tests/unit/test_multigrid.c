@@ -28,7 +28,8 @@ static struct setting setting_create(double mass, int levels, int batch) {
   ASSERT_OK(multigrid_quark_begin(s.quark, &test_error));
   s.mg = &s.quark->multigrid;
   s.dirac = &s.quark->valence.clover.dirac;
-  s.target = (struct solve_target){1e-10, 20000, SOLVER_CG, .multigrid = s.mg};
+  s.target =
+      (struct solve_target){1e-10, 20000, SOLVER_CG, .preconditioner = &s.mg->preconditioner};
   ASSERT_OK(multigrid_prepare(s.mg, &test_error));
   ASSERT_OK(s.dirac->methods->prepare(&s.rig->clover.dirac, &test_error));
   return s;
@@ -78,7 +79,7 @@ START_TEST(small_shifts_go_to_multigrid) {
   const double shifts[] = {0.5, 1e-4, 0.1, 0, 3};
   struct shifted_systems systems = {s.dirac, shifts, field_list_of(w->solutions, COUNT(shifts)),
                                     .b = s.rig->source};
-  ASSERT_OK(multishift_solve(&w->krylov, &w->riders, &systems, s.target, &test_error));
+  ASSERT_OK(multishift_solve(&w->krylov, &w->multishift, &systems, s.target, &test_error));
   for (int i = 0; i < COUNT(shifts); i++)
     ck_assert_double_le(shifted_residual(s.rig, shifts[i], &w->solutions[i]), 1.001e-10);
   ck_assert_int_eq(s.mg->record.solves, 2 * 2);

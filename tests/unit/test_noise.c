@@ -3,7 +3,7 @@
 
 #include "core/fields/spinor.h"
 #include "core/gauge/links.h"
-#include "core/measure/gauge.h"
+#include "core/gauge/observables.h"
 
 static const int LATTICE[4] = {8, 8, 8, 8};
 static const double SITES = 4096;

@@ -17,7 +17,7 @@ static struct shifted_systems systems_of(struct rig *rig) {
 
 static enum status solve_all(struct rig *rig, struct shifted_systems *systems, double tolerance,
                              int max_iterations) {
-  return multishift_solve(&rig->work.krylov, &rig->work.riders, systems,
+  return multishift_solve(&rig->work.krylov, &rig->work.multishift, systems,
                           (struct solve_target){tolerance, max_iterations, .solver = SOLVER_CG},
                           &test_error);
 }
@@ -57,7 +57,7 @@ START_TEST(within_32_bits_all_shifts_cost_the_iterations_of_one) {
   const int64_t together = rig->work.krylov.total_iterations;
   ck_assert_int_eq(together, iterations_of(rig, system_of(rig, 0),
                                            (struct solve_target){1e-5, 1000, .solver = SOLVER_CG}));
-  ck_assert_int_eq(riders_all_active_iterations(&rig->work.riders), 1);
+  ck_assert_int_eq(multishift_all_active_iterations(&rig->work.multishift), 1);
   /* The heavy ones were dropped, and did not go on to the limit of 32 bits. */
   ck_assert_double_gt(systems.residuals[0], 1e-6);
   rig_destroy(rig);
@@ -85,7 +85,7 @@ END_TEST
  * where it breaks down. */
 START_TEST(bicgstab_solves_twisted_systems_alike_in_any_batch) {
   struct rig *rig = sourced_rig(_i == 3 ? 0.1 : -0.2);
-  const struct twisted w = {&rig->clover.dirac, (double[]){0, 0.1, 0.1, 0}[_i], _i == 2};
+  const struct shifted_schur w = {&rig->clover.dirac, (double[]){0, 0.1, 0.1, 0}[_i], _i == 2};
   if (_i == 3) {
     links_set_cold(&rig->links);
     spinor_set_point(rig->source, (int[]){0, 0, 0, 0}, 0);
@@ -101,7 +101,7 @@ START_TEST(bicgstab_solves_twisted_systems_alike_in_any_batch) {
     ck_assert(!krylov->last.gave_up);
   }
   ck_assert_double_eq(spinor_combine_norm2(r, 1, &x[0], -1, &x[1]), 0);
-  dirac_twisted(w, r, x);
+  shifted_schur_apply(w, r, x);
   ck_assert_double_le(spinor_combine_norm2(r, 1, r, -1, rig->source),
                       1e-24 * spinor_norm2(rig->source));
   rig_destroy(rig);
@@ -145,15 +145,15 @@ END_TEST
 START_TEST(earlier_solutions_shorten_a_solve) {
   struct rig *rig = sourced_rig(-0.2);
   struct quark_workspace *w = &rig->work;
-  struct chronology past = {.depth = 4};
+  struct past_solutions past = {.depth = 4};
   memcpy(past.vectors, field_list_of(w->solutions, past.depth).fields, sizeof past.vectors);
   momentum_refresh(&rig->momentum, noise_for(9, 1, NOISE_USER, 0, 0));
   int iterations[8];
   for (int i = 0; i < COUNT(iterations); i++) {
     links_update(&rig->links, &rig->links, &rig->momentum, i == 2 ? 0 : 0.002);
-    ASSERT_OK(chronology_solve(&past, &w->chronology, &w->krylov, system_of(rig, 0.01),
-                               (struct solve_target){1e-9, 1000, .solver = SOLVER_CG},
-                               &test_error));
+    ASSERT_OK(chronological_solve(&past, &w->guess_space, &w->krylov, system_of(rig, 0.01),
+                                  (struct solve_target){1e-9, 1000, .solver = SOLVER_CG},
+                                  &test_error));
     iterations[i] = w->krylov.last.iterations;
     ck_assert_double_le(shifted_residual(rig, 0.01, w->x), 1e-9);
   }

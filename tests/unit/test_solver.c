@@ -107,7 +107,8 @@ START_TEST(a_solve_that_stalls_goes_on_in_more_bits) {
                           (struct normal_system){&both.dirac, .x = rig->work.x, .b = rig->source},
                           target, &test_error);
   else
-    status = multishift_solve(&rig->work.krylov, &rig->work.riders, &systems, target, &test_error);
+    status =
+        multishift_solve(&rig->work.krylov, &rig->work.multishift, &systems, target, &test_error);
   ASSERT_OK(status);
   if (way == 1 && sound == PRECISION_32)
     ck_assert_int_eq(rig->work.krylov.last.updates, 1); /* CG only confirmed it */

@@ -204,14 +204,14 @@ START_TEST(the_basis_spans_its_vectors) {
 END_TEST
 
 /* b = R (D + i twist gamma5 on even sites) P x, through all levels above `last`. */
-static void apply_through_fine(struct hierarchy *h, struct level *last, double twist,
+static void apply_through_fine(struct hierarchy *h, struct level *last, double hasenbusch_shift,
                                struct field image[2]) {
   struct level *fine = h->levels;
   for (struct level *level = last - 1; level >= fine; level--)
     prolong(&level->prolongator, both_halves(level->x), both_halves(level->next->x));
   struct dirac *dirac = &fine->clover->dirac;
   dirac->methods->apply(dirac, image, fine->x, false);
-  dirac_twisted((struct twisted){dirac, twist, false}, &fine->r, fine->x);
+  shifted_schur_apply((struct shifted_schur){dirac, hasenbusch_shift, false}, &fine->r, fine->x);
   dirac_schur(dirac, &fine->rest, fine->x, false);
   spinor_combine(&fine->r, 1, &fine->r, -1, &fine->rest);
   spinor_combine(image, 1, image, 1, &fine->r);
@@ -250,9 +250,9 @@ START_TEST(coarse_operators_are_the_fine_one_between_the_transfers) {
     coarse_dirac(&level->op, kept[i], level->x);
     ck_assert_double_lt(difference(kept[i], level->b, 2), 2e-6);
 
-    const double twist = -0.7;
-    apply_through_fine(h, level, twist, image);
-    hierarchy_set_twist(h, twist);
+    const double hasenbusch_shift = -0.7;
+    apply_through_fine(h, level, hasenbusch_shift, image);
+    hierarchy_set_shift(h, hasenbusch_shift);
     coarse_reduce(&level->op, &level->r, level->b);
     coarse_schur(&level->op, kept[i], level->x, NULL);
     ck_assert_double_lt(difference(kept[i], &level->r, 1), 2e-6);

@@ -36,7 +36,7 @@ START_TEST(the_hop_and_the_clover_term) {
       clover_term(clover, precision, EVEN),
       field_read(&v->p),
       .factor = -0.7,
-      .twist = 0.3};
+      .hasenbusch_shift = 0.3};
   field_zero(&v->sp);
   kernel_hop_plus_clover(over_field(&v->sp), &args);
   void *tuned = take_bytes(&v->sp);

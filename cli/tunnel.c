@@ -1,4 +1,4 @@
-#include "cli/transport.h"
+#include "cli/tunnel.h"
 
 #include "cli/clock.h"
 
@@ -48,26 +48,26 @@ static _Noreturn void become(const struct via_command *command, int stream, int 
   _exit(EXIT_CANNOT_RUN);
 }
 
-enum status transport_start(struct transport *transport, const struct via_command *command,
-                            int *descriptor, struct error *error) {
-  snprintf(transport->name, sizeof transport->name, "%s", basename(command->words));
+enum status tunnel_start(struct tunnel *tunnel, const struct via_command *command, int *descriptor,
+                         struct error *error) {
+  snprintf(tunnel->name, sizeof tunnel->name, "%s", basename(command->words));
   signal(SIGCHLD, SIG_DFL); /* if it is ignored, exit statuses are lost */
   int ends[2] = {-1, -1};
   pid_t pid = -1;
   /* Unlike a pipe, a file never fills and blocks the writer. */
-  transport->complaints = memfd_create("complaints", MFD_CLOEXEC);
-  if (transport->complaints >= 0 && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0)
+  tunnel->complaints = memfd_create("complaints", MFD_CLOEXEC);
+  if (tunnel->complaints >= 0 && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0)
     pid = fork();
   if (pid == 0)
-    become(command, ends[1], transport->complaints);
+    become(command, ends[1], tunnel->complaints);
   const int cause = errno;
   close(ends[1]);
   if (pid < 0) {
     close(ends[0]);
-    close(transport->complaints);
-    return error_set(error, STATUS_SYSTEM, "cannot run %s: %s", transport->name, strerror(cause));
+    close(tunnel->complaints);
+    return error_set(error, STATUS_SYSTEM, "cannot run %s: %s", tunnel->name, strerror(cause));
   }
-  transport->pid = pid;
+  tunnel->pid = pid;
   *descriptor = ends[0];
   return STATUS_OK;
 }
@@ -92,21 +92,21 @@ static void read_last_words(int file, char text[LAST_WORDS_BYTES + 1]) {
     *text = ' ';
 }
 
-enum status transport_finish(struct transport *transport, struct error *error) {
-  const pid_t pid = transport->pid;
+enum status tunnel_finish(struct tunnel *tunnel, struct error *error) {
+  const pid_t pid = tunnel->pid;
   if (pid == 0)
     return STATUS_OK;
-  transport->pid = 0;
+  tunnel->pid = 0;
   int outcome = 0;
   if (!ends_soon(pid, &outcome) && kill(pid, SIGTERM) == 0 && !ends_soon(pid, &outcome) &&
       kill(pid, SIGKILL) == 0)
     waitpid(pid, &outcome, 0);
   char words[LAST_WORDS_BYTES + 1];
-  read_last_words(transport->complaints, words);
-  close(transport->complaints);
+  read_last_words(tunnel->complaints, words);
+  close(tunnel->complaints);
   if (outcome == 0)
     return STATUS_OK;
-  return error_set(error, STATUS_SYSTEM, "the transport %s failed (%s %d): %s", transport->name,
+  return error_set(error, STATUS_SYSTEM, "the transport %s failed (%s %d): %s", tunnel->name,
                    WIFEXITED(outcome) ? "exit status" : "signal",
                    WIFEXITED(outcome) ? WEXITSTATUS(outcome) : WTERMSIG(outcome),
                    words[0] ? words : "it printed nothing");

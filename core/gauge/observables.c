@@ -1,0 +1,42 @@
+#include "core/gauge/observables.h"
+
+#include "kernels/launch.h"
+
+double gauge_mean_loop(const struct field *links, double deficit, int loops_a_site) {
+  return 1 - deficit / (loops_a_site * lattice_volume(links->lattice));
+}
+
+double gauge_plaquette_of(const struct field *links, struct loop_sums sums) {
+  return gauge_mean_loop(links, sums.spatial + sums.temporal, PLANES);
+}
+
+double gauge_plaquette(struct field *links) {
+  return gauge_plaquette_of(links, gauge_loop_sums(links, false));
+}
+
+double gauge_link_trace(struct field *links) {
+  struct lattice *lattice = links->lattice;
+  kernel_links_trace(tallied(lattice, over_sites(lattice, 4)),
+                     &(struct links_trace_args){field_read(links)});
+  return lattice_totals(lattice).sum[0] / (3 * 4 * lattice_volume(lattice));
+}
+
+void gauge_rounded_means(struct field *links, double *plaquette, double *link_trace) {
+  struct lattice *lattice = links->lattice;
+  kernel_rounded_traces(tallied(lattice, over_sites(lattice, 1)),
+                        &(struct rounded_traces_args){field_read_halo(links)});
+  const struct totals totals = lattice_totals(lattice);
+  *plaquette = totals.sum[0] / (3 * PLANES * lattice_volume(lattice));
+  *link_trace = totals.sum[1] / (3 * 4 * lattice_volume(lattice));
+}
+
+uint64_t gauge_checksum(struct field *links) {
+  struct lattice *lattice = links->lattice;
+  kernel_links_hash(tallied(lattice, over_sites(lattice, 4)),
+                    &(struct links_hash_args){field_read(links)});
+  const struct totals totals = lattice_totals(lattice);
+  uint64_t checksum = 0;
+  for (int piece = 0; piece < 4 && isfinite(totals.sum[piece]); piece++)
+    checksum += (uint64_t)totals.sum[piece] << 16 * piece;
+  return checksum;
+}

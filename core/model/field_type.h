@@ -1,0 +1,57 @@
+/* The kinds of field, and the types and fillings that users give to named fields. */
+#ifndef HMCD_CORE_MODEL_FIELD_TYPE_H
+#define HMCD_CORE_MODEL_FIELD_TYPE_H
+
+#include "kernels/view.h"
+
+enum field_kind {
+  /* On one parity. */
+  FIELD_SPINOR,
+  FIELD_BLOCKS,        /* two Hermitian 6x6 blocks */
+  FIELD_COLOUR,        /* a single spin: three colours and a zero */
+  FIELD_COARSE,        /* two chiralities for each of `ls` colours */
+  FIELD_COARSE_MATRIX, /* 2x2 in chirality, for each of `ls` rows and `parts` columns */
+  FIELD_COARSE_LINKS,  /* the same with `ls` counting directions too, and without faces */
+  /* On all sites. */
+  FIELD_MOMENTUM,
+  FIELD_MATRIX, /* 3x3 a link */
+  FIELD_TENSOR, /* 3x3 a plane */
+};
+
+static inline bool kind_has_parity(enum field_kind kind) {
+  return kind < FIELD_MOMENTUM;
+}
+
+enum { BOTH_PARITIES = 2 };
+
+struct resident_type {
+  enum field_kind kind; /* one of RESIDENT_KINDS */
+  int parity;
+  enum precision precision;
+  int ls;
+  int level, lattice[4]; /* of a coarse field, and otherwise zero */
+};
+
+/* But for parity and precision. */
+static inline bool types_alike(struct resident_type a, struct resident_type b) {
+  return a.kind == b.kind && a.ls == b.ls && a.level == b.level &&
+         memcmp(a.lattice, b.lattice, sizeof a.lattice) == 0;
+}
+
+enum fill_kind { FILL_ZERO, FILL_GAUSSIAN, FILL_POINT };
+
+struct fill {
+  enum fill_kind kind;
+  uint64_t seed;
+  int site[4], s, spin, colour;
+};
+
+enum { RESIDENT_KIND_COUNT = 4 };
+static const enum field_kind RESIDENT_KINDS[RESIDENT_KIND_COUNT] = {FIELD_SPINOR, FIELD_MATRIX,
+                                                                    FIELD_TENSOR, FIELD_COARSE};
+
+/* Of gauge fields and forces. */
+static const struct resident_type LINK_MATRICES = {FIELD_MATRIX, BOTH_PARITIES, PRECISION_64,
+                                                   .ls = LS_4D};
+
+#endif
