@@ -1,11 +1,10 @@
 #!/usr/bin/python3
-"""Prints the rows of `hmcd-bench --json` as a table against an H200's floor and goals, and plots
-their ratios. It reads standard input, and needs Matplotlib."""
+"""Prints the rows of `hmcd-bench --json` as a table against an H200's floor, and plots their
+ratios. It reads standard input, and needs Matplotlib."""
 
 from __future__ import annotations
 
 import argparse
-import csv
 from pathlib import Path
 
 import matplotlib  # type: ignore[import-not-found]
@@ -23,38 +22,24 @@ def floor(row: Row) -> float:
     return max(row.bytes / BYTES_A_MICROSECOND, row.flops / FLOPS_A_MICROSECOND[row.precision])
 
 
-def read_goals(rows: list[Row]) -> dict[Row, float]:
-    with Path(__file__).with_name("goals.tsv").open() as file:
-        lines = csv.DictReader(file, delimiter="\t")
-        goals = {(g["name"], g["lattice"], int(g["precision"])): float(g["us"]) for g in lines}
-    keys = {row: (row.name, row.lattice, row.precision) for row in rows}
-    return {row: goals[key] for row, key in keys.items() if key in goals}
-
-
-def print_table(rows: list[Row], goals: dict[Row, float]) -> None:
-    print("| Kernel | Lattice | Bits | µs | Floor | Ratio | Goal | Iterations, residual |")
-    print("|---" * 8 + "|")
+def print_table(rows: list[Row]) -> None:
+    print("| Kernel | Lattice | Bits | µs | Floor | Ratio | Iterations, residual |")
+    print("|---" * 7 + "|")
     for row in rows:
-        goal = f"{goals[row]:g}" if row in goals else ""
-        if row.us > goals.get(row, row.us):
-            goal = f"**{goal}: {100 * (row.us / goals[row] - 1):.1f}% over**"
         cells = [f"`{row.name}`", row.lattice.replace("^4", "⁴").replace("x", "×")]
         cells += [str(row.precision), f"{row.us:.1f}", f"{floor(row):.1f}"]
-        cells += [f"{row.us / floor(row):.2f}", goal]
+        cells += [f"{row.us / floor(row):.2f}"]
         cells += [f"{row.iterations}, {row.residual:.1e}" if row.iterations else ""]
         print(f"| {' | '.join(cells)} |")
 
 
-def plot(rows: list[Row], goals: dict[Row, float], file: Path) -> None:
+def plot(rows: list[Row], file: Path) -> None:
     figure = Figure(figsize=(8, 1 + 0.18 * len(rows)), layout="constrained")
     axes = figure.subplots()
     for bits, colour in COLOURS.items():
         places = [place for place, row in enumerate(rows) if row.precision == bits]
         ratios = [rows[place].us / floor(rows[place]) for place in places]
         axes.plot(ratios, places, "o", color=colour, label=f"{bits} bits")
-    places = [place for place, row in enumerate(rows) if row in goals]
-    ratios = [goals[rows[place]] / floor(rows[place]) for place in places]
-    axes.plot(ratios, places, "k|", markersize=9, label="goal")
     axes.axvline(1, color="grey")
     axes.set_xscale("log", base=2)
     axes.xaxis.set_major_formatter("{x:g}")
@@ -75,9 +60,8 @@ def main() -> None:
     if not options.plot.parent.is_dir():
         parser.error(f"there is no folder {options.plot.parent}")
     rows = read_rows()
-    goals = read_goals(rows)
-    print_table(rows, goals)
-    plot(rows, goals, options.plot)
+    print_table(rows)
+    plot(rows, options.plot)
 
 
 if __name__ == "__main__":

@@ -25,14 +25,14 @@ def cells(done):
     return [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines]
 
 
-def test_the_floor_is_the_slower_of_bytes_and_flops_and_a_miss_shows(tmp_path):
+def test_the_floor_is_the_slower_of_bytes_and_flops(tmp_path):
     rows = [row(32, 420), row(16, 40, bytes=0, flops=67e6 * 10), row(12, 300)]
     text = "\ufeff" + "\n".join(rows).replace("\n", "\r\n")
     table = cells(run("table.py", text, tmp_path / "plot.svg"))
-    assert [line[3:7] for line in table] == [
-        ["420.0", "100.0", "4.20", "**400: 5.0% over**"],
-        ["40.0", "10.0", "4.00", "42"],
-        ["300.0", "100.0", "3.00", ""],
+    assert [line[3:6] for line in table] == [
+        ["420.0", "100.0", "4.20"],
+        ["40.0", "10.0", "4.00"],
+        ["300.0", "100.0", "3.00"],
     ]
     assert (
         "clover_cg_iteration 12^4" in ElementTree.parse(tmp_path / "plot.svg").getroot().itertext()
