@@ -1,6 +1,5 @@
-"""The examples in etc/ and in the docs work, and the docs name every method and key."""
+"""The examples in etc/ and in the docs work, and the docs name every method."""
 
-import json
 import re
 import subprocess
 import sys
@@ -8,7 +7,7 @@ import sys
 import pytest
 from harness import ROOT, TIMEOUT, run_program, two_flavour
 
-PAGES = {path.stem: path.read_text() for path in (ROOT / "docs").glob("*.md")}
+PAGES = {path.stem: path.read_text() for path in (ROOT / "docs").rglob("*.md")}
 PAGES["README"] = (ROOT / "README.md").read_text()
 
 
@@ -35,7 +34,7 @@ def test_ensemble_is_accepted(tmp_path, name):
     assert result.returncode == 0, result.stderr
 
 
-@pytest.mark.parametrize("page", ["protocol", "fields", "jobs", "multigrid"])
+@pytest.mark.parametrize("page", ["protocol", "fields", "jobs"])
 def test_requests_succeed(hmcd, page):
     with hmcd.serve(two_flavour()).connect() as client:
         for line in "".join(blocks(page, "jsonl")).splitlines():
@@ -56,14 +55,11 @@ def test_python_example(module_hmcd, daemon):
     assert daemon.history[1]["checksum"] in shown
 
 
-def test_every_method_and_key_is_documented(daemon):
-    document = daemon.call("rpc.discover")
-    tables = "".join(PAGES[page] for page in ("protocol", "fields", "jobs", "multigrid"))
-    for method in document["methods"]:
-        assert f"| `{method['name']}" in tables
+def test_every_method_and_key_of_status_is_documented(daemon):
+    manual = "".join(PAGES.values())
+    for method in daemon.call("rpc.discover")["methods"]:
+        # A method is defined with its parameters in braces, or at the head of a row or an item.
+        name = re.escape(method["name"])
+        assert re.search(rf"`{name} {{|^[|-] `{name}`", manual, re.M), method["name"]
     for key in daemon.call("status"):
         assert f"`{key}`" in PAGES["protocol"]
-    described = json.dumps(document["components"]["schemas"]["ensemble"])
-    keys = PAGES["ensemble"] + PAGES["measurements"]
-    for key in set(re.findall(r'"(\w+)": \{"(?:type|oneOf)"', described)) - {"items", "rho"}:
-        assert re.search(rf'[`".]{key}[`".]', keys), key

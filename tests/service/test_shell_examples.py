@@ -64,7 +64,7 @@ def test_a_first_trajectory_and_its_replay(folder):
     follow("README.md", folder)
     assert len(read_records(folder / "run" / "history.jsonl")) == 10
     assert (folder / "ten.ildg").exists()
-    assert "identical  yes" in follow("docs/spikes.md", folder)
+    assert "identical  yes" in follow("docs/monitoring.md", folder)
 
 
 def test_running(folder):
@@ -87,7 +87,7 @@ def test_the_tutorial_on_a_smaller_lattice(folder):
 
 
 def test_the_scan_of_the_tuner_at_its_smallest(folder):
-    (line,) = commands("docs/tuning.md", "hmcctl")
+    (line,) = commands("docs/validation.md", "hmcctl")
     settings = '{"quarks": [{"name": "light", "mass": 3}, {"name": "strange", "mass": 3}]}'
     line = line.replace("--seed 1", f"--seed 1 --lattice 2,2,2,2 --settings '{settings}'")
     smaller = "--thermalise 2 --trials 2 --scan 1 --rivals 1 --confirm 2"
