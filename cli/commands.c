@@ -125,6 +125,7 @@ const struct command COMMANDS[] = {
      .needs = NEEDS_DAEMON},
     {"proxy", proxy_command, .needs = NEEDS_DAEMON},
     {"report", report_command, .needs = NEEDS_FILES, .flags = "oc"},
+    {"spikes", spikes_command, .max_arguments = 1},
     {"fork", fork_command, .min_arguments = 2, .max_arguments = 3, .needs = NEEDS_FILES,
      .flags = "Sr"},
     {"init", init_command, .min_arguments = 1, .max_arguments = 2, .flags = "Srx"},

@@ -4,9 +4,9 @@
 #include "cli/ensembles.h"
 #include "cli/text.h"
 #include "core/formats/gauge_stream.h"
-#include "proto/json/arguments.h"
 #include "proto/ensemble/ensemble_file.h"
 #include "proto/ensemble/ensemble_keys.h"
+#include "proto/json/arguments.h"
 #include "proto/rundir/history.h"
 #include "proto/rundir/stored_links.h"
 
@@ -189,7 +189,7 @@ static enum status fill(const struct invocation *invocation, const struct origin
                         const char *dir, struct json *result, struct error *error) {
   struct json *file = NULL;
   if (invocation->argument_count > 2)
-    TRY(stored_read(invocation->arguments[2], &file, error));
+    TRY(json_read_file(invocation->arguments[2], &file, error));
   file = json_put(result, "ensemble", file ? file : inherit(origin, dir));
   if (json_kind(file) != JSON_OBJECT)
     return error_set(error, STATUS_INPUT, "%s is no ensemble file", invocation->arguments[2]);

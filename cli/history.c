@@ -2,7 +2,11 @@
 
 #include "cli/text.h"
 #include "proto/rundir/history.h"
+#include "proto/rundir/notes.h"
+#include "proto/rundir/spike_rule.h"
 
+#include <float.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -171,4 +175,37 @@ enum rpc_code history_command(struct invocation *invocation, struct error *error
     to = MAX(from, MIN(to, latest));
   }
   return print_records(&source, from, to, invocation, error);
+}
+
+static void print_if_spike(struct json *record, void *watch) {
+  if (json_kind(json_get(record, "trajectory")) != JSON_NUMBER)
+    return;
+  struct spike spike;
+  if (spikes_find(watch, record, &spike)) {
+    struct json *line = json_object();
+    json_put_integer(line, "trajectory", json_int(json_get(record, "trajectory")));
+    if (spike.term)
+      json_put_string(line, "term", spike.term);
+    else
+      json_put_null(line, "term");
+    /* An overflow would become null. */
+    json_put_number(line, "size", fmin(spike.size, DBL_MAX));
+    json_put_number(line, "ratio", fmin(spike.ratio, DBL_MAX));
+    text_print_json(line);
+    json_free(line);
+  }
+  spikes_add(watch, record);
+}
+
+enum rpc_code spikes_command(struct invocation *invocation, struct error *error) {
+  const char *dir = invocation->argument_count ? invocation->arguments[0] : invocation->address.dir;
+  if (!dir)
+    return rpc_code_of(error_set(error, STATUS_INPUT, "name the run directory: spikes RUN"));
+  if (disk_size(path_of("%s/", dir).text) < 0)
+    return rpc_code_of(disk_error(error, "read", dir));
+  struct spike_watch watch = {0};
+  const enum status status =
+      notes_read(path_of("%s/%s", dir, LOG_FILES[LOG_HISTORY]).text, print_if_spike, &watch, error);
+  spikes_free(&watch);
+  return rpc_code_of(status);
 }

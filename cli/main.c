@@ -1,8 +1,8 @@
 /* hmcctl: the command line, and the exit status. */
+#include "base/suggest.h"
 #include "cli/commands.h"
 #include "cli/text.h"
 #include "proto/json/arguments.h"
-#include "base/suggest.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -41,6 +41,7 @@ static const char USAGE[] =
     "  report                  write RUN/report.html, with plots, means and warnings\n"
     "  verify                  check RUN's configurations against its history; also\n"
     "                            as verify RUN...\n"
+    "  spikes [RUN]            print a JSON line for each spike in the history\n"
     "  fork N NEW [FILE]       prepare the run NEW from the links of trajectory N or\n"
     "                            \"last\", with RUN's ensemble or that in FILE\n"
     "\n"

@@ -22,6 +22,7 @@ enum rpc_code report_command(struct invocation *invocation, struct error *error)
   struct path program;
   if (!realpath("/proc/self/exe", program.text))
     return rpc_code_of(error_set(error, STATUS_SYSTEM, "cannot find hmcctl: %s", strerror(errno)));
+  setenv("HMCCTL", program.text, 1); /* the report runs `hmcctl spikes` */
   struct path package = path_of("%s/" HMCD_BIN_TO_PYTHON, dirname(program.text));
   struct path output = path_of("--output=%s", invocation->output ? invocation->output : "");
   struct path cut = path_of("--cut=%d", invocation->cut);

@@ -4,18 +4,9 @@
 #include "proto/rundir/stored.h"
 
 #include <fnmatch.h>
-#include <math.h>
-#include <stdlib.h>
 #include <unistd.h>
 
-enum { FEWEST_RECORDS = 3, KEPT_LINKS = 8 };
-static const double FORCE_FACTOR = 4, DH_FACTOR = 20, HARMLESS_DH = 10;
-
-void spikes_add(struct spike_watch *watch, const struct json *record) {
-  json_free(watch->records[watch->next]);
-  watch->records[watch->next] = json_copy(record);
-  watch->next = (watch->next + 1) % SPIKE_WINDOW;
-}
+enum { KEPT_LINKS = 8 };
 
 void spikes_recall(struct spike_watch *watch, const struct run_dir *dir, int64_t history_bytes,
                    int trajectory) {
@@ -27,67 +18,17 @@ void spikes_recall(struct spike_watch *watch, const struct run_dir *dir, int64_t
   json_free(records);
 }
 
-void spikes_free(struct spike_watch *watch) {
-  for (int i = 0; i < SPIKE_WINDOW; i++)
-    json_free(watch->records[i]);
-}
-
-static int compare_numbers(const void *a, const void *b) {
-  const double x = *(const double *)a, y = *(const double *)b;
-  return (x > y) - (x < y);
-}
-
-double median_of(double *values, size_t count) {
-  qsort(values, count, sizeof *values, compare_numbers);
-  return count > 0 ? (values[(count - 1) / 2] + values[count / 2]) / 2 : NAN;
-}
-
-/* The largest force of a term, or |dH| if that is NULL. */
-static double size_in(const struct json *record, const char *term) {
-  return fabs(json_number(term ? json_get(json_get(json_get(record, "terms"), term), "l2_max")
-                               : json_get(record, "dh")));
-}
-
-static const struct json *members_in(const struct json *record, const char *term) {
-  return json_get(json_get(json_get(record, "terms"), term), "members");
-}
-
-/* With other Hasenbusch masses or members, a term or group of the same name is another one. */
-static bool is_same_term(const struct json *a, const struct json *b, const char *term) {
-  return json_equal(json_get(json_get(a, "settings"), "quarks"),
-                    json_get(json_get(b, "settings"), "quarks")) &&
-         (!members_in(a, term) || json_equal(members_in(a, term), members_in(b, term)));
-}
-
-static double usual_size(const struct spike_watch *watch, const struct json *record,
-                         const char *term) {
-  double sizes[SPIKE_WINDOW];
-  size_t count = 0;
-  for (int i = 0; i < SPIKE_WINDOW; i++)
-    if (size_in(watch->records[i], term) > 0 &&
-        (!term || is_same_term(watch->records[i], record, term)))
-      sizes[count++] = size_in(watch->records[i], term);
-  return count >= FEWEST_RECORDS ? median_of(sizes, count) : NAN;
-}
-
 bool spikes_judge(const struct spike_watch *watch, const struct json *record,
                   struct error *finding) {
-  double worst = FORCE_FACTOR;
-  for (const struct json *term = json_first(json_get(record, "terms")); term;
-       term = json_next(term)) {
-    const char *name = json_key(term);
-    const double size = size_in(record, name), ratio = size / usual_size(watch, record, name);
-    if (ratio > worst) {
-      worst = ratio;
-      error_set(finding, STATUS_OK, "the force of %s reached %.3g, %.3g times the usual", name,
-                size, ratio);
-    }
-  }
-  if (worst > FORCE_FACTOR)
-    return true;
-  const double dh = size_in(record, NULL), ratio = dh / usual_size(watch, record, NULL);
-  error_set(finding, STATUS_OK, "|dH| is %.3g, %.3g times the usual", dh, ratio);
-  return dh > HARMLESS_DH && ratio > DH_FACTOR;
+  struct spike spike;
+  if (!spikes_find(watch, record, &spike))
+    return false;
+  if (spike.term)
+    error_set(finding, STATUS_OK, "the force of %s reached %.3g, %.3g times the usual", spike.term,
+              spike.size, spike.ratio);
+  else
+    error_set(finding, STATUS_OK, "|dH| is %.3g, %.3g times the usual", spike.size, spike.ratio);
+  return true;
 }
 
 struct path spike_links_name(int trajectory) {

@@ -1,12 +1,11 @@
 /* From JSON to the struct, with the rules that span several keys. */
 #include "proto/ensemble/ensemble_file.h"
 
+#include "base/suggest.h"
 #include "proto/ensemble/ensemble_keys.h"
 #include "proto/ensemble/file_keys.h"
 #include "proto/ensemble/measure_keys.h"
 #include "proto/ensemble/quark_object.h"
-#include "proto/rundir/stored.h"
-#include "base/suggest.h"
 
 #include <math.h>
 #include <string.h>
@@ -200,7 +199,7 @@ enum status ensemble_read(struct json *file, struct ensemble *ensemble, struct e
 
 enum status ensemble_read_file(const char *path, struct ensemble *ensemble, struct error *error) {
   struct json *file;
-  TRY(stored_read(path, &file, error));
+  TRY(json_read_file(path, &file, error));
   const enum status status = ensemble_read(file, ensemble, error);
   json_free(file);
   return error_prefix(error, status, "%s", path);

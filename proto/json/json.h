@@ -27,6 +27,10 @@ enum json_kind {
  * Duplicate keys and numbers that overflow are left to schema_check(), which can name the key. */
 enum status json_parse(const char *text, size_t length, struct json **value, struct error *error);
 
+/* Reads a JSON file of at most MAX_MESSAGE_BYTES. An error names the file, and is STATUS_INPUT only
+ * for bad bytes. */
+enum status json_read_file(const char *path, struct json **value, struct error *error);
+
 /* Text to free(), without a final newline. NULL if memory runs out. */
 char *json_print(const struct json *value);
 char *json_print_indented(const struct json *value);

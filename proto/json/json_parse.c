@@ -5,6 +5,9 @@
 
 #include <cJSON.h>
 #include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 struct scanner {
@@ -179,4 +182,30 @@ enum status json_parse(const char *text, size_t length, struct json **value, str
   }
   *value = (struct json *)tree;
   return STATUS_OK;
+}
+
+static enum status read_stream(FILE *file, struct json **value, struct error *error) {
+  char *text = malloc(MAX_MESSAGE_BYTES + 1);
+  if (!text)
+    return error_set(error, STATUS_SYSTEM, "out of memory");
+  const size_t length = fread(text, 1, MAX_MESSAGE_BYTES + 1, file);
+  enum status status;
+  if (ferror(file))
+    status = error_set(error, status_of_errno(errno), "%s", strerror(errno));
+  else if (length > MAX_MESSAGE_BYTES)
+    status = error_set(error, STATUS_INPUT, "larger than %d bytes", MAX_MESSAGE_BYTES);
+  else
+    status = json_parse(text, length, value, error);
+  free(text);
+  return status;
+}
+
+enum status json_read_file(const char *path, struct json **value, struct error *error) {
+  *value = NULL;
+  FILE *file = fopen(path, "rbe");
+  if (!file)
+    return error_set(error, status_of_errno(errno), "%s: %s", path, strerror(errno));
+  const enum status status = read_stream(file, value, error);
+  fclose(file);
+  return error_prefix(error, status, "%s", path);
 }

@@ -44,7 +44,7 @@ struct json *endpoint_to_json(const struct endpoint *endpoint) {
 enum status endpoint_read(const char *dir, struct endpoint *endpoint, struct error *error) {
   const struct path path = path_of("%s/" ENDPOINT_FILE, dir);
   struct json *file;
-  TRY(stored_read(path.text, &file, error));
+  TRY(json_read_file(path.text, &file, error));
   READ_TEXT(host);
   READ_TEXT(socket);
   READ_TEXT(job);

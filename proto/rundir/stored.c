@@ -1,10 +1,8 @@
 #include "proto/rundir/stored.h"
 
-#include "proto/rundir/disk.h"
 #include "proto/ensemble/ensemble_file.h"
-#include "proto/json/limits.h"
+#include "proto/rundir/disk.h"
 
-#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,32 +21,6 @@ bool stored_is_run(const char *folder) {
          holds(folder, CHAIN_FILE) || holds(folder, LOCK_FILE) ||
          (holds(folder, LOG_FILES[LOG_HISTORY]) && holds(folder, LOG_FILES[LOG_FORCE])) ||
          (holds(folder, FORK_ENSEMBLE_FILE) && holds(folder, FORK_START_FILE));
-}
-
-static enum status read_stream(FILE *file, struct json **value, struct error *error) {
-  char *text = malloc(MAX_MESSAGE_BYTES + 1);
-  if (!text)
-    return error_set(error, STATUS_SYSTEM, "out of memory");
-  const size_t length = fread(text, 1, MAX_MESSAGE_BYTES + 1, file);
-  enum status status;
-  if (ferror(file))
-    status = error_set(error, status_of_errno(errno), "%s", strerror(errno));
-  else if (length > MAX_MESSAGE_BYTES)
-    status = error_set(error, STATUS_INPUT, "larger than %d bytes", MAX_MESSAGE_BYTES);
-  else
-    status = json_parse(text, length, value, error);
-  free(text);
-  return status;
-}
-
-enum status stored_read(const char *path, struct json **value, struct error *error) {
-  *value = NULL;
-  FILE *file = fopen(path, "rbe");
-  if (!file)
-    return error_set(error, status_of_errno(errno), "%s: %s", path, strerror(errno));
-  const enum status status = read_stream(file, value, error);
-  fclose(file);
-  return error_prefix(error, status, "%s", path);
 }
 
 struct json *stored_object(void) {
@@ -231,7 +203,7 @@ enum status stored_read_checkpoint(const char *path, struct checkpoint *checkpoi
                                    struct error *error) {
   struct json *file;
   *newer = false;
-  TRY(stored_read(path, &file, error));
+  TRY(json_read_file(path, &file, error));
   *newer = stored_is_newer(file);
   const enum status status = read_checkpoint(file, checkpoint, error);
   json_free(file);

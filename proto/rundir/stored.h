@@ -30,10 +30,6 @@ extern const char *const LOG_FILES[LOG_COUNT];
 /* Whether it is a run directory, also one that has lost some files or a fork that has not begun. */
 bool stored_is_run(const char *folder);
 
-/* Reads a JSON file of at most MAX_MESSAGE_BYTES. An error names the file, and is
- * STATUS_INPUT only for bad bytes. */
-enum status stored_read(const char *path, struct json **value, struct error *error);
-
 /* An object with `format_version`. */
 struct json *stored_object(void);
 enum status stored_check_version(const struct json *object, struct error *error);
