@@ -33,20 +33,30 @@ void krylov_init(struct krylov *krylov, struct arena *arena, struct lattice *lat
   *krylov = (struct krylov){.batch = batch};
   for (enum precision precision = 0; precision < PRECISION_COUNT; precision++) {
     struct krylov_vectors *v = &krylov->vectors[precision];
-    const bool for_bicgstab = ls == LS_4D && precision != PRECISION_64;
     spinor_init(&v->p, arena, lattice, precision, EVEN, ls);
     spinor_init(&v->sp, arena, lattice, precision, EVEN, ls);
     spinor_init(&v->shadow, arena, lattice, precision, EVEN, ls);
-    if (precision != PRECISION_16)
+    if (precision != PRECISION_16) {
       spinor_init(&v->x, arena, lattice, precision, EVEN, ls);
-    if (precision != PRECISION_16 || for_bicgstab)
       spinor_init(&v->r, arena, lattice, precision, EVEN, ls);
-    if (precision == PRECISION_64 || for_bicgstab)
-      spinor_init(&v->q, arena, lattice, precision, EVEN, ls);
+    }
   }
+  spinor_init(&krylov->vectors[PRECISION_64].q, arena, lattice, PRECISION_64, EVEN, ls);
   reduction_init(&krylov->reduction, arena, 1);
   arena_reserve(arena, &krylov->device_state, MEMORY_DEVICE, sizeof(union any_state));
   arena_reserve(arena, &krylov->host_state, MEMORY_STAGING, sizeof(union any_state));
+  if (ls == LS_4D)
+    krylov_add_bicgstab(krylov, arena);
+}
+
+void krylov_add_bicgstab(struct krylov *krylov, struct arena *arena) {
+  struct krylov_vectors *v32 = &krylov->vectors[PRECISION_32],
+                        *v16 = &krylov->vectors[PRECISION_16];
+  if (v32->q.lattice)
+    return;
+  field_init_like(&v32->q, arena, &v32->p, EVEN, v32->p.ls);
+  field_init_like(&v16->q, arena, &v16->p, EVEN, v16->p.ls);
+  field_init_like(&v16->r, arena, &v16->p, EVEN, v16->p.ls);
 }
 
 enum status solver_failure(struct solve_report report, struct solve_target target,

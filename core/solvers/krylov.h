@@ -61,6 +61,10 @@ struct preconditioner {
 void krylov_init(struct krylov *krylov, struct arena *arena, struct lattice *lattice, int ls,
                  int batch);
 
+/* Reserves the three further vectors that BiCGStab needs, and that CG and preconditioners do not.
+ * Call it before the arena's commit. A second call does nothing. */
+void krylov_add_bicgstab(struct krylov *krylov, struct arena *arena);
+
 /* Collective. The error of a solve that ended short of its target. */
 enum status solver_failure(struct solve_report report, struct solve_target target,
                            struct error *error);

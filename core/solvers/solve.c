@@ -17,6 +17,13 @@ enum status check_solver_source(struct field *x, const struct field *b, int halv
                    "the solver's source has a norm below 1e-130; scale it");
 }
 
+static void reserve_krylov(struct krylov *krylov, struct arena *arena, const struct field *like,
+                           struct solve_options options) {
+  krylov_init(krylov, arena, like->lattice, like->ls, options.solver_batch);
+  if (options.target.solver == SOLVER_BICGSTAB)
+    krylov_add_bicgstab(krylov, arena);
+}
+
 /* The inverter judges by the Schur operator; this asks D itself. */
 static double dirac_residual(struct dirac *dirac, struct field r[2], struct field x[2],
                              struct field b[2], bool dagger) {
@@ -37,7 +44,7 @@ enum status solve_dirac(struct dirac *dirac, struct field x[2], struct field b[2
   struct krylov krylov;
   struct inverter inverter;
   struct field residual[2];
-  krylov_init(&krylov, &arena, x->lattice, x->ls, options.solver_batch);
+  reserve_krylov(&krylov, &arena, x, options);
   inverter_init(&inverter, &arena, &krylov);
   spinor_pair_init(residual, &arena, x->lattice, x->ls);
   TRY(arena_commit(&arena, "the solver", error));
@@ -57,7 +64,7 @@ enum status solve_shifted(struct shifted_systems *systems, struct solve_options 
   struct arena arena = {0};
   struct krylov krylov;
   struct multishift multishift;
-  krylov_init(&krylov, &arena, b->lattice, b->ls, options.solver_batch);
+  reserve_krylov(&krylov, &arena, b, options);
   multishift_init(&multishift, &arena, b->lattice, b->ls, systems->x.count - 1);
   TRY(arena_commit(&arena, "the solver", error));
   const enum status status = multishift_solve(&krylov, &multishift, systems, options.target, error);
