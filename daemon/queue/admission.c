@@ -1,5 +1,5 @@
 /* The queue as clients meet it: new jobs, and repeats of keyed ones. */
-#include "daemon/queue/queue_state.h"
+#include "daemon/queue/state.h"
 #include "daemon/stop.h"
 
 #include <inttypes.h>

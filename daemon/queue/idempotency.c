@@ -1,6 +1,6 @@
 /* How long a key holds while the daemon runs. ledger_file.c has what a restart does to it. */
 #include "daemon/log.h"
-#include "daemon/queue/queue_state.h"
+#include "daemon/queue/state.h"
 
 static int64_t last_closed_id; /* the jobs of an open trajectory come after this one */
 static int64_t loss_id;        /* that ended the last trajectory by failing; 0 for a restart */

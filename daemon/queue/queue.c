@@ -1,6 +1,6 @@
 /* The queue as the main thread meets it, and the end of each job. */
 #include "daemon/log.h"
-#include "daemon/queue/queue_state.h"
+#include "daemon/queue/state.h"
 #include "daemon/stop.h"
 #include "proto/rundir/stored.h"
 

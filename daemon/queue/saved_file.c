@@ -1,6 +1,6 @@
 /* What has become of the file of a keyed save. Reading it again would hold up every query, so only
  * its size and time are compared. */
-#include "daemon/queue/queue_state.h"
+#include "daemon/queue/state.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>

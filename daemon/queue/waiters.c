@@ -1,5 +1,5 @@
 /* The calls that wait for a job, and their answers. */
-#include "daemon/queue/queue_state.h"
+#include "daemon/queue/state.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "daemon/run/journal.h"
 
-#include "daemon/run/displaced.h"
+#include "daemon/run/move_aside.h"
 #include "daemon/run/faults.h"
 #include "daemon/log.h"
 

@@ -2,7 +2,7 @@
 
 #include "daemon/run/checkpoint.h"
 #include "daemon/deadline.h"
-#include "daemon/run/displaced.h"
+#include "daemon/run/move_aside.h"
 #include "daemon/log.h"
 #include "daemon/run/measurements.h"
 #include "daemon/run/monitor.h"

@@ -1,6 +1,6 @@
 #include "daemon/socket/dispatch.h"
 
-#include "daemon/socket/status.h"
+#include "daemon/socket/queries.h"
 #include "daemon/stop.h"
 #include "proto/ensemble/ensemble_file.h"
 #include "proto/rundir/force_window.h"

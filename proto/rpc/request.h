@@ -6,7 +6,7 @@
 #include "core/model/multigrid_plan.h"
 #include "proto/rpc/field_request.h"
 #include "proto/json/limits.h"
-#include "proto/rpc/needs.h"
+#include "proto/rpc/job_summary.h"
 #include "proto/rpc/operator_request.h"
 
 /* A member is named after its key, and means nothing for a method without that key. */

@@ -2,7 +2,7 @@
 #ifndef HMCD_PROTO_RUNDIR_JOB_ENTRY_H
 #define HMCD_PROTO_RUNDIR_JOB_ENTRY_H
 
-#include "proto/rpc/needs.h"
+#include "proto/rpc/job_summary.h"
 #include "proto/rpc/rpc.h"
 
 enum job_state { JOB_QUEUED, JOB_RUNNING, JOB_DONE, JOB_FAILED, JOB_CANCELLED };

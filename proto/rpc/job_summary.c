@@ -1,4 +1,4 @@
-#include "proto/rpc/needs.h"
+#include "proto/rpc/job_summary.h"
 
 #include "proto/rpc/field_request.h"
 

@@ -1,7 +1,7 @@
 /* A lapse is a job that did not run, although those sent after it may rely on it. A call may be
  * refused while earlier jobs still wait, so each lapse has its place in the queue. */
-#ifndef HMCD_DAEMON_QUEUE_LAPSES_H
-#define HMCD_DAEMON_QUEUE_LAPSES_H
+#ifndef HMCD_DAEMON_QUEUE_MISSING_JOBS_H
+#define HMCD_DAEMON_QUEUE_MISSING_JOBS_H
 
 #include "proto/rundir/job_entry.h"
 

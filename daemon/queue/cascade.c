@@ -1,6 +1,6 @@
 /* The waiting jobs that a failure takes along, since they would meet another chain than they were
  * sent for. They can then be sent again, in their order. */
-#include "daemon/queue/queue_state.h"
+#include "daemon/queue/state.h"
 
 #include <inttypes.h>
 

@@ -1,5 +1,5 @@
 /* The queries job.*. */
-#include "daemon/queue/queue_state.h"
+#include "daemon/queue/state.h"
 
 #include <inttypes.h>
 

@@ -1,4 +1,4 @@
-#include "daemon/run/displaced.h"
+#include "daemon/run/move_aside.h"
 
 #include "base/file.h"
 #include "core/formats/header.h"

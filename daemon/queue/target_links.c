@@ -1,6 +1,6 @@
 /* Which links a job is meant for: those that its guard names, or for a keyed one those that the
  * last hmc.run or step before it asked for. */
-#include "daemon/queue/queue_state.h"
+#include "daemon/queue/state.h"
 
 #include <sys/param.h>
 

@@ -1,4 +1,4 @@
-#include "daemon/queue/queue_state.h"
+#include "daemon/queue/state.h"
 
 void lapses_add(struct lapses *all, enum method method, const char *key, int64_t id,
                 const char *cause, bool final) {

@@ -1,9 +1,9 @@
 /* What the parts of the queue share. All of it needs the lock, unless it is atomic. */
-#ifndef HMCD_DAEMON_QUEUE_QUEUE_STATE_H
-#define HMCD_DAEMON_QUEUE_QUEUE_STATE_H
+#ifndef HMCD_DAEMON_QUEUE_STATE_H
+#define HMCD_DAEMON_QUEUE_STATE_H
 
 #include "daemon/queue/key_archive.h"
-#include "daemon/queue/lapses.h"
+#include "daemon/queue/missing_jobs.h"
 #include "daemon/queue/ledger_file.h"
 #include "daemon/queue/queue.h"
 

@@ -1,7 +1,7 @@
 /* A saved configuration is never overwritten. One whose name is needed again, as after going back a
  * checkpoint, is moved aside first. For rank 0. */
-#ifndef HMCD_DAEMON_RUN_DISPLACED_H
-#define HMCD_DAEMON_RUN_DISPLACED_H
+#ifndef HMCD_DAEMON_RUN_MOVE_ASIDE_H
+#define HMCD_DAEMON_RUN_MOVE_ASIDE_H
 
 #include "proto/rundir/disk.h"
 

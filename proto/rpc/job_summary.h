@@ -1,6 +1,6 @@
 /* What a job needs and touches, as far as its method and parameters tell. */
-#ifndef HMCD_PROTO_RPC_NEEDS_H
-#define HMCD_PROTO_RPC_NEEDS_H
+#ifndef HMCD_PROTO_RPC_JOB_SUMMARY_H
+#define HMCD_PROTO_RPC_JOB_SUMMARY_H
 
 #include "proto/rpc/methods.h"
 

@@ -1,6 +1,6 @@
 /* The answer to status, for the socket thread. */
-#ifndef HMCD_DAEMON_SOCKET_STATUS_H
-#define HMCD_DAEMON_SOCKET_STATUS_H
+#ifndef HMCD_DAEMON_SOCKET_QUERIES_H
+#define HMCD_DAEMON_SOCKET_QUERIES_H
 
 #include "daemon/run/mailbox.h"
 

@@ -1,4 +1,4 @@
-#include "daemon/socket/status.h"
+#include "daemon/socket/queries.h"
 
 #include "daemon/deadline.h"
 #include "daemon/log.h"

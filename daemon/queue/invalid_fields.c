@@ -1,6 +1,6 @@
 /* The named fields that lack what a job should have written, or would get it twice, until they are
  * written afresh. */
-#include "daemon/queue/queue_state.h"
+#include "daemon/queue/state.h"
 
 #include <search.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* What keeps an open trajectory from its accept step: a missing step, a spoilt field, or the steps
  * of a second driver. */
-#include "daemon/queue/queue_state.h"
+#include "daemon/queue/state.h"
 #include "base/suggest.h"
 
 static struct lapses flaw;
