@@ -1,4 +1,4 @@
-"""What makes one machine act as a cluster: faulty file systems, other users and two hosts."""
+"""Makes one machine act as a cluster, with faulty file systems, long waits and two hosts."""
 
 import collections
 import os
@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 
+import numpy as np
 import pytest
 from harness import BIN, ENVIRONMENT, TIMEOUT
 
@@ -30,10 +31,29 @@ class FileSystem:
         (self.faults / fault).unlink()
 
     def accesses(self):
-        """Those since the last call."""
+        """Returns the reads and writes since the last call."""
         rows = [line.split(" ", 4) for line in self.log.read_text().splitlines()]
         self.log.write_text("")
         return [Access(int(r), verb, int(at), int(n), path) for r, verb, at, n, path in rows]
+
+
+class Clock:
+    """Controls the time of the daemons that are started with `options`, through interpose.c.
+
+    A test gives them generous limits, and makes those expire once the daemons are ready.
+    """
+
+    def __init__(self, folder):
+        self.shared = np.memmap(folder / "clock", dtype="l", mode="w+", shape=2)
+        self.set_watchdog_speed(1)
+        variables = [f"LD_PRELOAD={INTERPOSE}", f"HMCD_TEST_CLOCK={folder / 'clock'}"]
+        self.options = {"wrapper": ["env", *variables]}
+
+    def advance(self, seconds):
+        self.shared[0] += seconds
+
+    def set_watchdog_speed(self, factor):
+        self.shared[1] = round(100 / factor)
 
 
 def contents(directory):
@@ -53,12 +73,12 @@ def require_namespaces():
         pytest.skip("this user cannot make namespaces")
 
 
-# Root, but with an ordinary user's rights to files.
+# This prefix leaves root only an ordinary user's rights to files.
 WITHOUT_OVERRIDE = ["setpriv", "--bounding-set", "-dac_override,-dac_read_search,-fowner"]
 
 
 class TwoHosts:
-    """`first` and `second`, each with a network, a name, mounts and shared memory of its own.
+    """The hosts `first` and `second`, each with its own network, name, mounts and shared memory.
 
     A virtual cable joins the two networks, and nothing else reaches them.
     """
@@ -72,7 +92,7 @@ class TwoHosts:
         lines = [f"{address} {name}" for name, address in self.ADDRESSES.items()]
         table.write_text("\n".join(["127.0.0.1 localhost", *lines, ""]))
         for name in self.ADDRESSES:
-            # Its input ends when pytest does.
+            # The shell holds the namespaces until its input ends, which it does with pytest.
             command = ["unshare", "--net", "--uts", "--mount", "sh", "-c", "echo; read _"]
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
             self.holders[name] = subprocess.Popen(command, **pipes)

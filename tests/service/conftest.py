@@ -2,7 +2,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness", "field_support", "crash_support")
 
-from cluster_support import FileSystem  # noqa: E402
+from cluster_support import Clock, FileSystem  # noqa: E402
 from field_support import ENSEMBLE, GRIDS  # noqa: E402
 from harness import Launcher, two_flavour  # noqa: E402
 from numpy_lattice import Daemons  # noqa: E402
@@ -17,6 +17,11 @@ def hmcd(tmp_path):
 @pytest.fixture
 def file_system(tmp_path):
     return FileSystem(tmp_path)
+
+
+@pytest.fixture
+def clock(tmp_path):
+    return Clock(tmp_path)
 
 
 @pytest.fixture(scope="module")

@@ -77,6 +77,16 @@ def wait_for(condition):
     return value
 
 
+def process_state(pid):
+    """Returns the kernel's letter for a process: R if it runs, S if it sleeps, T if stopped."""
+    return Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[0]
+
+
+def suspend(pid):
+    os.kill(pid, signal.SIGSTOP)
+    wait_for(lambda: process_state(pid) == "T")
+
+
 def run_program(name, *arguments, **options):
     command = [BIN / name, *map(str, arguments)]
     return subprocess.run(

@@ -5,18 +5,24 @@
  *
  *   no-flock, no-fcntl  that kind of lock is not offered
  *   folder-sync         syncing the folder that this file names fails, with the errno before that
- *   held-up             the first access to stored links takes 6 s
- *   lost-page           a page of a new file is zeros once it has left the cache */
+ *   held-up             the first access to stored links takes 10 minutes by the clock
+ *   lost-page           a page of a new file is zeros once it has left the cache
+ *
+ * HMCD_TEST_CLOCK names a file that holds a struct test_clock, which a test changes at any time. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <pthread.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/mman.h>
+#include <time.h>
 #include <unistd.h>
 
 #define REAL(name) ((__typeof__(&(name)))dlsym(RTLD_NEXT, #name))
@@ -24,6 +30,50 @@
 struct text {
   char bytes[PATH_MAX + 16];
 };
+
+struct test_clock {
+  _Atomic long seconds_ahead; /* how far CLOCK_MONOTONIC is ahead of the real one */
+  _Atomic long tick_percent;  /* the length of the watchdog's sleeps, in percent of the usual */
+};
+
+/* The process has one clock, which is its own unless HMCD_TEST_CLOCK is set. */
+static struct test_clock *test_clock = &(struct test_clock){.tick_percent = 100};
+
+__attribute__((constructor)) static void map_test_clock(void) {
+  const char *path = getenv("HMCD_TEST_CLOCK");
+  if (!path)
+    return;
+  const int file = open(path, O_RDWR | O_CLOEXEC);
+  test_clock = mmap(NULL, sizeof *test_clock, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  if (test_clock == MAP_FAILED)
+    abort();
+  close(file);
+}
+
+int clock_gettime(clockid_t clock, struct timespec *now) {
+  static __typeof__(&clock_gettime) _Atomic real; /* dlsym is too slow to call every time */
+  if (!real)
+    real = REAL(clock_gettime);
+  const int result = real(clock, now);
+  if (result == 0 && clock == CLOCK_MONOTONIC)
+    now->tv_sec += test_clock->seconds_ahead;
+  return result;
+}
+
+/* The kernel compares the deadline with the real clock. */
+int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_t clock,
+                           const struct timespec *deadline) {
+  struct timespec real = *deadline;
+  if (clock == CLOCK_MONOTONIC)
+    real.tv_sec -= test_clock->seconds_ahead;
+  return REAL(pthread_cond_clockwait)(condition, mutex, clock, &real);
+}
+
+/* The watchdog reads no clock to find a stall: it counts sleeps of a tenth of a second. */
+int usleep(useconds_t microseconds) {
+  const bool is_tick = microseconds == 100000;
+  return REAL(usleep)(is_tick ? (useconds_t)(1000 * test_clock->tick_percent) : microseconds);
+}
 
 static struct text path_of(int descriptor) {
   char link[64];
@@ -64,7 +114,7 @@ static void hold_up_once(int descriptor) {
   if (done || !is_on("held-up", NULL) || !strstr(path_of(descriptor).bytes, "/links."))
     return;
   done = true;
-  sleep(6);
+  test_clock->seconds_ahead += 600;
 }
 
 ssize_t pwrite(int descriptor, const void *data, size_t bytes, off_t offset) {

@@ -3,26 +3,27 @@
 import json
 import os
 import signal
-import time
 
 import pytest
 from cluster_support import FileSystem
-from harness import quenched, wait_for
+from harness import quenched, suspend, wait_for
 
 
 @pytest.mark.parametrize("pauses", [1, 3])
-def test_a_suspension_is_not_taken_for_the_pace(hmcd, pauses):
-    daemon = hmcd.serve(quenched(trajectory={"levels": [{"steps": 200}]}))
+def test_a_suspension_is_not_taken_for_the_pace(hmcd, clock, pauses):
+    daemon = hmcd.serve(quenched(trajectory={"levels": [{"steps": 500}]}), **clock.options)
+
+    def kicks():
+        return daemon.call("forces.stats")["terms"]["gauge"]["count"]
+
     job = daemon.submit("hmc.run", until=1)
-    kicks = 0
     for _ in range(pauses):
-        wait_for(lambda n=kicks: daemon.call("forces.stats")["terms"]["gauge"]["count"] > n + 1)
-        kicks = daemon.call("forces.stats")["terms"]["gauge"]["count"]
-        os.kill(pid := daemon.endpoint["pid"], signal.SIGSTOP)
-        time.sleep(6 / pauses)
+        wait_for(lambda before=kicks(): kicks() > before + 1)
+        suspend(pid := daemon.endpoint["pid"])
+        clock.advance(3600 // pauses)
         os.kill(pid, signal.SIGCONT)
     daemon.outcome(job)
-    assert daemon.stop().checkpoint["pace"]["seconds"] < max(daemon.history[0]["seconds"] - 5.5, 3)
+    assert daemon.stop().checkpoint["pace"]["seconds"] <= daemon.history[0]["seconds"] - 3600
 
 
 def pretend_a_slow_node(daemon):
@@ -48,5 +49,5 @@ def test_one_slow_checkpoint_is_not_allowed_for(hmcd, access):
         hmcd.run(quenched(), 1)
     disk = FileSystem(hmcd.folder)
     disk.fail("held-up")
-    # Three times the delay would leave no time.
-    hmcd.run(quenched(save={"every": 1}), 2, "--walltime", "0:00:24", **disk.options)
+    # Three times the delay of 10 minutes would leave no time.
+    hmcd.run(quenched(save={"every": 1}), 2, "--walltime", "0:39:00", **disk.options)

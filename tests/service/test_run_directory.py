@@ -24,12 +24,14 @@ from harness import (
     SYSTEM,
     WRONG_STATE,
     go_back,
+    process_state,
     quenched,
     read_records,
     request,
     run_program,
     stored_chain,
     two_flavour,
+    wait_for,
 )
 
 SAVING = quenched(save={"every": 2})
@@ -93,9 +95,15 @@ def test_idle_ranks_do_not_spin(hmcd):
         assert len(stats) == 2
         return sum(int(s[13]) + int(s[14]) for s in stats) / os.sysconf("SC_CLK_TCK")
 
-    before = cpu_seconds()
-    time.sleep(1.5)
-    assert cpu_seconds() - before < 0.3
+    def uses_little_time():
+        before = cpu_seconds()
+        time.sleep(0.5)
+        return cpu_seconds() - before < 0.1
+
+    # A rank that spins never sleeps, however little time a busy machine gives it.
+    for pid in daemon.ranks():
+        wait_for(lambda: all(process_state(pid) == "S" for _ in range(20)))
+    wait_for(uses_little_time)
 
 
 @pytest.fixture(scope="module")

@@ -63,8 +63,11 @@ def test_smeared_links_and_two_ranks(hmcd):
     daemons = Daemons(hmcd, ROUGH, [(1, 1, 1, 1)])
     split = hmcd.serve({**ROUGH, "lattice": [2, 2, 4, 6], "start": TILED}, ranks=2, dir="split")
     stout = {"steps": 1, "rho": 0.05}
-    links = np.concatenate([smear(daemons.get("links"), **stout)] * 2, axis=1)
-    zero = zeros_of(dense(links, 0, 1.5))[0]
+    periodic = smear(daemons.get("links"), **stout)
+    # An eigenvector on the doubled lattice is periodic or antiperiodic in z on each half.
+    antiperiodic = periodic.copy()
+    antiperiodic[:, -1, :, :, 2] *= -1
+    zero = max(np.concatenate([zeros_of(dense(u, 0, 1.5)) for u in (periodic, antiperiodic)]))
     quarks = [{"mass": zero + side * 1e-5, "csw": 1.5, "stout": stout} for side in (1, -1)]
     assert [split.call("measure.sign", quark=quark)["sign"] for quark in quarks] == [1, -1]
 

@@ -1,7 +1,7 @@
 """Jobs between the trajectories of --until."""
 
 import pytest
-from harness import FOREVER, STOPPING, WRONG_STATE, quenched, stored_chain
+from harness import FOREVER, STOPPING, WRONG_STATE, quenched, stored_chain, wait_for
 from workflow_support import block, keyed, leapfrog_by_fields, pipelined, results
 
 
@@ -53,10 +53,15 @@ def test_a_save_for_a_trajectory_that_the_run_has_passed(hmcd):
     assert daemon.call("gauge.save", file="any", key="any", open=False)["trajectory"] > until
 
 
-def test_a_dead_driver_does_not_hold_the_chain_for_ever(hmcd):
-    daemon = hmcd.serve(quenched(), "--until", FOREVER, "--stall", "0:00:02")
+def test_a_dead_driver_does_not_hold_the_chain_for_ever(hmcd, clock):
+    daemon = hmcd.serve(quenched(), "--until", FOREVER, "--stall", "0:05:00", **clock.options)
     begun = daemon.call("md.begin")["trajectory"]
-    daemon.says("is discarded so that --until can go on")
+
+    def is_discarded_later():
+        clock.advance(301)
+        return "is discarded so that --until can go on" in daemon.log
+
+    wait_for(is_discarded_later)
     daemon.reach(begun)
     daemon.refusal(WRONG_STATE, "md.end")
     assert not any(record["manual"] for record in daemon.stop().history)

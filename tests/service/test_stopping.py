@@ -15,6 +15,7 @@ from harness import (
     quenched,
     request,
     stored_chain,
+    suspend,
     wait_for,
 )
 
@@ -41,13 +42,19 @@ def test_sigusr1_completes_the_trajectory(hmcd):
     assert daemon.exits(75).checkpoint["trajectory"] == len(daemon.history) >= 1
 
 
-def test_walltime_with_work_left_and_without(hmcd):
-    busy = hmcd.serve(quenched(), "--until", FOREVER, "--walltime", "0:00:04", ranks=2)
-    stuck = hmcd.launch(endless(), "--until", 1, "--walltime", "0:0:4", dir="stuck")
-    idle = hmcd.launch(quenched(), "--walltime", "0-0:00:03", dir="idle")
+def test_walltime_with_work_left_and_without(hmcd, clock):
+    # The watchdog would end a slow but orderly stop, so it all but sleeps here.
+    clock.set_watchdog_speed(0.01)
+    limit = ("--walltime", "1:00:00")
+    busy = hmcd.serve(quenched(), "--until", FOREVER, *limit, ranks=2, **clock.options)
+    stuck = hmcd.serve(endless(), "--until", 1, "--walltime", "1:0:0", dir="stuck", **clock.options)
+    idle = hmcd.serve(quenched(), "--walltime", "0-1:00:00", dir="idle", **clock.options)
+    busy.reach(2)
+    wait_for(lambda: stuck.call("forces.stats")["terms"]["gauge"]["count"])
+    clock.advance(3600)
     assert busy.exits(75).checkpoint["trajectory"] == len(busy.history)
     assert stuck.exits(75).history == [] and "time limit" in stuck.log
-    idle.exits(0)
+    assert not any("have not stopped" in daemon.log for daemon in (busy, stuck, idle.exits(0)))
 
 
 def test_a_trajectory_that_would_not_fit_is_not_begun(hmcd):
@@ -80,8 +87,11 @@ def test_the_limit_that_squeue_tells(hmcd, printed, seconds):
     (hmcd.folder / "squeue").write_text(f"#!/bin/sh\nprintf '{printed}\\n'\n")
     (hmcd.folder / "squeue").chmod(0o755)
     env = {"SLURM_JOB_ID": "7", "PATH": f"{hmcd.folder}:{ENVIRONMENT['PATH']}"}
+    start = time.monotonic()
     status = hmcd.serve(quenched(), env=env).call("status")
-    assert status["walltime_left"] == (seconds and pytest.approx(seconds - 40, abs=30))
+    # hmcd leaves the batch script 10 s, and rounds down.
+    left, elapsed = status["walltime_left"], time.monotonic() - start
+    assert left is None if seconds is None else 0 <= seconds - 10 - left <= elapsed + 1
     assert bool(status["warnings"]) == (printed == "")
 
 
@@ -94,34 +104,41 @@ def test_the_earlier_limit_holds(hmcd):
 
 
 @pytest.mark.parametrize("rank", [0, 1])
-def test_a_stall_ends_the_run(hmcd, rank):
-    daemon = hmcd.serve(endless(), "--until", 1, "--stall", "0:00:04", ranks=2)
-    os.kill(daemon.other_rank() if rank else daemon.endpoint["pid"], signal.SIGSTOP)
+def test_a_stall_ends_the_run(hmcd, clock, rank):
+    daemon = hmcd.serve(endless(), "--until", 1, "--stall", "0:01:00", ranks=2, **clock.options)
+    suspend(daemon.other_rank() if rank else daemon.endpoint["pid"])
+    clock.set_watchdog_speed(100)
     assert "stalled" in daemon.exits(1).log
 
 
-def test_neither_a_long_trajectory_nor_idling_is_a_stall(hmcd):
+def test_neither_a_long_trajectory_nor_idling_is_a_stall(hmcd, clock):
     daemons = [
-        hmcd.serve(endless(), "--stall", "0:00:04", *flags, dir=name, ranks=2)
+        hmcd.serve(endless(), "--stall", "0:01:20", *flags, dir=name, ranks=2, **clock.options)
         for name, flags in [("idle", []), ("busy", ["--until", 1])]
     ]
+    # Nothing is to happen, so there is no event to wait for. The watchdog counts 100 s.
+    clock.set_watchdog_speed(20)
     time.sleep(5)
     assert [daemon.call("status")["state"] for daemon in daemons] == ["idle", "running"]
 
 
 @pytest.mark.parametrize("rank", [0, 1])
-def test_the_time_limit_holds_though_a_rank_is_stopped(hmcd, rank):
-    daemon = hmcd.serve(quenched(), "--until", FOREVER, "--walltime", "0:00:08", ranks=2)
-    os.kill(daemon.other_rank() if rank else daemon.endpoint["pid"], signal.SIGSTOP)
+def test_the_time_limit_holds_though_a_rank_is_stopped(hmcd, clock, rank):
+    flags = ("--until", FOREVER, "--walltime", "1:00:00")
+    daemon = hmcd.serve(quenched(), *flags, ranks=2, **clock.options)
+    suspend(daemon.other_rank() if rank else daemon.endpoint["pid"])
+    clock.advance(3600)
     assert "the ranks have not stopped" in daemon.exits(75).log
     hmcd.run(quenched(), 1)
 
 
 @pytest.mark.parametrize("flags", [[], ["--until", FOREVER]], ids=["idle", "busy"])
-def test_status_shows_a_stall_while_it_lasts(hmcd, flags):
-    daemon = hmcd.serve(quenched(), *flags, ranks=2)
-    os.kill(pid := daemon.other_rank(), signal.SIGSTOP)
+def test_status_shows_a_stall_while_it_lasts(hmcd, clock, flags):
+    daemon = hmcd.serve(quenched(), *flags, ranks=2, **clock.options)
+    suspend(pid := daemon.other_rank())
+    clock.set_watchdog_speed(10)
     wait_for(lambda: daemon.call("status")["stalled_seconds"] >= 5)
+    clock.set_watchdog_speed(1)
     assert "stalled; hmcd exits at 600 s" in daemon.call("status")["warnings"][-1]
     os.kill(pid, signal.SIGCONT)
     wait_for(lambda: daemon.call("status")["stalled_seconds"] == 0)
@@ -130,7 +147,7 @@ def test_status_shows_a_stall_while_it_lasts(hmcd, flags):
 
 def test_hmcctl_says_when_rank_0_does_not_answer(hmcd):
     daemon = hmcd.serve(quenched())
-    os.kill(pid := daemon.endpoint["pid"], signal.SIGSTOP)
+    suspend(pid := daemon.endpoint["pid"])
     command = [BIN / "hmcctl", "--dir", daemon.dir, "status"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as asking:
         warning = asking.stderr.readline()
