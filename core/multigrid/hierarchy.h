@@ -10,8 +10,8 @@
 #include "core/model/multigrid_plan.h"
 #include "core/multigrid/coarse.h"
 #include "core/multigrid/prolongator.h"
+#include "core/multigrid/smoother.h"
 #include "core/solvers/gcr.h"
-#include "core/solvers/smoother.h"
 
 struct level {
   struct hierarchy *hierarchy;

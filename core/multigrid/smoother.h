@@ -1,7 +1,7 @@
 /* A few minimal-residual steps with a twisted Schur operator in 32 or 16 bits, for multigrid. The
  * host never looks at them. Collective. */
-#ifndef HMCD_CORE_SOLVERS_SMOOTHER_H
-#define HMCD_CORE_SOLVERS_SMOOTHER_H
+#ifndef HMCD_CORE_MULTIGRID_SMOOTHER_H
+#define HMCD_CORE_MULTIGRID_SMOOTHER_H
 
 #include "core/dirac/dirac.h"
 

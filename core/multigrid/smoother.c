@@ -1,4 +1,4 @@
-#include "core/solvers/smoother.h"
+#include "core/multigrid/smoother.h"
 
 #include "core/fields/spinor.h"
 #include "kernels/device.h"
