@@ -1,27 +1,28 @@
-/* hmcd-bench: times the calls that HMC makes. */
+/* hmcd-bench times the kernels, solves, trajectories and file transfers that HMC is made of. */
 #ifndef HMCD_BENCH_BENCH_H
 #define HMCD_BENCH_BENCH_H
 
 #include "core/hmc/chain.h"
+#include "proto/rundir/spike_rule.h" /* for median_of() */
 
 enum { MAX_TIMED_TRAJECTORIES = 1000 };
 
 struct bench_options {
-  int extent;         /* of a hypercubic lattice; for kernels, 0 means those of the GPU targets */
+  int extent;         /* of a hypercubic lattice; 0 takes each suite's GPU extent */
   const char *only;   /* a pattern for kernels' names, or NULL */
   int evolve;         /* trajectories after tiling */
   int trajectories;   /* to time */
   const char *folder; /* in which to time files, or NULL */
-  int self_halos;     /* axes */
+  int self_halos;     /* along so many axes a rank sends halos to itself */
   bool json;
 };
 
-/* One result. Counts are for all ranks together. */
+/* A row is one result. Its counts are for all ranks together. */
 struct row {
-  const char *name;
-  int ls, precision;
+  const char *name, *lattice;
+  int precision;
   double microseconds, bytes, flops;
-  int iterations; /* these two for a solver only */
+  int iterations; /* only a solver has these two */
   double residual;
   double kappa; /* of a clover quark's solver */
 };
@@ -29,23 +30,20 @@ struct row {
 void print_heading(const struct bench_options *options, double copy_bandwidth);
 void print_row(const struct bench_options *options, const struct row *row, double copy_bandwidth);
 
-/* Sorts the values. */
-double median(double *values, int count);
-
-/* The ensemble on extent^4, after `warmup` trajectories. */
+/* Creates the ensemble's chain on extent^4, and runs `warmup` trajectories. */
 enum status warmed_chain(struct chain **chain, struct ensemble *ensemble, int extent, int warmup,
                          struct error *error);
 
-/* Thermalises the ensemble on seed_extent^4, tiles that to the options' lattice and evolves it, all
- * without the accept step, which the returned chain then has. */
+/* Thermalises the ensemble on seed_extent^4, tiles that to the options' lattice and evolves it.
+ * Only the later trajectories of the returned chain have an accept step. */
 enum status prepared_chain(struct chain **chain, const struct ensemble *ensemble, int seed_extent,
                            const struct bench_options *options, struct error *error);
 
-/* The same with the action and the algorithm of the openQCD baseline. */
+/* As prepared_chain(), with the action and the algorithm of the openQCD baseline. */
 enum status two_flavour_chain(struct chain **chain, const struct bench_options *options,
                               struct error *error);
 
-/* Bytes a second, counting reads and writes, of a copy too large for the cache. */
+/* Measures the bytes per second, read and written, of a copy too large for the cache. */
 enum status copy_bandwidth(double *bandwidth, struct error *error);
 
 enum status bench_kernels(const struct bench_options *options, double bandwidth,

@@ -1,4 +1,4 @@
-/* Saving and loading a configuration, against a synced copy of the file and a CRC pass over it. */
+/* Times saving and loading a configuration, against a synced copy and a CRC of the file. */
 #include "bench.h"
 
 #include "comm/comm.h"
@@ -15,7 +15,7 @@ struct paths {
   char file[PATH_SIZE], copy[PATH_SIZE];
 };
 
-/* Without `to`, it takes the CRC instead of copying. */
+/* Copies the file, or takes its CRC if `to` is NULL. */
 static enum status read_through(const struct file *from, const struct file *to,
                                 struct error *error) {
   static unsigned char block[BLOCK_BYTES];
@@ -75,7 +75,7 @@ static enum status time_format(struct field *links, enum gauge_format format,
     TRY(comm_agree(status, error));
   }
   for (enum task task = 0; task < TASKS; task++)
-    typical[task] = median(seconds[task], REPEATS);
+    typical[task] = median_of(seconds[task], REPEATS);
   const double base = typical[COPY] + typical[CRC];
   if (comm_rank() == 0)
     printf(options->json

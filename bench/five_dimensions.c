@@ -1,4 +1,4 @@
-/* The kernels of Moebius quarks. With c = 0 they would take one pass less. */
+/* This suite times the kernels of Moebius quarks. With c = 0 they would take one pass less. */
 #include "suite.h"
 
 enum { LS = 12, PLAIN = 0, SHIFTED = 1 };
@@ -54,5 +54,9 @@ static void fill(struct fields *f) {
   f->dirac = &f->work.operators[SHIFTED].dirac;
 }
 
-const struct suite FIVE_DIMENSIONS = {
-    BENCHMARKS, sizeof BENCHMARKS / sizeof *BENCHMARKS, LS, 24, NULL, fill};
+const struct suite FIVE_DIMENSIONS = {BENCHMARKS,
+                                      sizeof BENCHMARKS / sizeof *BENCHMARKS,
+                                      .ls = LS,
+                                      .gpu_extent = 24,
+                                      .lattice_suffix = "x12",
+                                      .fill = fill};

@@ -1,4 +1,4 @@
-/* The kernels of gauge fields and clover quarks, and the block updates. */
+/* This suite times the kernels of gauge fields and clover quarks, and the block updates. */
 #include "suite.h"
 
 #include "core/fields/spinor.h"
@@ -62,11 +62,11 @@ static void axpy_bzpcx(struct fields *f, enum precision precision) {
 }
 
 static void plaquette_force(struct fields *f) {
-  gauge_force(f->links, &(struct gauge_params){6, 0}, small_kick(f));
+  gauge_force(f->links, &(struct gauge_params){.beta = 6}, small_kick(f));
 }
 
 static void rectangle_force(struct fields *f) {
-  gauge_force(f->links, &(struct gauge_params){2.13, -0.331}, small_kick(f));
+  gauge_force(f->links, &(struct gauge_params){.beta = 2.13, .c1 = -0.331}, small_kick(f));
 }
 
 static void link_update(struct fields *f) {
@@ -140,7 +140,7 @@ static const struct benchmark BENCHMARKS[] = {
     {"restrict", PRECISION_32, 2, 600, 2304, .in_precision = restriction},
 };
 
-/* With blocks of 4^4, where the ranks hold whole ones. */
+/* Blocks have 4^4 sites, but only 2 along an axis where the ranks would cut those. */
 static void reserve_transfers(struct fields *f) {
   struct lattice *lattice = f->links->lattice;
   int extents[4];
@@ -190,12 +190,14 @@ static void fill(struct fields *f) {
       spinor_set_noise(&f->y[precision][k], bench_noise(2, k));
     }
   fill_basis(f);
-  /* Below 1 in modulus, so that repeated updates stay finite. */
+  /* The coefficients are below 1 in modulus, so that repeated updates stay finite. */
   double coefficients[2 * LIST * LIST];
   for (int k = 0; k < 2 * LIST * LIST; k++)
     coefficients[k] = 0.5 * sin(1 + k);
   coefficients_set(&f->coefficients, coefficients, LIST * LIST);
 }
 
-const struct suite FOUR_DIMENSIONS = {
-    BENCHMARKS, sizeof BENCHMARKS / sizeof *BENCHMARKS, LS_4D, 32, reserve, fill};
+const struct suite FOUR_DIMENSIONS = {BENCHMARKS,           sizeof BENCHMARKS / sizeof *BENCHMARKS,
+                                      .ls = LS_4D,          .gpu_extent = 32,
+                                      .lattice_suffix = "", .reserve = reserve,
+                                      .fill = fill};

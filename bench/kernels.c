@@ -6,6 +6,7 @@
 #include "kernels/device.h"
 
 #include <fnmatch.h>
+#include <stdio.h>
 
 enum { REPEATS = 25 };
 static const double REPEAT_SECONDS = 0.01;
@@ -14,7 +15,8 @@ static const char SOLVER[] = "clover_cg_iteration";
 static const struct ensemble QUENCHED = {
     .seed = 60,
     .gauge = {.beta = 6},
-    .trajectory = {1, 1, .levels = {{INTEGRATOR_OMF4, 8, 1, {0}}}}};
+    .trajectory = {
+        .length = 1, .level_count = 1, .levels = {{INTEGRATOR_OMF4, .steps = 8, .term_count = 1}}}};
 
 struct noise bench_noise(int stream, int index) {
   return noise_for(QUENCHED.seed, 0, NOISE_USER, stream, index);
@@ -41,7 +43,7 @@ static double time_kernel(const struct benchmark *b, struct fields *f) {
   double seconds[REPEATS];
   for (int i = 0; i < REPEATS; i++)
     seconds[i] = seconds_of_calls(b, f, calls);
-  return median(seconds, REPEATS);
+  return median_of(seconds, REPEATS);
 }
 
 static enum status fill_fields(const struct suite *suite, struct fields *f, struct error *error) {
@@ -69,12 +71,15 @@ static bool is_wanted(const struct bench_options *options, const char *name) {
 static enum status run_benchmarks(const struct suite *suite, const struct bench_options *options,
                                   double bandwidth, struct fields *f, struct error *error) {
   TRY(fill_fields(suite, f, error));
+  char lattice[32];
+  snprintf(lattice, sizeof lattice, "%d^4%s", options->extent, suite->lattice_suffix);
   for (size_t i = 0; i < suite->count; i++) {
     const struct benchmark *b = &suite->benchmarks[i];
     if (!is_wanted(options, b->name))
       continue;
     const double sites = lattice_volume(f->links->lattice) * suite->ls * b->parities / 2;
-    struct row row = {.name = b->name, .ls = suite->ls, .precision = precision_bits(b->precision)};
+    struct row row = {
+        .name = b->name, .lattice = lattice, .precision = precision_bits(b->precision)};
     row.bytes = sites * b->reals * row.precision / 8;
     row.flops = sites * b->flops;
     if (b->solver)
@@ -138,7 +143,7 @@ enum status copy_bandwidth(double *bandwidth, struct error *error) {
       device_copy(to.data, from.data, bytes);
     seconds[i] = (device_clock() - start) / COPIES;
   }
-  *bandwidth = 2.0 * (double)bytes * comm_size() / median(seconds, REPEATS);
+  *bandwidth = 2.0 * (double)bytes * comm_size() / median_of(seconds, REPEATS);
   arena_release(&arena);
   return STATUS_OK;
 }

@@ -1,4 +1,4 @@
-/* The command line of hmcd-bench. */
+/* Parses the command line of hmcd-bench, and runs the chosen benchmarks. */
 #include "bench.h"
 
 #include "comm/comm.h"

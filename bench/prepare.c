@@ -62,10 +62,13 @@ static struct ensemble two_flavours(int extent) {
       .seed = 50,
       .gauge = {.beta = 5},
       .quark_count = 1,
-      .quarks = {{"light", QUARK_CLOVER, 2, 1 / (2 * 0.135) - 4, 1.5, .max_iterations = 50000}},
-      .trajectory = {M_SQRT1_2, 2,
-                     .levels = {{INTEGRATOR_OMF2, steps, 2, {1, 2}}, {INTEGRATOR_OMF4, 1, 1, {0}}}},
-      .tolerance = {1e-8, 1e-10}};
+      .quarks = {{"light", QUARK_CLOVER, .flavours = 2, .mass = 1 / (2 * 0.135) - 4, .csw = 1.5,
+                  .max_iterations = 50000}},
+      .trajectory = {.length = M_SQRT1_2,
+                     .level_count = 2,
+                     .levels = {{INTEGRATOR_OMF2, steps, .term_count = 2, .terms = {1, 2}},
+                                {INTEGRATOR_OMF4, .steps = 1, .term_count = 1, .terms = {0}}}},
+      .tolerance = {.force = 1e-8, .action = 1e-10}};
 }
 
 enum status two_flavour_chain(struct chain **chain, const struct bench_options *options,

@@ -1,5 +1,5 @@
-/* hmcd-profile: where a GPU's time goes in the two-flavour trajectories of hmcd-bench. It is a
- * program apart, since it needs CUPTI. */
+/* hmcd-profile shows where a GPU's time goes in the two-flavour trajectories of hmcd-bench. It is a
+ * separate program, since it needs CUPTI. */
 #include "bench.h"
 
 #include "comm/comm.h"
@@ -14,7 +14,7 @@
 enum { EVOLUTION = 10, TRAJECTORIES = 3, SHOWN = 16 };
 enum { BUFFER_BYTES = 64 << 20, MAX_SPANS = 1 << 22, MAX_NAMES = 256 };
 
-/* Of a kernel, a copy or a fill, in nanoseconds. */
+/* A span is the run of one kernel, copy or fill. Its times are in nanoseconds. */
 struct span {
   const char *name;
   uint64_t start, end;
@@ -26,8 +26,11 @@ struct total {
   int count;
 };
 
-static struct span spans[MAX_SPANS];
-static size_t span_count; /* may pass the room */
+/* CUPTI's callbacks take no context, so the process has one trace. */
+static struct {
+  struct span spans[MAX_SPANS];
+  size_t count; /* may exceed MAX_SPANS */
+} trace;
 
 static void give_buffer(uint8_t **buffer, size_t *bytes, size_t *most_records) {
   *buffer = malloc(BUFFER_BYTES);
@@ -50,9 +53,9 @@ static void take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, siz
                         size_t used) {
   (void)context, (void)stream, (void)bytes;
   for (CUpti_Activity *record = NULL;
-       cuptiActivityGetNextRecord(buffer, used, &record) == CUPTI_SUCCESS; span_count++)
-    if (span_count < MAX_SPANS)
-      spans[span_count] = span_of(record);
+       cuptiActivityGetNextRecord(buffer, used, &record) == CUPTI_SUCCESS; trace.count++)
+    if (trace.count < MAX_SPANS)
+      trace.spans[trace.count] = span_of(record);
   free(buffer);
 }
 
@@ -68,15 +71,16 @@ static int longest_first(const void *a, const void *b) {
 
 /* A kernel may start before the previous one has ended, and only waits until then. */
 static double add_up(struct total totals[MAX_NAMES]) {
-  qsort(spans, span_count, sizeof *spans, by_end);
+  qsort(trace.spans, trace.count, sizeof *trace.spans, by_end);
   double busy = 0;
-  for (size_t i = 0; i < span_count; i++) {
-    const uint64_t start = MAX(spans[i].start, i > 0 ? spans[i - 1].end : 0);
+  for (size_t i = 0; i < trace.count; i++) {
+    const uint64_t start = MAX(trace.spans[i].start, i > 0 ? trace.spans[i - 1].end : 0);
     struct total *total = totals;
-    while (total < totals + MAX_NAMES - 1 && total->name && strcmp(total->name, spans[i].name) != 0)
+    while (total < totals + MAX_NAMES - 1 && total->name &&
+           strcmp(total->name, trace.spans[i].name) != 0)
       total++;
-    const double seconds = 1e-9 * (double)(spans[i].end - start);
-    *total = (struct total){spans[i].name, total->seconds + seconds, total->count + 1};
+    const double seconds = 1e-9 * (double)(trace.spans[i].end - start);
+    *total = (struct total){trace.spans[i].name, total->seconds + seconds, total->count + 1};
     busy += seconds;
   }
   qsort(totals, MAX_NAMES, sizeof *totals, longest_first);
@@ -92,7 +96,7 @@ static void print_total(const struct total *total, double seconds) {
          100 * total->seconds / seconds);
 }
 
-/* The same trajectory each time, so that the work is the same with and without tracing. */
+/* Repeats one trajectory, so that the work is the same with and without tracing. */
 static enum status time_trajectories(struct chain *chain, double *seconds, struct error *error) {
   const double start = device_clock();
   struct trajectory_record record;
@@ -115,8 +119,8 @@ static enum status profile(struct chain *chain, struct error *error) {
   /* Tracing slows the host down, so only the GPU's times are taken from it. */
   TRY(time_trajectories(chain, &traced, error));
   cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-  if (span_count == 0 || span_count > MAX_SPANS)
-    return error_set(error, STATUS_SYSTEM, "the trace has %zu records", span_count);
+  if (trace.count == 0 || trace.count > MAX_SPANS)
+    return error_set(error, STATUS_SYSTEM, "the trace has %zu records", trace.count);
   struct total totals[MAX_NAMES] = {{0}};
   const double busy = add_up(totals);
   printf("%s: a trajectory takes %.4f s, and the GPU is busy for %.1f%% of that (%.1f%% while "

@@ -1,21 +1,10 @@
-/* Medians, and the table or JSON lines of results. */
+/* Prints results as a table or as JSON lines. */
 #include "bench.h"
 
 #include "comm/transport.h"
 #include "kernels/device.h"
 
 #include <stdio.h>
-#include <stdlib.h>
-
-static int ascending(const void *a, const void *b) {
-  const double x = *(const double *)a, y = *(const double *)b;
-  return (x > y) - (x < y);
-}
-
-double median(double *values, int count) {
-  qsort(values, (size_t)count, sizeof *values, ascending);
-  return (values[(count - 1) / 2] + values[count / 2]) / 2;
-}
 
 void print_heading(const struct bench_options *options, double copy_bandwidth) {
   if (comm_rank() != 0 || options->json)
@@ -32,16 +21,13 @@ void print_row(const struct bench_options *options, const struct row *row, doubl
   if (comm_rank() != 0)
     return;
   const double bandwidth = 1e6 * row->bytes / row->microseconds;
-  char lattice[32];
-  snprintf(lattice, sizeof lattice, row->ls == LS_4D ? "%d^4" : "%d^4x%d", options->extent,
-           row->ls);
   if (options->json)
     printf("{\"name\": \"%s\", \"lattice\": \"%s\", \"precision\": %d, \"us\": %.6g, \"bytes\": "
            "%.0f, \"flops\": %.0f, \"copy_gb_per_s\": %.5g, \"copy_share\": %.4g",
-           row->name, lattice, row->precision, row->microseconds, row->bytes, row->flops,
+           row->name, row->lattice, row->precision, row->microseconds, row->bytes, row->flops,
            copy_bandwidth / 1e9, bandwidth / copy_bandwidth);
   else
-    printf("%-20s %7s %4d %10.1f %9.1f %9.1f %8.0f %8.0f %6.0f%%", row->name, lattice,
+    printf("%-20s %7s %4d %10.1f %9.1f %9.1f %8.0f %8.0f %6.0f%%", row->name, row->lattice,
            row->precision, row->microseconds, row->bytes / 1e6, row->flops / 1e6, bandwidth / 1e9,
            row->flops / row->microseconds / 1e3, 100 * bandwidth / copy_bandwidth);
   if (row->iterations)

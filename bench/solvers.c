@@ -1,4 +1,4 @@
-/* Times whole solves, with their sums and reliable updates, over their iterations. */
+/* Times whole solves, with their sums and reliable updates, and divides by their iterations. */
 #include "suite.h"
 
 #include "core/solvers/multishift.h"
@@ -24,7 +24,7 @@ static enum status solve_shifts(struct fields *f, struct solve_target target, st
 
 typedef enum status solver(struct fields *f, struct solve_target target, struct error *error);
 
-/* The solves may end at the target's last iteration. */
+/* A solve that fails by reaching max_iterations still counts, since a caller may cut it short. */
 static enum status time_solves(solver *solve, struct solve_target target, struct fields *f,
                                struct row *row, struct error *error) {
   const struct solve_report *report = &f->work.krylov.last;
@@ -38,7 +38,7 @@ static enum status time_solves(solver *solve, struct solve_target target, struct
   }
   row->iterations = report->iterations;
   row->residual = report->residual;
-  row->microseconds = 1e6 * median(seconds, SOLVES) / row->iterations;
+  row->microseconds = 1e6 * median_of(seconds, SOLVES) / row->iterations;
   return STATUS_OK;
 }
 

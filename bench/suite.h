@@ -1,12 +1,12 @@
-/* A table of kernels that are timed on the same fields. */
+/* A suite is a table of kernels that are timed on the same fields. */
 #ifndef HMCD_BENCH_SUITE_H
 #define HMCD_BENCH_SUITE_H
 
 #include "bench.h"
 
 #include "core/fields/blas.h"
-#include "core/terms/term.h"
 #include "core/multigrid/prolongator.h"
+#include "core/terms/term.h"
 
 enum { LIST = 8 };
 
@@ -15,8 +15,8 @@ struct fields {
   struct field *links;
   struct field in[PRECISION_COUNT], out[PRECISION_COUNT], odd[PRECISION_COUNT];
   struct quark_workspace work;
-  struct dirac *dirac; /* whose solver is timed */
-  /* In four dimensions only. */
+  struct dirac *dirac; /* the operator of the timed solves */
+  /* Only the four-dimensional suite has these. */
   struct field moved_links, momentum;
   struct field x[PRECISION_COUNT][LIST], y[PRECISION_COUNT][LIST];
   struct coefficients coefficients;
@@ -27,21 +27,23 @@ struct fields {
   struct field whole[2], coarse[2];
 };
 
-/* Reals and flops are nominal, for each site worked on: each field moves once. */
+/* Reals and flops are nominal counts per site, as if each field moved once. A benchmark sets
+ * exactly one of the three functions. */
 struct benchmark {
   const char *name;
   enum precision precision;
   int parities, reals, flops;
   void (*in_precision)(struct fields *f, enum precision precision);
   void (*in_64_bits)(struct fields *f);
-  enum status (*solver)(struct fields *f, struct row *row, struct error *error); /* or this */
+  enum status (*solver)(struct fields *f, struct row *row, struct error *error);
 };
 
 struct suite {
   const struct benchmark *benchmarks;
   size_t count;
   int ls, gpu_extent;
-  void (*reserve)(struct fields *f); /* what `fields` has for this suite alone; may be NULL */
+  const char *lattice_suffix;        /* follows "N^4" in the results */
+  void (*reserve)(struct fields *f); /* reserves the suite's own fields; may be NULL */
   void (*fill)(struct fields *f);
 };
 
@@ -50,7 +52,7 @@ extern const struct suite FOUR_DIMENSIONS, FIVE_DIMENSIONS;
 /* out = S in */
 void apply_schur(struct dirac *dirac, struct fields *f, enum precision precision);
 
-/* Time an iteration of the solver on `in`, alone or with all of 12 shifts active. */
+/* These time an iteration of CG on `in`, alone or with all of 12 shifts active. */
 enum status time_cg(struct fields *f, struct row *row, struct error *error);
 enum status time_multishift(struct fields *f, struct row *row, struct error *error);
 

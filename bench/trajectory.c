@@ -1,4 +1,4 @@
-/* Whole two-flavour trajectories, by phase. */
+/* Times whole two-flavour trajectories, by phase. */
 #include "bench.h"
 
 #include "comm/comm.h"
@@ -40,8 +40,8 @@ static enum status time_trajectories(struct chain *chain, const struct bench_opt
   if (comm_rank() == 0)
     printf(json ? "{\"name\": \"trajectory\", \"lattice\": \"%d^4\"" : "two flavours on %d^4\n",
            options->extent);
-  print_number(json, "seconds", median(seconds, count));
-  print_number(json, "cpu_seconds", median(cpu_seconds, count));
+  print_number(json, "seconds", median_of(seconds, count));
+  print_number(json, "cpu_seconds", median_of(cpu_seconds, count));
   for (int phase = 0; phase < PHASE_COUNT; phase++)
     print_number(json, PHASE_NAMES[phase], phases[phase] / count);
   print_number(json, "iterations", iterations / count);

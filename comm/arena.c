@@ -7,9 +7,10 @@
 
 static const double GIGABYTE = 1e9;
 
-/* A host's free memory wavers by more than this, so such a request is simply tried. */
+/* A host's free memory fluctuates by more than this, so a smaller request is simply tried. */
 enum { SMALL_BYTES = 64 << 20 };
 
+/* A process has one device, so all its arenas share one way to get memory back. */
 static struct {
   bool (*reclaim)(void *context);
   void *context;
@@ -54,7 +55,7 @@ static enum status check_room(const struct arena *arena, const char *what, struc
                    (double)available / GIGABYTE, place->device.name, place->host);
 }
 
-/* A limit on the process shows only by trying. */
+/* A memory limit on the process shows only when an allocation fails. */
 static bool has_headroom(const struct arena *arena) {
   void *trial = arena->headroom ? device_allocate(arena->headroom) : NULL;
   const bool granted = trial || !arena->headroom;

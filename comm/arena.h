@@ -1,8 +1,9 @@
-/* Memory that is asked for together, granted on all ranks or on none, and freed together.
+/* An arena is memory that is requested together, granted on all ranks or on none, and freed
+ * together.
  *
  * An object reserves its buffers when it is initialised, which cannot fail; arena_commit() then
- * allocates them all. Without a commit, an arena just tells how much would be needed. A buffer must
- * not move while it is in an arena. */
+ * allocates them all. Without a commit, an arena only counts the memory that would be needed. A
+ * buffer must not move while it is in an arena. */
 #ifndef HMCD_COMM_ARENA_H
 #define HMCD_COMM_ARENA_H
 
@@ -20,7 +21,7 @@ struct buffer {
   struct buffer *next;
 };
 
-/* Starts as {0}. */
+/* An empty arena is {0}. */
 struct arena {
   struct buffer *buffers;
   size_t device_bytes;
@@ -30,22 +31,22 @@ struct arena {
 
 void arena_reserve(struct arena *arena, struct buffer *buffer, enum memory_kind kind, size_t bytes);
 
-/* Fails if there is an obstacle. Needs neither MPI nor a device. */
+/* Fails if the arena has an obstacle. This check needs neither MPI nor a device. */
 enum status arena_check(const struct arena *arena, const char *what, struct error *error);
 
-/* Collective. The message starts with `what`. On failure nothing is left to release. */
+/* Collective. An error message starts with `what`. A failure leaves nothing to release. */
 enum status arena_commit(struct arena *arena, const char *what, struct error *error);
 
 void arena_release(struct arena *arena);
 
-/* A commit that lacks memory calls `reclaim` on all ranks, and tries again for as long as that has
- * released something, which it must do on all ranks or on none. NULL removes it. */
+/* A commit that lacks memory calls `reclaim`, and tries again while that returns true. `reclaim`
+ * must free memory on all ranks or on none. Pass NULL to remove it. */
 void arena_set_reclaimer(bool (*reclaim)(void *context), void *context);
 
-/* Collective: whether every rank has that much device memory free. */
+/* Collective. Returns whether every rank has that much device memory free. */
 bool arena_bytes_are_free(size_t bytes);
 
-/* Collective: zeroed host memory, to be passed to free(), or NULL on all ranks. */
+/* Collective. Returns zeroed host memory for free(), or NULL on all ranks if any has none. */
 void *host_allocate(size_t bytes, struct error *error);
 
 #endif

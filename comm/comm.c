@@ -1,8 +1,8 @@
 /* MPI's own errors are fatal by default, which is right: nothing can be agreed after one. */
 #include "comm/comm.h"
 
-#include "comm/launcher.h"
 #include "base/clock.h"
+#include "comm/launcher.h"
 
 #include <limits.h>
 #include <mpi.h>
@@ -17,10 +17,11 @@
 
 enum { UNIT_BYTES = 16 };
 
+/* MPI starts once in a process, so its state is kept here. */
 static struct {
   bool started;
   int rank, size, node_rank, core_sharers;
-  MPI_Datatype unit;        /* counts are ints, and a count of bytes would overflow */
+  MPI_Datatype unit;        /* MPI counts in ints, which bytes would overflow */
   MPI_Request requests[16]; /* a send and a receive for each direction */
   int pending;
 } world = {.size = 1, .core_sharers = 1};
@@ -133,9 +134,8 @@ void comm_broadcast(void *data, size_t bytes) {
     MPI_Bcast(data, (int)bytes, MPI_BYTE, 0, MPI_COMM_WORLD);
 }
 
-/* A client that sends jobs back to back has the next one ready sooner than the shortest sleep would
- * end. After that time, each sleep is a fraction of the wait so far, and delays a job by as little.
- */
+/* A client that sends jobs back to back is quicker than the shortest sleep, so a rank stays awake
+ * at first. Later it sleeps for a fraction of the wait so far, which bounds a job's delay. */
 static void pause_between_polls(double waited_seconds) {
   static const double AWAKE_SECONDS = 200e-6, SLEEP_FRACTION = 0.125, MAX_SLEEP_SECONDS = 1.5e-3;
   if (waited_seconds < AWAKE_SECONDS) {
@@ -149,7 +149,7 @@ static void pause_between_polls(double waited_seconds) {
 void comm_broadcast_idle(void *data, size_t bytes) {
   if (world.size == 1)
     return;
-  /* Only a signal is waited for asleep: a long message would need many polls to get through. */
+  /* Ranks sleep only while they wait for one byte, since a long message would need many polls. */
   char signal = 0;
   MPI_Request request;
   MPI_Ibcast(&signal, 1, MPI_BYTE, 0, MPI_COMM_WORLD, &request);
@@ -168,26 +168,25 @@ void comm_gather(const void *mine, void *all, size_t bytes) {
     MPI_Allgather(mine, (int)bytes, MPI_BYTE, all, (int)bytes, MPI_BYTE, MPI_COMM_WORLD);
 }
 
-static void reduce(int64_t *values, int count, MPI_Op operation) {
+static void reduce(void *values, int count, MPI_Datatype type, MPI_Op operation) {
   if (world.size > 1)
-    MPI_Allreduce(MPI_IN_PLACE, values, count, MPI_INT64_T, operation, MPI_COMM_WORLD);
+    MPI_Allreduce(MPI_IN_PLACE, values, count, type, operation, MPI_COMM_WORLD);
 }
 
 void comm_sum(int64_t *values, int count) {
-  reduce(values, count, MPI_SUM);
+  reduce(values, count, MPI_INT64_T, MPI_SUM);
 }
 
 void comm_max(int64_t *values, int count) {
-  reduce(values, count, MPI_MAX);
+  reduce(values, count, MPI_INT64_T, MPI_MAX);
 }
 
 void comm_xor(int64_t *values, int count) {
-  reduce(values, count, MPI_BXOR);
+  reduce(values, count, MPI_INT64_T, MPI_BXOR);
 }
 
 void comm_sum_wrapping(uint64_t *values, int count) {
-  if (world.size > 1)
-    MPI_Allreduce(MPI_IN_PLACE, values, count, MPI_UINT64_T, MPI_SUM, MPI_COMM_WORLD);
+  reduce(values, count, MPI_UINT64_T, MPI_SUM);
 }
 
 void comm_swaps_start(const struct comm_swaps *swaps, const void *outgoing, void *incoming) {
@@ -211,8 +210,8 @@ void comm_swaps_finish(void) {
   world.pending = 0;
 }
 
-/* Extensions that are NULL in a library without them. MPICH has both, but in version 3.4 its second
- * asserts that the first has failed, and so aborts. Open MPI has only the second. */
+/* These extensions are NULL in a library that lacks them. Open MPI has only the second. MPICH has
+ * both, but in version 3.4 the second aborts unless the first has failed. */
 int MPIX_GPU_query_support(int, int *) __attribute__((weak)); // NOLINT(readability-*)
 int MPIX_Query_cuda_support(void) __attribute__((weak));      // NOLINT(readability-*)
 

@@ -1,5 +1,6 @@
-/* The ranks of this run. Only the main thread may call these; all but the getters are collective.
- * Before comm_start() the process counts as the only rank. */
+/* This module wraps MPI for the ranks of a run. Only the main thread may call it. Every call is
+ * collective, except those that only return a rank, a count or this rank's name. Before
+ * comm_start() the process counts as the only rank. */
 #ifndef HMCD_COMM_COMM_H
 #define HMCD_COMM_COMM_H
 
@@ -17,19 +18,19 @@ void comm_stop(void);
 int comm_rank(void);
 int comm_size(void);
 
-/* Among the ranks of this host. */
+/* Returns this rank's number among the ranks of its host. */
 int comm_node_rank(void);
 
-/* How many ranks may run on this one's cores, itself included. */
+/* Returns how many ranks may run on this rank's cores, itself included. */
 int comm_core_sharers(void);
 
 /* Gives every rank the status and message of the lowest rank that failed. */
 enum status comm_agree(enum status status, struct error *error);
 
-/* The same, and on several ranks the message begins with that rank's name. */
+/* As comm_agree(), but on several ranks the message begins with the failing rank's name. */
 enum status comm_agree_by_name(enum status status, struct error *error);
 
-/* "rank 3 on HOST". The first is a getter. */
+/* A rank's name reads "rank 3 on HOST". Only comm_name_of() is collective. */
 struct rank_name {
   char text[96];
 };
@@ -41,24 +42,24 @@ struct rank_name comm_name_of(int rank);
 
 void comm_barrier(void);
 
-/* From rank 0. */
+/* Copies `data` from rank 0 to all ranks. */
 void comm_broadcast(void *data, size_t bytes);
 
-/* The same for a wait of unknown length: it sleeps where MPI would spin. */
+/* As comm_broadcast(), for a wait of unknown length: it sleeps where MPI would spin. */
 void comm_broadcast_idle(void *data, size_t bytes);
 
 /* `all` receives `bytes` from each rank in turn, on every rank. */
 void comm_gather(const void *mine, void *all, size_t bytes);
 
-/* In place, on every rank. */
+/* These all-reduces work in place. */
 void comm_sum(int64_t *values, int count);
 void comm_max(int64_t *values, int count);
 void comm_xor(int64_t *values, int count);
 void comm_sum_wrapping(uint64_t *values, int count); /* modulo 2^64 */
 
-/* Two messages along each of some axes, one after the other in a buffer: for the lower neighbour,
- * then for the upper, which may be the same rank. Each arrives at the place that it left from.
- * `bytes` is the length of one, and a multiple of 16. */
+/* A halo exchange sends two messages along each split axis. They lie in one buffer, first that for
+ * the lower neighbour and then that for the upper, which may be the same rank. A message arrives at
+ * the offset that it left from. `bytes` is the length of one message, and a multiple of 16. */
 struct comm_swaps {
   int count;
   struct comm_swap {
@@ -67,11 +68,11 @@ struct comm_swaps {
   } axes[4];
 };
 
-/* One set at a time. */
+/* Only one exchange may be under way at a time. */
 void comm_swaps_start(const struct comm_swaps *swaps, const void *outgoing, void *incoming);
 void comm_swaps_finish(void);
 
-/* What the MPI libraries of all ranks say about taking a GPU's memory for those. */
+/* Asks the MPI library whether it can send from a GPU's memory, and returns the worst answer. */
 enum cuda_support { CUDA_SUPPORTED, CUDA_SUPPORT_UNKNOWN, CUDA_UNSUPPORTED };
 enum cuda_support comm_cuda_support(void);
 

@@ -19,7 +19,7 @@ static bool divides(const int grid[4], const int finest[4]) {
   return true;
 }
 
-/* Face sites for each local site. Later axes win ties: their faces are contiguous in memory. */
+/* Returns face sites per local site. Later axes win ties, since their faces are contiguous. */
 static double halo_share(const int lattice[4], const int grid[4]) {
   double share = 0;
   for (int mu = 0; mu < 4; mu++)
@@ -28,7 +28,7 @@ static double halo_share(const int lattice[4], const int grid[4]) {
   return share;
 }
 
-/* Steps through the grids of so many ranks whose entries divide those of `finest`, from zeros. */
+/* Steps from a grid of zeros through all grids of `ranks` whose entries divide `finest`. */
 static bool next_grid(const int finest[4], int ranks, int grid[4]) {
   const int64_t last = (int64_t)grid[0] << 32 | (int64_t)grid[1] << 16 | grid[2];
   for (int x = 1; x <= finest[0]; x++)
@@ -51,7 +51,7 @@ static void choose_grid(const int lattice[4], const int finest[4], int ranks, in
       memcpy(best, grid, sizeof grid);
 }
 
-/* The one with the least local extents that are even and hold whole blocks. */
+/* The finest grid has the least local extents that are even and hold whole blocks. */
 static void finest_grid(const int lattice[4], const int block[4], int finest[4]) {
   for (int mu = 0; mu < 4; mu++)
     finest[mu] = lattice[mu] / (block[mu] % 2 ? 2 * block[mu] : block[mu]);
@@ -113,7 +113,7 @@ enum status grid_resolve(const int lattice[4], int ranks, int grid[4], struct er
   return check_grid(lattice, ranks, grid, error);
 }
 
-/* The nearest number of ranks in that direction that has a grid, or 0. */
+/* Returns the nearest number of ranks in the direction of `step` that has a grid, or 0. */
 static int nearest_ranks(const int finest[4], int ranks, int step) {
   const double most = (double)finest[0] * finest[1] * finest[2] * finest[3];
   for (ranks += step; ranks >= 1 && (step < 0 || ranks <= most); ranks += step)
@@ -178,10 +178,11 @@ int grid_neighbour(const int grid[4], int rank, int axis, int step) {
   return rank + (to - from) * rank_stride(grid, axis);
 }
 
-static int looped_axes;
+/* Every geometry of the process must agree on which axes are split. */
+static struct { int axes; } loop_back;
 
 void grid_loop_back(int count) {
-  looped_axes = count;
+  loop_back.axes = count;
 }
 
 struct geometry grid_geometry(const int lattice[4], const int grid[4], int rank) {
@@ -191,7 +192,7 @@ struct geometry grid_geometry(const int lattice[4], const int grid[4], int rank)
     g.global[mu] = lattice[mu];
     g.local[mu] = lattice[mu] / grid[mu];
     g.origin[mu] = rank_coordinate(grid, rank, mu) * g.local[mu];
-    g.border[mu] = grid[mu] > 1 || mu >= 4 - looped_axes ? BORDER_DEPTH : 0;
+    g.border[mu] = grid[mu] > 1 || mu >= 4 - loop_back.axes ? BORDER_DEPTH : 0;
     g.stride[mu] = volume;
     g.bordered_stride[mu] = bordered_volume;
     volume *= g.local[mu];

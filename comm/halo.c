@@ -8,11 +8,11 @@
 
 enum { SLABS = 4 };
 
-/* Holds a site of any field, even one of a coarse matrix. */
+/* A message of this size holds one site of any field, even of a coarse matrix. */
 enum { LEAST_MESSAGE_BYTES = 1 << 15 };
 
-/* Slab `which` of a route. A border's slabs span the borders of earlier axes, which have arrived
- * by then: so corners travel on in two to four hops. */
+/* Returns slab `which` of a route. A border's slabs span the borders of earlier axes, which have
+ * arrived by then, so corners are forwarded in two to four steps. */
 static struct box slab(const struct geometry *g, enum halo_pattern pattern, int axis, int which) {
   struct box box;
   for (int mu = 0; mu < 4; mu++) {
@@ -28,7 +28,7 @@ static struct box slab(const struct geometry *g, enum halo_pattern pattern, int 
   return box;
 }
 
-/* Lists its sites at the first call. */
+/* A route's sites are listed when it is first used. */
 static const struct halo_route *route_of(struct halo *halo, enum halo_pattern pattern, int axis) {
   const struct geometry *g = halo->geometry;
   struct halo_route *route = &halo->routes[pattern][axis];
@@ -82,27 +82,27 @@ struct comm_swap halo_swap(const struct halo *halo, int axis, size_t bytes) {
   return (struct comm_swap){halo->lower_rank[axis], halo->upper_rank[axis], bytes};
 }
 
-/* Sites `first` to `first` + `count` - 1 of each slab of an axis. */
+/* A portion is the sites `first` to `first` + `count` - 1 of each slab of a route. */
 struct portion {
   const struct halo_route *route;
   int first, count;
 };
 
-struct shipment {
+struct halo_batch {
   struct view field;
-  int ls;
+  int multiplicity;
   struct comm_swaps swaps;
   struct portion portions[4];
   size_t bytes;
 };
 
-static void copy_portions(struct halo *halo, const struct shipment *shipment, bool into_field) {
+static void copy_portions(struct halo *halo, const struct halo_batch *batch, bool into_field) {
   char *place = into_field ? halo->transport.incoming.data : halo->transport.outgoing.data;
-  for (int i = 0; i < shipment->swaps.count; i++) {
-    const struct portion *portion = &shipment->portions[i];
-    struct halo_copy_args copy = {shipment->field, .values = portion->count * shipment->ls,
-                                  .ls = shipment->ls, .into_field = into_field};
-    for (int k = 0; k < 2; k++, place += shipment->swaps.axes[i].bytes) {
+  for (int i = 0; i < batch->swaps.count; i++) {
+    const struct portion *portion = &batch->portions[i];
+    struct halo_copy_args copy = {batch->field, .values = portion->count * batch->multiplicity,
+                                  .ls = batch->multiplicity, .into_field = into_field};
+    for (int k = 0; k < 2; k++, place += batch->swaps.axes[i].bytes) {
       copy.message[k] = place;
       copy.sites[k] = (const int *)portion->route->sites.data +
                       (ptrdiff_t)(2 * into_field + k) * portion->route->count + portion->first;
@@ -111,34 +111,36 @@ static void copy_portions(struct halo *halo, const struct shipment *shipment, bo
   }
 }
 
-static void ship(struct halo *halo, struct shipment *shipment) {
-  if (shipment->swaps.count == 0)
+static void exchange_batch(struct halo *halo, struct halo_batch *batch) {
+  if (batch->swaps.count == 0)
     return;
-  copy_portions(halo, shipment, false);
-  transport_send(&halo->transport, &shipment->swaps);
-  transport_receive(&halo->transport, &shipment->swaps);
-  copy_portions(halo, shipment, true);
-  shipment->swaps.count = 0;
-  shipment->bytes = 0;
+  copy_portions(halo, batch, false);
+  transport_send(&halo->transport, &batch->swaps);
+  transport_receive(&halo->transport, &batch->swaps);
+  copy_portions(halo, batch, true);
+  batch->swaps.count = 0;
+  batch->bytes = 0;
 }
 
 /* Faces travel together as far as there is room. A border must wait for that of the axis before. */
-void halo_exchange(struct halo *halo, enum halo_pattern pattern, struct view field, int ls) {
-  const size_t site_bytes = (size_t)ls * (size_t)(field.parts * field.chunks * CHUNK_BYTES);
+void halo_exchange(struct halo *halo, enum halo_pattern pattern, struct view field,
+                   int multiplicity) {
+  const size_t site_bytes =
+      (size_t)multiplicity * (size_t)(field.parts * field.chunks * CHUNK_BYTES);
   const size_t room = halo->transport.outgoing.bytes;
-  struct shipment shipment = {field, .ls = ls};
+  struct halo_batch batch = {field, .multiplicity = multiplicity};
   for (int axis = 0; axis < 4; axis++) {
     struct portion portion = {route_of(halo, pattern, axis), .first = 0};
     for (; portion.first < portion.route->count; portion.first += portion.count) {
       portion.count =
           (int)MIN(room / (2 * site_bytes), (size_t)(portion.route->count - portion.first));
       const size_t bytes = (size_t)portion.count * site_bytes;
-      if (pattern == HALO_BORDER || shipment.bytes + 2 * bytes > room)
-        ship(halo, &shipment);
-      shipment.portions[shipment.swaps.count] = portion;
-      shipment.swaps.axes[shipment.swaps.count++] = halo_swap(halo, axis, bytes);
-      shipment.bytes += 2 * bytes;
+      if (pattern == HALO_BORDER || batch.bytes + 2 * bytes > room)
+        exchange_batch(halo, &batch);
+      batch.portions[batch.swaps.count] = portion;
+      batch.swaps.axes[batch.swaps.count++] = halo_swap(halo, axis, bytes);
+      batch.bytes += 2 * bytes;
     }
   }
-  ship(halo, &shipment);
+  exchange_batch(halo, &batch);
 }

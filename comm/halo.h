@@ -1,4 +1,5 @@
-/* Copies of the neighbours' sites, bit for bit. */
+/* A halo holds exact copies of the sites of neighbouring ranks. This module lists those sites, and
+ * fills the halo of any field through a transport. */
 #ifndef HMCD_COMM_HALO_H
 #define HMCD_COMM_HALO_H
 
@@ -6,11 +7,11 @@
 #include "kernels/geometry.h"
 #include "kernels/view.h"
 
-/* The first two are the faces of a spinor of that parity. */
+/* A spinor has faces of its parity, one site deep. Links have a border, which includes corners. */
 enum halo_pattern { HALO_EVEN_FACES = EVEN, HALO_ODD_FACES = ODD, HALO_BORDER, HALO_PATTERNS };
 
-/* The sites of one pattern along one axis: those sent down, sent up, received from above and
- * received from below, `count` of each. */
+/* A route lists four slabs of `count` sites along one axis: those sent down, sent up, received from
+ * above and received from below. */
 struct halo_route {
   int count;
   struct buffer sites;
@@ -28,11 +29,12 @@ struct halo {
 void halo_init(struct halo *halo, struct arena *arena, const struct geometry *geometry,
                const int grid[4], size_t site_bytes);
 
-/* Collective. Does nothing on one rank. */
-void halo_exchange(struct halo *halo, enum halo_pattern pattern, struct view field, int ls);
+/* Collective. Fills the halo of a field that has `multiplicity` values at each site. */
+void halo_exchange(struct halo *halo, enum halo_pattern pattern, struct view field,
+                   int multiplicity);
 
-/* For other kinds of message: the sites of a parity that a neighbour needs for its hops from that
- * direction, on the device; and the neighbours along an axis. */
+/* These two serve callers that pack their own messages. The first returns, on the device, the sites
+ * of a parity that a neighbour needs for its hops from that direction. */
 const int *halo_face_sites(struct halo *halo, int parity, int direction);
 struct comm_swap halo_swap(const struct halo *halo, int axis, size_t bytes);
 

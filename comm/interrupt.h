@@ -1,4 +1,4 @@
-/* Lets long work be given up, at points where all ranks can agree to. */
+/* Long work calls interrupt_point() regularly, so that all ranks can abandon it together. */
 #ifndef HMCD_COMM_INTERRUPT_H
 #define HMCD_COMM_INTERRUPT_H
 
@@ -6,10 +6,11 @@
 
 #include <stdbool.h>
 
-/* `wanted` is asked at every such point. Without it nothing is interrupted. */
+/* Each interrupt point calls `wanted`. Until it is set, nothing is interrupted. */
 void interrupt_watch(bool (*wanted)(void));
 
-/* Collective. As devices_status(), and STATUS_INTERRUPTED if any rank wants that. */
+/* Collective. Fails if any rank's device has failed, or with STATUS_INTERRUPTED if any rank wants
+ * to stop. It also gives the watchdog a heartbeat. */
 enum status interrupt_point(struct error *error);
 
 #endif

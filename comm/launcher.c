@@ -16,7 +16,7 @@ static const struct launcher {
                  {"SLURM_STEP_NUM_TASKS", "SLURM_LOCALID"}};
 enum { LAUNCHER_COUNT = sizeof LAUNCHERS / sizeof *LAUNCHERS };
 
-/* -1 if the variable holds no count. */
+/* Returns -1 if the variable holds no count. */
 static int count_in(const char *variable) {
   const char *text = getenv(variable);
   char *end = NULL;

@@ -1,10 +1,10 @@
-/* What the launcher tells a rank through its environment. None of this needs MPI. */
+/* This module reads what mpirun or srun tells a rank through its environment. It needs no MPI. */
 #ifndef HMCD_COMM_LAUNCHER_H
 #define HMCD_COMM_LAUNCHER_H
 
 #include "base/status.h"
 
-/* The rank's number among those of its host, or 0 if it is not told. */
+/* Returns the rank's number among those of its host, or 0 if the launcher does not say. */
 int launcher_node_rank(void);
 
 /* Under the launcher of another MPI library, each rank takes itself for the only one. This fails if

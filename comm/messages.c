@@ -4,7 +4,7 @@
 
 #include <mpi.h>
 
-enum { TAG = 100 }; /* above those of the halos */
+enum { TAG = 100 }; /* the halos use smaller tags */
 
 struct messages {
   MPI_Request *next; /* an index would crash the MPI check of clang-tidy 14 */

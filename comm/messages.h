@@ -1,4 +1,4 @@
-/* Messages between any two ranks. Those from one rank to another arrive in their order. */
+/* This module sends messages between any two ranks. Those of one pair arrive in order. */
 #ifndef HMCD_COMM_MESSAGES_H
 #define HMCD_COMM_MESSAGES_H
 
@@ -8,10 +8,10 @@
 
 enum direction { SEND, RECEIVE };
 
-/* Messages that are under way together. */
+/* This holds the non-blocking messages that are under way together. */
 struct messages;
 
-/* Collective: room for `most` at a time, to be passed to free(), or NULL on all ranks. */
+/* Collective. Returns room for `most` messages at a time, for free(), or NULL on all ranks. */
 struct messages *messages_create(int most, struct error *error);
 
 /* `data` has under 2 GiB, and must be left alone until messages_finish(). */
@@ -19,7 +19,7 @@ void messages_start(struct messages *messages, enum direction direction, int ran
                     size_t bytes);
 void messages_finish(struct messages *messages);
 
-/* Returns when `data` may be used. */
+/* Sends or receives one message, and blocks until `data` may be used. */
 void message_pass(enum direction direction, int rank, void *data, size_t bytes);
 
 #endif

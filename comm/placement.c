@@ -8,7 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
-static struct placement *placements;
+/* A process opens one device, so it has one list. */
+static struct { struct placement *of_rank; } placements;
 
 void placement_prepare(enum backend_choice choice) {
   if (choice != CHOOSE_CPU)
@@ -19,8 +20,8 @@ static enum status open_device(enum backend backend, struct error *error) {
   return device_open(backend, comm_node_rank(), comm_core_sharers(), error);
 }
 
-/* All or none, since ranks on different kinds of device would not round alike. STATUS_INPUT says
- * that no rank has a GPU. */
+/* All ranks open a GPU or none does, since different kinds of device would not round alike.
+ * STATUS_INPUT says that no rank has a GPU. */
 static enum status open_gpus(struct error *error) {
   const enum status status = open_device(BACKEND_CUDA, error);
   int64_t any_has_one = status != STATUS_INPUT;
@@ -39,27 +40,27 @@ enum status placement_open(enum backend_choice choice, struct error *error) {
     status = comm_agree(open_device(BACKEND_CPU, error), error);
   TRY(status);
 
-  placements = host_allocate((size_t)comm_size() * sizeof *placements, error);
-  if (!placements)
+  placements.of_rank = host_allocate((size_t)comm_size() * sizeof *placements.of_rank, error);
+  if (!placements.of_rank)
     return STATUS_SYSTEM;
   struct placement mine;
   memset(&mine, 0, sizeof mine);
   mine.device = *device_info();
   gethostname(mine.host, sizeof mine.host - 1);
-  comm_gather(&mine, placements, sizeof mine);
+  comm_gather(&mine, placements.of_rank, sizeof mine);
   for (int rank = 0; rank < comm_size(); rank++)
-    mine.sharers += strcmp(placements[rank].host, mine.host) == 0 &&
-                    strcmp(placements[rank].device.place, mine.device.place) == 0;
-  comm_gather(&mine, placements, sizeof mine);
+    mine.sharers += strcmp(placements.of_rank[rank].host, mine.host) == 0 &&
+                    strcmp(placements.of_rank[rank].device.place, mine.device.place) == 0;
+  comm_gather(&mine, placements.of_rank, sizeof mine);
   return STATUS_OK;
 }
 
 void placement_close(void) {
   device_close();
-  free(placements);
-  placements = NULL;
+  free(placements.of_rank);
+  placements.of_rank = NULL;
 }
 
 const struct placement *placement_list(void) {
-  return placements;
+  return placements.of_rank;
 }

@@ -1,4 +1,4 @@
-/* Which device each rank computes on. */
+/* This module opens each rank's device, and tells every rank where all the others compute. */
 #ifndef HMCD_COMM_PLACEMENT_H
 #define HMCD_COMM_PLACEMENT_H
 
@@ -12,7 +12,7 @@ struct placement {
   int sharers; /* ranks on this GPU, or on this host's CPU, this one included */
 };
 
-/* Before comm_start(): a CUDA-aware MPI library ties itself to the GPU that is current then. */
+/* Call this before comm_start(): a CUDA-aware MPI ties itself to the GPU that is current then. */
 void placement_prepare(enum backend_choice choice);
 
 /* Collective. Opens the same back end on all ranks, binding GPUs by node-local rank. CHOOSE_AUTO
@@ -20,7 +20,7 @@ void placement_prepare(enum backend_choice choice);
 enum status placement_open(enum backend_choice choice, struct error *error);
 void placement_close(void);
 
-/* One for each rank. Known on every rank, and constant while open. */
+/* Returns one entry for each rank. The list is the same on all ranks, and constant while open. */
 const struct placement *placement_list(void);
 
 #endif

@@ -22,7 +22,7 @@ static struct tally *download(struct reduction *reduction, int count) {
   return tallies;
 }
 
-/* It spoils the maxima. */
+/* Sums whole tallies over the ranks, which leaves their maxima meaningless. */
 static struct tally *summed(struct tally *tallies, int count) {
   comm_sum((int64_t *)tallies, count * (int)(sizeof *tallies / sizeof(int64_t)));
   return tallies;

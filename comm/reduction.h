@@ -1,4 +1,5 @@
-/* Sums and maxima over all ranks, with the same bits on any process grid. */
+/* A reduction gives sums and maxima over all ranks, with the same bits on any process grid. Kernels
+ * add to a tally, which is an exact accumulator on the device; the host then takes it. */
 #ifndef HMCD_COMM_REDUCTION_H
 #define HMCD_COMM_REDUCTION_H
 
@@ -16,18 +17,18 @@ struct totals {
 /* A launch needs a tally for each of its groups. */
 void reduction_init(struct reduction *reduction, struct arena *arena, int tallies);
 
-/* For a launch to add to. */
+/* Returns the first tally, for a launch to add to. */
 struct tally *reduction_tally(const struct reduction *reduction);
 
 /* Collective. Returns the totals and clears the tally. If any rank's device has failed, the sums
  * are NaN on all. */
 struct totals reduction_take(struct reduction *reduction);
 
-/* The same for each of the first `count` tallies. */
+/* As reduction_take(), for each of the first `count` tallies. */
 void reduction_take_each(struct reduction *reduction, int count, struct totals *totals);
 
-/* The same for the sums of the first `count` tallies, with one all-reduce. They last until the next
- * call. */
+/* Takes only the sums of the first `count` tallies, with one all-reduce. The result is valid until
+ * the next call. */
 const struct tally *reduction_take_sums(struct reduction *reduction, int count);
 
 /* Collective. Replaces the sums of the first `count` tallies by the global ones, for a kernel to

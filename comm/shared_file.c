@@ -28,13 +28,13 @@ int64_t share_start(const struct shares *shares, int share) {
                                : INT64_MAX;
 }
 
-/* Spread over all ranks, and so over their hosts. */
+/* The shares are spread over all ranks, and so over their hosts. */
 int share_rank(const struct shares *shares, int share) {
   return (int)((int64_t)share * shares->ranks / shares->count);
 }
 
-/* The rank that checks a share: half-way round, which is on another host if there is one. */
-static int share_witness(const struct shares *shares, int share) {
+/* The rank half-way round checks a share, since it is on another host if there is one. */
+static int share_verifier(const struct shares *shares, int share) {
   return (share_rank(shares, share) + shares->ranks / 2) % shares->ranks;
 }
 
@@ -87,7 +87,7 @@ enum status shared_file_commit(struct file *file, const struct shares *shares, i
   uint64_t digests[2] = {digest, 0};
   enum status status = STATUS_OK;
   for (int share = 0; share < shares->count; share++)
-    if (share_witness(shares, share) == comm_rank())
+    if (share_verifier(shares, share) == comm_rank())
       status = file_read_back(file, bytes, share_start(shares, share),
                               MIN(share_start(shares, share + 1), bytes), &digests[1], error);
   TRY(comm_agree_by_name(status, error));
@@ -111,7 +111,7 @@ enum status shared_file_compare(const struct file *file, struct error *error) {
   for (int share = 0; share < shares.count && status == STATUS_OK; share++) {
     if (share_rank(&shares, share) == comm_rank())
       status = digest_share(file, &shares, share, &digests[0][share], error);
-    if (share_witness(&shares, share) == comm_rank())
+    if (share_verifier(&shares, share) == comm_rank())
       status = digest_share(file, &shares, share, &digests[1][share], error);
   }
   TRY(comm_agree_by_name(status, error));
@@ -120,7 +120,7 @@ enum status shared_file_compare(const struct file *file, struct error *error) {
     if (digests[0][share] == digests[1][share])
       continue;
     const struct rank_name one = comm_name_of(share_rank(&shares, share));
-    const struct rank_name other = comm_name_of(share_witness(&shares, share));
+    const struct rank_name other = comm_name_of(share_verifier(&shares, share));
     return error_set(error, STATUS_SYSTEM, "%s and %s find different bytes in it, so " OTHER_VIEW,
                      one.text, other.text);
   }

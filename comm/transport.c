@@ -2,13 +2,11 @@
 
 #include "kernels/device.h"
 
-#include <stdbool.h>
-#include <string.h>
-
-static enum transport_path path = TRANSPORT_HOST;
+/* The MPI library decides which path works, so the choice holds for the whole process. */
+static struct { enum transport_path path; } chosen = {TRANSPORT_HOST};
 
 enum transport_path transport_path(void) {
-  return path;
+  return chosen.path;
 }
 
 void transport_init(struct transport *transport, struct arena *arena, size_t bytes) {
@@ -25,22 +23,41 @@ static size_t total_bytes(const struct comm_swaps *swaps) {
   return bytes;
 }
 
-/* Whatever read `incoming` last came before the mark too. */
-static void start(struct transport *transport, const struct comm_swaps *swaps) {
+static void device_path_start(struct transport *transport, const struct comm_swaps *swaps) {
   device_wait_for_mark();
-  if (path == TRANSPORT_DEVICE && comm_size() == 1) {
+  if (comm_size() == 1) /* a lone rank sends to itself, whether or not MPI can read a GPU */
     device_copy_aside(transport->incoming.data, transport->outgoing.data, total_bytes(swaps));
-    return;
-  }
-  if (path == TRANSPORT_DEVICE) {
+  else
     comm_swaps_start(swaps, transport->outgoing.data, transport->incoming.data);
-    return;
-  }
+}
+
+static void device_path_finish(struct transport *transport, const struct comm_swaps *swaps) {
+  (void)transport, (void)swaps;
+  comm_swaps_finish();
+}
+
+static void host_path_start(struct transport *transport, const struct comm_swaps *swaps) {
+  device_wait_for_mark();
   device_copy_aside(transport->host_outgoing.data, transport->outgoing.data, total_bytes(swaps));
   comm_swaps_start(swaps, transport->host_outgoing.data, transport->host_incoming.data);
 }
 
-/* A GPU must get its further work before this thread waits. On a CPU this thread does that work. */
+static void host_path_finish(struct transport *transport, const struct comm_swaps *swaps) {
+  comm_swaps_finish();
+  device_copy_aside(transport->incoming.data, transport->host_incoming.data, total_bytes(swaps));
+}
+
+/* Each path is one row. `start` sends `outgoing` once the device has passed its mark, before which
+ * lie the kernels that fill `outgoing` and all that read `incoming`. After `finish`, kernels may
+ * read `incoming`. */
+static const struct {
+  void (*start)(struct transport *transport, const struct comm_swaps *swaps);
+  void (*finish)(struct transport *transport, const struct comm_swaps *swaps);
+} PATHS[] = {[TRANSPORT_DEVICE] = {device_path_start, device_path_finish},
+             [TRANSPORT_HOST] = {host_path_start, host_path_finish}};
+
+/* A GPU must get the interior's kernels before this thread waits. A CPU runs them on this thread,
+ * so its messages must leave first. */
 static bool starts_at_once(void) {
   return device_info()->backend == BACKEND_CPU;
 }
@@ -48,25 +65,23 @@ static bool starts_at_once(void) {
 void transport_send(struct transport *transport, const struct comm_swaps *swaps) {
   device_mark();
   if (starts_at_once())
-    start(transport, swaps);
+    PATHS[chosen.path].start(transport, swaps);
 }
 
 void transport_receive(struct transport *transport, const struct comm_swaps *swaps) {
   if (!starts_at_once())
-    start(transport, swaps);
-  comm_swaps_finish();
-  if (path == TRANSPORT_HOST)
-    device_copy_aside(transport->incoming.data, transport->host_incoming.data, total_bytes(swaps));
+    PATHS[chosen.path].start(transport, swaps);
+  PATHS[chosen.path].finish(transport, swaps);
 }
 
-/* The self-test. MPI moves short and long messages in different ways. */
+/* The self-test sends short and long messages, since MPI moves them in different ways. */
 enum { SHORT_BYTES = 1 << 8, LONG_BYTES = 1 << 20, ROUNDS = 4 };
 
 static uint64_t test_word(int rank, int round, size_t index) {
   return ((uint64_t)(rank * ROUNDS + round) << 32 | index) * 0x9e3779b97f4a7c15U;
 }
 
-/* The later rounds reach further, and would show data that is left from the earlier ones. */
+/* Later rounds reach more distant ranks, and would expose data left from the earlier rounds. */
 static enum status test_round(struct transport *transport, int round, struct error *error) {
   const int ranks = comm_size(), distance = round < ROUNDS / 2 ? 1 : (ranks + 1) / 2;
   const int lower = (comm_rank() + ranks - distance) % ranks,
@@ -86,13 +101,13 @@ static enum status test_round(struct transport *transport, int round, struct err
     if (words[i] != test_word(sender, round, i))
       return error_set(error, STATUS_SYSTEM,
                        "MPI delivered wrong data from rank %d to rank %d, through %s memory",
-                       sender, comm_rank(), transport_path_name(path));
+                       sender, comm_rank(), transport_path_name(chosen.path));
   }
   return STATUS_OK;
 }
 
 static enum status take_path(enum transport_path wanted, struct error *error) {
-  path = wanted;
+  chosen.path = wanted;
   struct arena arena = {0};
   struct transport transport;
   transport_init(&transport, &arena, (size_t)2 * LONG_BYTES);

@@ -1,6 +1,6 @@
-/* Carries messages between the devices of neighbouring ranks: straight from device memory if MPI
- * can read that, and otherwise through pinned host memory. For a lone rank, which
- * sends them to itself, the first way is a plain copy. All but post_init() are collective. */
+/* A transport carries halos between the devices of neighbouring ranks. On the device path MPI reads
+ * device memory itself; the host path goes through pinned host memory. All ranks take the same
+ * path. transport_open(), transport_send() and transport_receive() are collective. */
 #ifndef HMCD_COMM_TRANSPORT_H
 #define HMCD_COMM_TRANSPORT_H
 
@@ -13,9 +13,9 @@ static inline const char *transport_path_name(enum transport_path path) {
   return path == TRANSPORT_AUTO ? "auto" : path == TRANSPORT_DEVICE ? "device" : "host";
 }
 
-/* After placement_open(). Takes a path and tests it, since some MPI libraries deliver wrong data
- * from a GPU without an error. If POST_AUTO has to give up the device's, `error` holds the reason;
- * otherwise it is empty. */
+/* Call this after placement_open(). It selects a path and tests it, since some MPI libraries
+ * deliver wrong data from a GPU without an error. If TRANSPORT_AUTO falls back to the host path
+ * after a failed test, `error` holds the reason; otherwise it is empty. */
 enum status transport_open(enum transport_path choice, struct error *error);
 
 enum transport_path transport_path(void);
@@ -27,8 +27,9 @@ struct transport {
 
 void transport_init(struct transport *transport, struct arena *arena, size_t bytes);
 
-/* Sends what the work so far leaves in `outgoing`. Work that is added between the two calls runs
- * while it travels. After the second, `incoming` is ready for further work. */
+/* transport_send() sends what the kernels launched so far leave in `outgoing`. Kernels launched
+ * between the two calls run while the data travel. After transport_receive(), kernels may read
+ * `incoming`. */
 void transport_send(struct transport *transport, const struct comm_swaps *swaps);
 void transport_receive(struct transport *transport, const struct comm_swaps *swaps);
 

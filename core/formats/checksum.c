@@ -19,7 +19,7 @@ static uint32_t word_sum(const unsigned char *bytes, size_t words, bool big_endi
   return sum;
 }
 
-/* For consecutive words, of which the first is number `first`. */
+/* Adds consecutive words, of which the first is number `first` in the file. */
 static void add_rotated(struct checksum *sum, const unsigned char *bytes, size_t words,
                         uint64_t first, bool big_endian) {
   for (int k = 0; k < 2; k++) {

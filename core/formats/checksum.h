@@ -1,4 +1,4 @@
-/* The checksums of the formats. Each is built site by site, in any order. */
+/* This module computes the checksums of the gauge formats. Sites may be added in any order. */
 #ifndef HMCD_CORE_FORMATS_CHECKSUM_H
 #define HMCD_CORE_FORMATS_CHECKSUM_H
 
@@ -11,7 +11,7 @@ enum checksum_kind {
   CHECKSUM_NONE,
   CHECKSUM_WORD_SUM, /* NERSC: 32-bit words are added, into word[0] */
   CHECKSUM_SCIDAC,   /* each site's CRC-32 is rotated by its position mod 29 and 31, and XORed */
-  CHECKSUM_MILC,     /* the same with each 32-bit word */
+  CHECKSUM_MILC,     /* as SciDAC, with each 32-bit word in place of a CRC */
 };
 
 struct checksum {

@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-/* Leaves room for a field that was once held in 32 bits, and for headers with few digits. */
+/* This tolerance allows for a field that was once in 32 bits, and for headers with few digits. */
 static const double STATED_TOLERANCE = 1e-5;
 
 enum status info_check_checksum(struct gauge_file_info *info, struct checksum computed,
@@ -50,7 +50,8 @@ static enum status compare_stated(const struct gauge_file_info *info, struct err
   return compare_links(info, error);
 }
 
-/* The header speaks of an ordered field, and not just in another normalisation. */
+/* Returns whether the links look random although the header states a much larger plaquette, which
+ * another normalisation does not explain. */
 static bool is_out_of_order(const struct gauge_file_info *info) {
   const double stated = info->header.plaquette, measured = info->plaquette, least_gap = 0.05;
   return info->header.disordered && stated - measured > least_gap &&
@@ -100,40 +101,34 @@ bool info_history_checksum(const struct gauge_file_info *info, uint64_t *checksu
   return exact ? info->has_links_checksum : info->header.has_links_checksum;
 }
 
+#define ADD_NOTE(...) error_set(&notes.note[notes.count++], STATUS_OK, __VA_ARGS__)
+
 struct notes info_notes(const struct gauge_file_info *info) {
   struct notes notes = {0};
   const struct gauge_header *header = &info->header;
   if (!header->has_checksum)
-    error_set(&notes.note[notes.count++], STATUS_OK, "%s, so it is unverified",
-              header->checksum_unreadable           ? "its checksum record cannot be read"
-              : header->checksum_may_be_placeholder ? "its checksum is the placeholder 0"
-                                                    : "it has no checksum");
+    ADD_NOTE("%s, so it is unverified",
+             header->checksum_unreadable           ? "its checksum record cannot be read"
+             : header->checksum_may_be_placeholder ? "its checksum is the placeholder 0"
+                                                   : "it has no checksum");
   if (header->has_placeholders)
-    error_set(&notes.note[notes.count++], STATUS_OK,
-              "a plaquette or link trace of 0 in its header was taken for a placeholder");
+    ADD_NOTE("a plaquette or link trace of 0 in its header was taken for a placeholder");
   if (header->disordered && isnan(header->plaquette))
-    error_set(&notes.note[notes.count++], STATUS_OK,
-              "neighbouring links are unrelated and no plaquette is stated, so nothing confirms "
-              "their order");
+    ADD_NOTE("neighbouring links are unrelated and no plaquette is stated, so nothing confirms "
+             "their order");
   if (header->lattice_assumed)
-    error_set(&notes.note[notes.count++], STATUS_OK,
-              "it states no lattice, so the lattice %s was assumed",
-              lattice_name(header->payload.lattice).text);
+    ADD_NOTE("it states no lattice, so the lattice %s was assumed",
+             lattice_name(header->payload.lattice).text);
   if (header->has_stray_bytes)
-    error_set(&notes.note[notes.count++], STATUS_OK,
-              "it ends in a newline or other stray bytes, which were ignored");
+    ADD_NOTE("it ends in a newline or other stray bytes, which were ignored");
   if (header->payload.time_signs)
-    error_set(&notes.note[notes.count++], STATUS_OK,
-              "the time links of its last slice %s: these antiperiodic boundary signs were removed",
-              header->payload.two_rows ? "fit their neighbours only times -1"
-                                       : "have determinant -1");
+    ADD_NOTE("the time links of its last slice %s: these antiperiodic boundary signs were removed",
+             header->payload.two_rows ? "fit their neighbours only times -1"
+                                      : "have determinant -1");
   if (info->reunitarised)
-    error_set(&notes.note[notes.count++], STATUS_OK,
-              "its 32-bit links, up to %.1e away from SU(3), were reunitarised",
-              info->su3_distance);
+    ADD_NOTE("its 32-bit links, up to %.1e away from SU(3), were reunitarised", info->su3_distance);
   struct error cause;
   if (info->plaquette_ignored && compare_stated(info, &cause) != STATUS_OK)
-    error_set(&notes.note[notes.count++], STATUS_OK, "%.200s; that was ignored on request",
-              cause.message);
+    ADD_NOTE("%.200s; that was ignored on request", cause.message);
   return notes;
 }

@@ -1,5 +1,5 @@
-/* The verdict on a gauge file: what it states against what was found. Needs neither MPI nor a
- * device, so the daemon and hmcctl judge alike. */
+/* These checks compare what a gauge file's header states with what its links give. They need
+ * neither MPI nor a device, so the daemon and hmcctl accept the same files. */
 #ifndef HMCD_CORE_FORMATS_GAUGE_INFO_H
 #define HMCD_CORE_FORMATS_GAUGE_INFO_H
 
@@ -8,7 +8,7 @@
 struct gauge_file_info {
   struct gauge_header header; /* with the checksum that was computed */
   double plaquette, link_trace;
-  /* gauge_checksum() of the links as read or as given to be written. A tiled lattice has none. */
+  /* This is gauge_checksum() of the links as read, or before writing. A tiled lattice has none. */
   bool has_links_checksum;
   uint64_t links_checksum;
   double su3_distance; /* of the worst link, before any projection */
@@ -23,20 +23,20 @@ enum status info_check_lattice(const struct gauge_header *header, const int latt
 enum status info_check_checksum(struct gauge_file_info *info, struct checksum computed,
                                 struct error *error);
 
-/* Once the plaquette, the link trace and the links' checksum are known. */
+/* Call this once the plaquette, the link trace and the links' checksum are known. */
 enum status info_check_stated(struct gauge_file_info *info, bool ignore_plaquette,
                               struct error *error);
 
 /* Completes the header of a new file with what was measured and summed, and prints it. */
 void info_frame(struct gauge_file_info *info, struct checksum written, struct frame *frame);
 
-/* What the history of a run says of the file's links, if they are of one: computed where the file
- * is exact, and otherwise as its header states. False if neither tells. */
+/* Finds the checksum that a run's history would have for these links. It is computed if the file is
+ * exact, and otherwise taken from the header. Returns false if neither gives one. */
 bool info_history_checksum(const struct gauge_file_info *info, uint64_t *checksum);
 
 enum { MAX_NOTES = 9 };
 
-/* All that a user should know of a file that was accepted. */
+/* Notes are the warnings that a user should see about a file that was accepted. */
 struct notes {
   int count;
   struct error note[MAX_NOTES];

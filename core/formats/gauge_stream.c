@@ -1,7 +1,7 @@
 #include "core/formats/gauge_stream.h"
 
-#include "core/formats/layout.h"
 #include "core/formats/host_observables.h"
+#include "core/formats/layout.h"
 #include "core/model/defect.h"
 #include "kernels/view.h"
 
@@ -12,17 +12,17 @@ struct stream {
   struct payload_io in;
   struct payload_io *out; /* or NULL */
   bool out_failed;
-  struct survey survey;
-  struct survey written; /* of the new file, if that is rounded to 32 bits */
+  struct host_observables source;
+  struct host_observables written; /* of the new file, if that is rounded to 32 bits */
 };
 
 static enum status pass_piece(struct stream *stream, const struct box *piece, const struct box *box,
                               double *links, struct error *error) {
   TRY(payload_read(&stream->in, piece, box, links, error));
-  survey_check(&stream->survey, piece, box, links, stream->info->reunitarised);
-  survey_measure(&stream->survey, piece, box, links);
+  host_check_links(&stream->source, piece, box, links, stream->info->reunitarised);
+  host_measure(&stream->source, piece, box, links);
   if (stream->written.rounded)
-    survey_measure(&stream->written, piece, box, links);
+    host_measure(&stream->written, piece, box, links);
   const enum status status =
       stream->out ? payload_write(stream->out, piece, box, links, error) : STATUS_OK;
   stream->out_failed = status != STATUS_OK;
@@ -46,7 +46,7 @@ static enum status pass_pieces(struct stream *stream, struct error *error) {
   return status;
 }
 
-/* For a stream whose `info` has the header. */
+/* Reads and checks the whole file. The stream's `info` must have the header already. */
 static enum status pass(struct stream *stream, const struct file *file, bool ignore_plaquette,
                         struct error *error) {
   struct gauge_file_info *info = stream->info;
@@ -59,20 +59,20 @@ static enum status pass(struct stream *stream, const struct file *file, bool ign
   const struct checksum computed = payload_end(&stream->in);
   TRY(status);
   TRY(info_check_checksum(info, computed, error));
-  info->su3_distance = stream->survey.su3_distance;
-  TRY(defect_judge(info->su3_distance, stream->survey.defect_code, SU3_TOLERANCE, lattice, error));
-  info->plaquette = survey_plaquette(&stream->survey, lattice);
-  info->link_trace = survey_link_trace(&stream->survey, lattice);
+  info->su3_distance = stream->source.su3_distance;
+  TRY(defect_judge(info->su3_distance, stream->source.defect_code, SU3_TOLERANCE, lattice, error));
+  info->plaquette = host_plaquette(&stream->source, lattice);
+  info->link_trace = host_link_trace(&stream->source, lattice);
   info->has_links_checksum = true;
-  info->links_checksum = stream->survey.checksum;
+  info->links_checksum = stream->source.checksum;
   return info_check_stated(info, ignore_plaquette, error);
 }
 
-/* What the attempts at one source share. */
+/* All attempts at reading one source share this state. */
 struct streaming {
   const struct gauge_source *source;
   struct file file;
-  /* For a conversion. */
+  /* Only a conversion has these. */
   const struct conversion *conversion;
   struct gauge_file_info *copy_info;
   bool copy_failed; /* the message names the new file, and not the source */
@@ -160,11 +160,12 @@ static enum status write_copy(struct stream *stream, const struct streaming *str
   payload_end(&out);
   TRY(status);
   stream->out_failed = true;
-  const struct survey *written = stream->written.rounded ? &stream->written : &stream->survey;
-  info->plaquette = survey_plaquette(written, payload->lattice);
-  info->link_trace = survey_link_trace(written, payload->lattice);
+  const struct host_observables *written =
+      stream->written.rounded ? &stream->written : &stream->source;
+  info->plaquette = host_plaquette(written, payload->lattice);
+  info->link_trace = host_link_trace(written, payload->lattice);
   info->has_links_checksum = !handed_on || old->has_links_checksum;
-  info->links_checksum = handed_on ? old->links_checksum : stream->survey.checksum;
+  info->links_checksum = handed_on ? old->links_checksum : stream->source.checksum;
   return publish(copy, info, &out, error);
 }
 

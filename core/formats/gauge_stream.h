@@ -1,4 +1,5 @@
-/* Gauge files of any size, checked and converted in bounded memory, without MPI or a device. */
+/* This module checks and converts gauge files of any size in bounded memory, without MPI or a
+ * device. */
 #ifndef HMCD_CORE_FORMATS_GAUGE_STREAM_H
 #define HMCD_CORE_FORMATS_GAUGE_STREAM_H
 
@@ -7,10 +8,10 @@
 struct gauge_source {
   const char *path;
   bool ignore_plaquette;
-  int lattice[4]; /* which it must have, and need not state; or zeros */
+  int lattice[4]; /* the file's lattice, even if its header states none; or zeros */
 };
 
-/* With the checks of gauge_file_read(). */
+/* Makes the same checks as gauge_file_read(). */
 enum status gauge_stream_verify(const struct gauge_source *source, struct gauge_file_info *info,
                                 struct error *error);
 

@@ -1,7 +1,7 @@
 #include "core/formats/header.h"
 
-#include "core/model/site_name.h"
 #include "base/text.h"
+#include "core/model/site_name.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -11,7 +11,7 @@
 #include "kernels/geometry.h"
 #include "kernels/math/matrix.h"
 
-/* In the order of asking, which leaves the formats without a magic number to the last. */
+/* The formats are tried in this order, which leaves those without a magic number to the last. */
 static const struct format_module *const READERS[] = {&ILDG_MODULE,  &MILC_MODULE,    &NERSC_MODULE,
                                                       &HIREP_MODULE, &OPENQCD_MODULE, NULL};
 
@@ -60,8 +60,8 @@ enum status header_find_signs(const struct file *file, struct gauge_header *head
   return STATUS_OK;
 }
 
-/* What people get in place of a gauge file. */
-static enum status refuse_unknown(const struct opening *opening, struct error *error) {
+/* Names the kinds of file that people often have in place of a gauge file. */
+static enum status refuse_unknown(const struct file_prefix *prefix, struct error *error) {
 #define POINTER "a pointer, and the data were not fetched; "
 #define PACKED ", so unpack it first"
   static const struct {
@@ -77,7 +77,7 @@ static enum status refuse_unknown(const struct opening *opening, struct error *e
                 {"<html", "a web page, so its download has probably failed"},
                 {"\x93NUMPY", "a NumPy array, which field.load reads"}};
   for (size_t i = 0; i < sizeof OTHERS / sizeof *OTHERS; i++)
-    if (strncasecmp((const char *)opening->bytes, OTHERS[i].start, strlen(OTHERS[i].start)) == 0)
+    if (strncasecmp((const char *)prefix->bytes, OTHERS[i].start, strlen(OTHERS[i].start)) == 0)
       return error_set(error, STATUS_INPUT, "it is in no gauge format: it is %s", OTHERS[i].what);
   return error_set(error, STATUS_INPUT,
                    "its format is unknown, or its header damaged or truncated: it does not begin "
@@ -87,18 +87,18 @@ static enum status refuse_unknown(const struct opening *opening, struct error *e
 enum status header_read(const struct file *file, const int *lattice, struct gauge_header *header,
                         struct error *error) {
   *header = blank_header();
-  struct opening opening = {
-      file, lattice, file->bytes < OPENING_BYTES ? file->bytes : OPENING_BYTES, {0}};
-  if (opening.count == 0)
+  struct file_prefix prefix = {file, lattice,
+                               .count = file->bytes < PREFIX_BYTES ? file->bytes : PREFIX_BYTES};
+  if (prefix.count == 0)
     return error_set(error, STATUS_INPUT, "it is empty");
-  TRY(file_read(file, opening.bytes, opening.count, 0, error));
+  TRY(file_read(file, prefix.bytes, prefix.count, 0, error));
   for (const struct format_module *const *module = READERS; *module; module++)
-    if ((*module)->recognise(&opening)) {
-      TRY((*module)->read(&opening, header, error));
+    if ((*module)->recognise(&prefix)) {
+      TRY((*module)->read(&prefix, header, error));
       header->checksum.kind = header->payload.checksum;
       return header_find_signs(file, header, error);
     }
-  return refuse_unknown(&opening, error);
+  return refuse_unknown(&prefix, error);
 }
 
 enum status header_infer_precision(struct payload *payload, const struct file *file,

@@ -1,11 +1,13 @@
-/* ILDG and plain SciDAC: LIME records, of which one holds the links and others describe them. */
-#include "core/model/site_name.h"
-#include "core/formats/ildg_print.h"
-#include "core/formats/lime.h"
+/* ILDG and plain SciDAC files consist of LIME records. One holds the links; others describe
+ * them. */
 #include "base/text.h"
+#include "core/formats/header.h"
+#include "core/formats/lime.h"
 #include "core/formats/xml.h"
+#include "core/model/site_name.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -25,7 +27,7 @@ static bool is_binary(const struct lime_record *record) {
          strcasecmp(record->type, "scidac-binary-data") == 0;
 }
 
-/* The nearest record of a type in one direction, up to the next binary one if it is `own`. */
+/* Finds the nearest record of a type in one direction. `own` stops at the next binary record. */
 static const struct lime_record *nearest(const struct reader *reader, const char *type, int step,
                                          bool own) {
   for (int i = reader->links + step; i >= 0 && i < reader->index.count; i += step) {
@@ -65,7 +67,7 @@ static enum status bad_element(const char *type, const struct xml_element *eleme
                    element->name, element->text, expected);
 }
 
-/* From four elements, unless one is absent. */
+/* Reads the lattice from four elements. `found` is false if one of them is absent. */
 static enum status take_extents(const char *type, const struct xml_element extents[4],
                                 int lattice[4], bool *found, struct error *error) {
   *found = true;
@@ -218,7 +220,7 @@ static enum status read_checksum(struct reader *reader, struct gauge_header *hea
   return STATUS_OK;
 }
 
-/* Keeps what is known already. Writers that do not know the plaquette put 0. */
+/* Fills in only what is still unknown. Writers that do not know the plaquette put 0. */
 static void take_description(struct gauge_header *header, const char *plaquette,
                              const char *ensemble, const char *trajectory) {
   double value;
@@ -246,7 +248,7 @@ static struct xml_element xlf_number(const char *text, const char *key) {
   return number;
 }
 
-/* None of this is needed, so nothing in it is an error. */
+/* These descriptions are optional, so nothing in them is an error. */
 static enum status read_descriptions(struct reader *reader, struct gauge_header *header,
                                      struct error *error) {
   static const struct {
@@ -297,21 +299,84 @@ static enum status read_records(struct reader *reader, struct gauge_header *head
   return read_descriptions(reader, header, error);
 }
 
-static bool recognise(const struct opening *opening) {
-  return lime_has_magic(opening->bytes);
+static bool recognise(const struct file_prefix *prefix) {
+  return lime_has_magic(prefix->bytes);
 }
 
-static enum status read_header(const struct opening *opening, struct gauge_header *header,
+static enum status read_header(const struct file_prefix *prefix, struct gauge_header *header,
                                struct error *error) {
   struct reader *reader = calloc(1, sizeof *reader);
   if (!reader)
     return error_set(error, STATUS_SYSTEM, "out of host memory");
-  reader->file = opening->file;
-  reader->lattice = opening->lattice;
+  reader->file = prefix->file;
+  reader->lattice = prefix->lattice;
   const enum status status = read_records(reader, header, error);
   free(reader);
   return status;
 }
 
-const struct format_module ILDG_MODULE = {recognise, read_header,     ildg_print,
-                                          true,      ORDER_X_FASTEST, CHECKSUM_SCIDAC};
+#define XML "<?xml version=\"1.0\" encoding=\"UTF-8\"?>"
+
+#define PUT_RECORD(...)                                                                            \
+  (frame->head_bytes += lime_put_text(frame->head + frame->head_bytes,                             \
+                                      sizeof frame->head - frame->head_bytes, __VA_ARGS__))
+
+/* The SciDAC records are there for QIO, through which Chroma, MILC and QUDA read. It needs a date,
+ * which is fixed so that equal links give equal files. */
+static void print(const struct gauge_header *header, struct frame *frame) {
+  const struct payload *payload = &header->payload;
+  const int *extents = payload->lattice, digits = header_digits(header->plaquette);
+  const char letter = payload->precision == 64 ? 'D' : 'F';
+  const struct xml_text ensemble = xml_escaped(header->label.ensemble);
+  char seed[40] = "", warmup[64] = "", links[56] = "";
+  if (header->has_links_checksum)
+    snprintf(links, sizeof links, "<hmcd_checksum>%016" PRIx64 "</hmcd_checksum>",
+             header->links_checksum);
+  if (header->label.warmup)
+    snprintf(warmup, sizeof warmup, "<warmup>true</warmup><warmup_left>%d</warmup_left>",
+             header->label.warmup_left);
+  if (header->label.has_seed)
+    snprintf(seed, sizeof seed, "<seed>%" PRIu64 "</seed>", header->label.seed);
+  PUT_RECORD("scidac-private-file-xml", LIME_BEGIN,
+             XML "<scidacFile><version>1.1</version><spacetime>4</spacetime>"
+                 "<dims>%d %d %d %d </dims><volfmt>0</volfmt></scidacFile>",
+             extents[0], extents[1], extents[2], extents[3]);
+  PUT_RECORD("scidac-file-xml", LIME_END,
+             XML "<hmcd><ensemble>%s</ensemble><trajectory>%d</trajectory>%s%s%s"
+                 "<plaquette>%.*f</plaquette></hmcd>",
+             ensemble.text, header->label.trajectory, seed, warmup, links, digits,
+             header->plaquette);
+  PUT_RECORD("scidac-private-record-xml", LIME_BEGIN,
+             XML "<scidacRecord><version>1.1</version><date>Thu Jan  1 00:00:00 1970 UTC</date>"
+                 "<recordtype>0</recordtype><datatype>QDP_%c3_ColorMatrix</datatype>"
+                 "<precision>%c</precision><colors>3</colors><spins>1</spins>"
+                 "<typesize>%d</typesize><datacount>4</datacount></scidacRecord>",
+             letter, letter, payload->part_reals * payload->precision / 8);
+  PUT_RECORD("scidac-record-xml", LIME_WITHIN,
+             XML "<usqcdInfo><version>1.0</version><plaq>%.*f</plaq><linktr>%.*f</linktr>"
+                 "<info>hmcd</info></usqcdInfo>",
+             digits, header->plaquette, header_digits(header->link_trace), header->link_trace);
+  PUT_RECORD("ildg-format", LIME_WITHIN,
+             XML "<ildgFormat xmlns=\"http://www.lqcd.org/ildg\" "
+                 "xmlns:xsi=\"http://www.w3.org/2001/XMLSchema-instance\" "
+                 "xsi:schemaLocation=\"http://www.lqcd.org/ildg "
+                 "http://www.lqcd.org/ildg/filefmt.xsd\">"
+                 "<version>1.0</version><field>su3gauge</field><precision>%d</precision>"
+                 "<lx>%d</lx><ly>%d</ly><lz>%d</lz><lt>%d</lt></ildgFormat>",
+             payload->precision, extents[0], extents[1], extents[2], extents[3]);
+  PUT_RECORD("ildg-data-lfn", LIME_WITHIN, "%s", header->label.lfn);
+  frame->head_bytes += lime_put_header(frame->head + frame->head_bytes, "ildg-binary-data",
+                                       LIME_WITHIN, payload_bytes(payload));
+  frame->tail_bytes =
+      lime_put_text(frame->tail, sizeof frame->tail, "scidac-checksum", LIME_END,
+                    XML "<scidacChecksum><version>1.0</version><suma>%" PRIx32 "</suma>"
+                        "<sumb>%" PRIx32 "</sumb></scidacChecksum>",
+                    header->checksum.word[0], header->checksum.word[1]);
+}
+
+const struct format_module ILDG_MODULE = {recognise,
+                                          read_header,
+                                          print,
+                                          .big_endian = true,
+                                          .order = ORDER_X_FASTEST,
+                                          .checksum = CHECKSUM_SCIDAC};

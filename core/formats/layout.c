@@ -1,7 +1,7 @@
 #include "core/formats/layout.h"
 
-#include "core/model/site_name.h"
 #include "core/formats/host_observables.h"
+#include "core/model/site_name.h"
 #include "kernels/geometry.h"
 
 #include <stdlib.h>
@@ -9,10 +9,10 @@
 
 enum { CORNER_EXTENT = 4, BOUNDARY_EXTENT = 8, LINK_REALS = 4 * MATRIX_REALS };
 
-/* The spread of Re tr / 3 over SU(3), and how many standard errors make a finding. */
+/* Re tr / 3 has this spread over SU(3), and an effect must exceed so many standard errors. */
 static const double RANDOM_SPREAD = 0.2357, SIGNIFICANT = 5;
 
-/* The links of a piece, and of one site beyond it. */
+/* A sample holds the links of a piece, and of one site beyond it. */
 struct sample {
   struct box piece, box;
   double *links;
@@ -38,8 +38,7 @@ static struct box corner_of(const int lattice[4], int extent) {
   return corner;
 }
 
-/* The least and the greatest mean plaquette of the six planes, and their error in a random field.
- */
+/* These are the extremes of the six planes' mean plaquettes, and their error in a random field. */
 struct planes {
   double least, greatest, error;
 };
@@ -54,8 +53,8 @@ static enum status sample_planes(const struct file *file, const struct payload *
   for (int plane = 0; plane < PLANES && status == STATUS_OK; plane++) {
     double sum = 0;
     for (int i = 0; i < sites; i++)
-      sum += survey_plaquette_at(&sample.box, sample.links, box_point(&sample.piece, i),
-                                 plane_first_axis(plane), plane_second_axis(plane));
+      sum += host_plaquette_at(&sample.box, sample.links, box_point(&sample.piece, i),
+                               plane_first_axis(plane), plane_second_axis(plane));
     planes->least = fmin(planes->least, sum / sites);
     planes->greatest = fmax(planes->greatest, sum / sites);
   }
@@ -67,7 +66,7 @@ static bool exceeds(double a, double b, struct planes planes) {
   return a - b > SIGNIFICANT * planes.error;
 }
 
-/* Some planes are in order and others are not, as when an extent is wrong. */
+/* Returns whether some planes are ordered and others random, as when an extent is wrong. */
 static bool is_uneven(struct planes planes) {
   return planes.least < planes.greatest / 4 && exceeds(planes.greatest, planes.least, planes);
 }
@@ -76,7 +75,7 @@ static bool is_disordered(struct planes planes) {
   return !exceeds(planes.least, 0, planes) || is_uneven(planes);
 }
 
-/* Puts the `second` reading first if it is preferred, and keeps the other unless that is sure. */
+/* Swaps the readings if the `second` is preferred, and drops the other if that choice is `sure`. */
 static void rank_readings(struct readings *readings, bool second, bool sure) {
   if (second) {
     const struct gauge_header first = readings->headers[0];
@@ -121,7 +120,7 @@ static void mean_add(struct mean *mean, double value) {
   mean->count++;
 }
 
-/* 1 or -1 if the mean is significantly above or below 0, and otherwise 0. */
+/* Returns 1 or -1 if the mean is significantly above or below 0, and otherwise 0. */
 static int mean_sign(struct mean mean) {
   const double rounding = 1e-6, value = mean.sum / mean.count;
   const double error = sqrt(fmax(mean.squares / mean.count - value * value, 0) / mean.count);
@@ -130,7 +129,7 @@ static int mean_sign(struct mean mean) {
   return value > 0 ? 1 : -1;
 }
 
-/* The links along `axis` that start on one slice. */
+/* A boundary is the links along `axis` that start on one slice. */
 struct boundary {
   int axis, slice;
 };
@@ -147,14 +146,14 @@ static void flip_rows(const struct sample *sample, struct boundary boundary) {
 
 /* Signs in two rows spoil the plaquettes across the boundary. Gives 1 if those are better with the
  * signs removed, -1 if worse, and 0 if they cannot tell. */
-static int judge_signs(const struct sample *stored, const struct sample *flipped, int axis) {
+static int compare_signs(const struct sample *stored, const struct sample *flipped, int axis) {
   struct mean gain = {0};
   for (int i = 0; i < box_sites(&stored->piece); i++) {
     const struct point p = box_point(&stored->piece, i);
     for (int mu = 0; mu < 4; mu++)
       if (mu != axis)
-        mean_add(&gain, survey_plaquette_at(&stored->box, flipped->links, p, mu, axis) -
-                            survey_plaquette_at(&stored->box, stored->links, p, mu, axis));
+        mean_add(&gain, host_plaquette_at(&stored->box, flipped->links, p, mu, axis) -
+                            host_plaquette_at(&stored->box, stored->links, p, mu, axis));
   }
   return mean_sign(gain);
 }
@@ -171,12 +170,12 @@ static bool diagonal_has_signs(const struct sample *stored) {
   return mean_sign(upper) < 0 && mean_sign(lower) > 0;
 }
 
-struct verdict {
+struct sign_test {
   bool signs, sure;
 };
 
 static enum status look_for_signs(const struct file *file, const struct payload *payload,
-                                  struct boundary boundary, struct verdict *verdict,
+                                  struct boundary boundary, struct sign_test *test,
                                   struct error *error) {
   struct box piece = corner_of(payload->lattice, BOUNDARY_EXTENT);
   piece.origin[boundary.axis] = boundary.slice;
@@ -187,22 +186,22 @@ static enum status look_for_signs(const struct file *file, const struct payload 
     status = read_sample(file, payload, piece, &flipped, error);
   if (status == STATUS_OK) {
     flip_rows(&flipped, boundary);
-    const int sign = judge_signs(&stored, &flipped, boundary.axis);
-    *verdict = (struct verdict){sign ? sign > 0 : diagonal_has_signs(&stored), sign != 0};
+    const int sign = compare_signs(&stored, &flipped, boundary.axis);
+    *test = (struct sign_test){sign ? sign > 0 : diagonal_has_signs(&stored), sign != 0};
   }
   free(stored.links);
   free(flipped.links);
   return status;
 }
 
-/* In three rows the determinant would show such signs. */
+/* Only two-row files need this check, since in three rows the determinant shows such signs. */
 static enum status refuse_other_signs(const struct file *file, const struct payload *payload,
                                       struct error *error) {
   for (int i = 0; i < 2 * TIME_AXIS + 1; i++) {
     const struct boundary boundary = {i / 2, i % 2 ? payload->lattice[i / 2] - 1 : 0};
-    struct verdict verdict = {0};
-    TRY(look_for_signs(file, payload, boundary, &verdict, error));
-    if (verdict.sure && verdict.signs)
+    struct sign_test test = {0};
+    TRY(look_for_signs(file, payload, boundary, &test, error));
+    if (test.sure && test.signs)
       return error_set(error, STATUS_INPUT,
                        "its two-row links along %c hold boundary signs at %c = %d, and hmcd "
                        "removes only those of the last time slice",
@@ -215,12 +214,12 @@ static enum status choose_signs(const struct file *file, struct readings *readin
                                 struct error *error) {
   struct gauge_header *headers = readings->headers;
   const struct payload *payload = &headers[0].payload;
-  struct verdict verdict = {0};
+  struct sign_test test = {0};
   TRY(look_for_signs(file, payload, (struct boundary){TIME_AXIS, payload->lattice[TIME_AXIS] - 1},
-                     &verdict, error));
+                     &test, error));
   headers[1] = headers[0];
   headers[1].payload.time_signs = true;
-  rank_readings(readings, verdict.signs, verdict.sure);
+  rank_readings(readings, test.signs, test.sure);
   return refuse_other_signs(file, payload, error);
 }
 

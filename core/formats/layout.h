@@ -1,5 +1,5 @@
-/* Settles from the links themselves what a header leaves open: the order of openQCD or that of
- * DDalphaAMG, and whether two rows hold boundary signs. Needs neither MPI nor a device.
+/* This module settles from the links themselves what a header leaves open: the order of openQCD or
+ * that of DDalphaAMG, and whether two rows hold boundary signs. It needs neither MPI nor a device.
  *
  * Links that are read wrongly are still in SU(3), but no longer related to their neighbours. A
  * small sample of plaquettes shows that. In a random or a nearly free field it cannot, and there
@@ -9,7 +9,7 @@
 
 #include "core/formats/gauge_info.h"
 
-/* The ways to read a file, of which the first is the likelier. */
+/* A file may have two plausible readings, of which the first is the likelier. */
 struct readings {
   int count; /* 2 only if the stated plaquette must decide */
   struct gauge_header headers[2];
@@ -23,8 +23,8 @@ enum status layout_read(const struct file *file, const int *lattice, struct read
 typedef enum status layout_attempt(void *context, bool ignore_plaquette,
                                    struct gauge_file_info *info, struct error *error);
 
-/* Makes its last attempt with the reading that gives the stated plaquette, or else with the first.
- */
+/* Tries the readings. The last attempt uses the one that gives the stated plaquette, or else the
+ * first. */
 enum status layout_try(const struct readings *readings, layout_attempt *attempt, void *context,
                        bool ignore_plaquette, struct gauge_file_info *info, struct error *error);
 

@@ -10,7 +10,7 @@
 
 static const unsigned char MAGIC[4] = {0x45, 0x67, 0x89, 0xab};
 
-/* Big-endian. */
+/* The numbers in a record's header are big-endian. */
 struct record_header {
   unsigned char magic[sizeof MAGIC];
   uint16_t version, flags;

@@ -1,4 +1,4 @@
-/* LIME, the container of ILDG and SciDAC files: typed records, each padded to 8 bytes. */
+/* LIME is the container of ILDG and SciDAC files: a list of typed records, padded to 8 bytes. */
 #ifndef HMCD_CORE_FORMATS_LIME_H
 #define HMCD_CORE_FORMATS_LIME_H
 
@@ -18,16 +18,16 @@ struct lime_index {
   int64_t stray_offset; /* where the file goes on with something that is no record, or 0 */
 };
 
-/* Of four bytes. */
+/* Looks at the first four bytes. */
 bool lime_has_magic(const unsigned char *bytes);
 
 /* Lists the records without reading them. Fails if one is truncated. */
 enum status lime_index(const struct file *file, struct lime_index *index, struct error *error);
 
-/* Into zeroed memory; returns LIME_HEADER_BYTES. */
+/* Writes a record's header into zeroed memory, and returns LIME_HEADER_BYTES. */
 size_t lime_put_header(char *to, const char *type, enum lime_flags flags, int64_t bytes);
 
-/* A whole record of text into zeroed memory of that `size`; returns its padded length. */
+/* Writes a whole record of text into zeroed memory of `size`, and returns its padded length. */
 size_t lime_put_text(char *to, size_t size, const char *type, enum lime_flags flags,
                      const char *format, ...) __attribute__((format(printf, 5, 6)));
 

@@ -1,6 +1,6 @@
-/* NERSC: lines of KEY = value between BEGIN_HEADER and END_HEADER, then the links. */
-#include "core/formats/header.h"
+/* A NERSC file has lines of KEY = value between BEGIN_HEADER and END_HEADER, then the links. */
 #include "base/text.h"
+#include "core/formats/header.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -17,7 +17,7 @@ enum key {
   KEY_CHECKSUM,
   KEY_PLAQUETTE,
   KEY_LINK_TRACE,
-  /* From here on they are only passed on, so nothing in them is an error. */
+  /* The remaining keys are only passed on, so nothing in them is an error. */
   KEY_ENSEMBLE_LABEL,
   KEY_ENSEMBLE_ID,
   KEY_SEQUENCE_NUMBER,
@@ -36,12 +36,12 @@ static const char *const KEY_NAMES[KEY_COUNT] = {
 #define TWO_ROWS "4D_SU3_GAUGE"
 #define THREE_ROWS "4D_SU3_GAUGE_3x3"
 
-/* Empty where a key is absent. */
+/* The text of an absent key is empty. */
 struct values {
   char text[KEY_COUNT][LABEL_SIZE];
 };
 
-/* Takes the next line off `rest`; false if no whole one is left. */
+/* Takes the next line off `rest`, or returns false if no whole line is left. */
 static bool next_line(struct span *rest, struct span *line) {
   const char *newline = memchr(rest->start, '\n', (size_t)(rest->end - rest->start));
   if (!newline)
@@ -51,19 +51,19 @@ static bool next_line(struct span *rest, struct span *line) {
   return true;
 }
 
-static bool begins(const struct opening *opening, struct span *rest) {
+static bool begins(const struct file_prefix *prefix, struct span *rest) {
   static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
-  const char *text = (const char *)opening->bytes;
+  const char *text = (const char *)prefix->bytes;
   *rest =
-      (struct span){text + (memcmp(text, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0), text + opening->count};
+      (struct span){text + (memcmp(text, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0), text + prefix->count};
   for (struct span line; next_line(rest, &line);)
     if (line.start != line.end)
       return span_spells(line, "BEGIN_HEADER");
   return false;
 }
 
-static bool recognise(const struct opening *opening) {
-  return begins(opening, &(struct span){0});
+static bool recognise(const struct file_prefix *prefix) {
+  return begins(prefix, &(struct span){0});
 }
 
 static enum status take_line(struct span line, struct values *values, struct error *error) {
@@ -82,19 +82,19 @@ static enum status take_line(struct span line, struct values *values, struct err
   return STATUS_OK;
 }
 
-static enum status split_header(const struct opening *opening, struct values *values,
+static enum status split_header(const struct file_prefix *prefix, struct values *values,
                                 int64_t *length, struct error *error) {
   struct span rest;
-  begins(opening, &rest);
+  begins(prefix, &rest);
   for (struct span line; next_line(&rest, &line);) {
-    *length = rest.start - (const char *)opening->bytes;
+    *length = rest.start - (const char *)prefix->bytes;
     if (span_spells(line, "END_HEADER"))
       return STATUS_OK;
     TRY(take_line(line, values, error));
   }
   return error_set(error, STATUS_INPUT,
                    "its header is truncated or damaged: no END_HEADER in the first %zu bytes",
-                   opening->count);
+                   prefix->count);
 }
 
 static enum status bad_value(const struct values *values, enum key key, const char *expected,
@@ -137,7 +137,8 @@ static bool has_stated_checksum(const struct file *file, const struct gauge_head
   return checksum_equal(sum, header->checksum);
 }
 
-/* Codes for other groups keep the label of SU(3). Returns 0 unless the file is whole as such. */
+/* Codes for other SU(N) keep the label of SU(3). Returns the N that fits the size and the checksum,
+ * or 0. */
 static int other_colours(const struct file *file, const struct gauge_header *header) {
   const struct payload *payload = &header->payload;
   const int64_t bytes = file->bytes - payload->offset, links = 4 * extents_volume(payload->lattice);
@@ -172,7 +173,7 @@ static enum status read_number_format(const struct values *values, const struct 
                        : strncasecmp(text, "IEEE64", 6) == 0 ? 64
                                                              : 0;
   const char *order = payload->precision ? text + 6 : "unknown";
-  if (!*order) /* codes disagree on what that means */
+  if (!*order) /* codes disagree on the byte order of a bare IEEE32 or IEEE64 */
     payload_guess_byte_order(payload, file);
   else if (strcasecmp(order, "BIG") == 0 || strcasecmp(order, "BE") == 0)
     payload->big_endian = true;
@@ -182,20 +183,20 @@ static enum status read_number_format(const struct values *values, const struct 
   return STATUS_OK;
 }
 
-static enum status read_header(const struct opening *opening, struct gauge_header *header,
+static enum status read_header(const struct file_prefix *prefix, struct gauge_header *header,
                                struct error *error) {
   struct payload *payload = &header->payload;
   struct values values = {0};
   header->format = FORMAT_NERSC;
   payload->checksum = CHECKSUM_WORD_SUM;
-  TRY(split_header(opening, &values, &payload->offset, error));
+  TRY(split_header(prefix, &values, &payload->offset, error));
   for (enum key key = KEY_DIMENSION_1; key <= KEY_DIMENSION_4; key++)
     if (!text_int(values.text[key], 1, MAX_FILE_EXTENT, &payload->lattice[key - KEY_DIMENSION_1]))
       return bad_value(&values, key, "a lattice extent", error);
   payload->two_rows = strcasecmp(values.text[KEY_DATATYPE], TWO_ROWS) == 0;
   if (!payload->two_rows && strcasecmp(values.text[KEY_DATATYPE], THREE_ROWS) != 0)
     return bad_value(&values, KEY_DATATYPE, TWO_ROWS " or " THREE_ROWS, error);
-  TRY(read_number_format(&values, opening->file, payload, error));
+  TRY(read_number_format(&values, prefix->file, payload, error));
 
   header->has_checksum = values.text[KEY_CHECKSUM][0] != '\0';
   if (header->has_checksum && !text_hex_word(values.text[KEY_CHECKSUM], header->checksum.word))
@@ -210,7 +211,7 @@ static enum status read_header(const struct opening *opening, struct gauge_heade
   if (strcmp(values.text[KEY_CREATOR], "hmcd") == 0)
     header_read_own(header, values.text[KEY_SEED], values.text[KEY_WARMUP_LEFT],
                     values.text[KEY_HMCD_CHECKSUM]);
-  return check_size(opening->file, header, error);
+  return check_size(prefix->file, header, error);
 }
 
 static void print(const struct gauge_header *header, struct frame *frame) {
@@ -247,5 +248,9 @@ static void print(const struct gauge_header *header, struct frame *frame) {
       header->payload.precision);
 }
 
-const struct format_module NERSC_MODULE = {recognise, read_header,     print,
-                                           true,      ORDER_X_FASTEST, CHECKSUM_WORD_SUM};
+const struct format_module NERSC_MODULE = {recognise,
+                                           read_header,
+                                           print,
+                                           .big_endian = true,
+                                           .order = ORDER_X_FASTEST,
+                                           .checksum = CHECKSUM_WORD_SUM};

@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Then come two bytes of version, the length of the text in two bytes (from version 2 on, four),
- * and the text, which is a Python dictionary. */
+/* After the magic string come two bytes of version, the length of the text in two bytes (from
+ * version 2 on, four), and the text, which is a Python dictionary. */
 static const char MAGIC[6] = "\x93NUMPY";
 enum { AT_VERSION = 6, AT_LENGTH = 8, VERSION_1_PREAMBLE = 10, PREAMBLE = 12, ALIGNMENT = 64 };
 
@@ -22,7 +22,7 @@ struct npy_shape_text npy_shape_text(const struct npy_shape *shape) {
   return out;
 }
 
-/* Where the key's value begins, or an empty text. */
+/* Returns where the key's value begins, or an empty text. */
 static const char *value_of(const char *dictionary, const char *key) {
   const char *found = strstr(dictionary, key);
   return found ? found + strlen(key) + strspn(found + strlen(key), QUOTES BLANKS ":") : "";

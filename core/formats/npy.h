@@ -1,4 +1,4 @@
-/* The header of NumPy's .npy format, for arrays of complex numbers in C order. */
+/* This module reads and prints the header of NumPy's .npy format, for complex arrays in C order. */
 #ifndef HMCD_CORE_FORMATS_NPY_H
 #define HMCD_CORE_FORMATS_NPY_H
 
@@ -15,7 +15,7 @@ struct npy_shape_text {
   char text[128];
 };
 
-/* "(8, 4, 4, 4, 4, 3)" */
+/* Prints a shape as Python does: "(8, 4, 4, 4, 4, 3)". */
 struct npy_shape_text npy_shape_text(const struct npy_shape *shape);
 
 struct npy_header {
@@ -27,7 +27,7 @@ struct npy_header {
 
 enum status npy_read(const struct file *file, struct npy_header *header, struct error *error);
 
-/* For little-endian complex128. */
+/* Prints the header for little-endian complex128. */
 void npy_print(const struct npy_shape *shape, struct frame *frame);
 
 #endif

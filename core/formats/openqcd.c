@@ -1,4 +1,4 @@
-/* openQCD's export format: the extents t, x, y, z and the mean of Re tr P, then the links. */
+/* openQCD's export format has the extents t, x, y, z and the mean of Re tr P, then the links. */
 #include "core/formats/header.h"
 
 enum { AT_PLAQUETTE = 16, HEADER_BYTES = 24 };
@@ -8,34 +8,34 @@ static size_t place_of_extent(int mu) {
 }
 
 /* Only one byte order can give extents in range. */
-static bool read_extents(const struct opening *opening, bool big_endian, int lattice[4]) {
+static bool read_extents(const struct file_prefix *prefix, bool big_endian, int lattice[4]) {
   for (int mu = 0; mu < 4; mu++) {
-    lattice[mu] = (int)word_at(opening->bytes + place_of_extent(mu), big_endian);
+    lattice[mu] = (int)word_at(prefix->bytes + place_of_extent(mu), big_endian);
     if (lattice[mu] < 2 || lattice[mu] > MAX_FILE_EXTENT || lattice[mu] % 2)
       return false;
   }
   return true;
 }
 
-static bool recognise(const struct opening *opening) {
+static bool recognise(const struct file_prefix *prefix) {
   int lattice[4];
-  return read_extents(opening, false, lattice) || read_extents(opening, true, lattice);
+  return read_extents(prefix, false, lattice) || read_extents(prefix, true, lattice);
 }
 
-static enum status read_header(const struct opening *opening, struct gauge_header *header,
+static enum status read_header(const struct file_prefix *prefix, struct gauge_header *header,
                                struct error *error) {
   struct payload *payload = &header->payload;
   header->format = FORMAT_OPENQCD;
   payload->offset = HEADER_BYTES;
   payload->order = ORDER_ODD_SITES;
-  payload->big_endian = !read_extents(opening, false, payload->lattice);
-  read_extents(opening, payload->big_endian, payload->lattice);
+  payload->big_endian = !read_extents(prefix, false, payload->lattice);
+  read_extents(prefix, payload->big_endian, payload->lattice);
 
-  header->plaquette = double_at(opening->bytes + AT_PLAQUETTE, payload->big_endian) / 3;
+  header->plaquette = double_at(prefix->bytes + AT_PLAQUETTE, payload->big_endian) / 3;
   if (!isfinite(header->plaquette))
     error_set(&header->stated_fault, STATUS_INPUT,
               "its openQCD header has a plaquette that is not finite");
-  return header_infer_precision(payload, opening->file, error);
+  return header_infer_precision(payload, prefix->file, error);
 }
 
 /* DDalphaAMG gives the extents as t, z, y, x. */
@@ -60,5 +60,9 @@ static void print(const struct gauge_header *header, struct frame *frame) {
   frame->head_bytes = HEADER_BYTES;
 }
 
-const struct format_module OPENQCD_MODULE = {recognise, read_header,     print,
-                                             false,     ORDER_ODD_SITES, CHECKSUM_NONE};
+const struct format_module OPENQCD_MODULE = {recognise,
+                                             read_header,
+                                             print,
+                                             .big_endian = false,
+                                             .order = ORDER_ODD_SITES,
+                                             .checksum = CHECKSUM_NONE};

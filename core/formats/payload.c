@@ -129,7 +129,7 @@ static enum status write_own_bytes(struct payload_io *io, const unsigned char *d
   return write_bytes(io, data + (from - offset), (size_t)(to - from), from, error);
 }
 
-/* In runs of records that follow each other in the file too. */
+/* Each read or write takes a run of records that are consecutive in the file too. */
 static enum status move_records(struct payload_io *io, const struct box *records, bool write,
                                 struct error *error) {
   const struct box file = all_records(io->payload);
@@ -175,7 +175,7 @@ static void restore_link(const struct payload *payload, struct point site, int m
   }
 }
 
-/* Fills what the records on the sites of `source` hold of the array. */
+/* Fills those entries of the array that the records on the sites of `source` hold. */
 static enum status read_from(struct payload_io *io, struct box source, const struct box *piece,
                              const struct box *box, double *array, struct error *error) {
   const struct payload *payload = io->payload;

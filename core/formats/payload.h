@@ -1,5 +1,6 @@
-/* The one reader and writer of sites: it moves a box of them between a file and an array of
- * doubles [site][part][number][re, im]. Any process may move any box, so this needs no MPI. */
+/* The payload of a file is its field data. This module moves a box of sites between a payload and
+ * an array of doubles [site][part][number][re, im]. It needs no MPI: any process may move any
+ * box. */
 #ifndef HMCD_CORE_FORMATS_PAYLOAD_H
 #define HMCD_CORE_FORMATS_PAYLOAD_H
 
@@ -9,20 +10,20 @@
 
 enum { MAX_FILE_EXTENT = 8192 };
 
-/* How a file stores a field. */
+/* This describes how a file stores a field. */
 struct payload {
   int64_t offset;
-  int lattice[4];        /* divides that of the boxes; a smaller one is repeated when read */
+  int lattice[4];        /* may be smaller than the boxes' lattice; reading then tiles it */
   int parts, part_reals; /* of a site in the array */
   int precision;         /* 32 or 64 */
   bool big_endian;
   enum site_order order;
   enum checksum_kind checksum;
-  bool two_rows;   /* of each link; the third is rebuilt when read */
+  bool two_rows;   /* links are stored as two rows; reading rebuilds the third */
   bool time_signs; /* the time links of the last slice are stored times -1, which reading undoes */
 };
 
-/* Three-row links with x running fastest; the rest is the caller's to set. */
+/* Returns a payload of three-row links with x running fastest. The caller sets the rest. */
 struct payload payload_of_links(void);
 
 int64_t payload_bytes(const struct payload *payload);
@@ -37,7 +38,7 @@ enum status payload_check_size(const struct payload *payload, const struct file 
 /* Changes the byte order if only the other one gives the first link's first row norm 1. */
 void payload_guess_byte_order(struct payload *payload, const struct file *file);
 
-/* Reading or writing under way. */
+/* This is the state of a read or write that is under way. */
 struct payload_io {
   const struct file *file;
   const struct payload *payload;
@@ -48,12 +49,12 @@ struct payload_io {
   size_t capacity;
 };
 
-/* For the whole file. */
+/* Begins with `from` and `to` spanning the whole file. payload_end() must follow. */
 struct payload_io payload_begin(const struct file *file, const struct payload *payload);
 struct checksum payload_end(struct payload_io *io);
 
-/* In these three the array holds `box`, which contains `piece`, and only the piece is summed. The
- * first fills the whole array. */
+/* In these three the array holds `box`, which contains `piece`, and only the piece enters the
+ * checksum. payload_read() fills the whole array. */
 enum status payload_read(struct payload_io *io, const struct box *piece, const struct box *box,
                          double *array, struct error *error);
 
@@ -63,13 +64,13 @@ enum status payload_read_records(struct payload_io *io, const struct box *piece,
 enum status payload_write(struct payload_io *io, const struct box *piece, const struct box *box,
                           const double *array, struct error *error);
 
-/* What a new file has before and after its payload. */
+/* A frame is what a new file has before and after its payload. */
 struct frame {
   char head[16384], tail[512];
   size_t head_bytes, tail_bytes;
 };
 
-/* Writes what of it lies from `io->from` up to `io->to`; the tail goes with the payload's end. */
+/* Writes the head if `io` has the file's first byte, and the tail if it has the payload's last. */
 enum status payload_write_frame(struct payload_io *io, const struct frame *frame,
                                 struct error *error);
 

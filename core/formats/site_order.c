@@ -1,14 +1,12 @@
 #include "core/formats/site_order.h"
 
-/* The axes of the records, from the fastest to the slowest. */
+#include <sys/param.h>
+
+/* These are the axes of the records, from the fastest to the slowest. */
 static const int AXES[][4] = {[ORDER_X_FASTEST] = {0, 1, 2, 3},
                               [ORDER_ODD_SITES] = {2, 1, 0, 3},
                               [ORDER_DDALPHAAMG] = {0, 1, 2, 3},
                               [ORDER_HIREP] = {2, 1, 0, 3}};
-
-static int lesser(int a, int b) {
-  return a < b ? a : b;
-}
 
 int order_margin(enum site_order order) {
   return order == ORDER_ODD_SITES;
@@ -23,8 +21,7 @@ struct box order_records(enum site_order order, struct box sites) {
   }
   if (order == ORDER_ODD_SITES) {
     records.period[0] /= 2;
-    records.extent[0] =
-        lesser((records.origin[0] % 2 + records.extent[0] + 1) / 2, records.period[0]);
+    records.extent[0] = MIN((records.origin[0] % 2 + records.extent[0] + 1) / 2, records.period[0]);
     records.origin[0] /= 2;
   }
   return records;
@@ -55,14 +52,14 @@ static int record_sites(enum site_order order) {
   return order == ORDER_ODD_SITES ? 2 : 1;
 }
 
-/* The sites of the largest box of at most `count` consecutive records that begins with `first`. */
+/* Returns the sites of the largest box of at most `count` consecutive records from `first` on. */
 static struct box consecutive_records(const int lattice[4], enum site_order order, int64_t first,
                                       int count) {
   const struct box all = order_records(order, box_of_lattice(lattice));
   struct box sites = box_of_lattice(lattice);
   for (int i = 0; i < 4; i++) {
     const int origin = (int)(first % all.extent[i]);
-    const int extent = count > 1 ? lesser(all.extent[i] - origin, count) : 1;
+    const int extent = count > 1 ? MIN(all.extent[i] - origin, count) : 1;
     first /= all.extent[i];
     count = extent == all.extent[i] ? count / extent : 0;
     const int scale = i == 0 ? record_sites(order) : 1;
@@ -84,7 +81,7 @@ struct box piece_of_records(const int lattice[4], enum site_order order, int mos
   }
 }
 
-/* A compromise: long along the file's fast axes for long runs, and compact for thin margins.
+/* A piece should be long along the file's fast axes, for long runs, yet compact, for thin margins.
  * Cuts are even, so that none goes through a record. */
 struct box piece_first(const struct box *region, enum site_order order) {
   struct box piece = *region;
@@ -108,7 +105,7 @@ bool piece_next(const struct box *region, enum site_order order, struct box *pie
     const int mu = AXES[order][i];
     piece->origin[mu] += piece->extent[mu];
     const int left = region->origin[mu] + region->extent[mu] - piece->origin[mu];
-    piece->extent[mu] = left > 0 ? lesser(left, first.extent[mu]) : first.extent[mu];
+    piece->extent[mu] = left > 0 ? MIN(left, first.extent[mu]) : first.extent[mu];
     if (left > 0)
       return true;
     piece->origin[mu] = region->origin[mu];

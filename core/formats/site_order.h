@@ -1,4 +1,4 @@
-/* Where a file keeps each site, and how to go through a region of it in pieces. */
+/* This module knows where a file keeps each site, and cuts a region of a file into pieces. */
 #ifndef HMCD_CORE_FORMATS_SITE_ORDER_H
 #define HMCD_CORE_FORMATS_SITE_ORDER_H
 
@@ -14,25 +14,26 @@ enum site_order {
   ORDER_HIREP,      /* z runs fastest, then y, x, t; a site has its links along t, x, y, z */
 };
 
-/* How many sites beyond a box the records of its links reach, and how many before it the links of
- * its records. */
+/* Returns how many sites beyond a box the records of its links reach. The links of its records
+ * begin as many sites before it. */
 int order_margin(enum site_order order);
 
-/* The records that lie on these sites. */
+/* Returns the records that lie on these sites. */
 struct box order_records(enum site_order order, struct box sites);
 
-/* Where each part of a site lies in a box of records, counted in parts; negative if outside. */
+/* Finds where each part of a site lies in a box of records, in parts; negative means outside. */
 void order_slots(enum site_order order, const struct box *records, const struct box *sites,
                  struct point site, int parts, int slots[]);
 
 enum { PIECE_SITES = 16384 };
 
-/* The sites of as many consecutive records from `*next` on as form a box of at most `most_sites`,
- * or twice that with its margin. It ends before record `end`, and `*next` moves past it. */
+/* Returns the sites of as many consecutive records from `*next` on as form a box of at most
+ * `most_sites`, or twice that with its margin. It ends before record `end`, and `*next` moves past
+ * it. */
 struct box piece_of_records(const int lattice[4], enum site_order order, int most_sites,
                             int64_t *next, int64_t end);
 
-/* The first piece of a region that does not wrap around. No later one is larger. */
+/* Returns the first piece of a region that does not wrap around. No later piece is larger. */
 struct box piece_first(const struct box *region, enum site_order order);
 
 /* Moves on to the next piece, or returns false. */

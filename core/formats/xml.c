@@ -7,7 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
-/* Each may cost a pass over the rest of the text. */
+/* Resumptions are limited, since each may cost a pass over the rest of the text. */
 enum { MAX_RESUMPTIONS = 256 };
 
 struct search {

@@ -1,4 +1,4 @@
-/* The little XML that LIME records need. */
+/* This module reads and escapes the little XML that LIME records need. */
 #ifndef HMCD_CORE_FORMATS_XML_H
 #define HMCD_CORE_FORMATS_XML_H
 
@@ -6,7 +6,7 @@
 
 #include <stddef.h>
 
-/* An element and the text before the next tag, in any letter case and namespace. */
+/* An element is found in any letter case and namespace. Its text ends at the next tag. */
 struct xml_element {
   const char *name;
   char text[LABEL_SIZE]; /* trimmed and printable; empty if there is none */
@@ -21,7 +21,7 @@ struct xml_text {
   char text[5 * LABEL_SIZE];
 };
 
-/* A label as the content of an element. */
+/* Escapes a label for use as the content of an element. */
 struct xml_text xml_escaped(const char *label);
 
 #endif

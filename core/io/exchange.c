@@ -25,7 +25,7 @@ static struct box box_of_rank(const struct exchange *exchange, int rank) {
   return box;
 }
 
-/* The parts of `box` within the sites that a rank holds. */
+/* Returns the parts of `box` within the sites that a rank holds. */
 static struct overlaps overlaps_of(const struct box *box, struct box held) {
   struct overlaps found = {1, {*box}};
   for (int mu = 0; mu < 4; mu++) {
@@ -90,7 +90,7 @@ double *exchange_array(const struct exchange *exchange, const struct box *box) {
   return is_local(exchange, box) ? staging_array(&exchange->staging) : (double *)exchange->array;
 }
 
-/* Between the array of a parcel's `box` and a dense array of a `part` of it. */
+/* Copies between the array of a parcel's `box` and a dense array of a `part` of it. */
 static void copy_part(const struct exchange *exchange, const struct box *box,
                       const struct box *part, char *dense, bool into_parcel) {
   const size_t row_bytes = (size_t)part->extent[0] * exchange->site_bytes;
@@ -130,7 +130,7 @@ static void pass_part(struct exchange *exchange, const struct parcel *parcel,
     copy_part(exchange, &parcel->box, part, staged, direction == SEND);
 }
 
-/* This rank's parcel, if it has one. Otherwise any will do to begin with, and ranks differ. */
+/* Returns this rank's parcel. Ranks without one start at different parcels, to spread the load. */
 static int first_parcel(const struct parcel *parcels, int count) {
   for (int i = 0; i < count; i++)
     if (parcels[i].rank == comm_rank())
@@ -144,7 +144,7 @@ void exchange_gather(struct exchange *exchange, const struct parcel *parcels, in
   const bool receives = parcels[first].rank == comm_rank() && !is_local(exchange, own);
   if (receives)
     for_remote_parts(exchange, own, START_RECEIVING);
-  /* Its own comes last, since it may stay in the staging array. */
+  /* A rank's own parcel comes last, since it may stay in the staging array. */
   for (int i = 1; i <= count; i++) {
     const struct parcel *parcel = &parcels[(first + i) % count];
     const struct overlaps parts = own_overlaps(exchange, &parcel->box);
@@ -165,7 +165,7 @@ void exchange_scatter(struct exchange *exchange, const struct parcel *parcels, i
   const bool sends = parcels[first].rank == comm_rank() && !is_local(exchange, own);
   if (sends)
     for_remote_parts(exchange, own, PACK_AND_SEND);
-  /* Its own comes first, since it may be in the staging array. */
+  /* A rank's own parcel comes first, since it may be in the staging array. */
   for (int i = 0; i < count; i++) {
     const struct parcel *parcel = &parcels[(first + i) % count];
     const struct overlaps parts = own_overlaps(exchange, &parcel->box);

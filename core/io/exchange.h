@@ -1,11 +1,11 @@
-/* Carries boxes of a field between the ranks that hold their sites on their devices and the ranks
- * that write or read them. Collective. */
+/* An exchange carries boxes of a field between the ranks that hold their sites on their devices and
+ * the ranks that write or read them. Collective. */
 #ifndef HMCD_CORE_IO_EXCHANGE_H
 #define HMCD_CORE_IO_EXCHANGE_H
 
 #include "core/fields/staging.h"
 
-/* A box that `rank` has whole in an array on its host. */
+/* A parcel is a box of sites that `rank` has whole, in an array on its host. */
 struct parcel {
   int rank;
   struct box box;
@@ -18,16 +18,17 @@ struct exchange {
   int grid[4];
   size_t site_bytes;
   char *array;  /* this rank's parcel */
-  char *packed; /* the same sites, holder by holder */
+  char *packed; /* the same sites, sorted by the rank that holds them */
   struct messages *messages;
 };
 
-/* For parcels of up to `sites`. exchange_close() must follow, also after a failure. */
+/* Parcels may have up to `sites` sites. exchange_close() must follow, also after a failure. */
 enum status exchange_open(struct exchange *exchange, struct field *halves, int half_count,
                           size_t site_bytes, int sites, struct error *error);
 void exchange_close(struct exchange *exchange);
 
-/* Where this rank's parcel is after a gather, and must be before a scatter. */
+/* Returns the array that has this rank's parcel after a gather, and must have it before a
+ * scatter. */
 double *exchange_array(const struct exchange *exchange, const struct box *box);
 
 /* All ranks give the same list, in which each has at most one parcel. */

@@ -1,9 +1,9 @@
 #include "core/io/field_file.h"
 
 #include "comm/comm.h"
-#include "core/model/site_name.h"
 #include "core/formats/npy.h"
 #include "core/io/transfer.h"
+#include "core/model/site_name.h"
 
 #include <float.h>
 #include <stdio.h>
@@ -62,14 +62,15 @@ static enum status parse_header(const struct file *file, const struct field_shap
                                 struct contents *contents, struct error *error) {
   struct npy_header header;
   TRY(npy_read(file, &header, error));
-  const int fifth = header.shape.extent[4];
-  const bool may_be_ls = header.shape.axes == 7 && fifth >= 2 && fifth <= MAX_LS && fifth % 2 == 0;
-  enum { FINE_KINDS = 3 };
-  const struct resident_type fine[FINE_KINDS] = {{FIELD_SPINOR, .ls = may_be_ls ? fifth : LS_4D},
-                                                 {FIELD_MATRIX, .ls = LS_4D},
-                                                 {FIELD_TENSOR, .ls = LS_4D}};
-  for (int i = 0; i < FINE_KINDS + shapes->coarse_count; i++) {
-    const struct resident_type type = i < FINE_KINDS ? fine[i] : shapes->coarse[i - FINE_KINDS];
+  struct resident_type types[3 + MAX_LS / 2 + MAX_COARSE_SHAPES] = {
+      {FIELD_SPINOR, .ls = LS_4D}, {FIELD_MATRIX, .ls = LS_4D}, {FIELD_TENSOR, .ls = LS_4D}};
+  int count = 3;
+  for (int ls = 2; ls <= MAX_LS; ls += 2)
+    types[count++] = (struct resident_type){FIELD_SPINOR, .ls = ls};
+  for (int i = 0; i < shapes->coarse_count; i++)
+    types[count++] = shapes->coarse[i];
+  for (int i = 0; i < count; i++) {
+    const struct resident_type type = types[i];
     const struct npy_shape shape = shape_of(type, shapes->lattice);
     if (memcmp(&shape, &header.shape, sizeof shape) != 0)
       continue;
@@ -108,8 +109,8 @@ struct rules {
   double largest;
 };
 
-static enum status vet_site(const struct rules *rules, struct point p, double *values,
-                            struct error *error) {
+static enum status validate_site(const struct rules *rules, struct point p, double *values,
+                                 struct error *error) {
   const bool other = rules->parity != BOTH_PARITIES && point_parity(p) != rules->parity;
   for (int i = 0; i < rules->site_reals; i++) {
     if (other && rules->drop_others)
@@ -125,12 +126,12 @@ static enum status vet_site(const struct rules *rules, struct point p, double *v
   return STATUS_OK;
 }
 
-static enum status vet_piece(const void *context, const struct box *piece, double *array,
-                             struct error *error) {
+static enum status validate_piece(const void *context, const struct box *piece, double *array,
+                                  struct error *error) {
   const struct rules *rules = context;
   for (int i = 0; i < box_sites(piece); i++, array += rules->site_reals) {
     const struct point p = box_point(piece, i);
-    if (vet_site(rules, p, array, error) != STATUS_OK)
+    if (validate_site(rules, p, array, error) != STATUS_OK)
       return error_prefix(error, STATUS_INPUT, "site %s",
                           site_name(piece->period, point_position(p, piece->period)).text);
   }
@@ -142,16 +143,20 @@ enum status field_file_read(struct resident *resident, const char *path, int par
   struct file file;
   struct contents contents = {0};
   const struct field_shapes shapes = {resident->halves->lattice->geometry.global,
-                                      resident->type.kind == FIELD_COARSE,
-                                      {resident->type}};
+                                      .coarse_count = resident->type.kind == FIELD_COARSE,
+                                      .coarse = {resident->type}};
   enum status status = open_contents(&file, path, &shapes, &contents, error);
   if (status == STATUS_OK && !types_alike(contents.type, resident->type))
     status = error_set(error, STATUS_INPUT, "it changed while it was being read");
   const struct rules rules = {contents.payload.parts * contents.payload.part_reals, parity,
                               drop_others,
                               resident->type.precision == PRECISION_64 ? DBL_MAX : FLT_MAX};
-  struct transfer transfer = {&file,     &contents.payload, resident->halves, resident->half_count,
-                              vet_piece, .context = &rules};
+  struct transfer transfer = {&file,
+                              &contents.payload,
+                              resident->halves,
+                              .half_count = resident->half_count,
+                              .validate = validate_piece,
+                              .context = &rules};
   if (status == STATUS_OK)
     status = transfer_read(&transfer, error);
   return file_close(&file, status, error);

@@ -1,5 +1,5 @@
-/* Resident fields in NumPy's .npy files, with axes t, z, y, x and then those of a site.
- * Collective. */
+/* This module keeps named fields in NumPy's .npy files, with the axes t, z, y, x and then those of
+ * a site. Collective. */
 #ifndef HMCD_CORE_IO_FIELD_FILE_H
 #define HMCD_CORE_IO_FIELD_FILE_H
 
@@ -7,14 +7,14 @@
 
 enum { MAX_COARSE_SHAPES = 2 };
 
-/* What a file may hold: any field on the lattice, or one of these coarse ones. */
+/* A file may hold any field on the lattice, or one of these coarse ones. */
 struct field_shapes {
   const int *lattice;
   int coarse_count;
   struct resident_type coarse[MAX_COARSE_SHAPES];
 };
 
-/* Tells it by the shape, as a 64-bit field of both parities. */
+/* Infers a file's type from its shape, as a 64-bit field of both parities. */
 enum status field_file_type(const char *path, const struct field_shapes *shapes,
                             struct resident_type *type, struct error *error);
 

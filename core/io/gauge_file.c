@@ -91,7 +91,7 @@ static enum status write_links(struct file *file, struct field *links, struct ga
                                struct error *error) {
   struct transfer transfer = {file, &info->header.payload, links, .half_count = 1};
   TRY(transfer_write(&transfer, error));
-  /* While the disk is busy. A file that could not be read again must not replace one that can. */
+  /* These checks run while the disk is busy. An unreadable file must not replace a good one. */
   TRY(links_validate(links, SU3_TOLERANCE, &info->su3_distance, error));
   TRY(measure(links, info->header.payload.precision == 32, info, error));
   struct frame frame;

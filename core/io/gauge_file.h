@@ -1,4 +1,4 @@
-/* Gauge configurations between the disk and the devices. Collective. */
+/* This module moves gauge configurations between the disk and the devices. Collective. */
 #ifndef HMCD_CORE_IO_GAUGE_FILE_H
 #define HMCD_CORE_IO_GAUGE_FILE_H
 
@@ -6,7 +6,7 @@
 
 struct field;
 
-/* Whether the header and the size suit a lattice. Needs neither MPI nor a device. */
+/* Checks that the header and the size suit a lattice. This works without MPI or a device. */
 enum status gauge_file_check(const char *path, const int lattice[4], bool tile,
                              struct gauge_header *header, struct error *error);
 

@@ -1,22 +1,22 @@
 #include "core/io/transfer.h"
 
-#include "comm/comm.h"
 #include "base/heartbeat.h"
+#include "comm/comm.h"
 #include "core/io/exchange.h"
 
 #include <sys/param.h>
 
-/* The most of a field, in doubles, that a rank writes or reads at once. */
+/* A rank writes or reads at most so many bytes of doubles at once. */
 static const size_t PIECE_BYTES = PIECE_SITES * sizeof(double[4][MATRIX_REALS]);
 
 size_t transfer_memory(const struct lattice *lattice) {
   const size_t field_bytes = (size_t)lattice_volume(lattice) * sizeof(double[PLANES][MATRIX_REALS]);
-  /* The two arrays of the staging and the records, and between ranks the two of the exchange. */
+  /* The staging has two arrays and the records one. Between ranks the exchange adds two. */
   return (comm_size() == 1 ? 3 : 5) * MIN(field_bytes, 2 * PIECE_BYTES);
 }
 
-/* How far each share has come, counted in records. Every rank follows all of them. */
-struct passage {
+/* Every rank tracks how far all shares have come, counted in records. */
+struct transfer_state {
   struct transfer *transfer;
   struct payload whole; /* the file as it would be without tiling */
   bool write;
@@ -25,7 +25,7 @@ struct passage {
   struct exchange exchange;
 };
 
-/* The record that holds that byte of the file, or with `round_up` the first to begin at or after
+/* Returns the record that holds that byte, or with `round_up` the first that begins at or after
  * it. */
 static int64_t record_at(const struct payload *payload, int64_t byte, bool round_up) {
   const int64_t size = (int64_t)payload_record_bytes(payload);
@@ -34,65 +34,65 @@ static int64_t record_at(const struct payload *payload, int64_t byte, bool round
 }
 
 /* A record across the end of a share is read by one rank. Of two writers, each writes its bytes. */
-static void divide(struct passage *passage) {
-  struct transfer *transfer = passage->transfer;
+static void divide(struct transfer_state *state) {
+  struct transfer *transfer = state->transfer;
   const struct shares *shares = &transfer->shares;
-  transfer->shares = shares_of(payload_end_offset(&passage->whole), comm_size());
+  transfer->shares = shares_of(payload_end_offset(&state->whole), comm_size());
   transfer->io = payload_begin(transfer->file, transfer->payload);
-  if (passage->write)
+  if (state->write)
     transfer->io.to = 0;
   for (int share = 0; share < shares->count; share++) {
     const int64_t from = share_start(shares, share), to = share_start(shares, share + 1);
-    passage->next[share] = record_at(&passage->whole, from, !passage->write);
-    passage->end[share] = record_at(&passage->whole, to, true);
-    if (passage->write && share_rank(shares, share) == comm_rank()) {
+    state->next[share] = record_at(&state->whole, from, !state->write);
+    state->end[share] = record_at(&state->whole, to, true);
+    if (state->write && share_rank(shares, share) == comm_rank()) {
       transfer->io.from = from;
       transfer->io.to = to;
     }
   }
 }
 
-/* The next piece of each share that has one. Returns how many there are. */
-static int next_parcels(struct passage *passage, struct parcel parcels[MAX_SHARES]) {
-  const struct shares *shares = &passage->transfer->shares;
-  const enum site_order order = passage->whole.order;
+/* Lists the next piece of each share that has one, and returns how many there are. */
+static int next_parcels(struct transfer_state *state, struct parcel parcels[MAX_SHARES]) {
+  const struct shares *shares = &state->transfer->shares;
+  const enum site_order order = state->whole.order;
   int count = 0;
   for (int share = 0; share < shares->count; share++) {
-    if (passage->next[share] >= passage->end[share])
+    if (state->next[share] >= state->end[share])
       continue;
-    const struct box piece = piece_of_records(passage->whole.lattice, order, passage->piece_sites,
-                                              &passage->next[share], passage->end[share]);
+    const struct box piece = piece_of_records(state->whole.lattice, order, state->piece_sites,
+                                              &state->next[share], state->end[share]);
     parcels[count++] = (struct parcel){share_rank(shares, share),
                                        box_widened(piece, order_margin(order), 0), piece};
   }
   return count;
 }
 
-static enum status move_parcel(struct passage *passage, const struct parcel *parcel,
+static enum status move_parcel(struct transfer_state *state, const struct parcel *parcel,
                                struct error *error) {
-  struct transfer *transfer = passage->transfer;
-  double *array = exchange_array(&passage->exchange, &parcel->box);
-  if (passage->write)
+  struct transfer *transfer = state->transfer;
+  double *array = exchange_array(&state->exchange, &parcel->box);
+  if (state->write)
     return payload_write(&transfer->io, &parcel->piece, &parcel->box, array, error);
   return payload_read_records(&transfer->io, &parcel->piece, &parcel->box, array, error);
 }
 
-static enum status move_round(struct passage *passage, const struct parcel *parcels, int count,
+static enum status move_round(struct transfer_state *state, const struct parcel *parcels, int count,
                               struct error *error) {
-  const struct transfer *transfer = passage->transfer;
+  const struct transfer *transfer = state->transfer;
   const struct parcel *own = NULL;
   for (int i = 0; i < count; i++)
     own = parcels[i].rank == comm_rank() ? &parcels[i] : own;
-  if (passage->write)
-    exchange_gather(&passage->exchange, parcels, count);
-  TRY(comm_agree_by_name(own ? move_parcel(passage, own, error) : STATUS_OK, error));
-  if (transfer->vet)
-    TRY(comm_agree(own ? transfer->vet(transfer->context, &own->box,
-                                       exchange_array(&passage->exchange, &own->box), error)
+  if (state->write)
+    exchange_gather(&state->exchange, parcels, count);
+  TRY(comm_agree_by_name(own ? move_parcel(state, own, error) : STATUS_OK, error));
+  if (transfer->validate)
+    TRY(comm_agree(own ? transfer->validate(transfer->context, &own->box,
+                                            exchange_array(&state->exchange, &own->box), error)
                        : STATUS_OK,
                    error));
-  if (!passage->write)
-    exchange_scatter(&passage->exchange, parcels, count);
+  if (!state->write)
+    exchange_scatter(&state->exchange, parcels, count);
   heartbeat();
   return STATUS_OK;
 }
@@ -106,19 +106,19 @@ static struct checksum over_all_ranks(struct checksum sum) {
 static enum status move(struct transfer *transfer, bool write, struct error *error) {
   const struct payload *payload = transfer->payload;
   const size_t site_bytes = (size_t)(payload->parts * payload->part_reals) * sizeof(double);
-  struct passage passage = {transfer, *payload, write,
-                            .piece_sites = (int)(PIECE_BYTES / site_bytes)};
-  memcpy(passage.whole.lattice, transfer->halves->lattice->geometry.global,
-         sizeof passage.whole.lattice);
-  divide(&passage);
-  const int64_t sites = MIN((1 + order_margin(payload->order)) * passage.piece_sites,
-                            extents_volume(passage.whole.lattice));
-  enum status status = exchange_open(&passage.exchange, transfer->halves, transfer->half_count,
+  struct transfer_state state = {transfer, *payload, write,
+                                 .piece_sites = (int)(PIECE_BYTES / site_bytes)};
+  memcpy(state.whole.lattice, transfer->halves->lattice->geometry.global,
+         sizeof state.whole.lattice);
+  divide(&state);
+  const int64_t sites = MIN((1 + order_margin(payload->order)) * state.piece_sites,
+                            extents_volume(state.whole.lattice));
+  enum status status = exchange_open(&state.exchange, transfer->halves, transfer->half_count,
                                      site_bytes, (int)sites, error);
   struct parcel parcels[MAX_SHARES];
-  for (int count; status == STATUS_OK && (count = next_parcels(&passage, parcels)) > 0;)
-    status = move_round(&passage, parcels, count, error);
-  exchange_close(&passage.exchange);
+  for (int count; status == STATUS_OK && (count = next_parcels(&state, parcels)) > 0;)
+    status = move_round(&state, parcels, count, error);
+  exchange_close(&state.exchange);
   const struct checksum mine = payload_end(&transfer->io);
   TRY(status);
   transfer->total = over_all_ranks(mine);
@@ -126,7 +126,7 @@ static enum status move(struct transfer *transfer, bool write, struct error *err
 }
 
 enum status transfer_read(struct transfer *transfer, struct error *error) {
-  /* Even a rank that fails at once must hold its halo stale, as the others do. */
+  /* Even a rank that fails at once must mark its halo as stale, as the others do. */
   for (int i = 0; i < transfer->half_count; i++)
     field_write(&transfer->halves[i]);
   return move(transfer, false, error);

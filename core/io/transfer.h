@@ -1,6 +1,6 @@
-/* A field between the devices and a file. Collective: some ranks each write or read one share of
- * the file, piece by piece, and exchange its sites with the ranks that hold them. `halves` are one
- * gauge-like field, or the one or two parities of a spinor. */
+/* A transfer moves a field between the devices and a file. Collective: some ranks each write or
+ * read one share of the file, piece by piece, and exchange its sites with the ranks that hold them.
+ * `halves` are one gauge-like field, or the one or two parities of a spinor. */
 #ifndef HMCD_CORE_IO_TRANSFER_H
 #define HMCD_CORE_IO_TRANSFER_H
 
@@ -13,17 +13,17 @@ struct transfer {
   const struct payload *payload;
   struct field *halves;
   int half_count;
-  /* If not NULL, it may refuse or change each piece that was read. */
-  enum status (*vet)(const void *context, const struct box *piece, double *array,
-                     struct error *error);
+  /* If not NULL, this may refuse or change each piece that was read. */
+  enum status (*validate)(const void *context, const struct box *piece, double *array,
+                          struct error *error);
   const void *context;
-  /* Set by reading and writing. */
+  /* Reading and writing set these. */
   struct checksum total;
   struct shares shares;
   struct payload_io io; /* of this rank's share */
 };
 
-/* Bounds the memory that a transfer takes. */
+/* Returns a bound on the memory that a transfer takes. */
 size_t transfer_memory(const struct lattice *lattice);
 
 enum status transfer_read(struct transfer *transfer, struct error *error);
@@ -31,7 +31,7 @@ enum status transfer_read(struct transfer *transfer, struct error *error);
 /* The other parity of a lone half is written as zero. */
 enum status transfer_write(struct transfer *transfer, struct error *error);
 
-/* After transfer_write(): adds the frame, confirms the file, and only then names it. */
+/* Call this after transfer_write(). It adds the frame, reads the file back, and then renames it. */
 enum status transfer_publish(struct transfer *transfer, const struct frame *frame,
                              struct error *error);
 

@@ -1,4 +1,4 @@
-/* The K-cycle: each coarse level is solved roughly by GCR, with the cycle below as its guide. */
+/* In the K-cycle, GCR solves each coarse level roughly, preconditioned by the cycle below it. */
 #include "core/multigrid/hierarchy.h"
 #include "core/solvers/krylov.h"
 
@@ -7,7 +7,7 @@ enum { FINE_SMOOTHING = 6, COARSE_SMOOTHING = 3 };
 static const struct gcr_goal MIDDLE_GOAL = {.steps = 8, .drop = 0.15, .batch = 1},
                              LAST_GOAL = {.steps = 96, .drop = 0.15, .batch = 4};
 
-/* For a heavy quark the residual falls so fast that it would underflow. */
+/* Smoothing ends at this drop, since a heavy quark's residual would otherwise underflow. */
 static const double SMOOTH_ENOUGH = 1e-4;
 
 void hierarchy_set_shift(struct hierarchy *h, double hasenbusch_shift) {
@@ -20,11 +20,11 @@ static struct shifted_schur fine_operator(const struct level *level) {
   return (struct shifted_schur){&level->clover->dirac, level->hierarchy->hasenbusch_shift, false};
 }
 
-/* Only a coarse level divides by its diagonal: the clover term would cost more than it gains. */
-static enum status plain_step(void *context, struct gcr_step *step, struct error *error) {
+/* Only coarse levels invert their diagonal: the clover term would cost more than it gains. */
+static enum status jacobi_step(void *context, struct gcr_step *step, struct error *error) {
   (void)error;
   struct level *level = context;
-  coarse_divide(&level->op, step->z, step->r, step->halt);
+  coarse_apply_inverse(&level->op, step->z, step->r, step->halt);
   coarse_schur(&level->op, step->w, step->z, step->halt);
   return STATUS_OK;
 }
@@ -35,17 +35,17 @@ void level_smooth(struct level *level, struct field *x, struct field *r, int ste
     smoother_run(&h->smoother, fine_operator(level), x, r,
                  (struct smoothing){h->smoothing, steps, SMOOTH_ENOUGH});
   else
-    gcr_run(&level->smoother, (struct gcr_system){plain_step, level, x, r},
+    gcr_run(&level->smoother, (struct gcr_system){jacobi_step, level, x, r},
             (struct gcr_goal){steps, .drop = SMOOTH_ENOUGH}, &(struct error){""});
 }
 
-static enum status solve_roughly(struct level *level, struct error *error) {
+static enum status coarse_solve(struct level *level, struct error *error) {
   coarse_reduce(&level->op, &level->r, level->b);
   field_zero(&level->x[EVEN]);
-  const struct gcr_system system = {level->next ? level_cycle : plain_step, level, level->x,
+  const struct gcr_system system = {level->next ? level_cycle : jacobi_step, level, level->x,
                                     &level->r};
   struct gcr_goal goal = level->next ? MIDDLE_GOAL : LAST_GOAL;
-  if (!level->next) /* a cycle does not heed a halt, so it must not run ahead */
+  if (!level->next) /* a cycle ignores a halt, so only the last level may run ahead */
     goal.batch = choose_batch(level->hierarchy->batch, goal.batch);
   TRY(gcr_run(&level->solver, system, goal, error));
   level->iterations += gcr_outcome(&level->solver).steps;
@@ -57,20 +57,20 @@ enum status level_cycle(void *context, struct gcr_step *step, struct error *erro
   struct level *level = context, *next = level->next;
   const struct coefficients *minus_one = &level->hierarchy->minus_one;
   restrict_to(&level->prolongator, both_halves(next->b), even_half(step->r));
-  TRY(solve_roughly(next, error));
+  TRY(coarse_solve(next, error));
   prolong(&level->prolongator, even_half(step->z), both_halves(next->x));
   if (level->clover) {
     shifted_schur_apply_with((struct schur_options){.residual = step->r}, fine_operator(level),
-                             &level->rest, step->z);
+                             &level->residual, step->z);
   } else {
     coarse_schur(&level->op, step->w, step->z, NULL);
-    blas_add_multiple(minus_one, &level->rest, step->r, step->w);
+    blas_add_multiple(minus_one, &level->residual, step->r, step->w);
   }
-  level_smooth(level, step->z, &level->rest, level->clover ? FINE_SMOOTHING : COARSE_SMOOTHING);
-  /* GCR takes w on trust, and what 16 bits leave in `rest` is too rough for that. */
+  level_smooth(level, step->z, &level->residual, level->clover ? FINE_SMOOTHING : COARSE_SMOOTHING);
+  /* GCR never checks w, and the residual of a 16-bit smoother is too rough to derive it from. */
   if (level->clover && level->hierarchy->smoothing == PRECISION_16)
     shifted_schur_apply(fine_operator(level), step->w, step->z);
   else
-    blas_add_multiple(minus_one, step->w, step->r, &level->rest);
+    blas_add_multiple(minus_one, step->w, step->r, &level->residual);
   return STATUS_OK;
 }

@@ -1,4 +1,4 @@
-/* From a level's near-null vectors and operator to those of the next. */
+/* The Galerkin product R D P makes the next level's operator from a level's operator and basis. */
 #include "core/multigrid/hierarchy.h"
 #include "kernels/launch.h"
 
@@ -26,7 +26,7 @@ static void project_piece(struct level *level, int which, struct field out[2]) {
     }
 }
 
-/* All that depends on the links. */
+/* Projects the pieces that depend on the links, which are all but the Hasenbusch shift. */
 static void project_operator(struct level *level) {
   struct coarse_operator *op = &level->next->op;
   project_piece(level, PIECE_WITHIN, op->diagonal);
@@ -51,7 +51,7 @@ struct field *level_near_null(struct level *level, int vector) {
 void level_coarsen(struct level *level) {
   for (int v = 0; v < level->prolongator.vectors; v++)
     prolongator_set(&level->prolongator, v, level_near_null(level, v), level->next->b);
-  project_piece(level, PIECE_SHIFT, level->next->op.twist_block);
+  project_piece(level, PIECE_SHIFT, level->next->op.shift_block);
   project_operator(level);
 }
 

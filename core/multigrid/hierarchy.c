@@ -14,17 +14,17 @@ static void init_coarse(struct level *level, struct arena *arena, const struct l
     field_init_like(&level->b[parity], arena, &level->r, parity, colours);
 }
 
-static void init_toward(struct level *level, struct arena *arena, struct level *next) {
+static void init_transfers(struct level *level, struct arena *arena, struct level *next) {
   const struct field *like = &level->r;
-  const int vectors = next->r.ls;
+  const int vectors = next->r.colours;
   level->next = next;
   for (int v = 0; v < vectors; v++)
-    field_init_like(&level->near_null[v], arena, like, EVEN, like->ls);
+    field_init_like(&level->near_null[v], arena, like, EVEN, like->multiplicity);
   prolongator_init(&level->prolongator, arena, like, &next->lattice, vectors);
-  field_init_like(&level->image, arena, like, EVEN, like->ls * vectors);
+  field_init_like(&level->image, arena, like, EVEN, like->multiplicity * vectors);
   if (!level->clover)
     gcr_init(&level->smoother, arena, like, 1);
-  field_init_like(&level->rest, arena, like, EVEN, like->ls);
+  field_init_like(&level->residual, arena, like, EVEN, like->multiplicity);
 }
 
 void hierarchy_init(struct hierarchy *h, struct arena *arena, struct clover *clover,
@@ -33,7 +33,7 @@ void hierarchy_init(struct hierarchy *h, struct arena *arena, struct clover *clo
   h->plan = *plan;
   h->batch = batch;
   coefficients_init(&h->minus_one, arena, 1);
-  coefficients_init(&h->shares, arena, MAX_VECTORS);
+  coefficients_init(&h->projections, arena, MAX_VECTORS);
   reduction_init(&h->reduction, arena, blas_dot_tallies(MAX_VECTORS, 1));
   smoother_init(&h->smoother, arena, clover->links->lattice);
   h->levels->clover = clover;
@@ -43,10 +43,10 @@ void hierarchy_init(struct hierarchy *h, struct arena *arena, struct clover *clo
     level->hierarchy = h;
     if (i > 0) {
       init_coarse(level, arena, &plan->levels[i]);
-      init_toward(level - 1, arena, level);
+      init_transfers(level - 1, arena, level);
     }
     for (int parity = EVEN; parity <= ODD; parity++)
-      field_init_like(&level->x[parity], arena, &level->r, parity, level->r.ls);
+      field_init_like(&level->x[parity], arena, &level->r, parity, level->r.multiplicity);
     gcr_init(&level->solver, arena, &level->r,
              i == 0                      ? FINE_DEPTH
              : i + 1 < plan->level_count ? MIDDLE_DEPTH

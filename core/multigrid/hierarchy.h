@@ -1,5 +1,5 @@
-/* The levels of multigrid for one clover quark, and the cycle through them. Collective. All is
- * in 32 bits, but for the smoother of the fine level.
+/* A hierarchy holds the multigrid levels of one clover quark, and cycles through them. Collective.
+ * Everything is in 32 bits, except that the fine level's smoother may use 16.
  *
  * Every level works on its Schur operator S. Since S^-1 is the even block of D^-1, an even residual
  * is restricted as it is, and only the even half of a correction is prolonged. */
@@ -19,58 +19,57 @@ struct level {
   struct level *next;    /* NULL on the last */
   struct field x[2], r;
   struct gcr solver;
-  /* On coarse levels. */
+  /* Only coarse levels have these. */
   struct lattice lattice;
   struct coarse_operator op;
   struct field b[2];
   int64_t iterations; /* of all its solves */
-  /* Where there is a next one. */
+  /* Only levels with a next one have these. */
   struct field near_null[MAX_VECTORS]; /* their even halves */
   struct prolongator prolongator;
-  struct field image;  /* of one half of the basis, under a piece of the operator */
-  struct gcr smoother; /* of a coarse level */
-  struct field rest;   /* the residual that it works on */
+  struct field image;    /* a piece of the operator, applied to one parity of the basis */
+  struct gcr smoother;   /* of a coarse level */
+  struct field residual; /* the residual that the smoother works on */
 };
 
-/* Must stay where it is. */
+/* A hierarchy must not move, since its levels point into it. */
 struct hierarchy {
   struct multigrid_plan plan;
   struct level levels[MAX_MULTIGRID_LEVELS];
   struct smoother smoother;
   enum precision smoothing;
   struct coefficients minus_one;
-  struct coefficients shares; /* these two for Gram-Schmidt */
+  struct coefficients projections; /* Gram-Schmidt uses these two */
   struct reduction reduction;
-  uint64_t links_version; /* of the coarse operators */
+  uint64_t links_version; /* the links that the coarse operators were made from */
   double hasenbusch_shift;
   int batch;
 };
 
-/* For a grid that the plan accepts. `batch` is as in krylov_init(). */
+/* The plan must accept the process grid. `batch` is as in krylov_init(). */
 void hierarchy_init(struct hierarchy *h, struct arena *arena, struct clover *clover,
                     const struct multigrid_plan *plan, int batch);
 
 /* galerkin.c */
 
-/* In the level's x, with the odd half on which D makes it vanish. */
+/* Puts a near-null vector in the level's x, with the odd half that makes D x zero on odd sites. */
 struct field *level_near_null(struct level *level, int vector);
 
 /* Makes a level's basis from its near-null vectors, and from that the next level's operator. */
 void level_coarsen(struct level *level);
 
-/* Makes the coarse operators follow the links, with the bases that are there. The fine one has been
- * prepared. */
+/* Remakes the coarse operators for new links, with the same bases. Prepare the fine one first. */
 void hierarchy_follow_links(struct hierarchy *h);
 
 /* cycle.c */
 
-/* For all below: the operator is then S + i twist gamma5. */
+/* Makes the operator of all later smoothing and cycles S + i hasenbusch_shift gamma5. */
 void hierarchy_set_shift(struct hierarchy *h, double hasenbusch_shift);
 
-/* Steps of the smoother on any x, whose residual is r. */
+/* Takes steps of the smoother on any x, whose residual is r. Both are updated. */
 void level_smooth(struct level *level, struct field *x, struct field *r, int steps);
 
-/* z, about S^-1 r, by a coarse correction and smoothing; and w = S z. */
+/* Sets z to about S^-1 r, by a coarse correction and smoothing, and sets w = S z. */
 enum status level_cycle(void *level, struct gcr_step *step, struct error *error);
 
 #endif

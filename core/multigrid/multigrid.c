@@ -4,9 +4,9 @@
 #include "core/multigrid/subspace.h"
 #include "kernels/device.h"
 
-/* Of the residual in one pass of GCR, after which it is computed anew in 64 bits. */
+/* These bound the residual's drop in one pass of GCR. It is then recomputed in 64 bits. */
 static const double DEEPEST_DROP = 1e-4; /* about what 32 bits can follow */
-static const double LEAST_DROP = 0.25;   /* or the pass has stalled */
+static const double STALLED_DROP = 0.25; /* a pass that gains less has stalled */
 
 static const double REFRESH_COST = 0.75; /* in iterations, for each vector */
 
@@ -21,19 +21,20 @@ static enum status renew(struct multigrid *mg, enum renewal renewal, struct erro
   struct multigrid_record *record = &mg->record;
   struct hierarchy *h = &mg->hierarchy;
   const double start = device_clock();
-  mg->built = false; /* in case it is interrupted */
+  mg->built = false; /* in case the renewal is interrupted */
   mg->fresh_for = 0;
-  /* Not what a solve asks for, since others share the subspace. A stall may be due to 16 bits. */
+  /* The precision ignores any one solve's target, since all solves share the subspace. A stall may
+   * be due to 16 bits. */
   const bool stalled = renewal == RESCUE || renewal == REBUILD;
-  h->smoothing = stalled ? PRECISION_32 : choose_precision(0, &mg->turned);
+  h->smoothing = stalled ? PRECISION_32 : choose_precision(0, &mg->gamma5_scratch);
   struct noise noise = mg->noise;
   noise.stream += renewal == REBUILD ? MAX_VECTORS : 0;
   TRY(renewal == REFRESH || renewal == RESCUE ? subspace_refresh(h, error)
                                               : subspace_build(h, noise, error));
   mg->built = true;
   mg->fresh_for = renewal == SETUP ? h->links_version : 0;
-  mg->pace_count = 0;
-  mg->excess = 0;
+  mg->rate_count = 0;
+  mg->excess_iterations = 0;
   int *counts[] = {&record->setups, &record->refreshes, &record->rescues, &record->rebuilds};
   ++*counts[renewal];
   record->seconds += device_clock() - start;
@@ -51,29 +52,29 @@ enum status multigrid_prepare(struct multigrid *mg, struct error *error) {
   return STATUS_OK;
 }
 
-/* Once the decay of the subspace has cost as much as a refresh will. */
+/* A refresh is due once the decay of the subspace has cost as much as the refresh will. */
 static bool refresh_is_due(const struct multigrid *mg) {
-  return mg->built && mg->excess >= REFRESH_COST * mg->hierarchy.plan.levels->vectors;
+  return mg->built && mg->excess_iterations >= REFRESH_COST * mg->hierarchy.plan.levels->vectors;
 }
 
-static void note_pace(struct multigrid *mg, struct shifted_schur w, struct solve_report report) {
+static void record_rate(struct multigrid *mg, struct shifted_schur w, struct solve_report report) {
   const double decades = -log10(report.residual);
   if (decades < 2) /* a few iterations say little */
     return;
-  struct pace *pace = mg->paces, *end = pace + mg->pace_count;
-  while (pace < end && (pace->mu != w.mu || pace->dagger != w.dagger))
-    pace++;
-  if (pace == mg->paces + MAX_PACES)
+  struct best_rate *rate = mg->rates, *end = rate + mg->rate_count;
+  while (rate < end && (rate->mu != w.mu || rate->dagger != w.dagger))
+    rate++;
+  if (rate == mg->rates + MAX_RATES)
     return;
-  if (pace == end)
-    mg->paces[mg->pace_count++] = (struct pace){w.mu, w.dagger, INFINITY};
-  pace->iterations = fmin(pace->iterations, report.iterations / decades);
-  mg->excess += report.iterations - pace->iterations * decades;
+  if (rate == end)
+    mg->rates[mg->rate_count++] = (struct best_rate){w.mu, w.dagger, INFINITY};
+  rate->iterations = fmin(rate->iterations, report.iterations / decades);
+  mg->excess_iterations += report.iterations - rate->iterations * decades;
 }
 
 struct solve {
   struct multigrid *mg;
-  struct shifted_schur w; /* no adjoint */
+  struct shifted_schur w; /* never the adjoint: solve_with() maps that away */
   struct field *x;
   const struct field *b;
   struct solve_target target;
@@ -89,8 +90,9 @@ static enum status run_pass(const struct solve *s, enum pass *pass, struct error
   struct solve_report *report = s->report;
   const double before = report->residual, r_norm = before * s->b_norm;
   const struct gcr_goal goal = {
-      (int)fmin(fine->solver.depth, s->target.max_iterations - report->iterations),
-      fmax(DEEPEST_DROP, sqrt(krylov_goal(s->target.tolerance)) / before), 1};
+      .steps = (int)fmin(fine->solver.depth, s->target.max_iterations - report->iterations),
+      .drop = fmax(DEEPEST_DROP, sqrt(krylov_goal(s->target.tolerance)) / before),
+      .batch = 1};
   hierarchy_set_shift(&s->mg->hierarchy, s->w.mu);
   s->mg->hierarchy.smoothing = report->precision;
   field_narrow(&fine->r, s->residual, 1 / r_norm);
@@ -105,13 +107,13 @@ static enum status run_pass(const struct solve *s, enum pass *pass, struct error
   spinor_accumulate(s->x, r_norm, fine->x);
   report->residual = sqrt(shifted_schur_residual(s->w, s->residual, s->x, s->b)) / s->b_norm;
   report->updates++;
-  const double needed = fmax(LEAST_DROP, goal.drop);
+  const double needed = fmax(STALLED_DROP, goal.drop);
   if (outcome.drop <= needed)
     *pass = report->residual <= needed * before ? PASS_GAINED : PASS_ROUNDED;
   return STATUS_OK;
 }
 
-static enum status climb_ladder(struct multigrid *mg, int stalls, struct error *error) {
+static enum status recover_from_stall(struct multigrid *mg, int stalls, struct error *error) {
   if (stalls <= 2)
     return renew(mg, stalls == 1 ? RESCUE : REBUILD, error);
   mg->abandoned = true;
@@ -119,7 +121,7 @@ static enum status climb_ladder(struct multigrid *mg, int stalls, struct error *
   return STATUS_OK;
 }
 
-/* It also ends where rounding stops the true residual, which no subspace would help. */
+/* The solve also ends where rounding stops the true residual, since no subspace would help. */
 static enum status run(const struct solve *s, struct error *error) {
   struct multigrid *mg = s->mg;
   struct solve_report *report = s->report;
@@ -131,7 +133,7 @@ static enum status run(const struct solve *s, struct error *error) {
     if (pass == PASS_STALLED && report->precision == PRECISION_16)
       report->precision = PRECISION_32;
     else if (pass == PASS_STALLED)
-      TRY(climb_ladder(mg, ++stalls, error));
+      TRY(recover_from_stall(mg, ++stalls, error));
     if (mg->abandoned)
       break;
     TRY(run_pass(s, &pass, error));
@@ -141,7 +143,7 @@ static enum status run(const struct solve *s, struct error *error) {
 }
 
 /* out = sign i gamma5 in */
-static void turn(struct field *out, double sign, const struct field *in) {
+static void times_i_gamma5(struct field *out, double sign, const struct field *in) {
   field_zero(out);
   spinor_add_i_gamma5(out, sign, in);
 }
@@ -153,7 +155,7 @@ static int64_t coarse_iterations(const struct multigrid *mg) {
   return iterations;
 }
 
-/* W^+ is gamma5 W gamma5 with the opposite twist. */
+/* W^+ is gamma5 W gamma5 with the opposite shift, so the same hierarchy solves for both. */
 static enum status solve_with(struct solve *s, struct shifted_schur w, struct error *error) {
   struct multigrid *mg = s->mg;
   if (s->target.adapts && refresh_is_due(mg))
@@ -161,16 +163,16 @@ static enum status solve_with(struct solve *s, struct shifted_schur w, struct er
   TRY(multigrid_prepare(mg, error));
   const int64_t coarse_before = coarse_iterations(mg);
   if (w.dagger) {
-    turn(&mg->turned, 1, s->b);
-    s->b = &mg->turned;
+    times_i_gamma5(&mg->gamma5_scratch, 1, s->b);
+    s->b = &mg->gamma5_scratch;
   }
   TRY(run(s, error));
   if (w.dagger) {
-    field_copy(&mg->turned, s->x);
-    turn(s->x, -1, &mg->turned);
+    field_copy(&mg->gamma5_scratch, s->x);
+    times_i_gamma5(s->x, -1, &mg->gamma5_scratch);
   }
   if (s->target.adapts && s->report->residual > 0)
-    note_pace(mg, w, *s->report);
+    record_rate(mg, w, *s->report);
   mg->record.solves++;
   mg->record.iterations += s->report->iterations;
   mg->record.coarse_iterations += coarse_iterations(mg) - coarse_before;
@@ -187,23 +189,23 @@ static enum status multigrid_solve(struct krylov *krylov, struct shifted_schur w
   field_zero(x);
   if (b2 == 0 || mg->abandoned)
     return STATUS_OK;
-  struct solve s = {mg,
-                    {w.dirac, signed_shift(w), false},
-                    x,
-                    b,
-                    target,
-                    sqrt(b2),
-                    &krylov->vectors[PRECISION_64].q,
-                    &krylov->last};
+  struct solve s = {.mg = mg,
+                    .w = {w.dirac, signed_shift(w), false},
+                    .x = x,
+                    .b = b,
+                    .target = target,
+                    .b_norm = sqrt(b2),
+                    .residual = &krylov->vectors[PRECISION_64].q,
+                    .report = &krylov->last};
   const enum status status = solve_with(&s, w, error);
-  krylov_charge(krylov, start, krylov->last.iterations);
+  krylov_add_cost(krylov, start, krylov->last.iterations);
   return status;
 }
 
 void multigrid_init(struct multigrid *mg, struct arena *arena, struct clover *clover,
                     const struct multigrid_plan *plan, int batch) {
   memset(mg, 0, sizeof *mg);
-  mg->preconditioner.solve = multigrid_solve;
+  mg->preconditioner = (struct preconditioner){multigrid_solve, .shift_limit = 1e-3};
   hierarchy_init(&mg->hierarchy, arena, clover, plan, batch);
-  spinor_init(&mg->turned, arena, clover->links->lattice, PRECISION_64, EVEN, LS_4D);
+  spinor_init(&mg->gamma5_scratch, arena, clover->links->lattice, PRECISION_64, EVEN, LS_4D);
 }

@@ -1,42 +1,43 @@
-/* Multigrid as a solver of W x = b, for a clover quark's twisted Schur operator. It looks after its
- * own subspace. Collective.
+/* Multigrid is a preconditioner for W x = b, where W is a clover quark's shifted Schur operator. It
+ * builds and maintains its own subspace of near-null vectors. Collective.
  *
- * If a solve stalls, the subspace is refreshed, then rebuilt. If it still does, multigrid gives up
- * as BiCGStab would, and leaves this solve and all later ones to CG. */
+ * If a solve stalls, the subspace is refreshed, and then rebuilt. If the solve still stalls,
+ * multigrid gives up and leaves it and all later ones to CG. */
 #ifndef HMCD_CORE_MULTIGRID_MULTIGRID_H
 #define HMCD_CORE_MULTIGRID_MULTIGRID_H
 
 #include "core/model/multigrid_record.h"
 #include "core/multigrid/hierarchy.h"
-#include "core/solvers/krylov.h"
+#include "core/solvers/shifted_schur.h"
 
-enum { MAX_PACES = 64 };
+enum { MAX_RATES = 64 };
 
-/* The fewest iterations for a tenfold drop that an operator has taken since the last refresh. */
-struct pace {
+/* The fewest iterations that one operator has needed for a tenfold drop since the last refresh are
+ * its best rate. Slower solves show how far the subspace has decayed. */
+struct best_rate {
   double mu;
   bool dagger;
   double iterations;
 };
 
-/* Must stay where it is. */
+/* A multigrid must not move after multigrid_init(). */
 struct multigrid {
   struct preconditioner preconditioner;
   struct hierarchy hierarchy;
-  struct field turned; /* a 64-bit spinor */
+  struct field gamma5_scratch; /* holds i gamma5 times a source or a solution, in 64 bits */
   struct noise noise;
   bool built, abandoned;
-  uint64_t fresh_for; /* the version of the links, while the subspace is as it was first built */
-  struct pace paces[MAX_PACES];
-  int pace_count;
-  double excess; /* iterations beyond those paces */
+  uint64_t fresh_for; /* the links' version at the set-up; 0 once the subspace has changed */
+  struct best_rate rates[MAX_RATES];
+  int rate_count;
+  double excess_iterations; /* spent beyond the best rates since the last refresh */
   struct multigrid_record record;
 };
 
 void multigrid_init(struct multigrid *mg, struct arena *arena, struct clover *clover,
                     const struct multigrid_plan *plan, int batch);
 
-/* Drops all that it has learnt, apart from its record. The next subspace comes from that noise. */
+/* Drops the subspace but keeps the record. The next subspace starts from `noise`. */
 void multigrid_forget(struct multigrid *mg, struct noise noise);
 
 /* Builds a subspace if there is none, and makes the coarse operators follow the links. */

@@ -18,7 +18,7 @@ struct aggregates prolongator_aggregates(const struct prolongator *p, int parity
                              .layout = basis->kind == FIELD_SPINOR   ? LAYOUT_SPINOR
                                        : basis->kind == FIELD_COARSE ? LAYOUT_COARSE
                                                                      : LAYOUT_COLOUR,
-                             .ls = basis->ls / p->vectors,
+                             .ls = basis->multiplicity / p->vectors,
                              .vectors = p->vectors};
 }
 
@@ -26,7 +26,7 @@ void prolongator_init(struct prolongator *p, struct arena *arena, const struct f
                       struct lattice *coarse, int vectors) {
   *p = (struct prolongator){coarse, .vectors = vectors};
   for (int parity = EVEN; parity <= ODD; parity++) {
-    field_init_like(&p->basis[parity], arena, like, parity, like->ls * vectors);
+    field_init_like(&p->basis[parity], arena, like, parity, like->multiplicity * vectors);
     const size_t slots = (size_t)prolongator_aggregates(p, parity).slots * prolongator_blocks(p);
     arena_reserve(arena, &p->of_block[parity], MEMORY_DEVICE, slots * sizeof(struct membership));
     arena_reserve(arena, &p->of_site[parity], MEMORY_DEVICE,
@@ -36,7 +36,7 @@ void prolongator_init(struct prolongator *p, struct arena *arena, const struct f
 
 static void list_members(struct prolongator *p, int parity) {
   struct launch launch = over_field(&p->basis[parity]);
-  launch.items /= p->basis[parity].ls;
+  launch.items /= p->basis[parity].multiplicity;
   kernel_aggregate_tables(launch, &(struct aggregate_tables_args){prolongator_aggregates(p, parity),
                                                                   p->coarse->geometry});
 }
@@ -45,7 +45,7 @@ static struct view view_of(struct field *field, bool written) {
   return !field ? (struct view){0} : written ? field_write(field) : field_read(field);
 }
 
-/* With the first `count` vectors. */
+/* Uses only the first `count` vectors. With `remainder`, the result is subtracted from `fine`. */
 static void prolong_from(const struct prolongator *p, struct halves fine, struct halves coarse,
                          int count, bool remainder) {
   for (int parity = EVEN; parity <= ODD; parity++) {
@@ -56,8 +56,8 @@ static void prolong_from(const struct prolongator *p, struct halves fine, struct
         field_write(fine.on[parity]),
         {view_of(coarse.on[EVEN], false), view_of(coarse.on[ODD], false)},
         field_read(&p->basis[parity]),
-        count,
-        remainder};
+        .count = count,
+        .remainder = remainder};
     struct launch launch = over_field(fine.on[parity]);
     launch.team_size = PROLONGATION_TEAM;
     kernel_prolongation(launch, &args);
@@ -74,9 +74,9 @@ static void restrict_onto(const struct prolongator *p, struct halves coarse, str
         field_read(fine.on[parity]),
         {view_of(coarse.on[EVEN], true), view_of(coarse.on[ODD], true)},
         field_read(&p->basis[parity]),
-        first,
-        count,
-        parity == ODD && fine.on[EVEN]};
+        .first = first,
+        .count = count,
+        .add = parity == ODD && fine.on[EVEN]};
     struct launch launch = over_field(fine.on[parity]);
     launch.items = prolongator_blocks(p) * count;
     launch.team_size = RESTRICTION_TEAM;

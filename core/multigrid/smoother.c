@@ -33,7 +33,7 @@ void smoother_run(struct smoother *smoother, struct shifted_schur w, struct fiel
         input);
     reduction_share(&smoother->reduction, 1);
     kernel_smoother_control(
-        (struct launch){launch.geometry, PRECISION_64, 1, .halt = launch.halt},
+        (struct launch){launch.geometry, PRECISION_64, .items = 1, .halt = launch.halt},
         &(struct smoother_control_args){state, tally, smoothing.drop * smoothing.drop});
     kernel_smoother_update(launch, &update);
   }

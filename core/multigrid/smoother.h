@@ -1,12 +1,12 @@
-/* A few minimal-residual steps with a twisted Schur operator in 32 or 16 bits, for multigrid. The
- * host never looks at them. Collective. */
+/* The fine level's smoother takes a few minimal-residual steps with a shifted Schur operator, in 32
+ * or 16 bits. The host never waits for their outcome. Collective. */
 #ifndef HMCD_CORE_MULTIGRID_SMOOTHER_H
 #define HMCD_CORE_MULTIGRID_SMOOTHER_H
 
 #include "core/dirac/dirac.h"
 
 struct smoother {
-  struct field image[PRECISION_COUNT]; /* but for the first */
+  struct field image[PRECISION_COUNT]; /* W r, in 32 and 16 bits only */
   struct field input;                  /* the residual in 16 bits */
   struct reduction reduction;
   struct buffer state;
@@ -17,7 +17,7 @@ void smoother_init(struct smoother *smoother, struct arena *arena, struct lattic
 struct smoothing {
   enum precision precision;
   int steps;
-  double drop; /* of the residual's image, at which it ends sooner */
+  double drop; /* smoothing ends early once |W r| has fallen by this factor */
 };
 
 /* r is the residual of x, and both are updated. They are even and in 32 bits. */

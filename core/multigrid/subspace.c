@@ -5,7 +5,7 @@
 
 enum { FIRST_RELAXATION = 24, INVERSE_ITERATIONS = 3, REFRESH_RELAXATION = 6 };
 
-/* Or all of them would converge on the lowest mode. */
+/* Without this, all vectors would converge on the lowest mode. */
 static void orthonormalise(struct hierarchy *h, int v) {
   struct level *fine = h->levels;
   struct field *vector = &fine->near_null[v];
@@ -16,8 +16,8 @@ static void orthonormalise(struct hierarchy *h, int v) {
     blas_dot_take(&h->reduction, v, 1, products);
     for (int k = 0; k < 2 * v; k++)
       products[k] *= -1;
-    coefficients_set(&h->shares, products, v);
-    blas_caxpyz(&h->shares, TRIANGLE_NONE, &earlier, &one, &one);
+    coefficients_set(&h->projections, products, v);
+    blas_caxpyz(&h->projections, TRIANGLE_NONE, &earlier, &one, &one);
   }
   spinor_combine(vector, 1 / sqrt(spinor_norm2(vector)), vector, 0, vector);
 }
@@ -28,7 +28,7 @@ static void relax(struct level *level, struct field *vector, int steps) {
   level_smooth(level, level->x, vector, steps);
 }
 
-/* A basis spans the vectors that it came from, so those of the second level are the same ones. */
+/* The second level starts from the restricted fine vectors, which the basis represents exactly. */
 static void coarsen_all(struct hierarchy *h) {
   struct level *fine = h->levels, *middle = fine->next;
   level_coarsen(fine);
@@ -59,13 +59,13 @@ static enum status relax_all(struct hierarchy *h, int steps, struct error *error
   return STATUS_OK;
 }
 
-/* One cycle of the hierarchy so far stands for S^-1. */
+/* In this inverse iteration, one cycle of the current hierarchy stands in for S^-1. */
 static enum status invert_all(struct hierarchy *h, struct error *error) {
   struct level *fine = h->levels;
   hierarchy_set_shift(h, 0);
   for (int v = 0; v < fine->prolongator.vectors; v++) {
     struct field *vector = &fine->near_null[v];
-    TRY(level_cycle(fine, &(struct gcr_step){fine->x, &fine->r, vector, NULL}, error));
+    TRY(level_cycle(fine, &(struct gcr_step){.z = fine->x, .w = &fine->r, .r = vector}, error));
     field_copy(vector, fine->x);
     orthonormalise(h, v);
   }

@@ -10,12 +10,12 @@ struct solve {
   struct field *x;
   const struct field *b;
   struct solve_target target;
-  double b2, scale; /* as in CG */
+  double b2, scale; /* |b|^2, and 1 / |b|, by which the iterated system is scaled */
   struct krylov_vectors *v;
-  struct field *steps;          /* their sum since the latest update, in 32 bits */
+  struct field *steps; /* the sum of the steps since the latest reliable update, in 32 bits */
   struct bicgstab_state *state; /* the host's copy */
   struct residuals r2;
-  int wasted; /* iterations in a precision that failed */
+  int wasted; /* iterations spent in a precision that failed */
 };
 
 static void control(const struct solve *s, enum bicgstab_stage stage) {
@@ -25,7 +25,7 @@ static void control(const struct solve *s, enum bicgstab_stage stage) {
   kernel_bicgstab_control(krylov_control(krylov), &args);
 }
 
-/* out = W in, and its products for the next control. */
+/* out = W in. The tally gets |out|^2 and other^+ out, for the next control kernel. */
 static void apply(const struct solve *s, struct field *out, struct field *in,
                   const struct field *other) {
   const struct launch launch = krylov_launch(s->krylov, out, true);
@@ -34,7 +34,7 @@ static void apply(const struct solve *s, struct field *out, struct field *in,
       in);
 }
 
-/* It starts with the direction, so that one that halts leaves x and r complete. */
+/* An iteration starts with the direction, so that one that halts leaves x and r complete. */
 static void iterate(void *solve) {
   const struct solve *s = solve;
   struct krylov_vectors *v = s->v;
@@ -57,13 +57,13 @@ static void iterate(void *solve) {
   control(s, BICGSTAB_BETA);
 }
 
-/* The iterations that a tenfold drop may take. If it wanders, most are left for CG. */
-static int patience(const struct solve *s) {
+/* Returns how many iterations a tenfold drop may take. A stagnating solve leaves most to CG. */
+static int interval_limit(const struct solve *s) {
   const double earned = fmax(200, 4.0 * (s->state->progress.iterations - s->wasted));
   return (int)fmin(fmin(earned, LONGEST_UPDATE_INTERVAL), ceil(s->target.max_iterations / 4.0));
 }
 
-/* Goes on from the true residual, with the old direction and shadow or afresh. */
+/* Continues from the true residual, with the old direction and shadow residual or afresh. */
 static void resume(struct solve *s, const struct field *residual, bool keep_direction) {
   struct krylov_vectors *v = s->v;
   field_narrow(&v->r, residual, s->scale);
@@ -74,26 +74,27 @@ static void resume(struct solve *s, const struct field *residual, bool keep_dire
     field_zero(&v->sp);
     *s->state = (struct bicgstab_state){s->state->progress, .rho = {s->r2.latest}};
   }
-  krylov_release(s->krylov, s->r2, s->target, (struct update_interval){0.01, patience(s)});
+  krylov_start_interval(s->krylov, s->r2, s->target,
+                        (struct update_interval){.drop = 0.01, .iterations = interval_limit(s)});
 }
 
 static bool has_broken_down(const struct bicgstab_state *state) {
   return !isnormal(hypot(state->beta[0], state->beta[1]));
 }
 
-/* The residual would not tell, since 16 bits lose a NaN. */
+/* This looks at alpha, since a 16-bit residual cannot hold a NaN. */
 static bool has_finite_steps(const struct bicgstab_state *state) {
   return isfinite(hypot(state->alpha[0], state->alpha[1]));
 }
 
-/* From that residual, until it has converged or gives up. */
+/* Iterates from the residual `first` until the solve converges or gives up. */
 static enum status run(struct solve *s, const struct field *first, struct error *error) {
   struct solve_report *report = &s->krylov->last;
   const struct progress *progress = &s->state->progress;
   struct field *residual = &s->krylov->vectors[PRECISION_64].q;
   report->gave_up = false;
   resume(s, first, false);
-  for (int setbacks = 0; setbacks < MAX_SETBACKS;) {
+  for (int failed_updates = 0; failed_updates < MAX_FAILED_UPDATES;) {
     TRY(krylov_iterate(s->krylov, iterate, s, error));
     report->iterations = progress->iterations;
     if (!has_finite_steps(s->state))
@@ -110,16 +111,16 @@ static enum status run(struct solve *s, const struct field *first, struct error 
       return STATUS_OK;
     if (progress->iterations >= progress->last_iteration)
       break;
-    const struct verdict verdict = krylov_judge(s->krylov, &s->r2);
-    const bool on_course = verdict.tracking && verdict.gaining && !broken;
-    setbacks += !on_course;
+    const struct update_check check = krylov_check_update(s->krylov, &s->r2);
+    const bool on_course = check.tracking && check.gaining && !broken;
+    failed_updates += !on_course;
     resume(s, residual, on_course);
   }
   report->gave_up = true;
   return STATUS_OK;
 }
 
-static enum status run_and_promote(struct solve *s, struct error *error) {
+static enum status run_raising_precision(struct solve *s, struct error *error) {
   struct solve_report *report = &s->krylov->last;
   TRY(run(s, s->b, error));
   if (!report->gave_up || report->precision != PRECISION_16 ||
@@ -140,19 +141,19 @@ enum status bicgstab_solve(struct krylov *krylov, struct shifted_schur w, struct
   field_zero(x);
   if (b2 == 0)
     return STATUS_OK;
-  struct solve s = {krylov,
-                    w,
-                    x,
-                    b,
-                    target,
-                    b2,
-                    1 / sqrt(b2),
-                    &krylov->vectors[krylov->last.precision],
-                    &krylov->vectors[PRECISION_32].x,
-                    krylov->host_state.data,
+  struct solve s = {.krylov = krylov,
+                    .w = w,
+                    .x = x,
+                    .b = b,
+                    .target = target,
+                    .b2 = b2,
+                    .scale = 1 / sqrt(b2),
+                    .v = &krylov->vectors[krylov->last.precision],
+                    .steps = &krylov->vectors[PRECISION_32].x,
+                    .state = krylov->host_state.data,
                     .r2 = {1, 1}};
   *s.state = (struct bicgstab_state){0};
-  const enum status status = run_and_promote(&s, error);
-  krylov_charge(krylov, start, krylov->last.iterations);
+  const enum status status = run_raising_precision(&s, error);
+  krylov_add_cost(krylov, start, krylov->last.iterations);
   return status;
 }

@@ -5,16 +5,16 @@
 #include "kernels/device.h"
 #include "kernels/launch.h"
 
-/* Of |r|^2 from one update to the next. */
-static const double UPDATE_DROP = 1e-4;
+/* Recompute the true residual whenever |r|^2 has fallen by this factor. */
+static const double RELIABLE_UPDATE_DROP = 1e-4;
 
-/* In 16 bits the iterated residual drifts off sooner, the more so the lower the modes that are
- * being solved for, and each update that corrects much of it costs iterations. So the stretches are
- * fitted to the share of |r|^2 that an update adds. */
-enum { SHORTEST_STRETCH = 32, FIRST_STRETCH = 100, LONGEST_FIXED_STRETCH = 250 };
-static const double FITTING_DRIFT = 0.001;
+/* In 16 bits the iterated residual drifts from the true one sooner, above all for low modes, and a
+ * reliable update that corrects much of it costs iterations. So the interval between updates adapts
+ * to the drift, which is the relative change of |r|^2 at an update. */
+enum { SHORTEST_INTERVAL_16 = 32, FIRST_INTERVAL_16 = 100, LONGEST_INTERVAL_16 = 250 };
+static const double TARGET_DRIFT = 0.001;
 static const double MOST_GROWTH = 1.25;
-static const double HOPELESS_DRIFT = 0.05; /* even in the shortest stretch */
+static const double HOPELESS_DRIFT = 0.05; /* in the shortest interval, this calls for 32 bits */
 
 struct solve {
   struct krylov *krylov;
@@ -23,11 +23,11 @@ struct solve {
   struct multishift *multishift;
   double b2;
   struct field *x, *r;
-  struct field *p[2], *sp; /* in the precision of the operator; the directions take turns */
-  int turn;                /* of this iteration's direction */
+  struct field *p[2], *sp; /* in the operator's precision; the two directions alternate */
+  int turn;                /* the index in p of this iteration's direction */
   struct cg_state *state;  /* the host's copy */
   struct residuals r2;
-  int setbacks;
+  int failed_updates;
   int interval; /* the most iterations between updates */
 };
 
@@ -39,8 +39,8 @@ static void use_precision(struct solve *s, enum precision precision) {
   s->p[1] = &vectors[precision].shadow;
   s->sp = &vectors[precision].sp;
   s->krylov->last.precision = precision;
-  s->setbacks = 0;
-  s->interval = precision == PRECISION_16 ? FIRST_STRETCH : LONGEST_UPDATE_INTERVAL;
+  s->failed_updates = 0;
+  s->interval = precision == PRECISION_16 ? FIRST_INTERVAL_16 : LONGEST_UPDATE_INTERVAL;
 }
 
 static void control(const struct solve *s, enum cg_stage stage) {
@@ -57,7 +57,7 @@ static struct cg_steps steps_of(const struct solve *s) {
                            s->krylov->device_state.data};
 }
 
-/* Passes the turn on. */
+/* Also makes p[next_turn] the current direction. */
 static struct cg_direction_args direction_args(struct solve *s, int next_turn) {
   const struct cg_steps steps = steps_of(s);
   s->turn = next_turn;
@@ -69,7 +69,7 @@ static struct launch direction_launch(const struct solve *s) {
   return krylov_launch(s->krylov, s->sp, s->system.shift != 0);
 }
 
-/* The iteration that halts leaves out its last kernel, and so its steps. */
+/* An iteration that halts skips its last kernel, so kernel_cg_collect() adds its steps to x. */
 static void iterate(void *solve) {
   struct solve *s = solve;
   struct dirac *dirac = s->system.dirac;
@@ -77,11 +77,15 @@ static void iterate(void *solve) {
   const struct cg_state *state = s->krylov->device_state.data;
   const struct launch launch = krylov_launch(s->krylov, p, true);
   dirac->methods->schur(dirac, s->sp, p,
-                        (struct schur_options){false, launch.tally, .halt = launch.halt});
+                        (struct schur_options){.tally = launch.tally, .halt = launch.halt});
   control(s, CG_AFTER_OPERATOR);
   dirac->methods->schur(dirac, s->r, s->sp,
-                        (struct schur_options){true, launch.tally, launch.halt, .residual = s->r,
-                                               .p = p, .alpha = &state->alpha,
+                        (struct schur_options){.dagger = true,
+                                               .tally = launch.tally,
+                                               .halt = launch.halt,
+                                               .residual = s->r,
+                                               .p = p,
+                                               .alpha = &state->alpha,
                                                .shift = s->system.shift});
   control(s, CG_AFTER_RESIDUAL);
   const struct cg_direction_args args = direction_args(s, !s->turn);
@@ -90,8 +94,8 @@ static void iterate(void *solve) {
     multishift_step(s->multishift, s->r, launch.halt);
 }
 
-/* Until the device halts, and adds the steps to the solution. */
-static enum status iterate_stretch(struct solve *s, struct error *error) {
+/* Iterates until a reliable update is due, and adds the steps to the 64-bit solution. */
+static enum status iterate_to_update(struct solve *s, struct error *error) {
   const struct progress *progress = &s->state->progress;
   const int before = progress->iterations;
   TRY(krylov_iterate(s->krylov, iterate, s, error));
@@ -102,11 +106,12 @@ static enum status iterate_stretch(struct solve *s, struct error *error) {
   return STATUS_OK;
 }
 
-/* Goes on from the true residual, with the old search direction or afresh. */
+/* Continues from the true residual, with the old search direction or afresh. */
 static void resume(struct solve *s, const struct field *residual, bool keep_direction) {
   struct cg_state *state = s->state;
   state->beta = keep_direction ? s->r2.latest / state->previous_r2 : 0;
-  krylov_release(s->krylov, s->r2, s->target, (struct update_interval){UPDATE_DROP, s->interval});
+  krylov_start_interval(s->krylov, s->r2, s->target,
+                        (struct update_interval){RELIABLE_UPDATE_DROP, s->interval});
   if (!keep_direction) {
     field_zero(s->x);
     field_zero(s->p[s->turn]);
@@ -117,8 +122,8 @@ static void resume(struct solve *s, const struct field *residual, bool keep_dire
     multishift_update(s->multishift, s->r, state->alpha, state->beta, 1 / state->scale);
 }
 
-/* From 16 bits to 32, by way of 64, with the search direction. */
-static void promote(struct solve *s) {
+/* Switches from 16 bits to 32, and converts the search direction by way of 64. */
+static void raise_precision(struct solve *s) {
   struct field *wide = &s->krylov->vectors[PRECISION_64].p;
   field_zero(wide);
   spinor_accumulate(wide, 1, s->p[s->turn]);
@@ -126,32 +131,34 @@ static void promote(struct solve *s) {
   field_narrow(s->p[s->turn], wide, 1);
 }
 
-/* The drift goes as the square of the stretch. */
-static void fit_stretch(struct solve *s) {
+/* The drift grows as the square of the interval. */
+static void adapt_interval(struct solve *s) {
   const double drift = fabs(s->r2.latest / s->state->progress.r2 - 1);
-  if (drift > HOPELESS_DRIFT && s->interval == SHORTEST_STRETCH) {
-    promote(s);
+  if (drift > HOPELESS_DRIFT && s->interval == SHORTEST_INTERVAL_16) {
+    raise_precision(s);
     return;
   }
-  const double fitted = s->interval * fmin(sqrt(FITTING_DRIFT / drift), MOST_GROWTH);
-  s->interval = (int)fmax(SHORTEST_STRETCH, fmin(fitted, LONGEST_FIXED_STRETCH));
+  const double fitted = s->interval * fmin(sqrt(TARGET_DRIFT / drift), MOST_GROWTH);
+  s->interval = (int)fmax(SHORTEST_INTERVAL_16, fmin(fitted, LONGEST_INTERVAL_16));
 }
 
-/* They cannot follow a fresh start, so they keep what they have. */
-static void drop_converged_shifts(struct solve *s) {
+/* Ends the multishift solve with the solutions so far, since those cannot follow a restart. */
+static void finish_shifts(struct solve *s) {
   if (s->multishift)
     multishift_update(s->multishift, s->r, s->state->alpha, 0, 1 / s->state->scale);
   s->multishift = NULL;
 }
 
 double normal_residual(struct krylov *krylov, const struct normal_system *system) {
-  struct krylov_vectors *high = &krylov->vectors[PRECISION_64];
+  struct krylov_vectors *v64 = &krylov->vectors[PRECISION_64];
   struct dirac *dirac = system->dirac;
   struct lattice *lattice = system->x->lattice;
-  dirac_schur(dirac, &high->sp, system->x, false);
-  dirac->methods->schur(dirac, &high->q, &high->sp,
-                        (struct schur_options){true, reduction_tally(&lattice->reduction),
-                                               .residual = system->b, .p = system->x,
+  dirac_schur(dirac, &v64->sp, system->x, false);
+  dirac->methods->schur(dirac, &v64->q, &v64->sp,
+                        (struct schur_options){.dagger = true,
+                                               .tally = reduction_tally(&lattice->reduction),
+                                               .residual = system->b,
+                                               .p = system->x,
                                                .shift = system->shift});
   return lattice_totals(lattice).sum[0];
 }
@@ -173,9 +180,9 @@ static enum status give_up(const struct solve *s, struct error *error) {
 
 /* The residual is rounding noise by now, so S applied to it shows the operator's typical size. */
 static bool has_reached_floor(const struct solve *s) {
-  struct krylov_vectors *high = &s->krylov->vectors[PRECISION_64];
-  dirac_schur(s->system.dirac, &high->sp, &high->q, false);
-  const double size = spinor_norm2(&high->sp) / (s->r2.latest * s->b2) + s->system.shift;
+  struct krylov_vectors *v64 = &s->krylov->vectors[PRECISION_64];
+  dirac_schur(s->system.dirac, &v64->sp, &v64->q, false);
+  const double size = spinor_norm2(&v64->sp) / (s->r2.latest * s->b2) + s->system.shift;
   return is_rounding_floor(s->krylov->last.residual, size * sqrt(spinor_norm2(s->system.x) / s->b2),
                            s->target);
 }
@@ -195,28 +202,28 @@ static enum status run(struct solve *s, struct error *error) {
   if (s->multishift)
     multishift_start(s->multishift, s->r);
   for (;;) {
-    TRY(iterate_stretch(s, error));
+    TRY(iterate_to_update(s, error));
     if (has_converged(s)) {
-      drop_converged_shifts(s);
+      finish_shifts(s);
       return STATUS_OK;
     }
     if (report->iterations >= s->target.max_iterations)
       return give_up(s, error);
 
-    const struct verdict verdict = krylov_judge(s->krylov, &s->r2);
-    const bool on_course = verdict.tracking && verdict.gaining;
+    const struct update_check check = krylov_check_update(s->krylov, &s->r2);
+    const bool on_course = check.tracking && check.gaining;
     if (!on_course)
-      drop_converged_shifts(s);
-    /* In 64 bits there is nothing better to turn to, so any gain is reason to go on. */
+      finish_shifts(s);
+    /* There is no precision above 64 bits, so there any gain is reason to go on. */
     const bool highest = report->precision == PRECISION_64;
-    s->setbacks += !verdict.gaining || (!verdict.tracking && !highest);
-    if (s->setbacks == MAX_SETBACKS) {
+    s->failed_updates += !check.gaining || (!check.tracking && !highest);
+    if (s->failed_updates == MAX_FAILED_UPDATES) {
       if (highest)
         return has_reached_floor(s) ? STATUS_OK : give_up(s, error);
       use_precision(s, report->precision - 1);
     }
     if (report->precision == PRECISION_16)
-      fit_stretch(s);
+      adapt_interval(s);
     resume(s, residual, on_course);
   }
 }
@@ -247,6 +254,6 @@ enum status cg_solve(struct krylov *krylov, struct normal_system system, struct 
         .ends = {target.range.low + system.shift, target.range.high + system.shift}};
   const enum status status = run(&s, error);
   krylov->saw_outlier |= s.state->watch.outlier;
-  krylov_charge(krylov, start, krylov->last.iterations - extras.spent);
+  krylov_add_cost(krylov, start, krylov->last.iterations - extras.spent);
   return status;
 }

@@ -1,5 +1,5 @@
-/* Conjugate gradients on the normal equations (S^+ S + shift) x = b, in mixed precision. A solve
- * that stalls goes on in twice the bits, and ends in 64. Collective. */
+/* Conjugate gradients solve the normal equations (S^+ S + shift) x = b in mixed precision. A solve
+ * that stalls continues with twice the bits, and fails only if it stalls in 64. Collective. */
 #ifndef HMCD_CORE_SOLVERS_CG_H
 #define HMCD_CORE_SOLVERS_CG_H
 
@@ -17,14 +17,14 @@ struct normal_system {
 struct multishift;
 
 struct cg_extras {
-  int spent;                     /* iterations of the target that another solver has used */
-  struct multishift *multishift; /* or NULL; not with a guess */
+  int spent;                     /* iterations that another solver has used of the target's */
+  struct multishift *multishift; /* larger shifts to solve too, or NULL; excludes a guess */
 };
 
 enum status cg_solve(struct krylov *krylov, struct normal_system system, struct solve_target target,
                      struct cg_extras extras, struct error *error);
 
-/* Leaves b - (S^+ S + shift) x in the 64-bit q of the work space, and returns its squared norm. */
+/* Leaves b - (S^+ S + shift) x in the 64-bit q of the workspace, and returns its squared norm. */
 double normal_residual(struct krylov *krylov, const struct normal_system *system);
 
 #endif

@@ -40,16 +40,16 @@ static void move_vector(struct past_solutions *past, int from, int to) {
   past->vectors[to] = moved;
 }
 
-/* Gram-Schmidt in the product u^+ K v of today's operator, from the newest vector on. */
+/* Runs Gram-Schmidt from the newest vector on, in the product u^+ K v of the current operator. */
 static void orthonormalise(struct past_solutions *past, struct guess_space *space,
                            struct krylov *krylov, const struct normal_system *system) {
-  struct krylov_vectors *high = &krylov->vectors[PRECISION_64];
+  struct krylov_vectors *v64 = &krylov->vectors[PRECISION_64];
   for (int n = 0; n < past->count;) {
     struct field *v = past->vectors[n];
     struct field_list basis = newest(past, n + 1);
     double products[MAX_CHRONOLOGICAL][2];
-    dirac_normal(system->dirac, system->shift, &high->q, v, &high->sp);
-    project(space, &basis, &high->q, products);
+    dirac_normal(system->dirac, system->shift, &v64->q, v, &v64->sp);
+    project(space, &basis, &v64->q, products);
     double norm2 = products[n][0];
     for (int j = 0; j < n; j++)
       for (int part = 0; part < 2; part++) {
@@ -84,7 +84,7 @@ enum status chronological_solve(struct past_solutions *past, struct guess_space 
     field_zero(system.x);
     expand(space, &basis, system.x, weights);
   }
-  krylov_charge(krylov, start, applications);
+  krylov_add_cost(krylov, start, applications);
   TRY(normal_solve(krylov, system, target, error));
   past->count += past->count < past->depth;
   move_vector(past, past->count - 1, 0);

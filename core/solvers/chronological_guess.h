@@ -1,5 +1,6 @@
-/* A guess for the normal equations from their solutions at earlier MD times: the combination whose
- * error is least in the operator's norm (hep-lat/9509012). Collective. */
+/* The chronological guess starts a solve of the normal equations from their solutions at earlier MD
+ * times. It is the combination of those whose error is least in the operator's norm
+ * (hep-lat/9509012). Collective. */
 #ifndef HMCD_CORE_SOLVERS_CHRONOLOGICAL_GUESS_H
 #define HMCD_CORE_SOLVERS_CHRONOLOGICAL_GUESS_H
 
@@ -8,7 +9,7 @@
 
 /* For every n, the first n vectors span the latest n solutions. */
 struct past_solutions {
-  int depth, count; /* the vectors that there are, and those in use */
+  int depth, count; /* how many vectors are allocated, and how many are in use */
   struct field *vectors[MAX_CHRONOLOGICAL];
 };
 
@@ -19,8 +20,8 @@ struct guess_space {
 
 void guess_space_init(struct guess_space *space, struct arena *arena);
 
-/* As normal_solve(), starting from the guess and adding the solution to `past`, if that has any
- * depth. It may be NULL. */
+/* As normal_solve(), but starts from the guess and then adds the solution to `past`. If `past` is
+ * NULL or has no depth, there is no guess. */
 enum status chronological_solve(struct past_solutions *past, struct guess_space *space,
                                 struct krylov *krylov, struct normal_system system,
                                 struct solve_target target, struct error *error);

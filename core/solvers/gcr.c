@@ -7,8 +7,8 @@
 void gcr_init(struct gcr *gcr, struct arena *arena, const struct field *like, int depth) {
   gcr->depth = depth;
   for (int k = 0; k < depth; k++) {
-    field_init_like(&gcr->directions[k], arena, like, EVEN, like->ls);
-    field_init_like(&gcr->images[k], arena, like, EVEN, like->ls);
+    field_init_like(&gcr->directions[k], arena, like, EVEN, like->multiplicity);
+    field_init_like(&gcr->images[k], arena, like, EVEN, like->multiplicity);
   }
   reduction_init(&gcr->reduction, arena, blas_dot_tallies(depth + 1, 2));
   arena_reserve(arena, &gcr->device_state, MEMORY_DEVICE, sizeof(struct gcr_state));
@@ -29,13 +29,14 @@ static void control(struct gcr *gcr, struct gcr_step step, int earlier,
                      args);
 }
 
-/* Adds to `sum` a combination of the basis, whose latest field loses its share of the earlier. */
+/* Adds a combination of the basis to `sum`, and orthogonalises the latest field of the basis. */
 static void update(struct steering steering, struct field *basis, int earlier, struct field *sum) {
   const struct field_list list = field_list_of(basis, earlier + 1);
   blas_caxpy_steered(steering, &list, &(struct field_list){2, {sum, &basis[earlier]}});
 }
 
-static void update_plainly(const struct gcr_state *state, struct field *x, struct gcr_step step) {
+static void update_without_history(const struct gcr_state *state, struct field *x,
+                                   struct gcr_step step) {
   const struct gcr_plain_update_args args = {field_write(x), field_write(step.r),
                                              field_read(step.z), field_read(step.w), state};
   struct launch launch = over_field(x);
@@ -52,10 +53,10 @@ static enum status take_step(struct gcr *gcr, struct gcr_system system, struct g
                           number == 0 ? NULL : &state->head.progress.halt};
   TRY(system.propose(system.context, &step, error));
   control(gcr, step, earlier,
-          &(struct gcr_control_args){state, reduction_tally(&gcr->reduction), number == 0,
-                                     goal.drop * goal.drop, goal.steps});
+          &(struct gcr_control_args){state, reduction_tally(&gcr->reduction), .first = number == 0,
+                                     .drop = goal.drop * goal.drop, .steps = goal.steps});
   if (earlier == 0) {
-    update_plainly(state, system.x, step);
+    update_without_history(state, system.x, step);
     return STATUS_OK;
   }
   const int *idle = &state->head.idle;

@@ -1,5 +1,5 @@
-/* Flexible GCR in 32 bits, on fields of any kind. With a depth of 1 it is the minimal-residual
- * iteration. Collective. */
+/* Flexible GCR solves K x = b in 32 bits, on fields of any kind. The caller supplies K and the
+ * preconditioner. With a depth of 1 it is the minimal-residual iteration. Collective. */
 #ifndef HMCD_CORE_SOLVERS_GCR_H
 #define HMCD_CORE_SOLVERS_GCR_H
 
@@ -7,7 +7,7 @@
 #include "kernels/site/gcr.h"
 
 struct gcr {
-  int depth; /* after so many steps it forgets their directions */
+  int depth; /* the restart length */
   struct field directions[MAX_GCR_DEPTH], images[MAX_GCR_DEPTH];
   struct reduction reduction;
   struct buffer device_state, host_progress;
@@ -16,7 +16,7 @@ struct gcr {
 /* `like` is even and in 32 bits. */
 void gcr_init(struct gcr *gcr, struct arena *arena, const struct field *like, int depth);
 
-/* The caller makes any z from r, and w = K z. */
+/* In each step the caller preconditions r into a direction z, and sets w = K z. */
 struct gcr_step {
   struct field *z, *w, *r;
   const int *halt; /* as in struct launch */
@@ -31,17 +31,17 @@ struct gcr_system {
 
 struct gcr_goal {
   int steps;
-  double drop; /* of |r|, at which it ends sooner */
-  int batch;   /* steps between looks at the device, which changes no bit; 0 for no look at all */
+  double drop; /* the run ends early once |r| has fallen by this factor */
+  int batch;   /* steps between checks by the host, or 0 for none; changes no bit */
 };
 
 enum status gcr_run(struct gcr *gcr, struct gcr_system system, struct gcr_goal goal,
                     struct error *error);
 
-/* After a run that looked. */
+/* The outcome is known only after a run whose batch was not 0. */
 struct gcr_outcome {
   int steps;
-  double drop; /* as iterated; not finite if any value was not */
+  double drop; /* of the iterated |r|; not finite if any value was not */
 };
 struct gcr_outcome gcr_outcome(const struct gcr *gcr);
 

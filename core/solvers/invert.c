@@ -15,6 +15,19 @@ struct solve_target dirac_target(const struct quark_params *quark, double tolera
                                .bits = quark->solver_precision};
 }
 
+double full_norm2(const struct field x[2]) {
+  return spinor_norm2(&x[EVEN]) + spinor_norm2(&x[ODD]);
+}
+
+double dirac_residual(struct dirac *dirac, struct field r[2], struct field x[2],
+                      const struct field b[2], bool dagger) {
+  dirac->methods->apply(dirac, r, x, dagger);
+  double r2 = 0;
+  for (int parity = EVEN; parity <= ODD; parity++)
+    r2 += spinor_combine_norm2(&r[parity], 1, &b[parity], -1, &r[parity]);
+  return r2;
+}
+
 void inverter_init(struct inverter *inverter, struct arena *arena, struct krylov *krylov) {
   inverter->krylov = krylov;
   const struct field *like = &krylov->vectors[PRECISION_64].x;
@@ -63,7 +76,7 @@ enum status invert_from(struct inverter *inverter, struct dirac *dirac, struct f
                         struct field b[2], bool dagger, struct solve_target target,
                         struct error *error) {
   TRY(dirac->methods->prepare(dirac, error));
-  const double b_norm = sqrt(spinor_norm2(&b[EVEN]) + spinor_norm2(&b[ODD]));
+  const double b_norm = sqrt(full_norm2(b));
   TRY(require_finite(b_norm, "solver's source", error));
   dirac->methods->reduce(dirac, &inverter->reduced, b, dagger);
   struct solve_report whole = {0};
@@ -83,7 +96,7 @@ enum status invert_from(struct inverter *inverter, struct dirac *dirac, struct f
     struct solve_target rest = target;
     rest.tolerance = target.tolerance * b_norm / r_norm;
     rest.max_iterations -= whole.iterations;
-    /* What another solver leaves, CG takes on. */
+    /* CG finishes whatever another solver has left. */
     const bool by_cg = pass > 0 || !solves_shifted_schur(target);
     TRY((by_cg ? correct_by_cg : correct_directly)(inverter, dirac, &x[EVEN], dagger, rest, error));
     whole.iterations += inverter->krylov->last.iterations;

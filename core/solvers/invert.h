@@ -1,4 +1,4 @@
-/* D x = b on all sites, through the Schur operator. */
+/* The inverter solves D x = b on all sites, by even-odd preconditioning. Collective. */
 #ifndef HMCD_CORE_SOLVERS_INVERT_H
 #define HMCD_CORE_SOLVERS_INVERT_H
 
@@ -10,16 +10,23 @@ struct inverter {
   struct field residual; /* b - D x of the latest solve, which is zero on odd sites */
 };
 
+/* Returns |x|^2 over both parities. */
+double full_norm2(const struct field x[2]);
+
+/* Sets r = b - D x on all sites, and returns |r|^2. */
+double dirac_residual(struct dirac *dirac, struct field r[2], struct field x[2],
+                      const struct field b[2], bool dagger);
+
 void inverter_init(struct inverter *inverter, struct arena *arena, struct krylov *krylov);
 
-/* For solves of D with that quark. */
+/* Returns the target for solves of D with that quark's settings. */
 struct solve_target dirac_target(const struct quark_params *quark, double tolerance);
 
-/* Collective. The tolerance bounds the residual of D itself, not that of the normal equations. */
+/* The tolerance bounds the residual of D itself, not that of the normal equations. */
 enum status invert(struct inverter *inverter, struct dirac *dirac, struct field x[2],
                    struct field b[2], bool dagger, struct solve_target target, struct error *error);
 
-/* The same, with the even half of x as a guess. */
+/* As invert(), with the even half of x as a guess. */
 enum status invert_from(struct inverter *inverter, struct dirac *dirac, struct field x[2],
                         struct field b[2], bool dagger, struct solve_target target,
                         struct error *error);

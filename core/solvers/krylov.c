@@ -9,9 +9,9 @@
 #include <float.h>
 
 /* All of these are ratios of squared residuals. */
-static const double OVERSHOOT = 0.7; /* iterated at the end over the goal */
-static const double DRIFT = 4;       /* true over iterated: the recurrence has lost track */
-static const double PROGRESS = 0.9;  /* the least gain that an update must show */
+static const double OVERSHOOT = 0.7; /* the final iterated residual over the tolerance */
+static const double DRIFT = 4; /* true over iterated, beyond which the recurrence has lost track */
+static const double PROGRESS = 0.9; /* the least gain that an update must show */
 
 /* A GPU gets iterations in groups, each of which becomes a graph. */
 enum { GROUP = 8, LONGEST_BATCH = 8 * GROUP };
@@ -91,8 +91,8 @@ double krylov_goal(double tolerance) {
   return OVERSHOOT * (tolerance * tolerance);
 }
 
-void krylov_release(struct krylov *krylov, struct residuals true_r2, struct solve_target target,
-                    struct update_interval interval) {
+void krylov_start_interval(struct krylov *krylov, struct residuals true_r2,
+                           struct solve_target target, struct update_interval interval) {
   struct progress *progress = krylov->host_state.data;
   const int left = target.max_iterations - progress->iterations;
   progress->halt = 0;
@@ -119,8 +119,8 @@ struct launch krylov_control(struct krylov *krylov) {
   return launch;
 }
 
-/* Enough to reach the halt at the recent pace, since a look costs about as much as several
- * iterations that do nothing. */
+/* Returns enough iterations to reach the halt at the recent rate, since a check by the host costs
+ * about as much as several iterations that do nothing. */
 static int expected_iterations(const struct krylov *krylov) {
   const struct progress *progress = krylov->host_state.data;
   const double expected =
@@ -133,7 +133,7 @@ enum status krylov_iterate(struct krylov *krylov, void (*iteration)(void *solve)
                            struct error *error) {
   struct progress *progress = krylov->host_state.data;
   const struct progress first = *progress;
-  device_submit(); /* apart, or each size of batch would need two graphs */
+  device_submit(); /* or each size of batch would need two graphs */
   do {
     const int batch = choose_batch(krylov->batch, expected_iterations(krylov));
     for (int i = 1; i <= batch; i++) {
@@ -149,17 +149,17 @@ enum status krylov_iterate(struct krylov *krylov, void (*iteration)(void *solve)
   return STATUS_OK;
 }
 
-struct verdict krylov_judge(const struct krylov *krylov, struct residuals *true_r2) {
+struct update_check krylov_check_update(const struct krylov *krylov, struct residuals *true_r2) {
   const struct progress *iterated = krylov->host_state.data;
   /* A residual may rise for a while, so only a drop that was claimed must be real. */
-  const struct verdict verdict = {isfinite(iterated->r2) && true_r2->latest <= DRIFT * iterated->r2,
-                                  iterated->r2 > iterated->threshold ||
-                                      true_r2->latest < PROGRESS * true_r2->best};
+  const struct update_check check = {
+      isfinite(iterated->r2) && true_r2->latest <= DRIFT * iterated->r2,
+      iterated->r2 > iterated->threshold || true_r2->latest < PROGRESS * true_r2->best};
   true_r2->best = fmin(true_r2->best, true_r2->latest);
-  return verdict;
+  return check;
 }
 
-void krylov_charge(struct krylov *krylov, double start, int iterations) {
+void krylov_add_cost(struct krylov *krylov, double start, int iterations) {
   krylov->total_iterations += iterations;
   krylov->total_seconds += device_clock() - start;
 }

@@ -2,14 +2,14 @@
 #include "core/solvers/lanczos.h"
 
 #include "comm/comm.h"
-#include "core/fields/spinor.h"
 #include "comm/interrupt.h"
+#include "core/fields/spinor.h"
 
 #include <lapacke.h>
 #include <stdlib.h>
 
 /* In a narrow spectrum any vector has a small residual, long before it is near an end. */
-enum { FIRST_LOOK = 20 };
+enum { FIRST_CHECK = 20 };
 
 void lanczos_begin(struct lanczos *l, struct noise noise) {
   double norm2 = 0;
@@ -60,28 +60,28 @@ static enum status step(struct lanczos *l, struct error *error) {
   return interrupt_point(error);
 }
 
-/* Eigenvalue number `index` of the tridiagonal matrix, counted from 1. */
+/* Finds eigenvalue number `index` of the tridiagonal matrix, counted from 1. */
 static enum status find_end(const struct lanczos *l, int index, struct ritz_value *end,
                             struct error *error) {
   const size_t n = (size_t)l->steps;
-  /* NOLINTNEXTLINE(clang-analyzer-optin.portability.UnixAPI): a look follows a step. */
+  /* NOLINTNEXTLINE(clang-analyzer-optin.portability.UnixAPI): there is always a step first. */
   double *diagonal = malloc(4 * n * sizeof(double));
   lapack_int *unconverged = malloc(n * sizeof *unconverged), found, info = LAPACK_WORK_MEMORY_ERROR;
   if (diagonal && unconverged) {
-    double *beside = diagonal + n, *values = beside + n, *vector = values + n;
+    double *off_diagonal = diagonal + n, *values = off_diagonal + n, *vector = values + n;
     for (size_t i = 0; i < n; i++) {
       diagonal[i] = l->rows[i].diagonal;
-      beside[i] = l->rows[i].beside;
+      off_diagonal[i] = l->rows[i].off_diagonal;
     }
-    info =
-        LAPACKE_dstevx(LAPACK_COL_MAJOR, 'V', 'I', l->steps, diagonal, beside, 0, 0, index, index,
-                       2 * LAPACKE_dlamch('S'), &found, values, vector, l->steps, unconverged);
+    info = LAPACKE_dstevx(LAPACK_COL_MAJOR, 'V', 'I', l->steps, diagonal, off_diagonal, 0, 0, index,
+                          index, 2 * LAPACKE_dlamch('S'), &found, values, vector, l->steps,
+                          unconverged);
     if (info == 0)
       *end = (struct ritz_value){values[0], fabs(l->norm * vector[n - 1])};
   }
   free(diagonal);
   free(unconverged);
-  /* A vector that has not converged leaves the end as it was until the next look. */
+  /* If LAPACK's eigenvector has not converged, the end stays as it was until the next check. */
   return info < 0 ? error_set(error, STATUS_SYSTEM, "out of host memory") : STATUS_OK;
 }
 
@@ -91,13 +91,13 @@ static enum status find_ends(struct lanczos *l, struct error *error) {
 }
 
 enum status lanczos_advance(struct lanczos *l, int last_step, struct error *error) {
-  const int look = l->steps == 0 ? FIRST_LOOK : l->steps + 4 + l->steps / 16;
+  const int next_check = l->steps == 0 ? FIRST_CHECK : l->steps + 4 + l->steps / 16;
   /* Free fields have so few eigenvalues that the space may be exhausted. */
   do
     TRY(step(l, error));
-  while (l->steps < look && l->steps < last_step &&
+  while (l->steps < next_check && l->steps < last_step &&
          l->norm > 1e-6 * fabs(l->rows[l->steps - 1].diagonal));
-  /* On one rank, since LAPACK need not round alike on all hosts. */
+  /* One rank does this for all, since LAPACK need not round alike on all hosts. */
   TRY(ON_RANK_0(find_ends(l, error), error));
   comm_broadcast(&l->low, sizeof l->low);
   comm_broadcast(&l->high, sizeof l->high);
@@ -105,18 +105,19 @@ enum status lanczos_advance(struct lanczos *l, int last_step, struct error *erro
 }
 
 /* Step n has made the unit vector p_n(A) v. Below the Ritz values |p_n| only grows, so eigenvectors
- * at or below the bound have a share of at most 1 / sum p_n(bound)^2 in v. A random v gives each a
- * share of over doubt / dimension, but for that probability. */
-bool lanczos_excludes(const struct lanczos *l, double bound, double doubt) {
+ * at or below the bound have a weight of at most 1 / sum p_n(bound)^2 in v. A random v gives each a
+ * weight above risk / dimension, except with probability `risk`. */
+bool lanczos_excludes(const struct lanczos *l, double bound, double risk) {
   const double dimension = lattice_volume(l->v->lattice) / 2 * l->halves * l->v->ls * 12;
   double p = 1, sum = 1, coupling = 0;
   for (int n = 0; n < l->steps; n++) {
-    const double pivot = l->rows[n].diagonal - bound - coupling, beside = l->rows[n].beside;
+    const double pivot = l->rows[n].diagonal - bound - coupling,
+                 off_diagonal = l->rows[n].off_diagonal;
     if (!(pivot > 0))
       return false;
-    coupling = beside * beside / pivot;
-    p *= pivot / beside;
+    coupling = off_diagonal * off_diagonal / pivot;
+    p *= pivot / off_diagonal;
     sum += p * p;
   }
-  return sum > dimension / doubt;
+  return sum > dimension / risk;
 }

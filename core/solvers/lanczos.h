@@ -1,12 +1,13 @@
-/* Lanczos's iteration for a Hermitian operator, from a random vector. It finds the
- * ends of the spectrum, and shows where there is no eigenvalue. All collective. */
+/* The Lanczos iteration finds the ends of a Hermitian operator's spectrum from a random vector, and
+ * can show that no eigenvalue lies below a bound. Collective. */
 #ifndef HMCD_CORE_SOLVERS_LANCZOS_H
 #define HMCD_CORE_SOLVERS_LANCZOS_H
 
 #include "core/fields/field.h"
 #include "kernels/noise.h"
 
-/* An end of the spectrum, approached from within. An eigenvalue lies within the residual. */
+/* A Ritz value approaches an end of the spectrum from within. An eigenvalue is within
+ * `residual`. */
 struct ritz_value {
   double value, residual;
 };
@@ -15,13 +16,13 @@ struct ritz_value {
 struct lanczos {
   enum status (*apply)(void *context, struct field *out, struct field *in, struct error *error);
   void *context;
-  int halves; /* of each vector: the even one, or both parities */
+  int halves; /* 1 for vectors on even sites, 2 for both parities */
   struct field *v, *previous, *image;
 
   int steps;
   double norm; /* of v */
   struct lanczos_row {
-    double diagonal, beside; /* of the tridiagonal matrix; `beside` couples a row to the next */
+    double diagonal, off_diagonal; /* a row of the tridiagonal matrix */
   } * rows;
   struct ritz_value low, high;
 };
@@ -30,12 +31,11 @@ struct lanczos {
 void lanczos_begin(struct lanczos *lanczos, struct noise noise);
 void lanczos_end(struct lanczos *lanczos);
 
-/* Takes enough steps to be worth another look, but none beyond `last_step`, and updates the ends.
- */
+/* Takes a few more steps, but none beyond `last_step`, and updates `low` and `high`. */
 enum status lanczos_advance(struct lanczos *lanczos, int last_step, struct error *error);
 
-/* Whether the steps so far show that all eigenvalues are above `bound`. That is wrong only if the
- * random vector all but missed an eigenvector, which has a probability below `doubt`. */
-bool lanczos_excludes(const struct lanczos *lanczos, double bound, double doubt);
+/* Returns whether the steps so far show that all eigenvalues are above `bound`. That is wrong only
+ * if the random vector all but missed an eigenvector, which has a probability below `risk`. */
+bool lanczos_excludes(const struct lanczos *lanczos, double bound, double risk);
 
 #endif

@@ -1,8 +1,8 @@
-/* (S^+ S + shift_i) x_i = b for several shifts at once. Collective.
+/* Multishift CG solves (S^+ S + shift_i) x_i = b for several shifts at once. Collective.
  *
- * CG solves for the smallest shift while the others ride along, as far as 32 bits take them. Then
- * each one's true residual is checked, and CG refines it alone if need be. A target's
- * multigrid takes the small shifts first, one by one. */
+ * CG solves for the smallest shift, and its Krylov space serves the larger ones as far as 32 bits
+ * allow. Then each true residual is checked, and CG refines that system alone if need be. If the
+ * target has a preconditioner, that first solves for the shifts below its limit, one by one. */
 #ifndef HMCD_CORE_SOLVERS_MULTISHIFT_H
 #define HMCD_CORE_SOLVERS_MULTISHIFT_H
 
@@ -14,14 +14,14 @@ struct shifted_systems {
   const double *shifts; /* in any order */
   struct field_list x;
   const struct field *b;
-  /* Results. */
+  /* The solve sets these two. */
   double residuals[MAX_LIST];
   int failed; /* after a failure, the index of the shift */
 };
 
 bool multishift_is_preconditioned(struct solve_target target, double shift);
 
-/* There must be room for all but one to ride. Each shift has the target's iterations to itself. */
+/* `multishift` needs room for all shifts but one. Each shift may take the target's iterations. */
 enum status multishift_solve(struct krylov *krylov, struct multishift *multishift,
                              struct shifted_systems *systems, struct solve_target target,
                              struct error *error);

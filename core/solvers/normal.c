@@ -3,13 +3,13 @@
 #include "core/fields/spinor.h"
 #include "core/solvers/shifted_schur.h"
 
-/* By about so much a clover quark's S^+ lengthens a residual. */
+/* A clover quark's S^+ lengthens a residual by about this factor. */
 static const double OPERATOR_SIZE = 6;
 
 /* S^+ S + mu^2 = W^+ W, so this improves x by one solve with each. */
 static enum status solve_factors(struct krylov *krylov, const struct normal_system *system,
                                  struct solve_target target, int *spent, struct error *error) {
-  struct krylov_vectors *high = &krylov->vectors[PRECISION_64];
+  struct krylov_vectors *v64 = &krylov->vectors[PRECISION_64];
   TRY(system->dirac->methods->prepare(system->dirac, error));
   const double b2 = spinor_norm2(system->b);
   TRY(require_finite(b2, "solver's source", error));
@@ -17,13 +17,13 @@ static enum status solve_factors(struct krylov *krylov, const struct normal_syst
   if (system->guess && sqrt(r2 / b2) <= target.tolerance)
     return STATUS_OK;
   if (r2 < b2) {
-    field_copy(&high->r, &high->q);
+    field_copy(&v64->r, &v64->q);
   } else {
     field_zero(system->x);
-    field_copy(&high->r, system->b);
+    field_copy(&v64->r, system->b);
   }
   double allowed = target.tolerance * sqrt(b2) / 2;
-  struct field *source = &high->r, *solutions[] = {&high->p, &high->x};
+  struct field *source = &v64->r, *solutions[] = {&v64->p, &v64->x};
   for (int step = 0; step < 2; step++) {
     const struct shifted_schur w = {system->dirac, sqrt(system->shift), step == 0};
     struct solve_target part = target;
@@ -36,7 +36,7 @@ static enum status solve_factors(struct krylov *krylov, const struct normal_syst
     source = solutions[step];
     allowed /= hypot(OPERATOR_SIZE, w.mu);
   }
-  spinor_accumulate(system->x, 1, &high->x);
+  spinor_accumulate(system->x, 1, &v64->x);
   return STATUS_OK;
 }
 

@@ -1,14 +1,14 @@
-/* The normal equations, by the solver that the target names. */
+/* This module solves the normal equations by the solver that the target names. Collective. */
 #ifndef HMCD_CORE_SOLVERS_NORMAL_H
 #define HMCD_CORE_SOLVERS_NORMAL_H
 
 #include "core/solvers/cg.h"
 
-/* Collective. CG always has the last word, so the tolerance means the same for every solver. */
+/* CG checks and finishes every solve, so the tolerance means the same for every solver. */
 enum status normal_solve(struct krylov *krylov, struct normal_system system,
                          struct solve_target target, struct error *error);
 
-/* b^+ (S^+ S + shift)^-1 b from the solution, with an error that is quadratic in its residual. */
+/* Returns b^+ (S^+ S + shift)^-1 b from the solution, with an error quadratic in its residual. */
 double normal_quadratic_form(struct krylov *krylov, struct normal_system system);
 
 #endif

@@ -9,6 +9,7 @@ bool solves_shifted_schur(struct solve_target target) {
 enum status shifted_schur_solve(struct krylov *krylov, struct shifted_schur w, struct field *x,
                                 const struct field *b, struct solve_target target,
                                 struct error *error) {
-  return (target.preconditioner ? target.preconditioner->solve : bicgstab_solve)(krylov, w, x, b,
-                                                                                 target, error);
+  shifted_schur_solver *solve =
+      target.preconditioner ? target.preconditioner->solve : bicgstab_solve;
+  return solve(krylov, w, x, b, target, error);
 }

@@ -1,14 +1,30 @@
-/* The solvers of W x = b itself, for a clover quark: BiCGStab and multigrid. */
+/* Some solvers take W x = b itself and not its normal equations, for W = S + i mu gamma5 of a
+ * Wilson-like quark. They are BiCGStab and any preconditioner. Collective. */
 #ifndef HMCD_CORE_SOLVERS_SHIFTED_SCHUR_H
 #define HMCD_CORE_SOLVERS_SHIFTED_SCHUR_H
 
 #include "core/solvers/krylov.h"
 
+/* Such a solver starts from zero, and needs a prepared operator and a finite b. x and b are even
+ * and in 64 bits. The solver may overwrite the workspace's 64-bit q and all its narrower vectors.
+ *
+ * It adds its cost to the workspace's totals, and reports in `last`. A solve that misses the
+ * tolerance is no error: it sets `gave_up`, and the caller lets CG finish. */
+typedef enum status shifted_schur_solver(struct krylov *krylov, struct shifted_schur w,
+                                         struct field *x, const struct field *b,
+                                         struct solve_target target, struct error *error);
+
+/* A preconditioner embeds this first, and finds itself in `target.preconditioner`. It brings the
+ * flexible outer solver that it needs. */
+struct preconditioner {
+  shifted_schur_solver *solve;
+  double shift_limit; /* from this shift of S^+ S on, one multishift CG for all is quicker */
+};
+
+/* Returns whether the target names such a solver. */
 bool solves_shifted_schur(struct solve_target target);
 
-/* As bicgstab_solve(), by the target's solver. */
-enum status shifted_schur_solve(struct krylov *krylov, struct shifted_schur w, struct field *x,
-                                const struct field *b, struct solve_target target,
-                                struct error *error);
+/* Calls the target's preconditioner if it has one, and otherwise BiCGStab. */
+shifted_schur_solver shifted_schur_solve;
 
 #endif

@@ -24,18 +24,6 @@ static void reserve_krylov(struct krylov *krylov, struct arena *arena, const str
     krylov_add_bicgstab(krylov, arena);
 }
 
-/* The inverter judges by the Schur operator; this asks D itself. */
-static double dirac_residual(struct dirac *dirac, struct field r[2], struct field x[2],
-                             struct field b[2], bool dagger) {
-  dirac->methods->apply(dirac, r, x, dagger);
-  double r2 = 0, b2 = 0;
-  for (int parity = EVEN; parity <= ODD; parity++) {
-    r2 += spinor_combine_norm2(&r[parity], 1, &b[parity], -1, &r[parity]);
-    b2 += spinor_norm2(&b[parity]);
-  }
-  return r2 == 0 ? 0 : sqrt(r2 / b2);
-}
-
 enum status solve_dirac(struct dirac *dirac, struct field x[2], struct field b[2], bool dagger,
                         struct solve_options options, struct solve_outcome *outcome,
                         struct error *error) {
@@ -51,8 +39,9 @@ enum status solve_dirac(struct dirac *dirac, struct field x[2], struct field b[2
   const double start = device_clock();
   const enum status status = invert(&inverter, dirac, x, b, dagger, options.target, error);
   *outcome = (struct solve_outcome){krylov.total_iterations, .seconds = device_clock() - start};
-  if (status == STATUS_OK)
-    outcome->residual = dirac_residual(dirac, residual, x, b, dagger);
+  /* The inverter has checked the residual of the Schur operator; the outcome has that of D. */
+  const double r2 = status == STATUS_OK ? dirac_residual(dirac, residual, x, b, dagger) : 0;
+  outcome->residual = r2 == 0 ? 0 : sqrt(r2 / full_norm2(b));
   arena_release(&arena);
   return status;
 }

@@ -1,4 +1,4 @@
-/* Single solves outside a trajectory. Collective; each allocates and frees its own work space. */
+/* These are single solves outside a trajectory. Each is collective, and has its own workspace. */
 #ifndef HMCD_CORE_SOLVERS_SOLVE_H
 #define HMCD_CORE_SOLVERS_SOLVE_H
 
@@ -14,12 +14,12 @@ struct solve_options {
 enum status check_solver_source(struct field *x, const struct field *b, int halves,
                                 struct error *error);
 
-/* D x = b on all sites. */
+/* Solves D x = b on all sites. */
 enum status solve_dirac(struct dirac *dirac, struct field x[2], struct field b[2], bool dagger,
                         struct solve_options options, struct solve_outcome *outcome,
                         struct error *error);
 
-/* The outcome has the largest residual. */
+/* Solves the shifted normal equations. The outcome has the largest of their residuals. */
 enum status solve_shifted(struct shifted_systems *systems, struct solve_options options,
                           struct solve_outcome *outcome, struct error *error);
 

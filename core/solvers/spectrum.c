@@ -5,12 +5,12 @@
 #include "core/solvers/normal.h"
 #include "kernels/device.h"
 
-/* What rounding leaves of a residual, over the largest eigenvalue. */
+/* Rounding leaves a residual of about this fraction of the largest eigenvalue. */
 static const double ROUNDING = 1e-15;
 
-/* The doubt is for an eigenvalue just at the end of the range, where it does no harm yet. One that
- * a probe cannot tell from that end in so many solves is as harmless. */
-static const double PROBE_DOUBT = 1e-3, PROBE_TOLERANCE = 1e-5;
+/* The risk is that of missing an eigenvalue just at the end of the range, where it does no harm
+ * yet. One that PROBE_SOLVES solves cannot tell from that end is as harmless. */
+static const double PROBE_RISK = 1e-3, PROBE_TOLERANCE = 1e-5;
 enum { PROBE_SOLVES = 16 };
 
 struct normal_operator {
@@ -30,7 +30,7 @@ static bool has_converged(const struct lanczos *l, struct ritz_value end, double
   return end.residual <= tolerance * fabs(end.value) + ROUNDING * l->high.value;
 }
 
-/* An end that is found stays so, since its repeats spoil the residual. */
+/* An end stays converged once it has been, since spurious copies of it spoil the residual. */
 static enum status find_ends(struct lanczos *l, struct solve_target target, struct error *error) {
   bool low = false, high = false;
   while (l->steps < target.max_iterations) {
@@ -53,19 +53,19 @@ enum status spectrum_find(struct krylov *krylov, struct dirac *dirac, struct noi
   krylov->last = (struct solve_report){0};
   TRY(dirac->methods->prepare(dirac, error));
   const double start_time = device_clock();
-  struct krylov_vectors *high = &krylov->vectors[PRECISION_64];
+  struct krylov_vectors *v64 = &krylov->vectors[PRECISION_64];
   struct lanczos lanczos = {.apply = apply_normal,
-                            .context = &(struct normal_operator){dirac, &high->sp},
+                            .context = &(struct normal_operator){dirac, &v64->sp},
                             .halves = 1,
-                            .v = &high->x,
-                            .previous = &high->p,
-                            .image = &high->q};
+                            .v = &v64->x,
+                            .previous = &v64->p,
+                            .image = &v64->q};
   lanczos_begin(&lanczos, start);
   const enum status status = find_ends(&lanczos, target, error);
   lanczos_end(&lanczos);
   *spectrum = (struct interval){fmax(lanczos.low.value, 0), lanczos.high.value};
   krylov->last.iterations = lanczos.steps;
-  krylov_charge(krylov, start_time, lanczos.steps);
+  krylov_add_cost(krylov, start_time, lanczos.steps);
   return status;
 }
 
@@ -96,7 +96,7 @@ enum status spectrum_probe(struct spectrum_probe probe, struct error *error) {
     status = lanczos_advance(&lanczos, lanczos.steps + 1, error);
     probe.krylov->saw_outlier |= lanczos.low.value <= bound;
   } while (status == STATUS_OK && !probe.krylov->saw_outlier && lanczos.steps < PROBE_SOLVES &&
-           !lanczos_excludes(&lanczos, bound, PROBE_DOUBT));
+           !lanczos_excludes(&lanczos, bound, PROBE_RISK));
   lanczos_end(&lanczos);
   return status;
 }

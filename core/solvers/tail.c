@@ -2,15 +2,15 @@
 
 #include "core/fields/spinor.h"
 
-/* How much looser than the tolerance a slice may be, which spares light quarks a second pass. */
+/* A slice may be this much looser than the tolerance, which spares light quarks a second pass. */
 static const double SLICE_ALLOWANCE = 1000;
 
-/* What rounding may leave of a residual, over the solution on that slice and the two beside it. */
+/* Rounding may leave a residual of this fraction of x on a slice and its two neighbours. */
 static const double ROUNDING = 1e-13;
 
 static const double NEGLIGIBLE = 1e-140;
 
-/* The tolerances of a pass. With the looser one, the most passes span the range of a double. */
+/* These bound the tolerance of a pass. Even at the looser, MAX_PASSES span a double's range. */
 static const double TIGHTEST_PASS = 1e-12, LOOSEST_PASS = 1e-3;
 enum { MAX_PASSES = 200 };
 
@@ -22,21 +22,17 @@ void tail_init(struct tail *tail, struct arena *arena, struct inverter *inverter
   reduction_init(&tail->slices, arena, like->lattice->geometry.global[TIME_AXIS]);
 }
 
-static double norm_of(const struct field pair[2]) {
-  return sqrt(spinor_norm2(&pair[EVEN]) + spinor_norm2(&pair[ODD]));
-}
-
 static void slice_norms(struct tail *tail, const struct field pair[2], double norms[]) {
   spinor_slice_norms2(pair, 2, &tail->slices, norms);
   for (int t = 0; t < pair->lattice->geometry.global[TIME_AXIS]; t++)
     norms[t] = sqrt(norms[t]);
 }
 
-/* The slices that are not accurate yet. */
+/* A shortfall marks the slices that are not accurate yet. */
 struct shortfall {
   bool slices[MAX_EXTENT];
   double residual; /* on all of them together; 0 if there are none */
-  double allowed;  /* the least that any of them may have */
+  double allowed;  /* the smallest residual bound among them */
 };
 
 /* `accuracy` bounds a slice's residual over its solution. */
@@ -59,18 +55,16 @@ static struct shortfall find_shortfall(struct tail *tail, const struct field x[2
   return shortfall;
 }
 
-/* What is left on the accurate slices decays as the solution does, so it does the tail no harm. */
+/* The residual left on accurate slices decays as the solution does, so it does the tail no harm. */
 enum status invert_with_tail(struct tail *tail, struct dirac *dirac, struct field x[2],
                              struct field b[2], struct solve_target target, struct error *error) {
   TRY(invert(tail->inverter, dirac, x, b, false, target, error));
   const double tolerance = target.tolerance;
-  const double accuracy =
-      fmin(SLICE_ALLOWANCE * tolerance, sqrt(tolerance)) * norm_of(b) / norm_of(x);
+  const double accuracy = fmin(SLICE_ALLOWANCE * tolerance, sqrt(tolerance)) * sqrt(full_norm2(b)) /
+                          sqrt(full_norm2(x));
   struct field *r = tail->residual;
   for (int pass = 0; pass < MAX_PASSES; pass++) {
-    dirac->methods->apply(dirac, r, x, false);
-    for (int parity = EVEN; parity <= ODD; parity++)
-      spinor_combine(&r[parity], 1, &b[parity], -1, &r[parity]);
+    dirac_residual(dirac, r, x, b, false);
     const struct shortfall shortfall = find_shortfall(tail, x, accuracy);
     if (shortfall.residual == 0)
       return STATUS_OK;

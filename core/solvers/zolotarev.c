@@ -7,7 +7,7 @@
 
 enum { LANDEN_STEPS = 16 }; /* enough for any eps that a double can hold */
 
-/* cs(fraction K), by the arithmetic-geometric mean and the descending Landen transformation. */
+/* Returns cs(fraction K), by the arithmetic-geometric mean and descending Landen steps. */
 static long double jacobi_cs(long double eps, long double fraction) {
   long double a = 1, b = sqrtl(eps), modulus[LANDEN_STEPS], complement[LANDEN_STEPS];
   for (int i = 0; i < LANDEN_STEPS; i++) {
@@ -19,7 +19,7 @@ static long double jacobi_cs(long double eps, long double fraction) {
   }
   long double amplitude = ldexpl(M_PI_2l * fraction, LANDEN_STEPS);
   for (int i = LANDEN_STEPS - 1; i >= 0; i--) {
-    /* asin(modulus sine), which as such would lose digits near 1. */
+    /* The atan2 is asin(modulus sine), without the digits that asin would lose near 1. */
     const long double sine = sinl(amplitude);
     amplitude =
         (amplitude + atan2l(modulus[i] * sine, hypotl(cosl(amplitude), complement[i] * sine))) / 2;
@@ -42,7 +42,7 @@ static void factorise(long double eps, int degree, struct factors *f) {
   }
 }
 
-/* The product at x, without A and without the pole `omitted`. */
+/* Returns the product at x, without A and without the pole `omitted`. */
 static long double product_at(const struct factors *f, long double x, int omitted) {
   long double product = 1;
   for (int l = 0; l < f->degree; l++)

@@ -1,5 +1,5 @@
-/* Zolotarev's rational approximation of x^-1/2, which has the least relative error for its degree.
- * Host arithmetic only. */
+/* Zolotarev's rational approximation of x^-1/2 has the least relative error for its degree. It is
+ * computed on the host. */
 #ifndef HMCD_CORE_SOLVERS_ZOLOTAREV_H
 #define HMCD_CORE_SOLVERS_ZOLOTAREV_H
 
@@ -7,15 +7,15 @@
 
 enum { MAX_POLES = 64 };
 
-/* constant + sum_l residue[l] / (x + pole[l]), which is constant prod_l (x + zero[l]) / (x +
- * pole[l]). All are positive, and the poles and zeros descend. */
+/* r(x) = constant + sum_l residue[l] / (x + pole[l]) = constant prod_l (x + zero[l]) / (x +
+ * pole[l]). All coefficients are positive, and the poles and zeros descend. */
 struct rational {
   int degree;
   double constant, residue[MAX_POLES], pole[MAX_POLES], zero[MAX_POLES];
   double error; /* the largest |sqrt(x) r(x) - 1| in the range */
 };
 
-/* The one of least degree that meets the tolerance from `low` to `high`, or the rounding of doubles
+/* Finds the least degree that meets the tolerance from `low` to `high`, or the rounding of doubles
  * if that is larger. Fails if MAX_POLES are too few, which takes a high / low above 10^12. */
 enum status zolotarev(double low, double high, double tolerance, struct rational *rational,
                       struct error *error);

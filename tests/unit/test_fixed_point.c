@@ -1,4 +1,4 @@
-/* Fields, operators and solvers in 16 bits, against 64, on thermalised links. */
+/* Compares fields, operators and solvers in 16 bits with those in 64, on thermalised links. */
 #include "support.h"
 
 #include "core/fields/spinor.h"
@@ -6,11 +6,11 @@
 #include "core/solvers/bicgstab.h"
 #include "core/solvers/multishift.h"
 
-/* About as light as the box of small.3x3.nersc allows. The larger one of uneven.2row.nersc has a
- * mode near zero at the second mass. */
+/* LIGHT is about as light as the box of small.3x3.nersc allows. The larger box of uneven.2row.nersc
+ * has a mode near zero at CRITICAL. */
 static const double LIGHT = -0.45, CRITICAL = -0.5;
 
-static const double STEP = 0x1p-15; /* of a number, against the largest at its site */
+static const double STEP = 0x1p-15; /* the resolution, relative to a site's largest number */
 
 static struct solve_target target_in(int bits, double tolerance) {
   return (struct solve_target){tolerance, 20000, SOLVER_CG, .bits = bits};
@@ -164,8 +164,8 @@ START_TEST(bicgstab_stays_in_16_bits) {
 }
 END_TEST
 
-/* Far beyond the critical mass it gains nothing, in 16 bits or then in 32. */
-START_TEST(bicgstab_earns_no_patience_by_failing) {
+/* Far beyond the critical mass BiCGStab gains nothing, in 16 bits or then in 32. */
+START_TEST(a_failure_in_16_bits_does_not_lengthen_bicgstab_in_32) {
   struct rig *rig = sourced_rig(-2.6);
   const struct shifted_schur w = {.dirac = &rig->clover.dirac};
   ASSERT_OK(w.dirac->methods->prepare(w.dirac, &test_error));
@@ -225,7 +225,7 @@ void test_cases(TCase *cases) {
   tcase_add_loop_test(cases, so_it_does_for_moebius_quarks, 0, 2);
   tcase_add_test(cases, a_mode_near_zero_is_solved_for);
   tcase_add_loop_test(cases, bicgstab_stays_in_16_bits, 0, 2);
-  tcase_add_test(cases, bicgstab_earns_no_patience_by_failing);
+  tcase_add_test(cases, a_failure_in_16_bits_does_not_lengthen_bicgstab_in_32);
   tcase_add_loop_test(cases, every_shift_meets_the_tolerance, 0, 2);
   tcase_add_loop_test(cases, a_trajectory_agrees_with_32_bits_and_returns, 0, 3);
 }

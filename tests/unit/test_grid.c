@@ -1,4 +1,4 @@
-/* Process grids, site numbering and memory limits. */
+/* Tests process grids, site numbering and memory limits. */
 #include "support.h"
 
 #include "comm/grid.h"

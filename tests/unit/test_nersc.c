@@ -1,4 +1,4 @@
-/* NERSC headers as other programs and people write them. */
+/* Tests NERSC headers as other programs and people write them. */
 #include "support.h"
 
 #include <stdio.h>
@@ -16,7 +16,7 @@ enum { LINKS = 4 * 4 * 6 * 8 * 12 };
 
 static struct gauge_header header;
 
-/* Of a file that begins with `count` bytes of `text`, and is filled up to `bytes` with zeros. */
+/* Reads the header of a file that has `count` bytes of `text`, and then zeros up to `bytes`. */
 static enum status parse_file(const char *text, size_t count, size_t bytes) {
   const struct file file = {.descriptor = memfd_create("nersc", 0), .bytes = (int64_t)bytes};
   ASSERT_OK(file_write(&file, text, count, 0, &test_error));
@@ -26,7 +26,7 @@ static enum status parse_file(const char *text, size_t count, size_t bytes) {
   return status;
 }
 
-/* With room for three rows of doubles. */
+/* The file gets room for links of three rows of doubles. */
 static enum status parse(const char *text) {
   return parse_file(text, strlen(text), strlen(text) + sizeof(double[LINKS][MATRIX_REALS]));
 }

@@ -1,4 +1,4 @@
-/* How a file is divided among ranks, and what an MPI library is asked about GPUs. */
+/* Tests how a file is divided among ranks, and what an MPI library is asked about GPUs. */
 #include "support.h"
 
 #include "comm/comm.h"
@@ -62,7 +62,7 @@ START_TEST(a_digest_adds_up_over_any_cut_and_sees_a_shift) {
 }
 END_TEST
 
-/* The queries of MPICH 3.4. */
+/* These two behave as the queries of MPICH 3.4 do. */
 int MPIX_GPU_query_support(int type, int *supported) { // NOLINT(readability-*)
   *supported = type == 0;
   return 0;

@@ -1,4 +1,4 @@
-/* The solvers of shifted systems: multi-shift CG, BiCGStab on twisted operators, and guesses. */
+/* Tests multishift CG, BiCGStab with a Hasenbusch shift, and the chronological guess. */
 #include "support.h"
 
 #include "core/fields/spinor.h"
@@ -6,7 +6,7 @@
 #include "core/solvers/bicgstab.h"
 #include "core/solvers/multishift.h"
 
-/* Out of order, with a repeat, and with one that converges at once. */
+/* The shifts are out of order, one repeats, and one converges at once. */
 static const double SHIFTS[] = {0.5, 1e-4, 1e12, 0.02, 40, 0, 0.02};
 
 static struct shifted_systems systems_of(struct rig *rig) {
@@ -81,9 +81,9 @@ START_TEST(neither_the_batch_nor_an_earlier_failure_changes_a_shift) {
 }
 END_TEST
 
-/* CG would finish for it, so this asks BiCGStab itself. The last source is a point on unit links,
- * where it breaks down. */
-START_TEST(bicgstab_solves_twisted_systems_alike_in_any_batch) {
+/* CG would finish a failed solve, so this calls BiCGStab itself. The last source is a point on unit
+ * links, where BiCGStab breaks down. */
+START_TEST(bicgstab_solves_shifted_systems_alike_in_any_batch) {
   struct rig *rig = sourced_rig(_i == 3 ? 0.1 : -0.2);
   const struct shifted_schur w = {&rig->clover.dirac, (double[]){0, 0.1, 0.1, 0}[_i], _i == 2};
   if (_i == 3) {
@@ -108,7 +108,7 @@ START_TEST(bicgstab_solves_twisted_systems_alike_in_any_batch) {
 }
 END_TEST
 
-START_TEST(two_twisted_solves_leave_nothing_to_cg) {
+START_TEST(two_shifted_solves_leave_nothing_to_cg) {
   struct rig *rig = sourced_rig(-0.2);
   const struct solve_target target = {1e-10, 1000, .solver = SOLVER_BICGSTAB};
   ck_assert_int_gt(iterations_of(rig, system_of(rig, _i * 0.04), target), 20);
@@ -170,8 +170,8 @@ void test_cases(TCase *cases) {
   tcase_add_loop_test(cases, every_shift_meets_the_tolerance_at_any_scale, 0, 4);
   tcase_add_test(cases, within_32_bits_all_shifts_cost_the_iterations_of_one);
   tcase_add_test(cases, neither_the_batch_nor_an_earlier_failure_changes_a_shift);
-  tcase_add_loop_test(cases, bicgstab_solves_twisted_systems_alike_in_any_batch, 0, 4);
-  tcase_add_loop_test(cases, two_twisted_solves_leave_nothing_to_cg, 0, 2);
+  tcase_add_loop_test(cases, bicgstab_solves_shifted_systems_alike_in_any_batch, 0, 4);
+  tcase_add_loop_test(cases, two_shifted_solves_leave_nothing_to_cg, 0, 2);
   tcase_add_test(cases, cg_takes_over_where_bicgstab_wanders);
   tcase_add_loop_test(cases, a_good_guess_is_kept_and_a_bad_one_dropped, 0, 2);
   tcase_add_test(cases, earlier_solutions_shorten_a_solve);

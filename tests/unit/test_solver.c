@@ -1,4 +1,4 @@
-/* Mixed-precision CG: its true residual, its bits, and how it fails. */
+/* Tests mixed-precision CG: its true residual, its bits, and how it fails. */
 #include "support.h"
 
 #include "core/fields/spinor.h"
@@ -65,28 +65,28 @@ START_TEST(an_unreachable_tolerance_fails_soon) {
 }
 END_TEST
 
-/* An operator whose narrow forms are too far from the true one for reliable updates to mend. */
-struct two_faced {
+/* This operator's low precisions are too far from the true one for reliable updates to mend. */
+struct inconsistent_operator {
   struct dirac dirac;
   struct dirac *by_precision[PRECISION_COUNT];
 };
 
 static enum status prepare_all(struct dirac *dirac, struct error *error) {
-  struct dirac **faces = ((struct two_faced *)dirac)->by_precision;
+  struct dirac **operators = ((struct inconsistent_operator *)dirac)->by_precision;
   for (enum precision precision = 0; precision < PRECISION_COUNT; precision++)
-    TRY(faces[precision]->methods->prepare(faces[precision], error));
+    TRY(operators[precision]->methods->prepare(operators[precision], error));
   return STATUS_OK;
 }
 
 static void schur_of_either(struct dirac *dirac, struct field *out, struct field *in,
                             struct schur_options options) {
-  struct dirac *face = ((struct two_faced *)dirac)->by_precision[in->precision];
-  face->methods->schur(face, out, in, options);
+  struct dirac *chosen = ((struct inconsistent_operator *)dirac)->by_precision[in->precision];
+  chosen->methods->schur(chosen, out, in, options);
 }
 
-/* By CG, by BiCGStab, and for two shifts at once: from 32 bits to 64, from 16 to 32 and to 64. */
+/* CG, BiCGStab and multishift CG each go from 32 bits to 64, from 16 to 32, and from 16 to 64. */
 START_TEST(a_solve_that_stalls_goes_on_in_more_bits) {
-  const int way = _i % 3, bits = _i < 3 ? 32 : 16;
+  const int method = _i % 3, bits = _i < 3 ? 32 : 16;
   const enum precision sound = _i / 3 == 1 ? PRECISION_32 : PRECISION_64;
   struct rig *rig = sourced_rig(-0.2);
   struct arena arena = {0};
@@ -95,14 +95,15 @@ START_TEST(a_solve_that_stalls_goes_on_in_more_bits) {
   clover_init(&wrong, &arena, &rig->links, &rig->work.tensor, &heavier);
   ASSERT_OK(arena_commit(&arena, "a second operator", &test_error));
   const struct dirac_methods methods = {.prepare = prepare_all, .schur = schur_of_either};
-  struct two_faced both = {{&methods}, {&rig->clover.dirac, &wrong.dirac, &wrong.dirac}};
+  struct inconsistent_operator both = {{&methods},
+                                       {&rig->clover.dirac, &wrong.dirac, &wrong.dirac}};
   both.by_precision[sound] = &rig->clover.dirac;
   enum status status;
-  const struct solve_target target = {1e-11, 1000, .solver = way == 1 ? SOLVER_BICGSTAB : SOLVER_CG,
-                                      .bits = bits};
+  const struct solve_target target = {
+      1e-11, 1000, .solver = method == 1 ? SOLVER_BICGSTAB : SOLVER_CG, .bits = bits};
   struct shifted_systems systems = {&both.dirac, (double[]){0.3, 0},
                                     field_list_of(rig->work.solutions, 2), .b = rig->source};
-  if (way < 2)
+  if (method < 2)
     status = normal_solve(&rig->work.krylov,
                           (struct normal_system){&both.dirac, .x = rig->work.x, .b = rig->source},
                           target, &test_error);
@@ -110,13 +111,13 @@ START_TEST(a_solve_that_stalls_goes_on_in_more_bits) {
     status =
         multishift_solve(&rig->work.krylov, &rig->work.multishift, &systems, target, &test_error);
   ASSERT_OK(status);
-  if (way == 1 && sound == PRECISION_32)
+  if (method == 1 && sound == PRECISION_32)
     ck_assert_int_eq(rig->work.krylov.last.updates, 1); /* CG only confirmed it */
   else
     ck_assert_int_eq(rig->work.krylov.last.precision, sound);
-  if (way < 2)
+  if (method < 2)
     ck_assert_double_le(true_residual(rig), 1e-11);
-  for (int i = 0; i < 2 && way == 2; i++)
+  for (int i = 0; i < 2 && method == 2; i++)
     ck_assert_double_le(shifted_residual(rig, systems.shifts[i], systems.x.fields[i]), 1e-11);
   arena_release(&arena);
   rig_destroy(rig);

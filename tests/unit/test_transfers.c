@@ -1,4 +1,4 @@
-/* Multigrid's plans, transfers and coarse operators. */
+/* Tests multigrid's plans, transfers and coarse operators. */
 #include "support.h"
 
 #include "core/fields/spinor.h"
@@ -8,7 +8,7 @@
 
 #include <stdlib.h>
 
-/* Split along x and y, its coarse lattices have local extents of 1 and 3. */
+/* When this lattice is split along x and y, its coarse lattices have local extents of 1 and 3. */
 static const int LATTICE[4] = {4, 12, 4, 4};
 
 START_TEST(blocks_follow_from_the_lattice) {
@@ -78,7 +78,7 @@ static double complex dot(struct field *a, struct field *b, int halves) {
   return parts[0] + I * parts[1];
 }
 
-/* |a - b| / |b|, leaving a - b in a. */
+/* Returns |a - b| / |b|, and leaves a - b in a. */
 static double difference(struct field *a, struct field *b, int halves) {
   coefficients_set(&minus_one, (double[]){-1, 0}, 1);
   for (int i = 0; i < halves; i++)
@@ -86,7 +86,8 @@ static double difference(struct field *a, struct field *b, int halves) {
   return sqrt(creal(dot(a, a, halves)) / creal(dot(b, b, halves)));
 }
 
-/* Of any kind. A single spin gets numbers in its padding too, which nothing may read. */
+/* Fills a field of any kind. A single spin gets numbers in its padding too, which nothing may
+ * read. */
 static void fill_with_noise(struct field pair[2], int seed) {
   for (struct field *f = pair; f < pair + 2; f++) {
     void *values = malloc(f->storage.bytes);
@@ -114,7 +115,7 @@ struct transfers {
 
 static const struct shape {
   enum field_kind kind;
-  int ls, vectors, coarse[4];
+  int multiplicity, vectors, coarse[4];
 } SHAPES[] = {{FIELD_SPINOR, 1, 2, {4, 4, 4, 4}}, {FIELD_SPINOR, 1, 32, {2, 4, 2, 2}},
               {FIELD_SPINOR, 1, 7, {2, 6, 4, 2}}, {FIELD_COARSE, 32, 32, {2, 6, 4, 4}},
               {FIELD_COARSE, 3, 5, {2, 4, 2, 4}}, {FIELD_COLOUR, 1, 2, {4, 4, 4, 4}},
@@ -129,7 +130,7 @@ static struct transfers *transfers_create(const struct shape *shape) {
   for (enum precision precision = 0; precision < PRECISION_16; precision++)
     for (int k = 0; k < 2 * SETS; k++) {
       field_init_on_parity(&t->fine[precision][k / 2][k % 2], &t->arena, &t->lattice, shape->kind,
-                           precision, k % 2, shape->ls);
+                           precision, k % 2, shape->multiplicity);
       field_init_on_parity(&t->coarse[precision][k / 2][k % 2], &t->arena, &t->coarse_lattice,
                            FIELD_COARSE, precision, k % 2, shape->vectors);
     }
@@ -190,7 +191,7 @@ START_TEST(the_basis_spans_its_vectors) {
     transfers_destroy(t);
     return;
   }
-  /* All but the padding, which is a quarter. */
+  /* The basis spans all but the padding, which is a quarter of the field. */
   ck_assert_double_eq_tol(difference(fine[1], fine[0], 2), 0.5, 0.03);
   for (int chirality = 0; chirality < 2; chirality++) {
     for (int parity = EVEN; parity <= ODD; parity++)
@@ -203,7 +204,7 @@ START_TEST(the_basis_spans_its_vectors) {
 }
 END_TEST
 
-/* b = R (D + i twist gamma5 on even sites) P x, through all levels above `last`. */
+/* b = R (D + i hasenbusch_shift gamma5 on even sites) P x, through all levels above `last`. */
 static void apply_through_fine(struct hierarchy *h, struct level *last, double hasenbusch_shift,
                                struct field image[2]) {
   struct level *fine = h->levels;
@@ -212,8 +213,8 @@ static void apply_through_fine(struct hierarchy *h, struct level *last, double h
   struct dirac *dirac = &fine->clover->dirac;
   dirac->methods->apply(dirac, image, fine->x, false);
   shifted_schur_apply((struct shifted_schur){dirac, hasenbusch_shift, false}, &fine->r, fine->x);
-  dirac_schur(dirac, &fine->rest, fine->x, false);
-  spinor_combine(&fine->r, 1, &fine->r, -1, &fine->rest);
+  dirac_schur(dirac, &fine->residual, fine->x, false);
+  spinor_combine(&fine->r, 1, &fine->r, -1, &fine->residual);
   spinor_combine(image, 1, image, 1, &fine->r);
   for (struct level *level = fine; level < last; level++)
     restrict_to(&level->prolongator, both_halves(level->next->b),
@@ -234,12 +235,12 @@ START_TEST(coarse_operators_are_the_fine_one_between_the_transfers) {
   for (int parity = EVEN; parity <= ODD; parity++) {
     field_init_like(&image[parity], &arena, h->levels->x, parity, LS_4D);
     for (int i = 1; i < plan.level_count; i++)
-      field_init_like(&kept[i][parity], &arena, h->levels[i].x, parity, h->levels[i].x->ls);
+      field_init_like(&kept[i][parity], &arena, h->levels[i].x, parity, h->levels[i].x->colours);
   }
   reserve_tools(&arena);
   ASSERT_OK(arena_commit(&arena, "the hierarchy", &test_error));
   ASSERT_OK(multigrid_prepare(mg, &test_error));
-  links_set_hot(&rig->links, 8); /* which they must follow */
+  links_set_hot(&rig->links, 8); /* the coarse operators must follow these */
   ASSERT_OK(multigrid_prepare(mg, &test_error));
   ck_assert_int_eq(mg->record.setups, 1);
 

@@ -1,4 +1,4 @@
-/* The rational approximation of x^-1/2. */
+/* Tests the rational approximation of x^-1/2. */
 #include "support.h"
 
 #include "core/solvers/zolotarev.h"
