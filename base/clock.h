@@ -1,8 +1,15 @@
-/* The host's clock. */
+/* Reads the host's clock, and formats durations for people. */
 #ifndef HMCD_BASE_CLOCK_H
 #define HMCD_BASE_CLOCK_H
 
-/* Since some fixed moment. It does not wait for the device, and any thread may call it. */
+/* Returns the seconds since some fixed moment. Any thread may call it, and it does not wait for the
+ * device. */
 double monotonic_seconds(void);
+
+/* Formats a duration as H:MM:SS, or as "?" if it is NaN. */
+struct duration {
+  char text[32];
+};
+struct duration clock_duration(double seconds);
 
 #endif

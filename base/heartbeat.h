@@ -13,7 +13,7 @@ int64_t heartbeat_count(void);
 /* Times a piece of work. */
 struct stopwatch {
   double start, paused;
-  int64_t signs, pauses;
+  int64_t beats, pauses;
 };
 struct stopwatch stopwatch_start(void);
 

@@ -1,6 +1,6 @@
 #include "cli/audit.h"
 
-#include "cli/text.h"
+#include "cli/show.h"
 #include "proto/rundir/stored.h"
 
 #include <inttypes.h>

@@ -1,23 +1,8 @@
 #include "cli/commands.h"
 
-#include "cli/files.h"
-#include "cli/fork.h"
-#include "cli/history.h"
-#include "cli/init.h"
-#include "cli/jobs.h"
-#include "cli/metrics.h"
-#include "cli/proxy.h"
-#include "cli/replay.h"
-#include "cli/report.h"
-#include "cli/status.h"
-#include "cli/text.h"
-#include "cli/top.h"
-#include "cli/tune.h"
-#include "cli/verify.h"
-#include "cli/watch.h"
+#include "cli/show.h"
 #include "proto/ensemble/ensemble_keys.h"
 
-#include <limits.h>
 #include <string.h>
 
 static void print_stopped(const struct json *result) {
@@ -41,7 +26,7 @@ enum status command_settings(const struct invocation *invocation, struct json **
 void command_show(const struct invocation *invocation, struct json *result,
                   void (*print)(const struct json *)) {
   if (result)
-    (invocation->json ? text_print_json : print)(result);
+    (invocation->json ? show_json_line : print)(result);
   json_free(result);
 }
 
@@ -72,7 +57,7 @@ static enum status call_prepare(struct invocation *invocation, struct error *err
 }
 
 static enum rpc_code call_command(struct invocation *invocation, struct error *error) {
-  return command_call(invocation, invocation->arguments[0], text_print_json, error);
+  return command_call(invocation, invocation->arguments[0], show_json_line, error);
 }
 
 static enum rpc_code stop_command(struct invocation *invocation, struct error *error) {
@@ -104,32 +89,13 @@ static enum rpc_code help_command(struct invocation *invocation, struct error *e
   return RPC_OK;
 }
 
-const struct command COMMANDS[] = {
-    {"status", status_command, .needs = NEEDS_DAEMON},
-    {"top", top_command, .needs = NEEDS_DAEMON},
-    {"forces", forces_command, forces_prepare, .needs = NEEDS_DAEMON, .flags = "L"},
-    {"metrics", metrics_command, metrics_prepare, .needs = NEEDS_ADDRESS, .flags = "L"},
-    {"history", history_command, history_prepare, .needs = NEEDS_DAEMON_OR_FILES, .flags = "FTLG"},
-    {"watch", watch_command, watch_prepare, .max_arguments = INT_MAX, .needs = NEEDS_DAEMON},
-    {"run", run_command, run_prepare, .needs = NEEDS_DAEMON, .flags = "uak"},
-    {"jobs", jobs_command, .needs = NEEDS_DAEMON},
-    {"wait", wait_command, job_prepare, .min_arguments = 1, .max_arguments = 1,
-     .needs = NEEDS_DAEMON},
-    {"cancel", cancel_command, job_prepare, .min_arguments = 1, .max_arguments = 1,
-     .needs = NEEDS_DAEMON},
-    {"replay", replay_command, replay_prepare, .min_arguments = 1, .max_arguments = 1,
-     .needs = NEEDS_DAEMON, .flags = "SR"},
-    {"tune", tune_command, tune_prepare, .needs = NEEDS_DAEMON, .flags = "nAo"},
-    {"stop", stop_command, .needs = NEEDS_DAEMON},
-    {"call", call_command, call_prepare, .min_arguments = 1, .max_arguments = 2,
-     .needs = NEEDS_DAEMON},
-    {"proxy", proxy_command, .needs = NEEDS_DAEMON},
-    {"report", report_command, .needs = NEEDS_FILES, .flags = "oc"},
-    {"spikes", spikes_command, .max_arguments = 1},
-    {"fork", fork_command, .min_arguments = 2, .max_arguments = 3, .needs = NEEDS_FILES,
-     .flags = "Sr"},
-    {"init", init_command, .min_arguments = 1, .max_arguments = 2, .flags = "Srx"},
-    {"verify", verify_command, verify_prepare, .max_arguments = INT_MAX, .flags = "ixm"},
-    {"convert", convert_command, .min_arguments = 2, .max_arguments = 2, .flags = "ixfpetlO"},
-    {"help", help_command, .max_arguments = 1},
-    {0}};
+const struct command STOP_COMMAND = {"stop", "shut down after this trajectory, and wait for that",
+                                     NEEDS_DAEMON, .run = stop_command};
+
+const struct command CALL_COMMAND = {"call METHOD [PARAMS]",
+                                     "call any method with JSON parameters, and print JSON",
+                                     NEEDS_DAEMON, .prepare = call_prepare, .run = call_command};
+
+const struct command HELP_COMMAND = {"help [METHOD|ensemble]",
+                                     "list the methods, or the keys of one or of an ensemble",
+                                     NEEDS_NOTHING, .run = help_command};

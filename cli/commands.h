@@ -1,7 +1,10 @@
-/* hmcctl's commands. Each prints its result, or leaves the cause of its failure in `error`. */
+/* A command of hmcctl is a `struct command` with a table of its options, both defined beside its
+ * code. Parsing, --help and the manual page all come from these. A command prints its result, or
+ * leaves the cause of its failure in `error`. */
 #ifndef HMCD_CLI_COMMANDS_H
 #define HMCD_CLI_COMMANDS_H
 
+#include "base/command_line.h"
 #include "cli/connection.h"
 
 /* A daemon that is not suspended answers a query well within this time. */
@@ -9,34 +12,43 @@ enum { PATIENCE_MILLISECONDS = 5000 };
 
 struct invocation {
   struct address address;
-  uint64_t given; /* a bit for each option of main() */
   bool json, async, apply, ignore_plaquette, force, long_rows, missing_ok;
-  const char *key, *settings, *format, *ensemble, *lfn, *output, *seed,
-      *lattice;                                        /* NULL if not given */
-  int until, trajectory, last, cut, trials, recompute; /* -1 if not given */
-  int from, to;                                        /* everything, if not given */
-  int precision;                                       /* 0 if not given */
+  const char *key, *settings, *format, *ensemble, *lfn, *output, *seed; /* NULL if not given */
+  int until, trajectory, cut, recompute;                                /* -1 if not given */
+  int last, trials, precision, lattice[4];                              /* 0 if not given */
+  int from, to; /* span every trajectory if not given */
   int argument_count;
-  char **arguments;             /* after the command's name */
-  struct json *params;          /* for the daemon, as prepare() fills them */
-  struct connection connection; /* open, if the command needs the daemon */
+  char **arguments;             /* those after the command's name */
+  struct json *params;          /* prepare() fills these for the daemon */
+  struct connection connection; /* is open if the command needs the daemon */
+};
+
+#define INTO(member) OPTION_MEMBER(struct invocation, member)
+
+enum command_needs {
+  NEEDS_DAEMON,
+  NEEDS_ADDRESS, /* run() opens the connection itself */
+  NEEDS_DAEMON_OR_FILES,
+  NEEDS_FILES,
+  NEEDS_NOTHING
 };
 
 struct command {
-  const char *name;
-  enum rpc_code (*run)(struct invocation *invocation, struct error *error);
-  /* Optional. Reads the arguments, so that bad ones are refused before any login or waiting. */
+  /* The synopsis, such as "fork N NEW [FILE]", gives the name and how many arguments may follow. */
+  const char *synopsis, *help;
+  enum command_needs needs;
+  const struct option_row *options; /* may be NULL */
+  /* This optional step reads the arguments, so that bad ones fail before any login or waiting. */
   enum status (*prepare)(struct invocation *invocation, struct error *error);
-  int min_arguments, max_arguments;
-  /* With NEEDS_ADDRESS, run() opens the connection itself. */
-  enum { NEEDS_NOTHING, NEEDS_ADDRESS, NEEDS_DAEMON, NEEDS_DAEMON_OR_FILES, NEEDS_FILES } needs;
-  const char *flags; /* the letters, in main(), of those that only some commands take */
+  enum rpc_code (*run)(struct invocation *invocation, struct error *error);
 };
 
-/* Ends with a zero entry. */
-extern const struct command COMMANDS[];
+extern const struct command STATUS_COMMAND, TOP_COMMAND, FORCES_COMMAND, METRICS_COMMAND,
+    WATCH_COMMAND, RUN_COMMAND, JOBS_COMMAND, WAIT_COMMAND, CANCEL_COMMAND, REPLAY_COMMAND,
+    TUNE_COMMAND, STOP_COMMAND, CALL_COMMAND, PROXY_COMMAND, HISTORY_COMMAND, REPORT_COMMAND,
+    FORK_COMMAND, SPIKES_COMMAND, VERIFY_COMMAND, CONVERT_COMMAND, INIT_COMMAND, HELP_COMMAND;
 
-/* The object that --settings gives, or NULL. */
+/* Parses the object that --settings gives. `settings` is NULL without that option. */
 enum status command_settings(const struct invocation *invocation, struct json **settings,
                              struct error *error);
 

@@ -1,6 +1,6 @@
 #include "cli/connection.h"
 
-#include "cli/clock.h"
+#include "base/clock.h"
 #include "proto/json/limits.h"
 
 #include <errno.h>

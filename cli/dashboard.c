@@ -1,10 +1,10 @@
 #include "cli/dashboard.h"
 
-#include "cli/clock.h"
+#include "base/clock.h"
 #include "cli/progress.h"
+#include "cli/show.h"
 #include "cli/sparkline.h"
 #include "cli/status.h"
-#include "cli/text.h"
 #include "core/model/record.h"
 
 #include <ctype.h>
@@ -59,7 +59,7 @@ static void put_value(FILE *out, double value) {
 }
 
 static void put_name(const struct layout *layout, const char *name) {
-  const int spare = terminal_put_line(layout->out, text_printable(name).text, layout->name_width);
+  const int spare = terminal_put_line(layout->out, printable_of(name).text, layout->name_width);
   fprintf(layout->out, "%*s", spare, "");
 }
 
@@ -220,7 +220,7 @@ static int put_latest_forces(FILE *out, const struct layout *layout, int rows) {
     if (is_unkicked(term))
       continue;
     char item[sizeof(struct printable) + VALUE_WIDTH + 4];
-    const int width = snprintf(item, sizeof item, " %s %.4g", text_printable(json_key(term)).text,
+    const int width = snprintf(item, sizeof item, " %s %.4g", printable_of(json_key(term)).text,
                                number_of(term, "l2"));
     const char *lead = taken == 0 ? "force now " : ",";
     if (taken == 0 || (column + width + 2 > layout->columns && taken < rows)) {
@@ -240,15 +240,14 @@ static void put_warnings(FILE *out, const struct json *warnings, int rows) {
   int left = json_count(warnings);
   for (const struct json *warning = json_first(warnings); warning; warning = json_next(warning))
     if (left-- <= rows)
-      fprintf(out, "warning: %s\n", text_printable(json_string(warning)).text);
+      fprintf(out, "warning: %s\n", printable_of(json_string(warning)).text);
 }
 
 static void put_body(FILE *out, const struct dashboard *dashboard, struct window window) {
   const struct json *terms = json_get(dashboard->forces, "terms");
   const struct json *warnings = json_get(dashboard->status, "warnings");
-  struct layout layout = {.out = out,
-                          .columns = window.columns,
-                          .name_width = MIN(text_key_width(terms), MAX_NAME_WIDTH)};
+  struct layout layout = {
+      .out = out, .columns = window.columns, .name_width = MIN(longest_key(terms), MAX_NAME_WIDTH)};
   for (const struct json *record = json_first(dashboard->records);
        record && layout.record_count < DASHBOARD_RECORDS; record = json_next(record))
     layout.records[layout.record_count++] = record;

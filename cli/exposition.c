@@ -1,6 +1,6 @@
 #include "cli/exposition.h"
 
-#include "cli/text.h"
+#include "cli/show.h"
 
 #include <fnmatch.h>
 #include <math.h>
@@ -10,7 +10,7 @@
 
 /* No line break is left to escape in a printable text. */
 static void put_label(const char *name, const char *value) {
-  const struct printable printable = text_printable(value);
+  const struct printable printable = printable_of(value);
   printf("%s=\"", name);
   for (const char *at = printable.text; *at; at++) {
     if (*at == '\\' || *at == '"')

@@ -1,7 +1,6 @@
 #include "cli/files.h"
 
-#include "cli/text.h"
-#include "proto/json/arguments.h"
+#include "cli/show.h"
 #include "proto/ensemble/file_keys.h"
 #include "proto/rundir/output.h"
 #include "proto/rundir/stored_links.h"
@@ -22,14 +21,14 @@ struct json *file_describe(const struct gauge_file_info *info) {
 void file_print_notes(const char *label, const struct json *result) {
   for (const struct json *note = json_first(json_get(result, "notes")); note;
        note = json_next(note))
-    printf("%-11s%s\n", label, text_printable(json_string(note)).text);
+    printf("%-11s%s\n", label, printable_of(json_string(note)).text);
 }
 
 void file_print(const struct json *result) {
   const struct printable checksum = text_of(result, "checksum");
   printf("format     %s, %d bits\n", json_string(json_get(result, "format")),
          json_int(json_get(result, "precision")));
-  text_print_axes("lattice", json_get(result, "lattice"), 'x');
+  show_axes("lattice", json_get(result, "lattice"), 'x');
   printf("checksum   %s (%s)\n", checksum.text[0] ? checksum.text : "none",
          json_true(json_get(result, "verified")) ? "verified" : "unverified");
   printf("plaquette  %.12f\n", json_number(json_get(result, "plaquette")));
@@ -38,14 +37,11 @@ void file_print(const struct json *result) {
   file_print_notes("old file", json_get(result, "source"));
 }
 
-enum status file_source(const struct invocation *invocation, struct gauge_source *source,
-                        struct error *error) {
-  *source = (struct gauge_source){invocation->arguments[0], invocation->ignore_plaquette, {0}};
-  if (!invocation->lattice)
-    return STATUS_OK;
-  return error_prefix(error,
-                      argument_axes(invocation->lattice, MAX_FILE_EXTENT, source->lattice, error),
-                      "--lattice");
+struct gauge_source file_source(const struct invocation *invocation) {
+  struct gauge_source source = {.path = invocation->arguments[0],
+                                .ignore_plaquette = invocation->ignore_plaquette};
+  memcpy(source.lattice, invocation->lattice, sizeof source.lattice);
+  return source;
 }
 
 /* The flags go through the checks that gauge.save makes of its keys. */
@@ -103,12 +99,10 @@ static enum status check_target(const struct invocation *invocation, struct erro
   return STATUS_OK;
 }
 
-enum rpc_code convert_command(struct invocation *invocation, struct error *error) {
-  struct conversion conversion = {.to = invocation->arguments[1]};
+static enum rpc_code convert_command(struct invocation *invocation, struct error *error) {
+  struct conversion conversion = {.from = file_source(invocation), .to = invocation->arguments[1]};
   struct gauge_file_info from, to;
-  enum status status = file_source(invocation, &conversion.from, error);
-  if (status == STATUS_OK)
-    status = read_options(invocation, &conversion.options, error);
+  enum status status = read_options(invocation, &conversion.options, error);
   keep_label(invocation->arguments[0], &conversion.options.label);
   if (status == STATUS_OK)
     status = check_target(invocation, error);
@@ -121,3 +115,20 @@ enum rpc_code convert_command(struct invocation *invocation, struct error *error
   }
   return rpc_code_of(status);
 }
+
+static const struct option_row CONVERT_OPTIONS[] = {
+    FILE_SOURCE_OPTIONS,
+    {"format", "FORMAT", INTO(format),
+     .help = "nersc, ildg or openqcd; by default the ending of NEW"},
+    {"precision", "BITS", INTO(precision), .min = 32, .max = 64,
+     .help = "64 or 32; by default as in OLD"},
+    {"ensemble", "NAME", INTO(ensemble), .help = "the ensemble's name; by default as in OLD"},
+    {"trajectory", "N", INTO(trajectory), .max = MAX_TRAJECTORY,
+     .help = "the trajectory's number; by default as in OLD"},
+    {"lfn", "TEXT", INTO(lfn), .help = "the logical file name; by default as in OLD"},
+    {"force", NULL, INTO(force), .help = "replace NEW if it exists"},
+    {0}};
+
+const struct command CONVERT_COMMAND = {"convert OLD NEW",
+                                        "check the gauge file OLD and write it as NEW",
+                                        NEEDS_NOTHING, CONVERT_OPTIONS, .run = convert_command};

@@ -5,11 +5,16 @@
 #include "cli/commands.h"
 #include "core/formats/gauge_stream.h"
 
-enum rpc_code convert_command(struct invocation *invocation, struct error *error);
+/* clang-format off */
+#define FILE_SOURCE_OPTIONS \
+  {"ignore-plaquette", NULL, INTO(ignore_plaquette), \
+   .help = "accept a header that states a wrong plaquette"}, \
+  {"lattice", "X,Y,Z,T", INTO(lattice), .max = MAX_FILE_EXTENT, \
+   .help = "the lattice of a file that states none"}
+/* clang-format on */
 
-/* The first argument, to be read as the options say. */
-enum status file_source(const struct invocation *invocation, struct gauge_source *source,
-                        struct error *error);
+/* Returns the first argument as a file to be read as those options say. */
+struct gauge_source file_source(const struct invocation *invocation);
 
 struct json *file_describe(const struct gauge_file_info *info);
 

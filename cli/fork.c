@@ -1,12 +1,11 @@
-#include "cli/fork.h"
-
+/* `hmcctl fork` prepares a new run directory that starts from the stored links of another run. */
 #include "cli/audit.h"
+#include "cli/commands.h"
 #include "cli/ensembles.h"
-#include "cli/text.h"
+#include "cli/show.h"
 #include "core/formats/gauge_stream.h"
 #include "proto/ensemble/ensemble_file.h"
 #include "proto/ensemble/ensemble_keys.h"
-#include "proto/json/arguments.h"
 #include "proto/rundir/history.h"
 #include "proto/rundir/stored_links.h"
 
@@ -64,8 +63,7 @@ static enum status open_origin(const struct invocation *invocation, struct origi
                                struct error *error) {
   if (!realpath(invocation->address.dir, origin->dir.text))
     return disk_error(error, "open the run directory", invocation->address.dir);
-  TRY(stored_read_checkpoint(path_of("%s/" CHECKPOINT_FILE, origin->dir.text).text,
-                             &origin->checkpoint, &(bool){false}, error));
+  TRY(stored_run_checkpoint(origin->dir.text, &origin->checkpoint, error));
   return find_trajectory(origin, invocation->arguments[0], error);
 }
 
@@ -111,8 +109,7 @@ static enum status check_seed(uint64_t seed, const struct ensemble *parent, stru
   struct checkpoint ancestor = {.ensemble = *parent};
   for (int i = 1; i < MAX_GENERATIONS && generation < 0 && ancestor.ensemble.parent.dir[0]; i++) {
     generation = seed == ancestor.ensemble.parent.seed ? i : -1;
-    const struct path path = path_of("%s/" CHECKPOINT_FILE, ancestor.ensemble.parent.dir);
-    if (stored_read_checkpoint(path.text, &ancestor, &(bool){false}, error) != STATUS_OK)
+    if (stored_run_checkpoint(ancestor.ensemble.parent.dir, &ancestor, error) != STATUS_OK)
       break;
   }
   if (generation < 0)
@@ -241,7 +238,7 @@ static void print_fork(const struct json *result) {
   puts("Start hmcd with that file, and its folder as --dir.");
 }
 
-enum rpc_code fork_command(struct invocation *invocation, struct error *error) {
+static enum rpc_code fork_command(struct invocation *invocation, struct error *error) {
   struct origin origin = {0};
   struct json *result = json_object();
   enum status status = open_origin(invocation, &origin, error);
@@ -255,3 +252,10 @@ enum rpc_code fork_command(struct invocation *invocation, struct error *error) {
     json_free(result);
   return rpc_code_of(status);
 }
+
+static const struct option_row FORK_OPTIONS[] = {ENSEMBLE_OPTIONS, {0}};
+
+const struct command FORK_COMMAND = {"fork N NEW [FILE]",
+                                     "prepare the run NEW from the links of trajectory N or "
+                                     "\"last\", with RUN's ensemble or that in FILE",
+                                     NEEDS_FILES, FORK_OPTIONS, .run = fork_command};

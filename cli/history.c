@@ -1,6 +1,6 @@
 #include "cli/history.h"
 
-#include "cli/text.h"
+#include "cli/show.h"
 #include "proto/rundir/history.h"
 #include "proto/rundir/notes.h"
 #include "proto/rundir/spike_rule.h"
@@ -93,14 +93,14 @@ static void put_long_columns(const struct json *record) {
                     *phases = json_get(record, "phases");
   putchar(' ');
   put_word(-20, provenance, "time");
-  text_put_cell(5, 9, number_of(provenance, "ranks"));
-  text_put_cell(7, 9, number_of(provenance, "devices"));
-  text_put_cell(6, 9, number_of(provenance, "cores"));
+  show_cell(5, 9, number_of(provenance, "ranks"));
+  show_cell(7, 9, number_of(provenance, "devices"));
+  show_cell(6, 9, number_of(provenance, "cores"));
   put_word(9, provenance, "slurm_job");
-  text_put_cell(9, 3, number_of(json_get(phases, "measure"), "seconds"));
-  text_put_cell(9, 3, number_of(json_get(phases, "io"), "seconds"));
-  text_put_cell(7, 4, number_of(record, "md_time"));
-  text_put_cell(9, 3, number_of(record, "extra_dh"));
+  show_cell(9, 3, number_of(json_get(phases, "measure"), "seconds"));
+  show_cell(9, 3, number_of(json_get(phases, "io"), "seconds"));
+  show_cell(7, 4, number_of(record, "md_time"));
+  show_cell(9, 3, number_of(record, "extra_dh"));
 }
 
 static void print_row(const struct json *record, bool long_rows) {
@@ -132,7 +132,7 @@ static enum rpc_code print_records(const struct source *source, int from, int to
          record = json_next(record), begun = true) {
       if (as_json) {
         fputs(begun ? "," : "{\"records\":[", stdout);
-        text_put_json(record);
+        show_json(record);
         continue;
       }
       if (!begun)
@@ -150,14 +150,14 @@ static enum rpc_code print_records(const struct source *source, int from, int to
   return code;
 }
 
-enum status history_prepare(struct invocation *invocation, struct error *error) {
+static enum status history_prepare(struct invocation *invocation, struct error *error) {
   if (invocation->from > invocation->to)
     return error_set(error, STATUS_INPUT, "--from %d is after --to %d", invocation->from,
                      invocation->to);
   return STATUS_OK;
 }
 
-enum rpc_code history_command(struct invocation *invocation, struct error *error) {
+static enum rpc_code history_command(struct invocation *invocation, struct error *error) {
   struct source source = {.daemon = invocation->connection.open ? &invocation->connection : NULL};
   if (!source.daemon) {
     snprintf(source.path, sizeof source.path, "%s/%s", invocation->address.dir,
@@ -191,13 +191,13 @@ static void print_if_spike(struct json *record, void *watch) {
     /* An overflow would become null. */
     json_put_number(line, "size", fmin(spike.size, DBL_MAX));
     json_put_number(line, "ratio", fmin(spike.ratio, DBL_MAX));
-    text_print_json(line);
+    show_json_line(line);
     json_free(line);
   }
   spikes_add(watch, record);
 }
 
-enum rpc_code spikes_command(struct invocation *invocation, struct error *error) {
+static enum rpc_code spikes_command(struct invocation *invocation, struct error *error) {
   const char *dir = invocation->argument_count ? invocation->arguments[0] : invocation->address.dir;
   if (!dir)
     return rpc_code_of(error_set(error, STATUS_INPUT, "name the run directory: spikes RUN"));
@@ -209,3 +209,18 @@ enum rpc_code spikes_command(struct invocation *invocation, struct error *error)
   spikes_free(&watch);
   return rpc_code_of(status);
 }
+
+static const struct option_row HISTORY_OPTIONS[] = {
+    {"from", "N", INTO(from), .max = MAX_TRAJECTORY, .help = "begin with trajectory N"},
+    {"to", "N", INTO(to), .max = MAX_TRAJECTORY, .help = "end with trajectory N"},
+    {"last", "N", INTO(last), .min = 1, .max = MAX_TRAJECTORY, .help = "only the last N of those"},
+    {"long", NULL, INTO(long_rows), .help = "add when and where each ran, and what else it cost"},
+    {0}};
+
+const struct command HISTORY_COMMAND = {
+    "history",       "list the trajectories",    NEEDS_DAEMON_OR_FILES,
+    HISTORY_OPTIONS, .prepare = history_prepare, .run = history_command};
+
+const struct command SPIKES_COMMAND = {"spikes [RUN]",
+                                       "print a JSON line for each spike in a run's history",
+                                       NEEDS_NOTHING, .run = spikes_command};

@@ -4,11 +4,6 @@
 
 #include "cli/commands.h"
 
-enum status history_prepare(struct invocation *invocation, struct error *error);
-enum rpc_code history_command(struct invocation *invocation, struct error *error);
-
-enum rpc_code spikes_command(struct invocation *invocation, struct error *error);
-
 /* The parameters of the history query. */
 struct json *history_range(int from, int to);
 

@@ -1,11 +1,10 @@
-#include "cli/init.h"
-
+/* `hmcctl init` writes an ensemble file to start from. */
+#include "cli/commands.h"
 #include "cli/ensembles.h"
-#include "cli/text.h"
-#include "proto/json/arguments.h"
-#include "proto/rundir/disk.h"
+#include "cli/show.h"
 #include "proto/ensemble/ensemble_file.h"
 #include "proto/json/limits.h"
+#include "proto/rundir/disk.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -60,20 +59,13 @@ static enum status read_template(const char *name, struct json **file, struct er
   return json_parse(text, strlen(text), file, error);
 }
 
-static enum status set_lattice(struct json *file, const char *text, struct error *error) {
-  int lattice[4];
-  TRY(error_prefix(error, argument_axes(text, MAX_EXTENT, lattice, error), "--lattice"));
-  struct json *list = json_array();
-  for (int axis = 0; axis < 4; axis++)
-    json_put_integer(list, NULL, lattice[axis]);
-  json_set(file, "lattice", list);
-  return STATUS_OK;
-}
-
 static enum status write_ensemble(const struct invocation *invocation, struct json *file,
                                   struct error *error) {
-  if (invocation->lattice)
-    TRY(set_lattice(file, invocation->lattice, error));
+  if (invocation->lattice[0]) {
+    struct json *lattice = json_set(file, "lattice", json_array());
+    for (int axis = 0; axis < 4; axis++)
+      json_put_integer(lattice, NULL, invocation->lattice[axis]);
+  }
   TRY(ensemble_customise(file, invocation, error));
   struct ensemble ensemble;
   TRY(ensemble_validate(file, &ensemble, error));
@@ -89,13 +81,13 @@ static enum status write_ensemble(const struct invocation *invocation, struct js
     return error_set(error, STATUS_INPUT, "%s exists; remove it, or name another file", path);
   TRY(disk_replace_json(path, json_copy(file), error));
   if (invocation->json)
-    text_print_json(file);
+    show_json_line(file);
   else
-    printf("wrote %s\n", text_printable(path).text);
+    printf("wrote %s\n", printable_of(path).text);
   return STATUS_OK;
 }
 
-enum rpc_code init_command(struct invocation *invocation, struct error *error) {
+static enum rpc_code init_command(struct invocation *invocation, struct error *error) {
   struct json *file = NULL;
   enum status status = read_template(invocation->arguments[0], &file, error);
   if (status == STATUS_OK)
@@ -103,3 +95,14 @@ enum rpc_code init_command(struct invocation *invocation, struct error *error) {
   json_free(file);
   return rpc_code_of(status);
 }
+
+static const struct option_row INIT_OPTIONS[] = {
+    ENSEMBLE_OPTIONS,
+    {"lattice", "X,Y,Z,T", INTO(lattice), .max = MAX_EXTENT,
+     .help = "the lattice, in place of the template's"},
+    {0}};
+
+const struct command INIT_COMMAND = {
+    "init KIND [FILE]",
+    "write or print an ensemble file to start from; KIND is quenched, clover or domain-wall",
+    NEEDS_NOTHING, INIT_OPTIONS, .run = init_command};

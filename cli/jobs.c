@@ -1,16 +1,15 @@
-#include "cli/jobs.h"
-
+/* These commands start jobs, list them, wait for them and cancel them. */
+#include "cli/commands.h"
 #include "cli/progress.h"
+#include "cli/show.h"
 #include "cli/status.h"
-#include "cli/text.h"
-#include "proto/json/arguments.h"
 
 #include <limits.h>
 #include <string.h>
 
 enum { POLL_MILLISECONDS = 200 };
 
-enum status run_prepare(struct invocation *invocation, struct error *error) {
+static enum status run_prepare(struct invocation *invocation, struct error *error) {
   if (invocation->until < 0)
     return error_set(error, STATUS_INPUT, "run needs --until N");
   json_put_integer(invocation->params, "until", invocation->until);
@@ -29,7 +28,7 @@ static void print_id(const struct json *result) {
   printf("%.0f\n", number_of(result, "job"));
 }
 
-enum rpc_code run_command(struct invocation *invocation, struct error *error) {
+static enum rpc_code run_command(struct invocation *invocation, struct error *error) {
   if (invocation->json || invocation->async)
     return command_call(invocation, "hmc.run", print_id, error);
   struct connection *connection = &invocation->connection;
@@ -57,11 +56,11 @@ static void print_jobs(const struct json *list) {
   }
 }
 
-enum rpc_code jobs_command(struct invocation *invocation, struct error *error) {
+static enum rpc_code jobs_command(struct invocation *invocation, struct error *error) {
   return command_call(invocation, "job.list", print_jobs, error);
 }
 
-enum status job_prepare(struct invocation *invocation, struct error *error) {
+static enum status job_prepare(struct invocation *invocation, struct error *error) {
   int job;
   TRY(error_prefix(error, argument_int(invocation->arguments[0], 0, INT_MAX, &job, error), "JOB"));
   json_put_integer(invocation->params, "job", job);
@@ -81,10 +80,10 @@ static void print_outcome(const struct json *job) {
   print_state(job);
   const struct json *result = json_get(job, "result");
   if (result)
-    (has(job, "method", "hmc.run") ? status_print_standing : text_print_json)(result);
+    (has(job, "method", "hmc.run") ? status_print_standing : show_json_line)(result);
 }
 
-enum rpc_code wait_command(struct invocation *invocation, struct error *error) {
+static enum rpc_code wait_command(struct invocation *invocation, struct error *error) {
   struct json *job;
   enum rpc_code code = connection_call(&invocation->connection, "job.wait",
                                        json_copy(invocation->params), &job, error);
@@ -94,6 +93,28 @@ enum rpc_code wait_command(struct invocation *invocation, struct error *error) {
   return code;
 }
 
-enum rpc_code cancel_command(struct invocation *invocation, struct error *error) {
+static enum rpc_code cancel_command(struct invocation *invocation, struct error *error) {
   return command_call(invocation, "job.cancel", print_state, error);
 }
+
+static const struct option_row RUN_OPTIONS[] = {
+    {"until", "N", INTO(until), .max = MAX_TRAJECTORY, .help = "the trajectory to reach"},
+    {"async", NULL, INTO(async), .help = "print the job's ID and return at once"},
+    {"key", "TEXT", INTO(key), .help = "run at most once under this key"},
+    {0}};
+
+const struct command RUN_COMMAND = {
+    "run",
+    "run to the trajectory that --until names; Ctrl-C leaves it running",
+    NEEDS_DAEMON,
+    RUN_OPTIONS,
+    .prepare = run_prepare,
+    .run = run_command};
+
+const struct command JOBS_COMMAND = {"jobs", "list the jobs", NEEDS_DAEMON, .run = jobs_command};
+
+const struct command WAIT_COMMAND = {"wait JOB", "wait for a job, and exit as it ended",
+                                     NEEDS_DAEMON, .prepare = job_prepare, .run = wait_command};
+
+const struct command CANCEL_COMMAND = {"cancel JOB", "cancel a job", NEEDS_DAEMON,
+                                       .prepare = job_prepare, .run = cancel_command};

@@ -1,17 +1,17 @@
-#include "cli/metrics.h"
-
+/* `hmcctl metrics` prints a run's state for Prometheus. It sends only queries. Without a daemon it
+ * fails, but still prints that there is none. */
+#include "cli/commands.h"
 #include "cli/exposition.h"
 #include "cli/history.h"
+#include "cli/show.h"
 #include "cli/status.h"
-#include "cli/text.h"
+#include "proto/json/limits.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <time.h>
-
-enum { DEFAULT_WINDOW = 20 };
 
 /* All answers are in hand before anything is printed, so that no failure leaves half a scrape. */
 struct scrape {
@@ -190,15 +190,13 @@ static void print_window(const struct scrape *scrape) {
   print_terms(scrape, WINDOW_COST_METRICS, scrape->window, false);
 }
 
-enum status metrics_prepare(struct invocation *invocation, struct error *error) {
+static enum status metrics_prepare(struct invocation *invocation, struct error *error) {
   if (invocation->json)
     return error_set(error, STATUS_INPUT, "metrics prints Prometheus's format, and no JSON");
-  if (invocation->last < 0)
-    invocation->last = DEFAULT_WINDOW;
   return forces_prepare(invocation, error);
 }
 
-enum rpc_code metrics_command(struct invocation *invocation, struct error *error) {
+static enum rpc_code metrics_command(struct invocation *invocation, struct error *error) {
   /* The label must be the same while the daemon is down, so it cannot come from the daemon. */
   const char *dir = invocation->address.dir;
   char *resolved = dir ? realpath(dir, NULL) : NULL;
@@ -222,3 +220,15 @@ enum rpc_code metrics_command(struct invocation *invocation, struct error *error
   free(resolved);
   return code;
 }
+
+static const struct option_row METRICS_OPTIONS[] = {{"last", "N", INTO(last), .min = 1,
+                                                     .max = MAX_FORCE_WINDOW, .fallback = "20",
+                                                     .help = "cover the last N trajectories"},
+                                                    {0}};
+
+const struct command METRICS_COMMAND = {"metrics",
+                                        "print forces, dH and progress for Prometheus",
+                                        NEEDS_ADDRESS,
+                                        METRICS_OPTIONS,
+                                        .prepare = metrics_prepare,
+                                        .run = metrics_command};

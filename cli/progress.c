@@ -1,9 +1,9 @@
 #include "cli/progress.h"
 
-#include "cli/clock.h"
+#include "base/clock.h"
 #include "cli/history.h"
+#include "cli/show.h"
 #include "cli/terminal.h"
-#include "cli/text.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,6 +1,7 @@
-/* Each direction has a thread, so that neither waits for the other. Non-blocking descriptors would
- * do too, but that mode would reach every process that shares them. */
-#include "cli/proxy.h"
+/* `hmcctl proxy` relays the daemon's socket on standard input and output. Each direction has a
+ * thread, so that neither waits for the other. Non-blocking descriptors would do too, but that mode
+ * would reach every process that shares them. */
+#include "cli/commands.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -33,7 +34,7 @@ static bool write_all(int descriptor, const char *data, ssize_t length) {
 
 static void *relay_requests(void *context) {
   const int socket = *(const int *)context;
-  static char buffer[BUFFER_BYTES];
+  char buffer[BUFFER_BYTES];
   for (ssize_t count; (count = read(STDIN_FILENO, buffer, sizeof buffer)) != 0;)
     if (count < 0 ? !becomes_ready(STDIN_FILENO, POLLIN) : !write_all(socket, buffer, count))
       break;
@@ -43,7 +44,7 @@ static void *relay_requests(void *context) {
 
 /* Returns 0 when the daemon has gone, EPIPE when the reader has, or why a write failed. */
 static int relay_replies(int socket) {
-  static char buffer[BUFFER_BYTES];
+  char buffer[BUFFER_BYTES];
   struct pollfd ends[] = {{.fd = socket, .events = POLLIN}, {.fd = STDOUT_FILENO}};
   for (;;) {
     if (poll(ends, 2, -1) < 0)
@@ -58,7 +59,7 @@ static int relay_replies(int socket) {
   }
 }
 
-enum rpc_code proxy_command(struct invocation *invocation, struct error *error) {
+static enum rpc_code proxy_command(struct invocation *invocation, struct error *error) {
   struct connection *connection = &invocation->connection;
   pthread_t requests;
   int cause = pthread_create(&requests, NULL, relay_requests, &connection->socket);
@@ -76,3 +77,6 @@ enum rpc_code proxy_command(struct invocation *invocation, struct error *error) 
     return RPC_OK;
   return rpc_code_of(error_set(error, STATUS_SYSTEM, "cannot relay: %s", strerror(cause)));
 }
+
+const struct command PROXY_COMMAND = {"proxy", "relay the protocol on standard input and output",
+                                      NEEDS_DAEMON, .run = proxy_command};

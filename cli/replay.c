@@ -1,11 +1,10 @@
-#include "cli/replay.h"
-
-#include "cli/text.h"
-#include "proto/json/arguments.h"
+/* `hmcctl replay` calls hmc.replay and summarises its trace. */
+#include "cli/commands.h"
+#include "cli/show.h"
 
 #include <string.h>
 
-enum status replay_prepare(struct invocation *invocation, struct error *error) {
+static enum status replay_prepare(struct invocation *invocation, struct error *error) {
   int trajectory;
   const enum status status =
       argument_int(invocation->arguments[0], 1, MAX_TRAJECTORY, &trajectory, error);
@@ -64,7 +63,7 @@ static void print_terms(const struct json *trace) {
         best = later;
     json_put(largest, name, json_copy(best));
   }
-  const int width = text_key_width(largest);
+  const int width = longest_key(largest);
   printf("\n%-*s %9s %6s %10s  %s\n", width, "term", "max L2", "step", "iterations", "site");
   for (const struct json *kick = json_first(largest); kick; kick = json_next(kick)) {
     printf("%-*s %9.4g %6.0f %10.0f  ", width, text_of(kick, "term").text, number_of(kick, "l2"),
@@ -82,6 +81,20 @@ static void print_replay(const struct json *replay) {
   print_terms(json_get(replay, "trace"));
 }
 
-enum rpc_code replay_command(struct invocation *invocation, struct error *error) {
+static enum rpc_code replay_command(struct invocation *invocation, struct error *error) {
   return command_call(invocation, "hmc.replay", print_replay, error);
 }
+
+static const struct option_row REPLAY_OPTIONS[] = {
+    {"settings", "JSON", INTO(settings),
+     .help = "a part of an ensemble file, to lay over the recorded settings"},
+    {"recompute", "N", INTO(recompute), .max = MAX_TRAJECTORY,
+     .help = "allow N trajectories on the way from stored links"},
+    {0}};
+
+const struct command REPLAY_COMMAND = {"replay N",
+                                       "compute trajectory N again, and locate its peak force",
+                                       NEEDS_DAEMON,
+                                       REPLAY_OPTIONS,
+                                       .prepare = replay_prepare,
+                                       .run = replay_command};

@@ -1,5 +1,5 @@
-#include "cli/report.h"
-
+/* `hmcctl report` replaces this process with the Python module hmcd.report. */
+#include "cli/commands.h"
 #include "proto/rundir/disk.h"
 
 #include <errno.h>
@@ -18,7 +18,7 @@ static const char LAUNCHER[] =
     "except Exception as cause: sys.exit('hmcctl: error: %s; " ADVICE "' % cause)\n"
     "runpy.run_module('hmcd.report', run_name='__main__')";
 
-enum rpc_code report_command(struct invocation *invocation, struct error *error) {
+static enum rpc_code report_command(struct invocation *invocation, struct error *error) {
   struct path program;
   if (!realpath("/proc/self/exe", program.text))
     return rpc_code_of(error_set(error, STATUS_SYSTEM, "cannot find hmcctl: %s", strerror(errno)));
@@ -41,3 +41,13 @@ enum rpc_code report_command(struct invocation *invocation, struct error *error)
   return rpc_code_of(
       error_set(error, STATUS_SYSTEM, "cannot run %s: %s; " ADVICE, python, strerror(errno)));
 }
+
+static const struct option_row REPORT_OPTIONS[] = {
+    {"output", "FILE", INTO(output), .help = "where to write the page"},
+    {"cut", "N", INTO(cut), .max = MAX_TRAJECTORY,
+     .help = "drop trajectories up to N, in place of the suggestion"},
+    {0}};
+
+const struct command REPORT_COMMAND = {"report",
+                                       "write RUN/report.html, with plots, means and warnings",
+                                       NEEDS_FILES, REPORT_OPTIONS, .run = report_command};

@@ -44,8 +44,7 @@ static enum status read_schedule(const char *dir, struct save_schedule *schedule
   TRY(notes_read(path_of("%s/" CHAIN_FILE, dir).text, add_note, schedule, error));
   if (schedule->count == 0) {
     struct checkpoint checkpoint;
-    TRY(stored_read_checkpoint(path_of("%s/" CHECKPOINT_FILE, dir).text, &checkpoint,
-                               &(bool){false}, error));
+    TRY(stored_run_checkpoint(dir, &checkpoint, error));
     add_stretch(schedule, 0, &checkpoint.ensemble);
   }
   return schedule->lacked_memory ? error_set(error, STATUS_SYSTEM, "out of memory") : STATUS_OK;

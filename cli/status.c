@@ -1,7 +1,7 @@
 #include "cli/status.h"
 
-#include "cli/clock.h"
-#include "cli/text.h"
+#include "base/clock.h"
+#include "cli/show.h"
 #include "proto/json/limits.h"
 
 #include <math.h>
@@ -60,9 +60,9 @@ static void print_status(const struct json *status) {
   printf("ensemble   %s\n", text_of(status, "name").text);
   print_activity(status);
   status_print_standing(status);
-  text_print_axes("lattice", json_get(status, "lattice"), 'x');
+  show_axes("lattice", json_get(status, "lattice"), 'x');
   printf("ranks      %.0f\n", number_of(status, "ranks"));
-  text_print_axes("grid", json_get(status, "grid"), ',');
+  show_axes("grid", json_get(status, "grid"), ',');
   printf("backend    %s (%s)\n", text_of(status, "backend").text,
          text_of(json_first(json_get(status, "devices")), "name").text);
   printf("memory     %.1f MiB per rank\n",
@@ -70,17 +70,17 @@ static void print_status(const struct json *status) {
   printf("build      %s\n", text_of(status, "build").text);
   for (const struct json *warning = json_first(json_get(status, "warnings")); warning;
        warning = json_next(warning))
-    printf("warning    %s\n", text_printable(json_string(warning)).text);
+    printf("warning    %s\n", printable_of(json_string(warning)).text);
 }
 
 static void print_forces(const struct json *stats) {
   const struct json *first = json_first(json_get(stats, "terms"));
-  const int width = text_key_width(json_get(stats, "terms"));
+  const int width = longest_key(json_get(stats, "terms"));
   printf("%-*s %8s %9s %9s %9s %9s %9s %10s %8s\n", width, "term", "kicks", "L1", "L2", "rms", "dt",
          "max L2", "iterations", "seconds");
   for (const struct json *term = first; term; term = json_next(term))
     printf("%-*s %8.0f %9.4g %9.4g %9.4g %9.4g %9.4g %10.0f %8.2f\n", width,
-           text_printable(json_key(term)).text, number_of(term, "count"), number_of(term, "l1"),
+           printable_of(json_key(term)).text, number_of(term, "count"), number_of(term, "l1"),
            number_of(term, "l2"), number_of(term, "rms"), number_of(term, "dt"),
            number_of(term, "l2_max"), number_of(term, "iterations"), number_of(term, "seconds"));
 }
@@ -94,32 +94,45 @@ static void print_window(const struct json *stats) {
   }
   printf("trajectories %.0f to %.0f, %.0f in all\n", number_of(stats, "from"),
          number_of(stats, "to"), number_of(stats, "trajectories"));
-  const int width = text_key_width(json_get(stats, "terms"));
+  const int width = longest_key(json_get(stats, "terms"));
   printf("%-*s %8s %9s %9s %9s %9s %9s %9s %10s %8s\n", width, "term", "kicks", "mean L1", "max L1",
          "mean L2", "max L2", "mean rms", "max rms", "iterations", "seconds");
   for (const struct json *term = json_first(json_get(stats, "terms")); term;
        term = json_next(term)) {
-    printf("%-*s %8.0f", width, text_printable(json_key(term)).text, number_of(term, "count"));
+    printf("%-*s %8.0f", width, printable_of(json_key(term)).text, number_of(term, "count"));
     for (size_t i = 0; i < sizeof NORMS / sizeof *NORMS; i++)
-      text_put_cell(9, 4, number_of(term, "count") > 0 ? number_of(term, NORMS[i]) : NAN);
+      show_cell(9, 4, number_of(term, "count") > 0 ? number_of(term, NORMS[i]) : NAN);
     printf(" %10.0f %8.2f\n", number_of(term, "iterations"), number_of(term, "seconds"));
   }
 }
 
-enum rpc_code status_command(struct invocation *invocation, struct error *error) {
+static enum rpc_code status_command(struct invocation *invocation, struct error *error) {
   return command_call(invocation, "status", print_status, error);
 }
 
 enum status forces_prepare(struct invocation *invocation, struct error *error) {
-  if (invocation->last > MAX_FORCE_WINDOW)
-    return error_set(error, STATUS_INPUT, "--last: forces cover at most %d trajectories",
-                     MAX_FORCE_WINDOW);
+  (void)error;
   if (invocation->last > 0)
     json_put_integer(invocation->params, "last", invocation->last);
   return STATUS_OK;
 }
 
-enum rpc_code forces_command(struct invocation *invocation, struct error *error) {
+static enum rpc_code forces_command(struct invocation *invocation, struct error *error) {
   return command_call(invocation, "forces.stats",
                       invocation->last > 0 ? print_window : print_forces, error);
 }
+
+const struct command STATUS_COMMAND = {"status", "show what the daemon is doing", NEEDS_DAEMON,
+                                       .run = status_command};
+
+static const struct option_row FORCES_OPTIONS[] = {
+    {"last", "N", INTO(last), .min = 1, .max = MAX_FORCE_WINDOW,
+     .help = "show the statistics of the last N trajectories"},
+    {0}};
+
+const struct command FORCES_COMMAND = {"forces",
+                                       "show each term's latest force, and totals",
+                                       NEEDS_DAEMON,
+                                       FORCES_OPTIONS,
+                                       .prepare = forces_prepare,
+                                       .run = forces_command};

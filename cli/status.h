@@ -4,11 +4,8 @@
 
 #include "cli/commands.h"
 
-enum rpc_code status_command(struct invocation *invocation, struct error *error);
-
 /* Turns --last into the parameters of forces.stats. */
 enum status forces_prepare(struct invocation *invocation, struct error *error);
-enum rpc_code forces_command(struct invocation *invocation, struct error *error);
 
 /* The rows that a status shares with the result of hmc.run. */
 void status_print_standing(const struct json *result);

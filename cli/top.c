@@ -1,10 +1,10 @@
-#include "cli/top.h"
-
-#include "cli/clock.h"
+/* `hmcctl top` polls the daemon and keeps a dashboard up to date. */
+#include "base/clock.h"
+#include "cli/commands.h"
 #include "cli/dashboard.h"
 #include "cli/history.h"
 #include "cli/screen.h"
-#include "cli/text.h"
+#include "cli/show.h"
 
 #include <limits.h>
 #include <locale.h>
@@ -121,11 +121,11 @@ static void print_json_frame(const struct dashboard *dashboard) {
   for (const struct json *record = json_first(dashboard->records); record;
        record = json_next(record))
     json_put(records, NULL, json_copy(record));
-  text_print_json(frame);
+  show_json_line(frame);
   json_free(frame);
 }
 
-enum rpc_code top_command(struct invocation *invocation, struct error *error) {
+static enum rpc_code top_command(struct invocation *invocation, struct error *error) {
   setlocale(LC_CTYPE, ""); /* no other category: numbers keep their point */
   struct top top = {&invocation->connection, .dashboard.records = json_object()};
   enum rpc_code code;
@@ -138,3 +138,6 @@ enum rpc_code top_command(struct invocation *invocation, struct error *error) {
   json_free(top.dashboard.records);
   return code;
 }
+
+const struct command TOP_COMMAND = {"top", "show progress, dH, forces and warnings live; q leaves",
+                                    NEEDS_DAEMON, .run = top_command};

@@ -1,7 +1,7 @@
-#include "cli/tune.h"
-
+/* `hmcctl tune` shows what hmc.tune proposes, and may write it to a file or put it in force. */
+#include "cli/commands.h"
 #include "cli/ensembles.h"
-#include "cli/text.h"
+#include "cli/show.h"
 #include "proto/ensemble/ensemble_file.h"
 #include "proto/rundir/output.h"
 #include "proto/rundir/stored.h"
@@ -36,13 +36,12 @@ static enum status check_early(const struct invocation *invocation, struct error
   TRY(check_output(invocation->output, error));
   struct checkpoint checkpoint;
   if (invocation->address.socket ||
-      stored_read_checkpoint(path_of("%s/" CHECKPOINT_FILE, invocation->address.dir).text,
-                             &checkpoint, &(bool){false}, error) != STATUS_OK)
+      stored_run_checkpoint(invocation->address.dir, &checkpoint, error) != STATUS_OK)
     return STATUS_OK;
   return check_same_chain(invocation->output, &checkpoint.ensemble, error);
 }
 
-enum status tune_prepare(struct invocation *invocation, struct error *error) {
+static enum status tune_prepare(struct invocation *invocation, struct error *error) {
   if (invocation->trials > 0)
     json_put_integer(invocation->params, "trials", invocation->trials);
   if (!invocation->output)
@@ -73,7 +72,7 @@ static void print_settings(const struct json *settings) {
            number_of(level, "steps"));
     for (const struct json *term = json_first(json_get(level, "terms")); term;
          term = json_next(term))
-      printf(" %s", text_printable(json_string(term)).text);
+      printf(" %s", printable_of(json_string(term)).text);
     putchar('\n');
   }
 }
@@ -108,7 +107,7 @@ static enum rpc_code adopt(struct invocation *invocation, const struct json *tun
   return code;
 }
 
-enum rpc_code tune_command(struct invocation *invocation, struct error *error) {
+static enum rpc_code tune_command(struct invocation *invocation, struct error *error) {
   struct json *tuning;
   enum rpc_code code = connection_call(&invocation->connection, "hmc.tune",
                                        json_copy(invocation->params), &tuning, error);
@@ -118,3 +117,17 @@ enum rpc_code tune_command(struct invocation *invocation, struct error *error) {
   json_free(tuning);
   return code;
 }
+
+static const struct option_row TUNE_OPTIONS[] = {
+    {"trials", "N", INTO(trials), .min = 1, .max = MAX_TRIALS,
+     .help = "how many trial trajectories (default 32)"},
+    {"output", "FILE", INTO(output), .help = "write the proposed ensemble file"},
+    {"apply", NULL, INTO(apply), .help = "put the proposal in force"},
+    {0}};
+
+const struct command TUNE_COMMAND = {"tune",
+                                     "propose masses, levels, integrators and steps",
+                                     NEEDS_DAEMON,
+                                     TUNE_OPTIONS,
+                                     .prepare = tune_prepare,
+                                     .run = tune_command};

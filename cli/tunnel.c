@@ -1,6 +1,6 @@
 #include "cli/tunnel.h"
 
-#include "cli/clock.h"
+#include "base/clock.h"
 
 #include <argz.h>
 #include <errno.h>

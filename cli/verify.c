@@ -1,9 +1,10 @@
-#include "cli/verify.h"
-
+/* `hmcctl verify` checks gauge files by themselves, and a run's configurations against its history.
+ */
 #include "cli/audit.h"
+#include "cli/commands.h"
 #include "cli/files.h"
 #include "cli/save_schedule.h"
-#include "cli/text.h"
+#include "cli/show.h"
 #include "proto/ensemble/file_keys.h"
 #include "proto/rundir/history.h"
 #include "proto/rundir/stored.h"
@@ -38,7 +39,7 @@ static void tell_failure(struct verification *verification, const char *path, en
   verification->failed++;
   verification->system_failed |= status == STATUS_SYSTEM;
   if (!verification->result) {
-    printf("FAILED  %s\n", text_printable(cause->message).text);
+    printf("FAILED  %s\n", printable_of(cause->message).text);
     fflush(stdout);
     return;
   }
@@ -129,7 +130,7 @@ static void note_if_missing(int trajectory, void *context) {
 
 /* Three or more at equal distances make one range. */
 static void print_missing(const char *dir, const struct json *missing) {
-  printf("missing %s: %d of its configurations:", text_printable(dir).text, json_count(missing));
+  printf("missing %s: %d of its configurations:", printable_of(dir).text, json_count(missing));
   for (const struct json *first = json_first(missing), *last; first; first = json_next(last)) {
     const int step = json_int(json_next(first)) - json_int(first);
     for (last = first; json_next(last) && json_int(json_next(last)) - json_int(last) == step;)
@@ -175,7 +176,7 @@ static void check_run(struct verification *verification, const char *dir) {
   if (status != STATUS_OK)
     tell_failure(verification, dir, status, &cause);
   else if (verification->result)
-    json_set(json_get(verification->result, "missing"), text_printable(dir).text,
+    json_set(json_get(verification->result, "missing"), printable_of(dir).text,
              json_copy(run.missing));
   else if (json_first(run.missing))
     print_missing(dir, run.missing);
@@ -202,7 +203,7 @@ static enum status check_all(const struct invocation *invocation, struct gauge_s
   }
   if (verification.result) {
     json_put_integer(verification.result, "failed", verification.failed);
-    text_print_json(verification.result);
+    show_json_line(verification.result);
     json_free(verification.result);
   } else {
     printf("%d checked, %d failed\n", verification.checked, verification.failed);
@@ -217,7 +218,7 @@ static enum status check_all(const struct invocation *invocation, struct gauge_s
   return STATUS_OK;
 }
 
-enum status verify_prepare(struct invocation *invocation, struct error *error) {
+static enum status verify_prepare(struct invocation *invocation, struct error *error) {
   if (invocation->argument_count > 0)
     return STATUS_OK;
   if (!invocation->address.dir)
@@ -228,16 +229,26 @@ enum status verify_prepare(struct invocation *invocation, struct error *error) {
   return STATUS_OK;
 }
 
-enum rpc_code verify_command(struct invocation *invocation, struct error *error) {
-  struct gauge_source source;
-  enum status status = file_source(invocation, &source, error);
-  if (status != STATUS_OK)
-    return rpc_code_of(status);
+static enum rpc_code verify_command(struct invocation *invocation, struct error *error) {
+  const struct gauge_source source = file_source(invocation);
   if (invocation->argument_count != 1 || stored_is_run(source.path))
     return rpc_code_of(check_all(invocation, source, error));
   struct gauge_file_info info;
-  status = gauge_stream_verify(&source, &info, error);
+  const enum status status = gauge_stream_verify(&source, &info, error);
   if (status == STATUS_OK)
     command_show(invocation, file_describe(&info), file_print);
   return rpc_code_of(status);
 }
+
+static const struct option_row VERIFY_OPTIONS[] = {
+    FILE_SOURCE_OPTIONS,
+    {"missing-ok", NULL, INTO(missing_ok), .help = "let a run lack configurations"},
+    {0}};
+
+const struct command VERIFY_COMMAND = {
+    "verify [FILE|RUN]...",
+    "check gauge files of any known format, or a run's configurations against its history",
+    NEEDS_NOTHING,
+    VERIFY_OPTIONS,
+    .prepare = verify_prepare,
+    .run = verify_command};

@@ -1,13 +1,13 @@
-#include "cli/watch.h"
-
-#include "cli/text.h"
+/* `hmcctl watch` prints notifications as lines of JSON. */
+#include "cli/commands.h"
+#include "cli/show.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <string.h>
 #include <unistd.h>
 
-enum status watch_prepare(struct invocation *invocation, struct error *error) {
+static enum status watch_prepare(struct invocation *invocation, struct error *error) {
   (void)error;
   if (invocation->argument_count > 0) {
     struct json *topics = json_put(invocation->params, "topics", json_array());
@@ -73,7 +73,7 @@ static enum rpc_code subscribe(struct invocation *invocation, bool *shows_stop,
   return connection->hung_up ? RPC_OK : code;
 }
 
-enum rpc_code watch_command(struct invocation *invocation, struct error *error) {
+static enum rpc_code watch_command(struct invocation *invocation, struct error *error) {
   struct connection *connection = &invocation->connection;
   struct json *message;
   bool shows_stop = false, failed = false;
@@ -89,7 +89,7 @@ enum rpc_code watch_command(struct invocation *invocation, struct error *error) 
     if (failed)
       code = rpc_code_of(error_set(error, STATUS_SYSTEM, "the daemon failed: %s", failure));
     if (!stops || shows_stop)
-      command_show(invocation, message, text_print_json);
+      command_show(invocation, message, show_json_line);
     else
       json_free(message);
   }
@@ -97,3 +97,8 @@ enum rpc_code watch_command(struct invocation *invocation, struct error *error) 
     return code;
   return rpc_code_of(explain_hang_up(connection, invocation->address, error));
 }
+
+const struct command WATCH_COMMAND = {"watch [TOPIC]...",
+                                      "print notifications as JSON: by default force, trajectory "
+                                      "and job, and on request saved and stop",
+                                      NEEDS_DAEMON, .prepare = watch_prepare, .run = watch_command};

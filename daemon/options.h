@@ -1,4 +1,4 @@
-/* hmcd's command line. */
+/* Reads hmcd's command line. Each option is a row of the table in options.c and a member here. */
 #ifndef HMCD_DAEMON_OPTIONS_H
 #define HMCD_DAEMON_OPTIONS_H
 
@@ -15,20 +15,22 @@ enum { NO_UNTIL = -1 };
 struct options {
   enum mode mode;
   const char *ensemble_file, *dir, *socket;
-  int grid[4]; /* zeros to choose */
+  int grid[4]; /* all zero if hmcd is to choose */
   enum backend_choice backend;
   int until;
-  int ranks; /* for MODE_CHECK */
+  int ranks; /* that --check plans for, or 0 */
   enum transport_path halos;
   int solver_batch;
   double walltime; /* infinite if not given */
   double stall_seconds, checkpoint_seconds;
-  enum rights share; /* of the run directory's group */
-  bool inspect;
+  enum rights share; /* what the run directory's group may do */
+  bool check, inspect;
 };
 
-extern const char USAGE[];
+void options_print_help(void);
+#define USAGE (options_print_help(), "")
 
+/* Prints nothing, and sets `mode` even if it fails. */
 enum status options_parse(int argc, char **argv, struct options *options, struct error *error);
 
 #endif

@@ -209,21 +209,3 @@ void json_put_string(struct json *parent, const char *key, const char *text) {
   }
   json_put(parent, key, wrap(string));
 }
-
-int utf8_length(const char *text, const char *end) {
-  static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-  const unsigned char lead = (unsigned char)*text;
-  if (lead < 0x80)
-    return 1;
-  const int length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
-  if (lead < 0xc0 || lead > 0xf4 || end - text < length)
-    return 0;
-  uint32_t code = lead & (0x7fU >> length);
-  for (int i = 1; i < length; i++) {
-    if ((text[i] & 0xc0) != 0x80)
-      return 0;
-    code = code << 6 | (text[i] & 0x3f);
-  }
-  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
-  return code < least[length] || code > 0x10ffff || surrogate ? 0 : length;
-}

@@ -6,6 +6,7 @@
 #define HMCD_PROTO_JSON_JSON_H
 
 #include "base/status.h"
+#include "base/utf8.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -88,8 +89,5 @@ struct numeral {
   char text[32];
 };
 struct numeral json_numeral(double value);
-
-/* The length of the UTF-8 character that starts at `text`, or 0 if none does. */
-int utf8_length(const char *text, const char *end);
 
 #endif

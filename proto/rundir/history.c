@@ -1,7 +1,7 @@
 #include "proto/rundir/history.h"
 
-#include "proto/rundir/disk.h"
 #include "proto/json/limits.h"
+#include "proto/rundir/disk.h"
 #include "proto/rundir/stored.h"
 
 #include <fcntl.h>
@@ -151,32 +151,41 @@ enum status history_walk(const char *path, int64_t bytes, int from, record_visit
   return close_reader(&reader, path, walk(&reader, from, visit, context, error), error);
 }
 
-int64_t history_length(const char *path) {
-  FILE *file = fopen(path, "rbe");
-  if (!file)
+/* Returns the offset just after the last newline before `end`, or 0 if there is none. */
+static int64_t after_last_newline(const char *path, int64_t end) {
+  const int file = open(path, O_RDONLY | O_CLOEXEC);
+  if (file < 0)
     return 0;
-  int64_t length = fseeko(file, 0, SEEK_END) == 0 ? ftello(file) : 0;
-  while (length > 0 && fseeko(file, length - 1, SEEK_SET) == 0 && fgetc(file) != '\n')
-    length--;
-  fclose(file);
-  return length;
+  int64_t found = 0;
+  for (char block[4096]; end > 0 && found == 0; end -= (int64_t)sizeof block) {
+    const int64_t start = MAX(end - (int64_t)sizeof block, 0);
+    const ssize_t count = pread(file, block, (size_t)(end - start), start);
+    if (count < 0)
+      break;
+    const char *newline = memrchr(block, '\n', (size_t)count);
+    found = newline ? start + (newline - block) + 1 : 0;
+  }
+  close(file);
+  return found;
+}
+
+int64_t history_length(const char *path) {
+  return after_last_newline(path, disk_size(path));
 }
 
 enum status history_latest(const char *path, int64_t bytes, int *latest, struct error *error) {
   *latest = 0;
-  static char tail[MAX_MESSAGE_BYTES];
-  const int64_t wanted = MIN(bytes, MAX_MESSAGE_BYTES);
-  const int file = open(path, O_RDONLY | O_CLOEXEC);
-  const ssize_t length = file < 0 ? 0 : pread(file, tail, (size_t)wanted, bytes - wanted);
-  if (file >= 0)
-    close(file);
-  if (length <= 0) /* if that is a fault, reading the records names it */
+  struct reader reader = {.end = bytes};
+  /* If the file cannot be read, reading its records will name the cause. */
+  if (bytes == 0 || open_reader(&reader, path, error) != STATUS_OK)
     return STATUS_OK;
-  const char *newline = memrchr(tail, '\n', (size_t)length - 1);
-  const char *line = newline ? newline + 1 : tail;
-  struct outcome outcome;
-  if (stored_read_outcome(line, (size_t)(tail + length - line), &outcome, error) != STATUS_OK)
-    return error_prefix(error, STATUS_SYSTEM, "%s: the last record is damaged", path);
+  size_t length;
+  struct outcome outcome = {0};
+  enum status status = STATUS_OK;
+  if (seek_line(&reader, after_last_newline(path, bytes - 1), error) == STATUS_OK &&
+      next_line(&reader, &length, error) == STATUS_OK &&
+      stored_read_outcome(reader.line, length, &outcome, error) != STATUS_OK)
+    status = error_prefix(error, STATUS_SYSTEM, "the last record is damaged");
   *latest = outcome.trajectory;
-  return STATUS_OK;
+  return close_reader(&reader, path, status, error);
 }

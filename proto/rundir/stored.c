@@ -64,25 +64,8 @@ static uint64_t read_checksum(const struct json *object) {
   return strtoull(json_string(json_get(object, "checksum")), NULL, 16);
 }
 
-static bool lacks(const struct json *object, const char *key) {
-  return json_kind(object) == JSON_OBJECT && !json_get(object, key);
-}
-
 struct json *stored_settings(const struct json *record) {
-  struct json *settings = json_copy(json_get(record, "settings"));
-  for (struct json *quark = json_first(json_get(settings, "quarks")); quark;
-       quark = json_next(quark)) {
-    if (lacks(quark, "hasenbusch"))
-      json_put(quark, "hasenbusch", json_array());
-    if (lacks(quark, "chronological"))
-      json_put_integer(quark, "chronological", 0);
-    if (lacks(quark, "solver_precision"))
-      json_put_string(quark, "solver_precision", "auto");
-  }
-  struct json *trajectory = json_get(settings, "trajectory");
-  if (lacks(trajectory, "group_smeared"))
-    json_put_bool(trajectory, "group_smeared", false);
-  return settings;
+  return json_copy(json_get(record, "settings"));
 }
 
 enum status stored_outcome(const struct json *record, struct outcome *outcome,
@@ -172,8 +155,7 @@ static enum status read_checkpoint(struct json *file, struct checkpoint *checkpo
   TRY(read_trajectories(file, "trajectory", &standing->trajectory, error));
   TRY(read_trajectories(file, "judged", &standing->judged, error));
   TRY(read_trajectories(file, "accepted", &standing->accepted, error));
-  if (json_get(file, "rejections"))
-    TRY(read_trajectories(file, "rejections", &standing->rejections, error));
+  TRY(read_trajectories(file, "rejections", &standing->rejections, error));
   standing->checksum = read_checksum(file);
   standing->plaquette = json_number(json_get(file, "plaquette"));
   snprintf(checkpoint->links, sizeof checkpoint->links, "%s", json_string(json_get(file, "links")));
@@ -181,10 +163,6 @@ static enum status read_checkpoint(struct json *file, struct checkpoint *checkpo
     return error_set(error, STATUS_INPUT, "\"links\" is missing or damaged");
   for (int log = 0; log < LOG_COUNT; log++) {
     const struct json *entry = json_get(json_get(file, "logs"), LOG_FILES[log]);
-    checkpoint->log_bytes[log] = 0;
-    /* The format began without measurements. */
-    if (log == LOG_MEASUREMENTS && !entry && lacks(json_get(file, "ensemble"), "measure"))
-      continue;
     enum status status = stored_check_version(entry, error);
     if (status == STATUS_OK)
       status = stored_read_count(entry, "bytes", 0x1p53, &checkpoint->log_bytes[log], error);
@@ -208,4 +186,10 @@ enum status stored_read_checkpoint(const char *path, struct checkpoint *checkpoi
   const enum status status = read_checkpoint(file, checkpoint, error);
   json_free(file);
   return error_prefix(error, status, "%s", path);
+}
+
+enum status stored_run_checkpoint(const char *dir, struct checkpoint *checkpoint,
+                                  struct error *error) {
+  return stored_read_checkpoint(path_of("%s/" CHECKPOINT_FILE, dir).text, checkpoint,
+                                &(bool){false}, error);
 }

@@ -110,4 +110,8 @@ struct json *stored_checkpoint(const struct checkpoint *checkpoint, const char *
 enum status stored_read_checkpoint(const char *path, struct checkpoint *checkpoint, bool *newer,
                                    struct error *error);
 
+/* Reads the current checkpoint of the run directory `dir`. */
+enum status stored_run_checkpoint(const char *dir, struct checkpoint *checkpoint,
+                                  struct error *error);
+
 #endif

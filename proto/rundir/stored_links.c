@@ -121,8 +121,8 @@ static struct gauge_label label_at(struct path path) {
   if (length < own || strcmp(path.text + length - own, CONFIGS_DIR "/") != 0)
     return label;
   struct checkpoint run;
-  if (stored_read_checkpoint(path_of("%.*s" CHECKPOINT_FILE, (int)(length - own), path.text).text,
-                             &run, &(bool){false}, &(struct error){""}) == STATUS_OK)
+  if (stored_run_checkpoint(path_of("%.*s.", (int)(length - own), path.text).text, &run,
+                            &(struct error){""}) == STATUS_OK)
     ensemble_label(&run.ensemble, label.trajectory, &label);
   return label;
 }

@@ -1,28 +1,19 @@
-#include "cli/text.h"
-
-#include "proto/json/printable.h"
+#include "cli/show.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-struct printable text_printable(const char *text) {
-  struct printable printable;
-  snprintf(printable.text, sizeof printable.text, "%.*s", (int)sizeof printable.text - 1, text);
-  printable_mend(printable.text);
-  return printable;
-}
-
 struct printable text_of(const struct json *object, const char *key) {
-  return text_printable(json_string(json_get(object, key)));
+  return printable_of(json_string(json_get(object, key)));
 }
 
 double number_of(const struct json *object, const char *key) {
   return json_number(json_get(object, key));
 }
 
-int text_key_width(const struct json *object) {
+int longest_key(const struct json *object) {
   int width = 0;
   for (const struct json *member = json_first(object); member; member = json_next(member))
     if ((int)strlen(json_key(member)) > width)
@@ -30,7 +21,7 @@ int text_key_width(const struct json *object) {
   return width;
 }
 
-void text_put_json(const struct json *value) {
+void show_json(const struct json *value) {
   char *text = json_print(value);
   if (!text)
     return;
@@ -38,8 +29,8 @@ void text_put_json(const struct json *value) {
   /* C0 is escaped already. */
   for (const char *at = text; at < end; at++) {
     const int length = (unsigned char)*at < 0x7f ? 0 : utf8_length(at, end);
-    if (length > 0 && printable_is_control(printable_code_point(at, length))) {
-      printf("%.*s\\u%04x", (int)(at - written), written, printable_code_point(at, length));
+    if (length > 0 && utf8_is_control(utf8_code_point(at, length))) {
+      printf("%.*s\\u%04x", (int)(at - written), written, utf8_code_point(at, length));
       written = at + length;
     }
   }
@@ -47,19 +38,19 @@ void text_put_json(const struct json *value) {
   free(text);
 }
 
-void text_print_json(const struct json *value) {
-  text_put_json(value);
+void show_json_line(const struct json *value) {
+  show_json(value);
   putchar('\n');
 }
 
-void text_put_cell(int width, int digits, double value) {
+void show_cell(int width, int digits, double value) {
   if (isnan(value))
     printf(" %*s", width, "-");
   else
     printf(" %*.*g", width, digits, value);
 }
 
-void text_print_axes(const char *label, const struct json *list, char separator) {
+void show_axes(const char *label, const struct json *list, char separator) {
   printf("%-11s", label);
   for (const struct json *item = json_first(list); item; item = json_next(item))
     printf("%d%c", json_int(item), json_next(item) ? separator : '\n');

@@ -1,0 +1,27 @@
+/* Prints parts of the daemon's answers on standard output. No string that passes through here can
+ * steer a terminal. */
+#ifndef HMCD_CLI_SHOW_H
+#define HMCD_CLI_SHOW_H
+
+#include "base/utf8.h"
+#include "proto/json/json.h"
+
+/* These return a member of an object: a string made printable, or a number. A missing member gives
+ * "" or NaN. */
+struct printable text_of(const struct json *object, const char *key);
+double number_of(const struct json *object, const char *key);
+
+/* Returns the length in bytes of an object's longest key. */
+int longest_key(const struct json *object);
+
+/* These print JSON, and also escape the control characters that JSON allows. */
+void show_json(const struct json *value);
+void show_json_line(const struct json *value);
+
+/* Prints a space and a number for a table, or "-" for NaN. */
+void show_cell(int width, int digits, double value);
+
+/* Prints a row such as "lattice    4x4x4x8". */
+void show_axes(const char *label, const struct json *list, char separator);
+
+#endif
