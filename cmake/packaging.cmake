@@ -1,4 +1,4 @@
-# What `cmake --install` installs, and the tarball and the .deb that CPack makes of it.
+# Lists what `cmake --install` installs, and sets CPack up to make a tarball and a .deb of it.
 
 option(HMCD_MANUALS "Make the manual pages and the schema, by running programs of this build" ON)
 
@@ -19,7 +19,7 @@ install(DIRECTORY docs TYPE DOC FILES_MATCHING PATTERN *.md PATTERN *.svg)
 
 # The examples keep their paths in the checkout, by which they and the docs refer to each other.
 foreach(folder etc etc/published client/examples deploy/prometheus deploy/slurm deploy/snakemake)
-  # One level only, since running an example leaves folders of results beside it.
+  # Subfolders are left out, since running an example leaves its results in them.
   file(GLOB files LIST_DIRECTORIES false CONFIGURE_DEPENDS ${folder}/[!.]*)
   foreach(file ${files})
     file(STRINGS ${file} interpreter LIMIT_INPUT 2 REGEX "^#!")

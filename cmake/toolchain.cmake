@@ -1,4 +1,4 @@
-# Compilers and flags. The floating-point flags are part of the promise of identical bits.
+# Chooses the compilers and their flags. The floating-point flags are part of the promise of identical bits.
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -27,19 +27,42 @@ if(HMCD_SANITIZE)
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:C>:${c_flags}>")
 
-if(HMCD_CUDA)
+# These serve the A100 and the H100 or H200. For newer cards the driver compiles the latter's PTX.
+set(architectures 80-real 90)
+
+# HMCD_THIS_MACHINE=ON keeps only what the cards that are present can run. It holds for one run of
+# cmake, so the next one builds everything, and it never takes anything from such a full build.
+if(HMCD_THIS_MACHINE AND NOT HMCD_FULL_BUILD)
+  execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
+    OUTPUT_VARIABLE cards ERROR_VARIABLE cards)
+  set(patterns "8" "9" "[1-9][0-9]")
+  set(codes 80-real 90-real 90-virtual)
+  # An old driver does not know this query, and complains with its name.
+  if(NOT cards MATCHES compute_cap)
+    set(architectures "")
+    foreach(pattern code IN ZIP_LISTS patterns codes)
+      if("\n${cards}" MATCHES "\n${pattern}\\.[0-9]")
+        list(APPEND architectures ${code})
+      endif()
+    endforeach()
+  endif()
+else()
+  set(HMCD_FULL_BUILD ON CACHE INTERNAL "This folder has been configured for every card")
+endif()
+unset(HMCD_THIS_MACHINE CACHE)
+
+if(HMCD_CUDA AND architectures)
   include(CheckLanguage)
   check_language(CUDA)
 endif()
 set(nvcc_version 0)
-if(HMCD_CUDA AND CMAKE_CUDA_COMPILER)
+if(HMCD_CUDA AND architectures AND CMAKE_CUDA_COMPILER)
   execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --version OUTPUT_VARIABLE nvcc_banner)
   string(REGEX REPLACE ".*release ([0-9.]+).*" "\\1" nvcc_version "${nvcc_banner}")
 endif()
 if(nvcc_version VERSION_GREATER_EQUAL 11.8)
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-    # A100 and H100/H200; the driver compiles the latter's PTX for newer cards.
-    set(CMAKE_CUDA_ARCHITECTURES 80-real 90)
+    set(CMAKE_CUDA_ARCHITECTURES ${architectures})
   endif()
   enable_language(CUDA)
   set(CMAKE_CUDA_STANDARD 17)
@@ -52,5 +75,9 @@ if(nvcc_version VERSION_GREATER_EQUAL 11.8)
   message(STATUS "hmcd: CPU and CUDA back ends (architectures ${CMAKE_CUDA_ARCHITECTURES})")
 else()
   set(HMCD_WITH_CUDA OFF)
-  message(STATUS "hmcd: CPU back end only (the other needs HMCD_CUDA and nvcc 11.8 or later)")
+  set(reason "the other needs HMCD_CUDA and nvcc 11.8 or later")
+  if(NOT architectures)
+    set(reason "this machine has no card that hmcd supports")
+  endif()
+  message(STATUS "hmcd: CPU back end only (${reason})")
 endif()

@@ -1,22 +1,23 @@
 # shellcheck shell=bash disable=SC2034
-# What deploy/demo, deploy/test and .ci/run share: the Debian or Ubuntu packages, and the build.
+# deploy/demo, deploy/test and .ci/run source this file to install Debian or Ubuntu packages, and to
+# build.
 
 REPOSITORY=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 BUILD_DIR=${BUILD_DIR:-$REPOSITORY/build}
 
 BUILD_PACKAGES=(build-essential cmake pkg-config libopenmpi-dev openmpi-bin libuv1-dev libcjson-dev
   librandom123-dev zlib1g-dev libexpat1-dev liblapacke-dev libsqlite3-dev)
-# For hmcctl report.
+# hmcctl report needs these.
 BUILD_PACKAGES+=(python3-numpy python3-matplotlib)
 TEST_PACKAGES=(check python3-pytest python3-jsonschema python3-pip python3-setuptools python3-wheel)
-# To open the report's page. Ubuntu has Chromium only as a snap.
+# A test opens the report in Chromium, which Ubuntu has only as a snap.
 if grep -qsx ID=debian /etc/os-release; then
   TEST_PACKAGES+=(chromium-headless-shell)
 fi
-# To make the manual pages and the .deb, and to test them and the installation from a git URL.
+# These make and test the manual pages, the .deb and the installation from a git URL.
 TEST_PACKAGES+=(help2man dpkg-dev file man-db git)
-# For a private Slurm, and for promtool. Each of the first has a service of its name, which is not
-# wanted.
+# The tests run a private Slurm, and promtool. Each of these packages brings a system service of the
+# same name, which must not start.
 SERVICE_PACKAGES=(munge slurmctld slurmd prometheus)
 TEST_PACKAGES+=("${SERVICE_PACKAGES[@]}" slurm-client iproute2 snakemake)
 
@@ -34,7 +35,7 @@ install_without_services() (
   done
 )
 
-# Installs those that are missing. Without root it says how, and exits.
+# Installs the named packages that are missing. Without root it prints the command, and exits.
 install_packages() {
   if ! command -v dpkg-query >/dev/null; then
     echo "This is not Debian or Ubuntu, so these or their like must be there already: $*" >&2

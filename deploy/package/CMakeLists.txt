@@ -1,4 +1,4 @@
-# The schema and the manual pages, each made from what the programs themselves use.
+# Makes the schema and the manual pages from the tables of keys and options that the programs use.
 
 add_executable(describe-ensemble describe_ensemble.c)
 target_link_libraries(describe-ensemble PRIVATE hmcd_proto)

@@ -1,4 +1,4 @@
-"""The build backend of the repository's root: setuptools, at work in client/."""
+"""Lets pip build from the repository's root, by running setuptools in client/."""
 
 import os
 

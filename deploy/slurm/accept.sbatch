@@ -35,7 +35,7 @@ hmcd=$(command -v hmcd) || refuse "hmcd is not on the PATH"
 ranks=${HMCD_RANKS:-$("${launcher[@]}" echo rank </dev/null | grep -c 'rank$')}
 [[ $ranks =~ ^[1-9][0-9]*$ ]] || refuse "'${launcher[*]}' cannot start $ranks ranks"
 
-# Has 4^4 sites for each rank, so that any number of ranks can divide it.
+# Prints an ensemble with 4^4 sites for each rank, so that any number of ranks can divide it.
 own_ensemble() {
   local extents=(4 4 4 4) axis=3 prime
   for prime in $(factor "$ranks" | cut -d: -f2); do
@@ -63,7 +63,7 @@ if [[ $# -gt 0 && $1 != -* ]]; then
   "$hmcd" "$ensemble" --check --ranks "$ranks" >/dev/null || exit 2
 fi
 options=("$@")
-# Not in TMPDIR, since every node must see it.
+# The work folder is not in TMPDIR, since every node must see it.
 work=$(mktemp -d "$PWD/hmcd-accept-XXXXXX") || exit 1
 if [[ ! $ensemble ]]; then
   ensemble=$work/ensemble.json
@@ -79,7 +79,7 @@ run_chain() {
   reject "hmcd ended with status $status on $2 of $ranks ranks"
 }
 
-# values KEY FILE: the first plain value of that key on each line.
+# values KEY FILE prints the first plain value of that key on each line.
 values() {
   local line pattern="\"$1\":[[:space:]]*\"?([-+.[:alnum:]]+)"
   while read -r line; do
@@ -87,7 +87,7 @@ values() {
   done <"$2"
 }
 
-# The history has every digit of dH, which the log has not.
+# The summary comes from the history, since the log rounds dH.
 summary() {
   local history=$work/$1/history.jsonl
   paste <(values trajectory "$history") <(values checksum "$history") <(values dh "$history")

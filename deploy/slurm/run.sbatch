@@ -33,7 +33,7 @@ job=$SLURM_JOB_ID
 # The plain number of an array's last task names the whole array.
 [[ ${SLURM_ARRAY_JOB_ID-} ]] && job=${SLURM_ARRAY_JOB_ID}_${SLURM_ARRAY_TASK_ID-}
 attempt=$((${SLURM_RESTART_COUNT:-0} + 1))
-# Holds a trajectory, and the first attempt that started from it.
+# This file holds a trajectory, and the first attempt that started from it.
 progress_file=$run/slurm-$job.progress
 
 # srun reports the worst status of all ranks, so killing them as the first one exits would hide
@@ -51,8 +51,8 @@ checkpointed_trajectory() {
   fi
 }
 
-# Done before an attempt, since a preempted one never reaches its end. If a full disk refuses the
-# file, older attempts count as fruitless too, so the job still gives up.
+# Progress is noted before an attempt, since a preempted one never reaches its end. If a full disk
+# refuses the file, earlier attempts count as fruitless too, so the job still gives up.
 note_progress() {
   noted_trajectory=0 first_attempt=1
   [[ -s $progress_file ]] && read -r noted_trajectory first_attempt <"$progress_file"
@@ -61,7 +61,7 @@ note_progress() {
   fi
 }
 
-# A daemon changes it by making and removing its endpoint.
+# Any daemon that ran has changed the directory's time, by making and removing endpoint.json.
 directory_time() { stat --format=%y -- "$run" 2>/dev/null; }
 
 timed_out() { [[ $(squeue --noheader --states=all --jobs="$job" --format=%r) == TimeLimit ]]; }
@@ -104,7 +104,7 @@ note_progress
 time_before=$(directory_time)
 say "attempt $attempt of job $job, from trajectory $started_from"
 
-# In the background, since bash runs no trap while it waits for a command in the foreground.
+# The launcher runs in the background, since bash runs no trap during a foreground command.
 "${launcher[@]}" "$hmcd" "$ensemble" --dir "$run" --until "$target" "$@" &
 launcher_pid=$!
 terminated=false

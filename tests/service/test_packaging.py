@@ -148,6 +148,14 @@ def test_nothing_leads_back_to_the_checkout(prefix):
     assert str(BUILD) not in libraries and str(ROOT) not in libraries
 
 
+def test_hmcctl_is_small_and_has_no_kernel_and_no_mpi(prefix):
+    libraries = shell("ldd bin/hmcctl", prefix)
+    assert "libcjson" in libraries and not re.search("mpi|cuda|gomp|lapack", libraries)
+    assert not re.search(r" (MPI_|GOMP_|cuda|device_|comm_)", shell("nm bin/hmcctl", prefix))
+    # The sanitizers multiply the size.
+    assert "libasan" in libraries or (prefix / "bin/hmcctl").stat().st_size < 2_000_000
+
+
 def test_examples_and_docs_are_installed(prefix):
     assert {path.name for path in (prefix / "bin").iterdir()} == {"hmcd", "hmcctl"}
     for folder in (
@@ -229,6 +237,21 @@ def test_manual_page_has_the_help(prefix, program):
         assert (
             " ".join(re.sub("^([Uu]sage| +or|Options|Exit status):|:$", "", line).split()) in words
         )
+
+
+def test_each_command_takes_the_options_of_its_own_help():
+    def options(*command):
+        shown = run_program("hmcctl", *command, "--help").stdout
+        assert max(map(len, shown.splitlines())) <= 80
+        return set(re.findall(r"^ {6}(--[\w-]+=?)", shown, re.M))
+
+    listed = run_program("hmcctl", "--help").stdout.split("\nOptions:")[0]
+    commands = re.findall(r"^  ([a-z]+) ", listed, re.M)
+    assert set().union(*map(options, commands)) == options()
+    assert options("run") - options("status") == {"--until=", "--async", "--key="}
+    for option in options() - options("history"):
+        done = run_program("hmcctl", "--dir", "run", "history", option.replace("=", "=1"))
+        assert done.returncode == 2 and f"does not take {option.rstrip('=')}" in done.stderr
 
 
 def test_manual_page_has_the_keys(prefix):
@@ -354,3 +377,33 @@ def test_build_from_a_clone(url, prefix, first_record, tmp_path):
     assert listing(tmp_path / "installed") == listing(prefix)
     record = try_it(tmp_path / "installed", tmp_path)
     assert record["plaquette"] == pytest.approx(first_record["plaquette"], rel=1e-6)
+
+
+def back_ends(folder, *options, cards=None):
+    """What cmake says it will build, on a machine whose nvidia-smi prints `cards`."""
+    (program := folder / "bin/nvidia-smi").parent.mkdir(exist_ok=True)
+    program.write_text(f"#!/bin/sh\necho '{cards or 'No devices were found'}'\n")
+    program.chmod(0o755)
+    command = f'unset CUDAARCHS; cmake -S "$ROOT" -B build {" ".join(options)}'
+    shown = shell(command, folder, ROOT=ROOT, PATH=path_with(folder))
+    return re.search(r"hmcd: CPU (.*)", shown)[1]
+
+
+def test_build_for_this_machine_spoils_no_full_build(tmp_path):
+    need("nvcc")
+    here = "-DHMCD_THIS_MACHINE=ON"
+    assert "has no card" in back_ends(tmp_path, here)
+    assert "has no card" in back_ends(tmp_path, here, cards="7.5")
+    assert "(architectures 80-real)" in back_ends(tmp_path, here, cards="8.9\n8.0")
+    assert "(architectures 90-real;90-virtual)" in back_ends(tmp_path, here, cards="9.0\n12.0")
+    assert "(architectures 80-real;90)" in back_ends(tmp_path)
+    assert "(architectures 80-real;90)" in back_ends(tmp_path, here)
+
+
+@pytest.mark.skipif("HMCD_TEST_LONG" not in os.environ, reason="ctest runs it as long.clone")
+def test_demo_from_a_clone_reports_and_installs(url, prefix, tmp_path):
+    script = 'git clone --quiet "$URL" hmcd; cd hmcd; deploy/demo\n' + EXAMPLES["Into a prefix"]
+    shown = shell(script, tmp_path, URL=url, PREFIX=tmp_path / "installed", BUILD_DIR="")
+    (page,) = re.findall(r"^Open the report in a browser: (.*)", shown, re.M)
+    assert "<svg" in Path(page).read_text()
+    assert listing(tmp_path / "installed") == listing(prefix)
