@@ -13,45 +13,38 @@ add_library(interpose MODULE interpose.c)
 target_link_libraries(interpose PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(interpose PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
+function(add_pytest name label timeout variable)
+  add_test(NAME ${name} COMMAND ${python} -m pytest -q -rs -p no:cacheprovider ${ARGN})
+  set(environment HMCD_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${variable})
+  set_tests_properties(${name} PROPERTIES
+    TIMEOUT ${timeout} LABELS ${label} ENVIRONMENT "${environment}")
+endfunction()
+
+# Each file is a test. That of the operators is two, of which one also runs under the sanitizers.
+set(here ${CMAKE_CURRENT_SOURCE_DIR})
+set(operator_jobs ${here}/test_operator_jobs.py)
 file(GLOB files CONFIGURE_DEPENDS test_*.py)
+list(REMOVE_ITEM files ${operator_jobs})
 foreach(file ${files})
   get_filename_component(name ${file} NAME_WE)
   string(REPLACE "test_" "service." name ${name})
-  add_test(NAME ${name} COMMAND ${python} -m pytest -q -rs -p no:cacheprovider ${file})
-  set_tests_properties(${name} PROPERTIES
-    TIMEOUT 900 LABELS service ENVIRONMENT HMCD_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  add_pytest(${name} service 900 "" ${file})
 endforeach()
+add_pytest(service.operator_jobs service 900 "" ${operator_jobs} -k "not mobius")
+add_pytest(service.mobius_jobs service 900 "" ${operator_jobs} -k mobius)
 
-# Whole sessions, brief enough to run under the sanitizers.
+# The slowest tests start first, so that no core waits for them at the end.
+set_tests_properties(service.reversibility service.slurm PROPERTIES COST 100)
+
+# These tests are brief enough to run under the sanitizers.
 set_property(TEST service.hmcctl service.examples service.gauge_tools service.other_writers
   service.mobius_jobs service.proxy APPEND PROPERTY LABELS short)
 
-add_test(NAME long.large_file COMMAND ${python} -m pytest -q -rs -p no:cacheprovider
+add_pytest(long.large_file long 1800 PYTHONPATH=${here}
   ${PROJECT_SOURCE_DIR}/tests/long/test_large_file.py)
-set_tests_properties(long.large_file PROPERTIES TIMEOUT 1800 LABELS long
-  ENVIRONMENT "HMCD_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}")
-
-add_test(NAME long.kills COMMAND ${python} -m pytest -q -rsP -p no:cacheprovider
-  ${CMAKE_CURRENT_SOURCE_DIR}/test_kills.py)
-set_tests_properties(long.kills PROPERTIES TIMEOUT 3600 LABELS long
-  ENVIRONMENT "HMCD_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};HMCD_TEST_KILLS=200")
-
-add_test(NAME long.clone COMMAND ${python} -m pytest -q -rs -p no:cacheprovider
-  ${CMAKE_CURRENT_SOURCE_DIR}/test_packaging.py::test_build_from_a_clone)
-set_tests_properties(long.clone PROPERTIES TIMEOUT 900 LABELS long
-  ENVIRONMENT "HMCD_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};HMCD_TEST_LONG=1")
-
-add_test(NAME long.fourier_hmc COMMAND ${python} -m pytest -q -rsP -p no:cacheprovider
-  ${CMAKE_CURRENT_SOURCE_DIR}/test_fourier_hmc.py)
-set_tests_properties(long.fourier_hmc PROPERTIES TIMEOUT 1800 LABELS long
-  ENVIRONMENT "HMCD_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};HMCD_TEST_LONG=1")
-
-add_test(NAME long.single_coarse_site COMMAND ${python} -m pytest -q -rs -p no:cacheprovider
-  ${CMAKE_CURRENT_SOURCE_DIR}/test_multigrid_chain.py::test_ranks_with_a_single_coarse_site)
-set_tests_properties(long.single_coarse_site PROPERTIES TIMEOUT 900 LABELS long
-  ENVIRONMENT "HMCD_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};HMCD_TEST_LONG=1")
-
-add_test(NAME long.workflows COMMAND ${python} -m pytest -q -rs -p no:cacheprovider
-  ${CMAKE_CURRENT_SOURCE_DIR}/test_workflows.py)
-set_tests_properties(long.workflows PROPERTIES TIMEOUT 3600 LABELS long
-  ENVIRONMENT "HMCD_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};HMCD_TEST_WORKFLOWS=200")
+add_pytest(long.kills long 3600 HMCD_TEST_KILLS=200 -rsP ${here}/test_kills.py)
+add_pytest(long.clone long 900 HMCD_TEST_LONG=1 ${here}/test_packaging.py::test_build_from_a_clone)
+add_pytest(long.fourier_hmc long 1800 HMCD_TEST_LONG=1 -rsP ${here}/test_fourier_hmc.py)
+add_pytest(long.single_coarse_site long 900 HMCD_TEST_LONG=1
+  ${here}/test_multigrid_chain.py::test_ranks_with_a_single_coarse_site)
+add_pytest(long.workflows long 3600 HMCD_TEST_WORKFLOWS=200 ${here}/test_workflows.py)

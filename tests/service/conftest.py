@@ -1,10 +1,13 @@
+import contextlib
+import json
+
 import pytest
 
 pytest.register_assert_rewrite("harness", "field_support", "crash_support")
 
 from cluster_support import Clock, FileSystem  # noqa: E402
 from field_support import ENSEMBLE, GRIDS  # noqa: E402
-from harness import Launcher, two_flavour  # noqa: E402
+from harness import Launcher, run_program, two_flavour  # noqa: E402
 from numpy_lattice import Daemons  # noqa: E402
 
 
@@ -31,20 +34,42 @@ def module_hmcd(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def started(module_hmcd):
-    return Daemons(module_hmcd, ENSEMBLE, GRIDS)
+def daemons_of(tmp_path_factory):
+    """Returns a function that gives the Daemons of an ensemble and its grids, without fields.
+
+    They are started once, and the tests of a module share them.
+    """
+    started = {}
+
+    def find(ensemble, grids):
+        if (key := repr((ensemble, grids))) not in started:
+            launcher = stack.enter_context(Launcher(tmp_path_factory.mktemp("daemons")))
+            started[key] = Daemons(launcher, ensemble, grids)
+        return started[key].reset()
+
+    with contextlib.ExitStack() as stack:
+        yield find
 
 
 @pytest.fixture
-def daemons(started):
-    return started.reset()
-
-
-@pytest.fixture(scope="module")
-def started_small(module_hmcd):
-    return Daemons(module_hmcd, two_flavour(lattice=[2, 4, 2, 6]), [(1, 2, 1, 1)])
+def daemons(daemons_of):
+    return daemons_of(ENSEMBLE, GRIDS)
 
 
 @pytest.fixture
-def small(started_small):
-    return started_small.reset()
+def small(daemons_of):
+    return daemons_of(two_flavour(lattice=[2, 4, 2, 6]), [(1, 2, 1, 1)])
+
+
+@pytest.fixture
+def check(tmp_path):
+    """Returns a function that runs hmcd --check, and gives its plan or its message."""
+
+    def run(content, *flags, status=0):
+        path = tmp_path / "ensemble.json"
+        path.write_bytes(content if isinstance(content, bytes) else json.dumps(content).encode())
+        result = run_program("hmcd", path, "--check", *flags)
+        assert result.returncode == status, result.stderr
+        return result.stderr if status else result.stdout
+
+    return run

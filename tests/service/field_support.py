@@ -13,6 +13,7 @@ from harness import (
 )
 from numpy_lattice import (
     Clover,
+    distance,
     force_norms,
 )
 
@@ -58,6 +59,39 @@ def assert_names(messages, culprit):
 def assert_norms(result, force):
     for key, value in force_norms(force).items():
         assert result[key] == pytest.approx(value, rel=1e-12), key
+
+
+def assert_checked(report, terms):
+    """Asserts that hmc.check found the trajectory reversible and every force right."""
+    assert max(report["reversibility"].values()) < 1e-9
+    assert list(report["terms"]) == terms
+    for name, term in report["terms"].items():
+        assert term["analytic"] != 0 and term["relative_error"] < 1e-6, name
+
+
+def check_compute_and_update(daemons, terms):
+    """Asserts that force.compute and momentum.update give the bits of md.kick for these terms."""
+    daemons.call("md.begin")
+    daemons.call("md.drift", dt=0.05)
+    kicked = daemons.call("md.kick", dt=0.1)["terms"]
+    momentum = daemons.get("momentum")
+    daemons.call("md.end", decision="discard")
+
+    daemons.call("md.begin")
+    daemons.call("md.drift", dt=0.05)
+    # The order is reversed, since no solve may depend on the one before.
+    computed = {term: daemons.call("force.compute", term=term, into=term) for term in terms[::-1]}
+    for term in terms:
+        updated = daemons.call("momentum.update", force=term, coeff=0.1)
+        for key in ("l1", "l2", "norm2", "rms"):
+            assert computed[term][key] == updated[key] == kicked[term][key] > 0, (term, key)
+    assert np.array_equal(daemons.get("momentum"), momentum)
+
+    for quark in dict.fromkeys(term.split(".")[0] for term in terms[1:]):
+        result = daemons.call("force.compute", term=quark, into="sum")
+        expected = sum(daemons.get(term) for term in terms if term.startswith(f"{quark}."))
+        assert distance(daemons.get("sum"), expected) < 1e-14
+        assert_norms(result, expected)
 
 
 def allocated(daemon):

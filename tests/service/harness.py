@@ -8,6 +8,7 @@ HMCD_TEST_TIMEOUT is how many seconds any wait may take.
 import contextlib
 import json
 import os
+import re
 import shutil
 import signal
 import socket
@@ -92,6 +93,11 @@ def run_program(name, *arguments, **options):
     return subprocess.run(
         command, capture_output=True, text=True, timeout=TIMEOUT, env=ENVIRONMENT, **options
     )
+
+
+def planned_bytes(plan):
+    """Returns the memory per rank in the output of hmcd --check."""
+    return float(re.search(r"([\d.]+) MiB of memory per rank", plan)[1]) * 2**20
 
 
 def request(method, id=1, **params):

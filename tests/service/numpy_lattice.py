@@ -222,11 +222,11 @@ class Daemons:
         np.save(self.file, array)
         return self.call("field.load", name=name, file=str(self.file), **params)
 
-    def noise(self, kind="spinor"):
-        return gaussian(self.rng, *self.extents, *SITE_SHAPES[kind])
+    def noise(self, kind="spinor", site=None):
+        return gaussian(self.rng, *self.extents, *(site or SITE_SHAPES[kind]))
 
-    def random(self, name, kind="spinor", parity="both", precision=64):
-        """Creates a random field, and returns what it holds."""
-        array = stored(on_parity(self.noise(kind), parity), precision)
+    def random(self, name, kind="spinor", parity="both", precision=64, site=None):
+        """Creates a random field and returns its values. `site` replaces the kind's axes."""
+        array = stored(on_parity(self.noise(kind, site), parity), precision)
         self.put(name, array, kind=kind, parity=parity, precision=precision)
         return array

@@ -7,7 +7,7 @@ A five-dimensional spinor has the axes t, z, y, x, s, spin, colour. What acts wi
 import copy
 
 import numpy as np
-from numpy_lattice import GAMMA5, Clover, gaussian, on_parity, stored
+from numpy_lattice import GAMMA5, Clover
 
 PROJECTOR = {sign: (np.eye(4) + sign * GAMMA5.real) / 2 for sign in (1, -1)}
 
@@ -19,9 +19,7 @@ def mobius(ls, **changes):
 
 def random_5d(daemons, name, ls, parity="both", precision=64):
     """Creates a random five-dimensional spinor, and returns what it holds."""
-    array = stored(on_parity(gaussian(daemons.rng, *daemons.extents, ls, 4, 3), parity), precision)
-    daemons.put(name, array, parity=parity, precision=precision)
-    return array
+    return daemons.random(name, "spinor", parity, precision, site=(ls, 4, 3))
 
 
 def times(block, psi):

@@ -42,9 +42,9 @@ CASES = [
 ]
 
 
-@pytest.fixture(scope="module")
-def started(module_hmcd):
-    return Daemons(module_hmcd, ENSEMBLE, GRIDS)
+@pytest.fixture
+def daemons(daemons_of):
+    return daemons_of(ENSEMBLE, GRIDS)
 
 
 class Fields:

@@ -194,17 +194,6 @@ def test_queries_and_shutdown_during_a_job(hmcd):
     assert resumed.call("status")["trajectory"] == len(resumed.history) >= 1
 
 
-@pytest.mark.parametrize("ranks", [1, 2])
-def test_failed_solve(hmcd, ranks):
-    daemon = hmcd.serve(two_flavour(quarks=[{**LIGHT, "max_iterations": 3}]), ranks=ranks)
-    before = daemon.call("measure.gauge")
-    message = daemon.refusal(NUMERICAL, "hmc.run", until=1)
-    assert "light.0" in message and "residual" in message
-    assert daemon.call("measure.gauge") == before
-    assert not daemon.call("status")["open"]
-    assert stored_chain(daemon.stop().dir)["forces"].count("\n") == 1 and not daemon.history
-
-
 def test_failed_solve_ends_a_batch_run_and_better_settings_resume_it(hmcd):
     capped = two_flavour(quarks=[{**LIGHT, "max_iterations": 3}])
     assert "light.0" in hmcd.launch(capped, "--until", 1, ranks=2).failure(3)

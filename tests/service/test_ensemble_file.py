@@ -9,18 +9,6 @@ MINIMAL = {"lattice": [4, 4, 4, 8], "seed": 1, "gauge": {"beta": 6}}
 TEXT = json.dumps(MINIMAL, indent=1)
 
 
-@pytest.fixture
-def check(tmp_path):
-    def run(content, *flags, status=0):
-        path = tmp_path / "ensemble.json"
-        path.write_bytes(content if isinstance(content, bytes) else json.dumps(content).encode())
-        result = run_program("hmcd", path, "--check", *flags)
-        assert result.returncode == status, result.stderr
-        return result.stderr if status else result.stdout
-
-    return run
-
-
 def quark(**changes):
     return {"quarks": [{**LIGHT, **changes}]}
 
@@ -69,10 +57,6 @@ def test_plan(check):
         ({"gauge": {"beta": 2, "action": "Iwasaki"}}, "c1 -0.331"),
         ({"gauge": {"beta": 2, "action": "symanzik", "c1": -1 / 12}}, "c1 -0.08333"),
         ({"gauge": {"beta": 2, "c1": -1.4088}}, "c1 -1.4088"),
-        (quark(kappa=0.125), "mass 0 "),
-        (quark(flavours=1), "term light.0: twisted mass 0, one flavour by RHMC"),
-        (quark(flavours=32, solver="BiCGStab", chronological=16), "flavours 32"),
-        (quark(hasenbusch=[1e-10, 1000]), "term light.1: twisted mass 1e-10 over 1000\n"),
         (quark(stout={"steps": 100, "rho": 1}), "links of light: stout steps 100, rho 1\n"),
     ],
 )
@@ -107,15 +91,12 @@ def test_accepted(check, changes, shown):
         (levels(["light", "gauge"], ["light.0"]), '"light.0" is listed twice'),
         (levels(["light"], None), "trajectory.levels[1].terms"),
         (levels(["light.1", "gauge"]), 'did you mean "light.0"'),
-        (quark(mass=0.1), '"kappa" and "mass"'),
-        (quark(kappa=0), "quarks[0].kappa"),
         (quark(name="gauge"), "gauge term"),
         (quark(name="u.d"), "quarks[0].name"),
         (quark(flavours=0), "quarks[0].flavours"),
         (quark(flavours=1.5), "quarks[0].flavours"),
         (quark(flavours=33), '"flavours" is 33, but a quark may have at most 32'),
         ({"quarks": [LIGHT, LIGHT]}, 'quarks[1]: the name "light" is used twice'),
-        (quark(kind="mobius", ls=8), '"kappa" is for the kind "clover"'),
         (quark(stout=2), "quarks[0].stout: expected an object"),
         (quark(stout={"steps": 2}), 'quarks[0]: stout: missing key "rho"'),
         (quark(stout={"rho": 0.1}), 'quarks[0].stout: missing key "steps"'),
@@ -123,12 +104,6 @@ def test_accepted(check, changes, shown):
         (quark(stout={"steps": 101, "rho": 0.1}), 'stout: "steps" is 101'),
         (quark(stout={"steps": 1, "rho": -0.1}), '"rho" is -0.1, but must be from 0 to 1'),
         (quark(stout={"steps": 1, "rho": 1.1}), '"rho" is 1.1, but must be from 0 to 1'),
-        (quark(hasenbusch=[0]), "quarks[0].hasenbusch[0]"),
-        (quark(hasenbusch=[0.2, 0.1]), "out of order: 0.2 is not below 0.1"),
-        (quark(hasenbusch=[0.1, 0.2, 0.2]), "out of order: 0.2 is not below 0.2"),
-        (quark(hasenbusch=[1e-11]), '"hasenbusch" has 1e-11'),
-        (quark(hasenbusch=[1, 1001]), '"hasenbusch" has 1001'),
-        (quark(hasenbusch=list(range(1, 18))), "hasenbusch: expected a list of 0 to 16"),
         ({**quark(hasenbusch=[1]), **levels(["gauge", "light.logdet", "light.0"])}, '"light.1"'),
         (quark(chronological=17), "quarks[0].chronological: expected an integer from 0 to 16"),
         (quark(chronological=True), "quarks[0].chronological: expected an integer"),

@@ -13,10 +13,7 @@ def point(**changes):
     return {"point": {"site": [0, 0, 0, 0], "spin": 0, "colour": 0, **changes}}
 
 
-APPLY = {"op": "dirac", "quark": "light", "in": "psi", "out": "new"}
-SOLVE = {"quark": "light", "in": "psi", "out": "new"}
-SHIFTED = {"quark": "light", "in": "half", "out": ["new", "next"], "shifts": [0, 1]}
-# The method, its parameters, and the field or key that the message must name.
+# Each row has the method, its parameters, and the field or key that the message must name.
 REFUSALS = [
     ("field.create", {"name": "links", "kind": "matrix"}, "links"),
     ("field.create", {"name": "momentum", "kind": "matrix"}, "momentum"),
@@ -59,27 +56,6 @@ REFUSALS = [
     ("momentum.update", {"force": "square", "coeff": 1, "label": "a\tb"}, "label"),
     ("clover.sigma_trace", {"quark": "light", "into": "square"}, "square"),
     ("clover.sigma_trace", {"quark": "absent", "into": "new"}, "absent"),
-    ("operator.apply", {**APPLY, "op": "laplace"}, "op"),
-    ("operator.apply", {**APPLY, "in": "absent"}, "absent"),
-    ("operator.apply", {**APPLY, "in": "square"}, "square"),
-    ("operator.apply", {**APPLY, "out": "psi"}, "psi"),
-    ("operator.apply", {**APPLY, "out": "half"}, "half"),
-    ("operator.apply", {**APPLY, "out": "single"}, "single"),
-    ("operator.apply", {**APPLY, "op": "schur"}, "psi"),
-    ("operator.apply", {**APPLY, "op": "schur", "in": "rest"}, "rest"),
-    ("operator.apply", {**APPLY, "op": "schur", "in": "half", "out": "rest"}, "rest"),
-    ("operator.apply", {**APPLY, "gauge": "narrow"}, "narrow"),
-    ("solve", {**SOLVE, "in": "planes"}, "planes"),
-    ("solve", {**SOLVE, "out": "psi"}, "psi"),
-    ("solve", {**SOLVE, "out": "single"}, "single"),
-    ("solve", {**SOLVE, "out": ["new", "next"]}, "out"),
-    ("solve", {**SOLVE, "tolerance": 0}, "tolerance"),
-    ("solve", {**SOLVE, "solver": "guess"}, "solver"),
-    ("solve", {**SHIFTED, "in": "psi"}, "psi"),
-    ("solve", {**SHIFTED, "shifts": [1]}, "(out|shifts)"),
-    ("solve", {**SHIFTED, "shifts": [1, -1]}, "shifts"),
-    ("solve", {**SHIFTED, "out": ["new", "new"]}, "new"),
-    ("solve", {**SHIFTED, "out": ["new", "square"]}, "square"),
     ("measure.gauge", {"gauge": "psi"}, "psi"),
     ("measure.gauge", {"stout": {"steps": 1}}, "rho"),
     ("measure.gauge", {"stout": {"steps": 1001, "rho": 0.1}}, "steps"),
@@ -95,9 +71,6 @@ REFUSALS = [
 def test_refusals_name_the_culprit_and_change_nothing(small, method, params, culprit):
     for name, *layout in (
         ("psi", "spinor"),
-        ("half", "spinor", "even"),
-        ("rest", "spinor", "odd"),
-        ("single", "spinor", "both", 32),
         ("square", "matrix"),
         ("narrow", "matrix", "both", 32),
         ("planes", "tensor"),

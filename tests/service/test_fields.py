@@ -6,9 +6,7 @@ import nersc
 import numpy as np
 import pytest
 from field_support import LINKS, PARITIES, START, TOLERANCES, assert_names, other_links
-from harness import (
-    INVALID_PARAMS,
-)
+from harness import INVALID_PARAMS, NUMERICAL
 from numpy_lattice import (
     SITE_SHAPES,
     distance,
@@ -148,3 +146,9 @@ def test_saving_spares_the_run_directory(small):
         in daemon.reply("field.save", name="links", file="absent/f.npy")["error"]["message"]
     )
     assert sorted(daemon.dir.rglob("*")) == before
+
+
+def test_an_inner_product_that_overflows_names_its_fields(small):
+    small.random("plain")
+    small.put("huge", 1e200 * small.noise())
+    assert_names(small.refusals(NUMERICAL, "blas.dot", x=["plain", "huge"], y="huge"), "huge")

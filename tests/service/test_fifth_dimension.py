@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from field_support import PARITIES, TOLERANCES, assert_names
 from harness import INVALID_PARAMS, quenched
-from numpy_lattice import Daemons, distance, on_parity
+from numpy_lattice import distance, on_parity
 from numpy_mobius import Blocks, mobius, random_5d, times
 
 # The blocks act within a site, so one rank will do. 12 sites of a parity fill no warp.
@@ -24,9 +24,9 @@ SHIFTS = [{"sign": 1, "shift": -0.37, "m1": 0.08, "m2": 0.7}, {"sign": -1, "shif
 VARIANTS = [("", {})] + [("eofa_", keys) for keys in SHIFTS]
 
 
-@pytest.fixture(scope="module")
-def started(module_hmcd):
-    return Daemons(module_hmcd, ENSEMBLE, [(1, 1, 1, 1)])
+@pytest.fixture
+def daemons(daemons_of):
+    return daemons_of(ENSEMBLE, [(1, 1, 1, 1)])
 
 
 def t_block(quark, sign=1, shift=0, **masses):

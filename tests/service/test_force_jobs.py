@@ -15,6 +15,7 @@ from field_support import (
     WILSON,
     assert_names,
     assert_norms,
+    check_compute_and_update,
     clover,
     other_links,
 )
@@ -102,25 +103,7 @@ def test_momentum_update_and_action(daemons):
 
 
 def test_compute_and_update_are_a_kick(daemons):
-    daemons.call("md.begin")
-    daemons.call("md.drift", dt=0.05)
-    kicked = daemons.call("md.kick", dt=0.1)["terms"]
-    momentum = daemons.get("momentum")
-    daemons.call("md.end", decision="discard")
-
-    daemons.call("md.begin")
-    daemons.call("md.drift", dt=0.05)
-    for term in TERMS:
-        computed = daemons.call("force.compute", term=term, into=term)
-        updated = daemons.call("momentum.update", force=term, coeff=0.1)
-        for key in ("l1", "l2", "norm2", "rms"):
-            assert computed[key] == updated[key] == kicked[term][key], (term, key)
-    assert np.array_equal(daemons.get("momentum"), momentum)
-
-    result = daemons.call("force.compute", term="light", into="sum")
-    expected = daemons.get("light.logdet") + daemons.get("light.0")
-    assert distance(daemons.get("sum"), expected) < 1e-14
-    assert_norms(result, expected)
+    check_compute_and_update(daemons, TERMS)
 
 
 def test_forces_are_derivatives_of_the_actions(small):

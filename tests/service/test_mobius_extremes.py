@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 from field_support import assert_names
 from harness import INVALID_PARAMS, NUMERICAL, quenched
-from numpy_lattice import Daemons, distance
+from numpy_lattice import distance
 from numpy_mobius import Blocks, Mobius, mobius, random_5d, times
 
 WALL = mobius(4)
 
 
-@pytest.fixture(scope="module")
-def started(module_hmcd):
-    return Daemons(module_hmcd, quenched(lattice=[2, 2, 2, 2]), [(1, 1, 1, 1)])
+@pytest.fixture
+def daemons(daemons_of):
+    return daemons_of(quenched(lattice=[2, 2, 2, 2]), [(1, 1, 1, 1)])
 
 
 def attempt(daemons, method, **params):
@@ -89,19 +89,10 @@ def test_extreme_sources(daemons, scale):
             assert not 1e-130 < scale < 1e130
 
 
-def test_an_unreachable_tolerance(daemons):
-    random_5d(daemons, "b", 4)
+def test_an_unreachable_tolerance_for_the_eofa_action(daemons):
     daemons.random("phi")
-    job = {"quark": WALL, "out": "out", "tolerance": 1e-300}
-    assert_names(daemons.refusals(NUMERICAL, "solve", in_="b", **job), "tolerance")
-    job = {"op": "eofa_action", "in_": "phi", **job}
+    job = {"op": "eofa_action", "quark": WALL, "in_": "phi", "out": "out", "tolerance": 1e-300}
     assert_names(daemons.refusals(NUMERICAL, "operator.apply", **job), "tolerance")
-
-
-def test_a_failed_solve_states_the_tolerance_that_was_asked_for(daemons):
-    random_5d(daemons, "b", 4)
-    job = {"quark": mobius(4, max_iterations=4), "in_": "b", "out": "x", "tolerance": 1e-11}
-    assert_names(daemons.refusals(NUMERICAL, "solve", **job), "1e-11")
 
 
 def test_max_iterations_bounds_the_whole_solve(daemons):

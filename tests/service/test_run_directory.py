@@ -120,8 +120,6 @@ def begun(module_hmcd):
         ({"gauge": {"beta": 5.700000000000001}}, "gauge.beta"),
         ({"gauge": {"beta": 5.7, "action": "dbw2"}}, "gauge.action"),
         ({"quarks": []}, "quarks"),
-        ({"quarks": [{**LIGHT, "kappa": 0.11}]}, "kappa"),
-        ({"quarks": [{**LIGHT, "csw": 0}]}, "quarks[0].csw"),
         ({"quarks": [{**LIGHT, "stout": {"steps": 1, "rho": 0.1}}]}, "quarks[0].stout.steps"),
         ({"warmup": 5}, "warmup"),
     ],

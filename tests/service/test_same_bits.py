@@ -5,8 +5,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import clover_support
-import mobius_support
 import pytest
+from actions import ACTIONS, mobius
+from actions.row import LAST
 from harness import BACKEND, FOREVER, LIGHT, NUMERICAL, request, stored_chain, two_flavour
 
 
@@ -62,23 +63,6 @@ ENSEMBLES = {
         open_job=("measure.logdet", {"quark": "light"}),
         other_jobs=clover_jobs,
     ),
-    "mobius": Row(
-        ensemble=mobius_support.ensemble(
-            mobius_support.LIGHT, {**mobius_support.STRANGE, "stout": {"steps": 1, "rho": 0.1}}
-        ),
-        last=mobius_support.LAST,
-        grids=[],
-        lattices={
-            "xy": ([4, 4, 2, 2], [(2, 1, 1, 1), (1, 2, 1, 1), (2, 2, 1, 1)]),
-            "zt": ([2, 2, 4, 8], [(1, 1, 2, 1), (1, 1, 1, 2), (1, 1, 1, 4)]),
-        },
-        threaded_lattice=[4, 4, 4, 8],
-        batches=[(1, 1), (7, 2), (64, 1)],
-        restart=((1, 1, 2, 1), (1, 1, 1, 2)),
-        kill_after=1,
-        open_job=("force.compute", {"term": "strange", "into": "f"}),
-        other_jobs=mobius_support.other_jobs,
-    ),
     "stout": Row(
         ensemble=clover_support.ensemble(),
         last=clover_support.LAST,
@@ -93,12 +77,33 @@ ENSEMBLES = {
     ),
 }
 
-# A GPU chooses these for large lattices.
+# Clover quarks have the two rows above, and every other action gets this one.
+ENSEMBLES |= {
+    action.kind: Row(
+        ensemble=action.chain(action.light, {**action.strange, "stout": {"steps": 1, "rho": 0.1}}),
+        last=LAST,
+        grids=[],
+        lattices={
+            "xy": ([4, 4, 2, 2], [(2, 1, 1, 1), (1, 2, 1, 1), (2, 2, 1, 1)]),
+            "zt": ([2, 2, 4, 8], [(1, 1, 2, 1), (1, 1, 1, 2), (1, 1, 1, 4)]),
+        },
+        threaded_lattice=[4, 4, 4, 8],
+        batches=[(1, 1), (7, 2), (64, 1)],
+        restart=((1, 1, 2, 1), (1, 1, 1, 2)),
+        kill_after=1,
+        open_job=("force.compute", {"term": "strange", "into": "f"}),
+        other_jobs=action.other_jobs,
+    )
+    for action in ACTIONS
+    if action.kind not in ENSEMBLES
+}
+
+# A GPU chooses 16 bits for large lattices.
 ENSEMBLES["16bits"] = ENSEMBLES["stout"]._replace(
     ensemble=clover_support.ensemble(
         {**clover_support.LIGHT, "solver_precision": 16},
         {**clover_support.STRANGE, "solver_precision": 16},
-        {**mobius_support.LIGHT, "name": "wall", "hasenbusch": [], "solver_precision": 16},
+        {**mobius.LIGHT, "name": "wall", "hasenbusch": [], "solver_precision": 16},
     ),
     batches=[(7, 2), (64, 1)],
 )

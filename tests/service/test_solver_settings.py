@@ -1,10 +1,10 @@
 """A chain's solver, chronological guess and Hasenbusch masses, and how they may change."""
 
 import pytest
+from actions.mobius import WALL
 from clover_support import LIGHT, STOUT, STRANGE, ensemble
 from field_support import allocated
 from harness import force_rows, stored_chain, two_flavour
-from mobius_support import WALL
 
 LATTICE = [2, 2, 2, 4]
 PLAIN = {"solver": "auto", "chronological": 0, "hasenbusch": []}
