@@ -36,8 +36,8 @@ class Command(NamedTuple):
     env: dict[str, str] | None = None
 
 
-def _find_hmcctl() -> str:
-    """Where there is none, the other host's PATH may have one."""
+def find_hmcctl() -> str:
+    """Looks in HMCD_BIN and on the PATH. Otherwise another host may still know the bare name."""
     folder = os.environ.get("HMCD_BIN", "")
     if not os.path.isdir(folder):
         folder = os.path.dirname(folder)
@@ -46,7 +46,7 @@ def _find_hmcctl() -> str:
 
 
 def _with_proxy(words: list[str], option: str, path: Path, *options: str) -> list[str]:
-    proxy = [_find_hmcctl(), option, str(path.absolute()), *options, "proxy"]
+    proxy = [find_hmcctl(), option, str(path.absolute()), *options, "proxy"]
     # ssh joins its words, and the remote shell parses them again.
     return [*words, *(map(shlex.quote, proxy) if Path(words[0]).name == "ssh" else proxy)]
 

@@ -1,7 +1,7 @@
 """Python values to JSON.
 
 The daemon refuses an unreadable line without its id, so nobody could tell whose it was. Whatever
-would make one is therefore refused here, with the limits of proto/limits.h.
+would make one is therefore refused here, with the limits of proto/json/limits.h.
 """
 
 from __future__ import annotations

@@ -10,7 +10,7 @@ import subprocess
 import numpy as np
 import pytest
 import python_support  # noqa: F401  (puts the package on the path)
-from harness import TIMEOUT
+from harness import BIN, TIMEOUT
 
 # isort: split
 from hmcd.report.alarms import find_warnings
@@ -19,6 +19,8 @@ from hmcd.report.plots import draw_plots
 from hmcd.report.reading import Run
 from hmcd.report.summary import summarise
 from hmcd.report.text import as_json
+
+os.environ["HMCCTL"] = str(BIN / "hmcctl")  # the report asks it for the spikes
 
 PHASES = {"solver": 0.6, "gauge_force": 0.3, "drift": 0.1}
 SETTINGS = {"quarks": [{"name": "light", "hasenbusch": []}], "trajectory": {"length": 1.0}}

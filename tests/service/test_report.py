@@ -233,3 +233,13 @@ def test_spikes_follow_the_daemons_rule(tmp_path, rng):
         {"trajectory": 50, "term": None, "size": 10.5, "ratio": 105},
     ]
     assert warnings(report)["force_spikes"].startswith("2 spikes")
+
+
+def test_a_spike_beyond_the_range_of_numbers(tmp_path, rng):
+    history = healthy_history(rng, 20)
+    for record in history:
+        record["dh"] = 1e300 if record["trajectory"] == 10 else 1e-300
+    report = numbers(write_run(tmp_path, history))
+    (spike,) = report["spikes"]
+    assert (spike["trajectory"], spike["size"]) == (10, 1e300) and spike["ratio"] > 1e308
+    assert "in trajectory 10" in warnings(report)["force_spikes"]

@@ -1,5 +1,6 @@
 """hmcctl report: the files that it reads, its refusals, and its page."""
 
+import copy
 import json
 import math
 import os
@@ -139,6 +140,21 @@ def test_refusals(run, tmp_path):
     assert "no?such: No such file" in error_of(command(tmp_path / "no\x1bsuch"), 2)
     (run / "checkpoint.json").write_text("{\n\n?")
     assert "checkpoint.json, line 3" in error_of(command(run), 2)
+
+
+def test_the_spikes_need_hmcctl(run):
+    assert "cannot run /absent" in error_of(command(run, env={"HMCCTL": "/absent"}), 1)
+    assert "exit status 1" in error_of(command(run, env={"HMCCTL": "false"}), 1)
+
+
+def test_spikes_of_a_stored_run_of_the_release(tmp_path):
+    """The release wrote no list of spikes, so they must come from its records alone."""
+    first = read_records(DATA / "run-format-1" / "history.jsonl")[1]
+    history = [{**copy.deepcopy(first), "trajectory": number} for number in range(1, 9)]
+    history[5]["terms"]["gauge"]["l2_max"] *= 8
+    done = run_program("hmcctl", "--dir", write_run(tmp_path, history), "report", "--json")
+    (spike,) = json.loads(done.stdout)["spikes"]
+    assert (spike["trajectory"], spike["term"], spike["ratio"]) == (6, "gauge", 8)
 
 
 def test_json_needs_no_matplotlib_and_writes_nothing(run, tmp_path):

@@ -1,56 +1,26 @@
-"""Finds spikes by the rule of daemon/spikes.c."""
+"""Asks `hmcctl spikes` for a run's spikes, so that the report and the daemon share one rule."""
 
 from __future__ import annotations
 
-import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+import json
+import os
+import subprocess
 
-from ..analysis import Floats
+from .._via import find_hmcctl
 from .files import Json
 from .reading import Run
-from .series import Table
-
-WINDOW, FEWEST_RECORDS = 16, 3
-FORCE_FACTOR, DH_FACTOR, HARMLESS_DH = 4, 20, 10
-
-
-def _earlier(values: Floats) -> Floats:
-    """Row i holds the WINDOW values before value i."""
-    return sliding_window_view(np.concatenate([np.full(WINDOW, np.nan), values]), WINDOW)[:-1]
-
-
-def _ratios(table: Table, column: str, identities: Floats) -> Floats:
-    """Each size over the median of the comparable ones before it; 0 if those are too few."""
-    sizes, trajectories = np.abs(table.column(column)), table.column("trajectory")
-    comparable = (
-        (_earlier(sizes) > 0)
-        & (_earlier(trajectories) >= trajectories[:, None] - WINDOW)
-        & (_earlier(identities) == identities[:, None])
-    )
-    ordered = np.sort(np.where(comparable, _earlier(sizes), np.inf))
-    counts, rows = comparable.sum(axis=1), np.arange(len(sizes))
-    medians = ordered[rows, (counts - 1) // 2] / 2 + ordered[rows, counts // 2] / 2
-    return np.where(counts >= FEWEST_RECORDS, sizes / medians, 0)
 
 
 def find_spikes(run: Run) -> list[Json]:
-    """At most one for each trajectory: its worst force, or else dH, for which `term` is None."""
-    found: dict[int, Json] = {}
-
-    def note(table: Table, column: str, row: int, ratio: float, term: str | None) -> None:
-        trajectory = int(table.column("trajectory")[row])
-        if trajectory not in found or (term is not None and ratio > found[trajectory]["ratio"]):
-            size = abs(float(table.column(column)[row]))
-            found[trajectory] = dict(
-                trajectory=trajectory, term=term, size=size, ratio=float(ratio)
-            )
-
-    for name, table in run.terms.items():
-        ratios = _ratios(table, "l2_max", table.column("identity"))
-        for row in np.flatnonzero(ratios > FORCE_FACTOR):
-            note(table, "l2_max", row, ratios[row], name)
-    dh = run.chain.column("dh")
-    ratios = _ratios(run.chain, "dh", np.zeros_like(dh))
-    for row in np.flatnonzero((ratios > DH_FACTOR) & (np.abs(dh) > HARMLESS_DH)):
-        note(run.chain, "dh", row, ratios[row], None)
-    return [found[trajectory] for trajectory in sorted(found)]
+    """Returns at most one spike for each trajectory. That of dH has None as its `term`."""
+    hmcctl = os.environ.get("HMCCTL") or find_hmcctl()  # `hmcctl report` names itself there
+    try:
+        done = subprocess.run([hmcctl, "spikes", run.directory.absolute()], capture_output=True)
+    except OSError as error:
+        raise RuntimeError(f"cannot run {hmcctl} to find the spikes: {error.strerror}") from error
+    if done.returncode != 0:
+        cause = done.stderr.decode(errors="replace").strip().removeprefix("hmcctl: error: ")
+        raise RuntimeError(f"cannot find the spikes: {cause or f'exit status {done.returncode}'}")
+    # A live run may have grown since it was read.
+    spikes = map(json.loads, done.stdout.splitlines())
+    return [spike for spike in spikes if spike["trajectory"] <= run.last]
