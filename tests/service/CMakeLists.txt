@@ -43,7 +43,7 @@ set_property(TEST service.hmcctl service.examples service.gauge_tools service.ot
 add_pytest(long.large_file long 1800 PYTHONPATH=${here}
   ${PROJECT_SOURCE_DIR}/tests/long/test_large_file.py)
 add_pytest(long.kills long 3600 HMCD_TEST_KILLS=200 -rsP ${here}/test_kills.py)
-add_pytest(long.clone long 900 HMCD_TEST_LONG=1 ${here}/test_packaging.py::test_build_from_a_clone)
+add_pytest(long.clone long 900 HMCD_TEST_LONG=1 ${here}/test_packaging.py -k from_a_clone)
 add_pytest(long.fourier_hmc long 1800 HMCD_TEST_LONG=1 -rsP ${here}/test_fourier_hmc.py)
 add_pytest(long.single_coarse_site long 900 HMCD_TEST_LONG=1
   ${here}/test_multigrid_chain.py::test_ranks_with_a_single_coarse_site)

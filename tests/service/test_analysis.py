@@ -1,6 +1,6 @@
 """The Gamma method and the thermalisation cut, on series whose statistics are known.
 
-`pytest -s` prints the figures of docs/report.md.
+`pytest -s` prints the figures of docs/validation.md.
 """
 
 import math

@@ -1,4 +1,4 @@
-"""The Gamma method on unevenly spaced series. `pytest -s` prints the figures of docs/report.md."""
+"""The Gamma method on unevenly spaced series. `pytest -s` prints the figures of docs/validation.md."""
 
 import math
 import tracemalloc

@@ -129,7 +129,7 @@ def test_bad_options_are_refused(tmp_path):
     hmcctl("metrics", status=2, match="name the daemon")
     hmcctl("--dir", tmp_path, "metrics", "--json", status=2, match="no JSON")
     for command in ("metrics", "forces"):
-        hmcctl("--dir", tmp_path, command, "--last", 10001, status=2, match="at most 10000")
+        hmcctl("--dir", tmp_path, command, "--last", 10001, status=2, match="from 1 to 10000")
     assert collect(tmp_path / "a.txt", "--dir", tmp_path) == collect() == 2
     assert collect(tmp_path / "absent" / "a.prom", "--dir", tmp_path) == 2
 

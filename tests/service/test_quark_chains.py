@@ -20,7 +20,6 @@ from harness import (
 )
 from numpy_lattice import distance
 
-
 CLOVER = {"name": "clover", "kappa": 0.1, "csw": 1.0}
 
 
