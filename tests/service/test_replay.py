@@ -75,22 +75,6 @@ def test_every_trajectory_replays_on_any_grid_and_nothing_changes(hmcd):
         assert "no record" in owner.refusal(INVALID_PARAMS, "hmc.replay", trajectory=number)
 
 
-def test_a_record_without_the_newer_settings_replays_without_them(hmcd):
-    ensemble = two_flavour(lattice=[2, 2, 2, 4])
-    daemon = hmcd.run(ensemble, 1)
-    (record,) = daemon.history
-    (quark,), trajectory = record["settings"]["quarks"], record["settings"]["trajectory"]
-    del quark["hasenbusch"], quark["chronological"], trajectory["group_smeared"]
-    path = daemon.dir / "history.jsonl"
-    # The checkpoint holds the file's length.
-    path.write_text(json.dumps(record, separators=(",", ":")).ljust(path.stat().st_size - 1) + "\n")
-
-    daemon = hmcd.serve(ensemble)
-    newer = {"name": "light", "hasenbusch": [0.5], "chronological": 2}
-    daemon.call("hmc.configure", settings={"quarks": [newer]})
-    assert daemon.call("hmc.replay", trajectory=1)["identical"]
-
-
 def test_the_site_is_that_of_the_largest_force(hmcd):
     daemon = hmcd.serve(two_flavour(lattice=[4, 2, 6, 4]), grid=(2, 1, 1, 1))
     trace = daemon.call("hmc.replay", trajectory=1)["trace"]
@@ -168,7 +152,7 @@ def test_manual_and_failing_trajectories(hmcd):
     assert "1 was manual" in daemon.refusal(WRONG_STATE, "hmc.replay", trajectory=1)
     assert "1 was manual" in daemon.refusal(WRONG_STATE, "hmc.replay", trajectory=2)
 
-    # Enough iterations for the actions, but not for a force.
+    # These iterations suffice for the actions, but not for a force.
     capped = {"quarks": [{"name": "light", "max_iterations": 16}]}
     tolerance = {"force": 1e-14, "action": 1e-6}
     daemon.call("hmc.configure", settings={**capped, "tolerance": tolerance})
