@@ -45,9 +45,10 @@ ENSEMBLE = {
 }
 LENGTH, STEPS = 0.6, 5
 LAMBDA = 0.1931833275037836  # as in own_integrator.py
-MASS = 2.0  # the smaller, the lighter the long waves
+MASS = 2.0  # A smaller mass makes the long waves lighter.
 SIGMAS = 3
-LARGEST_ERROR = 0.25  # of <exp(-dH)>, where one huge value inflates the error as much as the mean
+# The error of <exp(-dH)> is bounded, since one huge value inflates it as much as the mean.
+LARGEST_ERROR = 0.25
 SITE_AXES = (0, 1, 2, 3)
 
 
@@ -65,7 +66,7 @@ def apply(kernel: Kernel, field: Field) -> Field:
 
 
 def extra_energy(kernel: Kernel, momentum: Field) -> float:
-    """<P, K P> / 2 less hmcd's own <P, P> / 2, where <A, B> sums tr A^+ B over the links."""
+    """Returns <P, K P> / 2 less hmcd's own <P, P> / 2. <A, B> sums tr A^+ B over the links."""
     return float(np.vdot(momentum, apply(kernel - 1, momentum)).real) / 2
 
 
@@ -132,7 +133,7 @@ def main(count: int) -> int:
     with tempfile.TemporaryDirectory(prefix="hmcd-example-", dir=".") as folder:
         with hmcd.launch(ENSEMBLE, f"{folder}/own") as client:
             own = accelerated_chain(client, count)
-        # Another seed, so that the two errors are independent.
+        # Another seed makes the two errors independent.
         with hmcd.launch({**ENSEMBLE, "seed": 2}, f"{folder}/built-in") as client:
             built_in = built_in_chain(client, count)
     print(f"acceptance  {mean(own, 'accepted').mean:.2f}")

@@ -27,7 +27,7 @@ LAMBDA = 0.1931833275037836  # Omelyan, Mryglod and Folk, Comput. Phys. Commun. 
 
 
 def kick(client: hmcd.Client, dt: float) -> None:
-    # Term by term in the ensemble's order, since the rounding depends on it.
+    # The terms are kicked in the ensemble's order, since the rounding depends on it.
     for term in TERMS:
         client.call("force.compute", term=term, into="force")
         client.call("momentum.update", force="force", coeff=dt, label=term)

@@ -17,7 +17,7 @@ from ._errors import (
 )
 from ._launch import launch
 
-__version__ = "0.1.0"  # that of the CMake project; a test compares them
+__version__ = "0.1.0"  # A test checks that this is the version of the CMake project.
 
 __all__ = [
     "BusyError",

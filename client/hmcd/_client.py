@@ -35,7 +35,7 @@ def _merge(params: Mapping[str, object] | None, keywords: dict[str, object]) -> 
 
 
 class Job:
-    """A request on its way, as Client.submit() returns it."""
+    """A request that has been sent. Client.submit() returns one."""
 
     def __init__(self, client: Client, exchange: Exchange) -> None:
         self._client = client  # keeps the connection open
@@ -45,18 +45,21 @@ class Job:
         return f"<hmcd.Job {self._exchange.method}, {'done' if self.done() else 'waiting'}>"
 
     def done(self) -> bool:
-        """Whether wait() would return or raise at once."""
+        """Says whether wait() would return or raise at once."""
         return self._exchange.answered.is_set
 
     def wait(self, timeout: float | None = None) -> dict[str, Any]:
-        """The result. After a TimeoutError or Ctrl-C the job goes on, and wait() still works."""
+        """Returns the result.
+
+        After a TimeoutError or Ctrl-C the job goes on, and wait() still works.
+        """
         if not self.done():
             self._client._connection.check_process()
         if not self._exchange.answered.wait(timeout):
             raise TimeoutError(f"{self._exchange.method} is not done after {timeout} s")
         outcome = self._exchange.outcome
         if isinstance(outcome, Error):
-            # A new one each time, since one failure may belong to many jobs.
+            # Raise a new exception each time, since one failure may belong to many jobs.
             raise type(outcome)(outcome.message, outcome.code)
         return outcome
 
@@ -77,7 +80,7 @@ class Subscription:
         return self
 
     def __next__(self) -> dict[str, Any]:
-        """After a TimeoutError or Ctrl-C it can be asked again."""
+        """Waits for a notification. It may be called again after a TimeoutError or Ctrl-C."""
         self._client._connection.check_process()
         return self._inbox.take(self._timeout)
 
@@ -114,12 +117,15 @@ class Client:
     def submit(
         self, method: str, params: Mapping[str, object] | None = None, /, **keywords: object
     ) -> Job:
-        """As call(), but does not wait for the result. Blocks while the daemon's queue is full."""
+        """Sends a request like call(), without waiting for the result.
+
+        It blocks while the daemon's queue is full.
+        """
         self._connection.wait_for_room()
         return Job(self, self._connection.send(method, _merge(params, keywords)))
 
     def subscribe(self, *topics: str, timeout: float | None = None) -> Subscription:
-        """The notifications from now on, by default of "force", "trajectory" and "job".
+        """Returns the notifications from now on, by default of "force", "trajectory" and "job".
 
         Ends an earlier subscription. Waiting longer than `timeout` seconds for the next
         notification raises TimeoutError.
@@ -151,7 +157,7 @@ class Client:
         return block if shape else complex(block.item())
 
     def get_field(self, name: str, **keywords: object) -> NDArray[np.complex128]:
-        """A copy of a field, with the axes t, z, y, x and then those of a site.
+        """Returns a copy of a field, with the axes t, z, y, x and then those of a site.
 
         Further keys are those of field.save: the guards `trajectory` and `open`.
         """
@@ -165,7 +171,7 @@ class Client:
         with self._transfer_file() as file:
             np.save(file, np.ascontiguousarray(array, np.complex128))
             with contextlib.suppress(OSError):
-                file.chmod(0o640)  # its folder decides whether the group gets that far
+                file.chmod(0o640)  # The folder's mode decides whether the group can reach the file.
             return self.call("field.load", keywords, name=name, file=file)
 
     @contextlib.contextmanager
@@ -177,7 +183,7 @@ class Client:
             yield Path(folder, "field.npy")
 
     def _default_scratch(self) -> Path:
-        """The run directory is the one folder that all ranks are known to see."""
+        """Prefers the run directory, which is the one folder that all ranks are known to see."""
         status = self.call("status")
         if self._dir is not None and not status["read_only"] and os.access(self._dir, os.W_OK):
             return self._dir
@@ -189,8 +195,12 @@ class Client:
 
 
 def _admit_daemon(folder: str, address: str) -> None:
-    """Another user's daemon gets in by the group of its socket or run directory, `address`."""
-    with contextlib.suppress(OSError):  # if that matters, the job fails and names the file
+    """Opens `folder` to another user's daemon, through the group of `address`.
+
+    That is the daemon's socket or run directory.
+    """
+    # If the daemon then lacks access, its job fails and names the file.
+    with contextlib.suppress(OSError):
         info = os.stat(address)
         if info.st_uid != os.geteuid():
             os.chown(folder, -1, info.st_gid)
@@ -204,7 +214,7 @@ def new_client(
     scratch: StrPath | None,
     transport: Transport | None = None,
 ) -> Client:
-    # Absolute, so that the script may change its working directory.
+    # The paths are made absolute, so that the script may change its working directory.
     folders = [None if folder is None else Path(folder).absolute() for folder in (dir, scratch)]
     return Client(Connection(stream, str(path), transport), *folders)
 
@@ -222,7 +232,7 @@ def _connect_through(
     return client
 
 
-def _patiently(attempt: Callable[[], Client], wait: float) -> Client:
+def _retry(attempt: Callable[[], Client], wait: float) -> Client:
     deadline = time.monotonic() + wait
     while True:
         try:
@@ -234,7 +244,8 @@ def _patiently(attempt: Callable[[], Client], wait: float) -> Client:
 
 
 def _connect_by_shorthand(via: str, dir: Path, wait: float, scratch: StrPath | None) -> Client:
-    # A daemon listens before it writes endpoint.json. So each one is worth only one login.
+    # A daemon listens before it writes endpoint.json, so a login that has failed is tried again
+    # only when that file changes.
     failures: dict[str, str] = {}
 
     def attempt() -> Client:
@@ -246,7 +257,7 @@ def _connect_by_shorthand(via: str, dir: Path, wait: float, scratch: StrPath | N
                 failures[repr(endpoint)] = error.message
         raise DisconnectedError(failures[repr(endpoint)])
 
-    return _patiently(attempt, wait)
+    return _retry(attempt, wait)
 
 
 def connect(
@@ -269,9 +280,9 @@ def connect(
         raise TypeError("give `dir` or `socket`")
     path = Path(target)
     if via is None and dir is None:
-        return _patiently(lambda: new_client(open_socket(path), path, None, scratch), wait)
+        return _retry(lambda: new_client(open_socket(path), path, None, scratch), wait)
     if via is None:
-        return _patiently(lambda: new_client(*open_run(path), dir, scratch), wait)
+        return _retry(lambda: new_client(*open_run(path), dir, scratch), wait)
     if via not in SHORTHANDS:
         option = "--socket" if dir is None else "--dir"
         return _connect_through(own_command(via, option, path, wait), path, dir, scratch)

@@ -46,11 +46,11 @@ class Latch:
 
 
 class Exchange:
-    """A request, and what has become of it."""
+    """A request and its outcome."""
 
     def __init__(self, id: int, method: str, inbox: Inbox | None) -> None:
         self.id, self.method = id, method
-        self.inbox = inbox  # for the notifications that it asks for
+        self.inbox = inbox  # It receives the notifications that the request subscribes to.
         self.sent, self.answered = Latch(), Latch()
         self.outcome: dict[str, Any] | Error = {}
 
@@ -68,10 +68,10 @@ class Connection:
         self._ids = itertools.count(1)
         self._outbox: queue.SimpleQueue[tuple[Exchange, bytes] | None] = queue.SimpleQueue()
         self._closed = False
-        self._lock = threading.Lock()  # of the two below, between the two threads
+        self._lock = threading.Lock()  # It guards _unanswered and _failure.
         self._unanswered: dict[int, Exchange] = {}
         self._failure: Error | None = None
-        self._inbox: Inbox | None = None  # the reader's own
+        self._inbox: Inbox | None = None  # Only the reader thread uses it.
         self._reader = threading.Thread(target=self._read, name="hmcd reader", daemon=True)
         self._reader.start()
         threading.Thread(target=self._write, name="hmcd writer", daemon=True).start()
@@ -87,7 +87,7 @@ class Connection:
         self.check_process()
         exchange = Exchange(next(self._ids), method, inbox)
         self._outbox.put((exchange, encode_request(exchange.id, method, params)))
-        # Only now, for close() may come from another thread.
+        # This check comes after the put, since another thread may call close() at any time.
         if self._closed:
             raise DisconnectedError("the client is closed")
         exchange.sent.wait()
@@ -126,7 +126,8 @@ class Connection:
                 try:
                     self._stream.sendall(line, socket.MSG_NOSIGNAL)
                 except OSError:
-                    # The reader reports it, with the daemon's reason if it gave one.
+                    # The reader thread reports the failure, with the daemon's reason if it gave
+                    # one.
                     self._hang_up(socket.SHUT_WR)
             exchange.sent.set()
         self._reader.join()
@@ -167,12 +168,13 @@ class Connection:
         if "error" in reply:
             outcome = from_reply(reply["error"]["message"], reply["error"]["code"])
             if reply["id"] is None:
-                raise outcome  # about the whole connection, such as one client too many
+                # The error concerns the whole connection, such as one client too many.
+                raise outcome
         else:
             outcome = reply["result"]
         with self._lock:
             exchange = self._unanswered.pop(reply["id"])
-        # Here, in the order of the stream, no notification can reach the wrong subscription.
+        # The inbox changes in the order of the stream, so no notification reaches the wrong one.
         if exchange.method == "subscribe" and not isinstance(outcome, Error):
             if self._inbox is not None:
                 self._inbox.end(None)

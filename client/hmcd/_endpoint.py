@@ -1,4 +1,4 @@
-"""From a run directory or a path to a connected socket."""
+"""Connects to a daemon's socket, given its path or the run directory."""
 
 from __future__ import annotations
 
@@ -66,7 +66,7 @@ def read_endpoint(dir: Path) -> Endpoint:
 
 
 def holds_a_run(folder: Path) -> bool:
-    """Also one that has lost some of its files, and a fork that has not begun."""
+    """Also recognises a run that has lost some of its files, and a fork that has not begun."""
     return any(all(os.path.exists(folder / name) for name in sign) for sign in _SIGNS_OF_A_RUN)
 
 
@@ -79,7 +79,10 @@ def _identity(path: Path) -> str | None:
 
 
 def _why_another_daemon(endpoint: Endpoint, dir: Path, stream: socket.socket) -> str | None:
-    """endpoint.json outlives a killed daemon, and is copied with its directory."""
+    """Says why the socket's daemon is not that of `dir`, or returns None.
+
+    A stale endpoint.json outlives a killed daemon, and is copied with its directory.
+    """
     if endpoint.directory and endpoint.directory != _identity(dir) and holds_a_run(dir):
         return "its endpoint.json was copied from another run directory"
     credentials = stream.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, struct.calcsize("3i"))
@@ -99,7 +102,7 @@ def _open_endpoint(endpoint: Endpoint, dir: Path) -> socket.socket:
 
 
 def open_run(dir: Path) -> tuple[socket.socket, Path]:
-    """The socket that the directory's endpoint.json names, and its path."""
+    """Connects to the socket that the directory's endpoint.json names, and gives its path."""
     endpoint = read_endpoint(dir)
     path, host, job, *_ = endpoint
     try:

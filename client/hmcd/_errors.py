@@ -4,7 +4,7 @@ from __future__ import annotations
 
 
 class Error(Exception):
-    """`message` names the cause. `code` is the daemon's, or None if no reply brought this."""
+    """`message` names the cause. `code` is the daemon's error code, or None if it sent no reply."""
 
     def __init__(self, message: str, code: int | None = None) -> None:
         super().__init__(message)
@@ -13,15 +13,15 @@ class Error(Exception):
 
 
 class RequestError(Error):
-    """An unknown method, or something that is no request."""
+    """The method is unknown, or the message is not a request."""
 
 
 class ParameterError(Error):
-    """A bad parameter, or a bad file named by one."""
+    """A parameter is bad, or a file that it names is."""
 
 
 class StateError(Error):
-    """A valid request at the wrong time."""
+    """The request is valid, but came at the wrong time."""
 
 
 class NumericalError(Error):
@@ -29,7 +29,7 @@ class NumericalError(Error):
 
 
 class ResourceError(Error):
-    """Memory, disk or device."""
+    """Memory, a disk or a device has failed or is full."""
 
 
 class StoppingError(Error):

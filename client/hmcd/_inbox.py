@@ -1,6 +1,7 @@
-"""Notifications between the thread that reads them and the script.
+"""Passes notifications from the reader thread to the script.
 
-That thread must go on to the replies, so it never waits for room: the oldest ones make way.
+The reader must go on to the replies, so it never waits for room: it drops the oldest notifications
+instead.
 """
 
 from __future__ import annotations
@@ -40,7 +41,7 @@ class Inbox:
         except queue.Empty:
             raise TimeoutError(f"no notification has come in {timeout} s") from None
         if line is None:
-            self._lines.put(None)  # for whoever asks next
+            self._lines.put(None)  # The next caller must find the end too.
             if self._failure is None:
                 raise StopIteration
             raise type(self._failure)(self._failure.message, self._failure.code)

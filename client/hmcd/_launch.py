@@ -1,4 +1,4 @@
-"""A daemon for the length of a `with` block."""
+"""Runs a daemon for the length of a `with` block."""
 
 from __future__ import annotations
 
@@ -19,9 +19,9 @@ from ._errors import DisconnectedError, Error, LaunchError
 from ._process import Process
 from ._wire import StrPath, plain
 
-# Unbound, since Open MPI may otherwise pin each rank and all its threads to one core.
+# Without --bind-to none, Open MPI may pin each rank and all its threads to one core.
 _MPIRUN = ("mpirun", "--bind-to", "none")
-# Not an option, which other MPI libraries would refuse.
+# This is set in the environment, since other MPI libraries would refuse it as an option.
 _MPI_ENVIRONMENT = {"OMPI_MCA_rmaps_base_oversubscribe": "1"}
 
 
@@ -66,18 +66,18 @@ def _await_socket(
     while (status := process.wait(0.01)) is None:
         with contextlib.suppress(DisconnectedError, TimeoutError):
             client = new_client(open_socket(socket), socket, dir, scratch)
-            # It listens a moment before it serves, and can still fail in between.
+            # The daemon listens a moment before it serves, and can still fail in between.
             client.submit("status").wait(deadline - time.monotonic())
             return client
         if time.monotonic() >= deadline:
-            raise LaunchError(f"hmcd does not serve after {timeout} s: {process.last_words()}")
-    raise LaunchError(f"hmcd did not start (exit status {status}): {process.last_words()}")
+            raise LaunchError(f"hmcd does not serve after {timeout} s: {process.error_message()}")
+    raise LaunchError(f"hmcd did not start (exit status {status}): {process.error_message()}")
 
 
 def _shut_down(process: Process, socket: Path, timeout: float | None) -> int | None:
-    """The exit status, if it is the outcome of this request."""
+    """Asks the daemon to stop. Returns its exit status, if this request is what ended it."""
     try:
-        # On a new connection, since the script may have closed its own.
+        # Use a new connection, since the script may have closed its own.
         with connect(socket=socket) as client:
             client.submit("shutdown").wait(timeout)
     except TimeoutError:
@@ -145,12 +145,14 @@ def launch(
         try:
             yield client
         except DisconnectedError as error:
-            # The log is about to go, and it may be all that tells why.
+            # The log is about to be deleted, and it may be the only record of the cause.
             if not (status := process.wait(2)):
                 raise
-            message = f"{error} (exit status {status}): {process.last_words()}"
+            message = f"{error} (exit status {status}): {process.error_message()}"
             raise DisconnectedError(message) from error
         finally:
             status = _shut_down(process, socket, stop_timeout)
         if status:
-            raise LaunchError(f"hmcd failed to stop (exit status {status}): {process.last_words()}")
+            raise LaunchError(
+                f"hmcd failed to stop (exit status {status}): {process.error_message()}"
+            )

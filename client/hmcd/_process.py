@@ -12,14 +12,15 @@ from pathlib import Path
 
 from ._errors import LaunchError
 
-# Its input ends when Python does, however that happens. $1 is a process group and $2 a folder.
+# This script ends the process group $1 and removes the folder $2 when its input ends, which happens
+# however Python exits.
 _WATCHDOG = 'read -r _; kill -s TERM -- "-$1"; rm -rf -- "$2"'
 _LAUNCHER_SECONDS = 5
 _ERROR_PREFIX = "hmcd: error: "
 
 
 class Process:
-    """Runs `command` in a session of its own: Ctrl-C misses it, and its ranks can be found."""
+    """Runs `command` in a new session, so that Ctrl-C misses it and its ranks can be found."""
 
     def __init__(self, command: list[str], env: Mapping[str, str], log: Path) -> None:
         self._log = log
@@ -49,14 +50,14 @@ class Process:
         )
 
     def wait(self, seconds: float | None) -> int | None:
-        """The exit status, or None if it is still running."""
+        """Returns the exit status, or None if the launcher is still running."""
         try:
             return self._leader.wait(seconds)
         except subprocess.TimeoutExpired:
             return None
 
-    def last_words(self) -> str:
-        """The daemon's error message, or failing that the end of the output."""
+    def error_message(self) -> str:
+        """Returns the daemon's error message, or failing that the end of its output."""
         with self._log.open("rb") as log:
             log.seek(self._log_start)
             lines = log.read().decode(errors="replace").splitlines()
@@ -67,7 +68,8 @@ class Process:
         """Returns when no process is left."""
         try:
             if has_launcher:
-                # It goes last and gently: it removes shared memory, and ends remote ranks.
+                # The launcher is ended last and gently, since it removes shared memory and ends
+                # remote ranks.
                 self._kill_members(spare=self._leader.pid)
                 self._leader.terminate()
                 self.wait(_LAUNCHER_SECONDS)
@@ -90,7 +92,7 @@ class Process:
         return killed
 
     def _members(self) -> Iterator[int]:
-        """By session, since mpirun gives each rank a process group of its own."""
+        """Finds the processes by session, since mpirun gives each rank its own process group."""
         for pid in filter(str.isdigit, os.listdir("/proc")):
             with contextlib.suppress(OSError, ValueError):
                 stat = Path("/proc", pid, "stat").read_bytes()

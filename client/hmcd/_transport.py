@@ -17,7 +17,7 @@ _LAST_WORDS_BYTES = 600
 
 
 class Transport:
-    """`stream` is a socket to its standard input and output."""
+    """Runs the command. `stream` is a socket to its standard input and output."""
 
     def __init__(self, command: Command) -> None:
         self._name = os.path.basename(command.words[0])
@@ -48,7 +48,7 @@ class Transport:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
     def finish(self) -> DisconnectedError | None:
-        """Gives it a moment to end, then ends it. The first call tells if it has failed."""
+        """Gives the process a moment to exit, then ends it. The first call returns any failure."""
         if self._complaints.closed:
             return None
         for stop in (self._process.terminate, self._process.kill):

@@ -52,7 +52,7 @@ def _with_proxy(words: list[str], option: str, path: Path, *options: str) -> lis
 
 
 def _checked(key: str, name: object) -> str:
-    """So that it can be taken for no option, file or list."""
+    """Refuses a name that ssh or srun could take for an option, a file or a list."""
     if not isinstance(name, str) or not re.fullmatch(r"[^\W_][\w.-]*", name, re.ASCII):
         raise DisconnectedError(f"endpoint.json: {name!r} is no name of a {key}")
     return name

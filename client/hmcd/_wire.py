@@ -22,7 +22,7 @@ MAX_NESTING = 32
 
 
 def plain(value: object, key: str = "", depth: int = 1) -> Any:
-    """`value` in the types of JSON. `key` says in an error where it stands."""
+    """Converts `value` to the types of JSON. An error names its place by `key`."""
     if isinstance(value, (float, np.floating)):
         if not math.isfinite(value):
             raise ValueError(f"{key}: {value} is not a finite number")

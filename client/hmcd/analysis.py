@@ -29,7 +29,7 @@ MOST_CELLS = 2**19  # a grid of times is coarsened to this size, or to four cell
 
 @dataclass(frozen=True)
 class Estimate:
-    """A mean and its standard error. With one sample, all that needs two is NaN."""
+    """A mean and its standard error. With one sample, the error and tau_int are NaN."""
 
     mean: float
     count: int
@@ -41,7 +41,10 @@ class Estimate:
 
 
 def gamma_method(series: ArrayLike, s: float = 2.0, times: ArrayLike | None = None) -> Estimate:
-    """The mean of a series. `s` is Wolff's S, the assumed ratio of the slowest time to tau_int."""
+    """Estimates the mean of a series.
+
+    `s` is Wolff's S, the assumed ratio of the slowest autocorrelation time to tau_int.
+    """
     if not s > 0:
         raise ValueError("s must be positive")
     values, unit = _scaled(_checked(series, dimensions=1))
@@ -68,7 +71,7 @@ def derived(
     s: float = 2.0,
     times: ArrayLike | None = None,
 ) -> Estimate:
-    """A function of the means of the columns of `samples`, with its error by linearisation.
+    """Estimates a function of the means of the columns of `samples`, by linearisation.
 
     The error is NaN if the function is not finite around the means.
     """
@@ -94,7 +97,7 @@ def derived(
 
 
 def thermalisation_cut(series: ArrayLike, times: ArrayLike | None = None) -> int:
-    """How many samples to drop from the start: 0 for a stationary series, and at most half.
+    """Returns how many leading samples to drop: 0 for a stationary series, and at most half.
 
     The series has settled where no block that begins there has a mean far from that of the second
     half. Twice as much is dropped, since a decay goes on after noise has hidden it.
@@ -123,7 +126,7 @@ def thermalisation_cut(series: ArrayLike, times: ArrayLike | None = None) -> int
 
 
 def drift(series: ArrayLike, times: ArrayLike | None = None) -> float:
-    """The slope of a straight line through the series, in units of its standard error."""
+    """Returns the slope of a straight line through the series, in units of its standard error."""
     values, _ = _scaled(_checked(series, dimensions=1))
     ticks, _ = _ticks(times, len(values))
     if len(values) < FEWEST_SAMPLES or values.min() == values.max():
@@ -148,13 +151,13 @@ def _checked(samples: ArrayLike, dimensions: int) -> Floats:
 
 
 def _scaled(values: Floats) -> tuple[Floats, float]:
-    """The values in a unit in which their squares stay in range. A power of 2 loses no bit."""
+    """Rescales the values so that their squares stay in range. A power of 2 loses no bit."""
     unit = math.ldexp(0.5, math.frexp(np.abs(values).max())[1])
     return values / unit, unit
 
 
 def _ticks(times: ArrayLike | None, count: int) -> tuple[Integers, int]:
-    """The times since the first in units of their greatest common divisor, and that unit."""
+    """Returns the times since the first over their greatest common divisor, and that divisor."""
     if times is None:
         return np.arange(count), 1
     given = np.asarray(times, dtype=np.float64)
@@ -174,7 +177,7 @@ def _is_even(ticks: Integers) -> bool:
 
 
 def _redundancy(ticks: Integers, tau_int: float) -> Floats:
-    """Around each sample, how many samples are worth one independent value."""
+    """Returns how many samples around each one are worth one independent value."""
     starts, ends = np.searchsorted(ticks, [ticks - 2 * tau_int, ticks + 2 * tau_int])
     redundancy: Floats = np.clip(2 * tau_int / np.gradient(ticks), 1, np.maximum(ends - starts, 1))
     return redundancy
@@ -194,7 +197,7 @@ def _lagged_sums(lags: int, first: Floats, second: Floats | None = None) -> Floa
 
 
 def _autocovariance(values: Floats) -> Floats:
-    """Gamma(t) of evenly spaced values, for t up to half the length."""
+    """Returns Gamma(t) of evenly spaced values, for t up to half the length."""
     lags = np.arange(len(values) // 2 + 1)
     return _lagged_sums(len(lags), values - values.mean()) / (len(values) - lags)
 
@@ -210,7 +213,9 @@ def _window(taus: Floats, windows: Floats, count: int, s: float) -> int:
 
 
 def _unbiased(total: float, window: float, count: int) -> float:
-    """Subtracting the sample's own mean has lowered every Gamma(t) by about total / count."""
+    """Corrects the bias from subtracting the sample mean, which lowers every Gamma(t) by about
+    total / count.
+    """
     return total * (1 + (2 * window + 1) / count)
 
 
@@ -243,7 +248,7 @@ def _even_estimate(values: Floats, s: float) -> Estimate:
 
 
 def _median(gaps: Integers) -> int:
-    """The upper one, so that it is a gap that occurs."""
+    """Returns the upper median, which is a gap that really occurs."""
     return int(np.sort(gaps)[len(gaps) // 2])
 
 
@@ -262,7 +267,10 @@ class _Grid:
         self.pairs = np.round(self.pair_sums(np.ones(len(ticks))))
 
     def pair_sums(self, first: Floats, second: Floats | None = None) -> Floats:
-        """`_lagged_sums` over the cells. Lag 0 has each sample with itself, and pairs twice."""
+        """Takes `_lagged_sums` over the cells.
+
+        Lag 0 counts each sample with itself once, and each other pair within a cell twice.
+        """
 
         def spread(values: Floats) -> Floats:
             return np.bincount(self.cells, values).astype(np.float64, copy=False)
@@ -317,7 +325,7 @@ def _uneven_estimate(values: Floats, ticks: Integers, s: float) -> Estimate:
 
 
 def _trapezoids(pairs: Floats, reach: int) -> tuple[Integers, Floats]:
-    """The lags from 1 to `reach` that have enough pairs, and their weights in an integral."""
+    """Returns the lags from 1 to `reach` that have enough pairs, and their trapezoid weights."""
     most_so_far = np.maximum.accumulate(pairs[1:])
     fewest = np.maximum(min(FEWEST_PAIRS, most_so_far[-1] / 2), PAIRS_SHARE * most_so_far)
     enough = 1 + np.flatnonzero(pairs[1:] >= fewest)

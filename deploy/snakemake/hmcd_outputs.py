@@ -13,13 +13,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-# What saving in 32 bits can do to the plaquette.
+# Saving in 32 bits changes the plaquette by less than this.
 ROUNDING = 1e-7
 TRAJECTORY = re.compile(rb'"trajectory": *(\d+)')
 
 
 def read_object(path: Path) -> dict[str, Any]:
-    """Empty for a file that is absent or damaged."""
+    """Returns an empty object for a file that is absent or damaged."""
     with contextlib.suppress(OSError, ValueError):
         if isinstance(value := json.loads(path.read_bytes()), dict):
             return value
@@ -31,7 +31,7 @@ def read_checkpoint(run: str) -> dict[str, Any]:
 
 
 def chain_at(run: str, trajectories: Collection[int]) -> dict[int, Any]:
-    """The `checksum` and `plaquette` of those trajectories that the run knows."""
+    """Returns the `checksum` and `plaquette` of those trajectories that the run knows."""
     known = {}
     if (checkpoint := read_checkpoint(run)).get("trajectory") in trajectories:
         known[checkpoint["trajectory"]] = checkpoint
@@ -58,7 +58,7 @@ class Output:
     def fits(self, record: Any, quarks: list[str]) -> bool:
         if self.path.parent.name == "blocks":
             return same_links(self.content, record, exact=True)
-        # Measurements of one's own may lack either key. Their block then speaks for them.
+        # A user's own measurements may lack either key. Then only their block is compared.
         gauge, pions = self.content.get("gauge", record), self.content.get("pion", quarks)
         return same_links(gauge, record, exact=False) and set(pions) == set(quarks)
 
@@ -79,7 +79,7 @@ class Verdict:
 
 
 def judge_outputs(run: str, first: int, quarks: list[str]) -> Verdict:
-    """`first` is the number of the chain's starting links."""
+    """Compares the outputs with the run's chain. `first` is the number of its starting links."""
     outputs = find_outputs()
     if not any(Path(run, name).exists() for name in ("checkpoint.json", "history.jsonl")):
         return Verdict(outputs, [])
@@ -90,7 +90,7 @@ def judge_outputs(run: str, first: int, quarks: list[str]) -> Verdict:
         if output.trajectory < first
         or (output.trajectory in known and not output.fits(known[output.trajectory], quarks))
     }
-    # Equal links had an equal past, so they speak for records that have been moved away.
+    # Equal links imply an equal past, so they also confirm the earlier records that are missing.
     confirmed = max(known.keys() - wrong, default=-1)
     reached = max(read_checkpoint(run).get("trajectory", -1), confirmed)
     unknown = {output.trajectory for output in outputs if output.trajectory > confirmed}

@@ -23,18 +23,18 @@ from typing import Any
 from hmcd_outputs import chain_at, judge_outputs, read_checkpoint, read_object, same_links
 
 DEFAULTS = {"run": "run", "launcher": "mpirun -n 1 --bind-to none", "options": []}
-# How long the daemon of a workflow that was just killed may take to go.
+# The daemon of a workflow that was just killed may take this long to exit.
 PREDECESSOR_SECONDS = 5
 IN_USE_STATUS = 1
 POLL_SECONDS = 0.05
 FORMATS = ("nersc", "ildg", "openqcd")
-# The ensemble file with which hmcd last started, and the ensemble of that run.
+# This file records the ensemble file with which hmcd last started, and that run's ensemble.
 ACCEPTED = Path(".snakemake/hmcd.accepted.json")
 MOST_NAMED = 6
 
 
 class Failure(Exception):
-    """Its message is all that the user needs."""
+    """An error whose message is shown without a traceback."""
 
 
 def words(value: Any) -> list[str]:
@@ -49,7 +49,7 @@ def execute(*command: str) -> str:
 
 
 def first_trajectory(start: Any, run: str, check: str) -> int:
-    """The number of the starting links, which may come from the start file's header."""
+    """Returns the number of the starting links, which may come from the start file's header."""
     if not isinstance(start, dict):
         return 0
     if "trajectory" in start:
@@ -71,7 +71,7 @@ class Plan:
         for program in ("hmcd", "hmcctl"):
             if not shutil.which(program):
                 raise Failure(f"{program} is not on the PATH")
-        # Absolute, so that neither can pass for an option.
+        # The paths are made absolute, so that neither can pass for an option.
         file, self.run = (os.path.abspath(str(config[key])) for key in ("ensemble", "run"))
         self.until = int(config["until"])
         self.command = [*words(config["launcher"]), "hmcd", file, "--dir", self.run]
@@ -96,7 +96,7 @@ class Plan:
         return {"file": self.ensemble, "run": read_checkpoint(self.run).get("ensemble")}
 
     def check_outputs(self) -> list[int]:
-        """Refuses those of another chain. Returns the trajectories that cannot be checked yet."""
+        """Refuses outputs of another chain. Returns the trajectories that cannot be checked yet."""
         verdict = judge_outputs(self.run, self.first, self.quarks)
         if not verdict.foreign:
             return verdict.ahead
@@ -109,22 +109,22 @@ class Plan:
         )
 
     def saved_before(self, trajectory: int) -> range:
-        """The last saved trajectory below that one, if there is any."""
+        """Returns the last saved trajectory below that one, if there is any."""
         return self.saved[: bisect.bisect_left(self.saved, trajectory)][-1:]
 
 
 class Daemon:
     def __init__(self, plan: Plan, log: str) -> None:
         self.plan, self.log = plan, Path(log)
-        # Only this daemon can be behind it, whoever else may hold the run directory.
+        # Only this daemon can be behind this socket, whoever else may hold the run directory.
         self.socket = f".snakemake/hmcd.{os.getpid()}.sock"
 
     def start(self) -> None:
-        """Returns when it serves the chain of the outputs that are there."""
+        """Returns when the daemon serves the chain that the existing outputs belong to."""
         deadline = time.monotonic() + PREDECESSOR_SECONDS
         while not self.launch():
             if self.launcher.returncode != IN_USE_STATUS or time.monotonic() > deadline:
-                raise Failure(f"hmcd did not start. {self.last_words()}")
+                raise Failure(f"hmcd did not start. {self.error_message()}")
         try:
             write_whole(ACCEPTED, self.plan.ensembles())
             self.catch_up()
@@ -133,7 +133,10 @@ class Daemon:
             raise
 
     def catch_up(self) -> None:
-        """A chain that has gone back, as after a damaged checkpoint, may come out differently."""
+        """Runs up to the existing outputs, and checks them.
+
+        A chain that has gone back, as after a damaged checkpoint, may come out differently.
+        """
         while ahead := self.plan.check_outputs():
             print(f"Running to trajectory {ahead[0]} again, to check its outputs.", file=sys.stderr)
             call(self.plan.run, "hmc.run", until=ahead[0])
@@ -144,12 +147,12 @@ class Daemon:
             self.launcher = subprocess.Popen(
                 # The daemon ends with Snakemake, however that ends.
                 ["setpriv", "--pdeathsig", "TERM", *self.plan.command, "--socket", self.socket],
-                # As in run.sbatch: a step that has lost a rank must end.
+                # SLURM_WAIT ends a step that has lost a rank, as in run.sbatch.
                 env={"SLURM_WAIT": "30", **os.environ},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                # Out of Ctrl-C's reach: on a second signal, mpirun leaves its ranks behind.
+                # Ctrl-C must not reach mpirun, which leaves its ranks behind on a second signal.
                 start_new_session=True,
             )
         while self.launcher.poll() is None:
@@ -168,7 +171,7 @@ class Daemon:
             return None
 
     def stop(self) -> None:
-        """Returns when it has gone. A trajectory that it is still computing is abandoned."""
+        """Returns when the daemon has exited. A trajectory that it is computing is abandoned."""
         state = self.state()
         if state == "idle":
             with contextlib.suppress(Failure):  # it has died in between
@@ -177,9 +180,9 @@ class Daemon:
             self.launcher.terminate()
         self.launcher.wait()
         if state is None:
-            print(f"hmcd ended early. {self.last_words()}", file=sys.stderr)
+            print(f"hmcd ended early. {self.error_message()}", file=sys.stderr)
 
-    def last_words(self) -> str:
+    def error_message(self) -> str:
         with self.log.open("rb") as log:
             log.seek(self.log_start)
             lines = log.read().decode(errors="replace").splitlines()
@@ -200,7 +203,7 @@ def load(run: str, trajectory: int, file: Path, field: str) -> Any:
     """Loads the chain's links, which may have been saved under an earlier name or format."""
     record = chain_at(run, {trajectory}).get(trajectory)
     others = (path for format in FORMATS for path in file.parent.glob(f"*.{trajectory}.{format}"))
-    # Without a record, only the name speaks for a file.
+    # Without a record to compare with, only the file of the expected name is trusted.
     candidates = [file, *sorted(set(others) - {file})] if record else [file]
     for candidate in filter(Path.exists, candidates):
         loaded = call(run, "gauge.load", file=str(candidate), into=field)

@@ -60,7 +60,7 @@ def write_large(path):
 
 
 def hmcctl_in_little_memory(*arguments):
-    """Polls the peak, since the one that wait4 gives includes this interpreter's."""
+    """Polls hmcctl's peak memory, since the peak that wait4 gives includes this interpreter's."""
     command, peak = [harness.BIN / "hmcctl", "--json", *arguments], 0
     with subprocess.Popen(command, stdout=subprocess.PIPE, env=harness.ENVIRONMENT) as process:
         while process.poll() is None:

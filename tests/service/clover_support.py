@@ -3,7 +3,7 @@
 from harness import NUMERICAL, quenched
 
 STOUT = {"steps": 2, "rho": 0.1}
-# Heavy, so that solves are short.
+# The quarks are heavy, so that solves are short.
 LIGHT = {"name": "light", "mass": 0.5, "csw": 1.0, "stout": STOUT, "hasenbusch": [0.5, 2]}
 LIGHT |= {"solver": "bicgstab", "chronological": 2}
 STRANGE = {"name": "strange", "flavours": 1, "mass": 0.8, "csw": 1.0, "stout": STOUT}
@@ -11,7 +11,7 @@ LAST = 2
 
 
 def ensemble(*quarks, levels=None, grouped=True, **changes):
-    """By default with three kicks a trajectory, so that a guess is made from two solutions."""
+    """The default has three kicks a trajectory, so that a guess is made from two solutions."""
     levels = levels or [{"integrator": "leapfrog", "steps": 2}]
     defaults = {
         "lattice": [2, 2, 4, 4],
@@ -25,7 +25,7 @@ def ensemble(*quarks, levels=None, grouped=True, **changes):
 
 
 def other_jobs(daemon):
-    """With the chain's smearing and with another."""
+    """Calls jobs with the chain's smearing and with another."""
     other = {"mass": 1.0, "csw": 0.5, "stout": {"steps": 3, "rho": 0.05}}
     daemon.call("measure.gauge", stout=other["stout"])
     daemon.call("field.create", name="b", parity="even", fill={"gaussian": 1})

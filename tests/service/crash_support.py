@@ -22,7 +22,7 @@ LIBC = ctypes.CDLL(None, use_errno=True)
 IN_MODIFY, IN_MOVED_TO, IN_CREATE, IN_DELETE = 0x2, 0x80, 0x100, 0x200
 ASYNC = {"async": True}
 
-# Steps so coarse that many trajectories are rejected, but not so that the chain gets stuck.
+# These steps are so coarse that many trajectories are rejected, but the chain is not stuck.
 COARSE = two_flavour(
     lattice=[2, 2, 4, 4],
     trajectory={"length": 0.65, "levels": [{"integrator": "omf2", "steps": 2}]},
@@ -42,7 +42,7 @@ def is_stopped(pid):
 
 
 def first_rank(daemon):
-    """Rank 0's process, long before endpoint.json names it."""
+    """Finds rank 0's process, long before endpoint.json names it."""
     for pid in daemon.ranks():
         with contextlib.suppress(OSError):
             if b"OMPI_COMM_WORLD_RANK=0" in Path(f"/proc/{pid}/environ").read_bytes().split(b"\0"):
@@ -92,14 +92,15 @@ class Stepper:
             self.folders[watch] = folder
 
     def changes(self, over):
-        """The name of each changed file, until nothing changes and `over()` holds."""
+        """Yields the name of each changed file, until nothing changes and `over()` holds."""
         deadline = time.monotonic() + TIMEOUT
         while True:
             assert time.monotonic() < deadline, self.daemon.log
-            # Looked at first, so that no SIGCONT cancels the stop of a change that is still unread.
+            # The state is read first, so that no SIGCONT cancels the stop of a change that is still
+            # unread.
             stopped = is_stopped(self.pid)
             if select.select([self.events], [], [], 0 if stopped else 0.001)[0]:
-                # For sandboxes whose inotify sends no signals.
+                # The inotify of some sandboxes sends no signals.
                 send_signal(self.pid, signal.SIGSTOP)
                 self.watch()
                 events = os.read(self.events, 1 << 16)
@@ -113,6 +114,9 @@ class Stepper:
                 return
 
     def reach(self, *patterns, over=lambda: False):
-        """Whether changes matched the patterns in turn. If so, rank 0 stands at the last."""
+        """Says whether changes matched the patterns in turn.
+
+        If so, rank 0 is stopped at the last.
+        """
         changes = self.changes(over)
         return all(any(fnmatch(name, pattern) for name in changes) for pattern in patterns)

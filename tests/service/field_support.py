@@ -20,7 +20,7 @@ from numpy_lattice import (
 START = DATA / "uneven.2row.nersc"
 LINKS = nersc.read(START)[1]
 GAUGE = {"beta": 2.13, "c1": -0.331}
-# Heavy, so that solves are short.
+# The quarks are heavy, so that solves are short.
 LIGHT, WILSON = {"mass": 0.9, "csw": 1.3}, {"mass": 1.5, "csw": 0}
 TERMS = ["gauge", "light.logdet", "light.0"]
 ENSEMBLE = quenched(
@@ -46,7 +46,7 @@ def clover(mass, csw):
 
 
 def other_links(daemons, name="u"):
-    """Another gauge field, made by a job other than gauge.load."""
+    """Creates a second gauge field by a job other than gauge.load, and returns its links."""
     links = np.roll(LINKS, (1, 2), axis=(0, 2))
     daemons.put(name, links)
     return links

@@ -16,14 +16,14 @@ WRITTEN = [("nersc", 64), ("nersc", 32), ("ildg", 64), ("ildg", 32), ("openqcd",
 
 
 def hmcctl(*arguments, status=0, **options):
-    """The result, or the message of a command that must exit with `status`."""
+    """Returns the result, or the message of a command that must exit with `status`."""
     done = run_program("hmcctl", *arguments, "--json", errors="replace", **options)
     assert done.returncode == status, done.stderr + done.stdout
     return done.stderr if status else json.loads(done.stdout)
 
 
 def random_links(lattice, seed=1):
-    """Close enough to 1 that misplaced links change the plaquette."""
+    """Returns links so close to 1 that misplacing some changes the plaquette."""
     noise = np.random.default_rng(seed).normal(0, 0.2, (2, *lattice[::-1], 4, 6)).view(complex)
     first, second = noise[0] + [1, 0, 0], noise[1] + [0, 1, 0]
     first /= np.linalg.norm(first, axis=-1, keepdims=True)
@@ -126,7 +126,7 @@ def milc_file(links, precision=32, order="<", plaquette=None):
 
 
 def openqcd_order(shape):
-    """For each matrix of the file, its number among the links in their usual order."""
+    """Returns the index of each of the file's matrices in the usual order of links."""
     numbers = np.arange(4 * np.prod(shape)).reshape(*shape, 4)
     eight = [np.roll(numbers[..., mu], back, 3 - mu) for mu in (3, 0, 1, 2) for back in (0, 1)]
     by_txyz = np.stack(eight, axis=-1).transpose(0, 3, 2, 1, 4)
@@ -150,7 +150,7 @@ WRITERS = {
 
 
 def read_lime(content):
-    """The records by type. Messages must open and close in turn, and all filling be zeros."""
+    """Returns the records by type. Messages must open and close in turn, and padding be zero."""
     records, start, inside = {}, 0, False
     while start < len(content):
         magic, version, flags, length, name = LIME_HEADER.unpack_from(content, start)
@@ -164,7 +164,7 @@ def read_lime(content):
 
 
 def read_xml(record):
-    """The text of each element of a well-formed record, by its name without the namespace."""
+    """Returns the text of each element of a record, by its name without the namespace."""
     root = ElementTree.fromstring(record.removesuffix(b"\0"))
     return {element.tag.split("}")[-1]: element.text or "" for element in root.iter()}
 
@@ -199,7 +199,7 @@ def read_openqcd(path):
 
 
 def read(path):
-    """The links of a file that is named after its format, and whose header must be true."""
+    """Returns the links of a file whose ending is its format, and checks its header."""
     readers = {".nersc": read_nersc, ".ildg": read_ildg, ".openqcd": read_openqcd}
     links, plaquette = readers[path.suffix](path)
     # openQCD compares the plaquette to rounding when it imports a file.

@@ -34,7 +34,7 @@ ENVIRONMENT = {
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "self,vader",
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
-    # For builds with HMCD_SANITIZE.
+    # Only builds with HMCD_SANITIZE read this.
     "LSAN_OPTIONS": f"suppressions={HERE}/lsan.supp:fast_unwind_on_malloc=0:print_suppressions=0",
     **{name: value for name, value in os.environ.items() if name != "OMP_NUM_THREADS"},
 }
@@ -48,7 +48,7 @@ FOREVER = 10**9
 
 
 def quenched(**changes):
-    """An ensemble whose trajectories take a few milliseconds."""
+    """Returns an ensemble whose trajectories take a few milliseconds."""
     return {
         "name": "test",
         "lattice": [4, 4, 4, 4],
@@ -66,7 +66,7 @@ def two_flavour(**changes):
 
 
 def endless(**changes):
-    """An ensemble whose trajectories take hours."""
+    """Returns an ensemble whose trajectories take hours."""
     return quenched(trajectory={"levels": [{"steps": 10**8}]}, **changes)
 
 
@@ -121,7 +121,7 @@ def read_records(path):
 
 
 def stored_chain(directory):
-    """All that must be equal between two runs of one chain."""
+    """Reads everything that must be equal between two runs of one chain."""
     return {
         "history": without_timings(read_records(directory / "history.jsonl")),
         "forces": (directory / "force.tsv").read_text(),
@@ -142,7 +142,7 @@ def go_back(directory):
 
 
 def lose_all_but_the_logs(directory):
-    """Leaves nothing that states the ensemble."""
+    """Deletes every file that states the ensemble."""
     shutil.rmtree(directory / "checkpoints")
     for name in ("checkpoint.json", "chain.jsonl"):
         (directory / name).unlink()
@@ -174,7 +174,7 @@ class Client:
         return self.receive()
 
     def until_reply(self):
-        """The (topic, params) of the notifications that come before the next reply."""
+        """Returns the (topic, params) of the notifications that come before the next reply."""
         notifications = []
         while "method" in (message := self.receive()):
             assert "id" not in message
@@ -250,7 +250,10 @@ class Daemon:
         return json.loads((self.dir / "endpoint.json").read_text())
 
     def says(self, text):
-        """The log, once it has that text. mpirun forwards it, so it lags behind any reply."""
+        """Waits for the text in the log, and returns the log.
+
+        mpirun forwards the log, so it lags behind any reply.
+        """
         wait_for(lambda: text in self.log or self.process.poll() is not None)
         assert text in (log := self.log), log
         return log
@@ -282,7 +285,7 @@ class Daemon:
         return self.call("job.wait", job=id)
 
     def refusal(self, code, method, **params):
-        """The message of a call that must fail with `code`."""
+        """Returns the message of a call that must fail with `code`."""
         reply = self.reply(method, **params)
         assert reply.get("error", {}).get("code") == code, reply
         return reply["error"]["message"]
@@ -295,7 +298,7 @@ class Daemon:
         return self
 
     def failure(self, status):
-        """The one message of a launch that must exit with `status`."""
+        """Returns the one message of a launch that must exit with `status`."""
         lines = self.exits(status).stderr.read_text().splitlines()
         (message,) = [line for line in lines if line.startswith("hmcd: error: ")]
         return message
@@ -305,7 +308,7 @@ class Daemon:
         return self.exits(0)
 
     def ranks(self):
-        """The live processes that this launcher started: those of its session."""
+        """Returns the live processes in the launcher's session, other than itself."""
         found = []
         for stat in Path("/proc").glob("[0-9]*/stat"):
             with contextlib.suppress(OSError):
@@ -316,7 +319,7 @@ class Daemon:
         return found
 
     def other_rank(self):
-        """The process of rank 1, where there are two."""
+        """Returns the process of rank 1, in a launch of two ranks."""
         (pid,) = set(self.ranks()) - {self.endpoint["pid"]}
         return pid
 

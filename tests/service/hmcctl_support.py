@@ -15,7 +15,8 @@ from harness import BIN, ENVIRONMENT, TIMEOUT, read_records, wait_for
 
 HOSTILE = "\033[2J\033]0;title\a\x9b2J\x7f\u202e\r"
 
-# Notes how it was called, then runs the command here. As ssh it passes that through a shell.
+# This stand-in for ssh and srun logs its arguments, and runs the command on this host. As ssh it
+# passes the command through a shell.
 STAND_IN = f"""#!{sys.executable} -IS
 import json, os, sys
 words = sys.argv[1:]
@@ -30,7 +31,7 @@ os.execv(command[0], command)
 
 
 def stand_ins(folder, monkeypatch):
-    """Puts them first on the PATH. Returns a function that lists their calls."""
+    """Puts a fake ssh and srun first on the PATH. Returns a function that lists their calls."""
     (folder := folder / "stand-ins").mkdir()
     for name in ("srun", "ssh"):
         (folder / name).write_text(STAND_IN)
@@ -54,7 +55,7 @@ def started_hmcctl(*arguments, variables=(), **options):
 
 
 def hmcctl(*arguments, status=0, match="", **options):
-    """Its output, or its complaint if it is to fail."""
+    """Returns hmcctl's output, or its error message if it is expected to fail."""
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with started_hmcctl(*arguments, encoding="utf-8", **pipes, **options) as process:
         output, complaint = process.communicate(timeout=TIMEOUT)
@@ -65,7 +66,10 @@ def hmcctl(*arguments, status=0, match="", **options):
 
 
 def via_breaking(folder):
-    """Options for a transport that reports any open trajectory as broken, by a hostile cause."""
+    """Returns options for a transport that reports any open trajectory as broken.
+
+    The cause that it gives holds control characters.
+    """
     edit = 's/"broken":null/"broken":"lost\\\\u001b"/'
     (folder / "breaking").write_text(f"\"$@\" | sed -u '{edit}'\n")
     return "--via", f"sh {folder}/breaking"
@@ -100,7 +104,7 @@ class Terminal(contextlib.ExitStack):
         return termios.tcgetattr(self.slave)
 
     def resize(self, rows, columns):
-        """Also forgets the output so far."""
+        """Resizes the terminal, and forgets the output so far."""
         self.received = b""
         fcntl.ioctl(self.master, termios.TIOCSWINSZ, struct.pack("4H", rows, columns, 0, 0))
 
@@ -118,6 +122,6 @@ class Terminal(contextlib.ExitStack):
         assert text in self.output
 
     def finish(self):
-        """The exit status. It reads on, since a full terminal would block hmcctl."""
+        """Returns the exit status. It keeps reading, since a full terminal would block hmcctl."""
         wait_for(lambda: self.output is not None and self.process.poll() is not None)
         return self.process.returncode

@@ -7,7 +7,7 @@ ROWS = {"4D_SU3_GAUGE_3x3": 3, "4D_SU3_GAUGE": 2}
 
 
 def read(path):
-    """The header, and the links with axes t, z, y, x, mu, row, column."""
+    """Returns the header, and the links with axes t, z, y, x, mu, row, column."""
     text, payload = path.read_bytes().split(b"END_HEADER\n", 1)
     pairs = (line.split("=", 1) for line in text.decode().splitlines()[1:])
     header = {key.strip(): value.strip() for key, value in pairs}

@@ -22,7 +22,7 @@ def gaussian(rng, *shape):
 
 
 def on_parity(field, parity):
-    """The field, with zeros on the other sites."""
+    """Returns the field with zeros on the sites of the other parity."""
     if parity == "both":
         return field
     field = field.copy()
@@ -40,7 +40,7 @@ def distance(result, expected):
 
 
 def pairs(value):
-    """Complex numbers as the protocol writes them."""
+    """Converts complex numbers to the protocol's pairs."""
     return np.stack([np.real(value), np.imag(value)], axis=-1).tolist()
 
 
@@ -58,12 +58,12 @@ def ta(m):
 
 
 def shifted(field, mu, step):
-    """At x, the value at x + step mu."""
+    """Returns the field whose value at x is that of `field` at x + step mu."""
     return np.roll(field, -step, axis=3 - mu)
 
 
 def path(links, *steps):
-    """The product of links from each site along steps (mu, +1 or -1)."""
+    """Multiplies the links from each site along steps (mu, +1 or -1)."""
     product = np.broadcast_to(np.eye(3), links[..., 0, :, :].shape)
     for mu, step in reversed(steps):
         link = links[..., mu, :, :]
@@ -138,7 +138,7 @@ class Clover:
 
 
 def schur_spectrum(operator, *fifth):
-    """The ends of the spectrum of S^+ S, from the dense matrix. `fifth` is a Moebius quark's ls."""
+    """Returns the ends of the spectrum of the dense S^+ S. `fifth` is a Moebius quark's ls."""
     shape = (*operator.extents, *fifth, 4, 3)
     even = np.flatnonzero(on_parity(np.ones(shape), "even"))
     units = (np.eye(1, np.prod(shape), entry, complex).reshape(shape) for entry in even)
@@ -161,7 +161,7 @@ class Daemons:
         self.rng = np.random.default_rng(0)
 
     def reset(self):
-        """So that no test depends on those before it."""
+        """Frees all fields and discards any open trajectory, so that tests are independent."""
         self.rng = np.random.default_rng(0)
         if self.all[0].call("status")["open"]:
             self.call("md.end", decision="discard")
@@ -176,7 +176,7 @@ class Daemons:
         return [client.receive() for client in self.clients]
 
     def call(self, method, **params):
-        """The first grid's result."""
+        """Checks that all grids give the same result, and returns it."""
         replies = self.replies(method, params)
         assert all("result" in reply for reply in replies), replies
         first, *others = [self.comparable(reply["result"]) for reply in replies]
@@ -190,7 +190,7 @@ class Daemons:
         return {k: cls.comparable(v) for k, v in without_timings(result).items() if k != "bytes"}
 
     def refusals(self, code, method, **params):
-        """Each grid's message for a call that must fail with `code`, and change no field."""
+        """Returns each grid's message for a call that must fail with `code` and change no field."""
         before = self.contents()
         replies = self.replies(method, params)
         assert all(reply.get("error", {}).get("code") == code for reply in replies), replies
@@ -201,7 +201,7 @@ class Daemons:
         return sorted(set(self.call("field.list")["fields"]) - {"links", "momentum"})
 
     def contents(self):
-        """Of every field, `links` and `momentum` too."""
+        """Returns the layout and a hash of every field, including `links` and `momentum`."""
         listed = self.call("field.list")["fields"]
         return {name: (listed[name], hash(self.get(name).tobytes())) for name in listed}
 

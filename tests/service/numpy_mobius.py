@@ -13,7 +13,7 @@ PROJECTOR = {sign: (np.eye(4) + sign * GAMMA5.real) / 2 for sign in (1, -1)}
 
 
 def mobius(ls, **changes):
-    """A quark as the protocol takes it. b - c is not 1."""
+    """Returns a quark for the protocol. Its b - c is not 1, so that the two cannot be confused."""
     return {"kind": "mobius", "ls": ls, "mass": 0.13, "m5": 1.7, "b": 1.6, "c": 0.35, **changes}
 
 
@@ -23,7 +23,7 @@ def random_5d(daemons, name, ls, parity="both", precision=64):
 
 
 def times(block, psi):
-    """`block` on each site and colour of psi."""
+    """Applies `block` to each site and colour of psi."""
     rows = np.moveaxis(psi, -1, 4)
     flat = rows.reshape(-1, len(block))
     product = flat.real.copy() @ block.T + 1j * (flat.imag.copy() @ block.T)
@@ -52,26 +52,26 @@ class Blocks:
         return self.b * self.one + self.c * self.l_block(mass)
 
     def delta(self, sign):
-        """Delta P of that sign."""
+        """Returns Delta P of that sign."""
         return self.k * np.kron(np.outer(self.omega[sign], self.omega[sign]), PROJECTOR[sign])
 
     def t_block(self, sign=1, shift=0):
-        """T, and its rank-one term as in the definition: H + shift Delta P = gamma5 R D B^-1."""
+        """Returns T with its rank-one term, as defined by H + shift Delta P = gamma5 R D B^-1."""
         b = self.b_block(self.mass)
         t = (4 - self.m5) * b + self.one - self.l_block(self.mass)
         return t + shift * self.gamma5_r @ self.delta(sign) @ b if shift else t
 
     def rank_one(self, sign):
-        """What a shift of 1 adds to T, in closed form."""
+        """Returns what a shift of 1 adds to T, in closed form."""
         u = sign * self.k * (1 + self.mass * self.r) * self.omega[-sign]
         return np.kron(np.outer(u, np.eye(self.ls)[-1 if sign > 0 else 0]), PROJECTOR[sign])
 
     def singular_shift(self, sign):
-        """The shift at which the denominator of Sherman and Morrison vanishes."""
+        """Returns the shift at which the Sherman-Morrison denominator vanishes."""
         return -2 / np.trace(np.linalg.solve(self.t_block(), self.rank_one(sign)))
 
     def h_block(self, mass):
-        """H without its hopping term."""
+        """Returns H without its hopping term."""
         quotient = (self.one - self.l_block(mass)) @ np.linalg.inv(self.b_block(mass))
         return self.gamma5_r @ ((4 - self.m5) * self.one + quotient)
 
@@ -102,7 +102,7 @@ class Mobius(Blocks):
         return times(t, even) - self.hop_b(odd, dagger)
 
     def dense(self, block, left, right):
-        """The matrix of block + left Hop right, whose rows run as the entries of a field."""
+        """Returns the matrix of block + left Hop right. Its rows are ordered like a field."""
         volume = np.prod(self.extents)
         # The columns of the unit matrix take the place of the slices.
         basis = np.moveaxis(np.eye(12 * volume).reshape(*self.extents, 4, 3, -1), -1, 4)
@@ -113,7 +113,7 @@ class Mobius(Blocks):
         return local + matrix.reshape(local.shape)
 
     def eofa_action(self, phis):
-        """M on each of a list of four-dimensional spinors."""
+        """Applies M to each of a list of four-dimensional spinors."""
         results = np.array(phis)
         h1, h2 = self.h_block(self.m1), self.h_block(self.m2)
         for sign, block in ((-1, h1), (1, h2 - self.delta(1))):
@@ -125,7 +125,7 @@ class Mobius(Blocks):
         return results
 
     def correlators(self, site):
-        """The pion's and the midpoint's, counted from the time slice of `site` = [x, y, z, t]."""
+        """Returns the pion and midpoint correlators, from the time slice of `site` (x, y, z, t)."""
         sources = np.zeros((12, *self.extents, self.ls, 4, 3), complex)
         for source, eta in zip(sources, np.eye(12).reshape(12, 4, 3)):
             point = source[tuple(site[::-1])]

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 from numpy_lattice import dagger, path, shifted, ta
 
-# Each direction, with each of the six plaquettes that begin with a link along it.
+# Each entry is a direction, and one of the six plaquettes that begin with a link along it.
 PLAQUETTES = [
     (mu, [(mu, 1), (nu, side), (mu, -1), (nu, -side)])
     for (mu, nu), side in itertools.product(itertools.permutations(range(4), 2), (1, -1))
@@ -13,7 +13,7 @@ PLAQUETTES = [
 
 
 def exponential(q):
-    """Of anti-Hermitian matrices."""
+    """Exponentiates anti-Hermitian matrices."""
     values, vectors = np.linalg.eigh(-1j * q)
     return vectors * np.exp(1j * values)[..., None, :] @ dagger(vectors)
 
@@ -32,7 +32,10 @@ def smear(links, steps, rho=0):
 
 
 def loop_force(links, weights):
-    """Of the sum of Re tr(weight plaquette). The product is carried round to each of its links."""
+    """Returns the force of the sum of Re tr(weight plaquette).
+
+    The product is rotated to start at each of its links in turn.
+    """
     force = np.zeros_like(links)
     for mu, steps in PLAQUETTES:
         loop = path(links, *steps) @ weights[..., mu, :, :]
@@ -48,7 +51,7 @@ def loop_force(links, weights):
 
 
 def pull_back(force, links, steps, rho):
-    """The force on `links` of one on the smeared links."""
+    """Pulls a force on the smeared links back to `links`, by the chain rule."""
     if steps == 0:
         return force
     q = exponent(links, rho)

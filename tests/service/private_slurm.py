@@ -54,7 +54,7 @@ ENDED = {"COMPLETED", "FAILED", "CANCELLED", "TIMEOUT"}
 
 
 def obstacle():
-    """Why Slurm cannot run here, if so."""
+    """Says why Slurm cannot run here, or returns None."""
     for program in ("slurmctld", "slurmd", "sbatch", "ip", "unshare", "nsenter"):
         if not shutil.which(program, path=ENVIRONMENT["PATH"]):
             return f"{program} is not installed"
@@ -64,7 +64,7 @@ def obstacle():
 
 
 def poll(condition, explain):
-    """As wait_for, but slower, since each look starts a process."""
+    """Waits like wait_for, but looks less often, since each look starts a process."""
     deadline = time.monotonic() + TIMEOUT
     while not (value := condition()):
         assert time.monotonic() < deadline, str(explain())[-4000:]
@@ -128,7 +128,7 @@ class Slurm:
 
 
 class Job:
-    """What `command` submits from `folder`, where it finds ensemble.json."""
+    """The job that `command` submits from `folder`, where it finds ensemble.json."""
 
     def __init__(self, slurm, folder, ensemble, *command, run=AWKWARD, **variables):
         self.slurm, self.folder, self.run = slurm, folder, folder / run
@@ -140,26 +140,26 @@ class Job:
         path = self.folder / f"slurm-{self.id}.out"
         return path.read_text() if path.exists() else ""
 
-    def standing(self):
-        """The state, how often it was requeued, and the script's exit status."""
+    def outcome(self):
+        """Returns the state, how often the job was requeued, and the script's exit status."""
         words = self.slurm.output("scontrol", "show", "job", self.id).split()
         shown = dict(word.split("=", 1) for word in words if "=" in word)
         return shown["JobState"], int(shown["Restarts"]), int(shown["ExitCode"].split(":")[0])
 
     def settle(self):
-        """The standing once an attempt is over, which must leave no process behind."""
+        """Returns outcome() once an attempt is over. The attempt must leave no process behind."""
 
         def settled():
-            state, restarts, _ = standing = self.standing()
+            state, restarts, _ = outcome = self.outcome()
             is_waiting = state == "PENDING" and restarts > self.resumed
-            return standing if state in ENDED or is_waiting else None
+            return outcome if state in ENDED or is_waiting else None
 
-        standing = poll(settled, self.log)
+        outcome = poll(settled, self.log)
         poll(lambda: not self.processes(), self.processes)
-        return standing
+        return outcome
 
     def resume(self):
-        """The job must have been requeued. Spares it the two minutes that Slurm makes it wait."""
+        """Starts a requeued job at once, without the two minutes that Slurm would make it wait."""
         assert self.settle()[:2] == ("PENDING", self.resumed + 1), self.log()
         self.resumed += 1
         # slurmd refuses a start within the second in which it ended the last attempt.

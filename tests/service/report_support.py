@@ -27,7 +27,7 @@ SETTINGS = {"quarks": [{"name": "light", "hasenbusch": []}], "trajectory": {"len
 
 
 def ar1(rng, tau_int, shape):
-    """Stationary along the last axis, with mean 0, variance 1 and Gamma(t) = a^t."""
+    """Returns AR(1) series along the last axis, with mean 0, variance 1 and Gamma(t) = a^t."""
     a = (2 * tau_int - 1) / (2 * tau_int + 1)
     series = rng.standard_normal(shape)
     series[..., 1:] *= np.sqrt(1 - a * a)
@@ -77,7 +77,7 @@ def term(force, iterations=0, **more):
 
 
 def flow(slope, charge, eps=0.1, steps=30):
-    """t^2 E = slope t, so that t0 = w0^2 = 0.3 / slope."""
+    """Returns a flow with t^2 E = slope t, so that t0 = w0^2 = 0.3 / slope."""
     times = eps * np.arange(steps + 1)
     result = {
         "eps": eps,

@@ -19,7 +19,7 @@ def rng():
 
 
 def spaced(*stretches):
-    """Times from pairs of a count and a spacing."""
+    """Makes times from pairs of a count and a spacing."""
     return np.cumsum(np.concatenate([np.full(*stretch) for stretch in stretches]))
 
 
@@ -57,7 +57,7 @@ def test_known_autocorrelation(rng, pattern, tau_int):
     true_error = math.sqrt(np.mean(decay ** abs(times[:, None] - times)))
     taus, errors = column(estimates, "tau_int"), column(estimates, "error")
     stated = column(estimates, "tau_int_error").mean()
-    # The same series under the exact error bar share the luck of the draw.
+    # The exact error bar is tried on the same series, so both coverages have the same noise.
     ideal = np.mean(abs(column(estimates, "mean")) < true_error)
     print(
         f"\n{pattern}, {len(times)}: tau_int {tau_int}, found {taus.mean():.3f}, scatter "

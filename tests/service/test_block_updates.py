@@ -12,7 +12,7 @@ from numpy_lattice import Daemons, distance, from_pairs, gaussian, pairs
 ENSEMBLE = quenched(lattice=[2, 6, 2, 10])
 GRIDS = [(1, 1, 1, 1), (1, 3, 1, 1)]
 
-# The precisions of the lists x, y and w, each repeated along its list.
+# These are the precisions of the lists x, y and w. Each is repeated along its list.
 ALL_64, ALL_32 = ([64], [64], [64]), ([32], [32], [32])
 WIDE_Y, WIDE_X, WIDE_W = ([32], [64], [32]), ([64], [32], [32]), ([32], [32], [64])
 MIXED = ([32, 64, 32], [64, 32], [32, 32, 64])
@@ -76,7 +76,7 @@ class Fields:
 
 
 def combine(a, x):
-    """The sum over j of a[j][i] x_j."""
+    """Returns the sum over j of a[j][i] x_j."""
     return np.tensordot(a, x.values, (0, 0))
 
 
@@ -217,7 +217,8 @@ VALID = {
     "caxpy_bxpz": {"a": [1, 2], "b": [3, 4], "x": ["p", "q"], "y": "r", "z": "s"},
     "dot": {"x": ["p", "q"], "y": ["r"]},
 }
-# The update, what spoils its valid request, and the field or key that the message must name.
+# Each row has an update, a change that spoils its valid request, and the field or key that the
+# message must name.
 REFUSALS = [
     ("caxpy", {"x": ["p", "absent"]}, "absent"),
     ("caxpy", {"y": ["r", "absent"]}, "absent"),

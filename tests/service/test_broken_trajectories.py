@@ -26,7 +26,7 @@ from workflow_support import (
 
 SMALL = quenched(lattice=[2, 2, 2, 4])
 WHOLE = leapfrog_by_fields()
-FORCE, UPDATE, DRIFT = 4, 5, 6  # in its middle
+FORCE, UPDATE, DRIFT = 4, 5, 6  # These are the indices of steps in the middle of the trajectory.
 STYLES = {"plain": list, "numbered": numbered, "keyed": lambda jobs: keyed(jobs, "k")}
 
 
@@ -36,7 +36,7 @@ def true_record(module_hmcd):
 
 
 def assert_outcome(daemon, jobs, true_record):
-    """Nothing is stored, and sending all again gives the true trajectory."""
+    """Asserts that nothing is stored, and that sending all again gives the true trajectory."""
     assert daemon.history == []
     if daemon.call("status")["open"]:
         daemon.call("md.end", decision="discard")

@@ -1,4 +1,4 @@
-"""hmc.configure."""
+"""hmc.configure changes the settings of a running chain."""
 
 import pytest
 from harness import INVALID_PARAMS, WRONG_STATE, request, stored_chain, two_flavour
@@ -48,7 +48,7 @@ def test_hasenbusch_masses_come_and_go(hmcd, flavours):
     assert all(daemon.call("hmc.replay", trajectory=n)["identical"] for n in (1, 2, 3))
     assert daemon.call("field.dot", a="x", b="x") == norm
 
-    # A job that was queued before the change is held to the terms of its own time.
+    # A queued job is checked against the terms that exist when it runs.
     with daemon.connect() as client:
         settings = {"quarks": [{"name": "wall", "hasenbusch": []}]}
         late = request("force.compute", term="wall.1", into="f")

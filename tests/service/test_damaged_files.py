@@ -131,7 +131,7 @@ def test_truncated_files(refused, format):
         refused(content[:length], "truncated|bytes|format")
     for missing in [8, 9, 100, 200, 576, 1152, 99999]:
         refused(content[:-missing], "truncated")
-    # Half of the payload has the size of one in 32 bits.
+    # Half of the payload is as long as a whole one in 32 bits.
     refused(content[: -LINKS.nbytes // 2], "")
 
 

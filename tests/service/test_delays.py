@@ -1,4 +1,4 @@
-"""One delay costs its own time, and neither the rest of the allocation nor later ones."""
+"""A single delay does not make hmcd expect slow trajectories or checkpoints afterwards."""
 
 import json
 import os

@@ -69,7 +69,7 @@ def test_field_jobs_leave_the_chain_alone(hmcd):
     for key in ("checksum", "dh"):
         assert [r[key] for r in meddled["history"]] == [r[key] for r in plain["history"]]
     assert meddled["forces"] == plain["forces"]
-    # The solves of force.compute are part of what the open trajectory cost, and nothing else is.
+    # Only the solves of force.compute count towards the cost of the open trajectory.
     spent = [run["history"][1]["terms"]["light.0"].pop("iterations") for run in (meddled, plain)]
     assert spent[0] > spent[1]
     assert meddled == plain
@@ -133,7 +133,7 @@ def test_a_field_that_cannot_fit(hmcd, grid):
 
 
 def fill_memory(daemon):
-    """The first refusal of ever more fields."""
+    """Creates fields until one is refused, and returns that refusal."""
     replies = (daemon.reply("field.create", name=f"f{i}", kind="tensor") for i in range(4096))
     error = next(reply["error"] for reply in replies if "error" in reply)
     assert error["code"] == SYSTEM and "memory" in error["message"]

@@ -20,7 +20,7 @@ COEFFICIENTS = {
     "small diagonal": {"m5": 4.6, "b": 1.3, "c": 0.2},
 }
 SHIFTS = [{"sign": 1, "shift": -0.37, "m1": 0.08, "m2": 0.7}, {"sign": -1, "shift": 0.61}]
-# The prefix of the ops m5 and m5inv, and their further keys.
+# Each variant is a prefix for the ops m5 and m5inv, and their further keys.
 VARIANTS = [("", {})] + [("eofa_", keys) for keys in SHIFTS]
 
 
@@ -167,7 +167,7 @@ def test_a_shift_that_makes_the_block_singular(daemons, case, sign):
     result = apply(daemons, "eofa_m5", quark, sign=sign, shift=shift)
     assert distance(result, times(t, psi)) < 1e-14
 
-    # Close by, the inverse exists, and loses no more than its condition number.
+    # Near that shift the inverse exists, and its error is bounded by the condition number.
     t = t_block(quark, sign, shift * (1 + 1e-6))
     result = apply(daemons, "eofa_m5inv", quark, sign=sign, shift=shift * (1 + 1e-6))
     assert distance(result, times(np.linalg.inv(t), psi)) < 1e-15 * np.linalg.cond(t)

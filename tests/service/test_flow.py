@@ -47,7 +47,7 @@ def test_reference_values_on_one_rank_and_split(hmcd, config, lattice, grid, cou
 
 @pytest.mark.skipif(not OPENQCD.exists(), reason="HMCD_PUBLIC_CONFIGS has no such file")
 def test_the_log_of_openqcd(hmcd):
-    """It has sums over the lattice, and t as its first axis, which flips the charge."""
+    """openQCD logs sums over the lattice. Its first axis is t, which flips the charge."""
     daemon = hmcd.serve(starting_from(OPENQCD, [8, 8, 8, 8]), threads=2)
     flow = daemon.call("measure.flow", eps=0.0008, steps=250)
     printed = [

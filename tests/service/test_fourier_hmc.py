@@ -58,7 +58,7 @@ def test_a_faulty_algorithm_is_noticed(tmp_path, fault):
 
 
 def test_dh_vanishes_with_the_square_of_the_step(tmp_path):
-    """Far sharper than a mean: any error in extra_dh would remain."""
+    """This is far sharper than a mean, since any error in extra_dh would not vanish."""
 
     def dh(steps):
         with launch(example.ENSEMBLE, tmp_path / str(steps)) as client:

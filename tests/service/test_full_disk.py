@@ -23,7 +23,7 @@ def levels(steps):
 
 ENSEMBLE = two_flavour(lattice=[2, 2, 2, 4], save={"every": 1}, **levels(3))
 ENSEMBLE["measure"] = {"every": 1, "flow": {"steps": 2}}
-# Pages enough for the logs and checkpoint.json, but not for the links.
+# This many pages hold the logs and checkpoint.json, but not the links.
 NO_LINKS = 4 * 4096 // PAGE
 
 
@@ -37,7 +37,7 @@ class Disk:
         self.ballast = path / "ballast"
 
     def leave(self, pages):
-        """Takes up all space but that much."""
+        """Fills the disk until only that much space is free."""
         self.free()
         with self.ballast.open("wb") as ballast:
             os.posix_fallocate(
@@ -50,7 +50,7 @@ class Disk:
 
 @pytest.fixture
 def disk(hmcd):
-    """A small file system that only this test and its daemons see."""
+    """Mounts a small file system that only this test and its daemons see."""
 
     def check(status):
         if status != 0:
@@ -91,7 +91,7 @@ class Trial:
             self.start()
 
     def key(self):
-        """So long that its job's line is longer than those of brim_jobs."""
+        """Returns a key so long that its job's line is longer than those of fill_jobs_page."""
         return {"key": f"{next(self.numbers):0200}"}
 
     def next_trajectory(self):
@@ -101,7 +101,7 @@ class Trial:
         expected = self.whole.call(method, **params)
         assert without_timings(self.daemon.call(method, **params)) == without_timings(expected)
 
-    def brim(self, name, job):
+    def fill_last_page(self, name, job):
         """Repeats `job` until a log's next line needs a new page, which alone can fail."""
         log, line = self.daemon.dir / name, 0
         while not line or -log.stat().st_size % PAGE > 0.9 * line:
@@ -109,18 +109,20 @@ class Trial:
             job()
             line = log.stat().st_size - before
 
-    def brim_jobs(self):
-        self.brim("jobs.jsonl", lambda: self.daemon.call("field.list", key=str(next(self.numbers))))
+    def fill_jobs_page(self):
+        self.fill_last_page(
+            "jobs.jsonl", lambda: self.daemon.call("field.list", key=str(next(self.numbers)))
+        )
 
-    def brim_log(self, name):
-        self.brim(name, lambda: self.both("hmc.run", until=self.next_trajectory()))
+    def fill_log(self, name):
+        self.fill_last_page(name, lambda: self.both("hmc.run", until=self.next_trajectory()))
 
     def outcome(self, reply, params):
         if params.get("async") and "result" in reply:
             return self.daemon.outcome(reply["result"]["job"])
         return reply
 
-    def squeeze(self, jobs, room, kill):
+    def run_short_of_space(self, jobs, room, kill):
         """Runs the jobs short of space and then again with it, and says whether the last failed.
 
         `room` is the number of free pages, or a file at whose first change the disk fills up.
@@ -158,7 +160,7 @@ class Trial:
         """Leaves more and more room until the job fits."""
         # Restarts are slow, and one page of the links is like the next.
         for pages in itertools.count(0, 3 if kill else 1):
-            if not self.squeeze(work(self), pages, kill):
+            if not self.run_short_of_space(work(self), pages, kill):
                 return
 
     def assert_consistent(self):
@@ -224,10 +226,10 @@ LATE = ["checkpoint.json.*.partial", "configs/*.partial"]
 def test_trajectory(trial, work, kill):
     trial.sweep(work, kill)
     for room in ["checkpoints/previous.json.*.partial", *LATE]:
-        trial.squeeze(work(trial), room, kill)
+        trial.run_short_of_space(work(trial), room, kill)
     for log, room in [("force.tsv", 0), ("history.jsonl", "force.tsv")]:
-        trial.brim_log(log)
-        trial.squeeze(work(trial), room, kill)
+        trial.fill_log(log)
+        trial.run_short_of_space(work(trial), room, kill)
     failed = ["force.tsv", "history.jsonl", "links.", "previous.json", "checkpoint.json"]
     trial.finish(failed, warned=["configs/"])
 
@@ -237,7 +239,7 @@ def test_configure(trial, kill):
     trial.both("hmc.run", until=2)
     trial.sweep(configure, kill)
     for room in LATE:
-        trial.squeeze(configure(trial), room, kill)
+        trial.run_short_of_space(configure(trial), room, kill)
     trial.finish(["checkpoint.json"], warned=["configs/"])
 
 
@@ -245,11 +247,13 @@ def test_configure(trial, kill):
 def test_record_of_the_job(trial, kill):
     trial.both("hmc.run", until=2)
     for work, room in [(async_run, 0), (manual, "history.jsonl")]:
-        trial.brim_jobs()
-        assert trial.squeeze(work(trial), room, kill) and "jobs.jsonl" in trial.failures[-1]
+        trial.fill_jobs_page()
+        assert (
+            trial.run_short_of_space(work(trial), room, kill) and "jobs.jsonl" in trial.failures[-1]
+        )
     for work in [keyed_run, async_run, configure]:
-        trial.brim_jobs()
-        trial.squeeze(work(trial), "configs/*.nersc", kill)
+        trial.fill_jobs_page()
+        trial.run_short_of_space(work(trial), "configs/*.nersc", kill)
         assert "jobs.jsonl" in trial.warnings[-1]
     trial.finish()
 
@@ -257,7 +261,7 @@ def test_record_of_the_job(trial, kill):
 @pytest.mark.parametrize("kill", [False, True])
 def test_answered_job_does_not_run_again(trial, kill):
     method, params = "gauge.save", {"file": "copy", **trial.key()}
-    trial.brim_jobs()
+    trial.fill_jobs_page()
     trial.disk.leave(0)
     reply = trial.daemon.reply(method, **params)
     trial.make_room(kill)
@@ -275,7 +279,7 @@ def test_cancelled_job_stays_cancelled(trial):
     daemon = trial.daemon
     daemon.call("hmc.configure", settings=levels(10**8))
     job = daemon.submit("hmc.run", until=1, **trial.key())
-    trial.brim("jobs.jsonl", lambda: daemon.submit("field.list"))
+    trial.fill_last_page("jobs.jsonl", lambda: daemon.submit("field.list"))
     trial.disk.leave(0)
     reply = daemon.reply("job.cancel", job=job)
     trial.make_room(kill=True)
@@ -302,7 +306,7 @@ def test_spike_between_checkpoints(trial):
     trial.both("hmc.configure", settings={**levels(12), "save": {"every": 0}})
     trial.both("hmc.run", until=4)
     trial.both("hmc.configure", settings={"trajectory": {"length": 8}})
-    assert trial.squeeze(plain_run(trial), NO_LINKS, kill=False)
+    assert trial.run_short_of_space(plain_run(trial), NO_LINKS, kill=False)
     assert listing(trial.whole.dir / "spikes")
     trial.finish()
 
@@ -313,7 +317,7 @@ def test_spike(trial, kill):
     for room in [NO_LINKS, "spikes/*.partial"]:
         trial.both("hmc.run", until=trial.next_trajectory() + 3)
         trial.both("hmc.configure", settings={"trajectory": {"length": 8}})
-        trial.squeeze(keyed_run(trial), room, kill)
+        trial.run_short_of_space(keyed_run(trial), room, kill)
         trial.both("hmc.configure", settings=levels(12))
     assert len(listing(trial.whole.dir / "spikes")) == 2
     trial.finish(warned=["spikes/"])
@@ -339,7 +343,7 @@ def test_saved_file_is_replaced_whole_or_not_at_all(trial):
 def test_start_up(hmcd, disk, resumed):
     whole = hmcd.run(ENSEMBLE, 2, dir="whole")
     if resumed:
-        # Its log is ahead of its checkpoint, so that there is something to recover.
+        # The log is ahead of the checkpoint, so that there is something to recover.
         daemon = hmcd.serve(ENSEMBLE, dir="disk/run")
         daemon.call("hmc.run", until=1, key="first")
         with daemon.connect() as client, Stepper(daemon) as stepper:

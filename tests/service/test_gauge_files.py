@@ -14,7 +14,7 @@ LINKS = formats.random_links([4, 6, 8, 12])
 ENSEMBLE = quenched(name="nf2+1-b5.6_k0.138", lattice=formats.extents(LINKS))
 GRIDS = [(1, 1, 1, 1), (2, 1, 1, 1), (1, 3, 1, 1), (1, 1, 2, 1), (1, 1, 1, 2), (2, 1, 2, 1)]
 LAYOUTS = list(itertools.product([64, 32], "><"))
-# Format, lattice, plaquette, link trace and checksum, as stated with the files.
+# Each file's source states its format, lattice, plaquette, link trace and checksum.
 PUBLIC = """
 t_nersc.cfg           nersc   4444 0.038242289324  0.463032209838 717938df
 lat..400              nersc   4448 0.598545559083 -0.000774184638 f2ee7c36

@@ -11,7 +11,7 @@ from harness import BIN, DATA, ENVIRONMENT
 
 LINKS = formats.random_links([4, 2, 6, 8])
 SMALL = DATA / "small.ildg"
-# A time slice, a plane and a line that do not fit or divide a piece of 16384 sites.
+# The time slices, planes or lines of these lattices exceed or do not divide a piece of 16384 sites.
 AWKWARD = [[26, 22, 30, 2], [7, 9, 13, 23], [131, 127, 1, 2], [8192, 1, 1, 3], [1, 1, 1, 1]]
 
 

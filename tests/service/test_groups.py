@@ -15,7 +15,8 @@ QUARKS = [
     {"name": "charm", "mass": 2, "csw": 1.0, "stout": OTHER},
     {"name": "thin", "mass": 2, "csw": 1.0},
 ]
-# Not in the order of the quarks. light.2 has no partner on its level, and thin links form no group.
+# The terms are not in the order of the quarks. light.2 has no partner on its level, and thin links
+# form no group.
 OUTER = ["charm.0", "strange.0", "thin", "light.0", "charm.logdet"]
 MIDDLE = ["light.1", "strange.logdet", "light.logdet"]
 INNER = ["light.2", "gauge"]
@@ -36,7 +37,7 @@ def mixed(grouped=True):
 
 @pytest.fixture(scope="module")
 def begun(module_hmcd):
-    """A daemon after one trajectory, and the forces that it announced."""
+    """Returns a daemon after one trajectory, and the forces that it announced."""
     daemon = module_hmcd.serve(mixed())
     with daemon.connect() as client:
         client.exchange(request("subscribe", topics=["force"]))

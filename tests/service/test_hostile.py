@@ -60,7 +60,7 @@ MOBIUS = {"kind": "mobius", "mass": 0.5, "ls": 2, "m5": 1.8, "b": 1.5, "c": 0.5}
 POINT = {"point": {"site": [0, 1, 0, 1], "spin": 1, "colour": 2}}
 XYW = {"x": ["x"], "y": ["y"], "w": ["w"]}
 
-# What is mutated. Methods that are not listed need no parameters.
+# These valid parameters are mutated. Methods that are not listed need none.
 VALID = {
     "history": {"from": 1, "to": 2},
     "measurements": {"from": 1, "to": 2},
@@ -114,7 +114,7 @@ VALID = {
 }
 FIELDS = {name: {} for name in "xyw"} | {"even": {"parity": "even"}, "f": {"kind": "matrix"}}
 
-# The run directory's own files that are not there yet.
+# These names are reserved for the run directory, though the files do not exist yet.
 FUTURE_FILES = ["superseded.jsonl", "checkpoint.json.new", "jobs.jsonl.new", "spikes"]
 FUTURE_FILES += ["checkpoints/links.3.nersc", "configs/test.3.nersc", "spikes/before.3.nersc"]
 NUMBERS = [0, -0.0, 1, -1, 2, 3, 0.5, 48, 64, 1023, 10**9, 1e-300, 5e-324, 1e150, 1.7e308, -1.7e308]
@@ -130,7 +130,7 @@ BYTES += [b"\\u", b"\\u0000", b"e999", b"\xef\xbb\xbf", b"", *(bytes([c]) for c 
 
 
 def walk(value):
-    """Each (container, key) in a JSON value."""
+    """Yields each (container, key) in a JSON value."""
     if isinstance(value, (dict, list)):
         for key in list(value) if isinstance(value, dict) else range(len(value)):
             yield value, key
@@ -138,7 +138,7 @@ def walk(value):
 
 
 def parse(line):
-    """The requests that a lenient reader could see in a line."""
+    """Returns the requests that a lenient reader could see in a line."""
     try:
         value = json.loads(line.decode("utf-8-sig", "replace"), strict=False)
     except (ValueError, RecursionError):
@@ -156,7 +156,7 @@ class Mutator:
                 (self.words if key == "enum" else self.keys).extend(parent[key])
 
     def value(self, old=None):
-        """Mostly of the old type, since that gets past the first checks."""
+        """Draws a new value, mostly of the old type, since that gets past the first checks."""
         pools = [NUMBERS, STRINGS, self.words, OTHERS]
         if self.draw.random() < 0.7 and isinstance(old, (str, int, float)):
             pools = [STRINGS, self.words] if isinstance(old, str) else [NUMBERS]
@@ -208,7 +208,7 @@ class Mutator:
 
 
 def is_legitimate(message, folder, scout):
-    """Whether it might rightly change the chain, stop the daemon, or name a file elsewhere."""
+    """Says whether a request might rightly change the chain, stop hmcd or name a file elsewhere."""
     method, params = message.get("method"), message.get("params")
     params = params if isinstance(params, dict) else {}
     if isinstance(file := params.get("file"), str):
@@ -245,7 +245,7 @@ def replies_to(daemon, line):
     return reply if isinstance(reply, list) else [reply]
 
 
-def furnish(daemon, open_trajectory):
+def restore_inputs(daemon, open_trajectory):
     """Restores what the valid requests need."""
     requests = [request("md.end", decision="discard"), *[request("md.begin")] * open_trajectory]
     for name, params in FIELDS.items():
@@ -265,7 +265,7 @@ def assert_goes_on(hmcd, daemon):
 def daemon(hmcd):
     daemon = hmcd.serve(ENSEMBLE, ranks=2)
     daemon.call("hmc.run", until=BEGUN, key="begun")
-    furnish(daemon, False)
+    restore_inputs(daemon, False)
     return daemon
 
 
@@ -282,7 +282,7 @@ def test_mutated_requests(hmcd, daemon):
     outcomes = collections.Counter()
     for number in range(REQUESTS):
         if number % 100 == 0:
-            furnish(daemon, number % 200 == 0)
+            restore_inputs(daemon, number % 200 == 0)
         while True:
             messages = parse(line := mutator.line())
             if not any(is_legitimate(message, hmcd.folder, scout) for message in messages or []):
@@ -305,10 +305,10 @@ def test_mutated_requests(hmcd, daemon):
             raise AssertionError(
                 f"request {number}: {line[:2000]}\n{daemon.log[-2000:]}"
             ) from error
-    # Mutations that were all refused at the door would show little.
+    # The test would show little if the first checks refused every mutation.
     assert all(outcomes[kind] for kind in ["result", *CODES - {SYSTEM, CANCELLED}]), outcomes
 
-    furnish(daemon, False)
+    restore_inputs(daemon, False)
     wait_for(lambda: not cancel_running(daemon))
     assert (stored_chain(daemon.dir), (daemon.dir / "checkpoint.json").read_text()) == before
     assert_goes_on(hmcd, daemon)

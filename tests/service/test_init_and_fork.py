@@ -65,7 +65,10 @@ def test_init_names_a_mistake(arguments, cause):
 
 @pytest.fixture(scope="module")
 def parent(module_hmcd):
-    """It stays alive. Trajectories 2 and 4 are in configs/, and 5 only in a checkpoint."""
+    """Returns a running parent.
+
+    Trajectories 2 and 4 are in configs/, and 5 only in a checkpoint.
+    """
     daemon = module_hmcd.serve(PARENT, dir="parent")
     daemon.call("hmc.run", until=5)
     return daemon
@@ -184,7 +187,7 @@ def test_a_fork_keeps_its_descent(hmcd, parent):
 
 
 def test_the_folder_is_listed_once_however_many_configurations_it_has(tmp_path, parent):
-    """Listing it for each of these would outlast any timeout."""
+    """Listing the folder once for each configuration would outlast any timeout."""
     copy = shutil.copytree(parent.dir, tmp_path / "copy", ignore=shutil.ignore_patterns("*.sock"))
     for number in range(10, 60_000, 2):
         (copy / "configs" / f"test.{number}.ildg").touch()

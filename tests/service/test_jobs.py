@@ -1,4 +1,4 @@
-"""async, key and job.*, in one daemon and across restarts."""
+"""Durable jobs: `async`, `key` and the methods job.*, in one daemon and across restarts."""
 
 import json
 import shutil
@@ -112,7 +112,7 @@ def test_md_end_counts_exactly_when_its_checkpoint_does(hmcd):
     daemon = hmcd.serve(quenched())
     results = drive(daemon, STEPS)
     daemon.kill()
-    # As if killed just behind the checkpoint, before the job's last line.
+    # Pretend that hmcd was killed just after the checkpoint, before the job's last line.
     ledger = daemon.dir / "jobs.jsonl"
     *lines, last = ledger.read_text().splitlines(keepends=True)
     assert json.loads(last)["state"] == "done" and json.loads(lines[-1])["state"] == "running"
@@ -121,7 +121,7 @@ def test_md_end_counts_exactly_when_its_checkpoint_does(hmcd):
     assert drive(daemon, STEPS) == results and len(daemon.history) == 1
     daemon.kill()
 
-    # And just before it.
+    # Pretend that hmcd was killed just before the checkpoint.
     ledger.write_text("".join(lines))
     (daemon.dir / "checkpoints" / "previous.json").replace(daemon.dir / "checkpoint.json")
     daemon = hmcd.serve(quenched())

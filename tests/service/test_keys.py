@@ -1,4 +1,4 @@
-"""A key holds for as long as the run lasts."""
+"""A job's key holds for as long as the run lasts."""
 
 import sqlite3
 

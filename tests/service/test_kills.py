@@ -32,7 +32,7 @@ KILLS = int(os.environ.get("HMCD_TEST_KILLS", 20))
 VICTIMS = ["rank 0", "another rank", "rank 0", "mpirun"]
 
 
-class Siege:
+class Killer:
     """Kills one run again and again, and counts where and whom it has hit."""
 
     def __init__(self, hmcd):
@@ -68,7 +68,7 @@ class Siege:
             others = wait_for(lambda: sorted(set(daemon.ranks()) - {first}))
             os.kill(self.draw.choice(others), signal.SIGKILL)
         self.hits[moment, victim] += 1
-        # Rank 0 may outlive the others, and write on.
+        # Rank 0 may outlive the others, and go on writing.
         send_signal(first, signal.SIGCONT)
 
     def kill_in_start_up(self, victim, *flags):
@@ -85,19 +85,19 @@ class Siege:
 
 
 @pytest.fixture
-def siege(hmcd, monkeypatch):
+def killer(hmcd, monkeypatch):
     # A killed mpirun leaves its session and its shared memory behind.
     litter = hmcd.folder / "mpi"
     litter.mkdir()
     for name in ["orte_tmpdir_base", "btl_vader_backing_directory"]:
         monkeypatch.setitem(ENVIRONMENT, f"OMPI_MCA_{name}", str(litter))
-    siege = Siege(hmcd)
-    yield siege
+    killer = Killer(hmcd)
+    yield killer
     hmcd.close()
-    for daemon in siege.orphans():
+    for daemon in killer.orphans():
         for pid in daemon.ranks():
             send_signal(pid, signal.SIGKILL)
-    wait_for(lambda: not siege.orphans())
+    wait_for(lambda: not killer.orphans())
     shutil.rmtree(litter)
 
 
@@ -105,7 +105,7 @@ def in_checkpoint(name):
     return name.endswith(".partial") and name.startswith("checkpoint")
 
 
-def test_batch_run(hmcd, siege):
+def test_batch_run(hmcd, killer):
     aims = {
         "checkpoint": in_checkpoint,
         "timed checkpoint": lambda name: fnmatch(name, "checkpoints/links.*.partial")
@@ -115,35 +115,35 @@ def test_batch_run(hmcd, siege):
     moments = ["start-up", "random", *aims]
     plan = zip(itertools.cycle(moments), itertools.cycle(VICTIMS))
     for moment, victim in itertools.islice(plan, KILLS):
-        timed = moment == "timed checkpoint" or siege.draw.random() < 0.3
+        timed = moment == "timed checkpoint" or killer.draw.random() < 0.3
         flags = ["--until", FOREVER, "--checkpoint-every", "0:00:00" if timed else "0:05:00"]
         if moment == "start-up":
-            siege.kill_in_start_up(victim, *flags)
+            killer.kill_in_start_up(victim, *flags)
             continue
-        daemon = siege.serve(victim, *flags)
+        daemon = killer.serve(victim, *flags)
         if moment == "random":
-            time.sleep(siege.draw.uniform(0, 0.2))
-            siege.kill(daemon, victim, moment)
+            time.sleep(killer.draw.uniform(0, 0.2))
+            killer.kill(daemon, victim, moment)
         else:
             with Stepper(daemon) as stepper:
                 changes = stepper.changes(over=lambda: False)
                 hits = (n for n in changes if aims[moment](n) and (daemon.dir / n).exists())
-                assert next(itertools.islice(hits, siege.draw.randrange(8), None), 0), daemon.log
-                siege.kill(daemon, victim, moment)
+                assert next(itertools.islice(hits, killer.draw.randrange(8), None), 0), daemon.log
+                killer.kill(daemon, victim, moment)
         # The ranks of a killed mpirun are not waited for.
         daemon.process.wait(TIMEOUT)
-    siege.assert_hit(moments)
+    killer.assert_hit(moments)
 
-    daemon = siege.serve(None)
+    daemon = killer.serve(None)
     until = daemon.checkpoint["trajectory"] + 6
     daemon.call("hmc.run", until=until)
-    wait_for(lambda: not siege.orphans())
+    wait_for(lambda: not killer.orphans())
     assert_same_chain(daemon.stop().dir, hmcd.run(COARSE, until, dir="undisturbed").dir)
     assert {record["accepted"] for record in daemon.history} == {True, False}
 
 
 def block(number, folder):
-    """Jobs of which each would give another result if it ran out of turn."""
+    """Returns jobs that would each give another result if they ran out of turn."""
     settings = {"trajectory": {"levels": [{"steps": 2 + number % 2}]}}
     jobs = [
         ("hmc.run", {"until": 4 * number - 2}),
@@ -156,7 +156,7 @@ def block(number, folder):
     return [(method, {**params, "key": f"{number}.{i}"}) for i, (method, params) in enumerate(jobs)]
 
 
-def test_acknowledged_jobs(hmcd, siege):
+def test_acknowledged_jobs(hmcd, killer):
     aims = {
         "trajectory": "history.jsonl",
         "checkpoint": "checkpoint*",
@@ -169,7 +169,7 @@ def test_acknowledged_jobs(hmcd, siege):
     for folder in copies.values():
         folder.mkdir()
     plan = zip(itertools.cycle(aims), itertools.cycle(VICTIMS))
-    daemon, ids = siege.serve("another rank"), []
+    daemon, ids = killer.serve("another rank"), []
     for number, (moment, victim) in enumerate(itertools.islice(plan, KILLS // 2), 1):
         *jobs, (last, params) = block(number, "copies")
         with daemon.connect() as client, daemon.connect() as waiter, Stepper(daemon) as stepper:
@@ -179,23 +179,23 @@ def test_acknowledged_jobs(hmcd, siege):
                     break
             acknowledged = [reply["result"]["job"] for reply in client.receive()]
             waiter.send(request(last, **params))
-            patterns = [aims[moment]] * siege.draw.randint(1, 3)
+            patterns = [aims[moment]] * killer.draw.randint(1, 3)
             if moment == "hmc.configure":
-                # Its checkpoint is the first after the end of the run before it.
+                # The job's checkpoint is the first one after the previous run has ended.
                 patterns = ["checkpoint.json", "jobs.jsonl", "checkpoint*", *["*"] * len(patterns)]
             hit = stepper.reach(*patterns, over=lambda: answered(waiter))
-            siege.kill(daemon, victim, moment if hit else "late")
+            killer.kill(daemon, victim, moment if hit else "late")
         daemon.process.wait(TIMEOUT)
-        siege.kill_in_start_up(siege.draw.choice(VICTIMS[:2]))
+        killer.kill_in_start_up(killer.draw.choice(VICTIMS[:2]))
 
-        daemon = siege.serve(VICTIMS[number % len(VICTIMS)])
+        daemon = killer.serve(VICTIMS[number % len(VICTIMS)])
         ends = [daemon.outcome(job) for job in acknowledged]
         assert all(end["state"] == "done" for end in ends), ends
         results = [end["result"] for end in ends] + [daemon.call(last, **params)]
         expected = [whole.call(m, **params) for m, params in block(number, "undisturbed-copies")]
         assert without_timings(results) == without_timings(expected)
         ids += acknowledged
-    siege.assert_hit([*aims, "start-up"])
+    killer.assert_hit([*aims, "start-up"])
 
     assert ids == sorted(set(ids))
     assert [daemon.submit(m, **params) for m, params in jobs] == acknowledged

@@ -1,4 +1,4 @@
-"""Launchers and GPUs that are not what they seem."""
+"""The launcher of another MPI library, unusable GPUs, and the memory of measurements."""
 
 import json
 import re
@@ -58,7 +58,7 @@ def test_a_launcher_that_starts_separate_worlds_is_not_accepted(tmp_path):
     )
 
 
-# Gives the command a /dev with the file of a card that no driver serves.
+# This script gives the command a /dev with the file of a card that no driver serves.
 DEAD_CARD = """mkdir -p dev && mount --rbind /dev dev && mount -t tmpfs tmpfs /dev &&
     ln -s "$PWD"/dev/* /dev && touch /dev/nvidia0 && exec "$@" """
 
@@ -96,7 +96,7 @@ def test_check_counts_the_memory_of_measurements(tmp_path, measure):
         return float(re.search(r"([\d.]+) MiB of memory", done.stdout)[1]) * 2**20 / 16**4
 
     added = planned(measure={"every": 1, **measure}) - planned()
-    # Bytes a site: the flow has links and momenta, and a quark at least its field strength.
+    # In bytes a site, the flow has links and momenta, and a quark at least its field strength.
     assert added == pytest.approx(576 + 256, abs=4) if "flow" in measure else added > 864
     if measure.get("pion"):
         assert added > planned(measure={"every": 1, "pion": {}}) - planned()

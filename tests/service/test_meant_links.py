@@ -63,7 +63,7 @@ def test_jobs_after_a_failed_run(hmcd, send):
     jobs = keyed([RUN, SAVE, ("measure.gauge", {}), ("md.begin", {})], "k")
     assert codes(send(daemon, jobs))[1:] == [WRONG_STATE] * 3
     assert len(daemon.history) == 2 and not (hmcd.folder / "saved.nersc").exists()
-    # Also alone, and after a restart.
+    # The same holds for the job alone, and after a restart.
     daemon.kill()
     (daemon.dir / "configs").unlink()
     daemon = hmcd.serve(quenched(save={"every": 2}))
@@ -85,7 +85,7 @@ def test_jobs_behind_a_cancelled_run(hmcd, running):
     assert daemon.outcome(apart)["state"] == "done"
     daemon.refusal(WRONG_STATE, SAVE[0], **SAVE[1], key="save")
 
-    # The workflow settles for less.
+    # The workflow now asks for an earlier trajectory.
     until = daemon.call("status")["trajectory"] + 1
     daemon.call("hmc.run", until=until)
     assert where(daemon.call(SAVE[0], **SAVE[1], key="save")) == (until, False)

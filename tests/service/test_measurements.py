@@ -33,7 +33,7 @@ MEASURED = {**PLAIN, "measure": MEASURE}
 
 
 def values(result):
-    """Without the keys that say whose links they are."""
+    """Drops the keys that say which links were measured."""
     return {key: value for key, value in result.items() if key not in ("trajectory", "open")}
 
 

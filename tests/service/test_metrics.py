@@ -27,7 +27,7 @@ def promtool(*arguments, text=""):
 
 
 def parse(text):
-    """The values by name, or by name and term."""
+    """Returns the values by name, or by name and term."""
     promtool("check", "metrics", text=text)
     samples = re.findall(r'^hmcd_(\w+)\{run=.*?(?:,term="(.*)")?\} (\S+)$', text, re.M)
     values = {(name, term) if term else name: float(value) for name, term, value in samples}

@@ -101,7 +101,7 @@ def test_five_dimensional_fields_that_do_not_fit(check, hmcd, ranks):
 
 
 def test_too_many_five_dimensional_sites_for_a_rank(check, hmcd):
-    # No machine could run this on so few ranks, so it is bad input like too many sites in four.
+    # No machine could run this on so few ranks, so it is bad input and not a lack of memory.
     huge = {**quark(ls=48), "lattice": [128] * 4}
     assert "sites and" in check(huge, "--ranks", 64)
     assert "use more ranks" in check(huge, status=2)

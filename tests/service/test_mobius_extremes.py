@@ -16,7 +16,7 @@ def daemons(daemons_of):
 
 
 def attempt(daemons, method, **params):
-    """The result, or None after a refusal that has changed nothing."""
+    """Returns the result, or None after a refusal that has changed nothing."""
     before = daemons.contents()
     (reply,) = daemons.replies(method, params)
     if "error" in reply:
@@ -57,7 +57,7 @@ def test_extreme_quarks(daemons, change):
         (4, {}, {"shift": 1, "m1": 1e299, "m2": 1e300}),
         # (c/b)^Ls overflows, though the rank-one term itself is of order 1.
         (48, {"b": 1e-8}, {"shift": 0.3}),
-        # The corners of what is accepted.
+        # These values are at the limits of what is accepted.
         (48, {"b": 0.01, "c": 0.1}, {"shift": 1e9, "m1": 1e-300, "m2": 1e6}),
         (48, {"b": 100, "c": -1000, "mass": 1e6}, {"shift": -1e9, "m1": 1e-300, "m2": 1e6}),
     ],

@@ -9,7 +9,7 @@ from harness import DATA, INVALID_PARAMS, NUMERICAL, WRONG_STATE, quenched, with
 from numpy_lattice import Clover, Daemons, distance, gaussian, on_parity, stored
 
 QUARK = {"mass": -0.3, "csw": 1.2}
-# Split, the coarse lattices have local extents of 1 and 3.
+# On the split grid, the coarse lattices have local extents of 1 and 3.
 LATTICE, GRIDS = [4, 2, 4, 12], [(1, 1, 1, 1), (2, 1, 1, 2)]
 PLAN = {"vectors": 3, "block": [2, 1, 1, 2], "coarse_vectors": 4, "coarse_block": [1, 1, 2, 3]}
 SHAPES = [(12, 4, 2, 4, 4, 3), (6, 4, 2, 2, 2, 3), (2, 2, 2, 2, 2, 4)]
@@ -107,7 +107,7 @@ def test_coarse_fields_are_fields_like_any_other(hot):
     assert np.mean(abs(a) ** 2) == pytest.approx(1, abs=0.15) and len(np.unique(a)) == a.size
     point = {"site": [1, 0, 3, 4], "spin": 1, "colour": 2}
     hot.call("field.create", name="b", kind="coarse", precision=32, fill={"point": point})
-    hot.call("multigrid.free")  # which they outlast
+    hot.call("multigrid.free")  # The fields outlast their hierarchy.
     hot.call("blas.caxpy", a=[[2]], x=["b"], y=["a"])
     a[4, 3, 0, 1, 1, 2] += 2
     assert np.array_equal(hot.get("a"), a)
@@ -143,7 +143,7 @@ def test_solves_use_the_hierarchy_or_one_of_their_own(hot):
 def test_any_mass_gives_an_orthonormal_basis_that_solves(hot, links, mass):
     hot.put("u", hot.get("links") if links == "hot" else np.eye(3) + 0 * hot.get("links"))
     job = {"quark": {"mass": mass, "csw": 0}, "gauge": "u"}
-    # As many vectors as a block has room for, so P R = 1 too.
+    # These vectors span the whole block, so P R = 1 too.
     hot.call("multigrid.setup", vectors=12, block=[1, 1, 1, 2], **job)
     fine = hot.random("b")
     again = through(hot, "multigrid.prolong", through(hot, "multigrid.restrict", fine))

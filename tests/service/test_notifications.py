@@ -1,4 +1,4 @@
-"""subscribe."""
+"""The notifications that `subscribe` asks for."""
 
 import socket
 

@@ -21,7 +21,7 @@ def allocations(daemon):
 
 
 def apply(daemon, quark, **params):
-    """A number that depends on all of the Schur operator, and so on the clover term's inverse."""
+    """Returns a number that depends on the whole Schur operator, and so on the clover inverse."""
     daemon.call("operator.apply", op="schur", quark=quark, out="x", **{"in": "b"}, **params)
     return daemon.call("field.dot", a="b", b="x")["dot"]
 
@@ -85,7 +85,7 @@ def test_kept_operators_follow_the_chain(daemon):
     quarks = ["light", SMEARED]
 
     def checked():
-        """Against new operators, on a copy of the links."""
+        """Compares the results with those of new operators, on a copy of the links."""
         daemon.call("field.save", name="links", file="links.npy")
         daemon.call("field.load", name="copy", file="links.npy")
         values = [apply(daemon, quark) for quark in quarks]
@@ -124,7 +124,7 @@ def test_a_gauge_field_takes_its_operators_along(daemon):
 
 
 def limit_memory(daemon, spare):
-    """Of one rank only, so the others must learn of it."""
+    """Limits the memory of one rank only, so that the others must learn of a failure."""
     pid = max(daemon.ranks())
     used = int(Path(f"/proc/{pid}/statm").read_text().split()[0]) * resource.getpagesize()
     resource.prlimit(pid, resource.RLIMIT_AS, (used + spare, resource.RLIM_INFINITY))

@@ -1,4 +1,4 @@
-"""The habits of other programs, none of which may stop a file from being read."""
+"""Gauge files with the quirks of other programs must all be read."""
 
 import re
 
@@ -31,7 +31,7 @@ def nersc_text(change):
     return change(text + end) + payload
 
 
-# These state a plaquette and have a checksum, and both must be found.
+# These files state a plaquette and have a checksum, and both must be found.
 COMPLETE = {
     "nersc_bom": nersc_text(lambda text: b"\xef\xbb\xbf" + text),
     "nersc_crlf": nersc_text(lambda text: text.replace(b"\n", b"\r\n")),

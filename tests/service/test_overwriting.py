@@ -1,4 +1,4 @@
-"""No command or job that writes a file does away with a run's files, or with protected ones."""
+"""No command or job overwrites a run's own files, or write-protected ones."""
 
 import json
 import shutil
@@ -12,12 +12,12 @@ ENSEMBLE = quenched(lattice=[2, 2, 2, 4], save={"every": 1})
 
 @pytest.fixture(scope="module")
 def daemon(module_hmcd):
-    """That of a fork, beside its parent, a fork that has not started, and a protected file."""
+    """Serves a fork, which lies beside its parent, an unstarted fork and a protected file."""
     folder = module_hmcd.folder
     parent = module_hmcd.run(ENSEMBLE, 2, dir="parent").dir
     (parent / "spikes").mkdir()
     shutil.copy(parent / "configs" / "test.1.nersc", parent / "spikes" / "before.2.nersc")
-    # Its configurations lie on another disk.
+    # The parent's configurations lie on another disk.
     (parent / "configs").rename(folder / "disk")
     (parent / "configs").symlink_to(folder / "disk")
     (folder / "alias").symlink_to(parent / "checkpoints")

@@ -41,7 +41,7 @@ def is_locked(path):
 def test_a_purge_does_not_let_a_second_daemon_in(hmcd):
     daemon = hmcd.serve(quenched(), "--until", 10**9)
     daemon.reach(3)
-    # Held still, so that it cannot mend anything first.
+    # The daemon is suspended, so that it cannot mend anything first.
     os.kill(pid := daemon.endpoint["pid"], signal.SIGSTOP)
     for name in [*LOCKS, "endpoint.json", "hmcd.sock"]:
         (daemon.dir / name).unlink()

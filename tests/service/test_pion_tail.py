@@ -63,7 +63,7 @@ def free_correlator(mass, slices):
 
 @pytest.mark.parametrize(("mass", "slices"), [(1, 96), (2, 64), (30, 200), (1000, 128)])
 def test_a_free_quark(hmcd, mass, slices):
-    """The last two come near the least double, and pass it."""
+    """The last two cases come near the smallest double, and fall below it."""
     daemon = hmcd.serve(quenched(lattice=[2, 2, 2, slices], start="cold"))
     expected = free_correlator(mass, slices)
     found = correlator(daemon, {"mass": mass, "csw": 1})

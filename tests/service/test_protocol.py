@@ -24,7 +24,7 @@ from harness import (
 
 @pytest.fixture(scope="module")
 def daemon(module_hmcd):
-    """Shared by tests that must all leave the chain alone."""
+    """The tests share this daemon, and must all leave its chain alone."""
     daemon = module_hmcd.serve(two_flavour(), ranks=2)
     before = daemon.call("measure.gauge")
     yield daemon

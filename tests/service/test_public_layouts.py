@@ -12,7 +12,7 @@ from harness import DATA, INVALID_PARAMS, quenched
 
 INPUTS = DATA / "public-layouts"
 TINY = nersc.read(DATA / "tiny.3x3.nersc")[1]
-# Thermalised, and with four different extents.
+# These links are thermalised, and have four different extents.
 LINKS = nersc.read(DATA / "uneven.2row.nersc")[1]
 NEAR_ONE = formats.random_links(formats.extents(LINKS))
 COLD = np.broadcast_to(np.eye(3, dtype=complex), LINKS.shape)
@@ -48,7 +48,7 @@ def daemon(module_hmcd):
 
 
 def read_both_ways(daemon, folder, content, *flags, **params):
-    """The result and the links, which the daemon and hmcctl must agree on."""
+    """Returns the result and the links, on which the daemon and hmcctl must agree."""
     (given := folder / "given").write_bytes(content)
     result = daemon.call("gauge.load", file=str(given), into="u", **params)
     daemon.call("gauge.save", file=str(folder / "saved.nersc"), gauge="u")

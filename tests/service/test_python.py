@@ -50,7 +50,7 @@ def client(daemon):
 
 @pytest.fixture
 def peer(tmp_path, monkeypatch):
-    """A client, and the other end of its socket in place of a daemon."""
+    """Returns a client, and the other end of its socket in place of a daemon."""
     monkeypatch.chdir(tmp_path)
     with socket.socket(socket.AF_UNIX) as listener:
         listener.bind("socket")
@@ -286,7 +286,7 @@ def test_a_cancelled_job_raises(hmcd):
 
 def test_more_jobs_than_the_queue_holds(client):
     client.call("md.begin")
-    # Behind these the queue would overflow if the client did not hold back.
+    # Behind these slow jobs the queue would overflow if the client did not hold back.
     slow = [client.submit("measure.pion", quark="light") for _ in range(10)]
     jobs = [client.submit("md.drift", dt=0, step=step + 1) for step in range(6000)]
     assert all(job.wait(TIMEOUT) is not None for job in reversed(slow + jobs))
@@ -388,7 +388,7 @@ def test_fields_travel_and_leave_nothing(daemon, client):
 
 def test_fields_travel_through_the_right_folder(daemon, tmp_path):
     def transfer_folder(client):
-        """A refusal names the file."""
+        """Finds the folder through which fields travel, from a refusal that names the file."""
         client.set_field("u", client.get_field("links"))
         with pytest.raises(package.ParameterError) as raised:
             client.set_field("u", [1])

@@ -17,7 +17,7 @@ from python_support import ENVIRONMENT, ctrl_c, launch, package
 
 
 def processes(folder):
-    """Those whose command line names `folder`."""
+    """Returns the processes whose command line names `folder`."""
     found = []
     for file in Path("/proc").glob("[0-9]*/cmdline"):
         with contextlib.suppress(OSError):

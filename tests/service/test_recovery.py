@@ -99,7 +99,7 @@ def test_a_recomputed_checksum_that_differs(hmcd, build):
     (run / "history.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
     log = hmcd.run(quenched(), 2).log + hmcd.run(quenched(), 3).log
     assert log.count("came out differently") == 2
-    # The third differs for a good reason: it started from the second.
+    # The third trajectory differs for a good reason: it started from the second.
     assert (
         log.count("FAULTY HARDWARE") == ("FAULTY HARDWARE: trajectory 2" in log) == (build is None)
     )

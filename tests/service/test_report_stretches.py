@@ -33,7 +33,7 @@ def settings(light=(), strange=(), steps=4):
 
 
 def history_of(rng, *stretches):
-    """A healthy history from pairs of a length and the keys that those records have."""
+    """Makes a healthy history from pairs of a length and the keys that those records have."""
     changes = [keys for length, keys in stretches for _ in range(length)]
     return [{**record, **keys} for record, keys in zip(healthy_history(rng, len(changes)), changes)]
 

@@ -47,7 +47,7 @@ def only_signs(signs, trajectories=TRAJECTORIES):
 
 
 def measurements(sizes):
-    """Every kind, with values in proportion to `sizes`."""
+    """Makes every kind of measurement, with values in proportion to `sizes`."""
     records = flow_records(TRAJECTORIES.tolist(), 0.15 * sizes, sizes)
     for record, size in zip(records, sizes):
         record["pion"] = {"wall": {"correlator": [size] * 4, "midpoint": [size**2] * 4}}

@@ -10,7 +10,7 @@ from harness import TIMEOUT, WRONG_STATE, request, without_timings
 
 ENSEMBLE = {**COARSE, "save": {"every": 1}}
 
-# The changes of md.end after which it is killed.
+# The daemon is killed after these changes that md.end makes to the run directory.
 AIMS = [
     ["force.tsv"],
     ["history.jsonl"],

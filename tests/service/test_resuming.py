@@ -15,7 +15,7 @@ from harness import (
     two_flavour,
 )
 
-# Steps so coarse that some trajectories are rejected.
+# The steps are so coarse that some trajectories are rejected.
 ENSEMBLE = quenched(
     warmup=1,
     trajectory={"length": 1.2, "levels": [{"integrator": "omf2", "steps": 3}]},
@@ -36,7 +36,7 @@ def configured_run(hmcd, until):
 
 @pytest.fixture(scope="module")
 def originals(module_hmcd):
-    """A run at trajectory 8, and the same at 10."""
+    """Returns a run at trajectory 8, and the same run at 10."""
     eight = shutil.copytree(configured_run(module_hmcd, 8).dir, module_hmcd.folder / "eight")
     return eight, module_hmcd.run(ENSEMBLE, 10)
 

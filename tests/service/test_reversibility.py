@@ -23,7 +23,7 @@ def with_quark(**changes):
 
 
 def round_trips(daemon, count):
-    """The link error and the record of each trajectory."""
+    """Returns the link error and the record of each trajectory."""
     errors = []
     for until in range(1, count + 1):
         errors.append(daemon.call("hmc.check")["reversibility"]["link_error"])
@@ -32,7 +32,7 @@ def round_trips(daemon, count):
 
 
 def dipped(record):
-    """Whether the range was widened for an eigenvalue that neither end of the trajectory has."""
+    """Says whether the range was widened for an eigenvalue that neither end point has."""
     spectra = record["spectra"]["s"]
     return 8 * spectra["range"][0] < min(spectra["start"][0], spectra["end"][0])
 

@@ -14,7 +14,7 @@ MIB = 1 << 20
 
 
 def in_a_random_gauge(links):
-    """As in a real field, its links are then related only to their own neighbours."""
+    """Transforms the links, so that each is related only to its neighbours, as in a real field."""
     turns = np.linalg.matrix_power(
         formats.random_links(formats.extents(links), seed=2)[..., 0, :, :], 8
     )
@@ -22,7 +22,7 @@ def in_a_random_gauge(links):
     return turns[..., None, :, :] @ links @ ahead.conj().swapaxes(-1, -2)
 
 
-# Neither a line, a plane nor a slice of it is a multiple of a page.
+# No line, plane or time slice of these links fills a whole number of pages.
 LINKS = in_a_random_gauge(formats.random_links([12, 10, 12, 12]))
 ENSEMBLE = quenched(lattice=formats.extents(LINKS), start="cold")
 GRIDS = [(2, 1, 1, 1), (1, 1, 1, 2), (1, 1, 3, 1), (2, 1, 2, 1)]

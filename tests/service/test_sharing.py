@@ -33,7 +33,7 @@ TEAM = 54400
 OWNER = {"user": 54321, "group": 54321, "extra_groups": [TEAM]}
 MEMBER = {"user": 54322, "group": 54322, "extra_groups": [*range(54330, 54400), TEAM]}
 PRIMARY_MEMBER = {"user": 54323, "group": TEAM, "extra_groups": []}
-# In the owner's primary group, which is not the run's.
+# This user is in the owner's primary group, which is not the run's.
 OUTSIDER = {"user": 54324, "group": 54321, "extra_groups": [54399]}
 
 CONNECT = """
@@ -112,7 +112,7 @@ def site():
 
 
 def assert_gets_nothing(site, user, daemon):
-    """Neither through the files as they are, nor if those were open to all."""
+    """Asserts that the user cannot reach the daemon, even if the files were open to all."""
     done = site.hmcctl(user, daemon, "status")
     assert (done.returncode != 0, done.stdout) == (True, "") and "Permission denied" in done.stderr
     daemon.socket.parent.chmod(0o755)
@@ -236,7 +236,7 @@ def test_watchers_leave_room_for_the_owner(site, descriptors):
     owners = site.connect(OWNER, daemon, 30)
     assert all(owner.call("status")["trajectory"] == 0 for owner in owners)
 
-    # More than may wait in all.
+    # Together these are more calls than may wait for jobs.
     for _ in range(17):
         watchers[0].send([request("job.wait", job=job)] * 1024)
     assert watchers[0].receive()[0]["error"]["code"] == BUSY

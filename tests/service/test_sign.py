@@ -27,7 +27,7 @@ def dense_sign(matrix):
 
 
 def zeros_of(massless):
-    """The masses at which the determinant vanishes, from the heaviest."""
+    """Returns the masses at which the determinant vanishes, the heaviest first."""
     eigenvalues = np.linalg.eigvals(massless)
     return np.sort(-eigenvalues[abs(eigenvalues.imag) < 1e-8].real)[::-1]
 
@@ -42,7 +42,7 @@ def sign_at(daemons, mass, csw, **more):
 
 
 def test_the_reference_values(rough):
-    """From a separate NumPy program."""
+    """The values come from a separate NumPy program."""
     assert [sign_at(rough, mass, 1.5) for mass in (-0.8, -1.1)] == [1, -1]
 
 
@@ -73,7 +73,7 @@ def test_smeared_links_and_two_ranks(hmcd):
 
 
 def test_many_equal_eigenvalues(hmcd):
-    """Those of a free field are never real, but each has more copies than are deflated at first."""
+    """A free field has no real eigenvalues, but more copies of each than are deflated at first."""
     daemon = hmcd.serve(quenched(lattice=[2, 2, 2, 32], start="cold"))
     for mass in (-0.5, -2, -3):
         assert daemon.call("measure.sign", quark={"mass": mass, "csw": 1})["sign"] == 1

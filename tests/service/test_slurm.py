@@ -24,7 +24,7 @@ from private_slurm import Job, Slurm, Throttle, obstacle, poll
 RUN, ACCEPT = (ROOT / "deploy" / "slurm" / name for name in ("run.sbatch", "accept.sbatch"))
 LAUNCHERS = {"srun": "srun --mpi=pmix", "mpirun": "mpirun --bind-to none"}
 SAVING = quenched(save={"every": 20})
-# For wrapped(). Without --until the daemon idles, which costs little.
+# This body for wrapped() drops --until. The daemon then idles, which costs little.
 IDLE = 'exec "$real" "${@:1:3}" "${@:6}"'
 
 each_launcher = pytest.mark.parametrize("launcher", LAUNCHERS)
@@ -46,7 +46,7 @@ def assert_undisturbed(hmcd, job, ensemble):
 
 
 def wrapped(folder, body, program="hmcd"):
-    """A PATH on which that program is a shell script, in which $real is the real one."""
+    """Returns a PATH on which the program is a shell script. Its $real is the real program."""
     (folder / "bin").mkdir(exist_ok=True)
     script = folder / "bin" / program
     real = shlex.quote(shutil.which(program, path=INSTALLED["PATH"]))
@@ -248,7 +248,7 @@ def test_machine_is_accepted(slurm, tmp_path, launcher):
 
 
 def accept(folder, ensemble, *command, **variables):
-    """Outside Slurm."""
+    """Runs the command outside Slurm."""
     (folder / "ensemble.json").write_text(json.dumps(ensemble))
     environment = {**INSTALLED, "HMCD_RANKS": "2", **variables}
     return subprocess.run(

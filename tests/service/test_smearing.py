@@ -173,5 +173,5 @@ def test_forces_at_any_distance_from_the_identity(thin_and_smeared, size):
     for term in ("clover", "wall"):
         for daemons in thin_and_smeared:
             daemons.call("force.compute", term=term, into="f", gauge="u")
-        # Of the size 1 on any links, so 1e-9 in them still shows.
+        # The force is of order 1 on any links, so a change of 1e-9 in the links still shows.
         assert distance(smeared.get("f"), pull_back(thin.get("f"), links, **STOUT)) < 1e-11, term

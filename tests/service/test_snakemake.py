@@ -58,7 +58,7 @@ class Workflow:
         return self
 
     def ends(self, status):
-        """Its output. Nothing may outlive it."""
+        """Returns Snakemake's output, and checks that no process outlives it."""
         actual = self.process.wait(TIMEOUT)
         output = (self.folder / "output").read_text()
         assert actual == status, output
@@ -90,11 +90,11 @@ def workflow(tmp_path):
 
 
 def assert_undisturbed(hmcd, workflow, ensemble, until):
-    """Against a daemon that measures its own links, and so involves no file."""
+    """Compares the outputs with a daemon that measures its own links, without any file."""
     daemon = hmcd.serve(ensemble, dir="undisturbed")
 
     def measured(method, **params):
-        """Without the chain's position, which the result of a loaded field does not state."""
+        """Drops the chain's position, which the result for a loaded field does not state."""
         result = daemon.call(method, **params)
         return {key: result[key] for key in result.keys() - {"trajectory", "open"}}
 
@@ -215,7 +215,7 @@ def outputs(workflow):
 
 
 def refused(workflow, *arguments, **config):
-    """The output of a workflow that must fail, and change no output."""
+    """Returns the output of a workflow that must fail and change no output file."""
     before = outputs(workflow)
     output = workflow.start(*arguments, **{"until": 4, **config}).ends(1)
     assert outputs(workflow) == before
@@ -296,7 +296,7 @@ def test_the_same_chain_keeps_its_outputs(workflow):
 
 
 def test_folder_of_the_release_keeps_its_outputs(workflow):
-    """It lacks only the note of the accepted ensemble."""
+    """A folder of the release lacks only the note of the accepted ensemble."""
     workflow.start(SAVING, until=4).ends(0)
     before = outputs(workflow)
     (workflow.folder / ".snakemake" / "hmcd.accepted.json").unlink()

@@ -21,7 +21,7 @@ def hot(started_hot):
 
 
 def solved(daemons, quark, **options):
-    """The result and the bits of the solution, for the source b."""
+    """Solves for the source b, and returns the result and the bits of the solution."""
     result = daemons.call("solve", quark=quark, in_="b", out="x", **options)
     return without_timings(result), daemons.get("x").tobytes()
 
@@ -79,7 +79,7 @@ def test_cg_takes_over_beyond_the_critical_mass(hot):
 
 @pytest.mark.parametrize(("count", "tolerance"), [(17, 1e-5), (64, 1e-12)])
 def test_many_shifts(hot, count, tolerance):
-    # In no order, with a zero and with one twice.
+    # The shifts are in no order, and include a zero and a duplicate.
     shifts = hot.rng.permutation([0, 1, 1, *np.geomspace(1e-6, 1e9, count - 3)]).tolist()
     names = [f"x{number}" for number in range(count)]
     b, operator = hot.random("b", parity="even"), Clover(hot.get("links"), **CLOVER)

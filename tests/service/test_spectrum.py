@@ -22,7 +22,7 @@ def tiny(module_hmcd):
 
 
 def assert_ends(result, spectrum, tolerance):
-    """They are approached from within."""
+    """The estimates approach the ends of the spectrum from within."""
     low, high = spectrum
     assert -1e-11 < result["min"] / low - 1 <= tolerance
     assert -1e-11 < 1 - result["max"] / high <= tolerance

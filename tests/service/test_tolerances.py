@@ -8,7 +8,7 @@ from harness import INVALID_PARAMS, LIGHT, NUMERICAL, endless, quenched, run_pro
 from numpy_mobius import mobius
 
 REFUSED = [("force", 2e-3), ("force", 9e-15), ("action", 2e-6), ("action", 9e-15), ("action", 2)]
-# Its heatbath stalls at a residual of 1.25e-12.
+# The heatbath of this quark stalls at a residual of 1.25e-12.
 NEAR_SINGULAR = {
     "lattice": [2, 2, 2, 4],
     "seed": 7,

@@ -25,7 +25,10 @@ def daemon(module_hmcd):
 
 @pytest.fixture
 def mock(tmp_path, monkeypatch):
-    """A daemon at ./socket with many terms and hostile texts. Gives its status and its requests."""
+    """Mocks a daemon at ./socket with many terms and hostile texts.
+
+    Gives its status and its requests.
+    """
     monkeypatch.chdir(tmp_path)
     names = [HOSTILE, "クォーク" * 9, *(f"quark{i}.0" for i in range(30))]
     terms = dict.fromkeys(names, {"l2": 1, "l2_max": 2, "iterations": 30_000, "seconds": 1e-5})
@@ -58,7 +61,7 @@ def mock(tmp_path, monkeypatch):
 
 
 def frame(terminal, text, rows=24):
-    """The rows of the latest frame, once it has that many and shows `text`."""
+    """Returns the rows of the latest frame, once it has that many and shows `text`."""
 
     def latest():
         assert terminal.process.poll() is None, terminal.output
@@ -128,7 +131,7 @@ def test_it_fits_any_window_and_fetches_only_what_is_new(mock, locale):
 
 
 def smeared_quarks(group_smeared):
-    """Two quarks of six terms each, and so more terms than a small window has rows."""
+    """Returns two quarks of six terms each, which is more than a small window has rows."""
     stout = {"steps": 1, "rho": 0.1}
     quarks = [{**LIGHT, "name": name, "stout": stout, "hasenbusch": [1, 2, 3, 4]} for name in "ab"]
     ensemble = quenched(lattice=[2, 2, 2, 4], warmup=0, quarks=quarks)

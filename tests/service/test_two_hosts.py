@@ -7,7 +7,7 @@ import pytest
 from cluster_support import TwoHosts, contents, flip_a_bit
 from harness import SYSTEM, quenched, run_program, stored_chain
 
-# Large enough for two writers.
+# The lattice is large enough for two ranks to write.
 ENSEMBLE = quenched(lattice=[8, 8, 8, 8], save={"every": 1})
 
 

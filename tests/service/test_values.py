@@ -43,7 +43,7 @@ def assert_matches(result, entry):
 
 
 def group(entry):
-    """What the entry needs of the daemon's ensemble."""
+    """Returns the parts of the ensemble that the entry depends on."""
     params = entry["params"]
     return entry["config"].split(".")[0], params.get("action", "wilson"), params.get("beta", 1.0)
 

@@ -33,7 +33,7 @@ def failures(run):
 
 @pytest.fixture(scope="module", params=KINDS, ids=lambda kind: f"{kind[0]}-{kind[1]}")
 def made(request, module_hmcd):
-    """A run on two ranks, and another of the same name."""
+    """Returns a run on two ranks, and another run of the same name."""
     format, precision = request.param
     ensemble = quenched(
         lattice=[4, 2, 6, 4],
@@ -71,7 +71,7 @@ def test_wrong_files_are_caught(made, run, config):
     spare.rename(config(2))
     config(3).write_bytes(config(3).read_bytes()[:-700])
     flipped = bytearray(config(4).read_bytes())
-    # The lowest bit of a number, which no check of unitarity or of the plaquette would see.
+    # Flip the lowest bit of a number, which no check of unitarity or of the plaquette would see.
     tail = len(flipped) - flipped.rfind(b"\x45\x67\x89\xab") if made[2] == "ildg" else 0
     flipped[-tail - (8 if made[2] == "openqcd" else 1)] ^= 1
     config(4).write_bytes(flipped)

@@ -23,7 +23,7 @@ SEEDS = int(os.environ.get("HMCD_TEST_WORKFLOWS", 4))
 
 
 def draw_workflow(draw, length=14):
-    """Its parts, each a list of keyed jobs."""
+    """Returns the parts of a random workflow, each a list of keyed jobs."""
     parts, trajectory = [], 0
     for number in range(length):
         kind = draw.choice(
@@ -117,7 +117,7 @@ class Manager:
 
     def dead_client(self, jobs):
         self.abandon(jobs[: self.draw.randint(1, len(jobs))])
-        # Its lines are read before this one is answered.
+        # The daemon reads the other client's lines before it answers this call.
         self.daemon.call("field.list")
 
     def kill(self, jobs):

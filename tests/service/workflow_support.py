@@ -10,13 +10,13 @@ def await_start(daemon, job):
 
 
 def block(daemon):
-    """A job that takes minutes, and on which nothing depends."""
+    """Submits a job that takes minutes, and on which nothing depends."""
     slow = {"kind": "mobius", "mass": 0, "ls": 32, "m5": 4, "max_iterations": 10**9}
     return daemon.submit("measure.pion", quark=slow)
 
 
 def leapfrog_by_fields(dt=0.05, steps=2, term="gauge"):
-    """The (method, params) of a whole trajectory."""
+    """Returns the (method, params) of a whole trajectory."""
     jobs = [("md.begin", {})]
     for step in range(steps + 1):
         coeff = dt if 0 < step < steps else dt / 2
@@ -55,7 +55,7 @@ def pipelined(daemon, jobs):
 
 
 def singly(daemon, jobs):
-    """From a connection each, and heedless of failures."""
+    """Sends each job on a connection of its own, and goes on after failures."""
     return [daemon.reply(method, **params) for method, params in jobs]
 
 

@@ -82,7 +82,7 @@ def report_on(arguments: argparse.Namespace) -> str:
 
 
 def show(text: str) -> None:
-    # Unbuffered, so that a failure comes here and not at the interpreter's exit.
+    # The write is unbuffered, so that a failure comes here and not at the interpreter's exit.
     rest = memoryview(f"{text}\n".encode(sys.getfilesystemencoding(), "replace"))
     try:
         while rest:
@@ -97,7 +97,8 @@ def main() -> int:
     # NumPy's and matplotlib's remarks on extreme values and on caches are of no use to a reader.
     warnings.simplefilter("ignore")
     logging.getLogger("matplotlib").setLevel(logging.CRITICAL)
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # leaves no draft
+    # Exiting by an exception removes the draft of the page.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         show(report_on(parse_arguments()))
     except KeyboardInterrupt:

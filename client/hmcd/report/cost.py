@@ -22,7 +22,7 @@ def cost(run: Run, rows: slice | NDArray[np.bool_]) -> Json:
     verdicts = np.where(forced, math.nan, accepted)
 
     def per_accepted(column: str) -> float:
-        """Over the trajectories that have that cost, since the machine may have changed."""
+        """Averages only over the trajectories that have this cost, since the machine may change."""
         spent = run.chain.column(column)[rows]
         acceptance = known_mean(verdicts[~np.isnan(spent)])
         return known_mean(spent) / acceptance if acceptance else math.nan

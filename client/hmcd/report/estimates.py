@@ -30,7 +30,7 @@ def _as_json(found: Estimate, series: Series) -> Json:
 
 
 def estimate(series: Series, function: Callable[[Floats], float] | None = None) -> Json:
-    """The mean of a series, or a function of the means of its columns."""
+    """Estimates the mean of a series, or a function of the means of its columns."""
     if not np.isfinite(series.values).all():  # its weights have cancelled
         found = Estimate(math.nan, len(series))
     elif function:
@@ -41,7 +41,7 @@ def estimate(series: Series, function: Callable[[Floats], float] | None = None) 
 
 
 def estimates(named: dict[str, Series]) -> Json:
-    """The estimate of each series that has values."""
+    """Estimates each series that has values."""
     return {name: estimate(series) for name, series in named.items() if len(series)}
 
 

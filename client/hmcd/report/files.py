@@ -27,11 +27,11 @@ KIND_NAMES = {dict: "an object", list: "a list", str: "a string", bool: "true or
 
 
 class InputError(Exception):
-    """A bad argument or file."""
+    """An argument or a file is bad."""
 
 
 def field(record: Json, key: str, kind: type[T], default: T | None = None) -> T:
-    """The value of a key, which is required unless it has a default."""
+    """Returns the value of a key, which is required unless it has a default."""
     value = record.get(key, default)
     if type(value) is not kind:
         raise ValueError(f'"{key}" must be {KIND_NAMES.get(kind, "a whole number")}')
@@ -39,7 +39,7 @@ def field(record: Json, key: str, kind: type[T], default: T | None = None) -> T:
 
 
 def number(record: Json, key: str, required: bool = False) -> float:
-    """A finite number, or NaN for one that is absent."""
+    """Returns a finite number, or NaN if the key is absent."""
     value: Any = record.get(key)
     if value is None and not required:
         return math.nan
@@ -58,13 +58,13 @@ def numbers(record: Json, key: str, length: int | None = None) -> Floats:
 
 
 def members(record: Json, key: str) -> Iterator[tuple[str, Json]]:
-    """The objects in an object that may be absent."""
+    """Yields the named objects within the object `key`, which may be absent."""
     parent: Json = field(record, key, dict, {})
     return ((name, field(parent, name, dict)) for name in parent)
 
 
 def objects(record: Json, key: str) -> list[Json]:
-    """The objects in a list that may be absent."""
+    """Returns the objects in the list `key`, which may be absent."""
     items: list[Json] = field(record, key, list, [])
     if not all(isinstance(item, dict) for item in items):
         raise ValueError(f'"{key}" must be a list of objects')
@@ -136,11 +136,11 @@ def read_log(path: Path, take: Callable[[int, Json], None]) -> None:
             take(trajectory, record)
             previous = trajectory
             if not complete:
-                return  # or the rest of this line would come as the next
+                return  # Reading on would take the rest of this line for the next record.
 
 
 def read_faults(path: Path) -> list[str]:
-    """The message of each finding of faulty hardware. A damaged line is still a finding."""
+    """Returns the message of each finding of faulty hardware. A damaged line counts as one."""
     if not os.path.lexists(path):
         return []
     with _reading(path):
@@ -165,7 +165,7 @@ def _belongs_to(run: Path, target: Path) -> bool:
 
 
 def vet_output(run: Path, output: Path) -> Path:
-    """The file that `output` leads to, unless writing it would harm any run or cannot work."""
+    """Resolves `output`, and refuses it if writing there would harm any run or cannot work."""
     target = Path(os.path.realpath(output))
     above = [folder for path in (output.absolute(), target) for folder in list(path.parents)[:2]]
     if any(_belongs_to(folder, target) for folder in (run, *filter(holds_a_run, above))):
@@ -182,7 +182,7 @@ def vet_output(run: Path, output: Path) -> Path:
 
 
 def write_whole(target: Path, text: str) -> None:
-    """A reader sees the old file or the new one, whatever happens."""
+    """Replaces the file atomically, so that a reader sees either the old or the new one."""
     draft = target.with_name(f".report.{secrets.token_hex(8)}")
     try:
         with draft.open("x", encoding="utf-8") as file:

@@ -16,7 +16,7 @@ REFERENCE = 0.3
 
 
 def _crossing(times: Floats, curve: Floats) -> float:
-    """Where the curve first rises through the reference, by linear interpolation; or NaN."""
+    """Interpolates where the curve first rises through the reference, or returns NaN."""
     (rises,) = np.nonzero((curve[:-1] < REFERENCE) & (curve[1:] >= REFERENCE))
     if not len(rises):
         return math.nan

@@ -98,7 +98,7 @@ def _figure(plot: Plot) -> str:
 
 
 def _leaves(value: object, path: str = "") -> Json:
-    """Nested settings as one level, with keys such as trajectory.levels.0.steps."""
+    """Flattens nested settings, to keys such as trajectory.levels.0.steps."""
     if isinstance(value, list) and any(isinstance(item, dict) for item in value):
         value = dict(enumerate(value))
     if not isinstance(value, dict):
@@ -115,7 +115,8 @@ def _stretch_rows(stretches: list[Json]) -> Iterator[list[str]]:
     for stretch in stretches[-MOST_STRETCHES:]:
         now = _leaves(stretch["settings"])
         now.update({key: stretch[key] for key in SETUP_KEYS})
-        if stretch["manual"]:  # its records leave the integrator out, which does not change it
+        # A manual record leaves out the integrator, and that is no change of settings.
+        if stretch["manual"]:
             now = {key: before[key] for key in filter(_is_of_the_integrator, before)} | now
         before = before or {**now, "manual": False}
         changed = [key for key in {**before, **now} if before.get(key) != now.get(key)]
@@ -143,7 +144,7 @@ def _term_rows(terms: Json) -> list[list[str]]:
 
 
 def _by_settings(report: Json) -> Iterator[str]:
-    """The tables whose numbers depend on the settings."""
+    """Makes the tables whose numbers depend on the settings."""
     stretches = report["stretches"]
     note = "Stretches of equal settings on one kind and size of machine, after the cut."
     if len(stretches) > MOST_STRETCHES:

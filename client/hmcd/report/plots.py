@@ -55,7 +55,7 @@ def _is_known(estimate: Json) -> bool:
 
 
 def thinned(series: Series) -> Series:
-    """The lowest and the highest point of each bin, so that no spike is lost."""
+    """Keeps the lowest and the highest point of each bin, so that no spike is lost."""
     if len(series) <= 2 * BINS:
         return series
     kept = {0, len(series) - 1}
@@ -65,7 +65,7 @@ def thinned(series: Series) -> Series:
 
 
 def _largest(named: dict[str, Series]) -> tuple[dict[str, str], str]:
-    """The colours of the series worth drawing, and a remark if there are too few colours."""
+    """Chooses the series worth drawing and their colours, with a remark if some are left out."""
     sizes = {name: np.abs(s.values).max() for name, s in named.items() if s.values.any()}
     kept = sorted(sizes, key=lambda name: -sizes[name])[: len(COLOURS)]
     remark = f" (the largest {len(kept)} of {len(sizes)})" if len(kept) < len(sizes) else ""
@@ -92,7 +92,7 @@ class Plotter:
         return drawing.add_subplot(xlabel=xlabel)
 
     def chain_axes(self) -> Any:
-        """Trajectories along x, with those that the cut drops shaded."""
+        """Makes axes with the trajectories along x, and shades those that the cut drops."""
         axes = self.axes("trajectory")
         left, right = self.run.first - 0.5, self.run.last + 0.5
         axes.set_xlim(left, right)
@@ -115,7 +115,7 @@ class Plotter:
     def draw(
         self, axes: Any, series: Series, colour: str = COLOURS[0], breaks: ArrayLike = ()
     ) -> None:
-        """The line is interrupted before each trajectory in `breaks`."""
+        """Draws a line, which is interrupted before each trajectory in `breaks`."""
         shown = thinned(series)
         style = ".-" if len(shown) < 60 else "-"
         gaps = np.unique(np.searchsorted(shown.trajectories, breaks))
@@ -123,13 +123,13 @@ class Plotter:
         axes.plot(*points, style, color=colour)
 
     def mark_forced(self, axes: Any, column: str) -> dict[str, str]:
-        """Returns the legend."""
+        """Marks the forced decisions, and returns their legend."""
         shown = thinned(self.run.forced(column))
         axes.plot(shown.trajectories, _bounded(shown.values), "x", color=FORCED_COLOUR, ms=5)
         return {"forced decision": FORCED_COLOUR} if len(shown) else {}
 
     def history(self, name: str, title: str, series: Series) -> Iterator[Plot]:
-        """One observable, and its mean over the trajectories used."""
+        """Plots one observable, and its mean over the trajectories used."""
         if not len(series):
             return
         axes = self.chain_axes()

@@ -36,21 +36,24 @@ WRONG_TAIL = "its far slices are below the tolerance, and hmcd 0.1.0 got those w
 
 @dataclass(frozen=True)
 class Identity:
-    """What a record says that a term's name stands for."""
+    """The settings that decide which force a term's name stands for in a record."""
 
     masses: dict[str, list[float]]  # the Hasenbusch masses of each quark
-    members: list[str] | None = None  # of a group
+    members: list[str] | None = None  # Only a group has members.
 
 
 def may_be_negative(quark: Json) -> bool:
-    """Whether the quark's determinant has a sign, which the chain does not sample."""
+    """Says whether the quark's determinant may be negative. The chain samples only its modulus."""
     return (
         field(quark, "kind", str, "clover") == "clover" and field(quark, "flavours", int, 2) % 2 > 0
     )
 
 
 def has_wrong_tail(pion: Json) -> bool:
-    """hmcd 0.1.0 did not solve again for the slices that are near or below its tolerance."""
+    """Says whether hmcd 0.1.0 measured a correlator that falls to near its tolerance.
+
+    That version did not solve again for such time slices.
+    """
     if "tail_passes" in pion or "tolerance" not in pion:
         return False
     correlator, tolerance = numbers(pion, "correlator"), number(pion, "tolerance")
@@ -70,7 +73,7 @@ def is_forced(record: Json) -> bool:
 
 
 def machine_of(record: Json) -> Json:
-    """Its size is None in the records of hmcd 0.1.0."""
+    """Returns the device and the size of the machine. Records of hmcd 0.1.0 have no size."""
     provenance: Json = field(record, "provenance", dict, {})
     sizes = {
         key: field(provenance, key, int) if key in provenance else None
@@ -127,18 +130,20 @@ class Run:
         read_log(directory / "measurements.jsonl", self._take_measurement)
 
     def _start_flows(self) -> None:
-        self.flow = Table("time", "t2e", "charge", "t0")  # the first three at the last flow time
-        self.energies: dict[tuple[float, ...], Rows] = defaultdict(Rows)  # by their flow times
+        # The first three columns are taken at the last flow time.
+        self.flow = Table("time", "t2e", "charge", "t0")
+        # The keys are the flow times.
+        self.energies: dict[tuple[float, ...], Rows] = defaultdict(Rows)
 
     def _is_redefined(self, what: str, result: Json) -> bool:
-        """Whether the earlier results of that name are of another observable."""
+        """Says whether the earlier results of that name are of another observable."""
         quark: Json = field(result, "quark", dict, {})
         definition = [result.get("traceless"), *map(quark.get, OPERATOR_KEYS)]
         before, self._definitions[what] = self._definitions.get(what), definition
         return before != definition
 
     def _code(self, value: object) -> int:
-        """A number that is the same for equal values."""
+        """Returns a number that is the same for equal values."""
         text = json.dumps(value, sort_keys=True, allow_nan=False)
         return self._codes.setdefault(text, len(self._codes))
 
@@ -191,7 +196,7 @@ class Run:
             self.phases[name].append(trajectory, number(phase, "seconds"))
 
     def _take_measurement(self, trajectory: int, record: Json) -> None:
-        if trajectory > self.last:  # written since the history was read
+        if trajectory > self.last:  # The daemon wrote it after the history was read.
             return
 
         def succeeded(what: str, result: Json) -> bool:
@@ -253,14 +258,14 @@ class Run:
         self.flow.append(trajectory, times[-1], t2e[-1], charge[-1], number(flow, "t0"))
 
     def judged(self, column: str) -> Series:
-        """The chain's `dh` or `accepted`, where no driver has forced the decision."""
+        """Returns the chain's `dh` or `accepted`, where no client has forced the decision."""
         return self.chain.series(column).part(self.chain.column("forced") == 0)
 
     def forced(self, column: str) -> Series:
         return self.chain.series(column).part(self.chain.column("forced") != 0)
 
     def at_latest_flow_time(self, column: str) -> Series:
-        """Where the flow ended at another time, its last values are another observable."""
+        """Leaves out flows that ended at another time, since they measure another observable."""
         series, times = self.flow.series(column), self.flow.column("time")
         same = np.isclose(times, times[-1:], rtol=1e-9, atol=0)
         return Series(series.trajectories[same], series.values[same])

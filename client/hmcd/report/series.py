@@ -33,7 +33,7 @@ class Series:
         return self.part(slice(start, end))
 
     def at(self, trajectories: Floats) -> Series:
-        """The values of those trajectories that the series has."""
+        """Selects those of the trajectories that the series has."""
         return self.part(np.isin(self.trajectories, trajectories))
 
 

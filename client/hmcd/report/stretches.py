@@ -1,4 +1,7 @@
-"""Stretches of equal settings, and the numbers that depend on the settings."""
+"""Splits the chain into stretches: runs of trajectories with equal settings and machine.
+
+The acceptance, the cost and the terms' forces are given for each stretch.
+"""
 
 from __future__ import annotations
 
@@ -13,12 +16,15 @@ from .files import Json
 from .reading import MANUAL_KEYS, TERM_KEYS, Identity, Run, hasenbusch_masses
 from .series import Series
 
-MOST_STRETCHES = 20  # only the last ones have terms of their own, and are on the page
+MOST_STRETCHES = 20  # Only this many of the last stretches list their terms and are on the page.
 
 
 @dataclass(frozen=True)
 class Setup:
-    """What a trajectory's cost depends on. A manual one does not follow its settings."""
+    """What a trajectory's cost depends on.
+
+    Manual trajectories count apart, since they ignore the integrator in their settings.
+    """
 
     settings: int
     machine: int
@@ -32,7 +38,7 @@ class Stretch:
 
 
 def _meaning(name: str, identity: Identity) -> object:
-    """A value that is equal wherever the name stands for the same force."""
+    """Returns a value that is equal wherever the name stands for the same force."""
     if identity.members is not None:
         return {member: _meaning(member, Identity(identity.masses)) for member in identity.members}
     quark, _, index = name.partition(".")
@@ -40,7 +46,7 @@ def _meaning(name: str, identity: Identity) -> object:
 
 
 def changes_of_meaning(run: Run, name: str) -> Floats:
-    """The trajectories at which a term's name begins to stand for another force."""
+    """Returns the trajectories at which a term's name begins to stand for another force."""
     trajectories, codes = (run.terms[name].column(key) for key in ("trajectory", "identity"))
 
     def meaning(row: int) -> object:
@@ -62,7 +68,7 @@ def _find_stretches(run: Run, start: int) -> list[Stretch]:
 
 
 def _latest_setup(stretches: list[Stretch]) -> Setup | None:
-    """The last one, but a few manual trajectories do not displace the automatic ones before."""
+    """Returns the last setup, but a few manual trajectories do not displace an automatic one."""
     manual = 0
     for stretch in reversed(stretches):
         if not stretch.setup.manual:
@@ -99,7 +105,7 @@ class Stretches:
         }
 
     def terms(self) -> Json:
-        """Means over the trajectories in which each name has its latest meaning."""
+        """Averages each term over the trajectories in which its name has its latest meaning."""
         return without_empty({name: estimates(self._term(name)) for name in self.run.terms})
 
     def _term(self, name: str) -> dict[str, Series]:

@@ -23,12 +23,12 @@ CURVE_POINTS = 51
 
 
 def slow_series(run: Run) -> dict[str, Series]:
-    """The observables by which thermalisation is judged."""
+    """Returns the observables by which thermalisation is judged."""
     return {"plaquette": run.chain.series("plaquette"), "t2e": run.at_latest_flow_time("t2e")}
 
 
 def suggest_cut(run: Run) -> int:
-    """The last trajectory to drop."""
+    """Returns the last trajectory to drop."""
     cut = warmup = max(run.last_warmup, run.first - 1, 0)
     candidates = [series.after(warmup) for series in slow_series(run).values()]
     # The shortest flow has the earliest measurements, even if later ones were made longer.
@@ -59,7 +59,7 @@ def _observables(run: Run, sample: Sample) -> Json:
 
 
 def _forced_decisions(run: Run) -> Json | None:
-    """In the warm-up they do no harm."""
+    """Counts the forced decisions after the warm-up, since earlier ones do no harm."""
     if not len(forced := run.forced("accepted").after(run.last_warmup)):
         return None
     return {
@@ -71,7 +71,7 @@ def _forced_decisions(run: Run) -> Json | None:
 
 
 def _flow(run: Run, sample: Sample) -> tuple[Json, Json | None]:
-    """The scales that the mean curve reaches, and that curve."""
+    """Returns the scales that the mean curve of t^2 E reaches, and that curve."""
     scales: Json = {}
     curve = None
     for times, measured in flow.curves(run, sample.cut):

@@ -8,7 +8,7 @@ from typing import Any
 
 from .files import Json
 
-# In the order in which they are shown.
+# The observables are shown in this order.
 LABELS = {
     "plaquette": "plaquette",
     "dh": "dH",
@@ -35,7 +35,7 @@ def plain(value: float, style: str = ".3g") -> str:
 
 
 def with_error(estimate: Json, value_key: str = "mean", error_key: str = "error") -> str:
-    """A value and two digits of its error."""
+    """Formats a value with two digits of its error."""
     value, error = estimate[value_key], estimate[error_key]
     if not 0 < error < math.inf:
         return plain(value, ".7g")
@@ -59,7 +59,7 @@ def mean_rows(report: Json) -> list[list[str]]:
 
 
 def hours_per_accepted(part: Json) -> list[str]:
-    """Of the report or of a stretch: an amount for each kind of machine that it ran on."""
+    """Formats the cost of the report or of a stretch, for each kind of machine that it ran on."""
     return [f"{part[key]:.3g} {unit}" for key, unit in HOURS.items() if math.isfinite(part[key])]
 
 

@@ -12,7 +12,7 @@ from .series import Series
 
 
 def known_weights(run: Run) -> Series:
-    """The product of the sea quarks' signs, wherever all of them are known."""
+    """Returns the product of the sea quarks' signs, wherever all of them are known."""
     signs = [run.signs[name].series("sign") for name in run.signed_quarks]
     if not signs:
         return Series(np.empty(0), np.empty(0))
@@ -33,7 +33,7 @@ class Sample:
         self.is_weighted = has_both_signs(self.weights)
 
     def of(self, series: Series) -> Series:
-        """A series whose plain mean and error are those of sum(w O) / sum(w).
+        """Returns a series whose plain mean and error are those of sum(w O) / sum(w).
 
         Its values are that ratio, linearised in w O and w. They are NaN if the weights cancel.
         """
