@@ -18,7 +18,7 @@
 enum {
   RANDOM_DIGITS = 16,
   ENDING_LENGTH = 1 + RANDOM_DIGITS + sizeof PARTIAL_SUFFIX - 1,
-  LONGEST_STEM = NAME_MAX - ENDING_LENGTH, /* a longer name is cut in its temporary one */
+  LONGEST_STEM = NAME_MAX - ENDING_LENGTH, /* a temporary name keeps at most this much */
   BLOCK_BYTES = 1 << 20,
 };
 
@@ -86,7 +86,7 @@ void file_remove_leftovers(const char *path) {
   closedir(entries);
 }
 
-/* Close-to-open consistency holds for directories too. */
+/* NFS revalidates a folder whenever it is opened, as it does a file. */
 void file_refresh_folder(const char *path) {
   const int folder = open_folder_of(path);
   if (folder >= 0)
@@ -100,8 +100,7 @@ enum status file_create(struct file *file, const char *path, int64_t bytes, stru
     return not_regular(error);
   TRY(open_regular(file, file->temporary, O_RDWR | O_CREAT | O_EXCL, error));
   file->unpublished = true;
-  /* Only to learn early of a full disk: many file systems cannot reserve, and writes are checked.
-   */
+  /* Reserving only reveals a full disk early. Many file systems cannot do it, which is no error. */
   if (bytes > 0 && fallocate(file->descriptor, FALLOC_FL_KEEP_SIZE, 0, bytes) != 0 &&
       (errno == ENOSPC || errno == EDQUOT))
     return failure("write it", error);
@@ -149,7 +148,7 @@ enum status file_write(const struct file *file, const void *data, size_t bytes, 
   return STATUS_OK;
 }
 
-/* A failure shows again in fsync(), since this call does not wait. */
+/* The result is ignored, since fsync() will report any failure. */
 void file_start_sync(const struct file *file) {
   sync_file_range(file->descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
 }

@@ -1,5 +1,5 @@
-/* Signs that this process is getting on with its work, by which a stall is told from slow work.
- * Any thread may call these, and none needs MPI. */
+/* Long work calls heartbeat() now and then, so that the watchdog can tell slow work from a stall.
+ * Any thread may call these functions, and none needs MPI. */
 #ifndef HMCD_BASE_HEARTBEAT_H
 #define HMCD_BASE_HEARTBEAT_H
 
@@ -7,18 +7,18 @@
 
 void heartbeat(void);
 
-/* How many signs there have been. */
+/* Returns the number of beats so far. */
 int64_t heartbeat_count(void);
 
-/* Times a piece of work. */
+/* A stopwatch notes the beats and their pauses during a piece of work. */
 struct stopwatch {
   double start, paused;
   int64_t beats, pauses;
 };
 struct stopwatch stopwatch_start(void);
 
-/* What work that took `seconds` would have taken, had it not been held up as by a suspension. It
- * was held up if a few long pauses between the signs fill most of its time. */
+/* Returns how long work that took `seconds` would have taken without delays such as a suspension.
+ * The work counts as delayed if a few long pauses between beats fill most of its time. */
 double stopwatch_undelayed(struct stopwatch watch, double seconds);
 
 #endif

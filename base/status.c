@@ -27,7 +27,7 @@ enum status error_prefix(struct error *error, enum status status, const char *fo
   return error_set(error, status, "%s: %s", context.message, cause.message);
 }
 
-/* A wrong path is the user's to mend; the rest is the machine's. */
+/* A wrong path is the user's mistake. Any other cause is a fault of the system. */
 enum status status_of_errno(int cause) {
   const bool wrong_path = cause == ENOENT || cause == ENOTDIR || cause == EISDIR ||
                           cause == EACCES || cause == ENAMETOOLONG || cause == ELOOP;

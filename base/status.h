@@ -1,4 +1,5 @@
-/* How every layer reports failure: a status, and a message that names the cause. */
+/* Every layer reports a failure by returning a status, and by leaving a message that names the
+ * cause in a `struct error`. */
 #ifndef HMCD_BASE_STATUS_H
 #define HMCD_BASE_STATUS_H
 
@@ -9,7 +10,7 @@ enum status {
   STATUS_STATE,       /* a valid request at the wrong time */
   STATUS_NUMERICAL,   /* a failed solve or a non-finite value; a rerun would repeat it */
   STATUS_SYSTEM,      /* memory, disk or device */
-  STATUS_INTERRUPTED, /* given up on request */
+  STATUS_INTERRUPTED, /* work that was abandoned on request */
 };
 
 struct error {
@@ -24,10 +25,10 @@ enum status error_set(struct error *error, enum status status, const char *forma
 enum status error_prefix(struct error *error, enum status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* The status of a call on a path that failed with this errno. */
+/* Returns the status for a call on a path that failed with the errno `cause`. */
 enum status status_of_errno(int cause);
 
-/* What a program exits with after a failure of that kind. */
+/* Returns a program's exit status after a failure of that kind. */
 int status_exit_code(enum status status);
 
 /* Returns from the calling function if `call` fails. */

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { COMPARED = 80 }; /* characters; no known word is longer */
+enum { COMPARED = 80 }; /* the characters that count; no known word is longer */
 
 static size_t smaller(size_t a, size_t b) {
   return a < b ? a : b;
@@ -15,7 +15,7 @@ static bool begin_alike(const char *a, const char *b) {
   return tolower((unsigned char)*a) == tolower((unsigned char)*b);
 }
 
-/* Levenshtein's, ignoring letter case. */
+/* Returns the Levenshtein distance, ignoring letter case. */
 static size_t edit_distance(const char *a, const char *b) {
   const size_t a_length = strnlen(a, COMPARED), b_length = strnlen(b, COMPARED);
   size_t row[COMPARED + 1];
@@ -34,7 +34,7 @@ static size_t edit_distance(const char *a, const char *b) {
 
 void suggest_offer(struct suggestion *suggestion, const char *known) {
   const size_t distance = edit_distance(suggestion->word, known);
-  /* Of two that are as near, the one that begins like the word: "b" for "b5", not "m5". */
+  /* A tie goes to the word with the same first letter: "b5" suggests "b", not "m5". */
   const bool begins_better = distance == suggestion->distance &&
                              begin_alike(suggestion->word, known) &&
                              !begin_alike(suggestion->word, suggestion->nearest);
@@ -51,7 +51,7 @@ enum status suggest_refuse(const struct suggestion *suggestion, const char *what
   if (!suggestion->nearest[0])
     return error_set(error, STATUS_INPUT, "unknown %s \"%.80s\"; there are none here", what,
                      suggestion->word);
-  /* A word of two letters is that near to any other. */
+  /* Any two words of two letters are within two edits, so that is no likely typo. */
   if (suggestion->distance <= 2 && suggestion->distance < strlen(suggestion->word))
     return error_set(error, STATUS_INPUT, "unknown %s \"%.80s\"; did you mean \"%s\"?", what,
                      suggestion->word, suggestion->nearest);

@@ -1,4 +1,4 @@
-/* Refusing a word that is not known, with the nearest one that is. */
+/* Refuses an unknown word, such as a key or an option, and suggests the nearest known one. */
 #ifndef HMCD_BASE_SUGGEST_H
 #define HMCD_BASE_SUGGEST_H
 
@@ -16,7 +16,7 @@ struct suggestion {
 
 void suggest_offer(struct suggestion *suggestion, const char *known);
 
-/* STATUS_INPUT, with: unknown WHAT "word"; did you mean "nearest"? */
+/* Returns STATUS_INPUT with the message: unknown WHAT "word"; did you mean "nearest"? */
 enum status suggest_refuse(const struct suggestion *suggestion, const char *what,
                            struct error *error);
 

@@ -1,4 +1,5 @@
-/* Values in the text of a header. */
+/* Parses words and numbers strictly, as in a file's header. A span is a piece of text that need not
+ * end with NUL. */
 #ifndef HMCD_BASE_TEXT_H
 #define HMCD_BASE_TEXT_H
 
@@ -12,20 +13,21 @@ struct span {
 
 struct span span_of(const char *text);
 
-/* Without the blanks at either end. */
+/* Returns the span without the white space at either end. */
 struct span span_trimmed(const char *start, const char *end);
 
-/* In any letter case. */
+/* Says whether the span equals `word`, in any letter case. */
 bool span_spells(struct span span, const char *word);
 
-/* Keeps only printable ASCII, so that the copy is safe in a header or a message. */
+/* Copies a span with '?' for all but printable ASCII, so that it is safe in a header or a message.
+ */
 void span_copy(char *to, size_t size, struct span from);
 
-/* Each takes the whole text, and sets the value only if it succeeds. */
+/* Each of these parses the whole text, and sets the value only if it succeeds. */
 bool text_int(const char *text, int least, int most, int *value);
 bool text_uint64(const char *text, uint64_t *value);
 bool text_hex_word(const char *text, uint32_t *value);
-bool text_hex_digits(const char *text, uint64_t *value); /* exactly 16 */
+bool text_hex_digits(const char *text, uint64_t *value); /* takes exactly 16 digits */
 bool text_finite(const char *text, double *value);
 
 #endif

@@ -1,4 +1,4 @@
-/* From a run directory or a path to a connected socket on this host. */
+/* Connects to a daemon on this host, given its run directory or the path of its socket. */
 #ifndef HMCD_CLI_ADDRESS_H
 #define HMCD_CLI_ADDRESS_H
 
@@ -7,13 +7,13 @@
 struct address {
   const char *dir, *socket; /* at least one is set, and `socket` wins */
   const char *via;          /* the transport, or NULL */
-  int wait;                 /* seconds, for the daemon to start */
+  int wait;                 /* seconds to wait for the daemon to start */
 };
 
 enum status address_read_endpoint(const struct address *address, struct endpoint *endpoint,
                                   struct error *error);
 
-/* One attempt, without the transport. */
+/* Tries once to connect, and ignores `via` and `wait`. */
 enum status address_connect(const struct address *address, int *descriptor, struct error *error);
 
 #endif

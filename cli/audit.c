@@ -21,7 +21,7 @@ enum status audit_links(const struct gauge_file_info *info, const struct json *r
                      " for trajectory %d",
                      checksum, recorded.checksum, recorded.trajectory);
   /* After a rejection two trajectories have the same links, and only the header tells them apart.
-   * It has 0 where its writer did not know. */
+   * The header says 0 if its writer did not know the trajectory. */
   const int stated = header->label.by_hmcd ? header->label.trajectory : 0;
   if (stated != 0 && stated != recorded.trajectory)
     return error_set(error, STATUS_INPUT, "its header is that of trajectory %d, not %d", stated,

@@ -20,13 +20,13 @@ enum rpc_code connection_read_error(const struct json *failure, struct error *er
 }
 
 static void refuse_text(struct connection *connection, const char *text, size_t length) {
-  connection->fate = RPC_SYSTEM;
+  connection->code = RPC_SYSTEM;
   error_set(&connection->failure, STATUS_SYSTEM, "%s sent something that is not hmcd's: %.*s",
             connection->tunnel.pid ? "the transport" : "the socket",
             length < 200 ? (int)length : 200, text);
 }
 
-static void file_message(struct connection *connection, const char *line, size_t length) {
+static void take_message(struct connection *connection, const char *line, size_t length) {
   struct json *message = NULL;
   json_parse(line, length, &message, &connection->failure);
   const struct json *id = json_get(message, "id"), *failure = json_get(message, "error");
@@ -35,15 +35,15 @@ static void file_message(struct connection *connection, const char *line, size_t
     json_put(connection->inbox, json_numeral(json_int(id)).text, message);
     return;
   }
-  if (failure) /* about the whole connection, such as one client too many */
-    connection->fate = connection_read_error(failure, &connection->failure);
+  if (failure) /* an error without an id ends the connection, as for one client too many */
+    connection->code = connection_read_error(failure, &connection->failure);
   else
     refuse_text(connection, line, length);
   json_free(message);
 }
 
 static void note_end(struct connection *connection) {
-  connection->fate = RPC_SYSTEM;
+  connection->code = RPC_SYSTEM;
   shutdown(connection->socket, SHUT_RDWR);
   connection->hung_up = tunnel_finish(&connection->tunnel, &connection->failure) == STATUS_OK;
   if (connection->hung_up)
@@ -56,7 +56,7 @@ static void read_some(struct connection *connection) {
                     ? realloc(connection->partial, connection->length + READ_BYTES)
                     : NULL;
   if (!start) {
-    connection->fate = rpc_code_of(
+    connection->code = rpc_code_of(
         error_set(&connection->failure, STATUS_SYSTEM, "the reply is too large to be read"));
     return;
   }
@@ -70,16 +70,16 @@ static void read_some(struct connection *connection) {
   }
   const char *end = unseen + count;
   for (char *newline;
-       connection->fate == RPC_OK && (newline = memchr(unseen, '\n', (size_t)(end - unseen)));
+       connection->code == RPC_OK && (newline = memchr(unseen, '\n', (size_t)(end - unseen)));
        start = unseen = newline + 1)
-    file_message(connection, start, (size_t)(newline - start));
+    take_message(connection, start, (size_t)(newline - start));
   connection->length = (size_t)(end - start);
   if (start != connection->partial)
     memmove(connection->partial, start, connection->length);
 }
 
 static bool is_settled(const struct connection *connection, int id) {
-  return connection->fate != RPC_OK || json_get(connection->inbox, json_numeral(id).text);
+  return connection->code != RPC_OK || json_get(connection->inbox, json_numeral(id).text);
 }
 
 /* A failure shows in connection_receive(), with the daemon's reason if it gave one. */
@@ -111,7 +111,7 @@ enum rpc_code connection_receive(struct connection *connection, int id, struct j
   struct json *message = *result = json_take(connection->inbox, json_numeral(id).text);
   if (!message) {
     *error = connection->failure;
-    return connection->fate;
+    return connection->code;
   }
   if (id == NOTIFICATION)
     return RPC_OK;
@@ -128,10 +128,10 @@ enum rpc_code connection_call(struct connection *connection, const char *method,
 }
 
 enum rpc_code connection_await_exit(struct connection *connection, struct error *error) {
-  while (connection->fate == RPC_OK)
+  while (connection->code == RPC_OK)
     read_some(connection);
   *error = connection->failure;
-  return connection->hung_up ? RPC_OK : connection->fate;
+  return connection->hung_up ? RPC_OK : connection->code;
 }
 
 void connection_close(struct connection *connection) {
@@ -152,8 +152,8 @@ static enum rpc_code begin(struct connection *connection, enum status connected)
   return RPC_OK;
 }
 
-static enum rpc_code open_transport(struct connection *connection, const struct address *address,
-                                    const struct endpoint *endpoint, struct error *error) {
+static enum rpc_code open_tunnel(struct connection *connection, const struct address *address,
+                                 const struct endpoint *endpoint, struct error *error) {
   struct via_command command;
   enum status status = via_command(address, endpoint, &command, error);
   if (status == STATUS_OK)
@@ -173,7 +173,8 @@ static enum rpc_code open_transport(struct connection *connection, const struct 
   return code;
 }
 
-/* A daemon listens before it writes endpoint.json. So each one is worth only one login. */
+/* Connects by --via slurm or ssh. A daemon listens before it writes endpoint.json, so one login for
+ * each endpoint is enough. */
 static enum rpc_code open_shorthand(struct connection *connection, const struct address *address,
                                     struct endpoint *tried, struct error *error) {
   struct endpoint endpoint;
@@ -185,14 +186,14 @@ static enum rpc_code open_shorthand(struct connection *connection, const struct 
       strcmp(endpoint.job, tried->job) == 0)
     return RPC_SYSTEM;
   *tried = endpoint;
-  return open_transport(connection, address, &endpoint, error);
+  return open_tunnel(connection, address, &endpoint, error);
 }
 
 enum rpc_code connection_open(struct connection *connection, const struct address *address,
                               struct error *error) {
   *connection = (struct connection){0};
   if (address->via && !via_is_shorthand(address->via))
-    return open_transport(connection, address, NULL, error);
+    return open_tunnel(connection, address, NULL, error);
   struct endpoint tried = {.pid = -1};
   for (const double deadline = monotonic_seconds() + address->wait;; usleep(RETRY_MICROSECONDS)) {
     const enum rpc_code code =

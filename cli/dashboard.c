@@ -21,14 +21,15 @@ static const struct {
 } MEASURES[MEASURE_COUNT] = {
     {"max force", "l2_max"}, {"iterations", "iterations"}, {"seconds", "seconds"}};
 
-/* The order of the terms. Forces that are kicked come first, so that a low window shows them. */
+/* Terms are listed in this order. Forces that are kicked come first, so that a low window shows
+ * them. */
 enum rank { RANK_GROUP, RANK_KICKED_LATELY, RANK_KICKED_ONCE, RANK_NEVER_KICKED, RANK_COUNT };
 
 struct layout {
   FILE *out;
   const struct json *records[DASHBOARD_RECORDS];
   int record_count, columns, name_width;
-  const struct json *terms[MAX_FORCES]; /* of forces.stats, by rank */
+  const struct json *terms[MAX_FORCES]; /* the terms of forces.stats, by rank */
   int term_count, kicked_count;
 };
 
@@ -63,8 +64,8 @@ static void put_name(const struct layout *layout, const char *name) {
   fprintf(layout->out, "%*s", spare, "");
 }
 
-/* The number of records that `width` columns show. */
-static int span(const struct layout *layout, int width) {
+/* Returns the number of records that `width` columns show. */
+static int records_shown(const struct layout *layout, int width) {
   return MAX(MIN(layout->record_count, width), 0);
 }
 
@@ -77,7 +78,7 @@ static bool is_unkicked(const struct json *term) {
   return number_of(term, "count") == 0;
 }
 
-/* The Hasenbusch masses of the quark whose term is QUARK.N, and NULL for any other term. */
+/* Returns the Hasenbusch masses of the quark whose term is QUARK.N, and NULL for any other term. */
 static const struct json *masses_in(const struct json *record, const char *term) {
   const size_t length = strcspn(term, ".");
   if (!term[length] || !isdigit((unsigned char)term[length + 1]))
@@ -105,7 +106,7 @@ static const struct json *latest_record(const struct layout *layout) {
   return layout->record_count > 0 ? layout->records[layout->record_count - 1] : NULL;
 }
 
-/* NaN if the record has no value that compares with the latest one. */
+/* Returns a term's value in a record, or NaN if it is not comparable with the latest one. */
 static double term_value(const struct layout *layout, const struct json *record, const char *term,
                          const char *key) {
   if (!means_the_same(record, latest_record(layout), term) ||
@@ -114,7 +115,8 @@ static double term_value(const struct layout *layout, const struct json *record,
   return number_of(term_in(record, term), key);
 }
 
-/* The latest value and a sparkline of magnitudes, of a key of the records or of one `term`. */
+/* Prints the latest value of `key` and a sparkline of its magnitudes. The key is one of `term`, or
+ * of the record itself if `term` is NULL. */
 static void put_series(const struct layout *layout, const char *term, const char *key, int width) {
   double values[DASHBOARD_RECORDS], latest = NAN;
   for (int i = 0; i < layout->record_count; i++) {
@@ -124,11 +126,11 @@ static void put_series(const struct layout *layout, const char *term, const char
   }
   put_value(layout->out, latest);
   fputc(' ', layout->out);
-  sparkline_put(layout->out, values + layout->record_count - span(layout, width),
-                span(layout, width));
+  sparkline_put(layout->out, values + layout->record_count - records_shown(layout, width),
+                records_shown(layout, width));
 }
 
-/* Of the sparkline in a row that has only one. */
+/* Returns the width of a sparkline that has a row to itself. */
 static int full_width(const struct layout *layout) {
   return layout->columns - layout->name_width - LABEL_WIDTH - VALUE_WIDTH - 3;
 }
@@ -138,7 +140,7 @@ static void put_chain(const struct layout *layout) {
       {"dH", "dh"}, {"plaquette", "plaquette"}, {"seconds", "seconds"}};
   FILE *out = layout->out;
   const int indent = layout->name_width + 1 + LABEL_WIDTH, width = full_width(layout);
-  const int count = layout->record_count, first = count - span(layout, width);
+  const int count = layout->record_count, first = count - records_shown(layout, width);
   fprintf(out, "%*s", indent + 1 + VALUE_WIDTH, "latest");
   if (first < count)
     fprintf(out, " since trajectory %.0f", number_of(layout->records[first], "trajectory"));
@@ -152,7 +154,7 @@ static void put_chain(const struct layout *layout) {
   fputc('\n', out);
 }
 
-/* A row for each measure, with the trajectories lined up under those of dH. */
+/* Prints a row for each measure of a term, with the trajectories lined up under those of dH. */
 static void put_term_tall(const struct layout *layout, const struct json *term) {
   for (int i = 0; i < MEASURE_COUNT; i++) {
     put_name(layout, i == 0 ? json_key(term) : "");
@@ -162,7 +164,7 @@ static void put_term_tall(const struct layout *layout, const struct json *term) 
   }
 }
 
-/* One row, or with no `term` the heading of such rows. */
+/* Prints all measures of a term in one row, or the heading of such rows if `term` is NULL. */
 static void put_term_flat(const struct layout *layout, const struct json *term) {
   const int width =
       MAX((layout->columns - layout->name_width) / MEASURE_COUNT - VALUE_WIDTH - 2, 0);
@@ -172,7 +174,7 @@ static void put_term_flat(const struct layout *layout, const struct json *term) 
       put_series(layout, json_key(term), MEASURES[i].key, width);
     else
       fprintf(layout->out, " %*s ", VALUE_WIDTH, MEASURES[i].label);
-    fprintf(layout->out, "%*s", term ? width - span(layout, width) : width, "");
+    fprintf(layout->out, "%*s", term ? width - records_shown(layout, width) : width, "");
   }
   fputc('\n', layout->out);
 }
@@ -203,7 +205,7 @@ static void put_terms(const struct layout *layout, int rows) {
   if (!tall && rows-- > 1)
     put_term_flat(layout, NULL);
   for (int i = 0; i < count && i < rows; i++) {
-    /* The count of the others does not take the row of the last force that is kicked. */
+    /* The line that counts the hidden terms must not displace the last force that is kicked. */
     if (i + 1 == rows && rows < count && rows != layout->kicked_count)
       fprintf(layout->out, "and %d more terms\n", count - i);
     else
@@ -211,8 +213,8 @@ static void put_terms(const struct layout *layout, int rows) {
   }
 }
 
-/* Puts the only figures that move within a trajectory on up to `rows` rows, and returns how many
- * it took. With no `out` it only counts. */
+/* Prints the latest kicks, the only figures that move within a trajectory, on up to `rows` rows.
+ * Returns how many rows it took. If `out` is NULL it only counts. */
 static int put_latest_forces(FILE *out, const struct layout *layout, int rows) {
   int taken = 0, column = 0;
   for (int i = 0; i < layout->term_count && rows > 0; i++) {

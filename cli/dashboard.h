@@ -1,4 +1,4 @@
-/* The layout of `hmcctl top`. */
+/* Lays out the text of `hmcctl top` from the daemon's answers. It does no I/O. */
 #ifndef HMCD_CLI_DASHBOARD_H
 #define HMCD_CLI_DASHBOARD_H
 
@@ -7,14 +7,15 @@
 
 struct dashboard {
   struct json *status, *forces; /* the answers to status and forces.stats */
-  struct json *records;         /* the latest ones, oldest first */
+  struct json *records;         /* the latest records, oldest first */
   double silence;               /* seconds for which an answer is overdue */
 };
 
-/* The most records that a sparkline shows. */
+/* A sparkline shows at most this many records. */
 enum { DASHBOARD_RECORDS = 240 };
 
-/* Lines to free(), arranged for `window` but not yet cut to it. NULL if memory runs out. */
+/* Returns lines that are arranged for `window` but not yet cut to it, or NULL if memory runs out.
+ * The caller frees them. */
 char *dashboard_text(const struct dashboard *dashboard, struct window window);
 
 #endif

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/random.h>
 
-/* Of 48 bits, which no JSON tool rounds. */
+/* The seed has 48 bits, so that no JSON tool rounds it. */
 static enum status draw_seed(struct json *file, struct error *error) {
   uint64_t bits;
   if (getentropy(&bits, sizeof bits) != 0)

@@ -1,4 +1,4 @@
-/* What the commands that write ensemble files share. */
+/* Helps init, fork and tune to make and check the ensemble files that they write. */
 #ifndef HMCD_CLI_ENSEMBLES_H
 #define HMCD_CLI_ENSEMBLES_H
 

@@ -44,7 +44,7 @@ struct gauge_source file_source(const struct invocation *invocation) {
   return source;
 }
 
-/* The flags go through the checks that gauge.save makes of its keys. */
+/* The options go through the same checks as the keys of gauge.save. */
 static enum status read_options(const struct invocation *invocation,
                                 struct gauge_write_options *options, struct error *error) {
   const char *format =
@@ -68,7 +68,7 @@ static enum status read_options(const struct invocation *invocation,
   return status;
 }
 
-/* A run's own openQCD file has its label only by where it lies. */
+/* An openQCD file has no label, so that of a run's configuration is taken from its path. */
 static void keep_label(const char *source, struct gauge_label *label) {
   const char *format = format_of_ending(source);
   if (!format || strcmp(format, FORMAT_NAMES[FORMAT_OPENQCD]) != 0)

@@ -1,4 +1,5 @@
-/* `hmcctl convert`, and what it shares with `verify`: naming a gauge file, and telling of it. */
+/* Defines `hmcctl convert`, and what it shares with `verify`: the options for reading a gauge file,
+ * and the description of one. */
 #ifndef HMCD_CLI_FILES_H
 #define HMCD_CLI_FILES_H
 
@@ -18,7 +19,7 @@ struct gauge_source file_source(const struct invocation *invocation);
 
 struct json *file_describe(const struct gauge_file_info *info);
 
-/* Both take such a description. */
+/* These print a description that file_describe() has made. */
 void file_print(const struct json *result);
 void file_print_notes(const char *label, const struct json *result);
 

@@ -16,15 +16,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_GENERATIONS = 100 }; /* since moved directories may form a circle */
+enum { MAX_GENERATIONS = 100 }; /* a limit, since moved directories may form a cycle */
 
-/* The parent's. */
+/* The origin is the parent run, and the trajectory at which the fork leaves it. */
 struct origin {
   struct path dir;
   struct checkpoint checkpoint;
   struct stored_links stored;
   int trajectory;
-  struct json *records; /* with that trajectory's, if there is one */
+  struct json *records; /* holds that trajectory's record, if there is one */
 };
 
 static enum status require_stored(const struct stored_links *stored, int wanted,
@@ -67,7 +67,8 @@ static enum status open_origin(const struct invocation *invocation, struct origi
   return find_trajectory(origin, invocation->arguments[0], error);
 }
 
-/* The parent's ensemble without its warm-up, under the new directory's name if that is one. */
+/* Returns the parent's ensemble without its warm-up. It takes the new directory's name, if that is
+ * a valid name. */
 static struct json *inherit(const struct origin *origin, const char *dir) {
   struct json *file = ensemble_to_amend(&origin->checkpoint.ensemble), *names = json_array();
   json_free(json_take(file, "warmup"));
@@ -101,8 +102,8 @@ static enum status customise(struct json *file, const struct invocation *invocat
   return STATUS_OK;
 }
 
-/* A fork numbers on from its parent, so with an ancestor's seed it would meet that chain's noise.
- * Each run names its parent, which names the next as long as its directory is still there. */
+/* A fork continues its parent's numbering, so with an ancestor's seed it would draw that chain's
+ * noise. Each run names its parent, so the check follows them as far as their directories exist. */
 static enum status check_seed(uint64_t seed, const struct ensemble *parent, struct error *error) {
   static const char *const KIN[] = {"the parent", "the grandparent", "an ancestor"};
   int generation = seed == parent->seed ? 0 : -1;
@@ -145,14 +146,14 @@ static enum status check_child(struct json *file, const struct ensemble *parent,
   return STATUS_OK;
 }
 
-/* A copy, since the parent's checkpoints do not last. */
+/* The links are copied, since the parent deletes its old checkpoints. */
 static enum status copy_links(const struct origin *origin, const struct links_file *links,
                               const char *dir, struct json *result, struct error *error) {
   const struct path path = path_of("%s/" FORK_START_FILE, dir);
   const struct conversion conversion = {
-      {.path = links->path},
-      path.text,
-      .options = {FORMAT_NERSC, .label.trajectory = links->trajectory}};
+      .from.path = links->path,
+      .to = path.text,
+      .options = {.format = FORMAT_NERSC, .label.trajectory = links->trajectory}};
   struct gauge_file_info from, to;
   TRY(gauge_stream_convert(&conversion, &from, &to, error));
   if (json_first(origin->records))
@@ -163,7 +164,7 @@ static enum status copy_links(const struct origin *origin, const struct links_fi
   return STATUS_OK;
 }
 
-/* From the first sound file of that trajectory, in 64 bits if there is such. */
+/* Copies the first sound file of that trajectory, and prefers one in 64 bits. */
 static enum status copy_best_links(const struct origin *origin, const char *dir,
                                    struct json *result, struct error *error) {
   enum status status = error_set(error, STATUS_INPUT, "the links have just been replaced");
@@ -174,8 +175,8 @@ static enum status copy_best_links(const struct origin *origin, const char *dir,
           links_file_is_exact(links, origin->checkpoint.ensemble.lattice) != exact)
         continue;
       status = copy_links(origin, links, dir, result, error);
-      /* A running parent may just have removed a checkpoint. One that may not be read is no reason
-       * to settle for fewer bits. */
+      /* The next file is tried if this one is damaged, or if a running parent has just removed it.
+       * A lack of permission is no reason to settle for fewer bits. */
       if (status != STATUS_INPUT && !(status == STATUS_PATH && disk_is_absent(links->path)))
         return status;
     }
@@ -204,7 +205,7 @@ static void count_entry(const char *name, void *count) {
   *(int *)count += strcmp(name, ".") != 0 && strcmp(name, "..") != 0;
 }
 
-/* A failure leaves nothing behind. */
+/* Creates and fills the new directory. A failure leaves nothing behind. */
 static enum status make_run(const struct invocation *invocation, const struct origin *origin,
                             struct json *result, struct error *error) {
   const char *name = invocation->arguments[1];

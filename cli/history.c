@@ -12,7 +12,7 @@
 #include <sys/param.h>
 
 struct source {
-  struct connection *daemon; /* NULL for the file */
+  struct connection *daemon; /* NULL if the file is read */
   char path[PATH_SIZE];
   int64_t bytes;
 };
@@ -118,8 +118,8 @@ static void print_row(const struct json *record, bool long_rows) {
   json_free(parsed);
 }
 
-/* Holds one page at a time. A failure leaves the JSON unfinished, so that none takes it as whole.
- */
+/* Prints one page of records at a time. A failure leaves the JSON unfinished, so that no reader
+ * takes it for complete. */
 static enum rpc_code print_records(const struct source *source, int from, int to,
                                    const struct invocation *invocation, struct error *error) {
   const bool as_json = invocation->json;
@@ -188,7 +188,7 @@ static void print_if_spike(struct json *record, void *watch) {
       json_put_string(line, "term", spike.term);
     else
       json_put_null(line, "term");
-    /* An overflow would become null. */
+    /* JSON has no infinity, so an overflow is printed as the largest double. */
     json_put_number(line, "size", fmin(spike.size, DBL_MAX));
     json_put_number(line, "ratio", fmin(spike.ratio, DBL_MAX));
     show_json_line(line);

@@ -1,16 +1,17 @@
-/* `hmcctl history`: the trajectory records, from the daemon or from its file. */
+/* Defines `hmcctl history` and `hmcctl spikes`, and helps other commands to ask for records and to
+ * read them. */
 #ifndef HMCD_CLI_HISTORY_H
 #define HMCD_CLI_HISTORY_H
 
 #include "cli/commands.h"
 
-/* The parameters of the history query. */
+/* Returns the parameters of a history query. */
 struct json *history_range(int from, int to);
 
-/* Whether md.end dictated the decision, in place of the Metropolis test. */
+/* Says whether md.end dictated the decision, in place of the Metropolis test. */
 bool history_is_forced(const struct json *record);
 
-/* "accepted", "rejected" or "warm-up"; if dictated, "forced" or "vetoed". */
+/* Returns "accepted", "rejected" or "warm-up", or "forced" or "vetoed" if md.end dictated it. */
 const char *history_decision(const struct json *record);
 
 #endif

@@ -14,7 +14,7 @@
 static const struct type KIND = {TYPE_CHOICE,
                                  .choices = WORDS("quenched", "clover", "domain-wall")};
 
-/* Small enough for a laptop, with steps that are safe from a hot start. */
+/* The templates are small enough for a laptop, and their steps are safe from a hot start. */
 /* clang-format off */
 static const char *const TEMPLATES[] = {
     TEXT({"name": "quenched", "lattice": [8, 8, 8, 8], "start": "hot", "warmup": 20,

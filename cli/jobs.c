@@ -18,7 +18,7 @@ static enum status run_prepare(struct invocation *invocation, struct error *erro
   if (!invocation->key)
     return STATUS_OK;
   json_put_string(invocation->params, "key", invocation->key);
-  /* Repaired, two keys might become one. */
+  /* json_put_string() replaces bad bytes, which might make two keys equal. */
   if (strcmp(json_string(json_get(invocation->params, "key")), invocation->key) != 0)
     return error_set(error, STATUS_INPUT, "--key: the text is not UTF-8");
   return STATUS_OK;

@@ -177,7 +177,7 @@ static enum status read_invocation(const struct command *command, struct command
   return invocation->address.via ? via_check(&invocation->address, error) : STATUS_OK;
 }
 
-/* A reader that leaves early, as `head` does, wants no message. */
+/* A reader that leaves early, as `head` does, gets no message. */
 static enum rpc_code refuse_output(struct error *error) {
   if (errno == EPIPE)
     error->message[0] = '\0';

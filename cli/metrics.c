@@ -16,14 +16,14 @@
 /* All answers are in hand before anything is printed, so that no failure leaves half a scrape. */
 struct scrape {
   struct connection *daemon;
-  const char *run; /* the label */
+  const char *run; /* the value of the label `run` */
   struct json *status, *forces, *window;
   struct json *latest;  /* the last record, or NULL */
-  int judged, accepted; /* these three cover the window's records */
+  int judged, accepted; /* these and largest_dh cover the window's records */
   double largest_dh;
 };
 
-/* A number of an answer, under its metric's name. Each table ends with a zero entry. */
+/* A row maps a key of the daemon's answer to a metric. Each table ends with a zero row. */
 struct metric {
   const char *key, *name, *help;
 };
@@ -85,7 +85,8 @@ static const struct metric WINDOW_COST_METRICS[] = {
     {"seconds", "window_seconds", "Time of the term in the window."},
     {0}};
 
-/* Takes over `params`. A daemon that hangs must count as down, and not hold up the collector. */
+/* Makes a call with a time limit, and frees `params`. A daemon that hangs must count as down, and
+ * must not hold up the collector. */
 static enum rpc_code ask(const struct scrape *scrape, const char *method, struct json *params,
                          struct json **result, struct error *error) {
   const int id = connection_send(scrape->daemon, method, params);
@@ -201,7 +202,8 @@ static enum rpc_code metrics_command(struct invocation *invocation, struct error
   const char *dir = invocation->address.dir;
   char *resolved = dir ? realpath(dir, NULL) : NULL;
   const char *given = dir ? dir : invocation->address.socket;
-  struct scrape scrape = {&invocation->connection, resolved ? resolved : given, .largest_dh = NAN};
+  struct scrape scrape = {
+      .daemon = &invocation->connection, .run = resolved ? resolved : given, .largest_dh = NAN};
   const enum rpc_code code = ask_all(&scrape, invocation, error);
   print_value(&scrape, "up", "Whether the daemon answered every query.", code == RPC_OK);
   print_value(&scrape, "collected_timestamp_seconds", "When these metrics were collected.",

@@ -16,7 +16,11 @@ enum rpc_code progress_begin(struct progress *progress, struct connection *queri
   struct json *status;
   const enum rpc_code code = connection_call(queries, "status", NULL, &status, error);
   const int first = json_int(json_get(status, "trajectory"));
-  *progress = (struct progress){queries, first, first, until, terminal_is_capable()};
+  *progress = (struct progress){.queries = queries,
+                                .first = first,
+                                .shown = first,
+                                .until = until,
+                                .terminal = terminal_is_capable()};
   json_free(status);
   return code;
 }

@@ -13,13 +13,15 @@ struct progress {
 enum rpc_code progress_begin(struct progress *progress, struct connection *queries, int until,
                              struct error *error);
 
-/* Does nothing if the daemon has gone: the answer to the job tells that better. */
+/* Prints the new lines and the bar. It is silent if the daemon has gone, since the job's answer
+ * will say so. */
 void progress_update(struct progress *progress);
 
 /* Prints the remaining lines and removes the bar. */
 void progress_end(struct progress *progress);
 
-/* The way from trajectory `first` to `until`, with the time left, in at most `columns`. */
+/* Prints a bar for the way from trajectory `first` to `until`, with the time left, in at most
+ * `columns`. */
 void progress_put_bar(FILE *out, const struct json *status, int first, int until, int columns);
 
 #endif

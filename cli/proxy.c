@@ -13,7 +13,8 @@
 
 enum { BUFFER_BYTES = 1 << 16, DRAIN_SECONDS = 1 };
 
-/* After a failed read or write: is another try due? A descriptor may come non-blocking. */
+/* Says whether a failed read or write should be tried again. It waits if need be, since an
+ * inherited descriptor may be non-blocking. */
 static bool becomes_ready(int descriptor, short event) {
   struct pollfd entry = {.fd = descriptor, .events = event};
   return errno == EINTR || (errno == EAGAIN && poll(&entry, 1, -1) > 0);
@@ -65,11 +66,12 @@ static enum rpc_code proxy_command(struct invocation *invocation, struct error *
   int cause = pthread_create(&requests, NULL, relay_requests, &connection->socket);
   if (cause == 0) {
     cause = relay_replies(connection->socket);
-    /* Leaving cancels nothing, so what the reader sent before it left must still arrive. */
+    /* A client's leaving cancels no job, so what it sent before it left must still reach the
+     * daemon. */
     const struct timespec deadline = {.tv_sec =
                                           cause == EPIPE ? time(NULL) + 1 + DRAIN_SECONDS : 0};
     if (pthread_timedjoin_np(requests, NULL, &deadline) != 0)
-      pthread_detach(requests); /* it waits for input, and ends with the process */
+      pthread_detach(requests); /* the thread waits for input, and ends with the process */
   }
   if (cause == 0)
     return connection_await_exit(connection, error);

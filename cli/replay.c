@@ -49,7 +49,7 @@ static void print_peak(const struct json *peak) {
   put_link(peak);
 }
 
-/* Each term's kick with the largest force. */
+/* Prints, for each term, the kick with the largest force. */
 static void print_terms(const struct json *trace) {
   struct json *largest = json_object();
   for (const struct json *kick = json_first(trace); kick; kick = json_next(kick)) {

@@ -10,7 +10,7 @@
 
 #define ADVICE "set HMCD_PYTHON to a Python 3.9 or later with NumPy and matplotlib"
 
-/* Unlike -m, this keeps the working directory's files out of the imports. */
+/* Unlike python -m, this script imports nothing from the working directory. */
 static const char LAUNCHER[] =
     "import runpy, sys\n"
     "sys.path = [sys.argv.pop(1)] + [folder for folder in sys.path if folder]\n"

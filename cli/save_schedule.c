@@ -5,28 +5,26 @@
 
 #include <stdlib.h>
 
-/* A stretch lasts until the next one begins. */
+/* A period has one value of `save.every`, and lasts until the next period begins. */
 struct save_schedule {
-  struct stretch {
+  struct period {
     int after, every;
-  } * stretches;
+  } * periods;
   size_t count;
   bool lacked_memory;
 };
 
 /* A restart from an earlier checkpoint outdates what was noted beyond that. */
-static void add_stretch(struct save_schedule *schedule, int after,
-                        const struct ensemble *ensemble) {
-  while (schedule->count > 0 && schedule->stretches[schedule->count - 1].after >= after)
+static void add_period(struct save_schedule *schedule, int after, const struct ensemble *ensemble) {
+  while (schedule->count > 0 && schedule->periods[schedule->count - 1].after >= after)
     schedule->count--;
-  struct stretch *stretches =
-      reallocarray(schedule->stretches, schedule->count + 1, sizeof *stretches);
-  schedule->lacked_memory |= !stretches;
-  if (!stretches)
+  struct period *periods = reallocarray(schedule->periods, schedule->count + 1, sizeof *periods);
+  schedule->lacked_memory |= !periods;
+  if (!periods)
     return;
-  schedule->stretches = stretches;
-  /* The first stands for the time before it too. */
-  stretches[schedule->count] = (struct stretch){
+  schedule->periods = periods;
+  /* The first period reaches back to the start of the chain. */
+  periods[schedule->count] = (struct period){
       schedule->count > 0 ? after : ensemble->start.trajectory, ensemble->save.every};
   schedule->count++;
 }
@@ -36,7 +34,7 @@ static void add_note(struct json *note, void *schedule) {
   struct checkpoint noted;
   if (json_get(note, "ensemble") &&
       stored_read_ensembles(note, &noted, &(struct error){""}) == STATUS_OK)
-    add_stretch(schedule, json_int(json_get(note, "trajectory")), &noted.ensemble);
+    add_period(schedule, json_int(json_get(note, "trajectory")), &noted.ensemble);
 }
 
 static enum status read_schedule(const char *dir, struct save_schedule *schedule,
@@ -45,7 +43,7 @@ static enum status read_schedule(const char *dir, struct save_schedule *schedule
   if (schedule->count == 0) {
     struct checkpoint checkpoint;
     TRY(stored_run_checkpoint(dir, &checkpoint, error));
-    add_stretch(schedule, 0, &checkpoint.ensemble);
+    add_period(schedule, 0, &checkpoint.ensemble);
   }
   return schedule->lacked_memory ? error_set(error, STATUS_SYSTEM, "out of memory") : STATUS_OK;
 }
@@ -56,14 +54,14 @@ enum status save_schedule_visit(const char *dir, int latest,
   struct save_schedule schedule = {0};
   const enum status status = read_schedule(dir, &schedule, error);
   for (size_t i = 0; i < schedule.count && status == STATUS_OK; i++) {
-    const int64_t every = schedule.stretches[i].every;
-    const int end = i + 1 < schedule.count ? schedule.stretches[i + 1].after : latest;
+    const int64_t every = schedule.periods[i].every;
+    const int end = i + 1 < schedule.count ? schedule.periods[i + 1].after : latest;
     if (every == 0)
       continue;
-    for (int64_t n = (schedule.stretches[i].after / every + 1) * every; n <= end && n <= latest;
+    for (int64_t n = (schedule.periods[i].after / every + 1) * every; n <= end && n <= latest;
          n += every)
       visit((int)n, context);
   }
-  free(schedule.stretches);
+  free(schedule.periods);
   return status;
 }

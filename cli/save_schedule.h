@@ -1,10 +1,11 @@
-/* The trajectories that a run was to save, by the settings of their time. */
+/* Works out which configurations a run should have saved, from the `save.every` that was in force
+ * at each trajectory. */
 #ifndef HMCD_CLI_SAVE_SCHEDULE_H
 #define HMCD_CLI_SAVE_SCHEDULE_H
 
 #include "base/status.h"
 
-/* Calls `visit` with each of them up to `latest`, in rising order. */
+/* Calls `visit` with each such trajectory up to `latest`, in rising order. */
 enum status save_schedule_visit(const char *dir, int latest,
                                 void (*visit)(int trajectory, void *context), void *context,
                                 struct error *error);

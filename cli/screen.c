@@ -7,7 +7,8 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-/* The alternate screen, the cursor, and wrapping, which would garble a window that just shrank. */
+/* These switch to the alternate screen and back. They also hide the cursor and stop line wrapping,
+ * which would garble a window that has just shrunk. */
 static const char ENTER[] = "\033[?1049h\033[?25l\033[?7l";
 static const char LEAVE[] = "\033[?7h\033[?25h\033[?1049l";
 
@@ -46,7 +47,7 @@ enum status screen_open(struct screen *screen, struct error *error) {
   if (screen->signals < 0)
     return error_set(error, STATUS_SYSTEM, "cannot watch for signals: %s", strerror(errno));
   sigprocmask(SIG_BLOCK, &signals, &screen->mask);
-  /* A frame goes out in one write. */
+  /* This buffer lets a frame go out in one write. It is static, since stdout uses it until exit. */
   static char buffer[1 << 17];
   setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
   enter(screen);
@@ -70,7 +71,8 @@ void screen_show(struct screen *screen, const char *text, struct window window) 
     return;
   for (int row = 0; row < window.rows; row++) {
     fputs(row == 0 ? "\033[H" : "\r\n", out);
-    /* In a full row this would erase the last character. */
+    /* The rest of a row is erased unless the row is full, where that would erase its last
+     * character. */
     if (terminal_put_line(out, text, window.columns) > 0)
       fputs("\033[K", out);
     text = strchrnul(text, '\n');

@@ -26,7 +26,7 @@ void show_json(const struct json *value) {
   if (!text)
     return;
   const char *written = text, *end = text + strlen(text);
-  /* C0 is escaped already. */
+  /* json_print() has escaped the C0 controls already. */
   for (const char *at = text; at < end; at++) {
     const int length = (unsigned char)*at < 0x7f ? 0 : utf8_length(at, end);
     if (length > 0 && utf8_is_control(utf8_code_point(at, length))) {

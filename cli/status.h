@@ -1,4 +1,4 @@
-/* What the daemon is doing: `hmcctl status` and `forces`. */
+/* Defines `hmcctl status` and `hmcctl forces`, and the parts of them that other commands use. */
 #ifndef HMCD_CLI_STATUS_H
 #define HMCD_CLI_STATUS_H
 
@@ -7,10 +7,10 @@
 /* Turns --last into the parameters of forces.stats. */
 enum status forces_prepare(struct invocation *invocation, struct error *error);
 
-/* The rows that a status shares with the result of hmc.run. */
+/* Prints the rows that a status shares with the result of hmc.run. */
 void status_print_standing(const struct json *result);
 
-/* Such as "running hmc.run until 9, 2 more queued", without a newline. */
+/* Prints the state without a newline, such as "running hmc.run until 9, 2 more queued". */
 void status_put_state(FILE *out, const struct json *status);
 
 #endif

@@ -24,7 +24,7 @@ struct window terminal_window(void) {
   return (struct window){size.ws_row ? size.ws_row : 24, size.ws_col ? size.ws_col : 80};
 }
 
-/* Negative if the locale cannot show it. */
+/* Returns a character's width in columns, which is negative if the locale cannot show it. */
 static int character_width(const char *character, int length) {
   wchar_t wide;
   if (length == 0 || (length > 1 && !terminal_is_utf8()) ||

@@ -1,4 +1,4 @@
-/* What standard output can show. */
+/* Finds out what standard output can show, and prints lines that fit it. */
 #ifndef HMCD_CLI_TERMINAL_H
 #define HMCD_CLI_TERMINAL_H
 
@@ -9,13 +9,13 @@ struct window {
   int rows, columns;
 };
 
-/* Is it a terminal that knows escape sequences? */
+/* Says whether standard output is a terminal that knows escape sequences. */
 bool terminal_is_capable(void);
 
-/* Of LC_CTYPE, which the caller has set. */
+/* Says whether LC_CTYPE, which the caller has set, uses UTF-8. */
 bool terminal_is_utf8(void);
 
-/* 24 by 80 if the size is unknown. */
+/* Returns the terminal's size, or 24 by 80 if that is unknown. */
 struct window terminal_window(void);
 
 /* Prints what fits in `columns` of the line at `text`, with '?' for what the locale cannot show.

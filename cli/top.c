@@ -18,7 +18,7 @@ struct top {
   struct connection *connection;
   struct screen *screen; /* NULL for a single frame */
   struct dashboard dashboard;
-  int fetched; /* the records up to this trajectory */
+  int fetched; /* the last trajectory whose record has been fetched */
 };
 
 static void draw(const struct top *top) {
@@ -29,7 +29,8 @@ static void draw(const struct top *top) {
   free(text);
 }
 
-/* Keys and resizing work also while a daemon or a transport hangs. */
+/* Waits for a reply, and meanwhile handles keys and resizing, since a daemon or a tunnel may hang.
+ */
 static enum rpc_code receive(struct top *top, int id, struct json **result, struct error *error) {
   const double start = monotonic_seconds();
   while (top->screen && !connection_wait(top->connection, id, 0)) {
@@ -50,7 +51,7 @@ static enum rpc_code fetch_records(struct top *top, int latest, struct error *er
     struct json *range = history_range(MAX(top->fetched, latest - DASHBOARD_RECORDS) + 1, latest);
     struct json *page = NULL;
     code = receive(top, connection_send(top->connection, "history", range), &page, error);
-    /* Under an empty key, json_take() can remove the oldest. */
+    /* Every record has the empty key, so that json_take() removes the oldest. */
     for (const struct json *record = json_first(json_get(page, "records")); record;
          record = json_next(record))
       json_put(records, "", json_copy(record));
@@ -94,7 +95,7 @@ static enum rpc_code show_live(struct top *top, struct error *error) {
       screen_wait(&screen, -1, left);
     }
   }
-  /* Ctrl-C ends the transport too, which may show first. */
+  /* Ctrl-C also kills the tunnel, whose end may be seen first. So look for a pending signal. */
   screen_wait(&screen, -1, 0);
   screen_close(&screen);
   top->screen = NULL;
@@ -126,8 +127,8 @@ static void print_json_frame(const struct dashboard *dashboard) {
 }
 
 static enum rpc_code top_command(struct invocation *invocation, struct error *error) {
-  setlocale(LC_CTYPE, ""); /* no other category: numbers keep their point */
-  struct top top = {&invocation->connection, .dashboard.records = json_object()};
+  setlocale(LC_CTYPE, ""); /* only this category, so that numbers keep their decimal point */
+  struct top top = {.connection = &invocation->connection, .dashboard.records = json_object()};
   enum rpc_code code;
   if (!invocation->json && terminal_is_capable())
     code = show_live(&top, error);

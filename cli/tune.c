@@ -31,7 +31,8 @@ static enum status check_same_chain(const char *path, const struct ensemble *cha
                       "%.300s is the ensemble file of another chain", path);
 }
 
-/* Before the trials, which may take hours. Without the run directory, only they tell the chain. */
+/* Checks the output file before the trials, which may take hours. Without the run directory, only
+ * their result will tell which chain this is. */
 static enum status check_early(const struct invocation *invocation, struct error *error) {
   TRY(check_output(invocation->output, error));
   struct checkpoint checkpoint;

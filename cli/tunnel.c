@@ -13,7 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { GRACE_SECONDS = 2, LAST_WORDS_BYTES = 600, EXIT_CANNOT_RUN = 127 };
+enum { GRACE_SECONDS = 2, ERROR_TAIL_BYTES = 600, EXIT_CANNOT_RUN = 127 };
 
 static bool starts_with(const char *text, const char *prefix) {
   return strncmp(text, prefix, strlen(prefix)) == 0;
@@ -31,8 +31,8 @@ static void drop_srun_options(void) {
   *kept = NULL;
 }
 
-static _Noreturn void become(const struct via_command *command, int stream, int complaints) {
-  /* After Ctrl-C, srun would stay until the job that was sent is answered. */
+static _Noreturn void exec_child(const struct via_command *command, int stream, int error_file) {
+  /* The child must die with hmcctl, or after Ctrl-C srun would stay until its job is answered. */
   prctl(PR_SET_PDEATHSIG, SIGTERM);
   signal(SIGPIPE, SIG_DFL);
   signal(SIGXFSZ, SIG_DFL);
@@ -40,31 +40,31 @@ static _Noreturn void become(const struct via_command *command, int stream, int 
     drop_srun_options();
   char **words = calloc(argz_count(command->words, command->size) + 1, sizeof *words);
   if (words && dup2(stream, STDIN_FILENO) >= 0 && dup2(stream, STDOUT_FILENO) >= 0 &&
-      dup2(complaints, STDERR_FILENO) >= 0) {
+      dup2(error_file, STDERR_FILENO) >= 0) {
     argz_extract(command->words, command->size, words);
     execvp(words[0], words);
   }
-  dprintf(complaints, "cannot run it: %s", strerror(errno));
+  dprintf(error_file, "cannot run it: %s", strerror(errno));
   _exit(EXIT_CANNOT_RUN);
 }
 
 enum status tunnel_start(struct tunnel *tunnel, const struct via_command *command, int *descriptor,
                          struct error *error) {
   snprintf(tunnel->name, sizeof tunnel->name, "%s", basename(command->words));
-  signal(SIGCHLD, SIG_DFL); /* if it is ignored, exit statuses are lost */
+  signal(SIGCHLD, SIG_DFL); /* an ignored SIGCHLD would lose the exit status */
   int ends[2] = {-1, -1};
   pid_t pid = -1;
   /* Unlike a pipe, a file never fills and blocks the writer. */
-  tunnel->complaints = memfd_create("complaints", MFD_CLOEXEC);
-  if (tunnel->complaints >= 0 && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0)
+  tunnel->error_file = memfd_create("error_file", MFD_CLOEXEC);
+  if (tunnel->error_file >= 0 && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0)
     pid = fork();
   if (pid == 0)
-    become(command, ends[1], tunnel->complaints);
+    exec_child(command, ends[1], tunnel->error_file);
   const int cause = errno;
   close(ends[1]);
   if (pid < 0) {
     close(ends[0]);
-    close(tunnel->complaints);
+    close(tunnel->error_file);
     return error_set(error, STATUS_SYSTEM, "cannot run %s: %s", tunnel->name, strerror(cause));
   }
   tunnel->pid = pid;
@@ -80,11 +80,11 @@ static bool ends_soon(pid_t pid, int *outcome) {
   return false;
 }
 
-/* The end of the file, on one line. */
-static void read_last_words(int file, char text[LAST_WORDS_BYTES + 1]) {
+/* Reads the end of the file, and joins it into one line. */
+static void read_error_tail(int file, char text[ERROR_TAIL_BYTES + 1]) {
   const off_t size = lseek(file, 0, SEEK_END);
   ssize_t length =
-      pread(file, text, LAST_WORDS_BYTES, size > LAST_WORDS_BYTES ? size - LAST_WORDS_BYTES : 0);
+      pread(file, text, ERROR_TAIL_BYTES, size > ERROR_TAIL_BYTES ? size - ERROR_TAIL_BYTES : 0);
   while (length > 0 && strchr("\r\n", text[length - 1]))
     length--;
   text[length > 0 ? length : 0] = '\0';
@@ -101,9 +101,9 @@ enum status tunnel_finish(struct tunnel *tunnel, struct error *error) {
   if (!ends_soon(pid, &outcome) && kill(pid, SIGTERM) == 0 && !ends_soon(pid, &outcome) &&
       kill(pid, SIGKILL) == 0)
     waitpid(pid, &outcome, 0);
-  char words[LAST_WORDS_BYTES + 1];
-  read_last_words(tunnel->complaints, words);
-  close(tunnel->complaints);
+  char words[ERROR_TAIL_BYTES + 1];
+  read_error_tail(tunnel->error_file, words);
+  close(tunnel->error_file);
   if (outcome == 0)
     return STATUS_OK;
   return error_set(error, STATUS_SYSTEM, "the transport %s failed (%s %d): %s", tunnel->name,

@@ -1,4 +1,5 @@
-/* The child process, such as srun or ssh, whose input and output lead to the daemon. */
+/* Runs a tunnel: a child process, such as srun or ssh, whose standard input and output lead to a
+ * daemon on another host. */
 #ifndef HMCD_CLI_TUNNEL_H
 #define HMCD_CLI_TUNNEL_H
 
@@ -8,15 +9,16 @@
 
 struct tunnel {
   pid_t pid;      /* 0 if none runs */
-  int complaints; /* a file with its standard error */
+  int error_file; /* a file that collects the child's standard error */
   char name[64];
 };
 
-/* `descriptor` is a socket to its standard input and output. */
+/* Starts the child. `descriptor` becomes a socket to its standard input and output. */
 enum status tunnel_start(struct tunnel *tunnel, const struct via_command *command, int *descriptor,
                          struct error *error);
 
-/* Gives it a moment to end, then ends it. Fails, with its last words, unless it exited with 0. */
+/* Gives the child a moment to exit, and then kills it. Unless it exited with 0, this fails with the
+ * end of its standard error. */
 enum status tunnel_finish(struct tunnel *tunnel, struct error *error);
 
 #endif

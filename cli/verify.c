@@ -15,19 +15,19 @@
 #include <sys/stat.h>
 
 struct verification {
-  struct gauge_source source; /* with the path of the file in hand */
-  struct json *result;        /* NULL unless it is to be printed as JSON */
+  struct gauge_source source; /* its path is that of the file being checked */
+  struct json *result;        /* NULL without --json */
   int checked, failed, missing;
-  bool system_failed; /* not only files were to blame */
+  bool system_failed; /* a failure was the system's, and not a file's */
 };
 
-/* One run directory among the arguments. */
+/* This holds the check of one run directory among the arguments. */
 struct run_check {
   struct verification *verification;
   const char *dir;
   struct path configs, history;
   struct present {
-    int *trajectories; /* rising */
+    int *trajectories; /* in rising order */
     size_t count, next;
   } present;
   struct json *missing;
@@ -74,7 +74,7 @@ static void tell_success(struct verification *verification, const struct gauge_f
   json_free(entry);
 }
 
-/* The history is measured anew, since a running daemon adds to it. */
+/* The history's length is taken anew each time, since a running daemon adds to it. */
 static enum status compare_with_history(const struct run_check *run, int trajectory,
                                         const struct gauge_file_info *info, struct error *error) {
   struct json *records;
@@ -88,7 +88,7 @@ static enum status compare_with_history(const struct run_check *run, int traject
   return error_prefix(error, status, "%s", run->verification->source.path);
 }
 
-/* `run` is NULL for a file by itself. */
+/* `run` is NULL if the file is not checked against a history. */
 static void check_file(struct verification *verification, const char *path,
                        const struct run_check *run, int trajectory) {
   struct gauge_file_info info;
@@ -108,7 +108,7 @@ static bool has_gone(const char *path) {
   return stat(path, &(struct stat){0}) != 0 && errno == ENOENT;
 }
 
-/* The list of a run's links leaves out a name without a number. */
+/* Fails a gauge file without a number in its name, which the list of a run's links leaves out. */
 static void refuse_unnumbered(const char *name, void *context) {
   const struct run_check *run = context;
   const struct path path = path_of("%s/%s", run->configs.text, name);
@@ -128,7 +128,7 @@ static void note_if_missing(int trajectory, void *context) {
     json_put_integer(run->missing, NULL, trajectory);
 }
 
-/* Three or more at equal distances make one range. */
+/* Three or more trajectories at equal distances are printed as one range. */
 static void print_missing(const char *dir, const struct json *missing) {
   printf("missing %s: %d of its configurations:", printable_of(dir).text, json_count(missing));
   for (const struct json *first = json_first(missing), *last; first; first = json_next(last)) {
@@ -147,7 +147,8 @@ static enum status check_configurations(struct run_check *run, struct stored_lin
                                         struct error *error) {
   if (disk_size(run->history.text) < 0)
     return disk_error(error, "read", run->history.text);
-  /* Before the files are listed, or those that are saved meanwhile would seem missing. */
+  /* This is read before the files are listed, or one that is saved in between would seem missing.
+   */
   int latest;
   TRY(history_latest(run->history.text, history_length(run->history.text), &latest, error));
   TRY(stored_links_in(run->dir, CONFIGS_DIR, stored, error));
@@ -168,8 +169,11 @@ static enum status check_configurations(struct run_check *run, struct stored_lin
 }
 
 static void check_run(struct verification *verification, const char *dir) {
-  struct run_check run = {verification, dir, path_of("%s/" CONFIGS_DIR, dir),
-                          path_of("%s/%s", dir, LOG_FILES[LOG_HISTORY]), .missing = json_array()};
+  struct run_check run = {.verification = verification,
+                          .dir = dir,
+                          .configs = path_of("%s/" CONFIGS_DIR, dir),
+                          .history = path_of("%s/%s", dir, LOG_FILES[LOG_HISTORY]),
+                          .missing = json_array()};
   struct stored_links stored = {0};
   struct error cause;
   const enum status status = check_configurations(&run, &stored, &cause);
@@ -188,7 +192,8 @@ static void check_run(struct verification *verification, const char *dir) {
 
 static enum status check_all(const struct invocation *invocation, struct gauge_source source,
                              struct error *error) {
-  struct verification verification = {source, .result = invocation->json ? json_object() : NULL};
+  struct verification verification = {.source = source,
+                                      .result = invocation->json ? json_object() : NULL};
   if (verification.result) {
     json_put(verification.result, "files", json_array());
     json_put(verification.result, "missing", json_object());

@@ -13,7 +13,7 @@
 static const char SRUN[] = "srun --overlap --unbuffered --quiet --immediate=30 --gres=none "
                            "--mpi=none --cpu-bind=none --chdir=/ --job-name=hmcctl -N1 -n1 -c1";
 
-/* A terminal would echo and translate the protocol. */
+/* -T asks for no terminal, which would echo and translate the protocol. */
 static const char SSH[] = "ssh -T";
 
 static void add(struct via_command *command, const char *word) {
@@ -71,7 +71,7 @@ static void add_remote(struct via_command *command, const char *word) {
   free(quoted);
 }
 
-/* Not realpath(): the path need not exist on this host. */
+/* realpath() would not do, since the path need not exist on this host. */
 static enum status add_absolute(struct via_command *command, const char *path,
                                 struct error *error) {
   char here[PATH_SIZE] = "", *whole;
@@ -91,7 +91,7 @@ static enum status add_proxy(struct via_command *command, const struct address *
   free(program);
   add(command, address->socket ? "--socket" : "--dir");
   TRY(add_absolute(command, address->socket ? address->socket : address->dir, error));
-  /* A shorthand waits here instead, since the daemon may come up on any host. */
+  /* With a shorthand this process waits instead, since the daemon may come up on any host. */
   if (address->wait > 0 && !via_is_shorthand(address->via)) {
     char option[32];
     snprintf(option, sizeof option, "--wait=%d", address->wait);
@@ -101,7 +101,7 @@ static enum status add_proxy(struct via_command *command, const struct address *
   return command->incomplete ? error_set(error, STATUS_SYSTEM, "out of memory") : STATUS_OK;
 }
 
-/* So that it can be taken for no option, file or list. */
+/* Refuses a name that ssh or srun could take for an option, a file or a list. */
 static enum status check_name(const char *key, const char *name, struct error *error) {
   if (!isalnum((unsigned char)name[0]) || name[strspn(name, ALPHANUMERIC "._-")])
     return error_set(error, STATUS_INPUT, ENDPOINT_FILE ": \"%s\" is no name of a %s", name, key);

@@ -1,10 +1,11 @@
-/* The command line that --via stands for: a transport's words, then those of `hmcctl proxy`. */
+/* Builds the command line that --via stands for: the transport's words, then those of `hmcctl
+ * proxy`. */
 #ifndef HMCD_CLI_VIA_H
 #define HMCD_CLI_VIA_H
 
 #include "cli/address.h"
 
-/* The words, as an argz vector to free(). */
+/* The words form an argz vector, which the caller frees. */
 struct via_command {
   char *words;
   size_t size;
@@ -12,13 +13,14 @@ struct via_command {
   bool for_slurm;
 };
 
-/* Is it "slurm" or "ssh", whose host comes from endpoint.json? */
+/* Says whether `via` is "slurm" or "ssh", for which the host comes from endpoint.json. */
 bool via_is_shorthand(const char *via);
 
-/* Finds what is wrong whether or not a daemon runs. */
+/* Makes the checks of --via that need no daemon. */
 enum status via_check(const struct address *address, struct error *error);
 
-/* Only the shorthands look at `endpoint`. `command` is the caller's also after a failure. */
+/* Builds the command. Only the shorthands use `endpoint`. The caller frees the words, also after a
+ * failure. */
 enum status via_command(const struct address *address, const struct endpoint *endpoint,
                         struct via_command *command, struct error *error);
 

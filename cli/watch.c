@@ -17,7 +17,7 @@ static enum status watch_prepare(struct invocation *invocation, struct error *er
   return STATUS_OK;
 }
 
-/* False if the reader goes first, as `head` does. */
+/* Returns false if the reader of the output leaves first, as `head` does. */
 static bool await_notification(struct connection *connection) {
   struct pollfd ends[] = {{.fd = connection->socket, .events = POLLIN}, {.fd = STDOUT_FILENO}};
   while (!connection_wait(connection, NOTIFICATION, 0))
@@ -38,7 +38,7 @@ static enum status explain_hang_up(struct connection *connection, struct address
                                    struct error *error) {
   /* A transport of the user's own may lead to files that this host does not see. */
   const bool remote = address.via && !via_is_shorthand(address.via);
-  /* First, since a daemon that is started anew clears them away. */
+  /* The files are looked at first, since a restarted daemon removes them. */
   const bool left_files = !remote && has_left_files(&address);
   connection_close(connection);
   address.wait = 0;
@@ -55,7 +55,7 @@ static enum status explain_hang_up(struct connection *connection, struct address
   return STATUS_OK;
 }
 
-/* To the user's topics, and to the one that tells of a failure. */
+/* Subscribes to the user's topics, and also to `stop`, which tells of a failure. */
 static enum rpc_code subscribe(struct invocation *invocation, bool *shows_stop,
                                struct error *error) {
   struct connection *connection = &invocation->connection;

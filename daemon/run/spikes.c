@@ -55,7 +55,7 @@ static void remove_surplus(const char *name, void *context) {
 }
 
 void spikes_prune(const struct run_dir *dir) {
-  struct pruning pruning = {run_dir_file(dir, SPIKES_DIR), -KEPT_LINKS};
+  struct pruning pruning = {.folder = run_dir_file(dir, SPIKES_DIR), .surplus = -KEPT_LINKS};
   disk_list(pruning.folder.text, count_links, &pruning);
   disk_list(pruning.folder.text, remove_surplus, &pruning);
 }

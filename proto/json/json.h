@@ -1,7 +1,7 @@
-/* JSON values: strict reading and exact writing.
+/* Reads JSON strictly and writes it exactly.
  *
  * A number that was read keeps its spelling, and a double that is written reads back bit for bit.
- * Every function takes NULL as a value that is absent, so look-ups and builders can be chained. */
+ * Every function takes NULL as an absent value, so look-ups and builders can be chained. */
 #ifndef HMCD_PROTO_JSON_JSON_H
 #define HMCD_PROTO_JSON_JSON_H
 
@@ -32,17 +32,17 @@ enum status json_parse(const char *text, size_t length, struct json **value, str
  * for bad bytes. */
 enum status json_read_file(const char *path, struct json **value, struct error *error);
 
-/* Text to free(), without a final newline. NULL if memory runs out. */
+/* These return text without a final newline, which the caller frees, or NULL if memory runs out. */
 char *json_print(const struct json *value);
 char *json_print_indented(const struct json *value);
 
 struct json *json_copy(const struct json *value);
 void json_free(struct json *value);
 
-/* Removes a member from its object, and hands it over. */
+/* Removes a member from its object and returns it. The caller then owns it. */
 struct json *json_take(struct json *object, const char *key);
 
-/* Whatever the order of keys and the spelling of numbers. */
+/* Compares values, ignoring the order of keys and the spelling of numbers. */
 bool json_equal(const struct json *a, const struct json *b);
 
 enum json_kind json_kind(const struct json *value);
@@ -62,10 +62,11 @@ bool json_true(const struct json *value);
 struct json *json_object(void);
 struct json *json_array(void);
 
-/* Appends `value` under `key`, or to an array if `key` is NULL. Takes it over and returns it. */
+/* Appends `value` under `key`, or to an array if `key` is NULL. The parent then owns the value,
+ * which is returned. */
 struct json *json_put(struct json *parent, const char *key, struct json *value);
 
-/* The same, but in the place of any member with that key. */
+/* Works like json_put(), but replaces any member with that key. */
 struct json *json_set(struct json *object, const char *key, struct json *value);
 
 void json_put_null(struct json *parent, const char *key);
@@ -80,11 +81,12 @@ void json_put_numbers(struct json *parent, const char *key, const double *values
 /* Bytes that are not UTF-8 become '?'. */
 void json_put_string(struct json *parent, const char *key, const char *text);
 
-/* `text` is valid JSON and is printed as it stands. For output only. */
+/* These wrap `text`, which must be valid JSON, so that it is printed as it stands. Such a value
+ * cannot be looked into. */
 struct json *json_verbatim(const char *text);
 void json_put_verbatim(struct json *parent, const char *key, const char *text);
 
-/* A finite double in as few digits as read back exactly. */
+/* Spells a finite double in the fewest digits that read back exactly. */
 struct numeral {
   char text[32];
 };

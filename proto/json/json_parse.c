@@ -97,7 +97,7 @@ static bool at_number(const struct scanner *scanner) {
   return next_is(scanner, "-") || next_is(scanner, DIGITS);
 }
 
-/* Returns what is wrong with the token, or NULL. */
+/* Skips one token. Returns what is wrong with it, or NULL. */
 static const char *skip_token(struct scanner *scanner) {
   if (next_is(scanner, "\""))
     return skip_string(scanner);

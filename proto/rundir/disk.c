@@ -140,7 +140,7 @@ enum status disk_replace(const char *path, const char *data, size_t length, stru
   return file_close(&file, status, error);
 }
 
-/* Frees `value`. The text is not terminated, but ends with a newline. */
+/* Prints `value` and frees it. The text ends with a newline in place of a NUL. */
 static enum status print_line(struct json *value, char *(*print)(const struct json *), char **text,
                               size_t *length, struct error *error) {
   *text = print(value);

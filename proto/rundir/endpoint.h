@@ -1,5 +1,6 @@
-/* endpoint.json, by which clients find the daemon of a run directory. The file outlives a killed
- * daemon and is copied with its directory, so it also tells which daemon is the right one. */
+/* Writes and reads endpoint.json, by which clients find the daemon of a run directory. The file
+ * outlives a killed daemon and is copied with its directory, so it also holds enough to recognise
+ * the right daemon. */
 #ifndef HMCD_PROTO_RUNDIR_ENDPOINT_H
 #define HMCD_PROTO_RUNDIR_ENDPOINT_H
 
@@ -7,10 +8,10 @@
 
 struct endpoint {
   char host[256], socket[PATH_SIZE];
-  char job[NAME_SIZE]; /* of the batch system, or empty */
-  char node[256];      /* its name for the host, or empty */
+  char job[NAME_SIZE]; /* the Slurm job, or empty */
+  char node[256];      /* Slurm's name for the host, or empty */
   int pid;
-  /* As DEVICE:INODE on the daemon's host, or empty if the file does not say. */
+  /* Each of these is DEVICE:INODE on the daemon's host, or empty if the file does not say. */
   char directory[NAME_SIZE], pid_namespace[NAME_SIZE];
 };
 

@@ -1,15 +1,14 @@
 #include "proto/rundir/force_window.h"
 
 #include "proto/ensemble/ensemble_file.h"
-#include "proto/rundir/history.h"
 #include "proto/json/limits.h"
-#include "proto/rundir/stored.h"
+#include "proto/rundir/history.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 struct window {
-  struct json *settings; /* those in force */
+  struct json *settings; /* the settings that are in force now */
   size_t bytes;
   int from, to, trajectories;
   int own_count, count;
@@ -25,7 +24,7 @@ static void add_norm(struct norm_stats *stats, const struct json *term, const ch
   stats->max = isnan(stats->max) || largest < stats->max ? stats->max : largest;
 }
 
-/* NULL if there are too many labels. */
+/* Finds or adds the statistics of a force. Returns NULL if there are too many forces. */
 static struct force_stats *stats_of(struct window *window, const char *name) {
   for (int i = 0; i < window->count; i++)
     if (strcmp(window->forces[i].name, name) == 0)
@@ -49,13 +48,11 @@ static void add_term(struct force_stats *stats, const struct json *term) {
 
 /* With other Hasenbusch masses or members, a name stands for another force. */
 static bool has_present_forces(const struct window *window, const struct json *record) {
-  struct json *settings = stored_settings(record);
-  const struct json *then = json_first(json_get(settings, "quarks"));
+  const struct json *then = json_first(json_get(json_get(record, "settings"), "quarks"));
   bool same = true;
   for (const struct json *now = json_first(json_get(window->settings, "quarks")); now;
        now = json_next(now), then = json_next(then))
     same = same && json_equal(json_get(now, "hasenbusch"), json_get(then, "hasenbusch"));
-  json_free(settings);
   for (int i = 0; i < window->own_count && same; i++) {
     const struct json *term = json_get(json_get(record, "terms"), window->own[i].name);
     uint64_t members = 0;

@@ -1,10 +1,11 @@
-/* The forces of the last trajectories, from their records. */
+/* Sums the force statistics of the latest trajectories from their records in the history. */
 #ifndef HMCD_PROTO_RUNDIR_FORCE_WINDOW_H
 #define HMCD_PROTO_RUNDIR_FORCE_WINDOW_H
 
 #include "proto/rpc/results.h"
 
-/* The result of forces.stats with `last`, for the history at `path` as `snapshot` shows it. */
+/* Makes the result of forces.stats with `last`. It reads the history at `path` only as far as
+ * `snapshot` has it. */
 enum status force_window(const char *path, const struct snapshot *snapshot, int last,
                          struct json **result, struct error *error);
 

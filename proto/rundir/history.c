@@ -33,7 +33,7 @@ static enum status refuse_damaged(int64_t start, struct error *error) {
   return error_prefix(error, STATUS_SYSTEM, "the record at byte %" PRId64 " is damaged", start);
 }
 
-/* Leaves the record in `line`, without its newline. */
+/* Reads the next record, and leaves its text without the newline in the reader's `line`. */
 static enum status next_record(struct reader *reader, struct outcome *outcome,
                                struct error *error) {
   const int64_t start = reader->offset;

@@ -1,27 +1,27 @@
-/* Reads history.jsonl, or measurements.jsonl alike. It bisects the file, so it needs no index and
- * no lock. */
+/* Reads the records of history.jsonl or measurements.jsonl. It finds a trajectory by bisecting the
+ * file, so it needs no index and no lock, and may run beside a daemon that appends. */
 #ifndef HMCD_PROTO_RUNDIR_HISTORY_H
 #define HMCD_PROTO_RUNDIR_HISTORY_H
 
 #include "proto/json/json.h"
 
-/* The length of the file without a line that is still being written; 0 if it cannot be read. */
+/* Returns the file's length without an incomplete last line, or 0 if it cannot be read. */
 int64_t history_length(const char *path);
 
-/* The last trajectory among the first `bytes` of the file; 0 if there is none or it cannot be read.
- * For one thread at a time, since its buffer is static. */
+/* Finds the last trajectory in the first `bytes` of the file. It is 0 if there is none, or if the
+ * file cannot be read. */
 enum status history_latest(const char *path, int64_t bytes, int *latest, struct error *error);
 
-/* The answer to the history query: the records `from` to `to` among the first `bytes` of the file,
- * only for printing. `result` is the caller's to free, also after a failure. */
+/* Answers the history query with the records `from` to `to` in the first `bytes` of the file. They
+ * stay text, and can only be printed. The caller frees `result`, also after a failure. */
 enum status history_read(const char *path, int64_t bytes, int from, int to, struct json **result,
                          struct error *error);
 
-/* The same records as an array of values, as many as one answer holds. */
+/* Parses the records `from` to `to` into an array, up to the size of one answer. */
 enum status history_records(const char *path, int64_t bytes, int from, int to,
                             struct json **records, struct error *error);
 
-/* Shows `visit` each record from `from` on, with the length of its line, until that fails. */
+/* Calls `visit` with each record from `from` on, and its line's length, until a call fails. */
 typedef enum status record_visitor(const struct json *record, size_t length, void *context,
                                    struct error *error);
 enum status history_walk(const char *path, int64_t bytes, int from, record_visitor *visit,

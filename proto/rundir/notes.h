@@ -1,4 +1,5 @@
-/* Small JSON Lines files of a run that only ever grow, and that no checkpoint cuts back. */
+/* Appends to and reads the small JSON Lines files of a run, which only ever grow: unlike the logs,
+ * they are not cut back to a checkpoint. */
 #ifndef HMCD_PROTO_RUNDIR_NOTES_H
 #define HMCD_PROTO_RUNDIR_NOTES_H
 
@@ -7,7 +8,8 @@
 /* Adds a line, syncs it, and frees `note`. */
 enum status notes_add(const char *path, struct json *note, struct error *error);
 
-/* Calls `visit` with each line, which is NULL if it is damaged. An absent file has none. */
+/* Calls `visit` with each line's value, or with NULL for a damaged line. An absent file counts as
+ * empty. */
 enum status notes_read(const char *path, void (*visit)(struct json *note, void *context),
                        void *context, struct error *error);
 

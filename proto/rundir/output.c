@@ -13,12 +13,12 @@
 
 static const char *const FOLDERS[] = {CONFIGS_DIR, CHECKPOINTS_DIR, SPIKES_DIR, NULL};
 
-/* Beside these come the logs. */
+/* A run owns these files, and also its LOG_FILES. */
 static const char *const FILES[] = {CHECKPOINT_FILE, CHAIN_FILE,        ENDPOINT_FILE, JOBS_FILE,
                                     KEYS_FILE,       KEYS_JOURNAL_FILE, FAULTS_FILE,   SOCKET_FILE,
                                     LOCK_FILE,       RECORD_LOCK_FILE,  NULL};
 
-/* A file as its folder and its name there. */
+/* A place is a path split into its folder and its last name. */
 struct place {
   struct path folder;
   const char *name;
@@ -29,8 +29,8 @@ static struct place place_of(const char *path) {
   return (struct place){path_of("%.*s.", (int)(name - path), path), name};
 }
 
-/* By name for files that do not exist yet, their drafts and backups, and by identity for those
- * reached through a link. */
+/* Says whether `path` is the file `entry` of the run `dir`. Names catch files that do not exist
+ * yet, with their temporaries and backups. Inodes catch files that are reached through a link. */
 static bool is_file_of(const char *dir, const char *entry, const char *path) {
   const struct place place = place_of(path);
   const size_t length = strlen(entry);
@@ -55,7 +55,8 @@ static bool belongs_to(const char *dir, const char *path) {
          (fnmatch("slurm-*.progress", place.name, 0) == 0 && file_same(place.folder.text, dir));
 }
 
-/* Looks in the file's folder and in the one above, as the path spells them. */
+/* Looks for a run that owns the file, in its folder and in the one above, as the path spells them.
+ */
 static bool belongs_to_a_run(const char *path) {
   struct path dir = path_of("%s", path);
   for (int level = 0; level < 2; level++) {
@@ -92,7 +93,8 @@ enum status output_check_replaceable(const char *path, struct error *error) {
     return STATUS_OK;
   if (!S_ISREG(info.st_mode))
     return error_set(error, STATUS_INPUT, "%s exists and is not a regular file", path);
-  /* A rename asks only for the right to the folder, and root passes any check of access. */
+  /* The mode is tested too, since a rename needs only the right to the folder, and root passes
+   * access(). */
   if (!(info.st_mode & (S_IWUSR | S_IWGRP | S_IWOTH)) ||
       (faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0 && errno == EACCES))
     return error_set(error, STATUS_INPUT, "%s is write-protected", path);

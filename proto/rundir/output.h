@@ -1,19 +1,20 @@
-/* Keeps a file that a user names for writing from doing away with what any run has stored, or with
- * a file that is write-protected. */
+/* Checks a path that a user has named for output, so that writing it destroys neither what a run
+ * has stored nor a write-protected file. */
 #ifndef HMCD_PROTO_RUNDIR_OUTPUT_H
 #define HMCD_PROTO_RUNDIR_OUTPUT_H
 
 #include "proto/rundir/disk.h"
 
-/* Makes `path` absolute, and refuses a name that belongs to a run directory. One that is known,
- * `own_dir` unless that is NULL, is also protected where links lead into it or out of it. */
+/* Makes `path` absolute, and refuses a name that belongs to a run directory. If `own_dir` is not
+ * NULL, that run is also protected where symbolic links lead into it or out of it. */
 enum status output_check_name(const char *path, const char *own_dir, struct path *absolute,
                               struct error *error);
 
-/* Refuses an existing file that is write-protected or no plain file. */
+/* Refuses an existing file that is write-protected or is not a regular file. */
 enum status output_check_replaceable(const char *path, struct error *error);
 
-/* Both, for any file but an ensemble file; that of a run directory is refused too. */
+/* Makes both checks, and also refuses a run's ensemble.json. Use it for all output but an ensemble
+ * file. */
 enum status output_check(const char *path, const char *own_dir, struct path *absolute,
                          struct error *error);
 

@@ -1,5 +1,6 @@
-/* The contents of a run directory's files. Each JSON one carries `format_version`: keys may be
- * added within a version, and a reader refuses a version that it does not know. */
+/* Names the files of a run directory, and writes and reads its records and checkpoints. Each JSON
+ * file carries `format_version`: keys may be added within a version, and a reader refuses a version
+ * that it does not know. */
 #ifndef HMCD_PROTO_RUNDIR_STORED_H
 #define HMCD_PROTO_RUNDIR_STORED_H
 
@@ -27,10 +28,11 @@
 enum log { LOG_HISTORY, LOG_FORCE, LOG_SUPERSEDED, LOG_MEASUREMENTS, LOG_COUNT };
 extern const char *const LOG_FILES[LOG_COUNT];
 
-/* Whether it is a run directory, also one that has lost some files or a fork that has not begun. */
+/* Says whether `folder` is a run directory, even one that has lost files or a fork that has not
+ * begun. */
 bool stored_is_run(const char *folder);
 
-/* An object with `format_version`. */
+/* Returns a new object that holds only `format_version`. */
 struct json *stored_object(void);
 enum status stored_check_version(const struct json *object, struct error *error);
 bool stored_is_newer(const struct json *object);
@@ -40,32 +42,31 @@ enum status stored_read_count(const struct json *object, const char *key, double
 
 extern const char *const PHASE_NAMES[PHASE_COUNT];
 
-/* Seconds that a run has spent beside its trajectories. */
+/* These are the seconds that a run has spent between its trajectories. */
 struct overhead {
   double measure, io;
 };
 
-/* A line of history.jsonl. Every timing is under a key named `seconds`. `steps` is NULL unless the
- * trajectory was manual. */
+/* Makes a line of history.jsonl. Every timing is under a key named `seconds`. `steps` is NULL
+ * unless the trajectory was manual. */
 struct json *stored_record(const struct setup *setup, const struct snapshot *snapshot,
                            const struct trajectory_record *record, struct overhead overhead,
                            const struct md_steps *steps);
 
-/* Its time without the overhead. */
+/* Returns a record's time without measurements and I/O. */
 double stored_dynamics_seconds(const struct json *record);
 
-/* A copy of its settings. Keys that were added to the format since it was written are turned off.
- */
+/* Returns a copy of a record's settings. */
 struct json *stored_settings(const struct json *record);
 
 /* Adds the keys that say what computed a record. */
 void stored_put_origin(struct json *record, const struct setup *setup,
                        const struct ensemble *ensemble);
 
-/* Must two records agree, if they started from the same links? */
+/* Says whether two records must have the same outcome if they started from the same links. */
 bool stored_made_alike(const struct json *a, const struct json *b);
 
-/* What tells two records apart. */
+/* The outcome is the part of a record by which two computations of a trajectory are compared. */
 struct outcome {
   int trajectory;
   double dh;
@@ -78,7 +79,7 @@ enum status stored_read_outcome(const char *line, size_t length, struct outcome 
 /* Prints a row of force.tsv. */
 void stored_force_row(FILE *out, const char *term, const struct force_event *force, int trajectory);
 
-/* Equal for two launches that should be equally fast. */
+/* Names the hardware, so that two launches with the same name should be equally fast. */
 struct machine_name {
   char text[LABEL_SIZE];
 };
@@ -88,25 +89,26 @@ struct checkpoint {
   struct standing standing;
   char links[NAME_SIZE]; /* a path within the run directory */
   int64_t log_bytes[LOG_COUNT];
-  bool measures; /* as read: the log of measurements was the run's, even without a `measure` key */
+  bool measures; /* if set in the file, the run owns measurements.jsonl even without a `measure` key
+                  */
   struct {
-    double seconds; /* of the latest trajectory, or NaN */
-    int starts;     /* how many have relied on that since */
+    double seconds; /* the time of the latest trajectory, or NaN */
+    int starts;     /* how many launches have relied on that time since */
     char machine[LABEL_SIZE];
   } pace;
   struct ensemble ensemble;
-  bool configured;      /* hmc.configure has made that differ from the ensemble file, */
-  struct ensemble file; /* which was this */
-  bool blind_warmup;    /* as in struct chain_options */
+  bool configured;      /* hmc.configure has changed `ensemble` */
+  struct ensemble file; /* the ensemble file, if `configured` is set */
+  bool blind_warmup;    /* the warm-up accepts any dH; see struct chain_options */
 };
 
-/* Only the ensembles of a checkpoint. */
+/* These write and read only the ensembles of a checkpoint, which chain.jsonl holds too. */
 void stored_put_ensembles(struct json *object, const struct checkpoint *checkpoint);
 enum status stored_read_ensembles(struct json *object, struct checkpoint *checkpoint,
                                   struct error *error);
 
 struct json *stored_checkpoint(const struct checkpoint *checkpoint, const char *build);
-/* `newer` tells a file of a later format from a damaged one. */
+/* Reads a checkpoint. After a failure, `newer` tells a later format from a damaged file. */
 enum status stored_read_checkpoint(const char *path, struct checkpoint *checkpoint, bool *newer,
                                    struct error *error);
 

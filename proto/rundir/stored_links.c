@@ -11,7 +11,7 @@
 struct search {
   struct stored_links *list;
   struct path folder;
-  int offset; /* from the number in a name to that of the links */
+  int offset; /* added to the number in a name, this gives the trajectory */
   bool configurations, out_of_memory;
 };
 
@@ -52,16 +52,18 @@ static void consider(const char *name, void *context) {
   const int trajectory = stored_links_number(name) + search->offset;
   if (trajectory < 0)
     return;
-  const struct links_file file = {trajectory, search->configurations,
-                                  strdup(path_of("%s/%s", search->folder.text, name).text)};
+  const struct links_file file = {.trajectory = trajectory,
+                                  .configuration = search->configurations,
+                                  .path = strdup(path_of("%s/%s", search->folder.text, name).text)};
   search->out_of_memory |= !add(search->list, file);
 }
 
 static enum status add_folder(const char *dir, const char *folder, struct stored_links *list,
                               struct error *error) {
-  struct search search = {list, path_of("%s/%s", dir, folder),
-                          strcmp(folder, SPIKES_DIR) == 0 ? -1 : 0,
-                          strcmp(folder, CONFIGS_DIR) == 0, false};
+  struct search search = {.list = list,
+                          .folder = path_of("%s/%s", dir, folder),
+                          .offset = strcmp(folder, SPIKES_DIR) == 0 ? -1 : 0,
+                          .configurations = strcmp(folder, CONFIGS_DIR) == 0};
   if (!disk_list(search.folder.text, consider, &search) && errno != ENOENT)
     return disk_error(error, "list", search.folder.text);
   if (search.out_of_memory)
@@ -100,7 +102,9 @@ struct exact_links stored_links_next_exact(const struct stored_links *list, size
   while (*index < list->count) {
     const struct links_file *file = &list->files[(*index)++];
     if (file->trajectory <= latest && links_file_is_exact(file, lattice))
-      return (struct exact_links){file->trajectory, file->configuration, path_of("%s", file->path)};
+      return (struct exact_links){.trajectory = file->trajectory,
+                                  .configuration = file->configuration,
+                                  .path = path_of("%s", file->path)};
   }
   return (struct exact_links){.trajectory = -1};
 }

@@ -1,4 +1,4 @@
-/* From a trajectory to its line of history.jsonl. */
+/* Turns a finished trajectory into its line of history.jsonl. */
 #include "proto/ensemble/ensemble_file.h"
 #include "proto/rpc/multigrid_keys.h"
 #include "proto/rundir/stored.h"
@@ -27,7 +27,7 @@ static void put_terms(struct json *line, const struct snapshot *snapshot,
   struct json *by_name = json_put(line, "terms", json_object());
   for (int i = 0; i < snapshot->force_count; i++) {
     const struct term_record *own = &record->terms[i];
-    if (i >= count && own->forces == 0) /* a label of other trajectories */
+    if (i >= count && own->forces == 0) /* only other trajectories have used this label */
       continue;
     struct json *term = json_put(by_name, snapshot->forces[i].name, json_object());
     json_put_number(term, "action_change", own->action_change);
@@ -111,7 +111,8 @@ static void put_provenance(struct json *line, const struct setup *setup) {
     json_put_null(provenance, "slurm_job");
 }
 
-/* Of the ensemble's integrator, only the order and the grouping of the terms have played a part. */
+/* A manual trajectory uses only the order and grouping of the terms, so its record drops the rest
+ * of the integrator. */
 static void put_manual(struct json *line, const struct ensemble *ensemble,
                        const struct trajectory_record *record, const struct md_steps *steps) {
   struct json *trajectory = json_get(json_get(line, "settings"), "trajectory");

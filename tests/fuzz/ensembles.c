@@ -1,4 +1,4 @@
-/* A libFuzzer harness for the reader of ensemble files. tests/fuzz/run builds and runs it. */
+/* This libFuzzer harness tries the reader of ensemble files. tests/fuzz/run builds and runs it. */
 #include "proto/ensemble/ensemble_file.h"
 #include "require.h"
 

@@ -1,4 +1,5 @@
-/* A libFuzzer harness for every parser of a file's header. tests/fuzz/run builds and runs it. */
+/* This libFuzzer harness tries every parser of a file's header. tests/fuzz/run builds and runs it.
+ */
 #include "core/formats/layout.h"
 #include "core/formats/npy.h"
 #include "require.h"
@@ -13,13 +14,14 @@ static void check_refusal(enum status status, const struct error *error) {
     require(*c >= ' ' && *c <= '~');
 }
 
-/* What an accepted header passes on must give a header that is accepted too. */
+/* The label of an accepted header, written out again, must give a header that is accepted too. */
 static void check_rewriting(const struct gauge_header *header, struct file *file) {
   struct error error;
   for (enum gauge_format format = FORMAT_NERSC; format <= FORMAT_ILDG; format++) {
     struct gauge_header written, read;
     struct frame frame;
-    const struct gauge_write_options options = {format, 32, header->label};
+    const struct gauge_write_options options = {
+        .format = format, .precision = 32, .label = header->label};
     require(header_plan(&options, (int[]){1, 1, 1, 1}, &written, &error) == STATUS_OK);
     header_print(&written, &frame);
     file->bytes = (int64_t)(frame.head_bytes + frame.tail_bytes) + payload_bytes(&written.payload);

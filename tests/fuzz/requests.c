@@ -1,5 +1,5 @@
-/* A libFuzzer harness for a line from a client, read as daemon/dispatch.c does. tests/fuzz/run
- * builds and runs it. */
+/* This libFuzzer harness reads a line from a client as the daemon does. tests/fuzz/run builds and
+ * runs it. */
 #include "proto/ensemble/ensemble_file.h"
 #include "proto/json/limits.h"
 #include "proto/rpc/rpc.h"
@@ -7,7 +7,8 @@
 
 #include <string.h>
 
-/* Every kind of quark and term, under the names that the examples in docs/ use. */
+/* This ensemble has every kind of quark and term, under the names that the examples in docs/ use.
+ */
 static const char ENSEMBLE[] =
     "{\"lattice\": [4, 4, 4, 8], \"seed\": 1, \"gauge\": {\"beta\": 6}, \"quarks\": ["
     "{\"name\": \"light\", \"kappa\": 0.12, \"csw\": 1},"
