@@ -159,10 +159,11 @@ class Daemons:
         self.all = [daemon.ready() for daemon in started]
         self.clients = [launcher.enter_context(daemon.connect()) for daemon in self.all]
         self.rng = np.random.default_rng(0)
+        self.frozen_contents = None  # tests that never change a field set this, to read less
 
     def reset(self):
         """Frees all fields and discards any open trajectory, so that tests are independent."""
-        self.rng = np.random.default_rng(0)
+        self.rng, self.frozen_contents = np.random.default_rng(0), None
         if self.all[0].call("status")["open"]:
             self.call("md.end", decision="discard")
         for name in self.names():
@@ -191,7 +192,7 @@ class Daemons:
 
     def refusals(self, code, method, **params):
         """Returns each grid's message for a call that must fail with `code` and change no field."""
-        before = self.contents()
+        before = self.frozen_contents or self.contents()
         replies = self.replies(method, params)
         assert all(reply.get("error", {}).get("code") == code for reply in replies), replies
         assert self.contents() == before, f"a refused {method} changed a field"

@@ -39,6 +39,7 @@ def filled(daemons_of):
             ("planes", "tensor"),
         ):
             daemons.random(name, *layout)
+        daemons.frozen_contents = daemons.contents()
         return daemons
 
     return lambda action: fill(action.kind)
