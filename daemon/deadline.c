@@ -4,82 +4,73 @@
 #include "daemon/slurm.h"
 #include "daemon/stop.h"
 
-#include <math.h>
-
-enum { RECENT = 8, SLURM_MARGIN_SECONDS = 10 }; /* the latter lets a batch script requeue itself */
+enum { SLURM_MARGIN_SECONDS = 10 }; /* the latter lets a batch script requeue itself */
 static const double TRAJECTORY_FACTOR = 1.25, CHECKPOINT_FACTOR = 3, EXIT_SECONDS = 1;
 
-static struct {
-  double end, expected;
-  double checkpoint, slowest_checkpoint; /* the one to allow for, and the slowest with its delays */
-  struct stopwatch trajectory;
-  double recent[RECENT];
-  long timed;
-} deadline = {.end = INFINITY, .expected = NAN};
-
-void deadline_set(double start, double walltime) {
+void deadline_set(struct deadline *deadline, double start, double walltime) {
   const double now = monotonic_seconds();
   const double slurm_end = now + slurm_seconds_left() - SLURM_MARGIN_SECONDS;
-  deadline.end = fmin(start + walltime, slurm_end);
-  if (isfinite(deadline.end))
-    log_line(LOG_INFO, "time limit: %.0f s from now, by %s", deadline_seconds_left(),
-             deadline.end == slurm_end ? "Slurm" : "--walltime");
+  deadline->end = fmin(start + walltime, slurm_end);
+  if (isfinite(deadline->end))
+    log_line(LOG_INFO, "time limit: %.0f s from now, by %s", deadline_seconds_left(deadline),
+             deadline->end == slurm_end ? "Slurm" : "--walltime");
 }
 
-double deadline_seconds_left(void) {
-  return fmax(deadline.end - monotonic_seconds(), 0);
+double deadline_seconds_left(struct deadline *deadline) {
+  return fmax(deadline->end - monotonic_seconds(), 0);
 }
 
-void deadline_begin_trajectory(void) {
-  deadline.trajectory = stopwatch_start();
+void deadline_begin_trajectory(struct deadline *deadline) {
+  deadline->trajectory = stopwatch_start();
 }
 
-double deadline_note_trajectory(double seconds) {
-  return deadline.recent[deadline.timed++ % RECENT] =
-             stopwatch_undelayed(deadline.trajectory, seconds);
+double deadline_note_trajectory(struct deadline *deadline, double seconds) {
+  return deadline->recent[deadline->timed++ % RECENT_TRAJECTORIES] =
+             stopwatch_undelayed(deadline->trajectory, seconds);
 }
 
 /* A slow disk also shows as one long pause, so a delay counts once it has happened twice. */
-void deadline_note_checkpoint(struct stopwatch watch) {
+void deadline_note_checkpoint(struct deadline *deadline, struct stopwatch watch) {
   const double seconds = monotonic_seconds() - watch.start;
   const double typical =
-      fmax(stopwatch_undelayed(watch, seconds), fmin(seconds, deadline.slowest_checkpoint));
-  deadline.checkpoint = fmax(deadline.checkpoint, typical);
-  deadline.slowest_checkpoint = fmax(deadline.slowest_checkpoint, seconds);
+      fmax(stopwatch_undelayed(watch, seconds), fmin(seconds, deadline->slowest_checkpoint));
+  deadline->checkpoint = fmax(deadline->checkpoint, typical);
+  deadline->slowest_checkpoint = fmax(deadline->slowest_checkpoint, seconds);
 }
 
-void deadline_expect_trajectory(double seconds) {
-  deadline.expected = seconds;
+void deadline_expect_trajectory(struct deadline *deadline, double seconds) {
+  deadline->expected = seconds;
 }
 
-double deadline_trajectory_seconds(void) {
+double deadline_trajectory_seconds(struct deadline *deadline) {
   double sum = 0;
-  for (int i = 0; i < RECENT; i++)
-    sum += deadline.recent[i];
-  return deadline.timed > 0 ? sum / fmin((double)deadline.timed, RECENT) : deadline.expected;
+  for (int i = 0; i < RECENT_TRAJECTORIES; i++)
+    sum += deadline->recent[i];
+  return deadline->timed > 0 ? sum / fmin((double)deadline->timed, RECENT_TRAJECTORIES)
+                             : deadline->expected;
 }
 
-static double seconds_for_work(void) {
-  return deadline_seconds_left() - EXIT_SECONDS - CHECKPOINT_FACTOR * deadline.checkpoint;
+static double seconds_for_work(struct deadline *deadline) {
+  return deadline_seconds_left(deadline) - EXIT_SECONDS - CHECKPOINT_FACTOR * deadline->checkpoint;
 }
 
-void deadline_check_trajectory(double measuring) {
+void deadline_check_trajectory(struct deadline *deadline, double measuring) {
   /* The first gets no margin: if it fitted only just before, it must not be refused for ever. */
-  double need = deadline.timed > 0 ? 0 : fmax(deadline.expected, 0);
-  for (int i = 0; i < RECENT; i++)
-    need = fmax(need, TRAJECTORY_FACTOR * deadline.recent[i]);
+  double need = deadline->timed > 0 ? 0 : fmax(deadline->expected, 0);
+  for (int i = 0; i < RECENT_TRAJECTORIES; i++)
+    need = fmax(need, TRAJECTORY_FACTOR * deadline->recent[i]);
   need += measuring;
-  if (stop_is_pending() || need < seconds_for_work())
+  if (stop_is_pending() || need < seconds_for_work(deadline))
     return;
-  log_line(deadline.timed > 0 ? LOG_INFO : LOG_WARNING,
+  log_line(deadline->timed > 0 ? LOG_INFO : LOG_WARNING,
            "the next trajectory would not fit before the time limit: it may take %.1f s, and %.1f "
            "s are left for it",
-           need, fmax(seconds_for_work(), 0));
+           need, fmax(seconds_for_work(deadline), 0));
   stop_early();
 }
 
-bool deadline_check(void) {
-  if (seconds_for_work() > 0)
+bool deadline_check(struct deadline *deadline) {
+  if (seconds_for_work(deadline) > 0)
     return false;
   if (!stop_is_pending())
     log_line(LOG_INFO, "the time limit has come");

@@ -3,24 +3,19 @@
 #include "daemon/build.h"
 #include "daemon/deadline.h"
 #include "daemon/log.h"
+#include "daemon/run/checkpoint.h"
 #include "daemon/run/describe.h"
 #include "daemon/run/start_defaults.h"
 #include "daemon/run/start_file.h"
-#include "daemon/serve.h"
 #include "daemon/slurm.h"
 #include "daemon/stop.h"
 #include "daemon/watchdog.h"
 #include "proto/ensemble/ensemble_file.h"
+#include "serve.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sysexits.h>
-
-static bool read_stored(const struct options *options, struct checkpoint *stored) {
-  return options->dir &&
-         stored_read_checkpoint(path_of("%s/" CHECKPOINT_FILE, options->dir).text, stored,
-                                &(bool){false}, &(struct error){""}) == STATUS_OK;
-}
 
 static enum status check_tolerances(const struct options *options, const struct ensemble *ensemble,
                                     const struct ensemble *before, struct error *error) {
@@ -64,10 +59,9 @@ static enum status check(struct options *options, struct error *error) {
   struct ensemble ensemble;
   TRY(read_ensemble(options, &ensemble, error));
   struct checkpoint stored;
-  const bool resumes = read_stored(options, &stored);
+  const bool resumes = options->dir && checkpoint_peek(options->dir, &stored);
   if (resumes)
-    TRY(check_tolerances(options, &ensemble, stored.configured ? &stored.file : &stored.ensemble,
-                         error));
+    TRY(check_tolerances(options, &ensemble, checkpoint_ensemble_file(&stored), error));
   const int *grid = options->grid;
   const int64_t implied = grid[0] ? (int64_t)grid[0] * grid[1] * grid[2] * grid[3] : 1;
   const int ranks = options->ranks ? options->ranks : (int)(implied < INT32_MAX ? implied : 1);
@@ -77,7 +71,8 @@ static enum status check(struct options *options, struct error *error) {
 }
 
 static enum status run_on_devices(struct setup *setup, const struct options *options,
-                                  const char *why_cpu, bool *work_left, struct error *error) {
+                                  struct deadline *deadline, const char *why_cpu, bool *work_left,
+                                  struct error *error) {
   setup->placements = placement_list();
   describe_devices(setup, why_cpu);
   if (setup->ranks > 1) {
@@ -89,9 +84,9 @@ static enum status run_on_devices(struct setup *setup, const struct options *opt
   char *devices = result_print_devices(setup);
   setup->devices = devices;
   struct run run;
-  enum status status = run_open(&run, setup, options, error);
+  enum status status = run_open(&run, setup, options, deadline, error);
   if (status == STATUS_OK)
-    status = serve(&run, options, work_left, error);
+    status = serve(&run, work_left, error);
   run_close(&run);
   free(devices);
   return status;
@@ -102,23 +97,27 @@ static enum status run_daemon(const struct options *options, double start_time, 
   struct ensemble ensemble = {0};
   TRY(ON_RANK_0(read_ensemble(options, &ensemble, error), error));
   comm_broadcast(&ensemble, sizeof ensemble);
-  struct setup setup = {&ensemble, build_name(), comm_size(), .read_only = options->inspect,
+  struct setup setup = {.file = &ensemble,
+                        .build = build_name(),
+                        .ranks = comm_size(),
+                        .read_only = options->inspect,
                         .slurm_job = slurm_job_id()};
   memcpy(setup.grid, options->grid, sizeof setup.grid);
   TRY(chain_resolve_grid(&ensemble, setup.ranks, setup.grid, error));
   log_line(LOG_INFO, "hmcd %s", setup.build);
   TRY(describe_plan(&ensemble, setup.grid, error));
+  struct deadline deadline = NO_DEADLINE;
   if (comm_rank() == 0)
-    deadline_set(start_time, options->walltime);
-  double seconds_left = deadline_seconds_left();
+    deadline_set(&deadline, start_time, options->walltime);
+  double seconds_left = deadline_seconds_left(&deadline);
   comm_broadcast(&seconds_left, sizeof seconds_left);
   watchdog_set_end(monotonic_seconds() + seconds_left);
   heartbeat();
 
   TRY(placement_open(options->backend, error));
   const bool fell_back = options->backend == CHOOSE_AUTO && device_info()->backend == BACKEND_CPU;
-  const enum status status =
-      run_on_devices(&setup, options, fell_back ? error->message : NULL, work_left, error);
+  const enum status status = run_on_devices(&setup, options, &deadline,
+                                            fell_back ? error->message : NULL, work_left, error);
   placement_close();
   return status;
 }

@@ -1,12 +1,11 @@
-#include "daemon/serve.h"
+#include "serve.h"
 
 #include "base/heartbeat.h"
 #include "comm/interrupt.h"
-#include "daemon/deadline.h"
 #include "daemon/jobs/jobs.h"
-#include "daemon/socket/listener.h"
 #include "daemon/log.h"
 #include "daemon/run/monitor.h"
+#include "daemon/socket/listener.h"
 #include "daemon/socket/server.h"
 #include "daemon/stop.h"
 #include "daemon/watchdog.h"
@@ -16,56 +15,88 @@
 /* A signal handler cannot wake a thread, so idle ranks compare their flags this often. */
 enum { IDLE_MILLISECONDS = 200 };
 
+/* Only rank 0 has a queue, a listener and a server. */
+struct daemon {
+  struct run *run;
+  struct session session;
+  struct queue *queue;
+  struct listener listener;
+  struct service service;
+  struct server *server;
+};
+
+/* The process has one interrupt hook, like a signal handler, and it takes no argument. */
+static const struct daemon *interruptible;
+
 static bool should_give_up(void) {
-  return queue_cancel_is_wanted() || stop_is_urgent() || deadline_check();
+  return (interruptible->queue && queue_cancel_is_wanted(interruptible->queue)) ||
+         stop_is_urgent() || deadline_check(interruptible->run->deadline);
 }
 
-/* Gives every rank the parameters that rank 0 has. */
-static enum status share_params(const struct assignment *assignment, struct json **params,
+static enum status before_checkpoint(void *queue, struct error *error) {
+  return queue_repair_files(queue, error);
+}
+
+static enum status commit_steps(void *queue, int trajectory, const struct json *record,
                                 struct error *error) {
+  return queue_commit_steps(queue, trajectory, record, error);
+}
+
+static bool jobs_are_waiting(void *queue) {
+  return queue_has_jobs(queue);
+}
+
+/* Sends the text of the parameters to every rank, and reads it unless `request` is NULL. */
+static enum status share_request(const struct assignment *assignment,
+                                 const struct ensemble *ensemble, struct json **params,
+                                 struct request *request, struct error *error) {
   char *text = host_allocate(assignment->length, error);
   if (!text)
     return STATUS_SYSTEM;
   if (comm_rank() == 0)
     memcpy(text, assignment->params, assignment->length);
   comm_broadcast(text, assignment->length);
-  const enum status status = json_parse(text, assignment->length, params, error);
+  enum status status = request ? json_parse(text, assignment->length, params, error) : STATUS_OK;
+  if (request && status == STATUS_OK)
+    status = request_read(assignment->method, *params, ensemble, request, error);
   free(text);
-  return status;
+  return comm_agree(status, error);
 }
 
-/* `objection` is known to rank 0 alone. */
-static enum status refuse(struct session *session, enum ruling ruling,
-                          const struct error *objection, struct error *error) {
-  if (ruling == RULING_REFUSE)
-    return error_set(error, STATUS_STATE, "%s", objection->message);
+/* `reason` is known to rank 0 alone. */
+static enum status refuse(struct session *session, enum job_verdict verdict,
+                          const struct error *reason, struct error *error) {
+  if (verdict == VERDICT_REFUSE)
+    return error_set(error, STATUS_STATE, "%s", reason->message);
   TRY(chain_discard(session->run->chain, error));
   run_publish(session->run);
   return error_set(error, STATUS_STATE,
                    "%s; the trajectory is discarded, so send it again from md.begin",
-                   objection->message);
+                   reason->message);
 }
 
-/* The request is read anew, since a job before it may have changed the terms. Only the failure of
- * the run of --until is returned, and that of a device, after which no job could succeed. */
-static enum status run_assignment(struct session *session, const struct assignment *assignment,
-                                  const struct error *objection, struct error *error) {
+/* Returns the job's failure only if it is the run of --until, or if a device has failed, after
+ * which no job could succeed. */
+static enum status run_assignment(struct daemon *daemon, const struct assignment *assignment,
+                                  const struct error *reason, struct error *error) {
+  struct session *session = &daemon->session;
+  const struct snapshot *snapshot = &daemon->run->snapshot;
   const bool vital = assignment->of_until;
+  /* Other settings may give a request other terms and quarks, so it is then read again. */
+  const struct request *kept = comm_rank() == 0 ? assignment->request : NULL;
+  if (kept && kept->settings_edition != snapshot->settings_edition)
+    kept = NULL;
   struct json *params = NULL, *result = NULL;
-  struct request request = {0};
-  enum status status = share_params(assignment, &params, error);
-  if (status == STATUS_OK)
-    status =
-        request_read(assignment->method, params, &session->run->snapshot.ensemble, &request, error);
-  void *lists = status == STATUS_OK ? request.fields.lists : NULL;
-  status = comm_agree(status, error);
+  struct request fresh = {0};
+  enum status status =
+      share_request(assignment, &snapshot->ensemble, &params, kept ? NULL : &fresh, error);
   session->makes_way = assignment->of_until;
   /* A ruling on a field that does not exist is dropped, since the job's own error says more. */
   const bool moot = assignment->field[0] && !store_find(&session->store, assignment->field);
-  if (assignment->ruling != RULING_RUN && !moot)
-    status = refuse(session, assignment->ruling, objection, error);
+  if (assignment->verdict != VERDICT_RUN && !moot)
+    status = refuse(session, assignment->verdict, reason, error);
   else if (status == STATUS_OK)
-    status = job_run(session, &request, &result, error);
+    status = job_run(session, kept ? kept : &fresh, &result, error);
   if (status == STATUS_INTERRUPTED)
     error_prefix(error, status, "hmcd is stopping");
   const bool failed = status != STATUS_OK && status != STATUS_INTERRUPTED;
@@ -73,98 +104,108 @@ static enum status run_assignment(struct session *session, const struct assignme
   if (failed && !vital)
     log_line(LOG_WARNING, "%s failed: %s", METHODS[assignment->method].name, error->message);
 
-  const struct ending_report report = {status, result, error, session_position(session),
-                                       session->run->snapshot.manual.next_step};
-  if (comm_rank() == 0 && queue_finish(&report) == RPC_CANCELLED)
+  const struct ending_report report = {.status = status,
+                                       .result = result,
+                                       .error = error,
+                                       .position = session_position(session),
+                                       .next_step = snapshot->manual.next_step};
+  if (comm_rank() == 0 && queue_finish(daemon->queue, &report) == RPC_CANCELLED)
     log_line(LOG_INFO, "%s was cancelled", METHODS[assignment->method].name);
   json_free(result);
   json_free(params);
-  free(lists);
+  request_free(&fresh);
   if (!failed)
     return STATUS_OK;
   return vital ? status : devices_status(error);
 }
 
 /* The run of --until waits for an open trajectory, but not for a driver that has died. */
-static void discard_if_abandoned(const struct session *session) {
-  const struct manual_progress *manual = &session->run->snapshot.manual;
+static void discard_if_abandoned(const struct daemon *daemon) {
+  const struct manual_progress *manual = &daemon->run->snapshot.manual;
   const double idle = monotonic_seconds() - manual->stepped;
-  if (session->options->until == NO_UNTIL || !manual->open || !(idle > watchdog_stall_limit()))
+  if (daemon->run->options->until == NO_UNTIL || !manual->open || !(idle > watchdog_stall_limit()))
     return;
   log_line(LOG_WARNING,
            "the open trajectory has had no step for %.0f s, and is discarded so that "
            "--until can go on",
            idle);
-  queue_own_discard();
+  queue_own_discard(daemon->queue);
 }
 
-static enum status run_jobs(struct session *session, struct error *error) {
+static enum status run_jobs(struct daemon *daemon, struct error *error) {
   for (;;) {
     heartbeat();
-    deadline_check();
+    deadline_check(daemon->run->deadline);
     struct assignment assignment = {0};
-    struct error objection = {""};
+    struct error reason = {""};
     if (comm_rank() == 0)
-      assignment = queue_take(IDLE_MILLISECONDS, &objection);
+      assignment = queue_take(daemon->queue, IDLE_MILLISECONDS, &reason);
     comm_broadcast_idle(&assignment, sizeof assignment);
     if (stop_agree() != STOP_NONE || assignment.all_done)
       return STATUS_OK;
     if (assignment.id)
-      TRY(run_assignment(session, &assignment, &objection, error));
+      TRY(run_assignment(daemon, &assignment, &reason, error));
     else if (comm_rank() == 0)
-      discard_if_abandoned(session);
+      discard_if_abandoned(daemon);
   }
 }
 
-static enum status open_socket(struct listener *listener, const struct run *run,
-                               const struct options *options, const struct service *service,
-                               struct error *error) {
-  TRY(queue_open(options->inspect ? NULL : run->dir.path.text, chain_trajectory(run->chain),
-                 error));
+static enum status open_socket(struct daemon *daemon, struct error *error) {
+  struct run *run = daemon->run;
+  const struct options *options = run->options;
+  TRY(queue_open(&daemon->queue, &run->mailbox, options->inspect ? NULL : run->dir.path.text,
+                 chain_trajectory(run->chain), error));
   if (options->until != NO_UNTIL)
-    TRY(queue_own_run(options->until, error));
+    TRY(queue_own_run(daemon->queue, options->until, error));
+  run->hooks = (struct run_hooks){daemon->queue, before_checkpoint, commit_steps, jobs_are_waiting};
+  daemon->service =
+      (struct service){.setup = run->setup,
+                       .history_file = run_dir_file(&run->dir, LOG_FILES[LOG_HISTORY]),
+                       .measurement_file = run_dir_file(&run->dir, LOG_FILES[LOG_MEASUREMENTS]),
+                       .sharing = &daemon->listener.sharing,
+                       .queue = daemon->queue,
+                       .mailbox = &run->mailbox,
+                       .deadline = run->deadline};
   int descriptor;
-  TRY(listener_open(listener, &run->dir, options, &descriptor, error));
-  TRY(server_start(descriptor, service, error));
-  log_line(LOG_INFO, "listening on %s", listener->socket.text);
+  TRY(listener_open(&daemon->listener, &run->dir, options, &descriptor, error));
+  TRY(server_start(&daemon->server, descriptor, &daemon->service, error));
+  log_line(LOG_INFO, "listening on %s", daemon->listener.socket.text);
   return STATUS_OK;
 }
 
-static enum status work(struct run *run, const struct options *options, bool *work_left,
-                        struct error *error) {
-  struct session session;
-  interrupt_watch(should_give_up);
-  enum status status = session_open(&session, run, options, error);
+static enum status work(struct daemon *daemon, bool *work_left, struct error *error) {
+  struct run *run = daemon->run;
+  enum status status = session_open(&daemon->session, run, error);
   if (status == STATUS_OK)
-    status = run_jobs(&session, error);
-  session_close(&session);
+    status = run_jobs(daemon, error);
+  session_close(&daemon->session);
   const bool early = stop_agree() == STOP_EARLY;
   stop_request();
   const bool open = chain_is_open(run->chain);
   if (open)
     log_line(LOG_WARNING, "trajectory %d was open and is discarded; send it again from md.begin",
              chain_trajectory(run->chain) + 1);
-  *work_left = comm_rank() == 0 && (queue_close() || open) && early;
+  *work_left = comm_rank() == 0 && (queue_close(daemon->queue) || open) && early;
   comm_broadcast(work_left, sizeof *work_left);
   return status == STATUS_OK ? run_checkpoint(run, error) : status;
 }
 
-enum status serve(struct run *run, const struct options *options, bool *work_left,
-                  struct error *error) {
-  struct listener listener = {0};
-  const struct service service = {run->setup, run_dir_file(&run->dir, LOG_FILES[LOG_HISTORY]),
-                                  run_dir_file(&run->dir, LOG_FILES[LOG_MEASUREMENTS]),
-                                  &listener.sharing};
-  enum status status = ON_RANK_0(open_socket(&listener, run, options, &service, error), error);
-  const bool listening = status == STATUS_OK;
-  if (listening)
-    status = work(run, options, work_left, error);
-  listener_remove(&listener);
-  if (listening && comm_rank() == 0) {
+enum status serve(struct run *run, bool *work_left, struct error *error) {
+  struct daemon daemon = {.run = run};
+  enum status status = ON_RANK_0(open_socket(&daemon, error), error);
+  interruptible = &daemon;
+  interrupt_watch(should_give_up);
+  if (status == STATUS_OK)
+    status = work(&daemon, work_left, error);
+  interrupt_watch(NULL);
+  interruptible = NULL;
+  listener_remove(&daemon.listener);
+  if (daemon.server) {
     monitor_stop(run, status == STATUS_OK ? NULL : error);
-    server_stop();
+    server_stop(daemon.server);
   }
-  queue_free();
+  run->hooks = (struct run_hooks){0};
+  queue_free(daemon.queue);
   if (status == STATUS_OK)
     log_line(LOG_INFO, "stopped at trajectory %d%s", chain_trajectory(run->chain),
              *work_left ? ", with work left" : "");

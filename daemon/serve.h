@@ -6,7 +6,6 @@
 
 /* Collective. Serves the socket until a stop, or until the job of --until has ended, whose failure
  * it returns. `work_left` says that a signal cut jobs short. */
-enum status serve(struct run *run, const struct options *options, bool *work_left,
-                  struct error *error);
+enum status serve(struct run *run, bool *work_left, struct error *error);
 
 #endif

@@ -61,19 +61,19 @@ static int half_count(const struct list *list) {
   return list->count > 0 ? list->fields[0]->half_count : 0;
 }
 
-static enum status update(const struct job *job, const struct list *x, const struct list *y,
-                          const struct list *w) {
+/* Computes w = y + a x, or with `bzpcx` the two updates of blas.axpy_bzpcx. */
+static enum status update(const struct job *job, const struct list *x, const struct list *y, const struct list *w, bool bzpcx) {
   struct coefficients *table = &job->store->blas.coefficients;
   TRY(store_prepare_blas(job->store, job->error));
   coefficients_set(table, job->fields->lists, job->fields->number_count);
   for (int i = 0; i < w->count; i++) {
     w->fields[i]->basis = x->basis;
-    if (job->request->method == METHOD_AXPY_BZPCX)
+    if (bzpcx)
       y->fields[i]->basis = x->basis;
   }
   for (int half = 0; half < half_count(x); half++) {
     const struct field_list xs = half_of(x, half), ys = half_of(y, half), ws = half_of(w, half);
-    if (job->request->method == METHOD_AXPY_BZPCX)
+    if (bzpcx)
       blas_axpy_bzpcx(table, &xs, &ys, &ws);
     else
       blas_caxpyz(table, job->fields->triangle, &xs, &ys, &ws);
@@ -87,7 +87,7 @@ enum status caxpy_job(struct job *job) {
   TRY(gather(job, job->fields->inputs, &x, &x));
   TRY(gather(job, &job->fields->outputs[0], &x, &y));
   TRY(gather(job, &job->fields->outputs[1], &x, &y));
-  return update(job, &x, &y, &y);
+  return update(job, &x, &y, &y, false);
 }
 
 enum status caxpyz_job(struct job *job) {
@@ -101,7 +101,7 @@ enum status caxpyz_job(struct job *job) {
     TRY(*field ? check_like(job, out, w.count, *field, y.fields[0])
                : job_new(job, out, w.count, y.fields[w.count]->type, field));
   }
-  return update(job, &x, &y, &w);
+ return update(job, &x, &y, &w, false);
 }
 
 enum status axpy_bzpcx_job(struct job *job) {
@@ -109,11 +109,10 @@ enum status axpy_bzpcx_job(struct job *job) {
   TRY(gather(job, job->fields->inputs, &x, &x));
   TRY(gather(job, &job->fields->outputs[0], &x, &y));
   TRY(gather(job, &job->fields->outputs[1], &x, &w));
-  return update(job, &x, &y, &w);
+  return update(job, &x, &y, &w, true);
 }
 
-/* field.dot and blas.dot. */
-enum status dot_job(struct job *job) {
+static enum status inner_products(struct job *job, bool as_matrix) {
   struct list x = {0}, y = {0};
   TRY(gather(job, &job->fields->inputs[0], &x, &x));
   TRY(gather(job, &job->fields->inputs[1], &x, &y));
@@ -130,6 +129,14 @@ enum status dot_job(struct job *job) {
                      "\"%s\" and \"%s\"",
                      operand_name(job->fields, &job->fields->inputs[0], k / 2 / y.count),
                      operand_name(job->fields, &job->fields->inputs[1], k / 2 % y.count)));
-  job->result = result_dot(dot, job->request->method == METHOD_BLAS_DOT, x.count, y.count);
+  job->result = result_dot(dot, as_matrix, x.count, y.count);
   return STATUS_OK;
+}
+
+enum status field_dot_job(struct job *job) {
+  return inner_products(job, false);
+}
+
+enum status blas_dot_job(struct job *job) {
+  return inner_products(job, true);
 }

@@ -1,25 +1,25 @@
 /* Whole trajectories, and their settings. */
 #include "daemon/jobs/job.h"
 #include "daemon/log.h"
-#include "daemon/queue/queue.h"
-#include "daemon/stop.h"
 #include "daemon/run/stuck.h"
+#include "daemon/stop.h"
 #include "proto/ensemble/ensemble_file.h"
 
 static bool should_make_way(const struct job *job) {
   if (!job->session->makes_way)
     return false;
-  bool wanted = comm_rank() == 0 && queue_has_jobs();
+  const struct run_hooks *hooks = &job->run->hooks;
+  bool wanted = comm_rank() == 0 && hooks->jobs_are_waiting(hooks->context);
   comm_broadcast(&wanted, sizeof wanted);
   return wanted;
 }
 
 static enum status advance_until(struct job *job) {
-  while (chain_trajectory(job->chain) < job->request->until && !should_make_way(job)) {
+  while (chain_trajectory(job->chain) < job->request->summary.until && !should_make_way(job)) {
     /* The job stays in the queue, for a later start. */
     if (job_check_ceiling(job) != STATUS_OK) {
       log_line(LOG_INFO, "an hmc.run to trajectory %d goes beyond --until, and ends here for now",
-               job->request->until);
+               job->request->summary.until);
       stop_request();
       return STATUS_INTERRUPTED;
     }
@@ -33,8 +33,9 @@ static enum status advance_until(struct job *job) {
     TRY(status);
   }
   /* A request for less than is there was met before the chain got stuck. */
-  return chain_trajectory(job->chain) == job->request->until ? stuck_check(job->run, job->error)
-                                                             : STATUS_OK;
+  return chain_trajectory(job->chain) == job->request->summary.until
+             ? stuck_check(job->run, job->error)
+             : STATUS_OK;
 }
 
 enum status hmc_run_job(struct job *job) {

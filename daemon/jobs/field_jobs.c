@@ -1,12 +1,12 @@
 /* Making named fields, and moving them to and from files. */
 #include "base/file.h"
 #include "core/io/field_file.h"
+#include "daemon/jobs/multigrid_jobs.h"
 #include "daemon/run/describe.h"
 #include "daemon/run/monitor.h"
-#include "daemon/jobs/multigrid_jobs.h"
 #include "daemon/run/start_file.h"
-#include "proto/rpc/field_keys.h"
 #include "proto/ensemble/file_keys.h"
+#include "proto/rpc/field_keys.h"
 #include "proto/rundir/output.h"
 
 enum status gauge_load_job(struct job *job) {
@@ -26,9 +26,9 @@ enum status gauge_load_job(struct job *job) {
 static enum status vet_output(const struct job *job, struct path *path) {
   const char *file = job->request->file;
   TRY(output_check(file, job->run->dir.path.text, path, job->error));
-  if (file_same(path->text, job->session->options->ensemble_file))
+  if (file_same(path->text, job->run->options->ensemble_file))
     return error_set(job->error, STATUS_INPUT, "%s is the run's own ensemble file", file);
-  if (file_same(path->text, start_file_find(job->ensemble, job->session->options).text))
+  if (file_same(path->text, start_file_find(job->ensemble, job->run->options).text))
     return error_set(job->error, STATUS_INPUT, "%s is the run's own start file", file);
   file_remove_leftovers(path->text);
   return STATUS_OK;
@@ -68,7 +68,7 @@ enum status gauge_save_job(struct job *job) {
   struct gauge_file_info info;
   TRY(gauge_file_write(links, path.text, &options, &info, job->error));
   const struct standing *standing = of_chain ? &job->run->snapshot.standing : NULL;
-  monitor_saved(path.text, FORMAT_NAMES[options.format], options.precision, standing);
+  monitor_saved(job->run, path.text, FORMAT_NAMES[options.format], options.precision, standing);
   job->result = result_gauge_file(&info);
   if (standing)
     result_put_checksum(job->result, standing->checksum);
@@ -160,7 +160,7 @@ enum status field_save_job(struct job *job) {
   TRY(job_field(job, job->fields->inputs, 0, &field));
   TRY(output_path(job, &path));
   TRY(field_file_write(field, path.text, job->error));
-  monitor_saved(path.text, "npy", 64, NULL);
+  monitor_saved(job->run, path.text, "npy", 64, NULL);
   return describe(job, field);
 }
 

@@ -15,24 +15,24 @@ enum status job_require_writable(const struct job *job) {
 }
 
 enum status job_check_ceiling(const struct job *job) {
-  const int until = job->session->options->until;
+  const int until = job->run->options->until;
   if (until != NO_UNTIL && chain_trajectory(job->chain) >= until)
     return error_set(job->error, STATUS_STATE, "--until allows no trajectory after %d", until);
   return STATUS_OK;
 }
 
-enum status job_borrow_chain(const struct job *job, struct loan *loan) {
+enum status job_borrow_chain(const struct job *job, struct saved_chain *saved_chain) {
   TRY(job_require_closed(job));
-  TRY(store_make(job->store, "", LINK_MATRICES, &loan->links, job->error));
-  field_copy(loan->links->halves, chain_links(job->chain));
-  loan->trajectory = chain_trajectory(job->chain);
-  loan->observer = chain_observe(job->chain, (struct observer){0});
+  TRY(store_make(job->store, "", LINK_MATRICES, &saved_chain->links, job->error));
+  field_copy(saved_chain->links->halves, chain_links(job->chain));
+  saved_chain->trajectory = chain_trajectory(job->chain);
+  saved_chain->observer = chain_observe(job->chain, (struct observer){0});
   return STATUS_OK;
 }
 
-void job_return_chain(const struct job *job, const struct loan *loan) {
-  chain_observe(job->chain, loan->observer);
-  chain_place(job->chain, loan->links->halves, loan->trajectory);
+void job_return_chain(const struct job *job, const struct saved_chain *saved_chain) {
+  chain_observe(job->chain, saved_chain->observer);
+  chain_place(job->chain, saved_chain->links->halves, saved_chain->trajectory);
   chain_configure(job->chain, job->ensemble, &(struct error){""});
 }
 

@@ -30,13 +30,13 @@ enum status job_matrices(const struct job *job, const struct operand *operand,
 
 /* For work that needs a chain, since a second one might not fit. Until it is returned, as it was,
  * the chain tells no one of its forces. Refused while a trajectory is open. */
-struct loan {
+struct saved_chain {
   struct resident *links;
   int trajectory;
   struct observer observer;
 };
-enum status job_borrow_chain(const struct job *job, struct loan *loan);
-void job_return_chain(const struct job *job, const struct loan *loan);
+enum status job_borrow_chain(const struct job *job, struct saved_chain *saved_chain);
+void job_return_chain(const struct job *job, const struct saved_chain *saved_chain);
 
 /* The field that the key `gauge` names. */
 enum status job_gauge(const struct job *job, struct field **links);
@@ -61,43 +61,7 @@ enum status job_new(const struct job *job, const struct operand *operand, int i,
 enum status job_output(const struct job *job, const struct operand *operand, int i,
                        struct resident_type type, struct resident **field);
 
-typedef enum status handler(struct job *job);
-
-/* chain_jobs.c */
-handler hmc_run_job, hmc_configure_job, hmc_check_job;
-
-/* step_jobs.c */
-handler md_begin_job, md_kick_job, md_drift_job, momentum_update_job, momentum_set_job,
-    md_energy_job, md_end_job;
-
-/* replay_job.c */
-handler hmc_replay_job;
-
-/* tune_job.c */
-handler hmc_tune_job;
-
-/* measure_jobs.c */
-handler measure_gauge_job, measure_flow_job, measure_logdet_job, measure_pion_job,
-    measure_spectrum_job, measure_sign_job;
-
-/* field_jobs.c */
-handler gauge_load_job, gauge_save_job, field_create_job, field_load_job, field_save_job,
-    field_list_job, field_free_job;
-
-/* force_jobs.c */
-handler force_compute_job, force_apply_u_job, momentum_action_job;
-
-/* operator_jobs.c */
-handler sigma_trace_job, operator_apply_job;
-
-/* solve_job.c */
-handler solve_job;
-
-/* multigrid_jobs.c */
-handler multigrid_setup_job, multigrid_free_job, multigrid_prolong_job, multigrid_restrict_job,
-    multigrid_apply_job;
-
-/* blas_jobs.c */
-handler caxpy_job, caxpyz_job, axpy_bzpcx_job, dot_job;
+#define DECLARE_JOB(id, handler) enum status handler(struct job *job);
+EACH_JOB(DECLARE_JOB)
 
 #endif

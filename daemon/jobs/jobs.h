@@ -2,8 +2,8 @@
 #ifndef HMCD_DAEMON_JOBS_JOBS_H
 #define HMCD_DAEMON_JOBS_JOBS_H
 
-#include "daemon/run/run.h"
 #include "daemon/jobs/store.h"
+#include "daemon/run/run.h"
 #include "proto/rpc/request.h"
 
 /* A force that force.compute has found on the chain's own links. Until they or the field change, an
@@ -16,7 +16,6 @@ struct known_force {
 /* What jobs work on. */
 struct session {
   struct run *run;
-  const struct options *options;
   struct store store;
   bool makes_way;        /* the running hmc.run ends early if another job waits */
   struct md_steps steps; /* of the open trajectory */
@@ -25,8 +24,7 @@ struct session {
 };
 
 /* Both are collective, and the second must follow also after a failure. */
-enum status session_open(struct session *session, struct run *run, const struct options *options,
-                         struct error *error);
+enum status session_open(struct session *session, struct run *run, struct error *error);
 void session_close(struct session *session);
 
 struct position session_position(const struct session *session);

@@ -31,7 +31,7 @@ enum status measure_pion_job(struct job *job) {
   struct field *links;
   TRY(job_gauge(job, &links));
   struct pion_options options = {.tolerance = job->request->tolerance,
-                                 .solver_batch = job->session->options->solver_batch};
+                                 .solver_batch = job->run->options->solver_batch};
   memcpy(options.site, job->request->site, sizeof options.site);
   const struct quark_params *quark = &job->request->quark;
   if (quark_wants_multigrid(quark, job->ensemble->lattice))

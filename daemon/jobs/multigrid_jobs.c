@@ -10,7 +10,7 @@
 
 static enum status create(const struct job *job, struct field *links, struct multigrid_plan plan,
                           struct multigrid_quark **quark) {
-  const struct multigrid_options options = {plan, job->session->options->solver_batch,
+  const struct multigrid_options options = {plan, job->run->options->solver_batch,
                                             transfer_memory(links->lattice)};
   return multigrid_quark_create(quark, links, &job->request->quark, &options, job->error);
 }

@@ -92,7 +92,7 @@ static enum status apply_eofa_action(struct job *job, const struct application *
   struct stout stout;
   stout_init(&stout, &arena, links, request->quark.stout, STOUT_LINKS_ONLY);
   quark_workspace_init(&workspace, &arena, stout_links(&stout), request->quark.mobius.ls,
-                       job->session->options->solver_batch);
+                       job->run->options->solver_batch);
   TRY(arena_commit(&arena, "the solver", job->error));
   const struct eofa eofa = {request->quark.mobius, request->op.shift.m1, request->op.shift.m2,
                             dirac_target(&request->quark, request->tolerance), &workspace};

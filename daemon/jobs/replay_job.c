@@ -32,9 +32,7 @@ struct past {
 
 /* The steps go into the session's list, which is free since no trajectory is open. */
 static void read_manual(const struct job *job, const struct json *record, struct past *past) {
-  const int decision = schema_word_index(ENDING_NAMES, json_string(json_get(record, "decision")));
-  const struct json *extra = json_get(record, "extra_dh");
-  past->judgement = (struct judgement){MAX(decision, 0), extra ? json_number(extra) : 0};
+  past->judgement = judgement_read(record);
   struct error error;
   if (md_steps_read(record, &past->ensemble, &job->session->steps, &error) != STATUS_OK)
     past->obstacle = error;
@@ -186,7 +184,7 @@ static enum status go_back(const struct job *job, int trajectory, bool *vouched)
     return status;
   *vouched = false;
   return error_prefix(job->error,
-                      start_file_load(job->chain, job->ensemble, job->session->options,
+                      start_file_load(job->chain, job->ensemble, job->run->options,
                                       &(struct gauge_file_info){0}, job->error),
                       "start");
 }
@@ -332,11 +330,11 @@ enum status hmc_replay_job(struct job *job) {
   TRY(job_require_closed(job));
   struct past past = {0};
   TRY(find_past(job, &past));
-  struct loan loan;
-  TRY(job_borrow_chain(job, &loan));
+  struct saved_chain saved_chain;
+  TRY(job_borrow_chain(job, &saved_chain));
   struct trace trace = {0};
   const enum status status = run_replay(job, &past, &trace);
   trace_close(&trace);
-  job_return_chain(job, &loan);
+  job_return_chain(job, &saved_chain);
   return status;
 }

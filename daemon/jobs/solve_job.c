@@ -45,7 +45,7 @@ static enum status solve_shifts(struct job *job, struct dirac *dirac, struct res
 enum status solve_job(struct job *job) {
   const bool shifted = job->fields->number_count > 0;
   struct solve_options options = {dirac_target(&job->request->quark, job->request->tolerance),
-                                  job->session->options->solver_batch};
+                                  job->run->options->solver_batch};
   struct resident *in;
   struct dirac *dirac;
   TRY(job_spinor(job, job->fields->inputs, job->fields->ls, shifted, &in));

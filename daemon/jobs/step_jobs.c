@@ -6,7 +6,7 @@
 static enum status require_turn(const struct job *job) {
   if (!chain_is_open(job->chain))
     return error_set(job->error, STATUS_STATE, "no trajectory is open; call md.begin first");
-  const int step = job->request->step, next = job->run->snapshot.manual.next_step;
+  const int step = job->request->summary.step, next = job->run->snapshot.manual.next_step;
   if (step != 0 && step != next)
     return error_set(job->error, STATUS_STATE, "step %d is a %s: the next step is %d", step,
                      step < next ? "repeat" : "gap", next);
@@ -16,7 +16,7 @@ static enum status require_turn(const struct job *job) {
 /* md.energy changes nothing, so an onlooker's call must not upset the driver's count. */
 static void count_step(const struct job *job, struct md_step step) {
   step.method = job->request->method;
-  if (!method_moves(step.method) && job->request->step == 0)
+  if (!method_has(step.method, METHOD_MOVES) && job->request->summary.step == 0)
     return;
   job->run->snapshot.manual.next_step++;
   md_steps_add(&job->session->steps, &step);
@@ -109,7 +109,7 @@ enum status md_energy_job(struct job *job) {
 
 enum status md_end_job(struct job *job) {
   TRY(require_turn(job));
-  if (job->request->discards) {
+  if (job->request->summary.discards) {
     job->result = result_discarded(chain_trajectory(job->chain));
     return chain_discard(job->chain, job->error);
   }

@@ -40,11 +40,11 @@ static enum status run_tuner(struct job *job, struct json *trials) {
 }
 
 enum status hmc_tune_job(struct job *job) {
-  struct loan loan;
-  TRY(job_borrow_chain(job, &loan));
+  struct saved_chain saved_chain;
+  TRY(job_borrow_chain(job, &saved_chain));
   struct json *trials = json_array();
   const enum status status = run_tuner(job, trials);
-  job_return_chain(job, &loan);
+  job_return_chain(job, &saved_chain);
   if (status == STATUS_OK)
     json_put(job->result, "trials", trials);
   else

@@ -1,37 +1,35 @@
-/* The waiting jobs that a failure takes along, since they would meet another chain than they were
- * sent for. They can then be sent again, in their order. */
 #include "daemon/queue/state.h"
 
 #include <inttypes.h>
 
 static bool moves_chain(const struct ticket *ticket) {
-  return method_shapes_chain(ticket->job.method) || ticket->job.method == METHOD_MD_BEGIN;
+  return method_has(ticket->job.method, METHOD_CHANGES_RUN | METHOD_OPENS);
 }
 
-enum reach {
-  REACH_NONE,
-  REACH_CLIENT, /* the chain is within a trajectory, whose steps go on */
-  REACH_ALL,
-  REACH_DURABLE, /* all, and whatever is keyed or async */
+enum scope {
+  SCOPE_NONE,
+  SCOPE_CLIENT, /* the chain is within a trajectory, whose steps go on */
+  SCOPE_ALL,
+  SCOPE_DURABLE, /* all, and whatever is keyed or async */
 };
 
 /* A writer must not overtake a job that works on fields. */
-static bool is_taken(const struct ticket *ticket, const struct ticket *failed, enum reach reach,
+static bool is_taken(const struct ticket *ticket, const struct ticket *failed, enum scope scope,
                      bool fields_in_use) {
-  if (reach == REACH_DURABLE && (ticket->job.key || ticket->job.async))
+  if (scope == SCOPE_DURABLE && (ticket->job.key || ticket->job.async))
     return true;
-  if (reach == REACH_CLIENT &&
-      (ticket->client != failed->client || method_is_step(ticket->job.method)))
+  if (scope == SCOPE_CLIENT &&
+      (ticket->client != failed->client || method_has(ticket->job.method, METHOD_IS_STEP)))
     return false;
-  return moves_chain(ticket) || ticket->gist.needs.links ||
-         (ticket->gist.needs.writes && fields_in_use);
+  return moves_chain(ticket) || ticket->summary.needs.links ||
+         (ticket->summary.needs.writes && fields_in_use);
 }
 
 /* From such a job on, the chain is as its sender expects, or the job fails itself. */
-static bool starts_afresh(const struct ticket *ticket, enum reach reach) {
-  return reach == REACH_CLIENT
-             ? ticket->gist.discards
-             : reach == REACH_ALL && ticket->job.method == METHOD_MD_BEGIN && ticket->gist.guarded;
+static bool starts_afresh(const struct ticket *ticket, enum scope scope) {
+  return scope == SCOPE_CLIENT ? ticket->summary.discards
+                               : scope == SCOPE_ALL && ticket->job.method == METHOD_MD_BEGIN &&
+                                     ticket->summary.guarded;
 }
 
 /* A later hmc.run makes up for one that failed, if nothing between them needs the links. */
@@ -39,51 +37,53 @@ static struct ticket *first_behind_run(struct ticket *behind) {
   for (struct ticket *ticket = behind; ticket; ticket = TAILQ_NEXT(ticket, link)) {
     if (ticket->job.method == METHOD_HMC_RUN)
       return NULL;
-    if (ticket->gist.needs.links || (ticket->job.method == METHOD_HMC_CONFIGURE && ticket->job.key))
+    if (ticket->summary.needs.links ||
+        (ticket->job.method == METHOD_HMC_CONFIGURE && ticket->job.key))
       return ticket;
   }
   return NULL;
 }
 
 static struct ticket *first_to_move_chain(struct ticket *ticket) {
-  while (ticket && !moves_chain(ticket) && !ticket->gist.completes)
+  while (ticket && !moves_chain(ticket) && !ticket->summary.completes)
     ticket = TAILQ_NEXT(ticket, link);
   return ticket;
 }
 
 /* Could a keyed job succeed if it were sent again before the chain has left its links? */
-static bool wants_links_kept(const struct job_entry *job, enum rpc_code code) {
+static bool wants_links_kept(struct queue *queue, const struct job_entry *job, enum rpc_code code) {
   if (!job->key || !job_is_for_complete_links(job) || code == RPC_CANCELLED)
     return false;
-  if (queue.ruling != RULING_RUN)
-    return job->meant_for.trajectory > queue.position.trajectory;
-  return code == RPC_SYSTEM || job->method == METHOD_GAUGE_SAVE;
+  if (queue->verdict != VERDICT_RUN)
+    return job->target.trajectory > queue->position.trajectory;
+  return code == RPC_SYSTEM || method_has(job->method, METHOD_SAVES_LINKS);
 }
 
-static enum reach find_reach(const struct ticket *failed, bool ran, bool lost,
+static enum scope find_scope(struct queue *queue, const struct ticket *failed, bool ran, bool lost,
                              struct ticket **first) {
   const enum method method = failed->job.method;
   const enum rpc_code code = failed->job.code;
-  if (code == RPC_SYSTEM && method_shapes_chain(method))
-    return REACH_DURABLE;
-  if (lost || (!ran && method_is_step(method)))
-    return REACH_ALL;
-  if (moves_chain(failed) || failed->gist.completes) {
-    if (ran && queue.position.open)
-      return REACH_CLIENT;
+  if (code == RPC_SYSTEM && method_has(method, METHOD_CHANGES_RUN))
+    return SCOPE_DURABLE;
+  if (lost || (!ran && method_has(method, METHOD_IS_STEP)))
+    return SCOPE_ALL;
+  if (moves_chain(failed) || failed->summary.completes) {
+    if (ran && queue->position.open)
+      return SCOPE_CLIENT;
     if (method == METHOD_HMC_RUN)
       *first = first_behind_run(*first);
-    return method == METHOD_HMC_CONFIGURE && code == RPC_CANCELLED ? REACH_NONE : REACH_ALL;
+    return method == METHOD_HMC_CONFIGURE && code == RPC_CANCELLED ? SCOPE_NONE : SCOPE_ALL;
   }
-  if (!ran || !wants_links_kept(&failed->job, code))
-    return REACH_NONE;
+  if (!ran || !wants_links_kept(queue, &failed->job, code))
+    return SCOPE_NONE;
   *first = first_to_move_chain(*first);
-  return REACH_ALL;
+  return SCOPE_ALL;
 }
 
-void dependants_withdraw(const struct ticket *failed, struct ticket *behind, bool ran, bool lost) {
+void cascade_failure(struct queue *queue, const struct ticket *failed, struct ticket *behind,
+                     bool ran, bool lost) {
   struct ticket *ticket = behind;
-  const enum reach reach = find_reach(failed, ran, lost, &ticket);
+  const enum scope scope = find_scope(queue, failed, ran, lost, &ticket);
   const bool cancelled = failed->job.code == RPC_CANCELLED;
   bool fields_in_use = lost;
   struct error message;
@@ -92,15 +92,16 @@ void dependants_withdraw(const struct ticket *failed, struct ticket *behind, boo
       "job %" PRId64 " (%s) before this one %s, so it would meet other links or settings than "
       "it was meant for; send both again",
       failed->job.id, METHODS[failed->job.method].name, cancelled ? "was cancelled" : "failed");
-  for (struct ticket *next; reach != REACH_NONE && ticket && !starts_afresh(ticket, reach);
+  for (struct ticket *next; scope != SCOPE_NONE && ticket && !starts_afresh(ticket, scope);
        ticket = next) {
     next = TAILQ_NEXT(ticket, link);
-    if (!is_taken(ticket, failed, reach, fields_in_use))
+    if (!is_taken(ticket, failed, scope, fields_in_use))
       continue;
-    fields_in_use |= ticket->gist.needs.reads || ticket->gist.needs.writes;
-    if (cancelled && method_is_step(failed->job.method) && method_is_step(ticket->job.method))
-      ticket_withdraw(ticket, RPC_CANCELLED, "a step before this one was cancelled");
+    fields_in_use |= ticket->summary.needs.reads || ticket->summary.needs.writes;
+    if (cancelled && method_has(failed->job.method, METHOD_IS_STEP) &&
+        method_has(ticket->job.method, METHOD_IS_STEP))
+      ticket_withdraw(queue, ticket, RPC_CANCELLED, "a step before this one was cancelled");
     else
-      ticket_withdraw(ticket, RPC_WRONG_STATE, message.message);
+      ticket_withdraw(queue, ticket, RPC_WRONG_STATE, message.message);
   }
 }

@@ -1,5 +1,3 @@
-/* The named fields that lack what a job should have written, or would get it twice, until they are
- * written afresh. */
 #include "daemon/queue/state.h"
 
 #include <search.h>
@@ -7,178 +5,166 @@
 
 struct field_state {
   char name[NAME_SIZE]; /* first, so that a name finds it */
-  struct lapses lapses;
+  struct missing_jobs missing;
   bool only_lost;     /* all are jobs that ran before a restart */
   int64_t updated_id; /* the first keyed job that changed it in place, or 0 */
 };
 
 enum { MAX_FIELD_STATES = 4 * MAX_NAMED_FIELDS };
 
-static void *states; /* a tree of tsearch() */
-static int state_count;
-static int64_t remade_id; /* the last keyed job that may have run before the restart too */
-
 static int compare_names(const void *a, const void *b) {
   return strcmp(a, b);
 }
 
-static struct field_state *find_state(const char *name) {
-  struct field_state **found = tfind(name, &states, compare_names);
+static struct field_state *find_state(struct queue *queue, const char *name) {
+  struct field_state **found = tfind(name, &queue->fields.tree, compare_names);
   return found ? *found : NULL;
 }
 
 /* NULL if there is no room, or if no job can write a field of that name. */
-static struct field_state *make_state(const char *name) {
-  struct field_state *state = find_state(name);
-  if (state || state_count == MAX_FIELD_STATES || !field_name_is_writable(name) ||
+static struct field_state *make_state(struct queue *queue, const char *name) {
+  struct field_state *state = find_state(queue, name);
+  if (state || queue->fields.count == MAX_FIELD_STATES || !field_name_is_writable(name) ||
       !(state = calloc(1, sizeof *state)))
     return state;
   snprintf(state->name, sizeof state->name, "%s", name);
-  if (!tsearch(state, &states, compare_names)) {
+  if (!tsearch(state, &queue->fields.tree, compare_names)) {
     free(state);
     return NULL;
   }
-  state_count++;
+  queue->fields.count++;
   return state;
 }
 
-static void drop_if_clean(struct field_state *state) {
-  if (state->lapses.count > 0 || state->updated_id)
+static void drop_if_clean(struct queue *queue, struct field_state *state) {
+  if (state->missing.count > 0 || state->updated_id)
     return;
-  tdelete(state, &states, compare_names);
-  state_count--;
+  tdelete(state, &queue->fields.tree, compare_names);
+  queue->fields.count--;
   free(state);
 }
 
-void spoilt_fields_free(void) {
-  tdestroy(states, free);
-  states = NULL;
+void invalid_fields_free(struct queue *queue) {
+  tdestroy(queue->fields.tree, free);
 }
 
-static bool is_among(const char *name, const struct field_names *names) {
-  for (int i = 0; i < names->count; i++)
-    if (strcmp(name, names->names[i]) == 0)
+static bool is_among(const char *name, struct name_list list) {
+  FOR_EACH_NAME(other, list) {
+    if (strcmp(name, other) == 0)
       return true;
+  }
   return false;
 }
 
-static bool spoil_outputs(enum method method, const struct json *params, const char *key,
-                          int64_t id, const char *cause, bool lost) {
-  const struct field_names written = fields_written(method, params);
+static bool invalidate_outputs(struct queue *queue, enum method method,
+                               const struct job_summary *summary, const char *key, int64_t id,
+                               const char *cause, bool lost) {
+  if (method == METHOD_FIELD_FREE)
+    return true;
   bool noted = true;
-  for (int i = 0; i < written.count && method != METHOD_FIELD_FREE; i++) {
-    struct field_state *state = make_state(written.names[i]);
+  FOR_EACH_NAME(name, summary->written) {
+    struct field_state *state = make_state(queue, name);
     noted &= state != NULL;
     if (!state)
       continue;
-    state->only_lost = lost && (state->lapses.count == 0 || state->only_lost);
-    lapses_add(&state->lapses, method, key, id, cause, lost);
+    state->only_lost = lost && (state->missing.count == 0 || state->only_lost);
+    missing_jobs_add(queue, &state->missing, method, key, id, cause, lost);
   }
   return noted;
 }
 
-bool spoilt_fields_add(enum method method, const struct json *params, const char *key, int64_t id,
-                       const char *cause) {
-  return spoil_outputs(method, params, key, id, cause, false);
+bool invalid_fields_add(struct queue *queue, enum method method, const struct job_summary *summary,
+                        const char *key, int64_t id, const char *cause) {
+  return invalidate_outputs(queue, method, summary, key, id, cause, false);
 }
 
 /* The client takes the field to be as that job left it. */
-void spoilt_fields_note_repeat(const struct job_entry *job, const struct json *params) {
-  if (job->id <= queue.inherited_id && job_has_ended(job)) {
-    spoil_outputs(job->method, params, NULL, queue.ledger.last_id,
-                  "its field was lost in a restart", true);
+void invalid_fields_note_repeat(struct queue *queue, const struct job_entry *job,
+                                const struct job_summary *summary) {
+  if (job->id <= queue->inherited_id && job_has_ended(job)) {
+    invalidate_outputs(queue, job->method, summary, NULL, queue->ledger.last_id,
+                       "its field was lost in a restart", true);
     return;
   }
-  const struct field_names read = fields_read(job->method, params),
-                           written = fields_written(job->method, params);
-  for (int i = 0; i < written.count && job->id >= remade_id; i++) {
-    struct field_state *state = find_state(written.names[i]);
-    if (state && state->only_lost && !is_among(state->name, &read) &&
-        job->stands_on != BEYOND_CHECKPOINTS) {
-      state->lapses.count = 0;
-      drop_if_clean(state);
+  if (job->id < queue->fields.remade_id || job->durable_at == NEVER_DURABLE)
+    return;
+  FOR_EACH_NAME(name, summary->written) {
+    struct field_state *state = find_state(queue, name);
+    if (state && state->only_lost && !is_among(name, summary->read)) {
+      state->missing.count = 0;
+      drop_if_clean(queue, state);
     }
   }
 }
 
-bool spoilt_fields_were_lost(enum method method, const struct json *params) {
-  const struct field_names names =
-      (method == METHOD_FIELD_FREE ? fields_written : fields_read)(method, params);
-  for (int i = 0; i < names.count; i++) {
-    const struct field_state *state = find_state(names.names[i]);
-    if (state && state->lapses.count > 0 && state->only_lost)
+bool invalid_fields_were_lost(struct queue *queue, enum method method,
+                              const struct job_summary *summary) {
+  const struct name_list used = method == METHOD_FIELD_FREE ? summary->written : summary->read;
+  FOR_EACH_NAME(name, used) {
+    const struct field_state *state = find_state(queue, name);
+    if (state && state->missing.count > 0 && state->only_lost)
       return true;
   }
   return false;
 }
 
 /* Losing a trajectory releases the keys of its updates, but does not undo them. */
-static void check_second_update(const struct ticket *ticket, struct field_state *state,
-                                const struct json *params) {
+static void check_second_update(struct queue *queue, const struct ticket *ticket,
+                                struct field_state *state) {
   const struct job_entry *job = &ticket->job;
-  if (!state->updated_id || state->updated_id > ticket->done_before_id)
-    return;
-  const struct field_names written = fields_written(job->method, params);
-  if (is_among(state->name, &written))
-    lapses_add(&state->lapses, job->method, NULL, job->id - 1,
-               "it has been applied once, in a trajectory that was discarded", true);
+  if (state->updated_id && state->updated_id <= ticket->done_before_id &&
+      is_among(state->name, ticket->summary.written))
+    missing_jobs_add(queue, &state->missing, job->method, NULL, job->id - 1,
+                     "it has been applied once, in a trajectory that was discarded", true);
 }
 
-const struct lapses *spoilt_input(const struct ticket *ticket, const struct lapses *hole,
-                                  char name[NAME_SIZE]) {
-  if (!states || !ticket->gist.needs.reads)
-    return NULL;
+const struct missing_jobs *invalid_fields_find_input(struct queue *queue,
+                                                     const struct ticket *ticket,
+                                                     const struct missing_jobs *hole,
+                                                     char name[NAME_SIZE]) {
   const struct job_entry *job = &ticket->job;
-  struct json *params = job_entry_params(job);
-  const struct field_names read = fields_read(job->method, params);
-  const struct lapses *found = NULL;
-  for (int i = 0; i < read.count && !found; i++) {
-    struct field_state *state = find_state(read.names[i]);
+  FOR_EACH_NAME(input, ticket->summary.read) {
+    struct field_state *state = find_state(queue, input);
     if (!state)
       continue;
-    check_second_update(ticket, state, params);
-    const struct lapses *all = &state->lapses;
+    check_second_update(queue, ticket, state);
+    const struct missing_jobs *all = &state->missing;
     /* A step that fills a hole stood before the writers that went with it. */
-    if (!lapses_concern(all, job->id) || lapses_sent_again(all, job) ||
+    if (!missing_jobs_precede(all, job->id) || missing_jobs_sent_again(queue, all, job) ||
         (hole && all->first.id > hole->first.id && all->last_id <= hole->last_id))
       continue;
-    found = all;
     memcpy(name, state->name, NAME_SIZE);
+    return all;
   }
-  json_free(params);
-  return found;
+  return NULL;
 }
 
-static bool note_written(const struct job_entry *job, const struct json *params) {
-  const struct field_names read = fields_read(job->method, params),
-                           written = fields_written(job->method, params);
+static bool note_written(struct queue *queue, const struct job_entry *job,
+                         const struct job_summary *summary) {
   bool noted = true;
-  for (int i = 0; i < written.count; i++) {
-    const bool in_place = is_among(written.names[i], &read), updates = in_place && job->key;
-    struct field_state *state = (updates ? make_state : find_state)(written.names[i]);
+  FOR_EACH_NAME(name, summary->written) {
+    const bool in_place = is_among(name, summary->read), updates = in_place && job->key;
+    struct field_state *state = updates ? make_state(queue, name) : find_state(queue, name);
     noted &= state || !updates;
     if (!state)
       continue;
     if (!in_place || (updates && !state->updated_id))
       state->updated_id = updates ? job->id : 0;
-    lapses_mend(&state->lapses, job->id);
-    drop_if_clean(state);
+    missing_jobs_make_up(&state->missing, job->id);
+    drop_if_clean(queue, state);
   }
   return noted;
 }
 
 /* Outputs are as good as the inputs. */
-bool spoilt_fields_note_done(const struct ticket *ticket) {
+bool invalid_fields_note_done(struct queue *queue, const struct ticket *ticket) {
   const struct job_entry *job = &ticket->job;
-  if (job->key && job->stands_on == BEYOND_CHECKPOINTS)
-    remade_id = job->id;
-  if (!ticket->gist.needs.writes || !(states || (job->key && ticket->gist.needs.reads)))
+  if (job->key && job->durable_at == NEVER_DURABLE)
+    queue->fields.remade_id = job->id;
+  if (!ticket->summary.needs.writes)
     return true;
-  struct json *params = job_entry_params(job);
-  const bool noted =
-      spoilt_input(ticket, NULL, (char[NAME_SIZE]){0})
-          ? spoilt_fields_add(job->method, params, NULL, job->id, "an input of it was spoilt")
-          : note_written(job, params);
-  json_free(params);
-  return noted;
+  if (invalid_fields_find_input(queue, ticket, NULL, (char[NAME_SIZE]){0}))
+    return invalid_fields_add(queue, job->method, &ticket->summary, NULL, job->id,
+                              "an input of it was spoilt");
+  return note_written(queue, job, &ticket->summary);
 }

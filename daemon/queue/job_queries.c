@@ -3,53 +3,50 @@
 
 #include <inttypes.h>
 
-static bool cancel(struct ticket *ticket, struct waiter *waiter) {
+static bool cancel(struct queue *queue, struct ticket *ticket, struct waiter *waiter) {
   /* Whoever cancels a run no longer wants its links. */
-  if (ticket->job.method == METHOD_HMC_RUN || method_is_step(ticket->job.method)) {
-    intents_forget();
-    *waiter->client = (struct intent){0};
+  if (method_has(ticket->job.method, METHOD_SETS_TARGET | METHOD_IS_STEP)) {
+    targets_forget(queue);
+    *waiter->client = (struct requested_links){0};
   }
-  if (ticket == queue.running) {
-    queue.cancel_wanted = true;
-    return waiter_join(waiter, ticket);
+  if (ticket == queue->running) {
+    queue->cancel_wanted = true;
+    return waiter_join(queue, waiter, ticket);
   }
   struct ticket *behind = TAILQ_NEXT(ticket, link);
-  ticket_withdraw(ticket, RPC_CANCELLED, CANCELLED_MESSAGE);
-  const bool waits = waiter_join(waiter, ticket);
+  ticket_withdraw(queue, ticket, RPC_CANCELLED, CANCELLED_MESSAGE);
+  const bool waits = waiter_join(queue, waiter, ticket);
   const struct ticket cancelled = *ticket; /* those that it takes along may push it out */
-  dependants_withdraw(&cancelled, behind, false, false);
-  plan_redo();
-  pthread_cond_signal(&queue.changed);
+  cascade_failure(queue, &cancelled, behind, false, false);
+  plan_redo(queue);
+  pthread_cond_signal(&queue->changed);
   return waits;
 }
 
-static bool inquire(const struct request *request, struct waiter *waiter, struct ticket *spare) {
+bool queue_query(struct queue *queue, int64_t id, bool cancels, struct waiter *waiter) {
   struct error *error = &waiter->answer.error;
-  struct ticket *ticket;
-  enum status status = keys_find(NULL, request->job, spare, &ticket, error);
-  if (status == STATUS_OK && !ticket)
-    status = error_set(
-        error, STATUS_INPUT, "job: %" PRId64 " is unknown%s", request->job,
-        request->job > 0 && request->job <= queue.ledger.last_id ? ", or ended too long ago" : "");
-  if (status != STATUS_OK || !ticket) {
-    waiter->answer.code = rpc_code_of(status);
-    return false;
-  }
-  return request->method == METHOD_JOB_CANCEL && !job_has_ended(&ticket->job)
-             ? cancel(ticket, waiter)
-             : waiter_join(waiter, ticket);
-}
-
-bool queue_inquire(const struct request *request, struct waiter *waiter) {
-  struct ticket spare = {0};
+  struct ticket spare, *ticket;
   bool waits = false;
-  pthread_mutex_lock(&queue.lock);
-  if (request->method == METHOD_JOB_LIST)
-    waiter->answer.result = ledger_list(&queue.ledger);
+  pthread_mutex_lock(&queue->lock);
+  enum status status = keys_find(queue, NULL, id, &spare, &ticket, error);
+  if (status == STATUS_OK && !ticket)
+    status = error_set(error, STATUS_INPUT, "job: %" PRId64 " is unknown%s", id,
+                       id > 0 && id <= queue->ledger.last_id ? ", or ended too long ago" : "");
+  if (status != STATUS_OK || !ticket)
+    waiter->answer.code = rpc_code_of(status);
+  else if (cancels && !job_has_ended(&ticket->job))
+    waits = cancel(queue, ticket, waiter);
   else
-    waits = inquire(request, waiter, &spare);
-  waiters_post(waiters_take_answered());
-  pthread_mutex_unlock(&queue.lock);
+    waits = waiter_join(queue, waiter, ticket);
+  waiters_post(queue, waiters_take_answered(queue));
+  pthread_mutex_unlock(&queue->lock);
   job_entry_clear(&spare.job);
   return waits;
+}
+
+struct json *queue_list(struct queue *queue) {
+  pthread_mutex_lock(&queue->lock);
+  struct json *list = ledger_list(&queue->ledger);
+  pthread_mutex_unlock(&queue->lock);
+  return list;
 }

@@ -7,7 +7,7 @@
 
 enum { ARCHIVE_VERSION = 1 };
 
-/* `line` is as in jobs.jsonl, but the column `hold` overrules it. */
+/* `line` is as in jobs.jsonl, but the column `key_state` overrules it. */
 static const char SCHEMA[] =
     "BEGIN;"
     "CREATE TABLE jobs (id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE,"
@@ -94,24 +94,24 @@ enum status key_archive_open(struct key_archive *archive, int trajectory, struct
   TRY(connect_once(archive, error));
   return evaluate(
       archive, "UPDATE jobs SET hold = ? WHERE hold = ? AND stands_on > ? AND stands_on < ?",
-      (int64_t[]){HOLD_RELEASED, HOLD_KEPT, trajectory, BEYOND_CHECKPOINTS}, NULL, error);
+      (int64_t[]){JOB_KEY_RELEASED, JOB_KEY_HELD, trajectory, NEVER_DURABLE}, NULL, error);
 }
 
-enum status key_archive_mend(struct key_archive *archive, struct error *error) {
+enum status key_archive_repair(struct key_archive *archive, struct error *error) {
   struct discard *owed = &archive->owed;
   /* The + makes it search by ID. */
-  if (owed->hold != HOLD_KEPT)
+  if (owed->key_state != JOB_KEY_HELD)
     TRY(evaluate(archive, "UPDATE jobs SET hold = ? WHERE hold = ? AND +stands_on > ? AND id > ?",
-                 (int64_t[]){owed->hold, HOLD_KEPT, owed->trajectory, owed->after_id}, NULL,
+                 (int64_t[]){owed->key_state, JOB_KEY_HELD, owed->trajectory, owed->after_id}, NULL,
                  error));
-  owed->hold = HOLD_KEPT;
+  owed->key_state = JOB_KEY_HELD;
   return STATUS_OK;
 }
 
 void key_archive_discard(struct key_archive *archive, struct discard discard) {
-  if (archive->last_id > discard.after_id && archive->owed.hold == HOLD_KEPT)
+  if (archive->last_id > discard.after_id && archive->owed.key_state == JOB_KEY_HELD)
     archive->owed = discard;
-  key_archive_mend(archive, &(struct error){""});
+  key_archive_repair(archive, &(struct error){""});
 }
 
 static enum status read_row(sqlite3_stmt *row, struct job_entry *job, struct error *error) {
@@ -121,7 +121,7 @@ static enum status read_row(sqlite3_stmt *row, struct job_entry *job, struct err
       json_parse(text ? text : "", (size_t)sqlite3_column_bytes(row, 0), &line, error);
   if (status == STATUS_OK)
     status = job_entry_read(line, job, error);
-  job->hold = sqlite3_column_int(row, 1);
+  job->key_state = sqlite3_column_int(row, 1);
   json_free(line);
   return status == STATUS_OK ? STATUS_OK : STATUS_SYSTEM;
 }
@@ -131,7 +131,7 @@ enum status key_archive_find(struct key_archive *archive, const char *key, int64
   *job = (struct job_entry){0};
   if (!archive->database)
     return STATUS_OK;
-  TRY(key_archive_mend(archive, error));
+  TRY(key_archive_repair(archive, error));
   sqlite3_stmt *query = key ? archive->by_key : archive->by_id;
   if (key)
     sqlite3_bind_text(query, 1, key, -1, SQLITE_STATIC);
@@ -149,8 +149,8 @@ static int insert(sqlite3_stmt *statement, const struct job_entry *job) {
   struct json *line = job_entry_stored(job);
   sqlite3_bind_int64(statement, 1, job->id);
   sqlite3_bind_text(statement, 2, job->key, -1, SQLITE_STATIC);
-  sqlite3_bind_int(statement, 3, job->stands_on);
-  sqlite3_bind_int(statement, 4, (int)job->hold);
+  sqlite3_bind_int(statement, 3, job->durable_at);
+  sqlite3_bind_int(statement, 4, (int)job->key_state);
   sqlite3_bind_text(statement, 5, json_print(line), -1, free);
   json_free(line);
   const int code = sqlite3_step(statement);
@@ -161,7 +161,7 @@ static int insert(sqlite3_stmt *statement, const struct job_entry *job) {
 enum status key_archive_add(struct key_archive *archive, const struct ticket *first,
                             const struct ticket *end, struct error *error) {
   TRY(connect_once(archive, error));
-  TRY(key_archive_mend(archive, error));
+  TRY(key_archive_repair(archive, error));
   sqlite3_stmt *statement;
   TRY(prepare(archive, "REPLACE INTO jobs VALUES (?, ?, ?, ?, ?)", &statement, error));
   int64_t last_id = archive->last_id;

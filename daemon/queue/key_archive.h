@@ -15,7 +15,7 @@ struct key_archive {
   struct discard {
     int trajectory; /* the last complete one */
     int64_t after_id;
-    enum hold hold; /* HOLD_KEPT for none */
+    enum key_state key_state; /* JOB_KEY_HELD for none */
   } owed;
 };
 
@@ -35,6 +35,6 @@ enum status key_archive_add(struct key_archive *archive, const struct ticket *fi
 /* Changes the hold of a discarded trajectory's keys. If that fails, so does every other call until
  * one has made up for it. */
 void key_archive_discard(struct key_archive *archive, struct discard discard);
-enum status key_archive_mend(struct key_archive *archive, struct error *error);
+enum status key_archive_repair(struct key_archive *archive, struct error *error);
 
 #endif

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const int SHELF_LIMITS[SHELF_COUNT] = {
-    [SHELF_ASYNC] = MAX_ASYNC_JOBS, [SHELF_PLAIN] = MAX_PLAIN_JOBS};
+static const int GROUP_LIMITS[GROUP_COUNT] = {
+    [GROUP_ASYNC] = MAX_ASYNC_JOBS, [GROUP_PLAIN] = MAX_PLAIN_JOBS};
 
 static int compare_ids(const void *a, const void *b) {
   const struct ticket *first = a, *second = b;
@@ -19,8 +19,8 @@ static int compare_keys(const void *a, const void *b) {
 
 void ledger_init(struct ledger *ledger) {
   *ledger = (struct ledger){0};
-  for (int shelf = 0; shelf < SHELF_COUNT; shelf++)
-    TAILQ_INIT(&ledger->shelves[shelf].tickets);
+  for (int group = 0; group < GROUP_COUNT; group++)
+    TAILQ_INIT(&ledger->groups[group].tickets);
 }
 
 struct ticket *ledger_find(const struct ledger *ledger, int64_t id) {
@@ -34,7 +34,7 @@ struct ticket *ledger_find_key(const struct ledger *ledger, const char *key) {
   return found ? *found : NULL;
 }
 
-/* The ticket keeps its place until ledger_shelve(). */
+/* The ticket keeps its place until ledger_regroup(). */
 static void take_key(struct ledger *ledger, struct ticket *ticket) {
   if (ticket->job.key)
     tdelete(ticket, &ledger->by_key, compare_keys);
@@ -42,16 +42,26 @@ static void take_key(struct ledger *ledger, struct ticket *ticket) {
   ticket->job.key = NULL;
 }
 
-static void take_down(struct ledger *ledger, struct ticket *ticket) {
-  TAILQ_REMOVE(&ledger->shelves[ticket->shelf].tickets, ticket, link);
-  ledger->shelves[ticket->shelf].count--;
-  ledger->shelves[ticket->shelf].bytes -= ticket->bytes;
+static void leave_group(struct ledger *ledger, struct ticket *ticket) {
+  TAILQ_REMOVE(&ledger->groups[ticket->group].tickets, ticket, link);
+  ledger->groups[ticket->group].count--;
+  ledger->groups[ticket->group].bytes -= ticket->bytes;
+}
+
+/* Frees what only a job that has not ended needs. */
+static void forget_request(struct ticket *ticket) {
+  job_summary_free(&ticket->summary);
+  if (ticket->request)
+    request_free(ticket->request);
+  free(ticket->request);
+  ticket->request = NULL;
 }
 
 void ledger_remove(struct ledger *ledger, struct ticket *ticket) {
   take_key(ledger, ticket);
   tdelete(ticket, &ledger->by_id, compare_ids);
-  take_down(ledger, ticket);
+  leave_group(ledger, ticket);
+  forget_request(ticket);
   job_entry_clear(&ticket->job);
   free(ticket);
 }
@@ -61,36 +71,38 @@ void ledger_free(struct ledger *ledger) {
     ledger_remove(ledger, *(struct ticket **)ledger->by_id);
 }
 
-static void put_up(struct ledger *ledger, struct ticket *ticket) {
+static void join_group(struct ledger *ledger, struct ticket *ticket) {
   struct job_entry *job = &ticket->job;
-  const enum shelf shelf = !job_has_ended(job) ? (ticket->of_until ? SHELF_UNTIL : SHELF_PENDING)
-                           : job->key          ? SHELF_KEYED
-                           : job->async        ? SHELF_ASYNC
-                                               : SHELF_PLAIN;
+  const enum group group = !job_has_ended(job) ? (ticket->of_until ? GROUP_UNTIL : GROUP_PENDING)
+                           : job->key          ? GROUP_KEYED
+                           : job->async        ? GROUP_ASYNC
+                                               : GROUP_PLAIN;
   /* Only a repeat is compared with them, and an hmc.run may have to be done again. */
-  if (shelf > SHELF_KEYED && job->method != METHOD_HMC_RUN) {
+  if (group > GROUP_KEYED && job->method != METHOD_HMC_RUN) {
     free(job->params);
     job->params = NULL;
   }
-  ticket->shelf = shelf;
+  if (job_has_ended(job))
+    forget_request(ticket);
+  ticket->group = group;
   ticket->bytes = job_entry_bytes(job);
-  TAILQ_INSERT_TAIL(&ledger->shelves[shelf].tickets, ticket, link);
-  ledger->shelves[shelf].count++;
-  ledger->shelves[shelf].bytes += ticket->bytes;
+  TAILQ_INSERT_TAIL(&ledger->groups[group].tickets, ticket, link);
+  ledger->groups[group].count++;
+  ledger->groups[group].bytes += ticket->bytes;
 }
 
-static void forget_oldest(struct ledger *ledger, enum shelf shelf) {
-  while (shelf > SHELF_KEYED && ledger->shelves[shelf].count > 1 &&
-         (ledger->shelves[shelf].count > SHELF_LIMITS[shelf] ||
-          ledger->shelves[shelf].bytes > MAX_ENDED_BYTES))
+static void forget_oldest(struct ledger *ledger, enum group group) {
+  while (group > GROUP_KEYED && ledger->groups[group].count > 1 &&
+         (ledger->groups[group].count > GROUP_LIMITS[group] ||
+          ledger->groups[group].bytes > MAX_ENDED_BYTES))
     /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): removing a ticket takes it off its shelf. */
-    ledger_remove(ledger, TAILQ_FIRST(&ledger->shelves[shelf].tickets));
+    ledger_remove(ledger, TAILQ_FIRST(&ledger->groups[group].tickets));
 }
 
-void ledger_shelve(struct ledger *ledger, struct ticket *ticket) {
-  take_down(ledger, ticket);
-  put_up(ledger, ticket);
-  forget_oldest(ledger, ticket->shelf);
+void ledger_regroup(struct ledger *ledger, struct ticket *ticket) {
+  leave_group(ledger, ticket);
+  join_group(ledger, ticket);
+  forget_oldest(ledger, ticket->group);
 }
 
 struct ticket *ledger_add(struct ledger *ledger, struct job_entry job) {
@@ -107,14 +119,14 @@ struct ticket *ledger_add(struct ledger *ledger, struct job_entry job) {
     return NULL;
   }
   *ticket = (struct ticket){.job = job};
-  put_up(ledger, ticket);
+  join_group(ledger, ticket);
   if (!tsearch(ticket, &ledger->by_id, compare_ids) ||
       (job.key && !tsearch(ticket, &ledger->by_key, compare_keys))) {
     ledger_remove(ledger, ticket);
     return NULL;
   }
   ledger->last_id = job.id > ledger->last_id ? job.id : ledger->last_id;
-  forget_oldest(ledger, ticket->shelf);
+  forget_oldest(ledger, ticket->group);
   return ticket;
 }
 
@@ -148,8 +160,8 @@ static void list_job(struct ticket *ticket, void *context) {
 struct json *ledger_list(const struct ledger *ledger) {
   struct json *result = json_object();
   struct listing listing = {json_put(result, "jobs", json_array()), -MAX_LISTED_JOBS};
-  for (int shelf = SHELF_KEYED; shelf < SHELF_COUNT; shelf++)
-    listing.to_skip += ledger->shelves[shelf].count;
+  for (int group = GROUP_KEYED; group < GROUP_COUNT; group++)
+    listing.to_skip += ledger->groups[group].count;
   ledger_walk(ledger, list_job, &listing);
   return result;
 }

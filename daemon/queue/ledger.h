@@ -9,29 +9,23 @@
 
 /* The first holds the jobs that have not ended, in their order, but for the run of --until. Those
  * that have ended are apart, so that a flood of one kind does not push out another. */
-enum shelf { SHELF_PENDING, SHELF_UNTIL, SHELF_KEYED, SHELF_ASYNC, SHELF_PLAIN, SHELF_COUNT };
+enum group { GROUP_PENDING, GROUP_UNTIL, GROUP_KEYED, GROUP_ASYNC, GROUP_PLAIN, GROUP_COUNT };
 
-/* What the queue must know of a job's parameters. */
-struct gist {
-  struct needs needs;
-  int until, step;          /* 0 if not given */
-  bool completes, discards; /* the two kinds of md.end */
-  bool guarded;
-};
-
+/* A job in memory. */
 struct ticket {
   struct job_entry job;
-  struct gist gist;       /* of one that came or was pending in this process */
-  struct position leaves; /* where the chain will be, if it and all before it succeed */
-  const void *client;     /* only to be compared */
+  struct job_summary summary;     /* set if the job was pending in this process */
+  struct request *request;        /* as it was read on arrival, or NULL */
+  struct position position_after; /* where the chain will be, if it and all before it succeed */
+  const void *client;             /* only to be compared */
   bool of_until;
   /* Earlier jobs with its key and parameters, or 0: the last that was done, and the first that
    * failed by itself. */
-  int64_t done_before_id, missed_id;
+  int64_t done_before_id, first_failed_id;
   bool on_disk;
-  bool owes_line;         /* storing its result has failed */
+  bool result_unstored;   /* storing its result has failed */
   struct waiter *waiters; /* the latest first */
-  enum shelf shelf;
+  enum group group;
   size_t bytes; /* as its shelf counted them */
   TAILQ_ENTRY(ticket) link;
 };
@@ -44,8 +38,12 @@ struct ledger {
     struct tickets tickets;
     int count;
     size_t bytes;
-  } shelves[SHELF_COUNT];
+  } groups[GROUP_COUNT];
 };
+
+static inline struct tickets *ledger_group(struct ledger *ledger, enum group group) {
+  return &ledger->groups[group].tickets;
+}
 
 void ledger_init(struct ledger *ledger);
 void ledger_free(struct ledger *ledger);
@@ -60,7 +58,7 @@ struct ticket *ledger_find(const struct ledger *ledger, int64_t id);
 struct ticket *ledger_find_key(const struct ledger *ledger, const char *key);
 
 /* Call it when a job has ended, which may forget others. */
-void ledger_shelve(struct ledger *ledger, struct ticket *ticket);
+void ledger_regroup(struct ledger *ledger, struct ticket *ticket);
 
 /* By rising ID. `visit` may not add, remove or shelve. */
 void ledger_walk(const struct ledger *ledger, void (*visit)(struct ticket *, void *),

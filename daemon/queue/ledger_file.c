@@ -47,8 +47,8 @@ static enum status rewrite(struct ledger_file *file, const struct ledger *ledger
   return status;
 }
 
-enum status ledger_file_mend(struct ledger_file *file, const struct ledger *ledger,
-                             struct error *error) {
+enum status ledger_file_repair(struct ledger_file *file, const struct ledger *ledger,
+                               struct error *error) {
   return file->stale ? rewrite(file, ledger, error) : STATUS_OK;
 }
 
@@ -66,7 +66,7 @@ enum status ledger_file_note(struct ledger_file *file, const struct ledger *ledg
   if (!file->stale)
     file->stale = disk_append_json(file->path.text, &file->bytes, job_entry_stored(&ticket->job),
                                    error) != STATUS_OK;
-  return ledger_file_mend(file, ledger, error);
+  return ledger_file_repair(file, ledger, error);
 }
 
 /* Fails only for a line of a later format, which must not be dropped as a damaged one. */
@@ -121,33 +121,33 @@ static enum status read_lines(struct ledger_file *file, struct ledger *ledger,
 
 static void reset(struct job_entry *job, enum job_state state) {
   job->state = state;
-  job->stands_on = 0;
+  job->durable_at = 0;
   free(job->result);
   job->result = NULL;
 }
 
 /* Says whether it changed anything. */
 static bool settle(struct job_entry *job, int trajectory) {
-  const bool lost = job->stands_on > trajectory;
+  const bool lost = job->durable_at > trajectory;
   if (job->state == JOB_DONE && lost && job->async && job->method == METHOD_HMC_RUN &&
-      job->params && job->hold == HOLD_KEPT) {
+      job->params && job->key_state == JOB_KEY_HELD) {
     reset(job, JOB_QUEUED);
   } else if (job_has_ended(job)) {
-    if (!lost || !job->key || job->hold != HOLD_KEPT)
+    if (!lost || !job->key || job->key_state != JOB_KEY_HELD)
       return false;
     job_entry_lose_effect(job);
   } else if (job->result && !lost) {
     job->state = JOB_DONE; /* an md.end whose checkpoint came through */
-  } else if (job->frailty != FRAILTY_NONE) {
+  } else if (job->restart_risk != RISK_NONE) {
     reset(job, JOB_FAILED);
     job->code = RPC_WRONG_STATE;
     job->message = strdup(
-        job->frailty == FRAILTY_RESIDENT
+        job->restart_risk == RISK_NEEDS_MEMORY
             ? "hmcd was restarted before this job ended, and the resident fields and any open "
               "trajectory were lost; make them again, then send it again"
             : "hmcd was restarted while this job waited behind the steps of a trajectory, which "
               "were lost, so it would see other links; send them and it again");
-    job->hold = HOLD_RELEASED;
+    job->key_state = JOB_KEY_RELEASED;
   } else {
     job->state = JOB_QUEUED;
     return false;
@@ -163,9 +163,9 @@ enum status ledger_file_open(struct ledger_file *file, struct ledger *ledger, in
                              struct error *error) {
   TRY(read_lines(file, ledger, error));
   size_t count = 0, kept_bytes = 0;
-  for (int shelf = 0; shelf < SHELF_COUNT; shelf++) {
-    count += (size_t)ledger->shelves[shelf].count;
-    kept_bytes += ledger->shelves[shelf].bytes;
+  for (int group = 0; group < GROUP_COUNT; group++) {
+    count += (size_t)ledger->groups[group].count;
+    kept_bytes += ledger->groups[group].bytes;
   }
   enum { FRAME_BYTES = 160 }; /* of a line around its texts, roughly */
   file->compact_at = (int64_t)(2 * (kept_bytes + count * FRAME_BYTES) + SLACK_BYTES);
@@ -179,9 +179,9 @@ enum status ledger_file_open(struct ledger_file *file, struct ledger *ledger, in
     struct ticket *ticket = ledger_find(ledger, *id);
     if (ticket) {
       file->stale |= settle(&ticket->job, trajectory);
-      ledger_shelve(ledger, ticket);
+      ledger_regroup(ledger, ticket);
     }
   }
   free(ids);
-  return ledger_file_mend(file, ledger, error);
+  return ledger_file_repair(file, ledger, error);
 }

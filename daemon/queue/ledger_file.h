@@ -24,7 +24,7 @@ enum status ledger_file_note(struct ledger_file *file, const struct ledger *ledg
                              struct ticket *ticket, struct error *error);
 
 /* Makes up for failures now. */
-enum status ledger_file_mend(struct ledger_file *file, const struct ledger *ledger,
-                             struct error *error);
+enum status ledger_file_repair(struct ledger_file *file, const struct ledger *ledger,
+                               struct error *error);
 
 #endif

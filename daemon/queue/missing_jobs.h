@@ -5,7 +5,9 @@
 
 #include "proto/rundir/job_entry.h"
 
-struct lapse {
+struct queue;
+
+struct missing_job {
   int64_t id; /* it concerns the jobs after this one */
   enum method method;
   bool final; /* sending it again mends nothing */
@@ -14,23 +16,24 @@ struct lapse {
 
 /* The lapses of one field, or of the trajectory. Beyond two, only the last one's place is kept,
  * which can refuse a job too early but never too late. */
-struct lapses {
+struct missing_jobs {
   int count; /* up to 2 */
-  struct lapse first, second;
+  struct missing_job first, second;
   int64_t last_id;
 };
 
-void lapses_add(struct lapses *all, enum method method, const char *key, int64_t id,
-                const char *cause, bool final);
+void missing_jobs_add(struct queue *queue, struct missing_jobs *all, enum method method,
+                      const char *key, int64_t id, const char *cause, bool final);
 
 /* Drops the lapses that job `id` has made up for. */
-void lapses_mend(struct lapses *all, int64_t id);
+void missing_jobs_make_up(struct missing_jobs *all, int64_t id);
 
 /* Does any lapse stand before job `id`, and is one of those final? */
-bool lapses_concern(const struct lapses *all, int64_t id);
-bool lapses_are_final(const struct lapses *all, int64_t id);
+bool missing_jobs_precede(const struct missing_jobs *all, int64_t id);
+bool missing_jobs_are_final(const struct missing_jobs *all, int64_t id);
 
 /* Is `job` the first lapse, sent again? */
-bool lapses_sent_again(const struct lapses *all, const struct job_entry *job);
+bool missing_jobs_sent_again(struct queue *queue, const struct missing_jobs *all,
+                             const struct job_entry *job);
 
 #endif

@@ -1,13 +1,12 @@
-/* What has become of the file of a keyed save. Reading it again would hold up every query, so only
- * its size and time are compared. */
-#include "daemon/queue/state.h"
+#include "daemon/queue/saved_file.h"
+
+#include "proto/rundir/disk.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
 
 static bool is_keyed_save(const struct job_entry *job) {
-  return job->key && job->state == JOB_DONE &&
-         (job->method == METHOD_GAUGE_SAVE || job->method == METHOD_FIELD_SAVE);
+  return job->key && job->state == JOB_DONE && method_has(job->method, METHOD_SAVES_FILE);
 }
 
 static struct path file_of(const struct job_entry *job) {
@@ -37,7 +36,7 @@ bool saved_file_is_gone(const struct job_entry *job) {
   return is_keyed_save(job) && disk_size(file_of(job).text) < 0;
 }
 
-char *saved_file_doubt(const struct job_entry *job) {
+char *saved_file_changed_result(const struct job_entry *job) {
   if (!is_keyed_save(job))
     return NULL;
   char *stamp = stamp_of(job);

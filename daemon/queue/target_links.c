@@ -1,102 +1,106 @@
-/* Which links a job is meant for: those that its guard names, or for a keyed one those that the
- * last hmc.run or step before it asked for. */
 #include "daemon/queue/state.h"
 
 #include <sys/param.h>
 
-static struct intent latest;  /* of any client */
-static struct intent heading; /* the latest that was not apart */
-static bool trajectory_lost, latest_completes;
-
-static struct position asked_by(enum method method, struct gist gist, struct position before) {
+static struct position asked_by(enum method method, const struct job_summary *summary,
+                                struct position before) {
   if (method == METHOD_HMC_RUN)
-    return (struct position){gist.until, false};
-  return (struct position){position_completed(before) + !gist.discards, method != METHOD_MD_END};
+    return (struct position){summary->until, false};
+  return (struct position){position_completed(before) + !summary->discards,
+                           method != METHOD_MD_END};
 }
 
 static struct position left_by(const struct ticket *ticket, struct position before) {
   const enum method method = ticket->job.method;
-  const bool moves = before.open
-                         ? method == METHOD_MD_END
-                         : method == METHOD_MD_BEGIN ||
-                               (method == METHOD_HMC_RUN && ticket->gist.until > before.trajectory);
-  return moves ? asked_by(method, ticket->gist, before) : before;
+  const bool moves =
+      before.open ? method == METHOD_MD_END
+                  : method == METHOD_MD_BEGIN ||
+                        (method == METHOD_HMC_RUN && ticket->summary.until > before.trajectory);
+  return moves ? asked_by(method, &ticket->summary, before) : before;
 }
 
-struct position plan_end(void) {
-  return TAILQ_EMPTY(PENDING) ? queue.position : TAILQ_LAST(PENDING, tickets)->leaves;
+struct position plan_end(struct queue *queue) {
+  return TAILQ_EMPTY(pending_jobs(queue))
+             ? queue->position
+             : TAILQ_LAST(pending_jobs(queue), tickets)->position_after;
 }
 
-void plan_extend(struct ticket *last) {
+void plan_extend(struct queue *queue, struct ticket *last) {
   const struct ticket *ahead = TAILQ_PREV(last, tickets, link);
-  last->leaves = left_by(last, ahead ? ahead->leaves : queue.position);
+  last->position_after = left_by(last, ahead ? ahead->position_after : queue->position);
 }
 
-void plan_redo(void) {
-  for (struct ticket *ticket = TAILQ_FIRST(PENDING); ticket; ticket = TAILQ_NEXT(ticket, link))
-    plan_extend(ticket);
+void plan_redo(struct queue *queue) {
+  for (struct ticket *ticket = TAILQ_FIRST(pending_jobs(queue)); ticket;
+       ticket = TAILQ_NEXT(ticket, link))
+    plan_extend(queue, ticket);
 }
 
 /* While the run of --until goes on, nobody knows which trajectory the waiting steps will make. */
-static struct position as_far_as_known(struct position planned) {
-  const bool unknown = queue.running && queue.running->of_until;
+static struct position as_far_as_known(struct queue *queue, struct position planned) {
+  const bool unknown = queue->running && queue->running->of_until;
   return (struct position){unknown ? ANY_TRAJECTORY : planned.trajectory, planned.open};
 }
 
-static struct position asked_again(const struct ticket *step, struct gist gist) {
+static struct position asked_again(const struct ticket *step, const struct job_summary *summary) {
   if (!job_has_ended(&step->job))
-    return step->leaves;
-  return (struct position){step->job.stands_on - gist.discards, step->job.method != METHOD_MD_END};
+    return step->position_after;
+  return (struct position){step->job.durable_at - summary->discards,
+                           step->job.method != METHOD_MD_END};
 }
 
-void intent_note(struct intent *client, enum method method, struct gist gist, bool keyed,
-                 const struct ticket *repeated) {
+void targets_note_call(struct queue *queue, struct requested_links *client, enum method method,
+                       const struct job_summary *summary, bool keyed,
+                       const struct ticket *repeated) {
   const bool by_run = method == METHOD_HMC_RUN;
-  const struct position plan = plan_end();
-  if (!by_run && (!method_is_step(method) || method == METHOD_MD_ENERGY))
+  const struct position plan = plan_end(queue);
+  if (!method_has(method, METHOD_SETS_TARGET))
     return;
   /* Such a step may be a late copy of one that has run. */
-  if (!by_run && method != METHOD_MD_BEGIN && !plan.open && !keyed && !trajectory_lost &&
-      !gist.discards)
+  if (!by_run && method != METHOD_MD_BEGIN && !plan.open && !keyed &&
+      !queue->targets.trajectory_lost && !summary->discards)
     return;
   const struct position at =
-      repeated && !by_run ? asked_again(repeated, gist) : asked_by(method, gist, plan);
-  const bool apart =
+      repeated && !by_run ? asked_again(repeated, summary) : asked_by(method, summary, plan);
+  const bool off_plan =
       (by_run && plan.open) || ((by_run || repeated) && position_order(at) < position_order(plan));
-  *client = latest =
-      (struct intent){true, by_run, apart, by_run || apart ? at : as_far_as_known(at)};
-  latest_completes = !at.open && !gist.discards;
-  if (!apart)
-    heading = latest;
+  *client = queue->targets.latest =
+      (struct requested_links){.known = true,
+                               .by_run = by_run,
+                               .off_plan = off_plan,
+                               .at = by_run || off_plan ? at : as_far_as_known(queue, at)};
+  queue->targets.latest_completes = !at.open && !summary->discards;
+  if (!off_plan)
+    queue->targets.latest_on_plan = queue->targets.latest;
 }
 
-void intent_note_loss(bool lost) {
-  trajectory_lost = lost;
+void targets_note_loss(struct queue *queue, bool lost) {
+  queue->targets.trajectory_lost = lost;
 }
 
-void intents_forget(void) {
-  latest.known = heading.known = false;
+void targets_forget(struct queue *queue) {
+  queue->targets.latest.known = queue->targets.latest_on_plan.known = false;
 }
 
 /* A save for a trajectory that was asked for must not take a later one. */
-void intents_note_own_run(void) {
-  if (!latest_completes)
-    intents_forget();
+void targets_note_own_run(struct queue *queue) {
+  if (!queue->targets.latest_completes)
+    targets_forget(queue);
 }
 
-void intent_note_failure(struct ticket *ticket, bool ran) {
+void targets_note_failure(struct queue *queue, struct ticket *ticket, bool ran) {
   struct job_entry *job = &ticket->job;
-  const bool by_itself = ran ? queue.ruling == RULING_RUN : job->code == RPC_CANCELLED;
-  if (by_itself && ticket->gist.needs.links && !method_is_step(job->method) && !ticket->missed_id &&
-      position_seen(job->method, ticket->leaves).open)
-    ticket->missed_id = job->id;
+  const bool by_itself = ran ? queue->verdict == VERDICT_RUN : job->code == RPC_CANCELLED;
+  if (by_itself && ticket->summary.needs.links && !method_has(job->method, METHOD_IS_STEP) &&
+      !ticket->first_failed_id && position_seen(job->method, ticket->position_after).open)
+    ticket->first_failed_id = job->id;
   if (job->method == METHOD_HMC_RUN && ran && job->code != RPC_CANCELLED) {
-    job->pinned = true;
-    job->meant_for = queue.position;
+    job->has_target = true;
+    job->target = queue->position;
   }
-  if (!ran && job_is_for_complete_links(job) && job->meant_for.trajectory == ANY_TRAJECTORY &&
-      !ticket->leaves.open)
-    job->meant_for = as_far_as_known(ticket->leaves);
+  if (!ran && job_is_for_complete_links(job) && job->target.trajectory == ANY_TRAJECTORY &&
+      !ticket->position_after.open)
+    job->target = as_far_as_known(queue, ticket->position_after);
 }
 
 static void find_last_run(struct ticket *ticket, void *last) {
@@ -105,81 +109,88 @@ static void find_last_run(struct ticket *ticket, void *last) {
 }
 
 /* The last run still counts if it waits, or if the chain is where that has failed. */
-void intents_restore(void) {
+void targets_restore(struct queue *queue) {
   struct ticket *run = NULL;
-  ledger_walk(&queue.ledger, find_last_run, &run);
+  ledger_walk(&queue->ledger, find_last_run, &run);
   if (!run ||
-      (job_has_ended(&run->job) &&
-       !(run->job.pinned && position_order(run->job.meant_for) == position_order(queue.position))))
+      (job_has_ended(&run->job) && !(run->job.has_target && position_order(run->job.target) ==
+                                                                position_order(queue->position))))
     return;
   struct json *params = job_entry_params(&run->job);
-  intent_note(&(struct intent){0}, METHOD_HMC_RUN, gist_of(METHOD_HMC_RUN, params), true, NULL);
+  struct job_summary summary = job_summary_read(METHOD_HMC_RUN, params);
+  targets_note_call(queue, &(struct requested_links){0}, METHOD_HMC_RUN, &summary, true, NULL);
+  job_summary_free(&summary);
   json_free(params);
 }
 
 /* A connection is not the owner of the chain: the steps may come from one process each. */
-static struct intent intent_of(const struct intent *client) {
+static struct requested_links requested_for(struct queue *queue,
+                                            const struct requested_links *client) {
   if (!client->known)
-    return latest;
-  return client->apart || !heading.known ? *client : heading;
+    return queue->targets.latest;
+  return client->off_plan || !queue->targets.latest_on_plan.known ? *client
+                                                                  : queue->targets.latest_on_plan;
 }
 
-static bool find_pin(enum method method, struct needs needs, const struct intent *client,
-                     struct position *pin) {
-  const struct intent intent = intent_of(client);
-  const struct position plan = plan_end();
-  *pin = intent.at;
-  if (method_is_step(method))
+static bool find_target(struct queue *queue, enum method method, struct needs needs,
+                        const struct requested_links *client, struct position *target) {
+  const struct requested_links asked = requested_for(queue, client);
+  const struct position plan = plan_end(queue);
+  *target = asked.at;
+  if (method_has(method, METHOD_IS_STEP))
     return false;
-  if (client->known && pin->open && position_order(client->at) == position_order(*pin))
+  if (client->known && target->open && position_order(client->at) == position_order(*target))
     return needs.links || needs.reads;
   if (!needs.links)
     return false;
   /* A force is for whichever trajectory is open, but another client's measurement is not. */
   if (needs.writes || needs.open) {
-    *pin = plan.open && !client->apart ? as_far_as_known(plan) : *pin;
-    return intent.known;
+    *target = plan.open && !client->off_plan ? as_far_as_known(queue, plan) : *target;
+    return asked.known;
   }
-  if (!intent.known || pin->open)
-    *pin = (struct position){ANY_TRAJECTORY, false};
+  if (!asked.known || target->open)
+    *target = (struct position){ANY_TRAJECTORY, false};
   return true;
 }
 
 /* Without a guard, md.begin is meant for those links or later ones. */
-static struct position earliest_start(const struct intent *client, const struct job_entry *former) {
-  const struct intent intent = intent_of(client);
-  const int run = intent.known && intent.by_run ? intent.at.trajectory : ANY_TRAJECTORY;
-  const int planned = position_completed(plan_end());
-  if (!former || !former->pinned)
+static struct position earliest_start(struct queue *queue, const struct requested_links *client,
+                                      const struct job_entry *former) {
+  const struct requested_links asked = requested_for(queue, client);
+  const int run = asked.known && asked.by_run ? asked.at.trajectory : ANY_TRAJECTORY;
+  const int planned = position_completed(plan_end(queue));
+  if (!former || !former->has_target)
     return (struct position){MAX(run, planned), false};
-  const int before = former->meant_for.trajectory;
+  const int before = former->target.trajectory;
   return (struct position){run == ANY_TRAJECTORY ? before : MIN(before, run), false};
 }
 
-void intent_pin(struct job_entry *job, const struct json *params, struct gist gist, bool keyed,
-                const struct intent *client, const struct job_entry *former) {
-  job->pinned = job_guard(job->method, params, &job->meant_for);
-  if (job->pinned || !keyed || job->method == METHOD_HMC_RUN)
+void targets_assign(struct queue *queue, struct job_entry *job, const struct job_summary *summary,
+                    bool keyed, const struct requested_links *client,
+                    const struct job_entry *former) {
+  job->has_target = summary->guarded;
+  job->target = summary->guard;
+  if (job->has_target || !keyed || job->method == METHOD_HMC_RUN)
     return;
-  job->pinned = true;
+  job->has_target = true;
   if (job->method == METHOD_MD_BEGIN) {
-    job->meant_for = earliest_start(client, former);
+    job->target = earliest_start(queue, client, former);
     return;
   }
   if (former && former->state == JOB_DONE) {
-    job->meant_for = former->meant_for;
+    job->target = former->target;
     return;
   }
-  job->pinned = find_pin(job->method, gist.needs, client, &job->meant_for);
-  job->meant_for = position_seen(job->method, job->meant_for);
-  if (!former || !job_is_for_complete_links(former) || method_is_step(job->method) ||
-      former->meant_for.trajectory == ANY_TRAJECTORY || job->meant_for.open)
+  job->has_target = find_target(queue, job->method, summary->needs, client, &job->target);
+  job->target = position_seen(job->method, job->target);
+  if (!former || !job_is_for_complete_links(former) || method_has(job->method, METHOD_IS_STEP) ||
+      former->target.trajectory == ANY_TRAJECTORY || job->target.open)
     return;
   /* It is still meant for the same links, unless the chain has since been asked for less. */
-  if (!job->pinned || job->meant_for.trajectory == ANY_TRAJECTORY ||
-      job->meant_for.trajectory > former->meant_for.trajectory)
-    job->meant_for = former->meant_for;
-  job->pinned = true;
+  if (!job->has_target || job->target.trajectory == ANY_TRAJECTORY ||
+      job->target.trajectory > former->target.trajectory)
+    job->target = former->target;
+  job->has_target = true;
 }
 
 static struct error phrase(struct position position) {
@@ -192,15 +203,15 @@ static struct error phrase(struct position position) {
   return words;
 }
 
-enum status intent_check(const struct ticket *ticket, struct error *error) {
+enum status targets_check(struct queue *queue, const struct ticket *ticket, struct error *error) {
   const struct job_entry *job = &ticket->job;
-  const struct position seen = position_seen(job->method, queue.position), meant = job->meant_for;
-  if (!job->pinned || (seen.open == meant.open &&
-                       (meant.trajectory == ANY_TRAJECTORY || meant.trajectory == seen.trajectory)))
+  const struct position seen = position_seen(job->method, queue->position), meant = job->target;
+  if (!job->has_target || (seen.open == meant.open && (meant.trajectory == ANY_TRAJECTORY ||
+                                                       meant.trajectory == seen.trajectory)))
     return STATUS_OK;
   /* While one is open, md.begin's own refusal says more. */
   if (job->method == METHOD_MD_BEGIN &&
-      (seen.open || (!ticket->gist.guarded && seen.trajectory > meant.trajectory)))
+      (seen.open || (!ticket->summary.guarded && seen.trajectory > meant.trajectory)))
     return STATUS_OK;
   if (job->method == METHOD_MD_BEGIN)
     return error_set(error, STATUS_STATE,

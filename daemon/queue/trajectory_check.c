@@ -1,169 +1,162 @@
-/* What keeps an open trajectory from its accept step: a missing step, a spoilt field, or the steps
- * of a second driver. */
-#include "daemon/queue/state.h"
 #include "base/suggest.h"
+#include "daemon/queue/state.h"
 
-static struct lapses flaw;
-
-/* The last md.begin that was admitted in this process, and what has followed it. */
-static struct {
-  int64_t id;
-  bool has_blind_steps; /* with neither key nor number, so that a repeat is not known for one */
-  int64_t repeated_id;  /* the last job before a repeat that such steps may follow, or 0 */
-} begin;
-
-/* The jobs that came while another trajectory was being sent again; `after` is 0 for none. */
-static struct { int64_t after, last; } foreign;
-
-/* The last md.begin and the last moving step that have run. */
-static int64_t begun_id, moved_id;
-
-static bool makes_force(enum method method) {
-  return method == METHOD_FORCE_COMPUTE || method == METHOD_FORCE_APPLY_U;
-}
-
-void broken_note_job(enum method method, const struct json *params, const char *key, int64_t id,
-                     const char *cause) {
-  const bool noted = spoilt_fields_add(method, params, key, id, cause);
+void trajectory_note_missing(struct queue *queue, enum method method,
+                             const struct job_summary *summary, const char *key, int64_t id,
+                             const char *cause) {
+  const bool noted = invalid_fields_add(queue, method, summary, key, id, cause);
   /* The steps after a refused md.begin are another driver's. */
-  const bool final = method == METHOD_MD_BEGIN ||
-                     (makes_force(method) && (!noted || fields_written(method, params).count == 0));
-  if (final || method_moves(method))
-    lapses_add(&flaw, method, key, id, cause, final);
+  const bool final = method == METHOD_MD_BEGIN || (method_has(method, METHOD_MAKES_FORCE) &&
+                                                   (!noted || summary->written.bytes == 0));
+  if (final || method_has(method, METHOD_MOVES))
+    missing_jobs_add(queue, &queue->check.missing, method, key, id, cause, final);
 }
 
 /* A number shows that no step is missing, but nothing shows that of a force. */
-void broken_note_unknown(const char *name, const char *cause) {
+void trajectory_note_unknown(struct queue *queue, const char *name, const char *cause) {
   struct suggestion suggestion = {.word = name};
   for (int i = 0; i < METHOD_COUNT; i++)
     suggest_offer(&suggestion, METHODS[i].name);
   enum method meant;
   method_find(suggestion.nearest, &meant, &(struct error){""});
   const bool near = 2 * suggestion.distance <= strlen(suggestion.nearest);
-  if (near && (method_moves(meant) || makes_force(meant) || meant == METHOD_MD_BEGIN))
-    lapses_add(&flaw, METHOD_COUNT, NULL, queue.ledger.last_id, cause, !method_moves(meant));
+  if (near && method_has(meant, METHOD_OPENS | METHOD_MOVES | METHOD_MAKES_FORCE))
+    missing_jobs_add(queue, &queue->check.missing, METHOD_COUNT, NULL, queue->ledger.last_id, cause,
+                     !method_has(meant, METHOD_MOVES));
 }
 
-void broken_note_unread(const char *text, size_t length, const struct intent *client,
-                        const char *cause) {
+void trajectory_note_unread(struct queue *queue, const char *text, size_t length,
+                            const struct requested_links *client, const char *cause) {
   bool of_driver = client->known && client->at.open;
   for (enum method method = 0; method < METHOD_COUNT && !of_driver; method++)
-    of_driver = (method_is_step(method) || makes_force(method)) &&
+    of_driver = method_has(method, METHOD_IS_STEP | METHOD_MAKES_FORCE) &&
                 memmem(text, length, METHODS[method].name, strlen(METHODS[method].name));
   if (of_driver)
-    lapses_add(&flaw, METHOD_COUNT, NULL, queue.ledger.last_id, cause, true);
+    missing_jobs_add(queue, &queue->check.missing, METHOD_COUNT, NULL, queue->ledger.last_id, cause,
+                     true);
 }
 
-static bool is_blind(const struct ticket *ticket) {
-  return method_moves(ticket->job.method) && !ticket->job.key && ticket->gist.step == 0;
+static bool is_anonymous(const struct ticket *ticket) {
+  return method_has(ticket->job.method, METHOD_MOVES) && !ticket->job.key &&
+         ticket->summary.step == 0;
 }
 
-void broken_note_admission(const struct ticket *ticket) {
+void trajectory_note_admission(struct queue *queue, const struct ticket *ticket) {
   if (ticket->job.method == METHOD_MD_BEGIN) {
-    begin.id = ticket->job.id;
-    begin.has_blind_steps = false;
+    queue->check.begin_id = ticket->job.id;
+    queue->check.has_anonymous_steps = false;
   }
-  begin.has_blind_steps |= is_blind(ticket);
+  queue->check.has_anonymous_steps |= is_anonymous(ticket);
 }
 
-void broken_note_repeat(const struct job_entry *job) {
-  const int64_t now = queue.ledger.last_id;
-  if (!plan_end().open || !(job->method == METHOD_MD_BEGIN || method_moves(job->method)))
+void trajectory_note_repeat(struct queue *queue, const struct job_entry *job) {
+  const int64_t now = queue->ledger.last_id;
+  if (!plan_end(queue).open || !method_has(job->method, METHOD_OPENS | METHOD_MOVES))
     return;
-  if (job->id < begin.id) {
-    foreign.after = foreign.after ? foreign.after : now;
-    foreign.last = INT64_MAX;
+  if (job->id < queue->check.begin_id) {
+    queue->check.foreign_after = queue->check.foreign_after ? queue->check.foreign_after : now;
+    queue->check.foreign_last = INT64_MAX;
   } else if (job->method == METHOD_MD_BEGIN) {
-    foreign.last = foreign.last < now ? foreign.last : now;
-    if (begin.has_blind_steps && !begin.repeated_id)
-      begin.repeated_id = now;
+    queue->check.foreign_last = queue->check.foreign_last < now ? queue->check.foreign_last : now;
+    if (queue->check.has_anonymous_steps && !queue->check.repeated_id)
+      queue->check.repeated_id = now;
   }
 }
 
-static void note_step(const struct job_entry *job) {
+static void note_step(struct queue *queue, const struct job_entry *job) {
   const bool begins = job->method == METHOD_MD_BEGIN;
-  if (!begins && !method_moves(job->method))
+  if (!begins && !method_has(job->method, METHOD_MOVES))
     return;
-  lapses_mend(&flaw, job->id);
-  *(begins ? &begun_id : &moved_id) = job->id;
-  if (begins && job->id > begin.repeated_id)
-    begin.repeated_id = 0;
-  if (begins && job->id > foreign.after)
-    foreign.after = 0;
+  missing_jobs_make_up(&queue->check.missing, job->id);
+  *(begins ? &queue->check.begun_id : &queue->check.moved_id) = job->id;
+  if (begins && job->id > queue->check.repeated_id)
+    queue->check.repeated_id = 0;
+  if (begins && job->id > queue->check.foreign_after)
+    queue->check.foreign_after = 0;
 }
 
 /* Whoever goes on from step 1 of an untouched trajectory gets the one that it asked for. */
-static bool is_harmless_begin(const struct job_entry *job, int next_step) {
-  return job->method == METHOD_MD_BEGIN && queue.position.open && next_step == 1 &&
-         (!job->pinned || job->meant_for.trajectory == position_completed(queue.position));
+static bool is_harmless_begin(struct queue *queue, const struct job_entry *job, int next_step) {
+  return job->method == METHOD_MD_BEGIN && queue->position.open && next_step == 1 &&
+         (!job->has_target || job->target.trajectory == position_completed(queue->position));
 }
 
-void broken_note_end(const struct ticket *ticket, int next_step) {
+void trajectory_note_end(struct queue *queue, const struct ticket *ticket, int next_step) {
   const struct job_entry *job = &ticket->job;
   const char *cause = job->message ? job->message : "";
-  const bool late_copy = ticket->gist.step != 0 && ticket->gist.step < next_step;
+  const bool late_copy = ticket->summary.step != 0 && ticket->summary.step < next_step;
   if (job->state == JOB_DONE) {
-    note_step(job);
-    if (!spoilt_fields_note_done(ticket))
-      lapses_add(&flaw, job->method, NULL, job->id, "too many fields are spoilt", true);
-  } else if (is_harmless_begin(job, next_step)) {
-    lapses_add(&flaw, job->method, job->key, job->id, cause, false);
+    note_step(queue, job);
+    if (!invalid_fields_note_done(queue, ticket))
+      missing_jobs_add(queue, &queue->check.missing, job->method, NULL, job->id,
+                       "too many fields are spoilt", true);
+  } else if (is_harmless_begin(queue, job, next_step)) {
+    missing_jobs_add(queue, &queue->check.missing, job->method, job->key, job->id, cause, false);
   } else if (!late_copy) {
-    struct json *params = job_entry_params(job);
-    broken_note_job(job->method, params, job->key, job->id, cause);
-    json_free(params);
+    trajectory_note_missing(queue, job->method, &ticket->summary, job->key, job->id, cause);
   }
 }
 
-static enum ruling check_trajectory(const struct ticket *ticket, bool step, struct error *error) {
+static enum job_verdict check_trajectory(struct queue *queue, const struct ticket *ticket,
+                                         bool step, struct error *error) {
   const struct job_entry *job = &ticket->job;
-  if (is_blind(ticket) && begin.repeated_id && job->id > begin.repeated_id) {
+  if (is_anonymous(ticket) && queue->check.repeated_id && job->id > queue->check.repeated_id) {
     error_set(error, STATUS_STATE,
               "md.begin was repeated, and a step with neither key nor number may be a repeat too");
-    return RULING_DISCARD;
+    return VERDICT_DISCARD;
   }
-  if (step && !job->key && foreign.after && job->id > foreign.after && job->id <= foreign.last) {
+  if (step && !job->key && queue->check.foreign_after && job->id > queue->check.foreign_after &&
+      job->id <= queue->check.foreign_last) {
     error_set(
         error, STATUS_STATE,
         "steps of another trajectory were repeated, and one without a key may belong to them");
-    return RULING_DISCARD;
+    return VERDICT_DISCARD;
   }
-  if (ticket->missed_id > begun_id && moved_id > ticket->missed_id) {
+  if (ticket->first_failed_id > queue->check.begun_id &&
+      queue->check.moved_id > ticket->first_failed_id) {
     error_set(error, STATUS_STATE, "the open trajectory has moved on since this job first failed");
-    return RULING_REFUSE;
+    return VERDICT_REFUSE;
   }
-  if (!lapses_concern(&flaw, job->id))
-    return RULING_RUN;
-  const bool mends = !lapses_are_final(&flaw, job->id) &&
-                     (ticket->gist.step != 0 || lapses_sent_again(&flaw, job));
-  const bool keeps_proposal = job->key && ticket->gist.needs.links &&
-                              !method_is_step(job->method) &&
-                              position_seen(job->method, queue.position).open;
+  if (!missing_jobs_precede(&queue->check.missing, job->id))
+    return VERDICT_RUN;
+  const bool mends =
+      !missing_jobs_are_final(&queue->check.missing, job->id) &&
+      (ticket->summary.step != 0 || missing_jobs_sent_again(queue, &queue->check.missing, job));
+  const bool keeps_proposal = job->key && ticket->summary.needs.links &&
+                              !method_has(job->method, METHOD_IS_STEP) &&
+                              position_seen(job->method, queue->position).open;
   if (step ? mends : !keeps_proposal)
-    return RULING_RUN;
+    return VERDICT_RUN;
   error_set(error, STATUS_STATE, "the open trajectory is broken by an earlier failure (%s)",
-            flaw.first.cause);
-  return step ? RULING_DISCARD : RULING_REFUSE;
+            queue->check.missing.first.cause);
+  return step ? VERDICT_DISCARD : VERDICT_REFUSE;
 }
 
-enum ruling broken_check(const struct ticket *ticket, char field[NAME_SIZE], struct error *error) {
+enum job_verdict trajectory_judge(struct queue *queue, const struct ticket *ticket,
+                                  char field[NAME_SIZE], struct error *error) {
   const struct job_entry *job = &ticket->job;
-  const bool step = queue.position.open && (method_moves(job->method) || ticket->gist.completes);
+  const bool step =
+      queue->position.open && (method_has(job->method, METHOD_MOVES) || ticket->summary.completes);
   const bool keeps_energy = job->method == METHOD_MD_ENERGY && job->key;
-  const enum ruling ruling =
-      queue.position.open ? check_trajectory(ticket, step || keeps_energy, error) : RULING_RUN;
-  if (ruling != RULING_RUN || !(step || (job->key && !method_is_step(job->method))))
-    return ruling;
-  const bool fills_hole = lapses_concern(&flaw, job->id) && lapses_sent_again(&flaw, job);
-  const struct lapses *input = spoilt_input(ticket, fills_hole ? &flaw : NULL, field);
+  const enum job_verdict verdict =
+      queue->position.open ? check_trajectory(queue, ticket, step || keeps_energy, error)
+                           : VERDICT_RUN;
+  if (verdict != VERDICT_RUN || !(step || (job->key && !method_has(job->method, METHOD_IS_STEP))))
+    return verdict;
+  const bool fills_hole = missing_jobs_precede(&queue->check.missing, job->id) &&
+                          missing_jobs_sent_again(queue, &queue->check.missing, job);
+  const struct missing_jobs *input =
+      invalid_fields_find_input(queue, ticket, fills_hole ? &queue->check.missing : NULL, field);
   if (!input)
-    return RULING_RUN;
+    return VERDICT_RUN;
   error_set(error, STATUS_STATE,
             "the field \"%s\" is not as the jobs before this one should have left it (%s)", field,
             input->first.cause);
-  return step ? RULING_DISCARD : RULING_REFUSE;
+  return step ? VERDICT_DISCARD : VERDICT_REFUSE;
 }
 
-const char *broken_cause(void) {
-  return queue.position.open && lapses_concern(&flaw, next_job_id()) ? flaw.first.cause : "";
+const char *trajectory_why_broken(struct queue *queue) {
+  return queue->position.open && missing_jobs_precede(&queue->check.missing, next_job_id(queue))
+             ? queue->check.missing.first.cause
+             : "";
 }

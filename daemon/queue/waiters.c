@@ -1,4 +1,3 @@
-/* The calls that wait for a job, and their answers. */
 #include "daemon/queue/state.h"
 
 #include <stdlib.h>
@@ -47,11 +46,11 @@ static void tell(const struct job_entry *job, struct outcomes *outcomes, struct 
   const bool asks_about_it = METHODS[waiter->method].kind == QUERY;
   struct shared_text **shared = asks_about_it ? &outcomes->status : &outcomes->result;
   if (!*shared) {
-    char *doubt = saved_file_doubt(job);
+    char *changed = saved_file_changed_result(job);
     struct job_entry shown = *job;
-    shown.result = doubt ? doubt : job->result;
+    shown.result = changed ? changed : job->result;
     *shared = asks_about_it ? share_status(&shown) : share(shown.result ? shown.result : "{}");
-    free(doubt);
+    free(changed);
   }
   waiter->answer.shared = *shared;
   if (*shared)
@@ -60,15 +59,16 @@ static void tell(const struct job_entry *job, struct outcomes *outcomes, struct 
     waiter_refuse(waiter, RPC_SYSTEM, "out of memory");
 }
 
-static void answer(const struct ticket *ticket, struct outcomes *outcomes, struct waiter *waiter) {
+static void answer(struct queue *queue, const struct ticket *ticket, struct outcomes *outcomes,
+                   struct waiter *waiter) {
   const struct job_entry *job = &ticket->job;
   struct error *error = &waiter->answer.error;
   if (waiter->method == METHOD_JOB_CANCEL && ticket->on_disk && job->state == JOB_CANCELLED &&
-      ledger_file_mend(&queue.file, &queue.ledger, error) != STATUS_OK)
+      ledger_file_repair(&queue->file, &queue->ledger, error) != STATUS_OK)
     waiter->answer.code = rpc_code_of(error_prefix(
         error, STATUS_SYSTEM, "the job is cancelled, but a restart would bring it back"));
-  else if (METHODS[waiter->method].kind == JOB && ticket->owes_line &&
-           ledger_file_mend(&queue.file, &queue.ledger, error) != STATUS_OK)
+  else if (METHODS[waiter->method].kind == JOB && ticket->result_unstored &&
+           ledger_file_repair(&queue->file, &queue->ledger, error) != STATUS_OK)
     waiter->answer.code = rpc_code_of(
         error_prefix(error, STATUS_SYSTEM, "the job is done, but a restart would forget its key"));
   else if (METHODS[waiter->method].kind == QUERY || job->state == JOB_DONE)
@@ -77,24 +77,22 @@ static void answer(const struct ticket *ticket, struct outcomes *outcomes, struc
     waiter_refuse(waiter, job->code, job->message ? job->message : "");
 }
 
-bool waiter_join(struct waiter *waiter, struct ticket *ticket) {
+bool waiter_join(struct queue *queue, struct waiter *waiter, struct ticket *ticket) {
   if (job_has_ended(&ticket->job) || waiter->method == METHOD_JOB_STATUS) {
     struct outcomes outcomes = {0};
-    answer(ticket, &outcomes, waiter);
+    answer(queue, ticket, &outcomes, waiter);
     outcomes_release(&outcomes);
     return false;
   }
-  if (queue.closed)
+  if (queue->closed)
     return waiter_refuse(waiter, RPC_STOPPING, "hmcd is stopping before this job has ended");
-  if (queue.waiting_calls >= MAX_WAITING_CALLS)
+  if (queue->waiting_calls >= MAX_WAITING_CALLS)
     return waiter_refuse(waiter, RPC_BUSY, "too many calls are waiting for jobs");
   waiter->next = ticket->waiters;
   ticket->waiters = waiter;
-  queue.waiting_calls++;
+  queue->waiting_calls++;
   return true;
 }
-
-static struct waiter *answered; /* the latest first */
 
 static struct waiter *turn_around(struct waiter **list) {
   struct waiter *first = NULL;
@@ -107,33 +105,34 @@ static struct waiter *turn_around(struct waiter **list) {
   return first;
 }
 
-struct waiter *waiters_take_answered(void) {
-  return turn_around(&answered);
+struct waiter *waiters_take_answered(struct queue *queue) {
+  return turn_around(&queue->answered);
 }
 
-void waiters_dismiss(struct ticket *ticket, const char *stop_message) {
+void waiters_dismiss(struct queue *queue, struct ticket *ticket, const char *stop_message) {
   struct outcomes outcomes = {0};
   for (struct waiter *waiter = turn_around(&ticket->waiters), *next; waiter; waiter = next) {
     next = waiter->next;
     if (stop_message)
       waiter_refuse(waiter, RPC_STOPPING, stop_message);
     else
-      answer(ticket, &outcomes, waiter);
-    waiter->next = answered;
-    answered = waiter;
-    queue.waiting_calls--;
+      answer(queue, ticket, &outcomes, waiter);
+    waiter->next = queue->answered;
+    queue->answered = waiter;
+    queue->waiting_calls--;
   }
   outcomes_release(&outcomes);
 }
 
-void waiters_post(struct waiter *first) {
+void waiters_post(struct queue *queue, struct waiter *first) {
   for (struct waiter *next; first; first = next) {
     next = first->next;
-    mailbox_post(&first->letter);
+    mailbox_post(queue->mailbox, &first->letter);
   }
 }
 
-static void forget_client(struct tickets *tickets, const struct intent *client) {
+static void forget_client(struct queue *queue, struct tickets *tickets,
+                          const struct requested_links *client) {
   for (struct ticket *ticket = TAILQ_FIRST(tickets); ticket; ticket = TAILQ_NEXT(ticket, link))
     for (struct waiter **place = &ticket->waiters; *place;) {
       struct waiter *waiter = *place;
@@ -142,15 +141,15 @@ static void forget_client(struct tickets *tickets, const struct intent *client) 
         continue;
       }
       *place = waiter->next;
-      queue.waiting_calls--;
+      queue->waiting_calls--;
       waiter_refuse(waiter, RPC_SYSTEM, "the client has gone");
-      mailbox_post(&waiter->letter);
+      mailbox_post(queue->mailbox, &waiter->letter);
     }
 }
 
-void queue_forget_client(const struct intent *client) {
-  pthread_mutex_lock(&queue.lock);
-  forget_client(PENDING, client);
-  forget_client(SHELF(SHELF_UNTIL), client);
-  pthread_mutex_unlock(&queue.lock);
+void queue_forget_client(struct queue *queue, const struct requested_links *client) {
+  pthread_mutex_lock(&queue->lock);
+  forget_client(queue, pending_jobs(queue), client);
+  forget_client(queue, ledger_group(&queue->ledger, GROUP_UNTIL), client);
+  pthread_mutex_unlock(&queue->lock);
 }

@@ -82,13 +82,13 @@ static enum status check_logs(const struct run_dir *dir, const struct checkpoint
   return STATUS_OK;
 }
 
-enum checkpoint_flaw checkpoint_flaw_of(enum status status, const char *path) {
-  return status == STATUS_INPUT || (status == STATUS_PATH && disk_is_absent(path)) ? FLAW_LOST
-                                                                                   : FLAW_NONE;
+enum checkpoint_damage checkpoint_damage_of(enum status status, const char *path) {
+  return status == STATUS_INPUT || (status == STATUS_PATH && disk_is_absent(path)) ? DAMAGE_LOST
+                                                                                   : DAMAGE_NONE;
 }
 
 enum status checkpoint_read(const struct run_dir *dir, const char *name,
-                            struct checkpoint *checkpoint, enum checkpoint_flaw *flaw,
+                            struct checkpoint *checkpoint, enum checkpoint_damage *damage,
                             struct error *error) {
   const struct path path = run_dir_file(dir, name);
   bool newer = false;
@@ -96,11 +96,16 @@ enum status checkpoint_read(const struct run_dir *dir, const char *name,
       disk_is_absent(path.text)
           ? error_set(error, STATUS_INPUT, "it holds a run's files but no %s", name)
           : stored_read_checkpoint(path.text, checkpoint, &newer, error);
-  *flaw = newer ? FLAW_NONE : checkpoint_flaw_of(status, path.text);
+  *damage = newer ? DAMAGE_NONE : checkpoint_damage_of(status, path.text);
   TRY(status);
   status = error_prefix(error, check_logs(dir, checkpoint, error), "%s", path.text);
-  *flaw = status == STATUS_OK ? FLAW_NONE : FLAW_MISFIT;
+  *damage = status == STATUS_OK ? DAMAGE_NONE : DAMAGE_MISMATCH;
   return status;
+}
+
+bool checkpoint_peek(const char *dir, struct checkpoint *checkpoint) {
+  return stored_read_checkpoint(path_of("%s/" CHECKPOINT_FILE, dir).text, checkpoint,
+                                &(bool){false}, &(struct error){""}) == STATUS_OK;
 }
 
 void checkpoint_name_links(struct checkpoint *checkpoint) {
@@ -108,22 +113,22 @@ void checkpoint_name_links(struct checkpoint *checkpoint) {
            checkpoint->standing.trajectory);
 }
 
-struct sweep {
+struct old_links {
   const struct run_dir *dir;
   const char *kept, *also_kept;
   bool sets_aside;
 };
 
 /* Also takes what a crash left half written. */
-static void sweep_links(const char *entry, void *context) {
-  const struct sweep *sweep = context;
+static void remove_old_links(const char *entry, void *context) {
+  const struct old_links *old_links = context;
   const struct path name = path_of(CHECKPOINTS_DIR "/%s", entry);
   if (strncmp(entry, LINKS_PREFIX, strlen(LINKS_PREFIX)) != 0 ||
-      strcmp(name.text, sweep->kept) == 0 || strcmp(name.text, sweep->also_kept) == 0)
+      strcmp(name.text, old_links->kept) == 0 || strcmp(name.text, old_links->also_kept) == 0)
     return;
-  const struct path path = run_dir_file(sweep->dir, name.text);
-  if (sweep->sets_aside)
-    rename(path.text, run_dir_file(sweep->dir, path_of(DAMAGED_PREFIX "%s", entry).text).text);
+  const struct path path = run_dir_file(old_links->dir, name.text);
+  if (old_links->sets_aside)
+    rename(path.text, run_dir_file(old_links->dir, path_of(DAMAGED_PREFIX "%s", entry).text).text);
   else
     unlink(path.text);
 }
@@ -133,8 +138,8 @@ void checkpoint_set_aside(const struct run_dir *dir, const struct checkpoint *so
   if (!sound->links[0])
     rename(run_dir_file(dir, PREVIOUS_CHECKPOINT_FILE).text,
            run_dir_file(dir, DAMAGED_PREFIX "previous.json").text);
-  disk_list(run_dir_file(dir, CHECKPOINTS_DIR).text, sweep_links,
-            &(struct sweep){dir, sound->links, "", true});
+  disk_list(run_dir_file(dir, CHECKPOINTS_DIR).text, remove_old_links,
+            &(struct old_links){dir, sound->links, "", true});
 }
 
 static enum status store(const struct run_dir *dir, const char *name,
@@ -159,7 +164,7 @@ enum status checkpoint_write(const struct run_dir *dir, const struct checkpoint 
   if (status != STATUS_OK && latest->links[0] && inode_of_checkpoint(dir) != before)
     store(dir, CHECKPOINT_FILE, latest, &(struct error){""});
   if (status == STATUS_OK && moves_on)
-    disk_list(run_dir_file(dir, CHECKPOINTS_DIR).text, sweep_links,
-              &(struct sweep){dir, next->links, latest->links, false});
+    disk_list(run_dir_file(dir, CHECKPOINTS_DIR).text, remove_old_links,
+              &(struct old_links){dir, next->links, latest->links, false});
   return status;
 }

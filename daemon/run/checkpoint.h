@@ -12,19 +12,27 @@
 enum status checkpoint_is_expected(const struct run_dir *dir, bool *expected, struct error *error);
 
 /* Why a checkpoint does not serve. */
-enum checkpoint_flaw {
-  FLAW_NONE,   /* it is sound, or the failure says nothing against it */
-  FLAW_LOST,   /* it is absent, or its bytes are bad */
-  FLAW_MISFIT, /* either it or a log is wrong */
+enum checkpoint_damage {
+  DAMAGE_NONE,     /* it is sound, or the failure says nothing against it */
+  DAMAGE_LOST,     /* it is absent, or its bytes are bad */
+  DAMAGE_MISMATCH, /* either it or a log is wrong */
 };
 
 /* The flaw that a failure to read the file at `path` shows. */
-enum checkpoint_flaw checkpoint_flaw_of(enum status status, const char *path);
+enum checkpoint_damage checkpoint_damage_of(enum status status, const char *path);
 
 /* Reads the file `name` and checks it against the logs. */
 enum status checkpoint_read(const struct run_dir *dir, const char *name,
-                            struct checkpoint *checkpoint, enum checkpoint_flaw *flaw,
+                            struct checkpoint *checkpoint, enum checkpoint_damage *damage,
                             struct error *error);
+
+/* Says whether it could read the checkpoint in the folder `dir`, which need not be open. */
+bool checkpoint_peek(const char *dir, struct checkpoint *checkpoint);
+
+/* Gives the ensemble file as it was at the checkpoint, without what hmc.configure has set. */
+static inline const struct ensemble *checkpoint_ensemble_file(const struct checkpoint *checkpoint) {
+  return checkpoint->configured ? &checkpoint->file : &checkpoint->ensemble;
+}
 
 /* Keeps, under other names, the files of all checkpoints but `sound`, which may have no links. */
 void checkpoint_set_aside(const struct run_dir *dir, const struct checkpoint *sound);

@@ -1,8 +1,8 @@
 #include "daemon/run/journal.h"
 
-#include "daemon/run/move_aside.h"
-#include "daemon/run/faults.h"
 #include "daemon/log.h"
+#include "daemon/run/faults.h"
+#include "daemon/run/move_aside.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -85,7 +85,7 @@ enum status journal_claim_measurements(struct journal *journal, struct error *er
   const struct path path = log_path(journal, LOG_MEASUREMENTS);
   if (!journal->measures && disk_size(path.text) > 0) {
     struct path aside;
-    TRY(displace(path.text, &aside, error));
+    TRY(move_aside(path.text, &aside, error));
     log_line(LOG_WARNING, "the run needs %s for its own measurements; the file there is now %s",
              path.text, aside.text);
   }

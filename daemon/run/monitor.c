@@ -1,7 +1,6 @@
 #include "daemon/run/monitor.h"
 
 #include "daemon/log.h"
-#include "daemon/run/mailbox.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -43,12 +42,12 @@ static void on_force(void *context, const struct force_event *force) {
   run->snapshot.forces_done++;
   const int trajectory = run->snapshot.standing.trajectory + 1;
   journal_add_force(&run->journal, stats->name, force, trajectory);
-  mailbox_publish(&run->snapshot);
-  if (!mailbox_has_subscribers(TOPIC_FORCE))
+  mailbox_publish(&run->mailbox, &run->snapshot);
+  if (!mailbox_has_subscribers(&run->mailbox, TOPIC_FORCE))
     return;
   struct json *params = result_force_event(stats->name, force);
   json_put_integer(params, "trajectory", trajectory);
-  mailbox_notify(TOPIC_FORCE, params);
+  mailbox_notify(&run->mailbox, TOPIC_FORCE, params);
   json_free(params);
 }
 
@@ -93,7 +92,7 @@ enum status monitor_check_spike(struct run *run, const struct json *line, struct
 void monitor_trajectory(struct run *run, const struct trajectory_record *record,
                         const struct json *line) {
   spikes_add(&run->spikes, line);
-  mailbox_notify(TOPIC_TRAJECTORY, line);
+  mailbox_notify(&run->mailbox, TOPIC_TRAJECTORY, line);
   const char *decision = !record->accepted ? "rejected" : record->warmup ? "warm-up" : "accepted";
   const bool forced = record->judgement.decision != DECIDE_METROPOLIS;
   log_line(LOG_INFO,
@@ -111,7 +110,7 @@ void monitor_trajectory(struct run *run, const struct trajectory_record *record,
              record->warmup ? "" : "; take more steps, or start with \"warmup\"");
 }
 
-void monitor_saved(const char *path, const char *format, int precision,
+void monitor_saved(struct run *run, const char *path, const char *format, int precision,
                    const struct standing *standing) {
   struct json *params = json_object();
   json_put_string(params, "file", path);
@@ -121,17 +120,17 @@ void monitor_saved(const char *path, const char *format, int precision,
     json_put_integer(params, "trajectory", standing->trajectory);
     result_put_checksum(params, standing->checksum);
   }
-  mailbox_notify(TOPIC_SAVED, params);
+  mailbox_notify(&run->mailbox, TOPIC_SAVED, params);
   json_free(params);
 }
 
-void monitor_stop(const struct run *run, const struct error *failure) {
+void monitor_stop(struct run *run, const struct error *failure) {
   struct json *params = json_object();
   json_put_integer(params, "trajectory", run->snapshot.standing.trajectory);
   if (failure)
     json_put_string(params, "failure", failure->message);
   else
     json_put_null(params, "failure");
-  mailbox_notify(TOPIC_STOP, params);
+  mailbox_notify(&run->mailbox, TOPIC_STOP, params);
   json_free(params);
 }

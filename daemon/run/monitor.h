@@ -23,10 +23,10 @@ void monitor_trajectory(struct run *run, const struct trajectory_record *record,
 
 /* Tells of a file that is whole and in its place. `standing` is NULL unless it holds the links of
  * a complete trajectory. */
-void monitor_saved(const char *path, const char *format, int precision,
+void monitor_saved(struct run *run, const char *path, const char *format, int precision,
                    const struct standing *standing);
 
 /* `failure` is NULL for a stop in order. */
-void monitor_stop(const struct run *run, const struct error *failure);
+void monitor_stop(struct run *run, const struct error *failure);
 
 #endif

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum status displace(const char *path, struct path *aside, struct error *error) {
+enum status move_aside(const char *path, struct path *aside, struct error *error) {
   aside->text[0] = '\0';
   if (disk_is_absent(path))
     return STATUS_OK;
@@ -37,7 +37,7 @@ static bool hold_same_links(const char *a, const char *b) {
           first.checksum.word[1] == second.checksum.word[1] && first.plaquette == second.plaquette);
 }
 
-void displaced_settle(const char *path, const struct path *aside) {
+void move_aside_finish(const char *path, const struct path *aside) {
   if (!aside->text[0])
     return;
   if (hold_same_links(path, aside->text))

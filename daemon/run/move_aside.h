@@ -6,10 +6,10 @@
 #include "proto/rundir/disk.h"
 
 /* Renames the file to PATH.superseded.N. Leaves `aside` empty if there is no such file. */
-enum status displace(const char *path, struct path *aside, struct error *error);
+enum status move_aside(const char *path, struct path *aside, struct error *error);
 
 /* Once `path` has been written: removes the old file if it holds the same links, and warns if not.
  */
-void displaced_settle(const char *path, const struct path *aside);
+void move_aside_finish(const char *path, const struct path *aside);
 
 #endif

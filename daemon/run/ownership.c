@@ -1,7 +1,7 @@
 #include "daemon/run/ownership.h"
 
-#include "daemon/socket/listener.h"
 #include "daemon/log.h"
+#include "proto/rundir/disk.h"
 #include "proto/rundir/endpoint.h"
 
 #include <errno.h>
@@ -10,7 +10,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/un.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -132,6 +134,20 @@ static void *keep(void *context) {
   return NULL;
 }
 
+int socket_probe(const char *path) {
+  struct sockaddr_un address = {.sun_family = AF_UNIX};
+  if (strlen(path) >= sizeof address.sun_path)
+    return ENAMETOOLONG;
+  memcpy(address.sun_path, path, strlen(path));
+  const int descriptor = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+  if (descriptor < 0)
+    return errno;
+  const int result = connect(descriptor, (const struct sockaddr *)&address, sizeof address);
+  const int cause = result == 0 || errno == EAGAIN ? 0 : errno; /* the latter: its queue is full */
+  close(descriptor);
+  return cause;
+}
+
 enum status ownership_take(struct ownership **taken, const char *dir, struct error *error) {
   struct ownership *ownership = *taken = malloc(sizeof *ownership);
   if (!ownership)
@@ -149,7 +165,7 @@ enum status ownership_take(struct ownership **taken, const char *dir, struct err
     return error_prefix(error, STATUS_SYSTEM,
                         "the file system offers neither kind of lock, so nothing would keep a "
                         "second hmcd out");
-  if (socket_is_served(file_of(ownership, SOCKET_FILE).text))
+  if (socket_probe(file_of(ownership, SOCKET_FILE).text) == 0)
     return refuse_locked(ownership, error);
   const int cause = pthread_create(&ownership->keeper, NULL, keep, ownership);
   ownership->kept = cause == 0;

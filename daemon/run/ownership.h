@@ -19,4 +19,7 @@ void ownership_release(struct ownership *ownership);
  * with status 1, since even cleaning up would harm that daemon's files. */
 void ownership_confirm(struct ownership *ownership);
 
+/* Gives 0 if a program listens on the socket at `path`, and otherwise the errno of connecting. */
+int socket_probe(const char *path);
+
 #endif

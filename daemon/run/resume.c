@@ -3,7 +3,6 @@
 #include "comm/shared_file.h"
 #include "core/fields/lattice.h"
 #include "core/gauge/observables.h"
-#include "daemon/deadline.h"
 #include "daemon/log.h"
 #include "daemon/run/checkpoint.h"
 #include "daemon/run/recovery.h"
@@ -31,7 +30,7 @@ enum status resume_check_view(const struct run_dir *dir, struct error *error) {
  * command gives the same chain. */
 static enum status choose_ensemble(struct checkpoint *stored, struct ensemble *file,
                                    struct ensemble *chosen, struct error *error) {
-  ensemble_follow(file, stored->configured ? &stored->file : &stored->ensemble);
+  ensemble_follow(file, checkpoint_ensemble_file(stored));
   start_file_follow(&stored->ensemble.start, &file->start);
   *chosen = *file;
   if (stored->configured && ensemble_is_same_chain(&stored->ensemble, file, error) == STATUS_OK)
@@ -54,10 +53,11 @@ static enum status prepare_chain(struct run *run, struct error *error) {
   return run_create_chain(run, error);
 }
 
-static enum checkpoint_flaw agree_on_flaw(enum status status, const char *path) {
-  enum checkpoint_flaw flaw = comm_rank() == 0 ? checkpoint_flaw_of(status, path) : FLAW_NONE;
-  comm_broadcast(&flaw, sizeof flaw);
-  return flaw;
+static enum checkpoint_damage agree_on_damage(enum status status, const char *path) {
+  enum checkpoint_damage damage =
+      comm_rank() == 0 ? checkpoint_damage_of(status, path) : DAMAGE_NONE;
+  comm_broadcast(&damage, sizeof damage);
+  return damage;
 }
 
 static enum status load_links(struct run *run, const char *path, struct gauge_file_info *info,
@@ -65,7 +65,7 @@ static enum status load_links(struct run *run, const char *path, struct gauge_fi
   const struct stopwatch watch = stopwatch_start();
   const enum status status =
       chain_resume(run->chain, path, run->checkpoint.standing.trajectory, info, error);
-  deadline_note_checkpoint(watch); /* writing will take no less */
+  deadline_note_checkpoint(run->deadline, watch); /* writing will take no less */
   return status;
 }
 
@@ -79,7 +79,7 @@ static enum status require_checksum(struct run *run, const char *path, const cha
 }
 
 struct attempt {
-  enum checkpoint_flaw flaw;
+  enum checkpoint_damage damage;
   bool readable; /* only its links failed, so its ensemble is known */
   struct checkpoint checkpoint;
 };
@@ -89,8 +89,8 @@ static enum status try_checkpoint(struct run *run, const char *name, struct atte
   *attempt = (struct attempt){0};
   TRY(check_view(&run->dir, name, error));
   enum status status =
-      ON_RANK_0(checkpoint_read(&run->dir, name, &run->checkpoint, &attempt->flaw, error), error);
-  comm_broadcast(&attempt->flaw, sizeof attempt->flaw);
+      ON_RANK_0(checkpoint_read(&run->dir, name, &run->checkpoint, &attempt->damage, error), error);
+  comm_broadcast(&attempt->damage, sizeof attempt->damage);
   TRY(status);
   TRY(prepare_chain(run, error));
   attempt->readable = true;
@@ -99,7 +99,7 @@ static enum status try_checkpoint(struct run *run, const char *name, struct atte
   status = load_links(run, path.text, &(struct gauge_file_info){0}, error);
   if (status == STATUS_OK)
     status = require_checksum(run, path.text, name, error);
-  attempt->flaw = agree_on_flaw(status, path.text);
+  attempt->damage = agree_on_damage(status, path.text);
   return status;
 }
 
@@ -196,28 +196,28 @@ static enum status try_configurations(struct run *run, const struct attempt *kno
 }
 
 static enum status fall_back(struct run *run, const struct attempt *latest, struct error *error) {
-  const struct error damage = *error;
+  const struct error first = *error;
   struct attempt previous;
   enum status status = try_checkpoint(run, PREVIOUS_CHECKPOINT_FILE, &previous, error);
   if (status == STATUS_OK) {
     log_line(LOG_WARNING,
              "the checkpoint is damaged, so the run goes back to the previous one, at trajectory "
              "%d: %s",
-             run->checkpoint.standing.trajectory, damage.message);
+             run->checkpoint.standing.trajectory, first.message);
     return STATUS_OK;
   }
   const struct error second = *error;
-  if (latest->flaw != FLAW_LOST || previous.flaw != FLAW_LOST)
+  if (latest->damage != DAMAGE_LOST || previous.damage != DAMAGE_LOST)
     return error_set(error, status, "%.450s; nor does the previous checkpoint serve: %.450s",
-                     damage.message, second.message);
+                     first.message, second.message);
   struct exact_links used;
   status = try_configurations(run, latest->readable ? latest : &previous, &used, error);
   TRY(error_prefix(
       error, status,
       "%.280s; nor does the previous checkpoint serve: %.280s; nor does a configuration",
-      damage.message, second.message));
+      first.message, second.message));
   log_line(LOG_WARNING, "both checkpoints are lost, so the run goes on from %s: %s; %s",
-           used.path.text, damage.message, second.message);
+           used.path.text, first.message, second.message);
   return STATUS_OK;
 }
 
@@ -251,7 +251,7 @@ static void tell_of_lost_settings(const struct run *run) {
 enum status resume(struct run *run, bool *passed_over, struct error *error) {
   struct attempt latest;
   enum status status = try_checkpoint(run, CHECKPOINT_FILE, &latest, error);
-  *passed_over = latest.flaw != FLAW_NONE;
+  *passed_over = latest.damage != DAMAGE_NONE;
   if (*passed_over)
     status = fall_back(run, &latest, error);
   TRY(status);

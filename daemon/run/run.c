@@ -1,12 +1,10 @@
 #include "daemon/run/run.h"
 
-#include "daemon/run/checkpoint.h"
-#include "daemon/deadline.h"
-#include "daemon/run/move_aside.h"
 #include "daemon/log.h"
+#include "daemon/run/checkpoint.h"
 #include "daemon/run/measurements.h"
 #include "daemon/run/monitor.h"
-#include "daemon/queue/queue.h"
+#include "daemon/run/move_aside.h"
 #include "daemon/run/recovery.h"
 #include "daemon/stop.h"
 #include "proto/ensemble/ensemble_file.h"
@@ -24,8 +22,8 @@ void run_publish(struct run *run) {
   run->snapshot.manual.open = chain_is_open(run->chain);
   run->snapshot.manual.md_time = chain_md_time(run->chain);
   run->snapshot.counters = device_counters();
-  run->snapshot.trajectory_seconds = deadline_trajectory_seconds();
-  mailbox_publish(&run->snapshot);
+  run->snapshot.trajectory_seconds = deadline_trajectory_seconds(run->deadline);
+  mailbox_publish(&run->mailbox, &run->snapshot);
 }
 
 static enum status write_file(struct run *run, struct field *links, const char *name,
@@ -49,7 +47,8 @@ enum status run_write_links(struct run *run, struct field *links, int trajectory
 static enum status publish_checkpoint(struct run *run, const struct checkpoint *next,
                                       struct error *error) {
   ownership_confirm(run->dir.ownership);
-  TRY(queue_mend(error));
+  if (run->hooks.before_checkpoint)
+    TRY(run->hooks.before_checkpoint(run->hooks.context, error));
   if (ensemble_measures(&next->ensemble))
     TRY(journal_claim_measurements(&run->journal, error));
   TRY(journal_sync(&run->journal, error));
@@ -81,7 +80,7 @@ static enum status write_checkpoint(struct run *run, const struct standing *stan
   journal_settle(&run->journal, standing->trajectory);
   run->checkpoint = next;
   run->checkpoint_time = monotonic_seconds();
-  deadline_note_checkpoint(watch);
+  deadline_note_checkpoint(run->deadline, watch);
   return STATUS_OK;
 }
 
@@ -103,13 +102,13 @@ static enum status save_if_owed(struct run *run, struct error *error) {
   struct path aside = {""};
   /* A move to tape may have taken the folder too. */
   TRY(ON_RANK_0(run_dir_make(&run->dir, CONFIGS_DIR, error), error));
-  TRY(ON_RANK_0(displace(path.text, &aside, error), error));
+  TRY(ON_RANK_0(move_aside(path.text, &aside, error), error));
   const enum status status =
       write_file(run, chain_completed_links(run->chain), name.text, options, error);
-  displaced_settle(path.text, &aside);
+  move_aside_finish(path.text, &aside);
   TRY(status);
   log_line(LOG_INFO, "saved %s", name.text);
-  monitor_saved(path.text, FORMAT_NAMES[options.format], options.precision,
+  monitor_saved(run, path.text, FORMAT_NAMES[options.format], options.precision,
                 &run->snapshot.standing);
   run->configuration_owed = false;
   return STATUS_OK;
@@ -148,6 +147,7 @@ enum status run_configure(struct run *run, const struct ensemble *ensemble, stru
   TRY(chain_configure(run->chain, ensemble, error));
   const struct ensemble before = run->snapshot.ensemble;
   run->snapshot.ensemble = *ensemble;
+  run->snapshot.settings_edition++;
   if (!ensemble_runs_alike(&before, ensemble))
     run->pace = NAN;
   /* A restart would save what the new settings ask for, so an undisturbed run does too. */
@@ -163,13 +163,14 @@ enum status run_configure(struct run *run, const struct ensemble *ensemble, stru
 }
 
 enum status run_prepare(struct run *run, struct error *error) {
-  deadline_check_trajectory(measurements_seconds(
-      &run->snapshot.ensemble, chain_trajectory(run->chain) + 1, run->measuring_seconds));
+  deadline_check_trajectory(run->deadline, measurements_seconds(&run->snapshot.ensemble,
+                                                                chain_trajectory(run->chain) + 1,
+                                                                run->measuring_seconds));
   TRY(error_prefix(error, stop_point(error), "at trajectory %d", chain_trajectory(run->chain)));
   journal_drop_forces(&run->journal);
   run->snapshot.forces_per_trajectory = chain_forces_per_trajectory(run->chain);
   TRY(save_if_owed(run, error));
-  deadline_begin_trajectory();
+  deadline_begin_trajectory(run->deadline);
   return STATUS_OK;
 }
 
@@ -197,7 +198,8 @@ static enum status store(struct run *run, const struct json *line, const struct 
   TRY(ON_RANK_0(journal_append(&run->journal, line, run->snapshot.standing.checksum, error),
                 error));
   if (manual)
-    TRY(ON_RANK_0(queue_commit_steps(standing->trajectory, line, error), error));
+    TRY(ON_RANK_0(run->hooks.commit_steps(run->hooks.context, standing->trajectory, line, error),
+                  error));
   if (manual || ensemble_saves(&run->snapshot.ensemble, standing->trajectory) ||
       checkpoint_is_old(run))
     TRY(write_checkpoint(run, standing, error));
@@ -232,7 +234,7 @@ static enum status store_or_take_back(struct run *run, const struct trajectory_r
 enum status run_commit(struct run *run, const struct trajectory_record *record,
                        const struct md_steps *steps, struct json **line, struct error *error) {
   const struct standing after = standing_after(&run->snapshot.standing, record);
-  run->pace = deadline_note_trajectory(record->seconds);
+  run->pace = deadline_note_trajectory(run->deadline, record->seconds);
   run->pace_starts = 0;
   TRY(store_or_take_back(run, record, steps, &after, line, error));
 

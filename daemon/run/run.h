@@ -7,13 +7,29 @@
 
 #include "comm/comm.h"
 #include "core/hmc/chain.h"
-#include "daemon/run/journal.h"
+#include "daemon/deadline.h"
 #include "daemon/options.h"
+#include "daemon/run/journal.h"
+#include "daemon/run/mailbox.h"
 #include "daemon/run/spikes.h"
+
+/* What the run and its jobs ask of the queue, which lies above them. They are called on rank 0, and
+ * are NULL until the run is served. */
+struct run_hooks {
+  void *context;
+  enum status (*before_checkpoint)(void *context, struct error *error);
+  /* Comes before the checkpoint of a manual trajectory, whose record it gets. */
+  enum status (*commit_steps)(void *context, int trajectory, const struct json *record,
+                              struct error *error);
+  bool (*jobs_are_waiting)(void *context);
+};
 
 struct run {
   struct setup *setup;
   const struct options *options;
+  struct deadline *deadline;
+  struct run_hooks hooks;
+  struct mailbox mailbox;
   struct ensemble file; /* the setup's, with what that has omitted */
   struct chain *chain;
   struct run_dir dir;
@@ -32,7 +48,7 @@ struct run {
 /* run_open.c. Starts or resumes. `run` must stay where it is, and needs run_close() also after a
  * failure. */
 enum status run_open(struct run *run, struct setup *setup, const struct options *options,
-                     struct error *error);
+                     struct deadline *deadline, struct error *error);
 void run_close(struct run *run);
 
 /* Replaces the chain by one for the ensemble in force, whose links are not set yet. */

@@ -1,6 +1,5 @@
 /* Starting a run or resuming it, and bringing its directory in step. */
 #include "core/gauge/observables.h"
-#include "daemon/deadline.h"
 #include "daemon/log.h"
 #include "daemon/run/checkpoint.h"
 #include "daemon/run/describe.h"
@@ -76,7 +75,7 @@ static void recall_pace(struct run *run) {
       run->pace = seconds;
   }
   json_free(settings);
-  deadline_expect_trajectory(run->pace);
+  deadline_expect_trajectory(run->deadline, run->pace);
 }
 
 static enum status look_around(struct run *run, bool *found, struct error *error) {
@@ -119,8 +118,14 @@ static enum status take_over(struct run *run, bool passed_over, struct error *er
 }
 
 enum status run_open(struct run *run, struct setup *setup, const struct options *options,
-                     struct error *error) {
-  *run = (struct run){setup, options, *setup->file, .pace = NAN, .snapshot.ensemble = *setup->file};
+                     struct deadline *deadline, struct error *error) {
+  *run = (struct run){.setup = setup,
+                      .options = options,
+                      .deadline = deadline,
+                      .mailbox.lock = PTHREAD_MUTEX_INITIALIZER,
+                      .file = *setup->file,
+                      .pace = NAN,
+                      .snapshot.ensemble = *setup->file};
   const char *host = setup->placements[0].host;
   TRY(error_prefix(error,
                    ON_RANK_0(run_dir_open(&run->dir, options->dir, setup->read_only, error), error),

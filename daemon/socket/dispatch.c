@@ -1,11 +1,5 @@
 #include "daemon/socket/dispatch.h"
 
-#include "daemon/socket/queries.h"
-#include "daemon/stop.h"
-#include "proto/ensemble/ensemble_file.h"
-#include "proto/rundir/force_window.h"
-#include "proto/rundir/history.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -31,9 +25,6 @@ struct call {
 
 /* Watchers leave the rest of the waiting calls to those who drive. */
 enum { MAX_WATCHERS_CALLS = MAX_WAITING_CALLS / 4 };
-
-static struct snapshot_copy seen;
-static int watchers_calls; /* that wait */
 
 static char *join_replies(struct exchange *exchange) {
   if (!exchange->batch)
@@ -124,7 +115,7 @@ static void hold_call(struct call *call) {
   call->held_bytes = sizeof *call + strlen(json_string(call->id)) + strlen(json_spelling(call->id));
   call->exchange->sender->held_bytes += call->held_bytes;
   call->exchange->waiting++;
-  watchers_calls += call->exchange->sender->watcher;
+  call->exchange->sender->service->watchers_calls += call->exchange->sender->watcher;
 }
 
 void dispatch_answer(struct waiter *waiter) {
@@ -132,15 +123,15 @@ void dispatch_answer(struct waiter *waiter) {
   struct exchange *exchange = call->exchange;
   end_call(call);
   exchange->waiting--;
-  watchers_calls -= exchange->sender->watcher;
+  exchange->sender->service->watchers_calls -= exchange->sender->watcher;
   deliver_if_complete(exchange);
 }
 
 void dispatch_abandon(struct sender *sender) {
   sender->deaf = true;
-  dispatch_subscribe(sender, 0);
+  mailbox_subscribe(sender->service->mailbox, &sender->topics, 0);
   if (!LIST_EMPTY(&sender->waiting))
-    queue_forget_client(&sender->intent);
+    queue_forget_client(sender->service->queue, &sender->asked);
   for (struct exchange *exchange = LIST_FIRST(&sender->waiting); exchange;
        exchange = LIST_NEXT(exchange, link)) {
     for (int i = 0; i < exchange->calls; i++) {
@@ -152,30 +143,22 @@ void dispatch_abandon(struct sender *sender) {
   }
 }
 
-void dispatch_subscribe(struct sender *sender, unsigned topics) {
-  mailbox_subscribe(sender->topics, topics);
-  sender->topics = topics;
-}
-
-static bool drives(enum method method) {
-  return METHODS[method].kind != QUERY || method == METHOD_SHUTDOWN || method == METHOD_JOB_CANCEL;
-}
-
 /* Says whether it has refused the call. It goes by the method's name alone, so that a watcher's job
  * gets no further with bad parameters than with good ones. */
-static bool refuse_watcher(const struct json *message, struct answer *answer) {
+static bool refuse_watcher(const struct service *service, const struct json *message,
+                           struct answer *answer) {
   enum method method;
   if (answer->code == RPC_INVALID_REQUEST || method_find(json_string(json_get(message, "method")),
                                                          &method, &(struct error){""}) != STATUS_OK)
     return false;
-  if (drives(method)) {
+  if (METHODS[method].kind == JOB || method_has(method, METHOD_CONTROLS)) {
     answer->code = RPC_FORBIDDEN;
     error_set(&answer->error, STATUS_STATE,
               "%s is not allowed: this run is shared for watching only (--share watch)",
               METHODS[method].name);
     return true;
   }
-  if (method != METHOD_JOB_WAIT || watchers_calls < MAX_WATCHERS_CALLS)
+  if (method != METHOD_JOB_WAIT || service->watchers_calls < MAX_WATCHERS_CALLS)
     return false;
   answer->code = RPC_BUSY;
   error_set(&answer->error, STATUS_STATE, "too many calls of watchers are waiting: the limit is %d",
@@ -183,112 +166,71 @@ static bool refuse_watcher(const struct json *message, struct answer *answer) {
   return true;
 }
 
-static void read_log(const char *path, int64_t bytes, const struct request *request,
-                     struct answer *answer) {
-  if (bytes == 0) { /* so it need not exist */
-    answer->result = json_object();
-    json_put(answer->result, "records", json_array());
-  } else if (history_read(path, bytes, request->from, request->to, &answer->result,
-                          &answer->error) != STATUS_OK) {
-    answer->code = RPC_SYSTEM;
-  }
-}
-
 /* Says whether the call has to wait. */
-static bool run_query(const struct service *service, const struct request *request,
-                      struct call *call) {
-  struct answer *answer = &call->waiter.answer;
+static bool run_query(const struct request *request, struct call *call) {
+  struct sender *sender = call->exchange->sender;
   /* Only unread replies limit how long one client can keep the socket thread busy. */
-  const bool acts = request->method == METHOD_SUBSCRIBE || drives(request->method);
-  if (!acts && !is_heard(call))
+  if (!method_has(request->method, METHOD_HAS_EFFECT) && !is_heard(call))
     return false;
-  switch (request->method) {
-  case METHOD_STATUS:
-    answer->result = status_report(service->setup, &seen);
-    break;
-  case METHOD_HISTORY:
-    read_log(service->history_file.text, seen.snapshot.history_bytes, request, answer);
-    break;
-  case METHOD_MEASUREMENTS:
-    read_log(service->measurement_file.text, seen.snapshot.measurement_bytes, request, answer);
-    break;
-  case METHOD_FORCES_STATS:
-    if (!request->last)
-      answer->result = result_forces(&seen.snapshot);
-    else
-      answer->code = rpc_code_of(force_window(service->history_file.text, &seen.snapshot,
-                                              request->last, &answer->result, &answer->error));
-    break;
-  case METHOD_DISCOVER:
-    answer->result = methods_describe();
-    break;
-  case METHOD_SUBSCRIBE:
-    dispatch_subscribe(call->exchange->sender, request->topics);
-    answer->result = result_topics(request->topics);
-    break;
-  case METHOD_SHUTDOWN:
-    stop_request();
-    queue_wake();
-    answer->result = result_stopping();
-    break;
-  default:
-    call->exchange->changes_ledger |= request->method == METHOD_JOB_CANCEL;
-    return queue_inquire(request, &call->waiter);
-  }
-  return false;
+  struct query query = {.service = sender->service,
+                        .request = request,
+                        .waiter = &call->waiter,
+                        .topics = &sender->topics};
+  query_run(&query);
+  call->exchange->changes_ledger |= query.changes_ledger;
+  return query.waits;
 }
 
 /* A job that the settings have refused is judged again in its turn, if they may differ then.
  */
-static bool may_pass_later(const struct request *request) {
-  if (METHODS[request->method].kind != JOB)
+static bool may_pass_later(struct service *service, const struct request *request) {
+  if (!request->fits_table || METHODS[request->method].kind != JOB)
     return false;
-  if (queue_may_take(request))
+  if (queue_may_take(service->queue, request))
     return true;
   /* An hmc.configure may have ended this very moment. */
-  const struct ensemble before = seen.snapshot.ensemble;
-  mailbox_refresh(&seen);
-  return !ensemble_equal(&before, &seen.snapshot.ensemble);
+  mailbox_refresh(service->mailbox, &service->seen);
+  return request->settings_edition != service->seen.snapshot.settings_edition;
 }
 
-/* Says whether the call has to wait. */
-static bool run_call(const struct service *service, struct json *message, struct call *call) {
+/* Reads the call into `request`, which the caller frees. Says whether the call has to wait. */
+static bool run_call(struct json *message, struct request *request, struct call *call) {
+  struct sender *sender = call->exchange->sender;
+  struct service *service = sender->service;
+  const struct snapshot *snapshot = &service->seen.snapshot;
   struct answer *answer = &call->waiter.answer;
   struct rpc_caller caller;
-  struct request request;
-  request.suits_table = false;
-  mailbox_refresh(&seen);
-  answer->code = rpc_read_call(message, &seen.snapshot.ensemble, &caller, &request, &answer->error);
+  mailbox_refresh(service->mailbox, &service->seen);
+  answer->code = rpc_read_call(message, &snapshot->ensemble, &caller, request, &answer->error);
+  request->settings_edition = snapshot->settings_edition;
   call->wants_reply = caller.wants_reply;
   call->id = json_copy(caller.id);
-  if (answer->code == RPC_OK)
-    free(request.fields.lists); /* a job is read again when its turn has come */
-  if (call->exchange->sender->watcher && refuse_watcher(message, answer))
+  if (sender->watcher && refuse_watcher(service, message, answer))
     return false;
-  if (answer->code != RPC_OK && !(request.suits_table && may_pass_later(&request)))
+  if (answer->code != RPC_OK && !may_pass_later(service, request))
     return false;
   answer->code = RPC_OK;
-  call->waiter.method = request.method;
-  call->waiter.client = &call->exchange->sender->intent;
+  call->waiter.method = request->method;
+  call->waiter.client = &sender->asked;
   if (refuse_if_batch_is_full(call))
     return false;
-  if (METHODS[request.method].kind == QUERY)
-    return run_query(service, &request, call);
-  call->exchange->changes_ledger |= request.async;
-  return queue_submit(&request, json_get(message, "params"), &call->waiter);
+  if (METHODS[request->method].kind == QUERY)
+    return run_query(request, call);
+  call->exchange->changes_ledger |= request->async;
+  return queue_submit(service->queue, request, json_get(message, "params"), &call->waiter);
 }
 
 void dispatch_note_unread(struct sender *sender, const char *text, size_t length,
                           const char *cause) {
   if (!sender->watcher)
-    queue_note_unread(text, length, &sender->intent, cause);
+    queue_note_unread(sender->service->queue, text, length, &sender->asked, cause);
 }
 
 static void note_refusal(struct sender *sender, const struct json *message, const char *key,
                          const char *cause) {
   if (json_string(json_get(message, "method"))[0]) {
     if (!sender->watcher)
-      queue_note_refusal(message, key, &sender->intent, cause);
+      queue_note_refusal(sender->service->queue, message, key, &sender->asked, cause);
     return;
   }
   char *text = json_print(message);
@@ -296,8 +238,8 @@ static void note_refusal(struct sender *sender, const struct json *message, cons
   free(text);
 }
 
-static enum rpc_code dispatch_calls(const struct service *service, struct json *message,
-                                    struct sender *sender, struct error *error) {
+static enum rpc_code dispatch_calls(struct json *message, struct sender *sender,
+                                    struct error *error) {
   const bool batch = json_kind(message) == JSON_ARRAY;
   const int calls = batch ? json_count(message) : 1;
   if (calls < 1 || calls > MAX_BATCH) {
@@ -307,7 +249,7 @@ static enum rpc_code dispatch_calls(const struct service *service, struct json *
   struct exchange *exchange = calloc(1, sizeof *exchange + calls * sizeof(char *));
   if (!exchange)
     return rpc_code_of(error_set(error, STATUS_SYSTEM, "out of memory"));
-  *exchange = (struct exchange){sender, batch, .calls = calls};
+  *exchange = (struct exchange){.sender = sender, .batch = batch, .calls = calls};
   LIST_INSERT_HEAD(&sender->waiting, exchange, link);
   struct json *member = batch ? json_first(message) : message;
   for (int index = 0; index < calls; index++, member = json_next(member)) {
@@ -321,7 +263,10 @@ static enum rpc_code dispatch_calls(const struct service *service, struct json *
     /* Reading a call takes the key out of its parameters. */
     char key[MAX_KEY_BYTES + 1];
     snprintf(key, sizeof key, "%s", json_string(json_get(json_get(member, "params"), "key")));
-    if (run_call(service, member, call)) {
+    struct request request;
+    const bool waits = run_call(member, &request, call);
+    request_free(&request);
+    if (waits) {
       hold_call(call);
       continue;
     }
@@ -330,19 +275,18 @@ static enum rpc_code dispatch_calls(const struct service *service, struct json *
     end_call(call);
   }
   if (exchange->changes_ledger)
-    queue_sync();
+    queue_sync(sender->service->queue);
   if (exchange->waiting > 0)
     pack_replies(exchange);
   deliver_if_complete(exchange);
   return RPC_OK; /* NOLINT(clang-analyzer-unix.Malloc): waiting calls hold the exchange. */
 }
 
-void dispatch_message(const struct service *service, const char *text, size_t length,
-                      struct sender *sender) {
+void dispatch_message(const char *text, size_t length, struct sender *sender) {
   struct json *message;
   struct error error;
   const enum rpc_code code = json_parse(text, length, &message, &error) == STATUS_OK
-                                 ? dispatch_calls(service, message, sender, &error)
+                                 ? dispatch_calls(message, sender, &error)
                                  : RPC_PARSE_ERROR;
   if (code != RPC_OK) {
     dispatch_note_unread(sender, text, length, error.message);

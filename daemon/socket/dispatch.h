@@ -3,20 +3,14 @@
 #ifndef HMCD_DAEMON_SOCKET_DISPATCH_H
 #define HMCD_DAEMON_SOCKET_DISPATCH_H
 
-#include "daemon/queue/queue.h"
-#include "daemon/sharing.h"
+#include "daemon/socket/queries.h"
 
 #include <sys/queue.h>
-
-struct service {
-  const struct setup *setup;
-  struct path history_file, measurement_file;
-  const struct sharing *sharing;
-};
 
 /* A client, as far as its messages are concerned. Set the two functions and `watcher`, and zero the
  * rest. */
 struct sender {
+  struct service *service;
   /* Called once per message, at once or later. Takes over `reply`, which is NULL if none is due. */
   void (*deliver)(struct sender *sender, char *reply);
   /* Called when `held_bytes` has grown. */
@@ -24,13 +18,12 @@ struct sender {
   bool watcher;      /* it may change nothing */
   size_t held_bytes; /* of its waiting calls, and of replies that wait for the rest of a batch */
   LIST_HEAD(, exchange) waiting;
-  struct intent intent;
+  struct requested_links asked;
   bool deaf;       /* nothing reaches it, though its messages may still come in */
   unsigned topics; /* a bit for each that it has subscribed to */
 };
 
-void dispatch_message(const struct service *service, const char *text, size_t length,
-                      struct sender *sender);
+void dispatch_message(const char *text, size_t length, struct sender *sender);
 
 /* For a message that was refused unread. */
 void dispatch_note_unread(struct sender *sender, const char *text, size_t length,
@@ -38,8 +31,6 @@ void dispatch_note_unread(struct sender *sender, const char *text, size_t length
 
 /* Replies for a call that had to wait. */
 void dispatch_answer(struct waiter *waiter);
-
-void dispatch_subscribe(struct sender *sender, unsigned topics);
 
 /* For a sender that has gone: frees its replies. Its messages still come back, with none. */
 void dispatch_abandon(struct sender *sender);

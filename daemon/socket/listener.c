@@ -44,25 +44,6 @@ static enum status choose_path(struct listener *listener, const struct run_dir *
   return make_private_path(listener, &listener->socket, error);
 }
 
-/* Gives 0 if a program listens there, and otherwise the errno of connecting. */
-static int probe(const char *path) {
-  struct sockaddr_un address = {.sun_family = AF_UNIX};
-  if (strlen(path) >= SOCKET_PATH_SIZE)
-    return ENAMETOOLONG;
-  memcpy(address.sun_path, path, strlen(path));
-  const int descriptor = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-  if (descriptor < 0)
-    return errno;
-  const int result = connect(descriptor, (const struct sockaddr *)&address, sizeof address);
-  const int cause = result == 0 || errno == EAGAIN ? 0 : errno; /* the latter: its queue is full */
-  close(descriptor);
-  return cause;
-}
-
-bool socket_is_served(const char *path) {
-  return probe(path) == 0;
-}
-
 /* Another user's socket cannot be probed. But whoever owns a run knows that its daemons are gone.
  */
 static bool is_of_former_daemon(const struct run_dir *dir, const char *path) {
@@ -76,7 +57,7 @@ static enum status remove_stale(const struct run_dir *dir, const char *path, str
     return STATUS_OK;
   if (!S_ISSOCK(info.st_mode))
     return error_set(error, STATUS_INPUT, "%s exists and is not a socket", path);
-  const int cause = probe(path);
+  const int cause = socket_probe(path);
   if (cause == 0)
     return error_set(error, STATUS_STATE, "the socket %s is in use by another program", path);
   if (cause != ECONNREFUSED && !(cause == EACCES && is_of_former_daemon(dir, path)))

@@ -18,9 +18,6 @@ struct listener {
 enum status listener_open(struct listener *listener, const struct run_dir *dir,
                           const struct options *options, int *descriptor, struct error *error);
 
-/* Whether this user can connect to a program at that path. */
-bool socket_is_served(const char *path);
-
 /* Removes the files that listener_open() made, also if it failed. */
 void listener_remove(struct listener *listener);
 

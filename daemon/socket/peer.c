@@ -21,7 +21,7 @@ enum {
 /* Lives until its pipe is closed and its last call has come back from the queue. */
 struct client {
   struct sender sender; /* first, so that it leads back here */
-  const struct service *service;
+  struct peers *peers;
   uv_pipe_t pipe;
   struct outbox outbox;
   char *line; /* received so far */
@@ -35,17 +35,10 @@ struct client {
   LIST_ENTRY(client) link;
 };
 
-static struct {
-  LIST_HEAD(, client) connected;
-  int count, watchers;
-  size_t memory; /* bytes held for the connected ones */
-  bool stopping;
-  char incoming[1 << 16];
-} peers;
-
 /* `action` may disconnect any client, which then keeps its link until the loop's next turn. */
-static void each_client(void (*action)(struct client *, const void *), const void *context) {
-  for (struct client *client = LIST_FIRST(&peers.connected); client;
+static void each_client(struct peers *peers, void (*action)(struct client *, const void *),
+                        const void *context) {
+  for (struct client *client = LIST_FIRST(&peers->connected); client;
        client = LIST_NEXT(client, link))
     if (!uv_is_closing((uv_handle_t *)&client->pipe))
       action(client, context);
@@ -65,18 +58,19 @@ static void on_closed(uv_handle_t *handle) {
 }
 
 static void disconnect(struct client *client) {
+  struct peers *peers = client->peers;
   uv_handle_t *handle = (uv_handle_t *)&client->pipe;
   if (uv_is_closing(handle))
     return;
   LIST_REMOVE(client, link);
-  peers.count--;
-  peers.watchers -= client->sender.watcher;
-  peers.memory -= client->memory;
+  peers->count--;
+  peers->watchers -= client->sender.watcher;
+  peers->memory -= client->memory;
   outbox_drop(&client->outbox);
   dispatch_abandon(&client->sender);
   /* This copy of the descriptor is left for the process's exit to close. */
   uv_os_fd_t descriptor;
-  if (peers.stopping && uv_fileno(handle, &descriptor) == 0)
+  if (peers->stopping && uv_fileno(handle, &descriptor) == 0)
     fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
   uv_close(handle, on_closed);
 }
@@ -110,15 +104,16 @@ static bool goes_before(const struct client *a, const struct client *b) {
 
 /* When all clients together hold too much, the one that holds most goes, but watchers first. */
 static void count_memory(struct client *client) {
+  struct peers *peers = client->peers;
   if (uv_is_closing((uv_handle_t *)&client->pipe))
     return;
-  peers.memory -= client->memory;
+  peers->memory -= client->memory;
   client->memory = client->outbox.bytes + client->capacity + client->sender.held_bytes;
-  peers.memory += client->memory;
+  peers->memory += client->memory;
   if (client->sender.held_bytes > MAX_UNREAD_BYTES)
     disconnect(client);
-  while (peers.memory > MAX_CLIENT_BYTES) {
-    struct client *greatest = LIST_FIRST(&peers.connected);
+  while (peers->memory > MAX_CLIENT_BYTES) {
+    struct client *greatest = LIST_FIRST(&peers->connected);
     for (struct client *other = greatest; other; other = LIST_NEXT(other, link))
       greatest = goes_before(other, greatest) ? other : greatest;
     disconnect(greatest);
@@ -133,7 +128,7 @@ static void on_held_bytes(struct sender *sender) {
 static void note_writing(struct client *client) {
   client->sender.deaf = client->outbox.broken;
   if (client->outbox.broken)
-    dispatch_subscribe(&client->sender, 0);
+    mailbox_subscribe(client->peers->service->mailbox, &client->sender.topics, 0);
   count_memory(client);
 }
 
@@ -209,7 +204,7 @@ static bool is_blank(const char *text, size_t length) {
 static void end_line(struct client *client) {
   if (!is_blank(client->line, client->length) && !uv_is_closing((uv_handle_t *)&client->pipe)) {
     client->unanswered++;
-    dispatch_message(client->service, client->line, client->length, &client->sender);
+    dispatch_message(client->line, client->length, &client->sender);
   }
   client->length = 0;
   client->overlong = false;
@@ -222,16 +217,16 @@ static void end_line(struct client *client) {
 }
 
 static void on_need_buffer(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer) {
-  (void)handle;
+  struct peers *peers = ((struct client *)handle->data)->peers;
   (void)suggested;
-  *buffer = uv_buf_init(peers.incoming, sizeof peers.incoming);
+  *buffer = uv_buf_init(peers->incoming, sizeof peers->incoming);
 }
 
 static void on_read(uv_stream_t *stream, ssize_t count, const uv_buf_t *buffer) {
   struct client *client = stream->data;
   if (count < 0) {
     end_line(client); /* the last one needs no newline */
-    queue_go();
+    queue_start_submitted(client->peers->service->queue);
     finish_reading(client);
     disconnect_if_gone(client, NULL);
     return;
@@ -245,14 +240,14 @@ static void on_read(uv_stream_t *stream, ssize_t count, const uv_buf_t *buffer) 
     end_line(client);
     at = newline + 1;
   }
-  queue_go();
+  queue_start_submitted(client->peers->service->queue);
 }
 
 static enum rights rights_of(const struct client *client) {
   uv_os_fd_t descriptor;
   if (uv_fileno((const uv_handle_t *)&client->pipe, &descriptor) != 0)
     return RIGHTS_NONE;
-  return sharing_rights_of_peer(client->service->sharing, descriptor);
+  return sharing_rights_of_peer(client->peers->service->sharing, descriptor);
 }
 
 /* Descriptors are handed out from the lowest free one, so those above a client's are spare.
@@ -263,44 +258,46 @@ static bool leaves_descriptors(const struct client *client) {
   if (uv_fileno((const uv_handle_t *)&client->pipe, &descriptor) != 0 ||
       getrlimit(RLIMIT_NOFILE, &limit) != 0)
     return false;
-  const int spare = RESERVED_DESCRIPTORS + (client->sender.watcher ? peers.watchers : 0);
+  const int spare = RESERVED_DESCRIPTORS + (client->sender.watcher ? client->peers->watchers : 0);
   return (rlim_t)descriptor + spare < limit.rlim_cur;
 }
 
 /* Gives the words for the limit that keeps a new client out, with a place for `number`, or NULL. */
 static const char *find_obstacle(const struct client *client, int *number) {
+  struct peers *peers = client->peers;
   const bool watcher = client->sender.watcher;
   bool has_descriptors = leaves_descriptors(client);
-  const int before = peers.count;
-  if (before >= MAX_CLIENTS || !has_descriptors || (watcher && peers.watchers >= MAX_WATCHERS))
-    each_client(disconnect_if_gone, NULL);
-  has_descriptors |= peers.count < before; /* it takes the place of one that left */
-  *number = peers.count;
+  const int before = peers->count;
+  if (before >= MAX_CLIENTS || !has_descriptors || (watcher && peers->watchers >= MAX_WATCHERS))
+    each_client(peers, disconnect_if_gone, NULL);
+  has_descriptors |= peers->count < before; /* it takes the place of one that left */
+  *number = peers->count;
   if (!has_descriptors)
     return "too many clients: the limit on open files (ulimit -n) allows %d";
-  if (peers.count >= MAX_CLIENTS)
+  if (peers->count >= MAX_CLIENTS)
     return "too many clients: the limit is %d";
   *number = MAX_WATCHERS;
-  return watcher && peers.watchers >= MAX_WATCHERS ? "too many watchers: the limit is %d" : NULL;
+  return watcher && peers->watchers >= MAX_WATCHERS ? "too many watchers: the limit is %d" : NULL;
 }
 
-void peer_accept(uv_stream_t *listener, const struct service *service) {
+void peers_accept(struct peers *peers, uv_stream_t *listener) {
   struct client *client = malloc(sizeof *client);
   if (!client)
     return;
   uv_stream_t *stream = (uv_stream_t *)&client->pipe;
-  *client = (struct client){.sender = {.deliver = on_reply, .on_held_bytes = on_held_bytes},
-                            .service = service,
-                            .outbox = {.stream = stream, .on_written = on_written}};
+  *client = (struct client){
+      .sender = {.service = peers->service, .deliver = on_reply, .on_held_bytes = on_held_bytes},
+      .peers = peers,
+      .outbox = {.stream = stream, .on_written = on_written}};
   uv_pipe_init(listener->loop, &client->pipe, false);
   stream->data = client;
   const enum rights rights = uv_accept(listener, stream) == 0 ? rights_of(client) : RIGHTS_NONE;
   client->sender.watcher = rights == RIGHTS_WATCH;
   int limit = 0;
   const char *obstacle = rights == RIGHTS_NONE ? NULL : find_obstacle(client, &limit);
-  peers.count++;
-  peers.watchers += client->sender.watcher;
-  LIST_INSERT_HEAD(&peers.connected, client, link);
+  peers->count++;
+  peers->watchers += client->sender.watcher;
+  LIST_INSERT_HEAD(&peers->connected, client, link);
   if (rights != RIGHTS_NONE && !obstacle) {
     uv_read_start(stream, on_need_buffer, on_read);
     return;
@@ -324,22 +321,22 @@ static void notify(struct client *client, const void *context) {
   disconnect_if_served(client);
 }
 
-void peers_notify(const struct letter *letter) {
-  each_client(notify, letter);
+void peers_notify(struct peers *peers, const struct letter *letter) {
+  each_client(peers, notify, letter);
 }
 
 static void wind_down(struct client *client, const void *context) {
   (void)context;
-  dispatch_subscribe(&client->sender, 0);
+  mailbox_subscribe(client->peers->service->mailbox, &client->sender.topics, 0);
   finish_reading(client);
 }
 
-void peers_wind_down(void) {
-  peers.stopping = true;
-  each_client(wind_down, NULL);
+void peers_wind_down(struct peers *peers) {
+  peers->stopping = true;
+  each_client(peers, wind_down, NULL);
 }
 
-void peers_disconnect(void) {
-  while (!LIST_EMPTY(&peers.connected))
-    disconnect(LIST_FIRST(&peers.connected));
+void peers_disconnect(struct peers *peers) {
+  while (!LIST_EMPTY(&peers->connected))
+    disconnect(LIST_FIRST(&peers->connected));
 }

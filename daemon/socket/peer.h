@@ -7,13 +7,23 @@
 
 #include <uv.h>
 
-/* Takes the next connection, and keeps it if its user has rights and there is room. */
-void peer_accept(uv_stream_t *listener, const struct service *service);
+/* Set `service`, and zero the rest. */
+struct peers {
+  struct service *service;
+  LIST_HEAD(, client) connected;
+  int count, watchers;
+  size_t memory; /* bytes held for the connected clients */
+  bool stopping;
+  char incoming[1 << 16];
+};
 
-void peers_notify(const struct letter *letter);
+/* Takes the next connection, and keeps it if its user has rights and there is room. */
+void peers_accept(struct peers *peers, uv_stream_t *listener);
+
+void peers_notify(struct peers *peers, const struct letter *letter);
 
 /* Reads no more, and closes each connection once it has been served. */
-void peers_wind_down(void);
-void peers_disconnect(void);
+void peers_wind_down(struct peers *peers);
+void peers_disconnect(struct peers *peers);
 
 #endif

@@ -1,27 +1,20 @@
 #include "daemon/socket/queries.h"
 
-#include "daemon/deadline.h"
 #include "daemon/log.h"
-#include "daemon/queue/queue.h"
+#include "daemon/stop.h"
 #include "daemon/watchdog.h"
+#include "proto/rundir/force_window.h"
+#include "proto/rundir/history.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* A crowd of clients asks more often than anything changes, so the text is kept with its sources.
- */
-static struct {
-  char *text;
-  struct activity activity;
-  int64_t edition, warnings;
-} last;
-
 /* The job stands for its method and its bounds. */
 static bool is_same(const struct activity *a, const struct activity *b) {
   return a->job == b->job && a->queued == b->queued && a->stopping == b->stopping &&
          a->walltime_left == b->walltime_left && a->stalled_seconds == b->stalled_seconds &&
-         a->now == b->now && strcmp(a->flaw, b->flaw) == 0;
+         a->now == b->now && strcmp(a->why_broken, b->why_broken) == 0;
 }
 
 static void put_warnings(struct json *status, const struct activity *activity) {
@@ -35,24 +28,92 @@ static void put_warnings(struct json *status, const struct activity *activity) {
   json_put_string(list, NULL, warning.message);
 }
 
-struct json *status_report(const struct setup *setup, struct snapshot_copy *copy) {
+static void status_query(struct query *query) {
+  struct service *service = query->service;
+  struct snapshot_copy *copy = &service->seen;
   /* In this order, so that a daemon that is shown as idle is shown with its last job's work. */
-  struct activity activity = queue_activity();
-  mailbox_refresh(copy);
-  activity.walltime_left = floor(deadline_seconds_left());
+  struct activity activity = queue_activity(service->queue);
+  mailbox_refresh(service->mailbox, copy);
+  activity.walltime_left = floor(deadline_seconds_left(service->deadline));
   activity.stalled_seconds = watchdog_stalled_seconds();
   activity.now = copy->snapshot.manual.open ? ceil(10 * monotonic_seconds()) / 10 : 0;
   const int64_t warnings = log_warning_count();
-  if (!last.text || !is_same(&activity, &last.activity) || copy->edition != last.edition ||
-      warnings != last.warnings) {
-    struct json *status = result_status(setup, &copy->snapshot, &activity);
+  if (!service->status.text || !is_same(&activity, &service->status.activity) ||
+      copy->edition != service->status.edition || warnings != service->status.warnings) {
+    struct json *status = result_status(service->setup, &copy->snapshot, &activity);
     put_warnings(status, &activity);
-    free(last.text);
-    last.text = json_print(status);
+    free(service->status.text);
+    service->status.text = json_print(status);
     json_free(status);
-    last.activity = activity;
-    last.edition = copy->edition;
-    last.warnings = warnings;
+    service->status.activity = activity;
+    service->status.edition = copy->edition;
+    service->status.warnings = warnings;
   }
-  return json_verbatim(last.text);
+  query->waiter->answer.result = json_verbatim(service->status.text);
+}
+
+static void read_log(struct query *query, const char *path, int64_t bytes) {
+  struct answer *answer = &query->waiter->answer;
+  if (bytes == 0) { /* the file need not exist yet */
+    answer->result = json_object();
+    json_put(answer->result, "records", json_array());
+  } else if (history_read(path, bytes, query->request->from, query->request->to, &answer->result,
+                          &answer->error) != STATUS_OK) {
+    answer->code = RPC_SYSTEM;
+  }
+}
+
+static void history_query(struct query *query) {
+  read_log(query, query->service->history_file.text, query->service->seen.snapshot.history_bytes);
+}
+
+static void measurements_query(struct query *query) {
+  const struct service *service = query->service;
+  read_log(query, service->measurement_file.text, service->seen.snapshot.measurement_bytes);
+}
+
+static void forces_stats_query(struct query *query) {
+  struct answer *answer = &query->waiter->answer;
+  const struct snapshot *snapshot = &query->service->seen.snapshot;
+  if (!query->request->last)
+    answer->result = result_forces(snapshot);
+  else
+    answer->code = rpc_code_of(force_window(query->service->history_file.text, snapshot,
+                                            query->request->last, &answer->result, &answer->error));
+}
+
+static void discover_query(struct query *query) {
+  query->waiter->answer.result = methods_describe();
+}
+
+static void subscribe_query(struct query *query) {
+  mailbox_subscribe(query->service->mailbox, query->topics, query->request->topics);
+  query->waiter->answer.result = result_topics(query->request->topics);
+}
+
+static void shutdown_query(struct query *query) {
+  stop_request();
+  queue_wake(query->service->queue);
+  query->waiter->answer.result = result_stopping();
+}
+
+static void job_list_query(struct query *query) {
+  query->waiter->answer.result = queue_list(query->service->queue);
+}
+
+/* Serves job.status and job.wait, which the waiter's method tells apart. */
+static void job_status_query(struct query *query) {
+  query->waits = queue_query(query->service->queue, query->request->job, false, query->waiter);
+}
+
+static void job_cancel_query(struct query *query) {
+  query->changes_ledger = true;
+  query->waits = queue_query(query->service->queue, query->request->job, true, query->waiter);
+}
+
+#define QUERY_HANDLER(id, handler) [id] = (handler),
+
+void query_run(struct query *query) {
+  static void (*const handlers[METHOD_COUNT])(struct query *) = {EACH_QUERY(QUERY_HANDLER)};
+  handlers[query->request->method](query);
 }

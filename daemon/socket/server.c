@@ -8,51 +8,53 @@
 
 enum { FLUSH_MILLISECONDS = 2000 }; /* how long a stop waits for clients that do not read */
 
-static struct {
+/* The `data` of the loop leads back here. */
+struct server {
   uv_loop_t loop;
   uv_thread_t thread;
   uv_pipe_t listener;
   uv_async_t mail, stop_ordered;
   uv_timer_t flush_deadline;
-  const struct service *service;
-} server;
+  struct peers peers;
+};
 
 static void on_connection(uv_stream_t *listener, int result) {
   if (result == 0)
-    peer_accept(listener, server.service);
+    peers_accept(&((struct server *)listener->loop->data)->peers, listener);
 }
 
-static void ring(void) {
-  uv_async_send(&server.mail);
+static void ring(void *mail) {
+  uv_async_send(mail);
 }
 
 static void on_mail(uv_async_t *handle) {
-  (void)handle;
-  for (struct letter *letter = mailbox_collect(), *next; letter; letter = next) {
+  struct peers *peers = &((struct server *)handle->loop->data)->peers;
+  for (struct letter *letter = mailbox_collect(peers->service->mailbox), *next; letter;
+       letter = next) {
     next = letter->next;
     if (!letter->params) {
       dispatch_answer((struct waiter *)letter);
       continue;
     }
-    peers_notify(letter);
+    peers_notify(peers, letter);
     free(letter->params);
     free(letter);
   }
 }
 
 static void on_flush_deadline(uv_timer_t *timer) {
-  (void)timer;
-  peers_disconnect();
+  peers_disconnect(&((struct server *)timer->loop->data)->peers);
 }
 
 static void on_stop_ordered(uv_async_t *handle) {
-  on_mail(NULL);
-  peers_wind_down();
-  uv_close((uv_handle_t *)&server.listener, NULL);
-  uv_close((uv_handle_t *)&server.mail, NULL);
+  struct server *server = handle->loop->data;
+  on_mail(handle);
+  peers_wind_down(&server->peers);
+  uv_close((uv_handle_t *)&server->listener, NULL);
+  uv_close((uv_handle_t *)&server->mail, NULL);
   uv_close((uv_handle_t *)handle, NULL);
-  uv_timer_start(&server.flush_deadline, on_flush_deadline, FLUSH_MILLISECONDS, 0);
-  uv_unref((uv_handle_t *)&server.flush_deadline);
+  uv_timer_start(&server->flush_deadline, on_flush_deadline, FLUSH_MILLISECONDS, 0);
+  uv_unref((uv_handle_t *)&server->flush_deadline);
 }
 
 /* Since Linux 6.12, a thread with a shorter time slice may push a computing one aside at once.
@@ -73,13 +75,13 @@ static void ask_for_short_slices(void) {
 }
 
 static void run_loop(void *context) {
-  (void)context;
+  struct server *server = context;
   ask_for_short_slices();
-  uv_run(&server.loop, UV_RUN_DEFAULT);
-  peers_disconnect();
-  uv_close((uv_handle_t *)&server.flush_deadline, NULL);
-  uv_run(&server.loop, UV_RUN_DEFAULT);
-  uv_loop_close(&server.loop);
+  uv_run(&server->loop, UV_RUN_DEFAULT);
+  peers_disconnect(&server->peers);
+  uv_close((uv_handle_t *)&server->flush_deadline, NULL);
+  uv_run(&server->loop, UV_RUN_DEFAULT);
+  uv_loop_close(&server->loop);
 }
 
 static enum status checked(int result, struct error *error) {
@@ -88,20 +90,36 @@ static enum status checked(int result, struct error *error) {
   return error_set(error, STATUS_SYSTEM, "cannot serve the socket: %s", uv_strerror(result));
 }
 
-enum status server_start(int descriptor, const struct service *service, struct error *error) {
-  server.service = service;
-  TRY(checked(uv_loop_init(&server.loop), error));
-  TRY(checked(uv_async_init(&server.loop, &server.mail, on_mail), error));
-  mailbox_on_post(ring);
-  TRY(checked(uv_async_init(&server.loop, &server.stop_ordered, on_stop_ordered), error));
-  TRY(checked(uv_timer_init(&server.loop, &server.flush_deadline), error));
-  TRY(checked(uv_pipe_init(&server.loop, &server.listener, false), error));
-  TRY(checked(uv_pipe_open(&server.listener, descriptor), error));
-  TRY(checked(uv_listen((uv_stream_t *)&server.listener, SOMAXCONN, on_connection), error));
-  return checked(uv_thread_create(&server.thread, run_loop, NULL), error);
+static enum status start(struct server *server, int descriptor, struct error *error) {
+  TRY(checked(uv_loop_init(&server->loop), error));
+  server->loop.data = server;
+  TRY(checked(uv_async_init(&server->loop, &server->mail, on_mail), error));
+  mailbox_on_post(server->peers.service->mailbox, ring, &server->mail);
+  TRY(checked(uv_async_init(&server->loop, &server->stop_ordered, on_stop_ordered), error));
+  TRY(checked(uv_timer_init(&server->loop, &server->flush_deadline), error));
+  TRY(checked(uv_pipe_init(&server->loop, &server->listener, false), error));
+  TRY(checked(uv_pipe_open(&server->listener, descriptor), error));
+  TRY(checked(uv_listen((uv_stream_t *)&server->listener, SOMAXCONN, on_connection), error));
+  return checked(uv_thread_create(&server->thread, run_loop, server), error);
 }
 
-void server_stop(void) {
-  uv_async_send(&server.stop_ordered);
-  uv_thread_join(&server.thread);
+enum status server_start(struct server **started, int descriptor, struct service *service,
+                         struct error *error) {
+  struct server *server = calloc(1, sizeof *server);
+  if (!server)
+    return error_set(error, STATUS_SYSTEM, "out of memory");
+  server->peers.service = service;
+  const enum status status = start(server, descriptor, error);
+  if (status == STATUS_OK)
+    *started = server;
+  else
+    free(server);
+  return status;
+}
+
+void server_stop(struct server *server) {
+  uv_async_send(&server->stop_ordered);
+  uv_thread_join(&server->thread);
+  free(server->peers.service->status.text);
+  free(server);
 }

@@ -5,11 +5,14 @@
 
 #include "daemon/socket/dispatch.h"
 
+struct server;
+
 /* Takes over `descriptor`, a listening socket. `service` must outlive the server. */
-enum status server_start(int descriptor, const struct service *service, struct error *error);
+enum status server_start(struct server **started, int descriptor, struct service *service,
+                         struct error *error);
 
 /* Sends the replies that are due and ends the thread. The queue must be closed. Clients
  * see their connection close only when the process has gone, so they can wait for that. */
-void server_stop(void);
+void server_stop(struct server *server);
 
 #endif

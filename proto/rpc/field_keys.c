@@ -57,6 +57,20 @@ static int bits_of_precision(enum precision precision) {
   return precision == PRECISION_64 ? 64 : 32;
 }
 
+/* The words for a spinor's dimensions: "five" and " with ls 8", or "four" and nothing. */
+struct dimension_words {
+  const char *number;
+  char extent[32];
+};
+
+static struct dimension_words dimension_words(int ls) {
+  if (ls == LS_4D)
+    return (struct dimension_words){"four", ""};
+  struct dimension_words words = {"five", ""};
+  snprintf(words.extent, sizeof words.extent, " with ls %d", ls);
+  return words;
+}
+
 struct phrase type_phrase(struct resident_type type) {
   static const char *const parities[] = {
       [EVEN] = " of even parity", [ODD] = " of odd parity", [BOTH_PARITIES] = " of both parities"};
@@ -66,8 +80,8 @@ struct phrase type_phrase(struct resident_type type) {
   if (coarse)
     snprintf(shape, sizeof shape, " on level %d, with %dx%dx%dx%d sites and %d vectors", type.level,
              type.lattice[0], type.lattice[1], type.lattice[2], type.lattice[3], type.ls);
-  else if (type.ls != LS_4D)
-    snprintf(shape, sizeof shape, " with ls %d", type.ls);
+  else
+ snprintf(shape, sizeof shape, "%s", dimension_words(type.ls).extent);
   snprintf(phrase.text, sizeof phrase.text, "a %d-bit %s%s%s", bits_of_precision(type.precision),
            coarse ? "coarse field" : kind_name(type.kind),
            kind_has_parity(type.kind) ? parities[type.parity] : "", shape);
@@ -75,9 +89,9 @@ struct phrase type_phrase(struct resident_type type) {
 }
 
 struct phrase dimensions_phrase(int ls) {
-  struct phrase phrase = {"four-dimensional"};
-  if (ls != LS_4D)
-    snprintf(phrase.text, sizeof phrase.text, "five-dimensional with ls %d", ls);
+  const struct dimension_words words = dimension_words(ls);
+ struct phrase phrase;
+ snprintf(phrase.text, sizeof phrase.text, "%s-dimensional%s", words.number, words.extent);
   return phrase;
 }
 

@@ -2,41 +2,10 @@
 #include "kernels/box.h"
 
 #include "proto/ensemble/ensemble_keys.h"
+#include "proto/ensemble/measure_keys.h"
 #include "proto/rpc/field_keys.h"
 
 #include <stdlib.h>
-
-static const char XPAY_X[] = "xpay.x";
-
-/* The keys that name fields, and those that give coefficients. */
-static const struct roles {
-  const char *inputs[2], *outputs[2], *numbers[3];
-  bool in_place; /* it reads its outputs too */
-} ROLES[METHOD_COUNT] = {
-    [METHOD_HMC_REPLAY] = {.outputs = {"links_into", "force_into"}},
-    [METHOD_MD_DRIFT] = {.inputs = {"along"}},
-    [METHOD_GAUGE_LOAD] = {.outputs = {"into"}},
-    [METHOD_FIELD_CREATE] = {.outputs = {"name"}},
-    [METHOD_FIELD_LOAD] = {.outputs = {"name"}},
-    [METHOD_FIELD_SAVE] = {.inputs = {"name"}},
-    [METHOD_FIELD_DOT] = {.inputs = {"a", "b"}},
-    [METHOD_FIELD_FREE] = {.outputs = {"name"}},
-    [METHOD_FORCE_COMPUTE] = {.outputs = {"into"}},
-    [METHOD_FORCE_APPLY_U] = {.outputs = {"force"}, .in_place = true},
-    [METHOD_MOMENTUM_UPDATE] = {.inputs = {"force"}},
-    [METHOD_MOMENTUM_SET] = {.inputs = {"from"}},
-    [METHOD_SIGMA_TRACE] = {.outputs = {"into"}},
-    [METHOD_OPERATOR_APPLY] = {{"in", XPAY_X}, .outputs = {"out"}},
-    [METHOD_SOLVE] = {{"in"}, {"out"}, .numbers = {"shifts"}},
-    [METHOD_CAXPY] = {{"x"}, {"y"}, {"a"}, .in_place = true},
-    [METHOD_CAXPYZ] = {{"x", "y"}, {"w"}, .numbers = {"a"}},
-    [METHOD_AXPY_BZPCX] = {{"x"}, {"y", "w"}, {"a", "b", "c"}, .in_place = true},
-    [METHOD_CAXPY_BXPZ] = {{"x"}, {"y", "z"}, {"a", "b"}, .in_place = true},
-    [METHOD_BLAS_DOT] = {.inputs = {"x", "y"}},
-    [METHOD_MULTIGRID_PROLONG] = {{"in"}, .outputs = {"out"}},
-    [METHOD_MULTIGRID_RESTRICT] = {{"in"}, .outputs = {"out"}},
-    [METHOD_MULTIGRID_APPLY] = {{"in"}, .outputs = {"out"}},
-};
 
 bool field_name_is_writable(const char *name) {
   struct json *holder = json_array();
@@ -48,66 +17,14 @@ bool field_name_is_writable(const char *name) {
   return writable;
 }
 
-/* A lone name counts as a list of one. */
-static int length_of(const struct json *value) {
+int list_length(const struct json *value) {
   return json_kind(value) == JSON_STRING ? 1 : json_count(value);
 }
 
-static enum status equal_lengths(const struct json *params, const char *key, const char *other,
-                                 struct error *error) {
-  const int length = length_of(json_get(params, key)), wanted = length_of(json_get(params, other));
-  if (length == wanted)
-    return STATUS_OK;
-  return error_set(error, STATUS_INPUT, "%s: its length is %d, but that of %s is %d", key, length,
-                   other, wanted);
-}
-
-static enum status check_matrix(const struct json *params, struct error *error) {
-  TRY(equal_lengths(params, "a", "x", error));
-  const int columns = length_of(json_get(params, "y"));
-  int j = 0;
-  for (const struct json *row = json_first(json_get(params, "a")); row; row = json_next(row), j++)
-    if (json_count(row) != columns)
-      return error_set(error, STATUS_INPUT,
-                       "a[%d]: its length is %d, but that of y is %d; a is indexed [j][i], for x_j "
-                       "and y_i",
-                       j, json_count(row), columns);
-  return STATUS_OK;
-}
-
-static enum status check_lengths(enum method method, const struct json *params,
-                                 struct error *error) {
-  if (json_get(params, "w"))
-    TRY(equal_lengths(params, "w", "y", error));
-  if (method == METHOD_CAXPY || method == METHOD_CAXPYZ)
-    return check_matrix(params, error);
-  if (method == METHOD_SOLVE && !json_get(params, "shifts") &&
-      length_of(json_get(params, "out")) > 1)
-    return error_set(error, STATUS_INPUT, "out: without shifts its length must be 1");
-  const char *other = method == METHOD_SOLVE ? "out" : method == METHOD_AXPY_BZPCX ? "y" : "x";
-  for (int k = 0; k < 3; k++)
-    if (ROLES[method].numbers[k] && json_get(params, ROLES[method].numbers[k]))
-      TRY(equal_lengths(params, ROLES[method].numbers[k], other, error));
-  return STATUS_OK;
-}
-
-/* blas.dot takes the keys of the updates, or those of field.dot. */
-static const struct roles *roles_of(enum method method, const struct json *params) {
-  const bool like_field_dot =
-      method == METHOD_BLAS_DOT && (json_get(params, "a") || json_get(params, "b"));
-  return &ROLES[like_field_dot ? METHOD_FIELD_DOT : method];
-}
-
-static enum status choose_roles(enum method method, const struct json *params, struct roles *roles,
-                                struct error *error) {
-  *roles = *roles_of(method, params);
-  int lists = 0;
-  for (const char *const *key = WORDS("x", "y", "a", "b"); *key; key++)
-    lists += json_get(params, *key) != NULL;
-  if (method == METHOD_BLAS_DOT &&
-      !(lists == 2 && json_get(params, roles->inputs[0]) && json_get(params, roles->inputs[1])))
-    return error_set(error, STATUS_INPUT, "give the two lists as x and y, or as a and b");
-  return STATUS_OK;
+const char *const *input_keys(const struct field_roles *roles, const struct json *params) {
+  const char *const *synonyms = roles->input_synonyms;
+  const bool used = synonyms[0] && (json_get(params, synonyms[0]) || json_get(params, synonyms[1]));
+  return used ? synonyms : roles->inputs;
 }
 
 static char *name_at(const struct field_request *request, int index) {
@@ -120,37 +37,13 @@ const char *operand_name(const struct field_request *request, const struct opera
   return name_at(request, operand->first + i);
 }
 
-static const struct json *names_of(const struct json *params, const char *role) {
-  return strcmp(role, XPAY_X) == 0 ? json_get(json_get(params, "xpay"), "x")
-                                   : json_get(params, role);
-}
-
-static void gather(const struct json *params, const char *const keys[2],
-                   struct field_names *names) {
-  for (int k = 0; k < 2 && keys[k]; k++) {
-    const struct json *value = names_of(params, keys[k]);
-    const struct json *name = json_kind(value) == JSON_ARRAY ? json_first(value) : value;
-    for (int i = 0; i < length_of(value) && i < MAX_LIST; i++, name = json_next(name))
-      if (json_string(name)[0] && strlen(json_string(name)) < NAME_SIZE)
-        names->names[names->count++] = json_string(name);
-  }
-}
-
-struct field_names fields_read(enum method method, const struct json *params) {
-  const struct roles *roles = roles_of(method, params);
-  struct field_names names = {0};
-  gather(params, roles->inputs, &names);
-  if (roles->in_place)
-    gather(params, roles->outputs, &names);
-  if (json_get(params, "gauge"))
-    names.names[names.count++] = json_string(json_get(params, "gauge"));
-  return names;
-}
-
-struct field_names fields_written(enum method method, const struct json *params) {
-  struct field_names names = {0};
-  gather(params, ROLES[method].outputs, &names);
-  return names;
+const struct json *operand_value(const struct json *params, const char *key) {
+  const char *dot = strchr(key, '.');
+  if (!dot)
+    return json_get(params, key);
+  char outer[NAME_SIZE];
+  snprintf(outer, sizeof outer, "%.*s", (int)(dot - key), key);
+  return json_get(json_get(params, outer), dot + 1);
 }
 
 static void place_operand(const struct json *params, const char *key, struct operand *operand,
@@ -159,13 +52,13 @@ static void place_operand(const struct json *params, const char *key, struct ope
     return;
   snprintf(operand->key, sizeof operand->key, "%s", key);
   operand->first = *names;
-  operand->count = length_of(names_of(params, key));
+  operand->count = list_length(operand_value(params, key));
   *names += operand->count;
 }
 
 static void copy_names(const struct json *params, const struct field_request *request,
                        const struct operand *operand) {
-  const struct json *value = names_of(params, operand->key);
+  const struct json *value = operand_value(params, operand->key);
   const struct json *name = json_kind(value) == JSON_ARRAY ? json_first(value) : value;
   for (int i = 0; i < operand->count; i++, name = json_next(name))
     snprintf(name_at(request, operand->first + i), NAME_SIZE, "%s", json_string(name));
@@ -179,12 +72,12 @@ static double *put_complex(double *to, const struct json *value) {
 }
 
 /* Vectors are interleaved, and a matrix goes row by row. */
-static void copy_numbers(const struct json *params, const struct roles *roles, bool matrix,
+static void copy_numbers(const struct json *params, const struct field_roles *roles,
                          double *to) {
   const struct json *next[3] = {NULL};
   for (int k = 0; k < 3 && roles->numbers[k]; k++)
     next[k] = json_first(json_get(params, roles->numbers[k]));
-  for (; matrix && next[0]; next[0] = json_next(next[0]))
+  for (; roles->matrix && next[0]; next[0] = json_next(next[0]))
     for (const struct json *entry = json_first(next[0]); entry; entry = json_next(entry))
       to = put_complex(to, entry);
   while (next[0])
@@ -194,27 +87,21 @@ static void copy_numbers(const struct json *params, const struct roles *roles, b
     }
 }
 
-static enum status read_lists(enum method method, const struct json *params,
-                              struct field_request *request, struct error *error) {
-  struct roles roles;
-  TRY(choose_roles(method, params, &roles, error));
+static enum status read_lists(const struct field_roles *roles, const struct json *params, struct field_request *request, struct error *error) {
   int names = 0;
   for (int k = 0; k < 2; k++) {
-    place_operand(params, roles.inputs[k], &request->inputs[k], &names);
-    place_operand(params, roles.outputs[k], &request->outputs[k], &names);
+    place_operand(params, input_keys(roles, params)[k], &request->inputs[k], &names);
+    place_operand(params, roles->outputs[k], &request->outputs[k], &names);
   }
   if (names == 0)
     return STATUS_OK;
-  const bool matrix = method == METHOD_CAXPY || method == METHOD_CAXPYZ;
-  for (int k = 0; k < 3 && roles.numbers[k]; k++)
-    request->number_count += json_count(json_get(params, roles.numbers[k]));
-  request->number_count *= matrix ? request->outputs[0].count : 1;
-  request->list_bytes =
-      (size_t)request->number_count * 2 * sizeof(double) + (size_t)names * NAME_SIZE;
-  request->lists = calloc(1, request->list_bytes);
+  for (int k = 0; k < 3 && roles->numbers[k]; k++)
+    request->number_count += json_count(json_get(params, roles->numbers[k]));
+  request->number_count *= roles->matrix ? request->outputs[0].count : 1;
+  request->lists = calloc(1, (size_t)request->number_count * 2 * sizeof(double) + (size_t)names * NAME_SIZE);
   if (!request->lists)
     return error_set(error, STATUS_SYSTEM, "out of memory");
-  copy_numbers(params, &roles, matrix, request->lists);
+  copy_numbers(params, roles, request->lists);
   for (int k = 0; k < 2; k++) {
     copy_names(params, request, &request->inputs[k]);
     copy_names(params, request, &request->outputs[k]);
@@ -260,10 +147,11 @@ static int choice(const struct json *params, const char *key, const struct type 
   return schema_word_index(type->choices, json_string(json_get(params, key)));
 }
 
-static enum status read_fill(const struct json *value, struct field_request *request,
+enum status field_request_read_fill(const struct json *value, const int lattice[4], struct field_request *request,
                              struct error *error) {
   struct fill *fill = &request->fill;
   const struct json *point = json_get(value, "point");
+  TRY(error_prefix(error, site_read(json_get(point, "site"), lattice, fill->site, error), "fill.point"));
   if (json_kind(value) != JSON_OBJECT)
     return STATUS_OK;
   if (json_count(value) != 1)
@@ -293,7 +181,7 @@ static enum status read_fill(const struct json *value, struct field_request *req
   return STATUS_OK;
 }
 
-enum status field_request_read(enum method method, const struct json *params,
+enum status field_request_read_type( const struct json *params,
                                struct field_request *request, struct error *error) {
   const int kind = choice(params, "kind", &KIND_TYPE),
             bits = json_int(json_get(params, "precision"));
@@ -303,26 +191,12 @@ enum status field_request_read(enum method method, const struct json *params,
     return error_set(error, STATUS_INPUT, "level: it needs the kind \"coarse\"");
   request->parity = choice(params, "parity", &PARITY_TYPE);
   request->precision = bits == 64 ? PRECISION_64 : bits == 32 ? PRECISION_32 : NOT_GIVEN;
-  request->triangle = 1 + choice(params, "triangular", &TRIANGLE_TYPE);
-  request->dagger = json_true(json_get(params, "dagger"));
-  request->coeff = json_number(json_get(params, "coeff"));
-  const struct json *label = json_get(params, "label");
-  snprintf(request->label, sizeof request->label, "%s",
-           json_string(label ? label : json_get(params, "force")));
-  TRY(read_fill(json_get(params, "fill"), request, error));
-  if (request->dagger && json_get(params, "shifts"))
-    return error_set(error, STATUS_INPUT, "dagger: it has no meaning with shifts");
-  if (method == METHOD_HMC_REPLAY && !json_get(params, "kick") &&
-      fields_written(method, params).count > 0)
-    return error_set(error, STATUS_INPUT, "kick: it is missing, and says which fields to leave");
-  TRY(check_lengths(method, params, error));
-  TRY(read_lists(method, params, request, error));
+  return STATUS_OK;
+}
 
-  enum status status = STATUS_OK;
-  for (int k = 0; k < 2 && status == STATUS_OK; k++)
-    status =
-        check_outputs(request, &request->outputs[k], json_string(json_get(params, "gauge")), error);
-  if (status != STATUS_OK)
-    free(request->lists);
-  return status;
+enum status field_request_read_lists(const struct field_roles *roles, const struct json *params, struct field_request *request, struct error *error) {
+  TRY(read_lists(roles, params, request, error));
+  for (int k = 0; k < 2; k++)
+    TRY(check_outputs(request, &request->outputs[k], json_string(json_get(params, "gauge")), error));
+  return STATUS_OK;
 }

@@ -35,22 +35,24 @@ struct field_request {
   /* Complex numbers, then names, on the heap: lists can be long, and thousands of jobs may wait.
    * The numbers are the shifts, or the coefficients in the order that kernels/site/lists.h asks. */
   int number_count;
-  size_t list_bytes;
   void *lists;
 };
 
-/* For checked `params`, and a request that is zero but for `ls` and the site of its fill.
- * After a success, `lists` is the caller's to free. */
-enum status field_request_read(enum method method, const struct json *params,
-                               struct field_request *request, struct error *error);
+/* These three read checked parameters, in this order. The first takes the keys that describe a
+ * field, the second the value of `fill`, and the third the names and the coefficients. `lists` is
+ * the caller's to free, also after a failure. */
+enum status field_request_read_type(const struct json *params, struct field_request *request, struct error *error);
+enum status field_request_read_fill(const struct json *value, const int lattice[4], struct field_request *request, struct error *error);
+enum status field_request_read_lists(const struct field_roles *roles, const struct json *params, struct field_request *request, struct error *error);
 
-/* The names of the fields that a job reads or writes. `params` need not have been checked. */
-struct field_names {
-  int count;
-  const char *names[4 * MAX_LIST + 1];
-};
-struct field_names fields_read(enum method method, const struct json *params);
-struct field_names fields_written(enum method method, const struct json *params);
+/* Gives the keys under which `params` names the input fields. */
+const char *const *input_keys(const struct field_roles *roles, const struct json *params);
+
+/* Gives the name or the list of names under `key`, which may be a path such as "xpay.x". */
+const struct json *operand_value(const struct json *params, const char *key);
+
+/* A lone name counts as a list of one. */
+int list_length(const struct json *value);
 
 const char *operand_name(const struct field_request *request, const struct operand *operand, int i);
 

@@ -5,14 +5,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* A step is written with the keys of its method. */
-static const struct {
-  const char *dt, *field;
-} STEP_KEYS[METHOD_COUNT] = {[METHOD_MD_KICK] = {"dt", NULL},
-                             [METHOD_MD_DRIFT] = {"dt", "along"},
-                             [METHOD_MOMENTUM_UPDATE] = {"coeff", "force"},
-                             [METHOD_MOMENTUM_SET] = {NULL, "from"}};
-
 void md_steps_add(struct md_steps *list, const struct md_step *step) {
   if (list->count < MAX_RECORDED_STEPS)
     list->steps[list->count] = *step;
@@ -20,16 +12,17 @@ void md_steps_add(struct md_steps *list, const struct md_step *step) {
 }
 
 static struct json *step_to_json(const struct md_step *step, const struct term_info *terms) {
+  const struct method_info *info = &METHODS[step->method];
   struct json *object = json_object();
-  json_put_string(object, "method", METHODS[step->method].name);
-  if (STEP_KEYS[step->method].dt)
-    json_put_number(object, STEP_KEYS[step->method].dt, step->dt);
+  json_put_string(object, "method", info->name);
+  if (info->step_size)
+    json_put_number(object, info->step_size, step->dt);
   struct json *names = step->terms ? json_put(object, "terms", json_array()) : NULL;
   for (int i = 0; i < MAX_TERMS; i++)
     if (step->terms >> i & 1)
       json_put_string(names, NULL, terms[i].name);
   if (step->field[0])
-    json_put_string(object, STEP_KEYS[step->method].field, step->field);
+    json_put_string(object, info->fields.inputs[0], step->field);
   if (step->label[0])
     json_put_string(object, "label", step->label);
   return object;
@@ -56,8 +49,8 @@ void md_steps_put(struct json *record, const struct md_steps *list,
 static enum status read_step(const struct json *object, const struct ensemble *ensemble,
                              struct md_step *step, struct error *error) {
   TRY(method_find(json_string(json_get(object, "method")), &step->method, error));
-  const char *dt = STEP_KEYS[step->method].dt, *field = STEP_KEYS[step->method].field;
-  if (field && json_get(object, field))
+  const char *dt = METHODS[step->method].step_size, *field = METHODS[step->method].fields.inputs[0];
+  if (method_has(step->method, METHOD_MOVES) && field && json_get(object, field))
     return error_set(error, STATUS_STATE, "its %s used the field \"%.64s\", which is not stored",
                      METHODS[step->method].name, json_string(json_get(object, field)));
   step->dt = dt ? json_number(json_get(object, dt)) : 0;

@@ -1,14 +1,16 @@
 #include "proto/rpc/methods.h"
 
-#include "base/suggest.h"
+#include "proto/ensemble/ensemble_file.h"
 #include "proto/ensemble/ensemble_keys.h"
 #include "proto/ensemble/file_keys.h"
 #include "proto/ensemble/measure_keys.h"
+#include "proto/ensemble/quark_object.h"
 #include "proto/json/limits.h"
 #include "proto/rpc/field_keys.h"
 #include "proto/rpc/multigrid_keys.h"
-#include "proto/rpc/operator_request.h"
+#include "proto/rpc/request.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 const char *const ENDING_NAMES[] = {"metropolis", "accept", "reject", "discard", NULL};
@@ -22,10 +24,228 @@ static const struct type TOPICS = {TYPE_LIST, .max = 16,
 static const struct type JOB_ID = {TYPE_INTEGER, .min = 0, .max = 0x1p53};
 static const struct type JOB_KEY = {TYPE_TEXT, .max = MAX_KEY_BYTES};
 
+static enum status read_window(const struct reading *in) {
+  in->request->last = json_int(json_get(in->params, "last"));
+  return STATUS_OK;
+}
+
+static enum status read_range(const struct reading *in) {
+  const struct json *to = json_get(in->params, "to");
+  in->request->from = json_int(json_get(in->params, "from"));
+  in->request->to = to && json_number(to) < MAX_TRAJECTORY ? json_int(to) : MAX_TRAJECTORY;
+  return STATUS_OK;
+}
+
+static enum status read_topics(const struct reading *in) {
+  for (const struct json *topic = json_first(json_get(in->params, "topics")); topic;
+       topic = json_next(topic))
+    in->request->topics |= 1U << schema_word_index(TOPIC_NAMES, json_string(topic));
+  return STATUS_OK;
+}
+
+static enum status read_job_id(const struct reading *in) {
+  in->request->job = (int64_t)json_number(json_get(in->params, "job"));
+  return STATUS_OK;
+}
+
+/* No table has checked the keys of `settings`, and looking them up takes quadratic time. */
+static enum status read_settings(const struct reading *in) {
+  in->request->settings = json_get(in->params, "settings");
+  char *text = json_print(in->request->settings);
+  const bool too_large = text && strlen(text) > MAX_SETTINGS_BYTES;
+  free(text);
+  if (too_large)
+    return error_set(in->error, STATUS_INPUT, "settings: larger than %d bytes", MAX_SETTINGS_BYTES);
+  return STATUS_OK;
+}
+
+/* The settings are tried now, so that a mistake is reported before the job's turn has come. */
+static enum status read_configure(const struct reading *in) {
+  TRY(read_settings(in));
+  return ensemble_amend(in->ensemble, in->request->settings, 0, &(struct ensemble){0}, in->error);
+}
+
+static enum status check_new_settings(const struct reading *in) {
+  struct ensemble amended;
+  TRY(ensemble_amend(in->ensemble, in->request->settings, 0, &amended, in->error));
+  return error_prefix(in->error, ensemble_check_tolerances(&amended, in->ensemble, in->error),
+                      "settings");
+}
+
+static enum status read_replay(const struct reading *in) {
+  struct request *request = in->request;
+  const struct json *recompute = json_get(in->params, "recompute");
+  TRY(read_settings(in));
+  request->trajectory = json_int(json_get(in->params, "trajectory"));
+  request->recompute = recompute ? json_int(recompute) : -1;
+  request->kick = json_int(json_get(in->params, "kick"));
+  if (!request->kick && request->summary.needs.writes)
+    return error_set(in->error, STATUS_INPUT,
+                     "kick: it is missing, and says which fields to leave");
+  return STATUS_OK;
+}
+
+static enum status read_tune(const struct reading *in) {
+  in->request->trials = json_int(json_get(in->params, "trials"));
+  return STATUS_OK;
+}
+
+static enum status read_begin(const struct reading *in) {
+  if (json_number(json_get(in->params, "trajectory")) == 0)
+    return error_set(in->error, STATUS_INPUT, "trajectory: the first that can be opened is 1");
+  return STATUS_OK;
+}
+
+static enum status read_kick(const struct reading *in) {
+  return error_prefix(in->error,
+                      request_read_terms(json_get(in->params, "terms"), in->ensemble,
+                                         &in->request->terms, in->error),
+                      "terms");
+}
+
+static enum status read_end(const struct reading *in) {
+  const struct json *extra = json_get(in->params, "extra_dh");
+  if (!in->request->summary.discards)
+    in->request->judgement = judgement_read(in->params);
+  else if (extra)
+    return error_set(in->error, STATUS_INPUT, "extra_dh: a discarded trajectory has no dH");
+  return STATUS_OK;
+}
+
+static enum status read_gauge_load(const struct reading *in) {
+  in->request->read = file_read_options(in->params);
+  return STATUS_OK;
+}
+
+static enum status read_gauge_save(const struct reading *in) {
+  return file_write_options(in->params, &in->request->write, in->error);
+}
+
+static enum status read_stout(const struct reading *in) {
+  return stout_read(json_get(in->params, "stout"), &in->request->stout, in->error);
+}
+
+static enum status read_flow(const struct reading *in) {
+  in->request->flow = flow_params_read(in->params);
+  return STATUS_OK;
+}
+
+static enum status read_pion(const struct reading *in) {
+  return site_read(json_get(in->params, "site"), in->ensemble->lattice, in->request->site,
+                   in->error);
+}
+
+static enum status check_sign(const struct reading *in) {
+  return error_prefix(in->error, sign_check_quark(&in->request->quark, in->error), "quark");
+}
+
+static enum status check_clover_term(const struct reading *in) {
+  if (in->request->quark.kind != QUARK_CLOVER)
+    return error_set(in->error, STATUS_INPUT, "quark: the kind \"mobius\" has no clover term");
+  return STATUS_OK;
+}
+
+static enum status read_multigrid_setup(const struct reading *in) {
+  if (in->request->quark.kind != QUARK_CLOVER)
+    return error_set(in->error, STATUS_INPUT, "quark: multigrid needs the kind \"clover\"");
+  return multigrid_plan_read(in->params, in->ensemble->lattice, &in->request->plan, in->error);
+}
+
+static enum status read_fill(const struct reading *in) {
+  return field_request_read_fill(json_get(in->params, "fill"), in->ensemble->lattice,
+                                 &in->request->fields, in->error);
+}
+
+static enum status read_force_term(const struct reading *in) {
+  struct json *list = json_array();
+  json_put(list, NULL, json_copy(json_get(in->params, "term")));
+  const enum status status = request_read_terms(list, in->ensemble, &in->request->terms, in->error);
+  json_free(list);
+  return error_prefix(in->error, status, "term");
+}
+
+static enum status read_label(const struct reading *in) {
+  const struct json *label = json_get(in->params, "label");
+  snprintf(in->request->fields.label, NAME_SIZE, "%s",
+           json_string(label ? label : json_get(in->params, "force")));
+  return STATUS_OK;
+}
+
+static enum status read_operator(const struct reading *in) {
+  return operator_request_read(in->params, &in->request->quark, &in->request->op, in->error);
+}
+
+/* Requires the list of each of the `keys` to be as long as that of `other`. */
+static enum status check_lengths(const struct reading *in, const char *const *keys,
+                                 const char *other) {
+  const int wanted = list_length(json_get(in->params, other));
+  for (; *keys; keys++) {
+    const int length = list_length(json_get(in->params, *keys));
+    if (length != wanted)
+      return error_set(in->error, STATUS_INPUT, "%s: its length is %d, but that of %s is %d", *keys,
+                       length, other, wanted);
+  }
+  return STATUS_OK;
+}
+
+static enum status check_solve(const struct reading *in) {
+  const bool asks_for_bicgstab =
+      schema_word_index(SOLVER_NAMES, json_string(json_get(in->params, "solver"))) ==
+      SOLVER_BICGSTAB;
+  if (!json_get(in->params, "shifts"))
+    return list_length(json_get(in->params, "out")) == 1
+               ? STATUS_OK
+               : error_set(in->error, STATUS_INPUT, "out: without shifts its length must be 1");
+  if (asks_for_bicgstab)
+    return error_set(in->error, STATUS_INPUT,
+                     "solver: shifts are solved by multi-shift CG, not by \"bicgstab\"");
+  if (in->request->fields.dagger)
+    return error_set(in->error, STATUS_INPUT, "dagger: it has no meaning with shifts");
+  return check_lengths(in, WORDS("shifts"), "out");
+}
+
+static enum status read_caxpy(const struct reading *in) {
+  in->request->fields.triangle =
+      1 + schema_word_index(TRIANGLE_TYPE.choices, json_string(json_get(in->params, "triangular")));
+  TRY(check_lengths(in, WORDS("a"), "x"));
+  const int columns = list_length(json_get(in->params, "y"));
+  int j = 0;
+  for (const struct json *row = json_first(json_get(in->params, "a")); row;
+       row = json_next(row), j++)
+    if (json_count(row) != columns)
+      return error_set(in->error, STATUS_INPUT,
+                       "a[%d]: its length is %d, but that of y is %d; a is indexed [j][i], for x_j "
+                       "and y_i",
+                       j, json_count(row), columns);
+  return STATUS_OK;
+}
+
+static enum status read_caxpyz(const struct reading *in) {
+  TRY(check_lengths(in, WORDS("w"), "y"));
+  return read_caxpy(in);
+}
+
+static enum status check_axpy_bzpcx(const struct reading *in) {
+  return check_lengths(in, WORDS("w", "a", "b", "c"), "y");
+}
+
+static enum status check_caxpy_bxpz(const struct reading *in) {
+  return check_lengths(in, WORDS("a", "b"), "x");
+}
+
+static enum status check_blas_dot(const struct reading *in) {
+  const bool x = json_get(in->params, "x"), y = json_get(in->params, "y"),
+             a = json_get(in->params, "a"), b = json_get(in->params, "b");
+  if (x != y || a != b || x == a)
+    return error_set(in->error, STATUS_INPUT, "give the two lists as x and y, or as a and b");
+  return STATUS_OK;
+}
+
 /* clang-format off */
 #define JOB_KEYS {"async", &BOOL_TYPE, KEY_OPTIONAL, "answer at once, with the job's ID"}, \
     {"key", &JOB_KEY, KEY_OPTIONAL, "run at most once; a repeat gets the first one's result"}
 #define JOB_TAKES(...) KEYS(__VA_ARGS__, JOB_KEYS)
+#define MOVING_STEP (METHOD_IS_STEP | METHOD_NEEDS_OPEN | METHOD_SETS_TARGET | METHOD_MOVES)
 #define ID_KEY {"job", &JOB_ID, KEY_REQUIRED, "the job's ID"}
 #define RANGE_KEYS {"from", &TRAJECTORY_TYPE, "0", "the first trajectory wanted"}, \
     {"to", TYPE(TYPE_INTEGER, .min = 0, .max = 0x1p53), KEY_OPTIONAL, "the last one wanted; the latest if omitted"}
@@ -53,341 +273,300 @@ const struct method_info METHODS[METHOD_COUNT] = {
   [METHOD_STATUS] = {"status", QUERY,
     "Reports what the daemon is doing.",
     "state, trajectory, open, open_trajectory, plaquette, checksum, acceptance, queue, progress, memory, name, "
-    "walltime_left, warnings, lattice, ranks, grid, backend, devices, version, build", NULL},
+    "walltime_left, warnings, lattice, ranks, grid, backend, devices, version, build", .params = NULL},
   [METHOD_FORCES_STATS] = {"forces.stats", QUERY,
     "Reports each term's forces since the daemon started, or in the last trajectories.",
     "terms: for each name l1, l2, rms and dt of the latest force, count, means, maxima, "
     "iterations and seconds; with last no latest force, but from, to and trajectories",
-    KEYS({"last", TYPE(TYPE_INTEGER, .min = 1, .max = MAX_FORCE_WINDOW), KEY_OPTIONAL, "how many stored trajectories to cover"})},
+    .params = KEYS({"last", TYPE(TYPE_INTEGER, .min = 1, .max = MAX_FORCE_WINDOW), KEY_OPTIONAL, "how many stored trajectories to cover"}),
+    .read = read_window},
   [METHOD_HISTORY] = {"history", QUERY,
     "Reads trajectory records.",
     "records; next, if there are more than one reply holds",
-    KEYS(RANGE_KEYS)},
+    .params = KEYS(RANGE_KEYS), .read = read_range},
   [METHOD_MEASUREMENTS] = {"measurements", QUERY,
     "Reads what the ensemble's section measure has measured.",
-    "as history", KEYS(RANGE_KEYS)},
+    "as history", .params = KEYS(RANGE_KEYS), .read = read_range},
   [METHOD_DISCOVER] = {"rpc.discover", QUERY,
     "Describes every method and the ensemble file.",
-    "an OpenRPC document", NULL},
+    "an OpenRPC document", .params = NULL},
   [METHOD_SHUTDOWN] = {"shutdown", QUERY,
     "Stops at the next safe point, with a checkpoint.",
-    "state", NULL},
+    "state", .flags = METHOD_HAS_EFFECT | METHOD_CONTROLS},
   [METHOD_SUBSCRIBE] = {"subscribe", QUERY,
     "Chooses the notifications that this connection gets.",
     "topics",
-    KEYS({"topics", &TOPICS, "[\"force\",\"trajectory\",\"job\"]", "replaces an earlier choice"})},
+    .params = KEYS({"topics", &TOPICS, "[\"force\",\"trajectory\",\"job\"]", "replaces an earlier choice"}),
+    .flags = METHOD_HAS_EFFECT, .read = read_topics},
   [METHOD_JOB_STATUS] = {"job.status", QUERY,
     "Reports on a job.",
-    "job, method, key, state, and result or error", KEYS(ID_KEY)},
+    "job, method, key, state, and result or error", .params = KEYS(ID_KEY), .read = read_job_id},
   [METHOD_JOB_WAIT] = {"job.wait", QUERY,
     "Reports on a job when it has ended.",
-    "as job.status", KEYS(ID_KEY)},
+    "as job.status", .params = KEYS(ID_KEY), .read = read_job_id},
   [METHOD_JOB_CANCEL] = {"job.cancel", QUERY,
     "Cancels a job, and reports on it when it has ended.",
-    "as job.status", KEYS(ID_KEY)},
+    "as job.status", .params = KEYS(ID_KEY), .flags = METHOD_HAS_EFFECT | METHOD_CONTROLS, .read = read_job_id},
   [METHOD_JOB_LIST] = {"job.list", QUERY,
     "Lists the jobs that have not ended, and the latest that have.",
-    "jobs: each as job.status, without result", NULL},
+    "jobs: each as job.status, without result", .params = NULL},
 
   [METHOD_HMC_RUN] = {"hmc.run", JOB,
     "Runs trajectories.",
     "trajectory, plaquette, checksum, acceptance",
-    JOB_TAKES({"until", &TRAJECTORY_TYPE, KEY_REQUIRED, "the number of the last trajectory"})},
+    .params = JOB_TAKES({"until", &TRAJECTORY_TYPE, KEY_REQUIRED, "the number of the last trajectory"}),
+    .flags = METHOD_CHANGES_RUN | METHOD_SETS_TARGET},
   [METHOD_HMC_CONFIGURE] = {"hmc.configure", JOB,
     "Changes algorithm settings, for the trajectories after it.",
     "trajectory, settings",
-    JOB_TAKES({"settings", &SETTINGS, KEY_REQUIRED, "a part of an ensemble file; the rest stays"})},
+    .params = JOB_TAKES({"settings", &SETTINGS, KEY_REQUIRED, "a part of an ensemble file; the rest stays"}),
+    .flags = METHOD_CHANGES_RUN | METHOD_COMMITS, .read = read_configure, .check_new = check_new_settings},
   [METHOD_HMC_REPLAY] = {"hmc.replay", JOB,
     "Computes a trajectory again and traces its kicks, leaving the chain alone.",
     "trajectory, from, identical, dh, accepted, plaquette, checksum, or failure; trace: for each "
     "kick its number kick, term, step, md_time, dt, l1, l2, rms, norm2, site, direction, iterations, seconds; "
     "peak; with kick its entry stopped, in place of the outcome",
-    JOB_TAKES({"trajectory", &TRAJECTORY_TYPE, KEY_REQUIRED, "its number"},
-              {"settings", &SETTINGS, KEY_OPTIONAL, "changes to the settings of its time"},
-              {"recompute", &TRAJECTORY_TYPE, KEY_OPTIONAL, "how many trajectories it may compute on the way"},
-              {"kick", &STEP, KEY_OPTIONAL, "stop at this kick of the trace, counted from 1"},
-              {"links_into", &NAME_TYPE, KEY_OPTIONAL, "the field for the links at that kick"},
-              {"force_into", &NAME_TYPE, KEY_OPTIONAL, "the field for its force"})},
+    .params = JOB_TAKES({"trajectory", &TRAJECTORY_TYPE, KEY_REQUIRED, "its number"},
+        {"settings", &SETTINGS, KEY_OPTIONAL, "changes to the settings of its time"},
+        {"recompute", &TRAJECTORY_TYPE, KEY_OPTIONAL, "how many trajectories it may compute on the way"},
+        {"kick", &STEP, KEY_OPTIONAL, "stop at this kick of the trace, counted from 1"},
+        {"links_into", &NAME_TYPE, KEY_OPTIONAL, "the field for the links at that kick"},
+        {"force_into", &NAME_TYPE, KEY_OPTIONAL, "the field for its force"}),
+    .flags = METHOD_UNGUARDED, .fields = {.outputs = {"links_into", "force_into"}}, .read = read_replay},
   [METHOD_HMC_CHECK] = {"hmc.check", JOB,
     "Checks reversibility and each force, leaving the chain alone.",
     "dh, iterations; reversibility: h_error, link_error, momentum_error; without_guesses: the same "
     "three, if a quark has a chronological guess; terms: for each name analytic, numeric, "
-    "relative_error", JOB_TAKES(GUARD_KEYS)},
+    "relative_error", .params = JOB_TAKES(GUARD_KEYS), .flags = METHOD_NEEDS_LINKS},
   [METHOD_HMC_TUNE] = {"hmc.tune", JOB,
     "Proposes Hasenbusch masses, levels, integrators and steps, leaving the chain alone.",
     "ensemble, a whole file; settings, its new part; acceptance, acceptance_error, seconds and cost "
     "(seconds an accepted trajectory), as predicted; trials: for each settings, dh, seconds; "
     "perhaps a warning",
-    JOB_TAKES({"trials", TYPE(TYPE_INTEGER, .min = 1, .max = MAX_TRIALS), "32", "how many trial trajectories"},
-              GUARD_KEYS)},
+    .params = JOB_TAKES({"trials", TYPE(TYPE_INTEGER, .min = 1, .max = MAX_TRIALS), "32", "how many trial trajectories"},
+        GUARD_KEYS), .flags = METHOD_NEEDS_LINKS, .read = read_tune},
 
   [METHOD_MD_BEGIN] = {"md.begin", JOB,
     "Opens the next trajectory and draws momenta and pseudofermions.",
     "h, kinetic, terms",
-    JOB_TAKES({"trajectory", &TRAJECTORY_TYPE, KEY_OPTIONAL, "refuse to open any other than this one"})},
+    .params = JOB_TAKES({"trajectory", &TRAJECTORY_TYPE, KEY_OPTIONAL, "refuse to open any other than this one"}),
+    .flags = METHOD_IS_STEP | METHOD_OPENS | METHOD_SETS_TARGET | METHOD_NEEDS_LINKS | METHOD_NEEDS_MEMORY,
+    .read = read_begin},
   [METHOD_MD_KICK] = {"md.kick", JOB,
     "Updates the momenta: P += dt F.",
     "terms: for each name l1, l2, rms, norm2, dt, iterations",
-    JOB_TAKES(DT_KEY, {"terms", &TERMS_TYPE, KEY_OPTIONAL, "terms or quarks; all if omitted"},
-              STEP_KEY)},
+    .params = JOB_TAKES(DT_KEY, {"terms", &TERMS_TYPE, KEY_OPTIONAL, "terms or quarks; all if omitted"},
+        STEP_KEY), .flags = MOVING_STEP, .step_size = "dt", .read = read_kick},
   [METHOD_MD_DRIFT] = {"md.drift", JOB,
     "Updates the links: U = exp(dt P) U.",
     "an empty object",
-    JOB_TAKES(DT_KEY, {"along", &NAME_TYPE, KEY_OPTIONAL, "a matrix field V, to take TA(V) for P"}, STEP_KEY)},
+    .params = JOB_TAKES(DT_KEY, {"along", &NAME_TYPE, KEY_OPTIONAL, "a matrix field V, to take TA(V) for P"}, STEP_KEY),
+    .flags = MOVING_STEP, .step_size = "dt", .fields = {.inputs = {"along"}}},
   [METHOD_MD_ENERGY] = {"md.energy", JOB,
     "Evaluates the Hamiltonian of the open trajectory.",
     "h, kinetic, terms",
-    JOB_TAKES(STEP_KEY)},
+    .params = JOB_TAKES(STEP_KEY), .flags = METHOD_IS_STEP | METHOD_NEEDS_OPEN},
   [METHOD_MD_END] = {"md.end", JOB,
     "Completes or discards the open trajectory.",
     "the trajectory's record, or trajectory and discarded",
-    JOB_TAKES({"decision", TYPE(TYPE_CHOICE, .choices = ENDING_NAMES), "\"metropolis\"",
-          "what becomes of the proposal"},
-              {"extra_dh", &REAL_TYPE, KEY_OPTIONAL, "added to dH before the decision"},
-              STEP_KEY)},
+    .params = JOB_TAKES({"decision", TYPE(TYPE_CHOICE, .choices = ENDING_NAMES), "\"metropolis\"",
+            "what becomes of the proposal"},
+        {"extra_dh", &REAL_TYPE, KEY_OPTIONAL, "added to dH before the decision"},
+        STEP_KEY),
+    .flags = METHOD_IS_STEP | METHOD_NEEDS_OPEN | METHOD_SETS_TARGET | METHOD_COMMITS, .read = read_end},
 
   [METHOD_GAUGE_LOAD] = {"gauge.load", JOB,
     "Reads a configuration into a named field.",
     "format, lattice, precision, verified, file_checksum, plaquette, link_trace, "
     "stated_plaquette, reunitarised, boundary_signs_removed, plaquette_ignored, notes",
-    JOB_TAKES(FILE_KEY, {"into", &NAME_TYPE, KEY_REQUIRED, "the field to create or replace"},
-              IGNORE_PLAQUETTE_KEY)},
+    .params = JOB_TAKES(FILE_KEY, {"into", &NAME_TYPE, KEY_REQUIRED, "the field to create or replace"},
+        IGNORE_PLAQUETTE_KEY),
+    .flags = METHOD_MAKES_SOURCE, .fields = {.outputs = {"into"}}, .read = read_gauge_load},
   [METHOD_GAUGE_SAVE] = {"gauge.save", JOB,
     "Writes the last complete trajectory's links, or a named field.",
     "as gauge.load",
-    JOB_TAKES(FILE_KEY, {"format", &FORMAT_TYPE, "\"nersc\"", "the file format"},
-              {"precision", &PRECISION_TYPE, "64", "64 or 32 bits"},
-              {"lfn", &LFN_TYPE, KEY_OPTIONAL, "the logical name of an ildg file"}, GAUGE_KEY)},
+    .params = JOB_TAKES(FILE_KEY, {"format", &FORMAT_TYPE, "\"nersc\"", "the file format"},
+        {"precision", &PRECISION_TYPE, "64", "64 or 32 bits"},
+        {"lfn", &LFN_TYPE, KEY_OPTIONAL, "the logical name of an ildg file"}, GAUGE_KEY),
+    .flags = METHOD_SAVES_FILE | METHOD_SAVES_LINKS, .read = read_gauge_save},
 
   [METHOD_MEASURE_GAUGE] = {"measure.gauge", JOB,
     "Measures loops and the ensemble's gauge action.",
     "plaquette, plaquette_spatial, plaquette_temporal, rectangle, link_trace, polyakov_loop, "
     "action, checksum",
-    JOB_TAKES(GAUGE_KEY, {"stout", &STOUT_TYPE, KEY_OPTIONAL, "smears the links first"})},
+    .params = JOB_TAKES(GAUGE_KEY, {"stout", &STOUT_TYPE, KEY_OPTIONAL, "smears the links first"}),
+    .read = read_stout},
   [METHOD_MEASURE_FLOW] = {"measure.flow", JOB,
     "Measures along the Wilson flow of a copy of the links.",
     "t, energy, plaquette, charge, each from t = 0; t0 and w0, if they are reached",
-    JOB_TAKES(FLOW_KEYS, GAUGE_KEY)},
+    .params = JOB_TAKES(FLOW_KEYS, GAUGE_KEY), .read = read_flow},
   [METHOD_MEASURE_LOGDET] = {"measure.logdet", JOB,
     "Sums log |det A| of the clover term over each parity.",
     "even, odd",
-    JOB_TAKES(QUARK_KEY, GAUGE_KEY)},
+    .params = JOB_TAKES(QUARK_KEY, GAUGE_KEY), .read = check_clover_term},
   [METHOD_MEASURE_PION] = {"measure.pion", JOB,
     "Measures the pion correlator from a point source.",
     "correlator, counted from the source's time slice; iterations; tail_passes, if it falls below the tolerance; for a mobius quark also "
     "midpoint and residual_mass; multigrid, if that solved",
-    JOB_TAKES(QUARK_KEY, PION_KEYS, SOLVER_KEY, GAUGE_KEY)},
+    .params = JOB_TAKES(QUARK_KEY, PION_KEYS, SOLVER_KEY, GAUGE_KEY), .read = read_pion},
   [METHOD_MEASURE_SPECTRUM] = {"measure.spectrum", JOB,
     "Finds the ends of the spectrum of S^+ S, by Lanczos's iteration.",
     "min, max, iterations",
-    JOB_TAKES(QUARK_KEY, SPECTRUM_KEYS, GAUGE_KEY)},
+    .params = JOB_TAKES(QUARK_KEY, SPECTRUM_KEYS, GAUGE_KEY)},
   [METHOD_MEASURE_SIGN] = {"measure.sign", JOB,
     "Finds the sign of det D for one flavour of a clover quark.",
     "sign, iterations",
-    JOB_TAKES(QUARK_KEY, GAUGE_KEY)},
+    .params = JOB_TAKES(QUARK_KEY, GAUGE_KEY), .read = check_sign},
 
   [METHOD_FIELD_CREATE] = {"field.create", JOB,
     "Creates or replaces a named field.",
     "kind, parity, precision, bytes; ls, if it has five dimensions; level, lattice and vectors, if it is coarse",
-    JOB_TAKES(NAME_KEY("name", "the field"), {"kind", &KIND_TYPE, "\"spinor\"", "what a site holds"},
-              SHAPING_QUARK_KEY, {"parity", &PARITY_TYPE, "\"both\"", "the sites that have values"},
-              {"precision", &PRECISION_TYPE, "64", "in bits"},
-              {"fill", &FILL_TYPE, "\"zero\"", "the values"}, LEVEL_KEY)},
+    .params = JOB_TAKES(NAME_KEY("name", "the field"), {"kind", &KIND_TYPE, "\"spinor\"", "what a site holds"},
+        SHAPING_QUARK_KEY, {"parity", &PARITY_TYPE, "\"both\"", "the sites that have values"},
+        {"precision", &PRECISION_TYPE, "64", "in bits"},
+        {"fill", &FILL_TYPE, "\"zero\"", "the values"}, LEVEL_KEY),
+    .flags = METHOD_MAKES_SOURCE, .fields = {.outputs = {"name"}}, .read = read_fill},
   [METHOD_FIELD_LOAD] = {"field.load", JOB,
     "Creates or replaces a named field from a NumPy .npy file.",
     "as field.create",
-    JOB_TAKES(NAME_KEY("name", "the field"), FILE_KEY,
-              {"kind", &KIND_TYPE, KEY_OPTIONAL, "what the file must hold"}, SHAPING_QUARK_KEY,
-              {"parity", &PARITY_TYPE, KEY_OPTIONAL, "the sites to keep; as in the field replaced, or both"},
-              {"precision", &PRECISION_TYPE, KEY_OPTIONAL, "as in the field replaced, or 64"}, LEVEL_KEY)},
+    .params = JOB_TAKES(NAME_KEY("name", "the field"), FILE_KEY,
+        {"kind", &KIND_TYPE, KEY_OPTIONAL, "what the file must hold"}, SHAPING_QUARK_KEY,
+        {"parity", &PARITY_TYPE, KEY_OPTIONAL, "the sites to keep; as in the field replaced, or both"},
+        {"precision", &PRECISION_TYPE, KEY_OPTIONAL, "as in the field replaced, or 64"}, LEVEL_KEY),
+    .fields = {.outputs = {"name"}}},
   [METHOD_FIELD_SAVE] = {"field.save", JOB,
     "Writes a field as a NumPy .npy file.",
     "as field.create",
-    JOB_TAKES(NAME_KEY("name", "the field"), FILE_KEY, GUARD_KEYS)},
+    .params = JOB_TAKES(NAME_KEY("name", "the field"), FILE_KEY, GUARD_KEYS),
+    .flags = METHOD_SAVES_FILE, .fields = {.inputs = {"name"}}},
   [METHOD_FIELD_DOT] = {"field.dot", JOB,
     "Sums conj(a) b.",
     "dot",
-    JOB_TAKES(NAME_KEY("a", "the field that is conjugated"), NAME_KEY("b", "a field like a"), GUARD_KEYS)},
+    .params = JOB_TAKES(NAME_KEY("a", "the field that is conjugated"), NAME_KEY("b", "a field like a"), GUARD_KEYS),
+    .fields = {.inputs = {"a", "b"}}},
   [METHOD_FIELD_LIST] = {"field.list", JOB,
     "Lists the fields.",
-    "fields: for each name, as field.create", KEYS(JOB_KEYS)},
+    "fields: for each name, as field.create", .params = KEYS(JOB_KEYS), .flags = METHOD_NEEDS_MEMORY},
   [METHOD_FIELD_FREE] = {"field.free", JOB,
     "Frees a named field.",
     "an empty object",
-    JOB_TAKES(NAME_KEY("name", "the field"))},
+    .params = JOB_TAKES(NAME_KEY("name", "the field")), .fields = {.outputs = {"name"}}},
 
   [METHOD_FORCE_COMPUTE] = {"force.compute", JOB,
     "Computes a term's force as a field, multiplied by U and projected.",
     "l1, l2, norm2, rms",
-    JOB_TAKES({"term", &TERM_TYPE, KEY_REQUIRED, "a term, or a quark for the sum of its terms"},
-              NAME_KEY("into", "the matrix field for the force"), GAUGE_KEY)},
+    .params = JOB_TAKES({"term", &TERM_TYPE, KEY_REQUIRED, "a term, or a quark for the sum of its terms"},
+        NAME_KEY("into", "the matrix field for the force"), GAUGE_KEY),
+    .flags = METHOD_MAKES_FORCE, .fields = {.outputs = {"into"}}, .read = read_force_term},
   [METHOD_FORCE_APPLY_U] = {"force.apply_u", JOB,
     "Multiplies by the links: F = U F.",
     "an empty object",
-    JOB_TAKES(NAME_KEY("force", "the matrix field F"), GAUGE_KEY)},
+    .params = JOB_TAKES(NAME_KEY("force", "the matrix field F"), GAUGE_KEY),
+    .flags = METHOD_MAKES_FORCE, .fields = {.outputs = {"force"}, .in_place = true}},
   [METHOD_MOMENTUM_UPDATE] = {"momentum.update", JOB,
     "Updates the momenta by a field: P += coeff TA(F).",
     "l1, l2, norm2, rms",
-    JOB_TAKES(NAME_KEY("force", "the matrix field F"), {"coeff", &REAL_TYPE, KEY_REQUIRED, "the step"},
-              {"label", &NAME_TYPE, KEY_OPTIONAL, "its name in the logs; that of the field if omitted"},
-              STEP_KEY)},
+    .params = JOB_TAKES(NAME_KEY("force", "the matrix field F"), {"coeff", &REAL_TYPE, KEY_REQUIRED, "the step"},
+        {"label", &NAME_TYPE, KEY_OPTIONAL, "its name in the logs; that of the field if omitted"},
+        STEP_KEY),
+    .flags = MOVING_STEP, .step_size = "coeff", .fields = {.inputs = {"force"}}, .read = read_label},
   [METHOD_MOMENTUM_SET] = {"momentum.set", JOB,
     "Replaces the momenta: P = TA(from). The jump of the kinetic energy is no part of dH.",
     "kinetic",
-    JOB_TAKES(NAME_KEY("from", "a matrix field"), STEP_KEY)},
+    .params = JOB_TAKES(NAME_KEY("from", "a matrix field"), STEP_KEY),
+    .flags = MOVING_STEP, .fields = {.inputs = {"from"}}},
   [METHOD_MOMENTUM_ACTION] = {"momentum.action", JOB,
     "Sums tr P^+ P / 2 - 4 over the links.",
-    "action", KEYS(JOB_KEYS)},
+    "action", .params = KEYS(JOB_KEYS), .flags = METHOD_NEEDS_OPEN},
 
   [METHOD_SIGMA_TRACE] = {"clover.sigma_trace", JOB,
     "Computes coeff tr_spin(sigma_munu A^-1) for the six planes.",
     "an empty object",
-    JOB_TAKES(QUARK_KEY, {"parity", &PARITY_TYPE, "\"both\"", "the sites; the others become zero"},
-              {"coeff", &REAL_TYPE, "1", "the factor"}, NAME_KEY("into", "the tensor field"), GAUGE_KEY)},
+    .params = JOB_TAKES(QUARK_KEY, {"parity", &PARITY_TYPE, "\"both\"", "the sites; the others become zero"},
+        {"coeff", &REAL_TYPE, "1", "the factor"}, NAME_KEY("into", "the tensor field"), GAUGE_KEY),
+    .fields = {.outputs = {"into"}}, .read = check_clover_term},
   [METHOD_OPERATOR_APPLY] = {"operator.apply", JOB,
     "Applies the Dirac operator, a part of it, or one of EOFA.",
     "an empty object; iterations for eofa_action",
-    JOB_TAKES({"op", &OPERATOR_TYPE, KEY_REQUIRED, "the operator"}, QUARK_KEY,
-              NAME_KEY("in", "a spinor"), NAME_KEY("out", "the result"), DAGGER_KEY,
-              {"xpay", &XPAY_TYPE, KEY_OPTIONAL, "makes the result x + a (op in)"},
-              {"sign", &SIGN_TYPE, KEY_OPTIONAL, "EOFA: the chirality that is shifted; plus if omitted"},
-              {"shift", &SHIFT_TYPE, KEY_OPTIONAL, "EOFA: sigma in H(mass) + sigma Delta P; 0 if omitted"},
-              {"m1", &MASS_TYPE, KEY_OPTIONAL, "EOFA: the lighter mass; the quark's if omitted"},
-              {"m2", &MASS_TYPE, KEY_OPTIONAL, "EOFA: the heavier mass; 1 if omitted"},
-              {"tolerance", &TOLERANCE_TYPE, KEY_OPTIONAL, "of the solves in eofa_action; 1e-12 if omitted"},
-              GAUGE_KEY)},
+    .params = JOB_TAKES({"op", &OPERATOR_TYPE, KEY_REQUIRED, "the operator"}, QUARK_KEY,
+        NAME_KEY("in", "a spinor"), NAME_KEY("out", "the result"), DAGGER_KEY,
+        {"xpay", &XPAY_TYPE, KEY_OPTIONAL, "makes the result x + a (op in)"},
+        {"sign", &SIGN_TYPE, KEY_OPTIONAL, "EOFA: the chirality that is shifted; plus if omitted"},
+        {"shift", &SHIFT_TYPE, KEY_OPTIONAL, "EOFA: sigma in H(mass) + sigma Delta P; 0 if omitted"},
+        {"m1", &MASS_TYPE, KEY_OPTIONAL, "EOFA: the lighter mass; the quark's if omitted"},
+        {"m2", &MASS_TYPE, KEY_OPTIONAL, "EOFA: the heavier mass; 1 if omitted"},
+        {"tolerance", &TOLERANCE_TYPE, KEY_OPTIONAL, "of the solves in eofa_action; 1e-12 if omitted"},
+        GAUGE_KEY), .fields = {.inputs = {"in", "xpay.x"}, .outputs = {"out"}}, .read = read_operator},
   [METHOD_SOLVE] = {"solve", JOB,
     "Solves D out = in, or (S^+ S + shift) out = in for each shift.",
     "iterations, residual, seconds; with shifts also residuals; multigrid, if that solved",
-    JOB_TAKES(QUARK_KEY, NAME_KEY("in", "the source"), FIELDS_KEY("out", "the solution, or one for each shift"),
-              {"tolerance", &TOLERANCE_TYPE, "1e-12", "on the true relative residual"},
-              {"shifts", &SHIFTS_TYPE, KEY_OPTIONAL, "of the normal Schur operator"},
-              SOLVER_KEY, DAGGER_KEY, GAUGE_KEY)},
+    .params = JOB_TAKES(QUARK_KEY, NAME_KEY("in", "the source"), FIELDS_KEY("out", "the solution, or one for each shift"),
+        {"tolerance", &TOLERANCE_TYPE, "1e-12", "on the true relative residual"},
+        {"shifts", &SHIFTS_TYPE, KEY_OPTIONAL, "of the normal Schur operator"},
+        SOLVER_KEY, DAGGER_KEY, GAUGE_KEY),
+    .fields = {.inputs = {"in"}, .outputs = {"out"}, .numbers = {"shifts"}}, .read = check_solve},
 
   [METHOD_CAXPY] = {"blas.caxpy", JOB,
     "y_i += sum_j a[j][i] x_j.",
     "an empty object",
-    JOB_TAKES(CAXPY_KEYS)},
+    .params = JOB_TAKES(CAXPY_KEYS),
+    .fields = {.inputs = {"x"}, .outputs = {"y"}, .numbers = {"a"}, .in_place = true, .matrix = true},
+    .read = read_caxpy},
   [METHOD_CAXPYZ] = {"blas.caxpyz", JOB,
     "w_i = y_i + sum_j a[j][i] x_j.",
     "an empty object",
-    JOB_TAKES(CAXPY_KEYS, FIELDS_KEY("w", "the fields w_i"))},
+    .params = JOB_TAKES(CAXPY_KEYS, FIELDS_KEY("w", "the fields w_i")),
+    .fields = {.inputs = {"x", "y"}, .outputs = {"w"}, .numbers = {"a"}, .matrix = true}, .read = read_caxpyz},
   [METHOD_AXPY_BZPCX] = {"blas.axpy_bzpcx", JOB,
     "y_i += a_i w_i, then w_i = b_i x + c_i w_i.",
     "an empty object",
-    JOB_TAKES(VECTOR_KEY("a", "the a_i"), VECTOR_KEY("b", "the b_i"), VECTOR_KEY("c", "the c_i"),
-              ONE_FIELD_KEY("x", "the field x"), FIELDS_KEY("y", "the fields y_i"),
-              FIELDS_KEY("w", "the fields w_i"), GUARD_KEYS)},
+    .params = JOB_TAKES(VECTOR_KEY("a", "the a_i"), VECTOR_KEY("b", "the b_i"), VECTOR_KEY("c", "the c_i"),
+        ONE_FIELD_KEY("x", "the field x"), FIELDS_KEY("y", "the fields y_i"),
+        FIELDS_KEY("w", "the fields w_i"), GUARD_KEYS),
+    .fields = {.inputs = {"x"}, .outputs = {"y", "w"}, .numbers = {"a", "b", "c"}, .in_place = true},
+    .read = check_axpy_bzpcx},
   [METHOD_CAXPY_BXPZ] = {"blas.caxpy_bxpz", JOB,
     "y += sum_j a_j x_j and z += sum_j b_j x_j.",
     "an empty object",
-    JOB_TAKES(VECTOR_KEY("a", "the a_j"), VECTOR_KEY("b", "the b_j"), FIELDS_KEY("x", "the fields x_j"),
-              ONE_FIELD_KEY("y", "the field y"), ONE_FIELD_KEY("z", "the field z"), GUARD_KEYS)},
+    .params = JOB_TAKES(VECTOR_KEY("a", "the a_j"), VECTOR_KEY("b", "the b_j"), FIELDS_KEY("x", "the fields x_j"),
+        ONE_FIELD_KEY("y", "the field y"), ONE_FIELD_KEY("z", "the field z"), GUARD_KEYS),
+    .fields = {.inputs = {"x"}, .outputs = {"y", "z"}, .numbers = {"a", "b"}, .in_place = true},
+    .read = check_caxpy_bxpz},
   [METHOD_BLAS_DOT] = {"blas.dot", JOB,
     "Sums conj(x_j) y_i for every pair of two lists.",
     "dot, indexed [j][i]",
-    JOB_TAKES({"x", &FIELDS_TYPE, KEY_OPTIONAL, "the fields x_j"},
-              {"y", &FIELDS_TYPE, KEY_OPTIONAL, "the fields y_i"},
-              {"a", &FIELDS_TYPE, KEY_OPTIONAL, "another name for x"},
-              {"b", &FIELDS_TYPE, KEY_OPTIONAL, "another name for y"}, GUARD_KEYS)},
+    .params = JOB_TAKES({"x", &FIELDS_TYPE, KEY_OPTIONAL, "the fields x_j"},
+        {"y", &FIELDS_TYPE, KEY_OPTIONAL, "the fields y_i"},
+        {"a", &FIELDS_TYPE, KEY_OPTIONAL, "another name for x"},
+        {"b", &FIELDS_TYPE, KEY_OPTIONAL, "another name for y"}, GUARD_KEYS),
+    .fields = {.inputs = {"x", "y"}, .input_synonyms = {"a", "b"}}, .read = check_blas_dot},
 
   [METHOD_MULTIGRID_SETUP] = {"multigrid.setup", JOB,
     "Builds the multigrid hierarchy of a clover quark, and keeps it for other jobs.",
     "levels, vectors, block, coarse_vectors, coarse_block, lattices, bytes, seconds",
-    JOB_TAKES(QUARK_KEY, {"vectors", &VECTORS_TYPE, KEY_OPTIONAL, "near-null vectors; up to 24 if omitted"},
-              {"block", &BLOCK_TYPE, KEY_OPTIONAL, "sites along x, y, z, t; near 4 if omitted"},
-              {"levels", &LEVELS_TYPE, KEY_OPTIONAL, "the fine one included; by the lattice if omitted"},
-              {"coarse_vectors", &VECTORS_TYPE, KEY_OPTIONAL, "for a third level; as vectors if omitted"},
-              {"coarse_block", &BLOCK_TYPE, KEY_OPTIONAL, "for a third level; near 2 if omitted"},
-              GAUGE_KEY)},
+    .params = JOB_TAKES(QUARK_KEY, {"vectors", &VECTORS_TYPE, KEY_OPTIONAL, "near-null vectors; up to 24 if omitted"},
+        {"block", &BLOCK_TYPE, KEY_OPTIONAL, "sites along x, y, z, t; near 4 if omitted"},
+        {"levels", &LEVELS_TYPE, KEY_OPTIONAL, "the fine one included; by the lattice if omitted"},
+        {"coarse_vectors", &VECTORS_TYPE, KEY_OPTIONAL, "for a third level; as vectors if omitted"},
+        {"coarse_block", &BLOCK_TYPE, KEY_OPTIONAL, "for a third level; near 2 if omitted"},
+        GAUGE_KEY), .flags = METHOD_SETS_HIERARCHY, .read = read_multigrid_setup},
   [METHOD_MULTIGRID_PROLONG] = {"multigrid.prolong", JOB,
     "Takes a coarse field to the next finer level.",
     "an empty object",
-    JOB_TAKES(NAME_KEY("in", "a coarse field"), NAME_KEY("out", "the result, on the parities that it has"))},
+    .params = JOB_TAKES(NAME_KEY("in", "a coarse field"), NAME_KEY("out", "the result, on the parities that it has")),
+    .fields = {.inputs = {"in"}, .outputs = {"out"}}},
   [METHOD_MULTIGRID_RESTRICT] = {"multigrid.restrict", JOB,
     "Takes a field to the next coarser level.",
     "an empty object",
-    JOB_TAKES(NAME_KEY("in", "a spinor or a coarse field"), NAME_KEY("out", "the result, on the parities that it has"))},
+    .params = JOB_TAKES(NAME_KEY("in", "a spinor or a coarse field"), NAME_KEY("out", "the result, on the parities that it has")),
+    .fields = {.inputs = {"in"}, .outputs = {"out"}}},
   [METHOD_MULTIGRID_APPLY] = {"multigrid.apply", JOB,
     "Applies the Dirac operator of a coarse level.",
     "an empty object",
-    JOB_TAKES(NAME_KEY("in", "a coarse field"), NAME_KEY("out", "the result"))},
+    .params = JOB_TAKES(NAME_KEY("in", "a coarse field"), NAME_KEY("out", "the result")),
+    .fields = {.inputs = {"in"}, .outputs = {"out"}}},
   [METHOD_MULTIGRID_FREE] = {"multigrid.free", JOB,
     "Frees the hierarchy of multigrid.setup.",
-    "an empty object", KEYS(JOB_KEYS)},
+    "an empty object", .params = KEYS(JOB_KEYS), .flags = METHOD_SETS_HIERARCHY},
 };
 /* clang-format on */
-
-static const char *const KIND_NAMES[] = {[QUERY] = "query", [JOB] = "job"};
-
-bool method_shapes_chain(enum method method) {
-  return method == METHOD_HMC_RUN || method == METHOD_HMC_CONFIGURE;
-}
-
-bool method_moves(enum method method) {
-  return method == METHOD_MD_KICK || method == METHOD_MD_DRIFT ||
-         method == METHOD_MOMENTUM_UPDATE || method == METHOD_MOMENTUM_SET;
-}
-
-bool method_is_step(enum method method) {
-  return method == METHOD_MD_BEGIN || method_moves(method) || method == METHOD_MD_ENERGY ||
-         method == METHOD_MD_END;
-}
-
-enum status method_find(const char *name, enum method *method, struct error *error) {
-  for (*method = 0; *method < METHOD_COUNT; ++*method)
-    if (strcmp(METHODS[*method].name, name) == 0)
-      return STATUS_OK;
-  struct suggestion suggestion = {.word = name};
-  for (int i = 0; i < METHOD_COUNT; i++)
-    suggest_offer(&suggestion, METHODS[i].name);
-  return suggest_refuse(&suggestion, "method", error);
-}
-
-struct type method_params(enum method method) {
-  return (struct type){TYPE_OBJECT, .keys = METHODS[method].params};
-}
-
-void method_help(enum method method, FILE *out) {
-  const struct method_info *info = &METHODS[method];
-  fprintf(out, "%s (%s): %s\n", info->name, KIND_NAMES[info->kind], info->summary);
-  const struct type params = method_params(method);
-  schema_help(&params, 2, out);
-  fprintf(out, "Result: %s\n", info->result);
-}
-
-static struct json *describe(const struct method_info *info) {
-  struct json *method = json_object();
-  json_put_string(method, "name", info->name);
-  json_put_string(method, "summary", info->summary);
-  struct json *tag = json_put(json_put(method, "tags", json_array()), NULL, json_object());
-  json_put_string(tag, "name", KIND_NAMES[info->kind]);
-  json_put_string(method, "paramStructure", "by-name");
-  struct json *params = json_put(method, "params", json_array());
-  for (const struct key *key = info->params; key && key->name; key++) {
-    struct json *param = json_put(params, NULL, json_object());
-    json_put_string(param, "name", key->name);
-    json_put_bool(param, "required", key->fallback == KEY_REQUIRED);
-    json_put(param, "schema", schema_describe_key(key));
-  }
-  struct json *result = json_put(method, "result", json_object());
-  json_put_string(result, "name", "result");
-  json_put_string(result, "description", info->result);
-  json_put_string(json_put(result, "schema", json_object()), "type", "object");
-  return method;
-}
-
-struct json *methods_describe(void) {
-  struct json *document = json_object();
-  json_put_string(document, "openrpc", "1.2.6");
-  struct json *info = json_put(document, "info", json_object());
-  json_put_string(info, "title", "hmcd");
-  json_put_string(info, "version", HMCD_VERSION);
-  struct json *methods = json_put(document, "methods", json_array());
-  for (int i = 0; i < METHOD_COUNT; i++)
-    json_put(methods, NULL, describe(&METHODS[i]));
-  struct json *components = json_put(document, "components", json_object());
-  json_put(json_put(components, "schemas", json_object()), "ensemble",
-           schema_describe(&ENSEMBLE_TYPE));
-  return document;
-}

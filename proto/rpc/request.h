@@ -1,33 +1,40 @@
-/* A validated call as plain data. */
+/* A call that has been checked and read into plain data.
+ *
+ * The socket thread reads each call once. The queue keeps the result, and the job runs from it on
+ * rank 0. The text of the parameters is kept too, since that is what the other ranks get and what a
+ * restart finds. Rank 0 reads the text only if it has no request that is still good: after a
+ * restart, after hmc.configure has changed the settings, and for the few jobs whose requests would
+ * take too much memory while they wait (daemon/queue/admission.c). */
 #ifndef HMCD_PROTO_RPC_REQUEST_H
 #define HMCD_PROTO_RPC_REQUEST_H
 
 #include "core/model/ensemble.h"
 #include "core/model/multigrid_plan.h"
-#include "proto/rpc/field_request.h"
 #include "proto/json/limits.h"
+#include "proto/rpc/field_request.h"
 #include "proto/rpc/job_summary.h"
 #include "proto/rpc/operator_request.h"
 
 /* A member is named after its key, and means nothing for a method without that key. */
 struct request {
+  /* The parameters fit the method's table. The next four are then set even if reading fails. */
+  bool fits_table;
   enum method method;
-  bool suits_table; /* if so, `method`, the next two and `needs` are set also after a failure */
   bool async;
   char key[MAX_KEY_BYTES + 1];
+  struct job_summary summary;
+  bool valid;           /* rpc_read_call() has found no fault */
+  int settings_edition; /* the daemon's mark of the settings that it was read with */
   int64_t job;
-  unsigned topics;             /* a bit for each */
-  const struct json *settings; /* within the parameters */
-  int from, to, until, trajectory, trials;
+  unsigned topics;             /* a bit for each enum topic */
+  const struct json *settings; /* points into the parameters */
+  int from, to, trajectory, trials;
   int last, kick; /* 0 if not given */
   int recompute;  /* -1 if not given */
-  int step;       /* 0 if not given */
   double dt;
   uint64_t terms; /* a bit for each index of ensemble_terms() */
   struct judgement judgement;
-  bool discards;
   char file[PATH_SIZE], gauge[NAME_SIZE];
-  struct needs needs;
   struct gauge_read_options read;
   struct gauge_write_options write;
   struct quark_params quark;
@@ -40,18 +47,25 @@ struct request {
   struct field_request fields;
 };
 
-/* Validates `params`, to which it adds the defaults, and from which it takes `async` and `key`. An
- * error names the key. After a success, `fields.lists` is the caller's to free; a query has none.
- */
+/* What the hooks in a method's row work on. `params` has been checked, and has its defaults. */
+struct reading {
+  const struct json *params;
+  const struct ensemble *ensemble;
+  struct request *request;
+  struct error *error;
+};
+
+/* Checks and reads `params`, adds the defaults to it, and takes `async` and `key` out of it. An
+ * error names the key. request_free() must follow, also after a failure. */
 enum status request_read(enum method method, struct json *params, const struct ensemble *ensemble,
                          struct request *request, struct error *error);
+void request_free(struct request *request);
 
-/* From a list of terms and quarks, or for all if that is NULL. */
+/* Turns a list of terms and quarks into a mask of terms. NULL stands for all terms. */
 enum status request_read_terms(const struct json *names, const struct ensemble *ensemble,
                                uint64_t *mask, struct error *error);
 
-/* The limits for a request that has just arrived, which a job that was stored earlier is spared. */
-enum status request_check_new(const struct request *request, const struct ensemble *ensemble,
-                              struct error *error);
+/* Reads the keys `decision` and `extra_dh`, from an md.end or from its trajectory's record. */
+struct judgement judgement_read(const struct json *object);
 
 #endif

@@ -72,8 +72,8 @@ static void put_open_trajectory(struct json *status, const struct snapshot *snap
   json_put_number(open, "age_seconds", fmax(round(10 * (activity->now - manual->begun)), 0) / 10);
   json_put_number(open, "idle_seconds",
                   activity->job ? 0 : fmax(round(10 * (activity->now - manual->stepped)), 0) / 10);
-  if (activity->flaw[0])
-    json_put_string(open, "broken", activity->flaw);
+  if (activity->why_broken[0])
+    json_put_string(open, "broken", activity->why_broken);
   else
     json_put_null(open, "broken");
 }

@@ -52,6 +52,7 @@ struct manual_progress {
 /* What changes while it runs, as the main thread shows it to queries. */
 struct snapshot {
   struct ensemble ensemble;
+  int settings_edition; /* rises whenever `ensemble` changes */
   struct standing standing;
   struct manual_progress manual;
   int64_t forces_done, forces_per_trajectory;
@@ -72,7 +73,7 @@ struct activity {
   double walltime_left;   /* whole seconds */
   double stalled_seconds; /* whole seconds without progress, or 0 */
   double now;             /* rounded to a tenth of a second; 0 unless a trajectory is open */
-  char flaw[256];         /* why the open trajectory cannot be completed, or empty */
+  char why_broken[256];   /* why the open trajectory cannot be completed, or empty */
 };
 
 char *result_print_devices(const struct setup *setup);

@@ -56,6 +56,7 @@ static enum status read_envelope(const struct json *call, struct rpc_caller *cal
 enum rpc_code rpc_read_call(struct json *call, const struct ensemble *ensemble,
                             struct rpc_caller *caller, struct request *request,
                             struct error *error) {
+  *request = (struct request){0};
   if (read_envelope(call, caller, error) != STATUS_OK)
     return RPC_INVALID_REQUEST;
   enum method method;
@@ -71,8 +72,11 @@ enum rpc_code rpc_read_call(struct json *call, const struct ensemble *ensemble,
   if (json_kind(params) == JSON_ARRAY)
     return rpc_code_of(
         error_set(error, STATUS_INPUT, "\"params\" must be an object: parameters are named"));
-  const enum status status = request_read(method, params, ensemble, request, error);
-  return rpc_code_of(status == STATUS_OK ? request_check_new(request, ensemble, error) : status);
+  enum status status = request_read(method, params, ensemble, request, error);
+  if (status == STATUS_OK && METHODS[method].check_new)
+    status = METHODS[method].check_new(&(struct reading){params, ensemble, request, error});
+  request->valid = status == STATUS_OK;
+  return rpc_code_of(status);
 }
 
 static struct json *envelope(const struct json *id) {

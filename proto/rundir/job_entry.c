@@ -6,22 +6,22 @@
 #include <string.h>
 
 static const char *const STATE_NAMES[] = {"queued", "running", "done", "failed", "cancelled", NULL};
-static const char *const FRAILTY_NAMES[] = {"none", "resident", "adrift", NULL};
-static const char *const HOLD_NAMES[] = {"kept", "released", "lapsed", NULL};
+static const char *const RISK_NAMES[] = {"none", "resident", "adrift", NULL};
+static const char *const KEY_STATE_NAMES[] = {"kept", "released", "lapsed", NULL};
 
 /* A field that was made from the links of a complete trajectory can be made again only there. */
 void job_entry_lose_effect(struct job_entry *entry) {
-  const bool lapses = entry->stands_on == BEYOND_CHECKPOINTS && job_is_for_complete_links(entry);
-  entry->hold = lapses ? HOLD_LAPSED : HOLD_RELEASED;
-  if (lapses)
-    entry->stands_on = entry->meant_for.trajectory + 1;
+  const bool expires = entry->durable_at == NEVER_DURABLE && job_is_for_complete_links(entry);
+  entry->key_state = expires ? JOB_KEY_EXPIRING : JOB_KEY_RELEASED;
+  if (expires)
+    entry->durable_at = entry->target.trajectory + 1;
 }
 
 static struct json *put_status(struct json *object, const struct job_entry *entry,
                                bool with_result) {
   json_put_integer(object, "job", entry->id);
   json_put_string(object, "method", METHODS[entry->method].name);
-  if (entry->key && entry->hold == HOLD_KEPT)
+  if (entry->key && entry->key_state == JOB_KEY_HELD)
     json_put_string(object, "key", entry->key);
   json_put_string(object, "state", STATE_NAMES[entry->state]);
   if (entry->result && with_result)
@@ -37,17 +37,17 @@ struct json *job_entry_status(const struct job_entry *entry, bool with_result) {
 
 struct json *job_entry_stored(const struct job_entry *entry) {
   struct json *line = put_status(stored_object(), entry, true);
-  if (entry->key && entry->hold != HOLD_KEPT) {
+  if (entry->key && entry->key_state != JOB_KEY_HELD) {
     json_put_string(line, "former_key", entry->key);
-    json_put_string(line, "hold", HOLD_NAMES[entry->hold]);
+    json_put_string(line, "hold", KEY_STATE_NAMES[entry->key_state]);
   }
-  if (entry->pinned)
-    position_put(json_put(line, "meant_for", json_object()), entry->meant_for);
+  if (entry->has_target)
+    position_put(json_put(line, "meant_for", json_object()), entry->target);
   if (entry->stamp)
     json_put_string(line, "stamp", entry->stamp);
   json_put_bool(line, "async", entry->async);
-  json_put_string(line, "frailty", FRAILTY_NAMES[entry->frailty]);
-  json_put_integer(line, "stands_on", entry->stands_on);
+  json_put_string(line, "frailty", RISK_NAMES[entry->restart_risk]);
+  json_put_integer(line, "stands_on", entry->durable_at);
   if (entry->params)
     json_put_verbatim(line, "params", entry->params);
   return line;
@@ -60,25 +60,27 @@ static char *copy_string(const struct json *value) {
 enum status job_entry_read(const struct json *line, struct job_entry *entry, struct error *error) {
   const struct json *failure = json_get(line, "error");
   const int state = schema_word_index(STATE_NAMES, json_string(json_get(line, "state")));
-  const int frailty = schema_word_index(FRAILTY_NAMES, json_string(json_get(line, "frailty")));
-  const struct json *former_key = json_get(line, "former_key"), *pin = json_get(line, "meant_for");
+  const int restart_risk = schema_word_index(RISK_NAMES, json_string(json_get(line, "frailty")));
+  const struct json *former_key = json_get(line, "former_key"),
+                    *target = json_get(line, "meant_for");
   const struct json *key = former_key ? former_key : json_get(line, "key");
-  const int hold =
-      former_key ? schema_word_index(HOLD_NAMES, json_string(json_get(line, "hold"))) : HOLD_KEPT;
+  const int key_state =
+      former_key ? schema_word_index(KEY_STATE_NAMES, json_string(json_get(line, "hold")))
+                 : JOB_KEY_HELD;
   *entry = (struct job_entry){
       .state = state,
-      .hold = hold,
-      .pinned = pin != NULL,
-      .meant_for = {json_int(json_get(pin, "trajectory")), json_true(json_get(pin, "open"))},
-      .frailty = frailty,
+      .key_state = key_state,
+      .has_target = target != NULL,
+      .target = {json_int(json_get(target, "trajectory")), json_true(json_get(target, "open"))},
+      .restart_risk = restart_risk,
       .async = json_true(json_get(line, "async")),
-      .stands_on = json_int(json_get(line, "stands_on")),
+      .durable_at = json_int(json_get(line, "stands_on")),
       .code = json_int(json_get(failure, "code"))};
   TRY(stored_check_version(line, error));
   TRY(stored_read_count(line, "job", 0x1p53, &entry->id, error));
   TRY(method_find(json_string(json_get(line, "method")), &entry->method, error));
   const bool needs_params = !job_has_ended(entry) || key;
-  if (state < 0 || frailty < 0 || hold < 0 || METHODS[entry->method].kind != JOB ||
+  if (state < 0 || restart_risk < 0 || key_state < 0 || METHODS[entry->method].kind != JOB ||
       (needs_params && !json_get(line, "params")) ||
       (state == JOB_DONE && !json_get(line, "result")))
     return error_set(error, STATUS_INPUT, "a key is missing or damaged");

@@ -8,21 +8,21 @@
 enum job_state { JOB_QUEUED, JOB_RUNNING, JOB_DONE, JOB_FAILED, JOB_CANCELLED };
 
 /* Why a job could not run after a restart. */
-enum frailty {
-  FRAILTY_NONE,
-  FRAILTY_RESIDENT, /* it uses a named field or the open trajectory */
-  FRAILTY_ADRIFT,   /* it waits for the end of an open trajectory */
+enum restart_risk {
+  RISK_NONE,
+  RISK_NEEDS_MEMORY, /* it uses a named field or the open trajectory */
+  RISK_BEHIND_STEPS, /* it waits for the end of an open trajectory */
 };
 
 /* What its key does to a repeat. keys.sqlite stores these numbers. */
-enum hold {
-  HOLD_KEPT,     /* it gets the result */
-  HOLD_RELEASED, /* it runs again */
-  HOLD_LAPSED,   /* it runs again, but only until the chain has reached `stands_on` */
+enum key_state {
+  JOB_KEY_HELD,     /* it gets the result */
+  JOB_KEY_RELEASED, /* it runs again */
+  JOB_KEY_EXPIRING, /* it runs again, but only until the chain has reached `durable_at` */
 };
 
-/* As `stands_on`, for an effect that only memory holds. */
-enum { BEYOND_CHECKPOINTS = INT32_MAX };
+/* As `durable_at`, for an effect that only memory holds. */
+enum { NEVER_DURABLE = INT32_MAX };
 
 /* It owns its texts, each of which may be NULL. */
 struct job_entry {
@@ -30,11 +30,11 @@ struct job_entry {
   enum method method;
   enum job_state state;
   bool async;
-  enum frailty frailty;
-  int stands_on; /* its effect outlasts a restart if the checkpoint has this trajectory */
-  enum hold hold;
-  bool pinned; /* it may run only on the links `meant_for`, or has run on them */
-  struct position meant_for;
+  enum restart_risk restart_risk;
+  int durable_at; /* its effect outlasts a restart if the checkpoint has this trajectory */
+  enum key_state key_state;
+  bool has_target; /* it may run only on the links `target`, or has run on them */
+  struct position target;
   enum rpc_code code;
   char *key, *message;
   char *stamp;           /* size and time of the file that it saved */
@@ -46,7 +46,7 @@ static inline bool job_has_ended(const struct job_entry *entry) {
 }
 
 static inline bool job_is_for_complete_links(const struct job_entry *entry) {
-  return entry->pinned && !entry->meant_for.open;
+  return entry->has_target && !entry->target.open;
 }
 
 /* For a job whose effect a restart has lost. */
