@@ -1,7 +1,7 @@
 #include "daemon/log.h"
 
+#include "base/utf8.h"
 #include "comm/comm.h"
-#include "proto/json/printable.h"
 
 #include <pthread.h>
 #include <stdarg.h>

@@ -59,7 +59,8 @@ static enum status check(struct options *options, struct error *error) {
   struct ensemble ensemble;
   TRY(read_ensemble(options, &ensemble, error));
   struct checkpoint stored;
-  const bool resumes = options->dir && checkpoint_peek(options->dir, &stored);
+  const bool resumes = options->dir && stored_run_checkpoint(options->dir, &stored,
+                                                             &(struct error){""}) == STATUS_OK;
   if (resumes)
     TRY(check_tolerances(options, &ensemble, checkpoint_ensemble_file(&stored), error));
   const int *grid = options->grid;
@@ -133,8 +134,10 @@ int main(int argc, char **argv) {
   struct options options;
   struct error error = {""};
   enum status status = options_parse(argc, argv, &options, &error);
-  if (options.mode == MODE_HELP)
-    return fputs(USAGE, stdout) < 0;
+  if (options.mode == MODE_HELP) {
+    options_print_help();
+    return fflush(stdout) != 0;
+  }
   if (options.mode == MODE_VERSION)
     return printf("hmcd %s\n", build_name()) < 0;
   if (options.mode == MODE_CHECK)

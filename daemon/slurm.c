@@ -1,7 +1,7 @@
 #include "daemon/slurm.h"
 
+#include "base/command_line.h"
 #include "daemon/log.h"
-#include "proto/json/arguments.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -52,11 +52,8 @@ static enum status read_record(const struct job *job, const struct json *record,
                         json_true(json_get(record, "manual")), .ensemble = *job->ensemble};
   if (record) {
     TRY(stored_outcome(record, &past->outcome, job->error));
-    struct json *settings = stored_settings(record);
-    const enum status status =
-        ensemble_amend(job->ensemble, settings, 0, &past->ensemble, job->error);
-    json_free(settings);
-    TRY(status);
+    TRY(ensemble_amend(job->ensemble, json_get(record, "settings"), 0, &past->ensemble,
+                       job->error));
     past->ensemble.warmup =
         json_true(json_get(record, "warmup")) ? trajectory - past->ensemble.start.trajectory : 0;
   }

@@ -103,11 +103,6 @@ enum status checkpoint_read(const struct run_dir *dir, const char *name,
   return status;
 }
 
-bool checkpoint_peek(const char *dir, struct checkpoint *checkpoint) {
-  return stored_read_checkpoint(path_of("%s/" CHECKPOINT_FILE, dir).text, checkpoint,
-                                &(bool){false}, &(struct error){""}) == STATUS_OK;
-}
-
 void checkpoint_name_links(struct checkpoint *checkpoint) {
   snprintf(checkpoint->links, sizeof checkpoint->links, CHECKPOINTS_DIR "/" LINKS_PREFIX "%d.nersc",
            checkpoint->standing.trajectory);

@@ -26,9 +26,6 @@ enum status checkpoint_read(const struct run_dir *dir, const char *name,
                             struct checkpoint *checkpoint, enum checkpoint_damage *damage,
                             struct error *error);
 
-/* Says whether it could read the checkpoint in the folder `dir`, which need not be open. */
-bool checkpoint_peek(const char *dir, struct checkpoint *checkpoint);
-
 /* Gives the ensemble file as it was at the checkpoint, without what hmc.configure has set. */
 static inline const struct ensemble *checkpoint_ensemble_file(const struct checkpoint *checkpoint) {
   return checkpoint->configured ? &checkpoint->file : &checkpoint->ensemble;

@@ -3,6 +3,7 @@
 #include "daemon/socket/listener.h"
 
 #include "base/file.h"
+#include "base/utf8.h"
 #include "daemon/slurm.h"
 #include "proto/rundir/endpoint.h"
 #include "proto/rundir/output.h"
