@@ -4,7 +4,7 @@
 #include "daemon/slurm.h"
 #include "daemon/stop.h"
 
-enum { SLURM_MARGIN_SECONDS = 10 }; /* the latter lets a batch script requeue itself */
+enum { SLURM_MARGIN_SECONDS = 10 }; /* it lets a batch script requeue itself */
 static const double TRAJECTORY_FACTOR = 1.25, CHECKPOINT_FACTOR = 3, EXIT_SECONDS = 1;
 
 void deadline_set(struct deadline *deadline, double start, double walltime) {
@@ -55,7 +55,8 @@ static double seconds_for_work(struct deadline *deadline) {
 }
 
 void deadline_check_trajectory(struct deadline *deadline, double measuring) {
-  /* The first gets no margin: if it fitted only just before, it must not be refused for ever. */
+  /* The first trajectory gets no margin: if it only just fitted before, it must not be refused for
+   * ever. */
   double need = deadline->timed > 0 ? 0 : fmax(deadline->expected, 0);
   for (int i = 0; i < RECENT_TRAJECTORIES; i++)
     need = fmax(need, TRAJECTORY_FACTOR * deadline->recent[i]);

@@ -1,4 +1,5 @@
-/* The time limit, and what fits before it. Only rank 0 has one; on the others all is in time. */
+/* Stops hmcd before its time limit, by timing trajectories and checkpoints to see whether another
+ * fits. Only rank 0 has a limit, and it stops the others. */
 #ifndef HMCD_DAEMON_DEADLINE_H
 #define HMCD_DAEMON_DEADLINE_H
 
@@ -23,28 +24,29 @@ struct deadline {
 
 #define NO_DEADLINE ((struct deadline){.end = INFINITY, .expected = NAN})
 
-/* To `walltime` after `start`, or before the end of the Slurm job, whichever is earlier. */
+/* Sets the limit to `walltime` after `start`, or to just before the end of the Slurm job if that is
+ * earlier. */
 void deadline_set(struct deadline *deadline, double start, double walltime);
 
-/* Infinite without a limit; from any thread. */
+/* Gives infinity if there is no limit. Any thread may call it. */
 double deadline_seconds_left(struct deadline *deadline);
 
-/* The second returns what the trajectory would have taken without delays. */
+/* These two enclose a trajectory. The second returns what it would have taken without delays. */
 void deadline_begin_trajectory(struct deadline *deadline);
 double deadline_note_trajectory(struct deadline *deadline, double seconds);
 
-/* For one that has just been written or read. */
+/* Takes the time of a checkpoint that has just been written or read. */
 void deadline_note_checkpoint(struct deadline *deadline, struct stopwatch watch);
 
-/* What a trajectory took before the restart, for want of one since. */
+/* Sets the time to expect until a trajectory has been timed in this process. */
 void deadline_expect_trajectory(struct deadline *deadline, double seconds);
 
-/* The mean of late, or NaN. */
+/* Gives the mean time of the recent trajectories, or NaN. */
 double deadline_trajectory_seconds(struct deadline *deadline);
 
-/* These begin a stop if the next trajectory and so many seconds of measuring would not fit, or if
- * there is only time to stop. The second says whether it did. */
+/* Begins a stop unless the next trajectory and `measuring` seconds after it would fit. */
 void deadline_check_trajectory(struct deadline *deadline, double measuring);
+/* Begins a stop if there is only time to stop, and says whether it did. */
 bool deadline_check(struct deadline *deadline);
 
 #endif

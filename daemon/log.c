@@ -15,6 +15,7 @@ struct ring {
   _Atomic int64_t count;
 };
 
+/* The process has one log, as it has one standard error. */
 static struct {
   pthread_mutex_t lock;
   struct ring pinned, latest;

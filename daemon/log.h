@@ -1,4 +1,5 @@
-/* What hmcd tells its user. Every rank and thread may call these; only rank 0 prints. */
+/* Prints hmcd's messages, and keeps the latest warnings for `status`. Every rank and thread may
+ * call these; only rank 0 prints. */
 #ifndef HMCD_DAEMON_LOG_H
 #define HMCD_DAEMON_LOG_H
 
@@ -15,7 +16,7 @@ void log_line(enum log_level level, const char *format, ...) __attribute__((form
 /* Keeps a warning in the list below, however many follow it. It prints nothing. */
 void log_pin(const char *text);
 
-/* The latest pinned warnings, then the latest others, each oldest first. */
+/* Lists the latest pinned warnings and then the latest others, each oldest first. */
 struct json *log_latest_warnings(void);
 int64_t log_warning_count(void);
 

@@ -1,4 +1,4 @@
-/* hmcd: start-up, and the exit status. */
+/* hmcd's start-up: it reads the options, starts MPI and the device, opens the run and serves it. */
 #include "base/heartbeat.h"
 #include "daemon/build.h"
 #include "daemon/deadline.h"

@@ -91,7 +91,7 @@ static enum status run_assignment(struct daemon *daemon, const struct assignment
   enum status status =
       share_request(assignment, &snapshot->ensemble, &params, kept ? NULL : &fresh, error);
   session->makes_way = assignment->of_until;
-  /* A ruling on a field that does not exist is dropped, since the job's own error says more. */
+  /* A verdict on a field that does not exist is dropped, since the job's own error says more. */
   const bool moot = assignment->field[0] && !store_find(&session->store, assignment->field);
   if (assignment->verdict != VERDICT_RUN && !moot)
     status = refuse(session, assignment->verdict, reason, error);
@@ -100,7 +100,8 @@ static enum status run_assignment(struct daemon *daemon, const struct assignment
   if (status == STATUS_INTERRUPTED)
     error_prefix(error, status, "hmcd is stopping");
   const bool failed = status != STATUS_OK && status != STATUS_INTERRUPTED;
-  /* Before the answer: whoever gets it may look at the warnings at once. */
+  /* The warning comes before the answer, since whoever gets that may look at the warnings at
+   * once. */
   if (failed && !vital)
     log_line(LOG_WARNING, "%s failed: %s", METHODS[assignment->method].name, error->message);
 
@@ -157,7 +158,10 @@ static enum status open_socket(struct daemon *daemon, struct error *error) {
                  chain_trajectory(run->chain), error));
   if (options->until != NO_UNTIL)
     TRY(queue_own_run(daemon->queue, options->until, error));
-  run->hooks = (struct run_hooks){daemon->queue, before_checkpoint, commit_steps, jobs_are_waiting};
+  run->hooks = (struct run_hooks){.context = daemon->queue,
+                                  .before_checkpoint = before_checkpoint,
+                                  .commit_steps = commit_steps,
+                                  .jobs_are_waiting = jobs_are_waiting};
   daemon->service =
       (struct service){.setup = run->setup,
                        .history_file = run_dir_file(&run->dir, LOG_FILES[LOG_HISTORY]),

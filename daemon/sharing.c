@@ -45,7 +45,7 @@ enum status sharing_grant(const struct sharing *sharing, const char *path, mode_
                    path, (unsigned)sharing->group, strerror(cause));
 }
 
-/* Only a warning, since an access list or another group of theirs may let the members pass. */
+/* This only warns, since an access list or another group may still let the members pass. */
 bool sharing_check_way(const struct sharing *sharing, const char *path) {
   if (sharing->rights == RIGHTS_NONE)
     return true;

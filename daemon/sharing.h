@@ -1,4 +1,5 @@
-/* --share: who may do what with this daemon, and the files by which the group reaches it. */
+/* Implements --share: it decides who may do what with this daemon, and opens the way to its socket
+ * for the run directory's group. */
 #ifndef HMCD_DAEMON_SHARING_H
 #define HMCD_DAEMON_SHARING_H
 
@@ -18,7 +19,7 @@ struct sharing {
   gid_t group;
 };
 
-/* Shares with the group of `dir`, and lets it enter there unless `read_only`. */
+/* Shares the run with the group of `dir`, and lets that group enter `dir` unless `read_only`. */
 enum status sharing_open(struct sharing *sharing, enum rights rights, const char *dir,
                          bool read_only, struct error *error);
 
@@ -29,7 +30,7 @@ enum status sharing_grant(const struct sharing *sharing, const char *path, mode_
 /* Warns, and gives false, if a folder above the absolute `path` shuts the group out. */
 bool sharing_check_way(const struct sharing *sharing, const char *path);
 
-/* By the credentials with which the peer of that socket has connected. */
+/* Gives a client's rights, from the credentials with which it has connected. */
 enum rights sharing_rights_of_peer(const struct sharing *sharing, int descriptor);
 
 #endif

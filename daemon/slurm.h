@@ -1,12 +1,13 @@
-/* What Slurm says of the job that hmcd runs in. */
+/* Asks Slurm about the job that hmcd runs in. */
 #ifndef HMCD_DAEMON_SLURM_H
 #define HMCD_DAEMON_SLURM_H
 
-/* Empty outside one. */
+/* These give "" outside a Slurm job. */
 const char *slurm_job_id(void);
 const char *slurm_node(void);
 
-/* Infinite outside a job and without a limit, and with a warning if Slurm does not tell. */
+/* Gives infinity outside a job or without a limit, and also, with a warning, if Slurm does not
+ * tell. */
 double slurm_seconds_left(void);
 
 #endif

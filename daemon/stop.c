@@ -5,12 +5,13 @@
 #include <signal.h>
 #include <stdatomic.h>
 
-static atomic_int early, urgent, requested;
+/* A signal handler has no context, so the process has one set of flags. */
+static struct { atomic_int early, urgent, requested; } flags;
 
 static void on_signal(int number) {
-  early = true;
+  flags.early = true;
   if (number != SIGUSR1)
-    urgent = true;
+    flags.urgent = true;
 }
 
 void stop_catch_signals(void) {
@@ -25,26 +26,26 @@ void stop_catch_signals(void) {
 }
 
 void stop_request(void) {
-  requested = true;
+  flags.requested = true;
 }
 
 void stop_early(void) {
-  early = true;
+  flags.early = true;
 }
 
 bool stop_is_urgent(void) {
-  return urgent;
+  return flags.urgent;
 }
 
 bool stop_is_pending(void) {
-  return early || requested;
+  return flags.early || flags.requested;
 }
 
 enum stop stop_agree(void) {
-  int64_t stop = requested ? STOP_REQUEST : early ? STOP_EARLY : STOP_NONE;
+  int64_t stop = flags.requested ? STOP_REQUEST : flags.early ? STOP_EARLY : STOP_NONE;
   comm_max(&stop, 1);
   if (stop == STOP_EARLY)
-    early = true;
+    flags.early = true;
   return (enum stop)stop;
 }
 

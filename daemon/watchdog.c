@@ -1,8 +1,8 @@
 #include "daemon/watchdog.h"
 
-#include "comm/comm.h"
-#include "base/heartbeat.h"
 #include "base/clock.h"
+#include "base/heartbeat.h"
+#include "comm/comm.h"
 
 #include <math.h>
 #include <pthread.h>
@@ -20,6 +20,7 @@ enum {
   GRACE_SECONDS = 3,
 };
 
+/* The watchdog ends the whole process and outlives main(), so there is one of it. */
 static struct {
   double stall_seconds;
   _Atomic double end, silent_seconds;

@@ -5,14 +5,15 @@
 
 #include "base/status.h"
 
-/* `end` is the time limit by monotonic_seconds(), or infinite; the second may bring it forward. */
+/* `end` is the time limit by monotonic_seconds(), or infinite. watchdog_set_end() replaces it. */
 enum status watchdog_start(double stall_seconds, double end, struct error *error);
 void watchdog_set_end(double end);
 
-/* From any thread: the whole seconds since the last progress, or 0 if those are only a few. */
+/* Gives the whole seconds since the last progress, or 0 if those are only a few. Any thread may
+ * ask. */
 double watchdog_stalled_seconds(void);
 
-/* From any thread. The limit of --stall. */
+/* Gives the limit of --stall. Any thread may ask. */
 double watchdog_stall_limit(void);
 
 #endif

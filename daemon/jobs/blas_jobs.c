@@ -6,11 +6,11 @@
 struct list {
   int count;
   struct resident *fields[MAX_LIST];
-  uint64_t basis; /* in a job's list `x`: that of all the coarse fields that the job reads */
+  uint64_t basis; /* only in the list `x`: the basis that the job's coarse fields share */
 };
 
-/* All fields of a job are like the first, though spinors and coarse fields may differ in precision.
- */
+/* All fields of a job must be like the first, except in the precision of spinors and coarse
+ * fields. */
 static enum status check_like(const struct job *job, const struct operand *operand, int i,
                               const struct resident *field, const struct resident *first) {
   struct resident_type need = first->type;
@@ -62,7 +62,8 @@ static int half_count(const struct list *list) {
 }
 
 /* Computes w = y + a x, or with `bzpcx` the two updates of blas.axpy_bzpcx. */
-static enum status update(const struct job *job, const struct list *x, const struct list *y, const struct list *w, bool bzpcx) {
+static enum status update(const struct job *job, const struct list *x, const struct list *y,
+                          const struct list *w, bool bzpcx) {
   struct coefficients *table = &job->store->blas.coefficients;
   TRY(store_prepare_blas(job->store, job->error));
   coefficients_set(table, job->fields->lists, job->fields->number_count);
@@ -81,7 +82,7 @@ static enum status update(const struct job *job, const struct list *x, const str
   return STATUS_OK;
 }
 
-/* Also caxpy_bxpz, which is caxpy onto the list (y, z). */
+/* This also serves blas.caxpy_bxpz, which is caxpy onto the list (y, z). */
 enum status caxpy_job(struct job *job) {
   struct list x = {0}, y = {0};
   TRY(gather(job, job->fields->inputs, &x, &x));
@@ -101,7 +102,7 @@ enum status caxpyz_job(struct job *job) {
     TRY(*field ? check_like(job, out, w.count, *field, y.fields[0])
                : job_new(job, out, w.count, y.fields[w.count]->type, field));
   }
- return update(job, &x, &y, &w, false);
+  return update(job, &x, &y, &w, false);
 }
 
 enum status axpy_bzpcx_job(struct job *job) {

@@ -1,4 +1,4 @@
-/* Whole trajectories, and their settings. */
+/* The jobs that run whole trajectories, check one, or change their settings. */
 #include "daemon/jobs/job.h"
 #include "daemon/log.h"
 #include "daemon/run/stuck.h"
@@ -42,8 +42,7 @@ enum status hmc_run_job(struct job *job) {
   TRY(job_require_writable(job));
   TRY(job_require_closed(job));
   const enum status status = advance_until(job);
-  /* Also after a failure, for the trajectories before it; but the first cause is the one to tell.
-   */
+  /* The trajectories before a failure get their checkpoint too, but the first error is reported. */
   struct error later;
   const enum status durable = run_checkpoint(job->run, status == STATUS_OK ? job->error : &later);
   job->result = result_standing(&job->run->snapshot.standing);

@@ -1,4 +1,4 @@
-/* Making named fields, and moving them to and from files. */
+/* The jobs that make named fields, and move them to and from files. */
 #include "base/file.h"
 #include "core/io/field_file.h"
 #include "daemon/jobs/multigrid_jobs.h"
@@ -98,7 +98,9 @@ static enum status check_coarse_point(const struct job *job, struct resident_typ
 
 enum status field_create_job(struct job *job) {
   const struct field_request *request = job->fields;
-  struct resident_type type = {request->kind, request->parity, request->precision,
+  struct resident_type type = {.kind = request->kind,
+                               .parity = request->parity,
+                               .precision = request->precision,
                                .ls = request->ls == NOT_GIVEN ? LS_4D : request->ls};
   if (type.kind == FIELD_COARSE) {
     TRY(job_coarse_type(job, request->level ? request->level : 1, &type));
@@ -112,7 +114,7 @@ enum status field_create_job(struct job *job) {
   return describe(job, field);
 }
 
-/* Of the level that the job names, or of all that there are. */
+/* Lists the shape of the coarse level that the job names, or those of all levels. */
 static enum status list_coarse_shapes(const struct job *job, struct field_shapes *shapes) {
   const int named = job->fields->level;
   const bool needed = named || job->fields->kind == FIELD_COARSE;

@@ -1,4 +1,4 @@
-/* Forces and momenta as fields. */
+/* The jobs that treat forces and momenta as fields. */
 #include "core/gauge/links.h"
 #include "core/gauge/momentum.h"
 #include "daemon/jobs/job.h"

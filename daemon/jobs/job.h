@@ -1,4 +1,5 @@
-/* What the handlers of jobs see and share. An error of a helper here starts with the key. */
+/* The handlers of jobs, and their helpers. Every rank runs the same handler on the same request, so
+ * all of these are collective. A helper's error starts with the key at fault. */
 #ifndef HMCD_DAEMON_JOBS_JOB_H
 #define HMCD_DAEMON_JOBS_JOB_H
 
@@ -24,12 +25,12 @@ enum status job_require_writable(const struct job *job);
 /* Refuses a further trajectory beyond --until. */
 enum status job_check_ceiling(const struct job *job);
 
-/* The 64-bit matrix field that an operand names. */
+/* Finds the 64-bit matrix field that an operand names. */
 enum status job_matrices(const struct job *job, const struct operand *operand,
                          struct field **field);
 
-/* For work that needs a chain, since a second one might not fit. Until it is returned, as it was,
- * the chain tells no one of its forces. Refused while a trajectory is open. */
+/* A replay and the tuner borrow the run's chain, since a second one might not fit. Its forces are
+ * not reported meanwhile, and it is returned as it was. Borrowing fails in an open trajectory. */
 struct saved_chain {
   struct resident *links;
   int trajectory;
@@ -38,26 +39,26 @@ struct saved_chain {
 enum status job_borrow_chain(const struct job *job, struct saved_chain *saved_chain);
 void job_return_chain(const struct job *job, const struct saved_chain *saved_chain);
 
-/* The field that the key `gauge` names. */
+/* Finds the field that the key `gauge` names. */
 enum status job_gauge(const struct job *job, struct field **links);
 
-/* Field `i` of an operand, which must exist. */
+/* Finds field `i` of an operand, which must exist. */
 enum status job_field(const struct job *job, const struct operand *operand, int i,
                       struct resident **field);
 
-/* Refuses it as not being what `need` describes. */
+/* Refuses field `i` of an operand, which is of the type `found` and not what `need` describes. */
 enum status job_wrong_kind(const struct job *job, const struct operand *operand, int i,
                            struct resident_type found, const char *need);
 
-/* Refuses an existing field that cannot hold `type`. Both parities can hold either. */
+/* Refuses an existing field that cannot hold `type`. A field of both parities can hold either. */
 enum status job_check_type(const struct job *job, const struct operand *operand, int i,
                            struct resident_type type);
 
-/* A new field under that name, as store_make(). */
+/* Makes a new field under the name of field `i`, by store_make(). */
 enum status job_new(const struct job *job, const struct operand *operand, int i,
                     struct resident_type type, struct resident **field);
 
-/* The existing field if it can hold `type`, or a new one if there is none. */
+/* Gives the existing field, which must be able to hold `type`, or makes one if there is none. */
 enum status job_output(const struct job *job, const struct operand *operand, int i,
                        struct resident_type type, struct resident **field);
 

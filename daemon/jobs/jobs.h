@@ -1,4 +1,5 @@
-/* What each job does. Every rank runs the same handler on the same request. */
+/* Runs jobs. A session holds what lasts from one job to the next: the named fields, and the steps
+ * of the open trajectory. */
 #ifndef HMCD_DAEMON_JOBS_JOBS_H
 #define HMCD_DAEMON_JOBS_JOBS_H
 
@@ -13,17 +14,16 @@ struct known_force {
   uint64_t links_version, terms;
 };
 
-/* What jobs work on. */
 struct session {
   struct run *run;
   struct store store;
   bool makes_way;        /* the running hmc.run ends early if another job waits */
-  struct md_steps steps; /* of the open trajectory */
+  struct md_steps steps; /* those taken in the open trajectory */
   struct known_force forces[MAX_OWN_FORCES]; /* the latest, in a ring */
   int next_force;
 };
 
-/* Both are collective, and the second must follow also after a failure. */
+/* Both are collective. session_close() must follow also after a failure. */
 enum status session_open(struct session *session, struct run *run, struct error *error);
 void session_close(struct session *session);
 

@@ -1,4 +1,5 @@
-/* hmc.replay, which borrows the chain. */
+/* hmc.replay: it puts the chain on the nearest stored links before a trajectory, computes its way
+ * there, and traces that trajectory's kicks. */
 #include "base/heartbeat.h"
 #include "core/gauge/observables.h"
 #include "daemon/jobs/job.h"
@@ -16,29 +17,32 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-/* Trajectories on the way that need no consent: always, and at most between two exact saves. */
+/* A replay may compute this many trajectories on its way without the key `recompute`. It may also
+ * bridge the gap between two exact saves, up to the second number. */
 enum { FREE_TRAJECTORIES = 10, MOST_FREE_TRAJECTORIES = 100 };
 
 /* What the history says of a trajectory. */
-struct past {
+struct past_trajectory {
   bool recorded, accepted, manual;
   bool comparable; /* a replay must give the same bits */
-  bool may_repeat; /* with wider ranges or finer steps */
+  bool may_repeat; /* it may start again, with wider ranges or finer steps */
   struct outcome outcome;
   struct judgement judgement;
-  struct ensemble ensemble; /* to replay it with */
+  struct ensemble ensemble; /* the settings to replay it with */
   struct error obstacle;    /* why a manual one cannot be replayed, or empty */
 };
 
 /* The steps go into the session's list, which is free since no trajectory is open. */
-static void read_manual(const struct job *job, const struct json *record, struct past *past) {
+static void read_manual(const struct job *job, const struct json *record,
+                        struct past_trajectory *past) {
   past->judgement = judgement_read(record);
   struct error error;
   if (md_steps_read(record, &past->ensemble, &job->session->steps, &error) != STATUS_OK)
     past->obstacle = error;
 }
 
-static bool may_repeat(const struct past *past, const struct json *record, int trajectory) {
+static bool may_repeat(const struct past_trajectory *past, const struct json *record,
+                       int trajectory) {
   bool rational = false;
   for (int q = 0; q < past->ensemble.quark_count; q++)
     rational |= quark_is_rational(&past->ensemble.quarks[q]);
@@ -47,9 +51,11 @@ static bool may_repeat(const struct past *past, const struct json *record, int t
 }
 
 static enum status read_record(const struct job *job, const struct json *record, int trajectory,
-                               const struct json *changes, struct past *past) {
-  *past = (struct past){record != NULL, json_true(json_get(record, "accepted")),
-                        json_true(json_get(record, "manual")), .ensemble = *job->ensemble};
+                               const struct json *changes, struct past_trajectory *past) {
+  *past = (struct past_trajectory){.recorded = record != NULL,
+                                   .accepted = json_true(json_get(record, "accepted")),
+                                   .manual = json_true(json_get(record, "manual")),
+                                   .ensemble = *job->ensemble};
   if (record) {
     TRY(stored_outcome(record, &past->outcome, job->error));
     TRY(ensemble_amend(job->ensemble, json_get(record, "settings"), 0, &past->ensemble,
@@ -81,7 +87,7 @@ static enum status read_record(const struct job *job, const struct json *record,
 }
 
 static enum status read_past(const struct job *job, int trajectory, const struct json *changes,
-                             struct past *past) {
+                             struct past_trajectory *past) {
   const struct path path = run_dir_file(&job->run->dir, LOG_FILES[LOG_HISTORY]);
   /* A spike may be in a record beyond the checkpoint that --inspect has opened. */
   struct json *records;
@@ -94,7 +100,7 @@ static enum status read_past(const struct job *job, int trajectory, const struct
 }
 
 static enum status recall(const struct job *job, int trajectory, const struct json *changes,
-                          struct past *past) {
+                          struct past_trajectory *past) {
   heartbeat();
   TRY(ON_RANK_0(read_past(job, trajectory, changes, past), job->error));
   comm_broadcast(past, sizeof *past);
@@ -129,11 +135,11 @@ static enum status check_consent(const struct job *job, int from, int to, int ne
   return STATUS_OK;
 }
 
-/* Before hours are spent on the way. A rejected trajectory need not be computed. */
+/* Checks the whole way before hours are spent on it. A rejected trajectory need not be computed. */
 static enum status check_way(const struct job *job, int from, int to) {
   int needed = 0;
   for (int trajectory = from + 1; trajectory < to; trajectory++) {
-    struct past past = {0};
+    struct past_trajectory past = {0};
     TRY(recall(job, trajectory, NULL, &past));
     if (!past.recorded)
       return refuse_unrecorded(job, trajectory);
@@ -157,7 +163,7 @@ static enum status try_stored(const struct job *job, const struct stored_links *
     comm_broadcast(&links, sizeof links);
     if (links.trajectory < first)
       break;
-    struct past past = {0};
+    struct past_trajectory past = {0};
     TRY(recall(job, links.trajectory, NULL, &past));
     *vouched = past.recorded;
     *found = (past.recorded || links.trajectory == first) &&
@@ -191,9 +197,10 @@ struct replay {
   struct resident *force; /* work space for manual steps, once there are any */
 };
 
-/* For the trajectory that was recalled last. `trace` may be NULL. */
-static enum status advance(const struct job *job, struct replay *replay, const struct past *past,
-                           struct trace *trace, struct trajectory_record *record) {
+/* Computes the trajectory that was recalled last. `trace` may be NULL. */
+static enum status advance(const struct job *job, struct replay *replay,
+                           const struct past_trajectory *past, struct trace *trace,
+                           struct trajectory_record *record) {
   TRY(chain_configure(job->chain, &past->ensemble, job->error));
   if (!past->manual)
     return chain_advance(job->chain, record, job->error);
@@ -203,8 +210,9 @@ static enum status advance(const struct job *job, struct replay *replay, const s
                       trace, record, job->error);
 }
 
-static enum status recompute(const struct job *job, struct replay *replay, const struct past *past,
-                             struct trace *trace, struct trajectory_record *record) {
+static enum status recompute(const struct job *job, struct replay *replay,
+                             const struct past_trajectory *past, struct trace *trace,
+                             struct trajectory_record *record) {
   TRY(advance(job, replay, past, trace, record));
   const struct outcome outcome = {record->trajectory, record->dh, record->checksum};
   const bool identical = outcome_compare(&outcome, &past->outcome) == 0;
@@ -225,7 +233,7 @@ static enum status approach(const struct job *job, struct replay *replay, int tr
   while (chain_trajectory(job->chain) + 1 < trajectory) {
     TRY(stop_point(job->error));
     const int next = chain_trajectory(job->chain) + 1;
-    struct past past = {0};
+    struct past_trajectory past = {0};
     TRY(recall(job, next, NULL, &past));
     if (past.accepted)
       TRY(recompute(job, replay, &past, NULL, &(struct trajectory_record){0}));
@@ -235,7 +243,7 @@ static enum status approach(const struct job *job, struct replay *replay, int tr
   return STATUS_OK;
 }
 
-static int64_t count_kicks(const struct job *job, const struct past *past) {
+static int64_t count_kicks(const struct job *job, const struct past_trajectory *past) {
   if (!past->manual)
     return chain_forces_per_trajectory(job->chain);
   const struct md_steps *steps = &job->session->steps;
@@ -250,7 +258,8 @@ static enum status refuse_kick(const struct job *job, int64_t kicks) {
   return error_set(job->error, STATUS_INPUT, "kick: the trajectory has only %" PRId64, kicks);
 }
 
-static enum status open_trace(const struct job *job, const struct past *past, struct trace *trace) {
+static enum status open_trace(const struct job *job, const struct past_trajectory *past,
+                              struct trace *trace) {
   TRY(chain_configure(job->chain, &past->ensemble, job->error));
   const int64_t kicks = count_kicks(job, past);
   struct trace_stop stop = {job->request->kick, .final = !past->may_repeat};
@@ -279,7 +288,7 @@ static void put_outcome(const struct job *job, enum status status,
   result_put_checksum(job->result, record->checksum);
 }
 
-static enum status run_replay(struct job *job, struct past *past, struct trace *trace) {
+static enum status run_replay(struct job *job, struct past_trajectory *past, struct trace *trace) {
   const int trajectory = job->request->trajectory;
   TRY(open_trace(job, past, trace));
   struct replay replay = {0};
@@ -290,7 +299,8 @@ static enum status run_replay(struct job *job, struct past *past, struct trace *
   TRY(approach(job, &replay, trajectory));
 
   TRY(stop_point(job->error));
-  TRY(recall(job, trajectory, job->request->settings, past)); /* for its steps */
+  /* approach() has overwritten its steps */
+  TRY(recall(job, trajectory, job->request->settings, past));
   chain_observe(job->chain, trace_observer(trace));
   struct trajectory_record record = {0};
   const enum status status = recompute(job, &replay, past, trace, &record);
@@ -310,7 +320,7 @@ static enum status run_replay(struct job *job, struct past *past, struct trace *
   return STATUS_OK;
 }
 
-static enum status find_past(const struct job *job, struct past *past) {
+static enum status find_past(const struct job *job, struct past_trajectory *past) {
   const int trajectory = job->request->trajectory;
   TRY(recall(job, trajectory - 1, NULL, past));
   const bool follows = past->recorded || trajectory - 1 == job->ensemble->start.trajectory;
@@ -325,7 +335,7 @@ static enum status find_past(const struct job *job, struct past *past) {
 
 enum status hmc_replay_job(struct job *job) {
   TRY(job_require_closed(job));
-  struct past past = {0};
+  struct past_trajectory past = {0};
   TRY(find_past(job, &past));
   struct saved_chain saved_chain;
   TRY(job_borrow_chain(job, &saved_chain));

@@ -6,7 +6,8 @@
 #include "daemon/jobs/trace.h"
 #include "proto/rpc/md_steps.h"
 
-/* Collective, as chain_advance(). `force` is a matrix field to work in, and `trace` may be NULL. */
+/* Collective. This is chain_advance() with the given steps. `force` is a matrix field to work in,
+ * and `trace` may be NULL. */
 enum status replay_steps(struct chain *chain, const struct md_steps *steps,
                          struct judgement judgement, struct field *force, struct trace *trace,
                          struct trajectory_record *record, struct error *error);

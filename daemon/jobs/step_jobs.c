@@ -1,7 +1,7 @@
-/* A manual trajectory, from md.begin to md.end. */
+/* The steps of a manual trajectory, from md.begin to md.end. */
+#include "base/clock.h"
 #include "daemon/jobs/job.h"
 #include "daemon/run/monitor.h"
-#include "base/clock.h"
 
 static enum status require_turn(const struct job *job) {
   if (!chain_is_open(job->chain))
@@ -22,7 +22,7 @@ static void count_step(const struct job *job, struct md_step step) {
   md_steps_add(&job->session->steps, &step);
 }
 
-/* For a step that has used its input field. */
+/* Counts a step that has used a field from outside, which a replay will not have. */
 static void count_outside_step(const struct job *job, struct md_step step) {
   snprintf(step.field, sizeof step.field, "%s", operand_name(job->fields, job->fields->inputs, 0));
   count_step(job, step);
@@ -61,7 +61,7 @@ enum status md_drift_job(struct job *job) {
   return STATUS_OK;
 }
 
-/* The terms whose force on the present links the input field holds, or none. */
+/* Gives the terms whose force on the present links the input field holds, or 0. */
 static uint64_t terms_in(const struct job *job) {
   for (int i = 0; i < MAX_OWN_FORCES; i++) {
     const struct known_force *known = &job->session->forces[i];

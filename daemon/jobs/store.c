@@ -1,12 +1,12 @@
 #include "daemon/jobs/store.h"
 
-#include "core/io/transfer.h"
-#include "core/model/defect.h"
+#include "base/suggest.h"
 #include "core/gauge/links.h"
 #include "core/gauge/momentum.h"
-#include "proto/rpc/field_keys.h"
+#include "core/io/transfer.h"
+#include "core/model/defect.h"
 #include "proto/json/limits.h"
-#include "base/suggest.h"
+#include "proto/rpc/field_keys.h"
 
 #include <stdlib.h>
 
@@ -84,7 +84,7 @@ static enum status commit(const struct store *store, struct arena *arena, const 
   return arena_commit(arena, what, error);
 }
 
-/* As it will be if the job succeeds. */
+/* Counts the named fields that there will be if the job succeeds. */
 static int count_names(const struct store *store) {
   int count = 0;
   for (const struct named_field *field = store->fields; field; field = field->next)
@@ -94,7 +94,7 @@ static int count_names(const struct store *store) {
   return count;
 }
 
-/* The link that leads to the field of that name, or the end of the list. */
+/* Gives the pointer to the field of that name, or to the end of the list if none has it. */
 static struct named_field **place_of(struct named_field **list, const char *name) {
   while (*list && (!name || strcmp((*list)->name, name) != 0))
     list = &(*list)->next;

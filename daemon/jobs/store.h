@@ -1,4 +1,5 @@
-/* The named fields, and the work space that jobs on them share. All collective.
+/* The store holds the named fields, and the work space that jobs on them share. All functions are
+ * collective.
  *
  * A field that a job makes gets its name only when store_settle() hears that the job succeeded, so
  * a failure creates and replaces nothing. */
@@ -32,38 +33,38 @@ struct store {
   struct named_field *fields, *pending;
   struct resident links;
   struct operator_cache operators;
-  struct blas_space blas; /* is there if its arena has buffers */
-  /* That of multigrid.setup, and one that ends with its job; or NULL. */
+  struct blas_space blas; /* allocated on first use */
+  /* The hierarchy of multigrid.setup, and one that ends with its job. Either may be NULL. */
   struct multigrid_quark *hierarchy, *passing_hierarchy;
 };
 
-/* NULL if no field of the user's has that name. */
+/* Gives NULL if the user has made no field of that name. */
 struct resident *store_find(const struct store *store, const char *name);
 
-/* A field that must exist, which may be one of the chain's. */
+/* Finds a field that must exist, and may be one of the chain's. */
 enum status store_get(struct store *store, const char *name, struct resident **field,
                       struct error *error);
 
-/* Links in SU(3). */
+/* Finds a field whose matrices must be in SU(3). */
 enum status store_get_gauge(struct store *store, const char *name, struct field **links,
                             struct error *error);
 
-/* For one that store_get_gauge() gave earlier, and that a job may have changed since. */
+/* Checks again a field that store_get_gauge() gave earlier, since a job may have changed it. */
 enum status store_check_gauge(struct store *store, const struct field *links, struct error *error);
 
-/* A field of zeros that will take the name, or with "" one that lasts for this job. */
+/* Makes a field of zeros that will take the name. With "" it lasts for this job only. */
 enum status store_make(struct store *store, const char *name, struct resident_type type,
                        struct resident **field, struct error *error);
 
 void store_settle(struct store *store, bool succeeded);
 
-/* With the last field goes the work space, for a caller who wants all memory back. */
+/* Freeing the last field frees the work space too, so that a user can get all memory back. */
 enum status store_free(struct store *store, const char *name, struct error *error);
 
 /* Makes `blas` usable, for the longest lists. */
 enum status store_prepare_blas(struct store *store, struct error *error);
 
-/* The result of field.list. */
+/* Gives the result of field.list. */
 struct json *store_describe(const struct store *store);
 
 void store_close(struct store *store);

@@ -1,8 +1,8 @@
 #include "daemon/jobs/trace.h"
 
 #include "comm/arena.h"
-#include "core/model/site_name.h"
 #include "core/gauge/momentum.h"
+#include "core/model/site_name.h"
 #include "daemon/run/spikes.h"
 #include "proto/json/limits.h"
 #include "proto/rpc/results.h"
@@ -23,7 +23,7 @@ int trace_force_index(struct trace *trace, const char *label) {
 
 enum status trace_open(struct trace *trace, const struct ensemble *ensemble, int64_t kicks,
                        struct trace_stop stop, struct error *error) {
-  *trace = (struct trace){ensemble, stop, .step_factor = 1};
+  *trace = (struct trace){.ensemble = ensemble, .stop = stop, .step_factor = 1};
   struct force_info forces[MAX_OWN_FORCES];
   for (int i = 0, count = ensemble_forces(ensemble, forces); i < count; i++)
     trace_force_index(trace, forces[i].name);
@@ -76,7 +76,8 @@ static void on_repeat(void *context, struct repeat repeat) {
 }
 
 struct observer trace_observer(struct trace *trace) {
-  return (struct observer){on_force, trace, on_located, on_repeat};
+  return (struct observer){
+      .on_force = on_force, .context = trace, .on_located = on_located, .on_repeat = on_repeat};
 }
 
 bool trace_has_reached_stop(const struct trace *trace) {

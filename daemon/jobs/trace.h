@@ -1,4 +1,5 @@
-/* The kicks of one trajectory, which of them stands out, and the fields at one of them. */
+/* Records the kicks of a replayed trajectory, finds the one that stands out, and can keep the links
+ * and the force at a chosen kick. */
 #ifndef HMCD_DAEMON_JOBS_TRACE_H
 #define HMCD_DAEMON_JOBS_TRACE_H
 
@@ -14,7 +15,7 @@ struct traced_kick {
 struct trace_stop {
   int kick;                    /* from 1, or 0 for nowhere */
   struct field *links, *force; /* to be filled there; either may be NULL */
-  bool final;                  /* no repeat can void that kick, so the work may end at it */
+  bool final; /* the trajectory cannot start again, so the work may end at that kick */
 };
 
 struct trace {
@@ -34,12 +35,12 @@ enum status trace_open(struct trace *trace, const struct ensemble *ensemble, int
                        struct trace_stop stop, struct error *error);
 void trace_close(struct trace *trace);
 
-/* At a final stop it fails the work with STATUS_INTERRUPTED. */
+/* Gives the observer that fills the trace. At a final stop it fails with STATUS_INTERRUPTED. */
 struct observer trace_observer(struct trace *trace);
 
 bool trace_has_reached_stop(const struct trace *trace);
 
-/* The number under which a force with that label is traced. */
+/* Gives the index under which a force with that label is traced. */
 int trace_force_index(struct trace *trace, const char *label);
 
 /* Adds `trace`, `peak` and, if there is a stop, `stopped`. */

@@ -1,10 +1,10 @@
-/* hmc.tune, which borrows the chain. */
+/* hmc.tune: it lends the chain to the tuner, and reports the trials and the proposal. */
 #include "core/tune/tune.h"
 #include "daemon/jobs/job.h"
 #include "daemon/log.h"
 #include "daemon/stop.h"
 
-/* Before that many have been accepted or warmed up, the links are surely not thermalised. */
+/* Links that have moved in fewer trajectories than this are surely not thermalised. */
 enum { FEWEST_TRAJECTORIES = 10 };
 
 static enum status on_trial(void *context, const struct ensemble *tried,

@@ -1,4 +1,4 @@
-/* The queue as clients meet it: new jobs, and repeats of keyed ones. */
+/* Admits new jobs to the queue, and answers repeats of keyed ones. */
 #include "daemon/queue/state.h"
 #include "daemon/stop.h"
 
@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Does it wait for the end of a trajectory that is driven by steps? */
+/* Says whether the job waits for the end of a manual trajectory. */
 static bool is_behind_steps(struct queue *queue, const struct ticket *ticket) {
   bool behind = queue->position.open;
   for (const struct ticket *ahead = TAILQ_FIRST(pending_jobs(queue)); ahead != ticket && !behind;
@@ -144,7 +144,7 @@ static bool admit(struct queue *queue, struct request *request, const struct jso
     trajectory_note_admission(queue, ticket);
     return !request->async;
   }
-  /* It has taken the key from the former job, and must remember the links in its place. */
+  /* The new job has taken the key from the former one, so it must stay to remember the target. */
   if (former)
     ticket_withdraw(queue, ticket, waiter->answer.code, waiter->answer.error.message);
   else
@@ -170,7 +170,8 @@ static bool submit_again(struct queue *queue, struct ticket *ticket, struct requ
                          const struct json *params, struct waiter *waiter) {
   const struct job_entry *job = &ticket->job;
   const bool same = is_repeat(job, request, params);
-  /* What followed a job that cannot run again cannot either. */
+  /* If a repeat could not make a lost field again, the jobs on that field get their old results
+   * too. */
   const bool follows_loss = same && job->state == JOB_DONE && job->id <= queue->inherited_id &&
                             job->durable_at == NEVER_DURABLE &&
                             invalid_fields_were_lost(queue, job->method, &request->summary);

@@ -6,11 +6,12 @@ static bool moves_chain(const struct ticket *ticket) {
   return method_has(ticket->job.method, METHOD_CHANGES_RUN | METHOD_OPENS);
 }
 
+/* Which of the waiting jobs that depend on the chain a failure takes along. */
 enum scope {
   SCOPE_NONE,
-  SCOPE_CLIENT, /* the chain is within a trajectory, whose steps go on */
+  SCOPE_CLIENT, /* only the same client's, since the open trajectory's steps go on */
   SCOPE_ALL,
-  SCOPE_DURABLE, /* all, and whatever is keyed or async */
+  SCOPE_DURABLE, /* all of them, and every keyed or async job */
 };
 
 /* A writer must not overtake a job that works on fields. */
@@ -50,7 +51,8 @@ static struct ticket *first_to_move_chain(struct ticket *ticket) {
   return ticket;
 }
 
-/* Could a keyed job succeed if it were sent again before the chain has left its links? */
+/* Says whether a keyed job could succeed if it were sent again before the chain leaves its
+ * links. */
 static bool wants_links_kept(struct queue *queue, const struct job_entry *job, enum rpc_code code) {
   if (!job->key || !job_is_for_complete_links(job) || code == RPC_CANCELLED)
     return false;

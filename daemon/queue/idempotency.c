@@ -43,7 +43,7 @@ void keys_note_begin(struct queue *queue, const struct job_entry *repeated) {
   queue->keys.repeats_discarded = repeated && repeated->key_state == JOB_KEY_EXPIRING;
 }
 
-/* Goes back through the keyed jobs that ended after job `id`. NULL begins and ends that. */
+/* Walks back through the keyed jobs that ended after job `id`. NULL begins and ends the walk. */
 static struct ticket *earlier(struct queue *queue, struct ticket *ticket, int64_t id) {
   ticket = ticket ? TAILQ_PREV(ticket, tickets, link)
                   : TAILQ_LAST(ledger_group(&queue->ledger, GROUP_KEYED), tickets);
@@ -71,8 +71,8 @@ enum status queue_commit_steps(struct queue *queue, int trajectory, const struct
   return status;
 }
 
-/* Fields that were written meanwhile count too: a force must not outlive the links that it is of.
- */
+/* Releases the keys of a discarded trajectory's jobs. Those that wrote fields count too, since a
+ * force must not outlive its links. */
 static void release_keys(struct queue *queue, struct discard discard) {
   for (struct ticket *ticket = NULL; (ticket = earlier(queue, ticket, discard.after_id));)
     if (ticket->job.durable_at > discard.trajectory && ticket->job.key_state == JOB_KEY_HELD) {
@@ -154,7 +154,8 @@ void keys_archive_oldest(struct queue *queue) {
       ledger_regroup(&queue->ledger, first);
   }
   queue->file.archived_id = queue->archive.last_id;
-  /* Their lines would hide what becomes of them in the archive. */
+  /* The lines of archived jobs would hide later changes in the archive, so the file is
+   * rewritten. */
   queue->file.stale = queue->file.path.text[0] != 0;
   ledger_file_repair(&queue->file, &queue->ledger, &error);
 }

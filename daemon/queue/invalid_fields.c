@@ -6,7 +6,7 @@
 struct field_state {
   char name[NAME_SIZE]; /* first, so that a name finds it */
   struct missing_jobs missing;
-  bool only_lost;     /* all are jobs that ran before a restart */
+  bool only_lost;     /* every missing job did run, but before a restart */
   int64_t updated_id; /* the first keyed job that changed it in place, or 0 */
 };
 
@@ -21,7 +21,8 @@ static struct field_state *find_state(struct queue *queue, const char *name) {
   return found ? *found : NULL;
 }
 
-/* NULL if there is no room, or if no job can write a field of that name. */
+/* Finds or adds a field's state. Gives NULL if there is no room, or if no job can write that
+ * name. */
 static struct field_state *make_state(struct queue *queue, const char *name) {
   struct field_state *state = find_state(queue, name);
   if (state || queue->fields.count == MAX_FIELD_STATES || !field_name_is_writable(name) ||
@@ -78,7 +79,6 @@ bool invalid_fields_add(struct queue *queue, enum method method, const struct jo
   return invalidate_outputs(queue, method, summary, key, id, cause, false);
 }
 
-/* The client takes the field to be as that job left it. */
 void invalid_fields_note_repeat(struct queue *queue, const struct job_entry *job,
                                 const struct job_summary *summary) {
   if (job->id <= queue->inherited_id && job_has_ended(job)) {
@@ -156,7 +156,6 @@ static bool note_written(struct queue *queue, const struct job_entry *job,
   return noted;
 }
 
-/* Outputs are as good as the inputs. */
 bool invalid_fields_note_done(struct queue *queue, const struct ticket *ticket) {
   const struct job_entry *job = &ticket->job;
   if (job->key && job->durable_at == NEVER_DURABLE)

@@ -1,4 +1,4 @@
-/* The queries job.*. */
+/* Answers the queries about jobs: job.status, job.wait, job.cancel and job.list. */
 #include "daemon/queue/state.h"
 
 #include <inttypes.h>
@@ -16,7 +16,7 @@ static bool cancel(struct queue *queue, struct ticket *ticket, struct waiter *wa
   struct ticket *behind = TAILQ_NEXT(ticket, link);
   ticket_withdraw(queue, ticket, RPC_CANCELLED, CANCELLED_MESSAGE);
   const bool waits = waiter_join(queue, waiter, ticket);
-  const struct ticket cancelled = *ticket; /* those that it takes along may push it out */
+  const struct ticket cancelled = *ticket; /* the jobs that fail with it may evict it */
   cascade_failure(queue, &cancelled, behind, false, false);
   plan_redo(queue);
   pthread_cond_signal(&queue->changed);

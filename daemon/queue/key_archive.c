@@ -7,7 +7,7 @@
 
 enum { ARCHIVE_VERSION = 1 };
 
-/* `line` is as in jobs.jsonl, but the column `key_state` overrules it. */
+/* `line` is as in jobs.jsonl, but the column "hold", an enum key_state, overrules it. */
 static const char SCHEMA[] =
     "BEGIN;"
     "CREATE TABLE jobs (id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE,"

@@ -77,7 +77,8 @@ static void join_group(struct ledger *ledger, struct ticket *ticket) {
                            : job->key          ? GROUP_KEYED
                            : job->async        ? GROUP_ASYNC
                                                : GROUP_PLAIN;
-  /* Only a repeat is compared with them, and an hmc.run may have to be done again. */
+  /* The parameters are needed only to recognise a repeat, and for an hmc.run that must run
+   * again. */
   if (group > GROUP_KEYED && job->method != METHOD_HMC_RUN) {
     free(job->params);
     job->params = NULL;
@@ -95,7 +96,7 @@ static void forget_oldest(struct ledger *ledger, enum group group) {
   while (group > GROUP_KEYED && ledger->groups[group].count > 1 &&
          (ledger->groups[group].count > GROUP_LIMITS[group] ||
           ledger->groups[group].bytes > MAX_ENDED_BYTES))
-    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): removing a ticket takes it off its shelf. */
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): removing a ticket takes it out of its group. */
     ledger_remove(ledger, TAILQ_FIRST(&ledger->groups[group].tickets));
 }
 

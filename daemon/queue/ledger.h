@@ -1,5 +1,5 @@
-/* The jobs in memory, by ID and by key. Of those that have ended without a key, the oldest are
- * forgotten. It has no lock of its own. */
+/* The ledger holds the jobs in memory, and finds them by ID and by key. Of those that have ended
+ * without a key, it forgets the oldest. It has no lock of its own. */
 #ifndef HMCD_DAEMON_QUEUE_LEDGER_H
 #define HMCD_DAEMON_QUEUE_LEDGER_H
 
@@ -7,26 +7,27 @@
 
 #include <sys/queue.h>
 
-/* The first holds the jobs that have not ended, in their order, but for the run of --until. Those
- * that have ended are apart, so that a flood of one kind does not push out another. */
+/* GROUP_PENDING holds the jobs that have not ended, in their order, except the run of --until.
+ * Those that have ended are in three groups, so that a flood of one kind does not push out
+ * another. */
 enum group { GROUP_PENDING, GROUP_UNTIL, GROUP_KEYED, GROUP_ASYNC, GROUP_PLAIN, GROUP_COUNT };
 
-/* A job in memory. */
+/* A ticket is a job in memory. */
 struct ticket {
   struct job_entry job;
   struct job_summary summary;     /* set if the job was pending in this process */
   struct request *request;        /* as it was read on arrival, or NULL */
   struct position position_after; /* where the chain will be, if it and all before it succeed */
-  const void *client;             /* only to be compared */
+  const void *client;             /* identifies its connection, which may be gone */
   bool of_until;
-  /* Earlier jobs with its key and parameters, or 0: the last that was done, and the first that
-   * failed by itself. */
+  /* These are the IDs of earlier jobs with the same key and parameters, or 0: the last that was
+   * done, and the first that failed by itself. */
   int64_t done_before_id, first_failed_id;
   bool on_disk;
   bool result_unstored;   /* storing its result has failed */
   struct waiter *waiters; /* the latest first */
   enum group group;
-  size_t bytes; /* as its shelf counted them */
+  size_t bytes; /* as its group counted them */
   TAILQ_ENTRY(ticket) link;
 };
 TAILQ_HEAD(tickets, ticket);
@@ -53,18 +54,18 @@ void ledger_free(struct ledger *ledger);
 struct ticket *ledger_add(struct ledger *ledger, struct job_entry job);
 void ledger_remove(struct ledger *ledger, struct ticket *ticket);
 
-/* NULL if there is none. */
+/* These give NULL if there is no such job. */
 struct ticket *ledger_find(const struct ledger *ledger, int64_t id);
 struct ticket *ledger_find_key(const struct ledger *ledger, const char *key);
 
-/* Call it when a job has ended, which may forget others. */
+/* Moves a job whose state has changed to its new group, which may then forget its oldest jobs. */
 void ledger_regroup(struct ledger *ledger, struct ticket *ticket);
 
-/* By rising ID. `visit` may not add, remove or shelve. */
+/* Visits the jobs by rising ID. `visit` may not add, remove or regroup any. */
 void ledger_walk(const struct ledger *ledger, void (*visit)(struct ticket *, void *),
                  void *context);
 
-/* The result of job.list. */
+/* Gives the result of job.list. */
 struct json *ledger_list(const struct ledger *ledger);
 
 #endif

@@ -58,8 +58,8 @@ enum status ledger_file_note(struct ledger_file *file, const struct ledger *ledg
     return STATUS_OK;
   ticket->on_disk = true;
   if (file->bytes == 0 || file->bytes > file->compact_at) {
-    /* That also makes a new file's name durable. It may fail for room that one line does not need.
-     */
+    /* Rewriting also makes a new file's name durable. If it fails for room, one line may still
+     * fit. */
     if (rewrite(file, ledger, error) == STATUS_OK)
       return STATUS_OK;
   }
@@ -126,7 +126,7 @@ static void reset(struct job_entry *job, enum job_state state) {
   job->result = NULL;
 }
 
-/* Says whether it changed anything. */
+/* Applies a restart at `trajectory` to a stored job, and says whether that changed it. */
 static bool settle(struct job_entry *job, int trajectory) {
   const bool lost = job->durable_at > trajectory;
   if (job->state == JOB_DONE && lost && job->async && job->method == METHOD_HMC_RUN &&
@@ -170,7 +170,7 @@ enum status ledger_file_open(struct ledger_file *file, struct ledger *ledger, in
   enum { FRAME_BYTES = 160 }; /* of a line around its texts, roughly */
   file->compact_at = (int64_t)(2 * (kept_bytes + count * FRAME_BYTES) + SLACK_BYTES);
 
-  /* Shelving them by rising ID restores the order of the queue, and may forget some on the way. */
+  /* Regrouping the jobs by rising ID restores the order of the queue, and may forget some. */
   int64_t *ids = calloc(count + 1, sizeof *ids), *end = ids;
   if (!ids)
     return error_set(error, STATUS_SYSTEM, "out of memory");

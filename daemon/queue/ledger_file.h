@@ -1,12 +1,12 @@
-/* jobs.jsonl, which brings the ledger back after a restart. A job gets a line whenever its fate
- * changes, and the last one holds. When most lines are outdated, the file is written afresh. */
+/* The file jobs.jsonl brings the ledger back after a restart. A job gets a line whenever its state
+ * changes, and its last line counts. When most lines are outdated, the file is written afresh. */
 #ifndef HMCD_DAEMON_QUEUE_LEDGER_FILE_H
 #define HMCD_DAEMON_QUEUE_LEDGER_FILE_H
 
 #include "daemon/queue/ledger.h"
 #include "proto/rundir/disk.h"
 
-/* With an empty `path` it stores nothing. */
+/* With an empty `path` nothing is stored. */
 struct ledger_file {
   struct path path;
   int64_t bytes, compact_at;
@@ -23,7 +23,7 @@ enum status ledger_file_open(struct ledger_file *file, struct ledger *ledger, in
 enum status ledger_file_note(struct ledger_file *file, const struct ledger *ledger,
                              struct ticket *ticket, struct error *error);
 
-/* Makes up for failures now. */
+/* Writes the file afresh if an earlier write has failed. */
 enum status ledger_file_repair(struct ledger_file *file, const struct ledger *ledger,
                                struct error *error);
 

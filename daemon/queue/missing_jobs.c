@@ -6,7 +6,7 @@ void missing_jobs_add(struct queue *queue, struct missing_jobs *all, enum method
   snprintf(added.key, sizeof added.key, "%s", key ? key : "");
   snprintf(added.cause, sizeof added.cause, "%s: %.170s",
            method == METHOD_COUNT ? "a request" : METHODS[method].name, cause);
-  /* Lapses that concern every job to come count as one. */
+  /* Missing jobs that precede every job to come count as one. */
   if (all->count == 2 && all->last_id < next_job_id(queue) && all->last_id < id) {
     all->first.final |= all->second.final;
     all->count = 1;

@@ -1,4 +1,4 @@
-/* The queue as the main thread meets it, and the end of each job. */
+/* Opens and stores the queue, hands its jobs to the main thread, and ends them. */
 #include "daemon/log.h"
 #include "daemon/queue/state.h"
 #include "daemon/stop.h"
@@ -217,8 +217,8 @@ static void fail(struct job_entry *job, enum rpc_code code, const char *message)
   job->result = NULL;
 }
 
-/* Must a keyed job's result be stored now? An open trajectory's jobs are stored with it, and a
- * field that needs no input is made again after a restart. */
+/* Says whether a keyed job's result must be stored now. An open trajectory's jobs are stored with
+ * it, and a field that needs no input is made again after a restart. */
 static bool is_promised(struct queue *queue, const struct ticket *ticket) {
   const struct job_entry *job = &ticket->job;
   if (job->durable_at == NEVER_DURABLE)
@@ -229,7 +229,7 @@ static bool is_promised(struct queue *queue, const struct ticket *ticket) {
 }
 
 /* A result that a key promises to keep must be stored before its caller hears of it, unless its
- * effect is durable already. Of a failed job, the links that it is meant for are worth storing. */
+ * effect is durable already. A failed job is stored for the sake of its target. */
 static void store_ending(struct queue *queue, struct ticket *ticket) {
   const struct job_entry *job = &ticket->job;
   const bool done = job->state == JOB_DONE;
@@ -241,7 +241,7 @@ static void store_ending(struct queue *queue, struct ticket *ticket) {
                             !method_has(job->method, METHOD_COMMITS);
 }
 
-/* For a job whose final state is stored. */
+/* Answers for a job whose final state is stored. This may free the ticket. */
 static void conclude(struct queue *queue, struct ticket *ticket) {
   ticket_announce(queue, ticket);
   waiters_dismiss(queue, ticket, NULL);
@@ -257,7 +257,7 @@ void ticket_withdraw(struct queue *queue, struct ticket *ticket, enum rpc_code c
   conclude(queue, ticket);
 }
 
-/* The steps that they waited for are past, so a restart can lose nothing before them. */
+/* After md.end, a restart can no longer lose the steps that the next jobs waited for. */
 static void clear_restart_risks(struct queue *queue) {
   for (struct ticket *ticket = TAILQ_FIRST(pending_jobs(queue));
        ticket && !method_has(ticket->job.method, METHOD_IS_STEP); ticket = TAILQ_NEXT(ticket, link))
@@ -267,7 +267,7 @@ static void clear_restart_risks(struct queue *queue) {
     }
 }
 
-/* `lost` says whether it has failed and taken the open trajectory along. */
+/* `lost` says whether the job has failed and taken the open trajectory along. */
 static void end_job(struct queue *queue, struct ticket *ticket, const struct ending_report *report,
                     bool lost) {
   struct job_entry *job = &ticket->job;

@@ -16,7 +16,7 @@ static struct path file_of(const struct job_entry *job) {
   return path;
 }
 
-/* NULL if it cannot be looked at. */
+/* Gives the file's size and time as text, or NULL if it cannot be looked at. */
 static char *stamp_of(const struct job_entry *job) {
   struct stat file;
   char *stamp;

@@ -56,7 +56,8 @@ void targets_note_call(struct queue *queue, struct requested_links *client, enum
   const struct position plan = plan_end(queue);
   if (!method_has(method, METHOD_SETS_TARGET))
     return;
-  /* Such a step may be a late copy of one that has run. */
+  /* An unkeyed step outside a trajectory may be a late copy of one that has run, so it is
+   * ignored. */
   if (!by_run && method != METHOD_MD_BEGIN && !plan.open && !keyed &&
       !queue->targets.trajectory_lost && !summary->discards)
     return;
@@ -108,7 +109,7 @@ static void find_last_run(struct ticket *ticket, void *last) {
     *(struct ticket **)last = ticket;
 }
 
-/* The last run still counts if it waits, or if the chain is where that has failed. */
+/* The last hmc.run still counts if it waits, or if the chain is where it failed. */
 void targets_restore(struct queue *queue) {
   struct ticket *run = NULL;
   ledger_walk(&queue->ledger, find_last_run, &run);
@@ -153,7 +154,7 @@ static bool find_target(struct queue *queue, enum method method, struct needs ne
   return true;
 }
 
-/* Without a guard, md.begin is meant for those links or later ones. */
+/* Without a guard, md.begin is meant for the links that this gives, or for later ones. */
 static struct position earliest_start(struct queue *queue, const struct requested_links *client,
                                       const struct job_entry *former) {
   const struct requested_links asked = requested_for(queue, client);
@@ -186,7 +187,7 @@ void targets_assign(struct queue *queue, struct job_entry *job, const struct job
   if (!former || !job_is_for_complete_links(former) || method_has(job->method, METHOD_IS_STEP) ||
       former->target.trajectory == ANY_TRAJECTORY || job->target.open)
     return;
-  /* It is still meant for the same links, unless the chain has since been asked for less. */
+  /* A repeat keeps its former target, unless the chain has since been asked for less. */
   if (!job->has_target || job->target.trajectory == ANY_TRAJECTORY ||
       job->target.trajectory > former->target.trajectory)
     job->target = former->target;
@@ -209,7 +210,7 @@ enum status targets_check(struct queue *queue, const struct ticket *ticket, stru
   if (!job->has_target || (seen.open == meant.open && (meant.trajectory == ANY_TRAJECTORY ||
                                                        meant.trajectory == seen.trajectory)))
     return STATUS_OK;
-  /* While one is open, md.begin's own refusal says more. */
+  /* While a trajectory is open, md.begin's own refusal says more. */
   if (job->method == METHOD_MD_BEGIN &&
       (seen.open || (!ticket->summary.guarded && seen.trajectory > meant.trajectory)))
     return STATUS_OK;

@@ -12,7 +12,7 @@ void trajectory_note_missing(struct queue *queue, enum method method,
     missing_jobs_add(queue, &queue->check.missing, method, key, id, cause, final);
 }
 
-/* A number shows that no step is missing, but nothing shows that of a force. */
+/* Numbered steps can show that none is missing, but nothing shows that for a misspelt force. */
 void trajectory_note_unknown(struct queue *queue, const char *name, const char *cause) {
   struct suggestion suggestion = {.word = name};
   for (int i = 0; i < METHOD_COUNT; i++)
@@ -119,13 +119,13 @@ static enum job_verdict check_trajectory(struct queue *queue, const struct ticke
   }
   if (!missing_jobs_precede(&queue->check.missing, job->id))
     return VERDICT_RUN;
-  const bool mends =
+  const bool repairs =
       !missing_jobs_are_final(&queue->check.missing, job->id) &&
       (ticket->summary.step != 0 || missing_jobs_sent_again(queue, &queue->check.missing, job));
   const bool keeps_proposal = job->key && ticket->summary.needs.links &&
                               !method_has(job->method, METHOD_IS_STEP) &&
                               position_seen(job->method, queue->position).open;
-  if (step ? mends : !keeps_proposal)
+  if (step ? repairs : !keeps_proposal)
     return VERDICT_RUN;
   error_set(error, STATUS_STATE, "the open trajectory is broken by an earlier failure (%s)",
             queue->check.missing.first.cause);

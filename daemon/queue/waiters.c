@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* What a job's callers and those who asked about it are told, once one of them has been. */
+/* The two answers about a job, each printed once: for its callers, and for queries about it. */
 struct outcomes {
   struct shared_text *result, *status;
 };

@@ -114,7 +114,7 @@ struct old_links {
   bool sets_aside;
 };
 
-/* Also takes what a crash left half written. */
+/* Removes or sets aside a file of links that is not to be kept, also a half-written one. */
 static void remove_old_links(const char *entry, void *context) {
   const struct old_links *old_links = context;
   const struct path name = path_of(CHECKPOINTS_DIR "/%s", entry);
@@ -133,8 +133,9 @@ void checkpoint_set_aside(const struct run_dir *dir, const struct checkpoint *so
   if (!sound->links[0])
     rename(run_dir_file(dir, PREVIOUS_CHECKPOINT_FILE).text,
            run_dir_file(dir, DAMAGED_PREFIX "previous.json").text);
-  disk_list(run_dir_file(dir, CHECKPOINTS_DIR).text, remove_old_links,
-            &(struct old_links){dir, sound->links, "", true});
+  disk_list(
+      run_dir_file(dir, CHECKPOINTS_DIR).text, remove_old_links,
+      &(struct old_links){.dir = dir, .kept = sound->links, .also_kept = "", .sets_aside = true});
 }
 
 static enum status store(const struct run_dir *dir, const char *name,
@@ -160,6 +161,6 @@ enum status checkpoint_write(const struct run_dir *dir, const struct checkpoint 
     store(dir, CHECKPOINT_FILE, latest, &(struct error){""});
   if (status == STATUS_OK && moves_on)
     disk_list(run_dir_file(dir, CHECKPOINTS_DIR).text, remove_old_links,
-              &(struct old_links){dir, next->links, latest->links, false});
+              &(struct old_links){.dir = dir, .kept = next->links, .also_kept = latest->links});
   return status;
 }

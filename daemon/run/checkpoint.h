@@ -1,4 +1,4 @@
-/* Checkpoints on disk. Rank 0 only.
+/* Reads and writes checkpoints, on rank 0.
  *
  * The links are written first, to a file of their own. Renaming checkpoint.json into place is then
  * the one step that makes a checkpoint count, so a crash leaves either the old or the new one. */
@@ -8,7 +8,7 @@
 #include "daemon/run/run_dir.h"
 #include "proto/rundir/stored.h"
 
-/* False for a new run, and true also for one that has lost its checkpoint. */
+/* Sets `expected` unless the run is new. A run that has lost its checkpoint is not new. */
 enum status checkpoint_is_expected(const struct run_dir *dir, bool *expected, struct error *error);
 
 /* Why a checkpoint does not serve. */
@@ -18,7 +18,7 @@ enum checkpoint_damage {
   DAMAGE_MISMATCH, /* either it or a log is wrong */
 };
 
-/* The flaw that a failure to read the file at `path` shows. */
+/* Gives the damage that a failure to read the file at `path` shows. */
 enum checkpoint_damage checkpoint_damage_of(enum status status, const char *path);
 
 /* Reads the file `name` and checks it against the logs. */
@@ -31,10 +31,10 @@ static inline const struct ensemble *checkpoint_ensemble_file(const struct check
   return checkpoint->configured ? &checkpoint->file : &checkpoint->ensemble;
 }
 
-/* Keeps, under other names, the files of all checkpoints but `sound`, which may have no links. */
+/* Renames the files of all checkpoints but `sound` to damaged.*. `sound` may have no links. */
 void checkpoint_set_aside(const struct run_dir *dir, const struct checkpoint *sound);
 
-/* Sets `links` from the trajectory's number. On any rank. */
+/* Sets the name of the links from the trajectory's number. Any rank may call it. */
 void checkpoint_name_links(struct checkpoint *checkpoint);
 
 /* Puts `next` in the place of `latest`, which has no links if there is none. If their links differ,

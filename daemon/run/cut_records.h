@@ -1,5 +1,6 @@
-/* Records that resuming cut from the logs. Each waits until its trajectory has been recomputed, to
- * be dropped if that came out the same. They are kept on disk too, in case of another crash. */
+/* Keeps the records that resuming has cut from the logs. Each waits until its trajectory has been
+ * computed again, and is dropped if that came out the same. They are on disk too, in case of
+ * another crash. */
 #ifndef HMCD_DAEMON_RUN_CUT_RECORDS_H
 #define HMCD_DAEMON_RUN_CUT_RECORDS_H
 
@@ -10,7 +11,7 @@ struct cut_record {
   char *line; /* with its newline */
 };
 
-/* Zero-initialised it is empty. */
+/* A list of zeros is empty. */
 struct cut_records {
   struct cut_record *records;
   size_t count, capacity;
@@ -20,15 +21,15 @@ struct cut_records {
 enum status cut_records_collect(struct cut_records *cut, const char *path, int64_t offset,
                                 int trajectory, struct error *error);
 
-/* Sorts them, drops repeats, and stores them; if there are none, removes the file. */
+/* Sorts the records, drops repeats, and stores them. If there are none, it removes the file. */
 enum status cut_records_store(struct cut_records *cut, const char *path, struct error *error);
 
-/* The index of the first stored record at or after `trajectory`. */
+/* Gives the index of the first stored record at or after `trajectory`. */
 size_t cut_records_find(const struct cut_records *cut, int trajectory);
 
 void cut_records_free(struct cut_records *cut);
 
-/* Orders by trajectory first; 0 if they are the same. */
+/* Orders two outcomes, by trajectory first, and gives 0 if they are the same. */
 int outcome_compare(const struct outcome *a, const struct outcome *b);
 
 #endif

@@ -26,7 +26,7 @@ void faults_report(const struct run_dir *dir, const struct setup *setup, int tra
   error_set(&message, STATUS_OK, "FAULTY HARDWARE: %s", finding);
   log_line(LOG_WARNING, "%s", message.message);
   log_pin(message.message);
-  /* Also under --inspect, where most replays are made. */
+  /* The finding is stored also under --inspect, where most replays are made. */
   if (notes_add(run_dir_file(dir, FAULTS_FILE).text,
                 finding_to_json(setup, trajectory, message.message), &error) != STATUS_OK)
     log_line(LOG_WARNING, "%s; a restart will forget that finding", error.message);

@@ -1,5 +1,6 @@
-/* Findings of faulty hardware: two computations that must agree did not. They are kept in the run
- * directory, apart from any checkpoint, until the user removes the file. Rank 0 only. */
+/* Reports faulty hardware, which shows when two computations that must agree do not. The findings
+ * stay in the run directory, apart from any checkpoint, until the user removes their file. These
+ * functions are for rank 0. */
 #ifndef HMCD_DAEMON_RUN_FAULTS_H
 #define HMCD_DAEMON_RUN_FAULTS_H
 

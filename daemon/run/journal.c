@@ -54,7 +54,7 @@ enum status journal_open(struct journal *journal, const struct run_dir *dir,
   }
 
   const int trajectory = checkpoint->standing.trajectory;
-  /* Those of the checkpoint's own trajectory tell from which links the next ones started. */
+  /* Records of the checkpoint's own trajectory tell from which links the next ones started. */
   TRY(cut_records_collect(&journal->cut, run_dir_file(dir, CUT_RECORDS_FILE).text, 0,
                           trajectory - 1, error));
   TRY(cut_records_collect(&journal->cut, log_path(journal, LOG_HISTORY).text, bytes[LOG_HISTORY],
@@ -104,7 +104,7 @@ void journal_drop_forces(struct journal *journal) {
     rewind(journal->rows);
 }
 
-/* Was no record of the trajectory before this one cut that ended on other links? */
+/* Says whether every cut record of the trajectory before this one ended on the same links. */
 static bool started_alike(const struct cut_records *cut, int trajectory, uint64_t start_checksum) {
   for (size_t i = cut_records_find(cut, trajectory - 1); i < cut_records_find(cut, trajectory); i++)
     if (cut->records[i].outcome.checksum != start_checksum)

@@ -1,5 +1,5 @@
-/* The logs of a run: history.jsonl, force.tsv, measurements.jsonl and superseded.jsonl. Rank 0
- * only.
+/* The journal writes the logs of a run, on rank 0: history.jsonl, force.tsv, measurements.jsonl and
+ * superseded.jsonl.
  *
  * Logs only grow, and a checkpoint holds their lengths. Whatever lies beyond those is cut off on
  * resuming and computed again, so that each row ends up in its log exactly once. */
@@ -13,14 +13,15 @@ struct journal {
   const struct run_dir *dir;
   const struct setup *setup;
   int64_t bytes[LOG_COUNT];
-  bool measures; /* until then, a measurements.jsonl is the user's */
+  bool measures; /* the run has claimed measurements.jsonl, which is otherwise the user's */
   struct cut_records cut;
   FILE *rows; /* of force.tsv, held in memory until their trajectory is complete */
   char *rows_text;
   size_t rows_length;
 };
 
-/* Checks the logs against `checkpoint`, and changes no file. One that was removed starts afresh. */
+/* Checks the logs against `checkpoint`, and changes no file. A log that was removed starts
+ * afresh. */
 enum status journal_open(struct journal *journal, const struct run_dir *dir,
                          const struct setup *setup, const struct checkpoint *checkpoint,
                          struct error *error);
@@ -28,13 +29,14 @@ enum status journal_open(struct journal *journal, const struct run_dir *dir,
 /* Cuts the logs back to that checkpoint. */
 enum status journal_rewind(struct journal *journal, struct error *error);
 
-/* Also takes a zeroed journal. */
+/* A journal of zeros may be closed too. */
 void journal_close(struct journal *journal);
 
 /* Creates the logs that are still empty. */
 enum status journal_begin(struct journal *journal, struct error *error);
 
-/* Before the first checkpoint of a run that measures. A file in the log's place is moved aside. */
+/* Call this before each checkpoint of a run that measures. A user's file with the name of the log
+ * is moved aside. */
 enum status journal_claim_measurements(struct journal *journal, struct error *error);
 
 void journal_add_force(struct journal *journal, const char *term, const struct force_event *force,
@@ -46,7 +48,7 @@ void journal_drop_forces(struct journal *journal);
 enum status journal_append(struct journal *journal, const struct json *record,
                            uint64_t start_checksum, struct error *error);
 
-/* The same for a line of measurements. */
+/* Writes a line of measurements. After a failure, call journal_cut_back(). */
 enum status journal_append_measurements(struct journal *journal, const struct json *line,
                                         struct error *error);
 
@@ -55,7 +57,8 @@ enum status journal_cut_back(struct journal *journal, const int64_t bytes[LOG_CO
 
 enum status journal_sync(const struct journal *journal, struct error *error);
 
-/* Says that a checkpoint at `trajectory` is in place. */
+/* Tells the journal that a checkpoint at `trajectory` is in place, so that it can drop the cut
+ * records. */
 void journal_settle(struct journal *journal, int trajectory);
 
 #endif

@@ -6,7 +6,7 @@
 /* The chain never waits for the socket thread, so beyond this many notifications are dropped. */
 enum { MAX_LETTERS = 65536 };
 
-/* It is copied for every kick, and is mostly room for labels. */
+/* Only the forces in use are copied, since this happens at every kick and the rest is large. */
 static void copy_snapshot(struct snapshot *to, const struct snapshot *from) {
   memcpy(to, from,
          offsetof(struct snapshot, forces) + (size_t)from->force_count * sizeof *from->forces);

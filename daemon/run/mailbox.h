@@ -1,5 +1,5 @@
-/* What reaches the socket thread from the main one: the snapshot that queries are answered from,
- * and letters, which keep their order. There is one per process, and any thread may use it. */
+/* The mailbox carries two things from the main thread to the socket thread: the snapshot that
+ * queries are answered from, and letters, which keep their order. Any thread may use it. */
 #ifndef HMCD_DAEMON_RUN_MAILBOX_H
 #define HMCD_DAEMON_RUN_MAILBOX_H
 
@@ -8,12 +8,12 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-/* A notification, or else the head of a struct waiter that has its answer. */
+/* A letter is a notification, or else the head of a struct waiter that has its answer. */
 struct letter {
   struct letter *next;
   char *params; /* NULL for an answer */
   enum topic topic;
-  int dropped; /* of that topic, just before it */
+  int dropped; /* how many of its topic were dropped just before it */
 };
 
 /* Initialise `lock`, and zero the rest. */
@@ -29,7 +29,7 @@ struct mailbox {
 
 void mailbox_publish(struct mailbox *mailbox, const struct snapshot *snapshot);
 
-/* Starts as zeros. */
+/* A copy starts as zeros, and mailbox_refresh() brings it up to date. */
 struct snapshot_copy {
   int64_t edition;
   struct snapshot snapshot;
@@ -41,10 +41,10 @@ void mailbox_on_post(struct mailbox *mailbox, void (*ring)(void *context), void 
 
 void mailbox_post(struct mailbox *mailbox, struct letter *letter);
 
-/* All letters, oldest first. A notification and its `params` are the caller's to free. */
+/* Takes all letters, oldest first. A notification and its `params` are the caller's to free. */
 struct letter *mailbox_collect(struct mailbox *mailbox);
 
-/* A client has changed its topics, of which each has a bit. */
+/* Changes a client's `topics`, which has a bit for each, to `wanted`. */
 void mailbox_subscribe(struct mailbox *mailbox, unsigned *topics, unsigned wanted);
 bool mailbox_has_subscribers(struct mailbox *mailbox, enum topic topic);
 

@@ -23,7 +23,7 @@ enum status monitor_force_index(struct run *run, const char *label, int *index,
     return error_set(error, STATUS_INPUT,
                      "label: \"%s\" would exceed the limit of %d terms and labels", label,
                      MAX_FORCES);
-  /* It counts once its first force is reported. */
+  /* The label is counted once its first force is reported. */
   snprintf(snapshot->forces[*index].name, TERM_NAME_SIZE, "%s", label);
   return STATUS_OK;
 }

@@ -1,23 +1,24 @@
-/* What a run shows of itself: the statistics of its forces, notifications, the log's line for each
+/* Shows the progress of a run: the statistics of its forces, notifications, the log's line for each
  * trajectory, and warnings. */
 #ifndef HMCD_DAEMON_RUN_MONITOR_H
 #define HMCD_DAEMON_RUN_MONITOR_H
 
 #include "daemon/run/run.h"
 
-/* Follows the terms of the ensemble in force. If they have changed, the statistics start afresh. */
+/* Makes the statistics follow the ensemble in force. They start afresh if its terms differ from
+ * those of `before`, or if that is NULL. */
 void monitor_follow(struct run *run, const struct ensemble *before);
 
-/* The number under which a force with that label is reported: that of a term or of an earlier
+/* Finds the index under which a force with that label is reported: that of a term or of an earlier
  * label, or the next free one. */
 enum status monitor_force_index(struct run *run, const char *label, int *index,
                                 struct error *error);
 
-/* Collective, for a trajectory that is about to be stored as `line`. Keeps the starting links of a
- * spike. */
+/* Collective. If the trajectory that is about to be stored as `line` is a spike, this keeps its
+ * starting links. */
 enum status monitor_check_spike(struct run *run, const struct json *line, struct error *error);
 
-/* For one that has been. */
+/* Announces a trajectory that has been stored as `line`. */
 void monitor_trajectory(struct run *run, const struct trajectory_record *record,
                         const struct json *line);
 
@@ -26,7 +27,7 @@ void monitor_trajectory(struct run *run, const struct trajectory_record *record,
 void monitor_saved(struct run *run, const char *path, const char *format, int precision,
                    const struct standing *standing);
 
-/* `failure` is NULL for a stop in order. */
+/* Announces that hmcd stops. `failure` is NULL for an orderly stop. */
 void monitor_stop(struct run *run, const struct error *failure);
 
 #endif

@@ -1,5 +1,5 @@
-/* A saved configuration is never overwritten. One whose name is needed again, as after going back a
- * checkpoint, is moved aside first. For rank 0. */
+/* A saved configuration is never overwritten. If its name is needed again, as after going back a
+ * checkpoint, it is moved aside first. These functions are for rank 0. */
 #ifndef HMCD_DAEMON_RUN_MOVE_ASIDE_H
 #define HMCD_DAEMON_RUN_MOVE_ASIDE_H
 
@@ -8,8 +8,8 @@
 /* Renames the file to PATH.superseded.N. Leaves `aside` empty if there is no such file. */
 enum status move_aside(const char *path, struct path *aside, struct error *error);
 
-/* Once `path` has been written: removes the old file if it holds the same links, and warns if not.
- */
+/* Call this once `path` has been written. It removes the old file if that holds the same links, and
+ * warns if not. */
 void move_aside_finish(const char *path, const struct path *aside);
 
 #endif

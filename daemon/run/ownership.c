@@ -27,7 +27,8 @@ enum { CHECK_SECONDS = 1, OLDEST_SECONDS = 600 };
 
 struct ownership {
   struct path dir;
-  int folder;            /* its own lock outlasts any purge, but may hold on this host only */
+  /* The lock on the folder itself outlasts any purge, but may hold on this host only. */
+  int folder;
   int locks[LOCK_KINDS]; /* -1 for a kind that the file system lacks */
   pthread_mutex_t mutex;
   pthread_cond_t released;
@@ -62,8 +63,8 @@ static enum status refuse_locked(const struct ownership *ownership, struct error
                    holder.pid, holder.host);
 }
 
-/* STATUS_STATE if another daemon has it. Succeeds without a lock if the file system has no such
- * kind, and then `error` says so. */
+/* Gives STATUS_STATE if another daemon has the lock. If the file system has no such kind, it
+ * succeeds without a lock, and `error` says so. */
 static enum status take_lock(struct ownership *ownership, enum lock_kind kind,
                              struct error *error) {
   const struct path path = file_of(ownership, LOCK_FILES[kind]);
@@ -98,7 +99,8 @@ static bool lock_has_its_name(const struct ownership *ownership, enum lock_kind 
   return same;
 }
 
-/* Under the mutex. Any other failure, such as a full disk, is tried again at the next check. */
+/* Takes again each lock whose file was removed. It needs the mutex. A failure such as a full disk
+ * is tried again at the next check. */
 static void renew_locks(struct ownership *ownership) {
   for (enum lock_kind kind = 0; kind < LOCK_KINDS; kind++) {
     struct error error;
@@ -152,9 +154,9 @@ enum status ownership_take(struct ownership **taken, const char *dir, struct err
   struct ownership *ownership = *taken = malloc(sizeof *ownership);
   if (!ownership)
     return error_set(error, STATUS_SYSTEM, "out of memory");
-  *ownership = (struct ownership){path_of("%s", dir),
-                                  open(dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC),
-                                  {-1, -1},
+  *ownership = (struct ownership){.dir = path_of("%s", dir),
+                                  .folder = open(dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC),
+                                  .locks = {-1, -1},
                                   .mutex = PTHREAD_MUTEX_INITIALIZER,
                                   .released = PTHREAD_COND_INITIALIZER};
   if (ownership->folder >= 0 && lock_descriptor(ownership->folder, LOCK_WHOLE) == EWOULDBLOCK)

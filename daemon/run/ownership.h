@@ -11,12 +11,12 @@
 
 struct ownership;
 
-/* ownership_release() must follow, also after a failure. Both that and the next take NULL. */
+/* ownership_release() must follow, also after a failure. It and ownership_confirm() ignore NULL. */
 enum status ownership_take(struct ownership **ownership, const char *dir, struct error *error);
 void ownership_release(struct ownership *ownership);
 
-/* Comes before writing to the run. If another daemon has taken the run over, this ends the process
- * with status 1, since even cleaning up would harm that daemon's files. */
+/* Call this before writing to the run. If another daemon has taken the run over, it ends the
+ * process with status 1, since even cleaning up would harm that daemon's files. */
 void ownership_confirm(struct ownership *ownership);
 
 /* Gives 0 if a program listens on the socket at `path`, and otherwise the errno of connecting. */

@@ -73,7 +73,7 @@ enum status recovery_take_settings(const struct ensemble *file, const struct jso
 struct beginning {
   int start;          /* the number before the first record, or -1 if there is none */
   int warmup;         /* how many of them are warm-up */
-  bool ended, judged; /* of that warm-up */
+  bool ended, judged; /* the warm-up is over; it judged each dH */
 };
 
 static struct beginning read_beginning(const char *history, int64_t bytes) {
@@ -90,7 +90,7 @@ static struct beginning read_beginning(const char *history, int64_t bytes) {
   return found;
 }
 
-/* The ensemble file with what it has omitted. */
+/* Fills in the start's number and the warm-up, if the ensemble file omits them. */
 static struct ensemble guess_file(struct ensemble file, struct beginning beginning) {
   struct ensemble guess = file;
   guess.start.trajectory = MAX(beginning.start, 0);
@@ -140,8 +140,8 @@ enum status recovery_check_distance(const struct run_dir *dir, const struct ense
                    trajectory, latest);
 }
 
-/* Whether a whole line of the log was written by the end of `trajectory`. A record that was goes
- * into `standing`. */
+/* Says whether a line of the log was written by the end of `trajectory`. If so, a record of the
+ * history is counted in `standing`. */
 static bool precedes(enum log log, const char *line, size_t length, int trajectory,
                      struct standing *standing) {
   if (log == LOG_SUPERSEDED) /* it has no order, and loses nothing by staying whole */

@@ -42,7 +42,7 @@ static enum status choose_ensemble(struct checkpoint *stored, struct ensemble *f
   return ensemble_check_tolerances(chosen, &stored->ensemble, error);
 }
 
-/* For the checkpoint that rank 0 has in `run`. */
+/* Makes the chain for the checkpoint that rank 0 has in `run`. */
 static enum status prepare_chain(struct run *run, struct error *error) {
   run->file = *run->setup->file;
   TRY(ON_RANK_0(choose_ensemble(&run->checkpoint, &run->file, &run->snapshot.ensemble, error),
@@ -103,7 +103,7 @@ static enum status try_checkpoint(struct run *run, const char *name, struct atte
   return status;
 }
 
-/* STATUS_INPUT unless the file holds the exact links of that trajectory. */
+/* Gives STATUS_INPUT unless the file holds the exact links of that trajectory. */
 static enum status try_configuration(struct run *run, const char *path, int trajectory,
                                      const struct attempt *known, struct error *error) {
   struct checkpoint *checkpoint = &run->checkpoint;
@@ -128,8 +128,8 @@ static enum status try_configuration(struct run *run, const char *path, int traj
   return devices_status(error);
 }
 
-/* From rank 0's list. A configuration that was moved away is not listed, or is a link without a
- * size. */
+/* Gives the next configuration in rank 0's list. One that was moved away is not listed, or is a
+ * link without a size. */
 static struct exact_links next_configuration(const struct run *run,
                                              const struct stored_links *stored, size_t *index) {
   struct exact_links links;
@@ -140,7 +140,8 @@ static struct exact_links next_configuration(const struct run *run,
   return links;
 }
 
-/* The ensembles of the time after `trajectory`, from the best source that is left. */
+/* Finds the ensembles of the time after `trajectory`, from the best source that is left. `stated`
+ * is false if they are guessed. */
 static enum status find_ensembles(struct run *run, int trajectory, const struct attempt *known,
                                   bool *stated, struct error *error) {
   run->checkpoint = known->checkpoint;

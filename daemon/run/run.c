@@ -114,7 +114,7 @@ static enum status save_if_owed(struct run *run, struct error *error) {
   return STATUS_OK;
 }
 
-/* For a job whose effect is durable already, so that a failure would invite a harmful retry. */
+/* Only warns of a failure, since the job's effect is durable already and a retry would do harm. */
 static void save_or_warn(struct run *run) {
   struct error error;
   if (save_if_owed(run, &error) != STATUS_OK)

@@ -1,4 +1,4 @@
-/* A run: the chain in memory, kept in step with its directory.
+/* A run is the chain in memory, kept in step with its directory.
  *
  * All functions are collective and return the same status on every rank. A trajectory counts only
  * once run_commit() has stored it. */
@@ -30,14 +30,14 @@ struct run {
   struct deadline *deadline;
   struct run_hooks hooks;
   struct mailbox mailbox;
-  struct ensemble file; /* the setup's, with what that has omitted */
+  struct ensemble file; /* the ensemble file, with its omitted keys filled in */
   struct chain *chain;
   struct run_dir dir;
   struct journal journal;
   struct checkpoint checkpoint; /* the latest; `links` is empty before the first */
   double checkpoint_time;
   double pace;     /* what a trajectory takes under these settings, in seconds, or NaN */
-  int pace_starts; /* how many starts have relied on that */
+  int pace_starts; /* how many starts of hmcd have relied on `pace` */
   double measuring_seconds[MEASUREMENT_COUNT];
   double io_seconds;       /* since the last record */
   bool configuration_owed; /* the current links belong in configs/ but are not there yet */
@@ -45,8 +45,7 @@ struct run {
   struct snapshot snapshot; /* with the ensemble that is in force */
 };
 
-/* run_open.c. Starts or resumes. `run` must stay where it is, and needs run_close() also after a
- * failure. */
+/* Starts or resumes a run. `run` must not move, and needs run_close() also after a failure. */
 enum status run_open(struct run *run, struct setup *setup, const struct options *options,
                      struct deadline *deadline, struct error *error);
 void run_close(struct run *run);
@@ -55,14 +54,15 @@ void run_close(struct run *run);
 enum status run_create_chain(struct run *run, struct error *error);
 
 /* Records the settings now in force in a checkpoint. If `before` asks for a configuration of this
- * trajectory that is missing, as after a crash just behind a checkpoint, that becomes owed. */
+ * trajectory that is missing, as after a crash just behind a checkpoint, it sets
+ * `configuration_owed`. */
 enum status run_record_settings(struct run *run, const struct ensemble *before,
                                 struct error *error);
 
 /* Puts other settings in force, durably or not at all. */
 enum status run_configure(struct run *run, const struct ensemble *ensemble, struct error *error);
 
-/* Call it before each trajectory begins. STATUS_INTERRUPTED if hmcd is to stop instead. */
+/* Call this before each trajectory. It gives STATUS_INTERRUPTED if hmcd is to stop instead. */
 enum status run_prepare(struct run *run, struct error *error);
 
 /* Measures and stores the trajectory just completed, with a checkpoint if one is due or it has
@@ -71,7 +71,7 @@ enum status run_prepare(struct run *run, struct error *error);
 enum status run_commit(struct run *run, const struct trajectory_record *record,
                        const struct md_steps *steps, struct json **line, struct error *error);
 
-/* Makes every committed trajectory durable, and saves what is owed. */
+/* Makes every committed trajectory durable, and saves the configuration if that is still due. */
 enum status run_checkpoint(struct run *run, struct error *error);
 
 /* Writes the links of a trajectory, exactly, under a name within the run directory. */

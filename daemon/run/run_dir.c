@@ -52,7 +52,7 @@ enum status run_dir_open(struct run_dir *dir, const char *path, bool read_only,
   struct endpoint former;
   if (endpoint_read(dir->path.text, &former, error) == STATUS_OK)
     dir->former_socket = path_of("%s", former.socket);
-  /* One that a crash left would tell scripts that this daemon is ready. */
+  /* An endpoint.json that a crash left would tell scripts that this daemon is ready. */
   unlink(run_dir_file(dir, ENDPOINT_FILE).text);
   return STATUS_OK;
 }

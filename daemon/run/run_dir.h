@@ -1,4 +1,5 @@
-/* The run directory: its place, its folders, and who owns it. */
+/* Creates the run directory and its folders, takes its locks, and checks the access to its
+ * files. */
 #ifndef HMCD_DAEMON_RUN_RUN_DIR_H
 #define HMCD_DAEMON_RUN_RUN_DIR_H
 
@@ -8,15 +9,14 @@
 
 #define CUT_RECORDS_FILE CHECKPOINTS_DIR "/cut.jsonl"
 
-/* Starts as {0}. */
 struct run_dir {
   struct path path;            /* absolute */
   struct ownership *ownership; /* on rank 0, unless it is read-only */
   struct path former_socket;   /* that of a daemon which was killed here, or empty */
 };
 
-/* All but run_dir_file() are for rank 0. Unless read-only, this creates the directory and takes its
- * locks. run_dir_close() must follow, also after a failure. */
+/* Opens a `dir` of zeros. Unless `read_only`, it creates the directory and takes its locks.
+ * run_dir_close() must follow, also after a failure. All but run_dir_file() are for rank 0. */
 enum status run_dir_open(struct run_dir *dir, const char *path, bool read_only,
                          struct error *error);
 void run_dir_close(struct run_dir *dir);
@@ -29,7 +29,7 @@ enum status run_dir_tidy(const struct run_dir *dir, struct error *error);
 
 struct path run_dir_file(const struct run_dir *dir, const char *name);
 
-/* A folder within it, unless that is there. */
+/* Makes a folder within the run directory, unless it is there. */
 enum status run_dir_make(const struct run_dir *dir, const char *name, struct error *error);
 
 #endif

@@ -1,4 +1,4 @@
-/* Starting a run or resuming it, and bringing its directory in step. */
+/* Starts or resumes a run, and brings its directory in step with it. */
 #include "core/gauge/observables.h"
 #include "daemon/log.h"
 #include "daemon/run/checkpoint.h"
@@ -55,8 +55,8 @@ static enum status start(struct run *run, struct error *error) {
   return STATUS_OK;
 }
 
-/* One slow trajectory or node must not keep every later start from trying. So the fastest of late
- * counts, and only for a few starts. */
+/* Recalls how long a trajectory took before the restart. One slow trajectory or node must not keep
+ * every later start from trying, so the fastest recent one counts, and only for a few starts. */
 static void recall_pace(struct run *run) {
   const struct checkpoint *checkpoint = &run->checkpoint;
   if (checkpoint->pace.starts >= STARTS_ON_ONE_PACE ||

@@ -1,4 +1,5 @@
-/* The file that a chain starts from, which may have moved since the ensemble file named it. */
+/* Finds and loads the file that a chain starts from, which may have moved since the ensemble file
+ * named it. */
 #ifndef HMCD_DAEMON_RUN_START_FILE_H
 #define HMCD_DAEMON_RUN_START_FILE_H
 
@@ -6,11 +7,11 @@
 #include "daemon/options.h"
 #include "proto/rundir/disk.h"
 
-/* Its path now, or an empty one for a hot or cold start. A fork's is looked for beside the ensemble
- * file, then in the run directory, and last at the path that the fork was made with. */
+/* Gives the start file's present path, or "" for a hot or cold start. A fork's file is looked for
+ * beside the ensemble file, then in the run directory, and last where the fork was made. */
 struct path start_file_find(const struct ensemble *ensemble, const struct options *options);
 
-/* Collective. As chain_start(), and a fork's links must be those that its parent had. */
+/* Collective. Puts the chain on its first links. A fork's must be those that its parent had. */
 enum status start_file_load(struct chain *chain, const struct ensemble *ensemble,
                             const struct options *options, struct gauge_file_info *info,
                             struct error *error);

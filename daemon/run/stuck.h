@@ -4,8 +4,8 @@
 
 #include "daemon/run/run.h"
 
-/* Collective. STATUS_NUMERICAL if the latest trajectories, with the settings in force, were all
- * rejected and hardly had a chance. It goes by the history, so a restart finds the same. */
+/* Collective. Gives STATUS_NUMERICAL if the latest trajectories, with the settings in force, were
+ * all rejected and hardly had a chance. It goes by the history, so a restart finds the same. */
 enum status stuck_check(const struct run *run, struct error *error);
 
 #endif

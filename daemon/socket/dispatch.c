@@ -181,8 +181,7 @@ static bool run_query(const struct request *request, struct call *call) {
   return query.waits;
 }
 
-/* A job that the settings have refused is judged again in its turn, if they may differ then.
- */
+/* A job that the settings have refused is read again in its turn, if they may differ by then. */
 static bool may_pass_later(struct service *service, const struct request *request) {
   if (!request->fits_table || METHODS[request->method].kind != JOB)
     return false;

@@ -1,4 +1,4 @@
-/* From a message to its reply, on the socket thread: queries are answered from the snapshot, jobs
+/* Takes a message to its reply, on the socket thread. Queries are answered from the snapshot, jobs
  * go to the queue, and a batch is answered when its last member is. */
 #ifndef HMCD_DAEMON_SOCKET_DISPATCH_H
 #define HMCD_DAEMON_SOCKET_DISPATCH_H
@@ -7,13 +7,13 @@
 
 #include <sys/queue.h>
 
-/* A client, as far as its messages are concerned. Set the two functions and `watcher`, and zero the
- * rest. */
+/* A sender is a client, as far as its messages are concerned. Set `service`, the two functions and
+ * `watcher`, and zero the rest. */
 struct sender {
   struct service *service;
-  /* Called once per message, at once or later. Takes over `reply`, which is NULL if none is due. */
+  /* This is called once per message, at once or later. It takes over `reply`, which may be NULL. */
   void (*deliver)(struct sender *sender, char *reply);
-  /* Called when `held_bytes` has grown. */
+  /* This is called when `held_bytes` has grown. */
   void (*on_held_bytes)(struct sender *sender);
   bool watcher;      /* it may change nothing */
   size_t held_bytes; /* of its waiting calls, and of replies that wait for the rest of a batch */
@@ -25,14 +25,14 @@ struct sender {
 
 void dispatch_message(const char *text, size_t length, struct sender *sender);
 
-/* For a message that was refused unread. */
+/* Tells the queue of a message that was refused unread. */
 void dispatch_note_unread(struct sender *sender, const char *text, size_t length,
                           const char *cause);
 
 /* Replies for a call that had to wait. */
 void dispatch_answer(struct waiter *waiter);
 
-/* For a sender that has gone: frees its replies. Its messages still come back, with none. */
+/* Frees the replies of a sender that has gone. deliver() is still called for each message. */
 void dispatch_abandon(struct sender *sender);
 
 #endif

@@ -18,7 +18,7 @@
 
 enum { SOCKET_PATH_SIZE = sizeof((struct sockaddr_un){0}.sun_path) };
 
-/* Not in TMPDIR, which batch systems make deep too. */
+/* The folder is not in TMPDIR, whose path batch systems make too long for a socket. */
 static enum status make_private_path(struct listener *listener, struct path *path,
                                      struct error *error) {
   struct path folder = path_of("/tmp/hmcd-XXXXXX");
@@ -45,8 +45,8 @@ static enum status choose_path(struct listener *listener, const struct run_dir *
   return make_private_path(listener, &listener->socket, error);
 }
 
-/* Another user's socket cannot be probed. But whoever owns a run knows that its daemons are gone.
- */
+/* Another user's socket cannot be probed, but the owner of a run knows its earlier daemons are
+ * gone. */
 static bool is_of_former_daemon(const struct run_dir *dir, const char *path) {
   return dir->ownership && (file_same(path, run_dir_file(dir, SOCKET_FILE).text) ||
                             file_same(path, dir->former_socket.text));

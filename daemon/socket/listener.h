@@ -1,4 +1,4 @@
-/* The listening socket, and endpoint.json, by which clients find it. Rank 0 only. */
+/* Makes the listening socket, and endpoint.json, by which clients find it. It is for rank 0. */
 #ifndef HMCD_DAEMON_SOCKET_LISTENER_H
 #define HMCD_DAEMON_SOCKET_LISTENER_H
 

@@ -66,7 +66,7 @@ static void flush(struct outbox *outbox) {
     outbox_drop(outbox);
 }
 
-/* A block with room that libuv does not hold, or NULL. */
+/* Gives a block with room that libuv does not hold, or NULL if memory runs out. */
 static struct block *open_block(struct outbox *outbox) {
   struct block *last = outbox->last;
   if (last && last->used < BLOCK_BYTES && !(outbox->writing && last == outbox->first))

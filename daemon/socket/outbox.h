@@ -1,5 +1,5 @@
-/* What is still to be written to one client. Lines are packed into blocks, so that many short ones
- * take no more memory than their text. For the socket thread. */
+/* An outbox holds what is still to be written to one client. Lines are packed into blocks, so that
+ * many short ones take no more memory than their text. It is for the socket thread. */
 #ifndef HMCD_DAEMON_SOCKET_OUTBOX_H
 #define HMCD_DAEMON_SOCKET_OUTBOX_H
 
@@ -20,7 +20,7 @@ struct outbox {
 /* Writes as much as the client takes at once, and copies the rest. */
 void outbox_send(struct outbox *outbox, const char *text, size_t length, bool notification);
 
-/* Frees all that libuv does not hold. That goes when the stream is closed. */
+/* Frees every block but the one that libuv is writing, which goes when the stream is closed. */
 void outbox_drop(struct outbox *outbox);
 
 #endif

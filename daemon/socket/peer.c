@@ -18,7 +18,7 @@ enum {
   MAX_WATCHERS = MAX_CLIENTS / 4, /* the other places are kept for those who drive */
 };
 
-/* Lives until its pipe is closed and its last call has come back from the queue. */
+/* A client lives until its pipe is closed and its last call has come back from the queue. */
 struct client {
   struct sender sender; /* first, so that it leads back here */
   struct peers *peers;
@@ -26,9 +26,9 @@ struct client {
   struct outbox outbox;
   char *line; /* received so far */
   size_t length, capacity;
-  int unanswered;   /* messages */
+  int unanswered;   /* how many of its messages await a reply */
   int64_t sequence; /* of the last notification */
-  size_t memory;    /* its part of that of all peers */
+  size_t memory;    /* its share of the peers' `memory` */
   bool overlong;    /* the rest of this line is skipped */
   bool finished;    /* nothing more will be read */
   bool closed;
@@ -82,7 +82,7 @@ static void disconnect_if_served(struct client *client) {
     disconnect(client);
 }
 
-/* One that has gone for good looks like one that awaits its answers, until it is asked. */
+/* A client that has gone looks like one that only closed its sending side, until it is polled. */
 static void disconnect_if_gone(struct client *client, const void *context) {
   (void)context;
   struct pollfd end = {0};
@@ -102,7 +102,7 @@ static bool goes_before(const struct client *a, const struct client *b) {
   return a_yields == b_yields ? a->memory > b->memory : a_yields;
 }
 
-/* When all clients together hold too much, the one that holds most goes, but watchers first. */
+/* When all clients together hold too much memory, the greatest is disconnected, watchers first. */
 static void count_memory(struct client *client) {
   struct peers *peers = client->peers;
   if (uv_is_closing((uv_handle_t *)&client->pipe))
@@ -225,7 +225,7 @@ static void on_need_buffer(uv_handle_t *handle, size_t suggested, uv_buf_t *buff
 static void on_read(uv_stream_t *stream, ssize_t count, const uv_buf_t *buffer) {
   struct client *client = stream->data;
   if (count < 0) {
-    end_line(client); /* the last one needs no newline */
+    end_line(client); /* the last line needs no newline */
     queue_start_submitted(client->peers->service->queue);
     finish_reading(client);
     disconnect_if_gone(client, NULL);

@@ -1,5 +1,5 @@
-/* The connections of the socket thread: it splits what clients send into lines, and writes their
- * replies and notifications. */
+/* Keeps the clients' connections: it splits what they send into lines, writes their replies and
+ * notifications, and limits their number and memory. It is for the socket thread. */
 #ifndef HMCD_DAEMON_SOCKET_PEER_H
 #define HMCD_DAEMON_SOCKET_PEER_H
 

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The job stands for its method and its bounds. */
+/* The method and the bounds need no comparing, since they follow from the job's ID. */
 static bool is_same(const struct activity *a, const struct activity *b) {
   return a->job == b->job && a->queued == b->queued && a->stopping == b->stopping &&
          a->walltime_left == b->walltime_left && a->stalled_seconds == b->stalled_seconds &&
@@ -31,7 +31,7 @@ static void put_warnings(struct json *status, const struct activity *activity) {
 static void status_query(struct query *query) {
   struct service *service = query->service;
   struct snapshot_copy *copy = &service->seen;
-  /* In this order, so that a daemon that is shown as idle is shown with its last job's work. */
+  /* The queue is asked first, so that an idle daemon is shown with its last job's work. */
   struct activity activity = queue_activity(service->queue);
   mailbox_refresh(service->mailbox, copy);
   activity.walltime_left = floor(deadline_seconds_left(service->deadline));

@@ -1,5 +1,5 @@
-/* The socket thread: it accepts clients, and hands them what the mailbox brings.
- * These functions are for the main thread of rank 0. There is one server per process. */
+/* The server is the socket thread: it accepts clients, and hands them what the mailbox brings.
+ * These functions are for the main thread of rank 0. */
 #ifndef HMCD_DAEMON_SOCKET_SERVER_H
 #define HMCD_DAEMON_SOCKET_SERVER_H
 

@@ -6,31 +6,32 @@
 #include "core/model/record.h"
 #include "proto/json/schema.h"
 
-/* The choices of each are in the order of its enum; those of KIND_TYPE in that of RESIDENT_KINDS,
- * and those of TRIANGLE_TYPE follow TRIANGLE_NONE. */
+/* The choices of PARITY_TYPE are in the order of its enum, those of KIND_TYPE in that of
+ * RESIDENT_KINDS, and those of TRIANGLE_TYPE in that of its enum after TRIANGLE_NONE. */
 extern const struct type KIND_TYPE, PARITY_TYPE, TRIANGLE_TYPE;
 
 extern const struct type SITE_TYPE, FILL_TYPE, SHIFTS_TYPE;
 
-/* Names, alone or in a list. */
+/* These take a name or a list of names. */
 extern const struct type FIELDS_TYPE, ONE_FIELD_TYPE;
 
-/* Of complex numbers. */
+/* These hold complex numbers. */
 extern const struct type VECTOR_TYPE, MATRIX_TYPE;
 
 const char *kind_name(enum field_kind kind);
 
-/* "a 64-bit spinor of even parity" */
+/* Gives words such as "a 64-bit spinor of even parity". */
 struct phrase type_phrase(struct resident_type type);
 
-/* "five-dimensional with ls 8" */
+/* Gives words such as "five-dimensional with ls 8". */
 struct phrase dimensions_phrase(int ls);
 
 struct json *result_field(struct resident_type type, size_t bytes);
-/* From dot[j][i][re, im]; without `block`, the one number alone. */
+/* `dot` is indexed [j][i][re, im]. Without `block`, the result holds its one number and no
+ * matrix. */
 struct json *result_dot(const double *dot, bool block, int rows, int columns);
 
-/* With a residual for each of the `shifts`, which may be 0. */
+/* `residuals` has an entry for each of the `shifts`, of which there may be none. */
 struct json *result_solve(const struct solve_outcome *outcome, const double *residuals, int shifts);
 
 #endif

@@ -72,8 +72,7 @@ static double *put_complex(double *to, const struct json *value) {
 }
 
 /* Vectors are interleaved, and a matrix goes row by row. */
-static void copy_numbers(const struct json *params, const struct field_roles *roles,
-                         double *to) {
+static void copy_numbers(const struct json *params, const struct field_roles *roles, double *to) {
   const struct json *next[3] = {NULL};
   for (int k = 0; k < 3 && roles->numbers[k]; k++)
     next[k] = json_first(json_get(params, roles->numbers[k]));
@@ -87,7 +86,8 @@ static void copy_numbers(const struct json *params, const struct field_roles *ro
     }
 }
 
-static enum status read_lists(const struct field_roles *roles, const struct json *params, struct field_request *request, struct error *error) {
+static enum status read_lists(const struct field_roles *roles, const struct json *params,
+                              struct field_request *request, struct error *error) {
   int names = 0;
   for (int k = 0; k < 2; k++) {
     place_operand(params, input_keys(roles, params)[k], &request->inputs[k], &names);
@@ -98,7 +98,8 @@ static enum status read_lists(const struct field_roles *roles, const struct json
   for (int k = 0; k < 3 && roles->numbers[k]; k++)
     request->number_count += json_count(json_get(params, roles->numbers[k]));
   request->number_count *= roles->matrix ? request->outputs[0].count : 1;
-  request->lists = calloc(1, (size_t)request->number_count * 2 * sizeof(double) + (size_t)names * NAME_SIZE);
+  request->lists =
+      calloc(1, (size_t)request->number_count * 2 * sizeof(double) + (size_t)names * NAME_SIZE);
   if (!request->lists)
     return error_set(error, STATUS_SYSTEM, "out of memory");
   copy_numbers(params, roles, request->lists);
@@ -109,7 +110,7 @@ static enum status read_lists(const struct field_roles *roles, const struct json
   return STATUS_OK;
 }
 
-/* The key of another place that has the name of this output, or NULL. */
+/* Gives the key of another operand that has the name of this output, or NULL. */
 static const char *alias_of(const struct field_request *request, const char *name) {
   const struct operand *operands[] = {&request->inputs[0], &request->inputs[1],
                                       &request->outputs[0], &request->outputs[1]};
@@ -147,11 +148,12 @@ static int choice(const struct json *params, const char *key, const struct type 
   return schema_word_index(type->choices, json_string(json_get(params, key)));
 }
 
-enum status field_request_read_fill(const struct json *value, const int lattice[4], struct field_request *request,
-                             struct error *error) {
+enum status field_request_read_fill(const struct json *value, const int lattice[4],
+                                    struct field_request *request, struct error *error) {
   struct fill *fill = &request->fill;
   const struct json *point = json_get(value, "point");
-  TRY(error_prefix(error, site_read(json_get(point, "site"), lattice, fill->site, error), "fill.point"));
+  TRY(error_prefix(error, site_read(json_get(point, "site"), lattice, fill->site, error),
+                   "fill.point"));
   if (json_kind(value) != JSON_OBJECT)
     return STATUS_OK;
   if (json_count(value) != 1)
@@ -181,8 +183,8 @@ enum status field_request_read_fill(const struct json *value, const int lattice[
   return STATUS_OK;
 }
 
-enum status field_request_read_type( const struct json *params,
-                               struct field_request *request, struct error *error) {
+enum status field_request_read_type(const struct json *params, struct field_request *request,
+                                    struct error *error) {
   const int kind = choice(params, "kind", &KIND_TYPE),
             bits = json_int(json_get(params, "precision"));
   request->kind = kind < 0 ? NOT_GIVEN : (int)RESIDENT_KINDS[kind];
@@ -194,9 +196,11 @@ enum status field_request_read_type( const struct json *params,
   return STATUS_OK;
 }
 
-enum status field_request_read_lists(const struct field_roles *roles, const struct json *params, struct field_request *request, struct error *error) {
+enum status field_request_read_lists(const struct field_roles *roles, const struct json *params,
+                                     struct field_request *request, struct error *error) {
   TRY(read_lists(roles, params, request, error));
   for (int k = 0; k < 2; k++)
-    TRY(check_outputs(request, &request->outputs[k], json_string(json_get(params, "gauge")), error));
+    TRY(check_outputs(request, &request->outputs[k], json_string(json_get(params, "gauge")),
+                      error));
   return STATUS_OK;
 }

@@ -7,11 +7,11 @@
 #include "kernels/site/lists.h"
 #include "proto/rpc/methods.h"
 
-/* The chain's own fields. */
+/* These names stand for the chain's own fields. */
 #define LINKS_FIELD "links"
 #define MOMENTUM_FIELD "momentum"
 
-/* The names that one key gives. */
+/* An operand is the range of field names that one key gives. */
 struct operand {
   char key[16];
   int first, count;
@@ -20,11 +20,11 @@ struct operand {
 enum { NOT_GIVEN = -1 };
 
 struct field_request {
-  /* In the order of the method's keys. No output is another output, an input, the gauge field or a
-   * field of the chain. */
+  /* Operands are in the order of the method's field_roles. No output is also another output, an
+   * input, the gauge field or a field of the chain. */
   struct operand inputs[2], outputs[2];
   int kind, parity, precision, ls; /* as in struct resident_type, or NOT_GIVEN */
-  int level;                       /* or 0 */
+  int level;                       /* 0 if not given */
   struct fill fill;
 
   bool dagger;
@@ -32,8 +32,8 @@ struct field_request {
   double coeff;
   char label[NAME_SIZE];
 
-  /* Complex numbers, then names, on the heap: lists can be long, and thousands of jobs may wait.
-   * The numbers are the shifts, or the coefficients in the order that kernels/site/lists.h asks. */
+  /* `lists` holds complex numbers and then names. It is on the heap, since lists can be long. The
+   * numbers are the shifts, or the coefficients in the order of kernels/site/lists.h. */
   int number_count;
   void *lists;
 };
@@ -41,9 +41,12 @@ struct field_request {
 /* These three read checked parameters, in this order. The first takes the keys that describe a
  * field, the second the value of `fill`, and the third the names and the coefficients. `lists` is
  * the caller's to free, also after a failure. */
-enum status field_request_read_type(const struct json *params, struct field_request *request, struct error *error);
-enum status field_request_read_fill(const struct json *value, const int lattice[4], struct field_request *request, struct error *error);
-enum status field_request_read_lists(const struct field_roles *roles, const struct json *params, struct field_request *request, struct error *error);
+enum status field_request_read_type(const struct json *params, struct field_request *request,
+                                    struct error *error);
+enum status field_request_read_fill(const struct json *value, const int lattice[4],
+                                    struct field_request *request, struct error *error);
+enum status field_request_read_lists(const struct field_roles *roles, const struct json *params,
+                                     struct field_request *request, struct error *error);
 
 /* Gives the keys under which `params` names the input fields. */
 const char *const *input_keys(const struct field_roles *roles, const struct json *params);
@@ -56,7 +59,7 @@ int list_length(const struct json *value);
 
 const char *operand_name(const struct field_request *request, const struct operand *operand, int i);
 
-/* Could a job write a field of that name? */
+/* Says whether a job could write a field of that name. */
 bool field_name_is_writable(const char *name);
 
 /* Refuses the names of the chain's own fields. */

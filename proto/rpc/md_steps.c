@@ -38,7 +38,7 @@ void md_steps_put(struct json *record, const struct md_steps *list,
   struct json *steps = json_array();
   for (int i = 0; i < list->count; i++)
     json_put(steps, NULL, step_to_json(&list->steps[i], terms));
-  /* As one text, since the record is copied several times. */
+  /* The steps go in as one text, since the record is copied several times. */
   char *text = json_print(steps);
   if (text && strlen(text) <= MAX_RECORDED_STEP_BYTES)
     json_put_verbatim(record, "steps", text);

@@ -1,4 +1,4 @@
-/* The steps of a manual trajectory, as its record lists them. */
+/* The steps of a manual trajectory, which its record lists so that a replay can take them again. */
 #ifndef HMCD_PROTO_RPC_MD_STEPS_H
 #define HMCD_PROTO_RPC_MD_STEPS_H
 
@@ -6,10 +6,10 @@
 
 struct md_step {
   enum method method;
-  double dt;             /* or the coefficient of an update */
-  uint64_t terms;        /* of a kick, or those whose force an update took unchanged */
+  double dt;             /* the step, or the coefficient of an update */
+  uint64_t terms;        /* the terms that kicked, or whose force an update used */
   char field[NAME_SIZE]; /* an outside field that it used, or empty */
-  char label[NAME_SIZE]; /* of an update */
+  char label[NAME_SIZE]; /* an update's name in the logs */
 };
 
 /* `steps` has room for MAX_RECORDED_STEPS. Any more are only counted. */
@@ -24,7 +24,7 @@ void md_steps_add(struct md_steps *list, const struct md_step *step);
 void md_steps_put(struct json *record, const struct md_steps *list,
                   const struct ensemble *ensemble);
 
-/* STATUS_STATE, with the reason, if they cannot be repeated. */
+/* Reads a record's steps. Gives STATUS_STATE, with the reason, if they cannot be repeated. */
 enum status md_steps_read(const struct json *record, const struct ensemble *ensemble,
                           struct md_steps *list, struct error *error);
 

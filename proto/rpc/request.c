@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-/* Of eofa_action, whose key has no default in the table since other operators refuse it. */
+/* This is the default for eofa_action. The table has none, since other operators refuse the key. */
 static const double ACTION_TOLERANCE = 1e-12;
 
 enum status request_read_terms(const struct json *names, const struct ensemble *ensemble,
@@ -23,16 +23,19 @@ enum status request_read_terms(const struct json *names, const struct ensemble *
 struct judgement judgement_read(const struct json *object) {
   const int decision = schema_word_index(ENDING_NAMES, json_string(json_get(object, "decision")));
   const struct json *extra = json_get(object, "extra_dh");
-  return (struct judgement){decision < 0 ? DECIDE_METROPOLIS : decision, extra ? json_number(extra) : 0};
+  return (struct judgement){decision < 0 ? DECIDE_METROPOLIS : decision,
+                            extra ? json_number(extra) : 0};
 }
 
 static enum status read_quark(const struct reading *in) {
   struct request *request = in->request;
-  const struct json *quark = json_get(in->params, "quark"), *solver = json_get(in->params, "solver");
+  const struct json *quark = json_get(in->params, "quark"),
+                    *solver = json_get(in->params, "solver");
   request->fields.ls = NOT_GIVEN;
   if (!quark)
     return STATUS_OK;
-  TRY(error_prefix(in->error, quark_read_any(quark, in->ensemble, &request->quark, in->error), "quark"));
+  TRY(error_prefix(in->error, quark_read_any(quark, in->ensemble, &request->quark, in->error),
+                   "quark"));
   request->fields.ls = quark_ls(&request->quark);
   if (schema_word_index(SOLVER_NAMES, json_string(solver)) <= SOLVER_AUTO)
     return STATUS_OK;

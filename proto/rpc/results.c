@@ -20,12 +20,12 @@ struct standing standing_after(const struct standing *before,
                                const struct trajectory_record *record) {
   const bool forced = record->judgement.decision != DECIDE_METROPOLIS;
   const bool judged = !record->warmup && !forced;
-  return (struct standing){record->trajectory,
-                           record->plaquette,
-                           record->checksum,
-                           before->judged + judged,
-                           before->accepted + (judged && record->accepted),
-                           record->accepted ? 0 : before->rejections + !forced};
+  return (struct standing){.trajectory = record->trajectory,
+                           .plaquette = record->plaquette,
+                           .checksum = record->checksum,
+                           .judged = before->judged + judged,
+                           .accepted = before->accepted + (judged && record->accepted),
+                           .rejections = record->accepted ? 0 : before->rejections + !forced};
 }
 
 struct json *result_standing(const struct standing *standing) {

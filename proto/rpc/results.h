@@ -1,4 +1,4 @@
-/* What the methods return, from typed structs to JSON that the caller owns. */
+/* Turns the outcome of each method into its JSON result, which the caller frees. */
 #ifndef HMCD_PROTO_RPC_RESULTS_H
 #define HMCD_PROTO_RPC_RESULTS_H
 
@@ -7,15 +7,15 @@
 #include "core/model/record.h"
 #include "proto/rpc/methods.h"
 
-/* What stays the same while a daemon runs. */
+/* The facts about a daemon that stay the same while it runs. */
 struct setup {
   const struct ensemble *file; /* the snapshot has the ensemble that is in force */
   const char *build;
   int ranks, grid[4];
   const struct placement *placements; /* of every rank */
-  const char *devices;                /* the same, printed once, since it may be long */
+  const char *devices;                /* the placements as JSON, printed once */
   bool read_only;
-  const char *slurm_job; /* empty outside one */
+  const char *slurm_job; /* empty outside a Slurm job */
 };
 
 /* Where the chain stands after its last complete trajectory. */
@@ -24,7 +24,7 @@ struct standing {
   double plaquette;
   uint64_t checksum;
   int judged, accepted; /* trajectories that met the accept step, and those that passed it */
-  int rejections;       /* in a row, up to this one */
+  int rejections;       /* rejections in a row, up to this trajectory */
 };
 
 struct standing standing_after(const struct standing *before,
@@ -49,25 +49,25 @@ struct manual_progress {
   double md_time, begun, stepped;
 };
 
-/* What changes while it runs, as the main thread shows it to queries. */
+/* The changing state of a run, as the main thread shows it to queries. */
 struct snapshot {
   struct ensemble ensemble;
   int settings_edition; /* rises whenever `ensemble` changes */
   struct standing standing;
   struct manual_progress manual;
   int64_t forces_done, forces_per_trajectory;
-  double trajectory_seconds; /* of late; NaN if none was timed */
+  double trajectory_seconds; /* the recent mean, or NaN */
   struct device_counters counters;
   int64_t history_bytes, measurement_bytes;
   int force_count;                       /* the terms, groups and labels used so far */
   struct force_stats forces[MAX_FORCES]; /* last, so that a copy can end with those in use */
 };
 
-/* The rest of what `status` tells. */
+/* The part of `status` that comes from the queue and the clocks. */
 struct activity {
-  int64_t job; /* the running one, or 0 */
+  int64_t job; /* the running job, or 0 */
   enum method method;
-  int from, until; /* of hmc.run */
+  int from, until; /* the bounds of a running hmc.run */
   int queued;
   bool stopping;
   double walltime_left;   /* whole seconds */
@@ -90,19 +90,19 @@ struct json *result_standing(const struct standing *standing);
 struct json *result_check(const struct ensemble *ensemble, const struct check_report *report);
 struct json *result_energy(const struct ensemble *ensemble, const struct energy *energy);
 
-/* Its norms. */
+/* Gives the norms of a force. */
 struct json *result_force(const struct force_event *force);
 
-/* All about one kick. */
+/* Gives the norms, the step, the time and the cost of one kick. */
 struct json *result_force_event(const char *term, const struct force_event *force);
 
-/* The latest force of each term whose bit is set, or of its group. */
+/* Gives the latest force of each term whose bit is set, or of that term's group. */
 struct json *result_kick(const struct snapshot *snapshot, uint64_t kicked);
 
-/* All that hmc.configure can change. */
+/* Gives every setting that hmc.configure can change. */
 struct json *result_settings(const struct ensemble *ensemble);
 
-/* What hmc.tune chooses of them. */
+/* Gives the settings that hmc.tune chooses. */
 struct json *result_tuned_settings(const struct ensemble *ensemble);
 struct json *result_tuning(const struct tuning *tuning);
 
@@ -114,7 +114,7 @@ struct json *result_sign(const struct determinant_sign *sign);
 struct json *result_spectrum(const struct spectrum *spectrum);
 struct json *result_pion(const struct pion *pion, int slices);
 
-/* As 16 hex digits. */
+/* These add a checksum as 16 hex digits. */
 void result_put_checksum(struct json *parent, uint64_t checksum);
 void result_put_checksum_as(struct json *parent, const char *key, uint64_t checksum);
 

@@ -1,4 +1,4 @@
-/* The envelopes of JSON-RPC 2.0. */
+/* Reads and writes the envelopes of JSON-RPC 2.0: calls, results, errors and notifications. */
 #ifndef HMCD_PROTO_RPC_RPC_H
 #define HMCD_PROTO_RPC_RPC_H
 
@@ -27,13 +27,13 @@ struct rpc_caller {
   const struct json *id; /* points into the call; NULL stands for null */
 };
 
-/* Validates one call, whose `params` it leaves as request_read() does. `caller` is set even if that
- * fails. */
+/* Checks one call and reads it by request_read(). Also after a failure, `caller` is set and
+ * request_free() must follow. */
 enum rpc_code rpc_read_call(struct json *call, const struct ensemble *ensemble,
                             struct rpc_caller *caller, struct request *request,
                             struct error *error);
 
-/* Messages as text to free(), without the newline. The first takes over `result`. */
+/* These give a message as text to free(), without the newline. The first takes over `result`. */
 char *rpc_result(const struct json *id, struct json *result);
 char *rpc_error(const struct json *id, enum rpc_code code, const char *message);
 
