@@ -89,8 +89,7 @@ struct checkpoint {
   struct standing standing;
   char links[NAME_SIZE]; /* a path within the run directory */
   int64_t log_bytes[LOG_COUNT];
-  bool measures; /* if set in the file, the run owns measurements.jsonl even without a `measure` key
-                  */
+  bool measures; /* the run owns measurements.jsonl, even without a `measure` key */
   struct {
     double seconds; /* the time of the latest trajectory, or NaN */
     int starts;     /* how many launches have relied on that time since */
