@@ -10,7 +10,9 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-DOCS = "".join(path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))])
+DOCS = "".join(
+    path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+)
 SAMPLES_PER_SCHEMA = 40
 
 # The quarks and terms of requests.c's ensemble, and the chain's own fields.

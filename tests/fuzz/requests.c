@@ -46,7 +46,7 @@ static void check_reply(const struct json *id, enum rpc_code code, const struct 
   free(text);
 }
 
-/* A job waits as the text of its checked parameters, which every rank reads when its turn comes. */
+/* The other ranks, or a restart, read a job again from the text of its checked parameters. */
 static void check_rereading(enum method method, const struct json *params) {
   char *text = json_print(params);
   struct json *again;
@@ -55,7 +55,7 @@ static void check_rereading(enum method method, const struct json *params) {
   require(json_parse(text, strlen(text), &again, &error) == STATUS_OK);
   require(request_read(method, again, &ensemble, &request, &error) == STATUS_OK);
   require(json_equal(again, params));
-  free(request.fields.lists);
+  request_free(&request);
   json_free(again);
   free(text);
 }
@@ -65,11 +65,10 @@ static void read_call(struct json *call) {
   struct request request;
   struct error error = {""};
   const enum rpc_code code = rpc_read_call(call, &ensemble, &caller, &request, &error);
-  if (code == RPC_OK)
-    free(request.fields.lists);
   if (code == RPC_OK && METHODS[request.method].kind == JOB)
     check_rereading(request.method, json_get(call, "params"));
   check_reply(caller.id, code, &error);
+  request_free(&request);
 }
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
