@@ -8,9 +8,6 @@ extern "C" {
 
 #include "kernels/device.h"
 
-struct launch;
-typedef void (*launcher)(const struct launch *launch, const void *args);
-
 struct backend_methods {
   enum status (*open)(int node_rank, int core_sharers, struct device_info *info,
                       struct error *error);
@@ -28,16 +25,12 @@ struct backend_methods {
   void (*mark)(void);
   void (*wait_for_mark)(void);
   void (*copy_aside)(void *to, const void *from, size_t bytes);
-  const launcher *launchers[3]; /* by precision, then by kernel */
 };
 
 extern const struct backend_methods cpu_backend, cuda_backend;
 
 /* As device_select_gpu(). */
 void cuda_select(int node_rank);
-
-extern const launcher cpu_launchers_64[], cpu_launchers_32[], cpu_launchers_16[];
-extern const launcher cuda_launchers_64[], cuda_launchers_32[], cuda_launchers_16[];
 
 #ifdef __cplusplus
 }

@@ -1,7 +1,7 @@
-#include "kernels/backend.h"
 #include "base/clock.h"
+#include "kernels/backend.h"
 #include "kernels/cpu/host.h"
-#include "kernels/launch.h"
+#include "kernels/kernel.h"
 
 static struct {
   const struct backend_methods *backend;
@@ -150,7 +150,8 @@ double device_clock(void) {
   return monotonic_seconds();
 }
 
-void device_launch(enum kernel kernel, const struct launch *launch, const void *args) {
+void device_launch(const struct launchers *kernel, const struct launch *launch, const void *args) {
+  launcher *const *by_precision = device.backend == &cpu_backend ? kernel->cpu : kernel->cuda;
   if (launch->items > 0) /* a rank with one coarse site has none of the other parity */
-    device.backend->launchers[launch->precision][kernel](launch, args);
+    by_precision[launch->precision](launch, args);
 }

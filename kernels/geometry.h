@@ -130,6 +130,13 @@ INLINE int face_index(const struct geometry *g, struct site s, int mu) {
   return position >> 1;
 }
 
+INLINE bool is_site(const struct geometry *g, struct site s, const int global[4]) {
+  bool same = true;
+  EACH (mu, 4)
+    same = same && global_coordinate(g, s, mu) == global[mu];
+  return same;
+}
+
 /* In a spinor, for a site that may lie one step outside the local box along mu. */
 INLINE int spinor_index(const struct geometry *g, struct site s, int mu) {
   const int face = g->face_start[mu] + (site_coordinate(s, mu) < 0 ? 0 : g->face_sites[mu]);

@@ -2,7 +2,8 @@
 
 #include "core/dirac/clover_derived.h"
 #include "core/fields/spinor.h"
-#include "kernels/launch.h"
+#include "kernels/site/clover.h"
+#include "kernels/site/quark_force.h"
 
 static struct clover *clover_of(struct dirac *dirac) {
   return (struct clover *)dirac;

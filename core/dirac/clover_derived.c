@@ -1,7 +1,7 @@
 #include "core/dirac/clover_derived.h"
 
 #include "core/model/site_name.h"
-#include "kernels/launch.h"
+#include "kernels/site/clover.h"
 
 static void build_term(struct clover *clover) {
   const struct lattice *lattice = clover->links->lattice;

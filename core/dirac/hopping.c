@@ -1,7 +1,5 @@
 #include "core/dirac/hopping.h"
 
-#include "kernels/launch.h"
-
 #include <sys/param.h>
 
 static size_t half_spinor_bytes(enum precision precision) {

@@ -1,7 +1,7 @@
 #include "core/dirac/mobius.h"
 
 #include "core/fields/spinor.h"
-#include "kernels/launch.h"
+#include "kernels/site/quark_force.h"
 
 static struct mobius *mobius_of(struct dirac *dirac) {
   return (struct mobius *)dirac;

@@ -1,7 +1,6 @@
 #include "core/dirac/walls.h"
 
 #include "core/fields/spinor.h"
-#include "kernels/launch.h"
 
 void walls_spread(struct field five[2], const struct profile *profile, const struct field four[2]) {
   for (int parity = EVEN; parity <= ODD; parity++)

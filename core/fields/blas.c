@@ -1,7 +1,6 @@
 #include "core/fields/blas.h"
 
 #include "kernels/device.h"
-#include "kernels/launch.h"
 
 struct field_list field_list_of(struct field *fields, int count) {
   struct field_list list = {.count = count};

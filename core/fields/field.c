@@ -1,7 +1,7 @@
 #include "core/fields/field.h"
 
 #include "kernels/device.h"
-#include "kernels/launch.h"
+#include "kernels/site/narrow.h"
 
 enum extent { ON_PARITY_WITH_FACES, ON_PARITY, ON_ALL_SITES, WITH_BORDER };
 

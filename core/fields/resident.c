@@ -1,7 +1,7 @@
 #include "core/fields/resident.h"
 
 #include "core/fields/spinor.h"
-#include "kernels/launch.h"
+#include "kernels/site/fields.h"
 
 void resident_init(struct resident *resident, struct lattice *lattice, struct resident_type type) {
   if (!kind_has_parity(type.kind))

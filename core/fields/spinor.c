@@ -1,6 +1,8 @@
 #include "core/fields/spinor.h"
 
-#include "kernels/launch.h"
+#include "kernels/site/coarse.h"
+#include "kernels/site/fields.h"
+#include "kernels/site/narrow.h"
 
 void spinor_init(struct field *spinor, struct arena *arena, struct lattice *lattice,
                  enum precision precision, int parity, int ls) {
@@ -22,12 +24,17 @@ void spinor_set_noise(struct field *out, struct noise noise) {
 }
 
 void spinor_set_point(struct field *out, const int site[4], int component) {
-  const struct spinor_point_args args = {
-      field_write(out), out->parity, out->ls, {site[0], site[1], site[2], site[3]}, component};
-  if (out->kind == FIELD_COARSE)
-    kernel_coarse_point(over_field(out), &(struct coarse_point_args){args});
-  else
+  if (out->kind == FIELD_COARSE) {
+    struct coarse_point_args args = {field_write(out), out->parity, out->colours,
+                                     .component = component};
+    memcpy(args.site, site, sizeof args.site);
+    kernel_coarse_point(over_field(out), &args);
+  } else {
+    struct spinor_point_args args = {field_write(out), out->parity, out->ls,
+                                     .component = component};
+    memcpy(args.site, site, sizeof args.site);
     kernel_spinor_point(over_field(out), &args);
+  }
 }
 
 static void spinor_combine_in(struct launch launch, struct field *out, double a,

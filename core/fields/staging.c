@@ -1,7 +1,7 @@
 #include "core/fields/staging.h"
 
 #include "kernels/device.h"
-#include "kernels/launch.h"
+#include "kernels/site/transfer.h"
 
 static size_t array_bytes(const struct field *field, int sites) {
   const struct site_shape shape = field_site_shape(field->kind);

@@ -1,6 +1,6 @@
 #include "core/gauge/action.h"
 
-#include "kernels/launch.h"
+#include "kernels/site/loops.h"
 
 static double plaquette_weight(const struct gauge_params *params) {
   return 1 - 8 * params->c1;

@@ -1,7 +1,7 @@
 #include "core/gauge/links.h"
 
 #include "core/model/defect.h"
-#include "kernels/launch.h"
+#include "kernels/site/links.h"
 
 static struct launch over_links(const struct field *links) {
   return over_sites(links->lattice, 4);

@@ -1,6 +1,6 @@
 #include "core/gauge/momentum.h"
 
-#include "kernels/launch.h"
+#include "kernels/site/momentum.h"
 
 struct force_norms force_norms_of(struct totals totals) {
   return (struct force_norms){totals.max[0], sqrt(totals.max[1]), totals.sum[0]};

@@ -1,6 +1,7 @@
 #include "core/gauge/observables.h"
 
-#include "kernels/launch.h"
+#include "kernels/site/links.h"
+#include "kernels/site/loops.h"
 
 double gauge_mean_loop(const struct field *links, double deficit, int loops_a_site) {
   return 1 - deficit / (loops_a_site * lattice_volume(links->lattice));

@@ -1,8 +1,8 @@
 #include "core/gauge/stout.h"
 
-#include "core/gauge/links.h"
 #include "comm/interrupt.h"
-#include "kernels/launch.h"
+#include "core/gauge/links.h"
+#include "kernels/site/stout.h"
 
 void stout_init(struct stout *stout, struct arena *arena, struct field *thin,
                 struct stout_params params, enum stout_use use) {

@@ -61,5 +61,4 @@ const struct backend_methods cpu_backend = {
     .mark = nothing,
     .wait_for_mark = nothing,
     .copy_aside = cpu_copy,
-    .launchers = {cpu_launchers_64, cpu_launchers_32, cpu_launchers_16},
 };

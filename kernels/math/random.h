@@ -7,6 +7,7 @@
 #ifdef __CUDACC__
 #define R123_CUDA_DEVICE __host__ __device__
 #endif
+#define R123_USE_SSE 0 /* Philox needs no SSE, whose headers are slow to compile */
 #include <Random123/philox.h>
 
 struct random_pair {

@@ -4,7 +4,6 @@
 
 #include "kernels/site/krylov.h"
 #include "kernels/site/lists.h"
-#include "kernels/site/narrow.h"
 
 /* CG's coefficients form Lanczos's tridiagonal matrix T, whose eigenvalues lie within the spectrum.
  * The pivots of T - x are all positive for an x below them, and all negative for an x above. */
@@ -92,91 +91,11 @@ struct cg_resume_args {
   struct view residual;
 };
 
-#ifdef PRECISION
-#include "kernels/math/spinor.h"
+#define CG_KERNELS(KERNEL, TEAM_KERNEL)                                                            \
+  KERNEL(cg_control, 0, 0, 1, 0, 0)                                                                \
+  KERNEL(cg_direction, 1, 0, 2, 4, 4)                                                              \
+  KERNEL(cg_collect, 0, 0, 2, 4, 4)                                                                \
+  KERNEL(cg_resume, 1, 0, 2, 4, 4)
+DECLARE_KERNELS(CG_KERNELS)
 
-INLINE void multishift_advance(struct multishift_state *state, const struct cg_state *cg) {
-  const int before = state->active;
-  for (; state->active > 0; state->active--) {
-    const double zeta = state->multishift[state->active - 1].zeta;
-    if (zeta * zeta * cg->previous_r2 > state->threshold)
-      break;
-  }
-  if (state->active < before && state->all_active_iterations == 0)
-    state->all_active_iterations = cg->progress.iterations - 1;
-  for (int i = 0; i < state->active; i++) {
-    struct shift_state shifted = state->multishift[i];
-    shifted.growth = 1 / fma(cg->alpha, fma(state->carry, 1 - shifted.growth, shifted.excess), 1.0);
-    shifted.zeta *= shifted.growth;
-    state->multishift[i] = shifted;
-  }
-  multishift_aim(state, cg->alpha, cg->beta);
-}
-
-/* A beta of 0 begins another T. */
-INLINE void watch_advance(struct cg_state *cg) {
-  const double carry = cg->beta == 0 ? 0 : cg->beta / cg->previous_alpha;
-  EACH (end, 2) {
-    const double excess = fma(carry, cg->watch.carried[end], -cg->watch.ends[end]);
-    const double pivot = 1 / cg->alpha + excess;
-    cg->watch.carried[end] = excess / pivot;
-    cg->watch.outlier |= end == 0 ? pivot <= 0 : pivot >= 0;
-  }
-}
-
-INLINE void cg_control_site(const struct cg_control_args *a, struct work *w) {
-  (void)w;
-  struct cg_state state = *a->state; /* first, so that a GPU waits for it and the tally at once */
-  const double sum = sum_take(a->tally->sum[0]);
-  if (a->stage == CG_AFTER_OPERATOR) {
-    state.previous_alpha = state.alpha;
-    state.alpha = state.progress.r2 / sum;
-    if (state.watch.ends[1] > 0)
-      watch_advance(&state);
-  } else {
-    state.previous_r2 = state.progress.r2;
-    state.beta = sum / state.previous_r2;
-    progress_count(&state.progress, sum);
-    if (a->multishift)
-      multishift_advance(a->multishift, &state);
-  }
-  *a->state = state;
-}
-
-INLINE spinor x_after(const struct cg_steps *a, spinor p, int site) {
-  spinor x = real_spinor_load(a->x, site);
-  if (a->earlier.data)
-    x = spinor_axpy((real)a->state->previous_alpha, spinor_load(a->earlier, site), x);
-  return spinor_axpy((real)a->state->alpha, p, x);
-}
-
-INLINE void set_direction(const struct cg_direction_args *a, spinor r, spinor p, struct work *w) {
-  const spinor next = spinor_axpy((real)a->steps.state->beta, p, r);
-  spinor_store(next, a->next, w->item);
-  if (w->tallied)
-    w->sum[0] = a->shift * spinor_dot(next, next);
-}
-
-INLINE void cg_direction_site(const struct cg_direction_args *a, struct work *w) {
-  const spinor p = spinor_load(a->steps.p, w->item), r = real_spinor_load(a->r, w->item);
-  if (a->steps.earlier.data)
-    real_spinor_store(x_after(&a->steps, p, w->item), a->steps.x, w->item);
-  set_direction(a, r, p, w);
-}
-
-INLINE void cg_collect_site(const struct cg_collect_args *a, struct work *w) {
-  const spinor x = x_after(&a->steps, spinor_load(a->steps.p, w->item), w->item);
-  widen_add(a->solution, w->item, 1 / a->steps.state->scale, x);
-  real_spinor_store(spinor_zero(), a->steps.x, w->item);
-}
-
-INLINE void cg_resume_site(const struct cg_resume_args *a, struct work *w) {
-  const struct cg_direction_args *d = &a->direction;
-  spinor r;
-  narrowed_pairs(r.e, 6, a->residual, d->steps.state->scale, w->item, 0);
-  set_direction(d, r, spinor_load(d->steps.p, w->item), w);
-  real_spinor_store(r, d->r, w->item);
-}
-
-#endif
 #endif

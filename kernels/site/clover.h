@@ -2,7 +2,7 @@
 #ifndef HMCD_KERNELS_SITE_CLOVER_H
 #define HMCD_KERNELS_SITE_CLOVER_H
 
-#include "kernels/work.h"
+#include "kernels/kernel.h"
 
 /* tensor = i F_munu, which is Hermitian. One item for each plane of each site. */
 struct field_strength_args {
@@ -42,77 +42,13 @@ struct sigma_outer_args {
   bool add;
 };
 
-#ifdef PRECISION
-#include "kernels/math/block.h"
-#include "kernels/math/path.h"
+#define CLOVER_KERNELS(KERNEL, TEAM_KERNEL)                                                        \
+  KERNEL(field_strength, 0, 0, 3, 0, 0)                                                            \
+  KERNEL(clover_build, 0, 0, 2, 0, 0)                                                              \
+  KERNEL(clover_invert, 1, 1, 2, 0, 0)                                                             \
+  KERNEL(clover_apply, 0, 0, 3, 4, 0)                                                              \
+  KERNEL(sigma_trace, 0, 0, 2, 4, 0)                                                               \
+  KERNEL(sigma_outer, 0, 0, 2, 0, 0)
+DECLARE_KERNELS(CLOVER_KERNELS)
 
-INLINE int tensor_site(const struct work *w, int parity) {
-  return bordered_index(w->geometry, site_at(w->geometry, parity, w->item));
-}
-
-INLINE void field_strength_site(const struct field_strength_args *a, struct work *w) {
-  const struct geometry *g = w->geometry;
-  const struct part plane = part_of_item(g, w->item, PLANES);
-  const matrix strength = clover_strength(a->links, g, plane.site, plane.index);
-  matrix_store(matrix_turn(1, strength), a->tensor, bordered_index(g, plane.site), plane.index);
-}
-
-INLINE void clover_build_site(const struct clover_build_args *a, struct work *w) {
-  const int site = tensor_site(w, a->parity);
-  block b[2];
-  EACH (chirality, 2)
-    EACH_LOWER (i, j)
-      block_set(&b[chirality], i, j, c_make(i == j ? (real)a->diagonal : 0, 0));
-  EACH (plane, PLANES) {
-    const matrix strength = matrix_load(a->tensor, site, plane);
-    EACH (chirality, 2)
-      block_add_sigma(&b[chirality], chirality, plane, (real)(a->csw / 2), strength);
-  }
-  blocks_store(b, a->term, w->item);
-}
-
-INLINE void clover_invert_site(const struct clover_invert_args *a, struct work *w) {
-  block b[2];
-  blocks_load(b, a->term, w->item);
-  EACH (chirality, 2)
-    w->sum[0] += block_invert(&b[chirality]);
-  blocks_store(b, a->inverse, w->item);
-  if (!isfinite(w->sum[0]))
-    w->max[0] = 1.0 + global_index(w->geometry, site_at(w->geometry, a->parity, w->item));
-}
-
-INLINE void clover_apply_site(const struct clover_apply_args *a, struct work *w) {
-  spinor_store(blocks_apply(a->blocks, w->item, spinor_load(a->in, w->item)), a->out, w->item);
-}
-
-INLINE void store_sigma_traces(const block b[2], real coefficient, bool add, struct view tensor,
-                               int site) {
-  EACH (plane, PLANES) {
-    const matrix trace = blocks_sigma_trace(b, plane);
-    matrix_store(add ? matrix_axpy(coefficient, trace, matrix_load(tensor, site, plane))
-                     : matrix_scale(coefficient, trace),
-                 tensor, site, plane);
-  }
-}
-
-INLINE void sigma_trace_site(const struct sigma_trace_args *a, struct work *w) {
-  block b[2];
-  blocks_load(b, a->blocks, w->item);
-  store_sigma_traces(b, (real)a->coefficient, false, a->tensor, tensor_site(w, a->parity));
-}
-
-INLINE void sigma_outer_site(const struct sigma_outer_args *a, struct work *w) {
-  const spinor x = spinor_load(a->x, w->item), y = spinor_load(a->y, w->item);
-  block b[2];
-  EACH (chirality, 2)
-    EACH_LOWER (i, j) {
-      const int row = 6 * chirality + i, column = 6 * chirality + j;
-      const cplx yx = c_mul(spinor_component(&y, row), c_conj(spinor_component(&x, column)));
-      block_set(&b[chirality], i, j,
-                c_fma(spinor_component(&x, row), c_conj(spinor_component(&y, column)), yx));
-    }
-  store_sigma_traces(b, (real)a->coefficient, a->add, a->tensor, tensor_site(w, a->parity));
-}
-
-#endif
 #endif

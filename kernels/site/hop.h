@@ -5,7 +5,27 @@
 #ifndef HMCD_KERNELS_SITE_HOP_H
 #define HMCD_KERNELS_SITE_HOP_H
 
-#include "kernels/site/faces.h"
+#include "kernels/kernel.h"
+
+enum { HALF_SPINOR_REALS = SPINOR_REALS / 2 };
+
+/* Projects the faces of `in` for all directions. One item for each site and s of the largest face,
+ * and a group for each face. */
+struct faces_pack_args {
+  void *faces;
+  struct view in;
+  const int *sites[DIRECTIONS]; /* of the face that is needed for each direction */
+  int directions[DIRECTIONS];   /* of the groups */
+  int ls;
+  bool dagger;
+};
+
+/* The faces lie in one buffer, in the order of the directions of the hops that need them. This is
+ * the number of sites before one. */
+INLINE int face_offset(const struct geometry *g, int direction) {
+  const int mu = direction / 2;
+  return g->face_start[mu] - g->half_volume + direction % 2 * g->face_sites[mu];
+}
 
 /* out = Hop in */
 struct hop_args {
@@ -42,92 +62,11 @@ struct hop_plus_clover_args {
   struct epilogue epilogue;
 };
 
-#ifdef PRECISION
-#include "kernels/math/block.h"
+#define HOP_KERNELS(KERNEL, TEAM_KERNEL)                                                           \
+  KERNEL(faces_pack, 0, 0, 4, 4, 4)                                                                \
+  KERNEL(hop, 0, 0, 2, 3, 4)                                                                       \
+  KERNEL(hop_then_clover, 0, 0, 2, 3, 4)                                                           \
+  KERNEL(hop_plus_clover, 3, 0, 2, 3, 4)
+DECLARE_KERNELS(HOP_KERNELS)
 
-/* In five dimensions a link serves many threads, so 16 bits would cost more arithmetic than they
- * save bytes. There it comes whole and in 32 bits instead. */
-INLINE matrix hop_link(struct view links, int site, int mu, bool five_dimensions) {
-  if (!five_dimensions || PRECISION != 16)
-    return su3_load(links, site, mu);
-  return matrix_load(view_shaped(links, 4, MATRIX_CHUNKS), site, mu);
-}
-
-/* Adds the term of one direction. `h` is from project_for(). */
-INLINE spinor hop_add(const struct hop_args *a, const struct geometry *g, struct site x,
-                      int direction, bool five_dimensions, half_spinor h, spinor sum) {
-  const struct move move = move_along(direction);
-  const int site = bordered_index(g, move.step > 0 ? x : site_move(g, x, move));
-  const matrix u = hop_link(a->links, site, move.axis, five_dimensions);
-  const real factor = crosses_time_boundary(g, x, move.axis, move.step) ? 0.5F : -0.5F;
-  return spin_expand_add(move.axis, projector_sign(direction, a->dagger), factor,
-                         half_transport(u, move.step < 0, h), sum);
-}
-
-/* `at_edge` is a constant, so that the other sites have no branch that holds up their loads. */
-INLINE spinor hop_sum(const struct hop_args *a, const struct geometry *g, struct site x, int s,
-                      int ls, bool five_dimensions, bool at_edge) {
-  spinor sum = spinor_zero();
-  EACH (k, DIRECTIONS) {
-    const struct site from = site_move(g, x, move_along(k));
-    const half_spinor h =
-        at_edge && is_outside(g, from, k / 2)
-            ? face_load(a->faces, g, x, k, s, ls)
-            : project_for(k, a->dagger, spinor_load(a->in, site_index(from) * ls + s));
-    sum = hop_add(a, g, x, k, five_dimensions, h, sum);
-  }
-  return sum;
-}
-
-/* For the fifth coordinate s of `ls`. */
-INLINE spinor hop_at(const struct hop_args *a, const struct geometry *g, int site, int s, int ls,
-                     bool five_dimensions) {
-  const struct site x = site_at(g, a->parity, site);
-  return a->faces ? hop_sum(a, g, x, s, ls, five_dimensions, true)
-                  : hop_sum(a, g, x, s, ls, five_dimensions, false);
-}
-
-INLINE int site_of_item(const struct hop_args *a, const struct work *w) {
-  return a->sites ? a->sites[w->item] : w->item;
-}
-
-INLINE void finish_with(const struct epilogue *a, spinor result, struct view out, int index,
-                        struct work *w) {
-  if (a->residual.data) {
-    if (a->shift != 0)
-      result = spinor_axpy((real)a->shift, spinor_load(a->p, index), result);
-    result = spinor_axpy(a->alpha ? (real) - *a->alpha : -1, result,
-                         real_spinor_load(a->residual, index));
-    real_spinor_store(result, out, index);
-  } else {
-    spinor_store(result, out, index);
-  }
-  if (w->tallied)
-    w->sum[0] = spinor_dot(result, result);
-}
-
-INLINE void hop_site(const struct hop_args *a, struct work *w) {
-  const int site = site_of_item(a, w);
-  spinor_store(hop_at(a, w->geometry, site, 0, LS_4D, false), a->out, site);
-}
-
-INLINE void hop_then_clover_site(const struct hop_then_clover_args *a, struct work *w) {
-  const int site = site_of_item(&a->hop, w);
-  const spinor hopped = hop_at(&a->hop, w->geometry, site, 0, LS_4D, false);
-  spinor_store(blocks_apply(a->blocks, site, hopped), a->hop.out, site);
-}
-
-INLINE void hop_plus_clover_site(const struct hop_plus_clover_args *a, struct work *w) {
-  const int site = site_of_item(&a->hop, w);
-  const spinor hopped = hop_at(&a->hop, w->geometry, site, 0, LS_4D, false);
-  const spinor local = spinor_load(a->local, site);
-  spinor out = spinor_axpy((real)a->factor, hopped, blocks_apply(a->blocks, site, local));
-  if (a->hasenbusch_shift != 0)
-    out = spinor_axpy((real)a->hasenbusch_shift, spinor_times_i_gamma5(local), out);
-  if (a->epilogue.other.data)
-    spinor_complex_dot(spinor_load(a->epilogue.other, site), out, &w->sum[1]);
-  finish_with(&a->epilogue, out, a->hop.out, site, w);
-}
-
-#endif
 #endif

@@ -2,7 +2,7 @@
 #ifndef HMCD_KERNELS_SITE_KRYLOV_H
 #define HMCD_KERNELS_SITE_KRYLOV_H
 
-#include "kernels/work.h"
+#include "kernels/kernel.h"
 
 struct progress {
   int halt; /* the host must look; until it has, the kernels of the iteration do nothing */

@@ -2,7 +2,7 @@
 #ifndef HMCD_KERNELS_SITE_SMOOTHER_H
 #define HMCD_KERNELS_SITE_SMOOTHER_H
 
-#include "kernels/work.h"
+#include "kernels/kernel.h"
 
 struct smoother_state {
   int halt;
@@ -24,33 +24,9 @@ struct smoother_update_args {
   const struct smoother_state *state;
 };
 
-#ifdef PRECISION
-#include "kernels/math/spinor.h"
+#define SMOOTHER_KERNELS(KERNEL, TEAM_KERNEL)                                                      \
+  KERNEL(smoother_control, 0, 0, 1, 0, 0)                                                          \
+  KERNEL(smoother_update, 0, 0, 0, 4, 4)
+DECLARE_KERNELS(SMOOTHER_KERNELS)
 
-INLINE void smoother_control_site(const struct smoother_control_args *a, struct work *w) {
-  (void)w;
-  struct smoother_state *state = a->state;
-  double sums[3];
-  tally_take(a->tally, 3, sums);
-  if (state->threshold == 0)
-    state->threshold = a->drop * sums[0];
-  state->halt = !(sums[0] > state->threshold);
-  state->alpha[0] = sums[1] / sums[0];
-  state->alpha[1] = -sums[2] / sums[0];
-}
-
-INLINE void smoother_update_site(const struct smoother_update_args *a, struct work *w) {
-  spinor r = real_spinor_load(a->r, w->item);
-  if (a->w.data) {
-    const cplx alpha = c_make((real)a->state->alpha[0], (real)a->state->alpha[1]);
-    const spinor x = spinor_caxpy(alpha, r, real_spinor_load(a->x, w->item));
-    r = spinor_caxpy(c_turn(2, alpha), spinor_load(a->w, w->item), r);
-    real_spinor_store(x, a->x, w->item);
-    real_spinor_store(r, a->r, w->item);
-  }
-  if (a->input.data)
-    spinor_store(r, a->input, w->item);
-}
-
-#endif
 #endif

@@ -6,7 +6,7 @@ if(NOT UNIT_FOUND)
 endif()
 
 add_library(unit_support STATIC averages.c reference.c support.c)
-target_link_libraries(unit_support PUBLIC hmcd_core PkgConfig::UNIT)
+target_link_libraries(unit_support PUBLIC hmcd_core hmcd_proto PkgConfig::UNIT)
 
 set(environment
   HMCD_TEST_DATA=${PROJECT_SOURCE_DIR}/tests/data OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
@@ -54,7 +54,6 @@ foreach(precision 64 32 16)
   set(objects plain_twins_${precision})
   add_library(${objects} OBJECT plain_twins.c)
   target_link_libraries(${objects} PRIVATE hmcd_core)
-  target_include_directories(${objects} SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
   target_compile_definitions(${objects} PRIVATE PRECISION=${precision})
   target_compile_options(${objects} PRIVATE -U__FMA__ -O1)
   target_link_libraries(test_twins PRIVATE ${objects})

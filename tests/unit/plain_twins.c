@@ -1,5 +1,11 @@
 /* Compiled once for each PRECISION, and as if the processor had no vector unit. */
 #include "plain_twins.h"
+#include "kernels/unit.h"
+
+/* The twins take the site functions without their launchers. */
+#undef DEFINE_KERNELS
+#define DEFINE_KERNELS(ROWS)
+#include "../../kernels/site/hop.c" // NOLINT(bugprone-suspicious-include)
 
 #ifdef PAIR_IN_A_REGISTER
 #error "this would compare the tuned variant with itself"
@@ -11,6 +17,8 @@ void SUFFIXED(plain_operator)(const struct geometry *g, const struct hop_plus_cl
 }
 
 #if PRECISION == 64
+#include "../../kernels/site/loops.c" // NOLINT(bugprone-suspicious-include)
+
 void plain_force(const struct geometry *g, const struct plaquette_force_args *args) {
   for (int item = 0; item < 8 * g->half_volume; item++)
     plaquette_force_site(args, &(struct work){g, .item = item});

@@ -6,7 +6,7 @@
 #include "core/fields/spinor.h"
 #include "core/gauge/links.h"
 #include "core/gauge/observables.h"
-#include "kernels/launch.h"
+#include "kernels/site/transfer.h"
 
 #include <stdio.h>
 #include <stdlib.h>

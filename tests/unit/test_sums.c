@@ -3,7 +3,7 @@
 
 #include "comm/comm.h"
 #include "core/fields/staging.h"
-#include "kernels/launch.h"
+#include "kernels/site/links.h"
 
 #include <float.h>
 

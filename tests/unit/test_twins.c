@@ -4,7 +4,6 @@
 
 #include "core/dirac/clover_derived.h"
 #include "kernels/device.h"
-#include "kernels/launch.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,13 @@
-/* For the back ends: which kernels of list.h this translation unit has. */
-#ifndef HMCD_KERNELS_COMPILED_H
-#define HMCD_KERNELS_COMPILED_H
+/* Every C file of site/ includes this. gcc and nvcc both compile such a file, once for each value
+ * of PRECISION, and DEFINE_KERNELS() wraps its site functions in the launchers of that back end. */
+#ifndef HMCD_KERNELS_UNIT_H
+#define HMCD_KERNELS_UNIT_H
 
-#include "kernels/backend.h"
-#include "kernels/list.h"
+#ifdef __CUDACC__
+#include "kernels/cuda/launchers.cuh"
+#else
+#include "kernels/cpu/launchers.h"
+#endif
 
 #if PRECISION == 64
 #define OWN_COLUMN(in_64, in_32, in_16) in_64
@@ -22,16 +26,14 @@
 #define IF_COMPILED(blocks, yes, no) UNLESS_0(blocks, yes, no)
 #define NO_DEFINITION(...)
 
-/* Expands DEFINE(name, sums, maxima, blocks) for a line of the list, if that is to be compiled. */
+/* Expands DEFINE(name, sums, maxima, blocks) for a row, unless it has 0 blocks here. */
 #define DEFINE_IF_COMPILED(DEFINE, name, sums, maxima, ...)                                        \
   IF_COMPILED(OWN_COLUMN(__VA_ARGS__), DEFINE, NO_DEFINITION)                                      \
   (name, sums, maxima, OWN_COLUMN(__VA_ARGS__))
 
-/* A back end defines the two macros that these name. */
+/* Each back end defines DEFINE_LAUNCHER and DEFINE_TEAM_LAUNCHER. */
 #define ITEM_LAUNCHER(...) DEFINE_IF_COMPILED(DEFINE_LAUNCHER, __VA_ARGS__)
 #define TEAM_LAUNCHER(...) DEFINE_IF_COMPILED(DEFINE_TEAM_LAUNCHER, __VA_ARGS__)
-
-#define LAUNCHER_OR_NULL(name, sums, maxima, ...)                                                  \
-  IF_COMPILED(OWN_COLUMN(__VA_ARGS__), name##_launcher, NULL),
+#define DEFINE_KERNELS(ROWS) ROWS(ITEM_LAUNCHER, TEAM_LAUNCHER)
 
 #endif

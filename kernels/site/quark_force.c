@@ -1,21 +1,49 @@
-/* The force of a clover quark, gathered link by link. One item a link. */
-#ifndef HMCD_KERNELS_SITE_CLOVER_FORCE_H
-#define HMCD_KERNELS_SITE_CLOVER_FORCE_H
+/* The site functions of quark_force.h. */
+#include "kernels/site/quark_force.h"
+#include "kernels/math/spinor.h"
+#include "kernels/site/kick.h"
+#include "kernels/unit.h"
 
-#include "kernels/site/hop_force.h"
+/* Adds tr_spin of (1 + gamma) y(n + mu) x(n)^+ + (1 - gamma) x(n + mu) y(n)^+, for a constant mu.
+ */
+INLINE matrix add_hop_along(const struct hop_sides *a, const struct geometry *g, struct site n,
+                            int mu, int ls, matrix sum) {
+  const int here = site_index(n) * ls, there = spinor_index(g, site_step(g, n, mu, 1), mu) * ls;
+  const real sign = crosses_time_boundary(g, n, mu, 1) ? -1 : 1;
+  NO_UNROLL
+  for (int s = 0; s < ls; s++) {
+    UNROLL
+    for (int projector = 1; projector >= -1; projector -= 2) {
+      const struct view *ahead = projector > 0 ? a->y : a->x, *local = projector > 0 ? a->x : a->y;
+      const half_spinor left =
+          spin_project(mu, projector, spinor_load(ahead[!n.parity], there + s));
+      const half_spinor right = spin_project(mu, projector, spinor_load(local[n.parity], here + s));
+      sum = half_outer_add(half_scale(sign, left), right, sum);
+    }
+  }
+  return sum;
+}
 
-/* Kicks with the force of
- *   sum_x sum_{mu < nu} Re tr(i tensor_munu Q_munu)   if `leaves`, Q being the four clover leaves,
- *   - 2 Re y^+ Hop x                                  if `hop`,
- *   the hops that hop_outer has kept                  if `kept` has data. */
-struct clover_force_args {
-  struct view links, tensor, kept;
-  struct hop_sides sides;
-  bool leaves, hop;
-  struct kick_args kick;
-};
+INLINE matrix add_hop(const struct hop_sides *a, const struct geometry *g, struct part link, int ls,
+                      matrix sum) {
+  EACH (mu, 4)
+    if (mu == link.index)
+      sum = add_hop_along(a, g, link.site, mu, ls, sum);
+  return sum;
+}
 
-#if PRECISION == 64
+INLINE void hop_force_site(const struct hop_force_args *a, struct work *w) {
+  const struct part link = part_of_item(w->geometry, w->item, 4);
+  kick_through_link(&a->kick, w, a->links, link,
+                    add_hop(&a->sides, w->geometry, link, a->ls, matrix_diagonal(0)));
+}
+
+INLINE void hop_outer_site(const struct hop_outer_args *a, struct work *w) {
+  const struct part link = part_of_item(w->geometry, w->item, 4);
+  const int site = bordered_index(w->geometry, link.site);
+  const matrix before = a->add ? matrix_load(a->staples, site, link.index) : matrix_diagonal(0);
+  matrix_store(add_hop(&a->sides, w->geometry, link, LS_4D, before), a->staples, site, link.index);
+}
 
 /* Adds the staple a b c on the side n of link m, with the tensor put in at each corner in turn. */
 INLINE matrix add_leaves(const struct clover_force_args *args, const struct geometry *g,
@@ -64,5 +92,4 @@ INLINE void clover_force_site(const struct clover_force_args *a, struct work *w)
   kick_through_link(&a->kick, w, a->links, link, staples);
 }
 
-#endif
-#endif
+DEFINE_KERNELS(QUARK_FORCE_KERNELS)

@@ -1,7 +1,11 @@
-/* Wraps each site function in a grid of one thread an item. Compiled once for each PRECISION. */
-#include "kernels/compiled.h"
+/* The macros that wrap a site function in a CUDA kernel, with one thread for each item or member.
+ */
+#ifndef HMCD_KERNELS_CUDA_LAUNCHERS_CUH
+#define HMCD_KERNELS_CUDA_LAUNCHERS_CUH
+
 #include "kernels/cuda/block_tally.cuh"
 #include "kernels/cuda/queue.cuh"
+#include "kernels/math/spinor.h"
 
 /* What every kernel gets beside its own arguments. It has no padding, whose bytes would vary. */
 struct common {
@@ -24,7 +28,7 @@ struct shape {
 };
 
 /* A small launch takes small blocks, so that it spreads over the multiprocessors. */
-static struct shape shape_of_items(const struct launch *launch) {
+inline struct shape shape_of_items(const struct launch *launch) {
   const unsigned groups = launch->groups > 1 ? launch->groups : 1;
   unsigned threads = BLOCK_THREADS;
   while (threads > WARP_THREADS &&
@@ -34,7 +38,7 @@ static struct shape shape_of_items(const struct launch *launch) {
 }
 
 /* A block holds whole teams, and those of 12, 24 or 48 fill three warps better than four. */
-static struct shape shape_of_teams(const struct launch *launch) {
+inline struct shape shape_of_teams(const struct launch *launch) {
   const unsigned size = launch->team_size, three_warps = 3 * WARP_THREADS;
   const unsigned threads =
       BLOCK_THREADS % size != 0 && three_warps % size == 0 ? three_warps : (unsigned)BLOCK_THREADS;
@@ -95,10 +99,9 @@ static __device__ __forceinline__ struct work work_of_thread(const struct common
     if (w.tallied)                                                                                 \
       block_tally<most_sums, maxima>(p.common.tally + w.group, p.common.sums, &w);                 \
   }                                                                                                \
-  static void name##_launcher(const struct launch *launch, const void *args) {                     \
+  extern "C" void SUFFIXED(cuda_##name)(const struct launch *launch, const void *args) {           \
     enqueue(SUFFIXED(name), shape_of_items(launch), launch, args);                                 \
   }
-KERNELS_OF_ITEMS(ITEM_LAUNCHER)
 
 /* The threads that are left over get no item. */
 static __device__ __forceinline__ struct work
@@ -126,9 +129,8 @@ work_of_member(const struct common *c, const struct geometry *geometry, struct c
     if (w.tallied)                                                                                 \
       block_tally<most_sums, maxima>(p.common.tally, p.common.sums, &w);                           \
   }                                                                                                \
-  static void name##_launcher(const struct launch *launch, const void *args) {                     \
+  extern "C" void SUFFIXED(cuda_##name)(const struct launch *launch, const void *args) {           \
     enqueue(SUFFIXED(name), shape_of_teams(launch), launch, args);                                 \
   }
-KERNELS_IN_TEAMS(TEAM_LAUNCHER)
 
-const launcher SUFFIXED(cuda_launchers)[KERNEL_COUNT] = {ALL_KERNELS(LAUNCHER_OR_NULL)};
+#endif

@@ -1,20 +1,9 @@
-/* Wraps each site function in an OpenMP loop. Compiled once for each PRECISION. */
-#include "kernels/compiled.h"
+/* The macros that wrap a site function in a loop over items, for the CPU. */
+#ifndef HMCD_KERNELS_CPU_LAUNCHERS_H
+#define HMCD_KERNELS_CPU_LAUNCHERS_H
 
-#include <omp.h>
-
-/* On so few sites of a parity, threads gain little at best, and lose tenfold on a busy machine. */
-enum { SERIAL_SITES = 256 };
-
-/* Items that go through all groups before the next ones, while their fields are in the cache. */
-enum { GROUP_STRETCH = 64 };
-
-typedef void (*item_range)(const struct launch *launch, const void *args, int first, int end,
-                           int group, struct tally *tally);
-
-INLINE void raise_to(int64_t *maximum, int64_t value) {
-  *maximum = value > *maximum ? value : *maximum;
-}
+#include "kernels/cpu/threads.h"
+#include "kernels/math/spinor.h"
 
 INLINE void tally_work(struct tally *tally, const struct work *w, int sums, int maxima) {
   for (int k = 0; k < sums; k++)
@@ -22,45 +11,6 @@ INLINE void tally_work(struct tally *tally, const struct work *w, int sums, int 
       sum_add(tally->sum[k], w->sum[k]);
   for (int k = 0; k < maxima; k++)
     raise_to(&tally->max[k], magnitude_bits(w->max[k]));
-}
-
-static void tally_merge(struct tally *total, const struct tally *part) {
-  for (int k = 0; k < MAX_SUMS; k++)
-    for (int i = 0; i < SUM_DIGITS; i++)
-      total->sum[k][i] += part->sum[k][i];
-  for (int k = 0; k < MAX_MAXIMA; k++)
-    raise_to(&total->max[k], part->max[k]);
-}
-
-static void run_share(item_range range, const struct launch *launch, const void *args,
-                      int64_t thread, int64_t threads) {
-  const int end = (int)(launch->items * (thread + 1) / threads);
-  const int groups = launch->groups > 1 ? launch->groups : 1;
-  for (int first = (int)(launch->items * thread / threads), next; first < end; first = next) {
-    next = groups > 1 && end - first > GROUP_STRETCH ? first + GROUP_STRETCH : end;
-    for (int group = 0; group < groups; group++) {
-      if (!launch->tally || threads == 1) {
-        range(launch, args, first, next, group, launch->tally ? launch->tally + group : NULL);
-        continue;
-      }
-      struct tally mine = {0};
-      range(launch, args, first, next, group, &mine);
-#pragma omp critical
-      tally_merge(launch->tally + group, &mine);
-    }
-  }
-}
-
-static void run(item_range range, const struct launch *launch, const void *args) {
-  if (launch->halt && *launch->halt)
-    return;
-  if (launch->items == 1 || launch->geometry->half_volume <= SERIAL_SITES ||
-      omp_get_max_threads() == 1) {
-    run_share(range, launch, args, 0, 1);
-    return;
-  }
-#pragma omp parallel
-  run_share(range, launch, args, omp_get_thread_num(), omp_get_num_threads());
 }
 
 /* AVX-512 doubles the vector registers. The compiler makes a second copy for it, with the same
@@ -88,8 +38,8 @@ static void run(item_range range, const struct launch *launch, const void *args)
                                 .team.size = team_size},                                           \
                   tally);                                                                          \
   }                                                                                                \
-  static void name##_launcher(const struct launch *launch, const void *args) {                     \
-    run(name##_range, launch, args);                                                               \
+  void SUFFIXED(cpu_##name)(const struct launch *launch, const void *args) {                       \
+    cpu_run(name##_range, launch, args);                                                           \
   }
 
 #define DEFINE_LAUNCHER(name, sums, maxima, ...)                                                   \
@@ -99,7 +49,6 @@ static void run(item_range range, const struct launch *launch, const void *args)
       tally_work(tally, &w, sums, maxima);                                                         \
   }                                                                                                \
   DEFINE_LOOP(name)
-KERNELS_OF_ITEMS(ITEM_LAUNCHER)
 
 /* One thread plays all members in turn. */
 #define DEFINE_TEAM_LAUNCHER(name, sums, maxima, ...)                                              \
@@ -116,6 +65,5 @@ KERNELS_OF_ITEMS(ITEM_LAUNCHER)
     }                                                                                              \
   }                                                                                                \
   DEFINE_LOOP(name)
-KERNELS_IN_TEAMS(TEAM_LAUNCHER)
 
-const launcher SUFFIXED(cpu_launchers)[KERNEL_COUNT] = {ALL_KERNELS(LAUNCHER_OR_NULL)};
+#endif

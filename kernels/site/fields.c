@@ -1,0 +1,143 @@
+/* The site functions of fields.h and transfer.h. */
+#include "kernels/site/fields.h"
+#include "kernels/math/random.h"
+#include "kernels/math/spinor.h"
+#include "kernels/site/transfer.h"
+#include "kernels/unit.h"
+
+INLINE void spinor_noise_site(const struct spinor_noise_args *a, struct work *w) {
+  const uint32_t site = global_index(w->geometry, site_at(w->geometry, a->parity, w->item / a->ls));
+  cplx components[12];
+  NO_UNROLL
+  for (int i = 0; i < 12; i++) {
+    const struct random_pair z = random_gaussian(a->noise, site, 12 * (w->item % a->ls) + i);
+    components[i] = c_make((real)z.v[0], (real)z.v[1]);
+  }
+  spinor_store(spinor_from_components(components), a->out, w->item);
+}
+
+INLINE void spinor_point_site(const struct spinor_point_args *a, struct work *w) {
+  const bool here = is_site(w->geometry, site_at(w->geometry, a->parity, w->item / a->ls), a->site);
+  cplx components[12];
+  EACH_COMPONENT (i)
+    components[i] = c_make(here && 12 * (w->item % a->ls) + i == a->component ? 1 : 0, 0);
+  spinor_store(spinor_from_components(components), a->out, w->item);
+}
+
+INLINE void spinor_combine_site(const struct spinor_combine_args *a, struct work *w) {
+  const spinor out = spinor_axpy((real)a->a, spinor_load(a->x, w->item),
+                                 spinor_scale((real)a->b, spinor_load(a->y, w->item)));
+  spinor_store(out, a->out, w->item);
+  if (w->tallied)
+    w->sum[0] = spinor_dot(out, out);
+}
+
+INLINE void spinor_twist_site(const struct spinor_twist_args *a, struct work *w) {
+  const spinor turned = spinor_times_i_gamma5(spinor_load(a->x, w->item));
+  spinor_store(spinor_axpy((real)a->mu, turned, spinor_load(a->out, w->item)), a->out, w->item);
+}
+
+INLINE int slice_of(const struct work *w, int parity, int ls) {
+  return global_coordinate(w->geometry, site_at(w->geometry, parity, w->item / ls), TIME_AXIS);
+}
+
+INLINE void spinor_mask_site(const struct spinor_mask_args *a, struct work *w) {
+  const int t = slice_of(w, a->parity, a->ls);
+  const real factor = a->slices.bits[t / 32] >> t % 32 & 1 ? (real)a->factor : 0;
+  spinor_store(spinor_scale(factor, spinor_load(a->out, w->item)), a->out, w->item);
+}
+
+INLINE void spinor_product_site(const struct spinor_product_args *a, struct work *w) {
+  if (a->slice != ALL_SLICES && slice_of(w, a->parity, a->ls) != a->slice)
+    return;
+  spinor_complex_dot(spinor_load(a->x, w->item), spinor_load(a->y, w->item), w->sum);
+}
+
+INLINE void matrices_noise_site(const struct matrices_noise_args *a, struct work *w) {
+  const struct geometry *g = w->geometry;
+  const struct site s = site_at(g, a->parity, w->item);
+  for (int part = 0; part < a->out.parts; part++) {
+    matrix m;
+    NO_UNROLL
+    for (int k = 0; k < 9; k++) {
+      const struct random_pair z = random_gaussian(a->noise, global_index(g, s), 9 * part + k);
+      m.e[k / 3][k % 3] = c_make((real)z.v[0], (real)z.v[1]);
+    }
+    matrix_store(m, a->out, bordered_index(g, s), part);
+  }
+}
+
+DEFINE_KERNELS(FIELDS_KERNELS)
+
+INLINE void copy_chunk(struct chunk *field, struct chunk *other, bool into_field) {
+  *(into_field ? field : other) = *(into_field ? other : field);
+}
+
+INLINE void halo_copy_site(const struct halo_copy_args *a, struct work *w) {
+  const int which = w->item / a->values, place = w->item % a->values;
+  const int site = a->sites[which][place / a->ls] * a->ls + place % a->ls;
+  struct chunk *next = (struct chunk *)a->message[which] + place;
+  for (int c = 0; c < a->field.parts * a->field.chunks; c++, next += a->values)
+    copy_chunk((struct chunk *)chunk_at(a->field, site, 0, c), next, a->into_field);
+}
+
+INLINE void box_copy_spinor(const struct box_copy_args *a, int site, double *array) {
+  if (a->into_field) {
+    cplx components[12];
+    EACH_COMPONENT (i)
+      components[i] = c_make((real)array[i + i], (real)array[i + i + 1]);
+    spinor_store(spinor_from_components(components), a->field, site);
+    return;
+  }
+  const spinor psi = spinor_load(a->field, site);
+  EACH_COMPONENT (i) {
+    *array++ = spinor_component(&psi, i).re;
+    *array++ = spinor_component(&psi, i).im;
+  }
+}
+
+INLINE void box_copy_coarse(const struct box_copy_args *a, int site, int colour, double *array) {
+  double *upper = array + 2 * colour, *lower = upper + 2 * a->ls;
+  if (a->into_field) {
+    pair_store(
+        pair_make(c_make((real)upper[0], (real)upper[1]), c_make((real)lower[0], (real)lower[1])),
+        a->field, site * a->ls + colour, 0);
+    return;
+  }
+  const pair value = pair_load(a->field, site * a->ls + colour, 0);
+  EACH (chirality, 2) {
+    (chirality ? lower : upper)[0] = pair_get(value, chirality).re;
+    (chirality ? lower : upper)[1] = pair_get(value, chirality).im;
+  }
+}
+
+INLINE void box_copy_matrix(const struct box_copy_args *a, int site, int part, double *array) {
+  real flat[MATRIX_REALS];
+  if (a->into_field) {
+    EACH (i, MATRIX_REALS)
+      flat[i] = (real)array[i];
+    reals_store(flat, MATRIX_REALS, a->field, site, part);
+    return;
+  }
+  reals_load(flat, MATRIX_REALS, a->field, site, part);
+  EACH (i, MATRIX_REALS)
+    array[i] = flat[i];
+}
+
+INLINE void box_copy_site(const struct box_copy_args *a, struct work *w) {
+  const struct geometry *g = w->geometry;
+  const struct point p = box_point(&a->box, w->item);
+  const struct site s = site_from(g, p.x[0] - g->origin[0], p.x[1] - g->origin[1],
+                                  p.x[2] - g->origin[2], p.x[3] - g->origin[3]);
+  for (int k = 0; k < a->ls && a->contents == BOX_SPINORS && s.parity == a->parity; k++)
+    box_copy_spinor(a, site_index(s) * a->ls + k,
+                    a->array + ((ptrdiff_t)w->item * a->ls + k) * SPINOR_REALS);
+  for (int k = 0; k < a->ls && a->contents == BOX_COARSE && s.parity == a->parity; k++)
+    box_copy_coarse(a, site_index(s), k, a->array + (ptrdiff_t)w->item * a->ls * PAIR_REALS);
+  for (int part = 0; part < a->field.parts && a->contents == BOX_MATRICES; part++)
+    if (!a->some_links || box_has_odd_end(&a->odd_ends, p, part))
+      box_copy_matrix(a, bordered_index(g, s), part,
+                      a->array + ((ptrdiff_t)w->item * a->field.parts + part) * MATRIX_REALS);
+}
+
+DEFINE_KERNELS(TRANSFER_KERNELS)

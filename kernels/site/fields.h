@@ -1,0 +1,73 @@
+/* Kernels that fill, combine and measure fields. They work on one parity, and for a spinor have one
+ * item for each site and s. */
+#ifndef HMCD_KERNELS_SITE_FIELDS_H
+#define HMCD_KERNELS_SITE_FIELDS_H
+
+#include "kernels/kernel.h"
+#include "kernels/noise.h"
+
+/* Density exp(-|out|^2). */
+struct spinor_noise_args {
+  struct view out;
+  int parity, ls;
+  struct noise noise;
+};
+
+/* 1 in one component of one global site, 0 elsewhere. */
+struct spinor_point_args {
+  struct view out;
+  int parity, ls;
+  int site[4], component; /* 12 s + 3 spin + colour */
+};
+
+/* out = a x + b y. Sum: |out|^2. */
+struct spinor_combine_args {
+  struct view out, x, y;
+  double a, b;
+};
+
+/* out += i mu gamma5 x */
+struct spinor_twist_args {
+  struct view out, x;
+  double mu;
+};
+
+/* A bit for each global time slice. */
+struct slice_set {
+  uint32_t bits[MAX_EXTENT / 32];
+};
+
+/* out = factor out on those slices, and 0 on the others. */
+struct spinor_mask_args {
+  struct view out;
+  int parity, ls;
+  double factor;
+  struct slice_set slices;
+};
+
+enum { ALL_SLICES = -1 };
+
+/* Sums: Re and Im of x^+ y, on one global time slice or on all. */
+struct spinor_product_args {
+  struct view x, y;
+  int parity, ls, slice;
+};
+
+/* Density exp(-|z|^2) for each entry. */
+struct matrices_noise_args {
+  struct view out;
+  int parity;
+  struct noise noise;
+};
+
+#define FIELDS_KERNELS(KERNEL, TEAM_KERNEL)                                                        \
+  KERNEL(spinor_noise, 0, 0, 4, 4, 0)                                                              \
+  KERNEL(spinor_point, 0, 0, 4, 4, 0)                                                              \
+  KERNEL(spinor_combine, 1, 0, 4, 4, 0)                                                            \
+  KERNEL(spinor_twist, 0, 0, 4, 0, 0)                                                              \
+  KERNEL(spinor_mask, 0, 0, 4, 0, 0)                                                               \
+  KERNEL(spinor_product, 2, 0, 4, 4, 0)                                                            \
+  KERNEL(matrices_noise, 0, 0, 4, 4, 0)
+DECLARE_KERNELS(FIELDS_KERNELS)
+
+#endif

@@ -1,0 +1,99 @@
+/* The hop onto one site and the epilogue, for every kernel that contains a hop. */
+#ifndef HMCD_KERNELS_SITE_HOP_SUM_H
+#define HMCD_KERNELS_SITE_HOP_SUM_H
+
+#include "kernels/math/path.h"
+#include "kernels/math/spinor.h"
+#include "kernels/site/hop.h"
+
+enum { HALF_SPINOR_CHUNKS = (int)HALF_SPINOR_REALS / CHUNK_REALS };
+
+/* Within a face the sites, and then s, run faster than the chunks. */
+INLINE struct chunk *face_chunk(void *faces, const struct geometry *g, int direction, int ls,
+                                int place, int chunk) {
+  const ptrdiff_t sites =
+      face_offset(g, direction) * HALF_SPINOR_CHUNKS + chunk * g->face_sites[direction / 2];
+  return (struct chunk *)faces + sites * ls + place;
+}
+
+/* That of 1 + sign gamma in a hop from that direction. */
+INLINE real projector_sign(int direction, bool dagger) {
+  return (real)(dagger ? move_along(direction).step : -move_along(direction).step);
+}
+
+INLINE half_spinor project_for(int direction, bool dagger, spinor neighbour) {
+  return spin_project(direction / 2, projector_sign(direction, dagger), neighbour);
+}
+
+INLINE half_spinor face_load(void *faces, const struct geometry *g, struct site x, int direction,
+                             int s, int ls) {
+  const int place = face_index(g, x, direction / 2) * ls + s;
+  half_spinor h;
+  EACH_COLOUR (c)
+    h.e[c] = pair_of_chunks(*face_chunk(faces, g, direction, ls, place, c * PAIR_CHUNKS),
+                            *face_chunk(faces, g, direction, ls, place, (c + 1) * PAIR_CHUNKS - 1));
+  return h;
+}
+
+/* In five dimensions a link serves many threads, so 16 bits would cost more arithmetic than they
+ * save bytes. There it comes whole and in 32 bits instead. */
+INLINE matrix hop_link(struct view links, int site, int mu, bool five_dimensions) {
+  if (!five_dimensions || PRECISION != 16)
+    return su3_load(links, site, mu);
+  return matrix_load(view_shaped(links, 4, MATRIX_CHUNKS), site, mu);
+}
+
+/* Adds the term of one direction. `h` is from project_for(). */
+INLINE spinor hop_add(const struct hop_args *a, const struct geometry *g, struct site x,
+                      int direction, bool five_dimensions, half_spinor h, spinor sum) {
+  const struct move move = move_along(direction);
+  const int site = bordered_index(g, move.step > 0 ? x : site_move(g, x, move));
+  const matrix u = hop_link(a->links, site, move.axis, five_dimensions);
+  const real factor = crosses_time_boundary(g, x, move.axis, move.step) ? 0.5F : -0.5F;
+  return spin_expand_add(move.axis, projector_sign(direction, a->dagger), factor,
+                         half_transport(u, move.step < 0, h), sum);
+}
+
+/* `at_edge` is a constant, so that the other sites have no branch that holds up their loads. */
+INLINE spinor hop_sum(const struct hop_args *a, const struct geometry *g, struct site x, int s,
+                      int ls, bool five_dimensions, bool at_edge) {
+  spinor sum = spinor_zero();
+  EACH (k, DIRECTIONS) {
+    const struct site from = site_move(g, x, move_along(k));
+    const half_spinor h =
+        at_edge && is_outside(g, from, k / 2)
+            ? face_load(a->faces, g, x, k, s, ls)
+            : project_for(k, a->dagger, spinor_load(a->in, site_index(from) * ls + s));
+    sum = hop_add(a, g, x, k, five_dimensions, h, sum);
+  }
+  return sum;
+}
+
+/* For the fifth coordinate s of `ls`. */
+INLINE spinor hop_at(const struct hop_args *a, const struct geometry *g, int site, int s, int ls,
+                     bool five_dimensions) {
+  const struct site x = site_at(g, a->parity, site);
+  return a->faces ? hop_sum(a, g, x, s, ls, five_dimensions, true)
+                  : hop_sum(a, g, x, s, ls, five_dimensions, false);
+}
+
+INLINE int site_of_item(const struct hop_args *a, const struct work *w) {
+  return a->sites ? a->sites[w->item] : w->item;
+}
+
+INLINE void finish_with(const struct epilogue *a, spinor result, struct view out, int index,
+                        struct work *w) {
+  if (a->residual.data) {
+    if (a->shift != 0)
+      result = spinor_axpy((real)a->shift, spinor_load(a->p, index), result);
+    result = spinor_axpy(a->alpha ? (real) - *a->alpha : -1, result,
+                         real_spinor_load(a->residual, index));
+    real_spinor_store(result, out, index);
+  } else {
+    spinor_store(result, out, index);
+  }
+  if (w->tallied)
+    w->sum[0] = spinor_dot(result, result);
+}
+
+#endif
