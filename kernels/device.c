@@ -3,10 +3,12 @@
 #include "kernels/cpu/host.h"
 #include "kernels/kernel.h"
 
+/* A process has one device, on which all of its fields lie. */
 static struct {
   const struct backend_methods *backend;
   struct device_info info;
   struct device_counters counters;
+  const char *misuse; /* the reason that device_fail() was given, or NULL */
 } device = {.backend = &cpu_backend};
 
 void device_select_gpu(int node_rank) {
@@ -40,6 +42,7 @@ enum status device_open(enum backend backend, int node_rank, int core_sharers,
   device.backend = methods;
   device.info = info;
   device.counters = (struct device_counters){0};
+  device.misuse = NULL;
   return STATUS_OK;
 }
 
@@ -56,7 +59,13 @@ struct device_counters device_counters(void) {
   return device.counters;
 }
 
+void device_fail(const char *reason) {
+  device.misuse = reason;
+}
+
 enum status device_status(struct error *error) {
+  if (device.misuse)
+    return error_set(error, STATUS_SYSTEM, "internal error: %s", device.misuse);
   const char *fault = device.backend->fault();
   if (!fault)
     return STATUS_OK;
@@ -124,7 +133,7 @@ void device_download(void *host, const void *from, size_t bytes) {
   device_copy(host, from, bytes);
   device_wait();
   device.counters.transferred_bytes += bytes;
-  if (device.backend->fault())
+  if (device.misuse || device.backend->fault())
     memset(host, 0, bytes);
 }
 
@@ -152,6 +161,7 @@ double device_clock(void) {
 
 void device_launch(const struct launchers *kernel, const struct launch *launch, const void *args) {
   launcher *const *by_precision = device.backend == &cpu_backend ? kernel->cpu : kernel->cuda;
-  if (launch->items > 0) /* a rank with one coarse site has none of the other parity */
+  /* A rank with one coarse site has no items of the other parity. */
+  if (launch->items > 0 && !device.misuse)
     by_precision[launch->precision](launch, args);
 }

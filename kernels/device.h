@@ -48,6 +48,9 @@ const struct device_info *device_info(void);
 struct device_counters device_counters(void);
 enum status device_status(struct error *error);
 
+/* Makes a misuse of the kernels a fault on every back end. `reason` must be a string literal. */
+void device_fail(const char *reason);
+
 /* Bytes that this process can still allocate, if `sharers` like it use the device. */
 size_t device_available_bytes(int sharers);
 

@@ -28,6 +28,18 @@ struct view {
   int parts, chunks;
 };
 
+/* Links that are known to lie in SU(3). A kernel may read two rows of each and rebuild the third,
+ * which is wrong for other matrices. So this is a type of its own, which field_read_su3() gives. */
+struct su3_view {
+  void *data;
+  int sites, parts, chunks;
+};
+
+INLINE struct view as_matrices(struct su3_view links) {
+  const struct view matrices = {links.data, links.sites, links.parts, links.chunks};
+  return matrices;
+}
+
 /* A GPU keeps each chunk of so many sites together, for the threads of a warp, and their other
  * chunks at constant distances. A field has room for whole tiles. */
 enum { TILE_SITES = 32 };

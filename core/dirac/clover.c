@@ -26,7 +26,7 @@ void clover_hop(struct clover *clover, struct field *out, struct field *in, bool
 }
 
 void clover_piece(struct clover *clover, const struct field *image, struct piece piece) {
-  const struct view links = hopping_links(&clover->hopping, PRECISION_32);
+  const struct su3_view links = hopping_links(&clover->hopping, PRECISION_32);
   const struct view term = clover_term(clover, PRECISION_32, image->parity);
   kernel_clover_piece(over_field(image), &(struct clover_piece_args){piece, links, term});
 }

@@ -8,9 +8,9 @@ static void build_term(struct clover *clover) {
   if (clover->csw == 0)
     field_zero(clover->tensor);
   else
-    kernel_field_strength(
-        over_sites(lattice, PLANES),
-        &(struct field_strength_args){field_write(clover->tensor), field_read_halo(clover->links)});
+    kernel_field_strength(over_sites(lattice, PLANES),
+                          &(struct field_strength_args){field_write(clover->tensor),
+                                                        field_read_su3_halo(clover->links)});
   for (int parity = EVEN; parity <= ODD; parity++) {
     const struct clover_build_args args = {
         derived_write(&clover->term[PRECISION_64][parity], clover->links),
@@ -22,9 +22,9 @@ static void build_term(struct clover *clover) {
 static struct view in_precision(const struct clover *clover, struct derived copies[][2],
                                 enum precision precision, int parity) {
   const struct field *high = &copies[PRECISION_64][parity].field;
-  return precision == PRECISION_64
-             ? field_read(high)
-             : derived_narrowed(&copies[precision][parity], high, clover->links);
+  if (precision == PRECISION_64)
+    return field_read(high);
+  return field_read(derived_narrowed(&copies[precision][parity], high, clover->links));
 }
 
 struct view clover_term(struct clover *clover, enum precision precision, int parity) {

@@ -9,11 +9,11 @@ struct view derived_write(struct derived *derived, const struct field *links) {
   return field_write(&derived->field);
 }
 
-struct view derived_narrowed(struct derived *low, const struct field *high,
-                             const struct field *links) {
+const struct field *derived_narrowed(struct derived *low, const struct field *high,
+                                     const struct field *links) {
   if (!derived_is_current(low, links)) {
     field_narrow(&low->field, high, 1);
     low->links_version = links->version;
   }
-  return field_read(&low->field);
+  return &low->field;
 }

@@ -16,7 +16,7 @@ bool derived_is_current(const struct derived *derived, const struct field *links
 struct view derived_write(struct derived *derived, const struct field *links);
 
 /* `low` as a copy of `high`, which is current. */
-struct view derived_narrowed(struct derived *low, const struct field *high,
-                             const struct field *links);
+const struct field *derived_narrowed(struct derived *low, const struct field *high,
+                                     const struct field *links);
 
 #endif

@@ -22,11 +22,12 @@ void hopping_init(struct hopping *hopping, struct arena *arena, struct field *li
   transport_init(&hopping->transport, arena, face_sites * half_spinor_bytes(PRECISION_64));
 }
 
-struct view hopping_links(struct hopping *hopping, enum precision precision) {
-  const struct view high = field_read_halo(hopping->links);
-  return precision == PRECISION_64
-             ? high
-             : derived_narrowed(&hopping->low_links[precision], hopping->links, hopping->links);
+struct su3_view hopping_links(struct hopping *hopping, enum precision precision) {
+  const struct su3_view high = field_read_su3_halo(hopping->links);
+  if (precision == PRECISION_64)
+    return high;
+  return field_read_su3(
+      derived_narrowed(&hopping->low_links[precision], hopping->links, hopping->links));
 }
 
 static void send_faces(struct sweep *sweep, const struct field *in) {
@@ -56,7 +57,7 @@ struct sweep sweep_begin(struct hopping *hopping, struct hop_args *args, struct 
                          const struct field *in, struct schur_options options) {
   struct lattice *lattice = in->lattice;
   const struct geometry *g = &lattice->geometry;
-  const struct view links = hopping_links(hopping, links_precision(in->precision, in->ls));
+  const struct su3_view links = hopping_links(hopping, links_precision(in->precision, in->ls));
   *args = (struct hop_args){field_write(out), field_read(in), links, out->parity,
                             .dagger = options.dagger};
   struct sweep sweep = {{g, in->precision, inner_sites(g), .team_size = in->ls,

@@ -16,7 +16,7 @@ struct hopping {
 void hopping_init(struct hopping *hopping, struct arena *arena, struct field *links, int ls);
 
 /* With their border. */
-struct view hopping_links(struct hopping *hopping, enum precision precision);
+struct su3_view hopping_links(struct hopping *hopping, enum precision precision);
 
 /* The launches of one hop, in the precision of `in`:
  *

@@ -123,7 +123,7 @@ static void complete(struct dirac *dirac, struct field x[2], const struct field 
 static struct force_norms derivative(struct dirac *dirac, struct field x[2], struct field y[2],
                                      struct kick kick) {
   struct mobius *mobius = mobius_of(dirac);
-  struct hop_force_args args = {.links = field_read_halo(mobius->space->hopping.links),
+  struct hop_force_args args = {.links = field_read_su3_halo(mobius->space->hopping.links),
                                 .ls = x->ls,
                                 .kick = {field_write(kick.momentum), kick.dt}};
   for (int parity = EVEN; parity <= ODD; parity++) {

@@ -110,8 +110,30 @@ struct view field_write(struct field *field) {
   return field_read(field);
 }
 
-/* For a copy of every stored site, which has carried a current halo along. */
-static void inherit_halo(struct field *to, const struct field *from) {
+void field_mark_su3(struct field *links) {
+  links->su3_version = links->version;
+}
+
+bool field_is_su3(const struct field *field) {
+  return field->su3_version == field->version;
+}
+
+struct su3_view field_read_su3(const struct field *links) {
+  if (!field_is_su3(links))
+    device_fail("a kernel was given matrices that are not known to be SU(3) links");
+  const struct view v = field_read(links);
+  return (struct su3_view){.data = v.data, .sites = v.sites, .parts = v.parts, .chunks = v.chunks};
+}
+
+struct su3_view field_read_su3_halo(struct field *links) {
+  field_read_halo(links);
+  return field_read_su3(links);
+}
+
+/* `to` has become `factor` times `from` on every stored site, which includes the halo. */
+static void inherit(struct field *to, const struct field *from, double factor) {
+  if (factor == 1 && field_is_su3(from))
+    field_mark_su3(to);
   if (from->halo_version == from->version)
     to->halo_version = to->version;
 }
@@ -122,18 +144,23 @@ void field_zero(struct field *field) {
 
 void field_copy(struct field *to, const struct field *from) {
   device_copy(field_write(to).data, from->storage.data, from->storage.bytes);
-  inherit_halo(to, from);
+  inherit(to, from, 1);
 }
 
 void field_narrow(struct field *to, const struct field *from, double factor) {
   const struct narrow_args args = {field_write(to), field_read(from), factor};
   const struct launch launch = {&to->lattice->geometry, to->precision, .items = args.out.sites};
-  const enum fixed_contents contents = to->kind == FIELD_SPINOR   ? FIXED_SPINOR
-                                       : to->kind == FIELD_BLOCKS ? FIXED_BLOCKS
-                                                                  : FIXED_LINKS;
-  if (to->precision == PRECISION_16)
-    kernel_fixed_point(launch, &(struct fixed_point_args){args, contents});
-  else
+  if (to->precision == PRECISION_16) {
+    struct fixed_point_args fixed = {.narrow = args, .contents = FIXED_SPINOR};
+    if (to->kind == FIELD_BLOCKS) {
+      fixed.contents = FIXED_BLOCKS;
+    } else if (to->kind == FIELD_MATRIX) {
+      fixed.contents = FIXED_LINKS;
+      fixed.links = field_read_su3(from);
+    }
+    kernel_fixed_point(launch, &fixed);
+  } else {
     kernel_narrow(launch, &args);
-  inherit_halo(to, from);
+  }
+  inherit(to, from, factor);
 }

@@ -23,7 +23,9 @@ struct field {
   };
   int parts;
   struct buffer storage;
-  uint64_t version, halo_version; /* a version is never 0 */
+  uint64_t version;      /* never 0 */
+  uint64_t halo_version; /* the version whose halo is in place */
+  uint64_t su3_version;  /* the version that is known to hold SU(3) links */
 };
 
 struct site_shape {
@@ -54,6 +56,16 @@ struct view field_read(const struct field *field);
 struct view field_read_halo(struct field *field);
 
 struct view field_write(struct field *field);
+
+/* Declares that the field holds SU(3) links, until it is next written. Only a function that has
+ * made or checked the links may say so. Copies inherit it. */
+void field_mark_su3(struct field *links);
+bool field_is_su3(const struct field *field);
+
+/* These read links for a kernel that relies on SU(3), and the second is like field_read_halo(). On
+ * every back end, a field that is not known to hold such links makes the device fail. */
+struct su3_view field_read_su3(const struct field *links);
+struct su3_view field_read_su3_halo(struct field *links);
 
 void field_zero(struct field *field);
 

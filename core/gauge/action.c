@@ -9,7 +9,7 @@ static double plaquette_weight(const struct gauge_params *params) {
 struct loop_sums gauge_loop_sums(struct field *links, bool with_rectangles) {
   struct lattice *lattice = links->lattice;
   kernel_loop_sums(tallied(lattice, over_sites(lattice, 4)),
-                   &(struct loop_sums_args){field_read_halo(links), with_rectangles});
+                   &(struct loop_sums_args){field_read_su3_halo(links), with_rectangles});
   const struct totals totals = lattice_totals(lattice);
   return (struct loop_sums){totals.sum[0], totals.sum[1], totals.sum[2]};
 }
@@ -27,7 +27,7 @@ void gauge_kick(struct field *links, const struct gauge_params *params, struct k
                 struct tally *tally) {
   struct launch launch = over_sites(links->lattice, 4);
   launch.tally = tally;
-  const struct view view = field_read_halo(links);
+  const struct su3_view view = field_read_su3_halo(links);
   const struct kick_args ending = {field_write(kick.momentum), kick.dt};
   const double scale = -params->beta / 3;
   if (params->c1 == 0)

@@ -14,6 +14,7 @@ void links_init(struct field *links, struct arena *arena, struct lattice *lattic
 static void set_links(struct field *links, enum link_setting setting, uint64_t seed) {
   const struct noise noise = noise_for(seed, 0, NOISE_HOT_START, 0, 0);
   kernel_links_set(over_links(links), &(struct links_set_args){field_write(links), setting, noise});
+  field_mark_su3(links);
 }
 
 void links_set_cold(struct field *links) {
@@ -29,12 +30,16 @@ void links_project(struct field *links) {
 }
 
 void links_update(struct field *out, struct field *in, struct field *momentum, double dt) {
+  const bool su3 = field_is_su3(in);
   const struct link_update_args args = {field_write(out), field_read(in), field_read(momentum), dt};
   kernel_link_update(over_links(out), &args);
+  if (su3)
+    field_mark_su3(out);
 }
 
 void links_apply(struct field *force, struct field *links) {
-  kernel_apply_u(over_links(force), &(struct apply_u_args){field_write(force), field_read(links)});
+  kernel_apply_u(over_links(force),
+                 &(struct apply_u_args){field_write(force), field_read_su3(links)});
 }
 
 enum status links_validate(struct field *links, double tolerance, double *distance,
@@ -45,7 +50,10 @@ enum status links_validate(struct field *links, double tolerance, double *distan
   const struct totals totals = lattice_totals(lattice);
   *distance = totals.max[0];
   TRY(devices_status(error));
-  return defect_judge(*distance, totals.max[1], tolerance, lattice->geometry.global, error);
+  TRY(defect_judge(*distance, totals.max[1], tolerance, lattice->geometry.global, error));
+  if (*distance <= SU3_TOLERANCE)
+    field_mark_su3(links);
+  return STATUS_OK;
 }
 
 double links_distance(struct field *a, struct field *b) {

@@ -1,4 +1,7 @@
-/* Gauge fields as a whole: making, setting and moving them. All collective. */
+/* Makes, sets, moves and checks gauge fields. Every function is collective.
+ *
+ * A field of 3x3 matrices counts as SU(3) links once a function here has set, projected or
+ * validated it. Updates, smearing and copies keep that standing, and any other write ends it. */
 #ifndef HMCD_CORE_GAUGE_LINKS_H
 #define HMCD_CORE_GAUGE_LINKS_H
 

@@ -147,8 +147,9 @@ INLINE matrix matrix_load(struct view field, int site, int part) {
 }
 
 /* A GPU rebuilds the third row sooner than it could read it; a CPU does not. */
-INLINE matrix su3_load(struct view field, int site, int part) {
-  field = view_shaped(field, 4, PRECISION == 16 ? (int)TWO_ROW_REALS / CHUNK_REALS : MATRIX_CHUNKS);
+INLINE matrix su3_load(struct su3_view links, int site, int part) {
+  const struct view field = view_shaped(
+      as_matrices(links), 4, PRECISION == 16 ? (int)TWO_ROW_REALS / CHUNK_REALS : MATRIX_CHUNKS);
 #if PRECISION == 16
   real flat[TWO_ROW_REALS];
   EACH (i, TWO_ROW_REALS / PAIR_REALS) {

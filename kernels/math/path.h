@@ -38,7 +38,7 @@ INLINE int other_axis(int mu, int k) {
 }
 
 /* U_mu(x) for a move forward from x, U_mu(x - mu)^+ for one back. */
-INLINE matrix link_from(struct view links, const struct geometry *g, struct site s,
+INLINE matrix link_from(struct su3_view links, const struct geometry *g, struct site s,
                         struct move move) {
   if (move.step > 0)
     return su3_load(links, bordered_index(g, s), move.axis);
@@ -46,7 +46,7 @@ INLINE matrix link_from(struct view links, const struct geometry *g, struct site
 }
 
 /* Only two rows of each partial product are ever computed; the third follows at the end. */
-INLINE matrix path_product(struct view links, const struct geometry *g, struct site s,
+INLINE matrix path_product(struct su3_view links, const struct geometry *g, struct site s,
                            const struct move *moves, int length) {
   matrix product = link_from(links, g, s, moves[0]);
   UNROLL
@@ -57,14 +57,14 @@ INLINE matrix path_product(struct view links, const struct geometry *g, struct s
   return su3_complete(product);
 }
 
-INLINE matrix plaquette_loop(struct view links, const struct geometry *g, struct site s,
+INLINE matrix plaquette_loop(struct su3_view links, const struct geometry *g, struct site s,
                              struct move first, struct move second) {
   const struct move moves[] = {first, second, back(first), back(second)};
   return path_product(links, g, s, moves, 4);
 }
 
 /* F_munu = (Q - Q^+) / 8, for the sum Q of the plane's four plaquettes around the site. */
-INLINE matrix clover_strength(struct view links, const struct geometry *g, struct site s,
+INLINE matrix clover_strength(struct su3_view links, const struct geometry *g, struct site s,
                               int plane) {
   const struct move m = forward(plane_first_axis(plane)), n = forward(plane_second_axis(plane));
   matrix leaves = plaquette_loop(links, g, s, m, n);

@@ -6,7 +6,8 @@
 
 /* tensor = i F_munu, which is Hermitian. One item for each plane of each site. */
 struct field_strength_args {
-  struct view tensor, links;
+  struct view tensor;
+  struct su3_view links;
 };
 
 /* The rest have one item for each site of one parity. */

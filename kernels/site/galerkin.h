@@ -21,7 +21,8 @@ struct piece {
 
 struct clover_piece_args {
   struct piece piece;
-  struct view links, blocks;
+  struct su3_view links;
+  struct view blocks;
 };
 
 /* `matrix` is the diagonal or the twist. */

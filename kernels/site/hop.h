@@ -29,7 +29,8 @@ INLINE int face_offset(const struct geometry *g, int direction) {
 
 /* out = Hop in */
 struct hop_args {
-  struct view out, in, links;
+  struct view out, in;
+  struct su3_view links;
   int parity; /* of out */
   bool dagger;
   const int *sites; /* of the items, or NULL if they are the same */

@@ -37,10 +37,10 @@ INLINE half_spinor face_load(void *faces, const struct geometry *g, struct site 
 
 /* In five dimensions a link serves many threads, so 16 bits would cost more arithmetic than they
  * save bytes. There it comes whole and in 32 bits instead. */
-INLINE matrix hop_link(struct view links, int site, int mu, bool five_dimensions) {
+INLINE matrix hop_link(struct su3_view links, int site, int mu, bool five_dimensions) {
   if (!five_dimensions || PRECISION != 16)
     return su3_load(links, site, mu);
-  return matrix_load(view_shaped(links, 4, MATRIX_CHUNKS), site, mu);
+  return matrix_load(view_shaped(as_matrices(links), 4, MATRIX_CHUNKS), site, mu);
 }
 
 /* Adds the term of one direction. `h` is from project_for(). */

@@ -15,7 +15,7 @@ INLINE void kick_by(const struct kick_args *kick, struct work *w, int site, int 
 }
 
 /* With F = TA(U staples). */
-INLINE void kick_through_link(const struct kick_args *kick, struct work *w, struct view links,
+INLINE void kick_through_link(const struct kick_args *kick, struct work *w, struct su3_view links,
                               struct part link, matrix staples) {
   const struct geometry *g = w->geometry;
   const matrix loops = matrix_mul(link_from(links, g, link.site, forward(link.index)), staples);

@@ -21,7 +21,8 @@ struct link_update_args {
 
 /* F = U F */
 struct apply_u_args {
-  struct view force, links;
+  struct view force;
+  struct su3_view links;
 };
 
 /* Maximum: |a - b|^2. */

@@ -39,7 +39,7 @@ INLINE void rounded_traces_site(const struct rounded_traces_args *a, struct work
 }
 
 /* Adds the paths from the end of link m back to its start that lie on the side n. */
-INLINE matrix add_staple(struct view links, const struct geometry *g, struct site end,
+INLINE matrix add_staple(struct su3_view links, const struct geometry *g, struct site end,
                          struct move m, struct move n, matrix sum) {
   const struct move staple[] = {n, back(m), back(n)};
   return matrix_axpy(1, path_product(links, g, end, staple, 3), sum);
@@ -49,7 +49,7 @@ INLINE matrix add_staple(struct view links, const struct geometry *g, struct sit
  * their products: this adds (w0 a + w1 a') b c + w1 a (b c' + b' c). */
 INLINE matrix add_staples(const struct rectangle_force_args *args, const struct geometry *g,
                           struct site end, struct move m, struct move n, matrix sum) {
-  const struct view links = args->links;
+  const struct su3_view links = args->links;
   const struct site corner = site_move(g, end, n);
   const struct move round_a[] = {m, n, back(m)}, b_c[] = {back(m), back(n)};
   const struct move round_c[] = {back(m), back(m), back(n), m};
@@ -63,7 +63,7 @@ INLINE matrix add_staples(const struct rectangle_force_args *args, const struct 
   return matrix_fma(first, path_product(links, g, corner, b_c, 2), sum);
 }
 
-INLINE matrix staple_sum(struct view links, const struct geometry *g, struct part link) {
+INLINE matrix staple_sum(struct su3_view links, const struct geometry *g, struct part link) {
   const struct move m = forward(link.index);
   const struct site end = site_move(g, link.site, m);
   matrix staples = matrix_diagonal(0);
@@ -97,6 +97,12 @@ INLINE void rectangle_force_site(const struct rectangle_force_args *a, struct wo
   kick_through_link(&a->kick, w, a->links, link, staples);
 }
 
+/* The callers of the next two kernels have just measured the plaquette of the same links. */
+INLINE struct su3_view unchecked(struct view links) {
+  const struct su3_view su3 = {links.data, links.sites, links.parts, links.chunks};
+  return su3;
+}
+
 INLINE void polyakov_site(const struct polyakov_args *a, struct work *w) {
   const struct geometry *g = w->geometry;
   const int slices = g->local[TIME_AXIS];
@@ -105,8 +111,8 @@ INLINE void polyakov_site(const struct polyakov_args *a, struct work *w) {
     product = matrix_load(a->partial, bordered_index(g, site_in_slice(g, -1, w->item)), TIME_AXIS);
   NO_UNROLL
   for (int t = 0; t < slices; t++)
-    product = matrix_mul(product,
-                         link_from(a->links, g, site_in_slice(g, t, w->item), forward(TIME_AXIS)));
+    product = matrix_mul(product, link_from(unchecked(a->links), g, site_in_slice(g, t, w->item),
+                                            forward(TIME_AXIS)));
   matrix_store(product, a->partial, bordered_index(g, site_in_slice(g, slices - 1, w->item)),
                TIME_AXIS);
   if (g->origin[TIME_AXIS] + slices == g->global[TIME_AXIS])
@@ -121,7 +127,7 @@ struct strength {
 
 INLINE struct strength strength_in(const struct flow_sums_args *a, const struct geometry *g,
                                    struct site site, int plane) {
-  const matrix f = clover_strength(a->links, g, site, plane);
+  const matrix f = clover_strength(unchecked(a->links), g, site, plane);
   const struct strength split = {algebra_project(f), a->traceless ? 0 : matrix_trace(f).im / 3};
   return split;
 }
@@ -140,7 +146,8 @@ INLINE void flow_sums_site(const struct flow_sums_args *a, struct work *w) {
 
 DEFINE_KERNELS(LOOPS_KERNELS)
 
-INLINE matrix plaquettes_through(struct view links, const struct geometry *g, struct part link) {
+INLINE matrix plaquettes_through(struct su3_view links, const struct geometry *g,
+                                 struct part link) {
   return matrix_mul(link_from(links, g, link.site, forward(link.index)),
                     staple_sum(links, g, link));
 }
@@ -150,7 +157,8 @@ INLINE void stout_step_site(const struct stout_step_args *a, struct work *w) {
   const int site = bordered_index(w->geometry, link.site);
   const matrix step =
       algebra_exp(-a->rho, algebra_project(plaquettes_through(a->links, w->geometry, link)));
-  matrix_store(matrix_mul(step, matrix_load(a->links, site, link.index)), a->out, site, link.index);
+  matrix_store(matrix_mul(step, matrix_load(as_matrices(a->links), site, link.index)), a->out, site,
+               link.index);
 }
 
 INLINE void stout_weights_site(const struct stout_weights_args *a, struct work *w) {

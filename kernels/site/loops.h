@@ -8,7 +8,7 @@
 /* Sums of 1 - Re tr / 3: over spatial plaquettes, temporal ones and, if asked, rectangles.
  * One item a link, which takes the loops that begin with it. */
 struct loop_sums_args {
-  struct view links;
+  struct su3_view links;
   bool rectangles;
 };
 
@@ -20,13 +20,13 @@ struct rounded_traces_args {
 
 /* Kicks with F = TA(U (weighted sum of staples)). One item a link. */
 struct plaquette_force_args {
-  struct view links;
+  struct su3_view links;
   double weight;
   struct kick_args kick;
 };
 
 struct rectangle_force_args {
-  struct view links;
+  struct su3_view links;
   double plaquette_weight, rectangle_weight;
   struct kick_args kick;
 };

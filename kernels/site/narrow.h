@@ -16,6 +16,7 @@ enum fixed_contents { FIXED_SPINOR, FIXED_BLOCKS, FIXED_LINKS };
 struct fixed_point_args {
   struct narrow_args narrow;
   enum fixed_contents contents;
+  struct su3_view links; /* the input for FIXED_LINKS, of which only two rows are kept */
 };
 
 /* sum += factor in, from the launch's precision into 64 bits. One item a site. */

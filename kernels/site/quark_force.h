@@ -12,7 +12,7 @@ struct hop_sides {
 
 /* Kicks with the force of -2 Re y^+ Hop x, summed over s. */
 struct hop_force_args {
-  struct view links;
+  struct su3_view links;
   struct hop_sides sides;
   int ls;
   struct kick_args kick;
@@ -31,7 +31,8 @@ struct hop_outer_args {
  *   - 2 Re y^+ Hop x                                  if `hop`,
  *   the hops that hop_outer has kept                  if `kept` has data. */
 struct clover_force_args {
-  struct view links, tensor, kept;
+  struct su3_view links;
+  struct view tensor, kept;
   struct hop_sides sides;
   bool leaves, hop;
   struct kick_args kick;

@@ -44,13 +44,14 @@ INLINE cplx within_link_range(cplx z) {
   return c_make(z.re > most ? most : z.re, z.im > most ? most : z.im);
 }
 
-INLINE void fix_link(const struct narrow_args *a, int site, int mu) {
+INLINE void fix_link(const struct fixed_point_args *a, int site, int mu) {
   pair pairs[TWO_ROW_REALS / PAIR_REALS];
-  narrowed_pairs(pairs, TWO_ROW_REALS / PAIR_REALS, a->in, a->factor, site, mu);
+  narrowed_pairs(pairs, TWO_ROW_REALS / PAIR_REALS, as_matrices(a->links), a->narrow.factor, site,
+                 mu);
   EACH (i, TWO_ROW_REALS / PAIR_REALS)
     fixed_store(pair_make(within_link_range(pair_get(pairs[i], 0)),
                           within_link_range(pair_get(pairs[i], 1))),
-                1 / LINK_STEP, a->out, site, mu, i);
+                1 / LINK_STEP, a->narrow.out, site, mu, i);
 }
 
 /* The mean of the diagonal is kept apart, since it would make the step several times larger. */
@@ -74,7 +75,7 @@ INLINE void fixed_point_site(const struct fixed_point_args *a, struct work *w) {
     fix_blocks(&a->narrow, w->item);
   } else {
     EACH (mu, 4)
-      fix_link(&a->narrow, w->item, mu);
+      fix_link(a, w->item, mu);
   }
 }
 #endif

@@ -6,7 +6,8 @@
 #include "kernels/kernel.h"
 
 struct stout_step_args {
-  struct view out, links;
+  struct view out;
+  struct su3_view links;
   double rho;
 };
 
@@ -15,13 +16,15 @@ struct stout_step_args {
  *
  * This replaces F' by the parts that the link's own W gives, and leaves `tangents` = W U. */
 struct stout_weights_args {
-  struct view force, tangents, links;
+  struct view force, tangents;
+  struct su3_view links;
   double rho;
 };
 
 /* This adds the parts from the W of the other links. */
 struct stout_force_args {
-  struct view force, tangents, links;
+  struct view force, tangents;
+  struct su3_view links;
 };
 
 #define STOUT_KERNELS(KERNEL, TEAM_KERNEL)                                                         \

@@ -2,6 +2,8 @@
 #include "support.h"
 
 #include "core/gauge/links.h"
+#include "core/gauge/observables.h"
+#include "kernels/device.h"
 
 static const int LATTICE[4] = {4, 2, 2, 4};
 enum { LINKS = 4 * 4 * 2 * 2 * 4 };
@@ -117,8 +119,52 @@ START_TEST(the_momentum_update_projects_kicks_and_measures) {
 }
 END_TEST
 
+START_TEST(links_are_known_as_su3_until_something_else_writes_them) {
+  struct rig *rig = moving_rig();
+  struct field *field = &rig->matrices;
+  ck_assert(!field_is_su3(field));
+  field_copy(field, &rig->links);
+  links_update(field, field, &rig->momentum, 0.1);
+  ck_assert(field_is_su3(field));
+  links_apply(field, &rig->links);
+  links_update(field, field, &rig->momentum, 0.1);
+  ck_assert(!field_is_su3(field));
+  ASSERT_OK(links_validate(field, 1e-13, &(double){0}, &test_error));
+  ck_assert(field_is_su3(field));
+
+  momentum_expand(field, &rig->momentum);
+  ASSERT_FAILS(links_validate(field, 1e-5, &(double){0}, &test_error), STATUS_INPUT, "");
+  ASSERT_OK(links_validate(field, 1e9, &(double){0}, &test_error));
+  field_copy(&rig->links, field);
+  ck_assert(!field_is_su3(field) && !field_is_su3(&rig->links));
+  links_project(field);
+  ck_assert(field_is_su3(field));
+  rig_destroy(rig);
+}
+END_TEST
+
+/* A CPU would compute these without complaint, and a GPU would rebuild a wrong third row. */
+START_TEST(other_matrices_in_place_of_links_fail_on_every_back_end) {
+  struct rig *rig = moving_rig();
+  momentum_expand(&rig->links, &rig->momentum);
+  ASSERT_OK(devices_status(&test_error));
+  if (_i == 0)
+    ck_assert(isnan(gauge_plaquette(&rig->links)));
+  else if (_i == 1)
+    clover_hop(&rig->clover, &rig->source[EVEN], &rig->source[ODD], false);
+  else
+    field_narrow(&rig->clover.hopping.low_links[PRECISION_16].field, &rig->links, 1);
+  ASSERT_FAILS(devices_status(&test_error), STATUS_SYSTEM, "not known to be SU(3) links");
+  rig_destroy(rig);
+  /* The fault lasts until the device is opened again. */
+  ASSERT_OK(device_open(device_info()->backend, device_info()->index, 1, &test_error));
+}
+END_TEST
+
 void test_cases(TCase *cases) {
   tcase_add_loop_test(cases, the_link_update_is_the_exponential, 0, 5);
   tcase_add_test(cases, an_absurd_step_stays_in_the_group);
   tcase_add_test(cases, the_momentum_update_projects_kicks_and_measures);
+  tcase_add_test(cases, links_are_known_as_su3_until_something_else_writes_them);
+  tcase_add_loop_test(cases, other_matrices_in_place_of_links_fail_on_every_back_end, 0, 3);
 }
