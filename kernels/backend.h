@@ -1,4 +1,5 @@
-/* What a back end gives to device.c, which states the contracts. Private to this folder. */
+/* A back end implements these methods for device.c, and device.h states their contracts. This
+ * header is private to kernels/. */
 #ifndef HMCD_KERNELS_BACKEND_H
 #define HMCD_KERNELS_BACKEND_H
 
@@ -12,7 +13,7 @@ struct backend_methods {
   enum status (*open)(int node_rank, int core_sharers, struct device_info *info,
                       struct error *error);
   const char *(*fault)(void);                          /* NULL if there was none */
-  size_t (*available_bytes)(size_t held, int sharers); /* to all of them together */
+  size_t (*available_bytes)(size_t held, int sharers); /* for all sharers together */
   void *(*allocate)(size_t bytes);
   void (*release)(void *memory);
   void *(*allocate_staging)(size_t bytes);
@@ -29,7 +30,7 @@ struct backend_methods {
 
 extern const struct backend_methods cpu_backend, cuda_backend;
 
-/* As device_select_gpu(). */
+/* Implements device_select_gpu(). */
 void cuda_select(int node_rank);
 
 #ifdef __cplusplus

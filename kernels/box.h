@@ -27,7 +27,7 @@ INLINE int64_t extents_volume(const int extents[4]) {
   return (int64_t)extents[0] * extents[1] * extents[2] * extents[3];
 }
 
-/* For a box small enough to be held in memory, as are those of the two functions after it. */
+/* This function and the next two count in an int, so the box must be small enough for memory. */
 INLINE int box_sites(const struct box *box) {
   return (int)extents_volume(box->extent);
 }
@@ -42,7 +42,7 @@ INLINE struct point box_point(const struct box *box, int index) {
   return p;
 }
 
-/* -1 for a point outside. */
+/* Returns the number of a point within the box, or -1 if it lies outside. */
 INLINE int box_index(const struct box *box, struct point p) {
   int index = 0;
   UNROLL
@@ -64,7 +64,7 @@ INLINE struct point box_step_forward(const struct box *box, struct point p, int 
   return p;
 }
 
-/* With a margin of 0 or 1 sites on either side, along the axes that it does not span. */
+/* Adds a margin of 0 or 1 sites on either side, along the axes that the box does not span. */
 INLINE struct box box_widened(struct box box, int before, int after) {
   EACH (mu, 4) {
     if (box.extent[mu] == box.period[mu])
@@ -81,7 +81,8 @@ INLINE bool box_has_odd_end(const struct box *box, struct point p, int mu) {
   return box_index(box, point_parity(p) ? p : box_step_forward(box, p, mu)) >= 0;
 }
 
-/* The place of a point in a lattice that tiles the point's own, with x running fastest. */
+/* Numbers a point within `lattice`, with x running fastest. The point may belong to a larger
+ * lattice, which `lattice` tiles. */
 INLINE int64_t point_position(struct point p, const int lattice[4]) {
   int64_t position = 0;
   UNROLL

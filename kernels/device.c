@@ -4,7 +4,7 @@
 #include "kernels/kernel.h"
 
 /* A process has one device, on which all of its fields lie. */
-static struct {
+static struct device {
   const struct backend_methods *backend;
   struct device_info info;
   struct device_counters counters;

@@ -1,8 +1,8 @@
-/* The one device of this process, a GPU or the CPU: its memory and its order of work.
+/* Each process has one device, a GPU or the CPU. This module owns its memory and its order of work.
  *
- * Copies and kernels run in the order of the calls, and may return before they have begun: a GPU
- * gets them at the next wait or device_submit(), and as one graph if it has often got the same. A
- * fault on the device is sticky: later calls do nothing, and device_status() names it. */
+ * Copies and kernels run in the order of the calls, but a call may return before its work has
+ * begun: a GPU gets the work at the next wait or device_submit(). A fault on the device is sticky:
+ * later calls do nothing, and device_status() names the fault. */
 #ifndef HMCD_KERNELS_DEVICE_H
 #define HMCD_KERNELS_DEVICE_H
 
@@ -22,7 +22,7 @@ struct device_info {
   char place[32]; /* a GPU's PCI address, or "cpu": equal on one host when ranks share it */
 };
 
-/* Totals since device_open(). */
+/* These totals count from device_open(). */
 struct device_counters {
   uint64_t allocations;
   uint64_t transferred_bytes; /* to and from the host */
@@ -40,8 +40,9 @@ void device_select_gpu(int node_rank);
 /* Whether the host has a GPU, usable or not. */
 bool device_host_has_gpu(void);
 
-/* Takes GPU `node_rank` modulo the number visible, or a share of the cores that it may run on.
- * STATUS_INPUT says that there is no GPU to take, and STATUS_SYSTEM that one does not work. */
+/* Opens GPU `node_rank` modulo the number visible, or takes this rank's share of the CPU's cores.
+ * STATUS_INPUT says that there is no GPU, and STATUS_SYSTEM that there is one that does not
+ * work. */
 enum status device_open(enum backend backend, int node_rank, int core_sharers, struct error *error);
 void device_close(void);
 const struct device_info *device_info(void);
@@ -51,27 +52,28 @@ enum status device_status(struct error *error);
 /* Makes a misuse of the kernels a fault on every back end. `reason` must be a string literal. */
 void device_fail(const char *reason);
 
-/* Bytes that this process can still allocate, if `sharers` like it use the device. */
+/* Returns the bytes that this process can still allocate, if `sharers` like it use the device. */
 size_t device_available_bytes(int sharers);
 
-/* Zeroed memory, or NULL. */
+/* Returns zeroed device memory, or NULL. */
 void *device_allocate(size_t bytes);
 void device_free(void *memory, size_t bytes);
 
-/* Host memory that the device copies to and from at full speed, or NULL. */
+/* Returns staging memory, or NULL. That is host memory which the device copies at full speed. */
 void *device_allocate_staging(size_t bytes);
 void device_free_staging(void *memory);
 
 void device_zero(void *memory, size_t bytes);
 void device_copy(void *to, const void *from, size_t bytes);
 
-/* As device_upload() from staging memory, which must then stay as it is until the next wait. */
+/* Uploads without waiting, so the staging memory must not change until the next wait. */
 void device_send(void *to, const void *staging, size_t bytes);
 
-/* Writes the device's clock to its memory, once the work before is done. */
+/* Writes the device's clock into device memory, once all earlier work is done. */
 void device_stamp(int64_t *nanoseconds);
 
-/* Ends a sequence of work that will come again, and lets it begin. */
+/* Starts the queued work. Call it where a sequence ends that will recur, so that a GPU can make a
+ * graph of that sequence. */
 void device_submit(void);
 
 /* These three return when the work is done. */
@@ -79,8 +81,8 @@ void device_upload(void *to, const void *host, size_t bytes);
 void device_download(void *host, const void *from, size_t bytes);
 void device_wait(void);
 
-/* For overlapping: the second waits only for the work that came before the first, and the third
- * copies at once, beside the work that came after it. */
+/* These three overlap communication with kernels. device_wait_for_mark() waits only for the work
+ * queued before device_mark(), and device_copy_aside() copies at once, while later work runs. */
 void device_mark(void);
 void device_wait_for_mark(void);
 void device_copy_aside(void *to, const void *from, size_t bytes);

@@ -1,11 +1,11 @@
-/* One rank's part of the lattice, and where each site lies in a field.
+/* The geometry describes one rank's part of the lattice, and where each site lies in a field.
  *
  * Local extents are even, so a site has the same parity on its rank as in the global lattice. Sites
  * of one parity are numbered with x running fastest. Along a split axis a step may leave the local
  * box: gauge-like fields hold such sites in a border, corners included, and spinors in faces that
  * follow their own sites. Along other axes a step wraps around.
  *
- * The coarse lattices of multigrid have no gauge-like fields, and any local extents. */
+ * The coarse lattices of multigrid have no gauge-like fields, and may have odd local extents. */
 #ifndef HMCD_KERNELS_GEOMETRY_H
 #define HMCD_KERNELS_GEOMETRY_H
 
@@ -14,7 +14,7 @@
 enum { EVEN, ODD };
 enum { DIRECTIONS = 8 }; /* 2 mu is forward along mu, and 2 mu + 1 back */
 enum { TIME_AXIS = 3, PLANES = 6, BORDER_DEPTH = 2, LARGEST_EXTENT = 32768 };
-enum { MAX_EXTENT = 1024 }; /* of an ensemble's lattice along one axis */
+enum { MAX_EXTENT = 1024 }; /* the longest axis that an ensemble may have */
 
 struct geometry {
   int global[4], local[4];
@@ -28,10 +28,10 @@ struct geometry {
   int tile_bits;                      /* see part_of_item() */
 };
 
-/* Make one with site_from() or site_at(). */
+/* A site is made by site_from() or site_at(). */
 struct site {
-  /* 16 bits for each axis, offset by BORDER_DEPTH. An array would leave the registers as soon as
-   * an axis is a variable. */
+  /* Each axis has 16 bits, offset by BORDER_DEPTH. An array that is indexed by a variable axis
+   * would not stay in registers. */
   uint64_t coordinates;
   int parity;
   int position, bordered_position; /* among all sites of the local and of the bordered box */
@@ -48,7 +48,7 @@ INLINE struct site site_from(const struct geometry *g, int x, int y, int z, int 
   return s;
 }
 
-/* The inverse of site_index(). */
+/* Finds a site from its parity and its site_index(). */
 INLINE struct site site_at(const struct geometry *g, int parity, int index) {
   const int row = (int)((unsigned)index / (unsigned)(g->local[0] / 2));
   const int plane = (int)((unsigned)row / (unsigned)g->local[1]);
@@ -59,7 +59,8 @@ INLINE struct site site_at(const struct geometry *g, int parity, int index) {
   return s;
 }
 
-/* The same for any local extents, and slower. Positions 2n and 2n + 1 always differ in parity. */
+/* Does what site_at() does, more slowly, for odd local extents too. It relies on positions 2n and
+ * 2n + 1 having different parities. */
 INLINE struct site coarse_site_at(const struct geometry *g, int parity, int index) {
   int x[4];
   unsigned rest = 2 * (unsigned)index;
@@ -76,7 +77,7 @@ INLINE struct site coarse_site_at(const struct geometry *g, int parity, int inde
   return site_from(g, x[0], x[1], x[2], x[3]);
 }
 
-/* Site `index` of a local time slice, with x running fastest. */
+/* Returns site `index` of a local time slice, with x running fastest. */
 INLINE struct site site_in_slice(const struct geometry *g, int t, int index) {
   return site_from(g, index % g->local[0], index / g->stride[1] % g->local[1], index / g->stride[2],
                    t);
@@ -102,17 +103,17 @@ INLINE struct site site_step(const struct geometry *g, struct site s, int mu, in
   return s;
 }
 
-/* Among the local sites of its parity. */
+/* Numbers a site among the local sites of its parity. */
 INLINE int site_index(struct site s) {
   return s.position >> 1;
 }
 
-/* Among all local sites, the even ones first. */
+/* Numbers a site among all local sites, the even ones first. */
 INLINE int full_index(const struct geometry *g, struct site s) {
   return s.parity * g->half_volume + site_index(s);
 }
 
-/* In a gauge-like field. */
+/* Numbers a site in a gauge-like field, which has a border. */
 INLINE int bordered_index(const struct geometry *g, struct site s) {
   return s.parity * g->bordered_half_volume + (s.bordered_position >> 1);
 }
@@ -121,7 +122,7 @@ INLINE bool is_outside(const struct geometry *g, struct site s, int mu) {
   return (unsigned)site_coordinate(s, mu) >= (unsigned)g->local[mu];
 }
 
-/* Among the sites of one parity in a face across mu. */
+/* Numbers a site among those of its parity in a face across mu. */
 INLINE int face_index(const struct geometry *g, struct site s, int mu) {
   int position = 0;
   UNROLL
@@ -137,13 +138,13 @@ INLINE bool is_site(const struct geometry *g, struct site s, const int global[4]
   return same;
 }
 
-/* In a spinor, for a site that may lie one step outside the local box along mu. */
+/* Numbers a site in a spinor field. It may lie one step outside the local box along mu. */
 INLINE int spinor_index(const struct geometry *g, struct site s, int mu) {
   const int face = g->face_start[mu] + (site_coordinate(s, mu) < 0 ? 0 : g->face_sites[mu]);
   return is_outside(g, s, mu) ? face + face_index(g, s, mu) : site_index(s);
 }
 
-/* In the whole lattice, x fastest, for a local site. */
+/* Numbers a local site in the global lattice, with x running fastest. */
 INLINE uint32_t global_index(const struct geometry *g, struct site s) {
   uint32_t index = 0;
   UNROLL
@@ -152,7 +153,7 @@ INLINE uint32_t global_index(const struct geometry *g, struct site s) {
   return index;
 }
 
-/* Quarks are antiperiodic in time: whether the step from a local site changes their sign. */
+/* Quarks are antiperiodic in time, so a step across that boundary changes their sign. */
 INLINE bool crosses_time_boundary(const struct geometry *g, struct site s, int mu, int step) {
   const int edge = step > 0 ? g->global[TIME_AXIS] - 1 : 0;
   return mu == TIME_AXIS && global_coordinate(g, s, TIME_AXIS) == edge;
@@ -163,7 +164,7 @@ INLINE int plane_of(int mu, int nu) {
   return mu * (5 - mu) / 2 + nu - 1;
 }
 
-/* The two axes of a plane. */
+/* These two invert plane_of(). */
 INLINE int plane_first_axis(int plane) {
   return plane < 3 ? 0 : plane < 5 ? 1 : 2;
 }
@@ -172,15 +173,15 @@ INLINE int plane_second_axis(int plane) {
   return plane < 3 ? plane + 1 : plane < 5 ? plane - 1 : 3;
 }
 
-/* One link or one plane of a site. */
+/* A part is one link or one plane of a site. */
 struct part {
   struct site site;
   int index;
 };
 
-/* For kernels with `parts` items a site. Items run over a tile of sites, then the parts, then both
- * parities: a warp reads consecutive memory, and its neighbours find the same links in the cache.
- */
+/* Finds the part of an item, in a kernel with `parts` items for each site. Items run over a tile of
+ * sites, then the parts, then both parities. So a warp reads consecutive memory, and the
+ * neighbouring warps find the same links in the cache. */
 INLINE struct part part_of_item(const struct geometry *g, int item, int parts) {
   const unsigned group = (unsigned)item >> g->tile_bits;
   const unsigned tile = group / (unsigned)parts;

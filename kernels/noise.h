@@ -1,4 +1,5 @@
-/* Counter-based noise: a number is a function of what it is drawn for, and nothing has state. */
+/* Noise is counter-based: each number is a function of what it is drawn for, so no generator has
+ * any state. */
 #ifndef HMCD_KERNELS_NOISE_H
 #define HMCD_KERNELS_NOISE_H
 
@@ -29,7 +30,7 @@ INLINE struct noise noise_for(uint64_t seed, int trajectory, enum noise_purpose 
   return noise;
 }
 
-/* One number for the whole lattice, uniform in (0, 1). */
+/* Returns one number for the whole lattice, uniform in (0, 1). */
 double noise_uniform(struct noise noise);
 
 #endif

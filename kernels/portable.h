@@ -1,4 +1,4 @@
-/* The few words that let one source compile as C for the CPU and as CUDA for the GPU. */
+/* These definitions let one source compile as C for the CPU and as CUDA for the GPU. */
 #ifndef HMCD_KERNELS_PORTABLE_H
 #define HMCD_KERNELS_PORTABLE_H
 
@@ -35,10 +35,10 @@
   for (int index = 0; (index) < (count); (index)++)
 // NOLINTEND(bugprone-macro-parentheses)
 
-/* The last is for solvers alone. It stores numbers in fixed point and computes in 32 bits. */
+/* Only solvers use PRECISION_16, which stores numbers in fixed point and computes in 32 bits. */
 enum precision { PRECISION_64, PRECISION_32, PRECISION_16, PRECISION_COUNT };
 
-/* That of the arithmetic on such fields. */
+/* Returns the precision in which kernels compute on fields that are stored in this one. */
 INLINE enum precision real_precision(enum precision stored) {
   return stored == PRECISION_16 ? PRECISION_32 : stored;
 }
@@ -53,7 +53,7 @@ INLINE uint64_t bits_of(double value) {
   return bits;
 }
 
-/* A bijection in which every bit reaches every other (the finaliser of SplitMix64). */
+/* This is the finaliser of SplitMix64: a bijection in which every bit affects every other. */
 INLINE uint64_t scramble(uint64_t x) {
   x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9U;
   x = (x ^ x >> 27) * 0x94d049bb133111ebU;

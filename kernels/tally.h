@@ -1,4 +1,4 @@
-/* Sums and maxima whose bits do not depend on the order of their terms.
+/* A tally holds sums and maxima whose bits do not depend on the order of their terms.
  *
  * A double is cut into three digits on a fixed grid of exponents that spans all doubles. Digits are
  * added as integers, which is exact, so threads, blocks and ranks may add in any order. */
@@ -68,7 +68,7 @@ INLINE double magnitude_value(int64_t bits) {
   return value;
 }
 
-/* Few places are in use, so they are looked at in groups. */
+/* Few places of a sum are in use, so add_places() skips whole groups of them. */
 enum { GROUP_PLACES = 6, PLACE_GROUPS = SUM_DIGITS / GROUP_PLACES };
 
 INLINE unsigned groups_in_use(const int64_t sum[SUM_DIGITS]) {
@@ -82,7 +82,7 @@ INLINE unsigned groups_in_use(const int64_t sum[SUM_DIGITS]) {
   return used;
 }
 
-/* Those that count terms that are not finite have their value. */
+/* Returns the value of a unit in that place, which is infinite or NaN in the last three. */
 INLINE double place_weight(int place) {
   const int exponent = DIGIT_BITS * place - 1074;
   if (place >= FINITE_DIGITS)
@@ -91,8 +91,8 @@ INLINE double place_weight(int place) {
                                           : (int64_t)1 << DIGIT_BITS * place);
 }
 
-/* From the top, so that whatever cancels does so before anything is rounded. Clears `taken`, which
- * is `sum` or NULL. */
+/* Rounds a sum to a double. It adds from the highest place down, so that terms cancel before
+ * anything is rounded. It clears `taken`, which is `sum` or NULL. */
 INLINE double add_places(const int64_t sum[SUM_DIGITS], int64_t *taken) {
   const unsigned used = groups_in_use(sum);
   double total = 0;
@@ -114,7 +114,7 @@ INLINE double sum_value(const int64_t sum[SUM_DIGITS]) {
   return add_places(sum, NULL);
 }
 
-/* The same, leaving zero. */
+/* Returns the value of a sum, and resets the sum to zero. */
 INLINE double sum_take(int64_t sum[SUM_DIGITS]) {
   return add_places(sum, sum);
 }

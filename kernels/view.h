@@ -1,5 +1,5 @@
-/* A field as a kernel sees it: sites, each of some parts (links or planes), each of
- * some chunks. Only this file knows their order in memory. */
+/* A view is a field as a kernel sees it. Each site has some parts (links or planes), and each part
+ * has some chunks of numbers. Only this file knows their order in memory. */
 #ifndef HMCD_KERNELS_VIEW_H
 #define HMCD_KERNELS_VIEW_H
 
@@ -8,7 +8,7 @@
 /* In 16 bits a chunk holds four numbers, as it does in 32. */
 enum { CHUNK_BYTES = 16, FIXED_CHUNK_BYTES = 8 };
 
-/* Real numbers in each kind of value. */
+/* Each kind of value has this many real numbers. */
 enum {
   PAIR_REALS = 4,
   SPINOR_REALS = 24,
@@ -18,8 +18,8 @@ enum {
   BLOCK_REALS = 36,
 };
 
-/* A five-dimensional spinor has `ls` sites for each of the lattice, with s running fastest so that
- * neighbouring threads share their links. Every other field has one. */
+/* A five-dimensional spinor stores `ls` values for each site, with s running fastest so that
+ * neighbouring threads share their links. */
 enum { LS_4D = 1, MAX_LS = 48 };
 
 struct view {
@@ -40,8 +40,8 @@ INLINE struct view as_matrices(struct su3_view links) {
   return matrices;
 }
 
-/* A GPU keeps each chunk of so many sites together, for the threads of a warp, and their other
- * chunks at constant distances. A field has room for whole tiles. */
+/* A GPU stores the same chunk of this many sites together, one for each thread of a warp. The other
+ * chunks of those sites follow at constant distances, so a field has room for whole tiles. */
 enum { TILE_SITES = 32 };
 
 INLINE size_t whole_tiles(size_t sites) {
@@ -61,7 +61,7 @@ INLINE void *sized_chunk_at(struct view v, int site, int part, int chunk, unsign
 #endif
 }
 
-/* The same view, of which the compiler now knows the shape. */
+/* Restates the shape of a view with constants, so that the compiler can fold the addresses. */
 INLINE struct view view_shaped(struct view v, int parts, int chunks) {
   v.parts = parts;
   v.chunks = chunks;
@@ -72,7 +72,8 @@ INLINE void *chunk_at(struct view v, int site, int part, int chunk) {
   return sized_chunk_at(v, site, part, chunk, CHUNK_BYTES);
 }
 
-/* Where they are even in number, two lie side by side, for a GPU to move at once. */
+/* Finds a 16-bit chunk. If a part has an even number of them, two lie side by side, so that a GPU
+ * moves both at once. */
 INLINE void *fixed_chunk_at(struct view v, int site, int part, int chunk) {
   if (v.chunks % 2)
     return sized_chunk_at(v, site, part, chunk, FIXED_CHUNK_BYTES);

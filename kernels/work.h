@@ -1,4 +1,5 @@
-/* What a site function is given beside its arguments, and what it yields. */
+/* A launch says which items a kernel runs on. Each call of its site function gets a struct work,
+ * which names the item and takes its sums and maxima. */
 #ifndef HMCD_KERNELS_WORK_H
 #define HMCD_KERNELS_WORK_H
 
@@ -6,8 +7,8 @@
 #include "kernels/tally.h"
 #include "kernels/view.h"
 
-/* Some kernels give an item to a team, such as with a member for each s. Every member first yields
- * a spinor, and then finds that of member s at site `first` + s of `shared`. */
+/* A team kernel gives each item to several threads, for example one for each s. Every member first
+ * yields a spinor, and then finds that of member s at site `first` + s of `shared`. */
 struct team {
   int s, size;
   struct view shared;
@@ -22,7 +23,7 @@ struct work {
   struct team team;
 };
 
-/* One run of a kernel over the items 0 ... items - 1. With several groups each item runs once in
+/* A launch runs a kernel on the items 0 ... items - 1. With several groups, each item runs once in
  * every group, all at about the same time, and each group has its own tally. */
 struct launch {
   const struct geometry *geometry;
@@ -31,9 +32,9 @@ struct launch {
   int groups;          /* 0 means 1 */
   int team_size;       /* for the kernels that run in teams, which have no groups */
   struct tally *tally; /* on the device, or NULL; the items' sums and maxima are added to it */
-  int sums;            /* if not 0, a kernel need tally only so many */
-  /* On the device, or NULL; nothing runs if it is not zero. Only a launch of one item may set it.
-   */
+  int sums;            /* if not 0, only the first `sums` sums are needed */
+  /* Nothing runs while this flag on the device is set. It may be NULL. Only a launch of one item
+   * may set it. */
   const int *halt;
 };
 

@@ -19,10 +19,10 @@ void clover_set_mass(struct clover *clover, double mass) {
 
 void clover_hop(struct clover *clover, struct field *out, struct field *in, bool dagger) {
   struct hop_args args;
-  struct sweep sweep =
-      sweep_begin(&clover->hopping, &args, out, in, (struct schur_options){.dagger = dagger});
-  while (sweep_next(&sweep))
-    kernel_hop(sweep.launch, &args);
+  struct hop_launches hop = hop_launches_begin(&clover->hopping, &args, out, in,
+                                               (struct schur_options){.dagger = dagger});
+  while (hop_launches_next(&hop))
+    kernel_hop(hop.launch, &args);
 }
 
 void clover_piece(struct clover *clover, const struct field *image, struct piece piece) {
@@ -39,9 +39,10 @@ static void hop_plus_term(struct clover *clover, struct field *out, const struct
                                       .factor = factor,
                                       .hasenbusch_shift = options.hasenbusch_shift,
                                       .epilogue = epilogue_of(options)};
-  struct sweep sweep = sweep_begin(&clover->hopping, &args.hop, out, neighbours, options);
-  while (sweep_next(&sweep))
-    kernel_hop_plus_clover(sweep.launch, &args);
+  struct hop_launches hop =
+      hop_launches_begin(&clover->hopping, &args.hop, out, neighbours, options);
+  while (hop_launches_next(&hop))
+    kernel_hop_plus_clover(hop.launch, &args);
 }
 
 static void apply_odd_inverse(struct clover *clover, struct field *out, const struct field *in) {
@@ -65,10 +66,11 @@ static void schur(struct dirac *dirac, struct field *out, struct field *in,
   struct clover *clover = clover_of(dirac);
   struct field *odd = &clover->odd[in->precision];
   struct hop_then_clover_args args = {.blocks = clover_inverse(clover, in->precision, ODD)};
-  struct sweep sweep = sweep_begin(&clover->hopping, &args.hop, odd, in,
-                                   (struct schur_options){options.dagger, .halt = options.halt});
-  while (sweep_next(&sweep))
-    kernel_hop_then_clover(sweep.launch, &args);
+  struct hop_launches hop =
+      hop_launches_begin(&clover->hopping, &args.hop, odd, in,
+                         (struct schur_options){options.dagger, .halt = options.halt});
+  while (hop_launches_next(&hop))
+    kernel_hop_then_clover(hop.launch, &args);
   hop_plus_term(clover, out, in, -1, odd, options);
 }
 
@@ -98,7 +100,8 @@ static struct hop_sides sides_of(struct field x[2], struct field y[2]) {
   return sides;
 }
 
-/* With the scratch tensor as the weights of the clover leaves, and the hop that `args` has. */
+/* Kicks with the clover leaves, weighted by the scratch tensor, and with any hop that `args`
+ * has. */
 static struct force_norms gather_force(struct clover *clover, struct clover_force_args args,
                                        struct kick kick) {
   struct lattice *lattice = clover->links->lattice;
@@ -119,9 +122,12 @@ static double leaf_weight(const struct clover *clover) {
 
 static void weigh_leaves(struct clover *clover, struct field x[2], struct field y[2], bool add) {
   for (int parity = EVEN; parity <= ODD && clover->csw != 0; parity++) {
-    const struct sigma_outer_args args = {field_write(clover->tensor), field_read(&x[parity]),
-                                          field_read(&y[parity]),      parity,
-                                          leaf_weight(clover),         add};
+    const struct sigma_outer_args args = {.tensor = field_write(clover->tensor),
+                                          .x = field_read(&x[parity]),
+                                          .y = field_read(&y[parity]),
+                                          .parity = parity,
+                                          .coefficient = leaf_weight(clover),
+                                          .add = add};
     kernel_sigma_outer(over_field(x), &args);
   }
 }
@@ -172,24 +178,29 @@ enum status clover_logdet_force(struct clover *clover, int flavours, struct kick
 
 void clover_init(struct clover *clover, struct arena *arena, struct field *links,
                  struct field *tensor, const struct quark_params *quark) {
-  static const struct dirac_methods methods = {prepare, apply, schur, reduce, complete, derivative};
+  static const struct dirac_methods methods = {.prepare = prepare,
+                                               .apply = apply,
+                                               .schur = schur,
+                                               .reduce = reduce,
+                                               .complete = complete,
+                                               .derivative = derivative};
   *clover = (struct clover){.dirac = {&methods},
                             .links = links,
                             .tensor = tensor,
                             .mass = quark->mass,
                             .csw = quark->csw};
   struct lattice *lattice = links->lattice;
-  hopping_init(&clover->hopping, arena, links, LS_4D);
+  hopping_init(&clover->hopping, arena, links, PRECISION_16, LS_4D);
   for (enum precision precision = 0; precision < PRECISION_COUNT; precision++) {
     spinor_init(&clover->odd[precision], arena, lattice, precision, ODD, LS_4D);
-    /* In 16 bits there is only S. */
+    /* Only S is applied in 16 bits, and it needs A on even sites and A^-1 on odd ones. */
     for (int parity = EVEN; parity <= ODD; parity++) {
       if (precision != PRECISION_16 || parity == EVEN)
         field_init_on_parity(&clover->term[precision][parity].field, arena, lattice, FIELD_BLOCKS,
-                             precision, parity, LS_4D);
+                             precision, parity, 1);
       if (precision != PRECISION_16 || parity == ODD)
         field_init_on_parity(&clover->inverse[precision][parity].field, arena, lattice,
-                             FIELD_BLOCKS, precision, parity, LS_4D);
+                             FIELD_BLOCKS, precision, parity, 1);
     }
   }
 }

@@ -1,6 +1,6 @@
-/* The Wilson-clover operator D = A + Hop on one gauge field. All collective.
- *
- * The clover term, its inverse and their low-precision copies follow the links on demand. */
+/* This is the Wilson-clover operator D = A + Hop on one gauge field. Every function that applies it
+ * is collective. The clover term A, its inverse and their low-precision copies are rebuilt on
+ * demand when the links have changed. */
 #ifndef HMCD_CORE_DIRAC_CLOVER_H
 #define HMCD_CORE_DIRAC_CLOVER_H
 
@@ -28,23 +28,24 @@ void clover_set_mass(struct clover *clover, double mass);
 /* out = Hop in, onto the parity of `out`. */
 void clover_hop(struct clover *clover, struct field *out, struct field *in, bool dagger);
 
-/* For multigrid's coarse operator; `image` is that of the piece. */
+/* Applies one piece of D to multigrid's basis, for the coarse operator. `image` is the field behind
+ * piece.image. */
 void clover_piece(struct clover *clover, const struct field *image, struct piece piece);
 
-/* Derivatives that share one pass through the force kernel: only their outer products are summed.
- * It holds the scratch tensor from the first to the kick. */
+/* Several derivatives can share one pass through the force kernel, by summing their outer products.
+ * The sum occupies the scratch tensor from its first term until the kick. */
 struct clover_sum {
   struct clover *clover;
   struct field *staples; /* a 64-bit FIELD_MATRIX, as scratch */
   int count;
 };
 
-/* Adds -2 Re y^+ D x. */
+/* Adds the derivative of -2 Re y^+ D x. */
 void clover_sum_add(struct clover_sum *sum, struct field x[2], struct field y[2]);
 
 struct force_norms clover_sum_kick(const struct clover_sum *sum, struct kick kick);
 
-/* The sum of log |det A| over the sites of one parity. */
+/* Gives the sum of log |det A| over the sites of one parity. */
 enum status clover_logdet(struct clover *clover, int parity, double *logdet, struct error *error);
 
 /* out = coefficient tr_spin(sigma_munu A^-1) on the sites of one parity, in the precision of the

@@ -13,8 +13,11 @@ static void build_term(struct clover *clover) {
                                                         field_read_su3_halo(clover->links)});
   for (int parity = EVEN; parity <= ODD; parity++) {
     const struct clover_build_args args = {
-        derived_write(&clover->term[PRECISION_64][parity], clover->links),
-        field_read(clover->tensor), parity, 4 + clover->mass, clover->csw};
+        .term = derived_write(&clover->term[PRECISION_64][parity], clover->links),
+        .tensor = field_read(clover->tensor),
+        .parity = parity,
+        .diagonal = 4 + clover->mass,
+        .csw = clover->csw};
     kernel_clover_build(over_parity(lattice, PRECISION_64), &args);
   }
 }

@@ -1,16 +1,17 @@
-/* The one place where a clover operator's derived fields are rebuilt. Private to this folder. */
+/* Only these functions rebuild a clover operator's derived fields. They are private to this
+ * folder. */
 #ifndef HMCD_CORE_DIRAC_CLOVER_DERIVED_H
 #define HMCD_CORE_DIRAC_CLOVER_DERIVED_H
 
 #include "core/dirac/clover.h"
 
-/* A. Rebuilding it overwrites the scratch tensor. */
+/* Returns the clover term A. Rebuilding it overwrites the scratch tensor. */
 struct view clover_term(struct clover *clover, enum precision precision, int parity);
 
 /* Makes the 64-bit A^-1 and its log determinant current, or names a singular site. */
 enum status clover_invert(struct clover *clover, int parity, struct error *error);
 
-/* A^-1, after clover_invert(). */
+/* Returns A^-1, which clover_invert() must have made current. */
 struct view clover_inverse(struct clover *clover, enum precision precision, int parity);
 
 #endif

@@ -1,10 +1,10 @@
-/* Fields that follow the links on demand. */
+/* A derived field is computed from the links, and remembers the version that they had then. Its
+ * owner rebuilds it when that version is no longer current. */
 #ifndef HMCD_CORE_DIRAC_DERIVED_H
 #define HMCD_CORE_DIRAC_DERIVED_H
 
 #include "core/fields/field.h"
 
-/* A field computed from the links, and their version then. */
 struct derived {
   struct field field;
   uint64_t links_version;
@@ -12,10 +12,10 @@ struct derived {
 
 bool derived_is_current(const struct derived *derived, const struct field *links);
 
-/* For a kernel that rebuilds it. */
+/* Marks the field as current, and returns it for the kernel that rebuilds it. */
 struct view derived_write(struct derived *derived, const struct field *links);
 
-/* `low` as a copy of `high`, which is current. */
+/* Returns `low` as a current copy of `high`, which must be current itself. */
 const struct field *derived_narrowed(struct derived *low, const struct field *high,
                                      const struct field *links);
 

@@ -32,7 +32,6 @@ double shifted_schur_residual(struct shifted_schur w, struct field *r, struct fi
   return lattice_totals(x->lattice).sum[0];
 }
 
-/* So that D x and D^+ y vanish there. */
 void dirac_complete_sides(struct dirac *dirac, struct field x[2], struct field y[2]) {
   dirac->methods->complete(dirac, x, NULL, false);
   dirac->methods->complete(dirac, y, NULL, true);

@@ -2,7 +2,8 @@
 
 #include "kernels/device.h"
 
-/* Of a row's largest entry. Those below would add nothing in 32 bits but slow subnormal numbers. */
+/* In 32 bits, entries below this fraction of their row's largest are dropped. They would add
+ * nothing but slow subnormal numbers. */
 static const double NEGLIGIBLE = 1e-20;
 
 void fifth_table_init(struct fifth_table *table, struct arena *arena, int ls) {
@@ -11,8 +12,8 @@ void fifth_table_init(struct fifth_table *table, struct arena *arena, int ls) {
   arena_reserve(arena, &table->host, MEMORY_STAGING, bytes);
 }
 
-/* Writes Ls terms, `ls` apart, and returns how many are not zero. The rest name the columns that a
- * full row would, so that all threads of a team read one place. */
+/* Writes Ls terms, `ls` apart, and returns how many are not zero. The zero terms name the columns
+ * that a full row would, so that all threads of a team read the same place. */
 static int pack_row(const double *row, int ls, struct fifth_entry *entries) {
   double largest = 0;
   for (int k = 0; k < ls; k++) {

@@ -1,4 +1,5 @@
-/* Every kind of matrix of fifth.h and its adjoint on the device, as the kernels read them. */
+/* The table holds every matrix of core/model/fifth.h and its adjoint on the device, in the form
+ * that the kernels read. */
 #ifndef HMCD_CORE_DIRAC_FIFTH_TABLE_H
 #define HMCD_CORE_DIRAC_FIFTH_TABLE_H
 

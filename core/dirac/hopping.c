@@ -6,15 +6,10 @@ static size_t half_spinor_bytes(enum precision precision) {
   return HALF_SPINOR_REALS * (size_t)precision_bits(real_precision(precision)) / 8;
 }
 
-/* As hop_link() reads them. */
-static enum precision links_precision(enum precision precision, int ls) {
-  return ls == LS_4D ? precision : real_precision(precision);
-}
-
-void hopping_init(struct hopping *hopping, struct arena *arena, struct field *links, int ls) {
-  *hopping = (struct hopping){.links = links};
-  for (enum precision precision = PRECISION_32; precision <= links_precision(PRECISION_16, ls);
-       precision++)
+void hopping_init(struct hopping *hopping, struct arena *arena, struct field *links,
+                  enum precision narrowest_links, int ls) {
+  *hopping = (struct hopping){.links = links, .narrowest_links = narrowest_links};
+  for (enum precision precision = PRECISION_32; precision <= narrowest_links; precision++)
     field_init(&hopping->low_links[precision].field, arena, links->lattice, FIELD_MATRIX,
                precision);
   const struct geometry *g = &links->lattice->geometry;
@@ -30,11 +25,11 @@ struct su3_view hopping_links(struct hopping *hopping, enum precision precision)
       derived_narrowed(&hopping->low_links[precision], hopping->links, hopping->links));
 }
 
-static void send_faces(struct sweep *sweep, const struct field *in) {
+static void send_faces(struct hop_launches *hop, const struct field *in) {
   struct halo *halo = &in->lattice->halo;
-  struct faces_pack_args args = {sweep->transport->outgoing.data, field_read(in), .ls = in->ls,
-                                 .dagger = sweep->args->dagger};
-  struct launch launch = {halo->geometry, in->precision, .halt = sweep->launch.halt};
+  struct faces_pack_args args = {hop->transport->outgoing.data, field_read(in), .ls = in->ls,
+                                 .dagger = hop->args->dagger};
+  struct launch launch = {halo->geometry, in->precision, .halt = hop->launch.halt};
   for (int mu = 0; mu < 4; mu++) {
     const int values = halo->geometry->face_sites[mu] * in->ls;
     if (values == 0)
@@ -44,41 +39,50 @@ static void send_faces(struct sweep *sweep, const struct field *in) {
       args.directions[launch.groups++] = direction;
     }
     launch.items = MAX(launch.items, values);
-    sweep->swaps.axes[sweep->swaps.count++] =
+    hop->swaps.axes[hop->swaps.count++] =
         halo_swap(halo, mu, (size_t)values * half_spinor_bytes(in->precision));
   }
-  if (sweep->swaps.count == 0)
+  if (hop->swaps.count == 0)
     return;
   kernel_faces_pack(launch, &args);
-  transport_send(sweep->transport, &sweep->swaps);
+  transport_send(hop->transport, &hop->swaps);
 }
 
-struct sweep sweep_begin(struct hopping *hopping, struct hop_args *args, struct field *out,
-                         const struct field *in, struct schur_options options) {
+struct hop_launches hop_launches_begin(struct hopping *hopping, struct hop_args *args,
+                                       struct field *out, const struct field *in,
+                                       struct schur_options options) {
   struct lattice *lattice = in->lattice;
   const struct geometry *g = &lattice->geometry;
-  const struct su3_view links = hopping_links(hopping, links_precision(in->precision, in->ls));
-  *args = (struct hop_args){field_write(out), field_read(in), links, out->parity,
+  const struct su3_view links =
+      hopping_links(hopping, MIN(in->precision, hopping->narrowest_links));
+  *args = (struct hop_args){.out = field_write(out),
+                            .in = field_read(in),
+                            .links = links,
+                            .parity = out->parity,
                             .dagger = options.dagger};
-  struct sweep sweep = {{g, in->precision, inner_sites(g), .team_size = in->ls,
-                         .tally = options.tally, .sums = options.other ? 3 : 1,
-                         .halt = options.halt},
-                        args,
-                        .transport = &hopping->transport};
+  struct hop_launches hop = {.launch = {.geometry = g,
+                                        .precision = in->precision,
+                                        .items = interior_sites(g),
+                                        .team_size = in->ls,
+                                        .tally = options.tally,
+                                        .sums = options.other ? 3 : 1,
+                                        .halt = options.halt},
+                             .args = args,
+                             .transport = &hopping->transport};
   args->sites = site_split_sites(&lattice->site_split, g, out->parity);
-  send_faces(&sweep, in);
-  return sweep;
+  send_faces(&hop, in);
+  return hop;
 }
 
-bool sweep_next(struct sweep *sweep) {
-  if (sweep->launched++ == 0)
+bool hop_launches_next(struct hop_launches *hop) {
+  if (hop->launched++ == 0)
     return true;
-  if (sweep->launched > 2 || sweep->swaps.count == 0)
+  if (hop->launched > 2 || hop->swaps.count == 0)
     return false;
-  transport_receive(sweep->transport, &sweep->swaps);
-  sweep->args->sites += sweep->launch.items;
-  sweep->args->faces = sweep->transport->incoming.data;
-  sweep->launch.items = sweep->launch.geometry->half_volume - sweep->launch.items;
+  transport_receive(hop->transport, &hop->swaps);
+  hop->args->sites += hop->launch.items;
+  hop->args->faces = hop->transport->incoming.data;
+  hop->launch.items = hop->launch.geometry->half_volume - hop->launch.items;
   return true;
 }
 

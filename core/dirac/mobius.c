@@ -22,9 +22,11 @@ static struct launch in_teams(const struct field *field, const int *halt) {
 static void fifth_unless(const int *halt, struct mobius *mobius, struct field *out,
                          struct fifth_product product, const struct field *in,
                          const struct field *local) {
-  const struct fifth_args args = {
-      field_write(out), field_read(in), local ? field_read(local) : (struct view){0},
-      mobius->table.views[product.kind][product.dagger], product.factor};
+  const struct fifth_args args = {.out = field_write(out),
+                                  .in = field_read(in),
+                                  .local = local ? field_read(local) : (struct view){0},
+                                  .matrix = mobius->table.views[product.kind][product.dagger],
+                                  .factor = product.factor};
   kernel_fifth(in_teams(out, halt), &args);
 }
 
@@ -33,7 +35,8 @@ void mobius_fifth(struct mobius *mobius, struct field *out, struct fifth_product
   fifth_unless(NULL, mobius, out, product, in, local);
 }
 
-/* factor on_hop Hop in + on_local local, or all of it with adjoints. `local` may be NULL. */
+/* A stencil is factor on_hop Hop in + on_local local, where `local` may be NULL. With `dagger`,
+ * each operator in it is replaced by its adjoint. */
 struct stencil {
   double factor;
   enum fifth_kind on_hop;
@@ -51,17 +54,17 @@ static void apply_stencil(struct mobius *mobius, struct field *out, struct stenc
     args.local = field_read(stencil.local);
     args.on_local = mobius->table.views[stencil.on_local][options.dagger];
   }
-  struct sweep sweep = sweep_begin(&mobius->space->hopping, &args.hop, out, stencil.in, options);
-  while (sweep_next(&sweep))
-    kernel_fifth_hop(sweep.launch, &args);
+  struct hop_launches hop =
+      hop_launches_begin(&mobius->space->hopping, &args.hop, out, stencil.in, options);
+  while (hop_launches_next(&hop))
+    kernel_fifth_hop(hop.launch, &args);
 }
 
 void mobius_hop(struct mobius *mobius, struct field *out, struct field *in) {
   apply_stencil(mobius, out, (struct stencil){1, FIFTH_ONE, .in = in}, (struct schur_options){0});
 }
 
-/* Puts B before the stencil's hop onto `out`: as a pass of its own, unless it is a number (Shamir).
- */
+/* Applies B to the stencil's input. That takes a pass of its own, unless B is a number (Shamir). */
 static struct stencil with_b_first(struct mobius *mobius, const struct field *out,
                                    struct stencil stencil, const int *halt) {
   if (mobius->params.mobius.c == 0) {
@@ -77,7 +80,11 @@ static struct stencil with_b_first(struct mobius *mobius, const struct field *ou
 /* out = on_local local + factor (Hop B) in, where the adjoint of Hop B is B^+ Hop^+. */
 static void hop_b_plus(struct mobius *mobius, struct field *out, double factor, struct field *in,
                        enum fifth_kind on_local, const struct field *local, bool dagger) {
-  const struct stencil stencil = {factor, dagger ? FIFTH_B : FIFTH_ONE, in, on_local, local};
+  const struct stencil stencil = {.factor = factor,
+                                  .on_hop = dagger ? FIFTH_B : FIFTH_ONE,
+                                  .in = in,
+                                  .on_local = on_local,
+                                  .local = local};
   apply_stencil(mobius, out, dagger ? stencil : with_b_first(mobius, out, stencil, NULL),
                 (struct schur_options){.dagger = dagger});
 }
@@ -101,7 +108,12 @@ static void schur(struct dirac *dirac, struct field *out, struct field *in,
   const struct stencil first = {1, FIFTH_B_T_INVERSE, .in = in};
   apply_stencil(mobius, odd, dagger ? first : with_b_first(mobius, odd, first, options.halt),
                 (struct schur_options){dagger, .halt = options.halt});
-  apply_stencil(mobius, out, (struct stencil){-1, dagger ? FIFTH_B : FIFTH_ONE, odd, FIFTH_T, in},
+  apply_stencil(mobius, out,
+                (struct stencil){.factor = -1,
+                                 .on_hop = dagger ? FIFTH_B : FIFTH_ONE,
+                                 .in = odd,
+                                 .on_local = FIFTH_T,
+                                 .local = in},
                 options);
 }
 
@@ -138,14 +150,19 @@ static struct force_norms derivative(struct dirac *dirac, struct field x[2], str
 
 void mobius_space_init(struct mobius_space *space, struct arena *arena, struct field *links,
                        int ls) {
-  hopping_init(&space->hopping, arena, links, ls);
+  hopping_init(&space->hopping, arena, links, PRECISION_32, ls);
   for (enum precision precision = 0; precision < PRECISION_COUNT; precision++)
     for (int parity = EVEN; parity <= ODD; parity++)
       spinor_init(&space->scratch[precision][parity], arena, links->lattice, precision, parity, ls);
 }
 
 void mobius_init(struct mobius *mobius, struct arena *arena, struct mobius_space *space) {
-  static const struct dirac_methods methods = {prepare, apply, schur, reduce, complete, derivative};
+  static const struct dirac_methods methods = {.prepare = prepare,
+                                               .apply = apply,
+                                               .schur = schur,
+                                               .reduce = reduce,
+                                               .complete = complete,
+                                               .derivative = derivative};
   *mobius = (struct mobius){.dirac = {&methods}, .space = space};
   fifth_table_init(&mobius->table, arena, space->scratch[0][0].ls);
 }

@@ -1,12 +1,13 @@
-/* The Moebius operator D = T + Hop B on one gauge field, with the matrices of fifth.h. With a shift
- * in T it is EOFA's D_sigma. All collective. */
+/* This is the Moebius operator D = T + Hop B on one gauge field, with the matrices of
+ * core/model/fifth.h. With a shift in T it is EOFA's D_sigma. Every function that hops is
+ * collective. */
 #ifndef HMCD_CORE_DIRAC_MOBIUS_H
 #define HMCD_CORE_DIRAC_MOBIUS_H
 
 #include "core/dirac/fifth_table.h"
 #include "core/dirac/hopping.h"
 
-/* What operators with the same links and Ls can share. */
+/* Operators with the same links and Ls can share this space. */
 struct mobius_space {
   struct hopping hopping;
   struct field scratch[PRECISION_COUNT][2]; /* then by parity */
@@ -25,7 +26,7 @@ void mobius_space_init(struct mobius_space *space, struct arena *arena, struct f
 /* mobius_set() must follow the arena's commit. */
 void mobius_init(struct mobius *mobius, struct arena *arena, struct mobius_space *space);
 
-/* Any parameters with the space's Ls. It costs little more than a copy to the device. */
+/* Sets any parameters with the space's Ls. That costs little more than a copy to the device. */
 void mobius_set(struct mobius *mobius, const struct fifth_params *params);
 
 struct fifth_product {

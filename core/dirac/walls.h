@@ -1,4 +1,4 @@
-/* Between four and five dimensions, for 64-bit spinors on all sites. */
+/* These functions map 64-bit spinors on all sites between four and five dimensions. */
 #ifndef HMCD_CORE_DIRAC_WALLS_H
 #define HMCD_CORE_DIRAC_WALLS_H
 
@@ -10,8 +10,8 @@ void walls_spread(struct field five[2], const struct profile *profile, const str
 /* four += sum_s profile_s five_s */
 void walls_gather(struct field four[2], const struct profile *profile, const struct field five[2]);
 
-/* Collective. The source (1 - c D_W) (P+ eta at s = 0, P- eta at Ls - 1), whose solution has the
- * quark propagator on its walls. Overwrites `scratch`. */
+/* Makes the source (1 - c D_W) (P+ eta at s = 0, P- eta at Ls - 1), whose solution has the quark
+ * propagator on its walls. It overwrites `scratch`, and is collective. */
 void walls_source(struct mobius *mobius, struct field source[2], const struct field eta[2],
                   struct field scratch[2]);
 

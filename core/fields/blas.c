@@ -22,7 +22,7 @@ void coefficients_set(struct coefficients *table, const double *values, int coun
   device_upload(table->device.data, entries, (size_t)count * sizeof *entries);
 }
 
-/* What the lists of one call have shown so far. */
+/* views() gathers here which precisions the lists of one call have. */
 struct call {
   const struct field *widest;
   bool any_narrow;

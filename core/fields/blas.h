@@ -1,7 +1,8 @@
-/* Block updates and inner products over lists of fields, each in one pass over memory.
+/* These functions update lists of fields and take their inner products, each in one pass over
+ * memory.
  *
- * All fields of a call have one kind, parity and Ls, and only kinds on one parity may mix
- * precisions. An output is no other field of the call, unless stated. */
+ * All fields of a call have one kind, parity and multiplicity, and only kinds on one parity may mix
+ * precisions. An output must differ from every other field of the call, unless stated. */
 #ifndef HMCD_CORE_FIELDS_BLAS_H
 #define HMCD_CORE_FIELDS_BLAS_H
 
@@ -13,17 +14,17 @@ struct field_list {
   struct field *fields[MAX_LIST];
 };
 
-/* Of the first `count` of an array. */
+/* Lists the first `count` fields of an array. */
 struct field_list field_list_of(struct field *fields, int count);
 
-/* A table of complex numbers on the device. */
+/* The coefficients are a table of complex numbers on the device. */
 struct coefficients {
   struct buffer device, host;
 };
 
 void coefficients_init(struct coefficients *table, struct arena *arena, int capacity);
 
-/* From real and imaginary parts in turn. */
+/* Uploads `count` numbers, whose real and imaginary parts alternate in `values`. */
 void coefficients_set(struct coefficients *table, const double *values, int count);
 
 /* w_i = y_i + sum_j a[j][i] x_j. With w = y this is caxpy, and with two y caxpy_bxpz. */
@@ -38,7 +39,8 @@ void blas_add_multiple(const struct coefficients *a, struct field *w, struct fie
 void blas_axpy_bzpcx(const struct coefficients *abc, const struct field_list *x,
                      const struct field_list *y, const struct field_list *w);
 
-/* For a solver, whose kernels decide. All three are on the device; the last two may be NULL. */
+/* A solver's kernels steer these updates, so the host need not wait for their coefficients. All
+ * three pointers are to the device, and the last two may be NULL. */
 struct steering {
   const struct coefficient *table;
   const int *count; /* in axpy_bzpcx, only so many of y and w take part */
@@ -47,11 +49,11 @@ struct steering {
 void blas_axpy_bzpcx_steered(struct steering steering, const struct field_list *x,
                              const struct field_list *y, const struct field_list *w);
 
-/* With up to CAXPY_GROUP fields y, which may be among the x. */
+/* y_i += sum_j table[j][i] x_j, for up to CAXPY_GROUP fields y, which may be among the x. */
 void blas_caxpy_steered(struct steering steering, const struct field_list *x,
                         const struct field_list *y);
 
-/* The tallies that a reduction needs for two lists. */
+/* Returns the tallies that a reduction needs for the products of two lists. */
 int blas_dot_tallies(int x_count, int y_count);
 
 /* Adds this rank's share of every x_j^+ y_i. Call it for each parity, then blas_dot_take(). */
@@ -60,7 +62,7 @@ void blas_dot_add(struct reduction *reduction, const struct field_list *x,
 void blas_dot_add_unless(const int *halt, struct reduction *reduction, const struct field_list *x,
                          const struct field_list *y);
 
-/* Collective, with one all-reduce. Gives dot[j][i][re, im]. */
+/* Gives dot[j][i][re, im]. It is collective, with one all-reduce. */
 void blas_dot_take(struct reduction *reduction, int x_count, int y_count, double *dot);
 
 #endif

@@ -33,7 +33,7 @@ static int64_t stored_sites(const struct field *field) {
                        [ON_PARITY] = g->half_volume,
                        [ON_ALL_SITES] = 2 * g->half_volume,
                        [WITH_BORDER] = 2 * g->bordered_half_volume};
-  return (int64_t)sites[SHAPES[field->kind].extent] * field->ls;
+  return (int64_t)sites[SHAPES[field->kind].extent] * field->multiplicity;
 }
 
 static int chunks_of(const struct field *field) {
@@ -66,31 +66,42 @@ static void reserve(struct field *field, struct arena *arena) {
 }
 
 void field_init_on_parity(struct field *field, struct arena *arena, struct lattice *lattice,
-                          enum field_kind kind, enum precision precision, int parity, int ls) {
-  *field = (struct field){
-      lattice, kind, precision, parity, .multiplicity = ls, .parts = SHAPES[kind].parts};
+                          enum field_kind kind, enum precision precision, int parity,
+                          int multiplicity) {
+  *field = (struct field){.lattice = lattice,
+                          .kind = kind,
+                          .precision = precision,
+                          .parity = parity,
+                          .multiplicity = multiplicity,
+                          .parts = SHAPES[kind].parts};
   reserve(field, arena);
 }
 
 void field_init_like(struct field *field, struct arena *arena, const struct field *like, int parity,
-                     int ls) {
-  field_init_on_parity(field, arena, like->lattice, like->kind, like->precision, parity, ls);
+                     int multiplicity) {
+  field_init_on_parity(field, arena, like->lattice, like->kind, like->precision, parity,
+                       multiplicity);
 }
 
 void field_init_coarse_matrix(struct field *field, struct arena *arena, struct lattice *lattice,
                               enum field_kind kind, int parity, int rows, int columns) {
-  *field = (struct field){lattice, kind, PRECISION_32, parity, .rows = rows, .parts = columns};
+  *field = (struct field){.lattice = lattice,
+                          .kind = kind,
+                          .precision = PRECISION_32,
+                          .parity = parity,
+                          .rows = rows,
+                          .parts = columns};
   reserve(field, arena);
 }
 
 void field_init(struct field *field, struct arena *arena, struct lattice *lattice,
                 enum field_kind kind, enum precision precision) {
-  field_init_on_parity(field, arena, lattice, kind, precision, EVEN, LS_4D);
+  field_init_on_parity(field, arena, lattice, kind, precision, EVEN, 1);
 }
 
 struct launch over_field(const struct field *field) {
   struct launch launch = over_parity(field->lattice, field->precision);
-  launch.items = launch.geometry->parity_sites[field->parity] * field->ls;
+  launch.items = launch.geometry->parity_sites[field->parity] * field->multiplicity;
   return launch;
 }
 
@@ -99,7 +110,7 @@ struct view field_read_halo(struct field *field) {
   if (field->halo_version != field->version) {
     const enum halo_pattern faces = (enum halo_pattern)field->parity;
     halo_exchange(&field->lattice->halo, kind_has_parity(field->kind) ? faces : HALO_BORDER, view,
-                  field->ls);
+                  field->multiplicity);
     field->halo_version = field->version;
   }
   return view;

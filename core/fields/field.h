@@ -1,8 +1,8 @@
-/* A field on the device.
+/* A field holds values on the device, for one rank's part of the lattice.
  *
- * Kernels get at one through field_read(), field_read_halo() or field_write(). The last raises its
- * version, and whatever is derived from a field, its halo first of all, remembers the version it
- * came from. So nothing is stale and nothing is rebuilt without need. */
+ * Kernels reach it through field_read(), field_read_halo() or field_write(). The last raises its
+ * version, and whatever is derived from a field, such as its halo, remembers the version it came
+ * from. So nothing is stale and nothing is rebuilt without need. */
 #ifndef HMCD_CORE_FIELDS_FIELD_H
 #define HMCD_CORE_FIELDS_FIELD_H
 
@@ -13,7 +13,7 @@ struct field {
   struct lattice *lattice;
   enum field_kind kind;
   enum precision precision;
-  int parity; /* of the kinds on one parity */
+  int parity; /* only for the kinds on one parity */
   /* A site holds this many values, which lie together. Each kind has its own name for that. */
   union {
     int multiplicity; /* for code that takes any kind */
@@ -36,23 +36,24 @@ struct site_shape field_site_shape(enum field_kind kind);
 void field_init(struct field *field, struct arena *arena, struct lattice *lattice,
                 enum field_kind kind, enum precision precision);
 void field_init_on_parity(struct field *field, struct arena *arena, struct lattice *lattice,
-                          enum field_kind kind, enum precision precision, int parity, int ls);
+                          enum field_kind kind, enum precision precision, int parity,
+                          int multiplicity);
 
-/* Of the lattice, kind and precision of `like`. */
+/* Takes the lattice, kind and precision from `like`. */
 void field_init_like(struct field *field, struct arena *arena, const struct field *like, int parity,
-                     int ls);
+                     int multiplicity);
 
-/* In 32 bits. */
+/* Coarse matrices always have 32 bits. */
 void field_init_coarse_matrix(struct field *field, struct arena *arena, struct lattice *lattice,
                               enum field_kind kind, int parity, int rows, int columns);
 
-/* For the kinds on one parity: one item for each local site and s, in the field's precision. */
+/* Returns a launch in the field's precision, with an item for each local value of its parity. */
 struct launch over_field(const struct field *field);
 
 struct view field_read(const struct field *field);
 
-/* Collective: also brings the neighbours' sites up to date. For the kinds that have a halo, and
- * not in 16 bits. A hop needs less: see hopping.h. */
+/* Also brings the neighbours' sites up to date, and so is collective. The field must have a halo
+ * and more than 16 bits. A hop exchanges less: see hopping.h. */
 struct view field_read_halo(struct field *field);
 
 struct view field_write(struct field *field);
@@ -69,7 +70,7 @@ struct su3_view field_read_su3_halo(struct field *links);
 
 void field_zero(struct field *field);
 
-/* Between fields of one kind and precision. */
+/* Both fields must have the same kind and precision. */
 void field_copy(struct field *to, const struct field *from);
 
 /* to = factor from, from 64 bits into any precision. Only spinors, blocks and SU(3) links can

@@ -1,4 +1,5 @@
-/* This rank's part of the lattice, with what all its fields share: halo routes and a reduction. */
+/* A lattice is one rank's share of the sites, with the halo routes and the reduction that all its
+ * fields use. It also makes the usual launches over those sites. */
 #ifndef HMCD_CORE_FIELDS_LATTICE_H
 #define HMCD_CORE_FIELDS_LATTICE_H
 
@@ -15,38 +16,38 @@ struct lattice {
   struct reduction reduction;
 };
 
-/* For a grid that grid_resolve() accepted. */
+/* The grid must be one that grid_resolve() accepted. */
 void lattice_init(struct lattice *lattice, struct arena *arena, const int extents[4],
                   const int grid[4]);
 
-/* On the process grid of `fine`, which divides those extents. */
+/* Takes the process grid of `fine`, which must divide these extents. */
 void lattice_init_coarse(struct lattice *lattice, struct arena *arena, const struct lattice *fine,
                          const int extents[4]);
 
 void lattice_grid(const struct lattice *lattice, int grid[4]);
 
-/* Global sites. */
+/* Returns the number of sites on all ranks. */
 double lattice_volume(const struct lattice *lattice);
 
 struct box lattice_local_box(const struct lattice *lattice);
 
-/* A 64-bit launch with `parts` items for each local site. */
+/* Returns a 64-bit launch with `parts` items for each local site. */
 struct launch over_sites(const struct lattice *lattice, int parts);
 
-/* One item for each local site of one parity. */
+/* Returns a launch with an item for each local site of one parity. */
 struct launch over_parity(const struct lattice *lattice, enum precision precision);
 
-/* The same launch, adding to the lattice's reduction; lattice_totals() must follow. */
+/* Makes a launch add to the lattice's reduction. lattice_totals() must follow it. */
 struct launch tallied(const struct lattice *lattice, struct launch launch);
 
-/* Collective. */
+/* Takes the sums and maxima of all ranks out of the reduction. It is collective. */
 struct totals lattice_totals(struct lattice *lattice);
 
-/* Collective. Fails if any rank's device has. */
+/* Fails on all ranks if the device of any rank has failed. It is collective. */
 enum status devices_status(struct error *error);
 
-/* Collective, for a value that all ranks have. One that is not finite may be a fault of a device,
- * so this asks devices_status() before it blames the numbers. */
+/* Fails unless a value that all ranks share is finite. The cause may be a fault of a device, so it
+ * asks devices_status() before it blames the numbers. It is collective. */
 enum status require_finite(double value, const char *what, struct error *error);
 
 #endif

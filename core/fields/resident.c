@@ -35,7 +35,6 @@ struct field *resident_half(const struct resident *spinor, int parity) {
 
 static void fill_parity(struct resident *resident, int parity, const struct fill *fill) {
   const struct noise noise = noise_for(fill->seed, 0, NOISE_USER, 0, 0);
-  const int ls = resident->type.ls;
   if (!kind_has_parity(resident->type.kind))
     kernel_matrices_noise(
         over_field(resident->halves),
@@ -45,7 +44,7 @@ static void fill_parity(struct resident *resident, int parity, const struct fill
   else
     spinor_set_point(resident_half(resident, parity), fill->site,
                      resident->type.kind == FIELD_COARSE
-                         ? ls * fill->spin + fill->colour
+                         ? resident->halves->colours * fill->spin + fill->colour
                          : 12 * fill->s + 3 * fill->spin + fill->colour);
 }
 

@@ -1,11 +1,11 @@
-/* A field as a user sees it: a spinor or coarse field of one parity or both, or matrices on all
- * sites. */
+/* A resident field is one that a user names and keeps on the device: a spinor or coarse field of
+ * one parity or both, or matrices on all sites. */
 #ifndef HMCD_CORE_FIELDS_RESIDENT_H
 #define HMCD_CORE_FIELDS_RESIDENT_H
 
 #include "core/fields/field.h"
 
-/* Must stay where it is. */
+/* A resident points into itself, so it must not be moved or copied. */
 struct resident {
   struct resident_type type;
   struct field *halves; /* one, or two if it has a half for each parity: even first */
@@ -16,23 +16,24 @@ struct resident {
   struct arena arena;
 };
 
-/* Matrices and tensors get both parities and four dimensions, whatever `type` says. Starts as zero,
- * once its arena is committed. */
+/* The field starts as zero, once its arena is committed. Matrices and tensors get both parities and
+ * four dimensions, whatever `type` says. */
 void resident_init(struct resident *resident, struct lattice *lattice, struct resident_type type);
 
-/* Stands for 64-bit matrices on the links that belong to someone else. */
+/* Wraps 64-bit matrices on the links, which still belong to the caller. */
 void resident_borrow(struct resident *resident, struct field *matrices);
 
-/* On one rank. */
+/* Returns the bytes that the field takes on one rank. */
 size_t resident_bytes(const struct resident *resident);
 
-/* Of a spinor or coarse field; NULL if it lacks that parity. */
+/* Returns one parity of a spinor or coarse field, or NULL if it lacks that parity. */
 struct field *resident_half(const struct resident *spinor, int parity);
 
-/* Puts values on the sites of `parity`, in a field that is zero. A point needs one with halves. */
+/* Fills the sites of `parity` in a field that is zero. A point source needs a spinor or coarse
+ * field. */
 void resident_fill(struct resident *resident, int parity, const struct fill *fill);
 
-/* Into a field that is zero, of the same precision or, for spinors, of 64 bits. */
+/* `to` must be zero, and have the precision of `from` or, for spinors, 64 bits. */
 void resident_copy(struct resident *to, const struct resident *from);
 
 #endif

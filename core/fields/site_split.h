@@ -1,5 +1,6 @@
-/* The order in which a hop visits the sites of a parity on a split lattice. The inner sites come
- * first, which have no neighbour on another rank. */
+/* On a split lattice a hop first visits the interior sites, which have no neighbour on another
+ * rank, and then the boundary sites. This module lists them in that order, for even local
+ * extents. */
 #ifndef HMCD_CORE_FIELDS_SITE_SPLIT_H
 #define HMCD_CORE_FIELDS_SITE_SPLIT_H
 
@@ -13,10 +14,10 @@ struct site_split {
 
 void site_split_init(struct site_split *site_split, struct arena *arena, const struct geometry *g);
 
-/* On the device, or NULL if all sites are inner ones. This and the next are for even extents. */
+/* Returns the list of one parity on the device, or NULL if no axis is split. */
 const int *site_split_sites(struct site_split *site_split, const struct geometry *g, int parity);
 
-/* Of either parity. */
-int inner_sites(const struct geometry *g);
+/* Counts the interior sites of one parity. */
+int interior_sites(const struct geometry *g);
 
 #endif

@@ -16,8 +16,8 @@ void spinor_pair_init(struct field pair[2], struct arena *arena, struct lattice 
 
 void spinor_set_noise(struct field *out, struct noise noise) {
   if (out->kind == FIELD_COARSE)
-    kernel_coarse_noise(over_field(out),
-                        &(struct coarse_noise_args){field_write(out), out->parity, out->ls, noise});
+    kernel_coarse_noise(over_field(out), &(struct coarse_noise_args){field_write(out), out->parity,
+                                                                     out->colours, noise});
   else
     kernel_spinor_noise(over_field(out),
                         &(struct spinor_noise_args){field_write(out), out->parity, out->ls, noise});
@@ -40,7 +40,8 @@ void spinor_set_point(struct field *out, const int site[4], int component) {
 static void spinor_combine_in(struct launch launch, struct field *out, double a,
                               const struct field *x, double b, const struct field *y) {
   kernel_spinor_combine(
-      launch, &(struct spinor_combine_args){field_write(out), field_read(x), field_read(y), a, b});
+      launch, &(struct spinor_combine_args){
+                  .out = field_write(out), .x = field_read(x), .y = field_read(y), .a = a, .b = b});
 }
 
 void spinor_combine(struct field *out, double a, const struct field *x, double b,
@@ -55,8 +56,8 @@ double spinor_combine_norm2(struct field *out, double a, const struct field *x, 
 }
 
 void spinor_add_i_gamma5(struct field *out, double mu, const struct field *x) {
-  kernel_spinor_twist(over_field(out),
-                      &(struct spinor_twist_args){field_write(out), field_read(x), mu});
+  kernel_spinor_add_i_gamma5(
+      over_field(out), &(struct spinor_add_i_gamma5_args){field_write(out), field_read(x), mu});
 }
 
 void spinor_mask(struct field *out, double factor, const bool kept[]) {
@@ -75,8 +76,11 @@ static void add_product(struct tally *tally, const struct field *x, const struct
                         int slice) {
   struct launch launch = over_field(x);
   launch.tally = tally;
-  kernel_spinor_product(
-      launch, &(struct spinor_product_args){field_read(x), field_read(y), x->parity, x->ls, slice});
+  kernel_spinor_product(launch, &(struct spinor_product_args){.x = field_read(x),
+                                                              .y = field_read(y),
+                                                              .parity = x->parity,
+                                                              .ls = x->ls,
+                                                              .slice = slice});
 }
 
 struct product spinor_product(const struct field *x, const struct field *y) {

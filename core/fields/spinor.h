@@ -1,4 +1,4 @@
-/* Vector operations on spinors of one parity, precision and Ls. Those that return a sum are
+/* These vector operations take spinors of one parity, precision and Ls. Those that return a sum are
  * collective. An output may be one of the inputs. */
 #ifndef HMCD_CORE_FIELDS_SPINOR_H
 #define HMCD_CORE_FIELDS_SPINOR_H
@@ -9,29 +9,28 @@
 void spinor_init(struct field *spinor, struct arena *arena, struct lattice *lattice,
                  enum precision precision, int parity, int ls);
 
-/* A 64-bit spinor on all sites, as its even and its odd half. */
+/* Reserves a 64-bit spinor on all sites, as its even and its odd half. */
 void spinor_pair_init(struct field pair[2], struct arena *arena, struct lattice *lattice, int ls);
 
-/* Density exp(-|out|^2). It may be a coarse field too. */
+/* Draws a spinor or a coarse field with the density exp(-|out|^2). */
 void spinor_set_noise(struct field *out, struct noise noise);
 
-/* 1 in `component` (12 s + 3 spin + colour) of a global site, if that has the field's parity.
- * In a coarse field that is ls chirality + colour. */
+/* Sets a point source at a global site, or zero if that site has the other parity. The component is
+ * 12 s + 3 spin + colour, or in a coarse field colours * chirality + colour. */
 void spinor_set_point(struct field *out, const int site[4], int component);
 
 /* out = a x + b y */
 void spinor_combine(struct field *out, double a, const struct field *x, double b,
                     const struct field *y);
 
-/* The same, returning |out|^2. */
+/* Sets out = a x + b y, and returns |out|^2. */
 double spinor_combine_norm2(struct field *out, double a, const struct field *x, double b,
                             const struct field *y);
 
 /* out += i mu gamma5 x, in 64 bits. */
 void spinor_add_i_gamma5(struct field *out, double mu, const struct field *x);
 
-/* Multiplies the global time slices that are `kept` by the factor, and zeroes the rest. In 64 bits.
- */
+/* Scales the global time slices that are `kept`, and zeroes the rest. `out` has 64 bits. */
 void spinor_mask(struct field *out, double factor, const bool kept[]);
 
 /* sum += factor x, for a 64-bit sum and an x of any precision. */
@@ -46,8 +45,8 @@ struct product spinor_product(const struct field *x, const struct field *y);
 
 double spinor_norm2(const struct field *x);
 
-/* |x|^2 of one or both halves on each global time slice, with one all-reduce. The reduction has a
- * tally for each slice. */
+/* Gives |x|^2 on each global time slice, for one or both halves, with one all-reduce. The reduction
+ * must have a tally for each slice. */
 void spinor_slice_norms2(const struct field *x, int halves, struct reduction *reduction,
                          double norms2[]);
 

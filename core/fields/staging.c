@@ -5,7 +5,7 @@
 
 static size_t array_bytes(const struct field *field, int sites) {
   const struct site_shape shape = field_site_shape(field->kind);
-  return (size_t)sites * (size_t)(field->ls * shape.parts * shape.reals) * sizeof(double);
+  return (size_t)sites * (size_t)(field->multiplicity * shape.parts * shape.reals) * sizeof(double);
 }
 
 void staging_init(struct staging *staging, struct arena *arena, struct field *halves,
@@ -28,10 +28,15 @@ static void copy_box(const struct staging *staging, const struct box *box, bool 
     const enum box_contents contents = half->kind == FIELD_SPINOR   ? BOX_SPINORS
                                        : half->kind == FIELD_COARSE ? BOX_COARSE
                                                                     : BOX_MATRICES;
-    kernel_box_copy(launch,
-                    &(struct box_copy_args){field_read(half), contents, half->parity, half->ls,
-                                            *box, staging->device.data, into_field,
-                                            odd_ends != NULL, odd_ends ? *odd_ends : *box});
+    kernel_box_copy(launch, &(struct box_copy_args){.field = field_read(half),
+                                                    .contents = contents,
+                                                    .parity = half->parity,
+                                                    .multiplicity = half->multiplicity,
+                                                    .box = *box,
+                                                    .array = staging->device.data,
+                                                    .into_field = into_field,
+                                                    .some_links = odd_ends != NULL,
+                                                    .odd_ends = odd_ends ? *odd_ends : *box});
   }
 }
 

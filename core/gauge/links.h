@@ -7,14 +7,15 @@
 
 #include "core/fields/field.h"
 
+/* Reserves 64-bit matrices on the links. */
 void links_init(struct field *links, struct arena *arena, struct lattice *lattice);
 
 void links_set_cold(struct field *links);
 
-/* Haar-distributed. */
+/* Draws each link from the Haar measure. */
 void links_set_hot(struct field *links, uint64_t seed);
 
-/* Onto SU(3). */
+/* Projects each link onto SU(3). */
 void links_project(struct field *links);
 
 /* out = exp(dt P) in; the two may be one field. */
@@ -28,7 +29,7 @@ void links_apply(struct field *force, struct field *links);
 enum status links_validate(struct field *links, double tolerance, double *distance,
                            struct error *error);
 
-/* The largest Frobenius norm of a difference of links. */
+/* Returns the largest Frobenius norm of a - b over all links. */
 double links_distance(struct field *a, struct field *b);
 
 #endif

@@ -1,33 +1,34 @@
-/* Momenta, and the kick with which every force ends. Those that return a value are collective. */
+/* These functions draw and measure the momenta, and make the kick with which every force ends.
+ * Those that return a sum or a maximum over the lattice are collective. */
 #ifndef HMCD_CORE_GAUGE_MOMENTUM_H
 #define HMCD_CORE_GAUGE_MOMENTUM_H
 
 #include "core/fields/field.h"
 #include "kernels/noise.h"
 
-/* Asks a force for P += dt F. To get F itself, kick a zero momentum with dt = 1. */
+/* A kick asks a force for P += dt F. To get F itself, kick a zero momentum with dt = 1. */
 struct kick {
   struct field *momentum;
   double dt;
 };
 
-/* Of F, without dt. */
+/* These are norms of the force F, without the factor dt. */
 struct force_norms {
   double l1, l2; /* the largest over all links */
   double norm2;  /* the sum of tr F^+ F */
 };
 
-/* From the tally of a force kernel. */
+/* Reads the norms from the totals of a force kernel. */
 struct force_norms force_norms_of(struct totals totals);
 
-/* After a force kernel that was tallied in the lattice's reduction. */
+/* Takes the norms of a force kernel that was tallied in the lattice's reduction. */
 struct force_norms force_norms_take(struct lattice *lattice);
 
 void momentum_init(struct field *momentum, struct arena *arena, struct lattice *lattice);
 
 void momentum_refresh(struct field *momentum, struct noise noise);
 
-/* The sum over links of tr P^+ P / 2 - 4. */
+/* Returns the sum of tr P^+ P / 2 - 4 over all links. */
 double momentum_action(const struct field *momentum);
 
 /* Writes the momenta out as matrices on the links. */
@@ -39,7 +40,7 @@ struct force_norms momentum_update(struct kick kick, const struct field *force);
 /* Kicks with an F that was summed in a momentum. */
 struct force_norms momentum_add(struct kick kick, const struct field *force);
 
-/* The last link whose Frobenius norm is at least `norm`, as 4 site + mu. */
+/* Returns the last link whose Frobenius norm is at least `norm`, as 4 site + mu. */
 int64_t momentum_find(const struct field *momentum, double norm);
 
 struct momentum_comparison {

@@ -1,5 +1,5 @@
-/* The means and the checksum by which a gauge field is recognised. Every function is collective,
- * and gives the same bits on every process grid. */
+/* These functions give the means and the checksum by which a gauge field is recognised. Those that
+ * measure the links are collective, and give the same bits on every process grid. */
 #ifndef HMCD_CORE_GAUGE_OBSERVABLES_H
 #define HMCD_CORE_GAUGE_OBSERVABLES_H
 
@@ -12,10 +12,10 @@ double gauge_plaquette_of(const struct field *links, struct loop_sums sums);
 double gauge_plaquette(struct field *links);
 double gauge_link_trace(struct field *links);
 
-/* Both of those, as they are once each number has been rounded to 32 bits. */
+/* Gives the plaquette and the link trace of the links as a 32-bit file would hold them. */
 void gauge_rounded_means(struct field *links, double *plaquette, double *link_trace);
 
-/* A hash of every bit of every link and of its place in the global lattice. */
+/* Hashes every bit of every link, with its place in the global lattice. */
 uint64_t gauge_checksum(struct field *links);
 
 #endif

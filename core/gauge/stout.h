@@ -1,4 +1,5 @@
-/* Stout-smeared links, which follow the thin ones on demand. Collective. */
+/* A struct stout holds the smeared links of a thin gauge field, and rebuilds them on demand.
+ * Updating them and pulling a force back are collective. */
 #ifndef HMCD_CORE_GAUGE_STOUT_H
 #define HMCD_CORE_GAUGE_STOUT_H
 
@@ -19,10 +20,12 @@ enum stout_use { STOUT_LINKS_ONLY, STOUT_WITH_FORCE };
 void stout_init(struct stout *stout, struct arena *arena, struct field *thin,
                 struct stout_params params, enum stout_use use);
 
-/* Always the same field, which stout_update() keeps current. Without steps it is the thin one. */
+/* Always returns the same field, which stout_update() keeps current. Without steps it is the thin
+ * one. */
 struct field *stout_links(struct stout *stout);
 
-/* Fails only if it is interrupted, or a device has failed. */
+/* Smears again if the thin links have changed. It fails only on an interrupt or a device's
+ * fault. */
 enum status stout_update(struct stout *stout, struct error *error);
 
 /* Turns a force on the current smeared links, stored as a momentum, into that on the thin ones.

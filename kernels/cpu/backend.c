@@ -1,4 +1,4 @@
-/* The CPU as a device. */
+/* This back end uses the host's cores and memory as the device. */
 #include "kernels/backend.h"
 #include "base/clock.h"
 #include "kernels/cpu/host.h"

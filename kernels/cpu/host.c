@@ -43,7 +43,7 @@ static size_t beside(size_t room, size_t taken) {
 }
 
 size_t host_available_bytes(size_t held, int sharers) {
-  /* Versions 2 and 1 of control groups. */
+  /* Control groups of version 2 and of version 1 keep their limits in different files. */
   static const struct {
     const char *key, *root, *limit;
   } versions[] = {{"0::", "/sys/fs/cgroup", "memory.max"},

@@ -1,4 +1,4 @@
-/* What Linux says about this host. */
+/* These functions ask Linux about the host's processor, GPUs and memory. */
 #ifndef HMCD_KERNELS_CPU_HOST_H
 #define HMCD_KERNELS_CPU_HOST_H
 
@@ -12,9 +12,9 @@ void host_cpu_model(char *name, size_t size);
  * cards on purpose. */
 bool host_shows_gpu(void);
 
-/* The memory that is free or, if less, what the limit of the process's control group leaves, as in
- * a batch job, if `sharers` processes like this one hold `held` bytes each. Linux grants any
- * allocation and kills later, so ask beforehand. */
+/* Returns the free memory, or what the control group of a batch job leaves if that is less, given
+ * that `sharers` processes like this one hold `held` bytes each. Linux grants any allocation and
+ * kills the process later, so callers must ask first. */
 size_t host_available_bytes(size_t held, int sharers);
 
 #endif

@@ -1,4 +1,4 @@
-/* The macros that wrap a site function in a loop over items, for the CPU. */
+/* These macros wrap a site function in a loop over items, for the CPU. */
 #ifndef HMCD_KERNELS_CPU_LAUNCHERS_H
 #define HMCD_KERNELS_CPU_LAUNCHERS_H
 

@@ -5,7 +5,7 @@
 /* On so few sites of a parity, threads gain little at best, and lose tenfold on a busy machine. */
 enum { SERIAL_SITES = 256 };
 
-/* Items that go through all groups before the next ones, while their fields are in the cache. */
+/* This many items go through all groups together, while their fields are in the cache. */
 enum { ITEMS_IN_CACHE = 64 };
 
 static void tally_merge(struct tally *total, const struct tally *part) {

@@ -1,4 +1,4 @@
-/* An NVIDIA GPU as a device. */
+/* This back end uses an NVIDIA GPU as the device. */
 #include "kernels/backend.h"
 #include "kernels/cuda/queue.cuh"
 #include "kernels/cuda/runtime.cuh"
@@ -10,19 +10,22 @@ enum { SMALL_BYTES = 16 << 20, SMALL_HOST_BYTES = 64 << 10 };
 
 enum { URGENT = -1 }; /* a priority above the default */
 
-static cudaStream_t stream, side_stream;
-static cudaEvent_t mark;
-static cudaError_t first_fault = cudaSuccess;
-static bool working; /* since the last wait */
+/* A process uses one GPU. */
+static struct gpu {
+  cudaStream_t stream, side_stream;
+  cudaEvent_t mark;
+  cudaError_t first_fault;
+  bool working; /* whether the stream has been given work since the last wait */
+} gpu;
 
 cudaStream_t cuda_stream() {
-  working = true;
-  return stream;
+  gpu.working = true;
+  return gpu.stream;
 }
 
 void cuda_note(cudaError_t result) {
-  if (first_fault == cudaSuccess)
-    first_fault = result;
+  if (gpu.first_fault == cudaSuccess)
+    gpu.first_fault = result;
 }
 
 static __global__ void probe() {}
@@ -56,11 +59,12 @@ static cudaError_t take_gpu(int node_rank, struct device_info *info) {
     return result;
   snprintf(info->name, sizeof info->name, "%.*s", (int)sizeof info->name - 1, properties.name);
   queue_open(properties.multiProcessorCount, attributes.ptxVersion);
-  if (stream || (result = cudaEventCreateWithFlags(&mark, cudaEventDisableTiming)) != cudaSuccess ||
-      (result = cudaStreamCreateWithPriority(&side_stream, cudaStreamNonBlocking, URGENT)) !=
+  if (gpu.stream ||
+      (result = cudaEventCreateWithFlags(&gpu.mark, cudaEventDisableTiming)) != cudaSuccess ||
+      (result = cudaStreamCreateWithPriority(&gpu.side_stream, cudaStreamNonBlocking, URGENT)) !=
           cudaSuccess)
     return result;
-  return cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
+  return cudaStreamCreateWithFlags(&gpu.stream, cudaStreamNonBlocking);
 }
 
 static enum status cuda_open(int node_rank, int, struct device_info *info, struct error *error) {
@@ -78,7 +82,7 @@ static enum status cuda_open(int node_rank, int, struct device_info *info, struc
 }
 
 static const char *cuda_fault() {
-  return first_fault == cudaSuccess ? NULL : cudaGetErrorString(first_fault);
+  return gpu.first_fault == cudaSuccess ? NULL : cudaGetErrorString(gpu.first_fault);
 }
 
 static size_t cuda_available_bytes(size_t, int) {
@@ -149,24 +153,24 @@ static void cuda_stamp(int64_t *nanoseconds) {
 
 static void cuda_wait() {
   queue_submit();
-  if (working)
-    cuda_note(cudaStreamSynchronize(stream));
-  working = false;
+  if (gpu.working)
+    cuda_note(cudaStreamSynchronize(gpu.stream));
+  gpu.working = false;
 }
 
 static void cuda_mark() {
   queue_submit();
-  cuda_note(cudaEventRecord(mark, cuda_stream()));
+  cuda_note(cudaEventRecord(gpu.mark, cuda_stream()));
 }
 
 static void cuda_wait_for_mark() {
   queue_submit();
-  cuda_note(cudaEventSynchronize(mark));
+  cuda_note(cudaEventSynchronize(gpu.mark));
 }
 
 static void cuda_copy_aside(void *to, const void *from, size_t bytes) {
-  cuda_note(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, side_stream));
-  cuda_note(cudaStreamSynchronize(side_stream));
+  cuda_note(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, gpu.side_stream));
+  cuda_note(cudaStreamSynchronize(gpu.side_stream));
 }
 
 /* Running out of memory is the caller's to report, and no fault of the device. */

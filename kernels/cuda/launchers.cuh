@@ -1,5 +1,5 @@
-/* The macros that wrap a site function in a CUDA kernel, with one thread for each item or member.
- */
+/* These macros wrap a site function in a CUDA kernel, with a thread for each item or team
+ * member. */
 #ifndef HMCD_KERNELS_CUDA_LAUNCHERS_CUH
 #define HMCD_KERNELS_CUDA_LAUNCHERS_CUH
 
@@ -7,12 +7,13 @@
 #include "kernels/cuda/queue.cuh"
 #include "kernels/math/spinor.h"
 
-/* What every kernel gets beside its own arguments. It has no padding, whose bytes would vary. */
+/* Every kernel gets these beside its own arguments. The struct must have no padding, since the
+ * queue compares parameters byte for byte. */
 struct common {
   struct tally *tally;
   const int *halt;
   int items, sums;
-  unsigned members; /* of a team, or groups */
+  unsigned members; /* the size of a team, or the number of groups */
   short backwards;
   short settled; /* the kernel before this one cannot change the halt */
 };
@@ -53,19 +54,19 @@ static void enqueue(void (*kernel)(struct parameter<arguments>), struct shape sh
   const bool large = (int)shape.blocks > LARGE * cuda_multiprocessors();
   struct parameter<arguments> p;
   memset(&p, 0, sizeof p);
-  p.common = {launch->tally,
-              launch->halt,
-              launch->items,
-              launch->sums ? launch->sums : (int)MAX_SUMS,
-              shape.members,
-              large && queue_turn(),
-              !large && queue_ends_in_bulk()};
+  p.common.tally = launch->tally;
+  p.common.halt = launch->halt;
+  p.common.items = launch->items;
+  p.common.sums = launch->sums ? launch->sums : (int)MAX_SUMS;
+  p.common.members = shape.members;
+  p.common.backwards = large && queue_reverse();
+  p.common.settled = !large && queue_ends_in_many_items();
   p.geometry = *launch->geometry;
   memcpy(&p.args, args, sizeof p.args);
   queue_add({(void *)kernel, shape.blocks, shape.threads, sizeof p}, &p, launch->items > 1);
 }
 
-/* Where it can, a small kernel reads the halt while the one before it still runs. */
+/* If the previous kernel cannot change the halt flag, this one reads it while that still runs. */
 static __device__ __forceinline__ bool may_run(const struct common *c) {
   const bool halted_before = c->halt && c->settled && *(const volatile int *)c->halt;
   follow_previous_kernel();
@@ -84,8 +85,8 @@ static __device__ __forceinline__ struct work work_of_thread(const struct common
     group = block % c->members;
     block /= c->members;
   }
-  return {geometry, (int)(block * blockDim.x + threadIdx.x), (int)group, c->tally != NULL, {}, {},
-          {}};
+  const int item = (int)(block * blockDim.x + threadIdx.x);
+  return {geometry, item, (int)group, c->tally != NULL, {}, {}, {}};
 }
 
 #define DEFINE_LAUNCHER(name, most_sums, maxima, blocks)                                           \

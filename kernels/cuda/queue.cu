@@ -9,12 +9,12 @@ enum {
   QUEUE_WORDS = 1 << 14,
   LONGEST_SEQUENCE = 128, /* kernels, so that the GPU does not wait long for the first */
   SHORTEST_GRAPH = 2,
-  SIGHTINGS = 8, /* making a graph costs about as much as so many uses save */
+  SIGHTINGS = 8, /* making a graph costs about what this many uses save */
   COUNTERS = 4096,
   GRAPHS = 512,
 };
 
-/* Each kernel is a struct queued and then its parameter, in whole words. */
+/* A sequence stores each kernel as a struct queued and then its parameter, in whole words. */
 struct sequence {
   uint64_t *words;
   size_t count;
@@ -27,13 +27,14 @@ struct graph {
   uint64_t last_use;
 };
 
-static struct {
+/* A process has one queue, since it has one GPU and one stream of kernels. */
+static struct queue {
   int multiprocessors;
   bool starts_early; /* programmatic dependent launch */
   uint64_t words[QUEUE_WORDS];
   size_t count;
   int kernels;
-  bool backwards, ends_in_bulk;
+  bool backwards, ends_in_many_items;
   struct {
     uint64_t hash;
     int sightings;
@@ -46,7 +47,7 @@ void queue_open(int multiprocessors, int architecture) {
   int driver = 0;
   cudaDriverGetVersion(&driver);
   queue.multiprocessors = multiprocessors;
-  /* Graphs know of it from CUDA 12.3 on. */
+  /* Graphs support early starts from CUDA 12.3 on. */
   queue.starts_early = architecture >= 90 && CUDART_VERSION >= 12030 && driver >= 12030;
 }
 
@@ -54,7 +55,7 @@ int cuda_multiprocessors() {
   return queue.multiprocessors;
 }
 
-bool queue_turn() {
+bool queue_reverse() {
   return queue.backwards = !queue.backwards;
 }
 
@@ -62,7 +63,7 @@ static size_t words_of(struct queued launch) {
   return (sizeof launch + launch.parameter_bytes + sizeof(uint64_t) - 1) / sizeof(uint64_t);
 }
 
-void queue_add(struct queued launch, const void *parameter, bool bulk) {
+void queue_add(struct queued launch, const void *parameter, bool many_items) {
   if (queue.kernels == LONGEST_SEQUENCE || queue.count + words_of(launch) > QUEUE_WORDS)
     queue_submit();
   char *place = (char *)&queue.words[queue.count];
@@ -71,11 +72,11 @@ void queue_add(struct queued launch, const void *parameter, bool bulk) {
   memcpy(place, &launch, sizeof launch);
   memcpy(place + sizeof launch, parameter, launch.parameter_bytes);
   queue.kernels++;
-  queue.ends_in_bulk = bulk;
+  queue.ends_in_many_items = many_items;
 }
 
-bool queue_ends_in_bulk() {
-  return queue.kernels > 0 && queue.ends_in_bulk;
+bool queue_ends_in_many_items() {
+  return queue.kernels > 0 && queue.ends_in_many_items;
 }
 
 static cudaError_t launch_each(struct sequence sequence) {
@@ -102,7 +103,7 @@ static cudaError_t launch_each(struct sequence sequence) {
   return result;
 }
 
-/* It only has to tell most sequences apart. */
+/* The hash only has to tell most sequences apart, since graph_of() also compares their bytes. */
 static uint64_t hash_of(const uint64_t *words, size_t count) {
   uint64_t hash = 0;
   for (size_t i = 0; i < count; i++)
@@ -117,7 +118,7 @@ static bool has_come_often(uint64_t hash) {
   return counter->sightings == 0;
 }
 
-/* Without memory for it the place stays empty, which is no fault. */
+/* If memory is short, the place stays empty and the kernels are launched one by one. */
 static void make_graph(struct graph *place, struct sequence sequence) {
   if (place->executable)
     cuda_note(cudaGraphExecDestroy(place->executable));
@@ -144,7 +145,8 @@ static void make_graph(struct graph *place, struct sequence sequence) {
   (void)cudaGetLastError();
 }
 
-/* Or NULL. A new one takes the place of the one that has waited longest for a use. */
+/* Returns the graph of a sequence, or NULL if it has none yet. A new graph replaces the one that
+ * was least recently used. */
 static struct graph *graph_of(struct sequence sequence) {
   struct graph *oldest = queue.graphs;
   for (struct graph *graph = queue.graphs; graph < queue.graphs + GRAPHS; graph++) {

@@ -1,5 +1,5 @@
-/* Kernels wait here until they are submitted. A sequence that has often come, byte for byte, then
- * goes as one CUDA graph. So no caller manages graphs, and none can be out of date. */
+/* Kernels wait in a queue until they are submitted. A sequence that has often recurred, byte for
+ * byte, is launched as one CUDA graph. So no caller manages graphs, and none can be out of date. */
 #ifndef HMCD_KERNELS_CUDA_QUEUE_CUH
 #define HMCD_KERNELS_CUDA_QUEUE_CUH
 
@@ -10,21 +10,21 @@ void queue_open(int multiprocessors, int architecture);
 
 int cuda_multiprocessors();
 
-/* A kernel with one parameter. */
+/* A queued kernel takes one parameter. */
 struct queued {
   const void *kernel;
   unsigned blocks, threads;
   size_t parameter_bytes;
 };
 
-/* Bulk is a site function with more than one item. */
-void queue_add(struct queued launch, const void *parameter, bool bulk = false);
-bool queue_ends_in_bulk();
+/* `many_items` marks a site function with more than one item, which cannot set a halt flag. */
+void queue_add(struct queued launch, const void *parameter, bool many_items = false);
+bool queue_ends_in_many_items();
 void queue_submit();
 
-/* For a large kernel: whether it should go from its last block to its first. They take turns, so
- * that each begins with what the one before left in the L2 cache. */
-bool queue_turn();
+/* Says whether the next large kernel should run from its last block to its first. Large kernels
+ * alternate, so that each begins with what the previous one left in the L2 cache. */
+bool queue_reverse();
 
 /* Every kernel must begin with this, since it may be started before the previous one has ended. */
 static __device__ __forceinline__ void follow_previous_kernel() {

@@ -1,10 +1,11 @@
-/* The state that the CUDA back end's files share. */
+/* backend.cu owns the stream and the first fault, and shares them with the queue through these. */
 #ifndef HMCD_KERNELS_CUDA_RUNTIME_CUH
 #define HMCD_KERNELS_CUDA_RUNTIME_CUH
 
 #include <cuda_runtime.h>
 
-/* All kernels go through this one stream, in order. Ask for it anew to add work. */
+/* All kernels run in this one stream. Every call notes that there is work to wait for, so callers
+ * must not keep the result. */
 cudaStream_t cuda_stream();
 
 /* Keeps the first failure for device_status(). */

@@ -1,10 +1,10 @@
-/* Traceless anti-Hermitian matrices: momenta and forces. */
+/* Momenta and forces lie in the Lie algebra su(3): they are traceless anti-Hermitian matrices. */
 #ifndef HMCD_KERNELS_MATH_ALGEBRA_H
 #define HMCD_KERNELS_MATH_ALGEBRA_H
 
 #include "kernels/math/matrix.h"
 
-/* As complex numbers: the entries 01, 02 and 12, then (Im 00, Im 11). */
+/* An element is stored as four complex numbers: the entries 01, 02 and 12, then (Im 00, Im 11). */
 typedef struct {
   real v[ALGEBRA_REALS];
 } algebra;
@@ -53,12 +53,12 @@ INLINE real algebra_dot(algebra a, algebra b) {
   return real_fma((real)2, off_diagonal, c_dot_add(c_get(a.v, 3), c_get(b.v, 3), last));
 }
 
-/* a b - b a, in which b a is the adjoint of a b. */
+/* Returns a b - b a from one product, since b a is the adjoint of a b. */
 INLINE algebra algebra_commutator(algebra a, algebra b) {
   return algebra_scale(2, algebra_project(matrix_mul(algebra_matrix(a), algebra_matrix(b))));
 }
 
-/* The largest sum of moduli in a column. */
+/* The L1 norm is the largest sum of moduli in a column. */
 INLINE real algebra_l1_norm(algebra a) {
   const real m01 = real_sqrt(c_norm2(c_get(a.v, 0))), m02 = real_sqrt(c_norm2(c_get(a.v, 1))),
              m12 = real_sqrt(c_norm2(c_get(a.v, 2)));
@@ -66,7 +66,7 @@ INLINE real algebra_l1_norm(algebra a) {
               fabs(a.v[6] + a.v[7]) + m02 + m12);
 }
 
-/* Of an x with tr x^+ x = norm2 <= 1, for which 18 Taylor terms reach 1e-17. By Cayley-Hamilton,
+/* Returns exp(x) for tr x^+ x = norm2 <= 1, where 18 Taylor terms reach 1e-17. By Cayley-Hamilton,
  * x^3 = det x - (norm2 / 2) x, so Horner's rule runs on the coefficients of 1, x and x^2. */
 INLINE matrix exp_of_small(matrix x, real norm2) {
   const real imaginary_determinant = matrix_determinant(x).im;
@@ -116,8 +116,9 @@ INLINE matrix algebra_exp(real dt, algebra a) {
   return m;
 }
 
-/* The mean of exp(s a) b exp(-s a) over s from 0 to 1, as the series of [a, [a, ... b]] / (n + 1)!.
- * Unlike the closed form it divides by no difference of eigenvalues, so a may be near zero. */
+/* Returns the mean of exp(s a) b exp(-s a) over s from 0 to 1. It sums the series of [a, [a, ...
+ * b]] / (n + 1)!, which unlike the closed form divides by no difference of eigenvalues, so a may be
+ * near zero. */
 INLINE algebra algebra_mean_rotation(algebra a, algebra b) {
   struct small_step step = small_step_of(1, a);
   a = algebra_scale(step.dt, a);

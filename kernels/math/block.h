@@ -1,15 +1,16 @@
-/* Hermitian 6x6 blocks in spin and colour. The clover term of a site is one for each chirality. */
+/* A block is a Hermitian 6x6 matrix in spin and colour. The clover term of a site has one block for
+ * each chirality. */
 #ifndef HMCD_KERNELS_MATH_BLOCK_H
 #define HMCD_KERNELS_MATH_BLOCK_H
 
 #include "kernels/math/spinor.h"
 
-/* The diagonal, then the entries below it, row by row. */
+/* A block stores its diagonal, and then the entries below it, row by row. */
 typedef struct {
   real v[BLOCK_REALS];
 } block;
 
-/* Every (row, column) with column <= row, unrolled. */
+/* This unrolled loop visits every entry with column <= row. */
 #define EACH_LOWER(row, column)                                                                    \
   EACH (row, 6)                                                                                    \
     EACH (column, 6)                                                                               \
@@ -26,7 +27,7 @@ INLINE cplx block_entry(const block *b, int row, int column) {
                       : c_conj(c_get(b->v, block_place(column, row)));
 }
 
-/* For column <= row. */
+/* Sets an entry with column <= row. */
 INLINE void block_set(block *b, int row, int column, cplx value) {
   if (row == column)
     b->v[row] = value.re;
@@ -57,7 +58,7 @@ INLINE pair diagonal_load(struct view field, int site, int index) {
 #endif
 }
 
-/* Both blocks of a site, applied to a spinor. */
+/* Applies both blocks of a site to a spinor. */
 INLINE spinor blocks_apply(struct view field, int site, spinor psi) {
   field = view_shaped(field, 1, 2 * BLOCK_REALS / CHUNK_REALS);
   pair in[6], out[6];
@@ -128,8 +129,9 @@ INLINE void swap_entries(cplx *a, cplx *b) {
   *b = kept;
 }
 
-/* Gauss-Jordan in place. Returns log |det|, which is not finite for a singular block. On rough
- * fields a block is indefinite, so Cholesky would fail and the pivots must be searched for. */
+/* Inverts a block in place by Gauss-Jordan elimination, and returns log |det|, which is not finite
+ * for a singular block. On rough fields a block is indefinite, so Cholesky would fail and the
+ * pivots must be searched for. */
 INLINE double block_invert(block *b) {
   cplx m[6][6];
   EACH_LOWER (i, j) {

@@ -1,4 +1,5 @@
-/* What multigrid sees of a field on any level: components, each a pair of its two chiralities. */
+/* Multigrid sees a field of any level as a list of components, each a pair of its two chiralities.
+ * So one set of kernels serves all levels. */
 #ifndef HMCD_KERNELS_MATH_CHIRAL_H
 #define HMCD_KERNELS_MATH_CHIRAL_H
 
@@ -14,7 +15,7 @@ INLINE int layout_components(enum chiral_layout layout) {
   return layout == LAYOUT_SPINOR ? 6 : layout == LAYOUT_COARSE ? 1 : 3;
 }
 
-/* That a value takes in memory. */
+/* Returns the pairs that one value takes in memory. */
 INLINE int layout_pairs(enum chiral_layout layout) {
   return layout == LAYOUT_SPINOR ? 6 : layout == LAYOUT_COARSE ? 1 : 2;
 }
@@ -53,7 +54,7 @@ INLINE pair chiral_load(struct chiral_field f, int index, int k) {
   return stored;
 }
 
-/* From components to the pairs that are stored. Those beyond a layout's own are zero. */
+/* Reorders components into the pairs that are stored. Pairs that the layout lacks are zero. */
 INLINE spinor chiral_to_stored(enum chiral_layout layout, int parity, spinor components) {
   if (layout == LAYOUT_COARSE)
     return components;
@@ -69,7 +70,7 @@ INLINE spinor chiral_to_stored(enum chiral_layout layout, int parity, spinor com
   return stored;
 }
 
-/* An entry of a coarse matrix: 2x2 in chirality. */
+/* An entry of a coarse matrix is itself a 2x2 matrix in chirality. */
 typedef struct {
   pair column[2];
 } square;
@@ -115,7 +116,7 @@ INLINE square square_mirrored(square e) {
   return out;
 }
 
-/* The sum of pair `index` over a team's members. It starts from member `index`, which spreads the
+/* Sums pair `index` over the members of a team. It starts from member `index`, which spreads the
  * reads over the banks of a GPU's shared memory. */
 INLINE pair team_sum(const struct team *team, int size, int index) {
   pair sum = pair_zero();

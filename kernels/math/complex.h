@@ -1,4 +1,4 @@
-/* Complex numbers. Every fused multiply-add is spelled out, so that all builds round alike. */
+/* This complex arithmetic spells out every fused multiply-add, so that all builds round alike. */
 #ifndef HMCD_KERNELS_MATH_COMPLEX_H
 #define HMCD_KERNELS_MATH_COMPLEX_H
 
@@ -62,7 +62,7 @@ INLINE cplx c_div(cplx a, cplx b) {
   return c_scale(1 / c_norm2(b), c_mul(a, c_conj(b)));
 }
 
-/* Number `index` of an array of real and imaginary parts. */
+/* Returns complex number `index` of an array in which real and imaginary parts alternate. */
 INLINE cplx c_get(const real *flat, int index) {
   const int at = 2 * index;
   return c_make(flat[at], flat[at + 1]);

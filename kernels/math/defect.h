@@ -1,4 +1,5 @@
-/* How far a link is from SU(3), as two numbers whose maxima over all links tell the whole story. */
+/* Two numbers say how far a link is from SU(3). Their maxima over all links give the largest
+ * distance, the gravest kind of defect, and a link that has it. */
 #ifndef HMCD_KERNELS_MATH_DEFECT_H
 #define HMCD_KERNELS_MATH_DEFECT_H
 
@@ -7,7 +8,7 @@
 /* A graver defect explains the lesser ones, so it is the one to report. */
 enum link_defect { DEFECT_NONE, DEFECT_DETERMINANT, DEFECT_NOT_UNITARY, DEFECT_NOT_FINITE };
 
-/* Beyond any 4 site + mu, and small enough for a double to hold a code exactly. */
+/* This unit exceeds any 4 site + mu, and is small enough for a double to hold a code exactly. */
 #define DEFECT_UNIT 0x1p50
 
 struct link_flaw {

@@ -1,8 +1,8 @@
-/* Fields in 16 bits. A number is `step` times a whole number from -32768 to 32767. A NaN does not
- * survive, so only the true residual can show one.
+/* A 16-bit field stores each number as `step` times an integer from -32768 to 32767. A NaN is lost
+ * there, so only the true residual can show one.
  *
- * Links have one step for all. Spinors and clover blocks have one for each site, with only eight
- * significant bits, so that every number comes back exactly and in a single fma. */
+ * All links share one step. Spinors and clover blocks have a step for each site, with only eight
+ * significant bits, so that one fma gives back every number exactly. */
 #ifndef HMCD_KERNELS_MATH_FIXED_H
 #define HMCD_KERNELS_MATH_FIXED_H
 
@@ -16,7 +16,7 @@ static const float LARGEST_COUNT = 32767;
 
 static const float LINK_STEP = 0x1p-15F;
 
-/* The upper half of a float's bits. */
+/* A short float keeps only these bits of a float. */
 static const uint32_t SHORT_FLOAT = 0xffff0000;
 
 INLINE float float_of_bits(uint32_t bits) {
@@ -78,7 +78,7 @@ INLINE pair fixed_load(real step, struct view field, int site, int part, int ind
                    pair_factors(zero, zero));
 }
 
-/* To the nearest step. */
+/* Stores a pair, rounded to the nearest step. */
 INLINE void fixed_store(pair p, real inverse_step, struct view field, int site, int part,
                         int index) {
   codes_store(pair_axpy(inverse_step, p, pair_factors(CODE_OF_ZERO, CODE_OF_ZERO)),
@@ -110,7 +110,8 @@ INLINE real stored_offset(struct view field, int site) {
 
 #else
 
-/* Pair number `index` of a spinor or of blocks, as this precision stores them. */
+/* Loads pair `index` of a spinor or of clover blocks. In 16 bits it also applies the site's
+ * step. */
 INLINE pair stored_pair_load(struct view field, int site, int index) {
   return pair_load(field, site, index);
 }

@@ -1,4 +1,5 @@
-/* One link's share of a field's checksum, for the kernel and for files that the host streams. */
+/* A gauge field's checksum is the sum of these hashes, in the kernel and in files that the host
+ * streams. */
 #ifndef HMCD_KERNELS_MATH_LINK_HASH_H
 #define HMCD_KERNELS_MATH_LINK_HASH_H
 

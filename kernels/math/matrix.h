@@ -1,4 +1,4 @@
-/* Colour matrices. */
+/* A matrix is any complex 3x3 matrix in colour. Only the functions named su3_ involve the group. */
 #ifndef HMCD_KERNELS_MATH_MATRIX_H
 #define HMCD_KERNELS_MATH_MATRIX_H
 
@@ -10,7 +10,7 @@ typedef struct {
 
 enum { MATRIX_CHUNKS = ((int)MATRIX_REALS + CHUNK_REALS - 1) / CHUNK_REALS };
 
-/* Every (row, column), unrolled. */
+/* This unrolled loop visits every entry. */
 #define EACH_ENTRY(row, column)                                                                    \
   EACH (row, 3)                                                                                    \
     EACH (column, 3)
@@ -49,12 +49,12 @@ INLINE matrix matrix_turn(int power, matrix a) {
   return a;
 }
 
-/* The first two rows of a column, which products treat as one. */
+/* Returns the first two rows of a column, which products treat as one pair. */
 INLINE pair column_top(matrix a, int column) {
   return pair_make(a.e[0][column], a.e[1][column]);
 }
 
-/* a b, plus c if there is one. */
+/* Returns a b + c, or a b if c is NULL. */
 INLINE matrix matrix_product(matrix a, matrix b, const matrix *c) {
   matrix m;
   EACH (j, 3) {
@@ -85,7 +85,7 @@ INLINE cplx matrix_trace(matrix a) {
   return c_add(c_add(a.e[0][0], a.e[1][1]), a.e[2][2]);
 }
 
-/* The squared Frobenius norm of a - b. */
+/* Returns the squared Frobenius norm of a - b. */
 INLINE real matrix_distance2(matrix a, matrix b) {
   real sum = 0;
   EACH_ENTRY (i, j)
@@ -93,7 +93,7 @@ INLINE real matrix_distance2(matrix a, matrix b) {
   return sum;
 }
 
-/* Of entry (2, column). */
+/* Returns the cofactor of the entry (2, column). */
 INLINE cplx matrix_cofactor(matrix a, int column) {
   const int j = (column + 1) % 3, k = (column + 2) % 3;
   return c_fma(c_turn(2, a.e[0][k]), a.e[1][j], c_mul(a.e[0][j], a.e[1][k]));
@@ -106,7 +106,7 @@ INLINE cplx matrix_determinant(matrix a) {
   return sum;
 }
 
-/* The SU(3) matrix with the first two rows of `a`. */
+/* Returns the SU(3) matrix that has the first two rows of `a`. */
 INLINE matrix su3_complete(matrix a) {
   EACH (j, 3)
     a.e[2][j] = c_conj(matrix_cofactor(a, j));
@@ -121,7 +121,7 @@ INLINE matrix normalise_row(matrix a, int row) {
   return a;
 }
 
-/* Gram-Schmidt on the rows. */
+/* Projects onto SU(3) by Gram-Schmidt on the rows. */
 INLINE matrix su3_project(matrix a) {
   a = normalise_row(a, 0);
   cplx overlap = c_make(0, 0);
@@ -132,7 +132,7 @@ INLINE matrix su3_project(matrix a) {
   return su3_complete(normalise_row(a, 1));
 }
 
-/* From the first `rows` rows of an array; the others are zero. */
+/* Reads the first `rows` rows from an array, and zeroes the others. */
 INLINE matrix matrix_from_reals(const real *flat, int rows) {
   matrix m;
   EACH_ENTRY (i, j)
@@ -146,7 +146,8 @@ INLINE matrix matrix_load(struct view field, int site, int part) {
   return matrix_from_reals(flat, 3);
 }
 
-/* A GPU rebuilds the third row sooner than it could read it; a CPU does not. */
+/* A GPU rebuilds the third row faster than it could read it, while a CPU reads all three. In 16
+ * bits only two rows are stored. */
 INLINE matrix su3_load(struct su3_view links, int site, int part) {
   const struct view field = view_shaped(
       as_matrices(links), 4, PRECISION == 16 ? (int)TWO_ROW_REALS / CHUNK_REALS : MATRIX_CHUNKS);

@@ -1,6 +1,6 @@
-/* Two complex numbers that go through the same arithmetic: two spins, rows or chiralities.
- *
- * On x86 they fill a vector register, elsewhere they are plain numbers. Both round alike. */
+/* A pair is two complex numbers that go through the same arithmetic: two spins, rows or
+ * chiralities. On x86 they fill a vector register, and elsewhere they are plain numbers. Both
+ * variants round alike. */
 #ifndef HMCD_KERNELS_MATH_PAIR_H
 #define HMCD_KERNELS_MATH_PAIR_H
 
@@ -8,7 +8,7 @@
 
 enum { PAIR_CHUNKS = (int)PAIR_REALS / CHUNK_REALS };
 
-/* Swaps the two numbers if asked, then multiplies each by a power of i. */
+/* A turn swaps the two numbers if asked, and then multiplies each by a power of i. */
 struct turn {
   bool swap;
   int first_power, second_power;
@@ -55,7 +55,7 @@ INLINE void pair_lanes_dot_add(pair a, pair b, double sums[PAIR_REALS]) {
                    _mm256_fmadd_pd(lanes_widened(a), lanes_widened(b), _mm256_loadu_pd(sums)));
 }
 
-/* The two parts of a turn: where each real goes, and its sign there. */
+/* A turn is a permutation of the four reals, and then a sign for each. */
 INLINE pair turn_places(pair p, struct turn t) {
   const int first = 2 * t.swap + (t.first_power & 1), second = 2 * !t.swap + (t.second_power & 1);
   return (pair){p[first], p[first ^ 1], p[second], p[second ^ 1]};
@@ -106,7 +106,7 @@ INLINE pair pair_lanes_fma(pair a, pair b, pair c) {
   return c;
 }
 
-/* Of |a| and size. */
+/* Returns the larger of |a| and size. */
 INLINE pair pair_lanes_larger(pair a, pair size) {
   EACH (k, 2)
     size.z[k] = c_make(real_max(real_abs(a.z[k].re), size.z[k].re),
@@ -134,7 +134,7 @@ INLINE pair pair_turned_axpy(real factor, struct turn t, pair a, pair b) {
 
 #endif
 
-/* In 32 bits the two are the same one. */
+/* In 32 bits a pair fills one chunk, so `first` and `last` are the same. */
 INLINE pair pair_of_chunks(struct chunk first, struct chunk last) {
   return pair_make(c_get(first.v, 0), c_get(last.v, 2 - PAIR_CHUNKS));
 }
@@ -146,7 +146,7 @@ INLINE struct chunk chunk_of_pair(pair p, int which) {
   return chunk;
 }
 
-/* Pair number `index` of a site. */
+/* Loads pair `index` of a site. */
 INLINE pair pair_load(struct view field, int site, int index) {
 #ifdef PAIR_IN_A_REGISTER
   pair p;
@@ -172,7 +172,7 @@ INLINE pair pair_turn(pair p, bool swap, int first_power, int second_power) {
   return pair_turned(p, t);
 }
 
-/* Real factors for the first and for the second number. */
+/* Makes lanes that scale the first and the second number by these real factors. */
 INLINE pair pair_factors(real first, real second) {
   return pair_make(c_make(first, first), c_make(second, second));
 }
@@ -207,13 +207,13 @@ INLINE pair pair_fma(cplx a, pair b, pair c) {
   return pair_axpy(a.im, pair_times_i(b), pair_axpy(a.re, b, c));
 }
 
-/* The same for each of the two numbers with its own a. */
+/* Returns a b + c, where each of the two numbers has its own a. */
 INLINE pair pair_each_fma(pair a, pair b, pair c) {
   return pair_lanes_fma(pair_imaginary_parts(a), pair_times_i(b),
                         pair_lanes_fma(pair_real_parts(a), b, c));
 }
 
-/* conj(a) b + c, likewise. */
+/* Returns conj(a) b + c, where each of the two numbers has its own a. */
 INLINE pair pair_each_conj_fma(pair a, pair b, pair c) {
   return pair_lanes_fma(pair_imaginary_parts(a), pair_turn(b, false, 3, 3),
                         pair_lanes_fma(pair_real_parts(a), b, c));
@@ -227,7 +227,7 @@ struct float_chunk {
   alignas(CHUNK_BYTES) float v[4];
 };
 
-/* These two are for a 32-bit field, in a kernel of any precision. */
+/* These two read and write a 32-bit field from a kernel of any precision. */
 INLINE pair narrow_pair_load(struct view field, int site, int index) {
 #if PRECISION != 64
   return pair_load(field, site, index);

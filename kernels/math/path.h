@@ -1,4 +1,4 @@
-/* Products of links along paths. */
+/* These functions multiply SU(3) links along paths, each given as a list of moves. */
 #ifndef HMCD_KERNELS_MATH_PATH_H
 #define HMCD_KERNELS_MATH_PATH_H
 
@@ -27,17 +27,17 @@ INLINE struct move move_along(int direction) {
   return direction % 2 ? back(forward(direction / 2)) : forward(direction / 2);
 }
 
-/* In a spinor or coarse field of the other parity. */
+/* Returns the index of a site's neighbour, in a spinor or coarse field of the other parity. */
 INLINE int neighbour_index(const struct geometry *g, struct site s, int direction) {
   return spinor_index(g, site_move(g, s, move_along(direction)), direction / 2);
 }
 
-/* The k-th of the three axes other than mu. */
+/* Returns the k-th of the three axes other than mu. */
 INLINE int other_axis(int mu, int k) {
   return k < mu ? k : k + 1;
 }
 
-/* U_mu(x) for a move forward from x, U_mu(x - mu)^+ for one back. */
+/* Returns U_mu(x) for a move forward from x, and U_mu(x - mu)^+ for a move back. */
 INLINE matrix link_from(struct su3_view links, const struct geometry *g, struct site s,
                         struct move move) {
   if (move.step > 0)

@@ -1,4 +1,5 @@
-/* Philox4x32-10, keyed by the seed. The counter is (global site, trajectory, stream, draw). */
+/* Random numbers come from Philox4x32-10. Its key is the seed, and its counter is (global site,
+ * trajectory, stream, draw). */
 #ifndef HMCD_KERNELS_MATH_RANDOM_H
 #define HMCD_KERNELS_MATH_RANDOM_H
 
@@ -14,7 +15,7 @@ struct random_pair {
   double v[2];
 };
 
-/* In (0, 1), with 52 random bits each. */
+/* Returns two numbers in (0, 1), with 52 random bits each. */
 INLINE struct random_pair random_uniform(struct noise noise, uint32_t site, int draw) {
   const philox4x32_key_t key = {{(uint32_t)noise.seed, (uint32_t)(noise.seed >> 32)}};
   const philox4x32_ctr_t counter = {{site, noise.trajectory, noise.stream, (uint32_t)draw}};
@@ -25,7 +26,7 @@ INLINE struct random_pair random_uniform(struct noise noise, uint32_t site, int 
   return numbers;
 }
 
-/* The parts of a complex z with density exp(-|z|^2), so of variance 1/2 each (Box-Muller). */
+/* Returns Re z and Im z for the density exp(-|z|^2), by Box-Muller. Each has the variance 1/2. */
 INLINE struct random_pair random_gaussian(struct noise noise, uint32_t site, int draw) {
   const struct random_pair uniform = random_uniform(noise, site, draw);
   const double radius = sqrt(-log(uniform.v[0])), angle = 2 * M_PI * uniform.v[1];

@@ -1,5 +1,5 @@
-/* The number type of this translation unit, and how it travels to and from fields.
- * The headers in this folder are compiled once for each value of PRECISION. */
+/* `real` is the number type of a translation unit, which must define PRECISION as 64, 32 or 16
+ * before it includes a header of this folder. Reals move to and from fields in chunks. */
 #ifndef HMCD_KERNELS_MATH_REAL_H
 #define HMCD_KERNELS_MATH_REAL_H
 
@@ -35,7 +35,7 @@ struct double_chunk {
   alignas(CHUNK_BYTES) double v[CHUNK_DOUBLES];
 };
 
-/* The first `count` reals of one part. */
+/* Loads the first `count` reals of one part of a site. */
 INLINE void reals_load(real *to, int count, struct view field, int site, int part) {
   UNROLL
   for (int c = 0; c * CHUNK_REALS < count; c++) {

@@ -1,4 +1,4 @@
-/* Spinors and the spin projectors of the hopping term.
+/* This is the arithmetic of spinors, with the spin projectors of the hopping term.
  *
  * In the chiral basis gamma_mu = [0, tau; tau^+, 0] with tau = (-i sigma_1, -i sigma_2, -i sigma_3,
  * 1). So 1 + sign gamma_mu = V V^+ with V^+ = [1, sign tau], and a hop moves only the two spins of
@@ -9,7 +9,8 @@
 #include "kernels/math/matrix.h"
 #include "kernels/math/pair.h"
 
-/* The three colours of spins 0 and 1 (chirality +1), then those of spins 2 and 3. */
+/* A spinor stores the three colours of spins 0 and 1 (chirality +1), then those of spins 2 and
+ * 3. */
 typedef struct {
   pair e[6];
 } spinor;
@@ -68,15 +69,16 @@ INLINE spinor spinor_axpy(real factor, spinor x, spinor y) {
   return y;
 }
 
-/* The same for a complex factor. */
+/* factor x + y, for a complex factor */
 INLINE spinor spinor_caxpy(cplx factor, spinor x, spinor y) {
   EACH_PAIR (i)
     y.e[i] = pair_fma(factor, x.e[i], y.e[i]);
   return y;
 }
 
-/* Re x^+ y, in 64 bits, where the square of a small residual does not underflow. A solver in 16
- * bits keeps its vectors well within the range of 32, which is quicker. */
+/* Returns Re x^+ y. It sums in 64 bits, where the square of a small residual does not underflow. A
+ * 16-bit solver keeps its vectors well within the range of a float, so there it sums in 32 bits,
+ * which is faster. */
 INLINE double spinor_dot(spinor x, spinor y) {
 #if PRECISION == 16
   pair sums = pair_zero();
@@ -154,7 +156,7 @@ INLINE struct view as_spinors(struct view field) {
   return view_shaped(field, 1, SPINOR_CHUNKS);
 }
 
-/* These two are for spinors that stay in the kernel's arithmetic, even if it stores 16 bits. */
+/* These two never use fixed point: in a 16-bit kernel they read and write 32-bit spinors. */
 INLINE spinor real_spinor_load(struct view field, int site) {
   spinor psi;
   EACH_PAIR (i)

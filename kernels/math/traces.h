@@ -1,17 +1,18 @@
-/* The plaquette and the link trace of links as a file stores them, one site at a time. */
+/* These functions give one site's share of the plaquette and the link trace, for links as a file
+ * stores them. They do not assume SU(3). */
 #ifndef HMCD_KERNELS_MATH_TRACES_H
 #define HMCD_KERNELS_MATH_TRACES_H
 
 #include "kernels/math/matrix.h"
 
-/* The links that begin at a site and at its neighbours one step forward. */
+/* A corner holds the links that begin at a site and at its neighbours one step forward. */
 struct corner {
   struct view links;
   int here, ahead[4];
   bool rounded; /* each number is first rounded to 32 bits */
 };
 
-/* Volatile, because GCC 12 drops some round trips through float when it vectorises them. */
+/* The float is volatile, because GCC 12 drops some round trips through float when it vectorises. */
 INLINE real rounded_to_float(real value) {
   const volatile float rounded = (float)value;
   return rounded;
@@ -26,7 +27,7 @@ INLINE matrix corner_link(const struct corner *corner, int site, int mu) {
   return matrix_from_reals(flat, 3);
 }
 
-/* Re tr of the plaquette in the plane of mu and nu. */
+/* Returns Re tr of the plaquette in the plane of mu and nu. */
 INLINE real corner_plaquette(const struct corner *corner, int mu, int nu) {
   const matrix one_way =
       matrix_mul(corner_link(corner, corner->here, mu), corner_link(corner, corner->ahead[mu], nu));
@@ -35,7 +36,7 @@ INLINE real corner_plaquette(const struct corner *corner, int mu, int nu) {
   return matrix_trace(matrix_mul(one_way, matrix_adjoint(other_way))).re;
 }
 
-/* Sums of Re tr over the site's six plaquettes and four links. */
+/* These are the sums of Re tr over a site's six plaquettes and over its four links. */
 struct corner_traces {
   real plaquettes, links;
 };

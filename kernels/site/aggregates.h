@@ -1,8 +1,9 @@
-/* Multigrid's transfers between a fine field of any layout and the coarse one on its blocks:
+/* These kernels move fields between two levels of multigrid. Prolongation is
  *
  *   fine(x, component) = sum_v V(x, component, v) coarse(block(x), chirality(component), v)
  *
- * and the adjoint. The basis V is a 32-bit field like the fine one, with v running fastest. */
+ * and restriction is its adjoint. The fine field may have any layout. The basis V is a 32-bit field
+ * like the fine one, with v running fastest. */
 #ifndef HMCD_KERNELS_SITE_AGGREGATES_H
 #define HMCD_KERNELS_SITE_AGGREGATES_H
 
@@ -11,13 +12,14 @@
 
 enum { MIN_VECTORS = 2, MAX_VECTORS = 32, PROLONGATION_TEAM = 8, RESTRICTION_TEAM = 4 };
 
-/* A fine site. Blocks are numbered as coarse sites, the even ones first. */
+/* A membership ties a fine site to its block. Blocks are numbered as coarse sites, the even ones
+ * first. */
 struct membership {
   alignas(8) int partner; /* its block; or, in a block's list, 1 + the site, with 0 for none */
   int exits;              /* a bit for each direction that leaves the block */
 };
 
-/* How the fine sites of one parity make up the blocks. */
+/* These tables say how the fine sites of one parity make up the blocks. */
 struct aggregates {
   struct membership *of_site;
   struct membership *of_block; /* `slots` for each, in an order that no process grid changes */
@@ -27,14 +29,14 @@ struct aggregates {
   int ls, vectors; /* of the fine field, and of the coarse one */
 };
 
-/* Fills the two lists, which start as zero. One item for each fine site of the parity. */
+/* Fills `of_site` and `of_block`, which start as zero. Each fine site of the parity is one item. */
 struct aggregate_tables_args {
   struct aggregates aggregates;
   struct geometry coarse;
 };
 
-/* Only the first `count` vectors take part. A half of `coarse` without data is zero, or is left
- * out. Prolongation has a team for each fine value, and restriction for each block and vector. */
+/* Only the first `count` vectors take part, and a parity of `coarse` without data counts as zero.
+ * Each fine value has a team. */
 struct prolongation_args {
   struct aggregates aggregates;
   struct view fine, coarse[2], basis;
@@ -42,15 +44,16 @@ struct prolongation_args {
   bool remainder; /* fine -= P coarse */
 };
 
+/* A parity of `coarse` without data is skipped. Each block has a team for each vector. */
 struct restriction_args {
   struct aggregates aggregates;
   struct view fine, coarse[2], basis;
-  int first, count; /* from the vector `first` on */
+  int first, count; /* `count` vectors take part, from `first` on */
   bool add;
 };
 
-/* Makes `fine` one vector of the basis. With `norms`, a restriction of that same vector, it is
- * divided by their roots. One item for each fine value. */
+/* Stores `fine` as one vector of the basis. If `norms` holds that vector's own restriction, each
+ * block is normalised with it. Each fine value is one item. */
 struct basis_store_args {
   struct aggregates aggregates;
   struct view fine, norms[2], basis;

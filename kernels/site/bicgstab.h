@@ -1,5 +1,5 @@
-/* The steps of BiCGStab on W = S + i mu gamma5, with their scalars on the device. One item a site,
- * unless stated. Only x is never in fixed point. */
+/* These are the steps of BiCGStab on W = S + i mu gamma5, whose scalars stay on the device. Each
+ * site is one item, unless stated. In a 16-bit launch x has 32 bits. */
 #ifndef HMCD_KERNELS_SITE_BICGSTAB_H
 #define HMCD_KERNELS_SITE_BICGSTAB_H
 
@@ -12,14 +12,15 @@ struct bicgstab_state {
   double alpha[2], omega[2], beta[2];
 };
 
-/* Each takes the sums of the kernel before it: a square, then Re and Im of a product. */
+/* Each stage takes three sums from the kernel before it: a squared norm, and Re and Im of a
+ * product. */
 enum bicgstab_stage {
-  BICGSTAB_ALPHA, /* of v = W p, with the shadow */
-  BICGSTAB_OMEGA, /* of t = W r, with r */
-  BICGSTAB_BETA,  /* of bicgstab_residual */
+  BICGSTAB_ALPHA, /* the sums are |v|^2 and shadow^+ v, for v = W p */
+  BICGSTAB_OMEGA, /* the sums are |t|^2 and r^+ t, for t = W r */
+  BICGSTAB_BETA,  /* the sums are those of bicgstab_residual */
 };
 
-/* One item. */
+/* Turns the tally into the coefficient of that stage. It has a single item. */
 struct bicgstab_control_args {
   struct bicgstab_state *state;
   struct tally *tally;
@@ -32,7 +33,7 @@ struct bicgstab_half_step_args {
   const struct bicgstab_state *state;
 };
 
-/* x += alpha p + omega r, then r -= omega t. Sums: |r|^2, Re and Im of shadow^+ r. */
+/* x += alpha p + omega r, then r -= omega t. The sums are |r|^2, Re and Im of shadow^+ r. */
 struct bicgstab_residual_args {
   struct view x, r, p, t, shadow;
   const struct bicgstab_state *state;

@@ -1,4 +1,4 @@
-/* The steps of conjugate gradients on S^+ S + shift, with their scalars on the device. */
+/* These are the steps of conjugate gradients on S^+ S + shift, whose scalars stay on the device. */
 #ifndef HMCD_KERNELS_SITE_CG_H
 #define HMCD_KERNELS_SITE_CG_H
 
@@ -17,28 +17,29 @@ struct cg_state {
   struct progress progress;
   double previous_r2, previous_alpha;
   double alpha, beta;
-  double scale; /* of the iterated system over the real one */
+  double scale; /* the iterated system is the real one times this */
   struct spectrum_watch watch;
 };
 
-/* Systems with larger shifts can ride along (hep-lat/9612014), since the residual of each is zeta
- * r. Its direction is kept divided by zeta, which may become very small. */
+/* A multishift solve also solves systems with larger shifts (hep-lat/9612014), since the residual
+ * of each is zeta r. Its direction is stored divided by zeta, which may become very small. */
 struct shift_state {
-  double excess;       /* of its shift over that of the iteration */
+  double excess;       /* its shift minus that of the iterated system */
   double zeta, growth; /* growth is zeta over its previous value */
 };
 
-/* In rising order of their shifts, so that the last one always converges first. */
+/* The shifted systems are in rising order of their shifts, so the last one always converges
+ * first. */
 struct multishift_state {
   int active;
   int all_active_iterations;
-  double threshold; /* a rider is dropped when its |r|^2 has fallen to this */
+  double threshold; /* a system is dropped when its |r|^2 has fallen to this */
   double carry;     /* the previous beta over the previous alpha */
   struct shift_state multishift[MAX_LIST];
   struct coefficient abc[MAX_LIST][3]; /* for list_axpy_bzpcx */
 };
 
-/* The coefficients of an iteration's last step. */
+/* Sets the coefficients with which an iteration updates the shifted systems. */
 INLINE void multishift_aim(struct multishift_state *state, double alpha, double beta) {
   state->carry = beta / alpha;
   for (int i = 0; i < state->active; i++) {
@@ -53,7 +54,8 @@ enum cg_stage {
   CG_AFTER_RESIDUAL, /* the tally holds |r|^2 */
 };
 
-/* Takes the tally's first sum into the state and clears it. One item. */
+/* Moves the tally's first sum into the state, and updates the coefficients. It has a single
+ * item. */
 struct cg_control_args {
   struct cg_state *state;
   struct multishift_state *multishift; /* or NULL */
@@ -61,13 +63,15 @@ struct cg_control_args {
   enum cg_stage stage;
 };
 
-/* The steps that x still lacks: alpha p, and the one before it if `earlier` has data. */
+/* x is updated late, so it still lacks alpha p, and also the step along `earlier` if that has
+ * data. */
 struct cg_steps {
   struct view x, p, earlier;
   const struct cg_state *state;
 };
 
-/* next = r + beta p. Sum: shift |next|^2. Only directions may be in fixed point. One item a site.
+/* next = r + beta p, with the sum shift |next|^2. Only the directions may be in fixed point, and
+ * each site is one item.
  *
  * To move fewer bytes, x takes two steps in every second iteration. There `next` is `earlier`. */
 struct cg_direction_args {
@@ -76,16 +80,17 @@ struct cg_direction_args {
   double shift;
 };
 
-/* The two ends of a reliable update. They take no number from the host, so that all updates are the
- * same work to a GPU. */
+/* The next two kernels begin and end a reliable update. They take no number from the host, so that
+ * one CUDA graph serves all updates. */
 
-/* solution += (x + its steps) / scale in 64 bits, then x = 0. One item a site. */
+/* solution += (x + its steps) / scale in 64 bits, then x = 0. Each site is one item. */
 struct cg_collect_args {
   struct view solution;
   struct cg_steps steps;
 };
 
-/* r = scale residual, from 64 bits; then as cg_direction, but without x. */
+/* Sets r = scale residual from 64 bits, and then does what cg_direction does, but leaves x
+ * alone. */
 struct cg_resume_args {
   struct cg_direction_args direction;
   struct view residual;

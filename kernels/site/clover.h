@@ -1,23 +1,27 @@
-/* The clover term A = 4 + m0 + (csw / 2) sum_{mu < nu} sigma_munu i F_munu, and its inverse. */
+/* These kernels build, invert, apply and differentiate the clover term
+ *
+ *   A = 4 + m0 + (csw / 2) sum_{mu < nu} sigma_munu i F_munu.
+ *
+ * Each site of one parity is one item, unless stated. */
 #ifndef HMCD_KERNELS_SITE_CLOVER_H
 #define HMCD_KERNELS_SITE_CLOVER_H
 
 #include "kernels/kernel.h"
 
-/* tensor = i F_munu, which is Hermitian. One item for each plane of each site. */
+/* tensor = i F_munu, which is Hermitian. There is one item for each plane of each site. */
 struct field_strength_args {
   struct view tensor;
   struct su3_view links;
 };
 
-/* The rest have one item for each site of one parity. */
+/* term = diagonal + (csw / 2) sum sigma_munu tensor_munu */
 struct clover_build_args {
   struct view term, tensor;
   int parity;
   double diagonal, csw;
 };
 
-/* Sum: log |det A|. Maximum: 1 + the global site, over singular sites. */
+/* inverse = A^-1. The sum is log |det A|, and the maximum is 1 + the last singular global site. */
 struct clover_invert_args {
   struct view inverse, term;
   int parity;

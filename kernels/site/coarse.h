@@ -1,5 +1,5 @@
-/* Fields and matrices on a coarse lattice of multigrid, with n colours for each chirality.
- * Matrices are stored in 32 bits. Sites are few, so each has an item for every colour. */
+/* These kernels work on a coarse lattice of multigrid, with n colours for each chirality. Matrices
+ * are stored in 32 bits. Sites are few, so each has an item for every colour. */
 #ifndef HMCD_KERNELS_SITE_COARSE_H
 #define HMCD_KERNELS_SITE_COARSE_H
 
@@ -15,21 +15,21 @@ struct coarse_apply_args {
   int parity, n;
 };
 
-/* One step of Gauss-Jordan elimination; n of them invert a matrix. A block of the operator with its
- * links cut is far from singular, so no pivot is searched for. A group for each column. */
+/* Takes one step of Gauss-Jordan elimination; n steps invert a matrix. A diagonal block of the
+ * operator is far from singular, so no pivot is searched for. Each column is one group. */
 struct coarse_pivot_args {
   struct view out, in;
   int n, pivot;
 };
 
-/* Density exp(-|out|^2). */
+/* Draws a field with the density exp(-|out|^2). */
 struct coarse_noise_args {
   struct view out;
   int parity, n;
   struct noise noise;
 };
 
-/* The component is n chirality + colour. */
+/* Sets a point source at a global site, in the component n chirality + colour. */
 struct coarse_point_args {
   struct view out;
   int parity, n;

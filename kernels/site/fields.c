@@ -32,7 +32,7 @@ INLINE void spinor_combine_site(const struct spinor_combine_args *a, struct work
     w->sum[0] = spinor_dot(out, out);
 }
 
-INLINE void spinor_twist_site(const struct spinor_twist_args *a, struct work *w) {
+INLINE void spinor_add_i_gamma5_site(const struct spinor_add_i_gamma5_args *a, struct work *w) {
   const spinor turned = spinor_times_i_gamma5(spinor_load(a->x, w->item));
   spinor_store(spinor_axpy((real)a->mu, turned, spinor_load(a->out, w->item)), a->out, w->item);
 }
@@ -97,14 +97,14 @@ INLINE void box_copy_spinor(const struct box_copy_args *a, int site, double *arr
 }
 
 INLINE void box_copy_coarse(const struct box_copy_args *a, int site, int colour, double *array) {
-  double *upper = array + 2 * colour, *lower = upper + 2 * a->ls;
+  double *upper = array + 2 * colour, *lower = upper + 2 * a->multiplicity;
   if (a->into_field) {
     pair_store(
         pair_make(c_make((real)upper[0], (real)upper[1]), c_make((real)lower[0], (real)lower[1])),
-        a->field, site * a->ls + colour, 0);
+        a->field, site * a->multiplicity + colour, 0);
     return;
   }
-  const pair value = pair_load(a->field, site * a->ls + colour, 0);
+  const pair value = pair_load(a->field, site * a->multiplicity + colour, 0);
   EACH (chirality, 2) {
     (chirality ? lower : upper)[0] = pair_get(value, chirality).re;
     (chirality ? lower : upper)[1] = pair_get(value, chirality).im;
@@ -129,11 +129,12 @@ INLINE void box_copy_site(const struct box_copy_args *a, struct work *w) {
   const struct point p = box_point(&a->box, w->item);
   const struct site s = site_from(g, p.x[0] - g->origin[0], p.x[1] - g->origin[1],
                                   p.x[2] - g->origin[2], p.x[3] - g->origin[3]);
-  for (int k = 0; k < a->ls && a->contents == BOX_SPINORS && s.parity == a->parity; k++)
-    box_copy_spinor(a, site_index(s) * a->ls + k,
-                    a->array + ((ptrdiff_t)w->item * a->ls + k) * SPINOR_REALS);
-  for (int k = 0; k < a->ls && a->contents == BOX_COARSE && s.parity == a->parity; k++)
-    box_copy_coarse(a, site_index(s), k, a->array + (ptrdiff_t)w->item * a->ls * PAIR_REALS);
+  for (int k = 0; k < a->multiplicity && a->contents == BOX_SPINORS && s.parity == a->parity; k++)
+    box_copy_spinor(a, site_index(s) * a->multiplicity + k,
+                    a->array + ((ptrdiff_t)w->item * a->multiplicity + k) * SPINOR_REALS);
+  for (int k = 0; k < a->multiplicity && a->contents == BOX_COARSE && s.parity == a->parity; k++)
+    box_copy_coarse(a, site_index(s), k,
+                    a->array + (ptrdiff_t)w->item * a->multiplicity * PAIR_REALS);
   for (int part = 0; part < a->field.parts && a->contents == BOX_MATRICES; part++)
     if (!a->some_links || box_has_odd_end(&a->odd_ends, p, part))
       box_copy_matrix(a, bordered_index(g, s), part,

@@ -1,38 +1,38 @@
-/* Kernels that fill, combine and measure fields. They work on one parity, and for a spinor have one
- * item for each site and s. */
+/* These kernels fill, combine and measure fields on one parity. Each site is one item, or in five
+ * dimensions one for each s. */
 #ifndef HMCD_KERNELS_SITE_FIELDS_H
 #define HMCD_KERNELS_SITE_FIELDS_H
 
 #include "kernels/kernel.h"
 #include "kernels/noise.h"
 
-/* Density exp(-|out|^2). */
+/* Draws a spinor with the density exp(-|out|^2). */
 struct spinor_noise_args {
   struct view out;
   int parity, ls;
   struct noise noise;
 };
 
-/* 1 in one component of one global site, 0 elsewhere. */
+/* Sets a point source: 1 in one component of one global site, and 0 elsewhere. */
 struct spinor_point_args {
   struct view out;
   int parity, ls;
   int site[4], component; /* 12 s + 3 spin + colour */
 };
 
-/* out = a x + b y. Sum: |out|^2. */
+/* out = a x + b y. The sum is |out|^2. */
 struct spinor_combine_args {
   struct view out, x, y;
   double a, b;
 };
 
 /* out += i mu gamma5 x */
-struct spinor_twist_args {
+struct spinor_add_i_gamma5_args {
   struct view out, x;
   double mu;
 };
 
-/* A bit for each global time slice. */
+/* The set has a bit for each global time slice. */
 struct slice_set {
   uint32_t bits[MAX_EXTENT / 32];
 };
@@ -47,13 +47,13 @@ struct spinor_mask_args {
 
 enum { ALL_SLICES = -1 };
 
-/* Sums: Re and Im of x^+ y, on one global time slice or on all. */
+/* The sums are Re and Im of x^+ y, on one global time slice or on all. */
 struct spinor_product_args {
   struct view x, y;
   int parity, ls, slice;
 };
 
-/* Density exp(-|z|^2) for each entry. */
+/* Draws each entry z of the matrices on the links or planes with the density exp(-|z|^2). */
 struct matrices_noise_args {
   struct view out;
   int parity;
@@ -64,7 +64,7 @@ struct matrices_noise_args {
   KERNEL(spinor_noise, 0, 0, 4, 4, 0)                                                              \
   KERNEL(spinor_point, 0, 0, 4, 4, 0)                                                              \
   KERNEL(spinor_combine, 1, 0, 4, 4, 0)                                                            \
-  KERNEL(spinor_twist, 0, 0, 4, 0, 0)                                                              \
+  KERNEL(spinor_add_i_gamma5, 0, 0, 4, 0, 0)                                                       \
   KERNEL(spinor_mask, 0, 0, 4, 0, 0)                                                               \
   KERNEL(spinor_product, 2, 0, 4, 4, 0)                                                            \
   KERNEL(matrices_noise, 0, 0, 4, 4, 0)

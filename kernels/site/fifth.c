@@ -56,8 +56,8 @@ INLINE spinor fifth_hop_share(const struct fifth_hop_args *a, const struct work 
 INLINE void fifth_hop_site(const struct fifth_hop_args *a, struct work *w) {
   const int first = site_of_item(&a->hop, w) * w->team.size;
   const spinor hopped = spinor_scale((real)a->factor, row_of_shared(&a->on_hop, &w->team));
-  finish_with(&a->epilogue, add_row(&a->on_local, &w->team, &a->local, first, hopped), a->hop.out,
-              first + w->team.s, w);
+  store_with_epilogue(&a->epilogue, add_row(&a->on_local, &w->team, &a->local, first, hopped),
+                      a->hop.out, first + w->team.s, w);
 }
 
 /* profile_s psi + sum */

@@ -1,5 +1,5 @@
-/* Operators along the fifth dimension, alone and fused with the hop. Each is a real Ls x Ls matrix
- * for each chirality, and they differ only in their entries. */
+/* These kernels apply operators along the fifth dimension, alone or fused with the hop. Each
+ * operator is a real Ls x Ls matrix for each chirality, so they all share this code. */
 #ifndef HMCD_KERNELS_SITE_FIFTH_H
 #define HMCD_KERNELS_SITE_FIFTH_H
 
@@ -13,22 +13,24 @@ struct fifth_entry {
   int column;
 };
 
-/* The entries that are not zero, by chirality: term k of row s is entries[k * Ls + s]. So a block
- * with two diagonals costs two terms, and only its inverse costs Ls. No terms give zero. */
+/* The view lists a matrix's nonzero entries by chirality: term k of row s is entries[k * Ls + s].
+ * So a matrix with two diagonals costs two terms, and only its inverse costs Ls. A view without
+ * terms is the zero matrix. */
 struct fifth_view {
   const struct fifth_entry *entries[2];
   int terms[2];
 };
 
-/* out = local + factor matrix in, where `local` may have no data and `out` may be `in`.
- * One team a site. */
+/* out = local + factor matrix in, where `local` may have no data and `out` may be `in`. Each site
+ * has a team. */
 struct fifth_args {
   struct view out, in, local;
   struct fifth_view matrix;
   double factor;
 };
 
-/* out = on_local local + factor on_hop Hop in, where `out` is neither input. One team a site. */
+/* out = on_local local + factor on_hop Hop in, where `out` is neither input. Each site has a
+ * team. */
 struct fifth_hop_args {
   struct hop_args hop;
   struct view local;
@@ -37,19 +39,19 @@ struct fifth_hop_args {
   struct epilogue epilogue;
 };
 
-/* A weight for each chirality and s. */
+/* A profile has a weight for each chirality and s. */
 struct profile {
   double weight[2][MAX_LS];
 };
 
-/* five_s = profile_s four. One item for each site and s. */
+/* five_s = profile_s four. There is one item for each site and s. */
 struct fifth_spread_args {
   struct view five, four;
   int ls;
   struct profile profile;
 };
 
-/* four += sum_s profile_s five_s. One item a site. */
+/* four += sum_s profile_s five_s. Each site is one item. */
 struct fifth_gather_args {
   struct view four, five;
   int ls;

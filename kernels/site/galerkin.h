@@ -1,18 +1,20 @@
-/* The coarse operator V^+ D V, piece by piece: a piece of D acts on one chirality of all vectors of
- * the basis at once, and each block then sums the products of the basis with that image. */
+/* These kernels build the coarse operator V^+ D V piece by piece. A piece of D acts on one
+ * chirality of all vectors of the basis at once, and each block then sums the products of the basis
+ * with that image. */
 #ifndef HMCD_KERNELS_SITE_GALERKIN_H
 #define HMCD_KERNELS_SITE_GALERKIN_H
 
 #include "kernels/site/aggregates.h"
 #include "kernels/site/coarse.h"
 
-/* A piece below these is the hop in that direction, from the next block. */
+/* The pieces 0 to DIRECTIONS - 1 are the hops that enter a block from each direction. */
 enum {
   PIECE_WITHIN = DIRECTIONS, /* all that stays within a block */
-  PIECE_SHIFT,               /* the operator's derivative by the twisted mass */
+  PIECE_SHIFT,               /* the operator's derivative by the Hasenbusch shift */
 };
 
-/* On the sites of one parity. One item for each value of the image, which is like the basis. */
+/* A piece acts on the sites of one parity. The image has the shape of the basis, and each of its
+ * values is one item. */
 struct piece {
   struct aggregates aggregates;
   struct view image, basis, neighbours; /* the last is the basis on the other parity */
@@ -25,14 +27,14 @@ struct clover_piece_args {
   struct view blocks;
 };
 
-/* `matrix` is the diagonal or the twist. */
+/* `matrix` is the operator's diagonal for PIECE_WITHIN, and the shift's matrix for PIECE_SHIFT. */
 struct coarse_piece_args {
   struct piece piece;
   struct view links, matrix;
 };
 
-/* Columns of one chirality: out(i, j) = V_i^+ image_j, which odd sites add to the even ones'. One
- * item for each block and each tile of GALERKIN_TILE^2 entries. */
+/* Computes out(i, j) = V_i^+ image_j for the columns of one chirality. Odd sites add to what even
+ * ones have left. Each block has an item for each tile of GALERKIN_TILE^2 entries. */
 struct galerkin_products_args {
   struct piece piece;
   struct view out[2];
@@ -41,7 +43,7 @@ struct galerkin_products_args {
 enum { GALERKIN_TILE = 4 };
 
 /* Stores the forward links of an axis, and by gamma5-Hermiticity the backward ones from those of
- * the `neighbours`. One item for each coarse site and row, and a group for each column. */
+ * the `neighbours`. There is one item for each coarse site and row, and a group for each column. */
 struct coarse_links_args {
   struct view links, forward, neighbours;
   int parity, axis, n;

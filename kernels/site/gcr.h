@@ -1,7 +1,7 @@
-/* The scalars of GCR, which stay on the device. All else is block updates and inner products.
+/* These kernels keep the scalars of GCR on the device; lists.h has its vector operations.
  *
  * A step has a new direction z and its image w = K z. It makes w orthogonal to the earlier images,
- * lets z follow, and takes the multiple of both that leaves the least residual r. */
+ * combines z in the same way, and takes the multiple of both that leaves the least residual r. */
 #ifndef HMCD_KERNELS_SITE_GCR_H
 #define HMCD_KERNELS_SITE_GCR_H
 
@@ -13,28 +13,28 @@ enum { MAX_GCR_DEPTH = 32 };
 struct gcr_progress {
   struct progress progress;
   double first_r2;
-  int idle; /* it had halted before this step, which therefore updates nothing */
+  int idle; /* the solve had halted before this step, which therefore updates nothing */
 };
 
 struct gcr_state {
   struct gcr_progress head;
   double inverse_norm2[MAX_GCR_DEPTH]; /* of the images */
-  /* For list_caxpy, from the images onto (r, w) and from the directions onto (x, z). */
+  /* list_caxpy takes these from the images onto (r, w), and from the directions onto (x, z). */
   struct coefficient images[MAX_GCR_DEPTH][2], directions[MAX_GCR_DEPTH][2];
 };
 
-/* Takes the tallies of the products of (earlier images, w, r) with (w, r). One item, whose team has
- * a member for each tally. */
+/* Turns the products of (earlier images, w, r) with (w, r) into coefficients. It has a single item,
+ * whose team has a member for each tally. */
 struct gcr_control_args {
   struct gcr_state *state;
   struct tally *tallies;
-  bool first; /* of a solve, which then ends when |r|^2 has fallen by `drop`, or after `steps` */
+  bool first; /* begins a solve, which ends when |r|^2 has fallen by `drop` or after `steps` */
   double drop;
   int steps;
 };
 
-/* x += alpha z and r -= alpha w in one pass, for a step without earlier ones. One item
- * a value, and a group for each of its pairs. */
+/* x += alpha z and r -= alpha w in one pass, for a step without earlier ones. Each value is one
+ * item, and each of its pairs one group. */
 struct gcr_plain_update_args {
   struct view x, r, z, w;
   const struct gcr_state *state;

@@ -39,7 +39,7 @@ INLINE void hop_plus_clover_site(const struct hop_plus_clover_args *a, struct wo
     out = spinor_axpy((real)a->hasenbusch_shift, spinor_times_i_gamma5(local), out);
   if (a->epilogue.other.data)
     spinor_complex_dot(spinor_load(a->epilogue.other, site), out, &w->sum[1]);
-  finish_with(&a->epilogue, out, a->hop.out, site, w);
+  store_with_epilogue(&a->epilogue, out, a->hop.out, site, w);
 }
 
 DEFINE_KERNELS(HOP_KERNELS)

@@ -1,4 +1,4 @@
-/* The hop onto one site and the epilogue, for every kernel that contains a hop. */
+/* Every kernel that contains a hop computes it, and ends, with these functions. */
 #ifndef HMCD_KERNELS_SITE_HOP_SUM_H
 #define HMCD_KERNELS_SITE_HOP_SUM_H
 
@@ -16,7 +16,7 @@ INLINE struct chunk *face_chunk(void *faces, const struct geometry *g, int direc
   return (struct chunk *)faces + sites * ls + place;
 }
 
-/* That of 1 + sign gamma in a hop from that direction. */
+/* Returns the sign in the projector 1 + sign gamma, for a hop from that direction. */
 INLINE real projector_sign(int direction, bool dagger) {
   return (real)(dagger ? move_along(direction).step : -move_along(direction).step);
 }
@@ -35,20 +35,20 @@ INLINE half_spinor face_load(void *faces, const struct geometry *g, struct site 
   return h;
 }
 
-/* In five dimensions a link serves many threads, so 16 bits would cost more arithmetic than they
- * save bytes. There it comes whole and in 32 bits instead. */
-INLINE matrix hop_link(struct su3_view links, int site, int mu, bool five_dimensions) {
-  if (!five_dimensions || PRECISION != 16)
+/* In five dimensions a link serves many threads, so unpacking 16 bits would cost more than their
+ * bytes save. With `wide_links`, a 16-bit kernel therefore reads whole links in 32 bits. */
+INLINE matrix hop_link(struct su3_view links, int site, int mu, bool wide_links) {
+  if (!wide_links || PRECISION != 16)
     return su3_load(links, site, mu);
   return matrix_load(view_shaped(as_matrices(links), 4, MATRIX_CHUNKS), site, mu);
 }
 
 /* Adds the term of one direction. `h` is from project_for(). */
 INLINE spinor hop_add(const struct hop_args *a, const struct geometry *g, struct site x,
-                      int direction, bool five_dimensions, half_spinor h, spinor sum) {
+                      int direction, bool wide_links, half_spinor h, spinor sum) {
   const struct move move = move_along(direction);
   const int site = bordered_index(g, move.step > 0 ? x : site_move(g, x, move));
-  const matrix u = hop_link(a->links, site, move.axis, five_dimensions);
+  const matrix u = hop_link(a->links, site, move.axis, wide_links);
   const real factor = crosses_time_boundary(g, x, move.axis, move.step) ? 0.5F : -0.5F;
   return spin_expand_add(move.axis, projector_sign(direction, a->dagger), factor,
                          half_transport(u, move.step < 0, h), sum);
@@ -56,7 +56,7 @@ INLINE spinor hop_add(const struct hop_args *a, const struct geometry *g, struct
 
 /* `at_edge` is a constant, so that the other sites have no branch that holds up their loads. */
 INLINE spinor hop_sum(const struct hop_args *a, const struct geometry *g, struct site x, int s,
-                      int ls, bool five_dimensions, bool at_edge) {
+                      int ls, bool wide_links, bool at_edge) {
   spinor sum = spinor_zero();
   EACH (k, DIRECTIONS) {
     const struct site from = site_move(g, x, move_along(k));
@@ -64,25 +64,25 @@ INLINE spinor hop_sum(const struct hop_args *a, const struct geometry *g, struct
         at_edge && is_outside(g, from, k / 2)
             ? face_load(a->faces, g, x, k, s, ls)
             : project_for(k, a->dagger, spinor_load(a->in, site_index(from) * ls + s));
-    sum = hop_add(a, g, x, k, five_dimensions, h, sum);
+    sum = hop_add(a, g, x, k, wide_links, h, sum);
   }
   return sum;
 }
 
-/* For the fifth coordinate s of `ls`. */
+/* Computes the hop onto one site, at the fifth coordinate s of `ls`. */
 INLINE spinor hop_at(const struct hop_args *a, const struct geometry *g, int site, int s, int ls,
-                     bool five_dimensions) {
+                     bool wide_links) {
   const struct site x = site_at(g, a->parity, site);
-  return a->faces ? hop_sum(a, g, x, s, ls, five_dimensions, true)
-                  : hop_sum(a, g, x, s, ls, five_dimensions, false);
+  return a->faces ? hop_sum(a, g, x, s, ls, wide_links, true)
+                  : hop_sum(a, g, x, s, ls, wide_links, false);
 }
 
 INLINE int site_of_item(const struct hop_args *a, const struct work *w) {
   return a->sites ? a->sites[w->item] : w->item;
 }
 
-INLINE void finish_with(const struct epilogue *a, spinor result, struct view out, int index,
-                        struct work *w) {
+INLINE void store_with_epilogue(const struct epilogue *a, spinor result, struct view out, int index,
+                                struct work *w) {
   if (a->residual.data) {
     if (a->shift != 0)
       result = spinor_axpy((real)a->shift, spinor_load(a->p, index), result);

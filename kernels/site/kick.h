@@ -1,5 +1,4 @@
-/* The last step of every force kernel: it kicks the momentum, and tallies the norms of the force.
- */
+/* Every force kernel ends here: it kicks the momentum, and tallies the norms of the force. */
 #ifndef HMCD_KERNELS_SITE_KICK_H
 #define HMCD_KERNELS_SITE_KICK_H
 
@@ -14,7 +13,7 @@ INLINE void kick_by(const struct kick_args *kick, struct work *w, int site, int 
   w->max[0] = algebra_l1_norm(force);
 }
 
-/* With F = TA(U staples). */
+/* Kicks with F = TA(U staples). */
 INLINE void kick_through_link(const struct kick_args *kick, struct work *w, struct su3_view links,
                               struct part link, matrix staples) {
   const struct geometry *g = w->geometry;

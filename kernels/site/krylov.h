@@ -1,17 +1,18 @@
-/* What the states of all iterative solvers begin with. */
+/* The state of every iterative solver on the device begins with its progress. */
 #ifndef HMCD_KERNELS_SITE_KRYLOV_H
 #define HMCD_KERNELS_SITE_KRYLOV_H
 
 #include "kernels/kernel.h"
 
 struct progress {
-  int halt; /* the host must look; until it has, the kernels of the iteration do nothing */
+  int halt; /* set when the host must act; until then an iteration's kernels do nothing */
   int iterations, last_iteration;
   double threshold; /* halt when |r|^2 falls to this */
   double r2;
 };
 
-/* The only place that decides when to stop or to update, and it runs at every iteration. */
+/* Only this function decides when to stop or to make a reliable update. It runs at every iteration,
+ * so the size of a batch changes no bit. */
 INLINE void progress_count(struct progress *progress, double r2) {
   progress->r2 = r2;
   progress->iterations++;

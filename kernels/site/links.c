@@ -7,7 +7,7 @@
 #include "kernels/site/momentum.h"
 #include "kernels/unit.h"
 
-/* Where the item's link lies. */
+/* These are the direction of an item's link, and its site's index in each numbering. */
 struct link_place {
   int mu, bordered, full;
   uint32_t global;

@@ -1,4 +1,4 @@
-/* Kernels that treat each link by itself. One item a link. */
+/* These kernels treat each link by itself, as one item. */
 #ifndef HMCD_KERNELS_SITE_LINKS_H
 #define HMCD_KERNELS_SITE_LINKS_H
 
@@ -25,23 +25,23 @@ struct apply_u_args {
   struct su3_view links;
 };
 
-/* Maximum: |a - b|^2. */
+/* The maximum is |a - b|^2. */
 struct links_distance_args {
   struct view a, b;
 };
 
-/* Maxima: the distance and the code of link_flaw_of(). */
+/* The maxima are the distance and the code of link_flaw_of(). */
 struct links_defect_args {
   struct view links;
   double tolerance;
 };
 
-/* Sums: the four 16-bit pieces of a link's hash, lowest first, which doubles add exactly. */
+/* The sums are the four 16-bit pieces of a link's hash, lowest first, which doubles add exactly. */
 struct links_hash_args {
   struct view links;
 };
 
-/* Sum: Re tr U. */
+/* The sum is Re tr U. */
 struct links_trace_args {
   struct view links;
 };

@@ -4,10 +4,10 @@
 #include "kernels/site/gcr.h"
 #include "kernels/unit.h"
 
-/* Loads that are issued together, to keep the memory busy. */
+/* This many loads are issued together, to keep the memory busy. */
 enum { BATCH = 2 * CHUNK_REALS };
 
-/* One pair of one site. */
+/* A spot names one pair of one site. */
 struct spot {
   struct list_shape shape;
   int site, index;
@@ -64,7 +64,7 @@ INLINE void caxpy_group(const struct list_caxpy_args *a, int first, struct spot 
         if (first + i >= ny)
           break;
         const int from = lower ? first + i : 0, to = upper && first + i < nx ? first + i + 1 : nx;
-        /* A zero in place of a branch, which would make each coefficient wait for the last. */
+        /* Unused coefficients are zero, since a branch would make each load wait for the last. */
         EACH (k, BATCH) {
           const bool used = j + k >= from && j + k < to;
           sums[i] = pair_fma(used ? coefficient_at(a->a, (j + k) * ny + first + i) : c_make(0, 0),
@@ -140,7 +140,8 @@ INLINE void list_dot_site(const struct list_dot_args *a, struct work *w) {
 
 DEFINE_KERNELS(LISTS_KERNELS)
 
-/* The products, then what the first member may overwrite. */
+/* Each member shares its products, and the parts of the state that gcr_control_site()
+ * overwrites. */
 INLINE spinor gcr_control_share(const struct gcr_control_args *a, const struct work *w) {
   const int j = w->team.s;
   real sums[MAX_SUMS];

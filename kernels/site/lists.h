@@ -1,5 +1,5 @@
-/* Updates and inner products over lists of fields of one shape, each in one pass over memory.
- * One item for each local site of the fields.
+/* These kernels update lists of fields of one shape and take their inner products, each in one pass
+ * over memory. Each local site of the fields is one item.
  *
  * A thread holds only a few fields' numbers at once. Longer lists are cut into groups, which work
  * on the same sites at the same time and so share their inputs through the cache. */
@@ -23,7 +23,7 @@ struct view_list {
   int count;
 };
 
-/* In both precisions, since a GPU converts more slowly than it loads. */
+/* A coefficient is stored in both precisions, since a GPU converts more slowly than it loads. */
 struct coefficient {
   alignas(16) double in_64[2];
   alignas(8) float in_32[2];
@@ -52,7 +52,8 @@ struct list_axpy_bzpcx_args {
   const int *count; /* on the device, or NULL; only so many of y and w take part */
 };
 
-/* Sums: Re and Im of x_j^+ y_i. A group has one j and DOT_GROUP values of i, which runs faster. */
+/* The sums are Re and Im of x_j^+ y_i. A group has one j and DOT_GROUP values of i, which runs
+ * faster. */
 struct list_dot_args {
   struct list_shape shape;
   struct view_list x, y;

@@ -176,7 +176,7 @@ INLINE void stout_weights_site(const struct stout_weights_args *a, struct work *
   matrix_store(matrix_mul(weight, su3_load(a->links, site, mu)), a->tangents, site, mu);
 }
 
-/* As link_from(), for matrices that are not unitary. */
+/* Does what link_from() does, for matrices that are not in SU(3). */
 INLINE matrix tangent_from(struct view tangents, const struct geometry *g, struct site s,
                            struct move move) {
   if (move.step > 0)

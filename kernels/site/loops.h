@@ -1,24 +1,24 @@
-/* Kernels on closed loops of links: the gauge action and its force, the Polyakov loop, and the
- * observables of the Wilson flow. */
+/* These kernels multiply links around closed loops: for the gauge action and its force, the
+ * Polyakov loop, and the observables of the Wilson flow. */
 #ifndef HMCD_KERNELS_SITE_LOOPS_H
 #define HMCD_KERNELS_SITE_LOOPS_H
 
 #include "kernels/site/momentum.h"
 
-/* Sums of 1 - Re tr / 3: over spatial plaquettes, temporal ones and, if asked, rectangles.
- * One item a link, which takes the loops that begin with it. */
+/* The sums are of 1 - Re tr / 3 over spatial plaquettes, temporal ones and, if asked, rectangles.
+ * Each link is one item, and takes the loops that begin with it. */
 struct loop_sums_args {
   struct su3_view links;
   bool rectangles;
 };
 
-/* Sums of Re tr over the plaquettes and over the links, of links rounded to 32 bits. One item a
- * site. */
+/* The sums are of Re tr over the plaquettes and over the links, with every number rounded to 32
+ * bits. Each site is one item. */
 struct rounded_traces_args {
   struct view links;
 };
 
-/* Kicks with F = TA(U (weighted sum of staples)). One item a link. */
+/* Kicks with F = TA(U (weighted sum of staples)). Each link is one item. */
 struct plaquette_force_args {
   struct su3_view links;
   double weight;
@@ -32,14 +32,14 @@ struct rectangle_force_args {
 };
 
 /* Continues the product of time links that the rank below left in the border of `partial`, and
- * leaves its own in the last local slice. Sums: Re and Im of the trace, on the last global slice.
- * One item a spatial site. */
+ * leaves its own in the last local slice. The sums are Re and Im of the trace, on the last global
+ * slice. Each spatial site is one item. */
 struct polyakov_args {
   struct view links, partial;
 };
 
-/* Sums: -tr F_munu F_munu over mu < nu, and -tr(F_01 F_23 - F_02 F_13 + F_03 F_12).
- * Three items a site, each for a plane and its dual. */
+/* With the clover field strength F, the sums are -tr F_munu F_munu over mu < nu, and -tr(F_01 F_23
+ * - F_02 F_13 + F_03 F_12). A site has three items, each for a plane and its dual. */
 struct flow_sums_args {
   struct view links;
   bool traceless;

@@ -1,27 +1,27 @@
-/* Kernels on momenta, and the last step of every force. One item a link, unless stated. */
+/* These kernels draw, measure and kick the momenta. Each link is one item, unless stated. */
 #ifndef HMCD_KERNELS_SITE_MOMENTUM_H
 #define HMCD_KERNELS_SITE_MOMENTUM_H
 
 #include "kernels/kernel.h"
 #include "kernels/noise.h"
 
-/* Density exp(-tr P^+ P / 2). */
+/* Draws momenta with the density exp(-tr P^+ P / 2). */
 struct momentum_noise_args {
   struct view momentum;
   struct noise noise;
 };
 
-/* Sum: tr P^+ P / 2 - 4 for each link. One item a site. */
+/* The sum is tr P^+ P / 2 - 4 for each link. Each site is one item. */
 struct momentum_action_args {
   struct view momentum;
 };
 
-/* Sum: tr a^+ b. Maximum: |a - b|^2. */
+/* The sum is tr a^+ b. The maximum is |a - b|^2. */
 struct momentum_compare_args {
   struct view a, b;
 };
 
-/* Maximum: 4 site + mu, over the links whose Frobenius norm is at least `norm`. */
+/* The maximum is 4 site + mu, over the links whose Frobenius norm is at least `norm`. */
 struct momentum_find_args {
   struct view momentum;
   double norm;
@@ -32,8 +32,8 @@ struct momentum_expand_args {
   struct view matrices, momentum;
 };
 
-/* How a force kernel ends: P += dt F.
- * Sum: tr F^+ F. Maxima: the L1 norm of F, and tr F^+ F. */
+/* Every force kernel ends with the kick P += dt F. Its sum is tr F^+ F, and its maxima are the L1
+ * norm of F and tr F^+ F. */
 struct kick_args {
   struct view momentum;
   double dt;

@@ -26,10 +26,10 @@ INLINE void aggregate_tables_site(const struct aggregate_tables_args *a, struct 
   t->of_block[number * t->slots + position / 2] = of_block;
 }
 
-/* A block's place in a coarse field of both parities. */
+/* This is where a block's values lie in a coarse field of both parities. */
 struct coarse_place {
   struct view half;
-  int first; /* of its values */
+  int first; /* the index of its first value */
 };
 
 INLINE struct coarse_place place_of_block(const struct aggregates *t, const struct view halves[2],
@@ -136,12 +136,12 @@ INLINE void basis_store_site(const struct basis_store_args *a, struct work *w) {
 
 DEFINE_KERNELS(AGGREGATES_KERNELS)
 
-/* In a field of links. */
+/* Returns the index of a row in a field of coarse links. */
 INLINE int link_row(int row, int direction) {
   return row * DIRECTIONS + direction;
 }
 
-/* A row times the colours first, first + step, ... of one site of a field. */
+/* Multiplies a row by the colours first, first + step, ... of one site of a field. */
 INLINE pair row_product(struct view matrices, int row, struct view field, int site, int n,
                         int first, int step) {
   pair sums[2] = {pair_zero(), pair_zero()};
@@ -216,7 +216,7 @@ INLINE void coarse_point_site(const struct coarse_point_args *a, struct work *w)
 
 DEFINE_KERNELS(COARSE_KERNELS)
 
-/* A bit for each hop of the piece at a site with those exits. */
+/* Returns a bit for each hop that belongs to the piece, at a site with those exits. */
 INLINE int piece_hops(int which, int exits) {
   return which == PIECE_WITHIN ? ~exits : which == PIECE_SHIFT ? 0 : exits & 1 << which;
 }
@@ -241,8 +241,13 @@ INLINE void clover_piece_site(const struct clover_piece_args *a, struct work *w)
   const int exits = p->aggregates.of_site[site].exits;
   if (!piece_touches(p->which, exits))
     return;
-  const struct hop_args hop = {p->image, p->neighbours, a->links, p->aggregates.parity,
-                               false,    NULL,          NULL};
+  const struct hop_args hop = {.out = p->image,
+                               .in = p->neighbours,
+                               .links = a->links,
+                               .parity = p->aggregates.parity,
+                               .dagger = false,
+                               .sites = NULL,
+                               .faces = NULL};
   const struct site x = site_at(w->geometry, hop.parity, site);
   spinor sum = spinor_zero();
   EACH (k, DIRECTIONS)

@@ -1,4 +1,4 @@
-/* Kernels that move fields between precisions. One item for each stored site, unless stated. */
+/* These kernels convert fields between precisions. Each stored site is one item, unless stated. */
 #ifndef HMCD_KERNELS_SITE_NARROW_H
 #define HMCD_KERNELS_SITE_NARROW_H
 
@@ -12,14 +12,14 @@ struct narrow_args {
 
 enum fixed_contents { FIXED_SPINOR, FIXED_BLOCKS, FIXED_LINKS };
 
-/* The same into 16 bits. */
+/* out = factor in, from 64 bits into 16. */
 struct fixed_point_args {
   struct narrow_args narrow;
   enum fixed_contents contents;
   struct su3_view links; /* the input for FIXED_LINKS, of which only two rows are kept */
 };
 
-/* sum += factor in, from the launch's precision into 64 bits. One item a site. */
+/* sum += factor in, from the launch's precision into 64 bits. Each site is one item. */
 struct widen_add_args {
   struct view sum, in;
   double factor;

@@ -1,11 +1,11 @@
-/* The forces of the hopping term and of the clover term. Each link is one item, which gathers all
- * contributions to its force. */
+/* These kernels give the forces of the hopping term and of the clover term. Each link is one item,
+ * which gathers all contributions to its force. */
 #ifndef HMCD_KERNELS_SITE_QUARK_FORCE_H
 #define HMCD_KERNELS_SITE_QUARK_FORCE_H
 
 #include "kernels/site/momentum.h"
 
-/* Of -2 Re y^+ Hop x, by parity. */
+/* These are x and y in -2 Re y^+ Hop x, by parity. */
 struct hop_sides {
   struct view x[2], y[2];
 };
@@ -18,8 +18,8 @@ struct hop_force_args {
   struct kick_args kick;
 };
 
-/* Keeps what such a force has for staples, so that several can share one kick. With
- * `add` it adds that to what is there. */
+/* Stores the staples of that force in four dimensions, so that several forces can share one kick.
+ * With `add` it adds them to those that are there. */
 struct hop_outer_args {
   struct view staples;
   struct hop_sides sides;

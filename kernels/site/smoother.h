@@ -1,4 +1,5 @@
-/* The minimal-residual iteration on spinors, with its scalars on the device. */
+/* These are the steps of the minimal-residual iteration on spinors, whose scalars stay on the
+ * device. */
 #ifndef HMCD_KERNELS_SITE_SMOOTHER_H
 #define HMCD_KERNELS_SITE_SMOOTHER_H
 
@@ -6,19 +7,19 @@
 
 struct smoother_state {
   int halt;
-  double threshold; /* of |w|^2 */
+  double threshold; /* halt when |w|^2 has fallen to this */
   double alpha[2];
 };
 
-/* Takes the sums |w|^2, Re and Im of r^+ w, where w = K r. One item. */
+/* Takes the sums |w|^2, Re and Im of r^+ w, where w = K r. It has a single item. */
 struct smoother_control_args {
   struct smoother_state *state;
   struct tally *tally;
-  double drop; /* of |w|^2 from the first step on, at which it halts */
+  double drop; /* halt when |w|^2 has fallen by this factor since the first step */
 };
 
-/* x += alpha r and r -= alpha w, unless w has no data. Then `input` = r, if that has data. Only
- * those two may be in fixed point. One item a site. */
+/* x += alpha r and r -= alpha w, unless w has no data. Then `input` = r, if that has data. Only w
+ * and `input` may be in fixed point. Each site is one item. */
 struct smoother_update_args {
   struct view x, r, w, input;
   const struct smoother_state *state;

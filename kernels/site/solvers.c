@@ -23,7 +23,7 @@ INLINE void narrow_site(const struct narrow_args *a, struct work *w) {
     }
 }
 
-/* The first `count` pairs of a part of a 64-bit field, times a factor. */
+/* Loads the first `count` pairs of a part of a 64-bit field, times a factor. */
 INLINE void narrowed_pairs(pair *pairs, int count, struct view in, double factor, int site,
                            int part) {
   EACH (i, count) {
@@ -38,7 +38,7 @@ INLINE void narrowed_pairs(pair *pairs, int count, struct view in, double factor
 }
 
 #if PRECISION == 16
-/* An entry of 1 lies one step too high. */
+/* An entry of exactly 1 would lie one step beyond the largest code. */
 INLINE cplx within_link_range(cplx z) {
   const real most = LARGEST_COUNT * LINK_STEP;
   return c_make(z.re > most ? most : z.re, z.im > most ? most : z.im);
@@ -117,7 +117,7 @@ INLINE void multishift_advance(struct multishift_state *state, const struct cg_s
   multishift_aim(state, cg->alpha, cg->beta);
 }
 
-/* A beta of 0 begins another T. */
+/* Adds a row to the Lanczos matrix T. A beta of 0 is a restart, which begins a new T. */
 INLINE void watch_advance(struct cg_state *cg) {
   const double carry = cg->beta == 0 ? 0 : cg->beta / cg->previous_alpha;
   EACH (end, 2) {
@@ -206,7 +206,7 @@ INLINE void bicgstab_control_site(const struct bicgstab_control_args *a, struct 
     c_put(state->beta, 0, beta);
     c_put(state->rho, 0, product);
     progress_count(&state->progress, sums[0]);
-    /* A breakdown, seen before it spoils x. */
+    /* Halt at a breakdown, before it spoils x. */
     state->progress.halt |= !(c_norm2(beta) > 0 && isfinite(c_norm2(beta)));
   }
 }

@@ -1,5 +1,5 @@
-/* One step of stout smearing, U' = exp(Q) U with Q = -rho TA(U staples), and its chain rule.
- * One item a link. */
+/* These kernels take one step of stout smearing, U' = exp(Q) U with Q = -rho TA(U staples), and
+ * apply its chain rule. Each link is one item. */
 #ifndef HMCD_KERNELS_SITE_STOUT_H
 #define HMCD_KERNELS_SITE_STOUT_H
 

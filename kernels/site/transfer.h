@@ -1,12 +1,12 @@
-/* Kernels that move numbers: into halo messages and into files. */
+/* These kernels copy numbers between fields and the buffers of halo messages or files. */
 #ifndef HMCD_KERNELS_SITE_TRANSFER_H
 #define HMCD_KERNELS_SITE_TRANSFER_H
 
 #include "kernels/box.h"
 #include "kernels/kernel.h"
 
-/* Copies listed sites of a field of any precision into two messages, or back. One item for each
- * site and s of the first message, then of the second. */
+/* Copies listed sites of a field of any precision into two messages, or back. There is one item for
+ * each site and s of the first message, then of the second. */
 struct halo_copy_args {
   struct view field;
   void *message[2];
@@ -21,11 +21,12 @@ enum box_contents {
   BOX_MATRICES, /* [site][part][row][column][re, im] */
 };
 
-/* Copies a box of a field into an array of doubles, or back. One item for each site of the box. */
+/* Copies a box of a field into an array of doubles, or back. There is one item for each site of the
+ * box. */
 struct box_copy_args {
   struct view field;
   enum box_contents contents;
-  int parity, ls; /* of all but matrices; the array's other sites are left alone */
+  int parity, multiplicity; /* for spinors and coarse fields; the other parity is left alone */
   struct box box;
   double *array;
   bool into_field;

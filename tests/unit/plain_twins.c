@@ -1,4 +1,4 @@
-/* Compiled once for each PRECISION, and as if the processor had no vector unit. */
+/* This file is compiled once for each PRECISION, as if the processor had no vector unit. */
 #include "plain_twins.h"
 #include "kernels/unit.h"
 

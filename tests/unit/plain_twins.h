@@ -1,4 +1,4 @@
-/* Site functions in plain C on one thread: no vector types, no clones for AVX-512. */
+/* The twins run site functions in plain C on one thread, without vector types or AVX-512 clones. */
 #ifndef HMCD_TESTS_PLAIN_TWINS_H
 #define HMCD_TESTS_PLAIN_TWINS_H
 

@@ -1,4 +1,4 @@
-/* Reading the entries of values.json, and comparing with them. */
+/* These functions read the entries of values.json, and compare results with them. */
 #ifndef HMCD_TESTS_REFERENCE_H
 #define HMCD_TESTS_REFERENCE_H
 
@@ -6,7 +6,7 @@
 
 enum { MAX_VALUES = 32 };
 
-/* Of the solves. */
+/* Every solve runs to this relative residual. */
 static const double TOLERANCE = 1e-13;
 
 struct values {
@@ -22,21 +22,22 @@ void read_site(const cJSON *params, const char *key, int site[4]);
 struct values scalar(double value);
 struct values matrix_at(const struct field *field, const cJSON *params);
 
-/* From a momentum that was zero before it was kicked with dt = 1, on the smeared links. */
+/* Gives the quantity of a force that has kicked the rig's zero momentum with dt = 1. It first pulls
+ * that force back from the smeared links. */
 struct values force_value(struct rig *rig, const char *quantity, const cJSON *params);
 
-/* A map on the even half of a spinor, or on both. */
+/* A linear map acts on the even half of a spinor, or on both halves. */
 typedef void linear_map(struct rig *rig, struct field out[2], struct field in[2]);
 
-/* Its matrix by columns, for free(). */
+/* Returns the matrix of a map, by columns. The caller frees it. */
 double complex *dense_matrix(struct rig *rig, linear_map *map, struct field out[2],
                              struct field in[2], int halves, int *rows);
 
-/* Its log |det|. */
+/* Returns log |det| of a map. */
 double dense_logdet(struct rig *rig, linear_map *map, struct field out[2], struct field in[2],
                     int halves);
 
-/* The `count` entries in scope, for cJSON_Delete(). */
+/* Returns the entries in scope, which must be `count` in number, for cJSON_Delete() to free. */
 cJSON *read_entries(bool (*in_scope)(const cJSON *entry), int count);
 
 void assert_matches(const cJSON *entry, struct values result);

@@ -21,7 +21,6 @@ struct path data_path(const char *name) {
   return path;
 }
 
-/* The start of a reference file, as a string. */
 cJSON *read_json(const char *name) {
   static char text[1 << 17];
   FILE *file = fopen(data_path(name).text, "rb");
@@ -132,8 +131,11 @@ static void download_site(const struct field *field, struct site s, union site_b
                     : field->kind == FIELD_SPINOR ? site_index(s)
                                                   : bordered_index(g, s);
   char *memory = device_allocate(sizeof *site + sizeof index);
-  struct halo_copy_args copy = {
-      field_read(field), {memory}, {(int *)(memory + sizeof *site)}, 1, LS_4D, false};
+  struct halo_copy_args copy = {.field = field_read(field),
+                                .message = {memory},
+                                .sites = {(int *)(memory + sizeof *site)},
+                                .values = 1,
+                                .ls = 1};
   device_upload(memory + sizeof *site, &index, sizeof index);
   kernel_halo_copy((struct launch){.geometry = g, .items = 1}, &copy);
   device_download(site, memory, sizeof *site);
@@ -256,6 +258,7 @@ int main(int argc, char **argv) {
     fprintf(stderr, "%s: %s\n", argv[0], argc != 1 ? "takes no arguments" : test_error.message);
     return EXIT_FAILURE;
   }
+  grid_loop_back(getenv("HMCD_TEST_SELF_HALOS") ? 4 : 0);
   Suite *suite = suite_create(argv[0]);
   TCase *cases = tcase_create("all");
   test_cases(cases);

@@ -1,8 +1,9 @@
-/* What the unit tests share. Each file defines test_cases(); main() is in support.c.
+/* The unit tests share these fixtures. Each file defines test_cases(), and support.c has main().
  *
  * A test runs on every rank without forking, and asserts only on values that all ranks agree on.
- * The environment chooses: HMCD_TEST_BACKEND (cpu or cuda), HMCD_TEST_GRID (X,Y,Z,T, for lattices
- * that it divides) and HMCD_TEST_DATA (the reference files). */
+ * The environment chooses HMCD_TEST_BACKEND (cpu or cuda), HMCD_TEST_GRID (X,Y,Z,T, for lattices
+ * that it divides), HMCD_TEST_SELF_HALOS (if set, a rank sends halos to itself along every axis
+ * that is not split) and HMCD_TEST_DATA (the folder of the reference files). */
 #ifndef HMCD_TESTS_SUPPORT_H
 #define HMCD_TESTS_SUPPORT_H
 
@@ -33,13 +34,13 @@ struct path {
 };
 struct path data_path(const char *name);
 
-/* A reference file, for cJSON_Delete(). */
+/* Parses a reference file. The caller frees the result with cJSON_Delete(). */
 cJSON *read_json(const char *name);
 
 void test_grid(const int lattice[4], int grid[4]);
 
-/* One quark on one gauge field, with spare fields of every kind. A Moebius quark's operators are
- * those of the workspace. */
+/* A rig is one quark on one gauge field, with spare fields of every kind. A Moebius quark's
+ * operators are those of the workspace. */
 struct rig {
   struct arena arena;
   struct lattice lattice;
@@ -54,33 +55,33 @@ struct quark_params clover_quark(double mass, double csw);
 struct quark_params mobius_quark(const char *name, int flavours, double mass,
                                  struct mobius_params mobius);
 
-/* With hot links. */
+/* Makes a rig with hot links. */
 struct rig *rig_create(const int lattice[4], struct quark_params quark);
 
-/* With the links of a reference file. */
+/* Makes a rig with the links of a reference file. */
 struct rig *rig_from_file(const char *name, struct quark_params quark);
 
-/* A clover quark with noise as its source, on that file or on small.3x3.nersc. */
+/* These make a clover quark with noise as its source, on that file or on small.3x3.nersc. */
 struct rig *sourced_rig_on(const char *name, double mass);
 struct rig *sourced_rig(double mass);
 
-/* Of (S^+ S + shift) x = source. Overwrites the workspace's y. */
+/* Returns the relative residual of (S^+ S + shift) x = source. It overwrites the workspace's y. */
 double shifted_residual(struct rig *rig, double shift, struct field *x);
 
 void rig_destroy(struct rig *rig);
 
-/* Collective: part `part` of a field at a global site, as complex numbers. */
+/* Gives one part of a field at a global site, as complex numbers. It is collective. */
 void site_values(const struct field *field, const int site[4], int part, double complex *values,
                  int count);
 
-/* Collective: a momentum as a 3x3 matrix. */
+/* Gives the momentum of one link as a 3x3 matrix. It is collective. */
 void momentum_matrix(const struct field *momentum, const int site[4], int mu, double complex m[9]);
 
-/* 4^4, hot, Wilson gauge action; one level of omf2 with all terms. */
+/* These ensembles start hot on 4^4, with the Wilson gauge action and one level of omf2. */
 struct ensemble quenched_ensemble(void);
 struct ensemble two_flavour_ensemble(void);
 
-/* For all terms, the gauge term last. */
+/* Puts all terms on one level, with the gauge term last. */
 void use_one_level(struct ensemble *ensemble, enum integrator integrator, int steps);
 
 /* The gauge term goes on a new innermost level. */
@@ -90,11 +91,11 @@ void start_from_file(struct ensemble *ensemble, const char *name, const int latt
 
 struct chain *started_chain(const struct ensemble *ensemble);
 
-/* Of the first trajectory. */
+/* These three examine the first trajectory of an ensemble. */
 struct check_report checked(const struct ensemble *ensemble);
 void assert_reversible(const struct ensemble *ensemble);
 double dh_of(const struct ensemble *ensemble);
 
-extern const int SMALL_LATTICE[4]; /* of the reference files small.* */
+extern const int SMALL_LATTICE[4]; /* that of the reference files small.* */
 
 #endif

@@ -1,4 +1,4 @@
-/* The clover operator's parts, against dense algebra on the host. */
+/* The parts of the clover operator agree with dense algebra on the host. */
 #include "support.h"
 
 #include "core/fields/spinor.h"
@@ -22,7 +22,7 @@ static double complex sigma(int mu, int nu, int row, int column) {
   return I / 2 * commutator;
 }
 
-/* A is the part of D that stays on the site. */
+/* Reads the clover term A off D, as the part that stays on the site, and inverts it. */
 static void dense_inverse(struct rig *rig, const int site[4], int parity,
                           double complex inverse[12][12]) {
   struct dirac *dirac = &rig->clover.dirac;

@@ -1,5 +1,4 @@
-/* The ways that halos travel change no bit, and the start-up test finds an MPI that garbles them.
- */
+/* No transport of halos changes a bit, and the start-up test finds an MPI that garbles them. */
 #include "support.h"
 
 #include "comm/comm.h"
@@ -11,8 +10,8 @@
 
 static enum { SOUND, FAULTY_ON_DEVICE, FAULTY } library;
 
-/* Takes the library's place, through MPI's profiling interface. The faulty one leaves the end of
- * long messages from rank 0 behind. */
+/* This replaces the library's MPI_Isend through the profiling interface. When faulty, it drops the
+ * last element of long messages from rank 0. */
 // NOLINTNEXTLINE(readability-*)
 int MPI_Isend(const void *data, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm,
               MPI_Request *request) {
@@ -54,7 +53,7 @@ static uint64_t checksum_after_a_trajectory(const struct ensemble *ensemble) {
   return checksum;
 }
 
-/* Some sites are inner ones along every axis, and so do not wait for a halo. */
+/* The lattice is large enough to have interior sites, which do not wait for a halo. */
 START_TEST(neither_the_path_nor_halos_to_itself_change_a_bit) {
   struct ensemble ensemble = two_flavour_ensemble();
   start_from_file(&ensemble, "small.3x3.nersc", SMALL_LATTICE);

@@ -1,4 +1,4 @@
-/* The kernels on links and momenta, against plain matrix arithmetic on the host. */
+/* The kernels on links and momenta agree with plain matrix arithmetic on the host. */
 #include "support.h"
 
 #include "core/gauge/links.h"

@@ -88,7 +88,7 @@ START_TEST(momenta_have_unit_variance_in_every_direction) {
     site_of(link / 4, site);
     double complex m[9];
     momentum_matrix(&rig->momentum, site, link % 4, m);
-    /* Components in an orthonormal basis of the algebra, times sqrt(2). */
+    /* These are the components in an orthonormal basis of the algebra, times sqrt(2). */
     const double p[8] = {2 * creal(m[1]),    2 * cimag(m[1]),
                          2 * creal(m[2]),    2 * cimag(m[2]),
                          2 * creal(m[5]),    2 * cimag(m[5]),

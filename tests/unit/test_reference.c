@@ -1,5 +1,5 @@
-/* Every value of values.json that needs only NERSC files, gauge actions, smearing and
- * clover quarks. */
+/* hmcd reproduces every value of values.json that needs only NERSC files, gauge actions, smearing
+ * and clover quarks. */
 #include "reference.h"
 
 #include "core/fields/spinor.h"
@@ -38,7 +38,8 @@ static struct values gauge_value(struct rig *rig, const char *quantity, const cJ
   ck_abort_msg("unknown quantity %s", quantity);
 }
 
-/* y = (D^+)^-1 eta and x = D^-1 y for the twelve point sources. Returns the action. */
+/* Solves y = (D^+)^-1 eta and x = D^-1 y for the twelve point sources, and kicks the rig's momentum
+ * with their force. Returns the action. */
 static double two_flavours(struct rig *rig, const cJSON *params) {
   struct dirac *dirac = &rig->clover.dirac;
   struct quark_workspace *w = &rig->work;

@@ -1,13 +1,13 @@
-/* Every Moebius and EOFA value of values.json. */
+/* hmcd reproduces every Moebius and EOFA value of values.json. */
 #include "reference.h"
 
 #include "core/fields/spinor.h"
-#include "core/terms/eofa.h"
 #include "core/measure/quark.h"
+#include "core/terms/eofa.h"
 
 enum { EXPECTED_ENTRIES = 33 };
 
-/* Of the entry in hand. */
+/* This is the term of the current entry. A linear_map has no argument that could carry it. */
 static struct eofa eofa;
 
 static void apply_m(struct rig *rig, struct field out[2], struct field in[2]) {
@@ -29,7 +29,7 @@ static double mobius_logdet(struct rig *rig, double mass) {
          dense_logdet(rig, apply_schur, rig->work.x, rig->work.y, 1);
 }
 
-/* The sum over the point sources. The forces go into the rig's momentum. */
+/* Sums a quantity over the twelve point sources. Forces go into the rig's momentum. */
 static double over_sources(struct rig *rig, const char *quantity, const cJSON *params) {
   struct field *eta = rig->source, *phi = rig->work.four;
   int site[4];

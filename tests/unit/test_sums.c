@@ -14,7 +14,7 @@ static double sum_of(const double *terms, int count) {
   return sum_value(sum);
 }
 
-/* Either sign, with an exponent up to `spread` from 0. */
+/* Returns a random number of either sign, with a binary exponent between -spread and spread. */
 static double wild_number(int index, int spread) {
   const double size = noise_uniform(noise_for(1, index, NOISE_USER, 0, 0)) - 0.5;
   const double scale = 2 * noise_uniform(noise_for(2, index, NOISE_USER, 0, 0)) - 1;

@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-/* The field is zero afterwards. */
+/* Returns a copy of the field's bytes, which must not all be zero, and then zeroes the field. */
 static void *take_bytes(struct field *field) {
   void *bytes = host_allocate(field->storage.bytes, &test_error);
   memcpy(bytes, field->storage.data, field->storage.bytes);
@@ -30,10 +30,10 @@ START_TEST(the_hop_and_the_clover_term) {
   field_narrow(&v->p, &rig->source[EVEN], 1);
   field_narrow(&clover->odd[precision], &rig->source[ODD], 1);
   const struct hop_plus_clover_args args = {
-      {field_write(&v->sp), field_read(&clover->odd[precision]),
-       hopping_links(&clover->hopping, precision), EVEN, .dagger = _i % 2},
-      clover_term(clover, precision, EVEN),
-      field_read(&v->p),
+      .hop = {field_write(&v->sp), field_read(&clover->odd[precision]),
+              hopping_links(&clover->hopping, precision), EVEN, .dagger = _i % 2},
+      .blocks = clover_term(clover, precision, EVEN),
+      .local = field_read(&v->p),
       .factor = -0.7,
       .hasenbusch_shift = 0.3};
   field_zero(&v->sp);
