@@ -38,10 +38,6 @@ void deadline_note_checkpoint(struct deadline *deadline, struct stopwatch watch)
   deadline->slowest_checkpoint = fmax(deadline->slowest_checkpoint, seconds);
 }
 
-void deadline_expect_trajectory(struct deadline *deadline, double seconds) {
-  deadline->expected = seconds;
-}
-
 double deadline_trajectory_seconds(struct deadline *deadline) {
   double sum = 0;
   for (int i = 0; i < RECENT_TRAJECTORIES; i++)

@@ -38,9 +38,6 @@ double deadline_note_trajectory(struct deadline *deadline, double seconds);
 /* Takes the time of a checkpoint that has just been written or read. */
 void deadline_note_checkpoint(struct deadline *deadline, struct stopwatch watch);
 
-/* Sets the time to expect until a trajectory has been timed in this process. */
-void deadline_expect_trajectory(struct deadline *deadline, double seconds);
-
 /* Gives the mean time of the recent trajectories, or NaN. */
 double deadline_trajectory_seconds(struct deadline *deadline);
 

@@ -5,7 +5,6 @@
 #include "daemon/log.h"
 #include "daemon/run/checkpoint.h"
 #include "daemon/run/describe.h"
-#include "daemon/run/start_defaults.h"
 #include "daemon/run/start_file.h"
 #include "daemon/slurm.h"
 #include "daemon/stop.h"

@@ -6,7 +6,10 @@
 #include <stdatomic.h>
 
 /* A signal handler has no context, so the process has one set of flags. */
-static struct { atomic_int early, urgent, requested; } flags;
+static struct {
+  atomic_int early, urgent; /* set by signals and the time limit */
+  atomic_int requested;
+} flags;
 
 static void on_signal(int number) {
   flags.early = true;

@@ -3,7 +3,6 @@
 #include "base/heartbeat.h"
 #include "core/gauge/observables.h"
 #include "daemon/jobs/job.h"
-#include "daemon/jobs/replay_steps.h"
 #include "daemon/jobs/trace.h"
 #include "daemon/log.h"
 #include "daemon/run/faults.h"
@@ -190,6 +189,41 @@ static enum status go_back(const struct job *job, int trajectory, bool *vouched)
                       start_file_load(job->chain, job->ensemble, job->run->options,
                                       &(struct gauge_file_info){0}, job->error),
                       "start");
+}
+
+static enum status take_step(struct chain *chain, const struct md_step *step, struct field *force,
+                             struct trace *trace, struct error *error) {
+  switch (step->method) {
+  case METHOD_MD_KICK:
+    return chain_kick(chain, step->dt, step->terms, error);
+  case METHOD_MD_DRIFT:
+    return chain_drift(chain, step->dt, NULL, error);
+  case METHOD_MOMENTUM_UPDATE:
+    TRY(chain_force(chain, step->terms, chain_links(chain), force, &(struct force_event){0},
+                    error));
+    return chain_kick_by(chain, force, step->dt, trace ? trace_force_index(trace, step->label) : 0,
+                         error);
+  default:
+    return chain_energy(chain, &(struct energy){0}, error);
+  }
+}
+
+/* Runs a manual trajectory from its recorded steps. `force` is a matrix field to work in. */
+static enum status replay_steps(struct chain *chain, const struct md_steps *steps,
+                                struct judgement judgement, struct field *force,
+                                struct trace *trace, struct trajectory_record *record,
+                                struct error *error) {
+  enum status status = chain_begin(chain, &(struct energy){0}, error);
+  for (int i = 0; i < steps->count && status == STATUS_OK; i++) {
+    if (trace)
+      trace->manual_step = i + 1;
+    status = take_step(chain, &steps->steps[i], force, trace, error);
+  }
+  if (status == STATUS_OK)
+    return chain_end(chain, judgement, record, error);
+  if (chain_is_open(chain)) /* a force that fails discards nothing */
+    chain_discard(chain, error);
+  return status;
 }
 
 struct replay {

@@ -110,7 +110,9 @@ enum status md_energy_job(struct job *job) {
 enum status md_end_job(struct job *job) {
   TRY(require_turn(job));
   if (job->request->summary.discards) {
-    job->result = result_discarded(chain_trajectory(job->chain));
+    job->result = json_object();
+    json_put_integer(job->result, "trajectory", chain_trajectory(job->chain));
+    json_put_bool(job->result, "discarded", true);
     return chain_discard(job->chain, job->error);
   }
   TRY(job_require_writable(job));

@@ -12,10 +12,9 @@ static struct position asked_by(enum method method, const struct job_summary *su
 
 static struct position left_by(const struct ticket *ticket, struct position before) {
   const enum method method = ticket->job.method;
+  const bool advances = ticket->summary.until > before.trajectory;
   const bool moves =
-      before.open ? method == METHOD_MD_END
-                  : method == METHOD_MD_BEGIN ||
-                        (method == METHOD_HMC_RUN && ticket->summary.until > before.trajectory);
+      before.open ? method == METHOD_MD_END : advances || method_has(method, METHOD_OPENS);
   return moves ? asked_by(method, &ticket->summary, before) : before;
 }
 

@@ -27,11 +27,6 @@ void mailbox_refresh(struct mailbox *mailbox, struct snapshot_copy *copy) {
   pthread_mutex_unlock(&mailbox->lock);
 }
 
-void mailbox_on_post(struct mailbox *mailbox, void (*ring)(void *context), void *context) {
-  mailbox->ring = ring;
-  mailbox->context = context;
-}
-
 void mailbox_post(struct mailbox *mailbox, struct letter *letter) {
   letter->next = NULL;
   pthread_mutex_lock(&mailbox->lock);

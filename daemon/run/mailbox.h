@@ -23,7 +23,7 @@ struct mailbox {
   int64_t edition; /* rises with each snapshot */
   struct letter *first, **end;
   atomic_int count, subscribers[TOPIC_COUNT], dropped[TOPIC_COUNT];
-  void (*ring)(void *context);
+  void (*ring)(void *context); /* the reader sets this, which is called for each letter */
   void *context;
 };
 
@@ -35,9 +35,6 @@ struct snapshot_copy {
   struct snapshot snapshot;
 };
 void mailbox_refresh(struct mailbox *mailbox, struct snapshot_copy *copy);
-
-/* `ring` is called for each letter. */
-void mailbox_on_post(struct mailbox *mailbox, void (*ring)(void *context), void *context);
 
 void mailbox_post(struct mailbox *mailbox, struct letter *letter);
 

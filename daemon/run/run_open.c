@@ -6,7 +6,6 @@
 #include "daemon/run/faults.h"
 #include "daemon/run/monitor.h"
 #include "daemon/run/resume.h"
-#include "daemon/run/start_defaults.h"
 #include "daemon/run/start_file.h"
 #include "proto/ensemble/ensemble_file.h"
 
@@ -75,7 +74,7 @@ static void recall_pace(struct run *run) {
       run->pace = seconds;
   }
   json_free(settings);
-  deadline_expect_trajectory(run->deadline, run->pace);
+  run->deadline->expected = run->pace;
 }
 
 static enum status look_around(struct run *run, bool *found, struct error *error) {

@@ -2,10 +2,17 @@
 
 #include "comm/comm.h"
 #include "core/gauge/observables.h"
+#include "daemon/log.h"
+#include "proto/ensemble/ensemble_file.h"
 #include "proto/rundir/stored.h"
+#include "proto/rundir/stored_links.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+
+/* Links further from SU(3) enter the first energy as they are, and the last one projected. */
+static const double SU3_DISTANCE = 1e-10;
 
 static bool is_fork(const struct ensemble *ensemble) {
   return ensemble->start.kind == START_FILE && ensemble->parent.dir[0] &&
@@ -53,4 +60,57 @@ void start_file_follow(struct start_params *stored, const struct start_params *g
   if (disk_is_absent(stored->file) ? strcmp(basename(stored->file), basename(given->file)) == 0
                                    : disk_same_bytes(stored->file, given->file))
     memcpy(stored->file, given->file, sizeof stored->file);
+}
+
+/* Noise is a function of the seed and the trajectory's number, so numbers that the seed has been
+ * through would bring the same noise again. */
+static void choose_number(struct ensemble *ensemble, const struct gauge_label *label) {
+  const bool same_stream =
+      label->by_hmcd && (label->has_seed ? label->seed == ensemble->seed
+                                         : strcmp(label->ensemble, ensemble->name) == 0);
+  if (!same_stream && label->by_hmcd && !label->has_seed && label->trajectory > 0)
+    log_line(LOG_INFO,
+             "the start file does not tell its seed; if that is this run's, set "
+             "start.trajectory to %d, or the noise repeats",
+             label->trajectory);
+  if (!same_stream || label->trajectory <= ensemble->start.trajectory)
+    return;
+  if (ensemble->omitted.start_trajectory) {
+    ensemble->start.trajectory = label->trajectory;
+    log_line(LOG_INFO, "the start file is trajectory %d of a chain with this %s, so numbers go on",
+             label->trajectory, label->has_seed ? "seed" : "name");
+  } else {
+    log_line(LOG_WARNING,
+             "the start file is trajectory %d of a chain with this %s, so start.trajectory %d %s "
+             "that chain's noise again; omit it, or take another seed",
+             label->trajectory, label->has_seed ? "seed" : "name", ensemble->start.trajectory,
+             label->has_seed ? "uses" : "may use");
+  }
+}
+
+static void choose_warmup(struct ensemble *ensemble, const char *path,
+                          const struct gauge_file_info *info, const struct gauge_label *label) {
+  const bool foreign =
+      ensemble->start.kind != START_FILE ||
+      (ensemble->start.read.tile &&
+       memcmp(info->header.payload.lattice, ensemble->lattice, sizeof ensemble->lattice) != 0);
+  const bool off_group = !info->reunitarised && info->su3_distance > SU3_DISTANCE;
+  if (ensemble->omitted.warmup)
+    ensemble->warmup =
+        foreign ? ensemble_default_warmup(ensemble) : MAX(off_group, label->warmup_left);
+  if (ensemble->warmup == 0 && off_group)
+    log_line(LOG_WARNING,
+             "the links of %s are up to %.1e away from SU(3), which adds to dH until a trajectory "
+             "is accepted; \"warmup\": 1 avoids that",
+             path, info->su3_distance);
+}
+
+enum status start_defaults_fill(struct ensemble *ensemble, const char *path,
+                                const struct gauge_file_info *info, struct error *error) {
+  const struct gauge_label label =
+      info->header.format == FORMAT_OPENQCD ? stored_links_label(path) : info->header.label;
+  choose_number(ensemble, &label);
+  choose_warmup(ensemble, path, info, &label);
+  ensemble->omitted.warmup = ensemble->omitted.start_trajectory = false;
+  return ensemble_check_numbers(ensemble, error);
 }

@@ -1,5 +1,5 @@
-/* Finds and loads the file that a chain starts from, which may have moved since the ensemble file
- * named it. */
+/* Starts a new run: it finds and loads the start file, which may have moved since the ensemble file
+ * named it, and chooses the first trajectory's number and the warm-up. */
 #ifndef HMCD_DAEMON_RUN_START_FILE_H
 #define HMCD_DAEMON_RUN_START_FILE_H
 
@@ -18,5 +18,11 @@ enum status start_file_load(struct chain *chain, const struct ensemble *ensemble
 
 /* Gives `stored` the path in `given`, if that is where its start file was moved or copied. */
 void start_file_follow(struct start_params *stored, const struct start_params *given);
+
+/* Fills in `warmup` and `start.trajectory` if the ensemble file omits them, and logs what a user
+ * should know of the start. `path` and `info` are those of the start file; `info` is zero if there
+ * is none. It needs neither MPI nor a device. */
+enum status start_defaults_fill(struct ensemble *ensemble, const char *path,
+                                const struct gauge_file_info *info, struct error *error);
 
 #endif

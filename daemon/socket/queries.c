@@ -88,13 +88,18 @@ static void discover_query(struct query *query) {
 
 static void subscribe_query(struct query *query) {
   mailbox_subscribe(query->service->mailbox, query->topics, query->request->topics);
-  query->waiter->answer.result = result_topics(query->request->topics);
+  struct json *result = query->waiter->answer.result = json_object();
+  struct json *names = json_put(result, "topics", json_array());
+  for (int topic = 0; topic < TOPIC_COUNT; topic++)
+    if (*query->topics >> topic & 1)
+      json_put_string(names, NULL, TOPIC_NAMES[topic]);
 }
 
 static void shutdown_query(struct query *query) {
   stop_request();
   queue_wake(query->service->queue);
-  query->waiter->answer.result = result_stopping();
+  query->waiter->answer.result = json_object();
+  json_put_string(query->waiter->answer.result, "state", "stopping");
 }
 
 static void job_list_query(struct query *query) {

@@ -94,7 +94,8 @@ static enum status start(struct server *server, int descriptor, struct error *er
   TRY(checked(uv_loop_init(&server->loop), error));
   server->loop.data = server;
   TRY(checked(uv_async_init(&server->loop, &server->mail, on_mail), error));
-  mailbox_on_post(server->peers.service->mailbox, ring, &server->mail);
+  server->peers.service->mailbox->ring = ring;
+  server->peers.service->mailbox->context = &server->mail;
   TRY(checked(uv_async_init(&server->loop, &server->stop_ordered, on_stop_ordered), error));
   TRY(checked(uv_timer_init(&server->loop, &server->flush_deadline), error));
   TRY(checked(uv_pipe_init(&server->loop, &server->listener, false), error));

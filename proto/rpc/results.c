@@ -125,20 +125,6 @@ struct json *result_status(const struct setup *setup, const struct snapshot *sna
   return status;
 }
 
-struct json *result_stopping(void) {
-  struct json *result = json_object();
-  json_put_string(result, "state", "stopping");
-  return result;
-}
-
-struct json *result_topics(unsigned topics) {
-  struct json *result = json_object(), *names = json_put(result, "topics", json_array());
-  for (int topic = 0; topic < TOPIC_COUNT; topic++)
-    if (topics >> topic & 1)
-      json_put_string(names, NULL, TOPIC_NAMES[topic]);
-  return result;
-}
-
 struct json *result_force(const struct force_event *force) {
   struct json *object = json_object();
   json_put_number(object, "l1", force->l1);
@@ -264,13 +250,6 @@ struct json *result_tuning(const struct tuning *tuning) {
   json_put_number(result, "acceptance_error", tuning->acceptance_error);
   json_put_number(result, "seconds", tuning->seconds);
   json_put_number(result, "cost", tuning->seconds / tuning->acceptance);
-  return result;
-}
-
-struct json *result_discarded(int trajectory) {
-  struct json *result = json_object();
-  json_put_integer(result, "trajectory", trajectory);
-  json_put_bool(result, "discarded", true);
   return result;
 }
 

@@ -79,8 +79,6 @@ struct activity {
 char *result_print_devices(const struct setup *setup);
 struct json *result_status(const struct setup *setup, const struct snapshot *snapshot,
                            const struct activity *activity);
-struct json *result_stopping(void);
-struct json *result_topics(unsigned topics);
 struct json *result_forces(const struct snapshot *snapshot);
 
 /* Adds the count, the means, the maxima and the cost. */
@@ -106,7 +104,6 @@ struct json *result_settings(const struct ensemble *ensemble);
 struct json *result_tuned_settings(const struct ensemble *ensemble);
 struct json *result_tuning(const struct tuning *tuning);
 
-struct json *result_discarded(int trajectory);
 struct json *result_gauge(const struct gauge_measurement *measurement);
 struct json *result_flow(const struct flow *flow);
 struct json *result_logdet(const double logdet[2]);
