@@ -13,6 +13,17 @@ set(environment
   OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_mpi_yield_when_idle=1
   OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=none)
 
+# split_test(TEST NAME GRID [VARIABLE=VALUE...]) runs test_NAME on that process grid, as TEST.
+function(split_test test name grid)
+  string(REPLACE "," "*" product ${grid})
+  math(EXPR ranks ${product})
+  list(APPEND environment HMCD_TEST_GRID=${grid} ${ARGN})
+  add_test(NAME ${test}
+    COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:test_${name}>)
+  set_tests_properties(${test} PROPERTIES
+    ENVIRONMENT "${environment}" TIMEOUT 600 PROCESSORS 2 LABELS unit)
+endfunction()
+
 # unit_test(NAME [GRID...]) runs test_NAME.c on one rank, and on each process grid given.
 function(unit_test name)
   add_executable(test_${name} test_${name}.c)
@@ -21,12 +32,7 @@ function(unit_test name)
   add_test(NAME unit.${name} COMMAND test_${name})
   set_tests_properties(unit.${name} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 600 LABELS unit)
   foreach(grid ${ARGN})
-    string(REPLACE "," "*" product ${grid})
-    math(EXPR ranks ${product})
-    add_test(NAME unit.${name}.${grid}
-      COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:test_${name}>)
-    set_tests_properties(unit.${name}.${grid} PROPERTIES
-      ENVIRONMENT "${environment};HMCD_TEST_GRID=${grid}" TIMEOUT 600 PROCESSORS 2 LABELS unit)
+    split_test(unit.${name}.${grid} ${name} ${grid})
   endforeach()
 endfunction()
 
@@ -61,10 +67,15 @@ endforeach()
 
 # The smallest reference lattice has room for two ranks only, along t.
 unit_test(reference 2,1,1,1 1,1,2,1 1,1,1,2)
-
 unit_test(reference_mobius 1,1,1,2)
+# On one rank, the reference values go through halos to itself along all four axes.
+set_property(TEST unit.reference unit.reference_mobius
+  APPEND PROPERTY ENVIRONMENT HMCD_TEST_SELF_HALOS=1)
+# On two ranks, CI takes the Moebius values with Ls = 4, and the long suite takes all.
+split_test(unit.reference_mobius.ls4 reference_mobius 1,1,1,2 HMCD_TEST_MAX_LS=4)
 # Ranks that share a GPU take milliseconds for each of their many iterations.
-set_tests_properties(unit.mobius.1,1,1,2 unit.reference_mobius.1,1,1,2 PROPERTIES TIMEOUT 2400)
+set_tests_properties(unit.mobius.1,1,1,2 unit.reference_mobius.1,1,1,2 unit.reference_mobius.ls4
+  PROPERTIES TIMEOUT 2400)
 
 # The other split runs cover the same kernels in a fraction of the time.
 set_tests_properties(unit.reference.2,1,1,1 unit.reference.1,1,2,1 unit.reference_mobius.1,1,1,2

@@ -1,9 +1,12 @@
-/* hmcd reproduces every Moebius and EOFA value of values.json. */
+/* hmcd reproduces every Moebius and EOFA value of values.json. HMCD_TEST_MAX_LS limits the
+ * run to the entries with at most that Ls, which are the quick ones. */
 #include "reference.h"
 
 #include "core/fields/spinor.h"
 #include "core/measure/quark.h"
 #include "core/terms/eofa.h"
+
+#include <stdlib.h>
 
 enum { EXPECTED_ENTRIES = 33 };
 
@@ -109,10 +112,11 @@ static void check_entry(const cJSON *entry) {
 START_TEST(value_matches) {
   cJSON *entries = read_entries(in_scope, EXPECTED_ENTRIES);
   const cJSON *entry = cJSON_GetArrayItem(entries, _i);
+  const char *max_ls = getenv("HMCD_TEST_MAX_LS");
   if (comes_with_previous(entry))
     ck_assert(
         strstr(quantity_of(entry->prev), begins(quantity_of(entry), "eofa") ? "force" : "pion"));
-  else
+  else if (!max_ls || number(member(entry, "params"), "Ls") <= strtod(max_ls, NULL))
     check_entry(entry);
   cJSON_Delete(entries);
 }
