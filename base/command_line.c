@@ -11,11 +11,9 @@
 /* For a long option getopt_long() returns FIRST_OPTION plus its index, which is no letter. */
 enum { FIRST_OPTION = 256, HELP_COLUMN = 26, HELP_WIDTH = 80 };
 
-const struct option_row HELP_OPTIONS[] = {
-    {"help", NULL, OPTION_MEMBER(struct command_line, help), .help = "print this help and exit"},
-    {"version", NULL, OPTION_MEMBER(struct command_line, version),
-     .help = "print the version and exit"},
-    {0}};
+const struct option_row HELP_OPTIONS[] = {{"help", .help = "print this help and exit"},
+                                          {"version", .help = "print the version and exit"},
+                                          {0}};
 
 enum status argument_int(const char *text, int min, int max, int *value, struct error *error) {
   if (text_int(text, min, max, value))
@@ -58,7 +56,7 @@ enum status argument_duration(const char *text, double *seconds, struct error *e
 enum status argument_word(const char *text, const char *const *words, unsigned *index,
                           struct error *error) {
   struct error list = {""};
-  for (unsigned i = 0; words[i]; i++) {
+  for (unsigned i = 0; words && words[i]; i++) {
     if (span_spells(span_of(text), words[i])) {
       *index = i;
       return STATUS_OK;
@@ -150,7 +148,8 @@ enum status command_line_scan(struct command_line *line, int argc, char **argv,
   }
   line->arguments = argv + optind;
   line->argument_count = argc - optind;
-  command_line_store(line, HELP_OPTIONS, line, error);
+  line->help |= line->given[index_of(line, "help")] != NULL;
+  line->version = line->given[index_of(line, "version")] != NULL;
   return status;
 }
 

@@ -212,7 +212,7 @@ int main(int argc, char **argv) {
   command_line_declare(&line, COMMON_OPTIONS);
   for (const struct command *const *command = COMMANDS; *command; command++)
     command_line_declare(&line, (*command)->options);
-  struct error error, unknown;
+  struct error error = {""}, unknown = {""};
   const enum status scanned = command_line_scan(&line, argc, argv, &error);
   const struct command *command =
       line.argument_count ? find_command(line.arguments[0], &unknown) : NULL;

@@ -28,7 +28,6 @@ struct options {
 };
 
 void options_print_help(void);
-#define USAGE (options_print_help(), "")
 
 /* Prints nothing, and sets `mode` even if it fails. */
 enum status options_parse(int argc, char **argv, struct options *options, struct error *error);

@@ -2,6 +2,8 @@
  * holds both its spelling and its value. */
 #include "proto/json/json.h"
 
+#include "base/utf8.h"
+
 #include <cJSON.h>
 #include <inttypes.h>
 #include <limits.h>

@@ -6,7 +6,6 @@
 #define HMCD_PROTO_JSON_JSON_H
 
 #include "base/status.h"
-#include "base/utf8.h"
 
 #include <stdbool.h>
 #include <stddef.h>

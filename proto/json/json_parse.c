@@ -1,5 +1,6 @@
 /* cJSON reads the structure. It lets bad tokens through and silently cuts strings at a bad escape,
  * so the tokens are checked here first. */
+#include "base/utf8.h"
 #include "proto/json/json.h"
 #include "proto/json/limits.h"
 

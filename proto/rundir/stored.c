@@ -64,10 +64,6 @@ static uint64_t read_checksum(const struct json *object) {
   return strtoull(json_string(json_get(object, "checksum")), NULL, 16);
 }
 
-struct json *stored_settings(const struct json *record) {
-  return json_copy(json_get(record, "settings"));
-}
-
 enum status stored_outcome(const struct json *record, struct outcome *outcome,
                            struct error *error) {
   outcome->dh = json_number(json_get(record, "dh"));

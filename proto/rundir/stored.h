@@ -56,9 +56,6 @@ struct json *stored_record(const struct setup *setup, const struct snapshot *sna
 /* Returns a record's time without measurements and I/O. */
 double stored_dynamics_seconds(const struct json *record);
 
-/* Returns a copy of a record's settings. */
-struct json *stored_settings(const struct json *record);
-
 /* Adds the keys that say what computed a record. */
 void stored_put_origin(struct json *record, const struct setup *setup,
                        const struct ensemble *ensemble);
