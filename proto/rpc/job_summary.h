@@ -46,8 +46,10 @@ struct name_list {
   size_t bytes;
 };
 
-#define FOR_EACH_NAME(name, list) \
+/* NOLINTBEGIN(bugprone-macro-parentheses): `name` is declared here. */
+#define FOR_EACH_NAME(name, list)                                                                  \
   for (const char *name = NULL; ((name) = argz_next((list).names, (list).bytes, name));)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 struct job_summary {
   struct needs needs;
