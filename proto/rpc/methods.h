@@ -49,7 +49,7 @@ struct method_info {
   enum method_kind kind;
   const char *summary, *result;
   const struct key *params; /* or NULL */
-  unsigned flags;
+  uint64_t flags;
   struct field_roles fields;
   const char *step_size; /* the key that gives the size of a recorded step, or NULL */
   /* Reads and checks the method's own keys, after those that several methods share. Optional. */
