@@ -47,19 +47,17 @@ enum status store_get(struct store *store, const char *name, struct resident **f
 }
 
 /* Kernels rely on SU(3): a GPU rebuilds the third row from the other two. */
-static enum status check_su3(struct named_field *named, const char *name, struct error *error) {
-  struct field *links = named->resident.halves;
-  if (named->su3_version != links->version)
-    TRY(error_prefix(error, links_validate(links, SU3_TOLERANCE, &(double){0}, error),
-                     "\"%s\" is no gauge field", name));
-  named->su3_version = links->version;
-  return STATUS_OK;
+static enum status check_su3(struct field *links, const char *name, struct error *error) {
+  if (field_is_su3(links))
+    return STATUS_OK;
+  return error_prefix(error, links_validate(links, SU3_TOLERANCE, &(double){0}, error),
+                      "\"%s\" is no gauge field", name);
 }
 
 enum status store_check_gauge(struct store *store, const struct field *links, struct error *error) {
   for (struct named_field *named = store->fields; named; named = named->next)
     if (named->resident.halves == links)
-      return check_su3(named, named->name, error);
+      return check_su3(named->resident.halves, named->name, error);
   return STATUS_OK;
 }
 
@@ -74,7 +72,7 @@ enum status store_get_gauge(struct store *store, const char *name, struct field 
     return error_set(error, STATUS_INPUT,
                      "\"%s\" is of the wrong kind: it is %s, and a gauge field is %s", name,
                      type_phrase(field->type).text, type_phrase(LINK_MATRICES).text);
-  return check_su3((struct named_field *)field, name, error);
+  return check_su3(*links, name, error);
 }
 
 /* What users keep must leave room to write a checkpoint. */

@@ -15,7 +15,6 @@
 struct named_field {
   struct resident resident; /* first, so that a pointer to it is one to the whole */
   char name[NAME_SIZE];     /* empty for one that ends with its job */
-  uint64_t su3_version;     /* the version that was found to be a gauge field */
   struct gauge_label label; /* of the file that gauge.load read, */
   uint64_t label_version;   /* and the field's version then */
   struct named_field *next;
