@@ -1,7 +1,7 @@
 #include "cli/commands.h"
 
 #include "cli/show.h"
-#include "proto/ensemble/ensemble_keys.h"
+#include "core/model/ensemble_keys.h"
 
 #include <string.h>
 

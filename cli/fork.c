@@ -4,8 +4,8 @@
 #include "cli/ensembles.h"
 #include "cli/show.h"
 #include "core/formats/gauge_stream.h"
+#include "core/model/ensemble_keys.h"
 #include "proto/ensemble/ensemble_file.h"
-#include "proto/ensemble/ensemble_keys.h"
 #include "proto/rundir/history.h"
 #include "proto/rundir/stored_links.h"
 

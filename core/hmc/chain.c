@@ -6,7 +6,7 @@
 #include "core/hmc/check.h"
 #include "core/hmc/integrator.h"
 #include "core/hmc/proposal.h"
-#include "core/measure/memory.h"
+#include "core/measure/measurement.h"
 #include "kernels/device.h"
 
 #include <stdlib.h>

@@ -2,11 +2,11 @@
 
 #include "comm/transport.h"
 #include "core/hmc/chain.h"
+#include "core/model/ensemble_keys.h"
+#include "core/model/measurements.h"
 #include "core/model/multigrid_plan.h"
 #include "daemon/log.h"
-#include "proto/ensemble/ensemble_keys.h"
 #include "proto/ensemble/file_keys.h"
-#include "proto/ensemble/measure_keys.h"
 
 #include <inttypes.h>
 

@@ -4,9 +4,9 @@
 
 #include "base/clock.h"
 #include "base/heartbeat.h"
+#include "core/model/measurements.h"
 #include "core/quarks/valence_multigrid.h"
 #include "daemon/log.h"
-#include "proto/ensemble/measure_keys.h"
 #include "proto/ensemble/quark_object.h"
 #include "proto/rpc/multigrid_keys.h"
 #include "proto/rundir/stored.h"

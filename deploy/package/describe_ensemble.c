@@ -1,5 +1,5 @@
 /* Writes the table of the ensemble file's keys as a JSON Schema and as a manual page. */
-#include "proto/ensemble/ensemble_keys.h"
+#include "core/model/ensemble_keys.h"
 
 #include <stdlib.h>
 

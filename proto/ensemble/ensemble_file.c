@@ -2,9 +2,9 @@
 #include "proto/ensemble/ensemble_file.h"
 
 #include "base/suggest.h"
-#include "proto/ensemble/ensemble_keys.h"
+#include "core/model/ensemble_keys.h"
+#include "core/model/measurements.h"
 #include "proto/ensemble/file_keys.h"
-#include "proto/ensemble/measure_keys.h"
 #include "proto/ensemble/quark_object.h"
 
 #include <math.h>

@@ -3,7 +3,7 @@
 #define HMCD_PROTO_ENSEMBLE_FILE_KEYS_H
 
 #include "core/formats/gauge_info.h"
-#include "proto/ensemble/ensemble_keys.h"
+#include "core/model/ensemble_keys.h"
 
 /* In the order of their enum. */
 extern const char *const FORMAT_NAMES[];

@@ -1,8 +1,8 @@
 #include "proto/ensemble/quark_object.h"
 
 #include "base/suggest.h"
+#include "core/model/ensemble_keys.h"
 #include "core/model/fifth.h"
-#include "proto/ensemble/ensemble_keys.h"
 #include "proto/json/limits.h"
 
 #include <string.h>

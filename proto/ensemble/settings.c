@@ -1,9 +1,9 @@
 /* From the struct to JSON, and which parts of it a running chain may change. */
+#include "core/model/ensemble_keys.h"
+#include "core/model/measurements.h"
 #include "core/model/multigrid_plan.h"
 #include "proto/ensemble/ensemble_file.h"
-#include "proto/ensemble/ensemble_keys.h"
 #include "proto/ensemble/file_keys.h"
-#include "proto/ensemble/measure_keys.h"
 #include "proto/ensemble/quark_object.h"
 
 #include <inttypes.h>

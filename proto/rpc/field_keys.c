@@ -1,8 +1,8 @@
 #include "proto/rpc/field_keys.h"
 
+#include "core/model/ensemble_keys.h"
 #include "kernels/site/aggregates.h"
 #include "kernels/site/lists.h"
-#include "proto/ensemble/ensemble_keys.h"
 #include "proto/json/limits.h"
 
 #define LIST_OF(type, most) TYPE_LIST, .min = 1, .max = (most), .item = (type)
@@ -81,7 +81,7 @@ struct phrase type_phrase(struct resident_type type) {
     snprintf(shape, sizeof shape, " on level %d, with %dx%dx%dx%d sites and %d vectors", type.level,
              type.lattice[0], type.lattice[1], type.lattice[2], type.lattice[3], type.ls);
   else
- snprintf(shape, sizeof shape, "%s", dimension_words(type.ls).extent);
+    snprintf(shape, sizeof shape, "%s", dimension_words(type.ls).extent);
   snprintf(phrase.text, sizeof phrase.text, "a %d-bit %s%s%s", bits_of_precision(type.precision),
            coarse ? "coarse field" : kind_name(type.kind),
            kind_has_parity(type.kind) ? parities[type.parity] : "", shape);
@@ -90,8 +90,8 @@ struct phrase type_phrase(struct resident_type type) {
 
 struct phrase dimensions_phrase(int ls) {
   const struct dimension_words words = dimension_words(ls);
- struct phrase phrase;
- snprintf(phrase.text, sizeof phrase.text, "%s-dimensional%s", words.number, words.extent);
+  struct phrase phrase;
+  snprintf(phrase.text, sizeof phrase.text, "%s-dimensional%s", words.number, words.extent);
   return phrase;
 }
 

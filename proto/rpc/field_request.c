@@ -1,8 +1,8 @@
 #include "proto/rpc/field_request.h"
 #include "kernels/box.h"
 
-#include "proto/ensemble/ensemble_keys.h"
-#include "proto/ensemble/measure_keys.h"
+#include "core/model/ensemble_keys.h"
+#include "core/model/measurements.h"
 #include "proto/rpc/field_keys.h"
 
 #include <stdlib.h>

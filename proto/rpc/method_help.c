@@ -1,6 +1,6 @@
 /* Finds a method by its name, and describes it as help text or in OpenRPC. */
 #include "base/suggest.h"
-#include "proto/ensemble/ensemble_keys.h"
+#include "core/model/ensemble_keys.h"
 #include "proto/rpc/methods.h"
 
 #include <string.h>

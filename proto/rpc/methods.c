@@ -1,9 +1,9 @@
 #include "proto/rpc/methods.h"
 
+#include "core/model/ensemble_keys.h"
+#include "core/model/measurements.h"
 #include "proto/ensemble/ensemble_file.h"
-#include "proto/ensemble/ensemble_keys.h"
 #include "proto/ensemble/file_keys.h"
-#include "proto/ensemble/measure_keys.h"
 #include "proto/ensemble/quark_object.h"
 #include "proto/json/limits.h"
 #include "proto/rpc/field_keys.h"

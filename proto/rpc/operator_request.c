@@ -1,6 +1,6 @@
 #include "proto/rpc/operator_request.h"
 
-#include "proto/ensemble/ensemble_keys.h"
+#include "core/model/ensemble_keys.h"
 #include "proto/json/limits.h"
 
 const struct type OPERATOR_TYPE = {TYPE_CHOICE,

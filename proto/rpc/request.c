@@ -1,7 +1,7 @@
 #include "proto/rpc/request.h"
 
+#include "core/model/ensemble_keys.h"
 #include "proto/ensemble/ensemble_file.h"
-#include "proto/ensemble/ensemble_keys.h"
 #include "proto/ensemble/quark_object.h"
 
 #include <stdlib.h>

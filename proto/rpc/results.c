@@ -1,7 +1,7 @@
 #include "proto/rpc/results.h"
 
+#include "core/model/ensemble_keys.h"
 #include "proto/ensemble/ensemble_file.h"
-#include "proto/ensemble/ensemble_keys.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,11 +1,11 @@
 /* The keys of measurements, in jobs and in the ensemble file's section `measure`. */
-#ifndef HMCD_PROTO_ENSEMBLE_MEASURE_KEYS_H
-#define HMCD_PROTO_ENSEMBLE_MEASURE_KEYS_H
+#ifndef HMCD_CORE_MODEL_MEASUREMENTS_H
+#define HMCD_CORE_MODEL_MEASUREMENTS_H
 
 #include "core/model/ensemble.h"
-#include "proto/ensemble/ensemble_keys.h"
-#include "proto/rpc/field_keys.h"
+#include "core/model/ensemble_keys.h"
 #include "proto/json/limits.h"
+#include "proto/rpc/field_keys.h"
 
 /* clang-format off */
 #define FLOW_KEYS {"eps", &FLOW_STEP_TYPE, "0.02", "the step in flow time"}, \

@@ -1,4 +1,4 @@
-#include "core/measure/memory.h"
+#include "core/measure/measurement.h"
 
 #include "core/measure/flow.h"
 #include "core/measure/quark.h"

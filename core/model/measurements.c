@@ -1,4 +1,4 @@
-#include "proto/ensemble/measure_keys.h"
+#include "core/model/measurements.h"
 
 #include "proto/ensemble/quark_object.h"
 

@@ -1,6 +1,6 @@
 /* The table of the ensemble file, and those of its types that requests use too. */
-#ifndef HMCD_PROTO_ENSEMBLE_ENSEMBLE_KEYS_H
-#define HMCD_PROTO_ENSEMBLE_ENSEMBLE_KEYS_H
+#ifndef HMCD_CORE_MODEL_ENSEMBLE_KEYS_H
+#define HMCD_CORE_MODEL_ENSEMBLE_KEYS_H
 
 #include "proto/json/schema.h"
 

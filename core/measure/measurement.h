@@ -1,6 +1,6 @@
 /* What the scheduled measurements add to a chain's memory. */
-#ifndef HMCD_CORE_MEASURE_MEMORY_H
-#define HMCD_CORE_MEASURE_MEMORY_H
+#ifndef HMCD_CORE_MEASURE_MEASUREMENT_H
+#define HMCD_CORE_MEASURE_MEASUREMENT_H
 
 #include "core/model/ensemble.h"
 

@@ -1,8 +1,8 @@
-#include "proto/ensemble/ensemble_keys.h"
+#include "core/model/ensemble_keys.h"
 
 #include "core/model/ensemble.h"
+#include "core/model/measurements.h"
 #include "proto/ensemble/file_keys.h"
-#include "proto/ensemble/measure_keys.h"
 
 #include <math.h>
 
