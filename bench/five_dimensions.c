@@ -1,8 +1,7 @@
 /* This suite times the kernels of Moebius quarks. With c = 0 they would take one pass less. */
 #include "suite.h"
 
-enum { LS = 12, PLAIN = 0, SHIFTED = 1 };
-static const struct mobius_params MOBIUS = {LS, .m5 = 1.8, .b = 1.5, .c = 0.5};
+enum { PLAIN = 0, SHIFTED = 1 };
 static const double MASS = 0.04;
 
 static void hop(struct fields *f, enum precision precision) {
@@ -49,14 +48,17 @@ static const struct benchmark BENCHMARKS[] = {
 /* The shifted operator is that of the action, H(m2) - Delta+ P+. */
 static void fill(struct fields *f) {
   const struct eofa_shift shift = {PLUS, -1, MASS, PAULI_VILLARS_MASS};
-  mobius_set(&f->work.operators[PLAIN], &(struct fifth_params){MOBIUS, .mass = MASS});
-  mobius_set(&f->work.operators[SHIFTED], &(struct fifth_params){MOBIUS, shift.m2, shift});
+  mobius_set(&f->work.operators[PLAIN],
+             &(struct fifth_params){f->quark.params->mobius, .mass = MASS});
+  mobius_set(&f->work.operators[SHIFTED],
+             &(struct fifth_params){f->quark.params->mobius, shift.m2, shift});
   f->dirac = &f->work.operators[SHIFTED].dirac;
 }
 
-const struct suite FIVE_DIMENSIONS = {BENCHMARKS,
-                                      sizeof BENCHMARKS / sizeof *BENCHMARKS,
-                                      .ls = LS,
-                                      .gpu_extent = 24,
-                                      .lattice_suffix = "x12",
-                                      .fill = fill};
+const struct suite FIVE_DIMENSIONS = {
+    BENCHMARKS,
+    sizeof BENCHMARKS / sizeof *BENCHMARKS,
+    .quark = {.kind = QUARK_MOBIUS, .mobius = {.ls = 12, .m5 = 1.8, .b = 1.5, .c = 0.5}},
+    .gpu_extent = 24,
+    .lattice_suffix = "x12",
+    .fill = fill};

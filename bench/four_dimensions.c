@@ -8,12 +8,10 @@
 
 enum { VECTORS = 24 };
 
-static const double HEAVIER_KAPPA = 0.1342, LIGHTER_KAPPA = 0.1349;
-
-static void init_quark(struct clover *clover, struct fields *f, double kappa) {
-  const struct quark_params quark = {.mass = 1 / (2 * kappa) - 4, .csw = 1.769};
-  clover_init(clover, &f->arena, f->links, &f->work.tensor, &quark);
-}
+#define HEAVIER_KAPPA 0.1342
+#define LIGHTER_KAPPA 0.1349
+#define QUARK(kappa)                                                                               \
+  { .kind = QUARK_CLOVER, .mass = 1 / (2 * (kappa)) - 4, .csw = 1.769 }
 
 static enum status heavier_cg(struct fields *f, struct row *row, struct error *error) {
   row->kappa = HEAVIER_KAPPA;
@@ -24,7 +22,7 @@ static enum status lighter_cg(struct fields *f, struct row *row, struct error *e
   row->kappa = LIGHTER_KAPPA;
   f->dirac = &f->lighter.dirac;
   const enum status status = time_cg(f, row, error);
-  f->dirac = &f->clover.dirac;
+  f->dirac = &f->quark.clover.dirac;
   return status;
 }
 
@@ -33,7 +31,7 @@ static struct kick small_kick(struct fields *f) {
 }
 
 static void hop(struct fields *f, enum precision precision) {
-  clover_hop(&f->clover, &f->odd[precision], &f->in[precision], false);
+  clover_hop(&f->quark.clover, &f->odd[precision], &f->in[precision], false);
 }
 
 static void schur(struct fields *f, enum precision precision) {
@@ -87,11 +85,11 @@ static void apply_u(struct fields *f) {
 
 static void sigma_trace(struct fields *f) {
   struct error unused; /* the inverse is there already */
-  clover_sigma_trace(&f->clover, &f->work.tensor, ODD, 1, &unused);
+  clover_sigma_trace(&f->quark.clover, &f->work.tensor, ODD, 1, &unused);
 }
 
 static void clover_force(struct fields *f) {
-  rational_kick(&f->clover, &f->work, &f->in[PRECISION_64], 1, small_kick(f));
+  rational_kick(&f->quark.clover, &f->work, &f->in[PRECISION_64], 1, small_kick(f));
 }
 
 static void stout_step(struct fields *f) {
@@ -173,15 +171,15 @@ static void reserve(struct fields *f) {
       spinor_init(&f->y[precision][k], &f->arena, lattice, precision, EVEN, LS_4D);
     }
   coefficients_init(&f->coefficients, &f->arena, LIST * LIST);
-  init_quark(&f->clover, f, HEAVIER_KAPPA);
-  init_quark(&f->lighter, f, LIGHTER_KAPPA);
+  clover_init(&f->lighter, &f->arena, f->links, &f->work.tensor,
+              &(struct quark_params)QUARK(LIGHTER_KAPPA));
   quark_workspace_add_poles(&f->work, &f->arena);
   stout_init(&f->stout, &f->arena, f->links, (struct stout_params){1, 0.11}, STOUT_LINKS_ONLY);
   reserve_transfers(f);
 }
 
 static void fill(struct fields *f) {
-  f->dirac = &f->clover.dirac;
+  f->dirac = &f->quark.clover.dirac;
   field_copy(&f->moved_links, f->links);
   momentum_refresh(&f->momentum, bench_noise(0, 0));
   for (enum precision precision = 0; precision < PRECISION_16; precision++)
@@ -197,7 +195,10 @@ static void fill(struct fields *f) {
   coefficients_set(&f->coefficients, coefficients, LIST * LIST);
 }
 
-const struct suite FOUR_DIMENSIONS = {BENCHMARKS,           sizeof BENCHMARKS / sizeof *BENCHMARKS,
-                                      .ls = LS_4D,          .gpu_extent = 32,
-                                      .lattice_suffix = "", .reserve = reserve,
+const struct suite FOUR_DIMENSIONS = {BENCHMARKS,
+                                      sizeof BENCHMARKS / sizeof *BENCHMARKS,
+                                      .quark = QUARK(HEAVIER_KAPPA),
+                                      .gpu_extent = 32,
+                                      .lattice_suffix = "",
+                                      .reserve = reserve,
                                       .fill = fill};

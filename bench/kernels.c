@@ -49,11 +49,13 @@ static double time_kernel(const struct benchmark *b, struct fields *f) {
 static enum status fill_fields(const struct suite *suite, struct fields *f, struct error *error) {
   struct lattice *lattice = f->links->lattice;
   for (enum precision precision = 0; precision < PRECISION_COUNT; precision++) {
-    spinor_init(&f->in[precision], &f->arena, lattice, precision, EVEN, suite->ls);
-    spinor_init(&f->out[precision], &f->arena, lattice, precision, EVEN, suite->ls);
-    spinor_init(&f->odd[precision], &f->arena, lattice, precision, ODD, suite->ls);
+    spinor_init(&f->in[precision], &f->arena, lattice, precision, EVEN, quark_ls(&suite->quark));
+    spinor_init(&f->out[precision], &f->arena, lattice, precision, EVEN, quark_ls(&suite->quark));
+    spinor_init(&f->odd[precision], &f->arena, lattice, precision, ODD, quark_ls(&suite->quark));
   }
-  quark_workspace_init(&f->work, &f->arena, f->links, suite->ls, 0);
+  link_map_init(&f->map, &f->arena, f->links, suite->quark.stout, STOUT_LINKS_ONLY);
+  quark_init(&f->quark, &f->arena, &suite->quark, &f->map, &f->work);
+  quark_reserve_terms(&f->quark, &f->arena, 0);
   if (suite->reserve)
     suite->reserve(f);
   TRY(arena_commit(&f->arena, "the benchmark", error));
@@ -77,7 +79,8 @@ static enum status run_benchmarks(const struct suite *suite, const struct bench_
     const struct benchmark *b = &suite->benchmarks[i];
     if (!is_wanted(options, b->name))
       continue;
-    const double sites = lattice_volume(f->links->lattice) * suite->ls * b->parities / 2;
+    const double sites =
+        lattice_volume(f->links->lattice) * quark_ls(&suite->quark) * b->parities / 2;
     struct row row = {
         .name = b->name, .lattice = lattice, .precision = precision_bits(b->precision)};
     row.bytes = sites * b->reals * row.precision / 8;

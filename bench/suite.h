@@ -6,7 +6,7 @@
 
 #include "core/fields/blas.h"
 #include "core/multigrid/prolongator.h"
-#include "core/terms/term.h"
+#include "core/quarks/family.h"
 
 enum { LIST = 8 };
 
@@ -14,13 +14,15 @@ struct fields {
   struct arena arena;
   struct field *links;
   struct field in[PRECISION_COUNT], out[PRECISION_COUNT], odd[PRECISION_COUNT];
+  struct link_map map;
+  struct quark quark;
   struct quark_workspace work;
   struct dirac *dirac; /* the operator of the timed solves */
   /* Only the four-dimensional suite has these. */
   struct field moved_links, momentum;
   struct field x[PRECISION_COUNT][LIST], y[PRECISION_COUNT][LIST];
   struct coefficients coefficients;
-  struct clover clover, lighter;
+  struct clover lighter;
   struct stout stout;
   struct lattice coarse_lattice;
   struct prolongator prolongator;
@@ -41,7 +43,8 @@ struct benchmark {
 struct suite {
   const struct benchmark *benchmarks;
   size_t count;
-  int ls, gpu_extent;
+  struct quark_params quark;
+  int gpu_extent;
   const char *lattice_suffix;        /* follows "N^4" in the results */
   void (*reserve)(struct fields *f); /* reserves the suite's own fields; may be NULL */
   void (*fill)(struct fields *f);

@@ -32,7 +32,7 @@ static void take_message(struct connection *connection, const char *line, size_t
   const struct json *id = json_get(message, "id"), *failure = json_get(message, "error");
   if (id ? json_kind(id) == JSON_NUMBER && (failure || json_get(message, "result"))
          : json_get(message, "method") != NULL) {
-    json_put(connection->inbox, json_numeral(json_int(id)).text, message);
+    json_put(connection->inbox, numeral_of(json_int(id)).text, message);
     return;
   }
   if (failure) /* an error without an id ends the connection, as for one client too many */
@@ -79,7 +79,7 @@ static void read_some(struct connection *connection) {
 }
 
 static bool is_settled(const struct connection *connection, int id) {
-  return connection->code != RPC_OK || json_get(connection->inbox, json_numeral(id).text);
+  return connection->code != RPC_OK || json_get(connection->inbox, numeral_of(id).text);
 }
 
 /* A failure shows in connection_receive(), with the daemon's reason if it gave one. */
@@ -108,7 +108,7 @@ enum rpc_code connection_receive(struct connection *connection, int id, struct j
                                  struct error *error) {
   while (!is_settled(connection, id))
     read_some(connection);
-  struct json *message = *result = json_take(connection->inbox, json_numeral(id).text);
+  struct json *message = *result = json_take(connection->inbox, numeral_of(id).text);
   if (!message) {
     *error = connection->failure;
     return connection->code;

@@ -36,5 +36,5 @@ void exposition_print(struct family *family, const char *const *labels, double v
   if (value == trunc(value) && fabs(value) < 0x1p53)
     printf("} %.0f\n", value);
   else
-    printf("} %s\n", json_numeral(value).text);
+    printf("} %s\n", numeral_of(value).text);
 }

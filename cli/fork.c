@@ -137,7 +137,7 @@ static enum status check_child(struct json *file, const struct ensemble *parent,
   const int warmup = tiled || !ensemble_has_same_action(&child, parent)
                          ? ensemble_default_warmup(&child)
                          : label.warmup_left;
-  if (child.omitted.warmup && warmup > 0)
+  if (child.warmup_omitted && warmup > 0)
     json_put_integer(file, "warmup", warmup);
   if (tiled) {
     json_free(json_take(json_get(file, "start"), "tile"));

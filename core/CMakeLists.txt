@@ -4,6 +4,8 @@ pkg_check_modules(LAPACKE REQUIRED IMPORTED_TARGET lapacke)
 
 # These two need neither a device nor MPI. Of the kernels they take only inline arithmetic.
 hmcd_layer(core/model USES base grid kernels/headers comm/headers LINKS m)
+# A row of a table leaves out the members that do not apply to it.
+target_compile_options(hmcd_core_model PUBLIC -Wno-missing-field-initializers)
 hmcd_layer(core/formats USES core/model LINKS EXPAT::EXPAT ZLIB::ZLIB)
 
 # Each of these uses those before it.

@@ -34,6 +34,6 @@ struct cost charge(struct dynamics *md, struct cost start, enum phase phase, int
 
 enum status blame(const struct dynamics *md, int term, const char *step, enum status status,
                   struct error *error) {
-  return error_prefix(error, status, "%s of %s at MD time %.6g", step,
-                      md->set.terms[term].info.name, md->md_time);
+  return error_prefix(error, status, "%s of %s at MD time %.6g", step, md->set.infos[term].name,
+                      md->md_time);
 }

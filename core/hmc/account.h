@@ -1,4 +1,5 @@
-/* Whom a piece of molecular dynamics is charged to, and blamed on. Private to this folder. */
+/* Charges the time and iterations of the molecular dynamics to phases and forces, and names the
+ * term in a failure. This header is private to its folder. */
 #ifndef HMCD_CORE_HMC_ACCOUNT_H
 #define HMCD_CORE_HMC_ACCOUNT_H
 
@@ -11,7 +12,7 @@ struct cost {
   int64_t iterations;
 };
 
-/* Totals, which mean something only as differences. */
+/* Returns running totals, which mean something only as differences. */
 struct cost meter(const struct dynamics *md);
 
 struct cost cost_since(const struct dynamics *md, struct cost start);

@@ -1,5 +1,5 @@
 /* Drifts and gauge kicks whose times and norms are still on the device, so that the host need not
- * wait for each. Collective. */
+ * wait for each. Every function is collective. */
 #ifndef HMCD_CORE_HMC_BACKLOG_H
 #define HMCD_CORE_HMC_BACKLOG_H
 
@@ -11,13 +11,13 @@ enum { BACKLOG_KICKS = 32, BACKLOG_STEPS = 2 * BACKLOG_KICKS + 1 };
 struct step {
   bool is_kick;
   double dt, md_time;
-  /* Filled in when it is taken out. */
+  /* backlog_take() fills these in. */
   double seconds;
   struct force_norms norms;
 };
 
 struct backlog {
-  int batch; /* as for a solver */
+  int batch; /* the kicks between two waits, as a solver's batch */
   int count, kicks;
   struct step steps[BACKLOG_STEPS];
   double start;
@@ -27,13 +27,14 @@ struct backlog {
 
 void backlog_init(struct backlog *backlog, struct arena *arena, int batch);
 
-/* Before and after the work of a step. The first gives the tally for a kick. */
+/* Call these before and after the work of a step. The first returns the tally for a kick. */
 struct tally *backlog_open(struct backlog *backlog);
 void backlog_add(struct backlog *backlog, struct step step);
 
 bool backlog_is_full(const struct backlog *backlog);
 
-/* Waits for its steps, completes them and returns their number. They last until the next one. */
+/* Waits for the steps, completes them and returns their number. They stay valid until the next step
+ * is added. */
 int backlog_take(struct backlog *backlog);
 
 #endif

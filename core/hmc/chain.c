@@ -1,4 +1,4 @@
-#include "core/hmc/chain.h"
+#include "core/hmc/chain_private.h"
 
 #include "comm/grid.h"
 #include "core/gauge/links.h"
@@ -6,21 +6,11 @@
 #include "core/hmc/check.h"
 #include "core/hmc/integrator.h"
 #include "core/hmc/proposal.h"
+#include "core/io/transfer.h"
 #include "core/measure/measurement.h"
 #include "kernels/device.h"
 
 #include <stdlib.h>
-
-struct chain {
-  struct ensemble ensemble;
-  struct arena arena;
-  struct lattice lattice;
-  struct dynamics md;
-  struct field previous_links; /* as they were when the latest trajectory began */
-  int trajectory;
-  bool open, judges_warmup;
-  struct energy initial; /* of the open trajectory */
-};
 
 static void reserve_chain(struct chain *chain, const struct ensemble *ensemble,
                           const struct chain_options *options) {
@@ -29,17 +19,27 @@ static void reserve_chain(struct chain *chain, const struct ensemble *ensemble,
   lattice_init(&chain->lattice, &chain->arena, ensemble->lattice, options->grid);
   dynamics_init(&chain->md, &chain->arena, &chain->lattice, &chain->ensemble,
                 options->solver_batch);
-  links_init(&chain->previous_links, &chain->arena, &chain->lattice);
+  state_init(&chain->previous, &chain->arena, &chain->lattice);
+}
+
+/* Returns a quark of the sea or of the schedule that multigrid solves for, or NULL. */
+static const struct quark_params *first_multigrid_quark(const struct ensemble *ensemble) {
+  for (int q = 0; q < ensemble->quark_count; q++)
+    if (quark_wants_multigrid(&ensemble->quarks[q], ensemble->lattice))
+      return &ensemble->quarks[q];
+  for (enum measurement kind = 0; kind < MEASUREMENT_COUNT; kind++) {
+    const struct schedule *schedule = &ensemble->measure.schedules[kind];
+    for (int q = 0; q < schedule->quark_count; q++)
+      if (measurement_wants_multigrid(kind, &schedule->quarks[q], ensemble->lattice))
+        return &schedule->quarks[q];
+  }
+  return NULL;
 }
 
 enum status chain_resolve_grid(const struct ensemble *ensemble, int ranks, int grid[4],
                                struct error *error) {
-  const struct schedule *pion = &ensemble->measure.schedules[MEASURE_PION];
-  for (int q = 0; q < ensemble->quark_count + pion->quark_count; q++) {
-    const struct quark_params *quark =
-        q < ensemble->quark_count ? &ensemble->quarks[q] : &pion->quarks[q - ensemble->quark_count];
-    if (!quark_wants_multigrid(quark, ensemble->lattice))
-      continue;
+  const struct quark_params *quark = first_multigrid_quark(ensemble);
+  if (quark) {
     const struct multigrid_plan plan = plan_for(ensemble->lattice);
     return error_prefix(error, plan_resolve_grid(&plan, ranks, grid, error),
                         "quark %s, whose solver %s multigrid", quark->name,
@@ -104,7 +104,16 @@ enum status chain_start(struct chain *chain, struct gauge_file_info *info, struc
 enum status chain_resume(struct chain *chain, const char *path, int trajectory,
                          struct gauge_file_info *info, struct error *error) {
   chain->trajectory = trajectory;
-  return gauge_file_read(&chain->md.links, path, (struct gauge_read_options){0}, info, error);
+  return state_read(&chain->md, path, info, error);
+}
+
+enum status chain_write_state(struct chain *chain, bool starting, const char *path,
+                              const struct gauge_label *label, struct error *error) {
+  struct field *fields[STATE_FIELD_COUNT];
+  for (enum state_field i = 0; i < STATE_FIELD_COUNT; i++)
+    fields[i] =
+        starting || chain->open ? &chain->previous.fields[i] : state_live_field(&chain->md, i);
+  return state_write(fields, path, label, error);
 }
 
 void chain_place(struct chain *chain, const struct field *links, int trajectory) {
@@ -135,20 +144,16 @@ struct lattice *chain_lattice(struct chain *chain) {
   return &chain->lattice;
 }
 
-struct dynamics *chain_dynamics(struct chain *chain) {
-  return &chain->md;
-}
-
 struct field *chain_links(struct chain *chain) {
   return &chain->md.links;
 }
 
 struct field *chain_completed_links(struct chain *chain) {
-  return chain->open ? &chain->previous_links : &chain->md.links;
+  return chain->open ? &chain->previous.fields[STATE_LINKS] : &chain->md.links;
 }
 
 struct field *chain_starting_links(struct chain *chain) {
-  return &chain->previous_links;
+  return &chain->previous.fields[STATE_LINKS];
 }
 
 int64_t chain_forces_per_trajectory(const struct chain *chain) {
@@ -192,21 +197,43 @@ enum status chain_configure(struct chain *chain, const struct ensemble *ensemble
   return status;
 }
 
-static void restore_links(struct chain *chain) {
-  field_copy(&chain->md.links, &chain->previous_links);
+enum status chain_borrow(struct chain *chain, struct chain_backup *backup, struct error *error) {
+  TRY(require_closed(chain, error));
+  *backup = (struct chain_backup){.arena.headroom = transfer_memory(&chain->lattice),
+                                  .ensemble = chain->ensemble,
+                                  .trajectory = chain->trajectory};
+  state_init(&backup->state, &backup->arena, &chain->lattice);
+  TRY(arena_commit(&backup->arena, "a copy of the chain's fields", error));
+  state_save(&backup->state, &chain->md);
+  backup->observer = chain_observe(chain, (struct observer){0});
+  return STATUS_OK;
+}
+
+void chain_return(struct chain *chain, struct chain_backup *backup) {
+  state_restore(&chain->md, &backup->state);
+  arena_release(&backup->arena);
+  chain->open = false;
+  chain->trajectory = backup->trajectory;
+  chain_observe(chain, backup->observer);
+  chain->ensemble = backup->ensemble;
+  term_set_configure(&chain->md.set, &(struct error){""});
+}
+
+static void restore_state(struct chain *chain) {
+  state_restore(&chain->md, &chain->previous);
   chain->open = false;
 }
 
 /* A step that failed may have been done in part, so the trajectory cannot go on. */
 static enum status discard_if_failed(struct chain *chain, enum status status, struct error *error) {
   if (status != STATUS_OK)
-    restore_links(chain);
+    restore_state(chain);
   return error_prefix(error, status, "trajectory %d was discarded", chain->trajectory + 1);
 }
 
 enum status chain_begin(struct chain *chain, struct energy *energy, struct error *error) {
   TRY(require_closed(chain, error));
-  field_copy(&chain->previous_links, &chain->md.links);
+  state_save(&chain->previous, &chain->md);
   chain->open = true;
   const enum status status =
       dynamics_refresh(&chain->md, chain->trajectory + 1, &chain->initial, error);
@@ -228,9 +255,9 @@ enum status chain_kick_by(struct chain *chain, const struct field *force, double
 enum status chain_force(struct chain *chain, uint64_t terms, struct field *links, struct field *out,
                         struct force_event *event, struct error *error) {
   for (int i = 0; i < chain->md.set.count; i++)
-    if (terms >> i & 1 && chain->md.set.terms[i].info.kind != TERM_GAUGE)
+    if (terms >> i & 1 && (chain->md.set.terms[i].sea || chain->md.set.terms[i].phi))
       TRY(error_prefix(error, require_open(chain, error), "the force of %s",
-                       chain->md.set.terms[i].info.name));
+                       chain->md.set.infos[i].name));
   return dynamics_force(&chain->md, terms, links, out, event, error);
 }
 
@@ -278,16 +305,16 @@ static enum status decide(struct chain *chain, struct judgement judgement,
   for (int i = 0; i < md->set.count; i++)
     record->terms[i].action_change = final->terms[i] - chain->initial.terms[i];
   for (int q = 0; q < chain->ensemble.quark_count; q++)
-    record->multigrid[q] = md->set.quarks[q].multigrid.record;
+    record->multigrid[q] = md->set.hierarchies[q].multigrid.record;
   record->warmup = ensemble_warms_up(&chain->ensemble, record->trajectory);
   record->warmup_judged = record->warmup && chain->judges_warmup;
-  const bool exempt =
-      record->warmup_judged ? warmup_bears(md, record->dh, record->kinetic_change) : record->warmup;
+  const bool exempt = record->warmup_judged ? warmup_accepts(md, record->dh, record->kinetic_change)
+                                            : record->warmup;
   record->accepted = judgement.decision == DECIDE_METROPOLIS
                          ? exempt || metropolis_accepts(chain, record->trajectory, record->dh)
                          : judgement.decision == DECIDE_ACCEPT;
   if (!record->accepted)
-    restore_links(chain);
+    restore_state(chain);
   record->plaquette = gauge_plaquette(&md->links);
   record->checksum = gauge_checksum(&md->links);
   record->phase_seconds[PHASE_DECISION] = device_clock() - start;
@@ -316,13 +343,13 @@ enum status chain_end(struct chain *chain, struct judgement judgement,
 
 enum status chain_discard(struct chain *chain, struct error *error) {
   TRY(require_open(chain, error));
-  restore_links(chain);
+  restore_state(chain);
   return STATUS_OK;
 }
 
 enum status chain_advance(struct chain *chain, struct trajectory_record *record,
                           struct error *error) {
-  struct proposal proposal = {.start = &chain->previous_links,
+  struct proposal proposal = {.start = &chain->previous,
                               .judged = chain->judges_warmup &&
                                         ensemble_warms_up(&chain->ensemble, chain->trajectory + 1)};
   TRY(chain_begin(chain, &proposal.initial, error));
@@ -332,7 +359,7 @@ enum status chain_advance(struct chain *chain, struct trajectory_record *record,
 }
 
 void chain_rewind(struct chain *chain) {
-  restore_links(chain);
+  restore_state(chain);
   chain->trajectory--;
 }
 
@@ -340,10 +367,10 @@ enum status chain_check(struct chain *chain, struct check_report *report, struct
   TRY(require_closed(chain, error));
   struct dynamics *md = &chain->md;
   const struct observer observer = chain_observe(chain, (struct observer){0});
-  field_copy(&chain->previous_links, &md->links);
+  state_save(&chain->previous, md);
   const enum status status =
-      check_dynamics(md, &chain->previous_links, chain->trajectory + 1, report, error);
-  restore_links(chain);
+      check_dynamics(md, &chain->previous, chain->trajectory + 1, report, error);
+  restore_state(chain);
   chain_observe(chain, observer);
   return status;
 }

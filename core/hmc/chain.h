@@ -6,6 +6,7 @@
 #ifndef HMCD_CORE_HMC_CHAIN_H
 #define HMCD_CORE_HMC_CHAIN_H
 
+#include "core/hmc/state.h"
 #include "core/io/gauge_file.h"
 #include "core/model/ensemble.h"
 #include "core/model/record.h"
@@ -13,7 +14,6 @@
 #include <stddef.h>
 
 struct chain;
-struct dynamics;
 
 struct chain_options {
   int grid[4];       /* resolved by chain_resolve_grid() */
@@ -21,12 +21,12 @@ struct chain_options {
   bool blind_warmup; /* the warm-up takes any dH, as in chains that hmcd 0.1.0 began */
 };
 
-/* As grid_resolve(), for a grid that also suits the ensemble's solvers. */
+/* Works as grid_resolve(), but the grid also suits the ensemble's solvers. */
 enum status chain_resolve_grid(const struct ensemble *ensemble, int ranks, int grid[4],
                                struct error *error);
 
-/* Device bytes that one rank would need, with its scheduled measurements, unless no rank could hold
- * its part. Needs neither MPI nor a device. */
+/* Gives the device bytes that one rank would need, with its scheduled measurements. It fails if no
+ * rank could hold its part, and needs neither MPI nor a device. */
 enum status chain_memory(const struct ensemble *ensemble, const int grid[4], size_t *bytes,
                          struct error *error);
 
@@ -39,15 +39,20 @@ void chain_destroy(struct chain *chain);
 /* Sets the links and the number from the ensemble's `start`. `info` is filled for a file. */
 enum status chain_start(struct chain *chain, struct gauge_file_info *info, struct error *error);
 
-/* The same, where a start file now has the path `file`. */
+/* Does the same for a start file that now has the path `file`. */
 enum status chain_start_from(struct chain *chain, const char *file, struct gauge_file_info *info,
                              struct error *error);
 
-/* Sets them from a 64-bit file that gauge_file_write() made, bit for bit. */
+/* Writes the state after the last complete trajectory, or with `starting` the state from which the
+ * latest one started. */
+enum status chain_write_state(struct chain *chain, bool starting, const char *path,
+                              const struct gauge_label *label, struct error *error);
+
+/* Sets the state from such files, bit for bit, and sets its number. */
 enum status chain_resume(struct chain *chain, const char *path, int trajectory,
                          struct gauge_file_info *info, struct error *error);
 
-/* Sets them from a field, which may be the chain's own. */
+/* Sets the links and the number from a field, which may be the chain's own. */
 void chain_place(struct chain *chain, const struct field *links, int trajectory);
 
 /* Takes on the settings of `ensemble`, whose lattice and actions are the chain's. A failure changes
@@ -56,16 +61,28 @@ void chain_place(struct chain *chain, const struct field *links, int trajectory)
 enum status chain_configure(struct chain *chain, const struct ensemble *ensemble,
                             struct error *error);
 
-/* Returns the observer before it. Checks tell none. */
+/* A replay and the tuner borrow the chain, since a second one might not fit into memory. This holds
+ * all that they may change. It must not move in memory. */
+struct chain_backup {
+  struct arena arena;
+  struct state state;
+  struct ensemble ensemble;
+  struct observer observer;
+  int trajectory;
+};
+
+/* Saves the chain's state, number and settings, and removes its observer. It is refused while a
+ * trajectory is open. After a success, chain_return() must put everything back. */
+enum status chain_borrow(struct chain *chain, struct chain_backup *backup, struct error *error);
+void chain_return(struct chain *chain, struct chain_backup *backup);
+
+/* Sets the observer, and returns the one before it. chain_check() reports to none. */
 struct observer chain_observe(struct chain *chain, struct observer observer);
 
 int chain_trajectory(const struct chain *chain); /* the last one completed */
 bool chain_is_open(const struct chain *chain);
 double chain_md_time(const struct chain *chain); /* of the open trajectory */
 struct lattice *chain_lattice(struct chain *chain);
-
-/* For tuning, which probes single terms. It is the caller's to put the links back. */
-struct dynamics *chain_dynamics(struct chain *chain);
 
 /* The links as they are now: while a trajectory is open, the proposal. */
 struct field *chain_links(struct chain *chain);
@@ -76,10 +93,11 @@ struct field *chain_completed_links(struct chain *chain);
 /* The links from which the latest trajectory started. */
 struct field *chain_starting_links(struct chain *chain);
 
-/* How many forces chain_advance() tells of in one attempt, with the steps of any that is open. */
+/* Returns how many forces chain_advance() reports in one attempt. An open trajectory of the warm-up
+ * may have refined its steps, and counts with those. */
 int64_t chain_forces_per_trajectory(const struct chain *chain);
 
-/* One whole trajectory: begin, the ensemble's integrator, end. It is repeated if it has left a
+/* Runs one whole trajectory: begin, the ensemble's integrator, end. It is repeated if it has left a
  * range of RHMC, and in the warm-up with finer steps if its dH is too large. */
 enum status chain_advance(struct chain *chain, struct trajectory_record *record,
                           struct error *error);
@@ -97,19 +115,19 @@ enum status chain_kick(struct chain *chain, double dt, uint64_t terms, struct er
 enum status chain_kick_by(struct chain *chain, const struct field *force, double dt, int index,
                           struct error *error);
 
-/* The sum of those terms' forces on any links, as matrices. Only the gauge term needs no open
+/* Sums those terms' forces on any links, as matrices. The terms of quarks need an open
  * trajectory. It is no step: nothing moves, and a failure discards nothing. */
 enum status chain_force(struct chain *chain, uint64_t terms, struct field *links, struct field *out,
                         struct force_event *event, struct error *error);
 
-/* That of the open trajectory, to be read. */
+/* Gives the momenta of the open trajectory, to be read. */
 enum status chain_momentum(struct chain *chain, struct field **momentum, struct error *error);
 
 /* U = exp(dt P) U, or if `along` is not NULL with TA(along) for P. */
 enum status chain_drift(struct chain *chain, double dt, const struct field *along,
                         struct error *error);
 
-/* P = TA(from), and gives the new kinetic energy. Its jump is no part of dH. */
+/* Sets P = TA(from), and gives the new kinetic energy. The jump in that energy is no part of dH. */
 enum status chain_set_momenta(struct chain *chain, const struct field *from, double *kinetic,
                               struct error *error);
 

@@ -8,7 +8,7 @@ static const double DIFFERENCE_STEP = 5e-4;
 /* A force below this is zero within the rounding of the difference, as on a cold field. */
 static const double NEGLIGIBLE_FORCE = 1e-3;
 
-/* Along the momentum X: under U -> exp(e X) U, dS/de = -sum tr X^+ F. */
+/* The difference is taken along the momentum X. Under U -> exp(e X) U, dS/de = -sum tr X^+ F. */
 static enum status check_force(struct dynamics *md, struct field *start, int term,
                                struct force_check *check, struct error *error) {
   static const struct { double steps, weight; } stencil[] = {{-2, 1}, {-1, -8}, {1, 8}, {2, -1}};
@@ -64,21 +64,22 @@ static enum status go_and_return(struct dynamics *md, struct field *start,
   return STATUS_OK;
 }
 
-enum status check_dynamics(struct dynamics *md, struct field *start, int trajectory,
+enum status check_dynamics(struct dynamics *md, struct state *state, int trajectory,
                            struct check_report *report, struct error *error) {
   *report = (struct check_report){0};
+  struct field *start = &state->fields[STATE_LINKS];
   struct energy initial;
-  field_copy(&md->links, start);
+  state_restore(md, state);
   TRY(dynamics_refresh(md, trajectory, &initial, error));
   for (int term = 0; term < md->set.count; term++) {
     TRY(check_force(md, start, term, &report->terms[term], error));
-    report->guesses |= md->set.terms[term].pseudofermions[0].past.depth > 0;
+    report->guesses |= md->set.terms[term].past.depth > 0;
   }
   TRY(go_and_return(md, start, &initial, &report->trip, error));
   if (!report->guesses)
     return STATUS_OK;
 
-  field_copy(&md->links, start);
+  state_restore(md, state);
   TRY(dynamics_refresh(md, trajectory, &initial, error));
   md->without_guesses = true;
   const enum status status = go_and_return(md, start, &initial, &report->without_guesses, error);

@@ -1,11 +1,11 @@
-/* Tests of the dynamics that need no reference. */
+/* Tests the forces against finite differences, and a trajectory against its reverse. */
 #ifndef HMCD_CORE_HMC_CHECK_H
 #define HMCD_CORE_HMC_CHECK_H
 
 #include "core/hmc/dynamics.h"
 
-/* Collective. Uses the noise of `trajectory` on the links `start`, and overwrites all of `md`. */
-enum status check_dynamics(struct dynamics *md, struct field *start, int trajectory,
+/* Runs collectively from `start` with the noise of `trajectory`, and overwrites all of `md`. */
+enum status check_dynamics(struct dynamics *md, struct state *start, int trajectory,
                            struct check_report *report, struct error *error);
 
 #endif

@@ -1,9 +1,9 @@
-/* Kicks and drifts. */
+/* The kicks and drifts of the molecular dynamics, with their statistics. */
+#include "comm/interrupt.h"
 #include "core/gauge/action.h"
 #include "core/gauge/links.h"
 #include "core/hmc/account.h"
 #include "core/hmc/integrator.h"
-#include "comm/interrupt.h"
 
 void dynamics_init(struct dynamics *md, struct arena *arena, struct lattice *lattice,
                    const struct ensemble *ensemble, int solver_batch) {
@@ -24,21 +24,21 @@ void dynamics_forget_solutions(struct dynamics *md) {
 
 void dynamics_forget_subspaces(struct dynamics *md) {
   for (int q = 0; q < md->ensemble->quark_count; q++)
-    multigrid_forget(&md->set.quarks[q].multigrid,
+    multigrid_forget(&md->set.hierarchies[q].multigrid,
                      noise_for(md->ensemble->seed, md->account.trajectory, NOISE_MULTIGRID, q, 0));
 }
 
 static struct force_event event_of(const struct dynamics *md, int term, double dt,
                                    struct force_norms norms, struct cost cost) {
   const double rms = sqrt(norms.norm2 / (4 * lattice_volume(md->links.lattice)));
-  return (struct force_event){term,
-                              dt,
-                              norms.l1,
-                              norms.l2,
-                              norms.norm2,
-                              rms,
-                              cost.iterations,
-                              cost.seconds,
+  return (struct force_event){.term = term,
+                              .dt = dt,
+                              .l1 = norms.l1,
+                              .l2 = norms.l2,
+                              .norm2 = norms.norm2,
+                              .rms = rms,
+                              .iterations = cost.iterations,
+                              .seconds = cost.seconds,
                               .md_time = md->md_time};
 }
 
@@ -57,46 +57,48 @@ static void report_force(struct dynamics *md, const struct force_event *event) {
     md->observer.on_force(md->observer.context, event);
 }
 
-/* A term or a group, and how it is kicked. */
+/* A force is a term or a group of terms. */
 struct force {
   int index;
   uint64_t terms;
-  struct memory memory;
+  struct reuse reuse;
 };
 
-static enum status kick_by_term(struct dynamics *md, int index, struct memory memory,
-                                struct kick kick, struct force_norms *norms, struct error *error) {
+static enum status kick_by_term(struct dynamics *md, int index, struct reuse reuse,
+                                struct force_sink *sink, struct error *error) {
   TRY(interrupt_point(error));
   struct term *term = &md->set.terms[index];
   const struct cost start = meter(md);
-  enum status status = term_force(term, kick, memory, norms, error);
+  enum status status = term_force(term, sink, reuse, error);
   if (status == STATUS_OK)
-    status = require_finite(norms->norm2, "force", error);
-  charge(md, start, term->info.kind == TERM_GAUGE ? PHASE_GAUGE_FORCE : PHASE_QUARK_FORCE, index);
-  md->account.terms[index].force_poles = term->for_force.r.degree;
+    status = require_finite(sink->norms.norm2, "force", error);
+  charge(md, start, term->sea ? PHASE_QUARK_FORCE : PHASE_GAUGE_FORCE, index);
+  for (; term; term = term->next) /* RHMC's part is the last. */
+    md->account.terms[index].force_poles = term->force_poles;
   return blame(md, index, "force", status, error);
 }
 
 /* A force of several parts, or on smeared links, is summed before it kicks. */
-static enum status kick_by_force(struct dynamics *md, struct force force, struct kick kick,
-                                 struct force_norms *norms, struct error *error) {
+static enum status kick_by_force(struct dynamics *md, struct force force, struct force_sink *sink,
+                                 struct error *error) {
   struct term_set *set = &md->set;
   const int first = __builtin_ctzll(force.terms);
-  struct stout *stout = set->terms[first].stout;
-  if (stout->params.steps == 0 && set->terms[first].pseudofermion_count <= 1)
-    return kick_by_term(md, first, force.memory, kick, norms, error);
+  struct link_map *map = set->terms[first].map;
+  if (link_map_is_identity(map) && !set->terms[first].next)
+    return kick_by_term(md, first, force.reuse, sink, error);
   field_zero(&set->sum);
   for (int i = first; i < set->count; i++)
     if (force.terms >> i & 1)
-      TRY(kick_by_term(md, i, force.memory, (struct kick){&set->sum, 1}, norms, error));
+      TRY(kick_by_term(md, i, force.reuse, &(struct force_sink){.kick = {&set->sum, 1}}, error));
   const struct cost start = meter(md);
-  stout_pull_back(stout, &set->sum, &set->tangents);
-  *norms = momentum_add(kick, &set->sum);
+  if (!link_map_is_identity(map))
+    map->methods->pull_back(map, &set->sum, &set->tangents);
+  sink->norms = momentum_add(sink->kick, &set->sum);
   charge(md, start, PHASE_QUARK_FORCE, force.index);
-  return blame(md, first, "force", require_finite(norms->norm2, "force", error), error);
+  return blame(md, first, "force", require_finite(sink->norms.norm2, "force", error), error);
 }
 
-/* For a force that is in the spare momentum, and has that largest norm. */
+/* Reports a force that is in the spare momentum, with the link that has the largest norm, l2. */
 static enum status report_located(struct dynamics *md, struct force_event *event, double l2,
                                   struct error *error) {
   event->link = momentum_find(&md->spare_momentum, l2);
@@ -109,12 +111,11 @@ static enum status kick_and_report(struct dynamics *md, struct force force, stru
                                    struct error *error) {
   const struct cost start = meter(md);
   const bool locates = md->observer.on_located != NULL;
-  struct force_norms norms;
+  struct force_sink sink = {.kick = locates ? (struct kick){&md->spare_momentum, 1} : kick};
   if (locates)
     field_zero(&md->spare_momentum);
-  TRY(kick_by_force(md, force, locates ? (struct kick){&md->spare_momentum, 1} : kick, &norms,
-                    error));
-  struct force_event event = event_of(md, force.index, kick.dt, norms, cost_since(md, start));
+  TRY(kick_by_force(md, force, &sink, error));
+  struct force_event event = event_of(md, force.index, kick.dt, sink.norms, cost_since(md, start));
   if (locates)
     return report_located(md, &event, momentum_add(kick, &md->spare_momentum).l2, error);
   report_force(md, &event);
@@ -126,14 +127,14 @@ static enum status kick_terms(struct dynamics *md, uint64_t terms, bool of_traje
                               struct kick kick, struct error *error) {
   const struct kick_order order = ensemble_kicks(md->ensemble, terms);
   for (int i = 0; i < order.count; i++) {
-    const struct force force = {order.kicks[i].force,
-                                order.kicks[i].terms,
-                                {.solutions = of_trajectory && !md->without_guesses,
-                                 .subspace = of_trajectory,
-                                 .range = of_trajectory}};
+    const struct force force = {.index = order.kicks[i].force,
+                                .terms = order.kicks[i].terms,
+                                .reuse = {.solutions = of_trajectory && !md->without_guesses,
+                                          .subspace = of_trajectory,
+                                          .range = of_trajectory}};
     TRY(kick.momentum == &md->momentum
             ? kick_and_report(md, force, kick, error)
-            : kick_by_force(md, force, kick, &(struct force_norms){0}, error));
+            : kick_by_force(md, force, &(struct force_sink){.kick = kick}, error));
   }
   return STATUS_OK;
 }
@@ -161,7 +162,7 @@ enum status dynamics_force(struct dynamics *md, uint64_t terms, struct field *li
     field_copy(&md->links, &md->spare_links);
   TRY(status);
   momentum_expand(out, &md->spare_momentum);
-  /* A kick of no length, for the norms of the sum. */
+  /* A kick of no length gives the norms of the sum. */
   const struct force_norms norms = momentum_update((struct kick){&md->spare_momentum, 0}, out);
   *event = event_of(md, NO_TERM, 0, norms, (struct cost){0});
   return STATUS_OK;
@@ -222,9 +223,9 @@ static enum status settle(struct dynamics *md, struct error *error) {
       continue;
     }
     md->md_time = step->md_time;
-    charge_cost(md, cost, PHASE_GAUGE_FORCE, GAUGE_TERM);
-    TRY(blame(md, GAUGE_TERM, "force", require_finite(step->norms.norm2, "force", error), error));
-    const struct force_event event = event_of(md, GAUGE_TERM, step->dt, step->norms, cost);
+    charge_cost(md, cost, PHASE_GAUGE_FORCE, GAUGE_INDEX);
+    TRY(blame(md, GAUGE_INDEX, "force", require_finite(step->norms.norm2, "force", error), error));
+    const struct force_event event = event_of(md, GAUGE_INDEX, step->dt, step->norms, cost);
     report_force(md, &event);
   }
   md->md_time = md_time;
@@ -235,7 +236,7 @@ static enum status kick_by_gauge_term(struct dynamics *md, double dt, struct err
   TRY(interrupt_point(error));
   gauge_kick(&md->links, &md->ensemble->gauge, (struct kick){&md->momentum, dt},
              backlog_open(&md->backlog));
-  backlog_add(&md->backlog, (struct step){true, dt, .md_time = md->md_time});
+  backlog_add(&md->backlog, (struct step){.is_kick = true, .dt = dt, .md_time = md->md_time});
   return backlog_is_full(&md->backlog) ? settle(md, error) : STATUS_OK;
 }
 
@@ -254,7 +255,7 @@ static enum status kick_level(void *context, int level, double dt, double shift,
                               struct error *error) {
   struct dynamics *md = context;
   const uint64_t terms = level_terms(&md->ensemble->trajectory.levels[level]);
-  const bool gauge_only = terms == 1U << GAUGE_TERM;
+  const bool gauge_only = terms == 1U << GAUGE_INDEX;
   if (level == 0 || !gauge_only)
     TRY(check_kinetic_limit(md, error));
   if (shift == 0 && gauge_only && !md->observer.on_located)

@@ -1,9 +1,11 @@
-/* Molecular dynamics: links, momenta and the terms that act on them, with an account of the work.
- * It decides nothing and keeps no history. All but dynamics_init() are collective. */
+/* The molecular dynamics: links, momenta and the terms that act on them, with an account of the
+ * work. It makes no accept step and keeps no history. All functions but dynamics_init() are
+ * collective. */
 #ifndef HMCD_CORE_HMC_DYNAMICS_H
 #define HMCD_CORE_HMC_DYNAMICS_H
 
 #include "core/hmc/backlog.h"
+#include "core/hmc/state.h"
 #include "core/model/record.h"
 #include "core/quarks/term_set.h"
 
@@ -25,7 +27,7 @@ struct dynamics {
   double kinetic_limit;
   bool ran_away;
 
-  bool without_guesses; /* for a check */
+  bool without_guesses; /* A check switches the chronological guesses off. */
   struct observer observer;
 };
 
@@ -41,24 +43,24 @@ void dynamics_draw_momenta(const struct dynamics *md, struct field *momentum, in
 enum status dynamics_refresh(struct dynamics *md, int trajectory, struct energy *energy,
                              struct error *error);
 
-/* Takes the ranges that a trajectory would have if it began with the latest energy. */
+/* Gives RHMC the ranges of a trajectory that would begin on the links of the latest energy. */
 void dynamics_choose_ranges(struct dynamics *md);
 
-/* Widens the forces' ranges to the present spectra. Says whether any is now wider than at the
- * latest energy, by that or by a kick. */
+/* Widens the forces' ranges to the present spectra. `widened` says whether this or a kick has
+ * widened any since the latest energy. */
 enum status dynamics_widen_ranges(struct dynamics *md, bool *widened, struct error *error);
 
-/* Begins the trajectory again from these links, with its momenta and pseudofermions. */
-enum status dynamics_repeat(struct dynamics *md, const struct field *links, struct repeat repeat,
+/* Begins the trajectory again from that state, with its momenta and pseudofermions. */
+enum status dynamics_repeat(struct dynamics *md, const struct state *start, struct repeat repeat,
                             struct energy *energy, struct error *error);
 
 /* RHMC's actions are accurate on any links, since their ranges follow the spectra. */
 enum status dynamics_energy(struct dynamics *md, struct energy *energy, struct error *error);
 
-/* With the ranges of the latest energy. */
+/* Gives one term's action, with the ranges of the latest energy. */
 enum status dynamics_action(struct dynamics *md, int term, double *action, struct error *error);
 
-/* Term by term, which cancels less than a difference of totals. */
+/* Sums the changes term by term, which cancels less than a difference of totals. */
 double energy_change(const struct dynamics *md, const struct energy *from, const struct energy *to);
 
 /* dynamics.c */
@@ -67,7 +69,7 @@ double energy_change(const struct dynamics *md, const struct energy *from, const
  * guesses nor remembers solutions, and keeps no wider range or refreshed subspace. */
 enum status dynamics_spare_force(struct dynamics *md, uint64_t terms, struct error *error);
 
-/* The same sum on any links, as matrices. `out` changes only on success. */
+/* Gives that sum on any links, as matrices. `out` changes only on success. */
 enum status dynamics_force(struct dynamics *md, uint64_t terms, struct field *links,
                            struct field *out, struct force_event *event, struct error *error);
 
@@ -85,13 +87,13 @@ enum status dynamics_drift(struct dynamics *md, double dt, const struct field *a
 enum status dynamics_set_momenta(struct dynamics *md, const struct field *from, double *before,
                                  double *after, struct error *error);
 
-/* With the ensemble's integrator and the account's step factor. It starts without earlier
+/* Integrates with the ensemble's levels and the account's step factor. It starts without earlier
  * solutions. */
 enum status dynamics_integrate(struct dynamics *md, double length, struct error *error);
 
 void dynamics_forget_solutions(struct dynamics *md);
 
-/* Multigrid then starts from the noise of the trajectory, at its next solve. */
+/* Makes multigrid build its next subspace from the trajectory's noise. */
 void dynamics_forget_subspaces(struct dynamics *md);
 
 #endif

@@ -2,22 +2,17 @@
 #include "core/hmc/account.h"
 #include "core/terms/weights.h"
 
-/* The term that stands for its quark in measuring the spectrum. */
-static bool measures_spectrum(const struct term *term) {
-  return term->info.kind == TERM_PSEUDOFERMIONS && term->info.rung == 0 &&
-         quark_is_rational(term->quark);
-}
-
-/* Into the account's `end`. */
+/* Puts the spectra into the account's `end`. A quark's term NAME.0 is charged for its spectrum. */
 static enum status measure_spectra(struct dynamics *md, enum phase phase, struct error *error) {
   for (int i = 0; i < md->set.count && md->spectra_version != md->links.version; i++) {
-    struct term *term = &md->set.terms[i];
-    if (!measures_spectrum(term))
+    const struct term *term = &md->set.terms[i];
+    if (!term->sea || term->info->rung != 0 || !quark_is_rational(term->sea->quark.params))
       continue;
     const struct cost start = meter(md);
-    struct interval *spectrum = &md->account.spectra[term->info.quark].end;
-    TRY(blame(md, i, "spectrum", term_spectrum(term, md->account.trajectory, spectrum, error),
-              error));
+    const int q = term->info->quark;
+    const struct noise noise = spectrum_noise(md->ensemble, q, md->account.trajectory);
+    TRY(blame(md, i, "spectrum",
+              quark_spectrum(&term->sea->quark, noise, &md->account.spectra[q].end, error), error));
     charge(md, start, phase, i);
   }
   md->spectra_version = md->links.version;
@@ -66,7 +61,8 @@ enum status dynamics_action(struct dynamics *md, int index, double *action, stru
   if (status == STATUS_OK)
     status = require_finite(*action, "action", error);
   charge(md, start, PHASE_ACTION, index);
-  md->account.terms[index].action_poles = term->for_action.r.degree;
+  for (; term; term = term->next) /* RHMC's part is the last. */
+    md->account.terms[index].action_poles = term->action_poles;
   return blame(md, index, "action", status, error);
 }
 
@@ -92,8 +88,11 @@ double energy_change(const struct dynamics *md, const struct energy *from,
 }
 
 /* A wrong heatbath would bias the ensemble without any other sign. */
-static enum status check_heatbath(const struct dynamics *md, double action, double noise_norm2,
+static enum status check_heatbath(const struct dynamics *md, const struct term *term, double action,
                                   struct error *error) {
+  double noise_norm2 = 0;
+  for (; term; term = term->next)
+    noise_norm2 += term->noise_norm2;
   const double allowed = 1e-10 + 100 * md->ensemble->tolerance.action;
   if (fabs(action - noise_norm2) <= allowed * noise_norm2)
     return STATUS_OK;
@@ -106,7 +105,7 @@ void dynamics_draw_momenta(const struct dynamics *md, struct field *momentum, in
   momentum_refresh(momentum, noise_for(md->ensemble->seed, trajectory, NOISE_MOMENTUM, 0, 0));
 }
 
-/* With the pseudofermions that are there. */
+/* Draws the momenta and takes the initial energy, with the pseudofermions that are there. */
 static enum status begin(struct dynamics *md, struct energy *energy, struct error *error) {
   const struct cost start = meter(md);
   dynamics_draw_momenta(md, &md->momentum, md->account.trajectory);
@@ -116,9 +115,8 @@ static enum status begin(struct dynamics *md, struct energy *energy, struct erro
   TRY(dynamics_energy(md, energy, error));
   for (int i = 0; i < md->set.count; i++) {
     const struct term *term = &md->set.terms[i];
-    if (term->info.kind == TERM_PSEUDOFERMIONS)
-      TRY(blame(md, i, "heatbath", check_heatbath(md, energy->terms[i], term->noise_norm2, error),
-                error));
+    if (term->methods->heatbath)
+      TRY(blame(md, i, "heatbath", check_heatbath(md, term, energy->terms[i], error), error));
   }
   return STATUS_OK;
 }
@@ -129,7 +127,7 @@ enum status dynamics_refresh(struct dynamics *md, int trajectory, struct energy 
   md->md_time = 0;
   md->spectra_version = 0;
   for (int q = 0; q < md->ensemble->quark_count; q++)
-    md->set.quarks[q].multigrid.record = (struct multigrid_record){0};
+    md->set.hierarchies[q].multigrid.record = (struct multigrid_record){0};
   dynamics_forget_subspaces(md);
   TRY(measure_spectra(md, PHASE_REFRESH, error));
   dynamics_choose_ranges(md);
@@ -143,9 +141,9 @@ enum status dynamics_refresh(struct dynamics *md, int trajectory, struct energy 
 
 /* A heatbath in the new range would turn phi by another phase. Which phi a trajectory gets would
  * then depend on how it ends, and that is a bias. */
-enum status dynamics_repeat(struct dynamics *md, const struct field *links, struct repeat repeat,
+enum status dynamics_repeat(struct dynamics *md, const struct state *start, struct repeat repeat,
                             struct energy *energy, struct error *error) {
-  field_copy(&md->links, links);
+  state_restore(md, start);
   md->md_time = 0;
   md->spectra_version = md->links.version;
   for (int q = 0; q < md->ensemble->quark_count; q++)

@@ -36,7 +36,7 @@ static const struct scheme SCHEMES[] = {
                                    .shift = {0, 1.0 / 24, 0}},
 };
 
-struct walk {
+struct integration {
   const struct trajectory_params *params;
   const struct mover *mover;
   /* Kicks wait here until the links are about to move. A shifted one lies between two drifts of
@@ -47,44 +47,44 @@ struct walk {
   } pending[MAX_LEVELS];
 };
 
-static enum status flush_kicks(struct walk *walk, struct error *error) {
-  for (int level = 0; level < walk->params->level_count; level++) {
-    if (walk->pending[level].due)
-      TRY(walk->mover->kick(walk->mover->context, level, walk->pending[level].dt,
-                            walk->pending[level].shift, error));
-    walk->pending[level].due = false;
-    walk->pending[level].dt = 0;
+static enum status flush_kicks(struct integration *run, struct error *error) {
+  for (int level = 0; level < run->params->level_count; level++) {
+    if (run->pending[level].due)
+      TRY(run->mover->kick(run->mover->context, level, run->pending[level].dt,
+                           run->pending[level].shift, error));
+    run->pending[level].due = false;
+    run->pending[level].dt = 0;
   }
   return STATUS_OK;
 }
 
 /* Below the innermost level lies the link update itself. */
 // NOLINTNEXTLINE(misc-no-recursion): at most MAX_LEVELS deep
-static enum status advance(struct walk *walk, int level, double length, struct error *error) {
-  if (level == walk->params->level_count) {
-    TRY(flush_kicks(walk, error));
-    walk->mover->drift(walk->mover->context, length);
+static enum status advance(struct integration *run, int level, double length, struct error *error) {
+  if (level == run->params->level_count) {
+    TRY(flush_kicks(run, error));
+    run->mover->drift(run->mover->context, length);
     return STATUS_OK;
   }
-  const struct level_params *params = &walk->params->levels[level];
+  const struct level_params *params = &run->params->levels[level];
   const struct scheme *scheme = &SCHEMES[params->integrator];
   const double dt = length / params->steps;
   for (int step = 0; step < params->steps; step++)
     for (int stage = 0; stage <= scheme->stages; stage++) {
-      walk->pending[level].due = true;
-      walk->pending[level].dt += scheme->kick[stage] * dt;
-      walk->pending[level].shift = scheme->shift[stage] * dt * dt;
+      run->pending[level].due = true;
+      run->pending[level].dt += scheme->kick[stage] * dt;
+      run->pending[level].shift = scheme->shift[stage] * dt * dt;
       if (stage < scheme->stages)
-        TRY(advance(walk, level + 1, scheme->drift[stage] * dt, error));
+        TRY(advance(run, level + 1, scheme->drift[stage] * dt, error));
     }
   return STATUS_OK;
 }
 
 enum status integrate(const struct trajectory_params *params, double length,
                       const struct mover *mover, struct error *error) {
-  struct walk walk = {.params = params, .mover = mover};
-  TRY(advance(&walk, 0, length, error));
-  return flush_kicks(&walk, error);
+  struct integration run = {.params = params, .mover = mover};
+  TRY(advance(&run, 0, length, error));
+  return flush_kicks(&run, error);
 }
 
 double integrator_kicks(const struct trajectory_params *params, int level) {

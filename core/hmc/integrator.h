@@ -2,8 +2,8 @@
 #ifndef HMCD_CORE_HMC_INTEGRATOR_H
 #define HMCD_CORE_HMC_INTEGRATOR_H
 
-#include "core/model/ensemble.h"
 #include "base/status.h"
+#include "core/model/ensemble.h"
 
 struct mover {
   /* P += dt F for the terms of a level, with F evaluated at exp(shift F) U. */
@@ -18,10 +18,10 @@ struct mover {
 enum status integrate(const struct trajectory_params *params, double length,
                       const struct mover *mover, struct error *error);
 
-/* How often integrate() kicks a level. */
+/* Returns how often integrate() kicks a level. */
 double integrator_kicks(const struct trajectory_params *params, int level);
 
-/* That with the forces which give shifts. */
+/* Returns how often a level's force is computed, which a force-gradient kick does twice. */
 double integrator_forces(const struct trajectory_params *params, int level);
 
 /* A level's steps differ if the drifts of a level outside it do. */

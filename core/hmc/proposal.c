@@ -6,12 +6,12 @@
 /* A link's mean kinetic energy. */
 static const double LINK_ENERGY = 4;
 
-/* The warm-up's largest dH per link. What each trajectory adds stays for several, so much more
- * would melt the field. Any lattice bears a dH that the accept step often takes. */
+/* The warm-up takes at most this dH per link. The heat that a trajectory adds stays for several, so
+ * much more would melt the field. It also takes any dH that the accept step often would. */
 static const double WARMUP_DH_PER_LINK = 0.003, ORDINARY_DH = 2;
 
-/* Far from equilibrium much energy flows between links and momenta, and so small a part of that as
- * an error does no harm. */
+/* Far from equilibrium much energy flows between links and momenta. An error of this part of that
+ * flow does no harm. */
 static const double WARMUP_DH_PER_FLOW = 0.02;
 
 enum { MAX_STEP_FACTOR = 64 };
@@ -25,14 +25,14 @@ static double link_count(const struct dynamics *md) {
   return 4 * lattice_volume(md->links.lattice);
 }
 
-bool warmup_bears(const struct dynamics *md, double dh, double kinetic_change) {
+bool warmup_accepts(const struct dynamics *md, double dh, double kinetic_change) {
   return dh <= fmax(WARMUP_DH_PER_LINK * link_count(md), ORDINARY_DH) +
                    WARMUP_DH_PER_FLOW * fabs(kinetic_change);
 }
 
-static bool is_bearable(const struct dynamics *md, const struct proposal *p) {
-  return warmup_bears(md, energy_change(md, &p->initial, &p->final),
-                      p->final.kinetic - p->initial.kinetic);
+static bool is_acceptable(const struct dynamics *md, const struct proposal *p) {
+  return warmup_accepts(md, energy_change(md, &p->initial, &p->final),
+                        p->final.kinetic - p->initial.kinetic);
 }
 
 /* The gauge and pseudofermion actions are positive, so the momenta can gain no more than those
@@ -40,13 +40,14 @@ static bool is_bearable(const struct dynamics *md, const struct proposal *p) {
 static double kinetic_limit(const struct dynamics *md, const struct energy *initial) {
   double limit = initial->kinetic + LINK_ENERGY * link_count(md);
   for (int i = 0; i < md->set.count; i++)
-    if (md->set.terms[i].info.kind != TERM_LOGDET)
+    if (!md->set.terms[i].methods->has_either_sign)
       limit += fabs(initial->terms[i]);
   return limit;
 }
 
-/* So that all kicks of the outcome have one approximation. The repeats end, since none exists for a
- * range that is too wide. With `judged`, one whose dH rules it out anyway is left as it is. */
+/* Repeats the trajectory until all its kicks have had one approximation. The repeats end, since no
+ * approximation exists for too wide a range. With `judged`, a trajectory whose dH rules it out
+ * anyway is not repeated. */
 static enum status integrate_within_ranges(struct dynamics *md, struct proposal *p, bool judged,
                                            struct error *error) {
   for (;;) {
@@ -56,7 +57,7 @@ static enum status integrate_within_ranges(struct dynamics *md, struct proposal 
     TRY(dynamics_widen_ranges(md, &widened, error));
     if (!widened || judged)
       TRY(dynamics_energy(md, &p->final, error));
-    if (!widened || (judged && !is_bearable(md, p)))
+    if (!widened || (judged && !is_acceptable(md, p)))
       return STATUS_OK;
     const struct repeat repeat = {"has left a range of RHMC, and is repeated with a wider one",
                                   md->account.step_factor};
@@ -64,8 +65,8 @@ static enum status integrate_within_ranges(struct dynamics *md, struct proposal 
   }
 }
 
-/* If the steps were too coarse, that is no failure, and `cause` tells of it. Otherwise that is
- * empty. */
+/* Tries a trajectory of the warm-up. Steps that were too coarse are no failure: `cause` then says
+ * what happened, and is otherwise empty. */
 static enum status attempt(struct dynamics *md, struct proposal *p, struct error *cause,
                            struct error *error) {
   md->kinetic_limit = kinetic_limit(md, &p->initial);
@@ -73,7 +74,7 @@ static enum status attempt(struct dynamics *md, struct proposal *p, struct error
   md->kinetic_limit = 0;
   cause->message[0] = '\0';
   if (status == STATUS_OK) {
-    if (is_bearable(md, p))
+    if (is_acceptable(md, p))
       return STATUS_OK;
     const double dh = energy_change(md, &p->initial, &p->final);
     error_set(error, STATUS_OK, "dH was %.3g, or %.2g a link", dh, dh / link_count(md));
@@ -89,7 +90,8 @@ static enum status attempt(struct dynamics *md, struct proposal *p, struct error
                    error->message, forces[kick->term].name, kick->rms, kick->dt);
 }
 
-/* The accept step then rejects it, most likely, and the next trajectory has other noise. */
+/* Leaves an unstable trajectory to the accept step. That most likely rejects it, and the next
+ * trajectory has other noise. */
 static enum status propose_as_ordinary(struct dynamics *md, struct proposal *p,
                                        const struct error *cause, struct error *error) {
   struct error account;
@@ -114,7 +116,7 @@ enum status proposal_make(struct dynamics *md, struct proposal *p, struct error 
         factor == MAX_STEP_FACTOR || params->levels[0].steps > INT32_MAX / 2 / factor;
     const bool fine =
         factor >= QUARK_STEP_FACTOR && factor * integrator_kicks(params, 0) >= QUARK_KICKS;
-    if (md->hardest_kick.term != GAUGE_TERM && (fine || finest))
+    if (md->hardest_kick.term != GAUGE_INDEX && (fine || finest))
       return propose_as_ordinary(md, p, &cause, error);
     if (finest)
       return error_set(error, STATUS_NUMERICAL,

@@ -5,15 +5,16 @@
 #include "core/hmc/dynamics.h"
 
 struct proposal {
-  const struct field *start;
+  const struct state *start;
   bool judged; /* no accept step follows, so its steps are refined until dH per link is small */
   struct energy initial, final;
 };
 
-/* Collective, after dynamics_refresh() has given the initial energy. Leaves projected links. */
+/* Integrates collectively, after dynamics_refresh() has given the initial energy. It leaves the
+ * links projected onto SU(3). */
 enum status proposal_make(struct dynamics *md, struct proposal *proposal, struct error *error);
 
-/* Whether the warm-up may take that change of energy without an accept step. */
-bool warmup_bears(const struct dynamics *md, double dh, double kinetic_change);
+/* May the warm-up take that change of energy without an accept step? */
+bool warmup_accepts(const struct dynamics *md, double dh, double kinetic_change);
 
 #endif

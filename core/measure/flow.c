@@ -1,14 +1,19 @@
-#include "core/measure/flow.h"
-
+/* The Wilson flow of a copy of the links, and the scales t0 and w0 that it defines. */
 #include "comm/interrupt.h"
 #include "core/gauge/action.h"
 #include "core/gauge/links.h"
 #include "core/gauge/observables.h"
+#include "core/measure/measurement.h"
 #include "kernels/launch.h"
 
 #include <stdlib.h>
 
-/* Its force is the flow's generator Z = -TA(plaquettes). */
+struct flow {
+  int count; /* of times: t = 0, and one after each step */
+  double *t, *energy, *plaquette, *charge;
+};
+
+/* The force of this action is the flow's generator Z = -TA(plaquettes). */
 static const struct gauge_params FLOW_ACTION = {.beta = 3};
 
 /* Luescher's third-order step (arXiv:1006.4518) has the exponents Z0 / 4, 8 Z1 / 9 - 17 Z0 / 36 and
@@ -67,7 +72,7 @@ static struct sample t2_energy(const struct flow *flow, int i) {
   return (struct sample){flow->t[i], flow->t[i] * flow->t[i] * flow->energy[i]};
 }
 
-/* t d/dt of that, midway between the times i - 1 and i. */
+/* Returns t d/dt of t^2 E, midway between the times i - 1 and i. */
 static struct sample t2_energy_slope(const struct flow *flow, int i) {
   if (i == 0)
     return (struct sample){0, 0};
@@ -97,34 +102,51 @@ static void flow_fields_init(struct flow_fields *fields, struct field *links) {
   momentum_init(&fields->sum, &fields->arena, links->lattice);
 }
 
-size_t flow_memory(struct field *links) {
+static size_t memory(const struct measuring *m) {
   struct flow_fields fields;
-  flow_fields_init(&fields, links);
+  flow_fields_init(&fields, m->links);
   return fields.arena.device_bytes;
 }
 
-enum status measure_flow(struct field *links, const struct flow_params *params, struct flow *flow,
-                         struct error *error) {
-  const size_t count = (size_t)params->steps + 1;
-  *flow = (struct flow){(int)count, .t = host_allocate(4 * count * sizeof(double), error)};
-  if (!flow->t)
-    return STATUS_SYSTEM;
-  flow->energy = flow->t + count;
-  flow->plaquette = flow->energy + count;
-  flow->charge = flow->plaquette + count;
-
+static enum status flow_copy(const struct measuring *m, struct flow *flow, struct error *error) {
   struct flow_fields fields;
-  flow_fields_init(&fields, links);
+  flow_fields_init(&fields, m->links);
   TRY(arena_commit(&fields.arena, "the flow", error));
-  field_copy(&fields.flowed, links);
-  const enum status status = integrate_flow(&fields.flowed, &fields.sum, params, flow, error);
+  field_copy(&fields.flowed, m->links);
+  const enum status status =
+      integrate_flow(&fields.flowed, &fields.sum, &m->params->flow, flow, error);
   arena_release(&fields.arena);
-  TRY(status);
-  flow->t0 = first_crossing(flow, t2_energy);
-  flow->w0 = sqrt(first_crossing(flow, t2_energy_slope));
-  return STATUS_OK;
+  return status;
 }
 
-void flow_free(struct flow *flow) {
-  free(flow->t);
+static void put_flow(const struct flow *flow, const struct results *out) {
+  out->put_numbers(out->context, "t", flow->t, flow->count);
+  out->put_numbers(out->context, "energy", flow->energy, flow->count);
+  out->put_numbers(out->context, "plaquette", flow->plaquette, flow->count);
+  out->put_numbers(out->context, "charge", flow->charge, flow->count);
+  const double t0 = first_crossing(flow, t2_energy),
+               w0 = sqrt(first_crossing(flow, t2_energy_slope));
+  if (!isnan(t0))
+    out->put_number(out->context, "t0", t0);
+  if (!isnan(w0))
+    out->put_number(out->context, "w0", w0);
 }
+
+static enum status run(const struct measuring *m, const struct results *out, struct error *error) {
+  const int count = m->params->flow.steps + 1;
+  double *values = host_allocate(4 * sizeof(double) * count, error);
+  if (!values)
+    return STATUS_SYSTEM;
+  struct flow flow = {.count = count,
+                      .t = values,
+                      .energy = values + count,
+                      .plaquette = values + 2 * count,
+                      .charge = values + 3 * count};
+  const enum status status = flow_copy(m, &flow, error);
+  if (status == STATUS_OK)
+    put_flow(&flow, out);
+  free(values);
+  return status;
+}
+
+const struct measurement_methods FLOW_MEASUREMENT = {memory, run};

@@ -1,4 +1,5 @@
-/* Observables of a gauge field. Collective, with the same bits on every process grid. */
+/* Measures the loops of a gauge field, collectively and with the same bits on every process grid.
+ */
 #ifndef HMCD_CORE_MEASURE_GAUGE_H
 #define HMCD_CORE_MEASURE_GAUGE_H
 
@@ -12,7 +13,7 @@ struct field;
 enum status measure_gauge(struct field *links, const struct gauge_params *params,
                           struct gauge_measurement *result, struct error *error);
 
-/* The same on the links after smearing. */
+/* Smears a copy of the links first. */
 enum status measure_smeared(struct field *links, struct stout_params smearing,
                             const struct gauge_params *params, struct gauge_measurement *result,
                             struct error *error);

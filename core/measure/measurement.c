@@ -1,22 +1,39 @@
 #include "core/measure/measurement.h"
 
-#include "core/measure/flow.h"
-#include "core/measure/quark.h"
-#include "core/measure/sign.h"
+const struct measurement_methods *measurement_methods_of(enum measurement kind) {
+#define AS_METHODS(ID, ...) &ID##_MEASUREMENT,
+  static const struct measurement_methods *const METHODS[] = {MEASUREMENTS(AS_METHODS)};
+  return METHODS[kind];
+}
 
-#include <sys/param.h>
+bool measurement_wants_multigrid(enum measurement kind, const struct quark_params *quark,
+                                 const int lattice[4]) {
+  return MEASUREMENT_KINDS[kind].subject == SUBJECT_PROPAGATOR &&
+         quark_wants_multigrid(quark, lattice);
+}
+
+static size_t memory_of(enum measurement kind, struct measuring m, const int lattice[4]) {
+  struct multigrid_quark multigrid = {0};
+  if (measurement_wants_multigrid(kind, m.quark, lattice)) {
+    multigrid_quark_init(&multigrid, m.links, m.quark,
+                         &(struct multigrid_options){.plan = plan_for(lattice)});
+    m.multigrid = &multigrid;
+  }
+  return measurement_methods_of(kind)->memory(&m) + multigrid.valence.arena.device_bytes;
+}
 
 size_t measurements_memory(struct field *links, const struct ensemble *ensemble) {
-  static size_t (*const of_quark[MEASUREMENT_COUNT])(
-      struct field *, const struct quark_params *) = {[MEASURE_PION] = pion_memory,
-                                                      [MEASURE_SPECTRUM] = spectrum_memory,
-                                                      [MEASURE_SIGN] = sign_memory};
-  size_t most = measurement_is_scheduled(ensemble, MEASURE_FLOW) ? flow_memory(links) : 0;
-  for (enum measurement kind = MEASURE_FLOW + 1; kind < MEASUREMENT_COUNT; kind++) {
+  size_t most = 0;
+  for (enum measurement kind = 0; kind < MEASUREMENT_COUNT; kind++) {
     const struct schedule *schedule = &ensemble->measure.schedules[kind];
-    for (int q = 0; q < schedule->quark_count && measurement_is_scheduled(ensemble, kind); q++) {
-      const size_t bytes = of_quark[kind](links, &schedule->quarks[q]);
-      most = MAX(most, bytes);
+    const bool on_links = MEASUREMENT_KINDS[kind].subject == SUBJECT_LINKS;
+    for (int q = 0;
+         q < schedule->quark_count + on_links && measurement_is_scheduled(ensemble, kind); q++) {
+      const struct measuring m = {.links = links,
+                                  .quark = on_links ? NULL : &schedule->quarks[q],
+                                  .params = &schedule->params};
+      const size_t bytes = memory_of(kind, m, ensemble->lattice);
+      most = bytes > most ? bytes : most;
     }
   }
   return most;

@@ -1,15 +1,45 @@
-/* What the scheduled measurements add to a chain's memory. */
+/* Runs any row of core/model/measurements.h, for a job or for the schedule. A measurement is
+ * collective, and allocates and frees its own fields. */
 #ifndef HMCD_CORE_MEASURE_MEASUREMENT_H
 #define HMCD_CORE_MEASURE_MEASUREMENT_H
 
 #include "core/model/ensemble.h"
+#include "core/quarks/valence_multigrid.h"
 
-#include <stddef.h>
+/* A measurement hands its results over by name, so that it need not know JSON. */
+struct results {
+  void (*put_integer)(void *context, const char *name, int64_t value);
+  void (*put_number)(void *context, const char *name, double value);
+  void (*put_numbers)(void *context, const char *name, const double *values, int count);
+  void *context;
+};
 
-struct field;
+struct measuring {
+  struct field *links;
+  const struct quark_params *quark; /* NULL if the subject is the links */
+  const struct measurement_params *params;
+  int solver_batch;
+  struct multigrid_quark *multigrid; /* this quark on these links, to solve with; may be NULL */
+};
 
-/* The device bytes of the largest on one rank, since they run one at a time. Needs neither MPI nor
- * a device. */
+struct measurement_methods {
+  /* Returns the device bytes that it takes on one rank. This needs neither MPI nor a device. */
+  size_t (*memory)(const struct measuring *m);
+  /* Puts results only on success. */
+  enum status (*run)(const struct measuring *m, const struct results *out, struct error *error);
+};
+
+#define DECLARE(ID, ...) extern const struct measurement_methods ID##_MEASUREMENT;
+MEASUREMENTS(DECLARE)
+#undef DECLARE
+
+const struct measurement_methods *measurement_methods_of(enum measurement kind);
+
+/* Must the caller supply `multigrid` for this measurement on this quark? */
+bool measurement_wants_multigrid(enum measurement kind, const struct quark_params *quark,
+                                 const int lattice[4]);
+
+/* Returns the device bytes of the largest scheduled measurement, since they run one at a time. */
 size_t measurements_memory(struct field *links, const struct ensemble *ensemble);
 
 #endif

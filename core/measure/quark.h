@@ -1,38 +1,34 @@
-/* Observables of a quark on a gauge field. Collective; each allocates and frees its own fields. */
+/* Observables of a valence quark, as C structs. Each function is collective, and allocates and
+ * frees its own fields. */
 #ifndef HMCD_CORE_MEASURE_QUARK_H
 #define HMCD_CORE_MEASURE_QUARK_H
 
-#include "base/status.h"
-#include "core/model/observables.h"
+#include "core/measure/measurement.h"
 
-#include <stddef.h>
-#include <stdint.h>
-
-struct field;
-struct multigrid_quark;
-
-/* The sum of log |det A| over the even sites and over the odd ones, for a clover quark. */
+/* Sums log |det A| of the clover term over the even sites and over the odd ones. */
 enum status measure_logdet(struct field *links, const struct quark_params *quark, double logdet[2],
                            struct error *error);
 
-/* The ends of the spectrum of S^+ S, as spectrum_find() gives them. */
+struct spectrum {
+  struct interval ends;
+  int64_t iterations;
+};
+
+/* Finds the ends of the spectrum of S^+ S, as spectrum_find() gives them. */
 enum status measure_spectrum(struct field *links, const struct quark_params *quark,
                              double tolerance, struct spectrum *spectrum, struct error *error);
 
-struct pion_options {
-  int site[4]; /* of the point source; one outside the lattice is refused */
-  double tolerance;
-  int solver_batch;
-  struct multigrid_quark *multigrid; /* for these links and this quark, to solve with; or NULL */
+/* Time slices are counted from the source's. */
+struct pion {
+  int sink_count;
+  double correlators[SINK_MIDPOINT + 1][MAX_EXTENT];
+  double residual_mass; /* the ratio of the two correlators' sums over the middle half, or 0 */
+  bool has_tail;        /* the correlator falls below the tolerance times its first slice */
+  int tail_passes;      /* further solves for the far slices */
+  int64_t iterations;
 };
 
-enum status measure_pion(struct field *links, const struct quark_params *quark,
-                         const struct pion_options *options, struct pion *pion,
-                         struct error *error);
-
-/* The device bytes that those two take on one rank, the second with the multigrid hierarchy of a
- * quark that wants one. They need neither MPI nor a device. */
-size_t spectrum_memory(struct field *links, const struct quark_params *quark);
-size_t pion_memory(struct field *links, const struct quark_params *quark);
+/* Takes the source's site, which lies within the lattice, and the tolerance from the parameters. */
+enum status measure_pion(const struct measuring *m, struct pion *pion, struct error *error);
 
 #endif

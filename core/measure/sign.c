@@ -1,13 +1,14 @@
-/* det D is positive for a heavy quark, and changes its sign where an eigenvalue of gamma5 D passes
+/* The sign of det D for a clover quark.
+ *
+ * det D is positive for a heavy quark, and changes its sign where an eigenvalue of gamma5 D passes
  * zero. None moves faster than the mass, so a gap g at one mass holds zero off for g on either
  * side. The masses from the quark's to a heavy one are covered with such intervals, each in the
  * middle of what is left. Where the gap is narrow, the modes within it are deflated and counted. */
-#include "core/measure/sign.h"
-
 #include "comm/comm.h"
-#include "core/quarks/valence.h"
 #include "core/fields/spinor.h"
 #include "core/measure/low_modes.h"
+#include "core/measure/measurement.h"
+#include "core/quarks/valence.h"
 #include "core/solvers/lanczos.h"
 
 /* The probability that one Lanczos run overlooks an eigenvalue. */
@@ -45,7 +46,7 @@ static void search_init(struct search *s, struct field *links, const struct quar
   valence_init(&s->valence, links, quark);
   for (enum precision precision = PRECISION_64; precision <= PRECISION_32; precision++) {
     struct vectors *own = &s->vectors[precision];
-    own->square.dirac = &s->valence.clover.dirac;
+    own->square.dirac = &s->valence.quark.clover.dirac;
     struct field *pairs[] = {own->square.between, own->v, own->previous, own->image};
     for (size_t i = 0; i < sizeof pairs / sizeof(struct field *); i++)
       for (int parity = EVEN; parity <= ODD; parity++)
@@ -53,9 +54,10 @@ static void search_init(struct search *s, struct field *links, const struct quar
   }
 }
 
-size_t sign_memory(struct field *links, const struct quark_params *quark) {
+/* Deflation, which only some links need, takes more than this. */
+static size_t memory(const struct measuring *m) {
   struct search search;
-  search_init(&search, links, quark);
+  search_init(&search, m->links, m->quark);
   return search.valence.arena.device_bytes;
 }
 
@@ -93,17 +95,17 @@ static enum status iterate(struct lanczos *l, const struct gap_run *run, double 
   }
   return error_set(error, STATUS_NUMERICAL,
                    "the gap at the mass %.9g did not converge: it reached max_iterations, %d",
-                   valence->clover.mass, l->steps);
+                   valence->quark.clover.mass, l->steps);
 }
 
-/* A lower bound on the singular values of D at the present mass, or 0, or NaN. */
+/* Finds a lower bound on the singular values of D at the present mass. It may be 0 or NaN. */
 static enum status find_gap(struct gap_run run, double *gap, struct error *error) {
   struct search *s = run.search;
   if (++s->runs > MAX_RUNS)
     return error_set(error, STATUS_NUMERICAL,
                      "%d Lanczos runs did not settle the sign: too many eigenvalues are near zero "
                      "around the mass %.9g",
-                     MAX_RUNS, s->valence.clover.mass);
+                     MAX_RUNS, s->valence.quark.clover.mass);
   struct vectors *own = &s->vectors[run.precision];
   struct lanczos lanczos = {apply, &run, 2, own->v, own->previous, .image = own->image};
   lanczos_begin(&lanczos, noise_for(0, 0, NOISE_SIGN, 0, s->runs));
@@ -131,7 +133,7 @@ static enum status find_deflated_gap(struct search *s, double *gap, struct error
   }
   return error_set(error, STATUS_NUMERICAL,
                    "about %d or more eigenvalues are near zero at the mass %.9g", MAX_LOW_MODES,
-                   s->valence.clover.mass);
+                   s->valence.quark.clover.mass);
 }
 
 /* Around the present mass, and no further from it than the reach. */
@@ -158,7 +160,7 @@ static enum status find_passage(struct search *s, double reach, struct passage *
 // NOLINTNEXTLINE(misc-no-recursion): each call is a run, and those are limited
 static enum status cover(struct search *s, struct interval masses, struct error *error) {
   const double middle = (masses.low + masses.high) / 2, reach = (masses.high - masses.low) / 2;
-  clover_set_mass(&s->valence.clover, middle);
+  clover_set_mass(&s->valence.quark.clover, middle);
   struct passage passage;
   TRY(find_passage(s, reach, &passage, error));
   if (reach < LEAST_INTERVAL && passage.to - passage.from < 2 * reach)
@@ -180,23 +182,28 @@ static enum status search_masses(struct search *s, struct error *error) {
   const double heavy = 4.01 + 3 * fabs(quark->csw);
   if (fabs(4 + quark->mass) >= heavy)
     return STATUS_OK;
-  TRY(stout_update(&s->valence.stout, error));
+  TRY(link_map_update(&s->valence.map, error));
   return cover(s,
                quark->mass >= -4 ? (struct interval){quark->mass, -4 + heavy}
                                  : (struct interval){-4 - heavy, quark->mass},
                error);
 }
 
-enum status measure_sign(struct field *links, const struct quark_params *quark,
-                         struct determinant_sign *sign, struct error *error) {
+static enum status find_sign(const struct measuring *m, const struct results *out,
+                             struct error *error) {
   struct search search;
-  search_init(&search, links, quark);
+  search_init(&search, m->links, m->quark);
   TRY(arena_commit(&search.valence.arena, "the determinant's sign", error));
   const enum status status = search_masses(&search, error);
-  *sign = (struct determinant_sign){search.negative ? -1 : 1,
-                                    search.vectors[PRECISION_64].square.applications +
-                                        search.vectors[PRECISION_32].square.applications};
+  if (status == STATUS_OK) {
+    out->put_integer(out->context, "sign", search.negative ? -1 : 1);
+    out->put_integer(out->context, "iterations",
+                     search.vectors[PRECISION_64].square.applications +
+                         search.vectors[PRECISION_32].square.applications);
+  }
   low_modes_destroy(&search.modes);
   arena_release(&search.valence.arena);
   return status;
 }
+
+const struct measurement_methods SIGN_MEASUREMENT = {memory, find_sign};

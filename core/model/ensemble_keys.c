@@ -1,150 +1,187 @@
 #include "core/model/ensemble_keys.h"
 
-#include "core/model/ensemble.h"
-#include "core/model/measurements.h"
-#include "proto/ensemble/file_keys.h"
+#include "base/numeral.h"
+#include "kernels/geometry.h"
 
-#include <math.h>
+#define WRITTEN_FORMATS "nersc", "ildg", "openqcd"
 
 const char *const START_NAMES[] = {"hot", "cold", NULL};
-const char *const QUARK_KIND_NAMES[] = {"clover", "mobius", NULL};
 const char *const INTEGRATOR_NAMES[] = {"leapfrog", "omf2", "omf4", "force_gradient", NULL};
-const char *const SOLVER_NAMES[] = {"auto", "cg", "bicgstab", "multigrid", NULL};
-const char *const ACTION_NAMES[] = {"wilson", "symanzik", "iwasaki", "dbw2", NULL};
-const double ACTION_C1[] = {0, -1.0 / 12, -0.331, -1.4067};
+const char *const FORMAT_NAMES[] = {WRITTEN_FORMATS, "scidac", "milc", "hirep", "ddalphaamg"};
 
-/* Names go into paths, file headers and tables. In a term's name, '.' ends the quark's. */
-const struct type NAME_TYPE = {TYPE_NAME, .punctuation = "._+-"};
-const struct type QUARK_NAME_TYPE = {TYPE_NAME, .punctuation = "_+-"};
+static const char *const ACTION_NAMES[] = {"wilson", "symanzik", "iwasaki", "dbw2", NULL};
+static const double ACTION_C1[] = {0, -1.0 / 12, -0.331, -1.4067};
 
 const struct type TERM_TYPE = {TYPE_TEXT, .max = TERM_NAME_SIZE - 1};
 const struct type TERMS_TYPE = {TYPE_LIST, .min = 1, .max = MAX_TERMS, .item = &TERM_TYPE};
-const struct type SOLVER_TYPE = {TYPE_CHOICE, .choices = SOLVER_NAMES};
-const struct type PATH_TYPE = {TYPE_TEXT, .max = PATH_SIZE - 1};
-const struct type REAL_TYPE = {TYPE_REAL, .min = -INFINITY, .max = INFINITY};
-const struct type TOLERANCE_TYPE = {TYPE_REAL, .min = 0, .max = 1, .open = true};
-/* Looser ones would make the accept step meaningless. */
+const struct type FORMAT_TYPE = {TYPE_CHOICE, .choices = WORDS(WRITTEN_FORMATS)};
+const struct type PRECISION_TYPE = {TYPE_INTEGER, .min = 32, .max = 64, .ends_only = true};
+/* Looser tolerances would make the accept step meaningless. */
 const struct type FORCE_TOLERANCE_TYPE = {TYPE_REAL, .min = LEAST_TOLERANCE, .max = 1e-3,
                                           .stored = &TOLERANCE_TYPE};
 const struct type ACTION_TOLERANCE_TYPE = {TYPE_REAL, .min = LEAST_TOLERANCE, .max = 1e-6,
                                            .stored = &TOLERANCE_TYPE};
-const struct type TRAJECTORY_TYPE = {TYPE_INTEGER, .min = 0, .max = MAX_TRAJECTORY};
-const struct type BOOL_TYPE = {.kind = TYPE_BOOL};
 
-static const struct type POSITIVE = {TYPE_REAL, .min = 0, .max = INFINITY, .open = true};
-static const struct type COUNT = {TYPE_INTEGER, .min = 1, .max = 1e9};
-static const struct type HEIGHT = {TYPE_REAL, .min = 0, .max = 100, .open = true};
-static const struct type MOBIUS_B = {TYPE_REAL, .min = 0.01, .max = 100};
-
-static const struct type SOLVER_PRECISION = {
-    TYPE_EITHER, .plain = TYPE(TYPE_CHOICE, .choices = WORDS("auto")),
-    .other = TYPE(TYPE_INTEGER, .min = 16, .max = 32, .ends_only = true)};
-
-static const struct key STOUT_KEYS[] = {
-    {"steps", TYPE(TYPE_INTEGER, .min = 0, .max = 1000), KEY_REQUIRED,
-     "how often; at most 100 in an ensemble"},
-    {"rho", &REAL_TYPE, KEY_OPTIONAL, "the weight of a staple, from 0 to 1; needed with any steps"},
-    {0}};
-const struct type STOUT_TYPE = {TYPE_OBJECT, .keys = STOUT_KEYS};
-
-/* clang-format off */
-#define QUARK_KEYS(name_fallback) KEYS(                                                            \
-    {"name", &QUARK_NAME_TYPE, name_fallback, "names the quark and its terms"},                    \
-    {"kind", TYPE(TYPE_CHOICE, .choices = QUARK_KIND_NAMES), "\"clover\"", "the Dirac operator"},  \
-    {"flavours", &COUNT, "2", "degenerate flavours; at most 32 in an ensemble"},                   \
-    {"kappa", &POSITIVE, KEY_OPTIONAL, "clover: the hopping parameter; give this or mass"},        \
-    {"mass", &REAL_TYPE, KEY_OPTIONAL, "the bare mass; for clover 1 / (2 kappa) - 4"},             \
-    {"csw", &REAL_TYPE, KEY_OPTIONAL, "the coefficient of a clover quark; 0 is plain Wilson"},     \
-    {"ls", TYPE(TYPE_INTEGER, .min = 2, .max = MAX_LS), KEY_OPTIONAL,                              \
-     "the even fifth extent of a mobius quark"},                                                   \
-    {"m5", &HEIGHT, KEY_OPTIONAL, "the wall height of a mobius quark, such as 1.8"},               \
-    {"b", &MOBIUS_B, KEY_OPTIONAL, "mobius: given with c; 1 without both, which is Shamir"},       \
-    {"c", &REAL_TYPE, KEY_OPTIONAL, "mobius: given with b; 0 without both"},                       \
-    {"stout", &STOUT_TYPE, KEY_OPTIONAL, "smears the links of its whole operator"},                \
-    {"hasenbusch", TYPE(TYPE_LIST, .max = MAX_HASENBUSCH, .item = &POSITIVE), KEY_OPTIONAL,        \
-     "rising twisted masses, or for mobius masses between the quark's and 1"},                     \
-    {"solver", &SOLVER_TYPE, "\"auto\"", "bicgstab and multigrid are for clover"},  \
-    {"solver_precision", &SOLVER_PRECISION, "\"auto\"", "the bits that a solve begins with"},      \
-    {"chronological", TYPE(TYPE_INTEGER, .min = 0, .max = MAX_CHRONOLOGICAL), "0",                 \
-     "how many earlier solutions make the guess in a two-flavour force"},                          \
-    {"max_iterations", &COUNT, "50000", "a solve fails after this many iterations"})
-/* clang-format on */
-
-static const struct type QUARK = {TYPE_OBJECT, .keys = QUARK_KEYS(KEY_REQUIRED)};
-const struct type LONE_QUARK_TYPE = {TYPE_OBJECT, .keys = QUARK_KEYS("\"quark\"")};
-const struct type ANY_QUARK_TYPE = {TYPE_EITHER, .plain = &QUARK_NAME_TYPE,
-                                    .other = &LONE_QUARK_TYPE};
+static bool is_true(const void *flag) {
+  return *(const bool *)flag;
+}
 
 static const struct key START_KEYS[] = {
-    {"file", &PATH_TYPE, KEY_REQUIRED, "a gauge file, relative to the working directory"},
+    {"file", &PATH_TYPE, KEY_REQUIRED, "a gauge file, relative to the working directory",
+     IDENTITY(start_params, file)},
     {"trajectory", &TRAJECTORY_TYPE, KEY_OPTIONAL,
-     "the number that the links carry; 0, or the header's if a chain of this seed made them"},
-    {"tile", &BOOL_TYPE, "false", "repeat a smaller lattice periodically"},
-    IGNORE_PLAQUETTE_KEY,
+     "the number that the links carry; 0, or the header's if a chain of this seed made them",
+     IDENTITY(start_params, trajectory), OMITTED_IN(start_params, trajectory_omitted)},
+    {"tile", &BOOL_TYPE, "false", "repeats a smaller lattice periodically",
+     IDENTITY(start_params, read.tile)},
+    {"ignore_plaquette", TYPE(TYPE_BOOL, .is_set = is_true), "false",
+     "accepts a header that states a wrong plaquette", OUTPUT(start_params, read.ignore_plaquette)},
     {0}};
+
+static enum status mark_file_start(void *start, struct error *error) {
+  (void)error;
+  ((struct start_params *)start)->kind = START_FILE;
+  return STATUS_OK;
+}
+
+static bool is_file_start(const void *start) {
+  return ((const struct start_params *)start)->kind == START_FILE;
+}
+
+static const struct type START = {TYPE_EITHER, .plain = TYPE(TYPE_CHOICE, .choices = START_NAMES),
+                                  .other = TYPE(TYPE_OBJECT, .keys = START_KEYS,
+                                                .check = mark_file_start, .is_set = is_file_start)};
 
 static const struct key GAUGE_KEYS[] = {
     {"action", TYPE(TYPE_CHOICE, .choices = ACTION_NAMES), KEY_OPTIONAL,
-     "a named value of c1; wilson if neither is given"},
-    {"beta", TYPE(TYPE_REAL, .min = 0, .max = INFINITY), KEY_REQUIRED, "the coupling, 6 / g^2"},
-    {"c1", &REAL_TYPE, KEY_OPTIONAL, "the weight of rectangles; plaquettes have 1 - 8 c1"},
+     "a named value of c1; wilson if neither is given", ALIAS("c1", gauge_params, action)},
+    {"beta", TYPE(TYPE_REAL, .min = 0, .max = INFINITY), KEY_REQUIRED, "the coupling, 6 / g^2",
+     IDENTITY(gauge_params, beta)},
+    {"c1", &REAL_TYPE, KEY_OPTIONAL, "the weight of rectangles; plaquettes have 1 - 8 c1",
+     IDENTITY(gauge_params, c1)},
     {0}};
 
+static enum status check_gauge(void *object, struct error *error) {
+  struct gauge_params *gauge = object;
+  const int action = gauge->action;
+  /* The comparison is not exact, since -1/12 has no finite decimal. */
+  if (action != KEY_ABSENT && fabs(gauge->c1 - ACTION_C1[action]) > 1e-9)
+    return error_set(error, STATUS_INPUT, "action \"%s\" has c1 = %s, not %.15g; give only one",
+                     ACTION_NAMES[action], numeral_of(ACTION_C1[action]).text, gauge->c1);
+  gauge->c1 = action != KEY_ABSENT ? ACTION_C1[action] : isnan(gauge->c1) ? 0 : gauge->c1;
+  gauge->action = 0;
+  return STATUS_OK;
+}
+
 static const struct key LEVEL_KEYS[] = {
-    {"integrator", TYPE(TYPE_CHOICE, .choices = INTEGRATOR_NAMES), "\"omf4\"", "the scheme"},
-    {"steps", &COUNT, "8", "per trajectory, or per link update of the level above"},
-    {"terms", &TERMS_TYPE, KEY_OPTIONAL, "terms or quarks; all of them if this is the only level"},
+    {"integrator", TYPE(TYPE_CHOICE, .choices = INTEGRATOR_NAMES), "\"omf4\"",
+     "the integration scheme", SETTING(level_params, integrator)},
+    {"steps", &COUNT_TYPE, "8",
+     "the steps in a trajectory, or in each link update of the level above",
+     SETTING(level_params, steps)},
+    /* The names mean something only once the quarks are known, so ensemble_file.c converts them. */
+    {"terms", &TERMS_TYPE, KEY_OPTIONAL, "terms or quarks; all of them if this is the only level",
+     .roles = KEY_SETTING},
     {0}};
 
 static const struct key TRAJECTORY_KEYS[] = {
-    {"length", &POSITIVE, "1.0", "in molecular-dynamics time"},
+    {"length", &POSITIVE_TYPE, "1.0", "the length in molecular-dynamics time",
+     SETTING(trajectory_params, length)},
+    {"group_smeared", &BOOL_TYPE, "false",
+     "terms of a level with the same smearing share one chain rule and one log row",
+     SETTING(trajectory_params, group_smeared)},
     {"levels",
      TYPE(TYPE_LIST, .min = 1, .max = MAX_LEVELS, .item = TYPE(TYPE_OBJECT, .keys = LEVEL_KEYS)),
-     "[{}]", "nested integrators, outermost first"},
-    {"group_smeared", &BOOL_TYPE, "false",
-     "terms of a level with the same smearing share one chain rule and one log row"},
+     "[{}]", "nested integrators, outermost first", SETTING(trajectory_params, levels),
+     COUNTED_BY(trajectory_params, level_count)},
     {0}};
 
 static const struct key TOLERANCE_KEYS[] = {
-    {"force", &FORCE_TOLERANCE_TYPE, "1e-9", "in forces"},
-    {"action", &ACTION_TOLERANCE_TYPE, "1e-12", "in actions, and so in the accept step"},
+    {"force", &FORCE_TOLERANCE_TYPE, "1e-9", "the bound in forces", SETTING(tolerances, force)},
+    {"action", &ACTION_TOLERANCE_TYPE, "1e-12", "the bound in actions, and so in the accept step",
+     SETTING(tolerances, action)},
     {0}};
 
 static const struct key SAVE_KEYS[] = {
-    {"every", &TRAJECTORY_TYPE, "10", "save trajectories whose number this divides; 0 for none"},
-    {"format", &FORMAT_TYPE, "\"nersc\"", "the file format"},
-    {"precision", &PRECISION_TYPE, "64", "64 or 32 bits"},
+    {"every", &TRAJECTORY_TYPE, "10",
+     "saves the trajectories whose number this divides; 0 for none", OUTPUT(save_params, every)},
+    {"format", &FORMAT_TYPE, "\"nersc\"", "the file format", OUTPUT(save_params, format)},
+    {"precision", &PRECISION_TYPE, "64", "the bits of each number", OUTPUT(save_params, precision)},
     {0}};
+
+enum status format_check_precision(enum gauge_format format, int precision, struct error *error) {
+  if (format == FORMAT_OPENQCD && precision == 32)
+    return error_set(error, STATUS_INPUT, "precision: an openqcd file has 64 bits, not 32");
+  return STATUS_OK;
+}
+
+static enum status check_save(void *object, struct error *error) {
+  const struct save_params *save = object;
+  return format_check_precision(save->format, save->precision, error);
+}
 
 static const struct key PARENT_KEYS[] = {
-    {"dir", &PATH_TYPE, KEY_REQUIRED, "its run directory"},
-    {"name", &NAME_TYPE, KEY_REQUIRED, "its name"},
-    {"seed", TYPE(TYPE_SEED), KEY_REQUIRED, "its seed"},
-    {"trajectory", &TRAJECTORY_TYPE, KEY_REQUIRED, "the one whose links were taken"},
-    {"checksum", TYPE(TYPE_TEXT, .max = 16), KEY_OPTIONAL, "of those links, as in its history"},
+    {"dir", &PATH_TYPE, KEY_REQUIRED, "the parent's run directory", OUTPUT(parent, dir)},
+    {"name", &NAME_TYPE, KEY_REQUIRED, "the parent's name", OUTPUT(parent, name)},
+    {"seed", TYPE(TYPE_SEED), KEY_REQUIRED, "the parent's seed", OUTPUT(parent, seed)},
+    {"trajectory", &TRAJECTORY_TYPE, KEY_REQUIRED, "the trajectory whose links were taken",
+     OUTPUT(parent, trajectory)},
+    {"checksum", TYPE(TYPE_TEXT, .max = 16), KEY_OPTIONAL,
+     "the checksum of those links in the parent's history", OUTPUT(parent, checksum)},
     {0}};
+
+static bool has_parent(const void *parent) {
+  return ((const struct parent *)parent)->dir[0];
+}
+
+const struct type PARENT_TYPE = {TYPE_OBJECT, .keys = PARENT_KEYS, .is_set = has_parent};
 
 static const struct key ENSEMBLE_KEYS[] = {
-    {"name", &NAME_TYPE, "\"ensemble\"", "names the saved configurations"},
+    {"name", &NAME_TYPE, "\"ensemble\"", "names the saved configurations", OUTPUT(ensemble, name)},
     {"lattice",
      TYPE(TYPE_LIST, .min = 4, .max = 4, .item = TYPE(TYPE_INTEGER, .min = 2, .max = MAX_EXTENT)),
-     KEY_REQUIRED, "the even extents x, y, z, t"},
-    {"seed", TYPE(TYPE_SEED), KEY_REQUIRED, "determines all random numbers"},
-    {"start",
-     TYPE(TYPE_EITHER, .plain = TYPE(TYPE_CHOICE, .choices = START_NAMES),
-          .other = TYPE(TYPE_OBJECT, .keys = START_KEYS)),
-     "\"hot\"", "the first links"},
+     KEY_REQUIRED, "the even extents x, y, z, t", IDENTITY(ensemble, lattice)},
+    {"seed", TYPE(TYPE_SEED), KEY_REQUIRED, "determines all random numbers",
+     IDENTITY(ensemble, seed)},
+    {"start", &START, "\"hot\"", "the first links", IDENTITY(ensemble, start)},
     {"warmup", &TRAJECTORY_TYPE, KEY_OPTIONAL,
      "how many trajectories skip the accept step at first; 10 or more for a hot, cold or tiled "
-     "start"},
-    {"gauge", TYPE(TYPE_OBJECT, .keys = GAUGE_KEYS), KEY_REQUIRED, "the gauge action"},
-    {"quarks", TYPE(TYPE_LIST, .max = MAX_QUARKS, .item = &QUARK), "[]", "the sea quarks"},
-    {"trajectory", TYPE(TYPE_OBJECT, .keys = TRAJECTORY_KEYS), "{}", "the molecular dynamics"},
-    {"tolerance", TYPE(TYPE_OBJECT, .keys = TOLERANCE_KEYS), "{}", "bounds on |b - Kx| / |b|"},
-    {"save", TYPE(TYPE_OBJECT, .keys = SAVE_KEYS), "{}", "which configurations go to configs/"},
-    {"measure", &MEASURE_TYPE, KEY_OPTIONAL, "what goes to measurements.jsonl"},
-    {"parent", TYPE(TYPE_OBJECT, .keys = PARENT_KEYS), KEY_OPTIONAL,
-     "the run that hmcctl fork made this one from"},
+     "start",
+     OUTPUT(ensemble, warmup), OMITTED_IN(ensemble, warmup_omitted)},
+    {"gauge", TYPE(TYPE_OBJECT, .keys = GAUGE_KEYS, .check = check_gauge), KEY_REQUIRED,
+     "the gauge action", IDENTITY(ensemble, gauge)},
+    {"quarks", TYPE(TYPE_LIST, .max = MAX_QUARKS, .item = &SEA_QUARK_TYPE), "[]", "the sea quarks",
+     MEMBER(KEY_IDENTITY | KEY_SETTING, ensemble, quarks), COUNTED_BY(ensemble, quark_count)},
+    {"trajectory", TYPE(TYPE_OBJECT, .keys = TRAJECTORY_KEYS), "{}", "the molecular dynamics",
+     SETTING(ensemble, trajectory)},
+    {"tolerance", TYPE(TYPE_OBJECT, .keys = TOLERANCE_KEYS), "{}", "bounds on |b - Kx| / |b|",
+     SETTING(ensemble, tolerance)},
+    {"save", TYPE(TYPE_OBJECT, .keys = SAVE_KEYS, .check = check_save), "{}",
+     "which configurations go to configs/", OUTPUT(ensemble, save)},
+    {"measure", &MEASURE_TYPE, KEY_OPTIONAL, "what goes to measurements.jsonl",
+     OUTPUT(ensemble, measure)},
+    {"parent", &PARENT_TYPE, KEY_OPTIONAL, "the run that hmcctl fork made this one from",
+     OUTPUT(ensemble, parent)},
     {0}};
 
-const struct type ENSEMBLE_TYPE = {TYPE_OBJECT, .keys = ENSEMBLE_KEYS};
+enum status ensemble_check_numbers(const struct ensemble *ensemble, struct error *error) {
+  if (ensemble->warmup > MAX_TRAJECTORY - ensemble->start.trajectory)
+    return error_set(error, STATUS_INPUT, "warmup: it would end after the last trajectory, %d",
+                     MAX_TRAJECTORY);
+  return STATUS_OK;
+}
+
+static enum status check_ensemble(void *object, struct error *error) {
+  struct ensemble *ensemble = object;
+  for (int axis = 0; axis < 4; axis++)
+    if (ensemble->lattice[axis] % 2 != 0)
+      return error_set(error, STATUS_INPUT, "lattice[%d]: the %c extent is %d, but must be even",
+                       axis, "xyzt"[axis], ensemble -> lattice[axis]);
+  TRY(ensemble_check_numbers(ensemble, error));
+  for (int q = 0; q < ensemble->quark_count; q++)
+    TRY(error_prefix(error, quark_check_name(ensemble->quarks, q + 1, error), "quarks[%d]", q));
+  TRY(ensemble_check_terms(ensemble, error));
+  return measure_complete(ensemble, error);
+}
+
+const struct type ENSEMBLE_TYPE = {TYPE_OBJECT, .keys = ENSEMBLE_KEYS, .check = check_ensemble};

@@ -2,27 +2,23 @@
 #ifndef HMCD_CORE_MODEL_ENSEMBLE_KEYS_H
 #define HMCD_CORE_MODEL_ENSEMBLE_KEYS_H
 
-#include "proto/json/schema.h"
+#include "core/model/quark_keys.h"
 
-extern const struct type ENSEMBLE_TYPE;
+/* This describes struct ensemble, and the next describes struct parent. */
+extern const struct type ENSEMBLE_TYPE, PARENT_TYPE;
 
-/* A quark outside an ensemble, which needs no name. */
-extern const struct type LONE_QUARK_TYPE;
+extern const struct type TERM_TYPE, TERMS_TYPE, FORCE_TOLERANCE_TYPE, ACTION_TOLERANCE_TYPE;
 
-/* That, or the name of one within. */
-extern const struct type ANY_QUARK_TYPE;
+/* FORMAT_TYPE has the formats that can be written. */
+extern const struct type FORMAT_TYPE, PRECISION_TYPE;
 
-extern const struct type NAME_TYPE, QUARK_NAME_TYPE, TERM_TYPE, TERMS_TYPE, SOLVER_TYPE, STOUT_TYPE,
-    PATH_TYPE, REAL_TYPE, TOLERANCE_TYPE, TRAJECTORY_TYPE, BOOL_TYPE;
+/* Each is in the order of its enum. */
+extern const char *const START_NAMES[], *const INTEGRATOR_NAMES[], *const FORMAT_NAMES[];
 
-/* Each in the order of its enum. */
-extern const char *const START_NAMES[], *const QUARK_KIND_NAMES[], *const INTEGRATOR_NAMES[];
-extern const char *const SOLVER_NAMES[];
+/* Refuses a start and a warm-up that leave the range of trajectory numbers. Reading does this too.
+ */
+enum status ensemble_check_numbers(const struct ensemble *ensemble, struct error *error);
 
-/* The named gauge actions, and the c1 of each. */
-extern const char *const ACTION_NAMES[];
-extern const double ACTION_C1[];
-
-extern const struct type FORCE_TOLERANCE_TYPE, ACTION_TOLERANCE_TYPE;
+enum status format_check_precision(enum gauge_format format, int precision, struct error *error);
 
 #endif

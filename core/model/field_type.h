@@ -5,14 +5,14 @@
 #include "kernels/view.h"
 
 enum field_kind {
-  /* On one parity. */
+  /* These kinds live on one parity. */
   FIELD_SPINOR,
   FIELD_BLOCKS,        /* two Hermitian 6x6 blocks */
   FIELD_COLOUR,        /* a single spin: three colours and a zero */
-  FIELD_COARSE,        /* two chiralities for each of `ls` colours */
-  FIELD_COARSE_MATRIX, /* 2x2 in chirality, for each of `ls` rows and `parts` columns */
-  FIELD_COARSE_LINKS,  /* the same with `ls` counting directions too, and without faces */
-  /* On all sites. */
+  FIELD_COARSE,        /* two chiralities for each of its `colours` */
+  FIELD_COARSE_MATRIX, /* 2x2 in chirality, for each of its `rows` and `parts` columns */
+  FIELD_COARSE_LINKS,  /* the same with `rows` counting directions too, and without faces */
+  /* These live on all sites. */
   FIELD_MOMENTUM,
   FIELD_MATRIX, /* 3x3 a link */
   FIELD_TENSOR, /* 3x3 a plane */
@@ -28,13 +28,16 @@ struct resident_type {
   enum field_kind kind; /* one of RESIDENT_KINDS */
   int parity;
   enum precision precision;
-  int ls;
+  union {
+    int multiplicity, ls,
+        vectors; /* as in struct field; a coarse field has a colour for each vector */
+  };
   int level, lattice[4]; /* of a coarse field, and otherwise zero */
 };
 
-/* But for parity and precision. */
+/* Are the types the same, but for parity and precision? */
 static inline bool types_alike(struct resident_type a, struct resident_type b) {
-  return a.kind == b.kind && a.ls == b.ls && a.level == b.level &&
+  return a.kind == b.kind && a.multiplicity == b.multiplicity && a.level == b.level &&
          memcmp(a.lattice, b.lattice, sizeof a.lattice) == 0;
 }
 
@@ -50,7 +53,7 @@ enum { RESIDENT_KIND_COUNT = 4 };
 static const enum field_kind RESIDENT_KINDS[RESIDENT_KIND_COUNT] = {FIELD_SPINOR, FIELD_MATRIX,
                                                                     FIELD_TENSOR, FIELD_COARSE};
 
-/* Of gauge fields and forces. */
+/* Gauge fields and forces have this type. */
 static const struct resident_type LINK_MATRICES = {FIELD_MATRIX, BOTH_PARITIES, PRECISION_64,
                                                    .ls = LS_4D};
 

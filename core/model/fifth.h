@@ -6,11 +6,14 @@
 #ifndef HMCD_CORE_MODEL_FIFTH_H
 #define HMCD_CORE_MODEL_FIFTH_H
 
+#include "base/status.h"
 #include "core/model/params.h"
 #include "kernels/site/fifth.h"
-#include "base/status.h"
 
-/* Turns H(m) into H(m) + sigma Delta P in one chirality. All zero for none. */
+/* Within these, no coefficient of a Moebius operator overflows, in 32 bits either. */
+enum { MAX_C_OVER_B = 10, MAX_MOBIUS_MASS = 1000000, MAX_EOFA_SHIFT = 1000000000 };
+
+/* Turns H(m) into H(m) + sigma Delta P in one chirality. Zeros give no shift. */
 struct eofa_shift {
   enum chirality chirality;
   double sigma;

@@ -1,42 +1,94 @@
-/* The keys of measurements, in jobs and in the ensemble file's section `measure`. */
+/* The table of measurements, and their schedule in the ensemble file. One row gives both the job
+ * measure.NAME and the key measure.NAME of the schedule. */
 #ifndef HMCD_CORE_MODEL_MEASUREMENTS_H
 #define HMCD_CORE_MODEL_MEASUREMENTS_H
 
-#include "core/model/ensemble.h"
-#include "core/model/ensemble_keys.h"
-#include "proto/json/limits.h"
-#include "proto/rpc/field_keys.h"
+#include "core/model/key.h"
+#include "core/model/params.h"
 
+/* A row ID gives MEASURE_ID, and needs `ID_KEYS` in measurements.c and `ID_MEASUREMENT` in a file
+ * of core/measure. Its subject is the LINKS, a QUARK, the PROPAGATOR of one, or a quark whose
+ * result is a WEIGHT of the chain. Further members of struct measurement_kind may follow the two
+ * texts. */
 /* clang-format off */
-#define FLOW_KEYS {"eps", &FLOW_STEP_TYPE, "0.02", "the step in flow time"}, \
-    {"steps", &FLOW_STEPS_TYPE, "100", "how many"}, \
-    {"traceless", &BOOL_TYPE, "true", "remove the trace of the field strength"}
-#define PION_KEYS {"site", &SITE_TYPE, "[0,0,0,0]", "x, y, z, t of the source"}, \
-    {"tolerance", &TOLERANCE_TYPE, "1e-12", "of each solve"}
-#define SPECTRUM_KEYS \
-    {"tolerance", &TOLERANCE_TYPE, "1e-6", "on the residual at each end, over its value"}
+#define MEASUREMENTS(ROW)                                                                          \
+  ROW(FLOW, "flow", LINKS, "Measures along the Wilson flow of a copy of the links.",               \
+      "t, energy, plaquette, charge, each from t = 0; t0 and w0, if they are reached", )           \
+  ROW(PION, "pion", PROPAGATOR, "Measures the pion correlator from a point source.",               \
+      "correlator, counted from the source's time slice; iterations; tail_passes, if it falls "    \
+      "below the tolerance; for a mobius quark also midpoint and residual_mass; multigrid, if "    \
+      "that solved", )                                                                             \
+  ROW(SPECTRUM, "spectrum", QUARK, "Finds the ends of the spectrum of S^+ S, by Lanczos's "        \
+      "iteration.", "min, max, iterations", )                                                      \
+  ROW(SIGN, "sign", WEIGHT, "Finds the sign of det D for one flavour of a clover quark.",          \
+      "sign, iterations", .needs = FEATURE_CLOVER_TERM, .weighs = quark_is_rational)
 /* clang-format on */
 
-extern const struct type FLOW_STEP_TYPE, FLOW_STEPS_TYPE, MEASURE_TYPE;
+#define AS_KIND(ID, ...) MEASURE_##ID,
+enum measurement { MEASUREMENTS(AS_KIND) MEASUREMENT_COUNT };
+#undef AS_KIND
 
-extern const char *const MEASUREMENT_NAMES[];
+#define DECLARE(ID, ...) extern const struct key ID##_KEYS[];
+MEASUREMENTS(DECLARE)
+#undef DECLARE
 
-/* These read values that have passed schema_check(). An absent site is the origin. */
-struct flow_params flow_params_read(const struct json *object);
-enum status site_read(const struct json *list, const int lattice[4], int site[4],
-                      struct error *error);
+enum measurement_subject { SUBJECT_LINKS, SUBJECT_QUARK, SUBJECT_PROPAGATOR, SUBJECT_WEIGHT };
 
-enum status sign_check_quark(const struct quark_params *quark, struct error *error);
+struct measurement_kind {
+  const char *name;
+  enum measurement_subject subject;
+  struct type params; /* describes struct measurement_params */
+  unsigned needs;     /* the features that the quark's family must have */
+  /* A weight is measured unasked for these sea quarks, wherever the chain saves or measures. */
+  bool (*weighs)(const struct quark_params *quark);
+};
 
-/* Into an ensemble that has its lattice and quarks. `section` may be NULL. */
-enum status measure_section_read(const struct json *section, struct ensemble *ensemble,
-                                 struct error *error);
+extern const struct measurement_kind MEASUREMENT_KINDS[MEASUREMENT_COUNT];
 
-/* Adds the key `measure`, if the ensemble has that section. */
-void measure_section_put(struct json *file, const struct ensemble *ensemble);
+/* The members that a measurement has no key for are zero. */
+struct measurement_params {
+  struct flow_params flow;
+  int site[4];
+  double tolerance;
+};
 
-/* Adds the keys that say how a measurement is made, without `every` and `quarks`. */
-void measurement_put_params(struct json *object, const struct measure_params *measure,
-                            enum measurement kind);
+struct schedule {
+  struct measurement_params params; /* comes first, so that its keys serve this struct too */
+  bool given;
+  int every; /* KEY_ABSENT stands for that of the section */
+  int quark_count;
+  struct quark_params quarks[MAX_QUARKS];
+};
+
+/* The section `measure` of the ensemble file. */
+struct measure_params {
+  int every; /* 0: never */
+  struct schedule schedules[MEASUREMENT_COUNT];
+};
+
+extern const struct type MEASURE_TYPE;
+
+struct ensemble;
+
+/* Checks the section against the ensemble's lattice and quarks, and completes its lists of quarks.
+ */
+enum status measure_complete(struct ensemble *ensemble, struct error *error);
+
+enum status measurement_check_quark(enum measurement kind, const struct quark_params *quark,
+                                    struct error *error);
+
+enum status site_check(const int site[4], const int lattice[4], struct error *error);
+
+bool measure_is_given(const struct measure_params *measure);
+
+int measurement_every(const struct measure_params *measure, enum measurement kind);
+
+bool measurement_is_due(const struct ensemble *ensemble, enum measurement kind, int trajectory);
+
+/* Is it due at any trajectory? */
+bool measurement_is_scheduled(const struct ensemble *ensemble, enum measurement kind);
+
+/* Does the run keep a log of measurements? */
+bool ensemble_measures(const struct ensemble *ensemble);
 
 #endif

@@ -13,10 +13,11 @@ enum {
   LARGE_COARSE_LATTICE = 2048,
 };
 
-/* Squared vectors for each site of a block, which keeps the coarse matrices to 3 kB a site. */
+/* The squared number of vectors may be this many times the sites of a block, which keeps the coarse
+ * matrices to 3 kB a fine site. */
 static const double MATRIX_BUDGET = 7.2;
 
-/* Nearest to the best one by ratio; the smaller of two. */
+/* Returns the valid block that is nearest to `best` by ratio, or the smaller of two such. */
 static int choose_block(int extent, double best) {
   int chosen = 1;
   for (int block = 2; block <= extent / 2; block++)
@@ -93,26 +94,11 @@ enum status plan_resolve_grid(const struct multigrid_plan *plan, int ranks, int 
   return grid_resolve_blocks(fine, block, ranks, grid, error);
 }
 
-/* An extent with a large prime factor leaves only blocks that are too small or too large. */
-static bool has_good_blocks(const int lattice[4]) {
+bool plan_has_good_blocks(const int lattice[4]) {
   for (int mu = 0; mu < 4; mu++) {
     const int block = choose_block(lattice[mu], BEST_BLOCK[0]);
     if (block < 3 || block > 7)
       return false;
   }
   return true;
-}
-
-bool quark_wants_multigrid(const struct quark_params *quark, const int lattice[4]) {
-  if (quark->solver != SOLVER_AUTO)
-    return quark->solver == SOLVER_MULTIGRID;
-  /* A small box keeps the low modes high, however light the quark. */
-  if (quark->kind != QUARK_CLOVER || quark->flavours < 2 ||
-      extents_volume(lattice) < 24 * 24 * 24 * 24 || !has_good_blocks(lattice))
-    return false;
-  /* The first Hasenbusch mass is tuned to those modes. A bare mass says as much only where the
-   * critical one is known: it is near -0.31 for improved quarks on thin links. */
-  if (quark->hasenbusch_count > 0)
-    return quark->hasenbusch[0] <= 0.1;
-  return quark->stout.steps == 0 && quark->csw >= 1.7 && fabs(quark->mass + 0.31) <= 0.02;
 }

@@ -1,4 +1,4 @@
-/* Parameters of the actions, solvers and files, as plain data. */
+/* The parameters of actions, solvers and gauge files, as plain data. */
 #ifndef HMCD_CORE_MODEL_PARAMS_H
 #define HMCD_CORE_MODEL_PARAMS_H
 
@@ -6,19 +6,28 @@
 
 enum { NAME_SIZE = 64, LABEL_SIZE = 256, LFN_SIZE = 1024, PATH_SIZE = 4096 };
 
+enum { MAX_QUARKS = 8, MAX_TRAJECTORY = INT32_MAX - 1 };
+
 struct gauge_params {
   double beta;
-  double c1; /* the weight of rectangles; plaquettes have 1 - 8 c1 */
+  double c1;  /* the weight of rectangles; plaquettes have 1 - 8 c1 */
+  int action; /* holds the alias of c1 while a file is read */
 };
 
-enum quark_kind { QUARK_CLOVER, QUARK_MOBIUS };
+/* The families of quarks. FAMILY(X) gives QUARK_X, and needs X_FAMILY and X_KEYS in core/model and
+ * X_QUARK in core/quarks. */
+#define QUARK_FAMILIES(FAMILY) FAMILY(CLOVER, "clover") FAMILY(MOBIUS, "mobius")
+
+#define AS_KIND(ID, name) QUARK_##ID,
+enum quark_kind { QUARK_FAMILIES(AS_KIND) QUARK_KIND_COUNT };
+#undef AS_KIND
 
 struct mobius_params {
   int ls;
   double m5, b, c;
 };
 
-/* Without steps rho is 0. */
+/* rho is 0 if there are no steps, so that all thin links compare equal. */
 struct stout_params {
   int steps;
   double rho;
@@ -34,12 +43,12 @@ enum {
   MAX_HASENBUSCH = 16,
   PAULI_VILLARS_MASS = 1,
   MAX_CHRONOLOGICAL = 16,
-  /* These two for the quarks of an ensemble. */
+  /* Only sea quarks have these two limits. */
   MAX_FLAVOURS = 32,
   MAX_SEA_STOUT_STEPS = 100,
 };
 
-/* What belongs to the other kind is zero. */
+/* The members that belong to other families are zero. */
 struct quark_params {
   char name[NAME_SIZE];
   enum quark_kind kind;
@@ -54,48 +63,27 @@ struct quark_params {
   enum solver solver;
   int solver_precision; /* the bits that its solvers begin with, or 0 to choose */
   int chronological;    /* how many earlier solutions make the guess for a force */
+  double kappa;         /* holds the alias of the mass while a file is read */
+  bool by_name;         /* a measurement has copied it from the sea quark of this name */
 };
 
-/* Of its spinors. */
-static inline int quark_ls(const struct quark_params *quark) {
-  return quark->kind == QUARK_MOBIUS ? quark->mobius.ls : LS_4D;
-}
-
-/* Rung 0 is a Moebius quark's own mass; then come the Hasenbusch masses and that of Pauli-Villars.
- */
+/* A quark's Hasenbusch ladder has its own mass as rung 0, then the Hasenbusch masses, and then the
+ * Pauli-Villars mass. */
 static inline double quark_mass_at(const struct quark_params *quark, int rung) {
   if (rung > quark->hasenbusch_count)
     return PAULI_VILLARS_MASS;
   return rung == 0 ? quark->mass : quark->hasenbusch[rung - 1];
 }
 
-/* The same for a clover quark, whose rungs are twisted masses and end with the last of them. */
+/* A clover quark's ladder instead adds i mu gamma5 to its Schur operator, with mu = 0 on rung 0. */
 static inline double quark_shift_at(const struct quark_params *quark, int rung) {
   return rung == 0 ? 0 : quark->hasenbusch[rung - 1];
-}
-
-/* Has it a flavour that RHMC must sample? */
-static inline bool quark_is_rational(const struct quark_params *quark) {
-  return quark->kind == QUARK_CLOVER && quark->flavours % 2;
-}
-
-enum system { SYSTEM_DIRAC, SYSTEM_NORMAL };
-
-/* Where multigrid is not used. docs/performance.md has the measurements behind "auto". */
-static inline enum solver quark_solver(const struct quark_params *quark, enum system system) {
-  if (quark->solver != SOLVER_AUTO)
-    return quark->solver == SOLVER_MULTIGRID ? SOLVER_CG : quark->solver;
-  /* Beyond the critical mass BiCGStab wanders, and smearing brings that mass nearer to zero. */
-  const double lowest_mass = quark->stout.steps > 0 ? -0.5 : -1;
-  return system == SYSTEM_DIRAC && quark->kind == QUARK_CLOVER && quark->mass > lowest_mass
-             ? SOLVER_BICGSTAB
-             : SOLVER_CG;
 }
 
 struct flow_params {
   double eps;
   int steps;
-  bool traceless; /* of the field strength */
+  bool traceless; /* the trace of the field strength is removed */
 };
 
 struct interval {
@@ -110,7 +98,7 @@ struct tolerances {
   double force, action;
 };
 
-/* The first three can be written. */
+/* hmcd reads all of these formats, and writes the first three. */
 enum gauge_format {
   FORMAT_NERSC,
   FORMAT_ILDG,
@@ -126,14 +114,14 @@ struct gauge_label {
   char ensemble[LABEL_SIZE];
   int trajectory;
   char lfn[LFN_SIZE]; /* ILDG's logical file name */
-  bool by_hmcd;       /* in a header that was read */
+  bool by_hmcd;       /* the header that was read is one of hmcd's */
   bool has_seed;
   uint64_t seed;
   bool warmup;     /* the links are not yet of the ensemble */
   int warmup_left; /* the trajectories of that warm-up that follow them */
 };
 
-/* All but the name and the number. */
+/* Copies what tells of the chain: its seed and its warm-up. */
 static inline void label_take_stream(struct gauge_label *label, const struct gauge_label *from) {
   label->has_seed = from->has_seed;
   label->seed = from->seed;
@@ -149,7 +137,7 @@ struct gauge_write_options {
 
 struct gauge_read_options {
   bool tile;             /* a file whose extents divide the lattice's is repeated periodically */
-  bool ignore_plaquette; /* and link trace, as the header states them */
+  bool ignore_plaquette; /* the header may state a wrong plaquette and link trace */
 };
 
 #endif

@@ -3,8 +3,8 @@
 #define HMCD_CORE_MODEL_RECORD_H
 
 #include "base/status.h"
-#include "core/model/ensemble.h"
 #include "core/model/multigrid_record.h"
+#include "core/model/terms.h"
 
 /* Forces are numbered as in ensemble_forces(), and then come the labels of forces that users bring.
  */

@@ -1,43 +1,41 @@
-/* The terms of an ensemble, with the operators, smeared links and memory that they share. */
+/* The terms of an ensemble on the device, with the quarks, link maps and memory that they share. */
 #ifndef HMCD_CORE_QUARKS_TERM_SET_H
 #define HMCD_CORE_QUARKS_TERM_SET_H
 
-#include "core/fields/pool.h"
-#include "core/terms/term.h"
 #include "core/multigrid/multigrid.h"
+#include "core/terms/term.h"
 
 struct term_set {
   const struct ensemble *ensemble;
   int count;
-  struct term terms[MAX_TERMS];
+  struct term_info infos[MAX_TERMS];
+  struct term terms[MAX_TERMS]; /* the first part of each */
+  struct term later_parts[MAX_TERMS][MAX_FLAVOURS / 2 - 1];
 
-  int stout_count, workspace_count;
-  struct stout stouts[1 + MAX_QUARKS]; /* the first has no steps */
+  int map_count, workspace_count;
+  struct link_map maps[1 + MAX_QUARKS]; /* The first is the identity. */
   struct quark_workspace workspaces[MAX_QUARKS];
+  struct sea_quark quarks[MAX_QUARKS];
+  /* A hierarchy stays once it is there, so that going back to earlier settings cannot fail. */
   struct {
-    struct stout *stout;
-    struct quark_workspace *workspace;
-    struct clover clover;
-    struct ranges ranges;
-    /* Once there it stays, like the pool's spinors. */
-    bool has_multigrid;
+    bool exists;
     struct multigrid multigrid;
-    struct arena multigrid_arena; /* if it came with a change of settings */
-  } quarks[MAX_QUARKS];
+    struct arena arena; /* holds one that came with a change of settings */
+  } hierarchies[MAX_QUARKS];
   struct pool pool;
-  struct field sum;      /* a momentum, if any force is smeared or has several pseudofermions */
-  struct field tangents; /* scratch for the chain rule, if any is smeared */
+  struct field sum;      /* a momentum, for a force that is smeared or has several parts */
+  struct field tangents; /* scratch for the chain rule, if any force is smeared */
 };
 
-/* For a zeroed set. It fails only for lack of host memory, which it leaves to the arena to tell. */
+/* Reserves all in a set that is zero. A lack of host memory shows when the arena is committed. */
 void term_set_init(struct term_set *set, struct arena *arena, struct field *links,
                    const struct ensemble *ensemble, int solver_batch);
 
-/* Collective. Follows a change of the ensemble's settings. After a failure, put the old ones back
- * and call it again. */
+/* Follows a change of the ensemble's settings, collectively. After a failure, put the old settings
+ * back and call it again. */
 enum status term_set_configure(struct term_set *set, struct error *error);
 
-/* After the release of the arena. */
+/* Call this after the release of the arena. */
 void term_set_release(struct term_set *set);
 
 #endif

@@ -1,32 +1,24 @@
-/* A quark outside the chain: an operator on any gauge field, with memory of its own. */
+/* A valence quark: an operator on any gauge field outside the chain, with memory of its own. */
 #ifndef HMCD_CORE_QUARKS_VALENCE_H
 #define HMCD_CORE_QUARKS_VALENCE_H
 
-#include "core/dirac/clover.h"
-#include "core/dirac/mobius.h"
-#include "core/gauge/stout.h"
+#include "core/quarks/family.h"
 
+/* A valence quark must not move in memory. */
 struct valence_quark {
   struct arena arena;
-  struct stout stout;
   struct quark_params params;
-  /* For a clover quark. */
-  struct field tensor;
-  struct clover clover;
-  /* For a Moebius quark. */
-  struct mobius_space space;
-  struct mobius mobius;
+  struct link_map map;
+  struct quark_workspace workspace; /* holds only what the operator needs */
+  struct quark quark;
 };
 
-/* More may be reserved in its arena, which is the caller's to commit and release. */
+/* Reserves the operator. The caller may reserve more in the arena, and commits and releases it. */
 void valence_init(struct valence_quark *valence, struct field *links,
-                  const struct quark_params *quark);
+                  const struct quark_params *params);
 
-/* Whether it is that operator already. */
+/* Does it have that quark's operator on those links? */
 bool valence_is(const struct valence_quark *valence, const struct field *links,
-                const struct quark_params *quark);
-
-/* After the commit and stout_update(). `shift` is for a Moebius quark. */
-struct dirac *valence_operator(struct valence_quark *valence, struct eofa_shift shift);
+                const struct quark_params *params);
 
 #endif

@@ -1,6 +1,7 @@
 #include "core/quarks/valence_multigrid.h"
 
 #include "core/gauge/observables.h"
+#include "core/model/quark_keys.h"
 
 #include <stdlib.h>
 
@@ -8,7 +9,7 @@ void multigrid_quark_init(struct multigrid_quark *new, struct field *links,
                           const struct quark_params *quark,
                           const struct multigrid_options *options) {
   valence_init(&new->valence, links, quark);
-  multigrid_init(&new->multigrid, &new->valence.arena, &new->valence.clover, &options->plan,
+  multigrid_init(&new->multigrid, &new->valence.arena, &new->valence.quark.clover, &options->plan,
                  options->solver_batch);
   new->valence.arena.headroom = options->headroom;
 }
@@ -37,23 +38,20 @@ void multigrid_quark_destroy(struct multigrid_quark **quark) {
   *quark = NULL;
 }
 
-static uint64_t mix(uint64_t hash, double value) {
-  return scramble(hash ^ bits_of(value));
-}
-
-/* By content, since a rejection or a replay writes the same links anew. */
+/* The links enter by their checksum, since a rejection or a replay writes the same links anew. */
 uint64_t multigrid_quark_basis(struct multigrid_quark *quark) {
-  struct field *links = quark->valence.stout.thin;
+  struct field *links = quark->valence.map.thin;
   if (quark->basis_version == links->version)
     return quark->basis;
-  const struct quark_params *params = &quark->valence.params;
+  const struct operator_identity identity = quark_operator_identity(&quark->valence.params);
   const struct multigrid_plan *plan = &quark->multigrid.hierarchy.plan;
-  uint64_t hash = mix(mix(gauge_checksum(links), params->mass), params->csw);
-  hash = mix(mix(hash, params->stout.steps), params->stout.rho);
+  uint64_t hash = gauge_checksum(links);
+  for (size_t i = 0; i < sizeof identity.bytes; i++)
+    hash = scramble(hash + identity.bytes[i] + 1);
   for (int level = 0; level < plan->level_count - 1; level++) {
-    hash = mix(hash, plan->levels[level].vectors);
+    hash = scramble(hash + plan->levels[level].vectors);
     for (int mu = 0; mu < 4; mu++)
-      hash = mix(hash, plan->levels[level].block[mu]);
+      hash = scramble(hash + plan->levels[level].block[mu]);
   }
   quark->basis_version = links->version;
   return quark->basis = hash | 1;
@@ -61,8 +59,8 @@ uint64_t multigrid_quark_basis(struct multigrid_quark *quark) {
 
 enum status multigrid_quark_begin(struct multigrid_quark *quark, struct error *error) {
   struct multigrid *mg = &quark->multigrid;
-  TRY(stout_update(&quark->valence.stout, error));
-  if (mg->fresh_for != quark->valence.clover.links->version)
+  TRY(link_map_update(&quark->valence.map, error));
+  if (mg->fresh_for != quark->valence.map.links->version)
     multigrid_forget(mg, noise_for(0, 0, NOISE_MULTIGRID, 0, 0));
   mg->record = (struct multigrid_record){0};
   return STATUS_OK;

@@ -1,9 +1,9 @@
-/* A clover quark outside the chain, with a multigrid of its own. All collective. */
+/* A valence clover quark with a multigrid of its own. Every function is collective. */
 #ifndef HMCD_CORE_QUARKS_VALENCE_MULTIGRID_H
 #define HMCD_CORE_QUARKS_VALENCE_MULTIGRID_H
 
-#include "core/quarks/valence.h"
 #include "core/multigrid/multigrid.h"
+#include "core/quarks/valence.h"
 
 struct multigrid_quark {
   struct valence_quark valence;
@@ -12,25 +12,26 @@ struct multigrid_quark {
 };
 
 struct multigrid_options {
-  struct multigrid_plan plan; /* complete */
+  struct multigrid_plan plan; /* after plan_complete() */
   int solver_batch;
   size_t headroom; /* as in an arena */
 };
 
-/* Only reserves, in the arena of its valence quark. */
+/* Reserves all in the arena of its valence quark, and allocates nothing. */
 void multigrid_quark_init(struct multigrid_quark *new, struct field *links,
                           const struct quark_params *quark,
                           const struct multigrid_options *options);
 
-/* It has no subspace yet. A failure leaves NULL. */
+/* Allocates one that has no subspace yet. A failure leaves NULL. */
 enum status multigrid_quark_create(struct multigrid_quark **created, struct field *links,
                                    const struct quark_params *quark,
                                    const struct multigrid_options *options, struct error *error);
 
-/* Takes NULL too, and leaves it. */
+/* Frees the quark, if there is one, and leaves NULL. */
 void multigrid_quark_destroy(struct multigrid_quark **quark);
 
-/* A hash of all that the basis depends on: the quark, the plan and the present links. Never 0. */
+/* Returns a hash of all that the basis depends on: the quark, the plan and the present links. It is
+ * never 0. */
 uint64_t multigrid_quark_basis(struct multigrid_quark *quark);
 
 /* Begins a job. Its subspace will be that of a new one on the present links, whatever happened. */

@@ -1,6 +1,7 @@
 #include "core/solvers/invert.h"
 
 #include "core/fields/spinor.h"
+#include "core/model/quark_family.h"
 #include "core/solvers/shifted_schur.h"
 
 enum { MAX_PASSES = 8 };

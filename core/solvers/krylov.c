@@ -45,8 +45,6 @@ void krylov_init(struct krylov *krylov, struct arena *arena, struct lattice *lat
   reduction_init(&krylov->reduction, arena, 1);
   arena_reserve(arena, &krylov->device_state, MEMORY_DEVICE, sizeof(union any_state));
   arena_reserve(arena, &krylov->host_state, MEMORY_STAGING, sizeof(union any_state));
-  if (ls == LS_4D)
-    krylov_add_bicgstab(krylov, arena);
 }
 
 void krylov_add_bicgstab(struct krylov *krylov, struct arena *arena) {

@@ -5,8 +5,10 @@
 #include "core/dirac/walls.h"
 #include "core/fields/spinor.h"
 #include "core/solvers/zolotarev.h"
+#include "core/terms/term.h"
 
-/* Keeps the ends of the spectrum, which M can reach, clear of those of the approximation. */
+/* This factor keeps the ends of the spectrum, which M can reach, clear of those of the
+ * approximation. */
 static const double RANGE_MARGIN = 1.01;
 
 static struct mobius *operator_of(const struct eofa *eofa) {
@@ -17,7 +19,7 @@ static double signed_k(const struct eofa *eofa, enum chirality chirality) {
   return (chirality == PLUS ? 1 : -1) * fifth_delta_factor(&eofa->mobius, eofa->m1, eofa->m2);
 }
 
-/* Leaves x in the workspace. With `guess` it starts from the x that is there. */
+/* Solves with D_sigma into the workspace's x. With `guess` it starts from the x that is there. */
 static enum status solve(const struct eofa *eofa, enum chirality chirality, double sigma,
                          const struct field phi[2], bool guess, struct error *error) {
   struct quark_workspace *w = eofa->workspace;
@@ -34,7 +36,7 @@ static enum status solve(const struct eofa *eofa, enum chirality chirality, doub
                      error);
 }
 
-/* For M itself. */
+/* Solves with the sigma that M itself has. */
 static enum status solve_plain(const struct eofa *eofa, enum chirality chirality,
                                const struct field phi[2], struct error *error) {
   return solve(eofa, chirality, chirality == PLUS ? -1 : 0, phi, false, error);
@@ -50,7 +52,7 @@ static void add_solution(const struct eofa *eofa, enum chirality chirality, doub
   walls_gather(out, &wall, eofa->workspace->x);
 }
 
-/* The workspace's y = factor (+-k) gamma5 R chi */
+/* Sets the workspace's y to factor (+-k) gamma5 R chi. */
 static void reflect_solution(const struct eofa *eofa, enum chirality chirality, double factor,
                              int parity) {
   struct quark_workspace *w = eofa->workspace;
@@ -59,7 +61,8 @@ static void reflect_solution(const struct eofa *eofa, enum chirality chirality, 
   mobius_fifth(operator_of(eofa), &w->y[parity], product, &w->x[parity], NULL);
 }
 
-/* Also gives what phi^+ out lacks to be stationary: the sum of +-k Re chi^+ (its residual). */
+/* out = M phi. `correction` makes phi^+ out stationary in the solutions: it is the sum of
+ * +-k Re chi^+ r over the residuals r. */
 static enum status apply(const struct eofa *eofa, struct field out[2], const struct field phi[2],
                          double *correction, struct error *error) {
   struct quark_workspace *w = eofa->workspace;
@@ -80,12 +83,12 @@ enum status eofa_apply(const struct eofa *eofa, struct field out[2], const struc
   return apply(eofa, out, phi, &(double){0}, error);
 }
 
-enum status eofa_action(const struct eofa *eofa, const struct field phi[2], double *action,
+enum status eofa_action(const struct eofa *eofa, const struct field phi[2], double *value,
                         struct error *error) {
   struct field *m_phi = eofa->workspace->four;
-  TRY(apply(eofa, m_phi, phi, action, error));
+  TRY(apply(eofa, m_phi, phi, value, error));
   for (int parity = EVEN; parity <= ODD; parity++)
-    *action += spinor_product(&phi[parity], &m_phi[parity]).re;
+    *value += spinor_product(&phi[parity], &m_phi[parity]).re;
   return STATUS_OK;
 }
 
@@ -127,3 +130,39 @@ enum status eofa_heatbath(const struct eofa *eofa, struct field phi[2], const st
     }
   return STATUS_OK;
 }
+
+static struct eofa eofa_of(const struct term *term, struct solve_target target) {
+  const struct quark *quark = &term->sea->quark;
+  return (struct eofa){.mobius = quark->params->mobius,
+                       .m1 = quark_mass_at(quark->params, term->info->rung),
+                       .m2 = quark_mass_at(quark->params, term->info->rung + 1),
+                       .target = target,
+                       .workspace = quark->workspace};
+}
+
+static enum status reserve(struct term *term, struct pool *pool, struct error *error) {
+  return term_take_pseudofermion(term, pool, LS_4D, 2, false, error);
+}
+
+static enum status heatbath(struct term *term, struct noise noise, struct field *out,
+                            struct error *error) {
+  const struct eofa eofa = eofa_of(term, term_action_target(term));
+  struct field *eta = eofa.workspace->four;
+  term_draw_noise(term, noise, &eta[EVEN]);
+  term_draw_noise(term, noise, &eta[ODD]);
+  return eofa_heatbath(&eofa, out, eta, error);
+}
+
+static enum status action(struct term *term, double *value, struct error *error) {
+  const struct eofa eofa = eofa_of(term, term_action_target(term));
+  return eofa_action(&eofa, term->phi, value, error);
+}
+
+static enum status force(struct term *term, struct force_sink *sink, struct reuse reuse,
+                         struct error *error) {
+  const struct eofa eofa = eofa_of(term, term_force_target(term, reuse));
+  return eofa_force(&eofa, term->phi, sink->kick, &sink->norms, error);
+}
+
+const struct term_methods EOFA_TERM = {
+    .reserve = reserve, .heatbath = heatbath, .action = action, .force = force};

@@ -3,7 +3,7 @@
  *   M = 1 - k P- Omega-^+ H(m1)^-1 Omega- P- + k P+ Omega+^+ [H(m2) - Delta+ P+]^-1 Omega+ P+
  *
  * and H = gamma5 R D B^-1. The spinors here are four-dimensional, on all sites and in 64 bits, and
- * no output is an input. All collective. */
+ * no output is an input. Every function is collective. */
 #ifndef HMCD_CORE_TERMS_EOFA_H
 #define HMCD_CORE_TERMS_EOFA_H
 
@@ -12,7 +12,7 @@
 struct eofa {
   struct mobius_params mobius;
   double m1, m2;              /* 0 < m1 < m2 */
-  struct solve_target target; /* of each solve, for the residual of D_sigma */
+  struct solve_target target; /* bounds the residual of D_sigma in each solve */
   struct quark_workspace *workspace;
 };
 
@@ -20,8 +20,8 @@ struct eofa {
 enum status eofa_apply(const struct eofa *eofa, struct field out[2], const struct field phi[2],
                        struct error *error);
 
-/* phi^+ M phi, with an error that is quadratic in the residuals. */
-enum status eofa_action(const struct eofa *eofa, const struct field phi[2], double *action,
+/* Gives phi^+ M phi, with an error that is quadratic in the residuals. */
+enum status eofa_action(const struct eofa *eofa, const struct field phi[2], double *value,
                         struct error *error);
 
 enum status eofa_force(const struct eofa *eofa, const struct field phi[2], struct kick kick,

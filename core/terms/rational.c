@@ -4,6 +4,8 @@
 #include "core/solvers/multishift.h"
 #include "core/solvers/shifted_schur.h"
 #include "core/solvers/spectrum.h"
+#include "core/terms/term.h"
+#include "core/terms/weights.h"
 
 /* Gives the system for shifts[l] with its solution. Call it with l falling from the degree to 0: it
  * solves for many at once, and keeps them for the following calls. */
@@ -31,7 +33,7 @@ static enum status solve_next(const struct rational_action *a, const double *shi
  *
  *   f(Q) = prod_l (Q + i mu_l) / (Q + i nu_l) = 1 + sum_l s_l (nu_l + i Q) / (Q^2 + nu_l^2).
  *
- * This is s_l. */
+ * This function returns s_l. */
 static double heatbath_residue(const struct rational *r, int l) {
   const double nu = sqrt(r->zero[l]);
   double s = 1;
@@ -65,13 +67,13 @@ enum status rational_heatbath(const struct rational_action *a, struct field *phi
   return STATUS_OK;
 }
 
-enum status rational_action(const struct rational_action *a, const struct field *phi,
-                            double *action, struct error *error) {
-  *action = a->r->constant * spinor_norm2(phi);
+enum status rational_action(const struct rational_action *a, const struct field *phi, double *value,
+                            struct error *error) {
+  *value = a->r->constant * spinor_norm2(phi);
   for (int l = a->r->degree - 1; l >= 0; l--) {
     struct normal_system system;
     TRY(solve_next(a, a->r->pole, l, phi, &system, error));
-    *action += a->r->residue[l] * normal_quadratic_form(&a->workspace->krylov, system);
+    *value += a->r->residue[l] * normal_quadratic_form(&a->workspace->krylov, system);
   }
   return STATUS_OK;
 }
@@ -92,7 +94,8 @@ struct force_norms rational_kick(struct clover *clover, struct quark_workspace *
   return clover->dirac.methods->derivative(&clover->dirac, w->x, w->y, kick);
 }
 
-/* Only CG watches the spectrum, so this stands in where another solver takes the lightest pole. */
+/* Only CG watches the spectrum, so this function stands in where another solver takes the lightest
+ * pole. */
 static enum status watch_without_cg(const struct rational_action *a, struct error *error) {
   struct quark_workspace *w = a->workspace;
   const double lightest = a->r->pole[a->r->degree - 1];
@@ -126,3 +129,91 @@ enum status rational_force(const struct rational_action *a, const struct field *
     *norms = clover_sum_kick(&sum, kick);
   return STATUS_OK;
 }
+
+/* RHMC's heatbath turns phi by a phase that depends on the approximation. With a fixed one, a
+ * change of the tolerances moves a trajectory no further than they allow. */
+static const double HEATBATH_TOLERANCE = 1e-14;
+
+/* Puts the term's function into `kept`, unless it is there. That of two flavours is exact, and that
+ * of one is accurate to the tolerance within the range. */
+static enum status approximate(const struct term *term, struct approximation *kept,
+                               struct interval range, double tolerance, struct error *error) {
+  const struct quark_params *quark = term->sea->quark.params;
+  if (term->flavours == 2) {
+    two_flavour_weight(quark, term->info->rung, &kept->r);
+    return STATUS_OK;
+  }
+  if (kept->range.low == range.low && kept->range.high == range.high &&
+      kept->tolerance == tolerance)
+    return STATUS_OK;
+  TRY(one_flavour_weight(quark, term->info->rung, range, tolerance, &kept->r, error));
+  kept->range = range;
+  kept->tolerance = tolerance;
+  return STATUS_OK;
+}
+
+static struct rational_action action_of(const struct term *term,
+                                        const struct approximation *function,
+                                        struct solve_target target) {
+  struct quark *quark = &term->sea->quark;
+  return (struct rational_action){
+      .clover = &quark->clover, .r = &function->r, .target = target, .workspace = quark->workspace};
+}
+
+static enum status reserve(struct term *term, struct pool *pool, struct error *error) {
+  return term_take_pseudofermion(term, pool, LS_4D, 1, term->flavours == 2, error);
+}
+
+static enum status heatbath(struct term *term, struct noise noise, struct field *out,
+                            struct error *error) {
+  struct approximation function = {0};
+  TRY(approximate(term, &function, term->sea->ranges.action, HEATBATH_TOLERANCE, error));
+  const struct rational_action a = action_of(term, &function, term_action_target(term));
+  term_draw_noise(term, noise, a.workspace->x);
+  return rational_heatbath(&a, out, error);
+}
+
+static enum status action(struct term *term, double *value, struct error *error) {
+  struct approximation exact, *function = term->flavours == 2
+                                              ? &exact
+                                              : &term->sea->approximations[term->info->rung].action;
+  const struct rational_action a = action_of(term, function, term_action_target(term));
+  TRY(approximate(term, function, term->sea->ranges.action, a.target.tolerance, error));
+  term->action_poles = term->flavours == 2 ? 0 : function->r.degree;
+  return rational_action(&a, term->phi, value, error);
+}
+
+/* With `watch`, this makes no kick if a solve sees an eigenvalue outside the range. */
+static enum status force_within(struct term *term, struct force_sink *sink, struct reuse reuse,
+                                struct interval range, bool watch, struct error *error) {
+  struct approximation exact,
+      *function = term->flavours == 2 ? &exact : &term->sea->approximations[term->info->rung].force;
+  struct rational_action a = action_of(term, function, term_force_target(term, reuse));
+  a.past = reuse.solutions ? &term->past : NULL;
+  if (watch)
+    a.target.range = range;
+  TRY(approximate(term, function, range, a.target.tolerance, error));
+  term->force_poles = term->flavours == 2 ? 0 : function->r.degree;
+  return rational_force(&a, term->phi, sink->kick, &sink->norms, error);
+}
+
+/* Outside its range RHMC's force would depend on where the trajectory began, and so not be
+ * reversible. A solve that sees an eigenvalue there is therefore done again in a wider range. */
+static enum status force(struct term *term, struct force_sink *sink, struct reuse reuse,
+                         struct error *error) {
+  struct sea_quark *sea = term->sea;
+  TRY(force_within(term, sink, reuse, sea->ranges.force, term->flavours == 1, error));
+  if (!sea->quark.workspace->krylov.saw_outlier)
+    return STATUS_OK;
+
+  struct interval spectrum;
+  TRY(quark_spectrum(&sea->quark, spectrum_noise(term->ensemble, term->info->quark, 0), &spectrum,
+                     error));
+  const struct interval wider = range_covering(sea->ranges.force, spectrum);
+  if (reuse.range)
+    sea->ranges.force = wider;
+  return force_within(term, sink, reuse, wider, false, error);
+}
+
+const struct term_methods RATIONAL_TERM = {
+    .reserve = reserve, .heatbath = heatbath, .action = action, .force = force};

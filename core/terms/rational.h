@@ -1,5 +1,5 @@
 /* Every pseudofermion of a clover quark has the action phi^+ R(S^+ S) phi, for a rational function
- * R of weights.h. The spinors here are even and in 64 bits. All collective. */
+ * R of weights.h. The spinors here are even and in 64 bits. Every function is collective. */
 #ifndef HMCD_CORE_TERMS_RATIONAL_H
 #define HMCD_CORE_TERMS_RATIONAL_H
 
@@ -12,23 +12,23 @@ struct rational_action {
   const struct rational *r;
   struct solve_target target;
   struct quark_workspace *workspace;
-  struct past_solutions *past; /* for a guess with a single pole, or NULL */
+  struct past_solutions *past; /* gives a guess if there is a single pole; may be NULL */
 };
 
-/* Makes the action |eta|^2, for the eta in the workspace's x[EVEN]. */
+/* Sets phi so that its action is |eta|^2, for the eta in the workspace's x[EVEN]. */
 enum status rational_heatbath(const struct rational_action *a, struct field *phi,
                               struct error *error);
 
-/* Its error is quadratic in the residuals. */
-enum status rational_action(const struct rational_action *a, const struct field *phi,
-                            double *action, struct error *error);
+/* The action's error is quadratic in the residuals. */
+enum status rational_action(const struct rational_action *a, const struct field *phi, double *value,
+                            struct error *error);
 
 /* If the target has a range, and the solves cannot vouch that the spectrum is within it, this sets
  * saw_outlier in the workspace's solver and does not kick. */
 enum status rational_force(const struct rational_action *a, const struct field *phi,
                            struct kick kick, struct force_norms *norms, struct error *error);
 
-/* The force of a single pole, from its solution. */
+/* Kicks with the force of a single pole, from its solution. */
 struct force_norms rational_kick(struct clover *clover, struct quark_workspace *workspace,
                                  const struct field *solution, double residue, struct kick kick);
 

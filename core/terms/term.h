@@ -1,70 +1,99 @@
-/* A term of the action. All methods are collective, and act on the links it was made with. */
+/* A term of the action, as the molecular dynamics sees it: a heatbath, an action and a force.
+ *
+ * Each kind in core/model/term_list.h has its methods in a file of this folder. They are
+ * collective, and act on `map->links`, which are up to date when they are called. A term of several
+ * pseudofermions is a list of parts, each with methods of its own. */
 #ifndef HMCD_CORE_TERMS_TERM_H
 #define HMCD_CORE_TERMS_TERM_H
 
-#include "core/dirac/clover.h"
-#include "core/gauge/stout.h"
-#include "core/model/ensemble.h"
-#include "core/solvers/zolotarev.h"
-#include "core/terms/workspace.h"
+#include "core/fields/pool.h"
+#include "core/terms/quark.h"
 
-/* A term has one for each pair of its quark's flavours, and one for a flavour left over. */
-struct pseudofermion {
-  int flavours;
-  struct field *phi; /* two halves for EOFA, else the even one */
-  struct past_solutions past;
-};
-
-/* Where RHMC must be accurate. */
-struct ranges {
-  struct interval force, action;
-};
-
-/* The latest one made, which takes too long to be made at every kick. */
-struct approximation {
-  struct interval range;
-  double tolerance;
-  struct rational r;
+/* What the terms of one sea quark share. */
+struct sea_quark {
+  struct quark quark;
+  struct preconditioner *preconditioner; /* or NULL */
+  struct ranges ranges;
+  struct {
+    struct approximation force, action;
+  } approximations[MAX_HASENBUSCH + 1]; /* by rung */
 };
 
 struct term {
-  struct term_info info;
-  const struct ensemble *ensemble;
-  struct stout *stout; /* the gauge term's has no steps */
-  /* For quark terms. */
-  const struct quark_params *quark;
-  struct clover *clover;       /* NULL for a Moebius quark */
-  struct multigrid *multigrid; /* or NULL */
-  struct quark_workspace *workspace;
-  int pseudofermion_count;
-  struct pseudofermion pseudofermions[MAX_FLAVOURS / 2];
-  double noise_norm2; /* the action that they must have where they were drawn */
-  /* For RHMC. */
-  struct ranges *ranges;
-  struct approximation for_force, for_action;
+  const struct term_methods *methods;
+  const struct term_info *info;
+  const struct ensemble *ensemble; /* A term reads its parameters from here at every call. */
+  struct link_map *map;
+  struct sea_quark *sea; /* NULL for a term without a quark */
+  int part, flavours;    /* its place among the parts, and the flavours that it stands for */
+  struct term *next;     /* the next part, or NULL */
+
+  struct field *phi;  /* the pseudofermion, if it has one */
+  int phi_halves;     /* 1 if that lives on even sites, and 2 if on all */
+  double noise_norm2; /* the action that the pseudofermion must have where it was drawn */
+  struct past_solutions past;
+  int force_poles, action_poles; /* of RHMC's latest approximations, or 0 */
 };
 
-/* Draws the pseudofermions. */
+/* A force adds dt F to the kick's momentum, and leaves the norms of F here. */
+struct force_sink {
+  struct kick kick;
+  struct force_norms norms;
+};
+
+/* What a force may take from earlier forces, and leave for later ones. */
+struct reuse {
+  bool solutions; /* The solve starts from a chronological guess, and adds to its basis. */
+  bool subspace;  /* Multigrid may refresh its subspace. */
+  bool range;     /* RHMC's range stays as wide as this force needed. */
+};
+
+struct term_methods {
+  /* Takes the pseudofermion by term_take_pseudofermion(). A term without one has NULL here and in
+   * `heatbath`. */
+  enum status (*reserve)(struct term *term, struct pool *pool, struct error *error);
+  /* Draws a fresh pseudofermion into `out`, from noise that it takes by term_draw_noise(). */
+  enum status (*heatbath)(struct term *term, struct noise noise, struct field *out,
+                          struct error *error);
+  enum status (*action)(struct term *term, double *action, struct error *error);
+  /* Kicks with the force F, for which dS/de = -sum tr X^+ F under U -> exp(e X) U. */
+  enum status (*force)(struct term *term, struct force_sink *sink, struct reuse reuse,
+                       struct error *error);
+  bool has_either_sign; /* The action is not positive, so it does not bound the momenta's gain. */
+};
+
+#define DECLARE(ID, ...) extern const struct term_methods ID##_TERM;
+TERM_LIST(DECLARE, DECLARE)
+#undef DECLARE
+
+const struct term_methods *term_methods_of(enum term_kind kind);
+
+/* The next four act on a term with all its parts. */
+
 enum status term_refresh(struct term *term, int trajectory, struct error *error);
 
 enum status term_action(struct term *term, double *action, struct error *error);
 
-/* What a force may leave behind for later ones. */
-struct memory {
-  bool solutions; /* they are guessed from earlier ones, and remembered */
-  bool subspace;  /* multigrid's is refreshed when its iterations have risen */
-  bool range;     /* RHMC's stays as wide as this force needed */
-};
-
-/* Kicks with the force on the smeared links, once for each pseudofermion; the norms are those of
- * the last. */
-enum status term_force(struct term *term, struct kick kick, struct memory memory,
-                       struct force_norms *norms, struct error *error);
+/* Each part kicks in turn, so the norms are those of the last. */
+enum status term_force(struct term *term, struct force_sink *sink, struct reuse reuse,
+                       struct error *error);
 
 void term_forget_solutions(struct term *term);
 
-/* Of S^+ S for a clover quark's term. */
-enum status term_spectrum(struct term *term, int trajectory, struct interval *spectrum,
-                          struct error *error);
+/* The rest is for the methods of terms. */
+
+/* Takes a 64-bit pseudofermion, and with `guesses` the basis of the quark's chronological guess. */
+enum status term_take_pseudofermion(struct term *term, struct pool *pool, int ls, int halves,
+                                    bool guesses, struct error *error);
+
+/* Fills one parity with Gaussian noise, and adds its norm to what the action must be. */
+void term_draw_noise(struct term *term, struct noise noise, struct field *eta);
+
+/* These give the targets for a quark's solves: in heatbaths and actions, and in forces. */
+struct solve_target term_action_target(const struct term *term);
+struct solve_target term_force_target(const struct term *term, struct reuse reuse);
+
+/* Returns the noise from which Lanczos's iteration starts for a quark of the ensemble. */
+struct noise spectrum_noise(const struct ensemble *ensemble, int quark, int trajectory);
 
 #endif

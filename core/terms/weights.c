@@ -3,17 +3,17 @@
 /* The lowest eigenvalue moves far more within a trajectory than the highest. */
 static const double LOW_MARGIN = 2, HIGH_MARGIN = 1.2;
 
-static double square_twist(const struct quark_params *quark, int rung) {
+static double squared_shift(const struct quark_params *quark, int rung) {
   return quark_shift_at(quark, rung) * quark_shift_at(quark, rung);
 }
 
 void two_flavour_weight(const struct quark_params *quark, int rung, struct rational *r) {
-  const double lower = square_twist(quark, rung);
+  const double lower = squared_shift(quark, rung);
   *r = (struct rational){1, .residue = {1}, .pole = {lower}};
   if (rung == quark->hasenbusch_count)
     return;
   r->constant = 1;
-  r->zero[0] = square_twist(quark, rung + 1);
+  r->zero[0] = squared_shift(quark, rung + 1);
   r->residue[0] = r->zero[0] - lower;
 }
 
@@ -31,9 +31,9 @@ static void from_ratio(struct rational *r, double lower, double upper) {
 
 enum status one_flavour_weight(const struct quark_params *quark, int rung, struct interval range,
                                double tolerance, struct rational *r, struct error *error) {
-  const double lower = square_twist(quark, rung);
+  const double lower = squared_shift(quark, rung);
   if (rung < quark->hasenbusch_count) {
-    const double upper = square_twist(quark, rung + 1);
+    const double upper = squared_shift(quark, rung + 1);
     TRY(zolotarev((range.low + lower) / (range.low + upper),
                   (range.high + lower) / (range.high + upper), tolerance, r, error));
     from_ratio(r, lower, upper);

@@ -1,7 +1,7 @@
 /* The rational functions R of K = S^+ S that make up a clover quark, and their ranges. Host
  * arithmetic only.
  *
- * With the twisted masses mu_0 = 0 < mu_1 < ..., rung i has z = (K + mu_i^2) / (K + mu_{i+1}^2),
+ * With the Hasenbusch shifts mu_0 = 0 < mu_1 < ..., rung i has z = (K + mu_i^2) / (K + mu_{i+1}^2),
  * and the last one z = K + mu_i^2. A pseudofermion gives 1 / det R, so two flavours have R = 1 / z,
  * and one has R = z^-1/2. */
 #ifndef HMCD_CORE_TERMS_WEIGHTS_H
@@ -12,17 +12,17 @@
 
 void two_flavour_weight(const struct quark_params *quark, int rung, struct rational *r);
 
-/* Within the tolerance for K in the range. */
+/* The approximation meets the tolerance for K in the range. */
 enum status one_flavour_weight(const struct quark_params *quark, int rung, struct interval range,
                                double tolerance, struct rational *r, struct error *error);
 
-/* Of the spectra that these two are given. */
+/* The spectra that the next two functions take are known to this relative error. */
 static const double SPECTRUM_TOLERANCE = 0.01;
 
-/* A positive spectrum with a margin, rounded outward to powers of 4. */
+/* Adds a margin to a positive spectrum, and rounds its ends outward to powers of 4. */
 struct interval range_around(struct interval spectrum);
 
-/* The range with each end moved out by such powers, until it holds a positive spectrum. */
+/* Moves the ends of a range out by factors of 4, until it holds a positive spectrum. */
 struct interval range_covering(struct interval range, struct interval spectrum);
 
 #endif

@@ -1,5 +1,5 @@
-/* What the terms of quarks with one Ls share, and in five dimensions with one smearing. No call
- * relies on what an earlier one left. */
+/* The solvers and spare fields that the terms of several quarks share. No call relies on what an
+ * earlier one has left in them. */
 #ifndef HMCD_CORE_TERMS_WORKSPACE_H
 #define HMCD_CORE_TERMS_WORKSPACE_H
 
@@ -8,20 +8,21 @@
 #include "core/solvers/invert.h"
 #include "core/solvers/shifted_vectors.h"
 
-/* Poles beyond this many are the heavy ones, whose further multi-shift solve takes few iterations.
- */
+/* Further poles are the heavy ones, so their second multishift solve takes few iterations. */
 enum { POLES_AT_ONCE = 16 };
 
 struct quark_workspace {
   struct krylov krylov;
   struct guess_space guess_space;
   struct field x[2], y[2];
-  /* In four dimensions only. */
+
+  /* The clover family reserves these. */
   struct field tensor;
-  struct field solutions[POLES_AT_ONCE]; /* all but the first for RHMC only, as the next two */
+  struct field solutions[POLES_AT_ONCE]; /* Only RHMC has more than the first, and the next two. */
   struct multishift multishift;
   struct field staples;
-  /* In five only. */
+
+  /* The Moebius family reserves these. */
   struct mobius_space space;
   struct mobius operators[2];
   struct inverter inverter;
@@ -29,8 +30,9 @@ struct quark_workspace {
   struct field force;   /* a momentum, in which a force of several parts is summed */
 };
 
+/* Reserves the first group of members, in a workspace that is zero. */
 void quark_workspace_init(struct quark_workspace *workspace, struct arena *arena,
-                          struct field *links, int ls, int solver_batch);
+                          struct lattice *lattice, int ls, int solver_batch);
 
 /* Adds what RHMC needs, unless it is there. */
 void quark_workspace_add_poles(struct quark_workspace *workspace, struct arena *arena);

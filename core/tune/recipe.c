@@ -29,7 +29,7 @@ struct recipe recipe_without_masses(void) {
   return recipe;
 }
 
-/* Without terms. */
+/* Sets the integrators and steps, and leaves the levels without terms. */
 static void set_levels(const struct recipe *recipe, struct trajectory_params *params) {
   params->level_count = recipe->level_count;
   for (int i = 0; i < recipe->level_count; i++) {
@@ -39,35 +39,36 @@ static void set_levels(const struct recipe *recipe, struct trajectory_params *pa
   }
 }
 
-static void add_term(struct level_params *level, int term) {
-  level->terms[level->term_count++] = term;
-}
-
-void recipe_apply(const struct recipe *recipe, const struct survey *survey,
+void recipe_apply(const struct recipe *recipe, const struct force_profile *profile,
                   struct ensemble *ensemble) {
-  struct level_params *levels = ensemble->trajectory.levels;
   set_levels(recipe, &ensemble->trajectory);
-  int term = GAUGE_TERM;
-  add_term(&levels[recipe->level_count - 1], term++);
+  int level_of_rung[MAX_QUARKS][MAX_OFFERED + 1] = {0};
   for (int q = 0; q < ensemble->quark_count; q++) {
     struct quark_params *quark = &ensemble->quarks[q];
     quark->hasenbusch_count = 0;
-    if (quark->kind == QUARK_CLOVER)
-      add_term(&levels[recipe->quarks[q].logdet], term++);
-    for (int rung = 0; rung <= MAX_OFFERED; rung++) {
+    level_of_rung[q][0] = recipe->quarks[q].rungs[0];
+    for (int rung = 1; rung <= MAX_OFFERED; rung++) {
       if (recipe->quarks[q].rungs[rung] == UNUSED)
         continue;
-      add_term(&levels[recipe->quarks[q].rungs[rung]], term++);
-      if (rung > 0)
-        quark->hasenbusch[quark->hasenbusch_count++] = survey->quarks[q].masses[rung];
+      quark->hasenbusch[quark->hasenbusch_count++] = profile->quarks[q].masses[rung];
+      level_of_rung[q][quark->hasenbusch_count] = recipe->quarks[q].rungs[rung];
     }
+  }
+  struct term_info terms[MAX_TERMS];
+  for (int i = 0, count = ensemble_terms(ensemble, terms); i < count; i++) {
+    const int q = terms[i].quark, rung = terms[i].rung;
+    const int index = q == NO_QUARK     ? recipe->level_count - 1
+                      : rung == NO_RUNG ? recipe->quarks[q].fixed_level
+                                        : level_of_rung[q][rung];
+    struct level_params *level = &ensemble->trajectory.levels[index];
+    level->terms[level->term_count++] = i;
   }
 }
 
 struct level_total {
   double step, forces; /* the longest step, and how often a term's force is computed */
   int terms;
-  double dearest; /* the seconds of the slowest force */
+  double slowest; /* the seconds of the slowest force */
 };
 
 struct total {
@@ -83,17 +84,18 @@ static void count_term(struct total *total, const struct term_profile *term, int
   total->variance += spread * spread;
   total->seconds += term->end_seconds + level->forces * term->force_seconds;
   level->terms++;
-  level->dearest = fmax(level->dearest, term->force_seconds);
+  level->slowest = fmax(level->slowest, term->force_seconds);
 }
 
 /* Adds the quark's terms, and how many of them each level has. */
-static void count_quark(struct total *total, const struct quark_survey *quark, int q, bool clover,
+static void count_quark(struct total *total, const struct quark_profile *quark, int q,
                         int terms[MAX_RECIPE_LEVELS]) {
-  const int *rungs = total->recipe->quarks[q].rungs, logdet = total->recipe->quarks[q].logdet;
+  const int *rungs = total->recipe->quarks[q].rungs,
+            fixed_level = total->recipe->quarks[q].fixed_level;
   int innermost = 0;
-  if (clover) {
-    count_term(total, &quark->logdet, logdet);
-    terms[innermost = logdet]++;
+  if (quark->has_fixed_terms) {
+    count_term(total, &quark->fixed, fixed_level);
+    terms[innermost = fixed_level]++;
   }
   for (int lower = 0, upper = 1; upper <= quark->top; upper++) {
     if (upper < quark->top && rungs[upper] == UNUSED)
@@ -107,11 +109,11 @@ static void count_quark(struct total *total, const struct quark_survey *quark, i
     innermost = rungs[lower] > innermost ? rungs[lower] : innermost;
     lower = upper;
   }
-  total->seconds += total->levels[innermost].forces * quark->operator_seconds;
+  total->seconds += total->levels[innermost].forces * quark->shared.operator_seconds;
 }
 
-/* For all quarks with one smearing, which have so many terms on each level. */
-static void count_smearing(struct total *total, const struct quark_survey *quark, bool grouped,
+/* Adds the cost of one smearing, whose quarks have so many terms on each level. */
+static void count_smearing(struct total *total, const struct quark_profile *quark, bool grouped,
                            const int terms[MAX_RECIPE_LEVELS]) {
   double smearings = 0;
   for (int i = 0; i < MAX_RECIPE_LEVELS; i++) {
@@ -119,12 +121,12 @@ static void count_smearing(struct total *total, const struct quark_survey *quark
       continue;
     smearings = total->levels[i].forces;
     if (grouped)
-      total->seconds -= (terms[i] - 1) * total->levels[i].forces * quark->chain_rule_seconds;
+      total->seconds -= (terms[i] - 1) * total->levels[i].forces * quark->shared.chain_rule_seconds;
   }
-  total->seconds += smearings * quark->smearing_seconds;
+  total->seconds += smearings * quark->shared.smearing_seconds;
 }
 
-struct forecast recipe_forecast(const struct recipe *recipe, const struct survey *survey,
+struct forecast recipe_forecast(const struct recipe *recipe, const struct force_profile *profile,
                                 const struct ensemble *ensemble) {
   struct trajectory_params params;
   params.length = ensemble->trajectory.length;
@@ -134,26 +136,26 @@ struct forecast recipe_forecast(const struct recipe *recipe, const struct survey
   for (int i = 0; i <= innermost; i++)
     total.levels[i] = (struct level_total){integrator_longest_step(&params, i),
                                            .forces = integrator_forces(&params, i)};
-  total.seconds = total.levels[innermost].forces * survey->drift_seconds;
-  count_term(&total, &survey->gauge, innermost);
+  total.seconds = total.levels[innermost].forces * profile->drift_seconds;
+  count_term(&total, &profile->gauge, innermost);
 
-  int terms[MAX_QUARKS][MAX_RECIPE_LEVELS] = {0}; /* under the first quark with a smearing */
+  int terms[MAX_QUARKS][MAX_RECIPE_LEVELS] = {
+      0}; /* counted under the first quark of each smearing */
   for (int q = 0; q < ensemble->quark_count; q++) {
     int first = 0;
     while (!stout_equal(ensemble->quarks[first].stout, ensemble->quarks[q].stout))
       first++;
-    count_quark(&total, &survey->quarks[q], q, ensemble->quarks[q].kind == QUARK_CLOVER,
-                terms[first]);
+    count_quark(&total, &profile->quarks[q], q, terms[first]);
   }
   for (int q = 0; q < ensemble->quark_count; q++)
-    count_smearing(&total, &survey->quarks[q], ensemble->trajectory.group_smeared, terms[q]);
+    count_smearing(&total, &profile->quarks[q], ensemble->trajectory.group_smeared, terms[q]);
 
   /* Trials are compared by their outer level, which must therefore be the one that matters. */
   bool possible = true;
   for (int i = 0, count = 0; i <= innermost; i++) {
     const struct level_total *level = &total.levels[i];
     count += level->terms;
-    possible &= level->terms > 0 && count <= MAX_TERMS && level->dearest <= total.levels[0].dearest;
+    possible &= level->terms > 0 && count <= MAX_TERMS && level->slowest <= total.levels[0].slowest;
   }
   return (struct forecast){possible ? total.seconds : INFINITY, sqrt(total.variance)};
 }

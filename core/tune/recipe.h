@@ -1,5 +1,5 @@
-/* A choice of Hasenbusch masses, levels, integrators and steps, and what the survey predicts of
- * it. Host arithmetic only. */
+/* A choice of Hasenbusch masses, levels, integrators and steps, and what the profile of the forces
+ * predicts of it. This is host arithmetic only. */
 #ifndef HMCD_CORE_TUNE_RECIPE_H
 #define HMCD_CORE_TUNE_RECIPE_H
 
@@ -12,13 +12,13 @@ struct recipe_level {
   int steps;
 };
 
-/* It has no padding, and what does not apply is left as recipe_without_masses() has it, so bytes
- * can be compared. The gauge term is on the innermost level. */
+/* A recipe has no padding, and what does not apply stays as recipe_without_masses() has it, so its
+ * bytes can be compared. The terms without a quark are on the innermost level. */
 struct recipe {
   int level_count;
   struct recipe_level levels[MAX_RECIPE_LEVELS];
   struct {
-    int logdet;                 /* its level */
+    int fixed_level;            /* that of the terms outside the ladder */
     int rungs[MAX_OFFERED + 1]; /* the level of the term that begins there, or UNUSED */
   } quarks[MAX_QUARKS];
 };
@@ -27,11 +27,11 @@ static inline bool recipe_equal(const struct recipe *a, const struct recipe *b) 
   return memcmp(a, b, sizeof *a) == 0;
 }
 
-/* One level with one step. */
+/* Returns a recipe with one level of one step. */
 struct recipe recipe_without_masses(void);
 
 /* Replaces the ensemble's masses and levels. */
-void recipe_apply(const struct recipe *recipe, const struct survey *survey,
+void recipe_apply(const struct recipe *recipe, const struct force_profile *profile,
                   struct ensemble *ensemble);
 
 struct forecast {
@@ -39,10 +39,10 @@ struct forecast {
   double spread;  /* the standard deviation of dH */
 };
 
-struct forecast recipe_forecast(const struct recipe *recipe, const struct survey *survey,
+struct forecast recipe_forecast(const struct recipe *recipe, const struct force_profile *profile,
                                 const struct ensemble *ensemble);
 
-/* For a Gaussian dH with <exp(-dH)> = 1. */
+/* Returns the acceptance for a Gaussian dH with <exp(-dH)> = 1. */
 static inline double acceptance_of(double spread) {
   return erfc(spread / sqrt(8));
 }

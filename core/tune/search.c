@@ -6,7 +6,7 @@
 enum { MAX_OUTER_STEPS = 100000, MAX_INNER_STEPS = 100 };
 
 struct climb {
-  const struct survey *survey;
+  const struct force_profile *profile;
   const struct ensemble *ensemble;
   double bias;
   struct recipe best;
@@ -14,7 +14,7 @@ struct climb {
 };
 
 static double cost_of(const struct climb *climb, const struct recipe *recipe) {
-  const struct forecast forecast = recipe_forecast(recipe, climb->survey, climb->ensemble);
+  const struct forecast forecast = recipe_forecast(recipe, climb->profile, climb->ensemble);
   return forecast.seconds / acceptance_of(climb->bias * forecast.spread);
 }
 
@@ -51,11 +51,11 @@ static void vary_rung(struct climb *climb, int q, int rung) {
 }
 
 static void vary_quark(struct climb *climb, int q) {
-  for (int rung = 0; rung < climb->survey->quarks[q].top; rung++)
+  for (int rung = 0; rung < climb->profile->quarks[q].top; rung++)
     vary_rung(climb, q, rung);
   struct recipe recipe = climb->best;
   for (int level = 0; level < recipe.level_count; level++) {
-    recipe.quarks[q].logdet = level;
+    recipe.quarks[q].fixed_level = level;
     offer(climb, &recipe);
   }
 }
@@ -91,7 +91,7 @@ static struct recipe first_guess(const struct climb *climb, enum integrator oute
   for (int level = 0; level < levels; level++)
     recipe.levels[level] = (struct recipe_level){level == 0 ? outer : INTEGRATOR_OMF2, 1};
   for (int q = 0; q < climb->ensemble->quark_count; q++)
-    for (int rung = climb->survey->quarks[q].top - 1, last = true; rung > 0;
+    for (int rung = climb->profile->quarks[q].top - 1, last = true; rung > 0;
          rung -= 3, last = false)
       recipe.quarks[q].rungs[rung] = last && levels > 2;
   return recipe;
@@ -111,12 +111,12 @@ static int list_variants(const struct climb *optimum, int direction, struct reci
   return count;
 }
 
-int search_recipes(const struct survey *survey, const struct ensemble *ensemble, double bias,
-                   struct recipe shortlist[MAX_SHORTLIST]) {
+int search_recipes(const struct force_profile *profile, const struct ensemble *ensemble,
+                   double bias, struct recipe shortlist[MAX_SHORTLIST]) {
   int count = 0;
   for (enum integrator outer = 0; outer < INTEGRATOR_COUNT; outer++)
     for (int levels = 1; levels <= MAX_RECIPE_LEVELS; levels++) {
-      struct climb climb = {survey, ensemble, bias, .cost = INFINITY};
+      struct climb climb = {profile, ensemble, bias, .cost = INFINITY};
       climb.best = first_guess(&climb, outer, levels);
       for (int round = 0; round < 2; round++) {
         vary_outer_steps(&climb);

@@ -11,34 +11,35 @@
 /* Settings that were chosen on the chain's own noise would favour its next trajectories. */
 static const uint64_t TRIAL_SEED_MASK = 0x9e3779b97f4a7c15U;
 
-/* By how many standard errors a spread is taken to be wider than estimated. Hope explores, and
- * caution gathers the trials on one recipe, whose acceptance is then well known. */
+/* The spread of dH is taken to be this many standard errors wider than estimated. The optimistic
+ * value makes the early trials explore. The cautious one gathers the later trials on one recipe,
+ * whose acceptance is then well known. */
 static const double EXPLORING = -0.5, CONFIRMING = 1;
 static const double EXPLORING_SHARE = 0.4, SEARCHING_SHARE = 0.7; /* of the trials */
 
 struct tuner {
   struct chain *chain;
   struct ensemble ensemble; /* of the trials */
-  struct survey survey;
+  struct force_profile profile;
   struct calibration calibration;
   struct recipe candidates[MAX_SHORTLIST + MAX_TRIALS];
 };
 
 static struct estimate estimate_of(const struct tuner *t, const struct recipe *recipe) {
   return calibration_estimate(&t->calibration, recipe,
-                              recipe_forecast(recipe, &t->survey, &t->ensemble));
+                              recipe_forecast(recipe, &t->profile, &t->ensemble));
 }
 
 static double acceptance_at(struct estimate estimate, double errors) {
   return acceptance_of(estimate.corrected.spread * exp(errors * estimate.doubt));
 }
 
-/* Among the recipes tried so far and, if it may search, the best new ones. */
+/* Chooses among the recipes tried so far and, with `searches`, the best new ones. */
 static enum status choose(struct tuner *t, bool searches, double caution, struct recipe *best,
                           struct error *error) {
   const struct calibration *c = &t->calibration;
   int count =
-      searches ? search_recipes(&t->survey, &t->ensemble, exp(c->spread_bias), t->candidates) : 0;
+      searches ? search_recipes(&t->profile, &t->ensemble, exp(c->spread_bias), t->candidates) : 0;
   for (int i = 0; i < c->count; i++)
     t->candidates[count++] = c->trials[i].recipe;
   double least = INFINITY;
@@ -57,7 +58,7 @@ static enum status choose(struct tuner *t, bool searches, double caution, struct
   return STATUS_OK;
 }
 
-/* LAPACK need not round alike on all hosts. */
+/* Only rank 0 chooses, since LAPACK need not round alike on all hosts. */
 static enum status agree_on(struct tuner *t, bool searches, double caution, struct recipe *best,
                             struct error *error) {
   TRY(ON_RANK_0(choose(t, searches, caution, best, error), error));
@@ -68,7 +69,7 @@ static enum status agree_on(struct tuner *t, bool searches, double caution, stru
 /* Steps that are too coarse may end in a failure, which counts as a rejection. */
 static enum status try_recipe(struct tuner *t, const struct recipe *recipe,
                               struct tuning_observer observer, struct error *error) {
-  recipe_apply(recipe, &t->survey, &t->ensemble);
+  recipe_apply(recipe, &t->profile, &t->ensemble);
   TRY(chain_configure(t->chain, &t->ensemble, error));
   const int number = chain_trajectory(t->chain) + 1;
   struct trajectory_record record;
@@ -78,7 +79,7 @@ static enum status try_recipe(struct tuner *t, const struct recipe *recipe,
     chain_place(t->chain, chain_links(t->chain), number);
   else
     TRY(status);
-  struct trial trial = {*recipe, recipe_forecast(recipe, &t->survey, &t->ensemble),
+  struct trial trial = {*recipe, recipe_forecast(recipe, &t->profile, &t->ensemble),
                         failed ? INFINITY : record.dh, failed ? NAN : record.seconds};
   comm_broadcast(&trial, sizeof trial);
   calibration_add(&t->calibration, &trial);
@@ -86,7 +87,7 @@ static enum status try_recipe(struct tuner *t, const struct recipe *recipe,
 }
 
 static void conclude(const struct tuner *t, const struct recipe *best, struct tuning *tuning) {
-  recipe_apply(best, &t->survey, &tuning->ensemble);
+  recipe_apply(best, &t->profile, &tuning->ensemble);
   for (int q = 0; q < t->ensemble.quark_count; q++) {
     struct quark_params *quark = &tuning->ensemble.quarks[q];
     if (quark_sea_solver(quark, t->ensemble.lattice) != t->ensemble.quarks[q].solver)
@@ -105,7 +106,7 @@ static void conclude(const struct tuner *t, const struct recipe *best, struct tu
 static enum status run_trials(struct tuner *t, int trials, struct tuning_observer observer,
                               struct tuning *tuning, struct error *error) {
   chain_place(t->chain, chain_links(t->chain), 0);
-  TRY(survey_terms(t->chain, &t->ensemble, &t->survey, error));
+  TRY(profile_forces(t->chain, &t->ensemble, &t->profile, error));
   struct recipe best;
   for (int i = 0; i < trials; i++) {
     const double caution = i < EXPLORING_SHARE * trials ? EXPLORING : CONFIRMING;
@@ -115,7 +116,7 @@ static enum status run_trials(struct tuner *t, int trials, struct tuning_observe
   TRY(agree_on(t, false, CONFIRMING, &best, error));
   conclude(t, &best, tuning);
   comm_broadcast(tuning, sizeof *tuning);
-  /* Its message is still that of the last failure. */
+  /* The error still holds the message of the last failed trial. */
   return error_prefix(error, tuning->trials > 0 ? STATUS_OK : STATUS_NUMERICAL,
                       "no trial of the best settings came to an end");
 }

@@ -1,20 +1,21 @@
 /* Chooses Hasenbusch masses, levels, integrators and steps for the least time per accepted
- * trajectory: a survey of the forces forecasts every choice, and trial trajectories correct that.
+ * trajectory: a profile of the forces forecasts every choice, and trial trajectories correct that.
  */
 #ifndef HMCD_CORE_TUNE_TUNE_H
 #define HMCD_CORE_TUNE_TUNE_H
 
 #include "core/hmc/chain.h"
 
-/* Told of each trial. `record` is NULL if it failed numerically. A failure ends the tuning. */
+/* The observer is called after each trial. `record` is NULL if it failed numerically. A failure
+ * ends the tuning. */
 struct tuning_observer {
   enum status (*on_trial)(void *context, const struct ensemble *tried,
                           const struct trajectory_record *record, struct error *error);
   void *context;
 };
 
-/* Collective, with one result on all ranks. The trials are a chain of their own from the present
- * links, with other noise. It is the caller's to put the links, number and settings back. */
+/* Runs collectively, with one result on all ranks. The trials are a chain of their own from the
+ * present links, with other noise. The caller must have borrowed the chain, by chain_borrow(). */
 enum status tune(struct chain *chain, const struct ensemble *ensemble, int trials,
                  struct tuning_observer observer, struct tuning *tuning, struct error *error);
 

@@ -21,21 +21,6 @@ enum status job_check_ceiling(const struct job *job) {
   return STATUS_OK;
 }
 
-enum status job_borrow_chain(const struct job *job, struct saved_chain *saved_chain) {
-  TRY(job_require_closed(job));
-  TRY(store_make(job->store, "", LINK_MATRICES, &saved_chain->links, job->error));
-  field_copy(saved_chain->links->halves, chain_links(job->chain));
-  saved_chain->trajectory = chain_trajectory(job->chain);
-  saved_chain->observer = chain_observe(job->chain, (struct observer){0});
-  return STATUS_OK;
-}
-
-void job_return_chain(const struct job *job, const struct saved_chain *saved_chain) {
-  chain_observe(job->chain, saved_chain->observer);
-  chain_place(job->chain, saved_chain->links->halves, saved_chain->trajectory);
-  chain_configure(job->chain, job->ensemble, &(struct error){""});
-}
-
 enum status job_gauge(const struct job *job, struct field **links) {
   return error_prefix(job->error,
                       store_get_gauge(job->store, job->request->gauge, links, job->error), "gauge");

@@ -29,16 +29,6 @@ enum status job_check_ceiling(const struct job *job);
 enum status job_matrices(const struct job *job, const struct operand *operand,
                          struct field **field);
 
-/* A replay and the tuner borrow the run's chain, since a second one might not fit. Its forces are
- * not reported meanwhile, and it is returned as it was. Borrowing fails in an open trajectory. */
-struct saved_chain {
-  struct resident *links;
-  int trajectory;
-  struct observer observer;
-};
-enum status job_borrow_chain(const struct job *job, struct saved_chain *saved_chain);
-void job_return_chain(const struct job *job, const struct saved_chain *saved_chain);
-
 /* Finds the field that the key `gauge` names. */
 enum status job_gauge(const struct job *job, struct field **links);
 
@@ -64,5 +54,6 @@ enum status job_output(const struct job *job, const struct operand *operand, int
 
 #define DECLARE_JOB(id, handler) enum status handler(struct job *job);
 EACH_JOB(DECLARE_JOB)
+enum status measurement_job(struct job *job);
 
 #endif

@@ -4,7 +4,9 @@
 #include <stdlib.h>
 
 #define JOB_HANDLER(id, handler) [id] = (handler),
-static enum status (*const HANDLERS[METHOD_COUNT])(struct job *) = {EACH_JOB(JOB_HANDLER)};
+#define MEASUREMENT_HANDLER(ID, ...) [METHOD_MEASURE_##ID] = measurement_job,
+static enum status (*const HANDLERS[METHOD_COUNT])(struct job *) = {
+    EACH_JOB(JOB_HANDLER) MEASUREMENTS(MEASUREMENT_HANDLER)};
 
 enum status session_open(struct session *session, struct run *run, struct error *error) {
   *session = (struct session){.run = run, .store.chain = run->chain};

@@ -1,5 +1,6 @@
-/* Measurements on a gauge field. */
+/* The jobs that measure on a gauge field. */
 #include "core/measure/gauge.h"
+#include "core/measure/quark.h"
 #include "daemon/jobs/multigrid_jobs.h"
 #include "daemon/run/measurements.h"
 
@@ -12,12 +13,6 @@ enum status measure_gauge_job(struct job *job) {
   return STATUS_OK;
 }
 
-enum status measure_flow_job(struct job *job) {
-  struct field *links;
-  TRY(job_gauge(job, &links));
-  return measure_flow_json(links, &job->request->flow, &job->result, job->error);
-}
-
 enum status measure_logdet_job(struct job *job) {
   struct field *links;
   TRY(job_gauge(job, &links));
@@ -27,27 +22,14 @@ enum status measure_logdet_job(struct job *job) {
   return STATUS_OK;
 }
 
-enum status measure_pion_job(struct job *job) {
-  struct field *links;
-  TRY(job_gauge(job, &links));
-  struct pion_options options = {.tolerance = job->request->tolerance,
-                                 .solver_batch = job->run->options->solver_batch};
-  memcpy(options.site, job->request->site, sizeof options.site);
-  const struct quark_params *quark = &job->request->quark;
-  if (quark_wants_multigrid(quark, job->ensemble->lattice))
-    TRY(job_multigrid(job, &options.multigrid));
-  return measure_pion_json(links, quark, &options, &job->result, job->error);
-}
-
-enum status measure_spectrum_job(struct job *job) {
-  struct field *links;
-  TRY(job_gauge(job, &links));
-  return measure_spectrum_json(links, &job->request->quark, job->request->tolerance, &job->result,
-                               job->error);
-}
-
-enum status measure_sign_job(struct job *job) {
-  struct field *links;
-  TRY(job_gauge(job, &links));
-  return measure_sign_json(links, &job->request->quark, &job->result, job->error);
+enum status measurement_job(struct job *job) {
+  const struct request *request = job->request;
+  const bool on_links = MEASUREMENT_KINDS[request->measurement].subject == SUBJECT_LINKS;
+  struct measuring m = {.quark = on_links ? NULL : &request->quark,
+                        .params = &request->measure,
+                        .solver_batch = job->run->options->solver_batch};
+  TRY(job_gauge(job, &m.links));
+  if (measurement_wants_multigrid(request->measurement, m.quark, job->ensemble->lattice))
+    TRY(job_multigrid(job, &m.multigrid));
+  return measurement_run(request->measurement, &m, &job->result, job->error);
 }

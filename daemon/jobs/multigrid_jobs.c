@@ -70,7 +70,7 @@ static struct resident_type type_on(const struct hierarchy *h, int level,
   if (level == 0)
     return (struct resident_type){FIELD_SPINOR, like.parity, like.precision, .ls = LS_4D};
   struct resident_type type = {FIELD_COARSE, like.parity, like.precision,
-                               h->plan.levels[level - 1].vectors, .level = level};
+                               .vectors = h->plan.levels[level - 1].vectors, .level = level};
   memcpy(type.lattice, h->plan.levels[level].lattice, sizeof type.lattice);
   return type;
 }
@@ -112,7 +112,7 @@ static enum status get_operands(const struct job *job, int step, struct operands
   TRY(job_output(job, out, 0, type, &o->out));
   o->finer = &h->levels[step < 0 ? level - 1 : level];
   struct multigrid_quark *quark = job->store->hierarchy;
-  TRY(store_check_gauge(job->store, quark->valence.stout.thin, job->error));
+  TRY(store_check_gauge(job->store, quark->valence.map.thin, job->error));
   const uint64_t basis = multigrid_quark_basis(quark);
   if (o->in->basis != 0 && o->in->basis != basis)
     return error_set(job->error, STATUS_STATE,

@@ -1,14 +1,14 @@
-/* What other jobs need of multigrid. */
+/* Gives other jobs a multigrid to solve with, and the types of coarse fields. */
 #ifndef HMCD_DAEMON_JOBS_MULTIGRID_JOBS_H
 #define HMCD_DAEMON_JOBS_MULTIGRID_JOBS_H
 
 #include "daemon/jobs/job.h"
 
-/* For the keys `quark` and `gauge`: the hierarchy of multigrid.setup if it is theirs, or else one
- * that lasts for this job. */
+/* Gives a hierarchy for the keys `quark` and `gauge`: that of multigrid.setup if it is theirs, or
+ * else one that lasts for this job. */
 enum status job_multigrid(const struct job *job, struct multigrid_quark **quark);
 
-/* Adds to the result what it did for this job. Takes NULL too. */
+/* Adds to the result what multigrid did for this job. It does nothing if `quark` is NULL. */
 void job_report_multigrid(const struct job *job, const struct multigrid_quark *quark);
 
 /* Makes `type` that of a field on a coarse level, keeping its parity and precision. */

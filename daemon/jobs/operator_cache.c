@@ -24,7 +24,7 @@ static bool drop_oldest(void *context) {
   if (cache->count <= cache->in_use)
     return false;
   drop(cache, 0);
-  comm_barrier(); /* ranks that share a device count its free memory next */
+  comm_barrier(); /* Ranks that share a device count its free memory next. */
   return true;
 }
 
@@ -47,9 +47,7 @@ static enum status add(struct operator_cache *cache, struct field *links,
     drop_oldest(cache);
   arena_set_reclaimer(drop_oldest, cache);
   added->arena.headroom = transfer_memory(links->lattice); /* for a checkpoint */
-  const enum status status =
-      arena_commit(&added->arena,
-                   quark->kind == QUARK_CLOVER ? "the clover term" : "the Moebius operator", error);
+  const enum status status = arena_commit(&added->arena, quark_family(quark)->operator_name, error);
   if (status == STATUS_OK)
     cache->operators[cache->count++] = added;
   else
@@ -83,7 +81,7 @@ void operator_cache_end_use(struct operator_cache *cache) {
 
 void operator_cache_forget(struct operator_cache *cache, const struct field *links) {
   for (int i = cache->count - 1; i >= 0; i--)
-    if (cache->operators[i]->stout.thin == links)
+    if (cache->operators[i]->map.thin == links)
       drop(cache, i);
 }
 

@@ -50,13 +50,13 @@ static enum status apply_fifth(const struct job *job, struct dirac *dirac,
     TRY(dirac->methods->prepare(dirac, job->error));
   for (int i = 0; i < a->in->half_count; i++) {
     const struct field *in = &a->in->halves[i];
-    mobius_fifth(&job_quark(job)->mobius, resident_half(a->out, in->parity), product, in,
-                 a->x ? resident_half(a->x, in->parity) : NULL);
+    mobius_fifth(job_quark(job)->workspace->operators, resident_half(a->out, in->parity), product,
+                 in, a->x ? resident_half(a->x, in->parity) : NULL);
   }
   return STATUS_OK;
 }
 
-/* For the operators whose kernels do not add. */
+/* Adds x for the operators whose kernels do not. */
 static void add_afterwards(const struct job *job, const struct application *a) {
   for (int parity = EVEN; parity <= ODD && a->x; parity++) {
     struct field *out = resident_half(a->out, parity);
@@ -87,23 +87,23 @@ static enum status apply_eofa_action(struct job *job, const struct application *
   struct field *links;
   TRY(job_gauge(job, &links));
   TRY(check_solver_source(a->out->halves, a->in->halves, 2, job->error));
-  struct arena arena = {0};
-  struct quark_workspace workspace = {0};
-  struct stout stout;
-  stout_init(&stout, &arena, links, request->quark.stout, STOUT_LINKS_ONLY);
-  quark_workspace_init(&workspace, &arena, stout_links(&stout), request->quark.mobius.ls,
-                       job->run->options->solver_batch);
-  TRY(arena_commit(&arena, "the solver", job->error));
-  const struct eofa eofa = {request->quark.mobius, request->op.shift.m1, request->op.shift.m2,
-                            dirac_target(&request->quark, request->tolerance), &workspace};
-  enum status status = stout_update(&stout, job->error);
+  struct valence_quark valence;
+  valence_init(&valence, links, &request->quark);
+  quark_reserve_terms(&valence.quark, &valence.arena, job->run->options->solver_batch);
+  TRY(arena_commit(&valence.arena, "the solver", job->error));
+  const struct eofa eofa = {.mobius = request->quark.mobius,
+                            .m1 = request->op.shift.m1,
+                            .m2 = request->op.shift.m2,
+                            .target = dirac_target(&request->quark, request->tolerance),
+                            .workspace = &valence.workspace};
+  enum status status = link_map_update(&valence.map, job->error);
   if (status == STATUS_OK)
     status = eofa_apply(&eofa, a->out->halves, a->in->halves, job->error);
-  arena_release(&arena);
+  arena_release(&valence.arena);
   TRY(status);
   add_afterwards(job, a);
   job->result = json_object();
-  json_put_integer(job->result, "iterations", workspace.krylov.total_iterations);
+  json_put_integer(job->result, "iterations", valence.workspace.krylov.total_iterations);
   return STATUS_OK;
 }
 

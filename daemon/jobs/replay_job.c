@@ -371,11 +371,11 @@ enum status hmc_replay_job(struct job *job) {
   TRY(job_require_closed(job));
   struct past_trajectory past = {0};
   TRY(find_past(job, &past));
-  struct saved_chain saved_chain;
-  TRY(job_borrow_chain(job, &saved_chain));
+  struct chain_backup backup;
+  TRY(chain_borrow(job->chain, &backup, job->error));
   struct trace trace = {0};
   const enum status status = run_replay(job, &past, &trace);
   trace_close(&trace);
-  job_return_chain(job, &saved_chain);
+  chain_return(job->chain, &backup);
   return status;
 }

@@ -53,7 +53,7 @@ enum status solve_job(struct job *job) {
   struct multigrid_quark *quark = NULL;
   if (job->request->quark.solver == SOLVER_MULTIGRID) {
     TRY(job_multigrid(job, &quark));
-    dirac = &quark->valence.clover.dirac;
+    dirac = quark_operator(&quark->valence.quark);
     options.target.preconditioner = &quark->multigrid.preconditioner;
   } else {
     TRY(job_operator(job, &dirac));

@@ -7,13 +7,15 @@ enum status job_operator(const struct job *job, struct dirac **dirac) {
   struct field *links;
   TRY(job_gauge(job, &links));
   TRY(operator_cache_use(&job->store->operators, links, &job->request->quark, job->error));
-  TRY(stout_update(&job_quark(job)->stout, job->error));
-  *dirac = valence_operator(job_quark(job), job->request->op.shift);
+  struct quark *quark = job_quark(job);
+  TRY(link_map_update(quark->map, job->error));
+  *dirac = quark->methods->get_operator(quark,
+                                        (struct operator_choice){.shift = job->request->op.shift});
   return STATUS_OK;
 }
 
-struct valence_quark *job_quark(const struct job *job) {
-  return operator_cache_current(&job->store->operators);
+struct quark *job_quark(const struct job *job) {
+  return &operator_cache_current(&job->store->operators)->quark;
 }
 
 enum status job_spinor(const struct job *job, const struct operand *operand, int ls, bool even,

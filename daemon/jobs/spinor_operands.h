@@ -8,7 +8,7 @@
 enum status job_operator(const struct job *job, struct dirac **dirac);
 
 /* The quark of that operator, after job_operator(). */
-struct valence_quark *job_quark(const struct job *job);
+struct quark *job_quark(const struct job *job);
 
 /* With `even`, one that is zero on odd sites, as a field read from a file can be. */
 enum status job_spinor(const struct job *job, const struct operand *operand, int ls, bool even,

@@ -120,7 +120,7 @@ enum status store_make(struct store *store, const char *name, struct resident_ty
 
 static void destroy(struct store *store, struct named_field *field) {
   operator_cache_forget(&store->operators, field->resident.halves);
-  if (store->hierarchy && store->hierarchy->valence.stout.thin == field->resident.halves)
+  if (store->hierarchy && store->hierarchy->valence.map.thin == field->resident.halves)
     multigrid_quark_destroy(&store->hierarchy);
   arena_release(&field->resident.arena);
   free(field);

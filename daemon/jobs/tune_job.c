@@ -40,11 +40,11 @@ static enum status run_tuner(struct job *job, struct json *trials) {
 }
 
 enum status hmc_tune_job(struct job *job) {
-  struct saved_chain saved_chain;
-  TRY(job_borrow_chain(job, &saved_chain));
+  struct chain_backup backup;
+  TRY(chain_borrow(job->chain, &backup, job->error));
   struct json *trials = json_array();
   const enum status status = run_tuner(job, trials);
-  job_return_chain(job, &saved_chain);
+  chain_return(job->chain, &backup);
   if (status == STATUS_OK)
     json_put(job->result, "trials", trials);
   else

@@ -9,6 +9,7 @@
 #include "proto/ensemble/file_keys.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
 
 struct names {
   char text[MAX_TERMS * (TERM_NAME_SIZE + 1)];
@@ -41,33 +42,17 @@ static void describe_levels(const struct ensemble *ensemble) {
   }
 }
 
-static void describe_clover(const struct quark_params *quark) {
-  log_line(LOG_INFO, "quark %s: clover, flavours %d, mass %.12g (kappa %.12g), csw %.12g",
-           quark->name, quark->flavours, quark->mass, 1 / (2 * (quark->mass + 4)), quark->csw);
-  const char *method = quark_is_rational(quark) ? ", one flavour by RHMC" : "";
-  const int last = quark->hasenbusch_count;
-  for (int rung = 0; rung < last; rung++)
-    log_line(LOG_INFO, "term %s.%d: twisted mass %.12g over %.12g%s", quark->name, rung,
-             quark_shift_at(quark, rung), quark_shift_at(quark, rung + 1), method);
-  if (last > 0 || quark_is_rational(quark))
-    log_line(LOG_INFO, "term %s.%d: twisted mass %.12g%s", quark->name, last,
-             quark_shift_at(quark, last), method);
-}
-
-static void describe_mobius(const struct quark_params *quark) {
-  const struct mobius_params *mobius = &quark->mobius;
-  log_line(LOG_INFO, "quark %s: mobius, flavours %d, mass %.12g, ls %d, m5 %.12g, b %.12g, c %.12g",
-           quark->name, quark->flavours, quark->mass, mobius->ls, mobius->m5, mobius->b, mobius->c);
-  for (int rung = 0; rung <= quark->hasenbusch_count; rung++)
-    log_line(LOG_INFO, "term %s.%d: mass %.12g over %.12g%s", quark->name, rung,
-             quark_mass_at(quark, rung), quark_mass_at(quark, rung + 1),
-             quark->flavours == 1  ? ", by EOFA"
-             : quark->flavours % 2 ? ", one flavour by EOFA"
-                                   : "");
+__attribute__((format(printf, 1, 2))) static void log_info(const char *format, ...) {
+  char line[512];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(line, sizeof line, format, arguments);
+  va_end(arguments);
+  log_line(LOG_INFO, "%s", line);
 }
 
 static void describe_quark(const struct quark_params *quark) {
-  (quark->kind == QUARK_CLOVER ? describe_clover : describe_mobius)(quark);
+  quark_family(quark)->describe(quark, log_info);
   if (quark->stout.steps > 0)
     log_line(LOG_INFO, "links of %s: stout steps %d, rho %.12g", quark->name, quark->stout.steps,
              quark->stout.rho);
@@ -91,11 +76,11 @@ static void describe_measurements(const struct ensemble *ensemble) {
     for (int q = 0; q < schedule->quark_count; q++)
       add_name(&names, schedule->quarks[q].name);
     if (measurement_every(measure, kind) > 0)
-      log_line(LOG_INFO, "measure.%s: every %d%s%s", MEASUREMENT_NAMES[kind],
+      log_line(LOG_INFO, "measure.%s: every %d%s%s", MEASUREMENT_KINDS[kind].name,
                measurement_every(measure, kind), names.used ? ", quarks" : "", names.text);
     else if (measurement_is_scheduled(ensemble, kind))
       log_line(LOG_INFO, "measure.%s: wherever the chain saves or measures, quarks%s",
-               MEASUREMENT_NAMES[kind], names.text);
+               MEASUREMENT_KINDS[kind].name, names.text);
   }
 }
 
@@ -104,7 +89,7 @@ enum status describe_plan(const struct ensemble *ensemble, const int grid[4], st
   TRY(chain_memory(ensemble, grid, &bytes, error));
   const int *size = ensemble->lattice;
   char warmup[32] = "";
-  if (!ensemble->omitted.warmup)
+  if (!ensemble->warmup_omitted)
     snprintf(warmup, sizeof warmup, ", warmup %d", ensemble->warmup);
   log_line(LOG_INFO, "ensemble %s: lattice %dx%dx%dx%d, seed %" PRIu64 ", start %s%s",
            ensemble->name, size[0], size[1], size[2], size[3], ensemble->seed,

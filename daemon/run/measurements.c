@@ -1,101 +1,75 @@
 #include "daemon/run/measurements.h"
-#include "core/measure/flow.h"
-#include "core/measure/sign.h"
 
 #include "base/clock.h"
 #include "base/heartbeat.h"
-#include "core/model/measurements.h"
-#include "core/quarks/valence_multigrid.h"
+#include "core/model/quark_keys.h"
 #include "daemon/log.h"
-#include "proto/ensemble/quark_object.h"
 #include "proto/rpc/multigrid_keys.h"
 #include "proto/rundir/stored.h"
 
-enum status measure_flow_json(struct field *links, const struct flow_params *params,
-                              struct json **result, struct error *error) {
-  struct flow flow;
-  const enum status status = measure_flow(links, params, &flow, error);
-  if (status == STATUS_OK)
-    *result = result_flow(&flow);
-  flow_free(&flow);
-  return status;
+static void put_integer(void *object, const char *name, int64_t value) {
+  json_put_integer(object, name, value);
 }
 
-enum status measure_pion_json(struct field *links, const struct quark_params *quark,
-                              const struct pion_options *options, struct json **result,
-                              struct error *error) {
-  double correlator[MAX_EXTENT], midpoint[MAX_EXTENT];
-  struct pion pion = {correlator, .midpoint = quark->kind == QUARK_MOBIUS ? midpoint : NULL};
-  TRY(measure_pion(links, quark, options, &pion, error));
-  *result = result_pion(&pion, links->lattice->geometry.global[TIME_AXIS]);
-  if (options->multigrid)
-    json_put(*result, "multigrid", result_multigrid(&options->multigrid->multigrid.record));
+static void put_number(void *object, const char *name, double value) {
+  json_put_number(object, name, value);
+}
+
+static void put_numbers(void *object, const char *name, const double *values, int count) {
+  json_put_numbers(object, name, values, count);
+}
+
+enum status measurement_run(enum measurement kind, const struct measuring *measuring,
+                            struct json **result, struct error *error) {
+  struct json *object = json_object();
+  const enum status status = measurement_methods_of(kind)->run(
+      measuring, &(struct results){put_integer, put_number, put_numbers, object}, error);
+  if (status != STATUS_OK) {
+    json_free(object);
+    return status;
+  }
+  if (measuring->multigrid)
+    json_put(object, "multigrid", result_multigrid(&measuring->multigrid->multigrid.record));
+  *result = object;
   return STATUS_OK;
 }
 
-enum status measure_spectrum_json(struct field *links, const struct quark_params *quark,
-                                  double tolerance, struct json **result, struct error *error) {
-  struct spectrum spectrum;
-  TRY(measure_spectrum(links, quark, tolerance, &spectrum, error));
-  *result = result_spectrum(&spectrum);
-  return STATUS_OK;
-}
-
-enum status measure_sign_json(struct field *links, const struct quark_params *quark,
-                              struct json **result, struct error *error) {
-  struct determinant_sign sign;
-  TRY(measure_sign(links, quark, &sign, error));
-  *result = result_sign(&sign);
-  return STATUS_OK;
-}
-
-static enum status scheduled_pion(const struct measuring *m, const struct quark_params *quark,
-                                  struct json **result, struct error *error) {
-  const struct schedule *schedule = &m->ensemble->measure.schedules[MEASURE_PION];
-  struct pion_options options = {.tolerance = schedule->tolerance, .solver_batch = m->solver_batch};
-  memcpy(options.site, schedule->site, sizeof options.site);
+static enum status run_scheduled(const struct scheduler *s, enum measurement kind,
+                                 const struct quark_params *quark, struct json **result,
+                                 struct error *error) {
+  struct measuring m = {.links = s->links,
+                        .quark = quark,
+                        .params = &s->ensemble->measure.schedules[kind].params,
+                        .solver_batch = s->solver_batch};
   enum status status = STATUS_OK;
-  if (quark_wants_multigrid(quark, m->ensemble->lattice)) {
-    const struct multigrid_options how = {plan_for(m->ensemble->lattice),
-                                          .solver_batch = m->solver_batch};
-    TRY(multigrid_quark_create(&options.multigrid, m->links, quark, &how, error));
-    status = multigrid_quark_begin(options.multigrid, error);
+  if (measurement_wants_multigrid(kind, quark, s->ensemble->lattice)) {
+    const struct multigrid_options options = {plan_for(s->ensemble->lattice),
+                                              .solver_batch = s->solver_batch};
+    TRY(multigrid_quark_create(&m.multigrid, s->links, quark, &options, error));
+    status = multigrid_quark_begin(m.multigrid, error);
   }
   if (status == STATUS_OK)
-    status = measure_pion_json(m->links, quark, &options, result, error);
-  multigrid_quark_destroy(&options.multigrid);
+    status = measurement_run(kind, &m, result, error);
+  multigrid_quark_destroy(&m.multigrid);
   return status;
 }
 
-static enum status measure_one(const struct measuring *m, enum measurement kind,
-                               const struct quark_params *quark, struct json **result,
-                               struct error *error) {
-  const struct measure_params *params = &m->ensemble->measure;
-  if (!quark)
-    return measure_flow_json(m->links, &params->flow, result, error);
-  if (kind == MEASURE_PION)
-    return scheduled_pion(m, quark, result, error);
-  if (kind == MEASURE_SIGN)
-    return measure_sign_json(m->links, quark, result, error);
-  return measure_spectrum_json(m->links, quark, params->schedules[kind].tolerance, result, error);
-}
-
-/* No one need have asked for the sign, and how much memory it takes depends on the links. So a lack
- * of that must not hold the chain up, as a failed device must. */
+/* No one need have asked for a weight, and the memory that it takes may depend on the links. So a
+ * lack of memory for it must not hold the chain up, as a failed device must. */
 static bool is_recorded_failure(enum measurement kind, enum status status) {
-  return status == STATUS_NUMERICAL || (status == STATUS_SYSTEM && kind == MEASURE_SIGN &&
+  return status == STATUS_NUMERICAL || (status == STATUS_SYSTEM && MEASUREMENT_KINDS[kind].weighs &&
                                         devices_status(&(struct error){""}) == STATUS_OK);
 }
 
-/* Under the quark's name, or that of the flow, which has none. */
-static enum status take_one(const struct measuring *m, enum measurement kind,
+/* Puts the result under the quark's name, or without a quark under the measurement's. */
+static enum status take_one(const struct scheduler *s, enum measurement kind,
                             const struct quark_params *quark, int trajectory, struct json *parent,
                             struct error *error) {
-  const struct measure_params *params = &m->ensemble->measure;
+  const struct measurement_kind *row = &MEASUREMENT_KINDS[kind];
   const double start = monotonic_seconds();
   struct json *result = NULL;
-  const enum status status = measure_one(m, kind, quark, &result, error);
-  error_prefix(error, status, "measure.%s%s%s", MEASUREMENT_NAMES[kind], quark ? " of " : "",
+  const enum status status = run_scheduled(s, kind, quark, &result, error);
+  error_prefix(error, status, "measure.%s%s%s", row->name, quark ? " of " : "",
                quark ? quark->name : "");
   if (is_recorded_failure(kind, status)) {
     log_line(LOG_WARNING, "after trajectory %d, %s", trajectory, error->message);
@@ -104,22 +78,22 @@ static enum status take_one(const struct measuring *m, enum measurement kind,
   }
   if (!result)
     return status;
-  measurement_put_params(result, params, kind);
+  schema_write(result, &row->params, KEY_WRITTEN, &s->ensemble->measure.schedules[kind].params);
   if (quark)
-    json_put(result, "quark", quark_to_json(quark));
+    json_put(result, "quark", schema_write(json_object(), &VALENCE_QUARK_TYPE, KEY_WRITTEN, quark));
   json_put_number(result, "seconds", monotonic_seconds() - start);
-  json_put(parent, quark ? quark->name : MEASUREMENT_NAMES[kind], result);
+  json_put(parent, quark ? quark->name : row->name, result);
   return STATUS_OK;
 }
 
-static enum status take_kind(const struct measuring *m, enum measurement kind, int trajectory,
+static enum status take_kind(const struct scheduler *s, enum measurement kind, int trajectory,
                              struct json *line, struct error *error) {
-  if (kind == MEASURE_FLOW)
-    return take_one(m, kind, NULL, trajectory, line, error);
-  const struct schedule *schedule = &m->ensemble->measure.schedules[kind];
-  struct json *by_name = json_put(line, MEASUREMENT_NAMES[kind], json_object());
+  if (MEASUREMENT_KINDS[kind].subject == SUBJECT_LINKS)
+    return take_one(s, kind, NULL, trajectory, line, error);
+  const struct schedule *schedule = &s->ensemble->measure.schedules[kind];
+  struct json *by_name = json_put(line, MEASUREMENT_KINDS[kind].name, json_object());
   for (int q = 0; q < schedule->quark_count; q++)
-    TRY(take_one(m, kind, &schedule->quarks[q], trajectory, by_name, error));
+    TRY(take_one(s, kind, &schedule->quarks[q], trajectory, by_name, error));
   return STATUS_OK;
 }
 
@@ -131,11 +105,11 @@ double measurements_seconds(const struct ensemble *ensemble, int trajectory,
   return sum;
 }
 
-enum status measurements_take(const struct measuring *m, const struct trajectory_record *record,
+enum status measurements_take(const struct scheduler *s, const struct trajectory_record *record,
                               struct json **line, struct error *error) {
   *line = NULL;
   for (enum measurement kind = 0; kind < MEASUREMENT_COUNT; kind++) {
-    if (!measurement_is_due(m->ensemble, kind, record->trajectory))
+    if (!measurement_is_due(s->ensemble, kind, record->trajectory))
       continue;
     if (!*line) {
       *line = stored_object();
@@ -143,8 +117,8 @@ enum status measurements_take(const struct measuring *m, const struct trajectory
       result_put_checksum(*line, record->checksum);
     }
     const struct stopwatch watch = stopwatch_start();
-    TRY(take_kind(m, kind, record->trajectory, *line, error));
-    m->seconds[kind] = stopwatch_undelayed(watch, monotonic_seconds() - watch.start);
+    TRY(take_kind(s, kind, record->trajectory, *line, error));
+    s->seconds[kind] = stopwatch_undelayed(watch, monotonic_seconds() - watch.start);
   }
   return STATUS_OK;
 }

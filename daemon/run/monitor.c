@@ -81,7 +81,7 @@ enum status monitor_check_spike(struct run *run, const struct json *line, struct
   const int trajectory = chain_trajectory(run->chain);
   const struct path name = spike_links_name(trajectory);
   TRY(ON_RANK_0(run_dir_make(&run->dir, SPIKES_DIR, error), error));
-  TRY(run_write_links(run, chain_starting_links(run->chain), trajectory - 1, name.text, error));
+  TRY(run_write_state(run, true, trajectory - 1, name.text, error));
   log_line(LOG_WARNING, "spike in trajectory %d: %s; its starting links are in %s", trajectory,
            finding.message, name.text);
   if (comm_rank() == 0)

@@ -26,22 +26,15 @@ void run_publish(struct run *run) {
   mailbox_publish(&run->mailbox, &run->snapshot);
 }
 
-static enum status write_file(struct run *run, struct field *links, const char *name,
-                              struct gauge_write_options options, struct error *error) {
-  ensemble_label(&run->snapshot.ensemble, options.label.trajectory, &options.label);
-  struct gauge_file_info info;
+enum status run_write_state(struct run *run, bool starting, int trajectory, const char *name,
+                            struct error *error) {
+  struct gauge_label label = {0};
+  ensemble_label(&run->snapshot.ensemble, trajectory, &label);
   const double start = monotonic_seconds();
   const enum status status =
-      gauge_file_write(links, run_dir_file(&run->dir, name).text, &options, &info, error);
+      chain_write_state(run->chain, starting, run_dir_file(&run->dir, name).text, &label, error);
   run->io_seconds += monotonic_seconds() - start;
   return status;
-}
-
-enum status run_write_links(struct run *run, struct field *links, int trajectory, const char *name,
-                            struct error *error) {
-  return write_file(run, links, name,
-                    (struct gauge_write_options){FORMAT_NERSC, 64, .label.trajectory = trajectory},
-                    error);
 }
 
 static enum status publish_checkpoint(struct run *run, const struct checkpoint *next,
@@ -72,8 +65,7 @@ static enum status write_checkpoint(struct run *run, const struct standing *stan
   checkpoint_name_links(&next);
   memcpy(next.log_bytes, run->journal.bytes, sizeof next.log_bytes);
   if (strcmp(next.links, run->checkpoint.links) != 0)
-    TRY(run_write_links(run, chain_completed_links(run->chain), standing->trajectory, next.links,
-                        error));
+    TRY(run_write_state(run, false, standing->trajectory, next.links, error));
   const double start = monotonic_seconds();
   TRY(ON_RANK_0(publish_checkpoint(run, &next, error), error));
   run->io_seconds += monotonic_seconds() - start;
@@ -97,14 +89,16 @@ static enum status save_if_owed(struct run *run, struct error *error) {
   const struct ensemble *ensemble = &run->snapshot.ensemble;
   const struct path name = configuration_name(run);
   const struct path path = run_dir_file(&run->dir, name.text);
-  const struct gauge_write_options options = {ensemble->save.format, ensemble->save.precision,
-                                              .label.trajectory = chain_trajectory(run->chain)};
+  struct gauge_write_options options = {ensemble->save.format, ensemble->save.precision};
+  ensemble_label(ensemble, chain_trajectory(run->chain), &options.label);
   struct path aside = {""};
   /* A move to tape may have taken the folder too. */
   TRY(ON_RANK_0(run_dir_make(&run->dir, CONFIGS_DIR, error), error));
   TRY(ON_RANK_0(move_aside(path.text, &aside, error), error));
-  const enum status status =
-      write_file(run, chain_completed_links(run->chain), name.text, options, error);
+  const double start = monotonic_seconds();
+  const enum status status = gauge_file_write(chain_completed_links(run->chain), path.text,
+                                              &options, &(struct gauge_file_info){0}, error);
+  run->io_seconds += monotonic_seconds() - start;
   move_aside_finish(path.text, &aside);
   TRY(status);
   log_line(LOG_INFO, "saved %s", name.text);
@@ -182,10 +176,10 @@ static bool checkpoint_is_old(const struct run *run) {
 
 static enum status measure(struct run *run, const struct trajectory_record *record,
                            struct error *error) {
-  const struct measuring measuring = {&run->snapshot.ensemble, chain_links(run->chain),
+  const struct scheduler scheduler = {&run->snapshot.ensemble, chain_links(run->chain),
                                       run->options->solver_batch, run->measuring_seconds};
   struct json *line;
-  enum status status = measurements_take(&measuring, record, &line, error);
+  enum status status = measurements_take(&scheduler, record, &line, error);
   if (status == STATUS_OK && line)
     status = ON_RANK_0(journal_append_measurements(&run->journal, line, error), error);
   json_free(line);

@@ -74,8 +74,8 @@ enum status run_commit(struct run *run, const struct trajectory_record *record,
 /* Makes every committed trajectory durable, and saves the configuration if that is still due. */
 enum status run_checkpoint(struct run *run, struct error *error);
 
-/* Writes the links of a trajectory, exactly, under a name within the run directory. */
-enum status run_write_links(struct run *run, struct field *links, int trajectory, const char *name,
+/* Calls chain_write_state() for a path within the run directory, and counts its time. */
+enum status run_write_state(struct run *run, bool starting, int trajectory, const char *name,
                             struct error *error);
 
 /* Lets queries read that much of each log. */

@@ -75,7 +75,7 @@ static void choose_number(struct ensemble *ensemble, const struct gauge_label *l
              label->trajectory);
   if (!same_stream || label->trajectory <= ensemble->start.trajectory)
     return;
-  if (ensemble->omitted.start_trajectory) {
+  if (ensemble->start.trajectory_omitted) {
     ensemble->start.trajectory = label->trajectory;
     log_line(LOG_INFO, "the start file is trajectory %d of a chain with this %s, so numbers go on",
              label->trajectory, label->has_seed ? "seed" : "name");
@@ -95,7 +95,7 @@ static void choose_warmup(struct ensemble *ensemble, const char *path,
       (ensemble->start.read.tile &&
        memcmp(info->header.payload.lattice, ensemble->lattice, sizeof ensemble->lattice) != 0);
   const bool off_group = !info->reunitarised && info->su3_distance > SU3_DISTANCE;
-  if (ensemble->omitted.warmup)
+  if (ensemble->warmup_omitted)
     ensemble->warmup =
         foreign ? ensemble_default_warmup(ensemble) : MAX(off_group, label->warmup_left);
   if (ensemble->warmup == 0 && off_group)
@@ -111,6 +111,6 @@ enum status start_defaults_fill(struct ensemble *ensemble, const char *path,
       info->header.format == FORMAT_OPENQCD ? stored_links_label(path) : info->header.label;
   choose_number(ensemble, &label);
   choose_warmup(ensemble, path, info, &label);
-  ensemble->omitted.warmup = ensemble->omitted.start_trajectory = false;
+  ensemble->warmup_omitted = ensemble->start.trajectory_omitted = false;
   return ensemble_check_numbers(ensemble, error);
 }

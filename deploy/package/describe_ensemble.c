@@ -1,5 +1,6 @@
 /* Writes the table of the ensemble file's keys as a JSON Schema and as a manual page. */
 #include "core/model/ensemble_keys.h"
+#include "proto/json/schema.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,11 @@
 /* Lays a part of an ensemble file over a whole one, and reads the outcome as any other file. */
-#include "proto/ensemble/ensemble_file.h"
 #include "base/suggest.h"
+#include "proto/ensemble/ensemble_file.h"
 
 #include <string.h>
+
+static enum status merge(const struct type *type, struct json *whole, const struct json *part,
+                         struct error *error);
 
 static enum status merge_quark(struct json *quarks, const struct json *part, struct error *error) {
   if (json_kind(json_get(part, "name")) != JSON_STRING)
@@ -10,15 +13,9 @@ static enum status merge_quark(struct json *quarks, const struct json *part, str
   struct suggestion suggestion = {.word = json_string(json_get(part, "name"))};
   for (struct json *quark = json_first(quarks); quark; quark = json_next(quark)) {
     const char *name = json_string(json_get(quark, "name"));
-    if (strcmp(name, suggestion.word) != 0) {
-      suggest_offer(&suggestion, name);
-      continue;
-    }
-    if (json_get(part, "kappa"))
-      json_free(json_take(quark, "mass"));
-    if (json_get(part, "mass"))
-      json_free(json_take(quark, "kappa"));
-    return ensemble_merge(quark, part, error);
+    if (strcmp(name, suggestion.word) == 0)
+      return merge(&SEA_QUARK_TYPE, quark, part, error);
+    suggest_offer(&suggestion, name);
   }
   return suggest_refuse(&suggestion, "quark", error);
 }
@@ -30,41 +27,54 @@ static bool pairs_up(const struct json *levels, const struct json *parts) {
   return json_count(levels) == json_count(parts);
 }
 
-static enum status merge_member(struct json *whole, const struct json *member,
-                                struct error *error) {
-  const char *key = json_key(member);
-  struct json *old = json_get(whole, key);
-  const bool lists = json_kind(old) == JSON_ARRAY && json_kind(member) == JSON_ARRAY;
-  if (json_kind(old) == JSON_OBJECT && json_kind(member) == JSON_OBJECT)
-    return ensemble_merge(old, member, error);
-  if (lists && strcmp(key, "quarks") == 0 && json_get(whole, "lattice")) {
+/* A key that has no row is merely copied, and reading the outcome refuses it. */
+static enum status merge_member(const struct key *key, struct json *whole,
+                                const struct json *member, struct error *error) {
+  struct json *old = json_get(whole, json_key(member));
+  const struct type *type =
+      key && json_kind(old) == json_kind(member) ? schema_form(key->type, old) : NULL;
+  const bool lists = type && type->kind == TYPE_LIST && json_kind(old) == JSON_ARRAY;
+  if (type && type->kind == TYPE_OBJECT && json_kind(old) == JSON_OBJECT)
+    return merge(type, old, member, error);
+  if (lists && type->item == &SEA_QUARK_TYPE) {
     for (const struct json *part = json_first(member); part; part = json_next(part))
       TRY(merge_quark(old, part, error));
-  } else if (lists && strcmp(key, "levels") == 0 && pairs_up(old, member)) {
-    struct json *level = json_first(old);
+  } else if (lists && type->item->kind == TYPE_OBJECT && pairs_up(old, member)) {
+    struct json *item = json_first(old);
     for (const struct json *part = json_first(member); part;
-         part = json_next(part), level = json_next(level))
-      TRY(ensemble_merge(level, part, error));
+         part = json_next(part), item = json_next(item))
+      TRY(merge(type->item, item, part, error));
   } else {
-    json_set(whole, key, json_copy(member));
+    json_set(whole, json_key(member), json_copy(member));
+  }
+  return STATUS_OK;
+}
+
+static enum status merge(const struct type *type, struct json *whole, const struct json *part,
+                         struct error *error) {
+  /* A key and its alias replace each other. */
+  EACH_KEY (at, type, ALL_VARIANTS) {
+    if (at.key->alias_of && json_get(part, at.key->name))
+      json_free(json_take(whole, at.key->alias_of));
+    if (at.key->alias_of && json_get(part, at.key->alias_of))
+      json_free(json_take(whole, at.key->name));
+  }
+  for (const struct json *member = json_first(part); member; member = json_next(member)) {
+    const char *name = json_key(member);
+    if (json_get(part, name) != member)
+      return error_set(error, STATUS_INPUT, "duplicate key \"%.64s\"", name);
+    TRY(error_prefix(error, merge_member(key_find(type, ALL_VARIANTS, name), whole, member, error),
+                     "%.64s", name));
   }
   return STATUS_OK;
 }
 
 enum status ensemble_merge(struct json *whole, const struct json *part, struct error *error) {
-  if (json_get(part, "action") && json_get(whole, "beta"))
-    json_free(json_take(whole, "c1"));
-  if (json_get(part, "c1") && json_get(whole, "beta"))
-    json_free(json_take(whole, "action"));
-  for (const struct json *member = json_first(part); member; member = json_next(member)) {
-    if (json_get(part, json_key(member)) != member)
-      return error_set(error, STATUS_INPUT, "duplicate key \"%.64s\"", json_key(member));
-    TRY(error_prefix(error, merge_member(whole, member, error), "%.64s", json_key(member)));
-  }
-  return STATUS_OK;
+  return merge(&ENSEMBLE_TYPE, whole, part, error);
 }
 
-/* A lone level that lists its terms in their own order is one that has all, whichever they are. */
+/* A lone level that lists all terms in their own order loses that list, and so takes new terms too.
+ */
 struct json *ensemble_to_amend(const struct ensemble *ensemble) {
   struct json *file = ensemble_to_json(ensemble);
   const struct trajectory_params *params = &ensemble->trajectory;

@@ -1,17 +1,16 @@
 /* Carries the edits of an ensemble file over to settings that hmc.configure has changed. */
 #include "proto/ensemble/ensemble_file.h"
 
-/* Whether the level has all terms of a quark, in their order, from that place on. */
-static bool lists_whole_quark(const struct ensemble *ensemble, const struct term_info *terms,
-                              const struct level_params *level, int place) {
-  const int first = level->terms[place], quark = terms[first].quark;
-  if (quark < 0 || terms[first - 1].quark == quark)
-    return false;
-  const int count = quark_term_count(&ensemble->quarks[quark]);
+/* Returns how many terms a quark has, if the level lists them all in order from that place on, and
+ * otherwise 0. */
+static int whole_quark_at(const struct ensemble *ensemble, int quark,
+                          const struct level_params *level, int place) {
+  const uint64_t terms = quark == NO_QUARK ? 0 : ensemble_terms_of(ensemble, quark);
+  const int count = __builtin_popcountll(terms);
   for (int i = 0; i < count; i++)
-    if (place + i >= level->term_count || level->terms[place + i] != first + i)
-      return false;
-  return true;
+    if (place + i >= level->term_count || level->terms[place + i] != __builtin_ctzll(terms) + i)
+      return 0;
+  return count;
 }
 
 /* Names a quark in place of all its terms, so that new Hasenbusch masses change no level. */
@@ -25,16 +24,15 @@ static struct json *comparable_file(const struct ensemble *ensemble) {
     struct json *names = json_set(object, "terms", json_array());
     for (int place = 0; place < level->term_count;) {
       const struct term_info *term = &terms[level->terms[place]];
-      const struct quark_params *quark =
-          lists_whole_quark(ensemble, terms, level, place) ? &ensemble->quarks[term->quark] : NULL;
-      json_put_string(names, NULL, quark ? quark->name : term->name);
-      place += quark ? quark_term_count(quark) : 1;
+      const int count = whole_quark_at(ensemble, term->quark, level, place);
+      json_put_string(names, NULL, count ? ensemble->quarks[term->quark].name : term->name);
+      place += count ? count : 1;
     }
   }
   return file;
 }
 
-/* Lists of quarks or of levels, in which a place means the same in all three versions. */
+/* Are these lists of quarks or of levels, in which a place means the same in all three versions? */
 static bool pair_up(const struct json *configured, const struct json *original,
                     const struct json *edited) {
   if (json_kind(edited) != JSON_ARRAY || json_count(configured) != json_count(edited) ||
@@ -50,7 +48,7 @@ static bool pair_up(const struct json *configured, const struct json *original,
   return true;
 }
 
-/* The merged value, or NULL for none. Any of the three may be absent. */
+/* Returns the merged value, or NULL for none. Any of the three may be absent. */
 static struct json *merge(const struct json *configured, const struct json *original,
                           const struct json *edited) {
   if (json_equal(original, edited))

@@ -1,79 +1,7 @@
-/* From JSON to the struct, with the rules that span several keys. */
+/* Reads and writes an ensemble file. The rows of its keys do all but the terms of the levels. */
 #include "proto/ensemble/ensemble_file.h"
 
 #include "base/suggest.h"
-#include "core/model/ensemble_keys.h"
-#include "core/model/measurements.h"
-#include "proto/ensemble/file_keys.h"
-#include "proto/ensemble/quark_object.h"
-
-#include <math.h>
-#include <string.h>
-
-static enum status read_lattice(const struct json *list, int lattice[4], struct error *error) {
-  const struct json *extent = json_first(list);
-  for (int axis = 0; axis < 4; axis++, extent = json_next(extent)) {
-    lattice[axis] = json_int(extent);
-    if (lattice[axis] % 2 != 0)
-      return error_set(error, STATUS_INPUT, "lattice[%d]: the %c extent is %d, but must be even",
-                       axis, "xyzt"[axis], lattice[axis]);
-  }
-  return STATUS_OK;
-}
-
-static void read_start(const struct json *value, struct start_params *start) {
-  if (json_kind(value) == JSON_STRING) {
-    start->kind = schema_word_index(START_NAMES, json_string(value));
-    return;
-  }
-  start->kind = START_FILE;
-  snprintf(start->file, sizeof start->file, "%s", json_string(json_get(value, "file")));
-  start->trajectory = json_int(json_get(value, "trajectory"));
-  start->read = file_read_options(value);
-}
-
-static void read_parent(const struct json *object, struct parent *parent) {
-  snprintf(parent->dir, sizeof parent->dir, "%s", json_string(json_get(object, "dir")));
-  snprintf(parent->name, sizeof parent->name, "%s", json_string(json_get(object, "name")));
-  snprintf(parent->checksum, sizeof parent->checksum, "%s",
-           json_string(json_get(object, "checksum")));
-  schema_seed(json_get(object, "seed"), &parent->seed);
-  parent->trajectory = json_int(json_get(object, "trajectory"));
-}
-
-static enum status read_gauge(const struct json *object, struct gauge_params *gauge,
-                              struct error *error) {
-  const struct json *action = json_get(object, "action"), *c1 = json_get(object, "c1");
-  gauge->beta = json_number(json_get(object, "beta"));
-  if (!action) {
-    gauge->c1 = c1 ? json_number(c1) : 0;
-    return STATUS_OK;
-  }
-  gauge->c1 = ACTION_C1[schema_word_index(ACTION_NAMES, json_string(action))];
-  /* Not exactly, since -1/12 has no finite decimal. */
-  if (c1 && fabs(json_number(c1) - gauge->c1) > 1e-9)
-    return error_set(error, STATUS_INPUT, "gauge: action \"%s\" has c1 = %s, not %s; give only one",
-                     json_string(action), json_numeral(gauge->c1).text, json_spelling(c1));
-  return STATUS_OK;
-}
-
-static enum status add_quark(const struct json *object, struct ensemble *ensemble,
-                             struct error *error) {
-  struct quark_params *quark = &ensemble->quarks[ensemble->quark_count];
-  TRY(quark_read(object, quark, error));
-  TRY(quark_check_sea(quark, error));
-  if (strcmp(quark->name, "gauge") == 0)
-    return error_set(error, STATUS_INPUT, "the name \"gauge\" belongs to the gauge term");
-  for (int other = 0; other < ensemble->quark_count; other++)
-    if (strcmp(quark->name, ensemble->quarks[other].name) == 0)
-      return error_set(error, STATUS_INPUT, "the name \"%s\" is used twice", quark->name);
-  struct term_info terms[MAX_TERMS];
-  if (ensemble_terms(ensemble, terms) + quark_term_count(quark) > MAX_TERMS)
-    return error_set(error, STATUS_INPUT, "with this quark the action has over %d terms",
-                     MAX_TERMS);
-  ensemble->quark_count++;
-  return STATUS_OK;
-}
 
 enum status ensemble_read_terms(const struct ensemble *ensemble, const struct json *names,
                                 int indices[MAX_TERMS], int *count, uint64_t *taken,
@@ -106,18 +34,15 @@ enum status ensemble_read_terms(const struct ensemble *ensemble, const struct js
   return STATUS_OK;
 }
 
-static enum status read_levels(const struct json *levels, struct ensemble *ensemble,
-                               struct error *error) {
+static enum status read_level_terms(const struct json *levels, struct ensemble *ensemble,
+                                    struct error *error) {
   struct term_info terms[MAX_TERMS];
   const int term_count = ensemble_terms(ensemble, terms);
   uint64_t taken = 0;
   double innermost_steps = 1;
+  int index = 0;
   for (const struct json *object = json_first(levels); object; object = json_next(object)) {
-    const int index = ensemble->trajectory.level_count++;
     struct level_params *level = &ensemble->trajectory.levels[index];
-    level->integrator =
-        schema_word_index(INTEGRATOR_NAMES, json_string(json_get(object, "integrator")));
-    level->steps = json_int(json_get(object, "steps"));
     innermost_steps *= level->steps;
     const struct json *names = json_get(object, "terms");
     enum status status = STATUS_OK;
@@ -132,7 +57,7 @@ static enum status read_levels(const struct json *levels, struct ensemble *ensem
     } else {
       status = error_set(error, STATUS_INPUT, "each of several levels needs this key");
     }
-    TRY(error_prefix(error, status, "trajectory.levels[%d].terms", index));
+    TRY(error_prefix(error, status, "trajectory.levels[%d].terms", index++));
   }
   if (innermost_steps > 1e9)
     return error_set(error, STATUS_INPUT, "trajectory.levels: the steps multiply to over 10^9");
@@ -140,13 +65,6 @@ static enum status read_levels(const struct json *levels, struct ensemble *ensem
     if (!(taken >> term & 1))
       return error_set(error, STATUS_INPUT, "trajectory.levels: term \"%s\" is on no level",
                        terms[term].name);
-  return STATUS_OK;
-}
-
-enum status ensemble_check_numbers(const struct ensemble *ensemble, struct error *error) {
-  if (ensemble->warmup > MAX_TRAJECTORY - ensemble->start.trajectory)
-    return error_set(error, STATUS_INPUT, "warmup: it would end after the last trajectory, %d",
-                     MAX_TRAJECTORY);
   return STATUS_OK;
 }
 
@@ -165,36 +83,8 @@ enum status ensemble_check_tolerances(const struct ensemble *ensemble,
 enum status ensemble_read(struct json *file, struct ensemble *ensemble, struct error *error) {
   TRY(schema_check(&ENSEMBLE_TYPE, file, error));
   memset(ensemble, 0, sizeof *ensemble);
-  snprintf(ensemble->name, sizeof ensemble->name, "%s", json_string(json_get(file, "name")));
-  TRY(read_lattice(json_get(file, "lattice"), ensemble->lattice, error));
-  schema_seed(json_get(file, "seed"), &ensemble->seed);
-  read_start(json_get(file, "start"), &ensemble->start);
-  if (json_get(file, "parent"))
-    read_parent(json_get(file, "parent"), &ensemble->parent);
-  ensemble->omitted.start_trajectory =
-      ensemble->start.kind == START_FILE && !json_get(json_get(file, "start"), "trajectory");
-  ensemble->omitted.warmup = !json_get(file, "warmup");
-  ensemble->warmup = json_int(json_get(file, "warmup"));
-  TRY(ensemble_check_numbers(ensemble, error));
-  TRY(read_gauge(json_get(file, "gauge"), &ensemble->gauge, error));
-  const struct json *quark = json_first(json_get(file, "quarks"));
-  for (int index = 0; quark; index++, quark = json_next(quark))
-    TRY(error_prefix(error, add_quark(quark, ensemble, error), "quarks[%d]", index));
-
-  const struct json *trajectory = json_get(file, "trajectory");
-  ensemble->trajectory.length = json_number(json_get(trajectory, "length"));
-  ensemble->trajectory.group_smeared = json_true(json_get(trajectory, "group_smeared"));
-  TRY(read_levels(json_get(trajectory, "levels"), ensemble, error));
-
-  const struct json *tolerance = json_get(file, "tolerance"), *save = json_get(file, "save");
-  ensemble->tolerance.force = json_number(json_get(tolerance, "force"));
-  ensemble->tolerance.action = json_number(json_get(tolerance, "action"));
-  ensemble->save.every = json_int(json_get(save, "every"));
-  struct gauge_write_options options;
-  TRY(error_prefix(error, file_write_options(save, &options, error), "save"));
-  ensemble->save.format = options.format;
-  ensemble->save.precision = options.precision;
-  return measure_section_read(json_get(file, "measure"), ensemble, error);
+  TRY(schema_read(&ENSEMBLE_TYPE, file, "", ensemble, error));
+  return read_level_terms(json_get(json_get(file, "trajectory"), "levels"), ensemble, error);
 }
 
 enum status ensemble_read_file(const char *path, struct ensemble *ensemble, struct error *error) {
@@ -203,4 +93,33 @@ enum status ensemble_read_file(const char *path, struct ensemble *ensemble, stru
   const enum status status = ensemble_read(file, ensemble, error);
   json_free(file);
   return error_prefix(error, status, "%s", path);
+}
+
+struct json *ensemble_write(const struct ensemble *ensemble, unsigned roles) {
+  struct json *file = schema_write(json_object(), &ENSEMBLE_TYPE, roles, ensemble);
+  struct term_info terms[MAX_TERMS];
+  ensemble_terms(ensemble, terms);
+  const struct level_params *level = ensemble->trajectory.levels;
+  for (struct json *object = json_first(json_get(json_get(file, "trajectory"), "levels")); object;
+       object = json_next(object), level++) {
+    struct json *names = json_put(object, "terms", json_array());
+    for (int i = 0; i < level->term_count; i++)
+      json_put_string(names, NULL, terms[level->terms[i]].name);
+  }
+  return file;
+}
+
+struct json *ensemble_to_json(const struct ensemble *ensemble) {
+  return ensemble_write(ensemble, KEY_WRITTEN);
+}
+
+struct json *parent_to_json(const struct parent *parent) {
+  return schema_write(json_object(), &PARENT_TYPE, KEY_WRITTEN, parent);
+}
+
+struct json *ensemble_settings(const struct ensemble *ensemble) {
+  struct ensemble copy = *ensemble;
+  for (int i = 0; i < copy.quark_count; i++)
+    copy.quarks[i].solver = quark_sea_solver(&copy.quarks[i], copy.lattice);
+  return ensemble_write(&copy, KEY_SETTING);
 }

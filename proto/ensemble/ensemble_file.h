@@ -1,17 +1,13 @@
-/* The ensemble file as a struct ensemble, and back. */
+/* Turns an ensemble file into a struct ensemble and back, compares two, and changes one in part. */
 #ifndef HMCD_PROTO_ENSEMBLE_ENSEMBLE_FILE_H
 #define HMCD_PROTO_ENSEMBLE_ENSEMBLE_FILE_H
 
-#include "core/model/ensemble.h"
-#include "proto/json/json.h"
+#include "core/model/ensemble_keys.h"
+#include "proto/json/schema.h"
 
 /* Validates `file`, to which it adds the defaults. An error names the key. */
 enum status ensemble_read(struct json *file, struct ensemble *ensemble, struct error *error);
 enum status ensemble_read_file(const char *path, struct ensemble *ensemble, struct error *error);
-
-/* Reading checks this too. It fails if the start and the warm-up leave the range of trajectories.
- */
-enum status ensemble_check_numbers(const struct ensemble *ensemble, struct error *error);
 
 /* Reading takes every tolerance that a stored run may have. This applies the limits for new ones:
  * to those that differ from `before`, or to both if that is NULL. */
@@ -27,19 +23,22 @@ enum status ensemble_read_terms(const struct ensemble *ensemble, const struct js
                                 int indices[MAX_TERMS], int *count, uint64_t *taken,
                                 struct error *error);
 
-/* An ensemble file with all defaults that do not depend on the run, which reads back as the same
- * struct. */
+/* Returns the keys that have any of those roles. */
+struct json *ensemble_write(const struct ensemble *ensemble, unsigned roles);
+
+/* Returns the whole file, with all defaults that do not depend on the run. It reads back as the
+ * same struct. */
 struct json *ensemble_to_json(const struct ensemble *ensemble);
 struct json *parent_to_json(const struct parent *parent);
 
-/* Only the algorithm settings that shape a trajectory, with the solvers that "auto" means there. */
+/* Returns the settings that a record keeps, with the solvers that "auto" means there. */
 struct json *ensemble_settings(const struct ensemble *ensemble);
 
-/* Whether they have the same ensemble file, or only the same settings. */
+/* The first compares the whole files, and the second only the settings. */
 bool ensemble_equal(const struct ensemble *a, const struct ensemble *b);
 bool ensemble_runs_alike(const struct ensemble *a, const struct ensemble *b);
 
-/* As ensemble_to_json(), but without a list of terms that new Hasenbusch masses would outdate. */
+/* Returns the whole file, but without a list of terms that new Hasenbusch masses would outdate. */
 struct json *ensemble_to_amend(const struct ensemble *ensemble);
 
 /* Lays a part of an ensemble file over another, matching quarks by name and levels by position. */
@@ -54,11 +53,11 @@ enum status ensemble_apply_edits(const struct ensemble *configured, const struct
                                  const struct ensemble *edited, struct ensemble *result,
                                  struct error *error);
 
-/* Fails, naming a key, unless both have the same lattice, seed, start and action. */
+/* Fails, naming a key, unless both agree in every key that has the role KEY_IDENTITY. */
 enum status ensemble_is_same_chain(const struct ensemble *stored, const struct ensemble *given,
                                    struct error *error);
 
-/* Whether both have the same gauge action and quarks, by whatever names. */
+/* Do both have the same action, whatever their quarks are named? */
 bool ensemble_has_same_action(const struct ensemble *a, const struct ensemble *b);
 
 /* May a chain that `stored` took to `trajectory` go on under `given`? If not, names the key. */

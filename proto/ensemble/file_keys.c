@@ -1,11 +1,5 @@
 #include "proto/ensemble/file_keys.h"
 
-#define WRITTEN_FORMATS "nersc", "ildg", "openqcd"
-
-const char *const FORMAT_NAMES[] = {WRITTEN_FORMATS, "scidac", "milc", "hirep", "ddalphaamg"};
-
-const struct type FORMAT_TYPE = {TYPE_CHOICE, .choices = WORDS(WRITTEN_FORMATS)};
-const struct type PRECISION_TYPE = {TYPE_INTEGER, .min = 32, .max = 64, .ends_only = true};
 const struct type LFN_TYPE = {TYPE_TEXT, .max = LFN_SIZE - 1};
 
 const struct type CONVERSION_TYPE = {
@@ -35,8 +29,7 @@ enum status file_write_options(const struct json *object, struct gauge_write_opt
   snprintf(label->ensemble, sizeof label->ensemble, "%s",
            json_string(json_get(object, "ensemble")));
   snprintf(label->lfn, sizeof label->lfn, "%s", json_string(json_get(object, "lfn")));
-  if (options->format == FORMAT_OPENQCD && options->precision == 32)
-    return error_set(error, STATUS_INPUT, "precision: an openqcd file has 64 bits, not 32");
+  TRY(format_check_precision(options->format, options->precision, error));
   if (options->format != FORMAT_ILDG && label->lfn[0])
     return error_set(error, STATUS_INPUT, "lfn: only an ildg file has one");
   return STATUS_OK;

@@ -1,15 +1,12 @@
-/* The keys that say how to read or write a gauge file, and what is told of one. */
+/* The keys that say how to read or write a gauge file, and the answer that describes one. */
 #ifndef HMCD_PROTO_ENSEMBLE_FILE_KEYS_H
 #define HMCD_PROTO_ENSEMBLE_FILE_KEYS_H
 
 #include "core/formats/gauge_info.h"
 #include "core/model/ensemble_keys.h"
+#include "proto/json/schema.h"
 
-/* In the order of their enum. */
-extern const char *const FORMAT_NAMES[];
-
-/* FORMAT_TYPE has the formats that can be written. */
-extern const struct type FORMAT_TYPE, PRECISION_TYPE, LFN_TYPE;
+extern const struct type LFN_TYPE;
 
 /* clang-format off */
 #define IGNORE_PLAQUETTE_KEY {"ignore_plaquette", &BOOL_TYPE, "false", "accept a header that states a wrong plaquette"}
@@ -18,13 +15,13 @@ extern const struct type FORMAT_TYPE, PRECISION_TYPE, LFN_TYPE;
 /* The flags of hmcctl convert. */
 extern const struct type CONVERSION_TYPE;
 
-/* The format that a path's ending names, or NULL. */
+/* Returns the format that a path's ending names, or NULL. */
 const char *format_of_ending(const char *path);
 
-/* From the keys `tile` and `ignore_plaquette`, where present. */
+/* Reads the keys `tile` and `ignore_plaquette`, where present. */
 struct gauge_read_options file_read_options(const struct json *object);
 
-/* From the checked keys `format` and, where present, `precision`, `ensemble` and `lfn`. */
+/* Reads the checked keys `format` and, where present, `precision`, `ensemble` and `lfn`. */
 enum status file_write_options(const struct json *object, struct gauge_write_options *options,
                                struct error *error);
 

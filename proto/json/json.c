@@ -172,22 +172,9 @@ void json_put_ints(struct json *parent, const char *key, const int *values, int 
     json_put_integer(array, NULL, values[i]);
 }
 
-struct numeral json_numeral(double value) {
-  struct numeral numeral;
-  for (int digits = 15; digits <= 17; digits++) {
-    snprintf(numeral.text, sizeof numeral.text, "%.*g", digits, value);
-    if (strtod(numeral.text, NULL) == value)
-      break;
-  }
-  /* Without a point, readers take it for an integer and lose the sign of zero. */
-  if (!strpbrk(numeral.text, ".e"))
-    snprintf(numeral.text, sizeof numeral.text, "%.1f", value);
-  return numeral;
-}
-
 void json_put_number(struct json *parent, const char *key, double value) {
   if (isfinite(value))
-    json_put(parent, key, raw_node(json_numeral(value).text, value));
+    json_put(parent, key, raw_node(numeral_of(value).text, value));
   else
     json_put_null(parent, key);
 }

@@ -5,6 +5,7 @@
 #ifndef HMCD_PROTO_JSON_JSON_H
 #define HMCD_PROTO_JSON_JSON_H
 
+#include "base/numeral.h"
 #include "base/status.h"
 
 #include <stdbool.h>
@@ -84,11 +85,5 @@ void json_put_string(struct json *parent, const char *key, const char *text);
  * cannot be looked into. */
 struct json *json_verbatim(const char *text);
 void json_put_verbatim(struct json *parent, const char *key, const char *text);
-
-/* Spells a finite double in the fewest digits that read back exactly. */
-struct numeral {
-  char text[32];
-};
-struct numeral json_numeral(double value);
 
 #endif

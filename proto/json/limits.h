@@ -21,8 +21,7 @@ enum {
   MAX_KEYED_BYTES = 16 << 20,
   MAX_LISTED_JOBS = 4096,
   MAX_BACKLOG_BYTES = 8 << 20, /* of unread notifications to one client */
-  MAX_FLOW_STEPS = 20000,
-  MAX_RECORDED_STEPS = 10000, /* in the record of a manual trajectory */
+  MAX_RECORDED_STEPS = 10000,  /* in the record of a manual trajectory */
   MAX_RECORDED_STEP_BYTES = 768 << 10,
   MAX_FORCE_WINDOW = 10000, /* trajectories in forces.stats */
   MAX_FORCE_WINDOW_BYTES = 64 << 20,
@@ -32,10 +31,5 @@ enum {
   MAX_HISTORY_BYTES = 8 << 20,  /* of records in one reply */
   MAX_NAMED_FIELDS = 4096,
 };
-
-/* Within these limits no coefficient of a Moebius operator overflows, even in 32 bits. */
-enum { MAX_C_OVER_B = 10, MAX_MOBIUS_MASS = 1000000, MAX_EOFA_SHIFT = 1000000000 };
-
-enum { MAX_HASENBUSCH_SHIFT = 1000, MAX_STOUT_RHO = 1 };
 
 #endif

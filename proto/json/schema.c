@@ -1,8 +1,8 @@
 #include "proto/json/schema.h"
 
+#include "base/suggest.h"
 #include "base/text.h"
 #include "core/model/params.h"
-#include "base/suggest.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -10,17 +10,22 @@
 #include <string.h>
 #include <strings.h>
 
-const char KEY_REQUIRED[] = "required", KEY_OPTIONAL[] = "optional";
-
-/* Where a value lies, such as "quarks[0].kappa"; empty for the whole. */
-struct place {
-  char text[160];
-};
-
 static enum status check(const struct type *type, struct json *value, const char *place,
                          struct error *error);
 
-static enum status at(const char *place, enum status status, struct error *error) {
+struct key_path path_of_key(const char *object, const char *name) {
+  struct key_path place;
+  snprintf(place.text, sizeof place.text, "%.128s%s%.30s", object, object[0] ? "." : "", name);
+  return place;
+}
+
+struct key_path path_of_item(const char *list, int index) {
+  struct key_path place;
+  snprintf(place.text, sizeof place.text, "%.128s[%d]", list, index);
+  return place;
+}
+
+enum status error_at(const char *place, enum status status, struct error *error) {
   return place[0] ? error_prefix(error, status, "%s", place) : status;
 }
 
@@ -68,7 +73,7 @@ static bool is_other(const struct type *either, const struct json *value) {
                                                     : JSON_NUMBER);
 }
 
-/* Looks at the value itself, not at its members. */
+/* This looks at the value itself, and not at its members. */
 static bool fits(const struct type *type, const struct json *value) {
   const double number = json_number(value);
   const char *text = json_string(value);
@@ -119,65 +124,64 @@ static enum status check_choice(const struct type *type, const char *word, struc
   return suggest_refuse(&suggestion, "value", error);
 }
 
-static enum status check_items(const struct type *type, struct json *list, const char *place,
-                               struct error *error) {
-  int index = 0;
-  for (struct json *item = json_first(list); item; item = json_next(item)) {
-    struct place inner;
-    snprintf(inner.text, sizeof inner.text, "%.128s[%d]", place, index++);
-    TRY(check(type->item, item, inner.text, error));
-  }
-  return STATUS_OK;
+static const char *const *variant_names(const struct type *type) {
+  return key_find(type, NO_VARIANT, "kind")->type->choices;
 }
 
-static enum status check_member(const struct key *key, struct json *member, const char *place,
-                                struct error *error) {
-  struct place inner;
-  snprintf(inner.text, sizeof inner.text, "%.128s%s%.30s", place, place[0] ? "." : "", key->name);
-  return check(key->type, member, inner.text, error);
+int schema_variant(const struct type *type, const struct json *object) {
+  if (!type->variants)
+    return NO_VARIANT;
+  const struct json *kind = json_get(object, "kind");
+  /* The default is the first. */
+  return kind ? schema_word_index(variant_names(type), json_string(kind)) : 0;
+}
+
+const struct type *schema_form(const struct type *type, const struct json *value) {
+  return type->kind != TYPE_EITHER ? type : is_other(type, value) ? type->other : type->plain;
 }
 
 static enum status check_key(const struct type *type, const struct json *object,
                              const struct json *member, struct error *error) {
   const char *name = json_key(member);
+  const int variant = schema_variant(type, object);
   if (json_get(object, name) != member)
     return error_set(error, STATUS_INPUT, "duplicate key \"%s\"", name);
-  for (const struct key *key = type->keys; key && key->name; key++)
-    if (strcmp(key->name, name) == 0)
-      return STATUS_OK;
+  if (key_find(type, variant, name))
+    return STATUS_OK;
+  for (int other = 0; type->variants && type->variants[other]; other++)
+    if (key_find(type, other, name))
+      return error_set(error, STATUS_INPUT,
+                       "the key \"%s\" is for the kind \"%s\", but the kind is \"%s\"", name,
+                       variant_names(type)[other], variant_names(type)[variant]);
   struct suggestion suggestion = {.word = name};
-  for (const struct key *key = type->keys; key && key->name; key++)
-    suggest_offer(&suggestion, key->name);
+  EACH_KEY (at, type, ALL_VARIANTS)
+    suggest_offer(&suggestion, at.key->name);
   return suggest_refuse(&suggestion, "key", error);
 }
 
-enum status schema_refuse_missing(const struct type *object, const char *name,
-                                  struct error *error) {
-  const struct key *key = object->keys;
-  while (strcmp(key->name, name) != 0)
-    key++;
-  return error_set(error, STATUS_INPUT, "missing key \"%s\" (%s)", name, key->help);
-}
-
-/* In the order that gives the most telling error: a wrong `kind` explains the unknown keys beside
- * it, and a misspelt key explains the missing one. */
+/* The order gives the most telling error: a wrong `kind` explains the unknown keys beside it, and a
+ * misspelt key explains the missing one. */
 static enum status check_object(const struct type *type, struct json *object, const char *place,
                                 struct error *error) {
-  for (const struct key *key = type->keys; key && key->name; key++)
-    if (json_get(object, key->name))
-      TRY(check_member(key, json_get(object, key->name), place, error));
+  const int variant = schema_variant(type, object);
+  EACH_KEY (at, type, variant)
+    if (json_get(object, at.key->name))
+      TRY(check(at.key->type, json_get(object, at.key->name), path_of_key(place, at.key->name).text,
+                error));
 
   for (const struct json *member = json_first(object); member; member = json_next(member))
-    TRY(at(place, check_key(type, object, member, error), error));
+    TRY(error_at(place, check_key(type, object, member, error), error));
 
-  for (const struct key *key = type->keys; key && key->name; key++) {
+  EACH_KEY (at, type, variant) {
+    const struct key *key = at.key;
     if (json_get(object, key->name) || key->fallback == KEY_OPTIONAL)
       continue;
     if (key->fallback == KEY_REQUIRED)
-      return at(place, schema_refuse_missing(type, key->name, error), error);
+      return error_at(place, key_refuse_missing(key, error), error);
     struct json *fallback;
     TRY(json_parse(key->fallback, strlen(key->fallback), &fallback, error));
-    TRY(check_member(key, json_put(object, key->name, fallback), place, error));
+    TRY(check(key->type, json_put(object, key->name, fallback), path_of_key(place, key->name).text,
+              error));
   }
   return STATUS_OK;
 }
@@ -185,16 +189,19 @@ static enum status check_object(const struct type *type, struct json *object, co
 static enum status check(const struct type *type, struct json *value, const char *place,
                          struct error *error) {
   if (!fits(type->stored ? type->stored : type, value))
-    return at(place, refuse_value(type, value, error), error);
+    return error_at(place, refuse_value(type, value, error), error);
+  int index = 0;
   switch (type->kind) {
   case TYPE_CHOICE:
-    return at(place, check_choice(type, json_string(value), error), error);
+    return error_at(place, check_choice(type, json_string(value), error), error);
   case TYPE_LIST:
-    return check_items(type, value, place, error);
+    for (struct json *item = json_first(value); item; item = json_next(item))
+      TRY(check(type->item, item, path_of_item(place, index++).text, error));
+    return STATUS_OK;
   case TYPE_OBJECT:
     return type->open ? STATUS_OK : check_object(type, value, place, error);
   case TYPE_EITHER:
-    return check(is_other(type, value) ? type->other : type->plain, value, place, error);
+    return check(schema_form(type, value), value, place, error);
   default:
     return STATUS_OK;
   }
@@ -208,5 +215,5 @@ enum status schema_check_new(const struct type *type, double value, struct error
   if (within(type, value))
     return STATUS_OK;
   return error_set(error, STATUS_INPUT, "expected %s, got %s", schema_phrase(type).text,
-                   json_numeral(value).text);
+                   numeral_of(value).text);
 }

@@ -1,64 +1,49 @@
-/* Tables that describe JSON values. One table validates a value, fills in its defaults, and yields
- * both the help text and the JSON Schema. Lists in a table end with a zero entry. */
+/* Applies the tables of core/model/key.h to JSON: validation, reading into a struct, writing from
+ * one, the help text and the JSON Schema. */
 #ifndef HMCD_PROTO_JSON_SCHEMA_H
 #define HMCD_PROTO_JSON_SCHEMA_H
 
+#include "core/model/key.h"
 #include "proto/json/json.h"
 
 #include <stdio.h>
 
-enum type_kind {
-  TYPE_BOOL,
-  TYPE_INTEGER, /* from min to max, or one of the two if `ends_only` */
-  TYPE_REAL,    /* from min to max, or strictly between them if `open` */
-  TYPE_SEED,    /* 64 bits, as a number or a string of digits */
-  TYPE_TEXT,    /* from 1 to max bytes */
-  TYPE_NAME,    /* letters, digits and `punctuation` */
-  TYPE_CHOICE,  /* one of `choices`, in any letter case */
-  TYPE_LIST,    /* from min to max of `item` */
-  TYPE_OBJECT,  /* with `keys`, or if `open` with any, which the caller checks */
-  TYPE_EITHER,  /* `plain`, a string or a number, or `other`: an object, a list or an integer */
-};
-
-struct type {
-  enum type_kind kind;
-  bool open, ends_only;
-  double min, max;
-  const char *punctuation;
-  const char *const *choices;
-  const struct key *keys;
-  const struct type *item, *plain, *other;
-  /* If not NULL, what schema_check() takes instead, since stored runs hold more than new ones may.
-   * A new value needs schema_check_new() too. */
-  const struct type *stored;
-};
-
-struct key {
-  const char *name;
-  const struct type *type;
-  const char *fallback; /* the default as JSON, KEY_REQUIRED or KEY_OPTIONAL */
-  const char *help;
-};
-
-extern const char KEY_REQUIRED[], KEY_OPTIONAL[];
-
-#define TYPE(...) (&(const struct type){.kind = __VA_ARGS__})
-#define KEYS(...) ((const struct key[]){__VA_ARGS__, {0}})
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
-
 /* Validates `value` and adds the defaults. An error starts with the path of the key at fault. */
 enum status schema_check(const struct type *type, struct json *value, struct error *error);
 
+/* Applies the limits for new values to a type that has a `stored` form. */
 enum status schema_check_new(const struct type *type, double value, struct error *error);
 
-/* For a key of `object` that only some of its values require. */
-enum status schema_refuse_missing(const struct type *object, const char *name, struct error *error);
+/* Reads a value that has passed schema_check() into zeroed memory, and runs the types' checks. An
+ * error starts with `place`, which may be empty, and the path within the value. */
+enum status schema_read(const struct type *type, const struct json *value, const char *place,
+                        void *out, struct error *error);
 
-/* The place of `word` in `words`, ignoring letter case, or -1. */
+/* Adds to `object` the keys of a struct that have any of those roles, and returns `object`. */
+struct json *schema_write(struct json *object, const struct type *type, unsigned roles,
+                          const void *value);
+
+/* Returns the variant that the key "kind" of an object chooses, or NO_VARIANT. */
+int schema_variant(const struct type *type, const struct json *object);
+
+/* Returns the form of a TYPE_EITHER that `value` has, or any other type itself. */
+const struct type *schema_form(const struct type *type, const struct json *value);
+
+/* Returns the place of `word` in `words`, ignoring letter case, or -1. */
 int schema_word_index(const char *const *words, const char *word);
 
-/* Reads a TYPE_SEED; false if it is none. */
+/* Reads a TYPE_SEED, and returns false if the value is none. */
 bool schema_seed(const struct json *value, uint64_t *seed);
+
+/* Where a value lies, such as "quarks[0].kappa". It is empty for the whole. */
+struct key_path {
+  char text[160];
+};
+struct key_path path_of_key(const char *object, const char *name);
+struct key_path path_of_item(const char *list, int index);
+
+/* Puts a place that is not empty before the message of a failure. */
+enum status error_at(const char *place, enum status status, struct error *error);
 
 /* What a value has to be, such as "an integer from 2 to 1024". */
 struct phrase {
@@ -66,11 +51,11 @@ struct phrase {
 };
 struct phrase schema_phrase(const struct type *type);
 
-/* JSON Schema, draft 7. */
+/* These two give JSON Schema, draft 7. */
 struct json *schema_describe(const struct type *type);
 struct json *schema_describe_key(const struct key *key);
 
-/* Every key within `type`, with its meaning and default. */
+/* Prints every key within `type`, with its meaning and default. */
 void schema_help(const struct type *type, int indent, FILE *out);
 
 #endif

@@ -1,4 +1,4 @@
-/* The tables of schema.h, told to people and to programs. */
+/* Describes the tables of keys, as help text for people and as JSON Schema for programs. */
 #include "core/model/params.h"
 #include "proto/json/schema.h"
 
@@ -75,7 +75,8 @@ static bool has_default(const struct key *key) {
 void schema_help(const struct type *type, int indent, FILE *out) {
   if (type->kind == TYPE_LIST || type->kind == TYPE_EITHER)
     schema_help(type->kind == TYPE_LIST ? type->item : type->other, indent, out);
-  for (const struct key *key = type->keys; key && key->name; key++) {
+  EACH_KEY (at, type, ALL_VARIANTS) {
+    const struct key *key = at.key;
     fprintf(out, "%*s%s: %s\n", indent, "", key->name, key->help);
     fprintf(out, "%*s    (%s; %s%s)\n", indent, "", schema_phrase(key->type).text,
             has_default(key) ? "default " : "", key->fallback);
@@ -95,11 +96,11 @@ static void describe_range(const struct type *type, struct json *schema) {
 static void describe_keys(const struct type *type, struct json *schema) {
   struct json *properties = json_put(schema, "properties", json_object());
   struct json *required = json_put(schema, "required", json_array());
-  for (const struct key *key = type->keys; key && key->name; key++) {
-    json_put(properties, key->name, schema_describe_key(key));
-    if (key->fallback == KEY_REQUIRED)
-      json_put_string(required, NULL, key->name);
-  }
+  EACH_KEY (at, type, ALL_VARIANTS)
+    json_set(properties, at.key->name, schema_describe_key(at.key));
+  EACH_KEY (at, type, NO_VARIANT)
+    if (at.key->fallback == KEY_REQUIRED)
+      json_put_string(required, NULL, at.key->name);
   json_put_bool(schema, "additionalProperties", type->open);
 }
 
@@ -159,5 +160,10 @@ struct json *schema_describe_key(const struct key *key) {
   json_put_string(schema, "description", key->help);
   if (has_default(key))
     json_put_verbatim(schema, "default", key->fallback);
+  if (key->roles)
+    json_put_string(schema, "x-role",
+                    key->roles & (KEY_IDENTITY | KEY_ALIAS) ? "identity"
+                    : key->roles & KEY_SETTING              ? "setting"
+                                                            : "output");
   return schema;
 }

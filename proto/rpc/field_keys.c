@@ -12,9 +12,6 @@ const struct type KIND_TYPE = {TYPE_CHOICE,
 const struct type PARITY_TYPE = {TYPE_CHOICE, .choices = WORDS("even", "odd", "both")};
 const struct type TRIANGLE_TYPE = {TYPE_CHOICE, .choices = WORDS("upper", "lower")};
 
-const struct type SITE_TYPE = {TYPE_LIST, .min = 4, .max = 4,
-                               .item = TYPE(TYPE_INTEGER, .min = 0, .max = MAX_EXTENT - 1)};
-
 static const struct key POINT_KEYS[] = {
     {"site", &SITE_TYPE, "[0,0,0,0]", "x, y, z, t"},
     {"s", TYPE(TYPE_INTEGER, .min = 0, .max = MAX_LS - 1), "0", "the fifth coordinate"},
@@ -79,7 +76,7 @@ struct phrase type_phrase(struct resident_type type) {
   const bool coarse = type.kind == FIELD_COARSE;
   if (coarse)
     snprintf(shape, sizeof shape, " on level %d, with %dx%dx%dx%d sites and %d vectors", type.level,
-             type.lattice[0], type.lattice[1], type.lattice[2], type.lattice[3], type.ls);
+             type.lattice[0], type.lattice[1], type.lattice[2], type.lattice[3], type.vectors);
   else
     snprintf(shape, sizeof shape, "%s", dimension_words(type.ls).extent);
   snprintf(phrase.text, sizeof phrase.text, "a %d-bit %s%s%s", bits_of_precision(type.precision),

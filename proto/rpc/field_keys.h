@@ -10,7 +10,7 @@
  * RESIDENT_KINDS, and those of TRIANGLE_TYPE in that of its enum after TRIANGLE_NONE. */
 extern const struct type KIND_TYPE, PARITY_TYPE, TRIANGLE_TYPE;
 
-extern const struct type SITE_TYPE, FILL_TYPE, SHIFTS_TYPE;
+extern const struct type FILL_TYPE, SHIFTS_TYPE;
 
 /* These take a name or a list of names. */
 extern const struct type FIELDS_TYPE, ONE_FIELD_TYPE;

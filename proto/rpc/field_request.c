@@ -152,8 +152,10 @@ enum status field_request_read_fill(const struct json *value, const int lattice[
                                     struct field_request *request, struct error *error) {
   struct fill *fill = &request->fill;
   const struct json *point = json_get(value, "point");
-  TRY(error_prefix(error, site_read(json_get(point, "site"), lattice, fill->site, error),
-                   "fill.point"));
+  int axis = 0;
+  for (const struct json *x = json_first(json_get(point, "site")); x; x = json_next(x))
+    fill->site[axis++] = json_int(x);
+  TRY(error_prefix(error, site_check(fill->site, lattice, error), "fill.point"));
   if (json_kind(value) != JSON_OBJECT)
     return STATUS_OK;
   if (json_count(value) != 1)

@@ -18,7 +18,10 @@ enum status method_find(const char *name, enum method *method, struct error *err
 }
 
 struct type method_params(enum method method) {
-  return (struct type){TYPE_OBJECT, .keys = METHODS[method].params};
+  const struct method_info *info = &METHODS[method];
+  return (struct type){TYPE_OBJECT,
+                       .keys = info->measurement ? info->measurement->params.keys : NULL,
+                       .more_keys = info->params};
 }
 
 void method_help(enum method method, FILE *out) {
@@ -37,7 +40,9 @@ static struct json *describe(const struct method_info *info) {
   json_put_string(tag, "name", KIND_NAMES[info->kind]);
   json_put_string(method, "paramStructure", "by-name");
   struct json *params = json_put(method, "params", json_array());
-  for (const struct key *key = info->params; key && key->name; key++) {
+  const struct type type = method_params(info - METHODS);
+  EACH_KEY (at, &type, NO_VARIANT) {
+    const struct key *key = at.key;
     struct json *param = json_put(params, NULL, json_object());
     json_put_string(param, "name", key->name);
     json_put_bool(param, "required", key->fallback == KEY_REQUIRED);

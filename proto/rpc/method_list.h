@@ -1,6 +1,6 @@
 /* Every method, with the function of the daemon that serves it. These lists give enum method and
  * the daemon's tables of handlers. A new method is a line here, its row in methods.c, and its
- * handler. */
+ * handler. The jobs of core/model/measurements.h need none of those. */
 #ifndef HMCD_PROTO_RPC_METHOD_LIST_H
 #define HMCD_PROTO_RPC_METHOD_LIST_H
 
@@ -32,11 +32,7 @@
   X(METHOD_GAUGE_LOAD, gauge_load_job) \
   X(METHOD_GAUGE_SAVE, gauge_save_job) \
   X(METHOD_MEASURE_GAUGE, measure_gauge_job) \
-  X(METHOD_MEASURE_FLOW, measure_flow_job) \
   X(METHOD_MEASURE_LOGDET, measure_logdet_job) \
-  X(METHOD_MEASURE_PION, measure_pion_job) \
-  X(METHOD_MEASURE_SPECTRUM, measure_spectrum_job) \
-  X(METHOD_MEASURE_SIGN, measure_sign_job) \
   X(METHOD_FIELD_CREATE, field_create_job) \
   X(METHOD_FIELD_LOAD, field_load_job) \
   X(METHOD_FIELD_SAVE, field_save_job) \

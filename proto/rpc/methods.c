@@ -1,10 +1,8 @@
 #include "proto/rpc/methods.h"
 
 #include "core/model/ensemble_keys.h"
-#include "core/model/measurements.h"
 #include "proto/ensemble/ensemble_file.h"
 #include "proto/ensemble/file_keys.h"
-#include "proto/ensemble/quark_object.h"
 #include "proto/json/limits.h"
 #include "proto/rpc/field_keys.h"
 #include "proto/rpc/multigrid_keys.h"
@@ -122,32 +120,33 @@ static enum status read_gauge_save(const struct reading *in) {
 }
 
 static enum status read_stout(const struct reading *in) {
-  return stout_read(json_get(in->params, "stout"), &in->request->stout, in->error);
+  const struct json *stout = json_get(in->params, "stout");
+  return stout ? schema_read(&STOUT_TYPE, stout, "stout", &in->request->stout, in->error)
+               : STATUS_OK;
 }
 
-static enum status read_flow(const struct reading *in) {
-  in->request->flow = flow_params_read(in->params);
-  return STATUS_OK;
-}
-
-static enum status read_pion(const struct reading *in) {
-  return site_read(json_get(in->params, "site"), in->ensemble->lattice, in->request->site,
-                   in->error);
-}
-
-static enum status check_sign(const struct reading *in) {
-  return error_prefix(in->error, sign_check_quark(&in->request->quark, in->error), "quark");
+static enum status read_measurement(const struct reading *in) {
+  struct request *request = in->request;
+  const struct measurement_kind *row = METHODS[request->method].measurement;
+  request->measurement = row - MEASUREMENT_KINDS;
+  TRY(schema_read(&row->params, in->params, "", &request->measure, in->error));
+  TRY(site_check(request->measure.site, in->ensemble->lattice, in->error));
+  return error_prefix(in->error,
+                      measurement_check_quark(request->measurement, &request->quark, in->error),
+                      "quark");
 }
 
 static enum status check_clover_term(const struct reading *in) {
-  if (in->request->quark.kind != QUARK_CLOVER)
-    return error_set(in->error, STATUS_INPUT, "quark: the kind \"mobius\" has no clover term");
-  return STATUS_OK;
+  return error_prefix(
+      in->error,
+      quark_require(&in->request->quark, FEATURE_CLOVER_TERM, "the clover term", in->error),
+      "quark");
 }
 
 static enum status read_multigrid_setup(const struct reading *in) {
-  if (in->request->quark.kind != QUARK_CLOVER)
-    return error_set(in->error, STATUS_INPUT, "quark: multigrid needs the kind \"clover\"");
+  TRY(error_prefix(
+      in->error, quark_require(&in->request->quark, FEATURE_WILSON_SOLVERS, "multigrid", in->error),
+      "quark"));
   return multigrid_plan_read(in->params, in->ensemble->lattice, &in->request->plan, in->error);
 }
 
@@ -268,6 +267,14 @@ static enum status check_blas_dot(const struct reading *in) {
 #define CAXPY_KEYS {"a", &MATRIX_TYPE, KEY_REQUIRED, "the coefficients a[j][i]"}, \
     FIELDS_KEY("x", "the fields x_j"), FIELDS_KEY("y", "the fields y_i"), \
     {"triangular", &TRIANGLE_TYPE, KEY_OPTIONAL, "use only j <= i (upper) or j >= i (lower)"}, GUARD_KEYS
+
+#define KEYS_FOR_LINKS GAUGE_KEY
+#define KEYS_FOR_QUARK QUARK_KEY, GAUGE_KEY
+#define KEYS_FOR_WEIGHT KEYS_FOR_QUARK
+#define KEYS_FOR_PROPAGATOR QUARK_KEY, SOLVER_KEY, GAUGE_KEY
+#define MEASUREMENT_ROW(ID, name, SUBJECT, summary, result, ...) \
+  [METHOD_MEASURE_##ID] = {"measure." name, JOB, summary, result, .params = JOB_TAKES(KEYS_FOR_##SUBJECT), \
+    .measurement = &MEASUREMENT_KINDS[MEASURE_##ID], .read = read_measurement},
 
 const struct method_info METHODS[METHOD_COUNT] = {
   [METHOD_STATUS] = {"status", QUERY,
@@ -396,27 +403,11 @@ const struct method_info METHODS[METHOD_COUNT] = {
     "action, checksum",
     .params = JOB_TAKES(GAUGE_KEY, {"stout", &STOUT_TYPE, KEY_OPTIONAL, "smears the links first"}),
     .read = read_stout},
-  [METHOD_MEASURE_FLOW] = {"measure.flow", JOB,
-    "Measures along the Wilson flow of a copy of the links.",
-    "t, energy, plaquette, charge, each from t = 0; t0 and w0, if they are reached",
-    .params = JOB_TAKES(FLOW_KEYS, GAUGE_KEY), .read = read_flow},
   [METHOD_MEASURE_LOGDET] = {"measure.logdet", JOB,
     "Sums log |det A| of the clover term over each parity.",
     "even, odd",
     .params = JOB_TAKES(QUARK_KEY, GAUGE_KEY), .read = check_clover_term},
-  [METHOD_MEASURE_PION] = {"measure.pion", JOB,
-    "Measures the pion correlator from a point source.",
-    "correlator, counted from the source's time slice; iterations; tail_passes, if it falls below the tolerance; for a mobius quark also "
-    "midpoint and residual_mass; multigrid, if that solved",
-    .params = JOB_TAKES(QUARK_KEY, PION_KEYS, SOLVER_KEY, GAUGE_KEY), .read = read_pion},
-  [METHOD_MEASURE_SPECTRUM] = {"measure.spectrum", JOB,
-    "Finds the ends of the spectrum of S^+ S, by Lanczos's iteration.",
-    "min, max, iterations",
-    .params = JOB_TAKES(QUARK_KEY, SPECTRUM_KEYS, GAUGE_KEY)},
-  [METHOD_MEASURE_SIGN] = {"measure.sign", JOB,
-    "Finds the sign of det D for one flavour of a clover quark.",
-    "sign, iterations",
-    .params = JOB_TAKES(QUARK_KEY, GAUGE_KEY), .read = check_sign},
+  MEASUREMENTS(MEASUREMENT_ROW)
 
   [METHOD_FIELD_CREATE] = {"field.create", JOB,
     "Creates or replaces a named field.",

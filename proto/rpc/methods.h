@@ -9,23 +9,24 @@
 #include "proto/rpc/method_list.h"
 
 #define METHOD_ID(id, handler) id,
-enum method { EACH_QUERY(METHOD_ID) EACH_JOB(METHOD_ID) METHOD_COUNT };
+#define MEASUREMENT_ID(ID, ...) METHOD_MEASURE_##ID,
+enum method { EACH_QUERY(METHOD_ID) EACH_JOB(METHOD_ID) MEASUREMENTS(MEASUREMENT_ID) METHOD_COUNT };
 
 /* A query is answered by the socket thread. A job is queued, and runs on all ranks. */
 enum method_kind { QUERY, JOB };
 
 enum method_flag {
-  METHOD_HAS_EFFECT = 1 << 0,    /* a query that runs even if nobody reads its reply */
-  METHOD_CONTROLS = 1 << 1,      /* a query that watchers may not call */
-  METHOD_IS_STEP = 1 << 2,       /* it is part of a manual trajectory, from md.begin to md.end */
-  METHOD_OPENS = 1 << 3,         /* it opens a manual trajectory */
-  METHOD_MOVES = 1 << 4,         /* it changes the links or momenta of the open trajectory */
-  METHOD_CHANGES_RUN = 1 << 5,   /* it adds whole trajectories, or changes their settings */
-  METHOD_SETS_TARGET = 1 << 6,   /* the keyed jobs after it are meant for the links it asks for */
-  METHOD_COMMITS = 1 << 7,       /* its effect is in a checkpoint, and a retry would double it */
-  METHOD_NEEDS_LINKS = 1 << 8,   /* it uses the chain's links, although no key names them */
-  METHOD_NEEDS_OPEN = 1 << 9,    /* it needs an open trajectory */
-  METHOD_NEEDS_MEMORY = 1 << 10, /* a restart loses what it works on, although no key names it */
+  METHOD_HAS_EFFECT = 1 << 0,      /* a query that runs even if nobody reads its reply */
+  METHOD_CONTROLS = 1 << 1,        /* a query that watchers may not call */
+  METHOD_IS_STEP = 1 << 2,         /* it is part of a manual trajectory, from md.begin to md.end */
+  METHOD_OPENS = 1 << 3,           /* it opens a manual trajectory */
+  METHOD_MOVES = 1 << 4,           /* it changes the links or momenta of the open trajectory */
+  METHOD_CHANGES_RUN = 1 << 5,     /* it adds whole trajectories, or changes their settings */
+  METHOD_SETS_TARGET = 1 << 6,     /* the keyed jobs after it are meant for the links it asks for */
+  METHOD_COMMITS = 1 << 7,         /* its effect is in a checkpoint, and a retry would double it */
+  METHOD_NEEDS_LINKS = 1 << 8,     /* it uses the chain's links, although no key names them */
+  METHOD_NEEDS_OPEN = 1 << 9,      /* it needs an open trajectory */
+  METHOD_NEEDS_MEMORY = 1 << 10,   /* a restart loses what it works on, although no key names it */
   METHOD_SETS_HIERARCHY = 1 << 11, /* it replaces or frees the multigrid hierarchy */
   METHOD_MAKES_FORCE = 1 << 12,    /* its output is a force, which a step will use */
   METHOD_MAKES_SOURCE = 1 << 13,   /* its output owes nothing to the trajectory */
@@ -50,6 +51,7 @@ struct method_info {
   const char *summary, *result;
   const struct key *params; /* or NULL */
   uint64_t flags;
+  const struct measurement_kind *measurement; /* the row that gives its further keys, or NULL */
   struct field_roles fields;
   const char *step_size; /* the key that gives the size of a recorded step, or NULL */
   /* Reads and checks the method's own keys, after those that several methods share. Optional. */

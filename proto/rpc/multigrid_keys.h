@@ -8,7 +8,7 @@
 
 extern const struct type VECTORS_TYPE, BLOCK_TYPE, LEVELS_TYPE, LEVEL_TYPE;
 
-/* For checked `params`. */
+/* Reads parameters that have passed schema_check(). */
 enum status multigrid_plan_read(const struct json *params, const int lattice[4],
                                 struct multigrid_plan *plan, struct error *error);
 

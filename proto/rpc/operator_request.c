@@ -21,7 +21,8 @@ const struct type XPAY_TYPE = {TYPE_OBJECT,
 
 static const char *const EOFA_KEYS[] = {"sign", "shift", "m1", "m2", "tolerance", NULL};
 
-/* The form without a shift, and the keys that would change nothing. */
+/* Each operator has a form without a shift, and keys that it refuses since they would do nothing.
+ */
 static const struct {
   enum operator_name plain;
   const char *const *unused;
@@ -52,7 +53,7 @@ static enum status read_shift(const struct json *params, const struct quark_para
     return STATUS_OK;
   return error_set(error, STATUS_INPUT,
                    "the masses are out of order: m1 is %s and m2 is %s, but EOFA needs 0 < m1 < m2",
-                   json_numeral(shift->m1).text, json_numeral(shift->m2).text);
+                   numeral_of(shift->m1).text, numeral_of(shift->m2).text);
 }
 
 enum status operator_request_read(const struct json *params, const struct quark_params *quark,
@@ -61,9 +62,10 @@ enum status operator_request_read(const struct json *params, const struct quark_
       schema_word_index(OPERATOR_TYPE.choices, json_string(json_get(params, "op")));
   *request = (struct operator_request){OPERATORS[name].plain,
                                        .factor = number_or(json_get(params, "xpay"), "a", 1)};
-  if (name >= OPERATOR_M5 && quark->kind != QUARK_MOBIUS)
-    return error_set(error, STATUS_INPUT, "op: \"%s\" needs a quark of the kind \"mobius\"",
-                     OPERATOR_TYPE.choices[name]);
+  TRY(error_prefix(error,
+                   quark_require(quark, name >= OPERATOR_M5 ? FEATURE_FIFTH_DIMENSION : 0,
+                                 OPERATOR_TYPE.choices[name], error),
+                   "op"));
   for (const char *const *key = OPERATORS[name].unused; *key; key++)
     if (json_get(params, *key))
       return error_set(error, STATUS_INPUT, "%s: it has no meaning for \"%s\"", *key,

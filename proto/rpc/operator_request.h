@@ -5,7 +5,7 @@
 #include "core/model/fifth.h"
 #include "proto/json/schema.h"
 
-/* In the order of the choices of OPERATOR_TYPE. */
+/* These are in the order of the choices of OPERATOR_TYPE. */
 enum operator_name {
   OPERATOR_DIRAC,
   OPERATOR_SCHUR,
@@ -22,11 +22,11 @@ extern const struct type OPERATOR_TYPE, SIGN_TYPE, SHIFT_TYPE, MASS_TYPE, XPAY_T
 /* eofa_m5, eofa_m5inv and eofa_schur arrive as their plain forms with a shift. */
 struct operator_request {
   enum operator_name name;
-  struct eofa_shift shift; /* of which eofa_action uses the masses */
+  struct eofa_shift shift; /* eofa_action uses only its masses */
   double factor;           /* a of xpay, or 1 */
 };
 
-/* For checked `params`. */
+/* Reads parameters that have passed schema_check(). */
 enum status operator_request_read(const struct json *params, const struct quark_params *quark,
                                   struct operator_request *request, struct error *error);
 

@@ -2,7 +2,6 @@
 
 #include "core/model/ensemble_keys.h"
 #include "proto/ensemble/ensemble_file.h"
-#include "proto/ensemble/quark_object.h"
 
 #include <stdlib.h>
 
@@ -34,12 +33,13 @@ static enum status read_quark(const struct reading *in) {
   request->fields.ls = NOT_GIVEN;
   if (!quark)
     return STATUS_OK;
-  TRY(error_prefix(in->error, quark_read_any(quark, in->ensemble, &request->quark, in->error),
-                   "quark"));
+  TRY(schema_read(&ANY_QUARK_TYPE, quark, "quark", &request->quark, in->error));
+  TRY(error_prefix(in->error, quark_resolve(&request->quark, in->ensemble, in->error), "quark"));
   request->fields.ls = quark_ls(&request->quark);
-  if (schema_word_index(SOLVER_NAMES, json_string(solver)) <= SOLVER_AUTO)
-    return STATUS_OK;
-  return quark_set_solver(&request->quark, solver, in->error);
+  const int chosen = schema_word_index(SOLVER_NAMES, json_string(solver));
+  if (chosen > SOLVER_AUTO)
+    request->quark.solver = chosen;
+  return quark_check_solver(&request->quark, in->error);
 }
 
 /* Reads the keys that mean the same for every method that has them. */

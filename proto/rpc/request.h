@@ -39,8 +39,8 @@ struct request {
   struct gauge_write_options write;
   struct quark_params quark;
   struct stout_params stout;
-  struct flow_params flow;
-  int site[4];
+  enum measurement measurement;
+  struct measurement_params measure;
   double tolerance;
   struct operator_request op;
   struct multigrid_plan plan;

@@ -266,50 +266,9 @@ struct json *result_gauge(const struct gauge_measurement *measurement) {
   return result;
 }
 
-struct json *result_flow(const struct flow *flow) {
-  struct json *result = json_object();
-  json_put_numbers(result, "t", flow->t, flow->count);
-  json_put_numbers(result, "energy", flow->energy, flow->count);
-  json_put_numbers(result, "plaquette", flow->plaquette, flow->count);
-  json_put_numbers(result, "charge", flow->charge, flow->count);
-  if (!isnan(flow->t0))
-    json_put_number(result, "t0", flow->t0);
-  if (!isnan(flow->w0))
-    json_put_number(result, "w0", flow->w0);
-  return result;
-}
-
 struct json *result_logdet(const double logdet[2]) {
   struct json *result = json_object();
   json_put_number(result, "even", logdet[0]);
   json_put_number(result, "odd", logdet[1]);
-  return result;
-}
-
-struct json *result_spectrum(const struct spectrum *spectrum) {
-  struct json *result = json_object();
-  json_put_number(result, "min", spectrum->ends.low);
-  json_put_number(result, "max", spectrum->ends.high);
-  json_put_integer(result, "iterations", spectrum->iterations);
-  return result;
-}
-
-struct json *result_sign(const struct determinant_sign *sign) {
-  struct json *result = json_object();
-  json_put_integer(result, "sign", sign->sign);
-  json_put_integer(result, "iterations", sign->iterations);
-  return result;
-}
-
-struct json *result_pion(const struct pion *pion, int slices) {
-  struct json *result = json_object();
-  json_put_numbers(result, "correlator", pion->correlator, slices);
-  if (pion->midpoint) {
-    json_put_numbers(result, "midpoint", pion->midpoint, slices);
-    json_put_number(result, "residual_mass", pion->residual_mass);
-  }
-  json_put_integer(result, "iterations", pion->iterations);
-  if (pion->has_tail)
-    json_put_integer(result, "tail_passes", pion->tail_passes);
   return result;
 }

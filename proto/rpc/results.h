@@ -105,11 +105,7 @@ struct json *result_tuned_settings(const struct ensemble *ensemble);
 struct json *result_tuning(const struct tuning *tuning);
 
 struct json *result_gauge(const struct gauge_measurement *measurement);
-struct json *result_flow(const struct flow *flow);
 struct json *result_logdet(const double logdet[2]);
-struct json *result_sign(const struct determinant_sign *sign);
-struct json *result_spectrum(const struct spectrum *spectrum);
-struct json *result_pion(const struct pion *pion, int slices);
 
 /* These add a checksum as 16 hex digits. */
 void result_put_checksum(struct json *parent, uint64_t checksum);

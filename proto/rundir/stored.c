@@ -90,8 +90,8 @@ bool stored_made_alike(const struct json *a, const struct json *b) {
 
 void stored_force_row(FILE *out, const char *term, const struct force_event *force,
                       int trajectory) {
-  fprintf(out, "%s\t%s\t%s\t%s\t%d\n", term, json_numeral(force->l1).text,
-          json_numeral(force->l2).text, json_numeral(force->dt).text, trajectory);
+  fprintf(out, "%s\t%s\t%s\t%s\t%d\n", term, numeral_of(force->l1).text, numeral_of(force->l2).text,
+          numeral_of(force->dt).text, trajectory);
 }
 
 struct machine_name machine_name(const struct setup *setup) {

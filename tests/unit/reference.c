@@ -51,7 +51,7 @@ struct values matrix_at(const struct field *field, const cJSON *params) {
 }
 
 struct values force_value(struct rig *rig, const char *quantity, const cJSON *params) {
-  stout_pull_back(&rig->stout, &rig->momentum, &rig->matrices);
+  stout_pull_back(&rig->map.stout, &rig->momentum, &rig->matrices);
   if (strstr(quantity, "_norm2"))
     return scalar(momentum_compare(&rig->momentum, &rig->momentum).product);
   return matrix_at(&rig->momentum, params);

@@ -64,16 +64,14 @@ struct rig *rig_create(const int lattice[4], struct quark_params quark) {
   momentum_init(&rig->momentum, &rig->arena, &rig->lattice);
   field_init(&rig->low_tensor, &rig->arena, &rig->lattice, FIELD_TENSOR, PRECISION_32);
   spinor_pair_init(rig->source, &rig->arena, &rig->lattice, LS_4D);
-  stout_init(&rig->stout, &rig->arena, &rig->links, quark.stout, STOUT_WITH_FORCE);
-  struct field *smeared = stout_links(&rig->stout);
-  quark_workspace_init(&rig->work, &rig->arena, smeared, quark_ls(&quark), 0);
-  if (quark.kind == QUARK_CLOVER) {
-    clover_init(&rig->clover, &rig->arena, smeared, &rig->work.tensor, &quark);
-    quark_workspace_add_poles(&rig->work, &rig->arena);
-  }
+  rig->params = quark;
+  rig->params.flavours = 1; /* An odd flavour has the larger workspace. */
+  link_map_init(&rig->map, &rig->arena, &rig->links, quark.stout, STOUT_WITH_FORCE);
+  quark_init(&rig->quark, &rig->arena, &rig->params, &rig->map, &rig->work);
+  quark_reserve_terms(&rig->quark, &rig->arena, 0);
   ASSERT_OK(arena_commit(&rig->arena, "the rig", &test_error));
   links_set_hot(&rig->links, 7);
-  ASSERT_OK(stout_update(&rig->stout, &test_error));
+  ASSERT_OK(stout_update(&rig->map.stout, &test_error));
   return rig;
 }
 
@@ -87,7 +85,7 @@ struct rig *rig_from_file(const char *name, struct quark_params quark) {
   struct gauge_file_info info;
   ASSERT_OK(
       gauge_file_read(&rig->links, path.text, (struct gauge_read_options){0}, &info, &test_error));
-  ASSERT_OK(stout_update(&rig->stout, &test_error));
+  ASSERT_OK(stout_update(&rig->map.stout, &test_error));
   return rig;
 }
 
@@ -103,7 +101,7 @@ struct rig *sourced_rig(double mass) {
 }
 
 double shifted_residual(struct rig *rig, double shift, struct field *x) {
-  struct dirac *dirac = &rig->clover.dirac;
+  struct dirac *dirac = &rig->quark.clover.dirac;
   struct field *sx = rig->work.y, *r = &rig->work.krylov.vectors[PRECISION_64].r;
   dirac_schur(dirac, sx, x, false);
   dirac_schur(dirac, r, sx, true);

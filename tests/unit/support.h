@@ -8,7 +8,7 @@
 #define HMCD_TESTS_SUPPORT_H
 
 #include "core/hmc/chain.h"
-#include "core/terms/term.h"
+#include "core/quarks/family.h"
 
 #include <check.h>
 #include <cjson/cJSON.h>
@@ -46,8 +46,9 @@ struct rig {
   struct lattice lattice;
   struct field links, momentum, matrices, low_tensor, source[2];
   struct quark_workspace work;
-  struct stout stout; /* the operators are on its links */
-  struct clover clover;
+  struct quark_params params;
+  struct link_map map; /* the operators are on its links */
+  struct quark quark;
 };
 
 struct quark_params clover_quark(double mass, double csw);

@@ -25,7 +25,7 @@ static double complex sigma(int mu, int nu, int row, int column) {
 /* Reads the clover term A off D, as the part that stays on the site, and inverts it. */
 static void dense_inverse(struct rig *rig, const int site[4], int parity,
                           double complex inverse[12][12]) {
-  struct dirac *dirac = &rig->clover.dirac;
+  struct dirac *dirac = &rig->quark.clover.dirac;
   for (int column = 0; column < 12; column++) {
     spinor_set_point(&rig->source[EVEN], site, column);
     spinor_set_point(&rig->source[ODD], site, column);
@@ -48,7 +48,7 @@ START_TEST(the_sigma_trace_matches_dense_algebra) {
   struct field *tensor = wide ? &rig->work.tensor : &rig->low_tensor;
   double complex inverse[12][12];
   dense_inverse(rig, site, parity, inverse);
-  ASSERT_OK(clover_sigma_trace(&rig->clover, tensor, parity, -0.7, &test_error));
+  ASSERT_OK(clover_sigma_trace(&rig->quark.clover, tensor, parity, -0.7, &test_error));
 
   const double size = LAPACKE_zlange(LAPACK_ROW_MAJOR, 'F', 12, 12, inverse[0], 12);
   int plane = 0;
@@ -75,7 +75,7 @@ static double complex product(const struct field *x, const struct field *y) {
 
 START_TEST(dagger_is_the_adjoint) {
   struct rig *rig = rig_create(LATTICE, clover_quark(-0.2, 1.7));
-  struct dirac *dirac = &rig->clover.dirac;
+  struct dirac *dirac = &rig->quark.clover.dirac;
   struct field *a = rig->source, *b = rig->work.y, *out = rig->work.x;
   for (int parity = EVEN; parity <= ODD; parity++) {
     spinor_set_noise(&a[parity], noise_for(1, 1, NOISE_USER, 0, 0));
@@ -99,12 +99,12 @@ END_TEST
 START_TEST(derived_fields_follow_the_links) {
   struct rig *rig = rig_create(LATTICE, clover_quark(-0.2, 1.7));
   double hot, cold, again;
-  ASSERT_OK(clover_logdet(&rig->clover, ODD, &hot, &test_error));
+  ASSERT_OK(clover_logdet(&rig->quark.clover, ODD, &hot, &test_error));
   links_set_cold(&rig->links);
-  ASSERT_OK(clover_logdet(&rig->clover, ODD, &cold, &test_error));
+  ASSERT_OK(clover_logdet(&rig->quark.clover, ODD, &cold, &test_error));
   ck_assert_double_eq_tol(cold, 128 * 12 * log(3.8), 1e-10);
   links_set_hot(&rig->links, 7);
-  ASSERT_OK(clover_logdet(&rig->clover, ODD, &again, &test_error));
+  ASSERT_OK(clover_logdet(&rig->quark.clover, ODD, &again, &test_error));
   ck_assert_double_eq(again, hot);
   rig_destroy(rig);
 }
@@ -115,10 +115,10 @@ START_TEST(a_singular_block_is_named_with_its_site) {
   links_set_cold(&rig->links);
   double logdet;
   for (int attempt = 0; attempt < 2; attempt++)
-    ASSERT_FAILS(clover_logdet(&rig->clover, ODD, &logdet, &test_error), STATUS_NUMERICAL,
+    ASSERT_FAILS(clover_logdet(&rig->quark.clover, ODD, &logdet, &test_error), STATUS_NUMERICAL,
                  "singular or not finite at site [2, 3, 3, 3]");
   links_set_hot(&rig->links, 7);
-  ASSERT_OK(clover_logdet(&rig->clover, ODD, &logdet, &test_error));
+  ASSERT_OK(clover_logdet(&rig->quark.clover, ODD, &logdet, &test_error));
   rig_destroy(rig);
 }
 END_TEST

@@ -76,7 +76,7 @@ START_TEST(the_clover_operator_is_good_to_rounding) {
   struct rig *rig = sourced_rig(_i < 4 ? LIGHT : 300);
   if (_i / 2 == 1)
     links_set_cold(&rig->links);
-  assert_near_64_bits(rig, &rig->clover.dirac, _i % 2);
+  assert_near_64_bits(rig, &rig->quark.clover.dirac, _i % 2);
   rig_destroy(rig);
 }
 END_TEST
@@ -121,8 +121,9 @@ START_TEST(cg_takes_few_more_iterations_than_in_32_bits) {
   if (_i == 3)
     spinor_set_point(rig->source, (int[]){0, 0, 0, 0}, 0);
   spinor_combine(rig->source, (double[]){1, 1e-60, 1e60, 1, 1}[_i], rig->source, 0, rig->source);
-  assert_few_more_iterations(rig, (struct normal_system){&rig->clover.dirac, _i == 4 ? 0.01 : 0,
-                                                         rig->work.x, .b = rig->source});
+  assert_few_more_iterations(rig,
+                             (struct normal_system){&rig->quark.clover.dirac, _i == 4 ? 0.01 : 0,
+                                                    rig->work.x, .b = rig->source});
   rig_destroy(rig);
 }
 END_TEST
@@ -139,7 +140,8 @@ END_TEST
 /* The iterated residual drifts far off here, which costs iterations but no accuracy. */
 START_TEST(a_mode_near_zero_is_solved_for) {
   struct rig *rig = sourced_rig_on("uneven.2row.nersc", CRITICAL);
-  const struct normal_system system = {&rig->clover.dirac, .x = rig->work.x, .b = rig->source};
+  const struct normal_system system = {&rig->quark.clover.dirac, .x = rig->work.x,
+                                       .b = rig->source};
   const int wide = solve_without_promotion(rig, system, target_in(32, 1e-10));
   ck_assert_int_gt(wide, 1000);
   ASSERT_OK(cg_solve(&rig->work.krylov, system, target_in(16, 1e-10), (struct cg_extras){0},
@@ -152,7 +154,7 @@ END_TEST
 
 START_TEST(bicgstab_stays_in_16_bits) {
   struct rig *rig = sourced_rig(LIGHT);
-  const struct shifted_schur w = {&rig->clover.dirac, 0.05 * _i, _i};
+  const struct shifted_schur w = {&rig->quark.clover.dirac, 0.05 * _i, _i};
   ASSERT_OK(w.dirac->methods->prepare(w.dirac, &test_error));
   struct krylov *krylov = &rig->work.krylov;
   ASSERT_OK(bicgstab_solve(krylov, w, rig->work.x, rig->source, target_in(16, 1e-12), &test_error));
@@ -167,7 +169,7 @@ END_TEST
 /* Far beyond the critical mass BiCGStab gains nothing, in 16 bits or then in 32. */
 START_TEST(a_failure_in_16_bits_does_not_lengthen_bicgstab_in_32) {
   struct rig *rig = sourced_rig(-2.6);
-  const struct shifted_schur w = {.dirac = &rig->clover.dirac};
+  const struct shifted_schur w = {.dirac = &rig->quark.clover.dirac};
   ASSERT_OK(w.dirac->methods->prepare(w.dirac, &test_error));
   struct krylov *krylov = &rig->work.krylov;
   int iterations[2];
@@ -187,7 +189,7 @@ START_TEST(every_shift_meets_the_tolerance) {
   const double shifts[] = {0.5, 1e-4, 1e12, 0.02, 0}, tolerance = _i ? 1e-12 : 1e-4;
   struct rig *rig = sourced_rig(LIGHT);
   struct quark_workspace *w = &rig->work;
-  struct shifted_systems systems = {&rig->clover.dirac, shifts,
+  struct shifted_systems systems = {&rig->quark.clover.dirac, shifts,
                                     field_list_of(w->solutions, COUNT(shifts)), .b = rig->source};
   ASSERT_OK(multishift_solve(&w->krylov, &w->multishift, &systems, target_in(16, tolerance),
                              &test_error));

@@ -151,9 +151,9 @@ START_TEST(other_matrices_in_place_of_links_fail_on_every_back_end) {
   if (_i == 0)
     ck_assert(isnan(gauge_plaquette(&rig->links)));
   else if (_i == 1)
-    clover_hop(&rig->clover, &rig->source[EVEN], &rig->source[ODD], false);
+    clover_hop(&rig->quark.clover, &rig->source[EVEN], &rig->source[ODD], false);
   else
-    field_narrow(&rig->clover.hopping.low_links[PRECISION_16].field, &rig->links, 1);
+    field_narrow(&rig->quark.clover.hopping.low_links[PRECISION_16].field, &rig->links, 1);
   ASSERT_FAILS(devices_status(&test_error), STATUS_SYSTEM, "not known to be SU(3) links");
   rig_destroy(rig);
   /* The fault lasts until the device is opened again. */

@@ -3,9 +3,9 @@
 
 #include "core/fields/spinor.h"
 #include "core/gauge/links.h"
-#include "core/hmc/dynamics.h"
-#include "core/terms/eofa.h"
+#include "core/hmc/chain_private.h"
 #include "core/solvers/zolotarev.h"
+#include "core/terms/eofa.h"
 
 #include <stdlib.h>
 
@@ -100,22 +100,14 @@ END_TEST
 
 START_TEST(a_wrong_heatbath_fails_the_trajectory) {
   const struct ensemble ensemble = two_plus_one(SHAMIR);
-  struct rig *rig = rig_create(ensemble.lattice, ensemble.quarks[0]);
-  struct dynamics *md = host_allocate(sizeof *md, &test_error);
-  struct arena arena = {0};
-  dynamics_init(md, &arena, &rig->lattice, &ensemble, 0);
-  ASSERT_OK(arena_commit(&arena, "the dynamics", &test_error));
-  field_copy(&md->links, &rig->links);
-  ASSERT_OK(dynamics_refresh(md, 1, &(struct energy){0}, &test_error));
-  struct field *phi = md->set.terms[4].pseudofermions[0].phi;
+  struct chain *chain = started_chain(&ensemble);
+  ASSERT_OK(chain_begin(chain, &(struct energy){0}, &test_error));
+  struct field *phi = chain->md.set.terms[4].phi;
   spinor_combine(phi, 1 + 1e-8, phi, 0, phi);
-  ASSERT_FAILS(
-      dynamics_repeat(md, &rig->links, (struct repeat){"", 1}, &(struct energy){0}, &test_error),
-      STATUS_NUMERICAL, "heatbath of strange.1 at MD time 0: the initial action");
-  arena_release(&arena);
-  term_set_release(&md->set);
-  free(md);
-  rig_destroy(rig);
+  ASSERT_FAILS(dynamics_repeat(&chain->md, &chain->previous, (struct repeat){"", 1},
+                               &(struct energy){0}, &test_error),
+               STATUS_NUMERICAL, "heatbath of strange.1 at MD time 0: the initial action");
+  chain_destroy(chain);
 }
 END_TEST
 

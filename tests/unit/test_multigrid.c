@@ -23,15 +23,15 @@ static struct setting setting_create(double mass, int levels, int batch) {
   struct multigrid_options options = {{levels, {{.block = {2, 2, 2, 2}, 8}}},
                                       .solver_batch = batch};
   ASSERT_OK(plan_complete(&options.plan, SMALL_LATTICE, &test_error));
-  const struct quark_params quark = clover_quark(mass, s.rig->clover.csw);
+  const struct quark_params quark = clover_quark(mass, s.rig->quark.clover.csw);
   ASSERT_OK(multigrid_quark_create(&s.quark, &s.rig->links, &quark, &options, &test_error));
   ASSERT_OK(multigrid_quark_begin(s.quark, &test_error));
   s.mg = &s.quark->multigrid;
-  s.dirac = &s.quark->valence.clover.dirac;
+  s.dirac = &s.quark->valence.quark.clover.dirac;
   s.target =
       (struct solve_target){1e-10, 20000, SOLVER_CG, .preconditioner = &s.mg->preconditioner};
   ASSERT_OK(multigrid_prepare(s.mg, &test_error));
-  ASSERT_OK(s.dirac->methods->prepare(&s.rig->clover.dirac, &test_error));
+  ASSERT_OK(s.dirac->methods->prepare(&s.rig->quark.clover.dirac, &test_error));
   return s;
 }
 

@@ -20,7 +20,7 @@ static struct values gauge_value(struct rig *rig, const char *quantity, const cJ
   if (strcmp(quantity, "link") == 0)
     return matrix_at(&rig->links, params);
   struct gauge_measurement m;
-  ASSERT_OK(measure_smeared(&rig->links, rig->stout.params, &gauge, &m, &test_error));
+  ASSERT_OK(measure_smeared(&rig->links, rig->map.stout.params, &gauge, &m, &test_error));
   const struct {
     const char *name;
     struct values values;
@@ -41,7 +41,7 @@ static struct values gauge_value(struct rig *rig, const char *quantity, const cJ
 /* Solves y = (D^+)^-1 eta and x = D^-1 y for the twelve point sources, and kicks the rig's momentum
  * with their force. Returns the action. */
 static double two_flavours(struct rig *rig, const cJSON *params) {
-  struct dirac *dirac = &rig->clover.dirac;
+  struct dirac *dirac = &rig->quark.clover.dirac;
   struct quark_workspace *w = &rig->work;
   struct arena arena = {0};
   struct inverter inverter;
@@ -64,13 +64,14 @@ static double two_flavours(struct rig *rig, const cJSON *params) {
 }
 
 static void apply_schur(struct rig *rig, struct field out[2], struct field in[2]) {
-  rig->clover.dirac.methods->schur(&rig->clover.dirac, out, in, (struct schur_options){0});
+  rig->quark.clover.dirac.methods->schur(&rig->quark.clover.dirac, out, in,
+                                         (struct schur_options){0});
 }
 
 /* log |det D| = log |det A_oo| + log |det S| */
 static double operator_logdet(struct rig *rig) {
   double logdet;
-  ASSERT_OK(clover_logdet(&rig->clover, ODD, &logdet, &test_error));
+  ASSERT_OK(clover_logdet(&rig->quark.clover, ODD, &logdet, &test_error));
   return logdet + dense_logdet(rig, apply_schur, rig->work.x, rig->source, 1);
 }
 
@@ -78,7 +79,7 @@ static struct values quark_value(struct rig *rig, const char *quantity, const cJ
                                  const struct quark_params *quark) {
   if (begins(quantity, "clover_logdet_force")) {
     struct force_norms norms;
-    ASSERT_OK(clover_logdet_force(&rig->clover, 2, (struct kick){&rig->momentum, 1}, &norms,
+    ASSERT_OK(clover_logdet_force(&rig->quark.clover, 2, (struct kick){&rig->momentum, 1}, &norms,
                                   &test_error));
     return force_value(rig, quantity, params);
   }
@@ -95,10 +96,11 @@ static struct values quark_value(struct rig *rig, const char *quantity, const cJ
   }
   ck_assert_str_eq(quantity, "pion_correlator");
   struct values correlator = {.count = rig->lattice.geometry.global[TIME_AXIS]};
-  struct pion_options options = {.tolerance = TOLERANCE};
-  read_site(params, "source_site", options.site);
-  ASSERT_OK(measure_pion(&rig->links, quark, &options, &(struct pion){.correlator = correlator.v},
-                         &test_error));
+  struct measurement_params source = {.tolerance = TOLERANCE};
+  read_site(params, "source_site", source.site);
+  struct pion pion;
+  ASSERT_OK(measure_pion(&(struct measuring){&rig->links, quark, &source}, &pion, &test_error));
+  memcpy(correlator.v, pion.correlators[SINK_QUARK], correlator.count * sizeof(double));
   return correlator;
 }
 

@@ -75,10 +75,12 @@ static void check_correlators(struct rig *rig, const cJSON *entry,
                               const struct quark_params *quark) {
   struct values correlator = {.count = rig->lattice.geometry.global[TIME_AXIS]},
                 midpoint = correlator;
-  struct pion_options options = {.tolerance = TOLERANCE};
-  read_site(member(entry, "params"), "source_site", options.site);
-  struct pion pion = {correlator.v, .midpoint = midpoint.v};
-  ASSERT_OK(measure_pion(&rig->links, quark, &options, &pion, &test_error));
+  struct measurement_params source = {.tolerance = TOLERANCE};
+  read_site(member(entry, "params"), "source_site", source.site);
+  struct pion pion;
+  ASSERT_OK(measure_pion(&(struct measuring){&rig->links, quark, &source}, &pion, &test_error));
+  memcpy(correlator.v, pion.correlators[SINK_QUARK], correlator.count * sizeof(double));
+  memcpy(midpoint.v, pion.correlators[SINK_MIDPOINT], midpoint.count * sizeof(double));
   assert_matches(entry, correlator);
   assert_matches(entry->next, midpoint);
 }

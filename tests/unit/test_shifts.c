@@ -10,7 +10,7 @@
 static const double SHIFTS[] = {0.5, 1e-4, 1e12, 0.02, 40, 0, 0.02};
 
 static struct shifted_systems systems_of(struct rig *rig) {
-  return (struct shifted_systems){&rig->clover.dirac, SHIFTS,
+  return (struct shifted_systems){&rig->quark.clover.dirac, SHIFTS,
                                   field_list_of(rig->work.solutions, COUNT(SHIFTS)),
                                   .b = rig->source};
 }
@@ -31,7 +31,7 @@ static int64_t iterations_of(struct rig *rig, struct normal_system system,
 }
 
 static struct normal_system system_of(struct rig *rig, double shift) {
-  return (struct normal_system){&rig->clover.dirac, shift, rig->work.x, .b = rig->source};
+  return (struct normal_system){&rig->quark.clover.dirac, shift, rig->work.x, .b = rig->source};
 }
 
 START_TEST(every_shift_meets_the_tolerance_at_any_scale) {
@@ -85,7 +85,8 @@ END_TEST
  * links, where BiCGStab breaks down. */
 START_TEST(bicgstab_solves_shifted_systems_alike_in_any_batch) {
   struct rig *rig = sourced_rig(_i == 3 ? 0.1 : -0.2);
-  const struct shifted_schur w = {&rig->clover.dirac, (double[]){0, 0.1, 0.1, 0}[_i], _i == 2};
+  const struct shifted_schur w = {&rig->quark.clover.dirac, (double[]){0, 0.1, 0.1, 0}[_i],
+                                  _i == 2};
   if (_i == 3) {
     links_set_cold(&rig->links);
     spinor_set_point(rig->source, (int[]){0, 0, 0, 0}, 0);

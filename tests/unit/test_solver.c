@@ -6,7 +6,8 @@
 #include "core/solvers/multishift.h"
 
 static enum status solve(struct rig *rig, double tolerance, int max_iterations) {
-  const struct normal_system system = {&rig->clover.dirac, .x = rig->work.x, .b = rig->source};
+  const struct normal_system system = {&rig->quark.clover.dirac, .x = rig->work.x,
+                                       .b = rig->source};
   return normal_solve(&rig->work.krylov, system,
                       (struct solve_target){tolerance, max_iterations, .solver = SOLVER_CG},
                       &test_error);
@@ -96,8 +97,8 @@ START_TEST(a_solve_that_stalls_goes_on_in_more_bits) {
   ASSERT_OK(arena_commit(&arena, "a second operator", &test_error));
   const struct dirac_methods methods = {.prepare = prepare_all, .schur = schur_of_either};
   struct inconsistent_operator both = {{&methods},
-                                       {&rig->clover.dirac, &wrong.dirac, &wrong.dirac}};
-  both.by_precision[sound] = &rig->clover.dirac;
+                                       {&rig->quark.clover.dirac, &wrong.dirac, &wrong.dirac}};
+  both.by_precision[sound] = &rig->quark.clover.dirac;
   enum status status;
   const struct solve_target target = {
       1e-11, 1000, .solver = method == 1 ? SOLVER_BICGSTAB : SOLVER_CG, .bits = bits};
@@ -137,7 +138,7 @@ END_TEST
 START_TEST(inverting_solves_the_whole_operator) {
   const bool dagger = _i % 2;
   struct rig *rig = sourced_rig(-0.2);
-  struct dirac *dirac = &rig->clover.dirac;
+  struct dirac *dirac = &rig->quark.clover.dirac;
   struct arena arena = {0};
   struct inverter inverter;
   inverter_init(&inverter, &arena, &rig->work.krylov);

@@ -231,7 +231,7 @@ START_TEST(coarse_operators_are_the_fine_one_between_the_transfers) {
   struct hierarchy *h = &mg->hierarchy;
   struct arena arena = {0};
   struct field image[2], kept[MAX_MULTIGRID_LEVELS][2];
-  multigrid_init(mg, &arena, &rig->clover, &plan, 0);
+  multigrid_init(mg, &arena, &rig->quark.clover, &plan, 0);
   for (int parity = EVEN; parity <= ODD; parity++) {
     field_init_like(&image[parity], &arena, h->levels->x, parity, LS_4D);
     for (int i = 1; i < plan.level_count; i++)

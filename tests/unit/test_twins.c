@@ -25,7 +25,7 @@ START_TEST(the_hop_and_the_clover_term) {
   plain_operator *const twins[] = {plain_operator_64, plain_operator_32, plain_operator_16};
   const enum precision precision = _i / 2;
   struct rig *rig = sourced_rig(-0.2);
-  struct clover *clover = &rig->clover;
+  struct clover *clover = &rig->quark.clover;
   struct krylov_vectors *v = &rig->work.krylov.vectors[precision];
   field_narrow(&v->p, &rig->source[EVEN], 1);
   field_narrow(&clover->odd[precision], &rig->source[ODD], 1);

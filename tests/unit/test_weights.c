@@ -3,9 +3,9 @@
 
 #include "core/fields/spinor.h"
 #include "core/gauge/links.h"
+#include "core/measure/quark.h"
 #include "core/terms/rational.h"
 #include "core/terms/weights.h"
-#include "core/measure/quark.h"
 
 #include <lapacke.h>
 #include <stdlib.h>
@@ -68,12 +68,12 @@ START_TEST(ranges_are_powers_of_four_that_widen_to_the_spectrum) {
 END_TEST
 
 static void apply_normal(struct rig *rig, struct field out[2], struct field in[2]) {
-  dirac_normal(&rig->clover.dirac, 0, out, in, rig->work.y);
+  dirac_normal(&rig->quark.clover.dirac, 0, out, in, rig->work.y);
 }
 
 /* The eigenvalues of S^+ S in rising order. Returns their number. */
 static int dense_spectrum(struct rig *rig, double *values) {
-  ASSERT_OK(rig->clover.dirac.methods->prepare(&rig->clover.dirac, &test_error));
+  ASSERT_OK(rig->quark.clover.dirac.methods->prepare(&rig->quark.clover.dirac, &test_error));
   int size;
   double complex *dense = dense_matrix(rig, apply_normal, rig->work.x, rig->source, 1, &size);
   ck_assert_int_eq(LAPACKE_zheev(LAPACK_COL_MAJOR, 'N', 'L', size, dense, size, values), 0);
@@ -114,7 +114,7 @@ START_TEST(many_poles_give_the_heatbath_and_the_action) {
       one_flavour_weight(&quark, 0, (struct interval){0x1p-26, 256}, 1e-13, &wide, &test_error));
   ck_assert_int_gt(wide.degree, 2 * POLES_AT_ONCE);
   struct rational_action a = {
-      &rig->clover, &wide, {1e-13, 1000, .solver = SOLVER_CG}, .workspace = &rig->work};
+      &rig->quark.clover, &wide, {1e-13, 1000, .solver = SOLVER_CG}, .workspace = &rig->work};
   spinor_set_noise(rig->work.x, noise_for(9, 1, NOISE_USER, 0, 0));
   const double noise_norm2 = spinor_norm2(rig->work.x);
   ASSERT_OK(rational_heatbath(&a, rig->source, &test_error));

@@ -1,0 +1,37 @@
+/* A link map gives the links that a term or an operator acts on, as a function of the thin links.
+ * It also takes a force on those links back to the thin ones. Every method is collective. */
+#ifndef HMCD_CORE_GAUGE_LINK_MAP_H
+#define HMCD_CORE_GAUGE_LINK_MAP_H
+
+#include "core/gauge/stout.h"
+
+struct link_map;
+
+struct link_map_methods {
+  /* Brings `links` up to date with `thin`. It fails only on an interruption or a device's fault. */
+  enum status (*update)(struct link_map *map, struct error *error);
+  /* Applies the chain rule in place to a force that is stored as a momentum. `scratch` holds 64-bit
+   * general matrices. The identity map has NULL here, which lets a force kick at once. */
+  void (*pull_back)(struct link_map *map, struct field *force, struct field *scratch);
+};
+
+/* A map must not move in memory. */
+struct link_map {
+  const struct link_map_methods *methods;
+  struct field *thin, *links;
+  struct stout stout;
+};
+
+/* Makes the identity map if the smearing has no steps. */
+void link_map_init(struct link_map *map, struct arena *arena, struct field *thin,
+                   struct stout_params smearing, enum stout_use use);
+
+static inline enum status link_map_update(struct link_map *map, struct error *error) {
+  return map->methods->update(map, error);
+}
+
+static inline bool link_map_is_identity(const struct link_map *map) {
+  return !map->methods->pull_back;
+}
+
+#endif

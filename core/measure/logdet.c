@@ -1,0 +1,14 @@
+/* The determinant of the clover term. */
+#include "core/measure/quark.h"
+
+enum status measure_logdet(struct field *links, const struct quark_params *quark, double logdet[2],
+                           struct error *error) {
+  struct valence_quark valence;
+  valence_init(&valence, links, quark);
+  TRY(arena_commit(&valence.arena, "the clover term", error));
+  enum status status = link_map_update(&valence.map, error);
+  for (int parity = EVEN; parity <= ODD && status == STATUS_OK; parity++)
+    status = clover_logdet(&valence.quark.clover, parity, &logdet[parity], error);
+  arena_release(&valence.arena);
+  return status;
+}

@@ -1,0 +1,100 @@
+/* The Wilson-clover family: its keys, its rules and its terms. */
+#include "base/numeral.h"
+#include "core/model/multigrid_plan.h"
+#include "core/model/quark_family.h"
+#include "kernels/box.h"
+
+#include <stdio.h>
+
+static const double MIN_SHIFT = 1e-10, MAX_SHIFT = 1000;
+
+const struct key CLOVER_KEYS[] = {
+    {"kappa", &POSITIVE_TYPE, KEY_OPTIONAL, "clover: the hopping parameter; give this or mass",
+     ALIAS("mass", quark_params, kappa)},
+    {"csw", &REAL_TYPE, KEY_REQUIRED,
+     "clover: the coefficient of the clover term; 0 is plain Wilson", IDENTITY(quark_params, csw)},
+    {0}};
+
+static enum status check_shifts(const struct quark_params *quark, struct error *error) {
+  for (int rung = 1; rung <= quark->hasenbusch_count; rung++) {
+    const double lower = quark_shift_at(quark, rung - 1), upper = quark_shift_at(quark, rung);
+    if (lower >= upper)
+      return error_set(error, STATUS_INPUT,
+                       "the Hasenbusch masses are out of order: %s is not below %s, but "
+                       "\"hasenbusch\" must rise",
+                       numeral_of(lower).text, numeral_of(upper).text);
+    if (upper < MIN_SHIFT || upper > MAX_SHIFT)
+      return error_set(error, STATUS_INPUT,
+                       "\"hasenbusch\" has %s, but a Hasenbusch mass is from %g to %g",
+                       numeral_of(upper).text, MIN_SHIFT, MAX_SHIFT);
+  }
+  return STATUS_OK;
+}
+
+static enum status check(struct quark_params *quark, struct error *error) {
+  if (!isnan(quark->kappa) == !isnan(quark->mass))
+    return error_set(error, STATUS_INPUT, "give exactly one of \"kappa\" and \"mass\"");
+  if (isnan(quark->mass))
+    quark->mass = 1 / (2 * quark->kappa) - 4;
+  quark->kappa = 0;
+  if (!isfinite(quark->mass))
+    return error_set(error, STATUS_INPUT, "\"kappa\" is too small to give a finite mass");
+  return check_shifts(quark, error);
+}
+
+/* det D = det A_oo det S. NAME.logdet is the first factor, and the ladder is the second. */
+static int list_terms(const struct ensemble *ensemble, int quark, struct term_info *terms) {
+  const struct quark_params *params = &ensemble->quarks[quark];
+  *terms = (struct term_info){
+      .quark = quark, .rung = NO_RUNG, .part_count = 1, .parts = {{TERM_LOGDET, params->flavours}}};
+  snprintf(terms->name, sizeof terms->name, "%s.logdet", params->name);
+  return 1 + terms_of_ladder(ensemble, quark, TERM_RATIONAL, TERM_RATIONAL, terms + 1);
+}
+
+static int ls(const struct quark_params *quark) {
+  (void)quark;
+  return LS_4D;
+}
+
+/* Beyond the critical mass BiCGStab wanders, and smearing brings that mass nearer to zero.
+ * docs/performance.md has the measurements behind this rule and the next. */
+static bool prefers_bicgstab(const struct quark_params *quark) {
+  return quark->mass > (quark->stout.steps > 0 ? -0.5 : -1);
+}
+
+static bool prefers_multigrid(const struct quark_params *quark, const int lattice[4]) {
+  /* A small box keeps the low modes high, however light the quark. */
+  if (quark->flavours < 2 || extents_volume(lattice) < 24 * 24 * 24 * 24 ||
+      !plan_has_good_blocks(lattice))
+    return false;
+  /* The first Hasenbusch mass is tuned to those modes. A bare mass says as much only where the
+   * critical one is known: it is near -0.31 for improved quarks on thin links. */
+  if (quark->hasenbusch_count > 0)
+    return quark->hasenbusch[0] <= 0.1;
+  return quark->stout.steps == 0 && quark->csw >= 1.7 && fabs(quark->mass + 0.31) <= 0.02;
+}
+
+static void describe(const struct quark_params *quark, line_printer *print) {
+  print("quark %s: clover, flavours %d, mass %.12g (kappa %.12g), csw %.12g", quark->name,
+        quark->flavours, quark->mass, 1 / (2 * (quark->mass + 4)), quark->csw);
+  const char *method = quark_is_rational(quark) ? ", one flavour by RHMC" : "";
+  const int last = quark->hasenbusch_count;
+  for (int rung = 0; rung < last; rung++)
+    print("term %s.%d: Hasenbusch mass %.12g over %.12g%s", quark->name, rung,
+          quark_shift_at(quark, rung), quark_shift_at(quark, rung + 1), method);
+  if (last > 0 || quark_is_rational(quark))
+    print("term %s.%d: Hasenbusch mass %.12g%s", quark->name, last, quark_shift_at(quark, last),
+          method);
+}
+
+const struct quark_family CLOVER_FAMILY = {
+    .features = FEATURE_CLOVER_TERM | FEATURE_WILSON_SOLVERS,
+    .uses_rhmc = true,
+    .operator_name = "the clover term",
+    .check = check,
+    .list_terms = list_terms,
+    .ls = ls,
+    .prefers_bicgstab = prefers_bicgstab,
+    .prefers_multigrid = prefers_multigrid,
+    .describe = describe,
+};

@@ -1,0 +1,67 @@
+#include "core/model/quark_family.h"
+
+#include <stdio.h>
+
+#define AS_NAME(ID, name) name,
+#define AS_FAMILY(ID, name) &ID##_FAMILY,
+const char *const QUARK_KIND_NAMES[] = {QUARK_FAMILIES(AS_NAME) NULL};
+static const struct quark_family *const FAMILIES[] = {QUARK_FAMILIES(AS_FAMILY)};
+
+const char *const SOLVER_NAMES[] = {"auto", "cg", "bicgstab", "multigrid", NULL};
+
+const struct quark_family *quark_family(const struct quark_params *quark) {
+  return FAMILIES[quark->kind];
+}
+
+enum status quark_require(const struct quark_params *quark, unsigned features, const char *what,
+                          struct error *error) {
+  char able[256] = "";
+  for (enum quark_kind kind = 0; kind < QUARK_KIND_COUNT; kind++) {
+    if (features & ~FAMILIES[kind]->features)
+      continue;
+    if (kind == quark->kind)
+      return STATUS_OK;
+    const size_t used = strlen(able);
+    snprintf(able + used, sizeof able - used, "%s\"%s\"", used ? " or " : "",
+             QUARK_KIND_NAMES[kind]);
+  }
+  return error_set(error, STATUS_INPUT, "%s needs the kind %s, but the kind is \"%s\"", what, able,
+                   QUARK_KIND_NAMES[quark->kind]);
+}
+
+enum status quark_check_solver(const struct quark_params *quark, struct error *error) {
+  const bool wilson = quark->solver == SOLVER_BICGSTAB || quark->solver == SOLVER_MULTIGRID;
+  return error_prefix(
+      error,
+      quark_require(quark, wilson ? FEATURE_WILSON_SOLVERS : 0, SOLVER_NAMES[quark->solver], error),
+      "solver");
+}
+
+int quark_ls(const struct quark_params *quark) {
+  return quark_family(quark)->ls(quark);
+}
+
+bool quark_is_rational(const struct quark_params *quark) {
+  return quark_family(quark)->uses_rhmc && quark->flavours % 2;
+}
+
+bool quark_wants_multigrid(const struct quark_params *quark, const int lattice[4]) {
+  const struct quark_family *family = quark_family(quark);
+  if (quark->solver != SOLVER_AUTO)
+    return quark->solver == SOLVER_MULTIGRID;
+  return family->prefers_multigrid && family->prefers_multigrid(quark, lattice);
+}
+
+enum solver quark_solver(const struct quark_params *quark, enum system system) {
+  const struct quark_family *family = quark_family(quark);
+  if (quark->solver != SOLVER_AUTO)
+    return quark->solver == SOLVER_MULTIGRID ? SOLVER_CG : quark->solver;
+  return system == SYSTEM_DIRAC && family->prefers_bicgstab && family->prefers_bicgstab(quark)
+             ? SOLVER_BICGSTAB
+             : SOLVER_CG;
+}
+
+enum solver quark_sea_solver(const struct quark_params *quark, const int lattice[4]) {
+  return quark_wants_multigrid(quark, lattice) ? SOLVER_MULTIGRID
+                                               : quark_solver(quark, SYSTEM_NORMAL);
+}

@@ -1,0 +1,73 @@
+/* What hmcd knows of a family of quarks without a device: its keys, its rules and its terms.
+ * core/quarks has the rest. Code elsewhere asks these functions, and never tests a quark's kind. */
+#ifndef HMCD_CORE_MODEL_QUARK_FAMILY_H
+#define HMCD_CORE_MODEL_QUARK_FAMILY_H
+
+#include "core/model/key.h"
+#include "core/model/terms.h"
+
+/* Some jobs and solvers exist only for the families that have one of these. */
+enum quark_feature {
+  FEATURE_CLOVER_TERM = 1,     /* measure.logdet, measure.sign and clover.sigma_trace */
+  FEATURE_WILSON_SOLVERS = 2,  /* BiCGStab and multigrid */
+  FEATURE_FIFTH_DIMENSION = 4, /* the operators m5 and eofa_* */
+};
+
+/* A solver's target is D x = b, or the normal equations of the Schur operator. */
+enum system { SYSTEM_DIRAC, SYSTEM_NORMAL };
+
+typedef void line_printer(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+struct quark_family {
+  unsigned features;
+  bool uses_rhmc;            /* for an odd flavour */
+  const char *operator_name; /* for messages */
+  /* Applies the rules that span the keys of any quark, and resolves their aliases. */
+  enum status (*check)(struct quark_params *quark, struct error *error);
+  /* Applies the further rules for a sea quark. It may be NULL. */
+  enum status (*check_sea)(const struct quark_params *quark, struct error *error);
+  /* Lists the terms of one of the ensemble's quarks, and returns their number. It sees the whole
+   * ensemble, since a term may span several quarks. */
+  int (*list_terms)(const struct ensemble *ensemble, int quark, struct term_info *terms);
+  /* Returns the fifth extent of the quark's spinors, or LS_4D. */
+  int (*ls)(const struct quark_params *quark);
+  /* These two decide what the solver "auto" means. Without them it means CG. */
+  bool (*prefers_bicgstab)(const struct quark_params *quark);
+  bool (*prefers_multigrid)(const struct quark_params *quark, const int lattice[4]);
+  /* Prints the quark and its terms for the log. */
+  void (*describe)(const struct quark_params *quark, line_printer *print);
+};
+
+#define DECLARE(ID, name)                                                                          \
+  extern const struct quark_family ID##_FAMILY;                                                    \
+  extern const struct key ID##_KEYS[];
+QUARK_FAMILIES(DECLARE)
+#undef DECLARE
+
+/* Both are in the order of their enum. */
+extern const char *const QUARK_KIND_NAMES[], *const SOLVER_NAMES[];
+
+const struct quark_family *quark_family(const struct quark_params *quark);
+
+/* Refuses a quark whose family lacks any of the features, saying that `what` needs them. */
+enum status quark_require(const struct quark_params *quark, unsigned features, const char *what,
+                          struct error *error);
+
+/* Refuses a solver that the quark's family cannot use. The error starts with "solver". */
+enum status quark_check_solver(const struct quark_params *quark, struct error *error);
+
+int quark_ls(const struct quark_params *quark);
+
+/* Does the quark have a flavour that RHMC must sample? */
+bool quark_is_rational(const struct quark_params *quark);
+
+/* Does multigrid solve for this quark, in trajectories and for a propagator? */
+bool quark_wants_multigrid(const struct quark_params *quark, const int lattice[4]);
+
+/* Returns the solver for a system where multigrid is not used. */
+enum solver quark_solver(const struct quark_params *quark, enum system system);
+
+/* Returns the solver of a quark's trajectories, which is never "auto". */
+enum solver quark_sea_solver(const struct quark_params *quark, const int lattice[4]);
+
+#endif

@@ -1,0 +1,29 @@
+/* The kinds of term that an action can have. docs/architecture.md shows how to add one.
+ *
+ * A row ID gives TERM_ID, and needs `ID_TERM`, its methods, in a file of core/terms. The example is
+ * the part of an ensemble file that brings such a term in, and the conformance suite tests it.
+ *
+ *   ENSEMBLE_TERM(ID, name, present, example)  is in the action if `present` holds for `ensemble`.
+ *   QUARK_TERM(ID, example)                    is listed by a quark's family.
+ *
+ * Add rows at the end, since the noise of a term without a quark depends on its place. */
+#ifndef HMCD_CORE_MODEL_TERM_LIST_H
+#define HMCD_CORE_MODEL_TERM_LIST_H
+
+/* clang-format off */
+#define TERM_LIST(ENSEMBLE_TERM, QUARK_TERM)                                                       \
+  ENSEMBLE_TERM(GAUGE, "gauge", true, {"gauge": {"beta": 2.3, "action": "iwasaki"}})               \
+  QUARK_TERM(LOGDET, {"quarks": [{"name": "q", "mass": 0.1, "csw": 1.5}]})                         \
+  QUARK_TERM(RATIONAL, {"quarks": [{"name": "q", "flavours": 3, "mass": 0.3, "csw": 1.2,           \
+                                    "hasenbusch": [0.8]}]})                                        \
+  QUARK_TERM(RATIO, {"quarks": [{"name": "q", "kind": "mobius", "mass": 0.1, "ls": 4, "m5": 1.6,   \
+                                 "b": 1.7, "c": 0.4}]})                                            \
+  QUARK_TERM(EOFA, {"quarks": [{"name": "q", "kind": "mobius", "flavours": 1, "mass": 0.2,         \
+                                "ls": 4, "m5": 1.6, "b": 1.7, "c": 0.4}]})
+/* clang-format on */
+
+#define AS_KIND(ID, ...) TERM_##ID,
+enum term_kind { TERM_LIST(AS_KIND, AS_KIND) TERM_KIND_COUNT };
+#undef AS_KIND
+
+#endif

@@ -1,0 +1,64 @@
+/* Wilson-clover quarks on the device. Each has an operator of its own, whose Hasenbusch shifts are
+ * poles of its terms' rational functions. */
+#include "core/fields/spinor.h"
+#include "core/quarks/family.h"
+
+/* A Hasenbusch shift of this size covers the whole spectrum of S. */
+static const double LARGEST_USEFUL_SHIFT = 5;
+
+static void reserve_operator(struct quark *quark, struct arena *arena) {
+  struct field *links = quark->map->links, *tensor = &quark->workspace->tensor;
+  if (!tensor->lattice)
+    field_init(tensor, arena, links->lattice, FIELD_TENSOR, PRECISION_64);
+  clover_init(&quark->clover, arena, links, tensor, quark->params);
+}
+
+static void reserve_terms(struct quark *quark, struct arena *arena) {
+  struct quark_workspace *work = quark->workspace;
+  krylov_add_bicgstab(&work->krylov, arena);
+  if (!work->solutions->lattice)
+    spinor_init(work->solutions, arena, work->x->lattice, PRECISION_64, EVEN, LS_4D);
+  if (quark_is_rational(quark->params))
+    quark_workspace_add_poles(work, arena);
+}
+
+static void reserve_propagator(struct quark *quark, struct arena *arena, struct krylov *krylov) {
+  (void)quark;
+  krylov_add_bicgstab(krylov, arena);
+}
+
+static struct dirac *get_operator(struct quark *quark, struct operator_choice choice) {
+  (void)choice;
+  return &quark->clover.dirac;
+}
+
+static void set_source(struct quark *quark, struct field source[2], const int site[4],
+                       int component, double size, struct field scratch[2]) {
+  (void)quark, (void)scratch;
+  set_point_source(source, site, component, size);
+}
+
+static const struct field *at_sink(struct quark *quark, const struct field solution[2],
+                                   enum sink sink) {
+  (void)quark, (void)sink;
+  return solution;
+}
+
+static enum status hasenbusch_range(struct quark *quark, struct noise noise, struct interval *range,
+                                    struct error *error) {
+  struct interval spectrum;
+  TRY(quark_spectrum(quark, noise, &spectrum, error));
+  *range = (struct interval){sqrt(spectrum.low), LARGEST_USEFUL_SHIFT};
+  return STATUS_OK;
+}
+
+const struct quark_methods CLOVER_QUARK = {
+    .sink_count = 1,
+    .reserve_operator = reserve_operator,
+    .reserve_terms = reserve_terms,
+    .reserve_propagator = reserve_propagator,
+    .get_operator = get_operator,
+    .set_source = set_source,
+    .at_sink = at_sink,
+    .hasenbusch_range = hasenbusch_range,
+};

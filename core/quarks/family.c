@@ -1,0 +1,30 @@
+#include "core/quarks/family.h"
+
+#include "core/fields/spinor.h"
+
+const struct quark_methods *quark_methods_of(const struct quark_params *params) {
+#define AS_METHODS(ID, name) &ID##_QUARK,
+  static const struct quark_methods *const METHODS[] = {QUARK_FAMILIES(AS_METHODS)};
+  return METHODS[params->kind];
+}
+
+void quark_init(struct quark *quark, struct arena *arena, const struct quark_params *params,
+                struct link_map *map, struct quark_workspace *workspace) {
+  *quark = (struct quark){
+      .methods = quark_methods_of(params), .params = params, .map = map, .workspace = workspace};
+  quark->methods->reserve_operator(quark, arena);
+}
+
+void quark_reserve_terms(struct quark *quark, struct arena *arena, int solver_batch) {
+  if (!quark->workspace->x->lattice)
+    quark_workspace_init(quark->workspace, arena, quark->map->links->lattice,
+                         quark_ls(quark->params), solver_batch);
+  quark->methods->reserve_terms(quark, arena);
+}
+
+void set_point_source(struct field source[2], const int site[4], int component, double size) {
+  for (int parity = EVEN; parity <= ODD; parity++) {
+    spinor_set_point(&source[parity], site, component);
+    spinor_combine(&source[parity], size, &source[parity], 0, &source[parity]);
+  }
+}

@@ -1,0 +1,25 @@
+/* Makes a quark on the device from its parameters, through the methods of its family. Each family
+ * has a file in this folder. */
+#ifndef HMCD_CORE_QUARKS_FAMILY_H
+#define HMCD_CORE_QUARKS_FAMILY_H
+
+#include "core/terms/quark.h"
+
+#define DECLARE(ID, name) extern const struct quark_methods ID##_QUARK;
+QUARK_FAMILIES(DECLARE)
+#undef DECLARE
+
+const struct quark_methods *quark_methods_of(const struct quark_params *params);
+
+/* Reserves the operator of a sea or valence quark. The quark keeps pointers to all three objects.
+ * The workspace is zero, or is shared with quarks of the same family and Ls. */
+void quark_init(struct quark *quark, struct arena *arena, const struct quark_params *params,
+                struct link_map *map, struct quark_workspace *workspace);
+
+/* Adds all that the quark's terms need to its workspace. */
+void quark_reserve_terms(struct quark *quark, struct arena *arena, int solver_batch);
+
+/* Sets a four-dimensional spinor to `size` in one component of one site, for the families. */
+void set_point_source(struct field source[2], const int site[4], int component, double size);
+
+#endif

@@ -1,0 +1,75 @@
+/* A quark on the device, as terms and measurements see it. Its family in core/quarks supplies the
+ * methods, which serve sea and valence quarks alike. All that do not reserve are collective. */
+#ifndef HMCD_CORE_TERMS_QUARK_H
+#define HMCD_CORE_TERMS_QUARK_H
+
+#include "core/dirac/clover.h"
+#include "core/gauge/link_map.h"
+#include "core/model/quark_family.h"
+#include "core/solvers/zolotarev.h"
+#include "core/terms/workspace.h"
+
+/* The intervals of the spectrum of S^+ S in which RHMC must be accurate. */
+struct ranges {
+  struct interval force, action;
+};
+
+/* A rational approximation is kept, since making one takes too long to be done at every kick. */
+struct approximation {
+  struct interval range;
+  double tolerance;
+  struct rational r;
+};
+
+/* A quark must not move in memory. */
+struct quark {
+  const struct quark_methods *methods;
+  const struct quark_params *params;
+  struct link_map *map;
+  struct quark_workspace *workspace;
+  struct clover clover; /* The clover family keeps its operator here. */
+};
+
+/* Zeros choose the quark's own operator. */
+struct operator_choice {
+  int rung;                /* of the Hasenbusch ladder, in a family whose rungs are masses */
+  int slot;                /* An operator stays valid until the next one in its slot, 0 or 1. */
+  struct eofa_shift shift; /* for a family with FEATURE_FIFTH_DIMENSION */
+};
+
+/* A propagator gives up to two correlators: the quark's, and for domain walls the midpoint's. */
+enum sink { SINK_QUARK, SINK_MIDPOINT };
+
+struct quark_methods {
+  bool workspace_holds_links; /* If so, only quarks on the same links share a workspace. */
+  int sink_count;
+  /* These three reserve what the operator, the terms and a propagator need. What another quark has
+   * put into the workspace is not reserved again. The last two follow quark_workspace_init() or
+   * krylov_init(). */
+  void (*reserve_operator)(struct quark *quark, struct arena *arena);
+  void (*reserve_terms)(struct quark *quark, struct arena *arena);
+  void (*reserve_propagator)(struct quark *quark, struct arena *arena, struct krylov *krylov);
+  /* Returns an operator. The arena must be committed, and the link map up to date. */
+  struct dirac *(*get_operator)(struct quark *quark, struct operator_choice choice);
+  /* Sets the source of a propagator from a point source of that size. It may overwrite `scratch`.
+   */
+  void (*set_source)(struct quark *quark, struct field source[2], const int site[4], int component,
+                     double size, struct field scratch[2]);
+  /* Returns both halves of the four-dimensional spinor that a solution gives at a sink. */
+  const struct field *(*at_sink)(struct quark *quark, const struct field solution[2],
+                                 enum sink sink);
+  /* Finds the interval in which Hasenbusch masses are of use, for the tuner. */
+  enum status (*hasenbusch_range)(struct quark *quark, struct noise noise, struct interval *range,
+                                  struct error *error);
+};
+
+static inline struct dirac *quark_operator(struct quark *quark) {
+  return quark->methods->get_operator(quark, (struct operator_choice){0});
+}
+
+/* Finds the ends of the spectrum of S^+ S to SPECTRUM_TOLERANCE, with the workspace's solver. It
+ * fails if the operator is singular. */
+enum status quark_spectrum(struct quark *quark, struct noise noise, struct interval *spectrum,
+                           struct error *error);
+
+#endif
