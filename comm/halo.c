@@ -2,7 +2,7 @@
 
 #include "comm/grid.h"
 #include "kernels/device.h"
-#include "kernels/launch.h"
+#include "kernels/site/transfer.h"
 
 #include <sys/param.h>
 
@@ -101,7 +101,7 @@ static void copy_portions(struct halo *halo, const struct halo_batch *batch, boo
   for (int i = 0; i < batch->swaps.count; i++) {
     const struct portion *portion = &batch->portions[i];
     struct halo_copy_args copy = {batch->field, .values = portion->count * batch->multiplicity,
-                                  .ls = batch->multiplicity, .into_field = into_field};
+                                  .multiplicity = batch->multiplicity, .into_field = into_field};
     for (int k = 0; k < 2; k++, place += batch->swaps.axes[i].bytes) {
       copy.message[k] = place;
       copy.sites[k] = (const int *)portion->route->sites.data +

@@ -4,7 +4,7 @@
 #include "core/gauge/links.h"
 #include "core/gauge/observables.h"
 #include "core/measure/measurement.h"
-#include "kernels/launch.h"
+#include "kernels/site/loops.h"
 
 #include <stdlib.h>
 
@@ -38,7 +38,7 @@ static void observe(struct field *links, const struct flow_params *params, int s
   struct lattice *lattice = links->lattice;
   flow->t[step] = step * params->eps;
   flow->plaquette[step] = gauge_plaquette(links);
-  const struct flow_sums_args args = {field_read_halo(links), params->traceless};
+  const struct flow_sums_args args = {field_read_su3_halo(links), params->traceless};
   kernel_flow_sums(tallied(lattice, over_sites(lattice, PLANES / 2)), &args);
   const struct totals totals = lattice_totals(lattice);
   flow->energy[step] = totals.sum[0] / lattice_volume(lattice);

@@ -4,7 +4,7 @@
 #include "core/gauge/links.h"
 #include "core/gauge/observables.h"
 #include "core/gauge/stout.h"
-#include "kernels/launch.h"
+#include "kernels/site/loops.h"
 
 /* The product is handed from rank to rank along t, so it is taken in one order on every grid. */
 static enum status polyakov_loop(struct field *links, double loop[2], struct error *error) {
@@ -18,7 +18,7 @@ static enum status polyakov_loop(struct field *links, double loop[2], struct err
   for (int ranks = g->global[TIME_AXIS] / g->local[TIME_AXIS]; ranks > 0; ranks--) {
     field_read_halo(&partial);
     kernel_polyakov(ranks == 1 ? tallied(lattice, launch) : launch,
-                    &(struct polyakov_args){field_read(links), field_write(&partial)});
+                    &(struct polyakov_args){field_read_su3(links), field_write(&partial)});
   }
   const struct totals totals = lattice_totals(lattice);
   for (int part = 0; part < 2; part++)

@@ -1,7 +1,5 @@
 #include "core/multigrid/coarse.h"
 
-#include "kernels/launch.h"
-
 void coarse_init(struct coarse_operator *op, struct arena *arena, struct lattice *lattice,
                  int colours) {
   op->hasenbusch_shift = NAN;

@@ -1,6 +1,5 @@
 /* The Galerkin product R D P makes the next level's operator from a level's operator and basis. */
 #include "core/multigrid/hierarchy.h"
-#include "kernels/launch.h"
 
 /* out = V^+ (a piece of D) V */
 static void project_piece(struct level *level, int which, struct field out[2]) {

@@ -1,7 +1,5 @@
 #include "core/multigrid/prolongator.h"
 
-#include "kernels/launch.h"
-
 int prolongator_blocks(const struct prolongator *p) {
   return (int)extents_volume(p->coarse->geometry.local);
 }
@@ -18,7 +16,7 @@ struct aggregates prolongator_aggregates(const struct prolongator *p, int parity
                              .layout = basis->kind == FIELD_SPINOR   ? LAYOUT_SPINOR
                                        : basis->kind == FIELD_COARSE ? LAYOUT_COARSE
                                                                      : LAYOUT_COLOUR,
-                             .ls = basis->multiplicity / p->vectors,
+                             .colours = basis->multiplicity / p->vectors,
                              .vectors = p->vectors};
 }
 

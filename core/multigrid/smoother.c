@@ -2,7 +2,7 @@
 
 #include "core/fields/spinor.h"
 #include "kernels/device.h"
-#include "kernels/launch.h"
+#include "kernels/site/smoother.h"
 
 void smoother_init(struct smoother *smoother, struct arena *arena, struct lattice *lattice) {
   for (enum precision precision = PRECISION_32; precision < PRECISION_COUNT; precision++)

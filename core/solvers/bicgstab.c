@@ -2,7 +2,7 @@
 
 #include "core/fields/spinor.h"
 #include "kernels/device.h"
-#include "kernels/launch.h"
+#include "kernels/site/bicgstab.h"
 
 struct solve {
   struct krylov *krylov;

@@ -3,7 +3,7 @@
 #include "core/fields/spinor.h"
 #include "core/solvers/shifted_vectors.h"
 #include "kernels/device.h"
-#include "kernels/launch.h"
+#include "kernels/site/cg.h"
 
 /* Recompute the true residual whenever |r|^2 has fallen by this factor. */
 static const double RELIABLE_UPDATE_DROP = 1e-4;

@@ -2,7 +2,6 @@
 
 #include "comm/interrupt.h"
 #include "kernels/device.h"
-#include "kernels/launch.h"
 
 void gcr_init(struct gcr *gcr, struct arena *arena, const struct field *like, int depth) {
   gcr->depth = depth;

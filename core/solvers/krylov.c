@@ -4,7 +4,8 @@
 #include "comm/interrupt.h"
 #include "core/fields/spinor.h"
 #include "kernels/device.h"
-#include "kernels/launch.h"
+#include "kernels/site/bicgstab.h"
+#include "kernels/site/cg.h"
 
 #include <float.h>
 

@@ -20,7 +20,7 @@ void multishift_begin(struct multishift *multishift, const struct field_list *so
   *state = (struct multishift_state){.active = solutions->count, .threshold = threshold};
   multishift->solutions = *solutions;
   for (int i = 0; i < solutions->count; i++) {
-    state->multishift[i] = (struct shift_state){excess[i], .zeta = 1, .growth = 1};
+    state->shifts[i] = (struct shift_state){excess[i], .zeta = 1, .growth = 1};
     field_zero(solutions->fields[i]);
     field_zero(&multishift->partial[i]);
   }

@@ -26,7 +26,8 @@ struct aggregates {
   int slots, even_blocks;
   int parity;
   enum chiral_layout layout;
-  int ls, vectors; /* of the fine field, and of the coarse one */
+  int colours; /* of a fine field that is itself coarse, and otherwise 1 */
+  int vectors; /* in the basis, and so the colours of the coarse field */
 };
 
 /* Fills `of_site` and `of_block`, which start as zero. Each fine site of the parity is one item. */

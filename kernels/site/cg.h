@@ -35,7 +35,7 @@ struct multishift_state {
   int all_active_iterations;
   double threshold; /* a system is dropped when its |r|^2 has fallen to this */
   double carry;     /* the previous beta over the previous alpha */
-  struct shift_state multishift[MAX_LIST];
+  struct shift_state shifts[MAX_LIST];
   struct coefficient abc[MAX_LIST][3]; /* for list_axpy_bzpcx */
 };
 
@@ -43,9 +43,9 @@ struct multishift_state {
 INLINE void multishift_aim(struct multishift_state *state, double alpha, double beta) {
   state->carry = beta / alpha;
   for (int i = 0; i < state->active; i++) {
-    state->abc[i][0] = coefficient_of(alpha * state->multishift[i].zeta, 0);
+    state->abc[i][0] = coefficient_of(alpha * state->shifts[i].zeta, 0);
     state->abc[i][1] = coefficient_of(1, 0);
-    state->abc[i][2] = coefficient_of(beta * state->multishift[i].growth, 0);
+    state->abc[i][2] = coefficient_of(beta * state->shifts[i].growth, 0);
   }
 }
 

@@ -75,7 +75,8 @@ INLINE void copy_chunk(struct chunk *field, struct chunk *other, bool into_field
 
 INLINE void halo_copy_site(const struct halo_copy_args *a, struct work *w) {
   const int which = w->item / a->values, place = w->item % a->values;
-  const int site = a->sites[which][place / a->ls] * a->ls + place % a->ls;
+  const int site =
+      a->sites[which][place / a->multiplicity] * a->multiplicity + place % a->multiplicity;
   struct chunk *next = (struct chunk *)a->message[which] + place;
   for (int c = 0; c < a->field.parts * a->field.chunks; c++, next += a->values)
     copy_chunk((struct chunk *)chunk_at(a->field, site, 0, c), next, a->into_field);

@@ -2,8 +2,7 @@
  * Each site is one item, unless stated.
  *
  * (Hop psi)(x) = -1/2 sum_mu [(1 - gamma_mu) U_mu(x) psi(x + mu)
- *                             + (1 + gamma_mu) U_mu(x - mu)^+ psi(x -
- * mu)] */
+ *                             + (1 + gamma_mu) U_mu(x - mu)^+ psi(x - mu)] */
 #ifndef HMCD_KERNELS_SITE_HOP_H
 #define HMCD_KERNELS_SITE_HOP_H
 

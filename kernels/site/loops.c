@@ -97,12 +97,6 @@ INLINE void rectangle_force_site(const struct rectangle_force_args *a, struct wo
   kick_through_link(&a->kick, w, a->links, link, staples);
 }
 
-/* The callers of the next two kernels have just measured the plaquette of the same links. */
-INLINE struct su3_view unchecked(struct view links) {
-  const struct su3_view su3 = {links.data, links.sites, links.parts, links.chunks};
-  return su3;
-}
-
 INLINE void polyakov_site(const struct polyakov_args *a, struct work *w) {
   const struct geometry *g = w->geometry;
   const int slices = g->local[TIME_AXIS];
@@ -111,8 +105,8 @@ INLINE void polyakov_site(const struct polyakov_args *a, struct work *w) {
     product = matrix_load(a->partial, bordered_index(g, site_in_slice(g, -1, w->item)), TIME_AXIS);
   NO_UNROLL
   for (int t = 0; t < slices; t++)
-    product = matrix_mul(product, link_from(unchecked(a->links), g, site_in_slice(g, t, w->item),
-                                            forward(TIME_AXIS)));
+    product = matrix_mul(product,
+                         link_from(a->links, g, site_in_slice(g, t, w->item), forward(TIME_AXIS)));
   matrix_store(product, a->partial, bordered_index(g, site_in_slice(g, slices - 1, w->item)),
                TIME_AXIS);
   if (g->origin[TIME_AXIS] + slices == g->global[TIME_AXIS])
@@ -127,7 +121,7 @@ struct strength {
 
 INLINE struct strength strength_in(const struct flow_sums_args *a, const struct geometry *g,
                                    struct site site, int plane) {
-  const matrix f = clover_strength(unchecked(a->links), g, site, plane);
+  const matrix f = clover_strength(a->links, g, site, plane);
   const struct strength split = {algebra_project(f), a->traceless ? 0 : matrix_trace(f).im / 3};
   return split;
 }

@@ -35,13 +35,14 @@ struct rectangle_force_args {
  * leaves its own in the last local slice. The sums are Re and Im of the trace, on the last global
  * slice. Each spatial site is one item. */
 struct polyakov_args {
-  struct view links, partial;
+  struct su3_view links;
+  struct view partial;
 };
 
 /* With the clover field strength F, the sums are -tr F_munu F_munu over mu < nu, and -tr(F_01 F_23
  * - F_02 F_13 + F_03 F_12). A site has three items, each for a plane and its dual. */
 struct flow_sums_args {
-  struct view links;
+  struct su3_view links;
   bool traceless;
 };
 

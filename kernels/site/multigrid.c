@@ -42,7 +42,7 @@ INLINE struct coarse_place place_of_block(const struct aggregates *t, const stru
 
 INLINE struct coarse_place place_above(enum chiral_layout layout, const struct aggregates *t,
                                        const struct view halves[2], int value) {
-  const int site = layout == LAYOUT_COARSE ? value / t->ls : value;
+  const int site = layout == LAYOUT_COARSE ? value / t->colours : value;
   return place_of_block(t, halves, t->of_site[site].partner);
 }
 
@@ -85,11 +85,11 @@ INLINE spinor restrict_some(enum chiral_layout layout, const struct restriction_
   const struct chiral_field basis = chiral_of(layout, t, a->basis, true);
   const struct chiral_field fine = chiral_of(layout, t, a->fine, false);
   const struct membership *members = t->of_block + w->item / a->count * t->slots;
-  const int v = a->first + w->item % a->count, ls = layout == LAYOUT_COARSE ? t->ls : 1;
+  const int v = a->first + w->item % a->count, colours = layout == LAYOUT_COARSE ? t->colours : 1;
   spinor sums = spinor_zero();
   for (int slot = w->team.s; slot < t->slots; slot += RESTRICTION_TEAM) {
-    const int end = members[slot].partner * ls;
-    for (int value = end - ls; value < end && end > 0; value++)
+    const int end = members[slot].partner * colours;
+    for (int value = end - colours; value < end && end > 0; value++)
       EACH_CHIRAL (k, layout)
         sums.e[k] = pair_each_conj_fma(chiral_load(basis, value * t->vectors + v, k),
                                        chiral_load(fine, value, k), sums.e[k]);
@@ -267,9 +267,9 @@ INLINE void clover_piece_site(const struct clover_piece_args *a, struct work *w)
 /* Adds a row times one chirality of vector v of a site. */
 INLINE pair add_row_on_basis(const struct piece *p, struct view matrices, int row,
                              struct view basis, int site, int v, pair sum) {
-  const int ls = p->aggregates.ls, n = p->aggregates.vectors;
-  for (int j = 0; j < ls; j++) {
-    const pair value = pair_load(basis, (site * ls + j) * n + v, 0);
+  const int colours = p->aggregates.colours, n = p->aggregates.vectors;
+  for (int j = 0; j < colours; j++) {
+    const pair value = pair_load(basis, (site * colours + j) * n + v, 0);
     sum = pair_fma(p->chirality ? pair_get(value, 1) : pair_get(value, 0),
                    narrow_pair_load(matrices, row, 2 * j + p->chirality), sum);
   }
@@ -279,7 +279,7 @@ INLINE pair add_row_on_basis(const struct piece *p, struct view matrices, int ro
 INLINE void coarse_piece_site(const struct coarse_piece_args *a, struct work *w) {
   const struct piece *p = &a->piece;
   const struct aggregates *t = &p->aggregates;
-  const int row = w->item / t->vectors, v = w->item % t->vectors, site = row / t->ls;
+  const int row = w->item / t->vectors, v = w->item % t->vectors, site = row / t->colours;
   const int exits = t->of_site[site].exits;
   if (!piece_touches(p->which, exits))
     return;
@@ -343,8 +343,8 @@ INLINE void galerkin_products_site(const struct galerkin_products_args *a, struc
     if (t->layout == LAYOUT_SPINOR)
       tile_add(LAYOUT_SPINOR, p, member.partner - 1, &tile);
     else
-      for (int colour = 0; colour < t->ls; colour++)
-        tile_add(LAYOUT_COARSE, p, (member.partner - 1) * t->ls + colour, &tile);
+      for (int colour = 0; colour < t->colours; colour++)
+        tile_add(LAYOUT_COARSE, p, (member.partner - 1) * t->colours + colour, &tile);
   }
   EACH_IN_TILE (i, j) {
     if (row + i * across >= n || column + j * across >= n)

@@ -4,8 +4,8 @@
 #include "kernels/site/kick.h"
 #include "kernels/unit.h"
 
-/* Adds tr_spin of (1 + gamma) y(n + mu) x(n)^+ + (1 - gamma) x(n + mu) y(n)^+, for a constant mu.
- */
+/* Adds tr_spin of (1 + gamma) y(n + mu) x(n)^+ + (1 - gamma) x(n + mu) y(n)^+. The axis mu
+ * must be a constant. */
 INLINE matrix add_hop_along(const struct hop_sides *a, const struct geometry *g, struct site n,
                             int mu, int ls, matrix sum) {
   const int here = site_index(n) * ls, there = spinor_index(g, site_step(g, n, mu, 1), mu) * ls;

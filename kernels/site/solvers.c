@@ -102,17 +102,17 @@ DEFINE_KERNELS(NARROW_KERNELS)
 INLINE void multishift_advance(struct multishift_state *state, const struct cg_state *cg) {
   const int before = state->active;
   for (; state->active > 0; state->active--) {
-    const double zeta = state->multishift[state->active - 1].zeta;
+    const double zeta = state->shifts[state->active - 1].zeta;
     if (zeta * zeta * cg->previous_r2 > state->threshold)
       break;
   }
   if (state->active < before && state->all_active_iterations == 0)
     state->all_active_iterations = cg->progress.iterations - 1;
   for (int i = 0; i < state->active; i++) {
-    struct shift_state shifted = state->multishift[i];
+    struct shift_state shifted = state->shifts[i];
     shifted.growth = 1 / fma(cg->alpha, fma(state->carry, 1 - shifted.growth, shifted.excess), 1.0);
     shifted.zeta *= shifted.growth;
-    state->multishift[i] = shifted;
+    state->shifts[i] = shifted;
   }
   multishift_aim(state, cg->alpha, cg->beta);
 }

@@ -6,12 +6,13 @@
 #include "kernels/kernel.h"
 
 /* Copies listed sites of a field of any precision into two messages, or back. There is one item for
- * each site and s of the first message, then of the second. */
+ * each value of the first message, then of the second. */
 struct halo_copy_args {
   struct view field;
   void *message[2];
   const int *sites[2];
-  int values, ls; /* the first counts the items of one message */
+  int values;       /* the items of one message */
+  int multiplicity; /* the values of one site */
   bool into_field;
 };
 

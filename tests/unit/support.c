@@ -133,7 +133,7 @@ static void download_site(const struct field *field, struct site s, union site_b
                                 .message = {memory},
                                 .sites = {(int *)(memory + sizeof *site)},
                                 .values = 1,
-                                .ls = 1};
+                                .multiplicity = 1};
   device_upload(memory + sizeof *site, &index, sizeof index);
   kernel_halo_copy((struct launch){.geometry = g, .items = 1}, &copy);
   device_download(site, memory, sizeof *site);
