@@ -53,8 +53,8 @@ enum status argument_duration(const char *text, double *seconds, struct error *e
   return STATUS_OK;
 }
 
-enum status argument_word(const char *text, const char *const *words, unsigned *index,
-                          struct error *error) {
+static enum status argument_word(const char *text, const char *const *words, unsigned *index,
+                                 struct error *error) {
   struct error list = {""};
   for (unsigned i = 0; words && words[i]; i++) {
     if (span_spells(span_of(text), words[i])) {

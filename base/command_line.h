@@ -76,10 +76,6 @@ extern const struct option_row HELP_OPTIONS[];
 
 enum status argument_int(const char *text, int min, int max, int *value, struct error *error);
 
-/* Finds `text`, in any letter case, in a list that ends with NULL. */
-enum status argument_word(const char *text, const char *const *words, unsigned *index,
-                          struct error *error);
-
 /* Reads H:MM:SS or D-H:MM:SS. Shorter forms mean different things to different people. */
 enum status argument_duration(const char *text, double *seconds, struct error *error);
 

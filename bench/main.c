@@ -1,28 +1,13 @@
 /* Parses the command line of hmcd-bench, and runs the chosen benchmarks. */
 #include "bench.h"
 
+#include "base/command_line.h"
 #include "comm/comm.h"
 #include "comm/grid.h"
-#include "proto/json/arguments.h"
+#include "comm/placement.h"
+#include "comm/transport.h"
 
-#include <getopt.h>
 #include <stdio.h>
-#include <string.h>
-
-static const char USAGE[] =
-    "Usage: hmcd-bench [OPTION]...\n"
-    "Times the kernels of HMC. On several ranks the working directory must be writable.\n\n"
-    "  --backend auto|cpu|cuda\n"
-    "  --lattice N       on N^4 (default: 32^4, the solver also on 16^4 and 8^4, and Moebius\n"
-    "                    quarks on 24^4; 8^4 on a CPU)\n"
-    "  --only NAME       that kernel alone, or those that match a pattern such as '*_hop'\n"
-    "  --trajectories N  time N two-flavour trajectories instead, by phase\n"
-    "  --files FOLDER    time saving and loading a configuration there instead\n"
-    "  --evolve N        trajectories between tiling and timing (default: 100 for kernels on a\n"
-    "                    GPU, else 10)\n"
-    "  --self-halos N    a rank sends halos to itself along the last N axes\n"
-    "  --halos PATH      auto, device or host: the memory that MPI is given\n"
-    "  --json            one line of JSON for each result\n";
 
 struct command {
   struct bench_options options;
@@ -31,53 +16,44 @@ struct command {
   bool help;
 };
 
-static enum status parse_count(const char *option, int least, int most, int *value,
-                               struct error *error) {
-  return error_prefix(error, argument_int(optarg, least, most, value, error), "--%s", option);
+#define INTO(member) OPTION_MEMBER(struct command, member)
+
+static const struct option_row OPTIONS[] = {
+    {"backend", "NAME", INTO(backend), .words = BACKEND_CHOICES, .help = "auto, cpu or cuda"},
+    {"lattice", "N", INTO(options.extent), .min = 2, .max = 1024,
+     .help = "on N^4 (default: 32^4, the solver also on 16^4 and 8^4, and Moebius quarks on 24^4; "
+             "8^4 on a CPU)"},
+    {"only", "NAME", INTO(options.only),
+     .help = "that kernel alone, or those that match a pattern such as '*_hop'"},
+    {"trajectories", "N", INTO(options.trajectories), .min = 1, .max = MAX_TIMED_TRAJECTORIES,
+     .help = "time N two-flavour trajectories instead, by phase"},
+    {"files", "FOLDER", INTO(options.folder),
+     .help = "time saving and loading a configuration there instead"},
+    {"evolve", "N", INTO(options.evolve), .max = 100000,
+     .help = "trajectories between tiling and timing (default: 100 for kernels on a GPU, else 10)"},
+    {"self-halos", "N", INTO(options.self_halos), .max = 4,
+     .help = "a rank sends halos to itself along the last N axes"},
+    {"halos", "PATH", INTO(halos), .words = TRANSPORT_PATHS,
+     .help = "the memory that MPI is given: auto, device or host"},
+    {"json", NULL, INTO(options.json), .help = "one line of JSON for each result"},
+    {0}};
+
+static void print_help(void) {
+  puts("Usage: hmcd-bench [OPTION]...\n"
+       "Time the kernels of HMC. Several ranks need a writable working directory.\n");
+  help_print_options(OPTIONS);
 }
 
 static enum status parse_command(int argc, char **argv, struct command *command,
                                  struct error *error) {
-  static const struct option known[] = {{"backend", required_argument, NULL, 'b'},
-                                        {"lattice", required_argument, NULL, 'l'},
-                                        {"only", required_argument, NULL, 'o'},
-                                        {"evolve", required_argument, NULL, 'e'},
-                                        {"trajectories", required_argument, NULL, 't'},
-                                        {"files", required_argument, NULL, 'f'},
-                                        {"self-halos", required_argument, NULL, 's'},
-                                        {"halos", required_argument, NULL, 'H'},
-                                        {"json", no_argument, NULL, 'j'},
-                                        {"help", no_argument, NULL, 'h'},
-                                        {0}};
-  struct bench_options *options = &command->options;
-  opterr = comm_rank() == 0;
-  for (int letter; (letter = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
-    if (letter == 'b')
-      TRY(error_prefix(error, argument_backend(optarg, &command->backend, error), "--backend"));
-    else if (letter == 'l')
-      TRY(parse_count("lattice", 2, 1024, &options->extent, error));
-    else if (letter == 'e')
-      TRY(parse_count("evolve", 0, 100000, &options->evolve, error));
-    else if (letter == 't')
-      TRY(parse_count("trajectories", 1, MAX_TIMED_TRAJECTORIES, &options->trajectories, error));
-    else if (letter == 's')
-      TRY(parse_count("self-halos", 0, 4, &options->self_halos, error));
-    else if (letter == 'H')
-      TRY(error_prefix(error, argument_halos(optarg, &command->halos, error), "--halos"));
-    else if (letter == 'o')
-      options->only = optarg;
-    else if (letter == 'f')
-      options->folder = optarg;
-    else if (letter == 'j')
-      options->json = true;
-    else if (letter == 'h')
-      command->help = true;
-    else
-      return error_set(error, STATUS_INPUT, "see --help");
-  }
-  if (optind < argc)
-    return error_set(error, STATUS_INPUT, "unexpected argument %s; see --help", argv[optind]);
-  if (options->extent % 2)
+  struct command_line line = {0};
+  command_line_declare(&line, OPTIONS);
+  TRY(command_line_scan(&line, argc, argv, error));
+  TRY(command_line_store(&line, OPTIONS, command, error));
+  command->help = line.help || line.version;
+  if (line.argument_count > 0)
+    return error_set(error, STATUS_INPUT, "unexpected argument %s; see --help", line.arguments[0]);
+  if (command->options.extent % 2)
     return error_set(error, STATUS_INPUT, "--lattice must be even");
   return STATUS_OK;
 }
@@ -120,7 +96,7 @@ int main(int argc, char **argv) {
   if (comm_rank() == 0 && status != STATUS_OK)
     fprintf(stderr, "hmcd-bench: %s\n", error.message);
   else if (comm_rank() == 0 && command.help)
-    fputs(USAGE, stdout);
+    print_help();
   comm_stop();
   return status_exit_code(status);
 }

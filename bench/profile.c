@@ -2,9 +2,9 @@
  * separate program, since it needs CUPTI. */
 #include "bench.h"
 
+#include "base/command_line.h"
 #include "comm/comm.h"
 #include "kernels/device.h"
-#include "proto/json/arguments.h"
 
 #include <cupti.h>
 #include <stdio.h>

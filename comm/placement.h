@@ -5,6 +5,7 @@
 #include "kernels/device.h"
 
 enum backend_choice { CHOOSE_AUTO, CHOOSE_CPU, CHOOSE_CUDA };
+static const char *const BACKEND_CHOICES[] = {"auto", "cpu", "cuda", NULL};
 
 struct placement {
   char host[64];

@@ -8,9 +8,10 @@
 #include "comm/comm.h"
 
 enum transport_path { TRANSPORT_AUTO, TRANSPORT_DEVICE, TRANSPORT_HOST };
+static const char *const TRANSPORT_PATHS[] = {"auto", "device", "host", NULL};
 
 static inline const char *transport_path_name(enum transport_path path) {
-  return path == TRANSPORT_AUTO ? "auto" : path == TRANSPORT_DEVICE ? "device" : "host";
+  return TRANSPORT_PATHS[path];
 }
 
 /* Call this after placement_open(). It selects a path and tests it, since some MPI libraries

@@ -11,10 +11,6 @@ enum { MAX_RANKS = 1 << 24 };
 
 static const char *const RIGHTS[] = {
     [RIGHTS_NONE] = "", [RIGHTS_WATCH] = "watch", [RIGHTS_DRIVE] = "drive", NULL};
-static const char *const BACKENDS[] = {
-    [CHOOSE_AUTO] = "auto", [CHOOSE_CPU] = "cpu", [CHOOSE_CUDA] = "cuda", NULL};
-static const char *const HALOS[] = {
-    [TRANSPORT_AUTO] = "auto", [TRANSPORT_DEVICE] = "device", [TRANSPORT_HOST] = "host", NULL};
 
 #define INTO(member) OPTION_MEMBER(struct options, member)
 
@@ -30,9 +26,9 @@ static const struct option_row OPTIONS[] = {
      .help = "let RUN's group watch (query and subscribe) or drive (send jobs too)"},
     {"grid", "X,Y,Z,T", INTO(grid), .max = MAX_EXTENT / 2,
      .help = "ranks along each axis (default: the grid with the least halo)"},
-    {"backend", "NAME", INTO(backend), .words = BACKENDS, .fallback = "auto",
+    {"backend", "NAME", INTO(backend), .words = BACKEND_CHOICES, .fallback = "auto",
      .help = "auto, cpu or cuda"},
-    {"halos", "PATH", INTO(halos), .words = HALOS, .fallback = "auto",
+    {"halos", "PATH", INTO(halos), .words = TRANSPORT_PATHS, .fallback = "auto",
      .help = "the memory that MPI is given: auto, device or host"},
     {"until", "N", INTO(until), .max = MAX_TRAJECTORY, .help = "run to trajectory N, then exit"},
     {"walltime", "H:MM:SS", INTO(walltime), .min = 1,
