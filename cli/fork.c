@@ -46,7 +46,7 @@ static enum status require_stored(const struct stored_links *stored, int wanted,
 }
 
 static enum status find_trajectory(struct origin *origin, const char *number, struct error *error) {
-  int wanted = origin->checkpoint.standing.trajectory;
+  int wanted = origin->checkpoint.summary.trajectory;
   if (strcasecmp(number, "last") != 0)
     TRY(error_prefix(error, argument_int(number, 0, MAX_TRAJECTORY, &wanted, error),
                      "the trajectory, unless it is \"last\""));

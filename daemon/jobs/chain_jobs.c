@@ -45,7 +45,7 @@ enum status hmc_run_job(struct job *job) {
   /* The trajectories before a failure get their checkpoint too, but the first error is reported. */
   struct error later;
   const enum status durable = run_checkpoint(job->run, status == STATUS_OK ? job->error : &later);
-  job->result = result_standing(&job->run->snapshot.standing);
+  job->result = result_chain_summary(&job->run->snapshot.summary);
   return status == STATUS_OK ? durable : status;
 }
 

@@ -67,11 +67,11 @@ enum status gauge_save_job(struct job *job) {
   }
   struct gauge_file_info info;
   TRY(gauge_file_write(links, path.text, &options, &info, job->error));
-  const struct standing *standing = of_chain ? &job->run->snapshot.standing : NULL;
-  monitor_saved(job->run, path.text, FORMAT_NAMES[options.format], options.precision, standing);
+  const struct chain_summary *summary = of_chain ? &job->run->snapshot.summary : NULL;
+  monitor_saved(job->run, path.text, FORMAT_NAMES[options.format], options.precision, summary);
   job->result = result_gauge_file(&info);
-  if (standing)
-    result_put_checksum(job->result, standing->checksum);
+  if (summary)
+    result_put_checksum(job->result, summary->checksum);
   const char *ending = format_of_ending(path.text);
   if (ending && strcmp(ending, FORMAT_NAMES[options.format]) != 0)
     json_put_string(json_get(job->result, "notes"), NULL,

@@ -22,9 +22,9 @@ static enum status on_trial(void *context, const struct ensemble *tried,
 }
 
 static bool is_young(const struct job *job) {
-  const struct standing *standing = &job->run->snapshot.standing;
-  const int moves = standing->trajectory - job->ensemble->start.trajectory -
-                    (standing->judged - standing->accepted);
+  const struct chain_summary *summary = &job->run->snapshot.summary;
+  const int moves =
+      summary->trajectory - job->ensemble->start.trajectory - (summary->judged - summary->accepted);
   return job->ensemble->start.kind != START_FILE && moves < FEWEST_TRAJECTORIES;
 }
 

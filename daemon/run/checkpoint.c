@@ -75,7 +75,7 @@ static enum status check_logs(const struct run_dir *dir, const struct checkpoint
       continue;
     if (!ends_a_line(path.text, bytes) ||
         (log == LOG_HISTORY &&
-         !ends_with_trajectory(path.text, bytes, checkpoint->standing.trajectory)))
+         !ends_with_trajectory(path.text, bytes, checkpoint->summary.trajectory)))
       return error_set(error, STATUS_INPUT,
                        "it does not fit %s; if that was edited, restore it or move it away",
                        LOG_FILES[log]);
@@ -106,7 +106,7 @@ enum status checkpoint_read(const struct run_dir *dir, const char *name,
 
 void checkpoint_name_links(struct checkpoint *checkpoint) {
   snprintf(checkpoint->links, sizeof checkpoint->links, CHECKPOINTS_DIR "/" LINKS_PREFIX "%d.nersc",
-           checkpoint->standing.trajectory);
+           checkpoint->summary.trajectory);
 }
 
 struct old_links {

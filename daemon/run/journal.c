@@ -53,7 +53,7 @@ enum status journal_open(struct journal *journal, const struct run_dir *dir,
     TRY(find_length(&path, &bytes[log], error));
   }
 
-  const int trajectory = checkpoint->standing.trajectory;
+  const int trajectory = checkpoint->summary.trajectory;
   /* Records of the checkpoint's own trajectory tell from which links the next ones started. */
   TRY(cut_records_collect(&journal->cut, run_dir_file(dir, CUT_RECORDS_FILE).text, 0,
                           trajectory - 1, error));

@@ -40,7 +40,7 @@ static void on_force(void *context, const struct force_event *force) {
   add_norm(&stats->l2, force->l2);
   add_norm(&stats->rms, force->rms);
   run->snapshot.forces_done++;
-  const int trajectory = run->snapshot.standing.trajectory + 1;
+  const int trajectory = run->snapshot.summary.trajectory + 1;
   journal_add_force(&run->journal, stats->name, force, trajectory);
   mailbox_publish(&run->mailbox, &run->snapshot);
   if (!mailbox_has_subscribers(&run->mailbox, TOPIC_FORCE))
@@ -56,7 +56,7 @@ static void on_repeat(void *context, struct repeat repeat) {
   run->snapshot.forces_done = 0;
   run->snapshot.forces_per_trajectory = chain_forces_per_trajectory(run->chain);
   journal_drop_forces(&run->journal);
-  log_line(LOG_INFO, "trajectory %d %s", run->snapshot.standing.trajectory + 1, repeat.account);
+  log_line(LOG_INFO, "trajectory %d %s", run->snapshot.summary.trajectory + 1, repeat.account);
 }
 
 void monitor_follow(struct run *run, const struct ensemble *before) {
@@ -104,21 +104,21 @@ void monitor_trajectory(struct run *run, const struct trajectory_record *record,
   if (record->warmup && !record->accepted)
     log_line(LOG_WARNING, "trajectory %d was rejected: its dH is too large even for the warm-up",
              record->trajectory);
-  const int rejections = run->snapshot.standing.rejections;
+  const int rejections = run->snapshot.summary.rejections;
   if (rejections > 0 && rejections % REJECTIONS_TO_WARN == 0)
     log_line(LOG_WARNING, "%d trajectories in a row were rejected%s", rejections,
              record->warmup ? "" : "; take more steps, or start with \"warmup\"");
 }
 
 void monitor_saved(struct run *run, const char *path, const char *format, int precision,
-                   const struct standing *standing) {
+                   const struct chain_summary *summary) {
   struct json *params = json_object();
   json_put_string(params, "file", path);
   json_put_string(params, "format", format);
   json_put_integer(params, "precision", precision);
-  if (standing) {
-    json_put_integer(params, "trajectory", standing->trajectory);
-    result_put_checksum(params, standing->checksum);
+  if (summary) {
+    json_put_integer(params, "trajectory", summary->trajectory);
+    result_put_checksum(params, summary->checksum);
   }
   mailbox_notify(&run->mailbox, TOPIC_SAVED, params);
   json_free(params);
@@ -126,7 +126,7 @@ void monitor_saved(struct run *run, const char *path, const char *format, int pr
 
 void monitor_stop(struct run *run, const struct error *failure) {
   struct json *params = json_object();
-  json_put_integer(params, "trajectory", run->snapshot.standing.trajectory);
+  json_put_integer(params, "trajectory", run->snapshot.summary.trajectory);
   if (failure)
     json_put_string(params, "failure", failure->message);
   else

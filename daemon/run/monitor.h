@@ -22,10 +22,10 @@ enum status monitor_check_spike(struct run *run, const struct json *line, struct
 void monitor_trajectory(struct run *run, const struct trajectory_record *record,
                         const struct json *line);
 
-/* Tells of a file that is whole and in its place. `standing` is NULL unless it holds the links of
+/* Tells of a file that is whole and in its place. `summary` is NULL unless it holds the links of
  * a complete trajectory. */
 void monitor_saved(struct run *run, const char *path, const char *format, int precision,
-                   const struct standing *standing);
+                   const struct chain_summary *summary);
 
 /* Announces that hmcd stops. `failure` is NULL for an orderly stop. */
 void monitor_stop(struct run *run, const struct error *failure);

@@ -15,7 +15,7 @@ enum { SAVES_TO_GO_BACK = 3, TRAJECTORIES_TO_GO_BACK = 30 };
 
 void recovery_note_chain(const struct run_dir *dir, const struct checkpoint *checkpoint) {
   struct json *note = stored_object();
-  json_put_integer(note, "trajectory", checkpoint->standing.trajectory);
+  json_put_integer(note, "trajectory", checkpoint->summary.trajectory);
   stored_put_ensembles(note, checkpoint);
   struct error error;
   if (notes_add(run_dir_file(dir, CHAIN_FILE).text, note, &error) != STATUS_OK)
@@ -141,9 +141,9 @@ enum status recovery_check_distance(const struct run_dir *dir, const struct ense
 }
 
 /* Says whether a line of the log was written by the end of `trajectory`. If so, a record of the
- * history is counted in `standing`. */
+ * history is counted in `summary`. */
 static bool precedes(enum log log, const char *line, size_t length, int trajectory,
-                     struct standing *standing) {
+                     struct chain_summary *summary) {
   if (log == LOG_SUPERSEDED) /* it has no order, and loses nothing by staying whole */
     return true;
   if (log == LOG_FORCE) {
@@ -155,8 +155,8 @@ static bool precedes(enum log log, const char *line, size_t length, int trajecto
   if (json_parse(line, length, &record, &(struct error){""}) == STATUS_OK)
     stored_outcome(record, &outcome, &(struct error){""});
   if (log == LOG_HISTORY && outcome.trajectory > 0 && outcome.trajectory <= trajectory)
-    *standing = standing_after(
-        standing,
+    *summary = chain_summary_after(
+        summary,
         &(struct trajectory_record){.trajectory = outcome.trajectory,
                                     .plaquette = json_number(json_get(record, "plaquette")),
                                     .checksum = outcome.checksum,
@@ -175,7 +175,7 @@ static enum status read_log(const struct run_dir *dir, enum log log, int traject
   char *line = NULL;
   size_t capacity = 0;
   for (ssize_t length; (length = getline(&line, &capacity, file)) > 0 && line[length - 1] == '\n' &&
-                       precedes(log, line, (size_t)length, trajectory, &checkpoint->standing);
+                       precedes(log, line, (size_t)length, trajectory, &checkpoint->summary);
        heartbeat())
     checkpoint->log_bytes[log] += length;
   const enum status status = ferror(file) ? disk_error(error, "read", path.text) : STATUS_OK;
@@ -194,14 +194,14 @@ static bool has_own_measurements(const struct run_dir *dir, const struct ensembl
 
 enum status recovery_read_logs(const struct run_dir *dir, int trajectory,
                                struct checkpoint *checkpoint, struct error *error) {
-  checkpoint->standing = (struct standing){0};
+  checkpoint->summary = (struct chain_summary){0};
   memset(checkpoint->log_bytes, 0, sizeof checkpoint->log_bytes);
   for (enum log log = 0; log < LOG_COUNT; log++)
     if (log != LOG_MEASUREMENTS || has_own_measurements(dir, &checkpoint->ensemble))
       TRY(read_log(dir, log, trajectory, checkpoint, error));
-  if (checkpoint->standing.trajectory != trajectory &&
+  if (checkpoint->summary.trajectory != trajectory &&
       history_length(run_dir_file(dir, LOG_FILES[LOG_HISTORY]).text) > 0)
     return error_set(error, STATUS_INPUT, "the history has no record of trajectory %d", trajectory);
-  checkpoint->standing.trajectory = trajectory;
+  checkpoint->summary.trajectory = trajectory;
   return STATUS_OK;
 }

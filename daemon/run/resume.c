@@ -38,7 +38,7 @@ static enum status choose_ensemble(struct checkpoint *stored, struct ensemble *f
                      ensemble_apply_edits(&stored->ensemble, &stored->file, file, chosen, error),
                      "the edits of the ensemble file do not fit what hmc.configure has set (see "
                      "\"ensemble\" in " CHECKPOINT_FILE "), so edit these keys too"));
-  TRY(ensemble_continues(&stored->ensemble, chosen, stored->standing.trajectory, error));
+  TRY(ensemble_continues(&stored->ensemble, chosen, stored->summary.trajectory, error));
   return ensemble_check_tolerances(chosen, &stored->ensemble, error);
 }
 
@@ -64,7 +64,7 @@ static enum status load_links(struct run *run, const char *path, struct gauge_fi
                               struct error *error) {
   const struct stopwatch watch = stopwatch_start();
   const enum status status =
-      chain_resume(run->chain, path, run->checkpoint.standing.trajectory, info, error);
+      chain_resume(run->chain, path, run->checkpoint.summary.trajectory, info, error);
   deadline_note_checkpoint(run->deadline, watch); /* writing will take no less */
   return status;
 }
@@ -73,7 +73,7 @@ static enum status require_checksum(struct run *run, const char *path, const cha
                                     struct error *error) {
   const uint64_t checksum = gauge_checksum(chain_links(run->chain));
   TRY(devices_status(error));
-  if (checksum != run->checkpoint.standing.checksum)
+  if (checksum != run->checkpoint.summary.checksum)
     return error_set(error, STATUS_INPUT, "%s does not have the checksum in %s", path, source);
   return STATUS_OK;
 }
@@ -107,10 +107,10 @@ static enum status try_checkpoint(struct run *run, const char *name, struct atte
 static enum status try_configuration(struct run *run, const char *path, int trajectory,
                                      const struct attempt *known, struct error *error) {
   struct checkpoint *checkpoint = &run->checkpoint;
-  checkpoint->standing.trajectory = trajectory;
+  checkpoint->summary.trajectory = trajectory;
   struct gauge_file_info info;
   TRY(load_links(run, path, &info, error));
-  if (known->readable && known->checkpoint.standing.trajectory == trajectory) {
+  if (known->readable && known->checkpoint.summary.trajectory == trajectory) {
     *checkpoint = known->checkpoint;
     return require_checksum(run, path, CHECKPOINT_FILE, error);
   }
@@ -123,8 +123,8 @@ static enum status try_configuration(struct run *run, const char *path, int traj
   if (info.reunitarised || strncmp(basename(path), stem.text, strlen(stem.text)) != 0 ||
       (info.header.label.ensemble[0] && info.header.label.trajectory != trajectory))
     return error_set(error, STATUS_INPUT, "%s is no exact configuration of this run", path);
-  checkpoint->standing.plaquette = info.plaquette;
-  checkpoint->standing.checksum = gauge_checksum(chain_links(run->chain));
+  checkpoint->summary.plaquette = info.plaquette;
+  checkpoint->summary.checksum = gauge_checksum(chain_links(run->chain));
   return devices_status(error);
 }
 
@@ -146,7 +146,7 @@ static enum status find_ensembles(struct run *run, int trajectory, const struct 
                                   bool *stated, struct error *error) {
   run->checkpoint = known->checkpoint;
   *stated = true;
-  if (known->readable && known->checkpoint.standing.trajectory == trajectory)
+  if (known->readable && known->checkpoint.summary.trajectory == trajectory)
     return STATUS_OK;
   TRY(recovery_recall_chain(&run->dir, trajectory, &run->checkpoint, stated, error));
   *stated |= known->readable;
@@ -204,7 +204,7 @@ static enum status fall_back(struct run *run, const struct attempt *latest, stru
     log_line(LOG_WARNING,
              "the checkpoint is damaged, so the run goes back to the previous one, at trajectory "
              "%d: %s",
-             run->checkpoint.standing.trajectory, first.message);
+             run->checkpoint.summary.trajectory, first.message);
     return STATUS_OK;
   }
   const struct error second = *error;
@@ -246,7 +246,7 @@ static void tell_of_lost_settings(const struct run *run) {
       !ensemble_equal(&wanted, &run->snapshot.ensemble))
     log_line(LOG_WARNING,
              "an hmc.configure after trajectory %d is lost; " CHAIN_FILE " shows what it had set",
-             run->checkpoint.standing.trajectory);
+             run->checkpoint.summary.trajectory);
 }
 
 enum status resume(struct run *run, bool *passed_over, struct error *error) {
@@ -264,6 +264,6 @@ enum status resume(struct run *run, bool *passed_over, struct error *error) {
     log_line(LOG_WARNING, "this run keeps a tolerance that no new one may have: %s",
              limits.message);
   log_line(LOG_INFO, "resuming at trajectory %d, plaquette %.8f",
-           run->checkpoint.standing.trajectory, run->checkpoint.standing.plaquette);
+           run->checkpoint.summary.trajectory, run->checkpoint.summary.plaquette);
   return STATUS_OK;
 }

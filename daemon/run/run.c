@@ -48,10 +48,10 @@ static enum status publish_checkpoint(struct run *run, const struct checkpoint *
   return checkpoint_write(&run->dir, next, &run->checkpoint, error);
 }
 
-static enum status write_checkpoint(struct run *run, const struct standing *standing,
+static enum status write_checkpoint(struct run *run, const struct chain_summary *summary,
                                     struct error *error) {
   const struct stopwatch watch = stopwatch_start();
-  struct checkpoint next = {.standing = *standing,
+  struct checkpoint next = {.summary = *summary,
                             .pace = {.seconds = run->pace, .starts = run->pace_starts},
                             .ensemble = run->snapshot.ensemble,
                             .file = run->file,
@@ -65,11 +65,11 @@ static enum status write_checkpoint(struct run *run, const struct standing *stan
   checkpoint_name_links(&next);
   memcpy(next.log_bytes, run->journal.bytes, sizeof next.log_bytes);
   if (strcmp(next.links, run->checkpoint.links) != 0)
-    TRY(run_write_state(run, false, standing->trajectory, next.links, error));
+    TRY(run_write_state(run, false, summary->trajectory, next.links, error));
   const double start = monotonic_seconds();
   TRY(ON_RANK_0(publish_checkpoint(run, &next, error), error));
   run->io_seconds += monotonic_seconds() - start;
-  journal_settle(&run->journal, standing->trajectory);
+  journal_settle(&run->journal, summary->trajectory);
   run->checkpoint = next;
   run->checkpoint_time = monotonic_seconds();
   deadline_note_checkpoint(run->deadline, watch);
@@ -103,7 +103,7 @@ static enum status save_if_owed(struct run *run, struct error *error) {
   TRY(status);
   log_line(LOG_INFO, "saved %s", name.text);
   monitor_saved(run, path.text, FORMAT_NAMES[options.format], options.precision,
-                &run->snapshot.standing);
+                &run->snapshot.summary);
   run->configuration_owed = false;
   return STATUS_OK;
 }
@@ -117,20 +117,20 @@ static void save_or_warn(struct run *run) {
 }
 
 enum status run_checkpoint(struct run *run, struct error *error) {
-  const struct standing *standing = &run->snapshot.standing;
-  if (run->checkpoint.standing.trajectory != standing->trajectory)
-    TRY(error_prefix(error, write_checkpoint(run, standing, error), "checkpoint"));
+  const struct chain_summary *summary = &run->snapshot.summary;
+  if (run->checkpoint.summary.trajectory != summary->trajectory)
+    TRY(error_prefix(error, write_checkpoint(run, summary, error), "checkpoint"));
   return save_if_owed(run, error);
 }
 
 enum status run_record_settings(struct run *run, const struct ensemble *before,
                                 struct error *error) {
-  const struct standing *standing = &run->snapshot.standing;
-  TRY(write_checkpoint(run, standing, error));
+  const struct chain_summary *summary = &run->snapshot.summary;
+  TRY(write_checkpoint(run, summary, error));
   if (comm_rank() == 0)
     recovery_note_chain(&run->dir, &run->checkpoint);
   run->configuration_owed =
-      ensemble_saves(before, standing->trajectory) &&
+      ensemble_saves(before, summary->trajectory) &&
       disk_is_absent(run_dir_file(&run->dir, configuration_name(run).text).text);
   comm_broadcast(&run->configuration_owed, sizeof run->configuration_owed);
   return STATUS_OK;
@@ -186,23 +186,23 @@ static enum status measure(struct run *run, const struct trajectory_record *reco
   return status;
 }
 
-static enum status store(struct run *run, const struct json *line, const struct standing *standing,
-                         bool manual, struct error *error) {
+static enum status store(struct run *run, const struct json *line,
+                         const struct chain_summary *summary, bool manual, struct error *error) {
   TRY(monitor_check_spike(run, line, error));
-  TRY(ON_RANK_0(journal_append(&run->journal, line, run->snapshot.standing.checksum, error),
-                error));
+  TRY(ON_RANK_0(journal_append(&run->journal, line, run->snapshot.summary.checksum, error), error));
   if (manual)
-    TRY(ON_RANK_0(run->hooks.commit_steps(run->hooks.context, standing->trajectory, line, error),
+    TRY(ON_RANK_0(run->hooks.commit_steps(run->hooks.context, summary->trajectory, line, error),
                   error));
-  if (manual || ensemble_saves(&run->snapshot.ensemble, standing->trajectory) ||
+  if (manual || ensemble_saves(&run->snapshot.ensemble, summary->trajectory) ||
       checkpoint_is_old(run))
-    TRY(write_checkpoint(run, standing, error));
+    TRY(write_checkpoint(run, summary, error));
   return STATUS_OK;
 }
 
 static enum status store_or_take_back(struct run *run, const struct trajectory_record *record,
-                                      const struct md_steps *steps, const struct standing *standing,
-                                      struct json **line, struct error *error) {
+                                      const struct md_steps *steps,
+                                      const struct chain_summary *summary, struct json **line,
+                                      struct error *error) {
   int64_t lengths[LOG_COUNT];
   memcpy(lengths, run->journal.bytes, sizeof lengths);
   ownership_confirm(run->dir.ownership);
@@ -212,7 +212,7 @@ static enum status store_or_take_back(struct run *run, const struct trajectory_r
   run->io_seconds = 0;
   *line = stored_record(run->setup, &run->snapshot, record, overhead, steps);
   if (status == STATUS_OK)
-    status = store(run, *line, standing, steps != NULL, error);
+    status = store(run, *line, summary, steps != NULL, error);
   if (status == STATUS_OK)
     return STATUS_OK;
 
@@ -222,17 +222,17 @@ static enum status store_or_take_back(struct run *run, const struct trajectory_r
     log_line(LOG_WARNING, "%s", cut_error.message);
   /* Whatever the cause, the request is not to blame. */
   return error_prefix(error, status == STATUS_INTERRUPTED ? status : STATUS_SYSTEM,
-                      "trajectory %d could not be stored and is taken back", standing->trajectory);
+                      "trajectory %d could not be stored and is taken back", summary->trajectory);
 }
 
 enum status run_commit(struct run *run, const struct trajectory_record *record,
                        const struct md_steps *steps, struct json **line, struct error *error) {
-  const struct standing after = standing_after(&run->snapshot.standing, record);
+  const struct chain_summary after = chain_summary_after(&run->snapshot.summary, record);
   run->pace = deadline_note_trajectory(run->deadline, record->seconds);
   run->pace_starts = 0;
   TRY(store_or_take_back(run, record, steps, &after, line, error));
 
-  run->snapshot.standing = after;
+  run->snapshot.summary = after;
   run_show_logs(run, run->journal.bytes);
   run->snapshot.forces_done = 0;
   run->configuration_owed = ensemble_saves(&run->snapshot.ensemble, record->trajectory);

@@ -45,12 +45,12 @@ static enum status start(struct run *run, struct error *error) {
   TRY(chain_configure(run->chain, &run->file, error));
   chain_place(run->chain, links, run->file.start.trajectory);
 
-  struct standing *standing = &run->checkpoint.standing;
-  standing->trajectory = chain_trajectory(run->chain);
-  standing->plaquette = gauge_plaquette(links);
-  standing->checksum = gauge_checksum(links);
+  struct chain_summary *summary = &run->checkpoint.summary;
+  summary->trajectory = chain_trajectory(run->chain);
+  summary->plaquette = gauge_plaquette(links);
+  summary->checksum = gauge_checksum(links);
   log_line(LOG_INFO, "starting at trajectory %d, plaquette %.8f, with a warm-up of %d",
-           standing->trajectory, standing->plaquette, run->file.warmup);
+           summary->trajectory, summary->plaquette, run->file.warmup);
   return STATUS_OK;
 }
 
@@ -68,7 +68,7 @@ static void recall_pace(struct run *run) {
   for (int i = 0; i < SPIKE_WINDOW; i++) {
     const struct json *record = run->spikes.records[i];
     const double seconds = stored_dynamics_seconds(record);
-    if (json_int(json_get(record, "trajectory")) < checkpoint->standing.trajectory &&
+    if (json_int(json_get(record, "trajectory")) < checkpoint->summary.trajectory &&
         !json_true(json_get(record, "manual")) &&
         json_equal(json_get(record, "settings"), settings) && seconds < run->pace)
       run->pace = seconds;
@@ -135,7 +135,7 @@ enum status run_open(struct run *run, struct setup *setup, const struct options 
   TRY(error_prefix(error, status, "cannot %s %s on %s", found ? "resume" : "start", options->dir,
                    host));
   monitor_follow(run, NULL);
-  run->snapshot.standing = run->checkpoint.standing;
+  run->snapshot.summary = run->checkpoint.summary;
   run_show_logs(run, run->checkpoint.log_bytes);
   if (comm_rank() == 0) {
     faults_recall(&run->dir);

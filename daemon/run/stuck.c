@@ -28,7 +28,7 @@ static struct error advice(const struct run *run, int latest) {
 }
 
 static enum status judge(const struct run *run, struct error *error) {
-  const int latest = run->snapshot.standing.trajectory, first = latest - STUCK_REJECTIONS + 1;
+  const int latest = run->snapshot.summary.trajectory, first = latest - STUCK_REJECTIONS + 1;
   struct json *settings = ensemble_settings(&run->snapshot.ensemble);
   int count = 0;
   double probability = 0, least_dh = INFINITY;
@@ -53,7 +53,7 @@ static enum status judge(const struct run *run, struct error *error) {
 }
 
 enum status stuck_check(const struct run *run, struct error *error) {
-  if (run->snapshot.standing.rejections < STUCK_REJECTIONS)
+  if (run->snapshot.summary.rejections < STUCK_REJECTIONS)
     return STATUS_OK;
   return ON_RANK_0(judge(run, error), error);
 }

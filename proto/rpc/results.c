@@ -16,25 +16,25 @@ void result_put_checksum(struct json *parent, uint64_t checksum) {
   result_put_checksum_as(parent, "checksum", checksum);
 }
 
-struct standing standing_after(const struct standing *before,
-                               const struct trajectory_record *record) {
+struct chain_summary chain_summary_after(const struct chain_summary *before,
+                                         const struct trajectory_record *record) {
   const bool forced = record->judgement.decision != DECIDE_METROPOLIS;
   const bool judged = !record->warmup && !forced;
-  return (struct standing){.trajectory = record->trajectory,
-                           .plaquette = record->plaquette,
-                           .checksum = record->checksum,
-                           .judged = before->judged + judged,
-                           .accepted = before->accepted + (judged && record->accepted),
-                           .rejections = record->accepted ? 0 : before->rejections + !forced};
+  return (struct chain_summary){.trajectory = record->trajectory,
+                                .plaquette = record->plaquette,
+                                .checksum = record->checksum,
+                                .judged = before->judged + judged,
+                                .accepted = before->accepted + (judged && record->accepted),
+                                .rejections = record->accepted ? 0 : before->rejections + !forced};
 }
 
-struct json *result_standing(const struct standing *standing) {
+struct json *result_chain_summary(const struct chain_summary *summary) {
   struct json *result = json_object();
-  json_put_integer(result, "trajectory", standing->trajectory);
-  json_put_number(result, "plaquette", standing->plaquette);
-  result_put_checksum(result, standing->checksum);
+  json_put_integer(result, "trajectory", summary->trajectory);
+  json_put_number(result, "plaquette", summary->plaquette);
+  result_put_checksum(result, summary->checksum);
   json_put_number(result, "acceptance",
-                  standing->judged > 0 ? (double)standing->accepted / standing->judged : 1);
+                  summary->judged > 0 ? (double)summary->accepted / summary->judged : 1);
   return result;
 }
 
@@ -50,7 +50,7 @@ static void put_progress(struct json *status, const struct snapshot *snapshot,
   if (activity->method != METHOD_HMC_RUN)
     return;
   const double fraction = (double)snapshot->forces_done / (double)snapshot->forces_per_trajectory;
-  const double left = fmax(activity->until - snapshot->standing.trajectory - fraction, 0);
+  const double left = fmax(activity->until - snapshot->summary.trajectory - fraction, 0);
   json_put_integer(progress, "from", activity->from);
   json_put_integer(progress, "until", activity->until);
   json_put_number(progress, "fraction", fraction);
@@ -66,7 +66,7 @@ static void put_open_trajectory(struct json *status, const struct snapshot *snap
     return;
   }
   struct json *open = json_put(status, "open_trajectory", json_object());
-  json_put_integer(open, "trajectory", snapshot->standing.trajectory + 1);
+  json_put_integer(open, "trajectory", snapshot->summary.trajectory + 1);
   json_put_integer(open, "next_step", manual->next_step);
   json_put_number(open, "md_time", manual->md_time);
   json_put_number(open, "age_seconds", fmax(round(10 * (activity->now - manual->begun)), 0) / 10);
@@ -108,7 +108,7 @@ static void put_setup(struct json *status, const struct setup *setup) {
 
 struct json *result_status(const struct setup *setup, const struct snapshot *snapshot,
                            const struct activity *activity) {
-  struct json *status = result_standing(&snapshot->standing);
+  struct json *status = result_chain_summary(&snapshot->summary);
   const char *state = activity->job || activity->queued > 0 ? "running" : "idle";
   json_put_string(status, "state", activity->stopping ? "stopping" : state);
   put_open_trajectory(status, snapshot, activity);

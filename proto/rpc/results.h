@@ -19,7 +19,7 @@ struct setup {
 };
 
 /* Where the chain stands after its last complete trajectory. */
-struct standing {
+struct chain_summary {
   int trajectory;
   double plaquette;
   uint64_t checksum;
@@ -27,8 +27,8 @@ struct standing {
   int rejections;       /* rejections in a row, up to this trajectory */
 };
 
-struct standing standing_after(const struct standing *before,
-                               const struct trajectory_record *record);
+struct chain_summary chain_summary_after(const struct chain_summary *before,
+                                         const struct trajectory_record *record);
 
 struct norm_stats {
   double sum, max;
@@ -53,7 +53,7 @@ struct manual_progress {
 struct snapshot {
   struct ensemble ensemble;
   int settings_edition; /* rises whenever `ensemble` changes */
-  struct standing standing;
+  struct chain_summary summary;
   struct manual_progress manual;
   int64_t forces_done, forces_per_trajectory;
   double trajectory_seconds; /* the recent mean, or NaN */
@@ -84,7 +84,7 @@ struct json *result_forces(const struct snapshot *snapshot);
 /* Adds the count, the means, the maxima and the cost. */
 void result_put_force_stats(struct json *term, const struct force_stats *stats);
 
-struct json *result_standing(const struct standing *standing);
+struct json *result_chain_summary(const struct chain_summary *summary);
 struct json *result_check(const struct ensemble *ensemble, const struct check_report *report);
 struct json *result_energy(const struct ensemble *ensemble, const struct energy *energy);
 

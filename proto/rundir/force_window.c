@@ -103,7 +103,7 @@ enum status force_window(const char *path, const struct snapshot *snapshot, int 
   window->own_count = ensemble_forces(&snapshot->ensemble, window->own);
   for (int i = 0; i < window->own_count; i++)
     stats_of(window, window->own[i].name);
-  const int latest = snapshot->standing.trajectory;
+  const int latest = snapshot->summary.trajectory;
   const enum status status = snapshot->history_bytes == 0
                                  ? STATUS_OK
                                  : history_walk(path, snapshot->history_bytes, latest - last + 1,

@@ -122,13 +122,13 @@ enum status stored_read_ensembles(struct json *object, struct checkpoint *checkp
 
 struct json *stored_checkpoint(const struct checkpoint *checkpoint, const char *build) {
   struct json *file = stored_object();
-  json_put_integer(file, "trajectory", checkpoint->standing.trajectory);
+  json_put_integer(file, "trajectory", checkpoint->summary.trajectory);
   json_put_string(file, "links", checkpoint->links);
-  result_put_checksum(file, checkpoint->standing.checksum);
-  json_put_number(file, "plaquette", checkpoint->standing.plaquette);
-  json_put_integer(file, "judged", checkpoint->standing.judged);
-  json_put_integer(file, "accepted", checkpoint->standing.accepted);
-  json_put_integer(file, "rejections", checkpoint->standing.rejections);
+  result_put_checksum(file, checkpoint->summary.checksum);
+  json_put_number(file, "plaquette", checkpoint->summary.plaquette);
+  json_put_integer(file, "judged", checkpoint->summary.judged);
+  json_put_integer(file, "accepted", checkpoint->summary.accepted);
+  json_put_integer(file, "rejections", checkpoint->summary.rejections);
   struct json *logs = json_put(file, "logs", json_object());
   for (int log = 0; log < LOG_COUNT; log++)
     json_put_integer(json_put(logs, LOG_FILES[log], stored_object()), "bytes",
@@ -146,14 +146,14 @@ struct json *stored_checkpoint(const struct checkpoint *checkpoint, const char *
 static enum status read_checkpoint(struct json *file, struct checkpoint *checkpoint,
                                    struct error *error) {
   TRY(stored_check_version(file, error));
-  struct standing *standing = &checkpoint->standing;
-  *standing = (struct standing){0};
-  TRY(read_trajectories(file, "trajectory", &standing->trajectory, error));
-  TRY(read_trajectories(file, "judged", &standing->judged, error));
-  TRY(read_trajectories(file, "accepted", &standing->accepted, error));
-  TRY(read_trajectories(file, "rejections", &standing->rejections, error));
-  standing->checksum = read_checksum(file);
-  standing->plaquette = json_number(json_get(file, "plaquette"));
+  struct chain_summary *summary = &checkpoint->summary;
+  *summary = (struct chain_summary){0};
+  TRY(read_trajectories(file, "trajectory", &summary->trajectory, error));
+  TRY(read_trajectories(file, "judged", &summary->judged, error));
+  TRY(read_trajectories(file, "accepted", &summary->accepted, error));
+  TRY(read_trajectories(file, "rejections", &summary->rejections, error));
+  summary->checksum = read_checksum(file);
+  summary->plaquette = json_number(json_get(file, "plaquette"));
   snprintf(checkpoint->links, sizeof checkpoint->links, "%s", json_string(json_get(file, "links")));
   if (strncmp(checkpoint->links, CHECKPOINTS_DIR "/links.", strlen(CHECKPOINTS_DIR "/links.")) != 0)
     return error_set(error, STATUS_INPUT, "\"links\" is missing or damaged");

@@ -83,7 +83,7 @@ struct machine_name {
 struct machine_name machine_name(const struct setup *setup);
 
 struct checkpoint {
-  struct standing standing;
+  struct chain_summary summary;
   char links[NAME_SIZE]; /* a path within the run directory */
   int64_t log_bytes[LOG_COUNT];
   bool measures; /* the run owns measurements.jsonl, even without a `measure` key */
