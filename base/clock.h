@@ -1,6 +1,5 @@
 /* Reads the host's clock, and formats durations for people. */
-#ifndef HMCD_BASE_CLOCK_H
-#define HMCD_BASE_CLOCK_H
+#pragma once
 
 /* Returns the seconds since some fixed moment. Any thread may call it, and it does not wait for the
  * device. */
@@ -11,5 +10,3 @@ struct duration {
   char text[32];
 };
 struct duration clock_duration(double seconds);
-
-#endif

@@ -3,8 +3,7 @@
  *
  * A program declares its tables, scans the words, and then stores the values table by table. So a
  * program with commands can scan before it knows the command, and options may stand anywhere. */
-#ifndef HMCD_BASE_COMMAND_LINE_H
-#define HMCD_BASE_COMMAND_LINE_H
+#pragma once
 
 #include "base/status.h"
 
@@ -78,5 +77,3 @@ enum status argument_int(const char *text, int min, int max, int *value, struct 
 
 /* Reads H:MM:SS or D-H:MM:SS. Shorter forms mean different things to different people. */
 enum status argument_duration(const char *text, double *seconds, struct error *error);
-
-#endif

@@ -3,8 +3,7 @@
  * A new file is written under a temporary name, read back, and only then published under its own
  * name, so it appears whole or not at all. The I/O is checked POSIX I/O, because Open MPI's default
  * MPI-IO reports success on a full disk. */
-#ifndef HMCD_BASE_FILE_H
-#define HMCD_BASE_FILE_H
+#pragma once
 
 #include "base/status.h"
 
@@ -84,5 +83,3 @@ enum status file_commit(struct file *file, int64_t bytes, uint64_t digest, struc
 /* Closes the file, and removes it if it is new and unpublished. Returns `status`, and puts the path
  * before its message. */
 enum status file_close(struct file *file, enum status status, struct error *error);
-
-#endif

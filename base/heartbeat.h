@@ -1,7 +1,6 @@
 /* Long work calls heartbeat() now and then, so that the watchdog can tell slow work from a stall.
  * Any thread may call these functions, and none needs MPI. */
-#ifndef HMCD_BASE_HEARTBEAT_H
-#define HMCD_BASE_HEARTBEAT_H
+#pragma once
 
 #include <stdint.h>
 
@@ -20,5 +19,3 @@ struct stopwatch stopwatch_start(void);
 /* Returns how long work that took `seconds` would have taken without delays such as a suspension.
  * The work counts as delayed if a few long pauses between beats fill most of its time. */
 double stopwatch_undelayed(struct stopwatch watch, double seconds);
-
-#endif

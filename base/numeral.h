@@ -1,10 +1,7 @@
 /* A finite double as text, in as few digits as read back exactly. */
-#ifndef HMCD_BASE_NUMERAL_H
-#define HMCD_BASE_NUMERAL_H
+#pragma once
 
 struct numeral {
   char text[32];
 };
 struct numeral numeral_of(double value);
-
-#endif

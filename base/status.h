@@ -1,7 +1,6 @@
 /* Every layer reports a failure by returning a status, and by leaving a message that names the
  * cause in a `struct error`. */
-#ifndef HMCD_BASE_STATUS_H
-#define HMCD_BASE_STATUS_H
+#pragma once
 
 enum status {
   STATUS_OK = 0,
@@ -38,5 +37,3 @@ int status_exit_code(enum status status);
     if (tried != STATUS_OK)                                                                        \
       return tried;                                                                                \
   } while (0)
-
-#endif

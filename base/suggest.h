@@ -1,6 +1,5 @@
 /* Refuses an unknown word, such as a key or an option, and suggests the nearest known one. */
-#ifndef HMCD_BASE_SUGGEST_H
-#define HMCD_BASE_SUGGEST_H
+#pragma once
 
 #include "base/status.h"
 
@@ -19,5 +18,3 @@ void suggest_offer(struct suggestion *suggestion, const char *known);
 /* Returns STATUS_INPUT with the message: unknown WHAT "word"; did you mean "nearest"? */
 enum status suggest_refuse(const struct suggestion *suggestion, const char *what,
                            struct error *error);
-
-#endif

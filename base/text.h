@@ -1,7 +1,6 @@
 /* Parses words and numbers strictly, as in a file's header. A span is a piece of text that need not
  * end with NUL. */
-#ifndef HMCD_BASE_TEXT_H
-#define HMCD_BASE_TEXT_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -29,5 +28,3 @@ bool text_uint64(const char *text, uint64_t *value);
 bool text_hex_word(const char *text, uint32_t *value);
 bool text_hex_digits(const char *text, uint64_t *value); /* takes exactly 16 digits */
 bool text_finite(const char *text, double *value);
-
-#endif

@@ -1,7 +1,6 @@
 /* Decodes UTF-8, and makes text safe to print: a path, a key or a message from outside must not
  * start a line of its own or steer a terminal. */
-#ifndef HMCD_BASE_UTF8_H
-#define HMCD_BASE_UTF8_H
+#pragma once
 
 #include "base/status.h"
 
@@ -24,5 +23,3 @@ struct printable {
   char text[sizeof(struct error)];
 };
 struct printable printable_of(const char *text);
-
-#endif

@@ -1,6 +1,5 @@
 /* hmcd-bench times the kernels, solves, trajectories and file transfers that HMC is made of. */
-#ifndef HMCD_BENCH_BENCH_H
-#define HMCD_BENCH_BENCH_H
+#pragma once
 
 #include "core/hmc/chain.h"
 #include "proto/rundir/spike_rule.h" /* for median_of() */
@@ -50,5 +49,3 @@ enum status bench_kernels(const struct bench_options *options, double bandwidth,
                           struct error *error);
 enum status bench_files(const struct bench_options *options, struct error *error);
 enum status bench_trajectory(const struct bench_options *options, struct error *error);
-
-#endif

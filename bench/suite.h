@@ -1,6 +1,5 @@
 /* A suite is a table of kernels that are timed on the same fields. */
-#ifndef HMCD_BENCH_SUITE_H
-#define HMCD_BENCH_SUITE_H
+#pragma once
 
 #include "bench.h"
 
@@ -60,5 +59,3 @@ enum status time_cg(struct fields *f, struct row *row, struct error *error);
 enum status time_multishift(struct fields *f, struct row *row, struct error *error);
 
 struct noise bench_noise(int stream, int index);
-
-#endif

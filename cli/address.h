@@ -1,6 +1,5 @@
 /* Connects to a daemon on this host, given its run directory or the path of its socket. */
-#ifndef HMCD_CLI_ADDRESS_H
-#define HMCD_CLI_ADDRESS_H
+#pragma once
 
 #include "proto/rundir/endpoint.h"
 
@@ -15,5 +14,3 @@ enum status address_read_endpoint(const struct address *address, struct endpoint
 
 /* Tries once to connect, and ignores `via` and `wait`. */
 enum status address_connect(const struct address *address, int *descriptor, struct error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* Checks that a gauge file holds the links that a run's history records for a trajectory. */
-#ifndef HMCD_CLI_AUDIT_H
-#define HMCD_CLI_AUDIT_H
+#pragma once
 
 #include "core/formats/gauge_info.h"
 #include "proto/json/json.h"
@@ -9,5 +8,3 @@
  * the status is STATUS_INPUT and the message says how, without the file's name. */
 enum status audit_links(const struct gauge_file_info *info, const struct json *record,
                         struct error *error);
-
-#endif

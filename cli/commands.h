@@ -1,8 +1,7 @@
 /* A command of hmcctl is a `struct command` with a table of its options, both defined beside its
  * code. Parsing, --help and the manual page all come from these. A command prints its result, or
  * leaves the cause of its failure in `error`. */
-#ifndef HMCD_CLI_COMMANDS_H
-#define HMCD_CLI_COMMANDS_H
+#pragma once
 
 #include "base/command_line.h"
 #include "cli/connection.h"
@@ -59,5 +58,3 @@ void command_show(const struct invocation *invocation, struct json *result,
 /* Calls `method` with the invocation's `params`, and shows the result. */
 enum rpc_code command_call(struct invocation *invocation, const char *method,
                            void (*print)(const struct json *), struct error *error);
-
-#endif

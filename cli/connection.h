@@ -1,7 +1,6 @@
 /* Talks JSON-RPC to hmcd, directly or through a tunnel. Several calls may be outstanding, since
  * replies are matched to them by id. */
-#ifndef HMCD_CLI_CONNECTION_H
-#define HMCD_CLI_CONNECTION_H
+#pragma once
 
 #include "cli/tunnel.h"
 #include "proto/rpc/rpc.h"
@@ -50,5 +49,3 @@ enum rpc_code connection_await_exit(struct connection *connection, struct error 
 
 /* Returns the code of a JSON-RPC error object, and copies its message to `error`. */
 enum rpc_code connection_read_error(const struct json *failure, struct error *error);
-
-#endif

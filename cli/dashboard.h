@@ -1,6 +1,5 @@
 /* Lays out the text of `hmcctl top` from the daemon's answers. It does no I/O. */
-#ifndef HMCD_CLI_DASHBOARD_H
-#define HMCD_CLI_DASHBOARD_H
+#pragma once
 
 #include "cli/terminal.h"
 #include "proto/json/json.h"
@@ -17,5 +16,3 @@ enum { DASHBOARD_RECORDS = 240 };
 /* Returns lines that are arranged for `window` but not yet cut to it, or NULL if memory runs out.
  * The caller frees them. */
 char *dashboard_text(const struct dashboard *dashboard, struct window window);
-
-#endif

@@ -1,6 +1,5 @@
 /* Helps init, fork and tune to make and check the ensemble files that they write. */
-#ifndef HMCD_CLI_ENSEMBLES_H
-#define HMCD_CLI_ENSEMBLES_H
+#pragma once
 
 #include "cli/commands.h"
 
@@ -19,5 +18,3 @@ enum status ensemble_customise(struct json *file, const struct invocation *invoc
 /* Validates `file` without adding the defaults to it. */
 enum status ensemble_validate(const struct json *file, struct ensemble *ensemble,
                               struct error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* Prints samples on standard output in Prometheus's text format. */
-#ifndef HMCD_CLI_EXPOSITION_H
-#define HMCD_CLI_EXPOSITION_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -14,5 +13,3 @@ struct family {
 /* Prints a sample. `labels` holds names and values in turn, and ends with NULL. A value that is not
  * finite is left out, and so is a family without a sample. */
 void exposition_print(struct family *family, const char *const *labels, double value);
-
-#endif

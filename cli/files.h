@@ -1,7 +1,6 @@
 /* Defines `hmcctl convert`, and what it shares with `verify`: the options for reading a gauge file,
  * and the description of one. */
-#ifndef HMCD_CLI_FILES_H
-#define HMCD_CLI_FILES_H
+#pragma once
 
 #include "cli/commands.h"
 #include "core/formats/gauge_stream.h"
@@ -22,5 +21,3 @@ struct json *file_describe(const struct gauge_file_info *info);
 /* These print a description that file_describe() has made. */
 void file_print(const struct json *result);
 void file_print_notes(const char *label, const struct json *result);
-
-#endif

@@ -1,7 +1,6 @@
 /* Defines `hmcctl history` and `hmcctl spikes`, and helps other commands to ask for records and to
  * read them. */
-#ifndef HMCD_CLI_HISTORY_H
-#define HMCD_CLI_HISTORY_H
+#pragma once
 
 #include "cli/commands.h"
 
@@ -13,5 +12,3 @@ bool history_is_forced(const struct json *record);
 
 /* Returns "accepted", "rejected" or "warm-up", or "forced" or "vetoed" if md.end dictated it. */
 const char *history_decision(const struct json *record);
-
-#endif

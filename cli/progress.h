@@ -1,6 +1,5 @@
 /* Shows a run as it goes: a line per trajectory and, on a terminal, a bar below them. */
-#ifndef HMCD_CLI_PROGRESS_H
-#define HMCD_CLI_PROGRESS_H
+#pragma once
 
 #include "cli/connection.h"
 
@@ -23,5 +22,3 @@ void progress_end(struct progress *progress);
 /* Prints a bar for the way from trajectory `first` to `until`, with the time left, in at most
  * `columns`. */
 void progress_put_bar(FILE *out, const struct json *status, int first, int until, int columns);
-
-#endif

@@ -1,7 +1,6 @@
 /* Works out which configurations a run should have saved, from the `save.every` that was in force
  * at each trajectory. */
-#ifndef HMCD_CLI_SAVE_SCHEDULE_H
-#define HMCD_CLI_SAVE_SCHEDULE_H
+#pragma once
 
 #include "base/status.h"
 
@@ -9,5 +8,3 @@
 enum status save_schedule_visit(const char *dir, int latest,
                                 void (*visit)(int trajectory, void *context), void *context,
                                 struct error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* Takes over the terminal for a live view, and restores it on closing, on suspension and before a
  * fatal signal. */
-#ifndef HMCD_CLI_SCREEN_H
-#define HMCD_CLI_SCREEN_H
+#pragma once
 
 #include "base/status.h"
 #include "cli/terminal.h"
@@ -27,5 +26,3 @@ void screen_show(struct screen *screen, const char *text, struct window window);
 /* Sleeps, but returns early on a key, on a signal such as a resize, or on input at `descriptor`
  * unless that is -1. */
 void screen_wait(struct screen *screen, int descriptor, int milliseconds);
-
-#endif

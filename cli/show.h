@@ -1,7 +1,6 @@
 /* Prints parts of the daemon's answers on standard output. No string that passes through here can
  * steer a terminal. */
-#ifndef HMCD_CLI_SHOW_H
-#define HMCD_CLI_SHOW_H
+#pragma once
 
 #include "base/utf8.h"
 #include "proto/json/json.h"
@@ -23,5 +22,3 @@ void show_cell(int width, int digits, double value);
 
 /* Prints a row such as "lattice    4x4x4x8". */
 void show_axes(const char *label, const struct json *list, char separator);
-
-#endif

@@ -1,10 +1,7 @@
 /* Draws a series of numbers as a row of characters. */
-#ifndef HMCD_CLI_SPARKLINE_H
-#define HMCD_CLI_SPARKLINE_H
+#pragma once
 
 #include <stdio.h>
 
 /* Prints a column for each value, scaled from the least to the greatest. NaN leaves a gap. */
 void sparkline_put(FILE *out, const double *values, int count);
-
-#endif

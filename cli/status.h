@@ -1,6 +1,5 @@
 /* Defines `hmcctl status` and `hmcctl forces`, and the parts of them that other commands use. */
-#ifndef HMCD_CLI_STATUS_H
-#define HMCD_CLI_STATUS_H
+#pragma once
 
 #include "cli/commands.h"
 
@@ -12,5 +11,3 @@ void status_print_standing(const struct json *result);
 
 /* Prints the state without a newline, such as "running hmc.run until 9, 2 more queued". */
 void status_put_state(FILE *out, const struct json *status);
-
-#endif

@@ -1,6 +1,5 @@
 /* Finds out what standard output can show, and prints lines that fit it. */
-#ifndef HMCD_CLI_TERMINAL_H
-#define HMCD_CLI_TERMINAL_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdio.h>
@@ -21,5 +20,3 @@ struct window terminal_window(void);
 /* Prints what fits in `columns` of the line at `text`, with '?' for what the locale cannot show.
  * Returns the columns that are left over. */
 int terminal_put_line(FILE *out, const char *text, int columns);
-
-#endif

@@ -1,7 +1,6 @@
 /* Runs a tunnel: a child process, such as srun or ssh, whose standard input and output lead to a
  * daemon on another host. */
-#ifndef HMCD_CLI_TUNNEL_H
-#define HMCD_CLI_TUNNEL_H
+#pragma once
 
 #include "cli/via.h"
 
@@ -20,5 +19,3 @@ enum status tunnel_start(struct tunnel *tunnel, const struct via_command *comman
 /* Gives the child a moment to exit, and then kills it. Unless it exited with 0, this fails with the
  * end of its standard error. */
 enum status tunnel_finish(struct tunnel *tunnel, struct error *error);
-
-#endif

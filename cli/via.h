@@ -1,7 +1,6 @@
 /* Builds the command line that --via stands for: the transport's words, then those of `hmcctl
  * proxy`. */
-#ifndef HMCD_CLI_VIA_H
-#define HMCD_CLI_VIA_H
+#pragma once
 
 #include "cli/address.h"
 
@@ -23,5 +22,3 @@ enum status via_check(const struct address *address, struct error *error);
  * failure. */
 enum status via_command(const struct address *address, const struct endpoint *endpoint,
                         struct via_command *command, struct error *error);
-
-#endif

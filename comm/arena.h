@@ -4,8 +4,7 @@
  * An object reserves its buffers when it is initialised, which cannot fail; arena_commit() then
  * allocates them all. Without a commit, an arena only counts the memory that would be needed. A
  * buffer must not move while it is in an arena. */
-#ifndef HMCD_COMM_ARENA_H
-#define HMCD_COMM_ARENA_H
+#pragma once
 
 #include "base/status.h"
 
@@ -48,5 +47,3 @@ bool arena_bytes_are_free(size_t bytes);
 
 /* Collective. Returns zeroed host memory for free(), or NULL on all ranks if any has none. */
 void *host_allocate(size_t bytes, struct error *error);
-
-#endif

@@ -1,8 +1,7 @@
 /* This module wraps MPI for the ranks of a run. Only the main thread may call it. Every call is
  * collective, except those that only return a rank, a count or this rank's name. Before
  * comm_start() the process counts as the only rank. */
-#ifndef HMCD_COMM_COMM_H
-#define HMCD_COMM_COMM_H
+#pragma once
 
 #include "base/status.h"
 
@@ -75,5 +74,3 @@ void comm_swaps_finish(void);
 /* Asks the MPI library whether it can send from a GPU's memory, and returns the worst answer. */
 enum cuda_support { CUDA_SUPPORTED, CUDA_SUPPORT_UNKNOWN, CUDA_UNSUPPORTED };
 enum cuda_support comm_cuda_support(void);
-
-#endif

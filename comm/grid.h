@@ -1,6 +1,5 @@
 /* The process grid says how many ranks lie along x, y, z and t. This module needs no MPI. */
-#ifndef HMCD_COMM_GRID_H
-#define HMCD_COMM_GRID_H
+#pragma once
 
 #include "base/status.h"
 #include "kernels/geometry.h"
@@ -22,5 +21,3 @@ void grid_loop_back(int count);
 
 /* Returns the rank one step (+1 or -1) from `rank` along `axis`. */
 int grid_neighbour(const int grid[4], int rank, int axis, int step);
-
-#endif

@@ -1,7 +1,6 @@
 /* A halo holds exact copies of the sites of neighbouring ranks. This module lists those sites, and
  * fills the halo of any field through a transport. */
-#ifndef HMCD_COMM_HALO_H
-#define HMCD_COMM_HALO_H
+#pragma once
 
 #include "comm/transport.h"
 #include "kernels/geometry.h"
@@ -37,5 +36,3 @@ void halo_exchange(struct halo *halo, enum halo_pattern pattern, struct view fie
  * of a parity that a neighbour needs for its hops from that direction. */
 const int *halo_face_sites(struct halo *halo, int parity, int direction);
 struct comm_swap halo_swap(const struct halo *halo, int axis, size_t bytes);
-
-#endif

@@ -1,6 +1,5 @@
 /* Long work calls interrupt_point() regularly, so that all ranks can abandon it together. */
-#ifndef HMCD_COMM_INTERRUPT_H
-#define HMCD_COMM_INTERRUPT_H
+#pragma once
 
 #include "base/status.h"
 
@@ -12,5 +11,3 @@ void interrupt_watch(bool (*wanted)(void));
 /* Collective. Fails if any rank's device has failed, or with STATUS_INTERRUPTED if any rank wants
  * to stop. It also gives the watchdog a heartbeat. */
 enum status interrupt_point(struct error *error);
-
-#endif

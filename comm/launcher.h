@@ -1,6 +1,5 @@
 /* This module reads what mpirun or srun tells a rank through its environment. It needs no MPI. */
-#ifndef HMCD_COMM_LAUNCHER_H
-#define HMCD_COMM_LAUNCHER_H
+#pragma once
 
 #include "base/status.h"
 
@@ -10,5 +9,3 @@ int launcher_node_rank(void);
 /* Under the launcher of another MPI library, each rank takes itself for the only one. This fails if
  * MPI has found fewer `ranks` than were started. */
 enum status launcher_check_world(int ranks, struct error *error);
-
-#endif

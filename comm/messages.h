@@ -1,6 +1,5 @@
 /* This module sends messages between any two ranks. Those of one pair arrive in order. */
-#ifndef HMCD_COMM_MESSAGES_H
-#define HMCD_COMM_MESSAGES_H
+#pragma once
 
 #include "base/status.h"
 
@@ -21,5 +20,3 @@ void messages_finish(struct messages *messages);
 
 /* Sends or receives one message, and blocks until `data` may be used. */
 void message_pass(enum direction direction, int rank, void *data, size_t bytes);
-
-#endif

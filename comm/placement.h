@@ -1,6 +1,5 @@
 /* This module opens each rank's device, and tells every rank where all the others compute. */
-#ifndef HMCD_COMM_PLACEMENT_H
-#define HMCD_COMM_PLACEMENT_H
+#pragma once
 
 #include "kernels/device.h"
 
@@ -23,5 +22,3 @@ void placement_close(void);
 
 /* Returns one entry for each rank. The list is the same on all ranks, and constant while open. */
 const struct placement *placement_list(void);
-
-#endif

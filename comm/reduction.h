@@ -1,7 +1,6 @@
 /* A reduction gives sums and maxima over all ranks, with the same bits on any process grid. Kernels
  * add to a tally, which is an exact accumulator on the device; the host then takes it. */
-#ifndef HMCD_COMM_REDUCTION_H
-#define HMCD_COMM_REDUCTION_H
+#pragma once
 
 #include "comm/arena.h"
 #include "kernels/tally.h"
@@ -34,5 +33,3 @@ const struct tally *reduction_take_sums(struct reduction *reduction, int count);
 /* Collective. Replaces the sums of the first `count` tallies by the global ones, for a kernel to
  * read. On one rank nothing moves and nothing waits. */
 void reduction_share(struct reduction *reduction, int count);
-
-#endif

@@ -3,8 +3,7 @@
  * An NFS client writes back whole pages, and parallel file systems lock whole stripes. So a file is
  * cut into shares at multiples of 1 MiB or more, and only one rank writes or reads each share. A
  * failure that is not the same everywhere names its rank and host. */
-#ifndef HMCD_COMM_SHARED_FILE_H
-#define HMCD_COMM_SHARED_FILE_H
+#pragma once
 
 #include "base/file.h"
 
@@ -33,5 +32,3 @@ enum status shared_file_commit(struct file *file, const struct shares *shares, i
 
 /* Fails if two ranks find different bytes in the file. Ask this before calling a file damaged. */
 enum status shared_file_compare(const struct file *file, struct error *error);
-
-#endif

@@ -1,8 +1,7 @@
 /* A transport carries halos between the devices of neighbouring ranks. On the device path MPI reads
  * device memory itself; the host path goes through pinned host memory. All ranks take the same
  * path. transport_open(), transport_send() and transport_receive() are collective. */
-#ifndef HMCD_COMM_TRANSPORT_H
-#define HMCD_COMM_TRANSPORT_H
+#pragma once
 
 #include "comm/arena.h"
 #include "comm/comm.h"
@@ -33,5 +32,3 @@ void transport_init(struct transport *transport, struct arena *arena, size_t byt
  * `incoming`. */
 void transport_send(struct transport *transport, const struct comm_swaps *swaps);
 void transport_receive(struct transport *transport, const struct comm_swaps *swaps);
-
-#endif

@@ -1,7 +1,6 @@
 /* Stops hmcd before its time limit, by timing trajectories and checkpoints to see whether another
  * fits. Only rank 0 has a limit, and it stops the others. */
-#ifndef HMCD_DAEMON_DEADLINE_H
-#define HMCD_DAEMON_DEADLINE_H
+#pragma once
 
 #include "base/clock.h"
 #include "base/heartbeat.h"
@@ -45,5 +44,3 @@ double deadline_trajectory_seconds(struct deadline *deadline);
 void deadline_check_trajectory(struct deadline *deadline, double measuring);
 /* Begins a stop if there is only time to stop, and says whether it did. */
 bool deadline_check(struct deadline *deadline);
-
-#endif

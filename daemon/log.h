@@ -1,7 +1,6 @@
 /* Prints hmcd's messages, and keeps the latest warnings for `status`. Every rank and thread may
  * call these; only rank 0 prints. */
-#ifndef HMCD_DAEMON_LOG_H
-#define HMCD_DAEMON_LOG_H
+#pragma once
 
 #include "proto/json/json.h"
 
@@ -19,5 +18,3 @@ void log_pin(const char *text);
 /* Lists the latest pinned warnings and then the latest others, each oldest first. */
 struct json *log_latest_warnings(void);
 int64_t log_warning_count(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* Reads hmcd's command line. Each option is a row of the table in options.c and a member here. */
-#ifndef HMCD_DAEMON_OPTIONS_H
-#define HMCD_DAEMON_OPTIONS_H
+#pragma once
 
 #include "comm/placement.h"
 #include "comm/transport.h"
@@ -31,5 +30,3 @@ void options_print_help(void);
 
 /* Prints nothing, and sets `mode` even if it fails. */
 enum status options_parse(int argc, char **argv, struct options *options, struct error *error);
-
-#endif

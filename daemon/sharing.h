@@ -1,7 +1,6 @@
 /* Implements --share: it decides who may do what with this daemon, and opens the way to its socket
  * for the run directory's group. */
-#ifndef HMCD_DAEMON_SHARING_H
-#define HMCD_DAEMON_SHARING_H
+#pragma once
 
 #include "base/status.h"
 
@@ -32,5 +31,3 @@ bool sharing_check_way(const struct sharing *sharing, const char *path);
 
 /* Gives a client's rights, from the credentials with which it has connected. */
 enum rights sharing_rights_of_peer(const struct sharing *sharing, int descriptor);
-
-#endif

@@ -1,6 +1,5 @@
 /* Asks Slurm about the job that hmcd runs in. */
-#ifndef HMCD_DAEMON_SLURM_H
-#define HMCD_DAEMON_SLURM_H
+#pragma once
 
 /* These give "" outside a Slurm job. */
 const char *slurm_job_id(void);
@@ -9,5 +8,3 @@ const char *slurm_node(void);
 /* Gives infinity outside a job or without a limit, and also, with a warning, if Slurm does not
  * tell. */
 double slurm_seconds_left(void);
-
-#endif

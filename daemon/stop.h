@@ -1,7 +1,6 @@
 /* Decides when hmcd stops. A signal, the time limit or a client raises a flag, and the ranks
  * compare their flags between jobs and between trajectories. */
-#ifndef HMCD_DAEMON_STOP_H
-#define HMCD_DAEMON_STOP_H
+#pragma once
 
 #include "base/status.h"
 
@@ -30,5 +29,3 @@ enum stop stop_agree(void);
 /* Collective. Call it before a trajectory; it gives STATUS_INTERRUPTED if hmcd is to stop
  * instead. */
 enum status stop_point(struct error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* Ends a process that makes no progress, or that is still there at the time limit. Each rank has
  * its own, since any may be the one that hangs, and the launcher ends the rest. */
-#ifndef HMCD_DAEMON_WATCHDOG_H
-#define HMCD_DAEMON_WATCHDOG_H
+#pragma once
 
 #include "base/status.h"
 
@@ -15,5 +14,3 @@ double watchdog_stalled_seconds(void);
 
 /* Gives the limit of --stall. Any thread may ask. */
 double watchdog_stall_limit(void);
-
-#endif

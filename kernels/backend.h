@@ -1,7 +1,6 @@
 /* A back end implements these methods for device.c, and device.h states their contracts. This
  * header is private to kernels/. */
-#ifndef HMCD_KERNELS_BACKEND_H
-#define HMCD_KERNELS_BACKEND_H
+#pragma once
 
 #ifdef __cplusplus
 extern "C" {
@@ -35,6 +34,4 @@ void cuda_select(int node_rank);
 
 #ifdef __cplusplus
 }
-#endif
-
 #endif

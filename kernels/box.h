@@ -1,6 +1,5 @@
 /* A box of sites in a periodic lattice, numbered with x running fastest. It may wrap around. */
-#ifndef HMCD_KERNELS_BOX_H
-#define HMCD_KERNELS_BOX_H
+#pragma once
 
 #include "kernels/portable.h"
 
@@ -90,5 +89,3 @@ INLINE int64_t point_position(struct point p, const int lattice[4]) {
     position = position * lattice[mu] + (p.x[mu] < lattice[mu] ? p.x[mu] : p.x[mu] % lattice[mu]);
   return position;
 }
-
-#endif

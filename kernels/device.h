@@ -3,8 +3,7 @@
  * Copies and kernels run in the order of the calls, but a call may return before its work has
  * begun: a GPU gets the work at the next wait or device_submit(). A fault on the device is sticky:
  * later calls do nothing, and device_status() names the fault. */
-#ifndef HMCD_KERNELS_DEVICE_H
-#define HMCD_KERNELS_DEVICE_H
+#pragma once
 
 #include "base/status.h"
 
@@ -89,5 +88,3 @@ void device_copy_aside(void *to, const void *from, size_t bytes);
 
 /* Waits for the device, then reads a monotonic clock in seconds. */
 double device_clock(void);
-
-#endif

@@ -6,8 +6,7 @@
  * follow their own sites. Along other axes a step wraps around.
  *
  * The coarse lattices of multigrid have no gauge-like fields, and may have odd local extents. */
-#ifndef HMCD_KERNELS_GEOMETRY_H
-#define HMCD_KERNELS_GEOMETRY_H
+#pragma once
 
 #include "kernels/portable.h"
 
@@ -189,5 +188,3 @@ INLINE struct part part_of_item(const struct geometry *g, int item, int parts) {
   const struct part part = {site_at(g, (int)(tile & 1), index), (int)(group % (unsigned)parts)};
   return part;
 }
-
-#endif

@@ -8,8 +8,7 @@
  * So many blocks should fit on a GPU multiprocessor at once, which caps the registers of a thread.
  * With 0 blocks the kernel is not compiled in that precision. A TEAM_KERNEL also has a function
  * NAME_share(), which yields the spinor of each member before any member calls NAME_site(). */
-#ifndef HMCD_KERNELS_KERNEL_H
-#define HMCD_KERNELS_KERNEL_H
+#pragma once
 
 #include "kernels/work.h"
 
@@ -53,5 +52,4 @@ void device_launch(const struct launchers *kernel, const struct launch *launch, 
   }
 #define DECLARE_KERNELS(ROWS) ROWS(DECLARE_KERNEL, DECLARE_KERNEL)
 
-#endif
 #endif

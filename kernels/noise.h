@@ -1,7 +1,6 @@
 /* Noise is counter-based: each number is a function of what it is drawn for, so no generator has
  * any state. */
-#ifndef HMCD_KERNELS_NOISE_H
-#define HMCD_KERNELS_NOISE_H
+#pragma once
 
 #include "kernels/portable.h"
 
@@ -32,5 +31,3 @@ INLINE struct noise noise_for(uint64_t seed, int trajectory, enum noise_purpose 
 
 /* Returns one number for the whole lattice, uniform in (0, 1). */
 double noise_uniform(struct noise noise);
-
-#endif

@@ -1,6 +1,5 @@
 /* These definitions let one source compile as C for the CPU and as CUDA for the GPU. */
-#ifndef HMCD_KERNELS_PORTABLE_H
-#define HMCD_KERNELS_PORTABLE_H
+#pragma once
 
 #include <math.h>
 #include <stdalign.h>
@@ -59,5 +58,3 @@ INLINE uint64_t scramble(uint64_t x) {
   x = (x ^ x >> 27) * 0x94d049bb133111ebU;
   return x ^ x >> 31;
 }
-
-#endif

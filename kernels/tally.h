@@ -2,8 +2,7 @@
  *
  * A double is cut into three digits on a fixed grid of exponents that spans all doubles. Digits are
  * added as integers, which is exact, so threads, blocks and ranks may add in any order. */
-#ifndef HMCD_KERNELS_TALLY_H
-#define HMCD_KERNELS_TALLY_H
+#pragma once
 
 #include "kernels/portable.h"
 
@@ -124,5 +123,3 @@ INLINE void tally_take(struct tally *tally, int count, double *sums) {
   for (int k = 0; k < count; k++)
     sums[k] = sum_take(tally->sum[k]);
 }
-
-#endif

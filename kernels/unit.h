@@ -1,7 +1,6 @@
 /* Every C file of site/ includes this. gcc and nvcc both compile such a file, once for each value
  * of PRECISION, and DEFINE_KERNELS() wraps its site functions in the launchers of that back end. */
-#ifndef HMCD_KERNELS_UNIT_H
-#define HMCD_KERNELS_UNIT_H
+#pragma once
 
 #ifdef __CUDACC__
 #include "kernels/cuda/launchers.cuh"
@@ -35,5 +34,3 @@
 #define ITEM_LAUNCHER(...) DEFINE_IF_COMPILED(DEFINE_LAUNCHER, __VA_ARGS__)
 #define TEAM_LAUNCHER(...) DEFINE_IF_COMPILED(DEFINE_TEAM_LAUNCHER, __VA_ARGS__)
 #define DEFINE_KERNELS(ROWS) ROWS(ITEM_LAUNCHER, TEAM_LAUNCHER)
-
-#endif

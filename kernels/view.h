@@ -1,7 +1,6 @@
 /* A view is a field as a kernel sees it. Each site has some parts (links or planes), and each part
  * has some chunks of numbers. Only this file knows their order in memory. */
-#ifndef HMCD_KERNELS_VIEW_H
-#define HMCD_KERNELS_VIEW_H
+#pragma once
 
 #include "kernels/portable.h"
 
@@ -85,5 +84,3 @@ INLINE void *fixed_chunk_at(struct view v, int site, int part, int chunk) {
 INLINE uint32_t *scale_at(struct view v, int site) {
   return (uint32_t *)fixed_chunk_at(v, (int)whole_tiles((size_t)v.sites), 0, 0) + site;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* A launch says which items a kernel runs on. Each call of its site function gets a struct work,
  * which names the item and takes its sums and maxima. */
-#ifndef HMCD_KERNELS_WORK_H
-#define HMCD_KERNELS_WORK_H
+#pragma once
 
 #include "kernels/geometry.h"
 #include "kernels/tally.h"
@@ -37,5 +36,3 @@ struct launch {
    * may set it. */
   const int *halt;
 };
-
-#endif

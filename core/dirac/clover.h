@@ -1,8 +1,7 @@
 /* This is the Wilson-clover operator D = A + Hop on one gauge field. Every function that applies it
  * is collective. The clover term A, its inverse and their low-precision copies are rebuilt on
  * demand when the links have changed. */
-#ifndef HMCD_CORE_DIRAC_CLOVER_H
-#define HMCD_CORE_DIRAC_CLOVER_H
+#pragma once
 
 #include "core/dirac/hopping.h"
 #include "core/model/params.h"
@@ -56,5 +55,3 @@ enum status clover_sigma_trace(struct clover *clover, struct field *out, int par
 /* Kicks with the force of -flavours sum_odd log |det A|. */
 enum status clover_logdet_force(struct clover *clover, int flavours, struct kick kick,
                                 struct force_norms *norms, struct error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* Only these functions rebuild a clover operator's derived fields. They are private to this
  * folder. */
-#ifndef HMCD_CORE_DIRAC_CLOVER_DERIVED_H
-#define HMCD_CORE_DIRAC_CLOVER_DERIVED_H
+#pragma once
 
 #include "core/dirac/clover.h"
 
@@ -13,5 +12,3 @@ enum status clover_invert(struct clover *clover, int parity, struct error *error
 
 /* Returns A^-1, which clover_invert() must have made current. */
 struct view clover_inverse(struct clover *clover, enum precision precision, int parity);
-
-#endif

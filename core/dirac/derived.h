@@ -1,7 +1,6 @@
 /* A derived field is computed from the links, and remembers the version that they had then. Its
  * owner rebuilds it when that version is no longer current. */
-#ifndef HMCD_CORE_DIRAC_DERIVED_H
-#define HMCD_CORE_DIRAC_DERIVED_H
+#pragma once
 
 #include "core/fields/field.h"
 
@@ -18,5 +17,3 @@ struct view derived_write(struct derived *derived, const struct field *links);
 /* Returns `low` as a current copy of `high`, which must be current itself. */
 const struct field *derived_narrowed(struct derived *low, const struct field *high,
                                      const struct field *links);
-
-#endif

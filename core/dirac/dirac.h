@@ -3,8 +3,7 @@
  *
  * S = D_ee - D_eo D_oo^-1 D_oe is the Schur operator, on even sites. Pairs of fields are even and
  * odd halves, in 64 bits unless stated. No output may be an input. */
-#ifndef HMCD_CORE_DIRAC_DIRAC_H
-#define HMCD_CORE_DIRAC_DIRAC_H
+#pragma once
 
 #include "core/gauge/momentum.h"
 
@@ -84,5 +83,3 @@ double shifted_schur_residual(struct shifted_schur w, struct field *r, struct fi
 /* Sets the odd halves of x and y so that D x and D^+ y vanish on odd sites. Then y^+ dS x equals
  * y^+ dD x, whose force derivative() gives. */
 void dirac_complete_sides(struct dirac *dirac, struct field x[2], struct field y[2]);
-
-#endif

@@ -1,7 +1,6 @@
 /* The table holds every matrix of core/model/fifth.h and its adjoint on the device, in the form
  * that the kernels read. */
-#ifndef HMCD_CORE_DIRAC_FIFTH_TABLE_H
-#define HMCD_CORE_DIRAC_FIFTH_TABLE_H
+#pragma once
 
 #include "comm/arena.h"
 #include "core/model/fifth.h"
@@ -15,5 +14,3 @@ void fifth_table_init(struct fifth_table *table, struct arena *arena, int ls);
 
 /* The inverses mean nothing unless fifth_check() accepts the parameters. */
 void fifth_table_fill(struct fifth_table *table, const struct fifth_params *params);
-
-#endif

@@ -1,7 +1,6 @@
 /* This module gives every kernel with a hop the links in its precision, and the faces of other
  * ranks, which travel while the kernel works on the interior sites. It is collective. */
-#ifndef HMCD_CORE_DIRAC_HOPPING_H
-#define HMCD_CORE_DIRAC_HOPPING_H
+#pragma once
 
 #include "core/dirac/derived.h"
 #include "core/dirac/dirac.h"
@@ -44,5 +43,3 @@ bool hop_launches_next(struct hop_launches *hop);
 
 /* Turns a solver's options into the epilogue of an operator's last kernel. */
 struct epilogue epilogue_of(struct schur_options options);
-
-#endif

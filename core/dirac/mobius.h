@@ -1,8 +1,7 @@
 /* This is the Moebius operator D = T + Hop B on one gauge field, with the matrices of
  * core/model/fifth.h. With a shift in T it is EOFA's D_sigma. Every function that hops is
  * collective. */
-#ifndef HMCD_CORE_DIRAC_MOBIUS_H
-#define HMCD_CORE_DIRAC_MOBIUS_H
+#pragma once
 
 #include "core/dirac/fifth_table.h"
 #include "core/dirac/hopping.h"
@@ -41,5 +40,3 @@ void mobius_fifth(struct mobius *mobius, struct field *out, struct fifth_product
 
 /* out = Hop in, onto the parity of `out`. */
 void mobius_hop(struct mobius *mobius, struct field *out, struct field *in);
-
-#endif

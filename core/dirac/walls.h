@@ -1,6 +1,5 @@
 /* These functions map 64-bit spinors on all sites between four and five dimensions. */
-#ifndef HMCD_CORE_DIRAC_WALLS_H
-#define HMCD_CORE_DIRAC_WALLS_H
+#pragma once
 
 #include "core/dirac/mobius.h"
 
@@ -17,5 +16,3 @@ void walls_source(struct mobius *mobius, struct field source[2], const struct fi
 
 /* four = P+ five_s + P- five_{s+1}: the quark for s = Ls - 1, and the midpoint for Ls / 2 - 1. */
 void walls_across(struct field four[2], const struct field five[2], int s);
-
-#endif

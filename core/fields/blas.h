@@ -3,8 +3,7 @@
  *
  * All fields of a call have one kind, parity and multiplicity, and only kinds on one parity may mix
  * precisions. An output must differ from every other field of the call, unless stated. */
-#ifndef HMCD_CORE_FIELDS_BLAS_H
-#define HMCD_CORE_FIELDS_BLAS_H
+#pragma once
 
 #include "core/fields/field.h"
 #include "kernels/site/lists.h"
@@ -64,5 +63,3 @@ void blas_dot_add_unless(const int *halt, struct reduction *reduction, const str
 
 /* Gives dot[j][i][re, im]. It is collective, with one all-reduce. */
 void blas_dot_take(struct reduction *reduction, int x_count, int y_count, double *dot);
-
-#endif

@@ -3,8 +3,7 @@
  * Kernels reach it through field_read(), field_read_halo() or field_write(). The last raises its
  * version, and whatever is derived from a field, such as its halo, remembers the version it came
  * from. So nothing is stale and nothing is rebuilt without need. */
-#ifndef HMCD_CORE_FIELDS_FIELD_H
-#define HMCD_CORE_FIELDS_FIELD_H
+#pragma once
 
 #include "core/fields/lattice.h"
 #include "core/model/field_type.h"
@@ -76,5 +75,3 @@ void field_copy(struct field *to, const struct field *from);
 /* to = factor from, from 64 bits into any precision. Only spinors, blocks and SU(3) links can
  * have 16 bits. */
 void field_narrow(struct field *to, const struct field *from, double factor);
-
-#endif

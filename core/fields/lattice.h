@@ -1,7 +1,6 @@
 /* A lattice is one rank's share of the sites, with the halo routes and the reduction that all its
  * fields use. It also makes the usual launches over those sites. */
-#ifndef HMCD_CORE_FIELDS_LATTICE_H
-#define HMCD_CORE_FIELDS_LATTICE_H
+#pragma once
 
 #include "comm/halo.h"
 #include "comm/reduction.h"
@@ -49,5 +48,3 @@ enum status devices_status(struct error *error);
 /* Fails unless a value that all ranks share is finite. The cause may be a fault of a device, so it
  * asks devices_status() before it blames the numbers. It is collective. */
 enum status require_finite(double value, const char *what, struct error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* A pool hands out 64-bit spinors anew whenever the settings change. It frees none before its
  * release, so going back to earlier settings needs no new memory. */
-#ifndef HMCD_CORE_FIELDS_POOL_H
-#define HMCD_CORE_FIELDS_POOL_H
+#pragma once
 
 #include "core/fields/field.h"
 
@@ -23,5 +22,3 @@ void pool_take_back(struct pool *pool);
 
 /* If the pool was given an arena, release that first. */
 void pool_release(struct pool *pool);
-
-#endif

@@ -1,7 +1,6 @@
 /* A resident field is one that a user names and keeps on the device: a spinor or coarse field of
  * one parity or both, or matrices on all sites. */
-#ifndef HMCD_CORE_FIELDS_RESIDENT_H
-#define HMCD_CORE_FIELDS_RESIDENT_H
+#pragma once
 
 #include "core/fields/field.h"
 
@@ -35,5 +34,3 @@ void resident_fill(struct resident *resident, int parity, const struct fill *fil
 
 /* `to` must be zero, and have the precision of `from` or, for spinors, 64 bits. */
 void resident_copy(struct resident *to, const struct resident *from);
-
-#endif

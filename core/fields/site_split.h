@@ -1,8 +1,7 @@
 /* On a split lattice a hop first visits the interior sites, which have no neighbour on another
  * rank, and then the boundary sites. This module lists them in that order, for even local
  * extents. */
-#ifndef HMCD_CORE_FIELDS_SITE_SPLIT_H
-#define HMCD_CORE_FIELDS_SITE_SPLIT_H
+#pragma once
 
 #include "comm/arena.h"
 #include "kernels/geometry.h"
@@ -19,5 +18,3 @@ const int *site_split_sites(struct site_split *site_split, const struct geometry
 
 /* Counts the interior sites of one parity. */
 int interior_sites(const struct geometry *g);
-
-#endif

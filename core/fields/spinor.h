@@ -1,7 +1,6 @@
 /* These vector operations take spinors of one parity, precision and Ls. Those that return a sum are
  * collective. An output may be one of the inputs. */
-#ifndef HMCD_CORE_FIELDS_SPINOR_H
-#define HMCD_CORE_FIELDS_SPINOR_H
+#pragma once
 
 #include "core/fields/field.h"
 #include "kernels/noise.h"
@@ -49,5 +48,3 @@ double spinor_norm2(const struct field *x);
  * must have a tally for each slice. */
 void spinor_slice_norms2(const struct field *x, int halves, struct reduction *reduction,
                          double norms2[]);
-
-#endif

@@ -1,7 +1,6 @@
 /* Staging carries boxes of a rank's own sites between the device and an array on the host, which is
  * laid out as kernels/site/transfer.h says. No function here is collective. */
-#ifndef HMCD_CORE_FIELDS_STAGING_H
-#define HMCD_CORE_FIELDS_STAGING_H
+#pragma once
 
 #include "core/fields/field.h"
 
@@ -26,5 +25,3 @@ void staging_upload_links(struct staging *staging, const struct box *box,
 
 /* A parity that the field lacks is zero in the array. */
 void staging_download(struct staging *staging, const struct box *box);
-
-#endif

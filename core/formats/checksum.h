@@ -1,6 +1,5 @@
 /* This module computes the checksums of the gauge formats. Sites may be added in any order. */
-#ifndef HMCD_CORE_FORMATS_CHECKSUM_H
-#define HMCD_CORE_FORMATS_CHECKSUM_H
+#pragma once
 
 #include <endian.h>
 #include <stdbool.h>
@@ -44,5 +43,3 @@ struct checksum_text {
   char text[24];
 };
 struct checksum_text checksum_text(struct checksum sum);
-
-#endif

@@ -1,7 +1,6 @@
 /* These checks compare what a gauge file's header states with what its links give. They need
  * neither MPI nor a device, so the daemon and hmcctl accept the same files. */
-#ifndef HMCD_CORE_FORMATS_GAUGE_INFO_H
-#define HMCD_CORE_FORMATS_GAUGE_INFO_H
+#pragma once
 
 #include "core/formats/header.h"
 
@@ -42,5 +41,3 @@ struct notes {
   struct error note[MAX_NOTES];
 };
 struct notes info_notes(const struct gauge_file_info *info);
-
-#endif

@@ -1,7 +1,6 @@
 /* This module checks and converts gauge files of any size in bounded memory, without MPI or a
  * device. */
-#ifndef HMCD_CORE_FORMATS_GAUGE_STREAM_H
-#define HMCD_CORE_FORMATS_GAUGE_STREAM_H
+#pragma once
 
 #include "core/formats/gauge_info.h"
 
@@ -25,5 +24,3 @@ struct conversion {
 /* Replaces the new file whole or not at all, as gauge_file_write() does. */
 enum status gauge_stream_convert(const struct conversion *conversion, struct gauge_file_info *from,
                                  struct gauge_file_info *to, struct error *error);
-
-#endif

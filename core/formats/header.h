@@ -1,7 +1,6 @@
 /* A header is what a gauge file says of itself, in any format. This module reads and prints
  * headers, and needs neither MPI nor a device. */
-#ifndef HMCD_CORE_FORMATS_HEADER_H
-#define HMCD_CORE_FORMATS_HEADER_H
+#pragma once
 
 #include "core/formats/payload.h"
 #include "core/model/params.h"
@@ -89,5 +88,3 @@ void header_read_own(struct gauge_header *header, const char *seed, const char *
 /* Returns the decimals to print for a plaquette or a trace. A negative value gets one less, so that
  * the header's length stays the same. */
 int header_digits(double value);
-
-#endif

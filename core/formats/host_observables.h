@@ -1,6 +1,5 @@
 /* This module checks a gauge field and measures its means on the host, one piece after another. */
-#ifndef HMCD_CORE_FORMATS_HOST_OBSERVABLES_H
-#define HMCD_CORE_FORMATS_HOST_OBSERVABLES_H
+#pragma once
 
 #include "kernels/box.h"
 #include "kernels/tally.h"
@@ -25,5 +24,3 @@ double host_plaquette_at(const struct box *box, double *links, struct point p, i
 
 double host_plaquette(const struct host_observables *sums, const int lattice[4]);
 double host_link_trace(const struct host_observables *sums, const int lattice[4]);
-
-#endif

@@ -4,8 +4,7 @@
  * Links that are read wrongly are still in SU(3), but no longer related to their neighbours. A
  * small sample of plaquettes shows that. In a random or a nearly free field it cannot, and there
  * the stated plaquette decides. */
-#ifndef HMCD_CORE_FORMATS_LAYOUT_H
-#define HMCD_CORE_FORMATS_LAYOUT_H
+#pragma once
 
 #include "core/formats/gauge_info.h"
 
@@ -27,5 +26,3 @@ typedef enum status layout_attempt(void *context, bool ignore_plaquette,
  * first. */
 enum status layout_try(const struct readings *readings, layout_attempt *attempt, void *context,
                        bool ignore_plaquette, struct gauge_file_info *info, struct error *error);
-
-#endif

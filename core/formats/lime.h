@@ -1,6 +1,5 @@
 /* LIME is the container of ILDG and SciDAC files: a list of typed records, padded to 8 bytes. */
-#ifndef HMCD_CORE_FORMATS_LIME_H
-#define HMCD_CORE_FORMATS_LIME_H
+#pragma once
 
 #include "base/file.h"
 
@@ -30,5 +29,3 @@ size_t lime_put_header(char *to, const char *type, enum lime_flags flags, int64_
 /* Writes a whole record of text into zeroed memory of `size`, and returns its padded length. */
 size_t lime_put_text(char *to, size_t size, const char *type, enum lime_flags flags,
                      const char *format, ...) __attribute__((format(printf, 5, 6)));
-
-#endif

@@ -1,6 +1,5 @@
 /* This module reads and prints the header of NumPy's .npy format, for complex arrays in C order. */
-#ifndef HMCD_CORE_FORMATS_NPY_H
-#define HMCD_CORE_FORMATS_NPY_H
+#pragma once
 
 #include "core/formats/payload.h"
 
@@ -29,5 +28,3 @@ enum status npy_read(const struct file *file, struct npy_header *header, struct 
 
 /* Prints the header for little-endian complex128. */
 void npy_print(const struct npy_shape *shape, struct frame *frame);
-
-#endif

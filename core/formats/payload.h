@@ -1,8 +1,7 @@
 /* The payload of a file is its field data. This module moves a box of sites between a payload and
  * an array of doubles [site][part][number][re, im]. It needs no MPI: any process may move any
  * box. */
-#ifndef HMCD_CORE_FORMATS_PAYLOAD_H
-#define HMCD_CORE_FORMATS_PAYLOAD_H
+#pragma once
 
 #include "base/file.h"
 #include "core/formats/checksum.h"
@@ -73,5 +72,3 @@ struct frame {
 /* Writes the head if `io` has the file's first byte, and the tail if it has the payload's last. */
 enum status payload_write_frame(struct payload_io *io, const struct frame *frame,
                                 struct error *error);
-
-#endif

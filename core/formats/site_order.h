@@ -1,6 +1,5 @@
 /* This module knows where a file keeps each site, and cuts a region of a file into pieces. */
-#ifndef HMCD_CORE_FORMATS_SITE_ORDER_H
-#define HMCD_CORE_FORMATS_SITE_ORDER_H
+#pragma once
 
 #include "kernels/box.h"
 
@@ -38,5 +37,3 @@ struct box piece_first(const struct box *region, enum site_order order);
 
 /* Moves on to the next piece, or returns false. */
 bool piece_next(const struct box *region, enum site_order order, struct box *piece);
-
-#endif

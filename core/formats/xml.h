@@ -1,6 +1,5 @@
 /* This module reads and escapes the little XML that LIME records need. */
-#ifndef HMCD_CORE_FORMATS_XML_H
-#define HMCD_CORE_FORMATS_XML_H
+#pragma once
 
 #include "core/model/params.h"
 
@@ -23,5 +22,3 @@ struct xml_text {
 
 /* Escapes a label for use as the content of an element. */
 struct xml_text xml_escaped(const char *label);
-
-#endif

@@ -1,7 +1,6 @@
 /* The gauge action is S = beta sum [c0 (1 - plaquette) + c1 (1 - rectangle)], with c0 = 1 - 8 c1
  * and loops normalised as Re tr / 3. Every function that takes links is collective. */
-#ifndef HMCD_CORE_GAUGE_ACTION_H
-#define HMCD_CORE_GAUGE_ACTION_H
+#pragma once
 
 #include "core/gauge/momentum.h"
 #include "core/model/params.h"
@@ -25,5 +24,3 @@ struct force_norms gauge_force(struct field *links, const struct gauge_params *p
  * one. */
 void gauge_kick(struct field *links, const struct gauge_params *params, struct kick kick,
                 struct tally *tally);
-
-#endif

@@ -1,7 +1,6 @@
 /* A link map gives the links that a term or an operator acts on, as a function of the thin links.
  * It also takes a force on those links back to the thin ones. Every method is collective. */
-#ifndef HMCD_CORE_GAUGE_LINK_MAP_H
-#define HMCD_CORE_GAUGE_LINK_MAP_H
+#pragma once
 
 #include "core/gauge/stout.h"
 
@@ -33,5 +32,3 @@ static inline enum status link_map_update(struct link_map *map, struct error *er
 static inline bool link_map_is_identity(const struct link_map *map) {
   return !map->methods->pull_back;
 }
-
-#endif

@@ -2,8 +2,7 @@
  *
  * A field of 3x3 matrices counts as SU(3) links once a function here has set, projected or
  * validated it. Updates, smearing and copies keep that standing, and any other write ends it. */
-#ifndef HMCD_CORE_GAUGE_LINKS_H
-#define HMCD_CORE_GAUGE_LINKS_H
+#pragma once
 
 #include "core/fields/field.h"
 
@@ -31,5 +30,3 @@ enum status links_validate(struct field *links, double tolerance, double *distan
 
 /* Returns the largest Frobenius norm of a - b over all links. */
 double links_distance(struct field *a, struct field *b);
-
-#endif

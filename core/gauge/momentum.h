@@ -1,7 +1,6 @@
 /* These functions draw and measure the momenta, and make the kick with which every force ends.
  * Those that return a sum or a maximum over the lattice are collective. */
-#ifndef HMCD_CORE_GAUGE_MOMENTUM_H
-#define HMCD_CORE_GAUGE_MOMENTUM_H
+#pragma once
 
 #include "core/fields/field.h"
 #include "kernels/noise.h"
@@ -48,5 +47,3 @@ struct momentum_comparison {
   double distance; /* the largest Frobenius norm of a - b */
 };
 struct momentum_comparison momentum_compare(const struct field *a, const struct field *b);
-
-#endif

@@ -1,7 +1,6 @@
 /* These functions give the means and the checksum by which a gauge field is recognised. Those that
  * measure the links are collective, and give the same bits on every process grid. */
-#ifndef HMCD_CORE_GAUGE_OBSERVABLES_H
-#define HMCD_CORE_GAUGE_OBSERVABLES_H
+#pragma once
 
 #include "core/gauge/action.h"
 
@@ -17,5 +16,3 @@ void gauge_rounded_means(struct field *links, double *plaquette, double *link_tr
 
 /* Hashes every bit of every link, with its place in the global lattice. */
 uint64_t gauge_checksum(struct field *links);
-
-#endif

@@ -1,7 +1,6 @@
 /* A struct stout holds the smeared links of a thin gauge field, and rebuilds them on demand.
  * Updating them and pulling a force back are collective. */
-#ifndef HMCD_CORE_GAUGE_STOUT_H
-#define HMCD_CORE_GAUGE_STOUT_H
+#pragma once
 
 #include "core/gauge/momentum.h"
 #include "core/model/params.h"
@@ -31,5 +30,3 @@ enum status stout_update(struct stout *stout, struct error *error);
 /* Turns a force on the current smeared links, stored as a momentum, into that on the thin ones.
  * `scratch` is a 64-bit FIELD_MATRIX. */
 void stout_pull_back(struct stout *stout, struct field *force, struct field *scratch);
-
-#endif

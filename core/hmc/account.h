@@ -1,7 +1,6 @@
 /* Charges the time and iterations of the molecular dynamics to phases and forces, and names the
  * term in a failure. This header is private to its folder. */
-#ifndef HMCD_CORE_HMC_ACCOUNT_H
-#define HMCD_CORE_HMC_ACCOUNT_H
+#pragma once
 
 #include "core/hmc/dynamics.h"
 
@@ -25,5 +24,3 @@ struct cost charge(struct dynamics *md, struct cost start, enum phase phase, int
 /* Names the step, the term and the MD time in a failure. */
 enum status blame(const struct dynamics *md, int term, const char *step, enum status status,
                   struct error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* Drifts and gauge kicks whose times and norms are still on the device, so that the host need not
  * wait for each. Every function is collective. */
-#ifndef HMCD_CORE_HMC_BACKLOG_H
-#define HMCD_CORE_HMC_BACKLOG_H
+#pragma once
 
 #include "core/gauge/momentum.h"
 
@@ -36,5 +35,3 @@ bool backlog_is_full(const struct backlog *backlog);
 /* Waits for the steps, completes them and returns their number. They stay valid until the next step
  * is added. */
 int backlog_take(struct backlog *backlog);
-
-#endif

@@ -3,8 +3,7 @@
  * Every function but the getters is collective, and returns the same status and the same numbers
  * (timings aside) on all ranks. A step that fails numerically discards the open trajectory, so any
  * failure leaves the chain at its last complete one. Steps out of order give STATUS_STATE. */
-#ifndef HMCD_CORE_HMC_CHAIN_H
-#define HMCD_CORE_HMC_CHAIN_H
+#pragma once
 
 #include "core/hmc/state.h"
 #include "core/io/gauge_file.h"
@@ -143,5 +142,3 @@ enum status chain_discard(struct chain *chain, struct error *error);
 /* Runs the next trajectory there and back and compares each force with a finite difference,
  * leaving the chain alone. Refused while a trajectory is open. */
 enum status chain_check(struct chain *chain, struct check_report *report, struct error *error);
-
-#endif

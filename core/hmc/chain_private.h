@@ -1,6 +1,5 @@
 /* The members of a chain, for the files of this folder and for the tests of terms. */
-#ifndef HMCD_CORE_HMC_CHAIN_PRIVATE_H
-#define HMCD_CORE_HMC_CHAIN_PRIVATE_H
+#pragma once
 
 #include "core/hmc/chain.h"
 #include "core/hmc/dynamics.h"
@@ -15,5 +14,3 @@ struct chain {
   bool open, judges_warmup;
   struct energy initial; /* of the open trajectory */
 };
-
-#endif

@@ -1,8 +1,7 @@
 /* The molecular dynamics: links, momenta and the terms that act on them, with an account of the
  * work. It makes no accept step and keeps no history. All functions but dynamics_init() are
  * collective. */
-#ifndef HMCD_CORE_HMC_DYNAMICS_H
-#define HMCD_CORE_HMC_DYNAMICS_H
+#pragma once
 
 #include "core/hmc/backlog.h"
 #include "core/hmc/state.h"
@@ -95,5 +94,3 @@ void dynamics_forget_solutions(struct dynamics *md);
 
 /* Makes multigrid build its next subspace from the trajectory's noise. */
 void dynamics_forget_subspaces(struct dynamics *md);
-
-#endif

@@ -1,6 +1,5 @@
 /* The order and the sizes of a trajectory's kicks and drifts. It knows nothing of fields. */
-#ifndef HMCD_CORE_HMC_INTEGRATOR_H
-#define HMCD_CORE_HMC_INTEGRATOR_H
+#pragma once
 
 #include "base/status.h"
 #include "core/model/ensemble.h"
@@ -26,5 +25,3 @@ double integrator_forces(const struct trajectory_params *params, int level);
 
 /* A level's steps differ if the drifts of a level outside it do. */
 double integrator_longest_step(const struct trajectory_params *params, int level);
-
-#endif

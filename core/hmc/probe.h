@@ -1,8 +1,7 @@
 /* Measures what a term costs and how fast its force changes, for the tuner. Those rates are sums
  * over the lattice, so one field gives them well, whereas a trajectory gives but one sample of dH.
  * Every function is collective, and leaves the chain's links as it found them. */
-#ifndef HMCD_CORE_HMC_PROBE_H
-#define HMCD_CORE_HMC_PROBE_H
+#pragma once
 
 #include "core/hmc/chain.h"
 
@@ -43,5 +42,3 @@ enum status probe_terms(struct probe *probe, uint64_t terms, struct term_profile
 /* Finds the interval in which Hasenbusch masses are of use to one of the ensemble's quarks. */
 enum status probe_hasenbusch_range(struct probe *probe, int quark, struct interval *range,
                                    struct error *error);
-
-#endif

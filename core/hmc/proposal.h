@@ -1,6 +1,5 @@
 /* The molecular dynamics of a whole trajectory, repeated until its outcome can be used. */
-#ifndef HMCD_CORE_HMC_PROPOSAL_H
-#define HMCD_CORE_HMC_PROPOSAL_H
+#pragma once
 
 #include "core/hmc/dynamics.h"
 
@@ -16,5 +15,3 @@ enum status proposal_make(struct dynamics *md, struct proposal *proposal, struct
 
 /* May the warm-up take that change of energy without an accept step? */
 bool warmup_accepts(const struct dynamics *md, double dh, double kinetic_change);
-
-#endif

@@ -1,7 +1,6 @@
 /* The list of the fields that survive a trajectory. A rejection, a checkpoint, a replay and the
  * tuner all save and restore exactly these, so a further one needs only its row in state.c. */
-#ifndef HMCD_CORE_HMC_STATE_H
-#define HMCD_CORE_HMC_STATE_H
+#pragma once
 
 #include "core/fields/field.h"
 #include "core/io/gauge_file.h"
@@ -32,5 +31,3 @@ enum status state_read(struct dynamics *md, const char *path, struct gauge_file_
 
 void state_save(struct state *state, struct dynamics *md);
 void state_restore(struct dynamics *md, const struct state *state);
-
-#endif

@@ -1,7 +1,6 @@
 /* An exchange carries boxes of a field between the ranks that hold their sites on their devices and
  * the ranks that write or read them. Collective. */
-#ifndef HMCD_CORE_IO_EXCHANGE_H
-#define HMCD_CORE_IO_EXCHANGE_H
+#pragma once
 
 #include "core/fields/staging.h"
 
@@ -34,5 +33,3 @@ double *exchange_array(const struct exchange *exchange, const struct box *box);
 /* All ranks give the same list, in which each has at most one parcel. */
 void exchange_gather(struct exchange *exchange, const struct parcel *parcels, int count);
 void exchange_scatter(struct exchange *exchange, const struct parcel *parcels, int count);
-
-#endif

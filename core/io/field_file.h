@@ -1,7 +1,6 @@
 /* This module keeps named fields in NumPy's .npy files, with the axes t, z, y, x and then those of
  * a site. Collective. */
-#ifndef HMCD_CORE_IO_FIELD_FILE_H
-#define HMCD_CORE_IO_FIELD_FILE_H
+#pragma once
 
 #include "core/fields/resident.h"
 
@@ -26,5 +25,3 @@ enum status field_file_read(struct resident *resident, const char *path, int par
 /* Replaces the file whole or not at all. */
 enum status field_file_write(const struct resident *resident, const char *path,
                              struct error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* This module moves gauge configurations between the disk and the devices. Collective. */
-#ifndef HMCD_CORE_IO_GAUGE_FILE_H
-#define HMCD_CORE_IO_GAUGE_FILE_H
+#pragma once
 
 #include "core/formats/gauge_info.h"
 
@@ -22,5 +21,3 @@ enum status gauge_file_read(struct field *links, const char *path,
 enum status gauge_file_write(struct field *links, const char *path,
                              const struct gauge_write_options *options,
                              struct gauge_file_info *info, struct error *error);
-
-#endif

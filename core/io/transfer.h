@@ -1,8 +1,7 @@
 /* A transfer moves a field between the devices and a file. Collective: some ranks each write or
  * read one share of the file, piece by piece, and exchange its sites with the ranks that hold them.
  * `halves` are one gauge-like field, or the one or two parities of a spinor. */
-#ifndef HMCD_CORE_IO_TRANSFER_H
-#define HMCD_CORE_IO_TRANSFER_H
+#pragma once
 
 #include "comm/shared_file.h"
 #include "core/fields/field.h"
@@ -34,5 +33,3 @@ enum status transfer_write(struct transfer *transfer, struct error *error);
 /* Call this after transfer_write(). It adds the frame, reads the file back, and then renames it. */
 enum status transfer_publish(struct transfer *transfer, const struct frame *frame,
                              struct error *error);
-
-#endif

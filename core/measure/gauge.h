@@ -1,7 +1,6 @@
 /* Measures the loops of a gauge field, collectively and with the same bits on every process grid.
  */
-#ifndef HMCD_CORE_MEASURE_GAUGE_H
-#define HMCD_CORE_MEASURE_GAUGE_H
+#pragma once
 
 #include "base/status.h"
 #include "core/model/observables.h"
@@ -17,5 +16,3 @@ enum status measure_gauge(struct field *links, const struct gauge_params *params
 enum status measure_smeared(struct field *links, struct stout_params smearing,
                             const struct gauge_params *params, struct gauge_measurement *result,
                             struct error *error);
-
-#endif

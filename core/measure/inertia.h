@@ -6,8 +6,7 @@
  * negative ones for any smaller |delta|. The others are those of B - R^+ C^-1 R, which lies
  * between B - R^+ R / (gap - |delta|) and the same with a plus. So where those two small matrices
  * have equally many, the number is known, however rough V is. */
-#ifndef HMCD_CORE_MEASURE_INERTIA_H
-#define HMCD_CORE_MEASURE_INERTIA_H
+#pragma once
 
 #include <complex.h>
 #include <stdbool.h>
@@ -34,5 +33,3 @@ struct passage {
 
 /* The widest one within the reach of 0, for that gap of C. */
 struct passage projection_passage(struct projection *projection, double gap, double reach);
-
-#endif

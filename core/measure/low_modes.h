@@ -1,7 +1,6 @@
 /* The lowest modes of D^+ D on all sites, by subspace iteration with Chebyshev's polynomials. They
  * are good enough to deflate, and no better. All collective. */
-#ifndef HMCD_CORE_MEASURE_LOW_MODES_H
-#define HMCD_CORE_MEASURE_LOW_MODES_H
+#pragma once
 
 #include "core/dirac/dirac.h"
 #include "core/fields/blas.h"
@@ -41,5 +40,3 @@ enum status low_modes_refine(struct low_modes *modes, double top, struct error *
 
 /* out += lift V V^+ in, for the good vectors. */
 void low_modes_lift(struct low_modes *modes, double lift, struct field out[2], struct field in[2]);
-
-#endif

@@ -1,7 +1,6 @@
 /* Runs any row of core/model/measurements.h, for a job or for the schedule. A measurement is
  * collective, and allocates and frees its own fields. */
-#ifndef HMCD_CORE_MEASURE_MEASUREMENT_H
-#define HMCD_CORE_MEASURE_MEASUREMENT_H
+#pragma once
 
 #include "core/model/ensemble.h"
 #include "core/quarks/valence_multigrid.h"
@@ -41,5 +40,3 @@ bool measurement_wants_multigrid(enum measurement kind, const struct quark_param
 
 /* Returns the device bytes of the largest scheduled measurement, since they run one at a time. */
 size_t measurements_memory(struct field *links, const struct ensemble *ensemble);
-
-#endif

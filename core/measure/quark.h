@@ -1,7 +1,6 @@
 /* Observables of a valence quark, as C structs. Each function is collective, and allocates and
  * frees its own fields. */
-#ifndef HMCD_CORE_MEASURE_QUARK_H
-#define HMCD_CORE_MEASURE_QUARK_H
+#pragma once
 
 #include "core/measure/measurement.h"
 
@@ -30,5 +29,3 @@ struct pion {
 
 /* Takes the source's site, which lies within the lattice, and the tolerance from the parameters. */
 enum status measure_pion(const struct measuring *m, struct pion *pion, struct error *error);
-
-#endif

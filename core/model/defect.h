@@ -1,6 +1,5 @@
 /* What counts as a link in SU(3), and the message for one that is not. Needs no device. */
-#ifndef HMCD_CORE_MODEL_DEFECT_H
-#define HMCD_CORE_MODEL_DEFECT_H
+#pragma once
 
 #include "base/status.h"
 
@@ -11,5 +10,3 @@
  */
 enum status defect_judge(double distance, double code, double tolerance, const int lattice[4],
                          struct error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* What an ensemble file says, as plain data with every default filled in. ensemble_keys.c ties each
  * member to its key. */
-#ifndef HMCD_CORE_MODEL_ENSEMBLE_H
-#define HMCD_CORE_MODEL_ENSEMBLE_H
+#pragma once
 
 #include "core/model/measurements.h"
 
@@ -94,5 +93,3 @@ static inline bool ensemble_warms_up(const struct ensemble *ensemble, int trajec
 
 /* Fills in what a header says of that trajectory's links. */
 void ensemble_label(const struct ensemble *ensemble, int trajectory, struct gauge_label *label);
-
-#endif

@@ -1,6 +1,5 @@
 /* The table of the ensemble file, and those of its types that requests use too. */
-#ifndef HMCD_CORE_MODEL_ENSEMBLE_KEYS_H
-#define HMCD_CORE_MODEL_ENSEMBLE_KEYS_H
+#pragma once
 
 #include "core/model/quark_keys.h"
 
@@ -20,5 +19,3 @@ extern const char *const START_NAMES[], *const INTEGRATOR_NAMES[], *const FORMAT
 enum status ensemble_check_numbers(const struct ensemble *ensemble, struct error *error);
 
 enum status format_check_precision(enum gauge_format format, int precision, struct error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* The kinds of field, and the types and fillings that users give to named fields. */
-#ifndef HMCD_CORE_MODEL_FIELD_TYPE_H
-#define HMCD_CORE_MODEL_FIELD_TYPE_H
+#pragma once
 
 #include "kernels/view.h"
 
@@ -56,5 +55,3 @@ static const enum field_kind RESIDENT_KINDS[RESIDENT_KIND_COUNT] = {FIELD_SPINOR
 /* Gauge fields and forces have this type. */
 static const struct resident_type LINK_MATRICES = {FIELD_MATRIX, BOTH_PARITIES, PRECISION_64,
                                                    .ls = LS_4D};
-
-#endif

@@ -3,8 +3,7 @@
  *
  *   (L psi)_s = P+ psi_{s-1} + P- psi_{s+1}, with a factor -m where s wraps around
  *   B = b + c L,   T = (4 - M5) B + 1 - L + u e_w^T */
-#ifndef HMCD_CORE_MODEL_FIFTH_H
-#define HMCD_CORE_MODEL_FIFTH_H
+#pragma once
 
 #include "base/status.h"
 #include "core/model/params.h"
@@ -57,5 +56,3 @@ double fifth_wall_factor(const struct mobius_params *mobius, double mass);
 
 /* k in Delta = k Omega Omega^+. */
 double fifth_delta_factor(const struct mobius_params *mobius, double m1, double m2);
-
-#endif

@@ -3,8 +3,7 @@
  * A key is one row. Its type, default and help give the validation, the JSON Schema and the
  * manual's tables. A key of the ensemble file also names the member that holds it and its role,
  * from which reading, writing and every comparison follow. Each table ends with a row of zeros. */
-#ifndef HMCD_CORE_MODEL_KEY_H
-#define HMCD_CORE_MODEL_KEY_H
+#pragma once
 
 #include "base/status.h"
 
@@ -113,5 +112,3 @@ const struct key *key_find(const struct type *object, int variant, const char *n
 int key_variant(const struct type *object, const void *value);
 
 enum status key_refuse_missing(const struct key *key, struct error *error);
-
-#endif

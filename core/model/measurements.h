@@ -1,7 +1,6 @@
 /* The table of measurements, and their schedule in the ensemble file. One row gives both the job
  * measure.NAME and the key measure.NAME of the schedule. */
-#ifndef HMCD_CORE_MODEL_MEASUREMENTS_H
-#define HMCD_CORE_MODEL_MEASUREMENTS_H
+#pragma once
 
 #include "core/model/key.h"
 #include "core/model/params.h"
@@ -90,5 +89,3 @@ bool measurement_is_scheduled(const struct ensemble *ensemble, enum measurement 
 
 /* Does the run keep a log of measurements? */
 bool ensemble_measures(const struct ensemble *ensemble);
-
-#endif

@@ -1,6 +1,5 @@
 /* The shape of a multigrid hierarchy, which depends on the global lattice alone. */
-#ifndef HMCD_CORE_MODEL_MULTIGRID_PLAN_H
-#define HMCD_CORE_MODEL_MULTIGRID_PLAN_H
+#pragma once
 
 #include "base/status.h"
 #include "core/model/quark_family.h"
@@ -36,5 +35,3 @@ enum status plan_resolve_grid(const struct multigrid_plan *plan, int ranks, int 
 
 /* An extent with a large prime factor leaves only blocks that are too small or too large. */
 bool plan_has_good_blocks(const int lattice[4]);
-
-#endif

@@ -1,6 +1,5 @@
 /* What a quark's multigrid has done, as plain data. */
-#ifndef HMCD_CORE_MODEL_MULTIGRID_RECORD_H
-#define HMCD_CORE_MODEL_MULTIGRID_RECORD_H
+#pragma once
 
 #include <stdint.h>
 
@@ -10,5 +9,3 @@ struct multigrid_record {
   int rescues, rebuilds, fallbacks;              /* the steps after a failure; a rescue refreshes */
   double seconds;                                /* of all work on the subspace */
 };
-
-#endif

@@ -1,6 +1,5 @@
 /* What measure.gauge finds, as plain data. */
-#ifndef HMCD_CORE_MODEL_OBSERVABLES_H
-#define HMCD_CORE_MODEL_OBSERVABLES_H
+#pragma once
 
 #include "core/model/params.h"
 #include "kernels/portable.h"
@@ -11,5 +10,3 @@ struct gauge_measurement {
   double action;
   uint64_t checksum;
 };
-
-#endif

@@ -1,6 +1,5 @@
 /* The parameters of actions, solvers and gauge files, as plain data. */
-#ifndef HMCD_CORE_MODEL_PARAMS_H
-#define HMCD_CORE_MODEL_PARAMS_H
+#pragma once
 
 #include "kernels/view.h"
 
@@ -139,5 +138,3 @@ struct gauge_read_options {
   bool tile;             /* a file whose extents divide the lattice's is repeated periodically */
   bool ignore_plaquette; /* the header may state a wrong plaquette and link trace */
 };
-
-#endif

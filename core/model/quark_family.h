@@ -1,7 +1,6 @@
 /* What hmcd knows of a family of quarks without a device: its keys, its rules and its terms.
  * core/quarks has the rest. Code elsewhere asks these functions, and never tests a quark's kind. */
-#ifndef HMCD_CORE_MODEL_QUARK_FAMILY_H
-#define HMCD_CORE_MODEL_QUARK_FAMILY_H
+#pragma once
 
 #include "core/model/key.h"
 #include "core/model/terms.h"
@@ -69,5 +68,3 @@ enum solver quark_solver(const struct quark_params *quark, enum system system);
 
 /* Returns the solver of a quark's trajectories, which is never "auto". */
 enum solver quark_sea_solver(const struct quark_params *quark, const int lattice[4]);
-
-#endif

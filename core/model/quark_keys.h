@@ -1,6 +1,5 @@
 /* The keys that quarks of every family have, and what follows from their roles. */
-#ifndef HMCD_CORE_MODEL_QUARK_KEYS_H
-#define HMCD_CORE_MODEL_QUARK_KEYS_H
+#pragma once
 
 #include "core/model/quark_family.h"
 
@@ -23,5 +22,3 @@ struct operator_identity {
   unsigned char bytes[sizeof(struct quark_params)];
 };
 struct operator_identity quark_operator_identity(const struct quark_params *quark);
-
-#endif

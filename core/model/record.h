@@ -1,6 +1,5 @@
 /* What the chain reports, as plain data. Arrays of terms follow ensemble_terms(). */
-#ifndef HMCD_CORE_MODEL_RECORD_H
-#define HMCD_CORE_MODEL_RECORD_H
+#pragma once
 
 #include "base/status.h"
 #include "core/model/multigrid_record.h"
@@ -134,5 +133,3 @@ struct solve_outcome {
   double residual; /* true and relative */
   double seconds;
 };
-
-#endif

@@ -1,6 +1,5 @@
 /* Sites and lattices as messages spell them. */
-#ifndef HMCD_CORE_MODEL_SITE_NAME_H
-#define HMCD_CORE_MODEL_SITE_NAME_H
+#pragma once
 
 #include <stdint.h>
 
@@ -16,5 +15,3 @@ struct site_name site_name(const int lattice[4], int64_t position);
 
 /* "4x4x4x8" */
 struct site_name lattice_name(const int lattice[4]);
-
-#endif

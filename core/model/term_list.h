@@ -7,8 +7,7 @@
  *   QUARK_TERM(ID, example)                    is listed by a quark's family.
  *
  * Add rows at the end, since the noise of a term without a quark depends on its place. */
-#ifndef HMCD_CORE_MODEL_TERM_LIST_H
-#define HMCD_CORE_MODEL_TERM_LIST_H
+#pragma once
 
 /* clang-format off */
 #define TERM_LIST(ENSEMBLE_TERM, QUARK_TERM)                                                       \
@@ -25,5 +24,3 @@
 #define AS_KIND(ID, ...) TERM_##ID,
 enum term_kind { TERM_LIST(AS_KIND, AS_KIND) TERM_KIND_COUNT };
 #undef AS_KIND
-
-#endif

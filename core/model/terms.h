@@ -1,7 +1,6 @@
 /* The terms that an ensemble's action has, and the forces into which they are grouped. Users
  * declare quarks, and the terms are derived from them. */
-#ifndef HMCD_CORE_MODEL_TERMS_H
-#define HMCD_CORE_MODEL_TERMS_H
+#pragma once
 
 #include "core/model/ensemble.h"
 #include "core/model/term_list.h"
@@ -71,5 +70,3 @@ struct kick_order {
 /* Orders the kicks of the terms whose bits are set. Rounding depends on the order, so it is always
  * that in which the levels list them. A group with all its terms takes the place of the first. */
 struct kick_order ensemble_kicks(const struct ensemble *ensemble, uint64_t terms);
-
-#endif

@@ -1,8 +1,7 @@
 /* The operator of a coarse level is D = X + mu T + Y. X and T act within a site, mu is the
  * Hasenbusch shift, T is the coarse image of i gamma5 on even fine sites, and the links Y join
  * neighbours. Fields are in 32 bits unless stated. Collective. */
-#ifndef HMCD_CORE_MULTIGRID_COARSE_H
-#define HMCD_CORE_MULTIGRID_COARSE_H
+#pragma once
 
 #include "core/fields/blas.h"
 #include "kernels/site/galerkin.h"
@@ -39,5 +38,3 @@ void coarse_apply_inverse(struct coarse_operator *op, struct field *out, const s
 
 /* Applies one piece of the operator to a basis. `image` is the field that `piece` writes to. */
 void coarse_piece(struct coarse_operator *op, const struct field *image, struct piece piece);
-
-#endif

@@ -3,8 +3,7 @@
  *
  * Every level works on its Schur operator S. Since S^-1 is the even block of D^-1, an even residual
  * is restricted as it is, and only the even half of a correction is prolonged. */
-#ifndef HMCD_CORE_MULTIGRID_HIERARCHY_H
-#define HMCD_CORE_MULTIGRID_HIERARCHY_H
+#pragma once
 
 #include "core/dirac/clover.h"
 #include "core/model/multigrid_plan.h"
@@ -71,5 +70,3 @@ void level_smooth(struct level *level, struct field *x, struct field *r, int ste
 
 /* Sets z to about S^-1 r, by a coarse correction and smoothing, and sets w = S z. */
 enum status level_cycle(void *level, struct gcr_step *step, struct error *error);
-
-#endif

@@ -3,8 +3,7 @@
  *
  * If a solve stalls, the subspace is refreshed, and then rebuilt. If the solve still stalls,
  * multigrid gives up and leaves it and all later ones to CG. */
-#ifndef HMCD_CORE_MULTIGRID_MULTIGRID_H
-#define HMCD_CORE_MULTIGRID_MULTIGRID_H
+#pragma once
 
 #include "core/model/multigrid_record.h"
 #include "core/multigrid/hierarchy.h"
@@ -42,5 +41,3 @@ void multigrid_forget(struct multigrid *mg, struct noise noise);
 
 /* Builds a subspace if there is none, and makes the coarse operators follow the links. */
 enum status multigrid_prepare(struct multigrid *mg, struct error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* The prolongator P and the restrictor R = P^+ map between a fine field and the coarse one on its
  * blocks. The fine field is a spinor, a single spin or itself coarse. No call communicates. */
-#ifndef HMCD_CORE_MULTIGRID_PROLONGATOR_H
-#define HMCD_CORE_MULTIGRID_PROLONGATOR_H
+#pragma once
 
 #include "core/fields/field.h"
 #include "kernels/site/aggregates.h"
@@ -44,5 +43,3 @@ void restrict_to(const struct prolongator *p, struct halves coarse, struct halve
 struct aggregates prolongator_aggregates(const struct prolongator *p, int parity);
 
 int prolongator_blocks(const struct prolongator *p);
-
-#endif

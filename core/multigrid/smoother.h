@@ -1,7 +1,6 @@
 /* The fine level's smoother takes a few minimal-residual steps with a shifted Schur operator, in 32
  * or 16 bits. The host never waits for their outcome. Collective. */
-#ifndef HMCD_CORE_MULTIGRID_SMOOTHER_H
-#define HMCD_CORE_MULTIGRID_SMOOTHER_H
+#pragma once
 
 #include "core/dirac/dirac.h"
 
@@ -23,5 +22,3 @@ struct smoothing {
 /* r is the residual of x, and both are updated. They are even and in 32 bits. */
 void smoother_run(struct smoother *smoother, struct shifted_schur w, struct field *x,
                   struct field *r, struct smoothing smoothing);
-
-#endif

@@ -1,7 +1,6 @@
 /* This module finds the near-null vectors of a hierarchy. Building and refreshing need a prepared
  * fine operator, and leave all levels ready for its links. Collective. */
-#ifndef HMCD_CORE_MULTIGRID_SUBSPACE_H
-#define HMCD_CORE_MULTIGRID_SUBSPACE_H
+#pragma once
 
 #include "core/multigrid/hierarchy.h"
 #include "kernels/noise.h"
@@ -14,5 +13,3 @@ enum status subspace_refresh(struct hierarchy *h, struct error *error);
 
 /* Fails if a basis is not finite. */
 enum status subspace_check(struct hierarchy *h, struct error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* Makes a quark on the device from its parameters, through the methods of its family. Each family
  * has a file in this folder. */
-#ifndef HMCD_CORE_QUARKS_FAMILY_H
-#define HMCD_CORE_QUARKS_FAMILY_H
+#pragma once
 
 #include "core/terms/quark.h"
 
@@ -21,5 +20,3 @@ void quark_reserve_terms(struct quark *quark, struct arena *arena, int solver_ba
 
 /* Sets a four-dimensional spinor to `size` in one component of one site, for the families. */
 void set_point_source(struct field source[2], const int site[4], int component, double size);
-
-#endif

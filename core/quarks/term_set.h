@@ -1,6 +1,5 @@
 /* The terms of an ensemble on the device, with the quarks, link maps and memory that they share. */
-#ifndef HMCD_CORE_QUARKS_TERM_SET_H
-#define HMCD_CORE_QUARKS_TERM_SET_H
+#pragma once
 
 #include "core/multigrid/multigrid.h"
 #include "core/terms/term.h"
@@ -37,5 +36,3 @@ enum status term_set_configure(struct term_set *set, struct error *error);
 
 /* Call this after the release of the arena. */
 void term_set_release(struct term_set *set);
-
-#endif

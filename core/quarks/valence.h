@@ -1,6 +1,5 @@
 /* A valence quark: an operator on any gauge field outside the chain, with memory of its own. */
-#ifndef HMCD_CORE_QUARKS_VALENCE_H
-#define HMCD_CORE_QUARKS_VALENCE_H
+#pragma once
 
 #include "core/quarks/family.h"
 
@@ -20,5 +19,3 @@ void valence_init(struct valence_quark *valence, struct field *links,
 /* Does it have that quark's operator on those links? */
 bool valence_is(const struct valence_quark *valence, const struct field *links,
                 const struct quark_params *params);
-
-#endif

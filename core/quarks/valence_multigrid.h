@@ -1,6 +1,5 @@
 /* A valence clover quark with a multigrid of its own. Every function is collective. */
-#ifndef HMCD_CORE_QUARKS_VALENCE_MULTIGRID_H
-#define HMCD_CORE_QUARKS_VALENCE_MULTIGRID_H
+#pragma once
 
 #include "core/multigrid/multigrid.h"
 #include "core/quarks/valence.h"
@@ -36,5 +35,3 @@ uint64_t multigrid_quark_basis(struct multigrid_quark *quark);
 
 /* Begins a job. Its subspace will be that of a new one on the present links, whatever happened. */
 enum status multigrid_quark_begin(struct multigrid_quark *quark, struct error *error);
-
-#endif

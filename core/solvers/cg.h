@@ -1,7 +1,6 @@
 /* Conjugate gradients solve the normal equations (S^+ S + shift) x = b in mixed precision. A solve
  * that stalls continues with twice the bits, and fails only if it stalls in 64. Collective. */
-#ifndef HMCD_CORE_SOLVERS_CG_H
-#define HMCD_CORE_SOLVERS_CG_H
+#pragma once
 
 #include "core/solvers/krylov.h"
 
@@ -26,5 +25,3 @@ enum status cg_solve(struct krylov *krylov, struct normal_system system, struct 
 
 /* Leaves b - (S^+ S + shift) x in the 64-bit q of the workspace, and returns its squared norm. */
 double normal_residual(struct krylov *krylov, const struct normal_system *system);
-
-#endif

@@ -1,8 +1,7 @@
 /* The chronological guess starts a solve of the normal equations from their solutions at earlier MD
  * times. It is the combination of those whose error is least in the operator's norm
  * (hep-lat/9509012). Collective. */
-#ifndef HMCD_CORE_SOLVERS_CHRONOLOGICAL_GUESS_H
-#define HMCD_CORE_SOLVERS_CHRONOLOGICAL_GUESS_H
+#pragma once
 
 #include "core/fields/blas.h"
 #include "core/solvers/normal.h"
@@ -25,5 +24,3 @@ void guess_space_init(struct guess_space *space, struct arena *arena);
 enum status chronological_solve(struct past_solutions *past, struct guess_space *space,
                                 struct krylov *krylov, struct normal_system system,
                                 struct solve_target target, struct error *error);
-
-#endif

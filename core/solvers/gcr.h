@@ -1,7 +1,6 @@
 /* Flexible GCR solves K x = b in 32 bits, on fields of any kind. The caller supplies K and the
  * preconditioner. With a depth of 1 it is the minimal-residual iteration. Collective. */
-#ifndef HMCD_CORE_SOLVERS_GCR_H
-#define HMCD_CORE_SOLVERS_GCR_H
+#pragma once
 
 #include "core/fields/blas.h"
 #include "kernels/site/gcr.h"
@@ -44,5 +43,3 @@ struct gcr_outcome {
   double drop; /* of the iterated |r|; not finite if any value was not */
 };
 struct gcr_outcome gcr_outcome(const struct gcr *gcr);
-
-#endif

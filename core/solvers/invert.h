@@ -1,6 +1,5 @@
 /* The inverter solves D x = b on all sites, by even-odd preconditioning. Collective. */
-#ifndef HMCD_CORE_SOLVERS_INVERT_H
-#define HMCD_CORE_SOLVERS_INVERT_H
+#pragma once
 
 #include "core/solvers/cg.h"
 
@@ -30,5 +29,3 @@ enum status invert(struct inverter *inverter, struct dirac *dirac, struct field 
 enum status invert_from(struct inverter *inverter, struct dirac *dirac, struct field x[2],
                         struct field b[2], bool dagger, struct solve_target target,
                         struct error *error);
-
-#endif

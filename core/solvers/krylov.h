@@ -3,8 +3,7 @@
  * A solver iterates in 16 or 32 bits with its scalars on the device. Whenever the residual has
  * fallen far enough, the solution is added up in 64 bits and the residual replaced by the true one,
  * keeping the search direction (a reliable update). Only that true residual ends a solve. */
-#ifndef HMCD_CORE_SOLVERS_KRYLOV_H
-#define HMCD_CORE_SOLVERS_KRYLOV_H
+#pragma once
 
 #include "core/dirac/dirac.h"
 #include "core/model/params.h"
@@ -119,5 +118,3 @@ void krylov_add_cost(struct krylov *krylov, double start, int iterations);
 /* A solver leaves a precision after MAX_FAILED_UPDATES. Even on a plateau it computes the true
  * residual every LONGEST_UPDATE_INTERVAL iterations. */
 enum { MAX_FAILED_UPDATES = 3, LONGEST_UPDATE_INTERVAL = 1000 };
-
-#endif

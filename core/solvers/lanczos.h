@@ -1,7 +1,6 @@
 /* The Lanczos iteration finds the ends of a Hermitian operator's spectrum from a random vector, and
  * can show that no eigenvalue lies below a bound. Collective. */
-#ifndef HMCD_CORE_SOLVERS_LANCZOS_H
-#define HMCD_CORE_SOLVERS_LANCZOS_H
+#pragma once
 
 #include "core/fields/field.h"
 #include "kernels/noise.h"
@@ -37,5 +36,3 @@ enum status lanczos_advance(struct lanczos *lanczos, int last_step, struct error
 /* Returns whether the steps so far show that all eigenvalues are above `bound`. That is wrong only
  * if the random vector all but missed an eigenvector, which has a probability below `risk`. */
 bool lanczos_excludes(const struct lanczos *lanczos, double bound, double risk);
-
-#endif

@@ -3,8 +3,7 @@
  * CG solves for the smallest shift, and its Krylov space serves the larger ones as far as 32 bits
  * allow. Then each true residual is checked, and CG refines that system alone if need be. If the
  * target has a preconditioner, that first solves for the shifts below its limit, one by one. */
-#ifndef HMCD_CORE_SOLVERS_MULTISHIFT_H
-#define HMCD_CORE_SOLVERS_MULTISHIFT_H
+#pragma once
 
 #include "core/solvers/cg.h"
 #include "core/solvers/shifted_vectors.h"
@@ -25,5 +24,3 @@ bool multishift_is_preconditioned(struct solve_target target, double shift);
 enum status multishift_solve(struct krylov *krylov, struct multishift *multishift,
                              struct shifted_systems *systems, struct solve_target target,
                              struct error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* This module solves the normal equations by the solver that the target names. Collective. */
-#ifndef HMCD_CORE_SOLVERS_NORMAL_H
-#define HMCD_CORE_SOLVERS_NORMAL_H
+#pragma once
 
 #include "core/solvers/cg.h"
 
@@ -10,5 +9,3 @@ enum status normal_solve(struct krylov *krylov, struct normal_system system,
 
 /* Returns b^+ (S^+ S + shift)^-1 b from the solution, with an error quadratic in its residual. */
 double normal_quadratic_form(struct krylov *krylov, struct normal_system system);
-
-#endif

@@ -1,7 +1,6 @@
 /* Some solvers take W x = b itself and not its normal equations, for W = S + i mu gamma5 of a
  * Wilson-like quark. They are BiCGStab and any preconditioner. Collective. */
-#ifndef HMCD_CORE_SOLVERS_SHIFTED_SCHUR_H
-#define HMCD_CORE_SOLVERS_SHIFTED_SCHUR_H
+#pragma once
 
 #include "core/solvers/krylov.h"
 
@@ -26,5 +25,3 @@ bool solves_shifted_schur(struct solve_target target);
 
 /* Calls the target's preconditioner if it has one, and otherwise BiCGStab. */
 shifted_schur_solver shifted_schur_solve;
-
-#endif

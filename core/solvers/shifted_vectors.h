@@ -1,6 +1,5 @@
 /* These vectors carry the larger shifts of a multishift CG solve, in 32 bits. Collective. */
-#ifndef HMCD_CORE_SOLVERS_SHIFTED_VECTORS_H
-#define HMCD_CORE_SOLVERS_SHIFTED_VECTORS_H
+#pragma once
 
 #include "core/fields/blas.h"
 
@@ -32,5 +31,3 @@ void multishift_step(struct multishift *multishift, struct field *r, const int *
 /* Ends an iteration that halted, and adds `factor` times the partial sums to the solutions. */
 void multishift_update(struct multishift *multishift, struct field *r, double alpha, double beta,
                        double factor);
-
-#endif

@@ -1,6 +1,5 @@
 /* These are single solves outside a trajectory. Each is collective, and has its own workspace. */
-#ifndef HMCD_CORE_SOLVERS_SOLVE_H
-#define HMCD_CORE_SOLVERS_SOLVE_H
+#pragma once
 
 #include "core/model/record.h"
 #include "core/solvers/multishift.h"
@@ -22,5 +21,3 @@ enum status solve_dirac(struct dirac *dirac, struct field x[2], struct field b[2
 /* Solves the shifted normal equations. The outcome has the largest of their residuals. */
 enum status solve_shifted(struct shifted_systems *systems, struct solve_options options,
                           struct solve_outcome *outcome, struct error *error);
-
-#endif

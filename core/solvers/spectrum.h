@@ -1,6 +1,5 @@
 /* This module finds or watches the ends of the spectrum of S^+ S. Collective. */
-#ifndef HMCD_CORE_SOLVERS_SPECTRUM_H
-#define HMCD_CORE_SOLVERS_SPECTRUM_H
+#pragma once
 
 #include "core/solvers/cg.h"
 #include "kernels/noise.h"
@@ -21,5 +20,3 @@ struct spectrum_probe {
   struct field *scratch[3]; /* even, in 64 bits */
 };
 enum status spectrum_probe(struct spectrum_probe probe, struct error *error);
-
-#endif

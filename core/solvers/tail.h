@@ -2,8 +2,7 @@
  *
  * A tolerance bounds the residual of the whole lattice, so it says nothing of the slices on which x
  * has decayed below it. Those are solved for again, with their own residual as the source. */
-#ifndef HMCD_CORE_SOLVERS_TAIL_H
-#define HMCD_CORE_SOLVERS_TAIL_H
+#pragma once
 
 #include "core/solvers/invert.h"
 
@@ -21,5 +20,3 @@ void tail_init(struct tail *tail, struct arena *arena, struct inverter *inverter
  * its square barely fits in a double. */
 enum status invert_with_tail(struct tail *tail, struct dirac *dirac, struct field x[2],
                              struct field b[2], struct solve_target target, struct error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* Zolotarev's rational approximation of x^-1/2 has the least relative error for its degree. It is
  * computed on the host. */
-#ifndef HMCD_CORE_SOLVERS_ZOLOTAREV_H
-#define HMCD_CORE_SOLVERS_ZOLOTAREV_H
+#pragma once
 
 #include "base/status.h"
 
@@ -19,5 +18,3 @@ struct rational {
  * if that is larger. Fails if MAX_POLES are too few, which takes a high / low above 10^12. */
 enum status zolotarev(double low, double high, double tolerance, struct rational *rational,
                       struct error *error);
-
-#endif

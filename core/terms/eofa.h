@@ -4,8 +4,7 @@
  *
  * and H = gamma5 R D B^-1. The spinors here are four-dimensional, on all sites and in 64 bits, and
  * no output is an input. Every function is collective. */
-#ifndef HMCD_CORE_TERMS_EOFA_H
-#define HMCD_CORE_TERMS_EOFA_H
+#pragma once
 
 #include "core/terms/workspace.h"
 
@@ -30,5 +29,3 @@ enum status eofa_force(const struct eofa *eofa, const struct field phi[2], struc
 /* phi = M^-1/2 eta, by a rational approximation that is as good as the target's tolerance. */
 enum status eofa_heatbath(const struct eofa *eofa, struct field phi[2], const struct field eta[2],
                           struct error *error);
-
-#endif

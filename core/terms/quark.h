@@ -1,7 +1,6 @@
 /* A quark on the device, as terms and measurements see it. Its family in core/quarks supplies the
  * methods, which serve sea and valence quarks alike. All that do not reserve are collective. */
-#ifndef HMCD_CORE_TERMS_QUARK_H
-#define HMCD_CORE_TERMS_QUARK_H
+#pragma once
 
 #include "core/dirac/clover.h"
 #include "core/gauge/link_map.h"
@@ -71,5 +70,3 @@ static inline struct dirac *quark_operator(struct quark *quark) {
  * fails if the operator is singular. */
 enum status quark_spectrum(struct quark *quark, struct noise noise, struct interval *spectrum,
                            struct error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* Every pseudofermion of a clover quark has the action phi^+ R(S^+ S) phi, for a rational function
  * R of weights.h. The spinors here are even and in 64 bits. Every function is collective. */
-#ifndef HMCD_CORE_TERMS_RATIONAL_H
-#define HMCD_CORE_TERMS_RATIONAL_H
+#pragma once
 
 #include "core/dirac/clover.h"
 #include "core/solvers/zolotarev.h"
@@ -31,5 +30,3 @@ enum status rational_force(const struct rational_action *a, const struct field *
 /* Kicks with the force of a single pole, from its solution. */
 struct force_norms rational_kick(struct clover *clover, struct quark_workspace *workspace,
                                  const struct field *solution, double residue, struct kick kick);
-
-#endif

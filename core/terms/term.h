@@ -3,8 +3,7 @@
  * Each kind in core/model/term_list.h has its methods in a file of this folder. They are
  * collective, and act on `map->links`, which are up to date when they are called. A term of several
  * pseudofermions is a list of parts, each with methods of its own. */
-#ifndef HMCD_CORE_TERMS_TERM_H
-#define HMCD_CORE_TERMS_TERM_H
+#pragma once
 
 #include "core/fields/pool.h"
 #include "core/terms/quark.h"
@@ -95,5 +94,3 @@ struct solve_target term_force_target(const struct term *term, struct reuse reus
 
 /* Returns the noise from which Lanczos's iteration starts for a quark of the ensemble. */
 struct noise spectrum_noise(const struct ensemble *ensemble, int quark, int trajectory);
-
-#endif

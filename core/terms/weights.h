@@ -4,8 +4,7 @@
  * With the Hasenbusch shifts mu_0 = 0 < mu_1 < ..., rung i has z = (K + mu_i^2) / (K + mu_{i+1}^2),
  * and the last one z = K + mu_i^2. A pseudofermion gives 1 / det R, so two flavours have R = 1 / z,
  * and one has R = z^-1/2. */
-#ifndef HMCD_CORE_TERMS_WEIGHTS_H
-#define HMCD_CORE_TERMS_WEIGHTS_H
+#pragma once
 
 #include "core/model/params.h"
 #include "core/solvers/zolotarev.h"
@@ -24,5 +23,3 @@ struct interval range_around(struct interval spectrum);
 
 /* Moves the ends of a range out by factors of 4, until it holds a positive spectrum. */
 struct interval range_covering(struct interval range, struct interval spectrum);
-
-#endif

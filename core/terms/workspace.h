@@ -1,7 +1,6 @@
 /* The solvers and spare fields that the terms of several quarks share. No call relies on what an
  * earlier one has left in them. */
-#ifndef HMCD_CORE_TERMS_WORKSPACE_H
-#define HMCD_CORE_TERMS_WORKSPACE_H
+#pragma once
 
 #include "core/dirac/mobius.h"
 #include "core/solvers/chronological_guess.h"
@@ -36,5 +35,3 @@ void quark_workspace_init(struct quark_workspace *workspace, struct arena *arena
 
 /* Adds what RHMC needs, unless it is there. */
 void quark_workspace_add_poles(struct quark_workspace *workspace, struct arena *arena);
-
-#endif

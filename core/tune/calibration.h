@@ -2,8 +2,7 @@
  *
  * The logarithm of each correction is a Gaussian process over recipes, so a trial tells most of its
  * own recipe, much of similar ones, and something of all. */
-#ifndef HMCD_CORE_TUNE_CALIBRATION_H
-#define HMCD_CORE_TUNE_CALIBRATION_H
+#pragma once
 
 #include "core/tune/recipe.h"
 #include "core/tune/tune.h"
@@ -32,5 +31,3 @@ struct estimate {
 
 struct estimate calibration_estimate(const struct calibration *calibration,
                                      const struct recipe *recipe, struct forecast forecast);
-
-#endif

@@ -1,6 +1,5 @@
 /* Profiles every term that the tuner might choose, for each span of Hasenbusch masses on offer. */
-#ifndef HMCD_CORE_TUNE_FORCE_PROFILE_H
-#define HMCD_CORE_TUNE_FORCE_PROFILE_H
+#pragma once
 
 #include "core/hmc/probe.h"
 
@@ -28,5 +27,3 @@ struct force_profile {
  * and uses the noise of its next trajectory. */
 enum status profile_forces(struct chain *chain, const struct ensemble *ensemble,
                            struct force_profile *profile, struct error *error);
-
-#endif

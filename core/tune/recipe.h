@@ -1,7 +1,6 @@
 /* A choice of Hasenbusch masses, levels, integrators and steps, and what the profile of the forces
  * predicts of it. This is host arithmetic only. */
-#ifndef HMCD_CORE_TUNE_RECIPE_H
-#define HMCD_CORE_TUNE_RECIPE_H
+#pragma once
 
 #include "core/tune/force_profile.h"
 
@@ -46,5 +45,3 @@ struct forecast recipe_forecast(const struct recipe *recipe, const struct force_
 static inline double acceptance_of(double spread) {
   return erfc(spread / sqrt(8));
 }
-
-#endif

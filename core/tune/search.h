@@ -1,6 +1,5 @@
 /* The recipes that the survey finds cheapest. Host arithmetic only. */
-#ifndef HMCD_CORE_TUNE_SEARCH_H
-#define HMCD_CORE_TUNE_SEARCH_H
+#pragma once
 
 #include "core/tune/recipe.h"
 
@@ -12,5 +11,3 @@ enum { MAX_SHORTLIST = INTEGRATOR_COUNT * MAX_RECIPE_LEVELS * (2 * STEP_VARIANTS
  * improves, if dH is `bias` times as wide as forecast. Returns how many there are. */
 int search_recipes(const struct force_profile *profile, const struct ensemble *ensemble,
                    double bias, struct recipe shortlist[MAX_SHORTLIST]);
-
-#endif

@@ -1,8 +1,7 @@
 /* Chooses Hasenbusch masses, levels, integrators and steps for the least time per accepted
  * trajectory: a profile of the forces forecasts every choice, and trial trajectories correct that.
  */
-#ifndef HMCD_CORE_TUNE_TUNE_H
-#define HMCD_CORE_TUNE_TUNE_H
+#pragma once
 
 #include "core/hmc/chain.h"
 
@@ -18,5 +17,3 @@ struct tuning_observer {
  * present links, with other noise. The caller must have borrowed the chain, by chain_borrow(). */
 enum status tune(struct chain *chain, const struct ensemble *ensemble, int trials,
                  struct tuning_observer observer, struct tuning *tuning, struct error *error);
-
-#endif

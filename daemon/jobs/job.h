@@ -1,7 +1,6 @@
 /* The handlers of jobs, and their helpers. Every rank runs the same handler on the same request, so
  * all of these are collective. A helper's error starts with the key at fault. */
-#ifndef HMCD_DAEMON_JOBS_JOB_H
-#define HMCD_DAEMON_JOBS_JOB_H
+#pragma once
 
 #include "daemon/jobs/jobs.h"
 
@@ -55,5 +54,3 @@ enum status job_output(const struct job *job, const struct operand *operand, int
 #define DECLARE_JOB(id, handler) enum status handler(struct job *job);
 EACH_JOB(DECLARE_JOB)
 enum status measurement_job(struct job *job);
-
-#endif

@@ -1,7 +1,6 @@
 /* Runs jobs. A session holds what lasts from one job to the next: the named fields, and the steps
  * of the open trajectory. */
-#ifndef HMCD_DAEMON_JOBS_JOBS_H
-#define HMCD_DAEMON_JOBS_JOBS_H
+#pragma once
 
 #include "daemon/jobs/store.h"
 #include "daemon/run/run.h"
@@ -32,5 +31,3 @@ struct position session_position(const struct session *session);
 /* Collective. `result` is the caller's to free, also after a failure. */
 enum status job_run(struct session *session, const struct request *request, struct json **result,
                     struct error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* Gives other jobs a multigrid to solve with, and the types of coarse fields. */
-#ifndef HMCD_DAEMON_JOBS_MULTIGRID_JOBS_H
-#define HMCD_DAEMON_JOBS_MULTIGRID_JOBS_H
+#pragma once
 
 #include "daemon/jobs/job.h"
 
@@ -16,5 +15,3 @@ enum status job_coarse_type(const struct job *job, int level, struct resident_ty
 
 /* Ties a field that the job fills, if it is coarse, to the hierarchy's present basis. */
 void job_set_basis(const struct job *job, struct resident *field);
-
-#endif

@@ -3,8 +3,7 @@
  *
  * All collective, so every rank keeps the same ones. An operator follows changes of its links by
  * their version. */
-#ifndef HMCD_DAEMON_JOBS_OPERATOR_CACHE_H
-#define HMCD_DAEMON_JOBS_OPERATOR_CACHE_H
+#pragma once
 
 #include "core/quarks/valence.h"
 
@@ -30,5 +29,3 @@ void operator_cache_end_use(struct operator_cache *cache);
 void operator_cache_forget(struct operator_cache *cache, const struct field *links);
 
 void operator_cache_clear(struct operator_cache *cache);
-
-#endif

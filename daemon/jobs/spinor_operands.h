@@ -1,6 +1,5 @@
 /* What the jobs on spinors and operators share. */
-#ifndef HMCD_DAEMON_JOBS_SPINOR_OPERANDS_H
-#define HMCD_DAEMON_JOBS_SPINOR_OPERANDS_H
+#pragma once
 
 #include "daemon/jobs/job.h"
 
@@ -23,5 +22,3 @@ enum status job_widen(const struct job *job, struct resident **spinor, int parit
 enum status job_spinor_output_type(const struct job *job, int i, const struct resident *in,
                                    int parity, enum precision precision,
                                    struct resident_type *type);
-
-#endif

@@ -3,8 +3,7 @@
  *
  * A field that a job makes gets its name only when store_settle() hears that the job succeeded, so
  * a failure creates and replaces nothing. */
-#ifndef HMCD_DAEMON_JOBS_STORE_H
-#define HMCD_DAEMON_JOBS_STORE_H
+#pragma once
 
 #include "core/fields/resident.h"
 #include "core/hmc/chain.h"
@@ -67,5 +66,3 @@ enum status store_prepare_blas(struct store *store, struct error *error);
 struct json *store_describe(const struct store *store);
 
 void store_close(struct store *store);
-
-#endif

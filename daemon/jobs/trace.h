@@ -1,7 +1,6 @@
 /* Records the kicks of a replayed trajectory, finds the one that stands out, and can keep the links
  * and the force at a chosen kick. */
-#ifndef HMCD_DAEMON_JOBS_TRACE_H
-#define HMCD_DAEMON_JOBS_TRACE_H
+#pragma once
 
 #include "core/model/record.h"
 #include "proto/json/json.h"
@@ -45,5 +44,3 @@ int trace_force_index(struct trace *trace, const char *label);
 
 /* Adds `trace`, `peak` and, if there is a stop, `stopped`. */
 void trace_put(struct json *result, struct trace *trace);
-
-#endif

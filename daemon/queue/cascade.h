@@ -1,7 +1,6 @@
 /* When a job fails, the waiting jobs that would then meet another chain than they were sent for
  * fail too. The client can send them all again, in their order. */
-#ifndef HMCD_DAEMON_QUEUE_CASCADE_H
-#define HMCD_DAEMON_QUEUE_CASCADE_H
+#pragma once
 
 #include "daemon/queue/ledger.h"
 #include "daemon/queue/queue.h"
@@ -10,5 +9,3 @@
  * had started, and `lost` whether the open trajectory ended with it. */
 void cascade_failure(struct queue *queue, const struct ticket *failed, struct ticket *behind,
                      bool ran, bool lost);
-
-#endif

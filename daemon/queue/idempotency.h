@@ -1,7 +1,6 @@
 /* A job with a key runs at most once, and a repeat gets its result. This part decides when a key is
  * released because the effect of its job was lost. ledger_file.c does the same for a restart. */
-#ifndef HMCD_DAEMON_QUEUE_IDEMPOTENCY_H
-#define HMCD_DAEMON_QUEUE_IDEMPOTENCY_H
+#pragma once
 
 #include "daemon/queue/ledger.h"
 #include "daemon/queue/queue.h"
@@ -32,5 +31,3 @@ void keys_settle(struct queue *queue, struct ticket *ticket, const struct ending
 
 /* Moves the oldest keyed jobs to the archive if the ledger holds too many. */
 void keys_archive_oldest(struct queue *queue);
-
-#endif

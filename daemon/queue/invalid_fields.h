@@ -1,8 +1,7 @@
 /* Tracks the named fields that are not as their client believes: a job that should have written one
  * did not run, a restart lost it, or an update in place would be applied twice. A field is valid
  * again once it is written afresh. */
-#ifndef HMCD_DAEMON_QUEUE_INVALID_FIELDS_H
-#define HMCD_DAEMON_QUEUE_INVALID_FIELDS_H
+#pragma once
 
 #include "daemon/queue/ledger.h"
 #include "daemon/queue/missing_jobs.h"
@@ -37,5 +36,3 @@ const struct missing_jobs *invalid_fields_find_input(struct queue *queue,
 
 /* Marks the outputs of a finished job as valid if its inputs were. Says whether there was room. */
 bool invalid_fields_note_done(struct queue *queue, const struct ticket *ticket);
-
-#endif

@@ -1,7 +1,6 @@
 /* The archive, keys.sqlite, holds the keyed jobs that no longer fit in the ledger, for as long as
  * the run lasts. It has no lock of its own. */
-#ifndef HMCD_DAEMON_QUEUE_KEY_ARCHIVE_H
-#define HMCD_DAEMON_QUEUE_KEY_ARCHIVE_H
+#pragma once
 
 #include "daemon/queue/ledger.h"
 #include "proto/rundir/disk.h"
@@ -38,5 +37,3 @@ enum status key_archive_add(struct key_archive *archive, const struct ticket *fi
  * again first, and fails with it. */
 void key_archive_discard(struct key_archive *archive, struct discard discard);
 enum status key_archive_repair(struct key_archive *archive, struct error *error);
-
-#endif

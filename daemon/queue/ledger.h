@@ -1,7 +1,6 @@
 /* The ledger holds the jobs in memory, and finds them by ID and by key. Of those that have ended
  * without a key, it forgets the oldest. It has no lock of its own. */
-#ifndef HMCD_DAEMON_QUEUE_LEDGER_H
-#define HMCD_DAEMON_QUEUE_LEDGER_H
+#pragma once
 
 #include "proto/rundir/job_entry.h"
 
@@ -67,5 +66,3 @@ void ledger_walk(const struct ledger *ledger, void (*visit)(struct ticket *, voi
 
 /* Gives the result of job.list. */
 struct json *ledger_list(const struct ledger *ledger);
-
-#endif

@@ -1,7 +1,6 @@
 /* The file jobs.jsonl brings the ledger back after a restart. A job gets a line whenever its state
  * changes, and its last line counts. When most lines are outdated, the file is written afresh. */
-#ifndef HMCD_DAEMON_QUEUE_LEDGER_FILE_H
-#define HMCD_DAEMON_QUEUE_LEDGER_FILE_H
+#pragma once
 
 #include "daemon/queue/ledger.h"
 #include "proto/rundir/disk.h"
@@ -26,5 +25,3 @@ enum status ledger_file_note(struct ledger_file *file, const struct ledger *ledg
 /* Writes the file afresh if an earlier write has failed. */
 enum status ledger_file_repair(struct ledger_file *file, const struct ledger *ledger,
                                struct error *error);
-
-#endif

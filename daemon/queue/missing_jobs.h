@@ -1,7 +1,6 @@
 /* Remembers the jobs that did not run, although jobs sent after them may rely on them. A call may
  * be refused while earlier jobs still wait, so each missing job has its place in the queue. */
-#ifndef HMCD_DAEMON_QUEUE_MISSING_JOBS_H
-#define HMCD_DAEMON_QUEUE_MISSING_JOBS_H
+#pragma once
 
 #include "proto/rundir/job_entry.h"
 
@@ -35,5 +34,3 @@ bool missing_jobs_are_final(const struct missing_jobs *all, int64_t id);
 /* Says whether `job` is the first missing one, sent again. */
 bool missing_jobs_sent_again(struct queue *queue, const struct missing_jobs *all,
                              const struct job_entry *job);
-
-#endif

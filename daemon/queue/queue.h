@@ -1,8 +1,7 @@
 /* The queue holds the jobs from their arrival to their answer. It lives on rank 0, whose socket
  * thread submits jobs and whose main thread takes them. Each function takes the lock itself.
  * docs/jobs.md gives the rules that the queue keeps. */
-#ifndef HMCD_DAEMON_QUEUE_QUEUE_H
-#define HMCD_DAEMON_QUEUE_QUEUE_H
+#pragma once
 
 #include "daemon/run/mailbox.h"
 #include "proto/rpc/rpc.h"
@@ -142,5 +141,3 @@ enum rpc_code queue_finish(struct queue *queue, const struct ending_report *repo
 
 /* Turns away all who wait, and says whether any job is left. */
 bool queue_close(struct queue *queue);
-
-#endif

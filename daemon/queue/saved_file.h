@@ -1,7 +1,6 @@
 /* Tells what has become of the file of a keyed save. Reading the file again would hold up every
  * query, so only its size and time are compared. These functions ignore all other jobs. */
-#ifndef HMCD_DAEMON_QUEUE_SAVED_FILE_H
-#define HMCD_DAEMON_QUEUE_SAVED_FILE_H
+#pragma once
 
 #include "proto/rundir/job_entry.h"
 
@@ -12,5 +11,3 @@ bool saved_file_is_gone(const struct job_entry *job);
 /* Gives the job's result with a note if the file is no longer as it was written, or else NULL. The
  * caller frees it. */
 char *saved_file_changed_result(const struct job_entry *job);
-
-#endif

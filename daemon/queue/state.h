@@ -1,7 +1,6 @@
 /* The inside of the queue, for its parts alone. Every member and every function of the parts needs
  * `lock`, unless it is atomic or says otherwise. */
-#ifndef HMCD_DAEMON_QUEUE_STATE_H
-#define HMCD_DAEMON_QUEUE_STATE_H
+#pragma once
 
 #include "daemon/queue/cascade.h"
 #include "daemon/queue/idempotency.h"
@@ -60,5 +59,3 @@ void ticket_store_or_warn(struct queue *queue, struct ticket *ticket);
 /* Fails a job that has not started. */
 void ticket_withdraw(struct queue *queue, struct ticket *ticket, enum rpc_code code,
                      const char *message);
-
-#endif

@@ -1,8 +1,7 @@
 /* Keeps a job from running on other links than its sender meant. A job's target is the position
  * that its guard names. A keyed job without a guard gets the position that the last hmc.run or step
  * before it asked for. The plan is where the chain will be if all pending jobs succeed. */
-#ifndef HMCD_DAEMON_QUEUE_TARGET_LINKS_H
-#define HMCD_DAEMON_QUEUE_TARGET_LINKS_H
+#pragma once
 
 #include "daemon/queue/ledger.h"
 #include "daemon/queue/queue.h"
@@ -45,5 +44,3 @@ void targets_assign(struct queue *queue, struct job_entry *job, const struct job
 
 /* Refuses a job that would see other links than its target. */
 enum status targets_check(struct queue *queue, const struct ticket *ticket, struct error *error);
-
-#endif

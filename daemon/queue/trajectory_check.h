@@ -2,8 +2,7 @@
  * is missing, a step uses an invalid field, or steps of a second driver are mixed in. The manual
  * calls such a trajectory broken. A step is anonymous if it has neither key nor number, so that a
  * repeat of it cannot be recognised. */
-#ifndef HMCD_DAEMON_QUEUE_TRAJECTORY_CHECK_H
-#define HMCD_DAEMON_QUEUE_TRAJECTORY_CHECK_H
+#pragma once
 
 #include "daemon/queue/ledger.h"
 #include "daemon/queue/missing_jobs.h"
@@ -41,5 +40,3 @@ enum job_verdict trajectory_judge(struct queue *queue, const struct ticket *tick
 
 /* Gives the reason why the open trajectory cannot be completed, or "". */
 const char *trajectory_why_broken(struct queue *queue);
-
-#endif

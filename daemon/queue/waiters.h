@@ -1,7 +1,6 @@
 /* The calls that wait for a job, and their answers. Answers are collected under the lock, and
  * posted to the socket thread only after what they promise has been synced. */
-#ifndef HMCD_DAEMON_QUEUE_WAITERS_H
-#define HMCD_DAEMON_QUEUE_WAITERS_H
+#pragma once
 
 #include "daemon/queue/ledger.h"
 #include "daemon/queue/queue.h"
@@ -21,5 +20,3 @@ void waiters_dismiss(struct queue *queue, struct ticket *ticket, const char *sto
 
 /* Sends a list of answers to the socket thread. */
 void waiters_post(struct queue *queue, struct waiter *first);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * The links are written first, to a file of their own. Renaming checkpoint.json into place is then
  * the one step that makes a checkpoint count, so a crash leaves either the old or the new one. */
-#ifndef HMCD_DAEMON_RUN_CHECKPOINT_H
-#define HMCD_DAEMON_RUN_CHECKPOINT_H
+#pragma once
 
 #include "daemon/run/run_dir.h"
 #include "proto/rundir/stored.h"
@@ -41,5 +40,3 @@ void checkpoint_name_links(struct checkpoint *checkpoint);
  * `latest` becomes the previous checkpoint and older links are removed. */
 enum status checkpoint_write(const struct run_dir *dir, const struct checkpoint *next,
                              const struct checkpoint *latest, struct error *error);
-
-#endif

@@ -1,8 +1,7 @@
 /* Keeps the records that resuming has cut from the logs. Each waits until its trajectory has been
  * computed again, and is dropped if that came out the same. They are on disk too, in case of
  * another crash. */
-#ifndef HMCD_DAEMON_RUN_CUT_RECORDS_H
-#define HMCD_DAEMON_RUN_CUT_RECORDS_H
+#pragma once
 
 #include "proto/rundir/stored.h"
 
@@ -31,5 +30,3 @@ void cut_records_free(struct cut_records *cut);
 
 /* Orders two outcomes, by trajectory first, and gives 0 if they are the same. */
 int outcome_compare(const struct outcome *a, const struct outcome *b);
-
-#endif

@@ -1,6 +1,5 @@
 /* The log's opening lines: what is about to run, and where. */
-#ifndef HMCD_DAEMON_RUN_DESCRIBE_H
-#define HMCD_DAEMON_RUN_DESCRIBE_H
+#pragma once
 
 #include "core/formats/gauge_info.h"
 #include "proto/rpc/results.h"
@@ -16,5 +15,3 @@ void describe_halos(const char *why_host);
 
 /* One that was read. */
 void describe_gauge_file(const char *path, const struct gauge_file_info *info);
-
-#endif

@@ -1,8 +1,7 @@
 /* Reports faulty hardware, which shows when two computations that must agree do not. The findings
  * stay in the run directory, apart from any checkpoint, until the user removes their file. These
  * functions are for rank 0. */
-#ifndef HMCD_DAEMON_RUN_FAULTS_H
-#define HMCD_DAEMON_RUN_FAULTS_H
+#pragma once
 
 #include "daemon/run/run_dir.h"
 
@@ -12,5 +11,3 @@ void faults_report(const struct run_dir *dir, const struct setup *setup, int tra
 
 /* Puts the stored findings among the warnings of `status`. */
 void faults_recall(const struct run_dir *dir);
-
-#endif

@@ -3,8 +3,7 @@
  *
  * Logs only grow, and a checkpoint holds their lengths. Whatever lies beyond those is cut off on
  * resuming and computed again, so that each row ends up in its log exactly once. */
-#ifndef HMCD_DAEMON_RUN_JOURNAL_H
-#define HMCD_DAEMON_RUN_JOURNAL_H
+#pragma once
 
 #include "daemon/run/cut_records.h"
 #include "daemon/run/run_dir.h"
@@ -60,5 +59,3 @@ enum status journal_sync(const struct journal *journal, struct error *error);
 /* Tells the journal that a checkpoint at `trajectory` is in place, so that it can drop the cut
  * records. */
 void journal_settle(struct journal *journal, int trajectory);
-
-#endif

@@ -1,7 +1,6 @@
 /* The mailbox carries two things from the main thread to the socket thread: the snapshot that
  * queries are answered from, and letters, which keep their order. Any thread may use it. */
-#ifndef HMCD_DAEMON_RUN_MAILBOX_H
-#define HMCD_DAEMON_RUN_MAILBOX_H
+#pragma once
 
 #include "proto/rpc/results.h"
 
@@ -47,5 +46,3 @@ bool mailbox_has_subscribers(struct mailbox *mailbox, enum topic topic);
 
 /* Posts a notification. */
 void mailbox_notify(struct mailbox *mailbox, enum topic topic, const struct json *params);
-
-#endif

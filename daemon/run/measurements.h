@@ -1,7 +1,6 @@
 /* Makes measurements for jobs and for the schedule, and gives their results as JSON. Every function
  * is collective. */
-#ifndef HMCD_DAEMON_RUN_MEASUREMENTS_H
-#define HMCD_DAEMON_RUN_MEASUREMENTS_H
+#pragma once
 
 #include "core/measure/measurement.h"
 #include "core/model/record.h"
@@ -27,5 +26,3 @@ double measurements_seconds(const struct ensemble *ensemble, int trajectory, con
 enum status measurements_take(const struct scheduler *scheduler,
                               const struct trajectory_record *record, struct json **line,
                               struct error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* Shows the progress of a run: the statistics of its forces, notifications, the log's line for each
  * trajectory, and warnings. */
-#ifndef HMCD_DAEMON_RUN_MONITOR_H
-#define HMCD_DAEMON_RUN_MONITOR_H
+#pragma once
 
 #include "daemon/run/run.h"
 
@@ -29,5 +28,3 @@ void monitor_saved(struct run *run, const char *path, const char *format, int pr
 
 /* Announces that hmcd stops. `failure` is NULL for an orderly stop. */
 void monitor_stop(struct run *run, const struct error *failure);
-
-#endif

@@ -1,7 +1,6 @@
 /* A saved configuration is never overwritten. If its name is needed again, as after going back a
  * checkpoint, it is moved aside first. These functions are for rank 0. */
-#ifndef HMCD_DAEMON_RUN_MOVE_ASIDE_H
-#define HMCD_DAEMON_RUN_MOVE_ASIDE_H
+#pragma once
 
 #include "proto/rundir/disk.h"
 
@@ -11,5 +10,3 @@ enum status move_aside(const char *path, struct path *aside, struct error *error
 /* Call this once `path` has been written. It removes the old file if that holds the same links, and
  * warns if not. */
 void move_aside_finish(const char *path, const struct path *aside);
-
-#endif

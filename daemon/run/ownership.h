@@ -4,8 +4,7 @@
  * and fcntl(), so both are taken where they work. Each has its own file, since NFS turns the one
  * into the other. A thread keeps those files young against purges by age, and takes them again if
  * they are removed. */
-#ifndef HMCD_DAEMON_RUN_OWNERSHIP_H
-#define HMCD_DAEMON_RUN_OWNERSHIP_H
+#pragma once
 
 #include "base/status.h"
 
@@ -21,5 +20,3 @@ void ownership_confirm(struct ownership *ownership);
 
 /* Gives 0 if a program listens on the socket at `path`, and otherwise the errno of connecting. */
 int socket_probe(const char *path);
-
-#endif

@@ -1,7 +1,6 @@
 /* Goes on from a saved configuration when both checkpoints are lost. What a checkpoint would hold
  * is worked out from the logs and from chain.jsonl. Rank 0 only. */
-#ifndef HMCD_DAEMON_RUN_RECOVERY_H
-#define HMCD_DAEMON_RUN_RECOVERY_H
+#pragma once
 
 #include "daemon/run/run_dir.h"
 
@@ -29,5 +28,3 @@ enum status recovery_check_distance(const struct run_dir *dir, const struct ense
  * STATUS_INPUT if the history has records, but not that one. If it has none, no checksum is set. */
 enum status recovery_read_logs(const struct run_dir *dir, int trajectory,
                                struct checkpoint *checkpoint, struct error *error);
-
-#endif

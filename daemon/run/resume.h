@@ -3,8 +3,7 @@
  *
  * Only a file that is absent or has bad bytes, on every host, is passed over. Any other failure to
  * read one ends the search. */
-#ifndef HMCD_DAEMON_RUN_RESUME_H
-#define HMCD_DAEMON_RUN_RESUME_H
+#pragma once
 
 #include "daemon/run/run.h"
 
@@ -14,5 +13,3 @@ enum status resume_check_view(const struct run_dir *dir, struct error *error);
 /* Sets the run's chain, checkpoint and ensemble. The checkpoint has no links if it was worked out
  * from a configuration. `passed_over` says that there are checkpoints to set aside. */
 enum status resume(struct run *run, bool *passed_over, struct error *error);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * All functions are collective and return the same status on every rank. A trajectory counts only
  * once run_commit() has stored it. */
-#ifndef HMCD_DAEMON_RUN_RUN_H
-#define HMCD_DAEMON_RUN_RUN_H
+#pragma once
 
 #include "comm/comm.h"
 #include "core/hmc/chain.h"
@@ -83,5 +82,3 @@ void run_show_logs(struct run *run, const int64_t bytes[LOG_COUNT]);
 
 /* Shows the present state to queries. */
 void run_publish(struct run *run);
-
-#endif

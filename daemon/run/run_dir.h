@@ -1,7 +1,6 @@
 /* Creates the run directory and its folders, takes its locks, and checks the access to its
  * files. */
-#ifndef HMCD_DAEMON_RUN_RUN_DIR_H
-#define HMCD_DAEMON_RUN_RUN_DIR_H
+#pragma once
 
 #include "daemon/run/ownership.h"
 #include "proto/rundir/disk.h"
@@ -31,5 +30,3 @@ struct path run_dir_file(const struct run_dir *dir, const char *name);
 
 /* Makes a folder within the run directory, unless it is there. */
 enum status run_dir_make(const struct run_dir *dir, const char *name, struct error *error);
-
-#endif

@@ -1,11 +1,8 @@
 /* Tells whether an ensemble file is that of a run which has lost every file that states its seed
  * and action, by computing the first trajectory again. */
-#ifndef HMCD_DAEMON_RUN_SAME_CHAIN_H
-#define HMCD_DAEMON_RUN_SAME_CHAIN_H
+#pragma once
 
 #include "daemon/run/run.h"
 
 /* Collective. Replaces the run's chain and ensemble. Warns if it cannot tell. */
 enum status same_chain_check(struct run *run, struct error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* Watches a run for spikes, and keeps the links from which the latest of them started. Only rank 0
  * calls these functions, except spike_links_name(). */
-#ifndef HMCD_DAEMON_RUN_SPIKES_H
-#define HMCD_DAEMON_RUN_SPIKES_H
+#pragma once
 
 #include "daemon/run/run_dir.h"
 #include "proto/rundir/spike_rule.h"
@@ -19,5 +18,3 @@ struct path spike_links_name(int trajectory);
 
 /* Removes the links of all but the latest spikes. */
 void spikes_prune(const struct run_dir *dir);
-
-#endif

@@ -1,7 +1,6 @@
 /* Starts a new run: it finds and loads the start file, which may have moved since the ensemble file
  * named it, and chooses the first trajectory's number and the warm-up. */
-#ifndef HMCD_DAEMON_RUN_START_FILE_H
-#define HMCD_DAEMON_RUN_START_FILE_H
+#pragma once
 
 #include "core/hmc/chain.h"
 #include "daemon/options.h"
@@ -24,5 +23,3 @@ void start_file_follow(struct start_params *stored, const struct start_params *g
  * is none. It needs neither MPI nor a device. */
 enum status start_defaults_fill(struct ensemble *ensemble, const char *path,
                                 const struct gauge_file_info *info, struct error *error);
-
-#endif

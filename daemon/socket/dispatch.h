@@ -1,7 +1,6 @@
 /* Takes a message to its reply, on the socket thread. Queries are answered from the snapshot, jobs
  * go to the queue, and a batch is answered when its last member is. */
-#ifndef HMCD_DAEMON_SOCKET_DISPATCH_H
-#define HMCD_DAEMON_SOCKET_DISPATCH_H
+#pragma once
 
 #include "daemon/socket/queries.h"
 
@@ -34,5 +33,3 @@ void dispatch_answer(struct waiter *waiter);
 
 /* Frees the replies of a sender that has gone. deliver() is still called for each message. */
 void dispatch_abandon(struct sender *sender);
-
-#endif

@@ -1,6 +1,5 @@
 /* Makes the listening socket, and endpoint.json, by which clients find it. It is for rank 0. */
-#ifndef HMCD_DAEMON_SOCKET_LISTENER_H
-#define HMCD_DAEMON_SOCKET_LISTENER_H
+#pragma once
 
 #include "daemon/options.h"
 #include "daemon/run/run_dir.h"
@@ -20,5 +19,3 @@ enum status listener_open(struct listener *listener, const struct run_dir *dir,
 
 /* Removes the files that listener_open() made, also if it failed. */
 void listener_remove(struct listener *listener);
-
-#endif

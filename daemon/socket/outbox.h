@@ -1,7 +1,6 @@
 /* An outbox holds what is still to be written to one client. Lines are packed into blocks, so that
  * many short ones take no more memory than their text. It is for the socket thread. */
-#ifndef HMCD_DAEMON_SOCKET_OUTBOX_H
-#define HMCD_DAEMON_SOCKET_OUTBOX_H
+#pragma once
 
 #include <stdbool.h>
 #include <uv.h>
@@ -22,5 +21,3 @@ void outbox_send(struct outbox *outbox, const char *text, size_t length, bool no
 
 /* Frees every block but the one that libuv is writing, which goes when the stream is closed. */
 void outbox_drop(struct outbox *outbox);
-
-#endif

@@ -1,7 +1,6 @@
 /* Keeps the clients' connections: it splits what they send into lines, writes their replies and
  * notifications, and limits their number and memory. It is for the socket thread. */
-#ifndef HMCD_DAEMON_SOCKET_PEER_H
-#define HMCD_DAEMON_SOCKET_PEER_H
+#pragma once
 
 #include "daemon/socket/dispatch.h"
 
@@ -25,5 +24,3 @@ void peers_notify(struct peers *peers, const struct letter *letter);
 /* Reads no more, and closes each connection once it has been served. */
 void peers_wind_down(struct peers *peers);
 void peers_disconnect(struct peers *peers);
-
-#endif

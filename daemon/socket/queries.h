@@ -1,7 +1,6 @@
 /* The handlers of the queries. They run on the socket thread, and answer from a copy of the
  * snapshot, so that no query waits for a job unless that is its purpose. */
-#ifndef HMCD_DAEMON_SOCKET_QUERIES_H
-#define HMCD_DAEMON_SOCKET_QUERIES_H
+#pragma once
 
 #include "daemon/deadline.h"
 #include "daemon/queue/queue.h"
@@ -37,5 +36,3 @@ struct query {
 };
 
 void query_run(struct query *query);
-
-#endif

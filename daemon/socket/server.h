@@ -1,7 +1,6 @@
 /* The server is the socket thread: it accepts clients, and hands them what the mailbox brings.
  * These functions are for the main thread of rank 0. */
-#ifndef HMCD_DAEMON_SOCKET_SERVER_H
-#define HMCD_DAEMON_SOCKET_SERVER_H
+#pragma once
 
 #include "daemon/socket/dispatch.h"
 
@@ -14,5 +13,3 @@ enum status server_start(struct server **started, int descriptor, struct service
 /* Sends the replies that are due and ends the thread. The queue must be closed. Clients
  * see their connection close only when the process has gone, so they can wait for that. */
 void server_stop(struct server *server);
-
-#endif

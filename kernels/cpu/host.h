@@ -1,6 +1,5 @@
 /* These functions ask Linux about the host's processor, GPUs and memory. */
-#ifndef HMCD_KERNELS_CPU_HOST_H
-#define HMCD_KERNELS_CPU_HOST_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -16,5 +15,3 @@ bool host_shows_gpu(void);
  * that `sharers` processes like this one hold `held` bytes each. Linux grants any allocation and
  * kills the process later, so callers must ask first. */
 size_t host_available_bytes(size_t held, int sharers);
-
-#endif

@@ -1,6 +1,5 @@
 /* These macros wrap a site function in a loop over items, for the CPU. */
-#ifndef HMCD_KERNELS_CPU_LAUNCHERS_H
-#define HMCD_KERNELS_CPU_LAUNCHERS_H
+#pragma once
 
 #include "kernels/cpu/threads.h"
 #include "kernels/math/spinor.h"
@@ -65,5 +64,3 @@ INLINE void tally_work(struct tally *tally, const struct work *w, int sums, int 
     }                                                                                              \
   }                                                                                                \
   DEFINE_LOOP(name)
-
-#endif

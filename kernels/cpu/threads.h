@@ -1,6 +1,5 @@
 /* Shares the items of a launch between the OpenMP threads, and merges their tallies. */
-#ifndef HMCD_KERNELS_CPU_THREADS_H
-#define HMCD_KERNELS_CPU_THREADS_H
+#pragma once
 
 #include "kernels/work.h"
 
@@ -13,5 +12,3 @@ void cpu_run(item_range range, const struct launch *launch, const void *args);
 INLINE void raise_to(int64_t *maximum, int64_t value) {
   *maximum = value > *maximum ? value : *maximum;
 }
-
-#endif

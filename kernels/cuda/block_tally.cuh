@@ -1,7 +1,6 @@
 /* Adds the sums and maxima of a block's threads to a tally: as integers in each warp, then across
  * the warps in shared memory, then by one atomic operation for each digit that is not zero. */
-#ifndef HMCD_KERNELS_CUDA_BLOCK_TALLY_CUH
-#define HMCD_KERNELS_CUDA_BLOCK_TALLY_CUH
+#pragma once
 
 #include "kernels/work.h"
 
@@ -72,5 +71,3 @@ static __device__ __forceinline__ void block_tally(struct tally *tally, int want
     }
   }
 }
-
-#endif

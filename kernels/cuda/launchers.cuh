@@ -1,7 +1,6 @@
 /* These macros wrap a site function in a CUDA kernel, with a thread for each item or team
  * member. */
-#ifndef HMCD_KERNELS_CUDA_LAUNCHERS_CUH
-#define HMCD_KERNELS_CUDA_LAUNCHERS_CUH
+#pragma once
 
 #include "kernels/cuda/block_tally.cuh"
 #include "kernels/cuda/queue.cuh"
@@ -133,5 +132,3 @@ work_of_member(const struct common *c, const struct geometry *geometry, struct c
   extern "C" void SUFFIXED(cuda_##name)(const struct launch *launch, const void *args) {           \
     enqueue(SUFFIXED(name), shape_of_teams(launch), launch, args);                                 \
   }
-
-#endif

@@ -1,7 +1,6 @@
 /* Kernels wait in a queue until they are submitted. A sequence that has often recurred, byte for
  * byte, is launched as one CUDA graph. So no caller manages graphs, and none can be out of date. */
-#ifndef HMCD_KERNELS_CUDA_QUEUE_CUH
-#define HMCD_KERNELS_CUDA_QUEUE_CUH
+#pragma once
 
 #include <cuda_runtime.h>
 
@@ -33,5 +32,3 @@ static __device__ __forceinline__ void follow_previous_kernel() {
   asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* backend.cu owns the stream and the first fault, and shares them with the queue through these. */
-#ifndef HMCD_KERNELS_CUDA_RUNTIME_CUH
-#define HMCD_KERNELS_CUDA_RUNTIME_CUH
+#pragma once
 
 #include <cuda_runtime.h>
 
@@ -10,5 +9,3 @@ cudaStream_t cuda_stream();
 
 /* Keeps the first failure for device_status(). */
 void cuda_note(cudaError_t result);
-
-#endif

@@ -1,6 +1,5 @@
 /* Momenta and forces lie in the Lie algebra su(3): they are traceless anti-Hermitian matrices. */
-#ifndef HMCD_KERNELS_MATH_ALGEBRA_H
-#define HMCD_KERNELS_MATH_ALGEBRA_H
+#pragma once
 
 #include "kernels/math/matrix.h"
 
@@ -146,5 +145,3 @@ INLINE algebra algebra_load(struct view field, int site, int mu) {
 INLINE void algebra_store(algebra a, struct view field, int site, int mu) {
   reals_store(a.v, ALGEBRA_REALS, field, site, mu);
 }
-
-#endif

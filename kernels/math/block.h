@@ -1,7 +1,6 @@
 /* A block is a Hermitian 6x6 matrix in spin and colour. The clover term of a site has one block for
  * each chirality. */
-#ifndef HMCD_KERNELS_MATH_BLOCK_H
-#define HMCD_KERNELS_MATH_BLOCK_H
+#pragma once
 
 #include "kernels/math/spinor.h"
 
@@ -171,5 +170,3 @@ INLINE double block_invert(block *b) {
     block_set(b, i, j, m[i][j]);
   return log((double)determinant2) / 2;
 }
-
-#endif

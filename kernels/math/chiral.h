@@ -1,7 +1,6 @@
 /* Multigrid sees a field of any level as a list of components, each a pair of its two chiralities.
  * So one set of kernels serves all levels. */
-#ifndef HMCD_KERNELS_MATH_CHIRAL_H
-#define HMCD_KERNELS_MATH_CHIRAL_H
+#pragma once
 
 #include "kernels/work.h"
 
@@ -125,5 +124,4 @@ INLINE pair team_sum(const struct team *team, int size, int index) {
   return sum;
 }
 
-#endif
 #endif

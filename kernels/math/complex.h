@@ -1,6 +1,5 @@
 /* This complex arithmetic spells out every fused multiply-add, so that all builds round alike. */
-#ifndef HMCD_KERNELS_MATH_COMPLEX_H
-#define HMCD_KERNELS_MATH_COMPLEX_H
+#pragma once
 
 #include "kernels/math/real.h"
 
@@ -73,5 +72,3 @@ INLINE void c_put(real *flat, int index, cplx z) {
   flat[at] = z.re;
   flat[at + 1] = z.im;
 }
-
-#endif

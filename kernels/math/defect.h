@@ -1,7 +1,6 @@
 /* Two numbers say how far a link is from SU(3). Their maxima over all links give the largest
  * distance, the gravest kind of defect, and a link that has it. */
-#ifndef HMCD_KERNELS_MATH_DEFECT_H
-#define HMCD_KERNELS_MATH_DEFECT_H
+#pragma once
 
 #include "kernels/math/matrix.h"
 
@@ -28,5 +27,3 @@ INLINE struct link_flaw link_flaw_of(matrix u, double link, double tolerance) {
   flaw.code = DEFECT_UNIT * defect + link;
   return flaw;
 }
-
-#endif

@@ -3,8 +3,7 @@
  *
  * All links share one step. Spinors and clover blocks have a step for each site, with only eight
  * significant bits, so that one fma gives back every number exactly. */
-#ifndef HMCD_KERNELS_MATH_FIXED_H
-#define HMCD_KERNELS_MATH_FIXED_H
+#pragma once
 
 #include "kernels/math/pair.h"
 
@@ -115,7 +114,5 @@ INLINE real stored_offset(struct view field, int site) {
 INLINE pair stored_pair_load(struct view field, int site, int index) {
   return pair_load(field, site, index);
 }
-
-#endif
 
 #endif

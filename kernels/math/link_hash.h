@@ -1,7 +1,6 @@
 /* A gauge field's checksum is the sum of these hashes, in the kernel and in files that the host
  * streams. */
-#ifndef HMCD_KERNELS_MATH_LINK_HASH_H
-#define HMCD_KERNELS_MATH_LINK_HASH_H
+#pragma once
 
 #include "kernels/math/matrix.h"
 
@@ -14,5 +13,3 @@ INLINE uint64_t link_hash(struct view links, int site, int mu, uint64_t global) 
     hash = scramble(hash ^ bits_of(flat[i]));
   return hash;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* A matrix is any complex 3x3 matrix in colour. Only the functions named su3_ involve the group. */
-#ifndef HMCD_KERNELS_MATH_MATRIX_H
-#define HMCD_KERNELS_MATH_MATRIX_H
+#pragma once
 
 #include "kernels/math/fixed.h"
 
@@ -174,5 +173,3 @@ INLINE void matrix_store(matrix m, struct view field, int site, int part) {
     c_put(flat, 3 * i + j, m.e[i][j]);
   reals_store(flat, MATRIX_REALS, field, site, part);
 }
-
-#endif

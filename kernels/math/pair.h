@@ -1,8 +1,7 @@
 /* A pair is two complex numbers that go through the same arithmetic: two spins, rows or
  * chiralities. On x86 they fill a vector register, and elsewhere they are plain numbers. Both
  * variants round alike. */
-#ifndef HMCD_KERNELS_MATH_PAIR_H
-#define HMCD_KERNELS_MATH_PAIR_H
+#pragma once
 
 #include "kernels/math/complex.h"
 
@@ -243,5 +242,3 @@ INLINE void narrow_pair_store(pair p, struct view field, int site, int index) {
       {(float)first.re, (float)first.im, (float)second.re, (float)second.im}};
   *(struct float_chunk *)chunk_at(field, site, 0, index) = c;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* These functions multiply SU(3) links along paths, each given as a list of moves. */
-#ifndef HMCD_KERNELS_MATH_PATH_H
-#define HMCD_KERNELS_MATH_PATH_H
+#pragma once
 
 #include "kernels/geometry.h"
 #include "kernels/math/matrix.h"
@@ -73,5 +72,3 @@ INLINE matrix clover_strength(struct su3_view links, const struct geometry *g, s
   leaves = matrix_axpy(1, plaquette_loop(links, g, s, back(n), m), leaves);
   return matrix_scale((real)0.125, matrix_axpy(-1, matrix_adjoint(leaves), leaves));
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* Random numbers come from Philox4x32-10. Its key is the seed, and its counter is (global site,
  * trajectory, stream, draw). */
-#ifndef HMCD_KERNELS_MATH_RANDOM_H
-#define HMCD_KERNELS_MATH_RANDOM_H
+#pragma once
 
 #include "kernels/noise.h"
 
@@ -33,5 +32,3 @@ INLINE struct random_pair random_gaussian(struct noise noise, uint32_t site, int
   const struct random_pair numbers = {{radius * cos(angle), radius * sin(angle)}};
   return numbers;
 }
-
-#endif

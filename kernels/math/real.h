@@ -1,7 +1,6 @@
 /* `real` is the number type of a translation unit, which must define PRECISION as 64, 32 or 16
  * before it includes a header of this folder. Reals move to and from fields in chunks. */
-#ifndef HMCD_KERNELS_MATH_REAL_H
-#define HMCD_KERNELS_MATH_REAL_H
+#pragma once
 
 #include "kernels/view.h"
 
@@ -55,5 +54,3 @@ INLINE void reals_store(const real *from, int count, struct view field, int site
     *(struct chunk *)chunk_at(field, site, part, c) = chunk;
   }
 }
-
-#endif

@@ -3,8 +3,7 @@
  * In the chiral basis gamma_mu = [0, tau; tau^+, 0] with tau = (-i sigma_1, -i sigma_2, -i sigma_3,
  * 1). So 1 + sign gamma_mu = V V^+ with V^+ = [1, sign tau], and a hop moves only the two spins of
  * V^+ psi through the link. */
-#ifndef HMCD_KERNELS_MATH_SPINOR_H
-#define HMCD_KERNELS_MATH_SPINOR_H
+#pragma once
 
 #include "kernels/math/matrix.h"
 #include "kernels/math/pair.h"
@@ -183,5 +182,3 @@ INLINE void spinor_store(spinor psi, struct view field, int site) {
   real_spinor_store(psi, field, site);
 #endif
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* These functions give one site's share of the plaquette and the link trace, for links as a file
  * stores them. They do not assume SU(3). */
-#ifndef HMCD_KERNELS_MATH_TRACES_H
-#define HMCD_KERNELS_MATH_TRACES_H
+#pragma once
 
 #include "kernels/math/matrix.h"
 
@@ -52,5 +51,3 @@ INLINE struct corner_traces corner_traces(const struct corner *corner) {
   }
   return traces;
 }
-
-#endif

@@ -4,8 +4,7 @@
  *
  * and restriction is its adjoint. The fine field may have any layout. The basis V is a 32-bit field
  * like the fine one, with v running fastest. */
-#ifndef HMCD_KERNELS_SITE_AGGREGATES_H
-#define HMCD_KERNELS_SITE_AGGREGATES_H
+#pragma once
 
 #include "kernels/kernel.h"
 #include "kernels/math/chiral.h"
@@ -67,5 +66,3 @@ struct basis_store_args {
   TEAM_KERNEL(restriction, 0, 0, 4, 6, 0)                                                          \
   KERNEL(basis_store, 0, 0, 0, 4, 0)
 DECLARE_KERNELS(AGGREGATES_KERNELS)
-
-#endif

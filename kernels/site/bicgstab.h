@@ -1,7 +1,6 @@
 /* These are the steps of BiCGStab on W = S + i mu gamma5, whose scalars stay on the device. Each
  * site is one item, unless stated. In a 16-bit launch x has 32 bits. */
-#ifndef HMCD_KERNELS_SITE_BICGSTAB_H
-#define HMCD_KERNELS_SITE_BICGSTAB_H
+#pragma once
 
 #include "kernels/site/krylov.h"
 
@@ -51,5 +50,3 @@ struct bicgstab_direction_args {
   KERNEL(bicgstab_residual, 3, 0, 0, 4, 4)                                                         \
   KERNEL(bicgstab_direction, 0, 0, 0, 4, 4)
 DECLARE_KERNELS(BICGSTAB_KERNELS)
-
-#endif

@@ -1,6 +1,5 @@
 /* These are the steps of conjugate gradients on S^+ S + shift, whose scalars stay on the device. */
-#ifndef HMCD_KERNELS_SITE_CG_H
-#define HMCD_KERNELS_SITE_CG_H
+#pragma once
 
 #include "kernels/site/krylov.h"
 #include "kernels/site/lists.h"
@@ -102,5 +101,3 @@ struct cg_resume_args {
   KERNEL(cg_collect, 0, 0, 2, 4, 4)                                                                \
   KERNEL(cg_resume, 1, 0, 2, 4, 4)
 DECLARE_KERNELS(CG_KERNELS)
-
-#endif

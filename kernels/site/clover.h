@@ -3,8 +3,7 @@
  *   A = 4 + m0 + (csw / 2) sum_{mu < nu} sigma_munu i F_munu.
  *
  * Each site of one parity is one item, unless stated. */
-#ifndef HMCD_KERNELS_SITE_CLOVER_H
-#define HMCD_KERNELS_SITE_CLOVER_H
+#pragma once
 
 #include "kernels/kernel.h"
 
@@ -55,5 +54,3 @@ struct sigma_outer_args {
   KERNEL(sigma_trace, 0, 0, 2, 4, 0)                                                               \
   KERNEL(sigma_outer, 0, 0, 2, 0, 0)
 DECLARE_KERNELS(CLOVER_KERNELS)
-
-#endif

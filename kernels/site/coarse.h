@@ -1,7 +1,6 @@
 /* These kernels work on a coarse lattice of multigrid, with n colours for each chirality. Matrices
  * are stored in 32 bits. Sites are few, so each has an item for every colour. */
-#ifndef HMCD_KERNELS_SITE_COARSE_H
-#define HMCD_KERNELS_SITE_COARSE_H
+#pragma once
 
 #include "kernels/kernel.h"
 #include "kernels/math/chiral.h"
@@ -42,5 +41,3 @@ struct coarse_point_args {
   KERNEL(coarse_noise, 0, 0, 4, 4, 0)                                                              \
   KERNEL(coarse_point, 0, 0, 4, 4, 0)
 DECLARE_KERNELS(COARSE_KERNELS)
-
-#endif

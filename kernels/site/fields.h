@@ -1,7 +1,6 @@
 /* These kernels fill, combine and measure fields on one parity. Each site is one item, or in five
  * dimensions one for each s. */
-#ifndef HMCD_KERNELS_SITE_FIELDS_H
-#define HMCD_KERNELS_SITE_FIELDS_H
+#pragma once
 
 #include "kernels/kernel.h"
 #include "kernels/noise.h"
@@ -69,5 +68,3 @@ struct matrices_noise_args {
   KERNEL(spinor_product, 2, 0, 4, 4, 0)                                                            \
   KERNEL(matrices_noise, 0, 0, 4, 4, 0)
 DECLARE_KERNELS(FIELDS_KERNELS)
-
-#endif

@@ -1,7 +1,6 @@
 /* These kernels apply operators along the fifth dimension, alone or fused with the hop. Each
  * operator is a real Ls x Ls matrix for each chirality, so they all share this code. */
-#ifndef HMCD_KERNELS_SITE_FIFTH_H
-#define HMCD_KERNELS_SITE_FIFTH_H
+#pragma once
 
 #include "kernels/site/hop.h"
 
@@ -64,5 +63,3 @@ struct fifth_gather_args {
   KERNEL(fifth_spread, 0, 0, 4, 0, 0)                                                              \
   KERNEL(fifth_gather, 0, 0, 4, 0, 0)
 DECLARE_KERNELS(FIFTH_KERNELS)
-
-#endif

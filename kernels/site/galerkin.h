@@ -1,8 +1,7 @@
 /* These kernels build the coarse operator V^+ D V piece by piece. A piece of D acts on one
  * chirality of all vectors of the basis at once, and each block then sums the products of the basis
  * with that image. */
-#ifndef HMCD_KERNELS_SITE_GALERKIN_H
-#define HMCD_KERNELS_SITE_GALERKIN_H
+#pragma once
 
 #include "kernels/site/aggregates.h"
 #include "kernels/site/coarse.h"
@@ -55,5 +54,3 @@ struct coarse_links_args {
   KERNEL(galerkin_products, 0, 0, 0, 3, 0)                                                         \
   KERNEL(coarse_links, 0, 0, 0, 4, 0)
 DECLARE_KERNELS(GALERKIN_KERNELS)
-
-#endif

@@ -2,8 +2,7 @@
  *
  * A step has a new direction z and its image w = K z. It makes w orthogonal to the earlier images,
  * combines z in the same way, and takes the multiple of both that leaves the least residual r. */
-#ifndef HMCD_KERNELS_SITE_GCR_H
-#define HMCD_KERNELS_SITE_GCR_H
+#pragma once
 
 #include "kernels/site/krylov.h"
 #include "kernels/site/lists.h"
@@ -44,5 +43,3 @@ struct gcr_plain_update_args {
   TEAM_KERNEL(gcr_control, 0, 0, 1, 0, 0)                                                          \
   KERNEL(gcr_plain_update, 0, 0, 0, 12, 0)
 DECLARE_KERNELS(GCR_KERNELS)
-
-#endif

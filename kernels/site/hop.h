@@ -3,8 +3,7 @@
  *
  * (Hop psi)(x) = -1/2 sum_mu [(1 - gamma_mu) U_mu(x) psi(x + mu)
  *                             + (1 + gamma_mu) U_mu(x - mu)^+ psi(x - mu)] */
-#ifndef HMCD_KERNELS_SITE_HOP_H
-#define HMCD_KERNELS_SITE_HOP_H
+#pragma once
 
 #include "kernels/kernel.h"
 
@@ -71,5 +70,3 @@ struct hop_plus_clover_args {
   KERNEL(hop_then_clover, 0, 0, 2, 3, 4)                                                           \
   KERNEL(hop_plus_clover, 3, 0, 2, 3, 4)
 DECLARE_KERNELS(HOP_KERNELS)
-
-#endif

@@ -1,6 +1,5 @@
 /* Every kernel that contains a hop computes it, and ends, with these functions. */
-#ifndef HMCD_KERNELS_SITE_HOP_SUM_H
-#define HMCD_KERNELS_SITE_HOP_SUM_H
+#pragma once
 
 #include "kernels/math/path.h"
 #include "kernels/math/spinor.h"
@@ -95,5 +94,3 @@ INLINE void store_with_epilogue(const struct epilogue *a, spinor result, struct 
   if (w->tallied)
     w->sum[0] = spinor_dot(result, result);
 }
-
-#endif

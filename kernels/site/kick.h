@@ -1,6 +1,5 @@
 /* Every force kernel ends here: it kicks the momentum, and tallies the norms of the force. */
-#ifndef HMCD_KERNELS_SITE_KICK_H
-#define HMCD_KERNELS_SITE_KICK_H
+#pragma once
 
 #include "kernels/math/algebra.h"
 #include "kernels/math/path.h"
@@ -20,5 +19,3 @@ INLINE void kick_through_link(const struct kick_args *kick, struct work *w, stru
   const matrix loops = matrix_mul(link_from(links, g, link.site, forward(link.index)), staples);
   kick_by(kick, w, full_index(g, link.site), link.index, algebra_project(loops));
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The state of every iterative solver on the device begins with its progress. */
-#ifndef HMCD_KERNELS_SITE_KRYLOV_H
-#define HMCD_KERNELS_SITE_KRYLOV_H
+#pragma once
 
 #include "kernels/kernel.h"
 
@@ -19,5 +18,3 @@ INLINE void progress_count(struct progress *progress, double r2) {
   progress->halt = !isfinite(r2) || r2 <= progress->threshold ||
                    progress->iterations >= progress->last_iteration;
 }
-
-#endif

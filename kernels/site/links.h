@@ -1,6 +1,5 @@
 /* These kernels treat each link by itself, as one item. */
-#ifndef HMCD_KERNELS_SITE_LINKS_H
-#define HMCD_KERNELS_SITE_LINKS_H
+#pragma once
 
 #include "kernels/kernel.h"
 #include "kernels/noise.h"
@@ -55,5 +54,3 @@ struct links_trace_args {
   KERNEL(links_hash, 4, 0, 4, 0, 0)                                                                \
   KERNEL(links_trace, 1, 0, 4, 0, 0)
 DECLARE_KERNELS(LINKS_KERNELS)
-
-#endif

@@ -3,8 +3,7 @@
  *
  * A thread holds only a few fields' numbers at once. Longer lists are cut into groups, which work
  * on the same sites at the same time and so share their inputs through the cache. */
-#ifndef HMCD_KERNELS_SITE_LISTS_H
-#define HMCD_KERNELS_SITE_LISTS_H
+#pragma once
 
 #include "kernels/kernel.h"
 
@@ -68,5 +67,3 @@ INLINE int groups_of(int count, int size) {
   KERNEL(list_axpy_bzpcx, 0, 0, 4, 4, 0)                                                           \
   KERNEL(list_dot, 4, 0, 8, 8, 0)
 DECLARE_KERNELS(LISTS_KERNELS)
-
-#endif

@@ -1,7 +1,6 @@
 /* These kernels multiply links around closed loops: for the gauge action and its force, the
  * Polyakov loop, and the observables of the Wilson flow. */
-#ifndef HMCD_KERNELS_SITE_LOOPS_H
-#define HMCD_KERNELS_SITE_LOOPS_H
+#pragma once
 
 #include "kernels/site/momentum.h"
 
@@ -54,5 +53,3 @@ struct flow_sums_args {
   KERNEL(polyakov, 2, 0, 3, 0, 0)                                                                  \
   KERNEL(flow_sums, 2, 0, 2, 0, 0)
 DECLARE_KERNELS(LOOPS_KERNELS)
-
-#endif

@@ -1,6 +1,5 @@
 /* These kernels draw, measure and kick the momenta. Each link is one item, unless stated. */
-#ifndef HMCD_KERNELS_SITE_MOMENTUM_H
-#define HMCD_KERNELS_SITE_MOMENTUM_H
+#pragma once
 
 #include "kernels/kernel.h"
 #include "kernels/noise.h"
@@ -60,5 +59,3 @@ struct momentum_add_args {
   KERNEL(momentum_update, 1, 2, 8, 0, 0)                                                           \
   KERNEL(momentum_add, 1, 2, 8, 0, 0)
 DECLARE_KERNELS(MOMENTUM_KERNELS)
-
-#endif

@@ -1,6 +1,5 @@
 /* These kernels convert fields between precisions. Each stored site is one item, unless stated. */
-#ifndef HMCD_KERNELS_SITE_NARROW_H
-#define HMCD_KERNELS_SITE_NARROW_H
+#pragma once
 
 #include "kernels/kernel.h"
 
@@ -30,5 +29,3 @@ struct widen_add_args {
   KERNEL(fixed_point, 0, 0, 0, 0, 4)                                                               \
   KERNEL(widen_add, 0, 0, 4, 4, 4)
 DECLARE_KERNELS(NARROW_KERNELS)
-
-#endif

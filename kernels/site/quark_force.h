@@ -1,7 +1,6 @@
 /* These kernels give the forces of the hopping term and of the clover term. Each link is one item,
  * which gathers all contributions to its force. */
-#ifndef HMCD_KERNELS_SITE_QUARK_FORCE_H
-#define HMCD_KERNELS_SITE_QUARK_FORCE_H
+#pragma once
 
 #include "kernels/site/momentum.h"
 
@@ -43,5 +42,3 @@ struct clover_force_args {
   KERNEL(hop_outer, 0, 0, 2, 0, 0)                                                                 \
   KERNEL(clover_force, 1, 2, 2, 0, 0)
 DECLARE_KERNELS(QUARK_FORCE_KERNELS)
-
-#endif

@@ -1,7 +1,6 @@
 /* These are the steps of the minimal-residual iteration on spinors, whose scalars stay on the
  * device. */
-#ifndef HMCD_KERNELS_SITE_SMOOTHER_H
-#define HMCD_KERNELS_SITE_SMOOTHER_H
+#pragma once
 
 #include "kernels/kernel.h"
 
@@ -29,5 +28,3 @@ struct smoother_update_args {
   KERNEL(smoother_control, 0, 0, 1, 0, 0)                                                          \
   KERNEL(smoother_update, 0, 0, 0, 4, 4)
 DECLARE_KERNELS(SMOOTHER_KERNELS)
-
-#endif

@@ -1,7 +1,6 @@
 /* These kernels take one step of stout smearing, U' = exp(Q) U with Q = -rho TA(U staples), and
  * apply its chain rule. Each link is one item. */
-#ifndef HMCD_KERNELS_SITE_STOUT_H
-#define HMCD_KERNELS_SITE_STOUT_H
+#pragma once
 
 #include "kernels/kernel.h"
 
@@ -32,5 +31,3 @@ struct stout_force_args {
   KERNEL(stout_weights, 0, 0, 3, 0, 0)                                                             \
   KERNEL(stout_force, 0, 0, 2, 0, 0)
 DECLARE_KERNELS(STOUT_KERNELS)
-
-#endif

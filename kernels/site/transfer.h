@@ -1,6 +1,5 @@
 /* These kernels copy numbers between fields and the buffers of halo messages or files. */
-#ifndef HMCD_KERNELS_SITE_TRANSFER_H
-#define HMCD_KERNELS_SITE_TRANSFER_H
+#pragma once
 
 #include "kernels/box.h"
 #include "kernels/kernel.h"
@@ -39,5 +38,3 @@ struct box_copy_args {
   KERNEL(halo_copy, 0, 0, 4, 0, 0)                                                                 \
   KERNEL(box_copy, 0, 0, 4, 4, 0)
 DECLARE_KERNELS(TRANSFER_KERNELS)
-
-#endif

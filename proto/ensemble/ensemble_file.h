@@ -1,6 +1,5 @@
 /* Turns an ensemble file into a struct ensemble and back, compares two, and changes one in part. */
-#ifndef HMCD_PROTO_ENSEMBLE_ENSEMBLE_FILE_H
-#define HMCD_PROTO_ENSEMBLE_ENSEMBLE_FILE_H
+#pragma once
 
 #include "core/model/ensemble_keys.h"
 #include "proto/json/schema.h"
@@ -63,5 +62,3 @@ bool ensemble_has_same_action(const struct ensemble *a, const struct ensemble *b
 /* May a chain that `stored` took to `trajectory` go on under `given`? If not, names the key. */
 enum status ensemble_continues(const struct ensemble *stored, const struct ensemble *given,
                                int trajectory, struct error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* The keys that say how to read or write a gauge file, and the answer that describes one. */
-#ifndef HMCD_PROTO_ENSEMBLE_FILE_KEYS_H
-#define HMCD_PROTO_ENSEMBLE_FILE_KEYS_H
+#pragma once
 
 #include "core/formats/gauge_info.h"
 #include "core/model/ensemble_keys.h"
@@ -26,5 +25,3 @@ enum status file_write_options(const struct json *object, struct gauge_write_opt
                                struct error *error);
 
 struct json *result_gauge_file(const struct gauge_file_info *info);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * A number that was read keeps its spelling, and a double that is written reads back bit for bit.
  * Every function takes NULL as an absent value, so look-ups and builders can be chained. */
-#ifndef HMCD_PROTO_JSON_JSON_H
-#define HMCD_PROTO_JSON_JSON_H
+#pragma once
 
 #include "base/numeral.h"
 #include "base/status.h"
@@ -85,5 +84,3 @@ void json_put_string(struct json *parent, const char *key, const char *text);
  * cannot be looked into. */
 struct json *json_verbatim(const char *text);
 void json_put_verbatim(struct json *parent, const char *key, const char *text);
-
-#endif

@@ -1,6 +1,5 @@
 /* These are the limits on requests, queues and replies. docs/protocol.md states them to users. */
-#ifndef HMCD_PROTO_JSON_LIMITS_H
-#define HMCD_PROTO_JSON_LIMITS_H
+#pragma once
 
 #include "kernels/geometry.h"
 
@@ -31,5 +30,3 @@ enum {
   MAX_HISTORY_BYTES = 8 << 20,  /* of records in one reply */
   MAX_NAMED_FIELDS = 4096,
 };
-
-#endif

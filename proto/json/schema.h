@@ -1,7 +1,6 @@
 /* Applies the tables of core/model/key.h to JSON: validation, reading into a struct, writing from
  * one, the help text and the JSON Schema. */
-#ifndef HMCD_PROTO_JSON_SCHEMA_H
-#define HMCD_PROTO_JSON_SCHEMA_H
+#pragma once
 
 #include "core/model/key.h"
 #include "proto/json/json.h"
@@ -57,5 +56,3 @@ struct json *schema_describe_key(const struct key *key);
 
 /* Prints every key within `type`, with its meaning and default. */
 void schema_help(const struct type *type, int indent, FILE *out);
-
-#endif

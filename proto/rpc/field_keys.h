@@ -1,6 +1,5 @@
 /* The types of the keys of jobs on named fields, and what those jobs return. */
-#ifndef HMCD_PROTO_RPC_FIELD_KEYS_H
-#define HMCD_PROTO_RPC_FIELD_KEYS_H
+#pragma once
 
 #include "core/model/field_type.h"
 #include "core/model/record.h"
@@ -33,5 +32,3 @@ struct json *result_dot(const double *dot, bool block, int rows, int columns);
 
 /* `residuals` has an entry for each of the `shifts`, of which there may be none. */
 struct json *result_solve(const struct solve_outcome *outcome, const double *residuals, int shifts);
-
-#endif

@@ -1,6 +1,5 @@
 /* The part of a request that names fields and says what to do with them. */
-#ifndef HMCD_PROTO_RPC_FIELD_REQUEST_H
-#define HMCD_PROTO_RPC_FIELD_REQUEST_H
+#pragma once
 
 #include "core/model/field_type.h"
 #include "core/model/params.h"
@@ -64,5 +63,3 @@ bool field_name_is_writable(const char *name);
 
 /* Refuses the names of the chain's own fields. */
 enum status field_check_writable(const char *name, struct error *error);
-
-#endif

@@ -1,8 +1,7 @@
 /* What the queue must know of a job: which links and fields it needs, and where it leaves the
  * chain. The summary follows from the method and its parameters alone, whatever the settings, so it
  * is made once. */
-#ifndef HMCD_PROTO_RPC_JOB_SUMMARY_H
-#define HMCD_PROTO_RPC_JOB_SUMMARY_H
+#pragma once
 
 #include "proto/rpc/methods.h"
 
@@ -65,5 +64,3 @@ struct job_summary job_summary_read(enum method method, const struct json *param
 
 /* Frees the two lists of names, and leaves the rest. */
 void job_summary_free(struct job_summary *summary);
-
-#endif

@@ -1,6 +1,5 @@
 /* The steps of a manual trajectory, which its record lists so that a replay can take them again. */
-#ifndef HMCD_PROTO_RPC_MD_STEPS_H
-#define HMCD_PROTO_RPC_MD_STEPS_H
+#pragma once
 
 #include "proto/rpc/methods.h"
 
@@ -27,5 +26,3 @@ void md_steps_put(struct json *record, const struct md_steps *list,
 /* Reads a record's steps. Gives STATUS_STATE, with the reason, if they cannot be repeated. */
 enum status md_steps_read(const struct json *record, const struct ensemble *ensemble,
                           struct md_steps *list, struct error *error);
-
-#endif

@@ -1,8 +1,7 @@
 /* Every method, with the function of the daemon that serves it. These lists give enum method and
  * the daemon's tables of handlers. A new method is a line here, its row in methods.c, and its
  * handler. The jobs of core/model/measurements.h need none of those. */
-#ifndef HMCD_PROTO_RPC_METHOD_LIST_H
-#define HMCD_PROTO_RPC_METHOD_LIST_H
+#pragma once
 
 /* clang-format off */
 #define EACH_QUERY(X) \
@@ -58,5 +57,3 @@
   X(METHOD_MULTIGRID_APPLY, multigrid_apply_job) \
   X(METHOD_MULTIGRID_FREE, multigrid_free_job)
 /* clang-format on */
-
-#endif

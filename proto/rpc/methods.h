@@ -1,8 +1,7 @@
 /* The table of methods. A method is one row, which states its keys, how they are read and how the
  * queue must treat it. Validation, the help and the answer to rpc.discover all come from that
  * row. */
-#ifndef HMCD_PROTO_RPC_METHODS_H
-#define HMCD_PROTO_RPC_METHODS_H
+#pragma once
 
 #include "core/model/record.h"
 #include "proto/json/schema.h"
@@ -83,5 +82,3 @@ void method_help(enum method method, FILE *out);
 
 /* Builds the OpenRPC document. */
 struct json *methods_describe(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* The keys of multigrid.setup, and what is reported of multigrid. */
-#ifndef HMCD_PROTO_RPC_MULTIGRID_KEYS_H
-#define HMCD_PROTO_RPC_MULTIGRID_KEYS_H
+#pragma once
 
 #include "core/model/multigrid_plan.h"
 #include "core/model/multigrid_record.h"
@@ -15,5 +14,3 @@ enum status multigrid_plan_read(const struct json *params, const int lattice[4],
 struct json *result_multigrid_setup(const struct multigrid_plan *plan, size_t bytes,
                                     double seconds);
 struct json *result_multigrid(const struct multigrid_record *record);
-
-#endif

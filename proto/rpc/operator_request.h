@@ -1,6 +1,5 @@
 /* The keys of operator.apply that choose the operator. */
-#ifndef HMCD_PROTO_RPC_OPERATOR_REQUEST_H
-#define HMCD_PROTO_RPC_OPERATOR_REQUEST_H
+#pragma once
 
 #include "core/model/fifth.h"
 #include "proto/json/schema.h"
@@ -29,5 +28,3 @@ struct operator_request {
 /* Reads parameters that have passed schema_check(). */
 enum status operator_request_read(const struct json *params, const struct quark_params *quark,
                                   struct operator_request *request, struct error *error);
-
-#endif

@@ -5,8 +5,7 @@
  * restart finds. Rank 0 reads the text only if it has no request that is still good: after a
  * restart, after hmc.configure has changed the settings, and for the few jobs whose requests would
  * take too much memory while they wait (daemon/queue/admission.c). */
-#ifndef HMCD_PROTO_RPC_REQUEST_H
-#define HMCD_PROTO_RPC_REQUEST_H
+#pragma once
 
 #include "core/model/ensemble.h"
 #include "core/model/multigrid_plan.h"
@@ -67,5 +66,3 @@ enum status request_read_terms(const struct json *names, const struct ensemble *
 
 /* Reads the keys `decision` and `extra_dh`, from an md.end or from its trajectory's record. */
 struct judgement judgement_read(const struct json *object);
-
-#endif

@@ -1,6 +1,5 @@
 /* Turns the outcome of each method into its JSON result, which the caller frees. */
-#ifndef HMCD_PROTO_RPC_RESULTS_H
-#define HMCD_PROTO_RPC_RESULTS_H
+#pragma once
 
 #include "comm/placement.h"
 #include "core/model/observables.h"
@@ -110,5 +109,3 @@ struct json *result_logdet(const double logdet[2]);
 /* These add a checksum as 16 hex digits. */
 void result_put_checksum(struct json *parent, uint64_t checksum);
 void result_put_checksum_as(struct json *parent, const char *key, uint64_t checksum);
-
-#endif

@@ -1,6 +1,5 @@
 /* Reads and writes the envelopes of JSON-RPC 2.0: calls, results, errors and notifications. */
-#ifndef HMCD_PROTO_RPC_RPC_H
-#define HMCD_PROTO_RPC_RPC_H
+#pragma once
 
 #include "proto/rpc/request.h"
 
@@ -41,5 +40,3 @@ struct json *rpc_error_object(enum rpc_code code, const char *message);
 
 /* `params` is a printed object with members, so that all subscribers share the work of printing. */
 char *rpc_notification(enum topic topic, int64_t sequence, const char *params);
-
-#endif

@@ -1,7 +1,6 @@
 /* Handles the small files of a run directory from one process. Every call is checked. Only
  * disk_sync() and the disk_replace functions make data survive a power cut. */
-#ifndef HMCD_PROTO_RUNDIR_DISK_H
-#define HMCD_PROTO_RUNDIR_DISK_H
+#pragma once
 
 #include "core/model/params.h"
 #include "proto/json/json.h"
@@ -48,5 +47,3 @@ enum status disk_replace(const char *path, const char *data, size_t length, stru
 
 /* Replaces the file with `value` as indented JSON, and frees `value`. */
 enum status disk_replace_json(const char *path, struct json *value, struct error *error);
-
-#endif

@@ -1,8 +1,7 @@
 /* Writes and reads endpoint.json, by which clients find the daemon of a run directory. The file
  * outlives a killed daemon and is copied with its directory, so it also holds enough to recognise
  * the right daemon. */
-#ifndef HMCD_PROTO_RUNDIR_ENDPOINT_H
-#define HMCD_PROTO_RUNDIR_ENDPOINT_H
+#pragma once
 
 #include "proto/rundir/stored.h"
 
@@ -25,5 +24,3 @@ enum status endpoint_read(const char *dir, struct endpoint *endpoint, struct err
  * no run of its own may point to any daemon. */
 enum status endpoint_check_peer(const struct endpoint *endpoint, const char *dir, int descriptor,
                                 struct error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* Sums the force statistics of the latest trajectories from their records in the history. */
-#ifndef HMCD_PROTO_RUNDIR_FORCE_WINDOW_H
-#define HMCD_PROTO_RUNDIR_FORCE_WINDOW_H
+#pragma once
 
 #include "proto/rpc/results.h"
 
@@ -8,5 +7,3 @@
  * `snapshot` has it. */
 enum status force_window(const char *path, const struct snapshot *snapshot, int last,
                          struct json **result, struct error *error);
-
-#endif

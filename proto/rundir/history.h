@@ -1,7 +1,6 @@
 /* Reads the records of history.jsonl or measurements.jsonl. It finds a trajectory by bisecting the
  * file, so it needs no index and no lock, and may run beside a daemon that appends. */
-#ifndef HMCD_PROTO_RUNDIR_HISTORY_H
-#define HMCD_PROTO_RUNDIR_HISTORY_H
+#pragma once
 
 #include "proto/json/json.h"
 
@@ -26,5 +25,3 @@ typedef enum status record_visitor(const struct json *record, size_t length, voi
                                    struct error *error);
 enum status history_walk(const char *path, int64_t bytes, int from, record_visitor *visit,
                          void *context, struct error *error);
-
-#endif

@@ -1,8 +1,7 @@
 /* What is known of a job, as a line of jobs.jsonl and as the answer to job.status. In the file,
  * `restart_risk` is called "frailty", `durable_at` "stands_on", `key_state` "hold" and `target`
  * "meant_for". */
-#ifndef HMCD_PROTO_RUNDIR_JOB_ENTRY_H
-#define HMCD_PROTO_RUNDIR_JOB_ENTRY_H
+#pragma once
 
 #include "proto/rpc/job_summary.h"
 #include "proto/rpc/rpc.h"
@@ -65,5 +64,3 @@ struct json *job_entry_params(const struct job_entry *entry);
 /* Counts the bytes of the entry's texts. */
 size_t job_entry_bytes(const struct job_entry *entry);
 void job_entry_clear(struct job_entry *entry);
-
-#endif

@@ -1,7 +1,6 @@
 /* Appends to and reads the small JSON Lines files of a run, which only ever grow: unlike the logs,
  * they are not cut back to a checkpoint. */
-#ifndef HMCD_PROTO_RUNDIR_NOTES_H
-#define HMCD_PROTO_RUNDIR_NOTES_H
+#pragma once
 
 #include "proto/rundir/disk.h"
 
@@ -12,5 +11,3 @@ enum status notes_add(const char *path, struct json *note, struct error *error);
  * empty. */
 enum status notes_read(const char *path, void (*visit)(struct json *note, void *context),
                        void *context, struct error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* Checks a path that a user has named for output, so that writing it destroys neither what a run
  * has stored nor a write-protected file. */
-#ifndef HMCD_PROTO_RUNDIR_OUTPUT_H
-#define HMCD_PROTO_RUNDIR_OUTPUT_H
+#pragma once
 
 #include "proto/rundir/disk.h"
 
@@ -17,5 +16,3 @@ enum status output_check_replaceable(const char *path, struct error *error);
  * file. */
 enum status output_check(const char *path, const char *own_dir, struct path *absolute,
                          struct error *error);
-
-#endif

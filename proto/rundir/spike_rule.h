@@ -1,8 +1,7 @@
 /* The rule for a spike: a trajectory whose largest force, or else whose |dH|, is far above the
  * median of the trajectories just before it. The rule reads only records of the history, so the
  * daemon and `hmcctl spikes` find the same spikes. */
-#ifndef HMCD_PROTO_RUNDIR_SPIKE_RULE_H
-#define HMCD_PROTO_RUNDIR_SPIKE_RULE_H
+#pragma once
 
 #include "proto/json/json.h"
 
@@ -27,5 +26,3 @@ bool spikes_find(const struct spike_watch *watch, const struct json *record, str
 
 /* Sorts the values and returns their median, or NaN if there are none. */
 double median_of(double *values, size_t count);
-
-#endif

@@ -1,8 +1,7 @@
 /* Names the files of a run directory, and writes and reads its records and checkpoints. Each JSON
  * file carries `format_version`: keys may be added within a version, and a reader refuses a version
  * that it does not know. */
-#ifndef HMCD_PROTO_RUNDIR_STORED_H
-#define HMCD_PROTO_RUNDIR_STORED_H
+#pragma once
 
 #include "proto/rpc/md_steps.h"
 #include "proto/rpc/results.h"
@@ -111,5 +110,3 @@ enum status stored_read_checkpoint(const char *path, struct checkpoint *checkpoi
 /* Reads the current checkpoint of the run directory `dir`. */
 enum status stored_run_checkpoint(const char *dir, struct checkpoint *checkpoint,
                                   struct error *error);
-
-#endif

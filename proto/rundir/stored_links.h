@@ -1,7 +1,6 @@
 /* Lists the gauge files of a run directory by trajectory: checkpoints, configurations, and the
  * links kept before spikes. It goes by names and sizes, and opens no gauge file. */
-#ifndef HMCD_PROTO_RUNDIR_STORED_LINKS_H
-#define HMCD_PROTO_RUNDIR_STORED_LINKS_H
+#pragma once
 
 #include "core/model/params.h"
 #include "proto/rundir/disk.h"
@@ -43,5 +42,3 @@ struct exact_links stored_links_next_exact(const struct stored_links *list, size
 /* Makes the label of a file whose format has none, from a name NAME.TRAJECTORY.FORMAT. The label
  * has a seed if the file lies in a run's configs/. It is zero for any other name. */
 struct gauge_label stored_links_label(const char *path);
-
-#endif

@@ -1,5 +1,4 @@
-#ifndef HMCD_TESTS_FUZZ_REQUIRE_H
-#define HMCD_TESTS_FUZZ_REQUIRE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdlib.h>
@@ -10,5 +9,3 @@ __attribute__((noinline)) static void require(bool promise) {
   if (!promise)
     abort();
 }
-
-#endif

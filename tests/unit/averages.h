@@ -1,6 +1,5 @@
 /* Means and errors of long chains. */
-#ifndef HMCD_TESTS_AVERAGES_H
-#define HMCD_TESTS_AVERAGES_H
+#pragma once
 
 #include "support.h"
 
@@ -18,5 +17,3 @@ struct averages average_chain(const char *name, const struct ensemble *ensemble,
 
 /* The difference in units of its standard error. */
 double deviations(struct estimate a, struct estimate b);
-
-#endif

@@ -1,6 +1,5 @@
 /* The twins run site functions in plain C on one thread, without vector types or AVX-512 clones. */
-#ifndef HMCD_TESTS_PLAIN_TWINS_H
-#define HMCD_TESTS_PLAIN_TWINS_H
+#pragma once
 
 #include "kernels/site/hop.h"
 #include "kernels/site/loops.h"
@@ -9,5 +8,3 @@ typedef void plain_operator(const struct geometry *g, const struct hop_plus_clov
 plain_operator plain_operator_64, plain_operator_32, plain_operator_16;
 
 void plain_force(const struct geometry *g, const struct plaquette_force_args *args);
-
-#endif

@@ -1,6 +1,5 @@
 /* These functions read the entries of values.json, and compare results with them. */
-#ifndef HMCD_TESTS_REFERENCE_H
-#define HMCD_TESTS_REFERENCE_H
+#pragma once
 
 #include "support.h"
 
@@ -41,5 +40,3 @@ double dense_logdet(struct rig *rig, linear_map *map, struct field out[2], struc
 cJSON *read_entries(bool (*in_scope)(const cJSON *entry), int count);
 
 void assert_matches(const cJSON *entry, struct values result);
-
-#endif

@@ -4,8 +4,7 @@
  * The environment chooses HMCD_TEST_BACKEND (cpu or cuda), HMCD_TEST_GRID (X,Y,Z,T, for lattices
  * that it divides), HMCD_TEST_SELF_HALOS (if set, a rank sends halos to itself along every axis
  * that is not split) and HMCD_TEST_DATA (the folder of the reference files). */
-#ifndef HMCD_TESTS_SUPPORT_H
-#define HMCD_TESTS_SUPPORT_H
+#pragma once
 
 #include "core/hmc/chain.h"
 #include "core/quarks/family.h"
@@ -98,5 +97,3 @@ void assert_reversible(const struct ensemble *ensemble);
 double dh_of(const struct ensemble *ensemble);
 
 extern const int SMALL_LATTICE[4]; /* that of the reference files small.* */
-
-#endif
