@@ -31,10 +31,10 @@ enum status quark_require(const struct quark_params *quark, unsigned features, c
 
 enum status quark_check_solver(const struct quark_params *quark, struct error *error) {
   const bool wilson = quark->solver == SOLVER_BICGSTAB || quark->solver == SOLVER_MULTIGRID;
-  return error_prefix(
-      error,
-      quark_require(quark, wilson ? FEATURE_WILSON_SOLVERS : 0, SOLVER_NAMES[quark->solver], error),
-      "solver");
+  if (!wilson || quark_family(quark)->features & FEATURE_WILSON_SOLVERS)
+    return STATUS_OK;
+  return error_set(error, STATUS_INPUT, "solver: \"%s\" does not converge for the kind \"%s\"",
+                   SOLVER_NAMES[quark->solver], QUARK_KIND_NAMES[quark->kind]);
 }
 
 int quark_ls(const struct quark_params *quark) {

@@ -98,7 +98,7 @@ def test_accepted(check, changes, shown):
         (quark(flavours=33), '"flavours" is 33, but a quark may have at most 32'),
         ({"quarks": [LIGHT, LIGHT]}, 'quarks[1]: the name "light" is used twice'),
         (quark(stout=2), "quarks[0].stout: expected an object"),
-        (quark(stout={"steps": 2}), 'quarks[0]: stout: missing key "rho"'),
+        (quark(stout={"steps": 2}), 'quarks[0].stout: missing key "rho"'),
         (quark(stout={"rho": 0.1}), 'quarks[0].stout: missing key "steps"'),
         (quark(stout={"steps": -1, "rho": 0.1}), "quarks[0].stout.steps"),
         (quark(stout={"steps": 101, "rho": 0.1}), 'stout: "steps" is 101'),

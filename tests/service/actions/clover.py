@@ -53,9 +53,9 @@ ACTION = Action(
     foreign_keys=["m5"],
     accepted=[
         (quark(kappa=0.125), "mass 0 "),
-        (quark(flavours=1), "term light.0: twisted mass 0, one flavour by RHMC"),
+        (quark(flavours=1), "term light.0: Hasenbusch mass 0, one flavour by RHMC"),
         (quark(flavours=32, solver="BiCGStab", chronological=16), "flavours 32"),
-        (quark(hasenbusch=[1e-10, 1000]), "term light.1: twisted mass 1e-10 over 1000\n"),
+        (quark(hasenbusch=[1e-10, 1000]), "term light.1: Hasenbusch mass 1e-10 over 1000\n"),
     ],
     refused=[
         (quark(mass=0.1), '"kappa" and "mass"'),
