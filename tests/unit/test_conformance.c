@@ -10,6 +10,8 @@
 #include "core/hmc/chain_private.h"
 #include "proto/ensemble/ensemble_file.h"
 
+#include <stdlib.h>
+
 #define ENSEMBLE_EXAMPLE(ID, name, present, ...) #__VA_ARGS__,
 #define QUARK_EXAMPLE(ID, ...) #__VA_ARGS__,
 static const char *const EXAMPLES[] = {TERM_LIST(ENSEMBLE_EXAMPLE, QUARK_EXAMPLE)};
@@ -19,7 +21,8 @@ static const char BASE[] = "{\"lattice\": [2, 2, 4, 4], \"seed\": 31, \"warmup\"
                            " \"gauge\": {\"beta\": 5.6},"
                            " \"tolerance\": {\"force\": 1e-13, \"action\": 1e-13}}";
 
-static struct ensemble example_of(enum term_kind kind, enum integrator integrator, double length, int steps) {
+static struct ensemble example_of(enum term_kind kind, enum integrator integrator, double length,
+                                  int steps) {
   struct json *file, *example;
   ASSERT_OK(json_parse(BASE, strlen(BASE), &file, &test_error));
   ASSERT_OK(json_parse(EXAMPLES[kind], strlen(EXAMPLES[kind]), &example, &test_error));
@@ -37,7 +40,8 @@ static struct ensemble example_of(enum term_kind kind, enum integrator integrato
 }
 
 /* Lists the terms that have a part of that kind. There must be one. */
-static int terms_of_kind(const struct ensemble *ensemble, enum term_kind kind, int indices[MAX_TERMS]) {
+static int terms_of_kind(const struct ensemble *ensemble, enum term_kind kind,
+                         int indices[MAX_TERMS]) {
   struct term_info terms[MAX_TERMS];
   int found = 0;
   for (int i = 0, count = ensemble_terms(ensemble, terms); i < count; i++) {
@@ -54,7 +58,8 @@ static int terms_of_kind(const struct ensemble *ensemble, enum term_kind kind, i
 /* With the density exp(-|eta|^2), each complex component adds 1 to the mean and to the variance. */
 static double components_of(const struct term *term) {
   const struct field *phi = term->phi;
-  return lattice_volume(phi->lattice) / 2 * term->phi_halves * phi->multiplicity * field_site_shape(phi->kind).reals / 2;
+  return lattice_volume(phi->lattice) / 2 * term->phi_halves * phi->multiplicity *
+         field_site_shape(phi->kind).reals / 2;
 }
 
 START_TEST(the_heatbath_gives_the_action_of_fresh_gaussian_noise) {
@@ -71,7 +76,8 @@ START_TEST(the_heatbath_gives_the_action_of_fresh_gaussian_noise) {
     ck_assert((energies[0].terms[i] != energies[1].terms[i]) == (term->phi != NULL));
     double norm2 = 0;
     for (; term && term->phi; term = term->next) {
-      ck_assert_double_eq_tol(term->noise_norm2, components_of(term), 5 * sqrt(components_of(term)));
+      ck_assert_double_eq_tol(term->noise_norm2, components_of(term),
+                              5 * sqrt(components_of(term)));
       ck_assert_double_ne(term->noise_norm2, previous_norm2);
       norm2 += previous_norm2 = term->noise_norm2;
     }
@@ -89,7 +95,8 @@ START_TEST(the_force_is_the_derivative_of_the_action) {
   int indices[MAX_TERMS];
   for (int k = terms_of_kind(&ensemble, _i / 3, indices) - 1; k >= 0; k--) {
     const struct force_check *check = &report.terms[indices[k]];
-    ck_assert_msg(check->relative_error < 1e-7, "the force gives %g, but the action %g", check->analytic, check->numeric);
+    ck_assert_msg(check->relative_error < 1e-7, "the force gives %g, but the action %g",
+                  check->analytic, check->numeric);
     /* Unit links may be a stationary point. */
     if (ensemble.start.kind != START_COLD)
       ck_assert_double_gt(fabs(check->analytic), 1e-4);
@@ -105,7 +112,8 @@ END_TEST
 
 START_TEST(dh_scales_with_the_integrators_order) {
   const enum integrator integrator = _i % 2 ? INTEGRATOR_FORCE_GRADIENT : INTEGRATOR_LEAPFROG;
-  const struct ensemble coarse = example_of(_i / 2, integrator, 0.06, 2), fine = example_of(_i / 2, integrator, 0.06, 4);
+  const struct ensemble coarse = example_of(_i / 2, integrator, 0.06, 2),
+                        fine = example_of(_i / 2, integrator, 0.06, 4);
   ck_assert_double_eq_tol(log2(dh_of(&coarse) / dh_of(&fine)), _i % 2 ? 4 : 2, 0.1);
 }
 END_TEST
@@ -122,7 +130,8 @@ static struct su3 transformation_at(const int x[4], const int lattice[4]) {
   struct su3 g = {{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
   for (int i = 0; i < 3; i++) {
     const double angle = 1 + 3 * site + i;
-    const double complex a = cos(angle) * cexp(I * angle * angle), b = sin(angle) * cexp(I * 7 * angle);
+    const double complex a = cos(angle) * cexp(I * angle * angle),
+                         b = sin(angle) * cexp(I * 7 * angle);
     for (int column = 0; column < 3; column++) {
       const double complex upper = g.e[i][column], lower = g.e[(i + 1) % 3][column];
       g.e[i][column] = a * upper + b * lower;
@@ -209,7 +218,8 @@ START_TEST(the_action_and_the_forces_norm_are_gauge_invariant) {
 END_TEST
 
 /* With `detour`, the chain first makes another trajectory and takes it back. */
-static struct trajectory_record first_record(const struct ensemble *ensemble, struct chain_options options, bool detour) {
+static struct trajectory_record first_record(const struct ensemble *ensemble,
+                                             struct chain_options options, bool detour) {
   struct chain *chain;
   struct trajectory_record record;
   ASSERT_OK(chain_create(&chain, ensemble, &options, &test_error));
@@ -231,23 +241,40 @@ START_TEST(no_grid_batch_or_earlier_work_changes_a_bit) {
   struct ensemble ensemble = example_of(_i, INTEGRATOR_OMF2, 0.02, 1);
   ensemble.tolerance = (struct tolerances){1e-6, 1e-8};
   const int ranks = comm_size();
-  const struct trajectory_record plain = first_record(&ensemble, (struct chain_options){.grid = {1, 1, 1, ranks}}, false);
+  const struct trajectory_record plain =
+      first_record(&ensemble, (struct chain_options){.grid = {1, 1, 1, ranks}}, false);
   grid_loop_back(4);
-  const struct trajectory_record other = first_record(&ensemble, (struct chain_options){.grid = {1, 1, ranks, 1}, .solver_batch = 3}, true);
+  const struct trajectory_record other = first_record(
+      &ensemble, (struct chain_options){.grid = {1, 1, ranks, 1}, .solver_batch = 3}, true);
   grid_loop_back(0);
   ck_assert_uint_eq(other.checksum, plain.checksum);
   ck_assert_double_eq(other.dh, plain.dh);
 }
 END_TEST
 
+/* Adds `variants` cases for each kind of term, under names that say which kind has failed. */
+static void add_for_each_kind(TCase *cases, const TTest *test, int variants) {
+#define AS_NAME(ID, ...) #ID,
+  static const char *const KINDS[] = {TERM_LIST(AS_NAME, AS_NAME)};
+  for (int kind = 0; kind < TERM_KIND_COUNT; kind++) {
+    /* Check keeps both until the program ends. */
+    char *name = NULL;
+    TTest *named = malloc(sizeof *named);
+    if (!named || asprintf(&name, "%s/%s", KINDS[kind], test->name) < 0)
+      abort();
+    *named = (TTest){name, test->fn, test->file, test->line};
+    tcase_add_loop_test(cases, named, kind * variants, (kind + 1) * variants);
+  }
+}
+
 void test_cases(TCase *cases) {
-  tcase_add_loop_test(cases, the_heatbath_gives_the_action_of_fresh_gaussian_noise, 0, TERM_KIND_COUNT);
-  tcase_add_loop_test(cases, the_action_and_the_forces_norm_are_gauge_invariant, 0, TERM_KIND_COUNT);
-  tcase_add_loop_test(cases, no_grid_batch_or_earlier_work_changes_a_bit, 0, TERM_KIND_COUNT);
-  /* A split lattice gives the same bits, so it could tell nothing new in these. */
+  add_for_each_kind(cases, the_heatbath_gives_the_action_of_fresh_gaussian_noise, 1);
+  add_for_each_kind(cases, the_action_and_the_forces_norm_are_gauge_invariant, 1);
+  add_for_each_kind(cases, no_grid_batch_or_earlier_work_changes_a_bit, 1);
+  /* A split lattice gives the same bits, so it could tell nothing new in the rest. */
   if (comm_size() > 1)
     return;
-  tcase_add_loop_test(cases, the_force_is_the_derivative_of_the_action, 0, 3 * TERM_KIND_COUNT);
-  tcase_add_loop_test(cases, a_trajectory_is_reversible, 0, TERM_KIND_COUNT);
-  tcase_add_loop_test(cases, dh_scales_with_the_integrators_order, 0, 2 * TERM_KIND_COUNT);
+  add_for_each_kind(cases, the_force_is_the_derivative_of_the_action, 3);
+  add_for_each_kind(cases, a_trajectory_is_reversible, 1);
+  add_for_each_kind(cases, dh_scales_with_the_integrators_order, 2);
 }

@@ -80,8 +80,10 @@ static int vary(const struct type *type, struct json *object, struct json *file,
 
     const unsigned own = roles & key->roles;
     ck_assert_msg(!ensemble_equal(&original, &changed), "%s is not stored", key->name);
-    ck_assert_msg(ensemble_runs_alike(&original, &changed) == !(own & KEY_SETTING), "%s",
-                  key->name);
+    const bool new_terms =
+        changed.trajectory.levels->term_count != original.trajectory.levels->term_count;
+    ck_assert_msg(new_terms || ensemble_runs_alike(&original, &changed) == !(own & KEY_SETTING),
+                  "%s", key->name);
     const enum status status = ensemble_is_same_chain(&original, &changed, &test_error);
     ck_assert_msg((status != STATUS_OK) == !!(own & KEY_IDENTITY), "%s", key->name);
     ck_assert(status == STATUS_OK || strstr(test_error.message, key->name));
@@ -95,7 +97,8 @@ static int vary(const struct type *type, struct json *object, struct json *file,
 
 START_TEST(a_change_of_each_key_is_seen_as_its_role_says) {
   read_original();
-  struct json *file = ensemble_to_json(&original);
+  /* Its level lists no terms, so a key may bring one in. */
+  struct json *file = ensemble_to_amend(&original);
   ck_assert_int_ge(vary(&ENSEMBLE_TYPE, file, file, KEY_WRITTEN, false), 38);
   json_free(file);
 }
