@@ -137,8 +137,7 @@ enum status command_line_scan(struct command_line *line, int argc, char **argv,
                               struct error *error) {
   command_line_declare(line, HELP_OPTIONS);
   enum status status = STATUS_OK;
-  /* The colon keeps getopt quiet. Every rank would repeat its message, control characters and all.
-   */
+  /* The colon keeps getopt quiet, or every rank would print its message, with any controls. */
   for (int result; (result = getopt_long(argc, argv, ":h", line->known, NULL)) != -1;) {
     line->help |= result == 'h';
     if (result >= FIRST_OPTION)

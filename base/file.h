@@ -34,8 +34,7 @@ enum status file_create(struct file *file, const char *path, int64_t bytes, stru
 enum status file_join(struct file *file, const char *path, const char *temporary,
                       struct error *error);
 
-/* Says whether `name` is a temporary name of the file `own_name`, or of any file if that is NULL.
- */
+/* Is `name` a temporary name of the file `own_name`, or of any file if that is NULL? */
 bool file_name_is_temporary(const char *name, const char *own_name);
 
 /* Removes the temporary files that killed writers of `path` have left. */
@@ -57,8 +56,7 @@ enum status file_write(const struct file *file, const void *data, size_t bytes, 
 void file_start_sync(const struct file *file);
 
 /* Returns a checksum of bytes that lie at `offset` in a file. The digests of a file's parts add up
- * to that of the whole, so each writer can compute its own. It is several times faster than a CRC.
- */
+ * to that of the whole, so each writer can compute its own. It is much faster than a CRC. */
 uint64_t file_digest(const void *data, size_t bytes, int64_t offset);
 
 /* Adds the digest of the file from byte `from` up to `to`. */

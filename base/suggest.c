@@ -4,12 +4,9 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum { COMPARED = 80 }; /* the characters that count; no known word is longer */
-
-static size_t smaller(size_t a, size_t b) {
-  return a < b ? a : b;
-}
 
 static bool begin_alike(const char *a, const char *b) {
   return tolower((unsigned char)*a) == tolower((unsigned char)*b);
@@ -26,7 +23,7 @@ static size_t edit_distance(const char *a, const char *b) {
     for (size_t j = 0; j < b_length; j++) {
       const size_t replaced = diagonal + !begin_alike(a + i, b + j);
       diagonal = row[j + 1];
-      row[j + 1] = smaller(replaced, smaller(row[j], row[j + 1]) + 1);
+      row[j + 1] = MIN(replaced, MIN(row[j], row[j + 1]) + 1);
     }
   }
   return row[b_length];

@@ -18,8 +18,7 @@ struct span span_trimmed(const char *start, const char *end);
 /* Says whether the span equals `word`, in any letter case. */
 bool span_spells(struct span span, const char *word);
 
-/* Copies a span with '?' for all but printable ASCII, so that it is safe in a header or a message.
- */
+/* Copies a span with '?' for all but printable ASCII, which is safe in a header or a message. */
 void span_copy(char *to, size_t size, struct span from);
 
 /* Each of these parses the whole text, and sets the value only if it succeeds. */

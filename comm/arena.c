@@ -55,14 +55,6 @@ static enum status check_room(const struct arena *arena, const char *what, struc
                    (double)available / GIGABYTE, place->device.name, place->host);
 }
 
-/* A memory limit on the process shows only when an allocation fails. */
-static bool has_headroom(const struct arena *arena) {
-  void *trial = arena->headroom ? device_allocate(arena->headroom) : NULL;
-  const bool granted = trial || !arena->headroom;
-  device_free(trial, arena->headroom);
-  return granted;
-}
-
 static enum status allocate_all(struct arena *arena, const char *what, struct error *error) {
   bool granted = true;
   for (struct buffer *b = arena->buffers; b && granted; b = b->next) {
@@ -72,7 +64,11 @@ static enum status allocate_all(struct arena *arena, const char *what, struct er
         b->kind == MEMORY_DEVICE ? device_allocate(b->bytes) : device_allocate_staging(b->bytes);
     granted = b->data != NULL;
   }
-  granted = granted && has_headroom(arena);
+  if (granted && arena->headroom) { /* A limit on the process shows only in a failed allocation. */
+    void *trial = device_allocate(arena->headroom);
+    granted = trial != NULL;
+    device_free(trial, arena->headroom);
+  }
   TRY(device_status(error));
   if (granted)
     return STATUS_OK;

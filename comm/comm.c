@@ -2,7 +2,6 @@
 #include "comm/comm.h"
 
 #include "base/clock.h"
-#include "comm/launcher.h"
 
 #include <limits.h>
 #include <mpi.h>

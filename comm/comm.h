@@ -71,6 +71,33 @@ struct comm_swaps {
 void comm_swaps_start(const struct comm_swaps *swaps, const void *outgoing, void *incoming);
 void comm_swaps_finish(void);
 
+/* messages.c sends messages between any two ranks. Those of one pair arrive in order. Only
+ * messages_create() is collective. */
+enum direction { SEND, RECEIVE };
+
+/* This holds the non-blocking messages that are under way together. */
+struct messages;
+
+/* Returns room for `most` messages at a time, for free(), or NULL on all ranks. */
+struct messages *messages_create(int most, struct error *error);
+
+/* `data` has under 2 GiB, and must be left alone until messages_finish(). */
+void messages_start(struct messages *messages, enum direction direction, int rank, void *data,
+                    size_t bytes);
+void messages_finish(struct messages *messages);
+
+/* Sends or receives one message, and blocks until `data` may be used. */
+void message_pass(enum direction direction, int rank, void *data, size_t bytes);
+
 /* Asks the MPI library whether it can send from a GPU's memory, and returns the worst answer. */
 enum cuda_support { CUDA_SUPPORTED, CUDA_SUPPORT_UNKNOWN, CUDA_UNSUPPORTED };
 enum cuda_support comm_cuda_support(void);
+
+/* These two read what mpirun or srun tells a rank through its environment, and need no MPI. */
+
+/* Returns the rank's number among those of its host, or 0 if the launcher does not say. */
+int launcher_node_rank(void);
+
+/* Under the launcher of another MPI library, each rank takes itself for the only one. This fails if
+ * MPI has found fewer `ranks` than were started. */
+enum status launcher_check_world(int ranks, struct error *error);

@@ -8,10 +8,6 @@ static const double MAX_VOLUME = 0x1p32, MAX_LOCAL_VOLUME = 0x1p28;
 
 static const char AXIS_NAMES[] = "xyzt";
 
-static bool divides_evenly(int extent, int parts) {
-  return parts >= 1 && extent % parts == 0 && extent / parts % 2 == 0;
-}
-
 static bool divides(const int grid[4], const int finest[4]) {
   for (int mu = 0; mu < 4; mu++)
     if (grid[mu] < 1 || finest[mu] % grid[mu] != 0)
@@ -78,7 +74,7 @@ static enum status check_grid(const int lattice[4], int ranks, const int grid[4]
                               struct error *error) {
   double product = 1, local_volume = 1;
   for (int mu = 0; mu < 4; mu++) {
-    if (!divides_evenly(lattice[mu], grid[mu]))
+    if (grid[mu] < 1 || lattice[mu] % grid[mu] != 0 || lattice[mu] / grid[mu] % 2 != 0)
       return error_set(error, STATUS_INPUT,
                        "the grid %d,%d,%d,%d does not divide the lattice: %d ranks along %c do not "
                        "cut its extent %d into equal even parts",

@@ -1,6 +1,6 @@
-#include "comm/launcher.h"
+/* Reads the launcher's environment variables. */
+#include "comm/comm.h"
 
-#include <stdint.h>
 #include <stdlib.h>
 
 /* Slurm comes last: an mpirun within a job starts its helpers with srun, and the ranks inherit the

@@ -1,4 +1,5 @@
-#include "comm/messages.h"
+/* Sends messages between any two ranks, for the exchange of a file's pieces. */
+#include "comm/comm.h"
 
 #include "comm/arena.h"
 

@@ -2,7 +2,6 @@
 
 #include "comm/arena.h"
 #include "comm/comm.h"
-#include "comm/launcher.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -16,14 +15,11 @@ void placement_prepare(enum backend_choice choice) {
     device_select_gpu(launcher_node_rank());
 }
 
-static enum status open_device(enum backend backend, struct error *error) {
-  return device_open(backend, comm_node_rank(), comm_core_sharers(), error);
-}
-
 /* All ranks open a GPU or none does, since different kinds of device would not round alike.
  * STATUS_INPUT says that no rank has a GPU. */
 static enum status open_gpus(struct error *error) {
-  const enum status status = open_device(BACKEND_CUDA, error);
+  const enum status status =
+      device_open(BACKEND_CUDA, comm_node_rank(), comm_core_sharers(), error);
   int64_t any_has_one = status != STATUS_INPUT;
   comm_max(&any_has_one, 1);
   if (!any_has_one || status == STATUS_OK)
@@ -37,7 +33,8 @@ static enum status open_gpus(struct error *error) {
 enum status placement_open(enum backend_choice choice, struct error *error) {
   enum status status = choice == CHOOSE_CPU ? STATUS_OK : open_gpus(error);
   if (choice == CHOOSE_CPU || (choice == CHOOSE_AUTO && status == STATUS_INPUT))
-    status = comm_agree(open_device(BACKEND_CPU, error), error);
+    status =
+        comm_agree(device_open(BACKEND_CPU, comm_node_rank(), comm_core_sharers(), error), error);
   TRY(status);
 
   placements.of_rank = host_allocate((size_t)comm_size() * sizeof *placements.of_rank, error);

@@ -1,6 +1,5 @@
 #include "core/dirac/clover.h"
 
-#include "core/dirac/clover_derived.h"
 #include "core/fields/spinor.h"
 #include "kernels/site/clover.h"
 #include "kernels/site/quark_force.h"
@@ -28,7 +27,7 @@ void clover_hop(struct clover *clover, struct field *out, struct field *in, bool
 void clover_piece(struct clover *clover, const struct field *image, struct piece piece) {
   const struct su3_view links = hopping_links(&clover->hopping, PRECISION_32);
   const struct view term = clover_term(clover, PRECISION_32, image->parity);
-  kernel_clover_piece(over_field(image), &(struct clover_piece_args){piece, links, term});
+  LAUNCH(clover_piece, over_field(image), piece, links, term);
 }
 
 /* out = A local + factor Hop neighbours */
@@ -46,9 +45,8 @@ static void hop_plus_term(struct clover *clover, struct field *out, const struct
 }
 
 static void apply_odd_inverse(struct clover *clover, struct field *out, const struct field *in) {
-  const struct clover_apply_args args = {
-      field_write(out), clover_inverse(clover, out->precision, ODD), field_read(in)};
-  kernel_clover_apply(over_field(out), &args);
+  LAUNCH(clover_apply, over_field(out), field_write(out),
+         clover_inverse(clover, out->precision, ODD), field_read(in));
 }
 
 static enum status prepare(struct dirac *dirac, struct error *error) {
@@ -143,8 +141,7 @@ static struct force_norms derivative(struct dirac *dirac, struct field x[2], str
 void clover_sum_add(struct clover_sum *sum, struct field x[2], struct field y[2]) {
   const bool add = sum->count++ > 0;
   weigh_leaves(sum->clover, x, y, add);
-  kernel_hop_outer(over_sites(x->lattice, 4),
-                   &(struct hop_outer_args){field_write(sum->staples), sides_of(x, y), add});
+  LAUNCH(hop_outer, over_sites(x->lattice, 4), field_write(sum->staples), sides_of(x, y), add);
 }
 
 struct force_norms clover_sum_kick(const struct clover_sum *sum, struct kick kick) {
@@ -162,8 +159,7 @@ enum status clover_sigma_trace(struct clover *clover, struct field *out, int par
                                double coefficient, struct error *error) {
   TRY(clover_invert(clover, parity, error));
   const struct view inverse = clover_inverse(clover, out->precision, parity);
-  kernel_sigma_trace(over_field(out),
-                     &(struct sigma_trace_args){field_write(out), inverse, parity, coefficient});
+  LAUNCH(sigma_trace, over_field(out), field_write(out), inverse, parity, coefficient);
   return STATUS_OK;
 }
 
@@ -178,12 +174,7 @@ enum status clover_logdet_force(struct clover *clover, int flavours, struct kick
 
 void clover_init(struct clover *clover, struct arena *arena, struct field *links,
                  struct field *tensor, const struct quark_params *quark) {
-  static const struct dirac_methods methods = {.prepare = prepare,
-                                               .apply = apply,
-                                               .schur = schur,
-                                               .reduce = reduce,
-                                               .complete = complete,
-                                               .derivative = derivative};
+  static const struct dirac_methods methods = {prepare, apply, schur, reduce, complete, derivative};
   *clover = (struct clover){.dirac = {&methods},
                             .links = links,
                             .tensor = tensor,

@@ -55,3 +55,14 @@ enum status clover_sigma_trace(struct clover *clover, struct field *out, int par
 /* Kicks with the force of -flavours sum_odd log |det A|. */
 enum status clover_logdet_force(struct clover *clover, int flavours, struct kick kick,
                                 struct force_norms *norms, struct error *error);
+
+/* Only these three functions, in clover_derived.c, rebuild the derived fields. */
+
+/* Returns the clover term A. Rebuilding it overwrites the scratch tensor. */
+struct view clover_term(struct clover *clover, enum precision precision, int parity);
+
+/* Makes the 64-bit A^-1 and its log determinant current, or names a singular site. */
+enum status clover_invert(struct clover *clover, int parity, struct error *error);
+
+/* Returns A^-1, which clover_invert() must have made current. */
+struct view clover_inverse(struct clover *clover, enum precision precision, int parity);

@@ -1,4 +1,5 @@
-#include "core/dirac/clover_derived.h"
+/* The clover term and its inverse are rebuilt here when the links have changed. */
+#include "core/dirac/clover.h"
 
 #include "core/model/site_name.h"
 #include "kernels/site/clover.h"
@@ -8,9 +9,8 @@ static void build_term(struct clover *clover) {
   if (clover->csw == 0)
     field_zero(clover->tensor);
   else
-    kernel_field_strength(over_sites(lattice, PLANES),
-                          &(struct field_strength_args){field_write(clover->tensor),
-                                                        field_read_su3_halo(clover->links)});
+    LAUNCH(field_strength, over_sites(lattice, PLANES), field_write(clover->tensor),
+           field_read_su3_halo(clover->links));
   for (int parity = EVEN; parity <= ODD; parity++) {
     const struct clover_build_args args = {
         .term = derived_write(&clover->term[PRECISION_64][parity], clover->links),
@@ -42,9 +42,8 @@ enum status clover_invert(struct clover *clover, int parity, struct error *error
     return STATUS_OK;
   struct lattice *lattice = clover->links->lattice;
   const struct view term = clover_term(clover, PRECISION_64, parity);
-  kernel_clover_invert(
-      tallied(lattice, over_parity(lattice, PRECISION_64)),
-      &(struct clover_invert_args){derived_write(inverse, clover->links), term, parity});
+  LAUNCH(clover_invert, tallied(lattice, over_parity(lattice, PRECISION_64)),
+         derived_write(inverse, clover->links), term, parity);
   const struct totals totals = lattice_totals(lattice);
   clover->logdet[parity] = totals.sum[0];
   if (isfinite(totals.sum[0]))

@@ -69,7 +69,7 @@ struct hop_launches hop_launches_begin(struct hopping *hopping, struct hop_args 
                                         .halt = options.halt},
                              .args = args,
                              .transport = &hopping->transport};
-  args->sites = site_split_sites(&lattice->site_split, g, out->parity);
+  args->sites = lattice_hop_order(lattice, out->parity);
   send_faces(&hop, in);
   return hop;
 }

@@ -2,7 +2,6 @@
  * ranks, which travel while the kernel works on the interior sites. It is collective. */
 #pragma once
 
-#include "core/dirac/derived.h"
 #include "core/dirac/dirac.h"
 #include "kernels/site/hop.h"
 
@@ -26,8 +25,7 @@ struct su3_view hopping_links(struct hopping *hopping, enum precision precision)
  *
  *   struct hop_launches hop = hop_launches_begin(hopping, &args.hop, out, in, options);
  *   while (hop_launches_next(&hop))
- *     kernel_NAME(hop.launch,
- * &args); */
+ *     kernel_NAME(hop.launch, &args); */
 struct hop_launches {
   struct launch launch;
   struct hop_args *args;

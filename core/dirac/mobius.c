@@ -1,6 +1,7 @@
 #include "core/dirac/mobius.h"
 
 #include "core/fields/spinor.h"
+#include "kernels/device.h"
 #include "kernels/site/quark_force.h"
 
 static struct mobius *mobius_of(struct dirac *dirac) {
@@ -12,13 +13,6 @@ static struct field *scratch_like(const struct mobius *mobius, const struct fiel
   return &mobius->space->scratch[field->precision][parity];
 }
 
-static struct launch in_teams(const struct field *field, const int *halt) {
-  struct launch launch = over_parity(field->lattice, field->precision);
-  launch.team_size = field->ls;
-  launch.halt = halt;
-  return launch;
-}
-
 static void fifth_unless(const int *halt, struct mobius *mobius, struct field *out,
                          struct fifth_product product, const struct field *in,
                          const struct field *local) {
@@ -27,7 +21,10 @@ static void fifth_unless(const int *halt, struct mobius *mobius, struct field *o
                                   .local = local ? field_read(local) : (struct view){0},
                                   .matrix = mobius->table.views[product.kind][product.dagger],
                                   .factor = product.factor};
-  kernel_fifth(in_teams(out, halt), &args);
+  struct launch launch = over_parity(out->lattice, out->precision);
+  launch.team_size = out->ls;
+  launch.halt = halt;
+  kernel_fifth(launch, &args);
 }
 
 void mobius_fifth(struct mobius *mobius, struct field *out, struct fifth_product product,
@@ -157,17 +154,66 @@ void mobius_space_init(struct mobius_space *space, struct arena *arena, struct f
 }
 
 void mobius_init(struct mobius *mobius, struct arena *arena, struct mobius_space *space) {
-  static const struct dirac_methods methods = {.prepare = prepare,
-                                               .apply = apply,
-                                               .schur = schur,
-                                               .reduce = reduce,
-                                               .complete = complete,
-                                               .derivative = derivative};
+  static const struct dirac_methods methods = {prepare, apply, schur, reduce, complete, derivative};
   *mobius = (struct mobius){.dirac = {&methods}, .space = space};
-  fifth_table_init(&mobius->table, arena, space->scratch[0][0].ls);
+  const int ls = space->scratch[0][0].ls;
+  const size_t bytes = sizeof(struct fifth_entry[FIFTH_KINDS][2][2]) * (size_t)(ls * ls);
+  arena_reserve(arena, &mobius->table.device, MEMORY_DEVICE, bytes);
+  arena_reserve(arena, &mobius->table.host, MEMORY_STAGING, bytes);
+}
+
+/* In 32 bits, entries below this fraction of their row's largest are dropped. They would add
+ * nothing but slow subnormal numbers. */
+static const double NEGLIGIBLE = 1e-20;
+
+/* Writes Ls terms, `ls` apart, and returns how many are not zero. The zero terms name the columns
+ * that a full row would, so that all threads of a team read the same place. */
+static int pack_row(const double *row, int ls, struct fifth_entry *entries) {
+  double largest = 0;
+  for (int k = 0; k < ls; k++) {
+    largest = fmax(largest, fabs(row[k]));
+    entries[(ptrdiff_t)k * ls] = (struct fifth_entry){.column = k};
+  }
+  int terms = 0;
+  for (int column = 0; column < ls; column++) {
+    const double value = row[column];
+    if (value != 0)
+      entries[(ptrdiff_t)terms++ * ls] = (struct fifth_entry){
+          value, fabs(value) < NEGLIGIBLE * largest ? 0 : (float)value, column};
+  }
+  return terms;
+}
+
+/* Returns the terms of the longest row. */
+static int pack(const struct fifth_matrix *matrix, bool dagger, int ls,
+                struct fifth_entry *entries) {
+  int longest = 0;
+  for (int s = 0; s < ls; s++) {
+    double row[MAX_LS];
+    for (int k = 0; k < ls; k++)
+      row[k] = dagger ? matrix->e[k][s] : matrix->e[s][k];
+    const int terms = pack_row(row, ls, entries + s);
+    longest = terms > longest ? terms : longest;
+  }
+  return longest;
 }
 
 void mobius_set(struct mobius *mobius, const struct fifth_params *params) {
   mobius->params = *params;
-  fifth_table_fill(&mobius->table, params);
+  struct fifth_table *table = &mobius->table;
+  const int ls = params->mobius.ls;
+  struct fifth_entry *host = table->host.data, *device = table->device.data;
+  size_t used = 0;
+  for (enum fifth_kind kind = 0; kind < FIFTH_KINDS; kind++)
+    for (enum chirality chirality = PLUS; chirality <= MINUS; chirality++) {
+      struct fifth_matrix matrix;
+      fifth_matrix(params, kind, chirality, &matrix);
+      for (int dagger = 0; dagger < 2; dagger++) {
+        struct fifth_view *view = &table->views[kind][dagger];
+        view->entries[chirality] = device + used;
+        view->terms[chirality] = pack(&matrix, dagger, ls, host + used);
+        used += (size_t)(view->terms[chirality] * ls);
+      }
+    }
+  device_upload(device, host, used * sizeof *host);
 }

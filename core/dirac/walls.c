@@ -1,19 +1,18 @@
-#include "core/dirac/walls.h"
+/* Maps spinors between four and five dimensions. */
+#include "core/dirac/mobius.h"
 
 #include "core/fields/spinor.h"
 
 void walls_spread(struct field five[2], const struct profile *profile, const struct field four[2]) {
   for (int parity = EVEN; parity <= ODD; parity++)
-    kernel_fifth_spread(over_field(five),
-                        &(struct fifth_spread_args){field_write(&five[parity]),
-                                                    field_read(&four[parity]), five->ls, *profile});
+    LAUNCH(fifth_spread, over_field(five), field_write(&five[parity]), field_read(&four[parity]),
+           five->ls, *profile);
 }
 
 void walls_gather(struct field four[2], const struct profile *profile, const struct field five[2]) {
   for (int parity = EVEN; parity <= ODD; parity++)
-    kernel_fifth_gather(over_field(four),
-                        &(struct fifth_gather_args){field_write(&four[parity]),
-                                                    field_read(&five[parity]), five->ls, *profile});
+    LAUNCH(fifth_gather, over_field(four), field_write(&four[parity]), field_read(&five[parity]),
+           five->ls, *profile);
 }
 
 void walls_source(struct mobius *mobius, struct field source[2], const struct field eta[2],

@@ -4,14 +4,14 @@
 
 #include "comm/halo.h"
 #include "comm/reduction.h"
-#include "core/fields/site_split.h"
 #include "kernels/box.h"
 #include "kernels/work.h"
 
 struct lattice {
   struct geometry geometry;
   struct halo halo;
-  struct site_split site_split;
+  struct buffer hop_order[2]; /* by parity */
+  bool hop_order_listed;
   struct reduction reduction;
 };
 
@@ -42,9 +42,24 @@ struct launch tallied(const struct lattice *lattice, struct launch launch);
 /* Takes the sums and maxima of all ranks out of the reduction. It is collective. */
 struct totals lattice_totals(struct lattice *lattice);
 
+/* Launches kernel_NAME() on a struct NAME_args with these members. */
+#define LAUNCH(name, launch, ...) kernel_##name(launch, &(struct name##_args){__VA_ARGS__})
+
+/* Does that with `parts` items for each local site, and returns the totals of all ranks. */
+#define TOTALS(name, lattice, parts, ...)                                                          \
+  (LAUNCH(name, tallied(lattice, over_sites(lattice, parts)), __VA_ARGS__), lattice_totals(lattice))
+
 /* Fails on all ranks if the device of any rank has failed. It is collective. */
 enum status devices_status(struct error *error);
 
 /* Fails unless a value that all ranks share is finite. The cause may be a fault of a device, so it
  * asks devices_status() before it blames the numbers. It is collective. */
 enum status require_finite(double value, const char *what, struct error *error);
+
+/* On a split lattice a hop first visits the interior sites, which have no neighbour on another
+ * rank, and then the boundary sites. Returns the sites of one parity in that order, on the device,
+ * or NULL if no axis is split. The local extents must be even. */
+const int *lattice_hop_order(struct lattice *lattice, int parity);
+
+/* Counts the interior sites of one parity. */
+int interior_sites(const struct geometry *g);

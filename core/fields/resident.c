@@ -36,9 +36,8 @@ struct field *resident_half(const struct resident *spinor, int parity) {
 static void fill_parity(struct resident *resident, int parity, const struct fill *fill) {
   const struct noise noise = noise_for(fill->seed, 0, NOISE_USER, 0, 0);
   if (!kind_has_parity(resident->type.kind))
-    kernel_matrices_noise(
-        over_field(resident->halves),
-        &(struct matrices_noise_args){field_write(resident->halves), parity, noise});
+    LAUNCH(matrices_noise, over_field(resident->halves), field_write(resident->halves), parity,
+           noise);
   else if (fill->kind == FILL_GAUSSIAN)
     spinor_set_noise(resident_half(resident, parity), noise);
   else

@@ -16,48 +16,35 @@ void spinor_pair_init(struct field pair[2], struct arena *arena, struct lattice 
 
 void spinor_set_noise(struct field *out, struct noise noise) {
   if (out->kind == FIELD_COARSE)
-    kernel_coarse_noise(over_field(out), &(struct coarse_noise_args){field_write(out), out->parity,
-                                                                     out->colours, noise});
+    LAUNCH(coarse_noise, over_field(out), field_write(out), out->parity, out->colours, noise);
   else
-    kernel_spinor_noise(over_field(out),
-                        &(struct spinor_noise_args){field_write(out), out->parity, out->ls, noise});
+    LAUNCH(spinor_noise, over_field(out), field_write(out), out->parity, out->ls, noise);
 }
 
 void spinor_set_point(struct field *out, const int site[4], int component) {
-  if (out->kind == FIELD_COARSE) {
-    struct coarse_point_args args = {field_write(out), out->parity, out->colours,
-                                     .component = component};
-    memcpy(args.site, site, sizeof args.site);
-    kernel_coarse_point(over_field(out), &args);
-  } else {
-    struct spinor_point_args args = {field_write(out), out->parity, out->ls,
-                                     .component = component};
-    memcpy(args.site, site, sizeof args.site);
-    kernel_spinor_point(over_field(out), &args);
-  }
-}
-
-static void spinor_combine_in(struct launch launch, struct field *out, double a,
-                              const struct field *x, double b, const struct field *y) {
-  kernel_spinor_combine(
-      launch, &(struct spinor_combine_args){
-                  .out = field_write(out), .x = field_read(x), .y = field_read(y), .a = a, .b = b});
+  if (out->kind == FIELD_COARSE)
+    LAUNCH(coarse_point, over_field(out), field_write(out), out->parity, out->colours,
+           .site = {site[0], site[1], site[2], site[3]}, .component = component);
+  else
+    LAUNCH(spinor_point, over_field(out), field_write(out), out->parity, out->ls,
+           .site = {site[0], site[1], site[2], site[3]}, .component = component);
 }
 
 void spinor_combine(struct field *out, double a, const struct field *x, double b,
                     const struct field *y) {
-  spinor_combine_in(over_field(out), out, a, x, b, y);
+  LAUNCH(spinor_combine, over_field(out), .out = field_write(out), .x = field_read(x),
+         .y = field_read(y), .a = a, .b = b);
 }
 
 double spinor_combine_norm2(struct field *out, double a, const struct field *x, double b,
                             const struct field *y) {
-  spinor_combine_in(tallied(out->lattice, over_field(out)), out, a, x, b, y);
+  LAUNCH(spinor_combine, tallied(out->lattice, over_field(out)), .out = field_write(out),
+         .x = field_read(x), .y = field_read(y), .a = a, .b = b);
   return lattice_totals(out->lattice).sum[0];
 }
 
 void spinor_add_i_gamma5(struct field *out, double mu, const struct field *x) {
-  kernel_spinor_add_i_gamma5(
-      over_field(out), &(struct spinor_add_i_gamma5_args){field_write(out), field_read(x), mu});
+  LAUNCH(spinor_add_i_gamma5, over_field(out), field_write(out), field_read(x), mu);
 }
 
 void spinor_mask(struct field *out, double factor, const bool kept[]) {
@@ -68,19 +55,15 @@ void spinor_mask(struct field *out, double factor, const bool kept[]) {
 }
 
 void spinor_accumulate(struct field *sum, double factor, const struct field *x) {
-  kernel_widen_add(over_field(x),
-                   &(struct widen_add_args){field_write(sum), field_read(x), factor});
+  LAUNCH(widen_add, over_field(x), field_write(sum), field_read(x), factor);
 }
 
 static void add_product(struct tally *tally, const struct field *x, const struct field *y,
                         int slice) {
   struct launch launch = over_field(x);
   launch.tally = tally;
-  kernel_spinor_product(launch, &(struct spinor_product_args){.x = field_read(x),
-                                                              .y = field_read(y),
-                                                              .parity = x->parity,
-                                                              .ls = x->ls,
-                                                              .slice = slice});
+  LAUNCH(spinor_product, launch, .x = field_read(x), .y = field_read(y), .parity = x->parity,
+         .ls = x->ls, .slice = slice);
 }
 
 struct product spinor_product(const struct field *x, const struct field *y) {

@@ -28,15 +28,10 @@ static void copy_box(const struct staging *staging, const struct box *box, bool 
     const enum box_contents contents = half->kind == FIELD_SPINOR   ? BOX_SPINORS
                                        : half->kind == FIELD_COARSE ? BOX_COARSE
                                                                     : BOX_MATRICES;
-    kernel_box_copy(launch, &(struct box_copy_args){.field = field_read(half),
-                                                    .contents = contents,
-                                                    .parity = half->parity,
-                                                    .multiplicity = half->multiplicity,
-                                                    .box = *box,
-                                                    .array = staging->device.data,
-                                                    .into_field = into_field,
-                                                    .some_links = odd_ends != NULL,
-                                                    .odd_ends = odd_ends ? *odd_ends : *box});
+    LAUNCH(box_copy, launch, .field = field_read(half), .contents = contents,
+           .parity = half->parity, .multiplicity = half->multiplicity, .box = *box,
+           .array = staging->device.data, .into_field = into_field, .some_links = odd_ends != NULL,
+           .odd_ends = odd_ends ? *odd_ends : *box);
   }
 }
 

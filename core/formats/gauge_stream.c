@@ -3,7 +3,6 @@
 #include "core/formats/host_observables.h"
 #include "core/formats/layout.h"
 #include "core/model/defect.h"
-#include "kernels/view.h"
 
 #include <stdlib.h>
 
@@ -127,15 +126,6 @@ static struct gauge_write_options completed(struct gauge_write_options options,
   return options;
 }
 
-static enum status publish(struct file *file, struct gauge_file_info *info, struct payload_io *out,
-                           struct error *error) {
-  struct frame frame;
-  info_frame(info, out->sum, &frame);
-  TRY(payload_write_frame(out, &frame, error));
-  return file_commit(file, payload_end_offset(out->payload) + (int64_t)frame.tail_bytes,
-                     out->digest, error);
-}
-
 /* `out_failed` tells which file is to blame. */
 static enum status write_copy(struct stream *stream, const struct streaming *streaming,
                               struct file *copy, bool ignore_plaquette, struct error *error) {
@@ -166,7 +156,11 @@ static enum status write_copy(struct stream *stream, const struct streaming *str
   info->link_trace = host_link_trace(written, payload->lattice);
   info->has_links_checksum = !handed_on || old->has_links_checksum;
   info->links_checksum = handed_on ? old->links_checksum : stream->source.checksum;
-  return publish(copy, info, &out, error);
+  struct frame frame;
+  info_frame(info, out.sum, &frame);
+  TRY(payload_write_frame(&out, &frame, error));
+  return file_commit(copy, payload_end_offset(payload) + (int64_t)frame.tail_bytes, out.digest,
+                     error);
 }
 
 static enum status convert(void *context, bool ignore_plaquette, struct gauge_file_info *info,

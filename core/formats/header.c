@@ -19,10 +19,6 @@ static const struct format_module *const WRITERS[] = {[FORMAT_NERSC] = &NERSC_MO
                                                       [FORMAT_ILDG] = &ILDG_MODULE,
                                                       [FORMAT_OPENQCD] = &OPENQCD_MODULE};
 
-static struct gauge_header blank_header(void) {
-  return (struct gauge_header){.payload = payload_of_links(), .plaquette = NAN, .link_trace = NAN};
-}
-
 static enum status read_time_link(const struct file *file, const struct payload *payload,
                                   struct point p, matrix *u, struct error *error) {
   struct box site = box_of_lattice(payload->lattice);
@@ -86,7 +82,8 @@ static enum status refuse_unknown(const struct file_prefix *prefix, struct error
 
 enum status header_read(const struct file *file, const int *lattice, struct gauge_header *header,
                         struct error *error) {
-  *header = blank_header();
+  *header =
+      (struct gauge_header){.payload = payload_of_links(), .plaquette = NAN, .link_trace = NAN};
   struct file_prefix prefix = {file, lattice,
                                .count = file->bytes < PREFIX_BYTES ? file->bytes : PREFIX_BYTES};
   if (prefix.count == 0)
@@ -134,11 +131,9 @@ enum status header_plan(const struct gauge_write_options *options, const int lat
   if (module->order == ORDER_ODD_SITES && (lattice[0] | lattice[1] | lattice[2] | lattice[3]) % 2)
     return error_set(error, STATUS_INPUT, "openqcd needs even extents, and the lattice is %s",
                      lattice_name(lattice).text);
-  *header = blank_header();
-  header->format = options->format;
+  *header = (struct gauge_header){.format = options->format, .payload = payload_of_links()};
   header->has_checksum = module->checksum != CHECKSUM_NONE;
   header->has_links_checksum = options->format != FORMAT_OPENQCD;
-  header->plaquette = header->link_trace = 0;
   struct gauge_label *label = &header->label;
   *label = options->label;
   if (!label->ensemble[0])

@@ -65,7 +65,7 @@ struct format_module {
                       struct error *error);
   /* The length of the head may not depend on the checksums or the measured values. */
   void (*print)(const struct gauge_header *header, struct frame *frame);
-  /* These three describe the files that hmcd writes in this format. */
+  /* These describe the files that hmcd writes. Zeros mean little-endian, x fastest, no checksum. */
   bool big_endian;
   enum site_order order;
   enum checksum_kind checksum;

@@ -120,16 +120,6 @@ static enum status refuse_other_field(struct reader *reader, struct error *error
   return STATUS_OK;
 }
 
-static enum status assume_lattice(const struct reader *reader, struct gauge_header *header,
-                                  struct error *error) {
-  if (!reader->lattice)
-    return error_set(error, STATUS_INPUT,
-                     "no header states its lattice, as lx, ly, lz and lt in ildg-format or as dims "
-                     "in scidac-private-file-xml; give it with --lattice X,Y,Z,T");
-  memcpy(header->payload.lattice, reader->lattice, sizeof header->payload.lattice);
-  return STATUS_OK;
-}
-
 static enum status read_layout(struct reader *reader, struct gauge_header *header,
                                struct error *error) {
   static const char TYPE[] = "ildg-format";
@@ -150,8 +140,12 @@ static enum status read_layout(struct reader *reader, struct gauge_header *heade
   if (!found)
     TRY(read_scidac_lattice(reader, payload->lattice, &found, error));
   header->lattice_assumed = !found;
+  if (!found && !reader->lattice)
+    return error_set(error, STATUS_INPUT,
+                     "no header states its lattice, as lx, ly, lz and lt in ildg-format or as dims "
+                     "in scidac-private-file-xml; give it with --lattice X,Y,Z,T");
   if (!found)
-    TRY(assume_lattice(reader, header, error));
+    memcpy(payload->lattice, reader->lattice, sizeof payload->lattice);
   payload->two_rows = strcmp(said[ROWS].text, "2") == 0;
 
   const struct lime_record *links = &reader->index.records[reader->links];
@@ -374,9 +368,5 @@ static void print(const struct gauge_header *header, struct frame *frame) {
                     header->checksum.word[0], header->checksum.word[1]);
 }
 
-const struct format_module ILDG_MODULE = {recognise,
-                                          read_header,
-                                          print,
-                                          .big_endian = true,
-                                          .order = ORDER_X_FASTEST,
+const struct format_module ILDG_MODULE = {recognise, read_header, print, .big_endian = true,
                                           .checksum = CHECKSUM_SCIDAC};

@@ -7,31 +7,16 @@
 #include <strings.h>
 #include <sys/param.h>
 
-enum key {
-  KEY_DIMENSION_1,
-  KEY_DIMENSION_2,
-  KEY_DIMENSION_3,
-  KEY_DIMENSION_4,
-  KEY_DATATYPE,
-  KEY_FLOATING_POINT,
-  KEY_CHECKSUM,
-  KEY_PLAQUETTE,
-  KEY_LINK_TRACE,
-  /* The remaining keys are only passed on, so nothing in them is an error. */
-  KEY_ENSEMBLE_LABEL,
-  KEY_ENSEMBLE_ID,
-  KEY_SEQUENCE_NUMBER,
-  KEY_CREATOR,
-  KEY_SEED,
-  KEY_WARMUP_LEFT,
-  KEY_HMCD_CHECKSUM,
-  KEY_COUNT
-};
-
-static const char *const KEY_NAMES[KEY_COUNT] = {
-    "DIMENSION_1", "DIMENSION_2", "DIMENSION_3", "DIMENSION_4",    "DATATYPE",    "FLOATING_POINT",
-    "CHECKSUM",    "PLAQUETTE",   "LINK_TRACE",  "ENSEMBLE_LABEL", "ENSEMBLE_ID", "SEQUENCE_NUMBER",
-    "CREATOR",     "SEED",        "WARMUP_LEFT", "HMCD_CHECKSUM"};
+/* The keys from ENSEMBLE_LABEL on are only passed on, so nothing in them is an error. */
+#define HEADER_KEYS(AS)                                                                            \
+  AS(DIMENSION_1), AS(DIMENSION_2), AS(DIMENSION_3), AS(DIMENSION_4), AS(DATATYPE),                \
+      AS(FLOATING_POINT), AS(CHECKSUM), AS(PLAQUETTE), AS(LINK_TRACE), AS(ENSEMBLE_LABEL),         \
+      AS(ENSEMBLE_ID), AS(SEQUENCE_NUMBER), AS(CREATOR), AS(SEED), AS(WARMUP_LEFT),                \
+      AS(HMCD_CHECKSUM)
+#define AS_KEY(name) KEY_##name
+#define AS_TEXT(name) #name
+enum key { HEADER_KEYS(AS_KEY), KEY_COUNT };
+static const char *const KEY_NAMES[KEY_COUNT] = {HEADER_KEYS(AS_TEXT)};
 
 #define TWO_ROWS "4D_SU3_GAUGE"
 #define THREE_ROWS "4D_SU3_GAUGE_3x3"
@@ -248,9 +233,5 @@ static void print(const struct gauge_header *header, struct frame *frame) {
       header->payload.precision);
 }
 
-const struct format_module NERSC_MODULE = {recognise,
-                                           read_header,
-                                           print,
-                                           .big_endian = true,
-                                           .order = ORDER_X_FASTEST,
+const struct format_module NERSC_MODULE = {recognise, read_header, print, .big_endian = true,
                                            .checksum = CHECKSUM_WORD_SUM};

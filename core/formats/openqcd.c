@@ -60,9 +60,5 @@ static void print(const struct gauge_header *header, struct frame *frame) {
   frame->head_bytes = HEADER_BYTES;
 }
 
-const struct format_module OPENQCD_MODULE = {recognise,
-                                             read_header,
-                                             print,
-                                             .big_endian = false,
-                                             .order = ORDER_ODD_SITES,
-                                             .checksum = CHECKSUM_NONE};
+const struct format_module OPENQCD_MODULE = {recognise, read_header, print,
+                                             .order = ORDER_ODD_SITES};

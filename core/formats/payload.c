@@ -1,6 +1,5 @@
 #include "core/formats/payload.h"
 
-#include <endian.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -123,12 +122,6 @@ static enum status write_bytes(struct payload_io *io, const void *data, size_t b
   return file_write(io->file, data, bytes, offset, error);
 }
 
-static enum status write_own_bytes(struct payload_io *io, const unsigned char *data, size_t bytes,
-                                   int64_t offset, struct error *error) {
-  const int64_t from = MAX(offset, io->from), to = MIN(offset + (int64_t)bytes, io->to);
-  return write_bytes(io, data + (from - offset), (size_t)(to - from), from, error);
-}
-
 /* Each read or write takes a run of records that are consecutive in the file too. */
 static enum status move_records(struct payload_io *io, const struct box *records, bool write,
                                 struct error *error) {
@@ -143,7 +136,8 @@ static enum status move_records(struct payload_io *io, const struct box *records
     unsigned char *data = io->records + (size_t)first * size;
     const size_t bytes = (size_t)(end - first) * size;
     const int64_t offset = io->payload->offset + start * (int64_t)size;
-    TRY(write ? write_own_bytes(io, data, bytes, offset, error)
+    const int64_t from = MAX(offset, io->from), to = MIN(offset + (int64_t)bytes, io->to);
+    TRY(write ? write_bytes(io, data + (from - offset), (size_t)(to - from), from, error)
               : file_read(io->file, data, bytes, offset, error));
   }
   return STATUS_OK;

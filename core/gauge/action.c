@@ -7,10 +7,8 @@ static double plaquette_weight(const struct gauge_params *params) {
 }
 
 struct loop_sums gauge_loop_sums(struct field *links, bool with_rectangles) {
-  struct lattice *lattice = links->lattice;
-  kernel_loop_sums(tallied(lattice, over_sites(lattice, 4)),
-                   &(struct loop_sums_args){field_read_su3_halo(links), with_rectangles});
-  const struct totals totals = lattice_totals(lattice);
+  const struct totals totals =
+      TOTALS(loop_sums, links->lattice, 4, field_read_su3_halo(links), with_rectangles);
   return (struct loop_sums){totals.sum[0], totals.sum[1], totals.sum[2]};
 }
 
@@ -31,11 +29,10 @@ void gauge_kick(struct field *links, const struct gauge_params *params, struct k
   const struct kick_args ending = {field_write(kick.momentum), kick.dt};
   const double scale = -params->beta / 3;
   if (params->c1 == 0)
-    kernel_plaquette_force(launch, &(struct plaquette_force_args){view, scale, ending});
+    LAUNCH(plaquette_force, launch, view, scale, ending);
   else
-    kernel_rectangle_force(launch,
-                           &(struct rectangle_force_args){view, scale * plaquette_weight(params),
-                                                          scale * params->c1, ending});
+    LAUNCH(rectangle_force, launch, view, scale * plaquette_weight(params), scale * params->c1,
+           ending);
 }
 
 struct force_norms gauge_force(struct field *links, const struct gauge_params *params,

@@ -15,48 +15,34 @@ void momentum_init(struct field *momentum, struct arena *arena, struct lattice *
 }
 
 void momentum_refresh(struct field *momentum, struct noise noise) {
-  kernel_momentum_noise(over_sites(momentum->lattice, 4),
-                        &(struct momentum_noise_args){field_write(momentum), noise});
+  LAUNCH(momentum_noise, over_sites(momentum->lattice, 4), field_write(momentum), noise);
 }
 
 double momentum_action(const struct field *momentum) {
-  struct lattice *lattice = momentum->lattice;
-  kernel_momentum_action(tallied(lattice, over_sites(lattice, 1)),
-                         &(struct momentum_action_args){field_read(momentum)});
-  return lattice_totals(lattice).sum[0];
+  return TOTALS(momentum_action, momentum->lattice, 1, field_read(momentum)).sum[0];
 }
 
 void momentum_expand(struct field *matrices, const struct field *momentum) {
-  kernel_momentum_expand(
-      over_sites(momentum->lattice, 4),
-      &(struct momentum_expand_args){field_write(matrices), field_read(momentum)});
+  LAUNCH(momentum_expand, over_sites(momentum->lattice, 4), field_write(matrices),
+         field_read(momentum));
 }
 
 struct force_norms momentum_update(struct kick kick, const struct field *force) {
-  struct lattice *lattice = force->lattice;
-  const struct momentum_update_args args = {field_read(force),
-                                            {field_write(kick.momentum), kick.dt}};
-  kernel_momentum_update(tallied(lattice, over_sites(lattice, 4)), &args);
-  return force_norms_take(lattice);
+  return force_norms_of(TOTALS(momentum_update, force->lattice, 4, field_read(force),
+                               {field_write(kick.momentum), kick.dt}));
 }
 
 struct force_norms momentum_add(struct kick kick, const struct field *force) {
-  struct lattice *lattice = force->lattice;
-  const struct momentum_add_args args = {field_read(force), {field_write(kick.momentum), kick.dt}};
-  kernel_momentum_add(tallied(lattice, over_sites(lattice, 4)), &args);
-  return force_norms_take(lattice);
+  return force_norms_of(TOTALS(momentum_add, force->lattice, 4, field_read(force),
+                               {field_write(kick.momentum), kick.dt}));
 }
 
 int64_t momentum_find(const struct field *momentum, double norm) {
-  struct lattice *lattice = momentum->lattice;
-  kernel_momentum_find(tallied(lattice, over_sites(lattice, 4)),
-                       &(struct momentum_find_args){field_read(momentum), norm});
-  return (int64_t)lattice_totals(lattice).max[0];
+  return (int64_t)TOTALS(momentum_find, momentum->lattice, 4, field_read(momentum), norm).max[0];
 }
 
 struct momentum_comparison momentum_compare(const struct field *a, const struct field *b) {
-  kernel_momentum_compare(tallied(a->lattice, over_sites(a->lattice, 4)),
-                          &(struct momentum_compare_args){field_read(a), field_read(b)});
-  const struct totals totals = lattice_totals(a->lattice);
+  const struct totals totals =
+      TOTALS(momentum_compare, a->lattice, 4, field_read(a), field_read(b));
   return (struct momentum_comparison){totals.sum[0], sqrt(totals.max[0])};
 }

@@ -17,25 +17,19 @@ double gauge_plaquette(struct field *links) {
 
 double gauge_link_trace(struct field *links) {
   struct lattice *lattice = links->lattice;
-  kernel_links_trace(tallied(lattice, over_sites(lattice, 4)),
-                     &(struct links_trace_args){field_read(links)});
-  return lattice_totals(lattice).sum[0] / (3 * 4 * lattice_volume(lattice));
+  return TOTALS(links_trace, lattice, 4, field_read(links)).sum[0] /
+         (3 * 4 * lattice_volume(lattice));
 }
 
 void gauge_rounded_means(struct field *links, double *plaquette, double *link_trace) {
   struct lattice *lattice = links->lattice;
-  kernel_rounded_traces(tallied(lattice, over_sites(lattice, 1)),
-                        &(struct rounded_traces_args){field_read_halo(links)});
-  const struct totals totals = lattice_totals(lattice);
+  const struct totals totals = TOTALS(rounded_traces, lattice, 1, field_read_halo(links));
   *plaquette = totals.sum[0] / (3 * PLANES * lattice_volume(lattice));
   *link_trace = totals.sum[1] / (3 * 4 * lattice_volume(lattice));
 }
 
 uint64_t gauge_checksum(struct field *links) {
-  struct lattice *lattice = links->lattice;
-  kernel_links_hash(tallied(lattice, over_sites(lattice, 4)),
-                    &(struct links_hash_args){field_read(links)});
-  const struct totals totals = lattice_totals(lattice);
+  const struct totals totals = TOTALS(links_hash, links->lattice, 4, field_read(links));
   uint64_t checksum = 0;
   for (int piece = 0; piece < 4 && isfinite(totals.sum[piece]); piece++)
     checksum += (uint64_t)totals.sum[piece] << 16 * piece;

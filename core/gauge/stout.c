@@ -25,10 +25,8 @@ enum status stout_update(struct stout *stout, struct error *error) {
     return STATUS_OK;
   for (int step = 0; step < stout->params.steps; step++) {
     TRY(interrupt_point(error));
-    const struct stout_step_args args = {field_write(after(stout, step + 1)),
-                                         field_read_su3_halo(after(stout, step)),
-                                         stout->params.rho};
-    kernel_stout_step(over_sites(stout->thin->lattice, 4), &args);
+    LAUNCH(stout_step, over_sites(stout->thin->lattice, 4), field_write(after(stout, step + 1)),
+           field_read_su3_halo(after(stout, step)), stout->params.rho);
     field_mark_su3(after(stout, step + 1));
   }
   stout->thin_version = stout->thin->version;
@@ -39,10 +37,8 @@ void stout_pull_back(struct stout *stout, struct field *force, struct field *scr
   const struct launch launch = over_sites(force->lattice, 4);
   for (int step = stout->params.steps - 1; step >= 0; step--) {
     const struct su3_view links = field_read_su3_halo(after(stout, step));
-    kernel_stout_weights(launch,
-                         &(struct stout_weights_args){field_write(force), field_write(scratch),
-                                                      links, stout->params.rho});
-    kernel_stout_force(
-        launch, &(struct stout_force_args){field_write(force), field_read_halo(scratch), links});
+    LAUNCH(stout_weights, launch, field_write(force), field_write(scratch), links,
+           stout->params.rho);
+    LAUNCH(stout_force, launch, field_write(force), field_read_halo(scratch), links);
   }
 }

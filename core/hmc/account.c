@@ -1,4 +1,5 @@
-#include "core/hmc/account.h"
+/* The account of time and iterations, and the naming of the term in a failure. */
+#include "core/hmc/dynamics.h"
 
 #include "kernels/device.h"
 

@@ -3,9 +3,7 @@
 #include "comm/grid.h"
 #include "core/gauge/links.h"
 #include "core/gauge/observables.h"
-#include "core/hmc/check.h"
 #include "core/hmc/integrator.h"
-#include "core/hmc/proposal.h"
 #include "core/io/transfer.h"
 #include "core/measure/measurement.h"
 #include "kernels/device.h"
@@ -287,10 +285,6 @@ enum status chain_energy(struct chain *chain, struct energy *energy, struct erro
   return discard_if_failed(chain, dynamics_energy(&chain->md, energy, error), error);
 }
 
-static bool metropolis_accepts(const struct chain *chain, int trajectory, double dh) {
-  return noise_uniform(noise_for(chain->ensemble.seed, trajectory, NOISE_ACCEPT, 0, 0)) < exp(-dh);
-}
-
 static enum status decide(struct chain *chain, struct judgement judgement,
                           const struct energy *final, struct trajectory_record *record,
                           struct error *error) {
@@ -310,8 +304,10 @@ static enum status decide(struct chain *chain, struct judgement judgement,
   record->warmup_judged = record->warmup && chain->judges_warmup;
   const bool exempt = record->warmup_judged ? warmup_accepts(md, record->dh, record->kinetic_change)
                                             : record->warmup;
+  const struct noise noise =
+      noise_for(chain->ensemble.seed, record->trajectory, NOISE_ACCEPT, 0, 0);
   record->accepted = judgement.decision == DECIDE_METROPOLIS
-                         ? exempt || metropolis_accepts(chain, record->trajectory, record->dh)
+                         ? exempt || noise_uniform(noise) < exp(-record->dh)
                          : judgement.decision == DECIDE_ACCEPT;
   if (!record->accepted)
     restore_state(chain);

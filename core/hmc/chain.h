@@ -6,11 +6,7 @@
 #pragma once
 
 #include "core/hmc/state.h"
-#include "core/io/gauge_file.h"
-#include "core/model/ensemble.h"
 #include "core/model/record.h"
-
-#include <stddef.h>
 
 struct chain;
 
@@ -38,7 +34,7 @@ void chain_destroy(struct chain *chain);
 /* Sets the links and the number from the ensemble's `start`. `info` is filled for a file. */
 enum status chain_start(struct chain *chain, struct gauge_file_info *info, struct error *error);
 
-/* Does the same for a start file that now has the path `file`. */
+/* Works as chain_start(), for a start file that now has the path `file`. */
 enum status chain_start_from(struct chain *chain, const char *file, struct gauge_file_info *info,
                              struct error *error);
 
@@ -47,7 +43,7 @@ enum status chain_start_from(struct chain *chain, const char *file, struct gauge
 enum status chain_write_state(struct chain *chain, bool starting, const char *path,
                               const struct gauge_label *label, struct error *error);
 
-/* Sets the state from such files, bit for bit, and sets its number. */
+/* Reads the files of chain_write_state(), bit for bit, and sets the trajectory's number. */
 enum status chain_resume(struct chain *chain, const char *path, int trajectory,
                          struct gauge_file_info *info, struct error *error);
 
@@ -83,13 +79,13 @@ bool chain_is_open(const struct chain *chain);
 double chain_md_time(const struct chain *chain); /* of the open trajectory */
 struct lattice *chain_lattice(struct chain *chain);
 
-/* The links as they are now: while a trajectory is open, the proposal. */
+/* Returns the links as they are now: while a trajectory is open, the proposal. */
 struct field *chain_links(struct chain *chain);
 
-/* The links of the last complete trajectory. */
+/* Returns the links of the last complete trajectory. */
 struct field *chain_completed_links(struct chain *chain);
 
-/* The links from which the latest trajectory started. */
+/* Returns the links from which the latest trajectory started. */
 struct field *chain_starting_links(struct chain *chain);
 
 /* Returns how many forces chain_advance() reports in one attempt. An open trajectory of the warm-up
@@ -114,8 +110,8 @@ enum status chain_kick(struct chain *chain, double dt, uint64_t terms, struct er
 enum status chain_kick_by(struct chain *chain, const struct field *force, double dt, int index,
                           struct error *error);
 
-/* Sums those terms' forces on any links, as matrices. The terms of quarks need an open
- * trajectory. It is no step: nothing moves, and a failure discards nothing. */
+/* Sums the forces of the terms whose bits are set on any links, as matrices. The terms of quarks
+ * need an open trajectory. Nothing moves, and a failure discards nothing. */
 enum status chain_force(struct chain *chain, uint64_t terms, struct field *links, struct field *out,
                         struct force_event *event, struct error *error);
 

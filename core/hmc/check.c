@@ -1,4 +1,5 @@
-#include "core/hmc/check.h"
+/* The tests of forces and of reversibility, for the job hmc.check. */
+#include "core/hmc/dynamics.h"
 
 #include "core/gauge/links.h"
 
@@ -34,23 +35,16 @@ static enum status check_force(struct dynamics *md, struct field *start, int ter
   return STATUS_OK;
 }
 
-static int64_t iterations_so_far(const struct dynamics *md) {
-  int64_t iterations = 0;
-  for (int term = 0; term < md->set.count; term++)
-    iterations += md->account.terms[term].iterations;
-  return iterations;
-}
-
 /* Running time backward is the same as flipping the momenta before and after. The way back is a
  * trajectory of its own, with its own ranges, guesses and subspaces. */
 static enum status go_and_return(struct dynamics *md, struct field *start,
                                  const struct energy *initial, struct round_trip *trip,
                                  struct error *error) {
   const double length = md->ensemble->trajectory.length;
-  const int64_t iterations = iterations_so_far(md);
+  const struct cost before = meter(md);
   struct energy there, again;
   TRY(dynamics_integrate(md, length, error));
-  trip->iterations = iterations_so_far(md) - iterations;
+  trip->iterations = cost_since(md, before).iterations;
   TRY(dynamics_energy(md, &there, error));
   dynamics_choose_ranges(md);
   dynamics_forget_subspaces(md);

@@ -1,8 +1,8 @@
 /* The kicks and drifts of the molecular dynamics, with their statistics. */
+#include "core/hmc/dynamics.h"
 #include "comm/interrupt.h"
 #include "core/gauge/action.h"
 #include "core/gauge/links.h"
-#include "core/hmc/account.h"
 #include "core/hmc/integrator.h"
 
 void dynamics_init(struct dynamics *md, struct arena *arena, struct lattice *lattice,
@@ -19,7 +19,8 @@ void dynamics_init(struct dynamics *md, struct arena *arena, struct lattice *lat
 
 void dynamics_forget_solutions(struct dynamics *md) {
   for (int i = 0; i < md->set.count; i++)
-    term_forget_solutions(&md->set.terms[i]);
+    for (struct term *part = &md->set.terms[i]; part; part = part->next)
+      part->past.count = 0;
 }
 
 void dynamics_forget_subspaces(struct dynamics *md) {

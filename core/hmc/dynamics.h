@@ -94,3 +94,46 @@ void dynamics_forget_solutions(struct dynamics *md);
 
 /* Makes multigrid build its next subspace from the trajectory's noise. */
 void dynamics_forget_subspaces(struct dynamics *md);
+
+/* proposal.c repeats a whole trajectory until its outcome can be used. */
+
+struct proposal {
+  const struct state *start;
+  bool judged; /* no accept step follows, so its steps are refined until dH per link is small */
+  struct energy initial, final;
+};
+
+/* Integrates collectively, after dynamics_refresh() has given the initial energy. It leaves the
+ * links projected onto SU(3). */
+enum status proposal_make(struct dynamics *md, struct proposal *proposal, struct error *error);
+
+/* May the warm-up take that change of energy without an accept step? */
+bool warmup_accepts(const struct dynamics *md, double dh, double kinetic_change);
+
+/* Tests the forces against finite differences, and a trajectory against its reverse. It runs from
+ * `start` with the noise of `trajectory`, and overwrites all of `md`. */
+enum status check_dynamics(struct dynamics *md, struct state *start, int trajectory,
+                           struct check_report *report, struct error *error);
+
+/* account.c charges time and iterations to phases and forces, for the files of this folder. */
+
+enum { NO_TERM = -1 };
+
+struct cost {
+  double seconds, solver_seconds;
+  int64_t iterations;
+};
+
+/* Returns running totals, which mean something only as differences. */
+struct cost meter(const struct dynamics *md);
+
+struct cost cost_since(const struct dynamics *md, struct cost start);
+
+void charge_cost(struct dynamics *md, struct cost cost, enum phase phase, int force);
+
+/* Charges the work since `start` to a phase and a force, and returns it. */
+struct cost charge(struct dynamics *md, struct cost start, enum phase phase, int force);
+
+/* Names the step, the term and the MD time in a failure. */
+enum status blame(const struct dynamics *md, int term, const char *step, enum status status,
+                  struct error *error);

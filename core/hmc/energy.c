@@ -1,5 +1,5 @@
 /* The two ends of a trajectory: heatbaths, actions, and the spectra that RHMC needs for them. */
-#include "core/hmc/account.h"
+#include "core/hmc/dynamics.h"
 #include "core/terms/weights.h"
 
 /* Puts the spectra into the account's `end`. A quark's term NAME.0 is charged for its spectrum. */

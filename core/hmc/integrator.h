@@ -1,7 +1,6 @@
 /* The order and the sizes of a trajectory's kicks and drifts. It knows nothing of fields. */
 #pragma once
 
-#include "base/status.h"
 #include "core/model/ensemble.h"
 
 struct mover {

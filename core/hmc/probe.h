@@ -14,8 +14,8 @@ struct term_profile {
   double stiffness;           /* the frequency of its fastest mode, which bounds a stable step */
 };
 
-/* The work that the terms of a quark share on given links, and, if grouped, in a kick. Each time is
- * the least that has been seen, or 0. */
+/* These time the work that the terms of a quark share on given links, and, if grouped, in a kick.
+ * Each time is the least that has been seen, or 0. */
 struct shared_costs {
   double smearing_seconds, operator_seconds, chain_rule_seconds;
 };
@@ -28,9 +28,8 @@ struct probe {
   double drift_seconds;
 };
 
-/* Draws the momenta of the chain's next trajectory, along which all forces are probed. This also
- * chooses RHMC's ranges and sets up any multigrid. probe_close() must follow, also after a failure.
- */
+/* Draws the momenta of the chain's next trajectory, along which all forces are probed. It also sets
+ * up RHMC's ranges and any multigrid. probe_close() must follow, also after a failure. */
 enum status probe_open(struct probe *probe, struct chain *chain, struct error *error);
 void probe_close(struct probe *probe);
 

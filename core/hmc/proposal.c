@@ -1,9 +1,10 @@
-#include "core/hmc/proposal.h"
+/* Repeats a trajectory with wider ranges of RHMC, or in the warm-up with finer steps. */
+#include "core/hmc/dynamics.h"
 
 #include "core/gauge/links.h"
 #include "core/hmc/integrator.h"
 
-/* A link's mean kinetic energy. */
+/* This is the mean kinetic energy of a link. */
 static const double LINK_ENERGY = 4;
 
 /* The warm-up takes at most this dH per link. The heat that a trajectory adds stays for several, so
@@ -17,8 +18,7 @@ static const double WARMUP_DH_PER_FLOW = 0.02;
 enum { MAX_STEP_FACTOR = 64 };
 
 /* A quark's force has spikes of any size near a zero mode, which no step is fine enough for. So for
- * a quark, refining ends once it has reached both this factor and these kicks of the outer level.
- */
+ * a quark, refining ends at this factor, once the outer level has this many kicks. */
 enum { QUARK_STEP_FACTOR = 8, QUARK_KICKS = 256 };
 
 static double link_count(const struct dynamics *md) {

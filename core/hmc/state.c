@@ -55,7 +55,8 @@ enum status state_read(struct dynamics *md, const char *path, struct gauge_file_
   for (enum state_field i = 0; i < STATE_FIELD_COUNT; i++) {
     char own[PATH_SIZE + NAME_SIZE];
     snprintf(own, sizeof own, "%s%s", path, STATE_FIELDS[i].ending);
-    TRY(STATE_FIELDS[i].read(state_live_field(md, i), own, info, error));
+    TRY(STATE_FIELDS[i].read(state_live_field(md, i), own,
+                             i == STATE_LINKS ? info : &(struct gauge_file_info){0}, error));
   }
   return STATUS_OK;
 }

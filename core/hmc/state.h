@@ -11,7 +11,7 @@ enum state_field { STATE_LINKS, STATE_FIELD_COUNT };
  * other field. */
 const char *state_file_ending(enum state_field field);
 
-/* A copy of those fields. It must not move in memory. */
+/* A state is a copy of those fields. It must not move in memory. */
 struct state {
   struct field fields[STATE_FIELD_COUNT];
 };

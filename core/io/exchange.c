@@ -2,9 +2,7 @@
  * ever. It then serves the other parcels one by one, so its memory is that of a single parcel. */
 #include "core/io/exchange.h"
 
-#include "comm/comm.h"
 #include "comm/grid.h"
-#include "comm/messages.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -48,10 +46,6 @@ static struct overlaps overlaps_of(const struct box *box, struct box held) {
   return found;
 }
 
-static struct overlaps own_overlaps(const struct exchange *exchange, const struct box *box) {
-  return overlaps_of(box, lattice_local_box(exchange->staging.halves->lattice));
-}
-
 static size_t bytes_of(const struct exchange *exchange, const struct box *box) {
   return (size_t)box_sites(box) * exchange->site_bytes;
 }
@@ -60,9 +54,9 @@ enum status exchange_open(struct exchange *exchange, struct field *halves, int h
                           size_t site_bytes, int sites, struct error *error) {
   *exchange = (struct exchange){.site_bytes = site_bytes};
   lattice_grid(halves->lattice, exchange->grid);
-  const struct box local = lattice_local_box(halves->lattice);
+  exchange->held = lattice_local_box(halves->lattice);
   staging_init(&exchange->staging, &exchange->arena, halves, half_count,
-               MIN(sites, box_sites(&local)));
+               MIN(sites, box_sites(&exchange->held)));
   TRY(arena_commit(&exchange->arena, "a piece of the file", error));
   if (comm_size() == 1)
     return STATUS_OK;
@@ -82,7 +76,7 @@ void exchange_close(struct exchange *exchange) {
 
 /* A parcel of a rank's own sites stays in the staging array, which saves a copy. */
 static bool is_local(const struct exchange *exchange, const struct box *box) {
-  const struct overlaps own = own_overlaps(exchange, box);
+  const struct overlaps own = overlaps_of(box, exchange->held);
   return own.count == 1 && box_sites(own.boxes) == box_sites(box);
 }
 
@@ -147,7 +141,7 @@ void exchange_gather(struct exchange *exchange, const struct parcel *parcels, in
   /* A rank's own parcel comes last, since it may stay in the staging array. */
   for (int i = 1; i <= count; i++) {
     const struct parcel *parcel = &parcels[(first + i) % count];
-    const struct overlaps parts = own_overlaps(exchange, &parcel->box);
+    const struct overlaps parts = overlaps_of(&parcel->box, exchange->held);
     for (int k = 0; k < parts.count; k++) {
       staging_download(&exchange->staging, &parts.boxes[k]);
       pass_part(exchange, parcel, &parts.boxes[k], SEND);
@@ -168,7 +162,7 @@ void exchange_scatter(struct exchange *exchange, const struct parcel *parcels, i
   /* A rank's own parcel comes first, since it may be in the staging array. */
   for (int i = 0; i < count; i++) {
     const struct parcel *parcel = &parcels[(first + i) % count];
-    const struct overlaps parts = own_overlaps(exchange, &parcel->box);
+    const struct overlaps parts = overlaps_of(&parcel->box, exchange->held);
     const bool whole = box_sites(&parcel->piece) == box_sites(&parcel->box);
     for (int k = 0; k < parts.count; k++) {
       pass_part(exchange, parcel, &parts.boxes[k], RECEIVE);

@@ -15,6 +15,7 @@ struct exchange {
   struct arena arena;
   struct staging staging;
   int grid[4];
+  struct box held; /* this rank's sites */
   size_t site_bytes;
   char *array;  /* this rank's parcel */
   char *packed; /* the same sites, sorted by the rank that holds them */

@@ -1,6 +1,5 @@
 #include "core/io/field_file.h"
 
-#include "comm/comm.h"
 #include "core/formats/npy.h"
 #include "core/io/transfer.h"
 #include "core/model/site_name.h"

@@ -1,14 +1,14 @@
 #include "core/io/gauge_file.h"
 
-#include "comm/comm.h"
 #include "core/formats/layout.h"
 #include "core/gauge/links.h"
 #include "core/gauge/observables.h"
 #include "core/io/transfer.h"
 #include "core/model/defect.h"
 
-static enum status read_header(const struct file *file, const int lattice[4], bool tile,
+static enum status open_header(struct file *file, const char *path, const int lattice[4], bool tile,
                                struct readings *readings, struct error *error) {
+  TRY(shared_file_open(file, path, error));
   TRY(ON_RANK_0(layout_read(file, lattice, readings, error), error));
   comm_broadcast(readings, sizeof *readings);
   return info_check_lattice(readings->headers, lattice, tile, error);
@@ -18,9 +18,7 @@ enum status gauge_file_check(const char *path, const int lattice[4], bool tile,
                              struct gauge_header *header, struct error *error) {
   struct file file;
   struct readings readings = {0};
-  enum status status = shared_file_open(&file, path, error);
-  if (status == STATUS_OK)
-    status = read_header(&file, lattice, tile, &readings, error);
+  const enum status status = open_header(&file, path, lattice, tile, &readings, error);
   *header = readings.headers[0];
   return file_close(&file, status, error);
 }
@@ -62,11 +60,11 @@ static enum status read_links(void *context, bool ignore_plaquette, struct gauge
   return info_check_stated(info, ignore_plaquette, error);
 }
 
-static enum status read_file(struct file *file, struct field *links,
+static enum status read_file(struct file *file, const char *path, struct field *links,
                              struct gauge_read_options options, struct gauge_file_info *info,
                              struct error *error) {
   struct readings readings = {0};
-  TRY(read_header(file, links->lattice->geometry.global, options.tile, &readings, error));
+  TRY(open_header(file, path, links->lattice->geometry.global, options.tile, &readings, error));
   const enum status status =
       layout_try(&readings, read_links, &(struct loading){file, links, options.tile},
                  options.ignore_plaquette, info, error);
@@ -81,14 +79,12 @@ enum status gauge_file_read(struct field *links, const char *path,
                             struct error *error) {
   *info = (struct gauge_file_info){0};
   struct file file;
-  enum status status = shared_file_open(&file, path, error);
-  if (status == STATUS_OK)
-    status = read_file(&file, links, options, info, error);
-  return file_close(&file, status, error);
+  return file_close(&file, read_file(&file, path, links, options, info, error), error);
 }
 
-static enum status write_links(struct file *file, struct field *links, struct gauge_file_info *info,
-                               struct error *error) {
+static enum status write_links(struct file *file, const char *path, struct field *links,
+                               struct gauge_file_info *info, struct error *error) {
+  TRY(shared_file_create(file, path, payload_end_offset(&info->header.payload), error));
   struct transfer transfer = {file, &info->header.payload, links, .half_count = 1};
   TRY(transfer_write(&transfer, error));
   /* These checks run while the disk is busy. An unreadable file must not replace a good one. */
@@ -105,9 +101,5 @@ enum status gauge_file_write(struct field *links, const char *path,
   *info = (struct gauge_file_info){0};
   TRY(header_plan(options, links->lattice->geometry.global, &info->header, error));
   struct file file;
-  enum status status =
-      shared_file_create(&file, path, payload_end_offset(&info->header.payload), error);
-  if (status == STATUS_OK)
-    status = write_links(&file, links, info, error);
-  return file_close(&file, status, error);
+  return file_close(&file, write_links(&file, path, links, info, error), error);
 }

@@ -1,7 +1,6 @@
 #include "core/io/transfer.h"
 
 #include "base/heartbeat.h"
-#include "comm/comm.h"
 #include "core/io/exchange.h"
 
 #include <sys/param.h>
@@ -97,12 +96,6 @@ static enum status move_round(struct transfer_state *state, const struct parcel 
   return STATUS_OK;
 }
 
-static struct checksum over_all_ranks(struct checksum sum) {
-  int64_t words[2] = {sum.word[0], sum.word[1]};
-  (sum.kind == CHECKSUM_WORD_SUM ? comm_sum : comm_xor)(words, 2);
-  return (struct checksum){sum.kind, {(uint32_t)words[0], (uint32_t)words[1]}};
-}
-
 static enum status move(struct transfer *transfer, bool write, struct error *error) {
   const struct payload *payload = transfer->payload;
   const size_t site_bytes = (size_t)(payload->parts * payload->part_reals) * sizeof(double);
@@ -121,7 +114,9 @@ static enum status move(struct transfer *transfer, bool write, struct error *err
   exchange_close(&state.exchange);
   const struct checksum mine = payload_end(&transfer->io);
   TRY(status);
-  transfer->total = over_all_ranks(mine);
+  int64_t words[2] = {mine.word[0], mine.word[1]};
+  (mine.kind == CHECKSUM_WORD_SUM ? comm_sum : comm_xor)(words, 2);
+  transfer->total = (struct checksum){mine.kind, {(uint32_t)words[0], (uint32_t)words[1]}};
   return devices_status(error);
 }
 

@@ -1,15 +1,15 @@
 /* The Wilson flow of a copy of the links, and the scales t0 and w0 that it defines. */
 #include "comm/interrupt.h"
-#include "core/gauge/action.h"
 #include "core/gauge/links.h"
 #include "core/gauge/observables.h"
 #include "core/measure/measurement.h"
 #include "kernels/site/loops.h"
 
-#include <stdlib.h>
-
 struct flow {
-  int count; /* of times: t = 0, and one after each step */
+  struct arena arena;
+  struct field links, sum;
+  struct buffer values; /* holds the four arrays */
+  int count;            /* of times: t = 0, and one after each step */
   double *t, *energy, *plaquette, *charge;
 };
 
@@ -17,8 +17,8 @@ struct flow {
 static const struct gauge_params FLOW_ACTION = {.beta = 3};
 
 /* Luescher's third-order step (arXiv:1006.4518) has the exponents Z0 / 4, 8 Z1 / 9 - 17 Z0 / 36 and
- * 3 Z2 / 4 - 8 Z1 / 9 + 17 Z0 / 36. Each is a multiple of one running sum, so kicks and drifts do.
- */
+ * 3 Z2 / 4 - 8 Z1 / 9 + 17 Z0 / 36. Each is a multiple of one running sum, so the step consists of
+ * kicks and drifts. */
 static const struct {
   double kick, drift;
 } STAGES[] = {{1, 1.0 / 4}, {-32.0 / 17, -17.0 / 36}, {27.0 / 17, 17.0 / 36}};
@@ -33,26 +33,23 @@ static void flow_step(struct field *links, struct field *sum, double eps) {
   }
 }
 
-static void observe(struct field *links, const struct flow_params *params, int step,
-                    struct flow *flow) {
-  struct lattice *lattice = links->lattice;
+static void observe(struct flow *flow, const struct flow_params *params, int step) {
+  struct lattice *lattice = flow->links.lattice;
   flow->t[step] = step * params->eps;
-  flow->plaquette[step] = gauge_plaquette(links);
-  const struct flow_sums_args args = {field_read_su3_halo(links), params->traceless};
-  kernel_flow_sums(tallied(lattice, over_sites(lattice, PLANES / 2)), &args);
-  const struct totals totals = lattice_totals(lattice);
+  flow->plaquette[step] = gauge_plaquette(&flow->links);
+  const struct totals totals =
+      TOTALS(flow_sums, lattice, PLANES / 2, field_read_su3_halo(&flow->links), params->traceless);
   flow->energy[step] = totals.sum[0] / lattice_volume(lattice);
   flow->charge[step] = totals.sum[1] / (4 * M_PI * M_PI);
 }
 
-static enum status integrate_flow(struct field *links, struct field *sum,
-                                  const struct flow_params *params, struct flow *flow,
+static enum status integrate_flow(struct flow *flow, const struct flow_params *params,
                                   struct error *error) {
-  observe(links, params, 0, flow);
+  observe(flow, params, 0);
   for (int step = 1; step <= params->steps; step++) {
     TRY(interrupt_point(error));
-    flow_step(links, sum, params->eps);
-    observe(links, params, step, flow);
+    flow_step(&flow->links, &flow->sum, params->eps);
+    observe(flow, params, step);
     /* The exact flow only ever lowers the action. */
     if (flow->plaquette[step] < flow->plaquette[step - 1] - PLAQUETTE_ROUNDING)
       return error_set(error, STATUS_NUMERICAL,
@@ -91,32 +88,17 @@ static double first_crossing(const struct flow *flow,
   return NAN;
 }
 
-struct flow_fields {
-  struct arena arena;
-  struct field flowed, sum;
-};
-
-static void flow_fields_init(struct flow_fields *fields, struct field *links) {
-  fields->arena = (struct arena){0};
-  links_init(&fields->flowed, &fields->arena, links->lattice);
-  momentum_init(&fields->sum, &fields->arena, links->lattice);
+static void flow_init(struct flow *flow, const struct measuring *m) {
+  *flow = (struct flow){.count = m->params->flow.steps + 1};
+  links_init(&flow->links, &flow->arena, m->links->lattice);
+  momentum_init(&flow->sum, &flow->arena, m->links->lattice);
+  arena_reserve(&flow->arena, &flow->values, MEMORY_STAGING, 4 * sizeof(double) * flow->count);
 }
 
 static size_t memory(const struct measuring *m) {
-  struct flow_fields fields;
-  flow_fields_init(&fields, m->links);
-  return fields.arena.device_bytes;
-}
-
-static enum status flow_copy(const struct measuring *m, struct flow *flow, struct error *error) {
-  struct flow_fields fields;
-  flow_fields_init(&fields, m->links);
-  TRY(arena_commit(&fields.arena, "the flow", error));
-  field_copy(&fields.flowed, m->links);
-  const enum status status =
-      integrate_flow(&fields.flowed, &fields.sum, &m->params->flow, flow, error);
-  arena_release(&fields.arena);
-  return status;
+  struct flow flow;
+  flow_init(&flow, m);
+  return flow.arena.device_bytes;
 }
 
 static void put_flow(const struct flow *flow, const struct results *out) {
@@ -133,19 +115,18 @@ static void put_flow(const struct flow *flow, const struct results *out) {
 }
 
 static enum status run(const struct measuring *m, const struct results *out, struct error *error) {
-  const int count = m->params->flow.steps + 1;
-  double *values = host_allocate(4 * sizeof(double) * count, error);
-  if (!values)
-    return STATUS_SYSTEM;
-  struct flow flow = {.count = count,
-                      .t = values,
-                      .energy = values + count,
-                      .plaquette = values + 2 * count,
-                      .charge = values + 3 * count};
-  const enum status status = flow_copy(m, &flow, error);
+  struct flow flow;
+  flow_init(&flow, m);
+  TRY(arena_commit(&flow.arena, "the flow", error));
+  flow.t = flow.values.data;
+  flow.energy = flow.t + flow.count;
+  flow.plaquette = flow.energy + flow.count;
+  flow.charge = flow.plaquette + flow.count;
+  field_copy(&flow.links, m->links);
+  const enum status status = integrate_flow(&flow, &m->params->flow, error);
   if (status == STATUS_OK)
     put_flow(&flow, out);
-  free(values);
+  arena_release(&flow.arena);
   return status;
 }
 

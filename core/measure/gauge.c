@@ -1,6 +1,5 @@
 #include "core/measure/gauge.h"
 
-#include "core/gauge/action.h"
 #include "core/gauge/links.h"
 #include "core/gauge/observables.h"
 #include "core/gauge/stout.h"
@@ -17,8 +16,8 @@ static enum status polyakov_loop(struct field *links, double loop[2], struct err
   struct launch launch = {.geometry = g, .items = g->stride[TIME_AXIS]};
   for (int ranks = g->global[TIME_AXIS] / g->local[TIME_AXIS]; ranks > 0; ranks--) {
     field_read_halo(&partial);
-    kernel_polyakov(ranks == 1 ? tallied(lattice, launch) : launch,
-                    &(struct polyakov_args){field_read_su3(links), field_write(&partial)});
+    LAUNCH(polyakov, ranks == 1 ? tallied(lattice, launch) : launch, field_read_su3(links),
+           field_write(&partial));
   }
   const struct totals totals = lattice_totals(lattice);
   for (int part = 0; part < 2; part++)
@@ -27,8 +26,8 @@ static enum status polyakov_loop(struct field *links, double loop[2], struct err
   return STATUS_OK;
 }
 
-enum status measure_gauge(struct field *links, const struct gauge_params *params,
-                          struct gauge_measurement *result, struct error *error) {
+static enum status measure_gauge(struct field *links, const struct gauge_params *params,
+                                 struct gauge_measurement *result, struct error *error) {
   const struct loop_sums sums = gauge_loop_sums(links, true);
   result->plaquette = gauge_plaquette_of(links, sums);
   result->plaquette_spatial = gauge_mean_loop(links, sums.spatial, PLANES / 2);

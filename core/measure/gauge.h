@@ -1,18 +1,12 @@
-/* Measures the loops of a gauge field, collectively and with the same bits on every process grid.
- */
+/* Measures the loops of a gauge field, collectively and with the same bits on every grid. */
 #pragma once
 
 #include "base/status.h"
 #include "core/model/observables.h"
 
-#include <stdint.h>
-
 struct field;
 
-enum status measure_gauge(struct field *links, const struct gauge_params *params,
-                          struct gauge_measurement *result, struct error *error);
-
-/* Smears a copy of the links first. */
+/* Any smearing acts on a copy of the links. */
 enum status measure_smeared(struct field *links, struct stout_params smearing,
                             const struct gauge_params *params, struct gauge_measurement *result,
                             struct error *error);

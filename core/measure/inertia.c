@@ -1,15 +1,23 @@
-#include "core/measure/inertia.h"
+/* Counts the negative eigenvalues of Q = gamma5 D on the host, at masses near one where its lowest
+ * modes are known.
+ *
+ * Let V be orthonormal vectors near those modes. In V and its complement, Q + delta gamma5 has the
+ * blocks [B, R^+; R, C]. If C has no eigenvalue within a gap around 0, it keeps its number of
+ * negative ones for any smaller |delta|. The others are those of B - R^+ C^-1 R, which lies
+ * between B - R^+ R / (gap - |delta|) and the same with a plus. So where those two small matrices
+ * have equally many, the number is known, however rough V is. */
+#include "core/measure/low_modes.h"
 
 #include <lapacke.h>
 #include <math.h>
 
-/* Rounding in an eigenvalue of B, and in R^+ R over the square of the gap. */
+/* These bound the rounding in an eigenvalue of B, and in R^+ R over the square of the gap. */
 static const double ABSOLUTE_ROUNDING = 1e-13, RELATIVE_ROUNDING = 1e-10;
 
 /* The bound on C^-1 is useless at the gap itself. */
 static const double USABLE_GAP = 0.95;
 
-enum { TRIED_MASSES = 32 }; /* on each side */
+enum { TRIED_MASSES = 32 }; /* on each side of the present mass */
 enum { UNKNOWN = -1 };
 
 /* R^+ R = V^+ Q^2 V - B^2, and its trace bounds its norm. */
@@ -23,7 +31,7 @@ double projection_residual(const struct projection *p) {
   return sqrt(fmax(trace, 0));
 }
 
-/* Destroys the matrix. */
+/* Counts the negative eigenvalues of a Hermitian matrix, and destroys it. */
 static int count_negative(mode_matrix m, int size) {
   double values[MAX_LOW_MODES];
   if (size > 0 && LAPACKE_zheev(LAPACK_ROW_MAJOR, 'N', 'U', size, m[0], MAX_LOW_MODES, values) != 0)
@@ -34,7 +42,7 @@ static int count_negative(mode_matrix m, int size) {
   return count;
 }
 
-/* The negative eigenvalues that Q + delta gamma5 has beside those of C. */
+/* Counts the negative eigenvalues that Q + delta gamma5 has beside those of C. */
 static int negative_modes(struct projection *p, double gap, double delta) {
   double complex(*b)[MAX_LOW_MODES] = p->scratch[0];
   const int n = p->count;

@@ -1,6 +1,5 @@
 #include "core/measure/low_modes.h"
 
-#include "comm/comm.h"
 #include "comm/interrupt.h"
 #include "core/fields/spinor.h"
 #include "core/model/params.h"
@@ -8,13 +7,13 @@
 #include <lapacke.h>
 #include <stdlib.h>
 
-/* A filter favours a zero mode by the cosh of this. More would spoil the vectors' independence. */
+/* A filter amplifies a zero mode by the cosh of this. More would make the vectors dependent. */
 static const double FILTER_EXPONENT = 6;
 
-/* Vectors are good if their residual is so small a part of the next singular value. */
+/* Vectors are good if their residual is below this fraction of the next singular value. */
 static const double GOOD_RESIDUAL = 0.05;
 
-/* The rounds end early if the highest value has stayed above this part of its last a few times. */
+/* Refining ends once the highest value has a few times kept this fraction of itself in a round. */
 static const double STAGNATION = 0.9;
 enum { MAX_ROUNDS = 24, STAGNANT_ROUNDS = 3, MAX_DEGREE = 4000 };
 
@@ -99,7 +98,7 @@ void low_modes_lift(struct low_modes *m, double lift, struct field out[2], struc
   add_combinations(m, good, (struct vectors){(struct field(*)[2])out, 1});
 }
 
-/* Rows of a matrix, from `rows` on: factor x_j^+ y_i for all the y. */
+/* Sets rows[j][i] = factor x_j^+ y_i, for all the y. */
 static void fill_rows(struct low_modes *m, double complex (*rows)[MAX_LOW_MODES],
                       double complex factor, struct vectors x, struct field (*y)[2]) {
   take_products(m, x, (struct vectors){y, m->size});
@@ -108,7 +107,7 @@ static void fill_rows(struct low_modes *m, double complex (*rows)[MAX_LOW_MODES]
       rows[j][i] = factor * m->packed[j * m->size + i];
 }
 
-/* Leaves D v in w. */
+/* Projects D^+ D onto the vectors, and leaves D v in w. */
 static void project_square(struct low_modes *m) {
   struct dirac *dirac = m->square->dirac;
   for (int i = 0; i < m->size; i++)
@@ -148,7 +147,7 @@ static enum status rotate(struct low_modes *m, struct error *error) {
   project_square(m);
   fill_rows(m, m->projection.scratch[0], 1, old, m->v);
   TRY(devices_status(error));
-  /* On one rank, since LAPACK need not round alike on all hosts. */
+  /* Only one rank diagonalises, since LAPACK need not round alike on all hosts. */
   TRY(ON_RANK_0(diagonalise(m, error), error));
   comm_broadcast(m->values, sizeof m->values);
   comm_broadcast(m->packed, (size_t)m->size * (size_t)m->size * sizeof *m->packed);
@@ -183,14 +182,6 @@ static enum status filter(struct low_modes *m, int index, struct interval damped
   return STATUS_OK;
 }
 
-/* A pair of eigenvalues +-x of Q mixes in D^+ D, so the count must not part one. */
-static void count_good_vectors(struct low_modes *m) {
-  struct projection *p = &m->projection;
-  for (p->count = m->size - 1; p->count > 0; p->count--)
-    if (projection_residual(p) <= GOOD_RESIDUAL * sqrt(m->values[p->count]))
-      return;
-}
-
 enum status low_modes_refine(struct low_modes *m, double top, struct error *error) {
   TRY(rotate(m, error));
   for (int round = 0, stagnant = 0; round < MAX_ROUNDS && stagnant < STAGNANT_ROUNDS; round++) {
@@ -199,8 +190,12 @@ enum status low_modes_refine(struct low_modes *m, double top, struct error *erro
       TRY(filter(m, i, (struct interval){fmin(fmax(highest, 0), top / 4), top}, error));
     TRY(rotate(m, error));
     project(m);
-    count_good_vectors(m);
-    if (2 * m->projection.count >= m->size)
+    /* Eigenvalues +-x of Q mix in D^+ D, so the good vectors must not separate such a pair. */
+    struct projection *p = &m->projection;
+    for (p->count = m->size - 1; p->count > 0; p->count--)
+      if (projection_residual(p) <= GOOD_RESIDUAL * sqrt(m->values[p->count]))
+        break;
+    if (2 * p->count >= m->size)
       break;
     stagnant += m->values[m->size - 1] > STAGNATION * highest;
   }

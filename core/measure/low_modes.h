@@ -1,10 +1,35 @@
-/* The lowest modes of D^+ D on all sites, by subspace iteration with Chebyshev's polynomials. They
- * are good enough to deflate, and no better. All collective. */
+/* This module finds the lowest modes of D^+ D on all sites, by subspace iteration with Chebyshev's
+ * polynomials, just well enough to deflate. It is collective, but for the two functions on a
+ * projection, which inertia.c explains. */
 #pragma once
 
 #include "core/dirac/dirac.h"
 #include "core/fields/blas.h"
-#include "core/measure/inertia.h"
+
+#include <complex.h>
+
+enum { MAX_LOW_MODES = 64 };
+
+typedef double complex mode_matrix[MAX_LOW_MODES][MAX_LOW_MODES];
+
+/* A projection holds operators between the first `count` of the vectors V. */
+struct projection {
+  int count;
+  mode_matrix square, dirac, q, gamma5; /* V^+ X V for D^+ D, D, Q and gamma5 */
+  mode_matrix scratch[3];
+};
+
+/* Bounds the norm of R, the part of Q V that lies outside V. */
+double projection_residual(const struct projection *projection);
+
+/* A passage is two changes of the mass, and says whether det D has opposite signs at them. */
+struct passage {
+  double from, to; /* equal if no passage was found */
+  bool flips;
+};
+
+/* Returns the widest passage within `reach` of 0, if Q has that gap on the complement of V. */
+struct passage projection_passage(struct projection *projection, double gap, double reach);
 
 struct dirac_square {
   struct dirac *dirac;
@@ -20,7 +45,7 @@ struct low_modes {
   struct dirac_square *square;
   int size;
   struct field sets[2][MAX_LOW_MODES][2], scratch[2];
-  struct field (*v)[2], (*w)[2]; /* the vectors, and as many spare ones: the two sets */
+  struct field (*v)[2], (*w)[2]; /* point to the sets: the vectors, and as many spare ones */
   struct coefficients table;
   struct reduction reduction;
   double values[MAX_LOW_MODES]; /* of D^+ D, rising */
@@ -28,11 +53,11 @@ struct low_modes {
   double complex packed[MAX_LOW_MODES * MAX_LOW_MODES];
 };
 
-/* So many random vectors. A failure leaves NULL. */
+/* Allocates `size` random vectors. A failure leaves NULL. */
 enum status low_modes_create(struct low_modes **modes, struct dirac_square *square, int size,
                              struct error *error);
 
-/* Takes NULL too, and leaves it. */
+/* Frees the modes, if there are any, and leaves NULL. */
 void low_modes_destroy(struct low_modes **modes);
 
 /* Improves the vectors for the operator as it is now. `top` bounds its eigenvalues. */

@@ -2,7 +2,6 @@
  * collective, and allocates and frees its own fields. */
 #pragma once
 
-#include "core/model/ensemble.h"
 #include "core/quarks/valence_multigrid.h"
 
 /* A measurement hands its results over by name, so that it need not know JSON. */

@@ -1,7 +1,6 @@
 /* The pion correlator from a point source, and for domain walls the residual mass. */
 #include "core/fields/spinor.h"
 #include "core/measure/quark.h"
-#include "core/solvers/tail.h"
 
 /* A source this large keeps the residuals in range for every correlator that a double can hold. As
  * a power of 2 it changes no other bit. */

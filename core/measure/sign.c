@@ -4,24 +4,22 @@
  * zero. None moves faster than the mass, so a gap g at one mass holds zero off for g on either
  * side. The masses from the quark's to a heavy one are covered with such intervals, each in the
  * middle of what is left. Where the gap is narrow, the modes within it are deflated and counted. */
-#include "comm/comm.h"
 #include "core/fields/spinor.h"
 #include "core/measure/low_modes.h"
 #include "core/measure/measurement.h"
-#include "core/quarks/valence.h"
 #include "core/solvers/lanczos.h"
 
-/* The probability that one Lanczos run overlooks an eigenvalue. */
+/* One Lanczos run overlooks an eigenvalue with at most this probability. */
 static const double DOUBT = 1e-9;
 
-/* The part of the least singular value that a run sets out to prove. More takes far longer. */
+/* A run tries to prove a gap of this fraction of the least singular value. More is far slower. */
 static const double PROVEN_PART = 0.7;
 
-/* Deflating costs about ten runs, so it pays where one would cover a smaller part of the interval.
- * A singular value below the least gap is too near rounding in D^+ D. */
+/* Deflating costs about ten runs, so it pays where a run would cover less than NARROW_PART of the
+ * interval. A singular value below LEAST_GAP is too near the rounding of D^+ D. */
 static const double NARROW_PART = 0.15, LEAST_GAP = 1e-4;
 
-/* How far rounding may move an eigenvalue of D^+ D, over the largest. */
+/* Rounding may move an eigenvalue of D^+ D by this fraction of the largest. */
 static const double ROUNDING[] = {[PRECISION_64] = 2e-15, [PRECISION_32] = 1e-6};
 
 /* A zero of det D this near to a mass counts as being at it. */
@@ -79,7 +77,7 @@ static enum status apply(void *context, struct field *out, struct field *in, str
   return STATUS_OK;
 }
 
-/* A gap of NaN says that the precision is too low for it. */
+/* Runs Lanczos's iteration until it proves a gap, which is NaN if the precision is too low. */
 static enum status iterate(struct lanczos *l, const struct gap_run *run, double *gap,
                            struct error *error) {
   const struct valence_quark *valence = &run->search->valence;
@@ -112,11 +110,11 @@ static enum status find_gap(struct gap_run run, double *gap, struct error *error
   const enum status status = iterate(&lanczos, &run, gap, error);
   lanczos_end(&lanczos);
   if (!run.deflates)
-    s->top = 1.1 * lanczos.high.value; /* which approaches it from below */
+    s->top = 1.1 * lanczos.high.value; /* the Ritz value is below the largest eigenvalue */
   return status;
 }
 
-/* With as many modes as it takes to leave a gap; a tiled field has many copies of each. */
+/* Deflates as many modes as it takes to leave a gap; a tiled field has many copies of each. */
 static enum status find_deflated_gap(struct search *s, double *gap, struct error *error) {
   for (int size = s->modes ? s->modes->size : FIRST_LOW_MODES; size <= MAX_LOW_MODES; size *= 2) {
     if (!s->modes)
@@ -136,7 +134,7 @@ static enum status find_deflated_gap(struct search *s, double *gap, struct error
                    s->valence.quark.clover.mass);
 }
 
-/* Around the present mass, and no further from it than the reach. */
+/* Finds a passage around the present mass, no further from it than `reach`. */
 static enum status find_passage(struct search *s, double reach, struct passage *passage,
                                 struct error *error) {
   double gap = 0;
@@ -156,7 +154,7 @@ static enum status find_passage(struct search *s, double reach, struct passage *
   return STATUS_OK;
 }
 
-/* Notes whether det D has opposite signs at the two masses. */
+/* Flips `negative` if det D has opposite signs at the two masses. */
 // NOLINTNEXTLINE(misc-no-recursion): each call is a run, and those are limited
 static enum status cover(struct search *s, struct interval masses, struct error *error) {
   const double middle = (masses.low + masses.high) / 2, reach = (masses.high - masses.low) / 2;
@@ -175,8 +173,8 @@ static enum status cover(struct search *s, struct interval masses, struct error 
 }
 
 /* The Hermitian part of D is within 4 + 3 |csw| of 4 + m0. Beyond that, on either side, no
- * eigenvalue is zero, and det D is positive since the dimension is even. This goes to the nearer
- * side. */
+ * eigenvalue is zero, and det D is positive since the dimension is even. The search goes to the
+ * nearer side. */
 static enum status search_masses(struct search *s, struct error *error) {
   const struct quark_params *quark = &s->valence.params;
   const double heavy = 4.01 + 3 * fabs(quark->csw);

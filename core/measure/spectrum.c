@@ -1,6 +1,6 @@
 /* The ends of the spectrum of S^+ S. */
-#include "core/solvers/spectrum.h"
 #include "core/measure/quark.h"
+#include "core/solvers/lanczos.h"
 
 static void reserve(struct valence_quark *valence, struct field *links,
                     const struct quark_params *quark) {

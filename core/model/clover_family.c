@@ -1,7 +1,6 @@
 /* The Wilson-clover family: its keys, its rules and its terms. */
 #include "base/numeral.h"
 #include "core/model/multigrid_plan.h"
-#include "core/model/quark_family.h"
 #include "kernels/box.h"
 
 #include <stdio.h>
@@ -51,11 +50,6 @@ static int list_terms(const struct ensemble *ensemble, int quark, struct term_in
   return 1 + terms_of_ladder(ensemble, quark, TERM_RATIONAL, TERM_RATIONAL, terms + 1);
 }
 
-static int ls(const struct quark_params *quark) {
-  (void)quark;
-  return LS_4D;
-}
-
 /* Beyond the critical mass BiCGStab wanders, and smearing brings that mass nearer to zero.
  * docs/performance.md has the measurements behind this rule and the next. */
 static bool prefers_bicgstab(const struct quark_params *quark) {
@@ -93,7 +87,6 @@ const struct quark_family CLOVER_FAMILY = {
     .operator_name = "the clover term",
     .check = check,
     .list_terms = list_terms,
-    .ls = ls,
     .prefers_bicgstab = prefers_bicgstab,
     .prefers_multigrid = prefers_multigrid,
     .describe = describe,

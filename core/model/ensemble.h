@@ -1,5 +1,5 @@
-/* What an ensemble file says, as plain data with every default filled in. ensemble_keys.c ties each
- * member to its key. */
+/* These structs hold an ensemble file as plain data, with every default filled in. ensemble_keys.c
+ * ties each member to its key. */
 #pragma once
 
 #include "core/model/measurements.h"
@@ -56,7 +56,7 @@ struct save_params {
   int precision; /* 64 or 32 */
 };
 
-/* The run that this one was forked from; `dir` is empty if there is none. */
+/* The parent is the run that this one was forked from; `dir` is empty if there is none. */
 struct parent {
   char dir[PATH_SIZE], name[NAME_SIZE], checksum[NAME_SIZE];
   uint64_t seed;

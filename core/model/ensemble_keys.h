@@ -3,7 +3,7 @@
 
 #include "core/model/quark_keys.h"
 
-/* This describes struct ensemble, and the next describes struct parent. */
+/* These describe struct ensemble and struct parent. */
 extern const struct type ENSEMBLE_TYPE, PARENT_TYPE;
 
 extern const struct type TERM_TYPE, TERMS_TYPE, FORCE_TOLERANCE_TYPE, ACTION_TOLERANCE_TYPE;
@@ -11,11 +11,10 @@ extern const struct type TERM_TYPE, TERMS_TYPE, FORCE_TOLERANCE_TYPE, ACTION_TOL
 /* FORMAT_TYPE has the formats that can be written. */
 extern const struct type FORMAT_TYPE, PRECISION_TYPE;
 
-/* Each is in the order of its enum. */
+/* Each list of names is in the order of its enum. */
 extern const char *const START_NAMES[], *const INTEGRATOR_NAMES[], *const FORMAT_NAMES[];
 
-/* Refuses a start and a warm-up that leave the range of trajectory numbers. Reading does this too.
- */
+/* Refuses a start and a warm-up that leave the range of trajectory numbers, as reading does. */
 enum status ensemble_check_numbers(const struct ensemble *ensemble, struct error *error);
 
 enum status format_check_precision(enum gauge_format format, int precision, struct error *error);

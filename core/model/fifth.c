@@ -1,6 +1,6 @@
 #include "core/model/fifth.h"
 
-/* Beyond this, an inverse has fewer than four good digits. */
+/* Beyond this condition number an inverse has fewer than four good digits. */
 static const double MAX_CONDITION = 1e12;
 
 int fifth_wall(int ls, enum chirality chirality) {
@@ -60,7 +60,7 @@ static bool is_shifted(const struct fifth_params *p, enum chirality chirality) {
   return p->shift.sigma != 0 && p->shift.chirality == chirality;
 }
 
-/* u(s) */
+/* Returns u(s), the column that the shift adds to T. */
 static double shift_entry(const struct fifth_params *p, int s) {
   const struct eofa_shift *shift = &p->shift;
   return shift->sigma * fifth_delta_factor(&p->mobius, shift->m1, shift->m2) *
@@ -95,49 +95,40 @@ static void inverse(const struct fifth_params *p, enum chirality chirality,
       out->e[row][column] -= solved[row] * wall_row[column] / (1 + solved[wall]);
 }
 
-static void matrix_b(const struct fifth_params *p, enum chirality chirality,
-                     struct fifth_matrix *out) {
-  polynomial(p, chirality, (double[MAX_LS]){p->mobius.b, p->mobius.c}, out);
-}
-
-static void reflected_b(const struct fifth_params *p, enum chirality chirality,
-                        struct fifth_matrix *out) {
-  const int ls = p->mobius.ls;
-  struct fifth_matrix b;
-  matrix_b(p, chirality, &b);
-  for (int row = 0; row < ls; row++)
-    for (int column = 0; column < ls; column++)
-      out->e[row][column] = (chirality == PLUS ? 1 : -1) * b.e[ls - 1 - row][column];
-}
-
-static void b_times_inverse(const struct fifth_params *p, enum chirality chirality,
-                            struct fifth_matrix *out) {
-  const int ls = p->mobius.ls;
-  struct fifth_matrix b, t_inverse;
-  matrix_b(p, chirality, &b);
-  inverse(p, chirality, &t_inverse);
-  for (int row = 0; row < ls; row++)
-    for (int column = 0; column < ls; column++) {
-      out->e[row][column] = 0;
-      for (int k = 0; k < ls; k++)
-        out->e[row][column] += b.e[row][k] * t_inverse.e[k][column];
-    }
-}
-
-static void one(const struct fifth_params *p, enum chirality chirality, struct fifth_matrix *out) {
-  polynomial(p, chirality, (double[MAX_LS]){1}, out);
-}
-
-void fifth_matrix(const struct fifth_params *params, enum fifth_kind kind, enum chirality chirality,
+void fifth_matrix(const struct fifth_params *p, enum fifth_kind kind, enum chirality chirality,
                   struct fifth_matrix *out) {
-  static void (*const BUILDERS[])(const struct fifth_params *, enum chirality,
-                                  struct fifth_matrix *) = {
-      [FIFTH_ONE] = one, [FIFTH_B] = matrix_b,        [FIFTH_REFLECTED_B] = reflected_b,
-      [FIFTH_T] = block, [FIFTH_T_INVERSE] = inverse, [FIFTH_B_T_INVERSE] = b_times_inverse};
-  BUILDERS[kind](params, chirality, out);
+  const int ls = p->mobius.ls;
+  const double b_coefficients[MAX_LS] = {p->mobius.b, p->mobius.c};
+  struct fifth_matrix b, t_inverse;
+  switch (kind) {
+  case FIFTH_T:
+    block(p, chirality, out);
+    break;
+  case FIFTH_T_INVERSE:
+    inverse(p, chirality, out);
+    break;
+  case FIFTH_REFLECTED_B:
+    polynomial(p, chirality, b_coefficients, &b);
+    for (int row = 0; row < ls; row++)
+      for (int column = 0; column < ls; column++)
+        out->e[row][column] = (chirality == PLUS ? 1 : -1) * b.e[ls - 1 - row][column];
+    break;
+  case FIFTH_B_T_INVERSE:
+    polynomial(p, chirality, b_coefficients, &b);
+    inverse(p, chirality, &t_inverse);
+    for (int row = 0; row < ls; row++)
+      for (int column = 0; column < ls; column++) {
+        out->e[row][column] = 0;
+        for (int k = 0; k < ls; k++)
+          out->e[row][column] += b.e[row][k] * t_inverse.e[k][column];
+      }
+    break;
+  default:
+    polynomial(p, chirality, kind == FIFTH_B ? b_coefficients : (double[MAX_LS]){1}, out);
+  }
 }
 
-/* The root mean square of the singular values. */
+/* Returns the root mean square of the singular values. */
 static double size_of(const struct fifth_params *p, enum fifth_kind kind,
                       enum chirality chirality) {
   struct fifth_matrix m;
@@ -152,7 +143,7 @@ static double size_of(const struct fifth_params *p, enum fifth_kind kind,
 enum status fifth_check(const struct fifth_params *params, struct error *error) {
   const struct mobius_params *mobius = &params->mobius;
   for (enum chirality chirality = PLUS; chirality <= MINUS; chirality++) {
-    /* Against 1 as well, since all of T may be left over from a cancellation. */
+    /* The size counts as at least 1, since all of T may be left over from a cancellation. */
     const double size = fmax(1, size_of(params, FIFTH_T, chirality));
     if (size * size_of(params, FIFTH_T_INVERSE, chirality) < MAX_CONDITION)
       continue;

@@ -1,5 +1,5 @@
-/* The matrices along the fifth dimension of a Moebius operator, with or without EOFA's rank-one
- * shift. Host arithmetic only, which needs no ranks and no device.
+/* This module builds the matrices along the fifth dimension of a Moebius operator on the host, with
+ * or without EOFA's rank-one shift.
  *
  *   (L psi)_s = P+ psi_{s-1} + P- psi_{s+1}, with a factor -m where s wraps around
  *   B = b + c L,   T = (4 - M5) B + 1 - L + u e_w^T */
@@ -9,10 +9,10 @@
 #include "core/model/params.h"
 #include "kernels/site/fifth.h"
 
-/* Within these, no coefficient of a Moebius operator overflows, in 32 bits either. */
+/* Within these limits no coefficient of a Moebius operator overflows, in 32 bits either. */
 enum { MAX_C_OVER_B = 10, MAX_MOBIUS_MASS = 1000000, MAX_EOFA_SHIFT = 1000000000 };
 
-/* Turns H(m) into H(m) + sigma Delta P in one chirality. Zeros give no shift. */
+/* A shift turns H(m) into H(m) + sigma Delta P in one chirality. Zeros give no shift. */
 struct eofa_shift {
   enum chirality chirality;
   double sigma;
@@ -45,14 +45,14 @@ void fifth_matrix(const struct fifth_params *params, enum fifth_kind kind, enum 
 /* Refuses a T that is singular to working accuracy. */
 enum status fifth_check(const struct fifth_params *params, struct error *error);
 
-/* The s at which a chirality leaves the fifth dimension: Ls - 1 for PLUS, 0 for MINUS. */
+/* Returns the s at which a chirality leaves the fifth dimension: Ls - 1 for PLUS, 0 for MINUS. */
 int fifth_wall(int ls, enum chirality chirality);
 
-/* Entry s of gamma5 R Omega in that chirality: +-omega-+(s), with omega-(s) = (-c)^s / b^(s+1). */
+/* Returns entry s of gamma5 R Omega: +-omega-+(s), with omega-(s) = (-c)^s / b^(s+1). */
 double fifth_reflected_omega(const struct mobius_params *mobius, enum chirality chirality, int s);
 
-/* 1 + m (c / b)^Ls, by which Omega^+ B(m) differs from the value at the wall. */
+/* Returns 1 + m (c / b)^Ls, by which Omega^+ B(m) differs from the value at the wall. */
 double fifth_wall_factor(const struct mobius_params *mobius, double mass);
 
-/* k in Delta = k Omega Omega^+. */
+/* Returns the k in Delta = k Omega Omega^+. */
 double fifth_delta_factor(const struct mobius_params *mobius, double m1, double m2);

@@ -39,8 +39,7 @@ struct type {
   const struct type *stored;
   /* Runs on an object that has been read, for the rules that span several keys. */
   enum status (*check)(void *object, struct error *error);
-  /* If this returns false, the key is not written, or a TYPE_EITHER is written in its plain form.
-   */
+  /* If this returns false, the key is left out, or a TYPE_EITHER is written in its plain form. */
   bool (*is_set)(const void *value);
 };
 

@@ -59,7 +59,7 @@ struct schedule {
   struct quark_params quarks[MAX_QUARKS];
 };
 
-/* The section `measure` of the ensemble file. */
+/* This holds the section `measure` of the ensemble file. */
 struct measure_params {
   int every; /* 0: never */
   struct schedule schedules[MEASUREMENT_COUNT];
@@ -69,8 +69,7 @@ extern const struct type MEASURE_TYPE;
 
 struct ensemble;
 
-/* Checks the section against the ensemble's lattice and quarks, and completes its lists of quarks.
- */
+/* Checks the section against the lattice and the sea quarks, and completes its lists of quarks. */
 enum status measure_complete(struct ensemble *ensemble, struct error *error);
 
 enum status measurement_check_quark(enum measurement kind, const struct quark_params *quark,
@@ -84,7 +83,7 @@ int measurement_every(const struct measure_params *measure, enum measurement kin
 
 bool measurement_is_due(const struct ensemble *ensemble, enum measurement kind, int trajectory);
 
-/* Is it due at any trajectory? */
+/* Is the measurement due at any trajectory? */
 bool measurement_is_scheduled(const struct ensemble *ensemble, enum measurement kind);
 
 /* Does the run keep a log of measurements? */

@@ -1,7 +1,6 @@
 /* The shape of a multigrid hierarchy, which depends on the global lattice alone. */
 #pragma once
 
-#include "base/status.h"
 #include "core/model/quark_family.h"
 #include "kernels/site/aggregates.h"
 

@@ -1,11 +1,11 @@
-/* What a quark's multigrid has done, as plain data. */
+/* This record counts the work of a quark's multigrid, as plain data. */
 #pragma once
 
 #include <stdint.h>
 
 struct multigrid_record {
-  int64_t solves, iterations, coarse_iterations; /* the last on all coarse levels */
-  int setups, refreshes;                         /* the second as iteration counts rose */
-  int rescues, rebuilds, fallbacks;              /* the steps after a failure; a rescue refreshes */
-  double seconds;                                /* of all work on the subspace */
+  int64_t solves, iterations, coarse_iterations; /* all coarse levels count together */
+  int setups, refreshes;                         /* a refresh follows rising iteration counts */
+  int rescues, rebuilds, fallbacks;              /* after stalls: a refresh, a new subspace, CG */
+  double seconds;                                /* spent on the subspace */
 };

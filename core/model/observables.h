@@ -1,4 +1,4 @@
-/* What measure.gauge finds, as plain data. */
+/* This struct holds the results of measure.gauge, as plain data. */
 #pragma once
 
 #include "core/model/params.h"

@@ -89,10 +89,10 @@ struct interval {
   double low, high;
 };
 
-/* No solve in 64 bits can be relied on to go below this. */
+/* No solve in 64 bits can be relied on to go below this tolerance. */
 #define LEAST_TOLERANCE 1e-14
 
-/* Bounds on |b - Kx| / |b|. */
+/* These tolerances bound |b - Kx| / |b|. */
 struct tolerances {
   double force, action;
 };
@@ -108,7 +108,7 @@ enum gauge_format {
   FORMAT_DDALPHAAMG
 };
 
-/* What a header says of a configuration's origin; empty or 0 where that is not known. */
+/* A label is what a header says of a configuration's origin; it is empty or 0 where unknown. */
 struct gauge_label {
   char ensemble[LABEL_SIZE];
   int trajectory;
@@ -120,7 +120,7 @@ struct gauge_label {
   int warmup_left; /* the trajectories of that warm-up that follow them */
 };
 
-/* Copies what tells of the chain: its seed and its warm-up. */
+/* Copies the seed and the warm-up of the chain that made the links. */
 static inline void label_take_stream(struct gauge_label *label, const struct gauge_label *from) {
   label->has_seed = from->has_seed;
   label->seed = from->seed;

@@ -38,7 +38,7 @@ enum status quark_check_solver(const struct quark_params *quark, struct error *e
 }
 
 int quark_ls(const struct quark_params *quark) {
-  return quark_family(quark)->ls(quark);
+  return quark_family(quark)->ls ? quark_family(quark)->ls(quark) : LS_4D;
 }
 
 bool quark_is_rational(const struct quark_params *quark) {

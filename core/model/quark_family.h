@@ -1,8 +1,7 @@
-/* What hmcd knows of a family of quarks without a device: its keys, its rules and its terms.
+/* This is the part of a family of quarks that needs no device: its keys, its rules and its terms.
  * core/quarks has the rest. Code elsewhere asks these functions, and never tests a quark's kind. */
 #pragma once
 
-#include "core/model/key.h"
 #include "core/model/terms.h"
 
 /* Some jobs and solvers exist only for the families that have one of these. */
@@ -28,7 +27,7 @@ struct quark_family {
   /* Lists the terms of one of the ensemble's quarks, and returns their number. It sees the whole
    * ensemble, since a term may span several quarks. */
   int (*list_terms)(const struct ensemble *ensemble, int quark, struct term_info *terms);
-  /* Returns the fifth extent of the quark's spinors, or LS_4D. */
+  /* Returns the fifth extent of the quark's spinors. It is NULL in four dimensions. */
   int (*ls)(const struct quark_params *quark);
   /* These two decide what the solver "auto" means. Without them it means CG. */
   bool (*prefers_bicgstab)(const struct quark_params *quark);
@@ -43,7 +42,7 @@ struct quark_family {
 QUARK_FAMILIES(DECLARE)
 #undef DECLARE
 
-/* Both are in the order of their enum. */
+/* Each list of names is in the order of its enum. */
 extern const char *const QUARK_KIND_NAMES[], *const SOLVER_NAMES[];
 
 const struct quark_family *quark_family(const struct quark_params *quark);

@@ -129,7 +129,7 @@ enum status quark_check_name(const struct quark_params *quarks, int count, struc
   return STATUS_OK;
 }
 
-/* It goes member by member, so that no padding is copied. */
+/* Copies member by member, so that no padding is copied. */
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the tables
 static void copy_operator_keys(const struct type *object, unsigned char *to,
                                const unsigned char *from) {

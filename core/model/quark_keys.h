@@ -16,8 +16,8 @@ enum status quark_resolve(struct quark_params *quark, const struct ensemble *ens
 /* Refuses the last of `count` quarks if an earlier one has its name. */
 enum status quark_check_name(const struct quark_params *quarks, int count, struct error *error);
 
-/* The bytes of a quark_params in which only the keys that define the Dirac operator are set. Two
- * quarks have the same operator exactly if these are equal. */
+/* An identity is a quark_params in which only the keys that define the Dirac operator are set. Two
+ * quarks have the same operator exactly if their identities are equal. */
 struct operator_identity {
   unsigned char bytes[sizeof(struct quark_params)];
 };

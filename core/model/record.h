@@ -1,15 +1,13 @@
-/* What the chain reports, as plain data. Arrays of terms follow ensemble_terms(). */
+/* The chain reports in these structs of plain data. Arrays of terms follow ensemble_terms(). */
 #pragma once
 
-#include "base/status.h"
 #include "core/model/multigrid_record.h"
 #include "core/model/terms.h"
 
-/* Forces are numbered as in ensemble_forces(), and then come the labels of forces that users bring.
- */
+/* Forces are numbered as in ensemble_forces(); those that users bring come after them. */
 enum { MAX_FORCES = 256 };
 
-/* One kick by one term or group. The norms are of the projected force, without dt. */
+/* An event is one kick by a term or group. Its norms are of the projected force, without dt. */
 struct force_event {
   int term;
   double dt;
@@ -21,24 +19,24 @@ struct force_event {
   int64_t link; /* where l2 is, as 4 site + mu; only for an observer that locates */
 };
 
-/* A trajectory begins again, with the same momenta and pseudofermions. */
+/* In a repeat a trajectory begins again, with the same momenta and pseudofermions. */
 struct repeat {
   const char *account; /* why and how, as the rest of a sentence on the trajectory */
-  int step_factor;     /* over the ensemble's steps */
+  int step_factor;     /* multiplies the ensemble's steps */
 };
 
 struct field;
 
-/* Told of each kick of a term in an open trajectory. */
+/* An observer is told of each kick of a term in an open trajectory. */
 struct observer {
   void (*on_force)(void *context, const struct force_event *event); /* may be NULL */
   void *context;
-  /* If not NULL, events have their `link`, which takes longer and changes no bit. This follows
-   * on_force, with the force as a momentum and the links that it is of. A failure ends the work. */
+  /* If this is set, events have their `link`, which takes longer and changes no bit. It is called
+   * after on_force, with the links and their force as a momentum. A failure ends the work. */
   enum status (*on_located)(void *context, struct field *links, const struct field *force,
                             struct error *error);
-  void (*on_repeat)(void *context,
-                    struct repeat repeat); /* the kicks so far are void; may be NULL */
+  /* A repeat voids the kicks so far. This may be NULL. */
+  void (*on_repeat)(void *context, struct repeat repeat);
 };
 
 struct energy {
@@ -67,7 +65,7 @@ struct term_record {
   int force_poles, action_poles; /* of RHMC, or 0 */
 };
 
-/* Of S^+ S, for a quark that has a flavour by RHMC. */
+/* This records the spectrum of S^+ S, for a quark that has a flavour by RHMC. */
 struct spectrum_record {
   struct interval start, end; /* on the links before and after the molecular dynamics */
   struct interval range;      /* of the forces' approximation */
@@ -75,7 +73,7 @@ struct spectrum_record {
 
 enum decision { DECIDE_METROPOLIS, DECIDE_ACCEPT, DECIDE_REJECT };
 
-/* How a trajectory is to be judged. Zeros give the ordinary accept step. */
+/* A judgement says how a trajectory is decided. Zeros give the ordinary accept step. */
 struct judgement {
   enum decision decision;
   double extra_dh; /* the change of a part of H that only the caller knows */
@@ -94,8 +92,8 @@ struct trajectory_record {
   double phase_seconds[PHASE_COUNT];
   double kinetic_change;
   struct term_record terms[MAX_FORCES];
-  int repeats;     /* with wider ranges */
-  int step_factor; /* over the ensemble's steps; above 1 in the warm-up only */
+  int repeats;     /* how often it began again with wider ranges */
+  int step_factor; /* multiplies the steps; above 1 in the warm-up only */
   struct spectrum_record spectra[MAX_QUARKS];
   struct multigrid_record multigrid[MAX_QUARKS];
 };
@@ -106,10 +104,10 @@ struct force_check {
 };
 
 struct round_trip {
-  double dh; /* of the way there */
-  /* After the way back: |H - H0|, and the largest Frobenius distance of a link and a momentum. */
+  double dh; /* on the forward trajectory */
+  /* Reversal leaves |H - H0|, and these largest Frobenius distances of a link and a momentum. */
   double h_error, link_error, momentum_error;
-  int64_t iterations; /* of the forces on the way there */
+  int64_t iterations; /* of the forward trajectory's forces */
 };
 
 struct check_report {
@@ -125,11 +123,11 @@ struct tuning {
   struct ensemble ensemble;
   double acceptance, acceptance_error;
   double seconds; /* of a trajectory */
-  int trials;     /* how many had these settings */
+  int trials;     /* how many trials had these settings */
 };
 
 struct solve_outcome {
   int64_t iterations;
-  double residual; /* true and relative */
+  double residual; /* the true |b - Kx| / |b| */
   double seconds;
 };

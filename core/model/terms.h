@@ -12,7 +12,7 @@ struct term_part {
   int flavours;
 };
 
-/* A term as users name it. It has several parts if its flavours need several pseudofermions. */
+/* This describes a term as users name it. It has a part for each pseudofermion of its flavours. */
 struct term_info {
   char name[TERM_NAME_SIZE];
   int quark; /* an index of the ensemble's quarks, or NO_QUARK */

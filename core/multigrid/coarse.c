@@ -40,8 +40,7 @@ static void invert(struct coarse_operator *op, int parity) {
   const struct field *in = &op->shifted[parity];
   for (int pivot = 0, n = in->rows; pivot < n; pivot++) {
     struct field *out = (n - pivot) % 2 ? &op->inverse[parity] : &op->scratch[parity];
-    kernel_coarse_pivot(over_entries(out),
-                        &(struct coarse_pivot_args){field_write(out), field_read(in), n, pivot});
+    LAUNCH(coarse_pivot, over_entries(out), field_write(out), field_read(in), n, pivot);
     in = out;
   }
 }
@@ -122,7 +121,6 @@ void coarse_complete(struct coarse_operator *op, struct field x[2], const struct
 
 void coarse_piece(struct coarse_operator *op, const struct field *image, struct piece piece) {
   const struct field *matrix = piece.which == PIECE_SHIFT ? op->shift_block : op->diagonal;
-  kernel_coarse_piece(over_field(image),
-                      &(struct coarse_piece_args){piece, field_read(&op->links[image->parity]),
-                                                  field_read(&matrix[image->parity])});
+  LAUNCH(coarse_piece, over_field(image), piece, field_read(&op->links[image->parity]),
+         field_read(&matrix[image->parity]));
 }

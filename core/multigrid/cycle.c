@@ -1,6 +1,8 @@
 /* In the K-cycle, GCR solves each coarse level roughly, preconditioned by the cycle below it. */
 #include "core/multigrid/hierarchy.h"
 #include "core/solvers/krylov.h"
+#include "kernels/device.h"
+#include "kernels/site/smoother.h"
 
 /* The time of a solve depends only weakly on these. */
 enum { FINE_SMOOTHING = 6, COARSE_SMOOTHING = 3 };
@@ -29,11 +31,37 @@ static enum status jacobi_step(void *context, struct gcr_step *step, struct erro
   return STATUS_OK;
 }
 
+/* Takes minimal-residual steps in 32 or 16 bits. The host never waits for their outcome. */
+static void smooth_fine(struct level *level, struct field *x, struct field *r, int steps) {
+  struct smoother *smoother = &level->hierarchy->smoother;
+  const enum precision precision = level->hierarchy->smoothing;
+  struct smoother_state *state = smoother->state.data;
+  struct tally *tally = reduction_tally(&smoother->reduction);
+  struct field *image = &smoother->image[precision], *input = r;
+  struct smoother_update_args update = {field_write(x), field_write(r), .state = state};
+  struct launch launch = over_field(image);
+  launch.halt = &state->halt;
+  const struct launch single = {launch.geometry, PRECISION_64, .items = 1, .halt = launch.halt};
+  device_zero(state, sizeof *state);
+  if (precision == PRECISION_16) {
+    input = &smoother->input;
+    update.input = field_write(input);
+    kernel_smoother_update(launch, &update);
+  }
+  update.w = field_read(image);
+  for (int step = 0; step < steps; step++) {
+    shifted_schur_apply_with(
+        (struct schur_options){.tally = tally, .halt = launch.halt, .other = input},
+        fine_operator(level), image, input);
+    reduction_share(&smoother->reduction, 1);
+    LAUNCH(smoother_control, single, state, tally, SMOOTH_ENOUGH * SMOOTH_ENOUGH);
+    kernel_smoother_update(launch, &update);
+  }
+}
+
 void level_smooth(struct level *level, struct field *x, struct field *r, int steps) {
-  struct hierarchy *h = level->hierarchy;
   if (level->clover)
-    smoother_run(&h->smoother, fine_operator(level), x, r,
-                 (struct smoothing){h->smoothing, steps, SMOOTH_ENOUGH});
+    smooth_fine(level, x, r, steps);
   else
     gcr_run(&level->smoother, (struct gcr_system){jacobi_step, level, x, r},
             (struct gcr_goal){steps, .drop = SMOOTH_ENOUGH}, &(struct error){""});
@@ -48,7 +76,7 @@ static enum status coarse_solve(struct level *level, struct error *error) {
   if (!level->next) /* a cycle ignores a halt, so only the last level may run ahead */
     goal.batch = choose_batch(level->hierarchy->batch, goal.batch);
   TRY(gcr_run(&level->solver, system, goal, error));
-  level->iterations += gcr_outcome(&level->solver).steps;
+  level->hierarchy->coarse_iterations += gcr_outcome(&level->solver).steps;
   coarse_complete(&level->op, level->x, &level->b[ODD]);
   return STATUS_OK;
 }

@@ -20,8 +20,7 @@ static void project_piece(struct level *level, int which, struct field out[2]) {
         coarse_piece(&level->op, &level->image, piece);
       struct launch launch = over_field(&level->image);
       launch.items = prolongator_blocks(p) * across * across;
-      kernel_galerkin_products(launch, &(struct galerkin_products_args){
-                                           piece, {field_write(out), field_write(out + 1)}});
+      LAUNCH(galerkin_products, launch, piece, {field_write(out), field_write(out + 1)});
     }
 }
 

@@ -9,7 +9,6 @@
 #include "core/model/multigrid_plan.h"
 #include "core/multigrid/coarse.h"
 #include "core/multigrid/prolongator.h"
-#include "core/multigrid/smoother.h"
 #include "core/solvers/gcr.h"
 
 struct level {
@@ -22,13 +21,20 @@ struct level {
   struct lattice lattice;
   struct coarse_operator op;
   struct field b[2];
-  int64_t iterations; /* of all its solves */
   /* Only levels with a next one have these. */
   struct field near_null[MAX_VECTORS]; /* their even halves */
   struct prolongator prolongator;
   struct field image;    /* a piece of the operator, applied to one parity of the basis */
   struct gcr smoother;   /* of a coarse level */
   struct field residual; /* the residual that the smoother works on */
+};
+
+/* The fine level's smoother works in these. */
+struct smoother {
+  struct field image[PRECISION_COUNT]; /* W r, in 32 and 16 bits only */
+  struct field input;                  /* the residual in 16 bits */
+  struct reduction reduction;
+  struct buffer state;
 };
 
 /* A hierarchy must not move, since its levels point into it. */
@@ -43,6 +49,7 @@ struct hierarchy {
   uint64_t links_version; /* the links that the coarse operators were made from */
   double hasenbusch_shift;
   int batch;
+  int64_t coarse_iterations; /* of all solves on all coarse levels */
 };
 
 /* The plan must accept the process grid. `batch` is as in krylov_init(). */

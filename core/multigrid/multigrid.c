@@ -52,11 +52,6 @@ enum status multigrid_prepare(struct multigrid *mg, struct error *error) {
   return STATUS_OK;
 }
 
-/* A refresh is due once the decay of the subspace has cost as much as the refresh will. */
-static bool refresh_is_due(const struct multigrid *mg) {
-  return mg->built && mg->excess_iterations >= REFRESH_COST * mg->hierarchy.plan.levels->vectors;
-}
-
 static void record_rate(struct multigrid *mg, struct shifted_schur w, struct solve_report report) {
   const double decades = -log10(report.residual);
   if (decades < 2) /* a few iterations say little */
@@ -148,20 +143,15 @@ static void times_i_gamma5(struct field *out, double sign, const struct field *i
   spinor_add_i_gamma5(out, sign, in);
 }
 
-static int64_t coarse_iterations(const struct multigrid *mg) {
-  int64_t iterations = 0;
-  for (const struct level *level = mg->hierarchy.levels; level; level = level->next)
-    iterations += level->iterations;
-  return iterations;
-}
-
 /* W^+ is gamma5 W gamma5 with the opposite shift, so the same hierarchy solves for both. */
 static enum status solve_with(struct solve *s, struct shifted_schur w, struct error *error) {
   struct multigrid *mg = s->mg;
-  if (s->target.adapts && refresh_is_due(mg))
+  /* A refresh is due once the decay of the subspace has cost as much as the refresh will. */
+  if (s->target.adapts && mg->built &&
+      mg->excess_iterations >= REFRESH_COST * mg->hierarchy.plan.levels->vectors)
     TRY(renew(mg, REFRESH, error));
   TRY(multigrid_prepare(mg, error));
-  const int64_t coarse_before = coarse_iterations(mg);
+  const int64_t coarse_before = mg->hierarchy.coarse_iterations;
   if (w.dagger) {
     times_i_gamma5(&mg->gamma5_scratch, 1, s->b);
     s->b = &mg->gamma5_scratch;
@@ -175,7 +165,7 @@ static enum status solve_with(struct solve *s, struct shifted_schur w, struct er
     record_rate(mg, w, *s->report);
   mg->record.solves++;
   mg->record.iterations += s->report->iterations;
-  mg->record.coarse_iterations += coarse_iterations(mg) - coarse_before;
+  mg->record.coarse_iterations += mg->hierarchy.coarse_iterations - coarse_before;
   return STATUS_OK;
 }
 

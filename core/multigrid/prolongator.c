@@ -32,13 +32,6 @@ void prolongator_init(struct prolongator *p, struct arena *arena, const struct f
   }
 }
 
-static void list_members(struct prolongator *p, int parity) {
-  struct launch launch = over_field(&p->basis[parity]);
-  launch.items /= p->basis[parity].multiplicity;
-  kernel_aggregate_tables(launch, &(struct aggregate_tables_args){prolongator_aggregates(p, parity),
-                                                                  p->coarse->geometry});
-}
-
 static struct view view_of(struct field *field, bool written) {
   return !field ? (struct view){0} : written ? field_write(field) : field_read(field);
 }
@@ -49,16 +42,11 @@ static void prolong_from(const struct prolongator *p, struct halves fine, struct
   for (int parity = EVEN; parity <= ODD; parity++) {
     if (!fine.on[parity])
       continue;
-    const struct prolongation_args args = {
-        prolongator_aggregates(p, parity),
-        field_write(fine.on[parity]),
-        {view_of(coarse.on[EVEN], false), view_of(coarse.on[ODD], false)},
-        field_read(&p->basis[parity]),
-        .count = count,
-        .remainder = remainder};
     struct launch launch = over_field(fine.on[parity]);
     launch.team_size = PROLONGATION_TEAM;
-    kernel_prolongation(launch, &args);
+    LAUNCH(prolongation, launch, prolongator_aggregates(p, parity), field_write(fine.on[parity]),
+           {view_of(coarse.on[EVEN], false), view_of(coarse.on[ODD], false)},
+           field_read(&p->basis[parity]), .count = count, .remainder = remainder);
   }
 }
 
@@ -67,18 +55,13 @@ static void restrict_onto(const struct prolongator *p, struct halves coarse, str
   for (int parity = EVEN; parity <= ODD; parity++) {
     if (!fine.on[parity])
       continue;
-    const struct restriction_args args = {
-        prolongator_aggregates(p, parity),
-        field_read(fine.on[parity]),
-        {view_of(coarse.on[EVEN], true), view_of(coarse.on[ODD], true)},
-        field_read(&p->basis[parity]),
-        .first = first,
-        .count = count,
-        .add = parity == ODD && fine.on[EVEN]};
     struct launch launch = over_field(fine.on[parity]);
     launch.items = prolongator_blocks(p) * count;
     launch.team_size = RESTRICTION_TEAM;
-    kernel_restriction(launch, &args);
+    LAUNCH(restriction, launch, prolongator_aggregates(p, parity), field_read(fine.on[parity]),
+           {view_of(coarse.on[EVEN], true), view_of(coarse.on[ODD], true)},
+           field_read(&p->basis[parity]), .first = first, .count = count,
+           .add = parity == ODD && fine.on[EVEN]);
   }
 }
 
@@ -105,8 +88,11 @@ static void store(struct prolongator *p, int vector, const struct field fine[2],
 
 void prolongator_set(struct prolongator *p, int vector, struct field fine[2],
                      struct field coarse[2]) {
-  for (int parity = EVEN; parity <= ODD && vector == 0; parity++)
-    list_members(p, parity);
+  for (int parity = EVEN; parity <= ODD && vector == 0; parity++) {
+    struct launch launch = over_field(&p->basis[parity]);
+    launch.items /= p->basis[parity].multiplicity;
+    LAUNCH(aggregate_tables, launch, prolongator_aggregates(p, parity), p->coarse->geometry);
+  }
   /* The second pass takes out what rounding left of a vector that was nearly dependent. */
   for (int pass = 0; pass < 2 && vector > 0; pass++) {
     restrict_onto(p, both_halves(coarse), both_halves(fine), 0, vector);

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "core/multigrid/hierarchy.h"
-#include "kernels/noise.h"
 
 /* Builds the vectors by inverse iteration on noise, of which it uses MAX_VECTORS streams. */
 enum status subspace_build(struct hierarchy *h, struct noise noise, struct error *error);

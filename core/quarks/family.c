@@ -2,16 +2,13 @@
 
 #include "core/fields/spinor.h"
 
-const struct quark_methods *quark_methods_of(const struct quark_params *params) {
 #define AS_METHODS(ID, name) &ID##_QUARK,
-  static const struct quark_methods *const METHODS[] = {QUARK_FAMILIES(AS_METHODS)};
-  return METHODS[params->kind];
-}
+static const struct quark_methods *const METHODS[] = {QUARK_FAMILIES(AS_METHODS)};
 
 void quark_init(struct quark *quark, struct arena *arena, const struct quark_params *params,
                 struct link_map *map, struct quark_workspace *workspace) {
   *quark = (struct quark){
-      .methods = quark_methods_of(params), .params = params, .map = map, .workspace = workspace};
+      .methods = METHODS[params->kind], .params = params, .map = map, .workspace = workspace};
   quark->methods->reserve_operator(quark, arena);
 }
 

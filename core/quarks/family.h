@@ -8,8 +8,6 @@
 QUARK_FAMILIES(DECLARE)
 #undef DECLARE
 
-const struct quark_methods *quark_methods_of(const struct quark_params *params);
-
 /* Reserves the operator of a sea or valence quark. The quark keeps pointers to all three objects.
  * The workspace is zero, or is shared with quarks of the same family and Ls. */
 void quark_init(struct quark *quark, struct arena *arena, const struct quark_params *params,

@@ -1,6 +1,5 @@
 /* Moebius domain-wall quarks on the device. An operator costs only a small table, so all quarks of
  * a workspace share two, which are set to the wanted mass at each use. */
-#include "core/dirac/walls.h"
 #include "core/fields/spinor.h"
 #include "core/quarks/family.h"
 

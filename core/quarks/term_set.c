@@ -1,8 +1,10 @@
 #include "core/quarks/term_set.h"
 
-#include "core/gauge/links.h"
 #include "core/io/transfer.h"
 #include "core/quarks/family.h"
+
+#define AS_METHODS(ID, ...) &ID##_TERM,
+static const struct term_methods *const METHODS[] = {TERM_LIST(AS_METHODS, AS_METHODS)};
 
 static struct link_map *map_for(struct term_set *set, struct arena *arena, struct field *links,
                                 struct stout_params smearing) {
@@ -50,7 +52,7 @@ static enum status make_term(struct term_set *set, int index, struct error *erro
   struct term *term = &set->terms[index];
   for (int part = 0; term; part++, term = term->next) {
     *term =
-        (struct term){.methods = term_methods_of(info->parts[part].kind),
+        (struct term){.methods = METHODS[info->parts[part].kind],
                       .info = info,
                       .ensemble = set->ensemble,
                       .map = sea ? sea->quark.map : set->maps,

@@ -19,14 +19,14 @@ struct term_set {
   struct {
     bool exists;
     struct multigrid multigrid;
-    struct arena arena; /* holds one that came with a change of settings */
+    struct arena arena; /* holds a hierarchy that a change of settings added */
   } hierarchies[MAX_QUARKS];
   struct pool pool;
   struct field sum;      /* a momentum, for a force that is smeared or has several parts */
   struct field tangents; /* scratch for the chain rule, if any force is smeared */
 };
 
-/* Reserves all in a set that is zero. A lack of host memory shows when the arena is committed. */
+/* Reserves every term in a zeroed set. A lack of host memory shows at the arena's commit. */
 void term_set_init(struct term_set *set, struct arena *arena, struct field *links,
                    const struct ensemble *ensemble, int solver_batch);
 

@@ -16,6 +16,6 @@ struct valence_quark {
 void valence_init(struct valence_quark *valence, struct field *links,
                   const struct quark_params *params);
 
-/* Does it have that quark's operator on those links? */
+/* Does the valence quark have that quark's operator on those links? */
 bool valence_is(const struct valence_quark *valence, const struct field *links,
                 const struct quark_params *params);

@@ -16,12 +16,12 @@ struct multigrid_options {
   size_t headroom; /* as in an arena */
 };
 
-/* Reserves all in the arena of its valence quark, and allocates nothing. */
+/* Reserves the quark and its hierarchy in the valence quark's arena, and allocates nothing. */
 void multigrid_quark_init(struct multigrid_quark *new, struct field *links,
                           const struct quark_params *quark,
                           const struct multigrid_options *options);
 
-/* Allocates one that has no subspace yet. A failure leaves NULL. */
+/* Allocates a quark that has no subspace yet. A failure leaves NULL. */
 enum status multigrid_quark_create(struct multigrid_quark **created, struct field *links,
                                    const struct quark_params *quark,
                                    const struct multigrid_options *options, struct error *error);
@@ -33,5 +33,5 @@ void multigrid_quark_destroy(struct multigrid_quark **quark);
  * never 0. */
 uint64_t multigrid_quark_basis(struct multigrid_quark *quark);
 
-/* Begins a job. Its subspace will be that of a new one on the present links, whatever happened. */
+/* Begins a job, whose subspace will be that of a new multigrid, whatever earlier jobs did. */
 enum status multigrid_quark_begin(struct multigrid_quark *quark, struct error *error);

@@ -1,4 +1,5 @@
-#include "core/solvers/bicgstab.h"
+/* BiCGStab solves W x = b for the shifted Schur operator of a Wilson-like quark. */
+#include "core/solvers/shifted_schur.h"
 
 #include "core/fields/spinor.h"
 #include "kernels/device.h"
@@ -20,9 +21,8 @@ struct solve {
 
 static void control(const struct solve *s, enum bicgstab_stage stage) {
   struct krylov *krylov = s->krylov;
-  const struct bicgstab_control_args args = {krylov->device_state.data,
-                                             reduction_tally(&krylov->reduction), stage};
-  kernel_bicgstab_control(krylov_control(krylov), &args);
+  LAUNCH(bicgstab_control, krylov_control(krylov), krylov->device_state.data,
+         reduction_tally(&krylov->reduction), stage);
 }
 
 /* out = W in. The tally gets |out|^2 and other^+ out, for the next control kernel. */
@@ -41,19 +41,15 @@ static void iterate(void *solve) {
   const struct field *shadow = &v->shadow;
   const struct bicgstab_state *state = s->krylov->device_state.data;
   const struct launch launch = krylov_launch(s->krylov, &v->r, false);
-  kernel_bicgstab_direction(launch,
-                            &(struct bicgstab_direction_args){field_write(&v->p), field_read(&v->r),
-                                                              field_read(&v->sp), state});
+  LAUNCH(bicgstab_direction, launch, field_write(&v->p), field_read(&v->r), field_read(&v->sp),
+         state);
   apply(s, &v->sp, &v->p, shadow);
   control(s, BICGSTAB_ALPHA);
-  kernel_bicgstab_half_step(
-      launch, &(struct bicgstab_half_step_args){field_write(&v->r), field_read(&v->sp), state});
+  LAUNCH(bicgstab_half_step, launch, field_write(&v->r), field_read(&v->sp), state);
   apply(s, &v->q, &v->r, &v->r);
   control(s, BICGSTAB_OMEGA);
-  const struct bicgstab_residual_args args = {field_write(s->steps), field_write(&v->r),
-                                              field_read(&v->p),     field_read(&v->q),
-                                              field_read(shadow),    state};
-  kernel_bicgstab_residual(krylov_launch(s->krylov, &v->r, true), &args);
+  LAUNCH(bicgstab_residual, krylov_launch(s->krylov, &v->r, true), field_write(s->steps),
+         field_write(&v->r), field_read(&v->p), field_read(&v->q), field_read(shadow), state);
   control(s, BICGSTAB_BETA);
 }
 
@@ -78,15 +74,6 @@ static void resume(struct solve *s, const struct field *residual, bool keep_dire
                         (struct update_interval){.drop = 0.01, .iterations = interval_limit(s)});
 }
 
-static bool has_broken_down(const struct bicgstab_state *state) {
-  return !isnormal(hypot(state->beta[0], state->beta[1]));
-}
-
-/* This looks at alpha, since a 16-bit residual cannot hold a NaN. */
-static bool has_finite_steps(const struct bicgstab_state *state) {
-  return isfinite(hypot(state->alpha[0], state->alpha[1]));
-}
-
 /* Iterates from the residual `first` until the solve converges or gives up. */
 static enum status run(struct solve *s, const struct field *first, struct error *error) {
   struct solve_report *report = &s->krylov->last;
@@ -97,10 +84,11 @@ static enum status run(struct solve *s, const struct field *first, struct error 
   for (int failed_updates = 0; failed_updates < MAX_FAILED_UPDATES;) {
     TRY(krylov_iterate(s->krylov, iterate, s, error));
     report->iterations = progress->iterations;
-    if (!has_finite_steps(s->state))
+    /* A 16-bit residual cannot hold a NaN, so alpha must show one. */
+    if (!isfinite(hypot(s->state->alpha[0], s->state->alpha[1])))
       break;
     /* After a breakdown a fresh start may help, even from a worse x. */
-    const bool broken = has_broken_down(s->state);
+    const bool broken = !isnormal(hypot(s->state->beta[0], s->state->beta[1]));
     if (!(progress->r2 < s->r2.best || (broken && isfinite(progress->r2))))
       break;
     spinor_accumulate(s->x, 1 / s->scale, s->steps);

@@ -1,7 +1,7 @@
 #include "core/solvers/cg.h"
 
 #include "core/fields/spinor.h"
-#include "core/solvers/shifted_vectors.h"
+#include "core/solvers/multishift.h"
 #include "kernels/device.h"
 #include "kernels/site/cg.h"
 
@@ -45,10 +45,9 @@ static void use_precision(struct solve *s, enum precision precision) {
 
 static void control(const struct solve *s, enum cg_stage stage) {
   struct krylov *krylov = s->krylov;
-  const struct cg_control_args args = {krylov->device_state.data,
-                                       s->multishift ? s->multishift->device_state.data : NULL,
-                                       reduction_tally(&krylov->reduction), stage};
-  kernel_cg_control(krylov_control(krylov), &args);
+  LAUNCH(cg_control, krylov_control(krylov), krylov->device_state.data,
+         s->multishift ? s->multishift->device_state.data : NULL,
+         reduction_tally(&krylov->reduction), stage);
 }
 
 static struct cg_steps steps_of(const struct solve *s) {
@@ -101,8 +100,7 @@ static enum status iterate_to_update(struct solve *s, struct error *error) {
   TRY(krylov_iterate(s->krylov, iterate, s, error));
   s->turn = (progress->iterations - before - 1) % 2; /* the host may have run ahead */
   if (isfinite(progress->r2))
-    kernel_cg_collect(over_field(s->sp),
-                      &(struct cg_collect_args){field_write(s->system.x), steps_of(s)});
+    LAUNCH(cg_collect, over_field(s->sp), field_write(s->system.x), steps_of(s));
   return STATUS_OK;
 }
 
@@ -116,8 +114,7 @@ static void resume(struct solve *s, const struct field *residual, bool keep_dire
     field_zero(s->x);
     field_zero(s->p[s->turn]);
   }
-  kernel_cg_resume(direction_launch(s),
-                   &(struct cg_resume_args){direction_args(s, 0), field_read(residual)});
+  LAUNCH(cg_resume, direction_launch(s), direction_args(s, 0), field_read(residual));
   if (s->multishift && keep_direction)
     multishift_update(s->multishift, s->r, state->alpha, state->beta, 1 / state->scale);
 }

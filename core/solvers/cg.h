@@ -25,3 +25,11 @@ enum status cg_solve(struct krylov *krylov, struct normal_system system, struct 
 
 /* Leaves b - (S^+ S + shift) x in the 64-bit q of the workspace, and returns its squared norm. */
 double normal_residual(struct krylov *krylov, const struct normal_system *system);
+
+/* Solves by the solver that the target names. CG checks and finishes every solve, so the tolerance
+ * means the same for every solver. */
+enum status normal_solve(struct krylov *krylov, struct normal_system system,
+                         struct solve_target target, struct error *error);
+
+/* Returns b^+ (S^+ S + shift)^-1 b from the solution, with an error quadratic in its residual. */
+double normal_quadratic_form(struct krylov *krylov, struct normal_system system);

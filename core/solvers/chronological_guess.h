@@ -4,7 +4,7 @@
 #pragma once
 
 #include "core/fields/blas.h"
-#include "core/solvers/normal.h"
+#include "core/solvers/cg.h"
 
 /* For every n, the first n vectors span the latest n solutions. */
 struct past_solutions {

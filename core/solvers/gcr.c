@@ -36,12 +36,11 @@ static void update(struct steering steering, struct field *basis, int earlier, s
 
 static void update_without_history(const struct gcr_state *state, struct field *x,
                                    struct gcr_step step) {
-  const struct gcr_plain_update_args args = {field_write(x), field_write(step.r),
-                                             field_read(step.z), field_read(step.w), state};
   struct launch launch = over_field(x);
-  launch.groups = args.x.chunks;
+  launch.groups = field_read(x).chunks;
   launch.halt = &state->head.idle;
-  kernel_gcr_plain_update(launch, &args);
+  LAUNCH(gcr_plain_update, launch, field_write(x), field_write(step.r), field_read(step.z),
+         field_read(step.w), state);
 }
 
 static enum status take_step(struct gcr *gcr, struct gcr_system system, struct gcr_goal goal,

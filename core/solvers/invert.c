@@ -59,8 +59,8 @@ static enum status correct_by_cg(struct inverter *v, struct dirac *dirac, struct
 
 static enum status correct_directly(struct inverter *v, struct dirac *dirac, struct field *x,
                                     bool dagger, struct solve_target target, struct error *error) {
-  TRY(shifted_schur_solve(v->krylov, (struct shifted_schur){dirac, 0, dagger}, &v->correction,
-                          &v->residual, target, error));
+  TRY(direct_solver(target)(v->krylov, (struct shifted_schur){dirac, 0, dagger}, &v->correction,
+                            &v->residual, target, error));
   if (v->krylov->last.residual < 1)
     spinor_accumulate(x, 1, &v->correction);
   return STATUS_OK;
@@ -98,7 +98,7 @@ enum status invert_from(struct inverter *inverter, struct dirac *dirac, struct f
     rest.tolerance = target.tolerance * b_norm / r_norm;
     rest.max_iterations -= whole.iterations;
     /* CG finishes whatever another solver has left. */
-    const bool by_cg = pass > 0 || !solves_shifted_schur(target);
+    const bool by_cg = pass > 0 || !direct_solver(target);
     TRY((by_cg ? correct_by_cg : correct_directly)(inverter, dirac, &x[EVEN], dagger, rest, error));
     whole.iterations += inverter->krylov->last.iterations;
     whole.gave_up = by_cg && inverter->krylov->last.gave_up;

@@ -1,6 +1,5 @@
 #include "core/solvers/krylov.h"
 
-#include "comm/comm.h"
 #include "comm/interrupt.h"
 #include "core/fields/spinor.h"
 #include "kernels/device.h"

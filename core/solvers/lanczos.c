@@ -1,7 +1,6 @@
 /* The vectors are not kept orthogonal. That only repeats eigenvalues that have converged. */
 #include "core/solvers/lanczos.h"
 
-#include "comm/comm.h"
 #include "comm/interrupt.h"
 #include "core/fields/spinor.h"
 

@@ -2,8 +2,7 @@
  * can show that no eigenvalue lies below a bound. Collective. */
 #pragma once
 
-#include "core/fields/field.h"
-#include "kernels/noise.h"
+#include "core/solvers/cg.h"
 
 /* A Ritz value approaches an end of the spectrum from within. An eigenvalue is within
  * `residual`. */
@@ -36,3 +35,22 @@ enum status lanczos_advance(struct lanczos *lanczos, int last_step, struct error
 /* Returns whether the steps so far show that all eigenvalues are above `bound`. That is wrong only
  * if the random vector all but missed an eigenvector, which has a probability below `risk`. */
 bool lanczos_excludes(const struct lanczos *lanczos, double bound, double risk);
+
+/* spectrum.c uses the iteration to find or watch the ends of the spectrum of S^+ S. */
+
+/* Approaches each end from within, until its residual is at most the tolerance times its value. An
+ * eigenvalue then lies that near, and usually far nearer. */
+enum status spectrum_find(struct krylov *krylov, struct dirac *dirac, struct noise start,
+                          struct solve_target target, struct interval *spectrum,
+                          struct error *error);
+
+/* Sets the workspace's saw_outlier if an eigenvalue lies below the target's range. CG learns that
+ * from its coefficients, but a preconditioned solve needs these few loose solves with the shift. */
+struct spectrum_probe {
+  struct krylov *krylov;
+  struct dirac *dirac;
+  double shift;
+  struct solve_target target;
+  struct field *scratch[3]; /* even, in 64 bits */
+};
+enum status spectrum_probe(struct spectrum_probe probe, struct error *error);

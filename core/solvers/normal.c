@@ -1,4 +1,5 @@
-#include "core/solvers/normal.h"
+/* The normal equations are solved here by any solver, as two solves of their factors. */
+#include "core/solvers/cg.h"
 
 #include "core/fields/spinor.h"
 #include "core/solvers/shifted_schur.h"
@@ -29,7 +30,7 @@ static enum status solve_factors(struct krylov *krylov, const struct normal_syst
     struct solve_target part = target;
     part.tolerance = fmin(allowed / sqrt(spinor_norm2(source)), 1);
     part.max_iterations -= *spent;
-    TRY(shifted_schur_solve(krylov, w, solutions[step], source, part, error));
+    TRY(direct_solver(target)(krylov, w, solutions[step], source, part, error));
     *spent += krylov->last.iterations;
     if (step == 0 && (krylov->last.gave_up || *spent >= target.max_iterations))
       return STATUS_OK;
@@ -43,7 +44,7 @@ static enum status solve_factors(struct krylov *krylov, const struct normal_syst
 enum status normal_solve(struct krylov *krylov, struct normal_system system,
                          struct solve_target target, struct error *error) {
   struct cg_extras extras = {0};
-  if (solves_shifted_schur(target)) {
+  if (direct_solver(target)) {
     TRY(solve_factors(krylov, &system, target, &extras.spent, error));
     system.guess = true;
   }

@@ -20,8 +20,12 @@ struct preconditioner {
   double shift_limit; /* from this shift of S^+ S on, one multishift CG for all is quicker */
 };
 
-/* Returns whether the target names such a solver. */
-bool solves_shifted_schur(struct solve_target target);
+/* BiCGStab gives up if it breaks down or stagnates. Its workspace needs krylov_add_bicgstab(). */
+shifted_schur_solver bicgstab_solve;
 
-/* Calls the target's preconditioner if it has one, and otherwise BiCGStab. */
-shifted_schur_solver shifted_schur_solve;
+/* Returns the target's preconditioner or BiCGStab, or NULL if the target names neither. */
+static inline shifted_schur_solver *direct_solver(struct solve_target target) {
+  if (target.preconditioner)
+    return target.preconditioner->solve;
+  return target.solver == SOLVER_BICGSTAB ? bicgstab_solve : NULL;
+}

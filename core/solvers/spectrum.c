@@ -1,8 +1,6 @@
-#include "core/solvers/spectrum.h"
-
+/* Finds or watches the ends of the spectrum of S^+ S. */
 #include "core/fields/spinor.h"
 #include "core/solvers/lanczos.h"
-#include "core/solvers/normal.h"
 #include "kernels/device.h"
 
 /* Rounding leaves a residual of about this fraction of the largest eigenvalue. */

@@ -1,4 +1,5 @@
-#include "core/solvers/tail.h"
+/* Solves D x = b accurately on every time slice, also in a propagator's tail. */
+#include "core/solvers/invert.h"
 
 #include "core/fields/spinor.h"
 

@@ -6,8 +6,9 @@
 
 enum { MAX_POLES = 64 };
 
-/* r(x) = constant + sum_l residue[l] / (x + pole[l]) = constant prod_l (x + zero[l]) / (x +
- * pole[l]). All coefficients are positive, and the poles and zeros descend. */
+/* r(x) = constant + sum_l residue[l] / (x + pole[l])
+ *      = constant prod_l (x + zero[l]) / (x + pole[l])
+ * All coefficients are positive, and the poles and zeros descend. */
 struct rational {
   int degree;
   double constant, residue[MAX_POLES], pole[MAX_POLES], zero[MAX_POLES];

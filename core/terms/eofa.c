@@ -2,9 +2,7 @@
  * That is a Moebius solve: chi = B x, with D_sigma x = gamma5 R Omega P phi. */
 #include "core/terms/eofa.h"
 
-#include "core/dirac/walls.h"
 #include "core/fields/spinor.h"
-#include "core/solvers/zolotarev.h"
 #include "core/terms/term.h"
 
 /* This factor keeps the ends of the spectrum, which M can reach, clear of those of the
@@ -36,7 +34,7 @@ static enum status solve(const struct eofa *eofa, enum chirality chirality, doub
                      error);
 }
 
-/* Solves with the sigma that M itself has. */
+/* Solves with the sigma of M itself, and not with that of a heatbath's pole. */
 static enum status solve_plain(const struct eofa *eofa, enum chirality chirality,
                                const struct field phi[2], struct error *error) {
   return solve(eofa, chirality, chirality == PLUS ? -1 : 0, phi, false, error);

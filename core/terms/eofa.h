@@ -6,7 +6,7 @@
  * no output is an input. Every function is collective. */
 #pragma once
 
-#include "core/terms/workspace.h"
+#include "core/terms/quark.h"
 
 struct eofa {
   struct mobius_params mobius;

@@ -3,12 +3,46 @@
 #pragma once
 
 #include "core/dirac/clover.h"
+#include "core/dirac/mobius.h"
 #include "core/gauge/link_map.h"
 #include "core/model/quark_family.h"
+#include "core/solvers/chronological_guess.h"
+#include "core/solvers/invert.h"
+#include "core/solvers/multishift.h"
 #include "core/solvers/zolotarev.h"
-#include "core/terms/workspace.h"
 
-/* The intervals of the spectrum of S^+ S in which RHMC must be accurate. */
+/* Further poles are the heavy ones, so their second multishift solve takes few iterations. */
+enum { POLES_AT_ONCE = 16 };
+
+/* The terms of several quarks share these solvers and spare fields. No call relies on what an
+ * earlier one has left in them. */
+struct quark_workspace {
+  struct krylov krylov;
+  struct guess_space guess_space;
+  struct field x[2], y[2];
+
+  /* The clover family reserves these. */
+  struct field tensor;
+  struct field solutions[POLES_AT_ONCE]; /* Only RHMC has more than the first, and the next two. */
+  struct multishift multishift;
+  struct field staples;
+
+  /* The Moebius family reserves these. */
+  struct mobius_space space;
+  struct mobius operators[2];
+  struct inverter inverter;
+  struct field four[2]; /* a four-dimensional spinor */
+  struct field force;   /* a momentum, in which a force of several parts is summed */
+};
+
+/* Reserves the first group of members, in a workspace that is zero. */
+void quark_workspace_init(struct quark_workspace *workspace, struct arena *arena,
+                          struct lattice *lattice, int ls, int solver_batch);
+
+/* Reserves what RHMC needs, unless the workspace has it already. */
+void quark_workspace_add_poles(struct quark_workspace *workspace, struct arena *arena);
+
+/* RHMC must be accurate in these intervals of the spectrum of S^+ S. */
 struct ranges {
   struct interval force, action;
 };
@@ -50,8 +84,7 @@ struct quark_methods {
   void (*reserve_propagator)(struct quark *quark, struct arena *arena, struct krylov *krylov);
   /* Returns an operator. The arena must be committed, and the link map up to date. */
   struct dirac *(*get_operator)(struct quark *quark, struct operator_choice choice);
-  /* Sets the source of a propagator from a point source of that size. It may overwrite `scratch`.
-   */
+  /* Sets a propagator's source from a point source of that size. It may overwrite `scratch`. */
   void (*set_source)(struct quark *quark, struct field source[2], const int site[4], int component,
                      double size, struct field scratch[2]);
   /* Returns both halves of the four-dimensional spinor that a solution gives at a sink. */

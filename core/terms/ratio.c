@@ -1,7 +1,6 @@
 /* Two flavours as a ratio of determinants: det S^+ S / det W^+ W, for the Schur operators S and W
  * of two neighbouring rungs of a Hasenbusch ladder. The action is phi^+ W (S^+ S)^-1 W^+ phi, with
  * phi on even sites. */
-#include "core/fields/spinor.h"
 #include "core/terms/term.h"
 
 struct ratio {

@@ -1,9 +1,8 @@
 #include "core/terms/rational.h"
 
 #include "core/fields/spinor.h"
-#include "core/solvers/multishift.h"
+#include "core/solvers/lanczos.h"
 #include "core/solvers/shifted_schur.h"
-#include "core/solvers/spectrum.h"
 #include "core/terms/term.h"
 #include "core/terms/weights.h"
 
@@ -100,7 +99,7 @@ static enum status watch_without_cg(const struct rational_action *a, struct erro
   struct quark_workspace *w = a->workspace;
   const double lightest = a->r->pole[a->r->degree - 1];
   if (a->r->degree == 1)
-    w->krylov.saw_outlier = solves_shifted_schur(a->target);
+    w->krylov.saw_outlier = direct_solver(a->target) != NULL;
   else if (multishift_is_preconditioned(a->target, lightest))
     TRY(spectrum_probe((struct spectrum_probe){&w->krylov, &a->clover->dirac, lightest, a->target,
                                                .scratch = {w->x, w->y, w->solutions}},

@@ -2,9 +2,7 @@
  * R of weights.h. The spinors here are even and in 64 bits. Every function is collective. */
 #pragma once
 
-#include "core/dirac/clover.h"
-#include "core/solvers/zolotarev.h"
-#include "core/terms/workspace.h"
+#include "core/terms/quark.h"
 
 struct rational_action {
   struct clover *clover;

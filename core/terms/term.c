@@ -2,12 +2,6 @@
 
 #include "core/fields/spinor.h"
 
-const struct term_methods *term_methods_of(enum term_kind kind) {
-#define AS_METHODS(ID, ...) &ID##_TERM,
-  static const struct term_methods *const METHODS[] = {TERM_LIST(AS_METHODS, AS_METHODS)};
-  return METHODS[kind];
-}
-
 /* The noise depends on the quark, the rung and the part, so other terms never change it. */
 static struct noise heatbath_noise(const struct term *term, int trajectory) {
   const struct term_info *info = term->info;
@@ -41,11 +35,6 @@ enum status term_force(struct term *term, struct force_sink *sink, struct reuse 
   for (; term; term = term->next)
     TRY(term->methods->force(term, sink, reuse, error));
   return STATUS_OK;
-}
-
-void term_forget_solutions(struct term *term) {
-  for (; term; term = term->next)
-    term->past.count = 0;
 }
 
 enum status term_take_pseudofermion(struct term *term, struct pool *pool, int ls, int halves,

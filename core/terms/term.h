@@ -8,7 +8,7 @@
 #include "core/fields/pool.h"
 #include "core/terms/quark.h"
 
-/* What the terms of one sea quark share. */
+/* The terms of one sea quark share this. */
 struct sea_quark {
   struct quark quark;
   struct preconditioner *preconditioner; /* or NULL */
@@ -40,7 +40,7 @@ struct force_sink {
   struct force_norms norms;
 };
 
-/* What a force may take from earlier forces, and leave for later ones. */
+/* These flags say what a force may take from earlier forces, and leave for later ones. */
 struct reuse {
   bool solutions; /* The solve starts from a chronological guess, and adds to its basis. */
   bool subspace;  /* Multigrid may refresh its subspace. */
@@ -65,9 +65,7 @@ struct term_methods {
 TERM_LIST(DECLARE, DECLARE)
 #undef DECLARE
 
-const struct term_methods *term_methods_of(enum term_kind kind);
-
-/* The next four act on a term with all its parts. */
+/* The next three act on a term with all its parts. */
 
 enum status term_refresh(struct term *term, int trajectory, struct error *error);
 
@@ -76,8 +74,6 @@ enum status term_action(struct term *term, double *action, struct error *error);
 /* Each part kicks in turn, so the norms are those of the last. */
 enum status term_force(struct term *term, struct force_sink *sink, struct reuse reuse,
                        struct error *error);
-
-void term_forget_solutions(struct term *term);
 
 /* The rest is for the methods of terms. */
 

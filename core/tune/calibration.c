@@ -1,17 +1,21 @@
-#include "core/tune/calibration.h"
+/* A calibration corrects the profile's forecasts by trial trajectories.
+ *
+ * The logarithm of each correction is a Gaussian process over recipes, so a trial tells most about
+ * its own recipe, much about similar ones, and something about all. */
+#include "core/tune/recipe.h"
 
 #include <lapacke.h>
 
-/* The relative variance of one trajectory's rejection probability: that of |x| for a Gaussian x. */
+/* One trajectory's rejection probability has this relative variance, that of a Gaussian's |x|. */
 static const double NOISE = M_PI / 2 - 1;
 
-/* How far the logarithm of a forecast's spread may be off: for all recipes alike, further for an
- * outer integrator, for its steps, for the terms and their levels, and for the recipe itself. */
+/* The logarithm of a forecast's spread has errors of these sizes. One is common to all recipes; the
+ * others belong to an outer integrator, its steps, the terms and their levels, and one recipe. */
 static const double COMMON = 0.5, INTEGRATOR = 0.3, STEPS = 0.3, TERMS = 0.15, OWN = 0.15;
 static const double SIMILAR_STEPS = 0.25; /* as the logarithm of their ratio */
 
 enum { FIT_ROUNDS = 60 };
-static const double LARGEST_CHANGE = 0.3; /* in a round */
+static const double LARGEST_CHANGE = 0.3; /* of a logarithm in one round */
 
 static double covariance(const struct recipe *a, const struct recipe *b) {
   const bool integrator = a->levels[0].integrator == b->levels[0].integrator;

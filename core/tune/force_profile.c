@@ -1,6 +1,5 @@
-#include "core/tune/force_profile.h"
+/* Profiles every term that the tuner might choose, for each span of Hasenbusch masses on offer. */
 
-#include "comm/comm.h"
 #include "core/tune/recipe.h"
 
 /* The masses on offer rise by about this factor. */

@@ -139,8 +139,8 @@ struct forecast recipe_forecast(const struct recipe *recipe, const struct force_
   total.seconds = total.levels[innermost].forces * profile->drift_seconds;
   count_term(&total, &profile->gauge, innermost);
 
-  int terms[MAX_QUARKS][MAX_RECIPE_LEVELS] = {
-      0}; /* counted under the first quark of each smearing */
+  /* Terms are counted under the first quark of each smearing. */
+  int terms[MAX_QUARKS][MAX_RECIPE_LEVELS] = {0};
   for (int q = 0; q < ensemble->quark_count; q++) {
     int first = 0;
     while (!stout_equal(ensemble->quarks[first].stout, ensemble->quarks[q].stout))

@@ -1,8 +1,34 @@
-/* A choice of Hasenbusch masses, levels, integrators and steps, and what the profile of the forces
- * predicts of it. This is host arithmetic only. */
+/* A recipe is a choice of Hasenbusch masses, levels, integrators and steps. A profile of the forces
+ * predicts its cost and its dH, and trials correct that. All but profile_forces() is host
+ * arithmetic. */
 #pragma once
 
-#include "core/tune/force_profile.h"
+#include "core/hmc/probe.h"
+
+/* A quark's ladder has its own mass as rung 0, then the Hasenbusch masses on offer, and then the
+ * top, which is Pauli-Villars or nothing. A term spans from a rung to a higher one. */
+enum { MAX_OFFERED = 7, MAX_SPAN = 4 };
+
+struct quark_profile {
+  int top;
+  double masses[MAX_OFFERED + 1];                       /* of the rungs 1 to top - 1 */
+  struct term_profile spans[MAX_OFFERED + 1][MAX_SPAN]; /* [lower][upper - lower - 1] */
+  /* The terms outside the ladder, such as NAME.logdet, go on one level together. */
+  bool has_fixed_terms;
+  struct term_profile fixed;
+  struct shared_costs shared;
+};
+
+struct force_profile {
+  double drift_seconds;
+  struct term_profile gauge; /* of all terms without a quark */
+  struct quark_profile quarks[MAX_QUARKS];
+};
+
+/* Profiles every term that the tuner might choose. It is collective, and gives every rank the
+ * timings of rank 0. It changes the chain's settings, and uses the noise of its next trajectory. */
+enum status profile_forces(struct chain *chain, const struct ensemble *ensemble,
+                           struct force_profile *profile, struct error *error);
 
 enum { MAX_RECIPE_LEVELS = 3, UNUSED = -1 };
 
@@ -45,3 +71,37 @@ struct forecast recipe_forecast(const struct recipe *recipe, const struct force_
 static inline double acceptance_of(double spread) {
   return erfc(spread / sqrt(8));
 }
+
+/* The shortlist varies the outer steps this many times in each direction from the best. */
+enum { STEP_VARIANTS = 4 };
+enum { MAX_SHORTLIST = INTEGRATOR_COUNT * MAX_RECIPE_LEVELS * (2 * STEP_VARIANTS + 1) };
+
+/* Lists recipes that no small change improves, if dH is `bias` times as wide as forecast: some for
+ * each outer integrator and number of levels. Returns how many there are. */
+int search_recipes(const struct force_profile *profile, const struct ensemble *ensemble,
+                   double bias, struct recipe shortlist[MAX_SHORTLIST]);
+
+struct trial {
+  struct recipe recipe;
+  struct forecast forecast;
+  double dh, seconds; /* infinite and NaN if it failed */
+};
+
+/* A calibration starts as {0}. */
+struct calibration {
+  int count;
+  struct trial trials[MAX_TRIALS];
+  double factor[MAX_TRIALS * MAX_TRIALS]; /* the Cholesky factor of the trials' covariance */
+  double spread_weights[MAX_TRIALS], time_weights[MAX_TRIALS];
+  double spread_bias, time_bias; /* the mean corrections' logarithms */
+};
+
+void calibration_add(struct calibration *calibration, const struct trial *trial);
+
+struct estimate {
+  struct forecast corrected;
+  double doubt; /* the standard error of the spread's logarithm */
+};
+
+struct estimate calibration_estimate(const struct calibration *calibration,
+                                     const struct recipe *recipe, struct forecast forecast);

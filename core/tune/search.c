@@ -1,4 +1,5 @@
-#include "core/tune/search.h"
+/* A hill climb finds the recipes that the profile of the forces predicts to be cheapest. */
+#include "core/tune/recipe.h"
 
 #include <sys/param.h>
 
@@ -10,7 +11,7 @@ struct climb {
   const struct ensemble *ensemble;
   double bias;
   struct recipe best;
-  double cost; /* seconds an accepted trajectory */
+  double cost; /* seconds per accepted trajectory */
 };
 
 static double cost_of(const struct climb *climb, const struct recipe *recipe) {
@@ -36,7 +37,7 @@ static void vary_level(struct climb *climb, int level) {
     }
 }
 
-/* Puts the term that begins there on another level, drops or adds its mass, or moves that. */
+/* Puts the term that begins at a rung on another level, or drops, adds or moves its mass. */
 static void vary_rung(struct climb *climb, int q, int rung) {
   struct recipe recipe = climb->best;
   int *rungs = recipe.quarks[q].rungs;
@@ -60,7 +61,7 @@ static void vary_quark(struct climb *climb, int q) {
   }
 }
 
-/* All else follows the outer level. */
+/* Improves the inner levels and the quarks' terms, for a fixed outer level. */
 static void improve(struct climb *climb) {
   for (double before = INFINITY; climb->cost < before;) {
     before = climb->cost;
@@ -71,7 +72,7 @@ static void improve(struct climb *climb) {
   }
 }
 
-/* About 8% apart, which changes dH as much as a few trials can tell. */
+/* Step counts lie about 8% apart, which changes dH as much as a few trials can tell. */
 static int next_steps(int steps, int direction) {
   return steps + direction * MAX(steps / 12, 1);
 }
@@ -84,7 +85,7 @@ static void vary_outer_steps(struct climb *climb) {
   }
 }
 
-/* Every third mass, with the last term of each quark on a middle level if there is one. */
+/* Takes every third mass, and puts each quark's last term on the middle level if there is one. */
 static struct recipe first_guess(const struct climb *climb, enum integrator outer, int levels) {
   struct recipe recipe = recipe_without_masses();
   recipe.level_count = levels;

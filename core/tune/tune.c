@@ -1,10 +1,7 @@
 #include "core/tune/tune.h"
 
-#include "comm/arena.h"
-#include "comm/comm.h"
 #include "core/model/multigrid_plan.h"
-#include "core/tune/calibration.h"
-#include "core/tune/search.h"
+#include "core/tune/recipe.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,5 @@
-/* Chooses Hasenbusch masses, levels, integrators and steps for the least time per accepted
- * trajectory: a profile of the forces forecasts every choice, and trial trajectories correct that.
- */
+/* The tuner chooses Hasenbusch masses, levels, integrators and steps for the least time per
+ * accepted trajectory. A profile of the forces forecasts each choice, and trials correct that. */
 #pragma once
 
 #include "core/hmc/chain.h"

@@ -3,8 +3,8 @@
 
 #include "core/fields/spinor.h"
 #include "core/gauge/links.h"
-#include "core/solvers/bicgstab.h"
 #include "core/solvers/multishift.h"
+#include "core/solvers/shifted_schur.h"
 
 /* LIGHT is about as light as the box of small.3x3.nersc allows. The larger box of uneven.2row.nersc
  * has a mode near zero at CRITICAL. */

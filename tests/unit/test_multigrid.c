@@ -3,11 +3,11 @@
 
 #include "core/fields/spinor.h"
 #include "core/quarks/valence_multigrid.h"
+#include "core/solvers/cg.h"
 #include "core/solvers/multishift.h"
-#include "core/solvers/normal.h"
 #include "kernels/device.h"
 
-/* About as light as the box of small.3x3.nersc allows. */
+/* This quark is about as light as the box of small.3x3.nersc allows. */
 static const double LIGHT = -0.45;
 
 struct setting {
@@ -53,7 +53,7 @@ static void assert_steps(const struct setting *s, int rescues, int rebuilds, int
   ck_assert_int_eq(s->mg->record.fallbacks, fallbacks);
 }
 
-START_TEST(one_subspace_solves_all_twists_alike_in_any_batch) {
+START_TEST(one_subspace_solves_all_shifts_alike_in_any_batch) {
   double fingerprints[2] = {0};
   for (int batched = 0; batched < 2; batched++) {
     struct setting s = setting_create(LIGHT, 2 + _i, 1 + 6 * batched);
@@ -141,7 +141,7 @@ START_TEST(rising_iterations_bring_a_refresh) {
   for (int k = 0; k < 3; k++)
     ASSERT_OK(solve_normal(&s, 0));
   ck_assert_int_eq(s.mg->record.refreshes, 0);
-  /* As if the links had moved far. */
+  /* The test acts as if the links had moved far. */
   struct level *fine = s.mg->hierarchy.levels;
   for (int v = 0; v < fine->prolongator.vectors; v++)
     spinor_set_noise(&fine->near_null[v], noise_for(3, v, NOISE_USER, 0, 0));
@@ -192,7 +192,7 @@ START_TEST(a_trajectory_allocates_nothing_and_keeps_no_subspace) {
   for (int k = 0; k < 2; k++) {
     ASSERT_OK(chain_advance(chain, &records[k], &test_error));
     ck_assert_int_eq(records[k].multigrid->setups, 1);
-    /* Two solves each for a heatbath, and for two actions and four forces of two terms. */
+    /* A heatbath takes two solves, as do each of two actions and four forces of two terms. */
     ck_assert_int_eq(records[k].multigrid->solves, 2 * (1 + 2 * (2 + 4)));
     chain_rewind(chain);
   }
@@ -203,7 +203,7 @@ START_TEST(a_trajectory_allocates_nothing_and_keeps_no_subspace) {
 END_TEST
 
 void test_cases(TCase *cases) {
-  tcase_add_loop_test(cases, one_subspace_solves_all_twists_alike_in_any_batch, 0, 2);
+  tcase_add_loop_test(cases, one_subspace_solves_all_shifts_alike_in_any_batch, 0, 2);
   tcase_add_test(cases, small_shifts_go_to_multigrid);
   tcase_add_loop_test(cases, a_spoilt_basis_is_refreshed_and_spoilt_vectors_are_rebuilt, 0, 2);
   tcase_add_loop_test(cases, beyond_the_critical_mass_cg_takes_over_or_fails, 0, 2);

@@ -3,8 +3,8 @@
 
 #include "core/fields/spinor.h"
 #include "core/gauge/links.h"
-#include "core/solvers/bicgstab.h"
 #include "core/solvers/multishift.h"
+#include "core/solvers/shifted_schur.h"
 
 /* The shifts are out of order, one repeats, and one converges at once. */
 static const double SHIFTS[] = {0.5, 1e-4, 1e12, 0.02, 40, 0, 0.02};

@@ -2,7 +2,7 @@
 #include "plain_twins.h"
 #include "support.h"
 
-#include "core/dirac/clover_derived.h"
+#include "core/dirac/clover.h"
 #include "kernels/device.h"
 
 #include <stdlib.h>

@@ -10,10 +10,10 @@
 #include <lapacke.h>
 #include <stdlib.h>
 
-static struct quark_params twisted_quark(int count, const double *twists) {
+static struct quark_params quark_with_shifts(int count, const double *shifts) {
   struct quark_params quark = clover_quark(-0.2, 1.5);
   quark.hasenbusch_count = count;
-  memcpy(quark.hasenbusch, twists, (size_t)count * sizeof *twists);
+  memcpy(quark.hasenbusch, shifts, (size_t)count * sizeof *shifts);
   return quark;
 }
 
@@ -31,10 +31,10 @@ static double product_at(const struct rational *r, double x) {
   return product;
 }
 
-/* Also with masses far outside the range, and with two that nearly coincide. */
+/* The Hasenbusch masses include some far outside the range, and two that nearly coincide. */
 START_TEST(the_rungs_multiply_to_the_whole_determinant) {
-  static const double twists[][4] = {{0}, {0.3}, {1e-10, 0.02}, {0.2, 0.2000000001, 1000}};
-  const struct quark_params quark = twisted_quark(_i, twists[_i]);
+  static const double shifts[][4] = {{0}, {0.3}, {1e-10, 0.02}, {0.2, 0.2000000001, 1000}};
+  const struct quark_params quark = quark_with_shifts(_i, shifts[_i]);
   const struct interval range = {0x1p-20, 64};
   for (int point = 0; point <= 52; point++) {
     const double x = range.low * exp2(point / 2.0);
@@ -71,7 +71,7 @@ static void apply_normal(struct rig *rig, struct field out[2], struct field in[2
   dirac_normal(&rig->quark.clover.dirac, 0, out, in, rig->work.y);
 }
 
-/* The eigenvalues of S^+ S in rising order. Returns their number. */
+/* Gives the eigenvalues of S^+ S in rising order, and returns their number. */
 static int dense_spectrum(struct rig *rig, double *values) {
   ASSERT_OK(rig->quark.clover.dirac.methods->prepare(&rig->quark.clover.dirac, &test_error));
   int size;
@@ -83,8 +83,8 @@ static int dense_spectrum(struct rig *rig, double *values) {
 
 enum { TINY_ROWS = 12 * 2 * 2 * 2 * 4 / 2 };
 
-/* Heavy; beyond the critical mass; on unit links, which have a handful of eigenvalues; and so heavy
- * that all lie within a few per cent. */
+/* The quark is heavy; beyond the critical mass; on unit links, which have a handful of eigenvalues;
+ * and so heavy that all lie within a few per cent. */
 START_TEST(lanczos_finds_the_ends_of_the_spectrum) {
   const struct quark_params quark = clover_quark((double[]){-0.2, -2.5, -0.2, 60}[_i], 1.5);
   struct rig *rig = rig_from_file("tiny.3x3.nersc", quark);
