@@ -26,9 +26,6 @@ struct row {
   double kappa; /* of a clover quark's solver */
 };
 
-void print_heading(const struct bench_options *options, double copy_bandwidth);
-void print_row(const struct bench_options *options, const struct row *row, double copy_bandwidth);
-
 /* Creates the ensemble's chain on extent^4, and runs `warmup` trajectories. */
 enum status warmed_chain(struct chain **chain, struct ensemble *ensemble, int extent, int warmup,
                          struct error *error);
@@ -42,10 +39,6 @@ enum status prepared_chain(struct chain **chain, const struct ensemble *ensemble
 enum status two_flavour_chain(struct chain **chain, const struct bench_options *options,
                               struct error *error);
 
-/* Measures the bytes per second, read and written, of a copy too large for the cache. */
-enum status copy_bandwidth(double *bandwidth, struct error *error);
-
-enum status bench_kernels(const struct bench_options *options, double bandwidth,
-                          struct error *error);
+enum status bench_kernels(const struct bench_options *options, struct error *error);
 enum status bench_files(const struct bench_options *options, struct error *error);
 enum status bench_trajectory(const struct bench_options *options, struct error *error);

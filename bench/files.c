@@ -1,10 +1,10 @@
 /* Times saving and loading a configuration, against a synced copy and a CRC of the file. */
 #include "bench.h"
 
-#include "comm/comm.h"
+#include "core/model/ensemble_keys.h"
 #include "kernels/device.h"
-#include "proto/ensemble/file_keys.h"
 
+#include <stdio.h>
 #include <unistd.h>
 #include <zlib.h>
 

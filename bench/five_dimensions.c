@@ -4,45 +4,34 @@
 enum { PLAIN = 0, SHIFTED = 1 };
 static const double MASS = 0.04;
 
-static void hop(struct fields *f, enum precision precision) {
-  mobius_hop(&f->work.operators[PLAIN], &f->odd[precision], &f->in[precision]);
+static void hop(struct fields *f) {
+  mobius_hop(&f->work.operators[PLAIN], &f->odd[f->precision], &f->in[f->precision]);
 }
 
-static void fifth(struct fields *f, enum precision precision, enum fifth_kind kind) {
-  mobius_fifth(&f->work.operators[SHIFTED], &f->out[precision],
-               (struct fifth_product){kind, false, 1}, &f->in[precision], NULL);
+static void fifth(struct fields *f, enum fifth_kind kind) {
+  mobius_fifth(&f->work.operators[SHIFTED], &f->out[f->precision],
+               (struct fifth_product){kind, false, 1}, &f->in[f->precision], NULL);
 }
 
-static void m5(struct fields *f, enum precision precision) {
-  fifth(f, precision, FIFTH_T);
+static void m5(struct fields *f) {
+  fifth(f, FIFTH_T);
 }
 
-static void m5inv(struct fields *f, enum precision precision) {
-  fifth(f, precision, FIFTH_T_INVERSE);
+static void m5inv(struct fields *f) {
+  fifth(f, FIFTH_T_INVERSE);
 }
 
-static void mobius_schur(struct fields *f, enum precision precision) {
-  apply_schur(&f->work.operators[PLAIN].dirac, f, precision);
-}
-
-static void eofa_schur(struct fields *f, enum precision precision) {
-  apply_schur(f->dirac, f, precision);
+static void mobius_schur(struct fields *f) {
+  dirac_schur(&f->work.operators[PLAIN].dirac, &f->out[f->precision], &f->in[f->precision], false);
 }
 
 static const struct benchmark BENCHMARKS[] = {
-    {"dwf_hop", PRECISION_64, 1, 56, 1320, .in_precision = hop},
-    {"dwf_hop", PRECISION_32, 1, 56, 1320, .in_precision = hop},
-    {"dwf_hop", PRECISION_16, 1, 56, 1320, .in_precision = hop},
-    {"eofa_m5", PRECISION_64, 1, 48, 120, .in_precision = m5},
-    {"eofa_m5", PRECISION_32, 1, 48, 120, .in_precision = m5},
-    {"eofa_m5inv", PRECISION_64, 1, 48, 576, .in_precision = m5inv},
-    {"eofa_m5inv", PRECISION_32, 1, 48, 576, .in_precision = m5inv},
-    {"mobius_schur", PRECISION_64, 1, 136, 3500, .in_precision = mobius_schur},
-    {"mobius_schur", PRECISION_32, 1, 136, 3500, .in_precision = mobius_schur},
-    {"eofa_schur", PRECISION_64, 1, 136, 3500, .in_precision = eofa_schur},
-    {"eofa_schur", PRECISION_32, 1, 136, 3500, .in_precision = eofa_schur},
-    {"eofa_cg_iteration", PRECISION_32, 1, 464, 7200, .solver = time_cg},
-    {"eofa_cg_iteration", PRECISION_16, 1, 464, 7200, .solver = time_cg},
+    {"dwf_hop", PRECISION_64, PRECISION_16, 1, 56, 1320, .kernel = hop},
+    {"eofa_m5", PRECISION_64, PRECISION_32, 1, 48, 120, .kernel = m5},
+    {"eofa_m5inv", PRECISION_64, PRECISION_32, 1, 48, 576, .kernel = m5inv},
+    {"mobius_schur", PRECISION_64, PRECISION_32, 1, 136, 3500, .kernel = mobius_schur},
+    {"eofa_schur", PRECISION_64, PRECISION_32, 1, 136, 3500, .kernel = apply_schur},
+    {"eofa_cg_iteration", PRECISION_32, PRECISION_16, 1, 464, 7200, .solver = time_cg},
 };
 
 /* The shifted operator is that of the action, H(m2) - Delta+ P+. */

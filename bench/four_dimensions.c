@@ -30,32 +30,28 @@ static struct kick small_kick(struct fields *f) {
   return (struct kick){&f->momentum, 1e-6};
 }
 
-static void hop(struct fields *f, enum precision precision) {
-  clover_hop(&f->quark.clover, &f->odd[precision], &f->in[precision], false);
+static void hop(struct fields *f) {
+  clover_hop(&f->quark.clover, &f->odd[f->precision], &f->in[f->precision], false);
 }
 
-static void schur(struct fields *f, enum precision precision) {
-  apply_schur(f->dirac, f, precision);
-}
-
-static void caxpy_onto(struct fields *f, enum precision precision, int outputs) {
-  const struct field_list x = field_list_of(f->x[precision], LIST),
-                          y = field_list_of(f->y[precision], outputs);
+static void caxpy_onto(struct fields *f, int outputs) {
+  const struct field_list x = field_list_of(f->x[f->precision], LIST),
+                          y = field_list_of(f->y[f->precision], outputs);
   blas_caxpyz(&f->coefficients, TRIANGLE_NONE, &x, &y, &y);
 }
 
-static void caxpy(struct fields *f, enum precision precision) {
-  caxpy_onto(f, precision, LIST);
+static void caxpy(struct fields *f) {
+  caxpy_onto(f, LIST);
 }
 
-static void caxpy_bxpz(struct fields *f, enum precision precision) {
-  caxpy_onto(f, precision, 2);
+static void caxpy_bxpz(struct fields *f) {
+  caxpy_onto(f, 2);
 }
 
-static void axpy_bzpcx(struct fields *f, enum precision precision) {
-  const struct field_list x = field_list_of(&f->in[precision], 1),
-                          y = field_list_of(f->y[precision], LIST),
-                          w = field_list_of(f->x[precision], LIST);
+static void axpy_bzpcx(struct fields *f) {
+  const struct field_list x = field_list_of(&f->in[f->precision], 1),
+                          y = field_list_of(f->y[f->precision], LIST),
+                          w = field_list_of(f->x[f->precision], LIST);
   blas_axpy_bzpcx(&f->coefficients, &x, &y, &w);
 }
 
@@ -97,45 +93,35 @@ static void stout_step(struct fields *f) {
   stout_update(&f->stout, &(struct error){""});
 }
 
-static void prolongation(struct fields *f, enum precision precision) {
-  (void)precision;
+static void prolongation(struct fields *f) {
   prolong(&f->prolongator, both_halves(f->whole), both_halves(f->coarse));
 }
 
-static void restriction(struct fields *f, enum precision precision) {
-  (void)precision;
+static void restriction(struct fields *f) {
   restrict_to(&f->prolongator, both_halves(f->coarse), both_halves(f->whole));
 }
 
 static const struct benchmark BENCHMARKS[] = {
-    {"wilson_hop", PRECISION_64, 1, 144, 1320, .in_precision = hop},
-    {"wilson_hop", PRECISION_32, 1, 144, 1320, .in_precision = hop},
-    {"wilson_hop", PRECISION_16, 1, 144, 1320, .in_precision = hop},
-    {"clover_schur", PRECISION_64, 1, 456, 3700, .in_precision = schur},
-    {"clover_schur", PRECISION_32, 1, 456, 3700, .in_precision = schur},
-    {"clover_schur", PRECISION_16, 1, 456, 3700, .in_precision = schur},
-    {"clover_cg_iteration", PRECISION_32, 1, 1104, 7600, .solver = heavier_cg},
-    {"clover_cg_iteration", PRECISION_16, 1, 1104, 7600, .solver = heavier_cg},
-    {"lighter_cg_iteration", PRECISION_32, 1, 1104, 7600, .solver = lighter_cg},
-    {"lighter_cg_iteration", PRECISION_16, 1, 1104, 7600, .solver = lighter_cg},
-    {"multishift_12_iteration", PRECISION_32, 1, 2160, 9000, .solver = time_multishift},
-    {"gauge_force_plaq", PRECISION_64, 2, 136, 10296, .in_64_bits = plaquette_force},
-    {"gauge_force_rect", PRECISION_64, 2, 136, 67320, .in_64_bits = rectangle_force},
-    {"link_update", PRECISION_64, 2, 176, 3168, .in_64_bits = link_update},
-    {"stout_step", PRECISION_64, 2, 144, 13464, .in_64_bits = stout_step},
-    {"momentum_action", PRECISION_64, 2, 32, 64, .in_64_bits = kinetic_energy},
-    {"momentum_update", PRECISION_64, 2, 136, 200, .in_64_bits = kick_by_field},
-    {"apply_u", PRECISION_64, 2, 216, 792, .in_64_bits = apply_u},
-    {"sigma_trace", PRECISION_64, 1, 180, 400, .in_64_bits = sigma_trace},
-    {"clover_force", PRECISION_64, 2, 184, 39600, .in_64_bits = clover_force},
-    {"caxpy_8x8", PRECISION_64, 1, 576, 6144, .in_precision = caxpy},
-    {"caxpy_8x8", PRECISION_32, 1, 576, 6144, .in_precision = caxpy},
-    {"axpy_bzpcx_8", PRECISION_64, 1, 792, 960, .in_precision = axpy_bzpcx},
-    {"axpy_bzpcx_8", PRECISION_32, 1, 792, 960, .in_precision = axpy_bzpcx},
-    {"caxpy_bxpz_8", PRECISION_64, 1, 288, 1536, .in_precision = caxpy_bxpz},
-    {"caxpy_bxpz_8", PRECISION_32, 1, 288, 1536, .in_precision = caxpy_bxpz},
-    {"prolong", PRECISION_32, 2, 600, 2304, .in_precision = prolongation},
-    {"restrict", PRECISION_32, 2, 600, 2304, .in_precision = restriction},
+    {"wilson_hop", PRECISION_64, PRECISION_16, 1, 144, 1320, .kernel = hop},
+    {"clover_schur", PRECISION_64, PRECISION_16, 1, 456, 3700, .kernel = apply_schur},
+    {"clover_cg_iteration", PRECISION_32, PRECISION_16, 1, 1104, 7600, .solver = heavier_cg},
+    {"lighter_cg_iteration", PRECISION_32, PRECISION_16, 1, 1104, 7600, .solver = lighter_cg},
+    {"multishift_12_iteration", PRECISION_32, PRECISION_32, 1, 2160, 9000,
+     .solver = time_multishift},
+    {"gauge_force_plaq", PRECISION_64, PRECISION_64, 2, 136, 10296, .kernel = plaquette_force},
+    {"gauge_force_rect", PRECISION_64, PRECISION_64, 2, 136, 67320, .kernel = rectangle_force},
+    {"link_update", PRECISION_64, PRECISION_64, 2, 176, 3168, .kernel = link_update},
+    {"stout_step", PRECISION_64, PRECISION_64, 2, 144, 13464, .kernel = stout_step},
+    {"momentum_action", PRECISION_64, PRECISION_64, 2, 32, 64, .kernel = kinetic_energy},
+    {"momentum_update", PRECISION_64, PRECISION_64, 2, 136, 200, .kernel = kick_by_field},
+    {"apply_u", PRECISION_64, PRECISION_64, 2, 216, 792, .kernel = apply_u},
+    {"sigma_trace", PRECISION_64, PRECISION_64, 1, 180, 400, .kernel = sigma_trace},
+    {"clover_force", PRECISION_64, PRECISION_64, 2, 184, 39600, .kernel = clover_force},
+    {"caxpy_8x8", PRECISION_64, PRECISION_32, 1, 576, 6144, .kernel = caxpy},
+    {"axpy_bzpcx_8", PRECISION_64, PRECISION_32, 1, 792, 960, .kernel = axpy_bzpcx},
+    {"caxpy_bxpz_8", PRECISION_64, PRECISION_32, 1, 288, 1536, .kernel = caxpy_bxpz},
+    {"prolong", PRECISION_32, PRECISION_32, 2, 600, 2304, .kernel = prolongation},
+    {"restrict", PRECISION_32, PRECISION_32, 2, 600, 2304, .kernel = restriction},
 };
 
 /* Blocks have 4^4 sites, but only 2 along an axis where the ranks would cut those. */
@@ -151,14 +137,6 @@ static void reserve_transfers(struct fields *f) {
                          PRECISION_32, parity, VECTORS);
   }
   prolongator_init(&f->prolongator, &f->arena, f->whole, &f->coarse_lattice, VECTORS);
-}
-
-static void fill_basis(struct fields *f) {
-  for (int v = 0; v < VECTORS; v++) {
-    for (int parity = EVEN; parity <= ODD; parity++)
-      spinor_set_noise(&f->whole[parity], bench_noise(3, v));
-    prolongator_set(&f->prolongator, v, f->whole, f->coarse);
-  }
 }
 
 static void reserve(struct fields *f) {
@@ -187,7 +165,11 @@ static void fill(struct fields *f) {
       spinor_set_noise(&f->x[precision][k], bench_noise(1, k));
       spinor_set_noise(&f->y[precision][k], bench_noise(2, k));
     }
-  fill_basis(f);
+  for (int v = 0; v < VECTORS; v++) {
+    for (int parity = EVEN; parity <= ODD; parity++)
+      spinor_set_noise(&f->whole[parity], bench_noise(3, v));
+    prolongator_set(&f->prolongator, v, f->whole, f->coarse);
+  }
   /* The coefficients are below 1 in modulus, so that repeated updates stay finite. */
   double coefficients[2 * LIST * LIST];
   for (int k = 0; k < 2 * LIST * LIST; k++)

@@ -6,9 +6,6 @@ on it, and then runs each algorithm at several step counts. It needs only hmcd, 
 library.
 """
 
-from __future__ import annotations
-
-import argparse
 import math
 import statistics
 import tempfile
@@ -17,7 +14,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from served import Daemon, NumericalError, add_daemon_options, serve
+from served import Daemon, NumericalError, daemon_parser, serve
 
 Settings = dict[str, Any]
 Algorithm = Callable[[int], Settings]
@@ -107,7 +104,7 @@ def time_solvers(daemon: Daemon) -> None:
 
 
 def cost(label: str, records: list[Any]) -> float:
-    """Seconds for each accepted trajectory."""
+    """Returns the seconds for each accepted trajectory."""
     # By detailed balance this has the mean of min(1, exp(-dH)), and it scatters far less.
     chances = [1 - math.tanh(abs(record["dh"]) / 2) for record in records]
     acceptance = statistics.mean(chances)
@@ -141,8 +138,7 @@ def integers(text: str) -> list[int]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    add_daemon_options(parser)
+    parser = daemon_parser(__doc__)
     parser.add_argument("--lattice", type=integers, default=[16, 16, 16, 32])
     parser.add_argument("--tile", type=int, default=8, help="the extent that is thermalised")
     parser.add_argument("--thermalise", type=int, default=500, help="trajectories on that")

@@ -1,7 +1,6 @@
 /* Times single kernels and the solvers, on a quenched field at beta = 6. */
 #include "suite.h"
 
-#include "comm/comm.h"
 #include "core/fields/spinor.h"
 #include "kernels/device.h"
 
@@ -22,17 +21,52 @@ struct noise bench_noise(int stream, int index) {
   return noise_for(QUENCHED.seed, 0, NOISE_USER, stream, index);
 }
 
-void apply_schur(struct dirac *dirac, struct fields *f, enum precision precision) {
-  dirac->methods->schur(dirac, &f->out[precision], &f->in[precision], (struct schur_options){0});
+void apply_schur(struct fields *f) {
+  dirac_schur(f->dirac, &f->out[f->precision], &f->in[f->precision], false);
+}
+
+static void print_heading(const struct bench_options *options, double copy_rate) {
+  if (comm_rank() != 0 || options->json)
+    return;
+  printf("%s, %d rank(s); a copy moves %.0f GB/s\n", device_info()->name, comm_size(),
+         copy_rate / 1e9);
+  if (options->self_halos || comm_size() > 1)
+    printf("halos go through %s memory\n", transport_path_name(transport_path()));
+  printf("%-20s %7s %4s %10s %9s %9s %8s %8s %7s\n", "name", "lattice", "bits", "us", "MB", "MFlop",
+         "GB/s", "GFlop/s", "of copy");
+}
+
+static void print_row(const struct bench_options *options, const struct row *row,
+                      double copy_rate) {
+  if (comm_rank() != 0)
+    return;
+  const double bandwidth = 1e6 * row->bytes / row->microseconds;
+  if (options->json)
+    printf("{\"name\": \"%s\", \"lattice\": \"%s\", \"precision\": %d, \"us\": %.6g, \"bytes\": "
+           "%.0f, \"flops\": %.0f, \"copy_gb_per_s\": %.5g, \"copy_share\": %.4g",
+           row->name, row->lattice, row->precision, row->microseconds, row->bytes, row->flops,
+           copy_rate / 1e9, bandwidth / copy_rate);
+  else
+    printf("%-20s %7s %4d %10.1f %9.1f %9.1f %8.0f %8.0f %6.0f%%", row->name, row->lattice,
+           row->precision, row->microseconds, row->bytes / 1e6, row->flops / 1e6, bandwidth / 1e9,
+           row->flops / row->microseconds / 1e3, 100 * bandwidth / copy_rate);
+  if (row->iterations)
+    printf(options->json ? ", \"iterations\": %d, \"residual\": %.3g"
+                         : "  %d iterations, residual %.2g",
+           row->iterations, row->residual);
+  if (row->kappa != 0)
+    printf(options->json ? ", \"kappa\": %g" : ", kappa %g", row->kappa);
+  if (options->json && (options->self_halos || comm_size() > 1))
+    printf(", \"self_halos\": %d, \"halos\": \"%s\"", options->self_halos,
+           transport_path_name(transport_path()));
+  puts(options->json ? "}" : "");
+  fflush(stdout);
 }
 
 static double seconds_of_calls(const struct benchmark *b, struct fields *f, int64_t calls) {
   const double start = device_clock();
   for (int64_t i = 0; i < calls; i++)
-    if (b->in_precision)
-      b->in_precision(f, b->precision);
-    else
-      b->in_64_bits(f);
+    b->kernel(f);
   return (device_clock() - start) / (double)calls;
 }
 
@@ -75,23 +109,22 @@ static enum status run_benchmarks(const struct suite *suite, const struct bench_
   TRY(fill_fields(suite, f, error));
   char lattice[32];
   snprintf(lattice, sizeof lattice, "%d^4%s", options->extent, suite->lattice_suffix);
-  for (size_t i = 0; i < suite->count; i++) {
-    const struct benchmark *b = &suite->benchmarks[i];
-    if (!is_wanted(options, b->name))
-      continue;
-    const double sites =
-        lattice_volume(f->links->lattice) * quark_ls(&suite->quark) * b->parities / 2;
-    struct row row = {
-        .name = b->name, .lattice = lattice, .precision = precision_bits(b->precision)};
-    row.bytes = sites * b->reals * row.precision / 8;
-    row.flops = sites * b->flops;
-    if (b->solver)
-      TRY(b->solver(f, &row, error));
-    else
-      row.microseconds = 1e6 * time_kernel(b, f);
-    TRY(devices_status(error));
-    print_row(options, &row, bandwidth);
-  }
+  for (const struct benchmark *b = suite->benchmarks; b < suite->benchmarks + suite->count; b++)
+    for (f->precision = b->widest; f->precision <= b->narrowest && is_wanted(options, b->name);
+         f->precision++) {
+      const double sites =
+          lattice_volume(f->links->lattice) * quark_ls(&suite->quark) * b->parities / 2;
+      struct row row = {
+          .name = b->name, .lattice = lattice, .precision = precision_bits(f->precision)};
+      row.bytes = sites * b->reals * row.precision / 8;
+      row.flops = sites * b->flops;
+      if (b->solver)
+        TRY(b->solver(f, &row, error));
+      else
+        row.microseconds = 1e6 * time_kernel(b, f);
+      TRY(devices_status(error));
+      print_row(options, &row, bandwidth);
+    }
   return STATUS_OK;
 }
 
@@ -117,20 +150,8 @@ static enum status run_suite(const struct suite *suite, struct bench_options opt
   return status;
 }
 
-enum status bench_kernels(const struct bench_options *options, double bandwidth,
-                          struct error *error) {
-  if (!has_wanted(&FOUR_DIMENSIONS, options) && !has_wanted(&FIVE_DIMENSIONS, options))
-    return error_set(error, STATUS_INPUT, "there is no benchmark named %s", options->only);
-  TRY(run_suite(&FOUR_DIMENSIONS, *options, bandwidth, error));
-  struct bench_options small = *options;
-  small.only = SOLVER;
-  for (small.extent = 16; !options->extent && is_wanted(options, SOLVER) && small.extent >= 8;
-       small.extent /= 2)
-    TRY(run_suite(&FOUR_DIMENSIONS, small, bandwidth, error));
-  return run_suite(&FIVE_DIMENSIONS, *options, bandwidth, error);
-}
-
-enum status copy_bandwidth(double *bandwidth, struct error *error) {
+/* Measures the bytes per second, read and written, of a copy too large for the cache. */
+static enum status copy_bandwidth(double *bandwidth, struct error *error) {
   enum { COPIES = 8 };
   const size_t bytes = (size_t)1 << (device_info()->backend == BACKEND_CUDA ? 30 : 27);
   struct arena arena = {0};
@@ -149,4 +170,19 @@ enum status copy_bandwidth(double *bandwidth, struct error *error) {
   *bandwidth = 2.0 * (double)bytes * comm_size() / median_of(seconds, REPEATS);
   arena_release(&arena);
   return STATUS_OK;
+}
+
+enum status bench_kernels(const struct bench_options *options, struct error *error) {
+  double bandwidth;
+  TRY(copy_bandwidth(&bandwidth, error));
+  print_heading(options, bandwidth);
+  if (!has_wanted(&FOUR_DIMENSIONS, options) && !has_wanted(&FIVE_DIMENSIONS, options))
+    return error_set(error, STATUS_INPUT, "there is no benchmark named %s", options->only);
+  TRY(run_suite(&FOUR_DIMENSIONS, *options, bandwidth, error));
+  struct bench_options small = *options;
+  small.only = SOLVER;
+  for (small.extent = 16; !options->extent && is_wanted(options, SOLVER) && small.extent >= 8;
+       small.extent /= 2)
+    TRY(run_suite(&FOUR_DIMENSIONS, small, bandwidth, error));
+  return run_suite(&FIVE_DIMENSIONS, *options, bandwidth, error);
 }

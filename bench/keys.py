@@ -1,16 +1,13 @@
 #!/usr/bin/env python3
 """Measures what many keyed steps add to the daemon's memory and to a restart."""
 
-from __future__ import annotations
-
-import argparse
 import json
 import re
 import tempfile
 import time
 from pathlib import Path
 
-from served import Daemon, add_daemon_options, serve
+from served import Daemon, daemon_parser, serve
 from service import report
 
 ENSEMBLE = {"lattice": [2, 2, 2, 2], "seed": 1, "gauge": {"beta": 5.6}, "save": {"every": 0}}
@@ -18,7 +15,7 @@ STEPS = 200  # of a trajectory
 
 
 def send_trajectories(daemon: Daemon, count: int) -> float:
-    """The seconds that it takes."""
+    """Returns the seconds that they take."""
     moves = [("md.kick", {"dt": 0.005}), ("md.drift", {"dt": 0.005})] * (STEPS // 2 - 1)
     jobs = [("md.begin", {}), *moves, ("md.end", {})]
     start = time.perf_counter()
@@ -39,8 +36,7 @@ def peak_megabytes(daemon: Daemon) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    add_daemon_options(parser)
+    parser = daemon_parser(__doc__)
     parser.add_argument("--steps", type=int, default=10**6)
     options = parser.parse_args()
     count = options.steps // STEPS

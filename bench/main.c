@@ -2,10 +2,8 @@
 #include "bench.h"
 
 #include "base/command_line.h"
-#include "comm/comm.h"
 #include "comm/grid.h"
 #include "comm/placement.h"
-#include "comm/transport.h"
 
 #include <stdio.h>
 
@@ -38,12 +36,6 @@ static const struct option_row OPTIONS[] = {
     {"json", NULL, INTO(options.json), .help = "one line of JSON for each result"},
     {0}};
 
-static void print_help(void) {
-  puts("Usage: hmcd-bench [OPTION]...\n"
-       "Time the kernels of HMC. Several ranks need a writable working directory.\n");
-  help_print_options(OPTIONS);
-}
-
 static enum status parse_command(int argc, char **argv, struct command *command,
                                  struct error *error) {
   struct command_line line = {0};
@@ -70,11 +62,7 @@ static enum status run(struct bench_options options, struct error *error) {
     return bench_files(&options, error);
   if (options.trajectories)
     return bench_trajectory(&options, error);
-
-  double bandwidth;
-  TRY(copy_bandwidth(&bandwidth, error));
-  print_heading(&options, bandwidth);
-  return bench_kernels(&options, bandwidth, error);
+  return bench_kernels(&options, error);
 }
 
 int main(int argc, char **argv) {
@@ -95,8 +83,11 @@ int main(int argc, char **argv) {
   }
   if (comm_rank() == 0 && status != STATUS_OK)
     fprintf(stderr, "hmcd-bench: %s\n", error.message);
-  else if (comm_rank() == 0 && command.help)
-    print_help();
+  else if (comm_rank() == 0 && command.help) {
+    puts("Usage: hmcd-bench [OPTION]...\n"
+         "Time the kernels of HMC. Several ranks need a writable working directory.\n");
+    help_print_options(OPTIONS);
+  }
   comm_stop();
   return status_exit_code(status);
 }

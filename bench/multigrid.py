@@ -5,8 +5,6 @@ Each field is thermalised on a small lattice, tiled and evolved. It needs only h
 standard library.
 """
 
-from __future__ import annotations
-
 import argparse
 import itertools
 import math
@@ -14,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 from hasenbusch import GAUGE, QUARK, Settings, advance, integers, iterations, level, show
-from served import add_daemon_options, serve
+from served import daemon_parser, serve
 
 QUENCHED_KAPPAS, QUENCHED_CSW = (0.1342, 0.1349), 1.769
 
@@ -98,8 +96,7 @@ def time_trajectories(options: argparse.Namespace, folder: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    add_daemon_options(parser)
+    parser = daemon_parser(__doc__)
     parser.add_argument("part", choices=["solves", "trajectories"])
     parser.add_argument("--lattice", type=integers, default=[32, 32, 32, 32])
     parser.add_argument("--tile", type=int, default=8, help="the extent that is thermalised")

@@ -1,8 +1,6 @@
 /* Makes the gauge fields that the benchmarks run on. */
 #include "bench.h"
 
-#include "comm/comm.h"
-
 #include <stdio.h>
 #include <unistd.h>
 

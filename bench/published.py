@@ -5,8 +5,6 @@ It goes on from the run directories that are there. The exit status is 1 if a re
 three combined standard errors off, or less precise than it should be.
 """
 
-from __future__ import annotations
-
 import argparse
 import json
 import math
@@ -14,7 +12,7 @@ import subprocess
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from served import add_daemon_options
+from served import daemon_parser
 
 ENSEMBLES = Path(__file__).resolve().parents[1] / "etc" / "published"
 
@@ -37,7 +35,7 @@ CASES = {
 
 
 def with_error(value: float, error: float) -> str:
-    """As 0.593678(24)."""
+    """Formats a value as 0.593678(24)."""
     decimals = max(1 - math.floor(math.log10(error)), 0) if error > 0 else 6
     return f"{value:.{decimals}f}({error * 10**decimals:.0f})"
 
@@ -70,8 +68,7 @@ def judge(name: str, case: Case, report: Any) -> bool:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    add_daemon_options(parser)
+    parser = daemon_parser(__doc__)
     parser.add_argument("--dir", type=Path, default=Path("runs/published"))
     parser.add_argument("--only", choices=CASES, action="append")
     parser.add_argument("--until", type=int, help="in place of each case's own length")

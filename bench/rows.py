@@ -1,7 +1,5 @@
 """The lines of `hmcd-bench --json`."""
 
-from __future__ import annotations
-
 import json
 import sys
 from dataclasses import dataclass, fields
@@ -21,7 +19,7 @@ class Row:
 
 
 def read_rows() -> list[Row]:
-    """From standard input. Exits with a message unless there are some, and nothing else."""
+    """Reads standard input. Exits with a message unless it has rows, and nothing else."""
     rows = []
     for number, line in enumerate(sys.stdin.buffer, 1):
         if not line.strip():

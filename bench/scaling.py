@@ -5,8 +5,6 @@ It reads that row of `hmcd-bench --json` from standard input, for 16^4 and 32^4,
 and with `--self-halos 4`.
 """
 
-from __future__ import annotations
-
 import argparse
 import itertools
 import math
@@ -41,7 +39,7 @@ class Times(NamedTuple):
 
 
 def face_sites(local: Extents, split: list[bool]) -> int:
-    """That a hop sends: two faces of one parity along each split axis."""
+    """Counts the sites that a hop sends: two faces of one parity along each split axis."""
     return sum(math.prod(local) // extent for extent, cut in zip(local, split) if cut)
 
 
@@ -50,7 +48,7 @@ def splits(local: Extents) -> list[bool]:
 
 
 def best_local(gpus: int) -> Extents:
-    """With the least halo, as hmcd chooses."""
+    """Returns the local lattice with the least halo, as hmcd chooses it."""
     choices = itertools.product(*([extent >> k for k in range(5)] for extent in LATTICE))
     fitting = (local for local in choices if math.prod(local) * gpus == math.prod(LATTICE))
     return min(fitting, key=lambda local: face_sites(local, splits(local)))

@@ -1,7 +1,5 @@
 """Starts hmcd for a benchmark, and talks to it with the standard library alone."""
 
-from __future__ import annotations
-
 import argparse
 import contextlib
 import json
@@ -57,16 +55,18 @@ class Daemon(Client):
 
 
 def stat_fields(path: Path) -> list[str]:
-    """Those after the name: state, parent, and so on."""
+    """Returns the fields after the process's name: state, parent, and so on."""
     try:
         return path.read_text().rpartition(")")[2].split()
     except OSError:
         return []
 
 
-def add_daemon_options(parser: argparse.ArgumentParser) -> None:
+def daemon_parser(description: object) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=str(description))
     parser.add_argument("--hmcd", default="build/bin/hmcd")
     parser.add_argument("--backend", default="auto")
+    return parser
 
 
 @contextlib.contextmanager

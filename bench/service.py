@@ -4,8 +4,6 @@
 Each row has its target. It needs only hmcd, mpirun and the standard library.
 """
 
-from __future__ import annotations
-
 import argparse
 import contextlib
 import json
@@ -18,7 +16,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from served import Client, Daemon, add_daemon_options, line, serve, stat_fields
+from served import Client, Daemon, daemon_parser, line, serve, stat_fields
 
 FOREVER = 10**9
 POLL_SECONDS = 0.1
@@ -202,9 +200,8 @@ def memory(bench: Bench) -> None:
                 for method, params in [*cycle, ("hmc.run", {"until": until})]:
                     daemon.call(method, **params, **({"key": f"{method} {until}"} if keyed else {}))
             pages = int(Path(f"/proc/{daemon.endpoint['pid']}/statm").read_text().split()[1])
-            return pages * os.sysconf("SC_PAGESIZE"), daemon.call("status")["memory"][
-                "allocated_bytes"
-            ]
+            device = daemon.call("status")["memory"]["allocated_bytes"]
+            return pages * os.sysconf("SC_PAGESIZE"), device
 
         first, second, third = work(1000), work(10_000), work(10_000, keyed=True)
         report("growth over 10,000 jobs, host", (second[0] - first[0]) / 2**20, "MiB", "flat")
@@ -220,11 +217,8 @@ def long_history(bench: Bench) -> None:
         with bench.serve("history", 4) as daemon:
             last = daemon.call("status")["trajectory"]
             report(f"start-up with {what}", time.perf_counter() - start, "s")
-            wait = timed(
-                lambda: daemon.call(
-                    "history", to=last // 2, **{"from": last // 2 - 99 * (last > 1)}
-                )
-            )
+            span = {"from": last // 2 - 99 * (last > 1), "to": last // 2}
+            wait = mean_time(daemon, 1, "history", **span)
             report("  history of up to 100", 1e3 * wait, "ms")
 
     with bench.serve("history", 4) as daemon:
@@ -250,8 +244,7 @@ def long_history(bench: Bench) -> None:
 def main() -> None:
     functions = (latency, slowdown, idling, small_jobs, operators, memory, long_history)
     parts = {part.__name__: part for part in functions}
-    parser = argparse.ArgumentParser(description=__doc__)
-    add_daemon_options(parser)
+    parser = daemon_parser(__doc__)
     parser.add_argument("--extent", type=int, default=8, help="of the lattice that is kept busy")
     parser.add_argument("--steps", type=int, default=2, help="of the trajectory that is timed")
     parser.add_argument("--pairs", type=int, default=30, help="of those, with and without a client")

@@ -1,7 +1,6 @@
 /* Times whole solves, with their sums and reliable updates, and divides by their iterations. */
 #include "suite.h"
 
-#include "core/solvers/multishift.h"
 #include "kernels/device.h"
 
 enum { SOLVES = 5, SHIFTS = 12 };

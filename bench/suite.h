@@ -3,7 +3,6 @@
 
 #include "bench.h"
 
-#include "core/fields/blas.h"
 #include "core/multigrid/prolongator.h"
 #include "core/quarks/family.h"
 
@@ -16,7 +15,8 @@ struct fields {
   struct link_map map;
   struct quark quark;
   struct quark_workspace work;
-  struct dirac *dirac; /* the operator of the timed solves */
+  enum precision precision; /* of the row that is being timed */
+  struct dirac *dirac;      /* the operator of the timed solves */
   /* Only the four-dimensional suite has these. */
   struct field moved_links, momentum;
   struct field x[PRECISION_COUNT][LIST], y[PRECISION_COUNT][LIST];
@@ -28,14 +28,13 @@ struct fields {
   struct field whole[2], coarse[2];
 };
 
-/* Reals and flops are nominal counts per site, as if each field moved once. A benchmark sets
- * exactly one of the three functions. */
+/* A benchmark gives a row for each precision from `widest` to `narrowest`, and has one of the two
+ * functions. Reals and flops are nominal counts per site, as if each field moved once. */
 struct benchmark {
   const char *name;
-  enum precision precision;
+  enum precision widest, narrowest;
   int parities, reals, flops;
-  void (*in_precision)(struct fields *f, enum precision precision);
-  void (*in_64_bits)(struct fields *f);
+  void (*kernel)(struct fields *f);
   enum status (*solver)(struct fields *f, struct row *row, struct error *error);
 };
 
@@ -51,8 +50,8 @@ struct suite {
 
 extern const struct suite FOUR_DIMENSIONS, FIVE_DIMENSIONS;
 
-/* out = S in */
-void apply_schur(struct dirac *dirac, struct fields *f, enum precision precision);
+/* out = S in, for the operator of the timed solves. */
+void apply_schur(struct fields *f);
 
 /* These time an iteration of CG on `in`, alone or with all of 12 shifts active. */
 enum status time_cg(struct fields *f, struct row *row, struct error *error);

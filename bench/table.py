@@ -2,8 +2,6 @@
 """Prints the rows of `hmcd-bench --json` as a table against an H200's floor, and plots their
 ratios. It reads standard input, and needs Matplotlib."""
 
-from __future__ import annotations
-
 import argparse
 from pathlib import Path
 

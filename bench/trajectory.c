@@ -1,8 +1,6 @@
 /* Times whole two-flavour trajectories, by phase. */
 #include "bench.h"
 
-#include "comm/comm.h"
-#include "core/fields/lattice.h"
 #include "kernels/device.h"
 #include "proto/rundir/stored.h"
 

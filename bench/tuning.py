@@ -6,8 +6,6 @@ few trajectories each. Its best settings and the proposal then take turns for ma
 and the host's load favour none of them.
 """
 
-from __future__ import annotations
-
 import argparse
 import itertools
 import json
@@ -18,11 +16,9 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-from served import Daemon, NumericalError, add_daemon_options, serve
-
-Settings = dict[str, Any]
+from hasenbusch import Settings, advance
+from served import Daemon, NumericalError, daemon_parser, serve
 
 LADDERS = {"clover": [[], [1.0], [0.5, 2.0]], "mobius": [[], [0.3], [0.2, 0.5]]}
 INTEGRATORS = ["omf2", "force_gradient", "omf4"]
@@ -37,13 +33,11 @@ class Point:
 
     def sample(self, daemon: Daemon) -> None:
         daemon.call("hmc.configure", settings=self.settings)
-        number = daemon.call("status")["trajectory"] + 1
         try:
-            daemon.call("hmc.run", until=number)
+            record = advance(daemon, 1)
         except NumericalError:
             self.chances.append(0)
             return
-        (record,) = daemon.call("history", **{"from": number})["records"]
         # In equilibrium this has the mean of min(1, exp(-dH)), and less noise.
         self.chances.append(1 - math.tanh(abs(record["dh"]) / 2))
         self.seconds.append(record["seconds"])
@@ -133,8 +127,7 @@ def compare(daemon: Daemon, quarks: list[Settings], options: argparse.Namespace)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    add_daemon_options(parser)
+    parser = daemon_parser(__doc__)
     parser.add_argument("ensemble", type=argparse.FileType(), help="a file with quarks, or -")
     parser.add_argument("--thermalise", type=int, default=40, help="trajectories")
     parser.add_argument("--trials", type=int, default=32, help="of the tuner")
