@@ -44,7 +44,17 @@ struct gauge_source file_source(const struct invocation *invocation) {
   return source;
 }
 
+#define IN(member) READ_INTO(gauge_write_options, member)
+
 /* The options go through the same checks as the keys of gauge.save. */
+static const struct key CONVERSION_KEYS[] = {
+    {"format", &FORMAT_TYPE, KEY_REQUIRED, "the file format", IN(format)},
+    {"precision", &PRECISION_TYPE, KEY_OPTIONAL, "in bits", IN(precision)},
+    {"ensemble", TYPE(TYPE_TEXT, .max = LABEL_SIZE - 1), KEY_OPTIONAL, "its name",
+     IN(label.ensemble)},
+    {"lfn", &LFN_TYPE, KEY_OPTIONAL, "the logical file name", IN(label.lfn)},
+    {0}};
+
 static enum status read_options(const struct invocation *invocation,
                                 struct gauge_write_options *options, struct error *error) {
   const char *format =
@@ -60,12 +70,12 @@ static enum status read_options(const struct invocation *invocation,
     json_put_string(keys, "ensemble", invocation->ensemble);
   if (invocation->lfn)
     json_put_string(keys, "lfn", invocation->lfn);
-  enum status status = schema_check(&CONVERSION_TYPE, keys, error);
+  enum status status = schema_check(TYPE(TYPE_OBJECT, .keys = CONVERSION_KEYS), keys, error);
   if (status == STATUS_OK)
-    status = file_write_options(keys, options, error);
+    status = schema_read_given(CONVERSION_KEYS, keys, options, error);
   options->label.trajectory = invocation->trajectory;
   json_free(keys);
-  return status;
+  return status == STATUS_OK ? file_check_options(options, error) : status;
 }
 
 /* An openQCD file has no label, so that of a run's configuration is taken from its path. */

@@ -130,7 +130,18 @@ static enum status inner_products(struct job *job, bool as_matrix) {
                      "\"%s\" and \"%s\"",
                      operand_name(job->fields, &job->fields->inputs[0], k / 2 / y.count),
                      operand_name(job->fields, &job->fields->inputs[1], k / 2 % y.count)));
-  job->result = result_dot(dot, as_matrix, x.count, y.count);
+  job->result = json_object();
+  if (!as_matrix) {
+    json_put_numbers(job->result, "dot", dot, 2);
+    return STATUS_OK;
+  }
+  struct json *matrix = json_put(job->result, "dot", json_array());
+  const double *entry = dot;
+  for (int j = 0; j < x.count; j++) {
+    struct json *row = json_put(matrix, NULL, json_array());
+    for (int i = 0; i < y.count; i++, entry += 2)
+      json_put_numbers(row, NULL, entry, 2);
+  }
   return STATUS_OK;
 }
 

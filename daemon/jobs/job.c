@@ -75,3 +75,17 @@ enum status job_output(const struct job *job, const struct operand *operand, int
   *field = store_find(job->store, operand_name(job->fields, operand, i));
   return *field ? job_check_type(job, operand, i, type) : job_new(job, operand, i, type, field);
 }
+
+enum status job_widen(const struct job *job, struct resident **spinor, int parity,
+                      enum precision precision) {
+  const struct resident *original = *spinor;
+  if (original->type.precision == precision &&
+      (parity != BOTH_PARITIES || original->type.parity == parity))
+    return STATUS_OK;
+  struct resident_type type = original->type;
+  type.parity = parity;
+  type.precision = precision;
+  TRY(store_make(job->store, "", type, spinor, job->error));
+  resident_copy(*spinor, original);
+  return STATUS_OK;
+}

@@ -51,6 +51,10 @@ enum status job_new(const struct job *job, const struct operand *operand, int i,
 enum status job_output(const struct job *job, const struct operand *operand, int i,
                        struct resident_type type, struct resident **field);
 
+/* Replaces a spinor by a copy for this job, unless it has that parity and precision already. */
+enum status job_widen(const struct job *job, struct resident **spinor, int parity,
+                      enum precision precision);
+
 #define DECLARE_JOB(id, handler) enum status handler(struct job *job);
 EACH_JOB(DECLARE_JOB)
 enum status measurement_job(struct job *job);

@@ -1,4 +1,4 @@
-/* The jobs that measure on a gauge field. */
+/* These jobs make measurements on a gauge field. */
 #include "core/measure/gauge.h"
 #include "core/measure/quark.h"
 #include "daemon/jobs/multigrid_jobs.h"
@@ -9,7 +9,15 @@ enum status measure_gauge_job(struct job *job) {
   TRY(job_gauge(job, &links));
   struct gauge_measurement measurement;
   TRY(measure_smeared(links, job->request->stout, &job->ensemble->gauge, &measurement, job->error));
-  job->result = result_gauge(&measurement);
+  struct json *result = job->result = json_object();
+  json_put_number(result, "plaquette", measurement.plaquette);
+  json_put_number(result, "plaquette_spatial", measurement.plaquette_spatial);
+  json_put_number(result, "plaquette_temporal", measurement.plaquette_temporal);
+  json_put_number(result, "rectangle", measurement.rectangle);
+  json_put_number(result, "link_trace", measurement.link_trace);
+  json_put_numbers(result, "polyakov_loop", measurement.polyakov_loop, 2);
+  json_put_number(result, "action", measurement.action);
+  result_put_checksum(result, measurement.checksum);
   return STATUS_OK;
 }
 
@@ -18,7 +26,9 @@ enum status measure_logdet_job(struct job *job) {
   TRY(job_gauge(job, &links));
   double logdet[2];
   TRY(measure_logdet(links, &job->request->quark, logdet, job->error));
-  job->result = result_logdet(logdet);
+  struct json *result = job->result = json_object();
+  json_put_number(result, "even", logdet[0]);
+  json_put_number(result, "odd", logdet[1]);
   return STATUS_OK;
 }
 

@@ -1,12 +1,10 @@
-/* The hierarchy that the user sets up, its transfers and its coarse operators. */
+/* These jobs set up a multigrid hierarchy, and apply its transfers and its coarse operators. */
 #include "daemon/jobs/multigrid_jobs.h"
 
 #include "core/io/transfer.h"
 #include "core/multigrid/subspace.h"
-#include "daemon/jobs/spinor_operands.h"
 #include "kernels/device.h"
 #include "proto/rpc/field_keys.h"
-#include "proto/rpc/multigrid_keys.h"
 
 static enum status create(const struct job *job, struct field *links, struct multigrid_plan plan,
                           struct multigrid_quark **quark) {
@@ -27,11 +25,6 @@ enum status job_multigrid(const struct job *job, struct multigrid_quark **quark)
   return multigrid_quark_begin(*quark, job->error);
 }
 
-void job_report_multigrid(const struct job *job, const struct multigrid_quark *quark) {
-  if (quark)
-    json_put(job->result, "multigrid", result_multigrid(&quark->multigrid.record));
-}
-
 enum status multigrid_setup_job(struct job *job) {
   struct store *store = job->store;
   const struct multigrid_plan *plan = &job->request->plan;
@@ -43,8 +36,17 @@ enum status multigrid_setup_job(struct job *job) {
   TRY(multigrid_quark_begin(quark, job->error));
   TRY(multigrid_prepare(&quark->multigrid, job->error));
   TRY(subspace_check(&quark->multigrid.hierarchy, job->error));
-  job->result =
-      result_multigrid_setup(plan, quark->valence.arena.device_bytes, device_clock() - start);
+  struct json *result = job->result = json_object();
+  json_put_integer(result, "levels", plan->level_count);
+  for (int i = 0; i < plan->level_count - 1; i++) {
+    json_put_integer(result, PLAN_KEYS[i].vectors, plan->levels[i].vectors);
+    json_put_ints(result, PLAN_KEYS[i].block, plan->levels[i].block, 4);
+  }
+  struct json *lattices = json_put(result, "lattices", json_array());
+  for (int i = 0; i < plan->level_count; i++)
+    json_put_ints(lattices, NULL, plan->levels[i].lattice, 4);
+  json_put_integer(result, "bytes", (int64_t)quark->valence.arena.device_bytes);
+  json_put_number(result, "seconds", device_clock() - start);
   multigrid_quark_destroy(&store->hierarchy);
   store->hierarchy = quark;
   store->passing_hierarchy = NULL;
@@ -92,10 +94,10 @@ void job_set_basis(const struct job *job, struct resident *field) {
 
 struct operands {
   struct resident *in, *out;
-  struct level *finer; /* of their two levels */
+  struct level *finer; /* the finer of their two levels */
 };
 
-/* `out` lies `step` levels below `in`. */
+/* Finds `in`, and an `out` that is `step` levels coarser, and brings the hierarchy up to date. */
 static enum status get_operands(const struct job *job, int step, struct operands *o) {
   struct hierarchy *h;
   TRY(get_hierarchy(job, &h));

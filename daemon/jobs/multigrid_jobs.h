@@ -7,9 +7,6 @@
  * else one that lasts for this job. */
 enum status job_multigrid(const struct job *job, struct multigrid_quark **quark);
 
-/* Adds to the result what multigrid did for this job. It does nothing if `quark` is NULL. */
-void job_report_multigrid(const struct job *job, const struct multigrid_quark *quark);
-
 /* Makes `type` that of a field on a coarse level, keeping its parity and precision. */
 enum status job_coarse_type(const struct job *job, int level, struct resident_type *type);
 

@@ -56,8 +56,9 @@ static enum status add(struct operator_cache *cache, struct field *links,
 }
 
 enum status operator_cache_use(struct operator_cache *cache, struct field *links,
-                               const struct quark_params *quark, struct error *error) {
-  operator_cache_end_use(cache);
+                               const struct quark_params *quark, struct quark **used,
+                               struct error *error) {
+  cache->in_use = false;
   int index = 0;
   while (index < cache->count && !valence_is(cache->operators[index], links, quark))
     index++;
@@ -68,15 +69,8 @@ enum status operator_cache_use(struct operator_cache *cache, struct field *links
     TRY(add(cache, links, quark, error));
   }
   cache->in_use = true;
+  *used = &cache->operators[cache->count - 1]->quark;
   return STATUS_OK;
-}
-
-struct valence_quark *operator_cache_current(const struct operator_cache *cache) {
-  return cache->operators[cache->count - 1];
-}
-
-void operator_cache_end_use(struct operator_cache *cache) {
-  cache->in_use = false;
 }
 
 void operator_cache_forget(struct operator_cache *cache, const struct field *links) {

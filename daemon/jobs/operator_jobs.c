@@ -1,28 +1,70 @@
-/* The Dirac operator of any quark on any gauge field, applied to named fields. */
+/* These jobs apply and invert the Dirac operator of any quark on any gauge field. */
 #include "core/fields/spinor.h"
+#include "core/solvers/invert.h"
 #include "core/solvers/solve.h"
 #include "core/terms/eofa.h"
-#include "daemon/jobs/spinor_operands.h"
+#include "daemon/jobs/job.h"
+#include "daemon/jobs/multigrid_jobs.h"
 #include "proto/rpc/field_keys.h"
+
+/* Gives the quark of the keys `quark` and `gauge`, and its operator with any shift. Both last for
+ * this job. */
+static enum status job_operator(const struct job *job, struct quark **quark, struct dirac **dirac) {
+  struct field *links;
+  TRY(job_gauge(job, &links));
+  TRY(operator_cache_use(&job->store->operators, links, &job->request->quark, quark, job->error));
+  TRY(link_map_update((*quark)->map, job->error));
+  *dirac = (*quark)->methods->get_operator(
+      *quark, (struct operator_choice){.shift = job->request->op.shift});
+  return STATUS_OK;
+}
+
+/* Finds a spinor with that `ls`. If `even` is set, it must be of even parity or zero on odd sites,
+ * as a field read from a file can be. */
+static enum status job_spinor(const struct job *job, const struct operand *operand, int ls,
+                              bool even, struct resident **spinor) {
+  TRY(job_field(job, operand, 0, spinor));
+  const struct resident_type type = (*spinor)->type;
+  if (type.kind != FIELD_SPINOR)
+    return job_wrong_kind(job, operand, 0, type, "a spinor");
+  if (type.ls != ls)
+    return job_wrong_kind(job, operand, 0, type, dimensions_phrase(ls).text);
+  if (even && type.parity != EVEN &&
+      (type.parity == ODD || spinor_norm2(resident_half(*spinor, ODD)) != 0))
+    return job_wrong_kind(job, operand, 0, type, "of even parity, or zero on odd sites");
+  return STATUS_OK;
+}
+
+/* Chooses the type of output `i`, which will have values on `parity`. An existing field keeps its
+ * parities, and a new one takes those of `in`. */
+static enum status job_spinor_output_type(const struct job *job, int i, const struct resident *in,
+                                          int parity, enum precision precision,
+                                          struct resident_type *type) {
+  const struct operand *out = job->fields->outputs;
+  const struct resident *old = store_find(job->store, operand_name(job->fields, out, i));
+  *type = (struct resident_type){FIELD_SPINOR, (old ? old : in)->type.parity, precision,
+                                 .ls = in->type.ls};
+  return job_check_type(job, out, i,
+                        (struct resident_type){FIELD_SPINOR, parity, precision, .ls = in->type.ls});
+}
 
 enum status sigma_trace_job(struct job *job) {
   const struct operand *into = job->fields->outputs;
   const struct resident *old = store_find(job->store, operand_name(job->fields, into, 0));
   const struct resident_type type = {FIELD_TENSOR, BOTH_PARITIES,
                                      old ? old->type.precision : PRECISION_64, .ls = LS_4D};
-  struct dirac *dirac;
+  struct quark *quark;
   struct resident *out;
   TRY(job_check_type(job, into, 0, type));
-  TRY(job_operator(job, &dirac));
+  TRY(job_operator(job, &quark, &(struct dirac *){NULL}));
   TRY(job_new(job, into, 0, type, &out));
   for (int parity = EVEN; parity <= ODD; parity++)
     if (job->fields->parity != !parity)
-      TRY(clover_sigma_trace(&job_quark(job)->clover, out->halves, parity, job->fields->coeff,
-                             job->error));
+      TRY(clover_sigma_trace(&quark->clover, out->halves, parity, job->fields->coeff, job->error));
   return STATUS_OK;
 }
 
-/* The fields of out = x + a (op in), which has values on `parity`. There may be no x. */
+/* These are the fields of out = x + a (op in). The result has values on `parity`; x may be NULL. */
 struct application {
   struct resident *in, *out, *x;
   int parity;
@@ -41,17 +83,17 @@ static enum status get_addend(const struct job *job, struct application *a) {
   return job_wrong_kind(job, operand, 0, x, type_phrase(need).text);
 }
 
-static enum status apply_fifth(const struct job *job, struct dirac *dirac,
+static enum status apply_fifth(const struct job *job, struct quark *quark, struct dirac *dirac,
                                const struct application *a) {
-  const struct operator_request *op = &job->request->op;
-  const struct fifth_product product = {op->name == OPERATOR_M5 ? FIFTH_T : FIFTH_T_INVERSE,
-                                        job->fields->dagger, op->factor};
-  if (op->name == OPERATOR_M5INV)
+  const enum operator_name name = job->request->op.name;
+  const struct fifth_product product = {name == OPERATOR_M5 ? FIFTH_T : FIFTH_T_INVERSE,
+                                        job->fields->dagger, job->request->op.factor};
+  if (name == OPERATOR_M5INV)
     TRY(dirac->methods->prepare(dirac, job->error));
   for (int i = 0; i < a->in->half_count; i++) {
     const struct field *in = &a->in->halves[i];
-    mobius_fifth(job_quark(job)->workspace->operators, resident_half(a->out, in->parity), product,
-                 in, a->x ? resident_half(a->x, in->parity) : NULL);
+    mobius_fifth(quark->workspace->operators, resident_half(a->out, in->parity), product, in,
+                 a->x ? resident_half(a->x, in->parity) : NULL);
   }
   return STATUS_OK;
 }
@@ -67,10 +109,11 @@ static void add_afterwards(const struct job *job, const struct application *a) {
 
 static enum status apply_operator(const struct job *job, const struct application *a) {
   const enum operator_name name = job->request->op.name;
+  struct quark *quark;
   struct dirac *dirac;
-  TRY(job_operator(job, &dirac));
+  TRY(job_operator(job, &quark, &dirac));
   if (name == OPERATOR_M5 || name == OPERATOR_M5INV)
-    return apply_fifth(job, dirac, a);
+    return apply_fifth(job, quark, dirac, a);
   if (name == OPERATOR_DIRAC) {
     dirac->methods->apply(dirac, a->out->halves, a->in->halves, job->fields->dagger);
   } else {
@@ -123,5 +166,64 @@ enum status operator_apply_job(struct job *job) {
   TRY(solves ? apply_eofa_action(job, &a) : apply_operator(job, &a));
   if (type.parity != a.parity)
     field_zero(resident_half(a.out, !a.parity));
+  return STATUS_OK;
+}
+
+/* Solutions go into new fields, so that a solve that fails leaves the old ones alone. */
+static enum status solve_all_sites(struct job *job, struct dirac *dirac, struct resident *in,
+                                   struct solve_options options, struct solve_outcome *outcome) {
+  struct resident *out;
+  TRY(job_widen(job, &in, BOTH_PARITIES, PRECISION_64));
+  TRY(job_check_type(job, job->fields->outputs, 0, in->type));
+  TRY(job_new(job, job->fields->outputs, 0, in->type, &out));
+  TRY(solve_dirac(dirac, out->halves, in->halves, job->fields->dagger, options, outcome,
+                  job->error));
+  return require_finite(outcome->residual, "residual", job->error);
+}
+
+static enum status solve_shifts(struct job *job, struct dirac *dirac, struct resident *in,
+                                struct solve_options options, struct solve_outcome *outcome) {
+  const double(*numbers)[2] = job->fields->lists;
+  double shifts[MAX_LIST];
+  struct shifted_systems systems = {dirac, shifts, .x.count = job->fields->number_count};
+  for (int i = 0; i < systems.x.count; i++) {
+    struct resident_type type;
+    struct resident *out;
+    TRY(job_spinor_output_type(job, i, in, EVEN, PRECISION_64, &type));
+    TRY(job_new(job, job->fields->outputs, i, type, &out));
+    systems.x.fields[i] = out->halves;
+    shifts[i] = numbers[i][0];
+  }
+  TRY(job_widen(job, &in, EVEN, PRECISION_64));
+  systems.b = in->halves;
+  TRY(solve_shifted(&systems, options, outcome, job->error));
+  json_put_numbers(job->result, "residuals", systems.residuals, systems.x.count);
+  return STATUS_OK;
+}
+
+enum status solve_job(struct job *job) {
+  const bool shifted = job->fields->number_count > 0;
+  struct solve_options options = {dirac_target(&job->request->quark, job->request->tolerance),
+                                  job->run->options->solver_batch};
+  struct resident *in;
+  struct dirac *dirac;
+  TRY(job_spinor(job, job->fields->inputs, job->fields->ls, shifted, &in));
+  /* A single solve does not repay a set-up, so "auto" never means multigrid here. */
+  struct multigrid_quark *quark = NULL;
+  if (job->request->quark.solver == SOLVER_MULTIGRID) {
+    TRY(job_multigrid(job, &quark));
+    dirac = quark_operator(&quark->valence.quark);
+    options.target.preconditioner = &quark->multigrid.preconditioner;
+  } else {
+    TRY(job_operator(job, &(struct quark *){NULL}, &dirac));
+  }
+  struct solve_outcome outcome;
+  job->result = json_object();
+  TRY((shifted ? solve_shifts : solve_all_sites)(job, dirac, in, options, &outcome));
+  json_put_integer(job->result, "iterations", outcome.iterations);
+  json_put_number(job->result, "residual", outcome.residual);
+  json_put_number(job->result, "seconds", outcome.seconds);
+  if (quark)
+    json_put(job->result, "multigrid", result_multigrid(&quark->multigrid.record));
   return STATUS_OK;
 }

@@ -77,9 +77,11 @@ enum status momentum_update_job(struct job *job) {
   int index;
   TRY(require_turn(job));
   TRY(job_matrices(job, job->fields->inputs, &force));
-  TRY(monitor_force_index(job->run, job->fields->label, &index, job->error));
   struct md_step step = {.dt = job->fields->coeff, .terms = terms_in(job)};
-  memcpy(step.label, job->fields->label, sizeof step.label);
+  const char *label = job->fields->label;
+  memcpy(step.label, label[0] ? label : operand_name(job->fields, job->fields->inputs, 0),
+         NAME_SIZE);
+  TRY(monitor_force_index(job->run, step.label, &index, job->error));
   TRY(chain_kick_by(job->chain, force, step.dt, index, job->error));
   (step.terms ? count_step : count_outside_step)(job, step);
   job->result = result_force(&job->run->snapshot.forces[index].latest);

@@ -118,7 +118,9 @@ enum status store_make(struct store *store, const char *name, struct resident_ty
   return commit(store, &(*field)->arena, name[0] ? what : "a work field", error);
 }
 
-static void destroy(struct store *store, struct named_field *field) {
+static void remove_at(struct store *store, struct named_field **place) {
+  struct named_field *field = *place;
+  *place = field->next;
   operator_cache_forget(&store->operators, field->resident.halves);
   if (store->hierarchy && store->hierarchy->valence.map.thin == field->resident.halves)
     multigrid_quark_destroy(&store->hierarchy);
@@ -126,14 +128,8 @@ static void destroy(struct store *store, struct named_field *field) {
   free(field);
 }
 
-static void remove_at(struct store *store, struct named_field **place) {
-  struct named_field *field = *place;
-  *place = field->next;
-  destroy(store, field);
-}
-
 void store_settle(struct store *store, bool succeeded) {
-  operator_cache_end_use(&store->operators);
+  store->operators.in_use = false;
   multigrid_quark_destroy(&store->passing_hierarchy);
   while (store->pending) {
     struct named_field *field = store->pending;

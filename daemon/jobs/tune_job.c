@@ -3,14 +3,29 @@
 #include "daemon/jobs/job.h"
 #include "daemon/log.h"
 #include "daemon/stop.h"
+#include "proto/ensemble/ensemble_file.h"
 
 /* Links that have moved in fewer trajectories than this are surely not thermalised. */
 enum { FEWEST_TRAJECTORIES = 10 };
 
+/* Gives the settings that hmc.tune chooses. */
+static struct json *tuned_settings(const struct ensemble *ensemble) {
+  struct json *all = ensemble_to_json(ensemble), *settings = json_object();
+  struct json *quarks = json_put(settings, "quarks", json_array());
+  for (struct json *quark = json_first(json_get(all, "quarks")); quark; quark = json_next(quark)) {
+    struct json *part = json_put(quarks, NULL, json_object());
+    for (const char *const *key = WORDS("name", "hasenbusch", "solver"); *key; key++)
+      json_put(part, *key, json_take(quark, *key));
+  }
+  json_put(settings, "trajectory", json_take(all, "trajectory"));
+  json_free(all);
+  return settings;
+}
+
 static enum status on_trial(void *context, const struct ensemble *tried,
                             const struct trajectory_record *record, struct error *error) {
   struct json *trials = context, *trial = json_put(trials, NULL, json_object());
-  json_put(trial, "settings", result_tuned_settings(tried));
+  json_put(trial, "settings", tuned_settings(tried));
   json_put_number(trial, "dh", record ? record->dh : NAN);
   json_put_number(trial, "seconds", record ? record->seconds : NAN);
   if (record)
@@ -32,7 +47,13 @@ static enum status run_tuner(struct job *job, struct json *trials) {
   struct tuning tuning;
   TRY(tune(job->chain, job->ensemble, job->request->trials,
            (struct tuning_observer){on_trial, trials}, &tuning, job->error));
-  job->result = result_tuning(&tuning);
+  struct json *result = job->result = json_object();
+  json_put(result, "ensemble", ensemble_to_json(&tuning.ensemble));
+  json_put(result, "settings", tuned_settings(&tuning.ensemble));
+  json_put_number(result, "acceptance", tuning.acceptance);
+  json_put_number(result, "acceptance_error", tuning.acceptance_error);
+  json_put_number(result, "seconds", tuning.seconds);
+  json_put_number(result, "cost", tuning.seconds / tuning.acceptance);
   if (is_young(job))
     json_put_string(job->result, "warning",
                     "the links have hardly left their start; thermalise, and tune again");

@@ -4,7 +4,6 @@
 #include "base/heartbeat.h"
 #include "core/model/quark_keys.h"
 #include "daemon/log.h"
-#include "proto/rpc/multigrid_keys.h"
 #include "proto/rundir/stored.h"
 
 static void put_integer(void *object, const char *name, int64_t value) {

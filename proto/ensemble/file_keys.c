@@ -2,35 +2,15 @@
 
 const struct type LFN_TYPE = {TYPE_TEXT, .max = LFN_SIZE - 1};
 
-const struct type CONVERSION_TYPE = {
-    TYPE_OBJECT,
-    .keys = KEYS({"format", &FORMAT_TYPE, KEY_REQUIRED, "the file format"},
-                 {"precision", &PRECISION_TYPE, KEY_OPTIONAL, "in bits"},
-                 {"ensemble", TYPE(TYPE_TEXT, .max = LABEL_SIZE - 1), KEY_OPTIONAL, "its name"},
-                 {"lfn", &LFN_TYPE, KEY_OPTIONAL, "the logical file name"})};
-
 const char *format_of_ending(const char *path) {
   const char *dot = strrchr(path, '.');
   const int index = dot ? schema_word_index(FORMAT_TYPE.choices, dot + 1) : -1;
   return index < 0 ? NULL : FORMAT_NAMES[index];
 }
 
-struct gauge_read_options file_read_options(const struct json *object) {
-  return (struct gauge_read_options){json_true(json_get(object, "tile")),
-                                     json_true(json_get(object, "ignore_plaquette"))};
-}
-
-enum status file_write_options(const struct json *object, struct gauge_write_options *options,
-                               struct error *error) {
-  *options = (struct gauge_write_options){
-      .format = schema_word_index(FORMAT_TYPE.choices, json_string(json_get(object, "format"))),
-      .precision = json_int(json_get(object, "precision"))};
-  struct gauge_label *label = &options->label;
-  snprintf(label->ensemble, sizeof label->ensemble, "%s",
-           json_string(json_get(object, "ensemble")));
-  snprintf(label->lfn, sizeof label->lfn, "%s", json_string(json_get(object, "lfn")));
+enum status file_check_options(const struct gauge_write_options *options, struct error *error) {
   TRY(format_check_precision(options->format, options->precision, error));
-  if (options->format != FORMAT_ILDG && label->lfn[0])
+  if (options->format != FORMAT_ILDG && options->label.lfn[0])
     return error_set(error, STATUS_INPUT, "lfn: only an ildg file has one");
   return STATUS_OK;
 }

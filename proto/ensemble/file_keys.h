@@ -7,21 +7,10 @@
 
 extern const struct type LFN_TYPE;
 
-/* clang-format off */
-#define IGNORE_PLAQUETTE_KEY {"ignore_plaquette", &BOOL_TYPE, "false", "accept a header that states a wrong plaquette"}
-/* clang-format on */
-
-/* The flags of hmcctl convert. */
-extern const struct type CONVERSION_TYPE;
-
 /* Returns the format that a path's ending names, or NULL. */
 const char *format_of_ending(const char *path);
 
-/* Reads the keys `tile` and `ignore_plaquette`, where present. */
-struct gauge_read_options file_read_options(const struct json *object);
-
-/* Reads the checked keys `format` and, where present, `precision`, `ensemble` and `lfn`. */
-enum status file_write_options(const struct json *object, struct gauge_write_options *options,
-                               struct error *error);
+/* Refuses a precision or a logical file name that the format cannot hold. */
+enum status file_check_options(const struct gauge_write_options *options, struct error *error);
 
 struct json *result_gauge_file(const struct gauge_file_info *info);

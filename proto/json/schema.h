@@ -18,6 +18,12 @@ enum status schema_check_new(const struct type *type, double value, struct error
 enum status schema_read(const struct type *type, const struct json *value, const char *place,
                         void *out, struct error *error);
 
+/* Reads those keys of a checked object whose rows name a member, and leaves all other members as
+ * they are. The rows need no role, since such a struct is never written. */
+enum status schema_read_given(const struct key *keys, const struct json *object, void *out,
+                              struct error *error);
+#define READ_INTO(tag, member) MEMBER(0, tag, member)
+
 /* Adds to `object` the keys of a struct that have any of those roles, and returns `object`. */
 struct json *schema_write(struct json *object, const struct type *type, unsigned roles,
                           const void *value);

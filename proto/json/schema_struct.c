@@ -15,10 +15,10 @@ static bool fits_member(const struct type *type, size_t size) {
 }
 
 /* A slip in a row would otherwise drop its key in silence, or write beyond its member. */
-static enum status check_row(const struct key *key, struct error *error) {
+static enum status check_row(const struct key *key, bool needs_role, struct error *error) {
   const struct type *type = key->type;
   const bool counted = type->kind != TYPE_LIST || type->min == type->max || key->count_offset;
-  if (key->roles && (key->size == 0 || (fits_member(type, key->size) && counted)))
+  if ((key->roles || !needs_role) && (key->size == 0 || (fits_member(type, key->size) && counted)))
     return STATUS_OK;
   return error_set(error, STATUS_SYSTEM,
                    "the row of the key \"%s\" lacks a role, a count or a member of its type",
@@ -74,7 +74,7 @@ enum status schema_read(const struct type *type, const struct json *value, const
     break;
   default:
     EACH_KEY (at, type, schema_variant(type, value)) {
-      TRY(check_row(at.key, error));
+      TRY(check_row(at.key, true, error));
       if (at.key->size > 0)
         TRY(read_key(at.key, json_get(value, at.key->name), path_of_key(place, at.key->name).text,
                      out, error));
@@ -83,7 +83,17 @@ enum status schema_read(const struct type *type, const struct json *value, const
   return type->check ? error_at(place, type->check(out, error), error) : STATUS_OK;
 }
 
-/* What reading gives for a key that was left out is not written. */
+enum status schema_read_given(const struct key *keys, const struct json *object, void *out,
+                              struct error *error) {
+  for (const struct key *key = keys; key && key->name; key++)
+    if (key->size > 0 && json_get(object, key->name)) {
+      TRY(check_row(key, false, error));
+      TRY(read_key(key, json_get(object, key->name), key->name, out, error));
+    }
+  return STATUS_OK;
+}
+
+/* A member that holds the mark of an omitted key is not written. */
 static void write_value(struct json *parent, const char *name, const struct type *type,
                         unsigned roles, const void *value) {
   if (type->kind == TYPE_EITHER)

@@ -12,13 +12,14 @@ const struct type KIND_TYPE = {TYPE_CHOICE,
 const struct type PARITY_TYPE = {TYPE_CHOICE, .choices = WORDS("even", "odd", "both")};
 const struct type TRIANGLE_TYPE = {TYPE_CHOICE, .choices = WORDS("upper", "lower")};
 
-static const struct key POINT_KEYS[] = {
-    {"site", &SITE_TYPE, "[0,0,0,0]", "x, y, z, t"},
-    {"s", TYPE(TYPE_INTEGER, .min = 0, .max = MAX_LS - 1), "0", "the fifth coordinate"},
+const struct key POINT_KEYS[] = {
+    {"site", &SITE_TYPE, "[0,0,0,0]", "x, y, z, t", READ_INTO(fill, site)},
+    {"s", TYPE(TYPE_INTEGER, .min = 0, .max = MAX_LS - 1), "0", "the fifth coordinate",
+     READ_INTO(fill, s)},
     {"spin", TYPE(TYPE_INTEGER, .min = 0, .max = 3), "0",
-     "of the entry; in a coarse field its chirality"},
+     "of the entry; in a coarse field its chirality", READ_INTO(fill, spin)},
     {"colour", TYPE(TYPE_INTEGER, .min = 0, .max = MAX_VECTORS - 1), "0",
-     "of the entry; up to 2 in a spinor"},
+     "of the entry; up to 2 in a spinor", READ_INTO(fill, colour)},
     {0}};
 
 static const struct key FILL_KEYS[] = {
@@ -50,24 +51,6 @@ const char *kind_name(enum field_kind kind) {
   return KIND_TYPE.choices[index];
 }
 
-static int bits_of_precision(enum precision precision) {
-  return precision == PRECISION_64 ? 64 : 32;
-}
-
-/* The words for a spinor's dimensions: "five" and " with ls 8", or "four" and nothing. */
-struct dimension_words {
-  const char *number;
-  char extent[32];
-};
-
-static struct dimension_words dimension_words(int ls) {
-  if (ls == LS_4D)
-    return (struct dimension_words){"four", ""};
-  struct dimension_words words = {"five", ""};
-  snprintf(words.extent, sizeof words.extent, " with ls %d", ls);
-  return words;
-}
-
 struct phrase type_phrase(struct resident_type type) {
   static const char *const parities[] = {
       [EVEN] = " of even parity", [ODD] = " of odd parity", [BOTH_PARITIES] = " of both parities"};
@@ -77,18 +60,18 @@ struct phrase type_phrase(struct resident_type type) {
   if (coarse)
     snprintf(shape, sizeof shape, " on level %d, with %dx%dx%dx%d sites and %d vectors", type.level,
              type.lattice[0], type.lattice[1], type.lattice[2], type.lattice[3], type.vectors);
-  else
-    snprintf(shape, sizeof shape, "%s", dimension_words(type.ls).extent);
-  snprintf(phrase.text, sizeof phrase.text, "a %d-bit %s%s%s", bits_of_precision(type.precision),
+  else if (type.ls != LS_4D)
+    snprintf(shape, sizeof shape, " with ls %d", type.ls);
+  snprintf(phrase.text, sizeof phrase.text, "a %d-bit %s%s%s", precision_bits(type.precision),
            coarse ? "coarse field" : kind_name(type.kind),
            kind_has_parity(type.kind) ? parities[type.parity] : "", shape);
   return phrase;
 }
 
 struct phrase dimensions_phrase(int ls) {
-  const struct dimension_words words = dimension_words(ls);
-  struct phrase phrase;
-  snprintf(phrase.text, sizeof phrase.text, "%s-dimensional%s", words.number, words.extent);
+  struct phrase phrase = {"four-dimensional"};
+  if (ls != LS_4D)
+    snprintf(phrase.text, sizeof phrase.text, "five-dimensional with ls %d", ls);
   return phrase;
 }
 
@@ -96,7 +79,7 @@ struct json *result_field(struct resident_type type, size_t bytes) {
   struct json *result = json_object();
   json_put_string(result, "kind", kind_name(type.kind));
   json_put_string(result, "parity", PARITY_TYPE.choices[type.parity]);
-  json_put_integer(result, "precision", bits_of_precision(type.precision));
+  json_put_integer(result, "precision", precision_bits(type.precision));
   json_put_integer(result, "bytes", (int64_t)bytes);
   if (type.kind == FIELD_COARSE) {
     json_put_integer(result, "level", type.level);
@@ -105,31 +88,5 @@ struct json *result_field(struct resident_type type, size_t bytes) {
   } else if (type.ls != LS_4D) {
     json_put_integer(result, "ls", type.ls);
   }
-  return result;
-}
-
-struct json *result_dot(const double *dot, bool block, int rows, int columns) {
-  struct json *result = json_object();
-  if (!block) {
-    json_put_numbers(result, "dot", dot, 2);
-    return result;
-  }
-  struct json *matrix = json_put(result, "dot", json_array());
-  for (int j = 0; j < rows; j++) {
-    struct json *row = json_put(matrix, NULL, json_array());
-    for (int i = 0; i < columns; i++, dot += 2)
-      json_put_numbers(row, NULL, dot, 2);
-  }
-  return result;
-}
-
-struct json *result_solve(const struct solve_outcome *outcome, const double *residuals,
-                          int shifts) {
-  struct json *result = json_object();
-  json_put_integer(result, "iterations", outcome->iterations);
-  json_put_number(result, "residual", outcome->residual);
-  json_put_number(result, "seconds", outcome->seconds);
-  if (shifts > 0)
-    json_put_numbers(result, "residuals", residuals, shifts);
   return result;
 }

@@ -10,6 +10,7 @@
 extern const struct type KIND_TYPE, PARITY_TYPE, TRIANGLE_TYPE;
 
 extern const struct type FILL_TYPE, SHIFTS_TYPE;
+extern const struct key POINT_KEYS[];
 
 /* These take a name or a list of names. */
 extern const struct type FIELDS_TYPE, ONE_FIELD_TYPE;
@@ -26,9 +27,3 @@ struct phrase type_phrase(struct resident_type type);
 struct phrase dimensions_phrase(int ls);
 
 struct json *result_field(struct resident_type type, size_t bytes);
-/* `dot` is indexed [j][i][re, im]. Without `block`, the result holds its one number and no
- * matrix. */
-struct json *result_dot(const double *dot, bool block, int rows, int columns);
-
-/* `residuals` has an entry for each of the `shifts`, of which there may be none. */
-struct json *result_solve(const struct solve_outcome *outcome, const double *residuals, int shifts);

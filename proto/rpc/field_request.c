@@ -1,11 +1,21 @@
 #include "proto/rpc/field_request.h"
-#include "kernels/box.h"
 
 #include "core/model/ensemble_keys.h"
 #include "core/model/measurements.h"
+#include "kernels/box.h"
 #include "proto/rpc/field_keys.h"
+#include "proto/rpc/request.h"
 
 #include <stdlib.h>
+
+/* Refuses the names of the chain's own fields. */
+static enum status field_check_writable(const char *name, struct error *error) {
+  if (strcmp(name, MOMENTUM_FIELD) != 0 && strcmp(name, LINKS_FIELD) != 0)
+    return STATUS_OK;
+  return error_set(error, STATUS_INPUT,
+                   "\"%s\" belongs to the chain, and only trajectories and their steps change it",
+                   name);
+}
 
 bool field_name_is_writable(const char *name) {
   struct json *holder = json_array();
@@ -123,14 +133,6 @@ static const char *alias_of(const struct field_request *request, const char *nam
   return NULL;
 }
 
-enum status field_check_writable(const char *name, struct error *error) {
-  if (strcmp(name, MOMENTUM_FIELD) != 0 && strcmp(name, LINKS_FIELD) != 0)
-    return STATUS_OK;
-  return error_set(error, STATUS_INPUT,
-                   "\"%s\" belongs to the chain, and only trajectories and their steps change it",
-                   name);
-}
-
 static enum status check_outputs(const struct field_request *request, const struct operand *output,
                                  const char *gauge, struct error *error) {
   for (int i = 0; i < output->count; i++) {
@@ -144,18 +146,13 @@ static enum status check_outputs(const struct field_request *request, const stru
   return STATUS_OK;
 }
 
-static int choice(const struct json *params, const char *key, const struct type *type) {
-  return schema_word_index(type->choices, json_string(json_get(params, key)));
-}
-
-enum status field_request_read_fill(const struct json *value, const int lattice[4],
-                                    struct field_request *request, struct error *error) {
+enum status field_request_read_fill(const struct reading *in) {
+  struct field_request *request = &in->request->fields;
+  struct error *error = in->error;
   struct fill *fill = &request->fill;
-  const struct json *point = json_get(value, "point");
-  int axis = 0;
-  for (const struct json *x = json_first(json_get(point, "site")); x; x = json_next(x))
-    fill->site[axis++] = json_int(x);
-  TRY(error_prefix(error, site_check(fill->site, lattice, error), "fill.point"));
+  const struct json *value = json_get(in->params, "fill"), *point = json_get(value, "point");
+  TRY(schema_read_given(POINT_KEYS, point, fill, error));
+  TRY(error_prefix(error, site_check(fill->site, in->ensemble->lattice, error), "fill.point"));
   if (json_kind(value) != JSON_OBJECT)
     return STATUS_OK;
   if (json_count(value) != 1)
@@ -167,9 +164,6 @@ enum status field_request_read_fill(const struct json *value, const int lattice[
   }
   if (!kind_has_parity(request->kind))
     return error_set(error, STATUS_INPUT, "fill: a point needs the kind \"spinor\" or \"coarse\"");
-  fill->s = json_int(json_get(point, "s"));
-  fill->spin = json_int(json_get(point, "spin"));
-  fill->colour = json_int(json_get(point, "colour"));
   const bool spinor = request->kind == FIELD_SPINOR;
   const int ls = spinor && request->ls != NOT_GIVEN ? request->ls : LS_4D;
   if (fill->s >= ls)
@@ -185,16 +179,13 @@ enum status field_request_read_fill(const struct json *value, const int lattice[
   return STATUS_OK;
 }
 
-enum status field_request_read_type(const struct json *params, struct field_request *request,
-                                    struct error *error) {
-  const int kind = choice(params, "kind", &KIND_TYPE),
-            bits = json_int(json_get(params, "precision"));
-  request->kind = kind < 0 ? NOT_GIVEN : (int)RESIDENT_KINDS[kind];
-  request->level = json_int(json_get(params, "level"));
+enum status field_request_complete_type(struct field_request *request, struct error *error) {
+  if (request->kind != NOT_GIVEN)
+    request->kind = (int)RESIDENT_KINDS[request->kind];
+  if (request->precision != NOT_GIVEN)
+    request->precision = request->precision == 64 ? PRECISION_64 : PRECISION_32;
   if (request->level && request->kind != FIELD_COARSE)
     return error_set(error, STATUS_INPUT, "level: it needs the kind \"coarse\"");
-  request->parity = choice(params, "parity", &PARITY_TYPE);
-  request->precision = bits == 64 ? PRECISION_64 : bits == 32 ? PRECISION_32 : NOT_GIVEN;
   return STATUS_OK;
 }
 

@@ -37,13 +37,12 @@ struct field_request {
   void *lists;
 };
 
-/* These three read checked parameters, in this order. The first takes the keys that describe a
- * field, the second the value of `fill`, and the third the names and the coefficients. `lists` is
- * the caller's to free, also after a failure. */
-enum status field_request_read_type(const struct json *params, struct field_request *request,
-                                    struct error *error);
-enum status field_request_read_fill(const struct json *value, const int lattice[4],
-                                    struct field_request *request, struct error *error);
+/* These three follow the rows of the keys, in this order. The first turns `kind` and `precision`
+ * from the words and bits that were given into their enums. The second is the hook of field.create.
+ * The third reads the names and the coefficients into `lists`, which is the caller's to free, also
+ * after a failure. */
+enum status field_request_complete_type(struct field_request *request, struct error *error);
+enum status field_request_read_fill(const struct reading *in);
 enum status field_request_read_lists(const struct field_roles *roles, const struct json *params,
                                      struct field_request *request, struct error *error);
 
@@ -60,6 +59,3 @@ const char *operand_name(const struct field_request *request, const struct opera
 
 /* Says whether a job could write a field of that name. */
 bool field_name_is_writable(const char *name);
-
-/* Refuses the names of the chain's own fields. */
-enum status field_check_writable(const char *name, struct error *error);

@@ -5,7 +5,6 @@
 #include "proto/ensemble/file_keys.h"
 #include "proto/json/limits.h"
 #include "proto/rpc/field_keys.h"
-#include "proto/rpc/multigrid_keys.h"
 #include "proto/rpc/request.h"
 
 #include <stdlib.h>
@@ -21,15 +20,20 @@ static const struct type TOPICS = {TYPE_LIST, .max = 16,
                                    .item = TYPE(TYPE_CHOICE, .choices = TOPIC_NAMES)};
 static const struct type JOB_ID = {TYPE_INTEGER, .min = 0, .max = 0x1p53};
 static const struct type JOB_KEY = {TYPE_TEXT, .max = MAX_KEY_BYTES};
-
-static enum status read_window(const struct reading *in) {
-  in->request->last = json_int(json_get(in->params, "last"));
-  return STATUS_OK;
-}
+static const struct type SIGN = {
+    TYPE_EITHER, .plain = TYPE(TYPE_CHOICE, .choices = WORDS("plus", "minus", "+", "-")),
+    .other = TYPE(TYPE_INTEGER, .min = -1, .max = 1, .ends_only = true)};
+static const struct type MASS_TYPE = {TYPE_REAL, .min = -MAX_MOBIUS_MASS, .max = MAX_MOBIUS_MASS};
+static const struct type XPAY = {TYPE_OBJECT,
+                                 .keys = KEYS({"x", &NAME_TYPE, KEY_REQUIRED, "a field like out"},
+                                              {"a", &REAL_TYPE, "1", "the operator's factor"})};
+static const struct type VECTORS_TYPE = {TYPE_INTEGER, .min = MIN_VECTORS, .max = MAX_VECTORS};
+static const struct type EXTENT = {TYPE_INTEGER, .min = 1, .max = MAX_EXTENT};
+static const struct type BLOCK_TYPE = {
+    TYPE_EITHER, .plain = &EXTENT, .other = TYPE(TYPE_LIST, .min = 4, .max = 4, .item = &EXTENT)};
 
 static enum status read_range(const struct reading *in) {
   const struct json *to = json_get(in->params, "to");
-  in->request->from = json_int(json_get(in->params, "from"));
   in->request->to = to && json_number(to) < MAX_TRAJECTORY ? json_int(to) : MAX_TRAJECTORY;
   return STATUS_OK;
 }
@@ -71,20 +75,10 @@ static enum status check_new_settings(const struct reading *in) {
 }
 
 static enum status read_replay(const struct reading *in) {
-  struct request *request = in->request;
-  const struct json *recompute = json_get(in->params, "recompute");
   TRY(read_settings(in));
-  request->trajectory = json_int(json_get(in->params, "trajectory"));
-  request->recompute = recompute ? json_int(recompute) : -1;
-  request->kick = json_int(json_get(in->params, "kick"));
-  if (!request->kick && request->summary.needs.writes)
+  if (!in->request->kick && in->request->summary.needs.writes)
     return error_set(in->error, STATUS_INPUT,
                      "kick: it is missing, and says which fields to leave");
-  return STATUS_OK;
-}
-
-static enum status read_tune(const struct reading *in) {
-  in->request->trials = json_int(json_get(in->params, "trials"));
   return STATUS_OK;
 }
 
@@ -110,19 +104,8 @@ static enum status read_end(const struct reading *in) {
   return STATUS_OK;
 }
 
-static enum status read_gauge_load(const struct reading *in) {
-  in->request->read = file_read_options(in->params);
-  return STATUS_OK;
-}
-
-static enum status read_gauge_save(const struct reading *in) {
-  return file_write_options(in->params, &in->request->write, in->error);
-}
-
-static enum status read_stout(const struct reading *in) {
-  const struct json *stout = json_get(in->params, "stout");
-  return stout ? schema_read(&STOUT_TYPE, stout, "stout", &in->request->stout, in->error)
-               : STATUS_OK;
+static enum status check_gauge_save(const struct reading *in) {
+  return file_check_options(&in->request->write, in->error);
 }
 
 static enum status read_measurement(const struct reading *in) {
@@ -147,12 +130,14 @@ static enum status read_multigrid_setup(const struct reading *in) {
   TRY(error_prefix(
       in->error, quark_require(&in->request->quark, FEATURE_WILSON_SOLVERS, "multigrid", in->error),
       "quark"));
-  return multigrid_plan_read(in->params, in->ensemble->lattice, &in->request->plan, in->error);
-}
-
-static enum status read_fill(const struct reading *in) {
-  return field_request_read_fill(json_get(in->params, "fill"), in->ensemble->lattice,
-                                 &in->request->fields, in->error);
+  struct multigrid_plan *plan = &in->request->plan;
+  for (int i = 0; i < MAX_MULTIGRID_LEVELS - 1; i++) {
+    const struct json *block = json_get(in->params, PLAN_KEYS[i].block),
+                      *extent = json_first(block);
+    for (int mu = 0; mu < 4; mu++, extent = json_next(extent))
+      plan->levels[i].block[mu] = json_int(extent ? extent : block);
+  }
+  return plan_complete(plan, in->ensemble->lattice, in->error);
 }
 
 static enum status read_force_term(const struct reading *in) {
@@ -161,17 +146,6 @@ static enum status read_force_term(const struct reading *in) {
   const enum status status = request_read_terms(list, in->ensemble, &in->request->terms, in->error);
   json_free(list);
   return error_prefix(in->error, status, "term");
-}
-
-static enum status read_label(const struct reading *in) {
-  const struct json *label = json_get(in->params, "label");
-  snprintf(in->request->fields.label, NAME_SIZE, "%s",
-           json_string(label ? label : json_get(in->params, "force")));
-  return STATUS_OK;
-}
-
-static enum status read_operator(const struct reading *in) {
-  return operator_request_read(in->params, &in->request->quark, &in->request->op, in->error);
 }
 
 /* Requires the list of each of the `keys` to be as long as that of `other`. */
@@ -188,14 +162,11 @@ static enum status check_lengths(const struct reading *in, const char *const *ke
 }
 
 static enum status check_solve(const struct reading *in) {
-  const bool asks_for_bicgstab =
-      schema_word_index(SOLVER_NAMES, json_string(json_get(in->params, "solver"))) ==
-      SOLVER_BICGSTAB;
   if (!json_get(in->params, "shifts"))
     return list_length(json_get(in->params, "out")) == 1
                ? STATUS_OK
                : error_set(in->error, STATUS_INPUT, "out: without shifts its length must be 1");
-  if (asks_for_bicgstab)
+  if (in->request->solver == SOLVER_BICGSTAB)
     return error_set(in->error, STATUS_INPUT,
                      "solver: shifts are solved by multi-shift CG, not by \"bicgstab\"");
   if (in->request->fields.dagger)
@@ -241,29 +212,30 @@ static enum status check_blas_dot(const struct reading *in) {
 }
 
 /* clang-format off */
+#define IN(member) READ_INTO(request, member)
 #define JOB_KEYS {"async", &BOOL_TYPE, KEY_OPTIONAL, "answer at once, with the job's ID"}, \
     {"key", &JOB_KEY, KEY_OPTIONAL, "run at most once; a repeat gets the first one's result"}
 #define JOB_TAKES(...) KEYS(__VA_ARGS__, JOB_KEYS)
 #define MOVING_STEP (METHOD_IS_STEP | METHOD_NEEDS_OPEN | METHOD_SETS_TARGET | METHOD_MOVES)
 #define ID_KEY {"job", &JOB_ID, KEY_REQUIRED, "the job's ID"}
-#define RANGE_KEYS {"from", &TRAJECTORY_TYPE, "0", "the first trajectory wanted"}, \
+#define RANGE_KEYS {"from", &TRAJECTORY_TYPE, "0", "the first trajectory wanted", IN(from)}, \
     {"to", TYPE(TYPE_INTEGER, .min = 0, .max = 0x1p53), KEY_OPTIONAL, "the last one wanted; the latest if omitted"}
 #define STEP_KEY {"step", &STEP, KEY_OPTIONAL, "counts from 1; a gap or a repeat is refused"}
-#define DT_KEY {"dt", &REAL_TYPE, KEY_REQUIRED, "the step in molecular-dynamics time"}
-#define FILE_KEY {"file", &PATH_TYPE, KEY_REQUIRED, "a path, relative to hmcd's working directory"}
+#define DT_KEY {"dt", &REAL_TYPE, KEY_REQUIRED, "the step in molecular-dynamics time", IN(dt)}
+#define FILE_KEY {"file", &PATH_TYPE, KEY_REQUIRED, "a path, relative to hmcd's working directory", IN(file)}
 #define GUARD_KEYS {"trajectory", &TRAJECTORY_TYPE, KEY_OPTIONAL, "refuse unless the chain's links are of this one"}, \
     {"open", &BOOL_TYPE, KEY_OPTIONAL, "whether the links of an open trajectory are meant"}
-#define GAUGE_KEY {"gauge", &NAME_TYPE, "\"links\"", "the gauge field"}, GUARD_KEYS
-#define QUARK_KEY {"quark", &ANY_QUARK_TYPE, KEY_REQUIRED, "a quark of the ensemble, or a whole quark"}
+#define GAUGE_KEY {"gauge", &NAME_TYPE, "\"links\"", "the gauge field", IN(gauge)}, GUARD_KEYS
+#define QUARK_KEY {"quark", &ANY_QUARK_TYPE, KEY_REQUIRED, "a quark of the ensemble, or a whole quark", IN(quark)}
 
 #define NAME_KEY(key, help) {key, &NAME_TYPE, KEY_REQUIRED, help}
 #define FIELDS_KEY(key, help) {key, &FIELDS_TYPE, KEY_REQUIRED, help}
 #define ONE_FIELD_KEY(key, help) {key, &ONE_FIELD_TYPE, KEY_REQUIRED, help}
 #define VECTOR_KEY(key, help) {key, &VECTOR_TYPE, KEY_REQUIRED, help}
-#define SHAPING_QUARK_KEY {"quark", &ANY_QUARK_TYPE, KEY_OPTIONAL, "whose spinor it is; a mobius one has five dimensions"}
-#define LEVEL_KEY {"level", &LEVEL_TYPE, KEY_OPTIONAL, "of a coarse field; the first is 1"}
-#define SOLVER_KEY {"solver", &SOLVER_TYPE, "\"auto\"", "auto leaves it to the quark"}
-#define DAGGER_KEY {"dagger", &BOOL_TYPE, "false", "take the adjoint operator"}
+#define SHAPING_QUARK_KEY {"quark", &ANY_QUARK_TYPE, KEY_OPTIONAL, "whose spinor it is; a mobius one has five dimensions", IN(quark)}
+#define LEVEL_KEY {"level", TYPE(TYPE_INTEGER, .min = 1, .max = MAX_MULTIGRID_LEVELS - 1), KEY_OPTIONAL, "of a coarse field; the first is 1", IN(fields.level)}
+#define SOLVER_KEY {"solver", &SOLVER_TYPE, "\"auto\"", "auto leaves it to the quark", IN(solver)}
+#define DAGGER_KEY {"dagger", &BOOL_TYPE, "false", "take the adjoint operator", IN(fields.dagger)}
 #define CAXPY_KEYS {"a", &MATRIX_TYPE, KEY_REQUIRED, "the coefficients a[j][i]"}, \
     FIELDS_KEY("x", "the fields x_j"), FIELDS_KEY("y", "the fields y_i"), \
     {"triangular", &TRIANGLE_TYPE, KEY_OPTIONAL, "use only j <= i (upper) or j >= i (lower)"}, GUARD_KEYS
@@ -285,8 +257,7 @@ const struct method_info METHODS[METHOD_COUNT] = {
     "Reports each term's forces since the daemon started, or in the last trajectories.",
     "terms: for each name l1, l2, rms and dt of the latest force, count, means, maxima, "
     "iterations and seconds; with last no latest force, but from, to and trajectories",
-    .params = KEYS({"last", TYPE(TYPE_INTEGER, .min = 1, .max = MAX_FORCE_WINDOW), KEY_OPTIONAL, "how many stored trajectories to cover"}),
-    .read = read_window},
+    .params = KEYS({"last", TYPE(TYPE_INTEGER, .min = 1, .max = MAX_FORCE_WINDOW), KEY_OPTIONAL, "how many stored trajectories to cover", IN(last)})},
   [METHOD_HISTORY] = {"history", QUERY,
     "Reads trajectory records.",
     "records; next, if there are more than one reply holds",
@@ -333,10 +304,10 @@ const struct method_info METHODS[METHOD_COUNT] = {
     "trajectory, from, identical, dh, accepted, plaquette, checksum, or failure; trace: for each "
     "kick its number kick, term, step, md_time, dt, l1, l2, rms, norm2, site, direction, iterations, seconds; "
     "peak; with kick its entry stopped, in place of the outcome",
-    .params = JOB_TAKES({"trajectory", &TRAJECTORY_TYPE, KEY_REQUIRED, "its number"},
+    .params = JOB_TAKES({"trajectory", &TRAJECTORY_TYPE, KEY_REQUIRED, "its number", IN(trajectory)},
         {"settings", &SETTINGS, KEY_OPTIONAL, "changes to the settings of its time"},
-        {"recompute", &TRAJECTORY_TYPE, KEY_OPTIONAL, "how many trajectories it may compute on the way"},
-        {"kick", &STEP, KEY_OPTIONAL, "stop at this kick of the trace, counted from 1"},
+        {"recompute", &TRAJECTORY_TYPE, KEY_OPTIONAL, "how many trajectories it may compute on the way", IN(recompute)},
+        {"kick", &STEP, KEY_OPTIONAL, "stop at this kick of the trace, counted from 1", IN(kick)},
         {"links_into", &NAME_TYPE, KEY_OPTIONAL, "the field for the links at that kick"},
         {"force_into", &NAME_TYPE, KEY_OPTIONAL, "the field for its force"}),
     .flags = METHOD_UNGUARDED, .fields = {.outputs = {"links_into", "force_into"}}, .read = read_replay},
@@ -350,8 +321,8 @@ const struct method_info METHODS[METHOD_COUNT] = {
     "ensemble, a whole file; settings, its new part; acceptance, acceptance_error, seconds and cost "
     "(seconds an accepted trajectory), as predicted; trials: for each settings, dh, seconds; "
     "perhaps a warning",
-    .params = JOB_TAKES({"trials", TYPE(TYPE_INTEGER, .min = 1, .max = MAX_TRIALS), "32", "how many trial trajectories"},
-        GUARD_KEYS), .flags = METHOD_NEEDS_LINKS, .read = read_tune},
+    .params = JOB_TAKES({"trials", TYPE(TYPE_INTEGER, .min = 1, .max = MAX_TRIALS), "32", "how many trial trajectories", IN(trials)},
+        GUARD_KEYS), .flags = METHOD_NEEDS_LINKS},
 
   [METHOD_MD_BEGIN] = {"md.begin", JOB,
     "Opens the next trajectory and draws momenta and pseudofermions.",
@@ -387,22 +358,21 @@ const struct method_info METHODS[METHOD_COUNT] = {
     "format, lattice, precision, verified, file_checksum, plaquette, link_trace, "
     "stated_plaquette, reunitarised, boundary_signs_removed, plaquette_ignored, notes",
     .params = JOB_TAKES(FILE_KEY, {"into", &NAME_TYPE, KEY_REQUIRED, "the field to create or replace"},
-        IGNORE_PLAQUETTE_KEY),
-    .flags = METHOD_MAKES_SOURCE, .fields = {.outputs = {"into"}}, .read = read_gauge_load},
+        {"ignore_plaquette", &BOOL_TYPE, "false", "accept a header that states a wrong plaquette", IN(read.ignore_plaquette)}),
+    .flags = METHOD_MAKES_SOURCE, .fields = {.outputs = {"into"}}},
   [METHOD_GAUGE_SAVE] = {"gauge.save", JOB,
     "Writes the last complete trajectory's links, or a named field.",
     "as gauge.load",
-    .params = JOB_TAKES(FILE_KEY, {"format", &FORMAT_TYPE, "\"nersc\"", "the file format"},
-        {"precision", &PRECISION_TYPE, "64", "64 or 32 bits"},
-        {"lfn", &LFN_TYPE, KEY_OPTIONAL, "the logical name of an ildg file"}, GAUGE_KEY),
-    .flags = METHOD_SAVES_FILE | METHOD_SAVES_LINKS, .read = read_gauge_save},
+    .params = JOB_TAKES(FILE_KEY, {"format", &FORMAT_TYPE, "\"nersc\"", "the file format", IN(write.format)},
+        {"precision", &PRECISION_TYPE, "64", "64 or 32 bits", IN(write.precision)},
+        {"lfn", &LFN_TYPE, KEY_OPTIONAL, "the logical name of an ildg file", IN(write.label.lfn)}, GAUGE_KEY),
+    .flags = METHOD_SAVES_FILE | METHOD_SAVES_LINKS, .read = check_gauge_save},
 
   [METHOD_MEASURE_GAUGE] = {"measure.gauge", JOB,
     "Measures loops and the ensemble's gauge action.",
     "plaquette, plaquette_spatial, plaquette_temporal, rectangle, link_trace, polyakov_loop, "
     "action, checksum",
-    .params = JOB_TAKES(GAUGE_KEY, {"stout", &STOUT_TYPE, KEY_OPTIONAL, "smears the links first"}),
-    .read = read_stout},
+    .params = JOB_TAKES(GAUGE_KEY, {"stout", &STOUT_TYPE, KEY_OPTIONAL, "smears the links first", IN(stout)})},
   [METHOD_MEASURE_LOGDET] = {"measure.logdet", JOB,
     "Sums log |det A| of the clover term over each parity.",
     "even, odd",
@@ -412,18 +382,18 @@ const struct method_info METHODS[METHOD_COUNT] = {
   [METHOD_FIELD_CREATE] = {"field.create", JOB,
     "Creates or replaces a named field.",
     "kind, parity, precision, bytes; ls, if it has five dimensions; level, lattice and vectors, if it is coarse",
-    .params = JOB_TAKES(NAME_KEY("name", "the field"), {"kind", &KIND_TYPE, "\"spinor\"", "what a site holds"},
-        SHAPING_QUARK_KEY, {"parity", &PARITY_TYPE, "\"both\"", "the sites that have values"},
-        {"precision", &PRECISION_TYPE, "64", "in bits"},
+    .params = JOB_TAKES(NAME_KEY("name", "the field"), {"kind", &KIND_TYPE, "\"spinor\"", "what a site holds", IN(fields.kind)},
+        SHAPING_QUARK_KEY, {"parity", &PARITY_TYPE, "\"both\"", "the sites that have values", IN(fields.parity)},
+        {"precision", &PRECISION_TYPE, "64", "in bits", IN(fields.precision)},
         {"fill", &FILL_TYPE, "\"zero\"", "the values"}, LEVEL_KEY),
-    .flags = METHOD_MAKES_SOURCE, .fields = {.outputs = {"name"}}, .read = read_fill},
+    .flags = METHOD_MAKES_SOURCE, .fields = {.outputs = {"name"}}, .read = field_request_read_fill},
   [METHOD_FIELD_LOAD] = {"field.load", JOB,
     "Creates or replaces a named field from a NumPy .npy file.",
     "as field.create",
     .params = JOB_TAKES(NAME_KEY("name", "the field"), FILE_KEY,
-        {"kind", &KIND_TYPE, KEY_OPTIONAL, "what the file must hold"}, SHAPING_QUARK_KEY,
-        {"parity", &PARITY_TYPE, KEY_OPTIONAL, "the sites to keep; as in the field replaced, or both"},
-        {"precision", &PRECISION_TYPE, KEY_OPTIONAL, "as in the field replaced, or 64"}, LEVEL_KEY),
+        {"kind", &KIND_TYPE, KEY_OPTIONAL, "what the file must hold", IN(fields.kind)}, SHAPING_QUARK_KEY,
+        {"parity", &PARITY_TYPE, KEY_OPTIONAL, "the sites to keep; as in the field replaced, or both", IN(fields.parity)},
+        {"precision", &PRECISION_TYPE, KEY_OPTIONAL, "as in the field replaced, or 64", IN(fields.precision)}, LEVEL_KEY),
     .fields = {.outputs = {"name"}}},
   [METHOD_FIELD_SAVE] = {"field.save", JOB,
     "Writes a field as a NumPy .npy file.",
@@ -457,10 +427,10 @@ const struct method_info METHODS[METHOD_COUNT] = {
   [METHOD_MOMENTUM_UPDATE] = {"momentum.update", JOB,
     "Updates the momenta by a field: P += coeff TA(F).",
     "l1, l2, norm2, rms",
-    .params = JOB_TAKES(NAME_KEY("force", "the matrix field F"), {"coeff", &REAL_TYPE, KEY_REQUIRED, "the step"},
-        {"label", &NAME_TYPE, KEY_OPTIONAL, "its name in the logs; that of the field if omitted"},
+    .params = JOB_TAKES(NAME_KEY("force", "the matrix field F"), {"coeff", &REAL_TYPE, KEY_REQUIRED, "the step", IN(fields.coeff)},
+        {"label", &NAME_TYPE, KEY_OPTIONAL, "its name in the logs; that of the field if omitted", IN(fields.label)},
         STEP_KEY),
-    .flags = MOVING_STEP, .step_size = "coeff", .fields = {.inputs = {"force"}}, .read = read_label},
+    .flags = MOVING_STEP, .step_size = "coeff", .fields = {.inputs = {"force"}}},
   [METHOD_MOMENTUM_SET] = {"momentum.set", JOB,
     "Replaces the momenta: P = TA(from). The jump of the kinetic energy is no part of dH.",
     "kinetic",
@@ -473,26 +443,26 @@ const struct method_info METHODS[METHOD_COUNT] = {
   [METHOD_SIGMA_TRACE] = {"clover.sigma_trace", JOB,
     "Computes coeff tr_spin(sigma_munu A^-1) for the six planes.",
     "an empty object",
-    .params = JOB_TAKES(QUARK_KEY, {"parity", &PARITY_TYPE, "\"both\"", "the sites; the others become zero"},
-        {"coeff", &REAL_TYPE, "1", "the factor"}, NAME_KEY("into", "the tensor field"), GAUGE_KEY),
+    .params = JOB_TAKES(QUARK_KEY, {"parity", &PARITY_TYPE, "\"both\"", "the sites; the others become zero", IN(fields.parity)},
+        {"coeff", &REAL_TYPE, "1", "the factor", IN(fields.coeff)}, NAME_KEY("into", "the tensor field"), GAUGE_KEY),
     .fields = {.outputs = {"into"}}, .read = check_clover_term},
   [METHOD_OPERATOR_APPLY] = {"operator.apply", JOB,
     "Applies the Dirac operator, a part of it, or one of EOFA.",
     "an empty object; iterations for eofa_action",
-    .params = JOB_TAKES({"op", &OPERATOR_TYPE, KEY_REQUIRED, "the operator"}, QUARK_KEY,
+    .params = JOB_TAKES({"op", &OPERATOR_TYPE, KEY_REQUIRED, "the operator", IN(op.name)}, QUARK_KEY,
         NAME_KEY("in", "a spinor"), NAME_KEY("out", "the result"), DAGGER_KEY,
-        {"xpay", &XPAY_TYPE, KEY_OPTIONAL, "makes the result x + a (op in)"},
-        {"sign", &SIGN_TYPE, KEY_OPTIONAL, "EOFA: the chirality that is shifted; plus if omitted"},
-        {"shift", &SHIFT_TYPE, KEY_OPTIONAL, "EOFA: sigma in H(mass) + sigma Delta P; 0 if omitted"},
-        {"m1", &MASS_TYPE, KEY_OPTIONAL, "EOFA: the lighter mass; the quark's if omitted"},
-        {"m2", &MASS_TYPE, KEY_OPTIONAL, "EOFA: the heavier mass; 1 if omitted"},
-        {"tolerance", &TOLERANCE_TYPE, KEY_OPTIONAL, "of the solves in eofa_action; 1e-12 if omitted"},
-        GAUGE_KEY), .fields = {.inputs = {"in", "xpay.x"}, .outputs = {"out"}}, .read = read_operator},
+        {"xpay", &XPAY, KEY_OPTIONAL, "makes the result x + a (op in)"},
+        {"sign", &SIGN, KEY_OPTIONAL, "EOFA: the chirality that is shifted; plus if omitted"},
+        {"shift", TYPE(TYPE_REAL, .min = -MAX_EOFA_SHIFT, .max = MAX_EOFA_SHIFT), KEY_OPTIONAL, "EOFA: sigma in H(mass) + sigma Delta P; 0 if omitted", IN(op.shift.sigma)},
+        {"m1", &MASS_TYPE, KEY_OPTIONAL, "EOFA: the lighter mass; the quark's if omitted", IN(op.shift.m1)},
+        {"m2", &MASS_TYPE, KEY_OPTIONAL, "EOFA: the heavier mass; 1 if omitted", IN(op.shift.m2)},
+        {"tolerance", &TOLERANCE_TYPE, KEY_OPTIONAL, "of the solves in eofa_action; 1e-12 if omitted", IN(tolerance)},
+        GAUGE_KEY), .fields = {.inputs = {"in", "xpay.x"}, .outputs = {"out"}}, .read = operator_request_read},
   [METHOD_SOLVE] = {"solve", JOB,
     "Solves D out = in, or (S^+ S + shift) out = in for each shift.",
     "iterations, residual, seconds; with shifts also residuals; multigrid, if that solved",
     .params = JOB_TAKES(QUARK_KEY, NAME_KEY("in", "the source"), FIELDS_KEY("out", "the solution, or one for each shift"),
-        {"tolerance", &TOLERANCE_TYPE, "1e-12", "on the true relative residual"},
+        {"tolerance", &TOLERANCE_TYPE, "1e-12", "on the true relative residual", IN(tolerance)},
         {"shifts", &SHIFTS_TYPE, KEY_OPTIONAL, "of the normal Schur operator"},
         SOLVER_KEY, DAGGER_KEY, GAUGE_KEY),
     .fields = {.inputs = {"in"}, .outputs = {"out"}, .numbers = {"shifts"}}, .read = check_solve},
@@ -535,10 +505,11 @@ const struct method_info METHODS[METHOD_COUNT] = {
   [METHOD_MULTIGRID_SETUP] = {"multigrid.setup", JOB,
     "Builds the multigrid hierarchy of a clover quark, and keeps it for other jobs.",
     "levels, vectors, block, coarse_vectors, coarse_block, lattices, bytes, seconds",
-    .params = JOB_TAKES(QUARK_KEY, {"vectors", &VECTORS_TYPE, KEY_OPTIONAL, "near-null vectors; up to 24 if omitted"},
+    .params = JOB_TAKES(QUARK_KEY, {"vectors", &VECTORS_TYPE, KEY_OPTIONAL, "near-null vectors; up to 24 if omitted", IN(plan.levels[0].vectors)},
         {"block", &BLOCK_TYPE, KEY_OPTIONAL, "sites along x, y, z, t; near 4 if omitted"},
-        {"levels", &LEVELS_TYPE, KEY_OPTIONAL, "the fine one included; by the lattice if omitted"},
-        {"coarse_vectors", &VECTORS_TYPE, KEY_OPTIONAL, "for a third level; as vectors if omitted"},
+        {"levels", TYPE(TYPE_INTEGER, .min = MIN_MULTIGRID_LEVELS, .max = MAX_MULTIGRID_LEVELS), KEY_OPTIONAL,
+            "the fine one included; by the lattice if omitted", IN(plan.level_count)},
+        {"coarse_vectors", &VECTORS_TYPE, KEY_OPTIONAL, "for a third level; as vectors if omitted", IN(plan.levels[1].vectors)},
         {"coarse_block", &BLOCK_TYPE, KEY_OPTIONAL, "for a third level; near 2 if omitted"},
         GAUGE_KEY), .flags = METHOD_SETS_HIERARCHY, .read = read_multigrid_setup},
   [METHOD_MULTIGRID_PROLONG] = {"multigrid.prolong", JOB,

@@ -26,45 +26,38 @@ struct judgement judgement_read(const struct json *object) {
                             extra ? json_number(extra) : 0};
 }
 
-static enum status read_quark(const struct reading *in) {
+static enum status complete_quark(const struct reading *in) {
   struct request *request = in->request;
-  const struct json *quark = json_get(in->params, "quark"),
-                    *solver = json_get(in->params, "solver");
-  request->fields.ls = NOT_GIVEN;
-  if (!quark)
-    return STATUS_OK;
-  TRY(schema_read(&ANY_QUARK_TYPE, quark, "quark", &request->quark, in->error));
   TRY(error_prefix(in->error, quark_resolve(&request->quark, in->ensemble, in->error), "quark"));
   request->fields.ls = quark_ls(&request->quark);
-  const int chosen = schema_word_index(SOLVER_NAMES, json_string(solver));
-  if (chosen > SOLVER_AUTO)
-    request->quark.solver = chosen;
+  if (request->solver > SOLVER_AUTO)
+    request->quark.solver = request->solver;
   return quark_check_solver(&request->quark, in->error);
 }
 
-/* Reads the keys that mean the same for every method that has them. */
-static enum status read_shared_keys(const struct reading *in) {
+/* Lets the rows fill the request, and completes the keys that several methods share. */
+static enum status read_rows(const struct reading *in) {
   struct request *request = in->request;
-  const struct json *params = in->params, *tolerance = json_get(params, "tolerance");
+  const struct json *params = in->params;
   /* A guard that nothing is checked against would give false comfort. */
   if (request->summary.guarded && !request->summary.needs.links)
     return error_set(in->error, STATUS_INPUT,
                      "%s: it guards the chain's own links, and this job uses only named fields",
                      json_get(params, "trajectory") ? "trajectory" : "open");
-  request->dt = json_number(json_get(params, "dt"));
-  request->tolerance = tolerance ? json_number(tolerance) : ACTION_TOLERANCE;
-  request->fields.coeff = json_number(json_get(params, "coeff"));
-  request->fields.dagger = json_true(json_get(params, "dagger"));
-  snprintf(request->file, sizeof request->file, "%s", json_string(json_get(params, "file")));
-  snprintf(request->gauge, sizeof request->gauge, "%s", json_string(json_get(params, "gauge")));
-  TRY(read_quark(in));
-  return field_request_read_type(params, &request->fields, in->error);
+  TRY(schema_read_given(METHODS[request->method].params, params, request, in->error));
+  if (json_get(params, "quark"))
+    TRY(complete_quark(in));
+  return field_request_complete_type(&request->fields, in->error);
 }
 
 enum status request_read(enum method method, struct json *params, const struct ensemble *ensemble,
                          struct request *request, struct error *error) {
   const struct type type = method_params(method);
-  *request = (struct request){.method = method};
+  *request = (struct request){
+      .method = method,
+      .recompute = -1,
+      .tolerance = ACTION_TOLERANCE,
+      .fields = {.kind = NOT_GIVEN, .parity = NOT_GIVEN, .precision = NOT_GIVEN, .ls = NOT_GIVEN}};
   TRY(schema_check(&type, params, error));
   request->fits_table = true;
   request->async = json_true(json_get(params, "async"));
@@ -73,7 +66,7 @@ enum status request_read(enum method method, struct json *params, const struct e
   json_free(json_take(params, "key"));
   request->summary = job_summary_read(method, params);
   const struct reading reading = {params, ensemble, request, error};
-  TRY(read_shared_keys(&reading));
+  TRY(read_rows(&reading));
   if (METHODS[method].read)
     TRY(METHODS[method].read(&reading));
   return field_request_read_lists(&METHODS[method].fields, params, &request->fields, error);

@@ -8,13 +8,27 @@
 #pragma once
 
 #include "core/model/ensemble.h"
+#include "core/model/fifth.h"
 #include "core/model/multigrid_plan.h"
 #include "proto/json/limits.h"
 #include "proto/rpc/field_request.h"
 #include "proto/rpc/job_summary.h"
-#include "proto/rpc/operator_request.h"
 
-/* A member is named after its key, and means nothing for a method without that key. */
+/* These are the choices of the key `op` of operator.apply, in the order of OPERATOR_TYPE. */
+enum operator_name {
+  OPERATOR_DIRAC,
+  OPERATOR_SCHUR,
+  OPERATOR_M5,
+  OPERATOR_M5INV,
+  OPERATOR_EOFA_M5,
+  OPERATOR_EOFA_M5INV,
+  OPERATOR_EOFA_SCHUR,
+  OPERATOR_EOFA_ACTION,
+};
+extern const struct type OPERATOR_TYPE;
+
+/* A member is filled by its key's row in methods.c, or else by a hook there. It means nothing for a
+ * method without that key. */
 struct request {
   /* The parameters fit the method's table. The next four are then set even if reading fails. */
   bool fits_table;
@@ -37,11 +51,16 @@ struct request {
   struct gauge_read_options read;
   struct gauge_write_options write;
   struct quark_params quark;
+  int solver;
   struct stout_params stout;
   enum measurement measurement;
   struct measurement_params measure;
   double tolerance;
-  struct operator_request op;
+  struct {
+    enum operator_name name; /* eofa_m5, eofa_m5inv and eofa_schur become their plain forms */
+    struct eofa_shift shift; /* eofa_action uses only its masses */
+    double factor;           /* a of xpay, or 1 */
+  } op;
   struct multigrid_plan plan;
   struct field_request fields;
 };
@@ -59,6 +78,9 @@ struct reading {
 enum status request_read(enum method method, struct json *params, const struct ensemble *ensemble,
                          struct request *request, struct error *error);
 void request_free(struct request *request);
+
+/* This is the hook of operator.apply. */
+enum status operator_request_read(const struct reading *in);
 
 /* Turns a list of terms and quarks into a mask of terms. NULL stands for all terms. */
 enum status request_read_terms(const struct json *names, const struct ensemble *ensemble,

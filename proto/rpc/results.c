@@ -229,46 +229,16 @@ struct json *result_settings(const struct ensemble *ensemble) {
   return settings;
 }
 
-struct json *result_tuned_settings(const struct ensemble *ensemble) {
-  struct json *all = ensemble_to_json(ensemble), *settings = json_object();
-  struct json *quarks = json_put(settings, "quarks", json_array());
-  for (struct json *quark = json_first(json_get(all, "quarks")); quark; quark = json_next(quark)) {
-    struct json *part = json_put(quarks, NULL, json_object());
-    for (const char *const *key = WORDS("name", "hasenbusch", "solver"); *key; key++)
-      json_put(part, *key, json_take(quark, *key));
-  }
-  json_put(settings, "trajectory", json_take(all, "trajectory"));
-  json_free(all);
-  return settings;
-}
-
-struct json *result_tuning(const struct tuning *tuning) {
+struct json *result_multigrid(const struct multigrid_record *record) {
   struct json *result = json_object();
-  json_put(result, "ensemble", ensemble_to_json(&tuning->ensemble));
-  json_put(result, "settings", result_tuned_settings(&tuning->ensemble));
-  json_put_number(result, "acceptance", tuning->acceptance);
-  json_put_number(result, "acceptance_error", tuning->acceptance_error);
-  json_put_number(result, "seconds", tuning->seconds);
-  json_put_number(result, "cost", tuning->seconds / tuning->acceptance);
-  return result;
-}
-
-struct json *result_gauge(const struct gauge_measurement *measurement) {
-  struct json *result = json_object();
-  json_put_number(result, "plaquette", measurement->plaquette);
-  json_put_number(result, "plaquette_spatial", measurement->plaquette_spatial);
-  json_put_number(result, "plaquette_temporal", measurement->plaquette_temporal);
-  json_put_number(result, "rectangle", measurement->rectangle);
-  json_put_number(result, "link_trace", measurement->link_trace);
-  json_put_numbers(result, "polyakov_loop", measurement->polyakov_loop, 2);
-  json_put_number(result, "action", measurement->action);
-  result_put_checksum(result, measurement->checksum);
-  return result;
-}
-
-struct json *result_logdet(const double logdet[2]) {
-  struct json *result = json_object();
-  json_put_number(result, "even", logdet[0]);
-  json_put_number(result, "odd", logdet[1]);
+  json_put_integer(result, "solves", record->solves);
+  json_put_integer(result, "iterations", record->iterations);
+  json_put_integer(result, "coarse_iterations", record->coarse_iterations);
+  json_put_integer(result, "setups", record->setups);
+  json_put_integer(result, "refreshes", record->refreshes);
+  json_put_integer(result, "rescues", record->rescues);
+  json_put_integer(result, "rebuilds", record->rebuilds);
+  json_put_integer(result, "fallbacks", record->fallbacks);
+  json_put_number(result, "seconds", record->seconds);
   return result;
 }

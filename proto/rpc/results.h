@@ -99,12 +99,7 @@ struct json *result_kick(const struct snapshot *snapshot, uint64_t kicked);
 /* Gives every setting that hmc.configure can change. */
 struct json *result_settings(const struct ensemble *ensemble);
 
-/* Gives the settings that hmc.tune chooses. */
-struct json *result_tuned_settings(const struct ensemble *ensemble);
-struct json *result_tuning(const struct tuning *tuning);
-
-struct json *result_gauge(const struct gauge_measurement *measurement);
-struct json *result_logdet(const double logdet[2]);
+struct json *result_multigrid(const struct multigrid_record *record);
 
 /* These add a checksum as 16 hex digits. */
 void result_put_checksum(struct json *parent, uint64_t checksum);

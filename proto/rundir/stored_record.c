@@ -1,6 +1,5 @@
 /* Turns a finished trajectory into its line of history.jsonl. */
 #include "proto/ensemble/ensemble_file.h"
-#include "proto/rpc/multigrid_keys.h"
 #include "proto/rundir/stored.h"
 
 #include <math.h>
