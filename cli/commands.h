@@ -40,6 +40,8 @@ struct command {
   /* This optional step reads the arguments, so that bad ones fail before any login or waiting. */
   enum status (*prepare)(struct invocation *invocation, struct error *error);
   enum rpc_code (*run)(struct invocation *invocation, struct error *error);
+  const char *method; /* A command without run() calls this, and shows the result with print(). */
+  void (*print)(const struct json *result);
 };
 
 extern const struct command STATUS_COMMAND, TOP_COMMAND, FORCES_COMMAND, METRICS_COMMAND,
@@ -58,3 +60,19 @@ void command_show(const struct invocation *invocation, struct json *result,
 /* Calls `method` with the invocation's `params`, and shows the result. */
 enum rpc_code command_call(struct invocation *invocation, const char *method,
                            void (*print)(const struct json *), struct error *error);
+
+/* clang-format off */
+#define ENSEMBLE_OPTIONS \
+  {"settings", "JSON", INTO(settings), \
+   .help = "a part of an ensemble file, to lay over the rest"}, \
+  {"seed", "N", INTO(seed), \
+   .help = "the seed; by default a random one"}
+/* clang-format on */
+
+/* Lays --settings and --seed over an ensemble file. Unless they give a seed, it draws one. */
+enum status ensemble_customise(struct json *file, const struct invocation *invocation,
+                               struct error *error);
+
+/* Validates `file` without adding the defaults to it. */
+enum status ensemble_validate(const struct json *file, struct ensemble *ensemble,
+                              struct error *error);

@@ -89,11 +89,10 @@ int connection_send(struct connection *connection, const char *method, struct js
   json_put_integer(call, "id", ++connection->last_id);
   json_put_string(call, "method", method);
   json_put(call, "params", params);
-  char *text = json_print(call);
+  char *text = json_print_and_free(call);
   if (!text || dprintf(connection->socket, "%s\n", text) < 0)
     shutdown(connection->socket, SHUT_WR);
   free(text);
-  json_free(call);
   return connection->last_id;
 }
 
@@ -154,12 +153,8 @@ static enum rpc_code begin(struct connection *connection, enum status connected)
 
 static enum rpc_code open_tunnel(struct connection *connection, const struct address *address,
                                  const struct endpoint *endpoint, struct error *error) {
-  struct via_command command;
-  enum status status = via_command(address, endpoint, &command, error);
-  if (status == STATUS_OK)
-    status = tunnel_start(&connection->tunnel, &command, &connection->socket, error);
-  free(command.words);
-  enum rpc_code code = begin(connection, status);
+  enum rpc_code code = begin(
+      connection, tunnel_start(&connection->tunnel, address, endpoint, &connection->socket, error));
   /* Only an answer shows that the daemon is at the other end. */
   struct json *answer = NULL;
   if (code == RPC_OK)

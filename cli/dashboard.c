@@ -3,12 +3,12 @@
 #include "base/clock.h"
 #include "cli/progress.h"
 #include "cli/show.h"
-#include "cli/sparkline.h"
-#include "cli/status.h"
+#include "cli/terminal.h"
 #include "core/model/record.h"
 
 #include <ctype.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -84,7 +84,7 @@ static const struct json *masses_in(const struct json *record, const char *term)
   if (!term[length] || !isdigit((unsigned char)term[length + 1]))
     return NULL;
   const struct json *quarks = json_get(json_get(record, "settings"), "quarks");
-  for (const struct json *quark = json_first(quarks); quark; quark = json_next(quark)) {
+  EACH_JSON (quark, quarks) {
     const char *name = json_string(json_get(quark, "name"));
     if (strlen(name) == length && strncmp(name, term, length) == 0)
       return json_get(quark, "hasenbusch");
@@ -95,7 +95,7 @@ static const struct json *masses_in(const struct json *record, const char *term)
 /* With other Hasenbusch masses or members, a name stands for another force. */
 static bool means_the_same(const struct json *a, const struct json *b, const char *term) {
   const struct json *members = json_get(term_in(a, term), "members");
-  for (const struct json *member = json_first(members); member; member = json_next(member))
+  EACH_JSON (member, members)
     if (!json_equal(masses_in(a, json_string(member)), masses_in(b, json_string(member))))
       return false;
   return json_equal(members, json_get(term_in(b, term), "members")) &&
@@ -113,6 +113,24 @@ static double term_value(const struct layout *layout, const struct json *record,
       (strcmp(key, "l2_max") == 0 && is_unkicked(term_in(record, term))))
     return NAN;
   return number_of(term_in(record, term), key);
+}
+
+/* Prints a column for each value, scaled from the least to the greatest. NaN leaves a gap. */
+static void sparkline_put(FILE *out, const double *values, int count) {
+  enum { LEVELS = 8 };
+  static const char *const blocks[LEVELS] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+  static const char *const ascii[LEVELS] = {"_", ".", "-", "~", "=", "+", "*", "#"};
+  const char *const *marks = terminal_is_utf8() ? blocks : ascii;
+  double least = INFINITY, greatest = -INFINITY;
+  for (int i = 0; i < count; i++) {
+    least = fmin(least, values[i]);
+    greatest = fmax(greatest, values[i]);
+  }
+  for (int i = 0; i < count; i++) {
+    /* fmax() turns the 0 / 0 of a flat series into 0. */
+    const double height = fmax((values[i] - least) / (greatest - least), 0);
+    fputs(isnan(values[i]) ? " " : marks[lround(height * (LEVELS - 1))], out);
+  }
 }
 
 /* Prints the latest value of `key` and a sparkline of its magnitudes. The key is one of `term`, or
@@ -193,7 +211,7 @@ static void order_terms(struct layout *layout, const struct json *terms) {
   for (enum rank rank = 0; rank < RANK_COUNT; rank++) {
     if (rank == RANK_NEVER_KICKED)
       layout->kicked_count = layout->term_count;
-    for (const struct json *term = json_first(terms); term; term = json_next(term))
+    EACH_JSON (term, terms)
       if (rank_of(layout, term) == rank && layout->term_count < MAX_FORCES)
         layout->terms[layout->term_count++] = term;
   }
@@ -240,7 +258,7 @@ static int put_latest_forces(FILE *out, const struct layout *layout, int rows) {
 
 static void put_warnings(FILE *out, const struct json *warnings, int rows) {
   int left = json_count(warnings);
-  for (const struct json *warning = json_first(warnings); warning; warning = json_next(warning))
+  EACH_JSON (warning, warnings)
     if (left-- <= rows)
       fprintf(out, "warning: %s\n", printable_of(json_string(warning)).text);
 }

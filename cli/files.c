@@ -3,8 +3,11 @@
 #include "cli/show.h"
 #include "proto/ensemble/file_keys.h"
 #include "proto/rundir/output.h"
+#include "proto/rundir/stored.h"
 #include "proto/rundir/stored_links.h"
 
+#include <inttypes.h>
+#include <math.h>
 #include <sys/stat.h>
 
 struct json *file_describe(const struct gauge_file_info *info) {
@@ -19,8 +22,7 @@ struct json *file_describe(const struct gauge_file_info *info) {
 }
 
 void file_print_notes(const char *label, const struct json *result) {
-  for (const struct json *note = json_first(json_get(result, "notes")); note;
-       note = json_next(note))
+  EACH_JSON (note, json_get(result, "notes"))
     printf("%-11s%s\n", label, printable_of(json_string(note)).text);
 }
 
@@ -35,6 +37,38 @@ void file_print(const struct json *result) {
   printf("link_trace %.12f\n", json_number(json_get(result, "link_trace")));
   file_print_notes("note", result);
   file_print_notes("old file", json_get(result, "source"));
+}
+
+/* Rounding to 32 bits moves a number by at most 6e-8 of itself, and their mean by far less. */
+static const double EXACT_TOLERANCE = 1e-12, ROUNDED_TOLERANCE = 1e-7;
+
+enum status audit_links(const struct gauge_file_info *info, const struct json *record,
+                        struct error *error) {
+  struct outcome recorded;
+  TRY(stored_outcome(record, &recorded, error));
+  const struct gauge_header *header = &info->header;
+  uint64_t checksum;
+  if (info_history_checksum(info, &checksum) && checksum != recorded.checksum)
+    return error_set(error, STATUS_INPUT,
+                     "its links have the checksum %016" PRIx64 ", but the history has %016" PRIx64
+                     " for trajectory %d",
+                     checksum, recorded.checksum, recorded.trajectory);
+  /* After a rejection two trajectories have the same links, and only the header tells them apart.
+   * The header says 0 if its writer did not know the trajectory. */
+  const int stated = header->label.by_hmcd ? header->label.trajectory : 0;
+  if (stated != 0 && stated != recorded.trajectory)
+    return error_set(error, STATUS_INPUT, "its header is that of trajectory %d, not %d", stated,
+                     recorded.trajectory);
+  const bool exact = header_is_exact(header);
+  if (!exact && !header->has_checksum)
+    return error_set(error, STATUS_INPUT,
+                     "it has neither every bit of the links nor a checksum of its bytes");
+  const double plaquette = number_of(record, "plaquette");
+  if (!(fabs(info->plaquette - plaquette) <= (exact ? EXACT_TOLERANCE : ROUNDED_TOLERANCE)))
+    return error_set(error, STATUS_INPUT,
+                     "it has the plaquette %.12f, but the history has %.12f for trajectory %d",
+                     info->plaquette, plaquette, recorded.trajectory);
+  return STATUS_OK;
 }
 
 struct gauge_source file_source(const struct invocation *invocation) {

@@ -1,7 +1,6 @@
 /* `hmcctl fork` prepares a new run directory that starts from the stored links of another run. */
-#include "cli/audit.h"
 #include "cli/commands.h"
-#include "cli/ensembles.h"
+#include "cli/files.h"
 #include "cli/show.h"
 #include "core/formats/gauge_stream.h"
 #include "core/model/ensemble_keys.h"
@@ -86,7 +85,7 @@ static void put_descent(struct json *file, const struct origin *origin, const ch
   memcpy(parent.name, old->name, sizeof parent.name);
   snprintf(parent.checksum, sizeof parent.checksum, "%s",
            json_string(json_get(json_first(origin->records), "checksum")));
-  json_set(file, "parent", parent_to_json(&parent));
+  json_set(file, "parent", schema_write(json_object(), &PARENT_TYPE, KEY_WRITTEN, &parent));
   struct json *start = json_set(file, "start", json_object());
   json_put_string(start, "file", path_of("%s/" FORK_START_FILE, dir).text);
   json_put_integer(start, "trajectory", parent.trajectory);

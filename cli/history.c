@@ -1,8 +1,7 @@
-#include "cli/history.h"
-
-#include "cli/show.h"
+/* `hmcctl history` lists a run's trajectories, and `hmcctl spikes` those that stand out. */
 #include "proto/rundir/history.h"
-#include "proto/rundir/notes.h"
+#include "cli/commands.h"
+#include "cli/show.h"
 #include "proto/rundir/spike_rule.h"
 
 #include <float.h>
@@ -16,26 +15,6 @@ struct source {
   char path[PATH_SIZE];
   int64_t bytes;
 };
-
-struct json *history_range(int from, int to) {
-  struct json *range = json_object();
-  json_put_integer(range, "from", from);
-  json_put_integer(range, "to", to);
-  return range;
-}
-
-bool history_is_forced(const struct json *record) {
-  const struct json *decision = json_get(record, "decision");
-  return decision && strcmp(json_string(decision), ENDING_NAMES[DECIDE_METROPOLIS]) != 0;
-}
-
-const char *history_decision(const struct json *record) {
-  if (history_is_forced(record))
-    return json_true(json_get(record, "accepted")) ? "forced" : "vetoed";
-  if (!json_true(json_get(record, "accepted")))
-    return "rejected";
-  return json_true(json_get(record, "warmup")) ? "warm-up" : "accepted";
-}
 
 static enum rpc_code find_latest(const struct source *source, int *latest, struct error *error) {
   if (!source->daemon)
@@ -184,10 +163,7 @@ static void print_if_spike(struct json *record, void *watch) {
   if (spikes_find(watch, record, &spike)) {
     struct json *line = json_object();
     json_put_integer(line, "trajectory", json_int(json_get(record, "trajectory")));
-    if (spike.term)
-      json_put_string(line, "term", spike.term);
-    else
-      json_put_null(line, "term");
+    json_put_string(line, "term", spike.term);
     /* JSON has no infinity, so an overflow is printed as the largest double. */
     json_put_number(line, "size", fmin(spike.size, DBL_MAX));
     json_put_number(line, "ratio", fmin(spike.ratio, DBL_MAX));

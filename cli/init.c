@@ -1,6 +1,5 @@
 /* `hmcctl init` writes an ensemble file to start from. */
 #include "cli/commands.h"
-#include "cli/ensembles.h"
 #include "cli/show.h"
 #include "proto/ensemble/ensemble_file.h"
 #include "proto/json/limits.h"

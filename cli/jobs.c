@@ -2,7 +2,6 @@
 #include "cli/commands.h"
 #include "cli/progress.h"
 #include "cli/show.h"
-#include "cli/status.h"
 
 #include <limits.h>
 #include <string.h>
@@ -48,16 +47,12 @@ static enum rpc_code run_command(struct invocation *invocation, struct error *er
 
 static void print_jobs(const struct json *list) {
   printf("%8s  %-9s  %-18s  %s\n", "job", "state", "method", "key or error");
-  for (const struct json *job = json_first(json_get(list, "jobs")); job; job = json_next(job)) {
+  EACH_JSON (job, json_get(list, "jobs")) {
     const struct json *failure = json_get(job, "error");
     printf("%8.0f  %-9s  %-18s  %s\n", number_of(job, "job"), text_of(job, "state").text,
            text_of(job, "method").text,
            (failure ? text_of(failure, "message") : text_of(job, "key")).text);
   }
-}
-
-static enum rpc_code jobs_command(struct invocation *invocation, struct error *error) {
-  return command_call(invocation, "job.list", print_jobs, error);
 }
 
 static enum status job_prepare(struct invocation *invocation, struct error *error) {
@@ -93,10 +88,6 @@ static enum rpc_code wait_command(struct invocation *invocation, struct error *e
   return code;
 }
 
-static enum rpc_code cancel_command(struct invocation *invocation, struct error *error) {
-  return command_call(invocation, "job.cancel", print_state, error);
-}
-
 static const struct option_row RUN_OPTIONS[] = {
     {"until", "N", INTO(until), .max = MAX_TRAJECTORY, .help = "the trajectory to reach"},
     {"async", NULL, INTO(async), .help = "print the job's ID and return at once"},
@@ -111,10 +102,12 @@ const struct command RUN_COMMAND = {
     .prepare = run_prepare,
     .run = run_command};
 
-const struct command JOBS_COMMAND = {"jobs", "list the jobs", NEEDS_DAEMON, .run = jobs_command};
+const struct command JOBS_COMMAND = {"jobs", "list the jobs", NEEDS_DAEMON, .method = "job.list",
+                                     .print = print_jobs};
 
 const struct command WAIT_COMMAND = {"wait JOB", "wait for a job, and exit as it ended",
                                      NEEDS_DAEMON, .prepare = job_prepare, .run = wait_command};
 
-const struct command CANCEL_COMMAND = {"cancel JOB", "cancel a job", NEEDS_DAEMON,
-                                       .prepare = job_prepare, .run = cancel_command};
+const struct command CANCEL_COMMAND = {"cancel JOB",           "cancel a job",
+                                       NEEDS_DAEMON,           .prepare = job_prepare,
+                                       .method = "job.cancel", .print = print_state};

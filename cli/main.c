@@ -199,7 +199,8 @@ static enum rpc_code run(const struct command *command, struct invocation *invoc
   if (code == RPC_OK && needs_connection(command, &invocation->address))
     code = connection_open(&invocation->connection, &invocation->address, error);
   if (code == RPC_OK)
-    code = command->run(invocation, error);
+    code = command->run ? command->run(invocation, error)
+                        : command_call(invocation, command->method, command->print, error);
   if (code == RPC_OK && (fflush(stdout) != 0 || ferror(stdout)))
     code = refuse_output(error);
   connection_close(&invocation->connection);

@@ -1,13 +1,13 @@
 /* `hmcctl metrics` prints a run's state for Prometheus. It sends only queries. Without a daemon it
  * fails, but still prints that there is none. */
 #include "cli/commands.h"
-#include "cli/exposition.h"
-#include "cli/history.h"
 #include "cli/show.h"
-#include "cli/status.h"
 #include "proto/json/limits.h"
 
+#include <fnmatch.h>
 #include <math.h>
+#include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -113,8 +113,7 @@ static enum rpc_code ask_for_records(struct scrape *scrape, int last, struct err
   for (int from = MAX(to - last, 0) + 1; from > 0 && from <= to;) {
     struct json *page = NULL;
     code = ask(scrape, "history", history_range(from, to), &page, error);
-    for (const struct json *record = json_first(json_get(page, "records")); record;
-         record = json_next(record))
+    EACH_JSON (record, json_get(page, "records"))
       add_record(scrape, record);
     from = json_int(json_get(page, "next"));
     json_free(page);
@@ -132,6 +131,48 @@ static enum rpc_code ask_all(struct scrape *scrape, const struct invocation *inv
   if (code == RPC_OK)
     code = ask(scrape, "forces.stats", json_copy(invocation->params), &scrape->window, error);
   return code == RPC_OK ? ask_for_records(scrape, invocation->last, error) : code;
+}
+
+/* A family is all the samples of one metric. They must be printed together. */
+struct family {
+  const char *name; /* without the prefix; a counter if it ends in _total, and otherwise a gauge */
+  const char *help;
+  bool begun;
+};
+
+#define PREFIX "hmcd_"
+
+/* No line break is left to escape in a printable text. */
+static void put_label(const char *name, const char *value) {
+  const struct printable printable = printable_of(value);
+  printf("%s=\"", name);
+  for (const char *at = printable.text; *at; at++) {
+    if (*at == '\\' || *at == '"')
+      putchar('\\');
+    putchar(*at);
+  }
+  putchar('"');
+}
+
+/* Prints a sample. `labels` holds names and values in turn, and ends with NULL. A value that is not
+ * finite is left out, and so is a family without a sample. */
+static void exposition_print(struct family *family, const char *const *labels, double value) {
+  if (!isfinite(value))
+    return;
+  if (!family->begun)
+    printf("# HELP " PREFIX "%s %s\n# TYPE " PREFIX "%s %s\n", family->name, family->help,
+           family->name, fnmatch("*_total", family->name, 0) == 0 ? "counter" : "gauge");
+  family->begun = true;
+  printf(PREFIX "%s{", family->name);
+  for (const char *const *label = labels; *label; label += 2) {
+    if (label != labels)
+      putchar(',');
+    put_label(label[0], label[1]);
+  }
+  if (value == trunc(value) && fabs(value) < 0x1p53)
+    printf("} %.0f\n", value);
+  else
+    printf("} %s\n", numeral_of(value).text);
 }
 
 static void print_value(const struct scrape *scrape, const char *name, const char *help,
@@ -154,8 +195,7 @@ static void print_terms(const struct scrape *scrape, const struct metric *table,
                         const struct json *stats, bool only_kicked) {
   for (const struct metric *metric = table; metric->key; metric++) {
     struct family family = {metric->name, .help = metric->help};
-    for (const struct json *term = json_first(json_get(stats, "terms")); term;
-         term = json_next(term))
+    EACH_JSON (term, json_get(stats, "terms"))
       if (!only_kicked || number_of(term, "count") > 0)
         exposition_print(&family,
                          (const char *[]){"run", scrape->run, "term", json_key(term), NULL},
@@ -194,7 +234,8 @@ static void print_window(const struct scrape *scrape) {
 static enum status metrics_prepare(struct invocation *invocation, struct error *error) {
   if (invocation->json)
     return error_set(error, STATUS_INPUT, "metrics prints Prometheus's format, and no JSON");
-  return forces_prepare(invocation, error);
+  json_put_integer(invocation->params, "last", invocation->last);
+  return STATUS_OK;
 }
 
 static enum rpc_code metrics_command(struct invocation *invocation, struct error *error) {

@@ -1,7 +1,6 @@
 #include "cli/progress.h"
 
 #include "base/clock.h"
-#include "cli/history.h"
 #include "cli/show.h"
 #include "cli/terminal.h"
 

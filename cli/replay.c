@@ -36,7 +36,7 @@ static void print_outcome(const struct json *replay) {
 
 static void put_link(const struct json *kick) {
   const struct json *site = json_get(kick, "site");
-  for (const struct json *axis = json_first(site); axis; axis = json_next(axis))
+  EACH_JSON (axis, site)
     printf("%c%d", axis == json_first(site) ? '(' : ',', json_int(axis));
   printf(") direction %c\n", "xyzt"[json_int(json_get(kick, "direction")) & 3]);
 }
@@ -52,20 +52,15 @@ static void print_peak(const struct json *peak) {
 /* Prints, for each term, the kick with the largest force. */
 static void print_terms(const struct json *trace) {
   struct json *largest = json_object();
-  for (const struct json *kick = json_first(trace); kick; kick = json_next(kick)) {
+  EACH_JSON (kick, trace) {
     const char *name = json_string(json_get(kick, "term"));
-    if (json_get(largest, name))
-      continue;
-    const struct json *best = kick;
-    for (const struct json *later = kick; later; later = json_next(later))
-      if (strcmp(json_string(json_get(later, "term")), name) == 0 &&
-          number_of(later, "l2") > number_of(best, "l2"))
-        best = later;
-    json_put(largest, name, json_copy(best));
+    const struct json *best = json_get(largest, name);
+    if (!best || number_of(kick, "l2") > number_of(best, "l2"))
+      json_set(largest, name, json_copy(kick));
   }
   const int width = longest_key(largest);
   printf("\n%-*s %9s %6s %10s  %s\n", width, "term", "max L2", "step", "iterations", "site");
-  for (const struct json *kick = json_first(largest); kick; kick = json_next(kick)) {
+  EACH_JSON (kick, largest) {
     printf("%-*s %9.4g %6.0f %10.0f  ", width, text_of(kick, "term").text, number_of(kick, "l2"),
            number_of(kick, "step"), number_of(kick, "iterations"));
     put_link(kick);
@@ -81,10 +76,6 @@ static void print_replay(const struct json *replay) {
   print_terms(json_get(replay, "trace"));
 }
 
-static enum rpc_code replay_command(struct invocation *invocation, struct error *error) {
-  return command_call(invocation, "hmc.replay", print_replay, error);
-}
-
 static const struct option_row REPLAY_OPTIONS[] = {
     {"settings", "JSON", INTO(settings),
      .help = "a part of an ensemble file, to lay over the recorded settings"},
@@ -97,4 +88,5 @@ const struct command REPLAY_COMMAND = {"replay N",
                                        NEEDS_DAEMON,
                                        REPLAY_OPTIONS,
                                        .prepare = replay_prepare,
-                                       .run = replay_command};
+                                       .method = "hmc.replay",
+                                       .print = print_replay};

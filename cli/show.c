@@ -1,5 +1,7 @@
 #include "cli/show.h"
 
+#include "proto/rpc/methods.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,7 +17,7 @@ double number_of(const struct json *object, const char *key) {
 
 int longest_key(const struct json *object) {
   int width = 0;
-  for (const struct json *member = json_first(object); member; member = json_next(member))
+  EACH_JSON (member, object)
     if ((int)strlen(json_key(member)) > width)
       width = (int)strlen(json_key(member));
   return width;
@@ -52,6 +54,48 @@ void show_cell(int width, int digits, double value) {
 
 void show_axes(const char *label, const struct json *list, char separator) {
   printf("%-11s", label);
-  for (const struct json *item = json_first(list); item; item = json_next(item))
+  EACH_JSON (item, list)
     printf("%d%c", json_int(item), json_next(item) ? separator : '\n');
+}
+
+struct json *history_range(int from, int to) {
+  struct json *range = json_object();
+  json_put_integer(range, "from", from);
+  json_put_integer(range, "to", to);
+  return range;
+}
+
+bool history_is_forced(const struct json *record) {
+  const struct json *decision = json_get(record, "decision");
+  return decision && strcmp(json_string(decision), ENDING_NAMES[DECIDE_METROPOLIS]) != 0;
+}
+
+const char *history_decision(const struct json *record) {
+  if (history_is_forced(record))
+    return json_true(json_get(record, "accepted")) ? "forced" : "vetoed";
+  if (!json_true(json_get(record, "accepted")))
+    return "rejected";
+  return json_true(json_get(record, "warmup")) ? "warm-up" : "accepted";
+}
+
+void status_print_standing(const struct json *result) {
+  printf("trajectory %.0f\n", number_of(result, "trajectory"));
+  printf("plaquette  %.10f\n", number_of(result, "plaquette"));
+  printf("checksum   %s\n", text_of(result, "checksum").text);
+  printf("acceptance %.1f%%\n", 100 * number_of(result, "acceptance"));
+}
+
+void status_put_state(FILE *out, const struct json *status) {
+  fputs(text_of(status, "state").text, out);
+  const struct json *progress = json_get(status, "progress");
+  if (json_get(progress, "method"))
+    fprintf(out, " %s", text_of(progress, "method").text);
+  if (json_get(progress, "until"))
+    fprintf(out, " until %.0f", number_of(progress, "until"));
+  if (number_of(status, "queue") > 0)
+    fprintf(out, ", %.0f more queued", number_of(status, "queue"));
+  if (json_true(json_get(status, "open")))
+    fputs(", with a trajectory open", out);
+  if (json_kind(json_get(json_get(status, "open_trajectory"), "broken")) == JSON_STRING)
+    fputs(" and broken", out);
 }

@@ -1,32 +1,10 @@
-#include "cli/status.h"
-
+/* `hmcctl status` and `hmcctl forces` show what the daemon is doing. */
 #include "base/clock.h"
+#include "cli/commands.h"
 #include "cli/show.h"
 #include "proto/json/limits.h"
 
 #include <math.h>
-
-void status_print_standing(const struct json *result) {
-  printf("trajectory %.0f\n", number_of(result, "trajectory"));
-  printf("plaquette  %.10f\n", number_of(result, "plaquette"));
-  printf("checksum   %s\n", text_of(result, "checksum").text);
-  printf("acceptance %.1f%%\n", 100 * number_of(result, "acceptance"));
-}
-
-void status_put_state(FILE *out, const struct json *status) {
-  fputs(text_of(status, "state").text, out);
-  const struct json *progress = json_get(status, "progress");
-  if (json_get(progress, "method"))
-    fprintf(out, " %s", text_of(progress, "method").text);
-  if (json_get(progress, "until"))
-    fprintf(out, " until %.0f", number_of(progress, "until"));
-  if (number_of(status, "queue") > 0)
-    fprintf(out, ", %.0f more queued", number_of(status, "queue"));
-  if (json_true(json_get(status, "open")))
-    fputs(", with a trajectory open", out);
-  if (json_kind(json_get(json_get(status, "open_trajectory"), "broken")) == JSON_STRING)
-    fputs(" and broken", out);
-}
 
 static void print_open_trajectory(const struct json *open) {
   if (json_kind(open) != JSON_OBJECT)
@@ -68,8 +46,7 @@ static void print_status(const struct json *status) {
   printf("memory     %.1f MiB per rank\n",
          number_of(json_get(status, "memory"), "allocated_bytes") / (1 << 20));
   printf("build      %s\n", text_of(status, "build").text);
-  for (const struct json *warning = json_first(json_get(status, "warnings")); warning;
-       warning = json_next(warning))
+  EACH_JSON (warning, json_get(status, "warnings"))
     printf("warning    %s\n", printable_of(json_string(warning)).text);
 }
 
@@ -97,8 +74,7 @@ static void print_window(const struct json *stats) {
   const int width = longest_key(json_get(stats, "terms"));
   printf("%-*s %8s %9s %9s %9s %9s %9s %9s %10s %8s\n", width, "term", "kicks", "mean L1", "max L1",
          "mean L2", "max L2", "mean rms", "max rms", "iterations", "seconds");
-  for (const struct json *term = json_first(json_get(stats, "terms")); term;
-       term = json_next(term)) {
+  EACH_JSON (term, json_get(stats, "terms")) {
     printf("%-*s %8.0f", width, printable_of(json_key(term)).text, number_of(term, "count"));
     for (size_t i = 0; i < sizeof NORMS / sizeof *NORMS; i++)
       show_cell(9, 4, number_of(term, "count") > 0 ? number_of(term, NORMS[i]) : NAN);
@@ -106,33 +82,22 @@ static void print_window(const struct json *stats) {
   }
 }
 
-static enum rpc_code status_command(struct invocation *invocation, struct error *error) {
-  return command_call(invocation, "status", print_status, error);
-}
-
-enum status forces_prepare(struct invocation *invocation, struct error *error) {
-  (void)error;
+static enum rpc_code forces_command(struct invocation *invocation, struct error *error) {
   if (invocation->last > 0)
     json_put_integer(invocation->params, "last", invocation->last);
-  return STATUS_OK;
-}
-
-static enum rpc_code forces_command(struct invocation *invocation, struct error *error) {
   return command_call(invocation, "forces.stats",
                       invocation->last > 0 ? print_window : print_forces, error);
 }
 
 const struct command STATUS_COMMAND = {"status", "show what the daemon is doing", NEEDS_DAEMON,
-                                       .run = status_command};
+                                       .method = "status", .print = print_status};
 
 static const struct option_row FORCES_OPTIONS[] = {
     {"last", "N", INTO(last), .min = 1, .max = MAX_FORCE_WINDOW,
      .help = "show the statistics of the last N trajectories"},
     {0}};
 
-const struct command FORCES_COMMAND = {"forces",
-                                       "show each term's latest force, and totals",
-                                       NEEDS_DAEMON,
-                                       FORCES_OPTIONS,
-                                       .prepare = forces_prepare,
+const struct command FORCES_COMMAND = {"forces", "show each term's latest force, and totals",
+                                       NEEDS_DAEMON, FORCES_OPTIONS,
+
                                        .run = forces_command};

@@ -2,7 +2,6 @@
 #include "base/clock.h"
 #include "cli/commands.h"
 #include "cli/dashboard.h"
-#include "cli/history.h"
 #include "cli/screen.h"
 #include "cli/show.h"
 
@@ -52,8 +51,7 @@ static enum rpc_code fetch_records(struct top *top, int latest, struct error *er
     struct json *page = NULL;
     code = receive(top, connection_send(top->connection, "history", range), &page, error);
     /* Every record has the empty key, so that json_take() removes the oldest. */
-    for (const struct json *record = json_first(json_get(page, "records")); record;
-         record = json_next(record))
+    EACH_JSON (record, json_get(page, "records"))
       json_put(records, "", json_copy(record));
     while (json_count(records) > DASHBOARD_RECORDS)
       json_free(json_take(records, ""));
@@ -61,11 +59,6 @@ static enum rpc_code fetch_records(struct top *top, int latest, struct error *er
     json_free(page);
   }
   return code;
-}
-
-static void replace(struct json **old, struct json *new) {
-  json_free(*old);
-  *old = new;
 }
 
 static enum rpc_code refresh(struct top *top, struct error *error) {
@@ -77,8 +70,10 @@ static enum rpc_code refresh(struct top *top, struct error *error) {
     code = receive(top, forces_id, &forces, error);
   if (code == RPC_OK)
     code = fetch_records(top, json_int(json_get(status, "trajectory")), error);
-  replace(&top->dashboard.status, status);
-  replace(&top->dashboard.forces, forces);
+  json_free(top->dashboard.status);
+  json_free(top->dashboard.forces);
+  top->dashboard.status = status;
+  top->dashboard.forces = forces;
   return code;
 }
 
@@ -119,8 +114,7 @@ static void print_json_frame(const struct dashboard *dashboard) {
   json_put(frame, "status", json_copy(dashboard->status));
   json_put(frame, "terms", json_copy(json_get(dashboard->forces, "terms")));
   struct json *records = json_put(frame, "records", json_array());
-  for (const struct json *record = json_first(dashboard->records); record;
-       record = json_next(record))
+  EACH_JSON (record, dashboard->records)
     json_put(records, NULL, json_copy(record));
   show_json_line(frame);
   json_free(frame);

@@ -1,6 +1,5 @@
 /* `hmcctl tune` shows what hmc.tune proposes, and may write it to a file or put it in force. */
 #include "cli/commands.h"
-#include "cli/ensembles.h"
 #include "cli/show.h"
 #include "proto/ensemble/ensemble_file.h"
 #include "proto/rundir/output.h"
@@ -59,11 +58,10 @@ static enum status write_output(const char *path, const struct json *file, struc
 }
 
 static void print_settings(const struct json *settings) {
-  for (const struct json *quark = json_first(json_get(settings, "quarks")); quark;
-       quark = json_next(quark)) {
+  EACH_JSON (quark, json_get(settings, "quarks")) {
     const struct json *masses = json_get(quark, "hasenbusch");
     printf("hasenbusch %s:%s", text_of(quark, "name").text, json_first(masses) ? "" : " none");
-    for (const struct json *mass = json_first(masses); mass; mass = json_next(mass))
+    EACH_JSON (mass, masses)
       printf(" %g", json_number(mass));
     putchar('\n');
   }
@@ -71,8 +69,7 @@ static void print_settings(const struct json *settings) {
   for (int index = 0; level; index++, level = json_next(level)) {
     printf("level %d    %s, steps %.0f, terms", index, text_of(level, "integrator").text,
            number_of(level, "steps"));
-    for (const struct json *term = json_first(json_get(level, "terms")); term;
-         term = json_next(term))
+    EACH_JSON (term, json_get(level, "terms"))
       printf(" %s", printable_of(json_string(term)).text);
     putchar('\n');
   }

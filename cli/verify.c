@@ -1,9 +1,8 @@
 /* `hmcctl verify` checks gauge files by themselves, and a run's configurations against its history.
  */
-#include "cli/audit.h"
+#include "base/status.h"
 #include "cli/commands.h"
 #include "cli/files.h"
-#include "cli/save_schedule.h"
 #include "cli/show.h"
 #include "proto/ensemble/file_keys.h"
 #include "proto/rundir/history.h"
@@ -119,13 +118,73 @@ static void refuse_unnumbered(const char *name, void *context) {
   tell_failure(run->verification, path.text, STATUS_INPUT, &cause);
 }
 
-static void note_if_missing(int trajectory, void *context) {
-  struct run_check *run = context;
+static void note_if_missing(struct run_check *run, int trajectory) {
   struct present *present = &run->present;
   while (present->next < present->count && present->trajectories[present->next] < trajectory)
     present->next++;
   if (present->next == present->count || present->trajectories[present->next] != trajectory)
     json_put_integer(run->missing, NULL, trajectory);
+}
+
+/* A period has one value of `save.every`, and lasts until the next period begins. */
+struct save_schedule {
+  struct period {
+    int after, every;
+  } * periods;
+  size_t count;
+  bool lacked_memory;
+};
+
+/* A restart from an earlier checkpoint outdates what was noted beyond that. */
+static void add_period(struct save_schedule *schedule, int after, const struct ensemble *ensemble) {
+  while (schedule->count > 0 && schedule->periods[schedule->count - 1].after >= after)
+    schedule->count--;
+  struct period *periods = reallocarray(schedule->periods, schedule->count + 1, sizeof *periods);
+  schedule->lacked_memory |= !periods;
+  if (!periods)
+    return;
+  schedule->periods = periods;
+  /* The first period reaches back to the start of the chain. */
+  periods[schedule->count] = (struct period){
+      schedule->count > 0 ? after : ensemble->start.trajectory, ensemble->save.every};
+  schedule->count++;
+}
+
+/* A line that a crash has torn is passed over. */
+static void add_note(struct json *note, void *schedule) {
+  struct checkpoint noted;
+  if (json_get(note, "ensemble") &&
+      stored_read_ensembles(note, &noted, &(struct error){""}) == STATUS_OK)
+    add_period(schedule, json_int(json_get(note, "trajectory")), &noted.ensemble);
+}
+
+static enum status read_schedule(const char *dir, struct save_schedule *schedule,
+                                 struct error *error) {
+  TRY(notes_read(path_of("%s/" CHAIN_FILE, dir).text, add_note, schedule, error));
+  if (schedule->count == 0) {
+    struct checkpoint checkpoint;
+    TRY(stored_run_checkpoint(dir, &checkpoint, error));
+    add_period(schedule, 0, &checkpoint.ensemble);
+  }
+  return schedule->lacked_memory ? error_set(error, STATUS_SYSTEM, "out of memory") : STATUS_OK;
+}
+
+/* Lists the configurations up to `latest` that the run should have saved, and that are not there.
+ */
+static enum status find_missing(struct run_check *run, int latest, struct error *error) {
+  struct save_schedule schedule = {0};
+  const enum status status = read_schedule(run->dir, &schedule, error);
+  for (size_t i = 0; i < schedule.count && status == STATUS_OK; i++) {
+    const int64_t every = schedule.periods[i].every;
+    const int end = i + 1 < schedule.count ? schedule.periods[i + 1].after : latest;
+    if (every == 0)
+      continue;
+    for (int64_t n = (schedule.periods[i].after / every + 1) * every; n <= end && n <= latest;
+         n += every)
+      note_if_missing(run, (int)n);
+  }
+  free(schedule.periods);
+  return status;
 }
 
 /* Three or more trajectories at equal distances are printed as one range. */
@@ -151,7 +210,7 @@ static enum status check_configurations(struct run_check *run, struct stored_lin
    */
   int latest;
   TRY(history_latest(run->history.text, history_length(run->history.text), &latest, error));
-  TRY(stored_links_in(run->dir, CONFIGS_DIR, stored, error));
+  TRY(stored_links_add(run->dir, CONFIGS_DIR, stored, error));
   run->present.trajectories = calloc(stored->count + 1, sizeof(int));
   if (!run->present.trajectories)
     return error_set(error, STATUS_SYSTEM, "out of memory");
@@ -165,7 +224,7 @@ static enum status check_configurations(struct run_check *run, struct stored_lin
   disk_list(run->configs.text, refuse_unnumbered, run);
   /* A configuration follows its record, so a daemon may still be writing the latest. */
   const bool served = !disk_is_absent(path_of("%s/" ENDPOINT_FILE, run->dir).text);
-  return save_schedule_visit(run->dir, latest - served, note_if_missing, run, error);
+  return find_missing(run, latest - served, error);
 }
 
 static void check_run(struct verification *verification, const char *dir) {

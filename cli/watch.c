@@ -7,16 +7,6 @@
 #include <string.h>
 #include <unistd.h>
 
-static enum status watch_prepare(struct invocation *invocation, struct error *error) {
-  (void)error;
-  if (invocation->argument_count > 0) {
-    struct json *topics = json_put(invocation->params, "topics", json_array());
-    for (int i = 0; i < invocation->argument_count; i++)
-      json_put_string(topics, NULL, invocation->arguments[i]);
-  }
-  return STATUS_OK;
-}
-
 /* Returns false if the reader of the output leaves first, as `head` does. */
 static bool await_notification(struct connection *connection) {
   struct pollfd ends[] = {{.fd = connection->socket, .events = POLLIN}, {.fd = STDOUT_FILENO}};
@@ -59,13 +49,16 @@ static enum status explain_hang_up(struct connection *connection, struct address
 static enum rpc_code subscribe(struct invocation *invocation, bool *shows_stop,
                                struct error *error) {
   struct connection *connection = &invocation->connection;
-  struct json *chosen, *result;
-  enum rpc_code code =
-      connection_call(connection, "subscribe", json_copy(invocation->params), &chosen, error);
+  struct json *asked = json_object(), *chosen, *result;
+  if (invocation->argument_count > 0)
+    json_put(asked, "topics", json_array());
+  for (int i = 0; i < invocation->argument_count; i++)
+    json_put_string(json_get(asked, "topics"), NULL, invocation->arguments[i]);
+  enum rpc_code code = connection_call(connection, "subscribe", asked, &chosen, error);
   if (code != RPC_OK)
     return code;
   struct json *topics = json_get(chosen, "topics");
-  for (const struct json *topic = json_first(topics); topic; topic = json_next(topic))
+  EACH_JSON (topic, topics)
     *shows_stop |= strcmp(json_string(topic), TOPIC_NAMES[TOPIC_STOP]) == 0;
   json_put_string(topics, NULL, TOPIC_NAMES[TOPIC_STOP]);
   code = connection_call(connection, "subscribe", chosen, &result, error);
@@ -101,4 +94,4 @@ static enum rpc_code watch_command(struct invocation *invocation, struct error *
 const struct command WATCH_COMMAND = {"watch [TOPIC]...",
                                       "print notifications as JSON: by default force, trajectory "
                                       "and job, and on request saved and stop",
-                                      NEEDS_DAEMON, .prepare = watch_prepare, .run = watch_command};
+                                      NEEDS_DAEMON, .run = watch_command};

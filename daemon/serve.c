@@ -33,19 +33,6 @@ static bool should_give_up(void) {
          stop_is_urgent() || deadline_check(interruptible->run->deadline);
 }
 
-static enum status before_checkpoint(void *queue, struct error *error) {
-  return queue_repair_files(queue, error);
-}
-
-static enum status commit_steps(void *queue, int trajectory, const struct json *record,
-                                struct error *error) {
-  return queue_commit_steps(queue, trajectory, record, error);
-}
-
-static bool jobs_are_waiting(void *queue) {
-  return queue_has_jobs(queue);
-}
-
 /* Sends the text of the parameters to every rank, and reads it unless `request` is NULL. */
 static enum status share_request(const struct assignment *assignment,
                                  const struct ensemble *ensemble, struct json **params,
@@ -158,10 +145,10 @@ static enum status open_socket(struct daemon *daemon, struct error *error) {
                  chain_trajectory(run->chain), error));
   if (options->until != NO_UNTIL)
     TRY(queue_own_run(daemon->queue, options->until, error));
-  run->hooks = (struct run_hooks){.context = daemon->queue,
-                                  .before_checkpoint = before_checkpoint,
-                                  .commit_steps = commit_steps,
-                                  .jobs_are_waiting = jobs_are_waiting};
+  run->hooks = (struct run_hooks){.queue = daemon->queue,
+                                  .before_checkpoint = queue_repair_files,
+                                  .commit_steps = queue_commit_steps,
+                                  .jobs_are_waiting = queue_has_jobs};
   daemon->service =
       (struct service){.setup = run->setup,
                        .history_file = run_dir_file(&run->dir, LOG_FILES[LOG_HISTORY]),

@@ -3,9 +3,9 @@
 #include "comm/arena.h"
 #include "core/gauge/momentum.h"
 #include "core/model/site_name.h"
-#include "daemon/run/spikes.h"
 #include "proto/json/limits.h"
 #include "proto/rpc/results.h"
+#include "proto/rundir/spike_rule.h"
 
 #include <inttypes.h>
 #include <math.h>

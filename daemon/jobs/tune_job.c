@@ -12,7 +12,7 @@ enum { FEWEST_TRAJECTORIES = 10 };
 static struct json *tuned_settings(const struct ensemble *ensemble) {
   struct json *all = ensemble_to_json(ensemble), *settings = json_object();
   struct json *quarks = json_put(settings, "quarks", json_array());
-  for (struct json *quark = json_first(json_get(all, "quarks")); quark; quark = json_next(quark)) {
+  EACH_JSON (quark, json_get(all, "quarks")) {
     struct json *part = json_put(quarks, NULL, json_object());
     for (const char *const *key = WORDS("name", "hasenbusch", "solver"); *key; key++)
       json_put(part, *key, json_take(quark, *key));

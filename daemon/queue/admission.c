@@ -137,7 +137,7 @@ static bool admit(struct queue *queue, struct request *request, const struct jso
   ticket->done_before_id = was_done ? before.job.id : before.done_before_id;
   ticket->first_failed_id = before.first_failed_id;
   if (request->method == METHOD_MD_BEGIN)
-    keys_note_begin(queue, NULL);
+    queue->keys.repeats_discarded = false;
   if (request->async ? acknowledge(queue, ticket, &waiter->answer)
                      : waiter_join(queue, waiter, ticket)) {
     ticket_announce(queue, ticket);
@@ -186,7 +186,7 @@ static bool submit_again(struct queue *queue, struct ticket *ticket, struct requ
   if (saved_file_is_gone(job))
     return save_again(queue, ticket, request, params, waiter);
   if (job->method == METHOD_MD_BEGIN)
-    keys_note_begin(queue, job);
+    queue->keys.repeats_discarded = job->key_state == JOB_KEY_EXPIRING;
   trajectory_note_repeat(queue, job);
   invalid_fields_note_repeat(queue, job, &request->summary);
   targets_note_call(queue, waiter->client, job->method, &request->summary, true, ticket);

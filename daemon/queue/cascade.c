@@ -1,3 +1,5 @@
+/* When a job fails, the waiting jobs that would then meet another chain than they were sent for
+ * fail too. The client can send them all again, in their order. */
 #include "daemon/queue/state.h"
 
 #include <inttypes.h>

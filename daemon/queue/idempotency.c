@@ -39,10 +39,6 @@ bool keys_hold(struct queue *queue, const struct job_entry *job,
   return position_completed(plan) >= job->durable_at || job->method == METHOD_MD_END;
 }
 
-void keys_note_begin(struct queue *queue, const struct job_entry *repeated) {
-  queue->keys.repeats_discarded = repeated && repeated->key_state == JOB_KEY_EXPIRING;
-}
-
 /* Walks back through the keyed jobs that ended after job `id`. NULL begins and ends the walk. */
 static struct ticket *earlier(struct queue *queue, struct ticket *ticket, int64_t id) {
   ticket = ticket ? TAILQ_PREV(ticket, tickets, link)

@@ -22,9 +22,6 @@ enum status keys_find(struct queue *queue, const char *key, int64_t id, struct t
 bool keys_hold(struct queue *queue, const struct job_entry *job,
                const struct requested_links *client);
 
-/* Call this for each md.begin that arrives. `repeated` is the job whose result it gets, or NULL. */
-void keys_note_begin(struct queue *queue, const struct job_entry *repeated);
-
 /* Call this when the running job ends. It notes from which checkpoint on the job's effect is
  * durable, and releases the keys of a trajectory that ended without completing. */
 void keys_settle(struct queue *queue, struct ticket *ticket, const struct ending_report *report);

@@ -45,10 +45,6 @@ static void drop_if_clean(struct queue *queue, struct field_state *state) {
   free(state);
 }
 
-void invalid_fields_free(struct queue *queue) {
-  tdestroy(queue->fields.tree, free);
-}
-
 static bool is_among(const char *name, struct name_list list) {
   FOR_EACH_NAME(other, list) {
     if (strcmp(name, other) == 0)
@@ -57,9 +53,8 @@ static bool is_among(const char *name, struct name_list list) {
   return false;
 }
 
-static bool invalidate_outputs(struct queue *queue, enum method method,
-                               const struct job_summary *summary, const char *key, int64_t id,
-                               const char *cause, bool lost) {
+bool invalid_fields_add(struct queue *queue, enum method method, const struct job_summary *summary,
+                        const char *key, int64_t id, const char *cause, bool lost) {
   if (method == METHOD_FIELD_FREE)
     return true;
   bool noted = true;
@@ -74,15 +69,10 @@ static bool invalidate_outputs(struct queue *queue, enum method method,
   return noted;
 }
 
-bool invalid_fields_add(struct queue *queue, enum method method, const struct job_summary *summary,
-                        const char *key, int64_t id, const char *cause) {
-  return invalidate_outputs(queue, method, summary, key, id, cause, false);
-}
-
 void invalid_fields_note_repeat(struct queue *queue, const struct job_entry *job,
                                 const struct job_summary *summary) {
   if (job->id <= queue->inherited_id && job_has_ended(job)) {
-    invalidate_outputs(queue, job->method, summary, NULL, queue->ledger.last_id,
+    invalid_fields_add(queue, job->method, summary, NULL, queue->ledger.last_id,
                        "its field was lost in a restart", true);
     return;
   }
@@ -164,6 +154,6 @@ bool invalid_fields_note_done(struct queue *queue, const struct ticket *ticket) 
     return true;
   if (invalid_fields_find_input(queue, ticket, NULL, (char[NAME_SIZE]){0}))
     return invalid_fields_add(queue, job->method, &ticket->summary, NULL, job->id,
-                              "an input of it was spoilt");
+                              "an input of it was spoilt", false);
   return note_written(queue, job, &ticket->summary);
 }

@@ -12,11 +12,11 @@ struct invalid_fields {
   int count;
   int64_t remade_id; /* the last keyed job that may have run before the restart too */
 };
-void invalid_fields_free(struct queue *queue);
 
-/* Marks the outputs of a job that did not run. Says whether every one could be marked. */
+/* Marks the outputs of a job that did not run, or whose work a restart has `lost`. Says whether
+ * every one could be marked. */
 bool invalid_fields_add(struct queue *queue, enum method method, const struct job_summary *summary,
-                        const char *key, int64_t id, const char *cause);
+                        const char *key, int64_t id, const char *cause, bool lost);
 
 /* Call this for a repeat that gets the old result: its client believes that the outputs exist. */
 void invalid_fields_note_repeat(struct queue *queue, const struct job_entry *job,

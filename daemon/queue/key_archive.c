@@ -146,13 +146,11 @@ enum status key_archive_find(struct key_archive *archive, const char *key, int64
 }
 
 static int insert(sqlite3_stmt *statement, const struct job_entry *job) {
-  struct json *line = job_entry_stored(job);
   sqlite3_bind_int64(statement, 1, job->id);
   sqlite3_bind_text(statement, 2, job->key, -1, SQLITE_STATIC);
   sqlite3_bind_int(statement, 3, job->durable_at);
   sqlite3_bind_int(statement, 4, (int)job->key_state);
-  sqlite3_bind_text(statement, 5, json_print(line), -1, free);
-  json_free(line);
+  sqlite3_bind_text(statement, 5, json_print_and_free(job_entry_stored(job)), -1, free);
   const int code = sqlite3_step(statement);
   sqlite3_reset(statement);
   return code;

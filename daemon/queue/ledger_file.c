@@ -12,10 +12,9 @@ enum { SLACK_BYTES = 1 << 20 };
 
 /* Frees `line`. */
 static void print_json(struct json *line, FILE *stream) {
-  char *text = json_print(line);
+  char *text = json_print_and_free(line);
   fprintf(stream, "%s\n", text ? text : "");
   free(text);
-  json_free(line);
 }
 
 static void print_line(struct ticket *ticket, void *stream) {

@@ -4,6 +4,7 @@
 #include "daemon/stop.h"
 #include "proto/rundir/stored.h"
 
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -64,7 +65,7 @@ void queue_free(struct queue *queue) {
     return;
   ledger_free(&queue->ledger);
   key_archive_close(&queue->archive);
-  invalid_fields_free(queue);
+  tdestroy(queue->fields.tree, free);
   free(queue);
 }
 
@@ -114,11 +115,8 @@ void queue_sync(struct queue *queue) {
 }
 
 void ticket_announce(struct queue *queue, const struct ticket *ticket) {
-  if (!mailbox_has_subscribers(queue->mailbox, TOPIC_JOB))
-    return;
-  struct json *status = job_entry_status(&ticket->job, false);
-  mailbox_notify(queue->mailbox, TOPIC_JOB, status);
-  json_free(status);
+  if (mailbox_has_subscribers(queue->mailbox, TOPIC_JOB))
+    mailbox_notify(queue->mailbox, TOPIC_JOB, job_entry_status(&ticket->job, false));
 }
 
 struct activity queue_activity(struct queue *queue) {
@@ -170,8 +168,10 @@ static struct assignment start(struct queue *queue, struct ticket *ticket, struc
   queue->running = ticket;
   job->state = JOB_RUNNING;
   ticket_announce(queue, ticket);
-  if (ticket->of_until)
-    targets_note_own_run(queue);
+  /* The run of --until moves the chain unasked. A save for a trajectory that a client has asked for
+   * must not take a later one. */
+  if (ticket->of_until && !queue->targets.latest_completes)
+    targets_forget(queue);
   struct assignment assignment = {.id = job->id,
                                   .of_until = ticket->of_until,
                                   .method = job->method,
@@ -278,7 +278,7 @@ static void end_job(struct queue *queue, struct ticket *ticket, const struct end
   store_ending(queue, ticket);
   trajectory_note_end(queue, ticket, report->next_step);
   if (lost || (done && method_has(job->method, METHOD_IS_STEP)))
-    targets_note_loss(queue, lost);
+    queue->targets.trajectory_lost = lost;
   struct ticket *behind = TAILQ_NEXT(ticket, link);
   const struct ticket ended = *ticket;
   conclude(queue, ticket);

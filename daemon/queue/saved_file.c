@@ -53,7 +53,5 @@ char *saved_file_changed_result(const struct job_entry *job) {
   json_put_string(json_get(result, "notes"), NULL,
                   gone ? "the file is gone since it was saved"
                        : "the file's size or time has changed since it was saved");
-  char *text = json_print(result);
-  json_free(result);
-  return text;
+  return json_print_and_free(result);
 }

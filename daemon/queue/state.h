@@ -2,7 +2,6 @@
  * `lock`, unless it is atomic or says otherwise. */
 #pragma once
 
-#include "daemon/queue/cascade.h"
 #include "daemon/queue/idempotency.h"
 #include "daemon/queue/invalid_fields.h"
 #include "daemon/queue/key_archive.h"
@@ -59,3 +58,8 @@ void ticket_store_or_warn(struct queue *queue, struct ticket *ticket);
 /* Fails a job that has not started. */
 void ticket_withdraw(struct queue *queue, struct ticket *ticket, enum rpc_code code,
                      const char *message);
+
+/* Fails the jobs that depend on one that has failed. `behind` is the first job after it. `ran` says
+ * whether it had started, and `lost` whether the open trajectory ended with it. */
+void cascade_failure(struct queue *queue, const struct ticket *failed, struct ticket *behind,
+                     bool ran, bool lost);

@@ -74,18 +74,8 @@ void targets_note_call(struct queue *queue, struct requested_links *client, enum
     queue->targets.latest_on_plan = queue->targets.latest;
 }
 
-void targets_note_loss(struct queue *queue, bool lost) {
-  queue->targets.trajectory_lost = lost;
-}
-
 void targets_forget(struct queue *queue) {
   queue->targets.latest.known = queue->targets.latest_on_plan.known = false;
-}
-
-/* A save for a trajectory that was asked for must not take a later one. */
-void targets_note_own_run(struct queue *queue) {
-  if (!queue->targets.latest_completes)
-    targets_forget(queue);
 }
 
 void targets_note_failure(struct queue *queue, struct ticket *ticket, bool ran) {

@@ -24,11 +24,7 @@ void plan_redo(struct queue *queue);
 void targets_note_call(struct queue *queue, struct requested_links *client, enum method method,
                        const struct job_summary *summary, bool keyed,
                        const struct ticket *repeated);
-void targets_note_loss(struct queue *queue, bool lost);
 void targets_forget(struct queue *queue);
-
-/* Call this when the run of --until starts, which moves the chain without any client asking. */
-void targets_note_own_run(struct queue *queue);
 
 /* Notes the links that a failed job is still meant for, if it is sent again or after a restart. */
 void targets_note_failure(struct queue *queue, struct ticket *ticket, bool ran);

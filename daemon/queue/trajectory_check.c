@@ -4,7 +4,7 @@
 void trajectory_note_missing(struct queue *queue, enum method method,
                              const struct job_summary *summary, const char *key, int64_t id,
                              const char *cause) {
-  const bool noted = invalid_fields_add(queue, method, summary, key, id, cause);
+  const bool noted = invalid_fields_add(queue, method, summary, key, id, cause, false);
   /* The steps after a refused md.begin are another driver's. */
   const bool final = method == METHOD_MD_BEGIN || (method_has(method, METHOD_MAKES_FORCE) &&
                                                    (!noted || summary->written.bytes == 0));

@@ -22,15 +22,6 @@ void shared_text_release(struct shared_text *shared) {
     free(shared);
 }
 
-static struct shared_text *share_status(const struct job_entry *job) {
-  struct json *status = job_entry_status(job, true);
-  char *text = json_print(status);
-  struct shared_text *shared = share(text);
-  free(text);
-  json_free(status);
-  return shared;
-}
-
 static void outcomes_release(struct outcomes *outcomes) {
   shared_text_release(outcomes->result);
   shared_text_release(outcomes->status);
@@ -49,7 +40,9 @@ static void tell(const struct job_entry *job, struct outcomes *outcomes, struct 
     char *changed = saved_file_changed_result(job);
     struct job_entry shown = *job;
     shown.result = changed ? changed : job->result;
-    *shared = asks_about_it ? share_status(&shown) : share(shown.result ? shown.result : "{}");
+    char *status = asks_about_it ? json_print_and_free(job_entry_status(&shown, true)) : NULL;
+    *shared = share(asks_about_it ? status : shown.result ? shown.result : "{}");
+    free(status);
     free(changed);
   }
   waiter->answer.shared = *shared;

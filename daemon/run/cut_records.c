@@ -21,14 +21,10 @@ static int compare_records(const void *a, const void *b) {
 }
 
 static bool add(struct cut_records *cut, const struct outcome *outcome, const char *line) {
-  if (cut->count == cut->capacity) {
-    const size_t capacity = 2 * cut->capacity + 16;
-    struct cut_record *records = reallocarray(cut->records, capacity, sizeof *records);
-    if (!records)
-      return false;
-    cut->records = records;
-    cut->capacity = capacity;
-  }
+  struct cut_record *records = reallocarray(cut->records, cut->count + 1, sizeof *records);
+  if (!records)
+    return false;
+  cut->records = records;
   char *copy = strdup(line);
   if (copy)
     cut->records[cut->count++] = (struct cut_record){*outcome, copy};

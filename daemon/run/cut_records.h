@@ -13,7 +13,7 @@ struct cut_record {
 /* A list of zeros is empty. */
 struct cut_records {
   struct cut_record *records;
-  size_t count, capacity;
+  size_t count;
 };
 
 /* Adds the whole records of a file, from `offset` on, that lie after `trajectory`. */

@@ -11,6 +11,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 
+/* Holds a list of names, each after a space. */
 struct names {
   char text[MAX_TERMS * (TERM_NAME_SIZE + 1)];
   size_t used;

@@ -1,17 +1,19 @@
-/* The log's opening lines: what is about to run, and where. */
+/* Writes the log's opening lines, which say what is about to run, and where. */
 #pragma once
 
 #include "core/formats/gauge_info.h"
 #include "proto/rpc/results.h"
 
-/* The action, the terms by level, the resolved grid and the memory. Needs no MPI or device. */
+/* Logs the action, the terms by level, the grid and the memory. It needs neither MPI nor a device.
+ */
 enum status describe_plan(const struct ensemble *ensemble, const int grid[4], struct error *error);
 
-/* The back end and each rank's device. `why_cpu` says why no GPU was taken, or is NULL. */
+/* Logs the back end and each rank's device. `why_cpu` says why no GPU was taken, or is NULL. */
 void describe_devices(const struct setup *setup, const char *why_cpu);
 
-/* `why_host` may be empty. */
+/* Logs the memory from which halos are sent. `why_host` says why the device's is not used, or is
+ * empty. */
 void describe_halos(const char *why_host);
 
-/* One that was read. */
+/* Logs the format and the notes of a gauge file that has been read. */
 void describe_gauge_file(const char *path, const struct gauge_file_info *info);

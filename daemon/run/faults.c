@@ -2,7 +2,7 @@
 
 #include "daemon/log.h"
 #include "daemon/slurm.h"
-#include "proto/rundir/notes.h"
+#include "proto/rundir/history.h"
 
 #include <string.h>
 

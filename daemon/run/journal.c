@@ -2,7 +2,7 @@
 
 #include "daemon/log.h"
 #include "daemon/run/faults.h"
-#include "daemon/run/move_aside.h"
+#include "daemon/run/run_dir.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -154,14 +154,13 @@ enum status journal_append(struct journal *journal, const struct json *record,
     return error_set(error, STATUS_SYSTEM, "out of memory for the rows of force.tsv");
   TRY(append(journal, LOG_FORCE, journal->rows_text, journal->rows_length, error));
   TRY(keep_superseded(journal, record, start_checksum, error));
-  return disk_append_json(log_path(journal, LOG_HISTORY).text, &journal->bytes[LOG_HISTORY],
-                          json_copy(record), error);
+  return journal_append_line(journal, LOG_HISTORY, record, error);
 }
 
-enum status journal_append_measurements(struct journal *journal, const struct json *line,
-                                        struct error *error) {
-  return disk_append_json(log_path(journal, LOG_MEASUREMENTS).text,
-                          &journal->bytes[LOG_MEASUREMENTS], json_copy(line), error);
+enum status journal_append_line(struct journal *journal, enum log log, const struct json *line,
+                                struct error *error) {
+  return disk_append_json(log_path(journal, log).text, &journal->bytes[log], json_copy(line),
+                          error);
 }
 
 enum status journal_cut_back(struct journal *journal, const int64_t bytes[LOG_COUNT],

@@ -47,9 +47,9 @@ void journal_drop_forces(struct journal *journal);
 enum status journal_append(struct journal *journal, const struct json *record,
                            uint64_t start_checksum, struct error *error);
 
-/* Writes a line of measurements. After a failure, call journal_cut_back(). */
-enum status journal_append_measurements(struct journal *journal, const struct json *line,
-                                        struct error *error);
+/* Writes one line of a log. After a failure, call journal_cut_back(). */
+enum status journal_append_line(struct journal *journal, enum log log, const struct json *line,
+                                struct error *error);
 
 enum status journal_cut_back(struct journal *journal, const int64_t bytes[LOG_COUNT],
                              struct error *error);

@@ -56,14 +56,14 @@ bool mailbox_has_subscribers(struct mailbox *mailbox, enum topic topic) {
   return mailbox->subscribers[topic] > 0;
 }
 
-void mailbox_notify(struct mailbox *mailbox, enum topic topic, const struct json *params) {
-  if (!mailbox_has_subscribers(mailbox, topic))
-    return;
-  struct letter *letter = mailbox->count < MAX_LETTERS ? malloc(sizeof *letter) : NULL;
+void mailbox_notify(struct mailbox *mailbox, enum topic topic, struct json *params) {
+  const bool wanted = mailbox_has_subscribers(mailbox, topic);
+  struct letter *letter = wanted && mailbox->count < MAX_LETTERS ? malloc(sizeof *letter) : NULL;
   char *text = letter ? json_print(params) : NULL;
+  json_free(params);
   if (!text) {
     free(letter);
-    mailbox->dropped[topic]++;
+    mailbox->dropped[topic] += wanted;
     return;
   }
   *letter = (struct letter){

@@ -44,5 +44,5 @@ struct letter *mailbox_collect(struct mailbox *mailbox);
 void mailbox_subscribe(struct mailbox *mailbox, unsigned *topics, unsigned wanted);
 bool mailbox_has_subscribers(struct mailbox *mailbox, enum topic topic);
 
-/* Posts a notification. */
-void mailbox_notify(struct mailbox *mailbox, enum topic topic, const struct json *params);
+/* Posts a notification, and frees `params`. */
+void mailbox_notify(struct mailbox *mailbox, enum topic topic, struct json *params);

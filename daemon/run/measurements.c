@@ -33,18 +33,18 @@ enum status measurement_run(enum measurement kind, const struct measuring *measu
   return STATUS_OK;
 }
 
-static enum status run_scheduled(const struct scheduler *s, enum measurement kind,
+static enum status run_scheduled(const struct run *run, enum measurement kind,
                                  const struct quark_params *quark, struct json **result,
                                  struct error *error) {
-  struct measuring m = {.links = s->links,
+  struct measuring m = {.links = chain_links(run->chain),
                         .quark = quark,
-                        .params = &s->ensemble->measure.schedules[kind].params,
-                        .solver_batch = s->solver_batch};
+                        .params = &run->snapshot.ensemble.measure.schedules[kind].params,
+                        .solver_batch = run->options->solver_batch};
   enum status status = STATUS_OK;
-  if (measurement_wants_multigrid(kind, quark, s->ensemble->lattice)) {
-    const struct multigrid_options options = {plan_for(s->ensemble->lattice),
-                                              .solver_batch = s->solver_batch};
-    TRY(multigrid_quark_create(&m.multigrid, s->links, quark, &options, error));
+  if (measurement_wants_multigrid(kind, quark, run->snapshot.ensemble.lattice)) {
+    const struct multigrid_options options = {plan_for(run->snapshot.ensemble.lattice),
+                                              .solver_batch = run->options->solver_batch};
+    TRY(multigrid_quark_create(&m.multigrid, m.links, quark, &options, error));
     status = multigrid_quark_begin(m.multigrid, error);
   }
   if (status == STATUS_OK)
@@ -53,21 +53,21 @@ static enum status run_scheduled(const struct scheduler *s, enum measurement kin
   return status;
 }
 
-/* No one need have asked for a weight, and the memory that it takes may depend on the links. So a
- * lack of memory for it must not hold the chain up, as a failed device must. */
+/* A weight is measured even if the user has not asked for it, and its memory may depend on the
+ * links. So a lack of memory for it is only recorded, whereas a failed device stops the chain. */
 static bool is_recorded_failure(enum measurement kind, enum status status) {
   return status == STATUS_NUMERICAL || (status == STATUS_SYSTEM && MEASUREMENT_KINDS[kind].weighs &&
                                         devices_status(&(struct error){""}) == STATUS_OK);
 }
 
 /* Puts the result under the quark's name, or without a quark under the measurement's. */
-static enum status take_one(const struct scheduler *s, enum measurement kind,
+static enum status take_one(const struct run *run, enum measurement kind,
                             const struct quark_params *quark, int trajectory, struct json *parent,
                             struct error *error) {
   const struct measurement_kind *row = &MEASUREMENT_KINDS[kind];
   const double start = monotonic_seconds();
   struct json *result = NULL;
-  const enum status status = run_scheduled(s, kind, quark, &result, error);
+  const enum status status = run_scheduled(run, kind, quark, &result, error);
   error_prefix(error, status, "measure.%s%s%s", row->name, quark ? " of " : "",
                quark ? quark->name : "");
   if (is_recorded_failure(kind, status)) {
@@ -77,7 +77,8 @@ static enum status take_one(const struct scheduler *s, enum measurement kind,
   }
   if (!result)
     return status;
-  schema_write(result, &row->params, KEY_WRITTEN, &s->ensemble->measure.schedules[kind].params);
+  schema_write(result, &row->params, KEY_WRITTEN,
+               &run->snapshot.ensemble.measure.schedules[kind].params);
   if (quark)
     json_put(result, "quark", schema_write(json_object(), &VALENCE_QUARK_TYPE, KEY_WRITTEN, quark));
   json_put_number(result, "seconds", monotonic_seconds() - start);
@@ -85,39 +86,44 @@ static enum status take_one(const struct scheduler *s, enum measurement kind,
   return STATUS_OK;
 }
 
-static enum status take_kind(const struct scheduler *s, enum measurement kind, int trajectory,
+static enum status take_kind(const struct run *run, enum measurement kind, int trajectory,
                              struct json *line, struct error *error) {
   if (MEASUREMENT_KINDS[kind].subject == SUBJECT_LINKS)
-    return take_one(s, kind, NULL, trajectory, line, error);
-  const struct schedule *schedule = &s->ensemble->measure.schedules[kind];
+    return take_one(run, kind, NULL, trajectory, line, error);
+  const struct schedule *schedule = &run->snapshot.ensemble.measure.schedules[kind];
   struct json *by_name = json_put(line, MEASUREMENT_KINDS[kind].name, json_object());
   for (int q = 0; q < schedule->quark_count; q++)
-    TRY(take_one(s, kind, &schedule->quarks[q], trajectory, by_name, error));
+    TRY(take_one(run, kind, &schedule->quarks[q], trajectory, by_name, error));
   return STATUS_OK;
 }
 
-double measurements_seconds(const struct ensemble *ensemble, int trajectory,
-                            const double *seconds) {
+double measurements_seconds(const struct run *run, int trajectory) {
   double sum = 0;
   for (enum measurement kind = 0; kind < MEASUREMENT_COUNT; kind++)
-    sum += measurement_is_due(ensemble, kind, trajectory) ? seconds[kind] : 0;
+    if (measurement_is_due(&run->snapshot.ensemble, kind, trajectory))
+      sum += run->measuring_seconds[kind];
   return sum;
 }
 
-enum status measurements_take(const struct scheduler *s, const struct trajectory_record *record,
-                              struct json **line, struct error *error) {
-  *line = NULL;
-  for (enum measurement kind = 0; kind < MEASUREMENT_COUNT; kind++) {
-    if (!measurement_is_due(s->ensemble, kind, record->trajectory))
+enum status measurements_take(struct run *run, const struct trajectory_record *record,
+                              struct error *error) {
+  struct json *line = NULL;
+  enum status status = STATUS_OK;
+  for (enum measurement kind = 0; kind < MEASUREMENT_COUNT && status == STATUS_OK; kind++) {
+    if (!measurement_is_due(&run->snapshot.ensemble, kind, record->trajectory))
       continue;
-    if (!*line) {
-      *line = stored_object();
-      json_put_integer(*line, "trajectory", record->trajectory);
-      result_put_checksum(*line, record->checksum);
+    if (!line) {
+      line = stored_object();
+      json_put_integer(line, "trajectory", record->trajectory);
+      result_put_checksum(line, record->checksum);
     }
     const struct stopwatch watch = stopwatch_start();
-    TRY(take_kind(s, kind, record->trajectory, *line, error));
-    s->seconds[kind] = stopwatch_undelayed(watch, monotonic_seconds() - watch.start);
+    status = take_kind(run, kind, record->trajectory, line, error);
+    if (status == STATUS_OK)
+      run->measuring_seconds[kind] = stopwatch_undelayed(watch, monotonic_seconds() - watch.start);
   }
-  return STATUS_OK;
+  if (status == STATUS_OK && line)
+    status = ON_RANK_0(journal_append_line(&run->journal, LOG_MEASUREMENTS, line, error), error);
+  json_free(line);
+  return status;
 }

@@ -2,11 +2,15 @@
 
 #include "daemon/log.h"
 
+#include <dirent.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-enum { REJECTIONS_TO_WARN = 10 };
+enum { REJECTIONS_TO_WARN = 10, KEPT_SPIKES = 8 };
 
 static void add_norm(struct norm_stats *stats, double norm) {
   stats->sum += norm;
@@ -48,7 +52,6 @@ static void on_force(void *context, const struct force_event *force) {
   struct json *params = result_force_event(stats->name, force);
   json_put_integer(params, "trajectory", trajectory);
   mailbox_notify(&run->mailbox, TOPIC_FORCE, params);
-  json_free(params);
 }
 
 static void on_repeat(void *context, struct repeat repeat) {
@@ -72,27 +75,45 @@ void monitor_follow(struct run *run, const struct ensemble *before) {
     memcpy(snapshot->forces[i].name, forces[i].name, TERM_NAME_SIZE);
 }
 
+static int is_spike_file(const struct dirent *entry) {
+  return fnmatch("before.*.nersc", entry->d_name, 0) == 0;
+}
+
+static void keep_latest_spikes(struct path folder) {
+  struct dirent **entries = NULL;
+  const int count = scandir(folder.text, &entries, is_spike_file, versionsort);
+  for (int i = 0; i < count; i++) {
+    if (i < count - KEPT_SPIKES)
+      unlink(path_of("%s/%s", folder.text, entries[i]->d_name).text);
+    free(entries[i]);
+  }
+  free(entries);
+}
+
 enum status monitor_check_spike(struct run *run, const struct json *line, struct error *error) {
-  struct error finding = {""};
-  bool spike = comm_rank() == 0 && spikes_judge(&run->spikes, line, &finding);
-  comm_broadcast(&spike, sizeof spike);
-  if (!spike)
+  struct spike spike = {0};
+  bool found = comm_rank() == 0 && spikes_find(&run->spikes, line, &spike);
+  comm_broadcast(&found, sizeof found);
+  if (!found)
     return STATUS_OK;
   const int trajectory = chain_trajectory(run->chain);
-  const struct path name = spike_links_name(trajectory);
+  const struct path name = path_of(SPIKES_DIR "/before.%d.nersc", trajectory);
   TRY(ON_RANK_0(run_dir_make(&run->dir, SPIKES_DIR, error), error));
   TRY(run_write_state(run, true, trajectory - 1, name.text, error));
-  log_line(LOG_WARNING, "spike in trajectory %d: %s; its starting links are in %s", trajectory,
-           finding.message, name.text);
+  log_line(
+      LOG_WARNING,
+      "spike in trajectory %d: %s%s %s %.3g, %.3g times the usual; its starting links are in %s",
+      trajectory, spike.term ? "the force of " : "|dH|", spike.term ? spike.term : "",
+      spike.term ? "reached" : "is", spike.size, spike.ratio, name.text);
   if (comm_rank() == 0)
-    spikes_prune(&run->dir);
+    keep_latest_spikes(run_dir_file(&run->dir, SPIKES_DIR));
   return STATUS_OK;
 }
 
 void monitor_trajectory(struct run *run, const struct trajectory_record *record,
                         const struct json *line) {
   spikes_add(&run->spikes, line);
-  mailbox_notify(&run->mailbox, TOPIC_TRAJECTORY, line);
+  mailbox_notify(&run->mailbox, TOPIC_TRAJECTORY, json_copy(line));
   const char *decision = !record->accepted ? "rejected" : record->warmup ? "warm-up" : "accepted";
   const bool forced = record->judgement.decision != DECIDE_METROPOLIS;
   log_line(LOG_INFO,
@@ -121,16 +142,11 @@ void monitor_saved(struct run *run, const char *path, const char *format, int pr
     result_put_checksum(params, summary->checksum);
   }
   mailbox_notify(&run->mailbox, TOPIC_SAVED, params);
-  json_free(params);
 }
 
 void monitor_stop(struct run *run, const struct error *failure) {
   struct json *params = json_object();
   json_put_integer(params, "trajectory", run->snapshot.summary.trajectory);
-  if (failure)
-    json_put_string(params, "failure", failure->message);
-  else
-    json_put_null(params, "failure");
+  json_put_string(params, "failure", failure ? failure->message : NULL);
   mailbox_notify(&run->mailbox, TOPIC_STOP, params);
-  json_free(params);
 }

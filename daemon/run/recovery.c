@@ -4,7 +4,6 @@
 #include "daemon/log.h"
 #include "proto/ensemble/ensemble_file.h"
 #include "proto/rundir/history.h"
-#include "proto/rundir/notes.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -6,24 +6,21 @@
 #include "daemon/log.h"
 #include "daemon/run/checkpoint.h"
 #include "daemon/run/recovery.h"
-#include "daemon/run/same_chain.h"
+#include "daemon/run/run.h"
 #include "daemon/run/start_file.h"
 #include "proto/ensemble/ensemble_file.h"
+#include "proto/rundir/history.h"
 #include "proto/rundir/stored_links.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-static enum status check_view(const struct run_dir *dir, const char *name, struct error *error) {
+enum status resume_check_view(const struct run_dir *dir, const char *name, struct error *error) {
   const struct path path = run_dir_file(dir, name);
   struct file file;
   const enum status status = shared_file_open(&file, path.text, error);
   return file_close(&file, status == STATUS_PATH ? STATUS_OK : status, error);
-}
-
-enum status resume_check_view(const struct run_dir *dir, struct error *error) {
-  return check_view(dir, CHECKPOINT_FILE, error);
 }
 
 /* What hmc.configure has set holds for every key that was not edited since, so that the same
@@ -87,7 +84,7 @@ struct attempt {
 static enum status try_checkpoint(struct run *run, const char *name, struct attempt *attempt,
                                   struct error *error) {
   *attempt = (struct attempt){0};
-  TRY(check_view(&run->dir, name, error));
+  TRY(resume_check_view(&run->dir, name, error));
   enum status status =
       ON_RANK_0(checkpoint_read(&run->dir, name, &run->checkpoint, &attempt->damage, error), error);
   comm_broadcast(&attempt->damage, sizeof attempt->damage);
@@ -161,6 +158,56 @@ static enum status prepare_chain_at(struct run *run, int trajectory, const struc
   return prepare_chain(run, error);
 }
 
+/* Leaves room for another build or device, whose solves end elsewhere within their tolerance. */
+static const double RELATIVE_TOLERANCE = 1e-4;
+
+/* The change of kinetic energy depends on the seed and on every coupling, as dH hardly does. It
+ * stays NaN if the first trajectory cannot be repeated. */
+static enum status read_first_record(struct run *run, double *kinetic_change, struct error *error) {
+  const struct ensemble *file = &run->file;
+  const struct path history = run_dir_file(&run->dir, LOG_FILES[LOG_HISTORY]);
+  const int64_t bytes = history_length(history.text);
+  const int first = file->start.trajectory + 1;
+  if (bytes == 0 ||
+      (file->start.kind == START_FILE && disk_size(start_file_find(file, run->options).text) < 0))
+    return STATUS_OK;
+  struct json *records;
+  enum status status = history_records(history.text, bytes, first, first, &records, error);
+  const struct json *record = json_first(records);
+  if (status == STATUS_OK && record && !json_true(json_get(record, "manual"))) {
+    *kinetic_change = json_number(json_get(record, "kinetic_change"));
+    status = recovery_take_settings(file, record, &run->checkpoint, error);
+    run->snapshot.ensemble = run->checkpoint.ensemble;
+  }
+  json_free(records);
+  return status;
+}
+
+/* Checks the ensemble file of a run that has lost every file that states its seed and action, by
+ * computing the first trajectory again. This replaces the run's chain and ensemble. */
+static enum status same_chain_check(struct run *run, struct error *error) {
+  double recorded = NAN;
+  TRY(ON_RANK_0(read_first_record(run, &recorded, error), error));
+  comm_broadcast(&recorded, sizeof recorded);
+  if (isnan(recorded)) {
+    log_line(LOG_WARNING, "nothing is left to check the ensemble file's seed and action against");
+    return STATUS_OK;
+  }
+  log_line(LOG_INFO, "computing the first trajectory again, to check the ensemble file");
+  comm_broadcast(&run->snapshot.ensemble, sizeof run->snapshot.ensemble);
+  TRY(run_create_chain(run, error));
+  TRY(start_file_load(run->chain, &run->snapshot.ensemble, run->options,
+                      &(struct gauge_file_info){0}, error));
+  struct trajectory_record record;
+  TRY(chain_advance(run->chain, &record, error));
+  if (fabs(record.kinetic_change - recorded) <= RELATIVE_TOLERANCE * (1 + fabs(recorded)))
+    return STATUS_OK;
+  return error_set(error, STATUS_INPUT,
+                   "the ensemble file does not give the history's trajectory %d, so its seed, "
+                   "start, gauge action or quarks are not this run's",
+                   record.trajectory);
+}
+
 static enum status try_listed(struct run *run, const struct stored_links *stored,
                               const struct attempt *known, struct exact_links *used,
                               struct error *error) {
@@ -229,11 +276,9 @@ static void tell_of_settings(const struct run *run) {
   if (!ensemble_equal(&stored->file, &run->file))
     log_line(LOG_WARNING, "the ensemble file was edited; those keys change, and the rest of what "
                           "hmc.configure has set stays");
-  struct json *settings = result_settings(&run->snapshot.ensemble);
-  char *text = json_print(settings);
+  char *text = json_print_and_free(result_settings(&run->snapshot.ensemble));
   log_line(LOG_INFO, "what hmc.configure has set stays in force: %s", text ? text : "");
   free(text);
-  json_free(settings);
 }
 
 static void tell_of_lost_settings(const struct run *run) {

@@ -7,8 +7,8 @@
 
 #include "daemon/run/run.h"
 
-/* Fails unless all ranks see the same checkpoint.json, or none. */
-enum status resume_check_view(const struct run_dir *dir, struct error *error);
+/* Fails unless all ranks see the same file under that name, or none. */
+enum status resume_check_view(const struct run_dir *dir, const char *name, struct error *error);
 
 /* Sets the run's chain, checkpoint and ensemble. The checkpoint has no links if it was worked out
  * from a configuration. `passed_over` says that there are checkpoints to set aside. */

@@ -4,8 +4,8 @@
 #include "daemon/run/checkpoint.h"
 #include "daemon/run/measurements.h"
 #include "daemon/run/monitor.h"
-#include "daemon/run/move_aside.h"
 #include "daemon/run/recovery.h"
+#include "daemon/run/run_dir.h"
 #include "daemon/stop.h"
 #include "proto/ensemble/ensemble_file.h"
 #include "proto/ensemble/file_keys.h"
@@ -41,7 +41,7 @@ static enum status publish_checkpoint(struct run *run, const struct checkpoint *
                                       struct error *error) {
   ownership_confirm(run->dir.ownership);
   if (run->hooks.before_checkpoint)
-    TRY(run->hooks.before_checkpoint(run->hooks.context, error));
+    TRY(run->hooks.before_checkpoint(run->hooks.queue, error));
   if (ensemble_measures(&next->ensemble))
     TRY(journal_claim_measurements(&run->journal, error));
   TRY(journal_sync(&run->journal, error));
@@ -157,9 +157,8 @@ enum status run_configure(struct run *run, const struct ensemble *ensemble, stru
 }
 
 enum status run_prepare(struct run *run, struct error *error) {
-  deadline_check_trajectory(run->deadline, measurements_seconds(&run->snapshot.ensemble,
-                                                                chain_trajectory(run->chain) + 1,
-                                                                run->measuring_seconds));
+  deadline_check_trajectory(run->deadline,
+                            measurements_seconds(run, chain_trajectory(run->chain) + 1));
   TRY(error_prefix(error, stop_point(error), "at trajectory %d", chain_trajectory(run->chain)));
   journal_drop_forces(&run->journal);
   run->snapshot.forces_per_trajectory = chain_forces_per_trajectory(run->chain);
@@ -174,24 +173,12 @@ static bool checkpoint_is_old(const struct run *run) {
   return old;
 }
 
-static enum status measure(struct run *run, const struct trajectory_record *record,
-                           struct error *error) {
-  const struct scheduler scheduler = {&run->snapshot.ensemble, chain_links(run->chain),
-                                      run->options->solver_batch, run->measuring_seconds};
-  struct json *line;
-  enum status status = measurements_take(&scheduler, record, &line, error);
-  if (status == STATUS_OK && line)
-    status = ON_RANK_0(journal_append_measurements(&run->journal, line, error), error);
-  json_free(line);
-  return status;
-}
-
 static enum status store(struct run *run, const struct json *line,
                          const struct chain_summary *summary, bool manual, struct error *error) {
   TRY(monitor_check_spike(run, line, error));
   TRY(ON_RANK_0(journal_append(&run->journal, line, run->snapshot.summary.checksum, error), error));
   if (manual)
-    TRY(ON_RANK_0(run->hooks.commit_steps(run->hooks.context, summary->trajectory, line, error),
+    TRY(ON_RANK_0(run->hooks.commit_steps(run->hooks.queue, summary->trajectory, line, error),
                   error));
   if (manual || ensemble_saves(&run->snapshot.ensemble, summary->trajectory) ||
       checkpoint_is_old(run))
@@ -207,7 +194,7 @@ static enum status store_or_take_back(struct run *run, const struct trajectory_r
   memcpy(lengths, run->journal.bytes, sizeof lengths);
   ownership_confirm(run->dir.ownership);
   const double start = monotonic_seconds();
-  enum status status = measure(run, record, error);
+  enum status status = measurements_take(run, record, error);
   const struct overhead overhead = {monotonic_seconds() - start, run->io_seconds};
   run->io_seconds = 0;
   *line = stored_record(run->setup, &run->snapshot, record, overhead, steps);

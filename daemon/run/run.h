@@ -10,17 +10,17 @@
 #include "daemon/options.h"
 #include "daemon/run/journal.h"
 #include "daemon/run/mailbox.h"
-#include "daemon/run/spikes.h"
+#include "proto/rundir/spike_rule.h"
 
 /* What the run and its jobs ask of the queue, which lies above them. They are called on rank 0, and
  * are NULL until the run is served. */
 struct run_hooks {
-  void *context;
-  enum status (*before_checkpoint)(void *context, struct error *error);
+  struct queue *queue;
+  enum status (*before_checkpoint)(struct queue *queue, struct error *error);
   /* Comes before the checkpoint of a manual trajectory, whose record it gets. */
-  enum status (*commit_steps)(void *context, int trajectory, const struct json *record,
+  enum status (*commit_steps)(struct queue *queue, int trajectory, const struct json *record,
                               struct error *error);
-  bool (*jobs_are_waiting)(void *context);
+  bool (*jobs_are_waiting)(struct queue *queue);
 };
 
 struct run {

@@ -1,5 +1,5 @@
-/* Creates the run directory and its folders, takes its locks, and checks the access to its
- * files. */
+/* Creates the run directory and its folders, takes its locks, checks the access to its files, and
+ * moves aside those that are in the way. */
 #pragma once
 
 #include "daemon/run/ownership.h"
@@ -30,3 +30,11 @@ struct path run_dir_file(const struct run_dir *dir, const char *name);
 
 /* Makes a folder within the run directory, unless it is there. */
 enum status run_dir_make(const struct run_dir *dir, const char *name, struct error *error);
+
+/* No saved configuration is overwritten, as after going back a checkpoint. This renames the file to
+ * PATH.superseded.N. Leaves `aside` empty if there is no such file. */
+enum status move_aside(const char *path, struct path *aside, struct error *error);
+
+/* Call this once `path` has been written. It removes the old file if that holds the same links, and
+ * warns if not. */
+void move_aside_finish(const char *path, const struct path *aside);

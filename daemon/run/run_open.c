@@ -8,6 +8,7 @@
 #include "daemon/run/resume.h"
 #include "daemon/run/start_file.h"
 #include "proto/ensemble/ensemble_file.h"
+#include "proto/rundir/history.h"
 
 #include <math.h>
 #include <string.h>
@@ -54,6 +55,18 @@ static enum status start(struct run *run, struct error *error) {
   return STATUS_OK;
 }
 
+/* Fills the watch for spikes from the history, so that a restart changes no verdict. */
+static void recall_records(struct run *run) {
+  const int64_t *bytes = run->setup->read_only ? run->checkpoint.log_bytes : run->journal.bytes;
+  const int latest = chain_trajectory(run->chain);
+  struct json *records;
+  history_records(run_dir_file(&run->dir, LOG_FILES[LOG_HISTORY]).text, bytes[LOG_HISTORY],
+                  latest - SPIKE_WINDOW + 1, latest, &records, &(struct error){""});
+  EACH_JSON (record, records)
+    spikes_add(&run->spikes, record);
+  json_free(records);
+}
+
 /* Recalls how long a trajectory took before the restart. One slow trajectory or node must not keep
  * every later start from trying, so the fastest recent one counts, and only for a few starts. */
 static void recall_pace(struct run *run) {
@@ -88,7 +101,7 @@ static enum status look_around(struct run *run, bool *found, struct error *error
 /* This changes no file, so a failure leaves the run as it was. */
 static enum status find_state(struct run *run, bool *found, bool *passed_over,
                               struct error *error) {
-  TRY(resume_check_view(&run->dir, error));
+  TRY(resume_check_view(&run->dir, CHECKPOINT_FILE, error));
   TRY(ON_RANK_0(look_around(run, found, error), error));
   comm_broadcast(found, sizeof *found);
   TRY(*found ? resume(run, passed_over, error) : start(run, error));
@@ -139,9 +152,7 @@ enum status run_open(struct run *run, struct setup *setup, const struct options 
   run_show_logs(run, run->checkpoint.log_bytes);
   if (comm_rank() == 0) {
     faults_recall(&run->dir);
-    spikes_recall(&run->spikes, &run->dir,
-                  setup->read_only ? run->snapshot.history_bytes : run->journal.bytes[LOG_HISTORY],
-                  chain_trajectory(run->chain));
+    recall_records(run);
     recall_pace(run);
   }
   if (!setup->read_only)

@@ -43,8 +43,7 @@ static void status_query(struct query *query) {
     struct json *status = result_status(service->setup, &copy->snapshot, &activity);
     put_warnings(status, &activity);
     free(service->status.text);
-    service->status.text = json_print(status);
-    json_free(status);
+    service->status.text = json_print_and_free(status);
     service->status.activity = activity;
     service->status.edition = copy->edition;
     service->status.warnings = warnings;

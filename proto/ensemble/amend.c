@@ -11,7 +11,7 @@ static enum status merge_quark(struct json *quarks, const struct json *part, str
   if (json_kind(json_get(part, "name")) != JSON_STRING)
     return error_set(error, STATUS_INPUT, "each is an object with a \"name\"");
   struct suggestion suggestion = {.word = json_string(json_get(part, "name"))};
-  for (struct json *quark = json_first(quarks); quark; quark = json_next(quark)) {
+  EACH_JSON (quark, quarks) {
     const char *name = json_string(json_get(quark, "name"));
     if (strcmp(name, suggestion.word) == 0)
       return merge(&SEA_QUARK_TYPE, quark, part, error);
@@ -21,7 +21,7 @@ static enum status merge_quark(struct json *quarks, const struct json *part, str
 }
 
 static bool pairs_up(const struct json *levels, const struct json *parts) {
-  for (const struct json *part = json_first(parts); part; part = json_next(part))
+  EACH_JSON (part, parts)
     if (json_kind(part) != JSON_OBJECT)
       return false;
   return json_count(levels) == json_count(parts);
@@ -37,7 +37,7 @@ static enum status merge_member(const struct key *key, struct json *whole,
   if (type && type->kind == TYPE_OBJECT && json_kind(old) == JSON_OBJECT)
     return merge(type, old, member, error);
   if (lists && type->item == &SEA_QUARK_TYPE) {
-    for (const struct json *part = json_first(member); part; part = json_next(part))
+    EACH_JSON (part, member)
       TRY(merge_quark(old, part, error));
   } else if (lists && type->item->kind == TYPE_OBJECT && pairs_up(old, member)) {
     struct json *item = json_first(old);
@@ -59,7 +59,7 @@ static enum status merge(const struct type *type, struct json *whole, const stru
     if (at.key->alias_of && json_get(part, at.key->alias_of))
       json_free(json_take(whole, at.key->name));
   }
-  for (const struct json *member = json_first(part); member; member = json_next(member)) {
+  EACH_JSON (member, part) {
     const char *name = json_key(member);
     if (json_get(part, name) != member)
       return error_set(error, STATUS_INPUT, "duplicate key \"%.64s\"", name);
@@ -73,8 +73,7 @@ enum status ensemble_merge(struct json *whole, const struct json *part, struct e
   return merge(&ENSEMBLE_TYPE, whole, part, error);
 }
 
-/* A lone level that lists all terms in their own order loses that list, and so takes new terms too.
- */
+/* A lone level that lists all terms in their own order loses that list, to take new terms too. */
 struct json *ensemble_to_amend(const struct ensemble *ensemble) {
   struct json *file = ensemble_to_json(ensemble);
   const struct trajectory_params *params = &ensemble->trajectory;

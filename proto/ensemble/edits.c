@@ -32,7 +32,7 @@ static struct json *comparable_file(const struct ensemble *ensemble) {
   return file;
 }
 
-/* Are these lists of quarks or of levels, in which a place means the same in all three versions? */
+/* Says whether these are lists of quarks or levels whose places mean the same in all three. */
 static bool pair_up(const struct json *configured, const struct json *original,
                     const struct json *edited) {
   if (json_kind(edited) != JSON_ARRAY || json_count(configured) != json_count(edited) ||
@@ -66,7 +66,7 @@ static struct json *merge(const struct json *configured, const struct json *orig
   struct json *object = json_object();
   const struct json *versions[] = {edited, configured};
   for (int i = 0; i < 2; i++)
-    for (const struct json *member = json_first(versions[i]); member; member = json_next(member)) {
+    EACH_JSON (member, versions[i]) {
       const char *key = json_key(member);
       struct json *value =
           json_get(object, key)

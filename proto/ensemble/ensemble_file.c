@@ -1,4 +1,4 @@
-/* Reads and writes an ensemble file. The rows of its keys do all but the terms of the levels. */
+/* Reads and writes an ensemble file. The rows of its keys handle all but the levels' terms. */
 #include "proto/ensemble/ensemble_file.h"
 
 #include "base/suggest.h"
@@ -9,7 +9,7 @@ enum status ensemble_read_terms(const struct ensemble *ensemble, const struct js
   struct term_info terms[MAX_TERMS];
   const int term_count = ensemble_terms(ensemble, terms);
   *count = 0;
-  for (const struct json *item = json_first(names); item; item = json_next(item)) {
+  EACH_JSON (item, names) {
     const char *name = json_string(item);
     const int before = *count;
     for (int term = 0; term < term_count; term++) {
@@ -41,7 +41,7 @@ static enum status read_level_terms(const struct json *levels, struct ensemble *
   uint64_t taken = 0;
   double innermost_steps = 1;
   int index = 0;
-  for (const struct json *object = json_first(levels); object; object = json_next(object)) {
+  EACH_JSON (object, levels) {
     struct level_params *level = &ensemble->trajectory.levels[index];
     innermost_steps *= level->steps;
     const struct json *names = json_get(object, "terms");
@@ -111,10 +111,6 @@ struct json *ensemble_write(const struct ensemble *ensemble, unsigned roles) {
 
 struct json *ensemble_to_json(const struct ensemble *ensemble) {
   return ensemble_write(ensemble, KEY_WRITTEN);
-}
-
-struct json *parent_to_json(const struct parent *parent) {
-  return schema_write(json_object(), &PARENT_TYPE, KEY_WRITTEN, parent);
 }
 
 struct json *ensemble_settings(const struct ensemble *ensemble) {

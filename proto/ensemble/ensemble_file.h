@@ -28,7 +28,6 @@ struct json *ensemble_write(const struct ensemble *ensemble, unsigned roles);
 /* Returns the whole file, with all defaults that do not depend on the run. It reads back as the
  * same struct. */
 struct json *ensemble_to_json(const struct ensemble *ensemble);
-struct json *parent_to_json(const struct parent *parent);
 
 /* Returns the settings that a record keeps, with the solvers that "auto" means there. */
 struct json *ensemble_settings(const struct ensemble *ensemble);
@@ -56,9 +55,9 @@ enum status ensemble_apply_edits(const struct ensemble *configured, const struct
 enum status ensemble_is_same_chain(const struct ensemble *stored, const struct ensemble *given,
                                    struct error *error);
 
-/* Do both have the same action, whatever their quarks are named? */
+/* Says whether both have the same action, whatever their quarks are named. */
 bool ensemble_has_same_action(const struct ensemble *a, const struct ensemble *b);
 
-/* May a chain that `stored` took to `trajectory` go on under `given`? If not, names the key. */
+/* Fails, naming a key, unless a chain that `stored` took to `trajectory` may go on as `given`. */
 enum status ensemble_continues(const struct ensemble *stored, const struct ensemble *given,
                                int trajectory, struct error *error);

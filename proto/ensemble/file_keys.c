@@ -22,10 +22,9 @@ struct json *result_gauge_file(const struct gauge_file_info *info) {
   json_put_ints(result, "lattice", header->payload.lattice, 4);
   json_put_integer(result, "precision", header->payload.precision);
   json_put_bool(result, "verified", header->has_checksum);
-  if (header->payload.checksum == CHECKSUM_NONE)
-    json_put_null(result, "file_checksum");
-  else
-    json_put_string(result, "file_checksum", checksum_text(header->checksum).text);
+  json_put_string(result, "file_checksum",
+                  header->payload.checksum == CHECKSUM_NONE ? NULL
+                                                            : checksum_text(header->checksum).text);
   json_put_number(result, "plaquette", info->plaquette);
   json_put_number(result, "link_trace", info->link_trace);
   json_put_number(result, "stated_plaquette", header->plaquette);

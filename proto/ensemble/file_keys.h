@@ -1,4 +1,4 @@
-/* The keys that say how to read or write a gauge file, and the answer that describes one. */
+/* Checks the keys that say how to write a gauge file, and makes the answer that describes one. */
 #pragma once
 
 #include "core/formats/gauge_info.h"

@@ -22,7 +22,7 @@ static struct json *action_of(const struct ensemble *ensemble) {
   struct json *action = ensemble_write(ensemble, KEY_IDENTITY);
   for (const char *const *key = WORDS("lattice", "seed", "start"); *key; key++)
     json_free(json_take(action, *key));
-  for (struct json *quark = json_first(json_get(action, "quarks")); quark; quark = json_next(quark))
+  EACH_JSON (quark, json_get(action, "quarks"))
     json_free(json_take(quark, "name"));
   return action;
 }
@@ -39,8 +39,7 @@ void ensemble_follow(struct ensemble *file, const struct ensemble *stored) {
   file->warmup_omitted = file->start.trajectory_omitted = false;
 }
 
-/* Names the first difference. `alias` is another key through which the user may have set this one.
- */
+/* Fails at the first difference. The user may have set this key through `alias`, if not NULL. */
 static enum status compare(const struct type *type, const struct json *stored,
                            const struct json *given, const char *place, const char *alias,
                            struct error *error) {

@@ -28,6 +28,12 @@ char *json_print_indented(const struct json *value) {
   return cJSON_Print(node(value));
 }
 
+char *json_print_and_free(struct json *value) {
+  char *text = json_print(value);
+  json_free(value);
+  return text;
+}
+
 struct json *json_copy(const struct json *value) {
   return wrap(cJSON_Duplicate(node(value), true));
 }
@@ -186,11 +192,9 @@ void json_put_numbers(struct json *parent, const char *key, const double *values
 }
 
 void json_put_string(struct json *parent, const char *key, const char *text) {
-  cJSON *string = cJSON_CreateString(text);
-  if (!string)
-    return;
-  const char *end = string->valuestring + strlen(text);
-  for (char *at = string->valuestring; at < end;) {
+  cJSON *string = text ? cJSON_CreateString(text) : cJSON_CreateNull();
+  char *at = cJSON_GetStringValue(string);
+  for (const char *end = at ? at + strlen(at) : NULL; at != end;) {
     const int length = utf8_length(at, end);
     if (length == 0)
       *at = '?';

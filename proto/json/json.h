@@ -34,6 +34,7 @@ enum status json_read_file(const char *path, struct json **value, struct error *
 /* These return text without a final newline, which the caller frees, or NULL if memory runs out. */
 char *json_print(const struct json *value);
 char *json_print_indented(const struct json *value);
+char *json_print_and_free(struct json *value);
 
 struct json *json_copy(const struct json *value);
 void json_free(struct json *value);
@@ -50,6 +51,12 @@ struct json *json_first(const struct json *container);
 struct json *json_next(const struct json *member);
 const char *json_key(const struct json *member);
 int json_count(const struct json *container);
+
+/* Runs `item` through an array's items or an object's members. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `item` is declared here. */
+#define EACH_JSON(item, container)                                                                 \
+  for (struct json *item = json_first(container); item; item = json_next(item))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* For a value of another kind these give NaN, 0, "", "" and false. */
 double json_number(const struct json *value);
@@ -77,7 +84,7 @@ void json_put_ints(struct json *parent, const char *key, const int *values, int 
 void json_put_number(struct json *parent, const char *key, double value);
 void json_put_numbers(struct json *parent, const char *key, const double *values, int count);
 
-/* Bytes that are not UTF-8 become '?'. */
+/* NULL becomes null, and bytes that are not UTF-8 become '?'. */
 void json_put_string(struct json *parent, const char *key, const char *text);
 
 /* These wrap `text`, which must be valid JSON, so that it is printed as it stands. Such a value

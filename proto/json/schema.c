@@ -73,7 +73,7 @@ static bool is_other(const struct type *either, const struct json *value) {
                                                     : JSON_NUMBER);
 }
 
-/* This looks at the value itself, and not at its members. */
+/* Says whether the value itself has the type. Its members are checked separately. */
 static bool fits(const struct type *type, const struct json *value) {
   const double number = json_number(value);
   const char *text = json_string(value);
@@ -132,7 +132,7 @@ int schema_variant(const struct type *type, const struct json *object) {
   if (!type->variants)
     return NO_VARIANT;
   const struct json *kind = json_get(object, "kind");
-  /* The default is the first. */
+  /* The first variant is the default. */
   return kind ? schema_word_index(variant_names(type), json_string(kind)) : 0;
 }
 
@@ -169,7 +169,7 @@ static enum status check_object(const struct type *type, struct json *object, co
       TRY(check(at.key->type, json_get(object, at.key->name), path_of_key(place, at.key->name).text,
                 error));
 
-  for (const struct json *member = json_first(object); member; member = json_next(member))
+  EACH_JSON (member, object)
     TRY(error_at(place, check_key(type, object, member, error), error));
 
   EACH_KEY (at, type, variant) {
@@ -195,7 +195,7 @@ static enum status check(const struct type *type, struct json *value, const char
   case TYPE_CHOICE:
     return error_at(place, check_choice(type, json_string(value), error), error);
   case TYPE_LIST:
-    for (struct json *item = json_first(value); item; item = json_next(item))
+    EACH_JSON (item, value)
       TRY(check(type->item, item, path_of_item(place, index++).text, error));
     return STATUS_OK;
   case TYPE_OBJECT:

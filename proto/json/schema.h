@@ -40,7 +40,7 @@ int schema_word_index(const char *const *words, const char *word);
 /* Reads a TYPE_SEED, and returns false if the value is none. */
 bool schema_seed(const struct json *value, uint64_t *seed);
 
-/* Where a value lies, such as "quarks[0].kappa". It is empty for the whole. */
+/* A path says where a value lies, such as "quarks[0].kappa". It is empty for the whole. */
 struct key_path {
   char text[160];
 };
@@ -50,7 +50,7 @@ struct key_path path_of_item(const char *list, int index);
 /* Puts a place that is not empty before the message of a failure. */
 enum status error_at(const char *place, enum status status, struct error *error);
 
-/* What a value has to be, such as "an integer from 2 to 1024". */
+/* A phrase says what a value has to be, such as "an integer from 2 to 1024". */
 struct phrase {
   char text[320];
 };

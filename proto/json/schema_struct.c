@@ -10,6 +10,8 @@ static bool fits_member(const struct type *type, size_t size) {
       [TYPE_SEED] = sizeof(uint64_t), [TYPE_NAME] = NAME_SIZE,      [TYPE_CHOICE] = sizeof(int)};
   if (type->kind == TYPE_LIST)
     return size % (size_t)type->max == 0 && fits_member(type->item, size / (size_t)type->max);
+  if (type->kind == TYPE_EITHER) /* A list is read only as the whole value of a key. */
+    return type->other->kind != TYPE_LIST;
   return type->kind == TYPE_TEXT ? (double)size > type->max
                                  : SIZES[type->kind] == 0 || SIZES[type->kind] == size;
 }

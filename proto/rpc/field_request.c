@@ -87,7 +87,7 @@ static void copy_numbers(const struct json *params, const struct field_roles *ro
   for (int k = 0; k < 3 && roles->numbers[k]; k++)
     next[k] = json_first(json_get(params, roles->numbers[k]));
   for (; roles->matrix && next[0]; next[0] = json_next(next[0]))
-    for (const struct json *entry = json_first(next[0]); entry; entry = json_next(entry))
+    EACH_JSON (entry, next[0])
       to = put_complex(to, entry);
   while (next[0])
     for (int k = 0; k < 3 && next[k]; k++) {

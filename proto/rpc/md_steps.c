@@ -39,11 +39,10 @@ void md_steps_put(struct json *record, const struct md_steps *list,
   for (int i = 0; i < list->count; i++)
     json_put(steps, NULL, step_to_json(&list->steps[i], terms));
   /* The steps go in as one text, since the record is copied several times. */
-  char *text = json_print(steps);
+  char *text = json_print_and_free(steps);
   if (text && strlen(text) <= MAX_RECORDED_STEP_BYTES)
     json_put_verbatim(record, "steps", text);
   free(text);
-  json_free(steps);
 }
 
 static enum status read_step(const struct json *object, const struct ensemble *ensemble,
@@ -66,7 +65,7 @@ enum status md_steps_read(const struct json *record, const struct ensemble *ense
   list->count = 0;
   if (!steps || json_count(steps) > MAX_RECORDED_STEPS)
     return error_set(error, STATUS_STATE, "its steps are not stored");
-  for (const struct json *object = json_first(steps); object; object = json_next(object)) {
+  EACH_JSON (object, steps) {
     struct md_step step = {0};
     TRY(read_step(object, ensemble, &step, error));
     md_steps_add(list, &step);

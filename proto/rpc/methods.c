@@ -39,8 +39,7 @@ static enum status read_range(const struct reading *in) {
 }
 
 static enum status read_topics(const struct reading *in) {
-  for (const struct json *topic = json_first(json_get(in->params, "topics")); topic;
-       topic = json_next(topic))
+  EACH_JSON (topic, json_get(in->params, "topics"))
     in->request->topics |= 1U << schema_word_index(TOPIC_NAMES, json_string(topic));
   return STATUS_OK;
 }

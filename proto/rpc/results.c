@@ -72,10 +72,7 @@ static void put_open_trajectory(struct json *status, const struct snapshot *snap
   json_put_number(open, "age_seconds", fmax(round(10 * (activity->now - manual->begun)), 0) / 10);
   json_put_number(open, "idle_seconds",
                   activity->job ? 0 : fmax(round(10 * (activity->now - manual->stepped)), 0) / 10);
-  if (activity->why_broken[0])
-    json_put_string(open, "broken", activity->why_broken);
-  else
-    json_put_null(open, "broken");
+  json_put_string(open, "broken", activity->why_broken[0] ? activity->why_broken : NULL);
 }
 
 char *result_print_devices(const struct setup *setup) {
@@ -90,9 +87,7 @@ char *result_print_devices(const struct setup *setup) {
     json_put_integer(device, "threads", placement->device.threads);
     json_put_integer(device, "sharers", placement->sharers);
   }
-  char *text = json_print(devices);
-  json_free(devices);
-  return text;
+  return json_print_and_free(devices);
 }
 
 static void put_setup(struct json *status, const struct setup *setup) {

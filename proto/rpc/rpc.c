@@ -40,7 +40,7 @@ static enum status read_envelope(const struct json *call, struct rpc_caller *cal
   if (json_kind(id) == JSON_BOOL || json_kind(id) == JSON_ARRAY || json_kind(id) == JSON_OBJECT)
     return error_set(error, STATUS_INPUT, "\"id\" must be a number, a string or null");
   caller->id = id;
-  for (const struct json *member = json_first(call); member; member = json_next(member))
+  EACH_JSON (member, call)
     TRY(check_member(call, member, error));
   if (strcmp(json_string(json_get(call, "jsonrpc")), "2.0") != 0)
     return error_set(error, STATUS_INPUT, "\"jsonrpc\" must be the string \"2.0\"");
@@ -89,16 +89,10 @@ static struct json *envelope(const struct json *id) {
   return message;
 }
 
-static char *seal(struct json *message) {
-  char *text = json_print(message);
-  json_free(message);
-  return text;
-}
-
 char *rpc_result(const struct json *id, struct json *result) {
   struct json *message = envelope(id);
   json_put(message, "result", result);
-  return seal(message);
+  return json_print_and_free(message);
 }
 
 struct json *rpc_error_object(enum rpc_code code, const char *message) {
@@ -111,7 +105,7 @@ struct json *rpc_error_object(enum rpc_code code, const char *message) {
 char *rpc_error(const struct json *id, enum rpc_code code, const char *message) {
   struct json *reply = envelope(id);
   json_put(reply, "error", rpc_error_object(code, message));
-  return seal(reply);
+  return json_print_and_free(reply);
 }
 
 char *rpc_notification(enum topic topic, int64_t sequence, const char *params) {

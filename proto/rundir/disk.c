@@ -140,33 +140,27 @@ enum status disk_replace(const char *path, const char *data, size_t length, stru
   return file_close(&file, status, error);
 }
 
-/* Prints `value` and frees it. The text ends with a newline in place of a NUL. */
-static enum status print_line(struct json *value, char *(*print)(const struct json *), char **text,
-                              size_t *length, struct error *error) {
-  *text = print(value);
-  json_free(value);
-  if (!*text)
-    return error_set(error, STATUS_SYSTEM, "out of memory");
-  *length = strlen(*text);
-  (*text)[(*length)++] = '\n';
-  return STATUS_OK;
+/* Turns the NUL of a printed value into a newline, and returns the length of that line. */
+static size_t end_line(char *text) {
+  const size_t length = strlen(text);
+  text[length] = '\n';
+  return length + 1;
 }
 
 enum status disk_append_json(const char *path, int64_t *size, struct json *value,
                              struct error *error) {
-  char *text;
-  size_t length = 0;
-  TRY(print_line(value, json_print, &text, &length, error));
-  const enum status status = disk_append(path, size, text, length, error);
+  char *text = json_print_and_free(value);
+  const enum status status = text ? disk_append(path, size, text, end_line(text), error)
+                                  : error_set(error, STATUS_SYSTEM, "out of memory");
   free(text);
   return status;
 }
 
 enum status disk_replace_json(const char *path, struct json *value, struct error *error) {
-  char *text;
-  size_t length = 0;
-  TRY(print_line(value, json_print_indented, &text, &length, error));
-  const enum status status = disk_replace(path, text, length, error);
+  char *text = json_print_indented(value);
+  json_free(value);
+  const enum status status = text ? disk_replace(path, text, end_line(text), error)
+                                  : error_set(error, STATUS_SYSTEM, "out of memory");
   free(text);
   return status;
 }

@@ -26,10 +26,7 @@ struct json *endpoint_to_json(const struct endpoint *endpoint) {
   struct json *file = stored_object();
   json_put_string(file, "host", endpoint->host);
   json_put_integer(file, "pid", endpoint->pid);
-  if (endpoint->job[0])
-    json_put_string(file, "job", endpoint->job);
-  else
-    json_put_null(file, "job");
+  json_put_string(file, "job", endpoint->job[0] ? endpoint->job : NULL);
   if (endpoint->node[0])
     json_put_string(file, "node", endpoint->node);
   json_put_string(file, "socket", endpoint->socket);

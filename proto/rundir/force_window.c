@@ -56,8 +56,7 @@ static bool has_present_forces(const struct window *window, const struct json *r
   for (int i = 0; i < window->own_count && same; i++) {
     const struct json *term = json_get(json_get(record, "terms"), window->own[i].name);
     uint64_t members = 0;
-    for (const struct json *name = json_first(json_get(term, "members")); name;
-         name = json_next(name))
+    EACH_JSON (name, json_get(term, "members"))
       for (int k = 0; k < window->own_count && k < MAX_TERMS; k++)
         members |= (uint64_t)(strcmp(window->own[k].name, json_string(name)) == 0) << k;
     same = term && (!members || members == window->own[i].terms);
@@ -77,8 +76,7 @@ static enum status add_record(const struct json *record, size_t length, void *co
   window->to = json_int(json_get(record, "trajectory"));
   if (window->trajectories++ == 0)
     window->from = window->to;
-  for (const struct json *term = json_first(json_get(record, "terms")); term;
-       term = json_next(term))
+  EACH_JSON (term, json_get(record, "terms"))
     add_term(stats_of(window, json_key(term)), term);
   return STATUS_OK;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "proto/json/json.h"
+#include "proto/rundir/disk.h"
 
 /* Returns the file's length without an incomplete last line, or 0 if it cannot be read. */
 int64_t history_length(const char *path);
@@ -25,3 +26,12 @@ typedef enum status record_visitor(const struct json *record, size_t length, voi
                                    struct error *error);
 enum status history_walk(const char *path, int64_t bytes, int from, record_visitor *visit,
                          void *context, struct error *error);
+
+/* Notes are the lines of the small JSON Lines files of a run, which are never cut back to a
+ * checkpoint. This adds one, syncs it, and frees `note`. */
+enum status notes_add(const char *path, struct json *note, struct error *error);
+
+/* Calls `visit` with each line's value, or with NULL for a damaged line. An absent file counts as
+ * empty. */
+enum status notes_read(const char *path, void (*visit)(struct json *note, void *context),
+                       void *context, struct error *error);

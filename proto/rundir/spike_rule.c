@@ -67,8 +67,7 @@ static double ratio_to_median(const struct spike_watch *watch, const struct json
 
 bool spikes_find(const struct spike_watch *watch, const struct json *record, struct spike *spike) {
   *spike = (struct spike){.ratio = FORCE_FACTOR};
-  for (const struct json *term = json_first(json_get(record, "terms")); term;
-       term = json_next(term)) {
+  EACH_JSON (term, json_get(record, "terms")) {
     const char *name = json_key(term);
     const double ratio = ratio_to_median(watch, record, name, FORCE_FACTOR);
     if (ratio > spike->ratio)

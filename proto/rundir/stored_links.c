@@ -22,22 +22,6 @@ static int compare(const void *a, const void *b) {
   return strcmp(first->path, second->path);
 }
 
-static bool add(struct stored_links *list, struct links_file file) {
-  if (file.path && list->count == list->capacity) {
-    const size_t capacity = 2 * list->capacity + 16;
-    struct links_file *files = reallocarray(list->files, capacity, sizeof *files);
-    if (!files) {
-      free(file.path);
-      return false;
-    }
-    list->files = files;
-    list->capacity = capacity;
-  }
-  if (file.path)
-    list->files[list->count++] = file;
-  return file.path != NULL;
-}
-
 int stored_links_number(const char *name) {
   if (!format_of_ending(name))
     return -1;
@@ -52,14 +36,18 @@ static void consider(const char *name, void *context) {
   const int trajectory = stored_links_number(name) + search->offset;
   if (trajectory < 0)
     return;
-  const struct links_file file = {.trajectory = trajectory,
-                                  .configuration = search->configurations,
-                                  .path = strdup(path_of("%s/%s", search->folder.text, name).text)};
-  search->out_of_memory |= !add(search->list, file);
+  struct stored_links *list = search->list;
+  struct links_file *files = reallocarray(list->files, list->count + 1, sizeof *files);
+  char *path = files ? strdup(path_of("%s/%s", search->folder.text, name).text) : NULL;
+  list->files = files ? files : list->files;
+  if (path)
+    files[list->count++] = (struct links_file){
+        .trajectory = trajectory, .configuration = search->configurations, .path = path};
+  search->out_of_memory |= !path;
 }
 
-static enum status add_folder(const char *dir, const char *folder, struct stored_links *list,
-                              struct error *error) {
+enum status stored_links_add(const char *dir, const char *folder, struct stored_links *list,
+                             struct error *error) {
   struct search search = {.list = list,
                           .folder = path_of("%s/%s", dir, folder),
                           .offset = strcmp(folder, SPIKES_DIR) == 0 ? -1 : 0,
@@ -73,16 +61,11 @@ static enum status add_folder(const char *dir, const char *folder, struct stored
   return STATUS_OK;
 }
 
-enum status stored_links_in(const char *dir, const char *folder, struct stored_links *list,
-                            struct error *error) {
-  *list = (struct stored_links){0};
-  return add_folder(dir, folder, list, error);
-}
-
 enum status stored_links_list(const char *dir, struct stored_links *list, struct error *error) {
-  TRY(stored_links_in(dir, CHECKPOINTS_DIR, list, error));
-  TRY(add_folder(dir, CONFIGS_DIR, list, error));
-  return add_folder(dir, SPIKES_DIR, list, error);
+  *list = (struct stored_links){0};
+  TRY(stored_links_add(dir, CHECKPOINTS_DIR, list, error));
+  TRY(stored_links_add(dir, CONFIGS_DIR, list, error));
+  return stored_links_add(dir, SPIKES_DIR, list, error);
 }
 
 void stored_links_free(struct stored_links *list) {

@@ -12,16 +12,17 @@ struct stored_links {
     bool configuration; /* the file is in configs/ */
     char *path;
   } * files;
-  size_t count, capacity;
+  size_t count;
 };
 
 /* Lists all of a run's gauge files. stored_links_free() must follow, also after a failure. */
 enum status stored_links_list(const char *dir, struct stored_links *list, struct error *error);
 void stored_links_free(struct stored_links *list);
 
-/* Lists the gauge files in one folder of a run, such as CONFIGS_DIR. */
-enum status stored_links_in(const char *dir, const char *folder, struct stored_links *list,
-                            struct error *error);
+/* Adds the gauge files in one folder of a run, such as CONFIGS_DIR, to a list that starts as zeros.
+ */
+enum status stored_links_add(const char *dir, const char *folder, struct stored_links *list,
+                             struct error *error);
 
 /* Returns the NUMBER of a name that ends in .NUMBER.FORMAT, and -1 for any other name. */
 int stored_links_number(const char *name);

@@ -104,10 +104,7 @@ static void put_provenance(struct json *line, const struct setup *setup) {
   }
   json_put_integer(provenance, "devices", llround(gpus));
   json_put_integer(provenance, "cores", cores);
-  if (setup->slurm_job[0])
-    json_put_string(provenance, "slurm_job", setup->slurm_job);
-  else
-    json_put_null(provenance, "slurm_job");
+  json_put_string(provenance, "slurm_job", setup->slurm_job[0] ? setup->slurm_job : NULL);
 }
 
 /* A manual trajectory uses only the order and grouping of the terms, so its record drops the rest
@@ -116,8 +113,7 @@ static void put_manual(struct json *line, const struct ensemble *ensemble,
                        const struct trajectory_record *record, const struct md_steps *steps) {
   struct json *trajectory = json_get(json_get(line, "settings"), "trajectory");
   json_free(json_take(trajectory, "length"));
-  for (struct json *level = json_first(json_get(trajectory, "levels")); level;
-       level = json_next(level)) {
+  EACH_JSON (level, json_get(trajectory, "levels")) {
     json_free(json_take(level, "integrator"));
     json_free(json_take(level, "steps"));
   }
