@@ -27,8 +27,7 @@ static void refuse_text(struct connection *connection, const char *text, size_t 
 }
 
 static void take_message(struct connection *connection, const char *line, size_t length) {
-  struct json *message = NULL;
-  json_parse(line, length, &message, &connection->failure);
+  struct json *message = json_of(line, length);
   const struct json *id = json_get(message, "id"), *failure = json_get(message, "error");
   if (id ? json_kind(id) == JSON_NUMBER && (failure || json_get(message, "result"))
          : json_get(message, "method") != NULL) {

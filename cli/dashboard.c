@@ -1,15 +1,12 @@
 #include "cli/dashboard.h"
 
 #include "base/clock.h"
-#include "cli/progress.h"
 #include "cli/show.h"
-#include "cli/terminal.h"
 #include "core/model/record.h"
 
 #include <ctype.h>
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 

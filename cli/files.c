@@ -15,7 +15,7 @@ struct json *file_describe(const struct gauge_file_info *info) {
   json_put(result, "checksum", json_copy(json_get(result, "file_checksum")));
   uint64_t checksum;
   if (info_history_checksum(info, &checksum))
-    result_put_checksum_as(result, "links_checksum", checksum);
+    result_put_checksum(result, "links_checksum", checksum);
   else
     json_put_null(result, "links_checksum");
   return result;

@@ -69,12 +69,11 @@ static enum status open_origin(const struct invocation *invocation, struct origi
 /* Returns the parent's ensemble without its warm-up. It takes the new directory's name, if that is
  * a valid name. */
 static struct json *inherit(const struct origin *origin, const char *dir) {
-  struct json *file = ensemble_to_amend(&origin->checkpoint.ensemble), *names = json_array();
+  struct ensemble ensemble = origin->checkpoint.ensemble;
+  if (schema_is_name(&NAME_TYPE, basename(dir)))
+    stpcpy(ensemble.name, basename(dir));
+  struct json *file = ensemble_to_amend(&ensemble);
   json_free(json_take(file, "warmup"));
-  json_put_string(names, NULL, basename(dir));
-  if (schema_check(&NAME_TYPE, json_first(names), &(struct error){""}) == STATUS_OK)
-    json_set(file, "name", json_copy(json_first(names)));
-  json_free(names);
   return file;
 }
 

@@ -6,7 +6,6 @@
 
 #include <float.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -47,19 +46,15 @@ static void print_heading(bool long_rows) {
  * the record is a manual one with its decision. */
 static struct json *parse_record(const char *line, bool whole) {
   const char *terms = whole ? NULL : strstr(line, ",\"terms\":");
-  struct json *record = NULL;
-  struct error ignored;
-  char head[1024];
-  if (terms) {
+  char head[1024] = "";
+  if (terms)
     snprintf(head, sizeof head, "%.*s}", (int)(terms - line), line);
-    json_parse(head, strlen(head), &record, &ignored);
-  }
+  struct json *record = terms ? json_of(head, strlen(head)) : NULL;
   if (json_get(record, "trajectory") && json_get(record, "seconds") &&
       !json_true(json_get(record, "manual")))
     return record;
   json_free(record);
-  json_parse(line, strlen(line), &record, &ignored);
-  return record;
+  return json_of(line, strlen(line));
 }
 
 static void put_word(int width, const struct json *object, const char *key) {

@@ -2,7 +2,6 @@
 #include "cli/commands.h"
 #include "cli/show.h"
 #include "proto/ensemble/ensemble_file.h"
-#include "proto/json/limits.h"
 #include "proto/rundir/disk.h"
 
 #include <stdlib.h>

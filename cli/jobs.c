@@ -1,12 +1,64 @@
 /* These commands start jobs, list them, wait for them and cancel them. */
 #include "cli/commands.h"
-#include "cli/progress.h"
+#include "cli/connection.h"
 #include "cli/show.h"
+#include "cli/terminal.h"
 
 #include <limits.h>
 #include <string.h>
 
 enum { POLL_MILLISECONDS = 200 };
+
+/* A run is shown as a line per trajectory and, on a terminal, a bar below them. */
+struct progress {
+  struct connection *queries;
+  int first, shown, until; /* trajectories: before the run, the last one printed, the goal */
+  bool terminal;
+};
+
+static void erase_bar(const struct progress *progress) {
+  if (progress->terminal)
+    fputs("\r\033[K", stdout);
+}
+
+static void print_record(const struct json *record) {
+  printf("trajectory %6.0f  dH %+11.4e  %-8s  plaquette %.8f  %7.2f s\n",
+         number_of(record, "trajectory"), number_of(record, "dh"), history_decision(record),
+         number_of(record, "plaquette"), number_of(record, "seconds"));
+}
+
+static void print_new_records(struct progress *progress) {
+  for (bool more = progress->shown < progress->until; more;) {
+    struct json *range = history_range(progress->shown + 1, progress->until), *history;
+    struct error ignored;
+    connection_call(progress->queries, "history", range, &history, &ignored);
+    const struct json *record = json_first(json_get(history, "records"));
+    for (; record; record = json_next(record)) {
+      erase_bar(progress);
+      print_record(record);
+      progress->shown = json_int(json_get(record, "trajectory"));
+    }
+    more = json_get(history, "next") != NULL;
+    json_free(history);
+  }
+}
+
+/* Prints the new lines and the bar. It is silent if the daemon has gone, since the job's answer
+ * will say so. */
+static void progress_update(struct progress *progress) {
+  print_new_records(progress);
+  struct json *status;
+  struct error ignored;
+  if (progress->terminal &&
+      connection_call(progress->queries, "status", NULL, &status, &ignored) == RPC_OK) {
+    erase_bar(progress);
+    /* A line that wraps could not be erased. */
+    progress_put_bar(stdout, status, progress->first, progress->until,
+                     terminal_window().columns - 1);
+    json_free(status);
+  }
+  fflush(stdout);
+}
 
 static enum status run_prepare(struct invocation *invocation, struct error *error) {
   if (invocation->until < 0)
@@ -31,16 +83,24 @@ static enum rpc_code run_command(struct invocation *invocation, struct error *er
   if (invocation->json || invocation->async)
     return command_call(invocation, "hmc.run", print_id, error);
   struct connection *connection = &invocation->connection;
-  struct progress progress;
-  enum rpc_code code = progress_begin(&progress, connection, invocation->until, error);
+  struct json *status, *result;
+  enum rpc_code code = connection_call(connection, "status", NULL, &status, error);
+  const int first = json_int(json_get(status, "trajectory"));
+  json_free(status);
   if (code != RPC_OK)
     return code;
+  struct progress progress = {.queries = connection,
+                              .first = first,
+                              .shown = first,
+                              .until = invocation->until,
+                              .terminal = terminal_is_capable()};
   const int id = connection_send(connection, "hmc.run", json_copy(invocation->params));
   while (!connection_wait(connection, id, POLL_MILLISECONDS))
     progress_update(&progress);
-  struct json *result;
   code = connection_receive(connection, id, &result, error);
-  progress_end(&progress);
+  print_new_records(&progress);
+  erase_bar(&progress);
+  fflush(stdout);
   command_show(invocation, result, status_print_standing);
   return code;
 }

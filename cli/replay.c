@@ -2,8 +2,6 @@
 #include "cli/commands.h"
 #include "cli/show.h"
 
-#include <string.h>
-
 static enum status replay_prepare(struct invocation *invocation, struct error *error) {
   int trajectory;
   const enum status status =

@@ -1,11 +1,13 @@
 #include "cli/show.h"
 
+#include "base/clock.h"
+#include "cli/terminal.h"
 #include "proto/rpc/methods.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 struct printable text_of(const struct json *object, const char *key) {
   return printable_of(json_string(json_get(object, key)));
@@ -98,4 +100,30 @@ void status_put_state(FILE *out, const struct json *status) {
     fputs(", with a trajectory open", out);
   if (json_kind(json_get(json_get(status, "open_trajectory"), "broken")) == JSON_STRING)
     fputs(" and broken", out);
+}
+
+enum { BAR_WIDTH = 30 };
+
+void progress_put_bar(FILE *out, const struct json *status, int first, int until, int columns) {
+  const struct json *running = json_get(status, "progress");
+  const int trajectory = json_int(json_get(status, "trajectory"));
+  const double position = trajectory + fmax(number_of(running, "fraction"), 0);
+  const double done = fmin(fmax((position - first) / fmax(until - first, 1), 0), 1);
+  /* The daemon's estimate is for the running job, which may have another goal. */
+  const double left = number_of(running, "seconds_left") * (until - position) /
+                      (number_of(running, "until") - position);
+  char figures[96];
+  const int length =
+      snprintf(figures, sizeof figures, "%3.0f%%  %d/%d", floor(100 * done), trajectory, until);
+  if (isfinite(left))
+    snprintf(figures + length, sizeof figures - (size_t)length, "  %s left",
+             clock_duration(left).text);
+  const int width = MIN(BAR_WIDTH, columns - (int)strlen(figures) - 3);
+  if (width > 0) {
+    fputc('[', out);
+    for (int i = 0; i < width; i++)
+      fputc(i < (int)(done * width) ? '#' : '.', out);
+    fputs("] ", out);
+  }
+  terminal_put_line(out, figures, columns);
 }

@@ -39,3 +39,7 @@ void status_print_standing(const struct json *result);
 
 /* Prints the state without a newline, such as "running hmc.run until 9, 2 more queued". */
 void status_put_state(FILE *out, const struct json *status);
+
+/* Prints a bar for the way from trajectory `first` to `until`, with the time left, in at most
+ * `columns`. */
+void progress_put_bar(FILE *out, const struct json *status, int first, int until, int columns);

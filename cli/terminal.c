@@ -1,7 +1,6 @@
 #include "cli/terminal.h"
 
 #include "base/utf8.h"
-#include "proto/json/json.h"
 
 #include <langinfo.h>
 #include <stdlib.h>

@@ -1,11 +1,60 @@
 #include "daemon/deadline.h"
 
+#include "base/command_line.h"
 #include "daemon/log.h"
-#include "daemon/slurm.h"
 #include "daemon/stop.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
 
 enum { SLURM_MARGIN_SECONDS = 10 }; /* it lets a batch script requeue itself */
 static const double TRAJECTORY_FACTOR = 1.25, CHECKPOINT_FACTOR = 3, EXIT_SECONDS = 1;
+
+/* squeue leaves out the hours where there are none. */
+static double parse_time_left(const char *text) {
+  if (strcmp(text, "UNLIMITED") == 0 || strcmp(text, "NOT_SET") == 0)
+    return INFINITY;
+  char whole[40];
+  snprintf(whole, sizeof whole, "%s%s", strchr(text, ':') == strrchr(text, ':') ? "0:" : "", text);
+  double seconds;
+  return argument_duration(whole, &seconds, &(struct error){""}) == STATUS_OK ? seconds : NAN;
+}
+
+static double ask_squeue(unsigned long id) {
+  char command[96];
+  snprintf(command, sizeof command, "squeue -h -j %lu -o '%%A %%L' </dev/null", id);
+  /* NOLINTNEXTLINE(cert-env33-c): nothing but a number goes into the command. */
+  FILE *output = popen(command, "re");
+  if (!output)
+    return NAN;
+  double seconds = NAN;
+  /* The ID of one task of an array stands for the whole array too. */
+  for (char job[32], left[32]; fscanf(output, "%31s %31s", job, left) == 2;)
+    if (strtoul(job, NULL, 10) == id)
+      seconds = parse_time_left(left);
+  pclose(output);
+  return seconds;
+}
+
+/* Gives infinity outside a job or without a limit, and also, with a warning, if Slurm does not
+ * tell. */
+static double slurm_seconds_left(void) {
+  const char *end = getenv("SLURM_JOB_END_TIME"); /* since Slurm 23.02 */
+  if (end && strtod(end, NULL) > 0)
+    return strtod(end, NULL) - (double)time(NULL);
+  const char *job = getenv("SLURM_JOB_ID");
+  if (!job || !job[0])
+    return INFINITY;
+  const double seconds = ask_squeue(strtoul(job, NULL, 10));
+  if (!isnan(seconds))
+    return seconds;
+  log_line(LOG_WARNING,
+           "squeue did not tell when job %s ends; only --walltime can stop hmcd in time", job);
+  return INFINITY;
+}
 
 void deadline_set(struct deadline *deadline, double start, double walltime) {
   const double now = monotonic_seconds();
@@ -18,10 +67,6 @@ void deadline_set(struct deadline *deadline, double start, double walltime) {
 
 double deadline_seconds_left(struct deadline *deadline) {
   return fmax(deadline->end - monotonic_seconds(), 0);
-}
-
-void deadline_begin_trajectory(struct deadline *deadline) {
-  deadline->trajectory = stopwatch_start();
 }
 
 double deadline_note_trajectory(struct deadline *deadline, double seconds) {

@@ -12,11 +12,11 @@ enum { RECENT_TRAJECTORIES = 8 };
 
 /* All times are in seconds. */
 struct deadline {
-  double end;                /* by monotonic_seconds() */
-  double expected;           /* for a trajectory, as it was before the restart */
-  double checkpoint;         /* the time to allow for one */
-  double slowest_checkpoint; /* delays included */
-  struct stopwatch trajectory;
+  double end;                         /* by monotonic_seconds() */
+  double expected;                    /* for a trajectory, as it was before the restart */
+  double checkpoint;                  /* the time to allow for one */
+  double slowest_checkpoint;          /* delays included */
+  struct stopwatch trajectory;        /* the caller starts it before each trajectory */
   double recent[RECENT_TRAJECTORIES]; /* a ring of the latest trajectories' times */
   long timed;                         /* how many trajectories were timed */
 };
@@ -30,8 +30,7 @@ void deadline_set(struct deadline *deadline, double start, double walltime);
 /* Gives infinity if there is no limit. Any thread may call it. */
 double deadline_seconds_left(struct deadline *deadline);
 
-/* These two enclose a trajectory. The second returns what it would have taken without delays. */
-void deadline_begin_trajectory(struct deadline *deadline);
+/* Takes the time of a trajectory, and returns what it would have taken without delays. */
 double deadline_note_trajectory(struct deadline *deadline, double seconds);
 
 /* Takes the time of a checkpoint that has just been written or read. */

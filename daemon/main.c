@@ -6,7 +6,6 @@
 #include "daemon/run/checkpoint.h"
 #include "daemon/run/describe.h"
 #include "daemon/run/start_file.h"
-#include "daemon/slurm.h"
 #include "daemon/stop.h"
 #include "daemon/watchdog.h"
 #include "proto/ensemble/ensemble_file.h"
@@ -97,11 +96,12 @@ static enum status run_daemon(const struct options *options, double start_time, 
   struct ensemble ensemble = {0};
   TRY(ON_RANK_0(read_ensemble(options, &ensemble, error), error));
   comm_broadcast(&ensemble, sizeof ensemble);
+  const char *slurm_job = getenv("SLURM_JOB_ID");
   struct setup setup = {.file = &ensemble,
                         .build = build_name(),
                         .ranks = comm_size(),
                         .read_only = options->inspect,
-                        .slurm_job = slurm_job_id()};
+                        .slurm_job = slurm_job ? slurm_job : ""};
   memcpy(setup.grid, options->grid, sizeof setup.grid);
   TRY(chain_resolve_grid(&ensemble, setup.ranks, setup.grid, error));
   log_line(LOG_INFO, "hmcd %s", setup.build);

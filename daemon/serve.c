@@ -2,7 +2,7 @@
 
 #include "base/heartbeat.h"
 #include "comm/interrupt.h"
-#include "daemon/jobs/jobs.h"
+#include "daemon/jobs/job.h"
 #include "daemon/log.h"
 #include "daemon/run/monitor.h"
 #include "daemon/socket/listener.h"
@@ -149,14 +149,12 @@ static enum status open_socket(struct daemon *daemon, struct error *error) {
                                   .before_checkpoint = queue_repair_files,
                                   .commit_steps = queue_commit_steps,
                                   .jobs_are_waiting = queue_has_jobs};
-  daemon->service =
-      (struct service){.setup = run->setup,
-                       .history_file = run_dir_file(&run->dir, LOG_FILES[LOG_HISTORY]),
-                       .measurement_file = run_dir_file(&run->dir, LOG_FILES[LOG_MEASUREMENTS]),
-                       .sharing = &daemon->listener.sharing,
-                       .queue = daemon->queue,
-                       .mailbox = &run->mailbox,
-                       .deadline = run->deadline};
+  daemon->service = (struct service){.setup = run->setup,
+                                     .dir = &run->dir,
+                                     .sharing = &daemon->listener.sharing,
+                                     .queue = daemon->queue,
+                                     .mailbox = &run->mailbox,
+                                     .deadline = run->deadline};
   int descriptor;
   TRY(listener_open(&daemon->listener, &run->dir, options, &descriptor, error));
   TRY(server_start(&daemon->server, descriptor, &daemon->service, error));

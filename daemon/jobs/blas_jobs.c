@@ -113,7 +113,8 @@ enum status axpy_bzpcx_job(struct job *job) {
   return update(job, &x, &y, &w, true);
 }
 
-static enum status inner_products(struct job *job, bool as_matrix) {
+/* This also serves field.dot, whose result is one number and no matrix. */
+enum status blas_dot_job(struct job *job) {
   struct list x = {0}, y = {0};
   TRY(gather(job, &job->fields->inputs[0], &x, &x));
   TRY(gather(job, &job->fields->inputs[1], &x, &y));
@@ -131,7 +132,7 @@ static enum status inner_products(struct job *job, bool as_matrix) {
                      operand_name(job->fields, &job->fields->inputs[0], k / 2 / y.count),
                      operand_name(job->fields, &job->fields->inputs[1], k / 2 % y.count)));
   job->result = json_object();
-  if (!as_matrix) {
+  if (job->request->method == METHOD_FIELD_DOT) {
     json_put_numbers(job->result, "dot", dot, 2);
     return STATUS_OK;
   }
@@ -143,12 +144,4 @@ static enum status inner_products(struct job *job, bool as_matrix) {
       json_put_numbers(row, NULL, entry, 2);
   }
   return STATUS_OK;
-}
-
-enum status field_dot_job(struct job *job) {
-  return inner_products(job, false);
-}
-
-enum status blas_dot_job(struct job *job) {
-  return inner_products(job, true);
 }

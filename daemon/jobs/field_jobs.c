@@ -71,7 +71,7 @@ enum status gauge_save_job(struct job *job) {
   monitor_saved(job->run, path.text, FORMAT_NAMES[options.format], options.precision, summary);
   job->result = result_gauge_file(&info);
   if (summary)
-    result_put_checksum(job->result, summary->checksum);
+    result_put_checksum(job->result, "checksum", summary->checksum);
   const char *ending = format_of_ending(path.text);
   if (ending && strcmp(ending, FORMAT_NAMES[options.format]) != 0)
     json_put_string(json_get(job->result, "notes"), NULL,

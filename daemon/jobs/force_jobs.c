@@ -2,7 +2,6 @@
 #include "core/gauge/links.h"
 #include "core/gauge/momentum.h"
 #include "daemon/jobs/job.h"
-#include "proto/rpc/field_keys.h"
 
 enum status force_compute_job(struct job *job) {
   struct field *links;

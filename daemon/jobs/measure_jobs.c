@@ -17,7 +17,7 @@ enum status measure_gauge_job(struct job *job) {
   json_put_number(result, "link_trace", measurement.link_trace);
   json_put_numbers(result, "polyakov_loop", measurement.polyakov_loop, 2);
   json_put_number(result, "action", measurement.action);
-  result_put_checksum(result, measurement.checksum);
+  result_put_checksum(result, "checksum", measurement.checksum);
   return STATUS_OK;
 }
 

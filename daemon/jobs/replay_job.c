@@ -5,11 +5,10 @@
 #include "daemon/jobs/job.h"
 #include "daemon/jobs/trace.h"
 #include "daemon/log.h"
-#include "daemon/run/faults.h"
+#include "daemon/run/monitor.h"
 #include "daemon/run/start_file.h"
 #include "daemon/stop.h"
 #include "proto/ensemble/ensemble_file.h"
-#include "proto/rpc/field_keys.h"
 #include "proto/rundir/history.h"
 #include "proto/rundir/stored_links.h"
 
@@ -319,7 +318,7 @@ static void put_outcome(const struct job *job, enum status status,
   json_put_number(job->result, "dh", record->dh);
   json_put_bool(job->result, "accepted", record->accepted);
   json_put_number(job->result, "plaquette", record->plaquette);
-  result_put_checksum(job->result, record->checksum);
+  result_put_checksum(job->result, "checksum", record->checksum);
 }
 
 static enum status run_replay(struct job *job, struct past_trajectory *past, struct trace *trace) {

@@ -23,7 +23,7 @@ static bool cancel(struct queue *queue, struct ticket *ticket, struct waiter *wa
   return waits;
 }
 
-bool queue_query(struct queue *queue, int64_t id, bool cancels, struct waiter *waiter) {
+bool queue_query(struct queue *queue, int64_t id, struct waiter *waiter) {
   struct error *error = &waiter->answer.error;
   struct ticket spare, *ticket;
   bool waits = false;
@@ -34,7 +34,7 @@ bool queue_query(struct queue *queue, int64_t id, bool cancels, struct waiter *w
                        id > 0 && id <= queue->ledger.last_id ? ", or ended too long ago" : "");
   if (status != STATUS_OK || !ticket)
     waiter->answer.code = rpc_code_of(status);
-  else if (cancels && !job_has_ended(&ticket->job))
+  else if (waiter->method == METHOD_JOB_CANCEL && !job_has_ended(&ticket->job))
     waits = cancel(queue, ticket, waiter);
   else
     waits = waiter_join(queue, waiter, ticket);

@@ -50,7 +50,7 @@ void queue_free(struct queue *queue);
  * job.wait and job.cancel. */
 bool queue_submit(struct queue *queue, struct request *request, const struct json *params,
                   struct waiter *waiter);
-bool queue_query(struct queue *queue, int64_t id, bool cancels, struct waiter *waiter);
+bool queue_query(struct queue *queue, int64_t id, struct waiter *waiter);
 
 /* Gives the result of job.list. */
 struct json *queue_list(struct queue *queue);

@@ -42,9 +42,8 @@ char *saved_file_changed_result(const struct job_entry *job) {
   char *stamp = stamp_of(job);
   const bool gone = !stamp, changed = stamp && job->stamp && strcmp(stamp, job->stamp) != 0;
   free(stamp);
-  struct json *result = NULL;
-  if (!(gone || changed) ||
-      json_parse(job->result, strlen(job->result), &result, &(struct error){""}) != STATUS_OK)
+  struct json *result = gone || changed ? json_of(job->result, strlen(job->result)) : NULL;
+  if (!result)
     return NULL;
   json_free(json_take(result, "verified"));
   json_put_bool(result, "verified", false);

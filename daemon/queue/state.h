@@ -9,7 +9,6 @@
 #include "daemon/queue/saved_file.h"
 #include "daemon/queue/target_links.h"
 #include "daemon/queue/trajectory_check.h"
-#include "daemon/queue/waiters.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -63,3 +62,19 @@ void ticket_withdraw(struct queue *queue, struct ticket *ticket, enum rpc_code c
  * whether it had started, and `lost` whether the open trajectory ended with it. */
 void cascade_failure(struct queue *queue, const struct ticket *failed, struct ticket *behind,
                      bool ran, bool lost);
+
+/* Answers the call with an error. It returns false, for "the call does not wait". */
+bool waiter_refuse(struct waiter *waiter, enum rpc_code code, const char *message);
+
+/* Makes the call wait for the job, or answers it at once. Says whether it waits. */
+bool waiter_join(struct queue *queue, struct waiter *waiter, struct ticket *ticket);
+
+/* Takes the collected answers, oldest first. Call it under the lock that collected them. */
+struct waiter *waiters_take_answered(struct queue *queue);
+
+/* Answers all who wait for the job: with its outcome, or with `stop_message` if that is not
+ * NULL. */
+void waiters_dismiss(struct queue *queue, struct ticket *ticket, const char *stop_message);
+
+/* Sends a list of answers to the socket thread. */
+void waiters_post(struct queue *queue, struct waiter *first);

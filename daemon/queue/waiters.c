@@ -1,3 +1,5 @@
+/* Keeps the calls that wait for a job, and answers them. Answers are collected under the lock, and
+ * posted to the socket thread only after what they promise has been synced. */
 #include "daemon/queue/state.h"
 
 #include <stdlib.h>

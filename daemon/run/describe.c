@@ -6,7 +6,6 @@
 #include "core/model/measurements.h"
 #include "core/model/multigrid_plan.h"
 #include "daemon/log.h"
-#include "proto/ensemble/file_keys.h"
 
 #include <inttypes.h>
 #include <stdarg.h>

@@ -1,8 +1,7 @@
 #include "daemon/run/journal.h"
 
 #include "daemon/log.h"
-#include "daemon/run/faults.h"
-#include "daemon/run/run_dir.h"
+#include "daemon/run/monitor.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -96,7 +95,8 @@ enum status journal_claim_measurements(struct journal *journal, struct error *er
 void journal_add_force(struct journal *journal, const char *term, const struct force_event *force,
                        int trajectory) {
   if (journal->rows)
-    stored_force_row(journal->rows, term, force, trajectory);
+    fprintf(journal->rows, "%s\t%s\t%s\t%s\t%d\n", term, numeral_of(force->l1).text,
+            numeral_of(force->l2).text, numeral_of(force->dt).text, trajectory);
 }
 
 void journal_drop_forces(struct journal *journal) {
@@ -114,8 +114,7 @@ static bool started_alike(const struct cut_records *cut, int trajectory, uint64_
 
 static void warn_of_difference(const struct journal *journal, const struct cut_record *old,
                                const struct json *record, bool same_start) {
-  struct json *before = NULL;
-  json_parse(old->line, strlen(old->line), &before, &(struct error){""});
+  struct json *before = json_of(old->line, strlen(old->line));
   const bool faulty = same_start && stored_made_alike(before, record);
   json_free(before);
   struct error finding;

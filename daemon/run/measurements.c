@@ -115,7 +115,7 @@ enum status measurements_take(struct run *run, const struct trajectory_record *r
     if (!line) {
       line = stored_object();
       json_put_integer(line, "trajectory", record->trajectory);
-      result_put_checksum(line, record->checksum);
+      result_put_checksum(line, "checksum", record->checksum);
     }
     const struct stopwatch watch = stopwatch_start();
     status = take_kind(run, kind, record->trajectory, line, error);

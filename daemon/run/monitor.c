@@ -1,6 +1,7 @@
 #include "daemon/run/monitor.h"
 
 #include "daemon/log.h"
+#include "proto/rundir/history.h"
 
 #include <dirent.h>
 #include <fnmatch.h>
@@ -139,7 +140,7 @@ void monitor_saved(struct run *run, const char *path, const char *format, int pr
   json_put_integer(params, "precision", precision);
   if (summary) {
     json_put_integer(params, "trajectory", summary->trajectory);
-    result_put_checksum(params, summary->checksum);
+    result_put_checksum(params, "checksum", summary->checksum);
   }
   mailbox_notify(&run->mailbox, TOPIC_SAVED, params);
 }
@@ -149,4 +150,42 @@ void monitor_stop(struct run *run, const struct error *failure) {
   json_put_integer(params, "trajectory", run->snapshot.summary.trajectory);
   json_put_string(params, "failure", failure ? failure->message : NULL);
   mailbox_notify(&run->mailbox, TOPIC_STOP, params);
+}
+
+static struct json *finding_to_json(const struct setup *setup, int trajectory,
+                                    const char *message) {
+  struct json *line = stored_object();
+  json_put_integer(line, "trajectory", trajectory);
+  json_put_string(line, "message", message);
+  json_put_string(line, "job", setup->slurm_job);
+  struct json *hosts = json_put(line, "hosts", json_array());
+  const struct placement *places = setup->placements;
+  for (int rank = 0; rank < setup->ranks; rank++)
+    if (rank == 0 || strcmp(places[rank].host, places[rank - 1].host) != 0)
+      json_put_string(hosts, NULL, places[rank].host);
+  return line;
+}
+
+void faults_report(const struct run_dir *dir, const struct setup *setup, int trajectory,
+                   const char *finding) {
+  struct error message, error;
+  error_set(&message, STATUS_OK, "FAULTY HARDWARE: %s", finding);
+  log_line(LOG_WARNING, "%s", message.message);
+  log_pin(message.message);
+  /* The finding is stored also under --inspect, where most replays are made. */
+  if (notes_add(run_dir_file(dir, FAULTS_FILE).text,
+                finding_to_json(setup, trajectory, message.message), &error) != STATUS_OK)
+    log_line(LOG_WARNING, "%s; a restart will forget that finding", error.message);
+}
+
+static void pin(struct json *finding, void *context) {
+  (void)context;
+  const char *message = json_string(json_get(finding, "message"));
+  log_pin(message[0] ? message : "FAULTY HARDWARE: see " FAULTS_FILE);
+}
+
+void faults_recall(const struct run_dir *dir) {
+  struct error error;
+  if (notes_read(run_dir_file(dir, FAULTS_FILE).text, pin, NULL, &error) != STATUS_OK)
+    log_line(LOG_WARNING, "%s", error.message);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/run/run.h"
+#include "daemon/run/run_dir.h"
 
 /* Makes the statistics follow the ensemble in force. They start afresh if its terms differ from
  * those of `before`, or if that is NULL. */
@@ -28,3 +29,11 @@ void monitor_saved(struct run *run, const char *path, const char *format, int pr
 
 /* Announces that hmcd stops. `failure` is NULL for an orderly stop. */
 void monitor_stop(struct run *run, const struct error *failure);
+
+/* Reports faulty hardware, which shows when two computations that must agree do not. The finding
+ * stays in the run directory until the user removes its file. Only rank 0 calls this. */
+void faults_report(const struct run_dir *dir, const struct setup *setup, int trajectory,
+                   const char *finding);
+
+/* Puts the stored findings among the warnings of `status`. */
+void faults_recall(const struct run_dir *dir);

@@ -149,10 +149,9 @@ static bool precedes(enum log log, const char *line, size_t length, int trajecto
     const char *last_tab = memrchr(line, '\t', length);
     return !last_tab || strtol(last_tab + 1, NULL, 10) <= trajectory;
   }
-  struct json *record = NULL;
+  struct json *record = json_of(line, length);
   struct outcome outcome = {0};
-  if (json_parse(line, length, &record, &(struct error){""}) == STATUS_OK)
-    stored_outcome(record, &outcome, &(struct error){""});
+  stored_outcome(record, &outcome, &(struct error){""});
   if (log == LOG_HISTORY && outcome.trajectory > 0 && outcome.trajectory <= trajectory)
     *summary = chain_summary_after(
         summary,

@@ -6,7 +6,6 @@
 #include "daemon/log.h"
 #include "daemon/run/checkpoint.h"
 #include "daemon/run/recovery.h"
-#include "daemon/run/run.h"
 #include "daemon/run/start_file.h"
 #include "proto/ensemble/ensemble_file.h"
 #include "proto/rundir/history.h"

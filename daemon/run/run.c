@@ -8,7 +8,6 @@
 #include "daemon/run/run_dir.h"
 #include "daemon/stop.h"
 #include "proto/ensemble/ensemble_file.h"
-#include "proto/ensemble/file_keys.h"
 
 #include <math.h>
 #include <string.h>
@@ -163,7 +162,7 @@ enum status run_prepare(struct run *run, struct error *error) {
   journal_drop_forces(&run->journal);
   run->snapshot.forces_per_trajectory = chain_forces_per_trajectory(run->chain);
   TRY(save_if_owed(run, error));
-  deadline_begin_trajectory(run->deadline);
+  run->deadline->trajectory = stopwatch_start();
   return STATUS_OK;
 }
 

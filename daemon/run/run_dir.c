@@ -60,10 +60,6 @@ enum status run_dir_open(struct run_dir *dir, const char *path, bool read_only,
   return STATUS_OK;
 }
 
-void run_dir_close(struct run_dir *dir) {
-  ownership_release(dir->ownership);
-}
-
 static enum status check_access(const struct run_dir *dir, const char *name, int mode,
                                 struct error *error) {
   const struct path path = run_dir_file(dir, name);

@@ -15,10 +15,9 @@ struct run_dir {
 };
 
 /* Opens a `dir` of zeros. Unless `read_only`, it creates the directory and takes its locks.
- * run_dir_close() must follow, also after a failure. All but run_dir_file() are for rank 0. */
+ * ownership_release() must follow, also after a failure. All but run_dir_file() are for rank 0. */
 enum status run_dir_open(struct run_dir *dir, const char *path, bool read_only,
                          struct error *error);
-void run_dir_close(struct run_dir *dir);
 
 /* Fails unless each file that a daemon adds to or cuts is absent, or may be read and written. */
 enum status run_dir_check_access(const struct run_dir *dir, struct error *error);

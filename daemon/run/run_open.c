@@ -3,7 +3,6 @@
 #include "daemon/log.h"
 #include "daemon/run/checkpoint.h"
 #include "daemon/run/describe.h"
-#include "daemon/run/faults.h"
 #include "daemon/run/monitor.h"
 #include "daemon/run/resume.h"
 #include "daemon/run/start_file.h"
@@ -165,5 +164,5 @@ void run_close(struct run *run) {
   chain_destroy(run->chain);
   spikes_free(&run->spikes);
   journal_close(&run->journal);
-  run_dir_close(&run->dir);
+  ownership_release(run->dir.ownership);
 }

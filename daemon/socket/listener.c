@@ -4,7 +4,6 @@
 
 #include "base/file.h"
 #include "base/utf8.h"
-#include "daemon/slurm.h"
 #include "proto/rundir/endpoint.h"
 #include "proto/rundir/output.h"
 
@@ -98,9 +97,10 @@ static enum status make_speakable(struct listener *listener, char path[PATH_SIZE
 static enum status announce(struct listener *listener, const struct run_dir *dir,
                             struct error *error) {
   struct endpoint endpoint = {0};
+  const char *job = getenv("SLURM_JOB_ID"), *node = getenv("SLURMD_NODENAME");
   endpoint_identify(&endpoint, dir->path.text);
-  snprintf(endpoint.job, sizeof endpoint.job, "%s", slurm_job_id());
-  snprintf(endpoint.node, sizeof endpoint.node, "%s", slurm_node());
+  snprintf(endpoint.job, sizeof endpoint.job, "%s", job ? job : "");
+  snprintf(endpoint.node, sizeof endpoint.node, "%s", node ? node : "");
   if (!realpath(listener->socket.text, endpoint.socket))
     return disk_error(error, "resolve", listener->socket.text);
   TRY(make_speakable(listener, endpoint.socket, error));

@@ -10,7 +10,6 @@
 #include <sys/queue.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 enum {
   RESERVED_DESCRIPTORS = 64, /* for the run's files and for MPI, whatever the clients do */

@@ -3,7 +3,6 @@
 #include "daemon/log.h"
 #include "daemon/stop.h"
 #include "daemon/watchdog.h"
-#include "proto/rundir/force_window.h"
 #include "proto/rundir/history.h"
 
 #include <math.h>
@@ -51,24 +50,20 @@ static void status_query(struct query *query) {
   query->waiter->answer.result = json_verbatim(service->status.text);
 }
 
-static void read_log(struct query *query, const char *path, int64_t bytes) {
+/* Serves history and measurements. */
+static void log_query(struct query *query) {
+  const enum log log = query->request->method == METHOD_HISTORY ? LOG_HISTORY : LOG_MEASUREMENTS;
+  const struct snapshot *snapshot = &query->service->seen.snapshot;
+  const int64_t bytes = log == LOG_HISTORY ? snapshot->history_bytes : snapshot->measurement_bytes;
+  const struct path path = run_dir_file(query->service->dir, LOG_FILES[log]);
   struct answer *answer = &query->waiter->answer;
   if (bytes == 0) { /* the file need not exist yet */
     answer->result = json_object();
     json_put(answer->result, "records", json_array());
-  } else if (history_read(path, bytes, query->request->from, query->request->to, &answer->result,
-                          &answer->error) != STATUS_OK) {
+  } else if (history_read(path.text, bytes, query->request->from, query->request->to,
+                          &answer->result, &answer->error) != STATUS_OK) {
     answer->code = RPC_SYSTEM;
   }
-}
-
-static void history_query(struct query *query) {
-  read_log(query, query->service->history_file.text, query->service->seen.snapshot.history_bytes);
-}
-
-static void measurements_query(struct query *query) {
-  const struct service *service = query->service;
-  read_log(query, service->measurement_file.text, service->seen.snapshot.measurement_bytes);
 }
 
 static void forces_stats_query(struct query *query) {
@@ -77,8 +72,9 @@ static void forces_stats_query(struct query *query) {
   if (!query->request->last)
     answer->result = result_forces(snapshot);
   else
-    answer->code = rpc_code_of(force_window(query->service->history_file.text, snapshot,
-                                            query->request->last, &answer->result, &answer->error));
+    answer->code =
+        rpc_code_of(force_window(run_dir_file(query->service->dir, LOG_FILES[LOG_HISTORY]).text,
+                                 snapshot, query->request->last, &answer->result, &answer->error));
 }
 
 static void discover_query(struct query *query) {
@@ -105,14 +101,10 @@ static void job_list_query(struct query *query) {
   query->waiter->answer.result = queue_list(query->service->queue);
 }
 
-/* Serves job.status and job.wait, which the waiter's method tells apart. */
-static void job_status_query(struct query *query) {
-  query->waits = queue_query(query->service->queue, query->request->job, false, query->waiter);
-}
-
-static void job_cancel_query(struct query *query) {
-  query->changes_ledger = true;
-  query->waits = queue_query(query->service->queue, query->request->job, true, query->waiter);
+/* Serves job.status, job.wait and job.cancel, which the waiter's method tells apart. */
+static void job_query(struct query *query) {
+  query->changes_ledger = query->request->method == METHOD_JOB_CANCEL;
+  query->waits = queue_query(query->service->queue, query->request->job, query->waiter);
 }
 
 #define QUERY_HANDLER(id, handler) [id] = (handler),

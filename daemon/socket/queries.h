@@ -4,12 +4,13 @@
 
 #include "daemon/deadline.h"
 #include "daemon/queue/queue.h"
+#include "daemon/run/run_dir.h"
 #include "daemon/sharing.h"
 
 /* What the socket thread serves. Set the first group of members, and zero the rest. */
 struct service {
   const struct setup *setup;
-  struct path history_file, measurement_file;
+  const struct run_dir *dir;
   const struct sharing *sharing;
   struct queue *queue;
   struct mailbox *mailbox;

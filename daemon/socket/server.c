@@ -4,7 +4,6 @@
 
 #include <stdlib.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
 enum { FLUSH_MILLISECONDS = 2000 }; /* how long a stop waits for clients that do not read */
 

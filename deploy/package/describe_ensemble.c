@@ -49,7 +49,8 @@ static void print_escaped(const char *text, FILE *out) {
 static void print_keys(const struct type *type, FILE *out) {
   if (type->kind == TYPE_LIST || type->kind == TYPE_EITHER)
     print_keys(type->kind == TYPE_LIST ? type->item : type->other, out);
-  for (const struct key *key = type->keys; key && key->name; key++) {
+  EACH_KEY (at, type, ALL_VARIANTS) {
+    const struct key *key = at.key;
     const bool has_default = key->fallback != KEY_REQUIRED && key->fallback != KEY_OPTIONAL;
     fprintf(out, ".TP 4\n\\fB%s\\fR (%s", key->name, has_default ? "default " : "");
     print_escaped(key->fallback, out);
@@ -73,7 +74,7 @@ static bool print_schema(FILE *out) {
   struct json *schema = json_object(), *body = schema_describe(&ENSEMBLE_TYPE);
   json_put_string(schema, "$schema", "http://json-schema.org/draft-07/schema#");
   json_put_string(schema, "title", "Ensemble file of hmcd " HMCD_VERSION);
-  for (const struct json *member = json_first(body); member; member = json_next(member))
+  EACH_JSON (member, body)
     json_put(schema, json_key(member), json_copy(member));
   char *text = json_print_indented(schema);
   const bool printed = text && fprintf(out, "%s\n", text) >= 0;

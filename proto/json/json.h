@@ -27,6 +27,9 @@ enum json_kind {
  * Duplicate keys and numbers that overflow are left to schema_check(), which can name the key. */
 enum status json_parse(const char *text, size_t length, struct json **value, struct error *error);
 
+/* Works like json_parse(), but returns NULL for bad text. */
+struct json *json_of(const char *text, size_t length);
+
 /* Reads a JSON file of at most MAX_MESSAGE_BYTES. An error names the file, and is STATUS_INPUT only
  * for bad bytes. */
 enum status json_read_file(const char *path, struct json **value, struct error *error);

@@ -185,6 +185,12 @@ enum status json_parse(const char *text, size_t length, struct json **value, str
   return STATUS_OK;
 }
 
+struct json *json_of(const char *text, size_t length) {
+  struct json *value;
+  json_parse(text, length, &value, &(struct error){""});
+  return value;
+}
+
 static enum status read_stream(FILE *file, struct json **value, struct error *error) {
   char *text = malloc(MAX_MESSAGE_BYTES + 1);
   if (!text)

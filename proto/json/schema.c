@@ -49,11 +49,11 @@ bool schema_seed(const struct json *value, uint64_t *seed) {
   return true;
 }
 
-static bool is_name(const char *text, const char *punctuation) {
+bool schema_is_name(const struct type *type, const char *text) {
   if (!isalnum((unsigned char)text[0]) && text[0] != '_')
     return false;
   for (const char *c = text; *c; c++)
-    if (!isalnum((unsigned char)*c) && !strchr(punctuation, *c))
+    if (!isalnum((unsigned char)*c) && !strchr(type->punctuation, *c))
       return false;
   return strlen(text) < NAME_SIZE;
 }
@@ -91,7 +91,7 @@ static bool fits(const struct type *type, const struct json *value) {
   case TYPE_TEXT:
     return text[0] && (double)strlen(text) <= type->max;
   case TYPE_NAME:
-    return is_name(text, type->punctuation);
+    return schema_is_name(type, text);
   case TYPE_CHOICE:
     return json_kind(value) == JSON_STRING;
   case TYPE_LIST:

@@ -37,6 +37,9 @@ const struct type *schema_form(const struct type *type, const struct json *value
 /* Returns the place of `word` in `words`, ignoring letter case, or -1. */
 int schema_word_index(const char *const *words, const char *word);
 
+/* Says whether `text` is a value of that TYPE_NAME. */
+bool schema_is_name(const struct type *type, const char *text);
+
 /* Reads a TYPE_SEED, and returns false if the value is none. */
 bool schema_seed(const struct json *value, uint64_t *seed);
 

@@ -1,9 +1,7 @@
 #include "proto/rpc/field_keys.h"
 
-#include "core/model/ensemble_keys.h"
 #include "kernels/site/aggregates.h"
 #include "kernels/site/lists.h"
-#include "proto/json/limits.h"
 
 #define LIST_OF(type, most) TYPE_LIST, .min = 1, .max = (most), .item = (type)
 

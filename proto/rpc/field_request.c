@@ -1,6 +1,5 @@
 #include "proto/rpc/field_request.h"
 
-#include "core/model/ensemble_keys.h"
 #include "core/model/measurements.h"
 #include "kernels/box.h"
 #include "proto/rpc/field_keys.h"
@@ -18,13 +17,8 @@ static enum status field_check_writable(const char *name, struct error *error) {
 }
 
 bool field_name_is_writable(const char *name) {
-  struct json *holder = json_array();
-  json_put_string(holder, NULL, name);
-  struct error error;
-  const bool writable = schema_check(&NAME_TYPE, json_first(holder), &error) == STATUS_OK &&
-                        field_check_writable(name, &error) == STATUS_OK;
-  json_free(holder);
-  return writable;
+  return schema_is_name(&NAME_TYPE, name) &&
+         field_check_writable(name, &(struct error){""}) == STATUS_OK;
 }
 
 int list_length(const struct json *value) {

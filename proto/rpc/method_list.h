@@ -7,14 +7,14 @@
 #define EACH_QUERY(X) \
   X(METHOD_STATUS, status_query) \
   X(METHOD_FORCES_STATS, forces_stats_query) \
-  X(METHOD_HISTORY, history_query) \
-  X(METHOD_MEASUREMENTS, measurements_query) \
+  X(METHOD_HISTORY, log_query) \
+  X(METHOD_MEASUREMENTS, log_query) \
   X(METHOD_DISCOVER, discover_query) \
   X(METHOD_SHUTDOWN, shutdown_query) \
   X(METHOD_SUBSCRIBE, subscribe_query) \
-  X(METHOD_JOB_STATUS, job_status_query) \
-  X(METHOD_JOB_WAIT, job_status_query) \
-  X(METHOD_JOB_CANCEL, job_cancel_query) \
+  X(METHOD_JOB_STATUS, job_query) \
+  X(METHOD_JOB_WAIT, job_query) \
+  X(METHOD_JOB_CANCEL, job_query) \
   X(METHOD_JOB_LIST, job_list_query)
 
 #define EACH_JOB(X) \
@@ -35,7 +35,7 @@
   X(METHOD_FIELD_CREATE, field_create_job) \
   X(METHOD_FIELD_LOAD, field_load_job) \
   X(METHOD_FIELD_SAVE, field_save_job) \
-  X(METHOD_FIELD_DOT, field_dot_job) \
+  X(METHOD_FIELD_DOT, blas_dot_job) \
   X(METHOD_FIELD_LIST, field_list_job) \
   X(METHOD_FIELD_FREE, field_free_job) \
   X(METHOD_FORCE_COMPUTE, force_compute_job) \

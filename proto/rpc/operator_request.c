@@ -1,6 +1,4 @@
 /* Reads the keys of operator.apply that choose the operator and its EOFA shift. */
-#include "core/model/ensemble_keys.h"
-#include "proto/json/limits.h"
 #include "proto/rpc/request.h"
 
 const struct type OPERATOR_TYPE = {TYPE_CHOICE,

@@ -1,6 +1,5 @@
 #include "proto/rpc/request.h"
 
-#include "core/model/ensemble_keys.h"
 #include "proto/ensemble/ensemble_file.h"
 
 #include <stdlib.h>

@@ -1,19 +1,14 @@
 #include "proto/rpc/results.h"
 
-#include "core/model/ensemble_keys.h"
 #include "proto/ensemble/ensemble_file.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-void result_put_checksum_as(struct json *parent, const char *key, uint64_t checksum) {
+void result_put_checksum(struct json *parent, const char *key, uint64_t checksum) {
   char digits[17];
   snprintf(digits, sizeof digits, "%016" PRIx64, checksum);
   json_put_string(parent, key, digits);
-}
-
-void result_put_checksum(struct json *parent, uint64_t checksum) {
-  result_put_checksum_as(parent, "checksum", checksum);
 }
 
 struct chain_summary chain_summary_after(const struct chain_summary *before,
@@ -32,7 +27,7 @@ struct json *result_chain_summary(const struct chain_summary *summary) {
   struct json *result = json_object();
   json_put_integer(result, "trajectory", summary->trajectory);
   json_put_number(result, "plaquette", summary->plaquette);
-  result_put_checksum(result, summary->checksum);
+  result_put_checksum(result, "checksum", summary->checksum);
   json_put_number(result, "acceptance",
                   summary->judged > 0 ? (double)summary->accepted / summary->judged : 1);
   return result;

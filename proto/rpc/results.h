@@ -101,6 +101,5 @@ struct json *result_settings(const struct ensemble *ensemble);
 
 struct json *result_multigrid(const struct multigrid_record *record);
 
-/* These add a checksum as 16 hex digits. */
-void result_put_checksum(struct json *parent, uint64_t checksum);
-void result_put_checksum_as(struct json *parent, const char *key, uint64_t checksum);
+/* Adds a checksum as 16 hex digits. */
+void result_put_checksum(struct json *parent, const char *key, uint64_t checksum);

@@ -1,5 +1,4 @@
-#include "proto/rundir/force_window.h"
-
+/* Sums the force statistics of the latest trajectories from their records in the history. */
 #include "proto/ensemble/ensemble_file.h"
 #include "proto/json/limits.h"
 #include "proto/rundir/history.h"

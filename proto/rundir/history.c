@@ -2,7 +2,6 @@
 
 #include "base/heartbeat.h"
 #include "proto/json/limits.h"
-#include "proto/rundir/disk.h"
 #include "proto/rundir/stored.h"
 
 #include <fcntl.h>
@@ -86,11 +85,8 @@ static enum status read_records(struct reader *reader, int from, int to, struct 
       json_put_integer(result, "next", outcome.trajectory);
       break;
     }
-    struct json *record;
-    if (!reader->parsed)
-      json_put_verbatim(records, NULL, reader->line);
-    else if (json_parse(reader->line, strlen(reader->line), &record, error) == STATUS_OK)
-      json_put(records, NULL, record);
+    const char *line = reader->line;
+    json_put(records, NULL, reader->parsed ? json_of(line, strlen(line)) : json_verbatim(line));
   }
   return STATUS_OK;
 }
@@ -217,8 +213,7 @@ enum status notes_read(const char *path, void (*visit)(struct json *note, void *
   char *text = NULL;
   size_t capacity = 0;
   for (ssize_t length; (length = getline(&text, &capacity, file)) > 0; heartbeat()) {
-    struct json *note = NULL;
-    json_parse(text, (size_t)length, &note, &(struct error){""});
+    struct json *note = json_of(text, (size_t)length);
     if (text[0] != '\n')
       visit(note, context);
     json_free(note);

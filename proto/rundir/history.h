@@ -3,6 +3,7 @@
 #pragma once
 
 #include "proto/json/json.h"
+#include "proto/rpc/results.h"
 #include "proto/rundir/disk.h"
 
 /* Returns the file's length without an incomplete last line, or 0 if it cannot be read. */
@@ -35,3 +36,8 @@ enum status notes_add(const char *path, struct json *note, struct error *error);
  * empty. */
 enum status notes_read(const char *path, void (*visit)(struct json *note, void *context),
                        void *context, struct error *error);
+
+/* Makes the result of forces.stats with `last`. It reads the history at `path` only as far as
+ * `snapshot` has it. */
+enum status force_window(const char *path, const struct snapshot *snapshot, int last,
+                         struct json **result, struct error *error);

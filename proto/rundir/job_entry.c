@@ -93,10 +93,7 @@ enum status job_entry_read(const struct json *line, struct job_entry *entry, str
 }
 
 struct json *job_entry_params(const struct job_entry *entry) {
-  struct json *params = NULL;
-  if (entry->params)
-    json_parse(entry->params, strlen(entry->params), &params, &(struct error){""});
-  return params;
+  return entry->params ? json_of(entry->params, strlen(entry->params)) : NULL;
 }
 
 size_t job_entry_bytes(const struct job_entry *entry) {

@@ -88,12 +88,6 @@ bool stored_made_alike(const struct json *a, const struct json *b) {
   return !json_true(json_get(a, "manual")) && !json_true(json_get(b, "manual"));
 }
 
-void stored_force_row(FILE *out, const char *term, const struct force_event *force,
-                      int trajectory) {
-  fprintf(out, "%s\t%s\t%s\t%s\t%d\n", term, numeral_of(force->l1).text, numeral_of(force->l2).text,
-          numeral_of(force->dt).text, trajectory);
-}
-
 struct machine_name machine_name(const struct setup *setup) {
   const struct device_info *device = &setup->placements[0].device;
   struct machine_name name = {""};
@@ -124,7 +118,7 @@ struct json *stored_checkpoint(const struct checkpoint *checkpoint, const char *
   struct json *file = stored_object();
   json_put_integer(file, "trajectory", checkpoint->summary.trajectory);
   json_put_string(file, "links", checkpoint->links);
-  result_put_checksum(file, checkpoint->summary.checksum);
+  result_put_checksum(file, "checksum", checkpoint->summary.checksum);
   json_put_number(file, "plaquette", checkpoint->summary.plaquette);
   json_put_integer(file, "judged", checkpoint->summary.judged);
   json_put_integer(file, "accepted", checkpoint->summary.accepted);

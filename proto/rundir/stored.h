@@ -72,9 +72,6 @@ enum status stored_outcome(const struct json *record, struct outcome *outcome, s
 enum status stored_read_outcome(const char *line, size_t length, struct outcome *outcome,
                                 struct error *error);
 
-/* Prints a row of force.tsv. */
-void stored_force_row(FILE *out, const char *term, const struct force_event *force, int trajectory);
-
 /* Names the hardware, so that two launches with the same name should be equally fast. */
 struct machine_name {
   char text[LABEL_SIZE];

@@ -136,7 +136,7 @@ struct json *stored_record(const struct setup *setup, const struct snapshot *sna
     json_put_integer(line, "step_factor", record->step_factor);
   json_put_bool(line, "manual", steps != NULL);
   json_put_number(line, "plaquette", record->plaquette);
-  result_put_checksum(line, record->checksum);
+  result_put_checksum(line, "checksum", record->checksum);
   json_put_number(line, "seconds", record->seconds + overhead.measure + overhead.io);
   json_put_number(line, "kinetic_change", record->kinetic_change);
   put_terms(line, snapshot, record);
