@@ -16,12 +16,10 @@ from typing import Any, Union, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._connection import Connection, Exchange
+from ._connection import Connection, Exchange, Inbox
 from ._endpoint import open_run, open_socket, read_endpoint
 from ._errors import DisconnectedError, Error
-from ._inbox import Inbox
-from ._transport import Transport
-from ._via import SHORTHANDS, Command, own_command, shorthand_command
+from ._via import SHORTHANDS, Command, Transport, own_command, shorthand_command
 from ._wire import StrPath
 
 Names = Union[list[str], tuple[str, ...]]  # not Sequence[str], which a single name is too

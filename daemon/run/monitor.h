@@ -1,5 +1,5 @@
 /* Shows the progress of a run: the statistics of its forces, notifications, the log's line for each
- * trajectory, and warnings. */
+ * trajectory, and the warnings of spikes and of faulty hardware. */
 #pragma once
 
 #include "daemon/run/run.h"

@@ -5,18 +5,46 @@ The acceptance, the cost and the terms' forces are given for each stretch.
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..analysis import FEWEST_SAMPLES, Floats
-from .cost import cost, known_mean
 from .estimates import estimates, without_empty
 from .files import Json
 from .reading import MANUAL_KEYS, TERM_KEYS, Identity, Run, hasenbusch_masses
 from .series import Series
 
 MOST_STRETCHES = 20  # Only this many of the last stretches list their terms and are on the page.
+
+
+def known_mean(values: Floats) -> float:
+    known = values[~np.isnan(values)]
+    return float(known.mean()) if len(known) else math.nan
+
+
+def cost(run: Run, rows: slice | NDArray[np.bool_]) -> Json:
+    """Says what those trajectories have cost, and how many of them were accepted."""
+    accepted, forced = (run.chain.column(name)[rows] for name in ("accepted", "forced"))
+    verdicts = np.where(forced, math.nan, accepted)
+
+    def per_accepted(column: str) -> float:
+        """Averages only over the trajectories that have this cost, since the machine may change."""
+        spent = run.chain.column(column)[rows]
+        acceptance = known_mean(verdicts[~np.isnan(spent)])
+        return known_mean(spent) / acceptance if acceptance else math.nan
+
+    return {
+        "trajectories": len(accepted),
+        "forced": int(forced.sum()),
+        "acceptance": known_mean(verdicts),
+        "seconds_per_trajectory": known_mean(run.chain.column("seconds")[rows]),
+        "seconds_per_accepted": per_accepted("seconds"),
+        "gpu_hours_per_accepted": per_accepted("gpu_hours"),
+        "core_hours_per_accepted": per_accepted("core_hours"),
+    }
 
 
 @dataclass(frozen=True)

@@ -2,24 +2,44 @@
 
 from __future__ import annotations
 
+import json
 import math
+import os
+import subprocess
 from functools import partial
 
 import numpy as np
 
+from .._via import find_hmcctl
 from ..analysis import thermalisation_cut
 from . import flow
-from .cost import cost
 from .estimates import column_estimates, estimate, estimates, without_empty
 from .files import FORMAT_VERSION, Json
 from .reading import Run
 from .series import Series
-from .spikes import find_spikes
-from .stretches import Stretches
+from .stretches import Stretches, cost
 from .weights import Sample
 
 LARGEST_EXPONENT = 700  # exp overflows above 709
 CURVE_POINTS = 51
+
+
+def find_spikes(run: Run) -> list[Json]:
+    """Asks `hmcctl spikes`, so that the report and the daemon share one rule.
+
+    There is at most one spike for each trajectory. That of dH has None as its `term`.
+    """
+    hmcctl = os.environ.get("HMCCTL") or find_hmcctl()  # `hmcctl report` names itself there
+    try:
+        done = subprocess.run([hmcctl, "spikes", run.directory.absolute()], capture_output=True)
+    except OSError as error:
+        raise RuntimeError(f"cannot run {hmcctl} to find the spikes: {error.strerror}") from error
+    if done.returncode != 0:
+        cause = done.stderr.decode(errors="replace").strip().removeprefix("hmcctl: error: ")
+        raise RuntimeError(f"cannot find the spikes: {cause or f'exit status {done.returncode}'}")
+    # A live run may have grown since it was read.
+    spikes = map(json.loads, done.stdout.splitlines())
+    return [spike for spike in spikes if spike["trajectory"] <= run.last]
 
 
 def slow_series(run: Run) -> dict[str, Series]:
