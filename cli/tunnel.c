@@ -72,7 +72,7 @@ static enum status add_words(struct via_command *command, const char *text, stru
 
 /* ssh joins its words, and the remote shell parses them again. */
 static void add_remote(struct via_command *command, const char *word) {
-  if (!word || command->incomplete || strcmp(basename(command->words), "ssh") != 0 ||
+  if (!word || !command->words || strcmp(basename(command->words), "ssh") != 0 ||
       !word[strspn(word, ALPHANUMERIC "/._-")]) {
     add(command, word);
     return;

@@ -51,9 +51,9 @@ struct request {
   struct gauge_read_options read;
   struct gauge_write_options write;
   struct quark_params quark;
-  int solver;
   struct stout_params stout;
   enum measurement measurement;
+  int solver;
   struct measurement_params measure;
   double tolerance;
   struct {
