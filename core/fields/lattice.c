@@ -32,10 +32,10 @@ double lattice_volume(const struct lattice *lattice) {
   return (double)extents_volume(lattice->geometry.global);
 }
 
-struct box lattice_local_box(const struct lattice *lattice) {
-  struct box box = box_of_lattice(lattice->geometry.global);
-  memcpy(box.origin, lattice->geometry.origin, sizeof box.origin);
-  memcpy(box.extent, lattice->geometry.local, sizeof box.extent);
+struct box geometry_box(const struct geometry *g) {
+  struct box box = box_of_lattice(g->global);
+  memcpy(box.origin, g->origin, sizeof box.origin);
+  memcpy(box.extent, g->local, sizeof box.extent);
   return box;
 }
 

@@ -28,7 +28,8 @@ void lattice_grid(const struct lattice *lattice, int grid[4]);
 /* Returns the number of sites on all ranks. */
 double lattice_volume(const struct lattice *lattice);
 
-struct box lattice_local_box(const struct lattice *lattice);
+/* Returns the sites that a rank with that geometry holds. */
+struct box geometry_box(const struct geometry *g);
 
 /* Returns a 64-bit launch with `parts` items for each local site. */
 struct launch over_sites(const struct lattice *lattice, int parts);

@@ -13,11 +13,11 @@ enum { AT_VERSION = 6, AT_LENGTH = 8, VERSION_1_PREAMBLE = 10, PREAMBLE = 12, AL
 #define BLANKS " \t\r\n"
 #define QUOTES "'\""
 
-struct npy_shape_text npy_shape_text(const struct npy_shape *shape) {
+struct npy_shape_text npy_shape_text(struct npy_shape shape) {
   struct npy_shape_text out = {"("};
   char *end = out.text + 1;
-  for (int i = 0; i < shape->axes; i++)
-    end += sprintf(end, i ? ", %d" : "%d", shape->extent[i]);
+  for (int i = 0; i < shape.axes; i++)
+    end += sprintf(end, i ? ", %d" : "%d", shape.extent[i]);
   *end = ')';
   return out;
 }
@@ -85,7 +85,7 @@ void npy_print(const struct npy_shape *shape, struct frame *frame) {
   const size_t used = VERSION_1_PREAMBLE +
                       (size_t)sprintf(head + VERSION_1_PREAMBLE,
                                       "{'descr': '<c16', 'fortran_order': False, 'shape': %s, }",
-                                      npy_shape_text(shape).text);
+                                      npy_shape_text(*shape).text);
   frame->head_bytes = (used / ALIGNMENT + 1) * ALIGNMENT;
   memset(head + used, ' ', frame->head_bytes - used);
   head[frame->head_bytes - 1] = '\n';

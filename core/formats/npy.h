@@ -15,7 +15,7 @@ struct npy_shape_text {
 };
 
 /* Prints a shape as Python does: "(8, 4, 4, 4, 4, 3)". */
-struct npy_shape_text npy_shape_text(const struct npy_shape *shape);
+struct npy_shape_text npy_shape_text(struct npy_shape shape);
 
 struct npy_header {
   struct npy_shape shape;

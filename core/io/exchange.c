@@ -14,15 +14,6 @@ struct overlaps {
   struct box boxes[MAX_OVERLAPS];
 };
 
-static struct box box_of_rank(const struct exchange *exchange, int rank) {
-  const int *lattice = exchange->staging.halves->lattice->geometry.global;
-  const struct geometry geometry = grid_geometry(lattice, exchange->grid, rank);
-  struct box box = box_of_lattice(lattice);
-  memcpy(box.origin, geometry.origin, sizeof box.origin);
-  memcpy(box.extent, geometry.local, sizeof box.extent);
-  return box;
-}
-
 /* Returns the parts of `box` within the sites that a rank holds. */
 static struct overlaps overlaps_of(const struct box *box, struct box held) {
   struct overlaps found = {1, {*box}};
@@ -54,7 +45,7 @@ enum status exchange_open(struct exchange *exchange, struct field *halves, int h
                           size_t site_bytes, int sites, struct error *error) {
   *exchange = (struct exchange){.site_bytes = site_bytes};
   lattice_grid(halves->lattice, exchange->grid);
-  exchange->held = lattice_local_box(halves->lattice);
+  exchange->held = geometry_box(&halves->lattice->geometry);
   staging_init(&exchange->staging, &exchange->arena, halves, half_count,
                MIN(sites, box_sites(&exchange->held)));
   TRY(arena_commit(&exchange->arena, "a piece of the file", error));
@@ -101,7 +92,8 @@ enum step { START_RECEIVING, UNPACK, PACK_AND_SEND };
 static void for_remote_parts(struct exchange *exchange, const struct box *box, enum step step) {
   char *packed = exchange->packed;
   for (int rank = 0; rank < comm_size(); rank++) {
-    const struct overlaps parts = overlaps_of(box, box_of_rank(exchange, rank));
+    const struct geometry geometry = grid_geometry(exchange->held.period, exchange->grid, rank);
+    const struct overlaps parts = overlaps_of(box, geometry_box(&geometry));
     for (int i = 0; i < parts.count && rank != comm_rank(); i++) {
       const size_t bytes = bytes_of(exchange, &parts.boxes[i]);
       if (step != START_RECEIVING)

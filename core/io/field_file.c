@@ -35,26 +35,22 @@ struct contents {
   struct payload payload;
 };
 
-static struct npy_shape_text shape_text(struct resident_type type, const int lattice[4]) {
-  const struct npy_shape shape = shape_of(type, lattice);
-  return npy_shape_text(&shape);
-}
-
 static enum status refuse_shape(const struct npy_shape *shape, const struct field_shapes *shapes,
                                 struct error *error) {
   char coarse[MAX_COARSE_SHAPES * 160] = "";
   for (int i = 0, used = 0; i < shapes->coarse_count; i++)
     used += sprintf(coarse + used, "; a coarse field of level %d has %s", shapes->coarse[i].level,
-                    shape_text(shapes->coarse[i], shapes->lattice).text);
+                    npy_shape_text(shape_of(shapes->coarse[i], shapes->lattice)).text);
   return error_set(
       error, STATUS_INPUT,
       "its shape is %s, and on this lattice a spinor has %s, a matrix %s and a tensor "
       "%s, with t first; a five-dimensional spinor has an even Ls up to %d before the spin%s",
-      npy_shape_text(shape).text,
-      shape_text((struct resident_type){FIELD_SPINOR, .ls = LS_4D}, shapes->lattice).text,
-      shape_text((struct resident_type){.kind = FIELD_MATRIX}, shapes->lattice).text,
-      shape_text((struct resident_type){.kind = FIELD_TENSOR}, shapes->lattice).text, MAX_LS,
-      coarse);
+      npy_shape_text(*shape).text,
+      npy_shape_text(shape_of((struct resident_type){FIELD_SPINOR, .ls = LS_4D}, shapes->lattice))
+          .text,
+      npy_shape_text(shape_of((struct resident_type){.kind = FIELD_MATRIX}, shapes->lattice)).text,
+      npy_shape_text(shape_of((struct resident_type){.kind = FIELD_TENSOR}, shapes->lattice)).text,
+      MAX_LS, coarse);
 }
 
 static enum status parse_header(const struct file *file, const struct field_shapes *shapes,

@@ -67,28 +67,23 @@ static int next_parcels(struct transfer_state *state, struct parcel parcels[MAX_
   return count;
 }
 
-static enum status move_parcel(struct transfer_state *state, const struct parcel *parcel,
-                               struct error *error) {
-  struct transfer *transfer = state->transfer;
-  double *array = exchange_array(&state->exchange, &parcel->box);
-  if (state->write)
-    return payload_write(&transfer->io, &parcel->piece, &parcel->box, array, error);
-  return payload_read_records(&transfer->io, &parcel->piece, &parcel->box, array, error);
-}
-
 static enum status move_round(struct transfer_state *state, const struct parcel *parcels, int count,
                               struct error *error) {
-  const struct transfer *transfer = state->transfer;
+  struct transfer *transfer = state->transfer;
   const struct parcel *own = NULL;
   for (int i = 0; i < count; i++)
     own = parcels[i].rank == comm_rank() ? &parcels[i] : own;
   if (state->write)
     exchange_gather(&state->exchange, parcels, count);
-  TRY(comm_agree_by_name(own ? move_parcel(state, own, error) : STATUS_OK, error));
+  double *array = own ? exchange_array(&state->exchange, &own->box) : NULL;
+  enum status status = STATUS_OK;
+  if (own)
+    status = state->write
+                 ? payload_write(&transfer->io, &own->piece, &own->box, array, error)
+                 : payload_read_records(&transfer->io, &own->piece, &own->box, array, error);
+  TRY(comm_agree_by_name(status, error));
   if (transfer->validate)
-    TRY(comm_agree(own ? transfer->validate(transfer->context, &own->box,
-                                            exchange_array(&state->exchange, &own->box), error)
-                       : STATUS_OK,
+    TRY(comm_agree(own ? transfer->validate(transfer->context, &own->box, array, error) : STATUS_OK,
                    error));
   if (!state->write)
     exchange_scatter(&state->exchange, parcels, count);

@@ -31,7 +31,7 @@ const struct key SPECTRUM_KEYS[] = {{"tolerance", &TOLERANCE_TYPE, "1e-6",
 const struct key SIGN_KEYS[] = {{0}};
 
 #define AS_KIND(ID, own_name, SUBJECT, summary, results, ...)                                      \
-  {own_name, SUBJECT_##SUBJECT, {TYPE_OBJECT, .keys = ID##_KEYS}, __VA_ARGS__},
+  {own_name, {TYPE_OBJECT, .keys = ID##_KEYS}, SUBJECT_##SUBJECT, __VA_ARGS__},
 const struct measurement_kind MEASUREMENT_KINDS[] = {MEASUREMENTS(AS_KIND)};
 
 /* clang-format off */

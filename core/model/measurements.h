@@ -35,9 +35,9 @@ enum measurement_subject { SUBJECT_LINKS, SUBJECT_QUARK, SUBJECT_PROPAGATOR, SUB
 
 struct measurement_kind {
   const char *name;
-  enum measurement_subject subject;
   struct type params; /* describes struct measurement_params */
-  unsigned needs;     /* the features that the quark's family must have */
+  enum measurement_subject subject;
+  unsigned needs; /* the features that the quark's family must have */
   /* A weight is measured unasked for these sea quarks, wherever the chain saves or measures. */
   bool (*weighs)(const struct quark_params *quark);
 };

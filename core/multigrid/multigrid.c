@@ -108,14 +108,6 @@ static enum status run_pass(const struct solve *s, enum pass *pass, struct error
   return STATUS_OK;
 }
 
-static enum status recover_from_stall(struct multigrid *mg, int stalls, struct error *error) {
-  if (stalls <= 2)
-    return renew(mg, stalls == 1 ? RESCUE : REBUILD, error);
-  mg->abandoned = true;
-  mg->record.fallbacks++;
-  return STATUS_OK;
-}
-
 /* The solve also ends where rounding stops the true residual, since no subspace would help. */
 static enum status run(const struct solve *s, struct error *error) {
   struct multigrid *mg = s->mg;
@@ -127,8 +119,12 @@ static enum status run(const struct solve *s, struct error *error) {
       break;
     if (pass == PASS_STALLED && report->precision == PRECISION_16)
       report->precision = PRECISION_32;
-    else if (pass == PASS_STALLED)
-      TRY(recover_from_stall(mg, ++stalls, error));
+    else if (pass == PASS_STALLED && ++stalls <= 2)
+      TRY(renew(mg, stalls == 1 ? RESCUE : REBUILD, error));
+    else if (pass == PASS_STALLED) {
+      mg->abandoned = true;
+      mg->record.fallbacks++;
+    }
     if (mg->abandoned)
       break;
     TRY(run_pass(s, &pass, error));

@@ -34,15 +34,6 @@ static void update(struct steering steering, struct field *basis, int earlier, s
   blas_caxpy_steered(steering, &list, &(struct field_list){2, {sum, &basis[earlier]}});
 }
 
-static void update_without_history(const struct gcr_state *state, struct field *x,
-                                   struct gcr_step step) {
-  struct launch launch = over_field(x);
-  launch.groups = field_read(x).chunks;
-  launch.halt = &state->head.idle;
-  LAUNCH(gcr_plain_update, launch, field_write(x), field_write(step.r), field_read(step.z),
-         field_read(step.w), state);
-}
-
 static enum status take_step(struct gcr *gcr, struct gcr_system system, struct gcr_goal goal,
                              int number, struct error *error) {
   struct gcr_state *state = gcr->device_state.data;
@@ -53,11 +44,15 @@ static enum status take_step(struct gcr *gcr, struct gcr_system system, struct g
   control(gcr, step, earlier,
           &(struct gcr_control_args){state, reduction_tally(&gcr->reduction), .first = number == 0,
                                      .drop = goal.drop * goal.drop, .steps = goal.steps});
-  if (earlier == 0) {
-    update_without_history(state, system.x, step);
+  const int *idle = &state->head.idle;
+  if (earlier == 0) { /* There are no earlier directions to orthogonalise against. */
+    struct launch launch = over_field(system.x);
+    launch.groups = field_read(system.x).chunks;
+    launch.halt = idle;
+    LAUNCH(gcr_plain_update, launch, field_write(system.x), field_write(step.r), field_read(step.z),
+           field_read(step.w), state);
     return STATUS_OK;
   }
-  const int *idle = &state->head.idle;
   update((struct steering){state->directions[0], .halt = idle}, gcr->directions, earlier, system.x);
   update((struct steering){state->images[0], .halt = idle}, gcr->images, earlier, system.r);
   return STATUS_OK;

@@ -2,19 +2,16 @@
 
 #include "core/fields/spinor.h"
 
-/* The noise depends on the quark, the rung and the part, so other terms never change it. */
-static struct noise heatbath_noise(const struct term *term, int trajectory) {
-  const struct term_info *info = term->info;
-  const int owner = term->sea ? info->quark : MAX_QUARKS + (int)info->parts[term->part].kind;
-  return noise_for(term->ensemble->seed, trajectory, NOISE_HEATBATH, owner,
-                   term->part << 8 | (info->rung & 0xff));
-}
-
 enum status term_refresh(struct term *term, int trajectory, struct error *error) {
   TRY(link_map_update(term->map, error));
   for (; term && term->methods->heatbath; term = term->next) {
+    /* The noise depends on the quark, the rung and the part, so other terms never change it. */
+    const struct term_info *info = term->info;
+    const int owner = term->sea ? info->quark : MAX_QUARKS + (int)info->parts[term->part].kind;
+    const struct noise noise = noise_for(term->ensemble->seed, trajectory, NOISE_HEATBATH, owner,
+                                         term->part << 8 | (info->rung & 0xff));
     term->noise_norm2 = 0;
-    TRY(term->methods->heatbath(term, heatbath_noise(term, trajectory), term->phi, error));
+    TRY(term->methods->heatbath(term, noise, term->phi, error));
   }
   return STATUS_OK;
 }

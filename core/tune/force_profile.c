@@ -10,13 +10,6 @@ static double two_digits(double x) {
   return round(x * scale) / scale;
 }
 
-static void offer_masses(struct quark_profile *quark, struct interval range) {
-  const double ratio = range.high / range.low;
-  quark->top = (int)fmin(fmax(round(log(ratio) / log(MASS_FACTOR)), 1), MAX_OFFERED + 1);
-  for (int rung = 1; rung < quark->top; rung++)
-    quark->masses[rung] = two_digits(range.low * pow(ratio, (double)rung / quark->top));
-}
-
 /* Returns a bit for each term of a quark on that rung, which may be NO_RUNG. */
 static uint64_t terms_on_rung(const struct ensemble *ensemble, int quark, int rung) {
   struct term_info terms[MAX_TERMS];
@@ -31,7 +24,10 @@ static enum status profile_quark(struct probe *probe, struct ensemble *ensemble,
   struct quark_profile *quark = &profile->quarks[q];
   struct interval range;
   TRY(probe_hasenbusch_range(probe, q, &range, error));
-  offer_masses(quark, range);
+  const double ratio = range.high / range.low;
+  quark->top = (int)fmin(fmax(round(log(ratio) / log(MASS_FACTOR)), 1), MAX_OFFERED + 1);
+  for (int rung = 1; rung < quark->top; rung++)
+    quark->masses[rung] = two_digits(range.low * pow(ratio, (double)rung / quark->top));
   const uint64_t fixed = terms_on_rung(ensemble, q, NO_RUNG);
   quark->has_fixed_terms = fixed != 0;
   if (fixed)

@@ -77,7 +77,8 @@ static void copy_column(struct staging *staging, const struct box *local, double
 
 double complex *dense_matrix(struct rig *rig, linear_map *map, struct field out[2],
                              struct field in[2], int halves, int *rows) {
-  const struct box local = lattice_local_box(&rig->lattice), whole = box_of_lattice(local.period);
+  const struct box local = geometry_box(&rig->lattice.geometry),
+                   whole = box_of_lattice(local.period);
   const int per_site = 12 * in->ls, size = per_site * box_sites(&whole) / 2 * halves;
   struct arena arena = {0};
   struct staging staging;

@@ -49,7 +49,7 @@ END_TEST
 
 /* Puts terms[4 global site + mu] into the first entry of each link, and zero into the others. */
 static void upload_terms(struct rig *rig, const double *terms) {
-  const struct box box = lattice_local_box(&rig->lattice);
+  const struct box box = geometry_box(&rig->lattice.geometry);
   struct arena arena = {0};
   struct staging staging;
   staging_init(&staging, &arena, &rig->links, 1, box_sites(&box));
