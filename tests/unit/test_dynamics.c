@@ -68,6 +68,28 @@ START_TEST(the_initial_action_is_the_norm_of_the_noise) {
 }
 END_TEST
 
+/* Without steps, dH is the extra that the judgement brings. It lies just below and just above the
+ * value at which exp(-dH) equals the trajectory's uniform number. */
+START_TEST(each_trajectory_has_its_own_momenta_and_is_accepted_with_exp_minus_dh) {
+  const struct ensemble ensemble = quenched_ensemble();
+  struct chain *chain = started_chain(&ensemble);
+  double previous_kinetic = 0;
+  for (int trajectory = 1; trajectory <= 8; trajectory++) {
+    const double uniform = noise_uniform(noise_for(ensemble.seed, trajectory, NOISE_ACCEPT, 0, 0));
+    const bool below = trajectory % 2;
+    const struct judgement judgement = {.extra_dh = -log(uniform) + (below ? -1e-6 : 1e-6)};
+    struct energy energy;
+    struct trajectory_record record;
+    ASSERT_OK(chain_begin(chain, &energy, &test_error));
+    ASSERT_OK(chain_end(chain, judgement, &record, &test_error));
+    ck_assert(record.accepted == below);
+    ck_assert_double_ne(energy.kinetic, previous_kinetic);
+    previous_kinetic = energy.kinetic;
+  }
+  chain_destroy(chain);
+}
+END_TEST
+
 struct log {
   int kicks[2], shifted, drifts;
   double kicked[2], drifted;
@@ -133,6 +155,7 @@ void test_cases(TCase *cases) {
   tcase_add_loop_test(cases, a_trajectory_is_reversible, 0, 4);
   tcase_add_loop_test(cases, dh_scales_with_the_integrators_order, 0, 8);
   tcase_add_test(cases, the_initial_action_is_the_norm_of_the_noise);
+  tcase_add_test(cases, each_trajectory_has_its_own_momenta_and_is_accepted_with_exp_minus_dh);
   tcase_add_loop_test(cases, adjacent_kicks_merge_across_levels, 0, 2);
   tcase_add_test(cases, a_trajectory_allocates_nothing_and_moves_no_field);
 }

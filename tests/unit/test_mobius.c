@@ -98,6 +98,43 @@ START_TEST(the_initial_action_is_the_norm_of_the_noise) {
 }
 END_TEST
 
+/* A term with the wrong masses still conserves H, so they are stated here. */
+START_TEST(each_rung_is_the_ratio_of_its_two_masses) {
+  static const double MASSES[] = {0.2, 0.4, 0.7, 1};
+  struct ensemble ensemble = two_plus_one(SHAMIR);
+  ensemble.quark_count = 1;
+  ensemble.quarks[0] = mobius_quark("three", 3, MASSES[0], SHAMIR);
+  ensemble.quarks[0].hasenbusch_count = 2;
+  memcpy(ensemble.quarks[0].hasenbusch, MASSES + 1, 2 * sizeof *MASSES);
+  use_one_level(&ensemble, INTEGRATOR_LEAPFROG, 1);
+  struct chain *chain = started_chain(&ensemble);
+  ASSERT_OK(chain_begin(chain, &(struct energy){0}, &test_error));
+  struct quark_workspace *w = chain->md.set.quarks[0].quark.workspace;
+  struct mobius *mobius = w->operators;
+  for (int rung = 0; rung < 3; rung++) {
+    const struct term *pair = &chain->md.set.terms[1 + rung], *single = pair->next;
+    /* The pair's pseudofermion solves S(heavier)^+ phi = S(lighter)^+ eta. */
+    spinor_set_noise(w->x, noise_for(ensemble.seed, 1, NOISE_HEATBATH, 0, rung));
+    mobius_set(mobius, &(struct fifth_params){SHAMIR, .mass = MASSES[rung]});
+    dirac_schur(&mobius->dirac, w->y, w->x, true);
+    mobius_set(mobius, &(struct fifth_params){SHAMIR, .mass = MASSES[rung + 1]});
+    dirac_schur(&mobius->dirac, w->x, pair->phi, true);
+    spinor_accumulate(w->x, -1, w->y);
+    ck_assert_double_lt(sqrt(spinor_norm2(w->x) / spinor_norm2(w->y)), 1e-10);
+
+    const struct eofa eofa = {.mobius = SHAMIR,
+                              .m1 = MASSES[rung],
+                              .m2 = MASSES[rung + 1],
+                              .target = term_action_target(single),
+                              .workspace = w};
+    double action;
+    ASSERT_OK(eofa_action(&eofa, single->phi, &action, &test_error));
+    ck_assert_double_eq_tol(action / single->noise_norm2, 1, 1e-10);
+  }
+  chain_destroy(chain);
+}
+END_TEST
+
 START_TEST(a_wrong_heatbath_fails_the_trajectory) {
   const struct ensemble ensemble = two_plus_one(SHAMIR);
   struct chain *chain = started_chain(&ensemble);
@@ -150,6 +187,7 @@ void test_cases(TCase *cases) {
   tcase_add_test(cases, a_trajectory_is_reversible);
   tcase_add_loop_test(cases, dh_scales_with_the_integrators_order, 0, 2);
   tcase_add_loop_test(cases, the_initial_action_is_the_norm_of_the_noise, 0, COUNT(ODD_ONES));
+  tcase_add_test(cases, each_rung_is_the_ratio_of_its_two_masses);
   tcase_add_test(cases, a_wrong_heatbath_fails_the_trajectory);
   tcase_add_test(cases, the_error_of_the_action_is_quadratic_in_the_tolerance);
   tcase_add_test(cases, each_pole_starts_from_the_solution_before);

@@ -2,6 +2,7 @@
 #include "support.h"
 
 #include "core/fields/spinor.h"
+#include "core/measure/quark.h"
 #include "core/terms/weights.h"
 #include "kernels/device.h"
 
@@ -226,6 +227,40 @@ START_TEST(a_hot_start_needs_no_warm_up) {
 }
 END_TEST
 
+/* The range stays the same, so only the new masses can call for new approximations. */
+START_TEST(new_hasenbusch_masses_leave_no_trace_of_the_old) {
+  struct ensemble ensemble = without_quarks();
+  add_quark(&ensemble, clover_quark(0.3, 1), 1, (struct stout_params){0}, 1, (double[]){0.8});
+  ensemble.trajectory.length = 0.05;
+  struct chain *chain = started_chain(&ensemble);
+  struct trajectory_record record;
+  ASSERT_OK(chain_advance(chain, &record, &test_error));
+  chain_rewind(chain);
+  ensemble.quarks[0].hasenbusch[0] = 1.1;
+  ASSERT_OK(chain_configure(chain, &ensemble, &test_error));
+  ASSERT_OK(chain_advance(chain, &record, &test_error));
+  ck_assert_double_eq(record.dh, dh_of(&ensemble));
+  chain_destroy(chain);
+}
+END_TEST
+
+START_TEST(each_quark_sees_the_links_of_its_own_smearing) {
+  const struct stout_params smearings[] = {{1, 0.1}, {1, 0.12}, {2, 0.1}, {1, 0.1}};
+  struct ensemble ensemble = without_quarks();
+  for (int q = 0; q < COUNT(smearings); q++)
+    add_quark(&ensemble, clover_quark(0.5, 1), 2, smearings[q], 0, NULL);
+  struct chain *chain = started_chain(&ensemble);
+  struct energy energy;
+  ASSERT_OK(chain_begin(chain, &energy, &test_error));
+  for (int q = 0; q < COUNT(smearings); q++) {
+    double logdet[2];
+    ASSERT_OK(measure_logdet(chain_links(chain), &ensemble.quarks[q], logdet, &test_error));
+    ck_assert_double_eq_tol(energy.terms[1 + 2 * q] / logdet[ODD], -2, 1e-13);
+  }
+  chain_destroy(chain);
+}
+END_TEST
+
 void test_cases(TCase *cases) {
   tcase_add_loop_test(cases, each_force_is_the_derivative_of_its_action, 0, 6);
   tcase_add_loop_test(cases, dh_scales_with_the_integrators_order, 0, 2);
@@ -235,4 +270,6 @@ void test_cases(TCase *cases) {
   tcase_add_test(cases, a_trajectory_that_leaves_its_range_is_repeated);
   tcase_add_test(cases, a_check_returns_within_the_tolerance_of_the_forces);
   tcase_add_test(cases, a_hot_start_needs_no_warm_up);
+  tcase_add_test(cases, new_hasenbusch_masses_leave_no_trace_of_the_old);
+  tcase_add_test(cases, each_quark_sees_the_links_of_its_own_smearing);
 }
