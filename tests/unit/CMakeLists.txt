@@ -47,6 +47,8 @@ unit_test(solver 1,2,1,1)
 unit_test(fixed_point 1,1,1,2)
 unit_test(halos 2,1,1,1)
 target_link_libraries(test_halos PRIVATE MPI::MPI_C)
+target_link_options(test_halos PRIVATE
+  LINKER:--wrap=device_mark,--wrap=device_wait_for_mark,--wrap=device_copy_aside)
 unit_test(dynamics 1,2,1,2)
 unit_test(shifts 1,1,2,1)
 unit_test(zolotarev)

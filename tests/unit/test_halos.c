@@ -10,6 +10,36 @@
 
 static enum { SOUND, FAULTY_ON_DEVICE, FAULTY } library;
 
+/* A CPU has always passed its mark, so only the order of the calls can show that a wait is missing.
+ * The linker's --wrap sends those calls through the three functions below. */
+static struct {
+  bool pending;
+  int count, early_reads;
+} marks;
+
+void real_mark(void) __asm__("__real_device_mark");
+void real_wait(void) __asm__("__real_device_wait_for_mark");
+void real_copy(void *to, const void *from, size_t bytes) __asm__("__real_device_copy_aside");
+void watched_mark(void) __asm__("__wrap_device_mark");
+void watched_wait(void) __asm__("__wrap_device_wait_for_mark");
+void watched_copy(void *to, const void *from, size_t bytes) __asm__("__wrap_device_copy_aside");
+
+void watched_mark(void) {
+  marks.pending = true;
+  marks.count++;
+  real_mark();
+}
+
+void watched_wait(void) {
+  marks.pending = false;
+  real_wait();
+}
+
+void watched_copy(void *to, const void *from, size_t bytes) {
+  marks.early_reads += marks.pending;
+  real_copy(to, from, bytes);
+}
+
 /* This replaces the library's MPI_Isend through the profiling interface. When faulty, it drops the
  * last element of long messages from rank 0. */
 // NOLINTNEXTLINE(readability-*)
@@ -17,6 +47,7 @@ int MPI_Isend(const void *data, int count, MPI_Datatype type, int to, int tag, M
               MPI_Request *request) {
   const bool faulty =
       library == FAULTY || (library == FAULTY_ON_DEVICE && transport_path() == TRANSPORT_DEVICE);
+  marks.early_reads += marks.pending;
   const bool cut = faulty && comm_rank() == 0 && count > 1000;
   return PMPI_Isend(data, count - cut, type, to, tag, comm, request);
 }
@@ -41,6 +72,15 @@ START_TEST(a_faulty_path_is_refused_or_left) {
   library = SOUND;
   ASSERT_OK(transport_open(TRANSPORT_AUTO, &test_error));
   ck_assert_str_eq(test_error.message, "");
+}
+END_TEST
+
+START_TEST(no_halo_leaves_before_the_device_has_passed_its_mark) {
+  const enum transport_path path = _i && has_device_path() ? TRANSPORT_DEVICE : TRANSPORT_HOST;
+  marks.count = marks.early_reads = 0;
+  ASSERT_OK(transport_open(path, &test_error));
+  ck_assert_int_gt(marks.count, 0);
+  ck_assert_int_eq(marks.early_reads, 0);
 }
 END_TEST
 
@@ -79,5 +119,6 @@ END_TEST
 
 void test_cases(TCase *cases) {
   tcase_add_test(cases, a_faulty_path_is_refused_or_left);
+  tcase_add_loop_test(cases, no_halo_leaves_before_the_device_has_passed_its_mark, 0, 2);
   tcase_add_loop_test(cases, neither_the_path_nor_halos_to_itself_change_a_bit, 0, 4);
 }
