@@ -81,6 +81,24 @@ def test_each_job_gets_its_own_quark(daemon):
     assert [job() for job in reversed(jobs)] == first[::-1]
 
 
+def test_quarks_that_differ_in_one_key_share_no_operator(daemon):
+    def dot(quark):
+        daemon.call("field.create", name="in", quark=quark, fill={"gaussian": 2})
+        daemon.call("operator.apply", op="dirac", quark=quark, out="out", **{"in": "in"})
+        value = daemon.call("field.dot", a="in", b="out")["dot"]
+        for name in ("in", "out"):
+            daemon.call("field.free", name=name)
+        return value
+
+    stouts = [{"stout": {"rho": rho, "steps": steps}} for rho, steps in [(0.1, 1), (0.12, 2)]]
+    for quark, changes in [
+        (SMEARED, [{"mass": 0.6}, {"csw": 1.3}, *stouts]),
+        (MOBIUS, [{"mass": 0.2}, {"ls": 2}, {"m5": 1.1}, {"b": 1.6}, {"c": 0.6}, stouts[0]]),
+    ]:
+        for change in changes:
+            assert dot(quark) != dot({**quark, **change}), change
+
+
 def test_kept_operators_follow_the_chain(daemon):
     quarks = ["light", SMEARED]
 
