@@ -31,7 +31,7 @@ class FileSystem:
         (self.faults / fault).unlink()
 
     def accesses(self):
-        """Returns the reads and writes since the last call."""
+        """Returns the reads, writes and syncs since the last call."""
         rows = [line.split(" ", 4) for line in self.log.read_text().splitlines()]
         self.log.write_text("")
         return [Access(int(r), verb, int(at), int(n), path) for r, verb, at, n, path in rows]

@@ -1,7 +1,8 @@
 /* Preloaded into hmcd, this logs its file access and plays the faults of cluster file systems.
  *
- * HMCD_TEST_IO_LOG names a file for lines of "RANK read|write OFFSET BYTES PATH". HMCD_TEST_FAULTS
- * names a folder, in which each of these files turns a fault on while it exists:
+ * HMCD_TEST_IO_LOG names a file for lines of "RANK read|write|sync OFFSET BYTES PATH", where a sync
+ * covers the whole file. HMCD_TEST_FAULTS names a folder, in which each of these files turns a
+ * fault on while it exists:
  *
  *   no-flock, no-fcntl  that kind of lock is not offered
  *   folder-sync         syncing the folder that this file names fails, with the errno before that
@@ -22,6 +23,7 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -149,6 +151,9 @@ int fsync(int descriptor) {
   const int cause = is_on("folder-sync", &fault) ? (int)strtol(fault.bytes, &folder, 10) : 0;
   if (cause && strcmp(folder, path_of(descriptor).bytes) == 0)
     return fail_with(cause);
+  struct stat about;
+  if (fstat(descriptor, &about) == 0)
+    note("sync", descriptor, 0, (size_t)about.st_size);
   return REAL(fsync)(descriptor);
 }
 

@@ -8,7 +8,7 @@ import gauge_formats as formats
 import numpy as np
 import pytest
 from cluster_support import contents
-from harness import SYSTEM, quenched, stored_chain
+from harness import SYSTEM, endless, quenched, stored_chain
 
 MIB = 1 << 20
 
@@ -138,3 +138,29 @@ def test_a_folder_that_fails_to_sync_fails_the_checkpoint(hmcd, file_system):
     daemon.kill()
     resumed, whole = hmcd.run(saving, 3), hmcd.run(saving, 3, dir="whole")
     assert stored_chain(resumed.dir) == stored_chain(whole.dir) and "warning" not in resumed.log
+
+
+def test_a_checkpoint_rests_only_on_what_is_synced(hmcd, file_system):
+    daemon = hmcd.serve(quenched(save={"every": 1}), ranks=2, **file_system.options)
+    file_system.accesses()
+    daemon.call("hmc.run", until=1)
+    accesses = file_system.accesses()
+    events = [(a.rank, a.verb, a.path) for a in accesses]
+    for i, (rank, verb, path) in enumerate(events):
+        if verb == "write":
+            # The file still has its temporary name when it is synced.
+            synced = events.index((rank, "sync", path), i)
+            assert (0, "sync", os.path.dirname(path)) in events[synced:]
+
+    checkpoint = next(i for i, a in enumerate(accesses) if "/checkpoint.json." in a.path)
+    sizes = {a.path.split(".nersc")[0]: a.bytes for a in accesses[:checkpoint] if a.verb == "sync"}
+    for name in ("history.jsonl", "force.tsv", "checkpoints/links.1.nersc"):
+        path = daemon.dir / name
+        assert sizes.get(str(path).removesuffix(".nersc")) == path.stat().st_size, name
+
+
+def test_an_async_job_is_synced_before_its_id_is_given(hmcd, file_system):
+    daemon = hmcd.serve(endless(), **file_system.options)
+    daemon.submit("hmc.run", until=1)
+    synced = [a.path for a in file_system.accesses() if a.verb == "sync" and a.bytes]
+    assert str(daemon.dir / "jobs.jsonl") in synced
