@@ -96,7 +96,7 @@ enum status checkpoint_read(const struct run_dir *dir, const char *name,
   enum status status =
       disk_is_absent(path.text)
           ? error_set(error, STATUS_INPUT, "it holds a run's files but no %s", name)
-          : stored_read_checkpoint(path.text, checkpoint, &newer, error);
+          : stored_read_checkpoint(path.text, build_name(), checkpoint, &newer, error);
   *damage = newer ? DAMAGE_NONE : checkpoint_damage_of(status, path.text);
   TRY(status);
   status = error_prefix(error, check_logs(dir, checkpoint, error), "%s", path.text);

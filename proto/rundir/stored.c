@@ -164,22 +164,31 @@ static enum status read_checkpoint(struct json *file, struct checkpoint *checkpo
   checkpoint->pace.seconds = json_number(json_get(pace, "seconds"));
   snprintf(checkpoint->pace.machine, sizeof checkpoint->pace.machine, "%s",
            json_string(json_get(pace, "machine")));
-  return stored_read_ensembles(file, checkpoint, error);
+  return STATUS_OK;
 }
 
-enum status stored_read_checkpoint(const char *path, struct checkpoint *checkpoint, bool *newer,
+enum status stored_read_checkpoint(const char *path, const char *build,
+                                   struct checkpoint *checkpoint, bool *newer,
                                    struct error *error) {
   struct json *file;
   *newer = false;
   TRY(json_read_file(path, &file, error));
   *newer = stored_is_newer(file);
-  const enum status status = read_checkpoint(file, checkpoint, error);
+  enum status status = read_checkpoint(file, checkpoint, error);
+  if (status == STATUS_OK) {
+    status = stored_read_ensembles(file, checkpoint, error);
+    /* A later build may store keys and values that this one does not know, in the same format. */
+    const char *writer = json_string(json_get(file, "build"));
+    *newer = status != STATUS_OK && build[0] && writer[0] && strcmp(writer, build) != 0;
+    if (*newer)
+      error_prefix(error, status, "the build %.64s wrote it, and may be a later one", writer);
+  }
   json_free(file);
   return error_prefix(error, status, "%s", path);
 }
 
 enum status stored_run_checkpoint(const char *dir, struct checkpoint *checkpoint,
                                   struct error *error) {
-  return stored_read_checkpoint(path_of("%s/" CHECKPOINT_FILE, dir).text, checkpoint,
+  return stored_read_checkpoint(path_of("%s/" CHECKPOINT_FILE, dir).text, "", checkpoint,
                                 &(bool){false}, error);
 }

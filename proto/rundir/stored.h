@@ -100,9 +100,10 @@ enum status stored_read_ensembles(struct json *object, struct checkpoint *checkp
                                   struct error *error);
 
 struct json *stored_checkpoint(const struct checkpoint *checkpoint, const char *build);
-/* Reads a checkpoint. After a failure, `newer` tells a later format from a damaged file. */
-enum status stored_read_checkpoint(const char *path, struct checkpoint *checkpoint, bool *newer,
-                                   struct error *error);
+/* Reads a checkpoint. After a failure, `newer` tells the work of a later hmcd than `build` from a
+ * damaged file. */
+enum status stored_read_checkpoint(const char *path, const char *build,
+                                   struct checkpoint *checkpoint, bool *newer, struct error *error);
 
 /* Reads the current checkpoint of the run directory `dir`. */
 enum status stored_run_checkpoint(const char *dir, struct checkpoint *checkpoint,
