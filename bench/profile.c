@@ -4,6 +4,7 @@
 
 #include "base/command_line.h"
 #include "comm/comm.h"
+#include "comm/placement.h"
 #include "kernels/device.h"
 
 #include <cupti.h>

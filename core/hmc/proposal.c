@@ -40,7 +40,7 @@ static bool is_acceptable(const struct dynamics *md, const struct proposal *p) {
 static double kinetic_limit(const struct dynamics *md, const struct energy *initial) {
   double limit = initial->kinetic + LINK_ENERGY * link_count(md);
   for (int i = 0; i < md->set.count; i++)
-    if (!md->set.terms[i].methods->has_either_sign)
+    if (!md->set.terms[i].methods->is_nearly_constant)
       limit += fabs(initial->terms[i]);
   return limit;
 }

@@ -57,13 +57,13 @@ struct key {
   const struct type *type;
   const char *fallback; /* the default as JSON, KEY_REQUIRED or KEY_OPTIONAL */
   const char *help;
-  /* The macros below set the rest. */
+  /* The macros below set most of the rest. */
   unsigned roles;
+  bool not_operator; /* an identity key of a quark that leaves its Dirac operator alone */
   size_t offset, size;
   size_t count_offset;   /* of the int that counts a list's items, unless their number is fixed */
   size_t omitted_offset; /* if not 0, of a bool that says that the key was left out */
   const char *alias_of;
-  bool not_operator; /* an identity key of a quark that leaves its Dirac operator alone */
 };
 
 extern const char KEY_REQUIRED[], KEY_OPTIONAL[];

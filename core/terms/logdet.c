@@ -15,4 +15,5 @@ static enum status force(struct term *term, struct force_sink *sink, struct reus
                              error);
 }
 
-const struct term_methods LOGDET_TERM = {.action = action, .force = force, .has_either_sign = true};
+const struct term_methods LOGDET_TERM = {
+    .action = action, .force = force, .is_nearly_constant = true};

@@ -58,7 +58,8 @@ struct term_methods {
   /* Kicks with the force F, for which dS/de = -sum tr X^+ F under U -> exp(e X) U. */
   enum status (*force)(struct term *term, struct force_sink *sink, struct reuse reuse,
                        struct error *error);
-  bool has_either_sign; /* The action is not positive, so it does not bound the momenta's gain. */
+  /* The action is large but hardly changes, so it says nothing of what the momenta can gain. */
+  bool is_nearly_constant;
 };
 
 #define DECLARE(ID, ...) extern const struct term_methods ID##_TERM;

@@ -6,9 +6,11 @@
 #include "core/model/measurements.h"
 #include "core/model/multigrid_plan.h"
 #include "daemon/log.h"
+#include "proto/ensemble/ensemble_file.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
+#include <stdlib.h>
 
 /* Holds a list of names, each after a space. */
 struct names {
@@ -84,6 +86,18 @@ static void describe_measurements(const struct ensemble *ensemble) {
   }
 }
 
+/* Shows as JSON any key that defines the chain and has no line of its own. */
+static void describe_further_keys(const struct ensemble *ensemble) {
+  struct json *identity = ensemble_write(ensemble, KEY_IDENTITY);
+  for (const char *const *key = WORDS("lattice", "seed", "start", "gauge", "quarks"); *key; key++)
+    json_free(json_take(identity, *key));
+  char *text = json_count(identity) > 0 ? json_print(identity) : NULL;
+  if (text)
+    log_line(LOG_INFO, "further keys: %s", text);
+  free(text);
+  json_free(identity);
+}
+
 enum status describe_plan(const struct ensemble *ensemble, const int grid[4], struct error *error) {
   size_t bytes;
   TRY(chain_memory(ensemble, grid, &bytes, error));
@@ -97,6 +111,7 @@ enum status describe_plan(const struct ensemble *ensemble, const int grid[4], st
                                               : START_NAMES[ensemble->start.kind],
            warmup);
   log_line(LOG_INFO, "gauge: beta %.12g, c1 %.12g", ensemble->gauge.beta, ensemble->gauge.c1);
+  describe_further_keys(ensemble);
   for (int i = 0; i < ensemble->quark_count; i++) {
     describe_quark(&ensemble->quarks[i]);
     describe_multigrid(&ensemble->quarks[i], size);

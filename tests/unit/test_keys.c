@@ -104,6 +104,30 @@ START_TEST(a_change_of_each_key_is_seen_as_its_role_says) {
 }
 END_TEST
 
+/* Lists the keys that may change on resuming, or else those that no operator depends on. */
+static void list_names(const struct type *type, bool on_resuming, char *names) {
+  EACH_KEY (at, type, ALL_VARIANTS)
+    if (on_resuming ? !(at.key->roles & (KEY_IDENTITY | KEY_ALIAS)) : at.key->not_operator)
+      sprintf(names + strlen(names), " %s", at.key->name);
+}
+
+/* The test above takes each role on trust. A key that the action depends on must be in no list
+ * here.
+ */
+START_TEST(only_these_keys_leave_the_chain_or_the_operator_alone) {
+  char free_keys[1024] = "", not_operator[1024] = "";
+  list_names(&ENSEMBLE_TYPE, true, free_keys);
+  list_names(key_find(&ENSEMBLE_TYPE, NO_VARIANT, "gauge")->type, true, free_keys);
+  list_names(&SEA_QUARK_TYPE, true, free_keys);
+  list_names(&STOUT_TYPE, true, free_keys);
+  ck_assert_str_eq(free_keys, " name warmup trajectory tolerance save measure parent hasenbusch "
+                              "solver solver_precision chronological max_iterations");
+  list_names(&SEA_QUARK_TYPE, false, not_operator);
+  list_names(&STOUT_TYPE, false, not_operator);
+  ck_assert_str_eq(not_operator, " name flavours");
+}
+END_TEST
+
 START_TEST(a_row_with_a_slip_is_refused) {
   const struct key rows[][2] = {
       {{"x", &REAL_TYPE, "1", "has no role"}},
@@ -122,5 +146,6 @@ END_TEST
 void test_cases(TCase *cases) {
   tcase_add_test(cases, a_written_file_reads_back_as_the_same_bytes);
   tcase_add_test(cases, a_change_of_each_key_is_seen_as_its_role_says);
+  tcase_add_test(cases, only_these_keys_leave_the_chain_or_the_operator_alone);
   tcase_add_loop_test(cases, a_row_with_a_slip_is_refused, 0, 3);
 }
