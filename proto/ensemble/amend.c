@@ -73,14 +73,39 @@ enum status ensemble_merge(struct json *whole, const struct json *part, struct e
   return merge(&ENSEMBLE_TYPE, whole, part, error);
 }
 
-/* A lone level that lists all terms in their own order loses that list, to take new terms too. */
+/* Returns how many terms a quark has, if the level lists them all in order from that place on, and
+ * otherwise 0. */
+static int whole_quark_at(const struct ensemble *ensemble, int quark,
+                          const struct level_params *level, int place) {
+  const uint64_t terms = quark == NO_QUARK ? 0 : ensemble_terms_of(ensemble, quark);
+  const int count = __builtin_popcountll(terms);
+  for (int i = 0; i < count; i++)
+    if (place + i >= level->term_count || level->terms[place + i] != __builtin_ctzll(terms) + i)
+      return 0;
+  return count;
+}
+
+/* A quark's name stands for all its terms, and a lone level with all terms in their own order lists
+ * none. So both take the terms of new Hasenbusch masses. */
 struct json *ensemble_to_amend(const struct ensemble *ensemble) {
+  struct term_info terms[MAX_TERMS];
+  ensemble_terms(ensemble, terms);
   struct json *file = ensemble_to_json(ensemble);
-  const struct trajectory_params *params = &ensemble->trajectory;
-  for (int i = 0; i < params->levels[0].term_count; i++)
-    if (params->level_count > 1 || params->levels[0].terms[i] != i)
-      return file;
-  json_free(json_take(json_first(json_get(json_get(file, "trajectory"), "levels")), "terms"));
+  const struct level_params *level = ensemble->trajectory.levels;
+  EACH_JSON (object, json_get(json_get(file, "trajectory"), "levels")) {
+    struct json *names = json_set(object, "terms", json_array());
+    bool takes_all = ensemble->trajectory.level_count == 1;
+    for (int place = 0; place < level->term_count;) {
+      const struct term_info *term = &terms[level->terms[place]];
+      const int count = whole_quark_at(ensemble, term->quark, level, place);
+      json_put_string(names, NULL, count ? ensemble->quarks[term->quark].name : term->name);
+      takes_all &= level->terms[place] == place;
+      place += count ? count : 1;
+    }
+    if (takes_all)
+      json_free(json_take(object, "terms"));
+    level++;
+  }
   return file;
 }
 

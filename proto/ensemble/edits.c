@@ -1,37 +1,6 @@
 /* Carries the edits of an ensemble file over to settings that hmc.configure has changed. */
 #include "proto/ensemble/ensemble_file.h"
 
-/* Returns how many terms a quark has, if the level lists them all in order from that place on, and
- * otherwise 0. */
-static int whole_quark_at(const struct ensemble *ensemble, int quark,
-                          const struct level_params *level, int place) {
-  const uint64_t terms = quark == NO_QUARK ? 0 : ensemble_terms_of(ensemble, quark);
-  const int count = __builtin_popcountll(terms);
-  for (int i = 0; i < count; i++)
-    if (place + i >= level->term_count || level->terms[place + i] != __builtin_ctzll(terms) + i)
-      return 0;
-  return count;
-}
-
-/* Names a quark in place of all its terms, so that new Hasenbusch masses change no level. */
-static struct json *comparable_file(const struct ensemble *ensemble) {
-  struct term_info terms[MAX_TERMS];
-  ensemble_terms(ensemble, terms);
-  struct json *file = ensemble_to_amend(ensemble);
-  struct json *object = json_first(json_get(json_get(file, "trajectory"), "levels"));
-  for (const struct level_params *level = ensemble->trajectory.levels;
-       object && json_get(object, "terms"); level++, object = json_next(object)) {
-    struct json *names = json_set(object, "terms", json_array());
-    for (int place = 0; place < level->term_count;) {
-      const struct term_info *term = &terms[level->terms[place]];
-      const int count = whole_quark_at(ensemble, term->quark, level, place);
-      json_put_string(names, NULL, count ? ensemble->quarks[term->quark].name : term->name);
-      place += count ? count : 1;
-    }
-  }
-  return file;
-}
-
 /* Says whether these are lists of quarks or levels whose places mean the same in all three. */
 static bool pair_up(const struct json *configured, const struct json *original,
                     const struct json *edited) {
@@ -81,8 +50,8 @@ static struct json *merge(const struct json *configured, const struct json *orig
 enum status ensemble_apply_edits(const struct ensemble *configured, const struct ensemble *original,
                                  const struct ensemble *edited, struct ensemble *result,
                                  struct error *error) {
-  struct json *versions[] = {comparable_file(configured), comparable_file(original),
-                             comparable_file(edited)};
+  struct json *versions[] = {ensemble_to_amend(configured), ensemble_to_amend(original),
+                             ensemble_to_amend(edited)};
   struct json *merged = merge(versions[0], versions[1], versions[2]);
   const enum status status = ensemble_read(merged, result, error);
   for (int i = 0; i < 3; i++)

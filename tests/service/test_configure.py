@@ -131,3 +131,12 @@ def test_a_request_is_judged_by_the_settings_of_its_turn(hmcd):
     ] == [2, 3]
     daemon.call("hmc.configure", settings={"trajectory": FINER})
     assert daemon.call("hmc.configure", settings=steps, key="k") == replies[1]["result"]
+
+
+def test_a_level_with_a_whole_quark_takes_its_new_hasenbusch_terms(hmcd):
+    levels = [{"steps": 1, "terms": ["light"]}, {"steps": 1, "terms": ["gauge"]}]
+    daemon = hmcd.serve(two_flavour(trajectory={"length": 0.1, "levels": levels}))
+    for masses, rungs in [([0.1, 0.5], ["light.0", "light.1", "light.2"]), ([], ["light.0"])]:
+        change = {"quarks": [{"name": "light", "hasenbusch": masses}]}
+        now = daemon.call("hmc.configure", settings=change)["settings"]["trajectory"]["levels"]
+        assert [level["terms"] for level in now] == [["light.logdet", *rungs], ["gauge"]]
