@@ -123,13 +123,18 @@ static enum status refuse_word(const struct command_line *line, int result, cons
     return error_set(error, STATUS_INPUT, "%s: the option takes no value", word);
   if (optopt)
     return error_set(error, STATUS_INPUT, "unknown option \"-%c\"", optopt);
-  char unknown[96], known[96];
+  char unknown[96], known[96], begun[512] = "";
   snprintf(unknown, sizeof unknown, "%.*s", (int)strcspn(word, "="), word);
   struct suggestion suggestion = {.word = unknown};
   for (const struct option *option = line->known; option->name; option++) {
     snprintf(known, sizeof known, "--%s", option->name);
     suggest_offer(&suggestion, known);
+    const size_t used = strlen(begun);
+    if (strncmp(known, unknown, strlen(unknown)) == 0)
+      snprintf(begun + used, sizeof begun - used, "%s%s", used ? " or " : "", known);
   }
+  if (begun[0])
+    return error_set(error, STATUS_INPUT, "the option \"%s\" may mean %s", unknown, begun);
   return suggest_refuse(&suggestion, "option", error);
 }
 

@@ -151,9 +151,22 @@ static enum rpc_code history_command(struct invocation *invocation, struct error
   return print_records(&source, from, to, invocation, error);
 }
 
-static void print_if_spike(struct json *record, void *watch) {
-  if (json_kind(json_get(record, "trajectory")) != JSON_NUMBER)
+struct spike_search {
+  struct spike_watch watch;
+  int latest;   /* the trajectory of the last sound record */
+  bool has_gap; /* a line after that is no record, as a torn last one may be */
+  bool damaged; /* a sound record has followed such a line */
+};
+
+static void print_if_spike(struct json *record, void *context) {
+  struct spike_search *search = context;
+  struct spike_watch *watch = &search->watch;
+  const struct json *trajectory = json_get(record, "trajectory");
+  search->has_gap |= json_kind(trajectory) != JSON_NUMBER;
+  search->damaged |= search->has_gap && json_kind(trajectory) == JSON_NUMBER;
+  if (search->has_gap)
     return;
+  search->latest = json_int(trajectory);
   struct spike spike;
   if (spikes_find(watch, record, &spike)) {
     struct json *line = json_object();
@@ -172,12 +185,16 @@ static enum rpc_code spikes_command(struct invocation *invocation, struct error 
   const char *dir = invocation->argument_count ? invocation->arguments[0] : invocation->address.dir;
   if (!dir)
     return rpc_code_of(error_set(error, STATUS_INPUT, "name the run directory: spikes RUN"));
-  if (disk_size(path_of("%s/", dir).text) < 0)
-    return rpc_code_of(disk_error(error, "read", dir));
-  struct spike_watch watch = {0};
-  const enum status status =
-      notes_read(path_of("%s/%s", dir, LOG_FILES[LOG_HISTORY]).text, print_if_spike, &watch, error);
-  spikes_free(&watch);
+  const struct path history = path_of("%s/%s", dir, LOG_FILES[LOG_HISTORY]);
+  /* A run that has just begun has a checkpoint, but may have no history. */
+  if (disk_is_absent(path_of("%s/" CHECKPOINT_FILE, dir).text) && disk_size(history.text) < 0)
+    return rpc_code_of(disk_error(error, "read", history.text));
+  struct spike_search search = {0};
+  enum status status = notes_read(history.text, print_if_spike, &search, error);
+  spikes_free(&search.watch);
+  if (status == STATUS_OK && search.damaged)
+    status = error_set(error, STATUS_INPUT, "%s: the record after trajectory %d is damaged",
+                       history.text, search.latest);
   return rpc_code_of(status);
 }
 

@@ -11,7 +11,8 @@ const struct key CLOVER_KEYS[] = {
     {"kappa", &POSITIVE_TYPE, KEY_OPTIONAL, "clover: the hopping parameter; give this or mass",
      ALIAS("mass", quark_params, kappa)},
     {"csw", &REAL_TYPE, KEY_REQUIRED,
-     "clover: the coefficient of the clover term; 0 is plain Wilson", IDENTITY(quark_params, csw)},
+     "clover, required: the coefficient of the clover term; 0 is plain Wilson",
+     IDENTITY(quark_params, csw)},
     {0}};
 
 static enum status check_shifts(const struct quark_params *quark, struct error *error) {

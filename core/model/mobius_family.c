@@ -8,9 +8,9 @@ static const double MIN_EOFA_MASS = 1e-10;
 
 const struct key MOBIUS_KEYS[] = {
     {"ls", TYPE(TYPE_INTEGER, .min = 2, .max = MAX_LS), KEY_REQUIRED,
-     "mobius: the even fifth extent", IDENTITY(quark_params, mobius.ls)},
+     "mobius, required: the even fifth extent", IDENTITY(quark_params, mobius.ls)},
     {"m5", TYPE(TYPE_REAL, .min = 0, .max = 100, .open = true), KEY_REQUIRED,
-     "mobius: the wall height, such as 1.8", IDENTITY(quark_params, mobius.m5)},
+     "mobius, required: the wall height, such as 1.8", IDENTITY(quark_params, mobius.m5)},
     {"b", TYPE(TYPE_REAL, .min = 0.01, .max = 100), KEY_OPTIONAL,
      "mobius: give it with c; without both it is 1, which is Shamir",
      IDENTITY(quark_params, mobius.b)},

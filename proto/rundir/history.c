@@ -214,7 +214,7 @@ enum status notes_read(const char *path, void (*visit)(struct json *note, void *
   size_t capacity = 0;
   for (ssize_t length; (length = getline(&text, &capacity, file)) > 0; heartbeat()) {
     struct json *note = json_of(text, (size_t)length);
-    if (text[0] != '\n')
+    if (strspn(text, " \t\r\n") < (size_t)length)
       visit(note, context);
     json_free(note);
   }

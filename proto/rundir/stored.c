@@ -181,7 +181,10 @@ enum status stored_read_checkpoint(const char *path, const char *build,
     const char *writer = json_string(json_get(file, "build"));
     *newer = status != STATUS_OK && build[0] && writer[0] && strcmp(writer, build) != 0;
     if (*newer)
-      error_prefix(error, status, "the build %.64s wrote it, and may be a later one", writer);
+      error_prefix(
+          error, status,
+          "the build %.64s wrote it, and may be a later one (if the file is damaged, move it away)",
+          writer);
   }
   json_free(file);
   return error_prefix(error, status, "%s", path);

@@ -285,3 +285,19 @@ def test_help_needs_no_daemon():
     for program in ("hmcd", "hmcctl"):
         assert "--dir" in run_program(program, "--help").stdout
         assert run_program(program, "--version").stdout.startswith(f"{program} ")
+
+
+def test_spikes_refuses_a_damaged_history_and_a_folder_without_a_run(tmp_path):
+    done = run_program("hmcctl", "spikes", tmp_path)
+    assert done.returncode == 2 and "history.jsonl" in done.stderr
+    sound = '{"trajectory": 1}\r\n\r\n{"trajectory": 2}\n{"traj'
+    (tmp_path / "history.jsonl").write_text(sound)
+    assert run_program("hmcctl", "spikes", tmp_path).returncode == 0
+    (tmp_path / "history.jsonl").write_text(sound + '\n{"trajectory": 4}\n')
+    done = run_program("hmcctl", "spikes", tmp_path)
+    assert done.returncode == 2 and "the record after trajectory 2 is damaged" in done.stderr
+
+
+def test_an_ambiguous_option_names_those_that_it_begins(tmp_path):
+    done = run_program("hmcctl", "--dir", tmp_path, "history", "--la", "1")
+    assert done.returncode == 2 and "--last" in done.stderr and "--lattice" in done.stderr
