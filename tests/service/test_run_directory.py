@@ -118,7 +118,7 @@ def begun(module_hmcd):
         ({"seed": 8}, "seed"),
         ({"start": "cold"}, "start"),
         ({"gauge": {"beta": 5.700000000000001}}, "gauge.beta"),
-        ({"gauge": {"beta": 5.7, "action": "dbw2"}}, "gauge.action"),
+        ({"gauge": {"beta": 5.7, "action": "dbw2"}}, "gauge.c1 (or action)"),
         ({"quarks": []}, "quarks"),
         ({"quarks": [{**LIGHT, "stout": {"steps": 1, "rho": 0.1}}]}, "quarks[0].stout.steps"),
         ({"warmup": 5}, "warmup"),
