@@ -15,7 +15,8 @@ struct position position_seen(enum method method, struct position chain) {
   return (struct position){chain.trajectory - (chain.trajectory != ANY_TRAJECTORY), false};
 }
 
-static void add_names(struct name_list *list, const struct json *params, const char *const keys[2]) {
+static void add_names(struct name_list *list, const struct json *params,
+                      const char *const keys[2]) {
   for (int k = 0; k < 2 && keys[k]; k++) {
     const struct json *value = operand_value(params, keys[k]);
     const struct json *name = json_kind(value) == JSON_ARRAY ? json_first(value) : value;
@@ -28,7 +29,8 @@ static void add_names(struct name_list *list, const struct json *params, const c
 static struct needs find_needs(enum method method, const struct job_summary *summary) {
   struct needs needs = {.links = method_has(method, METHOD_NEEDS_LINKS),
                         .open = method_has(method, METHOD_NEEDS_OPEN),
-                        .writes = summary->written.bytes > 0 || method_has(method, METHOD_SETS_HIERARCHY)};
+                        .writes = summary->written.bytes > 0 ||
+                                  method_has(method, METHOD_SETS_HIERARCHY)};
   FOR_EACH_NAME(name, summary->read) {
     const bool links = strcmp(name, LINKS_FIELD) == 0;
     needs.links |= links;
@@ -36,7 +38,8 @@ static struct needs find_needs(enum method method, const struct job_summary *sum
     needs.reads |= !links;
   }
   needs.links |= needs.open;
-  needs.memory = needs.reads || needs.open || needs.writes || method_has(method, METHOD_NEEDS_MEMORY);
+  needs.memory =
+      needs.reads || needs.open || needs.writes || method_has(method, METHOD_NEEDS_MEMORY);
   return needs;
 }
 
@@ -50,7 +53,9 @@ struct job_summary job_summary_read(enum method method, const struct json *param
       .discards = method == METHOD_MD_END && ending == END_DISCARD,
       .guarded = !method_has(method, METHOD_UNGUARDED) && (trajectory || open),
       /* md.begin names the trajectory that it opens, so it needs the links of the one before. */
-      .guard = {trajectory ? json_int(trajectory) - method_has(method, METHOD_OPENS) : ANY_TRAJECTORY, json_true(open)}};
+      .guard = {trajectory ? json_int(trajectory) - method_has(method, METHOD_OPENS)
+                           : ANY_TRAJECTORY,
+                json_true(open)}};
   const struct field_roles *roles = &METHODS[method].fields;
   add_names(&summary.read, params, input_keys(roles, params));
   if (roles->in_place)
