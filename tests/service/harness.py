@@ -25,6 +25,7 @@ PUBLIC_CONFIGS = Path(
     os.environ.get("HMCD_PUBLIC_CONFIGS", ROOT.parent / "shared" / "public-configs")
 ).resolve()
 TIMEOUT = float(os.environ.get("HMCD_TEST_TIMEOUT", 180))
+LAUNCHER_GRACE = 10
 
 ENVIRONMENT = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
@@ -324,13 +325,25 @@ class Daemon:
         return pid
 
     def kill(self):
-        """Kills the ranks and not the launcher, which then removes its shared memory."""
+        """Kills the ranks first, so that the launcher can remove its shared memory.
+
+        mpirun can deadlock over a rank that dies, so it gets only a few seconds for that.
+        """
+        deadline = time.monotonic() + LAUNCHER_GRACE
         while self.process.poll() is None:
             for pid in self.ranks():
                 with contextlib.suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGKILL)
+            if time.monotonic() > deadline:
+                self.process.kill()
             with contextlib.suppress(subprocess.TimeoutExpired):
                 self.process.wait(0.05)
+
+    def end_after_kill(self):
+        """Lets the launcher end the ranks that outlived a killed one, or does so in its place."""
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self.process.wait(LAUNCHER_GRACE)
+        self.kill()
 
 
 class Launcher(contextlib.ExitStack):

@@ -22,7 +22,6 @@ from crash_support import (
 from harness import (
     ENVIRONMENT,
     FOREVER,
-    TIMEOUT,
     request,
     wait_for,
     without_timings,
@@ -76,7 +75,7 @@ class Killer:
         with Stepper(daemon) as stepper:
             stepper.reach(*["*"] * self.draw.randint(1, 8), over=lambda: "listening" in daemon.log)
             self.kill(daemon, victim, "late" if "listening" in daemon.log else "start-up")
-        daemon.process.wait(TIMEOUT)
+        daemon.end_after_kill()
 
     def assert_hit(self, moments):
         print(*(f"{count} x {hit}" for hit, count in sorted(self.hits.items())), sep="\n")
@@ -131,7 +130,7 @@ def test_batch_run(hmcd, killer):
                 assert next(itertools.islice(hits, killer.draw.randrange(8), None), 0), daemon.log
                 killer.kill(daemon, victim, moment)
         # The ranks of a killed mpirun are not waited for.
-        daemon.process.wait(TIMEOUT)
+        daemon.end_after_kill()
     killer.assert_hit(moments)
 
     daemon = killer.serve(None)
@@ -185,7 +184,7 @@ def test_acknowledged_jobs(hmcd, killer):
                 patterns = ["checkpoint.json", "jobs.jsonl", "checkpoint*", *["*"] * len(patterns)]
             hit = stepper.reach(*patterns, over=lambda: answered(waiter))
             killer.kill(daemon, victim, moment if hit else "late")
-        daemon.process.wait(TIMEOUT)
+        daemon.end_after_kill()
         killer.kill_in_start_up(killer.draw.choice(VICTIMS[:2]))
 
         daemon = killer.serve(VICTIMS[number % len(VICTIMS)])
