@@ -76,9 +76,10 @@ static enum status compare(const struct type *type, const struct json *stored,
 
 enum status ensemble_is_same_chain(const struct ensemble *stored, const struct ensemble *given,
                                    struct error *error) {
-  struct ensemble whole = *given;
+  struct ensemble whole = *given, chain = *stored;
   ensemble_follow(&whole, stored);
-  struct json *was = ensemble_write(stored, KEY_IDENTITY),
+  ensemble_follow(&chain, stored); /* What the stored text left out has its default. */
+  struct json *was = ensemble_write(&chain, KEY_IDENTITY),
               *is = ensemble_write(&whole, KEY_IDENTITY);
   const enum status status = compare(&ENSEMBLE_TYPE, was, is, "", NULL, error);
   json_free(was);
