@@ -18,6 +18,11 @@ static enum status heavier_cg(struct fields *f, struct row *row, struct error *e
   return time_cg(f, row, error);
 }
 
+static enum status batched_cg(struct fields *f, struct row *row, struct error *error) {
+  row->kappa = HEAVIER_KAPPA;
+  return time_cg_batch(f, LIST, row, error);
+}
+
 static enum status lighter_cg(struct fields *f, struct row *row, struct error *error) {
   row->kappa = LIGHTER_KAPPA;
   f->dirac = &f->lighter.dirac;
@@ -105,6 +110,7 @@ static const struct benchmark BENCHMARKS[] = {
     {"wilson_hop", PRECISION_64, PRECISION_16, 1, 144, 1320, .kernel = hop},
     {"clover_schur", PRECISION_64, PRECISION_16, 1, 456, 3700, .kernel = apply_schur},
     {"clover_cg_iteration", PRECISION_32, PRECISION_16, 1, 1104, 7600, .solver = heavier_cg},
+    {"clover_cg_iteration_of_8", PRECISION_32, PRECISION_16, 1, 504, 7600, .solver = batched_cg},
     {"lighter_cg_iteration", PRECISION_32, PRECISION_16, 1, 1104, 7600, .solver = lighter_cg},
     {"multishift_12_iteration", PRECISION_32, PRECISION_32, 1, 2160, 9000,
      .solver = time_multishift},

@@ -9,7 +9,8 @@
 
 enum { REPEATS = 25 };
 static const double REPEAT_SECONDS = 0.01;
-static const char SOLVER[] = "clover_cg_iteration";
+static const char SOLVER[] =
+    "clover_cg_iteration"; /* Rows that begin so are timed on small lattices too. */
 
 static const struct ensemble QUENCHED = {
     .seed = 60,
@@ -32,7 +33,7 @@ static void print_heading(const struct bench_options *options, double copy_rate)
          copy_rate / 1e9);
   if (options->self_halos || comm_size() > 1)
     printf("halos go through %s memory\n", transport_path_name(transport_path()));
-  printf("%-20s %7s %4s %10s %9s %9s %8s %8s %7s\n", "name", "lattice", "bits", "us", "MB", "MFlop",
+  printf("%-24s %7s %4s %10s %9s %9s %8s %8s %7s\n", "name", "lattice", "bits", "us", "MB", "MFlop",
          "GB/s", "GFlop/s", "of copy");
 }
 
@@ -47,7 +48,7 @@ static void print_row(const struct bench_options *options, const struct row *row
            row->name, row->lattice, row->precision, row->microseconds, row->bytes, row->flops,
            copy_rate / 1e9, bandwidth / copy_rate);
   else
-    printf("%-20s %7s %4d %10.1f %9.1f %9.1f %8.0f %8.0f %6.0f%%", row->name, row->lattice,
+    printf("%-24s %7s %4d %10.1f %9.1f %9.1f %8.0f %8.0f %6.0f%%", row->name, row->lattice,
            row->precision, row->microseconds, row->bytes / 1e6, row->flops / 1e6, bandwidth / 1e9,
            row->flops / row->microseconds / 1e3, 100 * bandwidth / copy_rate);
   if (row->iterations)
@@ -180,9 +181,11 @@ enum status bench_kernels(const struct bench_options *options, struct error *err
     return error_set(error, STATUS_INPUT, "there is no benchmark named %s", options->only);
   TRY(run_suite(&FOUR_DIMENSIONS, *options, bandwidth, error));
   struct bench_options small = *options;
-  small.only = SOLVER;
-  for (small.extent = 16; !options->extent && is_wanted(options, SOLVER) && small.extent >= 8;
-       small.extent /= 2)
-    TRY(run_suite(&FOUR_DIMENSIONS, small, bandwidth, error));
+  for (small.extent = 16; !options->extent && small.extent >= 8; small.extent /= 2)
+    for (size_t i = 0; i < FOUR_DIMENSIONS.count; i++) {
+      small.only = FOUR_DIMENSIONS.benchmarks[i].name;
+      if (strncmp(small.only, SOLVER, strlen(SOLVER)) == 0 && is_wanted(options, small.only))
+        TRY(run_suite(&FOUR_DIMENSIONS, small, bandwidth, error));
+    }
   return run_suite(&FIVE_DIMENSIONS, *options, bandwidth, error);
 }

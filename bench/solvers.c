@@ -3,54 +3,76 @@
 
 #include "kernels/device.h"
 
-enum { SOLVES = 5, SHIFTS = 12 };
+enum { SOLVES = 5, BATCH_SOLVES = 3, SHIFTS = 12 };
 static const struct solve_target TARGET = {1e-10, 50000, .solver = SOLVER_CG};
 
-static enum status solve_plain(struct fields *f, struct solve_target target, struct error *error) {
-  const struct normal_system system = {f->dirac, .x = f->work.x, .b = &f->in[PRECISION_64]};
-  return cg_solve(&f->work.krylov, system, target, (struct cg_extras){0}, error);
+/* The further systems of a batch solve for the suite's 64-bit x, into its y. */
+static enum status solve_plain(struct fields *f, struct solve_target target, int count,
+                               struct solve_report *report, struct error *error) {
+  struct linear_system systems[LIST] = {{f->work.x, &f->in[PRECISION_64], .target = target}};
+  for (int i = 1; i < count; i++)
+    systems[i] =
+        (struct linear_system){&f->y[PRECISION_64][i], &f->x[PRECISION_64][i], .target = target};
+  const enum status status =
+      cg_solve(&f->work.krylov, f->dirac, EQUATION_NORMAL, systems, count, error);
+  *report = systems->report;
+  report->iterations = (int)iterations_of(systems, count);
+  return status;
 }
 
 /* The shifts are small, so that all stay active through several reliable updates. */
-static enum status solve_shifts(struct fields *f, struct solve_target target, struct error *error) {
+static enum status solve_shifts(struct fields *f, struct solve_target target, int count,
+                                struct solve_report *report, struct error *error) {
   double shifts[SHIFTS];
-  for (int i = 0; i < SHIFTS; i++)
+  for (int i = 0; i < count; i++)
     shifts[i] = 1e-3 / (1 << i);
-  struct shifted_systems systems = {f->dirac, shifts, field_list_of(f->work.solutions, SHIFTS),
+  struct shifted_systems systems = {f->dirac, shifts, field_list_of(f->work.solutions, count),
                                     .b = &f->in[PRECISION_64]};
-  return multishift_solve(&f->work.krylov, &f->work.multishift, &systems, target, error);
+  const enum status status =
+      multishift_solve(&f->work.krylov, &f->work.multishift, &systems, target, error);
+  *report = systems.reports[count - 1];
+  return status;
 }
 
-typedef enum status solver(struct fields *f, struct solve_target target, struct error *error);
+typedef enum status solver(struct fields *f, struct solve_target target, int count,
+                           struct solve_report *report, struct error *error);
 
 /* A solve that fails by reaching max_iterations still counts, since a caller may cut it short. */
-static enum status time_solves(solver *solve, struct solve_target target, struct fields *f,
-                               struct row *row, struct error *error) {
-  const struct solve_report *report = &f->work.krylov.last;
+static enum status time_solves(solver *solve, struct solve_target target, int count,
+                               struct fields *f, struct row *row, struct error *error) {
+  struct solve_report report = {0};
   double seconds[SOLVES];
-  for (int i = 0; i < SOLVES; i++) {
+  const int solves = solve == solve_plain && count > 1 ? BATCH_SOLVES : SOLVES;
+  for (int i = 0; i < solves; i++) {
     const double start = device_clock();
-    const enum status status = solve(f, target, error);
+    const enum status status = solve(f, target, count, &report, error);
     seconds[i] = device_clock() - start;
-    if (report->iterations < target.max_iterations)
+    if (report.iterations < target.max_iterations)
       TRY(status);
   }
-  row->iterations = report->iterations;
-  row->residual = report->residual;
-  row->microseconds = 1e6 * median_of(seconds, SOLVES) / row->iterations;
+  row->iterations = report.iterations;
+  row->residual = report.residual;
+  row->microseconds = 1e6 * median_of(seconds, solves) / row->iterations;
+  return STATUS_OK;
+}
+
+enum status time_cg_batch(struct fields *f, int count, struct row *row, struct error *error) {
+  struct solve_target target = TARGET;
+  target.bits = row->precision;
+  if (count == 1)
+    TRY(solve_plain(f, target, count, &(struct solve_report){0}, error));
+  TRY(time_solves(solve_plain, target, count, f, row, error));
+  row->iterations /= count;
   return STATUS_OK;
 }
 
 enum status time_cg(struct fields *f, struct row *row, struct error *error) {
-  struct solve_target target = TARGET;
-  target.bits = row->precision;
-  TRY(solve_plain(f, target, error));
-  return time_solves(solve_plain, target, f, row, error);
+  return time_cg_batch(f, 1, row, error);
 }
 
 enum status time_multishift(struct fields *f, struct row *row, struct error *error) {
-  TRY(solve_shifts(f, TARGET, error));
+  TRY(solve_shifts(f, TARGET, SHIFTS, &(struct solve_report){0}, error));
   struct solve_target all_active = TARGET;
   all_active.max_iterations = multishift_all_active_iterations(&f->work.multishift);
-  return time_solves(solve_shifts, all_active, f, row, error);
+  return time_solves(solve_shifts, all_active, SHIFTS, f, row, error);
 }

@@ -57,4 +57,7 @@ void apply_schur(struct fields *f);
 enum status time_cg(struct fields *f, struct row *row, struct error *error);
 enum status time_multishift(struct fields *f, struct row *row, struct error *error);
 
+/* Gives the time of an iteration for one of `count` systems, up to LIST. */
+enum status time_cg_batch(struct fields *f, int count, struct row *row, struct error *error);
+
 struct noise bench_noise(int stream, int index);

@@ -14,6 +14,7 @@ enum { SMALL_BYTES = 64 << 20 };
 static struct {
   bool (*reclaim)(void *context);
   void *context;
+  struct arena *spares; /* the latest first */
 } reclaimer;
 
 void arena_reserve(struct arena *arena, struct buffer *buffer, enum memory_kind kind,
@@ -101,18 +102,51 @@ void arena_set_reclaimer(bool (*reclaim)(void *context), void *context) {
   reclaimer.context = context;
 }
 
+static void empty(struct arena *arena) {
+  free_all(arena);
+  *arena = (struct arena){0};
+}
+
+static bool reclaim(void) {
+  if (!reclaimer.spares)
+    return reclaimer.reclaim && reclaimer.reclaim(reclaimer.context);
+  arena_release(reclaimer.spares);
+  comm_barrier(); /* Ranks that share a device count its free memory next. */
+  return true;
+}
+
 enum status arena_commit(struct arena *arena, const char *what, struct error *error) {
   enum status status = try_commit(arena, what, error);
-  while (status == STATUS_SYSTEM && reclaimer.reclaim && reclaimer.reclaim(reclaimer.context))
+  while (status == STATUS_SYSTEM && reclaim())
     status = try_commit(arena, what, error);
   if (status != STATUS_OK)
     arena_release(arena);
   return status;
 }
 
+bool arena_commit_spare(struct arena *spare, struct arena *owner) {
+  if (!arena_bytes_are_free(2 * spare->device_bytes) ||
+      try_commit(spare, "spare memory", &(struct error){""}) != STATUS_OK) {
+    empty(spare);
+    return false;
+  }
+  spare->owner = owner;
+  spare->next_spare = reclaimer.spares;
+  reclaimer.spares = spare;
+  return true;
+}
+
 void arena_release(struct arena *arena) {
-  free_all(arena);
-  *arena = (struct arena){0};
+  for (struct arena **link = &reclaimer.spares; *link;) {
+    struct arena *spare = *link;
+    if (spare != arena && spare->owner != arena) {
+      link = &spare->next_spare;
+      continue;
+    }
+    *link = spare->next_spare;
+    empty(spare);
+  }
+  empty(arena);
 }
 
 void *host_allocate(size_t bytes, struct error *error) {

@@ -24,8 +24,9 @@ struct buffer {
 struct arena {
   struct buffer *buffers;
   size_t device_bytes;
-  const char *obstacle; /* if not NULL, why the commit must fail whatever is free */
-  size_t headroom;      /* device bytes that must still be free after the commit */
+  const char *obstacle;             /* if not NULL, why the commit must fail whatever is free */
+  size_t headroom;                  /* device bytes that must still be free after the commit */
+  struct arena *owner, *next_spare; /* of a spare arena */
 };
 
 void arena_reserve(struct arena *arena, struct buffer *buffer, enum memory_kind kind, size_t bytes);
@@ -35,6 +36,11 @@ enum status arena_check(const struct arena *arena, const char *what, struct erro
 
 /* Collective. An error message starts with `what`. A failure leaves nothing to release. */
 enum status arena_commit(struct arena *arena, const char *what, struct error *error);
+
+/* Collective. A spare arena holds memory that only makes work faster. This function grants it if it
+ * leaves as much free as it takes, and otherwise empties it. It is released with its owner, and
+ * whenever another commit lacks memory. So it is of use only while `buffers` is not NULL. */
+bool arena_commit_spare(struct arena *spare, struct arena *owner);
 
 void arena_release(struct arena *arena);
 

@@ -73,11 +73,6 @@ void halo_init(struct halo *halo, struct arena *arena, const struct geometry *ge
   transport_init(&halo->transport, arena, 2 * largest);
 }
 
-const int *halo_face_sites(struct halo *halo, int parity, int direction) {
-  const struct halo_route *route = route_of(halo, (enum halo_pattern)parity, direction / 2);
-  return (const int *)route->sites.data + (direction % 2 ? route->count : 0);
-}
-
 struct comm_swap halo_swap(const struct halo *halo, int axis, size_t bytes) {
   return (struct comm_swap){halo->lower_rank[axis], halo->upper_rank[axis], bytes};
 }

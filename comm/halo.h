@@ -32,7 +32,5 @@ void halo_init(struct halo *halo, struct arena *arena, const struct geometry *ge
 void halo_exchange(struct halo *halo, enum halo_pattern pattern, struct view field,
                    int multiplicity);
 
-/* These two serve callers that pack their own messages. The first returns, on the device, the sites
- * of a parity that a neighbour needs for its hops from that direction. */
-const int *halo_face_sites(struct halo *halo, int parity, int direction);
+/* Returns the messages along one axis, for callers that pack their own: see faces.h. */
 struct comm_swap halo_swap(const struct halo *halo, int axis, size_t bytes);

@@ -12,14 +12,18 @@ struct tally *reduction_tally(const struct reduction *reduction) {
   return reduction->device.data;
 }
 
+/* A failed device makes the first MAX_SUMS sums NaN, by their last place. */
+static void *download_sums(struct reduction *reduction, struct places places, size_t bytes) {
+  int64_t *digits = reduction->host.data;
+  device_download(digits, reduction->device.data, bytes);
+  if (device_status(&(struct error){""}) != STATUS_OK)
+    for (int k = 1; k <= MAX_SUMS; k++)
+      digits[k * places.count - 1] = 1;
+  return digits;
+}
+
 static struct tally *download(struct reduction *reduction, int count) {
-  struct tally *tallies = reduction->host.data;
-  device_download(tallies, reduction->device.data, (size_t)count * sizeof *tallies);
-  struct error ignored;
-  if (device_status(&ignored) != STATUS_OK)
-    for (int k = 0; k < MAX_SUMS; k++)
-      sum_add(tallies->sum[k], NAN);
-  return tallies;
+  return download_sums(reduction, all_places(), (size_t)count * sizeof(struct tally));
 }
 
 /* Sums whole tallies over the ranks, which leaves their maxima meaningless. */
@@ -57,4 +61,33 @@ void reduction_share(struct reduction *reduction, int count) {
   if (comm_size() > 1)
     device_send(reduction->device.data, summed(download(reduction, count), count),
                 (size_t)count * sizeof(struct tally));
+}
+
+static int words_of(struct places places, int systems) {
+  return systems * MAX_SUMS * places.count;
+}
+
+int64_t *reduction_digits(const struct reduction *reduction, struct places places, int system,
+                          int k) {
+  return (int64_t *)reduction->device.data + words_of(places, system) + (ptrdiff_t)k * places.count;
+}
+
+/* Leaves the global sums on the host, and returns their bytes. */
+static size_t sum_digits(struct reduction *reduction, struct places places, int systems) {
+  const size_t bytes = (size_t)words_of(places, systems) * sizeof(int64_t);
+  comm_sum(download_sums(reduction, places, bytes), words_of(places, systems));
+  return bytes;
+}
+
+void reduction_share_digits(struct reduction *reduction, struct places places, int systems) {
+  if (comm_size() > 1)
+    device_send(reduction->device.data, reduction->host.data,
+                sum_digits(reduction, places, systems));
+}
+
+void reduction_take_digits(struct reduction *reduction, int systems, double sums[][MAX_SUMS]) {
+  device_zero(reduction->device.data, sum_digits(reduction, all_places(), systems));
+  int64_t *digits = reduction->host.data;
+  for (int i = 0; i < systems; i++, digits += words_of(all_places(), 1))
+    sums_take(digits, PRECISION_64, sums[i]);
 }

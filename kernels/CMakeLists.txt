@@ -2,7 +2,7 @@ find_package(OpenMP REQUIRED COMPONENTS C)
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 
 # The C files of site/, by the precisions in which they have kernels.
-set(units_16 fifth hop solvers)
+set(units_16 bicgstab cg fifth hop narrow preconditioned_hop smoother)
 set(units_32 ${units_16} clover fields lists multigrid)
 set(units_64 ${units_32} links loops quark_force)
 

@@ -7,13 +7,18 @@
  *
  * So many blocks should fit on a GPU multiprocessor at once, which caps the registers of a thread.
  * With 0 blocks the kernel is not compiled in that precision. A TEAM_KERNEL also has a function
- * NAME_share(), which yields the spinor of each member before any member calls NAME_site(). */
+ * NAME_share(), which yields the spinor of each member before any member calls NAME_site().
+ *
+ * The kernels of a list for DECLARE_BATCH_KERNELS() can also run for several systems at once: see
+ * struct batch. */
 #pragma once
 
 #include "kernels/work.h"
 
 #ifdef __CUDACC__
-#define DECLARE_KERNELS(ROWS) /* nvcc only defines kernels */
+/* nvcc only defines kernels. */
+#define DECLARE_KERNELS(ROWS)
+#define DECLARE_BATCH_KERNELS(ROWS)
 #else
 
 typedef void launcher(const struct launch *launch, const void *args);
@@ -40,16 +45,23 @@ void device_launch(const struct launchers *kernel, const struct launch *launch, 
 #define CLEAR_PADDING (void)
 #endif
 
-#define DECLARE_KERNEL(name, sums, maxima, ...)                                                    \
+#define DECLARE_KERNEL_FOR(most, name, ...)                                                        \
   launcher cpu_##name##_64, cpu_##name##_32, cpu_##name##_16;                                      \
   launcher cuda_##name##_64, cuda_##name##_32, cuda_##name##_16;                                   \
   static inline void kernel_##name(struct launch launch, const struct name##_args *args) {         \
     const struct launchers kernel = {LAUNCHERS(cpu_##name, __VA_ARGS__),                           \
                                      CUDA_LAUNCHERS(cuda_##name, __VA_ARGS__)};                    \
-    struct name##_args copy = *args;                                                               \
-    CLEAR_PADDING(&copy);                                                                          \
-    device_launch(&kernel, &launch, &copy);                                                        \
+    struct name##_args copies[most];                                                               \
+    for (int i = 0; i < ((most) > 1 && launch.batch ? launch.batch->count : 1); i++) {             \
+      copies[i] = args[i];                                                                         \
+      CLEAR_PADDING(&copies[i]);                                                                   \
+    }                                                                                              \
+    device_launch(&kernel, &launch, copies);                                                       \
   }
+#define DECLARE_KERNEL(name, sums, maxima, ...) DECLARE_KERNEL_FOR(1, name, __VA_ARGS__)
+#define DECLARE_BATCH_KERNEL(name, sums, maxima, ...)                                              \
+  DECLARE_KERNEL_FOR(MAX_SYSTEMS, name, __VA_ARGS__)
 #define DECLARE_KERNELS(ROWS) ROWS(DECLARE_KERNEL, DECLARE_KERNEL)
+#define DECLARE_BATCH_KERNELS(ROWS) ROWS(DECLARE_BATCH_KERNEL, DECLARE_BATCH_KERNEL)
 
 #endif

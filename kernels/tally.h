@@ -23,6 +23,31 @@ struct tally {
   int64_t max[MAX_MAXIMA]; /* as magnitude_bits() */
 };
 
+/* A sum may keep only some consecutive places. Lower digits are dropped, which is as independent of
+ * the order as the rest. Higher ones go into the last place, and make the sum NaN. */
+struct places {
+  int first, count;
+};
+
+/* Solvers in 16 and 32 bits scale their vectors to a norm near 1, so their sums need only the
+ * places from 2^-216 to 2^122. */
+enum { FIRST_SHORT_PLACE = 33, SHORT_PLACES = 14 };
+
+INLINE struct places all_places(void) {
+  const struct places places = {0, SUM_DIGITS};
+  return places;
+}
+
+INLINE struct places places_for(enum precision precision) {
+  const struct places few = {FIRST_SHORT_PLACE, SHORT_PLACES};
+  return precision == PRECISION_64 ? all_places() : few;
+}
+
+/* Returns where a place is kept, or a negative number if it is dropped. */
+INLINE int place_index(struct places places, int place) {
+  return place - places.first < places.count ? place - places.first : places.count - 1;
+}
+
 struct digits {
   int first;
   int32_t value[3];
@@ -122,4 +147,30 @@ INLINE void tally_take(struct tally *tally, int count, double *sums) {
   NO_UNROLL
   for (int k = 0; k < count; k++)
     sums[k] = sum_take(tally->sum[k]);
+}
+
+INLINE double short_sum_take(int64_t sum[SHORT_PLACES]) {
+  double total = sum[SHORT_PLACES - 1] ? NAN : 0;
+  UNROLL
+  for (int i = SHORT_PLACES - 2; i >= 0; i--)
+    total = fma((double)sum[i], place_weight(FIRST_SHORT_PLACE + i), total);
+  EACH (i, SHORT_PLACES)
+    sum[i] = 0;
+  return total;
+}
+
+/* Does what tally_take() does, for MAX_SUMS sums that lie one after the other in the places of a
+ * precision. */
+INLINE void sums_take(int64_t *digits, enum precision precision, double sums[MAX_SUMS]) {
+  if (precision == PRECISION_64) {
+    NO_UNROLL
+    for (int k = 0; k < MAX_SUMS; k++, digits += SUM_DIGITS) {
+      const double sum = sum_take(digits);
+      EACH (i, MAX_SUMS) /* keeps `sums` in registers */
+        sums[i] = i == k ? sum : sums[i];
+    }
+    return;
+  }
+  EACH (k, MAX_SUMS)
+    sums[k] = short_sum_take(digits + (ptrdiff_t)k * SHORT_PLACES);
 }

@@ -22,6 +22,20 @@ struct work {
   struct team team;
 };
 
+enum { MAX_SYSTEMS = 12 };
+
+/* A batch runs a kernel for several systems at about the same time, so that they share what they
+ * read alike through the cache. Each system has its own arguments, sums and halt, and gets the bits
+ * that it would get alone. */
+struct batch {
+  int count;
+  struct places places; /* that the sums keep */
+  struct lane {
+    int64_t *digits; /* on the device, or NULL; the kernel's sums follow each other from here */
+    const int *halt; /* as in struct launch */
+  } lanes[MAX_SYSTEMS];
+};
+
 /* A launch runs a kernel on the items 0 ... items - 1. With several groups, each item runs once in
  * every group, all at about the same time, and each group has its own tally. */
 struct launch {
@@ -35,4 +49,7 @@ struct launch {
   /* Nothing runs while this flag on the device is set. It may be NULL. Only a launch of one item
    * may set it. */
   const int *halt;
+  /* If not NULL, this replaces `tally` and `halt`, and the kernel gets an array of arguments. Such
+   * a launch has no groups and no maxima. Only batch kernels take more than one system. */
+  const struct batch *batch;
 };

@@ -4,6 +4,9 @@
 #include "kernels/site/clover.h"
 #include "kernels/site/quark_force.h"
 
+/* These limits are in units of the diagonal 4 + m0: see prepare_preconditioner(). */
+static const double LARGEST_PRECONDITIONED_SHIFT = 1e9, LARGEST_PRECONDITIONER = 1e9;
+
 static struct clover *clover_of(struct dirac *dirac) {
   return (struct clover *)dirac;
 }
@@ -17,11 +20,9 @@ void clover_set_mass(struct clover *clover, double mass) {
 }
 
 void clover_hop(struct clover *clover, struct field *out, struct field *in, bool dagger) {
-  struct hop_args args;
-  struct hop_launches hop = hop_launches_begin(&clover->hopping, &args, out, in,
-                                               (struct schur_options){.dagger = dagger});
-  while (hop_launches_next(&hop))
-    kernel_hop(hop.launch, &args);
+  const struct schur_batch batch = single_hop(out, in, dagger);
+  struct plain_hop_args args[1];
+  LAUNCH_HOP(plain_hop, &clover->hopping, &batch, args);
 }
 
 void clover_piece(struct clover *clover, const struct field *image, struct piece piece) {
@@ -30,23 +31,33 @@ void clover_piece(struct clover *clover, const struct field *image, struct piece
   LAUNCH(clover_piece, over_field(image), piece, links, term);
 }
 
-/* out = A local + factor Hop neighbours */
-static void hop_plus_term(struct clover *clover, struct field *out, const struct field *local,
-                          double factor, struct field *neighbours, struct schur_options options) {
-  struct hop_plus_clover_args args = {.blocks = clover_term(clover, local->precision, out->parity),
-                                      .local = field_read(local),
-                                      .factor = factor,
-                                      .hasenbusch_shift = options.hasenbusch_shift,
-                                      .epilogue = epilogue_of(options)};
-  struct hop_launches hop =
-      hop_launches_begin(&clover->hopping, &args.hop, out, neighbours, options);
-  while (hop_launches_next(&hop))
-    kernel_hop_plus_clover(hop.launch, &args);
+/* out = A local + factor Hop in, where `local` is the input of the same system of `whole`. */
+static void hop_plus_term(struct clover *clover, const struct schur_batch *hop, double factor,
+                          const struct schur_batch *whole) {
+  const struct field *first = whole->systems->in;
+  const struct view blocks = clover_term(clover, first->precision, first->parity);
+  struct hop_plus_clover_args args[MAX_SYSTEMS];
+  for (int i = 0; i < hop->count; i++)
+    args[i] = (struct hop_plus_clover_args){.blocks = blocks,
+                                            .local = field_read(whole->systems[i].in),
+                                            .factor = factor,
+                                            .hasenbusch_shift = hop->hasenbusch_shift,
+                                            .other = field_read_if_any(hop->systems[i].other),
+                                            .epilogue = epilogue_of(&hop->systems[i])};
+  LAUNCH_HOP(hop_plus_clover, &clover->hopping, hop, args);
+}
+
+static void hop_then_inverse(struct clover *clover, const struct schur_batch *hop) {
+  const struct view blocks = clover_inverse(clover, hop->systems->in->precision, ODD);
+  struct hop_then_clover_args args[MAX_SYSTEMS];
+  for (int i = 0; i < hop->count; i++)
+    args[i].blocks = blocks;
+  LAUNCH_HOP(hop_then_clover, &clover->hopping, hop, args);
 }
 
 static void apply_odd_inverse(struct clover *clover, struct field *out, const struct field *in) {
   LAUNCH(clover_apply, over_field(out), field_write(out),
-         clover_inverse(clover, out->precision, ODD), field_read(in));
+         clover_inverse(clover, out->precision, ODD), .in = field_read(in));
 }
 
 static enum status prepare(struct dirac *dirac, struct error *error) {
@@ -54,27 +65,82 @@ static enum status prepare(struct dirac *dirac, struct error *error) {
 }
 
 static void apply(struct dirac *dirac, struct field out[2], struct field in[2], bool dagger) {
-  for (int parity = EVEN; parity <= ODD; parity++)
-    hop_plus_term(clover_of(dirac), &out[parity], &in[parity], 1, &in[!parity],
-                  (struct schur_options){.dagger = dagger});
+  for (int parity = EVEN; parity <= ODD; parity++) {
+    const struct schur_batch hop = single_hop(&out[parity], &in[!parity], dagger),
+                             local = single_hop(&out[parity], &in[parity], dagger);
+    hop_plus_term(clover_of(dirac), &hop, 1, &local);
+  }
 }
 
-static void schur(struct dirac *dirac, struct field *out, struct field *in,
-                  struct schur_options options) {
+static struct view preconditioner_blocks(struct dirac *dirac, enum precision precision) {
+  return clover_inverse(clover_of(dirac), precision, EVEN);
+}
+
+/* F = 1 - Hop A^-1 Hop A^-1, of which the caller has applied the last factor. */
+static void apply_preconditioned(struct clover *clover, const struct schur_batch *batch,
+                                 struct schur_batch hops[2]) {
+  struct minus_hop_args args[MAX_SYSTEMS];
+  for (int i = 0; i < batch->count; i++) {
+    hops[0].systems[i].in = batch->systems[i].mapped;
+    args[i].local = field_read(batch->systems[i].in);
+  }
+  hop_then_inverse(clover, &hops[0]);
+  LAUNCH_HOP(minus_hop, &clover->hopping, &hops[1], args);
+}
+
+/* F^+ = 1 - A^-1 Hop^+ A^-1 Hop^+ */
+static void apply_preconditioned_adjoint(struct clover *clover, const struct schur_batch *batch,
+                                         struct schur_batch hops[2]) {
+  const struct view blocks = clover_inverse(clover, batch->systems->in->precision, EVEN);
+  struct minus_clover_hop_args args[MAX_SYSTEMS];
+  for (int i = 0; i < batch->count; i++) {
+    const struct epilogue epilogue = epilogue_of(&batch->systems[i]);
+    args[i] = (struct minus_clover_hop_args){.local = field_read(batch->systems[i].in),
+                                             .blocks = blocks,
+                                             .shifted = epilogue.shifted,
+                                             .shift = epilogue.shift};
+  }
+  hop_then_inverse(clover, &hops[0]);
+  LAUNCH_HOP(minus_clover_hop, &clover->hopping, &hops[1], args);
+}
+
+static void schur(struct dirac *dirac, const struct schur_batch *batch) {
   struct clover *clover = clover_of(dirac);
-  struct field *odd = &clover->odd[in->precision];
-  struct hop_then_clover_args args = {.blocks = clover_inverse(clover, in->precision, ODD)};
-  struct hop_launches hop =
-      hop_launches_begin(&clover->hopping, &args.hop, odd, in,
-                         (struct schur_options){options.dagger, .halt = options.halt});
-  while (hop_launches_next(&hop))
-    kernel_hop_then_clover(hop.launch, &args);
-  hop_plus_term(clover, out, in, -1, odd, options);
+  struct schur_batch hops[2];
+  split_hops(batch, &clover->odd, hops);
+  if (batch->preconditioned) {
+    (batch->dagger ? apply_preconditioned_adjoint : apply_preconditioned)(clover, batch, hops);
+    return;
+  }
+  hop_then_inverse(clover, &hops[0]);
+  hop_plus_term(clover, &hops[1], -1, batch);
+}
+
+/* M gains nothing where A is a number, and loses where a shift outweighs the hops, or where rough
+ * links make A nearly singular on some site. */
+static bool prepare_preconditioner(struct dirac *dirac, double shift) {
+  struct clover *clover = clover_of(dirac);
+  const double diagonal = 4 + clover->mass;
+  return clover->csw != 0 && shift <= LARGEST_PRECONDITIONED_SHIFT * diagonal * diagonal &&
+         clover_invert(clover, EVEN, &(struct error){""}) == STATUS_OK &&
+         clover->largest_inverse[EVEN] * fabs(diagonal) <= LARGEST_PRECONDITIONER;
+}
+
+static void precondition(struct dirac *dirac, const struct schur_batch *batch) {
+  const struct field *first = batch->systems->in;
+  const struct view blocks = preconditioner_blocks(dirac, first->precision);
+  struct clover_apply_args args[MAX_SYSTEMS];
+  for (int i = 0; i < batch->count; i++) {
+    const struct schur_system *system = &batch->systems[i];
+    args[i] = (struct clover_apply_args){field_write(system->out), blocks, field_read(system->in),
+                                         field_read_if_any(system->residual)};
+  }
+  kernel_clover_apply(batch_launch(over_field(first), batch, &(struct batch){0}), args);
 }
 
 static void reduce(struct dirac *dirac, struct field *out, struct field b[2], bool dagger) {
   struct clover *clover = clover_of(dirac);
-  struct field *odd = &clover->odd[PRECISION_64];
+  struct field *odd = field_recast(&clover->odd, PRECISION_64);
   apply_odd_inverse(clover, odd, &b[ODD]);
   clover_hop(clover, out, odd, dagger);
   spinor_combine(out, 1, &b[EVEN], -1, out);
@@ -83,7 +149,7 @@ static void reduce(struct dirac *dirac, struct field *out, struct field b[2], bo
 static void complete(struct dirac *dirac, struct field x[2], const struct field *b_odd,
                      bool dagger) {
   struct clover *clover = clover_of(dirac);
-  struct field *odd = &clover->odd[x->precision];
+  struct field *odd = field_recast(&clover->odd, x->precision);
   clover_hop(clover, odd, &x[EVEN], dagger);
   spinor_combine(odd, b_odd ? 1 : 0, b_odd ? b_odd : odd, -1, odd);
   apply_odd_inverse(clover, &x[ODD], odd);
@@ -174,24 +240,30 @@ enum status clover_logdet_force(struct clover *clover, int flavours, struct kick
 
 void clover_init(struct clover *clover, struct arena *arena, struct field *links,
                  struct field *tensor, const struct quark_params *quark) {
-  static const struct dirac_methods methods = {prepare, apply, schur, reduce, complete, derivative};
-  *clover = (struct clover){.dirac = {&methods},
+  static const struct dirac_methods methods = {.prepare = prepare,
+                                               .apply = apply,
+                                               .schur = schur,
+                                               .prepare_preconditioner = prepare_preconditioner,
+                                               .precondition = precondition,
+                                               .preconditioner_blocks = preconditioner_blocks,
+                                               .reduce = reduce,
+                                               .complete = complete,
+                                               .derivative = derivative};
+  *clover = (struct clover){.dirac = {&methods, hopping_shape(LS_4D)},
                             .links = links,
                             .tensor = tensor,
                             .mass = quark->mass,
                             .csw = quark->csw};
   struct lattice *lattice = links->lattice;
   hopping_init(&clover->hopping, arena, links, PRECISION_16, LS_4D);
-  for (enum precision precision = 0; precision < PRECISION_COUNT; precision++) {
-    spinor_init(&clover->odd[precision], arena, lattice, precision, ODD, LS_4D);
-    /* Only S is applied in 16 bits, and it needs A on even sites and A^-1 on odd ones. */
+  spinor_init(&clover->odd, arena, lattice, PRECISION_64, ODD, LS_4D);
+  for (enum precision precision = 0; precision < PRECISION_COUNT; precision++)
     for (int parity = EVEN; parity <= ODD; parity++) {
+      /* Only S and F are applied in 16 bits, and they need no A on odd sites. */
       if (precision != PRECISION_16 || parity == EVEN)
         field_init_on_parity(&clover->term[precision][parity].field, arena, lattice, FIELD_BLOCKS,
                              precision, parity, 1);
-      if (precision != PRECISION_16 || parity == ODD)
-        field_init_on_parity(&clover->inverse[precision][parity].field, arena, lattice,
-                             FIELD_BLOCKS, precision, parity, 1);
+      field_init_on_parity(&clover->inverse[precision][parity].field, arena, lattice, FIELD_BLOCKS,
+                           precision, parity, 1);
     }
-  }
 }

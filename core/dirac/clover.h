@@ -1,6 +1,6 @@
 /* This is the Wilson-clover operator D = A + Hop on one gauge field. Every function that applies it
  * is collective. The clover term A, its inverse and their low-precision copies are rebuilt on
- * demand when the links have changed. */
+ * demand when the links have changed. Its preconditioner M is A^-1 on even sites. */
 #pragma once
 
 #include "core/dirac/hopping.h"
@@ -14,8 +14,9 @@ struct clover {
   double mass, csw;
   struct derived term[PRECISION_COUNT][2], inverse[PRECISION_COUNT][2]; /* then by parity */
   double logdet[2];                                                     /* comes with the inverse */
+  double largest_inverse[2]; /* likewise: the largest diagonal entry, in modulus */
   struct hopping hopping;
-  struct field odd[PRECISION_COUNT]; /* between the two hops of S */
+  struct field odd; /* between the two hops of S, in any precision */
 };
 
 /* `tensor` is a 64-bit FIELD_TENSOR. */

@@ -46,6 +46,7 @@ enum status clover_invert(struct clover *clover, int parity, struct error *error
          derived_write(inverse, clover->links), term, parity);
   const struct totals totals = lattice_totals(lattice);
   clover->logdet[parity] = totals.sum[0];
+  clover->largest_inverse[parity] = totals.max[1];
   if (isfinite(totals.sum[0]))
     return STATUS_OK;
   inverse->links_version = 0;

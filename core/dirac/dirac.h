@@ -1,25 +1,50 @@
 /* Solvers and terms know a Dirac operator D only through this interface, in even-odd blocks. Every
  * function is collective.
  *
- * S = D_ee - D_eo D_oo^-1 D_oe is the Schur operator, on even sites. Pairs of fields are even and
- * odd halves, in 64 bits unless stated. No output may be an input. */
+ * S = D_ee - D_eo D_oo^-1 D_oe is the Schur operator, on even sites. F = S M is that operator
+ * preconditioned from the right, by an M that stays on each site. Pairs of fields are even and odd
+ * halves, in 64 bits unless stated. No output may be an input. */
 #pragma once
 
+#include "comm/faces.h"
 #include "core/gauge/momentum.h"
 
-struct schur_options {
-  bool dagger;
-  struct tally *tally; /* if not NULL, |out|^2 is added to it */
-  const int *halt;     /* as in struct launch */
-  /* Only the clover operator takes the next two. */
-  double hasenbusch_shift;   /* adds i hasenbusch_shift gamma5 to S */
-  const struct field *other; /* if not NULL, two more sums are Re and Im of other^+ out */
-  /* If `residual` is not NULL, out = residual - alpha (S in + shift p) instead, and `out` may be
-   * `residual`. Where `in` has 16 bits, those two have 32. */
-  const struct field *residual, *p;
-  const double *alpha; /* on the device, or NULL for 1 */
-  double shift;
+/* The shape of an operator is all that solvers and halos know of its vectors. */
+struct operator_shape {
+  enum field_kind kind;
+  int multiplicity;
+  struct face_shape faces;
 };
+
+/* out = S in + shift mapped, or if `residual` is not NULL, out = residual minus that. All fields
+ * have one precision. The lane's first sum is |out|^2. */
+struct schur_system {
+  struct field *out, *in;
+  struct lane lane;
+  const struct field *residual;
+  /* With F for S, this is M times a vector. F takes no shift and no residual, and needs M in here
+   * if M has blocks. F^+ takes no residual, adds shift M^+ mapped, and may overwrite `mapped`. */
+  struct field *mapped;
+  double shift;
+  /* Only the clover operator's S takes this. Two more sums are Re and Im of other^+ out. */
+  const struct field *other;
+  struct field *odd; /* scratch, reserved at least as wide as `in`; NULL takes the operator's own */
+};
+
+/* The systems of a batch share the passes over the links and the messages of the halos. */
+struct schur_batch {
+  int count;
+  bool dagger;
+  bool preconditioned;         /* F in place of S */
+  double hasenbusch_shift;     /* adds i hasenbusch_shift gamma5 to the clover operator's S */
+  struct places places;        /* of the sums */
+  struct transport *transport; /* has room for all faces; a single system needs none */
+  struct schur_system systems[MAX_SYSTEMS];
+};
+
+/* Gives the lanes of a batch to a launch. They must last as long. */
+struct launch batch_launch(struct launch launch, const struct schur_batch *batch,
+                           struct batch *lanes);
 
 struct dirac;
 
@@ -27,12 +52,23 @@ struct dirac_methods {
   /* Brings the operator up to date with its links. Every method but apply() needs that first. */
   enum status (*prepare)(struct dirac *dirac, struct error *error);
 
-  /* out = D in, in the precision of the fields. */
+  /* out = D in, in 64 or 32 bits. */
   void (*apply)(struct dirac *dirac, struct field out[2], struct field in[2], bool dagger);
 
-  /* out = S in, in the precision of `in`. This is the only method that takes 16 bits. */
-  void (*schur)(struct dirac *dirac, struct field *out, struct field *in,
-                struct schur_options options);
+  /* Applies S or F to a batch, in any precision. */
+  void (*schur)(struct dirac *dirac, const struct schur_batch *batch);
+
+  /* Brings M up to date, and returns whether it would speed up a solve of S^+ S + shift. The next
+   * two methods and F need that. An operator without an M has NULL in all three. */
+  bool (*prepare_preconditioner)(struct dirac *dirac, double shift);
+
+  /* out = residual + M in, with M^+ for a dagger, where `out` may be `residual` and that may be
+   * NULL. It takes 16 bits unless M has blocks. */
+  void (*precondition)(struct dirac *dirac, const struct schur_batch *batch);
+
+  /* Returns M as clover blocks, which the kernel that makes F's input applies in the same pass.
+   * This method is NULL if F applies M itself. */
+  struct view (*preconditioner_blocks)(struct dirac *dirac, enum precision precision);
 
   /* out = b_e - D_eo D_oo^-1 b_o, the source for S that solves D x = b on even sites. */
   void (*reduce)(struct dirac *dirac, struct field *out, struct field b[2], bool dagger);
@@ -49,11 +85,15 @@ struct dirac_methods {
 /* Each kind of operator has this as its first member. */
 struct dirac {
   const struct dirac_methods *methods;
+  struct operator_shape shape;
 };
+
+void vector_init(struct field *vector, struct arena *arena, struct lattice *lattice,
+                 struct operator_shape shape, enum precision precision, int parity);
 
 /* The functions below act on even spinors, in 64 bits unless stated. */
 
-/* out = S in */
+/* out = S in, in any precision. */
 void dirac_schur(struct dirac *dirac, struct field *out, struct field *in, bool dagger);
 
 /* out = (S^+ S + shift) in, leaving S in in `between`. */
@@ -71,10 +111,10 @@ static inline double signed_shift(struct shifted_schur w) {
   return w.dagger ? -w.mu : w.mu;
 }
 
-/* out = W in, in any precision. The second function takes further options. */
+/* These apply W in any precision: to a batch, to one system of any kind, and as out = W in. */
+void shifted_schur_apply_batch(struct shifted_schur w, struct schur_batch *batch);
+void shifted_schur_apply_to(struct shifted_schur w, struct schur_system system);
 void shifted_schur_apply(struct shifted_schur w, struct field *out, struct field *in);
-void shifted_schur_apply_with(struct schur_options options, struct shifted_schur w,
-                              struct field *out, struct field *in);
 
 /* Sets r = b - W x, and returns |r|^2. */
 double shifted_schur_residual(struct shifted_schur w, struct field *r, struct field *x,

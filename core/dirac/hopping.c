@@ -2,19 +2,15 @@
 
 #include <sys/param.h>
 
-static size_t half_spinor_bytes(enum precision precision) {
-  return HALF_SPINOR_REALS * (size_t)precision_bits(real_precision(precision)) / 8;
-}
-
 void hopping_init(struct hopping *hopping, struct arena *arena, struct field *links,
                   enum precision narrowest_links, int ls) {
   *hopping = (struct hopping){.links = links, .narrowest_links = narrowest_links};
   for (enum precision precision = PRECISION_32; precision <= narrowest_links; precision++)
     field_init(&hopping->low_links[precision].field, arena, links->lattice, FIELD_MATRIX,
                precision);
-  const struct geometry *g = &links->lattice->geometry;
-  const size_t face_sites = (size_t)(g->spinor_sites - g->half_volume) * (size_t)ls;
-  transport_init(&hopping->transport, arena, face_sites * half_spinor_bytes(PRECISION_64));
+  const struct face_shape shape = hopping_shape(ls).faces;
+  faces_init(&hopping->faces, arena, &links->lattice->halo, shape);
+  transport_init(&hopping->transport, arena, faces_bytes(&links->lattice->geometry, shape, 1));
 }
 
 struct su3_view hopping_links(struct hopping *hopping, enum precision precision) {
@@ -25,53 +21,43 @@ struct su3_view hopping_links(struct hopping *hopping, enum precision precision)
       derived_narrowed(&hopping->low_links[precision], hopping->links, hopping->links));
 }
 
-static void send_faces(struct hop_launches *hop, const struct field *in) {
-  struct halo *halo = &in->lattice->halo;
-  struct faces_pack_args args = {hop->transport->outgoing.data, field_read(in), .ls = in->ls,
-                                 .dagger = hop->args->dagger};
-  struct launch launch = {halo->geometry, in->precision, .halt = hop->launch.halt};
-  for (int mu = 0; mu < 4; mu++) {
-    const int values = halo->geometry->face_sites[mu] * in->ls;
-    if (values == 0)
-      continue;
-    for (int direction = 2 * mu; direction < 2 * mu + 2; direction++) {
-      args.sites[direction] = halo_face_sites(halo, in->parity, direction);
-      args.directions[launch.groups++] = direction;
-    }
-    launch.items = MAX(launch.items, values);
-    hop->swaps.axes[hop->swaps.count++] =
-        halo_swap(halo, mu, (size_t)values * half_spinor_bytes(in->precision));
-  }
+static void send_faces(struct hop_launches *hop, struct faces *faces,
+                       const struct schur_batch *batch) {
+  const struct field *in = batch->systems->in;
+  hop->swaps = faces_swaps(faces, in->precision, batch->count);
   if (hop->swaps.count == 0)
     return;
-  kernel_faces_pack(launch, &args);
+  struct faces_pack_args args[MAX_SYSTEMS];
+  for (int i = 0; i < batch->count; i++)
+    args[i] = (struct faces_pack_args){{hop->transport->outgoing.data, i, batch->count},
+                                       hop->args[i].in,
+                                       faces_sites(faces, in->parity),
+                                       in->ls,
+                                       batch->dagger};
+  struct launch launch = hop->launch;
+  launch.items = faces_site_count(launch.geometry, faces->shape) * in->ls;
+  kernel_faces_pack(launch, args);
   transport_send(hop->transport, &hop->swaps);
 }
 
-struct hop_launches hop_launches_begin(struct hopping *hopping, struct hop_args *args,
-                                       struct field *out, const struct field *in,
-                                       struct schur_options options) {
-  struct lattice *lattice = in->lattice;
-  const struct geometry *g = &lattice->geometry;
+void hop_launches_begin(struct hop_launches *hop, struct hopping *hopping,
+                        const struct schur_batch *batch) {
+  const struct field *in = batch->systems->in;
   const struct su3_view links =
       hopping_links(hopping, MIN(in->precision, hopping->narrowest_links));
-  *args = (struct hop_args){.out = field_write(out),
-                            .in = field_read(in),
-                            .links = links,
-                            .parity = out->parity,
-                            .dagger = options.dagger};
-  struct hop_launches hop = {.launch = {.geometry = g,
-                                        .precision = in->precision,
-                                        .items = interior_sites(g),
-                                        .team_size = in->ls,
-                                        .tally = options.tally,
-                                        .sums = options.other ? 3 : 1,
-                                        .halt = options.halt},
-                             .args = args,
-                             .transport = &hopping->transport};
-  args->sites = lattice_hop_order(lattice, out->parity);
-  send_faces(&hop, in);
-  return hop;
+  for (int i = 0; i < batch->count; i++)
+    hop->args[i] = (struct hop_args){.out = field_write(batch->systems[i].out),
+                                     .in = field_read(batch->systems[i].in),
+                                     .links = links,
+                                     .parity = !in->parity,
+                                     .dagger = batch->dagger,
+                                     .sites = faces_order(&hopping->faces, !in->parity)};
+  hop->launch = batch_launch(over_parity(in->lattice, in->precision), batch, &hop->lanes);
+  hop->launch.items = faces_interior_count(&hopping->faces);
+  hop->transport = batch->count > 1 ? batch->transport : &hopping->transport;
+  hop->launched = 0;
+  send_faces(hop, &hopping->faces, batch);
+  hop->launch.team_size = in->ls;
 }
 
 bool hop_launches_next(struct hop_launches *hop) {
@@ -80,19 +66,31 @@ bool hop_launches_next(struct hop_launches *hop) {
   if (hop->launched > 2 || hop->swaps.count == 0)
     return false;
   transport_receive(hop->transport, &hop->swaps);
-  hop->args->sites += hop->launch.items;
-  hop->args->faces = hop->transport->incoming.data;
+  for (int i = 0; i < hop->lanes.count; i++) {
+    hop->args[i].sites += hop->launch.items;
+    hop->args[i].faces = (struct face_view){hop->transport->incoming.data, i, hop->lanes.count};
+  }
   hop->launch.items = hop->launch.geometry->half_volume - hop->launch.items;
   return true;
 }
 
-struct epilogue epilogue_of(struct schur_options options) {
-  struct epilogue epilogue = {.alpha = options.alpha, .shift = options.shift};
-  if (options.other)
-    epilogue.other = field_read(options.other);
-  if (options.residual)
-    epilogue.residual = field_read(options.residual);
-  if (options.p)
-    epilogue.p = field_read(options.p);
-  return epilogue;
+void split_hops(const struct schur_batch *batch, struct field *own_odd,
+                struct schur_batch hops[2]) {
+  hops[0] = hops[1] = *batch;
+  for (int i = 0; i < batch->count; i++) {
+    const struct schur_system *system = &batch->systems[i];
+    struct field *odd = field_recast(system->odd ? system->odd : own_odd, system->in->precision);
+    hops[0].systems[i] = (struct schur_system){odd, system->in, .lane.halt = system->lane.halt};
+    hops[1].systems[i].in = odd;
+  }
+}
+
+struct schur_batch single_hop(struct field *out, struct field *in, bool dagger) {
+  return (struct schur_batch){1, dagger, .systems = {{out, .in = in}}};
+}
+
+struct epilogue epilogue_of(const struct schur_system *system) {
+  return (struct epilogue){field_read_if_any(system->residual),
+                           field_read_if_any(system->shift != 0 ? system->mapped : NULL),
+                           system->shift};
 }

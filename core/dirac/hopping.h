@@ -9,8 +9,14 @@ struct hopping {
   struct field *links;
   enum precision narrowest_links;
   struct derived low_links[PRECISION_COUNT]; /* the 64-bit entry is unused */
-  struct transport transport;
+  struct faces faces;
+  struct transport transport; /* for one system */
 };
+
+/* A hop sends half of each spinor, one site deep. */
+static inline struct operator_shape hopping_shape(int ls) {
+  return (struct operator_shape){FIELD_SPINOR, ls, {.depth = 1, .reals = HALF_SPINOR_REALS * ls}};
+}
 
 /* `narrowest_links` is the lowest precision in which the operator's kernels read links: see
  * hop_link(). The faces get room for spinors with that Ls. */
@@ -20,24 +26,38 @@ void hopping_init(struct hopping *hopping, struct arena *arena, struct field *li
 /* Returns the links in that precision, with their border up to date. */
 struct su3_view hopping_links(struct hopping *hopping, enum precision precision);
 
-/* A hop takes one launch for the interior sites and, on a split lattice, one for the boundary. Both
- * have the precision of `in`:
- *
- *   struct hop_launches hop = hop_launches_begin(hopping, &args.hop, out, in, options);
- *   while (hop_launches_next(&hop))
- *     kernel_NAME(hop.launch, &args); */
+/* A hop goes from `in` to `out` of each system of a batch. It takes one launch for the interior
+ * sites and, on a split lattice, one for the boundary. Both have the precision of `in`. */
 struct hop_launches {
   struct launch launch;
-  struct hop_args *args;
+  struct hop_args args[MAX_SYSTEMS];
+  struct batch lanes;
   struct transport *transport;
   struct comm_swaps swaps;
   int launched;
 };
 
-struct hop_launches hop_launches_begin(struct hopping *hopping, struct hop_args *args,
-                                       struct field *out, const struct field *in,
-                                       struct schur_options options);
+void hop_launches_begin(struct hop_launches *hop, struct hopping *hopping,
+                        const struct schur_batch *batch);
 bool hop_launches_next(struct hop_launches *hop);
 
-/* Turns a solver's options into the epilogue of an operator's last kernel. */
-struct epilogue epilogue_of(struct schur_options options);
+/* Makes those launches of kernel_NAME(), and sets the member `hop` of each system's arguments. */
+#define LAUNCH_HOP(name, hopping, batch, arguments)                                                \
+  do {                                                                                             \
+    struct hop_launches hop_;                                                                      \
+    for (hop_launches_begin(&hop_, hopping, batch); hop_launches_next(&hop_);) {                   \
+      for (int i_ = 0; i_ < hop_.lanes.count; i_++)                                                \
+        (arguments)[i_].hop = hop_.args[i_];                                                       \
+      kernel_##name(hop_.launch, arguments);                                                       \
+    }                                                                                              \
+  } while (0)
+
+/* S has two hops. This splits a batch into the first, from `in` onto the odd scratch and without
+ * sums, and the second, from there to `out`. `own_odd` serves a system that brings no scratch. */
+void split_hops(const struct schur_batch *batch, struct field *own_odd, struct schur_batch hops[2]);
+
+/* Returns a batch for one hop without a solver. */
+struct schur_batch single_hop(struct field *out, struct field *in, bool dagger);
+
+/* Turns a system's residual and shift into the epilogue of an operator's last kernel. */
+struct epilogue epilogue_of(const struct schur_system *system);

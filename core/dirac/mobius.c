@@ -4,86 +4,93 @@
 #include "kernels/device.h"
 #include "kernels/site/quark_force.h"
 
+/* These limits are in units of b: see prepare_preconditioner(). */
+static const double LARGEST_PRECONDITIONED_C = 1e9, LARGEST_PRECONDITIONED_SHIFT = 1e9;
+
 static struct mobius *mobius_of(struct dirac *dirac) {
   return (struct mobius *)dirac;
 }
 
 static struct field *scratch_like(const struct mobius *mobius, const struct field *field,
                                   int parity) {
-  return &mobius->space->scratch[field->precision][parity];
+  return field_recast(&mobius->space->scratch[parity], field->precision);
 }
 
-static void fifth_unless(const int *halt, struct mobius *mobius, struct field *out,
-                         struct fifth_product product, const struct field *in,
-                         const struct field *local) {
-  const struct fifth_args args = {.out = field_write(out),
-                                  .in = field_read(in),
-                                  .local = local ? field_read(local) : (struct view){0},
+/* out = residual + factor matrix in for each system, where `residual` may be NULL. */
+static void apply_fifth(struct mobius *mobius, struct fifth_product product,
+                        const struct schur_batch *batch) {
+  struct fifth_args args[MAX_SYSTEMS];
+  for (int i = 0; i < batch->count; i++)
+    args[i] = (struct fifth_args){.out = field_write(batch->systems[i].out),
+                                  .in = field_read(batch->systems[i].in),
+                                  .local = field_read_if_any(batch->systems[i].residual),
                                   .matrix = mobius->table.views[product.kind][product.dagger],
                                   .factor = product.factor};
-  struct launch launch = over_parity(out->lattice, out->precision);
-  launch.team_size = out->ls;
-  launch.halt = halt;
-  kernel_fifth(launch, &args);
+  const struct field *first = batch->systems->in;
+  struct launch launch = over_parity(first->lattice, first->precision);
+  launch.team_size = first->ls;
+  kernel_fifth(batch_launch(launch, batch, &(struct batch){0}), args);
 }
 
 void mobius_fifth(struct mobius *mobius, struct field *out, struct fifth_product product,
                   const struct field *in, const struct field *local) {
-  fifth_unless(NULL, mobius, out, product, in, local);
+  apply_fifth(mobius, product,
+              &(struct schur_batch){1, .systems = {{out, (struct field *)in, .residual = local}}});
 }
 
-/* A stencil is factor on_hop Hop in + on_local local, where `local` may be NULL. With `dagger`,
- * each operator in it is replaced by its adjoint. */
+/* A stencil is factor on_hop Hop in + on_local local. The locals are the inputs of another batch,
+ * which may be NULL. For a dagger, each operator in it is replaced by its adjoint. */
 struct stencil {
   double factor;
-  enum fifth_kind on_hop;
-  struct field *in;
-  enum fifth_kind on_local;
-  const struct field *local;
+  enum fifth_kind on_hop, on_local;
+  const struct schur_batch *locals;
 };
 
-static void apply_stencil(struct mobius *mobius, struct field *out, struct stencil stencil,
-                          struct schur_options options) {
-  struct fifth_hop_args args = {.on_hop = mobius->table.views[stencil.on_hop][options.dagger],
-                                .factor = stencil.factor,
-                                .epilogue = epilogue_of(options)};
-  if (stencil.local) {
-    args.local = field_read(stencil.local);
-    args.on_local = mobius->table.views[stencil.on_local][options.dagger];
+static void apply_stencil(struct mobius *mobius, struct stencil stencil,
+                          const struct schur_batch *hop) {
+  struct fifth_hop_args args[MAX_SYSTEMS];
+  for (int i = 0; i < hop->count; i++) {
+    args[i] = (struct fifth_hop_args){.on_hop = mobius->table.views[stencil.on_hop][hop->dagger],
+                                      .factor = stencil.factor,
+                                      .epilogue = epilogue_of(&hop->systems[i])};
+    if (stencil.locals) {
+      args[i].local = field_read(stencil.locals->systems[i].in);
+      args[i].on_local = mobius->table.views[stencil.on_local][hop->dagger];
+    }
   }
-  struct hop_launches hop =
-      hop_launches_begin(&mobius->space->hopping, &args.hop, out, stencil.in, options);
-  while (hop_launches_next(&hop))
-    kernel_fifth_hop(hop.launch, &args);
+  LAUNCH_HOP(fifth_hop, &mobius->space->hopping, hop, args);
 }
 
 void mobius_hop(struct mobius *mobius, struct field *out, struct field *in) {
-  apply_stencil(mobius, out, (struct stencil){1, FIFTH_ONE, .in = in}, (struct schur_options){0});
+  const struct schur_batch hop = single_hop(out, in, false);
+  apply_stencil(mobius, (struct stencil){1, .on_hop = FIFTH_ONE}, &hop);
 }
 
-/* Applies B to the stencil's input. That takes a pass of its own, unless B is a number (Shamir). */
-static struct stencil with_b_first(struct mobius *mobius, const struct field *out,
-                                   struct stencil stencil, const int *halt) {
-  if (mobius->params.mobius.c == 0) {
-    stencil.factor *= mobius->params.mobius.b;
-    return stencil;
-  }
-  struct field *product = scratch_like(mobius, out, !out->parity);
-  fifth_unless(halt, mobius, product, (struct fifth_product){FIFTH_B, false, 1}, stencil.in, NULL);
-  stencil.in = product;
-  return stencil;
+/* Applies B to the inputs of a hop. That takes a pass into the outputs of `spare`, unless B is a
+ * number (Shamir), which this function returns. */
+static double apply_b_first(struct mobius *mobius, struct schur_batch *hop,
+                            const struct schur_batch *spare) {
+  if (mobius->params.mobius.c == 0)
+    return mobius->params.mobius.b;
+  struct schur_batch pass = *hop;
+  for (int i = 0; i < hop->count; i++)
+    hop->systems[i].in = pass.systems[i].out = spare->systems[i].out;
+  apply_fifth(mobius, (struct fifth_product){FIFTH_B, false, 1}, &pass);
+  return 1;
 }
 
 /* out = on_local local + factor (Hop B) in, where the adjoint of Hop B is B^+ Hop^+. */
 static void hop_b_plus(struct mobius *mobius, struct field *out, double factor, struct field *in,
                        enum fifth_kind on_local, const struct field *local, bool dagger) {
-  const struct stencil stencil = {.factor = factor,
-                                  .on_hop = dagger ? FIFTH_B : FIFTH_ONE,
-                                  .in = in,
-                                  .on_local = on_local,
-                                  .local = local};
-  apply_stencil(mobius, out, dagger ? stencil : with_b_first(mobius, out, stencil, NULL),
-                (struct schur_options){.dagger = dagger});
+  struct schur_batch hop = single_hop(out, in, dagger);
+  const struct schur_batch others =
+      single_hop(scratch_like(mobius, in, in->parity), (struct field *)local, dagger);
+  if (!dagger)
+    factor *= apply_b_first(mobius, &hop, &others);
+  apply_stencil(
+      mobius,
+      (struct stencil){factor, dagger ? FIFTH_B : FIFTH_ONE, on_local, local ? &others : NULL},
+      &hop);
 }
 
 static enum status prepare(struct dirac *dirac, struct error *error) {
@@ -95,23 +102,57 @@ static void apply(struct dirac *dirac, struct field out[2], struct field in[2], 
     hop_b_plus(mobius_of(dirac), &out[parity], 1, &in[!parity], FIFTH_T, &in[parity], dagger);
 }
 
+/* B^-1 has entries that fall as the powers of c / b. It gains nothing where it is a number, and
+ * loses where it is nearly singular or where a shift outweighs the hops. */
+static bool prepare_preconditioner(struct dirac *dirac, double shift) {
+  const struct mobius_params *params = &mobius_of(dirac)->params.mobius;
+  return params->c != 0 && fabs(params->c) <= LARGEST_PRECONDITIONED_C * params->b &&
+         shift <= LARGEST_PRECONDITIONED_SHIFT * params->b * params->b;
+}
+
+static void precondition(struct dirac *dirac, const struct schur_batch *batch) {
+  apply_fifth(mobius_of(dirac), (struct fifth_product){FIFTH_B_INVERSE, batch->dagger, 1}, batch);
+}
+
+/* Applies M^+ to the vectors that a shift multiplies. */
+static void map_back(struct dirac *dirac, const struct schur_batch *batch) {
+  struct schur_batch pass = {.dagger = true};
+  for (const struct schur_system *s = batch->systems; s < batch->systems + batch->count; s++)
+    if (s->shift != 0)
+      pass.systems[pass.count++] =
+          (struct schur_system){s->mapped, s->mapped, .lane.halt = s->lane.halt};
+  if (pass.count > 0)
+    precondition(dirac, &pass);
+}
+
+/* F = T B^-1 - Hop (B T^-1) Hop, and F^+ has the same form. */
+static void apply_preconditioned(struct mobius *mobius, const struct schur_batch *batch,
+                                 const struct schur_batch hops[2]) {
+  map_back(&mobius->dirac, batch);
+  apply_stencil(mobius, (struct stencil){1, .on_hop = FIFTH_B_T_INVERSE}, &hops[0]);
+  struct fifth_minus_hop_args args[MAX_SYSTEMS];
+  for (int i = 0; i < batch->count; i++)
+    args[i] = (struct fifth_minus_hop_args){
+        .local = field_read(batch->systems[i].in),
+        .on_local = mobius->table.views[FIFTH_T_B_INVERSE][batch->dagger],
+        .epilogue = epilogue_of(&batch->systems[i])};
+  LAUNCH_HOP(fifth_minus_hop, &mobius->space->hopping, &hops[1], args);
+}
+
 /* S = T - Hop (B T^-1) Hop B and S^+ = T^+ - B^+ Hop^+ (B T^-1)^+ Hop^+. Every matrix that follows
  * a hop is fused with it. */
-static void schur(struct dirac *dirac, struct field *out, struct field *in,
-                  struct schur_options options) {
+static void schur(struct dirac *dirac, const struct schur_batch *batch) {
   struct mobius *mobius = mobius_of(dirac);
-  const bool dagger = options.dagger;
-  struct field *odd = scratch_like(mobius, in, ODD);
-  const struct stencil first = {1, FIFTH_B_T_INVERSE, .in = in};
-  apply_stencil(mobius, odd, dagger ? first : with_b_first(mobius, odd, first, options.halt),
-                (struct schur_options){dagger, .halt = options.halt});
-  apply_stencil(mobius, out,
-                (struct stencil){.factor = -1,
-                                 .on_hop = dagger ? FIFTH_B : FIFTH_ONE,
-                                 .in = odd,
-                                 .on_local = FIFTH_T,
-                                 .local = in},
-                options);
+  struct schur_batch hops[2];
+  split_hops(batch, &mobius->space->scratch[ODD], hops);
+  if (batch->preconditioned) {
+    apply_preconditioned(mobius, batch, hops);
+    return;
+  }
+  const double factor = batch->dagger ? 1 : apply_b_first(mobius, &hops[0], batch);
+  apply_stencil(mobius, (struct stencil){factor, .on_hop = FIFTH_B_T_INVERSE}, &hops[0]);
+  apply_stencil(mobius, (struct stencil){-1, batch->dagger ? FIFTH_B : FIFTH_ONE, FIFTH_T, batch},
+                &hops[1]);
 }
 
 static void reduce(struct dirac *dirac, struct field *out, struct field b[2], bool dagger) {
@@ -148,15 +189,20 @@ static struct force_norms derivative(struct dirac *dirac, struct field x[2], str
 void mobius_space_init(struct mobius_space *space, struct arena *arena, struct field *links,
                        int ls) {
   hopping_init(&space->hopping, arena, links, PRECISION_32, ls);
-  for (enum precision precision = 0; precision < PRECISION_COUNT; precision++)
-    for (int parity = EVEN; parity <= ODD; parity++)
-      spinor_init(&space->scratch[precision][parity], arena, links->lattice, precision, parity, ls);
+  spinor_pair_init(space->scratch, arena, links->lattice, ls);
 }
 
 void mobius_init(struct mobius *mobius, struct arena *arena, struct mobius_space *space) {
-  static const struct dirac_methods methods = {prepare, apply, schur, reduce, complete, derivative};
-  *mobius = (struct mobius){.dirac = {&methods}, .space = space};
-  const int ls = space->scratch[0][0].ls;
+  static const struct dirac_methods methods = {.prepare = prepare,
+                                               .apply = apply,
+                                               .schur = schur,
+                                               .prepare_preconditioner = prepare_preconditioner,
+                                               .precondition = precondition,
+                                               .reduce = reduce,
+                                               .complete = complete,
+                                               .derivative = derivative};
+  const int ls = space->scratch->ls;
+  *mobius = (struct mobius){.dirac = {&methods, hopping_shape(ls)}, .space = space};
   const size_t bytes = sizeof(struct fifth_entry[FIFTH_KINDS][2][2]) * (size_t)(ls * ls);
   arena_reserve(arena, &mobius->table.device, MEMORY_DEVICE, bytes);
   arena_reserve(arena, &mobius->table.host, MEMORY_STAGING, bytes);

@@ -1,6 +1,6 @@
 /* This is the Moebius operator D = T + Hop B on one gauge field, with the matrices of
- * core/model/fifth.h. With a shift in T it is EOFA's D_sigma. Every function that hops is
- * collective. */
+ * core/model/fifth.h. With a shift in T it is EOFA's D_sigma. Its preconditioner M is B^-1. Every
+ * function that hops is collective. */
 #pragma once
 
 #include "core/dirac/hopping.h"
@@ -15,7 +15,7 @@ struct fifth_table {
 /* Operators with the same links and Ls can share this space. */
 struct mobius_space {
   struct hopping hopping;
-  struct field scratch[PRECISION_COUNT][2]; /* then by parity */
+  struct field scratch[2]; /* by parity, in any precision */
 };
 
 struct mobius {

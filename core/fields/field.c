@@ -55,14 +55,16 @@ struct view field_read(const struct field *field) {
                        chunks_of(field)};
 }
 
+static size_t used_bytes(const struct field *field) {
+  return whole_tiles((size_t)stored_sites(field)) * site_bytes(field);
+}
+
 static void reserve(struct field *field, struct arena *arena) {
   field->version = 1;
-  const int64_t sites = stored_sites(field);
-  if (sites > MAX_STORED_SITES)
+  if (stored_sites(field) > MAX_STORED_SITES)
     arena->obstacle = "a rank would hold over 2^30 five-dimensional sites of a parity, or sites "
                       "times vectors; use more ranks";
-  arena_reserve(arena, &field->storage, MEMORY_DEVICE,
-                whole_tiles((size_t)sites) * site_bytes(field));
+  arena_reserve(arena, &field->storage, MEMORY_DEVICE, used_bytes(field));
 }
 
 void field_init_on_parity(struct field *field, struct arena *arena, struct lattice *lattice,
@@ -97,6 +99,12 @@ void field_init_coarse_matrix(struct field *field, struct arena *arena, struct l
 void field_init(struct field *field, struct arena *arena, struct lattice *lattice,
                 enum field_kind kind, enum precision precision) {
   field_init_on_parity(field, arena, lattice, kind, precision, EVEN, 1);
+}
+
+struct field *field_recast(struct field *field, enum precision precision) {
+  field->version += field->precision != precision;
+  field->precision = precision;
+  return field;
 }
 
 struct launch over_field(const struct field *field) {
@@ -150,11 +158,11 @@ static void inherit(struct field *to, const struct field *from, double factor) {
 }
 
 void field_zero(struct field *field) {
-  device_zero(field_write(field).data, field->storage.bytes);
+  device_zero(field_write(field).data, used_bytes(field));
 }
 
 void field_copy(struct field *to, const struct field *from) {
-  device_copy(field_write(to).data, from->storage.data, from->storage.bytes);
+  device_copy(field_write(to).data, from->storage.data, used_bytes(from));
   inherit(to, from, 1);
 }
 
@@ -162,7 +170,7 @@ void field_narrow(struct field *to, const struct field *from, double factor) {
   const struct narrow_args args = {field_write(to), field_read(from), factor};
   const struct launch launch = {&to->lattice->geometry, to->precision, .items = args.out.sites};
   if (to->precision == PRECISION_16) {
-    struct fixed_point_args fixed = {.narrow = args, .contents = FIXED_SPINOR};
+    struct fixed_point_args fixed = {.narrow = args, .contents = FIXED_VALUES};
     if (to->kind == FIELD_BLOCKS) {
       fixed.contents = FIXED_BLOCKS;
     } else if (to->kind == FIELD_MATRIX) {

@@ -46,6 +46,10 @@ void field_init_like(struct field *field, struct arena *arena, const struct fiel
 void field_init_coarse_matrix(struct field *field, struct arena *arena, struct lattice *lattice,
                               enum field_kind kind, int parity, int rows, int columns);
 
+/* Gives a field another precision, which is no wider than the one it was reserved in. Its values
+ * are lost, unless the precision stays the same. Returns the field. */
+struct field *field_recast(struct field *field, enum precision precision);
+
 /* Returns a launch in the field's precision, with an item for each local value of its parity. */
 struct launch over_field(const struct field *field);
 
@@ -56,6 +60,11 @@ struct view field_read(const struct field *field);
 struct view field_read_halo(struct field *field);
 
 struct view field_write(struct field *field);
+
+/* Returns a view without data for NULL. */
+static inline struct view field_read_if_any(const struct field *field) {
+  return field ? field_read(field) : (struct view){0};
+}
 
 /* Declares that the field holds SU(3) links, until it is next written. Only a function that has
  * made or checked the links may say so. Copies inherit it. */
@@ -72,8 +81,8 @@ void field_zero(struct field *field);
 /* Both fields must have the same kind and precision. */
 void field_copy(struct field *to, const struct field *from);
 
-/* to = factor from, from 64 bits into any precision. Only spinors, blocks and SU(3) links can
- * have 16 bits. */
+/* to = factor from, from 64 bits into any precision. Only the vectors of solvers, blocks and SU(3)
+ * links can have 16 bits. */
 void field_narrow(struct field *to, const struct field *from, double factor);
 
 /* A derived field is computed from the links, and remembers the version that they had then. Its

@@ -9,10 +9,6 @@ void lattice_init(struct lattice *lattice, struct arena *arena, const int extent
   lattice->geometry = grid_geometry(extents, grid, comm_rank());
   /* A tensor is the largest field in four dimensions. */
   halo_init(&lattice->halo, arena, g, grid, sizeof(double) * PLANES * MATRIX_REALS);
-  lattice->hop_order_listed = g->spinor_sites == g->half_volume;
-  for (int parity = EVEN; parity <= ODD; parity++)
-    arena_reserve(arena, &lattice->hop_order[parity], MEMORY_DEVICE,
-                  lattice->hop_order_listed ? 0 : (size_t)g->half_volume * sizeof(int));
   reduction_init(&lattice->reduction, arena, 1);
 }
 
@@ -69,41 +65,4 @@ enum status require_finite(double value, const char *what, struct error *error) 
     return STATUS_OK;
   TRY(devices_status(error));
   return error_set(error, STATUS_NUMERICAL, "the %s is not finite", what);
-}
-
-int interior_sites(const struct geometry *g) {
-  int volume = 1;
-  for (int mu = 0; mu < 4; mu++)
-    volume *= g->border[mu] ? g->local[mu] - 2 : g->local[mu];
-  return volume / 2;
-}
-
-static bool is_interior(const struct geometry *g, struct site s) {
-  for (int mu = 0; mu < 4; mu++)
-    if (is_outside(g, site_step(g, s, mu, 1), mu) || is_outside(g, site_step(g, s, mu, -1), mu))
-      return false;
-  return true;
-}
-
-/* Uploads the list in pieces, so that it needs no host allocation that could fail. */
-static void list_sites(const struct geometry *g, int parity, bool interior, int *list) {
-  enum { PIECE = 1 << 13 };
-  int piece[PIECE];
-  for (int index = 0, count = 0; index < g->half_volume; list += count) {
-    for (count = 0; count < PIECE && index < g->half_volume; index++)
-      if (is_interior(g, site_at(g, parity, index)) == interior)
-        piece[count++] = index;
-    device_upload(list, piece, (size_t)count * sizeof *piece);
-  }
-}
-
-const int *lattice_hop_order(struct lattice *lattice, int parity) {
-  const struct geometry *g = &lattice->geometry;
-  for (int p = EVEN; p <= ODD && !lattice->hop_order_listed; p++) {
-    int *list = lattice->hop_order[p].data;
-    list_sites(g, p, true, list);
-    list_sites(g, p, false, list + interior_sites(g));
-  }
-  lattice->hop_order_listed = true;
-  return lattice->hop_order[parity].data;
 }

@@ -10,8 +10,6 @@
 struct lattice {
   struct geometry geometry;
   struct halo halo;
-  struct buffer hop_order[2]; /* by parity */
-  bool hop_order_listed;
   struct reduction reduction;
 };
 
@@ -56,11 +54,3 @@ enum status devices_status(struct error *error);
 /* Fails unless a value that all ranks share is finite. The cause may be a fault of a device, so it
  * asks devices_status() before it blames the numbers. It is collective. */
 enum status require_finite(double value, const char *what, struct error *error);
-
-/* On a split lattice a hop first visits the interior sites, which have no neighbour on another
- * rank, and then the boundary sites. Returns the sites of one parity in that order, on the device,
- * or NULL if no axis is split. The local extents must be even. */
-const int *lattice_hop_order(struct lattice *lattice, int parity);
-
-/* Counts the interior sites of one parity. */
-int interior_sites(const struct geometry *g);

@@ -58,16 +58,8 @@ void spinor_accumulate(struct field *sum, double factor, const struct field *x) 
   LAUNCH(widen_add, over_field(x), field_write(sum), field_read(x), factor);
 }
 
-static void add_product(struct tally *tally, const struct field *x, const struct field *y,
-                        int slice) {
-  struct launch launch = over_field(x);
-  launch.tally = tally;
-  LAUNCH(spinor_product, launch, .x = field_read(x), .y = field_read(y), .parity = x->parity,
-         .ls = x->ls, .slice = slice);
-}
-
 struct product spinor_product(const struct field *x, const struct field *y) {
-  add_product(reduction_tally(&x->lattice->reduction), x, y, ALL_SLICES);
+  LAUNCH(spinor_product, tallied(x->lattice, over_field(x)), field_read(x), field_read(y));
   const struct totals totals = lattice_totals(x->lattice);
   return (struct product){totals.sum[0], totals.sum[1]};
 }
@@ -78,11 +70,14 @@ double spinor_norm2(const struct field *x) {
 
 void spinor_slice_norms2(const struct field *x, int halves, struct reduction *reduction,
                          double norms2[]) {
-  const int slices = x->lattice->geometry.global[TIME_AXIS];
-  for (int t = 0; t < slices; t++)
-    for (int i = 0; i < halves; i++)
-      add_product(reduction_tally(reduction) + t, &x[i], &x[i], t);
-  const struct tally *tallies = reduction_take_sums(reduction, slices);
-  for (int t = 0; t < slices; t++)
-    norms2[t] = sum_value(tallies[t].sum[0]);
+  const struct geometry *g = &x->lattice->geometry;
+  struct launch launch = over_field(x);
+  launch.groups = g->local[TIME_AXIS];
+  launch.items /= launch.groups;
+  launch.tally = reduction_tally(reduction) + g->origin[TIME_AXIS];
+  LAUNCH(slice_norms, launch, {field_read(x), halves == 2 ? field_read(&x[1]) : (struct view){0}},
+         launch.items);
+  const struct tally *tallies = reduction_take_sums(reduction, g->global[TIME_AXIS]);
+  for (int t = 0; t < g->global[TIME_AXIS]; t++)
+    norms2[t] = sum_value(tallies[t].sum[0]) + sum_value(tallies[t].sum[1]);
 }

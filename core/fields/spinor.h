@@ -1,5 +1,6 @@
 /* These vector operations take spinors of one parity, precision and Ls. Those that return a sum are
- * collective. An output may be one of the inputs. */
+ * collective. An output may be one of the inputs. Those that only combine, mask or measure also
+ * take other kinds of field, whose values are no larger than a spinor. */
 #pragma once
 
 #include "core/fields/field.h"
@@ -44,7 +45,7 @@ struct product spinor_product(const struct field *x, const struct field *y);
 
 double spinor_norm2(const struct field *x);
 
-/* Gives |x|^2 on each global time slice, for one or both halves, with one all-reduce. The reduction
- * must have a tally for each slice. */
+/* Gives |x|^2 on each global time slice, for one or both halves, with one launch and one
+ * all-reduce. The reduction must have a tally for each slice. */
 void spinor_slice_norms2(const struct field *x, int halves, struct reduction *reduction,
                          double norms2[]);

@@ -26,7 +26,7 @@ void backlog_add(struct backlog *backlog, struct step step) {
 
 bool backlog_is_full(const struct backlog *backlog) {
   return backlog->kicks == BACKLOG_KICKS ||
-         backlog->kicks >= choose_batch(backlog->batch, BACKLOG_KICKS);
+         backlog->kicks >= choose_burst(backlog->batch, BACKLOG_KICKS);
 }
 
 int backlog_take(struct backlog *backlog) {

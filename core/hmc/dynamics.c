@@ -63,6 +63,7 @@ struct force {
   int index;
   uint64_t terms;
   struct reuse reuse;
+  struct cost ahead; /* of its solves, if they were made before */
 };
 
 static enum status kick_by_term(struct dynamics *md, int index, struct reuse reuse,
@@ -117,22 +118,50 @@ static enum status kick_and_report(struct dynamics *md, struct force force, stru
     field_zero(&md->spare_momentum);
   TRY(kick_by_force(md, force, &sink, error));
   struct force_event event = event_of(md, force.index, kick.dt, sink.norms, cost_since(md, start));
+  event.iterations += force.ahead.iterations;
+  event.seconds += force.ahead.seconds;
   if (locates)
     return report_located(md, &event, momentum_add(kick, &md->spare_momentum).l2, error);
   report_force(md, &event);
   return STATUS_OK;
 }
 
+/* Terms that are solved in one batch share its time in proportion to their iterations. */
+static enum status solve_ahead(struct dynamics *md, const struct kick_order *order,
+                               struct reuse reuse, struct cost costs[MAX_TERMS],
+                               struct error *error) {
+  uint64_t terms = 0;
+  for (int i = 0; i < order->count; i++)
+    terms |= order->kicks[i].terms;
+  const struct cost start = meter(md);
+  struct solved_ahead solved = {0};
+  const enum status status = terms_solve_ahead(md->set.terms, terms, reuse, &solved, error);
+  const struct cost all = cost_since(md, start);
+  for (int i = 0; i < md->set.count && all.iterations > 0; i++) {
+    const double share = (double)solved.iterations[i] / (double)all.iterations;
+    costs[i] = (struct cost){share * all.seconds, share * all.solver_seconds, solved.iterations[i]};
+    charge_cost(md, costs[i], PHASE_QUARK_FORCE, i);
+  }
+  return blame(md, solved.failed, "force", status, error);
+}
+
 /* Only kicks of the trajectory's momentum are reported. */
 static enum status kick_terms(struct dynamics *md, uint64_t terms, bool of_trajectory,
                               struct kick kick, struct error *error) {
   const struct kick_order order = ensemble_kicks(md->ensemble, terms);
+  const struct reuse reuse = {.solutions = of_trajectory && !md->without_guesses,
+                              .subspace = of_trajectory,
+                              .range = of_trajectory,
+                              .solved_ahead = true};
+  struct cost ahead[MAX_TERMS] = {0};
+  TRY(solve_ahead(md, &order, reuse, ahead, error));
   for (int i = 0; i < order.count; i++) {
-    const struct force force = {.index = order.kicks[i].force,
-                                .terms = order.kicks[i].terms,
-                                .reuse = {.solutions = of_trajectory && !md->without_guesses,
-                                          .subspace = of_trajectory,
-                                          .range = of_trajectory}};
+    struct force force = {order.kicks[i].force, order.kicks[i].terms, .reuse = reuse};
+    for (int k = 0; k < md->set.count; k++)
+      if (force.terms >> k & 1) {
+        force.ahead.seconds += ahead[k].seconds;
+        force.ahead.iterations += ahead[k].iterations;
+      }
     TRY(kick.momentum == &md->momentum
             ? kick_and_report(md, force, kick, error)
             : kick_by_force(md, force, &(struct force_sink){.kick = kick}, error));

@@ -6,14 +6,16 @@
  * a power of 2 it changes no other bit. */
 static const double SOURCE_SIZE = 0x1p100;
 
+enum { SOURCES = SPINOR_REALS / 2 };
+
 struct propagator {
   struct valence_quark own; /* Its arena holds all these fields, also if its quark is not used. */
   struct quark *quark;
   struct solve_target target;
   struct krylov krylov;
-  struct inverter inverter;
   struct tail tail;
-  struct field source[2], solution[2];
+  struct arena spare; /* holds all systems but the first */
+  struct tail_system systems[SOURCES];
 };
 
 static void propagator_init(struct propagator *p, const struct measuring *m) {
@@ -27,14 +29,26 @@ static void propagator_init(struct propagator *p, const struct measuring *m) {
     valence_init(&p->own, m->links, m->quark);
   }
   struct arena *arena = &p->own.arena;
-  struct lattice *lattice = m->links->lattice;
-  const int ls = quark_ls(m->quark);
-  krylov_init(&p->krylov, arena, lattice, ls, m->solver_batch);
-  inverter_init(&p->inverter, arena, &p->krylov);
-  tail_init(&p->tail, arena, &p->inverter);
-  spinor_pair_init(p->source, arena, lattice, ls);
-  spinor_pair_init(p->solution, arena, lattice, ls);
-  p->quark->methods->reserve_propagator(p->quark, arena, &p->krylov);
+  krylov_init(&p->krylov, arena, m->links->lattice, p->quark->shape, m->solver_batch);
+  tail_init(&p->tail, arena, &p->krylov);
+  tail_system_init(p->systems, arena, &p->tail);
+  if (p->quark->methods->reserve_propagator)
+    p->quark->methods->reserve_propagator(p->quark, arena);
+}
+
+/* Returns how many sources to solve at once. Each needs its own fields and a slot of the solver.
+ * Multigrid takes one at a time. */
+static int fit_batch(struct propagator *p) {
+  for (int size = SOURCES; size > 1 && !p->target.preconditioner; size--) {
+    if (SOURCES % size != 0)
+      continue;
+    for (int i = 1; i < size; i++)
+      tail_system_init(&p->systems[i], &p->spare, &p->tail);
+    p->spare.headroom = 2 * (size_t)(size - 1) * batch_slot_bytes(&p->krylov.space);
+    if (arena_commit_spare(&p->spare, &p->own.arena))
+      return size;
+  }
+  return 1;
 }
 
 static size_t memory(const struct measuring *m) {
@@ -50,12 +64,10 @@ static int slices_of(const struct field *field) {
 static void add_slices(struct propagator *p, double *correlator, const struct field spinor[2],
                        int first) {
   const int slices = slices_of(spinor);
-  for (int parity = EVEN; parity <= ODD; parity++) {
-    double norms2[MAX_EXTENT];
-    spinor_slice_norms2(&spinor[parity], 1, &p->tail.slices, norms2);
-    for (int n = 0; n < slices; n++)
-      correlator[n] += norms2[(first + n) % slices] / (SOURCE_SIZE * SOURCE_SIZE);
-  }
+  double norms2[MAX_EXTENT];
+  spinor_slice_norms2(spinor, 2, &p->tail.slices, norms2);
+  for (int n = 0; n < slices; n++)
+    correlator[n] += norms2[(first + n) % slices] / (SOURCE_SIZE * SOURCE_SIZE);
 }
 
 static double residual_mass(const struct pion *pion, int slices) {
@@ -73,17 +85,21 @@ static enum status correlate(struct propagator *p, const struct measurement_para
   *pion = (struct pion){.sink_count = methods->sink_count};
   TRY(link_map_update(p->quark->map, error));
   struct dirac *dirac = quark_operator(p->quark);
-  for (int component = 0; component < SPINOR_REALS / 2; component++) {
-    methods->set_source(p->quark, p->source, params->site, component, SOURCE_SIZE, p->solution);
-    TRY(invert_with_tail(&p->tail, dirac, p->solution, p->source, p->target, error));
-    for (int sink = 0; sink < pion->sink_count; sink++)
-      add_slices(p, pion->correlators[sink], methods->at_sink(p->quark, p->solution, sink),
-                 params->site[TIME_AXIS]);
+  const int size = fit_batch(p);
+  for (int first = 0; first < SOURCES; first += size) {
+    for (int i = 0; i < size; i++)
+      methods->set_source(p->quark, p->systems[i].b, params->site, first + i, SOURCE_SIZE,
+                          p->systems[i].x);
+    TRY(invert_with_tail(&p->tail, dirac, p->systems, size, p->target, error));
+    for (int i = 0; i < size; i++)
+      for (int sink = 0; sink < pion->sink_count; sink++)
+        add_slices(p, pion->correlators[sink], methods->at_sink(p->quark, p->systems[i].x, sink),
+                   params->site[TIME_AXIS]);
   }
   const double *correlator = pion->correlators[SINK_QUARK];
-  for (int n = 0; n < slices_of(p->source); n++)
+  for (int n = 0; n < slices_of(p->systems->x); n++)
     pion->has_tail |= correlator[n] < params->tolerance * correlator[0];
-  pion->residual_mass = residual_mass(pion, slices_of(p->source));
+  pion->residual_mass = residual_mass(pion, slices_of(p->systems->x));
   pion->tail_passes = p->tail.passes;
   pion->iterations = p->krylov.total_iterations;
   return devices_status(error);

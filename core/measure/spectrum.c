@@ -5,7 +5,7 @@
 static void reserve(struct valence_quark *valence, struct field *links,
                     const struct quark_params *quark) {
   valence_init(valence, links, quark);
-  krylov_init(&valence->workspace.krylov, &valence->arena, links->lattice, quark_ls(quark), 0);
+  krylov_init(&valence->workspace.krylov, &valence->arena, links->lattice, valence->quark.shape, 0);
 }
 
 static size_t memory(const struct measuring *m) {

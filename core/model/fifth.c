@@ -33,7 +33,7 @@ static void polynomial(const struct fifth_params *p, enum chirality chirality,
     }
 }
 
-/* The unshifted T is constant + slope L. */
+/* B and the unshifted T are constant + slope L. */
 struct linear {
   double constant, slope;
 };
@@ -43,10 +43,9 @@ static struct linear plain_block(const struct mobius_params *mobius) {
 }
 
 /* Since L^Ls = -m, the geometric series for the inverse closes after Ls terms. */
-static void plain_inverse(const struct fifth_params *p, enum chirality chirality,
-                          struct fifth_matrix *out) {
+static void linear_inverse(const struct fifth_params *p, struct linear t, enum chirality chirality,
+                           struct fifth_matrix *out) {
   const int ls = p->mobius.ls;
-  const struct linear t = plain_block(&p->mobius);
   const double scale = fmax(fabs(t.constant), fabs(t.slope));
   const double d = t.constant / scale, e = t.slope / scale;
   double coefficient[MAX_LS] = {0};
@@ -79,7 +78,7 @@ static void block(const struct fifth_params *p, enum chirality chirality,
 /* The shift enters by the Sherman-Morrison formula. */
 static void inverse(const struct fifth_params *p, enum chirality chirality,
                     struct fifth_matrix *out) {
-  plain_inverse(p, chirality, out);
+  linear_inverse(p, plain_block(&p->mobius), chirality, out);
   if (!is_shifted(p, chirality))
     return;
   const int ls = p->mobius.ls, wall = fifth_wall(ls, chirality);
@@ -95,11 +94,22 @@ static void inverse(const struct fifth_params *p, enum chirality chirality,
       out->e[row][column] -= solved[row] * wall_row[column] / (1 + solved[wall]);
 }
 
+static void multiply(int ls, const struct fifth_matrix *left, const struct fifth_matrix *right,
+                     struct fifth_matrix *out) {
+  for (int row = 0; row < ls; row++)
+    for (int column = 0; column < ls; column++) {
+      out->e[row][column] = 0;
+      for (int k = 0; k < ls; k++)
+        out->e[row][column] += left->e[row][k] * right->e[k][column];
+    }
+}
+
 void fifth_matrix(const struct fifth_params *p, enum fifth_kind kind, enum chirality chirality,
                   struct fifth_matrix *out) {
   const int ls = p->mobius.ls;
   const double b_coefficients[MAX_LS] = {p->mobius.b, p->mobius.c};
-  struct fifth_matrix b, t_inverse;
+  const struct linear linear_b = {p->mobius.b, p->mobius.c};
+  struct fifth_matrix b, t;
   switch (kind) {
   case FIFTH_T:
     block(p, chirality, out);
@@ -115,13 +125,16 @@ void fifth_matrix(const struct fifth_params *p, enum fifth_kind kind, enum chira
     break;
   case FIFTH_B_T_INVERSE:
     polynomial(p, chirality, b_coefficients, &b);
-    inverse(p, chirality, &t_inverse);
-    for (int row = 0; row < ls; row++)
-      for (int column = 0; column < ls; column++) {
-        out->e[row][column] = 0;
-        for (int k = 0; k < ls; k++)
-          out->e[row][column] += b.e[row][k] * t_inverse.e[k][column];
-      }
+    inverse(p, chirality, &t);
+    multiply(ls, &b, &t, out);
+    break;
+  case FIFTH_B_INVERSE:
+    linear_inverse(p, linear_b, chirality, out);
+    break;
+  case FIFTH_T_B_INVERSE:
+    block(p, chirality, &t);
+    linear_inverse(p, linear_b, chirality, &b);
+    multiply(ls, &t, &b, out);
     break;
   default:
     polynomial(p, chirality, kind == FIFTH_B ? b_coefficients : (double[MAX_LS]){1}, out);

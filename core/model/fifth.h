@@ -32,6 +32,8 @@ enum fifth_kind {
   FIFTH_T,
   FIFTH_T_INVERSE,
   FIFTH_B_T_INVERSE,
+  FIFTH_B_INVERSE,
+  FIFTH_T_B_INVERSE,
   FIFTH_KINDS
 };
 

@@ -31,37 +31,52 @@ static enum status jacobi_step(void *context, struct gcr_step *step, struct erro
   return STATUS_OK;
 }
 
-/* Takes minimal-residual steps in 32 or 16 bits. The host never waits for their outcome. */
-static void smooth_fine(struct level *level, struct field *x, struct field *r, int steps) {
-  struct smoother *smoother = &level->hierarchy->smoother;
-  const enum precision precision = level->hierarchy->smoothing;
-  struct smoother_state *state = smoother->state.data;
-  struct tally *tally = reduction_tally(&smoother->reduction);
-  struct field *image = &smoother->image[precision], *input = r;
-  struct smoother_update_args update = {field_write(x), field_write(r), .state = state};
-  struct launch launch = over_field(image);
-  launch.halt = &state->halt;
-  const struct launch single = {launch.geometry, PRECISION_64, .items = 1, .halt = launch.halt};
-  device_zero(state, sizeof *state);
-  if (precision == PRECISION_16) {
-    input = &smoother->input;
-    update.input = field_write(input);
-    kernel_smoother_update(launch, &update);
+/* Takes minimal-residual steps in 32 or 16 bits. The host never waits for their outcome. Only a
+ * single residual may have an x. */
+static void smooth_fine(struct hierarchy *h, struct field *x, struct field r[], int count,
+                        int steps) {
+  struct batch_space *space = &h->smoother;
+  const struct slots slots = first_slots(count);
+  const struct batch_step summed = {space, &slots, places_for(PRECISION_32), 0, .halts = true};
+  struct batch_step plain = summed;
+  plain.first_sum = NO_SUMS;
+  struct schur_batch batch = batch_of(summed);
+  struct smoother_update_args update[MAX_SYSTEMS] = {0};
+  struct smoother_control_args control[MAX_SYSTEMS];
+  for (int i = 0; i < count; i++) {
+    struct field *input = h->smoothing == PRECISION_16
+                              ? field_recast(&space->vectors[i][SMOOTHER_INPUT], PRECISION_16)
+                              : NULL;
+    batch.systems[i].out = field_recast(&space->vectors[i][SMOOTHER_IMAGE], h->smoothing);
+    batch.systems[i].other = batch.systems[i].in = input ? input : &r[i];
+    control[i] = (struct smoother_control_args){
+        batch_device_state(space, i), batch.systems[i].lane.digits, SMOOTH_ENOUGH * SMOOTH_ENOUGH};
+    update[i] = (struct smoother_update_args){.x = x ? field_write(x) : (struct view){0},
+                                              .r = field_write(&r[i]),
+                                              .input = field_read_if_any(input),
+                                              .state = control[i].state};
   }
-  update.w = field_read(image);
+  struct batch lanes;
+  const struct launch launch = batch_step_launch(plain, batch.systems->out, &lanes);
+  device_zero(space->device_states.data, space->device_states.bytes);
+  if (h->smoothing == PRECISION_16)
+    kernel_smoother_update(launch, update);
+  for (int i = 0; i < count; i++)
+    update[i].w = field_read(batch.systems[i].out);
   for (int step = 0; step < steps; step++) {
-    shifted_schur_apply_with(
-        (struct schur_options){.tally = tally, .halt = launch.halt, .other = input},
-        fine_operator(level), image, input);
-    reduction_share(&smoother->reduction, 1);
-    LAUNCH(smoother_control, single, state, tally, SMOOTH_ENOUGH * SMOOTH_ENOUGH);
-    kernel_smoother_update(launch, &update);
+    shifted_schur_apply_batch(fine_operator(h->levels), &batch);
+    kernel_smoother_control(batch_control_launch(summed, &(struct batch){0}), control);
+    kernel_smoother_update(launch, update);
   }
+}
+
+void hierarchy_relax(struct hierarchy *h, struct field r[], int count, int steps) {
+  smooth_fine(h, NULL, r, count, steps);
 }
 
 void level_smooth(struct level *level, struct field *x, struct field *r, int steps) {
   if (level->clover)
-    smooth_fine(level, x, r, steps);
+    smooth_fine(level->hierarchy, x, r, 1, steps);
   else
     gcr_run(&level->smoother, (struct gcr_system){jacobi_step, level, x, r},
             (struct gcr_goal){steps, .drop = SMOOTH_ENOUGH}, &(struct error){""});
@@ -74,7 +89,7 @@ static enum status coarse_solve(struct level *level, struct error *error) {
                                     &level->r};
   struct gcr_goal goal = level->next ? MIDDLE_GOAL : LAST_GOAL;
   if (!level->next) /* a cycle ignores a halt, so only the last level may run ahead */
-    goal.batch = choose_batch(level->hierarchy->batch, goal.batch);
+    goal.batch = choose_burst(level->hierarchy->batch, goal.batch);
   TRY(gcr_run(&level->solver, system, goal, error));
   level->hierarchy->coarse_iterations += gcr_outcome(&level->solver).steps;
   coarse_complete(&level->op, level->x, &level->b[ODD]);
@@ -88,8 +103,8 @@ enum status level_cycle(void *context, struct gcr_step *step, struct error *erro
   TRY(coarse_solve(next, error));
   prolong(&level->prolongator, even_half(step->z), both_halves(next->x));
   if (level->clover) {
-    shifted_schur_apply_with((struct schur_options){.residual = step->r}, fine_operator(level),
-                             &level->residual, step->z);
+    shifted_schur_apply_to(fine_operator(level),
+                           (struct schur_system){&level->residual, step->z, .residual = step->r});
   } else {
     coarse_schur(&level->op, step->w, step->z, NULL);
     blas_add_multiple(minus_one, &level->residual, step->r, step->w);

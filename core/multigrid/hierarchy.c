@@ -37,11 +37,9 @@ void hierarchy_init(struct hierarchy *h, struct arena *arena, struct clover *clo
   coefficients_init(&h->projections, arena, MAX_VECTORS);
   reduction_init(&h->reduction, arena, blas_dot_tallies(MAX_VECTORS, 1));
   struct lattice *lattice = clover->links->lattice;
-  for (enum precision precision = PRECISION_32; precision < PRECISION_COUNT; precision++)
-    spinor_init(&h->smoother.image[precision], arena, lattice, precision, EVEN, LS_4D);
-  spinor_init(&h->smoother.input, arena, lattice, PRECISION_16, EVEN, LS_4D);
-  reduction_init(&h->smoother.reduction, arena, 1);
-  arena_reserve(arena, &h->smoother.state, MEMORY_DEVICE, sizeof(struct smoother_state));
+  batch_space_init(&h->smoother, arena, lattice,
+                   (struct batch_layout){clover->dirac.shape, SMOOTHER_VECTORS, PRECISION_32,
+                                         sizeof(struct smoother_state)});
   h->levels->clover = clover;
   spinor_init(&h->levels->r, arena, lattice, PRECISION_32, EVEN, LS_4D);
   for (int i = 0; i < plan->level_count; i++) {

@@ -9,6 +9,7 @@
 #include "core/model/multigrid_plan.h"
 #include "core/multigrid/coarse.h"
 #include "core/multigrid/prolongator.h"
+#include "core/solvers/batch_space.h"
 #include "core/solvers/gcr.h"
 
 struct level {
@@ -29,19 +30,14 @@ struct level {
   struct field residual; /* the residual that the smoother works on */
 };
 
-/* The fine level's smoother works in these. */
-struct smoother {
-  struct field image[PRECISION_COUNT]; /* W r, in 32 and 16 bits only */
-  struct field input;                  /* the residual in 16 bits */
-  struct reduction reduction;
-  struct buffer state;
-};
+/* The fine level's smoother has these vectors: W r, and the residual in 16 bits. */
+enum { SMOOTHER_ODD, SMOOTHER_IMAGE, SMOOTHER_INPUT, SMOOTHER_VECTORS };
 
 /* A hierarchy must not move, since its levels point into it. */
 struct hierarchy {
   struct multigrid_plan plan;
   struct level levels[MAX_MULTIGRID_LEVELS];
-  struct smoother smoother;
+  struct batch_space smoother; /* of the fine level */
   enum precision smoothing;
   struct coefficients minus_one;
   struct coefficients projections; /* Gram-Schmidt uses these two */
@@ -52,7 +48,7 @@ struct hierarchy {
   int64_t coarse_iterations; /* of all solves on all coarse levels */
 };
 
-/* The plan must accept the process grid. `batch` is as in krylov_init(). */
+/* The plan must accept the process grid. `batch` is the burst of krylov_init(). */
 void hierarchy_init(struct hierarchy *h, struct arena *arena, struct clover *clover,
                     const struct multigrid_plan *plan, int batch);
 
@@ -74,6 +70,9 @@ void hierarchy_set_shift(struct hierarchy *h, double hasenbusch_shift);
 
 /* Takes steps of the smoother on any x, whose residual is r. Both are updated. */
 void level_smooth(struct level *level, struct field *x, struct field *r, int steps);
+
+/* Does that on the fine level for as many residuals as the smoother has slots, and keeps no x. */
+void hierarchy_relax(struct hierarchy *h, struct field r[], int count, int steps);
 
 /* Sets z to about S^-1 r, by a coarse correction and smoothing, and sets w = S z. */
 enum status level_cycle(void *level, struct gcr_step *step, struct error *error);

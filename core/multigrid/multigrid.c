@@ -165,27 +165,35 @@ static enum status solve_with(struct solve *s, struct shifted_schur w, struct er
   return STATUS_OK;
 }
 
-static enum status multigrid_solve(struct krylov *krylov, struct shifted_schur w, struct field *x,
-                                   const struct field *b, struct solve_target target,
-                                   struct error *error) {
-  struct multigrid *mg = (struct multigrid *)target.preconditioner;
-  const double start = device_clock(), b2 = spinor_norm2(b);
-  krylov->last = (struct solve_report){
-      .residual = b2 != 0, .precision = choose_precision(target.bits, b), .gave_up = b2 != 0};
-  field_zero(x);
+static enum status solve_one(struct krylov *krylov, struct shifted_schur w,
+                             struct linear_system *system, struct error *error) {
+  struct multigrid *mg = (struct multigrid *)system->target.preconditioner;
+  const double start = device_clock(), b2 = spinor_norm2(system->b);
+  system->report =
+      (struct solve_report){.residual = b2 != 0,
+                            .precision = choose_precision(system->target.bits, system->b),
+                            .gave_up = b2 != 0};
+  field_zero(system->x);
   if (b2 == 0 || mg->abandoned)
     return STATUS_OK;
   struct solve s = {.mg = mg,
                     .w = {w.dirac, signed_shift(w), false},
-                    .x = x,
-                    .b = b,
-                    .target = target,
+                    .x = system->x,
+                    .b = system->b,
+                    .target = system->target,
                     .b_norm = sqrt(b2),
-                    .residual = &krylov->vectors[PRECISION_64].q,
-                    .report = &krylov->last};
+                    .residual = krylov_scratch(krylov, KRYLOV_Q),
+                    .report = &system->report};
   const enum status status = solve_with(&s, w, error);
-  krylov_add_cost(krylov, start, krylov->last.iterations);
+  krylov_add_cost(krylov, start, system->report.iterations);
   return status;
+}
+
+static enum status multigrid_solve(struct krylov *krylov, struct shifted_schur w,
+                                   struct linear_system systems[], int count, struct error *error) {
+  for (int i = 0; i < count; i++)
+    TRY(solve_one(krylov, w, &systems[i], error));
+  return STATUS_OK;
 }
 
 void multigrid_init(struct multigrid *mg, struct arena *arena, struct clover *clover,

@@ -50,10 +50,12 @@ static void coarsen_all(struct hierarchy *h) {
 static enum status relax_all(struct hierarchy *h, int steps, struct error *error) {
   struct level *fine = h->levels;
   h->hasenbusch_shift = 0;
-  for (int v = 0; v < fine->prolongator.vectors; v++) {
+  for (int first = 0, size; first < fine->prolongator.vectors; first += size) {
     TRY(interrupt_point(error));
-    relax(fine, &fine->near_null[v], steps);
-    orthonormalise(h, v);
+    size = batch_space_fit(&h->smoother, fine->prolongator.vectors - first);
+    hierarchy_relax(h, &fine->near_null[first], size, steps);
+    for (int v = first; v < first + size; v++)
+      orthonormalise(h, v);
   }
   coarsen_all(h);
   return STATUS_OK;

@@ -11,20 +11,15 @@ static void reserve_operator(struct quark *quark, struct arena *arena) {
   if (!tensor->lattice)
     field_init(tensor, arena, links->lattice, FIELD_TENSOR, PRECISION_64);
   clover_init(&quark->clover, arena, links, tensor, quark->params);
+  quark->shape = quark->clover.dirac.shape;
 }
 
 static void reserve_terms(struct quark *quark, struct arena *arena) {
   struct quark_workspace *work = quark->workspace;
-  krylov_add_bicgstab(&work->krylov, arena);
   if (!work->solutions->lattice)
     spinor_init(work->solutions, arena, work->x->lattice, PRECISION_64, EVEN, LS_4D);
   if (quark_is_rational(quark->params))
     quark_workspace_add_poles(work, arena);
-}
-
-static void reserve_propagator(struct quark *quark, struct arena *arena, struct krylov *krylov) {
-  (void)quark;
-  krylov_add_bicgstab(krylov, arena);
 }
 
 static struct dirac *get_operator(struct quark *quark, struct operator_choice choice) {
@@ -56,7 +51,6 @@ const struct quark_methods CLOVER_QUARK = {
     .sink_count = 1,
     .reserve_operator = reserve_operator,
     .reserve_terms = reserve_terms,
-    .reserve_propagator = reserve_propagator,
     .get_operator = get_operator,
     .set_source = set_source,
     .at_sink = at_sink,

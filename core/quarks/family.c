@@ -14,8 +14,8 @@ void quark_init(struct quark *quark, struct arena *arena, const struct quark_par
 
 void quark_reserve_terms(struct quark *quark, struct arena *arena, int solver_batch) {
   if (!quark->workspace->x->lattice)
-    quark_workspace_init(quark->workspace, arena, quark->map->links->lattice,
-                         quark_ls(quark->params), solver_batch);
+    quark_workspace_init(quark->workspace, arena, quark->map->links->lattice, quark->shape,
+                         solver_batch);
   quark->methods->reserve_terms(quark, arena);
 }
 

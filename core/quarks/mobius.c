@@ -8,14 +8,14 @@ static const double LEAST_EFFECTIVE_MASS = 0.005;
 
 static void reserve_operator(struct quark *quark, struct arena *arena) {
   struct quark_workspace *work = quark->workspace;
-  if (work->operators->space)
-    return;
-  mobius_space_init(&work->space, arena, quark->map->links, quark->params->mobius.ls);
-  mobius_init(&work->operators[0], arena, &work->space);
+  if (!work->operators->space) {
+    mobius_space_init(&work->space, arena, quark->map->links, quark->params->mobius.ls);
+    mobius_init(&work->operators[0], arena, &work->space);
+  }
+  quark->shape = work->operators->dirac.shape;
 }
 
-static void reserve_propagator(struct quark *quark, struct arena *arena, struct krylov *krylov) {
-  (void)krylov;
+static void reserve_propagator(struct quark *quark, struct arena *arena) {
   spinor_pair_init(quark->workspace->four, arena, quark->map->links->lattice, LS_4D);
 }
 
@@ -24,7 +24,6 @@ static void reserve_terms(struct quark *quark, struct arena *arena) {
   if (work->force.lattice)
     return;
   mobius_init(&work->operators[1], arena, &work->space);
-  inverter_init(&work->inverter, arena, &work->krylov);
   spinor_pair_init(work->four, arena, work->x->lattice, LS_4D);
   momentum_init(&work->force, arena, work->x->lattice);
 }

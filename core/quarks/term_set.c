@@ -38,7 +38,7 @@ static enum status take_multigrid(struct term_set *set, int q, struct error *err
   struct arena *own = &set->hierarchies[q].arena;
   const struct multigrid_plan plan = plan_for(set->ensemble->lattice);
   multigrid_init(multigrid, set->pool.arena ? set->pool.arena : own, &sea->quark.clover, &plan,
-                 sea->quark.workspace->krylov.batch);
+                 sea->quark.workspace->krylov.burst);
   own->headroom = set->pool.headroom;
   if (!set->pool.arena)
     TRY(arena_commit(own, "the multigrid hierarchy", error));

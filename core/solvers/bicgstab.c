@@ -5,143 +5,209 @@
 #include "kernels/device.h"
 #include "kernels/site/bicgstab.h"
 
+/* Recompute the true residual whenever |r|^2 has fallen by this factor. */
+static const double RELIABLE_UPDATE_DROP = 0.01;
+
+/* The solve of one system, in the slot with its index. */
 struct solve {
-  struct krylov *krylov;
-  struct shifted_schur w;
-  struct field *x;
-  const struct field *b;
-  struct solve_target target;
-  double b2, scale; /* |b|^2, and 1 / |b|, by which the iterated system is scaled */
-  struct krylov_vectors *v;
-  struct field *steps; /* the sum of the steps since the latest reliable update, in 32 bits */
+  struct linear_system *system;
   struct bicgstab_state *state; /* the host's copy */
+  double b2, scale;             /* |b|^2, and 1 / |b|, by which the iterated system is scaled */
   struct residuals r2;
+  bool keeps_direction, ended;
+  int failed_updates;
   int wasted; /* iterations spent in a precision that failed */
 };
 
-static void control(const struct solve *s, enum bicgstab_stage stage) {
-  struct krylov *krylov = s->krylov;
-  LAUNCH(bicgstab_control, krylov_control(krylov), krylov->device_state.data,
-         reduction_tally(&krylov->reduction), stage);
+struct bicgstab {
+  struct krylov *krylov;
+  struct shifted_schur w;
+  struct solve solves[MAX_SYSTEMS];
+};
+
+static struct field *vector(struct bicgstab *b, int slot, enum krylov_vector which) {
+  return krylov_vector(b->krylov, slot, which,
+                       which == KRYLOV_X ? PRECISION_32 : b->solves[slot].system->report.precision);
 }
 
-/* out = W in. The tally gets |out|^2 and other^+ out, for the next control kernel. */
-static void apply(const struct solve *s, struct field *out, struct field *in,
-                  const struct field *other) {
-  const struct launch launch = krylov_launch(s->krylov, out, true);
-  shifted_schur_apply_with(
-      (struct schur_options){.tally = launch.tally, .halt = launch.halt, .other = other}, s->w, out,
-      in);
+static struct batch_step step_of(struct bicgstab *b, const struct slots *slots, int first_sum) {
+  return krylov_step(b->krylov, slots, PRECISION_32, first_sum);
+}
+
+static void control(struct bicgstab *b, const struct slots *slots, enum bicgstab_stage stage) {
+  const struct batch_step step = step_of(b, slots, NO_SUMS);
+  struct bicgstab_control_args args[MAX_SYSTEMS];
+  EACH_SLOT (i, slot, slots)
+    args[i] = (struct bicgstab_control_args){
+        batch_device_state(step.space, slot),
+        reduction_digits(&step.space->sums, step.places, slot, 0), stage};
+  kernel_bicgstab_control(batch_control_launch(step, &(struct batch){0}), args);
+}
+
+/* out = W in, with the sums |out|^2 and other^+ out for the next control kernel. */
+static void apply(struct bicgstab *b, const struct slots *slots, enum krylov_vector out,
+                  enum krylov_vector in, enum krylov_vector other) {
+  struct schur_batch batch = batch_of(step_of(b, slots, 0));
+  EACH_SLOT (i, slot, slots) {
+    batch.systems[i].out = vector(b, slot, out);
+    batch.systems[i].in = vector(b, slot, in);
+    batch.systems[i].other = vector(b, slot, other);
+  }
+  shifted_schur_apply_batch(b->w, &batch);
 }
 
 /* An iteration starts with the direction, so that one that halts leaves x and r complete. */
-static void iterate(void *solve) {
-  const struct solve *s = solve;
-  struct krylov_vectors *v = s->v;
-  const struct field *shadow = &v->shadow;
-  const struct bicgstab_state *state = s->krylov->device_state.data;
-  const struct launch launch = krylov_launch(s->krylov, &v->r, false);
-  LAUNCH(bicgstab_direction, launch, field_write(&v->p), field_read(&v->r), field_read(&v->sp),
-         state);
-  apply(s, &v->sp, &v->p, shadow);
-  control(s, BICGSTAB_ALPHA);
-  LAUNCH(bicgstab_half_step, launch, field_write(&v->r), field_read(&v->sp), state);
-  apply(s, &v->q, &v->r, &v->r);
-  control(s, BICGSTAB_OMEGA);
-  LAUNCH(bicgstab_residual, krylov_launch(s->krylov, &v->r, true), field_write(s->steps),
-         field_write(&v->r), field_read(&v->p), field_read(&v->q), field_read(shadow), state);
-  control(s, BICGSTAB_BETA);
+static void iterate(void *context, const struct slots *slots) {
+  struct bicgstab *b = context;
+  struct bicgstab_direction_args direction[MAX_SYSTEMS];
+  struct bicgstab_half_step_args half_step[MAX_SYSTEMS];
+  struct bicgstab_residual_args residual[MAX_SYSTEMS];
+  EACH_SLOT (i, slot, slots) {
+    const struct bicgstab_state *state = batch_device_state(&b->krylov->space, slot);
+    const struct view p = field_write(vector(b, slot, KRYLOV_P)),
+                      r = field_write(vector(b, slot, KRYLOV_R)),
+                      v = field_read(vector(b, slot, KRYLOV_SP));
+    direction[i] = (struct bicgstab_direction_args){p, r, v, state};
+    half_step[i] = (struct bicgstab_half_step_args){r, v, state};
+    residual[i] = (struct bicgstab_residual_args){
+        field_write(vector(b, slot, KRYLOV_X)),     r,    p, field_read(vector(b, slot, KRYLOV_Q)),
+        field_read(vector(b, slot, KRYLOV_SHADOW)), state};
+  }
+  const struct field *like = vector(b, slots->index[0], KRYLOV_R);
+  struct batch lanes;
+  const struct launch launch = batch_step_launch(step_of(b, slots, NO_SUMS), like, &lanes);
+  kernel_bicgstab_direction(launch, direction);
+  apply(b, slots, KRYLOV_SP, KRYLOV_P, KRYLOV_SHADOW);
+  control(b, slots, BICGSTAB_ALPHA);
+  kernel_bicgstab_half_step(launch, half_step);
+  apply(b, slots, KRYLOV_Q, KRYLOV_R, KRYLOV_R);
+  control(b, slots, BICGSTAB_OMEGA);
+  kernel_bicgstab_residual(batch_step_launch(step_of(b, slots, 0), like, &lanes), residual);
+  control(b, slots, BICGSTAB_BETA);
 }
 
 /* Returns how many iterations a tenfold drop may take. A stagnating solve leaves most to CG. */
 static int interval_limit(const struct solve *s) {
   const double earned = fmax(200, 4.0 * (s->state->progress.iterations - s->wasted));
-  return (int)fmin(fmin(earned, LONGEST_UPDATE_INTERVAL), ceil(s->target.max_iterations / 4.0));
+  return (int)fmin(fmin(earned, LONGEST_UPDATE_INTERVAL),
+                   ceil(s->system->target.max_iterations / 4.0));
 }
 
 /* Continues from the true residual, with the old direction and shadow residual or afresh. */
-static void resume(struct solve *s, const struct field *residual, bool keep_direction) {
-  struct krylov_vectors *v = s->v;
-  field_narrow(&v->r, residual, s->scale);
-  field_zero(s->steps);
-  if (!keep_direction) {
-    field_copy(&v->shadow, &v->r);
-    field_zero(&v->p);
-    field_zero(&v->sp);
+static void resume(struct bicgstab *b, int slot) {
+  struct solve *s = &b->solves[slot];
+  struct field *r = vector(b, slot, KRYLOV_R);
+  const bool moved = s->system->report.updates > 0;
+  field_narrow(r, moved ? krylov_vector(b->krylov, slot, KRYLOV_Q, PRECISION_64) : s->system->b,
+               s->scale);
+  field_zero(vector(b, slot, KRYLOV_X));
+  if (!s->keeps_direction) {
+    field_copy(vector(b, slot, KRYLOV_SHADOW), r);
+    field_zero(vector(b, slot, KRYLOV_P));
+    field_zero(vector(b, slot, KRYLOV_SP));
     *s->state = (struct bicgstab_state){s->state->progress, .rho = {s->r2.latest}};
   }
-  krylov_start_interval(s->krylov, s->r2, s->target,
-                        (struct update_interval){.drop = 0.01, .iterations = interval_limit(s)});
+  const struct solve_target *target = &s->system->target;
+  progress_start(&s->state->progress, s->r2, target->max_iterations,
+                 (struct update_interval){RELIABLE_UPDATE_DROP, krylov_goal(target->tolerance),
+                                          interval_limit(s)});
 }
 
-/* Iterates from the residual `first` until the solve converges or gives up. */
-static enum status run(struct solve *s, const struct field *first, struct error *error) {
-  struct solve_report *report = &s->krylov->last;
+static bool has_broken_down(const struct solve *s) {
+  return !isnormal(hypot(s->state->beta[0], s->state->beta[1]));
+}
+
+/* A 16-bit residual cannot hold a NaN, so alpha must show one. After a breakdown a fresh start may
+ * help, even from a worse x. */
+static bool has_useful_steps(const struct solve *s) {
+  const double r2 = s->state->progress.r2;
+  return isfinite(hypot(s->state->alpha[0], s->state->alpha[1])) &&
+         (r2 < s->r2.best || (has_broken_down(s) && isfinite(r2)));
+}
+
+/* A solve that fails in 16 bits starts afresh in 32, unless it has spent half its iterations. */
+static void fail(struct solve *s) {
+  struct solve_report *report = &s->system->report;
+  s->ended = report->gave_up = report->precision != PRECISION_16 ||
+                               report->iterations >= s->system->target.max_iterations / 2;
+  if (s->ended)
+    return;
+  report->precision = PRECISION_32;
+  s->wasted = report->iterations;
+  s->failed_updates = 0;
+  s->keeps_direction = false;
+}
+
+/* Decides how a system goes on from its true residual. */
+static void steer(struct solve *s) {
   const struct progress *progress = &s->state->progress;
-  struct field *residual = &s->krylov->vectors[PRECISION_64].q;
-  report->gave_up = false;
-  resume(s, first, false);
-  for (int failed_updates = 0; failed_updates < MAX_FAILED_UPDATES;) {
-    TRY(krylov_iterate(s->krylov, iterate, s, error));
-    report->iterations = progress->iterations;
-    /* A 16-bit residual cannot hold a NaN, so alpha must show one. */
-    if (!isfinite(hypot(s->state->alpha[0], s->state->alpha[1])))
-      break;
-    /* After a breakdown a fresh start may help, even from a worse x. */
-    const bool broken = !isnormal(hypot(s->state->beta[0], s->state->beta[1]));
-    if (!(progress->r2 < s->r2.best || (broken && isfinite(progress->r2))))
-      break;
-    spinor_accumulate(s->x, 1 / s->scale, s->steps);
-    s->r2.latest = shifted_schur_residual(s->w, residual, s->x, s->b) / s->b2;
-    report->updates++;
-    report->residual = sqrt(s->r2.latest);
-    if (report->residual <= s->target.tolerance)
-      return STATUS_OK;
-    if (progress->iterations >= progress->last_iteration)
-      break;
-    const struct update_check check = krylov_check_update(s->krylov, &s->r2);
-    const bool on_course = check.tracking && check.gaining && !broken;
-    failed_updates += !on_course;
-    resume(s, residual, on_course);
+  s->ended = s->system->report.residual <= s->system->target.tolerance;
+  if (s->ended)
+    return;
+  const struct update_check check = krylov_check_update(progress, &s->r2);
+  s->keeps_direction = check.tracking && check.gaining && !has_broken_down(s);
+  s->failed_updates += !s->keeps_direction;
+  if (progress->iterations >= progress->last_iteration || s->failed_updates == MAX_FAILED_UPDATES)
+    fail(s);
+}
+
+static enum status run_round(struct bicgstab *b, const struct slots *slots, struct error *error) {
+  EACH_SLOT (i, slot, slots)
+    resume(b, slot);
+  krylov_start_round(b->krylov);
+  TRY(krylov_iterate(b->krylov, *slots, iterate, b, error));
+  struct schur_batch batch = batch_of(krylov_update_step(b->krylov, slots, 0));
+  EACH_SLOT (i, slot, slots) {
+    const struct solve *s = &b->solves[slot];
+    s->system->report.iterations = s->state->progress.iterations;
+    if (has_useful_steps(s))
+      spinor_accumulate(s->system->x, 1 / s->scale, vector(b, slot, KRYLOV_X));
+    batch.systems[i].out = krylov_vector(b->krylov, slot, KRYLOV_Q, PRECISION_64);
+    batch.systems[i].in = s->system->x;
+    batch.systems[i].residual = s->system->b;
   }
-  report->gave_up = true;
+  shifted_schur_apply_batch(b->w, &batch);
+  double sums[MAX_SYSTEMS][MAX_SUMS];
+  krylov_take_sums(b->krylov, slots, sums);
+  EACH_SLOT (i, slot, slots) {
+    struct solve *s = &b->solves[slot];
+    s->r2.latest = sums[slot][0] / s->b2;
+    s->system->report.residual = sqrt(s->r2.latest);
+    s->system->report.updates++;
+    (has_useful_steps(s) ? steer : fail)(s);
+  }
   return STATUS_OK;
 }
 
-static enum status run_raising_precision(struct solve *s, struct error *error) {
-  struct solve_report *report = &s->krylov->last;
-  TRY(run(s, s->b, error));
-  if (!report->gave_up || report->precision != PRECISION_16 ||
-      report->iterations >= s->target.max_iterations / 2)
-    return STATUS_OK;
-  report->precision = PRECISION_32;
-  s->wasted = report->iterations;
-  s->v = &s->krylov->vectors[PRECISION_32];
-  return run(s, report->updates > 0 ? &s->krylov->vectors[PRECISION_64].q : s->b, error);
+static enum status run(struct bicgstab *b, int count, struct error *error) {
+  for (enum precision precision = PRECISION_16; precision != PRECISION_64;) {
+    struct slots round = {0};
+    for (int slot = 0; slot < count; slot++)
+      if (!b->solves[slot].ended && b->solves[slot].system->report.precision == precision)
+        slots_add(&round, slot);
+    if (round.count > 0)
+      TRY(run_round(b, &round, error));
+    else
+      precision--;
+  }
+  return STATUS_OK;
 }
 
-enum status bicgstab_solve(struct krylov *krylov, struct shifted_schur w, struct field *x,
-                           const struct field *b, struct solve_target target, struct error *error) {
+enum status bicgstab_solve(struct krylov *krylov, struct shifted_schur w,
+                           struct linear_system systems[], int count, struct error *error) {
   const double start = device_clock();
-  const double b2 = spinor_norm2(b);
-  krylov->last =
-      (struct solve_report){.residual = b2 != 0, .precision = choose_precision(target.bits, b)};
-  field_zero(x);
-  if (b2 == 0)
-    return STATUS_OK;
-  struct solve s = {.krylov = krylov,
-                    .w = w,
-                    .x = x,
-                    .b = b,
-                    .target = target,
-                    .b2 = b2,
-                    .scale = 1 / sqrt(b2),
-                    .v = &krylov->vectors[krylov->last.precision],
-                    .steps = &krylov->vectors[PRECISION_32].x,
-                    .state = krylov->host_state.data,
-                    .r2 = {1, 1}};
-  *s.state = (struct bicgstab_state){0};
-  const enum status status = run_raising_precision(&s, error);
-  krylov_add_cost(krylov, start, krylov->last.iterations);
+  struct bicgstab b = {krylov, .w = w};
+  for (int slot = 0; slot < count; slot++) {
+    struct linear_system *system = &systems[slot];
+    const double b2 = spinor_norm2(system->b);
+    b.solves[slot] = (struct solve){
+        system, batch_host_state(&krylov->space, slot), b2, 1 / sqrt(b2), {1, 1}, .ended = b2 == 0};
+    *b.solves[slot].state = (struct bicgstab_state){0};
+    system->report = (struct solve_report){
+        .residual = b2 != 0, .precision = choose_precision(system->target.bits, system->b)};
+    field_zero(system->x);
+  }
+  const enum status status = run(&b, count, error);
+  krylov_add_cost(krylov, start, iterations_of(systems, count));
   return status;
 }

@@ -1,9 +1,9 @@
-#include "core/solvers/cg.h"
+/* This file steers CG: when a system makes a reliable update, changes precision, and ends. */
+#include "core/solvers/cg_steps.h"
 
 #include "core/fields/spinor.h"
 #include "core/solvers/multishift.h"
 #include "kernels/device.h"
-#include "kernels/site/cg.h"
 
 /* Recompute the true residual whenever |r|^2 has fallen by this factor. */
 static const double RELIABLE_UPDATE_DROP = 1e-4;
@@ -16,123 +16,28 @@ static const double TARGET_DRIFT = 0.001;
 static const double MOST_GROWTH = 1.25;
 static const double HOPELESS_DRIFT = 0.05; /* in the shortest interval, this calls for 32 bits */
 
-struct solve {
-  struct krylov *krylov;
-  struct normal_system system;
-  struct solve_target target;
-  struct multishift *multishift;
-  double b2;
-  struct field *x, *r;
-  struct field *p[2], *sp; /* in the operator's precision; the two directions alternate */
-  int turn;                /* the index in p of this iteration's direction */
-  struct cg_state *state;  /* the host's copy */
-  struct residuals r2;
-  int failed_updates;
-  int interval; /* the most iterations between updates */
-};
-
-static void use_precision(struct solve *s, enum precision precision) {
-  struct krylov_vectors *vectors = s->krylov->vectors;
-  s->x = &vectors[real_precision(precision)].x;
-  s->r = &vectors[real_precision(precision)].r;
-  s->p[0] = &vectors[precision].p;
-  s->p[1] = &vectors[precision].shadow;
-  s->sp = &vectors[precision].sp;
-  s->krylov->last.precision = precision;
+static void use_precision(struct cg_solve *s, enum precision precision) {
+  s->system->report.precision = precision;
   s->failed_updates = 0;
   s->interval = precision == PRECISION_16 ? FIRST_INTERVAL_16 : LONGEST_UPDATE_INTERVAL;
 }
 
-static void control(const struct solve *s, enum cg_stage stage) {
-  struct krylov *krylov = s->krylov;
-  LAUNCH(cg_control, krylov_control(krylov), krylov->device_state.data,
-         s->multishift ? s->multishift->device_state.data : NULL,
-         reduction_tally(&krylov->reduction), stage);
-}
-
-static struct cg_steps steps_of(const struct solve *s) {
-  return (struct cg_steps){field_write(s->x), field_read(s->p[s->turn]),
-                           s->turn ? field_read(s->p[0]) : (struct view){0},
-                           s->krylov->device_state.data};
-}
-
-/* Also makes p[next_turn] the current direction. */
-static struct cg_direction_args direction_args(struct solve *s, int next_turn) {
-  const struct cg_steps steps = steps_of(s);
-  s->turn = next_turn;
-  return (struct cg_direction_args){steps, field_write(s->p[next_turn]), field_write(s->r),
-                                    s->system.shift};
-}
-
-static struct launch direction_launch(const struct solve *s) {
-  return krylov_launch(s->krylov, s->sp, s->system.shift != 0);
-}
-
-/* An iteration that halts skips its last kernel, so kernel_cg_collect() adds its steps to x. */
-static void iterate(void *solve) {
-  struct solve *s = solve;
-  struct dirac *dirac = s->system.dirac;
-  struct field *p = s->p[s->turn];
-  const struct cg_state *state = s->krylov->device_state.data;
-  const struct launch launch = krylov_launch(s->krylov, p, true);
-  dirac->methods->schur(dirac, s->sp, p,
-                        (struct schur_options){.tally = launch.tally, .halt = launch.halt});
-  control(s, CG_AFTER_OPERATOR);
-  dirac->methods->schur(dirac, s->r, s->sp,
-                        (struct schur_options){.dagger = true,
-                                               .tally = launch.tally,
-                                               .halt = launch.halt,
-                                               .residual = s->r,
-                                               .p = p,
-                                               .alpha = &state->alpha,
-                                               .shift = s->system.shift});
-  control(s, CG_AFTER_RESIDUAL);
-  const struct cg_direction_args args = direction_args(s, !s->turn);
-  kernel_cg_direction(direction_launch(s), &args);
-  if (s->multishift)
-    multishift_step(s->multishift, s->r, launch.halt);
-}
-
-/* Iterates until a reliable update is due, and adds the steps to the 64-bit solution. */
-static enum status iterate_to_update(struct solve *s, struct error *error) {
-  const struct progress *progress = &s->state->progress;
-  const int before = progress->iterations;
-  TRY(krylov_iterate(s->krylov, iterate, s, error));
-  s->turn = (progress->iterations - before - 1) % 2; /* the host may have run ahead */
-  if (isfinite(progress->r2))
-    LAUNCH(cg_collect, over_field(s->sp), field_write(s->system.x), steps_of(s));
-  return STATUS_OK;
-}
-
-/* Continues from the true residual, with the old search direction or afresh. */
-static void resume(struct solve *s, const struct field *residual, bool keep_direction) {
-  struct cg_state *state = s->state;
-  state->beta = keep_direction ? s->r2.latest / state->previous_r2 : 0;
-  krylov_start_interval(s->krylov, s->r2, s->target,
-                        (struct update_interval){RELIABLE_UPDATE_DROP, s->interval});
-  if (!keep_direction) {
-    field_zero(s->x);
-    field_zero(s->p[s->turn]);
-  }
-  LAUNCH(cg_resume, direction_launch(s), direction_args(s, 0), field_read(residual));
-  if (s->multishift && keep_direction)
-    multishift_update(s->multishift, s->r, state->alpha, state->beta, 1 / state->scale);
-}
-
 /* Switches from 16 bits to 32, and converts the search direction by way of 64. */
-static void raise_precision(struct solve *s) {
-  struct field *wide = &s->krylov->vectors[PRECISION_64].p;
+static void raise_precision(struct cg *cg, int slot) {
+  struct cg_solve *s = &cg->solves[slot];
+  struct field *wide = krylov_vector(cg->krylov, slot, KRYLOV_MAPPED, PRECISION_64);
   field_zero(wide);
-  spinor_accumulate(wide, 1, s->p[s->turn]);
+  spinor_accumulate(wide, 1, cg_direction(cg, slot, s->turn));
   use_precision(s, PRECISION_32);
-  field_narrow(s->p[s->turn], wide, 1);
+  field_narrow(cg_direction(cg, slot, s->turn), wide, 1);
 }
 
 /* The drift grows as the square of the interval. */
-static void adapt_interval(struct solve *s) {
+static void adapt_interval(struct cg *cg, int slot) {
+  struct cg_solve *s = &cg->solves[slot];
   const double drift = fabs(s->r2.latest / s->state->progress.r2 - 1);
   if (drift > HOPELESS_DRIFT && s->interval == SHORTEST_INTERVAL_16) {
-    raise_precision(s);
+    raise_precision(cg, slot);
     return;
   }
   const double fitted = s->interval * fmin(sqrt(TARGET_DRIFT / drift), MOST_GROWTH);
@@ -140,117 +45,218 @@ static void adapt_interval(struct solve *s) {
 }
 
 /* Ends the multishift solve with the solutions so far, since those cannot follow a restart. */
-static void finish_shifts(struct solve *s) {
-  if (s->multishift)
-    multishift_update(s->multishift, s->r, s->state->alpha, 0, 1 / s->state->scale);
-  s->multishift = NULL;
-}
-
-double normal_residual(struct krylov *krylov, const struct normal_system *system) {
-  struct krylov_vectors *v64 = &krylov->vectors[PRECISION_64];
-  struct dirac *dirac = system->dirac;
-  struct lattice *lattice = system->x->lattice;
-  dirac_schur(dirac, &v64->sp, system->x, false);
-  dirac->methods->schur(dirac, &v64->q, &v64->sp,
-                        (struct schur_options){.dagger = true,
-                                               .tally = reduction_tally(&lattice->reduction),
-                                               .residual = system->b,
-                                               .p = system->x,
-                                               .shift = system->shift});
-  return lattice_totals(lattice).sum[0];
-}
-
-/* Returns whether the true residual meets the target. */
-static bool has_converged(struct solve *s) {
-  struct solve_report *report = &s->krylov->last;
-  s->r2.latest = normal_residual(s->krylov, &s->system) / s->b2;
-  report->updates++;
-  report->iterations = s->state->progress.iterations;
-  report->residual = sqrt(s->r2.latest);
-  return report->residual <= s->target.tolerance;
-}
-
-static enum status give_up(const struct solve *s, struct error *error) {
-  s->krylov->last.gave_up = true;
-  return solver_failure(s->krylov->last, s->target, error);
+static void finish_shifts(struct cg *cg, int slot) {
+  const struct cg_solve *s = &cg->solves[slot];
+  if (s->system->multishift)
+    multishift_update(s->system->multishift, cg_residual(cg, slot), s->state->alpha, 0,
+                      1 / s->state->scale);
+  s->system->multishift = NULL;
 }
 
 /* The residual is rounding noise by now, so S applied to it shows the operator's typical size. */
-static bool has_reached_floor(const struct solve *s) {
-  struct krylov_vectors *v64 = &s->krylov->vectors[PRECISION_64];
-  dirac_schur(s->system.dirac, &v64->sp, &v64->q, false);
-  const double size = spinor_norm2(&v64->sp) / (s->r2.latest * s->b2) + s->system.shift;
-  return is_rounding_floor(s->krylov->last.residual, size * sqrt(spinor_norm2(s->system.x) / s->b2),
-                           s->target);
+static bool has_reached_floor(struct cg *cg, int slot) {
+  const struct cg_solve *s = &cg->solves[slot];
+  const struct linear_system *system = s->system;
+  struct field *r = krylov_vector(cg->krylov, slot, KRYLOV_Q, PRECISION_64),
+               *image = krylov_vector(cg->krylov, slot, KRYLOV_SP, PRECISION_64);
+  dirac_schur(cg->dirac, image, r, false);
+  const double size2 = spinor_norm2(image) / spinor_norm2(r);
+  const double size = cg->equation == EQUATION_NORMAL ? size2 + system->shift : sqrt(size2);
+  return is_rounding_floor(system->report.residual, size * sqrt(spinor_norm2(system->x) / s->b2),
+                           system->target);
 }
 
-static enum status run(struct solve *s, struct error *error) {
-  struct solve_report *report = &s->krylov->last;
-  const struct field *residual = &s->krylov->vectors[PRECISION_64].q;
-  if (s->system.guess && has_converged(s))
-    return STATUS_OK;
-  if (report->iterations >= s->target.max_iterations)
-    return give_up(s, error);
-  const bool from_guess = s->r2.latest < 1;
-  if (!from_guess)
-    field_zero(s->system.x);
-  s->r2.best = s->r2.latest = from_guess ? s->r2.latest : 1;
-  resume(s, from_guess ? residual : s->system.b, false);
-  if (s->multishift)
-    multishift_start(s->multishift, s->r);
-  for (;;) {
-    TRY(iterate_to_update(s, error));
-    if (has_converged(s)) {
-      finish_shifts(s);
-      return STATUS_OK;
-    }
-    if (report->iterations >= s->target.max_iterations)
-      return give_up(s, error);
-
-    const struct update_check check = krylov_check_update(s->krylov, &s->r2);
-    const bool on_course = check.tracking && check.gaining;
-    if (!on_course)
-      finish_shifts(s);
-    /* There is no precision above 64 bits, so there any gain is reason to go on. */
-    const bool highest = report->precision == PRECISION_64;
-    s->failed_updates += !check.gaining || (!check.tracking && !highest);
-    if (s->failed_updates == MAX_FAILED_UPDATES) {
-      if (highest)
-        return has_reached_floor(s) ? STATUS_OK : give_up(s, error);
-      use_precision(s, report->precision - 1);
-    }
-    if (report->precision == PRECISION_16)
-      adapt_interval(s);
-    resume(s, residual, on_course);
+/* Ends the systems that have converged or have no iterations left, and returns the others. */
+static struct slots unfinished(struct cg *cg, const struct slots *slots) {
+  struct slots left = {0};
+  EACH_SLOT (i, slot, slots) {
+    struct cg_solve *s = &cg->solves[slot];
+    struct solve_report *report = &s->system->report;
+    const bool converged = report->residual <= s->system->target.tolerance;
+    s->ended = converged || report->iterations >= s->system->target.max_iterations;
+    report->gave_up = s->ended && !converged;
+    if (!s->ended)
+      slots_add(&left, slot);
   }
+  return left;
 }
 
-enum status cg_solve(struct krylov *krylov, struct normal_system system, struct solve_target target,
-                     struct cg_extras extras, struct error *error) {
-  krylov->last = (struct solve_report){.iterations = extras.spent};
-  TRY(system.dirac->methods->prepare(system.dirac, error));
-  const double start = device_clock();
-  const double b2 = spinor_norm2(system.b);
-  if (b2 == 0) {
-    field_zero(system.x);
-    return STATUS_OK;
+/* Decides how a system goes on after a reliable update that has not ended it. */
+static void steer(struct cg *cg, int slot) {
+  struct cg_solve *s = &cg->solves[slot];
+  struct solve_report *report = &s->system->report;
+  const struct update_check check = krylov_check_update(&s->state->progress, &s->r2);
+  s->keeps_direction = check.tracking && check.gaining;
+  if (!s->keeps_direction)
+    finish_shifts(cg, slot);
+  /* There is no precision above 64 bits, so there any gain is reason to go on. */
+  const bool highest = report->precision == PRECISION_64;
+  s->failed_updates += !check.gaining || (!check.tracking && !highest);
+  if (s->failed_updates == MAX_FAILED_UPDATES && highest) {
+    s->ended = true;
+    report->gave_up = !has_reached_floor(cg, slot);
+  } else if (s->failed_updates == MAX_FAILED_UPDATES) {
+    use_precision(s, report->precision - 1);
   }
-  TRY(require_finite(b2, "solver's source", error));
-  struct solve s = {.krylov = krylov,
-                    .system = system,
-                    .target = target,
-                    .multishift = extras.multishift,
-                    .b2 = b2,
-                    .state = krylov->host_state.data,
-                    .r2 = {1, 1}};
-  use_precision(&s, choose_precision(target.bits, system.x));
-  /* The iteration sees a source of norm 1, so that 32 bits neither over- nor underflow. */
-  *s.state = (struct cg_state){.progress.iterations = extras.spent, .scale = 1 / sqrt(b2)};
-  if (target.range.high > 0)
-    s.state->watch = (struct spectrum_watch){
-        .ends = {target.range.low + system.shift, target.range.high + system.shift}};
-  const enum status status = run(&s, error);
-  krylov->saw_outlier |= s.state->watch.outlier;
-  krylov_add_cost(krylov, start, krylov->last.iterations - extras.spent);
+  if (report->precision == PRECISION_16)
+    adapt_interval(cg, slot);
+}
+
+/* The iterated residual is not the equation's, but the two keep about the same ratio. */
+static void start_interval(struct cg_solve *s) {
+  const struct solve_target *target = &s->system->target;
+  const double goal = krylov_goal(target->tolerance / s->system->report.residual) * s->r2.latest;
+  s->state->beta = s->keeps_direction ? s->r2.latest / s->state->previous_r2 : 0;
+  progress_start(&s->state->progress, s->r2, target->max_iterations,
+                 (struct update_interval){RELIABLE_UPDATE_DROP, goal, s->interval});
+}
+
+static enum status iterate_to_updates(struct cg *cg, const struct slots *slots,
+                                      struct error *error) {
+  EACH_SLOT (i, slot, slots)
+    start_interval(&cg->solves[slot]);
+  krylov_start_round(cg->krylov);
+  cg_resume(cg, slots);
+  EACH_SLOT (i, slot, slots) {
+    const struct cg_solve *s = &cg->solves[slot];
+    if (s->system->multishift && s->keeps_direction)
+      multishift_update(s->system->multishift, cg_residual(cg, slot), s->state->alpha,
+                        s->state->beta, 1 / s->state->scale);
+    else if (s->system->multishift)
+      multishift_start(s->system->multishift, cg_residual(cg, slot));
+  }
+  TRY(krylov_iterate(cg->krylov, *slots, cg_iterate, cg, error));
+  struct slots finite = {0};
+  EACH_SLOT (i, slot, slots) {
+    struct cg_solve *s = &cg->solves[slot];
+    const int iterations = s->state->progress.iterations;
+    s->turn = (iterations - s->system->report.iterations - 1) % 2; /* the host may have run ahead */
+    s->system->report.iterations = iterations;
+    if (isfinite(s->state->alpha))
+      slots_add(&finite, slot);
+  }
+  if (finite.count > 0)
+    cg_collect(cg, &finite);
+  return STATUS_OK;
+}
+
+static enum status run_round(struct cg *cg, const struct slots *slots, struct error *error) {
+  TRY(iterate_to_updates(cg, slots, error));
+  cg_check(cg, slots);
+  const struct slots left = unfinished(cg, slots);
+  EACH_SLOT (i, slot, slots)
+    if (cg->solves[slot].ended)
+      finish_shifts(cg, slot);
+  if (left.count == 0)
+    return STATUS_OK;
+  double norms2[MAX_SYSTEMS];
+  cg_map_residuals(cg, &left, norms2);
+  EACH_SLOT (i, slot, &left) {
+    struct cg_solve *s = &cg->solves[slot];
+    s->r2.latest = norms2[slot] * s->state->scale * s->state->scale;
+    steer(cg, slot);
+  }
+  return STATUS_OK;
+}
+
+/* Returns the systems that have not ended and share the precision of the first. */
+static struct slots next_round(const struct cg *cg, const struct slots *slots) {
+  struct slots round = {0};
+  EACH_SLOT (i, slot, slots) {
+    const struct cg_solve *s = &cg->solves[slot];
+    if (!s->ended && (round.count == 0 || s->system->report.precision ==
+                                              cg->solves[round.index[0]].system->report.precision))
+      slots_add(&round, slot);
+  }
+  return round;
+}
+
+/* The iteration starts from a residual of norm 1, so that 32 bits neither over- nor underflow. */
+static enum status run(struct cg *cg, const struct slots *slots, struct error *error) {
+  double norms2[MAX_SYSTEMS];
+  cg_map_residuals(cg, slots, norms2);
+  EACH_SLOT (i, slot, slots) {
+    struct cg_solve *s = &cg->solves[slot];
+    const struct linear_system *system = s->system;
+    s->r2 = (struct residuals){1, 1};
+    *s->state = (struct cg_state){.progress.iterations = system->report.iterations,
+                                  .shift = system->shift,
+                                  .scale = 1 / sqrt(norms2[slot])};
+    if (system->target.range.high > 0)
+      s->state->watch =
+          (struct spectrum_watch){.ends = {system->target.range.low + system->shift,
+                                           system->target.range.high + system->shift}};
+  }
+  for (struct slots round; (round = next_round(cg, slots)).count > 0;)
+    TRY(run_round(cg, &round, error));
+  EACH_SLOT (i, slot, slots)
+    cg->krylov->saw_outlier |= cg->solves[slot].state->watch.outlier;
+  return STATUS_OK;
+}
+
+/* Starts each system from its guess or from zero, whichever leaves less in KRYLOV_Q. */
+static enum status start(struct cg *cg, struct linear_system systems[], int count,
+                         struct error *error) {
+  struct slots guessed = {0};
+  for (int slot = 0; slot < count; slot++) {
+    struct cg_solve *s = &cg->solves[slot];
+    struct linear_system *system = &systems[slot];
+    *s = (struct cg_solve){system, batch_host_state(&cg->krylov->space, slot),
+                           .b2 = spinor_norm2(system->b)};
+    system->report = (struct solve_report){system->report.iterations, .residual = s->b2 != 0,
+                                           .gave_up = !isfinite(s->b2)};
+    TRY(require_finite(s->b2, "solver's source", error));
+    use_precision(s, choose_precision(system->target.bits, system->x));
+    if (system->guess && s->b2 != 0)
+      slots_add(&guessed, slot);
+  }
+  if (guessed.count > 0)
+    cg_check(cg, &guessed);
+  for (int slot = 0; slot < count; slot++) {
+    struct linear_system *system = &systems[slot];
+    if (system->report.updates > 0 && system->report.residual < 1)
+      continue;
+    field_zero(system->x);
+    field_copy(krylov_vector(cg->krylov, slot, KRYLOV_Q, PRECISION_64), system->b);
+    system->report.residual = cg->solves[slot].b2 != 0;
+  }
+  return STATUS_OK;
+}
+
+/* Larger shifts, and the watch on the spectrum, need the Krylov space of S^+ S itself. */
+static bool takes_preconditioner(struct dirac *dirac, const struct linear_system *system) {
+  return !system->multishift && system->target.range.high == 0 &&
+         dirac->methods->prepare_preconditioner &&
+         dirac->methods->prepare_preconditioner(dirac, system->shift);
+}
+
+static enum status solve_batch(struct cg *cg, struct linear_system systems[], int count,
+                               struct error *error) {
+  TRY(start(cg, systems, count, error));
+  const struct slots all = first_slots(count), left = unfinished(cg, &all);
+  struct slots by_operator[2] = {0};
+  EACH_SLOT (i, slot, &left)
+    slots_add(&by_operator[takes_preconditioner(cg->dirac, &systems[slot])], slot);
+  for (int k = 0; k < 2; k++) {
+    cg->preconditioned = k;
+    if (by_operator[k].count > 0)
+      TRY(run(cg, &by_operator[k], error));
+  }
+  const struct linear_system *failed = &systems[first_failure(systems, count)];
+  return failed->report.gave_up ? solver_failure(failed->report, failed->target, error) : STATUS_OK;
+}
+
+enum status cg_solve(struct krylov *krylov, struct dirac *dirac, enum equation equation,
+                     struct linear_system systems[], int count, struct error *error) {
+  TRY(dirac->methods->prepare(dirac, error));
+  const double start_time = device_clock();
+  const int64_t spent = iterations_of(systems, count);
+  struct cg cg = {krylov, dirac, .equation = equation};
+  enum status status = STATUS_OK;
+  for (int first = 0, size; first < count && status == STATUS_OK; first += size) {
+    size = batch_space_fit(&krylov->space, count - first);
+    status = solve_batch(&cg, systems + first, size, error);
+  }
+  krylov_add_cost(krylov, start_time, iterations_of(systems, count) - spent);
   return status;
 }

@@ -1,35 +1,30 @@
-/* Conjugate gradients solve the normal equations (S^+ S + shift) x = b in mixed precision. A solve
- * that stalls continues with twice the bits, and fails only if it stalls in 64. Collective. */
+/* Conjugate gradients solve any number of systems of one operator, in batches and in mixed
+ * precision. A solve that stalls continues with twice the bits, and fails only if it stalls in 64.
+ * Collective.
+ *
+ * CG iterates on F^+ F + shift M^+ M, with the operator's F = S M where that is quicker, and else
+ * with M = 1. A tolerance always bounds the residual of the caller's own equation. */
 #pragma once
 
 #include "core/solvers/krylov.h"
 
-/* x and b are even and in 64 bits. */
-struct normal_system {
-  struct dirac *dirac;
-  double shift; /* at least 0 */
-  struct field *x;
-  const struct field *b;
-  bool guess; /* start from x, unless that is worse than zero */
+enum equation {
+  EQUATION_NORMAL,  /* (S^+ S + shift) x = b */
+  EQUATION_SCHUR,   /* S x = b */
+  EQUATION_ADJOINT, /* S^+ x = b */
 };
 
-struct multishift;
+/* The error is that of the first system which gave up. */
+enum status cg_solve(struct krylov *krylov, struct dirac *dirac, enum equation equation,
+                     struct linear_system systems[], int count, struct error *error);
 
-struct cg_extras {
-  int spent;                     /* iterations that another solver has used of the target's */
-  struct multishift *multishift; /* larger shifts to solve too, or NULL; excludes a guess */
-};
+/* The rest is in normal.c. */
 
-enum status cg_solve(struct krylov *krylov, struct normal_system system, struct solve_target target,
-                     struct cg_extras extras, struct error *error);
-
-/* Leaves b - (S^+ S + shift) x in the 64-bit q of the workspace, and returns its squared norm. */
-double normal_residual(struct krylov *krylov, const struct normal_system *system);
-
-/* Solves by the solver that the target names. CG checks and finishes every solve, so the tolerance
- * means the same for every solver. */
-enum status normal_solve(struct krylov *krylov, struct normal_system system,
-                         struct solve_target target, struct error *error);
+/* Solves the normal equations by the solver that the first target names. CG checks and finishes
+ * every solve, so the tolerance means the same for every solver. */
+enum status normal_solve(struct krylov *krylov, struct dirac *dirac, struct linear_system systems[],
+                         int count, struct error *error);
 
 /* Returns b^+ (S^+ S + shift)^-1 b from the solution, with an error quadratic in its residual. */
-double normal_quadratic_form(struct krylov *krylov, struct normal_system system);
+double normal_quadratic_form(struct krylov *krylov, struct dirac *dirac,
+                             const struct linear_system *system);

@@ -42,14 +42,14 @@ static void move_vector(struct past_solutions *past, int from, int to) {
 
 /* Runs Gram-Schmidt from the newest vector on, in the product u^+ K v of the current operator. */
 static void orthonormalise(struct past_solutions *past, struct guess_space *space,
-                           struct krylov *krylov, const struct normal_system *system) {
-  struct krylov_vectors *v64 = &krylov->vectors[PRECISION_64];
+                           struct krylov *krylov, struct dirac *dirac, double shift) {
+  struct field *image = krylov_scratch(krylov, KRYLOV_Q);
   for (int n = 0; n < past->count;) {
     struct field *v = past->vectors[n];
     struct field_list basis = newest(past, n + 1);
     double products[MAX_CHRONOLOGICAL][2];
-    dirac_normal(system->dirac, system->shift, &v64->q, v, &v64->sp);
-    project(space, &basis, &v64->q, products);
+    dirac_normal(dirac, shift, image, v, krylov_scratch(krylov, KRYLOV_SP));
+    project(space, &basis, image, products);
     double norm2 = products[n][0];
     for (int j = 0; j < n; j++)
       for (int part = 0; part < 2; part++) {
@@ -67,27 +67,42 @@ static void orthonormalise(struct past_solutions *past, struct guess_space *spac
   }
 }
 
-enum status chronological_solve(struct past_solutions *past, struct guess_space *space,
-                                struct krylov *krylov, struct normal_system system,
-                                struct solve_target target, struct error *error) {
-  if (!past || past->depth == 0)
-    return normal_solve(krylov, system, target, error);
-  TRY(system.dirac->methods->prepare(system.dirac, error));
+enum status guess_from_past(struct past_solutions *past, struct guess_space *space,
+                            struct krylov *krylov, struct dirac *dirac,
+                            struct linear_system *system, struct error *error) {
+  if (past->count == 0)
+    return STATUS_OK;
+  TRY(dirac->methods->prepare(dirac, error));
   const double start = device_clock();
   const int applications = past->count;
-  orthonormalise(past, space, krylov, &system);
-  system.guess = past->count > 0;
-  if (system.guess) {
+  orthonormalise(past, space, krylov, dirac, system->shift);
+  system->guess = past->count > 0;
+  if (system->guess) {
     const struct field_list basis = newest(past, past->count);
     double weights[MAX_CHRONOLOGICAL][2];
-    project(space, &basis, system.b, weights);
-    field_zero(system.x);
-    expand(space, &basis, system.x, weights);
+    project(space, &basis, system->b, weights);
+    field_zero(system->x);
+    expand(space, &basis, system->x, weights);
   }
   krylov_add_cost(krylov, start, applications);
-  TRY(normal_solve(krylov, system, target, error));
+  return STATUS_OK;
+}
+
+void remember_solution(struct past_solutions *past, const struct field *x) {
+  if (past->depth == 0)
+    return;
   past->count += past->count < past->depth;
   move_vector(past, past->count - 1, 0);
-  field_copy(past->vectors[0], system.x);
+  field_copy(past->vectors[0], x);
+}
+
+enum status chronological_solve(struct past_solutions *past, struct guess_space *space,
+                                struct krylov *krylov, struct dirac *dirac,
+                                struct linear_system *system, struct error *error) {
+  if (past)
+    TRY(guess_from_past(past, space, krylov, dirac, system, error));
+  TRY(normal_solve(krylov, dirac, system, 1, error));
+  if (past)
+    remember_solution(past, system->x);
   return STATUS_OK;
 }

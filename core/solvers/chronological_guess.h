@@ -19,8 +19,15 @@ struct guess_space {
 
 void guess_space_init(struct guess_space *space, struct arena *arena);
 
-/* As normal_solve(), but starts from the guess and then adds the solution to `past`. If `past` is
- * NULL or has no depth, there is no guess. */
+/* Gives a system its guess, if there are past solutions. That costs an iteration for each. */
+enum status guess_from_past(struct past_solutions *past, struct guess_space *space,
+                            struct krylov *krylov, struct dirac *dirac,
+                            struct linear_system *system, struct error *error);
+
+/* Adds a solution to the past ones, unless those have no depth. */
+void remember_solution(struct past_solutions *past, const struct field *x);
+
+/* Does both around normal_solve(). `past` may be NULL. */
 enum status chronological_solve(struct past_solutions *past, struct guess_space *space,
-                                struct krylov *krylov, struct normal_system system,
-                                struct solve_target target, struct error *error);
+                                struct krylov *krylov, struct dirac *dirac,
+                                struct linear_system *system, struct error *error);

@@ -1,7 +1,6 @@
 #include "core/solvers/krylov.h"
 
 #include "comm/interrupt.h"
-#include "core/fields/spinor.h"
 #include "kernels/device.h"
 #include "kernels/site/bicgstab.h"
 #include "kernels/site/cg.h"
@@ -14,7 +13,7 @@ static const double DRIFT = 4; /* true over iterated, beyond which the recurrenc
 static const double PROGRESS = 0.9; /* the least gain that an update must show */
 
 /* A GPU gets iterations in groups, each of which becomes a graph. */
-enum { GROUP = 8, LONGEST_BATCH = 8 * GROUP };
+enum { GROUP = 8, LONGEST_BURST = 8 * GROUP, LONGEST_SHARED_BURST = 2 * GROUP };
 
 /* Smaller fields stay in a GPU's cache, where 16 bits gain nothing. */
 static const double FIXED_POINT_SITES = 1 << 17;
@@ -28,33 +27,24 @@ union any_state {
   struct bicgstab_state bicgstab;
 };
 
-void krylov_init(struct krylov *krylov, struct arena *arena, struct lattice *lattice, int ls,
-                 int batch) {
-  *krylov = (struct krylov){.batch = batch};
-  for (enum precision precision = 0; precision < PRECISION_COUNT; precision++) {
-    struct krylov_vectors *v = &krylov->vectors[precision];
-    spinor_init(&v->p, arena, lattice, precision, EVEN, ls);
-    spinor_init(&v->sp, arena, lattice, precision, EVEN, ls);
-    spinor_init(&v->shadow, arena, lattice, precision, EVEN, ls);
-    if (precision != PRECISION_16) {
-      spinor_init(&v->x, arena, lattice, precision, EVEN, ls);
-      spinor_init(&v->r, arena, lattice, precision, EVEN, ls);
-    }
-  }
-  spinor_init(&krylov->vectors[PRECISION_64].q, arena, lattice, PRECISION_64, EVEN, ls);
-  reduction_init(&krylov->reduction, arena, 1);
-  arena_reserve(arena, &krylov->device_state, MEMORY_DEVICE, sizeof(union any_state));
-  arena_reserve(arena, &krylov->host_state, MEMORY_STAGING, sizeof(union any_state));
+void krylov_init(struct krylov *krylov, struct arena *arena, struct lattice *lattice,
+                 struct operator_shape shape, int burst) {
+  *krylov = (struct krylov){.burst = burst};
+  batch_space_init(
+      &krylov->space, arena, lattice,
+      (struct batch_layout){shape, KRYLOV_VECTORS, PRECISION_64, sizeof(union any_state)});
 }
 
-void krylov_add_bicgstab(struct krylov *krylov, struct arena *arena) {
-  struct krylov_vectors *v32 = &krylov->vectors[PRECISION_32],
-                        *v16 = &krylov->vectors[PRECISION_16];
-  if (v32->q.lattice)
-    return;
-  field_init_like(&v32->q, arena, &v32->p, EVEN, v32->p.ls);
-  field_init_like(&v16->q, arena, &v16->p, EVEN, v16->p.ls);
-  field_init_like(&v16->r, arena, &v16->p, EVEN, v16->p.ls);
+struct field *krylov_vector(struct krylov *krylov, int slot, enum krylov_vector which,
+                            enum precision precision) {
+  return field_recast(&krylov->space.vectors[slot][which], precision);
+}
+
+int first_failure(const struct linear_system systems[], int count) {
+  for (int i = 0; i < count; i++)
+    if (systems[i].report.gave_up)
+      return i;
+  return 0;
 }
 
 enum status solver_failure(struct solve_report report, struct solve_target target,
@@ -75,12 +65,12 @@ bool is_rounding_floor(double residual, double terms, struct solve_target target
 enum precision choose_precision(int bits, const struct field *like) {
   if (bits != 0)
     return bits == 16 ? PRECISION_16 : PRECISION_32;
-  const bool large = lattice_volume(like->lattice) * like->ls >= FIXED_POINT_SITES;
+  const bool large = lattice_volume(like->lattice) * like->multiplicity >= FIXED_POINT_SITES;
   return large && device_info()->backend == BACKEND_CUDA ? PRECISION_16 : PRECISION_32;
 }
 
 /* Where the host waits at every sum anyway, running ahead would only waste messages. */
-int choose_batch(int asked, int on_one_gpu) {
+int choose_burst(int asked, int on_one_gpu) {
   const bool runs_ahead = device_info()->backend == BACKEND_CUDA && comm_size() == 1;
   return asked > 0 ? asked : runs_ahead ? on_one_gpu : 1;
 }
@@ -89,66 +79,108 @@ double krylov_goal(double tolerance) {
   return OVERSHOOT * (tolerance * tolerance);
 }
 
-void krylov_start_interval(struct krylov *krylov, struct residuals true_r2,
-                           struct solve_target target, struct update_interval interval) {
-  struct progress *progress = krylov->host_state.data;
-  const int left = target.max_iterations - progress->iterations;
+void progress_start(struct progress *progress, struct residuals true_r2, int max_iterations,
+                    struct update_interval interval) {
+  const int left = max_iterations - progress->iterations;
   progress->halt = 0;
-  progress->threshold = fmax(krylov_goal(target.tolerance), interval.drop * true_r2.best);
+  progress->threshold =
+      fmax(fmin(interval.goal, OVERSHOOT * true_r2.best), interval.drop * true_r2.best);
   progress->last_iteration =
       progress->iterations + (left < interval.iterations ? left : interval.iterations);
   progress->r2 = true_r2.latest;
-  device_send(krylov->device_state.data, progress, krylov->host_state.bytes);
-  /* A solve that was interrupted may have left a sum. */
-  device_zero(reduction_tally(&krylov->reduction), sizeof(struct tally));
 }
 
-struct launch krylov_launch(const struct krylov *krylov, const struct field *field, bool sums) {
-  struct launch launch = over_field(field);
-  launch.halt = &((const struct progress *)krylov->device_state.data)->halt;
-  launch.tally = sums ? reduction_tally(&krylov->reduction) : NULL;
-  return launch;
+void krylov_start_round(struct krylov *krylov) {
+  const struct batch_space *space = &krylov->space;
+  device_send(space->device_states.data, space->host_states.data, space->host_states.bytes);
 }
 
-struct launch krylov_control(struct krylov *krylov) {
-  reduction_share(&krylov->reduction, 1);
-  struct launch launch = krylov_launch(krylov, &krylov->vectors[PRECISION_64].x, false);
-  launch.items = 1;
-  return launch;
+struct batch_step krylov_step(struct krylov *krylov, const struct slots *slots,
+                              enum precision precision, int first_sum) {
+  return (struct batch_step){&krylov->space, slots, places_for(precision), first_sum,
+                             .halts = true};
 }
 
-/* Returns enough iterations to reach the halt at the recent rate, since a check by the host costs
- * about as much as several iterations that do nothing. */
-static int expected_iterations(const struct krylov *krylov) {
-  const struct progress *progress = krylov->host_state.data;
-  const double expected =
-      krylov->decay > 0 ? log(progress->r2 / progress->threshold) / krylov->decay : 2 * GROUP;
-  const double most = fmin(LONGEST_BATCH, progress->last_iteration - progress->iterations);
-  return (int)fmax(fmin(expected + 2, most), 1);
+struct batch_step krylov_update_step(struct krylov *krylov, const struct slots *slots,
+                                     int first_sum) {
+  return (struct batch_step){&krylov->space, slots, all_places(), first_sum, .halts = false};
 }
 
-enum status krylov_iterate(struct krylov *krylov, void (*iteration)(void *solve), void *solve,
-                           struct error *error) {
-  struct progress *progress = krylov->host_state.data;
-  const struct progress first = *progress;
-  device_submit(); /* or each size of batch would need two graphs */
-  do {
-    const int batch = choose_batch(krylov->batch, expected_iterations(krylov));
-    for (int i = 1; i <= batch; i++) {
-      iteration(solve);
+void krylov_take_sums(struct krylov *krylov, const struct slots *slots,
+                      double sums[MAX_SYSTEMS][MAX_SUMS]) {
+  reduction_take_digits(&krylov->space.sums, slots->index[slots->count - 1] + 1, sums);
+}
+
+/* All ranks must get the same bursts, so this takes nothing from their maths libraries. */
+static double rough_log2(double x) {
+  int exponent = 0;
+  const double fraction = frexp(x, &exponent);
+  return exponent + 2 * fraction - 2;
+}
+
+static const struct progress *progress_of(const struct krylov *krylov, int slot) {
+  return batch_host_state(&krylov->space, slot);
+}
+
+static double expected_iterations(const struct krylov *krylov, int slot) {
+  const struct progress *progress = progress_of(krylov, slot);
+  const double decay = krylov->decay[slot];
+  return fmin(decay > 0 ? rough_log2(progress->r2 / progress->threshold) / decay : GROUP,
+              progress->last_iteration - progress->iterations);
+}
+
+/* A burst aims at the first halt, and at those soon after it. On one GPU it goes a little further,
+ * since a check by the host costs as much as several iterations that do nothing. On several ranks
+ * those still send their messages, so there it stops short. */
+static int next_burst(const struct krylov *krylov, const struct slots *slots) {
+  double first = INFINITY, aim = 0;
+  EACH_SLOT (i, slot, slots)
+    first = fmin(first, expected_iterations(krylov, slot));
+  EACH_SLOT (i, slot, slots)
+    if (expected_iterations(krylov, slot) <= first + GROUP)
+      aim = fmax(aim, expected_iterations(krylov, slot));
+  if (comm_size() > 1 && krylov->burst == 0)
+    return (int)fmax(fmin(0.8 * aim, LONGEST_SHARED_BURST), 1);
+  return choose_burst(krylov->burst, (int)fmin(aim + 2, LONGEST_BURST));
+}
+
+enum status krylov_iterate(struct krylov *krylov, struct slots slots,
+                           void (*iteration)(void *solver, const struct slots *running),
+                           void *solver, struct error *error) {
+  const struct batch_space *space = &krylov->space;
+  struct progress first[MAX_SYSTEMS];
+  EACH_SLOT (i, slot, &slots)
+    first[slot] = *progress_of(krylov, slot);
+  device_submit(); /* or each size of burst would need two graphs */
+  while (slots.count > 0) {
+    const int burst = next_burst(krylov, &slots);
+    for (int i = 1; i <= burst; i++) {
+      iteration(solver, &slots);
       if (i % GROUP == 0)
         device_submit();
     }
-    device_download(progress, krylov->device_state.data, krylov->host_state.bytes);
-    TRY(interrupt_point(error));
-    if (progress->iterations - first.iterations > 1)
-      krylov->decay = log(first.r2 / progress->r2) / (progress->iterations - first.iterations);
-  } while (!progress->halt);
+    device_download(space->host_states.data, space->device_states.data, space->host_states.bytes);
+    const enum status status = interrupt_point(error);
+    if (status != STATUS_OK) { /* The next solve must find no sum. */
+      device_zero(space->sums.device.data, space->sums.device.bytes);
+      return status;
+    }
+    struct slots running = {0};
+    EACH_SLOT (i, slot, &slots) {
+      const struct progress *progress = progress_of(krylov, slot);
+      const int taken = progress->iterations - first[slot].iterations;
+      if (taken > 1 && isnormal(first[slot].r2 / progress->r2))
+        krylov->decay[slot] = rough_log2(first[slot].r2 / progress->r2) / taken;
+      if (!progress->halt)
+        slots_add(&running, slot);
+    }
+    slots = running;
+  }
   return STATUS_OK;
 }
 
-struct update_check krylov_check_update(const struct krylov *krylov, struct residuals *true_r2) {
-  const struct progress *iterated = krylov->host_state.data;
+struct update_check krylov_check_update(const struct progress *iterated,
+                                        struct residuals *true_r2) {
   /* A residual may rise for a while, so only a drop that was claimed must be real. */
   const struct update_check check = {
       isfinite(iterated->r2) && true_r2->latest <= DRIFT * iterated->r2,
@@ -157,7 +189,14 @@ struct update_check krylov_check_update(const struct krylov *krylov, struct resi
   return check;
 }
 
-void krylov_add_cost(struct krylov *krylov, double start, int iterations) {
+int64_t iterations_of(const struct linear_system systems[], int count) {
+  int64_t sum = 0;
+  for (int i = 0; i < count; i++)
+    sum += systems[i].report.iterations;
+  return sum;
+}
+
+void krylov_add_cost(struct krylov *krylov, double start, int64_t iterations) {
   krylov->total_iterations += iterations;
   krylov->total_seconds += device_clock() - start;
 }

@@ -2,19 +2,23 @@
  *
  * A solver iterates in 16 or 32 bits with its scalars on the device. Whenever the residual has
  * fallen far enough, the solution is added up in 64 bits and the residual replaced by the true one,
- * keeping the search direction (a reliable update). Only that true residual ends a solve. */
+ * keeping the search direction (a reliable update). Only that true residual ends a solve.
+ *
+ * A solver takes several systems at once. It works in rounds: they iterate together until each has
+ * halted for its own reliable update, and then all make those together. */
 #pragma once
 
-#include "core/dirac/dirac.h"
 #include "core/model/params.h"
+#include "core/solvers/batch_space.h"
 #include "kernels/site/krylov.h"
 
+struct multishift;     /* see multishift.h */
 struct preconditioner; /* see shifted_schur.h */
 
 struct solve_target {
   double tolerance; /* bounds |b - Kx| / |b| for the system K x = b */
   int max_iterations;
-  enum solver solver;                    /* SOLVER_BICGSTAB needs krylov_add_bicgstab() */
+  enum solver solver;
   struct preconditioner *preconditioner; /* if not NULL, it replaces that solver */
   bool adapts;           /* the preconditioner may learn from this solve, and renew itself first */
   int bits;              /* the precision of the first iterations: 16, 32, or 0 to choose */
@@ -29,34 +33,59 @@ struct solve_report {
   bool gave_up;             /* the solve missed the tolerance; x has the solution so far */
 };
 
-/* Not every vector exists in every precision: x sums many steps, so it never has 16 bits. */
-struct krylov_vectors {
-  struct field x, r, p;
-  struct field sp;     /* S p */
-  struct field q;      /* BiCGStab's W r; in 64 bits, every solver's true residual */
-  struct field shadow; /* BiCGStab's shadow residual, and CG's second direction */
+/* x and b are even and in 64 bits. */
+struct linear_system {
+  struct field *x;
+  const struct field *b;
+  struct solve_target target;
+  double shift;                  /* of the normal equations; at least 0 */
+  bool guess;                    /* start from x, unless that is worse than zero */
+  struct multishift *multishift; /* larger shifts that CG solves too, or NULL; excludes a guess */
+  struct solve_report report;    /* starts as zero; each solver adds its iterations */
 };
 
+/* These are the vectors of a slot. A solver recasts them to the precisions that it needs. */
+enum krylov_vector {
+  KRYLOV_ODD,
+  KRYLOV_X, /* the steps since the latest reliable update; they are many, so never in 16 bits */
+  KRYLOV_R,
+  KRYLOV_P,
+  KRYLOV_SHADOW, /* BiCGStab's shadow residual, and CG's second direction */
+  KRYLOV_SP,     /* S p */
+  KRYLOV_Q,      /* S^+ S p, or BiCGStab's W r; in 64 bits, every solver's true residual */
+  KRYLOV_MAPPED, /* M p; only CG uses it */
+  KRYLOV_SOURCE, /* no solver uses it, so a caller may keep b there */
+  KRYLOV_VECTORS
+};
+
+/* A workspace must not move. */
 struct krylov {
-  struct krylov_vectors vectors[PRECISION_COUNT];
-  struct reduction reduction;
-  struct buffer device_state, host_state; /* each begins with a struct progress */
-  int batch;
-  double decay; /* the recent fall of log |r|^2 per iteration; it only sizes the batches */
-  struct solve_report last;
+  struct batch_space space; /* each state begins with a struct progress */
+  int burst;
+  double decay[MAX_SYSTEMS]; /* the recent fall of log2 |r|^2 per iteration; it only sizes the
+                                bursts */
   bool saw_outlier; /* a solve saw an eigenvalue outside its range; the caller clears this */
   int64_t total_iterations; /* of all solves */
   double total_seconds;
 };
 
-/* The host launches `batch` iterations between checks of the state; 0 chooses. It changes no
- * bit. */
-void krylov_init(struct krylov *krylov, struct arena *arena, struct lattice *lattice, int ls,
-                 int batch);
+/* The host launches a burst of so many iterations between checks of the states; 0 chooses. It
+ * changes no bit. */
+void krylov_init(struct krylov *krylov, struct arena *arena, struct lattice *lattice,
+                 struct operator_shape shape, int burst);
 
-/* Reserves the three further vectors that BiCGStab needs, and that CG and preconditioners do not.
- * Call it before the arena's commit. A second call does nothing. */
-void krylov_add_bicgstab(struct krylov *krylov, struct arena *arena);
+/* Returns a vector of a slot in that precision, as field_recast() does. */
+struct field *krylov_vector(struct krylov *krylov, int slot, enum krylov_vector which,
+                            enum precision precision);
+
+/* Between solves, the vectors of the first slot serve as 64-bit scratch. After a solve of one
+ * system, KRYLOV_Q has its true residual. */
+static inline struct field *krylov_scratch(struct krylov *krylov, enum krylov_vector which) {
+  return krylov_vector(krylov, 0, which, PRECISION_64);
+}
+
+/* Returns the first of some systems that gave up, or 0. */
+int first_failure(const struct linear_system systems[], int count);
 
 /* Collective. Sets and returns the error of a solve that missed its target. */
 enum status solver_failure(struct solve_report report, struct solve_target target,
@@ -72,10 +101,10 @@ bool is_rounding_floor(double residual, double terms, struct solve_target target
  * the kind of device and the global lattice, so the process grid changes no bit. */
 enum precision choose_precision(int bits, const struct field *like);
 
-/* Returns the batch that was asked for, or for 0 one that suits the device. */
-int choose_batch(int asked, int on_one_gpu);
+/* Returns the burst that was asked for, or for 0 one that suits the device. */
+int choose_burst(int asked, int on_one_gpu);
 
-/* These are true residuals, as |r|^2 / |b|^2. */
+/* These are true values of |r|^2, on the scale of the iteration. */
 struct residuals {
   double latest, best;
 };
@@ -83,26 +112,37 @@ struct residuals {
 /* Returns the iterated |r|^2 to aim for: just below tolerance^2, so that the true one meets it. */
 double krylov_goal(double tolerance);
 
-/* A reliable update is due when |r|^2 has fallen by `drop`, or after so many iterations. */
+/* A reliable update is due when |r|^2 has fallen by `drop` or to `goal`, or after so many
+ * iterations. */
 struct update_interval {
-  double drop;
+  double drop, goal;
   int iterations;
 };
 
-/* Sends the host's state to the device, which may then iterate until the next reliable update. The
- * caller has set the solver's own part of that state. */
-void krylov_start_interval(struct krylov *krylov, struct residuals true_r2,
-                           struct solve_target target, struct update_interval interval);
+/* Lets a system iterate until its next reliable update. */
+void progress_start(struct progress *progress, struct residuals true_r2, int max_iterations,
+                    struct update_interval interval);
 
-/* Returns a launch over the field that does nothing after a halt. `sums` gives it the tally. */
-struct launch krylov_launch(const struct krylov *krylov, const struct field *field, bool sums);
+/* Sends the host's states to the device. */
+void krylov_start_round(struct krylov *krylov);
 
-/* Sums the tally over the ranks, and returns the launch for the control kernel that reads it. */
-struct launch krylov_control(struct krylov *krylov);
+/* Returns the step of an iteration in that precision. */
+struct batch_step krylov_step(struct krylov *krylov, const struct slots *slots,
+                              enum precision precision, int first_sum);
 
-/* Iterates until the device halts, and leaves its state on the host. */
-enum status krylov_iterate(struct krylov *krylov, void (*iteration)(void *solve), void *solve,
-                           struct error *error);
+/* Returns a step of a reliable update, which no halt stops, and whose sums have all places. */
+struct batch_step krylov_update_step(struct krylov *krylov, const struct slots *slots,
+                                     int first_sum);
+
+/* Takes the sums of such steps, by slot. */
+void krylov_take_sums(struct krylov *krylov, const struct slots *slots,
+                      double sums[MAX_SYSTEMS][MAX_SUMS]);
+
+/* Iterates until all the slots have halted, and leaves their states on the host. An iteration gets
+ * those that may still run. */
+enum status krylov_iterate(struct krylov *krylov, struct slots slots,
+                           void (*iteration)(void *solver, const struct slots *running),
+                           void *solver, struct error *error);
 
 struct update_check {
   bool tracking; /* the iterated residual was near the true one */
@@ -110,10 +150,13 @@ struct update_check {
 };
 
 /* Compares the iterated residual with the true one, and brings the best residual up to date. */
-struct update_check krylov_check_update(const struct krylov *krylov, struct residuals *true_r2);
+struct update_check krylov_check_update(const struct progress *iterated, struct residuals *true_r2);
+
+/* Counts the iterations in the reports of some systems. */
+int64_t iterations_of(const struct linear_system systems[], int count);
 
 /* Adds the iterations, and the time since the device_clock() reading `start`, to the totals. */
-void krylov_add_cost(struct krylov *krylov, double start, int iterations);
+void krylov_add_cost(struct krylov *krylov, double start, int64_t iterations);
 
 /* A solver leaves a precision after MAX_FAILED_UPDATES. Even on a plateau it computes the true
  * residual every LONGEST_UPDATE_INTERVAL iterations. */

@@ -12,10 +12,10 @@ static const double SHIFTED_RESIDUAL_FLOOR = 1e-8;
 static const double FIXED_POINT_FLOOR = 1e-4;
 
 void multishift_init(struct multishift *multishift, struct arena *arena, struct lattice *lattice,
-                     int ls, int capacity) {
+                     struct operator_shape shape, int capacity) {
   for (int i = 0; i < capacity; i++) {
-    spinor_init(&multishift->partial[i], arena, lattice, PRECISION_32, EVEN, ls);
-    spinor_init(&multishift->direction[i], arena, lattice, PRECISION_32, EVEN, ls);
+    vector_init(&multishift->partial[i], arena, lattice, shape, PRECISION_32, EVEN);
+    vector_init(&multishift->direction[i], arena, lattice, shape, PRECISION_32, EVEN);
   }
   arena_reserve(arena, &multishift->device_state, MEMORY_DEVICE, sizeof(struct multishift_state));
   arena_reserve(arena, &multishift->host_state, MEMORY_STAGING, sizeof(struct multishift_state));
@@ -83,36 +83,49 @@ bool multishift_is_preconditioned(struct solve_target target, double shift) {
   return target.preconditioner && shift < target.preconditioner->shift_limit;
 }
 
-enum status multishift_solve(struct krylov *krylov, struct multishift *multishift,
-                             struct shifted_systems *systems, struct solve_target target,
-                             struct error *error) {
-  const int count = systems->x.count;
-  int order[MAX_LIST] = {0};
-  rank_shifts(systems->shifts, count, order);
-  int preconditioned = 0;
-  while (preconditioned < count &&
-         multishift_is_preconditioned(target, systems->shifts[order[preconditioned]]))
-    preconditioned++;
+/* Solves for the first of some systems in rising order, and takes the others along. */
+static enum status solve_jointly(struct krylov *krylov, struct dirac *dirac,
+                                 struct multishift *multishift, struct linear_system systems[],
+                                 int count, struct error *error) {
   struct field_list solutions = {0};
   double excess[MAX_LIST];
-  for (int k = preconditioned + 1; k < count; k++) {
-    excess[solutions.count] = systems->shifts[order[k]] - systems->shifts[order[preconditioned]];
-    solutions.fields[solutions.count++] = systems->x.fields[order[k]];
+  for (struct linear_system *larger = systems + 1; larger < systems + count; larger++) {
+    excess[solutions.count] = larger->shift - systems->shift;
+    solutions.fields[solutions.count++] = larger->x;
+    larger->guess = true;
+    larger->target.range = (struct interval){0}; /* The joint solve has seen all that there is. */
   }
+  const double tolerance = systems->target.tolerance;
   multishift_begin(multishift, &solutions, excess,
-                   krylov_goal(fmax(target.tolerance, SHIFTED_RESIDUAL_FLOOR)));
+                   krylov_goal(fmax(tolerance, SHIFTED_RESIDUAL_FLOOR)));
+  systems->multishift = count > 1 ? multishift : NULL;
+  if (count > 1 && tolerance < FIXED_POINT_FLOOR)
+    systems->target.bits = 32;
+  return cg_solve(krylov, dirac, EQUATION_NORMAL, systems, 1, error);
+}
+
+enum status multishift_solve(struct krylov *krylov, struct multishift *multishift,
+                             struct shifted_systems *shifted, struct solve_target target,
+                             struct error *error) {
+  const int count = shifted->x.count;
+  int order[MAX_LIST] = {0}, light = 0;
+  rank_shifts(shifted->shifts, count, order);
+  struct linear_system systems[MAX_LIST];
   for (int k = 0; k < count; k++) {
-    const int i = systems->failed = order[k];
-    const struct normal_system system = {systems->dirac, systems->shifts[i],
-                                         .x = systems->x.fields[i], .b = systems->b,
-                                         .guess = k > preconditioned};
-    const struct cg_extras extras = {.multishift = k == preconditioned ? multishift : NULL};
-    struct solve_target own = target;
-    if (k == preconditioned && solutions.count > 0 && target.tolerance < FIXED_POINT_FLOOR)
-      own.bits = 32;
-    TRY(k < preconditioned ? normal_solve(krylov, system, own, error)
-                           : cg_solve(krylov, system, own, extras, error));
-    systems->residuals[i] = krylov->last.residual;
+    systems[k] = (struct linear_system){shifted->x.fields[order[k]], shifted->b, target,
+                                        .shift = shifted->shifts[order[k]]};
+    light += multishift_is_preconditioned(target, systems[k].shift);
   }
-  return STATUS_OK;
+  enum status status =
+      light > 0 ? normal_solve(krylov, shifted->dirac, systems, light, error) : STATUS_OK;
+  if (status == STATUS_OK && light < count)
+    status =
+        solve_jointly(krylov, shifted->dirac, multishift, systems + light, count - light, error);
+  if (status == STATUS_OK && light + 1 < count)
+    status = cg_solve(krylov, shifted->dirac, EQUATION_NORMAL, systems + light + 1,
+                      count - light - 1, error);
+  for (int k = 0; k < count; k++)
+    shifted->reports[order[k]] = systems[k].report;
+  shifted->failed = order[first_failure(systems, count)];
+  return status;
 }

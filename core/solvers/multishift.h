@@ -1,8 +1,9 @@
 /* Multishift CG solves (S^+ S + shift_i) x_i = b for several shifts at once. Collective.
  *
  * CG solves for the smallest shift, and its Krylov space serves the larger ones as far as 32 bits
- * allow. Then each true residual is checked, and CG refines that system alone if need be. If the
- * target has a preconditioner, that first solves for the shifts below its limit, one by one. */
+ * allow. Then each true residual is checked, and CG refines the systems that need it, as a batch.
+ * If the target has a preconditioner, that first solves for the shifts below its limit, one by one.
+ */
 #pragma once
 
 #include "core/fields/blas.h"
@@ -17,7 +18,7 @@ struct multishift {
 };
 
 void multishift_init(struct multishift *multishift, struct arena *arena, struct lattice *lattice,
-                     int ls, int capacity);
+                     struct operator_shape shape, int capacity);
 
 /* Prepares a solve, and zeroes the 64-bit solutions. `excess` lists in rising order how far each
  * shift exceeds CG's own. A shift is dropped once its |r|^2 / |b|^2 has fallen to `threshold`. */
@@ -43,7 +44,7 @@ struct shifted_systems {
   struct field_list x;
   const struct field *b;
   /* The solve sets these two. */
-  double residuals[MAX_LIST];
+  struct solve_report reports[MAX_LIST];
   int failed; /* after a failure, the index of the shift */
 };
 
@@ -51,5 +52,5 @@ bool multishift_is_preconditioned(struct solve_target target, double shift);
 
 /* `multishift` needs room for all shifts but one. Each shift may take the target's iterations. */
 enum status multishift_solve(struct krylov *krylov, struct multishift *multishift,
-                             struct shifted_systems *systems, struct solve_target target,
+                             struct shifted_systems *shifted, struct solve_target target,
                              struct error *error);

@@ -8,53 +8,60 @@
 static const double OPERATOR_SIZE = 6;
 
 /* S^+ S + mu^2 = W^+ W, so this improves x by one solve with each. */
-static enum status solve_factors(struct krylov *krylov, const struct normal_system *system,
-                                 struct solve_target target, int *spent, struct error *error) {
-  struct krylov_vectors *v64 = &krylov->vectors[PRECISION_64];
-  TRY(system->dirac->methods->prepare(system->dirac, error));
+static enum status solve_factors(struct krylov *krylov, struct dirac *dirac,
+                                 struct linear_system *system, struct error *error) {
+  struct field *r = krylov_scratch(krylov, KRYLOV_SOURCE),
+               *between = krylov_scratch(krylov, KRYLOV_MAPPED);
+  const struct solve_target *target = &system->target;
+  TRY(dirac->methods->prepare(dirac, error));
   const double b2 = spinor_norm2(system->b);
   TRY(require_finite(b2, "solver's source", error));
-  const double r2 = system->guess ? normal_residual(krylov, system) : b2;
-  if (system->guess && sqrt(r2 / b2) <= target.tolerance)
-    return STATUS_OK;
-  if (r2 < b2) {
-    field_copy(&v64->r, &v64->q);
-  } else {
-    field_zero(system->x);
-    field_copy(&v64->r, system->b);
-  }
-  double allowed = target.tolerance * sqrt(b2) / 2;
-  struct field *source = &v64->r, *solutions[] = {&v64->p, &v64->x};
-  for (int step = 0; step < 2; step++) {
-    const struct shifted_schur w = {system->dirac, sqrt(system->shift), step == 0};
-    struct solve_target part = target;
-    part.tolerance = fmin(allowed / sqrt(spinor_norm2(source)), 1);
-    part.max_iterations -= *spent;
-    TRY(direct_solver(target)(krylov, w, solutions[step], source, part, error));
-    *spent += krylov->last.iterations;
-    if (step == 0 && (krylov->last.gave_up || *spent >= target.max_iterations))
+  double r2 = b2;
+  if (system->guess) {
+    dirac_normal(dirac, system->shift, r, system->x, between);
+    r2 = spinor_combine_norm2(r, 1, system->b, -1, r);
+    if (sqrt(r2 / b2) <= target->tolerance)
       return STATUS_OK;
-    source = solutions[step];
+  }
+  if (!(r2 < b2)) {
+    field_zero(system->x);
+    field_copy(r, system->b);
+  }
+  double allowed = target->tolerance * sqrt(b2) / 2;
+  for (int step = 0; step < 2; step++) {
+    const struct shifted_schur w = {dirac, sqrt(system->shift), step == 0};
+    struct linear_system part = {step ? r : between, step ? between : r, .target = *target};
+    part.target.tolerance = fmin(allowed / sqrt(spinor_norm2(part.b)), 1);
+    part.target.max_iterations -= system->report.iterations;
+    TRY(direct_solver(*target)(krylov, w, &part, 1, error));
+    system->report.iterations += part.report.iterations;
+    if (step == 0 && (part.report.gave_up || system->report.iterations >= target->max_iterations))
+      return STATUS_OK;
     allowed /= hypot(OPERATOR_SIZE, w.mu);
   }
-  spinor_accumulate(system->x, 1, &v64->x);
+  spinor_accumulate(system->x, 1, r);
   return STATUS_OK;
 }
 
-enum status normal_solve(struct krylov *krylov, struct normal_system system,
-                         struct solve_target target, struct error *error) {
-  struct cg_extras extras = {0};
-  if (direct_solver(target)) {
-    TRY(solve_factors(krylov, &system, target, &extras.spent, error));
-    system.guess = true;
+enum status normal_solve(struct krylov *krylov, struct dirac *dirac, struct linear_system systems[],
+                         int count, struct error *error) {
+  if (!direct_solver(systems->target))
+    return cg_solve(krylov, dirac, EQUATION_NORMAL, systems, count, error);
+  for (struct linear_system *system = systems; system < systems + count; system++) {
+    const enum status status = solve_factors(krylov, dirac, system, error);
+    system->report.gave_up = status != STATUS_OK;
+    TRY(status);
+    system->guess = true;
+    TRY(cg_solve(krylov, dirac, EQUATION_NORMAL, system, 1, error));
   }
-  return cg_solve(krylov, system, target, extras, error);
+  return STATUS_OK;
 }
 
 /* 2 Re b^+ x - x^+ K x is stationary at the solution. */
-double normal_quadratic_form(struct krylov *krylov, struct normal_system system) {
-  struct field *sx = &krylov->vectors[PRECISION_64].sp;
-  dirac_schur(system.dirac, sx, system.x, false);
-  const double form = 2 * spinor_product(system.b, system.x).re - spinor_norm2(sx);
-  return system.shift == 0 ? form : form - system.shift * spinor_norm2(system.x);
+double normal_quadratic_form(struct krylov *krylov, struct dirac *dirac,
+                             const struct linear_system *system) {
+  struct field *sx = krylov_scratch(krylov, KRYLOV_SP);
+  dirac_schur(dirac, sx, system->x, false);
+  const double form = 2 * spinor_product(system->b, system->x).re - spinor_norm2(sx);
+  return system->shift == 0 ? form : form - system->shift * spinor_norm2(system->x);
 }

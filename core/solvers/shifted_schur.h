@@ -4,14 +4,14 @@
 
 #include "core/solvers/krylov.h"
 
-/* Such a solver starts from zero, and needs a prepared operator and a finite b. x and b are even
- * and in 64 bits. The solver may overwrite the workspace's 64-bit q and all its narrower vectors.
+/* Such a solver starts from zero, and needs a prepared operator and finite sources. It takes no
+ * more systems than the workspace has slots, and leaves KRYLOV_MAPPED and KRYLOV_SOURCE alone.
  *
- * It adds its cost to the workspace's totals, and reports in `last`. A solve that misses the
+ * It adds its cost to the workspace's totals, and overwrites the reports. A solve that misses the
  * tolerance is no error: it sets `gave_up`, and the caller lets CG finish. */
 typedef enum status shifted_schur_solver(struct krylov *krylov, struct shifted_schur w,
-                                         struct field *x, const struct field *b,
-                                         struct solve_target target, struct error *error);
+                                         struct linear_system systems[], int count,
+                                         struct error *error);
 
 /* A preconditioner embeds this first, and finds itself in `target.preconditioner`. It brings the
  * flexible outer solver that it needs. */
@@ -20,7 +20,7 @@ struct preconditioner {
   double shift_limit; /* from this shift of S^+ S on, one multishift CG for all is quicker */
 };
 
-/* BiCGStab gives up if it breaks down or stagnates. Its workspace needs krylov_add_bicgstab(). */
+/* BiCGStab gives up if it breaks down or stagnates. */
 shifted_schur_solver bicgstab_solve;
 
 /* Returns the target's preconditioner or BiCGStab, or NULL if the target names neither. */

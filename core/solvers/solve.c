@@ -1,7 +1,6 @@
 #include "core/solvers/solve.h"
 
 #include "core/fields/spinor.h"
-#include "core/solvers/invert.h"
 #include "kernels/device.h"
 
 enum status check_solver_source(struct field *x, const struct field *b, int halves,
@@ -17,31 +16,31 @@ enum status check_solver_source(struct field *x, const struct field *b, int halv
                    "the solver's source has a norm below 1e-130; scale it");
 }
 
-static void reserve_krylov(struct krylov *krylov, struct arena *arena, const struct field *like,
-                           struct solve_options options) {
-  krylov_init(krylov, arena, like->lattice, like->ls, options.solver_batch);
-  if (options.target.solver == SOLVER_BICGSTAB)
-    krylov_add_bicgstab(krylov, arena);
-}
-
-enum status solve_dirac(struct dirac *dirac, struct field x[2], struct field b[2], bool dagger,
+enum status solve_dirac(struct dirac *dirac, bool dagger, struct dirac_system systems[], int count,
                         struct solve_options options, struct solve_outcome *outcome,
                         struct error *error) {
-  TRY(check_solver_source(x, b, 2, error));
+  for (struct dirac_system *s = systems; s < systems + count; s++) {
+    s->target = options.target;
+    const enum status status = check_solver_source(s->x, s->b, 2, error);
+    s->report.gave_up = status != STATUS_OK;
+    TRY(status);
+  }
   struct arena arena = {0};
   struct krylov krylov;
-  struct inverter inverter;
+  krylov_init(&krylov, &arena, systems->x->lattice, dirac->shape, options.solver_batch);
   struct field residual[2];
-  reserve_krylov(&krylov, &arena, x, options);
-  inverter_init(&inverter, &arena, &krylov);
-  spinor_pair_init(residual, &arena, x->lattice, x->ls);
+  for (int parity = EVEN; parity <= ODD; parity++)
+    vector_init(&residual[parity], &arena, systems->x->lattice, dirac->shape, PRECISION_64, parity);
   TRY(arena_commit(&arena, "the solver", error));
   const double start = device_clock();
-  const enum status status = invert(&inverter, dirac, x, b, dagger, options.target, error);
+  const enum status status = invert(&krylov, dirac, dagger, systems, count, error);
   *outcome = (struct solve_outcome){krylov.total_iterations, .seconds = device_clock() - start};
-  /* The inverter has checked the residual of the Schur operator; the outcome has that of D. */
-  const double r2 = status == STATUS_OK ? dirac_residual(dirac, residual, x, b, dagger) : 0;
-  outcome->residual = r2 == 0 ? 0 : sqrt(r2 / full_norm2(b));
+  /* The solver has checked the residual of the Schur operator; the reports get that of D. */
+  for (struct dirac_system *s = systems; s < systems + count && status == STATUS_OK; s++) {
+    const double r2 = dirac_residual(dirac, residual, s->x, s->b, dagger);
+    s->report.residual = r2 == 0 ? 0 : sqrt(r2 / full_norm2(s->b));
+    outcome->residual = fmax(outcome->residual, s->report.residual);
+  }
   arena_release(&arena);
   return status;
 }
@@ -53,13 +52,13 @@ enum status solve_shifted(struct shifted_systems *systems, struct solve_options 
   struct arena arena = {0};
   struct krylov krylov;
   struct multishift multishift;
-  reserve_krylov(&krylov, &arena, b, options);
-  multishift_init(&multishift, &arena, b->lattice, b->ls, systems->x.count - 1);
+  krylov_init(&krylov, &arena, b->lattice, systems->dirac->shape, options.solver_batch);
+  multishift_init(&multishift, &arena, b->lattice, systems->dirac->shape, systems->x.count - 1);
   TRY(arena_commit(&arena, "the solver", error));
   const enum status status = multishift_solve(&krylov, &multishift, systems, options.target, error);
   *outcome = (struct solve_outcome){krylov.total_iterations, .seconds = krylov.total_seconds};
   for (int i = 0; i < systems->x.count; i++)
-    outcome->residual = fmax(outcome->residual, systems->residuals[i]);
+    outcome->residual = fmax(outcome->residual, systems->reports[i].residual);
   arena_release(&arena);
   return error_prefix(error, status, "shifts[%d]", systems->failed);
 }

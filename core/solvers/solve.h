@@ -1,7 +1,8 @@
-/* These are single solves outside a trajectory. Each is collective, and has its own workspace. */
+/* These are solves outside a trajectory. Each is collective, and has its own workspace. */
 #pragma once
 
 #include "core/model/record.h"
+#include "core/solvers/invert.h"
 #include "core/solvers/multishift.h"
 
 struct solve_options {
@@ -13,8 +14,9 @@ struct solve_options {
 enum status check_solver_source(struct field *x, const struct field *b, int halves,
                                 struct error *error);
 
-/* Solves D x = b on all sites. */
-enum status solve_dirac(struct dirac *dirac, struct field x[2], struct field b[2], bool dagger,
+/* Solves D x = b on all sites, for some systems with that target. Each report has the residual of
+ * D, and the outcome has the largest. */
+enum status solve_dirac(struct dirac *dirac, bool dagger, struct dirac_system systems[], int count,
                         struct solve_options options, struct solve_outcome *outcome,
                         struct error *error);
 

@@ -48,21 +48,19 @@ static enum status find_ends(struct lanczos *l, struct solve_target target, stru
 enum status spectrum_find(struct krylov *krylov, struct dirac *dirac, struct noise start,
                           struct solve_target target, struct interval *spectrum,
                           struct error *error) {
-  krylov->last = (struct solve_report){0};
   TRY(dirac->methods->prepare(dirac, error));
   const double start_time = device_clock();
-  struct krylov_vectors *v64 = &krylov->vectors[PRECISION_64];
   struct lanczos lanczos = {.apply = apply_normal,
-                            .context = &(struct normal_operator){dirac, &v64->sp},
+                            .context =
+                                &(struct normal_operator){dirac, krylov_scratch(krylov, KRYLOV_SP)},
                             .halves = 1,
-                            .v = &v64->x,
-                            .previous = &v64->p,
-                            .image = &v64->q};
+                            .v = krylov_scratch(krylov, KRYLOV_X),
+                            .previous = krylov_scratch(krylov, KRYLOV_P),
+                            .image = krylov_scratch(krylov, KRYLOV_Q)};
   lanczos_begin(&lanczos, start);
   const enum status status = find_ends(&lanczos, target, error);
   lanczos_end(&lanczos);
   *spectrum = (struct interval){fmax(lanczos.low.value, 0), lanczos.high.value};
-  krylov->last.iterations = lanczos.steps;
   krylov_add_cost(krylov, start_time, lanczos.steps);
   return status;
 }
@@ -71,11 +69,10 @@ enum status spectrum_find(struct krylov *krylov, struct dirac *dirac, struct noi
 static enum status apply_inverse(void *context, struct field *out, struct field *in,
                                  struct error *error) {
   const struct spectrum_probe *probe = context;
-  struct solve_target target = probe->target;
-  target.tolerance = PROBE_TOLERANCE;
-  target.adapts = false;
-  TRY(normal_solve(probe->krylov, (struct normal_system){probe->dirac, probe->shift, out, .b = in},
-                   target, error));
+  struct linear_system system = {out, in, probe->target, .shift = probe->shift};
+  system.target.tolerance = PROBE_TOLERANCE;
+  system.target.adapts = false;
+  TRY(normal_solve(probe->krylov, probe->dirac, &system, 1, error));
   spinor_combine(out, -1, out, 0, out);
   return STATUS_OK;
 }

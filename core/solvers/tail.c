@@ -15,12 +15,18 @@ static const double NEGLIGIBLE = 1e-140;
 static const double TIGHTEST_PASS = 1e-12, LOOSEST_PASS = 1e-3;
 enum { MAX_PASSES = 200 };
 
-void tail_init(struct tail *tail, struct arena *arena, struct inverter *inverter) {
-  *tail = (struct tail){.inverter = inverter};
-  const struct field *like = &inverter->residual;
-  spinor_pair_init(tail->residual, arena, like->lattice, like->ls);
-  spinor_pair_init(tail->correction, arena, like->lattice, like->ls);
-  reduction_init(&tail->slices, arena, like->lattice->geometry.global[TIME_AXIS]);
+void tail_init(struct tail *tail, struct arena *arena, struct krylov *krylov) {
+  *tail = (struct tail){.krylov = krylov};
+  reduction_init(&tail->slices, arena,
+                 krylov_scratch(krylov, KRYLOV_X)->lattice->geometry.global[TIME_AXIS]);
+}
+
+void tail_system_init(struct tail_system *system, struct arena *arena, const struct tail *tail) {
+  const struct field *like = krylov_scratch(tail->krylov, KRYLOV_X);
+  struct field *pairs[] = {system->x, system->b, system->residual, system->correction};
+  for (int k = 0; k < 4; k++)
+    for (int parity = EVEN; parity <= ODD; parity++)
+      field_init_like(&pairs[k][parity], arena, like, parity, like->multiplicity);
 }
 
 static void slice_norms(struct tail *tail, const struct field pair[2], double norms[]) {
@@ -37,12 +43,12 @@ struct shortfall {
 };
 
 /* `accuracy` bounds a slice's residual over its solution. */
-static struct shortfall find_shortfall(struct tail *tail, const struct field x[2],
+static struct shortfall find_shortfall(struct tail *tail, const struct tail_system *system,
                                        double accuracy) {
-  const int slices = x->lattice->geometry.global[TIME_AXIS];
+  const int slices = system->x->lattice->geometry.global[TIME_AXIS];
   double sizes[MAX_EXTENT], residuals[MAX_EXTENT];
-  slice_norms(tail, x, sizes);
-  slice_norms(tail, tail->residual, residuals);
+  slice_norms(tail, system->x, sizes);
+  slice_norms(tail, system->residual, residuals);
   struct shortfall shortfall = {.allowed = INFINITY};
   for (int t = 0; t < slices; t++) {
     const double near = sizes[(t + slices - 1) % slices] + sizes[t] + sizes[(t + 1) % slices];
@@ -56,28 +62,59 @@ static struct shortfall find_shortfall(struct tail *tail, const struct field x[2
   return shortfall;
 }
 
+/* A pass solves for the corrections of some systems. */
+struct pass {
+  int count;
+  struct dirac_system solves[MAX_SYSTEMS];
+  struct {
+    struct tail_system *system;
+    double accuracy, size; /* the correction's source is the residual over `size` */
+  } of[MAX_SYSTEMS];
+};
+
 /* The residual left on accurate slices decays as the solution does, so it does the tail no harm. */
-enum status invert_with_tail(struct tail *tail, struct dirac *dirac, struct field x[2],
-                             struct field b[2], struct solve_target target, struct error *error) {
-  TRY(invert(tail->inverter, dirac, x, b, false, target, error));
-  const double tolerance = target.tolerance;
-  const double accuracy = fmin(SLICE_ALLOWANCE * tolerance, sqrt(tolerance)) * sqrt(full_norm2(b)) /
-                          sqrt(full_norm2(x));
-  struct field *r = tail->residual;
-  for (int pass = 0; pass < MAX_PASSES; pass++) {
-    dirac_residual(dirac, r, x, b, false);
-    const struct shortfall shortfall = find_shortfall(tail, x, accuracy);
-    if (shortfall.residual == 0)
-      return STATUS_OK;
-    for (int parity = EVEN; parity <= ODD; parity++)
-      spinor_mask(&r[parity], 1 / shortfall.residual, shortfall.slices);
-    tail->passes++;
-    const double needed = shortfall.allowed / shortfall.residual;
-    target.tolerance = fmin(fmax(needed, fmax(tolerance, TIGHTEST_PASS)), LOOSEST_PASS);
-    TRY(invert(tail->inverter, dirac, tail->correction, r, false, target, error));
-    for (int parity = EVEN; parity <= ODD; parity++)
-      spinor_accumulate(&x[parity], shortfall.residual, &tail->correction[parity]);
+static void add_if_short(struct pass *pass, struct tail *tail, struct dirac *dirac,
+                         struct tail_system *system, double accuracy, struct solve_target target) {
+  dirac_residual(dirac, system->residual, system->x, system->b, false);
+  const struct shortfall shortfall = find_shortfall(tail, system, accuracy);
+  if (shortfall.residual == 0)
+    return;
+  for (int parity = EVEN; parity <= ODD; parity++)
+    spinor_mask(&system->residual[parity], 1 / shortfall.residual, shortfall.slices);
+  const double needed = shortfall.allowed / shortfall.residual;
+  target.tolerance = fmin(fmax(needed, fmax(target.tolerance, TIGHTEST_PASS)), LOOSEST_PASS);
+  pass->of[pass->count].system = system;
+  pass->of[pass->count].accuracy = accuracy;
+  pass->of[pass->count].size = shortfall.residual;
+  pass->solves[pass->count++] =
+      (struct dirac_system){system->correction, system->residual, .target = target};
+  tail->passes++;
+}
+
+enum status invert_with_tail(struct tail *tail, struct dirac *dirac, struct tail_system systems[],
+                             int count, struct solve_target target, struct error *error) {
+  struct dirac_system solves[MAX_SYSTEMS];
+  for (int i = 0; i < count; i++)
+    solves[i] = (struct dirac_system){systems[i].x, systems[i].b, .target = target};
+  TRY(invert(tail->krylov, dirac, false, solves, count, error));
+  const double whole = fmin(SLICE_ALLOWANCE * target.tolerance, sqrt(target.tolerance));
+  struct pass pass = {0};
+  for (struct tail_system *s = systems; s < systems + count; s++)
+    add_if_short(&pass, tail, dirac, s, whole * sqrt(full_norm2(s->b)) / sqrt(full_norm2(s->x)),
+                 target);
+  for (int passes = 0; pass.count > 0; passes++) {
+    if (passes == MAX_PASSES)
+      return error_set(error, STATUS_NUMERICAL, "the far time slices did not converge in %d passes",
+                       MAX_PASSES);
+    TRY(invert(tail->krylov, dirac, false, pass.solves, pass.count, error));
+    struct pass next = {0};
+    for (int i = 0; i < pass.count; i++) {
+      struct tail_system *system = pass.of[i].system;
+      for (int parity = EVEN; parity <= ODD; parity++)
+        spinor_accumulate(&system->x[parity], pass.of[i].size, &system->correction[parity]);
+      add_if_short(&next, tail, dirac, system, pass.of[i].accuracy, target);
+    }
+    pass = next;
   }
-  return error_set(error, STATUS_NUMERICAL, "the far time slices did not converge in %d passes",
-                   MAX_PASSES);
+  return STATUS_OK;
 }

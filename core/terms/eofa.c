@@ -28,10 +28,8 @@ static enum status solve(const struct eofa *eofa, enum chirality chirality, doub
   for (int s = 0; s < eofa->mobius.ls; s++)
     source.weight[chirality][s] = fifth_reflected_omega(&eofa->mobius, chirality, s);
   walls_spread(w->y, &source, phi);
-  if (!guess)
-    field_zero(&w->x[EVEN]);
-  return invert_from(&w->inverter, &operator_of(eofa)->dirac, w->x, w->y, false, eofa->target,
-                     error);
+  struct dirac_system system = {w->x, w->y, eofa->target, .guess = guess};
+  return invert(&w->krylov, &operator_of(eofa)->dirac, false, &system, 1, error);
 }
 
 /* Solves with the sigma of M itself, and not with that of a heatbath's pole. */
@@ -71,7 +69,7 @@ static enum status apply(const struct eofa *eofa, struct field out[2], const str
     TRY(solve_plain(eofa, chirality, phi, error));
     add_solution(eofa, chirality, 1, out);
     reflect_solution(eofa, chirality, 1, EVEN);
-    *correction += spinor_product(&w->y[EVEN], &w->inverter.residual).re;
+    *correction += spinor_product(&w->y[EVEN], krylov_scratch(&w->krylov, KRYLOV_Q)).re;
   }
   return STATUS_OK;
 }

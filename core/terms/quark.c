@@ -1,24 +1,26 @@
 #include "core/terms/quark.h"
 
-#include "core/fields/spinor.h"
 #include "core/solvers/lanczos.h"
 #include "core/terms/weights.h"
 
 void quark_workspace_init(struct quark_workspace *workspace, struct arena *arena,
-                          struct lattice *lattice, int ls, int solver_batch) {
-  krylov_init(&workspace->krylov, arena, lattice, ls, solver_batch);
+                          struct lattice *lattice, struct operator_shape shape, int solver_batch) {
+  krylov_init(&workspace->krylov, arena, lattice, shape, solver_batch);
   guess_space_init(&workspace->guess_space, arena);
-  spinor_pair_init(workspace->x, arena, lattice, ls);
-  spinor_pair_init(workspace->y, arena, lattice, ls);
+  for (int parity = EVEN; parity <= ODD; parity++) {
+    vector_init(&workspace->x[parity], arena, lattice, shape, PRECISION_64, parity);
+    vector_init(&workspace->y[parity], arena, lattice, shape, PRECISION_64, parity);
+  }
 }
 
 void quark_workspace_add_poles(struct quark_workspace *workspace, struct arena *arena) {
   if (workspace->staples.lattice)
     return;
   struct lattice *lattice = workspace->x->lattice;
+  const struct operator_shape shape = workspace->krylov.space.layout.shape;
   for (int i = 1; i < POLES_AT_ONCE; i++)
-    spinor_init(&workspace->solutions[i], arena, lattice, PRECISION_64, EVEN, LS_4D);
-  multishift_init(&workspace->multishift, arena, lattice, LS_4D, POLES_AT_ONCE - 1);
+    vector_init(&workspace->solutions[i], arena, lattice, shape, PRECISION_64, EVEN);
+  multishift_init(&workspace->multishift, arena, lattice, shape, POLES_AT_ONCE - 1);
   field_init(&workspace->staples, arena, lattice, FIELD_MATRIX, PRECISION_64);
 }
 

@@ -30,14 +30,13 @@ struct quark_workspace {
   /* The Moebius family reserves these. */
   struct mobius_space space;
   struct mobius operators[2];
-  struct inverter inverter;
   struct field four[2]; /* a four-dimensional spinor */
   struct field force;   /* a momentum, in which a force of several parts is summed */
 };
 
 /* Reserves the first group of members, in a workspace that is zero. */
 void quark_workspace_init(struct quark_workspace *workspace, struct arena *arena,
-                          struct lattice *lattice, int ls, int solver_batch);
+                          struct lattice *lattice, struct operator_shape shape, int solver_batch);
 
 /* Reserves what RHMC needs, unless the workspace has it already. */
 void quark_workspace_add_poles(struct quark_workspace *workspace, struct arena *arena);
@@ -60,7 +59,8 @@ struct quark {
   const struct quark_params *params;
   struct link_map *map;
   struct quark_workspace *workspace;
-  struct clover clover; /* The clover family keeps its operator here. */
+  struct operator_shape shape; /* of its operators */
+  struct clover clover;        /* The clover family keeps its operator here. */
 };
 
 /* Zeros choose the quark's own operator. */
@@ -77,11 +77,11 @@ struct quark_methods {
   bool workspace_holds_links; /* If so, only quarks on the same links share a workspace. */
   int sink_count;
   /* These three reserve what the operator, the terms and a propagator need. What another quark has
-   * put into the workspace is not reserved again. The last two follow quark_workspace_init() or
-   * krylov_init(). */
+   * put into the workspace is not reserved again. The first sets the shape, and the second follows
+   * quark_workspace_init(). The third may be NULL. */
   void (*reserve_operator)(struct quark *quark, struct arena *arena);
   void (*reserve_terms)(struct quark *quark, struct arena *arena);
-  void (*reserve_propagator)(struct quark *quark, struct arena *arena, struct krylov *krylov);
+  void (*reserve_propagator)(struct quark *quark, struct arena *arena);
   /* Returns an operator. The arena must be committed, and the link map up to date. */
   struct dirac *(*get_operator)(struct quark *quark, struct operator_choice choice);
   /* Sets a propagator's source from a point source of that size. It may overwrite `scratch`. */

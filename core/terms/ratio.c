@@ -21,9 +21,8 @@ static struct ratio ratio_of(const struct term *term) {
 static enum status solve(struct quark_workspace *work, struct dirac *dirac,
                          struct past_solutions *past, struct solve_target target,
                          struct error *error) {
-  return chronological_solve(past, &work->guess_space, &work->krylov,
-                             (struct normal_system){dirac, .x = work->x, .b = work->y}, target,
-                             error);
+  return chronological_solve(past, &work->guess_space, &work->krylov, dirac,
+                             &(struct linear_system){work->x, work->y, .target = target}, error);
 }
 
 static enum status reserve(struct term *term, struct pool *pool, struct error *error) {
@@ -47,8 +46,8 @@ static enum status action(struct term *term, double *value, struct error *error)
   const struct ratio r = ratio_of(term);
   dirac_schur(r.w, r.work->y, term->phi, true);
   TRY(solve(r.work, r.s, NULL, term_action_target(term), error));
-  *value = normal_quadratic_form(&r.work->krylov,
-                                 (struct normal_system){r.s, .x = r.work->x, .b = r.work->y});
+  *value = normal_quadratic_form(&r.work->krylov, r.s,
+                                 &(struct linear_system){r.work->x, .b = r.work->y});
   return STATUS_OK;
 }
 

@@ -9,18 +9,19 @@
 /* Gives the system for shifts[l] with its solution. Call it with l falling from the degree to 0: it
  * solves for many at once, and keeps them for the following calls. */
 static enum status solve_next(const struct rational_action *a, const double *shifts, int l,
-                              const struct field *b, struct normal_system *system,
+                              const struct field *b, struct linear_system *system,
                               struct error *error) {
   struct quark_workspace *w = a->workspace;
   const int done = (a->r->degree - 1 - l) % POLES_AT_ONCE;
   const int count = l + done + 1 < POLES_AT_ONCE ? l + done + 1 : POLES_AT_ONCE;
   *system =
-      (struct normal_system){&a->clover->dirac, shifts[l], &w->solutions[count - 1 - done], .b = b};
+      (struct linear_system){&w->solutions[count - 1 - done], b, a->target, .shift = shifts[l]};
   if (a->r->degree == 1)
-    return chronological_solve(a->past, &w->guess_space, &w->krylov, *system, a->target, error);
+    return chronological_solve(a->past, &w->guess_space, &w->krylov, &a->clover->dirac, system,
+                               error);
   if (done > 0)
     return STATUS_OK;
-  struct shifted_systems systems = {system->dirac, shifts + l + 1 - count,
+  struct shifted_systems systems = {&a->clover->dirac, shifts + l + 1 - count,
                                     field_list_of(w->solutions, count), .b = b};
   const enum status status =
       multishift_solve(&w->krylov, &w->multishift, &systems, a->target, error);
@@ -55,7 +56,7 @@ enum status rational_heatbath(const struct rational_action *a, struct field *phi
   spinor_combine(phi, scale, eta, 0, eta);
   field_zero(under_q);
   for (int l = r->degree - 1; l >= 0; l--) {
-    struct normal_system system;
+    struct linear_system system;
     TRY(solve_next(a, r->zero, l, eta, &system, error));
     const double s = scale * heatbath_residue(r, l);
     spinor_accumulate(phi, s * sqrt(r->zero[l]), system.x);
@@ -70,9 +71,10 @@ enum status rational_action(const struct rational_action *a, const struct field 
                             struct error *error) {
   *value = a->r->constant * spinor_norm2(phi);
   for (int l = a->r->degree - 1; l >= 0; l--) {
-    struct normal_system system;
+    struct linear_system system;
     TRY(solve_next(a, a->r->pole, l, phi, &system, error));
-    *value += a->r->residue[l] * normal_quadratic_form(&a->workspace->krylov, system);
+    *value +=
+        a->r->residue[l] * normal_quadratic_form(&a->workspace->krylov, &a->clover->dirac, &system);
   }
   return STATUS_OK;
 }
@@ -115,7 +117,7 @@ enum status rational_force(const struct rational_action *a, const struct field *
     TRY(watch_without_cg(a, error));
   struct clover_sum sum = {a->clover, &w->staples, 0};
   for (int l = a->r->degree - 1; l >= 0 && !w->krylov.saw_outlier; l--) {
-    struct normal_system system;
+    struct linear_system system;
     TRY(solve_next(a, a->r->pole, l, phi, &system, error));
     if (a->r->degree == 1 && !w->krylov.saw_outlier) {
       *norms = rational_kick(a->clover, w, system.x, a->r->residue[l], kick);
@@ -160,6 +162,8 @@ static struct rational_action action_of(const struct term *term,
 }
 
 static enum status reserve(struct term *term, struct pool *pool, struct error *error) {
+  if (term->flavours == 2 && term->sea->quark.params->hasenbusch_count > 0)
+    TRY(pool_take(pool, LS_4D, 1, &term->solution, error));
   return term_take_pseudofermion(term, pool, LS_4D, 1, term->flavours == 2, error);
 }
 
@@ -196,11 +200,31 @@ static enum status force_within(struct term *term, struct force_sink *sink, stru
   return rational_force(&a, term->phi, sink->kick, &sink->norms, error);
 }
 
+/* The rungs of two flavours differ only in their shifts. Multigrid and BiCGStab take one at a time.
+ */
+static struct dirac *force_system(struct term *term, struct reuse reuse,
+                                  struct linear_system *system) {
+  const struct solve_target target = term_force_target(term, reuse);
+  if (!term->solution || direct_solver(target))
+    return NULL;
+  struct rational r;
+  two_flavour_weight(term->sea->quark.params, term->info->rung, &r);
+  *system = (struct linear_system){term->solution, term->phi, target, .shift = r.pole[0]};
+  return &term->sea->quark.clover.dirac;
+}
+
 /* Outside its range RHMC's force would depend on where the trajectory began, and so not be
  * reversible. A solve that sees an eigenvalue there is therefore done again in a wider range. */
 static enum status force(struct term *term, struct force_sink *sink, struct reuse reuse,
                          struct error *error) {
   struct sea_quark *sea = term->sea;
+  if (reuse.solved_ahead && term->is_solved) {
+    struct rational r;
+    two_flavour_weight(sea->quark.params, term->info->rung, &r);
+    sink->norms = rational_kick(&sea->quark.clover, sea->quark.workspace, term->solution,
+                                r.residue[0], sink->kick);
+    return STATUS_OK;
+  }
   TRY(force_within(term, sink, reuse, sea->ranges.force, term->flavours == 1, error));
   if (!sea->quark.workspace->krylov.saw_outlier)
     return STATUS_OK;
@@ -214,5 +238,8 @@ static enum status force(struct term *term, struct force_sink *sink, struct reus
   return force_within(term, sink, reuse, wider, false, error);
 }
 
-const struct term_methods RATIONAL_TERM = {
-    .reserve = reserve, .heatbath = heatbath, .action = action, .force = force};
+const struct term_methods RATIONAL_TERM = {.reserve = reserve,
+                                           .heatbath = heatbath,
+                                           .action = action,
+                                           .force_system = force_system,
+                                           .force = force};

@@ -31,6 +31,8 @@ struct term {
   int phi_halves;     /* 1 if that lives on even sites, and 2 if on all */
   double noise_norm2; /* the action that the pseudofermion must have where it was drawn */
   struct past_solutions past;
+  struct field *solution;        /* for force_system(), if the term has that */
+  bool is_solved;                /* by the latest terms_solve_ahead() that was given this term */
   int force_poles, action_poles; /* of RHMC's latest approximations, or 0 */
 };
 
@@ -42,9 +44,10 @@ struct force_sink {
 
 /* These flags say what a force may take from earlier forces, and leave for later ones. */
 struct reuse {
-  bool solutions; /* The solve starts from a chronological guess, and adds to its basis. */
-  bool subspace;  /* Multigrid may refresh its subspace. */
-  bool range;     /* RHMC's range stays as wide as this force needed. */
+  bool solutions;    /* The solve starts from a chronological guess, and adds to its basis. */
+  bool subspace;     /* Multigrid may refresh its subspace. */
+  bool range;        /* RHMC's range stays as wide as this force needed. */
+  bool solved_ahead; /* terms_solve_ahead() has had this term, on these links. */
 };
 
 struct term_methods {
@@ -55,6 +58,11 @@ struct term_methods {
   enum status (*heatbath)(struct term *term, struct noise noise, struct field *out,
                           struct error *error);
   enum status (*action)(struct term *term, double *action, struct error *error);
+  /* If the force begins with one CG solve into `solution`, this may state that system and return
+   * its operator, so that it is solved in a batch with those of other terms. The method may be
+   * NULL. */
+  struct dirac *(*force_system)(struct term *term, struct reuse reuse,
+                                struct linear_system *system);
   /* Kicks with the force F, for which dS/de = -sum tr X^+ F under U -> exp(e X) U. */
   enum status (*force)(struct term *term, struct force_sink *sink, struct reuse reuse,
                        struct error *error);
@@ -75,6 +83,16 @@ enum status term_action(struct term *term, double *action, struct error *error);
 /* Each part kicks in turn, so the norms are those of the last. */
 enum status term_force(struct term *term, struct force_sink *sink, struct reuse reuse,
                        struct error *error);
+
+/* Solves ahead for the forces of those `terms` whose bits are set in `chosen`, in a batch for each
+ * operator that several share. It adds to the iterations of each. After a failure, `failed` is the
+ * term's index. */
+struct solved_ahead {
+  int64_t iterations[MAX_TERMS];
+  int failed;
+};
+enum status terms_solve_ahead(struct term terms[], uint64_t chosen, struct reuse reuse,
+                              struct solved_ahead *solved, struct error *error);
 
 /* The rest is for the methods of terms. */
 

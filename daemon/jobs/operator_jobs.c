@@ -19,19 +19,19 @@ static enum status job_operator(const struct job *job, struct quark **quark, str
   return STATUS_OK;
 }
 
-/* Finds a spinor with that `ls`. If `even` is set, it must be of even parity or zero on odd sites,
- * as a field read from a file can be. */
-static enum status job_spinor(const struct job *job, const struct operand *operand, int ls,
+/* Finds spinor `i` of an operand, with that `ls`. If `even` is set, it must be of even parity or
+ * zero on odd sites, as a field read from a file can be. */
+static enum status job_spinor(const struct job *job, const struct operand *operand, int i, int ls,
                               bool even, struct resident **spinor) {
-  TRY(job_field(job, operand, 0, spinor));
+  TRY(job_field(job, operand, i, spinor));
   const struct resident_type type = (*spinor)->type;
   if (type.kind != FIELD_SPINOR)
-    return job_wrong_kind(job, operand, 0, type, "a spinor");
+    return job_wrong_kind(job, operand, i, type, "a spinor");
   if (type.ls != ls)
-    return job_wrong_kind(job, operand, 0, type, dimensions_phrase(ls).text);
+    return job_wrong_kind(job, operand, i, type, dimensions_phrase(ls).text);
   if (even && type.parity != EVEN &&
       (type.parity == ODD || spinor_norm2(resident_half(*spinor, ODD)) != 0))
-    return job_wrong_kind(job, operand, 0, type, "of even parity, or zero on odd sites");
+    return job_wrong_kind(job, operand, i, type, "of even parity, or zero on odd sites");
   return STATUS_OK;
 }
 
@@ -75,7 +75,7 @@ static enum status get_addend(const struct job *job, struct application *a) {
   const struct resident_type in = a->in->type;
   if (operand->count == 0)
     return STATUS_OK;
-  TRY(job_spinor(job, operand, in.ls, a->parity == EVEN, &a->x));
+  TRY(job_spinor(job, operand, 0, in.ls, a->parity == EVEN, &a->x));
   const struct resident_type x = a->x->type,
                              need = {FIELD_SPINOR, a->parity, in.precision, .ls = in.ls};
   if (x.precision == need.precision && (x.parity == need.parity || need.parity == EVEN))
@@ -118,8 +118,7 @@ static enum status apply_operator(const struct job *job, const struct applicatio
     dirac->methods->apply(dirac, a->out->halves, a->in->halves, job->fields->dagger);
   } else {
     TRY(dirac->methods->prepare(dirac, job->error));
-    dirac->methods->schur(dirac, a->out->halves, a->in->halves,
-                          (struct schur_options){.dagger = job->fields->dagger});
+    dirac_schur(dirac, a->out->halves, a->in->halves, job->fields->dagger);
   }
   add_afterwards(job, a);
   return STATUS_OK;
@@ -154,8 +153,8 @@ enum status operator_apply_job(struct job *job) {
   const enum operator_name name = job->request->op.name;
   const bool solves = name == OPERATOR_EOFA_ACTION;
   struct application a = {0};
-  TRY(job_spinor(job, job->fields->inputs, solves ? LS_4D : job->fields->ls, name == OPERATOR_SCHUR,
-                 &a.in));
+  TRY(job_spinor(job, job->fields->inputs, 0, solves ? LS_4D : job->fields->ls,
+                 name == OPERATOR_SCHUR, &a.in));
   if (name == OPERATOR_DIRAC || solves)
     TRY(job_widen(job, &a.in, BOTH_PARITIES, solves ? PRECISION_64 : a.in->type.precision));
   a.parity = name == OPERATOR_SCHUR ? EVEN : a.in->type.parity;
@@ -170,18 +169,33 @@ enum status operator_apply_job(struct job *job) {
 }
 
 /* Solutions go into new fields, so that a solve that fails leaves the old ones alone. */
-static enum status solve_all_sites(struct job *job, struct dirac *dirac, struct resident *in,
+static enum status solve_all_sites(struct job *job, struct dirac *dirac, struct resident *in[],
                                    struct solve_options options, struct solve_outcome *outcome) {
-  struct resident *out;
-  TRY(job_widen(job, &in, BOTH_PARITIES, PRECISION_64));
-  TRY(job_check_type(job, job->fields->outputs, 0, in->type));
-  TRY(job_new(job, job->fields->outputs, 0, in->type, &out));
-  TRY(solve_dirac(dirac, out->halves, in->halves, job->fields->dagger, options, outcome,
-                  job->error));
-  return require_finite(outcome->residual, "residual", job->error);
+  const int count = job->fields->inputs->count;
+  struct dirac_system systems[MAX_LIST];
+  for (int i = 0; i < count; i++) {
+    struct resident *out;
+    TRY(job_widen(job, &in[i], BOTH_PARITIES, PRECISION_64));
+    TRY(job_check_type(job, job->fields->outputs, i, in[i]->type));
+    TRY(job_new(job, job->fields->outputs, i, in[i]->type, &out));
+    systems[i] = (struct dirac_system){out->halves, .b = in[i]->halves};
+  }
+  const enum status status =
+      solve_dirac(dirac, job->fields->dagger, systems, count, options, outcome, job->error);
+  double residuals[MAX_LIST];
+  for (int i = 0; i < count; i++) {
+    residuals[i] = systems[i].report.residual;
+    if (count > 1 && systems[i].report.gave_up)
+      return error_prefix(job->error, status, "in[%d]", i);
+    if (status == STATUS_OK)
+      TRY(require_finite(residuals[i], "residual", job->error));
+  }
+  if (count > 1)
+    json_put_numbers(job->result, "residuals", residuals, count);
+  return status;
 }
 
-static enum status solve_shifts(struct job *job, struct dirac *dirac, struct resident *in,
+static enum status solve_shifts(struct job *job, struct dirac *dirac, struct resident *in[],
                                 struct solve_options options, struct solve_outcome *outcome) {
   const double(*numbers)[2] = job->fields->lists;
   double shifts[MAX_LIST];
@@ -189,15 +203,18 @@ static enum status solve_shifts(struct job *job, struct dirac *dirac, struct res
   for (int i = 0; i < systems.x.count; i++) {
     struct resident_type type;
     struct resident *out;
-    TRY(job_spinor_output_type(job, i, in, EVEN, PRECISION_64, &type));
+    TRY(job_spinor_output_type(job, i, *in, EVEN, PRECISION_64, &type));
     TRY(job_new(job, job->fields->outputs, i, type, &out));
     systems.x.fields[i] = out->halves;
     shifts[i] = numbers[i][0];
   }
-  TRY(job_widen(job, &in, EVEN, PRECISION_64));
-  systems.b = in->halves;
+  TRY(job_widen(job, in, EVEN, PRECISION_64));
+  systems.b = (*in)->halves;
   TRY(solve_shifted(&systems, options, outcome, job->error));
-  json_put_numbers(job->result, "residuals", systems.residuals, systems.x.count);
+  double residuals[MAX_LIST];
+  for (int i = 0; i < systems.x.count; i++)
+    residuals[i] = systems.reports[i].residual;
+  json_put_numbers(job->result, "residuals", residuals, systems.x.count);
   return STATUS_OK;
 }
 
@@ -205,9 +222,10 @@ enum status solve_job(struct job *job) {
   const bool shifted = job->fields->number_count > 0;
   struct solve_options options = {dirac_target(&job->request->quark, job->request->tolerance),
                                   job->run->options->solver_batch};
-  struct resident *in;
+  struct resident *in[MAX_LIST] = {0};
   struct dirac *dirac;
-  TRY(job_spinor(job, job->fields->inputs, job->fields->ls, shifted, &in));
+  for (int i = 0; i < job->fields->inputs->count; i++)
+    TRY(job_spinor(job, job->fields->inputs, i, job->fields->ls, shifted, &in[i]));
   /* A single solve does not repay a set-up, so "auto" never means multigrid here. */
   struct multigrid_quark *quark = NULL;
   if (job->request->quark.solver == SOLVER_MULTIGRID) {

@@ -38,7 +38,7 @@ INLINE void tally_work(struct tally *tally, const struct work *w, int sums, int 
                   tally);                                                                          \
   }                                                                                                \
   void SUFFIXED(cpu_##name)(const struct launch *launch, const void *args) {                       \
-    cpu_run(name##_range, launch, args);                                                           \
+    cpu_run(name##_range, launch, args, sizeof(struct name##_args));                               \
   }
 
 #define DEFINE_LAUNCHER(name, sums, maxima, ...)                                                   \
@@ -64,3 +64,7 @@ INLINE void tally_work(struct tally *tally, const struct work *w, int sums, int 
     }                                                                                              \
   }                                                                                                \
   DEFINE_LOOP(name)
+
+/* cpu_run() gives each system of a batch to the same loop. */
+#define DEFINE_BATCH_LAUNCHER DEFINE_LAUNCHER
+#define DEFINE_TEAM_BATCH_LAUNCHER DEFINE_TEAM_LAUNCHER

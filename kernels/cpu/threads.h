@@ -7,7 +7,7 @@
 typedef void (*item_range)(const struct launch *launch, const void *args, int first, int end,
                            int group, struct tally *tally);
 
-void cpu_run(item_range range, const struct launch *launch, const void *args);
+void cpu_run(item_range range, const struct launch *launch, const void *args, size_t args_bytes);
 
 INLINE void raise_to(int64_t *maximum, int64_t value) {
   *maximum = value > *maximum ? value : *maximum;

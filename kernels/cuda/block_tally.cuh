@@ -8,11 +8,8 @@
 enum { WARP_THREADS = 32, BLOCK_WARPS = 4, BLOCK_THREADS = BLOCK_WARPS * WARP_THREADS };
 static const unsigned WHOLE_WARP = 0xffffffff;
 
-static __device__ __forceinline__ void warp_sum(int total[SUM_DIGITS], double term) {
-  const int lane = threadIdx.x % WARP_THREADS;
-  for (int place = lane; place < SUM_DIGITS; place += WARP_THREADS)
-    total[place] = 0;
-  __syncwarp();
+/* Calls take(place, digit) in the first thread, for each place of the warp's sum that is in use. */
+template <typename taker> static __device__ __forceinline__ void warp_sum(double term, taker take) {
   /* Terms of like size touch three or four places in all. Zeros must not widen that range. */
   const struct digits digits = digits_of(term);
   const int first = __reduce_min_sync(WHOLE_WARP, term == 0 ? (int)SUM_DIGITS : digits.first);
@@ -24,9 +21,26 @@ static __device__ __forceinline__ void warp_sum(int total[SUM_DIGITS], double te
                      : i == 2 ? digits.value[2]
                               : 0;
     const int sum = __reduce_add_sync(WHOLE_WARP, mine);
-    if (lane == 0)
-      total[place] = sum;
+    if (threadIdx.x % WARP_THREADS == 0)
+      take(place, sum);
   }
+}
+
+static __device__ __forceinline__ void add_digit(int64_t *digits, struct places places, int k,
+                                                 int place, long long digit) {
+  const int index = place_index(places, place);
+  if (digit && index >= 0)
+    atomicAdd((unsigned long long *)&digits[k * places.count + index], (unsigned long long)digit);
+}
+
+/* This serves a block whose warps work for different systems. */
+template <int SUMS>
+static __device__ __forceinline__ void warp_tally(int64_t *digits, struct places places, int wanted,
+                                                  const struct work *w) {
+  UNROLL
+  for (int k = 0; k < SUMS; k++)
+    if (k < wanted)
+      warp_sum(w->sum[k], [&](int place, int sum) { add_digit(digits, places, k, place, sum); });
 }
 
 static __device__ __forceinline__ long long warp_max(double value) {
@@ -35,18 +49,22 @@ static __device__ __forceinline__ long long warp_max(double value) {
   return (long long)top << 32 | __reduce_max_sync(WHOLE_WARP, high == top ? (unsigned)bits : 0U);
 }
 
-/* Every thread of the block must call this. */
+/* Every thread of the block must call this. With maxima, `digits` begins a whole tally. */
 template <int SUMS, int MAXIMA>
-static __device__ __forceinline__ void block_tally(struct tally *tally, int wanted,
-                                                   const struct work *w) {
+static __device__ __forceinline__ void block_tally(int64_t *digits, struct places places,
+                                                   int wanted, const struct work *w) {
   if constexpr (SUMS + MAXIMA > 0) {
     __shared__ int sums[SUMS ? SUMS : 1][BLOCK_WARPS][SUM_DIGITS];
     __shared__ long long maxima[MAX_MAXIMA][BLOCK_WARPS];
     const int thread = threadIdx.x, warp = thread / WARP_THREADS, warps = blockDim.x / WARP_THREADS;
     UNROLL
     for (int k = 0; k < SUMS; k++)
-      if (k < wanted)
-        warp_sum(sums[k][warp], w->sum[k]);
+      if (k < wanted) {
+        for (int place = thread % WARP_THREADS; place < SUM_DIGITS; place += WARP_THREADS)
+          sums[k][warp][place] = 0;
+        __syncwarp();
+        warp_sum(w->sum[k], [&](int place, int sum) { sums[k][warp][place] = sum; });
+      }
     UNROLL
     for (int k = 0; k < MAXIMA; k++) {
       const long long largest = warp_max(w->max[k]);
@@ -60,14 +78,13 @@ static __device__ __forceinline__ void block_tally(struct tally *tally, int want
       long long digit = 0;
       EACH (from, BLOCK_WARPS)
         digit += from < warps ? sums[k][from][place] : 0;
-      if (digit)
-        atomicAdd((unsigned long long *)&tally->sum[k][place], (unsigned long long)digit);
+      add_digit(digits, places, k, place, digit);
     }
     if (thread < MAXIMA) {
       long long largest = 0;
       for (int from = 0; from < warps; from++)
         largest = max(largest, maxima[thread][from]);
-      atomicMax((long long *)&tally->max[thread], largest);
+      atomicMax((long long *)&((struct tally *)digits)->max[thread], largest);
     }
   }
 }

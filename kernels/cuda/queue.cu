@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum {
-  QUEUE_WORDS = 1 << 14,
+  QUEUE_WORDS = 1 << 16,
   LONGEST_SEQUENCE = 128, /* kernels, so that the GPU does not wait long for the first */
   SHORTEST_GRAPH = 2,
   SIGHTINGS = 8, /* making a graph costs about what this many uses save */

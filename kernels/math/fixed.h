@@ -84,9 +84,10 @@ INLINE void fixed_store(pair p, real inverse_step, struct view field, int site, 
               fixed_chunk_at(field, site, part, index));
 }
 
-/* Stores all pairs of a site, with the least step that holds them. `offset` is for the reader to
- * add where it belongs, and must be a short float. */
-INLINE void scaled_store(const pair *pairs, int count, real offset, struct view field, int site) {
+/* Stores the first `used` of `count` pairs as a site, with the least step that holds them all.
+ * `offset` is for the reader to add where it belongs, and must be a short float. */
+INLINE void scaled_store(const pair *pairs, int count, int used, real offset, struct view field,
+                         int site) {
   pair sizes = pair_zero();
   EACH (i, count)
     sizes = pair_lanes_larger(pairs[i], sizes);
@@ -96,7 +97,8 @@ INLINE void scaled_store(const pair *pairs, int count, real offset, struct view 
   const uint32_t step = (bits_of_float(least) + ~SHORT_FLOAT) & SHORT_FLOAT;
   *scale_at(field, site) = step | bits_of_float(offset) >> 16;
   EACH (i, count)
-    fixed_store(pairs[i], 1 / float_of_bits(step), field, site, 0, i);
+    if (i < used)
+      fixed_store(pairs[i], 1 / float_of_bits(step), field, site, 0, i);
 }
 
 INLINE pair stored_pair_load(struct view field, int site, int index) {

@@ -18,7 +18,7 @@ typedef struct {
   pair e[3];
 } half_spinor;
 
-enum { SPINOR_CHUNKS = SPINOR_REALS / CHUNK_REALS };
+enum { SPINOR_CHUNKS = SPINOR_REALS / CHUNK_REALS, SPINOR_PAIRS = SPINOR_REALS / PAIR_REALS };
 
 #define EACH_PAIR(i) EACH (i, 6)
 #define EACH_COLOUR(c) EACH (c, 3)
@@ -151,34 +151,56 @@ INLINE matrix half_outer_add(half_spinor a, half_spinor b, matrix sum) {
   return sum;
 }
 
-INLINE struct view as_spinors(struct view field) {
-  return view_shaped(field, 1, SPINOR_CHUNKS);
+/* A value is the first `pairs` pairs of a spinor: see vector.h. */
+INLINE struct view as_values(struct view field, int pairs) {
+  return view_shaped(field, 1, pairs * PAIR_CHUNKS);
 }
 
-/* These two never use fixed point: in a 16-bit kernel they read and write 32-bit spinors. */
-INLINE spinor real_spinor_load(struct view field, int site) {
-  spinor psi;
+/* These two never use fixed point: in a 16-bit kernel they read and write 32 bits. */
+INLINE spinor real_value_load(struct view field, int site, int pairs) {
+  spinor v;
   EACH_PAIR (i)
-    psi.e[i] = pair_load(as_spinors(field), site, i);
-  return psi;
+    v.e[i] = i < pairs ? pair_load(as_values(field, pairs), site, i) : pair_zero();
+  return v;
+}
+
+INLINE void real_value_store(spinor v, struct view field, int site, int pairs) {
+  EACH_PAIR (i)
+    if (i < pairs)
+      pair_store(v.e[i], as_values(field, pairs), site, i);
+}
+
+INLINE spinor value_load(struct view field, int site, int pairs) {
+  spinor v;
+  EACH_PAIR (i)
+    v.e[i] = i < pairs ? stored_pair_load(as_values(field, pairs), site, i) : pair_zero();
+  return v;
+}
+
+INLINE void value_store(spinor v, struct view field, int site, int pairs) {
+#if PRECISION == 16
+  scaled_store(v.e, SPINOR_PAIRS, pairs, 0, as_values(field, pairs), site);
+#else
+  real_value_store(v, field, site, pairs);
+#endif
+}
+
+INLINE struct view as_spinors(struct view field) {
+  return as_values(field, SPINOR_PAIRS);
+}
+
+INLINE spinor real_spinor_load(struct view field, int site) {
+  return real_value_load(field, site, SPINOR_PAIRS);
 }
 
 INLINE void real_spinor_store(spinor psi, struct view field, int site) {
-  EACH_PAIR (i)
-    pair_store(psi.e[i], as_spinors(field), site, i);
+  real_value_store(psi, field, site, SPINOR_PAIRS);
 }
 
 INLINE spinor spinor_load(struct view field, int site) {
-  spinor psi;
-  EACH_PAIR (i)
-    psi.e[i] = stored_pair_load(as_spinors(field), site, i);
-  return psi;
+  return value_load(field, site, SPINOR_PAIRS);
 }
 
 INLINE void spinor_store(spinor psi, struct view field, int site) {
-#if PRECISION == 16
-  scaled_store(psi.e, 6, 0, as_spinors(field), site);
-#else
-  real_spinor_store(psi, field, site);
-#endif
+  value_store(psi, field, site, SPINOR_PAIRS);
 }

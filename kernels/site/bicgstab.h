@@ -19,10 +19,10 @@ enum bicgstab_stage {
   BICGSTAB_BETA,  /* the sums are those of bicgstab_residual */
 };
 
-/* Turns the tally into the coefficient of that stage. It has a single item. */
+/* Turns the sums into the coefficient of that stage. It has a single item. */
 struct bicgstab_control_args {
   struct bicgstab_state *state;
-  struct tally *tally;
+  int64_t *digits;
   enum bicgstab_stage stage;
 };
 
@@ -49,4 +49,4 @@ struct bicgstab_direction_args {
   KERNEL(bicgstab_half_step, 0, 0, 0, 4, 4)                                                        \
   KERNEL(bicgstab_residual, 3, 0, 0, 4, 4)                                                         \
   KERNEL(bicgstab_direction, 0, 0, 0, 4, 4)
-DECLARE_KERNELS(BICGSTAB_KERNELS)
+DECLARE_BATCH_KERNELS(BICGSTAB_KERNELS)

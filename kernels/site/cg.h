@@ -1,4 +1,9 @@
-/* These are the steps of conjugate gradients on S^+ S + shift, whose scalars stay on the device. */
+/* These are the steps of conjugate gradients on K = F^+ F + shift M^+ M, whose scalars stay on the
+ * device. They take values of any size, each of which is one item.
+ *
+ * An iteration takes all its sums at once, after q = K p. It predicts the next |r|^2 from them, as
+ * alpha^2 |q|^2 - |r|^2, which gives beta. The next iteration has the real |r|^2 again, so no error
+ * builds up (Meurant, Parallel Computing 5 (1987) 267; Chen and Carson, arXiv:1905.01549). */
 #pragma once
 
 #include "kernels/site/krylov.h"
@@ -16,6 +21,7 @@ struct cg_state {
   struct progress progress;
   double previous_r2, previous_alpha;
   double alpha, beta;
+  double shift;
   double scale; /* the iterated system is the real one times this */
   struct spectrum_watch watch;
 };
@@ -48,56 +54,59 @@ INLINE void multishift_aim(struct multishift_state *state, double alpha, double 
   }
 }
 
-enum cg_stage {
-  CG_AFTER_OPERATOR, /* the tally holds |S p|^2 + shift |p|^2 */
-  CG_AFTER_RESIDUAL, /* the tally holds |r|^2 */
-};
+/* These are |r|^2, |M p|^2, |F p|^2 and |q|^2. */
+enum cg_sum { CG_RESIDUAL, CG_MAPPED, CG_HALF, CG_IMAGE };
 
-/* Moves the tally's first sum into the state, and updates the coefficients. It has a single
- * item. */
+/* Turns the sums into the coefficients. It has a single item. */
 struct cg_control_args {
   struct cg_state *state;
   struct multishift_state *multishift; /* or NULL */
-  struct tally *tally;
-  enum cg_stage stage;
+  int64_t *digits;
+  enum precision precision; /* of the iteration */
 };
 
-/* x is updated late, so it still lacks alpha p, and also the step along `earlier` if that has
- * data. */
-struct cg_steps {
-  struct view x, p, earlier;
+/* An iteration's step is r -= alpha q and x += alpha p. To move fewer bytes, x takes two steps in
+ * every second iteration, where `earlier` has the previous direction. Here x and r are never in
+ * fixed point. */
+struct cg_step {
+  struct view x, r, q, p, earlier;
   const struct cg_state *state;
 };
 
-/* next = r + beta p, with the sum shift |next|^2. Only the directions may be in fixed point, and
- * each site is one item.
- *
- * To move fewer bytes, x takes two steps in every second iteration. There `next` is `earlier`. */
-struct cg_direction_args {
-  struct cg_steps steps;
-  struct view next, r;
-  double shift;
+/* next = r + beta p. If `blocks` has data, it is M, and mapped = M next. The sums are |r|^2 and the
+ * squared norm of the later of those two. */
+struct cg_direction {
+  struct view next, blocks, mapped;
+};
+
+/* Takes the step and sets the next direction, which may overwrite `earlier`. */
+struct cg_update_args {
+  struct cg_step step;
+  struct cg_direction direction;
 };
 
 /* The next two kernels begin and end a reliable update. They take no number from the host, so that
  * one CUDA graph serves all updates. */
 
-/* solution += (x + its steps) / scale in 64 bits, then x = 0. Each site is one item. */
+/* Takes the last step, with the sum |r|^2, but stores only total = x / scale in 64 bits. With
+ * `add` the total gains that. */
 struct cg_collect_args {
-  struct view solution;
-  struct cg_steps steps;
+  struct cg_step step;
+  struct view total;
+  bool add;
 };
 
-/* Sets r = scale residual from 64 bits, and then does what cg_direction does, but leaves x
- * alone. */
+/* Sets r = scale residual from 64 bits, x = 0 and the next direction. If p has no data, that is r.
+ */
 struct cg_resume_args {
-  struct cg_direction_args direction;
-  struct view residual;
+  struct view x, r, p, residual;
+  const struct cg_state *state;
+  struct cg_direction direction;
 };
 
 #define CG_KERNELS(KERNEL, TEAM_KERNEL)                                                            \
   KERNEL(cg_control, 0, 0, 1, 0, 0)                                                                \
-  KERNEL(cg_direction, 1, 0, 2, 4, 4)                                                              \
-  KERNEL(cg_collect, 0, 0, 2, 4, 4)                                                                \
-  KERNEL(cg_resume, 1, 0, 2, 4, 4)
-DECLARE_KERNELS(CG_KERNELS)
+  KERNEL(cg_update, 2, 0, 2, 4, 4)                                                                 \
+  KERNEL(cg_collect, 1, 0, 2, 4, 4)                                                                \
+  KERNEL(cg_resume, 2, 0, 2, 4, 4)
+DECLARE_BATCH_KERNELS(CG_KERNELS)

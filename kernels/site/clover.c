@@ -35,13 +35,22 @@ INLINE void clover_invert_site(const struct clover_invert_args *a, struct work *
   EACH (chirality, 2)
     w->sum[0] += block_invert(&b[chirality]);
   blocks_store(b, a->inverse, w->item);
+  EACH (i, 12)
+    w->max[1] = fmax(w->max[1], fabs(b[i / 6].v[i % 6]));
   if (!isfinite(w->sum[0]))
     w->max[0] = 1.0 + global_index(w->geometry, site_at(w->geometry, a->parity, w->item));
 }
 
 INLINE void clover_apply_site(const struct clover_apply_args *a, struct work *w) {
-  spinor_store(blocks_apply(a->blocks, w->item, spinor_load(a->in, w->item)), a->out, w->item);
+  spinor out = blocks_apply(a->blocks, w->item, spinor_load(a->in, w->item));
+  if (a->local.data)
+    out = spinor_axpy(1, spinor_load(a->local, w->item), out);
+  spinor_store(out, a->out, w->item);
+  if (w->tallied)
+    w->sum[0] = spinor_dot(out, out);
 }
+
+DEFINE_BATCH_KERNELS(CLOVER_BATCH_KERNELS)
 
 INLINE void store_sigma_traces(const block b[2], real coefficient, bool add, struct view tensor,
                                int site) {

@@ -20,16 +20,20 @@ struct clover_build_args {
   double diagonal, csw;
 };
 
-/* inverse = A^-1. The sum is log |det A|, and the maximum is 1 + the last singular global site. */
+/* inverse = A^-1. The sum is log |det A|, and the maxima are 1 + the last singular global site, and
+ * the largest diagonal entry of A^-1. */
 struct clover_invert_args {
   struct view inverse, term;
   int parity;
 };
 
-/* out = blocks in */
+/* out = local + blocks in, where `local` may have no data. The sum is |out|^2. */
 struct clover_apply_args {
-  struct view out, blocks, in;
+  struct view out, blocks, in, local;
 };
+
+#define CLOVER_BATCH_KERNELS(KERNEL, TEAM_KERNEL) KERNEL(clover_apply, 1, 0, 3, 4, 0)
+DECLARE_BATCH_KERNELS(CLOVER_BATCH_KERNELS)
 
 /* tensor = coefficient tr_spin(sigma_munu blocks) */
 struct sigma_trace_args {
@@ -49,8 +53,7 @@ struct sigma_outer_args {
 #define CLOVER_KERNELS(KERNEL, TEAM_KERNEL)                                                        \
   KERNEL(field_strength, 0, 0, 3, 0, 0)                                                            \
   KERNEL(clover_build, 0, 0, 2, 0, 0)                                                              \
-  KERNEL(clover_invert, 1, 1, 2, 0, 0)                                                             \
-  KERNEL(clover_apply, 0, 0, 3, 4, 0)                                                              \
+  KERNEL(clover_invert, 1, 2, 2, 0, 0)                                                             \
   KERNEL(sigma_trace, 0, 0, 2, 4, 0)                                                               \
   KERNEL(sigma_outer, 0, 0, 2, 0, 0)
 DECLARE_KERNELS(CLOVER_KERNELS)

@@ -1,7 +1,7 @@
 /* The site functions of fields.h and transfer.h. */
 #include "kernels/site/fields.h"
 #include "kernels/math/random.h"
-#include "kernels/math/spinor.h"
+#include "kernels/math/vector.h"
 #include "kernels/site/transfer.h"
 #include "kernels/unit.h"
 
@@ -24,34 +24,41 @@ INLINE void spinor_point_site(const struct spinor_point_args *a, struct work *w)
   spinor_store(spinor_from_components(components), a->out, w->item);
 }
 
-INLINE void spinor_combine_site(const struct spinor_combine_args *a, struct work *w) {
-  const spinor out = spinor_axpy((real)a->a, spinor_load(a->x, w->item),
-                                 spinor_scale((real)a->b, spinor_load(a->y, w->item)));
-  spinor_store(out, a->out, w->item);
+INLINE void spinor_combine_value(const struct spinor_combine_args *a, struct work *w, int pairs) {
+  const spinor out = spinor_axpy((real)a->a, value_load(a->x, w->item, pairs),
+                                 spinor_scale((real)a->b, value_load(a->y, w->item, pairs)));
+  value_store(out, a->out, w->item, pairs);
   if (w->tallied)
     w->sum[0] = spinor_dot(out, out);
 }
+DEFINE_SITE_BY_VALUE(spinor_combine, out)
 
 INLINE void spinor_add_i_gamma5_site(const struct spinor_add_i_gamma5_args *a, struct work *w) {
   const spinor turned = spinor_times_i_gamma5(spinor_load(a->x, w->item));
   spinor_store(spinor_axpy((real)a->mu, turned, spinor_load(a->out, w->item)), a->out, w->item);
 }
 
-INLINE int slice_of(const struct work *w, int parity, int ls) {
-  return global_coordinate(w->geometry, site_at(w->geometry, parity, w->item / ls), TIME_AXIS);
-}
-
-INLINE void spinor_mask_site(const struct spinor_mask_args *a, struct work *w) {
-  const int t = slice_of(w, a->parity, a->ls);
+INLINE void spinor_mask_value(const struct spinor_mask_args *a, struct work *w, int pairs) {
+  const struct geometry *g = w->geometry;
+  const int t = global_coordinate(g, site_at(g, a->parity, w->item / a->ls), TIME_AXIS);
   const real factor = a->slices.bits[t / 32] >> t % 32 & 1 ? (real)a->factor : 0;
-  spinor_store(spinor_scale(factor, spinor_load(a->out, w->item)), a->out, w->item);
+  value_store(spinor_scale(factor, value_load(a->out, w->item, pairs)), a->out, w->item, pairs);
 }
+DEFINE_SITE_BY_VALUE(spinor_mask, out)
 
-INLINE void spinor_product_site(const struct spinor_product_args *a, struct work *w) {
-  if (a->slice != ALL_SLICES && slice_of(w, a->parity, a->ls) != a->slice)
-    return;
-  spinor_complex_dot(spinor_load(a->x, w->item), spinor_load(a->y, w->item), w->sum);
+INLINE void spinor_product_value(const struct spinor_product_args *a, struct work *w, int pairs) {
+  spinor_complex_dot(value_load(a->x, w->item, pairs), value_load(a->y, w->item, pairs), w->sum);
 }
+DEFINE_SITE_BY_VALUE(spinor_product, x)
+
+INLINE void slice_norms_value(const struct slice_norms_args *a, struct work *w, int pairs) {
+  EACH (half, 2)
+    if (a->x[half].data) {
+      const spinor x = value_load(a->x[half], w->group * a->slice_values + w->item, pairs);
+      w->sum[half] = spinor_dot(x, x);
+    }
+}
+DEFINE_SITE_BY_VALUE(slice_norms, x[0])
 
 INLINE void matrices_noise_site(const struct matrices_noise_args *a, struct work *w) {
   const struct geometry *g = w->geometry;

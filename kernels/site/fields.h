@@ -1,5 +1,5 @@
 /* These kernels fill, combine and measure fields on one parity. Each site is one item, or in five
- * dimensions one for each s. */
+ * dimensions one for each s. Those that combine and measure take values of any size. */
 #pragma once
 
 #include "kernels/kernel.h"
@@ -44,12 +44,16 @@ struct spinor_mask_args {
   struct slice_set slices;
 };
 
-enum { ALL_SLICES = -1 };
-
-/* The sums are Re and Im of x^+ y, on one global time slice or on all. */
+/* The sums are Re and Im of x^+ y. */
 struct spinor_product_args {
   struct view x, y;
-  int parity, ls, slice;
+};
+
+/* The sums are |x|^2 of each half, where the second may have no data. Each local time
+ * slice is a group, with an item for each of its values in a half. */
+struct slice_norms_args {
+  struct view x[2];
+  int slice_values;
 };
 
 /* Draws each entry z of the matrices on the links or planes with the density exp(-|z|^2). */
@@ -66,5 +70,6 @@ struct matrices_noise_args {
   KERNEL(spinor_add_i_gamma5, 0, 0, 4, 0, 0)                                                       \
   KERNEL(spinor_mask, 0, 0, 4, 0, 0)                                                               \
   KERNEL(spinor_product, 2, 0, 4, 4, 0)                                                            \
+  KERNEL(slice_norms, 2, 0, 4, 4, 0)                                                               \
   KERNEL(matrices_noise, 0, 0, 4, 4, 0)
 DECLARE_KERNELS(FIELDS_KERNELS)

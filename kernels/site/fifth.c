@@ -45,8 +45,8 @@ INLINE spinor fifth_share(const struct fifth_args *a, const struct work *w) {
 
 INLINE void fifth_site(const struct fifth_args *a, struct work *w) {
   const spinor local = a->local.data ? spinor_load(a->local, member_index(w)) : spinor_zero();
-  spinor_store(spinor_axpy((real)a->factor, row_of_shared(&a->matrix, &w->team), local), a->out,
-               member_index(w));
+  store_with_norm(spinor_axpy((real)a->factor, row_of_shared(&a->matrix, &w->team), local), a->out,
+                  member_index(w), w);
 }
 
 INLINE spinor fifth_hop_share(const struct fifth_hop_args *a, const struct work *w) {
@@ -59,6 +59,20 @@ INLINE void fifth_hop_site(const struct fifth_hop_args *a, struct work *w) {
   store_with_epilogue(&a->epilogue, add_row(&a->on_local, &w->team, &a->local, first, hopped),
                       a->hop.out, first + w->team.s, w);
 }
+
+INLINE spinor fifth_minus_hop_share(const struct fifth_minus_hop_args *a, const struct work *w) {
+  return spinor_load(a->local, site_of_item(&a->hop, w) * w->team.size + w->team.s);
+}
+
+INLINE void fifth_minus_hop_site(const struct fifth_minus_hop_args *a, struct work *w) {
+  const int site = site_of_item(&a->hop, w);
+  const spinor hopped = hop_at(&a->hop, w->geometry, site, w->team.s, w->team.size, true);
+  const spinor result =
+      add_row(&a->on_local, &w->team, NULL, w->team.first, spinor_scale(-1, hopped));
+  store_with_epilogue(&a->epilogue, result, a->hop.out, site * w->team.size + w->team.s, w);
+}
+
+DEFINE_BATCH_KERNELS(FIFTH_BATCH_KERNELS)
 
 /* profile_s psi + sum */
 INLINE spinor add_weighted(const struct profile *profile, int s, spinor psi, spinor sum) {

@@ -20,8 +20,8 @@ struct fifth_view {
   int terms[2];
 };
 
-/* out = local + factor matrix in, where `local` may have no data and `out` may be `in`. Each site
- * has a team. */
+/* out = local + factor matrix in, where `local` may have no data and `out` may be `in`. The sum is
+ * |out|^2. Each site has a team. */
 struct fifth_args {
   struct view out, in, local;
   struct fifth_view matrix;
@@ -37,6 +37,21 @@ struct fifth_hop_args {
   double factor;
   struct epilogue epilogue;
 };
+
+/* out = on_local local - Hop in, where `out` is neither input. Here the team shares `local` and not
+ * the hop, which suits a dense `on_local`. */
+struct fifth_minus_hop_args {
+  struct hop_args hop;
+  struct view local;
+  struct fifth_view on_local;
+  struct epilogue epilogue;
+};
+
+#define FIFTH_BATCH_KERNELS(KERNEL, TEAM_KERNEL)                                                   \
+  TEAM_KERNEL(fifth, 1, 0, 4, 8, 8)                                                                \
+  TEAM_KERNEL(fifth_hop, 1, 0, 3, 4, 4)                                                            \
+  TEAM_KERNEL(fifth_minus_hop, 1, 0, 3, 4, 4)
+DECLARE_BATCH_KERNELS(FIFTH_BATCH_KERNELS)
 
 /* A profile has a weight for each chirality and s. */
 struct profile {
@@ -58,8 +73,6 @@ struct fifth_gather_args {
 };
 
 #define FIFTH_KERNELS(KERNEL, TEAM_KERNEL)                                                         \
-  TEAM_KERNEL(fifth, 0, 0, 4, 8, 8)                                                                \
-  TEAM_KERNEL(fifth_hop, 1, 0, 3, 4, 4)                                                            \
   KERNEL(fifth_spread, 0, 0, 4, 0, 0)                                                              \
   KERNEL(fifth_gather, 0, 0, 4, 0, 0)
 DECLARE_KERNELS(FIFTH_KERNELS)

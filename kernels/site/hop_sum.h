@@ -8,11 +8,12 @@
 enum { HALF_SPINOR_CHUNKS = (int)HALF_SPINOR_REALS / CHUNK_REALS };
 
 /* Within a face the sites, and then s, run faster than the chunks. */
-INLINE struct chunk *face_chunk(void *faces, const struct geometry *g, int direction, int ls,
-                                int place, int chunk) {
-  const ptrdiff_t sites =
-      face_offset(g, direction) * HALF_SPINOR_CHUNKS + chunk * g->face_sites[direction / 2];
-  return (struct chunk *)faces + sites * ls + place;
+INLINE struct chunk *face_chunk(struct face_view faces, const struct geometry *g, int direction,
+                                int ls, int place, int chunk) {
+  const ptrdiff_t before =
+      (ptrdiff_t)face_offset(g, direction) * faces.systems * HALF_SPINOR_CHUNKS;
+  const ptrdiff_t row = faces.system * HALF_SPINOR_CHUNKS + chunk;
+  return (struct chunk *)faces.data + (before + row * g->face_sites[direction / 2]) * ls + place;
 }
 
 /* Returns the sign in the projector 1 + sign gamma, for a hop from that direction. */
@@ -24,8 +25,8 @@ INLINE half_spinor project_for(int direction, bool dagger, spinor neighbour) {
   return spin_project(direction / 2, projector_sign(direction, dagger), neighbour);
 }
 
-INLINE half_spinor face_load(void *faces, const struct geometry *g, struct site x, int direction,
-                             int s, int ls) {
+INLINE half_spinor face_load(struct face_view faces, const struct geometry *g, struct site x,
+                             int direction, int s, int ls) {
   const int place = face_index(g, x, direction / 2) * ls + s;
   half_spinor h;
   EACH_COLOUR (c)
@@ -72,25 +73,25 @@ INLINE spinor hop_sum(const struct hop_args *a, const struct geometry *g, struct
 INLINE spinor hop_at(const struct hop_args *a, const struct geometry *g, int site, int s, int ls,
                      bool wide_links) {
   const struct site x = site_at(g, a->parity, site);
-  return a->faces ? hop_sum(a, g, x, s, ls, wide_links, true)
-                  : hop_sum(a, g, x, s, ls, wide_links, false);
+  return a->faces.data ? hop_sum(a, g, x, s, ls, wide_links, true)
+                       : hop_sum(a, g, x, s, ls, wide_links, false);
 }
 
 INLINE int site_of_item(const struct hop_args *a, const struct work *w) {
   return a->sites ? a->sites[w->item] : w->item;
 }
 
-INLINE void store_with_epilogue(const struct epilogue *a, spinor result, struct view out, int index,
-                                struct work *w) {
-  if (a->residual.data) {
-    if (a->shift != 0)
-      result = spinor_axpy((real)a->shift, spinor_load(a->p, index), result);
-    result = spinor_axpy(a->alpha ? (real) - *a->alpha : -1, result,
-                         real_spinor_load(a->residual, index));
-    real_spinor_store(result, out, index);
-  } else {
-    spinor_store(result, out, index);
-  }
+INLINE void store_with_norm(spinor result, struct view out, int index, struct work *w) {
+  spinor_store(result, out, index);
   if (w->tallied)
     w->sum[0] = spinor_dot(result, result);
+}
+
+INLINE void store_with_epilogue(const struct epilogue *a, spinor result, struct view out, int index,
+                                struct work *w) {
+  if (a->shift != 0)
+    result = spinor_axpy((real)a->shift, spinor_load(a->shifted, index), result);
+  if (a->residual.data)
+    result = spinor_axpy(-1, result, spinor_load(a->residual, index));
+  store_with_norm(result, out, index, w);
 }

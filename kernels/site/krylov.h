@@ -11,7 +11,7 @@ struct progress {
 };
 
 /* Only this function decides when to stop or to make a reliable update. It runs at every iteration,
- * so the size of a batch changes no bit. */
+ * so the size of a burst changes no bit. */
 INLINE void progress_count(struct progress *progress, double r2) {
   progress->r2 = r2;
   progress->iterations++;

@@ -247,7 +247,7 @@ INLINE void clover_piece_site(const struct clover_piece_args *a, struct work *w)
                                .parity = p->aggregates.parity,
                                .dagger = false,
                                .sites = NULL,
-                               .faces = NULL};
+                               .faces = {NULL, 0, 0}};
   const struct site x = site_at(w->geometry, hop.parity, site);
   spinor sum = spinor_zero();
   EACH (k, DIRECTIONS)

@@ -9,7 +9,7 @@ struct narrow_args {
   double factor;
 };
 
-enum fixed_contents { FIXED_SPINOR, FIXED_BLOCKS, FIXED_LINKS };
+enum fixed_contents { FIXED_VALUES, FIXED_BLOCKS, FIXED_LINKS };
 
 /* out = factor in, from 64 bits into 16. */
 struct fixed_point_args {

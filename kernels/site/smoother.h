@@ -13,12 +13,13 @@ struct smoother_state {
 /* Takes the sums |w|^2, Re and Im of r^+ w, where w = K r. It has a single item. */
 struct smoother_control_args {
   struct smoother_state *state;
-  struct tally *tally;
+  int64_t *digits;
   double drop; /* halt when |w|^2 has fallen by this factor since the first step */
 };
 
-/* x += alpha r and r -= alpha w, unless w has no data. Then `input` = r, if that has data. Only w
- * and `input` may be in fixed point. Each site is one item. */
+/* x += alpha r and r -= alpha w, unless w has no data. Then `input` = r. Both x and `input` are
+ * left out if they have no data. Only w and `input` may be in fixed point. Each site is one item.
+ */
 struct smoother_update_args {
   struct view x, r, w, input;
   const struct smoother_state *state;
@@ -27,4 +28,4 @@ struct smoother_update_args {
 #define SMOOTHER_KERNELS(KERNEL, TEAM_KERNEL)                                                      \
   KERNEL(smoother_control, 0, 0, 1, 0, 0)                                                          \
   KERNEL(smoother_update, 0, 0, 0, 4, 4)
-DECLARE_KERNELS(SMOOTHER_KERNELS)
+DECLARE_BATCH_KERNELS(SMOOTHER_KERNELS)

@@ -162,9 +162,9 @@ static enum status check_lengths(const struct reading *in, const char *const *ke
 
 static enum status check_solve(const struct reading *in) {
   if (!json_get(in->params, "shifts"))
-    return list_length(json_get(in->params, "out")) == 1
-               ? STATUS_OK
-               : error_set(in->error, STATUS_INPUT, "out: without shifts its length must be 1");
+    return check_lengths(in, WORDS("out"), "in");
+  if (list_length(json_get(in->params, "in")) != 1)
+    return error_set(in->error, STATUS_INPUT, "in: with shifts its length must be 1");
   if (in->request->solver == SOLVER_BICGSTAB)
     return error_set(in->error, STATUS_INPUT,
                      "solver: shifts are solved by multi-shift CG, not by \"bicgstab\"");
@@ -459,8 +459,8 @@ const struct method_info METHODS[METHOD_COUNT] = {
         GAUGE_KEY), .fields = {.inputs = {"in", "xpay.x"}, .outputs = {"out"}}, .read = operator_request_read},
   [METHOD_SOLVE] = {"solve", JOB,
     "Solves D out = in, or (S^+ S + shift) out = in for each shift.",
-    "iterations, residual, seconds; with shifts also residuals; multigrid, if that solved",
-    .params = JOB_TAKES(QUARK_KEY, NAME_KEY("in", "the source"), FIELDS_KEY("out", "the solution, or one for each shift"),
+    "iterations, residual, seconds; with shifts or several sources also residuals; multigrid, if that solved",
+    .params = JOB_TAKES(QUARK_KEY, FIELDS_KEY("in", "the source, or several"), FIELDS_KEY("out", "a solution for each source or shift"),
         {"tolerance", &TOLERANCE_TYPE, "1e-12", "on the true relative residual", IN(tolerance)},
         {"shifts", &SHIFTS_TYPE, KEY_OPTIONAL, "of the normal Schur operator"},
         SOLVER_KEY, DAGGER_KEY, GAUGE_KEY),

@@ -5,6 +5,8 @@
 /* The twins take the site functions without their launchers. */
 #undef DEFINE_KERNELS
 #define DEFINE_KERNELS(ROWS)
+#undef DEFINE_BATCH_KERNELS
+#define DEFINE_BATCH_KERNELS(ROWS)
 #include "../../kernels/site/hop.c" // NOLINT(bugprone-suspicious-include)
 
 #ifdef PAIR_IN_A_REGISTER

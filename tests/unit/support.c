@@ -6,6 +6,7 @@
 #include "core/fields/spinor.h"
 #include "core/gauge/links.h"
 #include "core/gauge/observables.h"
+#include "core/solvers/shifted_schur.h"
 #include "kernels/site/transfer.h"
 
 #include <stdio.h>
@@ -100,9 +101,23 @@ struct rig *sourced_rig(double mass) {
   return sourced_rig_on("small.3x3.nersc", mass);
 }
 
+enum status rig_solve(struct rig *rig, struct dirac *dirac, struct linear_system system) {
+  const enum status status = normal_solve(&rig->work.krylov, dirac, &system, 1, &test_error);
+  rig->last = system.report;
+  return status;
+}
+
+enum status rig_bicgstab(struct rig *rig, struct shifted_schur w, struct field *x,
+                         struct solve_target target) {
+  struct linear_system system = {x, rig->source, .target = target};
+  const enum status status = bicgstab_solve(&rig->work.krylov, w, &system, 1, &test_error);
+  rig->last = system.report;
+  return status;
+}
+
 double shifted_residual(struct rig *rig, double shift, struct field *x) {
   struct dirac *dirac = &rig->quark.clover.dirac;
-  struct field *sx = rig->work.y, *r = &rig->work.krylov.vectors[PRECISION_64].r;
+  struct field *sx = rig->work.y, *r = krylov_scratch(&rig->work.krylov, KRYLOV_R);
   dirac_schur(dirac, sx, x, false);
   dirac_schur(dirac, r, sx, true);
   spinor_accumulate(r, shift, x);

@@ -48,6 +48,7 @@ struct rig {
   struct quark_params params;
   struct link_map map; /* the operators are on its links */
   struct quark quark;
+  struct solve_report last; /* of rig_solve() or rig_bicgstab() */
 };
 
 struct quark_params clover_quark(double mass, double csw);
@@ -64,6 +65,11 @@ struct rig *rig_from_file(const char *name, struct quark_params quark);
 /* These make a clover quark with noise as its source, on that file or on small.3x3.nersc. */
 struct rig *sourced_rig_on(const char *name, double mass);
 struct rig *sourced_rig(double mass);
+
+/* These solve one system, of the normal equations or by BiCGStab alone. */
+enum status rig_solve(struct rig *rig, struct dirac *dirac, struct linear_system system);
+enum status rig_bicgstab(struct rig *rig, struct shifted_schur w, struct field *x,
+                         struct solve_target target);
 
 /* Returns the relative residual of (S^+ S + shift) x = source. It overwrites the workspace's y. */
 double shifted_residual(struct rig *rig, double shift, struct field *x);

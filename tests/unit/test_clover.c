@@ -88,9 +88,9 @@ START_TEST(dagger_is_the_adjoint) {
   ck_assert_double_lt(cabs(plain - product(&out[EVEN], &b[EVEN]) - product(&out[ODD], &b[ODD])),
                       1e-13 * cabs(plain));
 
-  dirac->methods->schur(dirac, out, b, (struct schur_options){.dagger = false});
+  dirac_schur(dirac, out, b, false);
   plain = product(a, out);
-  dirac->methods->schur(dirac, out, a, (struct schur_options){.dagger = true});
+  dirac_schur(dirac, out, a, true);
   ck_assert_double_lt(cabs(plain - product(out, b)), 1e-13 * cabs(plain));
   rig_destroy(rig);
 }

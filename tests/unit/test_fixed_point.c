@@ -17,8 +17,10 @@ static struct solve_target target_in(int bits, double tolerance) {
 }
 
 static struct field *vector(struct rig *rig, enum precision precision, bool second) {
-  struct krylov_vectors *vectors = &rig->work.krylov.vectors[precision];
-  return second ? &vectors->sp : &vectors->p;
+  static const enum krylov_vector WIDE[] = {KRYLOV_P, KRYLOV_SP},
+                                  NARROW[] = {KRYLOV_SHADOW, KRYLOV_Q};
+  return krylov_vector(&rig->work.krylov, 0, (precision == PRECISION_64 ? WIDE : NARROW)[second],
+                       precision);
 }
 
 /* Overwrites `exact`. */
@@ -99,21 +101,22 @@ START_TEST(the_moebius_operators_are_good_to_rounding) {
 END_TEST
 
 /* Returns the iterations. */
-static int solve_without_promotion(struct rig *rig, struct normal_system system,
-                                   struct solve_target target) {
-  struct krylov *krylov = &rig->work.krylov;
-  ASSERT_OK(cg_solve(krylov, system, target, (struct cg_extras){0}, &test_error));
-  ck_assert_int_eq(precision_bits(krylov->last.precision), target.bits);
-  struct field *r = &krylov->vectors[PRECISION_64].r;
-  dirac_normal(system.dirac, system.shift, r, system.x, vector(rig, PRECISION_64, true));
+static int solve_without_promotion(struct rig *rig, struct dirac *dirac,
+                                   struct linear_system system, struct solve_target target) {
+  system.target = target;
+  ASSERT_OK(rig_solve(rig, dirac, system));
+  ck_assert_int_eq(precision_bits(rig->last.precision), target.bits);
+  struct field *r = krylov_scratch(&rig->work.krylov, KRYLOV_R);
+  dirac_normal(dirac, system.shift, r, system.x, vector(rig, PRECISION_64, true));
   ck_assert_double_le(relative_error(system.b, r), 1.001 * target.tolerance);
-  return krylov->last.iterations;
+  return rig->last.iterations;
 }
 
-static void assert_few_more_iterations(struct rig *rig, struct normal_system system) {
-  const int wide = solve_without_promotion(rig, system, target_in(32, 1e-12));
+static void assert_few_more_iterations(struct rig *rig, struct dirac *dirac,
+                                       struct linear_system system) {
+  const int wide = solve_without_promotion(rig, dirac, system, target_in(32, 1e-12));
   ck_assert_int_gt(wide, 50);
-  ck_assert_int_lt(solve_without_promotion(rig, system, target_in(16, 1e-12)), 1.25 * wide);
+  ck_assert_int_lt(solve_without_promotion(rig, dirac, system, target_in(16, 1e-12)), 1.25 * wide);
 }
 
 START_TEST(cg_takes_few_more_iterations_than_in_32_bits) {
@@ -121,9 +124,9 @@ START_TEST(cg_takes_few_more_iterations_than_in_32_bits) {
   if (_i == 3)
     spinor_set_point(rig->source, (int[]){0, 0, 0, 0}, 0);
   spinor_combine(rig->source, (double[]){1, 1e-60, 1e60, 1, 1}[_i], rig->source, 0, rig->source);
-  assert_few_more_iterations(rig,
-                             (struct normal_system){&rig->quark.clover.dirac, _i == 4 ? 0.01 : 0,
-                                                    rig->work.x, .b = rig->source});
+  assert_few_more_iterations(
+      rig, &rig->quark.clover.dirac,
+      (struct linear_system){rig->work.x, rig->source, .shift = _i == 4 ? 0.01 : 0});
   rig_destroy(rig);
 }
 END_TEST
@@ -131,8 +134,8 @@ END_TEST
 START_TEST(so_it_does_for_moebius_quarks) {
   struct rig *rig = wall_rig(WALLS[1], 0.001, _i);
   spinor_set_noise(rig->work.y, noise_for(9, 1, NOISE_USER, 0, 0));
-  assert_few_more_iterations(
-      rig, (struct normal_system){&rig->work.operators->dirac, .x = rig->work.x, .b = rig->work.y});
+  assert_few_more_iterations(rig, &rig->work.operators->dirac,
+                             (struct linear_system){rig->work.x, .b = rig->work.y});
   rig_destroy(rig);
 }
 END_TEST
@@ -140,14 +143,13 @@ END_TEST
 /* The iterated residual drifts far off here, which costs iterations but no accuracy. */
 START_TEST(a_mode_near_zero_is_solved_for) {
   struct rig *rig = sourced_rig_on("uneven.2row.nersc", CRITICAL);
-  const struct normal_system system = {&rig->quark.clover.dirac, .x = rig->work.x,
-                                       .b = rig->source};
-  const int wide = solve_without_promotion(rig, system, target_in(32, 1e-10));
+  struct dirac *dirac = &rig->quark.clover.dirac;
+  const struct linear_system system = {rig->work.x, rig->source, .target = target_in(16, 1e-10)};
+  const int wide = solve_without_promotion(rig, dirac, system, target_in(32, 1e-10));
   ck_assert_int_gt(wide, 1000);
-  ASSERT_OK(cg_solve(&rig->work.krylov, system, target_in(16, 1e-10), (struct cg_extras){0},
-                     &test_error));
+  ASSERT_OK(rig_solve(rig, dirac, system));
   ck_assert_double_le(shifted_residual(rig, 0, system.x), 1.001e-10);
-  ck_assert_int_lt(rig->work.krylov.last.iterations, 2 * wide);
+  ck_assert_int_lt(rig->last.iterations, 2 * wide);
   rig_destroy(rig);
 }
 END_TEST
@@ -156,10 +158,9 @@ START_TEST(bicgstab_stays_in_16_bits) {
   struct rig *rig = sourced_rig(LIGHT);
   const struct shifted_schur w = {&rig->quark.clover.dirac, 0.05 * _i, _i};
   ASSERT_OK(w.dirac->methods->prepare(w.dirac, &test_error));
-  struct krylov *krylov = &rig->work.krylov;
-  ASSERT_OK(bicgstab_solve(krylov, w, rig->work.x, rig->source, target_in(16, 1e-12), &test_error));
-  ck_assert(!krylov->last.gave_up);
-  ck_assert_int_eq(krylov->last.precision, PRECISION_16);
+  ASSERT_OK(rig_bicgstab(rig, w, rig->work.x, target_in(16, 1e-12)));
+  ck_assert(!rig->last.gave_up);
+  ck_assert_int_eq(rig->last.precision, PRECISION_16);
   shifted_schur_apply(w, rig->work.y, rig->work.x);
   ck_assert_double_le(relative_error(rig->source, rig->work.y), 1.001e-12);
   rig_destroy(rig);
@@ -171,13 +172,11 @@ START_TEST(a_failure_in_16_bits_does_not_lengthen_bicgstab_in_32) {
   struct rig *rig = sourced_rig(-2.6);
   const struct shifted_schur w = {.dirac = &rig->quark.clover.dirac};
   ASSERT_OK(w.dirac->methods->prepare(w.dirac, &test_error));
-  struct krylov *krylov = &rig->work.krylov;
   int iterations[2];
   for (int k = 0; k < 2; k++) {
-    ASSERT_OK(
-        bicgstab_solve(krylov, w, rig->work.x, rig->source, target_in(32 >> k, 1e-8), &test_error));
-    ck_assert(krylov->last.gave_up);
-    iterations[k] = krylov->last.iterations;
+    ASSERT_OK(rig_bicgstab(rig, w, rig->work.x, target_in(32 >> k, 1e-8)));
+    ck_assert(rig->last.gave_up);
+    iterations[k] = rig->last.iterations;
   }
   ck_assert_int_le(iterations[1], 2 * iterations[0]);
   rig_destroy(rig);
@@ -193,7 +192,7 @@ START_TEST(every_shift_meets_the_tolerance) {
                                     field_list_of(w->solutions, COUNT(shifts)), .b = rig->source};
   ASSERT_OK(multishift_solve(&w->krylov, &w->multishift, &systems, target_in(16, tolerance),
                              &test_error));
-  ck_assert_int_eq(w->krylov.last.precision, PRECISION_16);
+  ck_assert_int_eq(systems.reports[0].precision, PRECISION_16);
   for (int i = 0; i < COUNT(shifts); i++)
     ck_assert_double_le(shifted_residual(rig, shifts[i], &w->solutions[i]), 1.001 * tolerance);
   rig_destroy(rig);

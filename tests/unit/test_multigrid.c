@@ -41,8 +41,8 @@ static void setting_destroy(struct setting *s) {
 }
 
 static enum status solve_normal(const struct setting *s, double shift) {
-  const struct normal_system system = {s->dirac, shift, s->rig->work.x, .b = s->rig->source};
-  TRY(normal_solve(&s->rig->work.krylov, system, s->target, &test_error));
+  const struct linear_system system = {s->rig->work.x, s->rig->source, s->target, .shift = shift};
+  TRY(rig_solve(s->rig, s->dirac, system));
   ck_assert_double_le(shifted_residual(s->rig, shift, system.x), 1.001 * s->target.tolerance);
   return STATUS_OK;
 }

@@ -43,10 +43,6 @@ static struct values gauge_value(struct rig *rig, const char *quantity, const cJ
 static double two_flavours(struct rig *rig, const cJSON *params) {
   struct dirac *dirac = &rig->quark.clover.dirac;
   struct quark_workspace *w = &rig->work;
-  struct arena arena = {0};
-  struct inverter inverter;
-  inverter_init(&inverter, &arena, &w->krylov);
-  ASSERT_OK(arena_commit(&arena, "the inverter", &test_error));
   const struct solve_target target = {TOLERANCE, 20000, .solver = SOLVER_CG};
   int site[4];
   read_site(params, "source_site", site);
@@ -54,18 +50,18 @@ static double two_flavours(struct rig *rig, const cJSON *params) {
   for (int component = 0; component < 12; component++) {
     spinor_set_point(&rig->source[EVEN], site, component);
     spinor_set_point(&rig->source[ODD], site, component);
-    ASSERT_OK(invert(&inverter, dirac, w->y, rig->source, true, target, &test_error));
-    ASSERT_OK(invert(&inverter, dirac, w->x, w->y, false, target, &test_error));
+    struct dirac_system first = {w->y, rig->source, .target = target},
+                        second = {w->x, w->y, .target = target};
+    ASSERT_OK(invert(&w->krylov, dirac, true, &first, 1, &test_error));
+    ASSERT_OK(invert(&w->krylov, dirac, false, &second, 1, &test_error));
     action += spinor_norm2(&w->y[EVEN]) + spinor_norm2(&w->y[ODD]);
     dirac->methods->derivative(dirac, w->x, w->y, (struct kick){&rig->momentum, 1});
   }
-  arena_release(&arena);
   return action;
 }
 
 static void apply_schur(struct rig *rig, struct field out[2], struct field in[2]) {
-  rig->quark.clover.dirac.methods->schur(&rig->quark.clover.dirac, out, in,
-                                         (struct schur_options){0});
+  dirac_schur(&rig->quark.clover.dirac, out, in, false);
 }
 
 /* log |det D| = log |det A_oo| + log |det S| */

@@ -20,7 +20,7 @@ static void apply_m(struct rig *rig, struct field out[2], struct field in[2]) {
 
 static void apply_schur(struct rig *rig, struct field out[2], struct field in[2]) {
   struct dirac *dirac = &rig->work.operators[0].dirac;
-  dirac->methods->schur(dirac, out, in, (struct schur_options){0});
+  dirac_schur(dirac, out, in, false);
 }
 
 /* det D = det T_oo det S, where T has the determinant d^Ls + m e^Ls for each component. */

@@ -22,16 +22,16 @@ static enum status solve_all(struct rig *rig, struct shifted_systems *systems, d
                           &test_error);
 }
 
-static int64_t iterations_of(struct rig *rig, struct normal_system system,
-                             struct solve_target target) {
+static int64_t cost_of(struct rig *rig, struct linear_system system, struct solve_target target) {
   const int64_t before = rig->work.krylov.total_iterations;
-  ASSERT_OK(normal_solve(&rig->work.krylov, system, target, &test_error));
+  system.target = target;
+  ASSERT_OK(rig_solve(rig, &rig->quark.clover.dirac, system));
   ck_assert_double_le(shifted_residual(rig, system.shift, system.x), target.tolerance);
   return rig->work.krylov.total_iterations - before;
 }
 
-static struct normal_system system_of(struct rig *rig, double shift) {
-  return (struct normal_system){&rig->quark.clover.dirac, shift, rig->work.x, .b = rig->source};
+static struct linear_system system_of(struct rig *rig, double shift) {
+  return (struct linear_system){rig->work.x, rig->source, .shift = shift};
 }
 
 START_TEST(every_shift_meets_the_tolerance_at_any_scale) {
@@ -43,7 +43,7 @@ START_TEST(every_shift_meets_the_tolerance_at_any_scale) {
   for (int i = 0; i < COUNT(SHIFTS); i++) {
     const double residual = shifted_residual(rig, SHIFTS[i], systems.x.fields[i]);
     ck_assert_double_le(residual, tolerance);
-    ck_assert_double_eq_tol(systems.residuals[i], residual, 1e-3 * tolerance);
+    ck_assert_double_eq_tol(systems.reports[i].residual, residual, 1e-3 * tolerance);
   }
   rig_destroy(rig);
 }
@@ -55,22 +55,23 @@ START_TEST(within_32_bits_all_shifts_cost_the_iterations_of_one) {
   struct shifted_systems systems = systems_of(rig);
   ASSERT_OK(solve_all(rig, &systems, 1e-5, 1000));
   const int64_t together = rig->work.krylov.total_iterations;
-  ck_assert_int_eq(together, iterations_of(rig, system_of(rig, 0),
-                                           (struct solve_target){1e-5, 1000, .solver = SOLVER_CG}));
+  /* A solve that watches the spectrum takes no preconditioner, as the joint one does not. */
+  const struct solve_target plain = {1e-5, 1000, SOLVER_CG, .range = {1e-9, 1e9}};
+  ck_assert_int_eq(together, cost_of(rig, system_of(rig, 0), plain));
   ck_assert_int_eq(multishift_all_active_iterations(&rig->work.multishift), 1);
   /* The heavy ones were dropped, and did not go on to the limit of 32 bits. */
-  ck_assert_double_gt(systems.residuals[0], 1e-6);
+  ck_assert_double_gt(systems.reports[0].residual, 1e-6);
   rig_destroy(rig);
 }
 END_TEST
 
-START_TEST(neither_the_batch_nor_an_earlier_failure_changes_a_shift) {
+START_TEST(neither_the_burst_nor_an_earlier_failure_changes_a_shift) {
   struct rig *rig = sourced_rig(-0.2);
   struct shifted_systems first = systems_of(rig), second = first;
   second.x = field_list_of(rig->work.solutions + COUNT(SHIFTS), COUNT(SHIFTS));
-  rig->work.krylov.batch = 1;
+  rig->work.krylov.burst = 1;
   ASSERT_OK(solve_all(rig, &first, 1e-8, 1000));
-  rig->work.krylov.batch = 7;
+  rig->work.krylov.burst = 7;
   ASSERT_FAILS(solve_all(rig, &second, 1e-8, 10), STATUS_NUMERICAL, "max_iterations");
   ck_assert_int_eq(second.failed, 5);
   ASSERT_OK(solve_all(rig, &second, 1e-8, 1000));
@@ -83,7 +84,7 @@ END_TEST
 
 /* CG would finish a failed solve, so this calls BiCGStab itself. The last source is a point on unit
  * links, where BiCGStab breaks down. */
-START_TEST(bicgstab_solves_shifted_systems_alike_in_any_batch) {
+START_TEST(bicgstab_solves_shifted_systems_alike_in_any_burst) {
   struct rig *rig = sourced_rig(_i == 3 ? 0.1 : -0.2);
   const struct shifted_schur w = {&rig->quark.clover.dirac, (double[]){0, 0.1, 0.1, 0}[_i],
                                   _i == 2};
@@ -95,11 +96,10 @@ START_TEST(bicgstab_solves_shifted_systems_alike_in_any_batch) {
   struct krylov *krylov = &rig->work.krylov;
   struct field *x = rig->work.solutions, *r = rig->work.x;
   for (int i = 0; i < 2; i++) {
-    krylov->batch = i ? 7 : 1;
-    ASSERT_OK(bicgstab_solve(krylov, w, &x[i], rig->source,
-                             (struct solve_target){1e-12, 1000, .solver = SOLVER_BICGSTAB},
-                             &test_error));
-    ck_assert(!krylov->last.gave_up);
+    krylov->burst = i ? 7 : 1;
+    ASSERT_OK(
+        rig_bicgstab(rig, w, &x[i], (struct solve_target){1e-12, 1000, .solver = SOLVER_BICGSTAB}));
+    ck_assert(!rig->last.gave_up);
   }
   ck_assert_double_eq(spinor_combine_norm2(r, 1, &x[0], -1, &x[1]), 0);
   shifted_schur_apply(w, r, x);
@@ -112,8 +112,8 @@ END_TEST
 START_TEST(two_shifted_solves_leave_nothing_to_cg) {
   struct rig *rig = sourced_rig(-0.2);
   const struct solve_target target = {1e-10, 1000, .solver = SOLVER_BICGSTAB};
-  ck_assert_int_gt(iterations_of(rig, system_of(rig, _i * 0.04), target), 20);
-  ck_assert_int_eq(rig->work.krylov.last.updates, 1);
+  ck_assert_int_gt(cost_of(rig, system_of(rig, _i * 0.04), target), 20);
+  ck_assert_int_eq(rig->last.updates, 1);
   rig_destroy(rig);
 }
 END_TEST
@@ -121,10 +121,9 @@ END_TEST
 /* Beyond the critical mass the spectrum of S surrounds zero. */
 START_TEST(cg_takes_over_where_bicgstab_wanders) {
   struct rig *rig = sourced_rig(-1.2);
-  iterations_of(rig, system_of(rig, 0),
-                (struct solve_target){1e-12, 2000, .solver = SOLVER_BICGSTAB});
+  cost_of(rig, system_of(rig, 0), (struct solve_target){1e-12, 2000, .solver = SOLVER_BICGSTAB});
   /* CG updates at each hundredfold drop, so all of the way was left to it. */
-  ck_assert_int_gt(rig->work.krylov.last.updates, 5);
+  ck_assert_int_gt(rig->last.updates, 5);
   rig_destroy(rig);
 }
 END_TEST
@@ -132,12 +131,12 @@ END_TEST
 START_TEST(a_good_guess_is_kept_and_a_bad_one_dropped) {
   struct rig *rig = sourced_rig(-0.2);
   const struct solve_target target = {1e-9, 1000, .solver = _i ? SOLVER_BICGSTAB : SOLVER_CG};
-  struct normal_system system = system_of(rig, 0.01);
-  const int64_t from_zero = iterations_of(rig, system, target);
+  struct linear_system system = system_of(rig, 0.01);
+  const int64_t from_zero = cost_of(rig, system, target);
   system.guess = true;
-  ck_assert_int_le(iterations_of(rig, system, target), 2);
+  ck_assert_int_le(cost_of(rig, system, target), 2);
   spinor_combine(system.x, NAN, system.x, 0, system.x);
-  ck_assert_int_eq(iterations_of(rig, system, target), from_zero);
+  ck_assert_int_eq(cost_of(rig, system, target), from_zero);
   rig_destroy(rig);
 }
 END_TEST
@@ -152,10 +151,11 @@ START_TEST(earlier_solutions_shorten_a_solve) {
   int iterations[8];
   for (int i = 0; i < COUNT(iterations); i++) {
     links_update(&rig->links, &rig->links, &rig->momentum, i == 2 ? 0 : 0.002);
-    ASSERT_OK(chronological_solve(&past, &w->guess_space, &w->krylov, system_of(rig, 0.01),
-                                  (struct solve_target){1e-9, 1000, .solver = SOLVER_CG},
-                                  &test_error));
-    iterations[i] = w->krylov.last.iterations;
+    struct linear_system system = system_of(rig, 0.01);
+    system.target = (struct solve_target){1e-9, 1000, .solver = SOLVER_CG};
+    ASSERT_OK(chronological_solve(&past, &w->guess_space, &w->krylov, &rig->quark.clover.dirac,
+                                  &system, &test_error));
+    iterations[i] = system.report.iterations;
     ck_assert_double_le(shifted_residual(rig, 0.01, w->x), 1e-9);
   }
   ck_assert_int_lt(iterations[1], iterations[0]);
@@ -170,8 +170,8 @@ END_TEST
 void test_cases(TCase *cases) {
   tcase_add_loop_test(cases, every_shift_meets_the_tolerance_at_any_scale, 0, 4);
   tcase_add_test(cases, within_32_bits_all_shifts_cost_the_iterations_of_one);
-  tcase_add_test(cases, neither_the_batch_nor_an_earlier_failure_changes_a_shift);
-  tcase_add_loop_test(cases, bicgstab_solves_shifted_systems_alike_in_any_batch, 0, 4);
+  tcase_add_test(cases, neither_the_burst_nor_an_earlier_failure_changes_a_shift);
+  tcase_add_loop_test(cases, bicgstab_solves_shifted_systems_alike_in_any_burst, 0, 4);
   tcase_add_loop_test(cases, two_shifted_solves_leave_nothing_to_cg, 0, 2);
   tcase_add_test(cases, cg_takes_over_where_bicgstab_wanders);
   tcase_add_loop_test(cases, a_good_guess_is_kept_and_a_bad_one_dropped, 0, 2);

@@ -6,11 +6,10 @@
 #include "core/solvers/multishift.h"
 
 static enum status solve(struct rig *rig, double tolerance, int max_iterations) {
-  const struct normal_system system = {&rig->quark.clover.dirac, .x = rig->work.x,
-                                       .b = rig->source};
-  return normal_solve(&rig->work.krylov, system,
-                      (struct solve_target){tolerance, max_iterations, .solver = SOLVER_CG},
-                      &test_error);
+  return rig_solve(
+      rig, &rig->quark.clover.dirac,
+      (struct linear_system){rig->work.x, rig->source,
+                             .target = {tolerance, max_iterations, .solver = SOLVER_CG}});
 }
 
 static double true_residual(struct rig *rig) {
@@ -25,8 +24,8 @@ START_TEST(the_true_residual_meets_the_tolerance_at_any_scale) {
   const double residual = true_residual(rig);
   ck_assert_double_le(residual, tolerance);
   ck_assert_double_gt(residual, tolerance / 10);
-  ck_assert_double_eq_tol(rig->work.krylov.last.residual, residual, 1e-6 * residual);
-  ck_assert_int_eq(rig->work.krylov.last.precision, PRECISION_32);
+  ck_assert_double_eq_tol(rig->last.residual, residual, 1e-6 * residual);
+  ck_assert_int_eq(rig->last.precision, PRECISION_32);
   rig_destroy(rig);
 }
 END_TEST
@@ -41,17 +40,17 @@ START_TEST(a_zero_source_gives_zero) {
 }
 END_TEST
 
-START_TEST(neither_the_batch_nor_an_earlier_failure_changes_a_bit) {
+START_TEST(neither_the_burst_nor_an_earlier_failure_changes_a_bit) {
   struct rig *rig = sourced_rig(-0.2);
-  rig->work.krylov.batch = 1;
+  rig->work.krylov.burst = 1;
   ASSERT_OK(solve(rig, 1e-7, 1000));
-  const int iterations = rig->work.krylov.last.iterations;
+  const int iterations = rig->last.iterations;
   field_copy(rig->work.y, rig->work.x);
-  rig->work.krylov.batch = _i ? 64 : 7;
+  rig->work.krylov.burst = _i ? 64 : 7;
   ASSERT_FAILS(solve(rig, 1e-7, 10), STATUS_NUMERICAL, "max_iterations");
-  ck_assert_int_eq(rig->work.krylov.last.iterations, 10);
+  ck_assert_int_eq(rig->last.iterations, 10);
   ASSERT_OK(solve(rig, 1e-7, 1000));
-  ck_assert_int_eq(rig->work.krylov.last.iterations, iterations);
+  ck_assert_int_eq(rig->last.iterations, iterations);
   ck_assert_double_eq(spinor_combine_norm2(rig->work.x, 1, rig->work.x, -1, rig->work.y), 0);
   rig_destroy(rig);
 }
@@ -60,8 +59,8 @@ END_TEST
 START_TEST(an_unreachable_tolerance_fails_soon) {
   struct rig *rig = sourced_rig(-0.2);
   ASSERT_FAILS(solve(rig, 1e-30, 1000000), STATUS_NUMERICAL, "stalled in 64 bits");
-  ck_assert_int_lt(rig->work.krylov.last.iterations, 1000);
-  ck_assert_double_lt(rig->work.krylov.last.residual, 1e-14);
+  ck_assert_int_lt(rig->last.iterations, 1000);
+  ck_assert_double_lt(rig->last.residual, 1e-14);
   rig_destroy(rig);
 }
 END_TEST
@@ -79,10 +78,10 @@ static enum status prepare_all(struct dirac *dirac, struct error *error) {
   return STATUS_OK;
 }
 
-static void schur_of_either(struct dirac *dirac, struct field *out, struct field *in,
-                            struct schur_options options) {
-  struct dirac *chosen = ((struct inconsistent_operator *)dirac)->by_precision[in->precision];
-  chosen->methods->schur(chosen, out, in, options);
+static void schur_of_either(struct dirac *dirac, const struct schur_batch *batch) {
+  struct dirac *chosen =
+      ((struct inconsistent_operator *)dirac)->by_precision[batch->systems->in->precision];
+  chosen->methods->schur(chosen, batch);
 }
 
 /* CG, BiCGStab and multishift CG each go from 32 bits to 64, from 16 to 32, and from 16 to 64. */
@@ -96,7 +95,7 @@ START_TEST(a_solve_that_stalls_goes_on_in_more_bits) {
   clover_init(&wrong, &arena, &rig->links, &rig->work.tensor, &heavier);
   ASSERT_OK(arena_commit(&arena, "a second operator", &test_error));
   const struct dirac_methods methods = {.prepare = prepare_all, .schur = schur_of_either};
-  struct inconsistent_operator both = {{&methods},
+  struct inconsistent_operator both = {{&methods, wrong.dirac.shape},
                                        {&rig->quark.clover.dirac, &wrong.dirac, &wrong.dirac}};
   both.by_precision[sound] = &rig->quark.clover.dirac;
   enum status status;
@@ -105,17 +104,18 @@ START_TEST(a_solve_that_stalls_goes_on_in_more_bits) {
   struct shifted_systems systems = {&both.dirac, (double[]){0.3, 0},
                                     field_list_of(rig->work.solutions, 2), .b = rig->source};
   if (method < 2)
-    status = normal_solve(&rig->work.krylov,
-                          (struct normal_system){&both.dirac, .x = rig->work.x, .b = rig->source},
-                          target, &test_error);
+    status = rig_solve(rig, &both.dirac,
+                       (struct linear_system){rig->work.x, rig->source, .target = target});
   else
     status =
         multishift_solve(&rig->work.krylov, &rig->work.multishift, &systems, target, &test_error);
   ASSERT_OK(status);
+  if (method == 2)
+    rig->last = systems.reports[0];
   if (method == 1 && sound == PRECISION_32)
-    ck_assert_int_eq(rig->work.krylov.last.updates, 1); /* CG only confirmed it */
+    ck_assert_int_eq(rig->last.updates, 1); /* CG only confirmed it */
   else
-    ck_assert_int_eq(rig->work.krylov.last.precision, sound);
+    ck_assert_int_eq(rig->last.precision, sound);
   if (method < 2)
     ck_assert_double_le(true_residual(rig), 1e-11);
   for (int i = 0; i < 2 && method == 2; i++)
@@ -130,7 +130,7 @@ START_TEST(a_plateau_is_checked_and_is_no_stall) {
   struct rig *rig = rig_create((int[]){4, 4, 4, 4}, clover_quark(-2.3, 2));
   spinor_set_noise(rig->source, noise_for(9, 1, NOISE_USER, 0, 0));
   ASSERT_FAILS(solve(rig, 1e-10, 6500), STATUS_NUMERICAL, "max_iterations");
-  ck_assert_int_ge(rig->work.krylov.last.updates, 7);
+  ck_assert_int_ge(rig->last.updates, 7);
   rig_destroy(rig);
 }
 END_TEST
@@ -139,14 +139,10 @@ START_TEST(inverting_solves_the_whole_operator) {
   const bool dagger = _i % 2;
   struct rig *rig = sourced_rig(-0.2);
   struct dirac *dirac = &rig->quark.clover.dirac;
-  struct arena arena = {0};
-  struct inverter inverter;
-  inverter_init(&inverter, &arena, &rig->work.krylov);
-  ASSERT_OK(arena_commit(&arena, "the inverter", &test_error));
-  ASSERT_OK(
-      invert(&inverter, dirac, rig->work.x, rig->source, dagger,
-             (struct solve_target){1e-12, 1000, .solver = _i < 2 ? SOLVER_CG : SOLVER_BICGSTAB},
-             &test_error));
+  struct dirac_system system = {
+      rig->work.x, rig->source,
+      .target = {1e-12, 1000, .solver = _i < 2 ? SOLVER_CG : SOLVER_BICGSTAB}};
+  ASSERT_OK(invert(&rig->work.krylov, dirac, dagger, &system, 1, &test_error));
   dirac->methods->apply(dirac, rig->work.y, rig->work.x, dagger);
   double r2 = 0, b2 = 0;
   for (int parity = EVEN; parity <= ODD; parity++) {
@@ -155,7 +151,6 @@ START_TEST(inverting_solves_the_whole_operator) {
     b2 += spinor_norm2(&rig->source[parity]);
   }
   ck_assert_double_le(sqrt(r2 / b2), 1e-12);
-  arena_release(&arena);
   rig_destroy(rig);
 }
 END_TEST
@@ -163,7 +158,7 @@ END_TEST
 void test_cases(TCase *cases) {
   tcase_add_loop_test(cases, the_true_residual_meets_the_tolerance_at_any_scale, 0, 4);
   tcase_add_test(cases, a_zero_source_gives_zero);
-  tcase_add_loop_test(cases, neither_the_batch_nor_an_earlier_failure_changes_a_bit, 0, 2);
+  tcase_add_loop_test(cases, neither_the_burst_nor_an_earlier_failure_changes_a_bit, 0, 2);
   tcase_add_test(cases, an_unreachable_tolerance_fails_soon);
   tcase_add_loop_test(cases, a_solve_that_stalls_goes_on_in_more_bits, 0, 9);
   tcase_add_test(cases, a_plateau_is_checked_and_is_no_stall);

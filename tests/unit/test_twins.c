@@ -26,21 +26,22 @@ START_TEST(the_hop_and_the_clover_term) {
   const enum precision precision = _i / 2;
   struct rig *rig = sourced_rig(-0.2);
   struct clover *clover = &rig->quark.clover;
-  struct krylov_vectors *v = &rig->work.krylov.vectors[precision];
-  field_narrow(&v->p, &rig->source[EVEN], 1);
-  field_narrow(&clover->odd[precision], &rig->source[ODD], 1);
-  const struct hop_plus_clover_args args = {
-      .hop = {field_write(&v->sp), field_read(&clover->odd[precision]),
-              hopping_links(&clover->hopping, precision), EVEN, .dagger = _i % 2},
-      .blocks = clover_term(clover, precision, EVEN),
-      .local = field_read(&v->p),
-      .factor = -0.7,
-      .hasenbusch_shift = 0.3};
-  field_zero(&v->sp);
-  kernel_hop_plus_clover(over_field(&v->sp), &args);
-  void *tuned = take_bytes(&v->sp);
+  struct field *local = krylov_vector(&rig->work.krylov, 0, KRYLOV_P, precision),
+               *out = krylov_vector(&rig->work.krylov, 0, KRYLOV_SP, precision);
+  field_narrow(local, &rig->source[EVEN], 1);
+  field_narrow(field_recast(&clover->odd, precision), &rig->source[ODD], 1);
+  const struct hop_plus_clover_args args = {.hop = {field_write(out), field_read(&clover->odd),
+                                                    hopping_links(&clover->hopping, precision),
+                                                    EVEN, .dagger = _i % 2},
+                                            .blocks = clover_term(clover, precision, EVEN),
+                                            .local = field_read(local),
+                                            .factor = -0.7,
+                                            .hasenbusch_shift = 0.3};
+  field_zero(out);
+  kernel_hop_plus_clover(over_field(out), &args);
+  void *tuned = take_bytes(out);
   twins[precision](&rig->lattice.geometry, &args);
-  assert_bytes(&v->sp, tuned);
+  assert_bytes(out, tuned);
   rig_destroy(rig);
 }
 END_TEST

@@ -1,0 +1,111 @@
+/* The site functions of cg.h. */
+#include "kernels/site/cg.h"
+#include "kernels/math/block.h"
+#include "kernels/math/vector.h"
+#include "kernels/unit.h"
+
+INLINE void multishift_advance(struct multishift_state *state, const struct cg_state *cg) {
+  const int before = state->active;
+  for (; state->active > 0; state->active--) {
+    const double zeta = state->shifts[state->active - 1].zeta;
+    if (zeta * zeta * cg->previous_r2 > state->threshold)
+      break;
+  }
+  if (state->active < before && state->all_active_iterations == 0)
+    state->all_active_iterations = cg->progress.iterations - 1;
+  for (int i = 0; i < state->active; i++) {
+    struct shift_state shifted = state->shifts[i];
+    shifted.growth = 1 / fma(cg->alpha, fma(state->carry, 1 - shifted.growth, shifted.excess), 1.0);
+    shifted.zeta *= shifted.growth;
+    state->shifts[i] = shifted;
+  }
+  multishift_aim(state, cg->alpha, cg->beta);
+}
+
+/* Adds a row to the Lanczos matrix T. A beta of 0 is a restart, which begins a new T. */
+INLINE void watch_advance(struct cg_state *cg) {
+  const double carry = cg->beta == 0 ? 0 : cg->beta / cg->previous_alpha;
+  EACH (end, 2) {
+    const double excess = fma(carry, cg->watch.carried[end], -cg->watch.ends[end]);
+    const double pivot = 1 / cg->alpha + excess;
+    cg->watch.carried[end] = excess / pivot;
+    cg->watch.outlier |= end == 0 ? pivot <= 0 : pivot >= 0;
+  }
+}
+
+INLINE void cg_control_site(const struct cg_control_args *a, struct work *w) {
+  (void)w;
+  struct cg_state state = *a->state; /* first, so that a GPU waits for it and the sums at once */
+  double sums[MAX_SUMS] = {0};
+  sums_take(a->digits, a->precision, sums);
+  const double r2 = sums[CG_RESIDUAL], energy = fma(state.shift, sums[CG_MAPPED], sums[CG_HALF]);
+  state.previous_alpha = state.alpha;
+  state.alpha = isfinite(energy) ? r2 / energy : NAN;
+  if (state.watch.ends[1] > 0)
+    watch_advance(&state);
+  /* A prediction that rounding or overflow has spoilt becomes 0, which asks for a reliable update.
+   */
+  const double predicted = fma(state.alpha * sums[CG_IMAGE], state.alpha, -r2);
+  const double next_r2 = isfinite(predicted) && predicted > 0 ? predicted : 0;
+  state.previous_r2 = r2;
+  state.beta = next_r2 / r2;
+  progress_count(&state.progress, next_r2);
+  if (a->multishift)
+    multishift_advance(a->multishift, &state);
+  *a->state = state;
+}
+
+INLINE spinor r_after(const struct cg_step *a, int item, int pairs) {
+  return spinor_axpy((real)-a->state->alpha, value_load(a->q, item, pairs),
+                     real_value_load(a->r, item, pairs));
+}
+
+INLINE spinor x_after(const struct cg_step *a, spinor p, int item, int pairs) {
+  spinor x = real_value_load(a->x, item, pairs);
+  if (a->earlier.data)
+    x = spinor_axpy((real)a->state->previous_alpha, value_load(a->earlier, item, pairs), x);
+  return spinor_axpy((real)a->state->alpha, p, x);
+}
+
+/* M takes the direction as it was stored, since F must see the same p in both its terms. */
+INLINE void set_direction(const struct cg_direction *a, spinor r, spinor next, struct work *w,
+                          int pairs) {
+  w->sum[CG_RESIDUAL] = spinor_dot(r, r);
+  value_store(next, a->next, w->item, pairs);
+  if (pairs == SPINOR_PAIRS && a->blocks.data) {
+    next = blocks_apply(a->blocks, w->item, PRECISION == 16 ? spinor_load(a->next, w->item) : next);
+    spinor_store(next, a->mapped, w->item);
+  }
+  w->sum[CG_MAPPED] = spinor_dot(next, next);
+}
+
+INLINE void cg_update_value(const struct cg_update_args *a, struct work *w, int pairs) {
+  const struct cg_step *step = &a->step;
+  const spinor p = value_load(step->p, w->item, pairs), r = r_after(step, w->item, pairs);
+  if (step->earlier.data)
+    real_value_store(x_after(step, p, w->item, pairs), step->x, w->item, pairs);
+  const spinor next = spinor_axpy((real)step->state->beta, p, r);
+  real_value_store(r, step->r, w->item, pairs);
+  set_direction(&a->direction, r, next, w, pairs);
+}
+DEFINE_SITE_BY_VALUE(cg_update, step.r)
+
+INLINE void cg_collect_value(const struct cg_collect_args *a, struct work *w, int pairs) {
+  const spinor r = r_after(&a->step, w->item, pairs);
+  w->sum[0] = spinor_dot(r, r);
+  const spinor x = x_after(&a->step, value_load(a->step.p, w->item, pairs), w->item, pairs);
+  widened_store(x, 1 / a->step.state->scale, a->add, a->total, w->item, pairs);
+}
+DEFINE_SITE_BY_VALUE(cg_collect, step.r)
+
+INLINE void cg_resume_value(const struct cg_resume_args *a, struct work *w, int pairs) {
+  const spinor r = narrowed_value(a->residual, a->state->scale, w->item, pairs);
+  const spinor next =
+      a->p.data ? spinor_axpy((real)a->state->beta, value_load(a->p, w->item, pairs), r) : r;
+  real_value_store(r, a->r, w->item, pairs);
+  real_value_store(spinor_zero(), a->x, w->item, pairs);
+  set_direction(&a->direction, r, next, w, pairs);
+}
+DEFINE_SITE_BY_VALUE(cg_resume, r)
+
+DEFINE_BATCH_KERNELS(CG_KERNELS)
