@@ -5,7 +5,7 @@
 #include "kernels/site/quark_force.h"
 
 /* These limits are in units of the diagonal 4 + m0: see prepare_preconditioner(). */
-static const double LARGEST_PRECONDITIONED_SHIFT = 1e9, LARGEST_PRECONDITIONER = 1e9;
+static const double LARGEST_PRECONDITIONED_SHIFT = 0.35, LARGEST_PRECONDITIONER = 10;
 
 static struct clover *clover_of(struct dirac *dirac) {
   return (struct clover *)dirac;

@@ -63,7 +63,7 @@ struct dirac_methods {
   bool (*prepare_preconditioner)(struct dirac *dirac, double shift);
 
   /* out = residual + M in, with M^+ for a dagger, where `out` may be `residual` and that may be
-   * NULL. It takes 16 bits unless M has blocks. */
+   * NULL. Unless M has blocks, it takes 16 bits, and a shift that is not 0 multiplies the sum. */
   void (*precondition)(struct dirac *dirac, const struct schur_batch *batch);
 
   /* Returns M as clover blocks, which the kernel that makes F's input applies in the same pass.

@@ -4,8 +4,8 @@
 #include "kernels/device.h"
 #include "kernels/site/quark_force.h"
 
-/* These limits are in units of b: see prepare_preconditioner(). */
-static const double LARGEST_PRECONDITIONED_C = 1e9, LARGEST_PRECONDITIONED_SHIFT = 1e9;
+/* B's singular values lie within |c| of b. Below this one, B^-1 costs iterations. */
+static const double LEAST_PRECONDITIONED_B = 0.5;
 
 static struct mobius *mobius_of(struct dirac *dirac) {
   return (struct mobius *)dirac;
@@ -21,11 +21,13 @@ static void apply_fifth(struct mobius *mobius, struct fifth_product product,
                         const struct schur_batch *batch) {
   struct fifth_args args[MAX_SYSTEMS];
   for (int i = 0; i < batch->count; i++)
-    args[i] = (struct fifth_args){.out = field_write(batch->systems[i].out),
-                                  .in = field_read(batch->systems[i].in),
-                                  .local = field_read_if_any(batch->systems[i].residual),
-                                  .matrix = mobius->table.views[product.kind][product.dagger],
-                                  .factor = product.factor};
+    args[i] =
+        (struct fifth_args){.out = field_write(batch->systems[i].out),
+                            .in = field_read(batch->systems[i].in),
+                            .local = field_read_if_any(batch->systems[i].residual),
+                            .matrix = mobius->table.views[product.kind][product.dagger],
+                            .factor = product.factor,
+                            .weight = batch->systems[i].shift != 0 ? batch->systems[i].shift : 1};
   const struct field *first = batch->systems->in;
   struct launch launch = over_parity(first->lattice, first->precision);
   launch.team_size = first->ls;
@@ -102,12 +104,11 @@ static void apply(struct dirac *dirac, struct field out[2], struct field in[2], 
     hop_b_plus(mobius_of(dirac), &out[parity], 1, &in[!parity], FIFTH_T, &in[parity], dagger);
 }
 
-/* B^-1 has entries that fall as the powers of c / b. It gains nothing where it is a number, and
- * loses where it is nearly singular or where a shift outweighs the hops. */
+/* B^-1 gains nothing where it is a number, and loses where a shift outweighs the hops. */
 static bool prepare_preconditioner(struct dirac *dirac, double shift) {
   const struct mobius_params *params = &mobius_of(dirac)->params.mobius;
-  return params->c != 0 && fabs(params->c) <= LARGEST_PRECONDITIONED_C * params->b &&
-         shift <= LARGEST_PRECONDITIONED_SHIFT * params->b * params->b;
+  return params->c != 0 && params->b - fabs(params->c) >= LEAST_PRECONDITIONED_B &&
+         shift <= params->b * params->b;
 }
 
 static void precondition(struct dirac *dirac, const struct schur_batch *batch) {

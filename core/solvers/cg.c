@@ -22,22 +22,13 @@ static void use_precision(struct cg_solve *s, enum precision precision) {
   s->interval = precision == PRECISION_16 ? FIRST_INTERVAL_16 : LONGEST_UPDATE_INTERVAL;
 }
 
-/* Switches from 16 bits to 32, and converts the search direction by way of 64. */
-static void raise_precision(struct cg *cg, int slot) {
-  struct cg_solve *s = &cg->solves[slot];
-  struct field *wide = krylov_vector(cg->krylov, slot, KRYLOV_MAPPED, PRECISION_64);
-  field_zero(wide);
-  spinor_accumulate(wide, 1, cg_direction(cg, slot, s->turn));
-  use_precision(s, PRECISION_32);
-  field_narrow(cg_direction(cg, slot, s->turn), wide, 1);
-}
-
 /* The drift grows as the square of the interval. */
 static void adapt_interval(struct cg *cg, int slot) {
   struct cg_solve *s = &cg->solves[slot];
   const double drift = fabs(s->r2.latest / s->state->progress.r2 - 1);
   if (drift > HOPELESS_DRIFT && s->interval == SHORTEST_INTERVAL_16) {
-    raise_precision(cg, slot);
+    cg_widen_direction(cg, slot);
+    use_precision(s, PRECISION_32);
     return;
   }
   const double fitted = s->interval * fmin(sqrt(TARGET_DRIFT / drift), MOST_GROWTH);

@@ -21,7 +21,7 @@ static struct field *wide(struct cg *cg, int slot, enum krylov_vector which) {
   return krylov_vector(cg->krylov, slot, which, PRECISION_64);
 }
 
-struct field *cg_direction(struct cg *cg, int slot, int turn) {
+static struct field *direction(struct cg *cg, int slot, int turn) {
   return vector(cg, slot, turn ? KRYLOV_SHADOW : KRYLOV_P);
 }
 
@@ -110,19 +110,19 @@ static bool maps_apart(const struct cg *cg, const struct slots *slots) {
 /* Also makes that direction the latest. */
 static struct cg_direction next_direction(struct cg *cg, int slot, int turn) {
   cg->solves[slot].turn = turn;
-  struct cg_direction direction = {.next = field_write(cg_direction(cg, slot, turn))};
+  struct cg_direction next = {.next = field_write(direction(cg, slot, turn))};
   if (has_blocks(cg)) {
-    direction.blocks = cg->dirac->methods->preconditioner_blocks(cg->dirac, precision_of(cg, slot));
-    direction.mapped = field_write(vector(cg, slot, KRYLOV_MAPPED));
+    next.blocks = cg->dirac->methods->preconditioner_blocks(cg->dirac, precision_of(cg, slot));
+    next.mapped = field_write(vector(cg, slot, KRYLOV_Q));
   }
-  return direction;
+  return next;
 }
 
 static struct launch direction_launch(struct cg *cg, const struct slots *slots,
                                       struct batch *lanes) {
   struct launch launch = batch_step_launch(iteration_step(cg, slots, CG_RESIDUAL),
-                                           cg_direction(cg, slots->index[0], 0), lanes);
-  launch.sums = has_shift(cg, slots) && !maps_apart(cg, slots) ? 2 : 1;
+                                           direction(cg, slots->index[0], 0), lanes);
+  launch.sums = has_shift(cg, slots) && !maps_apart(cg, slots) ? 3 : 2;
   return launch;
 }
 
@@ -133,7 +133,8 @@ void cg_resume(struct cg *cg, const struct slots *slots) {
     args[i] = (struct cg_resume_args){
         .x = field_write(vector(cg, slot, KRYLOV_X)),
         .r = field_write(cg_residual(cg, slot)),
-        .p = field_read_if_any(s->keeps_direction ? cg_direction(cg, slot, s->turn) : NULL),
+        .q = field_read_if_any(s->keeps_direction ? vector(cg, slot, KRYLOV_KP) : NULL),
+        .p = field_read_if_any(s->keeps_direction ? direction(cg, slot, s->turn) : NULL),
         .residual = field_read(wide(cg, slot, maps_residuals(cg) ? KRYLOV_SP : KRYLOV_Q)),
         .state = batch_device_state(&cg->krylov->space, slot)};
     args[i].direction = next_direction(cg, slot, 0);
@@ -143,22 +144,23 @@ void cg_resume(struct cg *cg, const struct slots *slots) {
 
 /* q = (F^+ F + shift M^+ M) p */
 static void apply_normal(struct cg *cg, const struct slots *slots) {
-  struct schur_batch half = batch_of(iteration_step(cg, slots, CG_HALF));
+  struct schur_batch half = batch_of(iteration_step(cg, slots, CG_ENERGY));
   struct schur_batch last = batch_of(iteration_step(cg, slots, CG_IMAGE));
   EACH_SLOT (i, slot, slots) {
-    struct field *p = half.systems[i].in = cg_direction(cg, slot, cg->solves[slot].turn);
+    struct field *p = half.systems[i].in = direction(cg, slot, cg->solves[slot].turn);
     half.systems[i].mapped = last.systems[i].mapped =
-        cg->preconditioned ? vector(cg, slot, KRYLOV_MAPPED) : p;
+        cg->preconditioned ? vector(cg, slot, KRYLOV_Q) : p;
     half.systems[i].out = last.systems[i].in = vector(cg, slot, KRYLOV_SP);
-    last.systems[i].out = vector(cg, slot, KRYLOV_Q);
+    last.systems[i].out = vector(cg, slot, KRYLOV_KP);
     last.systems[i].shift = cg->solves[slot].system->shift;
   }
   if (maps_apart(cg, slots)) {
-    struct schur_batch map = batch_of(iteration_step(cg, slots, CG_MAPPED));
-    for (int i = 0; i < map.count; i++) {
-      map.systems[i].in = half.systems[i].in;
-      map.systems[i].out = half.systems[i].mapped;
-    }
+    struct schur_batch map = {.places = half.places};
+    for (int i = 0; i < half.count; i++)
+      if (last.systems[i].shift != 0)
+        map.systems[map.count++] =
+            (struct schur_system){half.systems[i].mapped, half.systems[i].in, half.systems[i].lane,
+                                  .shift = last.systems[i].shift};
     cg->dirac->methods->precondition(cg->dirac, &map);
   }
   apply(cg, &half, cg->preconditioned, false);
@@ -181,9 +183,9 @@ static struct cg_step step_of(struct cg *cg, int slot) {
   const int turn = cg->solves[slot].turn;
   return (struct cg_step){.x = field_write(vector(cg, slot, KRYLOV_X)),
                           .r = field_write(cg_residual(cg, slot)),
-                          .q = field_read(vector(cg, slot, KRYLOV_Q)),
-                          .p = field_read(cg_direction(cg, slot, turn)),
-                          .earlier = field_read_if_any(turn ? cg_direction(cg, slot, 0) : NULL),
+                          .q = field_read(vector(cg, slot, KRYLOV_KP)),
+                          .p = field_read(direction(cg, slot, turn)),
+                          .earlier = field_read_if_any(turn ? direction(cg, slot, 0) : NULL),
                           .state = batch_device_state(&cg->krylov->space, slot)};
 }
 
@@ -208,21 +210,23 @@ void cg_iterate(void *context, const struct slots *slots) {
 void cg_collect(struct cg *cg, const struct slots *slots) {
   const bool adjoint = cg->equation == EQUATION_ADJOINT, direct = !adjoint && !cg->preconditioned;
   struct cg_collect_args args[MAX_SYSTEMS];
+  EACH_SLOT (i, slot, slots)
+    args[i] = (struct cg_collect_args){
+        step_of(cg, slot),
+        field_write(direct ? cg->solves[slot].system->x : wide(cg, slot, KRYLOV_SP)), direct};
+  const struct batch_step step = krylov_update_step(cg->krylov, slots, ITERATED_RESIDUAL);
+  kernel_cg_collect(batch_step_launch(step, direction(cg, slots->index[0], 0), &(struct batch){0}),
+                    args);
   struct schur_batch map = batch_of(krylov_update_step(cg->krylov, slots, NO_SUMS)), schur = map;
   EACH_SLOT (i, slot, slots) {
     struct field *x = cg->solves[slot].system->x, *y = wide(cg, slot, KRYLOV_SP),
-                 *mapped = wide(cg, slot, KRYLOV_MAPPED);
-    args[i] = (struct cg_collect_args){step_of(cg, slot), field_write(direct ? x : y), direct};
+                 *mapped = wide(cg, slot, KRYLOV_X);
     map.systems[i].in = y;
     map.systems[i].out = adjoint ? mapped : x;
     map.systems[i].residual = adjoint ? NULL : x;
     schur.systems[i].in = cg->preconditioned ? mapped : y;
     schur.systems[i].out = wide(cg, slot, KRYLOV_Q);
   }
-  struct batch lanes;
-  kernel_cg_collect(batch_step_launch(krylov_update_step(cg->krylov, slots, ITERATED_RESIDUAL),
-                                      cg_direction(cg, slots->index[0], 0), &lanes),
-                    args);
   if (cg->preconditioned)
     cg->dirac->methods->precondition(cg->dirac, &map);
   if (!adjoint)
@@ -230,4 +234,15 @@ void cg_collect(struct cg *cg, const struct slots *slots) {
   apply(cg, &schur, false, false);
   EACH_SLOT (i, slot, slots)
     spinor_accumulate(cg->solves[slot].system->x, 1, schur.systems[i].out);
+}
+
+static void widen_to_32_bits(struct field *vector, struct field *scratch) {
+  field_zero(scratch);
+  spinor_accumulate(scratch, 1, vector);
+  field_narrow(field_recast(vector, PRECISION_32), scratch, 1);
+}
+
+void cg_widen_direction(struct cg *cg, int slot) {
+  widen_to_32_bits(direction(cg, slot, cg->solves[slot].turn), wide(cg, slot, KRYLOV_X));
+  widen_to_32_bits(vector(cg, slot, KRYLOV_KP), wide(cg, slot, KRYLOV_X));
 }

@@ -26,9 +26,6 @@ struct cg {
   struct cg_solve solves[MAX_SYSTEMS];
 };
 
-/* Returns one of a system's two directions. */
-struct field *cg_direction(struct cg *cg, int slot, int turn);
-
 /* Leaves the true residuals of the equation in KRYLOV_Q, and reports their norms. */
 void cg_check(struct cg *cg, const struct slots *slots);
 
@@ -47,3 +44,6 @@ void cg_collect(struct cg *cg, const struct slots *slots);
 
 /* Returns the KRYLOV_R of a system, in which multishift CG finds the iterated residual. */
 struct field *cg_residual(struct cg *cg, int slot);
+
+/* Converts what a round keeps for the next from 16 bits to 32. */
+void cg_widen_direction(struct cg *cg, int slot);

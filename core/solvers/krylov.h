@@ -52,8 +52,8 @@ enum krylov_vector {
   KRYLOV_P,
   KRYLOV_SHADOW, /* BiCGStab's shadow residual, and CG's second direction */
   KRYLOV_SP,     /* S p */
-  KRYLOV_Q,      /* S^+ S p, or BiCGStab's W r; in 64 bits, every solver's true residual */
-  KRYLOV_MAPPED, /* M p; only CG uses it */
+  KRYLOV_KP,     /* K p for the operator K that CG iterates on; no other solver uses it */
+  KRYLOV_Q,      /* BiCGStab's W r, and CG's M p; in 64 bits, every solver's true residual */
   KRYLOV_SOURCE, /* no solver uses it, so a caller may keep b there */
   KRYLOV_VECTORS
 };

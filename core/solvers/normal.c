@@ -11,7 +11,7 @@ static const double OPERATOR_SIZE = 6;
 static enum status solve_factors(struct krylov *krylov, struct dirac *dirac,
                                  struct linear_system *system, struct error *error) {
   struct field *r = krylov_scratch(krylov, KRYLOV_SOURCE),
-               *between = krylov_scratch(krylov, KRYLOV_MAPPED);
+               *between = krylov_scratch(krylov, KRYLOV_KP);
   const struct solve_target *target = &system->target;
   TRY(dirac->methods->prepare(dirac, error));
   const double b2 = spinor_norm2(system->b);

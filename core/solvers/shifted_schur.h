@@ -5,7 +5,7 @@
 #include "core/solvers/krylov.h"
 
 /* Such a solver starts from zero, and needs a prepared operator and finite sources. It takes no
- * more systems than the workspace has slots, and leaves KRYLOV_MAPPED and KRYLOV_SOURCE alone.
+ * more systems than the workspace has slots, and leaves KRYLOV_KP and KRYLOV_SOURCE alone.
  *
  * It adds its cost to the workspace's totals, and overwrites the reports. A solve that misses the
  * tolerance is no error: it sets `gave_up`, and the caller lets CG finish. */

@@ -38,14 +38,15 @@ INLINE void cg_control_site(const struct cg_control_args *a, struct work *w) {
   struct cg_state state = *a->state; /* first, so that a GPU waits for it and the sums at once */
   double sums[MAX_SUMS] = {0};
   sums_take(a->digits, a->precision, sums);
-  const double r2 = sums[CG_RESIDUAL], energy = fma(state.shift, sums[CG_MAPPED], sums[CG_HALF]);
+  const double r2 = sums[CG_RESIDUAL], energy = sums[CG_ENERGY];
   state.previous_alpha = state.alpha;
   state.alpha = isfinite(energy) ? r2 / energy : NAN;
   if (state.watch.ends[1] > 0)
     watch_advance(&state);
   /* A prediction that rounding or overflow has spoilt becomes 0, which asks for a reliable update.
    */
-  const double predicted = fma(state.alpha * sums[CG_IMAGE], state.alpha, -r2);
+  const double predicted =
+      fma(state.alpha, fma(state.alpha, sums[CG_IMAGE], 2 * state.beta * sums[CG_OVERLAP]), -r2);
   const double next_r2 = isfinite(predicted) && predicted > 0 ? predicted : 0;
   state.previous_r2 = r2;
   state.beta = next_r2 / r2;
@@ -55,9 +56,8 @@ INLINE void cg_control_site(const struct cg_control_args *a, struct work *w) {
   *a->state = state;
 }
 
-INLINE spinor r_after(const struct cg_step *a, int item, int pairs) {
-  return spinor_axpy((real)-a->state->alpha, value_load(a->q, item, pairs),
-                     real_value_load(a->r, item, pairs));
+INLINE spinor r_after(const struct cg_step *a, spinor q, int item, int pairs) {
+  return spinor_axpy((real)-a->state->alpha, q, real_value_load(a->r, item, pairs));
 }
 
 INLINE spinor x_after(const struct cg_step *a, spinor p, int item, int pairs) {
@@ -68,30 +68,36 @@ INLINE spinor x_after(const struct cg_step *a, spinor p, int item, int pairs) {
 }
 
 /* M takes the direction as it was stored, since F must see the same p in both its terms. */
-INLINE void set_direction(const struct cg_direction *a, spinor r, spinor next, struct work *w,
-                          int pairs) {
-  w->sum[CG_RESIDUAL] = spinor_dot(r, r);
+INLINE void set_direction(const struct cg_direction *a, double shift, spinor q, spinor next,
+                          struct work *w, int pairs) {
   value_store(next, a->next, w->item, pairs);
+  if (PRECISION == 16)
+    next = value_load(a->next, w->item, pairs);
+  w->sum[CG_OVERLAP] = spinor_dot(q, next);
   if (pairs == SPINOR_PAIRS && a->blocks.data) {
-    next = blocks_apply(a->blocks, w->item, PRECISION == 16 ? spinor_load(a->next, w->item) : next);
+    next = blocks_apply(a->blocks, w->item, next);
     spinor_store(next, a->mapped, w->item);
   }
-  w->sum[CG_MAPPED] = spinor_dot(next, next);
+  if (shift != 0)
+    w->sum[CG_ENERGY] = shift * spinor_dot(next, next);
 }
 
 INLINE void cg_update_value(const struct cg_update_args *a, struct work *w, int pairs) {
   const struct cg_step *step = &a->step;
-  const spinor p = value_load(step->p, w->item, pairs), r = r_after(step, w->item, pairs);
+  const double shift = step->state->shift;
+  const real beta = (real)step->state->beta;
+  const spinor p = value_load(step->p, w->item, pairs), q = value_load(step->q, w->item, pairs);
+  const spinor r = r_after(step, q, w->item, pairs);
   if (step->earlier.data)
     real_value_store(x_after(step, p, w->item, pairs), step->x, w->item, pairs);
-  const spinor next = spinor_axpy((real)step->state->beta, p, r);
   real_value_store(r, step->r, w->item, pairs);
-  set_direction(&a->direction, r, next, w, pairs);
+  w->sum[CG_RESIDUAL] = spinor_dot(r, r);
+  set_direction(&a->direction, shift, q, spinor_axpy(beta, p, r), w, pairs);
 }
 DEFINE_SITE_BY_VALUE(cg_update, step.r)
 
 INLINE void cg_collect_value(const struct cg_collect_args *a, struct work *w, int pairs) {
-  const spinor r = r_after(&a->step, w->item, pairs);
+  const spinor r = r_after(&a->step, value_load(a->step.q, w->item, pairs), w->item, pairs);
   w->sum[0] = spinor_dot(r, r);
   const spinor x = x_after(&a->step, value_load(a->step.p, w->item, pairs), w->item, pairs);
   widened_store(x, 1 / a->step.state->scale, a->add, a->total, w->item, pairs);
@@ -100,11 +106,15 @@ DEFINE_SITE_BY_VALUE(cg_collect, step.r)
 
 INLINE void cg_resume_value(const struct cg_resume_args *a, struct work *w, int pairs) {
   const spinor r = narrowed_value(a->residual, a->state->scale, w->item, pairs);
-  const spinor next =
-      a->p.data ? spinor_axpy((real)a->state->beta, value_load(a->p, w->item, pairs), r) : r;
+  spinor q = spinor_zero(), next = r;
+  if (a->p.data) {
+    q = value_load(a->q, w->item, pairs);
+    next = spinor_axpy((real)a->state->beta, value_load(a->p, w->item, pairs), r);
+  }
   real_value_store(r, a->r, w->item, pairs);
   real_value_store(spinor_zero(), a->x, w->item, pairs);
-  set_direction(&a->direction, r, next, w, pairs);
+  w->sum[CG_RESIDUAL] = spinor_dot(r, r);
+  set_direction(&a->direction, a->state->shift, q, next, w, pairs);
 }
 DEFINE_SITE_BY_VALUE(cg_resume, r)
 

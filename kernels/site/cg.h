@@ -1,9 +1,11 @@
 /* These are the steps of conjugate gradients on K = F^+ F + shift M^+ M, whose scalars stay on the
  * device. They take values of any size, each of which is one item.
  *
- * An iteration takes all its sums at once, after q = K p. It predicts the next |r|^2 from them, as
- * alpha^2 |q|^2 - |r|^2, which gives beta. The next iteration has the real |r|^2 again, so no error
- * builds up (Meurant, Parallel Computing 5 (1987) 267; Chen and Carson, arXiv:1905.01549). */
+ * An iteration takes all its sums at once, after q = K p. They give alpha, and predict the next
+ * |r|^2, which gives beta. The next iteration sums the real |r|^2 again, so no error builds up
+ * (Chen and Carson, arXiv:1905.01549). The prediction needs r^+ q. That is p^+ K p - beta q'^+ p
+ * for the previous q', which the kernel that makes p has at hand. The last term vanishes in exact
+ * arithmetic, but without it low modes take several times the iterations. */
 #pragma once
 
 #include "kernels/site/krylov.h"
@@ -54,8 +56,8 @@ INLINE void multishift_aim(struct multishift_state *state, double alpha, double 
   }
 }
 
-/* These are |r|^2, |M p|^2, |F p|^2 and |q|^2. */
-enum cg_sum { CG_RESIDUAL, CG_MAPPED, CG_HALF, CG_IMAGE };
+/* These are |r|^2, Re q'^+ p, p^+ K p and |q|^2. */
+enum cg_sum { CG_RESIDUAL, CG_OVERLAP, CG_ENERGY, CG_IMAGE };
 
 /* Turns the sums into the coefficients. It has a single item. */
 struct cg_control_args {
@@ -73,8 +75,8 @@ struct cg_step {
   const struct cg_state *state;
 };
 
-/* next = r + beta p. If `blocks` has data, it is M, and mapped = M next. The sums are |r|^2 and the
- * squared norm of the later of those two. */
+/* next = r + beta p. If `blocks` has data, it is M, and mapped = M next. The sums are |r|^2,
+ * Re q^+ next, and the shift times the squared norm of `mapped`, or else of `next`. */
 struct cg_direction {
   struct view next, blocks, mapped;
 };
@@ -96,17 +98,18 @@ struct cg_collect_args {
   bool add;
 };
 
-/* Sets r = scale residual from 64 bits, x = 0 and the next direction. If p has no data, that is r.
+/* Sets r = scale residual from 64 bits, x = 0 and the next direction. If p and q have no data, that
+ * is r.
  */
 struct cg_resume_args {
-  struct view x, r, p, residual;
+  struct view x, r, q, p, residual;
   const struct cg_state *state;
   struct cg_direction direction;
 };
 
 #define CG_KERNELS(KERNEL, TEAM_KERNEL)                                                            \
   KERNEL(cg_control, 0, 0, 1, 0, 0)                                                                \
-  KERNEL(cg_update, 2, 0, 2, 4, 4)                                                                 \
+  KERNEL(cg_update, 3, 0, 2, 4, 4)                                                                 \
   KERNEL(cg_collect, 1, 0, 2, 4, 4)                                                                \
-  KERNEL(cg_resume, 2, 0, 2, 4, 4)
+  KERNEL(cg_resume, 3, 0, 2, 4, 4)
 DECLARE_BATCH_KERNELS(CG_KERNELS)

@@ -47,6 +47,7 @@ INLINE void fifth_site(const struct fifth_args *a, struct work *w) {
   const spinor local = a->local.data ? spinor_load(a->local, member_index(w)) : spinor_zero();
   store_with_norm(spinor_axpy((real)a->factor, row_of_shared(&a->matrix, &w->team), local), a->out,
                   member_index(w), w);
+  w->sum[0] *= a->weight;
 }
 
 INLINE spinor fifth_hop_share(const struct fifth_hop_args *a, const struct work *w) {

@@ -21,11 +21,11 @@ struct fifth_view {
 };
 
 /* out = local + factor matrix in, where `local` may have no data and `out` may be `in`. The sum is
- * |out|^2. Each site has a team. */
+ * weight |out|^2. Each site has a team. */
 struct fifth_args {
   struct view out, in, local;
   struct fifth_view matrix;
-  double factor;
+  double factor, weight;
 };
 
 /* out = on_local local + factor on_hop Hop in, where `out` is neither input. Each site has a
