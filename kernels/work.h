@@ -24,16 +24,19 @@ struct work {
 
 enum { MAX_SYSTEMS = 12 };
 
+/* A lane says where one system's sums go, and what halts it. */
+struct lane {
+  int64_t *digits; /* on the device, or NULL; the kernel's sums follow each other from here */
+  const int *halt; /* as in struct launch */
+};
+
 /* A batch runs a kernel for several systems at about the same time, so that they share what they
  * read alike through the cache. Each system has its own arguments, sums and halt, and gets the bits
  * that it would get alone. */
 struct batch {
   int count;
   struct places places; /* that the sums keep */
-  struct lane {
-    int64_t *digits; /* on the device, or NULL; the kernel's sums follow each other from here */
-    const int *halt; /* as in struct launch */
-  } lanes[MAX_SYSTEMS];
+  struct lane lanes[MAX_SYSTEMS];
 };
 
 /* A launch runs a kernel on the items 0 ... items - 1. With several groups, each item runs once in

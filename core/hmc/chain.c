@@ -70,6 +70,8 @@ enum status chain_create(struct chain **chain, const struct ensemble *ensemble,
   if (status != STATUS_OK) {
     chain_destroy(*chain);
     *chain = NULL;
+  } else {
+    term_set_take_slots(&(*chain)->md.set);
   }
   return status;
 }
@@ -192,6 +194,7 @@ enum status chain_configure(struct chain *chain, const struct ensemble *ensemble
     chain->ensemble = before;
     term_set_configure(&chain->md.set, error);
   }
+  term_set_take_slots(&chain->md.set);
   return status;
 }
 

@@ -40,6 +40,7 @@ void hierarchy_init(struct hierarchy *h, struct arena *arena, struct clover *clo
   batch_space_init(&h->smoother, arena, lattice,
                    (struct batch_layout){clover->dirac.shape, SMOOTHER_VECTORS, PRECISION_32,
                                          sizeof(struct smoother_state)});
+  h->smoother.limit = LASTING_SLOTS;
   h->levels->clover = clover;
   spinor_init(&h->levels->r, arena, lattice, PRECISION_32, EVEN, LS_4D);
   for (int i = 0; i < plan->level_count; i++) {

@@ -104,6 +104,21 @@ void term_set_init(struct term_set *set, struct arena *arena, struct field *link
     field_init(&set->tangents, arena, links->lattice, FIELD_MATRIX, PRECISION_64);
 }
 
+void term_set_take_slots(struct term_set *set) {
+  for (int q = 0; q < set->ensemble->quark_count; q++) {
+    const struct sea_quark *sea = &set->quarks[q];
+    const struct quark_params *params = sea->quark.params;
+    int systems = 0;
+    for (int i = 0; i < set->count; i++)
+      for (const struct term *part = &set->terms[i]; part; part = part->next)
+        systems += part->sea == sea && part->solution && !sea->preconditioner;
+    batch_space_reserve(&sea->quark.workspace->krylov.space,
+                        quark_is_rational(params) ? POLES_AT_ONCE : systems);
+    if (sea->preconditioner)
+      batch_space_reserve(&set->hierarchies[q].multigrid.hierarchy.smoother, MAX_VECTORS);
+  }
+}
+
 void term_set_release(struct term_set *set) {
   pool_release(&set->pool);
   for (int q = 0; q < MAX_QUARKS; q++)

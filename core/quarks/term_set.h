@@ -34,5 +34,9 @@ void term_set_init(struct term_set *set, struct arena *arena, struct field *link
  * back and call it again. */
 enum status term_set_configure(struct term_set *set, struct error *error);
 
+/* Collective. Takes spare memory for the batches of a trajectory, so that this allocates nothing.
+ * The arena must be committed. */
+void term_set_take_slots(struct term_set *set);
+
 /* Call this after the release of the arena. */
 void term_set_release(struct term_set *set);

@@ -40,14 +40,18 @@ static int even_share(int count, int most) {
 }
 
 /* Slots that were too few when they were taken stay as they are, or every solve would try again. */
+void batch_space_reserve(struct batch_space *space, int count) {
+  const int wanted = MIN(count, space->limit);
+  if (wanted <= 1 || (space->spare.buffers && wanted <= space->wanted))
+    return;
+  space->wanted = wanted;
+  for (int slots = wanted; slots > 1 && !take_slots(space, slots);)
+    slots--;
+}
+
 int batch_space_fit(struct batch_space *space, int count) {
-  const int wanted = even_share(count, space->limit);
-  if (wanted > 1 && (!space->spare.buffers || wanted > space->wanted)) {
-    space->wanted = wanted;
-    for (int slots = wanted; slots > 1 && !take_slots(space, slots);)
-      slots--;
-  }
-  return even_share(count, space->spare.buffers ? MIN(space->slots, wanted) : 1);
+  batch_space_reserve(space, even_share(count, space->limit));
+  return even_share(count, space->spare.buffers ? MIN(space->slots, space->limit) : 1);
 }
 
 struct slots first_slots(int count) {

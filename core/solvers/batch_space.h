@@ -7,6 +7,9 @@
 
 enum { MAX_SLOT_VECTORS = 9 };
 
+/* A space that lasts as long as a chain takes no more slots than this, since more gain little. */
+enum { LASTING_SLOTS = 8 };
+
 struct batch_layout {
   struct operator_shape shape;
   int vectors;           /* in a slot; the first is odd, and the others are even */
@@ -28,6 +31,9 @@ struct batch_space {
 
 void batch_space_init(struct batch_space *space, struct arena *arena, struct lattice *lattice,
                       struct batch_layout layout);
+
+/* Collective. Takes slots for so many systems, as far as the limit and the free memory allow. */
+void batch_space_reserve(struct batch_space *space, int count);
 
 /* Collective. Returns how many of `count` systems to take next, and has the slots for them. It cuts
  * the systems into batches of like size. */

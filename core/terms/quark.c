@@ -6,6 +6,7 @@
 void quark_workspace_init(struct quark_workspace *workspace, struct arena *arena,
                           struct lattice *lattice, struct operator_shape shape, int solver_batch) {
   krylov_init(&workspace->krylov, arena, lattice, shape, solver_batch);
+  workspace->krylov.space.limit = LASTING_SLOTS;
   guess_space_init(&workspace->guess_space, arena);
   for (int parity = EVEN; parity <= ODD; parity++) {
     vector_init(&workspace->x[parity], arena, lattice, shape, PRECISION_64, parity);
