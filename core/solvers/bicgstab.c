@@ -154,7 +154,7 @@ static void steer(struct solve *s) {
 static enum status run_round(struct bicgstab *b, const struct slots *slots, struct error *error) {
   EACH_SLOT (i, slot, slots)
     resume(b, slot);
-  krylov_start_round(b->krylov);
+  krylov_start_round(b->krylov, slots);
   TRY(krylov_iterate(b->krylov, *slots, iterate, b, error));
   struct schur_batch batch = batch_of(krylov_update_step(b->krylov, slots, 0));
   EACH_SLOT (i, slot, slots) {

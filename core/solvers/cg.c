@@ -106,7 +106,7 @@ static enum status iterate_to_updates(struct cg *cg, const struct slots *slots,
                                       struct error *error) {
   EACH_SLOT (i, slot, slots)
     start_interval(&cg->solves[slot]);
-  krylov_start_round(cg->krylov);
+  krylov_start_round(cg->krylov, slots);
   cg_resume(cg, slots);
   EACH_SLOT (i, slot, slots) {
     const struct cg_solve *s = &cg->solves[slot];

@@ -90,9 +90,14 @@ void progress_start(struct progress *progress, struct residuals true_r2, int max
   progress->r2 = true_r2.latest;
 }
 
-void krylov_start_round(struct krylov *krylov) {
+/* The states travel as one piece, up to that of the last slot. */
+static size_t states_bytes(const struct batch_space *space, const struct slots *slots) {
+  return (size_t)(slots->index[slots->count - 1] + 1) * space->layout.state_bytes;
+}
+
+void krylov_start_round(struct krylov *krylov, const struct slots *slots) {
   const struct batch_space *space = &krylov->space;
-  device_send(space->device_states.data, space->host_states.data, space->host_states.bytes);
+  device_send(space->device_states.data, space->host_states.data, states_bytes(space, slots));
 }
 
 struct batch_step krylov_step(struct krylov *krylov, const struct slots *slots,
@@ -159,7 +164,8 @@ enum status krylov_iterate(struct krylov *krylov, struct slots slots,
       if (i % GROUP == 0)
         device_submit();
     }
-    device_download(space->host_states.data, space->device_states.data, space->host_states.bytes);
+    device_download(space->host_states.data, space->device_states.data,
+                    states_bytes(space, &slots));
     const enum status status = interrupt_point(error);
     if (status != STATUS_OK) { /* The next solve must find no sum. */
       device_zero(space->sums.device.data, space->sums.device.bytes);

@@ -123,8 +123,8 @@ struct update_interval {
 void progress_start(struct progress *progress, struct residuals true_r2, int max_iterations,
                     struct update_interval interval);
 
-/* Sends the host's states to the device. */
-void krylov_start_round(struct krylov *krylov);
+/* Sends the host's states of those slots to the device. */
+void krylov_start_round(struct krylov *krylov, const struct slots *slots);
 
 /* Returns the step of an iteration in that precision. */
 struct batch_step krylov_step(struct krylov *krylov, const struct slots *slots,
