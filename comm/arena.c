@@ -136,6 +136,13 @@ bool arena_commit_spare(struct arena *spare, struct arena *owner) {
   return true;
 }
 
+size_t arena_spare_bytes(void) {
+  size_t bytes = 0;
+  for (const struct arena *spare = reclaimer.spares; spare; spare = spare->next_spare)
+    bytes += spare->device_bytes;
+  return bytes;
+}
+
 void arena_release(struct arena *arena) {
   for (struct arena **link = &reclaimer.spares; *link;) {
     struct arena *spare = *link;

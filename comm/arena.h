@@ -42,6 +42,9 @@ enum status arena_commit(struct arena *arena, const char *what, struct error *er
  * whenever another commit lacks memory. So it is of use only while `buffers` is not NULL. */
 bool arena_commit_spare(struct arena *spare, struct arena *owner);
 
+/* Returns the device memory of all spare arenas. */
+size_t arena_spare_bytes(void);
+
 void arena_release(struct arena *arena);
 
 /* A commit that lacks memory calls `reclaim`, and tries again while that returns true. `reclaim`

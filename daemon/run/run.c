@@ -1,5 +1,6 @@
 #include "daemon/run/run.h"
 
+#include "comm/arena.h"
 #include "daemon/log.h"
 #include "daemon/run/checkpoint.h"
 #include "daemon/run/measurements.h"
@@ -21,6 +22,7 @@ void run_publish(struct run *run) {
   run->snapshot.manual.open = chain_is_open(run->chain);
   run->snapshot.manual.md_time = chain_md_time(run->chain);
   run->snapshot.counters = device_counters();
+  run->snapshot.spare_bytes = arena_spare_bytes();
   run->snapshot.trajectory_seconds = deadline_trajectory_seconds(run->deadline);
   mailbox_publish(&run->mailbox, &run->snapshot);
 }

@@ -108,6 +108,7 @@ struct json *result_status(const struct setup *setup, const struct snapshot *sna
   json_put_number(status, "stalled_seconds", activity->stalled_seconds);
   struct json *memory = json_put(status, "memory", json_object());
   json_put_integer(memory, "allocated_bytes", (int64_t)snapshot->counters.allocated_bytes);
+  json_put_integer(memory, "spare_bytes", (int64_t)snapshot->spare_bytes);
   json_put_integer(memory, "allocations", (int64_t)snapshot->counters.allocations);
   json_put_integer(memory, "transferred_bytes", (int64_t)snapshot->counters.transferred_bytes);
   json_put_string(status, "name", snapshot->ensemble.name);

@@ -57,6 +57,7 @@ struct snapshot {
   int64_t forces_done, forces_per_trajectory;
   double trajectory_seconds; /* the recent mean, or NaN */
   struct device_counters counters;
+  size_t spare_bytes; /* among those that are allocated */
   int64_t history_bytes, measurement_bytes;
   int force_count;                       /* the terms, groups and labels used so far */
   struct force_stats forces[MAX_FORCES]; /* last, so that a copy can end with those in use */

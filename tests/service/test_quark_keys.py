@@ -37,7 +37,8 @@ def test_defaults_and_the_schema(hmcd, action):
 def test_the_planned_memory_is_what_a_daemon_takes(check, hmcd, action, ranks):
     quarks = [action.light, {**action.strange, **action.other_shape}, {**LIGHT, "name": "clover"}]
     ensemble = quenched(lattice=[4, 4, 8, 8], quarks=quarks)
-    taken = hmcd.serve(ensemble, ranks=ranks).call("status")["memory"]["allocated_bytes"]
+    memory = hmcd.serve(ensemble, ranks=ranks).call("status")["memory"]
+    taken = memory["allocated_bytes"] - memory["spare_bytes"]
     assert planned_bytes(check(ensemble, "--ranks", ranks)) == pytest.approx(taken, rel=0.02)
 
 

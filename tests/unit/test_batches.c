@@ -14,14 +14,14 @@ enum action { CLOVER, MOBIUS, EOFA, ACTIONS };
 /* The linker puts this in the place of device_available_bytes(). Unless `capacity` is 0, the device
  * has only so many bytes. */
 static size_t capacity;
-// NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-*): the linker chooses these names
 size_t __real_device_available_bytes(int sharers);
 size_t __wrap_device_available_bytes(int sharers);
 size_t __wrap_device_available_bytes(int sharers) {
   return capacity ? capacity - device_counters().allocated_bytes
                   : __real_device_available_bytes(sharers);
 }
-// NOLINTEND(bugprone-reserved-identifier)
+// NOLINTEND(bugprone-reserved-identifier,cert-*)
 
 /* A problem has many systems of one operator, and keeps what each gave when it was solved alone. */
 struct problem {
@@ -357,7 +357,8 @@ START_TEST(a_batch_fits_the_memory_that_is_free) {
   ASSERT_OK(status);
   assert_as_alone(p, 0, MAX_SYSTEMS);
   ck_assert_int_eq(slots_of(space) > 1, _i);
-  ck_assert_uint_le(after.allocated_bytes - held, free_bytes / 2);
+  ck_assert_uint_eq(arena_spare_bytes(), after.allocated_bytes - held);
+  ck_assert_uint_le(arena_spare_bytes(), free_bytes / 2);
   ck_assert_uint_eq(device_counters().allocations, after.allocations);
   problem_destroy(p);
 }
