@@ -289,14 +289,18 @@ def assert_continues(daemon, expected, tolerance=1e-8):
     assert [r["dh"] for r in found] == pytest.approx([r["dh"] for r in expected], abs=tolerance)
     # The last bits depend on the device, and on the mathematical functions of the C library.
     if BACKEND == "cpu" and platform.libc_ver() == ("glibc", "2.36"):
-        assert found == expected
+        # The release's solver also stopped elsewhere within the tolerance.
+        inexact = {"dh": None, "checksum": None} if daemon.checkpoint["ensemble"]["quarks"] else {}
+        assert [{**r, **inexact} for r in found] == [{**r, **inexact} for r in expected]
 
 
 @pytest.mark.parametrize("name", sorted(path.name for path in DATA.glob("run-format-1*")))
 def test_a_run_of_the_release_goes_on_as_the_release_would(hmcd, name):
     shutil.copytree(DATA / name, hmcd.folder / "run")
     daemon = hmcd.run(json.loads((DATA / name / "ensemble.json").read_text()), 4)
-    assert_continues(daemon, json.loads((DATA / "continued-runs.json").read_text())[name])
+    expected = json.loads((DATA / "continued-runs.json").read_text())[name]
+    # That run has a force tolerance of 1e-8, so its stored dH is itself 1e-8 from the exact one.
+    assert_continues(daemon, expected, 3e-8 if name == "run-format-1-jobs" else 1e-8)
 
 
 @pytest.mark.parametrize("name", ["warming", "loose", "onward"])
