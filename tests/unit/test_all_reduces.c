@@ -10,6 +10,7 @@ enum { BYTES_OF_A_SYSTEM = 448, MOST_SYSTEMS = 5 };
 
 static struct {
   int calls, small_calls;
+  int iterations;  /* of the batch, in which some systems may wait for the others */
   int small_bytes; /* the most that a small call carries */
 } seen;
 
@@ -22,8 +23,15 @@ int MPI_Allreduce(const void *from, void *to, int count, MPI_Datatype type, MPI_
   return PMPI_Allreduce(from, to, count, type, operation, comm);
 }
 
+static const struct dirac_methods *real_methods;
+
+static void counted_schur(struct dirac *dirac, const struct schur_batch *batch) {
+  seen.iterations += batch->systems->in->precision != PRECISION_64 && !batch->dagger;
+  real_methods->schur(dirac, batch);
+}
+
 static void start_counting(int small_bytes) {
-  seen.calls = seen.small_calls = 0;
+  seen.calls = seen.small_calls = seen.iterations = 0;
   seen.small_bytes = small_bytes;
 }
 
@@ -46,11 +54,17 @@ START_TEST(an_iteration_has_one_small_all_reduce) {
   ASSERT_OK(arena_commit(&arena, "the solutions", &test_error));
   spinor_set_noise(rig->work.y, noise_for(9, 1, NOISE_USER, 0, 0));
   struct dirac *dirac = quark_operator(&rig->quark);
+  real_methods = dirac->methods;
+  struct dirac_methods methods = *real_methods;
+  methods.schur = counted_schur;
+  dirac->methods = &methods;
   batch_space_reserve(&rig->work.krylov.space, count);
   start_counting(count * BYTES_OF_A_SYSTEM);
   ASSERT_OK(cg_solve(&rig->work.krylov, dirac, EQUATION_NORMAL, systems, count, &test_error));
-  const int iterations = systems->report.iterations;
-  ck_assert_int_gt(iterations, 300);
+  const int iterations = count == 1 ? systems->report.iterations : seen.iterations;
+  ck_assert_int_gt(systems->report.iterations, 300);
+  if (comm_size() > 1)
+    ck_assert_int_lt(seen.iterations, 1.25 * systems->report.iterations);
   ck_assert_msg(seen.calls < 1.25 * iterations, "%d calls in %d iterations", seen.calls,
                 iterations);
   ck_assert_int_ge(seen.small_calls, comm_size() > 1 ? iterations : 0);

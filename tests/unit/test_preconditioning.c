@@ -154,7 +154,7 @@ START_TEST(a_singular_even_block_does_no_harm) {
   struct clover *clover = &rig->quark.clover;
   const struct view term = clover_term(clover, PRECISION_64, EVEN);
   if (comm_rank() == 0)
-    device_zero(term.data, (size_t)(TILE_SITES * term.chunks * CHUNK_BYTES));
+    device_zero(term.data, (size_t)term.chunks * TILE_SITES * CHUNK_BYTES);
   ASSERT_FAILS(clover_invert(clover, EVEN, &test_error), STATUS_NUMERICAL, "singular");
   ck_assert(!is_preconditioned(rig, 0.1));
   solve(rig, EQUATION_NORMAL, system_of(rig, 0.1, 1e-10));
@@ -164,9 +164,9 @@ END_TEST
 
 /* With c = b, B is nearly singular, and with c = 0 it is a number. */
 START_TEST(a_b_without_a_good_inverse_is_left_alone) {
-  const struct quark_params quarks[] = {wall_quark(4, 0.1, 1, 1), wall_quark(8, 1, 1, 1),
-                                        wall_quark(4, 0.1, 1, 0)};
-  struct rig *rig = with_source(rig_create(TINY_LATTICE, quarks[_i]));
+  const struct quark_params quark =
+      _i == 0 ? wall_quark(8, 1, 1, 1) : wall_quark(4, 0.1, 1, _i - 1);
+  struct rig *rig = with_source(rig_create(TINY_LATTICE, quark));
   ck_assert(!is_preconditioned(rig, 0));
   solve_every_equation(rig, 1e-10);
   rig_destroy(rig);

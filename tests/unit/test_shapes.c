@@ -104,11 +104,11 @@ static struct toy *toy_create(void) {
   toy->faulty_from = PRECISION_COUNT;
   test_grid(extents, grid);
   lattice_init(&toy->lattice, &toy->arena, extents, grid);
-  struct field *singles[] = {&toy->u, &toy->v, &toy->in, &toy->out, &toy->part},
-               *arrays[] = {toy->b, toy->x, toy->alone};
-  for (int k = 0; k < COUNT(singles); k++)
+  struct field *singles[] = {&toy->u, &toy->v, &toy->in, &toy->out, &toy->part, NULL},
+               *arrays[] = {toy->b, toy->x, toy->alone, NULL};
+  for (int k = 0; singles[k]; k++)
     vector_init(singles[k], &toy->arena, &toy->lattice, shape, PRECISION_64, EVEN);
-  for (int k = 0; k < COUNT(arrays); k++)
+  for (int k = 0; arrays[k]; k++)
     for (int i = 0; i < SYSTEMS; i++)
       vector_init(&arrays[k][i], &toy->arena, &toy->lattice, shape, PRECISION_64, EVEN);
   krylov_init(&toy->krylov, &toy->arena, &toy->lattice, shape, 0);
