@@ -204,6 +204,8 @@ struct geometry grid_geometry(const int lattice[4], const int grid[4], int rank)
     g.face_sites[mu] = g.border[mu] ? (volume / g.local[mu] + 1) / 2 : 0;
     g.spinor_sites += 2 * g.face_sites[mu];
   }
+  for (int mu = 0; mu < 3; mu++)
+    g.by_extent[mu] = divisor_of(mu == 0 ? (g.local[mu] + 1) / 2 : g.local[mu]);
   /* A tile is a warp's 32 sites, or the largest power of two below that divides them all. */
   while (g.tile_bits < 5 && g.half_volume % (2 << g.tile_bits) == 0)
     g.tile_bits++;

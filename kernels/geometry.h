@@ -25,6 +25,7 @@ struct geometry {
   int face_start[4], face_sites[4];   /* the lower face of an axis; the upper one follows it */
   int spinor_sites;                   /* of one parity, faces included */
   int tile_bits;                      /* see part_of_item() */
+  struct divisor by_extent[3];        /* the local ones, of which that of x is halved */
 };
 
 /* A site is made by site_from() or site_at(). */
@@ -49,9 +50,8 @@ INLINE struct site site_from(const struct geometry *g, int x, int y, int z, int 
 
 /* Finds a site from its parity and its site_index(). */
 INLINE struct site site_at(const struct geometry *g, int parity, int index) {
-  const int row = (int)((unsigned)index / (unsigned)(g->local[0] / 2));
-  const int plane = (int)((unsigned)row / (unsigned)g->local[1]);
-  const int t = (int)((unsigned)plane / (unsigned)g->local[2]);
+  const int row = quotient(index, g->by_extent[0]), plane = quotient(row, g->by_extent[1]);
+  const int t = quotient(plane, g->by_extent[2]);
   const int z = plane - t * g->local[2], y = row - plane * g->local[1];
   struct site s = site_from(g, 2 * index - row * g->local[0] + ((y + z + t + parity) & 1), y, z, t);
   s.parity = parity; /* as it already is, but now the compiler knows */

@@ -10,7 +10,8 @@
  * NAME_share(), which yields the spinor of each member before any member calls NAME_site().
  *
  * The kernels of a list for DECLARE_BATCH_KERNELS() can also run for several systems at once: see
- * struct batch. */
+ * struct batch. DEFINE_HOP_KERNELS() defines such kernels for four-dimensional hops, which also
+ * have a function NAME_stage(). */
 #pragma once
 
 #include "kernels/work.h"

@@ -58,3 +58,23 @@ INLINE uint64_t scramble(uint64_t x) {
   x = (x ^ x >> 27) * 0x94d049bb133111ebU;
   return x ^ x >> 31;
 }
+
+/* A GPU has no instruction to divide integers. A divisor replaces that by a product and a shift,
+ * which is exact for dividends below 2^31 (Granlund and Montgomery, PLDI 1994). */
+struct divisor {
+  uint32_t factor;
+  int shift;
+};
+
+INLINE struct divisor divisor_of(int value) {
+  int shift = 31;
+  while ((int64_t)1 << (shift - 31) < value)
+    shift++;
+  const struct divisor divisor = {(uint32_t)((((uint64_t)1 << shift) - 1) / (uint64_t)value + 1),
+                                  shift};
+  return divisor;
+}
+
+INLINE int quotient(int dividend, struct divisor divisor) {
+  return (int)((uint64_t)(uint32_t)dividend * divisor.factor >> divisor.shift);
+}

@@ -20,6 +20,8 @@ struct work {
   bool tallied; /* whether anyone will read the two arrays, which start at zero */
   double sum[MAX_SUMS], max[MAX_MAXIMA];
   struct team team;
+  bool staged; /* a hop finds its links and blocks unpacked in `stage`: see site/hop_sum.h */
+  void *stage;
 };
 
 enum { MAX_SYSTEMS = 12 };

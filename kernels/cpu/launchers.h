@@ -68,3 +68,4 @@ INLINE void tally_work(struct tally *tally, const struct work *w, int sums, int 
 /* cpu_run() gives each system of a batch to the same loop. */
 #define DEFINE_BATCH_LAUNCHER DEFINE_LAUNCHER
 #define DEFINE_TEAM_BATCH_LAUNCHER DEFINE_TEAM_LAUNCHER
+#define DEFINE_HOP_LAUNCHER DEFINE_LAUNCHER

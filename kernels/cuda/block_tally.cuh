@@ -8,13 +8,15 @@
 enum { WARP_THREADS = 32, BLOCK_WARPS = 4, BLOCK_THREADS = BLOCK_WARPS * WARP_THREADS };
 static const unsigned WHOLE_WARP = 0xffffffff;
 
-/* Calls take(place, digit) in the first thread, for each place of the warp's sum that is in use. */
-template <typename taker> static __device__ __forceinline__ void warp_sum(double term, taker take) {
+/* Calls take(index, digit) in the first thread, for each kept place of the warp's sum that is in
+ * use. */
+template <typename taker>
+static __device__ __forceinline__ void warp_sum(double term, struct places places, taker take) {
   /* Terms of like size touch three or four places in all. Zeros must not widen that range. */
   const struct digits digits = digits_of(term);
   const int first = __reduce_min_sync(WHOLE_WARP, term == 0 ? (int)SUM_DIGITS : digits.first);
   const int last = __reduce_max_sync(WHOLE_WARP, digits.first) + 2;
-  for (int place = first; place <= last; place++) {
+  for (int place = max(first, places.first); place <= last; place++) {
     const int i = place - digits.first;
     const int mine = i == 0   ? digits.value[0]
                      : i == 1 ? digits.value[1]
@@ -22,25 +24,24 @@ template <typename taker> static __device__ __forceinline__ void warp_sum(double
                               : 0;
     const int sum = __reduce_add_sync(WHOLE_WARP, mine);
     if (threadIdx.x % WARP_THREADS == 0)
-      take(place, sum);
+      take(place_index(places, place), sum);
   }
 }
 
-static __device__ __forceinline__ void add_digit(int64_t *digits, struct places places, int k,
-                                                 int place, long long digit) {
-  const int index = place_index(places, place);
-  if (digit && index >= 0)
-    atomicAdd((unsigned long long *)&digits[k * places.count + index], (unsigned long long)digit);
+static __device__ __forceinline__ void add_digit(int64_t *total, long long digit) {
+  if (digit)
+    atomicAdd((unsigned long long *)total, (unsigned long long)digit);
 }
 
-/* This serves a block whose warps work for different systems. */
+/* This serves a block of one warp, or one whose warps work for different systems. */
 template <int SUMS>
 static __device__ __forceinline__ void warp_tally(int64_t *digits, struct places places, int wanted,
                                                   const struct work *w) {
   UNROLL
   for (int k = 0; k < SUMS; k++)
     if (k < wanted)
-      warp_sum(w->sum[k], [&](int place, int sum) { add_digit(digits, places, k, place, sum); });
+      warp_sum(w->sum[k], places,
+               [&](int index, int sum) { add_digit(&digits[k * places.count + index], sum); });
 }
 
 static __device__ __forceinline__ long long warp_max(double value) {
@@ -53,6 +54,8 @@ static __device__ __forceinline__ long long warp_max(double value) {
 template <int SUMS, int MAXIMA>
 static __device__ __forceinline__ void block_tally(int64_t *digits, struct places places,
                                                    int wanted, const struct work *w) {
+  if (MAXIMA == 0 && blockDim.x == WARP_THREADS)
+    return warp_tally<SUMS>(digits, places, wanted, w);
   if constexpr (SUMS + MAXIMA > 0) {
     __shared__ int sums[SUMS ? SUMS : 1][BLOCK_WARPS][SUM_DIGITS];
     __shared__ long long maxima[MAX_MAXIMA][BLOCK_WARPS];
@@ -60,10 +63,14 @@ static __device__ __forceinline__ void block_tally(int64_t *digits, struct place
     UNROLL
     for (int k = 0; k < SUMS; k++)
       if (k < wanted) {
-        for (int place = thread % WARP_THREADS; place < SUM_DIGITS; place += WARP_THREADS)
-          sums[k][warp][place] = 0;
+        for (int index = thread % WARP_THREADS; index < places.count; index += WARP_THREADS)
+          sums[k][warp][index] = 0;
         __syncwarp();
-        warp_sum(w->sum[k], [&](int place, int sum) { sums[k][warp][place] = sum; });
+        /* The last place may be reached more than once, and only says whether it was. */
+        warp_sum(w->sum[k], places, [&](int index, int sum) {
+          if (sum)
+            sums[k][warp][index] = sum;
+        });
       }
     UNROLL
     for (int k = 0; k < MAXIMA; k++) {
@@ -73,13 +80,13 @@ static __device__ __forceinline__ void block_tally(int64_t *digits, struct place
     }
     __syncthreads();
     NO_UNROLL
-    for (int i = thread; i < min(SUMS, wanted) * SUM_DIGITS; i += blockDim.x) {
-      const int k = SUMS > 1 ? i / SUM_DIGITS : 0, place = i - k * SUM_DIGITS;
-      long long digit = 0;
-      EACH (from, BLOCK_WARPS)
-        digit += from < warps ? sums[k][from][place] : 0;
-      add_digit(digits, places, k, place, digit);
-    }
+    for (int k = warp; k < min(SUMS, wanted); k += warps)
+      for (int index = thread % WARP_THREADS; index < places.count; index += WARP_THREADS) {
+        long long digit = 0;
+        EACH (from, BLOCK_WARPS)
+          digit += from < warps ? sums[k][from][index] : 0;
+        add_digit(&digits[k * places.count + index], digit);
+      }
     if (thread < MAXIMA) {
       long long largest = 0;
       for (int from = 0; from < warps; from++)

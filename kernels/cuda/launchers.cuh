@@ -2,8 +2,7 @@
  * member. */
 #pragma once
 
-#include "kernels/cuda/block_tally.cuh"
-#include "kernels/cuda/queue.cuh"
+#include "kernels/cuda/shapes.cuh"
 #include "kernels/math/spinor.h"
 
 /* Every kernel gets these beside its own arguments. The struct must have no padding, since the
@@ -12,7 +11,9 @@ struct common {
   int items, sums;
   struct places places;
   unsigned members; /* the size of a team, or the number of groups */
-  unsigned systems;
+  int systems;
+  struct divisor by_systems;
+  struct slabs slabs;
   int backwards;
   int settled; /* the kernel before this one cannot change a halt */
 };
@@ -25,32 +26,8 @@ template <typename arguments, int SYSTEMS> struct parameter {
   arguments args[SYSTEMS];
 };
 
-inline unsigned systems_of(const struct launch *launch) {
-  return launch->batch ? launch->batch->count : 1;
-}
-
-struct shape {
-  unsigned blocks, threads, members;
-};
-
-/* A small launch takes small blocks, so that it spreads over the multiprocessors. */
-inline struct shape shape_of_items(const struct launch *launch) {
-  const unsigned groups = launch->groups > 1 ? launch->groups : 1;
-  const size_t all =
-      (size_t)((launch->items - 1) / WARP_THREADS + 1) * WARP_THREADS * systems_of(launch);
-  unsigned threads = BLOCK_THREADS;
-  while (threads > WARP_THREADS && all * groups < (size_t)threads * cuda_multiprocessors())
-    threads /= 2;
-  return {(unsigned)((all + threads - 1) / threads) * groups, threads, groups};
-}
-
-/* A block holds whole teams, and those of 12, 24 or 48 fill three warps better than four. */
-inline struct shape shape_of_teams(const struct launch *launch) {
-  const unsigned size = launch->team_size, three_warps = 3 * WARP_THREADS;
-  const unsigned threads =
-      BLOCK_THREADS % size != 0 && three_warps % size == 0 ? three_warps : (unsigned)BLOCK_THREADS;
-  const unsigned teams = threads / size;
-  return {(launch->items + teams - 1) / teams * systems_of(launch), threads, size};
+template <typename arguments> static bool is_staged(const struct launch *launch, const void *args) {
+  return systems_of(launch) >= LEAST_STAGED_SYSTEMS && !((const arguments *)args)->hop.faces.data;
 }
 
 template <typename arguments, int SYSTEMS>
@@ -66,6 +43,8 @@ static void enqueue(void (*kernel)(struct parameter<arguments, SYSTEMS>), struct
   p.common.places = launch->batch ? launch->batch->places : all_places();
   p.common.members = shape.members;
   p.common.systems = systems_of(launch);
+  p.common.by_systems = divisor_of(p.common.systems);
+  p.common.slabs = shape.slabs;
   p.common.backwards = large && queue_reverse();
   p.common.settled = !large && queue_ends_in_many_items();
   p.lanes[0] = {(int64_t *)launch->tally, launch->halt};
@@ -96,25 +75,38 @@ static __device__ __forceinline__ struct work work_of_thread(const struct common
     block /= c->members;
   }
   const int item = (int)(block * blockDim.x + threadIdx.x);
-  return {geometry, item, (int)group, false, {}, {}, {}};
+  return {geometry, item, (int)group, false, {}, {}, {}, false, NULL};
+}
+
+/* The shuffle tells the compiler that all threads of a warp get the same number. */
+static __device__ __forceinline__ int warp_in_block() {
+  return __shfl_sync(WHOLE_WARP, threadIdx.x / WARP_THREADS, 0);
+}
+
+static __device__ __forceinline__ struct work
+work_in_tile(const struct common *c, const struct geometry *geometry, int tile) {
+  return {geometry, tile_in_slabs(&c->slabs, tile) * TILE_SITES + (int)(threadIdx.x % WARP_THREADS),
+          0,        false,
+          {},       {},
+          {},       false,
+          NULL};
 }
 
 /* Consecutive warps take the same items through all systems, so that a block finds their links in
- * its L1 cache. The shuffle tells the compiler that a warp has one system. */
+ * its L1 cache. */
 static __device__ __forceinline__ struct work
-work_in_batch(const struct common *c, const struct geometry *geometry, unsigned *system) {
-  const unsigned warp = block_number(c) * (blockDim.x / WARP_THREADS) +
-                        __shfl_sync(WHOLE_WARP, threadIdx.x / WARP_THREADS, 0);
-  *system = warp % c->systems;
-  const int item = (int)(warp / c->systems * WARP_THREADS + threadIdx.x % WARP_THREADS);
-  return {geometry, item, 0, false, {}, {}, {}};
+work_in_batch(const struct common *c, const struct geometry *geometry, int *system) {
+  const int warp = (int)(block_number(c) * (blockDim.x / WARP_THREADS)) + warp_in_block();
+  const int tile = quotient(warp, c->by_systems);
+  *system = warp - tile * c->systems;
+  return work_in_tile(c, geometry, tile);
 }
 
 #define DEFINE_ITEM_KERNEL(name, most_sums, maxima, blocks)                                        \
   template <int SYSTEMS>                                                                           \
   static __global__ void __launch_bounds__(BLOCK_THREADS, blocks)                                  \
       SUFFIXED(name)(const __grid_constant__ struct parameter<struct name##_args, SYSTEMS> p) {    \
-    unsigned system = 0;                                                                           \
+    int system = 0;                                                                                \
     struct work w = SYSTEMS > 1 ? work_in_batch(&p.common, &p.geometry, &system)                   \
                                 : work_of_thread(&p.common, &p.geometry);                          \
     const struct lane lane = p.lanes[system];                                                      \
@@ -139,7 +131,7 @@ static __device__ __forceinline__ struct work work_of_member(const struct common
   const int item = team < teams ? (int)(block * teams + team) : INT32_MAX;
   const struct view view = {shared, BLOCK_THREADS, 1, SPINOR_CHUNKS};
   const struct team member = {(int)(threadIdx.x - first), (int)size, view, (int)first};
-  return {geometry, item, 0, false, {}, {}, member};
+  return {geometry, item, 0, false, {}, {}, member, false, NULL};
 }
 
 /* A team shares its links already, so here consecutive blocks take the systems. */
@@ -148,9 +140,10 @@ static __device__ __forceinline__ struct work work_of_member(const struct common
   static __global__ void __launch_bounds__(BLOCK_THREADS, blocks)                                  \
       SUFFIXED(name)(const __grid_constant__ struct parameter<struct name##_args, SYSTEMS> p) {    \
     __shared__ struct chunk shared[BLOCK_THREADS * SPINOR_CHUNKS];                                 \
-    const unsigned systems = SYSTEMS > 1 ? p.common.systems : 1;                                   \
-    const unsigned block = block_number(&p.common), system = block % systems;                      \
-    struct work w = work_of_member(&p.common, &p.geometry, block / systems, shared);               \
+    const int block = (int)block_number(&p.common);                                                \
+    const int teams = SYSTEMS > 1 ? quotient(block, p.common.by_systems) : block;                  \
+    const int system = SYSTEMS > 1 ? block - teams * p.common.systems : 0;                         \
+    struct work w = work_of_member(&p.common, &p.geometry, teams, shared);                         \
     const struct lane lane = p.lanes[system];                                                      \
     w.tallied = lane.digits != NULL;                                                               \
     if (!may_run(&p.common, lane.halt))                                                            \
@@ -164,19 +157,61 @@ static __device__ __forceinline__ struct work work_of_member(const struct common
       block_tally<most_sums, maxima>(lane.digits, p.common.places, p.common.sums, &w);             \
   }
 
-#define DEFINE_ENTRY(name, shape_of, most_systems)                                                 \
+/* The warp of a system that has halted still does its share of the staging. */
+#define DEFINE_STAGED_KERNEL(name, most_sums, maxima, blocks)                                      \
+  static __global__ void __launch_bounds__(MAX_SYSTEMS *WARP_THREADS, STAGE_BLOCKS)                \
+      SUFFIXED(name##_staged)(                                                                     \
+          const __grid_constant__ struct parameter<struct name##_args, MAX_SYSTEMS> p) {           \
+    __shared__ struct stage stage;                                                                 \
+    const int system = warp_in_block();                                                            \
+    struct work w = work_in_tile(&p.common, &p.geometry, (int)block_number(&p.common));            \
+    const struct lane lane = p.lanes[system];                                                      \
+    w.tallied = lane.digits != NULL;                                                               \
+    w.staged = true;                                                                               \
+    w.stage = &stage;                                                                              \
+    const bool runs = may_run(&p.common, lane.halt), has_item = w.item < p.common.items;           \
+    if (!__syncthreads_or(runs))                                                                   \
+      return;                                                                                      \
+    for (int direction = system; direction < DIRECTIONS && has_item;                               \
+         direction += p.common.systems)                                                            \
+      name##_stage(p.args, &w, direction);                                                         \
+    __syncthreads();                                                                               \
+    if (runs && has_item)                                                                          \
+      name##_site(&p.args[system], &w);                                                            \
+    if (runs && w.tallied)                                                                         \
+      warp_tally<most_sums>(lane.digits, p.common.places, p.common.sums, &w);                      \
+  }
+
+#define ENQUEUE(name, shape_of, most_systems)                                                      \
+  (systems_of(launch) > 1                                                                          \
+       ? enqueue(SUFFIXED(name) < most_systems >, shape_of(launch), launch, args)                  \
+       : enqueue(SUFFIXED(name) < 1 >, shape_of(launch), launch, args))
+
+#define DEFINE_ENTRY(name, call)                                                                   \
   extern "C" void SUFFIXED(cuda_##name)(const struct launch *launch, const void *args) {           \
-    if (systems_of(launch) > 1)                                                                    \
-      enqueue(SUFFIXED(name) < most_systems >, shape_of(launch), launch, args);                    \
-    else                                                                                           \
-      enqueue(SUFFIXED(name) < 1 >, shape_of(launch), launch, args);                               \
+    call;                                                                                          \
   }
 
 #define DEFINE_LAUNCHER(name, ...)                                                                 \
-  DEFINE_ITEM_KERNEL(name, __VA_ARGS__) DEFINE_ENTRY(name, shape_of_items, 1)
+  DEFINE_ITEM_KERNEL(name, __VA_ARGS__) DEFINE_ENTRY(name, ENQUEUE(name, shape_of_items, 1))
 #define DEFINE_TEAM_LAUNCHER(name, ...)                                                            \
-  DEFINE_TEAM_KERNEL(name, __VA_ARGS__) DEFINE_ENTRY(name, shape_of_teams, 1)
+  DEFINE_TEAM_KERNEL(name, __VA_ARGS__) DEFINE_ENTRY(name, ENQUEUE(name, shape_of_teams, 1))
 #define DEFINE_BATCH_LAUNCHER(name, ...)                                                           \
-  DEFINE_ITEM_KERNEL(name, __VA_ARGS__) DEFINE_ENTRY(name, shape_of_items, MAX_SYSTEMS)
+  DEFINE_ITEM_KERNEL(name, __VA_ARGS__)                                                            \
+  DEFINE_ENTRY(name, ENQUEUE(name, shape_of_items, MAX_SYSTEMS))
 #define DEFINE_TEAM_BATCH_LAUNCHER(name, ...)                                                      \
-  DEFINE_TEAM_KERNEL(name, __VA_ARGS__) DEFINE_ENTRY(name, shape_of_teams, MAX_SYSTEMS)
+  DEFINE_TEAM_KERNEL(name, __VA_ARGS__)                                                            \
+  DEFINE_ENTRY(name, ENQUEUE(name, shape_of_teams, MAX_SYSTEMS))
+
+#if PRECISION == 16
+#define DEFINE_HOP_LAUNCHER(name, ...)                                                             \
+  DEFINE_ITEM_KERNEL(name, __VA_ARGS__)                                                            \
+  DEFINE_STAGED_KERNEL(name, __VA_ARGS__)                                                          \
+  DEFINE_ENTRY(name, is_staged<struct name##_args>(launch, args)                                   \
+                         ? enqueue(SUFFIXED(name##_staged), shape_of_stages(launch), launch, args) \
+                         : ENQUEUE(name, shape_of_hops, MAX_SYSTEMS))
+#else
+#define DEFINE_HOP_LAUNCHER(name, ...)                                                             \
+  DEFINE_ITEM_KERNEL(name, __VA_ARGS__)                                                            \
+  DEFINE_ENTRY(name, ENQUEUE(name, shape_of_hops, MAX_SYSTEMS))
+#endif

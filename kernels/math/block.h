@@ -48,29 +48,32 @@ INLINE void blocks_store(const block b[2], struct view field, int site) {
     pair_store(pair_make(c_get(b[0].v, k), c_get(b[1].v, k)), field, site, k);
 }
 
-INLINE pair diagonal_load(struct view field, int site, int index) {
+/* Loads entry `index` of both blocks. An `unpacked` field is not in fixed point. */
+INLINE pair blocks_entry(struct view field, bool unpacked, int site, int index) {
+  field = view_shaped(field, 1, 2 * BLOCK_REALS / CHUNK_REALS);
 #if PRECISION == 16
-  const real mean = stored_offset(field, site);
-  return pair_add(stored_pair_load(field, site, index), pair_factors(mean, mean));
-#else
-  return pair_load(field, site, index);
+  if (!unpacked) {
+    const pair entry = stored_pair_load(field, site, index);
+    const real mean = stored_offset(field, site);
+    return index < 3 ? pair_add(entry, pair_factors(mean, mean)) : entry;
+  }
 #endif
+  (void)unpacked;
+  return pair_load(field, site, index);
 }
 
-/* Applies both blocks of a site to a spinor. */
-INLINE spinor blocks_apply(struct view field, int site, spinor psi) {
-  field = view_shaped(field, 1, 2 * BLOCK_REALS / CHUNK_REALS);
+INLINE spinor blocks_times(struct view field, bool unpacked, int site, spinor psi) {
   pair in[6], out[6];
   EACH (i, 6) {
     in[i] = pair_make(spinor_component(&psi, i), spinor_component(&psi, 6 + i));
-    const pair diagonal = diagonal_load(field, site, i / 2);
+    const pair diagonal = blocks_entry(field, unpacked, site, i / 2);
     out[i] =
         pair_lanes_mul(i % 2 ? pair_imaginary_parts(diagonal) : pair_real_parts(diagonal), in[i]);
   }
   EACH_LOWER (i, j) {
     if (i == j)
       continue;
-    const pair entry = stored_pair_load(field, site, block_place(i, j));
+    const pair entry = blocks_entry(field, unpacked, site, block_place(i, j));
     out[i] = pair_each_fma(entry, in[j], out[i]);
     out[j] = pair_each_conj_fma(entry, in[i], out[j]);
   }
@@ -78,6 +81,11 @@ INLINE spinor blocks_apply(struct view field, int site, spinor psi) {
   EACH_COMPONENT (i)
     components[i] = pair_get(out[i % 6], i / 6);
   return spinor_from_components(components);
+}
+
+/* Applies both blocks of a site to a spinor. */
+INLINE spinor blocks_apply(struct view field, int site, spinor psi) {
+  return blocks_times(field, false, site, psi);
 }
 
 /* Within one chirality sigma_munu is a Pauli matrix up to a sign, so its row `spin` has one entry:

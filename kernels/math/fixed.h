@@ -84,21 +84,33 @@ INLINE void fixed_store(pair p, real inverse_step, struct view field, int site, 
               fixed_chunk_at(field, site, part, index));
 }
 
-/* Stores the first `used` of `count` pairs as a site, with the least step that holds them all.
- * `offset` is for the reader to add where it belongs, and must be a short float. */
-INLINE void scaled_store(const pair *pairs, int count, int used, real offset, struct view field,
-                         int site) {
+/* Returns the bits of the least step that holds some pairs. */
+INLINE uint32_t step_for(const pair *pairs, int count) {
   pair sizes = pair_zero();
   EACH (i, count)
     sizes = pair_lanes_larger(pairs[i], sizes);
   sizes = pair_lanes_larger(pair_turn(sizes, true, 0, 0), sizes);
   sizes = pair_lanes_larger(pair_times_i(sizes), sizes);
   const real least = real_fma(pair_get(sizes, 0).re, 1 / LARGEST_COUNT, 0x1p-120F);
-  const uint32_t step = (bits_of_float(least) + ~SHORT_FLOAT) & SHORT_FLOAT;
+  return (bits_of_float(least) + ~SHORT_FLOAT) & SHORT_FLOAT;
+}
+
+/* Stores the first `used` of `count` pairs as a site, with the least step that holds them all.
+ * `offset` is for the reader to add where it belongs, and must be a short float. */
+INLINE void scaled_store(const pair *pairs, int count, int used, real offset, struct view field,
+                         int site) {
+  const uint32_t step = step_for(pairs, count);
   *scale_at(field, site) = step | bits_of_float(offset) >> 16;
   EACH (i, count)
     if (i < used)
       fixed_store(pairs[i], 1 / float_of_bits(step), field, site, 0, i);
+}
+
+/* Returns a pair as it would be loaded after a store with that step. */
+INLINE pair pair_rounded(pair p, real step) {
+  const real zero = -CODE_OF_ZERO * step;
+  return pair_axpy(step, pair_axpy(1 / step, p, pair_factors(CODE_OF_ZERO, CODE_OF_ZERO)),
+                   pair_factors(zero, zero));
 }
 
 INLINE pair stored_pair_load(struct view field, int site, int index) {

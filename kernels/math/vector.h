@@ -15,6 +15,16 @@
       name##_value(a, w, a->like.chunks / PAIR_CHUNKS);                                            \
   }
 
+/* Returns a value as value_load() would give it after value_store(). */
+INLINE spinor value_as_stored(spinor v) {
+#if PRECISION == 16
+  const real step = float_of_bits(step_for(v.e, SPINOR_PAIRS));
+  EACH_PAIR (i)
+    v.e[i] = pair_rounded(v.e[i], step);
+#endif
+  return v;
+}
+
 /* Loads pair `index` of a part of a 64-bit field, times a factor. */
 INLINE pair narrowed_pair(struct view in, double factor, int site, int part, int index) {
   real flat[PAIR_REALS];

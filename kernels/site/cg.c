@@ -67,19 +67,18 @@ INLINE spinor x_after(const struct cg_step *a, spinor p, int item, int pairs) {
   return spinor_axpy((real)a->state->alpha, p, x);
 }
 
-/* M takes the direction as it was stored, since F must see the same p in both its terms. */
+/* M takes the direction as it is stored, since F must see the same p in both its terms. */
 INLINE void set_direction(const struct cg_direction *a, double shift, spinor q, spinor next,
                           struct work *w, int pairs) {
+  spinor mapped = value_as_stored(next);
   value_store(next, a->next, w->item, pairs);
-  if (PRECISION == 16)
-    next = value_load(a->next, w->item, pairs);
-  w->sum[CG_OVERLAP] = spinor_dot(q, next);
+  w->sum[CG_OVERLAP] = spinor_dot(q, mapped);
   if (pairs == SPINOR_PAIRS && a->blocks.data) {
-    next = blocks_apply(a->blocks, w->item, next);
-    spinor_store(next, a->mapped, w->item);
+    mapped = blocks_apply(a->blocks, w->item, mapped);
+    spinor_store(mapped, a->mapped, w->item);
   }
   if (shift != 0)
-    w->sum[CG_ENERGY] = shift * spinor_dot(next, next);
+    w->sum[CG_ENERGY] = shift * spinor_dot(mapped, mapped);
 }
 
 INLINE void cg_update_value(const struct cg_update_args *a, struct work *w, int pairs) {
@@ -90,8 +89,8 @@ INLINE void cg_update_value(const struct cg_update_args *a, struct work *w, int 
   const spinor r = r_after(step, q, w->item, pairs);
   if (step->earlier.data)
     real_value_store(x_after(step, p, w->item, pairs), step->x, w->item, pairs);
-  real_value_store(r, step->r, w->item, pairs);
   w->sum[CG_RESIDUAL] = spinor_dot(r, r);
+  real_value_store(r, step->r, w->item, pairs);
   set_direction(&a->direction, shift, q, spinor_axpy(beta, p, r), w, pairs);
 }
 DEFINE_SITE_BY_VALUE(cg_update, step.r)

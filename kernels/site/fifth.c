@@ -51,7 +51,7 @@ INLINE void fifth_site(const struct fifth_args *a, struct work *w) {
 }
 
 INLINE spinor fifth_hop_share(const struct fifth_hop_args *a, const struct work *w) {
-  return hop_at(&a->hop, w->geometry, site_of_item(&a->hop, w), w->team.s, w->team.size, true);
+  return hop_at(&a->hop, w, site_of_item(&a->hop, w), w->team.s, w->team.size, true);
 }
 
 INLINE void fifth_hop_site(const struct fifth_hop_args *a, struct work *w) {
@@ -67,7 +67,7 @@ INLINE spinor fifth_minus_hop_share(const struct fifth_minus_hop_args *a, const 
 
 INLINE void fifth_minus_hop_site(const struct fifth_minus_hop_args *a, struct work *w) {
   const int site = site_of_item(&a->hop, w);
-  const spinor hopped = hop_at(&a->hop, w->geometry, site, w->team.s, w->team.size, true);
+  const spinor hopped = hop_at(&a->hop, w, site, w->team.s, w->team.size, true);
   const spinor result =
       add_row(&a->on_local, &w->team, NULL, w->team.first, spinor_scale(-1, hopped));
   store_with_epilogue(&a->epilogue, result, a->hop.out, site * w->team.size + w->team.s, w);

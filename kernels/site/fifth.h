@@ -48,7 +48,7 @@ struct fifth_minus_hop_args {
 };
 
 #define FIFTH_BATCH_KERNELS(KERNEL, TEAM_KERNEL)                                                   \
-  TEAM_KERNEL(fifth, 1, 0, 4, 8, 8)                                                                \
+  TEAM_KERNEL(fifth, 1, 0, 4, 6, 6)                                                                \
   TEAM_KERNEL(fifth_hop, 1, 0, 3, 4, 4)                                                            \
   TEAM_KERNEL(fifth_minus_hop, 1, 0, 3, 4, 4)
 DECLARE_BATCH_KERNELS(FIFTH_BATCH_KERNELS)

@@ -1,6 +1,5 @@
 /* The site functions of hop.h. */
 #include "kernels/site/hop.h"
-#include "kernels/math/block.h"
 #include "kernels/site/hop_sum.h"
 #include "kernels/unit.h"
 
@@ -20,20 +19,20 @@ INLINE void faces_pack_site(const struct faces_pack_args *a, struct work *w) {
 
 INLINE void plain_hop_site(const struct plain_hop_args *a, struct work *w) {
   const int site = site_of_item(&a->hop, w);
-  spinor_store(hop_at(&a->hop, w->geometry, site, 0, LS_4D, false), a->hop.out, site);
+  spinor_store(hop_at(&a->hop, w, site, 0, LS_4D, false), a->hop.out, site);
 }
 
 INLINE void hop_then_clover_site(const struct hop_then_clover_args *a, struct work *w) {
   const int site = site_of_item(&a->hop, w);
-  const spinor hopped = hop_at(&a->hop, w->geometry, site, 0, LS_4D, false);
-  spinor_store(blocks_apply(a->blocks, site, hopped), a->hop.out, site);
+  const spinor hopped = hop_at(&a->hop, w, site, 0, LS_4D, false);
+  spinor_store(hop_blocks_apply(a->blocks, w, site, hopped), a->hop.out, site);
 }
 
 INLINE void hop_plus_clover_site(const struct hop_plus_clover_args *a, struct work *w) {
   const int site = site_of_item(&a->hop, w);
-  const spinor hopped = hop_at(&a->hop, w->geometry, site, 0, LS_4D, false);
+  const spinor hopped = hop_at(&a->hop, w, site, 0, LS_4D, false);
   const spinor local = spinor_load(a->local, site);
-  spinor out = spinor_axpy((real)a->factor, hopped, blocks_apply(a->blocks, site, local));
+  spinor out = spinor_axpy((real)a->factor, hopped, hop_blocks_apply(a->blocks, w, site, local));
   if (a->hasenbusch_shift != 0)
     out = spinor_axpy((real)a->hasenbusch_shift, spinor_times_i_gamma5(local), out);
   if (a->other.data)
@@ -42,4 +41,7 @@ INLINE void hop_plus_clover_site(const struct hop_plus_clover_args *a, struct wo
 }
 
 DEFINE_KERNELS(HOP_KERNELS)
-DEFINE_BATCH_KERNELS(HOP_BATCH_KERNELS)
+DEFINE_BATCH_KERNELS(FACE_KERNELS)
+DEFINE_STAGE(hop_then_clover, &a->blocks)
+DEFINE_STAGE(hop_plus_clover, &a->blocks)
+DEFINE_HOP_KERNELS(CLOVER_HOP_KERNELS)

@@ -74,11 +74,13 @@ struct hop_plus_clover_args {
 #define HOP_KERNELS(KERNEL, TEAM_KERNEL) KERNEL(plain_hop, 0, 0, 2, 3, 4)
 DECLARE_KERNELS(HOP_KERNELS)
 
-#define HOP_BATCH_KERNELS(KERNEL, TEAM_KERNEL)                                                     \
-  KERNEL(faces_pack, 0, 0, 4, 4, 4)                                                                \
+#define FACE_KERNELS(KERNEL, TEAM_KERNEL) KERNEL(faces_pack, 0, 0, 4, 4, 4)
+DECLARE_BATCH_KERNELS(FACE_KERNELS)
+
+#define CLOVER_HOP_KERNELS(KERNEL, TEAM_KERNEL)                                                    \
   KERNEL(hop_then_clover, 0, 0, 2, 3, 4)                                                           \
   KERNEL(hop_plus_clover, 3, 0, 2, 3, 4)
-DECLARE_BATCH_KERNELS(HOP_BATCH_KERNELS)
+DECLARE_BATCH_KERNELS(CLOVER_HOP_KERNELS)
 
 /* The next two end the clover operator that is preconditioned from the right, and its adjoint. */
 

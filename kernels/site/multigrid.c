@@ -254,7 +254,7 @@ INLINE void clover_piece_site(const struct clover_piece_args *a, struct work *w)
     if (piece_hops(p->which, exits) >> k & 1) {
       const int from = neighbour_index(w->geometry, x, k) * n + w->item % n;
       const half_spinor h = project_for(k, false, load_chirality(hop.in, from, p->chirality));
-      sum = hop_add(&hop, w->geometry, x, k, false, h, sum);
+      sum = hop_add(&hop, leg_of(&hop, w->geometry, x, k, false), k, h, sum);
     }
   spinor local = spinor_zero();
   if (p->which == PIECE_WITHIN)

@@ -1,22 +1,23 @@
 /* The site functions of the last list in hop.h. */
-#include "kernels/math/block.h"
 #include "kernels/site/hop_sum.h"
 #include "kernels/unit.h"
 
 INLINE void minus_hop_site(const struct minus_hop_args *a, struct work *w) {
   const int site = site_of_item(&a->hop, w);
-  const spinor hopped = hop_at(&a->hop, w->geometry, site, 0, LS_4D, false);
+  const spinor hopped = hop_at(&a->hop, w, site, 0, LS_4D, false);
   store_with_norm(spinor_axpy(-1, hopped, spinor_load(a->local, site)), a->hop.out, site, w);
 }
 
 INLINE void minus_clover_hop_site(const struct minus_clover_hop_args *a, struct work *w) {
   const int site = site_of_item(&a->hop, w);
-  spinor hopped = hop_at(&a->hop, w->geometry, site, 0, LS_4D, false);
+  spinor hopped = hop_at(&a->hop, w, site, 0, LS_4D, false);
   if (a->shift != 0)
     hopped = spinor_axpy((real)-a->shift, spinor_load(a->shifted, site), hopped);
   const spinor local = spinor_load(a->local, site);
-  store_with_norm(spinor_axpy(-1, blocks_apply(a->blocks, site, hopped), local), a->hop.out, site,
-                  w);
+  store_with_norm(spinor_axpy(-1, hop_blocks_apply(a->blocks, w, site, hopped), local), a->hop.out,
+                  site, w);
 }
 
-DEFINE_BATCH_KERNELS(PRECONDITIONED_HOP_KERNELS)
+DEFINE_STAGE(minus_hop, NULL)
+DEFINE_STAGE(minus_clover_hop, &a->blocks)
+DEFINE_HOP_KERNELS(PRECONDITIONED_HOP_KERNELS)

@@ -5,6 +5,8 @@
 /* The twins take the site functions without their launchers. */
 #undef DEFINE_KERNELS
 #define DEFINE_KERNELS(ROWS)
+#undef DEFINE_HOP_KERNELS
+#define DEFINE_HOP_KERNELS(ROWS)
 #undef DEFINE_BATCH_KERNELS
 #define DEFINE_BATCH_KERNELS(ROWS)
 #include "../../kernels/site/hop.c" // NOLINT(bugprone-suspicious-include)
