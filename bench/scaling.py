@@ -17,7 +17,7 @@ LATTICE = (64, 64, 64, 128)
 GPUS = [2**power for power in range(3, 10)]
 MEASURED = (16, 32)
 
-HOPS, SUMS = 4, 2  # in an iteration
+HOPS, SUMS = 4, 1  # in an iteration
 HALF_SPINOR_BYTES = 12 * 4
 HOST_TRIP_US = 2 * 8.7  # a sum goes to the host and back; 8.7 is a launch and the wait for it
 

@@ -46,7 +46,7 @@ def test_the_prediction_for_a_volume_that_was_measured():
     table = cells(run("scaling.py", MEASURED, "--gb-per-s", "10", "--latency-us", "2"))
     assert [line[0] for line in table] == ["8", "16", "32", "64", "128", "256", "512"]
     wire = 4 * (2 + 8 * 16**3 / 2 * 48 / 10e3) - 40 * (14 / 16) ** 4
-    sums = 2 * (17.4 + 2 * 9)
+    sums = 17.4 + 2 * 9
     parts = [40, 60, wire, sums, 100 + wire + sums]
     assert table[-1][1:7] == ["16×16×16×16", *(f"{us:.0f}" for us in parts)]
     assert cells(run("scaling.py", MEASURED, "--gb-per-s", "1e4"))[0][4] == "0"
