@@ -170,8 +170,6 @@ static __device__ __forceinline__ struct work work_of_member(const struct common
     w.staged = true;                                                                               \
     w.stage = &stage;                                                                              \
     const bool runs = may_run(&p.common, lane.halt), has_item = w.item < p.common.items;           \
-    if (!__syncthreads_or(runs))                                                                   \
-      return;                                                                                      \
     for (int direction = system; direction < DIRECTIONS && has_item;                               \
          direction += p.common.systems)                                                            \
       name##_stage(p.args, &w, direction);                                                         \

@@ -85,10 +85,10 @@ INLINE void cg_update_value(const struct cg_update_args *a, struct work *w, int 
   const struct cg_step *step = &a->step;
   const double shift = step->state->shift;
   const real beta = (real)step->state->beta;
-  const spinor p = value_load(step->p, w->item, pairs), q = value_load(step->q, w->item, pairs);
-  const spinor r = r_after(step, q, w->item, pairs);
+  const spinor p = value_load(step->p, w->item, pairs);
   if (step->earlier.data)
     real_value_store(x_after(step, p, w->item, pairs), step->x, w->item, pairs);
+  const spinor q = value_load(step->q, w->item, pairs), r = r_after(step, q, w->item, pairs);
   w->sum[CG_RESIDUAL] = spinor_dot(r, r);
   real_value_store(r, step->r, w->item, pairs);
   set_direction(&a->direction, shift, q, spinor_axpy(beta, p, r), w, pairs);
