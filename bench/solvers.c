@@ -1,9 +1,11 @@
 /* Times whole solves, with their sums and reliable updates, and divides by their iterations. */
 #include "suite.h"
 
+#include "comm/comm.h"
 #include "kernels/device.h"
 
-enum { SOLVES = 5, BATCH_SOLVES = 3, SHIFTS = 12 };
+enum { SOLVES = 5, SHIFTS = 12 };
+static const double ENOUGH_SECONDS = 3; /* Long solves are repeated less often. */
 static const struct solve_target TARGET = {1e-10, 50000, .solver = SOLVER_CG};
 
 /* The further systems of a batch solve for the suite's 64-bit x, into its y. */
@@ -42,11 +44,13 @@ static enum status time_solves(solver *solve, struct solve_target target, int co
                                struct fields *f, struct row *row, struct error *error) {
   struct solve_report report = {0};
   double seconds[SOLVES];
-  const int solves = solve == solve_plain && count > 1 ? BATCH_SOLVES : SOLVES;
-  for (int i = 0; i < solves; i++) {
+  int solves = 0;
+  const double first = device_clock();
+  for (int64_t enough = 0; solves < SOLVES && !enough; comm_max(&enough, 1)) {
     const double start = device_clock();
     const enum status status = solve(f, target, count, &report, error);
-    seconds[i] = device_clock() - start;
+    seconds[solves++] = device_clock() - start;
+    enough = device_clock() - first > ENOUGH_SECONDS;
     if (report.iterations < target.max_iterations)
       TRY(status);
   }
@@ -59,8 +63,9 @@ static enum status time_solves(solver *solve, struct solve_target target, int co
 enum status time_cg_batch(struct fields *f, int count, struct row *row, struct error *error) {
   struct solve_target target = TARGET;
   target.bits = row->precision;
-  if (count == 1)
-    TRY(solve_plain(f, target, count, &(struct solve_report){0}, error));
+  struct solve_target warm_up = target;
+  warm_up.tolerance = 1e-2;
+  TRY(solve_plain(f, warm_up, count, &(struct solve_report){0}, error));
   TRY(time_solves(solve_plain, target, count, f, row, error));
   row->iterations /= count;
   return STATUS_OK;

@@ -124,8 +124,22 @@ enum status arena_commit(struct arena *arena, const char *what, struct error *er
   return status;
 }
 
+/* A limit on a process shows only in a failed allocation, and its stacks and threads cannot ask for
+ * memory back. A GPU's memory holds neither, and a trial there would be slow. */
+static bool could_allocate(size_t bytes) {
+  if (device_info()->backend != BACKEND_CPU)
+    return true;
+  void *trial = malloc(bytes + (size_t)2 * SMALL_BYTES);
+  int64_t lacking = !*(void *volatile *)&trial;
+  free(trial);
+  comm_max(&lacking, 1);
+  return !lacking;
+}
+
 bool arena_commit_spare(struct arena *spare, struct arena *owner) {
-  if (!arena_bytes_are_free(2 * spare->device_bytes) ||
+  const size_t bytes = 2 * spare->device_bytes + spare->headroom;
+  spare->headroom = 0;
+  if (!arena_bytes_are_free(bytes) || !could_allocate(bytes) ||
       try_commit(spare, "spare memory", &(struct error){""}) != STATUS_OK) {
     empty(spare);
     return false;
@@ -157,11 +171,15 @@ void arena_release(struct arena *arena) {
 }
 
 void *host_allocate(size_t bytes, struct error *error) {
-  void *memory = calloc(1, bytes);
-  const enum status mine =
-      memory ? STATUS_OK : error_set(error, STATUS_SYSTEM, "out of host memory");
-  if (comm_agree(mine, error) == STATUS_OK)
-    return memory;
-  free(memory);
-  return NULL;
+  for (;;) {
+    void *memory = calloc(1, bytes);
+    const enum status mine =
+        memory ? STATUS_OK : error_set(error, STATUS_SYSTEM, "out of host memory");
+    if (comm_agree(mine, error) == STATUS_OK)
+      return memory;
+    free(memory);
+    if (!reclaimer.spares)
+      return NULL;
+    arena_release(reclaimer.spares);
+  }
 }

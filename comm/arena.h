@@ -38,8 +38,9 @@ enum status arena_check(const struct arena *arena, const char *what, struct erro
 enum status arena_commit(struct arena *arena, const char *what, struct error *error);
 
 /* Collective. A spare arena holds memory that only makes work faster. This function grants it if it
- * leaves as much free as it takes, and otherwise empties it. It is released with its owner, and
- * whenever another commit lacks memory. So it is of use only while `buffers` is not NULL. */
+ * leaves as much free as it takes, besides its headroom, and otherwise empties it. It is released
+ * with its owner, and whenever another commit lacks memory. So it is of use only while `buffers` is
+ * not NULL. */
 bool arena_commit_spare(struct arena *spare, struct arena *owner);
 
 /* Returns the device memory of all spare arenas. */

@@ -64,7 +64,7 @@ void reduction_share(struct reduction *reduction, int count) {
 }
 
 static int words_of(struct places places, int systems) {
-  return systems * MAX_SUMS * places.count;
+  return systems * SYSTEM_SUMS * places.count;
 }
 
 int64_t *reduction_digits(const struct reduction *reduction, struct places places, int system,
@@ -85,7 +85,7 @@ void reduction_share_digits(struct reduction *reduction, struct places places, i
                 sum_digits(reduction, places, systems));
 }
 
-void reduction_take_digits(struct reduction *reduction, int systems, double sums[][MAX_SUMS]) {
+void reduction_take_digits(struct reduction *reduction, int systems, double sums[][SYSTEM_SUMS]) {
   device_zero(reduction->device.data, sum_digits(reduction, all_places(), systems));
   int64_t *digits = reduction->host.data;
   for (int i = 0; i < systems; i++, digits += words_of(all_places(), 1))

@@ -34,7 +34,7 @@ const struct tally *reduction_take_sums(struct reduction *reduction, int count);
  * read. On one rank nothing moves and nothing waits. */
 void reduction_share(struct reduction *reduction, int count);
 
-/* The systems of a batch use a tally's room differently. Each has MAX_SUMS sums in the batch's
+/* The systems of a batch use a tally's room differently. Each has SYSTEM_SUMS sums in the batch's
  * places, and the next system follows at once, so that a message holds nothing else. */
 
 /* Returns where sum `k` of a system lies on the device. */
@@ -45,4 +45,4 @@ int64_t *reduction_digits(const struct reduction *reduction, struct places place
 void reduction_share_digits(struct reduction *reduction, struct places places, int systems);
 
 /* Collective. Takes the sums of the first `systems` systems, which must keep all places. */
-void reduction_take_digits(struct reduction *reduction, int systems, double sums[][MAX_SUMS]);
+void reduction_take_digits(struct reduction *reduction, int systems, double sums[][SYSTEM_SUMS]);

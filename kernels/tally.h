@@ -16,6 +16,7 @@ enum {
   SUM_DIGITS,
   MAX_SUMS = 4,
   MAX_MAXIMA = 2,
+  SYSTEM_SUMS = 5, /* of one system of a batch, which may come from several kernels */
 };
 
 struct tally {
@@ -159,18 +160,18 @@ INLINE double short_sum_take(int64_t sum[SHORT_PLACES]) {
   return total;
 }
 
-/* Does what tally_take() does, for MAX_SUMS sums that lie one after the other in the places of a
+/* Does what tally_take() does, for SYSTEM_SUMS sums that lie one after the other in the places of a
  * precision. */
-INLINE void sums_take(int64_t *digits, enum precision precision, double sums[MAX_SUMS]) {
+INLINE void sums_take(int64_t *digits, enum precision precision, double sums[SYSTEM_SUMS]) {
   if (precision == PRECISION_64) {
     NO_UNROLL
-    for (int k = 0; k < MAX_SUMS; k++, digits += SUM_DIGITS) {
+    for (int k = 0; k < SYSTEM_SUMS; k++, digits += SUM_DIGITS) {
       const double sum = sum_take(digits);
-      EACH (i, MAX_SUMS) /* keeps `sums` in registers */
+      EACH (i, SYSTEM_SUMS) /* keeps `sums` in registers */
         sums[i] = i == k ? sum : sums[i];
     }
     return;
   }
-  EACH (k, MAX_SUMS)
+  EACH (k, SYSTEM_SUMS)
     sums[k] = short_sum_take(digits + (ptrdiff_t)k * SHORT_PLACES);
 }

@@ -5,7 +5,7 @@
 #include "kernels/site/quark_force.h"
 
 /* These limits are in units of the diagonal 4 + m0: see prepare_preconditioner(). */
-static const double LARGEST_PRECONDITIONED_SHIFT = 0.35, LARGEST_PRECONDITIONER = 10;
+static const double LARGEST_PRECONDITIONED_SHIFT = 0.35, LARGEST_PRECONDITIONER = 2.2;
 
 static struct clover *clover_of(struct dirac *dirac) {
   return (struct clover *)dirac;
@@ -121,9 +121,10 @@ static void schur(struct dirac *dirac, const struct schur_batch *batch) {
 static bool prepare_preconditioner(struct dirac *dirac, double shift) {
   struct clover *clover = clover_of(dirac);
   const double diagonal = 4 + clover->mass;
-  return clover->csw != 0 && shift <= LARGEST_PRECONDITIONED_SHIFT * diagonal * diagonal &&
+  return clover->csw != 0 && diagonal >= 1 &&
+         shift <= LARGEST_PRECONDITIONED_SHIFT * diagonal * diagonal &&
          clover_invert(clover, EVEN, &(struct error){""}) == STATUS_OK &&
-         clover->largest_inverse[EVEN] * fabs(diagonal) <= LARGEST_PRECONDITIONER;
+         clover->largest_inverse[EVEN] * diagonal <= LARGEST_PRECONDITIONER;
 }
 
 static void precondition(struct dirac *dirac, const struct schur_batch *batch) {

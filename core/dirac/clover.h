@@ -14,7 +14,7 @@ struct clover {
   double mass, csw;
   struct derived term[PRECISION_COUNT][2], inverse[PRECISION_COUNT][2]; /* then by parity */
   double logdet[2];                                                     /* comes with the inverse */
-  double largest_inverse[2]; /* likewise: the largest diagonal entry, in modulus */
+  double largest_inverse[2]; /* likewise: the largest norm of a block */
   struct hopping hopping;
   struct field odd; /* between the two hops of S, in any precision */
 };

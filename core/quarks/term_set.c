@@ -2,6 +2,7 @@
 
 #include "core/io/transfer.h"
 #include "core/quarks/family.h"
+#include "core/solvers/shifted_schur.h"
 
 #define AS_METHODS(ID, ...) &ID##_TERM,
 static const struct term_methods *const METHODS[] = {TERM_LIST(AS_METHODS, AS_METHODS)};
@@ -111,7 +112,7 @@ void term_set_take_slots(struct term_set *set) {
     int systems = 0;
     for (int i = 0; i < set->count; i++)
       for (const struct term *part = &set->terms[i]; part; part = part->next)
-        systems += part->sea == sea && part->solution && !sea->preconditioner;
+        systems += part->sea == sea && part->solution && !direct_solver(term_action_target(part));
     batch_space_reserve(&sea->quark.workspace->krylov.space,
                         quark_is_rational(params) ? POLES_AT_ONCE : systems);
     if (sea->preconditioner)

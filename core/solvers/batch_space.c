@@ -14,7 +14,7 @@ void batch_space_init(struct batch_space *space, struct arena *arena, struct lat
                       struct batch_layout layout) {
   *space = (struct batch_space){layout, .owner = arena, .limit = MAX_SYSTEMS};
   reserve_slot(space, arena, lattice, 0);
-  reduction_init(&space->sums, arena, MAX_SYSTEMS);
+  reduction_init(&space->sums, arena, (MAX_SYSTEMS * SYSTEM_SUMS + MAX_SUMS - 1) / MAX_SUMS);
   arena_reserve(arena, &space->device_states, MEMORY_DEVICE, MAX_SYSTEMS * layout.state_bytes);
   arena_reserve(arena, &space->host_states, MEMORY_STAGING, MAX_SYSTEMS * layout.state_bytes);
 }

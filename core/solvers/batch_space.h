@@ -69,7 +69,7 @@ struct batch_step {
   struct batch_space *space;
   const struct slots *slots;
   struct places places;
-  int first_sum; /* of each slot's MAX_SUMS, or NO_SUMS */
+  int first_sum; /* of each slot's SYSTEM_SUMS, or NO_SUMS */
   bool halts;    /* nothing runs for a slot whose state begins with a flag that is set */
 };
 

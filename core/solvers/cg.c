@@ -16,17 +16,21 @@ static const double TARGET_DRIFT = 0.001;
 static const double MOST_GROWTH = 1.25;
 static const double HOPELESS_DRIFT = 0.05; /* in the shortest interval, this calls for 32 bits */
 
+/* Near the rounding floor, noise in the high modes hides the low modes of the iterated residual. So
+ * after a failed update in 64 bits, |r|^2 must fall this far before the next. */
+static const double DEEP_DROP = 1e-18;
+
 static void use_precision(struct cg_solve *s, enum precision precision) {
   s->system->report.precision = precision;
   s->failed_updates = 0;
   s->interval = precision == PRECISION_16 ? FIRST_INTERVAL_16 : LONGEST_UPDATE_INTERVAL;
 }
 
-/* The drift grows as the square of the interval. */
+/* The drift grows as the square of the interval. A restart shows that rounding has jammed CG. */
 static void adapt_interval(struct cg *cg, int slot) {
   struct cg_solve *s = &cg->solves[slot];
   const double drift = fabs(s->r2.latest / s->state->progress.r2 - 1);
-  if (drift > HOPELESS_DRIFT && s->interval == SHORTEST_INTERVAL_16) {
+  if ((drift > HOPELESS_DRIFT && s->interval == SHORTEST_INTERVAL_16) || s->state->restarts > 0) {
     cg_widen_direction(cg, slot);
     use_precision(s, PRECISION_32);
     return;
@@ -63,6 +67,8 @@ static struct slots unfinished(struct cg *cg, const struct slots *slots) {
   EACH_SLOT (i, slot, slots) {
     struct cg_solve *s = &cg->solves[slot];
     struct solve_report *report = &s->system->report;
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): start() has set every slot that is
+    // listed
     const bool converged = report->residual <= s->system->target.tolerance;
     s->ended = converged || report->iterations >= s->system->target.max_iterations;
     report->gave_up = s->ended && !converged;
@@ -82,7 +88,9 @@ static void steer(struct cg *cg, int slot) {
     finish_shifts(cg, slot);
   /* There is no precision above 64 bits, so there any gain is reason to go on. */
   const bool highest = report->precision == PRECISION_64;
-  s->failed_updates += !check.gaining || (!check.tracking && !highest);
+  const bool gaining = check.gaining || (highest && report->residual < s->best_residual / 2);
+  s->best_residual = fmin(s->best_residual, report->residual);
+  s->failed_updates += !gaining || (!check.tracking && !highest);
   if (s->failed_updates == MAX_FAILED_UPDATES && highest) {
     s->ended = true;
     report->gave_up = !has_reached_floor(cg, slot);
@@ -98,8 +106,10 @@ static void start_interval(struct cg_solve *s) {
   const struct solve_target *target = &s->system->target;
   const double goal = krylov_goal(target->tolerance / s->system->report.residual) * s->r2.latest;
   s->state->beta = s->keeps_direction ? s->r2.latest / s->state->previous_r2 : 0;
-  progress_start(&s->state->progress, s->r2, target->max_iterations,
-                 (struct update_interval){RELIABLE_UPDATE_DROP, goal, s->interval});
+  struct update_interval interval = {RELIABLE_UPDATE_DROP, goal, s->interval};
+  if (s->system->report.precision == PRECISION_64 && s->failed_updates > 0)
+    interval = (struct update_interval){DEEP_DROP, 0, s->interval};
+  progress_start(&s->state->progress, s->r2, target->max_iterations, interval);
 }
 
 static enum status iterate_to_updates(struct cg *cg, const struct slots *slots,
@@ -170,6 +180,7 @@ static enum status run(struct cg *cg, const struct slots *slots, struct error *e
     struct cg_solve *s = &cg->solves[slot];
     const struct linear_system *system = s->system;
     s->r2 = (struct residuals){1, 1};
+    s->best_residual = system->report.residual;
     *s->state = (struct cg_state){.progress.iterations = system->report.iterations,
                                   .shift = system->shift,
                                   .scale = 1 / sqrt(norms2[slot])};

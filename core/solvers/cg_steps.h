@@ -10,8 +10,9 @@ struct cg_solve {
   struct linear_system *system;
   struct cg_state *state; /* the host's copy */
   double b2;
-  struct residuals r2; /* of the iterated system */
-  int turn;            /* which of the two directions is the latest */
+  struct residuals r2;  /* of the iterated system */
+  double best_residual; /* of the equation itself */
+  int turn;             /* which of the two directions is the latest */
   bool keeps_direction;
   int failed_updates;
   int interval; /* the most iterations between updates */

@@ -16,6 +16,37 @@ enum status check_solver_source(struct field *x, const struct field *b, int halv
                    "the solver's source has a norm below 1e-130; scale it");
 }
 
+/* The solver has checked the residual of the Schur operator, and rounding on the odd sites adds a
+ * little. Where that tips it over the tolerance, CG goes on from the solution. */
+static enum status meet_tolerance(struct krylov *krylov, struct dirac *dirac, bool dagger,
+                                  struct dirac_system *system, struct field residual[2],
+                                  struct error *error) {
+  enum { PASSES = 3 };
+  struct dirac_system again = {system->x,
+                               system->b,
+                               {system->target.tolerance, .solver = SOLVER_CG,
+                                .bits = system->target.bits, .to_floor = true},
+                               .guess = true};
+  struct solve_report *report = &system->report;
+  for (int pass = 0;; pass++) {
+    const double r2 = dirac_residual(dirac, residual, system->x, system->b, dagger);
+    report->residual = r2 == 0 ? 0 : sqrt(r2 / full_norm2(system->b));
+    if (!(report->residual > system->target.tolerance))
+      return STATUS_OK;
+    again.target.tolerance /= 2;
+    again.target.max_iterations = system->target.max_iterations - report->iterations;
+    report->gave_up = pass == PASSES || again.target.max_iterations <= 0;
+    if (report->gave_up)
+      return solver_failure(*report, system->target, error);
+    const enum status status = invert(krylov, dirac, dagger, &again, 1, error);
+    report->iterations += again.report.iterations;
+    if (status != STATUS_OK && !again.report.gave_up)
+      return status;
+    if (status != STATUS_OK)
+      dirac->methods->complete(dirac, system->x, &system->b[ODD], dagger);
+  }
+}
+
 enum status solve_dirac(struct dirac *dirac, bool dagger, struct dirac_system systems[], int count,
                         struct solve_options options, struct solve_outcome *outcome,
                         struct error *error) {
@@ -33,14 +64,13 @@ enum status solve_dirac(struct dirac *dirac, bool dagger, struct dirac_system sy
     vector_init(&residual[parity], &arena, systems->x->lattice, dirac->shape, PRECISION_64, parity);
   TRY(arena_commit(&arena, "the solver", error));
   const double start = device_clock();
-  const enum status status = invert(&krylov, dirac, dagger, systems, count, error);
-  *outcome = (struct solve_outcome){krylov.total_iterations, .seconds = device_clock() - start};
-  /* The solver has checked the residual of the Schur operator; the reports get that of D. */
+  enum status status = invert(&krylov, dirac, dagger, systems, count, error);
+  *outcome = (struct solve_outcome){.seconds = device_clock() - start};
   for (struct dirac_system *s = systems; s < systems + count && status == STATUS_OK; s++) {
-    const double r2 = dirac_residual(dirac, residual, s->x, s->b, dagger);
-    s->report.residual = r2 == 0 ? 0 : sqrt(r2 / full_norm2(s->b));
+    status = meet_tolerance(&krylov, dirac, dagger, s, residual, error);
     outcome->residual = fmax(outcome->residual, s->report.residual);
   }
+  outcome->iterations = krylov.total_iterations;
   arena_release(&arena);
   return status;
 }

@@ -169,16 +169,17 @@ enum status operator_apply_job(struct job *job) {
 }
 
 /* Solutions go into new fields, so that a solve that fails leaves the old ones alone. */
-static enum status solve_all_sites(struct job *job, struct dirac *dirac, struct resident *in[],
+static enum status solve_all_sites(struct job *job, struct dirac *dirac,
                                    struct solve_options options, struct solve_outcome *outcome) {
   const int count = job->fields->inputs->count;
   struct dirac_system systems[MAX_LIST];
   for (int i = 0; i < count; i++) {
-    struct resident *out;
-    TRY(job_widen(job, &in[i], BOTH_PARITIES, PRECISION_64));
-    TRY(job_check_type(job, job->fields->outputs, i, in[i]->type));
-    TRY(job_new(job, job->fields->outputs, i, in[i]->type, &out));
-    systems[i] = (struct dirac_system){out->halves, .b = in[i]->halves};
+    struct resident *in, *out;
+    TRY(job_field(job, job->fields->inputs, i, &in));
+    TRY(job_widen(job, &in, BOTH_PARITIES, PRECISION_64));
+    TRY(job_check_type(job, job->fields->outputs, i, in->type));
+    TRY(job_new(job, job->fields->outputs, i, in->type, &out));
+    systems[i] = (struct dirac_system){out->halves, .b = in->halves};
   }
   const enum status status =
       solve_dirac(dirac, job->fields->dagger, systems, count, options, outcome, job->error);
@@ -195,21 +196,23 @@ static enum status solve_all_sites(struct job *job, struct dirac *dirac, struct 
   return status;
 }
 
-static enum status solve_shifts(struct job *job, struct dirac *dirac, struct resident *in[],
-                                struct solve_options options, struct solve_outcome *outcome) {
+static enum status solve_shifts(struct job *job, struct dirac *dirac, struct solve_options options,
+                                struct solve_outcome *outcome) {
   const double(*numbers)[2] = job->fields->lists;
+  struct resident *in;
+  TRY(job_field(job, job->fields->inputs, 0, &in));
   double shifts[MAX_LIST];
   struct shifted_systems systems = {dirac, shifts, .x.count = job->fields->number_count};
   for (int i = 0; i < systems.x.count; i++) {
     struct resident_type type;
     struct resident *out;
-    TRY(job_spinor_output_type(job, i, *in, EVEN, PRECISION_64, &type));
+    TRY(job_spinor_output_type(job, i, in, EVEN, PRECISION_64, &type));
     TRY(job_new(job, job->fields->outputs, i, type, &out));
     systems.x.fields[i] = out->halves;
     shifts[i] = numbers[i][0];
   }
-  TRY(job_widen(job, in, EVEN, PRECISION_64));
-  systems.b = (*in)->halves;
+  TRY(job_widen(job, &in, EVEN, PRECISION_64));
+  systems.b = in->halves;
   TRY(solve_shifted(&systems, options, outcome, job->error));
   double residuals[MAX_LIST];
   for (int i = 0; i < systems.x.count; i++)
@@ -222,10 +225,10 @@ enum status solve_job(struct job *job) {
   const bool shifted = job->fields->number_count > 0;
   struct solve_options options = {dirac_target(&job->request->quark, job->request->tolerance),
                                   job->run->options->solver_batch};
-  struct resident *in[MAX_LIST] = {0};
   struct dirac *dirac;
   for (int i = 0; i < job->fields->inputs->count; i++)
-    TRY(job_spinor(job, job->fields->inputs, i, job->fields->ls, shifted, &in[i]));
+    TRY(job_spinor(job, job->fields->inputs, i, job->fields->ls, shifted,
+                   &(struct resident *){NULL}));
   /* A single solve does not repay a set-up, so "auto" never means multigrid here. */
   struct multigrid_quark *quark = NULL;
   if (job->request->quark.solver == SOLVER_MULTIGRID) {
@@ -237,7 +240,7 @@ enum status solve_job(struct job *job) {
   }
   struct solve_outcome outcome;
   job->result = json_object();
-  TRY((shifted ? solve_shifts : solve_all_sites)(job, dirac, in, options, &outcome));
+  TRY((shifted ? solve_shifts : solve_all_sites)(job, dirac, options, &outcome));
   json_put_integer(job->result, "iterations", outcome.iterations);
   json_put_number(job->result, "residual", outcome.residual);
   json_put_number(job->result, "seconds", outcome.seconds);

@@ -130,6 +130,14 @@ INLINE matrix blocks_sigma_trace(const block b[2], int plane) {
   return m;
 }
 
+/* Returns the root mean square of the eigenvalues. */
+INLINE double block_norm(const block *b) {
+  double sum = 0;
+  EACH (i, BLOCK_REALS)
+    sum = fma((i < 6 ? 1.0 : 2.0) * b->v[i], (double)b->v[i], sum);
+  return sqrt(sum / 6);
+}
+
 INLINE void swap_entries(cplx *a, cplx *b) {
   const cplx kept = *a;
   *a = *b;

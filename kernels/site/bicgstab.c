@@ -11,7 +11,7 @@ INLINE cplx scalar_of(const double z[2]) {
 INLINE void bicgstab_control_site(const struct bicgstab_control_args *a, struct work *w) {
   (void)w;
   struct bicgstab_state *state = a->state;
-  double sums[MAX_SUMS];
+  double sums[SYSTEM_SUMS];
   sums_take(a->digits, PRECISION_32, sums);
   const cplx product = scalar_of(&sums[1]), rho = scalar_of(state->rho);
   if (a->stage == BICGSTAB_ALPHA) {

@@ -33,23 +33,29 @@ INLINE void watch_advance(struct cg_state *cg) {
   }
 }
 
+/* Successive residuals whose product is this much of |r|^2 would jam CG, so it restarts (Powell,
+ * Mathematical Programming 12 (1977) 241). */
+static const double MOST_OVERLAP = 0.2;
+
 INLINE void cg_control_site(const struct cg_control_args *a, struct work *w) {
   (void)w;
   struct cg_state state = *a->state; /* first, so that a GPU waits for it and the sums at once */
-  double sums[MAX_SUMS] = {0};
+  double sums[SYSTEM_SUMS] = {0};
   sums_take(a->digits, a->precision, sums);
   const double r2 = sums[CG_RESIDUAL], energy = sums[CG_ENERGY];
   state.previous_alpha = state.alpha;
-  state.alpha = isfinite(energy) ? r2 / energy : NAN;
+  state.alpha = isfinite(energy) ? sums[CG_SLOPE] / energy : NAN;
   if (state.watch.ends[1] > 0)
     watch_advance(&state);
   /* A prediction that rounding or overflow has spoilt becomes 0, which asks for a reliable update.
    */
-  const double predicted =
-      fma(state.alpha, fma(state.alpha, sums[CG_IMAGE], 2 * state.beta * sums[CG_OVERLAP]), -r2);
+  const double r_dot_q = fma(-state.beta, sums[CG_OVERLAP], energy);
+  const double predicted = fma(state.alpha, fma(state.alpha, sums[CG_IMAGE], -2 * r_dot_q), r2);
   const double next_r2 = isfinite(predicted) && predicted > 0 ? predicted : 0;
   state.previous_r2 = r2;
-  state.beta = next_r2 / r2;
+  const bool jammed = fabs(fma(-state.alpha, r_dot_q, r2)) > MOST_OVERLAP * next_r2;
+  state.beta = jammed ? 0 : next_r2 / r2;
+  state.restarts += jammed && next_r2 > state.progress.threshold;
   progress_count(&state.progress, next_r2);
   if (a->multishift)
     multishift_advance(a->multishift, &state);
@@ -68,10 +74,12 @@ INLINE spinor x_after(const struct cg_step *a, spinor p, int item, int pairs) {
 }
 
 /* M takes the direction as it is stored, since F must see the same p in both its terms. */
-INLINE void set_direction(const struct cg_direction *a, double shift, spinor q, spinor next,
-                          struct work *w, int pairs) {
+INLINE void set_direction(const struct cg_direction *a, double shift, spinor r, spinor q,
+                          spinor next, struct work *w, int pairs) {
   spinor mapped = value_as_stored(next);
   value_store(next, a->next, w->item, pairs);
+  w->sum[CG_RESIDUAL] = spinor_dot(r, r);
+  w->sum[CG_SLOPE] = spinor_dot(r, mapped);
   w->sum[CG_OVERLAP] = spinor_dot(q, mapped);
   if (pairs == SPINOR_PAIRS && a->blocks.data) {
     mapped = blocks_apply(a->blocks, w->item, mapped);
@@ -89,9 +97,8 @@ INLINE void cg_update_value(const struct cg_update_args *a, struct work *w, int 
   if (step->earlier.data)
     real_value_store(x_after(step, p, w->item, pairs), step->x, w->item, pairs);
   const spinor q = value_load(step->q, w->item, pairs), r = r_after(step, q, w->item, pairs);
-  w->sum[CG_RESIDUAL] = spinor_dot(r, r);
   real_value_store(r, step->r, w->item, pairs);
-  set_direction(&a->direction, shift, q, spinor_axpy(beta, p, r), w, pairs);
+  set_direction(&a->direction, shift, r, q, spinor_axpy(beta, p, r), w, pairs);
 }
 DEFINE_SITE_BY_VALUE(cg_update, step.r)
 
@@ -112,8 +119,7 @@ INLINE void cg_resume_value(const struct cg_resume_args *a, struct work *w, int 
   }
   real_value_store(r, a->r, w->item, pairs);
   real_value_store(spinor_zero(), a->x, w->item, pairs);
-  w->sum[CG_RESIDUAL] = spinor_dot(r, r);
-  set_direction(&a->direction, a->state->shift, q, next, w, pairs);
+  set_direction(&a->direction, a->state->shift, r, q, next, w, pairs);
 }
 DEFINE_SITE_BY_VALUE(cg_resume, r)
 

@@ -5,7 +5,8 @@
  * |r|^2, which gives beta. The next iteration sums the real |r|^2 again, so no error builds up
  * (Chen and Carson, arXiv:1905.01549). The prediction needs r^+ q. That is p^+ K p - beta q'^+ p
  * for the previous q', which the kernel that makes p has at hand. The last term vanishes in exact
- * arithmetic, but without it low modes take several times the iterations. */
+ * arithmetic, but without it low modes take several times the iterations. Likewise alpha is r^+ p
+ * and not |r|^2 over p^+ K p, or CG would never recover from a step that rounding has spoilt. */
 #pragma once
 
 #include "kernels/site/krylov.h"
@@ -23,6 +24,7 @@ struct cg_state {
   struct progress progress;
   double previous_r2, previous_alpha;
   double alpha, beta;
+  int restarts; /* that the device has made by itself */
   double shift;
   double scale; /* the iterated system is the real one times this */
   struct spectrum_watch watch;
@@ -56,8 +58,8 @@ INLINE void multishift_aim(struct multishift_state *state, double alpha, double 
   }
 }
 
-/* These are |r|^2, Re q'^+ p, p^+ K p and |q|^2. */
-enum cg_sum { CG_RESIDUAL, CG_OVERLAP, CG_ENERGY, CG_IMAGE };
+/* These are |r|^2, Re q'^+ p, Re r^+ p, p^+ K p and |q|^2. */
+enum cg_sum { CG_RESIDUAL, CG_OVERLAP, CG_SLOPE, CG_ENERGY, CG_IMAGE };
 
 /* Turns the sums into the coefficients. It has a single item. */
 struct cg_control_args {
@@ -76,7 +78,7 @@ struct cg_step {
 };
 
 /* next = r + beta p. If `blocks` has data, it is M, and mapped = M next. The sums are |r|^2,
- * Re q^+ next, and the shift times the squared norm of `mapped`, or else of `next`. */
+ * Re q^+ next, Re r^+ next, and the shift times the squared norm of `mapped`, or else of `next`. */
 struct cg_direction {
   struct view next, blocks, mapped;
 };
@@ -109,7 +111,7 @@ struct cg_resume_args {
 
 #define CG_KERNELS(KERNEL, TEAM_KERNEL)                                                            \
   KERNEL(cg_control, 0, 0, 1, 0, 0)                                                                \
-  KERNEL(cg_update, 3, 0, 2, 4, 4)                                                                 \
+  KERNEL(cg_update, 4, 0, 2, 4, 4)                                                                 \
   KERNEL(cg_collect, 1, 0, 2, 4, 4)                                                                \
-  KERNEL(cg_resume, 3, 0, 2, 4, 4)
+  KERNEL(cg_resume, 4, 0, 2, 4, 4)
 DECLARE_BATCH_KERNELS(CG_KERNELS)

@@ -35,8 +35,7 @@ INLINE void clover_invert_site(const struct clover_invert_args *a, struct work *
   EACH (chirality, 2)
     w->sum[0] += block_invert(&b[chirality]);
   blocks_store(b, a->inverse, w->item);
-  EACH (i, 12)
-    w->max[1] = fmax(w->max[1], fabs((double)b[i / 6].v[i % 6]));
+  w->max[1] = fmax(block_norm(&b[0]), block_norm(&b[1]));
   if (!isfinite(w->sum[0]))
     w->max[0] = 1.0 + global_index(w->geometry, site_at(w->geometry, a->parity, w->item));
 }

@@ -21,7 +21,7 @@ struct clover_build_args {
 };
 
 /* inverse = A^-1. The sum is log |det A|, and the maxima are 1 + the last singular global site, and
- * the largest diagonal entry of A^-1. */
+ * the largest block_norm() of A^-1. */
 struct clover_invert_args {
   struct view inverse, term;
   int parity;

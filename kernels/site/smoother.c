@@ -6,7 +6,7 @@
 INLINE void smoother_control_site(const struct smoother_control_args *a, struct work *w) {
   (void)w;
   struct smoother_state *state = a->state;
-  double sums[MAX_SUMS];
+  double sums[SYSTEM_SUMS];
   sums_take(a->digits, PRECISION_32, sums);
   if (state->threshold == 0)
     state->threshold = a->drop * sums[0];

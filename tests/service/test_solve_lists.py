@@ -1,18 +1,21 @@
 """The job `solve` with lists of sources, against single solves."""
 
 import json
+import resource
+from pathlib import Path
 
 import numpy as np
 import pytest
 from actions import each_action
 from field_support import LIGHT, SMALL_GRIDS, assert_names
-from harness import INVALID_PARAMS, NUMERICAL, quenched, without_timings
+from harness import BACKEND, DATA, INVALID_PARAMS, NUMERICAL, quenched, without_timings
 from hmcctl_support import hmcctl
 from numpy_lattice import Clover, distance
 from numpy_mobius import Mobius, mobius
 from python_support import package
 
 ENSEMBLE = quenched(lattice=[4, 4, 4, 8])
+ROUGH_LATTICE = [2, 2, 2, 6]
 WALL = mobius(4, mass=0.6, m5=0.4, b=1.5, c=0.5)
 
 
@@ -154,3 +157,33 @@ def test_a_keyed_list_runs_once_and_again_after_a_restart(hmcd):
     make_sources(daemon.call, 3)
     assert without_timings(daemon.call("solve", **job)) == without_timings(first)
     assert norms(daemon) == solved
+
+
+@pytest.mark.parametrize("tolerance", [3e-14, 1e-14, 3e-15, 1e-15])
+def test_a_solve_near_the_rounding_floor_meets_its_tolerance_or_fails(hmcd, tolerance):
+    start = {"file": str(DATA / "rough.nersc")}
+    daemon = hmcd.serve(quenched(lattice=ROUGH_LATTICE, start=start))
+    quark = {"mass": -0.8, "csw": 1.8, "solver_precision": 16}
+    replies = [
+        daemon.reply("solve", quark=quark, solver="cg", tolerance=tolerance, **{"in": b}, out="x")
+        for b in make_sources(daemon.call, 8)
+    ]
+    for reply in replies:
+        if "error" in reply:
+            assert reply["error"]["code"] == NUMERICAL and tolerance < 2e-14
+        else:
+            assert reply["result"]["residual"] <= tolerance
+
+
+def test_spare_memory_leaves_room_under_a_limit_on_the_address_space(hmcd):
+    if BACKEND != "cpu":
+        pytest.skip("only the CPU keeps its fields in that space")
+    daemon = hmcd.serve(quenched(lattice=[4, 6, 8, 12]))
+    job = {"quark": {"mass": 0.3, "csw": 1}, "tolerance": 0.1, "solver": "cg"}
+    expected = daemon.call("measure.pion", **job)
+    pid = daemon.endpoint["pid"]
+    pages = int(Path(f"/proc/{pid}/statm").read_text().split()[0])
+    for megabytes in range(16, 56, 2):
+        limit = pages * resource.getpagesize() + (megabytes << 20)
+        resource.prlimit(pid, resource.RLIMIT_AS, (limit, resource.RLIM_INFINITY))
+        assert daemon.call("measure.pion", **job) == expected

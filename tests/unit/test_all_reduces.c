@@ -6,7 +6,7 @@
 
 #include <mpi.h>
 
-enum { BYTES_OF_A_SYSTEM = 448, MOST_SYSTEMS = 5 };
+enum { BYTES_OF_A_SYSTEM = 560, MOST_SYSTEMS = 5 };
 
 static struct {
   int calls, small_calls;

@@ -155,12 +155,38 @@ START_TEST(inverting_solves_the_whole_operator) {
 }
 END_TEST
 
+/* On these operators |r|^2 swings by many orders, and rounding would jam CG for thousands of
+ * iterations. The bounds are 1.3 times what CG with two exact sums an iteration takes. */
+START_TEST(a_badly_conditioned_operator_does_not_jam_cg) {
+  const struct {
+    const char *file;
+    struct quark_params quark;
+    struct solve_target target;
+  } cases[] = {{"tiny.3x3.nersc",
+                mobius_quark("q", 2, 1e4, (struct mobius_params){4, 4.5, 0.01, 0}),
+                {1e-6, 86, SOLVER_CG, .bits = 16}},
+               {"tiny.3x3.nersc",
+                mobius_quark("q", 2, 100, (struct mobius_params){6, 1, 0.01, 0}),
+                {1e-12, 102, SOLVER_CG, .bits = 16}},
+               {"rough.nersc", clover_quark(-1.2, 1.8), {1e-12, 1840, SOLVER_CG, .bits = 16}},
+               {"rough.nersc", clover_quark(-2, 1.8), {1e-12, 10150, SOLVER_CG, .bits = 16}}};
+  struct rig *rig = rig_from_file(cases[_i].file, cases[_i].quark);
+  for (int parity = EVEN; parity <= ODD; parity++)
+    spinor_set_noise(&rig->work.y[parity], noise_for(9, 1, NOISE_USER, 0, 0));
+  struct dirac_system system = {rig->work.x, rig->work.y, .target = cases[_i].target};
+  ASSERT_OK(invert(&rig->work.krylov, quark_operator(&rig->quark), false, &system, 1, &test_error));
+  ck_assert_double_le(system.report.residual, system.target.tolerance);
+  rig_destroy(rig);
+}
+END_TEST
+
 void test_cases(TCase *cases) {
   tcase_add_loop_test(cases, the_true_residual_meets_the_tolerance_at_any_scale, 0, 4);
   tcase_add_test(cases, a_zero_source_gives_zero);
   tcase_add_loop_test(cases, neither_the_burst_nor_an_earlier_failure_changes_a_bit, 0, 2);
   tcase_add_test(cases, an_unreachable_tolerance_fails_soon);
   tcase_add_loop_test(cases, a_solve_that_stalls_goes_on_in_more_bits, 0, 9);
+  tcase_add_loop_test(cases, a_badly_conditioned_operator_does_not_jam_cg, 0, 4);
   tcase_add_test(cases, a_plateau_is_checked_and_is_no_stall);
   tcase_add_loop_test(cases, inverting_solves_the_whole_operator, 0, 4);
 }
