@@ -146,7 +146,9 @@ START_TEST(a_mode_near_zero_is_solved_for) {
   struct dirac *dirac = &rig->quark.clover.dirac;
   const struct linear_system system = {rig->work.x, rig->source, .target = target_in(16, 1e-10)};
   const int wide = solve_without_promotion(rig, dirac, system, target_in(32, 1e-10));
-  ck_assert_int_gt(wide, 800);
+  /* A solve that watches the spectrum takes no preconditioner, and shows that the mode is there. */
+  const struct solve_target plain = {1e-10, 20000, SOLVER_CG, .bits = 32, .range = {1e-30, 1e30}};
+  ck_assert_int_gt(solve_without_promotion(rig, dirac, system, plain), 1000);
   ASSERT_OK(rig_solve(rig, dirac, system));
   ck_assert_double_le(shifted_residual(rig, 0, system.x), 1.001e-10);
   ck_assert_int_lt(rig->last.iterations, 2 * wide);
