@@ -72,22 +72,24 @@ int64_t *reduction_digits(const struct reduction *reduction, struct places place
   return (int64_t *)reduction->device.data + words_of(places, system) + (ptrdiff_t)k * places.count;
 }
 
-/* Leaves the global sums on the host, and returns their bytes. */
-static size_t sum_digits(struct reduction *reduction, struct places places, int systems) {
-  const size_t bytes = (size_t)words_of(places, systems) * sizeof(int64_t);
-  comm_sum(download_sums(reduction, places, bytes), words_of(places, systems));
+/* Leaves so many words of the global sums on the host, and returns their bytes. */
+static size_t sum_digits(struct reduction *reduction, struct places places, int words) {
+  const size_t bytes = (size_t)words * sizeof(int64_t);
+  comm_sum(download_sums(reduction, places, bytes), words);
   return bytes;
 }
 
 void reduction_share_digits(struct reduction *reduction, struct places places, int systems) {
   if (comm_size() > 1)
     device_send(reduction->device.data, reduction->host.data,
-                sum_digits(reduction, places, systems));
+                sum_digits(reduction, places, words_of(places, systems)));
 }
 
-void reduction_take_digits(struct reduction *reduction, int systems, double sums[][SYSTEM_SUMS]) {
-  device_zero(reduction->device.data, sum_digits(reduction, all_places(), systems));
-  int64_t *digits = reduction->host.data;
-  for (int i = 0; i < systems; i++, digits += words_of(all_places(), 1))
-    sums_take(digits, PRECISION_64, sums[i]);
+void reduction_take_digits(struct reduction *reduction, int systems, double sums[][UPDATE_SUMS]) {
+  const int words = words_of(all_places(), systems - 1) + UPDATE_SUMS * SUM_DIGITS;
+  device_zero(reduction->device.data, sum_digits(reduction, all_places(), words));
+  const int64_t *digits = reduction->host.data;
+  for (int i = 0; i < systems; i++)
+    for (int k = 0; k < UPDATE_SUMS; k++)
+      sums[i][k] = sum_value(digits + words_of(all_places(), i) + (ptrdiff_t)k * SUM_DIGITS);
 }

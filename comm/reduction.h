@@ -44,5 +44,7 @@ int64_t *reduction_digits(const struct reduction *reduction, struct places place
 /* Does what reduction_share() does, for the first `systems` systems. */
 void reduction_share_digits(struct reduction *reduction, struct places places, int systems);
 
-/* Collective. Takes the sums of the first `systems` systems, which must keep all places. */
-void reduction_take_digits(struct reduction *reduction, int systems, double sums[][SYSTEM_SUMS]);
+/* Collective. Takes the sums of the first `systems` systems, as a reliable update does. They must
+ * keep all places, and have no more than UPDATE_SUMS. */
+enum { UPDATE_SUMS = 2 };
+void reduction_take_digits(struct reduction *reduction, int systems, double sums[][UPDATE_SUMS]);

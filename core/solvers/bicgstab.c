@@ -167,7 +167,7 @@ static enum status run_round(struct bicgstab *b, const struct slots *slots, stru
     batch.systems[i].residual = s->system->b;
   }
   shifted_schur_apply_batch(b->w, &batch);
-  double sums[MAX_SYSTEMS][SYSTEM_SUMS];
+  double sums[MAX_SYSTEMS][UPDATE_SUMS];
   krylov_take_sums(b->krylov, slots, sums);
   EACH_SLOT (i, slot, slots) {
     struct solve *s = &b->solves[slot];

@@ -55,7 +55,7 @@ void cg_check(struct cg *cg, const struct slots *slots) {
   if (normal)
     apply(cg, &half, false, false);
   apply(cg, &last, false, cg->equation != EQUATION_SCHUR);
-  double sums[MAX_SYSTEMS][SYSTEM_SUMS];
+  double sums[MAX_SYSTEMS][UPDATE_SUMS];
   krylov_take_sums(cg->krylov, slots, sums);
   EACH_SLOT (i, slot, slots) {
     struct cg_solve *s = &cg->solves[slot];
@@ -85,7 +85,7 @@ void cg_map_residuals(struct cg *cg, const struct slots *slots, double norms2[MA
     apply(cg, &batch, cg->preconditioned, true);
   else
     cg->dirac->methods->precondition(cg->dirac, &batch);
-  double sums[MAX_SYSTEMS][SYSTEM_SUMS];
+  double sums[MAX_SYSTEMS][UPDATE_SUMS];
   krylov_take_sums(cg->krylov, slots, sums);
   EACH_SLOT (i, slot, slots)
     norms2[slot] = sums[slot][TRUE_RESIDUAL];

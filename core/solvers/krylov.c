@@ -112,7 +112,7 @@ struct batch_step krylov_update_step(struct krylov *krylov, const struct slots *
 }
 
 void krylov_take_sums(struct krylov *krylov, const struct slots *slots,
-                      double sums[MAX_SYSTEMS][SYSTEM_SUMS]) {
+                      double sums[MAX_SYSTEMS][UPDATE_SUMS]) {
   reduction_take_digits(&krylov->space.sums, slots->index[slots->count - 1] + 1, sums);
 }
 

@@ -136,7 +136,7 @@ struct batch_step krylov_update_step(struct krylov *krylov, const struct slots *
 
 /* Takes the sums of such steps, by slot. */
 void krylov_take_sums(struct krylov *krylov, const struct slots *slots,
-                      double sums[MAX_SYSTEMS][SYSTEM_SUMS]);
+                      double sums[MAX_SYSTEMS][UPDATE_SUMS]);
 
 /* Iterates until all the slots have halted, and leaves their states on the host. An iteration gets
  * those that may still run. */
