@@ -186,7 +186,9 @@ void test_cases(TCase *cases) {
   tcase_add_loop_test(cases, neither_the_burst_nor_an_earlier_failure_changes_a_bit, 0, 2);
   tcase_add_test(cases, an_unreachable_tolerance_fails_soon);
   tcase_add_loop_test(cases, a_solve_that_stalls_goes_on_in_more_bits, 0, 9);
-  tcase_add_loop_test(cases, a_badly_conditioned_operator_does_not_jam_cg, 0, 4);
+  /* rough.nersc is too small to split. */
+  tcase_add_loop_test(cases, a_badly_conditioned_operator_does_not_jam_cg, 0,
+                      comm_size() > 1 ? 2 : 4);
   tcase_add_test(cases, a_plateau_is_checked_and_is_no_stall);
   tcase_add_loop_test(cases, inverting_solves_the_whole_operator, 0, 4);
 }
