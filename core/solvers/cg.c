@@ -69,8 +69,7 @@ static struct slots unfinished(struct cg *cg, const struct slots *slots) {
   EACH_SLOT (i, slot, slots) {
     struct cg_solve *s = &cg->solves[slot];
     struct solve_report *report = &s->system->report;
-    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): start() has set every slot that is
-    // listed
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): start() has set these slots
     const bool converged = report->residual <= s->system->target.tolerance;
     s->ended = converged || report->iterations >= s->system->target.max_iterations;
     report->gave_up = s->ended && !converged;
