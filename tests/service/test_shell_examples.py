@@ -128,6 +128,8 @@ def test_benchmarks_at_their_smallest(folder, line):
     elif "hasenbusch.py" in line:
         smaller = "--lattice 2,2,2,4 --tile 2 --thermalise 1 --evolve 1 --trajectories 2"
         smaller, shown = f"{smaller} --plain 2 --split 1 --backend auto", "Hasenbusch terms cost"
+    elif "batches.py" in line:
+        smaller, shown = "--lattice 2,2,2,4 --tile 2 --evolve 1 --backend auto", "iterations"
     elif "multigrid.py" in line:
         smaller = "--lattice 2,2,2,4 --tile 2 --start tests/data/tiny.3x3.nersc --evolve 1"
         smaller, shown = f"{smaller} --backend auto", ", multigrid"
