@@ -144,12 +144,6 @@ INLINE double sum_take(int64_t sum[SUM_DIGITS]) {
   return add_places(sum, sum);
 }
 
-INLINE void tally_take(struct tally *tally, int count, double *sums) {
-  NO_UNROLL
-  for (int k = 0; k < count; k++)
-    sums[k] = sum_take(tally->sum[k]);
-}
-
 INLINE double short_sum_take(int64_t sum[SHORT_PLACES]) {
   double total = sum[SHORT_PLACES - 1] ? NAN : 0;
   UNROLL
@@ -160,8 +154,8 @@ INLINE double short_sum_take(int64_t sum[SHORT_PLACES]) {
   return total;
 }
 
-/* Does what tally_take() does, for SYSTEM_SUMS sums that lie one after the other in the places of a
- * precision. */
+/* Gives a system's sums, which lie one after the other in the places of a precision, and resets
+ * them. */
 INLINE void sums_take(int64_t *digits, enum precision precision, double sums[SYSTEM_SUMS]) {
   if (precision == PRECISION_64) {
     NO_UNROLL

@@ -4,8 +4,6 @@
 #include "core/fields/spinor.h"
 #include "core/solvers/multishift.h"
 #include "kernels/device.h"
-#include <stdio.h>
-#include <stdlib.h>
 
 /* Recompute the true residual whenever |r|^2 has fallen by this factor. */
 static const double RELIABLE_UPDATE_DROP = 1e-4;
@@ -156,11 +154,6 @@ static enum status run_round(struct cg *cg, const struct slots *slots, struct er
   EACH_SLOT (i, slot, &left) {
     struct cg_solve *s = &cg->solves[slot];
     s->r2.latest = norms2[slot] * s->state->scale * s->state->scale;
-    if (getenv("DBG"))
-      printf("it %d p%d res %.1e drift %.4f int %d fail %d rs %d\n", s->system->report.iterations,
-             precision_bits(s->system->report.precision), s->system->report.residual,
-             s->r2.latest / s->state->progress.r2 - 1, s->interval, s->failed_updates,
-             s->state->restarts);
     steer(cg, slot);
   }
   return STATUS_OK;
