@@ -4,7 +4,7 @@
 #include "kernels/site/clover.h"
 #include "kernels/site/quark_force.h"
 
-/* These limits are in units of the diagonal 4 + m0: see prepare_preconditioner(). */
+/* CG takes M up to this shift over (4 + m0)^2, and up to this norm of A^-1 times 4 + m0. */
 static const double LARGEST_PRECONDITIONED_SHIFT = 0.35, LARGEST_PRECONDITIONER = 2.2;
 
 static struct clover *clover_of(struct dirac *dirac) {

@@ -111,7 +111,7 @@ static inline double signed_shift(struct shifted_schur w) {
   return w.dagger ? -w.mu : w.mu;
 }
 
-/* These apply W in any precision: to a batch, to one system of any kind, and as out = W in. */
+/* W acts in any precision: on a batch, on one system of any kind, or as out = W in. */
 void shifted_schur_apply_batch(struct shifted_schur w, struct schur_batch *batch);
 void shifted_schur_apply_to(struct shifted_schur w, struct schur_system system);
 void shifted_schur_apply(struct shifted_schur w, struct field *out, struct field *in);

@@ -42,7 +42,7 @@ int batch_space_fit(struct batch_space *space, int count);
 /* Returns the device memory of one slot. */
 size_t batch_slot_bytes(const struct batch_space *space);
 
-/* These are the slots that take part in a step, in rising order. */
+/* A list of slots names those that take part in a step, in rising order. */
 struct slots {
   int count;
   int index[MAX_SYSTEMS];

@@ -1,4 +1,4 @@
-/* These steps of CG launch its kernels and operators for a batch. cg.c decides which systems take
+/* The steps of CG launch its kernels and operators for a batch. cg.c decides which systems take
  * which step. All are collective, and the systems of one call have one precision. */
 #pragma once
 

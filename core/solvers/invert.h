@@ -1,4 +1,4 @@
-/* These functions solve D x = b on all sites, by even-odd preconditioning. Collective. */
+/* The inverter solves D x = b on all sites, by even-odd preconditioning. Collective. */
 #pragma once
 
 #include "core/solvers/cg.h"

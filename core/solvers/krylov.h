@@ -44,7 +44,7 @@ struct linear_system {
   struct solve_report report;    /* starts as zero; each solver adds its iterations */
 };
 
-/* These are the vectors of a slot. A solver recasts them to the precisions that it needs. */
+/* A solver recasts the vectors of a slot to the precisions that it needs. */
 enum krylov_vector {
   KRYLOV_ODD,
   KRYLOV_X, /* the steps since the latest reliable update; they are many, so never in 16 bits */
@@ -104,7 +104,7 @@ enum precision choose_precision(int bits, const struct field *like);
 /* Returns the burst that was asked for, or for 0 one that suits the device. */
 int choose_burst(int asked, int on_one_gpu);
 
-/* These are true values of |r|^2, on the scale of the iteration. */
+/* A solve keeps its latest and its best true |r|^2, on the scale of the iteration. */
 struct residuals {
   double latest, best;
 };

@@ -1,4 +1,4 @@
-/* These are solves outside a trajectory. Each is collective, and has its own workspace. */
+/* A solve outside a trajectory has its own workspace, and is collective. */
 #pragma once
 
 #include "core/model/record.h"
