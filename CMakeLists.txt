@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.20)
 project(hmcd VERSION 0.1.0 LANGUAGES C)
 
 option(HMCD_CUDA "Build the CUDA back end if nvcc is found" ON)
+option(HMCD_NCCL "Let the CUDA back end use NCCL if nccl.h is found" ON)
 option(HMCD_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 option(HMCD_WERROR "Treat compiler warnings as errors" OFF)
 

@@ -32,7 +32,7 @@ static const struct option_row OPTIONS[] = {
     {"self-halos", "N", INTO(options.self_halos), .max = 4,
      .help = "a rank sends halos to itself along the last N axes"},
     {"halos", "PATH", INTO(halos), .words = TRANSPORT_PATHS,
-     .help = "the memory that MPI is given: auto, device or host"},
+     .help = "how halos travel: auto, nccl, or through MPI from device or host memory"},
     {"json", NULL, INTO(options.json), .help = "one line of JSON for each result"},
     {0}};
 
@@ -75,10 +75,11 @@ int main(int argc, char **argv) {
     status = STATUS_SYSTEM;
   if (status == STATUS_OK && !command.help) {
     status = placement_open(command.backend, &error);
-    if (status == STATUS_OK)
+    if (status == STATUS_OK && (comm_size() > 1 || command.options.self_halos))
       status = transport_open(command.halos, &error);
     if (status == STATUS_OK)
       status = run(command.options, &error);
+    transport_close();
     placement_close();
   }
   if (comm_rank() == 0 && status != STATUS_OK)

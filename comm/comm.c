@@ -20,9 +20,7 @@ enum { UNIT_BYTES = 16 };
 static struct {
   bool started;
   int rank, size, node_rank, core_sharers;
-  MPI_Datatype unit;        /* MPI counts in ints, which bytes would overflow */
-  MPI_Request requests[16]; /* a send and a receive for each direction */
-  int pending;
+  MPI_Datatype unit; /* MPI counts in ints, which bytes would overflow */
 } world = {.size = 1, .core_sharers = 1};
 
 static int count_core_sharers(MPI_Comm node) {
@@ -188,25 +186,19 @@ void comm_sum_wrapping(uint64_t *values, int count) {
   reduce(values, count, MPI_UINT64_T, MPI_SUM);
 }
 
-void comm_swaps_start(const struct comm_swaps *swaps, const void *outgoing, void *incoming) {
+void comm_swap(const struct comm_swaps *swaps, const void *outgoing, void *incoming) {
+  MPI_Request requests[16], *next = requests; /* a send and a receive for each direction */
   size_t offset = 0;
   for (int tag = 0; tag < 2 * swaps->count; tag++) {
     const struct comm_swap *swap = &swaps->axes[tag / 2];
     const int count = (int)(swap->bytes / UNIT_BYTES), upward = tag % 2;
     MPI_Irecv((char *)incoming + offset, count, world.unit,
-              upward ? swap->lower_rank : swap->upper_rank, tag, MPI_COMM_WORLD,
-              &world.requests[world.pending++]);
+              upward ? swap->lower_rank : swap->upper_rank, tag, MPI_COMM_WORLD, next++);
     MPI_Isend((const char *)outgoing + offset, count, world.unit,
-              upward ? swap->upper_rank : swap->lower_rank, tag, MPI_COMM_WORLD,
-              &world.requests[world.pending++]);
+              upward ? swap->upper_rank : swap->lower_rank, tag, MPI_COMM_WORLD, next++);
     offset += swap->bytes;
   }
-}
-
-void comm_swaps_finish(void) {
-  // NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): it cannot see across functions
-  MPI_Waitall(world.pending, world.requests, MPI_STATUSES_IGNORE);
-  world.pending = 0;
+  MPI_Waitall((int)(next - requests), requests, MPI_STATUSES_IGNORE);
 }
 
 /* These extensions are NULL in a library that lacks them. Open MPI has only the second. MPICH has

@@ -67,9 +67,7 @@ struct comm_swaps {
   } axes[4];
 };
 
-/* Only one exchange may be under way at a time. */
-void comm_swaps_start(const struct comm_swaps *swaps, const void *outgoing, void *incoming);
-void comm_swaps_finish(void);
+void comm_swap(const struct comm_swaps *swaps, const void *outgoing, void *incoming);
 
 /* messages.c sends messages between any two ranks. Those of one pair arrive in order. Only
  * messages_create() is collective. */

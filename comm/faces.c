@@ -1,127 +1,109 @@
 #include "comm/faces.h"
 
-#include "kernels/box.h"
 #include "kernels/device.h"
 
 #include <sys/param.h>
 
-int faces_site_count(const struct geometry *g, struct face_shape shape) {
-  return shape.depth * (g->spinor_sites - g->half_volume);
+/* With fewer values a GPU's kernels end sooner than a message starts, so a second one only costs.
+ */
+enum { LEAST_OVERLAPPED_VALUES = 1 << 17 };
+
+/* A message is a multiple of 16 bytes. */
+enum { VALUES_TOGETHER = 4 };
+
+/* Each region's faces should take as long, beside the other region's kernel, as the other's do. */
+static int outer_slices(const struct geometry *g, struct face_shape shape) {
+  const int all = g->local[TIME_AXIS];
+  if (device_info()->backend == BACKEND_CUDA &&
+      (int64_t)g->half_volume * shape.multiplicity < LEAST_OVERLAPPED_VALUES)
+    return all;
+  const int64_t in_time = g->face_sites[TIME_AXIS],
+                in_space = (g->spinor_sites - g->half_volume) / 2 - in_time;
+  const int balanced = (int)((all + 1) * in_space / (in_time + 2 * in_space));
+  return MIN(MAX(balanced, in_time ? 2 * shape.depth : 1), all);
 }
 
-static size_t site_bytes(struct face_shape shape, enum precision precision, int systems) {
-  return (size_t)(shape.reals * systems * precision_bits(real_precision(precision)) / 8);
-}
-
-size_t faces_bytes(const struct geometry *g, struct face_shape shape, int systems) {
-  return (size_t)faces_site_count(g, shape) * site_bytes(shape, PRECISION_64, systems);
-}
-
-void faces_init(struct faces *faces, struct arena *arena, const struct halo *halo,
-                struct face_shape shape) {
-  const size_t count = (size_t)faces_site_count(halo->geometry, shape);
-  *faces = (struct faces){halo, shape, .listed = count == 0};
-  for (int parity = EVEN; parity <= ODD; parity++) {
-    arena_reserve(arena, &faces->sites[parity], MEMORY_DEVICE, count * sizeof(int));
-    arena_reserve(arena, &faces->order[parity], MEMORY_DEVICE,
-                  count ? (size_t)halo->geometry->half_volume * sizeof(int) : 0);
-  }
-}
-
-struct comm_swaps faces_swaps(const struct faces *faces, enum precision precision, int systems) {
+/* Lays out the messages of a region in `region`, and returns them. */
+static struct comm_swaps lay_out(const struct faces *faces, int which, enum precision precision,
+                                 struct region *region) {
+  const struct geometry *g = faces->halo->geometry;
+  const struct slices slices = faces->slices[which];
+  const struct face_shape *shape = &faces->shape;
   struct comm_swaps swaps = {0};
-  for (int mu = 0; mu < 4; mu++) {
-    const int sites = faces->shape.depth * faces->halo->geometry->face_sites[mu];
-    if (sites > 0)
-      swaps.axes[swaps.count++] =
-          halo_swap(faces->halo, mu, (size_t)sites * site_bytes(faces->shape, precision, systems));
+  for (int mu = 0, start = 0; mu < 4; mu++) {
+    struct face_layout *face = &region->faces[mu];
+    const int in_slice = g->face_sites[mu] / g->local[TIME_AXIS];
+    if (mu != TIME_AXIS)
+      *face = (struct face_layout){slices.first * in_slice, .sites = slices.count * in_slice};
+    else if (which == faces->region_count - 1)
+      face->sites = g->face_sites[mu];
+    if (face->sites == 0)
+      continue;
+    face->values = roundup(shape->depth * face->sites * shape->multiplicity, VALUES_TOGETHER);
+    face->start = start;
+    start += 2 * face->values * region->systems;
+    swaps.axes[swaps.count++] =
+        halo_swap(faces->halo, mu,
+                  (size_t)face->values * (size_t)(region->systems * shape->bytes[precision]));
   }
   return swaps;
 }
 
-int faces_interior_count(const struct faces *faces) {
-  const struct geometry *g = faces->halo->geometry;
-  int volume = 1;
-  for (int mu = 0; mu < 4; mu++)
-    volume *= g->border[mu] ? MAX(g->local[mu] - 2 * faces->shape.depth, 0) : g->local[mu];
-  return volume / 2;
+void faces_init(struct faces *faces, struct arena *arena, const struct halo *halo,
+                struct face_shape shape, int systems) {
+  const struct geometry *g = halo->geometry;
+  *faces = (struct faces){halo, .shape = shape};
+  if (g->spinor_sites == g->half_volume)
+    return;
+  const int all = g->local[TIME_AXIS], outer = outer_slices(g, shape);
+  const int first_inner = (outer + 1) / 2;
+  if (outer < all)
+    faces->slices[faces->region_count++] = (struct slices){first_inner, all - outer};
+  faces->slices[faces->region_count++] =
+      (struct slices){outer < all ? (first_inner + all - outer) % all : 0, outer};
+  for (int which = 0; which < faces->region_count; which++) {
+    const struct comm_swaps swaps =
+        lay_out(faces, which, PRECISION_64, &(struct region){.systems = systems});
+    transport_init(&faces->transports[which], arena, swaps_bytes(&swaps));
+    faces->transports[which].channel = faces->region_count > 1 ? which : IN_LINE;
+  }
 }
 
-static bool is_interior(const struct faces *faces, struct site s) {
-  const struct geometry *g = faces->halo->geometry;
-  for (int mu = 0; mu < 4; mu++) {
-    const int x = site_coordinate(s, mu);
-    if (g->border[mu] && MIN(x, g->local[mu] - 1 - x) < faces->shape.depth)
-      return false;
+static struct region region_of(const struct region_launches *launches, int which,
+                               struct comm_swaps *swaps) {
+  const struct face_traffic *traffic = &launches->traffic;
+  const struct faces *faces = traffic->faces;
+  const struct launch *whole = &launches->whole;
+  struct region region = {.parity = traffic->parity,
+                          .dagger = traffic->dagger,
+                          .first_item = whole->items / whole->geometry->local[TIME_AXIS] *
+                                        faces->slices[which].first,
+                          .all_items = whole->items,
+                          .systems = whole->batch ? whole->batch->count : 1,
+                          .multiplicity = faces->shape.multiplicity,
+                          .by_multiplicity = divisor_of(faces->shape.multiplicity)};
+  *swaps = lay_out(faces, which, whole->precision, &region);
+  region.incoming = traffic->reads ? faces->transports[which].incoming.data : NULL;
+  region.outgoing = traffic->sends ? faces->transports[which].outgoing.data : NULL;
+  return region;
+}
+
+bool region_launches_next(struct region_launches *launches) {
+  const struct face_traffic *traffic = &launches->traffic;
+  struct faces *faces = traffic->faces;
+  const int which = launches->count++;
+  if (!faces || faces->region_count == 0 || !(traffic->reads || traffic->sends)) {
+    launches->launch = launches->whole;
+    return which == 0;
   }
+  if (which > 0 && traffic->sends)
+    transport_send(&faces->transports[which - 1], &launches->swaps);
+  if (which == faces->region_count)
+    return false;
+  transport_receive(&faces->transports[which]); /* which also frees the room for new faces */
+  launches->launch = launches->whole;
+  launches->launch.region = region_of(launches, which, &launches->swaps);
+  launches->launch.items =
+      launches->whole.items / faces->halo->geometry->local[TIME_AXIS] * faces->slices[which].count;
   return true;
-}
-
-/* A list goes to the device in pieces, so that it needs no host allocation that could fail. */
-struct upload {
-  int *next;
-  int count, piece[1 << 13];
-};
-
-static void flush(struct upload *upload) {
-  device_upload(upload->next, upload->piece, (size_t)upload->count * sizeof(int));
-  upload->next += upload->count;
-  upload->count = 0;
-}
-
-static void append(struct upload *upload, int site) {
-  if (upload->count == sizeof upload->piece / sizeof(int))
-    flush(upload);
-  upload->piece[upload->count++] = site;
-}
-
-static void list_order(struct faces *faces, int parity) {
-  const struct geometry *g = faces->halo->geometry;
-  struct upload upload = {.next = faces->order[parity].data};
-  for (int interior = 1; interior >= 0; interior--)
-    for (int index = 0; index < g->half_volume; index++)
-      if (is_interior(faces, site_at(g, parity, index)) == interior)
-        append(&upload, index);
-  flush(&upload);
-}
-
-static void list_layer(struct upload *upload, const struct geometry *g, int parity, int mu, int x) {
-  struct box layer = box_of_lattice(g->local);
-  layer.origin[mu] = x;
-  layer.extent[mu] = 1;
-  for (int index = 0; index < box_sites(&layer); index++) {
-    const struct point p = box_point(&layer, index);
-    const struct site s = site_from(g, p.x[0], p.x[1], p.x[2], p.x[3]);
-    if (s.parity == parity)
-      append(upload, site_index(s));
-  }
-}
-
-static void list_sites(struct faces *faces, int parity) {
-  const struct geometry *g = faces->halo->geometry;
-  struct upload upload = {.next = faces->sites[parity].data};
-  for (int direction = 0; direction < DIRECTIONS; direction++) {
-    const int mu = direction / 2;
-    for (int layer = 0; layer < faces->shape.depth && g->border[mu]; layer++)
-      list_layer(&upload, g, parity, mu, direction % 2 ? g->local[mu] - 1 - layer : layer);
-  }
-  flush(&upload);
-}
-
-/* The lists are made when they are first used. */
-static const int *listed(struct faces *faces, const struct buffer *list) {
-  for (int parity = EVEN; parity <= ODD && !faces->listed; parity++) {
-    list_sites(faces, parity);
-    list_order(faces, parity);
-  }
-  faces->listed = true;
-  return list->data;
-}
-
-const int *faces_sites(struct faces *faces, int parity) {
-  return listed(faces, &faces->sites[parity]);
-}
-
-const int *faces_order(struct faces *faces, int parity) {
-  return listed(faces, &faces->order[parity]);
 }

@@ -1,42 +1,60 @@
-/* An operator that hops packs the faces of its input itself. This module lists the sites of those
- * faces for any depth, sizes their messages, and orders the sites so that the interior is computed
- * while the faces travel. The local extents must be even, and no smaller than the depth. */
+/* The faces of an operator's vectors travel while kernels work. A rank's time slices form an inner
+ * region and an outer one, which has both edges in time. A kernel runs on one region and packs the
+ * faces of its result; those travel while it runs on the other; and the next hop finds them there.
+ *
+ * Whole slices keep a GPU's loads contiguous, which a list of the sites at the edges would not. The
+ * local extents must be even, and no smaller than the depth. Every function is collective. */
 #pragma once
 
 #include "comm/halo.h"
+#include "kernels/work.h"
 
 struct face_shape {
-  int depth; /* how far the operator hops */
-  int reals; /* the numbers that it sends for a site, which are never in fixed point */
+  int depth;                  /* how far the operator hops */
+  int multiplicity;           /* values at a site */
+  int bytes[PRECISION_COUNT]; /* of a value; a multiple of 4 that falls with the precision */
 };
+
+enum { MAX_REGIONS = 2 };
 
 struct faces {
   const struct halo *halo;
   struct face_shape shape;
-  struct buffer sites[2], order[2]; /* by parity */
-  bool listed;
+  int region_count; /* 0 if no axis is split */
+  struct slices {
+    int first, count;
+  } slices[MAX_REGIONS];
+  struct transport transports[MAX_REGIONS];
 };
 
+/* Reserves room for so many systems. */
 void faces_init(struct faces *faces, struct arena *arena, const struct halo *halo,
-                struct face_shape shape);
+                struct face_shape shape, int systems);
 
-/* Counts the sites of one parity in all faces. */
-int faces_site_count(const struct geometry *g, struct face_shape shape);
+/* The traffic says what a kernel does with faces. */
+struct face_traffic {
+  struct faces *faces;
+  bool reads;  /* those of its input, which the last kernel with these faces has sent */
+  bool sends;  /* those of its result */
+  int parity;  /* of that result */
+  bool dagger; /* of the hop that will read it */
+};
 
-/* Returns the room that a transport needs for the faces of so many systems. */
-size_t faces_bytes(const struct geometry *g, struct face_shape shape, int systems);
+static const struct face_traffic NO_TRAFFIC = {0};
 
-/* Returns the messages that carry the faces of so many systems. */
-struct comm_swaps faces_swaps(const struct faces *faces, enum precision precision, int systems);
+/* Begin with the first two members, and launch `launch` while region_launches_next() is true. */
+struct region_launches {
+  struct launch whole;
+  struct face_traffic traffic;
+  int count;
+  struct launch launch;
+  struct comm_swaps swaps; /* of that launch */
+};
 
-/* Returns, on the device, the sites of a parity that the neighbours need. They are ordered by the
- * direction of the hop that needs them, then by their distance from the edge, then by face_index().
- */
-const int *faces_sites(struct faces *faces, int parity);
+bool region_launches_next(struct region_launches *launches);
 
-/* Counts the interior sites of one parity, whose hops stay on this rank. */
-int faces_interior_count(const struct faces *faces);
-
-/* Returns, on the device, the interior sites of a parity and then the others. It is NULL if no axis
- * is split. */
-const int *faces_order(struct faces *faces, int parity);
+/* Runs kernel_NAME() region by region. `whole` is its launch on the whole rank. */
+#define LAUNCH_BY_REGION(name, whole, face_traffic, arguments)                                     \
+  for (struct region_launches each_ = {whole, .traffic = (face_traffic)};                          \
+       region_launches_next(&each_);)                                                              \
+  kernel_##name(each_.launch, arguments)

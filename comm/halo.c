@@ -111,7 +111,7 @@ static void exchange_batch(struct halo *halo, struct halo_batch *batch) {
     return;
   copy_portions(halo, batch, false);
   transport_send(&halo->transport, &batch->swaps);
-  transport_receive(&halo->transport, &batch->swaps);
+  transport_receive(&halo->transport);
   copy_portions(halo, batch, true);
   batch->swaps.count = 0;
   batch->bytes = 0;

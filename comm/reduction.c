@@ -1,6 +1,6 @@
 #include "comm/reduction.h"
 
-#include "comm/comm.h"
+#include "comm/transport.h"
 #include "kernels/device.h"
 
 void reduction_init(struct reduction *reduction, struct arena *arena, int tallies) {
@@ -13,17 +13,17 @@ struct tally *reduction_tally(const struct reduction *reduction) {
 }
 
 /* A failed device makes the first MAX_SUMS sums NaN, by their last place. */
-static void *download_sums(struct reduction *reduction, struct places places, size_t bytes) {
+static void *download_sums(struct reduction *reduction, size_t bytes) {
   int64_t *digits = reduction->host.data;
   device_download(digits, reduction->device.data, bytes);
   if (device_status(&(struct error){""}) != STATUS_OK)
     for (int k = 1; k <= MAX_SUMS; k++)
-      digits[k * places.count - 1] = 1;
+      digits[k * SUM_DIGITS - 1] = 1;
   return digits;
 }
 
 static struct tally *download(struct reduction *reduction, int count) {
-  return download_sums(reduction, all_places(), (size_t)count * sizeof(struct tally));
+  return download_sums(reduction, (size_t)count * sizeof(struct tally));
 }
 
 /* Sums whole tallies over the ranks, which leaves their maxima meaningless. */
@@ -58,9 +58,8 @@ struct totals reduction_take(struct reduction *reduction) {
 }
 
 void reduction_share(struct reduction *reduction, int count) {
-  if (comm_size() > 1)
-    device_send(reduction->device.data, summed(download(reduction, count), count),
-                (size_t)count * sizeof(struct tally));
+  transport_sum(reduction->device.data, reduction->host.data,
+                count * (int)(sizeof(struct tally) / sizeof(int64_t)));
 }
 
 static int words_of(struct places places, int systems) {
@@ -72,23 +71,16 @@ int64_t *reduction_digits(const struct reduction *reduction, struct places place
   return (int64_t *)reduction->device.data + words_of(places, system) + (ptrdiff_t)k * places.count;
 }
 
-/* Leaves so many words of the global sums on the host, and returns their bytes. */
-static size_t sum_digits(struct reduction *reduction, struct places places, int words) {
-  const size_t bytes = (size_t)words * sizeof(int64_t);
-  comm_sum(download_sums(reduction, places, bytes), words);
-  return bytes;
-}
-
 void reduction_share_digits(struct reduction *reduction, struct places places, int systems) {
-  if (comm_size() > 1)
-    device_send(reduction->device.data, reduction->host.data,
-                sum_digits(reduction, places, words_of(places, systems)));
+  transport_sum(reduction->device.data, reduction->host.data, words_of(places, systems));
 }
 
 void reduction_take_digits(struct reduction *reduction, int systems, double sums[][UPDATE_SUMS]) {
   const int words = words_of(all_places(), systems - 1) + UPDATE_SUMS * SUM_DIGITS;
-  device_zero(reduction->device.data, sum_digits(reduction, all_places(), words));
-  const int64_t *digits = reduction->host.data;
+  const size_t bytes = (size_t)words * sizeof(int64_t);
+  int64_t *digits = download_sums(reduction, bytes);
+  comm_sum(digits, words);
+  device_zero(reduction->device.data, bytes);
   for (int i = 0; i < systems; i++)
     for (int k = 0; k < UPDATE_SUMS; k++)
       sums[i][k] = sum_value(digits + words_of(all_places(), i) + (ptrdiff_t)k * SUM_DIGITS);

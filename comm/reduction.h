@@ -31,7 +31,7 @@ void reduction_take_each(struct reduction *reduction, int count, struct totals *
 const struct tally *reduction_take_sums(struct reduction *reduction, int count);
 
 /* Collective. Replaces the sums of the first `count` tallies by the global ones, for a kernel to
- * read. On one rank nothing moves and nothing waits. */
+ * read. On one rank, or with NCCL, the host does not wait. */
 void reduction_share(struct reduction *reduction, int count);
 
 /* The systems of a batch use a tally's room differently. Each has SYSTEM_SUMS sums in the batch's

@@ -1,134 +1,147 @@
 #include "comm/transport.h"
 
-#include "kernels/device.h"
+#include "comm/placement.h"
 
-/* The MPI library decides which path works, so the choice holds for the whole process. */
-static struct { enum transport_path path; } chosen = {TRANSPORT_HOST};
+#include <stdlib.h>
+#include <sys/param.h>
+
+/* The libraries decide which path works, so the choice holds for the whole process. */
+static struct {
+  enum transport_path path;
+  struct transport_counters counters;
+} chosen = {.path = TRANSPORT_HOST};
 
 enum transport_path transport_path(void) {
   return chosen.path;
 }
 
+struct transport_counters transport_counters(void) {
+  return chosen.counters;
+}
+
+static enum status open_nccl(struct error *error) {
+  const struct collectives *nccl = device_collectives();
+  struct group_of_ranks group = {.rank = comm_rank(), comm_size(), comm_max};
+  /* NCCL refuses two ranks on one GPU, unless it takes them for different hosts. */
+  if (placement_list()[comm_rank()].sharers > 1)
+    setenv("NCCL_HOSTID", comm_own_name().text, 0);
+  TRY(comm_agree_by_name(nccl ? nccl->invite(comm_rank() == 0 ? &group.invitation : NULL, error)
+                              : error_set(error, STATUS_INPUT, "%s",
+                                          device_info()->backend == BACKEND_CPU
+                                              ? "NCCL needs GPUs"
+                                              : "this build has no NCCL"),
+                         error));
+  comm_broadcast(&group.invitation, sizeof group.invitation);
+  // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): all ranks have returned if one has none
+  const enum status status = comm_agree_by_name(nccl->open(&group, error), error);
+  if (status != STATUS_OK)
+    nccl->close();
+  return status;
+}
+
+void transport_close(void) {
+  if (chosen.path == TRANSPORT_NCCL)
+    device_collectives()->close();
+  chosen.path = TRANSPORT_HOST;
+}
+
+enum status transport_take_path(enum transport_path path, struct error *error) {
+  transport_close();
+  if (path == TRANSPORT_NCCL)
+    TRY(open_nccl(error));
+  chosen.path = path;
+  return STATUS_OK;
+}
+
 void transport_init(struct transport *transport, struct arena *arena, size_t bytes) {
+  *transport = (struct transport){.channel = IN_LINE};
   arena_reserve(arena, &transport->outgoing, MEMORY_DEVICE, bytes);
   arena_reserve(arena, &transport->incoming, MEMORY_DEVICE, bytes);
   arena_reserve(arena, &transport->host_outgoing, MEMORY_STAGING, bytes);
   arena_reserve(arena, &transport->host_incoming, MEMORY_STAGING, bytes);
 }
 
-static size_t total_bytes(const struct comm_swaps *swaps) {
+size_t swaps_bytes(const struct comm_swaps *swaps) {
   size_t bytes = 0;
   for (int i = 0; i < swaps->count; i++)
     bytes += 2 * swaps->axes[i].bytes;
   return bytes;
 }
 
-static void device_path_start(struct transport *transport, const struct comm_swaps *swaps) {
-  device_wait_for_mark();
+/* NCCL takes the messages for one peer in turn, so those that follow each other become one. */
+static void nccl_send(struct transport *transport) {
+  struct device_exchange exchange = {transport->outgoing.data,
+                                     .incoming = transport->incoming.data};
+  for (int i = 0; i < 2 * transport->under_way.count; i++) {
+    const struct comm_swap *swap = &transport->under_way.axes[i / 2];
+    const int to = i % 2 ? swap->upper_rank : swap->lower_rank,
+              from = i % 2 ? swap->lower_rank : swap->upper_rank;
+    if (i == 0 || exchange.messages[exchange.count - 1].to != to)
+      exchange.messages[exchange.count++] = (struct message){to, .from = from};
+    exchange.messages[exchange.count - 1].bytes += swap->bytes;
+  }
+  device_collectives()->exchange(&exchange, transport->channel);
+}
+
+static void nccl_receive(struct transport *transport) {
+  if (transport->channel != IN_LINE)
+    device_collectives()->join(transport->channel);
+}
+
+/* MPI starts only when the faces are needed, so that a GPU has its next kernel before the host
+ * waits. Before the mark lie the kernels that fill `outgoing`, and all that read `incoming`. */
+static void mpi_send(struct transport *transport) {
+  device_mark(MAX(transport->channel, 0));
+}
+
+static void device_path_receive(struct transport *transport) {
+  device_wait_for_mark(MAX(transport->channel, 0));
   if (comm_size() == 1) /* a lone rank sends to itself, whether or not MPI can read a GPU */
-    device_copy_aside(transport->incoming.data, transport->outgoing.data, total_bytes(swaps));
+    device_copy_aside(transport->incoming.data, transport->outgoing.data,
+                      swaps_bytes(&transport->under_way));
   else
-    comm_swaps_start(swaps, transport->outgoing.data, transport->incoming.data);
+    comm_swap(&transport->under_way, transport->outgoing.data, transport->incoming.data);
 }
 
-static void device_path_finish(struct transport *transport, const struct comm_swaps *swaps) {
-  (void)transport, (void)swaps;
-  comm_swaps_finish();
+static void host_path_receive(struct transport *transport) {
+  const size_t bytes = swaps_bytes(&transport->under_way);
+  device_wait_for_mark(MAX(transport->channel, 0));
+  device_copy_aside(transport->host_outgoing.data, transport->outgoing.data, bytes);
+  comm_swap(&transport->under_way, transport->host_outgoing.data, transport->host_incoming.data);
+  device_copy_aside(transport->incoming.data, transport->host_incoming.data, bytes);
 }
 
-static void host_path_start(struct transport *transport, const struct comm_swaps *swaps) {
-  device_wait_for_mark();
-  device_copy_aside(transport->host_outgoing.data, transport->outgoing.data, total_bytes(swaps));
-  comm_swaps_start(swaps, transport->host_outgoing.data, transport->host_incoming.data);
-}
-
-static void host_path_finish(struct transport *transport, const struct comm_swaps *swaps) {
-  comm_swaps_finish();
-  device_copy_aside(transport->incoming.data, transport->host_incoming.data, total_bytes(swaps));
-}
-
-/* Each path is one row. `start` sends `outgoing` once the device has passed its mark, before which
- * lie the kernels that fill `outgoing` and all that read `incoming`. After `finish`, kernels may
- * read `incoming`. */
 static const struct {
-  void (*start)(struct transport *transport, const struct comm_swaps *swaps);
-  void (*finish)(struct transport *transport, const struct comm_swaps *swaps);
-} PATHS[] = {[TRANSPORT_DEVICE] = {device_path_start, device_path_finish},
-             [TRANSPORT_HOST] = {host_path_start, host_path_finish}};
-
-/* A GPU must get the interior's kernels before this thread waits. A CPU runs them on this thread,
- * so its messages must leave first. */
-static bool starts_at_once(void) {
-  return device_info()->backend == BACKEND_CPU;
-}
+  void (*send)(struct transport *transport), (*receive)(struct transport *transport);
+} PATHS[] = {[TRANSPORT_NCCL] = {nccl_send, nccl_receive},
+             [TRANSPORT_DEVICE] = {mpi_send, device_path_receive},
+             [TRANSPORT_HOST] = {mpi_send, host_path_receive}};
 
 void transport_send(struct transport *transport, const struct comm_swaps *swaps) {
-  device_mark();
-  if (starts_at_once())
-    PATHS[chosen.path].start(transport, swaps);
+  transport->under_way = *swaps;
+  if (swaps->count == 0)
+    return;
+  chosen.counters.exchanges++;
+  chosen.counters.bytes_sent += swaps_bytes(swaps);
+  PATHS[chosen.path].send(transport);
 }
 
-void transport_receive(struct transport *transport, const struct comm_swaps *swaps) {
-  if (!starts_at_once())
-    PATHS[chosen.path].start(transport, swaps);
-  PATHS[chosen.path].finish(transport, swaps);
+void transport_receive(struct transport *transport) {
+  if (transport->under_way.count > 0)
+    PATHS[chosen.path].receive(transport);
+  transport->under_way.count = 0;
 }
 
-/* The self-test sends short and long messages, since MPI moves them in different ways. */
-enum { SHORT_BYTES = 1 << 8, LONG_BYTES = 1 << 20, ROUNDS = 4 };
-
-static uint64_t test_word(int rank, int round, size_t index) {
-  return ((uint64_t)(rank * ROUNDS + round) << 32 | index) * 0x9e3779b97f4a7c15U;
-}
-
-/* Later rounds reach more distant ranks, and would expose data left from the earlier rounds. */
-static enum status test_round(struct transport *transport, int round, struct error *error) {
-  const int ranks = comm_size(), distance = round < ROUNDS / 2 ? 1 : (ranks + 1) / 2;
-  const int lower = (comm_rank() + ranks - distance) % ranks,
-            upper = (comm_rank() + distance) % ranks;
-  const struct comm_swaps swaps = {1, {{lower, upper, round % 2 ? LONG_BYTES : SHORT_BYTES}}};
-  uint64_t *words = transport->host_outgoing.data;
-  const size_t bytes = total_bytes(&swaps), count = bytes / sizeof *words;
-  for (size_t i = 0; i < count; i++)
-    words[i] = test_word(comm_rank(), round, i);
-  device_send(transport->outgoing.data, words, bytes);
-  transport_send(transport, &swaps);
-  transport_receive(transport, &swaps);
-  device_download(words, transport->incoming.data, bytes);
-  TRY(device_status(error));
-  for (size_t i = 0; i < count; i++) {
-    const int sender = i < count / 2 ? upper : lower;
-    if (words[i] != test_word(sender, round, i))
-      return error_set(error, STATUS_SYSTEM,
-                       "MPI delivered wrong data from rank %d to rank %d, through %s memory",
-                       sender, comm_rank(), transport_path_name(chosen.path));
+void transport_sum(int64_t *words, int64_t *staging, int count) {
+  const size_t bytes = (size_t)count * sizeof *words;
+  chosen.counters.sums++;
+  if (comm_size() == 1)
+    return;
+  if (chosen.path == TRANSPORT_NCCL) {
+    device_collectives()->sum(words, (size_t)count);
+    return;
   }
-  return STATUS_OK;
-}
-
-static enum status take_path(enum transport_path wanted, struct error *error) {
-  chosen.path = wanted;
-  struct arena arena = {0};
-  struct transport transport;
-  transport_init(&transport, &arena, (size_t)2 * LONG_BYTES);
-  enum status status = arena_commit(&arena, "the test of the halos", error);
-  for (int round = 0; round < ROUNDS && status == STATUS_OK; round++)
-    status = comm_agree(test_round(&transport, round, error), error);
-  arena_release(&arena);
-  return status;
-}
-
-enum status transport_open(enum transport_path choice, struct error *error) {
-  const enum cuda_support support = device_info()->backend == BACKEND_CPU || comm_size() == 1
-                                        ? CUDA_SUPPORTED
-                                        : comm_cuda_support();
-  *error = (struct error){""};
-  if (choice == TRANSPORT_DEVICE && support == CUDA_UNSUPPORTED)
-    return error_set(error, STATUS_INPUT,
-                     "--halos device: this MPI library says that it cannot read a GPU's memory");
-  if (choice != TRANSPORT_AUTO)
-    return take_path(choice, error);
-  if (support == CUDA_SUPPORTED && take_path(TRANSPORT_DEVICE, error) == STATUS_OK)
-    return STATUS_OK;
-  return take_path(TRANSPORT_HOST, error);
+  device_download(staging, words, bytes);
+  comm_sum(staging, count);
+  device_send(words, staging, bytes);
 }

@@ -87,6 +87,7 @@ static enum status run_on_devices(struct setup *setup, const struct options *opt
   if (status == STATUS_OK)
     status = serve(&run, work_left, error);
   run_close(&run);
+  transport_close();
   free(devices);
   return status;
 }

@@ -29,7 +29,7 @@ static const struct option_row OPTIONS[] = {
     {"backend", "NAME", INTO(backend), .words = BACKEND_CHOICES, .fallback = "auto",
      .help = "auto, cpu or cuda"},
     {"halos", "PATH", INTO(halos), .words = TRANSPORT_PATHS, .fallback = "auto",
-     .help = "the memory that MPI is given: auto, device or host"},
+     .help = "how halos travel: auto, nccl, or through MPI from device or host memory"},
     {"until", "N", INTO(until), .max = MAX_TRAJECTORY, .help = "run to trajectory N, then exit"},
     {"walltime", "H:MM:SS", INTO(walltime), .min = 1,
      .help = "stop in time for that limit; Slurm's own is found without this"},

@@ -13,8 +13,20 @@ target_link_libraries(hmcd_kernels PRIVATE OpenMP::OpenMP_C PUBLIC m)
 # The vectoriser, left to itself, spends more on shuffles than it gains: see math/pair.h.
 set_source_files_properties(${site_files} PROPERTIES COMPILE_OPTIONS -fno-tree-vectorize)
 if(HMCD_WITH_CUDA)
-  target_sources(hmcd_kernels PRIVATE cuda/backend.cu cuda/queue.cu)
+  target_sources(hmcd_kernels PRIVATE cuda/backend.cu cuda/streams.cu)
   target_compile_definitions(hmcd_kernels PUBLIC HMCD_WITH_CUDA)
+  # Only NCCL's header is needed here. The library is loaded at run time.
+  find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES}
+            ENV NCCL_HOME PATH_SUFFIXES include)
+  if(HMCD_NCCL AND NCCL_INCLUDE_DIR)
+    target_sources(hmcd_kernels PRIVATE cuda/nccl.cu)
+    target_include_directories(hmcd_kernels SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
+    target_compile_definitions(hmcd_kernels PRIVATE HMCD_WITH_NCCL)
+    target_link_libraries(hmcd_kernels PRIVATE ${CMAKE_DL_LIBS})
+    message(STATUS "hmcd: with NCCL (${NCCL_INCLUDE_DIR}/nccl.h)")
+  else()
+    message(STATUS "hmcd: without NCCL, so several GPUs will be slow (it needs HMCD_NCCL and nccl.h)")
+  endif()
 endif()
 
 foreach(precision 64 32 16)

@@ -6,6 +6,7 @@
 extern "C" {
 #endif
 
+#include "kernels/collectives.h"
 #include "kernels/device.h"
 
 struct backend_methods {
@@ -20,14 +21,16 @@ struct backend_methods {
   void (*zero)(void *memory, size_t bytes);
   void (*copy)(void *to, const void *from, size_t bytes); /* either side may be the host */
   void (*stamp)(int64_t *nanoseconds);
+  void (*hold)(void);
   void (*submit)(void);
   void (*wait)(void);
-  void (*mark)(void);
-  void (*wait_for_mark)(void);
+  void (*mark)(int which);
+  void (*wait_for_mark)(int which);
   void (*copy_aside)(void *to, const void *from, size_t bytes);
 };
 
 extern const struct backend_methods cpu_backend, cuda_backend;
+extern const struct collectives nccl_collectives;
 
 /* Implements device_select_gpu(). */
 void cuda_select(int node_rank);

@@ -55,6 +55,14 @@ const struct device_info *device_info(void) {
   return &device.info;
 }
 
+const struct collectives *device_collectives(void) {
+#ifdef HMCD_WITH_NCCL
+  if (device.backend == &cuda_backend)
+    return &nccl_collectives;
+#endif
+  return NULL;
+}
+
 struct device_counters device_counters(void) {
   return device.counters;
 }
@@ -120,6 +128,10 @@ void device_stamp(int64_t *nanoseconds) {
   device.backend->stamp(nanoseconds);
 }
 
+void device_hold(void) {
+  device.backend->hold();
+}
+
 void device_submit(void) {
   device.backend->submit();
 }
@@ -129,24 +141,36 @@ void device_upload(void *to, const void *host, size_t bytes) {
   device_wait();
 }
 
-void device_download(void *host, const void *from, size_t bytes) {
-  device_copy(host, from, bytes);
+static void finish_download(void *host, size_t bytes) {
   device_wait();
   device.counters.transferred_bytes += bytes;
   if (device.misuse || device.backend->fault())
     memset(host, 0, bytes);
 }
 
+void device_download(void *host, const void *from, size_t bytes) {
+  device_copy(host, from, bytes);
+  finish_download(host, bytes);
+}
+
+void device_submit_and_download(void *staging, const void *from, size_t bytes) {
+  device_copy(staging, from, bytes);
+  device_submit();
+  finish_download(staging, bytes);
+}
+
 void device_wait(void) {
+  device.counters.waits++;
   device.backend->wait();
 }
 
-void device_mark(void) {
-  device.backend->mark();
+void device_mark(int which) {
+  device.backend->mark(which);
 }
 
-void device_wait_for_mark(void) {
-  device.backend->wait_for_mark();
+void device_wait_for_mark(int which) {
+  device.counters.waits++;
+  device.backend->wait_for_mark(which);
 }
 
 void device_copy_aside(void *to, const void *from, size_t bytes) {

@@ -25,6 +25,7 @@ struct device_info {
 struct device_counters {
   uint64_t allocations;
   uint64_t transferred_bytes; /* to and from the host */
+  uint64_t waits;             /* of the host for the device */
   uint64_t allocated_bytes;   /* held now */
 };
 
@@ -71,9 +72,14 @@ void device_send(void *to, const void *staging, size_t bytes);
 /* Writes the device's clock into device memory, once all earlier work is done. */
 void device_stamp(int64_t *nanoseconds);
 
-/* Starts the queued work. Call it where a sequence ends that will recur, so that a GPU can make a
- * graph of that sequence. */
+/* These two enclose a sequence that will recur, so that a GPU can make a graph of it, with any
+ * collectives in it. A wait also ends the hold. Both are collective, and so is a wait between them.
+ */
+void device_hold(void);
 void device_submit(void);
+
+/* Does what device_download() does, with the copy as the last step of a submitted sequence. */
+void device_submit_and_download(void *staging, const void *from, size_t bytes);
 
 /* These three return when the work is done. */
 void device_upload(void *to, const void *host, size_t bytes);
@@ -81,9 +87,11 @@ void device_download(void *host, const void *from, size_t bytes);
 void device_wait(void);
 
 /* These three overlap communication with kernels. device_wait_for_mark() waits only for the work
- * queued before device_mark(), and device_copy_aside() copies at once, while later work runs. */
-void device_mark(void);
-void device_wait_for_mark(void);
+ * queued before device_mark(), and device_copy_aside() copies at once, while later work runs.
+ * There are MARKS marks. */
+enum { MARKS = 2 };
+void device_mark(int which);
+void device_wait_for_mark(int which);
 void device_copy_aside(void *to, const void *from, size_t bytes);
 
 /* Waits for the device, then reads a monotonic clock in seconds. */

@@ -7,6 +7,9 @@
 /* In 16 bits a chunk holds four numbers, as it does in 32. */
 enum { CHUNK_BYTES = 16, FIXED_CHUNK_BYTES = 8 };
 
+/* In 16 bits, half a spinor travels in so many bytes: see math/projection.h. */
+enum { FIXED_FACE_BYTES = 28 };
+
 /* Each kind of value has this many real numbers. */
 enum {
   PAIR_REALS = 4,

@@ -2,7 +2,7 @@
  * which names the item and takes its sums and maxima. */
 #pragma once
 
-#include "kernels/geometry.h"
+#include "kernels/region.h"
 #include "kernels/tally.h"
 #include "kernels/view.h"
 
@@ -16,13 +16,19 @@ struct team {
 
 struct work {
   const struct geometry *geometry;
-  int item, group;
-  bool tallied; /* whether anyone will read the two arrays, which start at zero */
+  const struct region *region;
+  int item, group; /* in a batch, the group is the system */
+  bool tallied;    /* whether anyone will read the two arrays, which start at zero */
   double sum[MAX_SUMS], max[MAX_MAXIMA];
   struct team team;
   bool staged; /* a hop finds its links and blocks unpacked in `stage`: see site/hop_sum.h */
   void *stage;
 };
+
+/* A kernel that may be launched by regions calls this in place of reading `item`. */
+INLINE int item_on_rank(const struct work *w) {
+  return region_item(w->region, w->item);
+}
 
 enum { MAX_SYSTEMS = 12 };
 
@@ -57,4 +63,5 @@ struct launch {
   /* If not NULL, this replaces `tally` and `halt`, and the kernel gets an array of arguments. Such
    * a launch has no groups and no maxima. Only batch kernels take more than one system. */
   const struct batch *batch;
+  struct region region;
 };

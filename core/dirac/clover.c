@@ -116,6 +116,11 @@ static void schur(struct dirac *dirac, const struct schur_batch *batch) {
   hop_plus_term(clover, &hops[1], -1, batch);
 }
 
+static struct faces *input_faces(struct dirac *dirac, const struct schur_batch *batch) {
+  (void)batch;
+  return &clover_of(dirac)->hopping.faces;
+}
+
 /* M gains nothing where A is a number, and loses where a shift outweighs the hops, or where rough
  * links make A nearly singular on some site. */
 static bool prepare_preconditioner(struct dirac *dirac, double shift) {
@@ -244,6 +249,7 @@ void clover_init(struct clover *clover, struct arena *arena, struct field *links
   static const struct dirac_methods methods = {.prepare = prepare,
                                                .apply = apply,
                                                .schur = schur,
+                                               .input_faces = input_faces,
                                                .prepare_preconditioner = prepare_preconditioner,
                                                .precondition = precondition,
                                                .preconditioner_blocks = preconditioner_blocks,

@@ -13,6 +13,13 @@ struct launch batch_launch(struct launch launch, const struct schur_batch *batch
   return launch;
 }
 
+struct face_traffic traffic_into(struct dirac *dirac, const struct schur_batch *batch) {
+  struct faces *single =
+      dirac->methods->input_faces ? dirac->methods->input_faces(dirac, batch) : NULL;
+  return (struct face_traffic){faces_of(batch, single), .sends = single != NULL, EVEN,
+                               batch->dagger};
+}
+
 void vector_init(struct field *vector, struct arena *arena, struct lattice *lattice,
                  struct operator_shape shape, enum precision precision, int parity) {
   field_init_on_parity(vector, arena, lattice, shape.kind, precision, parity, shape.multiplicity);

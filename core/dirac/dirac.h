@@ -35,10 +35,13 @@ struct schur_system {
 struct schur_batch {
   int count;
   bool dagger;
-  bool preconditioned;         /* F in place of S */
-  double hasenbusch_shift;     /* adds i hasenbusch_shift gamma5 to the clover operator's S */
-  struct places places;        /* of the sums */
-  struct transport *transport; /* has room for all faces; a single system needs none */
+  bool preconditioned;     /* F in place of S */
+  double hasenbusch_shift; /* adds i hasenbusch_shift gamma5 to the clover operator's S */
+  struct places places;    /* of the sums */
+  struct faces *faces;     /* have room for all systems; a single one needs none */
+  bool faces_sent;         /* by the kernel that made the input: see traffic_into() */
+  bool sends_faces;        /* of the output, for an operator that follows at once */
+  bool next_dagger;        /* of that operator */
   struct schur_system systems[MAX_SYSTEMS];
 };
 
@@ -57,6 +60,10 @@ struct dirac_methods {
 
   /* Applies S or F to a batch, in any precision. */
   void (*schur)(struct dirac *dirac, const struct schur_batch *batch);
+
+  /* Returns the faces of a single system, if schur() begins this batch with a hop. That is one on
+   * `mapped` if F takes it, and else on `in`. The method or its result may be NULL. */
+  struct faces *(*input_faces)(struct dirac *dirac, const struct schur_batch *batch);
 
   /* Brings M up to date, and returns whether it would speed up a solve of S^+ S + shift. The next
    * two methods and F need that. An operator without an M has NULL in all three. */
@@ -87,6 +94,15 @@ struct dirac {
   const struct dirac_methods *methods;
   struct operator_shape shape;
 };
+
+/* Returns what the kernel that makes the even input of a batch should do with faces. If that
+ * `sends`, the batch may say `faces_sent`, provided that no other hop comes in between. */
+struct face_traffic traffic_into(struct dirac *dirac, const struct schur_batch *batch);
+
+/* Returns the faces that a batch uses, given those of a single system. */
+static inline struct faces *faces_of(const struct schur_batch *batch, struct faces *single) {
+  return batch->count > 1 ? batch->faces : single;
+}
 
 void vector_init(struct field *vector, struct arena *arena, struct lattice *lattice,
                  struct operator_shape shape, enum precision precision, int parity);

@@ -8,9 +8,7 @@ void hopping_init(struct hopping *hopping, struct arena *arena, struct field *li
   for (enum precision precision = PRECISION_32; precision <= narrowest_links; precision++)
     field_init(&hopping->low_links[precision].field, arena, links->lattice, FIELD_MATRIX,
                precision);
-  const struct face_shape shape = hopping_shape(ls).faces;
-  faces_init(&hopping->faces, arena, &links->lattice->halo, shape);
-  transport_init(&hopping->transport, arena, faces_bytes(&links->lattice->geometry, shape, 1));
+  faces_init(&hopping->faces, arena, &links->lattice->halo, hopping_shape(ls).faces, 1);
 }
 
 struct su3_view hopping_links(struct hopping *hopping, enum precision precision) {
@@ -21,27 +19,22 @@ struct su3_view hopping_links(struct hopping *hopping, enum precision precision)
       derived_narrowed(&hopping->low_links[precision], hopping->links, hopping->links));
 }
 
-static void send_faces(struct hop_launches *hop, struct faces *faces,
-                       const struct schur_batch *batch) {
-  const struct field *in = batch->systems->in;
-  hop->swaps = faces_swaps(faces, in->precision, batch->count);
-  if (hop->swaps.count == 0)
-    return;
-  struct faces_pack_args args[MAX_SYSTEMS];
-  for (int i = 0; i < batch->count; i++)
-    args[i] = (struct faces_pack_args){{hop->transport->outgoing.data, i, batch->count},
-                                       hop->args[i].in,
-                                       faces_sites(faces, in->parity),
-                                       in->ls,
-                                       batch->dagger};
-  struct launch launch = hop->launch;
-  launch.items = faces_site_count(launch.geometry, faces->shape) * in->ls;
-  kernel_faces_pack(launch, args);
-  transport_send(hop->transport, &hop->swaps);
+struct face_traffic traffic_into_hop(struct hopping *hopping, const struct schur_batch *hop) {
+  return (struct face_traffic){faces_of(hop, &hopping->faces), .sends = true,
+                               hop->systems->in->parity, hop->dagger};
 }
 
-void hop_launches_begin(struct hop_launches *hop, struct hopping *hopping,
-                        const struct schur_batch *batch) {
+static void send_faces(const struct hop *hop, struct hopping *hopping,
+                       const struct schur_batch *batch) {
+  struct faces_pack_args args[MAX_SYSTEMS];
+  for (int i = 0; i < batch->count; i++)
+    args[i].in = hop->args[i].in;
+  struct launch launch = over_field(batch->systems->in);
+  launch.batch = &hop->lanes;
+  LAUNCH_BY_REGION(faces_pack, launch, traffic_into_hop(hopping, batch), args);
+}
+
+void hop_prepare(struct hop *hop, struct hopping *hopping, const struct schur_batch *batch) {
   const struct field *in = batch->systems->in;
   const struct su3_view links =
       hopping_links(hopping, MIN(in->precision, hopping->narrowest_links));
@@ -50,33 +43,20 @@ void hop_launches_begin(struct hop_launches *hop, struct hopping *hopping,
                                      .in = field_read(batch->systems[i].in),
                                      .links = links,
                                      .parity = !in->parity,
-                                     .dagger = batch->dagger,
-                                     .sites = faces_order(&hopping->faces, !in->parity)};
+                                     .dagger = batch->dagger};
   hop->launch = batch_launch(over_parity(in->lattice, in->precision), batch, &hop->lanes);
-  hop->launch.items = faces_interior_count(&hopping->faces);
-  hop->transport = batch->count > 1 ? batch->transport : &hopping->transport;
-  hop->launched = 0;
-  send_faces(hop, &hopping->faces, batch);
   hop->launch.team_size = in->ls;
-}
-
-bool hop_launches_next(struct hop_launches *hop) {
-  if (hop->launched++ == 0)
-    return true;
-  if (hop->launched > 2 || hop->swaps.count == 0)
-    return false;
-  transport_receive(hop->transport, &hop->swaps);
-  for (int i = 0; i < hop->lanes.count; i++) {
-    hop->args[i].sites += hop->launch.items;
-    hop->args[i].faces = (struct face_view){hop->transport->incoming.data, i, hop->lanes.count};
-  }
-  hop->launch.items = hop->launch.geometry->half_volume - hop->launch.items;
-  return true;
+  hop->traffic = (struct face_traffic){faces_of(batch, &hopping->faces), .reads = true,
+                                       batch->sends_faces, !in->parity, batch->next_dagger};
+  if (!batch->faces_sent && hopping->faces.region_count > 0)
+    send_faces(hop, hopping, batch);
 }
 
 void split_hops(const struct schur_batch *batch, struct field *own_odd,
                 struct schur_batch hops[2]) {
   hops[0] = hops[1] = *batch;
+  hops[0].sends_faces = hops[1].faces_sent = true;
+  hops[0].next_dagger = batch->dagger;
   for (int i = 0; i < batch->count; i++) {
     const struct schur_system *system = &batch->systems[i];
     struct field *odd = field_recast(system->odd ? system->odd : own_odd, system->in->precision);

@@ -1,5 +1,5 @@
 /* This module gives every kernel with a hop the links in its precision, and the faces of other
- * ranks, which travel while the kernel works on the interior sites. It is collective. */
+ * ranks. It is collective. */
 #pragma once
 
 #include "core/dirac/dirac.h"
@@ -9,13 +9,14 @@ struct hopping {
   struct field *links;
   enum precision narrowest_links;
   struct derived low_links[PRECISION_COUNT]; /* the 64-bit entry is unused */
-  struct faces faces;
-  struct transport transport; /* for one system */
+  struct faces faces;                        /* for one system */
 };
 
 /* A hop sends half of each spinor, one site deep. */
 static inline struct operator_shape hopping_shape(int ls) {
-  return (struct operator_shape){FIELD_SPINOR, ls, {.depth = 1, .reals = HALF_SPINOR_REALS * ls}};
+  enum { REALS = SPINOR_REALS / 2 };
+  return (struct operator_shape){
+      FIELD_SPINOR, ls, {1, ls, {REALS * sizeof(double), REALS * sizeof(float), FIXED_FACE_BYTES}}};
 }
 
 /* `narrowest_links` is the lowest precision in which the operator's kernels read links: see
@@ -26,31 +27,29 @@ void hopping_init(struct hopping *hopping, struct arena *arena, struct field *li
 /* Returns the links in that precision, with their border up to date. */
 struct su3_view hopping_links(struct hopping *hopping, enum precision precision);
 
-/* A hop goes from `in` to `out` of each system of a batch. It takes one launch for the interior
- * sites and, on a split lattice, one for the boundary. Both have the precision of `in`. */
-struct hop_launches {
+/* A hop goes from `in` to `out` of each system of a batch, in the precision of `in`. */
+struct hop {
   struct launch launch;
+  struct face_traffic traffic;
   struct hop_args args[MAX_SYSTEMS];
   struct batch lanes;
-  struct transport *transport;
-  struct comm_swaps swaps;
-  int launched;
 };
 
-void hop_launches_begin(struct hop_launches *hop, struct hopping *hopping,
-                        const struct schur_batch *batch);
-bool hop_launches_next(struct hop_launches *hop);
+/* Also sends the faces of the input, unless they have been sent. */
+void hop_prepare(struct hop *hop, struct hopping *hopping, const struct schur_batch *batch);
 
-/* Makes those launches of kernel_NAME(), and sets the member `hop` of each system's arguments. */
+/* Launches kernel_NAME() as that hop, after setting the member `hop` of each system's arguments. */
 #define LAUNCH_HOP(name, hopping, batch, arguments)                                                \
   do {                                                                                             \
-    struct hop_launches hop_;                                                                      \
-    for (hop_launches_begin(&hop_, hopping, batch); hop_launches_next(&hop_);) {                   \
-      for (int i_ = 0; i_ < hop_.lanes.count; i_++)                                                \
-        (arguments)[i_].hop = hop_.args[i_];                                                       \
-      kernel_##name(hop_.launch, arguments);                                                       \
-    }                                                                                              \
+    struct hop hop_;                                                                               \
+    hop_prepare(&hop_, hopping, batch);                                                            \
+    for (int i_ = 0; i_ < hop_.lanes.count; i_++)                                                  \
+      (arguments)[i_].hop = hop_.args[i_];                                                         \
+    LAUNCH_BY_REGION(name, hop_.launch, hop_.traffic, arguments);                                  \
   } while (0)
+
+/* Returns the traffic of a kernel that makes the input of this hop. */
+struct face_traffic traffic_into_hop(struct hopping *hopping, const struct schur_batch *hop);
 
 /* S has two hops. This splits a batch into the first, from `in` onto the odd scratch and without
  * sums, and the second, from there to `out`. `own_odd` serves a system that brings no scratch. */

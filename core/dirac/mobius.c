@@ -18,7 +18,7 @@ static struct field *scratch_like(const struct mobius *mobius, const struct fiel
 
 /* out = residual + factor matrix in for each system, where `residual` may be NULL. */
 static void apply_fifth(struct mobius *mobius, struct fifth_product product,
-                        const struct schur_batch *batch) {
+                        const struct schur_batch *batch, struct face_traffic traffic) {
   struct fifth_args args[MAX_SYSTEMS];
   for (int i = 0; i < batch->count; i++)
     args[i] =
@@ -31,13 +31,15 @@ static void apply_fifth(struct mobius *mobius, struct fifth_product product,
   const struct field *first = batch->systems->in;
   struct launch launch = over_parity(first->lattice, first->precision);
   launch.team_size = first->ls;
-  kernel_fifth(batch_launch(launch, batch, &(struct batch){0}), args);
+  struct batch lanes;
+  LAUNCH_BY_REGION(fifth, batch_launch(launch, batch, &lanes), traffic, args);
 }
 
 void mobius_fifth(struct mobius *mobius, struct field *out, struct fifth_product product,
                   const struct field *in, const struct field *local) {
   apply_fifth(mobius, product,
-              &(struct schur_batch){1, .systems = {{out, (struct field *)in, .residual = local}}});
+              &(struct schur_batch){1, .systems = {{out, (struct field *)in, .residual = local}}},
+              NO_TRAFFIC);
 }
 
 /* A stencil is factor on_hop Hop in + on_local local. The locals are the inputs of another batch,
@@ -77,7 +79,9 @@ static double apply_b_first(struct mobius *mobius, struct schur_batch *hop,
   struct schur_batch pass = *hop;
   for (int i = 0; i < hop->count; i++)
     hop->systems[i].in = pass.systems[i].out = spare->systems[i].out;
-  apply_fifth(mobius, (struct fifth_product){FIFTH_B, false, 1}, &pass);
+  apply_fifth(mobius, (struct fifth_product){FIFTH_B, false, 1}, &pass,
+              traffic_into_hop(&mobius->space->hopping, hop));
+  hop->faces_sent = true;
   return 1;
 }
 
@@ -112,7 +116,8 @@ static bool prepare_preconditioner(struct dirac *dirac, double shift) {
 }
 
 static void precondition(struct dirac *dirac, const struct schur_batch *batch) {
-  apply_fifth(mobius_of(dirac), (struct fifth_product){FIFTH_B_INVERSE, batch->dagger, 1}, batch);
+  apply_fifth(mobius_of(dirac), (struct fifth_product){FIFTH_B_INVERSE, batch->dagger, 1}, batch,
+              NO_TRAFFIC);
 }
 
 /* Applies M^+ to the vectors that a shift multiplies. */
@@ -156,6 +161,13 @@ static void schur(struct dirac *dirac, const struct schur_batch *batch) {
                 &hops[1]);
 }
 
+static struct faces *input_faces(struct dirac *dirac, const struct schur_batch *batch) {
+  const struct mobius *mobius = mobius_of(dirac);
+  const bool begins_with_b =
+      !batch->preconditioned && !batch->dagger && mobius->params.mobius.c != 0;
+  return begins_with_b ? NULL : &mobius->space->hopping.faces;
+}
+
 static void reduce(struct dirac *dirac, struct field *out, struct field b[2], bool dagger) {
   struct mobius *mobius = mobius_of(dirac);
   struct field *odd = scratch_like(mobius, out, ODD);
@@ -197,6 +209,7 @@ void mobius_init(struct mobius *mobius, struct arena *arena, struct mobius_space
   static const struct dirac_methods methods = {.prepare = prepare,
                                                .apply = apply,
                                                .schur = schur,
+                                               .input_faces = input_faces,
                                                .prepare_preconditioner = prepare_preconditioner,
                                                .precondition = precondition,
                                                .reduce = reduce,

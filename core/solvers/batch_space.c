@@ -28,8 +28,7 @@ static bool take_slots(struct batch_space *space, int slots) {
   arena_release(&space->spare);
   for (int slot = 1; slot < slots; slot++)
     reserve_slot(space, &space->spare, lattice, slot);
-  transport_init(&space->transport, &space->spare,
-                 faces_bytes(&lattice->geometry, space->layout.shape.faces, slots));
+  faces_init(&space->faces, &space->spare, &lattice->halo, space->layout.shape.faces, slots);
   space->slots = slots;
   return arena_commit_spare(&space->spare, space->owner);
 }
@@ -78,7 +77,7 @@ static struct lane lane_of(struct batch_step step, int slot) {
 
 struct schur_batch batch_of(struct batch_step step) {
   struct schur_batch batch = {step.slots->count, .places = step.places,
-                              .transport = &step.space->transport};
+                              .faces = &step.space->faces};
   EACH_SLOT (i, slot, step.slots)
     batch.systems[i] =
         (struct schur_system){.lane = lane_of(step, slot), .odd = step.space->vectors[slot]};
@@ -87,12 +86,9 @@ struct schur_batch batch_of(struct batch_step step) {
 
 struct launch batch_step_launch(struct batch_step step, const struct field *like,
                                 struct batch *lanes) {
-  lanes->count = step.slots->count;
-  lanes->places = step.places;
-  EACH_SLOT (i, slot, step.slots)
-    lanes->lanes[i] = lane_of(step, slot);
-  struct launch launch = over_field(like);
-  launch.batch = lanes;
+  const struct schur_batch batch = batch_of(step);
+  struct launch launch = batch_launch(over_field(like), &batch, lanes);
+  launch.sums = 0;
   return launch;
 }
 

@@ -24,9 +24,9 @@ struct batch_space {
   struct reduction sums;
   struct buffer device_states, host_states;
   struct arena *owner, spare;
-  struct transport transport; /* in the spare arena */
-  int slots, wanted;          /* as long as that arena has its memory */
-  int limit; /* the most slots to use, which is MAX_SYSTEMS unless a caller lowers it */
+  struct faces faces; /* in the spare arena */
+  int slots, wanted;  /* as long as that arena has its memory */
+  int limit;          /* the most slots to use, which is MAX_SYSTEMS unless a caller lowers it */
 };
 
 void batch_space_init(struct batch_space *space, struct arena *arena, struct lattice *lattice,

@@ -44,7 +44,14 @@ static void control(struct bicgstab *b, const struct slots *slots, enum bicgstab
   kernel_bicgstab_control(batch_control_launch(step, &(struct batch){0}), args);
 }
 
-/* out = W in, with the sums |out|^2 and other^+ out for the next control kernel. */
+static struct face_traffic input_traffic(struct bicgstab *b, const struct slots *slots) {
+  struct schur_batch batch = batch_of(step_of(b, slots, NO_SUMS));
+  batch.dagger = b->w.dagger;
+  return traffic_into(b->w.dirac, &batch);
+}
+
+/* out = W in, with the sums |out|^2 and other^+ out for the next control kernel. The kernel before
+ * has made `in`, with that traffic. */
 static void apply(struct bicgstab *b, const struct slots *slots, enum krylov_vector out,
                   enum krylov_vector in, enum krylov_vector other) {
   struct schur_batch batch = batch_of(step_of(b, slots, 0));
@@ -53,6 +60,7 @@ static void apply(struct bicgstab *b, const struct slots *slots, enum krylov_vec
     batch.systems[i].in = vector(b, slot, in);
     batch.systems[i].other = vector(b, slot, other);
   }
+  batch.faces_sent = input_traffic(b, slots).sends;
   shifted_schur_apply_batch(b->w, &batch);
 }
 
@@ -76,10 +84,10 @@ static void iterate(void *context, const struct slots *slots) {
   const struct field *like = vector(b, slots->index[0], KRYLOV_R);
   struct batch lanes;
   const struct launch launch = batch_step_launch(step_of(b, slots, NO_SUMS), like, &lanes);
-  kernel_bicgstab_direction(launch, direction);
+  LAUNCH_BY_REGION(bicgstab_direction, launch, input_traffic(b, slots), direction);
   apply(b, slots, KRYLOV_SP, KRYLOV_P, KRYLOV_SHADOW);
   control(b, slots, BICGSTAB_ALPHA);
-  kernel_bicgstab_half_step(launch, half_step);
+  LAUNCH_BY_REGION(bicgstab_half_step, launch, input_traffic(b, slots), half_step);
   apply(b, slots, KRYLOV_Q, KRYLOV_R, KRYLOV_R);
   control(b, slots, BICGSTAB_OMEGA);
   kernel_bicgstab_residual(batch_step_launch(step_of(b, slots, 0), like, &lanes), residual);

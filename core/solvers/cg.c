@@ -14,7 +14,10 @@ static const double RELIABLE_UPDATE_DROP = 1e-4;
 enum { SHORTEST_INTERVAL_16 = 32, FIRST_INTERVAL_16 = 100, LONGEST_INTERVAL_16 = 250 };
 static const double TARGET_DRIFT = 0.001;
 static const double MOST_GROWTH = 1.25;
-static const double HOPELESS_DRIFT = 0.05; /* in the shortest interval, this calls for 32 bits */
+
+/* In the shortest interval this drift calls for 32 bits. So does the target drift if |r|^2 has not
+ * fallen at all, since low modes then cost more iterations than 16 bits save. */
+static const double HOPELESS_DRIFT = 0.05;
 
 /* Near the rounding floor, noise in the high modes hides the low modes of the iterated residual. So
  * after a failed update in 64 bits, |r|^2 must fall this far before the next. */
@@ -30,7 +33,8 @@ static void use_precision(struct cg_solve *s, enum precision precision) {
 static void adapt_interval(struct cg *cg, int slot) {
   struct cg_solve *s = &cg->solves[slot];
   const double drift = fabs(s->r2.latest / s->state->progress.r2 - 1);
-  if ((drift > HOPELESS_DRIFT && s->interval == SHORTEST_INTERVAL_16) || s->state->restarts > 0) {
+  const double most = s->r2.latest > s->start_r2 ? TARGET_DRIFT : HOPELESS_DRIFT;
+  if ((drift > most && s->interval == SHORTEST_INTERVAL_16) || s->state->restarts > 0) {
     cg_widen_direction(cg, slot);
     use_precision(s, PRECISION_32);
     return;
@@ -104,6 +108,7 @@ static void steer(struct cg *cg, int slot) {
 static void start_interval(struct cg_solve *s) {
   const struct solve_target *target = &s->system->target;
   const double goal = krylov_goal(target->tolerance / s->system->report.residual) * s->r2.latest;
+  s->start_r2 = s->r2.latest;
   s->state->beta = s->keeps_direction ? s->r2.latest / s->state->previous_r2 : 0;
   struct update_interval interval = {RELIABLE_UPDATE_DROP, goal, s->interval};
   if (s->system->report.precision == PRECISION_64 && s->failed_updates > 0)
@@ -159,15 +164,14 @@ static enum status run_round(struct cg *cg, const struct slots *slots, struct er
   return STATUS_OK;
 }
 
-/* Returns the systems that have not ended and share the precision of the first. */
+/* Returns the systems that have not ended and have the narrowest precision. The others wait, so
+ * that they stay one batch with those that follow them. */
 static struct slots next_round(const struct cg *cg, const struct slots *slots) {
   struct slots round = {0};
-  EACH_SLOT (i, slot, slots) {
-    const struct cg_solve *s = &cg->solves[slot];
-    if (!s->ended && (round.count == 0 || s->system->report.precision ==
-                                              cg->solves[round.index[0]].system->report.precision))
-      slots_add(&round, slot);
-  }
+  for (int precision = PRECISION_16; precision >= PRECISION_64 && round.count == 0; precision--)
+    EACH_SLOT (i, slot, slots)
+      if (!cg->solves[slot].ended && (int)cg->solves[slot].system->report.precision == precision)
+        slots_add(&round, slot);
   return round;
 }
 

@@ -126,6 +126,15 @@ static struct launch direction_launch(struct cg *cg, const struct slots *slots,
   return launch;
 }
 
+/* Also notes for how many systems the faces will be under way. */
+static struct face_traffic direction_traffic(struct cg *cg, const struct slots *slots) {
+  struct schur_batch half = batch_of(iteration_step(cg, slots, NO_SUMS));
+  half.preconditioned = cg->preconditioned;
+  const struct face_traffic traffic = traffic_into(cg->dirac, &half);
+  cg->systems_sent = traffic.sends ? slots->count : 0;
+  return traffic;
+}
+
 void cg_resume(struct cg *cg, const struct slots *slots) {
   struct cg_resume_args args[MAX_SYSTEMS];
   EACH_SLOT (i, slot, slots) {
@@ -139,7 +148,9 @@ void cg_resume(struct cg *cg, const struct slots *slots) {
         .state = batch_device_state(&cg->krylov->space, slot)};
     args[i].direction = next_direction(cg, slot, 0);
   }
-  kernel_cg_resume(direction_launch(cg, slots, &(struct batch){0}), args);
+  struct batch lanes;
+  LAUNCH_BY_REGION(cg_resume, direction_launch(cg, slots, &lanes), direction_traffic(cg, slots),
+                   args);
 }
 
 /* q = (F^+ F + shift M^+ M) p */
@@ -163,6 +174,8 @@ static void apply_normal(struct cg *cg, const struct slots *slots) {
                                   .shift = last.systems[i].shift};
     cg->dirac->methods->precondition(cg->dirac, &map);
   }
+  half.faces_sent = cg->systems_sent == slots->count;
+  half.sends_faces = half.next_dagger = last.faces_sent = true;
   apply(cg, &half, cg->preconditioned, false);
   apply(cg, &last, cg->preconditioned, true);
 }
@@ -199,7 +212,9 @@ void cg_iterate(void *context, const struct slots *slots) {
     args[i].step = step_of(cg, slot);
     args[i].direction = next_direction(cg, slot, !cg->solves[slot].turn);
   }
-  kernel_cg_update(direction_launch(cg, slots, &(struct batch){0}), args);
+  struct batch lanes;
+  LAUNCH_BY_REGION(cg_update, direction_launch(cg, slots, &lanes), direction_traffic(cg, slots),
+                   args);
   EACH_SLOT (i, slot, slots)
     if (cg->solves[slot].system->multishift)
       multishift_step(cg->solves[slot].system->multishift, cg_residual(cg, slot),

@@ -11,6 +11,7 @@ struct cg_solve {
   struct cg_state *state; /* the host's copy */
   double b2;
   struct residuals r2;  /* of the iterated system */
+  double start_r2;      /* the latest of those when the round began */
   double best_residual; /* of the equation itself */
   int turn;             /* which of the two directions is the latest */
   bool keeps_direction;
@@ -24,6 +25,7 @@ struct cg {
   struct dirac *dirac;
   enum equation equation;
   bool preconditioned;
+  int systems_sent; /* whose faces the latest direction has sent; a round only ever loses systems */
   struct cg_solve solves[MAX_SYSTEMS];
 };
 

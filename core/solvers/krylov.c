@@ -70,9 +70,10 @@ enum precision choose_precision(int bits, const struct field *like) {
 }
 
 /* Where the host waits at every sum anyway, running ahead would only waste messages. */
-int choose_burst(int asked, int on_one_gpu) {
-  const bool runs_ahead = device_info()->backend == BACKEND_CUDA && comm_size() == 1;
-  return asked > 0 ? asked : runs_ahead ? on_one_gpu : 1;
+int choose_burst(int asked, int without_waits) {
+  const bool runs_ahead = transport_path() == TRANSPORT_NCCL ||
+                          (device_info()->backend == BACKEND_CUDA && comm_size() == 1);
+  return asked > 0 ? asked : runs_ahead ? without_waits : 1;
 }
 
 double krylov_goal(double tolerance) {
@@ -144,6 +145,9 @@ static int next_burst(const struct krylov *krylov, const struct slots *slots) {
   EACH_SLOT (i, slot, slots)
     if (expected_iterations(krylov, slot) <= first + GROUP)
       aim = fmax(aim, expected_iterations(krylov, slot));
+  if (transport_path() == TRANSPORT_NCCL && krylov->burst == 0)
+    return aim < GROUP ? (int)fmax(aim, 0) + 1
+                       : GROUP * (int)fmax(fmin(0.9 * aim, LONGEST_BURST) / GROUP, 1);
   if (comm_size() > 1 && krylov->burst == 0)
     return (int)fmax(fmin(0.8 * aim, LONGEST_SHARED_BURST), 1);
   return choose_burst(krylov->burst, (int)fmin(aim + 2, LONGEST_BURST));
@@ -160,12 +164,13 @@ enum status krylov_iterate(struct krylov *krylov, struct slots slots,
   while (slots.count > 0) {
     const int burst = next_burst(krylov, &slots);
     for (int i = 1; i <= burst; i++) {
+      device_hold();
       iteration(solver, &slots);
       if (i % GROUP == 0)
         device_submit();
     }
-    device_download(space->host_states.data, space->device_states.data,
-                    states_bytes(space, &slots));
+    device_submit_and_download(space->host_states.data, space->device_states.data,
+                               states_bytes(space, &slots));
     const enum status status = interrupt_point(error);
     if (status != STATUS_OK) { /* The next solve must find no sum. */
       device_zero(space->sums.device.data, space->sums.device.bytes);

@@ -102,7 +102,7 @@ bool is_rounding_floor(double residual, double terms, struct solve_target target
 enum precision choose_precision(int bits, const struct field *like);
 
 /* Returns the burst that was asked for, or for 0 one that suits the device. */
-int choose_burst(int asked, int on_one_gpu);
+int choose_burst(int asked, int without_waits);
 
 /* A solve keeps its latest and its best true |r|^2, on the scale of the iteration. */
 struct residuals {

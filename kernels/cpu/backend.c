@@ -45,6 +45,10 @@ static void cpu_stamp(int64_t *nanoseconds) {
 /* All work is done before its call returns. */
 static void nothing(void) {}
 
+static void no_mark(int which) {
+  (void)which;
+}
+
 const struct backend_methods cpu_backend = {
     .open = cpu_open,
     .fault = cpu_fault,
@@ -56,9 +60,10 @@ const struct backend_methods cpu_backend = {
     .zero = cpu_zero,
     .copy = cpu_copy,
     .stamp = cpu_stamp,
+    .hold = nothing,
     .submit = nothing,
     .wait = nothing,
-    .mark = nothing,
-    .wait_for_mark = nothing,
+    .mark = no_mark,
+    .wait_for_mark = no_mark,
     .copy_aside = cpu_copy,
 };

@@ -27,10 +27,12 @@ INLINE void tally_work(struct tally *tally, const struct work *w, int sums, int 
                                         int first, int end, int group, struct tally *tally) {      \
     const struct name##_args args = *(const struct name##_args *)untyped;                          \
     const struct geometry geometry = *launch->geometry;                                            \
+    const struct region region = launch->region;                                                   \
     const int team_size = launch->team_size;                                                       \
     for (int item = first; item < end; item++)                                                     \
       name##_item(&args,                                                                           \
                   (struct work){.geometry = &geometry,                                             \
+                                .region = &region,                                                 \
                                 .item = item,                                                      \
                                 .group = group,                                                    \
                                 .tallied = tally != NULL,                                          \

@@ -58,7 +58,7 @@ static void run_batch_share(item_range range, const struct launch *launch, const
     next = batch->count > 1 && end - first > ITEMS_IN_CACHE ? first + ITEMS_IN_CACHE : end;
     for (int i = 0; i < batch->count; i++)
       if (runs[i])
-        range(launch, args + (size_t)i * args_bytes, first, next, 0,
+        range(launch, args + (size_t)i * args_bytes, first, next, i,
               batch->lanes[i].digits ? &tallies[i] : NULL);
   }
 #pragma omp critical

@@ -1,26 +1,23 @@
 /* This back end uses an NVIDIA GPU as the device. */
 #include "kernels/backend.h"
-#include "kernels/cuda/queue.cuh"
 #include "kernels/cuda/runtime.cuh"
+#include "kernels/cuda/streams.cuh"
 
 #include <stdio.h>
 
 /* Up to this size a kernel copies and zeroes, since a graph with nothing else in it runs faster. */
 enum { SMALL_BYTES = 16 << 20, SMALL_HOST_BYTES = 64 << 10 };
 
-enum { URGENT = -1 }; /* a priority above the default */
-
 /* A process uses one GPU. */
 static struct gpu {
-  cudaStream_t stream, side_stream;
-  cudaEvent_t mark;
+  cudaStream_t copy_stream;
+  cudaEvent_t marks[MARKS];
   cudaError_t first_fault;
-  bool working; /* whether the stream has been given work since the last wait */
+  struct cuda_watch watch;
 } gpu;
 
-cudaStream_t cuda_stream() {
-  gpu.working = true;
-  return gpu.stream;
+void cuda_set_watch(struct cuda_watch watch) {
+  gpu.watch = watch;
 }
 
 void cuda_note(cudaError_t result) {
@@ -58,13 +55,14 @@ static cudaError_t take_gpu(int node_rank, struct device_info *info) {
       (result = cudaDeviceGetPCIBusId(info->place, sizeof info->place, info->index)) != cudaSuccess)
     return result;
   snprintf(info->name, sizeof info->name, "%.*s", (int)sizeof info->name - 1, properties.name);
-  queue_open(properties.multiProcessorCount, attributes.ptxVersion);
-  if (gpu.stream ||
-      (result = cudaEventCreateWithFlags(&gpu.mark, cudaEventDisableTiming)) != cudaSuccess ||
-      (result = cudaStreamCreateWithPriority(&gpu.side_stream, cudaStreamNonBlocking, URGENT)) !=
-          cudaSuccess)
-    return result;
-  return cudaStreamCreateWithFlags(&gpu.stream, cudaStreamNonBlocking);
+  (void)cudaGetLastError();
+  if (!gpu.copy_stream) {
+    for (cudaEvent_t &mark : gpu.marks)
+      cudaEventCreateWithFlags(&mark, cudaEventDisableTiming);
+    cudaStreamCreateWithPriority(&gpu.copy_stream, cudaStreamNonBlocking, URGENT);
+  }
+  streams_open(properties.multiProcessorCount, attributes.ptxVersion);
+  return cudaGetLastError();
 }
 
 static enum status cuda_open(int node_rank, int, struct device_info *info, struct error *error) {
@@ -82,7 +80,9 @@ static enum status cuda_open(int node_rank, int, struct device_info *info, struc
 }
 
 static const char *cuda_fault() {
-  return gpu.first_fault == cudaSuccess ? NULL : cudaGetErrorString(gpu.first_fault);
+  if (gpu.first_fault != cudaSuccess)
+    return cudaGetErrorString(gpu.first_fault);
+  return gpu.watch.fault ? gpu.watch.fault() : NULL;
 }
 
 static size_t cuda_available_bytes(size_t, int) {
@@ -109,7 +109,7 @@ template <typename word> static bool moved_as(void *to, const void *from, size_t
   if (((uintptr_t)to | (uintptr_t)from | bytes) % sizeof(word) != 0)
     return false;
   const struct move_params p = {to, from, bytes / sizeof(word)};
-  queue_add({(void *)move<word>, (unsigned)(p.count / THREADS + 1), THREADS, sizeof p}, &p);
+  queue_kernel((void *)move<word>, (unsigned)(p.count / THREADS + 1), THREADS, &p, sizeof p);
   return true;
 }
 
@@ -120,8 +120,7 @@ static bool moved_by_kernel(void *to, const void *from, size_t bytes) {
 static void cuda_zero(void *memory, size_t bytes) {
   if (bytes <= SMALL_BYTES && moved_by_kernel(memory, NULL, bytes))
     return;
-  queue_submit();
-  cuda_note(cudaMemsetAsync(memory, 0, bytes, cuda_stream()));
+  cuda_note(cudaMemsetAsync(memory, 0, bytes, flushed_stream()));
 }
 
 /* A kernel can reach the host's memory too, if that is pinned. */
@@ -136,8 +135,7 @@ static void cuda_copy(void *to, const void *from, size_t bytes) {
   if (bytes == 0 || (suits_a_kernel(to, bytes) && suits_a_kernel(from, bytes) &&
                      moved_by_kernel(to, from, bytes)))
     return;
-  queue_submit();
-  cuda_note(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, cuda_stream()));
+  cuda_note(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, flushed_stream()));
 }
 
 static __global__ void stamp(int64_t *nanoseconds) {
@@ -148,29 +146,38 @@ static __global__ void stamp(int64_t *nanoseconds) {
 }
 
 static void cuda_stamp(int64_t *nanoseconds) {
-  queue_add({(void *)stamp, 1, 1, sizeof nanoseconds}, &nanoseconds);
+  queue_kernel((void *)stamp, 1, 1, &nanoseconds, sizeof nanoseconds);
+}
+
+static void cuda_hold() {
+  queue_hold(cuda_queue());
+}
+
+static void cuda_submit() {
+  queue_submit(cuda_queue());
 }
 
 static void cuda_wait() {
-  queue_submit();
-  if (gpu.working)
-    cuda_note(cudaStreamSynchronize(gpu.stream));
-  gpu.working = false;
+  const cudaStream_t stream = stream_to_wait_for();
+  if (!stream)
+    return;
+  while (gpu.watch.poll && cudaStreamQuery(stream) == cudaErrorNotReady)
+    gpu.watch.poll();
+  cuda_note(cudaStreamSynchronize(stream));
 }
 
-static void cuda_mark() {
-  queue_submit();
-  cuda_note(cudaEventRecord(gpu.mark, cuda_stream()));
+static void cuda_mark(int which) {
+  cuda_note(cudaEventRecord(gpu.marks[which], flushed_stream()));
 }
 
-static void cuda_wait_for_mark() {
-  queue_submit();
-  cuda_note(cudaEventSynchronize(gpu.mark));
+static void cuda_wait_for_mark(int which) {
+  queue_flush(cuda_queue());
+  cuda_note(cudaEventSynchronize(gpu.marks[which]));
 }
 
 static void cuda_copy_aside(void *to, const void *from, size_t bytes) {
-  cuda_note(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, gpu.side_stream));
-  cuda_note(cudaStreamSynchronize(gpu.side_stream));
+  cuda_note(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, gpu.copy_stream));
+  cuda_note(cudaStreamSynchronize(gpu.copy_stream));
 }
 
 /* Running out of memory is the caller's to report, and no fault of the device. */
@@ -190,8 +197,11 @@ static void *cuda_allocate(size_t bytes) {
   return memory;
 }
 
+/* NCCL registers the buffers of a graph with the network, which a new buffer at the same address
+ * would not be. */
 static void cuda_release(void *memory) {
   cuda_wait();
+  queue_forget_collectives(cuda_queue());
   cuda_note(cudaFree(memory));
 }
 
@@ -216,7 +226,8 @@ const struct backend_methods cuda_backend = {
     .zero = cuda_zero,
     .copy = cuda_copy,
     .stamp = cuda_stamp,
-    .submit = queue_submit,
+    .hold = cuda_hold,
+    .submit = cuda_submit,
     .wait = cuda_wait,
     .mark = cuda_mark,
     .wait_for_mark = cuda_wait_for_mark,

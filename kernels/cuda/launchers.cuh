@@ -8,6 +8,7 @@
 /* Every kernel gets these beside its own arguments. The struct must have no padding, since the
  * queue compares parameters byte for byte. */
 struct common {
+  struct region region;
   int items, sums;
   struct places places;
   unsigned members; /* the size of a team, or the number of groups */
@@ -26,10 +27,6 @@ template <typename arguments, int SYSTEMS> struct parameter {
   arguments args[SYSTEMS];
 };
 
-template <typename arguments> static bool is_staged(const struct launch *launch, const void *args) {
-  return systems_of(launch) >= LEAST_STAGED_SYSTEMS && !((const arguments *)args)->hop.faces.data;
-}
-
 template <typename arguments, int SYSTEMS>
 static void enqueue(void (*kernel)(struct parameter<arguments, SYSTEMS>), struct shape shape,
                     const struct launch *launch, const void *args) {
@@ -38,6 +35,7 @@ static void enqueue(void (*kernel)(struct parameter<arguments, SYSTEMS>), struct
   struct parameter<arguments, SYSTEMS> p;
   static_assert(sizeof p <= 4096, "CUDA takes no larger parameter");
   memset(&p, 0, sizeof p);
+  p.common.region = launch->region;
   p.common.items = launch->items;
   p.common.sums = launch->sums ? launch->sums : (int)MAX_SUMS;
   p.common.places = launch->batch ? launch->batch->places : all_places();
@@ -52,7 +50,7 @@ static void enqueue(void (*kernel)(struct parameter<arguments, SYSTEMS>), struct
     memcpy(p.lanes, launch->batch->lanes, p.common.systems * sizeof *p.lanes);
   p.geometry = *launch->geometry;
   memcpy(p.args, args, p.common.systems * sizeof *p.args);
-  queue_add({(void *)kernel, shape.blocks, shape.threads, sizeof p}, &p, launch->items > 1);
+  queue_kernel((void *)kernel, shape.blocks, shape.threads, &p, sizeof p, launch->items > 1);
 }
 
 /* If the previous kernel cannot change the halt flag, this one reads it while that still runs. */
@@ -66,6 +64,11 @@ static __device__ __forceinline__ unsigned block_number(const struct common *c) 
   return c->backwards ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
 }
 
+static __device__ __forceinline__ struct work
+work_on(const struct common *c, const struct geometry *geometry, int item, int group) {
+  return {geometry, &c->region, item, group, false, {}, {}, {}, false, NULL};
+}
+
 /* Consecutive blocks take the same items through all groups. */
 static __device__ __forceinline__ struct work work_of_thread(const struct common *c,
                                                              const struct geometry *geometry) {
@@ -74,8 +77,7 @@ static __device__ __forceinline__ struct work work_of_thread(const struct common
     group = block % c->members;
     block /= c->members;
   }
-  const int item = (int)(block * blockDim.x + threadIdx.x);
-  return {geometry, item, (int)group, false, {}, {}, {}, false, NULL};
+  return work_on(c, geometry, (int)(block * blockDim.x + threadIdx.x), (int)group);
 }
 
 /* The shuffle tells the compiler that all threads of a warp get the same number. */
@@ -84,31 +86,27 @@ static __device__ __forceinline__ int warp_in_block() {
 }
 
 static __device__ __forceinline__ struct work
-work_in_tile(const struct common *c, const struct geometry *geometry, int tile) {
-  return {geometry, tile_in_slabs(&c->slabs, tile) * TILE_SITES + (int)(threadIdx.x % WARP_THREADS),
-          0,        false,
-          {},       {},
-          {},       false,
-          NULL};
+work_in_tile(const struct common *c, const struct geometry *geometry, int tile, int system) {
+  const int item = tile_in_slabs(&c->slabs, tile) * TILE_SITES + (int)(threadIdx.x % WARP_THREADS);
+  return work_on(c, geometry, item, system);
 }
 
 /* Consecutive warps take the same items through all systems, so that a block finds their links in
  * its L1 cache. */
-static __device__ __forceinline__ struct work
-work_in_batch(const struct common *c, const struct geometry *geometry, int *system) {
+static __device__ __forceinline__ struct work work_in_batch(const struct common *c,
+                                                            const struct geometry *geometry) {
   const int warp = (int)(block_number(c) * (blockDim.x / WARP_THREADS)) + warp_in_block();
   const int tile = quotient(warp, c->by_systems);
-  *system = warp - tile * c->systems;
-  return work_in_tile(c, geometry, tile);
+  return work_in_tile(c, geometry, tile, warp - tile * c->systems);
 }
 
 #define DEFINE_ITEM_KERNEL(name, most_sums, maxima, blocks)                                        \
   template <int SYSTEMS>                                                                           \
   static __global__ void __launch_bounds__(BLOCK_THREADS, blocks)                                  \
       SUFFIXED(name)(const __grid_constant__ struct parameter<struct name##_args, SYSTEMS> p) {    \
-    int system = 0;                                                                                \
-    struct work w = SYSTEMS > 1 ? work_in_batch(&p.common, &p.geometry, &system)                   \
+    struct work w = SYSTEMS > 1 ? work_in_batch(&p.common, &p.geometry)                            \
                                 : work_of_thread(&p.common, &p.geometry);                          \
+    const int system = SYSTEMS > 1 ? w.group : 0;                                                  \
     const struct lane lane = p.lanes[system];                                                      \
     w.tallied = lane.digits != NULL;                                                               \
     if (!may_run(&p.common, lane.halt))                                                            \
@@ -125,13 +123,15 @@ work_in_batch(const struct common *c, const struct geometry *geometry, int *syst
 /* The threads that are left over get no item. */
 static __device__ __forceinline__ struct work work_of_member(const struct common *c,
                                                              const struct geometry *geometry,
-                                                             unsigned block, struct chunk *shared) {
+                                                             unsigned block, int system,
+                                                             struct chunk *shared) {
   const unsigned size = c->members, teams = blockDim.x / size;
   const unsigned team = threadIdx.x / size, first = team * size;
   const int item = team < teams ? (int)(block * teams + team) : INT32_MAX;
   const struct view view = {shared, BLOCK_THREADS, 1, SPINOR_CHUNKS};
-  const struct team member = {(int)(threadIdx.x - first), (int)size, view, (int)first};
-  return {geometry, item, 0, false, {}, {}, member, false, NULL};
+  struct work w = work_on(c, geometry, item, system);
+  w.team = {(int)(threadIdx.x - first), (int)size, view, (int)first};
+  return w;
 }
 
 /* A team shares its links already, so here consecutive blocks take the systems. */
@@ -143,7 +143,7 @@ static __device__ __forceinline__ struct work work_of_member(const struct common
     const int block = (int)block_number(&p.common);                                                \
     const int teams = SYSTEMS > 1 ? quotient(block, p.common.by_systems) : block;                  \
     const int system = SYSTEMS > 1 ? block - teams * p.common.systems : 0;                         \
-    struct work w = work_of_member(&p.common, &p.geometry, teams, shared);                         \
+    struct work w = work_of_member(&p.common, &p.geometry, teams, system, shared);                 \
     const struct lane lane = p.lanes[system];                                                      \
     w.tallied = lane.digits != NULL;                                                               \
     if (!may_run(&p.common, lane.halt))                                                            \
@@ -164,7 +164,7 @@ static __device__ __forceinline__ struct work work_of_member(const struct common
           const __grid_constant__ struct parameter<struct name##_args, MAX_SYSTEMS> p) {           \
     __shared__ struct stage stage;                                                                 \
     const int system = warp_in_block();                                                            \
-    struct work w = work_in_tile(&p.common, &p.geometry, (int)block_number(&p.common));            \
+    struct work w = work_in_tile(&p.common, &p.geometry, (int)block_number(&p.common), system);    \
     const struct lane lane = p.lanes[system];                                                      \
     w.tallied = lane.digits != NULL;                                                               \
     w.staged = true;                                                                               \
@@ -205,7 +205,7 @@ static __device__ __forceinline__ struct work work_of_member(const struct common
 #define DEFINE_HOP_LAUNCHER(name, ...)                                                             \
   DEFINE_ITEM_KERNEL(name, __VA_ARGS__)                                                            \
   DEFINE_STAGED_KERNEL(name, __VA_ARGS__)                                                          \
-  DEFINE_ENTRY(name, is_staged<struct name##_args>(launch, args)                                   \
+  DEFINE_ENTRY(name, systems_of(launch) >= LEAST_STAGED_SYSTEMS                                    \
                          ? enqueue(SUFFIXED(name##_staged), shape_of_stages(launch), launch, args) \
                          : ENQUEUE(name, shape_of_hops, MAX_SYSTEMS))
 #else

@@ -1,11 +1,16 @@
-/* backend.cu owns the stream and the first fault, and shares them with the queue through these. */
+/* The files of the CUDA back end share these. */
 #pragma once
 
 #include <cuda_runtime.h>
 
-/* All kernels run in this one stream. Every call notes that there is work to wait for, so callers
- * must not keep the result. */
-cudaStream_t cuda_stream();
+enum { URGENT = -1 }; /* a stream's priority above the default */
 
 /* Keeps the first failure for device_status(). */
 void cuda_note(cudaError_t result);
+
+/* While collectives are open, a wait calls `poll` often, and `fault` returns theirs or NULL. */
+struct cuda_watch {
+  void (*poll)();
+  const char *(*fault)();
+};
+void cuda_set_watch(struct cuda_watch watch);

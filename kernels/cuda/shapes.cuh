@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/cuda/block_tally.cuh"
-#include "kernels/cuda/queue.cuh"
+#include "kernels/cuda/streams.cuh"
 
 /* A hop reads each site from three time slices. Where the slices of a batch would overflow the L2
  * cache, the tiles of sites run through all slices in one slab before they begin the next. */
@@ -16,9 +16,10 @@ struct slabs {
 static inline struct slabs slabs_of(const struct launch *launch) {
   enum { SLAB_BYTES = 3500000 };
   const struct geometry *g = launch->geometry;
-  const int slices = g->local[TIME_AXIS], slice_tiles = g->half_volume / slices / TILE_SITES;
-  if (launch->items != slices * slice_tiles * TILE_SITES)
+  const int slice_sites = g->half_volume / g->local[TIME_AXIS];
+  if (slice_sites % TILE_SITES != 0)
     return {};
+  const int slices = launch->items / slice_sites, slice_tiles = slice_sites / TILE_SITES;
   const int tile_bytes = TILE_SITES * SPINOR_REALS * PRECISION / 8 * launch->batch->count;
   int tiles = slice_tiles;
   while (tiles % 2 == 0 && tiles > SLAB_BYTES / tile_bytes)

@@ -1,6 +1,6 @@
 /* The site functions of bicgstab.h. */
 #include "kernels/site/bicgstab.h"
-#include "kernels/math/spinor.h"
+#include "kernels/site/packing.h"
 #include "kernels/unit.h"
 
 INLINE cplx scalar_of(const double z[2]) {
@@ -32,9 +32,10 @@ INLINE void bicgstab_control_site(const struct bicgstab_control_args *a, struct 
 #endif
 
 INLINE void bicgstab_half_step_site(const struct bicgstab_half_step_args *a, struct work *w) {
-  const spinor r = spinor_caxpy(c_turn(2, scalar_of(a->state->alpha)), spinor_load(a->v, w->item),
-                                spinor_load(a->r, w->item));
-  spinor_store(r, a->r, w->item);
+  const int site = item_on_rank(w);
+  const spinor r = spinor_caxpy(c_turn(2, scalar_of(a->state->alpha)), spinor_load(a->v, site),
+                                spinor_load(a->r, site));
+  store_and_pack(r, a->r, site, w);
 }
 
 INLINE void bicgstab_residual_site(const struct bicgstab_residual_args *a, struct work *w) {
@@ -49,10 +50,11 @@ INLINE void bicgstab_residual_site(const struct bicgstab_residual_args *a, struc
 }
 
 INLINE void bicgstab_direction_site(const struct bicgstab_direction_args *a, struct work *w) {
-  const spinor p = spinor_caxpy(c_turn(2, scalar_of(a->state->omega)), spinor_load(a->v, w->item),
-                                spinor_load(a->p, w->item));
-  spinor_store(spinor_caxpy(scalar_of(a->state->beta), p, spinor_load(a->r, w->item)), a->p,
-               w->item);
+  const int site = item_on_rank(w);
+  const spinor p = spinor_caxpy(c_turn(2, scalar_of(a->state->omega)), spinor_load(a->v, site),
+                                spinor_load(a->p, site));
+  store_and_pack(spinor_caxpy(scalar_of(a->state->beta), p, spinor_load(a->r, site)), a->p, site,
+                 w);
 }
 
 DEFINE_BATCH_KERNELS(BICGSTAB_KERNELS)

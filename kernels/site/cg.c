@@ -2,6 +2,7 @@
 #include "kernels/site/cg.h"
 #include "kernels/math/block.h"
 #include "kernels/math/vector.h"
+#include "kernels/site/packing.h"
 #include "kernels/unit.h"
 
 INLINE void multishift_advance(struct multishift_state *state, const struct cg_state *cg) {
@@ -76,28 +77,32 @@ INLINE spinor x_after(const struct cg_step *a, spinor p, int item, int pairs) {
 /* M takes the direction as it is stored, since F must see the same p in both its terms. */
 INLINE void set_direction(const struct cg_direction *a, double shift, spinor r, spinor q,
                           spinor next, struct work *w, int pairs) {
+  const int item = item_on_rank(w);
   spinor mapped = value_as_stored(next);
-  value_store(next, a->next, w->item, pairs);
+  value_store(next, a->next, item, pairs);
   w->sum[CG_RESIDUAL] = spinor_dot(r, r);
   w->sum[CG_SLOPE] = spinor_dot(r, mapped);
   w->sum[CG_OVERLAP] = spinor_dot(q, mapped);
   if (pairs == SPINOR_PAIRS && a->blocks.data) {
-    mapped = blocks_apply(a->blocks, w->item, mapped);
-    spinor_store(mapped, a->mapped, w->item);
+    mapped = blocks_apply(a->blocks, item, mapped);
+    spinor_store(mapped, a->mapped, item);
   }
   if (shift != 0)
     w->sum[CG_ENERGY] = shift * spinor_dot(mapped, mapped);
+  if (pairs == SPINOR_PAIRS)
+    pack_faces(a->blocks.data ? a->mapped : a->next, item, w);
 }
 
 INLINE void cg_update_value(const struct cg_update_args *a, struct work *w, int pairs) {
   const struct cg_step *step = &a->step;
+  const int item = item_on_rank(w);
   const double shift = step->state->shift;
   const real beta = (real)step->state->beta;
-  const spinor p = value_load(step->p, w->item, pairs);
+  const spinor p = value_load(step->p, item, pairs);
   if (step->earlier.data)
-    real_value_store(x_after(step, p, w->item, pairs), step->x, w->item, pairs);
-  const spinor q = value_load(step->q, w->item, pairs), r = r_after(step, q, w->item, pairs);
-  real_value_store(r, step->r, w->item, pairs);
+    real_value_store(x_after(step, p, item, pairs), step->x, item, pairs);
+  const spinor q = value_load(step->q, item, pairs), r = r_after(step, q, item, pairs);
+  real_value_store(r, step->r, item, pairs);
   set_direction(&a->direction, shift, r, q, spinor_axpy(beta, p, r), w, pairs);
 }
 DEFINE_SITE_BY_VALUE(cg_update, step.r)
@@ -111,14 +116,15 @@ INLINE void cg_collect_value(const struct cg_collect_args *a, struct work *w, in
 DEFINE_SITE_BY_VALUE(cg_collect, step.r)
 
 INLINE void cg_resume_value(const struct cg_resume_args *a, struct work *w, int pairs) {
-  const spinor r = narrowed_value(a->residual, a->state->scale, w->item, pairs);
+  const int item = item_on_rank(w);
+  const spinor r = narrowed_value(a->residual, a->state->scale, item, pairs);
   spinor q = spinor_zero(), next = r;
   if (a->p.data) {
-    q = value_load(a->q, w->item, pairs);
-    next = spinor_axpy((real)a->state->beta, value_load(a->p, w->item, pairs), r);
+    q = value_load(a->q, item, pairs);
+    next = spinor_axpy((real)a->state->beta, value_load(a->p, item, pairs), r);
   }
-  real_value_store(r, a->r, w->item, pairs);
-  real_value_store(spinor_zero(), a->x, w->item, pairs);
+  real_value_store(r, a->r, item, pairs);
+  real_value_store(spinor_zero(), a->x, item, pairs);
   set_direction(&a->direction, a->state->shift, r, q, next, w, pairs);
 }
 DEFINE_SITE_BY_VALUE(cg_resume, r)

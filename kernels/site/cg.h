@@ -78,7 +78,8 @@ struct cg_step {
 };
 
 /* next = r + beta p. If `blocks` has data, it is M, and mapped = M next. The sums are |r|^2,
- * Re q^+ next, Re r^+ next, and the shift times the squared norm of `mapped`, or else of `next`. */
+ * Re q^+ next, Re r^+ next, and the shift times the squared norm of `mapped`, or else of `next`.
+ * A launch by regions packs the faces of that same spinor. */
 struct cg_direction {
   struct view next, blocks, mapped;
 };

@@ -36,7 +36,7 @@ INLINE spinor row_of_shared(const struct fifth_view *m, const struct team *team)
 }
 
 INLINE int member_index(const struct work *w) {
-  return w->item * w->team.size + w->team.s;
+  return item_on_rank(w) * w->team.size + w->team.s;
 }
 
 INLINE spinor fifth_share(const struct fifth_args *a, const struct work *w) {
@@ -51,22 +51,22 @@ INLINE void fifth_site(const struct fifth_args *a, struct work *w) {
 }
 
 INLINE spinor fifth_hop_share(const struct fifth_hop_args *a, const struct work *w) {
-  return hop_at(&a->hop, w, site_of_item(&a->hop, w), w->team.s, w->team.size, true);
+  return hop_at(&a->hop, w, item_on_rank(w), w->team.s, w->team.size, true);
 }
 
 INLINE void fifth_hop_site(const struct fifth_hop_args *a, struct work *w) {
-  const int first = site_of_item(&a->hop, w) * w->team.size;
+  const int first = item_on_rank(w) * w->team.size;
   const spinor hopped = spinor_scale((real)a->factor, row_of_shared(&a->on_hop, &w->team));
   store_with_epilogue(&a->epilogue, add_row(&a->on_local, &w->team, &a->local, first, hopped),
                       a->hop.out, first + w->team.s, w);
 }
 
 INLINE spinor fifth_minus_hop_share(const struct fifth_minus_hop_args *a, const struct work *w) {
-  return spinor_load(a->local, site_of_item(&a->hop, w) * w->team.size + w->team.s);
+  return spinor_load(a->local, item_on_rank(w) * w->team.size + w->team.s);
 }
 
 INLINE void fifth_minus_hop_site(const struct fifth_minus_hop_args *a, struct work *w) {
-  const int site = site_of_item(&a->hop, w);
+  const int site = item_on_rank(w);
   const spinor hopped = hop_at(&a->hop, w, site, w->team.s, w->team.size, true);
   const spinor result =
       add_row(&a->on_local, &w->team, NULL, w->team.first, spinor_scale(-1, hopped));

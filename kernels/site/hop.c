@@ -4,32 +4,22 @@
 #include "kernels/unit.h"
 
 INLINE void faces_pack_site(const struct faces_pack_args *a, struct work *w) {
-  const struct geometry *g = w->geometry;
-  const spinor psi = spinor_load(a->in, a->sites[w->item / a->ls] * a->ls + w->item % a->ls);
-  EACH (k, DIRECTIONS) {
-    const int place = w->item - face_offset(g, k) * a->ls;
-    if (place < 0 || place >= g->face_sites[k / 2] * a->ls)
-      continue;
-    const half_spinor h = project_for(k, a->dagger, psi);
-    EACH (c, HALF_SPINOR_CHUNKS)
-      *face_chunk(a->faces, g, k, a->ls, place, c) =
-          chunk_of_pair(h.e[c / PAIR_CHUNKS], c % PAIR_CHUNKS);
-  }
+  pack_faces(a->in, item_on_rank(w), w);
 }
 
 INLINE void plain_hop_site(const struct plain_hop_args *a, struct work *w) {
-  const int site = site_of_item(&a->hop, w);
+  const int site = item_on_rank(w);
   spinor_store(hop_at(&a->hop, w, site, 0, LS_4D, false), a->hop.out, site);
 }
 
 INLINE void hop_then_clover_site(const struct hop_then_clover_args *a, struct work *w) {
-  const int site = site_of_item(&a->hop, w);
+  const int site = item_on_rank(w);
   const spinor hopped = hop_at(&a->hop, w, site, 0, LS_4D, false);
-  spinor_store(hop_blocks_apply(a->blocks, w, site, hopped), a->hop.out, site);
+  store_and_pack(hop_blocks_apply(a->blocks, w, site, hopped), a->hop.out, site, w);
 }
 
 INLINE void hop_plus_clover_site(const struct hop_plus_clover_args *a, struct work *w) {
-  const int site = site_of_item(&a->hop, w);
+  const int site = item_on_rank(w);
   const spinor hopped = hop_at(&a->hop, w, site, 0, LS_4D, false);
   const spinor local = spinor_load(a->local, site);
   spinor out = spinor_axpy((real)a->factor, hopped, hop_blocks_apply(a->blocks, w, site, local));

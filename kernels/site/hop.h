@@ -7,40 +7,18 @@
 
 #include "kernels/kernel.h"
 
-enum { HALF_SPINOR_REALS = SPINOR_REALS / 2 };
-
-/* The faces of all systems of a batch lie in one buffer: by the direction of the hops that need
- * them, then by system. */
-struct face_view {
-  void *data;
-  int system, systems;
-};
-
-/* Packs what the hops of other ranks need: the half of each spinor that its projector keeps. Faces
- * are never in fixed point, so a site gets the same bits from a face as from a spinor. There is one
- * item for each site and s of all faces. */
+/* Only packs the faces of `in`, for a hop whose input came from a kernel that did not. There is one
+ * item for each site and s. */
 struct faces_pack_args {
-  struct face_view faces;
   struct view in;
-  const int *sites; /* of the faces, in the order of the directions */
-  int ls;
-  bool dagger;
 };
 
-/* Returns the number of sites in the faces of all directions before this one. */
-INLINE int face_offset(const struct geometry *g, int direction) {
-  const int mu = direction / 2;
-  return g->face_start[mu] - g->half_volume + direction % 2 * g->face_sites[mu];
-}
-
-/* Every kernel with a hop has these arguments. */
+/* Every kernel with a hop has these arguments. It may be launched by regions. */
 struct hop_args {
   struct view out, in;
   struct su3_view links;
   int parity; /* of out */
   bool dagger;
-  const int *sites;       /* the site of each item, or NULL if item n is site n */
-  struct face_view faces; /* has no data if none of these sites has a neighbour on another rank */
 };
 
 /* The epilogue is what a solver does next with an operator's result K in, in the same pass. It adds

@@ -245,16 +245,15 @@ INLINE void clover_piece_site(const struct clover_piece_args *a, struct work *w)
                                .in = p->neighbours,
                                .links = a->links,
                                .parity = p->aggregates.parity,
-                               .dagger = false,
-                               .sites = NULL,
-                               .faces = {NULL, 0, 0}};
+                               .dagger = false};
   const struct site x = site_at(w->geometry, hop.parity, site);
   spinor sum = spinor_zero();
   EACH (k, DIRECTIONS)
     if (piece_hops(p->which, exits) >> k & 1) {
       const int from = neighbour_index(w->geometry, x, k) * n + w->item % n;
-      const half_spinor h = project_for(k, false, load_chirality(hop.in, from, p->chirality));
-      sum = hop_add(&hop, leg_of(&hop, w->geometry, x, k, false), k, h, sum);
+      const half_spinor h =
+          spin_project(k / 2, projector_sign(k, false), load_chirality(hop.in, from, p->chirality));
+      sum = hop_add(&hop, leg_of(&hop, w->geometry, NULL, x, k, false), k, h, sum);
     }
   spinor local = spinor_zero();
   if (p->which == PIECE_WITHIN)

@@ -1,6 +1,6 @@
 /* The site functions of smoother.h. */
 #include "kernels/site/smoother.h"
-#include "kernels/math/spinor.h"
+#include "kernels/site/packing.h"
 #include "kernels/unit.h"
 
 INLINE void smoother_control_site(const struct smoother_control_args *a, struct work *w) {
@@ -16,17 +16,19 @@ INLINE void smoother_control_site(const struct smoother_control_args *a, struct 
 }
 
 INLINE void smoother_update_site(const struct smoother_update_args *a, struct work *w) {
-  spinor r = real_spinor_load(a->r, w->item);
+  const int site = item_on_rank(w);
+  spinor r = real_spinor_load(a->r, site);
   if (a->w.data) {
     const cplx alpha = c_make((real)a->state->alpha[0], (real)a->state->alpha[1]);
-    const spinor image = spinor_load(a->w, w->item);
+    const spinor image = spinor_load(a->w, site);
     if (a->x.data)
-      real_spinor_store(spinor_caxpy(alpha, r, real_spinor_load(a->x, w->item)), a->x, w->item);
+      real_spinor_store(spinor_caxpy(alpha, r, real_spinor_load(a->x, site)), a->x, site);
     r = spinor_caxpy(c_turn(2, alpha), image, r);
-    real_spinor_store(r, a->r, w->item);
+    real_spinor_store(r, a->r, site);
   }
   if (a->input.data)
-    spinor_store(r, a->input, w->item);
+    spinor_store(r, a->input, site);
+  pack_faces(a->input.data ? a->input : a->r, site, w);
 }
 
 DEFINE_BATCH_KERNELS(SMOOTHER_KERNELS)

@@ -17,7 +17,7 @@
 
 void SUFFIXED(plain_operator)(const struct geometry *g, const struct hop_plus_clover_args *args) {
   for (int item = 0; item < g->half_volume; item++)
-    hop_plus_clover_site(args, &(struct work){g, .item = item});
+    hop_plus_clover_site(args, &(struct work){g, &(struct region){0}, .item = item});
 }
 
 #if PRECISION == 64
@@ -25,6 +25,6 @@ void SUFFIXED(plain_operator)(const struct geometry *g, const struct hop_plus_cl
 
 void plain_force(const struct geometry *g, const struct plaquette_force_args *args) {
   for (int item = 0; item < 8 * g->half_volume; item++)
-    plaquette_force_site(args, &(struct work){g, .item = item});
+    plaquette_force_site(args, &(struct work){g, &(struct region){0}, .item = item});
 }
 #endif

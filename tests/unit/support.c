@@ -262,12 +262,21 @@ double dh_of(const struct ensemble *ensemble) {
   return record.dh;
 }
 
+/* A lone rank has no use for NCCL, unless HMCD_TEST_HALOS names it. */
+static enum status open_transport(struct error *error) {
+  const char *name = getenv("HMCD_TEST_HALOS");
+  for (enum transport_path path = 0; name && TRANSPORT_PATHS[path]; path++)
+    if (strcmp(name, TRANSPORT_PATHS[path]) == 0)
+      return transport_open(path, error);
+  return transport_open(comm_size() > 1 ? TRANSPORT_AUTO : TRANSPORT_DEVICE, error);
+}
+
 int main(int argc, char **argv) {
   const char *backend = getenv("HMCD_TEST_BACKEND");
   const bool cuda = backend && strcmp(backend, "cuda") == 0;
   if (argc != 1 || comm_start(&test_error) != STATUS_OK ||
       placement_open(cuda ? CHOOSE_CUDA : CHOOSE_CPU, &test_error) != STATUS_OK ||
-      transport_open(TRANSPORT_AUTO, &test_error) != STATUS_OK) {
+      open_transport(&test_error) != STATUS_OK) {
     fprintf(stderr, "%s: %s\n", argv[0], argc != 1 ? "takes no arguments" : test_error.message);
     return EXIT_FAILURE;
   }
@@ -281,6 +290,7 @@ int main(int argc, char **argv) {
   srunner_run_all(runner, comm_rank() == 0 ? CK_NORMAL : CK_SILENT);
   const int failed = srunner_ntests_failed(runner);
   srunner_free(runner);
+  transport_close();
   placement_close();
   comm_stop();
   return failed ? EXIT_FAILURE : EXIT_SUCCESS;

@@ -17,22 +17,22 @@ static struct {
   int count, early_reads;
 } marks;
 
-void real_mark(void) __asm__("__real_device_mark");
-void real_wait(void) __asm__("__real_device_wait_for_mark");
+void real_mark(int which) __asm__("__real_device_mark");
+void real_wait(int which) __asm__("__real_device_wait_for_mark");
 void real_copy(void *to, const void *from, size_t bytes) __asm__("__real_device_copy_aside");
-void watched_mark(void) __asm__("__wrap_device_mark");
-void watched_wait(void) __asm__("__wrap_device_wait_for_mark");
+void watched_mark(int which) __asm__("__wrap_device_mark");
+void watched_wait(int which) __asm__("__wrap_device_wait_for_mark");
 void watched_copy(void *to, const void *from, size_t bytes) __asm__("__wrap_device_copy_aside");
 
-void watched_mark(void) {
+void watched_mark(int which) {
   marks.pending = true;
   marks.count++;
-  real_mark();
+  real_mark(which);
 }
 
-void watched_wait(void) {
+void watched_wait(int which) {
   marks.pending = false;
-  real_wait();
+  real_wait(which);
 }
 
 void watched_copy(void *to, const void *from, size_t bytes) {

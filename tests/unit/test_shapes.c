@@ -96,7 +96,7 @@ static void fill(struct field *vector, int seed) {
 
 static struct toy *toy_create(void) {
   static const struct dirac_methods methods = {.prepare = prepare, .schur = schur};
-  const struct operator_shape shape = {FIELD_COLOUR, 1, {1, 8}};
+  const struct operator_shape shape = {FIELD_COLOUR, 1, {1, 1, {64, 32, 32}}};
   const int extents[4] = {2, 2, 2, SLICES};
   int grid[4];
   struct toy *toy = host_allocate(sizeof *toy, &test_error);
@@ -183,54 +183,31 @@ START_TEST(multishift_cg_solves_colour_vectors) {
 }
 END_TEST
 
-enum { DEPTH = 3, FACE_REALS = 6 };
+static const struct face_shape DEEP = {.depth = 3, .multiplicity = 2, {48, 24, 16}};
 
-static int *downloaded(const int *list, int count) {
-  int *copy = host_allocate((size_t)count * sizeof *copy, &test_error);
-  device_download(copy, list, (size_t)count * sizeof *copy);
-  return copy;
-}
-
-static void check_sites(struct faces *faces, const struct geometry *g, int parity) {
-  const int count = faces_site_count(g, faces->shape);
-  int *sites = downloaded(faces_sites(faces, parity), count), listed = 0, wrong = 0;
-  for (int direction = 0; direction < DIRECTIONS; direction++) {
-    const int mu = direction / 2, in_layer = g->border[mu] ? g->half_volume / g->local[mu] : 0;
-    for (int k = 0; k < DEPTH * in_layer; k++) {
-      const struct site s = site_at(g, parity, sites[listed++]);
-      const int layer = k / in_layer;
-      wrong += site_coordinate(s, mu) != (direction % 2 ? g->local[mu] - 1 - layer : layer) ||
-               face_index(g, s, mu) != k % in_layer;
+/* Plays a kernel that packs its region, and counts the sites of the rank and the values of the
+ * messages that it comes to. */
+static void visit(const struct launch *launch, int *sites, int *values) {
+  const struct geometry *g = launch->geometry;
+  const struct region *r = &launch->region;
+  for (int item = 0; item < launch->items; item++) {
+    const struct site x = site_at(g, r->parity, region_item(r, item));
+    sites[site_index(x)]++;
+    for (int k = 0; k < DIRECTIONS; k++) {
+      const int mu = k / 2, at = site_coordinate(x, mu), layer = k % 2 ? g->local[mu] - 1 - at : at;
+      for (int i = 0; i < SYSTEMS * DEEP.multiplicity && layer < DEEP.depth; i++) {
+        const int value = face_place(r, g, x, mu, layer) * DEEP.multiplicity + i / SYSTEMS;
+        const struct face_slot slot = face_slot_of(r, k, i % SYSTEMS, value);
+        ck_assert_int_lt(value, r->faces[mu].values);
+        values[slot.start + slot.index]++;
+      }
     }
   }
-  free(sites);
-  ck_assert_int_eq(listed, count);
-  ck_assert_int_eq(wrong, 0);
 }
 
-static bool hops_outside(const struct geometry *g, struct site s) {
-  bool outside = false;
-  for (int mu = 0; mu < 4; mu++)
-    outside |= g->border[mu] &&
-               (site_coordinate(s, mu) < DEPTH || site_coordinate(s, mu) + DEPTH >= g->local[mu]);
-  return outside;
-}
-
-/* Each part of the order rises, so no site is there twice. */
-static void check_order(struct faces *faces, const struct geometry *g, int parity) {
-  const int interior = faces_interior_count(faces);
-  int *order = downloaded(faces_order(faces, parity), g->half_volume), wrong = 0;
-  for (int k = 0; k < g->half_volume; k++)
-    wrong += order[k] < 0 || order[k] >= g->half_volume ||
-             hops_outside(g, site_at(g, parity, order[k])) != (k >= interior) ||
-             (k > 0 && k != interior && order[k] <= order[k - 1]);
-  free(order);
-  ck_assert_int_eq(wrong, 0);
-}
-
-/* Every axis has a halo, to another rank or to this one. The second lattice has no interior. */
-START_TEST(faces_three_sites_deep_have_the_right_sites) {
-  const int extents[2][4] = {{8, 10, 8, 24}, {4, 6, 8, 8}};
+/* Every axis has a halo, to another rank or to this one. The second lattice has no inner slice. */
+START_TEST(faces_three_sites_deep_give_each_value_its_own_place) {
+  const int extents[2][4] = {{8, 10, 8, 24}, {4, 6, 8, 6 * comm_size()}};
   int grid[4];
   struct arena arena = {0};
   struct lattice lattice;
@@ -239,23 +216,28 @@ START_TEST(faces_three_sites_deep_have_the_right_sites) {
   grid_loop_back(4);
   lattice_init(&lattice, &arena, extents[_i], grid);
   grid_loop_back(0);
-  faces_init(&faces, &arena, &lattice.halo, (struct face_shape){DEPTH, FACE_REALS});
+  faces_init(&faces, &arena, &lattice.halo, DEEP, SYSTEMS);
   ASSERT_OK(arena_commit(&arena, "the faces", &test_error));
   const struct geometry *g = &lattice.geometry;
-  ck_assert_int_eq(faces_interior_count(&faces) > 0, _i == 0);
-  for (int parity = EVEN; parity <= ODD; parity++) {
-    check_sites(&faces, g, parity);
-    check_order(&faces, g, parity);
+  ck_assert_int_eq(faces.region_count, _i == 0 && device_info()->backend == BACKEND_CPU ? 2 : 1);
+  struct launch whole = over_parity(&lattice, PRECISION_16);
+  whole.batch = &(struct batch){.count = SYSTEMS};
+  int *sites = host_allocate((size_t)g->half_volume * sizeof *sites, &test_error), packed = 0;
+  struct region_launches each = {whole, .traffic = {&faces, .sends = true, .parity = _i}};
+  while (region_launches_next(&each)) {
+    const size_t room = swaps_bytes(&each.swaps) / (size_t)DEEP.bytes[PRECISION_16];
+    ck_assert_uint_eq(faces.transports[each.count - 1].outgoing.bytes, room * DEEP.bytes[0]);
+    int *values = host_allocate(room * sizeof *values, &test_error);
+    visit(&each.launch, sites, values);
+    for (size_t i = 0; i < room; i++)
+      packed += values[i] == 1;
+    free(values);
   }
-  const struct comm_swaps swaps = faces_swaps(&faces, PRECISION_16, SYSTEMS);
-  ck_assert_int_eq(swaps.count, 4);
-  size_t bytes = 0;
-  for (int mu = 0; mu < 4; mu++) {
-    const int sites = DEPTH * g->half_volume / g->local[mu];
-    ck_assert_uint_eq(swaps.axes[mu].bytes, sizeof(float[SYSTEMS][FACE_REALS]) * (size_t)sites);
-    bytes += 2 * sizeof(double[SYSTEMS][FACE_REALS]) * (size_t)sites;
-  }
-  ck_assert_uint_eq(faces_bytes(g, faces.shape, SYSTEMS), bytes);
+  for (int site = 0; site < g->half_volume; site++)
+    ck_assert_int_eq(sites[site], 1);
+  ck_assert_int_eq(packed,
+                   SYSTEMS * DEEP.multiplicity * DEEP.depth * (g->spinor_sites - g->half_volume));
+  free(sites);
   arena_release(&arena);
 }
 END_TEST
@@ -263,5 +245,5 @@ END_TEST
 void test_cases(TCase *cases) {
   tcase_add_loop_test(cases, cg_solves_colour_vectors_alone_and_in_a_batch, 0, 3 * PRECISION_COUNT);
   tcase_add_loop_test(cases, multishift_cg_solves_colour_vectors, 0, 3);
-  tcase_add_loop_test(cases, faces_three_sites_deep_have_the_right_sites, 0, 2);
+  tcase_add_loop_test(cases, faces_three_sites_deep_give_each_value_its_own_place, 0, 2);
 }

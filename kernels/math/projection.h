@@ -1,0 +1,153 @@
+/* A hop needs only the half of a neighbour's spinor that its projector keeps. This file takes that
+ * half from a field, and moves it through a face without loss. So a site gets the same bits from a
+ * face as from a spinor. */
+#pragma once
+
+#include "kernels/math/spinor.h"
+#include "kernels/region.h"
+
+#if PRECISION == 16
+
+/* The sum of two 16-bit counts has 17 bits. A projection keeps it as the float 2^23 + 2^16 + sum.
+ * A step has eight bits, so the product of both is exact. */
+static const float WIDE_CODE_OF_ZERO = 0x1p23F + 65536;
+enum { TOP_BIT = 16 };
+
+typedef struct {
+  half_spinor codes;
+  real step;
+} projection;
+
+#ifdef __CUDA_ARCH__
+
+/* Returns the code of one part of upper + sign i^power lower, where each word holds the codes of a
+ * complex number. One instruction picks the lower part, gives it its sign and adds it. */
+static __device__ __forceinline__ float projected_code(uint32_t upper, uint32_t lower, int part,
+                                                       int power, real sign) {
+  const bool adds = (sign > 0) == ((power + 1 - part) % 4 < 2);
+  uint32_t code = __byte_perm(upper, adds ? 0x4b00 : 0x4b01, part ? 0x5432 : 0x5410);
+  const uint32_t factors = adds ? 0x01000001 : 0xff0000ff;
+  if ((part + power) % 2)
+    asm("dp2a.hi.u32.s32 %0, %1, %2, %0;" : "+r"(code) : "r"(lower), "r"(factors));
+  else
+    asm("dp2a.lo.u32.s32 %0, %1, %2, %0;" : "+r"(code) : "r"(lower), "r"(factors));
+  return float_of_bits(code);
+}
+
+static __device__ __forceinline__ pair projected_codes(const void *upper, const void *lower, int mu,
+                                                       real sign) {
+  const uint64_t a = *(const uint64_t *)upper, b = *(const uint64_t *)lower;
+  pair p;
+  EACH (k, 2) {
+    const int power = k ? tau(mu).second_power : tau(mu).first_power;
+    const uint32_t x = (uint32_t)(a >> 32 * k), y = (uint32_t)(b >> 32 * (k ^ tau(mu).swap));
+    p.z[k] = c_make(projected_code(x, y, 0, power, sign), projected_code(x, y, 1, power, sign));
+  }
+  return p;
+}
+
+#else
+
+INLINE pair projected_codes(const void *upper, const void *lower, int mu, real sign) {
+  const real shift = WIDE_CODE_OF_ZERO - CODE_OF_ZERO;
+  return pair_turned_axpy(sign, tau(mu),
+                          pair_add(codes_load(lower), pair_factors(-CODE_OF_ZERO, -CODE_OF_ZERO)),
+                          pair_add(codes_load(upper), pair_factors(shift, shift)));
+}
+
+#endif
+
+/* Does what spin_project() does, for a stored spinor. */
+INLINE projection projection_load(struct view field, int site, int mu, real sign) {
+  field = as_spinors(field);
+  projection p;
+  EACH_COLOUR (c)
+    p.codes.e[c] = projected_codes(fixed_chunk_at(field, site, 0, c),
+                                   fixed_chunk_at(field, site, 0, 3 + c), mu, sign);
+  p.step = float_of_bits(*scale_at(field, site) & SHORT_FLOAT);
+  return p;
+}
+
+INLINE half_spinor projection_value(projection p) {
+  const real zero = -WIDE_CODE_OF_ZERO * p.step;
+  EACH_COLOUR (c)
+    p.codes.e[c] = pair_axpy(p.step, p.codes.e[c], pair_factors(zero, zero));
+  return p.codes;
+}
+
+/* A message has three rows with the lower 16 bits of each colour's codes, and one row of words with
+ * the step and the twelve top bits. */
+enum { TOP_ROW = 3 };
+
+INLINE char *face_row(const void *faces, struct face_slot slot, int row) {
+  const size_t bytes = row == TOP_ROW ? sizeof(uint32_t) : (size_t)FIXED_CHUNK_BYTES;
+  return (char *)faces + (size_t)slot.start * FIXED_FACE_BYTES +
+         (size_t)slot.count * row * FIXED_CHUNK_BYTES + (unsigned)slot.index * bytes;
+}
+
+INLINE void face_store(projection p, void *faces, struct face_slot slot) {
+  uint32_t word = bits_of_float(p.step);
+  EACH_COLOUR (c) {
+    codes_store(p.codes.e[c], face_row(faces, slot, c));
+    EACH (i, PAIR_REALS) {
+      const cplx z = pair_get(p.codes.e[c], i / 2);
+      word |= (bits_of_float(i % 2 ? z.im : z.re) & 1U << TOP_BIT) >> (1 + c * PAIR_REALS + i);
+    }
+  }
+  *(uint32_t *)face_row(faces, slot, TOP_ROW) = word;
+}
+
+INLINE projection face_load(const void *faces, struct face_slot slot) {
+  const uint32_t word = *(const uint32_t *)face_row(faces, slot, TOP_ROW);
+  projection p;
+  EACH_COLOUR (c) {
+    const pair low = codes_load(face_row(faces, slot, c));
+    real flat[PAIR_REALS];
+    EACH (i, PAIR_REALS) {
+      const cplx z = pair_get(low, i / 2);
+      flat[i] = float_of_bits(bits_of_float(i % 2 ? z.im : z.re) |
+                              (word << (1 + c * PAIR_REALS + i) & 1U << TOP_BIT));
+    }
+    p.codes.e[c] = pair_make(c_get(flat, 0), c_get(flat, 1));
+  }
+  p.step = float_of_bits(word & SHORT_FLOAT);
+  return p;
+}
+
+#else
+
+typedef half_spinor projection;
+
+INLINE projection projection_load(struct view field, int site, int mu, real sign) {
+  return spin_project(mu, sign, spinor_load(field, site));
+}
+
+INLINE half_spinor projection_value(projection p) {
+  return p;
+}
+
+/* A message has a row for each chunk. */
+INLINE struct chunk *face_row(const void *faces, struct face_slot slot, int row) {
+  return (struct chunk *)faces + (size_t)slot.start * (SPINOR_CHUNKS / 2) +
+         (size_t)slot.count * row + slot.index;
+}
+
+INLINE void face_store(projection p, void *faces, struct face_slot slot) {
+  EACH (c, SPINOR_CHUNKS / 2)
+    *face_row(faces, slot, c) = chunk_of_pair(p.e[c / PAIR_CHUNKS], c % PAIR_CHUNKS);
+}
+
+INLINE projection face_load(const void *faces, struct face_slot slot) {
+  projection p;
+  EACH_COLOUR (c)
+    p.e[c] = pair_of_chunks(*face_row(faces, slot, c * PAIR_CHUNKS),
+                            *face_row(faces, slot, (c + 1) * PAIR_CHUNKS - 1));
+  return p;
+}
+
+#endif
+
+/* Returns the sign in the projector 1 + sign gamma, for a hop from that direction. */
+INLINE real projector_sign(int direction, bool dagger) {
+  return (direction % 2 == dagger) ? -1 : 1;
+}
