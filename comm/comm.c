@@ -19,7 +19,7 @@ enum { UNIT_BYTES = 16 };
 /* MPI starts once in a process, so its state is kept here. */
 static struct {
   bool started;
-  int rank, size, node_rank, core_sharers;
+  int rank, size, node, node_rank, core_sharers;
   MPI_Datatype unit;        /* MPI counts in ints, which bytes would overflow */
   MPI_Request requests[16]; /* a send and a receive for each direction */
   int pending;
@@ -54,6 +54,7 @@ enum status comm_start(struct error *error) {
   MPI_Comm node;
   MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, world.rank, MPI_INFO_NULL, &node);
   MPI_Comm_rank(node, &world.node_rank);
+  MPI_Allreduce(&world.rank, &world.node, 1, MPI_INT, MPI_MIN, node);
   world.core_sharers = count_core_sharers(node);
   MPI_Comm_free(&node);
   MPI_Type_contiguous(UNIT_BYTES, MPI_BYTE, &world.unit);
@@ -84,6 +85,10 @@ int comm_size(void) {
 
 int comm_node_rank(void) {
   return world.node_rank;
+}
+
+int comm_node(void) {
+  return world.node;
 }
 
 int comm_core_sharers(void) {
@@ -131,6 +136,11 @@ void comm_barrier(void) {
 void comm_broadcast(void *data, size_t bytes) {
   if (world.size > 1)
     MPI_Bcast(data, (int)bytes, MPI_BYTE, 0, MPI_COMM_WORLD);
+}
+
+double comm_from_rank_0(double value) {
+  comm_broadcast(&value, sizeof value);
+  return value;
 }
 
 /* A client that sends jobs back to back is quicker than the shortest sleep, so a rank stays awake

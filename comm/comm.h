@@ -20,6 +20,9 @@ int comm_size(void);
 /* Returns this rank's number among the ranks of its host. */
 int comm_node_rank(void);
 
+/* Returns the lowest rank on this rank's host, which thus names the host. */
+int comm_node(void);
+
 /* Returns how many ranks may run on this rank's cores, itself included. */
 int comm_core_sharers(void);
 
@@ -43,6 +46,10 @@ void comm_barrier(void);
 
 /* Copies `data` from rank 0 to all ranks. */
 void comm_broadcast(void *data, size_t bytes);
+
+/* Returns rank 0's value. Hosts may differ in their maths library, so a result of exp(), log() or
+ * the like goes through this before it steers a rank or enters a kernel. */
+double comm_from_rank_0(double value);
 
 /* As comm_broadcast(), for a wait of unknown length: it sleeps where MPI would spin. */
 void comm_broadcast_idle(void *data, size_t bytes);

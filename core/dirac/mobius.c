@@ -96,7 +96,7 @@ static void hop_b_plus(struct mobius *mobius, struct field *out, double factor, 
 }
 
 static enum status prepare(struct dirac *dirac, struct error *error) {
-  return fifth_check(&mobius_of(dirac)->params, error);
+  return ON_RANK_0(fifth_check(&mobius_of(dirac)->params, error), error);
 }
 
 static void apply(struct dirac *dirac, struct field out[2], struct field in[2], bool dagger) {
@@ -255,6 +255,8 @@ void mobius_set(struct mobius *mobius, const struct fifth_params *params) {
     for (enum chirality chirality = PLUS; chirality <= MINUS; chirality++) {
       struct fifth_matrix matrix;
       fifth_matrix(params, kind, chirality, &matrix);
+      /* Hosts may round the matrix's powers differently. */
+      comm_broadcast(matrix.e, (size_t)ls * sizeof matrix.e[0]);
       for (int dagger = 0; dagger < 2; dagger++) {
         struct fifth_view *view = &table->views[kind][dagger];
         view->entries[chirality] = device + used;

@@ -31,8 +31,8 @@ void mobius_space_init(struct mobius_space *space, struct arena *arena, struct f
 /* mobius_set() must follow the arena's commit. */
 void mobius_init(struct mobius *mobius, struct arena *arena, struct mobius_space *space);
 
-/* Sets any parameters with the space's Ls. That costs little more than a copy to the device. The
- * inverses mean nothing unless fifth_check() accepts the parameters. */
+/* Collective. Sets any parameters with the space's Ls, at about the cost of a copy to the device.
+ * The inverses mean nothing unless fifth_check() accepts the parameters. */
 void mobius_set(struct mobius *mobius, const struct fifth_params *params);
 
 struct fifth_product {

@@ -310,7 +310,7 @@ static enum status decide(struct chain *chain, struct judgement judgement,
   const struct noise noise =
       noise_for(chain->ensemble.seed, record->trajectory, NOISE_ACCEPT, 0, 0);
   record->accepted = judgement.decision == DECIDE_METROPOLIS
-                         ? exempt || noise_uniform(noise) < exp(-record->dh)
+                         ? exempt || noise_uniform(noise) < comm_from_rank_0(exp(-record->dh))
                          : judgement.decision == DECIDE_ACCEPT;
   if (!record->accepted)
     restore_state(chain);

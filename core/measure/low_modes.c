@@ -164,7 +164,8 @@ static enum status rotate(struct low_modes *m, struct error *error) {
 static enum status filter(struct low_modes *m, int index, struct interval damped,
                           struct error *error) {
   const double centre = (damped.high + damped.low) / 2, radius = (damped.high - damped.low) / 2;
-  const int degree = 2 * (int)ceil(fmin(FILTER_EXPONENT / acosh(centre / radius), MAX_DEGREE) / 2);
+  const double growth = comm_from_rank_0(acosh(centre / radius));
+  const int degree = 2 * (int)ceil(fmin(FILTER_EXPONENT / growth, MAX_DEGREE) / 2);
   struct field *latest = m->v[index], *earlier = m->w[index];
   for (int n = 0; n < degree; n++) {
     dirac_square_apply(m->square, m->scratch, latest);

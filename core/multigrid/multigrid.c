@@ -53,7 +53,7 @@ enum status multigrid_prepare(struct multigrid *mg, struct error *error) {
 }
 
 static void record_rate(struct multigrid *mg, struct shifted_schur w, struct solve_report report) {
-  const double decades = -log10(report.residual);
+  const double decades = comm_from_rank_0(-log10(report.residual));
   if (decades < 2) /* a few iterations say little */
     return;
   struct best_rate *rate = mg->rates, *end = rate + mg->rate_count;

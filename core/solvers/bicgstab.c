@@ -114,14 +114,14 @@ static void resume(struct bicgstab *b, int slot) {
 }
 
 static bool has_broken_down(const struct solve *s) {
-  return !isnormal(hypot(s->state->beta[0], s->state->beta[1]));
+  return !isnormal(fabs(s->state->beta[0]) + fabs(s->state->beta[1]));
 }
 
 /* A 16-bit residual cannot hold a NaN, so alpha must show one. After a breakdown a fresh start may
  * help, even from a worse x. */
 static bool has_useful_steps(const struct solve *s) {
   const double r2 = s->state->progress.r2;
-  return isfinite(hypot(s->state->alpha[0], s->state->alpha[1])) &&
+  return isfinite(fabs(s->state->alpha[0]) + fabs(s->state->alpha[1])) &&
          (r2 < s->r2.best || (has_broken_down(s) && isfinite(r2)));
 }
 

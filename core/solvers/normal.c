@@ -37,7 +37,7 @@ static enum status solve_factors(struct krylov *krylov, struct dirac *dirac,
     system->report.iterations += part.report.iterations;
     if (step == 0 && (part.report.gave_up || system->report.iterations >= target->max_iterations))
       return STATUS_OK;
-    allowed /= hypot(OPERATOR_SIZE, w.mu);
+    allowed /= comm_from_rank_0(hypot(OPERATOR_SIZE, w.mu));
   }
   spinor_accumulate(system->x, 1, r);
   return STATUS_OK;

@@ -59,6 +59,7 @@ static struct shortfall find_shortfall(struct tail *tail, const struct tail_syst
     shortfall.residual = hypot(shortfall.residual, residuals[t]);
     shortfall.allowed = fmin(shortfall.allowed, allowed);
   }
+  shortfall.residual = comm_from_rank_0(shortfall.residual);
   return shortfall;
 }
 

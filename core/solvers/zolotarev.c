@@ -2,6 +2,8 @@
  * a_r = cs^2(r K / (2n + 1)) for the Jacobi function cs = cn / sn of modulus sqrt(1 - eps). */
 #include "core/solvers/zolotarev.h"
 
+#include "comm/comm.h"
+
 #include <float.h>
 #include <math.h>
 
@@ -50,8 +52,8 @@ static long double product_at(const struct factors *f, long double x, int omitte
   return product;
 }
 
-enum status zolotarev(double low, double high, double tolerance, struct rational *rational,
-                      struct error *error) {
+static enum status approximate(double low, double high, double tolerance, struct rational *rational,
+                               struct error *error) {
   const long double eps = (long double)low / high, root = sqrtl(high);
   struct factors f;
   for (int degree = 1; degree <= MAX_POLES; degree++) {
@@ -72,4 +74,11 @@ enum status zolotarev(double low, double high, double tolerance, struct rational
   return error_set(error, STATUS_NUMERICAL,
                    "%d poles cannot approximate x^-1/2 from %.3g to %.3g within %.3g", MAX_POLES,
                    low, high, tolerance);
+}
+
+enum status zolotarev(double low, double high, double tolerance, struct rational *rational,
+                      struct error *error) {
+  TRY(ON_RANK_0(approximate(low, high, tolerance, rational, error), error));
+  comm_broadcast(rational, sizeof *rational);
+  return STATUS_OK;
 }

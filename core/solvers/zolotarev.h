@@ -1,5 +1,5 @@
-/* Zolotarev's rational approximation of x^-1/2 has the least relative error for its degree. It is
- * computed on the host. */
+/* Zolotarev's rational approximation of x^-1/2 has the least relative error for its degree. Rank 0
+ * computes it for all, since hosts may differ in their maths library. */
 #pragma once
 
 #include "base/status.h"
@@ -15,7 +15,8 @@ struct rational {
   double error; /* the largest |sqrt(x) r(x) - 1| in the range */
 };
 
-/* Finds the least degree that meets the tolerance from `low` to `high`, or the rounding of doubles
- * if that is larger. Fails if MAX_POLES are too few, which takes a high / low above 10^12. */
+/* Collective. Finds the least degree that meets the tolerance from `low` to `high`, or the rounding
+ * of doubles if that is larger. Fails if MAX_POLES are too few, which takes a high / low above
+ * 10^12. */
 enum status zolotarev(double low, double high, double tolerance, struct rational *rational,
                       struct error *error);

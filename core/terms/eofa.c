@@ -14,7 +14,12 @@ static struct mobius *operator_of(const struct eofa *eofa) {
 }
 
 static double signed_k(const struct eofa *eofa, enum chirality chirality) {
-  return (chirality == PLUS ? 1 : -1) * fifth_delta_factor(&eofa->mobius, eofa->m1, eofa->m2);
+  return (chirality == PLUS ? 1 : -1) *
+         comm_from_rank_0(fifth_delta_factor(&eofa->mobius, eofa->m1, eofa->m2));
+}
+
+static double wall_factor(const struct eofa *eofa, double mass) {
+  return comm_from_rank_0(fifth_wall_factor(&eofa->mobius, mass));
 }
 
 /* Solves with D_sigma into the workspace's x. With `guess` it starts from the x that is there. */
@@ -27,6 +32,7 @@ static enum status solve(const struct eofa *eofa, enum chirality chirality, doub
   struct profile source = {0};
   for (int s = 0; s < eofa->mobius.ls; s++)
     source.weight[chirality][s] = fifth_reflected_omega(&eofa->mobius, chirality, s);
+  comm_broadcast(&source, sizeof source); /* hosts may round its powers differently */
   walls_spread(w->y, &source, phi);
   struct dirac_system system = {w->x, w->y, eofa->target, .guess = guess};
   return invert(&w->krylov, &operator_of(eofa)->dirac, false, &system, 1, error);
@@ -43,8 +49,7 @@ static void add_solution(const struct eofa *eofa, enum chirality chirality, doub
                          struct field out[2]) {
   struct profile wall = {0};
   wall.weight[chirality][fifth_wall(eofa->mobius.ls, chirality)] =
-      factor * signed_k(eofa, chirality) *
-      fifth_wall_factor(&eofa->mobius, operator_of(eofa)->params.mass);
+      factor * signed_k(eofa, chirality) * wall_factor(eofa, operator_of(eofa)->params.mass);
   walls_gather(out, &wall, eofa->workspace->x);
 }
 
@@ -108,8 +113,7 @@ enum status eofa_force(const struct eofa *eofa, const struct field phi[2], struc
  * (M + p)^-1 = g - g^2 sum (+-k) Omega^+ chi, for sigma = -g p in PLUS and -g in MINUS. */
 enum status eofa_heatbath(const struct eofa *eofa, struct field phi[2], const struct field eta[2],
                           struct error *error) {
-  const double n =
-      fifth_wall_factor(&eofa->mobius, eofa->m1) / fifth_wall_factor(&eofa->mobius, eofa->m2);
+  const double n = wall_factor(eofa, eofa->m1) / wall_factor(eofa, eofa->m2);
   struct rational r;
   TRY(zolotarev(n / RANGE_MARGIN, RANGE_MARGIN * n * eofa->m2 / eofa->m1, eofa->target.tolerance,
                 &r, error));

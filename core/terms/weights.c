@@ -1,5 +1,7 @@
 #include "core/terms/weights.h"
 
+#include "comm/comm.h"
+
 /* The lowest eigenvalue moves far more within a trajectory than the highest. */
 static const double LOW_MARGIN = 2, HIGH_MARGIN = 1.2;
 
@@ -48,8 +50,8 @@ enum status one_flavour_weight(const struct quark_params *quark, int rung, struc
 }
 
 struct interval range_around(struct interval spectrum) {
-  return (struct interval){exp2(2 * floor(log2(spectrum.low / LOW_MARGIN) / 2)),
-                           exp2(2 * ceil(log2(spectrum.high * HIGH_MARGIN) / 2))};
+  return (struct interval){comm_from_rank_0(exp2(2 * floor(log2(spectrum.low / LOW_MARGIN) / 2))),
+                           comm_from_rank_0(exp2(2 * ceil(log2(spectrum.high * HIGH_MARGIN) / 2)))};
 }
 
 struct interval range_covering(struct interval range, struct interval spectrum) {

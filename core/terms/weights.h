@@ -11,14 +11,14 @@
 
 void two_flavour_weight(const struct quark_params *quark, int rung, struct rational *r);
 
-/* The approximation meets the tolerance for K in the range. */
+/* Collective. The approximation meets the tolerance for K in the range. */
 enum status one_flavour_weight(const struct quark_params *quark, int rung, struct interval range,
                                double tolerance, struct rational *r, struct error *error);
 
 /* The spectra that the next two functions take are known to this relative error. */
 static const double SPECTRUM_TOLERANCE = 0.01;
 
-/* Adds a margin to a positive spectrum, and rounds its ends outward to powers of 4. */
+/* Collective. Adds a margin to a positive spectrum, and rounds its ends outward to powers of 4. */
 struct interval range_around(struct interval spectrum);
 
 /* Moves the ends of a range out by factors of 4, until it holds a positive spectrum. */

@@ -28,6 +28,7 @@ static enum status profile_quark(struct probe *probe, struct ensemble *ensemble,
   quark->top = (int)fmin(fmax(round(log(ratio) / log(MASS_FACTOR)), 1), MAX_OFFERED + 1);
   for (int rung = 1; rung < quark->top; rung++)
     quark->masses[rung] = two_digits(range.low * pow(ratio, (double)rung / quark->top));
+  comm_broadcast(quark, sizeof *quark); /* hosts may round logarithms and powers differently */
   const uint64_t fixed = terms_on_rung(ensemble, q, NO_RUNG);
   quark->has_fixed_terms = fixed != 0;
   if (fixed)
