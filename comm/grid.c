@@ -1,12 +1,19 @@
 #include "comm/grid.h"
 
+#include "comm/arrangement.h"
+#include "kernels/box.h"
+
 #include <stdio.h>
+#include <sys/param.h>
 
 /* The noise counter holds a global site in 32 bits; a kernel counts up to PLANES items a site in
  * an int. */
 static const double MAX_VOLUME = 0x1p32, MAX_LOCAL_VOLUME = 0x1p28;
 
 static const char AXIS_NAMES[] = "xyzt";
+
+/* Every choice of a grid in the process, and every geometry, must agree on these. */
+static struct { int node_size, loop_back_axes; } process = {.node_size = 1};
 
 static bool divides(const int grid[4], const int finest[4]) {
   for (int mu = 0; mu < 4; mu++)
@@ -24,27 +31,48 @@ static double halo_share(const int lattice[4], const int grid[4]) {
   return share;
 }
 
+/* Returns the least halo that leaves the nodes if each holds one box of ranks, as the sites of one
+ * face of every box. */
+static int64_t halo_between_nodes(const int lattice[4], const int grid[4]) {
+  const int64_t node_size = MIN(process.node_size, extents_volume(grid));
+  int64_t least = INT64_MAX;
+  for (int box[4] = {0}; next_divisors(grid, box);) {
+    if (node_size % extents_volume(box) != 0)
+      continue;
+    int64_t sites = 0;
+    for (int mu = 0; mu < 4; mu++)
+      if (box[mu] < grid[mu])
+        sites += extents_volume(lattice) / lattice[mu] * (grid[mu] / box[mu]);
+    least = MIN(least, sites);
+  }
+  return least;
+}
+
 /* Steps from a grid of zeros through all grids of `ranks` whose entries divide `finest`. */
 static bool next_grid(const int finest[4], int ranks, int grid[4]) {
-  const int64_t last = (int64_t)grid[0] << 32 | (int64_t)grid[1] << 16 | grid[2];
-  for (int x = 1; x <= finest[0]; x++)
-    for (int y = 1; y <= finest[1] && ranks % x == 0; y++)
-      for (int z = 1; z <= finest[2] && ranks / x % y == 0; z++) {
-        const int candidate[4] = {x, y, z, ranks / x / y / z};
-        if (ranks / x / y % z == 0 && ((int64_t)x << 32 | (int64_t)y << 16 | z) > last &&
-            divides(candidate, finest)) {
-          memcpy(grid, candidate, sizeof candidate);
-          return true;
-        }
-      }
+  for (int zyx[4] = {grid[2], grid[1], grid[0], 1};
+       next_divisors((int[]){finest[2], finest[1], finest[0], 1}, zyx);) {
+    const int spatial = (int)extents_volume(zyx);
+    if (ranks % spatial == 0 && finest[3] % (ranks / spatial) == 0) {
+      memcpy(grid, (int[]){zyx[2], zyx[1], zyx[0], ranks / spatial}, sizeof zyx);
+      return true;
+    }
+  }
   return false;
 }
 
-/* Leaves `best` zero if no grid fits. */
+/* The network between nodes is the slowest link, so the halo within them only breaks ties. Leaves
+ * `best` zero if no grid fits. */
 static void choose_grid(const int lattice[4], const int finest[4], int ranks, int best[4]) {
-  for (int grid[4] = {0}; next_grid(finest, ranks, grid);)
-    if (!best[0] || halo_share(lattice, grid) < halo_share(lattice, best))
+  int64_t least = INT64_MAX;
+  for (int grid[4] = {0}; next_grid(finest, ranks, grid);) {
+    const int64_t sites = halo_between_nodes(lattice, grid);
+    if (sites < least ||
+        (sites == least && halo_share(lattice, grid) < halo_share(lattice, best))) {
+      least = sites;
       memcpy(best, grid, sizeof grid);
+    }
+  }
 }
 
 /* The finest grid has the least local extents that are even and hold whole blocks. */
@@ -111,11 +139,13 @@ enum status grid_resolve(const int lattice[4], int ranks, int grid[4], struct er
 
 /* Returns the nearest number of ranks in the direction of `step` that has a grid, or 0. */
 static int nearest_ranks(const int finest[4], int ranks, int step) {
-  const double most = (double)finest[0] * finest[1] * finest[2] * finest[3];
-  for (ranks += step; ranks >= 1 && (step < 0 || ranks <= most); ranks += step)
-    if (next_grid(finest, ranks, (int[4]){0}))
-      return ranks;
-  return 0;
+  int64_t nearest = 0;
+  for (int grid[4] = {0}; next_divisors(finest, grid);) {
+    const int64_t other = extents_volume(grid);
+    if ((other - ranks) * step > 0 && (!nearest || (nearest - other) * step > 0))
+      nearest = other;
+  }
+  return (int)nearest;
 }
 
 struct grid_list {
@@ -148,6 +178,7 @@ static enum status refuse_cut(const int block[4], const int finest[4], int ranks
 
 enum status grid_resolve_blocks(const int lattice[4], const int block[4], int ranks, int grid[4],
                                 struct error *error) {
+  TRY(check_lattice(lattice, error));
   int finest[4];
   finest_grid(lattice, block, finest);
   if (!grid[0] && !grid[1] && !grid[2] && !grid[3])
@@ -156,39 +187,30 @@ enum status grid_resolve_blocks(const int lattice[4], const int block[4], int ra
   return divides(grid, finest) ? STATUS_OK : refuse_cut(block, finest, ranks, grid, error);
 }
 
-/* Ranks are numbered with x running fastest. */
-static int rank_stride(const int grid[4], int axis) {
-  int stride = 1;
-  for (int mu = 0; mu < axis; mu++)
-    stride *= grid[mu];
-  return stride;
-}
-
-static int rank_coordinate(const int grid[4], int rank, int axis) {
-  return rank / rank_stride(grid, axis) % grid[axis];
-}
-
 int grid_neighbour(const int grid[4], int rank, int axis, int step) {
-  const int from = rank_coordinate(grid, rank, axis);
-  const int to = (from + step + grid[axis]) % grid[axis];
-  return rank + (to - from) * rank_stride(grid, axis);
+  int at[4];
+  arrangement_locate(grid, rank, at);
+  at[axis] = (at[axis] + step + grid[axis]) % grid[axis];
+  return arrangement_rank_at(grid, at);
 }
 
-/* Every geometry of the process must agree on which axes are split. */
-static struct { int axes; } loop_back;
+void grid_set_node_size(int ranks) {
+  process.node_size = ranks;
+}
 
 void grid_loop_back(int count) {
-  loop_back.axes = count;
+  process.loop_back_axes = count;
 }
 
 struct geometry grid_geometry(const int lattice[4], const int grid[4], int rank) {
   struct geometry g = {0};
-  int volume = 1, bordered_volume = 1;
+  int volume = 1, bordered_volume = 1, at[4];
+  arrangement_locate(grid, rank, at);
   for (int mu = 0; mu < 4; mu++) {
     g.global[mu] = lattice[mu];
     g.local[mu] = lattice[mu] / grid[mu];
-    g.origin[mu] = rank_coordinate(grid, rank, mu) * g.local[mu];
-    g.border[mu] = grid[mu] > 1 || mu >= 4 - loop_back.axes ? BORDER_DEPTH : 0;
+    g.origin[mu] = at[mu] * g.local[mu];
+    g.border[mu] = grid[mu] > 1 || mu >= 4 - process.loop_back_axes ? BORDER_DEPTH : 0;
     g.stride[mu] = volume;
     g.bordered_stride[mu] = bordered_volume;
     volume *= g.local[mu];

@@ -5,14 +5,18 @@
 #include "kernels/geometry.h"
 
 /* Checks `grid` against the lattice and the number of ranks. A grid of zeros is first replaced by
- * the one with the least halo. */
+ * the one whose nodes exchange the least halo, and among those the one with the least halo. */
 enum status grid_resolve(const int lattice[4], int ranks, int grid[4], struct error *error);
 
-/* As grid_resolve(), but the grid may not cut a block. Each axis has an even number of blocks. */
+/* As grid_resolve(), but the grid may not cut a block. */
 enum status grid_resolve_blocks(const int lattice[4], const int block[4], int ranks, int grid[4],
                                 struct error *error);
 
-/* Returns the part of the lattice that `rank` holds on a resolved grid. */
+/* Makes later choices of a grid count on so many ranks a node, and not on one. */
+void grid_set_node_size(int ranks);
+
+/* Returns the part of the lattice that `rank` holds on a resolved grid. Where a rank lies depends
+ * on the nodes (comm/arrangement.h), so never derive that from its number. */
 struct geometry grid_geometry(const int lattice[4], const int grid[4], int rank);
 
 /* Makes later geometries treat the last `count` axes as split even where they are not, so that a

@@ -1,7 +1,9 @@
 #include "comm/placement.h"
 
 #include "comm/arena.h"
+#include "comm/arrangement.h"
 #include "comm/comm.h"
+#include "comm/grid.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +15,19 @@ static struct { struct placement *of_rank; } placements;
 void placement_prepare(enum backend_choice choice) {
   if (choice != CHOOSE_CPU)
     device_select_gpu(launcher_node_rank());
+}
+
+enum status placement_find_nodes(struct error *error) {
+  int *nodes = host_allocate((size_t)comm_size() * sizeof *nodes, error);
+  if (!nodes)
+    return STATUS_SYSTEM;
+  comm_gather(&(int){comm_node()}, nodes, sizeof *nodes);
+  const enum status status = comm_agree(arrangement_open(nodes, comm_size(), error), error);
+  free(nodes);
+  int64_t fullest = comm_node_rank() + 1;
+  comm_max(&fullest, 1);
+  grid_set_node_size((int)fullest);
+  return status;
 }
 
 /* All ranks open a GPU or none does, since different kinds of device would not round alike.

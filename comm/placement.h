@@ -15,6 +15,9 @@ struct placement {
 /* Call this before comm_start(): a CUDA-aware MPI ties itself to the GPU that is current then. */
 void placement_prepare(enum backend_choice choice);
 
+/* Collective. Tells the choice of the grid, and the arrangement, which ranks share a node. */
+enum status placement_find_nodes(struct error *error);
+
 /* Collective. Opens the same back end on all ranks, binding GPUs by node-local rank. CHOOSE_AUTO
  * takes the CPU only if no rank has a GPU, and then `error` holds the reason. */
 enum status placement_open(enum backend_choice choice, struct error *error);

@@ -103,6 +103,7 @@ static enum status run_daemon(const struct options *options, double start_time, 
                         .read_only = options->inspect,
                         .slurm_job = slurm_job ? slurm_job : ""};
   memcpy(setup.grid, options->grid, sizeof setup.grid);
+  TRY(placement_find_nodes(error));
   TRY(chain_resolve_grid(&ensemble, setup.ranks, setup.grid, error));
   log_line(LOG_INFO, "hmcd %s", setup.build);
   TRY(describe_plan(&ensemble, setup.grid, error));

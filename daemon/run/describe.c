@@ -126,6 +126,12 @@ enum status describe_plan(const struct ensemble *ensemble, const int grid[4], st
   return STATUS_OK;
 }
 
+void describe_nodes(struct halo_sites halo) {
+  if (halo.nodes > 1)
+    log_line(LOG_INFO, "nodes %d: %.0f%% of the halo travels between them", halo.nodes,
+             100 * halo.between_nodes / halo.all);
+}
+
 void describe_devices(const struct setup *setup, const char *why_cpu) {
   log_line(LOG_INFO, "backend %s%s%s", backend_name(setup->placements[0].device.backend),
            why_cpu ? ": " : "", why_cpu ? why_cpu : "");

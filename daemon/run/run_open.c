@@ -26,6 +26,7 @@ enum status run_create_chain(struct run *run, struct error *error) {
     log_line(LOG_INFO, "the stored settings take the grid %d,%d,%d,%d instead", grid[0], grid[1],
              grid[2], grid[3]);
   memcpy(run->setup->grid, grid, sizeof options.grid);
+  describe_nodes(arrangement_choose(run->snapshot.ensemble.lattice, grid));
   return chain_create(&run->chain, &run->snapshot.ensemble, &options, error);
 }
 

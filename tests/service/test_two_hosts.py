@@ -5,7 +5,7 @@ import shutil
 import gauge_formats as formats
 import pytest
 from cluster_support import TwoHosts, contents, flip_a_bit
-from harness import SYSTEM, quenched, run_program, stored_chain
+from harness import DATA, SYSTEM, quenched, run_program, stored_chain
 
 # The lattice is large enough for two ranks to write.
 ENSEMBLE = quenched(lattice=[8, 8, 8, 8], save={"every": 1})
@@ -26,6 +26,38 @@ def test_the_chain_and_its_files_are_those_of_one_rank(hmcd, hosts, undisturbed)
     first = hmcd.run(ENSEMBLE, 1, "--grid", "2,1,1,1", **hosts.options)
     assert "rank 0 on first" in first.log and "rank 1 on second" in first.log
     assert stored_chain(hmcd.run(ENSEMBLE, 3, **hosts.options).dir) == undisturbed
+
+
+def on_hosts(hosts, *names):
+    """Returns the options that start a rank on each of these hosts in turn."""
+    launcher = [*hosts.enter("first"), "mpirun", "--host", ",".join(names), "--map-by", "seq"]
+    return {**hosts.options, "ranks": len(names), "launcher": launcher}
+
+
+def test_the_largest_faces_stay_on_a_host_and_change_no_bit(hmcd, hosts):
+    ensemble = quenched(
+        lattice=[8, 4, 4, 8],
+        start={"file": str(DATA / "small.3x3.nersc"), "tile": True},
+        quarks=[{"name": "light", "mass": 0.5, "csw": 1, "solver": "multigrid"}],
+        trajectory={"length": 0.05, "levels": [{"integrator": "leapfrog", "steps": 1}]},
+        tolerance={"force": 1e-3, "action": 1e-6},
+        save={"every": 1, "format": "openqcd"},
+    )
+    # The faces across z are twice those across x, so ranks in their own order would send 67%.
+    blocks = on_hosts(hosts, "first", "first", "second", "second")
+    assert "nodes 2: 33% of the halo" in hmcd.run(ensemble, 1, "--grid", "2,1,2,1", **blocks).log
+    # The fuller host takes the first places, so rank 0 does not hold the origin.
+    uneven = on_hosts(hosts, "first", "second", "second", "second")
+    resumed = hmcd.run(ensemble, 2, **uneven)
+    assert "nodes 2: 50% of the halo" in resumed.log
+    assert stored_chain(resumed.dir) == stored_chain(hmcd.run(ensemble, 2, dir="alone").dir)
+
+
+def test_ranks_that_alternate_between_the_hosts(hmcd, hosts, undisturbed):
+    cyclic = on_hosts(hosts, "first", "second", "first", "second")
+    daemon = hmcd.run(ENSEMBLE, 3, "--grid", "1,1,1,4", **cyclic)
+    assert "rank 1 on second" in daemon.log and "nodes 2: 50% of the halo" in daemon.log
+    assert stored_chain(daemon.dir) == undisturbed
 
 
 def test_a_directory_that_is_not_shared_names_the_host(hmcd, hosts):

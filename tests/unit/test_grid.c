@@ -1,6 +1,7 @@
 /* Tests process grids, site numbering and memory limits. */
 #include "support.h"
 
+#include "comm/arrangement.h"
 #include "comm/grid.h"
 
 START_TEST(the_chosen_grid_has_the_least_halo) {
@@ -16,6 +17,71 @@ START_TEST(the_chosen_grid_has_the_least_halo) {
     for (int mu = 0; mu < 4; mu++)
       ck_assert_int_eq(grid[mu], examples[i].grid[mu]);
   }
+}
+END_TEST
+
+START_TEST(the_chosen_grid_keeps_the_halo_within_nodes) {
+  const struct {
+    int lattice[4], ranks, node_size, grid[4];
+  } examples[] = {
+      {{32, 32, 32, 64}, 8, 8, {1, 1, 1, 8}},  {{48, 48, 48, 96}, 12, 1, {1, 1, 2, 6}},
+      {{48, 48, 48, 96}, 12, 3, {1, 1, 3, 4}}, {{48, 48, 48, 96}, 24, 1, {1, 1, 3, 8}},
+      {{48, 48, 48, 96}, 24, 4, {1, 1, 4, 6}}, {{48, 48, 48, 96}, 24, 32, {1, 1, 3, 8}}};
+  for (int i = 0; i < COUNT(examples); i++) {
+    int grid[4] = {0};
+    grid_set_node_size(examples[i].node_size);
+    ASSERT_OK(grid_resolve(examples[i].lattice, examples[i].ranks, grid, &test_error));
+    ck_assert_mem_eq(grid, examples[i].grid, sizeof grid);
+  }
+  grid_set_node_size(1);
+}
+END_TEST
+
+/* Returns the share of the halo that leaves the nodes, as the neighbours and geometries have it. */
+static double share_between_nodes(const int lattice[4], const int grid[4], const char *layout) {
+  const int ranks = (int)strlen(layout);
+  int nodes[32];
+  for (int rank = 0; rank < ranks; rank++)
+    nodes[rank] = layout[rank] - 'a';
+  ASSERT_OK(arrangement_open(nodes, ranks, &test_error));
+  const struct halo_sites told = arrangement_choose(lattice, grid);
+  double all = 0, between = 0;
+  for (int rank = 0; rank < ranks; rank++)
+    for (int mu = 0; mu < 4; mu++) {
+      const int above = grid_neighbour(grid, rank, mu, 1);
+      ck_assert_int_eq(grid_neighbour(grid, above, mu, -1), rank);
+      const struct geometry g = grid_geometry(lattice, grid, rank),
+                            next = grid_geometry(lattice, grid, above);
+      for (int nu = 0; nu < 4; nu++)
+        ck_assert_int_eq(next.origin[nu], (g.origin[nu] + (nu == mu) * g.local[nu]) % lattice[nu]);
+      all += 4 * g.face_sites[mu];
+      between += nodes[above] == nodes[rank] ? 0 : 4 * g.face_sites[mu];
+    }
+  arrangement_close();
+  ck_assert(told.all == all && told.between_nodes == between);
+  return between / all;
+}
+
+START_TEST(the_largest_faces_stay_within_a_node) {
+  const struct {
+    int lattice[4], grid[4];
+    const char *nodes; /* a letter for each rank */
+    double share;
+  } examples[] = {{{8, 8, 8, 8}, {2, 2, 2, 1}, "aaaaaaaa", 0},
+                  {{8, 8, 8, 8}, {2, 2, 1, 1}, "abcd", 1},
+                  /* The faces across t are four times those across x. */
+                  {{16, 4, 4, 4}, {2, 1, 1, 2}, "aabb", 1 / 5.},
+                  {{16, 4, 4, 4}, {2, 1, 1, 2}, "abab", 1 / 5.},
+                  {{16, 4, 4, 4}, {2, 1, 1, 2}, "abba", 1 / 5.},
+                  {{8, 8, 8, 16}, {1, 1, 1, 8}, "abababab", 2 / 8.},
+                  {{8, 8, 8, 16}, {1, 1, 1, 8}, "abcabcab", 3 / 8.},
+                  /* Each of the full nodes takes a ring along t, and the other two share one. */
+                  {{32, 4, 4, 8}, {4, 1, 1, 4}, "aabbbbccccddeeee", (16 + 2 * 4) / 80.},
+                  {{8, 8, 8, 16}, {2, 2, 2, 4}, "abcdabcdabcdabcdabcdabcdabcdabcd", 1 / 4.}};
+  for (int i = 0; i < COUNT(examples); i++)
+    ck_assert_double_eq(
+        share_between_nodes(examples[i].lattice, examples[i].grid, examples[i].nodes),
+        examples[i].share);
 }
 END_TEST
 
@@ -78,6 +144,8 @@ END_TEST
 
 void test_cases(TCase *cases) {
   tcase_add_test(cases, the_chosen_grid_has_the_least_halo);
+  tcase_add_test(cases, the_chosen_grid_keeps_the_halo_within_nodes);
+  tcase_add_test(cases, the_largest_faces_stay_within_a_node);
   tcase_add_test(cases, a_bad_grid_is_refused_by_name);
   tcase_add_loop_test(cases, items_visit_every_link_once, 0, 3);
   tcase_add_test(cases, indices_hold_on_a_large_lattice);
