@@ -1,5 +1,6 @@
 #include "base/command_line.h"
 
+#include "base/byte_size.h"
 #include "base/suggest.h"
 #include "base/text.h"
 
@@ -53,6 +54,18 @@ enum status argument_duration(const char *text, double *seconds, struct error *e
   return STATUS_OK;
 }
 
+static enum status argument_size(const char *text, int max_gigabytes, int64_t *size,
+                                 struct error *error) {
+  double bytes;
+  TRY(byte_size_read(text, &bytes, error));
+  if (bytes < 1 || bytes > 1e9 * max_gigabytes)
+    return error_set(error, STATUS_INPUT,
+                     "expected more than 0 and at most %d GB, got \"%s\"; a bare number is in GB",
+                     max_gigabytes, text);
+  *size = (int64_t)bytes;
+  return STATUS_OK;
+}
+
 static enum status argument_word(const char *text, const char *const *words, unsigned *index,
                                  struct error *error) {
   struct error list = {""};
@@ -86,6 +99,8 @@ static enum status read_value(const struct option_row *row, const char *text, vo
     return argument_int(text, row->min, row->max, member, error);
   case OPTION_AXES:
     return argument_axes(text, row->max, member, error);
+  case OPTION_SIZE:
+    return argument_size(text, row->max, member, error);
   case OPTION_WORD:
     return argument_word(text, row->words, member, error);
   case OPTION_DURATION:

@@ -10,6 +10,7 @@
 #include <getopt.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 enum option_kind {
   OPTION_FLAG,
@@ -17,6 +18,7 @@ enum option_kind {
   OPTION_INT,
   OPTION_AXES,
   OPTION_DURATION,
+  OPTION_SIZE,
   OPTION_WORD
 };
 
@@ -32,12 +34,14 @@ struct option_row {
 };
 
 /* Gives a row's `offset` and `kind`. The member's type decides how the value is read: an int[4] as
- * X,Y,Z,T, a double as a duration, and an enum, which is unsigned, as one of `words`. */
+ * X,Y,Z,T, a double as a duration, an int64_t as bytes up to `max` GB, and an enum, which is
+ * unsigned, as one of `words`. */
 /* clang-format off */
 #define OPTION_MEMBER(type, member)                                                                \
   offsetof(type, member),                                                                          \
   _Generic(((type *)0)->member, bool: OPTION_FLAG, const char *: OPTION_TEXT, int: OPTION_INT,     \
-           int *: OPTION_AXES, double: OPTION_DURATION, unsigned: OPTION_WORD)
+           int *: OPTION_AXES, double: OPTION_DURATION, int64_t: OPTION_SIZE,                      \
+           unsigned: OPTION_WORD)
 /* clang-format on */
 
 enum { MAX_OPTIONS = 63 };

@@ -21,6 +21,8 @@ static struct {
   struct ring pinned, latest;
 } warnings = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
+static bool drops_info;
+
 static void keep(struct ring *ring, const char *text) {
   pthread_mutex_lock(&warnings.lock);
   char *kept = ring->texts[ring->count++ % KEPT_WARNINGS];
@@ -40,10 +42,14 @@ void log_pin(const char *text) {
   keep(&warnings.pinned, text);
 }
 
+void log_drop_info(void) {
+  drops_info = true;
+}
+
 void log_line(enum log_level level, const char *format, ...) {
   static const char *const prefixes[] = {
       [LOG_INFO] = "", [LOG_WARNING] = "hmcd: warning: ", [LOG_ERROR] = "hmcd: error: "};
-  if (comm_rank() != 0)
+  if (comm_rank() != 0 || (level == LOG_INFO && drops_info))
     return;
   char text[8192];
   va_list arguments;

@@ -12,6 +12,9 @@ enum log_level {
 
 void log_line(enum log_level level, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* Leaves standard output to the caller from now on. Call this before any thread starts. */
+void log_drop_info(void);
+
 /* Keeps a warning in the list below, however many follow it. It prints nothing. */
 void log_pin(const char *text);
 

@@ -1,73 +1,18 @@
 /* hmcd's start-up: it reads the options, starts MPI and the device, opens the run and serves it. */
 #include "base/heartbeat.h"
 #include "daemon/build.h"
+#include "daemon/check/check.h"
 #include "daemon/deadline.h"
 #include "daemon/log.h"
-#include "daemon/run/checkpoint.h"
 #include "daemon/run/describe.h"
-#include "daemon/run/start_file.h"
+#include "daemon/run/rank_counts.h"
 #include "daemon/stop.h"
 #include "daemon/watchdog.h"
-#include "proto/ensemble/ensemble_file.h"
 #include "serve.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sysexits.h>
-
-static enum status check_tolerances(const struct options *options, const struct ensemble *ensemble,
-                                    const struct ensemble *before, struct error *error) {
-  return error_prefix(error, ensemble_check_tolerances(ensemble, before, error), "%s",
-                      options->ensemble_file);
-}
-
-/* A new run's tolerances are refused here, before it has a directory. */
-static enum status read_ensemble(const struct options *options, struct ensemble *ensemble,
-                                 struct error *error) {
-  TRY(ensemble_read_file(options->ensemble_file, ensemble, error));
-  return options->dir && stored_is_run(options->dir)
-             ? STATUS_OK
-             : check_tolerances(options, ensemble, NULL, error);
-}
-
-static enum status check_start(struct ensemble *ensemble, const struct options *options,
-                               bool resumes, struct error *error) {
-  const struct start_params *start = &ensemble->start;
-  const struct path file = start_file_find(ensemble, options);
-  struct gauge_file_info info = {0};
-  if (start->kind == START_FILE && disk_is_absent(file.text)) {
-    log_line(LOG_WARNING, "start.file: %s does not exist; only a resumed run can do without it",
-             start->file);
-    return STATUS_OK;
-  }
-  if (start->kind == START_FILE)
-    TRY(error_prefix(
-        error,
-        gauge_file_check(file.text, ensemble->lattice, start->read.tile, &info.header, error),
-        "start.file"));
-  if (resumes)
-    return STATUS_OK;
-  TRY(start_defaults_fill(ensemble, file.text, &info, error));
-  log_line(LOG_INFO, "a new run starts at trajectory %d, with a warm-up of %d", start->trajectory,
-           ensemble->warmup);
-  return STATUS_OK;
-}
-
-static enum status check(struct options *options, struct error *error) {
-  struct ensemble ensemble;
-  TRY(read_ensemble(options, &ensemble, error));
-  struct checkpoint stored;
-  const bool resumes = options->dir && stored_run_checkpoint(options->dir, &stored,
-                                                             &(struct error){""}) == STATUS_OK;
-  if (resumes)
-    TRY(check_tolerances(options, &ensemble, checkpoint_ensemble_file(&stored), error));
-  const int *grid = options->grid;
-  const int64_t implied = grid[0] ? (int64_t)grid[0] * grid[1] * grid[2] * grid[3] : 1;
-  const int ranks = options->ranks ? options->ranks : (int)(implied < INT32_MAX ? implied : 1);
-  TRY(chain_resolve_grid(&ensemble, ranks, options->grid, error));
-  TRY(describe_plan(&ensemble, grid, error));
-  return check_start(&ensemble, options, resumes, error);
-}
 
 static enum status run_on_devices(struct setup *setup, const struct options *options,
                                   struct deadline *deadline, const char *why_cpu, bool *work_left,
@@ -94,7 +39,7 @@ static enum status run_on_devices(struct setup *setup, const struct options *opt
 static enum status run_daemon(const struct options *options, double start_time, bool *work_left,
                               struct error *error) {
   struct ensemble ensemble = {0};
-  TRY(ON_RANK_0(read_ensemble(options, &ensemble, error), error));
+  TRY(ON_RANK_0(check_read_ensemble(options, &ensemble, error), error));
   comm_broadcast(&ensemble, sizeof ensemble);
   const char *slurm_job = getenv("SLURM_JOB_ID");
   struct setup setup = {.file = &ensemble,
@@ -102,9 +47,8 @@ static enum status run_daemon(const struct options *options, double start_time, 
                         .ranks = comm_size(),
                         .read_only = options->inspect,
                         .slurm_job = slurm_job ? slurm_job : ""};
-  memcpy(setup.grid, options->grid, sizeof setup.grid);
   TRY(placement_find_nodes(error));
-  TRY(chain_resolve_grid(&ensemble, setup.ranks, setup.grid, error));
+  TRY(rank_count_require(&ensemble, setup.ranks, options->grid, setup.grid, error));
   log_line(LOG_INFO, "hmcd %s", setup.build);
   TRY(describe_plan(&ensemble, setup.grid, error));
   struct deadline deadline = NO_DEADLINE;
@@ -141,7 +85,7 @@ int main(int argc, char **argv) {
   if (options.mode == MODE_VERSION)
     return printf("hmcd %s\n", build_name()) < 0;
   if (options.mode == MODE_CHECK)
-    return conclude(status == STATUS_OK ? check(&options, &error) : status, &error);
+    return conclude(check(&options, status, &error), &error);
 
   /* MPI starts even for bad arguments, so that one rank reports them and not all. */
   stop_catch_signals();

@@ -7,25 +7,32 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { MAX_RANKS = 1 << 24 };
+/* A larger number was surely meant in MiB or bytes. */
+enum { MAX_GPU_GIGABYTES = 4000 };
 
 static const char *const RIGHTS[] = {
     [RIGHTS_NONE] = "", [RIGHTS_WATCH] = "watch", [RIGHTS_DRIVE] = "drive", NULL};
 
 #define INTO(member) OPTION_MEMBER(struct options, member)
 
-/* --check is first, so that it is known even if another option is refused, and no MPI starts. */
+/* --check and --json are first, so that they are known even if another option is refused. */
 static const struct option_row OPTIONS[] = {
     {"check", NULL, INTO(check),
-     .help = "validate the file, and print the terms, the grid and the memory per rank"},
+     .help = "validate the file, and print the terms, the grid, the memory per rank, the disk "
+             "and the rank counts that work"},
+    {"json", NULL, INTO(json), .help = "print the plan or the refusal of --check as JSON"},
     {"ranks", "N", INTO(ranks), .min = 1, .max = MAX_RANKS,
      .help = "the number of ranks that --check plans for"},
+    {"ranks-per-node", "N", INTO(ranks_per_node), .min = 1, .max = MAX_RANKS,
+     .help = "the ranks on each node that --check plans for"},
+    {"gpu-memory", "SIZE", INTO(gpu_memory), .max = MAX_GPU_GIGABYTES,
+     .help = "the memory of each GPU that --check plans for, such as 80GB or 81559MiB"},
     {"dir", "RUN", INTO(dir), .min = 1, .help = "the run directory; an existing one is resumed"},
     {"socket", "PATH", INTO(socket), .min = 1, .help = "where to listen (default RUN/hmcd.sock)"},
     {"share", "RIGHTS", INTO(share), .words = RIGHTS,
      .help = "let RUN's group watch (query and subscribe) or drive (send jobs too)"},
     {"grid", "X,Y,Z,T", INTO(grid), .max = MAX_EXTENT / 2,
-     .help = "ranks along each axis (default: the grid with the least halo)"},
+     .help = "ranks along each axis (default: the least halo between nodes)"},
     {"backend", "NAME", INTO(backend), .words = BACKEND_CHOICES, .fallback = "auto",
      .help = "auto, cpu or cuda"},
     {"halos", "PATH", INTO(halos), .words = TRANSPORT_PATHS, .fallback = "auto",
@@ -44,7 +51,7 @@ static const struct option_row OPTIONS[] = {
 
 void options_print_help(void) {
   puts("Usage: mpirun -n N hmcd ENSEMBLE.json --dir RUN [OPTION]...\n"
-       "  or:  hmcd ENSEMBLE.json --check [--ranks N] [--grid X,Y,Z,T]\n"
+       "  or:  hmcd ENSEMBLE.json --check [--ranks N] [OPTION]...\n"
        "Generate a lattice-QCD ensemble by HMC, and take JSON-RPC jobs on a Unix socket.\n"
        "`hmcctl help ensemble` lists the keys of the ensemble file.\n"
        "\n"
@@ -63,6 +70,12 @@ void options_print_help(void) {
 static enum status check_together(const struct options *options, struct error *error) {
   if (options->mode == MODE_CHECK)
     return STATUS_OK;
+  const char *planning = options->json             ? "json"
+                         : options->ranks_per_node ? "ranks-per-node"
+                         : options->gpu_memory     ? "gpu-memory"
+                                                   : NULL;
+  if (planning)
+    return error_set(error, STATUS_INPUT, "--%s goes with --check", planning);
   if (!options->dir)
     return error_set(error, STATUS_INPUT, "--dir RUN is required; see hmcd --help");
   if (options->ranks)

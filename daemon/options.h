@@ -9,7 +9,7 @@
 
 enum mode { MODE_SERVE, MODE_CHECK, MODE_HELP, MODE_VERSION };
 
-enum { NO_UNTIL = -1 };
+enum { NO_UNTIL = -1, MAX_RANKS = 1 << 24 };
 
 struct options {
   enum mode mode;
@@ -17,13 +17,14 @@ struct options {
   int grid[4]; /* all zero if hmcd is to choose */
   enum backend_choice backend;
   int until;
-  int ranks; /* that --check plans for, or 0 */
+  int ranks, ranks_per_node; /* that --check plans for, or 0 */
+  int64_t gpu_memory;        /* likewise, in bytes */
   enum transport_path halos;
   int solver_batch;
   double walltime; /* infinite if not given */
   double stall_seconds, checkpoint_seconds;
   enum rights share; /* what the run directory's group may do */
-  bool check, inspect;
+  bool check, json, inspect;
 };
 
 void options_print_help(void);

@@ -11,7 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { REJECTIONS_TO_WARN = 10, KEPT_SPIKES = 8 };
+enum { REJECTIONS_TO_WARN = 10 };
 
 static void add_norm(struct norm_stats *stats, double norm) {
   stats->sum += norm;

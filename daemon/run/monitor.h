@@ -5,6 +5,8 @@
 #include "daemon/run/run.h"
 #include "daemon/run/run_dir.h"
 
+enum { KEPT_SPIKES = 8 };
+
 /* Makes the statistics follow the ensemble in force. They start afresh if its terms differ from
  * those of `before`, or if that is NULL. */
 void monitor_follow(struct run *run, const struct ensemble *before);

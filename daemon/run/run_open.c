@@ -4,6 +4,7 @@
 #include "daemon/run/checkpoint.h"
 #include "daemon/run/describe.h"
 #include "daemon/run/monitor.h"
+#include "daemon/run/rank_counts.h"
 #include "daemon/run/resume.h"
 #include "daemon/run/start_file.h"
 #include "proto/ensemble/ensemble_file.h"
@@ -14,20 +15,34 @@
 
 enum { STARTS_ON_ONE_PACE = 2 }; /* the batch script gives up after three */
 
+/* Collective. Adds to a refusal the rank counts that fit the least free memory of any rank. */
+static enum status advise_on_memory(const struct run *run, struct error *error) {
+  const struct setup *setup = run->setup;
+  int64_t negated = -(int64_t)device_available_bytes(setup->placements[comm_rank()].sharers);
+  comm_max(&negated, 1);
+  struct rank_counts list;
+  rank_counts_list(&list, &run->snapshot.ensemble, (struct rank_limits){.memory = -negated});
+  struct rank_count refused = {.ranks = setup->ranks};
+  memcpy(refused.grid, setup->grid, sizeof refused.grid);
+  return rank_counts_advise(&list, &refused, STATUS_SYSTEM, error);
+}
+
 /* Stored settings may need another grid than the ensemble file does. */
 enum status run_create_chain(struct run *run, struct error *error) {
   chain_destroy(run->chain);
   run->chain = NULL;
   struct chain_options options = {.solver_batch = run->options->solver_batch,
                                   .blind_warmup = run->checkpoint.blind_warmup};
-  int *grid = memcpy(options.grid, run->options->grid, sizeof options.grid);
-  TRY(chain_resolve_grid(&run->snapshot.ensemble, run->setup->ranks, grid, error));
+  const struct ensemble *ensemble = &run->snapshot.ensemble;
+  int *grid = options.grid;
+  TRY(rank_count_require(ensemble, run->setup->ranks, run->options->grid, grid, error));
   if (memcmp(grid, run->setup->grid, sizeof options.grid) != 0)
     log_line(LOG_INFO, "the stored settings take the grid %d,%d,%d,%d instead", grid[0], grid[1],
              grid[2], grid[3]);
   memcpy(run->setup->grid, grid, sizeof options.grid);
-  describe_nodes(arrangement_choose(run->snapshot.ensemble.lattice, grid));
-  return chain_create(&run->chain, &run->snapshot.ensemble, &options, error);
+  describe_nodes(arrangement_choose(ensemble->lattice, grid));
+  const enum status status = chain_create(&run->chain, ensemble, &options, error);
+  return status == STATUS_SYSTEM ? advise_on_memory(run, error) : status;
 }
 
 static enum status start(struct run *run, struct error *error) {
