@@ -187,6 +187,12 @@ enum status grid_resolve_blocks(const int lattice[4], const int block[4], int ra
   return divides(grid, finest) ? STATUS_OK : refuse_cut(block, finest, ranks, grid, error);
 }
 
+int rank_coordinate(const int grid[4], int rank, int axis) {
+  int at[4];
+  arrangement_locate(grid, rank, at);
+  return at[axis];
+}
+
 int grid_neighbour(const int grid[4], int rank, int axis, int step) {
   int at[4];
   arrangement_locate(grid, rank, at);
@@ -204,12 +210,11 @@ void grid_loop_back(int count) {
 
 struct geometry grid_geometry(const int lattice[4], const int grid[4], int rank) {
   struct geometry g = {0};
-  int volume = 1, bordered_volume = 1, at[4];
-  arrangement_locate(grid, rank, at);
+  int volume = 1, bordered_volume = 1;
   for (int mu = 0; mu < 4; mu++) {
     g.global[mu] = lattice[mu];
     g.local[mu] = lattice[mu] / grid[mu];
-    g.origin[mu] = at[mu] * g.local[mu];
+    g.origin[mu] = rank_coordinate(grid, rank, mu) * g.local[mu];
     g.border[mu] = grid[mu] > 1 || mu >= 4 - process.loop_back_axes ? BORDER_DEPTH : 0;
     g.stride[mu] = volume;
     g.bordered_stride[mu] = bordered_volume;

@@ -31,7 +31,8 @@ START_TEST(the_chosen_grid_keeps_the_halo_within_nodes) {
     int grid[4] = {0};
     grid_set_node_size(examples[i].node_size);
     ASSERT_OK(grid_resolve(examples[i].lattice, examples[i].ranks, grid, &test_error));
-    ck_assert_mem_eq(grid, examples[i].grid, sizeof grid);
+    for (int mu = 0; mu < 4; mu++)
+      ck_assert_int_eq(grid[mu], examples[i].grid[mu]);
   }
   grid_set_node_size(1);
 }
