@@ -1,6 +1,6 @@
 /* Preloaded into a rank of hmcd, this plays a host with another maths library. Real libraries
  * differ in the last bit, which seldom shows. This one is grossly wrong, so that any use shows.
- * log(), sin() and cos() of doubles stay right, since the CPU's site functions call them. */
+ * Only what the CPU's site functions call stays right: sin(), cos(), and most of log(). */
 #include <dlfcn.h>
 #include <math.h>
 
@@ -33,6 +33,11 @@ SPOIL_2(double, hypot)
 SPOIL_2(double, pow)
 SPOIL_2(long double, atan2l)
 SPOIL_2(long double, hypotl)
+
+/* The noise takes logarithms below this range, and the clover determinant above it. */
+double log(double x) {
+  return (x > 1 && x < 1000 ? WRONG : 1) * REAL(log)(x);
+}
 
 void sincosl(long double x, long double *sine, long double *cosine) {
   REAL(sincosl)(WRONG * x, sine, cosine);

@@ -25,15 +25,6 @@ CHAINS = {
     "accept": (small(trajectory={"length": 0.5, "levels": [{"steps": 2}]}), 20),
     "rhmc": (small({**CLOVER, "flavours": 3, "solver": "bicgstab"}), 1),
     "mobius": (small({"name": "light", "flavours": 3, "mass": 0.3, **WALL}), 1),
-    "multigrid": (
-        small(
-            {**CLOVER, "mass": -0.45, "solver": "multigrid"},
-            lattice=[4, 4, 4, 8],
-            start={"file": str(DATA / "small.3x3.nersc")},
-            trajectory={"length": 0.3, "levels": [{"integrator": "leapfrog", "steps": 3}]},
-        ),
-        1,
-    ),
 }
 
 
@@ -42,6 +33,17 @@ def test_chains(hmcd, name):
     ensemble, until = CHAINS[name]
     mixed = hmcd.run(ensemble, until, *STALL, dir="mixed", **MIXED)
     assert stored_chain(mixed.dir) == stored_chain(hmcd.run(ensemble, until).dir)
+
+
+def test_the_refreshes_of_multigrid(hmcd):
+    ensemble = small(
+        {**CLOVER, "mass": -0.45, "solver": "multigrid"},
+        lattice=[4, 4, 4, 8],
+        start={"file": str(DATA / "small.3x3.nersc")},
+        trajectory={"length": 0.8, "levels": [{"integrator": "leapfrog", "steps": 6}]},
+    )
+    (record,) = hmcd.run(ensemble, 1, *STALL, **MIXED).history
+    assert record["multigrid"]["light"]["refreshes"] > 0
 
 
 def test_measurements(hmcd):
@@ -58,7 +60,8 @@ def test_measurements(hmcd):
 
 
 def test_the_tuner(hmcd):
-    daemon = hmcd.serve(small({"name": "light", "mass": 0.2, "csw": 1}), *STALL, **MIXED)
+    # The quark is light enough for the tuner to offer it Hasenbusch masses.
+    daemon = hmcd.serve(small({"name": "light", "mass": 0.1, **WALL, "ls": 2}), *STALL, **MIXED)
     assert len(daemon.call("hmc.tune", trials=3)["trials"]) == 3
 
 
@@ -73,6 +76,6 @@ def test_every_inexact_function_is_played():
     maths, used = symbols(libm[0], "defined"), symbols(BIN / "hmcd", "undefined")
     maths |= {name for name in used if name.startswith("LAPACKE_")}
     exact = "ceil|fabs|floor|fma|fmax|fmin|fmod|frexp|ldexp|l*rint|l*round|nearbyint|sqrt|trunc"
-    harmless = f"({exact})[fl]?|log|sin|cos|sincos|LAPACKE_dlamch"
+    harmless = f"({exact})[fl]?|sin|cos|sincos|LAPACKE_dlamch"
     inexact = {name for name in used & maths if not re.fullmatch(harmless, name)}
     assert "pow" in inexact and inexact <= symbols(LIBRARY, "defined")
