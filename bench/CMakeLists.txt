@@ -1,6 +1,6 @@
 find_package(ZLIB REQUIRED)
 
-add_executable(hmcd-bench files.c five_dimensions.c four_dimensions.c kernels.c main.c prepare.c solvers.c trajectory.c)
+add_executable(hmcd-bench files.c five_dimensions.c four_dimensions.c kernels.c machine.c main.c prepare.c solvers.c trajectory.c)
 target_link_libraries(hmcd-bench PRIVATE hmcd_core hmcd_proto ZLIB::ZLIB)
 
 # Not installed. CUPTI comes with the whole toolkit, but not with every package of nvcc.

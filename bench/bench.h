@@ -13,6 +13,7 @@ struct bench_options {
   int trajectories;   /* to time */
   const char *folder; /* in which to time files, or NULL */
   int self_halos;     /* along so many axes a rank sends halos to itself */
+  bool machine;       /* time what limits the scaling; `extent` is then that of a rank */
   bool json;
 };
 
@@ -24,6 +25,9 @@ struct row {
   int iterations; /* only a solver has these two */
   double residual;
   double kappa; /* of a clover quark's solver */
+  struct trace {
+    double waits, exchanges, bytes_sent, sums;
+  } trace; /* of one rank, for each iteration */
 };
 
 /* Creates the ensemble's chain on extent^4, and runs `warmup` trajectories. */
@@ -40,5 +44,6 @@ enum status two_flavour_chain(struct chain **chain, const struct bench_options *
                               struct error *error);
 
 enum status bench_kernels(const struct bench_options *options, struct error *error);
+enum status bench_machine(const struct bench_options *options, struct error *error);
 enum status bench_files(const struct bench_options *options, struct error *error);
 enum status bench_trajectory(const struct bench_options *options, struct error *error);

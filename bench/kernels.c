@@ -32,7 +32,7 @@ static void print_heading(const struct bench_options *options, double copy_rate)
   printf("%s, %d rank(s); a copy moves %.0f GB/s\n", device_info()->name, comm_size(),
          copy_rate / 1e9);
   if (options->self_halos || comm_size() > 1)
-    printf("halos go through %s memory\n", transport_path_name(transport_path()));
+    printf("halos: %s\n", transport_path_name(transport_path()));
   printf("%-24s %7s %4s %10s %9s %9s %8s %8s %7s\n", "name", "lattice", "bits", "us", "MB", "MFlop",
          "GB/s", "GFlop/s", "of copy");
 }
@@ -57,6 +57,11 @@ static void print_row(const struct bench_options *options, const struct row *row
            row->iterations, row->residual);
   if (row->kappa != 0)
     printf(options->json ? ", \"kappa\": %g" : ", kappa %g", row->kappa);
+  if (row->iterations && (options->self_halos || comm_size() > 1))
+    printf(options->json
+               ? ", \"waits\": %.3g, \"exchanges\": %.3g, \"bytes_sent\": %.0f, \"sums\": %.3g"
+               : "; each has %.3g waits, %.3g exchanges of %.0f bytes in all, %.3g sums",
+           row->trace.waits, row->trace.exchanges, row->trace.bytes_sent, row->trace.sums);
   if (options->json && (options->self_halos || comm_size() > 1))
     printf(", \"self_halos\": %d, \"halos\": \"%s\"", options->self_halos,
            transport_path_name(transport_path()));

@@ -27,6 +27,8 @@ static const struct option_row OPTIONS[] = {
      .help = "time N two-flavour trajectories instead, by phase"},
     {"files", "FOLDER", INTO(options.folder),
      .help = "time saving and loading a configuration there instead"},
+    {"machine", NULL, INTO(options.machine),
+     .help = "time a halo, a sum and a CG iteration instead, with N^4 sites on each rank"},
     {"evolve", "N", INTO(options.evolve), .max = 100000,
      .help = "trajectories between tiling and timing (default: 100 for kernels on a GPU, else 10)"},
     {"self-halos", "N", INTO(options.self_halos), .max = 4,
@@ -52,12 +54,14 @@ static enum status parse_command(int argc, char **argv, struct command *command,
 
 static enum status run(struct bench_options options, struct error *error) {
   const bool gpu = device_info()->backend == BACKEND_CUDA;
-  const bool kernels = !options.folder && !options.trajectories;
+  const bool kernels = !options.folder && !options.trajectories && !options.machine;
   if (!options.extent && !(gpu && kernels))
     options.extent = gpu ? 32 : 8;
   if (options.evolve < 0)
     options.evolve = gpu && !options.trajectories ? 100 : 10;
   grid_loop_back(options.self_halos);
+  if (options.machine)
+    return bench_machine(&options, error);
   if (options.folder)
     return bench_files(&options, error);
   if (options.trajectories)

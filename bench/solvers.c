@@ -39,6 +39,19 @@ static enum status solve_shifts(struct fields *f, struct solve_target target, in
 typedef enum status solver(struct fields *f, struct solve_target target, int count,
                            struct solve_report *report, struct error *error);
 
+static struct trace trace_so_far(void) {
+  const struct transport_counters sent = transport_counters();
+  return (struct trace){(double)device_counters().waits, (double)sent.exchanges,
+                        (double)sent.bytes_sent, (double)sent.sums};
+}
+
+static struct trace trace_since(struct trace start, int iterations) {
+  const struct trace end = trace_so_far();
+  return (struct trace){
+      (end.waits - start.waits) / iterations, (end.exchanges - start.exchanges) / iterations,
+      (end.bytes_sent - start.bytes_sent) / iterations, (end.sums - start.sums) / iterations};
+}
+
 /* A solve that fails by reaching max_iterations still counts, since a caller may cut it short. */
 static enum status time_solves(solver *solve, struct solve_target target, int count,
                                struct fields *f, struct row *row, struct error *error) {
@@ -48,7 +61,9 @@ static enum status time_solves(solver *solve, struct solve_target target, int co
   const double first = device_clock();
   for (int64_t enough = 0; solves < SOLVES && !enough; comm_max(&enough, 1)) {
     const double start = device_clock();
+    const struct trace before = trace_so_far();
     const enum status status = solve(f, target, count, &report, error);
+    row->trace = trace_since(before, report.iterations);
     seconds[solves++] = device_clock() - start;
     enough = device_clock() - first > ENOUGH_SECONDS;
     if (report.iterations < target.max_iterations)

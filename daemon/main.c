@@ -21,7 +21,8 @@ static enum status run_on_devices(struct setup *setup, const struct options *opt
   describe_devices(setup, why_cpu);
   if (setup->ranks > 1) {
     if (device_info()->backend == BACKEND_CUDA && options->halos != TRANSPORT_HOST)
-      log_line(LOG_INFO, "testing the halos; if MPI crashes now, use --halos host");
+      log_line(LOG_INFO,
+               "testing the halos; if MPI or NCCL crashes or hangs now, use --halos host");
     TRY(transport_open(options->halos, error));
     describe_halos(error->message);
   }

@@ -15,9 +15,9 @@ void describe_nodes(struct halo_sites halo);
 /* Logs the back end and each rank's device. `why_cpu` says why no GPU was taken, or is NULL. */
 void describe_devices(const struct setup *setup, const char *why_cpu);
 
-/* Logs the memory from which halos are sent. `why_host` says why the device's is not used, or is
+/* Logs the memory from which halos are sent. `why_slower` says why the device's is not used, or is
  * empty. */
-void describe_halos(const char *why_host);
+void describe_halos(const char *why_slower);
 
 /* Logs the format and the notes of a gauge file that has been read. */
 void describe_gauge_file(const char *path, const struct gauge_file_info *info);

@@ -150,11 +150,11 @@ static void cuda_stamp(int64_t *nanoseconds) {
 }
 
 static void cuda_hold() {
-  queue_hold(cuda_queue());
+  launch_queue_hold(cuda_queue());
 }
 
 static void cuda_submit() {
-  queue_submit(cuda_queue());
+  launch_queue_submit(cuda_queue());
 }
 
 static void cuda_wait() {
@@ -171,7 +171,7 @@ static void cuda_mark(int which) {
 }
 
 static void cuda_wait_for_mark(int which) {
-  queue_flush(cuda_queue());
+  launch_queue_flush(cuda_queue());
   cuda_note(cudaEventSynchronize(gpu.marks[which]));
 }
 
@@ -201,7 +201,7 @@ static void *cuda_allocate(size_t bytes) {
  * would not be. */
 static void cuda_release(void *memory) {
   cuda_wait();
-  queue_forget_collectives(cuda_queue());
+  launch_queue_forget_collectives(cuda_queue());
   cuda_note(cudaFree(memory));
 }
 

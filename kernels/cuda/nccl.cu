@@ -16,9 +16,11 @@ enum { OLDEST_VERSION = 21800 };
   FUNCTION(GetVersion)                                                                             \
   FUNCTION(GetErrorString)                                                                         \
   FUNCTION(GetLastError)                                                                           \
-  FUNCTION(GetUniqueId) FUNCTION(CommInitRank) FUNCTION(CommGetAsyncError) FUNCTION(CommAbort)     \
-      FUNCTION(CommDestroy) FUNCTION(GroupStart) FUNCTION(GroupEnd) FUNCTION(Send) FUNCTION(Recv)  \
-          FUNCTION(AllReduce)
+  FUNCTION(GetUniqueId)                                                                            \
+  FUNCTION(CommInitRank)                                                                           \
+  FUNCTION(CommGetAsyncError)                                                                      \
+  FUNCTION(CommAbort) FUNCTION(CommDestroy) FUNCTION(GroupStart) FUNCTION(GroupEnd) FUNCTION(Send) \
+      FUNCTION(Recv) FUNCTION(AllReduce)
 
 /* A process has one communicator, which holds all ranks. */
 static struct {
@@ -69,7 +71,7 @@ static enum status invite(struct invitation *invitation, struct error *error) {
 static void end_communicator() {
   if (!nccl.comm)
     return;
-  queue_forget_collectives(cuda_queue());
+  launch_queue_forget_collectives(cuda_queue());
   (fault() ? nccl.CommAbort : nccl.CommDestroy)(nccl.comm);
   nccl.comm = NULL;
 }
@@ -122,13 +124,13 @@ static void queue_exchange(const struct device_exchange *exchange, int channel) 
   uint64_t bytes = 0;
   for (size_t i = 0; i < exchange->count; i++)
     bytes += exchange->messages[i].bytes;
-  queue_add_collective(cuda_queue(),
-                       {(void *)start_exchange, 0, 0, ENTRY_COLLECTIVE, channel, sizeof *exchange},
-                       exchange, bytes);
+  launch_queue_add_collective(
+      cuda_queue(), {(void *)start_exchange, 0, 0, ENTRY_COLLECTIVE, channel, sizeof *exchange},
+      exchange, bytes);
 }
 
 static void queue_join(int channel) {
-  queue_add(cuda_queue(), {NULL, 0, 0, ENTRY_JOIN, channel, 0}, NULL);
+  launch_queue_add(cuda_queue(), {NULL, 0, 0, ENTRY_JOIN, channel, 0}, NULL);
 }
 
 struct summed_words {
@@ -144,7 +146,7 @@ static void start_sum(const void *parameter, cudaStream_t stream) {
 
 static void queue_sum(int64_t *words, size_t count) {
   const struct summed_words sum = {words, count};
-  queue_add_collective(
+  launch_queue_add_collective(
       cuda_queue(), {(void *)start_sum, 0, 0, ENTRY_COLLECTIVE, IN_LINE, sizeof sum}, &sum, ~count);
 }
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* A process has one queue, since it has one GPU. */
-static struct queue queue;
+static struct launch_queue queue;
 
 static struct streams {
   cudaStream_t kernels, aside; /* the second is for the collectives on a channel */
@@ -17,7 +17,7 @@ static struct streams {
   bool backwards, ends_in_many_items;
 } streams;
 
-struct queue *cuda_queue() {
+struct launch_queue *cuda_queue() {
   return &queue;
 }
 
@@ -31,7 +31,7 @@ bool queue_reverse() {
 
 void queue_kernel(const void *kernel, unsigned blocks, unsigned threads, const void *parameter,
                   size_t bytes, bool many_items) {
-  queue_add(&queue, {kernel, blocks, threads, ENTRY_KERNEL, IN_LINE, bytes}, parameter);
+  launch_queue_add(&queue, {kernel, blocks, threads, ENTRY_KERNEL, IN_LINE, bytes}, parameter);
   streams.ends_in_many_items = many_items;
 }
 
@@ -135,13 +135,13 @@ static void destroy(void *graph) {
 }
 
 cudaStream_t flushed_stream() {
-  queue_flush(&queue);
+  launch_queue_flush(&queue);
   streams.working = true;
   return streams.kernels;
 }
 
 cudaStream_t stream_to_wait_for() {
-  queue_drain(&queue);
+  launch_queue_drain(&queue);
   join_all();
   const bool working = streams.working;
   streams.working = false;

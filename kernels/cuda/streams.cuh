@@ -4,7 +4,7 @@
 #include <cuda_runtime.h>
 
 extern "C" {
-#include "kernels/queue.h"
+#include "kernels/launch_queue.h"
 }
 
 /* `architecture` is that of the code that runs, such as 90. A failure shows in cudaGetLastError().
@@ -14,7 +14,7 @@ void streams_open(int multiprocessors, int architecture);
 /* The function of a collective's entry has this type. */
 typedef void collective_starter(const void *parameter, cudaStream_t stream);
 
-struct queue *cuda_queue();
+struct launch_queue *cuda_queue();
 int cuda_multiprocessors();
 
 /* A queued kernel takes one parameter. `many_items` marks a site function with more than one item,

@@ -34,25 +34,32 @@ static __device__ __forceinline__ float projected_code(uint32_t upper, uint32_t 
   return float_of_bits(code);
 }
 
-static __device__ __forceinline__ pair projected_codes(const void *upper, const void *lower, int mu,
-                                                       real sign) {
-  const uint64_t a = *(const uint64_t *)upper, b = *(const uint64_t *)lower;
-  pair p;
-  EACH (k, 2) {
-    const int power = k ? tau(mu).second_power : tau(mu).first_power;
-    const uint32_t x = (uint32_t)(a >> 32 * k), y = (uint32_t)(b >> 32 * (k ^ tau(mu).swap));
-    p.z[k] = c_make(projected_code(x, y, 0, power, sign), projected_code(x, y, 1, power, sign));
-  }
-  return p;
+static __device__ __forceinline__ half_spinor projected_codes(struct view field, int site, int mu,
+                                                              real sign) {
+  alignas(uint4) uint32_t words[2 * SPINOR_PAIRS];
+  EACH (i, 3)
+    *(uint4 *)&words[4 * i] = *(const uint4 *)fixed_chunk_at(field, site, 0, 2 * i);
+  half_spinor h;
+  EACH_COLOUR (c)
+    EACH (k, 2) {
+      const int power = k ? tau(mu).second_power : tau(mu).first_power;
+      const uint32_t upper = words[2 * c + k], lower = words[2 * (3 + c) + (k ^ tau(mu).swap)];
+      h.e[c].z[k] = c_make(projected_code(upper, lower, 0, power, sign),
+                           projected_code(upper, lower, 1, power, sign));
+    }
+  return h;
 }
 
 #else
 
-INLINE pair projected_codes(const void *upper, const void *lower, int mu, real sign) {
-  const real shift = WIDE_CODE_OF_ZERO - CODE_OF_ZERO;
-  return pair_turned_axpy(sign, tau(mu),
-                          pair_add(codes_load(lower), pair_factors(-CODE_OF_ZERO, -CODE_OF_ZERO)),
-                          pair_add(codes_load(upper), pair_factors(shift, shift)));
+INLINE half_spinor projected_codes(struct view field, int site, int mu, real sign) {
+  spinor codes;
+  EACH_PAIR (i) {
+    const real shift = (i < 3 ? WIDE_CODE_OF_ZERO : 0) - CODE_OF_ZERO;
+    codes.e[i] =
+        pair_add(codes_load(fixed_chunk_at(field, site, 0, i)), pair_factors(shift, shift));
+  }
+  return spin_project(mu, sign, codes);
 }
 
 #endif
@@ -60,11 +67,8 @@ INLINE pair projected_codes(const void *upper, const void *lower, int mu, real s
 /* Does what spin_project() does, for a stored spinor. */
 INLINE projection projection_load(struct view field, int site, int mu, real sign) {
   field = as_spinors(field);
-  projection p;
-  EACH_COLOUR (c)
-    p.codes.e[c] = projected_codes(fixed_chunk_at(field, site, 0, c),
-                                   fixed_chunk_at(field, site, 0, 3 + c), mu, sign);
-  p.step = float_of_bits(*scale_at(field, site) & SHORT_FLOAT);
+  const projection p = {projected_codes(field, site, mu, sign),
+                        float_of_bits(*scale_at(field, site) & SHORT_FLOAT)};
   return p;
 }
 

@@ -119,6 +119,15 @@ INLINE spinor hop_blocks_apply(struct view blocks, const struct work *w, int sit
                    blocks_apply(blocks, site, psi));
 }
 
+/* nvcc would move the arithmetic of all directions behind the last branch, and spill its inputs. */
+INLINE void compute_now(spinor *psi) {
+#if defined(__CUDA_ARCH__) && PRECISION == 16
+  EACH_COMPONENT (i)
+    asm volatile("" : "+f"(psi->e[i / 2].z[i % 2].re), "+f"(psi->e[i / 2].z[i % 2].im));
+#endif
+  (void)psi;
+}
+
 /* `at_edge` is a constant, so that the other sites have no branch that holds up their loads. */
 INLINE spinor hop_sum(const struct hop_args *a, const struct work *w, struct site x, int s, int ls,
                       bool wide_links, bool at_edge) {
@@ -128,10 +137,12 @@ INLINE spinor hop_sum(const struct hop_args *a, const struct work *w, struct sit
     const struct leg leg = IF_STAGED(w, staged_leg(w, k),
                                      leg_of(a, w->geometry, at_edge ? r : NULL, x, k, wide_links));
     const projection p =
-        at_edge && leg.from < 0
+        at_edge && __builtin_expect(leg.from < 0, 0)
             ? face_load(r->incoming, face_slot_of(r, k, w->group, ~leg.from * ls + s))
             : projection_load(a->in, leg.from * ls + s, k / 2, projector_sign(k, a->dagger));
     sum = hop_add(a, leg, k, projection_value(p), sum);
+    if (at_edge && w->staged)
+      compute_now(&sum);
   }
   return sum;
 }

@@ -62,7 +62,7 @@ START_TEST(a_faulty_path_is_refused_or_left) {
   if (has_device_path() && comm_size() > 1) {
     library = FAULTY_ON_DEVICE;
     ASSERT_FAILS(transport_open(TRANSPORT_DEVICE, &test_error), STATUS_SYSTEM,
-                 "through device memory");
+                 "through device memory, delivered");
     ASSERT_OK(transport_open(TRANSPORT_AUTO, &test_error));
     ck_assert_int_eq(transport_path(), TRANSPORT_HOST);
     ck_assert_ptr_nonnull(strstr(test_error.message, "wrong data from rank 0"));
@@ -106,11 +106,12 @@ START_TEST(neither_the_path_nor_halos_to_itself_change_a_bit) {
   ensemble.tolerance = (struct tolerances){1e-3, 1e-5};
   use_one_level(&ensemble, INTEGRATOR_LEAPFROG, 1);
   const uint64_t plain = checksum_after_a_trajectory(&ensemble);
-  const enum transport_path paths[] = {TRANSPORT_HOST,
-                                       has_device_path() ? TRANSPORT_DEVICE : TRANSPORT_HOST};
-  for (int k = 0; k < COUNT(paths); k++) {
-    ASSERT_OK(transport_open(paths[k], &test_error));
-    grid_loop_back(2 + 2 * k);
+  for (enum transport_path path = TRANSPORT_NCCL; path <= TRANSPORT_HOST; path++) {
+    const enum status status = transport_open(path, &test_error);
+    if (status == STATUS_INPUT && path != TRANSPORT_HOST) /* this machine lacks it */
+      continue;
+    ASSERT_OK(status);
+    grid_loop_back(path == TRANSPORT_HOST ? 2 : 4);
     ck_assert_uint_eq(checksum_after_a_trajectory(&ensemble), plain);
   }
   grid_loop_back(0);

@@ -30,7 +30,7 @@ static inline size_t entry_words(size_t parameter_bytes) {
   return (sizeof(struct entry) + parameter_bytes + sizeof(uint64_t) - 1) / sizeof(uint64_t);
 }
 
-struct queue_methods {
+struct launch_queue_methods {
   void (*launch)(struct sequence sequence);   /* entry by entry */
   void *(*capture)(struct sequence sequence); /* runs nothing, and returns a graph or NULL */
   void (*replay)(void *graph);
@@ -41,8 +41,8 @@ struct queue_methods {
 enum { QUEUE_WORDS = 1 << 18, QUEUE_COUNTERS = 4096, QUEUE_GRAPHS = 512 };
 
 /* A queue begins as zeros and its methods. */
-struct queue {
-  struct queue_methods methods;
+struct launch_queue {
+  struct launch_queue_methods methods;
   uint64_t words[QUEUE_WORDS];
   size_t count;
   int entries, collectives;
@@ -62,21 +62,21 @@ struct queue {
   int64_t captures;
 };
 
-void queue_add(struct queue *queue, struct entry entry, const void *parameter);
+void launch_queue_add(struct launch_queue *queue, struct entry entry, const void *parameter);
 
 /* `size` must be the same on all ranks, and should tell this collective from others. */
-void queue_add_collective(struct queue *queue, struct entry entry, const void *parameter,
-                          uint64_t size);
+void launch_queue_add_collective(struct launch_queue *queue, struct entry entry,
+                                 const void *parameter, uint64_t size);
 
 /* These two do what device_hold() and device_submit() say. */
-void queue_hold(struct queue *queue);
-void queue_submit(struct queue *queue);
+void launch_queue_hold(struct launch_queue *queue);
+void launch_queue_submit(struct launch_queue *queue);
 
 /* Launches what is queued, without a vote. A rank may do so alone, at any time. */
-void queue_flush(struct queue *queue);
+void launch_queue_flush(struct launch_queue *queue);
 
 /* Does that before a wait, which also ends a hold. */
-void queue_drain(struct queue *queue);
+void launch_queue_drain(struct launch_queue *queue);
 
 /* Destroys the graphs that have collectives. A rank may do so alone. */
-void queue_forget_collectives(struct queue *queue);
+void launch_queue_forget_collectives(struct launch_queue *queue);

@@ -1,4 +1,4 @@
-#include "kernels/queue.h"
+#include "kernels/launch_queue.h"
 
 #include "kernels/portable.h"
 
@@ -10,11 +10,11 @@ enum {
   SIGHTINGS = 8, /* making a graph costs about what this many uses save */
 };
 
-static struct sequence queued(struct queue *queue) {
+static struct sequence queued(struct launch_queue *queue) {
   return (struct sequence){queue->words, queue->count};
 }
 
-static void clear(struct queue *queue) {
+static void clear(struct launch_queue *queue) {
   queue->count = queue->key = 0;
   queue->entries = queue->collectives = 0;
 }
@@ -27,7 +27,7 @@ static uint64_t hash_of(struct sequence sequence) {
   return scramble(hash);
 }
 
-static struct graph *find_graph(struct queue *queue, uint64_t hash) {
+static struct graph *find_graph(struct launch_queue *queue, uint64_t hash) {
   for (struct graph *graph = queue->graphs; graph < queue->graphs + QUEUE_GRAPHS; graph++)
     if (graph->hash == hash && graph->executable && graph->sequence.count == queue->count &&
         memcmp(graph->sequence.words, queue->words, queue->count * sizeof(uint64_t)) == 0)
@@ -36,7 +36,7 @@ static struct graph *find_graph(struct queue *queue, uint64_t hash) {
 }
 
 /* Counts a sighting, and says whether the sequence has come often. */
-static bool has_come_often(struct queue *queue, uint64_t hash) {
+static bool has_come_often(struct launch_queue *queue, uint64_t hash) {
   struct counter *counter = &queue->counters[hash % QUEUE_COUNTERS];
   if (counter->hash != hash)
     *counter = (struct counter){.hash = hash};
@@ -44,7 +44,7 @@ static bool has_come_often(struct queue *queue, uint64_t hash) {
   return counter->sightings == SIGHTINGS;
 }
 
-static void forget(struct queue *queue, struct graph *graph) {
+static void forget(struct launch_queue *queue, struct graph *graph) {
   if (graph->executable)
     queue->methods.destroy(graph->executable);
   free(graph->sequence.words);
@@ -52,7 +52,7 @@ static void forget(struct queue *queue, struct graph *graph) {
 }
 
 /* A new graph replaces the one that was least recently used. If memory is short, there is none. */
-static struct graph *make_graph(struct queue *queue, uint64_t hash) {
+static struct graph *make_graph(struct launch_queue *queue, uint64_t hash) {
   queue->counters[hash % QUEUE_COUNTERS].sightings = 0;
   struct graph *oldest = queue->graphs;
   for (struct graph *graph = queue->graphs; graph < queue->graphs + QUEUE_GRAPHS; graph++)
@@ -70,13 +70,13 @@ static struct graph *make_graph(struct queue *queue, uint64_t hash) {
   return oldest;
 }
 
-static struct graph *own_graph(struct queue *queue) {
+static struct graph *own_graph(struct launch_queue *queue) {
   const uint64_t hash = hash_of(queued(queue));
   struct graph *graph = find_graph(queue, hash);
   return graph || !has_come_often(queue, hash) ? graph : make_graph(queue, hash);
 }
 
-static struct graph *capture_together(struct queue *queue, uint64_t hash) {
+static struct graph *capture_together(struct launch_queue *queue, uint64_t hash) {
   struct graph *graph = make_graph(queue, hash);
   int64_t failed = !graph;
   queue->methods.agree(&failed, 1);
@@ -90,7 +90,7 @@ static struct graph *capture_together(struct queue *queue, uint64_t hash) {
 
 /* Whether its bytes have come before is something that each rank sees alone, so the ranks vote. A
  * value is the same on all if its maximum and that of its complement agree. */
-static struct graph *shared_graph(struct queue *queue) {
+static struct graph *shared_graph(struct launch_queue *queue) {
   enum { KEY, NOT_KEY, CAPTURE, NOT_CAPTURE, TOO_RARE, VOTES };
   const uint64_t hash = hash_of(queued(queue));
   struct graph *graph = queue->collectives ? find_graph(queue, hash) : NULL;
@@ -107,7 +107,7 @@ static struct graph *shared_graph(struct queue *queue) {
   return capture_together(queue, hash);
 }
 
-static void launch(struct queue *queue, struct graph *graph) {
+static void launch(struct launch_queue *queue, struct graph *graph) {
   if (graph) {
     graph->last_use = ++queue->uses;
     queue->methods.replay(graph->executable);
@@ -117,31 +117,31 @@ static void launch(struct queue *queue, struct graph *graph) {
   clear(queue);
 }
 
-void queue_flush(struct queue *queue) {
+void launch_queue_flush(struct launch_queue *queue) {
   launch(queue, queue->entries >= SHORTEST_GRAPH && !queue->collectives ? own_graph(queue) : NULL);
 }
 
-void queue_drain(struct queue *queue) {
-  queue_flush(queue);
+void launch_queue_drain(struct launch_queue *queue) {
+  launch_queue_flush(queue);
   queue->held = queue->must_vote = false;
 }
 
-void queue_hold(struct queue *queue) {
+void launch_queue_hold(struct launch_queue *queue) {
   queue->held = true;
 }
 
-void queue_submit(struct queue *queue) {
+void launch_queue_submit(struct launch_queue *queue) {
   if (queue->must_vote)
     launch(queue, shared_graph(queue));
-  queue_drain(queue);
+  launch_queue_drain(queue);
 }
 
 /* Ranks may have different kernels, so their number must not cut a sequence with collectives. */
-void queue_add(struct queue *queue, struct entry entry, const void *parameter) {
+void launch_queue_add(struct launch_queue *queue, struct entry entry, const void *parameter) {
   const size_t words = entry_words(entry.parameter_bytes);
   if ((queue->entries >= LONGEST_SEQUENCE && !queue->collectives) ||
       queue->count + words > QUEUE_WORDS)
-    queue_flush(queue);
+    launch_queue_flush(queue);
   char *place = (char *)&queue->words[queue->count];
   queue->count += words;
   queue->words[queue->count - 1] = 0;
@@ -152,19 +152,19 @@ void queue_add(struct queue *queue, struct entry entry, const void *parameter) {
 }
 
 /* Without a hold a collective starts at once, since another rank may be about to wait for it. */
-void queue_add_collective(struct queue *queue, struct entry entry, const void *parameter,
-                          uint64_t size) {
+void launch_queue_add_collective(struct launch_queue *queue, struct entry entry,
+                                 const void *parameter, uint64_t size) {
   if (!queue->held)
-    queue_flush(queue);
-  queue_add(queue, entry, parameter);
+    launch_queue_flush(queue);
+  launch_queue_add(queue, entry, parameter);
   queue->collectives++;
   queue->key = scramble(queue->key + size + 1);
   queue->must_vote = queue->held;
   if (!queue->held)
-    queue_flush(queue);
+    launch_queue_flush(queue);
 }
 
-void queue_forget_collectives(struct queue *queue) {
+void launch_queue_forget_collectives(struct launch_queue *queue) {
   for (struct graph *graph = queue->graphs; graph < queue->graphs + QUEUE_GRAPHS; graph++)
     if (graph->capture)
       forget(queue, graph);
