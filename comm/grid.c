@@ -164,7 +164,7 @@ static int rank_stride(const int grid[4], int axis) {
   return stride;
 }
 
-static int rank_coordinate(const int grid[4], int rank, int axis) {
+int rank_coordinate(const int grid[4], int rank, int axis) {
   return rank / rank_stride(grid, axis) % grid[axis];
 }
 

@@ -19,5 +19,8 @@ struct geometry grid_geometry(const int lattice[4], const int grid[4], int rank)
  * rank sends halos to itself. Benchmarks and tests use this; it changes no bit. */
 void grid_loop_back(int count);
 
-/* Returns the rank one step (+1 or -1) from `rank` along `axis`. */
+/* Returns a rank's place along an axis of the grid. */
+int rank_coordinate(const int grid[4], int rank, int axis);
+
+/* Returns the rank that lies `step` places from `rank` along `axis`, at most once around. */
 int grid_neighbour(const int grid[4], int rank, int axis, int step);

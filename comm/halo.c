@@ -59,8 +59,10 @@ void halo_init(struct halo *halo, struct arena *arena, const struct geometry *ge
   for (int axis = 0; axis < 4; axis++) {
     if (!geometry->border[axis])
       continue;
-    halo->lower_rank[axis] = grid_neighbour(grid, comm_rank(), axis, -1);
-    halo->upper_rank[axis] = grid_neighbour(grid, comm_rank(), axis, 1);
+    /* Adjacent ranks may hold the same sites of a coarse lattice. */
+    const int step = grid[axis] * geometry->local[axis] / geometry->global[axis];
+    halo->lower_rank[axis] = grid_neighbour(grid, comm_rank(), axis, -step);
+    halo->upper_rank[axis] = grid_neighbour(grid, comm_rank(), axis, step);
     for (enum halo_pattern pattern = 0; pattern < HALO_PATTERNS; pattern++) {
       struct halo_route *route = &halo->routes[pattern][axis];
       const struct box first = slab(geometry, pattern, axis, 0);

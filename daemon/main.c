@@ -5,6 +5,7 @@
 #include "daemon/log.h"
 #include "daemon/run/checkpoint.h"
 #include "daemon/run/describe.h"
+#include "daemon/run/resume.h"
 #include "daemon/run/start_file.h"
 #include "daemon/stop.h"
 #include "daemon/watchdog.h"
@@ -61,6 +62,7 @@ static enum status check(struct options *options, struct error *error) {
                                                              &(struct error){""}) == STATUS_OK;
   if (resumes)
     TRY(check_tolerances(options, &ensemble, checkpoint_ensemble_file(&stored), error));
+  resume_foresee_blocks(options->dir, &ensemble);
   const int *grid = options->grid;
   const int64_t implied = grid[0] ? (int64_t)grid[0] * grid[1] * grid[2] * grid[3] : 1;
   const int ranks = options->ranks ? options->ranks : (int)(implied < INT32_MAX ? implied : 1);
@@ -103,9 +105,13 @@ static enum status run_daemon(const struct options *options, double start_time, 
                         .read_only = options->inspect,
                         .slurm_job = slurm_job ? slurm_job : ""};
   memcpy(setup.grid, options->grid, sizeof setup.grid);
-  TRY(chain_resolve_grid(&ensemble, setup.ranks, setup.grid, error));
+  struct ensemble planned = ensemble;
+  if (comm_rank() == 0)
+    resume_foresee_blocks(options->dir, &planned);
+  comm_broadcast(&planned.multigrid, sizeof planned.multigrid);
+  TRY(chain_resolve_grid(&planned, setup.ranks, setup.grid, error));
   log_line(LOG_INFO, "hmcd %s", setup.build);
-  TRY(describe_plan(&ensemble, setup.grid, error));
+  TRY(describe_plan(&planned, setup.grid, error));
   struct deadline deadline = NO_DEADLINE;
   if (comm_rank() == 0)
     deadline_set(&deadline, start_time, options->walltime);

@@ -26,6 +26,16 @@ INLINE int64_t extents_volume(const int extents[4]) {
   return (int64_t)extents[0] * extents[1] * extents[2] * extents[3];
 }
 
+/* Returns the greatest common divisor. */
+INLINE int64_t common_divisor(int64_t a, int64_t b) {
+  while (b != 0) {
+    const int64_t rest = a % b;
+    a = b;
+    b = rest;
+  }
+  return a;
+}
+
 /* This function and the next two count in an int, so the box must be small enough for memory. */
 INLINE int box_sites(const struct box *box) {
   return (int)extents_volume(box->extent);

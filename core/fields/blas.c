@@ -115,9 +115,8 @@ void blas_dot_add_unless(const int *halt, struct reduction *reduction, const str
   args.x = views(&call, x, false);
   args.y = views(&call, y, false);
   struct launch launch = plan(&call, blas_dot_tallies(x->count, y->count), &args.shape);
-  launch.tally = reduction_tally(reduction);
   launch.halt = halt;
-  kernel_list_dot(launch, &args);
+  kernel_list_dot(adding_to(reduction_tally(reduction), call.widest->lattice, launch), &args);
 }
 
 void blas_dot_take(struct reduction *reduction, int x_count, int y_count, double *dot) {

@@ -3,25 +3,39 @@
 #include "comm/grid.h"
 #include "kernels/device.h"
 
+struct geometry lattice_geometry_of(const struct lattice *lattice, int rank) {
+  int parts[4], part = 0;
+  for (int mu = 0; mu < 4; mu++)
+    parts[mu] = lattice->grid[mu] / lattice->copies[mu];
+  for (int mu = 0; mu < 4; mu++)
+    part = grid_neighbour(parts, part, mu,
+                          rank_coordinate(lattice->grid, rank, mu) / lattice->copies[mu]);
+  return grid_geometry(lattice->geometry.global, parts, part);
+}
+
 void lattice_init(struct lattice *lattice, struct arena *arena, const int extents[4],
                   const int grid[4]) {
-  const struct geometry *g = &lattice->geometry;
-  lattice->geometry = grid_geometry(extents, grid, comm_rank());
+  struct geometry *g = &lattice->geometry;
+  lattice->is_copy = false;
+  for (int mu = 0; mu < 4; mu++) {
+    g->global[mu] = extents[mu];
+    lattice->grid[mu] = grid[mu];
+    lattice->copies[mu] = grid[mu] / (int)common_divisor(grid[mu], extents[mu]);
+    lattice->is_copy |= rank_coordinate(grid, comm_rank(), mu) % lattice->copies[mu] != 0;
+  }
+  *g = lattice_geometry_of(lattice, comm_rank());
   /* A tensor is the largest field in four dimensions. */
   halo_init(&lattice->halo, arena, g, grid, sizeof(double) * PLANES * MATRIX_REALS);
   reduction_init(&lattice->reduction, arena, 1);
 }
 
 void lattice_grid(const struct lattice *lattice, int grid[4]) {
-  for (int mu = 0; mu < 4; mu++)
-    grid[mu] = lattice->geometry.global[mu] / lattice->geometry.local[mu];
+  memcpy(grid, lattice->grid, sizeof lattice->grid);
 }
 
 void lattice_init_coarse(struct lattice *lattice, struct arena *arena, const struct lattice *fine,
                          const int extents[4]) {
-  int grid[4];
-  lattice_grid(fine, grid);
-  lattice_init(lattice, arena, extents, grid);
+  lattice_init(lattice, arena, extents, fine->grid);
 }
 
 double lattice_volume(const struct lattice *lattice) {
@@ -47,9 +61,14 @@ struct launch over_parity(const struct lattice *lattice, enum precision precisio
                          .items = lattice->geometry.half_volume};
 }
 
-struct launch tallied(const struct lattice *lattice, struct launch launch) {
-  launch.tally = reduction_tally(&lattice->reduction);
+struct launch adding_to(struct tally *tally, const struct lattice *lattice, struct launch launch) {
+  launch.tally = tally;
+  launch.items = lattice->is_copy ? 0 : launch.items;
   return launch;
+}
+
+struct launch tallied(const struct lattice *lattice, struct launch launch) {
+  return adding_to(reduction_tally(&lattice->reduction), lattice, launch);
 }
 
 struct totals lattice_totals(struct lattice *lattice) {

@@ -1,5 +1,8 @@
 /* A lattice is one rank's share of the sites, with the halo routes and the reduction that all its
- * fields use. It also makes the usual launches over those sites. */
+ * fields use. It also makes the usual launches over those sites.
+ *
+ * A coarse lattice may have extents that the process grid does not divide. It is then cut into
+ * fewer parts, and adjacent ranks hold copies of one part and compute the same on it. */
 #pragma once
 
 #include "comm/halo.h"
@@ -9,6 +12,9 @@
 
 struct lattice {
   struct geometry geometry;
+  int grid[4];
+  int copies[4]; /* how many ranks along each axis hold the same sites */
+  bool is_copy;  /* this rank is not the first of those */
   struct halo halo;
   struct reduction reduction;
 };
@@ -17,11 +23,14 @@ struct lattice {
 void lattice_init(struct lattice *lattice, struct arena *arena, const int extents[4],
                   const int grid[4]);
 
-/* Takes the process grid of `fine`, which must divide these extents. */
+/* Takes the process grid of `fine`, and cuts each axis into as many equal parts as it allows. */
 void lattice_init_coarse(struct lattice *lattice, struct arena *arena, const struct lattice *fine,
                          const int extents[4]);
 
 void lattice_grid(const struct lattice *lattice, int grid[4]);
+
+/* Returns the geometry that any rank has. */
+struct geometry lattice_geometry_of(const struct lattice *lattice, int rank);
 
 /* Returns the number of sites on all ranks. */
 double lattice_volume(const struct lattice *lattice);
@@ -34,6 +43,10 @@ struct launch over_sites(const struct lattice *lattice, int parts);
 
 /* Returns a launch with an item for each local site of one parity. */
 struct launch over_parity(const struct lattice *lattice, enum precision precision);
+
+/* Makes a launch add to a tally. A copy runs no item, so that each site counts once; on a coarse
+ * lattice the kernel must therefore write no field. */
+struct launch adding_to(struct tally *tally, const struct lattice *lattice, struct launch launch);
 
 /* Makes a launch add to the lattice's reduction. lattice_totals() must follow it. */
 struct launch tallied(const struct lattice *lattice, struct launch launch);

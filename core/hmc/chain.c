@@ -20,25 +20,11 @@ static void reserve_chain(struct chain *chain, const struct ensemble *ensemble,
   state_init(&chain->previous, &chain->arena, &chain->lattice);
 }
 
-/* Returns a quark of the sea or of the schedule that multigrid solves for, or NULL. */
-static const struct quark_params *first_multigrid_quark(const struct ensemble *ensemble) {
-  for (int q = 0; q < ensemble->quark_count; q++)
-    if (quark_wants_multigrid(&ensemble->quarks[q], ensemble->lattice))
-      return &ensemble->quarks[q];
-  for (enum measurement kind = 0; kind < MEASUREMENT_COUNT; kind++) {
-    const struct schedule *schedule = &ensemble->measure.schedules[kind];
-    for (int q = 0; q < schedule->quark_count; q++)
-      if (measurement_wants_multigrid(kind, &schedule->quarks[q], ensemble->lattice))
-        return &schedule->quarks[q];
-  }
-  return NULL;
-}
-
 enum status chain_resolve_grid(const struct ensemble *ensemble, int ranks, int grid[4],
                                struct error *error) {
   const struct quark_params *quark = first_multigrid_quark(ensemble);
   if (quark) {
-    const struct multigrid_plan plan = plan_for(ensemble->lattice);
+    const struct multigrid_plan plan = plan_for(ensemble);
     return error_prefix(error, plan_resolve_grid(&plan, ranks, grid, error),
                         "quark %s, whose solver %s multigrid", quark->name,
                         quark->solver == SOLVER_AUTO ? "\"auto\" here means" : "is");
@@ -218,6 +204,11 @@ void chain_return(struct chain *chain, struct chain_backup *backup) {
   chain_observe(chain, backup->observer);
   chain->ensemble = backup->ensemble;
   term_set_configure(&chain->md.set, &(struct error){""});
+  chain_settle(chain);
+}
+
+void chain_settle(struct chain *chain) {
+  term_set_drop_other_blocks(&chain->md.set);
 }
 
 static void restore_state(struct chain *chain) {
@@ -302,7 +293,8 @@ static enum status decide(struct chain *chain, struct judgement judgement,
   for (int i = 0; i < md->set.count; i++)
     record->terms[i].action_change = final->terms[i] - chain->initial.terms[i];
   for (int q = 0; q < chain->ensemble.quark_count; q++)
-    record->multigrid[q] = md->set.hierarchies[q].multigrid.record;
+    if (term_set_multigrid(&md->set, q))
+      record->multigrid[q] = term_set_multigrid(&md->set, q)->record;
   record->warmup = ensemble_warms_up(&chain->ensemble, record->trajectory);
   record->warmup_judged = record->warmup && chain->judges_warmup;
   const bool exempt = record->warmup_judged ? warmup_accepts(md, record->dh, record->kinetic_change)

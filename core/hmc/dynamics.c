@@ -24,9 +24,9 @@ void dynamics_forget_solutions(struct dynamics *md) {
 }
 
 void dynamics_forget_subspaces(struct dynamics *md) {
-  for (int q = 0; q < md->ensemble->quark_count; q++)
-    multigrid_forget(&md->set.hierarchies[q].multigrid,
-                     noise_for(md->ensemble->seed, md->account.trajectory, NOISE_MULTIGRID, q, 0));
+  for (struct sea_multigrid *each = md->set.multigrids; each; each = each->next)
+    multigrid_forget(&each->multigrid, noise_for(md->ensemble->seed, md->account.trajectory,
+                                                 NOISE_MULTIGRID, each->quark, 0));
 }
 
 static struct force_event event_of(const struct dynamics *md, int term, double dt,

@@ -126,8 +126,8 @@ enum status dynamics_refresh(struct dynamics *md, int trajectory, struct energy 
   md->account = (struct trajectory_record){.trajectory = trajectory, .step_factor = 1};
   md->md_time = 0;
   md->spectra_version = 0;
-  for (int q = 0; q < md->ensemble->quark_count; q++)
-    md->set.hierarchies[q].multigrid.record = (struct multigrid_record){0};
+  for (struct sea_multigrid *each = md->set.multigrids; each; each = each->next)
+    each->multigrid.record = (struct multigrid_record){0};
   dynamics_forget_subspaces(md);
   TRY(measure_spectra(md, PHASE_REFRESH, error));
   dynamics_choose_ranges(md);

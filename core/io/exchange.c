@@ -2,8 +2,6 @@
  * ever. It then serves the other parcels one by one, so its memory is that of a single parcel. */
 #include "core/io/exchange.h"
 
-#include "comm/grid.h"
-
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -41,10 +39,14 @@ static size_t bytes_of(const struct exchange *exchange, const struct box *box) {
   return (size_t)box_sites(box) * exchange->site_bytes;
 }
 
+/* Returns how many ranks hold each site. All of them send it, and all receive it. */
+static size_t holders(const struct exchange *exchange) {
+  return (size_t)extents_volume(exchange->lattice->copies);
+}
+
 enum status exchange_open(struct exchange *exchange, struct field *halves, int half_count,
                           size_t site_bytes, int sites, struct error *error) {
-  *exchange = (struct exchange){.site_bytes = site_bytes};
-  lattice_grid(halves->lattice, exchange->grid);
+  *exchange = (struct exchange){.lattice = halves->lattice, .site_bytes = site_bytes};
   exchange->held = geometry_box(&halves->lattice->geometry);
   staging_init(&exchange->staging, &exchange->arena, halves, half_count,
                MIN(sites, box_sites(&exchange->held)));
@@ -53,7 +55,7 @@ enum status exchange_open(struct exchange *exchange, struct field *halves, int h
     return STATUS_OK;
   const size_t bytes = (size_t)sites * site_bytes;
   const bool granted = (exchange->array = host_allocate(bytes, error)) &&
-                       (exchange->packed = host_allocate(bytes, error)) &&
+                       (exchange->packed = host_allocate(holders(exchange) * bytes, error)) &&
                        (exchange->messages = messages_create(MAX_OVERLAPS * comm_size(), error));
   return granted ? STATUS_OK : STATUS_SYSTEM;
 }
@@ -65,10 +67,10 @@ void exchange_close(struct exchange *exchange) {
   free(exchange->messages);
 }
 
-/* A parcel of a rank's own sites stays in the staging array, which saves a copy. */
+/* A parcel of sites that only its own rank holds stays in the staging array, which saves a copy. */
 static bool is_local(const struct exchange *exchange, const struct box *box) {
   const struct overlaps own = overlaps_of(box, exchange->held);
-  return own.count == 1 && box_sites(own.boxes) == box_sites(box);
+  return own.count == 1 && box_sites(own.boxes) == box_sites(box) && holders(exchange) == 1;
 }
 
 double *exchange_array(const struct exchange *exchange, const struct box *box) {
@@ -92,7 +94,7 @@ enum step { START_RECEIVING, UNPACK, PACK_AND_SEND };
 static void for_remote_parts(struct exchange *exchange, const struct box *box, enum step step) {
   char *packed = exchange->packed;
   for (int rank = 0; rank < comm_size(); rank++) {
-    const struct geometry geometry = grid_geometry(exchange->held.period, exchange->grid, rank);
+    const struct geometry geometry = lattice_geometry_of(exchange->lattice, rank);
     const struct overlaps parts = overlaps_of(box, geometry_box(&geometry));
     for (int i = 0; i < parts.count && rank != comm_rank(); i++) {
       const size_t bytes = bytes_of(exchange, &parts.boxes[i]);

@@ -14,7 +14,7 @@ struct parcel {
 struct exchange {
   struct arena arena;
   struct staging staging;
-  int grid[4];
+  const struct lattice *lattice;
   struct box held; /* this rank's sites */
   size_t site_bytes;
   char *array;  /* this rank's parcel */

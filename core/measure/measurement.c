@@ -6,17 +6,12 @@ const struct measurement_methods *measurement_methods_of(enum measurement kind) 
   return METHODS[kind];
 }
 
-bool measurement_wants_multigrid(enum measurement kind, const struct quark_params *quark,
-                                 const int lattice[4]) {
-  return MEASUREMENT_KINDS[kind].subject == SUBJECT_PROPAGATOR &&
-         quark_wants_multigrid(quark, lattice);
-}
-
-static size_t memory_of(enum measurement kind, struct measuring m, const int lattice[4]) {
+static size_t memory_of(enum measurement kind, struct measuring m,
+                        const struct ensemble *ensemble) {
   struct multigrid_quark multigrid = {0};
-  if (measurement_wants_multigrid(kind, m.quark, lattice)) {
+  if (measurement_wants_multigrid(kind, m.quark, ensemble->lattice)) {
     multigrid_quark_init(&multigrid, m.links, m.quark,
-                         &(struct multigrid_options){.plan = plan_for(lattice)});
+                         &(struct multigrid_options){.plan = plan_for(ensemble)});
     m.multigrid = &multigrid;
   }
   return measurement_methods_of(kind)->memory(&m) + multigrid.valence.arena.device_bytes;
@@ -32,7 +27,7 @@ size_t measurements_memory(struct field *links, const struct ensemble *ensemble)
       const struct measuring m = {.links = links,
                                   .quark = on_links ? NULL : &schedule->quarks[q],
                                   .params = &schedule->params};
-      const size_t bytes = memory_of(kind, m, ensemble->lattice);
+      const size_t bytes = memory_of(kind, m, ensemble);
       most = bytes > most ? bytes : most;
     }
   }

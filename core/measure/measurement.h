@@ -33,9 +33,5 @@ MEASUREMENTS(DECLARE)
 
 const struct measurement_methods *measurement_methods_of(enum measurement kind);
 
-/* Must the caller supply `multigrid` for this measurement on this quark? */
-bool measurement_wants_multigrid(enum measurement kind, const struct quark_params *quark,
-                                 const int lattice[4]);
-
 /* Returns the device bytes of the largest scheduled measurement, since they run one at a time. */
 size_t measurements_memory(struct field *links, const struct ensemble *ensemble);

@@ -56,6 +56,12 @@ struct save_params {
   int precision; /* 64 or 32 */
 };
 
+/* The block is zero until the file gives it or a quark needs it. */
+struct multigrid_params {
+  int block[4];
+  bool omitted; /* hmcd chose the block, so that of a stored run goes first */
+};
+
 /* The parent is the run that this one was forked from; `dir` is empty if there is none. */
 struct parent {
   char dir[PATH_SIZE], name[NAME_SIZE], checksum[NAME_SIZE];
@@ -75,6 +81,7 @@ struct ensemble {
   struct quark_params quarks[MAX_QUARKS];
   struct trajectory_params trajectory;
   struct tolerances tolerance;
+  struct multigrid_params multigrid;
   struct save_params save;
   struct measure_params measure;
   struct parent parent;

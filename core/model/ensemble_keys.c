@@ -1,6 +1,7 @@
 #include "core/model/ensemble_keys.h"
 
 #include "base/numeral.h"
+#include "core/model/multigrid_plan.h"
 #include "kernels/geometry.h"
 
 #define WRITTEN_FORMATS "nersc", "ildg", "openqcd"
@@ -102,6 +103,29 @@ static const struct key TOLERANCE_KEYS[] = {
      SETTING(tolerances, action)},
     {0}};
 
+static const struct key MULTIGRID_KEYS[] = {
+    {"block",
+     TYPE(TYPE_LIST, .min = 4, .max = 4, .item = TYPE(TYPE_INTEGER, .min = 1, .max = MAX_EXTENT)),
+     KEY_REQUIRED, "the sites of a first-level block along x, y, z, t",
+     SETTING(multigrid_params, block)},
+    {0}};
+
+static bool has_block(const void *multigrid) {
+  return ((const struct multigrid_params *)multigrid)->block[0];
+}
+
+/* Blocks are written out once a quark needs them, so that a run keeps them whatever a later hmcd
+ * would choose. */
+static enum status complete_multigrid(struct ensemble *ensemble, struct error *error) {
+  struct multigrid_params *multigrid = &ensemble->multigrid;
+  multigrid->omitted = !has_block(multigrid);
+  struct multigrid_plan plan = {0};
+  TRY(error_prefix(error, plan_complete_for(&plan, ensemble, error), "multigrid"));
+  if (first_multigrid_quark(ensemble))
+    memcpy(multigrid->block, plan.levels->block, sizeof multigrid->block);
+  return STATUS_OK;
+}
+
 static const struct key SAVE_KEYS[] = {
     {"every", &TRAJECTORY_TYPE, "10",
      "saves the trajectories whose number this divides; 0 for none", OUTPUT(save_params, every)},
@@ -156,6 +180,9 @@ static const struct key ENSEMBLE_KEYS[] = {
      SETTING(ensemble, trajectory)},
     {"tolerance", TYPE(TYPE_OBJECT, .keys = TOLERANCE_KEYS), "{}", "bounds on |b - Kx| / |b|",
      SETTING(ensemble, tolerance)},
+    {"multigrid", TYPE(TYPE_OBJECT, .keys = MULTIGRID_KEYS, .is_set = has_block), KEY_OPTIONAL,
+     "the blocks of multigrid; if omitted, hmcd chooses them and the run keeps them",
+     SETTING(ensemble, multigrid)},
     {"save", TYPE(TYPE_OBJECT, .keys = SAVE_KEYS, .check = check_save), "{}",
      "which configurations go to configs/", OUTPUT(ensemble, save)},
     {"measure", &MEASURE_TYPE, KEY_OPTIONAL, "what goes to measurements.jsonl",
@@ -181,7 +208,8 @@ static enum status check_ensemble(void *object, struct error *error) {
   for (int q = 0; q < ensemble->quark_count; q++)
     TRY(error_prefix(error, quark_check_name(ensemble->quarks, q + 1, error), "quarks[%d]", q));
   TRY(ensemble_check_terms(ensemble, error));
-  return measure_complete(ensemble, error);
+  TRY(measure_complete(ensemble, error));
+  return complete_multigrid(ensemble, error);
 }
 
 const struct type ENSEMBLE_TYPE = {TYPE_OBJECT, .keys = ENSEMBLE_KEYS, .check = check_ensemble};

@@ -3,6 +3,8 @@
 #include "comm/grid.h"
 #include "kernels/box.h"
 
+#include <sys/param.h>
+
 const struct plan_keys PLAN_KEYS[] = {{"block", "vectors"}, {"coarse_block", "coarse_vectors"}};
 
 static const int BEST_BLOCK[] = {4, 2};
@@ -11,6 +13,10 @@ enum {
   USUAL_VECTORS = 24,
   /* Below this many sites a coarse lattice is solved sooner than it is coarsened again. */
   LARGE_COARSE_LATTICE = 2048,
+  LARGEST_GOOD_BLOCK = 7,
+  /* The first blocks leave room for this many ranks, as long as each has enough sites for a GPU. */
+  MOST_RANKS = 1024,
+  FEWEST_SITES_A_RANK = 10000,
 };
 
 /* The squared number of vectors may be this many times the sites of a block, which keeps the coarse
@@ -26,7 +32,66 @@ static int choose_block(int extent, double best) {
   return chosen;
 }
 
+void plan_nearest_block(const int lattice[4], int block[4]) {
+  for (int mu = 0; mu < 4; mu++)
+    block[mu] = choose_block(lattice[mu], BEST_BLOCK[0]);
+}
+
+/* Local extents are even and hold whole blocks. A number of ranks has such a grid exactly if it
+ * divides the result. */
+static int64_t most_ranks(const int lattice[4], const int block[4]) {
+  int64_t ranks = 1;
+  for (int mu = 0; mu < 4; mu++)
+    ranks *= lattice[mu] / (block[mu] % 2 ? 2 * block[mu] : block[mu]);
+  return ranks;
+}
+
+/* Clusters have 2^k or 3 2^k ranks. Returns a multiple of all those that suit the lattice. */
+static int64_t usual_ranks(const int lattice[4]) {
+  const int64_t most = MIN(extents_volume(lattice) / FEWEST_SITES_A_RANK, MOST_RANKS);
+  int64_t power = 1;
+  while (2 * power <= most)
+    power *= 2;
+  return most >= 3 ? 3 * power : power;
+}
+
+/* Says by what ratio a block misses the best extent. */
+static double misfit(int extent) {
+  return fmax((double)extent / BEST_BLOCK[0], (double)BEST_BLOCK[0] / extent);
+}
+
+/* Changes one extent of the block, to the best that admits more of the usual numbers of ranks.
+ * Returns false if there is none. */
+static bool open_more_grids(const int lattice[4], int block[4]) {
+  const int64_t usual = usual_ranks(lattice);
+  const int64_t admitted = common_divisor(most_ranks(lattice, block), usual);
+  int best_axis = 0, best = 0;
+  for (int mu = 0; mu < 4; mu++) {
+    int trial[4];
+    memcpy(trial, block, sizeof trial);
+    for (trial[mu] = 2; trial[mu] <= LARGEST_GOOD_BLOCK; trial[mu]++) {
+      const int64_t then = common_divisor(most_ranks(lattice, trial), usual);
+      if (lattice[mu] / 2 % trial[mu] == 0 && then > admitted && then % admitted == 0 &&
+          (!best || misfit(trial[mu]) < misfit(best))) {
+        best_axis = mu;
+        best = trial[mu];
+      }
+    }
+  }
+  if (best)
+    block[best_axis] = best;
+  return best != 0;
+}
+
+static void choose_first_block(const int lattice[4], int block[4]) {
+  plan_nearest_block(lattice, block);
+  while (open_more_grids(lattice, block))
+    continue;
+}
+
 static enum status complete_block(struct level_plan *level, int step, struct error *error) {
+  if (step == 0 && !level->block[0])
+    choose_first_block(level->lattice, level->block);
   for (int mu = 0; mu < 4; mu++) {
     const int extent = level->lattice[mu];
     if (level->block[mu] == 0)
@@ -78,26 +143,47 @@ enum status plan_complete(struct multigrid_plan *plan, const int lattice[4], str
   return STATUS_OK;
 }
 
-struct multigrid_plan plan_for(const int lattice[4]) {
+enum status plan_complete_for(struct multigrid_plan *plan, const struct ensemble *ensemble,
+                              struct error *error) {
+  if (!plan->levels->block[0])
+    memcpy(plan->levels->block, ensemble->multigrid.block, sizeof plan->levels->block);
+  return plan_complete(plan, ensemble->lattice, error);
+}
+
+struct multigrid_plan plan_for(const struct ensemble *ensemble) {
   struct multigrid_plan plan = {0};
-  plan_complete(&plan, lattice, &(struct error){""});
+  plan_complete_for(&plan, ensemble, &(struct error){""});
   return plan;
+}
+
+const struct quark_params *first_multigrid_quark(const struct ensemble *ensemble) {
+  for (int q = 0; q < ensemble->quark_count; q++)
+    if (quark_wants_multigrid(&ensemble->quarks[q], ensemble->lattice))
+      return &ensemble->quarks[q];
+  for (enum measurement kind = 0; kind < MEASUREMENT_COUNT; kind++) {
+    const struct schedule *schedule = &ensemble->measure.schedules[kind];
+    for (int q = 0; q < schedule->quark_count; q++)
+      if (measurement_wants_multigrid(kind, &schedule->quarks[q], ensemble->lattice))
+        return &schedule->quarks[q];
+  }
+  return NULL;
+}
+
+bool measurement_wants_multigrid(enum measurement kind, const struct quark_params *quark,
+                                 const int lattice[4]) {
+  return MEASUREMENT_KINDS[kind].subject == SUBJECT_PROPAGATOR &&
+         quark_wants_multigrid(quark, lattice);
 }
 
 enum status plan_resolve_grid(const struct multigrid_plan *plan, int ranks, int grid[4],
                               struct error *error) {
-  const int *fine = plan->levels[0].lattice,
-            *coarsest = plan->levels[plan->level_count - 1].lattice;
-  int block[4];
-  for (int mu = 0; mu < 4; mu++)
-    block[mu] = fine[mu] / coarsest[mu];
-  return grid_resolve_blocks(fine, block, ranks, grid, error);
+  return grid_resolve_blocks(plan->levels->lattice, plan->levels->block, ranks, grid, error);
 }
 
 bool plan_has_good_blocks(const int lattice[4]) {
   for (int mu = 0; mu < 4; mu++) {
     const int block = choose_block(lattice[mu], BEST_BLOCK[0]);
-    if (block < 3 || block > 7)
+    if (block < 3 || block > LARGEST_GOOD_BLOCK)
       return false;
   }
   return true;

@@ -8,16 +8,18 @@ static void project_piece(struct level *level, int which, struct field out[2]) {
   for (int parity = EVEN; parity <= ODD; parity++)
     for (int chirality = 0; chirality < 2; chirality++) {
       level->image.parity = parity;
-      const struct piece piece = {prolongator_aggregates(p, parity),
-                                  field_write(&level->image),
-                                  field_read(&p->basis[parity]),
-                                  field_read_halo(&p->basis[!parity]),
-                                  which,
-                                  chirality};
+      struct piece piece = {prolongator_aggregates(p, parity),
+                            field_write(&level->image),
+                            field_read(&p->basis[parity]),
+                            field_read_halo(&p->basis[!parity]),
+                            which,
+                            chirality};
       if (level->clover)
         clover_piece(level->clover, &level->image, piece);
       else
         coarse_piece(&level->op, &level->image, piece);
+      piece.basis = prolongator_whole_basis(p, parity);
+      piece.image = prolongator_whole_blocks(p, &level->image);
       struct launch launch = over_field(&level->image);
       launch.items = prolongator_blocks(p) * across * across;
       LAUNCH(galerkin_products, launch, piece, {field_write(out), field_write(out + 1)});

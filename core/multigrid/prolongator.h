@@ -1,7 +1,12 @@
 /* The prolongator P and the restrictor R = P^+ map between a fine field and the coarse one on its
- * blocks. The fine field is a spinor, a single spin or itself coarse. No call communicates. */
+ * blocks. The fine field is a spinor, a single spin or itself coarse.
+ *
+ * If the process grid cuts the blocks, the ranks that share them hold copies of the same coarse
+ * sites. They gather their fine sites before any sum over a block, so that each sums the whole
+ * block in the usual order. All calls but prolong() are then collective. */
 #pragma once
 
+#include "comm/gather.h"
 #include "core/fields/field.h"
 #include "kernels/site/aggregates.h"
 
@@ -10,6 +15,9 @@ struct prolongator {
   int vectors;
   struct field basis[2]; /* V, by parity */
   struct buffer of_site[2], of_block[2];
+  struct gather gather; /* among the ranks that share blocks; the rest is empty if none do */
+  struct buffer gathered, gathered_basis[2];
+  uint64_t gathered_version[2]; /* of the basis */
 };
 
 /* `like` is a 32-bit fine field. The transfers also take 64-bit fields of the same shape. */
@@ -37,9 +45,14 @@ static inline struct halves even_half(struct field *even) {
 
 /* Both transfers work in the precision of their fields. */
 void prolong(const struct prolongator *p, struct halves fine, struct halves coarse);
-void restrict_to(const struct prolongator *p, struct halves coarse, struct halves fine);
+void restrict_to(struct prolongator *p, struct halves coarse, struct halves fine);
 
 /* Returns the tables of blocks for a kernel on the fine sites of that parity. */
 struct aggregates prolongator_aggregates(const struct prolongator *p, int parity);
 
 int prolongator_blocks(const struct prolongator *p);
+
+/* These return all sites of this rank's blocks, as the table `of_block` numbers them. The first
+ * takes any fine field up to the size of the basis, and its result lasts until its next call. */
+struct view prolongator_whole_blocks(struct prolongator *p, const struct field *fine);
+struct view prolongator_whole_basis(struct prolongator *p, int parity);

@@ -4,6 +4,8 @@
 #include "core/quarks/family.h"
 #include "core/solvers/shifted_schur.h"
 
+#include <stdlib.h>
+
 #define AS_METHODS(ID, ...) &ID##_TERM,
 static const struct term_methods *const METHODS[] = {TERM_LIST(AS_METHODS, AS_METHODS)};
 
@@ -29,22 +31,68 @@ static struct quark_workspace *workspace_for(struct term_set *set, int index,
   return &set->workspaces[set->workspace_count++];
 }
 
+static bool has_present_blocks(const struct term_set *set, const struct sea_multigrid *each) {
+  const struct multigrid_plan plan = plan_for(set->ensemble);
+  return memcmp(&each->multigrid.hierarchy.plan, &plan, sizeof plan) == 0;
+}
+
+static enum status add_multigrid(struct term_set *set, int q, struct error *error) {
+  struct arena *first_arena = set->pool.arena;
+  struct sea_multigrid *added =
+      first_arena ? calloc(1, sizeof *added) : host_allocate(sizeof *added, error);
+  if (!added)
+    return error_set(error, STATUS_SYSTEM, "out of host memory");
+  struct quark *quark = &set->quarks[q].quark;
+  const struct multigrid_plan plan = plan_for(set->ensemble);
+  multigrid_init(&added->multigrid, first_arena ? first_arena : &added->arena, &quark->clover,
+                 &plan, quark->workspace->krylov.burst);
+  added->quark = q;
+  added->arena.headroom = set->pool.headroom;
+  added->next = set->multigrids;
+  const enum status status =
+      first_arena ? STATUS_OK : arena_commit(&added->arena, "the multigrid hierarchy", error);
+  if (status == STATUS_OK)
+    set->multigrids = added;
+  else
+    free(added);
+  return status;
+}
+
+static struct multigrid *find_multigrid(const struct term_set *set, int q) {
+  for (struct sea_multigrid *each = set->multigrids; each; each = each->next)
+    if (each->quark == q && has_present_blocks(set, each))
+      return &each->multigrid;
+  return NULL;
+}
+
 static enum status take_multigrid(struct term_set *set, int q, struct error *error) {
   struct sea_quark *sea = &set->quarks[q];
-  struct multigrid *multigrid = &set->hierarchies[q].multigrid;
-  const bool wanted = quark_wants_multigrid(sea->quark.params, set->ensemble->lattice);
-  sea->preconditioner = wanted ? &multigrid->preconditioner : NULL;
-  if (!wanted || set->hierarchies[q].exists)
+  sea->preconditioner = NULL;
+  if (!quark_wants_multigrid(sea->quark.params, set->ensemble->lattice))
     return STATUS_OK;
-  struct arena *own = &set->hierarchies[q].arena;
-  const struct multigrid_plan plan = plan_for(set->ensemble->lattice);
-  multigrid_init(multigrid, set->pool.arena ? set->pool.arena : own, &sea->quark.clover, &plan,
-                 sea->quark.workspace->krylov.burst);
-  own->headroom = set->pool.headroom;
-  if (!set->pool.arena)
-    TRY(arena_commit(own, "the multigrid hierarchy", error));
-  set->hierarchies[q].exists = true;
+  if (!find_multigrid(set, q))
+    TRY(add_multigrid(set, q, error));
+  sea->preconditioner = &find_multigrid(set, q)->preconditioner;
   return STATUS_OK;
+}
+
+struct multigrid *term_set_multigrid(const struct term_set *set, int q) {
+  return (struct multigrid *)set->quarks[q].preconditioner;
+}
+
+static void drop_multigrid(struct sea_multigrid **link) {
+  struct sea_multigrid *dropped = *link;
+  *link = dropped->next;
+  arena_release(&dropped->arena);
+  free(dropped);
+}
+
+void term_set_drop_other_blocks(struct term_set *set) {
+  for (struct sea_multigrid **link = &set->multigrids; *link;)
+    if ((*link)->arena.buffers && !has_present_blocks(set, *link))
+      drop_multigrid(link);
+    else
+      link = &(*link)->next;
 }
 
 static enum status make_term(struct term_set *set, int index, struct error *error) {
@@ -116,12 +164,12 @@ void term_set_take_slots(struct term_set *set) {
     batch_space_reserve(&sea->quark.workspace->krylov.space,
                         quark_is_rational(params) ? POLES_AT_ONCE : systems);
     if (sea->preconditioner)
-      batch_space_reserve(&set->hierarchies[q].multigrid.hierarchy.smoother, MAX_VECTORS);
+      batch_space_reserve(&term_set_multigrid(set, q)->hierarchy.smoother, MAX_VECTORS);
   }
 }
 
 void term_set_release(struct term_set *set) {
   pool_release(&set->pool);
-  for (int q = 0; q < MAX_QUARKS; q++)
-    arena_release(&set->hierarchies[q].arena);
+  while (set->multigrids)
+    drop_multigrid(&set->multigrids);
 }

@@ -4,6 +4,15 @@
 #include "core/multigrid/multigrid.h"
 #include "core/terms/term.h"
 
+/* A sea quark has a hierarchy for each set of blocks that it has used. They stay, so that going
+ * back to earlier settings cannot fail. */
+struct sea_multigrid {
+  struct multigrid multigrid;
+  int quark;
+  struct arena arena; /* holds a hierarchy that a change of settings added */
+  struct sea_multigrid *next;
+};
+
 struct term_set {
   const struct ensemble *ensemble;
   int count;
@@ -15,12 +24,7 @@ struct term_set {
   struct link_map maps[1 + MAX_QUARKS]; /* The first is the identity. */
   struct quark_workspace workspaces[MAX_QUARKS];
   struct sea_quark quarks[MAX_QUARKS];
-  /* A hierarchy stays once it is there, so that going back to earlier settings cannot fail. */
-  struct {
-    bool exists;
-    struct multigrid multigrid;
-    struct arena arena; /* holds a hierarchy that a change of settings added */
-  } hierarchies[MAX_QUARKS];
+  struct sea_multigrid *multigrids;
   struct pool pool;
   struct field sum;      /* a momentum, for a force that is smeared or has several parts */
   struct field tangents; /* scratch for the chain rule, if any force is smeared */
@@ -33,6 +37,12 @@ void term_set_init(struct term_set *set, struct arena *arena, struct field *link
 /* Follows a change of the ensemble's settings, collectively. After a failure, put the old settings
  * back and call it again. */
 enum status term_set_configure(struct term_set *set, struct error *error);
+
+/* Returns the multigrid that solves for a quark, or NULL. */
+struct multigrid *term_set_multigrid(const struct term_set *set, int q);
+
+/* Frees the hierarchies that changes of settings have added for other blocks than the present. */
+void term_set_drop_other_blocks(struct term_set *set);
 
 /* Collective. Takes spare memory for the batches of a trajectory, so that this allocates nothing.
  * The arena must be committed. */

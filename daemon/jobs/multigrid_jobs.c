@@ -20,31 +20,32 @@ enum status job_multigrid(const struct job *job, struct multigrid_quark **quark)
   const bool kept =
       store->hierarchy && valence_is(&store->hierarchy->valence, links, &job->request->quark);
   if (!kept)
-    TRY(create(job, links, plan_for(job->ensemble->lattice), &store->passing_hierarchy));
+    TRY(create(job, links, plan_for(job->ensemble), &store->passing_hierarchy));
   *quark = kept ? store->hierarchy : store->passing_hierarchy;
   return multigrid_quark_begin(*quark, job->error);
 }
 
 enum status multigrid_setup_job(struct job *job) {
   struct store *store = job->store;
-  const struct multigrid_plan *plan = &job->request->plan;
+  struct multigrid_plan plan = job->request->plan;
+  TRY(plan_complete_for(&plan, job->ensemble, job->error));
   struct field *links;
   TRY(job_gauge(job, &links));
-  TRY(create(job, links, *plan, &store->passing_hierarchy));
+  TRY(create(job, links, plan, &store->passing_hierarchy));
   struct multigrid_quark *quark = store->passing_hierarchy;
   const double start = device_clock();
   TRY(multigrid_quark_begin(quark, job->error));
   TRY(multigrid_prepare(&quark->multigrid, job->error));
   TRY(subspace_check(&quark->multigrid.hierarchy, job->error));
   struct json *result = job->result = json_object();
-  json_put_integer(result, "levels", plan->level_count);
-  for (int i = 0; i < plan->level_count - 1; i++) {
-    json_put_integer(result, PLAN_KEYS[i].vectors, plan->levels[i].vectors);
-    json_put_ints(result, PLAN_KEYS[i].block, plan->levels[i].block, 4);
+  json_put_integer(result, "levels", plan.level_count);
+  for (int i = 0; i < plan.level_count - 1; i++) {
+    json_put_integer(result, PLAN_KEYS[i].vectors, plan.levels[i].vectors);
+    json_put_ints(result, PLAN_KEYS[i].block, plan.levels[i].block, 4);
   }
   struct json *lattices = json_put(result, "lattices", json_array());
-  for (int i = 0; i < plan->level_count; i++)
-    json_put_ints(lattices, NULL, plan->levels[i].lattice, 4);
+  for (int i = 0; i < plan.level_count; i++)
+    json_put_ints(lattices, NULL, plan.levels[i].lattice, 4);
   json_put_integer(result, "bytes", (int64_t)quark->valence.arena.device_bytes);
   json_put_number(result, "seconds", device_clock() - start);
   multigrid_quark_destroy(&store->hierarchy);

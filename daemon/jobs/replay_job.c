@@ -56,8 +56,11 @@ static enum status read_record(const struct job *job, const struct json *record,
                                    .ensemble = *job->ensemble};
   if (record) {
     TRY(stored_outcome(record, &past->outcome, job->error));
-    TRY(ensemble_amend(job->ensemble, json_get(record, "settings"), 0, &past->ensemble,
-                       job->error));
+    struct json *settings = stored_settings(record, job->ensemble->lattice);
+    const enum status status =
+        ensemble_amend(job->ensemble, settings, 0, &past->ensemble, job->error);
+    json_free(settings);
+    TRY(status);
     past->ensemble.warmup =
         json_true(json_get(record, "warmup")) ? trajectory - past->ensemble.start.trajectory : 0;
   }

@@ -60,9 +60,9 @@ static void describe_quark(const struct quark_params *quark) {
              quark->stout.rho);
 }
 
-static void describe_multigrid(const struct quark_params *quark, const int lattice[4]) {
-  const struct multigrid_plan plan = plan_for(lattice);
-  for (int i = 1; i < plan.level_count && quark_wants_multigrid(quark, lattice); i++) {
+static void describe_multigrid(const struct quark_params *quark, const struct ensemble *ensemble) {
+  const struct multigrid_plan plan = plan_for(ensemble);
+  for (int i = 1; i < plan.level_count && quark_wants_multigrid(quark, ensemble->lattice); i++) {
     const int *block = plan.levels[i - 1].block, *size = plan.levels[i].lattice;
     log_line(LOG_INFO, "multigrid of %s, level %d: %dx%dx%dx%d blocks of %dx%dx%dx%d, vectors %d",
              quark->name, i, size[0], size[1], size[2], size[3], block[0], block[1], block[2],
@@ -114,7 +114,7 @@ enum status describe_plan(const struct ensemble *ensemble, const int grid[4], st
   describe_further_keys(ensemble);
   for (int i = 0; i < ensemble->quark_count; i++) {
     describe_quark(&ensemble->quarks[i]);
-    describe_multigrid(&ensemble->quarks[i], size);
+    describe_multigrid(&ensemble->quarks[i], ensemble);
   }
   log_line(LOG_INFO, "trajectory: length %.12g, tolerance %g in forces and %g in actions",
            ensemble->trajectory.length, ensemble->tolerance.force, ensemble->tolerance.action);

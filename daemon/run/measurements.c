@@ -42,7 +42,7 @@ static enum status run_scheduled(const struct run *run, enum measurement kind,
                         .solver_batch = run->options->solver_batch};
   enum status status = STATUS_OK;
   if (measurement_wants_multigrid(kind, quark, run->snapshot.ensemble.lattice)) {
-    const struct multigrid_options options = {plan_for(run->snapshot.ensemble.lattice),
+    const struct multigrid_options options = {plan_for(&run->snapshot.ensemble),
                                               .solver_batch = run->options->solver_batch};
     TRY(multigrid_quark_create(&m.multigrid, m.links, quark, &options, error));
     status = multigrid_quark_begin(m.multigrid, error);

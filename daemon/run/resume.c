@@ -3,6 +3,7 @@
 #include "comm/shared_file.h"
 #include "core/fields/lattice.h"
 #include "core/gauge/observables.h"
+#include "core/model/multigrid_plan.h"
 #include "daemon/log.h"
 #include "daemon/run/checkpoint.h"
 #include "daemon/run/recovery.h"
@@ -34,8 +35,20 @@ static enum status choose_ensemble(struct checkpoint *stored, struct ensemble *f
                      ensemble_apply_edits(&stored->ensemble, &stored->file, file, chosen, error),
                      "the edits of the ensemble file do not fit what hmc.configure has set (see "
                      "\"ensemble\" in " CHECKPOINT_FILE "), so edit these keys too"));
+  chosen->multigrid.omitted = file->multigrid.omitted;
+  ensemble_follow_blocks(chosen, &stored->ensemble);
   TRY(ensemble_continues(&stored->ensemble, chosen, stored->summary.trajectory, error));
   return ensemble_check_tolerances(chosen, &stored->ensemble, error);
+}
+
+void resume_foresee_blocks(const char *dir, struct ensemble *ensemble) {
+  struct checkpoint stored;
+  struct ensemble file = *ensemble, chosen;
+  struct error error;
+  if (dir && first_multigrid_quark(ensemble) &&
+      stored_run_checkpoint(dir, &stored, &error) == STATUS_OK &&
+      choose_ensemble(&stored, &file, &chosen, &error) == STATUS_OK)
+    ensemble->multigrid = chosen.multigrid;
 }
 
 /* Makes the chain for the checkpoint that rank 0 has in `run`. */

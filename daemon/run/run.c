@@ -152,6 +152,7 @@ enum status run_configure(struct run *run, const struct ensemble *ensemble, stru
     chain_configure(run->chain, &before, &(struct error){""});
     return status;
   }
+  chain_settle(run->chain);
   monitor_follow(run, &before);
   save_or_warn(run);
   return STATUS_OK;

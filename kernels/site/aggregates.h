@@ -29,10 +29,12 @@ struct aggregates {
   int vectors; /* in the basis, and so the colours of the coarse field */
 };
 
-/* Fills `of_site` and `of_block`, which start as zero. Each fine site of the parity is one item. */
+/* Enters the sites of one rank in `of_block`, which starts as zero, and in `of_site` unless that is
+ * NULL. The launch has that rank's geometry, and an item for each fine site of the parity. */
 struct aggregate_tables_args {
   struct aggregates aggregates;
   struct geometry coarse;
+  int first; /* the number that `of_block` gives to the rank's first site */
 };
 
 /* Only the first `count` vectors take part, and a parity of `coarse` without data counts as zero.

@@ -13,16 +13,17 @@ INLINE void aggregate_tables_site(const struct aggregate_tables_args *a, struct 
   int at[4], position = 0, exits = 0;
   UNROLL
   for (int mu = 3; mu >= 0; mu--) {
-    const int extent = w->geometry->local[mu] / a->coarse.local[mu];
-    const int within = site_coordinate(x, mu) % extent;
-    at[mu] = site_coordinate(x, mu) / extent;
+    const int extent = w->geometry->global[mu] / a->coarse.global[mu];
+    const int global = global_coordinate(w->geometry, x, mu), within = global % extent;
+    at[mu] = global / extent - a->coarse.origin[mu];
     position = position * extent + within;
     exits |= (within == extent - 1) << 2 * mu | (within == 0) << (2 * mu + 1);
   }
   const struct site coarse = site_from(&a->coarse, at[0], at[1], at[2], at[3]);
   const int number = coarse.parity * t->even_blocks + site_index(coarse);
-  const struct membership of_site = {number, exits}, of_block = {1 + w->item, exits};
-  t->of_site[w->item] = of_site;
+  const struct membership of_site = {number, exits}, of_block = {1 + a->first + w->item, exits};
+  if (t->of_site)
+    t->of_site[w->item] = of_site;
   t->of_block[number * t->slots + position / 2] = of_block;
 }
 

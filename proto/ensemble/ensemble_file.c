@@ -115,7 +115,11 @@ struct json *ensemble_to_json(const struct ensemble *ensemble) {
 
 struct json *ensemble_settings(const struct ensemble *ensemble) {
   struct ensemble copy = *ensemble;
-  for (int i = 0; i < copy.quark_count; i++)
+  copy.multigrid = (struct multigrid_params){0};
+  for (int i = 0; i < copy.quark_count; i++) {
     copy.quarks[i].solver = quark_sea_solver(&copy.quarks[i], copy.lattice);
+    if (copy.quarks[i].solver == SOLVER_MULTIGRID)
+      copy.multigrid = ensemble->multigrid;
+  }
   return ensemble_write(&copy, KEY_SETTING);
 }

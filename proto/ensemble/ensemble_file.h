@@ -16,6 +16,9 @@ enum status ensemble_check_tolerances(const struct ensemble *ensemble,
 /* Fills in what `file` has omitted, as the run that it continues has it. */
 void ensemble_follow(struct ensemble *file, const struct ensemble *stored);
 
+/* Does that for the blocks of multigrid alone. */
+void ensemble_follow_blocks(struct ensemble *file, const struct ensemble *stored);
+
 /* Turns names of terms and quarks into indices of ensemble_terms(), in order. `taken` has a bit for
  * each term met so far, and one that is met again is refused. */
 enum status ensemble_read_terms(const struct ensemble *ensemble, const struct json *names,
@@ -29,7 +32,8 @@ struct json *ensemble_write(const struct ensemble *ensemble, unsigned roles);
  * same struct. */
 struct json *ensemble_to_json(const struct ensemble *ensemble);
 
-/* Returns the settings that a record keeps, with the solvers that "auto" means there. */
+/* Returns the settings that a record keeps, with the solvers that "auto" means there. They hold the
+ * blocks of multigrid only if it is among those. */
 struct json *ensemble_settings(const struct ensemble *ensemble);
 
 /* The first compares the whole files, and the second only the settings. */

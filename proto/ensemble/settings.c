@@ -31,7 +31,13 @@ bool ensemble_has_same_action(const struct ensemble *a, const struct ensemble *b
   return equal_and_free(action_of(a), action_of(b));
 }
 
+void ensemble_follow_blocks(struct ensemble *file, const struct ensemble *stored) {
+  if (file->multigrid.omitted && stored->multigrid.block[0])
+    memcpy(file->multigrid.block, stored->multigrid.block, sizeof file->multigrid.block);
+}
+
 void ensemble_follow(struct ensemble *file, const struct ensemble *stored) {
+  ensemble_follow_blocks(file, stored);
   if (file->warmup_omitted)
     file->warmup = stored->warmup;
   if (file->start.trajectory_omitted)

@@ -136,7 +136,9 @@ static enum status read_multigrid_setup(const struct reading *in) {
     for (int mu = 0; mu < 4; mu++, extent = json_next(extent))
       plan->levels[i].block[mu] = json_int(extent ? extent : block);
   }
-  return plan_complete(plan, in->ensemble->lattice, in->error);
+  /* Only the job completes the plan, since the ensemble's blocks may change before it runs. */
+  struct multigrid_plan trial = *plan;
+  return plan_complete_for(&trial, in->ensemble, in->error);
 }
 
 static enum status read_force_term(const struct reading *in) {
@@ -505,7 +507,7 @@ const struct method_info METHODS[METHOD_COUNT] = {
     "Builds the multigrid hierarchy of a clover quark, and keeps it for other jobs.",
     "levels, vectors, block, coarse_vectors, coarse_block, lattices, bytes, seconds",
     .params = JOB_TAKES(QUARK_KEY, {"vectors", &VECTORS_TYPE, KEY_OPTIONAL, "near-null vectors; up to 24 if omitted", IN(plan.levels[0].vectors)},
-        {"block", &BLOCK_TYPE, KEY_OPTIONAL, "sites along x, y, z, t; near 4 if omitted"},
+        {"block", &BLOCK_TYPE, KEY_OPTIONAL, "sites along x, y, z, t; those of the ensemble if omitted"},
         {"levels", TYPE(TYPE_INTEGER, .min = MIN_MULTIGRID_LEVELS, .max = MAX_MULTIGRID_LEVELS), KEY_OPTIONAL,
             "the fine one included; by the lattice if omitted", IN(plan.level_count)},
         {"coarse_vectors", &VECTORS_TYPE, KEY_OPTIONAL, "for a third level; as vectors if omitted", IN(plan.levels[1].vectors)},

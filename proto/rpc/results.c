@@ -213,9 +213,10 @@ struct json *result_energy(const struct ensemble *ensemble, const struct energy 
 
 struct json *result_settings(const struct ensemble *ensemble) {
   struct json *settings = ensemble_settings(ensemble), *file = ensemble_to_json(ensemble);
-  for (const char *const *key = WORDS("name", "warmup", "save", "measure"); *key; key++)
+  for (const char *const *key = WORDS("multigrid", "name", "warmup", "save", "measure"); *key;
+       key++)
     if (json_get(file, *key))
-      json_put(settings, *key, json_take(file, *key));
+      json_set(settings, *key, json_take(file, *key));
   json_free(file);
   return settings;
 }

@@ -1,5 +1,6 @@
 #include "proto/rundir/stored.h"
 
+#include "core/model/multigrid_plan.h"
 #include "proto/ensemble/ensemble_file.h"
 #include "proto/rundir/disk.h"
 
@@ -103,15 +104,33 @@ void stored_put_ensembles(struct json *object, const struct checkpoint *checkpoi
   json_put_bool(object, "judged_warmup", !checkpoint->blind_warmup);
 }
 
+/* Multigrid's blocks were the nearest ones wherever a stored ensemble or record states none. */
+static enum status read_ensemble(struct json *object, const char *key, struct ensemble *ensemble,
+                                 struct error *error) {
+  TRY(error_prefix(error, ensemble_read(json_get(object, key), ensemble, error), "%s", key));
+  if (ensemble->multigrid.omitted && first_multigrid_quark(ensemble))
+    plan_nearest_block(ensemble->lattice, ensemble->multigrid.block);
+  return STATUS_OK;
+}
+
+struct json *stored_settings(const struct json *record, const int lattice[4]) {
+  struct json *settings = json_copy(json_get(record, "settings"));
+  if (json_get(record, "multigrid") && json_kind(settings) == JSON_OBJECT &&
+      !json_get(settings, "multigrid")) {
+    int block[4];
+    plan_nearest_block(lattice, block);
+    json_put_ints(json_put(settings, "multigrid", json_object()), "block", block, 4);
+  }
+  return settings;
+}
+
 enum status stored_read_ensembles(struct json *object, struct checkpoint *checkpoint,
                                   struct error *error) {
-  struct json *original = json_get(object, "ensemble_file");
-  checkpoint->configured = original != NULL;
+  checkpoint->configured = json_get(object, "ensemble_file") != NULL;
   checkpoint->blind_warmup = !json_true(json_get(object, "judged_warmup"));
-  if (original)
-    TRY(error_prefix(error, ensemble_read(original, &checkpoint->file, error), "ensemble_file"));
-  return error_prefix(
-      error, ensemble_read(json_get(object, "ensemble"), &checkpoint->ensemble, error), "ensemble");
+  if (checkpoint->configured)
+    TRY(read_ensemble(object, "ensemble_file", &checkpoint->file, error));
+  return read_ensemble(object, "ensemble", &checkpoint->ensemble, error);
 }
 
 struct json *stored_checkpoint(const struct checkpoint *checkpoint, const char *build) {

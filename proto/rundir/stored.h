@@ -52,6 +52,9 @@ struct json *stored_record(const struct setup *setup, const struct snapshot *sna
                            const struct trajectory_record *record, struct overhead overhead,
                            const struct md_steps *steps);
 
+/* Returns a copy of a record's settings, which states the blocks of multigrid if it was used. */
+struct json *stored_settings(const struct json *record, const int lattice[4]);
+
 /* Returns a record's time without measurements and I/O. */
 double stored_dynamics_seconds(const struct json *record);
 
