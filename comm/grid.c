@@ -137,8 +137,9 @@ static enum status refuse_cut(const int block[4], const int finest[4], int ranks
   const struct grid_list same = list_grids(finest, ranks, 8);
   const bool none = !same.text[0];
   return error_set(error, STATUS_INPUT,
-                   "the grid %d,%d,%d,%d cuts multigrid's blocks of %dx%dx%dx%d sites%s; take the "
-                   "solver \"cg\", or a grid whose entries divide %d,%d,%d,%d, such as%s%s%s",
+                   "the grid %d,%d,%d,%d cuts multigrid's blocks of %dx%dx%dx%d sites%s; take "
+                   "another multigrid.block, the solver \"cg\", or a grid whose entries divide "
+                   "%d,%d,%d,%d, such as%s%s%s",
                    grid[0], grid[1], grid[2], grid[3], block[0], block[1], block[2], block[3],
                    none ? ", as does any other of so many ranks" : "", finest[0], finest[1],
                    finest[2], finest[3], same.text,

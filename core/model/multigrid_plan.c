@@ -13,7 +13,9 @@ enum {
   USUAL_VECTORS = 24,
   /* Below this many sites a coarse lattice is solved sooner than it is coarsened again. */
   LARGE_COARSE_LATTICE = 2048,
-  LARGEST_GOOD_BLOCK = 7,
+  LONGEST_GOOD_BLOCK = 7,
+  /* Larger blocks cost iterations: 7^4 needs half as many again as 7 x 2 x 7 x 2. */
+  LARGE_BLOCK_SITES = 5 * 5 * 5 * 5,
   /* The first blocks leave room for this many ranks, as long as each has enough sites for a GPU. */
   MOST_RANKS = 1024,
   FEWEST_SITES_A_RANK = 10000,
@@ -60,23 +62,28 @@ static double misfit(int extent) {
   return fmax((double)extent / BEST_BLOCK[0], (double)BEST_BLOCK[0] / extent);
 }
 
+static bool opens_more_grids(const int lattice[4], const int trial[4], const int block[4]) {
+  const int64_t usual = usual_ranks(lattice);
+  const int64_t before = common_divisor(most_ranks(lattice, block), usual);
+  const int64_t after = common_divisor(most_ranks(lattice, trial), usual);
+  return after > before && after % before == 0;
+}
+
 /* Changes one extent of the block, to the best that admits more of the usual numbers of ranks.
  * Returns false if there is none. */
-static bool open_more_grids(const int lattice[4], int block[4]) {
-  const int64_t usual = usual_ranks(lattice);
-  const int64_t admitted = common_divisor(most_ranks(lattice, block), usual);
+static bool improve_block(const int lattice[4], int block[4]) {
+  const int64_t most_sites = MAX(extents_volume(block), LARGE_BLOCK_SITES);
   int best_axis = 0, best = 0;
   for (int mu = 0; mu < 4; mu++) {
     int trial[4];
     memcpy(trial, block, sizeof trial);
-    for (trial[mu] = 2; trial[mu] <= LARGEST_GOOD_BLOCK; trial[mu]++) {
-      const int64_t then = common_divisor(most_ranks(lattice, trial), usual);
-      if (lattice[mu] / 2 % trial[mu] == 0 && then > admitted && then % admitted == 0 &&
+    for (trial[mu] = 2; trial[mu] <= LONGEST_GOOD_BLOCK && extents_volume(trial) <= most_sites;
+         trial[mu]++)
+      if (lattice[mu] / 2 % trial[mu] == 0 && opens_more_grids(lattice, trial, block) &&
           (!best || misfit(trial[mu]) < misfit(best))) {
         best_axis = mu;
         best = trial[mu];
       }
-    }
   }
   if (best)
     block[best_axis] = best;
@@ -85,7 +92,7 @@ static bool open_more_grids(const int lattice[4], int block[4]) {
 
 static void choose_first_block(const int lattice[4], int block[4]) {
   plan_nearest_block(lattice, block);
-  while (open_more_grids(lattice, block))
+  while (improve_block(lattice, block))
     continue;
 }
 
@@ -177,13 +184,23 @@ bool measurement_wants_multigrid(enum measurement kind, const struct quark_param
 
 enum status plan_resolve_grid(const struct multigrid_plan *plan, int ranks, int grid[4],
                               struct error *error) {
-  return grid_resolve_blocks(plan->levels->lattice, plan->levels->block, ranks, grid, error);
+  const int *fine = plan->levels[0].lattice,
+            *coarsest = plan->levels[plan->level_count - 1].lattice;
+  int all_levels[4], trial[4];
+  for (int mu = 0; mu < 4; mu++) {
+    all_levels[mu] = fine[mu] / coarsest[mu];
+    trial[mu] = grid[mu];
+  }
+  if (grid_resolve_blocks(fine, all_levels, ranks, trial, error) != STATUS_OK)
+    return grid_resolve_blocks(fine, plan->levels->block, ranks, grid, error);
+  memcpy(grid, trial, sizeof trial);
+  return STATUS_OK;
 }
 
 bool plan_has_good_blocks(const int lattice[4]) {
   for (int mu = 0; mu < 4; mu++) {
     const int block = choose_block(lattice[mu], BEST_BLOCK[0]);
-    if (block < 3 || block > LARGEST_GOOD_BLOCK)
+    if (block < 3 || block > LONGEST_GOOD_BLOCK)
       return false;
   }
   return true;

@@ -15,6 +15,7 @@ static const char FILE_TEXT[] =
     " {\"name\": \"w\", \"kind\": \"mobius\", \"mass\": 0.1, \"ls\": 4, \"m5\": 1.8, \"b\": 1.5, "
     "\"c\": 0.5,"
     " \"stout\": {\"steps\": 2, \"rho\": 0.1}}],"
+    " \"multigrid\": {\"block\": [1, 2, 2, 2]},"
     " \"measure\": {\"flow\": {\"every\": 2}, \"pion\": {}, \"spectrum\": {}, \"sign\": "
     "{\"quarks\": [\"u\"]}},"
     " \"parent\": {\"dir\": \"p\", \"name\": \"p\", \"seed\": 2, \"trajectory\": 2}}";
@@ -120,8 +121,8 @@ START_TEST(only_these_keys_leave_the_chain_or_the_operator_alone) {
   list_names(key_find(&ENSEMBLE_TYPE, NO_VARIANT, "gauge")->type, true, free_keys);
   list_names(&SEA_QUARK_TYPE, true, free_keys);
   list_names(&STOUT_TYPE, true, free_keys);
-  ck_assert_str_eq(free_keys, " name warmup trajectory tolerance save measure parent hasenbusch "
-                              "solver solver_precision chronological max_iterations");
+  ck_assert_str_eq(free_keys, " name warmup trajectory tolerance multigrid save measure parent "
+                              "hasenbusch solver solver_precision chronological max_iterations");
   list_names(&SEA_QUARK_TYPE, false, not_operator);
   list_names(&STOUT_TYPE, false, not_operator);
   ck_assert_str_eq(not_operator, " name flavours");

@@ -1,6 +1,7 @@
 /* Tests multigrid's plans, transfers and coarse operators. */
 #include "support.h"
 
+#include "comm/grid.h"
 #include "core/fields/spinor.h"
 #include "core/gauge/links.h"
 #include "core/multigrid/multigrid.h"
@@ -8,19 +9,26 @@
 
 #include <stdlib.h>
 
-/* When this lattice is split along x and y, its coarse lattices have local extents of 1 and 3. */
+/* When this lattice is split along x and y, its coarse lattices have local extents of 1 and 3.
+ * Six ranks along y cut the blocks of some. */
 static const int LATTICE[4] = {4, 12, 4, 4};
+
+static struct multigrid_plan default_plan(const int lattice[4]) {
+  struct multigrid_plan plan = {0};
+  ASSERT_OK(plan_complete(&plan, lattice, &test_error));
+  return plan;
+}
 
 START_TEST(blocks_follow_from_the_lattice) {
   static const struct {
     int lattice[4], levels, block[4], vectors;
-  } examples[] = {{{32, 32, 32, 32}, 3, {4, 4, 4, 4}, 24},
-                  {{16, 16, 16, 32}, 2, {4, 4, 4, 4}, 24},
-                  {{12, 20, 28, 22}, 2, {3, 5, 7, 11}, 24},
-                  {{4, 4, 6, 8}, 2, {2, 2, 3, 4}, 18},
-                  {{2, 2, 2, 2}, 2, {1, 1, 1, 1}, 2}};
+  } examples[] = {
+      {{32, 32, 32, 32}, 3, {4, 4, 4, 4}, 24},  {{48, 48, 48, 96}, 3, {3, 4, 4, 4}, 24},
+      {{72, 72, 72, 192}, 3, {3, 3, 3, 4}, 24}, {{80, 80, 80, 160}, 3, {5, 4, 4, 4}, 24},
+      {{16, 16, 16, 32}, 2, {4, 4, 4, 4}, 24},  {{12, 20, 28, 22}, 2, {2, 5, 7, 11}, 24},
+      {{4, 4, 6, 8}, 2, {2, 2, 3, 4}, 18},      {{2, 2, 2, 2}, 2, {1, 1, 1, 1}, 2}};
   for (int i = 0; i < COUNT(examples); i++) {
-    const struct multigrid_plan plan = plan_for(examples[i].lattice);
+    const struct multigrid_plan plan = default_plan(examples[i].lattice);
     ck_assert_int_eq(plan.level_count, examples[i].levels);
     ck_assert_mem_eq(plan.levels->block, examples[i].block, sizeof examples[i].block);
     ck_assert_int_eq(plan.levels->vectors, examples[i].vectors);
@@ -41,8 +49,7 @@ START_TEST(every_lattice_has_a_plan_that_fits) {
   for (int space = 4; space <= 96; space += 2)
     for (int time = 8; time <= 96; time += 2) {
       const int lattice[4] = {space, space, space, time};
-      struct multigrid_plan plan = {0};
-      ASSERT_OK(plan_complete(&plan, lattice, &test_error));
+      default_plan(lattice);
       const double added =
           bytes_a_site(lattice, SOLVER_MULTIGRID) - bytes_a_site(lattice, SOLVER_CG);
       ck_assert_msg(added > 0 && (added < 10000 || space < 8), "%d^3 x %d: %g", space, time, added);
@@ -50,8 +57,23 @@ START_TEST(every_lattice_has_a_plan_that_fits) {
 }
 END_TEST
 
+START_TEST(the_usual_numbers_of_ranks_work_wherever_they_do_for_cg) {
+  for (int space = 24; space <= 128; space += 4)
+    for (int time = space; time <= 3 * space; time += 8) {
+      const int lattice[4] = {space, space, space, time};
+      const struct multigrid_plan plan = default_plan(lattice);
+      for (int power = 8; power <= 1024; power *= 2)
+        for (int ranks = power; ranks <= 3 * power; ranks += 2 * power)
+          if (extents_volume(lattice) >= 10000 * ranks &&
+              grid_resolve(lattice, ranks, (int[4]){0}, &test_error) == STATUS_OK)
+            ck_assert_msg(plan_resolve_grid(&plan, ranks, (int[4]){0}, &test_error) == STATUS_OK,
+                          "%d^3 x %d: %s", space, time, test_error.message);
+    }
+}
+END_TEST
+
 START_TEST(grids_that_cut_a_block_are_refused) {
-  const struct multigrid_plan plan = plan_for((int[]){8, 8, 12, 16});
+  const struct multigrid_plan plan = default_plan((int[]){8, 8, 12, 16});
   ASSERT_FAILS(plan_resolve_grid(&plan, 4, (int[]){4, 1, 1, 1}, &test_error), STATUS_INPUT,
                "such as 1,1,1,4 1,1,2,2 1,2,1,2 1,2,2,1 2,1,1,2 2,1,2,1 2,2,1,1 (ranks 4)");
   ASSERT_FAILS(plan_resolve_grid(&plan, 3, (int[4]){0}, &test_error), STATUS_INPUT,
@@ -270,6 +292,7 @@ END_TEST
 void test_cases(TCase *cases) {
   tcase_add_test(cases, blocks_follow_from_the_lattice);
   tcase_add_test(cases, every_lattice_has_a_plan_that_fits);
+  tcase_add_test(cases, the_usual_numbers_of_ranks_work_wherever_they_do_for_cg);
   tcase_add_test(cases, grids_that_cut_a_block_are_refused);
   tcase_add_loop_test(cases, transfers_are_an_isometry_and_its_adjoint, 0, 2 * COUNT(SHAPES));
   tcase_add_loop_test(cases, the_basis_spans_its_vectors, 0, COUNT(SHAPES));
