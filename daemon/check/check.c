@@ -6,6 +6,7 @@
 #include "daemon/log.h"
 #include "daemon/run/checkpoint.h"
 #include "daemon/run/describe.h"
+#include "daemon/run/resume.h"
 #include "daemon/run/start_file.h"
 #include "proto/ensemble/ensemble_file.h"
 
@@ -134,6 +135,7 @@ static enum status make_plan(const struct options *options, struct plan *plan,
                                                              &(struct error){""}) == STATUS_OK;
   if (resumes)
     TRY(check_tolerances(options, ensemble, checkpoint_ensemble_file(&stored), error));
+  resume_foresee_blocks(options->dir, ensemble);
   TRY(choose_count(options, limits, plan, error));
   TRY(describe_plan(ensemble, plan->chosen.grid, error));
   if (limits.node_size)
