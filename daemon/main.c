@@ -6,6 +6,7 @@
 #include "daemon/log.h"
 #include "daemon/run/describe.h"
 #include "daemon/run/rank_counts.h"
+#include "daemon/run/resume.h"
 #include "daemon/stop.h"
 #include "daemon/watchdog.h"
 #include "serve.h"
@@ -49,10 +50,14 @@ static enum status run_daemon(const struct options *options, double start_time, 
                         .ranks = comm_size(),
                         .read_only = options->inspect,
                         .slurm_job = slurm_job ? slurm_job : ""};
+  struct ensemble planned = ensemble;
+  if (comm_rank() == 0)
+    resume_foresee_blocks(options->dir, &planned);
+  comm_broadcast(&planned.multigrid, sizeof planned.multigrid);
   TRY(placement_find_nodes(error));
-  TRY(rank_count_require(&ensemble, setup.ranks, options->grid, setup.grid, error));
+  TRY(rank_count_require(&planned, setup.ranks, options->grid, setup.grid, error));
   log_line(LOG_INFO, "hmcd %s", setup.build);
-  TRY(describe_plan(&ensemble, setup.grid, error));
+  TRY(describe_plan(&planned, setup.grid, error));
   struct deadline deadline = NO_DEADLINE;
   if (comm_rank() == 0)
     deadline_set(&deadline, start_time, options->walltime);
