@@ -11,7 +11,7 @@
 
 /* Each step is repeated, twice as often each time, until it takes this long. */
 static const double ENOUGH_SECONDS = 0.3;
-enum { GROUP = 8, MOST_ITERATIONS = 256 };
+enum { GROUP = 8, MOST_ITERATIONS = 192 };
 
 struct machine {
   struct arena arena;
@@ -90,7 +90,7 @@ static void spread_ranks(int grid[4]) {
 
 static enum status time_steps(struct machine *m, const int grid[4], int extent, bool json,
                               struct error *error) {
-  links_set_cold(&m->links);
+  links_set_hot(&m->links, 1);
   spinor_set_noise(&m->source, bench_noise(0, 0));
   m->precision = choose_precision(0, &m->source);
   const double iteration = microseconds_of(iterate, m), sum = microseconds_of(add_sums, m);
@@ -109,7 +109,8 @@ static enum status time_steps(struct machine *m, const int grid[4], int extent, 
 }
 
 enum status bench_machine(const struct bench_options *options, struct error *error) {
-  static const struct quark_params quark = {.kind = QUARK_CLOVER, .mass = 0.001, .csw = 1};
+  /* This mass is nearly critical on random links, so that CG does not end early. */
+  static const struct quark_params quark = {.kind = QUARK_CLOVER, .mass = -1.95, .csw = 0.1};
   int grid[4] = {1, 1, 1, 1}, extents[4];
   spread_ranks(grid);
   for (int mu = 0; mu < 4; mu++)

@@ -4,18 +4,26 @@
 
 #include <sys/param.h>
 
-/* With fewer values a GPU's kernels end sooner than a message starts, so a second one only costs.
- */
+/* A second region costs a GPU about this long at every hop, in further launches and a colder cache.
+ * With fewer values than these, its kernels are too short to hide that much. */
+static const double SECONDS_OF_A_REGION = 20e-6;
 enum { LEAST_OVERLAPPED_VALUES = 1 << 17 };
 
 /* A message is a multiple of 16 bytes. */
 enum { VALUES_TOGETHER = 4 };
 
+static bool overlap_pays(const struct geometry *g, struct face_shape shape) {
+  const double bytes = (double)(g->spinor_sites - g->half_volume) * shape.depth *
+                       shape.multiplicity * shape.bytes[PRECISION_16];
+  return device_info()->backend == BACKEND_CPU ||
+         ((int64_t)g->half_volume * shape.multiplicity >= LEAST_OVERLAPPED_VALUES &&
+          bytes > SECONDS_OF_A_REGION * transport_rate());
+}
+
 /* Each region's faces should take as long, beside the other region's kernel, as the other's do. */
 static int outer_slices(const struct geometry *g, struct face_shape shape) {
   const int all = g->local[TIME_AXIS];
-  if (device_info()->backend == BACKEND_CUDA &&
-      (int64_t)g->half_volume * shape.multiplicity < LEAST_OVERLAPPED_VALUES)
+  if (!overlap_pays(g, shape))
     return all;
   const int64_t in_time = g->face_sites[TIME_AXIS],
                 in_space = (g->spinor_sites - g->half_volume) / 2 - in_time;
@@ -53,7 +61,7 @@ void faces_init(struct faces *faces, struct arena *arena, const struct halo *hal
                 struct face_shape shape, int systems) {
   const struct geometry *g = halo->geometry;
   *faces = (struct faces){halo, .shape = shape};
-  if (g->spinor_sites == g->half_volume)
+  if (!is_split(g))
     return;
   const int all = g->local[TIME_AXIS], outer = outer_slices(g, shape);
   const int first_inner = (outer + 1) / 2;

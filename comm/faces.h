@@ -1,6 +1,7 @@
 /* The faces of an operator's vectors travel while kernels work. A rank's time slices form an inner
  * region and an outer one, which has both edges in time. A kernel runs on one region and packs the
  * faces of its result; those travel while it runs on the other; and the next hop finds them there.
+ * Where that would cost more than it hides, the outer region is the whole rank.
  *
  * Whole slices keep a GPU's loads contiguous, which a list of the sites at the edges would not. The
  * local extents must be even, and no smaller than the depth. Every function is collective. */

@@ -1,7 +1,7 @@
 #include "comm/gather.h"
 
-#include "comm/comm.h"
 #include "comm/grid.h"
+#include "comm/transport.h"
 #include "kernels/box.h"
 #include "kernels/device.h"
 
@@ -41,8 +41,28 @@ static void receive_from(struct gather *gather, int member, int64_t *piece, size
   device_upload(piece, gather->staging.data, bytes);
 }
 
-/* The members send in turn, so that no two wait for each other. */
+/* Each message goes so many places ahead among the members, and comes from as many behind. */
+static void gather_on_devices(const struct gather *gather, int64_t *words, size_t count) {
+  struct message messages[MAX_MESSAGES];
+  for (int distance = 1, queued = 0; distance < gather->members; distance++) {
+    const int ahead = (gather->own + distance) % gather->members,
+              behind = (gather->own + gather->members - distance) % gather->members;
+    messages[queued++] =
+        (struct message){words + gather->own * count, words + behind * count, count * sizeof *words,
+                         gather_rank(gather, ahead), gather_rank(gather, behind)};
+    if (queued == MAX_MESSAGES || distance == gather->members - 1) {
+      device_collectives()->exchange(messages, queued, IN_LINE);
+      queued = 0;
+    }
+  }
+}
+
+/* Through MPI the members send in turn, so that no two wait for each other. */
 void gather_words(struct gather *gather, int64_t *device_words, size_t count) {
+  if (transport_path() == TRANSPORT_NCCL) {
+    gather_on_devices(gather, device_words, count);
+    return;
+  }
   for (int member = 0; member < gather->members; member++, device_words += count)
     for (size_t first = 0; first < count; first += PIECE_WORDS) {
       const size_t bytes = MIN(count - first, PIECE_WORDS) * sizeof(int64_t);

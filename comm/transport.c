@@ -8,11 +8,20 @@
 /* The libraries decide which path works, so the choice holds for the whole process. */
 static struct {
   enum transport_path path;
+  double rate;
   struct transport_counters counters;
 } chosen = {.path = TRANSPORT_HOST};
 
 enum transport_path transport_path(void) {
   return chosen.path;
+}
+
+double transport_rate(void) {
+  return chosen.rate;
+}
+
+void transport_set_rate(double bytes_per_second) {
+  chosen.rate = bytes_per_second;
 }
 
 struct transport_counters transport_counters(void) {
@@ -43,6 +52,7 @@ void transport_close(void) {
   if (chosen.path == TRANSPORT_NCCL)
     device_collectives()->close();
   chosen.path = TRANSPORT_HOST;
+  chosen.rate = 0;
 }
 
 enum status transport_take_path(enum transport_path path, struct error *error) {
@@ -70,17 +80,20 @@ size_t swaps_bytes(const struct comm_swaps *swaps) {
 
 /* NCCL takes the messages for one peer in turn, so those that follow each other become one. */
 static void nccl_send(struct transport *transport) {
-  struct device_exchange exchange = {transport->outgoing.data,
-                                     .incoming = transport->incoming.data};
+  struct message messages[MAX_MESSAGES];
+  int count = 0;
+  size_t offset = 0;
   for (int i = 0; i < 2 * transport->under_way.count; i++) {
     const struct comm_swap *swap = &transport->under_way.axes[i / 2];
     const int to = i % 2 ? swap->upper_rank : swap->lower_rank,
               from = i % 2 ? swap->lower_rank : swap->upper_rank;
-    if (i == 0 || exchange.messages[exchange.count - 1].to != to)
-      exchange.messages[exchange.count++] = (struct message){to, .from = from};
-    exchange.messages[exchange.count - 1].bytes += swap->bytes;
+    if (count == 0 || messages[count - 1].to != to)
+      messages[count++] = (struct message){(char *)transport->outgoing.data + offset,
+                                           (char *)transport->incoming.data + offset, 0, to, from};
+    messages[count - 1].bytes += swap->bytes;
+    offset += swap->bytes;
   }
-  device_collectives()->exchange(&exchange, transport->channel);
+  device_collectives()->exchange(messages, count, transport->channel);
 }
 
 static void nccl_receive(struct transport *transport) {

@@ -25,6 +25,12 @@ void transport_close(void);
 
 enum transport_path transport_path(void);
 
+/* Returns the bytes a second that a rank sends on its slowest link, as the test of NCCL has
+ * measured them. That is 0 on the other paths. A benchmark may set it, to see the plan for another
+ * link. */
+double transport_rate(void);
+void transport_set_rate(double bytes_per_second);
+
 struct transport {
   struct buffer outgoing, incoming;
   struct buffer host_outgoing, host_incoming;

@@ -4,9 +4,11 @@
 #include "comm/placement.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 /* The test sends short and long messages, since libraries move them in different ways. */
 enum { SHORT_BYTES = 1 << 8, LONG_BYTES = 1 << 20, ROUNDS = 4, SUMMED_WORDS = 70 };
+enum { TIMED_BYTES = 16 << 20 };
 
 static uint64_t test_word(int rank, int round, size_t index) {
   return ((uint64_t)(rank * ROUNDS + round) << 32 | index) * 0x9e3779b97f4a7c15U;
@@ -19,12 +21,16 @@ static const char *path_phrase(void) {
   return phrases[transport_path()];
 }
 
-/* Later rounds reach more distant ranks, and would expose data left from the earlier rounds. */
-static enum status test_round(struct transport *transport, int round, struct error *error) {
+/* Later rounds reach more distant ranks. */
+static struct comm_swaps test_swaps(int round, size_t bytes) {
   const int ranks = comm_size(), distance = round < ROUNDS / 2 ? 1 : (ranks + 1) / 2;
-  const int lower = (comm_rank() + ranks - distance) % ranks,
-            upper = (comm_rank() + distance) % ranks;
-  const struct comm_swaps swaps = {1, {{lower, upper, round % 2 ? LONG_BYTES : SHORT_BYTES}}};
+  return (struct comm_swaps){
+      1, {{(comm_rank() + ranks - distance) % ranks, (comm_rank() + distance) % ranks, bytes}}};
+}
+
+/* A later round would also expose data left from an earlier one. */
+static enum status test_round(struct transport *transport, int round, struct error *error) {
+  const struct comm_swaps swaps = test_swaps(round, round % 2 ? LONG_BYTES : SHORT_BYTES);
   uint64_t *words = transport->host_outgoing.data;
   const size_t bytes = swaps_bytes(&swaps), count = bytes / sizeof *words;
   for (size_t i = 0; i < count; i++)
@@ -36,7 +42,7 @@ static enum status test_round(struct transport *transport, int round, struct err
   device_download(words, transport->incoming.data, bytes);
   TRY(device_status(error));
   for (size_t i = 0; i < count; i++) {
-    const int sender = i < count / 2 ? upper : lower;
+    const int sender = i < count / 2 ? swaps.axes->upper_rank : swaps.axes->lower_rank;
     if (words[i] != test_word(sender, round, i))
       return error_set(error, STATUS_SYSTEM, "%s delivered wrong data from rank %d to rank %d",
                        path_phrase(), sender, comm_rank());
@@ -68,16 +74,36 @@ static enum status test_sum(struct transport *transport, struct error *error) {
   return STATUS_OK;
 }
 
+/* All ranks take the slowest one's rate, in the best of a few tries. */
+static void measure_rate(struct transport *transport) {
+  enum { TRIES = 3 };
+  const struct comm_swaps swaps = test_swaps(ROUNDS - 1, TIMED_BYTES);
+  transport->channel = IN_LINE;
+  for (int attempt = 0; attempt < TRIES; attempt++) {
+    comm_barrier();
+    const double start = device_clock();
+    transport_send(transport, &swaps);
+    transport_receive(transport);
+    int64_t nanoseconds = 1 + (int64_t)(1e9 * (device_clock() - start));
+    comm_max(&nanoseconds, 1);
+    const double rate = 1e9 * (double)swaps_bytes(&swaps) / (double)nanoseconds;
+    transport_set_rate(MAX(rate, transport_rate()));
+  }
+}
+
 static enum status try_path(enum transport_path path, struct error *error) {
   TRY(transport_take_path(path, error));
   struct arena arena = {0};
   struct transport transport;
-  transport_init(&transport, &arena, (size_t)2 * LONG_BYTES);
+  transport_init(&transport, &arena,
+                 (size_t)2 * (path == TRANSPORT_NCCL ? TIMED_BYTES : LONG_BYTES));
   enum status status = arena_commit(&arena, "the test of the halos", error);
   for (int round = 0; round < ROUNDS && status == STATUS_OK; round++)
     status = comm_agree(test_round(&transport, round, error), error);
   if (status == STATUS_OK)
     status = comm_agree(test_sum(&transport, error), error);
+  if (status == STATUS_OK && path == TRANSPORT_NCCL)
+    measure_rate(&transport);
   arena_release(&arena);
   if (status != STATUS_OK)
     transport_close();

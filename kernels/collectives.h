@@ -7,17 +7,17 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* An exchange is some messages, which follow each other in both buffers. They have no tags, so
- * those between two ranks arrive in order. */
-struct device_exchange {
+/* A message sends `outgoing` to one rank, and receives as many bytes from one. There are no tags,
+ * so the messages between two ranks arrive in order. */
+struct message {
   const void *outgoing;
   void *incoming;
-  size_t count;
-  struct message {
-    int to, from;
-    size_t bytes;
-  } messages[8];
+  size_t bytes;
+  int to, from;
 };
+
+/* An exchange is up to this many messages, which travel together. */
+enum { MAX_MESSAGES = 16 };
 
 /* An exchange on one of the channels runs beside later kernels, until join() of that channel or the
  * next wait. One that is in line holds them up. */
@@ -40,7 +40,7 @@ struct collectives {
   enum status (*open)(const struct group_of_ranks *group, struct error *error);
   /* Also forgets a fault of the collectives, which device_status() has shown until then. */
   void (*close)(void);
-  void (*exchange)(const struct device_exchange *exchange, int channel);
+  void (*exchange)(const struct message messages[], int count, int channel);
   void (*join)(int channel);
   void (*sum)(int64_t *words, size_t count); /* in place, and in line */
 };

@@ -117,6 +117,10 @@ INLINE int bordered_index(const struct geometry *g, struct site s) {
   return s.parity * g->bordered_half_volume + (s.bordered_position >> 1);
 }
 
+INLINE bool is_split(const struct geometry *g) {
+  return g->spinor_sites > g->half_volume;
+}
+
 INLINE bool is_outside(const struct geometry *g, struct site s, int mu) {
   return (unsigned)site_coordinate(s, mu) >= (unsigned)g->local[mu];
 }

@@ -16,7 +16,7 @@ struct face_layout {
 
 /* The struct must have no padding, since a GPU's queue compares launches byte for byte. */
 struct region {
-  const void *incoming; /* the faces that a hop reads, or NULL */
+  const void *incoming; /* the messages for a hop's input, or NULL */
   void *outgoing;       /* takes the faces of the kernel's result, or is NULL */
   int parity, dagger;   /* of that result, and of the hop that will read it */
   int first_item, all_items;
@@ -45,11 +45,11 @@ struct face_slot {
   int start, count, index;
 };
 
-/* `direction` is that of the hop that needs the value. */
-INLINE struct face_slot face_slot_of(const struct region *r, int direction, int system, int value) {
-  const struct face_layout *face = &r->faces[direction / 2];
+/* The hop that needs the value goes forward or back along mu. */
+INLINE struct face_slot face_slot_of(const struct region *r, int mu, bool back, int system,
+                                     int value) {
+  const struct face_layout *face = &r->faces[mu];
   const int count = face->values * r->systems;
-  const struct face_slot slot = {face->start + direction % 2 * count, count,
-                                 system * face->values + value};
+  const struct face_slot slot = {face->start + back * count, count, system * face->values + value};
   return slot;
 }

@@ -34,22 +34,37 @@ static void send_faces(const struct hop *hop, struct hopping *hopping,
   LAUNCH_BY_REGION(faces_pack, launch, traffic_into_hop(hopping, batch), args);
 }
 
-void hop_prepare(struct hop *hop, struct hopping *hopping, const struct schur_batch *batch) {
+void hop_begin(struct hop *hop, struct hopping *hopping, const struct schur_batch *batch) {
   const struct field *in = batch->systems->in;
   const struct su3_view links =
       hopping_links(hopping, MIN(in->precision, hopping->narrowest_links));
   for (int i = 0; i < batch->count; i++)
     hop->args[i] = (struct hop_args){.out = field_write(batch->systems[i].out),
-                                     .in = field_read(batch->systems[i].in),
+                                     .in = field_lend_halo(batch->systems[i].in),
                                      .links = links,
                                      .parity = !in->parity,
                                      .dagger = batch->dagger};
-  hop->launch = batch_launch(over_parity(in->lattice, in->precision), batch, &hop->lanes);
-  hop->launch.team_size = in->ls;
-  hop->traffic = (struct face_traffic){faces_of(batch, &hopping->faces), .reads = true,
-                                       batch->sends_faces, !in->parity, batch->next_dagger};
-  if (!batch->faces_sent && hopping->faces.region_count > 0)
+  hop->regions = (struct region_launches){
+      batch_launch(over_parity(in->lattice, in->precision), batch, &hop->lanes),
+      .traffic = {faces_of(batch, &hopping->faces), .reads = true, batch->sends_faces, !in->parity,
+                  batch->next_dagger}};
+  hop->regions.whole.team_size = in->ls;
+  if (!batch->faces_sent && is_split(&in->lattice->geometry))
     send_faces(hop, hopping, batch);
+}
+
+bool hop_next(struct hop *hop) {
+  if (!region_launches_next(&hop->regions))
+    return false;
+  struct launch launch = hop->regions.launch;
+  launch.items = 0;
+  for (int mu = 0; mu < 4; mu++)
+    launch.items += 2 * launch.region.faces[mu].values;
+  struct faces_unpack_args args[MAX_SYSTEMS];
+  for (int i = 0; i < hop->lanes.count; i++)
+    args[i] = (struct faces_unpack_args){hop->args[i].in, hop->args[i].dagger};
+  kernel_faces_unpack(launch, args);
+  return true;
 }
 
 void split_hops(const struct schur_batch *batch, struct field *own_odd,

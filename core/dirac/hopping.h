@@ -29,23 +29,26 @@ struct su3_view hopping_links(struct hopping *hopping, enum precision precision)
 
 /* A hop goes from `in` to `out` of each system of a batch, in the precision of `in`. */
 struct hop {
-  struct launch launch;
-  struct face_traffic traffic;
+  struct region_launches regions;
   struct hop_args args[MAX_SYSTEMS];
   struct batch lanes;
 };
 
 /* Also sends the faces of the input, unless they have been sent. */
-void hop_prepare(struct hop *hop, struct hopping *hopping, const struct schur_batch *batch);
+void hop_begin(struct hop *hop, struct hopping *hopping, const struct schur_batch *batch);
+
+/* Goes on to the next region if there is one, and unpacks its faces. */
+bool hop_next(struct hop *hop);
 
 /* Launches kernel_NAME() as that hop, after setting the member `hop` of each system's arguments. */
 #define LAUNCH_HOP(name, hopping, batch, arguments)                                                \
   do {                                                                                             \
     struct hop hop_;                                                                               \
-    hop_prepare(&hop_, hopping, batch);                                                            \
+    hop_begin(&hop_, hopping, batch);                                                              \
     for (int i_ = 0; i_ < hop_.lanes.count; i_++)                                                  \
       (arguments)[i_].hop = hop_.args[i_];                                                         \
-    LAUNCH_BY_REGION(name, hop_.launch, hop_.traffic, arguments);                                  \
+    while (hop_next(&hop_))                                                                        \
+      kernel_##name(hop_.regions.launch, arguments);                                               \
   } while (0)
 
 /* Returns the traffic of a kernel that makes the input of this hop. */

@@ -124,6 +124,11 @@ struct view field_read_halo(struct field *field) {
   return view;
 }
 
+struct view field_lend_halo(struct field *field) {
+  field->halo_version = 0;
+  return field_read(field);
+}
+
 struct view field_write(struct field *field) {
   field->version++;
   return field_read(field);

@@ -59,6 +59,9 @@ struct view field_read(const struct field *field);
  * and more than 16 bits. A hop exchanges less: see hopping.h. */
 struct view field_read_halo(struct field *field);
 
+/* Is field_read() for a caller that puts values of its own into the halo. */
+struct view field_lend_halo(struct field *field);
+
 struct view field_write(struct field *field);
 
 /* Returns a view without data for NULL. */

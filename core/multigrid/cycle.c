@@ -59,14 +59,17 @@ static void smooth_fine(struct hierarchy *h, struct field *x, struct field r[], 
   struct batch lanes;
   const struct launch launch = batch_step_launch(plain, batch.systems->out, &lanes);
   device_zero(space->device_states.data, space->device_states.bytes);
+  batch.faces_sent = h->smoothing == PRECISION_16;
+  const struct face_traffic traffic = traffic_into(fine_operator(h->levels).dirac, &batch);
   if (h->smoothing == PRECISION_16)
-    kernel_smoother_update(launch, update);
+    LAUNCH_BY_REGION(smoother_update, launch, traffic, update);
   for (int i = 0; i < count; i++)
     update[i].w = field_read(batch.systems[i].out);
   for (int step = 0; step < steps; step++) {
     shifted_schur_apply_batch(fine_operator(h->levels), &batch);
     kernel_smoother_control(batch_control_launch(summed, &(struct batch){0}), control);
-    kernel_smoother_update(launch, update);
+    batch.faces_sent = step + 1 < steps;
+    LAUNCH_BY_REGION(smoother_update, launch, batch.faces_sent ? traffic : NO_TRAFFIC, update);
   }
 }
 
@@ -91,6 +94,7 @@ static enum status coarse_solve(struct level *level, struct error *error) {
   if (!level->next) /* a cycle ignores a halt, so only the last level may run ahead */
     goal.batch = choose_burst(level->hierarchy->batch, goal.batch);
   TRY(gcr_run(&level->solver, system, goal, error));
+  device_hold(); /* the solve of the level above goes on, and will submit */
   level->hierarchy->coarse_iterations += gcr_outcome(&level->solver).steps;
   coarse_complete(&level->op, level->x, &level->b[ODD]);
   return STATUS_OK;

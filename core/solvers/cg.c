@@ -14,10 +14,11 @@ static const double RELIABLE_UPDATE_DROP = 1e-4;
 enum { SHORTEST_INTERVAL_16 = 32, FIRST_INTERVAL_16 = 100, LONGEST_INTERVAL_16 = 250 };
 static const double TARGET_DRIFT = 0.001;
 static const double MOST_GROWTH = 1.25;
+static const double HOPELESS_DRIFT = 0.05; /* in the shortest interval, this calls for 32 bits */
 
-/* In the shortest interval this drift calls for 32 bits. So does the target drift if |r|^2 has not
- * fallen at all, since low modes then cost more iterations than 16 bits save. */
-static const double HOPELESS_DRIFT = 0.05;
+/* So does too much drift in a short interval that leaves this much of |r|^2. Only low modes do
+ * that, and they would cost more iterations than 16 bits save. */
+static const double STAGNATION = 0.3;
 
 /* Near the rounding floor, noise in the high modes hides the low modes of the iterated residual. So
  * after a failed update in 64 bits, |r|^2 must fall this far before the next. */
@@ -33,8 +34,10 @@ static void use_precision(struct cg_solve *s, enum precision precision) {
 static void adapt_interval(struct cg *cg, int slot) {
   struct cg_solve *s = &cg->solves[slot];
   const double drift = fabs(s->r2.latest / s->state->progress.r2 - 1);
-  const double most = s->r2.latest > s->start_r2 ? TARGET_DRIFT : HOPELESS_DRIFT;
-  if ((drift > most && s->interval == SHORTEST_INTERVAL_16) || s->state->restarts > 0) {
+  const bool hopeless = drift > HOPELESS_DRIFT && s->interval == SHORTEST_INTERVAL_16;
+  const bool stagnates = drift > TARGET_DRIFT && s->interval <= FIRST_INTERVAL_16 &&
+                         s->r2.latest > STAGNATION * s->start_r2;
+  if (hopeless || stagnates || s->state->restarts > 0) {
     cg_widen_direction(cg, slot);
     use_precision(s, PRECISION_32);
     return;

@@ -62,10 +62,12 @@ enum status gcr_run(struct gcr *gcr, struct gcr_system system, struct gcr_goal g
                     struct error *error) {
   struct gcr_progress *seen = gcr->host_progress.data;
   for (int taken = 1; taken <= goal.steps; taken++) {
+    if (goal.batch > 0)
+      device_hold();
     TRY(take_step(gcr, system, goal, taken - 1, error));
     if (goal.batch == 0 || (taken % goal.batch != 0 && taken < goal.steps))
       continue;
-    device_download(seen, gcr->device_state.data, sizeof *seen);
+    device_submit_and_download(seen, gcr->device_state.data, sizeof *seen);
     TRY(interrupt_point(error));
     if (seen->progress.halt)
       break;

@@ -19,8 +19,9 @@ enum { OLDEST_VERSION = 21800 };
   FUNCTION(GetUniqueId)                                                                            \
   FUNCTION(CommInitRank)                                                                           \
   FUNCTION(CommGetAsyncError)                                                                      \
-  FUNCTION(CommAbort) FUNCTION(CommDestroy) FUNCTION(GroupStart) FUNCTION(GroupEnd) FUNCTION(Send) \
-      FUNCTION(Recv) FUNCTION(AllReduce)
+  FUNCTION(CommAbort)                                                                              \
+  FUNCTION(CommDestroy)                                                                            \
+  FUNCTION(GroupStart) FUNCTION(GroupEnd) FUNCTION(Send) FUNCTION(Recv) FUNCTION(AllReduce)
 
 /* A process has one communicator, which holds all ranks. */
 static struct {
@@ -105,28 +106,26 @@ static void close_group() {
 }
 
 /* All messages are one group, and so one kernel. */
-static void start_exchange(const void *parameter, cudaStream_t stream) {
-  const struct device_exchange *exchange = (const struct device_exchange *)parameter;
+static void start_exchange(const void *parameter, size_t bytes, cudaStream_t stream) {
+  const struct message *first = (const struct message *)parameter;
   if (fault())
     return;
   note(nccl.GroupStart());
-  for (size_t i = 0, offset = 0; i < exchange->count; offset += exchange->messages[i++].bytes) {
-    const auto *message = &exchange->messages[i];
-    note(nccl.Send((const char *)exchange->outgoing + offset, message->bytes, ncclInt8, message->to,
-                   nccl.comm, stream));
-    note(nccl.Recv((char *)exchange->incoming + offset, message->bytes, ncclInt8, message->from,
-                   nccl.comm, stream));
+  for (const struct message *m = first; m < first + bytes / sizeof *m; m++) {
+    note(nccl.Send(m->outgoing, m->bytes, ncclInt8, m->to, nccl.comm, stream));
+    note(nccl.Recv(m->incoming, m->bytes, ncclInt8, m->from, nccl.comm, stream));
   }
   note(nccl.GroupEnd());
 }
 
-static void queue_exchange(const struct device_exchange *exchange, int channel) {
+static void queue_exchange(const struct message messages[], int count, int channel) {
   uint64_t bytes = 0;
-  for (size_t i = 0; i < exchange->count; i++)
-    bytes += exchange->messages[i].bytes;
+  for (int i = 0; i < count; i++)
+    bytes += messages[i].bytes;
   launch_queue_add_collective(
-      cuda_queue(), {(void *)start_exchange, 0, 0, ENTRY_COLLECTIVE, channel, sizeof *exchange},
-      exchange, bytes);
+      cuda_queue(),
+      {(void *)start_exchange, 0, 0, ENTRY_COLLECTIVE, channel, count * sizeof *messages}, messages,
+      bytes);
 }
 
 static void queue_join(int channel) {
@@ -138,7 +137,7 @@ struct summed_words {
   size_t count;
 };
 
-static void start_sum(const void *parameter, cudaStream_t stream) {
+static void start_sum(const void *parameter, size_t, cudaStream_t stream) {
   const struct summed_words *sum = (const struct summed_words *)parameter;
   if (!fault())
     note(nccl.AllReduce(sum->words, sum->words, sum->count, ncclInt64, ncclSum, nccl.comm, stream));

@@ -54,12 +54,12 @@ static void start_collective(const struct entry *entry, const void *parameter) {
   collective_starter *start = (collective_starter *)entry->function;
   if (entry->channel == IN_LINE) {
     join_all();
-    start(parameter, streams.kernels);
+    start(parameter, entry->parameter_bytes, streams.kernels);
     return;
   }
   cuda_note(cudaEventRecord(streams.fork, streams.kernels));
   cuda_note(cudaStreamWaitEvent(streams.aside, streams.fork));
-  start(parameter, streams.aside);
+  start(parameter, entry->parameter_bytes, streams.aside);
   cuda_note(cudaEventRecord(streams.ends[entry->channel], streams.aside));
   streams.open[entry->channel] = true;
 }

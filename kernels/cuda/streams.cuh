@@ -12,7 +12,7 @@ extern "C" {
 void streams_open(int multiprocessors, int architecture);
 
 /* The function of a collective's entry has this type. */
-typedef void collective_starter(const void *parameter, cudaStream_t stream);
+typedef void collective_starter(const void *parameter, size_t bytes, cudaStream_t stream);
 
 struct launch_queue *cuda_queue();
 int cuda_multiprocessors();

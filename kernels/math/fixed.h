@@ -77,11 +77,14 @@ INLINE pair fixed_load(real step, struct view field, int site, int part, int ind
                    pair_factors(zero, zero));
 }
 
-/* Stores a pair, rounded to the nearest step. */
+/* Rounds a pair to the nearest step. */
+INLINE pair codes_of(pair p, real inverse_step) {
+  return pair_axpy(inverse_step, p, pair_factors(CODE_OF_ZERO, CODE_OF_ZERO));
+}
+
 INLINE void fixed_store(pair p, real inverse_step, struct view field, int site, int part,
                         int index) {
-  codes_store(pair_axpy(inverse_step, p, pair_factors(CODE_OF_ZERO, CODE_OF_ZERO)),
-              fixed_chunk_at(field, site, part, index));
+  codes_store(codes_of(p, inverse_step), fixed_chunk_at(field, site, part, index));
 }
 
 /* Returns the bits of the least step that holds some pairs. */
@@ -109,8 +112,7 @@ INLINE void scaled_store(const pair *pairs, int count, int used, real offset, st
 /* Returns a pair as it would be loaded after a store with that step. */
 INLINE pair pair_rounded(pair p, real step) {
   const real zero = -CODE_OF_ZERO * step;
-  return pair_axpy(step, pair_axpy(1 / step, p, pair_factors(CODE_OF_ZERO, CODE_OF_ZERO)),
-                   pair_factors(zero, zero));
+  return pair_axpy(step, codes_of(p, 1 / step), pair_factors(zero, zero));
 }
 
 INLINE pair stored_pair_load(struct view field, int site, int index) {

@@ -1,12 +1,40 @@
 /* A hop needs only the half of a neighbour's spinor that its projector keeps. This file takes that
- * half from a field, and moves it through a face without loss. So a site gets the same bits from a
- * face as from a spinor. */
+ * half, packs it into a message without loss, and unpacks it as a spinor with the very same half.
+ * So a site gets the same bits from another rank's neighbour as from its own. */
 #pragma once
 
 #include "kernels/math/spinor.h"
 #include "kernels/region.h"
 
 #if PRECISION == 16
+
+struct two_pairs {
+  alignas(CHUNK_BYTES) uint64_t codes[2];
+};
+
+/* A stored spinor holds the bits that a field does. */
+typedef struct {
+  struct two_pairs chunks[SPINOR_PAIRS / 2];
+  real step;
+} stored_spinor;
+
+INLINE stored_spinor stored_load(struct view field, int site) {
+  field = as_spinors(field);
+  stored_spinor psi;
+  EACH (i, SPINOR_PAIRS / 2)
+    psi.chunks[i] = *(const struct two_pairs *)fixed_chunk_at(field, site, 0, 2 * i);
+  psi.step = float_of_bits(*scale_at(field, site) & SHORT_FLOAT);
+  return psi;
+}
+
+/* Returns what stored_load() would give after spinor_store(). */
+INLINE stored_spinor stored_form(spinor v) {
+  stored_spinor psi;
+  psi.step = float_of_bits(step_for(v.e, SPINOR_PAIRS));
+  EACH_PAIR (i)
+    codes_store(codes_of(v.e[i], 1 / psi.step), &psi.chunks[i / 2].codes[i % 2]);
+  return psi;
+}
 
 /* The sum of two 16-bit counts has 17 bits. A projection keeps it as the float 2^23 + 2^16 + sum.
  * A step has eight bits, so the product of both is exact. */
@@ -34,16 +62,14 @@ static __device__ __forceinline__ float projected_code(uint32_t upper, uint32_t 
   return float_of_bits(code);
 }
 
-static __device__ __forceinline__ half_spinor projected_codes(struct view field, int site, int mu,
+static __device__ __forceinline__ half_spinor projected_codes(stored_spinor psi, int mu,
                                                               real sign) {
-  alignas(uint4) uint32_t words[2 * SPINOR_PAIRS];
-  EACH (i, 3)
-    *(uint4 *)&words[4 * i] = *(const uint4 *)fixed_chunk_at(field, site, 0, 2 * i);
   half_spinor h;
   EACH_COLOUR (c)
     EACH (k, 2) {
       const int power = k ? tau(mu).second_power : tau(mu).first_power;
-      const uint32_t upper = words[2 * c + k], lower = words[2 * (3 + c) + (k ^ tau(mu).swap)];
+      const uint32_t upper = psi.chunks[c / 2].codes[c % 2] >> 32 * k,
+                     lower = psi.chunks[(3 + c) / 2].codes[(3 + c) % 2] >> 32 * (k ^ tau(mu).swap);
       h.e[c].z[k] = c_make(projected_code(upper, lower, 0, power, sign),
                            projected_code(upper, lower, 1, power, sign));
     }
@@ -52,23 +78,20 @@ static __device__ __forceinline__ half_spinor projected_codes(struct view field,
 
 #else
 
-INLINE half_spinor projected_codes(struct view field, int site, int mu, real sign) {
+INLINE half_spinor projected_codes(stored_spinor psi, int mu, real sign) {
   spinor codes;
   EACH_PAIR (i) {
     const real shift = (i < 3 ? WIDE_CODE_OF_ZERO : 0) - CODE_OF_ZERO;
-    codes.e[i] =
-        pair_add(codes_load(fixed_chunk_at(field, site, 0, i)), pair_factors(shift, shift));
+    codes.e[i] = pair_add(codes_load(&psi.chunks[i / 2].codes[i % 2]), pair_factors(shift, shift));
   }
   return spin_project(mu, sign, codes);
 }
 
 #endif
 
-/* Does what spin_project() does, for a stored spinor. */
-INLINE projection projection_load(struct view field, int site, int mu, real sign) {
-  field = as_spinors(field);
-  const projection p = {projected_codes(field, site, mu, sign),
-                        float_of_bits(*scale_at(field, site) & SHORT_FLOAT)};
+/* Does what spin_project() does. */
+INLINE projection projection_of(stored_spinor psi, int mu, real sign) {
+  const projection p = {projected_codes(psi, mu, sign), psi.step};
   return p;
 }
 
@@ -101,29 +124,44 @@ INLINE void face_store(projection p, void *faces, struct face_slot slot) {
   *(uint32_t *)face_row(faces, slot, TOP_ROW) = word;
 }
 
-INLINE projection face_load(const void *faces, struct face_slot slot) {
+/* Each sum is split in two counts, for the upper and the lower spins. */
+INLINE void face_unpack(const void *faces, struct face_slot slot, int mu, real sign,
+                        struct view field, int index) {
   const uint32_t word = *(const uint32_t *)face_row(faces, slot, TOP_ROW);
-  projection p;
+  half_spinor halves[2];
   EACH_COLOUR (c) {
-    const pair low = codes_load(face_row(faces, slot, c));
-    real flat[PAIR_REALS];
+    const uint64_t codes = *(const uint64_t *)face_row(faces, slot, c);
+    real flat[2][PAIR_REALS];
     EACH (i, PAIR_REALS) {
-      const cplx z = pair_get(low, i / 2);
-      flat[i] = float_of_bits(bits_of_float(i % 2 ? z.im : z.re) |
-                              (word << (1 + c * PAIR_REALS + i) & 1U << TOP_BIT));
+      const int code =
+          (int)((uint16_t)(codes >> 16 * i) | (word << (1 + c * PAIR_REALS + i) & 1U << TOP_BIT));
+      EACH (k, 2)
+        flat[k][i] = (real)(((code + k) >> 1) - 32768);
     }
-    p.codes.e[c] = pair_make(c_get(flat, 0), c_get(flat, 1));
+    EACH (k, 2)
+      halves[k].e[c] = pair_make(c_get(flat[k], 0), c_get(flat[k], 1));
   }
-  p.step = float_of_bits(word & SHORT_FLOAT);
-  return p;
+  const spinor lower = spin_expand_add(mu, sign, 1, halves[1], spinor_zero());
+  *scale_at(as_spinors(field), index) = word & SHORT_FLOAT;
+  EACH_PAIR (i)
+    fixed_store(i < 3 ? halves[0].e[i] : lower.e[i], 1, as_spinors(field), index, 0, i);
 }
 
 #else
 
+typedef spinor stored_spinor;
 typedef half_spinor projection;
 
-INLINE projection projection_load(struct view field, int site, int mu, real sign) {
-  return spin_project(mu, sign, spinor_load(field, site));
+INLINE stored_spinor stored_load(struct view field, int site) {
+  return spinor_load(field, site);
+}
+
+INLINE stored_spinor stored_form(spinor v) {
+  return v;
+}
+
+INLINE projection projection_of(stored_spinor psi, int mu, real sign) {
+  return spin_project(mu, sign, psi);
 }
 
 INLINE half_spinor projection_value(projection p) {
@@ -141,17 +179,19 @@ INLINE void face_store(projection p, void *faces, struct face_slot slot) {
     *face_row(faces, slot, c) = chunk_of_pair(p.e[c / PAIR_CHUNKS], c % PAIR_CHUNKS);
 }
 
-INLINE projection face_load(const void *faces, struct face_slot slot) {
-  projection p;
+INLINE void face_unpack(const void *faces, struct face_slot slot, int mu, real sign,
+                        struct view field, int index) {
+  (void)mu, (void)sign;
+  spinor psi = spinor_zero();
   EACH_COLOUR (c)
-    p.e[c] = pair_of_chunks(*face_row(faces, slot, c * PAIR_CHUNKS),
-                            *face_row(faces, slot, (c + 1) * PAIR_CHUNKS - 1));
-  return p;
+    psi.e[c] = pair_of_chunks(*face_row(faces, slot, c * PAIR_CHUNKS),
+                              *face_row(faces, slot, (c + 1) * PAIR_CHUNKS - 1));
+  spinor_store(psi, field, index);
 }
 
 #endif
 
-/* Returns the sign in the projector 1 + sign gamma, for a hop from that direction. */
-INLINE real projector_sign(int direction, bool dagger) {
-  return (direction % 2 == dagger) ? -1 : 1;
+/* Returns the sign in the projector 1 + sign gamma, for a hop that looks forward or back. */
+INLINE real projector_sign(bool back, bool dagger) {
+  return back == dagger ? -1 : 1;
 }

@@ -85,12 +85,12 @@ INLINE void set_direction(const struct cg_direction *a, double shift, spinor r, 
   w->sum[CG_OVERLAP] = spinor_dot(q, mapped);
   if (pairs == SPINOR_PAIRS && a->blocks.data) {
     mapped = blocks_apply(a->blocks, item, mapped);
-    spinor_store(mapped, a->mapped, item);
+    store_and_pack(mapped, a->mapped, item, w);
+  } else if (pairs == SPINOR_PAIRS) {
+    pack_faces(stored_form(next), item, w);
   }
   if (shift != 0)
     w->sum[CG_ENERGY] = shift * spinor_dot(mapped, mapped);
-  if (pairs == SPINOR_PAIRS)
-    pack_faces(a->blocks.data ? a->mapped : a->next, item, w);
 }
 
 INLINE void cg_update_value(const struct cg_update_args *a, struct work *w, int pairs) {

@@ -4,7 +4,30 @@
 #include "kernels/unit.h"
 
 INLINE void faces_pack_site(const struct faces_pack_args *a, struct work *w) {
-  pack_faces(a->in, item_on_rank(w), w);
+  const int index = item_on_rank(w);
+  const int site = quotient(index, w->region->by_multiplicity);
+  if (is_on_any_face(w->geometry, site_at(w->geometry, w->region->parity, site)))
+    pack_faces(stored_load(a->in, index), index, w);
+}
+
+INLINE void faces_unpack_site(const struct faces_unpack_args *a, struct work *w) {
+  const struct geometry *g = w->geometry;
+  const struct region *r = w->region;
+  int first_item = 0;
+  EACH (mu, 4) {
+    const struct face_layout *face = &r->faces[mu];
+    const bool back = w->item - first_item >= face->values;
+    const int value = w->item - first_item - back * face->values;
+    first_item += 2 * face->values;
+    if (value < 0 || value >= face->sites * r->multiplicity)
+      continue;
+    const int all = g->face_sites[mu] * r->multiplicity,
+              place = face->first_index * r->multiplicity + value;
+    const int index =
+        g->face_start[mu] * r->multiplicity + !back * all + place - (place >= all) * all;
+    face_unpack(r->incoming, face_slot_of(r, mu, back, w->group, value), mu,
+                projector_sign(back, a->dagger), a->in, index);
+  }
 }
 
 INLINE void plain_hop_site(const struct plain_hop_args *a, struct work *w) {

@@ -13,6 +13,13 @@ struct faces_pack_args {
   struct view in;
 };
 
+/* Puts the messages of a region into the faces of `in`. There is one item for each value that they
+ * have room for. */
+struct faces_unpack_args {
+  struct view in;
+  bool dagger;
+};
+
 /* Every kernel with a hop has these arguments. It may be launched by regions. */
 struct hop_args {
   struct view out, in;
@@ -52,7 +59,9 @@ struct hop_plus_clover_args {
 #define HOP_KERNELS(KERNEL, TEAM_KERNEL) KERNEL(plain_hop, 0, 0, 2, 3, 4)
 DECLARE_KERNELS(HOP_KERNELS)
 
-#define FACE_KERNELS(KERNEL, TEAM_KERNEL) KERNEL(faces_pack, 0, 0, 4, 4, 4)
+#define FACE_KERNELS(KERNEL, TEAM_KERNEL)                                                          \
+  KERNEL(faces_pack, 0, 0, 4, 4, 4)                                                                \
+  KERNEL(faces_unpack, 0, 0, 4, 4, 4)
 DECLARE_BATCH_KERNELS(FACE_KERNELS)
 
 #define CLOVER_HOP_KERNELS(KERNEL, TEAM_KERNEL)                                                    \

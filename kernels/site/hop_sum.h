@@ -18,27 +18,25 @@ INLINE matrix hop_link(struct su3_view links, int site, int mu, bool wide_links)
 struct leg {
   matrix link;
   real factor;
-  int from; /* the neighbour, or the complement of its face_place() if it is on another rank */
+  int from; /* the neighbour's spinor_index() */
 };
 
-/* `faces` is the region if the site may have a neighbour on another rank, and else NULL. */
-INLINE struct leg leg_of(const struct hop_args *a, const struct geometry *g,
-                         const struct region *faces, struct site x, int direction,
-                         bool wide_links) {
+/* Unless `split`, the neighbour must be on this rank. */
+INLINE struct leg leg_of(const struct hop_args *a, const struct geometry *g, struct site x,
+                         int direction, bool wide_links, bool split) {
   const struct move move = move_along(direction);
   const struct site from = site_move(g, x, move);
   const struct leg leg = {
       hop_link(a->links, bordered_index(g, move.step > 0 ? x : from), move.axis, wide_links),
       crosses_time_boundary(g, x, move.axis, move.step) ? 0.5F : -0.5F,
-      faces && is_outside(g, from, move.axis) ? ~face_place(faces, g, x, move.axis, 0)
-                                              : site_index(from)};
+      split ? spinor_index(g, from, move.axis) : site_index(from)};
   return leg;
 }
 
 /* Adds the term of one direction. `h` is the projected neighbour. */
 INLINE spinor hop_add(const struct hop_args *a, struct leg leg, int direction, half_spinor h,
                       spinor sum) {
-  return spin_expand_add(direction / 2, projector_sign(direction, a->dagger), leg.factor,
+  return spin_expand_add(direction / 2, projector_sign(direction % 2, a->dagger), leg.factor,
                          half_transport(leg.link, direction % 2, h), sum);
 }
 
@@ -80,8 +78,8 @@ INLINE void hop_stage(const struct hop_args *a, const struct view *blocks, const
       entries[k] = blocks_entry(
           *blocks, false, site,
           k * DIRECTIONS + direction < BLOCK_PAIRS ? k * DIRECTIONS + direction : direction);
-  const struct leg leg = leg_of(a, w->geometry, w->region->incoming ? w->region : NULL,
-                                site_at(w->geometry, a->parity, site), direction, false);
+  const struct leg leg = leg_of(a, w->geometry, site_at(w->geometry, a->parity, site), direction,
+                                false, is_split(w->geometry));
   real flat[LEG_REALS];
   EACH_ENTRY (i, j)
     c_put(flat, 3 * i + j, leg.link.e[i][j]);
@@ -119,52 +117,26 @@ INLINE spinor hop_blocks_apply(struct view blocks, const struct work *w, int sit
                    blocks_apply(blocks, site, psi));
 }
 
-/* nvcc would move the arithmetic of all directions behind the last branch, and spill its inputs. */
-INLINE void compute_now(spinor *psi) {
-#if defined(__CUDA_ARCH__) && PRECISION == 16
-  EACH_COMPONENT (i)
-    asm volatile("" : "+f"(psi->e[i / 2].z[i % 2].re), "+f"(psi->e[i / 2].z[i % 2].im));
-#endif
-  (void)psi;
-}
-
-/* `at_edge` is a constant, so that the other sites have no branch that holds up their loads. */
-INLINE spinor hop_sum(const struct hop_args *a, const struct work *w, struct site x, int s, int ls,
-                      bool wide_links, bool at_edge) {
-  const struct region *r = w->region;
+INLINE spinor hop_sum(const struct hop_args *a, const struct work *w, int site, int s, int ls,
+                      bool wide_links, bool split) {
+  const struct site x = site_at(w->geometry, a->parity, site);
   spinor sum = spinor_zero();
   EACH (k, DIRECTIONS) {
-    const struct leg leg = IF_STAGED(w, staged_leg(w, k),
-                                     leg_of(a, w->geometry, at_edge ? r : NULL, x, k, wide_links));
-    const projection p =
-        at_edge && __builtin_expect(leg.from < 0, 0)
-            ? face_load(r->incoming, face_slot_of(r, k, w->group, ~leg.from * ls + s))
-            : projection_load(a->in, leg.from * ls + s, k / 2, projector_sign(k, a->dagger));
+    const struct leg leg =
+        IF_STAGED(w, staged_leg(w, k), leg_of(a, w->geometry, x, k, wide_links, split));
+    const projection p = projection_of(stored_load(a->in, leg.from * ls + s), k / 2,
+                                       projector_sign(k % 2, a->dagger));
     sum = hop_add(a, leg, k, projection_value(p), sum);
-    if (at_edge && w->staged)
-      compute_now(&sum);
   }
   return sum;
 }
 
-/* The threads of a warp must agree on this, or they would take both ways one after the other. */
-INLINE bool needs_faces(const struct geometry *g, struct site x) {
-  bool any = false;
-  EACH (k, DIRECTIONS)
-    any |= is_on_face(g, x, k);
-#ifdef __CUDA_ARCH__
-  any = __any_sync(__activemask(), any);
-#endif
-  return any;
-}
-
-/* Computes the hop onto one site, at the fifth coordinate s of `ls`. */
+/* Computes the hop onto one site, at the fifth coordinate s of `ls`. A lattice that is not split
+ * has its own copy, with simpler addresses. */
 INLINE spinor hop_at(const struct hop_args *a, const struct work *w, int site, int s, int ls,
                      bool wide_links) {
-  const struct site x = site_at(w->geometry, a->parity, site);
-  return w->region->incoming && needs_faces(w->geometry, x)
-             ? hop_sum(a, w, x, s, ls, wide_links, true)
-             : hop_sum(a, w, x, s, ls, wide_links, false);
+  return is_split(w->geometry) && !w->staged ? hop_sum(a, w, site, s, ls, wide_links, true)
+                                             : hop_sum(a, w, site, s, ls, wide_links, false);
 }
 
 INLINE void store_with_norm(spinor result, struct view out, int index, struct work *w) {

@@ -252,9 +252,9 @@ INLINE void clover_piece_site(const struct clover_piece_args *a, struct work *w)
   EACH (k, DIRECTIONS)
     if (piece_hops(p->which, exits) >> k & 1) {
       const int from = neighbour_index(w->geometry, x, k) * n + w->item % n;
-      const half_spinor h =
-          spin_project(k / 2, projector_sign(k, false), load_chirality(hop.in, from, p->chirality));
-      sum = hop_add(&hop, leg_of(&hop, w->geometry, NULL, x, k, false), k, h, sum);
+      const half_spinor h = spin_project(k / 2, projector_sign(k % 2, false),
+                                         load_chirality(hop.in, from, p->chirality));
+      sum = hop_add(&hop, leg_of(&hop, w->geometry, x, k, false, false), k, h, sum);
     }
   spinor local = spinor_zero();
   if (p->which == PIECE_WITHIN)

@@ -28,7 +28,7 @@ INLINE void smoother_update_site(const struct smoother_update_args *a, struct wo
   }
   if (a->input.data)
     spinor_store(r, a->input, site);
-  pack_faces(a->input.data ? a->input : a->r, site, w);
+  pack_faces(stored_form(r), site, w);
 }
 
 DEFINE_BATCH_KERNELS(SMOOTHER_KERNELS)
