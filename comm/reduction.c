@@ -15,7 +15,7 @@ struct tally *reduction_tally(const struct reduction *reduction) {
 /* A failed device makes the first MAX_SUMS sums NaN, by their last place. */
 static void *download_sums(struct reduction *reduction, size_t bytes) {
   int64_t *digits = reduction->host.data;
-  device_download(digits, reduction->device.data, bytes);
+  device_submit_and_download(digits, reduction->device.data, bytes);
   if (device_status(&(struct error){""}) != STATUS_OK)
     for (int k = 1; k <= MAX_SUMS; k++)
       digits[k * SUM_DIGITS - 1] = 1;

@@ -174,6 +174,7 @@ static enum status run_round(struct bicgstab *b, const struct slots *slots, stru
     batch.systems[i].in = s->system->x;
     batch.systems[i].residual = s->system->b;
   }
+  device_hold();
   shifted_schur_apply_batch(b->w, &batch);
   double sums[MAX_SYSTEMS][UPDATE_SUMS];
   krylov_take_sums(b->krylov, slots, sums);

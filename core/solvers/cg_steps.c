@@ -2,6 +2,7 @@
 
 #include "core/fields/spinor.h"
 #include "core/solvers/multishift.h"
+#include "kernels/device.h"
 
 /* A reliable update takes these sums. */
 enum { TRUE_RESIDUAL, ITERATED_RESIDUAL };
@@ -52,6 +53,7 @@ void cg_check(struct cg *cg, const struct slots *slots) {
     last.systems[i].residual = system->b;
     last.systems[i].shift = system->shift;
   }
+  device_hold();
   if (normal)
     apply(cg, &half, false, false);
   apply(cg, &last, false, cg->equation != EQUATION_SCHUR);
@@ -80,6 +82,7 @@ void cg_map_residuals(struct cg *cg, const struct slots *slots, double norms2[MA
   }
   if (!maps_residuals(cg))
     return;
+  device_hold();
   batch.dagger = true;
   if (cg->equation == EQUATION_SCHUR)
     apply(cg, &batch, cg->preconditioned, true);
