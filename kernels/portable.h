@@ -18,12 +18,15 @@
 
 #if defined(__CUDA_ARCH__)
 #define UNROLL _Pragma("unroll")
+#define UNROLL_BY_4 _Pragma("unroll 4")
 #define NO_UNROLL _Pragma("unroll 1")
 #elif defined(__CUDACC__) || defined(__SANITIZE_ADDRESS__)
 #define UNROLL
+#define UNROLL_BY_4
 #define NO_UNROLL
 #else
 #define UNROLL _Pragma("GCC unroll 128")
+#define UNROLL_BY_4
 #define NO_UNROLL _Pragma("GCC unroll 1")
 #endif
 

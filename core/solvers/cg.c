@@ -16,9 +16,8 @@ static const double TARGET_DRIFT = 0.001;
 static const double MOST_GROWTH = 1.25;
 static const double HOPELESS_DRIFT = 0.05; /* in the shortest interval, this calls for 32 bits */
 
-/* So does too much drift in a short interval that leaves this much of |r|^2. Only low modes do
- * that, and they would cost more iterations than 16 bits save. */
-static const double STAGNATION = 0.3;
+/* If |r|^2 rises again while it is still above this, the source consists of low modes. */
+static const double EARLY_RESIDUAL = 1e-6;
 
 /* Near the rounding floor, noise in the high modes hides the low modes of the iterated residual. So
  * after a failed update in 64 bits, |r|^2 must fall this far before the next. */
@@ -30,14 +29,15 @@ static void use_precision(struct cg_solve *s, enum precision precision) {
   s->interval = precision == PRECISION_16 ? FIRST_INTERVAL_16 : LONGEST_UPDATE_INTERVAL;
 }
 
-/* The drift grows as the square of the interval. A restart shows that rounding has jammed CG. */
+/* The drift grows as the square of the interval. A restart shows that rounding has jammed CG. A
+ * source of low modes costs more iterations than 16 bits save, and spoils the direction for 32. */
 static void adapt_interval(struct cg *cg, int slot) {
   struct cg_solve *s = &cg->solves[slot];
   const double drift = fabs(s->r2.latest / s->state->progress.r2 - 1);
-  const bool hopeless = drift > HOPELESS_DRIFT && s->interval == SHORTEST_INTERVAL_16;
-  const bool stagnates = drift > TARGET_DRIFT && s->interval <= FIRST_INTERVAL_16 &&
-                         s->r2.latest > STAGNATION * s->start_r2;
-  if (hopeless || stagnates || s->state->restarts > 0) {
+  const bool low_modes = s->r2.latest > fmax(s->start_r2, EARLY_RESIDUAL) && !s->system->multishift;
+  const double most_drift = low_modes ? TARGET_DRIFT : HOPELESS_DRIFT;
+  if ((drift > most_drift && s->interval == SHORTEST_INTERVAL_16) || s->state->restarts > 0) {
+    s->keeps_direction &= !low_modes;
     cg_widen_direction(cg, slot);
     use_precision(s, PRECISION_32);
     return;

@@ -136,9 +136,9 @@ static double expected_iterations(const struct krylov *krylov, int slot) {
               progress->last_iteration - progress->iterations);
 }
 
-/* A burst aims at the first halt, and at those soon after it. It goes a little further, since a check
- * by the host costs as much as some iterations that do nothing. Through MPI the host waits in each of
- * those, so there it stops short. */
+/* A burst aims at the first halt, and at those soon after it. On one GPU it goes a little further,
+ * since a check by the host costs as much as several iterations that do nothing. On several ranks
+ * those still send their messages, so there it stops short: with NCCL, after whole groups. */
 static int next_burst(const struct krylov *krylov, const struct slots *slots) {
   double first = INFINITY, aim = 0;
   EACH_SLOT (i, slot, slots)
@@ -146,7 +146,10 @@ static int next_burst(const struct krylov *krylov, const struct slots *slots) {
   EACH_SLOT (i, slot, slots)
     if (expected_iterations(krylov, slot) <= first + GROUP)
       aim = fmax(aim, expected_iterations(krylov, slot));
-  if (comm_size() > 1 && krylov->burst == 0 && transport_path() != TRANSPORT_NCCL)
+  if (transport_path() == TRANSPORT_NCCL && krylov->burst == 0)
+    return aim < GROUP ? (int)fmax(aim, 0) + 1
+                       : GROUP * (int)fmax(fmin(0.9 * aim, LONGEST_BURST) / GROUP, 1);
+  if (comm_size() > 1 && krylov->burst == 0)
     return (int)fmax(fmin(0.8 * aim, LONGEST_SHARED_BURST), 1);
   return choose_burst(krylov->burst, (int)fmin(aim + 2, LONGEST_BURST));
 }

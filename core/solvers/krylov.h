@@ -123,7 +123,7 @@ struct update_interval {
 void progress_start(struct progress *progress, struct residuals true_r2, int max_iterations,
                     struct update_interval interval);
 
-/* Sends the host's states of those slots to the device. */
+/* Sends the host's states of those slots to the device, and holds what follows for a graph. */
 void krylov_start_round(struct krylov *krylov, const struct slots *slots);
 
 /* Returns the step of an iteration in that precision. */

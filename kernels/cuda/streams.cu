@@ -65,10 +65,10 @@ static void start_collective(const struct entry *entry, const void *parameter) {
 }
 
 /* Beside another kernel, blocks are placed unevenly. That matters if all run at once. A kernel that
- * started early would also take the room that a collective needs. */
+ * started early would also take the room that a collective on a channel needs. */
 static bool may_start_early(const struct entry *entry, const struct entry *previous) {
   const unsigned small = (unsigned)streams.multiprocessors;
-  return streams.starts_early && previous->kind == ENTRY_KERNEL &&
+  return streams.starts_early && previous->channel == IN_LINE &&
          (previous->blocks <= small || entry->blocks <= small || entry->blocks > 8 * small);
 }
 
@@ -78,7 +78,7 @@ static cudaError_t launch_each(struct sequence sequence) {
   early.val.programmaticStreamSerializationAllowed = 1;
   cudaError_t result = cudaSuccess;
   struct entry entry = {}, previous = {};
-  previous.kind = queue.methods.agree ? ENTRY_COLLECTIVE : ENTRY_KERNEL; /* as it may have been */
+  previous.channel = queue.methods.agree ? 0 : IN_LINE; /* as it may have been */
   for (size_t at = 0; at < sequence.count && result == cudaSuccess; previous = entry) {
     memcpy(&entry, &sequence.words[at], sizeof entry);
     void *parameter = (char *)&sequence.words[at] + sizeof entry;

@@ -23,6 +23,7 @@ INLINE spinor add_term(const struct fifth_view *m, int chirality, int k, const s
 INLINE spinor add_row(const struct fifth_view *m, const struct team *team, const struct view *field,
                       int first, spinor sum) {
   const int common = m->terms[PLUS] < m->terms[MINUS] ? m->terms[PLUS] : m->terms[MINUS];
+  UNROLL_BY_4
   for (int k = 0; k < common; k++)
     sum = add_term(m, MINUS, k, team, field, first, add_term(m, PLUS, k, team, field, first, sum));
   EACH (chirality, 2)

@@ -5,8 +5,9 @@ if(NOT UNIT_FOUND)
   return()
 endif()
 
-add_library(unit_support STATIC averages.c reference.c support.c)
-target_link_libraries(unit_support PUBLIC hmcd_core hmcd_proto PkgConfig::UNIT)
+add_library(unit_support STATIC averages.c mock_collectives.c reference.c support.c)
+target_link_libraries(unit_support PUBLIC hmcd_core hmcd_proto PkgConfig::UNIT MPI::MPI_C)
+target_link_options(unit_support INTERFACE LINKER:--wrap=device_collectives,--wrap=device_free)
 
 set(environment
   HMCD_TEST_DATA=${PROJECT_SOURCE_DIR}/tests/data OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
@@ -49,10 +50,9 @@ target_link_options(test_batches PRIVATE LINKER:--wrap=device_available_bytes)
 unit_test(preconditioning 1,1,1,2)
 unit_test(shapes 1,1,1,2)
 unit_test(all_reduces 1,1,1,2 2,1,1,1)
-target_link_libraries(test_all_reduces PRIVATE MPI::MPI_C)
 unit_test(fixed_point 1,1,1,2)
-unit_test(halos 2,1,1,1)
-target_link_libraries(test_halos PRIVATE MPI::MPI_C)
+unit_test(launch_queue 3,1,1,1)
+unit_test(halos 2,1,1,1 1,1,1,4)
 target_link_options(test_halos PRIVATE
   LINKER:--wrap=device_mark,--wrap=device_wait_for_mark,--wrap=device_copy_aside)
 unit_test(dynamics 1,2,1,2)
@@ -94,3 +94,7 @@ set_tests_properties(unit.reference.2,1,1,1 unit.reference.1,1,2,1 unit.referenc
 unit_test(ensembles)
 unit_test(ensembles_flavours)
 set_tests_properties(unit.ensembles unit.ensembles_flavours PROPERTIES LABELS long TIMEOUT 7200)
+
+# These take NCCL's path through the transport: on a CPU, with a mock.
+split_test(unit.batches.nccl batches 1,1,2,1 HMCD_TEST_HALOS=nccl)
+split_test(unit.transfers.nccl transfers 1,6,1,1 HMCD_TEST_HALOS=nccl)

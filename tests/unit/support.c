@@ -1,4 +1,5 @@
 #include "support.h"
+#include "mock_collectives.h"
 
 #include "comm/comm.h"
 #include "comm/grid.h"
@@ -262,9 +263,10 @@ double dh_of(const struct ensemble *ensemble) {
   return record.dh;
 }
 
-/* A lone rank has no use for NCCL, unless HMCD_TEST_HALOS names it. */
+/* A lone rank has no use for NCCL, unless HMCD_TEST_HALOS names it. CPUs then get a mock. */
 static enum status open_transport(struct error *error) {
   const char *name = getenv("HMCD_TEST_HALOS");
+  mock.present = name && device_info()->backend == BACKEND_CPU;
   for (enum transport_path path = 0; name && TRANSPORT_PATHS[path]; path++)
     if (strcmp(name, TRANSPORT_PATHS[path]) == 0)
       return transport_open(path, error);

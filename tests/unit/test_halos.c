@@ -1,12 +1,15 @@
 /* No transport of halos changes a bit, and the start-up test finds an MPI that garbles them. */
+#include "mock_collectives.h"
 #include "support.h"
 
 #include "comm/comm.h"
 #include "comm/grid.h"
 #include "comm/transport.h"
 #include "core/gauge/observables.h"
+#include "kernels/device.h"
 
 #include <mpi.h>
+#include <stdlib.h>
 
 static enum { SOUND, FAULTY_ON_DEVICE, FAULTY } library;
 
@@ -75,6 +78,32 @@ START_TEST(a_faulty_path_is_refused_or_left) {
 }
 END_TEST
 
+START_TEST(nccl_is_preferred_unless_it_is_absent_or_faulty) {
+  if (device_info()->backend != BACKEND_CPU)
+    return;
+  ASSERT_FAILS(transport_open(TRANSPORT_NCCL, &test_error), STATUS_INPUT, "NCCL needs GPUs");
+  setenv("NCCL_HOSTID", "as for ranks that share a GPU", 1);
+  mock.present = true;
+  ASSERT_OK(transport_open(TRANSPORT_AUTO, &test_error));
+  ck_assert_int_eq(transport_path(), TRANSPORT_NCCL);
+  ck_assert_double_gt(transport_rate(), 0);
+  const char *const causes[] = {[MOCK_NO_LIBRARY] = "no library",
+                                [MOCK_NO_START] = "no start",
+                                [MOCK_WRONG_DATA] = "NCCL delivered wrong data",
+                                [MOCK_WRONG_SUM] = "a wrong sum"};
+  for (mock.fault = MOCK_NO_LIBRARY; mock.fault < COUNT(causes) - (comm_size() == 1);
+       mock.fault++) {
+    ASSERT_FAILS(transport_open(TRANSPORT_NCCL, &test_error),
+                 mock.fault == MOCK_NO_LIBRARY ? STATUS_INPUT : STATUS_SYSTEM, causes[mock.fault]);
+    ASSERT_OK(transport_open(TRANSPORT_AUTO, &test_error));
+    ck_assert_int_eq(transport_path(), TRANSPORT_DEVICE);
+    ck_assert_ptr_nonnull(strstr(test_error.message, causes[mock.fault]));
+    ck_assert(!mock.open);
+  }
+  mock = (struct mock){0};
+}
+END_TEST
+
 START_TEST(no_halo_leaves_before_the_device_has_passed_its_mark) {
   const enum transport_path path = _i && has_device_path() ? TRANSPORT_DEVICE : TRANSPORT_HOST;
   marks.count = marks.early_reads = 0;
@@ -93,7 +122,6 @@ static uint64_t checksum_after_a_trajectory(const struct ensemble *ensemble) {
   return checksum;
 }
 
-/* The lattice is large enough to have interior sites, which do not wait for a halo. */
 START_TEST(neither_the_path_nor_halos_to_itself_change_a_bit) {
   struct ensemble ensemble = two_flavour_ensemble();
   start_from_file(&ensemble, "small.3x3.nersc", SMALL_LATTICE);
@@ -106,6 +134,7 @@ START_TEST(neither_the_path_nor_halos_to_itself_change_a_bit) {
   ensemble.tolerance = (struct tolerances){1e-3, 1e-5};
   use_one_level(&ensemble, INTEGRATOR_LEAPFROG, 1);
   const uint64_t plain = checksum_after_a_trajectory(&ensemble);
+  mock.present = device_info()->backend == BACKEND_CPU;
   for (enum transport_path path = TRANSPORT_NCCL; path <= TRANSPORT_HOST; path++) {
     const enum status status = transport_open(path, &test_error);
     if (status == STATUS_INPUT && path != TRANSPORT_HOST) /* this machine lacks it */
@@ -114,12 +143,14 @@ START_TEST(neither_the_path_nor_halos_to_itself_change_a_bit) {
     grid_loop_back(path == TRANSPORT_HOST ? 2 : 4);
     ck_assert_uint_eq(checksum_after_a_trajectory(&ensemble), plain);
   }
+  mock.present = false;
   grid_loop_back(0);
 }
 END_TEST
 
 void test_cases(TCase *cases) {
   tcase_add_test(cases, a_faulty_path_is_refused_or_left);
+  tcase_add_test(cases, nccl_is_preferred_unless_it_is_absent_or_faulty);
   tcase_add_loop_test(cases, no_halo_leaves_before_the_device_has_passed_its_mark, 0, 2);
   tcase_add_loop_test(cases, neither_the_path_nor_halos_to_itself_change_a_bit, 0, 4);
 }

@@ -197,7 +197,7 @@ static void visit(const struct launch *launch, int *sites, int *values) {
       const int mu = k / 2, at = site_coordinate(x, mu), layer = k % 2 ? g->local[mu] - 1 - at : at;
       for (int i = 0; i < SYSTEMS * DEEP.multiplicity && layer < DEEP.depth; i++) {
         const int value = face_place(r, g, x, mu, layer) * DEEP.multiplicity + i / SYSTEMS;
-        const struct face_slot slot = face_slot_of(r, k, i % SYSTEMS, value);
+        const struct face_slot slot = face_slot_of(r, mu, k % 2, i % SYSTEMS, value);
         ck_assert_int_lt(value, r->faces[mu].values);
         values[slot.start + slot.index]++;
       }
