@@ -14,6 +14,7 @@ struct bench_options {
   const char *folder; /* in which to time files, or NULL */
   int self_halos;     /* along so many axes a rank sends halos to itself */
   bool machine;       /* time what limits the scaling; `extent` is then that of a rank */
+  bool overlapped;    /* the rows are those of a slow link, and are named for that */
   bool json;
 };
 

@@ -120,8 +120,9 @@ static enum status run_benchmarks(const struct suite *suite, const struct bench_
          f->precision++) {
       const double sites =
           lattice_volume(f->links->lattice) * quark_ls(&suite->quark) * b->parities / 2;
-      struct row row = {
-          .name = b->name, .lattice = lattice, .precision = precision_bits(f->precision)};
+      struct row row = {.name = options->overlapped ? "overlapped_cg_iteration" : b->name,
+                        .lattice = lattice,
+                        .precision = precision_bits(f->precision)};
       row.bytes = sites * b->reals * row.precision / 8;
       row.flops = sites * b->flops;
       if (b->solver)
@@ -178,6 +179,20 @@ static enum status copy_bandwidth(double *bandwidth, struct error *error) {
   return STATUS_OK;
 }
 
+/* NCCL sends to itself so fast that halos get no overlap. This row has it, as a network's would. */
+static enum status run_overlapped(struct bench_options options, double bandwidth,
+                                  struct error *error) {
+  const double rate = transport_rate();
+  if (!options.self_halos || rate == 0 || !is_wanted(&options, SOLVER))
+    return STATUS_OK;
+  options.only = SOLVER;
+  options.overlapped = true;
+  transport_set_rate(0);
+  const enum status status = run_suite(&FOUR_DIMENSIONS, options, bandwidth, error);
+  transport_set_rate(rate);
+  return status;
+}
+
 enum status bench_kernels(const struct bench_options *options, struct error *error) {
   double bandwidth;
   TRY(copy_bandwidth(&bandwidth, error));
@@ -185,6 +200,7 @@ enum status bench_kernels(const struct bench_options *options, struct error *err
   if (!has_wanted(&FOUR_DIMENSIONS, options) && !has_wanted(&FIVE_DIMENSIONS, options))
     return error_set(error, STATUS_INPUT, "there is no benchmark named %s", options->only);
   TRY(run_suite(&FOUR_DIMENSIONS, *options, bandwidth, error));
+  TRY(run_overlapped(*options, bandwidth, error));
   struct bench_options small = *options;
   for (small.extent = 16; !options->extent && small.extent >= 8; small.extent /= 2)
     for (size_t i = 0; i < FOUR_DIMENSIONS.count; i++) {

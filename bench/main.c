@@ -11,7 +11,6 @@ struct command {
   struct bench_options options;
   enum backend_choice backend;
   enum transport_path halos;
-  int link_gb_per_s;
   bool help;
 };
 
@@ -36,8 +35,6 @@ static const struct option_row OPTIONS[] = {
      .help = "a rank sends halos to itself along the last N axes"},
     {"halos", "PATH", INTO(halos), .words = TRANSPORT_PATHS,
      .help = "how halos travel: auto, nccl, or through MPI from device or host memory"},
-    {"link-gb-per-s", "N", INTO(link_gb_per_s), .min = 1, .max = 100000,
-     .help = "overlap halos with kernels as on a link of this speed, not the measured one"},
     {"json", NULL, INTO(options.json), .help = "one line of JSON for each result"},
     {0}};
 
@@ -84,8 +81,6 @@ int main(int argc, char **argv) {
     status = placement_open(command.backend, &error);
     if (status == STATUS_OK && (comm_size() > 1 || command.options.self_halos))
       status = transport_open(command.halos, &error);
-    if (command.link_gb_per_s)
-      transport_set_rate(1e9 * command.link_gb_per_s);
     if (status == STATUS_OK)
       status = run(command.options, &error);
     transport_close();

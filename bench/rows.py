@@ -16,6 +16,11 @@ class Row:
     iterations: int = 0
     residual: float = 0
     self_halos: int = 0
+    # A solver with halos has this trace, for each iteration.
+    waits: float = 0
+    exchanges: float = 0
+    bytes_sent: float = 0
+    sums: float = 0
 
 
 def read_rows() -> list[Row]:

@@ -2,7 +2,7 @@
 """Predicts the strong scaling of a 16-bit clover CG iteration on 64^3 x 128.
 
 It reads that row of `hmcd-bench --json` from standard input, for 16^4 and 32^4, each without halos
-and with `--self-halos 4`.
+and with `--self-halos 4`. Messages, bytes, sums and waits are counted as those rows' traces do.
 """
 
 import argparse
@@ -17,9 +17,11 @@ LATTICE = (64, 64, 64, 128)
 GPUS = [2**power for power in range(3, 10)]
 MEASURED = (16, 32)
 
-HOPS, SUMS = 4, 1  # in an iteration
-HALF_SPINOR_BYTES = 12 * 4
-HOST_TRIP_US = 2 * 8.7  # a sum goes to the host and back; 8.7 is a launch and the wait for it
+# hmcd overlaps halos with kernels from this volume on, if those of a hop take this long.
+OVERLAPPED_SITES, OVERLAPPED_US, HOPS = 2**18, 20, 4
+# Of the five kernels of an iteration, half of the first and of the last hide no message.
+HIDING_SHARE = 0.8
+SUM_KERNEL_US = 6  # NCCL's all-reduce within a node, which one rank cannot time
 
 Extents = tuple[int, ...]
 
@@ -33,8 +35,8 @@ class Times(NamedTuple):
     """The parts of an iteration, in microseconds."""
 
     kernels: float
-    packing: float  # with the launches for the edges, and the host's waits
-    wire: float  # beyond what the inner sites hide
+    packing: float  # with NCCL's kernels, the host's waits and any second region
+    wire: float  # beyond what the kernels hide
     sums: float
 
 
@@ -58,26 +60,38 @@ def on_line(x: float, xs: list[int], ys: list[float]) -> float:
     return ys[0] + (ys[1] - ys[0]) * (x - xs[0]) / (xs[1] - xs[0])
 
 
-def measured(rows: list[Row], extent: int, self_halos: int) -> float:
-    wanted = ("clover_cg_iteration", f"{extent}^4", 16, self_halos)
+def measured(rows: list[Row], extent: int, self_halos: int, name: str = "clover") -> Row:
+    wanted = (f"{name}_cg_iteration", f"{extent}^4", 16, self_halos)
     for row in rows:
         if (row.name, row.lattice, row.precision, row.self_halos) == wanted:
-            return row.us
-    sys.exit(f"the input has no 16-bit {wanted[0]} on {extent}^4 with --self-halos {self_halos}")
+            return row
+    sys.exit(
+        f"the input has no 16-bit {wanted[0]} on {extent}^4 with --self-halos {self_halos}"
+        + (", which needs NCCL" if name == "overlapped" else "")
+    )
 
 
 def predict(rows: list[Row], network: Network, gpus: int) -> Times:
-    plain = [measured(rows, extent, 0) for extent in MEASURED]
-    added = [measured(rows, extent, 4) - us for extent, us in zip(MEASURED, plain)]
+    plain = [measured(rows, extent, 0).us for extent in MEASURED]
+    in_line = [measured(rows, extent, 4) for extent in MEASURED]
+    measured_faces = [4 * extent**3 for extent in MEASURED]
     local = best_local(gpus)
-    split, volume = splits(local), math.prod(local)
-    faces = face_sites(local, split)
+    volume, faces = math.prod(local), face_sites(local, splits(local))
     kernels = on_line(volume, [extent**4 for extent in MEASURED], plain)
-    packing = on_line(faces, [4 * extent**3 for extent in MEASURED], added)
-    inner = math.prod(extent - 2 * cut for extent, cut in zip(local, split)) / volume
-    flight = network.latency_us + faces * HALF_SPINOR_BYTES / (1e3 * network.gb_per_s)
-    sums = SUMS * (HOST_TRIP_US + network.latency_us * math.log2(gpus))
-    return Times(kernels, packing, max(HOPS * flight - inner * kernels, 0), sums)
+    packing = on_line(faces, measured_faces, [row.us - us for row, us in zip(in_line, plain)])
+    trace = in_line[-1]
+    sending = trace.bytes_sent * faces / measured_faces[-1] / (1e3 * network.gb_per_s)
+    hidden = 0.0
+    if volume >= OVERLAPPED_SITES and sending > HOPS * OVERLAPPED_US:
+        trace = measured(rows, MEASURED[-1], 4, "overlapped")
+        packing += trace.us - in_line[-1].us
+        hidden = HIDING_SHARE * (kernels + packing)
+    wire = max(trace.exchanges * network.latency_us + sending - hidden, 0)
+    stages = network.latency_us * math.log2(gpus)
+    # After each wait, the hosts agree on something through MPI.
+    return Times(
+        kernels, packing, wire, trace.sums * (SUM_KERNEL_US + stages) + trace.waits * stages
+    )
 
 
 def positive(text: str) -> float:

@@ -3,11 +3,11 @@
 option(HMCD_MANUALS "Make the manual pages and the schema, by running programs of this build" ON)
 
 add_custom_target(installable ALL)
-add_dependencies(installable hmcd hmcctl)
+add_dependencies(installable hmcd hmcctl hmcd-bench)
 
 # On a cluster, MPI and the other libraries lie where the loader does not look by itself.
-set_target_properties(hmcd hmcctl PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-install(TARGETS hmcd hmcctl)
+set_target_properties(hmcd hmcctl hmcd-bench PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS hmcd hmcctl hmcd-bench)
 
 set(data_dir ${CMAKE_INSTALL_DATADIR}/hmcd)
 if(HMCD_MANUALS)

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/heartbeat.h"
 #include "comm/comm.h"
+#include "kernels/device.h"
 
 #include <math.h>
 #include <pthread.h>
@@ -44,6 +45,10 @@ static void *watch(void *context) {
     watchdog.silent_seconds = (double)silent / TICKS_PER_SECOND;
     if (watchdog.silent_seconds > watchdog.stall_seconds)
       give_up(STATUS_SYSTEM, "stalled, by the limit of --stall");
+    /* With NCCL the other ranks wait on their GPUs, and never hear of this one's failure. */
+    struct error fault;
+    if (watchdog.silent_seconds >= NOTABLE_SECONDS && device_status(&fault) != STATUS_OK)
+      give_up(STATUS_SYSTEM, fault.message);
     late += monotonic_seconds() >= watchdog.end;
     if (late > GRACE_SECONDS * TICKS_PER_SECOND ||
         (late > 0 && count > 0 && watchdog.silent_seconds >= SILENT_AT_END_SECONDS))

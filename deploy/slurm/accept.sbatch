@@ -2,13 +2,14 @@
 #SBATCH --job-name=hmcd-accept
 #
 # Accepts a machine: a short chain must have the same bits on one rank, and on all ranks with a
-# restart half-way. The status is 0 if it has, 2 for bad arguments, and otherwise 1.
+# restart half-way. The status is 0 if it has, 2 for bad arguments, and otherwise 1. It then times a
+# halo, a sum and a CG iteration on one rank and on all.
 #
 #   [sbatch [SLURM OPTIONS]] accept.sbatch [ENSEMBLE] [HMCD OPTIONS]
 #
 # For GPUs, give sbatch as many ranks on a node as cards: --ntasks-per-node=4 --gpus-per-node=4.
 # HMCD_LAUNCHER holds the words that start the ranks, without their number. HMCD_RANKS is that
-# number; by default, as many as the launcher starts. hmcd must be on the PATH.
+# number; by default, as many as the launcher starts. hmcd and hmcd-bench must be on the PATH.
 set -uo pipefail
 
 readonly TRAJECTORIES=4
@@ -105,7 +106,7 @@ run_chain all "$ranks" "$last"
 
 for name in one all; do
   echo "On $name of $ranks ranks:"
-  grep -E '^(hmcd|grid|backend|rank) ' "$work/$name.$last.log" | sed 's/^/  /'
+  grep -E '^(hmcd|grid|backend|rank|halos) ' "$work/$name.$last.log" | sed 's/^/  /'
   summary "$name" | sed -E 's/(.*)\t(.*)\t/  trajectory \1: checksum \2, dH /'
 done
 
@@ -118,6 +119,25 @@ differing=$(diff <(summary one) <(summary all) | grep -m 1 -oE '^[<>] [0-9]+')
 # Records that were computed again would have other timings.
 [[ $before_restart && $(<"$work/all/history.jsonl") == "$before_restart"?* ]] ||
   reject "the restart did not continue the chain"
+
+# Of the options, only those that choose the device and the path of the halos concern the timing.
+timing=(--machine)
+for i in "${!options[@]}"; do
+  case ${options[i]} in
+  --backend | --halos) timing+=("${options[@]:i:2}") ;;
+  --backend=* | --halos=*) timing+=("${options[i]}") ;;
+  esac
+done
+
+# time_ranks NAME RANKS
+time_ranks() {
+  echo "Times on $1 of $ranks ranks:"
+  "${launcher[@]}" -n "$2" hmcd-bench "${timing[@]}" 2>&1 </dev/null | sed 's/^/  /' ||
+    echo "  hmcd-bench failed, so there are none."
+}
+
+time_ranks one 1
+((ranks == 1)) || time_ranks all "$ranks"
 
 rm -rf "$work"
 ((ranks > 1)) || echo "With a single rank, only the restart has been tested."

@@ -39,22 +39,33 @@ def test_the_floor_is_the_slower_of_bytes_and_flops(tmp_path):
     )
 
 
-MEASURED = row(16, 40) + row(32, 400) + row(16, 100, self_halos=4) + row(32, 520, self_halos=4)
+TRACE = {"self_halos": 4, "waits": 0.1, "bytes_sent": 4 * 32**3 * 120, "sums": 1}
+IN_LINE = row(16, 40) + row(32, 400) + row(16, 100, **TRACE) + row(32, 520, **TRACE, exchanges=4)
+MEASURED = IN_LINE + row(32, 590, **TRACE, exchanges=8, name="overlapped_cg_iteration")
 
 
 def test_the_prediction_for_a_volume_that_was_measured():
     table = cells(run("scaling.py", MEASURED, "--gb-per-s", "10", "--latency-us", "2"))
     assert [line[0] for line in table] == ["8", "16", "32", "64", "128", "256", "512"]
-    wire = 4 * (2 + 8 * 16**3 / 2 * 48 / 10e3) - 40 * (14 / 16) ** 4
-    sums = 17.4 + 2 * 9
+    # The smallest volume has no overlap.
+    wire = 4 * 2 + 4 * 16**3 * 120 / 10e3
+    sums = 6 + 1.1 * 2 * 9
     parts = [40, 60, wire, sums, 100 + wire + sums]
     assert table[-1][1:7] == ["16×16×16×16", *(f"{us:.0f}" for us in parts)]
-    assert cells(run("scaling.py", MEASURED, "--gb-per-s", "1e4"))[0][4] == "0"
+    # 32 GPUs have the sites and the faces of 32^4.
+    wire = 8 * 2 + 4 * 32**3 * 120 / 10e3 - 0.8 * 590
+    assert table[2][2:5] == ["400", "190", f"{wire:.0f}"]
+    assert cells(run("scaling.py", MEASURED, "--gb-per-s", "1e4"))[2][3:5] == ["120", "14"]
 
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("", "empty"), (MEASURED + "wilson_hop 32^4\n", "line 5"), (row(16, 40), "on 32^4")],
+    [
+        ("", "empty"),
+        (MEASURED + "wilson_hop 32^4\n", "line 6"),
+        (row(16, 40), "on 32^4"),
+        (IN_LINE, "needs NCCL"),
+    ],
 )
 def test_bad_input_names_its_cause(text, cause):
     done = run("scaling.py", text)

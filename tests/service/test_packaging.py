@@ -157,7 +157,7 @@ def test_hmcctl_is_small_and_has_no_kernel_and_no_mpi(prefix):
 
 
 def test_examples_and_docs_are_installed(prefix):
-    assert {path.name for path in (prefix / "bin").iterdir()} == {"hmcd", "hmcctl"}
+    assert {path.name for path in (prefix / "bin").iterdir()} == {"hmcd", "hmcctl", "hmcd-bench"}
     for folder in (
         "etc",
         "client/examples",
