@@ -21,6 +21,7 @@ MEASURED = (16, 32)
 OVERLAPPED_SITES, OVERLAPPED_US, HOPS = 2**18, 20, 4
 # Of the five kernels of an iteration, half of the first and of the last hide no message.
 HIDING_SHARE = 0.8
+LATE_START_US = 7  # the mean wait of an overlapped exchange for room on the GPU
 SUM_KERNEL_US = 6  # NCCL's all-reduce within a node, which one rank cannot time
 
 Extents = tuple[int, ...]
@@ -85,7 +86,7 @@ def predict(rows: list[Row], network: Network, gpus: int) -> Times:
     if volume >= OVERLAPPED_SITES and sending > HOPS * OVERLAPPED_US:
         trace = measured(rows, MEASURED[-1], 4, "overlapped")
         packing += trace.us - in_line[-1].us
-        hidden = HIDING_SHARE * (kernels + packing)
+        hidden = HIDING_SHARE * (kernels + packing) - trace.exchanges * LATE_START_US
     wire = max(trace.exchanges * network.latency_us + sending - hidden, 0)
     stages = network.latency_us * math.log2(gpus)
     # After each wait, the hosts agree on something through MPI.

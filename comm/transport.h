@@ -26,8 +26,8 @@ void transport_close(void);
 enum transport_path transport_path(void);
 
 /* Returns the bytes a second that a rank sends on its slowest link, as the test of NCCL has
- * measured them. That is 0 on the other paths. A benchmark may set it, to see the plan for another
- * link. */
+ * measured them. That is 0 on the other paths. A benchmark may set it, to time the overlap of a
+ * slow link. */
 double transport_rate(void);
 void transport_set_rate(double bytes_per_second);
 

@@ -13,7 +13,7 @@ static const double DRIFT = 4; /* true over iterated, beyond which the recurrenc
 static const double PROGRESS = 0.9; /* the least gain that an update must show */
 
 /* A GPU gets iterations in groups, each of which becomes a graph. */
-enum { GROUP = 8, LONGEST_BURST = 8 * GROUP, LONGEST_SHARED_BURST = 2 * GROUP };
+enum { GROUP = 8, LONGEST_BURST = 8 * GROUP, LONGEST_MPI_BURST = 2 * GROUP };
 
 /* Smaller fields stay in a GPU's cache, where 16 bits gain nothing. */
 static const double FIXED_POINT_SITES = 1 << 17;
@@ -129,29 +129,29 @@ static const struct progress *progress_of(const struct krylov *krylov, int slot)
   return batch_host_state(&krylov->space, slot);
 }
 
-static double expected_iterations(const struct krylov *krylov, int slot) {
+/* `share` scales the estimate from the decay, but not the end of the interval, which is certain. */
+static double expected_iterations(const struct krylov *krylov, int slot, double share) {
   const struct progress *progress = progress_of(krylov, slot);
   const double decay = krylov->decay[slot];
-  return fmin(decay > 0 ? rough_log2(progress->r2 / progress->threshold) / decay : GROUP,
+  return fmin(decay > 0 ? share * rough_log2(progress->r2 / progress->threshold) / decay : GROUP,
               progress->last_iteration - progress->iterations);
 }
 
 /* A burst aims at the first halt, and at those soon after it. On one GPU it goes a little further,
- * since a check by the host costs as much as several iterations that do nothing. On several ranks
- * those still send their messages, so there it stops short: with NCCL, after whole groups. */
+ * since a check by the host costs as much as several iterations that do nothing. With halos those
+ * still send their messages, so there it stops short. */
 static int next_burst(const struct krylov *krylov, const struct slots *slots) {
+  const bool nccl = transport_path() == TRANSPORT_NCCL, sends = nccl || comm_size() > 1;
+  const double share = nccl ? 0.9 : sends ? 0.8 : 1;
   double first = INFINITY, aim = 0;
   EACH_SLOT (i, slot, slots)
-    first = fmin(first, expected_iterations(krylov, slot));
+    first = fmin(first, expected_iterations(krylov, slot, share));
   EACH_SLOT (i, slot, slots)
-    if (expected_iterations(krylov, slot) <= first + GROUP)
-      aim = fmax(aim, expected_iterations(krylov, slot));
-  if (transport_path() == TRANSPORT_NCCL && krylov->burst == 0)
-    return aim < GROUP ? (int)fmax(aim, 0) + 1
-                       : GROUP * (int)fmax(fmin(0.9 * aim, LONGEST_BURST) / GROUP, 1);
-  if (comm_size() > 1 && krylov->burst == 0)
-    return (int)fmax(fmin(0.8 * aim, LONGEST_SHARED_BURST), 1);
-  return choose_burst(krylov->burst, (int)fmin(aim + 2, LONGEST_BURST));
+    if (expected_iterations(krylov, slot, share) <= first + GROUP)
+      aim = fmax(aim, expected_iterations(krylov, slot, share));
+  if (krylov->burst > 0 || !sends)
+    return choose_burst(krylov->burst, (int)fmin(aim + 2, LONGEST_BURST));
+  return (int)fmax(nccl ? fmin(ceil(aim), LONGEST_BURST) : fmin(aim, LONGEST_MPI_BURST), 1);
 }
 
 enum status krylov_iterate(struct krylov *krylov, struct slots slots,

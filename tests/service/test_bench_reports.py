@@ -53,7 +53,7 @@ def test_the_prediction_for_a_volume_that_was_measured():
     parts = [40, 60, wire, sums, 100 + wire + sums]
     assert table[-1][1:7] == ["16×16×16×16", *(f"{us:.0f}" for us in parts)]
     # 32 GPUs have the sites and the faces of 32^4.
-    wire = 8 * 2 + 4 * 32**3 * 120 / 10e3 - 0.8 * 590
+    wire = 8 * (2 + 7) + 4 * 32**3 * 120 / 10e3 - 0.8 * 590
     assert table[2][2:5] == ["400", "190", f"{wire:.0f}"]
     assert cells(run("scaling.py", MEASURED, "--gb-per-s", "1e4"))[2][3:5] == ["120", "14"]
 

@@ -16,6 +16,7 @@ QUARKS = {
     "cg": {**HEAVY, "hasenbusch": [2], "solver_precision": 16},
     "multishift": {**HEAVY, "flavours": 1},
     "multigrid": {**HEAVY, "solver": "multigrid"},
+    "overlap": {**HEAVY, "solver_precision": 16},
     "eofa": {"name": "wall", "kind": "mobius", "flavours": 1, "mass": 0.9, "ls": 2, "m5": 0.1},
 }
 
@@ -30,14 +31,16 @@ def test_cpus_refuse_it(hmcd):
 @pytest.mark.parametrize("solver", QUARKS)
 def test_the_same_bits_on_two_ranks_and_after_a_restart_on_four(hmcd, solver):
     file = quenched(
-        lattice=[4, 4, 4, 8],
+        lattice=[32, 32, 32, 32] if solver == "overlap" else [4, 4, 4, 8],
         warmup=2,
         quarks=[QUARKS[solver]],
         trajectory={"length": 0.02, "levels": [{"integrator": "leapfrog", "steps": 1}]},
-        tolerance={"force": 1e-3, "action": 1e-5},
+        tolerance={"force": 1e-3, "action": 1e-6},
     )
     whole = hmcd.run(file, 2, dir="whole")
-    assert "go through NCCL" in hmcd.run(file, 1, *NCCL, grid=(2, 1, 1, 1)).log
+    # Single iterations recur often enough to become graphs.
+    first = hmcd.run(file, 1, *NCCL, "--solver-batch", 1, grid=(2, 1, 1, 1))
+    assert "go through NCCL" in first.log
     split = hmcd.run(file, 2, *NCCL, grid=(1, 2, 1, 2))
     assert stored_chain(split.dir) == stored_chain(whole.dir)
 
@@ -59,4 +62,5 @@ def test_a_lost_peer_ends_the_run(hmcd, fate):
         if pid != daemon.endpoint["pid"] and os.readlink(f"/proc/{pid}/exe").endswith("/hmcd")
     ]
     suspend(peer) if fate == "stopped" else os.kill(peer, signal.SIGKILL)
-    assert ("stalled" if fate == "stopped" else "NCCL") in daemon.exits(1).log
+    assert "no progress" in daemon.failure(1)
+    print(daemon.failure(1))

@@ -1,6 +1,7 @@
 """deploy/slurm under a real Slurm. Jobs that wait for a time limit run beside the other tests."""
 
 import json
+import re
 import shlex
 import shutil
 import signal
@@ -244,6 +245,8 @@ def test_machine_is_accepted(slurm, tmp_path, launcher):
     assert job.settle() == ("COMPLETED", 0, 0), job.log()
     assert "\nACCEPTED: 4 trajectories" in job.log() and job.log().count(": checksum ") == 8
     assert "  backend " in job.log() and "  rank 1 on " in job.log()
+    for step in ("a halo of \\d+ bytes", "a sum", "a CG iteration"):
+        assert len(re.findall(f"  {step}: [\\d.]+ us", job.log())) == 2, job.log()
     assert not list(tmp_path.glob("hmcd-accept-*"))
 
 
