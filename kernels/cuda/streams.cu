@@ -1,4 +1,5 @@
 #include "kernels/backend.h"
+#include "kernels/cuda/block_tally.cuh"
 #include "kernels/cuda/runtime.cuh"
 #include "kernels/cuda/streams.cuh"
 
@@ -69,7 +70,8 @@ static void start_collective(const struct entry *entry, const void *parameter) {
 static bool may_start_early(const struct entry *entry, const struct entry *previous) {
   const unsigned small = (unsigned)streams.multiprocessors;
   return streams.starts_early && previous->channel == IN_LINE &&
-         (previous->blocks <= small || entry->blocks <= small || entry->blocks > 8 * small);
+         ((size_t)previous->blocks * previous->threads <= small * BLOCK_THREADS ||
+          entry->blocks <= small || entry->blocks > 8 * small);
 }
 
 static cudaError_t launch_each(struct sequence sequence) {
