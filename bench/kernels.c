@@ -32,7 +32,7 @@ static void print_heading(const struct bench_options *options, double copy_rate)
   printf("%s, %d rank(s); a copy moves %.0f GB/s\n", device_info()->name, comm_size(),
          copy_rate / 1e9);
   if (options->self_halos || comm_size() > 1)
-    printf("halos: %s\n", transport_path_name(transport_path()));
+    printf("halos: %s\n", transport_name());
   printf("%-24s %7s %4s %10s %9s %9s %8s %8s %7s\n", "name", "lattice", "bits", "us", "MB", "MFlop",
          "GB/s", "GFlop/s", "of copy");
 }
@@ -63,8 +63,7 @@ static void print_row(const struct bench_options *options, const struct row *row
                : "; each has %.3g waits, %.3g exchanges of %.0f bytes in all, %.3g sums",
            row->trace.waits, row->trace.exchanges, row->trace.bytes_sent, row->trace.sums);
   if (options->json && (options->self_halos || comm_size() > 1))
-    printf(", \"self_halos\": %d, \"halos\": \"%s\"", options->self_halos,
-           transport_path_name(transport_path()));
+    printf(", \"self_halos\": %d, \"halos\": \"%s\"", options->self_halos, transport_name());
   puts(options->json ? "}" : "");
   fflush(stdout);
 }

@@ -104,8 +104,8 @@ static enum status time_steps(struct machine *m, const int grid[4], int extent, 
              : "%d^4 sites a rank, grid %d,%d,%d,%d, halos %s, %d bits\n"
                "a halo of %.0f bytes: %.1f us\na sum: %.1f us\na CG iteration: %.1f us\n",
         extent, grid[0], grid[1], grid[2], grid[3],
-        is_split(&m->lattice.geometry) ? transport_path_name(transport_path()) : "none",
-        precision_bits(m->precision), (double)m->halo_bytes, halo, sum, iteration);
+        is_split(&m->lattice.geometry) ? transport_name() : "none", precision_bits(m->precision),
+        (double)m->halo_bytes, halo, sum, iteration);
   return STATUS_OK;
 }
 

@@ -47,7 +47,11 @@ static enum status parse_command(int argc, char **argv, struct command *command,
   command->help = line.help || line.version;
   if (line.argument_count > 0)
     return error_set(error, STATUS_INPUT, "unexpected argument %s; see --help", line.arguments[0]);
-  if (command->options.extent % 2)
+  const struct bench_options *options = &command->options;
+  if (!!options->only + !!options->trajectories + !!options->folder + options->machine > 1)
+    return error_set(error, STATUS_INPUT,
+                     "give only one of --only, --trajectories, --files and --machine");
+  if (options->extent % 2)
     return error_set(error, STATUS_INPUT, "--lattice must be even");
   return STATUS_OK;
 }
@@ -79,7 +83,8 @@ int main(int argc, char **argv) {
     status = STATUS_SYSTEM;
   if (status == STATUS_OK && !command.help) {
     status = placement_open(command.backend, &error);
-    if (status == STATUS_OK && (comm_size() > 1 || command.options.self_halos))
+    if (status == STATUS_OK &&
+        (comm_size() > 1 || command.options.self_halos || command.halos == TRANSPORT_NCCL))
       status = transport_open(command.halos, &error);
     if (status == STATUS_OK)
       status = run(command.options, &error);

@@ -16,6 +16,11 @@ enum transport_path transport_path(void) {
   return chosen.path;
 }
 
+const char *transport_name(void) {
+  const bool on_host = chosen.path == TRANSPORT_DEVICE && device_info()->backend == BACKEND_CPU;
+  return TRANSPORT_PATHS[on_host ? TRANSPORT_HOST : chosen.path];
+}
+
 double transport_rate(void) {
   return chosen.rate;
 }

@@ -11,10 +11,6 @@
 enum transport_path { TRANSPORT_AUTO, TRANSPORT_NCCL, TRANSPORT_DEVICE, TRANSPORT_HOST };
 static const char *const TRANSPORT_PATHS[] = {"auto", "nccl", "device", "host", NULL};
 
-static inline const char *transport_path_name(enum transport_path path) {
-  return TRANSPORT_PATHS[path];
-}
-
 /* Call this after placement_open(). It selects a path and tests it, since some libraries deliver
  * wrong data from a GPU without an error. If TRANSPORT_AUTO passes over a path that should have
  * worked, `error` holds the reason; otherwise it is empty. */
@@ -24,6 +20,9 @@ enum status transport_open(enum transport_path choice, struct error *error);
 void transport_close(void);
 
 enum transport_path transport_path(void);
+
+/* Names that path. A CPU's own memory is the host's. */
+const char *transport_name(void);
 
 /* Returns the bytes a second that a rank sends on its slowest link, as the test of NCCL has
  * measured them. That is 0 on the other paths. A benchmark may set it, to time the overlap of a

@@ -20,7 +20,7 @@ static enum status run_on_devices(struct setup *setup, const struct options *opt
                                   struct error *error) {
   setup->placements = placement_list();
   describe_devices(setup, why_cpu);
-  if (setup->ranks > 1) {
+  if (setup->ranks > 1 || options->halos == TRANSPORT_NCCL) {
     if (device_info()->backend == BACKEND_CUDA && options->halos != TRANSPORT_HOST)
       log_line(LOG_INFO,
                "testing the halos; if MPI or NCCL crashes or hangs now, use --halos host");

@@ -141,9 +141,14 @@ INLINE bool is_site(const struct geometry *g, struct site s, const int global[4]
   return same;
 }
 
+/* Returns where a spinor field has the face that a step forward or back along mu leads into. */
+INLINE int face_origin(const struct geometry *g, int mu, bool back) {
+  return g->face_start[mu] + (back ? 0 : g->face_sites[mu]);
+}
+
 /* Numbers a site in a spinor field. It may lie one step outside the local box along mu. */
 INLINE int spinor_index(const struct geometry *g, struct site s, int mu) {
-  const int face = g->face_start[mu] + (site_coordinate(s, mu) < 0 ? 0 : g->face_sites[mu]);
+  const int face = face_origin(g, mu, site_coordinate(s, mu) < 0);
   return is_outside(g, s, mu) ? face + face_index(g, s, mu) : site_index(s);
 }
 

@@ -158,15 +158,13 @@ void describe_devices(const struct setup *setup, const char *why_cpu) {
 void describe_halos(const char *why_slower) {
   if (why_slower[0])
     log_line(LOG_WARNING, "%s", why_slower);
-  const enum transport_path path = transport_path();
-  if (path == TRANSPORT_NCCL)
+  if (transport_path() == TRANSPORT_NCCL)
     log_line(
         LOG_INFO,
         "halos and the solvers' sums go through NCCL, which passed its test at %.3g GB/s a rank",
         transport_rate() / 1e9);
   else
-    log_line(LOG_INFO, "halos go to MPI from %s memory, which passed its test",
-             transport_path_name(device_info()->backend == BACKEND_CPU ? TRANSPORT_HOST : path));
+    log_line(LOG_INFO, "halos go to MPI from %s memory, which passed its test", transport_name());
 }
 
 void describe_gauge_file(const char *path, const struct gauge_file_info *info) {

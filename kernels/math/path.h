@@ -28,7 +28,11 @@ INLINE struct move move_along(int direction) {
 
 /* Returns the index of a site's neighbour, in a spinor or coarse field of the other parity. */
 INLINE int neighbour_index(const struct geometry *g, struct site s, int direction) {
-  return spinor_index(g, site_move(g, s, move_along(direction)), direction / 2);
+  const int mu = direction / 2, back = direction % 2;
+  const bool outside =
+      (g->border[mu] != 0) & (site_coordinate(s, mu) == (back ? 0 : g->local[mu] - 1));
+  const int in_face = face_origin(g, mu, back) + face_index(g, s, mu);
+  return outside ? in_face : site_index(site_move(g, s, move_along(direction)));
 }
 
 /* Returns the k-th of the three axes other than mu. */

@@ -24,7 +24,7 @@ INLINE void faces_unpack_site(const struct faces_unpack_args *a, struct work *w)
     const int all = g->face_sites[mu] * r->multiplicity,
               place = face->first_index * r->multiplicity + value;
     const int index =
-        g->face_start[mu] * r->multiplicity + !back * all + place - (place >= all) * all;
+        face_origin(g, mu, back) * r->multiplicity + (place < all ? place : place - all);
     face_unpack(r->incoming, face_slot_of(r, mu, back, w->group, value), mu,
                 projector_sign(back, a->dagger), a->in, index);
   }

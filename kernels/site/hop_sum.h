@@ -29,7 +29,7 @@ INLINE struct leg leg_of(const struct hop_args *a, const struct geometry *g, str
   const struct leg leg = {
       hop_link(a->links, bordered_index(g, move.step > 0 ? x : from), move.axis, wide_links),
       crosses_time_boundary(g, x, move.axis, move.step) ? 0.5F : -0.5F,
-      split ? spinor_index(g, from, move.axis) : site_index(from)};
+      split ? neighbour_index(g, x, direction) : site_index(from)};
   return leg;
 }
 

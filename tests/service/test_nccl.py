@@ -21,8 +21,9 @@ QUARKS = {
 }
 
 
-def test_cpus_refuse_it(hmcd):
-    daemon = hmcd.launch(quenched(), *NCCL, "--backend", "cpu", ranks=2)
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_cpus_refuse_it(hmcd, ranks):
+    daemon = hmcd.launch(quenched(), *NCCL, "--backend", "cpu", ranks=ranks)
     assert "--halos nccl" in daemon.failure(2) and "NCCL needs GPUs" in daemon.log
     assert not daemon.dir.exists()
 
@@ -63,4 +64,3 @@ def test_a_lost_peer_ends_the_run(hmcd, fate):
     ]
     suspend(peer) if fate == "stopped" else os.kill(peer, signal.SIGKILL)
     assert "no progress" in daemon.failure(1)
-    print(daemon.failure(1))
