@@ -11,7 +11,7 @@ from harness import quenched, suspend, wait_for
 
 @pytest.mark.parametrize("pauses", [1, 3])
 def test_a_suspension_is_not_taken_for_the_pace(hmcd, clock, pauses):
-    daemon = hmcd.serve(quenched(trajectory={"levels": [{"steps": 500}]}), **clock.options)
+    daemon = hmcd.serve(quenched(trajectory={"levels": [{"steps": 2000}]}), **clock.options)
 
     def kicks():
         return daemon.call("forces.stats")["terms"]["gauge"]["count"]
