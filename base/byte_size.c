@@ -8,8 +8,9 @@
 static const struct unit {
   const char *name;
   double bytes;
-} UNITS[] = {{"", 1e9},   {"M", 1e6},      {"MB", 1e6}, {"MiB", 0x1p20}, {"G", 1e9},
-             {"GB", 1e9}, {"GiB", 0x1p30}, {"T", 1e12}, {"TB", 1e12},    {"TiB", 0x1p40}};
+} UNITS[] = {{"", 1e9},    {"M", 1e6},     {"MB", 1e6},    {"Mi", 0x1p20},  {"MiB", 0x1p20},
+             {"G", 1e9},   {"GB", 1e9},    {"Gi", 0x1p30}, {"GiB", 0x1p30}, {"T", 1e12},
+             {"TB", 1e12}, {"Ti", 0x1p40}, {"TiB", 0x1p40}};
 
 enum status byte_size_read(const char *text, double *bytes, struct error *error) {
   char *end;
