@@ -31,9 +31,7 @@ static double halo_share(const int lattice[4], const int grid[4]) {
   return share;
 }
 
-/* Returns the least halo that leaves the nodes if each holds one box of ranks, as the sites of one
- * face of every box. */
-static int64_t halo_between_nodes(const int lattice[4], const int grid[4]) {
+int64_t grid_halo_between_nodes(const int lattice[4], const int grid[4]) {
   const int64_t node_size = MIN(process.node_size, extents_volume(grid));
   int64_t least = INT64_MAX;
   for (int box[4] = {0}; next_divisors(grid, box);) {
@@ -66,7 +64,7 @@ static bool next_grid(const int finest[4], int ranks, int grid[4]) {
 static void choose_grid(const int lattice[4], const int finest[4], int ranks, int best[4]) {
   int64_t least = INT64_MAX;
   for (int grid[4] = {0}; next_grid(finest, ranks, grid);) {
-    const int64_t sites = halo_between_nodes(lattice, grid);
+    const int64_t sites = grid_halo_between_nodes(lattice, grid);
     if (sites < least ||
         (sites == least && halo_share(lattice, grid) < halo_share(lattice, best))) {
       least = sites;

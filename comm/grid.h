@@ -12,6 +12,10 @@ enum status grid_resolve(const int lattice[4], int ranks, int grid[4], struct er
 enum status grid_resolve_blocks(const int lattice[4], const int block[4], int ranks, int grid[4],
                                 struct error *error);
 
+/* Returns the least halo that leaves the nodes if each holds one box of ranks, as the sites of one
+ * face of every box. */
+int64_t grid_halo_between_nodes(const int lattice[4], const int grid[4]);
+
 /* Makes later choices of a grid count on so many ranks a node, and not on one. */
 void grid_set_node_size(int ranks);
 

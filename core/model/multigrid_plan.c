@@ -25,6 +25,9 @@ enum {
  * matrices to 3 kB a fine site. */
 static const double MATRIX_BUDGET = 7.2;
 
+/* A grid that cuts no block of any level may have this many times the halo between nodes. */
+static const double HALO_FOR_WHOLE_LEVELS = 1.2;
+
 /* Returns the valid block that is nearest to `best` by ratio, or the smaller of two such. */
 static int choose_block(int extent, double best) {
   int chosen = 1;
@@ -191,9 +194,11 @@ enum status plan_resolve_grid(const struct multigrid_plan *plan, int ranks, int 
     all_levels[mu] = fine[mu] / coarsest[mu];
     trial[mu] = grid[mu];
   }
-  if (grid_resolve_blocks(fine, all_levels, ranks, trial, error) != STATUS_OK)
-    return grid_resolve_blocks(fine, plan->levels->block, ranks, grid, error);
-  memcpy(grid, trial, sizeof trial);
+  TRY(grid_resolve_blocks(fine, plan->levels->block, ranks, grid, error));
+  if (grid_resolve_blocks(fine, all_levels, ranks, trial, error) == STATUS_OK &&
+      (double)grid_halo_between_nodes(fine, trial) <=
+          HALO_FOR_WHOLE_LEVELS * (double)grid_halo_between_nodes(fine, grid))
+    memcpy(grid, trial, sizeof trial);
   return STATUS_OK;
 }
 

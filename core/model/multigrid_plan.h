@@ -46,7 +46,8 @@ bool measurement_wants_multigrid(enum measurement kind, const struct quark_param
 const struct quark_params *first_multigrid_quark(const struct ensemble *ensemble);
 
 /* Works as grid_resolve(), but takes only a grid that cuts no block of the first level. It
- * prefers one that cuts none of any level, which spares gathering them. */
+ * prefers one that cuts none of any level, which spares gathering them, if that adds little halo
+ * between nodes. */
 enum status plan_resolve_grid(const struct multigrid_plan *plan, int ranks, int grid[4],
                               struct error *error);
 
