@@ -23,13 +23,14 @@ static void reserve_chain(struct chain *chain, const struct ensemble *ensemble,
 enum status chain_resolve_grid(const struct ensemble *ensemble, int ranks, int grid[4],
                                struct error *error) {
   const struct quark_params *quark = first_multigrid_quark(ensemble);
-  if (quark) {
-    const struct multigrid_plan plan = plan_for(ensemble);
-    return error_prefix(error, plan_resolve_grid(&plan, ranks, grid, error),
-                        "quark %s, whose solver %s multigrid", quark->name,
-                        quark->solver == SOLVER_AUTO ? "\"auto\" here means" : "is");
-  }
-  return grid_resolve(ensemble->lattice, ranks, grid, error);
+  if (!quark)
+    return grid_resolve(ensemble->lattice, ranks, grid, error);
+  /* Multigrid is not to blame for what no solver could do. */
+  TRY(grid_resolve(ensemble->lattice, ranks, (int[]){grid[0], grid[1], grid[2], grid[3]}, error));
+  const struct multigrid_plan plan = plan_for(ensemble);
+  return error_prefix(error, plan_resolve_grid(&plan, ranks, grid, error),
+                      "quark %s, whose solver %s multigrid", quark->name,
+                      quark->solver == SOLVER_AUTO ? "\"auto\" here means" : "is");
 }
 
 enum status chain_memory(const struct ensemble *ensemble, const int grid[4], size_t *bytes,
@@ -52,7 +53,9 @@ enum status chain_create(struct chain **chain, const struct ensemble *ensemble,
   if (!*chain)
     return STATUS_SYSTEM;
   reserve_chain(*chain, ensemble, options);
-  const enum status status = arena_commit(&(*chain)->arena, "the lattice", error);
+  enum status status = arena_commit(&(*chain)->arena, "the lattice", error);
+  if (status == STATUS_OK)
+    status = term_set_commit(&(*chain)->md.set, error);
   if (status != STATUS_OK) {
     chain_destroy(*chain);
     *chain = NULL;

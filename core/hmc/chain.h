@@ -56,8 +56,8 @@ void chain_place(struct chain *chain, const struct field *links, int trajectory)
 enum status chain_configure(struct chain *chain, const struct ensemble *ensemble,
                             struct error *error);
 
-/* Declares that the chain will not go back to earlier settings, which frees the hierarchies that
- * they have added for other blocks. */
+/* Declares that the chain will not go back to earlier settings, which frees the hierarchies for
+ * other blocks. */
 void chain_settle(struct chain *chain);
 
 /* A replay and the tuner borrow the chain, since a second one might not fit into memory. This holds

@@ -36,6 +36,10 @@ static bool has_present_blocks(const struct term_set *set, const struct sea_mult
   return memcmp(&each->multigrid.hierarchy.plan, &plan, sizeof plan) == 0;
 }
 
+static enum status commit_multigrid(struct sea_multigrid *each, struct error *error) {
+  return arena_commit(&each->arena, "the multigrid hierarchy", error);
+}
+
 static enum status add_multigrid(struct term_set *set, int q, struct error *error) {
   struct arena *first_arena = set->pool.arena;
   struct sea_multigrid *added =
@@ -44,18 +48,28 @@ static enum status add_multigrid(struct term_set *set, int q, struct error *erro
     return error_set(error, STATUS_SYSTEM, "out of host memory");
   struct quark *quark = &set->quarks[q].quark;
   const struct multigrid_plan plan = plan_for(set->ensemble);
-  multigrid_init(&added->multigrid, first_arena ? first_arena : &added->arena, &quark->clover,
-                 &plan, quark->workspace->krylov.burst);
+  multigrid_init(&added->multigrid, &added->arena, &quark->clover, &plan,
+                 quark->workspace->krylov.burst);
   added->quark = q;
   added->arena.headroom = set->pool.headroom;
   added->next = set->multigrids;
-  const enum status status =
-      first_arena ? STATUS_OK : arena_commit(&added->arena, "the multigrid hierarchy", error);
+  if (first_arena) { /* It counts the hierarchy, so that a refusal names the whole need. */
+    first_arena->device_bytes += added->arena.device_bytes;
+    if (added->arena.obstacle)
+      first_arena->obstacle = added->arena.obstacle;
+  }
+  const enum status status = first_arena ? STATUS_OK : commit_multigrid(added, error);
   if (status == STATUS_OK)
     set->multigrids = added;
   else
     free(added);
   return status;
+}
+
+enum status term_set_commit(struct term_set *set, struct error *error) {
+  for (struct sea_multigrid *each = set->multigrids; each; each = each->next)
+    TRY(commit_multigrid(each, error));
+  return STATUS_OK;
 }
 
 static struct multigrid *find_multigrid(const struct term_set *set, int q) {
@@ -89,7 +103,7 @@ static void drop_multigrid(struct sea_multigrid **link) {
 
 void term_set_drop_other_blocks(struct term_set *set) {
   for (struct sea_multigrid **link = &set->multigrids; *link;)
-    if ((*link)->arena.buffers && !has_present_blocks(set, *link))
+    if (!has_present_blocks(set, *link))
       drop_multigrid(link);
     else
       link = &(*link)->next;

@@ -4,12 +4,12 @@
 #include "core/multigrid/multigrid.h"
 #include "core/terms/term.h"
 
-/* A sea quark has a hierarchy for each set of blocks that it has used. They stay, so that going
- * back to earlier settings cannot fail. */
+/* A sea quark has a hierarchy for each set of blocks that it has used. They stay until the
+ * chain settles, so that going back to earlier settings cannot fail. */
 struct sea_multigrid {
   struct multigrid multigrid;
   int quark;
-  struct arena arena; /* holds a hierarchy that a change of settings added */
+  struct arena arena;
   struct sea_multigrid *next;
 };
 
@@ -34,6 +34,10 @@ struct term_set {
 void term_set_init(struct term_set *set, struct arena *arena, struct field *links,
                    const struct ensemble *ensemble, int solver_batch);
 
+/* Collective. Allocates the hierarchies, after that commit. Each has an arena of its own, so that
+ * it can be freed alone. */
+enum status term_set_commit(struct term_set *set, struct error *error);
+
 /* Follows a change of the ensemble's settings, collectively. After a failure, put the old settings
  * back and call it again. */
 enum status term_set_configure(struct term_set *set, struct error *error);
@@ -41,7 +45,7 @@ enum status term_set_configure(struct term_set *set, struct error *error);
 /* Returns the multigrid that solves for a quark, or NULL. */
 struct multigrid *term_set_multigrid(const struct term_set *set, int q);
 
-/* Frees the hierarchies that changes of settings have added for other blocks than the present. */
+/* Frees the hierarchies for other blocks than the present. */
 void term_set_drop_other_blocks(struct term_set *set);
 
 /* Collective. Takes spare memory for the batches of a trajectory, so that this allocates nothing.
