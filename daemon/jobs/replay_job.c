@@ -118,6 +118,17 @@ static enum status refuse_unrecorded(const struct job *job, int trajectory) {
                    trajectory);
 }
 
+static enum status check_grid(const struct job *job, const struct past_trajectory *past,
+                              int trajectory, const char *remark) {
+  const struct setup *setup = job->run->setup;
+  int grid[4];
+  memcpy(grid, setup->grid, sizeof grid);
+  return error_prefix(
+      job->error, chain_resolve_grid(&past->ensemble, setup->ranks, grid, job->error),
+      "the replay computes trajectory %d with the solvers and blocks of that record%s", trajectory,
+      remark);
+}
+
 static enum status check_consent(const struct job *job, int from, int to, int needed) {
   const struct ensemble *ensemble = job->ensemble;
   const int between_saves =
@@ -149,6 +160,8 @@ static enum status check_way(const struct job *job, int from, int to) {
           job->error, STATUS_STATE,
           "trajectory %d was manual, and no links are stored between it and %d: %.300s", trajectory,
           to, past.obstacle.message);
+    if (past.accepted)
+      TRY(check_grid(job, &past, trajectory, ", on its way"));
     needed += past.accepted;
   }
   return check_consent(job, from, to, needed);
@@ -366,7 +379,7 @@ static enum status find_past(const struct job *job, struct past_trajectory *past
   if (past->obstacle.message[0])
     return error_set(job->error, STATUS_STATE, "trajectory %d was manual, and %.300s", trajectory,
                      past->obstacle.message);
-  return STATUS_OK;
+  return check_grid(job, past, trajectory, ", unless \"settings\" gives others");
 }
 
 enum status hmc_replay_job(struct job *job) {
