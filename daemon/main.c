@@ -6,7 +6,6 @@
 #include "daemon/log.h"
 #include "daemon/run/describe.h"
 #include "daemon/run/rank_counts.h"
-#include "daemon/run/resume.h"
 #include "daemon/stop.h"
 #include "daemon/watchdog.h"
 #include "serve.h"
@@ -42,22 +41,18 @@ static enum status run_on_devices(struct setup *setup, const struct options *opt
 static enum status run_daemon(const struct options *options, double start_time, bool *work_left,
                               struct error *error) {
   struct ensemble ensemble = {0};
-  TRY(ON_RANK_0(check_read_ensemble(options, &ensemble, error), error));
-  comm_broadcast(&ensemble, sizeof ensemble);
+  struct outlook outlook;
+  TRY(run_foresee(options, &ensemble, &outlook, error));
   const char *slurm_job = getenv("SLURM_JOB_ID");
   struct setup setup = {.file = &ensemble,
                         .build = build_name(),
                         .ranks = comm_size(),
                         .read_only = options->inspect,
                         .slurm_job = slurm_job ? slurm_job : ""};
-  struct ensemble planned = ensemble;
-  if (comm_rank() == 0)
-    resume_foresee_blocks(options->dir, &planned);
-  comm_broadcast(&planned.multigrid, sizeof planned.multigrid);
   TRY(placement_find_nodes(error));
-  TRY(rank_count_require(&planned, setup.ranks, options->grid, setup.grid, error));
+  TRY(rank_count_require(&outlook.ensemble, setup.ranks, options->grid, setup.grid, error));
   log_line(LOG_INFO, "hmcd %s", setup.build);
-  TRY(describe_plan(&planned, setup.grid, error));
+  TRY(describe_plan(&outlook.ensemble, setup.grid, error));
   struct deadline deadline = NO_DEADLINE;
   if (comm_rank() == 0)
     deadline_set(&deadline, start_time, options->walltime);

@@ -4,33 +4,17 @@
 #include "comm/grid.h"
 #include "daemon/check/plan.h"
 #include "daemon/log.h"
-#include "daemon/run/checkpoint.h"
 #include "daemon/run/describe.h"
-#include "daemon/run/resume.h"
+#include "daemon/run/run.h"
 #include "daemon/run/start_file.h"
-#include "proto/ensemble/ensemble_file.h"
 
 #include <stdlib.h>
 
 /* So much of a GPU's memory is left to the driver, to MPI and NCCL, and to the pieces of files. */
 static const int64_t RESERVED_BYTES = 2000000000;
 
-static enum status check_tolerances(const struct options *options, const struct ensemble *ensemble,
-                                    const struct ensemble *before, struct error *error) {
-  return error_prefix(error, ensemble_check_tolerances(ensemble, before, error), "%s",
-                      options->ensemble_file);
-}
-
-enum status check_read_ensemble(const struct options *options, struct ensemble *ensemble,
-                                struct error *error) {
-  TRY(ensemble_read_file(options->ensemble_file, ensemble, error));
-  return options->dir && stored_is_run(options->dir)
-             ? STATUS_OK
-             : check_tolerances(options, ensemble, NULL, error);
-}
-
 static enum status check_start(struct ensemble *ensemble, const struct options *options,
-                               bool resumes, struct error *error) {
+                               struct error *error) {
   const struct start_params *start = &ensemble->start;
   const struct path file = start_file_find(ensemble, options);
   struct gauge_file_info info = {0};
@@ -44,8 +28,6 @@ static enum status check_start(struct ensemble *ensemble, const struct options *
         error,
         gauge_file_check(file.text, ensemble->lattice, start->read.tile, &info.header, error),
         "start.file"));
-  if (resumes)
-    return STATUS_OK;
   TRY(start_defaults_fill(ensemble, file.text, &info, error));
   log_line(LOG_INFO, "a new run starts at trajectory %d, with a warm-up of %d", start->trajectory,
            ensemble->warmup);
@@ -129,22 +111,21 @@ static enum status make_plan(const struct options *options, struct plan *plan,
   struct rank_limits limits;
   TRY(find_limits(options, &limits, error));
   struct ensemble *ensemble = &plan->ensemble;
-  TRY(check_read_ensemble(options, ensemble, error));
-  struct checkpoint stored;
-  const bool resumes = options->dir && stored_run_checkpoint(options->dir, &stored,
-                                                             &(struct error){""}) == STATUS_OK;
-  if (resumes)
-    TRY(check_tolerances(options, ensemble, checkpoint_ensemble_file(&stored), error));
-  resume_foresee_blocks(options->dir, ensemble);
+  struct outlook outlook;
+  TRY(run_foresee(options, &(struct ensemble){0}, &outlook, error));
+  *ensemble = outlook.ensemble;
   TRY(choose_count(options, limits, plan, error));
   TRY(describe_plan(ensemble, plan->chosen.grid, error));
   if (limits.node_size)
     TRY(arrange_ranks(plan, limits.node_size, error));
-  TRY(check_start(ensemble, options, resumes, error));
+  if (outlook.resumes)
+    log_line(LOG_INFO, "the run resumes at trajectory %d", outlook.trajectory);
+  else
+    TRY(check_start(ensemble, options, error));
   TRY(disk_need_of(ensemble, &plan->disk, error));
   plan->has_total = options->until != NO_UNTIL;
   plan->total = disk_total_of(&plan->disk, ensemble,
-                              resumes ? stored.summary.trajectory : ensemble->start.trajectory,
+                              outlook.resumes ? outlook.trajectory : ensemble->start.trajectory,
                               options->until);
   return STATUS_OK;
 }

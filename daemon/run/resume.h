@@ -10,9 +10,10 @@
 /* Fails unless all ranks see the same file under that name, or none. */
 enum status resume_check_view(const struct run_dir *dir, const char *name, struct error *error);
 
-/* Gives an ensemble file the blocks of multigrid that the run in `dir` would go on with, if there
- * is one. They decide which grids work. This call is not collective. */
-void resume_foresee_blocks(const char *dir, struct ensemble *ensemble);
+/* Searches as resume() does, but needs neither MPI nor a device, and so misses damage that only the
+ * links themselves show. It sets the outlook's ensemble and trajectory. */
+enum status resume_foresee(const struct run_dir *dir, const struct ensemble *file, bool warns,
+                           struct outlook *outlook, struct error *error);
 
 /* Sets the run's chain, checkpoint and ensemble. The checkpoint has no links if it was worked out
  * from a configuration. `passed_over` says that there are checkpoints to set aside. */

@@ -44,6 +44,18 @@ struct run {
   struct snapshot snapshot; /* with the ensemble that is in force */
 };
 
+/* What run_open() would find. */
+struct outlook {
+  bool resumes;
+  int trajectory;           /* at which it resumes */
+  struct ensemble ensemble; /* the one in force then, or else the ensemble file */
+};
+
+/* Reads the ensemble `file`, and refuses it if the run would. It takes no lock and changes no file,
+ * so it also works beside a live daemon. It needs neither MPI nor a device. */
+enum status run_foresee(const struct options *options, struct ensemble *file,
+                        struct outlook *outlook, struct error *error);
+
 /* Starts or resumes a run. `run` must not move, and needs run_close() also after a failure. */
 enum status run_open(struct run *run, struct setup *setup, const struct options *options,
                      struct deadline *deadline, struct error *error);

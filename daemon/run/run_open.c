@@ -10,8 +10,10 @@
 #include "proto/ensemble/ensemble_file.h"
 #include "proto/rundir/history.h"
 
+#include <limits.h>
 #include <math.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { STARTS_ON_ONE_PACE = 2 }; /* the batch script gives up after three */
 
@@ -27,7 +29,7 @@ static enum status advise_on_memory(const struct run *run, struct error *error) 
   return rank_counts_advise(&list, &refused, STATUS_SYSTEM, error);
 }
 
-/* Stored settings may need another grid than the ensemble file does. */
+/* Damage that run_foresee() has missed may lead to other settings, and so to another grid. */
 enum status run_create_chain(struct run *run, struct error *error) {
   chain_destroy(run->chain);
   run->chain = NULL;
@@ -144,6 +146,40 @@ static enum status take_over(struct run *run, bool passed_over, struct error *er
   return STATUS_OK;
 }
 
+static enum status refuse_run(const struct options *options, bool found, enum status status,
+                              struct error *error) {
+  char host[HOST_NAME_MAX + 1] = "";
+  gethostname(host, sizeof host - 1);
+  return error_prefix(error, status, "cannot %s %s on %s", found ? "resume" : "start", options->dir,
+                      host);
+}
+
+static enum status look_ahead(const char *path, struct run_dir *dir, bool *found,
+                              struct error *error) {
+  if (!path || disk_is_absent(path))
+    return STATUS_OK;
+  TRY(run_dir_open(dir, path, true, error));
+  return checkpoint_is_expected(dir, found, error);
+}
+
+enum status run_foresee(const struct options *options, struct ensemble *file,
+                        struct outlook *outlook, struct error *error) {
+  TRY(ON_RANK_0(ensemble_read_file(options->ensemble_file, file, error), error));
+  comm_broadcast(file, sizeof *file);
+  *outlook = (struct outlook){.ensemble = *file};
+  struct run_dir dir = {0};
+  enum status status = ON_RANK_0(look_ahead(options->dir, &dir, &outlook->resumes, error), error);
+  comm_broadcast(&dir.path, sizeof dir.path);
+  comm_broadcast(&outlook->resumes, sizeof outlook->resumes);
+  /* A real start warns when it resumes. */
+  if (status == STATUS_OK && outlook->resumes)
+    status = resume_foresee(&dir, file, options->mode == MODE_CHECK, outlook, error);
+  if (status != STATUS_OK || outlook->resumes)
+    return refuse_run(options, outlook->resumes, status, error);
+  return error_prefix(error, ensemble_check_tolerances(file, NULL, error), "%s",
+                      options->ensemble_file);
+}
+
 enum status run_open(struct run *run, struct setup *setup, const struct options *options,
                      struct deadline *deadline, struct error *error) {
   *run = (struct run){.setup = setup,
@@ -160,8 +196,7 @@ enum status run_open(struct run *run, struct setup *setup, const struct options 
   comm_broadcast(&run->dir.path, sizeof run->dir.path);
   bool found = false, passed_over = false;
   const enum status status = find_state(run, &found, &passed_over, error);
-  TRY(error_prefix(error, status, "cannot %s %s on %s", found ? "resume" : "start", options->dir,
-                   host));
+  TRY(refuse_run(options, found, status, error));
   monitor_follow(run, NULL);
   run->snapshot.summary = run->checkpoint.summary;
   run_show_logs(run, run->checkpoint.log_bytes);

@@ -10,7 +10,6 @@ import bisect
 import contextlib
 import json
 import os
-import re
 import shlex
 import shutil
 import subprocess
@@ -48,19 +47,6 @@ def execute(*command: str) -> str:
     return result.stdout
 
 
-def first_trajectory(start: Any, run: str, check: str) -> int:
-    """Returns the number of the starting links, which may come from the start file's header."""
-    if not isinstance(start, dict):
-        return 0
-    if "trajectory" in start:
-        return int(start["trajectory"])
-    try:
-        return int(read_checkpoint(run)["ensemble"]["start"]["trajectory"])
-    except (ValueError, KeyError, TypeError):  # a new run, or one that hmcd will recover
-        found = re.search(r"a new run starts at trajectory (\d+)", check)
-        return int(found[1]) if found else 0
-
-
 class Plan:
     """What the workflow's configuration and the ensemble file ask for."""
 
@@ -77,10 +63,12 @@ class Plan:
         self.command = [*words(config["launcher"]), "hmcd", file, "--dir", self.run]
         self.command += words(config["options"])
 
-        check = execute("hmcd", file, "--check", "--dir", self.run)
+        planned = json.loads(execute("hmcd", file, "--check", "--json", "--dir", self.run))
         self.ensemble = ensemble = json.loads(Path(file).read_bytes())
         save = ensemble.get("save", {})
-        self.first = first = first_trajectory(ensemble.get("start"), self.run, check)
+        # The number of the starting links may come from the run, or from the start file's header.
+        start = planned["ensemble"]["start"]
+        self.first = first = start.get("trajectory", 0) if isinstance(start, dict) else 0
         every = int(save.get("every", 10))
         if every == 0:
             raise Failure(f"{file}: save.every is 0, so there would be nothing to measure")

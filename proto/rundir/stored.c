@@ -99,8 +99,11 @@ struct machine_name machine_name(const struct setup *setup) {
 
 void stored_put_ensembles(struct json *object, const struct checkpoint *checkpoint) {
   json_put(object, "ensemble", ensemble_to_json(&checkpoint->ensemble));
-  if (checkpoint->configured)
-    json_put(object, "ensemble_file", ensemble_to_json(&checkpoint->file));
+  if (checkpoint->configured) {
+    struct json *file = json_put(object, "ensemble_file", ensemble_to_json(&checkpoint->file));
+    if (checkpoint->file.multigrid.omitted)
+      json_free(json_take(file, "multigrid"));
+  }
   json_put_bool(object, "judged_warmup", !checkpoint->blind_warmup);
 }
 

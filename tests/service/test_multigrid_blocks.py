@@ -1,6 +1,7 @@
 """Multigrid's blocks: the grids that they admit, their key, and how a run keeps them."""
 
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -107,6 +108,72 @@ def test_the_blocks_may_change_and_records_keep_them(hmcd):
     # Only the configured blocks admit this grid.
     history = hmcd.run(file, 4, grid=(1, 1, 1, 4)).history
     assert [record["settings"]["multigrid"]["block"] for record in history] == [*blocks, blocks[2]]
+
+
+SMALL, SMALLER_BLOCKS = ensemble([4, 4, 4, 8]), {"multigrid": {"block": [2, 2, 2, 2]}}
+ALONG_T = (1, 1, 1, 4)  # SMALL's own blocks do not admit this grid.
+
+
+def test_a_configured_solver_opens_a_grid(hmcd):
+    daemon = hmcd.serve(SMALL)
+    daemon.call("hmc.configure", settings={"quarks": [{"name": "light", "solver": "cg"}]})
+    daemon.stop()
+    assert "multigrid of" not in hmcd.run(SMALL, 1, grid=ALONG_T).log
+
+
+@pytest.fixture(scope="module")
+def reblocked(module_hmcd):
+    """Returns a run whose blocks were made smaller after the first of three trajectories."""
+    daemon = module_hmcd.serve(SMALL)
+    daemon.call("hmc.run", until=1)
+    daemon.call("hmc.configure", settings={**SMALLER_BLOCKS, "save": {"every": 3}})
+    daemon.call("hmc.run", until=2)
+    daemon.call("hmc.run", until=3)
+    return daemon.stop().dir
+
+
+@pytest.mark.parametrize("lost", [1, 2, 3])
+def test_a_recovery_needs_no_other_grid(hmcd, reblocked, lost):
+    run = shutil.copytree(reblocked, hmcd.folder / "run")
+    for name in ["checkpoint.json", "checkpoints/previous.json", "chain.jsonl"][:lost]:
+        (run / name).write_text("x")
+    daemon = hmcd.run(SMALL, 3, grid=ALONG_T)
+    assert "blocks of 2x2x2x2" in daemon.log and daemon.log.count("checkpoint.json") == 1
+    assert stored_chain(run) == stored_chain(reblocked)
+
+
+def test_the_blocks_of_lost_links_need_not_suit_the_grid(hmcd, reblocked):
+    run = shutil.copytree(reblocked, hmcd.folder / "run")
+    hmcd.run(ensemble([4, 4, 4, 8], [2, 2, 2, 4]), 3)
+    (run / "checkpoints" / "links.3.nersc").unlink()
+    assert "goes back to the previous one" in hmcd.run(SMALL, 2, grid=ALONG_T).log
+
+
+@pytest.mark.parametrize("restarts", [0, 1])
+def test_blocks_added_to_the_file_are_an_edit(hmcd, reblocked, restarts):
+    shutil.copytree(reblocked, hmcd.folder / "run")
+    for _ in range(restarts):
+        assert "was edited" not in hmcd.run(SMALL, 3).log
+    daemon = hmcd.run(ensemble([4, 4, 4, 8], [2, 2, 2, 4]), 3)
+    assert daemon.checkpoint["ensemble"]["multigrid"] == {"block": [2, 2, 2, 4]}
+    assert "was edited" in daemon.log
+
+
+def test_a_replay_names_the_record_whose_blocks_do_not_suit(hmcd, reblocked):
+    shutil.copytree(reblocked, hmcd.folder / "run")
+    daemon = hmcd.serve(SMALL, grid=ALONG_T)
+    for trajectory, remark in [(1, 'unless "settings"'), (2, "on its way")]:
+        message = daemon.refusal(INVALID_PARAMS, "hmc.replay", trajectory=trajectory)
+        assert f"trajectory 1 with the solvers and blocks of that record, {remark}" in message
+    assert "dh" in daemon.call("hmc.replay", trajectory=1, settings=SMALLER_BLOCKS)
+
+
+def test_other_blocks_free_the_first_hierarchy(hmcd):
+    daemon = hmcd.serve(SMALL)
+    daemon.call("hmc.configure", settings=SMALLER_BLOCKS)
+    fresh = hmcd.serve({**SMALL, **SMALLER_BLOCKS}, dir="fresh")
+    memories = [each.call("status")["memory"] for each in (daemon, fresh)]
+    assert len({memory["allocated_bytes"] - memory["spare_bytes"] for memory in memories}) == 1
 
 
 def test_a_run_that_states_no_blocks_keeps_those_of_the_release(hmcd):

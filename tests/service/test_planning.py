@@ -6,7 +6,8 @@ import math
 import re
 
 import pytest
-from harness import LIGHT, planned_bytes, quenched, run_program, two_flavour
+from cluster_support import contents
+from harness import FOREVER, LIGHT, planned_bytes, quenched, run_program, two_flavour
 
 CG = {**LIGHT, "solver": "cg"}
 LARGE = quenched(lattice=[48, 48, 48, 96], quarks=[CG], save={"every": 10})
@@ -78,7 +79,12 @@ def test_the_limit_is_exact(plan):
 def test_sizes_as_people_type_them(plan):
     sizes = {
         **dict.fromkeys(["80", "80G", "80GB", "80gb", "80 GB", "80000M", "0.08TB"], 80 * 10**9),
-        **{"80GiB": 80 * 2**30, "79.5gib": 159 * 2**29, "81559MiB": 81559 * 2**20},
+        **{
+            "80GiB": 80 * 2**30,
+            "80Gi": 80 * 2**30,
+            "79.5gib": 159 * 2**29,
+            "81559MiB": 81559 * 2**20,
+        },
     }
     for text, size in sizes.items():
         assert plan(quenched(), "--gpu-memory", text)["usable_bytes"] == size - RESERVED
@@ -178,3 +184,78 @@ def test_the_disk_in_words(check):
     text = check(LARGE, "--until", 1000)
     assert "disk: 18.3 GB for checkpoints" in text and "disk for each trajectory: 612 MB" in text
     assert "disk from trajectory 0 to 1000: 630 GB" in text
+
+
+MULTIGRID = {**LIGHT, "solver": "multigrid"}
+
+
+def test_a_stored_run_is_planned_with_what_was_configured(hmcd, plan):
+    file = quenched(lattice=[4, 4, 4, 8], quarks=[CG])
+    settings = {"quarks": [MULTIGRID], "save": {"every": 2}}
+    daemon = hmcd.serve(file)
+    daemon.call("hmc.configure", settings=settings)
+    expected = plan({**file, **settings}, "--until", 9)
+    assert plan(file, "--dir", daemon.dir, "--until", 9) == expected != plan(file, "--until", 9)
+    daemon.stop()
+    logged = planned_bytes(hmcd.run(file, 0).log)
+    assert logged == pytest.approx(expected["memory_bytes"], abs=2**20 / 20)
+
+
+def test_a_live_run_can_be_planned(hmcd, plan):
+    file = quenched(lattice=[2, 2, 2, 2], warmup=FOREVER)
+    daemon = hmcd.serve(file, "--until", FOREVER, "--checkpoint-every", "0:00:00")
+    daemon.reach(2)
+    for _ in range(20):
+        found = plan(file, "--dir", daemon.dir, "--until", 1)
+        assert found["disk"]["from"] > 0 and not found["warnings"]
+
+
+@pytest.mark.parametrize(
+    "change", [{"seed": 8}, {"lattice": [4, 4, 4, 8]}, {"warmup": 5}], ids=lambda c: next(iter(c))
+)
+def test_a_file_that_the_run_refuses_is_refused(hmcd, plan, monkeypatch, change):
+    monkeypatch.chdir(hmcd.folder)
+    hmcd.run(quenched(), 1)
+    refused = plan(quenched(**change), "--dir", "run", status=2)["error"]
+    assert next(iter(change)) in refused
+    assert hmcd.launch(quenched(**change)).failure(2) == f"hmcd: error: {refused}"
+
+
+def test_the_plan_follows_a_recovery(hmcd, plan):
+    file = quenched(save={"every": 2})
+    daemon = hmcd.serve(file)
+    for until in (2, 3, 4):
+        daemon.call("hmc.run", until=until)
+    daemon.call("hmc.configure", settings={"save": {"every": 7}})
+    run = daemon.stop().dir
+    for lost, trajectory, every, warning in [
+        ("checkpoints/links.4.nersc", 3, 2, "goes back to the previous one"),
+        ("checkpoint.json", 3, 2, "goes back to the previous one"),
+        ("checkpoints/previous.json", 4, 7, "both checkpoints are lost"),
+        ("configs/test.4.nersc", 2, 2, "both checkpoints are lost"),
+        ("chain.jsonl", 2, 2, "only a start can check"),
+    ]:
+        (run / lost).write_text("x")
+        before = contents(run)
+        found = plan(file, "--dir", run, "--until", 9)
+        assert (found["disk"]["from"], found["ensemble"]["save"]["every"]) == (trajectory, every)
+        assert warning in str(found["warnings"]) and contents(run) == before
+    (run / "configs/test.2.nersc").unlink()
+    result = run_program("hmcd", daemon.ensemble_file, "--check", "--dir", run)
+    assert result.returncode == 2 and "no whole 64-bit configuration" in result.stderr
+
+
+@pytest.mark.parametrize("flags", [["--grid", "1,1,1,4", "--ranks", 8], ["--ranks", 5]])
+def test_multigrid_is_not_blamed_for_what_no_solver_could_do(plan, flags):
+    errors = [
+        plan(quenched(lattice=[4, 4, 4, 8], quarks=[quark]), *flags, status=2)["error"]
+        for quark in (CG, MULTIGRID)
+    ]
+    assert errors[0].split(";")[0] == errors[1].split(";")[0]
+
+
+def test_coarse_levels_stay_whole_only_for_little_more_halo(plan):
+    # Only 2,2,2,2 cuts no block of the second level.
+    ensemble = quenched(lattice=[24, 24, 24, 48], quarks=[MULTIGRID])
+    assert plan(ensemble, "--ranks", 16, "--ranks-per-node", 16)["grid"] == [2, 2, 2, 2]
+    assert plan(ensemble, "--ranks", 16, "--ranks-per-node", 4)["grid"] == [1, 2, 2, 4]

@@ -227,7 +227,7 @@ def test_outputs_of_another_chain_are_refused(hmcd, workflow):
     other = {**SAVING, "seed": 8}
     assert "seed is" in refused(workflow, other)
     assert "gauge.beta is" in refused(workflow, {**SAVING, "gauge": {"beta": 6}})
-    assert FOREIGN in refused(workflow, {**SAVING, "quarks": [LIGHT]})
+    assert "quarks is" in refused(workflow, {**SAVING, "quarks": [LIGHT]})
     assert FOREIGN in refused(workflow, other, f"{COMMAND} --forceall", run="new")
     assert not (workflow.folder / "new").exists()
     assert "Nothing to be done" in workflow.start(SAVING, until=4).ends(0)
