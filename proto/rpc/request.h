@@ -27,7 +27,7 @@ enum operator_name {
 };
 extern const struct type OPERATOR_TYPE;
 
-/* A member is filled by its key's row in methods.c, or else by a hook there. It means nothing for a
+/* A member is filled by its key's row in methods.c, or else by its hook. It means nothing for a
  * method without that key. */
 struct request {
   /* The parameters fit the method's table. The next four are then set even if reading fails. */
