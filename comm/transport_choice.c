@@ -74,11 +74,12 @@ static enum status test_sum(struct transport *transport, struct error *error) {
   return STATUS_OK;
 }
 
-/* All ranks take the slowest one's rate, in the best of a few tries. */
-static void measure_rate(struct transport *transport) {
+/* Returns the slowest rank's rate, in the best of a few tries. */
+static double rate_of_round(struct transport *transport, int round) {
   enum { TRIES = 3 };
-  const struct comm_swaps swaps = test_swaps(ROUNDS - 1, TIMED_BYTES);
+  const struct comm_swaps swaps = test_swaps(round, TIMED_BYTES);
   transport->channel = IN_LINE;
+  double rate = 0;
   for (int attempt = 0; attempt < TRIES; attempt++) {
     comm_barrier();
     const double start = device_clock();
@@ -86,9 +87,15 @@ static void measure_rate(struct transport *transport) {
     transport_receive(transport);
     int64_t nanoseconds = 1 + (int64_t)(1e9 * (device_clock() - start));
     comm_max(&nanoseconds, 1);
-    const double rate = 1e9 * (double)swaps_bytes(&swaps) / (double)nanoseconds;
-    transport_set_rate(MAX(rate, transport_rate()));
+    rate = MAX(rate, 1e9 * (double)swaps_bytes(&swaps) / (double)nanoseconds);
   }
+  return rate;
+}
+
+/* A launcher may put either near or far ranks on different nodes. */
+static void measure_rate(struct transport *transport) {
+  const double near = rate_of_round(transport, 0), far = rate_of_round(transport, ROUNDS - 1);
+  transport_set_rate(MIN(near, far));
 }
 
 static enum status try_path(enum transport_path path, struct error *error) {

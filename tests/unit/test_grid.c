@@ -143,7 +143,33 @@ START_TEST(a_lattice_too_large_for_memory_is_refused) {
 }
 END_TEST
 
+/* The first node is the smaller, so rank 0 does not lie at the origin. Two ranks along t share each
+ * part of the second lattice. */
+START_TEST(a_rank_holds_the_sites_at_its_place_in_the_grid) {
+  enum { RANKS = 12 };
+  const int nodes[RANKS] = {0, 0, 0, 0, 4, 4, 4, 4, 4, 4, 4, 4}, fine[4] = {4, 4, 12, 16};
+  const struct lattice lattice = {.geometry.global = {4, 4, 12, _i ? 2 : 16},
+                                  .grid = {1, 1, 3, 4},
+                                  .copies = {1, 1, 1, 1 + _i}};
+  ASSERT_OK(arrangement_open(nodes, RANKS, &test_error));
+  arrangement_choose(fine, lattice.grid);
+  int wrong = 0, from_origin = 0;
+  for (int rank = 0; rank < RANKS; rank++) {
+    const struct geometry g = lattice_geometry_of(&lattice, rank);
+    for (int mu = 0; mu < 4; mu++) {
+      const int place = rank_coordinate(lattice.grid, rank, mu);
+      wrong += g.origin[mu] != place / lattice.copies[mu] * g.local[mu];
+      from_origin += rank == 0 ? place : 0;
+    }
+  }
+  arrangement_close();
+  ck_assert_int_gt(from_origin, 0);
+  ck_assert_int_eq(wrong, 0);
+}
+END_TEST
+
 void test_cases(TCase *cases) {
+  tcase_add_loop_test(cases, a_rank_holds_the_sites_at_its_place_in_the_grid, 0, 2);
   tcase_add_test(cases, the_chosen_grid_has_the_least_halo);
   tcase_add_test(cases, the_chosen_grid_keeps_the_halo_within_nodes);
   tcase_add_test(cases, the_largest_faces_stay_within_a_node);
