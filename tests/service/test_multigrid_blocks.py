@@ -51,6 +51,15 @@ def test_a_trajectory_has_the_same_bits_where_ranks_share_the_last_level(hmcd):
     assert all(record["multigrid"]["light"]["fallbacks"] == 0 for record in whole.history)
 
 
+@pytest.mark.parametrize(
+    ("block", "grid"), [([2, 2, 3, 5], (1, 1, 2, 2)), ([2, 2, 3, 2], (1, 1, 1, 5))]
+)
+def test_blocks_and_grids_with_factors_of_3_and_5_give_the_same_bits(hmcd, block, grid):
+    file = ensemble([4, 4, 12, 20], block)
+    whole = hmcd.run(file, 1, dir="whole")
+    assert stored_chain(hmcd.run(file, 1, grid=grid).dir) == stored_chain(whole.dir)
+
+
 def test_jobs_have_the_same_bits_where_ranks_share_the_last_level(hmcd):
     # The second level is 4 x 2 x 6 x 12. Six ranks hold one slice of it each, and three copies of
     # each half of the last level. Nine cut its blocks along two axes.
