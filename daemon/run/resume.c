@@ -150,7 +150,8 @@ static bool has_moved_on(const struct search *s) {
 static enum status try_checkpoint(struct search *s, const char *name, struct attempt *attempt,
                                   struct error *error) {
   *attempt = (struct attempt){0};
-  TRY(resume_check_view(s->dir, name, error));
+  if (s->run) /* Without the lock, the file may be replaced while the ranks look. */
+    TRY(resume_check_view(s->dir, name, error));
   const enum status status =
       ON_RANK_0(checkpoint_read(s->dir, name, &s->checkpoint, &attempt->damage, error), error);
   comm_broadcast(&attempt->damage, sizeof attempt->damage);
