@@ -208,6 +208,7 @@ void comm_swap(const struct comm_swaps *swaps, const void *outgoing, void *incom
               upward ? swap->upper_rank : swap->lower_rank, tag, MPI_COMM_WORLD, next++);
     offset += swap->bytes;
   }
+  // NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): it ignores the count
   MPI_Waitall((int)(next - requests), requests, MPI_STATUSES_IGNORE);
 }
 

@@ -78,6 +78,7 @@ INLINE void hop_stage(const struct hop_args *a, const struct view *blocks, const
       entries[k] = blocks_entry(
           *blocks, false, site,
           k * DIRECTIONS + direction < BLOCK_PAIRS ? k * DIRECTIONS + direction : direction);
+  // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a NULL `blocks` says nothing of `a`
   const struct leg leg = leg_of(a, w->geometry, site_at(w->geometry, a->parity, site), direction,
                                 false, is_split(w->geometry));
   real flat[LEG_REALS];
