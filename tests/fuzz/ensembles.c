@@ -20,6 +20,9 @@ static void check_rewriting(const struct ensemble *ensemble) {
   struct ensemble again;
   struct error error;
   require(read_text(text, strlen(text), &again, &error) == STATUS_OK);
+  /* The text states the blocks that hmcd has chosen, so that the run keeps them. */
+  require(again.multigrid.omitted == !ensemble->multigrid.block[0]);
+  again.multigrid.omitted = ensemble->multigrid.omitted;
   // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison,cert-exp42-c,cert-flp37-c): both zeroed
   require(memcmp(ensemble, &again, sizeof again) == 0);
   require(ensemble_continues(&again, ensemble, MAX_TRAJECTORY, &error) == STATUS_OK);
