@@ -207,13 +207,13 @@ void grid_loop_back(int count) {
   process.loop_back_axes = count;
 }
 
-struct geometry grid_geometry(const int lattice[4], const int grid[4], int rank) {
+struct geometry grid_geometry_at(const int lattice[4], const int grid[4], const int at[4]) {
   struct geometry g = {0};
   int volume = 1, bordered_volume = 1;
   for (int mu = 0; mu < 4; mu++) {
     g.global[mu] = lattice[mu];
     g.local[mu] = lattice[mu] / grid[mu];
-    g.origin[mu] = rank_coordinate(grid, rank, mu) * g.local[mu];
+    g.origin[mu] = at[mu] * g.local[mu];
     g.border[mu] = grid[mu] > 1 || mu >= 4 - process.loop_back_axes ? BORDER_DEPTH : 0;
     g.stride[mu] = volume;
     g.bordered_stride[mu] = bordered_volume;
@@ -236,4 +236,10 @@ struct geometry grid_geometry(const int lattice[4], const int grid[4], int rank)
   while (g.tile_bits < 5 && g.half_volume % (2 << g.tile_bits) == 0)
     g.tile_bits++;
   return g;
+}
+
+struct geometry grid_geometry(const int lattice[4], const int grid[4], int rank) {
+  int at[4];
+  arrangement_locate(grid, rank, at);
+  return grid_geometry_at(lattice, grid, at);
 }

@@ -23,6 +23,9 @@ void grid_set_node_size(int ranks);
  * on the nodes (comm/arrangement.h), so never derive that from its number. */
 struct geometry grid_geometry(const int lattice[4], const int grid[4], int rank);
 
+/* Returns the part of the lattice at those coordinates in the grid. */
+struct geometry grid_geometry_at(const int lattice[4], const int grid[4], const int at[4]);
+
 /* Makes later geometries treat the last `count` axes as split even where they are not, so that a
  * rank sends halos to itself. Benchmarks and tests use this; it changes no bit. */
 void grid_loop_back(int count);

@@ -4,15 +4,12 @@
 #include "kernels/device.h"
 
 struct geometry lattice_geometry_of(const struct lattice *lattice, int rank) {
-  int parts[4], part = 0;
-  for (int mu = 0; mu < 4; mu++)
-    parts[mu] = lattice->grid[mu] / lattice->copies[mu];
-  /* Only the grid knows how it numbers its places, so walk to the wanted one. */
+  int parts[4], at[4];
   for (int mu = 0; mu < 4; mu++) {
-    const int wanted = rank_coordinate(lattice->grid, rank, mu) / lattice->copies[mu];
-    part = grid_neighbour(parts, part, mu, wanted - rank_coordinate(parts, part, mu));
+    parts[mu] = lattice->grid[mu] / lattice->copies[mu];
+    at[mu] = rank_coordinate(lattice->grid, rank, mu) / lattice->copies[mu];
   }
-  return grid_geometry(lattice->geometry.global, parts, part);
+  return grid_geometry_at(lattice->geometry.global, parts, at);
 }
 
 void lattice_init(struct lattice *lattice, struct arena *arena, const int extents[4],
