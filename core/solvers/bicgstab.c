@@ -52,15 +52,15 @@ static struct face_traffic input_traffic(struct bicgstab *b, const struct slots 
 
 /* out = W in, with the sums |out|^2 and other^+ out for the next control kernel. The kernel before
  * has made `in`, with that traffic. */
-static void apply(struct bicgstab *b, const struct slots *slots, enum krylov_vector out,
-                  enum krylov_vector in, enum krylov_vector other) {
+static void apply(struct bicgstab *b, const struct slots *slots, struct face_traffic traffic,
+                  enum krylov_vector out, enum krylov_vector in, enum krylov_vector other) {
   struct schur_batch batch = batch_of(step_of(b, slots, 0));
   EACH_SLOT (i, slot, slots) {
     batch.systems[i].out = vector(b, slot, out);
     batch.systems[i].in = vector(b, slot, in);
     batch.systems[i].other = vector(b, slot, other);
   }
-  batch.faces_sent = input_traffic(b, slots).sends;
+  batch.faces_sent = traffic.sends;
   shifted_schur_apply_batch(b->w, &batch);
 }
 
@@ -84,11 +84,12 @@ static void iterate(void *context, const struct slots *slots) {
   const struct field *like = vector(b, slots->index[0], KRYLOV_R);
   struct batch lanes;
   const struct launch launch = batch_step_launch(step_of(b, slots, NO_SUMS), like, &lanes);
-  LAUNCH_BY_REGION(bicgstab_direction, launch, input_traffic(b, slots), direction);
-  apply(b, slots, KRYLOV_SP, KRYLOV_P, KRYLOV_SHADOW);
+  const struct face_traffic traffic = input_traffic(b, slots);
+  LAUNCH_BY_REGION(bicgstab_direction, launch, traffic, direction);
+  apply(b, slots, traffic, KRYLOV_SP, KRYLOV_P, KRYLOV_SHADOW);
   control(b, slots, BICGSTAB_ALPHA);
-  LAUNCH_BY_REGION(bicgstab_half_step, launch, input_traffic(b, slots), half_step);
-  apply(b, slots, KRYLOV_Q, KRYLOV_R, KRYLOV_R);
+  LAUNCH_BY_REGION(bicgstab_half_step, launch, traffic, half_step);
+  apply(b, slots, traffic, KRYLOV_Q, KRYLOV_R, KRYLOV_R);
   control(b, slots, BICGSTAB_OMEGA);
   kernel_bicgstab_residual(batch_step_launch(step_of(b, slots, 0), like, &lanes), residual);
   control(b, slots, BICGSTAB_BETA);
