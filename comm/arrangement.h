@@ -24,7 +24,7 @@ struct halo_sites {
  * The grid has as many ranks as the open arrangement, and no field on it may exist yet. */
 struct halo_sites arrangement_choose(const int lattice[4], const int grid[4]);
 
-/* These two convert between a rank and its coordinates in the grid. */
+/* A rank gives its coordinates in the grid, and those give the rank. */
 void arrangement_locate(const int grid[4], int rank, int at[4]);
 int arrangement_rank_at(const int grid[4], const int at[4]);
 

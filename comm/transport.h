@@ -51,7 +51,7 @@ void transport_receive(struct transport *transport);
  * `staging`, and the host waits. */
 void transport_sum(int64_t *words, int64_t *staging, int count);
 
-/* These totals of one rank count from the start of the process. */
+/* A rank counts its exchanges, bytes and sums from the start of the process. */
 struct transport_counters {
   uint64_t exchanges, bytes_sent, sums;
 };

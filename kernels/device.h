@@ -72,8 +72,9 @@ void device_send(void *to, const void *staging, size_t bytes);
 /* Writes the device's clock into device memory, once all earlier work is done. */
 void device_stamp(int64_t *nanoseconds);
 
-/* These two enclose a sequence that will recur, so that a GPU can make a graph of it, with any
- * collectives in it. A wait also ends the hold. Both are collective, and so is a wait between them.
+/* A hold and a submit enclose a sequence that will recur, so that a GPU can make a graph of it,
+ * with any collectives in it. A wait also ends the hold. Both are collective, and so is a wait
+ * between them.
  */
 void device_hold(void);
 void device_submit(void);

@@ -68,7 +68,7 @@ void launch_queue_add(struct launch_queue *queue, struct entry entry, const void
 void launch_queue_add_collective(struct launch_queue *queue, struct entry entry,
                                  const void *parameter, uint64_t size);
 
-/* These two do what device_hold() and device_submit() say. */
+/* device_hold() and device_submit() state what a hold and a submit do. */
 void launch_queue_hold(struct launch_queue *queue);
 void launch_queue_submit(struct launch_queue *queue);
 

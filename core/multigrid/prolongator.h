@@ -52,7 +52,7 @@ struct aggregates prolongator_aggregates(const struct prolongator *p, int parity
 
 int prolongator_blocks(const struct prolongator *p);
 
-/* These return all sites of this rank's blocks, as the table `of_block` numbers them. The first
+/* Each view has all sites of this rank's blocks, as the table `of_block` numbers them. The first
  * takes any fine field up to the size of the basis, and its result lasts until its next call. */
 struct view prolongator_whole_blocks(struct prolongator *p, const struct field *fine);
 struct view prolongator_whole_basis(struct prolongator *p, int parity);

@@ -14,7 +14,7 @@
 /* A new checkpoint is complete before the older of the last two is removed. */
 enum { CHECKPOINTS_AT_PEAK = 3 };
 
-/* These are usual lengths in the logs, rounded up. */
+/* The entries of the logs usually have these lengths, rounded up. */
 enum {
   NUMBER_BYTES = 22,
   KICK_BYTES = 80,    /* a row of force.tsv */

@@ -46,7 +46,7 @@ struct search {
   const struct ensemble *given; /* the ensemble file */
   struct run *run;              /* NULL if links are judged by their headers alone */
   bool warns;
-  /* These three describe the state that is being tried, as in struct run. */
+  /* The state that is being tried has a checkpoint and two ensembles, as struct run does. */
   struct checkpoint checkpoint;
   struct ensemble file, ensemble;
 };

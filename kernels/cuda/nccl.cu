@@ -1,4 +1,4 @@
-/* These are the collectives of NCCL. The library is loaded when it is first asked for, so that a
+/* NCCL carries out the collectives. The library is loaded when it is first asked for, so that a
  * build with NCCL also runs where there is none. */
 #include "kernels/backend.h"
 #include "kernels/cuda/runtime.cuh"
