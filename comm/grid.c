@@ -207,6 +207,14 @@ void grid_loop_back(int count) {
   process.loop_back_axes = count;
 }
 
+/* A tile is a warp's 32 sites, or the largest power of two below that divides them all. */
+static int tile_bits_for(int sites) {
+  int bits = 0;
+  while (bits < 5 && sites % (2 << bits) == 0)
+    bits++;
+  return bits;
+}
+
 struct geometry grid_geometry_at(const int lattice[4], const int grid[4], const int at[4]) {
   struct geometry g = {0};
   int volume = 1, bordered_volume = 1;
@@ -230,11 +238,13 @@ struct geometry grid_geometry_at(const int lattice[4], const int grid[4], const 
     g.face_sites[mu] = g.border[mu] ? (volume / g.local[mu] + 1) / 2 : 0;
     g.spinor_sites += 2 * g.face_sites[mu];
   }
-  for (int mu = 0; mu < 3; mu++)
-    g.by_extent[mu] = divisor_of(mu == 0 ? (g.local[mu] + 1) / 2 : g.local[mu]);
-  /* A tile is a warp's 32 sites, or the largest power of two below that divides them all. */
-  while (g.tile_bits < 5 && g.half_volume % (2 << g.tile_bits) == 0)
-    g.tile_bits++;
+  for (int mu = 0; mu < 3; mu++) {
+    const int extent = g.local[mu], bordered = extent + 2 * g.border[mu];
+    g.by_extent[mu] = divisor_of(mu == 0 ? (extent + 1) / 2 : extent);
+    g.by_bordered_extent[mu] = divisor_of(mu == 0 ? (bordered + 1) / 2 : bordered);
+  }
+  g.tile_bits = tile_bits_for(g.half_volume);
+  g.bordered_tile_bits = tile_bits_for(g.bordered_half_volume);
   return g;
 }
 

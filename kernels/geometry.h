@@ -24,38 +24,48 @@ struct geometry {
   int origin_parity, parity_sites[2]; /* EVEN and half_volume, unless a local extent is odd */
   int face_start[4], face_sites[4];   /* the lower face of an axis; the upper one follows it */
   int spinor_sites;                   /* of one parity, faces included */
-  int tile_bits;                      /* see part_of_item() */
+  int tile_bits, bordered_tile_bits; /* see part_in_box() */
   struct divisor by_extent[3];        /* the local ones, of which that of x is halved */
+  struct divisor by_bordered_extent[3];
 };
 
 /* A site is made by site_from() or site_at(). */
 struct site {
-  /* Each axis has 16 bits, offset by BORDER_DEPTH. An array that is indexed by a variable axis
-   * would not stay in registers. */
-  uint64_t coordinates;
+  int at[4]; /* a variable index would push this out of the registers: see site_coordinate() */
   int parity;
   int position, bordered_position; /* among all sites of the local and of the bordered box */
 };
 
 INLINE struct site site_from(const struct geometry *g, int x, int y, int z, int t) {
-  const int at[4] = {x, y, z, t};
-  struct site s = {0, (x + y + z + t + g->origin_parity) & 1, 0, 0};
+  struct site s = {{x, y, z, t}, (x + y + z + t + g->origin_parity) & 1, 0, 0};
   EACH (mu, 4) {
-    s.coordinates |= (uint64_t)(at[mu] + BORDER_DEPTH) << 16 * mu;
-    s.position += at[mu] * g->stride[mu];
-    s.bordered_position += (at[mu] + g->border[mu]) * g->bordered_stride[mu];
+    s.position += s.at[mu] * g->stride[mu];
+    s.bordered_position += (s.at[mu] + g->border[mu]) * g->bordered_stride[mu];
   }
+  return s;
+}
+
+/* Finds a site from its parity and its index in the local or in the bordered box. */
+INLINE struct site site_in_box(const struct geometry *g, int parity, int index, bool bordered) {
+  const struct divisor *by = bordered ? g->by_bordered_extent : g->by_extent;
+  int low[4], extent[4];
+  EACH (mu, 4) {
+    low[mu] = bordered ? -g->border[mu] : 0;
+    extent[mu] = g->local[mu] - 2 * low[mu];
+  }
+  const int row = quotient(index, by[0]), plane = quotient(row, by[1]), t = quotient(plane, by[2]);
+  const int z = plane - t * extent[2], y = row - plane * extent[1];
+  const int position = 2 * index + ((y + z + t + parity) & 1), x = position - row * extent[0];
+  struct site s = site_from(g, low[0] + x, low[1] + y, low[2] + z, low[3] + t);
+  s.parity = parity; /* as these already are, but now they cost nothing */
+  s.position = bordered ? s.position : position;
+  s.bordered_position = bordered ? position : s.bordered_position;
   return s;
 }
 
 /* Finds a site from its parity and its site_index(). */
 INLINE struct site site_at(const struct geometry *g, int parity, int index) {
-  const int row = quotient(index, g->by_extent[0]), plane = quotient(row, g->by_extent[1]);
-  const int t = quotient(plane, g->by_extent[2]);
-  const int z = plane - t * g->local[2], y = row - plane * g->local[1];
-  struct site s = site_from(g, 2 * index - row * g->local[0] + ((y + z + t + parity) & 1), y, z, t);
-  s.parity = parity; /* as it already is, but now the compiler knows */
-  return s;
+  return site_in_box(g, parity, index, false);
 }
 
 /* Does what site_at() does, more slowly, for odd local extents too. It relies on positions 2n and
@@ -83,23 +93,30 @@ INLINE struct site site_in_slice(const struct geometry *g, int t, int index) {
 }
 
 INLINE int site_coordinate(struct site s, int mu) {
-  return (int)(s.coordinates >> 16 * mu & 0xffff) - BORDER_DEPTH;
+  const int x = s.at[0], y = s.at[1], z = s.at[2], t = s.at[3];
+  return mu < 2 ? (mu == 0 ? x : y) : (mu == 2 ? z : t);
 }
 
 INLINE int global_coordinate(const struct geometry *g, struct site s, int mu) {
   return g->origin[mu] + site_coordinate(s, mu);
 }
 
-/* `step` is +1 or -1. */
-INLINE struct site site_step(const struct geometry *g, struct site s, int mu, int step) {
+/* `step` is +1 or -1. Only along a `split` axis may it leave the local box. */
+INLINE struct site site_step_on(const struct geometry *g, struct site s, int mu, int step,
+                                bool split) {
   const int last = g->local[mu] - 1;
-  const bool wraps = !g->border[mu] & (site_coordinate(s, mu) == (step > 0 ? last : 0));
+  const bool wraps = !split & (site_coordinate(s, mu) == (step > 0 ? last : 0));
   const int distance = wraps ? -step * last : step;
-  s.coordinates += (uint64_t)(int64_t)distance << 16 * mu;
+  EACH (axis, 4)
+    s.at[axis] += axis == mu ? distance : 0;
   s.parity ^= 1;
   s.position += distance * g->stride[mu];
   s.bordered_position += distance * g->bordered_stride[mu];
   return s;
+}
+
+INLINE struct site site_step(const struct geometry *g, struct site s, int mu, int step) {
+  return site_step_on(g, s, mu, step, g->border[mu] != 0);
 }
 
 /* Numbers a site among the local sites of its parity. */
@@ -190,10 +207,15 @@ struct part {
 /* Finds the part of an item, in a kernel with `parts` items for each site. Items run over a tile of
  * sites, then the parts, then both parities. So a warp reads consecutive memory, and the
  * neighbouring warps find the same links in the cache. */
-INLINE struct part part_of_item(const struct geometry *g, int item, int parts) {
-  const unsigned group = (unsigned)item >> g->tile_bits;
-  const unsigned tile = group / (unsigned)parts;
-  const int index = (int)(tile >> 1 << g->tile_bits) + (item & ((1 << g->tile_bits) - 1));
-  const struct part part = {site_at(g, (int)(tile & 1), index), (int)(group % (unsigned)parts)};
+INLINE struct part part_in_box(const struct geometry *g, int item, int parts, bool bordered) {
+  const int bits = bordered ? g->bordered_tile_bits : g->tile_bits;
+  const unsigned group = (unsigned)item >> bits, tile = group / (unsigned)parts;
+  const int index = (int)(tile >> 1 << bits) + (item & ((1 << bits) - 1));
+  const struct part part = {site_in_box(g, (int)(tile & 1), index, bordered),
+                            (int)(group % (unsigned)parts)};
   return part;
+}
+
+INLINE struct part part_of_item(const struct geometry *g, int item, int parts) {
+  return part_in_box(g, item, parts, false);
 }

@@ -11,7 +11,11 @@
  *
  * The kernels of a list for DECLARE_BATCH_KERNELS() can also run for several systems at once: see
  * struct batch. DEFINE_HOP_KERNELS() defines such kernels for four-dimensional hops, which also
- * have a function NAME_stage(). */
+ * have a function NAME_stage().
+ *
+ * DEFINE_RECURRENCE_KERNELS() defines batch kernels with a team for the s of each site. The team
+ * stages the legs of a hop, shares its spinors, runs a recurrence through each strand of them, and
+ * calls NAME_site(): see site/fifth.c. */
 #pragma once
 
 #include "kernels/work.h"

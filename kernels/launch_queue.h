@@ -18,7 +18,8 @@ struct entry {
   unsigned blocks, threads; /* of a kernel */
   enum entry_kind kind;
   int channel; /* of a collective or a join */
-  size_t parameter_bytes;
+  unsigned parameter_bytes;
+  unsigned shared_bytes; /* of a kernel, beyond those that it declares */
 };
 
 struct sequence {

@@ -14,6 +14,12 @@ struct team {
   int first;
 };
 
+/* These are the item's places on the stage. The chunks of a spinor lie `pitch` apart. */
+struct stage {
+  void *legs, *strands;
+  int pitch;
+};
+
 struct work {
   const struct geometry *geometry;
   const struct region *region;
@@ -21,8 +27,8 @@ struct work {
   bool tallied;    /* whether anyone will read the two arrays, which start at zero */
   double sum[MAX_SUMS], max[MAX_MAXIMA];
   struct team team;
-  bool staged; /* a hop finds its links and blocks unpacked in `stage`: see site/hop_sum.h */
-  void *stage;
+  bool staged; /* a hop finds its legs on the stage: see stage.h */
+  struct stage stage;
 };
 
 /* A kernel that may be launched by regions calls this in place of reading `item`. */

@@ -1,6 +1,7 @@
 #include "core/dirac/clover.h"
 
 #include "core/fields/spinor.h"
+#include "core/gauge/flux.h"
 #include "kernels/site/clover.h"
 #include "kernels/site/quark_force.h"
 
@@ -31,8 +32,8 @@ void clover_piece(struct clover *clover, const struct field *image, struct piece
   LAUNCH(clover_piece, over_field(image), piece, links, term);
 }
 
-/* out = A local + factor Hop in, where `local` is the input of the same system of `whole`. */
-static void hop_plus_term(struct clover *clover, const struct schur_batch *hop, double factor,
+/* out = A local + Hop in, where `local` is the input of the same system of `whole`. */
+static void hop_plus_term(struct clover *clover, const struct schur_batch *hop,
                           const struct schur_batch *whole) {
   const struct field *first = whole->systems->in;
   const struct view blocks = clover_term(clover, first->precision, first->parity);
@@ -40,7 +41,6 @@ static void hop_plus_term(struct clover *clover, const struct schur_batch *hop, 
   for (int i = 0; i < hop->count; i++)
     args[i] = (struct hop_plus_clover_args){.blocks = blocks,
                                             .local = field_read(whole->systems[i].in),
-                                            .factor = factor,
                                             .hasenbusch_shift = hop->hasenbusch_shift,
                                             .other = field_read_if_any(hop->systems[i].other),
                                             .epilogue = epilogue_of(&hop->systems[i])};
@@ -68,7 +68,7 @@ static void apply(struct dirac *dirac, struct field out[2], struct field in[2], 
   for (int parity = EVEN; parity <= ODD; parity++) {
     const struct schur_batch hop = single_hop(&out[parity], &in[!parity], dagger),
                              local = single_hop(&out[parity], &in[parity], dagger);
-    hop_plus_term(clover_of(dirac), &hop, 1, &local);
+    hop_plus_term(clover_of(dirac), &hop, &local);
   }
 }
 
@@ -104,6 +104,7 @@ static void apply_preconditioned_adjoint(struct clover *clover, const struct sch
   LAUNCH_HOP(minus_clover_hop, &clover->hopping, &hops[1], args);
 }
 
+/* Leaves x_o = -A^-1 Hop x_e in the odd scratch, as complete() would. */
 static void schur(struct dirac *dirac, const struct schur_batch *batch) {
   struct clover *clover = clover_of(dirac);
   struct schur_batch hops[2];
@@ -112,8 +113,9 @@ static void schur(struct dirac *dirac, const struct schur_batch *batch) {
     (batch->dagger ? apply_preconditioned_adjoint : apply_preconditioned)(clover, batch, hops);
     return;
   }
+  hops[0].negated = true;
   hop_then_inverse(clover, &hops[0]);
-  hop_plus_term(clover, &hops[1], -1, batch);
+  hop_plus_term(clover, &hops[1], batch);
 }
 
 static struct faces *input_faces(struct dirac *dirac, const struct schur_batch *batch) {
@@ -155,9 +157,15 @@ static void reduce(struct dirac *dirac, struct field *out, struct field b[2], bo
 static void complete(struct dirac *dirac, struct field x[2], const struct field *b_odd,
                      bool dagger) {
   struct clover *clover = clover_of(dirac);
+  if (!b_odd) {
+    struct schur_batch hop = single_hop(&x[ODD], &x[EVEN], dagger);
+    hop.negated = true;
+    hop_then_inverse(clover, &hop);
+    return;
+  }
   struct field *odd = field_recast(&clover->odd, x->precision);
   clover_hop(clover, odd, &x[EVEN], dagger);
-  spinor_combine(odd, b_odd ? 1 : 0, b_odd ? b_odd : odd, -1, odd);
+  spinor_combine(odd, 1, b_odd, -1, odd);
   apply_odd_inverse(clover, &x[ODD], odd);
 }
 
@@ -176,10 +184,12 @@ static struct force_norms gather_force(struct clover *clover, struct clover_forc
                                        struct kick kick) {
   struct lattice *lattice = clover->links->lattice;
   args.links = hopping_links(&clover->hopping, PRECISION_64);
-  args.leaves = clover->csw != 0;
   args.kick = (struct kick_args){field_write(kick.momentum), kick.dt};
-  if (args.leaves)
+  if (clover->csw != 0) {
     args.tensor = field_read_halo(clover->tensor);
+    args.flux = flux_view(lattice, CLOVER_FLUXES);
+    LAUNCH(clover_flux, over_loop_bases(lattice), args.flux, args.tensor, args.links);
+  }
   kernel_clover_force(tallied(lattice, over_sites(lattice, 4)), &args);
   return force_norms_take(lattice);
 }
@@ -231,7 +241,7 @@ enum status clover_sigma_trace(struct clover *clover, struct field *out, int par
                                double coefficient, struct error *error) {
   TRY(clover_invert(clover, parity, error));
   const struct view inverse = clover_inverse(clover, out->precision, parity);
-  LAUNCH(sigma_trace, over_field(out), field_write(out), inverse, parity, coefficient);
+  LAUNCH(sigma_trace, over_field(out), field_write(out), inverse, parity, coefficient, out->kind == FIELD_SKEW_TENSOR);
   return STATUS_OK;
 }
 
@@ -262,7 +272,7 @@ void clover_init(struct clover *clover, struct arena *arena, struct field *links
                             .mass = quark->mass,
                             .csw = quark->csw};
   struct lattice *lattice = links->lattice;
-  hopping_init(&clover->hopping, arena, links, PRECISION_16, LS_4D);
+  hopping_init(&clover->hopping, arena, links, LS_4D);
   spinor_init(&clover->odd, arena, lattice, PRECISION_64, ODD, LS_4D);
   for (enum precision precision = 0; precision < PRECISION_COUNT; precision++)
     for (int parity = EVEN; parity <= ODD; parity++) {

@@ -19,7 +19,7 @@ struct clover {
   struct field odd; /* between the two hops of S, in any precision */
 };
 
-/* `tensor` is a 64-bit FIELD_TENSOR. */
+/* `tensor` is a 64-bit FIELD_SKEW_TENSOR. */
 void clover_init(struct clover *clover, struct arena *arena, struct field *links,
                  struct field *tensor, const struct quark_params *quark);
 
@@ -49,7 +49,7 @@ struct force_norms clover_sum_kick(const struct clover_sum *sum, struct kick kic
 enum status clover_logdet(struct clover *clover, int parity, double *logdet, struct error *error);
 
 /* out = coefficient tr_spin(sigma_munu A^-1) on the sites of one parity, in the precision of the
- * tensor `out`, whose other sites are left alone. */
+ * tensor `out`, whose other sites are left alone. A skew tensor gets i times that. */
 enum status clover_sigma_trace(struct clover *clover, struct field *out, int parity,
                                double coefficient, struct error *error);
 

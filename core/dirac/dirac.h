@@ -36,6 +36,7 @@ struct schur_batch {
   int count;
   bool dagger;
   bool preconditioned;     /* F in place of S */
+  bool negated;            /* only for a batch of hops, which then take -Hop */
   double hasenbusch_shift; /* adds i hasenbusch_shift gamma5 to the clover operator's S */
   struct places places;    /* of the sums */
   struct faces *faces;     /* have room for all systems; a single one needs none */

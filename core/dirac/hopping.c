@@ -1,11 +1,8 @@
 #include "core/dirac/hopping.h"
 
-#include <sys/param.h>
-
-void hopping_init(struct hopping *hopping, struct arena *arena, struct field *links,
-                  enum precision narrowest_links, int ls) {
-  *hopping = (struct hopping){.links = links, .narrowest_links = narrowest_links};
-  for (enum precision precision = PRECISION_32; precision <= narrowest_links; precision++)
+void hopping_init(struct hopping *hopping, struct arena *arena, struct field *links, int ls) {
+  *hopping = (struct hopping){.links = links};
+  for (enum precision precision = PRECISION_32; precision < PRECISION_COUNT; precision++)
     field_init(&hopping->low_links[precision].field, arena, links->lattice, FIELD_MATRIX,
                precision);
   faces_init(&hopping->faces, arena, &links->lattice->halo, hopping_shape(ls).faces, 1);
@@ -36,14 +33,14 @@ static void send_faces(const struct hop *hop, struct hopping *hopping,
 
 void hop_begin(struct hop *hop, struct hopping *hopping, const struct schur_batch *batch) {
   const struct field *in = batch->systems->in;
-  const struct su3_view links =
-      hopping_links(hopping, MIN(in->precision, hopping->narrowest_links));
+  const struct su3_view links = hopping_links(hopping, in->precision);
   for (int i = 0; i < batch->count; i++)
     hop->args[i] = (struct hop_args){.out = field_write(batch->systems[i].out),
                                      .in = field_lend_halo(batch->systems[i].in),
                                      .links = links,
                                      .parity = !in->parity,
-                                     .dagger = batch->dagger};
+                                     .dagger = batch->dagger,
+                                     .negated = batch->negated};
   hop->regions = (struct region_launches){
       batch_launch(over_parity(in->lattice, in->precision), batch, &hop->lanes),
       .traffic = {faces_of(batch, &hopping->faces), .reads = true, batch->sends_faces, !in->parity,

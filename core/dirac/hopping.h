@@ -7,7 +7,6 @@
 
 struct hopping {
   struct field *links;
-  enum precision narrowest_links;
   struct derived low_links[PRECISION_COUNT]; /* the 64-bit entry is unused */
   struct faces faces;                        /* for one system */
 };
@@ -19,10 +18,8 @@ static inline struct operator_shape hopping_shape(int ls) {
       FIELD_SPINOR, ls, {1, ls, {REALS * sizeof(double), REALS * sizeof(float), FIXED_FACE_BYTES}}};
 }
 
-/* `narrowest_links` is the lowest precision in which the operator's kernels read links: see
- * hop_link(). The faces get room for spinors with that Ls. */
-void hopping_init(struct hopping *hopping, struct arena *arena, struct field *links,
-                  enum precision narrowest_links, int ls);
+/* The faces get room for spinors with that Ls. */
+void hopping_init(struct hopping *hopping, struct arena *arena, struct field *links, int ls);
 
 /* Returns the links in that precision, with their border up to date. */
 struct su3_view hopping_links(struct hopping *hopping, enum precision precision);

@@ -42,32 +42,60 @@ void mobius_fifth(struct mobius *mobius, struct field *out, struct fifth_product
               NO_TRAFFIC);
 }
 
-/* A stencil is factor on_hop Hop in + on_local local. The locals are the inputs of another batch,
- * which may be NULL. For a dagger, each operator in it is replaced by its adjoint. */
-struct stencil {
-  double factor;
-  enum fifth_kind on_hop, on_local;
-  const struct schur_batch *locals;
+/* out = factor matrix Hop in for each system, or with `add` out gains that. For a dagger, the
+ * matrix is replaced by its adjoint. */
+static void fifth_of_hop(struct mobius *mobius, double factor, enum fifth_kind kind, bool add,
+                         const struct schur_batch *hop) {
+  struct fifth_of_hop_args args[MAX_SYSTEMS];
+  for (int i = 0; i < hop->count; i++)
+    args[i] =
+        (struct fifth_of_hop_args){.local = field_read_if_any(add ? hop->systems[i].out : NULL),
+                                   .matrix = mobius->table.views[kind][hop->dagger],
+                                   .factor = factor,
+                                   .epilogue = epilogue_of(&hop->systems[i])};
+  LAUNCH_HOP(fifth_of_hop, &mobius->space->hopping, hop, args);
+}
+
+/* A local term is a matrix times the inputs of a batch, which may be NULL. */
+struct local_term {
+  enum fifth_kind kind;
+  const struct schur_batch *batch;
 };
 
-static void apply_stencil(struct mobius *mobius, struct stencil stencil,
-                          const struct schur_batch *hop) {
-  struct fifth_hop_args args[MAX_SYSTEMS];
-  for (int i = 0; i < hop->count; i++) {
-    args[i] = (struct fifth_hop_args){.on_hop = mobius->table.views[stencil.on_hop][hop->dagger],
-                                      .factor = stencil.factor,
-                                      .epilogue = epilogue_of(&hop->systems[i])};
-    if (stencil.locals) {
-      args[i].local = field_read(stencil.locals->systems[i].in);
-      args[i].on_local = mobius->table.views[stencil.on_local][hop->dagger];
-    }
-  }
-  LAUNCH_HOP(fifth_hop, &mobius->space->hopping, hop, args);
+/* out = local + factor Hop in */
+static void fifth_plus_hop(struct mobius *mobius, struct local_term local, double factor,
+                           const struct schur_batch *hop) {
+  struct fifth_plus_hop_args args[MAX_SYSTEMS];
+  for (int i = 0; i < hop->count; i++)
+    args[i] = (struct fifth_plus_hop_args){
+        .local = field_read_if_any(local.batch ? local.batch->systems[i].in : NULL),
+        .matrix = mobius->table.views[local.kind][hop->dagger],
+        .factor = factor,
+        .epilogue = epilogue_of(&hop->systems[i])};
+  LAUNCH_HOP(fifth_plus_hop, &mobius->space->hopping, hop, args);
 }
 
 void mobius_hop(struct mobius *mobius, struct field *out, struct field *in) {
   const struct schur_batch hop = single_hop(out, in, false);
-  apply_stencil(mobius, (struct stencil){1, .on_hop = FIFTH_ONE}, &hop);
+  fifth_plus_hop(mobius, (struct local_term){0}, 1, &hop);
+}
+
+/* out = local + factor Hop in, or for a dagger local + factor B^+ Hop^+ in. A kernel has one
+ * matrix, so unless B is a number (Shamir), the latter takes a pass for the local term. */
+static void last_hop(struct mobius *mobius, struct local_term local, double factor,
+                     const struct schur_batch *hop) {
+  const struct mobius_params *params = &mobius->params.mobius;
+  if (!hop->dagger || params->c == 0) {
+    fifth_plus_hop(mobius, local, hop->dagger ? factor * params->b : factor, hop);
+    return;
+  }
+  struct schur_batch pass = {hop->count};
+  for (int i = 0; i < hop->count && local.batch; i++)
+    pass.systems[i] = (struct schur_system){hop->systems[i].out, local.batch->systems[i].in,
+                                            .lane.halt = hop->systems[i].lane.halt};
+  if (local.batch)
+    apply_fifth(mobius, (struct fifth_product){local.kind, true, 1}, &pass, NO_TRAFFIC);
+  fifth_of_hop(mobius, factor, FIFTH_B, local.batch != NULL, hop);
 }
 
 /* Applies B to the inputs of a hop. That takes a pass into the outputs of `spare`, unless B is a
@@ -93,10 +121,7 @@ static void hop_b_plus(struct mobius *mobius, struct field *out, double factor, 
       single_hop(scratch_like(mobius, in, in->parity), (struct field *)local, dagger);
   if (!dagger)
     factor *= apply_b_first(mobius, &hop, &others);
-  apply_stencil(
-      mobius,
-      (struct stencil){factor, dagger ? FIFTH_B : FIFTH_ONE, on_local, local ? &others : NULL},
-      &hop);
+  last_hop(mobius, (struct local_term){on_local, local ? &others : NULL}, factor, &hop);
 }
 
 static enum status prepare(struct dirac *dirac, struct error *error) {
@@ -135,14 +160,8 @@ static void map_back(struct dirac *dirac, const struct schur_batch *batch) {
 static void apply_preconditioned(struct mobius *mobius, const struct schur_batch *batch,
                                  const struct schur_batch hops[2]) {
   map_back(&mobius->dirac, batch);
-  apply_stencil(mobius, (struct stencil){1, .on_hop = FIFTH_B_T_INVERSE}, &hops[0]);
-  struct fifth_minus_hop_args args[MAX_SYSTEMS];
-  for (int i = 0; i < batch->count; i++)
-    args[i] = (struct fifth_minus_hop_args){
-        .local = field_read(batch->systems[i].in),
-        .on_local = mobius->table.views[FIFTH_T_B_INVERSE][batch->dagger],
-        .epilogue = epilogue_of(&batch->systems[i])};
-  LAUNCH_HOP(fifth_minus_hop, &mobius->space->hopping, &hops[1], args);
+  fifth_of_hop(mobius, 1, FIFTH_B_T_INVERSE, false, &hops[0]);
+  fifth_plus_hop(mobius, (struct local_term){FIFTH_T_B_INVERSE, batch}, -1, &hops[1]);
 }
 
 /* S = T - Hop (B T^-1) Hop B and S^+ = T^+ - B^+ Hop^+ (B T^-1)^+ Hop^+. Every matrix that follows
@@ -156,9 +175,8 @@ static void schur(struct dirac *dirac, const struct schur_batch *batch) {
     return;
   }
   const double factor = batch->dagger ? 1 : apply_b_first(mobius, &hops[0], batch);
-  apply_stencil(mobius, (struct stencil){factor, .on_hop = FIFTH_B_T_INVERSE}, &hops[0]);
-  apply_stencil(mobius, (struct stencil){-1, batch->dagger ? FIFTH_B : FIFTH_ONE, FIFTH_T, batch},
-                &hops[1]);
+  fifth_of_hop(mobius, factor, FIFTH_B_T_INVERSE, false, &hops[0]);
+  last_hop(mobius, (struct local_term){FIFTH_T, batch}, -1, &hops[1]);
 }
 
 static struct faces *input_faces(struct dirac *dirac, const struct schur_batch *batch) {
@@ -201,7 +219,7 @@ static struct force_norms derivative(struct dirac *dirac, struct field x[2], str
 
 void mobius_space_init(struct mobius_space *space, struct arena *arena, struct field *links,
                        int ls) {
-  hopping_init(&space->hopping, arena, links, PRECISION_32, ls);
+  hopping_init(&space->hopping, arena, links, ls);
   spinor_pair_init(space->scratch, arena, links->lattice, ls);
 }
 
@@ -217,65 +235,49 @@ void mobius_init(struct mobius *mobius, struct arena *arena, struct mobius_space
                                                .derivative = derivative};
   const int ls = space->scratch->ls;
   *mobius = (struct mobius){.dirac = {&methods, hopping_shape(ls)}, .space = space};
-  const size_t bytes = sizeof(struct fifth_entry[FIFTH_KINDS][2][2]) * (size_t)(ls * ls);
+  const size_t bytes = sizeof(struct fifth_weight[FIFTH_KINDS][2][2][2]) * (size_t)ls;
   arena_reserve(arena, &mobius->table.device, MEMORY_DEVICE, bytes);
   arena_reserve(arena, &mobius->table.host, MEMORY_STAGING, bytes);
 }
 
-/* In 32 bits, entries below this fraction of their row's largest are dropped. They would add
- * nothing but slow subnormal numbers. */
+/* In 32 bits, weights below this fraction of the largest are dropped. They would add nothing but
+ * slow subnormal numbers. */
 static const double NEGLIGIBLE = 1e-20;
 
-/* Writes Ls terms, `ls` apart, and returns how many are not zero. The zero terms name the columns
- * that a full row would, so that all threads of a team read the same place. */
-static int pack_row(const double *row, int ls, struct fifth_entry *entries) {
+/* Appends Ls weights to the table, and returns where the device will have them. */
+static const struct fifth_weight *append(struct fifth_table *table, int *used, const double *values,
+                                         int ls) {
   double largest = 0;
-  for (int k = 0; k < ls; k++) {
-    largest = fmax(largest, fabs(row[k]));
-    entries[(ptrdiff_t)k * ls] = (struct fifth_entry){.column = k};
-  }
-  int terms = 0;
-  for (int column = 0; column < ls; column++) {
-    const double value = row[column];
-    if (value != 0)
-      entries[(ptrdiff_t)terms++ * ls] = (struct fifth_entry){
-          value, fabs(value) < NEGLIGIBLE * largest ? 0 : (float)value, column};
-  }
-  return terms;
-}
-
-/* Returns the terms of the longest row. */
-static int pack(const struct fifth_matrix *matrix, bool dagger, int ls,
-                struct fifth_entry *entries) {
-  int longest = 0;
-  for (int s = 0; s < ls; s++) {
-    double row[MAX_LS];
-    for (int k = 0; k < ls; k++)
-      row[k] = dagger ? matrix->e[k][s] : matrix->e[s][k];
-    const int terms = pack_row(row, ls, entries + s);
-    longest = terms > longest ? terms : longest;
-  }
-  return longest;
+  for (int s = 0; s < ls; s++)
+    largest = fmax(largest, fabs(values[s]));
+  struct fifth_weight *weights = (struct fifth_weight *)table->host.data + *used;
+  for (int s = 0; s < ls; s++)
+    weights[s] = (struct fifth_weight){
+        values[s], fabs(values[s]) < NEGLIGIBLE * largest ? 0 : (float)values[s]};
+  *used += ls;
+  return (const struct fifth_weight *)table->device.data + (*used - ls);
 }
 
 void mobius_set(struct mobius *mobius, const struct fifth_params *params) {
   mobius->params = *params;
   struct fifth_table *table = &mobius->table;
   const int ls = params->mobius.ls;
-  struct fifth_entry *host = table->host.data, *device = table->device.data;
-  size_t used = 0;
+  int used = 0;
   for (enum fifth_kind kind = 0; kind < FIFTH_KINDS; kind++)
     for (enum chirality chirality = PLUS; chirality <= MINUS; chirality++) {
-      struct fifth_matrix matrix;
-      fifth_matrix(params, kind, chirality, &matrix);
+      struct fifth_recurrence both[2];
+      fifth_recurrences(params, kind, chirality, both);
       /* Hosts may round the matrix's powers differently. */
-      comm_broadcast(matrix.e, (size_t)ls * sizeof matrix.e[0]);
+      comm_broadcast(both, sizeof both);
       for (int dagger = 0; dagger < 2; dagger++) {
+        const struct fifth_recurrence *r = &both[dagger];
         struct fifth_view *view = &table->views[kind][dagger];
-        view->entries[chirality] = device + used;
-        view->terms[chirality] = pack(&matrix, dagger, ls, host + used);
-        used += (size_t)(view->terms[chirality] * ls);
+        view->reflected = kind == FIFTH_REFLECTED_B;
+        view->of[chirality] =
+            (struct recurrence){r->own, r->earlier, r->ratio, .downwards = r->downwards};
+        view->of[chirality].column = append(table, &used, r->column, ls);
+        view->of[chirality].row = append(table, &used, r->row, ls);
       }
     }
-  device_upload(device, host, used * sizeof *host);
+  device_upload(table->device.data, table->host.data, (size_t)used * sizeof(struct fifth_weight));
 }

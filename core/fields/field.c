@@ -18,6 +18,7 @@ static const struct {
     [FIELD_MOMENTUM] = {ON_ALL_SITES, 4, ALGEBRA_REALS},
     [FIELD_MATRIX] = {WITH_BORDER, 4, MATRIX_REALS},
     [FIELD_TENSOR] = {WITH_BORDER, PLANES, MATRIX_REALS},
+    [FIELD_SKEW_TENSOR] = {WITH_BORDER, PLANES, SKEW_REALS},
 };
 
 struct site_shape field_site_shape(enum field_kind kind) {

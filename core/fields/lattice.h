@@ -17,6 +17,7 @@ struct lattice {
   bool is_copy;  /* this rank is not the first of those */
   struct halo halo;
   struct reduction reduction;
+  const struct buffer *flux; /* the scratch of all forces: see core/gauge/flux.h */
 };
 
 /* The grid must be one that grid_resolve() accepted. */

@@ -1,5 +1,7 @@
 #include "core/gauge/action.h"
 
+#include "core/gauge/flux.h"
+#include "kernels/site/flux.h"
 #include "kernels/site/loops.h"
 
 static double plaquette_weight(const struct gauge_params *params) {
@@ -28,11 +30,14 @@ void gauge_kick(struct field *links, const struct gauge_params *params, struct k
   const struct su3_view view = field_read_su3_halo(links);
   const struct kick_args ending = {field_write(kick.momentum), kick.dt};
   const double scale = -params->beta / 3;
-  if (params->c1 == 0)
-    LAUNCH(plaquette_force, launch, view, scale, ending);
-  else
-    LAUNCH(rectangle_force, launch, view, scale * plaquette_weight(params), scale * params->c1,
-           ending);
+  if (params->c1 == 0) {
+    LAUNCH(plaquette_force, launch, plaquette_flux(links), view, scale, ending);
+    return;
+  }
+  const struct view flux = flux_view(links->lattice, RECTANGLE_FLUXES);
+  LAUNCH(rectangle_flux, over_loop_bases(links->lattice), flux, view);
+  LAUNCH(rectangle_force, launch, flux, view, scale * plaquette_weight(params), scale * params->c1,
+         ending);
 }
 
 struct force_norms gauge_force(struct field *links, const struct gauge_params *params,

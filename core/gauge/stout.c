@@ -1,6 +1,7 @@
 #include "core/gauge/stout.h"
 
 #include "comm/interrupt.h"
+#include "core/gauge/flux.h"
 #include "core/gauge/links.h"
 #include "kernels/site/stout.h"
 
@@ -25,8 +26,9 @@ enum status stout_update(struct stout *stout, struct error *error) {
     return STATUS_OK;
   for (int step = 0; step < stout->params.steps; step++) {
     TRY(interrupt_point(error));
-    LAUNCH(stout_step, over_sites(stout->thin->lattice, 4), field_write(after(stout, step + 1)),
-           field_read_su3_halo(after(stout, step)), stout->params.rho);
+    const struct view flux = plaquette_flux(after(stout, step));
+    LAUNCH(stout_step, over_sites(stout->thin->lattice, 4), field_write(after(stout, step + 1)), flux,
+           field_read_su3(after(stout, step)), stout->params.rho);
     field_mark_su3(after(stout, step + 1));
   }
   stout->thin_version = stout->thin->version;

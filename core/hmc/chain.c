@@ -1,6 +1,7 @@
 #include "core/hmc/chain_private.h"
 
 #include "comm/grid.h"
+#include "core/gauge/flux.h"
 #include "core/gauge/links.h"
 #include "core/gauge/observables.h"
 #include "core/hmc/integrator.h"
@@ -15,6 +16,7 @@ static void reserve_chain(struct chain *chain, const struct ensemble *ensemble,
   chain->ensemble = *ensemble;
   chain->judges_warmup = !options->blind_warmup;
   lattice_init(&chain->lattice, &chain->arena, ensemble->lattice, options->grid);
+  flux_reserve(&chain->flux, &chain->arena, &chain->lattice, ensemble->gauge.c1 != 0);
   dynamics_init(&chain->md, &chain->arena, &chain->lattice, &chain->ensemble,
                 options->solver_batch);
   state_init(&chain->previous, &chain->arena, &chain->lattice);

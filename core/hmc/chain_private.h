@@ -8,6 +8,7 @@ struct chain {
   struct ensemble ensemble;
   struct arena arena;
   struct lattice lattice;
+  struct buffer flux;
   struct dynamics md;
   struct state previous; /* as it was when the latest trajectory began */
   int trajectory;

@@ -15,6 +15,7 @@ enum field_kind {
   FIELD_MOMENTUM,
   FIELD_MATRIX, /* 3x3 a link */
   FIELD_TENSOR, /* 3x3 a plane */
+  FIELD_SKEW_TENSOR, /* the same, but anti-Hermitian */
 };
 
 static inline bool kind_has_parity(enum field_kind kind) {

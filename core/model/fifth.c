@@ -1,5 +1,7 @@
 #include "core/model/fifth.h"
 
+#include <stdlib.h>
+
 /* Beyond this condition number an inverse has fewer than four good digits. */
 static const double MAX_CONDITION = 1e12;
 
@@ -168,6 +170,57 @@ void fifth_matrix(const struct fifth_params *p, enum fifth_kind kind, enum chira
       out->e[row][column] *=
           fifth_tilt_factor(ls, p->tilt, column) /
           fifth_tilt_factor(ls, p->tilt, kind == FIFTH_REFLECTED_B ? ls - 1 - row : row);
+}
+
+/* Returns the operator whose inverse is a factor of that kind, which may be 1. */
+static struct linear inverted_factor(const struct mobius_params *mobius, enum fifth_kind kind) {
+  if (kind == FIFTH_T_INVERSE || kind == FIFTH_B_T_INVERSE)
+    return plain_block(mobius);
+  if (kind == FIFTH_B_INVERSE || kind == FIFTH_T_B_INVERSE)
+    return (struct linear){mobius->b, mobius->c};
+  return (struct linear){1, 0};
+}
+
+/* Every matrix is a geometric series in the open shift, plus a column times that series's last row.
+ * A growing series would cancel against that term, so it is summed from the other wall instead. The
+ * ratio is known, and the first and the last column give the rest. */
+static void fit_recurrence(const struct fifth_params *p, enum fifth_kind kind,
+                           enum chirality chirality, struct fifth_recurrence *r) {
+  const int ls = p->mobius.ls;
+  struct fifth_matrix m;
+  fifth_matrix(p, kind, chirality, &m);
+  struct linear inverted = inverted_factor(&p->mobius, kind);
+  inverted.slope *= exp(chirality == PLUS ? -p->tilt : p->tilt);
+  const bool grows = fabs(inverted.slope) > fabs(inverted.constant);
+  *r = (struct fifth_recurrence){.ratio = grows ? -inverted.constant / inverted.slope
+                                                : -inverted.slope / inverted.constant,
+                                 .downwards = (chirality == MINUS) != grows};
+  const int first = r->downwards ? ls - 1 : 0, last = ls - 1 - first;
+  const int second = first + (r->downwards ? -1 : 1);
+  double first_column[MAX_LS] = {0};
+  for (int s = 0; s < ls; s++) {
+    const double *row = m.e[kind == FIFTH_REFLECTED_B ? ls - 1 - s : s];
+    first_column[s] = row[first];
+    r->column[s] = row[last];
+    r->row[s] = pow(r->ratio, abs(last - s));
+  }
+  r->own = first_column[first] - r->column[first] * r->row[first];
+  r->column[last] -= r->own;
+  r->earlier = first_column[second] - r->column[second] * r->row[first];
+}
+
+void fifth_recurrences(const struct fifth_params *p, enum fifth_kind kind, enum chirality chirality,
+                       struct fifth_recurrence out[2]) {
+  struct fifth_recurrence *plain = &out[0], *adjoint = &out[1];
+  fit_recurrence(p, kind, chirality, plain);
+  *adjoint = *plain;
+  /* The adjoint of R X is R (R X^+ R), whose recurrence runs the same way as that of X. */
+  const bool reflected = kind == FIFTH_REFLECTED_B;
+  adjoint->downwards = plain->downwards == reflected;
+  for (int s = 0, ls = p->mobius.ls; s < ls; s++) {
+    adjoint->column[s] = plain->row[reflected ? ls - 1 - s : s];
+    adjoint->row[s] = plain->column[reflected ? ls - 1 - s : s];
+  }
 }
 
 /* Returns the root mean square of the singular values. */

@@ -47,6 +47,18 @@ struct fifth_matrix {
 void fifth_matrix(const struct fifth_params *params, enum fifth_kind kind, enum chirality chirality,
                   struct fifth_matrix *out);
 
+/* This is the host's form of a struct recurrence. */
+struct fifth_recurrence {
+  double own, earlier, ratio;
+  double column[MAX_LS], row[MAX_LS];
+  bool downwards;
+};
+
+/* Gives the matrix and then its adjoint. For FIFTH_REFLECTED_B, their results have yet to be
+ * reversed. */
+void fifth_recurrences(const struct fifth_params *params, enum fifth_kind kind,
+                       enum chirality chirality, struct fifth_recurrence out[2]);
+
 /* Returns X_s. */
 double fifth_tilt_factor(int ls, double tilt, int s);
 

@@ -9,7 +9,7 @@ static const double LARGEST_USEFUL_SHIFT = 5;
 static void reserve_operator(struct quark *quark, struct arena *arena) {
   struct field *links = quark->map->links, *tensor = &quark->workspace->tensor;
   if (!tensor->lattice)
-    field_init(tensor, arena, links->lattice, FIELD_TENSOR, PRECISION_64);
+    field_init(tensor, arena, links->lattice, FIELD_SKEW_TENSOR, PRECISION_64);
   clover_init(&quark->clover, arena, links, tensor, quark->params);
   quark->shape = quark->clover.dirac.shape;
 }

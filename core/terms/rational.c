@@ -95,14 +95,16 @@ enum status rational_action(const struct rational_action *a, const struct field 
   return STATUS_OK;
 }
 
-/* A pole with the solution x changes the action by -2 Re y^+ dS x, for y = residue S x. */
+/* A pole with the solution x changes the action by -2 Re y^+ dS x, for y = residue S x. The odd
+ * half of x is what a clover quark's S leaves in its scratch. */
 static void set_sides(struct clover *clover, struct quark_workspace *w,
                       const struct field *solution, double residue) {
   field_copy(w->x, solution);
-  dirac_schur(&clover->dirac, w->y, w->x, false);
+  shifted_schur_apply_to((struct shifted_schur){&clover->dirac},
+                         (struct schur_system){w->y, w->x, .odd = &w->x[ODD]});
   if (residue != 1)
     spinor_combine(w->y, residue, w->y, 0, w->y);
-  dirac_complete_sides(&clover->dirac, w->x, w->y);
+  clover->dirac.methods->complete(&clover->dirac, w->y, NULL, true);
 }
 
 struct force_norms rational_kick(struct clover *clover, struct quark_workspace *w,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/cpu/threads.h"
-#include "kernels/math/spinor.h"
+#include "kernels/stage.h"
 
 INLINE void tally_work(struct tally *tally, const struct work *w, int sums, int maxima) {
   for (int k = 0; k < sums; k++)
@@ -52,18 +52,40 @@ INLINE void tally_work(struct tally *tally, const struct work *w, int sums, int 
   DEFINE_LOOP(name)
 
 /* One thread plays all members in turn. */
-#define DEFINE_TEAM_LAUNCHER(name, sums, maxima, ...)                                              \
-  INLINE void name##_item(const struct name##_args *args, struct work w, struct tally *tally) {    \
-    struct chunk shared[MAX_LS * SPINOR_CHUNKS];                                                   \
-    w.team.shared = (struct view){shared, MAX_LS, 1, SPINOR_CHUNKS};                               \
-    for (w.team.s = 0; w.team.s < w.team.size; w.team.s++)                                         \
-      real_spinor_store(name##_share(args, &w), w.team.shared, w.team.s);                          \
+#define DEFINE_MEMBER_LOOP(name, sums, maxima)                                                     \
+  INLINE void finish_##name(const struct name##_args *args, struct work w, struct tally *tally) {  \
     for (w.team.s = 0; w.team.s < w.team.size; w.team.s++) {                                       \
       struct work member = w;                                                                      \
       name##_site(args, &member);                                                                  \
       if (tally)                                                                                   \
         tally_work(tally, &member, sums, maxima);                                                  \
     }                                                                                              \
+  }
+
+#define DEFINE_TEAM_LAUNCHER(name, sums, maxima, ...)                                              \
+  DEFINE_MEMBER_LOOP(name, sums, maxima)                                                           \
+  INLINE void name##_item(const struct name##_args *args, struct work w, struct tally *tally) {    \
+    struct chunk shared[MAX_LS * SPINOR_CHUNKS];                                                   \
+    w.team.shared = (struct view){shared, MAX_LS, 1, SPINOR_CHUNKS};                               \
+    for (w.team.s = 0; w.team.s < w.team.size; w.team.s++)                                         \
+      real_spinor_store(name##_share(args, &w), w.team.shared, w.team.s);                          \
+    finish_##name(args, w, tally);                                                                 \
+  }                                                                                                \
+  DEFINE_LOOP(name)
+
+#define DEFINE_RECURRENCE_LAUNCHER(name, sums, maxima, ...)                                        \
+  DEFINE_MEMBER_LOOP(name, sums, maxima)                                                           \
+  INLINE void name##_item(const struct name##_args *args, struct work w, struct tally *tally) {    \
+    struct chunk legs[STAGED_LEGS], strands[SPINOR_CHUNKS * (MAX_LS + 1)];                         \
+    w.staged = true;                                                                               \
+    w.stage = (struct stage){legs, strands, MAX_LS + 1};                                           \
+    for (int direction = 0; direction < DIRECTIONS && name##_hop_place != NO_HOP; direction++)     \
+      name##_stage(args, &w, direction);                                                           \
+    for (w.team.s = 0; w.team.s < w.team.size && name##_shares(args); w.team.s++)                  \
+      strands_store(name##_share(args, &w), &w);                                                   \
+    for (int strand = 0; strand < SPINOR_PAIRS && name##_shares(args); strand++)                   \
+      run_recurrence(&args->matrix, &w, strand);                                                   \
+    finish_##name(args, w, tally);                                                                 \
   }                                                                                                \
   DEFINE_LOOP(name)
 

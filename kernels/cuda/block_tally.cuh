@@ -51,14 +51,14 @@ static __device__ __forceinline__ long long warp_max(double value) {
 }
 
 /* Every thread of the block must call this. With maxima, `digits` begins a whole tally. */
-template <int SUMS, int MAXIMA>
+template <int SUMS, int MAXIMA, int MOST_WARPS = BLOCK_WARPS>
 static __device__ __forceinline__ void block_tally(int64_t *digits, struct places places,
                                                    int wanted, const struct work *w) {
   if (MAXIMA == 0 && blockDim.x == WARP_THREADS)
     return warp_tally<SUMS>(digits, places, wanted, w);
   if constexpr (SUMS + MAXIMA > 0) {
-    __shared__ int sums[SUMS ? SUMS : 1][BLOCK_WARPS][SUM_DIGITS];
-    __shared__ long long maxima[MAX_MAXIMA][BLOCK_WARPS];
+    __shared__ int sums[SUMS ? SUMS : 1][MOST_WARPS][SUM_DIGITS];
+    __shared__ long long maxima[MAX_MAXIMA][MOST_WARPS];
     const int thread = threadIdx.x, warp = thread / WARP_THREADS, warps = blockDim.x / WARP_THREADS;
     UNROLL
     for (int k = 0; k < SUMS; k++)
@@ -83,7 +83,7 @@ static __device__ __forceinline__ void block_tally(int64_t *digits, struct place
     for (int k = warp; k < min(SUMS, wanted); k += warps)
       for (int index = thread % WARP_THREADS; index < places.count; index += WARP_THREADS) {
         long long digit = 0;
-        EACH (from, BLOCK_WARPS)
+        EACH (from, MOST_WARPS)
           digit += from < warps ? sums[k][from][index] : 0;
         add_digit(&digits[k * places.count + index], digit);
       }

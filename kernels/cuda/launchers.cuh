@@ -3,7 +3,6 @@
 #pragma once
 
 #include "kernels/cuda/shapes.cuh"
-#include "kernels/math/spinor.h"
 
 /* Every kernel gets these beside its own arguments. The struct must have no padding, since the
  * queue compares parameters byte for byte. */
@@ -14,6 +13,8 @@ struct common {
   unsigned members; /* the size of a team, or the number of groups */
   int systems;
   struct divisor by_systems;
+  int teams; /* in a block of a recurrence kernel */
+  struct divisor by_teams, by_members;
   struct slabs slabs;
   int backwards;
   int settled; /* the kernel before this one cannot change a halt */
@@ -42,6 +43,9 @@ static void enqueue(void (*kernel)(struct parameter<arguments, SYSTEMS>), struct
   p.common.members = shape.members;
   p.common.systems = systems_of(launch);
   p.common.by_systems = divisor_of(p.common.systems);
+  p.common.teams = (int)shape.teams;
+  p.common.by_teams = divisor_of(shape.teams ? (int)shape.teams : 1);
+  p.common.by_members = divisor_of((int)shape.members);
   p.common.slabs = shape.slabs;
   p.common.backwards = large && queue_reverse();
   p.common.settled = !large && queue_ends_in_many_items();
@@ -50,7 +54,8 @@ static void enqueue(void (*kernel)(struct parameter<arguments, SYSTEMS>), struct
     memcpy(p.lanes, launch->batch->lanes, p.common.systems * sizeof *p.lanes);
   p.geometry = *launch->geometry;
   memcpy(p.args, args, p.common.systems * sizeof *p.args);
-  queue_kernel((void *)kernel, shape.blocks, shape.threads, &p, sizeof p, launch->items > 1);
+  queue_kernel((void *)kernel, shape.blocks, shape.threads, &p, sizeof p, launch->items > 1,
+               shape.shared_bytes);
 }
 
 /* If the previous kernel cannot change the halt flag, this one reads it while that still runs. */
@@ -66,7 +71,7 @@ static __device__ __forceinline__ unsigned block_number(const struct common *c) 
 
 static __device__ __forceinline__ struct work
 work_on(const struct common *c, const struct geometry *geometry, int item, int group) {
-  return {geometry, &c->region, item, group, false, {}, {}, {}, false, NULL};
+  return {geometry, &c->region, item, group, false, {}, {}, {}, false, {}};
 }
 
 /* Consecutive blocks take the same items through all groups. */
@@ -87,7 +92,7 @@ static __device__ __forceinline__ int warp_in_block() {
 
 static __device__ __forceinline__ struct work
 work_in_tile(const struct common *c, const struct geometry *geometry, int tile, int system) {
-  const int item = tile_in_slabs(&c->slabs, tile) * TILE_SITES + (int)(threadIdx.x % WARP_THREADS);
+  const int item = run_in_slabs(&c->slabs, tile) * TILE_SITES + (int)(threadIdx.x % WARP_THREADS);
   return work_on(c, geometry, item, system);
 }
 
@@ -100,12 +105,15 @@ static __device__ __forceinline__ struct work work_in_batch(const struct common 
   return work_in_tile(c, geometry, tile, warp - tile * c->systems);
 }
 
-#define DEFINE_ITEM_KERNEL(name, most_sums, maxima, blocks)                                        \
+/* IS_HOP is a constant, so that other kernels pay nothing for the slabs. */
+#define DEFINE_ITEM_KERNEL(name, most_sums, maxima, blocks, IS_HOP)                                \
   template <int SYSTEMS>                                                                           \
   static __global__ void __launch_bounds__(BLOCK_THREADS, blocks)                                  \
       SUFFIXED(name)(const __grid_constant__ struct parameter<struct name##_args, SYSTEMS> p) {    \
     struct work w = SYSTEMS > 1 ? work_in_batch(&p.common, &p.geometry)                            \
                                 : work_of_thread(&p.common, &p.geometry);                          \
+    if (IS_HOP && SYSTEMS == 1 && p.common.slabs.runs)                                             \
+      w = work_in_tile(&p.common, &p.geometry, w.item / TILE_SITES, 0);                            \
     const int system = SYSTEMS > 1 ? w.group : 0;                                                  \
     const struct lane lane = p.lanes[system];                                                      \
     w.tallied = lane.digits != NULL;                                                               \
@@ -162,13 +170,13 @@ static __device__ __forceinline__ struct work work_of_member(const struct common
   static __global__ void __launch_bounds__(MAX_SYSTEMS *WARP_THREADS, STAGE_BLOCKS)                \
       SUFFIXED(name##_staged)(                                                                     \
           const __grid_constant__ struct parameter<struct name##_args, MAX_SYSTEMS> p) {           \
-    __shared__ struct stage stage;                                                                 \
+    __shared__ struct chunk stage[TILE_SITES][STAGED_LEGS_AND_BLOCKS];                             \
     const int system = warp_in_block();                                                            \
     struct work w = work_in_tile(&p.common, &p.geometry, (int)block_number(&p.common), system);    \
     const struct lane lane = p.lanes[system];                                                      \
     w.tallied = lane.digits != NULL;                                                               \
     w.staged = true;                                                                               \
-    w.stage = &stage;                                                                              \
+    w.stage.legs = stage[threadIdx.x % WARP_THREADS];                                              \
     const bool runs = may_run(&p.common, lane.halt), has_item = w.item < p.common.items;           \
     for (int direction = system; direction < DIRECTIONS && has_item;                               \
          direction += p.common.systems)                                                            \
@@ -178,6 +186,73 @@ static __device__ __forceinline__ struct work work_of_member(const struct common
       name##_site(&p.args[system], &w);                                                            \
     if (runs && w.tallied)                                                                         \
       warp_tally<most_sums>(lane.digits, p.common.places, p.common.sums, &w);                      \
+  }
+
+/* Returns the work of one of a block's teams, which has no item if it is left over. */
+static __device__ __forceinline__ struct work work_of_team(const struct common *c,
+                                                           const struct geometry *geometry,
+                                                           int block, int system, int team) {
+  extern __shared__ struct chunk stage[];
+  const int number = block * c->teams + team, length = strand_length((int)c->members);
+  const int item =
+      team < c->teams && number < c->items ? run_in_slabs(&c->slabs, number) : INT32_MAX;
+  struct work w = work_on(c, geometry, item, system);
+  w.team.size = (int)c->members;
+  w.staged = true;
+  w.stage = {stage + SPINOR_CHUNKS * c->teams * length + team * STAGED_LEGS, stage + team * length,
+             c->teams * length};
+  return w;
+}
+
+/* Gives the threads of a block `count` tasks for each team, and calls task(work, index) for each.
+ * The tasks fill whole warps, whatever the size of a team. */
+template <typename function>
+static __device__ __forceinline__ void for_all_teams(const struct common *c,
+                                                     const struct geometry *geometry, int block,
+                                                     int count, function task) {
+  NO_UNROLL
+  for (int n = (int)threadIdx.x; n < count * c->teams; n += (int)blockDim.x) {
+    const int index = quotient(n, c->by_teams);
+    const struct work w = work_of_team(c, geometry, block, 0, n - index * c->teams);
+    if (w.item < c->items)
+      task(&w, index);
+  }
+}
+
+#define DEFINE_RECURRENCE_KERNEL(name, most_sums, maxima, blocks)                                  \
+  template <int SYSTEMS>                                                                           \
+  static __global__ void __launch_bounds__(MOST_TEAM_WARPS *WARP_THREADS, blocks)                  \
+      SUFFIXED(name)(const __grid_constant__ struct parameter<struct name##_args, SYSTEMS> p) {    \
+    const int number = (int)block_number(&p.common);                                               \
+    const int block = SYSTEMS > 1 ? quotient(number, p.common.by_systems) : number;                \
+    const int system = SYSTEMS > 1 ? number - block * p.common.systems : 0;                        \
+    const struct name##_args *a = &p.args[system];                                                 \
+    const struct lane lane = p.lanes[system];                                                      \
+    if (!may_run(&p.common, lane.halt))                                                            \
+      return;                                                                                      \
+    if (name##_hop_place != NO_HOP)                                                                \
+      for_all_teams(&p.common, &p.geometry, block, DIRECTIONS,                                     \
+                    [=](const struct work *w, int direction) { name##_stage(a, w, direction); });  \
+    const int team = quotient((int)threadIdx.x, p.common.by_members);                              \
+    struct work w = work_of_team(&p.common, &p.geometry, block, system, team);                     \
+    w.team.s = (int)threadIdx.x - team * w.team.size;                                              \
+    w.tallied = lane.digits != NULL;                                                               \
+    if (name##_hop_place == HOP_IN_SHARE)                                                          \
+      __syncthreads();                                                                             \
+    if (name##_shares(a)) {                                                                        \
+      if (w.item < p.common.items)                                                                 \
+        strands_store(name##_share(a, &w), &w);                                                    \
+      __syncthreads();                                                                             \
+      for_all_teams(                                                                               \
+          &p.common, &p.geometry, block, SPINOR_PAIRS,                                             \
+          [=](const struct work *w, int strand) { run_recurrence(&a->matrix, w, strand); });       \
+    }                                                                                              \
+    __syncthreads();                                                                               \
+    if (w.item < p.common.items)                                                                   \
+      name##_site(a, &w);                                                                          \
+    if (w.tallied)                                                                                 \
+      block_tally<most_sums, maxima, MOST_TEAM_WARPS>(lane.digits, p.common.places, p.common.sums, \
+                                                      &w);                                         \
   }
 
 #define ENQUEUE(name, shape_of, most_systems)                                                      \
@@ -191,25 +266,28 @@ static __device__ __forceinline__ struct work work_of_member(const struct common
   }
 
 #define DEFINE_LAUNCHER(name, ...)                                                                 \
-  DEFINE_ITEM_KERNEL(name, __VA_ARGS__) DEFINE_ENTRY(name, ENQUEUE(name, shape_of_items, 1))
+  DEFINE_ITEM_KERNEL(name, __VA_ARGS__, false) DEFINE_ENTRY(name, ENQUEUE(name, shape_of_items, 1))
 #define DEFINE_TEAM_LAUNCHER(name, ...)                                                            \
   DEFINE_TEAM_KERNEL(name, __VA_ARGS__) DEFINE_ENTRY(name, ENQUEUE(name, shape_of_teams, 1))
 #define DEFINE_BATCH_LAUNCHER(name, ...)                                                           \
-  DEFINE_ITEM_KERNEL(name, __VA_ARGS__)                                                            \
+  DEFINE_ITEM_KERNEL(name, __VA_ARGS__, false)                                                     \
   DEFINE_ENTRY(name, ENQUEUE(name, shape_of_items, MAX_SYSTEMS))
 #define DEFINE_TEAM_BATCH_LAUNCHER(name, ...)                                                      \
   DEFINE_TEAM_KERNEL(name, __VA_ARGS__)                                                            \
   DEFINE_ENTRY(name, ENQUEUE(name, shape_of_teams, MAX_SYSTEMS))
+#define DEFINE_RECURRENCE_LAUNCHER(name, ...)                                                      \
+  DEFINE_RECURRENCE_KERNEL(name, __VA_ARGS__)                                                      \
+  DEFINE_ENTRY(name, ENQUEUE(name, shape_of_recurrences, MAX_SYSTEMS))
 
 #if PRECISION == 16
 #define DEFINE_HOP_LAUNCHER(name, ...)                                                             \
-  DEFINE_ITEM_KERNEL(name, __VA_ARGS__)                                                            \
+  DEFINE_ITEM_KERNEL(name, __VA_ARGS__, true)                                                      \
   DEFINE_STAGED_KERNEL(name, __VA_ARGS__)                                                          \
   DEFINE_ENTRY(name, systems_of(launch) >= LEAST_STAGED_SYSTEMS                                    \
                          ? enqueue(SUFFIXED(name##_staged), shape_of_stages(launch), launch, args) \
                          : ENQUEUE(name, shape_of_hops, MAX_SYSTEMS))
 #else
 #define DEFINE_HOP_LAUNCHER(name, ...)                                                             \
-  DEFINE_ITEM_KERNEL(name, __VA_ARGS__)                                                            \
+  DEFINE_ITEM_KERNEL(name, __VA_ARGS__, true)                                                      \
   DEFINE_ENTRY(name, ENQUEUE(name, shape_of_hops, MAX_SYSTEMS))
 #endif

@@ -124,7 +124,7 @@ static void queue_exchange(const struct message messages[], int count, int chann
     bytes += messages[i].bytes;
   launch_queue_add_collective(
       cuda_queue(),
-      {(void *)start_exchange, 0, 0, ENTRY_COLLECTIVE, channel, count * sizeof *messages}, messages,
+      {(void *)start_exchange, 0, 0, ENTRY_COLLECTIVE, channel, count * (unsigned)sizeof *messages, 0}, messages,
       bytes);
 }
 

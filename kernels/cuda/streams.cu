@@ -31,8 +31,10 @@ bool queue_reverse() {
 }
 
 void queue_kernel(const void *kernel, unsigned blocks, unsigned threads, const void *parameter,
-                  size_t bytes, bool many_items) {
-  launch_queue_add(&queue, {kernel, blocks, threads, ENTRY_KERNEL, IN_LINE, bytes}, parameter);
+                  size_t bytes, bool many_items, unsigned shared_bytes) {
+  launch_queue_add(&queue,
+                   {kernel, blocks, threads, ENTRY_KERNEL, IN_LINE, (unsigned)bytes, shared_bytes},
+                   parameter);
   streams.ends_in_many_items = many_items;
 }
 
@@ -86,7 +88,7 @@ static cudaError_t launch_each(struct sequence sequence) {
     void *parameter = (char *)&sequence.words[at] + sizeof entry;
     at += entry_words(entry.parameter_bytes);
     const cudaLaunchConfig_t config = {
-        entry.blocks,    entry.threads, 0,
+        entry.blocks,    entry.threads, entry.shared_bytes,
         streams.kernels, &early,        may_start_early(&entry, &previous)};
     if (entry.kind == ENTRY_KERNEL)
       result = cudaLaunchKernelExC(&config, entry.function, &parameter);

@@ -20,7 +20,7 @@ int cuda_multiprocessors();
 /* A queued kernel takes one parameter. `many_items` marks a site function with more than one item,
  * which cannot set a halt flag. */
 void queue_kernel(const void *kernel, unsigned blocks, unsigned threads, const void *parameter,
-                  size_t bytes, bool many_items = false);
+                  size_t bytes, bool many_items = false, unsigned shared_bytes = 0);
 bool queue_ends_in_many_items();
 
 /* Says whether the next large kernel should run from its last block to its first. Large kernels

@@ -1,9 +1,9 @@
 /* Momenta and forces lie in the Lie algebra su(3): they are traceless anti-Hermitian matrices. */
 #pragma once
 
-#include "kernels/math/matrix.h"
+#include "kernels/math/skew.h"
 
-/* An element is stored as four complex numbers: the entries 01, 02 and 12, then (Im 00, Im 11). */
+/* An element is stored as a skew matrix is, without the last number. */
 typedef struct {
   real v[ALGEBRA_REALS];
 } algebra;
@@ -20,14 +20,25 @@ INLINE algebra algebra_project(matrix m) {
 }
 
 INLINE matrix algebra_matrix(algebra a) {
-  matrix m;
-  EACH_ENTRY (i, j) {
-    if (i == j)
-      m.e[i][j] = c_make(0, i < 2 ? a.v[6 + i] : -(a.v[6] + a.v[7]));
-    else
-      m.e[i][j] = i < j ? c_get(a.v, i + j - 1) : c_turn(2, c_conj(c_get(a.v, i + j - 1)));
-  }
-  return m;
+  real flat[SKEW_REALS];
+  EACH (i, SKEW_REALS)
+    flat[i] = i < ALGEBRA_REALS ? a.v[i] : -(a.v[6] + a.v[7]);
+  return skew_from_reals(flat);
+}
+
+/* Takes a skew matrix that has no trace. */
+INLINE algebra algebra_of_skew(matrix m) {
+  real flat[SKEW_REALS];
+  skew_to_reals(m, flat);
+  algebra a;
+  EACH (i, ALGEBRA_REALS)
+    a.v[i] = flat[i];
+  return a;
+}
+
+/* u a u^+ */
+INLINE algebra algebra_rotated(matrix u, algebra a) {
+  return algebra_of_skew(skew_rotated(u, algebra_matrix(a)));
 }
 
 INLINE algebra algebra_scale(real factor, algebra a) {
@@ -52,9 +63,9 @@ INLINE real algebra_dot(algebra a, algebra b) {
   return real_fma((real)2, off_diagonal, c_dot_add(c_get(a.v, 3), c_get(b.v, 3), last));
 }
 
-/* Returns a b - b a from one product, since b a is the adjoint of a b. */
-INLINE algebra algebra_commutator(algebra a, algebra b) {
-  return algebra_scale(2, algebra_project(matrix_mul(algebra_matrix(a), algebra_matrix(b))));
+/* t a - a t, for a skew t */
+INLINE algebra algebra_commutator(matrix t, algebra a) {
+  return algebra_of_skew(skew_commutator(t, algebra_matrix(a)));
 }
 
 /* The L1 norm is the largest sum of moduli in a column. */
@@ -124,15 +135,13 @@ INLINE algebra algebra_mean_rotation(algebra a, algebra b) {
   algebra mean = b;
   NO_UNROLL
   for (int n = 20; n >= 2; n--) /* the rest is below sqrt(2)^20 / 21! = 2e-17 */
-    mean = algebra_axpy((real)1 / n, algebra_commutator(a, mean), b);
+    mean = algebra_axpy((real)1 / n, algebra_commutator(algebra_matrix(a), mean), b);
   if (step.squarings == 0)
     return mean;
   NO_UNROLL
   for (matrix u = exp_of_small(algebra_matrix(a), step.norm2); step.squarings > 0;
-       step.squarings--, u = su3_square(u)) {
-    const matrix second_half = matrix_mul(matrix_mul(u, algebra_matrix(mean)), matrix_adjoint(u));
-    mean = algebra_scale((real)0.5, algebra_axpy(1, algebra_project(second_half), mean));
-  }
+       step.squarings--, u = su3_square(u))
+    mean = algebra_scale((real)0.5, algebra_axpy(1, algebra_rotated(u, mean), mean));
   return mean;
 }
 

@@ -35,8 +35,10 @@ INLINE void block_set(block *b, int row, int column, cplx value) {
 }
 
 /* A field holds the same entry of both chiralities as a pair. */
+enum { BLOCK_PAIRS = BLOCK_REALS / 2 };
+
 INLINE void blocks_load(block b[2], struct view field, int site) {
-  EACH (k, BLOCK_REALS / 2) {
+  EACH (k, BLOCK_PAIRS) {
     const pair entries = pair_load(field, site, k);
     c_put(b[0].v, k, pair_get(entries, 0));
     c_put(b[1].v, k, pair_get(entries, 1));
@@ -44,38 +46,55 @@ INLINE void blocks_load(block b[2], struct view field, int site) {
 }
 
 INLINE void blocks_store(const block b[2], struct view field, int site) {
-  EACH (k, BLOCK_REALS / 2)
+  EACH (k, BLOCK_PAIRS)
     pair_store(pair_make(c_get(b[0].v, k), c_get(b[1].v, k)), field, site, k);
 }
 
-/* Loads entry `index` of both blocks. An `unpacked` field is not in fixed point. */
-INLINE pair blocks_entry(struct view field, bool unpacked, int site, int index) {
-  field = view_shaped(field, 1, 2 * BLOCK_REALS / CHUNK_REALS);
-#if PRECISION == 16
-  if (!unpacked) {
-    const pair entry = stored_pair_load(field, site, index);
-    const real mean = stored_offset(field, site);
-    return index < 3 ? pair_add(entry, pair_factors(mean, mean)) : entry;
-  }
-#endif
-  (void)unpacked;
-  return pair_load(field, site, index);
+INLINE struct view as_blocks(struct view field) {
+  return view_shaped(field, 1, BLOCK_PAIRS * PAIR_CHUNKS);
 }
 
-INLINE spinor blocks_times(struct view field, bool unpacked, int site, spinor psi) {
+#if PRECISION == 16
+
+/* A site's scale holds two short floats: the step, and the mean of the diagonal. */
+INLINE real blocks_step(struct view field, int site) {
+  return float_of_bits(*scale_at(as_blocks(field), site) & SHORT_FLOAT);
+}
+
+/* Loads entry `index` of both blocks. Off the diagonal it still lacks the factor blocks_step(). */
+INLINE pair blocks_entry(struct view field, int site, int index) {
+  const pair counts = counts_load(fixed_chunk_at(as_blocks(field), site, 0, index));
+  const real mean = float_of_bits(*scale_at(as_blocks(field), site) << 16);
+  return index < 3 ? pair_axpy(blocks_step(field, site), counts, pair_factors(mean, mean)) : counts;
+}
+
+#else
+
+INLINE real blocks_step(struct view field, int site) {
+  (void)field, (void)site;
+  return 1;
+}
+
+INLINE pair blocks_entry(struct view field, int site, int index) {
+  return pair_load(as_blocks(field), site, index);
+}
+
+#endif
+
+INLINE spinor blocks_times(const pair entries[BLOCK_PAIRS], real step, spinor psi) {
   pair in[6], out[6];
   EACH (i, 6) {
     in[i] = pair_make(spinor_component(&psi, i), spinor_component(&psi, 6 + i));
-    const pair diagonal = blocks_entry(field, unpacked, site, i / 2);
+    const pair diagonal = entries[i / 2];
     out[i] =
         pair_lanes_mul(i % 2 ? pair_imaginary_parts(diagonal) : pair_real_parts(diagonal), in[i]);
+    in[i] = PRECISION == 16 ? pair_scale(step, in[i]) : in[i];
   }
   EACH_LOWER (i, j) {
     if (i == j)
       continue;
-    const pair entry = blocks_entry(field, unpacked, site, block_place(i, j));
-    out[i] = pair_each_fma(entry, in[j], out[i]);
-    out[j] = pair_each_conj_fma(entry, in[i], out[j]);
+    out[i] = pair_each_fma(entries[block_place(i, j)], in[j], out[i]);
+    out[j] = pair_each_conj_fma(entries[block_place(i, j)], in[i], out[j]);
   }
   cplx components[12];
   EACH_COMPONENT (i)
@@ -85,7 +104,10 @@ INLINE spinor blocks_times(struct view field, bool unpacked, int site, spinor ps
 
 /* Applies both blocks of a site to a spinor. */
 INLINE spinor blocks_apply(struct view field, int site, spinor psi) {
-  return blocks_times(field, false, site, psi);
+  pair entries[BLOCK_PAIRS];
+  EACH (k, BLOCK_PAIRS)
+    entries[k] = blocks_entry(field, site, k);
+  return blocks_times(entries, blocks_step(field, site), psi);
 }
 
 /* Within one chirality sigma_munu is a Pauli matrix up to a sign, so its row `spin` has one entry:
@@ -138,10 +160,19 @@ INLINE double block_norm(const block *b) {
   return sqrt(sum / 6);
 }
 
-INLINE void swap_entries(cplx *a, cplx *b) {
-  const cplx kept = *a;
-  *a = *b;
-  *b = kept;
+/* Swaps row k with a later one, or with `columns` two columns. Every index is a constant, so the
+ * matrix stays in registers. */
+INLINE void swap_lines(cplx m[6][6], bool columns, int k, int later) {
+  if (later == k)
+    return;
+  EACH (i, 6)
+    EACH (j, 6)
+      if (i > k) {
+        cplx *first = columns ? &m[j][k] : &m[k][j], *second = columns ? &m[j][i] : &m[i][j];
+        const cplx a = *first, b = *second;
+        *first = i == later ? b : a;
+        *second = i == later ? a : b;
+      }
 }
 
 /* Inverts a block in place by Gauss-Jordan elimination, and returns log |det|, which is not finite
@@ -155,33 +186,28 @@ INLINE double block_invert(block *b) {
   }
   int pivot_row[6];
   real determinant2 = 1;
-  NO_UNROLL
-  for (int k = 0; k < 6; k++) {
-    int best = k;
-    for (int i = k + 1; i < 6; i++)
-      best = c_norm2(m[i][k]) > c_norm2(m[best][k]) ? i : best;
-    pivot_row[k] = best;
-    for (int j = 0; j < 6; j++)
-      swap_entries(&m[k][j], &m[best][j]);
-    const real pivot2 = c_norm2(m[k][k]);
+  EACH (k, 6) {
+    real pivot2 = c_norm2(m[k][k]);
+    pivot_row[k] = k;
+    EACH (i, 6)
+      if (i > k && c_norm2(m[i][k]) > pivot2) {
+        pivot2 = c_norm2(m[i][k]);
+        pivot_row[k] = i;
+      }
+    swap_lines(m, false, k, pivot_row[k]);
     const cplx reciprocal = c_scale(1 / pivot2, c_conj(m[k][k]));
     determinant2 *= pivot2;
-    m[k][k] = c_make(1, 0);
-    for (int j = 0; j < 6; j++)
-      m[k][j] = c_mul(reciprocal, m[k][j]);
-    for (int i = 0; i < 6; i++) {
-      if (i == k)
-        continue;
+    EACH (j, 6)
+      m[k][j] = j == k ? reciprocal : c_mul(reciprocal, m[k][j]);
+    EACH (i, 6) {
       const cplx factor = c_turn(2, m[i][k]);
-      m[i][k] = c_make(0, 0);
-      for (int j = 0; j < 6; j++)
-        m[i][j] = c_fma(factor, m[k][j], m[i][j]);
+      EACH (j, 6)
+        if (i != k)
+          m[i][j] = j == k ? c_mul(factor, m[k][j]) : c_fma(factor, m[k][j], m[i][j]);
     }
   }
-  NO_UNROLL
-  for (int k = 5; k >= 0; k--)
-    for (int i = 0; i < 6; i++)
-      swap_entries(&m[i][k], &m[i][pivot_row[k]]);
+  EACH (k, 6)
+    swap_lines(m, true, 5 - k, pivot_row[5 - k]);
   EACH_LOWER (i, j)
     block_set(b, i, j, m[i][j]);
   return log((double)determinant2) / 2;

@@ -2,7 +2,10 @@
  * there, so only the true residual can show one.
  *
  * All links share one step. Spinors and clover blocks have a step for each site, with only eight
- * significant bits, so that one fma gives back every number exactly. */
+ * significant bits, so that one fma gives back every number exactly.
+ *
+ * Spinors store codes, which are those integers plus 32768. Links and blocks store the signed
+ * counts, since a product with them can leave the step until later. */
 #pragma once
 
 #include "kernels/math/pair.h"
@@ -12,8 +15,6 @@
 /* From 2^23 on, the low bits of a float are a whole number. This is the float that stands for 0. */
 static const float CODE_OF_ZERO = 0x1p23F + 32768;
 static const float LARGEST_COUNT = 32767;
-
-static const float LINK_STEP = 0x1p-15F;
 
 /* A short float keeps only these bits of a float. */
 static const uint32_t SHORT_FLOAT = 0xffff0000;
@@ -30,12 +31,16 @@ INLINE uint32_t bits_of_float(float value) {
   return bits;
 }
 
-/* These two move between four codes of 16 bits and the floats 2^23 + code. */
+/* These move between four codes and the floats 2^23 + code, and load four counts. */
 #ifdef PAIR_IN_A_REGISTER
 
 INLINE pair codes_load(const void *place) {
   const __m128i codes = _mm_loadl_epi64(place);
   return _mm_castsi128_ps(_mm_unpacklo_epi16(codes, _mm_set1_epi16(0x4b00)));
+}
+
+INLINE pair counts_load(const void *place) {
+  return _mm_cvtepi32_ps(_mm_cvtepi16_epi32(_mm_loadl_epi64(place)));
 }
 
 INLINE void codes_store(pair p, void *place) {
@@ -59,6 +64,12 @@ INLINE pair codes_load(const void *place) {
 #endif
   }
   return p;
+}
+
+INLINE pair counts_load(const void *place) {
+  const uint64_t counts = *(const uint64_t *)place;
+  return pair_make(c_make((int16_t)counts, (int16_t)(counts >> 16)),
+                   c_make((int16_t)(counts >> 32), (int16_t)(counts >> 48)));
 }
 
 INLINE void codes_store(pair p, void *place) {
@@ -87,6 +98,11 @@ INLINE void fixed_store(pair p, real inverse_step, struct view field, int site, 
   codes_store(codes_of(p, inverse_step), fixed_chunk_at(field, site, part, index));
 }
 
+/* The low bits of a float near 1.5 2^23 are a signed whole number. */
+INLINE void counts_store(pair p, real inverse_step, void *place) {
+  codes_store(pair_axpy(inverse_step, p, pair_factors(0x1.8p23F, 0x1.8p23F)), place);
+}
+
 /* Returns the bits of the least step that holds some pairs. */
 INLINE uint32_t step_for(const pair *pairs, int count) {
   pair sizes = pair_zero();
@@ -98,12 +114,14 @@ INLINE uint32_t step_for(const pair *pairs, int count) {
   return (bits_of_float(least) + ~SHORT_FLOAT) & SHORT_FLOAT;
 }
 
-/* Stores the first `used` of `count` pairs as a site, with the least step that holds them all.
- * `offset` is for the reader to add where it belongs, and must be a short float. */
-INLINE void scaled_store(const pair *pairs, int count, int used, real offset, struct view field,
-                         int site) {
+INLINE real stored_step(struct view field, int site) {
+  return float_of_bits(*scale_at(field, site));
+}
+
+/* Stores the first `used` of `count` pairs as a site, with the least step that holds them all. */
+INLINE void scaled_store(const pair *pairs, int count, int used, struct view field, int site) {
   const uint32_t step = step_for(pairs, count);
-  *scale_at(field, site) = step | bits_of_float(offset) >> 16;
+  *scale_at(field, site) = step;
   EACH (i, count)
     if (i < used)
       fixed_store(pairs[i], 1 / float_of_bits(step), field, site, 0, i);
@@ -116,17 +134,12 @@ INLINE pair pair_rounded(pair p, real step) {
 }
 
 INLINE pair stored_pair_load(struct view field, int site, int index) {
-  return fixed_load(float_of_bits(*scale_at(field, site) & SHORT_FLOAT), field, site, 0, index);
-}
-
-INLINE real stored_offset(struct view field, int site) {
-  return float_of_bits(*scale_at(field, site) << 16);
+  return fixed_load(stored_step(field, site), field, site, 0, index);
 }
 
 #else
 
-/* Loads pair `index` of a spinor or of clover blocks. In 16 bits it also applies the site's
- * step. */
+/* Loads pair `index` of a spinor. In 16 bits it also applies the site's step. */
 INLINE pair stored_pair_load(struct view field, int site, int index) {
   return pair_load(field, site, index);
 }

@@ -53,16 +53,23 @@ INLINE pair column_top(matrix a, int column) {
   return pair_make(a.e[0][column], a.e[1][column]);
 }
 
-/* Returns a b + c, or a b if c is NULL. */
-INLINE matrix matrix_product(matrix a, matrix b, const matrix *c) {
+/* Returns a b + c, or a b if c is NULL. A `skew` b has no real part on its diagonal. */
+INLINE matrix matrix_product(matrix a, matrix b, const matrix *c, bool skew) {
   matrix m;
   EACH (j, 3) {
-    pair top = c ? pair_fma(b.e[0][j], column_top(a, 0), column_top(*c, j))
-                 : pair_mul(b.e[0][j], column_top(a, 0));
-    cplx bottom = c ? c_fma(b.e[0][j], a.e[2][0], c->e[2][j]) : c_mul(b.e[0][j], a.e[2][0]);
-    EACH (k, 2) {
-      top = pair_fma(b.e[k + 1][j], column_top(a, k + 1), top);
-      bottom = c_fma(b.e[k + 1][j], a.e[2][k + 1], bottom);
+    pair top = c ? column_top(*c, j) : pair_zero();
+    cplx bottom = c ? c->e[2][j] : c_make(0, 0);
+    EACH (n, 3) {
+      const int k = (j + 1 + n) % 3; /* ends on the diagonal */
+      const cplx z = b.e[k][j];
+      const pair column = column_top(a, k);
+      if (skew && k == j) {
+        top = pair_axpy(z.im, pair_times_i(column), top);
+        bottom = c_axpy(z.im, c_turn(1, a.e[2][k]), bottom);
+      } else {
+        top = c || n > 0 ? pair_fma(z, column, top) : pair_mul(z, column);
+        bottom = c || n > 0 ? c_fma(z, a.e[2][k], bottom) : c_mul(z, a.e[2][k]);
+      }
     }
     m.e[0][j] = pair_get(top, 0);
     m.e[1][j] = pair_get(top, 1);
@@ -72,12 +79,12 @@ INLINE matrix matrix_product(matrix a, matrix b, const matrix *c) {
 }
 
 INLINE matrix matrix_mul(matrix a, matrix b) {
-  return matrix_product(a, b, NULL);
+  return matrix_product(a, b, NULL, false);
 }
 
 /* a b + c */
 INLINE matrix matrix_fma(matrix a, matrix b, matrix c) {
-  return matrix_product(a, b, &c);
+  return matrix_product(a, b, &c, false);
 }
 
 INLINE cplx matrix_trace(matrix a) {
@@ -145,6 +152,13 @@ INLINE matrix matrix_load(struct view field, int site, int part) {
   return matrix_from_reals(flat, 3);
 }
 
+/* su3_load() gives the first two rows times this, and the third times its square. */
+#if PRECISION == 16
+static const real LINK_COUNTS = 32768;
+#else
+static const real LINK_COUNTS = 1;
+#endif
+
 /* A GPU rebuilds the third row faster than it could read it, while a CPU reads all three. In 16
  * bits only two rows are stored. */
 INLINE matrix su3_load(struct su3_view links, int site, int part) {
@@ -153,7 +167,7 @@ INLINE matrix su3_load(struct su3_view links, int site, int part) {
 #if PRECISION == 16
   real flat[TWO_ROW_REALS];
   EACH (i, TWO_ROW_REALS / PAIR_REALS) {
-    const pair entries = fixed_load(LINK_STEP, field, site, part, i);
+    const pair entries = counts_load(fixed_chunk_at(field, site, part, i));
     EACH (k, 2)
       c_put(flat, i + i + k, pair_get(entries, k));
   }

@@ -23,7 +23,7 @@ INLINE stored_spinor stored_load(struct view field, int site) {
   stored_spinor psi;
   EACH (i, SPINOR_PAIRS / 2)
     psi.chunks[i] = *(const struct two_pairs *)fixed_chunk_at(field, site, 0, 2 * i);
-  psi.step = float_of_bits(*scale_at(field, site) & SHORT_FLOAT);
+  psi.step = stored_step(field, site);
   return psi;
 }
 
@@ -95,10 +95,12 @@ INLINE projection projection_of(stored_spinor psi, int mu, real sign) {
   return p;
 }
 
-INLINE half_spinor projection_value(projection p) {
-  const real zero = -WIDE_CODE_OF_ZERO * p.step;
-  EACH_COLOUR (c)
-    p.codes.e[c] = pair_axpy(p.step, p.codes.e[c], pair_factors(zero, zero));
+/* Multiplies the first two colours by `upper`, which is a power of two. */
+INLINE half_spinor projection_value(projection p, real upper) {
+  EACH_COLOUR (c) {
+    const real step = c < 2 ? upper * p.step : p.step, zero = -WIDE_CODE_OF_ZERO * step;
+    p.codes.e[c] = pair_axpy(step, p.codes.e[c], pair_factors(zero, zero));
+  }
   return p.codes;
 }
 
@@ -141,7 +143,7 @@ INLINE void face_unpack(const void *faces, struct face_slot slot, int mu, real s
     EACH (k, 2)
       halves[k].e[c] = pair_make(c_get(flat[k], 0), c_get(flat[k], 1));
   }
-  const spinor lower = spin_expand_add(mu, sign, 1, halves[1], spinor_zero());
+  const spinor lower = spin_expand_add(mu, sign, 1, 1, halves[1], spinor_zero());
   *scale_at(as_spinors(field), index) = word & SHORT_FLOAT;
   EACH_PAIR (i)
     fixed_store(i < 3 ? halves[0].e[i] : lower.e[i], 1, as_spinors(field), index, 0, i);
@@ -164,7 +166,9 @@ INLINE projection projection_of(stored_spinor psi, int mu, real sign) {
   return spin_project(mu, sign, psi);
 }
 
-INLINE half_spinor projection_value(projection p) {
+/* Only 16 bits take a factor that is not 1. */
+INLINE half_spinor projection_value(projection p, real upper) {
+  (void)upper;
   return p;
 }
 

@@ -112,9 +112,11 @@ INLINE half_spinor spin_project(int mu, real sign, spinor psi) {
   return h;
 }
 
-/* factor V h + sum. The spatial tau are anti-Hermitian. */
-INLINE spinor spin_expand_add(int mu, real sign, real factor, half_spinor h, spinor sum) {
+/* V h + sum, where the first two colours of h get the factor `upper`, and the last gets `last`. The
+ * spatial tau are anti-Hermitian. */
+INLINE spinor spin_expand_add(int mu, real sign, real upper, real last, half_spinor h, spinor sum) {
   EACH_COLOUR (c) {
+    const real factor = c < 2 ? upper : last;
     sum.e[c] = pair_axpy(factor, h.e[c], sum.e[c]);
     sum.e[3 + c] =
         pair_turned_axpy((mu < 3 ? -sign : sign) * factor, tau(mu), h.e[c], sum.e[3 + c]);
@@ -179,7 +181,7 @@ INLINE spinor value_load(struct view field, int site, int pairs) {
 
 INLINE void value_store(spinor v, struct view field, int site, int pairs) {
 #if PRECISION == 16
-  scaled_store(v.e, SPINOR_PAIRS, pairs, 0, as_values(field, pairs), site);
+  scaled_store(v.e, SPINOR_PAIRS, pairs, as_values(field, pairs), site);
 #else
   real_value_store(v, field, site, pairs);
 #endif

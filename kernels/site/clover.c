@@ -2,6 +2,7 @@
 #include "kernels/site/clover.h"
 #include "kernels/math/block.h"
 #include "kernels/math/path.h"
+#include "kernels/math/skew.h"
 #include "kernels/unit.h"
 
 INLINE int tensor_site(const struct work *w, int parity) {
@@ -12,7 +13,7 @@ INLINE void field_strength_site(const struct field_strength_args *a, struct work
   const struct geometry *g = w->geometry;
   const struct part plane = part_of_item(g, w->item, PLANES);
   const matrix strength = clover_strength(a->links, g, plane.site, plane.index);
-  matrix_store(matrix_turn(1, strength), a->tensor, bordered_index(g, plane.site), plane.index);
+  skew_store(strength, a->tensor, bordered_index(g, plane.site), plane.index);
 }
 
 INLINE void clover_build_site(const struct clover_build_args *a, struct work *w) {
@@ -22,7 +23,7 @@ INLINE void clover_build_site(const struct clover_build_args *a, struct work *w)
     EACH_LOWER (i, j)
       block_set(&b[chirality], i, j, c_make(i == j ? (real)a->diagonal : 0, 0));
   EACH (plane, PLANES) {
-    const matrix strength = matrix_load(a->tensor, site, plane);
+    const matrix strength = matrix_turn(1, skew_load(a->tensor, site, plane));
     EACH (chirality, 2)
       block_add_sigma(&b[chirality], chirality, plane, (real)(a->csw / 2), strength);
   }
@@ -51,20 +52,17 @@ INLINE void clover_apply_site(const struct clover_apply_args *a, struct work *w)
 
 DEFINE_BATCH_KERNELS(CLOVER_BATCH_KERNELS)
 
-INLINE void store_sigma_traces(const block b[2], real coefficient, bool add, struct view tensor,
-                               int site) {
-  EACH (plane, PLANES) {
-    const matrix trace = blocks_sigma_trace(b, plane);
-    matrix_store(add ? matrix_axpy(coefficient, trace, matrix_load(tensor, site, plane))
-                     : matrix_scale(coefficient, trace),
-                 tensor, site, plane);
-  }
-}
-
 INLINE void sigma_trace_site(const struct sigma_trace_args *a, struct work *w) {
   block b[2];
   blocks_load(b, a->blocks, w->item);
-  store_sigma_traces(b, (real)a->coefficient, false, a->tensor, tensor_site(w, a->parity));
+  const int site = tensor_site(w, a->parity);
+  EACH (plane, PLANES) {
+    const matrix trace = matrix_scale((real)a->coefficient, blocks_sigma_trace(b, plane));
+    if (a->skew)
+      skew_store(matrix_turn(1, trace), a->tensor, site, plane);
+    else
+      matrix_store(trace, a->tensor, site, plane);
+  }
 }
 
 INLINE void sigma_outer_site(const struct sigma_outer_args *a, struct work *w) {
@@ -77,7 +75,12 @@ INLINE void sigma_outer_site(const struct sigma_outer_args *a, struct work *w) {
       block_set(&b[chirality], i, j,
                 c_fma(spinor_component(&x, row), c_conj(spinor_component(&y, column)), yx));
     }
-  store_sigma_traces(b, (real)a->coefficient, a->add, a->tensor, tensor_site(w, a->parity));
+  const int site = tensor_site(w, a->parity);
+  EACH (plane, PLANES) {
+    const matrix before = a->add ? skew_load(a->tensor, site, plane) : matrix_diagonal(0);
+    skew_store(matrix_axpy((real)a->coefficient, matrix_turn(1, blocks_sigma_trace(b, plane)), before),
+               a->tensor, site, plane);
+  }
 }
 
 DEFINE_KERNELS(CLOVER_KERNELS)

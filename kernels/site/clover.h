@@ -7,13 +7,13 @@
 
 #include "kernels/kernel.h"
 
-/* tensor = i F_munu, which is Hermitian. There is one item for each plane of each site. */
+/* tensor = F_munu, which is skew. There is one item for each plane of each site. */
 struct field_strength_args {
   struct view tensor;
   struct su3_view links;
 };
 
-/* term = diagonal + (csw / 2) sum sigma_munu tensor_munu */
+/* term = diagonal + (csw / 2) sum sigma_munu i tensor_munu */
 struct clover_build_args {
   struct view term, tensor;
   int parity;
@@ -35,14 +35,15 @@ struct clover_apply_args {
 #define CLOVER_BATCH_KERNELS(KERNEL, TEAM_KERNEL) KERNEL(clover_apply, 1, 0, 3, 4, 0)
 DECLARE_BATCH_KERNELS(CLOVER_BATCH_KERNELS)
 
-/* tensor = coefficient tr_spin(sigma_munu blocks) */
+/* tensor = coefficient tr_spin(sigma_munu blocks). A `skew` tensor gets i times that. */
 struct sigma_trace_args {
   struct view tensor, blocks;
   int parity;
   double coefficient;
+  bool skew;
 };
 
-/* tensor = coefficient tr_spin(sigma_munu (x y^+ + y x^+)), or with `add` the tensor gains that. */
+/* tensor = i coefficient tr_spin(sigma_munu (x y^+ + y x^+)), which is skew. With `add` the tensor gains that. */
 struct sigma_outer_args {
   struct view tensor, x, y;
   int parity;

@@ -3,78 +3,96 @@
 #include "kernels/site/hop_sum.h"
 #include "kernels/unit.h"
 
-INLINE spinor add_term(const struct fifth_view *m, int chirality, int k, const struct team *team,
-                       const struct view *field, int first, spinor sum) {
-  const struct fifth_entry *entry = &m->entries[chirality][k * team->size + team->s];
-  const real weight = entry->IN_REAL;
-  const int site = first + entry->column;
-  EACH_COLOUR (c) {
-    const int i = 3 * chirality + c;
-    const pair p =
-        field ? stored_pair_load(as_spinors(*field), site, i) : pair_load(team->shared, site, i);
-    sum.e[i] = pair_axpy(weight, p, sum.e[i]);
+/* Replaces one strand by the first two terms of its recurrence, and puts the sum over t behind it.
+ */
+INLINE void run_recurrence(const struct fifth_view *m, const struct work *w, int strand) {
+  const struct recurrence *r = &m->of[strand / 3];
+  const real own = (real)r->own, earlier = (real)r->earlier, ratio = (real)r->ratio;
+  const int ls = w->team.size, step = r->downwards ? -1 : 1;
+  int s = r->downwards ? ls - 1 : 0;
+  pair y = pair_zero(), sum = pair_zero();
+  /* Ls is even. Loading two values before the first store lets their delays overlap. */
+  NO_UNROLL
+  for (int done = 0; done < ls; done += 2, s += 2 * step) {
+    const pair in[2] = {strand_load(w, strand, s), strand_load(w, strand, s + step)};
+    const real weights[2] = {r->row[s].IN_REAL, r->row[s + step].IN_REAL};
+    EACH (k, 2) {
+      strand_store(pair_axpy(earlier, y, pair_scale(own, in[k])), w, strand, s + k * step);
+      y = pair_axpy(ratio, y, in[k]);
+      sum = pair_axpy(weights[k], in[k], sum);
+    }
   }
-  return sum;
+  strand_store(sum, w, strand, ls);
 }
 
-/* Adds this member's row of the matrix, times the Ls spinors from `first` on: those of the field if
- * there is one, else those that the team shares. The chiralities go together as far as they can, so
- * that their loads overlap. */
-INLINE spinor add_row(const struct fifth_view *m, const struct team *team, const struct view *field,
-                      int first, spinor sum) {
-  const int common = m->terms[PLUS] < m->terms[MINUS] ? m->terms[PLUS] : m->terms[MINUS];
-  UNROLL_BY_4
-  for (int k = 0; k < common; k++)
-    sum = add_term(m, MINUS, k, team, field, first, add_term(m, PLUS, k, team, field, first, sum));
-  EACH (chirality, 2)
-    for (int k = common; k < m->terms[chirality]; k++)
-      sum = add_term(m, chirality, k, team, field, first, sum);
-  return sum;
-}
-
-INLINE spinor row_of_shared(const struct fifth_view *m, const struct team *team) {
-  return add_row(m, team, NULL, team->first, spinor_zero());
+/* Returns this member's part of the matrix times the spinors that the team has shared. */
+INLINE spinor recurrence_result(const struct fifth_view *m, const struct work *w) {
+  const int s = m->reflected ? w->team.size - 1 - w->team.s : w->team.s;
+  spinor result;
+  EACH_PAIR (i)
+    result.e[i] = pair_axpy(m->of[i / 3].column[s].IN_REAL, strand_load(w, i, w->team.size),
+                            strand_load(w, i, s));
+  return result;
 }
 
 INLINE int member_index(const struct work *w) {
   return item_on_rank(w) * w->team.size + w->team.s;
 }
 
+INLINE spinor plus_local(spinor psi, double factor, struct view local, const struct work *w) {
+  if (local.data)
+    return spinor_axpy((real)factor, psi, spinor_load(local, member_index(w)));
+  return factor == 1 ? psi : spinor_scale((real)factor, psi);
+}
+
+/* Defines what a launcher needs besides NAME_share() and NAME_site(). The arguments `a` say whether
+ * there is anything to share. */
+#define DEFINE_RECURRENCE(name, place, hop, shares)                                                \
+  static const enum hop_place name##_hop_place = place;                                            \
+  INLINE bool name##_shares(const struct name##_args *a) {                                         \
+    return (void)a, shares;                                                                        \
+  }                                                                                                \
+  INLINE void name##_stage(const struct name##_args *a, const struct work *w, int direction) {     \
+    (void)a;                                                                                       \
+    if ((place) != NO_HOP)                                                                         \
+      leg_to_stage(hop, w, direction, w->team.size);                                               \
+  }
+
 INLINE spinor fifth_share(const struct fifth_args *a, const struct work *w) {
   return spinor_load(a->in, member_index(w));
 }
 
 INLINE void fifth_site(const struct fifth_args *a, struct work *w) {
-  const spinor local = a->local.data ? spinor_load(a->local, member_index(w)) : spinor_zero();
-  store_with_norm(spinor_axpy((real)a->factor, row_of_shared(&a->matrix, &w->team), local), a->out,
+  store_with_norm(plus_local(recurrence_result(&a->matrix, w), a->factor, a->local, w), a->out,
                   member_index(w), w);
   w->sum[0] *= a->weight;
 }
+DEFINE_RECURRENCE(fifth, NO_HOP, NULL, true)
 
-INLINE spinor fifth_hop_share(const struct fifth_hop_args *a, const struct work *w) {
-  return hop_at(&a->hop, w, item_on_rank(w), w->team.s, w->team.size, true);
+INLINE spinor fifth_of_hop_share(const struct fifth_of_hop_args *a, const struct work *w) {
+  return hop_at(&a->hop, w, item_on_rank(w));
 }
 
-INLINE void fifth_hop_site(const struct fifth_hop_args *a, struct work *w) {
-  const int first = item_on_rank(w) * w->team.size;
-  const spinor hopped = spinor_scale((real)a->factor, row_of_shared(&a->on_hop, &w->team));
-  store_with_epilogue(&a->epilogue, add_row(&a->on_local, &w->team, &a->local, first, hopped),
-                      a->hop.out, first + w->team.s, w);
+INLINE void fifth_of_hop_site(const struct fifth_of_hop_args *a, struct work *w) {
+  store_with_epilogue(&a->epilogue,
+                      plus_local(recurrence_result(&a->matrix, w), a->factor, a->local, w),
+                      a->hop.out, member_index(w), w);
+}
+DEFINE_RECURRENCE(fifth_of_hop, HOP_IN_SHARE, &a->hop, true)
+
+INLINE spinor fifth_plus_hop_share(const struct fifth_plus_hop_args *a, const struct work *w) {
+  return spinor_load(a->local, member_index(w));
 }
 
-INLINE spinor fifth_minus_hop_share(const struct fifth_minus_hop_args *a, const struct work *w) {
-  return spinor_load(a->local, item_on_rank(w) * w->team.size + w->team.s);
+INLINE void fifth_plus_hop_site(const struct fifth_plus_hop_args *a, struct work *w) {
+  const spinor hopped = hop_at(&a->hop, w, item_on_rank(w));
+  const spinor local = a->local.data ? recurrence_result(&a->matrix, w) : spinor_zero();
+  store_with_epilogue(&a->epilogue, spinor_axpy((real)a->factor, hopped, local), a->hop.out,
+                      member_index(w), w);
 }
+DEFINE_RECURRENCE(fifth_plus_hop, HOP_IN_SITE, &a->hop, a->local.data != NULL)
 
-INLINE void fifth_minus_hop_site(const struct fifth_minus_hop_args *a, struct work *w) {
-  const int site = item_on_rank(w);
-  const spinor hopped = hop_at(&a->hop, w, site, w->team.s, w->team.size, true);
-  const spinor result =
-      add_row(&a->on_local, &w->team, NULL, w->team.first, spinor_scale(-1, hopped));
-  store_with_epilogue(&a->epilogue, result, a->hop.out, site * w->team.size + w->team.s, w);
-}
-
-DEFINE_BATCH_KERNELS(FIFTH_BATCH_KERNELS)
+DEFINE_RECURRENCE_KERNELS(RECURRENCE_KERNELS)
 
 /* profile_s psi + sum */
 INLINE spinor add_weighted(const struct profile *profile, int s, spinor psi, spinor sum) {

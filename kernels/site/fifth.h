@@ -1,57 +1,66 @@
-/* These kernels apply operators along the fifth dimension, alone or fused with the hop. Each
- * operator is a real Ls x Ls matrix for each chirality, so they all share this code. */
+/* These kernels apply operators along the fifth dimension, alone or fused with the hop. Every such
+ * operator is a recurrence along s, so they all share this code, whose cost does not grow with Ls.
+ */
 #pragma once
 
 #include "kernels/site/hop.h"
 
 enum chirality { PLUS, MINUS };
 
-struct fifth_entry {
+struct fifth_weight {
   alignas(16) double in_64;
   float in_32;
-  int column;
 };
 
-/* The view lists a matrix's nonzero entries by chirality: term k of row s is entries[k * Ls + s].
- * So a matrix with two diagonals costs two terms, and only its inverse costs Ls. A view without
- * terms is the zero matrix. */
-struct fifth_view {
-  const struct fifth_entry *entries[2];
-  int terms[2];
+/* A recurrence runs up or down through s, and gives one chirality of
+ *
+ *   out_s = own in_s + earlier y_s + column_s sum_t row_t in_t,   y_next = in_s + ratio y_s,
+ *
+ * where the first y is 0. The last term closes the fifth dimension, and holds EOFA's shift. */
+struct recurrence {
+  double own, earlier, ratio;
+  const struct fifth_weight *column, *row; /* on the device */
+  bool downwards;
 };
+
+struct fifth_view {
+  struct recurrence of[2]; /* by chirality */
+  bool reflected;          /* the result is reversed in s */
+};
+
+/* Each site has a team in the next three kernels. */
 
 /* out = local + factor matrix in, where `local` may have no data and `out` may be `in`. The sum is
- * weight |out|^2. Each site has a team. */
+ * weight |out|^2. */
 struct fifth_args {
   struct view out, in, local;
   struct fifth_view matrix;
   double factor, weight;
 };
 
-/* out = on_local local + factor on_hop Hop in, where `out` is neither input. Each site has a
- * team. */
-struct fifth_hop_args {
+/* out = local + factor matrix Hop in, where `local` may be `out` or have no data. */
+struct fifth_of_hop_args {
   struct hop_args hop;
   struct view local;
-  struct fifth_view on_hop, on_local;
+  struct fifth_view matrix;
   double factor;
   struct epilogue epilogue;
 };
 
-/* out = on_local local - Hop in, where `out` is neither input. Here the team shares `local` and not
- * the hop, which suits a dense `on_local`. */
-struct fifth_minus_hop_args {
+/* out = matrix local + factor Hop in, where `local` may have no data. */
+struct fifth_plus_hop_args {
   struct hop_args hop;
   struct view local;
-  struct fifth_view on_local;
+  struct fifth_view matrix;
+  double factor;
   struct epilogue epilogue;
 };
 
-#define FIFTH_BATCH_KERNELS(KERNEL, TEAM_KERNEL)                                                   \
-  TEAM_KERNEL(fifth, 1, 0, 4, 6, 6)                                                                \
-  TEAM_KERNEL(fifth_hop, 1, 0, 3, 4, 4)                                                            \
-  TEAM_KERNEL(fifth_minus_hop, 1, 0, 3, 4, 4)
-DECLARE_BATCH_KERNELS(FIFTH_BATCH_KERNELS)
+#define RECURRENCE_KERNELS(KERNEL, TEAM_KERNEL)                                                    \
+  KERNEL(fifth, 1, 0, 3, 4, 4)                                                                     \
+  KERNEL(fifth_of_hop, 1, 0, 2, 3, 4)                                                              \
+  KERNEL(fifth_plus_hop, 1, 0, 2, 3, 4)
+DECLARE_BATCH_KERNELS(RECURRENCE_KERNELS)
 
 /* A profile has a weight for each chirality and s. */
 struct profile {

@@ -32,20 +32,20 @@ INLINE void faces_unpack_site(const struct faces_unpack_args *a, struct work *w)
 
 INLINE void plain_hop_site(const struct plain_hop_args *a, struct work *w) {
   const int site = item_on_rank(w);
-  spinor_store(hop_at(&a->hop, w, site, 0, LS_4D, false), a->hop.out, site);
+  spinor_store(hop_at(&a->hop, w, site), a->hop.out, site);
 }
 
 INLINE void hop_then_clover_site(const struct hop_then_clover_args *a, struct work *w) {
   const int site = item_on_rank(w);
-  const spinor hopped = hop_at(&a->hop, w, site, 0, LS_4D, false);
+  const spinor hopped = hop_at(&a->hop, w, site);
   store_and_pack(hop_blocks_apply(a->blocks, w, site, hopped), a->hop.out, site, w);
 }
 
 INLINE void hop_plus_clover_site(const struct hop_plus_clover_args *a, struct work *w) {
   const int site = item_on_rank(w);
-  const spinor hopped = hop_at(&a->hop, w, site, 0, LS_4D, false);
+  const spinor hopped = hop_at(&a->hop, w, site);
   const spinor local = spinor_load(a->local, site);
-  spinor out = spinor_axpy((real)a->factor, hopped, hop_blocks_apply(a->blocks, w, site, local));
+  spinor out = spinor_axpy(1, hopped, hop_blocks_apply(a->blocks, w, site, local));
   if (a->hasenbusch_shift != 0)
     out = spinor_axpy((real)a->hasenbusch_shift, spinor_times_i_gamma5(local), out);
   if (a->other.data)

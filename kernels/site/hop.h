@@ -26,6 +26,7 @@ struct hop_args {
   struct su3_view links;
   int parity; /* of out */
   bool dagger;
+  bool negated; /* -Hop takes the place of Hop */
 };
 
 /* The epilogue is what a solver does next with an operator's result K in, in the same pass. It adds
@@ -47,11 +48,11 @@ struct hop_then_clover_args {
   struct view blocks;
 };
 
-/* out = (blocks + i hasenbusch_shift gamma5) local + factor Hop in */
+/* out = (blocks + i hasenbusch_shift gamma5) local + Hop in */
 struct hop_plus_clover_args {
   struct hop_args hop;
   struct view blocks, local;
-  double factor, hasenbusch_shift;
+  double hasenbusch_shift;
   struct view other; /* if it has data, two more sums are Re and Im of other^+ out */
   struct epilogue epilogue;
 };

@@ -12,10 +12,12 @@ INLINE void kick_by(const struct kick_args *kick, struct work *w, int site, int 
   w->max[0] = algebra_l1_norm(force);
 }
 
-/* Kicks with F = TA(U staples). */
-INLINE void kick_through_link(const struct kick_args *kick, struct work *w, struct su3_view links,
-                              struct part link, matrix staples) {
-  const struct geometry *g = w->geometry;
-  const matrix loops = matrix_mul(link_from(links, g, link.site, forward(link.index)), staples);
-  kick_by(kick, w, full_index(g, link.site), link.index, algebra_project(loops));
+INLINE void kick_link(const struct kick_args *kick, struct work *w, struct part link, algebra force) {
+  kick_by(kick, w, full_index(w->geometry, link.site), link.index, force);
+}
+
+/* F = TA(U staples) */
+INLINE algebra force_through_link(struct su3_view links, const struct geometry *g, struct part link,
+                                  matrix staples) {
+  return algebra_project(matrix_mul(link_from(links, g, link.site, forward(link.index)), staples));
 }

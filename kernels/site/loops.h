@@ -1,8 +1,8 @@
-/* These kernels multiply links around closed loops: for the gauge action and its force, the
+/* These kernels multiply links around closed loops: for the gauge action, the
  * Polyakov loop, and the observables of the Wilson flow. */
 #pragma once
 
-#include "kernels/site/momentum.h"
+#include "kernels/kernel.h"
 
 /* The sums are of 1 - Re tr / 3 over spatial plaquettes, temporal ones and, if asked, rectangles.
  * Each link is one item, and takes the loops that begin with it. */
@@ -15,19 +15,6 @@ struct loop_sums_args {
  * bits. Each site is one item. */
 struct rounded_traces_args {
   struct view links;
-};
-
-/* Kicks with F = TA(U (weighted sum of staples)). Each link is one item. */
-struct plaquette_force_args {
-  struct su3_view links;
-  double weight;
-  struct kick_args kick;
-};
-
-struct rectangle_force_args {
-  struct su3_view links;
-  double plaquette_weight, rectangle_weight;
-  struct kick_args kick;
 };
 
 /* Continues the product of time links that the rank below left in the border of `partial`, and
@@ -48,8 +35,6 @@ struct flow_sums_args {
 #define LOOPS_KERNELS(KERNEL, TEAM_KERNEL)                                                         \
   KERNEL(loop_sums, 3, 0, 3, 0, 0)                                                                 \
   KERNEL(rounded_traces, 2, 0, 2, 0, 0)                                                            \
-  KERNEL(plaquette_force, 1, 2, 3, 0, 0)                                                           \
-  KERNEL(rectangle_force, 1, 2, 2, 0, 0)                                                           \
   KERNEL(polyakov, 2, 0, 3, 0, 0)                                                                  \
   KERNEL(flow_sums, 2, 0, 2, 0, 0)
 DECLARE_KERNELS(LOOPS_KERNELS)

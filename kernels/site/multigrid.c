@@ -246,7 +246,8 @@ INLINE void clover_piece_site(const struct clover_piece_args *a, struct work *w)
                                .in = p->neighbours,
                                .links = a->links,
                                .parity = p->aggregates.parity,
-                               .dagger = false};
+                               .dagger = false,
+                               .negated = false};
   const struct site x = site_at(w->geometry, hop.parity, site);
   spinor sum = spinor_zero();
   EACH (k, DIRECTIONS)
@@ -254,7 +255,7 @@ INLINE void clover_piece_site(const struct clover_piece_args *a, struct work *w)
       const int from = neighbour_index(w->geometry, x, k) * n + w->item % n;
       const half_spinor h = spin_project(k / 2, projector_sign(k % 2, false),
                                          load_chirality(hop.in, from, p->chirality));
-      sum = hop_add(&hop, leg_of(&hop, w->geometry, x, k, false, false), k, h, sum);
+      sum = hop_add(&hop, leg_of(&hop, w->geometry, x, k, is_split(w->geometry)), k, h, sum);
     }
   spinor local = spinor_zero();
   if (p->which == PIECE_WITHIN)

@@ -4,13 +4,13 @@
 
 INLINE void minus_hop_site(const struct minus_hop_args *a, struct work *w) {
   const int site = item_on_rank(w);
-  const spinor hopped = hop_at(&a->hop, w, site, 0, LS_4D, false);
+  const spinor hopped = hop_at(&a->hop, w, site);
   store_with_norm(spinor_axpy(-1, hopped, spinor_load(a->local, site)), a->hop.out, site, w);
 }
 
 INLINE void minus_clover_hop_site(const struct minus_clover_hop_args *a, struct work *w) {
   const int site = item_on_rank(w);
-  spinor hopped = hop_at(&a->hop, w, site, 0, LS_4D, false);
+  spinor hopped = hop_at(&a->hop, w, site);
   if (a->shift != 0)
     hopped = spinor_axpy((real)-a->shift, spinor_load(a->shifted, site), hopped);
   const spinor local = spinor_load(a->local, site);

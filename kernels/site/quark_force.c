@@ -1,6 +1,7 @@
 /* The site functions of quark_force.h. */
 #include "kernels/site/quark_force.h"
 #include "kernels/math/spinor.h"
+#include "kernels/site/flux_sum.h"
 #include "kernels/site/kick.h"
 #include "kernels/unit.h"
 
@@ -34,8 +35,8 @@ INLINE matrix add_hop(const struct hop_sides *a, const struct geometry *g, struc
 
 INLINE void hop_force_site(const struct hop_force_args *a, struct work *w) {
   const struct part link = part_of_item(w->geometry, w->item, 4);
-  kick_through_link(&a->kick, w, a->links, link,
-                    add_hop(&a->sides, w->geometry, link, a->ls, matrix_diagonal(0)));
+  const matrix staples = add_hop(&a->sides, w->geometry, link, a->ls, matrix_diagonal(0));
+  kick_link(&a->kick, w, link, force_through_link(a->links, w->geometry, link, staples));
 }
 
 INLINE void hop_outer_site(const struct hop_outer_args *a, struct work *w) {
@@ -45,51 +46,71 @@ INLINE void hop_outer_site(const struct hop_outer_args *a, struct work *w) {
   matrix_store(add_hop(&a->sides, w->geometry, link, LS_4D, before), a->staples, site, link.index);
 }
 
-/* Adds the staple a b c on the side n of link m, with the tensor put in at each corner in turn. */
-INLINE matrix add_leaves(const struct clover_force_args *args, const struct geometry *g,
-                         struct site start, struct move m, struct move n, matrix sum) {
-  const bool ordered = m.axis < n.axis;
-  const int plane = ordered ? plane_of(m.axis, n.axis) : plane_of(n.axis, m.axis);
-  const struct site first = site_move(g, start, m), second = site_move(g, first, n),
-                    third = site_move(g, start, n);
+/* The leaves of a plaquette P have the tensor t put in at each corner in turn. Carried to the base,
+ * those of the first two corners stand before P, and that of the third behind it. The base's own t
+ * stands behind P for the first link, and before it for the last, so here each place gets half:
+ *
+ *   M = TA((t_0 / 2 + t_1 + t_2) P + P (t_3 + t_0 / 2)). */
+enum { LEAVES = 1 }; /* the layer of M */
 
-  matrix plain = link_from(args->links, g, first, n);
-  matrix marked = matrix_mul(matrix_load(args->tensor, bordered_index(g, first), plane), plain);
-  marked = matrix_fma(plain, matrix_load(args->tensor, bordered_index(g, second), plane), marked);
+INLINE void clover_flux_site(const struct clover_flux_args *a, struct work *w) {
+  const struct geometry *g = w->geometry;
+  const struct base base = base_of_item(w);
+  if (!is_needed(g, base, 1))
+    return;
+  const struct site x = base.site, first = site_move(g, x, base.first),
+                    second = site_move(g, first, base.second), third = site_move(g, x, base.second);
+  const matrix across = link_from(a->links, g, first, base.second);
+  matrix before = skew_rotated(across, skew_load(a->tensor, bordered_index(g, second), base.plane));
+  before = matrix_axpy(1, skew_load(a->tensor, bordered_index(g, first), base.plane), before);
+  const matrix out = link_from(a->links, g, x, base.first);
+  before = skew_rotated(out, skew_complete(before));
+  const matrix home = link_from(a->links, g, x, base.second);
+  const matrix top = link_from(a->links, g, third, base.first);
+  const matrix plaquette = loop_between(matrix_mul(matrix_mul(out, across), matrix_adjoint(top)), home);
+  const matrix behind = skew_rotated(home, skew_load(a->tensor, bordered_index(g, third), base.plane));
+  const matrix own = skew_load(a->tensor, bordered_index(g, x), base.plane);
+  /* TA(t P) = TA(P^+ t) */
+  const matrix half = times_skew(plaquette, skew_complete(matrix_axpy(0.5, own, behind)));
+  const matrix leaves = matrix_product(matrix_adjoint(plaquette),
+                                       skew_complete(matrix_axpy(0.5, own, before)), &half, true);
+  flux_store(algebra_project(plaquette), as_fluxes(a->flux, CLOVER_FLUXES), g, base, 0);
+  flux_store(algebra_project(leaves), as_fluxes(a->flux, CLOVER_FLUXES), g, base, LEAVES);
+}
 
-  const matrix b = link_from(args->links, g, second, back(m));
-  marked = matrix_mul(marked, b);
-  plain = su3_complete(matrix_mul(plain, b));
-  marked = matrix_fma(plain, matrix_load(args->tensor, bordered_index(g, third), plane), marked);
-
-  const matrix c = link_from(args->links, g, third, back(n));
-  marked = matrix_mul(marked, c);
-  plain = su3_complete(matrix_mul(plain, c));
-  marked = matrix_fma(plain, matrix_load(args->tensor, bordered_index(g, start), plane), marked);
-
-  /* A loop that turns against the plane's sense is the adjoint of a leaf. */
-  return matrix_axpy(ordered == (n.step > 0) ? 1 : -1, marked, sum);
+/* Moving a t from one end of a loop to the other changes its force by [t, K], with K = TA(P). So the
+ * plaquette at the link gives +-M - [t, K] / 2. The one behind gives -+M - [t, K] / 2 there, and
+ * -[t, K] once it has been carried past the link's own corner. */
+INLINE algebra add_leaves(const struct clover_force_args *a, const struct geometry *g,
+                          struct site x, struct side side, algebra sum) {
+  const struct view flux = as_fluxes(a->flux, CLOVER_FLUXES);
+  const struct site y = site_move(g, x, side.behind);
+  const matrix u = link_from(a->links, g, x, side.behind);
+  const algebra k = flux_load(flux, g, y, 0, side.plane);
+  const algebra moved = algebra_commutator(skew_load(a->tensor, bordered_index(g, y), side.plane), k);
+  const algebra behind =
+      algebra_axpy(0.5 * side_sign(side), moved, flux_load(flux, g, y, LEAVES, side.plane));
+  sum = algebra_axpy(-side_sign(side), algebra_rotated(u, behind), sum);
+  sum = algebra_axpy(side_sign(side), flux_load(flux, g, x, LEAVES, side.plane), sum);
+  const algebra both = algebra_axpy(0.5, flux_load(flux, g, x, 0, side.plane), algebra_rotated(u, k));
+  return algebra_axpy(
+      -1, algebra_commutator(skew_load(a->tensor, bordered_index(g, x), side.plane), both), sum);
 }
 
 INLINE void clover_force_site(const struct clover_force_args *a, struct work *w) {
   const struct geometry *g = w->geometry;
   const struct part link = part_of_item(g, w->item, 4);
-  const struct move m = forward(link.index);
-  matrix staples = matrix_diagonal(0);
-  if (a->leaves) {
-    NO_UNROLL
-    for (int k = 0; k < 3; k++) {
-      const struct move n = forward(other_axis(m.axis, k));
-      staples = add_leaves(a, g, link.site, m, n, staples);
-      staples = add_leaves(a, g, link.site, m, back(n), staples);
-    }
-    staples = matrix_turn(1, staples);
-  }
+  algebra force = algebra_zero();
   if (a->hop)
-    staples = add_hop(&a->sides, g, link, LS_4D, staples);
-  if (a->kept.data)
-    staples = matrix_axpy(1, matrix_load(a->kept, bordered_index(g, link.site), m.axis), staples);
-  kick_through_link(&a->kick, w, a->links, link, staples);
+    force = force_through_link(a->links, g, link,
+                               add_hop(&a->sides, g, link, LS_4D, matrix_diagonal(0)));
+  else if (a->kept.data)
+    force = force_through_link(a->links, g, link,
+                               matrix_load(a->kept, bordered_index(g, link.site), link.index));
+  NO_UNROLL
+  for (int k = 0; k < 3 && a->tensor.data; k++)
+    force = add_leaves(a, g, link.site, side_of(link, k), force);
+  kick_link(&a->kick, w, link, force);
 }
 
 DEFINE_KERNELS(QUARK_FORCE_KERNELS)

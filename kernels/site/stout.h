@@ -4,8 +4,9 @@
 
 #include "kernels/kernel.h"
 
+/* `flux` is that of the plaquettes: see flux.h. */
 struct stout_step_args {
-  struct view out;
+  struct view out, flux;
   struct su3_view links;
   double rho;
 };

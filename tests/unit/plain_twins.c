@@ -21,9 +21,12 @@ void SUFFIXED(plain_operator)(const struct geometry *g, const struct hop_plus_cl
 }
 
 #if PRECISION == 64
-#include "../../kernels/site/loops.c" // NOLINT(bugprone-suspicious-include)
+#include "../../kernels/site/flux.c" // NOLINT(bugprone-suspicious-include)
 
 void plain_force(const struct geometry *g, const struct plaquette_force_args *args) {
+  const struct plaquette_flux_args first = {args->flux, args->links};
+  for (int item = 0; item < 2 * PLANES * g->bordered_half_volume; item++)
+    plaquette_flux_site(&first, &(struct work){g, &(struct region){0}, .item = item});
   for (int item = 0; item < 8 * g->half_volume; item++)
     plaquette_force_site(args, &(struct work){g, &(struct region){0}, .item = item});
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/site/hop.h"
-#include "kernels/site/loops.h"
+#include "kernels/site/flux.h"
 
 typedef void plain_operator(const struct geometry *g, const struct hop_plus_clover_args *args);
 plain_operator plain_operator_64, plain_operator_32, plain_operator_16;

@@ -5,6 +5,7 @@
 #include "comm/grid.h"
 #include "comm/placement.h"
 #include "core/fields/spinor.h"
+#include "core/gauge/flux.h"
 #include "core/gauge/links.h"
 #include "core/gauge/observables.h"
 #include "core/solvers/shifted_schur.h"
@@ -61,10 +62,12 @@ struct rig *rig_create(const int lattice[4], struct quark_params quark) {
   int grid[4];
   test_grid(lattice, grid);
   lattice_init(&rig->lattice, &rig->arena, lattice, grid);
+  flux_reserve(&rig->flux, &rig->arena, &rig->lattice, true);
   links_init(&rig->links, &rig->arena, &rig->lattice);
   links_init(&rig->matrices, &rig->arena, &rig->lattice);
   momentum_init(&rig->momentum, &rig->arena, &rig->lattice);
-  field_init(&rig->low_tensor, &rig->arena, &rig->lattice, FIELD_TENSOR, PRECISION_32);
+  for (enum precision precision = PRECISION_64; precision <= PRECISION_32; precision++)
+ field_init(&rig->tensors[precision], &rig->arena, &rig->lattice, FIELD_TENSOR, precision);
   spinor_pair_init(rig->source, &rig->arena, &rig->lattice, LS_4D);
   rig->params = quark;
   rig->params.flavours = 1; /* An odd flavour has the larger workspace. */

@@ -43,7 +43,8 @@ void test_grid(const int lattice[4], int grid[4]);
 struct rig {
   struct arena arena;
   struct lattice lattice;
-  struct field links, momentum, matrices, low_tensor, source[2];
+  struct field links, momentum, matrices, tensors[2], source[2];
+  struct buffer flux;
   struct quark_workspace work;
   struct quark_params params;
   struct link_map map; /* the operators are on its links */

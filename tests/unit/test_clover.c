@@ -45,7 +45,7 @@ START_TEST(the_sigma_trace_matches_dense_algebra) {
   const int parity = _i % 2, site[4] = {3, 0, 2, 3 - parity};
   const bool wide = _i / 2 % 2;
   struct rig *rig = rig_create(LATTICE, clover_quark(_i / 4 ? -4 : -0.2, 1.7));
-  struct field *tensor = wide ? &rig->work.tensor : &rig->low_tensor;
+  struct field *tensor = &rig->tensors[wide ? PRECISION_64 : PRECISION_32];
   double complex inverse[12][12];
   dense_inverse(rig, site, parity, inverse);
   ASSERT_OK(clover_sigma_trace(&rig->quark.clover, tensor, parity, -0.7, &test_error));

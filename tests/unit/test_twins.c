@@ -3,6 +3,7 @@
 #include "support.h"
 
 #include "core/dirac/clover.h"
+#include "core/gauge/flux.h"
 #include "kernels/device.h"
 
 #include <stdlib.h>
@@ -35,7 +36,6 @@ START_TEST(the_hop_and_the_clover_term) {
                                                     EVEN, .dagger = _i % 2},
                                             .blocks = clover_term(clover, precision, EVEN),
                                             .local = field_read(local),
-                                            .factor = -0.7,
                                             .hasenbusch_shift = 0.3};
   field_zero(out);
   kernel_hop_plus_clover(over_field(out), &args);
@@ -49,10 +49,11 @@ END_TEST
 START_TEST(products_of_links) {
   struct rig *rig = sourced_rig(-0.2);
   const struct plaquette_force_args args = {
-      field_read_su3_halo(&rig->links), 1.9, {field_write(&rig->momentum), 0.1}};
+      plaquette_flux(&rig->links), field_read_su3(&rig->links), 1.9, {field_write(&rig->momentum), 0.1}};
   field_zero(&rig->momentum);
   kernel_plaquette_force(over_sites(&rig->lattice, 4), &args);
   void *tuned = take_bytes(&rig->momentum);
+  device_zero(rig->flux.data, rig->flux.bytes);
   plain_force(&rig->lattice.geometry, &args);
   assert_bytes(&rig->momentum, tuned);
   rig_destroy(rig);

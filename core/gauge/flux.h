@@ -1,0 +1,17 @@
+/* Forces and smearing pass the fluxes of their loops from one kernel to the next: see
+ * kernels/site/flux.h. Nothing is kept there, so all on a lattice share one buffer. */
+#pragma once
+
+#include "core/fields/field.h"
+
+/* Reserves that buffer, and gives it to the lattice. Only the force of rectangles needs their room. */
+void flux_reserve(struct buffer *flux, struct arena *arena, struct lattice *lattice, bool rectangles);
+
+/* Returns room for so many fluxes a site. Without that room the device fails. */
+struct view flux_view(const struct lattice *lattice, int count);
+
+/* Returns a launch with an item for each plane of each site, the border included. */
+struct launch over_loop_bases(const struct lattice *lattice);
+
+/* Computes the fluxes of the plaquettes. It is collective. */
+struct view plaquette_flux(struct field *links);
