@@ -6,15 +6,24 @@
 
 enum { MAX_TIMED_TRAJECTORIES = 1000 };
 
+struct shape {
+  int extents[4];
+};
+
+struct shape_name {
+  char text[48];
+};
+
 struct bench_options {
-  int extent;         /* of a hypercubic lattice; 0 takes each suite's GPU extent */
-  const char *only;   /* a pattern for kernels' names, or NULL */
-  int evolve;         /* trajectories after tiling */
-  int trajectories;   /* to time */
-  const char *folder; /* in which to time files, or NULL */
-  int self_halos;     /* along so many axes a rank sends halos to itself */
-  bool machine;       /* time what limits the scaling; `extent` is then that of a rank */
-  bool overlapped;    /* the rows are those of a slow link, and are named for that */
+  struct shape lattice; /* zeros take each suite's GPU lattice */
+  int ls;               /* of Moebius quarks */
+  const char *only;     /* a pattern for kernels' names, or NULL */
+  int evolve;           /* trajectories after tiling */
+  int trajectories;     /* to time */
+  const char *folder;   /* in which to time files, or NULL */
+  int self_halos;       /* along so many axes a rank sends halos to itself */
+  bool machine;         /* time what limits the scaling; `lattice` is then that of a rank */
+  bool overlapped;      /* the rows are those of a slow link, and are named for that */
   bool json;
 };
 
@@ -31,12 +40,22 @@ struct row {
   } trace; /* of one rank, for each iteration */
 };
 
-/* Creates the ensemble's chain on extent^4, and runs `warmup` trajectories. */
-enum status warmed_chain(struct chain **chain, struct ensemble *ensemble, int extent, int warmup,
-                         struct error *error);
+struct shape hypercube(int extent);
+bool is_hypercube(struct shape shape);
 
-/* Thermalises the ensemble on seed_extent^4, tiles that to the options' lattice and evolves it.
- * Only the later trajectories of the returned chain have an accept step. */
+/* Reads N as N^4, or X,Y,Z,T. Every extent must be even. */
+enum status shape_read(const char *text, struct shape *shape, struct error *error);
+
+/* Returns "32^4", "20^3x40" or "4x6x8x8", followed by the fifth extent if there is one. */
+struct shape_name shape_name(struct shape shape, int ls);
+
+/* Creates the ensemble's chain on that lattice, and runs `warmup` trajectories. */
+enum status warmed_chain(struct chain **chain, struct ensemble *ensemble, struct shape lattice,
+                         int warmup, struct error *error);
+
+/* Thermalises the ensemble on seed_extent^4, or less where that does not divide the options'
+ * lattice. Then tiles that to the lattice and evolves it. Only the later trajectories of the
+ * returned chain have an accept step. */
 enum status prepared_chain(struct chain **chain, const struct ensemble *ensemble, int seed_extent,
                            const struct bench_options *options, struct error *error);
 

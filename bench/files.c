@@ -79,12 +79,12 @@ static enum status time_format(struct field *links, enum gauge_format format,
   const double base = typical[COPY] + typical[CRC];
   if (comm_rank() == 0)
     printf(options->json
-               ? "{\"name\": \"%s\", \"lattice\": \"%d^4\", \"save\": %.4g, \"load\": %.4g, "
+               ? "{\"name\": \"%s\", \"lattice\": \"%s\", \"save\": %.4g, \"load\": %.4g, "
                  "\"copy\": %.4g, \"crc\": %.4g, \"save_ratio\": %.3g, \"load_ratio\": %.3g}\n"
-               : "%-8s %d^4: save %.3f s, load %.3f s, synced copy %.3f s, CRC %.3f s; save %.2f "
+               : "%-8s %s: save %.3f s, load %.3f s, synced copy %.3f s, CRC %.3f s; save %.2f "
                  "and load %.2f times the last two\n",
-           FORMAT_NAMES[format], options->extent, typical[SAVE], typical[LOAD], typical[COPY],
-           typical[CRC], typical[SAVE] / base, typical[LOAD] / base);
+           FORMAT_NAMES[format], shape_name(options->lattice, LS_4D).text, typical[SAVE],
+           typical[LOAD], typical[COPY], typical[CRC], typical[SAVE] / base, typical[LOAD] / base);
   return STATUS_OK;
 }
 
@@ -94,7 +94,7 @@ enum status bench_files(const struct bench_options *options, struct error *error
   snprintf(paths.copy, PATH_SIZE, "%s/hmcd-bench.%d.copy", options->folder, (int)getpid());
   comm_broadcast(&paths, sizeof paths);
   struct chain *chain;
-  TRY(warmed_chain(&chain, &(struct ensemble){0}, options->extent, 0, error));
+  TRY(warmed_chain(&chain, &(struct ensemble){0}, options->lattice, 0, error));
   enum status status = STATUS_OK;
   for (enum gauge_format format = 0; FORMAT_TYPE.choices[format] && status == STATUS_OK; format++)
     status = time_format(chain_links(chain), format, &paths, options, error);

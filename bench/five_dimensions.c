@@ -26,12 +26,12 @@ static void mobius_schur(struct fields *f) {
 }
 
 static const struct benchmark BENCHMARKS[] = {
-    {"dwf_hop", PRECISION_64, PRECISION_16, 1, 56, 1320, .kernel = hop},
+    {"dwf_hop", PRECISION_64, PRECISION_16, 1, 48, 1320, 96, .kernel = hop},
     {"eofa_m5", PRECISION_64, PRECISION_32, 1, 48, 120, .kernel = m5},
     {"eofa_m5inv", PRECISION_64, PRECISION_32, 1, 48, 576, .kernel = m5inv},
-    {"mobius_schur", PRECISION_64, PRECISION_32, 1, 136, 3500, .kernel = mobius_schur},
-    {"eofa_schur", PRECISION_64, PRECISION_32, 1, 136, 3500, .kernel = apply_schur},
-    {"eofa_cg_iteration", PRECISION_32, PRECISION_16, 1, 464, 7200, .solver = time_cg},
+    {"mobius_schur", PRECISION_64, PRECISION_32, 1, 120, 3500, 192, .kernel = mobius_schur},
+    {"eofa_schur", PRECISION_64, PRECISION_32, 1, 120, 3500, 192, .kernel = apply_schur},
+    {"eofa_cg_iteration", PRECISION_32, PRECISION_16, 1, 432, 7200, 384, .solver = time_cg},
 };
 
 /* The shifted operator is that of the action, H(m2) - Delta+ P+. */
@@ -45,9 +45,6 @@ static void fill(struct fields *f) {
 }
 
 const struct suite FIVE_DIMENSIONS = {
-    BENCHMARKS,
-    sizeof BENCHMARKS / sizeof *BENCHMARKS,
-    .quark = {.kind = QUARK_MOBIUS, .mobius = {.ls = 12, .m5 = 1.8, .b = 1.5, .c = 0.5}},
-    .gpu_extent = 24,
-    .lattice_suffix = "x12",
+    BENCHMARKS, sizeof BENCHMARKS / sizeof *BENCHMARKS,
+    .quark = {.kind = QUARK_MOBIUS, .mobius = {.m5 = 1.8, .b = 1.5, .c = 0.5}}, .gpu_extent = 24,
     .fill = fill};

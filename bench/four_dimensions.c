@@ -110,24 +110,38 @@ static const struct benchmark BENCHMARKS[] = {
     {"wilson_hop", PRECISION_64, PRECISION_16, 1, 144, 1320, .kernel = hop},
     {"clover_schur", PRECISION_64, PRECISION_16, 1, 456, 3700, .kernel = apply_schur},
     {"clover_cg_iteration", PRECISION_32, PRECISION_16, 1, 1104, 7600, .solver = heavier_cg},
-    {"clover_cg_iteration_of_8", PRECISION_32, PRECISION_16, 1, 504, 7600, .solver = batched_cg},
-    {"lighter_cg_iteration", PRECISION_32, PRECISION_16, 1, 1104, 7600, .solver = lighter_cg},
+    {"clover_cg_iteration_of_8", PRECISION_32, PRECISION_16, 1, 504, 7600, .solver = batched_cg,
+     .needs = NEEDS_LISTS},
+    {"lighter_cg_iteration", PRECISION_32, PRECISION_16, 1, 1104, 7600, .solver = lighter_cg,
+     .needs = NEEDS_LIGHTER},
     {"multishift_12_iteration", PRECISION_32, PRECISION_32, 1, 2160, 9000,
-     .solver = time_multishift},
-    {"gauge_force_plaq", PRECISION_64, PRECISION_64, 2, 136, 10296, .kernel = plaquette_force},
-    {"gauge_force_rect", PRECISION_64, PRECISION_64, 2, 136, 67320, .kernel = rectangle_force},
-    {"link_update", PRECISION_64, PRECISION_64, 2, 176, 3168, .kernel = link_update},
-    {"stout_step", PRECISION_64, PRECISION_64, 2, 144, 13464, .kernel = stout_step},
-    {"momentum_action", PRECISION_64, PRECISION_64, 2, 32, 64, .kernel = kinetic_energy},
-    {"momentum_update", PRECISION_64, PRECISION_64, 2, 136, 200, .kernel = kick_by_field},
-    {"apply_u", PRECISION_64, PRECISION_64, 2, 216, 792, .kernel = apply_u},
+     .solver = time_multishift, .needs = NEEDS_POLES},
+    {"gauge_force_plaq", PRECISION_64, PRECISION_64, 2, 136, 10296, .kernel = plaquette_force,
+     .needs = NEEDS_MOMENTUM},
+    {"gauge_force_rect", PRECISION_64, PRECISION_64, 2, 136, 67320, .kernel = rectangle_force,
+     .needs = NEEDS_MOMENTUM},
+    {"link_update", PRECISION_64, PRECISION_64, 2, 176, 3168, .kernel = link_update,
+     .needs = NEEDS_MOMENTUM},
+    {"stout_step", PRECISION_64, PRECISION_64, 2, 144, 13464, .kernel = stout_step,
+     .needs = NEEDS_STOUT},
+    {"momentum_action", PRECISION_64, PRECISION_64, 2, 32, 64, .kernel = kinetic_energy,
+     .needs = NEEDS_MOMENTUM},
+    {"momentum_update", PRECISION_64, PRECISION_64, 2, 136, 200, .kernel = kick_by_field,
+     .needs = NEEDS_MOMENTUM},
+    {"apply_u", PRECISION_64, PRECISION_64, 2, 216, 792, .kernel = apply_u,
+     .needs = NEEDS_MOMENTUM},
     {"sigma_trace", PRECISION_64, PRECISION_64, 1, 180, 400, .kernel = sigma_trace},
-    {"clover_force", PRECISION_64, PRECISION_64, 2, 184, 39600, .kernel = clover_force},
-    {"caxpy_8x8", PRECISION_64, PRECISION_32, 1, 576, 6144, .kernel = caxpy},
-    {"axpy_bzpcx_8", PRECISION_64, PRECISION_32, 1, 792, 960, .kernel = axpy_bzpcx},
-    {"caxpy_bxpz_8", PRECISION_64, PRECISION_32, 1, 288, 1536, .kernel = caxpy_bxpz},
-    {"prolong", PRECISION_32, PRECISION_32, 2, 600, 2304, .kernel = prolongation},
-    {"restrict", PRECISION_32, PRECISION_32, 2, 600, 2304, .kernel = restriction},
+    {"clover_force", PRECISION_64, PRECISION_64, 2, 184, 39600, .kernel = clover_force,
+     .needs = NEEDS_MOMENTUM},
+    {"caxpy_8x8", PRECISION_64, PRECISION_32, 1, 576, 6144, .kernel = caxpy, .needs = NEEDS_LISTS},
+    {"axpy_bzpcx_8", PRECISION_64, PRECISION_32, 1, 792, 960, .kernel = axpy_bzpcx,
+     .needs = NEEDS_LISTS},
+    {"caxpy_bxpz_8", PRECISION_64, PRECISION_32, 1, 288, 1536, .kernel = caxpy_bxpz,
+     .needs = NEEDS_LISTS},
+    {"prolong", PRECISION_32, PRECISION_32, 2, 600, 2304, .kernel = prolongation,
+     .needs = NEEDS_TRANSFERS},
+    {"restrict", PRECISION_32, PRECISION_32, 2, 600, 2304, .kernel = restriction,
+     .needs = NEEDS_TRANSFERS},
 };
 
 /* Blocks have 4^4 sites, but only 2 along an axis where the ranks would cut those. */
@@ -145,37 +159,40 @@ static void reserve_transfers(struct fields *f) {
   prolongator_init(&f->prolongator, &f->arena, f->whole, &f->coarse_lattice, VECTORS);
 }
 
-static void reserve(struct fields *f) {
+static void reserve_lists(struct fields *f) {
   struct lattice *lattice = f->links->lattice;
-  links_init(&f->moved_links, &f->arena, lattice);
-  momentum_init(&f->momentum, &f->arena, lattice);
   for (enum precision precision = 0; precision < PRECISION_16; precision++)
     for (int k = 0; k < LIST; k++) {
       spinor_init(&f->x[precision][k], &f->arena, lattice, precision, EVEN, LS_4D);
       spinor_init(&f->y[precision][k], &f->arena, lattice, precision, EVEN, LS_4D);
     }
   coefficients_init(&f->coefficients, &f->arena, LIST * LIST);
-  clover_init(&f->lighter, &f->arena, f->links, &f->work.tensor,
-              &(struct quark_params)QUARK(LIGHTER_KAPPA));
-  quark_workspace_add_poles(&f->work, &f->arena);
-  stout_init(&f->stout, &f->arena, f->links, (struct stout_params){1, 0.11}, STOUT_LINKS_ONLY);
-  reserve_transfers(f);
 }
 
-static void fill(struct fields *f) {
-  f->dirac = &f->quark.clover.dirac;
-  field_copy(&f->moved_links, f->links);
-  momentum_refresh(&f->momentum, bench_noise(0, 0));
+static void reserve(struct fields *f) {
+  if (f->needs & NEEDS_MOMENTUM) {
+    links_init(&f->moved_links, &f->arena, f->links->lattice);
+    momentum_init(&f->momentum, &f->arena, f->links->lattice);
+  }
+  if (f->needs & NEEDS_LISTS)
+    reserve_lists(f);
+  if (f->needs & NEEDS_LIGHTER)
+    clover_init(&f->lighter, &f->arena, f->links, &f->work.tensor,
+                &(struct quark_params)QUARK(LIGHTER_KAPPA));
+  if (f->needs & NEEDS_POLES)
+    quark_workspace_add_poles(&f->work, &f->arena);
+  if (f->needs & NEEDS_STOUT)
+    stout_init(&f->stout, &f->arena, f->links, (struct stout_params){1, 0.11}, STOUT_LINKS_ONLY);
+  if (f->needs & NEEDS_TRANSFERS)
+    reserve_transfers(f);
+}
+
+static void fill_lists(struct fields *f) {
   for (enum precision precision = 0; precision < PRECISION_16; precision++)
     for (int k = 0; k < LIST; k++) {
       spinor_set_noise(&f->x[precision][k], bench_noise(1, k));
       spinor_set_noise(&f->y[precision][k], bench_noise(2, k));
     }
-  for (int v = 0; v < VECTORS; v++) {
-    for (int parity = EVEN; parity <= ODD; parity++)
-      spinor_set_noise(&f->whole[parity], bench_noise(3, v));
-    prolongator_set(&f->prolongator, v, f->whole, f->coarse);
-  }
   /* The coefficients are below 1 in modulus, so that repeated updates stay finite. */
   double coefficients[2 * LIST * LIST];
   for (int k = 0; k < 2 * LIST * LIST; k++)
@@ -183,10 +200,29 @@ static void fill(struct fields *f) {
   coefficients_set(&f->coefficients, coefficients, LIST * LIST);
 }
 
+static void fill_transfers(struct fields *f) {
+  for (int v = 0; v < VECTORS; v++) {
+    for (int parity = EVEN; parity <= ODD; parity++)
+      spinor_set_noise(&f->whole[parity], bench_noise(3, v));
+    prolongator_set(&f->prolongator, v, f->whole, f->coarse);
+  }
+}
+
+static void fill(struct fields *f) {
+  f->dirac = &f->quark.clover.dirac;
+  if (f->needs & NEEDS_MOMENTUM) {
+    field_copy(&f->moved_links, f->links);
+    momentum_refresh(&f->momentum, bench_noise(0, 0));
+  }
+  if (f->needs & NEEDS_LISTS)
+    fill_lists(f);
+  if (f->needs & NEEDS_TRANSFERS)
+    fill_transfers(f);
+}
+
 const struct suite FOUR_DIMENSIONS = {BENCHMARKS,
                                       sizeof BENCHMARKS / sizeof *BENCHMARKS,
                                       .quark = QUARK(HEAVIER_KAPPA),
                                       .gpu_extent = 32,
-                                      .lattice_suffix = "",
                                       .reserve = reserve,
                                       .fill = fill};

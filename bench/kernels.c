@@ -112,18 +112,17 @@ static bool is_wanted(const struct bench_options *options, const char *name) {
 static enum status run_benchmarks(const struct suite *suite, const struct bench_options *options,
                                   double bandwidth, struct fields *f, struct error *error) {
   TRY(fill_fields(suite, f, error));
-  char lattice[32];
-  snprintf(lattice, sizeof lattice, "%d^4%s", options->extent, suite->lattice_suffix);
+  const int ls = quark_ls(&suite->quark);
+  const struct shape_name lattice = shape_name(options->lattice, ls);
   for (const struct benchmark *b = suite->benchmarks; b < suite->benchmarks + suite->count; b++)
     for (f->precision = b->widest; f->precision <= b->narrowest && is_wanted(options, b->name);
          f->precision++) {
-      const double sites =
-          lattice_volume(f->links->lattice) * quark_ls(&suite->quark) * b->parities / 2;
+      const double sites = lattice_volume(f->links->lattice) * b->parities / 2;
       struct row row = {.name = options->overlapped ? "overlapped_cg_iteration" : b->name,
-                        .lattice = lattice,
+                        .lattice = lattice.text,
                         .precision = precision_bits(f->precision)};
-      row.bytes = sites * b->reals * row.precision / 8;
-      row.flops = sites * b->flops;
+      row.bytes = sites * (ls * b->reals + b->shared_reals) * row.precision / 8;
+      row.flops = sites * ls * b->flops;
       if (b->solver)
         TRY(b->solver(f, &row, error));
       else
@@ -141,15 +140,23 @@ static bool has_wanted(const struct suite *suite, const struct bench_options *op
   return false;
 }
 
+static unsigned needs_of(const struct suite *suite, const struct bench_options *options) {
+  unsigned needs = 0;
+  for (size_t i = 0; i < suite->count; i++)
+    if (is_wanted(options, suite->benchmarks[i].name))
+      needs |= suite->benchmarks[i].needs;
+  return needs;
+}
+
 static enum status run_suite(const struct suite *suite, struct bench_options options,
                              double bandwidth, struct error *error) {
   if (!has_wanted(suite, &options))
     return STATUS_OK;
-  if (!options.extent)
-    options.extent = suite->gpu_extent;
+  if (!options.lattice.extents[0])
+    options.lattice = hypercube(suite->gpu_extent);
   struct chain *chain;
   TRY(prepared_chain(&chain, &QUENCHED, 8, &options, error));
-  struct fields f = {.links = chain_links(chain)};
+  struct fields f = {needs_of(suite, &options), .links = chain_links(chain)};
   const enum status status = run_benchmarks(suite, &options, bandwidth, &f, error);
   arena_release(&f.arena);
   chain_destroy(chain);
@@ -201,11 +208,14 @@ enum status bench_kernels(const struct bench_options *options, struct error *err
   TRY(run_suite(&FOUR_DIMENSIONS, *options, bandwidth, error));
   TRY(run_overlapped(*options, bandwidth, error));
   struct bench_options small = *options;
-  for (small.extent = 16; !options->extent && small.extent >= 8; small.extent /= 2)
+  for (int extent = 16; !options->lattice.extents[0] && extent >= 8; extent /= 2)
     for (size_t i = 0; i < FOUR_DIMENSIONS.count; i++) {
+      small.lattice = hypercube(extent);
       small.only = FOUR_DIMENSIONS.benchmarks[i].name;
       if (strncmp(small.only, SOLVER, strlen(SOLVER)) == 0 && is_wanted(options, small.only))
         TRY(run_suite(&FOUR_DIMENSIONS, small, bandwidth, error));
     }
-  return run_suite(&FIVE_DIMENSIONS, *options, bandwidth, error);
+  struct suite five_dimensions = FIVE_DIMENSIONS;
+  five_dimensions.quark.mobius.ls = options->ls;
+  return run_suite(&five_dimensions, *options, bandwidth, error);
 }

@@ -115,7 +115,7 @@ enum status bench_machine(const struct bench_options *options, struct error *err
   int grid[4] = {1, 1, 1, 1}, extents[4];
   spread_ranks(grid);
   for (int mu = 0; mu < 4; mu++)
-    extents[mu] = options->extent * grid[mu];
+    extents[mu] = options->lattice.extents[0] * grid[mu];
   TRY(grid_resolve(extents, comm_size(), grid, error));
   struct machine m = {0};
   lattice_init(&m.lattice, &m.arena, extents, grid);
@@ -125,7 +125,8 @@ enum status bench_machine(const struct bench_options *options, struct error *err
   quark_init(&m.quark, &m.arena, &quark, &m.map, &m.work);
   quark_reserve_terms(&m.quark, &m.arena, 0);
   TRY(arena_commit(&m.arena, "the benchmark", error));
-  const enum status status = time_steps(&m, grid, options->extent, options->json, error);
+  const enum status status =
+      time_steps(&m, grid, options->lattice.extents[0], options->json, error);
   arena_release(&m.arena);
   return status;
 }

@@ -9,6 +9,7 @@
 
 struct command {
   struct bench_options options;
+  const char *lattice;
   enum backend_choice backend;
   enum transport_path halos;
   bool help;
@@ -18,9 +19,12 @@ struct command {
 
 static const struct option_row OPTIONS[] = {
     {"backend", "NAME", INTO(backend), .words = BACKEND_CHOICES, .help = "auto, cpu or cuda"},
-    {"lattice", "N", INTO(options.extent), .min = 2, .max = 1024,
-     .help = "on N^4 (default: 32^4, the solver also on 16^4 and 8^4, and Moebius quarks on 24^4; "
+    {"lattice", "N", INTO(lattice),
+     .help = "on N^4, or on X,Y,Z,T (default: 32^4, the solver also on 16^4 and 8^4, and Moebius "
+             "quarks on 24^4; "
              "8^4 on a CPU)"},
+    {"ls", "N", INTO(options.ls), .fallback = "12", .min = 2, .max = MAX_LS,
+     .help = "the fifth extent of Moebius quarks"},
     {"only", "NAME", INTO(options.only),
      .help = "that kernel alone, or those that match a pattern such as '*_hop'"},
     {"trajectories", "N", INTO(options.trajectories), .min = 1, .max = MAX_TIMED_TRAJECTORIES,
@@ -47,20 +51,24 @@ static enum status parse_command(int argc, char **argv, struct command *command,
   command->help = line.help || line.version;
   if (line.argument_count > 0)
     return error_set(error, STATUS_INPUT, "unexpected argument %s; see --help", line.arguments[0]);
-  const struct bench_options *options = &command->options;
+  struct bench_options *options = &command->options;
+  if (command->lattice)
+    TRY(error_prefix(error, shape_read(command->lattice, &options->lattice, error), "--lattice"));
   if (!!options->only + !!options->trajectories + !!options->folder + options->machine > 1)
     return error_set(error, STATUS_INPUT,
                      "give only one of --only, --trajectories, --files and --machine");
-  if (options->extent % 2)
-    return error_set(error, STATUS_INPUT, "--lattice must be even");
+  if (options->ls % 2)
+    return error_set(error, STATUS_INPUT, "--ls must be even");
+  if (options->machine && !is_hypercube(options->lattice))
+    return error_set(error, STATUS_INPUT, "--machine takes only --lattice N");
   return STATUS_OK;
 }
 
 static enum status run(struct bench_options options, struct error *error) {
   const bool gpu = device_info()->backend == BACKEND_CUDA;
   const bool kernels = !options.folder && !options.trajectories && !options.machine;
-  if (!options.extent && !(gpu && kernels))
-    options.extent = gpu ? 32 : 8;
+  if (!options.lattice.extents[0] && !(gpu && kernels))
+    options.lattice = hypercube(gpu ? 32 : 8);
   if (options.evolve < 0)
     options.evolve = gpu && !options.trajectories ? 100 : 10;
   grid_loop_back(options.self_halos);

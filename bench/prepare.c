@@ -6,10 +6,10 @@
 
 enum { THERMALISATION = 100 };
 
-enum status warmed_chain(struct chain **chain, struct ensemble *ensemble, int extent, int warmup,
-                         struct error *error) {
+enum status warmed_chain(struct chain **chain, struct ensemble *ensemble, struct shape lattice,
+                         int warmup, struct error *error) {
   for (int mu = 0; mu < 4; mu++)
-    ensemble->lattice[mu] = extent;
+    ensemble->lattice[mu] = lattice.extents[mu];
   ensemble->warmup = warmup;
   struct chain_options options = {0};
   TRY(chain_resolve_grid(ensemble, comm_size(), options.grid, error));
@@ -27,9 +27,11 @@ enum status warmed_chain(struct chain **chain, struct ensemble *ensemble, int ex
 enum status prepared_chain(struct chain **chain, const struct ensemble *ensemble, int seed_extent,
                            const struct bench_options *options, struct error *error) {
   struct ensemble settings = *ensemble;
-  while (options->extent % seed_extent)
-    seed_extent /= 2;
-  TRY(warmed_chain(chain, &settings, seed_extent, THERMALISATION, error));
+  struct shape seed = hypercube(seed_extent);
+  for (int mu = 0; mu < 4; mu++)
+    while (options->lattice.extents[mu] % seed.extents[mu])
+      seed.extents[mu] /= 2;
+  TRY(warmed_chain(chain, &settings, seed, THERMALISATION, error));
 
   /* Several ranks may share no folder but the working directory. */
   settings.start = (struct start_params){.kind = START_FILE, .read.tile = true};
@@ -44,7 +46,7 @@ enum status prepared_chain(struct chain **chain, const struct ensemble *ensemble
   chain_destroy(*chain);
   settings.seed++;
   if (status == STATUS_OK)
-    status = warmed_chain(chain, &settings, options->extent, options->evolve, error);
+    status = warmed_chain(chain, &settings, options->lattice, options->evolve, error);
   if (comm_rank() == 0)
     unlink(path);
   return status;
@@ -52,8 +54,10 @@ enum status prepared_chain(struct chain **chain, const struct ensemble *ensemble
 
 enum { BASELINE_EXTENT = 8, BASELINE_STEPS = 6 };
 
-static struct ensemble two_flavours(int extent) {
-  /* The variance of dH goes as volume times dt^4, so steps grow as the extent. */
+static struct ensemble two_flavours(struct shape lattice) {
+  /* The variance of dH goes as volume times dt^4, so steps grow as the mean extent. */
+  const int *n = lattice.extents;
+  const int extent = (int)sqrt(sqrt((double)n[0] * n[1] * n[2] * n[3]));
   const int steps =
       extent > BASELINE_EXTENT ? BASELINE_STEPS * extent / BASELINE_EXTENT : BASELINE_STEPS;
   return (struct ensemble){
@@ -71,6 +75,6 @@ static struct ensemble two_flavours(int extent) {
 
 enum status two_flavour_chain(struct chain **chain, const struct bench_options *options,
                               struct error *error) {
-  const struct ensemble ensemble = two_flavours(options->extent);
+  const struct ensemble ensemble = two_flavours(options->lattice);
   return prepared_chain(chain, &ensemble, 4, options, error);
 }

@@ -135,9 +135,9 @@ static enum status profile(struct chain *chain, struct error *error) {
 
 static enum status run(int argc, char **argv, struct error *error) {
   struct bench_options options = {.evolve = EVOLUTION};
-  if (argc != 2 || argument_int(argv[1], 2, 1024, &options.extent, error) != STATUS_OK ||
-      options.extent % 2 || comm_size() > 1)
-    return error_set(error, STATUS_INPUT, "usage, on one rank: hmcd-profile EVEN_EXTENT");
+  if (argc != 2 || shape_read(argv[1], &options.lattice, error) != STATUS_OK || comm_size() > 1)
+    return error_set(error, STATUS_INPUT,
+                     "usage, on one rank: hmcd-profile N or X,Y,Z,T, all even");
   TRY(placement_open(CHOOSE_CUDA, error));
   struct chain *chain;
   TRY(two_flavour_chain(&chain, &options, error));

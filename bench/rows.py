@@ -23,6 +23,10 @@ class Row:
     sums: float = 0
 
 
+def typeset(lattice: str) -> str:
+    return lattice.replace("^4", "⁴").replace("^3", "³").replace("x", "×")
+
+
 def read_rows() -> list[Row]:
     """Reads standard input. Exits with a message unless it has rows, and nothing else."""
     rows = []

@@ -8,7 +8,19 @@
 
 enum { LIST = 8 };
 
+/* Some groups of fields are large or slow to fill, so they exist only if a wanted row needs them.
+ */
+enum need {
+  NEEDS_MOMENTUM = 1 << 0, /* and the moved links */
+  NEEDS_LISTS = 1 << 1,
+  NEEDS_LIGHTER = 1 << 2,
+  NEEDS_POLES = 1 << 3,
+  NEEDS_STOUT = 1 << 4,
+  NEEDS_TRANSFERS = 1 << 5,
+};
+
 struct fields {
+  unsigned needs;
   struct arena arena;
   struct field *links;
   struct field in[PRECISION_COUNT], out[PRECISION_COUNT], odd[PRECISION_COUNT];
@@ -34,6 +46,8 @@ struct benchmark {
   const char *name;
   enum precision widest, narrowest;
   int parities, reals, flops;
+  int shared_reals; /* of a four-dimensional site, which those along the fifth dimension share */
+  unsigned needs;
   void (*kernel)(struct fields *f);
   enum status (*solver)(struct fields *f, struct row *row, struct error *error);
 };
@@ -43,7 +57,6 @@ struct suite {
   size_t count;
   struct quark_params quark;
   int gpu_extent;
-  const char *lattice_suffix;        /* follows "N^4" in the results */
   void (*reserve)(struct fields *f); /* reserves the suite's own fields; may be NULL */
   void (*fill)(struct fields *f);
 };

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import matplotlib  # type: ignore[import-not-found]
 from matplotlib.figure import Figure  # type: ignore[import-not-found]
-from rows import Row, read_rows
+from rows import Row, read_rows, typeset
 
 # A copy's measured bandwidth, and the nominal peaks. Fields of 16 bits are computed on in 32.
 BYTES_A_MICROSECOND = 4239e3
@@ -24,7 +24,7 @@ def print_table(rows: list[Row]) -> None:
     print("| Kernel | Lattice | Bits | µs | Floor | Ratio | Iterations, residual |")
     print("|---" * 7 + "|")
     for row in rows:
-        cells = [f"`{row.name}`", row.lattice.replace("^4", "⁴").replace("x", "×")]
+        cells = [f"`{row.name}`", typeset(row.lattice)]
         cells += [str(row.precision), f"{row.us:.1f}", f"{floor(row):.1f}"]
         cells += [f"{row.us / floor(row):.2f}"]
         cells += [f"{row.iterations}, {row.residual:.1e}" if row.iterations else ""]

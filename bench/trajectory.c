@@ -36,8 +36,8 @@ static enum status time_trajectories(struct chain *chain, const struct bench_opt
 
   const bool json = options->json;
   if (comm_rank() == 0)
-    printf(json ? "{\"name\": \"trajectory\", \"lattice\": \"%d^4\"" : "two flavours on %d^4\n",
-           options->extent);
+    printf(json ? "{\"name\": \"trajectory\", \"lattice\": \"%s\"" : "two flavours on %s\n",
+           shape_name(options->lattice, LS_4D).text);
   print_number(json, "seconds", median_of(seconds, count));
   print_number(json, "cpu_seconds", median_of(cpu_seconds, count));
   for (int phase = 0; phase < PHASE_COUNT; phase++)
