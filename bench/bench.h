@@ -4,7 +4,7 @@
 #include "core/hmc/chain.h"
 #include "proto/rundir/spike_rule.h" /* for median_of() */
 
-enum { MAX_TIMED_TRAJECTORIES = 1000 };
+enum { MAX_TIMED_TRAJECTORIES = 1000, SHIFTS = 12 };
 
 struct shape {
   int extents[4];
@@ -21,6 +21,7 @@ struct bench_options {
   int evolve;           /* trajectories after tiling */
   int trajectories;     /* to time */
   const char *folder;   /* in which to time files, or NULL */
+  const char *save;     /* a folder for the links that are timed on, or NULL */
   int self_halos;       /* along so many axes a rank sends halos to itself */
   bool machine;         /* time what limits the scaling; `lattice` is then that of a rank */
   bool overlapped;      /* the rows are those of a slow link, and are named for that */
@@ -32,9 +33,13 @@ struct row {
   const char *name, *lattice;
   int precision;
   double microseconds, bytes, flops;
-  int iterations; /* only a solver has these two */
-  double residual;
-  double kappa; /* of a clover quark's solver */
+  double plaquette;     /* identifies the links */
+  double seconds;       /* of a whole solve, batch or set-up */
+  int iterations;       /* only a solver has these two */
+  double residual;      /* the largest of its systems */
+  const double *shifts; /* SHIFTS of them, or NULL */
+  bool skipped;         /* the lattice does not suit the row */
+  double kappa;         /* of a clover quark's solver */
   struct trace {
     double waits, exchanges, bytes_sent, sums;
   } trace; /* of one rank, for each iteration */
@@ -62,6 +67,13 @@ enum status prepared_chain(struct chain **chain, const struct ensemble *ensemble
 /* As prepared_chain(), with the action and the algorithm of the openQCD baseline. */
 enum status two_flavour_chain(struct chain **chain, const struct bench_options *options,
                               struct error *error);
+
+/* Returns the outer steps of that chain's trajectories. */
+int two_flavour_steps(struct shape lattice);
+
+/* Writes the links to KIND.LATTICE.nersc, if the options name a folder for that. */
+enum status save_links(struct field *links, const char *kind, const struct bench_options *options,
+                       struct error *error);
 
 enum status bench_kernels(const struct bench_options *options, struct error *error);
 enum status bench_machine(const struct bench_options *options, struct error *error);

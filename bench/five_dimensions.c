@@ -25,12 +25,20 @@ static void mobius_schur(struct fields *f) {
   dirac_schur(&f->work.operators[PLAIN].dirac, &f->out[f->precision], &f->in[f->precision], false);
 }
 
+static enum status mobius_cg(struct fields *f, struct row *row, struct error *error) {
+  f->dirac = &f->work.operators[PLAIN].dirac;
+  const enum status status = time_cg(f, row, error);
+  f->dirac = &f->work.operators[SHIFTED].dirac;
+  return status;
+}
+
 static const struct benchmark BENCHMARKS[] = {
     {"dwf_hop", PRECISION_64, PRECISION_16, 1, 48, 1320, 96, .kernel = hop},
     {"eofa_m5", PRECISION_64, PRECISION_32, 1, 48, 120, .kernel = m5},
     {"eofa_m5inv", PRECISION_64, PRECISION_32, 1, 48, 576, .kernel = m5inv},
     {"mobius_schur", PRECISION_64, PRECISION_32, 1, 120, 3500, 192, .kernel = mobius_schur},
     {"eofa_schur", PRECISION_64, PRECISION_32, 1, 120, 3500, 192, .kernel = apply_schur},
+    {"mobius_cg_iteration", PRECISION_32, PRECISION_16, 1, 432, 7200, 384, .solver = mobius_cg},
     {"eofa_cg_iteration", PRECISION_32, PRECISION_16, 1, 432, 7200, 384, .solver = time_cg},
 };
 

@@ -31,6 +31,16 @@ static enum status lighter_cg(struct fields *f, struct row *row, struct error *e
   return status;
 }
 
+static enum status multigrid_setup(struct fields *f, struct row *row, struct error *error) {
+  row->kappa = LIGHTER_KAPPA;
+  return time_multigrid_setup(f, &(struct quark_params)QUARK(LIGHTER_KAPPA), row, error);
+}
+
+static enum status multigrid_solve(struct fields *f, struct row *row, struct error *error) {
+  row->kappa = LIGHTER_KAPPA;
+  return time_multigrid_solve(f, &(struct quark_params)QUARK(LIGHTER_KAPPA), row, error);
+}
+
 static struct kick small_kick(struct fields *f) {
   return (struct kick){&f->momentum, 1e-6};
 }
@@ -116,6 +126,10 @@ static const struct benchmark BENCHMARKS[] = {
      .needs = NEEDS_LIGHTER},
     {"multishift_12_iteration", PRECISION_32, PRECISION_32, 1, 2160, 9000,
      .solver = time_multishift, .needs = NEEDS_POLES},
+    {"multishift_12_solve", PRECISION_32, PRECISION_16, .solver = time_multishift_solve,
+     .needs = NEEDS_POLES},
+    {"multigrid_setup", PRECISION_32, PRECISION_32, .solver = multigrid_setup},
+    {"multigrid_solve", PRECISION_32, PRECISION_16, .solver = multigrid_solve},
     {"gauge_force_plaq", PRECISION_64, PRECISION_64, 2, 136, 10296, .kernel = plaquette_force,
      .needs = NEEDS_MOMENTUM},
     {"gauge_force_rect", PRECISION_64, PRECISION_64, 2, 136, 67320, .kernel = rectangle_force,

@@ -2,6 +2,7 @@
 #include "suite.h"
 
 #include "core/fields/spinor.h"
+#include "core/gauge/observables.h"
 #include "kernels/device.h"
 
 #include <fnmatch.h>
@@ -51,13 +52,20 @@ static void print_row(const struct bench_options *options, const struct row *row
     printf("%-24s %7s %4d %10.1f %9.1f %9.1f %8.0f %8.0f %6.0f%%", row->name, row->lattice,
            row->precision, row->microseconds, row->bytes / 1e6, row->flops / 1e6, bandwidth / 1e9,
            row->flops / row->microseconds / 1e3, 100 * bandwidth / copy_rate);
+  if (options->json)
+    printf(", \"links_plaquette\": %.15g", row->plaquette);
+  if (options->json && row->seconds != 0)
+    printf(", \"seconds\": %.6g", row->seconds);
+  for (int i = 0; options->json && row->shifts && i < SHIFTS; i++)
+    printf("%s%.9g%s", i == 0 ? ", \"shifts\": [" : ", ", row->shifts[i],
+           i == SHIFTS - 1 ? "]" : "");
   if (row->iterations)
     printf(options->json ? ", \"iterations\": %d, \"residual\": %.3g"
                          : "  %d iterations, residual %.2g",
            row->iterations, row->residual);
   if (row->kappa != 0)
     printf(options->json ? ", \"kappa\": %g" : ", kappa %g", row->kappa);
-  if (row->iterations && (options->self_halos || comm_size() > 1))
+  if (row->iterations && row->flops != 0 && (options->self_halos || comm_size() > 1))
     printf(options->json
                ? ", \"waits\": %.3g, \"exchanges\": %.3g, \"bytes_sent\": %.0f, \"sums\": %.3g"
                : "; each has %.3g waits, %.3g exchanges of %.0f bytes in all, %.3g sums",
@@ -111,7 +119,9 @@ static bool is_wanted(const struct bench_options *options, const char *name) {
 
 static enum status run_benchmarks(const struct suite *suite, const struct bench_options *options,
                                   double bandwidth, struct fields *f, struct error *error) {
+  TRY(save_links(f->links, "quenched", options, error));
   TRY(fill_fields(suite, f, error));
+  const double plaquette = gauge_plaquette(f->links);
   const int ls = quark_ls(&suite->quark);
   const struct shape_name lattice = shape_name(options->lattice, ls);
   for (const struct benchmark *b = suite->benchmarks; b < suite->benchmarks + suite->count; b++)
@@ -120,7 +130,8 @@ static enum status run_benchmarks(const struct suite *suite, const struct bench_
       const double sites = lattice_volume(f->links->lattice) * b->parities / 2;
       struct row row = {.name = options->overlapped ? "overlapped_cg_iteration" : b->name,
                         .lattice = lattice.text,
-                        .precision = precision_bits(f->precision)};
+                        .precision = precision_bits(f->precision),
+                        .plaquette = plaquette};
       row.bytes = sites * (ls * b->reals + b->shared_reals) * row.precision / 8;
       row.flops = sites * ls * b->flops;
       if (b->solver)
@@ -128,7 +139,8 @@ static enum status run_benchmarks(const struct suite *suite, const struct bench_
       else
         row.microseconds = 1e6 * time_kernel(b, f);
       TRY(devices_status(error));
-      print_row(options, &row, bandwidth);
+      if (!row.skipped)
+        print_row(options, &row, bandwidth);
     }
   return STATUS_OK;
 }

@@ -35,6 +35,8 @@ static const struct option_row OPTIONS[] = {
      .help = "time a halo, a sum and a CG iteration instead, with N^4 sites on each rank"},
     {"evolve", "N", INTO(options.evolve), .max = 100000,
      .help = "trajectories between tiling and timing (default: 100 for kernels on a GPU, else 10)"},
+    {"save", "FOLDER", INTO(options.save), .min = 1,
+     .help = "write the links that kernels or trajectories are timed on there, as NERSC"},
     {"self-halos", "N", INTO(options.self_halos), .max = 4,
      .help = "a rank sends halos to itself along the last N axes"},
     {"halos", "PATH", INTO(halos), .words = TRANSPORT_PATHS,
@@ -57,6 +59,8 @@ static enum status parse_command(int argc, char **argv, struct command *command,
   if (!!options->only + !!options->trajectories + !!options->folder + options->machine > 1)
     return error_set(error, STATUS_INPUT,
                      "give only one of --only, --trajectories, --files and --machine");
+  if (options->save && (options->folder || options->machine))
+    return error_set(error, STATUS_INPUT, "--save goes only with kernels and trajectories");
   if (options->ls % 2)
     return error_set(error, STATUS_INPUT, "--ls must be even");
   if (options->machine && !is_hypercube(options->lattice))

@@ -24,6 +24,23 @@ enum status warmed_chain(struct chain **chain, struct ensemble *ensemble, struct
   return status;
 }
 
+static enum status write_nersc(struct field *links, const char *path, struct error *error) {
+  struct gauge_file_info info;
+  return gauge_file_write(links, path, &(struct gauge_write_options){FORMAT_NERSC, .precision = 64},
+                          &info, error);
+}
+
+enum status save_links(struct field *links, const char *kind, const struct bench_options *options,
+                       struct error *error) {
+  if (!options->save)
+    return STATUS_OK;
+  char path[PATH_SIZE];
+  if (snprintf(path, PATH_SIZE, "%s/%s.%s.nersc", options->save, kind,
+               shape_name(options->lattice, LS_4D).text) >= PATH_SIZE)
+    return error_set(error, STATUS_INPUT, "--save: the path is too long");
+  return write_nersc(links, path, error);
+}
+
 enum status prepared_chain(struct chain **chain, const struct ensemble *ensemble, int seed_extent,
                            const struct bench_options *options, struct error *error) {
   struct ensemble settings = *ensemble;
@@ -39,10 +56,7 @@ enum status prepared_chain(struct chain **chain, const struct ensemble *ensemble
   snprintf(path, PATH_SIZE, "%s/hmcd-bench.%d.nersc", comm_size() > 1 ? "." : P_tmpdir,
            (int)getpid());
   comm_broadcast(path, PATH_SIZE);
-  struct gauge_file_info info;
-  enum status status =
-      gauge_file_write(chain_links(*chain), path,
-                       &(struct gauge_write_options){FORMAT_NERSC, .precision = 64}, &info, error);
+  enum status status = write_nersc(chain_links(*chain), path, error);
   chain_destroy(*chain);
   settings.seed++;
   if (status == STATUS_OK)
@@ -54,12 +68,15 @@ enum status prepared_chain(struct chain **chain, const struct ensemble *ensemble
 
 enum { BASELINE_EXTENT = 8, BASELINE_STEPS = 6 };
 
-static struct ensemble two_flavours(struct shape lattice) {
-  /* The variance of dH goes as volume times dt^4, so steps grow as the mean extent. */
+/* The variance of dH goes as volume times dt^4, so steps grow as the mean extent. */
+int two_flavour_steps(struct shape lattice) {
   const int *n = lattice.extents;
   const int extent = (int)sqrt(sqrt((double)n[0] * n[1] * n[2] * n[3]));
-  const int steps =
-      extent > BASELINE_EXTENT ? BASELINE_STEPS * extent / BASELINE_EXTENT : BASELINE_STEPS;
+  return extent > BASELINE_EXTENT ? BASELINE_STEPS * extent / BASELINE_EXTENT : BASELINE_STEPS;
+}
+
+/* quda/dynamics.cpp and quda/trajectory.cpp must have the same action and algorithm. */
+static struct ensemble two_flavours(int steps) {
   return (struct ensemble){
       .seed = 50,
       .gauge = {.beta = 5},
@@ -75,6 +92,6 @@ static struct ensemble two_flavours(struct shape lattice) {
 
 enum status two_flavour_chain(struct chain **chain, const struct bench_options *options,
                               struct error *error) {
-  const struct ensemble ensemble = two_flavours(options->lattice);
+  const struct ensemble ensemble = two_flavours(two_flavour_steps(options->lattice));
   return prepared_chain(chain, &ensemble, 4, options, error);
 }

@@ -7,9 +7,9 @@
 #include "core/quarks/family.h"
 
 enum { LIST = 8 };
+#define SOLVER_TOLERANCE 1e-10
 
-/* Some groups of fields are large or slow to fill, so they exist only if a wanted row needs them.
- */
+/* These groups of fields are large or slow to fill, so they exist only for rows that need them. */
 enum need {
   NEEDS_MOMENTUM = 1 << 0, /* and the moved links */
   NEEDS_LISTS = 1 << 1,
@@ -41,7 +41,8 @@ struct fields {
 };
 
 /* A benchmark gives a row for each precision from `widest` to `narrowest`, and has one of the two
- * functions. Reals and flops are nominal counts per site, as if each field moved once. */
+ * functions. Reals and flops are nominal counts per site, as if each field moved once. A row
+ * that times a whole solve or set-up has none. */
 struct benchmark {
   const char *name;
   enum precision widest, narrowest;
@@ -70,7 +71,20 @@ void apply_schur(struct fields *f);
 enum status time_cg(struct fields *f, struct row *row, struct error *error);
 enum status time_multishift(struct fields *f, struct row *row, struct error *error);
 
+/* Times a whole solve for the poles of RHMC, with the refinement of each. */
+enum status time_multishift_solve(struct fields *f, struct row *row, struct error *error);
+
 /* Gives the time of an iteration for one of `count` systems, up to LIST. */
 enum status time_cg_batch(struct fields *f, int count, struct row *row, struct error *error);
+
+/* These time multigrid's set-up, and its solve of D x = b, with the default plan. */
+enum status time_multigrid_setup(struct fields *f, const struct quark_params *quark,
+                                 struct row *row, struct error *error);
+enum status time_multigrid_solve(struct fields *f, const struct quark_params *quark,
+                                 struct row *row, struct error *error);
+
+/* Repeats a task up to five times, or less often if it is long, and gives its median seconds. */
+typedef enum status task(void *context, struct error *error);
+enum status time_task(task *perform, void *context, double *seconds, struct error *error);
 
 struct noise bench_noise(int stream, int index);

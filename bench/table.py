@@ -57,7 +57,8 @@ def main() -> None:
     options = parser.parse_args()
     if not options.plot.parent.is_dir():
         parser.error(f"there is no folder {options.plot.parent}")
-    rows = read_rows()
+    # A whole solve or set-up has no floor.
+    rows = [row for row in read_rows() if floor(row) > 0]
     print_table(rows)
     plot(rows, options.plot)
 

@@ -1,6 +1,7 @@
 /* Times whole two-flavour trajectories, by phase. */
 #include "bench.h"
 
+#include "core/gauge/observables.h"
 #include "kernels/device.h"
 #include "proto/rundir/stored.h"
 
@@ -14,6 +15,8 @@ static void print_number(bool json, const char *key, double value) {
 
 static enum status time_trajectories(struct chain *chain, const struct bench_options *options,
                                      struct error *error) {
+  TRY(save_links(chain_links(chain), "two-flavour", options, error));
+  const double links_plaquette = gauge_plaquette(chain_links(chain));
   const int count = options->trajectories;
   double seconds[MAX_TIMED_TRAJECTORIES], cpu_seconds[MAX_TIMED_TRAJECTORIES];
   double phases[PHASE_COUNT] = {0}, iterations = 0, accepted = 0, dh2 = 0, plaquette = 0;
@@ -38,6 +41,9 @@ static enum status time_trajectories(struct chain *chain, const struct bench_opt
   if (comm_rank() == 0)
     printf(json ? "{\"name\": \"trajectory\", \"lattice\": \"%s\"" : "two flavours on %s\n",
            shape_name(options->lattice, LS_4D).text);
+  if (json && comm_rank() == 0)
+    printf(", \"links_plaquette\": %.15g", links_plaquette);
+  print_number(json, "steps", two_flavour_steps(options->lattice));
   print_number(json, "seconds", median_of(seconds, count));
   print_number(json, "cpu_seconds", median_of(cpu_seconds, count));
   for (int phase = 0; phase < PHASE_COUNT; phase++)
