@@ -3,6 +3,7 @@
 
 #include "core/fields/spinor.h"
 #include "core/gauge/action.h"
+#include "core/gauge/flux.h"
 #include "core/gauge/links.h"
 #include "core/terms/rational.h"
 
@@ -185,6 +186,7 @@ static void reserve_lists(struct fields *f) {
 
 static void reserve(struct fields *f) {
   if (f->needs & NEEDS_MOMENTUM) {
+    flux_reserve(&f->flux, &f->arena, f->links->lattice, true);
     links_init(&f->moved_links, &f->arena, f->links->lattice);
     momentum_init(&f->momentum, &f->arena, f->links->lattice);
   }

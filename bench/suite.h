@@ -35,6 +35,7 @@ struct fields {
   struct coefficients coefficients;
   struct clover lighter;
   struct stout stout;
+  struct buffer flux;
   struct lattice coarse_lattice;
   struct prolongator prolongator;
   struct field whole[2], coarse[2];

@@ -24,7 +24,7 @@ struct geometry {
   int origin_parity, parity_sites[2]; /* EVEN and half_volume, unless a local extent is odd */
   int face_start[4], face_sites[4];   /* the lower face of an axis; the upper one follows it */
   int spinor_sites;                   /* of one parity, faces included */
-  int tile_bits, bordered_tile_bits; /* see part_in_box() */
+  int tile_bits, bordered_tile_bits;  /* see part_in_box() */
   struct divisor by_extent[3];        /* the local ones, of which that of x is halved */
   struct divisor by_bordered_extent[3];
 };

@@ -43,7 +43,9 @@ void device_launch(const struct launchers *kernel, const struct launch *launch, 
 #define CUDA_LAUNCHERS(prefix, ...) LAUNCHERS(prefix, 0, 0, 0)
 #endif
 
-/* The GPU's queue recognises repeated work by its bytes, so stray padding would cost it graphs. */
+/* The GPU's queue recognises repeated work by its bytes, so stray padding would cost it graphs.
+ * Arguments must have no array of structs above 64 bytes: after one, GCC 12 clears the wrong bytes.
+ */
 #if __has_builtin(__builtin_clear_padding)
 #define CLEAR_PADDING __builtin_clear_padding
 #else

@@ -241,7 +241,8 @@ enum status clover_sigma_trace(struct clover *clover, struct field *out, int par
                                double coefficient, struct error *error) {
   TRY(clover_invert(clover, parity, error));
   const struct view inverse = clover_inverse(clover, out->precision, parity);
-  LAUNCH(sigma_trace, over_field(out), field_write(out), inverse, parity, coefficient, out->kind == FIELD_SKEW_TENSOR);
+  LAUNCH(sigma_trace, over_field(out), field_write(out), inverse, parity, coefficient,
+         out->kind == FIELD_SKEW_TENSOR);
   return STATUS_OK;
 }
 

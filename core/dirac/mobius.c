@@ -273,10 +273,10 @@ void mobius_set(struct mobius *mobius, const struct fifth_params *params) {
         const struct fifth_recurrence *r = &both[dagger];
         struct fifth_view *view = &table->views[kind][dagger];
         view->reflected = kind == FIFTH_REFLECTED_B;
-        view->of[chirality] =
-            (struct recurrence){r->own, r->earlier, r->ratio, .downwards = r->downwards};
-        view->of[chirality].column = append(table, &used, r->column, ls);
-        view->of[chirality].row = append(table, &used, r->row, ls);
+        const struct fifth_weight *column = append(table, &used, r->column, ls),
+                                  *row = append(table, &used, r->row, ls);
+        *(chirality == PLUS ? &view->plus : &view->minus) =
+            (struct recurrence){r->own, r->earlier, r->ratio, column, row, r->step};
       }
     }
   device_upload(table->device.data, table->host.data, (size_t)used * sizeof(struct fifth_weight));

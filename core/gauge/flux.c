@@ -8,10 +8,12 @@ static int bordered_volume(const struct lattice *lattice) {
 }
 
 static size_t bytes_for(const struct lattice *lattice, int count) {
-  return whole_tiles((size_t)bordered_volume(lattice)) * (size_t)count * sizeof(double[ALGEBRA_REALS]);
+  return whole_tiles((size_t)bordered_volume(lattice)) * (size_t)count *
+         sizeof(double[ALGEBRA_REALS]);
 }
 
-void flux_reserve(struct buffer *flux, struct arena *arena, struct lattice *lattice, bool rectangles) {
+void flux_reserve(struct buffer *flux, struct arena *arena, struct lattice *lattice,
+                  bool rectangles) {
   arena_reserve(arena, flux, MEMORY_DEVICE,
                 bytes_for(lattice, rectangles ? RECTANGLE_FLUXES : CLOVER_FLUXES));
   lattice->flux = flux;

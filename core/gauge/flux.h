@@ -4,8 +4,10 @@
 
 #include "core/fields/field.h"
 
-/* Reserves that buffer, and gives it to the lattice. Only the force of rectangles needs their room. */
-void flux_reserve(struct buffer *flux, struct arena *arena, struct lattice *lattice, bool rectangles);
+/* Reserves that buffer, and gives it to the lattice. Only the force of rectangles needs their room.
+ */
+void flux_reserve(struct buffer *flux, struct arena *arena, struct lattice *lattice,
+                  bool rectangles);
 
 /* Returns room for so many fluxes a site. Without that room the device fails. */
 struct view flux_view(const struct lattice *lattice, int count);

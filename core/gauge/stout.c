@@ -27,8 +27,8 @@ enum status stout_update(struct stout *stout, struct error *error) {
   for (int step = 0; step < stout->params.steps; step++) {
     TRY(interrupt_point(error));
     const struct view flux = plaquette_flux(after(stout, step));
-    LAUNCH(stout_step, over_sites(stout->thin->lattice, 4), field_write(after(stout, step + 1)), flux,
-           field_read_su3(after(stout, step)), stout->params.rho);
+    LAUNCH(stout_step, over_sites(stout->thin->lattice, 4), field_write(after(stout, step + 1)),
+           flux, field_read_su3(after(stout, step)), stout->params.rho);
     field_mark_su3(after(stout, step + 1));
   }
   stout->thin_version = stout->thin->version;

@@ -13,8 +13,8 @@ enum field_kind {
   FIELD_COARSE_LINKS,  /* the same with `rows` counting directions too, and without faces */
   /* These live on all sites. */
   FIELD_MOMENTUM,
-  FIELD_MATRIX, /* 3x3 a link */
-  FIELD_TENSOR, /* 3x3 a plane */
+  FIELD_MATRIX,      /* 3x3 a link */
+  FIELD_TENSOR,      /* 3x3 a plane */
   FIELD_SKEW_TENSOR, /* the same, but anti-Hermitian */
 };
 

@@ -194,9 +194,9 @@ static void fit_recurrence(const struct fifth_params *p, enum fifth_kind kind,
   const bool grows = fabs(inverted.slope) > fabs(inverted.constant);
   *r = (struct fifth_recurrence){.ratio = grows ? -inverted.constant / inverted.slope
                                                 : -inverted.slope / inverted.constant,
-                                 .downwards = (chirality == MINUS) != grows};
-  const int first = r->downwards ? ls - 1 : 0, last = ls - 1 - first;
-  const int second = first + (r->downwards ? -1 : 1);
+                                 .step = (chirality == MINUS) != grows ? -1 : 1};
+  const int first = r->step < 0 ? ls - 1 : 0, last = ls - 1 - first;
+  const int second = first + r->step;
   double first_column[MAX_LS] = {0};
   for (int s = 0; s < ls; s++) {
     const double *row = m.e[kind == FIFTH_REFLECTED_B ? ls - 1 - s : s];
@@ -216,7 +216,7 @@ void fifth_recurrences(const struct fifth_params *p, enum fifth_kind kind, enum 
   *adjoint = *plain;
   /* The adjoint of R X is R (R X^+ R), whose recurrence runs the same way as that of X. */
   const bool reflected = kind == FIFTH_REFLECTED_B;
-  adjoint->downwards = plain->downwards == reflected;
+  adjoint->step = reflected ? plain->step : -plain->step;
   for (int s = 0, ls = p->mobius.ls; s < ls; s++) {
     adjoint->column[s] = plain->row[reflected ? ls - 1 - s : s];
     adjoint->row[s] = plain->column[reflected ? ls - 1 - s : s];

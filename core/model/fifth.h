@@ -51,7 +51,7 @@ void fifth_matrix(const struct fifth_params *params, enum fifth_kind kind, enum 
 struct fifth_recurrence {
   double own, earlier, ratio;
   double column[MAX_LS], row[MAX_LS];
-  bool downwards;
+  int step;
 };
 
 /* Gives the matrix and then its adjoint. For FIFTH_REFLECTED_B, their results have yet to be

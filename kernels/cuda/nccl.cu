@@ -122,14 +122,14 @@ static void queue_exchange(const struct message messages[], int count, int chann
   uint64_t bytes = 0;
   for (int i = 0; i < count; i++)
     bytes += messages[i].bytes;
-  launch_queue_add_collective(
-      cuda_queue(),
-      {(void *)start_exchange, 0, 0, ENTRY_COLLECTIVE, channel, count * (unsigned)sizeof *messages, 0}, messages,
-      bytes);
+  launch_queue_add_collective(cuda_queue(),
+                              {(void *)start_exchange, 0, 0, ENTRY_COLLECTIVE, channel,
+                               count * (unsigned)sizeof *messages, 0},
+                              messages, bytes);
 }
 
 static void queue_join(int channel) {
-  launch_queue_add(cuda_queue(), {NULL, 0, 0, ENTRY_JOIN, channel, 0}, NULL);
+  launch_queue_add(cuda_queue(), {NULL, 0, 0, ENTRY_JOIN, channel, 0, 0}, NULL);
 }
 
 struct summed_words {
@@ -145,8 +145,9 @@ static void start_sum(const void *parameter, size_t, cudaStream_t stream) {
 
 static void queue_sum(int64_t *words, size_t count) {
   const struct summed_words sum = {words, count};
-  launch_queue_add_collective(
-      cuda_queue(), {(void *)start_sum, 0, 0, ENTRY_COLLECTIVE, IN_LINE, sizeof sum}, &sum, ~count);
+  launch_queue_add_collective(cuda_queue(),
+                              {(void *)start_sum, 0, 0, ENTRY_COLLECTIVE, IN_LINE, sizeof sum, 0},
+                              &sum, ~count);
 }
 
 const struct collectives nccl_collectives = {invite,         open_group, close_group,

@@ -68,8 +68,18 @@ INLINE pair codes_load(const void *place) {
 
 INLINE pair counts_load(const void *place) {
   const uint64_t counts = *(const uint64_t *)place;
-  return pair_make(c_make((int16_t)counts, (int16_t)(counts >> 16)),
-                   c_make((int16_t)(counts >> 32), (int16_t)(counts >> 48)));
+  pair p;
+  EACH (k, 2) {
+    const uint32_t word = (uint32_t)(counts >> 32 * k);
+#ifdef __CUDA_ARCH__ /* left to itself, the compiler adds a shift */
+    asm("{ .reg .s16 l, h; mov.b32 {l, h}, %2; cvt.rn.f32.s16 %0, l; cvt.rn.f32.s16 %1, h; }"
+        : "=f"(p.z[k].re), "=f"(p.z[k].im)
+        : "r"(word));
+#else
+    p.z[k] = c_make((int16_t)word, (int16_t)(word >> 16));
+#endif
+  }
+  return p;
 }
 
 INLINE void codes_store(pair p, void *place) {

@@ -78,8 +78,9 @@ INLINE void sigma_outer_site(const struct sigma_outer_args *a, struct work *w) {
   const int site = tensor_site(w, a->parity);
   EACH (plane, PLANES) {
     const matrix before = a->add ? skew_load(a->tensor, site, plane) : matrix_diagonal(0);
-    skew_store(matrix_axpy((real)a->coefficient, matrix_turn(1, blocks_sigma_trace(b, plane)), before),
-               a->tensor, site, plane);
+    skew_store(
+        matrix_axpy((real)a->coefficient, matrix_turn(1, blocks_sigma_trace(b, plane)), before),
+        a->tensor, site, plane);
   }
 }
 

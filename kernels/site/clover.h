@@ -43,7 +43,8 @@ struct sigma_trace_args {
   bool skew;
 };
 
-/* tensor = i coefficient tr_spin(sigma_munu (x y^+ + y x^+)), which is skew. With `add` the tensor gains that. */
+/* tensor = i coefficient tr_spin(sigma_munu (x y^+ + y x^+)), which is skew. With `add` the tensor
+ * gains that. */
 struct sigma_outer_args {
   struct view tensor, x, y;
   int parity;

@@ -3,13 +3,17 @@
 #include "kernels/site/hop_sum.h"
 #include "kernels/unit.h"
 
+INLINE const struct recurrence *recurrence_of(const struct fifth_view *m, int strand) {
+  return strand < 3 ? &m->plus : &m->minus;
+}
+
 /* Replaces one strand by the first two terms of its recurrence, and puts the sum over t behind it.
  */
 INLINE void run_recurrence(const struct fifth_view *m, const struct work *w, int strand) {
-  const struct recurrence *r = &m->of[strand / 3];
+  const struct recurrence *r = recurrence_of(m, strand);
   const real own = (real)r->own, earlier = (real)r->earlier, ratio = (real)r->ratio;
-  const int ls = w->team.size, step = r->downwards ? -1 : 1;
-  int s = r->downwards ? ls - 1 : 0;
+  const int ls = w->team.size, step = r->step;
+  int s = step < 0 ? ls - 1 : 0;
   pair y = pair_zero(), sum = pair_zero();
   /* Ls is even. Loading two values before the first store lets their delays overlap. */
   NO_UNROLL
@@ -30,7 +34,7 @@ INLINE spinor recurrence_result(const struct fifth_view *m, const struct work *w
   const int s = m->reflected ? w->team.size - 1 - w->team.s : w->team.s;
   spinor result;
   EACH_PAIR (i)
-    result.e[i] = pair_axpy(m->of[i / 3].column[s].IN_REAL, strand_load(w, i, w->team.size),
+    result.e[i] = pair_axpy(recurrence_of(m, i)->column[s].IN_REAL, strand_load(w, i, w->team.size),
                             strand_load(w, i, s));
   return result;
 }

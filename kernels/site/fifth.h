@@ -20,12 +20,12 @@ struct fifth_weight {
 struct recurrence {
   double own, earlier, ratio;
   const struct fifth_weight *column, *row; /* on the device */
-  bool downwards;
+  int step;                                /* 1 or -1 */
 };
 
 struct fifth_view {
-  struct recurrence of[2]; /* by chirality */
-  bool reflected;          /* the result is reversed in s */
+  struct recurrence plus, minus;
+  bool reflected; /* the result is reversed in s */
 };
 
 /* Each site has a team in the next three kernels. */

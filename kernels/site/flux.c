@@ -44,8 +44,8 @@ INLINE void rectangle_flux_site(const struct rectangle_flux_args *a, struct work
     flux_store(fluxes[layer], as_fluxes(a->flux, RECTANGLE_FLUXES), g, base, layer);
 }
 
-/* Each side has six rectangles. Two of those that are long along the link begin before it, and their
- * last transport is shared by all sides. */
+/* Each side has six rectangles. Two of those that are long along the link begin before it, and
+ * their last transport is shared by all sides. */
 INLINE void rectangle_force_site(const struct rectangle_force_args *a, struct work *w) {
   const struct geometry *g = w->geometry;
   const struct part link = part_of_item(g, w->item, 4);
@@ -62,8 +62,9 @@ INLINE void rectangle_force_site(const struct rectangle_force_args *a, struct wo
     const real c0 = side_sign(side) * a->plaquette_weight;
     const struct site y = site_move(g, x, side.behind);
 
-    algebra behind = algebra_rotated(link_from(a->links, g, y, side.behind),
-                                     flux_load(flux, g, site_move(g, y, side.behind), across, plane));
+    algebra behind =
+        algebra_rotated(link_from(a->links, g, y, side.behind),
+                        flux_load(flux, g, site_move(g, y, side.behind), across, plane));
     behind = algebra_scale(c1, algebra_axpy(-1, flux_load(flux, g, y, along, plane), behind));
     behind = algebra_axpy(-c0, flux_load(flux, g, y, 0, plane), behind);
     sum = algebra_axpy(1, algebra_rotated(link_from(a->links, g, x, side.behind), behind), sum);
@@ -77,8 +78,9 @@ INLINE void rectangle_force_site(const struct rectangle_force_args *a, struct wo
     sum_before = algebra_axpy(
         -1, algebra_rotated(link_from(a->links, g, before, side.behind), corner), sum_before);
   }
-  kick_link(&a->kick, w, link,
-            algebra_axpy(c1, algebra_rotated(link_from(a->links, g, x, backwards), sum_before), sum));
+  kick_link(
+      &a->kick, w, link,
+      algebra_axpy(c1, algebra_rotated(link_from(a->links, g, x, backwards), sum_before), sum));
 }
 
 DEFINE_KERNELS(FLUX_KERNELS)

@@ -1,10 +1,10 @@
 /* The force of a loop on each of its links is one element of the algebra, the loop's flux, carried
- * along the loop. So a force takes two kernels. The first computes the fluxes of the loops that begin
- * at each site, and the second gathers them onto the links. That takes a third to a half of the
- * arithmetic of summing staples.
+ * along the loop. So a force takes two kernels. The first computes the fluxes of the loops that
+ * begin at each site, and the second gathers them onto the links. That takes a third to a half of
+ * the arithmetic of summing staples.
  *
- * The first kernel has an item for each plane of each site of the bordered box, so the fluxes need no
- * halo exchange. In the second each link is one item. */
+ * The first kernel has an item for each plane of each site of the bordered box, so the fluxes need
+ * no halo exchange. In the second each link is one item. */
 #pragma once
 
 #include "kernels/site/momentum.h"

@@ -12,7 +12,8 @@ INLINE void kick_by(const struct kick_args *kick, struct work *w, int site, int 
   w->max[0] = algebra_l1_norm(force);
 }
 
-INLINE void kick_link(const struct kick_args *kick, struct work *w, struct part link, algebra force) {
+INLINE void kick_link(const struct kick_args *kick, struct work *w, struct part link,
+                      algebra force) {
   kick_by(kick, w, full_index(w->geometry, link.site), link.index, force);
 }
 

@@ -1,8 +1,8 @@
 /* The site functions of loops.h. */
 #include "kernels/site/loops.h"
-#include "kernels/math/traces.h"
 #include "kernels/math/algebra.h"
 #include "kernels/math/path.h"
+#include "kernels/math/traces.h"
 #include "kernels/unit.h"
 
 INLINE real loop_deficit(matrix loop) {

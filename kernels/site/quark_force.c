@@ -67,8 +67,10 @@ INLINE void clover_flux_site(const struct clover_flux_args *a, struct work *w) {
   before = skew_rotated(out, skew_complete(before));
   const matrix home = link_from(a->links, g, x, base.second);
   const matrix top = link_from(a->links, g, third, base.first);
-  const matrix plaquette = loop_between(matrix_mul(matrix_mul(out, across), matrix_adjoint(top)), home);
-  const matrix behind = skew_rotated(home, skew_load(a->tensor, bordered_index(g, third), base.plane));
+  const matrix plaquette =
+      loop_between(matrix_mul(matrix_mul(out, across), matrix_adjoint(top)), home);
+  const matrix behind =
+      skew_rotated(home, skew_load(a->tensor, bordered_index(g, third), base.plane));
   const matrix own = skew_load(a->tensor, bordered_index(g, x), base.plane);
   /* TA(t P) = TA(P^+ t) */
   const matrix half = times_skew(plaquette, skew_complete(matrix_axpy(0.5, own, behind)));
@@ -78,8 +80,9 @@ INLINE void clover_flux_site(const struct clover_flux_args *a, struct work *w) {
   flux_store(algebra_project(leaves), as_fluxes(a->flux, CLOVER_FLUXES), g, base, LEAVES);
 }
 
-/* Moving a t from one end of a loop to the other changes its force by [t, K], with K = TA(P). So the
- * plaquette at the link gives +-M - [t, K] / 2. The one behind gives -+M - [t, K] / 2 there, and
+/* Moving a t from one end of a loop to the other changes its force by [t, K], with K = TA(P). So
+ * the plaquette at the link gives +-M - [t, K] / 2. The one behind gives -+M - [t, K] / 2 there,
+ * and
  * -[t, K] once it has been carried past the link's own corner. */
 INLINE algebra add_leaves(const struct clover_force_args *a, const struct geometry *g,
                           struct site x, struct side side, algebra sum) {
@@ -87,12 +90,14 @@ INLINE algebra add_leaves(const struct clover_force_args *a, const struct geomet
   const struct site y = site_move(g, x, side.behind);
   const matrix u = link_from(a->links, g, x, side.behind);
   const algebra k = flux_load(flux, g, y, 0, side.plane);
-  const algebra moved = algebra_commutator(skew_load(a->tensor, bordered_index(g, y), side.plane), k);
+  const algebra moved =
+      algebra_commutator(skew_load(a->tensor, bordered_index(g, y), side.plane), k);
   const algebra behind =
       algebra_axpy(0.5 * side_sign(side), moved, flux_load(flux, g, y, LEAVES, side.plane));
   sum = algebra_axpy(-side_sign(side), algebra_rotated(u, behind), sum);
   sum = algebra_axpy(side_sign(side), flux_load(flux, g, x, LEAVES, side.plane), sum);
-  const algebra both = algebra_axpy(0.5, flux_load(flux, g, x, 0, side.plane), algebra_rotated(u, k));
+  const algebra both =
+      algebra_axpy(0.5, flux_load(flux, g, x, 0, side.plane), algebra_rotated(u, k));
   return algebra_axpy(
       -1, algebra_commutator(skew_load(a->tensor, bordered_index(g, x), side.plane), both), sum);
 }
@@ -107,9 +112,11 @@ INLINE void clover_force_site(const struct clover_force_args *a, struct work *w)
   else if (a->kept.data)
     force = force_through_link(a->links, g, link,
                                matrix_load(a->kept, bordered_index(g, link.site), link.index));
-  NO_UNROLL
-  for (int k = 0; k < 3 && a->tensor.data; k++)
-    force = add_leaves(a, g, link.site, side_of(link, k), force);
+  if (a->tensor.data) {
+    NO_UNROLL
+    for (int k = 0; k < 3; k++)
+      force = add_leaves(a, g, link.site, side_of(link, k), force);
+  }
   kick_link(&a->kick, w, link, force);
 }
 

@@ -25,15 +25,15 @@ struct hop_outer_args {
   bool add;
 };
 
-/* Stores the fluxes for the force of sum_x sum_{mu < nu} Re tr(tensor_munu Q_munu), where the tensor
- * is skew and Q is the sum of the four clover leaves. Its items are those of flux.h. */
+/* Stores the fluxes for the force of sum_x sum_{mu < nu} Re tr(tensor_munu Q_munu), where the
+ * tensor is skew and Q is the sum of the four clover leaves. Its items are those of flux.h. */
 struct clover_flux_args {
   struct view flux, tensor;
   struct su3_view links;
 };
 
-/* Kicks with that force if the tensor has data. With `hop` it adds the force of -2 Re y^+ Hop x, and
- * else that of the staples in `kept`, if this has data. */
+/* Kicks with that force if the tensor has data. With `hop` it adds the force of -2 Re y^+ Hop x,
+ * and else that of the staples in `kept`, if this has data. */
 struct clover_force_args {
   struct su3_view links;
   struct view flux, tensor, kept;
@@ -45,6 +45,6 @@ struct clover_force_args {
 #define QUARK_FORCE_KERNELS(KERNEL, TEAM_KERNEL)                                                   \
   KERNEL(hop_force, 1, 2, 2, 0, 0)                                                                 \
   KERNEL(hop_outer, 0, 0, 2, 0, 0)                                                                 \
-  KERNEL(clover_flux, 0, 0, 3, 0, 0) \
+  KERNEL(clover_flux, 0, 0, 3, 0, 0)                                                               \
   KERNEL(clover_force, 1, 2, 3, 0, 0)
 DECLARE_KERNELS(QUARK_FORCE_KERNELS)

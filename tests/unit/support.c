@@ -67,7 +67,7 @@ struct rig *rig_create(const int lattice[4], struct quark_params quark) {
   links_init(&rig->matrices, &rig->arena, &rig->lattice);
   momentum_init(&rig->momentum, &rig->arena, &rig->lattice);
   for (enum precision precision = PRECISION_64; precision <= PRECISION_32; precision++)
- field_init(&rig->tensors[precision], &rig->arena, &rig->lattice, FIELD_TENSOR, precision);
+    field_init(&rig->tensors[precision], &rig->arena, &rig->lattice, FIELD_TENSOR, precision);
   spinor_pair_init(rig->source, &rig->arena, &rig->lattice, LS_4D);
   rig->params = quark;
   rig->params.flavours = 1; /* An odd flavour has the larger workspace. */

@@ -48,8 +48,10 @@ END_TEST
 
 START_TEST(products_of_links) {
   struct rig *rig = sourced_rig(-0.2);
-  const struct plaquette_force_args args = {
-      plaquette_flux(&rig->links), field_read_su3(&rig->links), 1.9, {field_write(&rig->momentum), 0.1}};
+  const struct plaquette_force_args args = {plaquette_flux(&rig->links),
+                                            field_read_su3(&rig->links),
+                                            1.9,
+                                            {field_write(&rig->momentum), 0.1}};
   field_zero(&rig->momentum);
   kernel_plaquette_force(over_sites(&rig->lattice, 4), &args);
   void *tuned = take_bytes(&rig->momentum);
