@@ -2,7 +2,6 @@
  * separate program, since it needs CUPTI. */
 #include "bench.h"
 
-#include "base/command_line.h"
 #include "comm/comm.h"
 #include "comm/placement.h"
 #include "kernels/device.h"

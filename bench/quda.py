@@ -87,7 +87,9 @@ class Run:
     def __init__(self, options: argparse.Namespace, driver: Path) -> None:
         self.options, self.driver = options, driver
         self.work: Path = options.work
-        self.tuning = self.work / "tuning"
+        # QUDA would take the results of its quicker, partial tuning for those of a full one.
+        partial = os.environ.get("QUDA_ENABLE_TUNING_SHARED") == "0"
+        self.tuning = self.work / ("partial-tuning" if partial else "tuning")
         self.tuning.mkdir(exist_ok=True)
         self.number = 1 + max((line["run"] for line in read_lines(self.file("hmcd"))), default=0)
         self.start = time.monotonic()

@@ -100,7 +100,7 @@ COMPARISONS = [
     solve("mobius_cg", 24, "mobius_cg_iteration", "bits=16,delta=0.01"),
     solve("eofa_cg", 24, "eofa_cg_iteration", "bits=16"),
     trajectory(16, "bits=16", "bits=32", "bits=16" + PIPELINED),
-    trajectory(32, "bits=16", "bits=32"),
+    trajectory(32, "bits=16", "bits=16,precise_links=18"),
 ]
 
 

@@ -17,7 +17,7 @@ Storage storage_of(const Job &job) {
   const QudaPrecision precision = job.precision("bits", 64);
   const QudaReconstructType links = job.storage("links", 12);
   return {precision, precision, links,
-          precision == QUDA_DOUBLE_PRECISION ? links : QUDA_RECONSTRUCT_12};
+          precision == QUDA_DOUBLE_PRECISION ? links : job.storage("precise_links", 12)};
 }
 
 static void read_header(std::istream &file, const char *path) {

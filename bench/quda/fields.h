@@ -22,7 +22,8 @@ struct Storage {
   QudaReconstructType sloppy_links, precise_links;
 };
 
-/* Reads the keys `bits` and `links`. In 64 bits there are no copies. */
+/* Reads the keys `bits` and `links` for the copies, and `precise_links`. In 64 bits there are no
+ * copies. */
 Storage storage_of(const Job &job);
 
 /* Reads a NERSC file of hmcd-bench into the host's memory. */
