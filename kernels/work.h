@@ -70,4 +70,7 @@ struct launch {
    * a launch has no groups and no maxima. Only batch kernels take more than one system. */
   const struct batch *batch;
   struct region region;
+  /* A kernel that reads neighbours says how many items a time slice has, and about how many bytes
+   * each moves. A GPU orders the work by them, so that the neighbours stay in its cache. */
+  int slice_items, item_bytes;
 };

@@ -188,9 +188,10 @@ static struct force_norms gather_force(struct clover *clover, struct clover_forc
   if (clover->csw != 0) {
     args.tensor = field_read_halo(clover->tensor);
     args.flux = flux_view(lattice, CLOVER_FLUXES);
-    LAUNCH(clover_flux, over_loop_bases(lattice), args.flux, args.tensor, args.links);
+    LAUNCH(clover_flux, over_loop_bases(lattice, CLOVER_FLUXES), args.flux, args.tensor,
+           args.links);
   }
-  kernel_clover_force(tallied(lattice, over_sites(lattice, 4)), &args);
+  kernel_clover_force(tallied(lattice, over_flux_links(lattice, CLOVER_FLUXES)), &args);
   return force_norms_take(lattice);
 }
 

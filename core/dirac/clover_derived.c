@@ -9,8 +9,9 @@ static void build_term(struct clover *clover) {
   if (clover->csw == 0)
     field_zero(clover->tensor);
   else
-    LAUNCH(field_strength, over_sites(lattice, PLANES), field_write(clover->tensor),
-           field_read_su3_halo(clover->links));
+    LAUNCH(field_strength,
+           over_neighbourhoods(lattice, PLANES, 4 * TWO_ROW_REALS + PLANES * SKEW_REALS),
+           field_write(clover->tensor), field_read_su3_halo(clover->links));
   for (int parity = EVEN; parity <= ODD; parity++) {
     const struct clover_build_args args = {
         .term = derived_write(&clover->term[PRECISION_64][parity], clover->links),

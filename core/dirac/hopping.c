@@ -45,7 +45,11 @@ void hop_begin(struct hop *hop, struct hopping *hopping, const struct schur_batc
       batch_launch(over_parity(in->lattice, in->precision), batch, &hop->lanes),
       .traffic = {faces_of(batch, &hopping->faces), .reads = true, batch->sends_faces, !in->parity,
                   batch->next_dagger}};
-  hop->regions.whole.team_size = in->ls;
+  struct launch *whole = &hop->regions.whole;
+  whole->team_size = in->ls;
+  whole->slice_items = whole->items / whole->geometry->local[TIME_AXIS];
+  whole->item_bytes = (2 * SPINOR_REALS * in->ls * batch->count + DIRECTIONS * TWO_ROW_REALS) *
+                      precision_bits(in->precision) / 8;
   if (!batch->faces_sent && is_split(&in->lattice->geometry))
     send_faces(hop, hopping, batch);
 }

@@ -213,7 +213,8 @@ static struct force_norms derivative(struct dirac *dirac, struct field x[2], str
     args.sides.x[parity] = field_read_halo(bx);
     args.sides.y[parity] = field_read_halo(&y[parity]);
   }
-  kernel_hop_force(tallied(x->lattice, over_sites(x->lattice, 4)), &args);
+  kernel_hop_force(
+      tallied(x->lattice, over_neighbourhoods(x->lattice, 4, 2 * SPINOR_REALS * x->ls)), &args);
   return force_norms_take(x->lattice);
 }
 

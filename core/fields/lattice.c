@@ -54,6 +54,13 @@ struct launch over_sites(const struct lattice *lattice, int parts) {
                          .items = 2 * lattice->geometry.half_volume * parts};
 }
 
+struct launch over_neighbourhoods(const struct lattice *lattice, int parts, int site_reals) {
+  struct launch launch = over_sites(lattice, parts);
+  launch.slice_items = launch.items / lattice->geometry.local[TIME_AXIS];
+  launch.item_bytes = site_reals * (int)sizeof(double) / parts;
+  return launch;
+}
+
 struct launch over_parity(const struct lattice *lattice, enum precision precision) {
   return (struct launch){.geometry = &lattice->geometry,
                          .precision = precision,

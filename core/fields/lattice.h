@@ -42,6 +42,9 @@ struct box geometry_box(const struct geometry *g);
 /* Returns a 64-bit launch with `parts` items for each local site. */
 struct launch over_sites(const struct lattice *lattice, int parts);
 
+/* Does that for a kernel that reads neighbours, and moves about so many reals for each site. */
+struct launch over_neighbourhoods(const struct lattice *lattice, int parts, int site_reals);
+
 /* Returns a launch with an item for each local site of one parity. */
 struct launch over_parity(const struct lattice *lattice, enum precision precision);
 

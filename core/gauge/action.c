@@ -25,7 +25,8 @@ double gauge_action(struct field *links, const struct gauge_params *params) {
 
 void gauge_kick(struct field *links, const struct gauge_params *params, struct kick kick,
                 struct tally *tally) {
-  struct launch launch = over_sites(links->lattice, 4);
+  struct launch launch =
+      over_flux_links(links->lattice, params->c1 == 0 ? PLAQUETTE_FLUXES : RECTANGLE_FLUXES);
   launch.tally = tally;
   const struct su3_view view = field_read_su3_halo(links);
   const struct kick_args ending = {field_write(kick.momentum), kick.dt};
@@ -35,7 +36,7 @@ void gauge_kick(struct field *links, const struct gauge_params *params, struct k
     return;
   }
   const struct view flux = flux_view(links->lattice, RECTANGLE_FLUXES);
-  LAUNCH(rectangle_flux, over_loop_bases(links->lattice), flux, view);
+  LAUNCH(rectangle_flux, over_loop_bases(links->lattice, RECTANGLE_FLUXES), flux, view);
   LAUNCH(rectangle_force, launch, flux, view, scale * plaquette_weight(params), scale * params->c1,
          ending);
 }

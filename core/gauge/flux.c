@@ -26,14 +26,26 @@ struct view flux_view(const struct lattice *lattice, int count) {
                        sizeof(double[ALGEBRA_REALS]) / CHUNK_BYTES};
 }
 
-struct launch over_loop_bases(const struct lattice *lattice) {
-  struct launch launch = over_sites(lattice, PLANES);
+/* Either kernel moves about as much again as the fluxes. */
+static int site_reals(int count) {
+  return 2 * count * ALGEBRA_REALS + 4 * TWO_ROW_REALS;
+}
+
+struct launch over_loop_bases(const struct lattice *lattice, int count) {
+  const struct geometry *g = &lattice->geometry;
+  struct launch launch = over_neighbourhoods(lattice, PLANES, site_reals(count));
   launch.items = bordered_volume(lattice) * PLANES;
+  launch.slice_items = g->bordered_stride[TIME_AXIS] * PLANES;
   return launch;
+}
+
+struct launch over_flux_links(const struct lattice *lattice, int count) {
+  return over_neighbourhoods(lattice, 4, site_reals(count));
 }
 
 struct view plaquette_flux(struct field *links) {
   const struct view flux = flux_view(links->lattice, PLAQUETTE_FLUXES);
-  LAUNCH(plaquette_flux, over_loop_bases(links->lattice), flux, field_read_su3_halo(links));
+  LAUNCH(plaquette_flux, over_loop_bases(links->lattice, PLAQUETTE_FLUXES), flux,
+         field_read_su3_halo(links));
   return flux;
 }

@@ -12,8 +12,9 @@ void flux_reserve(struct buffer *flux, struct arena *arena, struct lattice *latt
 /* Returns room for so many fluxes a site. Without that room the device fails. */
 struct view flux_view(const struct lattice *lattice, int count);
 
-/* Returns a launch with an item for each plane of each site, the border included. */
-struct launch over_loop_bases(const struct lattice *lattice);
+/* These return the launches of the kernels that make and gather that many fluxes a site. */
+struct launch over_loop_bases(const struct lattice *lattice, int count);
+struct launch over_flux_links(const struct lattice *lattice, int count);
 
 /* Computes the fluxes of the plaquettes. It is collective. */
 struct view plaquette_flux(struct field *links);

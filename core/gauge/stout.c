@@ -3,6 +3,7 @@
 #include "comm/interrupt.h"
 #include "core/gauge/flux.h"
 #include "core/gauge/links.h"
+#include "kernels/site/flux.h"
 #include "kernels/site/stout.h"
 
 void stout_init(struct stout *stout, struct arena *arena, struct field *thin,
@@ -27,8 +28,9 @@ enum status stout_update(struct stout *stout, struct error *error) {
   for (int step = 0; step < stout->params.steps; step++) {
     TRY(interrupt_point(error));
     const struct view flux = plaquette_flux(after(stout, step));
-    LAUNCH(stout_step, over_sites(stout->thin->lattice, 4), field_write(after(stout, step + 1)),
-           flux, field_read_su3(after(stout, step)), stout->params.rho);
+    LAUNCH(stout_step, over_flux_links(stout->thin->lattice, PLAQUETTE_FLUXES),
+           field_write(after(stout, step + 1)), flux, field_read_su3(after(stout, step)),
+           stout->params.rho);
     field_mark_su3(after(stout, step + 1));
   }
   stout->thin_version = stout->thin->version;
@@ -36,7 +38,7 @@ enum status stout_update(struct stout *stout, struct error *error) {
 }
 
 void stout_pull_back(struct stout *stout, struct field *force, struct field *scratch) {
-  const struct launch launch = over_sites(force->lattice, 4);
+  const struct launch launch = over_neighbourhoods(force->lattice, 4, 12 * MATRIX_REALS);
   for (int step = stout->params.steps - 1; step >= 0; step--) {
     const struct su3_view links = field_read_su3_halo(after(stout, step));
     LAUNCH(stout_weights, launch, field_write(force), field_write(scratch), links,

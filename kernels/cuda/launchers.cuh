@@ -46,7 +46,7 @@ static void enqueue(void (*kernel)(struct parameter<arguments, SYSTEMS>), struct
   p.common.teams = (int)shape.teams;
   p.common.by_teams = divisor_of(shape.teams ? (int)shape.teams : 1);
   p.common.by_members = divisor_of((int)shape.members);
-  p.common.slabs = shape.slabs;
+  p.common.slabs = slabs_of(launch, shape.blocks);
   p.common.backwards = large && queue_reverse();
   p.common.settled = !large && queue_ends_in_many_items();
   p.lanes[0] = {(int64_t *)launch->tally, launch->halt};
@@ -66,7 +66,7 @@ static __device__ __forceinline__ bool may_run(const struct common *c, const int
 }
 
 static __device__ __forceinline__ unsigned block_number(const struct common *c) {
-  return c->backwards ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
+  return block_in_slabs(&c->slabs, c->backwards ? gridDim.x - 1 - blockIdx.x : blockIdx.x);
 }
 
 static __device__ __forceinline__ struct work
@@ -92,7 +92,7 @@ static __device__ __forceinline__ int warp_in_block() {
 
 static __device__ __forceinline__ struct work
 work_in_tile(const struct common *c, const struct geometry *geometry, int tile, int system) {
-  const int item = run_in_slabs(&c->slabs, tile) * TILE_SITES + (int)(threadIdx.x % WARP_THREADS);
+  const int item = tile * TILE_SITES + (int)(threadIdx.x % WARP_THREADS);
   return work_on(c, geometry, item, system);
 }
 
@@ -105,15 +105,12 @@ static __device__ __forceinline__ struct work work_in_batch(const struct common 
   return work_in_tile(c, geometry, tile, warp - tile * c->systems);
 }
 
-/* IS_HOP is a constant, so that other kernels pay nothing for the slabs. */
-#define DEFINE_ITEM_KERNEL(name, most_sums, maxima, blocks, IS_HOP)                                \
+#define DEFINE_ITEM_KERNEL(name, most_sums, maxima, blocks)                                        \
   template <int SYSTEMS>                                                                           \
   static __global__ void __launch_bounds__(BLOCK_THREADS, blocks)                                  \
       SUFFIXED(name)(const __grid_constant__ struct parameter<struct name##_args, SYSTEMS> p) {    \
     struct work w = SYSTEMS > 1 ? work_in_batch(&p.common, &p.geometry)                            \
                                 : work_of_thread(&p.common, &p.geometry);                          \
-    if (IS_HOP && SYSTEMS == 1 && p.common.slabs.runs)                                             \
-      w = work_in_tile(&p.common, &p.geometry, w.item / TILE_SITES, 0);                            \
     const int system = SYSTEMS > 1 ? w.group : 0;                                                  \
     const struct lane lane = p.lanes[system];                                                      \
     w.tallied = lane.digits != NULL;                                                               \
@@ -193,9 +190,8 @@ static __device__ __forceinline__ struct work work_of_team(const struct common *
                                                            const struct geometry *geometry,
                                                            int block, int system, int team) {
   extern __shared__ struct chunk stage[];
-  const int number = block * c->teams + team, length = strand_length((int)c->members);
-  const int item =
-      team < c->teams && number < c->items ? run_in_slabs(&c->slabs, number) : INT32_MAX;
+  const int length = strand_length((int)c->members);
+  const int item = team < c->teams ? block * c->teams + team : INT32_MAX;
   struct work w = work_on(c, geometry, item, system);
   w.team.size = (int)c->members;
   w.staged = true;
@@ -266,11 +262,11 @@ static __device__ __forceinline__ void for_all_teams(const struct common *c,
   }
 
 #define DEFINE_LAUNCHER(name, ...)                                                                 \
-  DEFINE_ITEM_KERNEL(name, __VA_ARGS__, false) DEFINE_ENTRY(name, ENQUEUE(name, shape_of_items, 1))
+  DEFINE_ITEM_KERNEL(name, __VA_ARGS__) DEFINE_ENTRY(name, ENQUEUE(name, shape_of_items, 1))
 #define DEFINE_TEAM_LAUNCHER(name, ...)                                                            \
   DEFINE_TEAM_KERNEL(name, __VA_ARGS__) DEFINE_ENTRY(name, ENQUEUE(name, shape_of_teams, 1))
 #define DEFINE_BATCH_LAUNCHER(name, ...)                                                           \
-  DEFINE_ITEM_KERNEL(name, __VA_ARGS__, false)                                                     \
+  DEFINE_ITEM_KERNEL(name, __VA_ARGS__)                                                            \
   DEFINE_ENTRY(name, ENQUEUE(name, shape_of_items, MAX_SYSTEMS))
 #define DEFINE_TEAM_BATCH_LAUNCHER(name, ...)                                                      \
   DEFINE_TEAM_KERNEL(name, __VA_ARGS__)                                                            \
@@ -281,13 +277,11 @@ static __device__ __forceinline__ void for_all_teams(const struct common *c,
 
 #if PRECISION == 16
 #define DEFINE_HOP_LAUNCHER(name, ...)                                                             \
-  DEFINE_ITEM_KERNEL(name, __VA_ARGS__, true)                                                      \
+  DEFINE_ITEM_KERNEL(name, __VA_ARGS__)                                                            \
   DEFINE_STAGED_KERNEL(name, __VA_ARGS__)                                                          \
   DEFINE_ENTRY(name, systems_of(launch) >= LEAST_STAGED_SYSTEMS                                    \
                          ? enqueue(SUFFIXED(name##_staged), shape_of_stages(launch), launch, args) \
-                         : ENQUEUE(name, shape_of_hops, MAX_SYSTEMS))
+                         : ENQUEUE(name, shape_of_items, MAX_SYSTEMS))
 #else
-#define DEFINE_HOP_LAUNCHER(name, ...)                                                             \
-  DEFINE_ITEM_KERNEL(name, __VA_ARGS__, true)                                                      \
-  DEFINE_ENTRY(name, ENQUEUE(name, shape_of_hops, MAX_SYSTEMS))
+#define DEFINE_HOP_LAUNCHER DEFINE_BATCH_LAUNCHER
 #endif

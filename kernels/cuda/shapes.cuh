@@ -11,42 +11,40 @@ inline int systems_of(const struct launch *launch) {
   return launch->batch ? launch->batch->count : 1;
 }
 
-/* A hop reads each site from three time slices. Where those would overflow the L2 cache, runs of
- * sites go through all slices in one slab before they begin the next. */
+/* A site is read from three time slices. Where those would overflow the L2 cache, the blocks go
+ * through all slices in one slab before they begin the next. Any order of the blocks is correct, so
+ * the slabs need not fit the slices exactly, and the last few blocks keep their places. */
 struct slabs {
-  int runs;        /* in one slice of a slab, or 0 to keep the order of the sites */
-  int slice_runs;  /* in a whole slice */
-  int column_runs; /* in all slices of a slab */
-  struct divisor by_runs, by_column_runs;
+  int blocks;        /* in all slabs */
+  int width, pitch;  /* the blocks in one slice of a slab, and of all slabs */
+  int column_blocks; /* in all slices of a slab */
+  struct divisor by_width, by_column_blocks;
 };
 
-static inline struct slabs slabs_of(const struct launch *launch, int run_sites) {
-  static const int64_t LARGEST_WHOLE_SLICE = KNOB("WHOLE", 20000000),
-                       SLAB_BYTES = KNOB("SLAB", 10000000);
-  const struct geometry *g = launch->geometry;
-  const int slice_sites = g->half_volume / g->local[TIME_AXIS];
-  const int spinors = 2 * systems_of(launch) * (launch->team_size > 1 ? launch->team_size : 1);
-  const int64_t site_bytes = (spinors * SPINOR_REALS + DIRECTIONS * TWO_ROW_REALS) * PRECISION / 8;
-  if (slice_sites % run_sites != 0 || slice_sites * site_bytes <= LARGEST_WHOLE_SLICE)
+static inline struct slabs slabs_of(const struct launch *launch, unsigned blocks) {
+  static const int64_t SLAB_BYTES = KNOB("SLAB", 14000000);
+  const int64_t slice_bytes = (int64_t)launch->slice_items * launch->item_bytes;
+  if (slice_bytes <= SLAB_BYTES)
     return {};
-  const int slices = launch->items / slice_sites, slice_runs = slice_sites / run_sites;
-  int runs = slice_runs;
-  while (runs % 2 == 0 && runs * run_sites * site_bytes > SLAB_BYTES)
-    runs /= 2;
-  return {runs, slice_runs, runs * slices, divisor_of(runs), divisor_of(runs * slices)};
+  const int count = (int)((slice_bytes - 1) / SLAB_BYTES) + 1;
+  const int slices = (launch->items - 1) / launch->slice_items + 1;
+  const int width = (int)blocks / slices / count;
+  if (width == 0)
+    return {};
+  return {width * count * slices,    width, width * count, width * slices, divisor_of(width),
+          divisor_of(width * slices)};
 }
 
-static __device__ __forceinline__ int run_in_slabs(const struct slabs *s, int n) {
-  if (s->runs == 0)
+static __device__ __forceinline__ int block_in_slabs(const struct slabs *s, int n) {
+  if (n >= s->blocks)
     return n;
-  const int slab = quotient(n, s->by_column_runs), rest = n - slab * s->column_runs;
-  const int t = quotient(rest, s->by_runs);
-  return t * s->slice_runs + (slab - t) * s->runs + rest;
+  const int slab = quotient(n, s->by_column_blocks), rest = n - slab * s->column_blocks;
+  const int t = quotient(rest, s->by_width);
+  return t * s->pitch + (slab - t) * s->width + rest;
 }
 
 struct shape {
   unsigned blocks, threads, members;
-  struct slabs slabs;
   unsigned teams, shared_bytes; /* of a recurrence kernel */
 };
 
@@ -58,7 +56,7 @@ inline struct shape shape_of_items(const struct launch *launch) {
   unsigned threads = BLOCK_THREADS;
   while (threads > WARP_THREADS && all * groups < (size_t)threads * cuda_multiprocessors())
     threads /= 2;
-  return {(unsigned)((all + threads - 1) / threads) * groups, threads, groups, {}, 0, 0};
+  return {(unsigned)((all + threads - 1) / threads) * groups, threads, groups, 0, 0};
 }
 
 /* A block holds whole teams, and those of 12, 24 or 48 fill three warps better than four. */
@@ -67,7 +65,7 @@ inline struct shape shape_of_teams(const struct launch *launch) {
   const unsigned threads =
       BLOCK_THREADS % size != 0 && three_warps % size == 0 ? three_warps : (unsigned)BLOCK_THREADS;
   const unsigned teams = threads / size;
-  return {(launch->items + teams - 1) / teams * systems_of(launch), threads, size, {}, 0, 0};
+  return {(launch->items + teams - 1) / teams * systems_of(launch), threads, size, 0, 0};
 }
 
 /* A block of a recurrence kernel has the fewest warps that its teams fill well. The limit on its
@@ -88,20 +86,8 @@ static inline struct shape shape_of_recurrences(const struct launch *launch) {
     }
   }
   const unsigned chunks = teams * (SPINOR_CHUNKS * strand_length((int)ls) + STAGED_LEGS);
-  return {(launch->items + teams - 1) / teams * systems_of(launch),
-          threads,
-          ls,
-          slabs_of(launch, 1),
-          teams,
+  return {(launch->items + teams - 1) / teams * systems_of(launch), threads, ls, teams,
           chunks * CHUNK_BYTES};
-}
-
-/* Extra warps in the last block would get the tiles of another slab. */
-static inline struct shape shape_of_hops(const struct launch *launch) {
-  struct shape shape = shape_of_items(launch);
-  if ((size_t)shape.blocks * shape.threads == (size_t)launch->items * systems_of(launch))
-    shape.slabs = slabs_of(launch, TILE_SITES);
-  return shape;
 }
 
 /* A block with a stage has one tile of sites, and a warp for each system. Fewer systems than the
@@ -110,9 +96,5 @@ enum { LEAST_STAGED_SYSTEMS = 4, STAGE_BLOCKS = 2 };
 
 static inline struct shape shape_of_stages(const struct launch *launch) {
   return {(unsigned)((launch->items - 1) / TILE_SITES + 1),
-          (unsigned)systems_of(launch) * WARP_THREADS,
-          1,
-          slabs_of(launch, TILE_SITES),
-          0,
-          0};
+          (unsigned)systems_of(launch) * WARP_THREADS, 1, 0, 0};
 }

@@ -61,11 +61,18 @@ INLINE real blocks_step(struct view field, int site) {
   return float_of_bits(*scale_at(as_blocks(field), site) & SHORT_FLOAT);
 }
 
-/* Loads entry `index` of both blocks. Off the diagonal it still lacks the factor blocks_step(). */
+INLINE pair steps_of_counts(real step) {
+  return pair_factors(step, step / HALF_WORD);
+}
+
+/* Loads entry `index` of both blocks. Off the diagonal it still lacks the factor steps_of_counts().
+ */
 INLINE pair blocks_entry(struct view field, int site, int index) {
   const pair counts = counts_load(fixed_chunk_at(as_blocks(field), site, 0, index));
   const real mean = float_of_bits(*scale_at(as_blocks(field), site) << 16);
-  return index < 3 ? pair_axpy(blocks_step(field, site), counts, pair_factors(mean, mean)) : counts;
+  return index < 3 ? pair_lanes_fma(steps_of_counts(blocks_step(field, site)), counts,
+                                    pair_factors(mean, mean))
+                   : counts;
 }
 
 #else
@@ -82,13 +89,16 @@ INLINE pair blocks_entry(struct view field, int site, int index) {
 #endif
 
 INLINE spinor blocks_times(const pair entries[BLOCK_PAIRS], real step, spinor psi) {
+  (void)step;
   pair in[6], out[6];
   EACH (i, 6) {
     in[i] = pair_make(spinor_component(&psi, i), spinor_component(&psi, 6 + i));
     const pair diagonal = entries[i / 2];
     out[i] =
         pair_lanes_mul(i % 2 ? pair_imaginary_parts(diagonal) : pair_real_parts(diagonal), in[i]);
-    in[i] = PRECISION == 16 ? pair_scale(step, in[i]) : in[i];
+#if PRECISION == 16
+    in[i] = pair_lanes_mul(steps_of_counts(step), in[i]);
+#endif
   }
   EACH_LOWER (i, j) {
     if (i == j)

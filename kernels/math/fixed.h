@@ -16,6 +16,8 @@
 static const float CODE_OF_ZERO = 0x1p23F + 32768;
 static const float LARGEST_COUNT = 32767;
 
+static const float HALF_WORD = 65536;
+
 /* A short float keeps only these bits of a float. */
 static const uint32_t SHORT_FLOAT = 0xffff0000;
 
@@ -31,7 +33,12 @@ INLINE uint32_t bits_of_float(float value) {
   return bits;
 }
 
-/* These move between four codes and the floats 2^23 + code, and load four counts. */
+/* These move between four codes and the floats 2^23 + code.
+ *
+ * A pair of counts is a word for the real parts, and one for the imaginary parts. The first number
+ * has their low halves. The second is the whole word, in steps that are HALF_WORD times smaller,
+ * since a GPU converts a word four times as fast as a half. counts_store() allows for the low half.
+ */
 #ifdef PAIR_IN_A_REGISTER
 
 INLINE pair codes_load(const void *place) {
@@ -40,7 +47,8 @@ INLINE pair codes_load(const void *place) {
 }
 
 INLINE pair counts_load(const void *place) {
-  return _mm_cvtepi32_ps(_mm_cvtepi16_epi32(_mm_loadl_epi64(place)));
+  const __m128i words = _mm_loadl_epi64(place);
+  return _mm_cvtepi32_ps(_mm_unpacklo_epi64(_mm_srai_epi32(_mm_slli_epi32(words, 16), 16), words));
 }
 
 INLINE void codes_store(pair p, void *place) {
@@ -67,19 +75,9 @@ INLINE pair codes_load(const void *place) {
 }
 
 INLINE pair counts_load(const void *place) {
-  const uint64_t counts = *(const uint64_t *)place;
-  pair p;
-  EACH (k, 2) {
-    const uint32_t word = (uint32_t)(counts >> 32 * k);
-#ifdef __CUDA_ARCH__ /* left to itself, the compiler adds a shift */
-    asm("{ .reg .s16 l, h; mov.b32 {l, h}, %2; cvt.rn.f32.s16 %0, l; cvt.rn.f32.s16 %1, h; }"
-        : "=f"(p.z[k].re), "=f"(p.z[k].im)
-        : "r"(word));
-#else
-    p.z[k] = c_make((int16_t)word, (int16_t)(word >> 16));
-#endif
-  }
-  return p;
+  const uint64_t words = *(const uint64_t *)place;
+  return pair_make(c_make((int16_t)words, (int16_t)(words >> 32)),
+                   c_make((real)(int32_t)words, (real)(int32_t)(words >> 32)));
 }
 
 INLINE void codes_store(pair p, void *place) {
@@ -108,9 +106,21 @@ INLINE void fixed_store(pair p, real inverse_step, struct view field, int site, 
   codes_store(codes_of(p, inverse_step), fixed_chunk_at(field, site, part, index));
 }
 
-/* The low bits of a float near 1.5 2^23 are a signed whole number. */
+/* A number is cut at LARGEST_COUNT, which a link's entry of exactly 1 exceeds. */
+INLINE real nearest_count(real value) {
+  return fmaxf(fminf(rintf(value), LARGEST_COUNT), -LARGEST_COUNT);
+}
+
+INLINE uint64_t word_of_counts(real first, real second) {
+  const real low = nearest_count(first), high = nearest_count(second - low / HALF_WORD);
+  return (uint32_t)(int32_t)high * 65536U + (uint32_t)(int32_t)low;
+}
+
 INLINE void counts_store(pair p, real inverse_step, void *place) {
-  codes_store(pair_axpy(inverse_step, p, pair_factors(0x1.8p23F, 0x1.8p23F)), place);
+  const cplx first = c_scale(inverse_step, pair_get(p, 0)),
+             second = c_scale(inverse_step, pair_get(p, 1));
+  *(uint64_t *)place = word_of_counts(first.re, second.re) | word_of_counts(first.im, second.im)
+                                                                 << 32;
 }
 
 /* Returns the bits of the least step that holds some pairs. */

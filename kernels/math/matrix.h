@@ -152,15 +152,19 @@ INLINE matrix matrix_load(struct view field, int site, int part) {
   return matrix_from_reals(flat, 3);
 }
 
-/* su3_load() gives the first two rows times this, and the third times its square. */
+/* su3_load() gives each row of a link times this power of two. */
+INLINE real link_row_scale(int row) {
 #if PRECISION == 16
-static const real LINK_COUNTS = 32768;
+  const real first = LARGEST_COUNT + 1, second = first * HALF_WORD;
+  return row == 0 ? first : row == 1 ? second : first * second;
 #else
-static const real LINK_COUNTS = 1;
+  (void)row;
+  return 1;
 #endif
+}
 
 /* A GPU rebuilds the third row faster than it could read it, while a CPU reads all three. In 16
- * bits only two rows are stored. */
+ * bits only two rows are stored, with a pair for each column. */
 INLINE matrix su3_load(struct su3_view links, int site, int part) {
   const struct view field = view_shaped(
       as_matrices(links), 4, PRECISION == 16 ? (int)TWO_ROW_REALS / CHUNK_REALS : MATRIX_CHUNKS);
@@ -169,7 +173,7 @@ INLINE matrix su3_load(struct su3_view links, int site, int part) {
   EACH (i, TWO_ROW_REALS / PAIR_REALS) {
     const pair entries = counts_load(fixed_chunk_at(field, site, part, i));
     EACH (k, 2)
-      c_put(flat, i + i + k, pair_get(entries, k));
+      c_put(flat, 3 * k + i, pair_get(entries, k));
   }
   return su3_complete(matrix_from_reals(flat, 2));
 #elif defined(__CUDA_ARCH__)

@@ -95,10 +95,10 @@ INLINE projection projection_of(stored_spinor psi, int mu, real sign) {
   return p;
 }
 
-/* Multiplies the first two colours by `upper`, which is a power of two. */
-INLINE half_spinor projection_value(projection p, real upper) {
+/* Multiplies each colour by a power of two. */
+INLINE half_spinor projection_value(projection p, const real scales[3]) {
   EACH_COLOUR (c) {
-    const real step = c < 2 ? upper * p.step : p.step, zero = -WIDE_CODE_OF_ZERO * step;
+    const real step = scales[c] * p.step, zero = -WIDE_CODE_OF_ZERO * step;
     p.codes.e[c] = pair_axpy(step, p.codes.e[c], pair_factors(zero, zero));
   }
   return p.codes;
@@ -143,7 +143,8 @@ INLINE void face_unpack(const void *faces, struct face_slot slot, int mu, real s
     EACH (k, 2)
       halves[k].e[c] = pair_make(c_get(flat[k], 0), c_get(flat[k], 1));
   }
-  const spinor lower = spin_expand_add(mu, sign, 1, 1, halves[1], spinor_zero());
+  const real ones[3] = {1, 1, 1};
+  const spinor lower = spin_expand_add(mu, sign, ones, halves[1], spinor_zero());
   *scale_at(as_spinors(field), index) = word & SHORT_FLOAT;
   EACH_PAIR (i)
     fixed_store(i < 3 ? halves[0].e[i] : lower.e[i], 1, as_spinors(field), index, 0, i);
@@ -166,9 +167,9 @@ INLINE projection projection_of(stored_spinor psi, int mu, real sign) {
   return spin_project(mu, sign, psi);
 }
 
-/* Only 16 bits take a factor that is not 1. */
-INLINE half_spinor projection_value(projection p, real upper) {
-  (void)upper;
+/* Only 16 bits have scales other than 1. */
+INLINE half_spinor projection_value(projection p, const real scales[3]) {
+  (void)scales;
   return p;
 }
 

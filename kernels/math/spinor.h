@@ -112,11 +112,10 @@ INLINE half_spinor spin_project(int mu, real sign, spinor psi) {
   return h;
 }
 
-/* V h + sum, where the first two colours of h get the factor `upper`, and the last gets `last`. The
- * spatial tau are anti-Hermitian. */
-INLINE spinor spin_expand_add(int mu, real sign, real upper, real last, half_spinor h, spinor sum) {
+/* V h + sum, with a factor for each colour of h. The spatial tau are anti-Hermitian. */
+INLINE spinor spin_expand_add(int mu, real sign, const real factors[3], half_spinor h, spinor sum) {
   EACH_COLOUR (c) {
-    const real factor = c < 2 ? upper : last;
+    const real factor = factors[c];
     sum.e[c] = pair_axpy(factor, h.e[c], sum.e[c]);
     sum.e[3 + c] =
         pair_turned_axpy((mu < 3 ? -sign : sign) * factor, tau(mu), h.e[c], sum.e[3 + c]);

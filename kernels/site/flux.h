@@ -43,6 +43,6 @@ struct rectangle_force_args {
 #define FLUX_KERNELS(KERNEL, TEAM_KERNEL)                                                          \
   KERNEL(plaquette_flux, 0, 0, 4, 0, 0)                                                            \
   KERNEL(rectangle_flux, 0, 0, 3, 0, 0)                                                            \
-  KERNEL(plaquette_force, 1, 2, 4, 0, 0)                                                           \
-  KERNEL(rectangle_force, 1, 2, 3, 0, 0)
+  KERNEL(plaquette_force, 1, 2, 5, 0, 0)                                                           \
+  KERNEL(rectangle_force, 1, 2, 4, 0, 0)
 DECLARE_KERNELS(FLUX_KERNELS)

@@ -20,7 +20,7 @@ INLINE struct leg leg_of(const struct hop_args *a, const struct geometry *g, str
   const struct move move = move_along(direction);
   const struct site from = site_step_on(g, x, move.axis, move.step, split && g->border[move.axis]);
   const struct site start = move.step > 0 ? x : from;
-  const real half = (real)0.5 / (LINK_COUNTS * LINK_COUNTS);
+  const real half = (real)0.5 / link_row_scale(2);
   const struct leg leg = {
       su3_load(a->links, split ? bordered_index(g, start) : full_index(g, start), move.axis),
       crosses_time_boundary(g, x, move.axis, move.step) != a->negated ? half : -half,
@@ -28,15 +28,19 @@ INLINE struct leg leg_of(const struct hop_args *a, const struct geometry *g, str
   return leg;
 }
 
-/* Adds the term of one direction. The link's first two rows lack a factor LINK_COUNTS, which joins
- * another factor before or after the product. */
+/* Adds the term of one direction. The scales of the link's rows are evened out by factors that are
+ * there anyway: before the product for the link's adjoint, and else after it. */
 INLINE spinor hop_add(const struct hop_args *a, struct leg leg, int direction, projection neighbour,
                       spinor sum) {
   const bool back = direction % 2;
-  const half_spinor moved =
-      half_transport(leg.link, back, projection_value(neighbour, back ? LINK_COUNTS : 1));
-  return spin_expand_add(direction / 2, projector_sign(back, a->dagger),
-                         back ? leg.factor : LINK_COUNTS * leg.factor, leg.factor, moved, sum);
+  real before[3], after[3];
+  EACH_COLOUR (c) {
+    const real lacking = link_row_scale(2) / link_row_scale(c);
+    before[c] = back ? lacking : 1;
+    after[c] = back ? leg.factor : lacking * leg.factor;
+  }
+  return spin_expand_add(direction / 2, projector_sign(back, a->dagger), after,
+                         half_transport(leg.link, back, projection_value(neighbour, before)), sum);
 }
 
 /* Threads that hop onto the same site, for several s or several systems, would all spend a third of

@@ -22,18 +22,13 @@ INLINE void narrow_site(const struct narrow_args *a, struct work *w) {
 }
 
 #if PRECISION == 16
-/* An entry of exactly 1 would lie one step beyond the largest count. */
-INLINE cplx within_link_range(cplx z) {
-  const real most = LARGEST_COUNT / LINK_COUNTS;
-  return c_make(z.re > most ? most : z.re, z.im > most ? most : z.im);
-}
-
 INLINE void fix_link(const struct fixed_point_args *a, int site, int mu) {
-  EACH (i, TWO_ROW_REALS / PAIR_REALS) {
-    const pair p = narrowed_pair(as_matrices(a->links), a->narrow.factor, site, mu, i);
-    counts_store(pair_make(within_link_range(pair_get(p, 0)), within_link_range(pair_get(p, 1))),
-                 LINK_COUNTS, fixed_chunk_at(a->narrow.out, site, mu, i));
-  }
+  pair rows[3];
+  EACH (i, 3)
+    rows[i] = narrowed_pair(as_matrices(a->links), a->narrow.factor, site, mu, i);
+  EACH (j, 3)
+    counts_store(pair_make(pair_get(rows[j / 2], j % 2), pair_get(rows[(3 + j) / 2], (3 + j) % 2)),
+                 link_row_scale(0), fixed_chunk_at(a->narrow.out, site, mu, j));
 }
 
 /* The mean of the diagonal is kept apart, since it would make the step several times larger. */
@@ -46,7 +41,10 @@ INLINE void fix_blocks(const struct narrow_args *a, int site) {
   const real mean = float_of_bits(bits_of_float((trace.re + trace.im) / 12) & SHORT_FLOAT);
   EACH (i, 3)
     pairs[i] = pair_add(pairs[i], pair_factors(-mean, -mean));
-  const uint32_t step = step_for(pairs, BLOCK_PAIRS);
+  /* Without a clover term the least step would make every product subnormal, which is slow. */
+  const real least =
+      real_max(float_of_bits(step_for(pairs, BLOCK_PAIRS)), 0x1p-24F * real_abs(mean));
+  const uint32_t step = bits_of_float(least);
   *scale_at(a->out, site) = step | bits_of_float(mean) >> 16;
   EACH (i, BLOCK_PAIRS)
     counts_store(pairs[i], 1 / float_of_bits(step), fixed_chunk_at(a->out, site, 0, i));

@@ -46,5 +46,5 @@ struct clover_force_args {
   KERNEL(hop_force, 1, 2, 2, 0, 0)                                                                 \
   KERNEL(hop_outer, 0, 0, 2, 0, 0)                                                                 \
   KERNEL(clover_flux, 0, 0, 3, 0, 0)                                                               \
-  KERNEL(clover_force, 1, 2, 3, 0, 0)
+  KERNEL(clover_force, 1, 2, 4, 0, 0)
 DECLARE_KERNELS(QUARK_FORCE_KERNELS)

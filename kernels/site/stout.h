@@ -28,7 +28,7 @@ struct stout_force_args {
 };
 
 #define STOUT_KERNELS(KERNEL, TEAM_KERNEL)                                                         \
-  KERNEL(stout_step, 0, 0, 3, 0, 0)                                                                \
+  KERNEL(stout_step, 0, 0, 4, 0, 0)                                                                \
   KERNEL(stout_weights, 0, 0, 3, 0, 0)                                                             \
   KERNEL(stout_force, 0, 0, 2, 0, 0)
 DECLARE_KERNELS(STOUT_KERNELS)
