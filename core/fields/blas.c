@@ -61,7 +61,7 @@ static void caxpyz(struct steering steering, enum triangle triangle, const struc
   args.x = views(&call, x, false);
   args.y = views(&call, y, false);
   args.w = views(&call, w, true);
-  struct launch launch = plan(&call, groups_of(y->count, CAXPY_GROUP), &args.shape);
+  struct launch launch = plan(&call, groups_of(w->count, CAXPY_GROUP), &args.shape);
   launch.halt = steering.halt;
   kernel_list_caxpy(launch, &args);
 }
@@ -69,6 +69,11 @@ static void caxpyz(struct steering steering, enum triangle triangle, const struc
 void blas_caxpyz(const struct coefficients *a, enum triangle triangle, const struct field_list *x,
                  const struct field_list *y, const struct field_list *w) {
   caxpyz((struct steering){.table = a->device.data}, triangle, x, y, w);
+}
+
+void blas_combine(const struct coefficients *a, const struct field_list *x,
+                  const struct field_list *w) {
+  blas_caxpyz(a, TRIANGLE_NONE, x, &(struct field_list){0}, w);
 }
 
 void blas_caxpy_steered(struct steering steering, const struct field_list *x,

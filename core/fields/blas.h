@@ -30,6 +30,10 @@ void coefficients_set(struct coefficients *table, const double *values, int coun
 void blas_caxpyz(const struct coefficients *a, enum triangle triangle, const struct field_list *x,
                  const struct field_list *y, const struct field_list *w);
 
+/* w_i = sum_j a[j][i] x_j, for up to CAXPY_GROUP fields w, which may be among the x. */
+void blas_combine(const struct coefficients *a, const struct field_list *x,
+                  const struct field_list *w);
+
 /* w = y + a x, for the table's first number. */
 void blas_add_multiple(const struct coefficients *a, struct field *w, struct field *y,
                        struct field *x);

@@ -87,12 +87,13 @@ void field_init_like(struct field *field, struct arena *arena, const struct fiel
 
 void field_init_coarse_matrix(struct field *field, struct arena *arena, struct lattice *lattice,
                               enum field_kind kind, int parity, int rows, int columns) {
+  const bool links = kind == FIELD_COARSE_LINKS;
   *field = (struct field){.lattice = lattice,
                           .kind = kind,
-                          .precision = PRECISION_32,
+                          .precision = links ? PRECISION_16 : PRECISION_32,
                           .parity = parity,
                           .rows = rows,
-                          .parts = columns};
+                          .parts = links ? 2 * columns : columns};
   reserve(field, arena);
 }
 

@@ -42,7 +42,7 @@ void field_init_on_parity(struct field *field, struct arena *arena, struct latti
 void field_init_like(struct field *field, struct arena *arena, const struct field *like, int parity,
                      int multiplicity);
 
-/* Coarse matrices always have 32 bits. */
+/* Coarse matrices have 32 bits. Links keep them as two parts of 16 for each column. */
 void field_init_coarse_matrix(struct field *field, struct arena *arena, struct lattice *lattice,
                               enum field_kind kind, int parity, int rows, int columns);
 

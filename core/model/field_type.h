@@ -10,7 +10,7 @@ enum field_kind {
   FIELD_COLOUR,        /* a single spin: three colours and a zero */
   FIELD_COARSE,        /* two chiralities for each of its `colours` */
   FIELD_COARSE_MATRIX, /* 2x2 in chirality, for each of its `rows` and `parts` columns */
-  FIELD_COARSE_LINKS,  /* the same with `rows` counting directions too, and without faces */
+  FIELD_COARSE_LINKS,  /* the same in fixed point, with `rows` counting directions, and no faces */
   /* These live on all sites. */
   FIELD_MOMENTUM,
   FIELD_MATRIX, /* 3x3 a link */

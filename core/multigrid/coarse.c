@@ -2,8 +2,9 @@
 
 void coarse_init(struct coarse_operator *op, struct arena *arena, struct lattice *lattice,
                  int colours) {
+  op->precision = PRECISION_32;
   op->hasenbusch_shift = NAN;
-  struct field *matrices[] = {op->diagonal, op->shift_block, op->shifted, op->inverse, op->scratch};
+  struct field *matrices[] = {op->diagonal, op->shift_block, op->shifted, op->inverse};
   for (int parity = EVEN; parity <= ODD; parity++) {
     for (size_t i = 0; i < sizeof matrices / sizeof(struct field *); i++)
       field_init_coarse_matrix(&matrices[i][parity], arena, lattice, FIELD_COARSE_MATRIX, parity,
@@ -22,39 +23,58 @@ static struct launch over_entries(const struct field *matrix) {
   return launch;
 }
 
+struct field *coarse_scratch(struct coarse_operator *op) {
+  op->hasenbusch_shift = NAN;
+  return op->shifted;
+}
+
+void coarse_set_diagonal(struct coarse_operator *op) {
+  for (int parity = EVEN; parity <= ODD; parity++) {
+    struct field *out = &op->diagonal[parity];
+    LAUNCH(coarse_mirror, over_entries(out), field_write(out), field_read(&op->shifted[parity]),
+           out->rows);
+  }
+}
+
 void coarse_set_links(struct coarse_operator *op, int axis) {
   for (int parity = EVEN; parity <= ODD; parity++) {
-    const struct field *forward = &op->scratch[parity];
+    const struct field *forward = &op->shifted[parity];
     const struct coarse_links_args args = {field_write(&op->links[parity]),
                                            field_read(forward),
-                                           field_read_halo(&op->scratch[!parity]),
+                                           field_read_halo(&op->shifted[!parity]),
                                            .parity = parity,
                                            .axis = axis,
                                            .n = forward->rows};
-    kernel_coarse_links(over_entries(forward), &args);
+    struct launch launch = over_field(forward);
+    launch.items *= 2;
+    kernel_coarse_links(launch, &args);
   }
+}
+
+static void add_shift(struct coarse_operator *op, struct field *out) {
+  blas_add_multiple(&op->factor, out, &op->diagonal[out->parity], &op->shift_block[out->parity]);
 }
 
 /* The Gauss-Jordan steps alternate between two fields, so that the last one writes the inverse. */
 static void invert(struct coarse_operator *op, int parity) {
-  const struct field *in = &op->shifted[parity];
-  for (int pivot = 0, n = in->rows; pivot < n; pivot++) {
-    struct field *out = (n - pivot) % 2 ? &op->inverse[parity] : &op->scratch[parity];
+  struct field *fields[] = {&op->inverse[parity], &op->shifted[parity]};
+  const int n = op->inverse->rows;
+  add_shift(op, fields[n % 2]);
+  for (int pivot = 0; pivot < n; pivot++) {
+    struct field *in = fields[(n - pivot) % 2], *out = fields[(n - pivot - 1) % 2];
     LAUNCH(coarse_pivot, over_entries(out), field_write(out), field_read(in), n, pivot);
-    in = out;
   }
 }
 
-void coarse_set_shift(struct coarse_operator *op, double hasenbusch_shift) {
+void coarse_prepare(struct coarse_operator *op, double hasenbusch_shift, enum precision precision) {
+  op->precision = precision;
   if (op->hasenbusch_shift == hasenbusch_shift)
     return;
   op->hasenbusch_shift = hasenbusch_shift;
   coefficients_set(&op->factor, (double[]){hasenbusch_shift, 0}, 1);
-  for (int parity = EVEN; parity <= ODD; parity++) {
-    blas_add_multiple(&op->factor, &op->shifted[parity], &op->diagonal[parity],
-                      &op->shift_block[parity]);
+  for (int parity = EVEN; parity <= ODD; parity++)
     invert(op, parity);
-  }
+  add_shift(op, &op->shifted[EVEN]); /* nothing applies the odd one */
 }
 
 /* out = addend + matrix local + factor Y neighbours, where each term may be left out. */
@@ -63,6 +83,7 @@ struct summands {
   double factor;
   struct field *neighbours;
   const int *halt;
+  bool exact; /* the links have 32 bits, whatever the operator was prepared for */
 };
 
 static void apply(struct coarse_operator *op, struct field *out, struct summands sum) {
@@ -76,6 +97,7 @@ static void apply(struct coarse_operator *op, struct field *out, struct summands
   if (sum.neighbours) {
     args.links = field_read(&op->links[out->parity]);
     args.neighbours = field_read_halo(sum.neighbours);
+    args.rounded = op->precision == PRECISION_16 && !sum.exact;
   }
   args.out = field_write(out);
   struct launch launch = over_field(out);
@@ -86,37 +108,48 @@ static void apply(struct coarse_operator *op, struct field *out, struct summands
 
 void coarse_dirac(struct coarse_operator *op, struct field out[2], struct field in[2]) {
   for (int parity = EVEN; parity <= ODD; parity++)
-    apply(
-        op, &out[parity],
-        (struct summands){
-            .matrix = op->diagonal, .local = &in[parity], .factor = 1, .neighbours = &in[!parity]});
+    apply(op, &out[parity],
+          (struct summands){.matrix = op->diagonal,
+                            .local = &in[parity],
+                            .factor = 1,
+                            .neighbours = &in[!parity],
+                            .exact = true});
 }
 
-void coarse_apply_inverse(struct coarse_operator *op, struct field *out, const struct field *in,
+static void apply_inverse(struct coarse_operator *op, struct field *out, const struct field *in,
                           const int *halt) {
   apply(op, out, (struct summands){.matrix = op->inverse, .local = in, .halt = halt});
 }
 
+/* out = the `diagonal` summands - Y (X + mu T)^-1 Y in */
+static void schur_with(struct coarse_operator *op, struct field *out, struct field *in,
+                       struct summands diagonal) {
+  apply(op, &op->odd[0], (struct summands){.factor = 1, .neighbours = in, .halt = diagonal.halt});
+  apply_inverse(op, &op->odd[1], &op->odd[0], diagonal.halt);
+  diagonal.factor = -1;
+  diagonal.neighbours = &op->odd[1];
+  apply(op, out, diagonal);
+}
+
 void coarse_schur(struct coarse_operator *op, struct field *out, struct field *in,
                   const int *halt) {
-  apply(op, &op->odd[0], (struct summands){.factor = 1, .neighbours = in, .halt = halt});
-  coarse_apply_inverse(op, &op->odd[1], &op->odd[0], halt);
-  apply(op, out,
-        (struct summands){.matrix = op->shifted,
-                          .local = in,
-                          .factor = -1,
-                          .neighbours = &op->odd[1],
-                          .halt = halt});
+  schur_with(op, out, in, (struct summands){.matrix = op->shifted, .local = in, .halt = halt});
+}
+
+void coarse_jacobi(struct coarse_operator *op, struct field *z, struct field *w,
+                   const struct field *r, const int *halt) {
+  apply_inverse(op, z, r, halt);
+  schur_with(op, w, z, (struct summands){.addend = r, .halt = halt});
 }
 
 void coarse_reduce(struct coarse_operator *op, struct field *out, struct field b[2]) {
-  coarse_apply_inverse(op, op->odd, &b[ODD], NULL);
+  apply_inverse(op, op->odd, &b[ODD], NULL);
   apply(op, out, (struct summands){.addend = &b[EVEN], .factor = -1, .neighbours = op->odd});
 }
 
 void coarse_complete(struct coarse_operator *op, struct field x[2], const struct field *b_odd) {
   apply(op, op->odd, (struct summands){.addend = b_odd, .factor = -1, .neighbours = &x[EVEN]});
-  coarse_apply_inverse(op, &x[ODD], op->odd, NULL);
+  apply_inverse(op, &x[ODD], op->odd, NULL);
 }
 
 void coarse_piece(struct coarse_operator *op, const struct field *image, struct piece piece) {

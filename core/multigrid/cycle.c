@@ -15,7 +15,7 @@ static const double SMOOTH_ENOUGH = 1e-4;
 void hierarchy_set_shift(struct hierarchy *h, double hasenbusch_shift) {
   h->hasenbusch_shift = hasenbusch_shift;
   for (struct level *level = h->levels->next; level; level = level->next)
-    coarse_set_shift(&level->op, hasenbusch_shift);
+    coarse_prepare(&level->op, hasenbusch_shift, h->precision);
 }
 
 static struct shifted_schur fine_operator(const struct level *level) {
@@ -26,51 +26,62 @@ static struct shifted_schur fine_operator(const struct level *level) {
 static enum status jacobi_step(void *context, struct gcr_step *step, struct error *error) {
   (void)error;
   struct level *level = context;
-  coarse_apply_inverse(&level->op, step->z, step->r, step->halt);
-  coarse_schur(&level->op, step->w, step->z, step->halt);
+  coarse_jacobi(&level->op, step->z, step->w, step->r, step->halt);
   return STATUS_OK;
 }
 
+static struct field *smoother_vector(struct hierarchy *h, int slot, int which) {
+  return field_recast(&h->smoother.vectors[slot][which], h->precision);
+}
+
 /* Takes minimal-residual steps in 32 or 16 bits. The host never waits for their outcome. Only a
- * single residual may have an x. */
+ * single residual may have an x. In 16 bits the steps are summed apart from x, which may be far
+ * larger, and only one of x and r gets a result. */
 static void smooth_fine(struct hierarchy *h, struct field *x, struct field r[], int count,
                         int steps) {
+  const bool narrow = h->precision == PRECISION_16;
   struct batch_space *space = &h->smoother;
   const struct slots slots = first_slots(count);
   const struct batch_step summed = {space, &slots, places_for(PRECISION_32), 0, .halts = true};
-  struct batch_step plain = summed;
-  plain.first_sum = NO_SUMS;
+  const struct batch_step plain = {space, &slots, summed.places, NO_SUMS, .halts = true};
+  const struct batch_step always = {space, &slots, summed.places, NO_SUMS, .halts = false};
   struct schur_batch batch = batch_of(summed);
-  struct smoother_update_args update[MAX_SYSTEMS] = {0};
+  struct smoother_start_args start[MAX_SYSTEMS];
   struct smoother_control_args control[MAX_SYSTEMS];
+  struct smoother_update_args update[MAX_SYSTEMS];
+  struct smoother_finish_args finish[MAX_SYSTEMS];
   for (int i = 0; i < count; i++) {
-    struct field *input = h->smoothing == PRECISION_16
-                              ? field_recast(&space->vectors[i][SMOOTHER_INPUT], PRECISION_16)
-                              : NULL;
-    batch.systems[i].out = field_recast(&space->vectors[i][SMOOTHER_IMAGE], h->smoothing);
-    batch.systems[i].other = batch.systems[i].in = input ? input : &r[i];
-    control[i] = (struct smoother_control_args){
-        batch_device_state(space, i), batch.systems[i].lane.digits, SMOOTH_ENOUGH * SMOOTH_ENOUGH};
-    update[i] = (struct smoother_update_args){.x = x ? field_write(x) : (struct view){0},
-                                              .r = field_write(&r[i]),
-                                              .input = field_read_if_any(input),
-                                              .state = control[i].state};
+    struct schur_system *system = &batch.systems[i];
+    struct field *sum = x && narrow ? smoother_vector(h, i, SMOOTHER_STEPS) : x;
+    system->out = smoother_vector(h, i, SMOOTHER_IMAGE);
+    system->other = system->in = narrow ? smoother_vector(h, i, SMOOTHER_INPUT) : &r[i];
+    control[i] = (struct smoother_control_args){batch_device_state(space, i), system->lane.digits,
+                                                SMOOTH_ENOUGH * SMOOTH_ENOUGH};
+    update[i] = (struct smoother_update_args){sum ? field_write(sum) : (struct view){0},
+                                              field_write(system->in), field_read(system->out),
+                                              control[i].state};
+    start[i] = (struct smoother_start_args){update[i].x, update[i].r, field_read(&r[i])};
+    finish[i] = (struct smoother_finish_args){field_write(x ? x : &r[i]),
+                                              x ? update[i].x : update[i].r, .add = x != NULL};
   }
-  struct batch lanes;
-  const struct launch launch = batch_step_launch(plain, batch.systems->out, &lanes);
+  struct batch lanes[2];
+  const struct launch launch = batch_step_launch(plain, batch.systems->out, &lanes[0]);
+  const struct launch unhalted = batch_step_launch(always, batch.systems->out, &lanes[1]);
   device_zero(space->device_states.data, space->device_states.bytes);
-  batch.faces_sent = h->smoothing == PRECISION_16;
+  batch.faces_sent = narrow;
   const struct face_traffic traffic = traffic_into(fine_operator(h->levels).dirac, &batch);
-  if (h->smoothing == PRECISION_16)
-    LAUNCH_BY_REGION(smoother_update, launch, traffic, update);
-  for (int i = 0; i < count; i++)
-    update[i].w = field_read(batch.systems[i].out);
+  if (narrow)
+    LAUNCH_BY_REGION(smoother_start, unhalted, traffic, start);
   for (int step = 0; step < steps; step++) {
     shifted_schur_apply_batch(fine_operator(h->levels), &batch);
     kernel_smoother_control(batch_control_launch(summed, &(struct batch){0}), control);
     batch.faces_sent = step + 1 < steps;
+    if (!batch.faces_sent && narrow && x)
+      update->w = (struct view){0};
     LAUNCH_BY_REGION(smoother_update, launch, batch.faces_sent ? traffic : NO_TRAFFIC, update);
   }
+  if (narrow)
+    kernel_smoother_finish(unhalted, finish);
 }
 
 void hierarchy_relax(struct hierarchy *h, struct field r[], int count, int steps) {
@@ -103,9 +114,10 @@ static enum status coarse_solve(struct level *level, struct error *error) {
 enum status level_cycle(void *context, struct gcr_step *step, struct error *error) {
   struct level *level = context, *next = level->next;
   const struct coefficients *minus_one = &level->hierarchy->minus_one;
-  restrict_to(&level->prolongator, both_halves(next->b), even_half(step->r));
+  const enum precision precision = level->hierarchy->precision;
+  restrict_even(&level->prolongator, precision, next->b, step->r);
   TRY(coarse_solve(next, error));
-  prolong(&level->prolongator, even_half(step->z), both_halves(next->x));
+  prolong_even(&level->prolongator, precision, step->z, next->x);
   if (level->clover) {
     shifted_schur_apply_to(fine_operator(level),
                            (struct schur_system){&level->residual, step->z, .residual = step->r});
@@ -114,8 +126,10 @@ enum status level_cycle(void *context, struct gcr_step *step, struct error *erro
     blas_add_multiple(minus_one, &level->residual, step->r, step->w);
   }
   level_smooth(level, step->z, &level->residual, level->clover ? FINE_SMOOTHING : COARSE_SMOOTHING);
+  if (!step->w)
+    return STATUS_OK;
   /* GCR never checks w, and the residual of a 16-bit smoother is too rough to derive it from. */
-  if (level->clover && level->hierarchy->smoothing == PRECISION_16)
+  if (level->clover && precision == PRECISION_16)
     shifted_schur_apply(fine_operator(level), step->w, step->z);
   else
     blas_add_multiple(minus_one, step->w, step->r, &level->residual);

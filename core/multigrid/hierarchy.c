@@ -22,7 +22,6 @@ static void init_transfers(struct level *level, struct arena *arena, struct leve
   for (int v = 0; v < vectors; v++)
     field_init_like(&level->near_null[v], arena, like, EVEN, like->multiplicity);
   prolongator_init(&level->prolongator, arena, like, &next->lattice, vectors);
-  field_init_like(&level->image, arena, like, EVEN, like->multiplicity * vectors);
   if (!level->clover)
     gcr_init(&level->smoother, arena, like, 1);
   field_init_like(&level->residual, arena, like, EVEN, like->multiplicity);
@@ -34,8 +33,9 @@ void hierarchy_init(struct hierarchy *h, struct arena *arena, struct clover *clo
   h->plan = *plan;
   h->batch = batch;
   coefficients_init(&h->minus_one, arena, 1);
-  coefficients_init(&h->projections, arena, MAX_VECTORS);
-  reduction_init(&h->reduction, arena, blas_dot_tallies(MAX_VECTORS, 1));
+  const int vectors = plan->levels->vectors;
+  coefficients_init(&h->projections, arena, vectors * vectors);
+  reduction_init(&h->reduction, arena, blas_dot_tallies(vectors, vectors));
   struct lattice *lattice = clover->links->lattice;
   batch_space_init(&h->smoother, arena, lattice,
                    (struct batch_layout){clover->dirac.shape, SMOOTHER_VECTORS, PRECISION_32,

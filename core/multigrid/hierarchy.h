@@ -1,5 +1,6 @@
 /* A hierarchy holds the multigrid levels of one clover quark, and cycles through them. Collective.
- * Everything is in 32 bits, except that the fine level's smoother may use 16.
+ * Vectors have 32 bits. A cycle may take the fine basis, the fine smoother and the coarse links
+ * in 16.
  *
  * Every level works on its Schur operator S. Since S^-1 is the even block of D^-1, an even residual
  * is restricted as it is, and only the even half of a correction is prolonged. */
@@ -7,8 +8,8 @@
 
 #include "core/dirac/clover.h"
 #include "core/model/multigrid_plan.h"
+#include "core/multigrid/basis.h"
 #include "core/multigrid/coarse.h"
-#include "core/multigrid/prolongator.h"
 #include "core/solvers/batch_space.h"
 #include "core/solvers/gcr.h"
 
@@ -25,20 +26,19 @@ struct level {
   /* Only levels with a next one have these. */
   struct field near_null[MAX_VECTORS]; /* their even halves */
   struct prolongator prolongator;
-  struct field image;    /* a piece of the operator, applied to one parity of the basis */
   struct gcr smoother;   /* of a coarse level */
   struct field residual; /* the residual that the smoother works on */
 };
 
-/* The fine level's smoother has these vectors: W r, and the residual in 16 bits. */
-enum { SMOOTHER_ODD, SMOOTHER_IMAGE, SMOOTHER_INPUT, SMOOTHER_VECTORS };
+/* The fine level's smoother has these vectors: W r, and in 16 bits r and the sum of its steps. */
+enum { SMOOTHER_ODD, SMOOTHER_IMAGE, SMOOTHER_INPUT, SMOOTHER_STEPS, SMOOTHER_VECTORS };
 
 /* A hierarchy must not move, since its levels point into it. */
 struct hierarchy {
   struct multigrid_plan plan;
   struct level levels[MAX_MULTIGRID_LEVELS];
   struct batch_space smoother; /* of the fine level */
-  enum precision smoothing;
+  enum precision precision;    /* of the cycles: 32 or 16 bits */
   struct coefficients minus_one;
   struct coefficients projections; /* Gram-Schmidt uses these two */
   struct reduction reduction;
@@ -54,25 +54,25 @@ void hierarchy_init(struct hierarchy *h, struct arena *arena, struct clover *clo
 
 /* galerkin.c */
 
-/* Puts a near-null vector in the level's x, with the odd half that makes D x zero on odd sites. */
-struct field *level_near_null(struct level *level, int vector);
-
-/* Makes a level's basis from its near-null vectors, and from that the next level's operator. */
-void level_coarsen(struct level *level);
+/* Makes the next level's operator from a level's own and its basis. */
+void level_project(struct level *level);
 
 /* Remakes the coarse operators for new links, with the same bases. Prepare the fine one first. */
 void hierarchy_follow_links(struct hierarchy *h);
 
 /* cycle.c */
 
-/* Makes the operator of all later smoothing and cycles S + i hasenbusch_shift gamma5. */
+/* Makes the operator of all later smoothing and cycles S + i hasenbusch_shift gamma5, in the
+ * hierarchy's present precision. */
 void hierarchy_set_shift(struct hierarchy *h, double hasenbusch_shift);
 
-/* Takes steps of the smoother on any x, whose residual is r. Both are updated. */
+/* Takes steps of the smoother on any x, whose residual is r. Both are updated, but r not by the
+ * fine smoother in 16 bits. */
 void level_smooth(struct level *level, struct field *x, struct field *r, int steps);
 
 /* Does that on the fine level for as many residuals as the smoother has slots, and keeps no x. */
 void hierarchy_relax(struct hierarchy *h, struct field r[], int count, int steps);
 
-/* Sets z to about S^-1 r, by a coarse correction and smoothing, and sets w = S z. */
+/* Sets z to about S^-1 r, by a coarse correction and smoothing, and sets w = S z unless w is
+ * NULL, as it may be on the fine level. */
 enum status level_cycle(void *level, struct gcr_step *step, struct error *error);

@@ -26,7 +26,7 @@ static enum status renew(struct multigrid *mg, enum renewal renewal, struct erro
   /* The precision ignores any one solve's target, since all solves share the subspace. A stall may
    * be due to 16 bits. */
   const bool stalled = renewal == RESCUE || renewal == REBUILD;
-  h->smoothing = stalled ? PRECISION_32 : choose_precision(0, &mg->gamma5_scratch);
+  h->precision = stalled ? PRECISION_32 : choose_precision(0, &mg->gamma5_scratch);
   struct noise noise = mg->noise;
   noise.stream += renewal == REBUILD ? MAX_VECTORS : 0;
   TRY(renewal == REFRESH || renewal == RESCUE ? subspace_refresh(h, error)
@@ -88,8 +88,8 @@ static enum status run_pass(const struct solve *s, enum pass *pass, struct error
       .steps = (int)fmin(fine->solver.depth, s->target.max_iterations - report->iterations),
       .drop = fmax(DEEPEST_DROP, sqrt(krylov_goal(s->target.tolerance)) / before),
       .batch = 1};
+  s->mg->hierarchy.precision = report->precision;
   hierarchy_set_shift(&s->mg->hierarchy, s->w.mu);
-  s->mg->hierarchy.smoothing = report->precision;
   field_narrow(&fine->r, s->residual, 1 / r_norm);
   field_zero(fine->x);
   TRY(gcr_run(&fine->solver, (struct gcr_system){level_cycle, fine, fine->x, &fine->r}, goal,

@@ -1,5 +1,6 @@
 #include "core/multigrid/prolongator.h"
 
+#include "core/multigrid/basis.h"
 #include "kernels/device.h"
 
 int prolongator_blocks(const struct prolongator *p) {
@@ -19,6 +20,13 @@ struct aggregates prolongator_aggregates(const struct prolongator *p, int parity
                                                                      : LAYOUT_COLOUR,
                              .colours = basis->multiplicity / p->vectors,
                              .vectors = p->vectors};
+}
+
+struct launch over_tiles(const struct prolongator *p) {
+  const int across = tiles_across(prolongator_aggregates(p, EVEN).layout, p->vectors);
+  struct launch launch = over_field(p->basis);
+  launch.items = prolongator_blocks(p) * across * across;
+  return launch;
 }
 
 /* A gathered field has this many sites for each rank. Whole tiles can be moved as plain bytes. */
@@ -54,6 +62,10 @@ void prolongator_init(struct prolongator *p, struct arena *arena, const struct f
     arena_reserve(arena, &p->of_site[parity], MEMORY_DEVICE,
                   like->lattice->geometry.half_volume * sizeof(struct membership));
   }
+  field_init_like(&p->spare, arena, like, EVEN, p->basis->multiplicity);
+  const size_t entries = whole_tiles((size_t)prolongator_blocks(p) * vectors * vectors);
+  arena_reserve(arena, &p->gram, MEMORY_DEVICE, entries * CHUNK_BYTES);
+  arena_reserve(arena, &p->factor, MEMORY_DEVICE, entries * CHUNK_BYTES);
   init_gather(p, arena);
 }
 
@@ -93,55 +105,74 @@ static struct view view_of(struct field *field, bool written) {
   return !field ? (struct view){0} : written ? field_write(field) : field_read(field);
 }
 
-/* Uses only the first `count` vectors. With `remainder`, the result is subtracted from `fine`. */
-static void prolong_from(const struct prolongator *p, struct halves fine, struct halves coarse,
-                         int count, bool remainder) {
-  for (int parity = EVEN; parity <= ODD; parity++) {
-    if (!fine.on[parity])
-      continue;
-    struct launch launch = over_field(fine.on[parity]);
-    launch.team_size = PROLONGATION_TEAM;
-    LAUNCH(prolongation, launch, prolongator_aggregates(p, parity), field_write(fine.on[parity]),
-           {view_of(coarse.on[EVEN], false), view_of(coarse.on[ODD], false)},
-           field_read(&p->basis[parity]), .count = count, .remainder = remainder);
-  }
+struct field *prolongator_lend_spare(struct prolongator *p, int parity) {
+  p->rounded_version = 0;
+  p->spare.parity = parity;
+  return field_recast(&p->spare, PRECISION_32);
 }
 
-static void restrict_onto(struct prolongator *p, struct halves coarse, struct halves fine,
-                          int first, int count) {
-  for (int parity = EVEN; parity <= ODD; parity++) {
-    if (!fine.on[parity])
-      continue;
-    const struct view basis = prolongator_whole_basis(p, parity);
-    const struct view whole = prolongator_whole_blocks(p, fine.on[parity]);
-    struct launch launch = over_field(fine.on[parity]);
-    launch.items = prolongator_blocks(p) * count;
-    launch.team_size = RESTRICTION_TEAM;
-    LAUNCH(restriction, launch, prolongator_aggregates(p, parity), whole,
-           {view_of(coarse.on[EVEN], true), view_of(coarse.on[ODD], true)}, basis, .first = first,
-           .count = count, .add = parity == ODD && fine.on[EVEN]);
+static struct view rounded_basis(struct prolongator *p) {
+  if (p->rounded_version != p->basis->version) {
+    struct field *rounded = field_recast(prolongator_lend_spare(p, EVEN), PRECISION_16);
+    LAUNCH(basis_round, over_field(rounded), field_write(rounded), field_read(p->basis));
+    p->rounded_version = p->basis->version;
   }
+  return field_read(&p->spare);
+}
+
+/* A rounded basis is never gathered. The first level, which alone has one, has no cut blocks. */
+static bool takes_rounded(const struct prolongator *p, enum precision basis) {
+  return basis == PRECISION_16 && p->basis->kind == FIELD_SPINOR && p->gather.members == 1;
+}
+
+static void prolong_half(const struct prolongator *p, struct field *fine, struct halves coarse,
+                         struct view basis, enum precision precision) {
+  struct launch launch = over_field(fine);
+  launch.precision = precision;
+  launch.team_size = PROLONGATION_TEAM;
+  LAUNCH(prolongation, launch, prolongator_aggregates(p, fine->parity), field_write(fine),
+         {view_of(coarse.on[EVEN], false), view_of(coarse.on[ODD], false)}, basis);
+}
+
+static void restrict_half(struct prolongator *p, struct halves coarse, const struct field *fine,
+                          struct view basis, enum precision precision, bool add) {
+  const struct view whole = prolongator_whole_blocks(p, fine);
+  struct launch launch = over_field(fine);
+  launch.precision = precision;
+  launch.items = prolongator_blocks(p) * p->vectors;
+  launch.team_size = RESTRICTION_TEAM;
+  LAUNCH(restriction, launch, prolongator_aggregates(p, fine->parity), whole,
+         {view_of(coarse.on[EVEN], true), view_of(coarse.on[ODD], true)}, basis, add);
 }
 
 void prolong(const struct prolongator *p, struct halves fine, struct halves coarse) {
-  prolong_from(p, fine, coarse, p->vectors, false);
+  for (int parity = EVEN; parity <= ODD; parity++)
+    if (fine.on[parity])
+      prolong_half(p, fine.on[parity], coarse, field_read(&p->basis[parity]),
+                   fine.on[parity]->precision);
 }
 
 void restrict_to(struct prolongator *p, struct halves coarse, struct halves fine) {
-  restrict_onto(p, coarse, fine, 0, p->vectors);
+  for (int parity = EVEN; parity <= ODD; parity++)
+    if (fine.on[parity])
+      restrict_half(p, coarse, fine.on[parity], prolongator_whole_basis(p, parity),
+                    fine.on[parity]->precision, parity == ODD && fine.on[EVEN]);
 }
 
-static void store(struct prolongator *p, int vector, const struct field fine[2],
-                  struct halves norms) {
-  for (int parity = EVEN; parity <= ODD; parity++) {
-    const struct basis_store_args args = {
-        prolongator_aggregates(p, parity),
-        field_read(&fine[parity]),
-        {view_of(norms.on[EVEN], false), view_of(norms.on[ODD], false)},
-        field_write(&p->basis[parity]),
-        vector};
-    kernel_basis_store(over_field(&fine[parity]), &args);
-  }
+void prolong_even(struct prolongator *p, enum precision basis, struct field *fine,
+                  struct field coarse[2]) {
+  if (takes_rounded(p, basis))
+    prolong_half(p, fine, both_halves(coarse), rounded_basis(p), PRECISION_16);
+  else
+    prolong(p, even_half(fine), both_halves(coarse));
+}
+
+void restrict_even(struct prolongator *p, enum precision basis, struct field coarse[2],
+                   struct field *fine) {
+  if (takes_rounded(p, basis))
+    restrict_half(p, both_halves(coarse), fine, rounded_basis(p), PRECISION_16, false);
+  else
+    restrict_to(p, both_halves(coarse), even_half(fine));
 }
 
 static void fill_tables(const struct prolongator *p, int parity) {
@@ -157,16 +188,23 @@ static void fill_tables(const struct prolongator *p, int parity) {
   }
 }
 
+void prolongator_store(struct prolongator *p, int first, const struct field fields[], int count) {
+  for (int parity = EVEN; parity <= ODD && first == 0 && fields->parity == EVEN; parity++)
+    fill_tables(p, parity);
+  struct basis_store_args args = {field_write(&p->basis[fields->parity]), .first = first,
+                                  .count = count, .vectors = p->vectors};
+  for (int k = 0; k < count; k++)
+    args.fields[k] = field_read(&fields[k]).data;
+  struct launch launch = over_field(fields);
+  launch.items *= count;
+  kernel_basis_store(launch, &args);
+}
+
 void prolongator_set(struct prolongator *p, int vector, struct field fine[2],
                      struct field coarse[2]) {
-  for (int parity = EVEN; parity <= ODD && vector == 0; parity++)
-    fill_tables(p, parity);
-  /* The second pass takes out what rounding left of a vector that was nearly dependent. */
-  for (int pass = 0; pass < 2 && vector > 0; pass++) {
-    restrict_onto(p, both_halves(coarse), both_halves(fine), 0, vector);
-    prolong_from(p, both_halves(fine), both_halves(coarse), vector, true);
-  }
-  store(p, vector, fine, (struct halves){0});
-  restrict_onto(p, both_halves(coarse), both_halves(fine), vector, 1);
-  store(p, vector, fine, both_halves(coarse));
+  (void)coarse;
+  for (int parity = EVEN; parity <= ODD; parity++)
+    prolongator_store(p, vector, &fine[parity], 1);
+  if (vector + 1 == p->vectors)
+    basis_orthonormalise(p, BASIS_EXACT, NULL);
 }

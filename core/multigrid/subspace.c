@@ -3,23 +3,67 @@
 #include "comm/interrupt.h"
 #include "core/fields/spinor.h"
 
+#include <complex.h>
+#include <sys/param.h>
+
 enum { FIRST_RELAXATION = 24, INVERSE_ITERATIONS = 3, REFRESH_RELAXATION = 6 };
 
-/* Without this, all vectors would converge on the lowest mode. */
-static void orthonormalise(struct hierarchy *h, int v) {
-  struct level *fine = h->levels;
-  struct field *vector = &fine->near_null[v];
-  const struct field_list earlier = field_list_of(fine->near_null, v), one = {1, {vector}};
-  double products[2 * MAX_VECTORS];
-  if (v > 0) {
-    blas_dot_add(&h->reduction, &earlier, &one);
-    blas_dot_take(&h->reduction, v, 1, products);
-    for (int k = 0; k < 2 * v; k++)
-      products[k] *= -1;
-    coefficients_set(&h->projections, products, v);
-    blas_caxpyz(&h->projections, TRIANGLE_NONE, &earlier, &one, &one);
+/* Stores a level's vectors, with the odd halves that make D times them zero on odd sites. */
+static void store_vectors(struct level *level) {
+  struct prolongator *p = &level->prolongator;
+  prolongator_store(p, 0, level->near_null, p->vectors);
+  if (level->clover) {
+    const struct view even = field_read_halo(&p->basis[EVEN]);
+    const struct su3_view links = hopping_links(&level->clover->hopping, PRECISION_32);
+    const struct view inverse = clover_inverse(level->clover, PRECISION_32, ODD);
+    LAUNCH(clover_completion, over_field(&p->basis[ODD]), field_write(&p->basis[ODD]), even, links,
+           inverse, p->vectors);
+    return;
   }
-  spinor_combine(vector, 1 / sqrt(spinor_norm2(vector)), vector, 0, vector);
+  for (int v = 0; v < p->vectors; v++) {
+    field_copy(&level->x[EVEN], &level->near_null[v]);
+    coarse_complete(&level->op, level->x, NULL);
+    prolongator_store(p, v, &level->x[ODD], 1);
+  }
+}
+
+/* Takes the vectors' products out of the hierarchy's reduction. Sets the upper triangle of `mixing`
+ * so that the sums of vector i times mixing[i][j] are orthonormal. */
+static void find_mixing(struct hierarchy *h, int n, double complex mixing[][MAX_VECTORS]) {
+  double complex gram[MAX_VECTORS * MAX_VECTORS];
+  blas_dot_take(&h->reduction, n, n, (double *)gram);
+  for (int j = 0; j < n; j++) {
+    double norm2 = creal(gram[j * n + j]);
+    for (int i = 0; i < n; i++)
+      mixing[i][j] = i == j;
+    for (int k = 0; k < j; k++) {
+      double complex share = 0;
+      for (int i = 0; i <= k; i++)
+        share += conj(mixing[i][k]) * gram[i * n + j];
+      for (int i = 0; i <= k; i++)
+        mixing[i][j] -= share * mixing[i][k];
+      norm2 -= creal(conj(share) * share);
+    }
+    for (int i = 0; i <= j; i++)
+      mixing[i][j] /= sqrt(norm2);
+  }
+}
+
+/* Mixes the first `count` vectors in place. A group needs no later vector, so the last goes first.
+ */
+static void mix(struct hierarchy *h, double complex mixing[][MAX_VECTORS], struct field vectors[],
+                int count) {
+  for (int end = count; end > 0; end -= CAXPY_GROUP) {
+    const int first = MAX(end - CAXPY_GROUP, 0), size = end - first;
+    double complex table[MAX_VECTORS * CAXPY_GROUP];
+    for (int i = 0; i < end; i++)
+      for (int j = first; j < end; j++)
+        table[i * size + j - first] = mixing[i][j];
+    coefficients_set(&h->projections, (const double *)table, end * size);
+    const struct field_list x = field_list_of(vectors, end),
+                            out = field_list_of(vectors + first, size);
+    blas_combine(&h->projections, &x, &out);
+  }
 }
 
 /* What the smoother leaves of a residual is near null. */
@@ -28,23 +72,30 @@ static void relax(struct level *level, struct field *vector, int steps) {
   level_smooth(level, level->x, vector, steps);
 }
 
-/* The second level starts from the restricted fine vectors, which the basis represents exactly. */
-static void coarsen_all(struct hierarchy *h) {
+/* Unless they were kept orthogonal, all vectors would converge on the lowest mode. The second level
+ * starts from the fine ones, which the basis represents exactly. */
+void subspace_coarsen(struct hierarchy *h, enum basis_quality quality) {
   struct level *fine = h->levels, *middle = fine->next;
-  level_coarsen(fine);
+  const int n = fine->prolongator.vectors;
+  store_vectors(fine);
+  basis_orthonormalise(&fine->prolongator, quality, &h->reduction);
+  double complex mixing[MAX_VECTORS][MAX_VECTORS];
+  find_mixing(h, n, mixing);
+  mix(h, mixing, fine->near_null, n);
+  level_project(fine);
   if (!middle->next)
     return;
-  coarse_set_shift(&middle->op, 0);
-  for (int v = 0; v < middle->prolongator.vectors; v++) {
-    struct field *vector = &middle->near_null[v];
-    if (v < fine->prolongator.vectors) {
-      restrict_to(&fine->prolongator, even_half(vector), both_halves(level_near_null(fine, v)));
-      continue;
-    }
-    spinor_set_noise(vector, noise_for(0, 0, NOISE_MULTIGRID, 0, v));
-    relax(middle, vector, FIRST_RELAXATION);
+  const int inherited = MIN(n, middle->prolongator.vectors);
+  basis_coefficients(&fine->prolongator, middle->near_null, inherited);
+  mix(h, mixing, middle->near_null, inherited);
+  coarse_prepare(&middle->op, 0, h->precision);
+  for (int v = inherited; v < middle->prolongator.vectors; v++) {
+    spinor_set_noise(&middle->near_null[v], noise_for(0, 0, NOISE_MULTIGRID, 0, v));
+    relax(middle, &middle->near_null[v], FIRST_RELAXATION);
   }
-  level_coarsen(middle);
+  store_vectors(middle);
+  basis_orthonormalise(&middle->prolongator, quality, NULL);
+  level_project(middle);
 }
 
 static enum status relax_all(struct hierarchy *h, int steps, struct error *error) {
@@ -54,24 +105,23 @@ static enum status relax_all(struct hierarchy *h, int steps, struct error *error
     TRY(interrupt_point(error));
     size = batch_space_fit(&h->smoother, fine->prolongator.vectors - first);
     hierarchy_relax(h, &fine->near_null[first], size, steps);
-    for (int v = first; v < first + size; v++)
-      orthonormalise(h, v);
   }
-  coarsen_all(h);
+  subspace_coarsen(h, BASIS_ROUGH);
   return STATUS_OK;
 }
 
-/* In this inverse iteration, one cycle of the current hierarchy stands in for S^-1. */
-static enum status invert_all(struct hierarchy *h, struct error *error) {
+/* In this inverse iteration, one cycle of the current hierarchy stands in for S^-1. All cycles work
+ * on the same fields, so that a GPU can replay them. */
+static enum status invert_all(struct hierarchy *h, enum basis_quality quality,
+                              struct error *error) {
   struct level *fine = h->levels;
   hierarchy_set_shift(h, 0);
   for (int v = 0; v < fine->prolongator.vectors; v++) {
-    struct field *vector = &fine->near_null[v];
-    TRY(level_cycle(fine, &(struct gcr_step){.z = fine->x, .w = &fine->r, .r = vector}, error));
-    field_copy(vector, fine->x);
-    orthonormalise(h, v);
+    field_copy(&fine->r, &fine->near_null[v]);
+    TRY(level_cycle(fine, &(struct gcr_step){.z = fine->x, .r = &fine->r}, error));
+    field_copy(&fine->near_null[v], fine->x);
   }
-  coarsen_all(h);
+  subspace_coarsen(h, quality);
   return STATUS_OK;
 }
 
@@ -81,8 +131,8 @@ enum status subspace_build(struct hierarchy *h, struct noise noise, struct error
   for (int v = 0; v < fine->prolongator.vectors; v++, noise.stream++)
     spinor_set_noise(&fine->near_null[v], noise);
   TRY(relax_all(h, FIRST_RELAXATION, error));
-  for (int pass = 0; pass < INVERSE_ITERATIONS; pass++)
-    TRY(invert_all(h, error));
+  for (int pass = 1; pass <= INVERSE_ITERATIONS; pass++)
+    TRY(invert_all(h, pass == INVERSE_ITERATIONS ? BASIS_EXACT : BASIS_ROUGH, error));
   return STATUS_OK;
 }
 

@@ -10,6 +10,7 @@ struct gcr {
   struct field directions[MAX_GCR_DEPTH], images[MAX_GCR_DEPTH];
   struct reduction reduction;
   struct buffer device_state, host_progress;
+  int usual_steps; /* of the recent runs; they only size the first burst */
 };
 
 /* `like` is even and in 32 bits. */
@@ -31,7 +32,9 @@ struct gcr_system {
 struct gcr_goal {
   int steps;
   double drop; /* the run ends early once |r| has fallen by this factor */
-  int batch;   /* steps between checks by the host, or 0 for none; changes no bit */
+  /* The host checks after a multiple of so many steps, which changes no bit. With 1 it checks after
+   * each, and with 0, which needs a depth of 1, never. */
+  int batch;
 };
 
 enum status gcr_run(struct gcr *gcr, struct gcr_system system, struct gcr_goal goal,

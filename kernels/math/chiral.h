@@ -32,15 +32,20 @@ INLINE int layout_pairs(enum chiral_layout layout) {
    : (layout) == LAYOUT_COARSE ? function(LAYOUT_COARSE, __VA_ARGS__)                              \
                                : function(LAYOUT_COLOUR, __VA_ARGS__))
 
+/* A basis has 32 bits in a 64-bit kernel, and is all that has 16 in a 16-bit one. */
 struct chiral_field {
   enum chiral_layout layout;
   struct view view;
   int parity;
-  bool narrow; /* in 32 bits, whatever the kernel's precision */
+  bool is_basis;
 };
 
 INLINE pair chiral_stored_pair(struct chiral_field f, int index, int i) {
-  return f.narrow ? narrow_pair_load(f.view, index, i) : pair_load(f.view, index, i);
+  const int pairs = layout_pairs(f.layout);
+  if (!f.is_basis)
+    return pair_load(as_values(f.view, pairs), index, i);
+  const struct view basis = view_shaped(f.view, 1, pairs);
+  return PRECISION == 16 ? stored_pair_load(basis, index, i) : narrow_pair_load(basis, index, i);
 }
 
 INLINE pair chiral_load(struct chiral_field f, int index, int k) {

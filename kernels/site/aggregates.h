@@ -3,7 +3,8 @@
  *   fine(x, component) = sum_v V(x, component, v) coarse(block(x), chirality(component), v)
  *
  * and restriction is its adjoint. The fine field may have any layout. The basis V is a 32-bit field
- * like the fine one, with v running fastest. */
+ * like the fine one, with v running fastest. A 16-bit launch takes a rounded basis, and fields in
+ * 32 bits. */
 #pragma once
 
 #include "kernels/kernel.h"
@@ -37,34 +38,39 @@ struct aggregate_tables_args {
   int first; /* the number that `of_block` gives to the rank's first site */
 };
 
-/* Only the first `count` vectors take part, and a parity of `coarse` without data counts as zero.
- * Each fine value has a team. */
+/* A parity of `coarse` without data counts as zero. Each fine value has a team. */
 struct prolongation_args {
   struct aggregates aggregates;
   struct view fine, coarse[2], basis;
-  int count;
-  bool remainder; /* fine -= P coarse */
 };
 
 /* A parity of `coarse` without data is skipped. Each block has a team for each vector. */
 struct restriction_args {
   struct aggregates aggregates;
   struct view fine, coarse[2], basis;
-  int first, count; /* `count` vectors take part, from `first` on */
   bool add;
 };
 
-/* Stores `fine` as one vector of the basis. If `norms` holds that vector's own restriction, each
- * block is normalised with it. Each fine value is one item. */
-struct basis_store_args {
-  struct aggregates aggregates;
-  struct view fine, norms[2], basis;
-  int vector;
+/* Rounds a basis of spinors to 16 bits. Each value is one item. */
+struct basis_round_args {
+  struct view out, in;
 };
+
+/* The products of all vectors within a block are cut into square tiles, each of which is one item.
+ * A coarse field has few blocks, so its tiles are small. */
+enum { LARGEST_TILE = 4 };
+
+INLINE int tile_size(enum chiral_layout layout) {
+  return layout == LAYOUT_COARSE ? LARGEST_TILE / 2 : LARGEST_TILE;
+}
+
+INLINE int tiles_across(enum chiral_layout layout, int vectors) {
+  return (vectors + tile_size(layout) - 1) / tile_size(layout);
+}
 
 #define AGGREGATES_KERNELS(KERNEL, TEAM_KERNEL)                                                    \
   KERNEL(aggregate_tables, 0, 0, 0, 4, 0)                                                          \
-  TEAM_KERNEL(prolongation, 0, 0, 4, 6, 0)                                                         \
-  TEAM_KERNEL(restriction, 0, 0, 4, 6, 0)                                                          \
-  KERNEL(basis_store, 0, 0, 0, 4, 0)
+  TEAM_KERNEL(prolongation, 0, 0, 4, 6, 6)                                                         \
+  TEAM_KERNEL(restriction, 0, 0, 4, 6, 6)                                                          \
+  KERNEL(basis_round, 0, 0, 0, 0, 8)
 DECLARE_KERNELS(AGGREGATES_KERNELS)

@@ -1,5 +1,6 @@
 /* These kernels work on a coarse lattice of multigrid, with n colours for each chirality. Matrices
- * are stored in 32 bits. Sites are few, so each has an item for every colour. */
+ * are stored in 32 bits, and links as math/coarse_links.h says. Sites are few, so each has an item
+ * for every colour. */
 #pragma once
 
 #include "kernels/kernel.h"
@@ -12,6 +13,7 @@ struct coarse_apply_args {
   struct view out, addend, matrix, local, links, neighbours;
   double factor;
   int parity, n;
+  bool rounded; /* the links are taken in 16 bits */
 };
 
 /* Takes one step of Gauss-Jordan elimination; n steps invert a matrix. A diagonal block of the
@@ -36,7 +38,7 @@ struct coarse_point_args {
 };
 
 #define COARSE_KERNELS(KERNEL, TEAM_KERNEL)                                                        \
-  TEAM_KERNEL(coarse_apply, 0, 0, 4, 6, 0)                                                         \
+  TEAM_KERNEL(coarse_apply, 0, 0, 3, 5, 0)                                                         \
   KERNEL(coarse_pivot, 0, 0, 0, 8, 0)                                                              \
   KERNEL(coarse_noise, 0, 0, 4, 4, 0)                                                              \
   KERNEL(coarse_point, 0, 0, 4, 4, 0)

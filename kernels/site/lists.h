@@ -35,7 +35,8 @@ INLINE struct coefficient coefficient_of(double re, double im) {
 
 enum triangle { TRIANGLE_NONE, TRIANGLE_UPPER, TRIANGLE_LOWER };
 
-/* w_i = y_i + sum_j a[j][i] x_j, where w may be y. A group has CAXPY_GROUP values of i. */
+/* w_i = y_i + sum_j a[j][i] x_j, where w may be y, and an empty y is zero. A group has CAXPY_GROUP
+ * values of i. */
 struct list_caxpy_args {
   struct list_shape shape;
   struct view_list x, y, w;

@@ -2,6 +2,7 @@
 #include "support.h"
 
 #include "core/fields/spinor.h"
+#include "core/multigrid/subspace.h"
 #include "core/quarks/valence_multigrid.h"
 #include "core/solvers/cg.h"
 #include "core/solvers/multishift.h"
@@ -145,7 +146,7 @@ START_TEST(rising_iterations_bring_a_refresh) {
   struct level *fine = s.mg->hierarchy.levels;
   for (int v = 0; v < fine->prolongator.vectors; v++)
     spinor_set_noise(&fine->near_null[v], noise_for(3, v, NOISE_USER, 0, 0));
-  level_coarsen(fine);
+  subspace_coarsen(&s.mg->hierarchy, BASIS_EXACT);
   int64_t iterations[3];
   for (int k = 0; k < COUNT(iterations); k++) {
     iterations[k] = -krylov->total_iterations;
