@@ -6,6 +6,7 @@
 
 #include <lapacke.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 /* In a narrow spectrum any vector has a small residual, long before it is near an end. */
 enum { FIRST_CHECK = 20 };
@@ -39,7 +40,8 @@ static enum status append(struct lanczos *l, struct lanczos_row row, struct erro
   return STATUS_OK;
 }
 
-static enum status step(struct lanczos *l, struct error *error) {
+static enum status row_from_vectors(struct lanczos *l, struct lanczos_row *row,
+                                    struct error *error) {
   struct field *v = l->v, *next = l->previous;
   for (int i = 0; i < l->halves; i++)
     spinor_combine(&v[i], 1 / l->norm, &v[i], 0, &v[i]);
@@ -53,10 +55,17 @@ static enum status step(struct lanczos *l, struct error *error) {
     norm2 += spinor_combine_norm2(&next[i], -diagonal, &v[i], 1, &next[i]);
   l->previous = v;
   l->v = next;
-  l->norm = sqrt(norm2);
-  TRY(append(l, (struct lanczos_row){diagonal, l->norm}, error));
-  TRY(require_finite(l->norm, "spectrum", error));
+  *row = (struct lanczos_row){diagonal, sqrt(norm2)};
   return interrupt_point(error);
+}
+
+static enum status step(struct lanczos *l, int wanted, struct error *error) {
+  struct lanczos_row row;
+  TRY(l->next_row ? l->next_row(l->context, wanted, &row, error)
+                  : row_from_vectors(l, &row, error));
+  l->norm = row.off_diagonal;
+  TRY(append(l, row, error));
+  return require_finite(l->norm, "spectrum", error);
 }
 
 /* Finds eigenvalue number `index` of the tridiagonal matrix, counted from 1. */
@@ -90,12 +99,11 @@ static enum status find_ends(struct lanczos *l, struct error *error) {
 }
 
 enum status lanczos_advance(struct lanczos *l, int last_step, struct error *error) {
-  const int next_check = l->steps == 0 ? FIRST_CHECK : l->steps + 4 + l->steps / 16;
+  const int next_check = MIN(l->steps == 0 ? FIRST_CHECK : l->steps + 4 + l->steps / 16, last_step);
   /* Free fields have so few eigenvalues that the space may be exhausted. */
   do
-    TRY(step(l, error));
-  while (l->steps < next_check && l->steps < last_step &&
-         l->norm > 1e-6 * fabs(l->rows[l->steps - 1].diagonal));
+    TRY(step(l, next_check - l->steps, error));
+  while (l->steps < next_check && l->norm > 1e-6 * fabs(l->rows[l->steps - 1].diagonal));
   /* One rank does this for all, since LAPACK need not round alike on all hosts. */
   TRY(ON_RANK_0(find_ends(l, error), error));
   comm_broadcast(&l->low, sizeof l->low);

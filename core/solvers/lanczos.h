@@ -10,18 +10,24 @@ struct ritz_value {
   double value, residual;
 };
 
+/* This is a row of the tridiagonal matrix. */
+struct lanczos_row {
+  double diagonal, off_diagonal;
+};
+
 /* Set the members down to `image`, and zero the rest. */
 struct lanczos {
   enum status (*apply)(void *context, struct field *out, struct field *in, struct error *error);
   void *context;
   int halves; /* 1 for vectors on even sites, 2 for both parities */
   struct field *v, *previous, *image;
+  /* If not NULL, this makes the rows in place of `apply` and the vectors, and lanczos_begin() is
+   * not needed. The caller will probably want so many, this one included. */
+  enum status (*next_row)(void *context, int wanted, struct lanczos_row *row, struct error *error);
 
   int steps;
-  double norm; /* of v */
-  struct lanczos_row {
-    double diagonal, off_diagonal; /* a row of the tridiagonal matrix */
-  } * rows;
+  double norm; /* of v: the latest off-diagonal entry */
+  struct lanczos_row *rows;
   struct ritz_value low, high;
 };
 

@@ -1,41 +1,51 @@
 /* Finds or watches the ends of the spectrum of S^+ S. */
 #include "core/fields/spinor.h"
-#include "core/solvers/lanczos.h"
+#include "core/solvers/bidiagonal.h"
 #include "kernels/device.h"
 
 /* Rounding leaves a residual of about this fraction of the largest eigenvalue. */
 static const double ROUNDING = 1e-15;
+
+/* In 32 bits it may move an eigenvalue by this fraction of its geometric mean with the largest. A
+ * tolerance below the second number would leave room for that only in a narrow spectrum. */
+static const double NARROW_ROUNDING = 1e-6, LEAST_NARROW_TOLERANCE = 1e-4;
 
 /* The risk is that of missing an eigenvalue just at the end of the range, where it does no harm
  * yet. One that PROBE_SOLVES solves cannot tell from that end is as harmless. */
 static const double PROBE_RISK = 1e-3, PROBE_TOLERANCE = 1e-5;
 enum { PROBE_SOLVES = 16 };
 
-struct normal_operator {
-  struct dirac *dirac;
-  struct field *between;
+struct search {
+  struct lanczos lanczos;
+  struct solve_target target;
+  enum precision precision;
+  bool too_narrow; /* the spectrum has proved too wide for the precision */
 };
 
-static enum status apply_normal(void *context, struct field *out, struct field *in,
-                                struct error *error) {
-  (void)error;
-  const struct normal_operator *normal = context;
-  dirac_normal(normal->dirac, 0, out, in, normal->between);
-  return STATUS_OK;
+/* An end is moved inward by this, so that it stays within the spectrum. */
+static double margin(const struct search *s, struct ritz_value end) {
+  if (s->precision == PRECISION_64)
+    return 0;
+  return NARROW_ROUNDING * sqrt(fabs(end.value) * s->lanczos.high.value);
 }
 
-static bool has_converged(const struct lanczos *l, struct ritz_value end, double tolerance) {
-  return end.residual <= tolerance * fabs(end.value) + ROUNDING * l->high.value;
+static bool has_converged(const struct search *s, struct ritz_value end) {
+  return end.residual + 2 * margin(s, end) <=
+         s->target.tolerance * fabs(end.value) + ROUNDING * s->lanczos.high.value;
 }
 
 /* An end stays converged once it has been, since spurious copies of it spoil the residual. */
-static enum status find_ends(struct lanczos *l, struct solve_target target, struct error *error) {
+static enum status find_ends(struct search *s, struct error *error) {
+  struct lanczos *l = &s->lanczos;
+  const struct solve_target target = s->target;
   bool low = false, high = false;
   while (l->steps < target.max_iterations) {
     TRY(lanczos_advance(l, target.max_iterations, error));
-    low |= has_converged(l, l->low, target.tolerance);
-    high |= has_converged(l, l->high, target.tolerance);
-    if (low && high)
+    s->too_narrow =
+        s->precision == PRECISION_32 && !(4 * margin(s, l->low) < target.tolerance * l->low.value);
+    low |= has_converged(s, l->low);
+    high |= has_converged(s, l->high);
+    if ((low && high) || s->too_narrow)
       return STATUS_OK;
   }
   const struct ritz_value open = low ? l->high : l->low;
@@ -49,20 +59,22 @@ enum status spectrum_find(struct krylov *krylov, struct dirac *dirac, struct noi
                           struct solve_target target, struct interval *spectrum,
                           struct error *error) {
   TRY(dirac->methods->prepare(dirac, error));
-  const double start_time = device_clock();
-  struct lanczos lanczos = {.apply = apply_normal,
-                            .context =
-                                &(struct normal_operator){dirac, krylov_scratch(krylov, KRYLOV_SP)},
-                            .halves = 1,
-                            .v = krylov_scratch(krylov, KRYLOV_X),
-                            .previous = krylov_scratch(krylov, KRYLOV_P),
-                            .image = krylov_scratch(krylov, KRYLOV_Q)};
-  lanczos_begin(&lanczos, start);
-  const enum status status = find_ends(&lanczos, target, error);
-  lanczos_end(&lanczos);
-  *spectrum = (struct interval){fmax(lanczos.low.value, 0), lanczos.high.value};
-  krylov_add_cost(krylov, start_time, lanczos.steps);
-  return status;
+  enum precision precision =
+      target.tolerance >= LEAST_NARROW_TOLERANCE ? PRECISION_32 : PRECISION_64;
+  for (;; precision = PRECISION_64) {
+    const double start_time = device_clock();
+    struct bidiagonal steps;
+    struct search s = {bidiagonal_begin(&steps, krylov, dirac, start, precision), target,
+                       .precision = precision};
+    const enum status status = find_ends(&s, error);
+    lanczos_end(&s.lanczos);
+    krylov_add_cost(krylov, start_time, s.lanczos.steps);
+    const struct ritz_value low = s.lanczos.low, high = s.lanczos.high;
+    *spectrum =
+        (struct interval){fmax(low.value + margin(&s, low), 0), high.value - margin(&s, high)};
+    if (!s.too_narrow)
+      return status;
+  }
 }
 
 /* out = -(S^+ S + shift)^-1 in, whose spectrum is in the same order with its low end spread out. */

@@ -4,6 +4,7 @@
 #include "core/fields/spinor.h"
 #include "core/gauge/links.h"
 #include "core/measure/quark.h"
+#include "core/solvers/lanczos.h"
 #include "core/terms/rational.h"
 #include "core/terms/weights.h"
 
@@ -103,6 +104,25 @@ START_TEST(lanczos_finds_the_ends_of_the_spectrum) {
 }
 END_TEST
 
+/* At the tighter tolerance, 32 bits cannot resolve the spectrum beyond the critical mass. */
+START_TEST(a_rough_spectrum_takes_32_bits_where_they_are_enough) {
+  const struct quark_params quark = clover_quark(-2.5, 1.5);
+  struct rig *rig = rig_from_file("tiny.3x3.nersc", quark);
+  double values[TINY_ROWS];
+  const int size = dense_spectrum(rig, values);
+  struct krylov *krylov = &rig->work.krylov;
+  const struct solve_target target = {_i ? 1e-4 : SPECTRUM_TOLERANCE, .max_iterations = 10000};
+  struct interval found;
+  ASSERT_OK(spectrum_find(krylov, &rig->quark.clover.dirac, noise_for(0, 0, NOISE_SPECTRUM, 0, 0),
+                          target, &found, &test_error));
+  ck_assert_int_eq(krylov->space.vectors[0][KRYLOV_X].precision, _i ? PRECISION_64 : PRECISION_32);
+  const double inward[] = {found.low / values[0] - 1, 1 - found.high / values[size - 1]};
+  for (int k = 0; k < COUNT(inward); k++)
+    ck_assert_msg(inward[k] > -1e-11 && inward[k] <= target.tolerance, "%g", inward[k]);
+  rig_destroy(rig);
+}
+END_TEST
+
 /* One function takes three multi-shift solves, and the other gives the same action and force. */
 START_TEST(many_poles_give_the_heatbath_and_the_action) {
   const struct quark_params quark = clover_quark(-0.2, 1.5);
@@ -138,5 +158,6 @@ void test_cases(TCase *cases) {
   tcase_add_loop_test(cases, the_rungs_multiply_to_the_whole_determinant, 0, 4);
   tcase_add_test(cases, ranges_are_powers_of_four_that_widen_to_the_spectrum);
   tcase_add_loop_test(cases, lanczos_finds_the_ends_of_the_spectrum, 0, 4);
+  tcase_add_loop_test(cases, a_rough_spectrum_takes_32_bits_where_they_are_enough, 0, 2);
   tcase_add_test(cases, many_poles_give_the_heatbath_and_the_action);
 }
