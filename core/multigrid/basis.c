@@ -2,12 +2,17 @@
 
 #include "core/fields/blas.h"
 
+#include <sys/param.h>
+
 /* Raising the diagonal by this fraction keeps a Gram matrix positive in spite of its rounding. */
 static const double SHIFT = 5e-6;
 
 /* A pass with that shift magnifies a small remainder 400-fold, so vectors that need more than
  * this many were dependent to the last bit. */
 enum { MOST_PASSES = 8 };
+
+/* A longer sum would lose digits. */
+enum { SLOTS_IN_A_SUM = 64 };
 
 static struct block_matrices matrices_in(const struct prolongator *p, const struct buffer *buffer) {
   return (struct block_matrices){buffer->data, p->vectors};
@@ -25,7 +30,10 @@ static double take_pass(struct prolongator *p, double shift, bool first,
   const struct block_matrices gram = matrices_in(p, &p->gram);
   for (int parity = EVEN; parity <= ODD; parity++) {
     const struct view basis = prolongator_whole_basis(p, parity);
-    LAUNCH(basis_gram, over_tiles(p), prolongator_aggregates(p, parity), basis, gram, shift);
+    const struct aggregates tables = prolongator_aggregates(p, parity);
+    for (int slot = 0; slot < tables.slots; slot += SLOTS_IN_A_SUM)
+      LAUNCH(basis_gram, over_tiles(p), tables, basis, gram, shift, slot,
+             MIN(slot + SLOTS_IN_A_SUM, tables.slots));
   }
   if (first && products) {
     struct launch launch = over_blocks(p, 1);

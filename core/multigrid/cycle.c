@@ -5,9 +5,9 @@
 #include "kernels/site/smoother.h"
 
 /* The time of a solve depends only weakly on these. */
-enum { FINE_SMOOTHING = 6, COARSE_SMOOTHING = 3 };
-static const struct gcr_goal MIDDLE_GOAL = {.steps = 8, .drop = 0.15, .batch = 1},
-                             LAST_GOAL = {.steps = 96, .drop = 0.15, .batch = 4};
+enum { FINE_SMOOTHING = 8, COARSE_SMOOTHING = 5 };
+static const struct gcr_goal MIDDLE_GOAL = {.steps = 8, .drop = 0.25, .batch = 1},
+                             LAST_GOAL = {.steps = 96, .drop = 0.1, .batch = 4};
 
 /* Smoothing ends at this drop, since a heavy quark's residual would otherwise underflow. */
 static const double SMOOTH_ENOUGH = 1e-4;
@@ -111,11 +111,19 @@ static enum status coarse_solve(struct level *level, struct error *error) {
   return STATUS_OK;
 }
 
+/* A GPU starts on what is queued, while the host queues the rest of the cycle. */
+static void send_ahead(void) {
+  device_submit();
+  device_hold();
+}
+
 enum status level_cycle(void *context, struct gcr_step *step, struct error *error) {
   struct level *level = context, *next = level->next;
   const struct coefficients *minus_one = &level->hierarchy->minus_one;
   const enum precision precision = level->hierarchy->precision;
   restrict_even(&level->prolongator, precision, next->b, step->r);
+  if (level->clover)
+    send_ahead();
   TRY(coarse_solve(next, error));
   prolong_even(&level->prolongator, precision, step->z, next->x);
   if (level->clover) {
@@ -125,6 +133,7 @@ enum status level_cycle(void *context, struct gcr_step *step, struct error *erro
     coarse_schur(&level->op, step->w, step->z, NULL);
     blas_add_multiple(minus_one, &level->residual, step->r, step->w);
   }
+  send_ahead();
   level_smooth(level, step->z, &level->residual, level->clover ? FINE_SMOOTHING : COARSE_SMOOTHING);
   if (!step->w)
     return STATUS_OK;

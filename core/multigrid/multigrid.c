@@ -8,7 +8,7 @@
 static const double DEEPEST_DROP = 1e-4; /* about what 32 bits can follow */
 static const double STALLED_DROP = 0.25; /* a pass that gains less has stalled */
 
-static const double REFRESH_COST = 0.75; /* in iterations, for each vector */
+static const double REFRESH_COST = 0.4; /* in iterations, for each vector */
 
 void multigrid_forget(struct multigrid *mg, struct noise noise) {
   mg->noise = noise;

@@ -48,14 +48,31 @@ INLINE pair chiral_stored_pair(struct chiral_field f, int index, int i) {
   return PRECISION == 16 ? stored_pair_load(basis, index, i) : narrow_pair_load(basis, index, i);
 }
 
-INLINE pair chiral_load(struct chiral_field f, int index, int k) {
-  const pair stored = chiral_stored_pair(f, index, k / 2);
-  const cplx z = pair_get(stored, k % 2), zero = c_make(0, 0);
+/* Takes component k from the stored pairs k / 2 and, of a spinor, 3 + k / 2. */
+INLINE pair chiral_component(struct chiral_field f, pair upper, pair lower, int k) {
+  const cplx z = pair_get(upper, k % 2), zero = c_make(0, 0);
   if (f.layout == LAYOUT_SPINOR)
-    return pair_make(z, pair_get(chiral_stored_pair(f, index, 3 + k / 2), k % 2));
+    return pair_make(z, pair_get(lower, k % 2));
   if (f.layout == LAYOUT_COLOUR)
     return f.parity == EVEN ? pair_make(z, zero) : pair_make(zero, z);
-  return stored;
+  return upper;
+}
+
+INLINE pair chiral_load(struct chiral_field f, int index, int k) {
+  const pair upper = chiral_stored_pair(f, index, k / 2);
+  return chiral_component(
+      f, upper, f.layout == LAYOUT_SPINOR ? chiral_stored_pair(f, index, 3 + k / 2) : upper, k);
+}
+
+/* Loads all components of a value. Those that the layout lacks are zero. */
+INLINE spinor chiral_value_load(struct chiral_field f, int index) {
+  spinor stored = spinor_zero(), components = spinor_zero();
+  EACH_PAIR (i)
+    if (i < layout_pairs(f.layout))
+      stored.e[i] = chiral_stored_pair(f, index, i);
+  EACH_CHIRAL (k, f.layout)
+    components.e[k] = chiral_component(f, stored.e[k / 2], stored.e[3 + k / 2], k);
+  return components;
 }
 
 /* Reorders components into the pairs that are stored. Pairs that the layout lacks are zero. */

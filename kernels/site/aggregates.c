@@ -40,8 +40,9 @@ INLINE spinor prolong_some(enum chiral_layout layout, const struct prolongation_
       const int v = exists ? first + i * PROLONGATION_TEAM : first;
       const pair weight =
           exists ? pair_load(as_values(coarse.half, 1), coarse.first + v, 0) : pair_zero();
+      const spinor vector = chiral_value_load(basis, w->item * t->vectors + v);
       EACH_CHIRAL (k, layout)
-        sum.e[k] = pair_each_fma(weight, chiral_load(basis, w->item * t->vectors + v, k), sum.e[k]);
+        sum.e[k] = pair_each_fma(weight, vector.e[k], sum.e[k]);
     }
   return chiral_to_stored(layout, t->parity, sum);
 }
@@ -77,10 +78,12 @@ INLINE spinor restrict_some(enum chiral_layout layout, const struct restriction_
     if (first < 0)
       continue;
     UNROLL_BY_4
-    for (int i = 0; i < values; i++)
+    for (int i = 0; i < values; i++) {
+      const spinor vector = chiral_value_load(basis, (first + i) * t->vectors + v);
+      const spinor value = chiral_value_load(fine, first + i);
       EACH_CHIRAL (k, layout)
-        sums.e[k] = pair_each_conj_fma(chiral_load(basis, (first + i) * t->vectors + v, k),
-                                       chiral_load(fine, first + i, k), sums.e[k]);
+        sums.e[k] = pair_each_conj_fma(vector.e[k], value.e[k], sums.e[k]);
+    }
   }
   EACH (k, 5)
     sums.e[0] = pair_add(sums.e[0], sums.e[k + 1]);

@@ -71,6 +71,6 @@ INLINE int tiles_across(enum chiral_layout layout, int vectors) {
 #define AGGREGATES_KERNELS(KERNEL, TEAM_KERNEL)                                                    \
   KERNEL(aggregate_tables, 0, 0, 0, 4, 0)                                                          \
   TEAM_KERNEL(prolongation, 0, 0, 4, 6, 6)                                                         \
-  TEAM_KERNEL(restriction, 0, 0, 4, 6, 6)                                                          \
+  TEAM_KERNEL(restriction, 0, 0, 4, 5, 6)                                                          \
   KERNEL(basis_round, 0, 0, 0, 0, 8)
 DECLARE_KERNELS(AGGREGATES_KERNELS)

@@ -22,25 +22,19 @@ INLINE void set_entry(pair p, struct block_matrices m, int block, int row, int c
   pair_store(p, field_of(m.data, 1), (block * m.n + row) * m.n + column, 0);
 }
 
-/* A longer run of sites would lose digits in its sums. */
-enum { SLOTS_IN_A_RUN = 32 };
-
 INLINE void gram_tile(enum chiral_layout layout, const struct basis_gram_args *a,
                       const struct work *w) {
   const struct aggregates *t = &a->aggregates;
   struct tile tile = tile_of(layout, t, w->item);
-  for (int first = 0; first < t->slots; first += SLOTS_IN_A_RUN) {
-    const int end = first + SLOTS_IN_A_RUN < t->slots ? first + SLOTS_IN_A_RUN : t->slots;
-    tile_sum(&tile, t, a->basis, a->basis, first, end, 0);
-    EACH_IN_TILE (i, j, &tile) {
-      const int row = tile_row(&tile, i), column = tile_column(&tile, j);
-      if (row >= t->vectors || column >= t->vectors)
-        continue;
-      const bool adds = first > 0 || t->parity == ODD;
-      const pair before = adds ? entry(a->gram, tile.block, row, column) : pair_zero();
-      set_entry(pair_axpy(row == column ? (real)(1 + a->shift) : 1, tile.sums[i][j], before),
-                a->gram, tile.block, row, column);
-    }
+  tile_sum(&tile, t, a->basis, a->basis, a->first_slot, a->end_slot, 0);
+  const bool adds = a->first_slot > 0 || t->parity == ODD;
+  EACH_IN_TILE (i, j, &tile) {
+    const int row = tile_row(&tile, i), column = tile_column(&tile, j);
+    if (row >= t->vectors || column >= t->vectors)
+      continue;
+    const pair before = adds ? entry(a->gram, tile.block, row, column) : pair_zero();
+    set_entry(pair_axpy(row == column ? (real)(1 + a->shift) : 1, tile.sums[i][j], before), a->gram,
+              tile.block, row, column);
   }
 }
 

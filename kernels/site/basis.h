@@ -17,13 +17,14 @@ struct block_matrices {
   int n;
 };
 
-/* Even sites set gram = V^+ V, and odd ones add to it. The diagonal is raised by the fraction
- * `shift`. Each tile is one item. */
+/* Sums V^+ V over some slots of each block, with the diagonal raised by the fraction `shift`. The
+ * first even ones set `gram`, and the others add to it. Each tile is one item. */
 struct basis_gram_args {
   struct aggregates aggregates;
   struct view basis;
   struct block_matrices gram;
   double shift;
+  int first_slot, end_slot;
 };
 
 /* The sums are the entries (row, 2 k) and (row, 2 k + 1), over all blocks and both chiralities.

@@ -67,36 +67,68 @@ INLINE int tile_column(const struct tile *tile, int j) {
   return tile->column + j * tile->across;
 }
 
-INLINE void tile_add_value(struct tile *tile, const struct aggregates *t, struct view left,
-                           struct view right, int value) {
-  const int n = t->vectors;
-  EACH_CHIRAL (k, tile->layout) {
-    pair lefts[LARGEST_TILE], rights[LARGEST_TILE];
+/* Adds the products of the components in one stored pair of each chirality. */
+INLINE void tile_add_pair(struct tile *tile, const struct aggregates *t, struct view left,
+                          struct view right, int value, int index) {
+  const int n = t->vectors, lower = tile->layout == LAYOUT_SPINOR ? 3 + index : index;
+  const struct chiral_field sides[2] = {chiral_of(tile->layout, t, left, true),
+                                        chiral_of(tile->layout, t, right, true)};
+  pair stored[2][LARGEST_TILE][2];
+  EACH (side, 2)
     EACH_ACROSS_TILE (i, tile) {
-      const int row = tile_row(tile, i), column = tile_column(tile, i);
-      lefts[i] = chiral_load(chiral_of(tile->layout, t, left, true),
-                             value * n + (row < n ? row : n - 1), k);
-      rights[i] = chiral_load(chiral_of(tile->layout, t, right, true),
-                              value * n + (column < n ? column : n - 1), k);
+      const int v = side ? tile_column(tile, i) : tile_row(tile, i);
+      EACH (half, 2)
+        stored[side][i][half] =
+            chiral_stored_pair(sides[side], value * n + (v < n ? v : n - 1), half ? lower : index);
     }
-    EACH_IN_TILE (i, j, tile)
-      tile->sums[i][j] = pair_each_conj_fma(lefts[i], rights[j], tile->sums[i][j]);
-  }
+  EACH (k, 2)
+    if (2 * index + k < layout_components(tile->layout) || tile->layout == LAYOUT_SPINOR)
+      EACH_IN_TILE (i, j, tile)
+        tile->sums[i][j] = pair_each_conj_fma(
+            chiral_component(sides[0], stored[0][i][0], stored[0][i][1], k),
+            chiral_component(sides[1], stored[1][j][0], stored[1][j][1], k), tile->sums[i][j]);
 }
 
-/* Sums over the sites in some slots of the block. Unless `exits` is 0, only those count that have
- * one of them. */
+/* The items of a block together ask a GPU's cache for all vectors of a spinor's site. */
+INLINE void tile_prefetch(const struct tile *tile, const struct aggregates *t, struct view basis,
+                          int site) {
+#ifdef __CUDA_ARCH__
+  if (tile->layout == LAYOUT_SPINOR && tile->column < SPINOR_PAIRS)
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(chunk_at(
+        as_spinors(basis), site * t->vectors + tile->row * LARGEST_TILE, 0, tile->column)));
+#else
+  (void)tile, (void)t, (void)basis, (void)site;
+#endif
+}
+
+/* Moves `slot` past the block's next site with one of those exits, or with 0 any site. Returns that
+ * site, or -1 if there is none before `end`. */
+INLINE int next_site(const struct aggregates *t, int block, int *slot, int end, int exits) {
+  while (*slot < end) {
+    const struct membership member = t->of_block[block * t->slots + (*slot)++];
+    if (member.partner != 0 && (!exits || member.exits & exits))
+      return member.partner - 1;
+  }
+  return -1;
+}
+
+/* Sums over such sites, in the slots from `slot` to before `end`. */
 INLINE void tile_sum(struct tile *tile, const struct aggregates *t, struct view left,
-                     struct view right, int first_slot, int end_slot, int exits) {
+                     struct view right, int slot, int end, int exits) {
   const int values = values_of_site(tile->layout, t);
   EACH_IN_TILE (i, j, tile)
     tile->sums[i][j] = pair_zero();
-  for (int slot = first_slot; slot < end_slot; slot++) {
-    const struct membership member = t->of_block[tile->block * t->slots + slot];
-    if (member.partner == 0 || (exits && !(member.exits & exits)))
-      continue;
+  for (int site = next_site(t, tile->block, &slot, end, exits), next; site >= 0; site = next) {
+    next = next_site(t, tile->block, &slot, end, exits);
+    if (next >= 0) {
+      tile_prefetch(tile, t, left, next);
+      tile_prefetch(tile, t, right, next);
+    }
     UNROLL_BY_4
-    for (int k = 0; k < values; k++)
-      tile_add_value(tile, t, left, right, (member.partner - 1) * values + k);
+    for (int k = 0; k < values; k++) {
+      NO_UNROLL /* all loads at once would overflow a GPU's registers */
+      for (int index = 0; 2 * index < layout_components(tile->layout); index++)
+        tile_add_pair(tile, t, left, right, site * values + k, index);
+    }
   }
 }

@@ -68,7 +68,7 @@ struct coarse_links_args {
 #define GALERKIN_KERNELS(KERNEL, TEAM_KERNEL)                                                      \
   KERNEL(clover_piece, 0, 0, 0, 4, 0)                                                              \
   KERNEL(clover_completion, 0, 0, 0, 4, 0)                                                         \
-  KERNEL(coarse_piece, 0, 0, 0, 6, 0)                                                              \
+  KERNEL(coarse_piece, 0, 0, 0, 5, 0)                                                              \
   KERNEL(galerkin_products, 0, 0, 0, 3, 0)                                                         \
   KERNEL(coarse_mirror, 0, 0, 0, 8, 0)                                                             \
   KERNEL(coarse_links, 0, 0, 0, 4, 0)

@@ -55,7 +55,7 @@ struct gcr_solution_args {
   const struct gcr_state *state;
 };
 
-#define GCR_PRODUCT_KERNELS(KERNEL, TEAM_KERNEL) KERNEL(gcr_products, 3, 0, 0, 6, 0)
+#define GCR_PRODUCT_KERNELS(KERNEL, TEAM_KERNEL) KERNEL(gcr_products, 3, 0, 0, 5, 0)
 DECLARE_BATCH_KERNELS(GCR_PRODUCT_KERNELS)
 
 #define GCR_KERNELS(KERNEL, TEAM_KERNEL)                                                           \

@@ -27,8 +27,9 @@ INLINE void smoother_update_site(const struct smoother_update_args *a, struct wo
   const cplx alpha = c_make((real)a->state->alpha[0], (real)a->state->alpha[1]);
   const spinor r = spinor_load(a->r, site);
   const spinor image = a->w.data ? spinor_load(a->w, site) : spinor_zero();
+  const spinor x = a->x.data ? spinor_load(a->x, site) : spinor_zero();
   if (a->x.data)
-    spinor_store(spinor_caxpy(alpha, r, spinor_load(a->x, site)), a->x, site);
+    spinor_store(spinor_caxpy(alpha, r, x), a->x, site);
   if (a->w.data)
     store_and_pack(spinor_caxpy(c_turn(2, alpha), image, r), a->r, site, w);
 }

@@ -8,6 +8,8 @@
 #include "core/solvers/multishift.h"
 #include "kernels/device.h"
 
+#include <stdlib.h>
+
 /* This quark is about as light as the box of small.3x3.nersc allows. */
 static const double LIGHT = -0.45;
 
@@ -71,6 +73,46 @@ START_TEST(one_subspace_solves_all_shifts_alike_in_any_batch) {
     setting_destroy(&s);
   }
   ck_assert_double_eq(fingerprints[0], fingerprints[1]);
+}
+END_TEST
+
+/* The heaviest shift ends the smoothing early. */
+START_TEST(cycles_in_16_bits_do_as_well_as_those_in_32) {
+  struct setting s = setting_create(LIGHT, 2 + _i, 0);
+  int64_t iterations[2];
+  for (int narrow = 0; narrow < 2; narrow++) {
+    struct hierarchy *h = &s.mg->hierarchy;
+    h->precision = narrow ? PRECISION_16 : PRECISION_32;
+    ASSERT_OK(subspace_build(h, noise_for(4, 0, NOISE_USER, 0, 0), &test_error));
+    s.target.bits = precision_bits(h->precision);
+    iterations[narrow] = -s.mg->record.iterations;
+    for (int k = 0; k < 3; k++) {
+      ASSERT_OK(solve_normal(&s, (double[]){0, 0.01, 1e6}[k]));
+      ck_assert_int_eq(precision_bits(h->precision), s.target.bits);
+    }
+    iterations[narrow] += s.mg->record.iterations;
+  }
+  ck_assert_int_eq(s.rig->work.krylov.total_iterations, s.mg->record.iterations);
+  ck_assert_int_le(iterations[1], iterations[0] + 3);
+  assert_steps(&s, 0, 0, 0);
+  setting_destroy(&s);
+}
+END_TEST
+
+START_TEST(a_stall_in_16_bits_goes_on_in_32) {
+  struct setting s = setting_create(LIGHT, 2, 0);
+  struct prolongator *p = &s.mg->hierarchy.levels->prolongator;
+  s.target.bits = 16;
+  ASSERT_OK(solve_normal(&s, 0));
+  /* Only the rounded basis is spoilt, by steps that are not numbers. */
+  void *ones = memset(malloc(p->spare.storage.bytes), 0xff, p->spare.storage.bytes);
+  device_upload(field_write(&p->spare).data, ones, p->spare.storage.bytes);
+  free(ones);
+  ASSERT_OK(solve_normal(&s, 0));
+  ck_assert_int_eq(s.mg->hierarchy.precision, PRECISION_32);
+  ck_assert_int_eq(s.rig->work.krylov.total_iterations, s.mg->record.iterations);
+  assert_steps(&s, 0, 0, 0);
+  setting_destroy(&s);
 }
 END_TEST
 
@@ -206,6 +248,8 @@ END_TEST
 
 void test_cases(TCase *cases) {
   tcase_add_loop_test(cases, one_subspace_solves_all_shifts_alike_in_any_batch, 0, 2);
+  tcase_add_loop_test(cases, cycles_in_16_bits_do_as_well_as_those_in_32, 0, 2);
+  tcase_add_test(cases, a_stall_in_16_bits_goes_on_in_32);
   tcase_add_test(cases, small_shifts_go_to_multigrid);
   tcase_add_loop_test(cases, a_spoilt_basis_is_refreshed_and_spoilt_vectors_are_rebuilt, 0, 2);
   tcase_add_loop_test(cases, beyond_the_critical_mass_cg_takes_over_or_fails, 0, 2);

@@ -227,6 +227,59 @@ START_TEST(the_basis_spans_its_vectors) {
 }
 END_TEST
 
+/* Each vector differs from the first by a millionth, so that one pass cannot part them. */
+START_TEST(nearly_dependent_vectors_give_an_orthonormal_basis) {
+  struct transfers *t = transfers_create(&SHAPES[_i]);
+  struct field(*fine)[2] = t->fine[PRECISION_32], (*coarse)[2] = t->coarse[PRECISION_32];
+  fill_with_noise(fine[1], 40);
+  for (int v = 0; v < t->p.vectors; v++) {
+    fill_with_noise(fine[0], v);
+    for (int parity = EVEN; parity <= ODD; parity++) {
+      spinor_combine(&fine[0][parity], 1e-6, &fine[0][parity], 1, &fine[1][parity]);
+      prolongator_store(&t->p, v, &fine[0][parity], 1);
+    }
+  }
+  basis_orthonormalise(&t->p, BASIS_EXACT, NULL);
+  fill_with_noise(coarse[0], 50);
+  prolong(&t->p, both_halves(fine[1]), both_halves(coarse[0]));
+  restrict_to(&t->p, both_halves(coarse[1]), both_halves(fine[1]));
+  ck_assert_double_lt(difference(coarse[1], coarse[0], 2), 1e-6);
+
+  struct field coefficients[MAX_VECTORS];
+  struct arena arena = {0};
+  for (int v = 0; v < t->p.vectors; v++)
+    field_init_like(&coefficients[v], &arena, coarse[0], EVEN, t->p.vectors);
+  ASSERT_OK(arena_commit(&arena, "the coefficients", &test_error));
+  basis_coefficients(&t->p, coefficients, t->p.vectors);
+  restrict_to(&t->p, even_half(coarse[0]), both_halves(fine[0]));
+  ck_assert_double_lt(difference(&coefficients[t->p.vectors - 1], coarse[0], 1), 1e-6);
+  arena_release(&arena);
+  transfers_destroy(t);
+}
+END_TEST
+
+START_TEST(a_rounded_basis_follows_the_exact_one_within_16_bits) {
+  struct transfers *t = transfers_create(&SHAPES[_i]);
+  struct field(*fine)[2] = t->fine[PRECISION_32], (*coarse)[2] = t->coarse[PRECISION_32];
+  const double least = t->p.gather.members == 1 ? 1e-6 : 0; /* cut blocks are never rounded */
+  for (int round = 0; round < 3; round++) {
+    if (round == 1)
+      field_zero(prolongator_lend_spare(&t->p, ODD));
+    fill_with_noise(fine[0], 60 + round);
+    if (round == 2)
+      prolongator_store(&t->p, 1, fine[0], 1);
+    restrict_even(&t->p, PRECISION_32, coarse[0], fine[0]);
+    restrict_even(&t->p, PRECISION_16, coarse[1], fine[0]);
+    prolong_even(&t->p, PRECISION_32, fine[1], coarse[0]);
+    prolong_even(&t->p, PRECISION_16, fine[2], coarse[0]);
+    const double errors[] = {difference(coarse[1], coarse[0], 2), difference(fine[2], fine[1], 1)};
+    for (int k = 0; k < COUNT(errors); k++)
+      ck_assert_msg(errors[k] >= least && errors[k] < 5e-5, "%g", errors[k]);
+  }
+  transfers_destroy(t);
+}
+END_TEST
+
 /* b = R (D + i hasenbusch_shift gamma5 on even sites) P x, through all levels above `last`. */
 static void apply_through_fine(struct hierarchy *h, struct level *last, double hasenbusch_shift,
                                struct field image[2]) {
@@ -283,6 +336,12 @@ START_TEST(coarse_operators_are_the_fine_one_between_the_transfers) {
     field_copy(kept[i], level->x);
     coarse_complete(&level->op, kept[i], &level->b[ODD]);
     ck_assert_double_lt(difference(&kept[i][ODD], &level->x[ODD], 1), 2e-6);
+
+    coarse_schur(&level->op, &level->r, level->x, NULL);
+    coarse_prepare(&level->op, hasenbusch_shift, PRECISION_16);
+    coarse_schur(&level->op, kept[i], level->x, NULL);
+    const double rounding = difference(kept[i], &level->r, 1);
+    ck_assert_msg(rounding > 0 && rounding < 1e-5, "%g", rounding);
   }
   arena_release(&arena);
   free(mg);
@@ -297,5 +356,7 @@ void test_cases(TCase *cases) {
   tcase_add_test(cases, grids_that_cut_a_block_are_refused);
   tcase_add_loop_test(cases, transfers_are_an_isometry_and_its_adjoint, 0, 2 * COUNT(SHAPES));
   tcase_add_loop_test(cases, the_basis_spans_its_vectors, 0, COUNT(SHAPES));
+  tcase_add_loop_test(cases, nearly_dependent_vectors_give_an_orthonormal_basis, 0, COUNT(SHAPES));
+  tcase_add_loop_test(cases, a_rounded_basis_follows_the_exact_one_within_16_bits, 0, 3);
   tcase_add_loop_test(cases, coarse_operators_are_the_fine_one_between_the_transfers, 0, 2);
 }
