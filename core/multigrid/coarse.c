@@ -1,5 +1,7 @@
 #include "core/multigrid/coarse.h"
 
+#include "core/fields/spinor.h"
+
 void coarse_init(struct coarse_operator *op, struct arena *arena, struct lattice *lattice,
                  int colours) {
   op->precision = PRECISION_32;
@@ -134,6 +136,12 @@ static void schur_with(struct coarse_operator *op, struct field *out, struct fie
 void coarse_schur(struct coarse_operator *op, struct field *out, struct field *in,
                   const int *halt) {
   schur_with(op, out, in, (struct summands){.matrix = op->shifted, .local = in, .halt = halt});
+}
+
+void coarse_residual(struct coarse_operator *op, struct field *out, struct field *x,
+                     const struct field *b) {
+  coarse_schur(op, out, x, NULL);
+  spinor_combine(out, 1, b, -1, out);
 }
 
 void coarse_jacobi(struct coarse_operator *op, struct field *z, struct field *w,

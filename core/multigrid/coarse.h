@@ -29,12 +29,16 @@ void coarse_set_links(struct coarse_operator *op, int axis);
 /* out = D in for mu = 0, in any precision. */
 void coarse_dirac(struct coarse_operator *op, struct field out[2], struct field in[2]);
 
-/* Call this before the next four. The first three of them are as in core/dirac/dirac.h. */
+/* Call this before the next five. The first three of them are as in core/dirac/dirac.h. */
 void coarse_prepare(struct coarse_operator *op, double hasenbusch_shift, enum precision precision);
 
 void coarse_schur(struct coarse_operator *op, struct field *out, struct field *in, const int *halt);
 void coarse_reduce(struct coarse_operator *op, struct field *out, struct field b[2]);
 void coarse_complete(struct coarse_operator *op, struct field x[2], const struct field *b_odd);
+
+/* out = b - S x */
+void coarse_residual(struct coarse_operator *op, struct field *out, struct field *x,
+                     const struct field *b);
 
 /* Sets z = (X + mu T)^-1 r and w = S z. */
 void coarse_jacobi(struct coarse_operator *op, struct field *z, struct field *w,

@@ -1,4 +1,5 @@
 /* In the K-cycle, GCR solves each coarse level roughly, preconditioned by the cycle below it. */
+#include "core/fields/spinor.h"
 #include "core/multigrid/hierarchy.h"
 #include "core/solvers/krylov.h"
 #include "kernels/device.h"
@@ -6,7 +7,8 @@
 
 /* The time of a solve depends only weakly on these. */
 enum { FINE_SMOOTHING = 8, COARSE_SMOOTHING = 5 };
-static const struct gcr_goal MIDDLE_GOAL = {.steps = 8, .drop = 0.25, .batch = 1},
+enum { MIDDLE_STEPS = 8, MIDDLE_STEPS_IN_SETUP = 1 };
+static const struct gcr_goal MIDDLE_GOAL = {.drop = 0.25, .batch = 1},
                              LAST_GOAL = {.steps = 96, .drop = 0.1, .batch = 4};
 
 /* Smoothing ends at this drop, since a heavy quark's residual would otherwise underflow. */
@@ -34,10 +36,10 @@ static struct field *smoother_vector(struct hierarchy *h, int slot, int which) {
   return field_recast(&h->smoother.vectors[slot][which], h->precision);
 }
 
-/* Takes minimal-residual steps in 32 or 16 bits. The host never waits for their outcome. Only a
- * single residual may have an x. In 16 bits the steps are summed apart from x, which may be far
+/* Takes minimal-residual steps in 32 or 16 bits. The host never waits for their outcome. x may be
+ * NULL. In 16 bits the steps are summed apart from x, which may be far
  * larger, and only one of x and r gets a result. */
-static void smooth_fine(struct hierarchy *h, struct field *x, struct field r[], int count,
+static void smooth_fine(struct hierarchy *h, struct field x[], struct field r[], int count,
                         int steps) {
   const bool narrow = h->precision == PRECISION_16;
   struct batch_space *space = &h->smoother;
@@ -46,13 +48,13 @@ static void smooth_fine(struct hierarchy *h, struct field *x, struct field r[], 
   const struct batch_step plain = {space, &slots, summed.places, NO_SUMS, .halts = true};
   const struct batch_step always = {space, &slots, summed.places, NO_SUMS, .halts = false};
   struct schur_batch batch = batch_of(summed);
-  struct smoother_start_args start[MAX_SYSTEMS];
+  struct smoother_start_args start[MAX_SYSTEMS] = {0};
   struct smoother_control_args control[MAX_SYSTEMS];
-  struct smoother_update_args update[MAX_SYSTEMS];
-  struct smoother_finish_args finish[MAX_SYSTEMS];
+  struct smoother_update_args update[MAX_SYSTEMS] = {0};
+  struct smoother_finish_args finish[MAX_SYSTEMS] = {0};
   for (int i = 0; i < count; i++) {
     struct schur_system *system = &batch.systems[i];
-    struct field *sum = x && narrow ? smoother_vector(h, i, SMOOTHER_STEPS) : x;
+    struct field *sum = !x ? NULL : narrow ? smoother_vector(h, i, SMOOTHER_STEPS) : &x[i];
     system->out = smoother_vector(h, i, SMOOTHER_IMAGE);
     system->other = system->in = narrow ? smoother_vector(h, i, SMOOTHER_INPUT) : &r[i];
     control[i] = (struct smoother_control_args){batch_device_state(space, i), system->lane.digits,
@@ -61,7 +63,7 @@ static void smooth_fine(struct hierarchy *h, struct field *x, struct field r[], 
                                               field_write(system->in), field_read(system->out),
                                               control[i].state};
     start[i] = (struct smoother_start_args){update[i].x, update[i].r, field_read(&r[i])};
-    finish[i] = (struct smoother_finish_args){field_write(x ? x : &r[i]),
+    finish[i] = (struct smoother_finish_args){field_write(x ? &x[i] : &r[i]),
                                               x ? update[i].x : update[i].r, .add = x != NULL};
   }
   struct batch lanes[2];
@@ -76,8 +78,8 @@ static void smooth_fine(struct hierarchy *h, struct field *x, struct field r[], 
     shifted_schur_apply_batch(fine_operator(h->levels), &batch);
     kernel_smoother_control(batch_control_launch(summed, &(struct batch){0}), control);
     batch.faces_sent = step + 1 < steps;
-    if (!batch.faces_sent && narrow && x)
-      update->w = (struct view){0};
+    for (int i = 0; i < count && !batch.faces_sent && narrow && x; i++)
+      update[i].w = (struct view){0};
     LAUNCH_BY_REGION(smoother_update, launch, batch.faces_sent ? traffic : NO_TRAFFIC, update);
   }
   if (narrow)
@@ -96,13 +98,15 @@ void level_smooth(struct level *level, struct field *x, struct field *r, int ste
             (struct gcr_goal){steps, .drop = SMOOTH_ENOUGH}, &(struct error){""});
 }
 
-static enum status coarse_solve(struct level *level, struct error *error) {
+static enum status coarse_solve(struct level *level, int middle_steps, struct error *error) {
   coarse_reduce(&level->op, &level->r, level->b);
   field_zero(&level->x[EVEN]);
   const struct gcr_system system = {level->next ? level_cycle : jacobi_step, level, level->x,
                                     &level->r};
   struct gcr_goal goal = level->next ? MIDDLE_GOAL : LAST_GOAL;
-  if (!level->next) /* a cycle ignores a halt, so only the last level may run ahead */
+  if (level->next)
+    goal.steps = middle_steps;
+  else /* a cycle ignores a halt, so only the last level may run ahead */
     goal.batch = choose_burst(level->hierarchy->batch, goal.batch);
   TRY(gcr_run(&level->solver, system, goal, error));
   device_hold(); /* the solve of the level above goes on, and will submit */
@@ -117,30 +121,45 @@ static void send_ahead(void) {
   device_hold();
 }
 
-enum status level_cycle(void *context, struct gcr_step *step, struct error *error) {
-  struct level *level = context, *next = level->next;
-  const struct coefficients *minus_one = &level->hierarchy->minus_one;
+/* Sets z to the coarse correction for r, and `residual` to what it leaves. */
+static enum status correct(struct level *level, struct field *z, struct field *residual,
+                           struct field *r, int middle_steps, struct error *error) {
+  struct level *next = level->next;
   const enum precision precision = level->hierarchy->precision;
-  restrict_even(&level->prolongator, precision, next->b, step->r);
+  restrict_even(&level->prolongator, precision, next->b, r);
   if (level->clover)
     send_ahead();
-  TRY(coarse_solve(next, error));
-  prolong_even(&level->prolongator, precision, step->z, next->x);
-  if (level->clover) {
-    shifted_schur_apply_to(fine_operator(level),
-                           (struct schur_system){&level->residual, step->z, .residual = step->r});
-  } else {
-    coarse_schur(&level->op, step->w, step->z, NULL);
-    blas_add_multiple(minus_one, &level->residual, step->r, step->w);
-  }
+  TRY(coarse_solve(next, middle_steps, error));
+  prolong_even(&level->prolongator, precision, z, next->x);
+  if (level->clover)
+    shifted_schur_apply_to(fine_operator(level), (struct schur_system){residual, z, .residual = r});
+  else
+    coarse_residual(&level->op, residual, z, r);
   send_ahead();
+  return STATUS_OK;
+}
+
+/* The outer solver is idle, and lends its vectors. */
+enum status hierarchy_invert(struct hierarchy *h, struct field vectors[], int count,
+                             struct error *error) {
+  struct field *z = h->levels->solver.directions, *residuals = h->levels->solver.images;
+  for (int i = 0; i < count; i++)
+    TRY(correct(h->levels, &z[i], &residuals[i], &vectors[i], MIDDLE_STEPS_IN_SETUP, error));
+  smooth_fine(h, z, residuals, count, FINE_SMOOTHING);
+  device_submit();
+  for (int i = 0; i < count; i++)
+    field_copy(&vectors[i], &z[i]);
+  return STATUS_OK;
+}
+
+enum status level_cycle(void *context, struct gcr_step *step, struct error *error) {
+  struct level *level = context;
+  TRY(correct(level, step->z, &level->residual, step->r, MIDDLE_STEPS, error));
   level_smooth(level, step->z, &level->residual, level->clover ? FINE_SMOOTHING : COARSE_SMOOTHING);
-  if (!step->w)
-    return STATUS_OK;
   /* GCR never checks w, and the residual of a 16-bit smoother is too rough to derive it from. */
-  if (level->clover && precision == PRECISION_16)
+  if (level->clover && level->hierarchy->precision == PRECISION_16)
     shifted_schur_apply(fine_operator(level), step->w, step->z);
   else
-    blas_add_multiple(minus_one, step->w, step->r, &level->residual);
+    spinor_combine(step->w, 1, step->r, -1, &level->residual);
   return STATUS_OK;
 }

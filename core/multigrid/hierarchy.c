@@ -4,6 +4,8 @@
 #include "kernels/site/smoother.h"
 
 enum { FINE_DEPTH = 12, MIDDLE_DEPTH = 8 };
+_Static_assert((int)FINE_DEPTH >= MAX_SYSTEMS,
+               "hierarchy_invert() takes a direction for each slot");
 
 static void init_coarse(struct level *level, struct arena *arena, const struct level_plan *plan) {
   lattice_init_coarse(&level->lattice, arena, level[-1].r.lattice, plan->lattice);
@@ -32,7 +34,6 @@ void hierarchy_init(struct hierarchy *h, struct arena *arena, struct clover *clo
   memset(h, 0, sizeof *h);
   h->plan = *plan;
   h->batch = batch;
-  coefficients_init(&h->minus_one, arena, 1);
   const int vectors = plan->levels->vectors;
   coefficients_init(&h->projections, arena, vectors * vectors);
   reduction_init(&h->reduction, arena, blas_dot_tallies(vectors, vectors));

@@ -37,9 +37,8 @@ enum { SMOOTHER_ODD, SMOOTHER_IMAGE, SMOOTHER_INPUT, SMOOTHER_STEPS, SMOOTHER_VE
 struct hierarchy {
   struct multigrid_plan plan;
   struct level levels[MAX_MULTIGRID_LEVELS];
-  struct batch_space smoother; /* of the fine level */
-  enum precision precision;    /* of the cycles: 32 or 16 bits */
-  struct coefficients minus_one;
+  struct batch_space smoother;     /* of the fine level */
+  enum precision precision;        /* of the cycles: 32 or 16 bits */
   struct coefficients projections; /* Gram-Schmidt uses these two */
   struct reduction reduction;
   uint64_t links_version; /* the links that the coarse operators were made from */
@@ -73,6 +72,9 @@ void level_smooth(struct level *level, struct field *x, struct field *r, int ste
 /* Does that on the fine level for as many residuals as the smoother has slots, and keeps no x. */
 void hierarchy_relax(struct hierarchy *h, struct field r[], int count, int steps);
 
-/* Sets z to about S^-1 r, by a coarse correction and smoothing, and sets w = S z unless w is
- * NULL, as it may be on the fine level. */
+/* Replaces as many fine vectors by about S^-1 times them, with a quick cycle for each. */
+enum status hierarchy_invert(struct hierarchy *h, struct field vectors[], int count,
+                             struct error *error);
+
+/* Sets z to about S^-1 r, by a coarse correction and smoothing, and sets w = S z. */
 enum status level_cycle(void *level, struct gcr_step *step, struct error *error);

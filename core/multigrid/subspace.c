@@ -6,7 +6,7 @@
 #include <complex.h>
 #include <sys/param.h>
 
-enum { FIRST_RELAXATION = 24, INVERSE_ITERATIONS = 3, REFRESH_RELAXATION = 6 };
+enum { FIRST_RELAXATION = 32, INVERSE_ITERATIONS = 3, REFRESH_RELAXATION = 6 };
 
 /* Stores a level's vectors, with the odd halves that make D times them zero on odd sites. */
 static void store_vectors(struct level *level) {
@@ -110,16 +110,14 @@ static enum status relax_all(struct hierarchy *h, int steps, struct error *error
   return STATUS_OK;
 }
 
-/* In this inverse iteration, one cycle of the current hierarchy stands in for S^-1. All cycles work
- * on the same fields, so that a GPU can replay them. */
+/* In this inverse iteration, one cycle of the current hierarchy stands in for S^-1. */
 static enum status invert_all(struct hierarchy *h, enum basis_quality quality,
                               struct error *error) {
   struct level *fine = h->levels;
   hierarchy_set_shift(h, 0);
-  for (int v = 0; v < fine->prolongator.vectors; v++) {
-    field_copy(&fine->r, &fine->near_null[v]);
-    TRY(level_cycle(fine, &(struct gcr_step){.z = fine->x, .r = &fine->r}, error));
-    field_copy(&fine->near_null[v], fine->x);
+  for (int first = 0, size; first < fine->prolongator.vectors; first += size) {
+    size = batch_space_fit(&h->smoother, fine->prolongator.vectors - first);
+    TRY(hierarchy_invert(h, &fine->near_null[first], size, error));
   }
   subspace_coarsen(h, quality);
   return STATUS_OK;
@@ -127,7 +125,6 @@ static enum status invert_all(struct hierarchy *h, enum basis_quality quality,
 
 enum status subspace_build(struct hierarchy *h, struct noise noise, struct error *error) {
   struct level *fine = h->levels;
-  coefficients_set(&h->minus_one, (double[]){-1, 0}, 1);
   for (int v = 0; v < fine->prolongator.vectors; v++, noise.stream++)
     spinor_set_noise(&fine->near_null[v], noise);
   TRY(relax_all(h, FIRST_RELAXATION, error));

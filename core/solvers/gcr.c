@@ -102,7 +102,7 @@ enum status gcr_run(struct gcr *gcr, struct gcr_system system, struct gcr_goal g
   }
   if (goal.batch == 0)
     return STATUS_OK;
-  gcr->usual_steps = (gcr->usual_steps + seen->progress.iterations) / 2;
+  gcr->usual_steps = (gcr->usual_steps + seen->progress.iterations + 1) / 2;
   if (seen->progress.iterations % gcr->depth != 0)
     add_directions(gcr, system.x, NULL);
   return STATUS_OK;
