@@ -28,3 +28,19 @@ void plain_force(const struct geometry *g, const struct plaquette_force_args *ar
     plaquette_force_site(args, &(struct work){g, &(struct region){0}, .item = item});
 }
 #endif
+
+#if PRECISION == 32
+#include "../../kernels/site/coarse.c" // NOLINT(bugprone-suspicious-include)
+
+void plain_coarse_apply(const struct geometry *g, int items, const struct coarse_apply_args *args) {
+  for (int item = 0; item < items; item++) {
+    struct chunk shared[DIRECTIONS * SPINOR_CHUNKS];
+    struct work w = {g, .item = item,
+                     .team = {0, DIRECTIONS, {shared, DIRECTIONS, 1, SPINOR_CHUNKS}}};
+    for (w.team.s = 0; w.team.s < DIRECTIONS; w.team.s++)
+      real_spinor_store(coarse_apply_share(args, &w), w.team.shared, w.team.s);
+    w.team.s = 0;
+    coarse_apply_site(args, &w);
+  }
+}
+#endif

@@ -8,3 +8,6 @@ typedef void plain_operator(const struct geometry *g, const struct hop_plus_clov
 plain_operator plain_operator_64, plain_operator_32, plain_operator_16;
 
 void plain_force(const struct geometry *g, const struct plaquette_force_args *args);
+
+struct coarse_apply_args;
+void plain_coarse_apply(const struct geometry *g, int items, const struct coarse_apply_args *args);

@@ -3,6 +3,7 @@
 #include "support.h"
 
 #include "core/dirac/clover.h"
+#include "core/quarks/valence_multigrid.h"
 #include "kernels/device.h"
 
 #include <stdlib.h>
@@ -59,10 +60,38 @@ START_TEST(products_of_links) {
 }
 END_TEST
 
+START_TEST(coarse_links) {
+  struct rig *rig = sourced_rig(-0.2);
+  struct multigrid_options options = {.plan = {2, {{.block = {2, 2, 2, 2}, 9}}}};
+  ASSERT_OK(plan_complete(&options.plan, SMALL_LATTICE, &test_error));
+  struct multigrid_quark *quark;
+  ASSERT_OK(multigrid_quark_create(&quark, &rig->links, &rig->params, &options, &test_error));
+  ASSERT_OK(multigrid_quark_begin(quark, &test_error));
+  ASSERT_OK(multigrid_prepare(&quark->multigrid, &test_error));
+  struct level *level = quark->multigrid.hierarchy.levels->next;
+  const struct coarse_apply_args args = {field_write(&level->r),
+                                         .links = field_read(&level->op.links[EVEN]),
+                                         .neighbours = field_read(&level->x[ODD]),
+                                         .factor = 1,
+                                         .parity = EVEN,
+                                         .n = level->r.colours,
+                                         .rounded = _i};
+  struct launch launch = over_field(&level->r);
+  launch.team_size = DIRECTIONS;
+  kernel_coarse_apply(launch, &args);
+  void *tuned = take_bytes(&level->r);
+  plain_coarse_apply(launch.geometry, launch.items, &args);
+  assert_bytes(&level->r, tuned);
+  multigrid_quark_destroy(&quark);
+  rig_destroy(rig);
+}
+END_TEST
+
 /* A GPU lays out its fields in another order. The reference values test its variants. */
 void test_cases(TCase *cases) {
   if (device_info()->backend != BACKEND_CPU)
     return;
   tcase_add_loop_test(cases, the_hop_and_the_clover_term, 0, 2 * PRECISION_COUNT);
   tcase_add_test(cases, products_of_links);
+  tcase_add_loop_test(cases, coarse_links, 0, 2);
 }
