@@ -3,7 +3,7 @@
  * blocks or the strands of a five-dimensional spinor. */
 #pragma once
 
-#include "kernels/math/block.h"
+#include "kernels/math/spinor.h"
 #include "kernels/work.h"
 
 /* A leg is a link, a factor and an index: see site/hop_sum.h. The blocks are followed by their

@@ -21,6 +21,9 @@ enum {
   BLOCK_REALS = 36,
 };
 
+/* The two clover blocks of a site fill so many pairs of complex numbers. */
+enum { BLOCK_PAIRS = 2 * BLOCK_REALS / PAIR_REALS };
+
 /* A five-dimensional spinor stores `ls` values for each site, with s running fastest so that
  * neighbouring threads share their links. */
 enum { LS_4D = 1, MAX_LS = 48 };

@@ -35,8 +35,6 @@ INLINE void block_set(block *b, int row, int column, cplx value) {
 }
 
 /* A field holds the same entry of both chiralities as a pair. */
-enum { BLOCK_PAIRS = BLOCK_REALS / 2 };
-
 INLINE void blocks_load(block b[2], struct view field, int site) {
   EACH (k, BLOCK_PAIRS) {
     const pair entries = pair_load(field, site, k);
