@@ -85,11 +85,12 @@ struct summands {
   double factor;
   struct field *neighbours;
   const int *halt;
-  bool exact; /* the links have 32 bits, whatever the operator was prepared for */
+  bool rounded; /* Y is taken in 16 bits */
 };
 
 static void apply(struct coarse_operator *op, struct field *out, struct summands sum) {
-  struct coarse_apply_args args = {.factor = sum.factor, .parity = out->parity, .n = out->colours};
+  struct coarse_apply_args args = {
+      .factor = sum.factor, .parity = out->parity, .n = out->colours, .rounded = sum.rounded};
   if (sum.addend)
     args.addend = field_read(sum.addend);
   if (sum.matrix) {
@@ -99,7 +100,6 @@ static void apply(struct coarse_operator *op, struct field *out, struct summands
   if (sum.neighbours) {
     args.links = field_read(&op->links[out->parity]);
     args.neighbours = field_read_halo(sum.neighbours);
-    args.rounded = op->precision == PRECISION_16 && !sum.exact;
   }
   args.out = field_write(out);
   struct launch launch = over_field(out);
@@ -110,12 +110,16 @@ static void apply(struct coarse_operator *op, struct field *out, struct summands
 
 void coarse_dirac(struct coarse_operator *op, struct field out[2], struct field in[2]) {
   for (int parity = EVEN; parity <= ODD; parity++)
-    apply(op, &out[parity],
-          (struct summands){.matrix = op->diagonal,
-                            .local = &in[parity],
-                            .factor = 1,
-                            .neighbours = &in[!parity],
-                            .exact = true});
+    apply(
+        op, &out[parity],
+        (struct summands){
+            .matrix = op->diagonal, .local = &in[parity], .factor = 1, .neighbours = &in[!parity]});
+}
+
+/* Adds Y neighbours in the precision that the operator was prepared for. */
+static void apply_with_links(struct coarse_operator *op, struct field *out, struct summands sum) {
+  sum.rounded = op->precision == PRECISION_16;
+  apply(op, out, sum);
 }
 
 static void apply_inverse(struct coarse_operator *op, struct field *out, const struct field *in,
@@ -126,11 +130,12 @@ static void apply_inverse(struct coarse_operator *op, struct field *out, const s
 /* out = the `diagonal` summands - Y (X + mu T)^-1 Y in */
 static void schur_with(struct coarse_operator *op, struct field *out, struct field *in,
                        struct summands diagonal) {
-  apply(op, &op->odd[0], (struct summands){.factor = 1, .neighbours = in, .halt = diagonal.halt});
+  apply_with_links(op, &op->odd[0],
+                   (struct summands){.factor = 1, .neighbours = in, .halt = diagonal.halt});
   apply_inverse(op, &op->odd[1], &op->odd[0], diagonal.halt);
   diagonal.factor = -1;
   diagonal.neighbours = &op->odd[1];
-  apply(op, out, diagonal);
+  apply_with_links(op, out, diagonal);
 }
 
 void coarse_schur(struct coarse_operator *op, struct field *out, struct field *in,
@@ -152,11 +157,13 @@ void coarse_jacobi(struct coarse_operator *op, struct field *z, struct field *w,
 
 void coarse_reduce(struct coarse_operator *op, struct field *out, struct field b[2]) {
   apply_inverse(op, op->odd, &b[ODD], NULL);
-  apply(op, out, (struct summands){.addend = &b[EVEN], .factor = -1, .neighbours = op->odd});
+  apply_with_links(op, out,
+                   (struct summands){.addend = &b[EVEN], .factor = -1, .neighbours = op->odd});
 }
 
 void coarse_complete(struct coarse_operator *op, struct field x[2], const struct field *b_odd) {
-  apply(op, op->odd, (struct summands){.addend = b_odd, .factor = -1, .neighbours = &x[EVEN]});
+  apply_with_links(op, op->odd,
+                   (struct summands){.addend = b_odd, .factor = -1, .neighbours = &x[EVEN]});
   apply_inverse(op, &x[ODD], op->odd, NULL);
 }
 

@@ -27,7 +27,8 @@ INLINE spinor load_chirality(struct view field, int index, int chirality) {
 /* Sums some of the hops onto one value of a basis with n vectors. */
 INLINE spinor hops_on_basis(struct view neighbours, struct su3_view links, int parity, int n,
                             int hops, int chirality, const struct work *w) {
-  const struct hop_args hop = {neighbours, neighbours, links, parity, false};
+  const struct hop_args hop = {
+      .out = neighbours, .in = neighbours, .links = links, .parity = parity, .dagger = false};
   const struct site x = site_at(w->geometry, parity, w->item / n);
   spinor sum = spinor_zero();
   EACH (k, DIRECTIONS)

@@ -51,11 +51,14 @@ def test_a_tighter_tolerance_takes_longer(tiny):
 def test_other_quarks_on_another_field(tiny, quark, stout):
     tiny.put("u", links := LINKS.conj() * np.exp(2j * np.pi / 3))
     links = smear(links, **stout)
-    result = tiny.call("measure.spectrum", quark={**quark, "stout": stout}, gauge="u")
+    job = {"quark": {**quark, "stout": stout}, "gauge": "u"}
     if "ls" in quark:
-        assert_ends(result, schur_spectrum(Mobius(links, **quark), quark["ls"]), 1e-6)
+        spectrum = schur_spectrum(Mobius(links, **quark), quark["ls"])
     else:
-        assert_ends(result, schur_spectrum(Clover(links, **quark)), 1e-6)
+        spectrum = schur_spectrum(Clover(links, **quark))
+    assert_ends(tiny.call("measure.spectrum", **job), spectrum, 1e-6)
+    for tolerance in (1e-2, 1e-4):  # These start in 32 bits.
+        assert_ends(tiny.call("measure.spectrum", tolerance=tolerance, **job), spectrum, tolerance)
 
 
 def test_max_iterations(tiny):
