@@ -5,8 +5,11 @@
 #include "core/solvers/multishift.h"
 #include "kernels/device.h"
 
-/* Recompute the true residual whenever |r|^2 has fallen by this factor. */
-static const double RELIABLE_UPDATE_DROP = 1e-4;
+#include <float.h>
+
+/* The true residual is recomputed before |r|^2 has fallen by more than so many powers of two, by
+ * precision. A multishift solve cannot correct its larger shifts, and keeps them closer. */
+static const int DEEPEST_DROP[PRECISION_COUNT] = {23, 23, 18}, DEEPEST_MULTISHIFT_DROP = 14;
 
 /* In 16 bits the iterated residual drifts from the true one sooner, above all for low modes, and a
  * reliable update that corrects much of it costs iterations. So the interval between updates adapts
@@ -107,13 +110,24 @@ static void steer(struct cg *cg, int slot) {
     adapt_interval(cg, slot);
 }
 
+/* Spreads the updates evenly over the way to the goal, so that the last does not come right after
+ * another. All ranks must agree, so this takes no logarithm. */
+static double drop_towards(const struct cg_solve *s, double goal) {
+  const int deepest =
+      s->system->multishift ? DEEPEST_MULTISHIFT_DROP : DEEPEST_DROP[s->system->report.precision];
+  int way = 0;
+  frexp(fmin(fmax(s->r2.best / goal, 1), DBL_MAX), &way);
+  const int updates = (way + deepest - 1) / deepest;
+  return ldexp(1, updates == 1 ? -deepest : -((way + updates - 1) / updates));
+}
+
 /* The iterated residual is not the equation's, but the two keep about the same ratio. */
 static void start_interval(struct cg_solve *s) {
   const struct solve_target *target = &s->system->target;
   const double goal = krylov_goal(target->tolerance / s->system->report.residual) * s->r2.latest;
   s->start_r2 = s->r2.latest;
   s->state->beta = s->keeps_direction ? s->r2.latest / s->state->previous_r2 : 0;
-  struct update_interval interval = {RELIABLE_UPDATE_DROP, goal, s->interval};
+  struct update_interval interval = {drop_towards(s, goal), goal, s->interval};
   if (s->system->report.precision == PRECISION_64 && s->failed_updates > 0)
     interval = (struct update_interval){DEEP_DROP, 0, s->interval};
   progress_start(&s->state->progress, s->r2, target->max_iterations, interval);
