@@ -220,7 +220,7 @@ static void fill_transfers(struct fields *f) {
   for (int v = 0; v < VECTORS; v++) {
     for (int parity = EVEN; parity <= ODD; parity++)
       spinor_set_noise(&f->whole[parity], bench_noise(3, v));
-    prolongator_set(&f->prolongator, v, f->whole, f->coarse);
+    prolongator_set(&f->prolongator, v, f->whole);
   }
 }
 

@@ -16,12 +16,13 @@ enum {
   STAGED_LEGS_AND_BLOCKS = (DIRECTIONS * LEG_CHUNKS + (BLOCK_PAIRS + 1) * PAIR_CHUNKS) | 1,
 };
 
-INLINE struct chunk *staged_legs(const struct work *w) {
-  return (struct chunk *)w->stage.legs;
+/* These two find a pair of a leg, and of the blocks. */
+INLINE struct chunk *leg_place(const struct work *w, int direction, int index) {
+  return (struct chunk *)w->stage.legs + (direction * LEG_CHUNKS + index * PAIR_CHUNKS);
 }
 
-INLINE struct chunk *staged_blocks(const struct work *w) {
-  return staged_legs(w) + (ptrdiff_t)DIRECTIONS * LEG_CHUNKS;
+INLINE struct chunk *block_entry_place(const struct work *w, int index) {
+  return leg_place(w, DIRECTIONS, index);
 }
 
 /* The chunks of a pair lie `pitch` apart. */
@@ -57,5 +58,5 @@ INLINE void strands_store(spinor psi, const struct work *w) {
     strand_store(psi.e[i], w, i, w->team.s);
 }
 
-/* Says which function of a kernel along the fifth dimension needs the legs. */
-enum hop_place { NO_HOP, HOP_IN_SHARE, HOP_IN_SITE };
+/* Says what a team along the fifth dimension does with its members' hops. */
+enum hop_use { NO_HOP, SHARED_HOP, OWN_HOP };

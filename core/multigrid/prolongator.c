@@ -200,9 +200,7 @@ void prolongator_store(struct prolongator *p, int first, const struct field fiel
   kernel_basis_store(launch, &args);
 }
 
-void prolongator_set(struct prolongator *p, int vector, struct field fine[2],
-                     struct field coarse[2]) {
-  (void)coarse;
+void prolongator_set(struct prolongator *p, int vector, struct field fine[2]) {
   for (int parity = EVEN; parity <= ODD; parity++)
     prolongator_store(p, vector, &fine[parity], 1);
   if (vector + 1 == p->vectors)

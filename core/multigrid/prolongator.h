@@ -32,8 +32,7 @@ void prolongator_init(struct prolongator *p, struct arena *arena, const struct f
 void prolongator_store(struct prolongator *p, int first, const struct field fields[], int count);
 
 /* Stores both halves of one vector. After the last, the basis is made orthonormal. */
-void prolongator_set(struct prolongator *p, int vector, struct field fine[2],
-                     struct field coarse[2]);
+void prolongator_set(struct prolongator *p, int vector, struct field fine[2]);
 
 /* Returns the spare field, on that parity and in 32 bits. It lasts until the next transfer. */
 struct field *prolongator_lend_spare(struct prolongator *p, int parity);

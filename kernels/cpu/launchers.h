@@ -36,7 +36,8 @@ INLINE void tally_work(struct tally *tally, const struct work *w, int sums, int 
                                 .item = item,                                                      \
                                 .group = group,                                                    \
                                 .tallied = tally != NULL,                                          \
-                                .team.size = team_size},                                           \
+                                .team.size = team_size,                                            \
+                                .split = is_split(&geometry)},                                     \
                   tally);                                                                          \
   }                                                                                                \
   void SUFFIXED(cpu_##name)(const struct launch *launch, const void *args) {                       \
@@ -51,19 +52,19 @@ INLINE void tally_work(struct tally *tally, const struct work *w, int sums, int 
   }                                                                                                \
   DEFINE_LOOP(name)
 
-/* One thread plays all members in turn. */
-#define DEFINE_MEMBER_LOOP(name, sums, maxima)                                                     \
+/* One thread plays all members in turn. The last arguments are those of NAME_site(). */
+#define DEFINE_MEMBER_LOOP(name, sums, maxima, ...)                                                \
   INLINE void finish_##name(const struct name##_args *args, struct work w, struct tally *tally) {  \
     for (w.team.s = 0; w.team.s < w.team.size; w.team.s++) {                                       \
       struct work member = w;                                                                      \
-      name##_site(args, &member);                                                                  \
+      name##_site(__VA_ARGS__);                                                                    \
       if (tally)                                                                                   \
         tally_work(tally, &member, sums, maxima);                                                  \
     }                                                                                              \
   }
 
 #define DEFINE_TEAM_LAUNCHER(name, sums, maxima, ...)                                              \
-  DEFINE_MEMBER_LOOP(name, sums, maxima)                                                           \
+  DEFINE_MEMBER_LOOP(name, sums, maxima, args, &member)                                            \
   INLINE void name##_item(const struct name##_args *args, struct work w, struct tally *tally) {    \
     struct chunk shared[MAX_LS * SPINOR_CHUNKS];                                                   \
     w.team.shared = (struct view){shared, MAX_LS, 1, SPINOR_CHUNKS};                               \
@@ -74,12 +75,12 @@ INLINE void tally_work(struct tally *tally, const struct work *w, int sums, int 
   DEFINE_LOOP(name)
 
 #define DEFINE_RECURRENCE_LAUNCHER(name, sums, maxima, ...)                                        \
-  DEFINE_MEMBER_LOOP(name, sums, maxima)                                                           \
+  DEFINE_MEMBER_LOOP(name, sums, maxima, args, &member, name##_own_hop(args, &member))             \
   INLINE void name##_item(const struct name##_args *args, struct work w, struct tally *tally) {    \
     struct chunk legs[STAGED_LEGS], strands[SPINOR_CHUNKS * (MAX_LS + 1)];                         \
     w.staged = true;                                                                               \
     w.stage = (struct stage){legs, strands, MAX_LS + 1};                                           \
-    for (int direction = 0; direction < DIRECTIONS && name##_hop_place != NO_HOP; direction++)     \
+    for (int direction = 0; direction < DIRECTIONS && name##_hop_use != NO_HOP; direction++)       \
       name##_stage(args, &w, direction);                                                           \
     for (w.team.s = 0; w.team.s < w.team.size && name##_shares(args); w.team.s++)                  \
       strands_store(name##_share(args, &w), &w);                                                   \

@@ -28,6 +28,24 @@ static __device__ __forceinline__ void warp_sum(double term, struct places place
   }
 }
 
+/* Does that faster for the short places of a solver, of which thread i gets number i. It peels the
+ * same digits off the term, from the warp's highest place down. */
+static __device__ __forceinline__ int short_warp_sum(double term) {
+  const int exponent = __reduce_max_sync(WHOLE_WARP, __double2hiint(term) & INT32_MAX) >> 20;
+  const int top = (exponent + 51) / DIGIT_BITS, thread = threadIdx.x % WARP_THREADS;
+  int index = top - FIRST_SHORT_PLACE, kept = 0;
+  if (index >= SHORT_PLACES - 1 || index < 0)
+    return index > 0 && thread == SHORT_PLACES - 1;
+  double rest = term * __hiloint2double((1023 + 1074 - DIGIT_BITS * top) << 20, 0);
+  do {
+    const double digit = trunc(rest);
+    const int sum = __reduce_add_sync(WHOLE_WARP, (int)digit);
+    kept = thread == index ? sum : kept;
+    rest = (rest - digit) * (1 << DIGIT_BITS);
+  } while (--index >= 0 && __any_sync(WHOLE_WARP, rest != 0));
+  return kept;
+}
+
 static __device__ __forceinline__ void add_digit(int64_t *total, long long digit) {
   if (digit)
     atomicAdd((unsigned long long *)total, (unsigned long long)digit);
@@ -39,7 +57,9 @@ static __device__ __forceinline__ void warp_tally(int64_t *digits, struct places
                                                   const struct work *w) {
   UNROLL
   for (int k = 0; k < SUMS; k++)
-    if (k < wanted)
+    if (k < wanted && places.count == SHORT_PLACES)
+      add_digit(&digits[k * SHORT_PLACES + threadIdx.x % WARP_THREADS], short_warp_sum(w->sum[k]));
+    else if (k < wanted)
       warp_sum(w->sum[k], places,
                [&](int index, int sum) { add_digit(&digits[k * places.count + index], sum); });
 }
@@ -62,7 +82,9 @@ static __device__ __forceinline__ void block_tally(int64_t *digits, struct place
     const int thread = threadIdx.x, warp = thread / WARP_THREADS, warps = blockDim.x / WARP_THREADS;
     UNROLL
     for (int k = 0; k < SUMS; k++)
-      if (k < wanted) {
+      if (k < wanted && places.count == SHORT_PLACES) {
+        sums[k][warp][thread % WARP_THREADS] = short_warp_sum(w->sum[k]);
+      } else if (k < wanted) {
         for (int index = thread % WARP_THREADS; index < places.count; index += WARP_THREADS)
           sums[k][warp][index] = 0;
         __syncwarp();

@@ -58,11 +58,18 @@ static void enqueue(void (*kernel)(struct parameter<arguments, SYSTEMS>), struct
                shape.shared_bytes);
 }
 
+/* Every block waits for this flag before its first load, so it must stay in the L1 cache. */
+static __device__ __forceinline__ int flag_load(const int *flag) {
+  int value;
+  asm volatile("ld.global.L1::evict_last.s32 %0, [%1];" : "=r"(value) : "l"(flag) : "memory");
+  return value;
+}
+
 /* If the previous kernel cannot change the halt flag, this one reads it while that still runs. */
 static __device__ __forceinline__ bool may_run(const struct common *c, const int *halt) {
   const bool halted_before = halt && c->settled && *(const volatile int *)halt;
   follow_previous_kernel();
-  return halt && !c->settled ? !*halt : !halted_before;
+  return halt && !c->settled ? !flag_load(halt) : !halted_before;
 }
 
 static __device__ __forceinline__ unsigned block_number(const struct common *c) {
@@ -71,7 +78,7 @@ static __device__ __forceinline__ unsigned block_number(const struct common *c) 
 
 static __device__ __forceinline__ struct work
 work_on(const struct common *c, const struct geometry *geometry, int item, int group) {
-  return {geometry, &c->region, item, group, false, {}, {}, {}, false, {}};
+  return {geometry, &c->region, item, group, false, {}, {}, {}, false, {}, is_split(geometry)};
 }
 
 /* Consecutive blocks take the same items through all groups. */
@@ -105,12 +112,16 @@ static __device__ __forceinline__ struct work work_in_batch(const struct common 
   return work_in_tile(c, geometry, tile, warp - tile * c->systems);
 }
 
+/* A hop has a kernel of its own for a lattice that is not split, in which half the code is gone. */
+enum splitting { MAY_BE_SPLIT, SPLIT, WHOLE };
+
 #define DEFINE_ITEM_KERNEL(name, most_sums, maxima, blocks)                                        \
-  template <int SYSTEMS>                                                                           \
+  template <int SYSTEMS, enum splitting SPLITTING = MAY_BE_SPLIT>                                  \
   static __global__ void __launch_bounds__(BLOCK_THREADS, blocks)                                  \
       SUFFIXED(name)(const __grid_constant__ struct parameter<struct name##_args, SYSTEMS> p) {    \
     struct work w = SYSTEMS > 1 ? work_in_batch(&p.common, &p.geometry)                            \
                                 : work_of_thread(&p.common, &p.geometry);                          \
+    w.split = SPLITTING == MAY_BE_SPLIT ? w.split : SPLITTING == SPLIT;                            \
     const int system = SYSTEMS > 1 ? w.group : 0;                                                  \
     const struct lane lane = p.lanes[system];                                                      \
     w.tallied = lane.digits != NULL;                                                               \
@@ -215,6 +226,7 @@ static __device__ __forceinline__ void for_all_teams(const struct common *c,
   }
 }
 
+/* Each step begins as early as it can, so that the delays of its loads overlap with other work. */
 #define DEFINE_RECURRENCE_KERNEL(name, most_sums, maxima, blocks)                                  \
   template <int SYSTEMS>                                                                           \
   static __global__ void __launch_bounds__(MOST_TEAM_WARPS *WARP_THREADS, blocks)                  \
@@ -226,26 +238,32 @@ static __device__ __forceinline__ void for_all_teams(const struct common *c,
     const struct lane lane = p.lanes[system];                                                      \
     if (!may_run(&p.common, lane.halt))                                                            \
       return;                                                                                      \
-    if (name##_hop_place != NO_HOP)                                                                \
-      for_all_teams(&p.common, &p.geometry, block, DIRECTIONS,                                     \
-                    [=](const struct work *w, int direction) { name##_stage(a, w, direction); });  \
     const int team = quotient((int)threadIdx.x, p.common.by_members);                              \
     struct work w = work_of_team(&p.common, &p.geometry, block, system, team);                     \
     w.team.s = (int)threadIdx.x - team * w.team.size;                                              \
     w.tallied = lane.digits != NULL;                                                               \
-    if (name##_hop_place == HOP_IN_SHARE)                                                          \
+    const bool has_item = w.item < p.common.items, shares = name##_shares(a);                      \
+    spinor psi = spinor_zero();                                                                    \
+    if (name##_hop_use != SHARED_HOP && has_item && shares)                                        \
+      psi = name##_share(a, &w);                                                                   \
+    if (name##_hop_use != NO_HOP)                                                                  \
+      for_all_teams(&p.common, &p.geometry, block, DIRECTIONS,                                     \
+                    [=](const struct work *w, int direction) { name##_stage(a, w, direction); });  \
+    if (name##_hop_use == SHARED_HOP)                                                              \
       __syncthreads();                                                                             \
-    if (name##_shares(a)) {                                                                        \
-      if (w.item < p.common.items)                                                                 \
-        strands_store(name##_share(a, &w), &w);                                                    \
-      __syncthreads();                                                                             \
+    if (has_item && shares)                                                                        \
+      strands_store(name##_hop_use == SHARED_HOP ? name##_share(a, &w) : psi, &w);                 \
+    __syncthreads();                                                                               \
+    if (shares)                                                                                    \
       for_all_teams(                                                                               \
           &p.common, &p.geometry, block, SPINOR_PAIRS,                                             \
           [=](const struct work *w, int strand) { run_recurrence(&a->matrix, w, strand); });       \
-    }                                                                                              \
-    __syncthreads();                                                                               \
-    if (w.item < p.common.items)                                                                   \
-      name##_site(a, &w);                                                                          \
+    if (has_item)                                                                                  \
+      psi = name##_own_hop(a, &w);                                                                 \
+    if (shares)                                                                                    \
+      __syncthreads();                                                                             \
+    if (has_item)                                                                                  \
+      name##_site(a, &w, psi);                                                                     \
     if (w.tallied)                                                                                 \
       block_tally<most_sums, maxima, MOST_TEAM_WARPS>(lane.digits, p.common.places, p.common.sums, \
                                                       &w);                                         \
@@ -273,15 +291,23 @@ static __device__ __forceinline__ void for_all_teams(const struct common *c,
   DEFINE_ENTRY(name, ENQUEUE(name, shape_of_teams, MAX_SYSTEMS))
 #define DEFINE_RECURRENCE_LAUNCHER(name, ...)                                                      \
   DEFINE_RECURRENCE_KERNEL(name, __VA_ARGS__)                                                      \
-  DEFINE_ENTRY(name, ENQUEUE(name, shape_of_recurrences, MAX_SYSTEMS))
+  DEFINE_ENTRY(name, ENQUEUE(name, shape_of_recurrences<name##_hop_use>, MAX_SYSTEMS))
 
+#define ENQUEUE_HOP_FOR(name, most_systems)                                                        \
+  enqueue(is_split(launch->geometry) ? SUFFIXED(name) < most_systems,                              \
+          SPLIT > : SUFFIXED(name) < most_systems, WHOLE >, shape_of_items(launch), launch, args)
+#define ENQUEUE_HOP(name)                                                                          \
+  (systems_of(launch) > 1 ? ENQUEUE_HOP_FOR(name, MAX_SYSTEMS) : ENQUEUE_HOP_FOR(name, 1))
+
+/* Batches pay for unpacking only in 16 bits. */
 #if PRECISION == 16
 #define DEFINE_HOP_LAUNCHER(name, ...)                                                             \
   DEFINE_ITEM_KERNEL(name, __VA_ARGS__)                                                            \
   DEFINE_STAGED_KERNEL(name, __VA_ARGS__)                                                          \
   DEFINE_ENTRY(name, systems_of(launch) >= LEAST_STAGED_SYSTEMS                                    \
                          ? enqueue(SUFFIXED(name##_staged), shape_of_stages(launch), launch, args) \
-                         : ENQUEUE(name, shape_of_items, MAX_SYSTEMS))
+                         : ENQUEUE_HOP(name))
 #else
-#define DEFINE_HOP_LAUNCHER DEFINE_BATCH_LAUNCHER
+#define DEFINE_HOP_LAUNCHER(name, ...)                                                             \
+  DEFINE_ITEM_KERNEL(name, __VA_ARGS__) DEFINE_ENTRY(name, ENQUEUE_HOP(name))
 #endif

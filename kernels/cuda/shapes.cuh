@@ -4,8 +4,6 @@
 #include "kernels/cuda/block_tally.cuh"
 #include "kernels/cuda/streams.cuh"
 #include "kernels/stage.h"
-#include <stdlib.h>
-#define KNOB(n, d) (getenv(n) ? atoi(getenv(n)) : d)
 
 inline int systems_of(const struct launch *launch) {
   return launch->batch ? launch->batch->count : 1;
@@ -22,7 +20,7 @@ struct slabs {
 };
 
 static inline struct slabs slabs_of(const struct launch *launch, unsigned blocks) {
-  static const int64_t SLAB_BYTES = KNOB("SLAB", 14000000);
+  enum { SLAB_BYTES = 14000000 };
   const int64_t slice_bytes = (int64_t)launch->slice_items * launch->item_bytes;
   if (slice_bytes <= SLAB_BYTES)
     return {};
@@ -72,12 +70,12 @@ inline struct shape shape_of_teams(const struct launch *launch) {
  * teams keeps the stage within the 48 kB that any block may have. */
 enum { LEAST_TEAM_WARPS = 3, MOST_TEAM_WARPS = 6, MOST_TEAMS = 12 };
 
+template <enum hop_use USE>
 static inline struct shape shape_of_recurrences(const struct launch *launch) {
-  static const unsigned least = KNOB("WARPS", LEAST_TEAM_WARPS);
   const unsigned ls = launch->team_size;
   unsigned teams = 0, threads = 1;
-  for (unsigned warps = least; warps <= MOST_TEAM_WARPS && 16 * teams * ls < 15 * threads;
-       warps++) {
+  for (unsigned warps = LEAST_TEAM_WARPS;
+       warps <= MOST_TEAM_WARPS && 16 * teams * ls < 15 * threads; warps++) {
     const unsigned fitting = min(warps * WARP_THREADS / ls, (unsigned)MOST_TEAMS);
     const unsigned needed = (unsigned)whole_tiles(fitting * ls);
     if (fitting * threads > teams * needed) {
@@ -85,7 +83,8 @@ static inline struct shape shape_of_recurrences(const struct launch *launch) {
       threads = needed;
     }
   }
-  const unsigned chunks = teams * (SPINOR_CHUNKS * strand_length((int)ls) + STAGED_LEGS);
+  const unsigned chunks =
+      teams * (SPINOR_CHUNKS * strand_length((int)ls) + (USE == NO_HOP ? 0 : (int)STAGED_LEGS));
   return {(launch->items + teams - 1) / teams * systems_of(launch), threads, ls, teams,
           chunks * CHUNK_BYTES};
 }

@@ -49,52 +49,50 @@ INLINE spinor plus_local(spinor psi, double factor, struct view local, const str
   return factor == 1 ? psi : spinor_scale((real)factor, psi);
 }
 
-/* Defines what a launcher needs besides NAME_share() and NAME_site(). The arguments `a` say whether
- * there is anything to share. */
-#define DEFINE_RECURRENCE(name, place, hop, shares)                                                \
-  static const enum hop_place name##_hop_place = place;                                            \
+/* Defines what a launcher needs besides NAME_site(). The team shares the hop, or else the spinors
+ * of `input` if that has data. A hop that it does not share is given to NAME_site(). */
+#define DEFINE_RECURRENCE(name, use, hop, input)                                                   \
+  static const enum hop_use name##_hop_use = use;                                                  \
   INLINE bool name##_shares(const struct name##_args *a) {                                         \
-    return (void)a, shares;                                                                        \
+    return (use) == SHARED_HOP || (input).data;                                                    \
   }                                                                                                \
   INLINE void name##_stage(const struct name##_args *a, const struct work *w, int direction) {     \
     (void)a;                                                                                       \
-    if ((place) != NO_HOP)                                                                         \
+    if ((use) != NO_HOP)                                                                           \
       leg_to_stage(hop, w, direction, w->team.size);                                               \
+  }                                                                                                \
+  INLINE spinor name##_share(const struct name##_args *a, const struct work *w) {                  \
+    return (use) == SHARED_HOP ? hop_at(hop, w, item_on_rank(w))                                   \
+                               : spinor_load(input, member_index(w));                              \
+  }                                                                                                \
+  INLINE spinor name##_own_hop(const struct name##_args *a, const struct work *w) {                \
+    (void)a;                                                                                       \
+    return (use) == OWN_HOP ? hop_at(hop, w, item_on_rank(w)) : spinor_zero();                     \
   }
 
-INLINE spinor fifth_share(const struct fifth_args *a, const struct work *w) {
-  return spinor_load(a->in, member_index(w));
-}
-
-INLINE void fifth_site(const struct fifth_args *a, struct work *w) {
+INLINE void fifth_site(const struct fifth_args *a, struct work *w, spinor no_hop) {
+  (void)no_hop;
   store_with_norm(plus_local(recurrence_result(&a->matrix, w), a->factor, a->local, w), a->out,
                   member_index(w), w);
   w->sum[0] *= a->weight;
 }
-DEFINE_RECURRENCE(fifth, NO_HOP, NULL, true)
+DEFINE_RECURRENCE(fifth, NO_HOP, NULL, a->in)
 
-INLINE spinor fifth_of_hop_share(const struct fifth_of_hop_args *a, const struct work *w) {
-  return hop_at(&a->hop, w, item_on_rank(w));
-}
-
-INLINE void fifth_of_hop_site(const struct fifth_of_hop_args *a, struct work *w) {
+INLINE void fifth_of_hop_site(const struct fifth_of_hop_args *a, struct work *w, spinor no_hop) {
+  (void)no_hop;
   store_with_epilogue(&a->epilogue,
                       plus_local(recurrence_result(&a->matrix, w), a->factor, a->local, w),
                       a->hop.out, member_index(w), w);
 }
-DEFINE_RECURRENCE(fifth_of_hop, HOP_IN_SHARE, &a->hop, true)
+DEFINE_RECURRENCE(fifth_of_hop, SHARED_HOP, &a->hop, a->hop.in)
 
-INLINE spinor fifth_plus_hop_share(const struct fifth_plus_hop_args *a, const struct work *w) {
-  return spinor_load(a->local, member_index(w));
-}
-
-INLINE void fifth_plus_hop_site(const struct fifth_plus_hop_args *a, struct work *w) {
-  const spinor hopped = hop_at(&a->hop, w, item_on_rank(w));
+INLINE void fifth_plus_hop_site(const struct fifth_plus_hop_args *a, struct work *w,
+                                spinor hopped) {
   const spinor local = a->local.data ? recurrence_result(&a->matrix, w) : spinor_zero();
   store_with_epilogue(&a->epilogue, spinor_axpy((real)a->factor, hopped, local), a->hop.out,
                       member_index(w), w);
 }
-DEFINE_RECURRENCE(fifth_plus_hop, HOP_IN_SITE, &a->hop, a->local.data != NULL)
+DEFINE_RECURRENCE(fifth_plus_hop, OWN_HOP, &a->hop, a->local)
 
 DEFINE_RECURRENCE_KERNELS(RECURRENCE_KERNELS)
 

@@ -57,9 +57,9 @@ struct fifth_plus_hop_args {
 };
 
 #define RECURRENCE_KERNELS(KERNEL, TEAM_KERNEL)                                                    \
-  KERNEL(fifth, 1, 0, 3, 4, 4)                                                                     \
-  KERNEL(fifth_of_hop, 1, 0, 2, 4, 4)                                                              \
-  KERNEL(fifth_plus_hop, 1, 0, 2, 4, 4)
+  KERNEL(fifth, 1, 0, 4, 4, 4)                                                                     \
+  KERNEL(fifth_of_hop, 1, 0, 2, 3, 4)                                                              \
+  KERNEL(fifth_plus_hop, 1, 0, 2, 3, 4)
 DECLARE_BATCH_KERNELS(RECURRENCE_KERNELS)
 
 /* A profile has a weight for each chirality and s. */

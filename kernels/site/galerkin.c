@@ -40,7 +40,7 @@ INLINE spinor hops_on_basis(struct view neighbours, struct su3_view links, int p
       const int from = neighbour_index(w->geometry, x, k) * n + w->item % n;
       const half_spinor h = spin_project(k / 2, projector_sign(k % 2, false),
                                          load_chirality(neighbours, from, chirality));
-      sum = hop_add(&hop, leg_of(&hop, w->geometry, x, k, is_split(w->geometry)), k, h, sum);
+      sum = hop_add(&hop, leg_of(&hop, w->geometry, x, k, w->split), k, h, sum);
     }
   return sum;
 }

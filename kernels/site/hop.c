@@ -43,11 +43,11 @@ INLINE void hop_then_clover_site(const struct hop_then_clover_args *a, struct wo
 
 INLINE void hop_plus_clover_site(const struct hop_plus_clover_args *a, struct work *w) {
   const int site = item_on_rank(w);
-  const spinor hopped = hop_at(&a->hop, w, site);
+  spinor out = hop_at(&a->hop, w, site);
   const spinor local = spinor_load(a->local, site);
-  spinor out = spinor_axpy(1, hopped, hop_blocks_apply(a->blocks, w, site, local));
   if (a->hasenbusch_shift != 0)
     out = spinor_axpy((real)a->hasenbusch_shift, spinor_times_i_gamma5(local), out);
+  out = spinor_axpy(1, out, hop_blocks_apply(a->blocks, w, site, local));
   if (a->other.data)
     spinor_complex_dot(spinor_load(a->other, site), out, &w->sum[1]);
   store_with_epilogue(&a->epilogue, out, a->hop.out, site, w);

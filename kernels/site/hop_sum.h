@@ -48,8 +48,8 @@ INLINE spinor hop_add(const struct hop_args *a, struct leg leg, int direction, p
  * the results on the site's stage: see kernels/stage.h. */
 
 INLINE void leg_to_stage(const struct hop_args *a, const struct work *w, int direction, int ls) {
-  const struct leg leg = leg_of(a, w->geometry, site_at(w->geometry, a->parity, item_on_rank(w)),
-                                direction, is_split(w->geometry));
+  const struct leg leg =
+      leg_of(a, w->geometry, site_at(w->geometry, a->parity, item_on_rank(w)), direction, w->split);
   const int first_value = leg.from * ls;
   real flat[LEG_REALS] = {0};
   EACH_ENTRY (i, j)
@@ -57,15 +57,15 @@ INLINE void leg_to_stage(const struct hop_args *a, const struct work *w, int dir
   flat[MATRIX_REALS] = leg.factor;
   memcpy(&flat[MATRIX_REALS + 1], &first_value, sizeof first_value);
   EACH (i, LEG_REALS / PAIR_REALS)
-    staged_store(pair_make(c_get(flat, i + i), c_get(flat, i + i + 1)),
-                 staged_legs(w) + direction * LEG_CHUNKS + i * PAIR_CHUNKS, 1);
+    staged_store(pair_make(c_get(flat, i + i), c_get(flat, i + i + 1)), leg_place(w, direction, i),
+                 1);
 }
 
 /* On the stage, `from` has been multiplied by Ls. */
 INLINE struct leg staged_leg(const struct work *w, int direction) {
   real flat[LEG_REALS];
   EACH (c, LEG_CHUNKS) {
-    const struct chunk chunk = staged_legs(w)[direction * LEG_CHUNKS + c];
+    const struct chunk chunk = leg_place(w, direction, 0)[c];
     EACH (i, CHUNK_REALS)
       flat[c * CHUNK_REALS + i] = chunk.v[i];
   }
@@ -74,7 +74,8 @@ INLINE struct leg staged_leg(const struct work *w, int direction) {
   return leg;
 }
 
-/* Stages one leg of a four-dimensional hop, and an eighth of the blocks unless they are NULL. */
+/* Stages one leg of a four-dimensional hop, and an eighth of the blocks unless they are NULL.
+ */
 INLINE void hop_to_stage(const struct hop_args *a, const struct view *blocks, const struct work *w,
                          int direction) {
   enum { SHARE = (BLOCK_PAIRS + DIRECTIONS - 1) / DIRECTIONS };
@@ -90,7 +91,7 @@ INLINE void hop_to_stage(const struct hop_args *a, const struct view *blocks, co
   leg_to_stage(a, w, direction, LS_4D);
   EACH (k, SHARE)
     if (blocks && k * DIRECTIONS + direction <= BLOCK_PAIRS)
-      staged_store(entries[k], staged_blocks(w) + (k * DIRECTIONS + direction) * PAIR_CHUNKS, 1);
+      staged_store(entries[k], block_entry_place(w, k * DIRECTIONS + direction), 1);
 }
 
 /* Defines NAME_stage() for a kernel whose arguments `a` have those blocks. */
@@ -105,7 +106,7 @@ INLINE spinor hop_blocks_apply(struct view blocks, const struct work *w, int sit
     return blocks_apply(blocks, site, psi);
   pair entries[BLOCK_PAIRS + 1];
   EACH (k, BLOCK_PAIRS + 1)
-    entries[k] = staged_load(staged_blocks(w) + k * PAIR_CHUNKS, 1);
+    entries[k] = staged_load(block_entry_place(w, k), 1);
   return blocks_times(entries, pair_get(entries[BLOCK_PAIRS], 0).re, psi);
 }
 
@@ -123,8 +124,7 @@ INLINE spinor hop_sum(const struct hop_args *a, const struct work *w, int site, 
 
 /* Computes the hop onto one site, at the fifth coordinate of a team's member. */
 INLINE spinor hop_at(const struct hop_args *a, const struct work *w, int site) {
-  return is_split(w->geometry) && !w->staged ? hop_sum(a, w, site, true)
-                                             : hop_sum(a, w, site, false);
+  return w->split && !w->staged ? hop_sum(a, w, site, true) : hop_sum(a, w, site, false);
 }
 
 INLINE void store_with_norm(spinor result, struct view out, int index, struct work *w) {

@@ -19,7 +19,7 @@ INLINE bool is_on_any_face(const struct geometry *g, struct site x) {
 /* Packs the spinor with that index, if the launch asks for faces. */
 INLINE void pack_faces(stored_spinor psi, int index, const struct work *w) {
   const struct region *r = w->region;
-  if (!r->outgoing)
+  if (!w->split || !r->outgoing)
     return;
   const int site = quotient(index, r->by_multiplicity), s = index - site * r->multiplicity;
   const struct site x = site_at(w->geometry, r->parity, site);

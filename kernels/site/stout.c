@@ -35,7 +35,7 @@ INLINE void stout_step_site(const struct stout_step_args *a, struct work *w) {
   const int site = bordered_index(w->geometry, link.site);
   const matrix step =
       algebra_exp(-a->rho, plaquettes_from_flux(a->flux, a->links, w->geometry, link));
-  matrix_store(matrix_mul(step, matrix_load(as_matrices(a->links), site, link.index)), a->out, site,
+  matrix_store(su3_complete(matrix_mul(step, su3_load(a->links, site, link.index))), a->out, site,
                link.index);
 }
 

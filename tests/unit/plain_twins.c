@@ -17,7 +17,8 @@
 
 void SUFFIXED(plain_operator)(const struct geometry *g, const struct hop_plus_clover_args *args) {
   for (int item = 0; item < g->half_volume; item++)
-    hop_plus_clover_site(args, &(struct work){g, &(struct region){0}, .item = item});
+    hop_plus_clover_site(
+        args, &(struct work){g, &(struct region){0}, .item = item, .split = is_split(g)});
 }
 
 #if PRECISION == 64

@@ -163,7 +163,7 @@ static struct transfers *transfers_create(const struct shape *shape) {
   ASSERT_OK(arena_commit(&t->arena, "the transfers", &test_error));
   for (int v = 0; v < shape->vectors; v++) {
     fill_with_noise(fine, v);
-    prolongator_set(&t->p, v, fine, t->coarse[PRECISION_32][0]);
+    prolongator_set(&t->p, v, fine);
   }
   return t;
 }
