@@ -9,38 +9,6 @@ inline int systems_of(const struct launch *launch) {
   return launch->batch ? launch->batch->count : 1;
 }
 
-/* A site is read from three time slices. Where those would overflow the L2 cache, the blocks go
- * through all slices in one slab before they begin the next. Any order of the blocks is correct, so
- * the slabs need not fit the slices exactly, and the last few blocks keep their places. */
-struct slabs {
-  int blocks;        /* in all slabs */
-  int width, pitch;  /* the blocks in one slice of a slab, and of all slabs */
-  int column_blocks; /* in all slices of a slab */
-  struct divisor by_width, by_column_blocks;
-};
-
-static inline struct slabs slabs_of(const struct launch *launch, unsigned blocks) {
-  enum { SLAB_BYTES = 14000000 };
-  const int64_t slice_bytes = (int64_t)launch->slice_items * launch->item_bytes;
-  if (slice_bytes <= SLAB_BYTES)
-    return {};
-  const int count = (int)((slice_bytes - 1) / SLAB_BYTES) + 1;
-  const int slices = (launch->items - 1) / launch->slice_items + 1;
-  const int width = (int)blocks / slices / count;
-  if (width == 0)
-    return {};
-  return {width * count * slices,    width, width * count, width * slices, divisor_of(width),
-          divisor_of(width * slices)};
-}
-
-static __device__ __forceinline__ int block_in_slabs(const struct slabs *s, int n) {
-  if (n >= s->blocks)
-    return n;
-  const int slab = quotient(n, s->by_column_blocks), rest = n - slab * s->column_blocks;
-  const int t = quotient(rest, s->by_width);
-  return t * s->pitch + (slab - t) * s->width + rest;
-}
-
 struct shape {
   unsigned blocks, threads, members;
   unsigned teams, shared_bytes; /* of a recurrence kernel */
@@ -66,8 +34,8 @@ inline struct shape shape_of_teams(const struct launch *launch) {
   return {(launch->items + teams - 1) / teams * systems_of(launch), threads, size, 0, 0};
 }
 
-/* A block of a recurrence kernel has the fewest warps that its teams fill well. The limit on its
- * teams keeps the stage within the 48 kB that any block may have. */
+/* A block of a recurrence kernel has the fewest warps that its teams fill to 15 in 16, or else
+ * best. The limit on its teams keeps the stage within the 48 kB that any block may have. */
 enum { LEAST_TEAM_WARPS = 3, MOST_TEAM_WARPS = 6, MOST_TEAMS = 12 };
 
 template <enum hop_use USE>
