@@ -2,7 +2,9 @@
 #include "support.h"
 
 #include "comm/comm.h"
+#include "core/fields/spinor.h"
 #include "core/fields/staging.h"
+#include "kernels/device.h"
 #include "kernels/site/links.h"
 
 #include <float.h>
@@ -98,10 +100,44 @@ START_TEST(ranks_agree_on_a_failure) {
 }
 END_TEST
 
+/* Gives the digits of |S in|^2 on this rank, in those places. */
+static void digits_of_norm(struct rig *rig, struct field *in, struct places places,
+                           int64_t *digits) {
+  int64_t *on_device = reduction_digits(&rig->work.krylov.space.sums, places, 0, 0);
+  const struct schur_batch batch = {1, .places = places,
+                                    .systems = {{rig->work.y, in, .lane.digits = on_device}}};
+  rig->quark.clover.dirac.methods->schur(&rig->quark.clover.dirac, &batch);
+  device_download(digits, on_device, (size_t)places.count * sizeof *digits);
+  device_zero(on_device, (size_t)places.count * sizeof *digits);
+}
+
+/* A GPU cuts the terms of short sums in another way. Here they differ by many powers of ten, and
+ * lie below the short places, within them and beyond. Small lattices have blocks of one warp. */
+START_TEST(a_short_sum_keeps_the_same_digits) {
+  const int lattice[4] = {6, 4, _i % 2 ? 4 : 16, _i % 2 ? 4 : 48}, power = -130 + 26 * (_i / 2);
+  struct rig *rig = rig_create(lattice, clover_quark(0.1, 1));
+  ASSERT_OK(rig->quark.clover.dirac.methods->prepare(&rig->quark.clover.dirac, &test_error));
+  spinor_set_noise(rig->source, noise_for(1, 0, NOISE_USER, 0, 0));
+  spinor_set_point(rig->work.x, (int[]){0, 0, 0, 0}, 0);
+  spinor_combine(rig->source, ldexp(1, power), rig->source, ldexp(1, power + 25), rig->work.x);
+  int64_t all[SUM_DIGITS], few[SHORT_PLACES];
+  digits_of_norm(rig, rig->source, all_places(), all);
+  digits_of_norm(rig, rig->source, places_for(PRECISION_32), few);
+  bool beyond = false;
+  for (int place = FIRST_SHORT_PLACE + SHORT_PLACES - 1; place < SUM_DIGITS; place++)
+    beyond |= all[place] != 0;
+  ck_assert_int_eq(few[SHORT_PLACES - 1] != 0, beyond);
+  for (int i = 0; i < SHORT_PLACES - 1 && !beyond; i++)
+    ck_assert_int_eq(few[i], all[FIRST_SHORT_PLACE + i]);
+  rig_destroy(rig);
+}
+END_TEST
+
 void test_cases(TCase *cases) {
   tcase_add_test(cases, one_term_comes_back_whole);
   tcase_add_test(cases, cancellation_loses_nothing);
   tcase_add_test(cases, nan_and_infinity_travel);
   tcase_add_loop_test(cases, the_device_adds_as_the_host_does, 0, 4);
+  tcase_add_loop_test(cases, a_short_sum_keeps_the_same_digits, 0, 18);
   tcase_add_test(cases, ranks_agree_on_a_failure);
 }
