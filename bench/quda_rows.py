@@ -60,6 +60,8 @@ MULTIGRID = (
 # Rows on the same links run together, and the links come in this order.
 COMPARISONS = [
     Comparison(FORCES, 8, "trajectory", (f"{FORCES},bits=16",), links=TWO_FLAVOUR),
+    trajectory(16, "bits=16", "bits=32", "bits=16" + PIPELINED),
+    trajectory(32, "bits=16", "bits=16,precise_links=18"),
     *kernel("wilson_hop", 32, CLOVER),
     *kernel("clover_schur", 32, CLOVER),
     solve("clover_cg", 32, "clover_cg_iteration", SYMMETRIC_16),
@@ -74,7 +76,7 @@ COMPARISONS = [
     ),
     *kernel("gauge_force_plaq", 32, EITHER_STORAGE),
     *kernel("gauge_force_rect", 32, {64: [ALL_ROWS, TWO_ROWS]}),
-    *kernel("clover_force", 32, EITHER_STORAGE),
+    *kernel("clover_force", 32, {64: [ALL_ROWS, TWO_ROWS]}),
     *kernel("link_update", 32, {64: [TWO_ROWS, f"{TWO_ROWS},exact=1"]}),
     *kernel("stout_step", 32, EITHER_STORAGE),
     *kernel("momentum_action", 32, ONE_STORAGE),
@@ -99,8 +101,6 @@ COMPARISONS = [
     *kernel("eofa_m5inv", 24, ANY),
     solve("mobius_cg", 24, "mobius_cg_iteration", "bits=16,delta=0.01"),
     solve("eofa_cg", 24, "eofa_cg_iteration", "bits=16"),
-    trajectory(16, "bits=16", "bits=32", "bits=16" + PIPELINED),
-    trajectory(32, "bits=16", "bits=16,precise_links=18"),
 ]
 
 

@@ -66,7 +66,7 @@ bool quark_wants_multigrid(const struct quark_params *quark, const int lattice[4
 
 /* On a GPU, multigrid beats CG where the least singular value of S + i mu gamma5 is below the
  * first of these. It repays its set-up only if that of S is below the second. */
-static const double MULTIGRID_WINS = 0.04, MULTIGRID_REPAYS = 0.02;
+static const double MULTIGRID_WINS = 0.05, MULTIGRID_REPAYS = 0.03;
 
 double multigrid_limit_for(double least_eigenvalue) {
   if (least_eigenvalue >= MULTIGRID_REPAYS * MULTIGRID_REPAYS)

@@ -9,7 +9,7 @@
 
 /* The true residual is recomputed before |r|^2 has fallen by more than so many powers of two, by
  * precision. A multishift solve cannot correct its larger shifts, and keeps them closer. */
-static const int DEEPEST_DROP[PRECISION_COUNT] = {23, 23, 18}, DEEPEST_MULTISHIFT_DROP = 14;
+static const int DEEPEST_DROP[PRECISION_COUNT] = {20, 20, 18}, DEEPEST_MULTISHIFT_DROP = 14;
 
 /* In 16 bits the iterated residual drifts from the true one sooner, above all for low modes, and a
  * reliable update that corrects much of it costs iterations. So the interval between updates adapts

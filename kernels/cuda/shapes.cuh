@@ -46,7 +46,8 @@ static inline struct shape shape_of_recurrences(const struct launch *launch) {
        warps <= MOST_TEAM_WARPS && 16 * teams * ls < 15 * threads; warps++) {
     const unsigned fitting = min(warps * WARP_THREADS / ls, (unsigned)MOST_TEAMS);
     const unsigned needed = (unsigned)whole_tiles(fitting * ls);
-    if (fitting * threads > teams * needed) {
+    const bool one_warp_recurs = fitting * SPINOR_PAIRS <= WARP_THREADS;
+    if (fitting * threads + one_warp_recurs > teams * needed) {
       teams = fitting;
       threads = needed;
     }

@@ -95,8 +95,8 @@ def test_a_light_quark_gets_its_limit_from_the_spectrum(hmcd):
     drive(daemon, decision="reject")
     least = daemon.call("measure.spectrum", quark="light")["min"]
     drive(daemon, decision="reject")
-    assert least < 0.02**2
-    assert limits(daemon) == ["auto", pytest.approx(math.sqrt(0.04**2 - least), abs=6e-4)]
+    assert least < 0.03**2
+    assert limits(daemon) == ["auto", pytest.approx(math.sqrt(0.05**2 - least), abs=6e-4)]
     assert by_multigrid(daemon.history[1]) == ["light.0", "light.1"]
 
 

@@ -122,7 +122,7 @@ END_TEST
 START_TEST(cg_takes_over_where_bicgstab_wanders) {
   struct rig *rig = sourced_rig(-1.2);
   cost_of(rig, system_of(rig, 0), (struct solve_target){1e-12, 2000, .solver = SOLVER_BICGSTAB});
-  /* CG updates at its start and then every 3.5 decades, so over 10 of the 12 were left to it. */
+  /* CG updates at its start and then every three decades, so over 9 of the 12 were left to it. */
   ck_assert_int_gt(rig->last.updates, 4);
   rig_destroy(rig);
 }
