@@ -41,13 +41,32 @@ enum status save_links(struct field *links, const char *kind, const struct bench
   return write_nersc(links, path, error);
 }
 
+/* The seed tiles the lattice. It grows along the axes where the ranks could not share it. */
+static enum status choose_seed(struct ensemble *settings, int extent, struct shape lattice,
+                               struct shape *seed, struct error *error) {
+  int grid[4], unused[4];
+  memcpy(settings->lattice, lattice.extents, sizeof settings->lattice);
+  TRY(chain_resolve_grid(settings, comm_size(), grid, error));
+  for (int mu = 0; mu < 4; mu++) {
+    settings->lattice[mu] = extent;
+    while (lattice.extents[mu] % settings->lattice[mu])
+      settings->lattice[mu] /= 2;
+  }
+  const bool shared = chain_resolve_grid(settings, comm_size(), unused, error) == STATUS_OK;
+  for (int mu = 0; mu < 4; mu++) {
+    seed->extents[mu] = settings->lattice[mu];
+    while (!shared &&
+           (seed->extents[mu] % (2 * grid[mu]) || lattice.extents[mu] % seed->extents[mu]))
+      seed->extents[mu] += settings->lattice[mu];
+  }
+  return STATUS_OK;
+}
+
 enum status prepared_chain(struct chain **chain, const struct ensemble *ensemble, int seed_extent,
                            const struct bench_options *options, struct error *error) {
   struct ensemble settings = *ensemble;
-  struct shape seed = hypercube(seed_extent);
-  for (int mu = 0; mu < 4; mu++)
-    while (options->lattice.extents[mu] % seed.extents[mu])
-      seed.extents[mu] /= 2;
+  struct shape seed;
+  TRY(choose_seed(&settings, seed_extent, options->lattice, &seed, error));
   TRY(warmed_chain(chain, &settings, seed, THERMALISATION, error));
 
   /* Several ranks may share no folder but the working directory. */

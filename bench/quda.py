@@ -218,6 +218,10 @@ def parse_options() -> argparse.Namespace:
     options = parser.parse_args()
     if options.candidates is not None and options.candidates < 0:
         parser.error("--candidates must not be negative")
+    if not options.seconds > 0:
+        parser.error("--seconds must be positive")
+    if options.lattice is not None and (options.lattice < 2 or options.lattice % 2):
+        parser.error("--lattice must be even and positive")
     known = {job.partition(",")[0] for c in COMPARISONS for job in c.jobs}
     for job in options.also:
         if job.partition(",")[0] not in known:

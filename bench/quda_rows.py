@@ -46,6 +46,7 @@ TWO_ROWS, ALL_ROWS = "links=12", "links=18"
 CLOVER = {64: [TWO_ROWS], 32: ["links=8"], 16: [TWO_ROWS]}
 ANY = {64: [TWO_ROWS], 32: [TWO_ROWS], 16: [TWO_ROWS]}
 EITHER_STORAGE = {64: [TWO_ROWS, ALL_ROWS]}
+ALL_ROWS_FIRST = {64: [ALL_ROWS, TWO_ROWS]}
 ONE_STORAGE = {64: [TWO_ROWS]}
 
 SYMMETRIC_16, SYMMETRIC_32 = "bits=16,symmetric=1", "bits=32,symmetric=1"
@@ -60,8 +61,8 @@ MULTIGRID = (
 # Rows on the same links run together, and the links come in this order.
 COMPARISONS = [
     Comparison(FORCES, 8, "trajectory", (f"{FORCES},bits=16",), links=TWO_FLAVOUR),
-    trajectory(16, "bits=16", "bits=32", "bits=16" + PIPELINED),
-    trajectory(32, "bits=16", "bits=16,precise_links=18"),
+    trajectory(16, "bits=16,precise_links=18", "bits=16", "bits=32", "bits=16" + PIPELINED),
+    trajectory(32, "bits=16,precise_links=18", "bits=16"),
     *kernel("wilson_hop", 32, CLOVER),
     *kernel("clover_schur", 32, CLOVER),
     solve("clover_cg", 32, "clover_cg_iteration", SYMMETRIC_16),
@@ -74,9 +75,9 @@ COMPARISONS = [
         "bits=32,refine=16",
         "bits=64,symmetric=1,refine=16",
     ),
-    *kernel("gauge_force_plaq", 32, EITHER_STORAGE),
-    *kernel("gauge_force_rect", 32, {64: [ALL_ROWS, TWO_ROWS]}),
-    *kernel("clover_force", 32, {64: [ALL_ROWS, TWO_ROWS]}),
+    *kernel("gauge_force_plaq", 32, ALL_ROWS_FIRST),
+    *kernel("gauge_force_rect", 32, ALL_ROWS_FIRST),
+    *kernel("clover_force", 32, ALL_ROWS_FIRST),
     *kernel("link_update", 32, {64: [TWO_ROWS, f"{TWO_ROWS},exact=1"]}),
     *kernel("stout_step", 32, EITHER_STORAGE),
     *kernel("momentum_action", 32, ONE_STORAGE),

@@ -236,7 +236,7 @@ void mobius_init(struct mobius *mobius, struct arena *arena, struct mobius_space
                                                .derivative = derivative};
   const int ls = space->scratch->ls;
   *mobius = (struct mobius){.dirac = {&methods, hopping_shape(ls)}, .space = space};
-  const size_t bytes = sizeof(struct fifth_weight[FIFTH_KINDS][2][2][2]) * (size_t)ls;
+  const size_t bytes = sizeof(struct fifth_weight[FIFTH_KINDS][2][2]) * (size_t)(ls * ls);
   arena_reserve(arena, &mobius->table.device, MEMORY_DEVICE, bytes);
   arena_reserve(arena, &mobius->table.host, MEMORY_STAGING, bytes);
 }
@@ -259,26 +259,52 @@ static const struct fifth_weight *append(struct fifth_table *table, int *used, c
   return (const struct fifth_weight *)table->device.data + (*used - ls);
 }
 
+static struct recurrence *recurrence_in(struct fifth_table *table, enum fifth_kind kind,
+                                        bool dagger, enum chirality chirality) {
+  struct fifth_view *view = &table->views[kind][dagger];
+  view->reflected = kind == FIFTH_REFLECTED_B;
+  return chirality == PLUS ? &view->plus : &view->minus;
+}
+
+/* Both of these take rank 0's numbers, since hosts may round powers differently. */
+static void add_recurrences(struct fifth_table *table, int *used, const struct fifth_params *params,
+                            enum fifth_kind kind, enum chirality chirality) {
+  struct fifth_recurrence both[2];
+  fifth_recurrences(params, kind, chirality, both);
+  comm_broadcast(both, sizeof both);
+  for (int dagger = 0; dagger < 2; dagger++) {
+    const struct fifth_recurrence *r = &both[dagger];
+    const struct fifth_weight *column = append(table, used, r->column, params->mobius.ls),
+                              *row = append(table, used, r->row, params->mobius.ls);
+    *recurrence_in(table, kind, dagger, chirality) =
+        (struct recurrence){r->own, r->earlier, r->ratio, column, row, .step = r->step};
+  }
+}
+
+static void add_dense(struct fifth_table *table, int *used, const struct fifth_params *params,
+                      enum fifth_kind kind, enum chirality chirality) {
+  const int ls = params->mobius.ls;
+  struct fifth_matrix m;
+  fifth_matrix(params, kind, chirality, &m);
+  comm_broadcast(m.e, (size_t)ls * sizeof m.e[0]);
+  for (int dagger = 0; dagger < 2; dagger++)
+    for (int t = 0; t < ls; t++) {
+      double column[MAX_LS];
+      for (int s = 0; s < ls; s++)
+        column[s] = dagger ? m.e[t][s] : m.e[s][t];
+      const struct fifth_weight *weights = append(table, used, column, ls);
+      if (t == 0)
+        *recurrence_in(table, kind, dagger, chirality) = (struct recurrence){.dense = weights};
+    }
+}
+
 void mobius_set(struct mobius *mobius, const struct fifth_params *params) {
   mobius->params = *params;
   struct fifth_table *table = &mobius->table;
-  const int ls = params->mobius.ls;
+  const bool dense = comm_from_rank_0(fifth_is_lopsided(params)) != 0;
   int used = 0;
   for (enum fifth_kind kind = 0; kind < FIFTH_KINDS; kind++)
-    for (enum chirality chirality = PLUS; chirality <= MINUS; chirality++) {
-      struct fifth_recurrence both[2];
-      fifth_recurrences(params, kind, chirality, both);
-      /* Hosts may round the matrix's powers differently. */
-      comm_broadcast(both, sizeof both);
-      for (int dagger = 0; dagger < 2; dagger++) {
-        const struct fifth_recurrence *r = &both[dagger];
-        struct fifth_view *view = &table->views[kind][dagger];
-        view->reflected = kind == FIFTH_REFLECTED_B;
-        const struct fifth_weight *column = append(table, &used, r->column, ls),
-                                  *row = append(table, &used, r->row, ls);
-        *(chirality == PLUS ? &view->plus : &view->minus) =
-            (struct recurrence){r->own, r->earlier, r->ratio, column, row, r->step};
-      }
-    }
+    for (enum chirality chirality = PLUS; chirality <= MINUS; chirality++)
+      (dense ? add_dense : add_recurrences)(table, &used, params, kind, chirality);
   device_upload(table->device.data, table->host.data, (size_t)used * sizeof(struct fifth_weight));
 }

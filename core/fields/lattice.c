@@ -23,8 +23,8 @@ void lattice_init(struct lattice *lattice, struct arena *arena, const int extent
     lattice->is_copy |= rank_coordinate(grid, comm_rank(), mu) % lattice->copies[mu] != 0;
   }
   *g = lattice_geometry_of(lattice, comm_rank());
-  /* A tensor is the largest field in four dimensions. */
-  halo_init(&lattice->halo, arena, g, grid, sizeof(double) * PLANES * MATRIX_REALS);
+  /* Links are the largest field with a border that ranks exchange. */
+  halo_init(&lattice->halo, arena, g, grid, sizeof(double) * 4 * MATRIX_REALS);
   reduction_init(&lattice->reduction, arena, 1);
 }
 

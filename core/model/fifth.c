@@ -9,6 +9,9 @@ static const double MAX_CONDITION = 1e12;
  * the light ones gain. */
 static const double LARGEST_TILT = 0.25, LARGEST_TOTAL_TILT = 2.5;
 
+/* A recurrence may lose about one digit to a large mass or shift. */
+static const double MOST_MAGNIFICATION = 8;
+
 int fifth_wall(int ls, enum chirality chirality) {
   return chirality == PLUS ? ls - 1 : 0;
 }
@@ -221,6 +224,14 @@ void fifth_recurrences(const struct fifth_params *p, enum fifth_kind kind, enum 
     adjoint->column[s] = plain->row[reflected ? ls - 1 - s : s];
     adjoint->row[s] = plain->column[reflected ? ls - 1 - s : s];
   }
+}
+
+bool fifth_is_lopsided(const struct fifth_params *p) {
+  const struct linear t = plain_block(&p->mobius);
+  double largest = p->mass;
+  for (int s = 0; s < p->mobius.ls && p->shift.sigma != 0; s++)
+    largest = fmax(largest, fabs(shift_entry(p, s)) / (fabs(t.constant) + fabs(t.slope)));
+  return largest > MOST_MAGNIFICATION;
 }
 
 /* Returns the root mean square of the singular values. */

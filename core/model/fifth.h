@@ -59,6 +59,10 @@ struct fifth_recurrence {
 void fifth_recurrences(const struct fifth_params *params, enum fifth_kind kind,
                        enum chirality chirality, struct fifth_recurrence out[2]);
 
+/* Returns whether the mass or the shift makes some entries of T or B far larger than the others.
+ * They would magnify the rounding errors of an inverse's recurrence. */
+bool fifth_is_lopsided(const struct fifth_params *params);
+
 /* Returns X_s. */
 double fifth_tilt_factor(int ls, double tilt, int s);
 

@@ -66,10 +66,16 @@ static void mix(struct hierarchy *h, double complex mixing[][MAX_VECTORS], struc
   }
 }
 
-/* What the smoother leaves of a residual is near null. */
-static void relax(struct level *level, struct field *vector, int steps) {
+/* What the smoother leaves of noise is near null. For a heavy quark it may leave exact zeros, so
+ * this share of the noise stays, and keeps the vectors independent. */
+static const double KEPT_NOISE = 1e-5;
+
+static void set_relaxed_noise(struct level *level, struct field *vector, struct noise noise) {
+  spinor_set_noise(vector, noise);
   field_zero(level->x);
-  level_smooth(level, level->x, vector, steps);
+  level_smooth(level, level->x, vector, FIRST_RELAXATION);
+  spinor_set_noise(level->x, noise);
+  spinor_combine(vector, 1, vector, KEPT_NOISE, level->x);
 }
 
 /* Unless they were kept orthogonal, all vectors would converge on the lowest mode. The second level
@@ -89,10 +95,8 @@ void subspace_coarsen(struct hierarchy *h, enum basis_quality quality) {
   basis_coefficients(&fine->prolongator, middle->near_null, inherited);
   mix(h, mixing, middle->near_null, inherited);
   coarse_prepare(&middle->op, 0, h->precision);
-  for (int v = inherited; v < middle->prolongator.vectors; v++) {
-    spinor_set_noise(&middle->near_null[v], noise_for(0, 0, NOISE_MULTIGRID, 0, v));
-    relax(middle, &middle->near_null[v], FIRST_RELAXATION);
-  }
+  for (int v = inherited; v < middle->prolongator.vectors; v++)
+    set_relaxed_noise(middle, &middle->near_null[v], noise_for(0, 0, NOISE_MULTIGRID, 0, v));
   store_vectors(middle);
   basis_orthonormalise(&middle->prolongator, quality, NULL);
   level_project(middle);

@@ -8,8 +8,13 @@
 #include <float.h>
 
 /* The true residual is recomputed before |r|^2 has fallen by more than so many powers of two, by
- * precision. A multishift solve cannot correct its larger shifts, and keeps them closer. */
-static const int DEEPEST_DROP[PRECISION_COUNT] = {20, 20, 18}, DEEPEST_MULTISHIFT_DROP = 14;
+ * precision. */
+static const int DEEPEST_DROP[PRECISION_COUNT] = {20, 20, 18};
+
+/* A multishift solve takes this drop instead, since it cannot correct its larger shifts. So does
+ * one in 16 bits that needs more than FAST_ITERATIONS for the deepest, whose drift would cost more
+ * than the updates. */
+enum { CAREFUL_DROP = 14, FAST_ITERATIONS = 30 };
 
 /* In 16 bits the iterated residual drifts from the true one sooner, above all for low modes, and a
  * reliable update that corrects much of it costs iterations. So the interval between updates adapts
@@ -110,15 +115,27 @@ static void steer(struct cg *cg, int slot) {
     adapt_interval(cg, slot);
 }
 
+/* All ranks must agree, so this stands in for a logarithm. It is at least 1. */
+static int powers_of_two_in(double ratio) {
+  int exponent = 0;
+  frexp(fmin(fmax(ratio, 1), DBL_MAX), &exponent);
+  return exponent;
+}
+
 /* Spreads the updates evenly over the way to the goal, so that the last does not come right after
- * another. All ranks must agree, so this takes no logarithm. */
-static double drop_towards(const struct cg_solve *s, double goal) {
-  const int deepest =
-      s->system->multishift ? DEEPEST_MULTISHIFT_DROP : DEEPEST_DROP[s->system->report.precision];
-  int way = 0;
-  frexp(fmin(fmax(s->r2.best / goal, 1), DBL_MAX), &way);
-  const int updates = (way + deepest - 1) / deepest;
-  return ldexp(1, updates == 1 ? -deepest : -((way + updates - 1) / updates));
+ * another. */
+static struct update_interval interval_towards(const struct cg_solve *s, double goal) {
+  const struct solve_report *report = &s->system->report;
+  const bool narrow = report->precision == PRECISION_16;
+  int deepest = DEEPEST_DROP[report->precision], iterations = s->interval;
+  if (s->system->multishift || (narrow && (int64_t)report->iterations * deepest >
+                                              FAST_ITERATIONS * powers_of_two_in(1 / s->r2.best)))
+    deepest = CAREFUL_DROP;
+  else if (narrow)
+    iterations = FAST_ITERATIONS;
+  const int way = powers_of_two_in(s->r2.best / goal), updates = (way + deepest - 1) / deepest;
+  const int drop = updates == 1 ? deepest : (way + updates - 1) / updates;
+  return (struct update_interval){ldexp(1, -drop), goal, iterations};
 }
 
 /* The iterated residual is not the equation's, but the two keep about the same ratio. */
@@ -127,7 +144,7 @@ static void start_interval(struct cg_solve *s) {
   const double goal = krylov_goal(target->tolerance / s->system->report.residual) * s->r2.latest;
   s->start_r2 = s->r2.latest;
   s->state->beta = s->keeps_direction ? s->r2.latest / s->state->previous_r2 : 0;
-  struct update_interval interval = {drop_towards(s, goal), goal, s->interval};
+  struct update_interval interval = interval_towards(s, goal);
   if (s->system->report.precision == PRECISION_64 && s->failed_updates > 0)
     interval = (struct update_interval){DEEP_DROP, 0, s->interval};
   progress_start(&s->state->progress, s->r2, target->max_iterations, interval);

@@ -72,7 +72,9 @@ enum status spectrum_find(struct krylov *krylov, struct dirac *dirac, struct noi
     const struct ritz_value low = s.lanczos.low, high = s.lanczos.high;
     *spectrum =
         (struct interval){fmax(low.value + margin(&s, low), 0), high.value - margin(&s, high)};
-    if (!s.too_narrow)
+    const bool overflowed = precision == PRECISION_32 && status == STATUS_NUMERICAL &&
+                            s.lanczos.steps < target.max_iterations;
+    if (!s.too_narrow && !overflowed)
       return status;
   }
 }

@@ -35,7 +35,8 @@ inline struct shape shape_of_teams(const struct launch *launch) {
 }
 
 /* A block of a recurrence kernel has the fewest warps that its teams fill to 15 in 16, or else
- * best. The limit on its teams keeps the stage within the 48 kB that any block may have. */
+ * those that they fill best. The limit on its teams keeps the stage within the 48 kB that any block
+ * may have. */
 enum { LEAST_TEAM_WARPS = 3, MOST_TEAM_WARPS = 6, MOST_TEAMS = 12 };
 
 template <enum hop_use USE>
@@ -46,8 +47,7 @@ static inline struct shape shape_of_recurrences(const struct launch *launch) {
        warps <= MOST_TEAM_WARPS && 16 * teams * ls < 15 * threads; warps++) {
     const unsigned fitting = min(warps * WARP_THREADS / ls, (unsigned)MOST_TEAMS);
     const unsigned needed = (unsigned)whole_tiles(fitting * ls);
-    const bool one_warp_recurs = fitting * SPINOR_PAIRS <= WARP_THREADS;
-    if (fitting * threads + one_warp_recurs > teams * needed) {
+    if (fitting * threads > teams * needed) {
       teams = fitting;
       threads = needed;
     }

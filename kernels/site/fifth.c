@@ -11,6 +11,8 @@ INLINE const struct recurrence *recurrence_of(const struct fifth_view *m, int st
  */
 INLINE void run_recurrence(const struct fifth_view *m, const struct work *w, int strand) {
   const struct recurrence *r = recurrence_of(m, strand);
+  if (r->dense)
+    return;
   const real own = (real)r->own, earlier = (real)r->earlier, ratio = (real)r->ratio;
   const int ls = w->team.size, step = r->step;
   int s = step < 0 ? ls - 1 : 0;
@@ -29,8 +31,20 @@ INLINE void run_recurrence(const struct fifth_view *m, const struct work *w, int
   strand_store(sum, w, strand, ls);
 }
 
+INLINE spinor dense_result(const struct fifth_view *m, const struct work *w) {
+  spinor result = spinor_zero();
+  NO_UNROLL
+  for (int t = 0; t < w->team.size; t++)
+    EACH_PAIR (i)
+      result.e[i] = pair_axpy(recurrence_of(m, i)->dense[t * w->team.size + w->team.s].IN_REAL,
+                              strand_load(w, i, t), result.e[i]);
+  return result;
+}
+
 /* Returns this member's part of the matrix times the spinors that the team has shared. */
 INLINE spinor recurrence_result(const struct fifth_view *m, const struct work *w) {
+  if (m->plus.dense)
+    return dense_result(m, w);
   const int s = m->reflected ? w->team.size - 1 - w->team.s : w->team.s;
   spinor result;
   EACH_PAIR (i)

@@ -2,7 +2,6 @@
 
 import json
 import os
-import platform
 import resource
 import shutil
 import signal
@@ -287,10 +286,9 @@ def test_a_run_directory_of_format_1_resumes(hmcd, name):
 def assert_continues(daemon, expected, tolerance=1e-8):
     found = [{key: record[key] for key in expected[0]} for record in daemon.history[2:]]
     assert [r["dh"] for r in found] == pytest.approx([r["dh"] for r in expected], abs=tolerance)
-    # The last bits depend on the device, and on the mathematical functions of the C library.
-    if BACKEND == "cpu" and platform.libc_ver() == ("glibc", "2.36"):
-        # The release's solver also stopped elsewhere within the tolerance.
-        inexact = {"dh": None, "checksum": None} if daemon.checkpoint["ensemble"]["quarks"] else {}
+    # The release rounded otherwise, and its solver stopped elsewhere within the tolerance.
+    if BACKEND == "cpu":
+        inexact = {"dh": None, "checksum": None}
         assert [{**r, **inexact} for r in found] == [{**r, **inexact} for r in expected]
 
 

@@ -67,3 +67,8 @@ def test_max_iterations(tiny):
     for message in tiny.refusals(NUMERICAL, "measure.spectrum", quark=capped):
         assert f"max_iterations, {capped['max_iterations']}," in message and "residual" in message
     assert tiny.call("measure.spectrum", quark=CLOVER) == before
+
+
+def test_a_spectrum_beyond_the_range_of_32_bits(tiny):
+    result = tiny.call("measure.spectrum", quark={"mass": 1e20, "csw": 0}, tolerance=0.01)
+    assert [result["min"], result["max"]] == pytest.approx([1e40, 1e40], rel=1e-9)

@@ -10,9 +10,11 @@ static const struct fifth_params OPERATORS[] = {
     {{0, 1.8, 1, 0}, .mass = 0.01},
     {{0, 1.8, 1.5, 0.5}, .mass = 0.04, .shift = {PLUS, -1, 0.04, 1}},
     {{0, 1.6, 2.5, 1.5}, .mass = 0.1, .shift = {MINUS, 3e4, 0.1, 1}, .tilt = -0.05},
+    {{0, 1.6, 2.5, 1.5}, .mass = 0.1, .shift = {MINUS, 0.5, 0.1, 1}, .tilt = -0.05},
     {{0, 1.4, 1, 0.98}, .mass = 1, .shift = {PLUS, 0.3, 0.01, 1}, .tilt = 0.05},
     {{0, 1.8, 0.5, 2}, .mass = 0.3},
     {{0, 4.6, 1, 0.2}, .mass = 1e3},
+    {{0, 4.6, 1, 0.2}, .mass = 3},
     {{0, 5, 1, 0.5}, .mass = 0.2},
     {{0, 2, 1, 0.5}, .mass = 0},
 };
@@ -72,6 +74,20 @@ START_TEST(each_kind_equals_its_matrix) {
 }
 END_TEST
 
+/* T magnifies the error of one row of its inverse by the mass. */
+START_TEST(a_huge_mass_costs_the_inverse_no_digits) {
+  const struct mobius_params shape = {2 + 2 * (_i % 2), 1.8, 1, 0};
+  struct rig *rig = rig_create(LATTICE, mobius_quark("q", 2, pow(3, _i), shape));
+  struct field *x = rig->work.x, *y = rig->work.y;
+  struct mobius *mobius = (struct mobius *)quark_operator(&rig->quark);
+  spinor_set_noise(x, noise_for(5, 0, NOISE_USER, 0, 0));
+  mobius_fifth(mobius, y, (struct fifth_product){FIFTH_T_INVERSE, false, 1}, x, NULL);
+  mobius_fifth(mobius, y, (struct fifth_product){FIFTH_T, false, -1}, y, x);
+  ck_assert_double_lt(sqrt(spinor_norm2(y) / spinor_norm2(x)), 1e-14);
+  rig_destroy(rig);
+}
+END_TEST
+
 /* The three kernels have different shapes on a GPU, which depend on Ls. */
 START_TEST(the_adjoint_holds_with_hops) {
   const struct mobius_params shape = {2 * _i, 1.7, 1.6, 0.5};
@@ -92,5 +108,6 @@ END_TEST
 
 void test_cases(TCase *cases) {
   tcase_add_loop_test(cases, each_kind_equals_its_matrix, 1, MAX_LS / 2 + 1);
+  tcase_add_loop_test(cases, a_huge_mass_costs_the_inverse_no_digits, 0, 13);
   tcase_add_loop_test(cases, the_adjoint_holds_with_hops, 1, MAX_LS / 2 + 1);
 }
