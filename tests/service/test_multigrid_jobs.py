@@ -155,8 +155,7 @@ def test_any_mass_gives_an_orthonormal_basis_that_solves(hot, links, mass):
 @pytest.mark.parametrize("mass", [0, 1e3, 1e4])
 def test_a_middle_level_may_have_more_vectors_than_it_inherits(hot, mass):
     quark = {"mass": mass, "csw": 1.8}
-    plan = {"block": [1, 2, 1, 2], "vectors": 2, "coarse_block": [2, 1, 1, 1], "coarse_vectors": 4}
-    hot.call("multigrid.setup", quark=quark, levels=3, **plan)
+    hot.call("multigrid.setup", quark=quark, **{**PLAN, "vectors": 2, "coarse_vectors": 12})
     hot.random("b")
     assert hot.call("solve", in_="b", out="x", solver="multigrid", quark=quark)["residual"] < 1e-9
 

@@ -54,11 +54,11 @@ def test_tau_int_after_the_spacing_has_changed(hmcd):
         measure={"every": 1, "flow": {"eps": 0.1, "steps": 3}},
     )
     daemon = hmcd.serve(ensemble)
-    daemon.call("hmc.run", until=400)
+    daemon.call("hmc.run", until=1600)
     daemon.call("hmc.configure", settings={"measure": {"every": 20}})
-    daemon.call("hmc.run", until=4400)
+    daemon.call("hmc.run", until=17600)
     t2e = numbers(daemon.dir, cut=20)["observables"]["t2e"]
-    assert t2e["count"] == 580 and abs(t2e["tau_int"] - 2.3) < 2 * t2e["tau_int_error"] < 2
+    assert t2e["count"] == 2380 and abs(t2e["tau_int"] - 2.3) < 2 * t2e["tau_int_error"] < 2
 
 
 def test_every_measurement_counts_lags_in_trajectories(tmp_path, rng):

@@ -121,7 +121,10 @@ def test_benchmarks_at_their_smallest(folder, line):
         (folder / "docs").mkdir()
         line = line.replace("--json", "--json --lattice 2 --evolve 0 --only '*_hop'")
         smaller, shown = "", "| `dwf_hop` | 2⁴×12 | 16 |"
+    elif "quda.py" in line:
+        smaller, shown = "2>&1 || true", "QUDA_PREFIX is no installed QUDA"
     elif "hmcd-bench" in line:
+        line = re.sub(r"--lattice \S+", "", line)
         smaller, shown = "--lattice 2 --evolve 0", "2^4"
     elif "service.py" in line:
         smaller, shown = "--extent 2 --steps 1 --pairs 2 --only slowdown --backend auto", "slowdown"
