@@ -44,7 +44,7 @@ enum status save_links(struct field *links, const char *kind, const struct bench
 /* The seed tiles the lattice. It grows along the axes where the ranks could not share it. */
 static enum status choose_seed(struct ensemble *settings, int extent, struct shape lattice,
                                struct shape *seed, struct error *error) {
-  int grid[4], unused[4];
+  int grid[4] = {0}, unused[4] = {0};
   memcpy(settings->lattice, lattice.extents, sizeof settings->lattice);
   TRY(chain_resolve_grid(settings, comm_size(), grid, error));
   for (int mu = 0; mu < 4; mu++) {

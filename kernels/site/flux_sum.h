@@ -33,7 +33,7 @@ INLINE struct base base_of_item(const struct work *w) {
 INLINE bool is_needed(const struct geometry *g, struct base base, int length) {
   bool needed = true;
   EACH (mu, 4) {
-    const int reach = (mu == base.first.axis) | (mu == base.second.axis) ? length : 0;
+    const int reach = ((mu == base.first.axis) | (mu == base.second.axis)) ? length : 0;
     needed &= (unsigned)(site_coordinate(base.site, mu) + reach) < (unsigned)(g->local[mu] + reach);
   }
   return needed;

@@ -48,8 +48,9 @@ INLINE spinor hop_add(const struct hop_args *a, struct leg leg, int direction, p
  * the results on the site's stage: see kernels/stage.h. */
 
 INLINE void leg_to_stage(const struct hop_args *a, const struct work *w, int direction, int ls) {
-  const struct leg leg =
-      leg_of(a, w->geometry, site_at(w->geometry, a->parity, item_on_rank(w)), direction, w->split);
+  // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a caller's NULL blocks say nothing of `a`
+  const struct site x = site_at(w->geometry, a->parity, item_on_rank(w));
+  const struct leg leg = leg_of(a, w->geometry, x, direction, w->split);
   const int first_value = leg.from * ls;
   real flat[LEG_REALS] = {0};
   EACH_ENTRY (i, j)
@@ -74,8 +75,7 @@ INLINE struct leg staged_leg(const struct work *w, int direction) {
   return leg;
 }
 
-/* Stages one leg of a four-dimensional hop, and an eighth of the blocks unless they are NULL.
- */
+/* Stages one leg of a four-dimensional hop, and an eighth of the blocks unless they are NULL. */
 INLINE void hop_to_stage(const struct hop_args *a, const struct view *blocks, const struct work *w,
                          int direction) {
   enum { SHARE = (BLOCK_PAIRS + DIRECTIONS - 1) / DIRECTIONS };
@@ -87,7 +87,6 @@ INLINE void hop_to_stage(const struct hop_args *a, const struct view *blocks, co
       entries[k] = index < BLOCK_PAIRS ? blocks_entry(*blocks, site, index)
                                        : pair_factors(blocks_step(*blocks, site), 0);
   }
-  // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a NULL `blocks` says nothing of `a`
   leg_to_stage(a, w, direction, LS_4D);
   EACH (k, SHARE)
     if (blocks && k * DIRECTIONS + direction <= BLOCK_PAIRS)

@@ -130,6 +130,15 @@ def test_an_unknown_row_is_refused(tmp_path):
 
 def test_the_ranks_need_not_divide_the_tiled_seed(tmp_path):
     options = ["--lattice", "2,2,2,12", "--only", "wilson_hop", "--evolve", "0", "--json"]
-    command = ["mpirun", "--oversubscribe", "-n", "3", BIN / "hmcd-bench", "--backend", BACKEND, *options]
+    command = [
+        "mpirun",
+        "--oversubscribe",
+        "-n",
+        "3",
+        BIN / "hmcd-bench",
+        "--backend",
+        BACKEND,
+        *options,
+    ]
     shown = subprocess.run(command, cwd=tmp_path, env=ENVIRONMENT, capture_output=True, text=True)
     assert shown.stdout.count("wilson_hop") == 3, shown.stderr
