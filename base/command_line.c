@@ -89,6 +89,8 @@ static enum status read_value(const struct option_row *row, const char *text, vo
   if (row->value && !text[0] && (row->min > 0 || row->words))
     return error_set(error, STATUS_INPUT, "the value is empty");
   switch (row->kind) {
+  case OPTION_PASSED:
+    break;
   case OPTION_FLAG:
     *(bool *)member = true;
     break;

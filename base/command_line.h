@@ -19,7 +19,8 @@ enum option_kind {
   OPTION_AXES,
   OPTION_DURATION,
   OPTION_SIZE,
-  OPTION_WORD
+  OPTION_WORD,
+  OPTION_PASSED /* has no member, since another program reads it */
 };
 
 /* A table ends with a zero row. */

@@ -17,7 +17,8 @@ struct invocation {
   int last, trials, precision, lattice[4];                              /* 0 if not given */
   int from, to; /* span every trajectory if not given */
   int argument_count;
-  char **arguments;             /* those after the command's name */
+  char **arguments; /* those after the command's name */
+  const struct command_line *line;
   struct json *params;          /* prepare() fills these for the daemon */
   struct connection connection; /* is open if the command needs the daemon */
 };
@@ -42,7 +43,13 @@ struct command {
   enum rpc_code (*run)(struct invocation *invocation, struct error *error);
   const char *method; /* A command without run() calls this, and shows the result with print(). */
   void (*print)(const struct json *result);
+  const char *module; /* A command in Python names its module, and has neither of those. */
 };
+
+/* Gives the module all options as --NAME=VALUE, then -- and the arguments. It returns only on
+ * failure. */
+enum rpc_code python_run(const char *module, const struct invocation *invocation,
+                         struct error *error);
 
 extern const struct command STATUS_COMMAND, TOP_COMMAND, FORCES_COMMAND, METRICS_COMMAND,
     WATCH_COMMAND, RUN_COMMAND, JOBS_COMMAND, WAIT_COMMAND, CANCEL_COMMAND, REPLAY_COMMAND,

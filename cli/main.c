@@ -154,6 +154,7 @@ static enum status read_invocation(const struct command *command, struct command
                                     .trajectory = -1,
                                     .cut = -1,
                                     .recompute = -1,
+                                    .line = line,
                                     .to = MAX_TRAJECTORY,
                                     .arguments = line->arguments + 1,
                                     .argument_count = line->argument_count - 1};
@@ -194,6 +195,8 @@ static bool needs_connection(const struct command *command, const struct address
 
 static enum rpc_code run(const struct command *command, struct invocation *invocation,
                          struct error *error) {
+  if (command->module)
+    return python_run(command->module, invocation, error);
   invocation->params = json_object();
   enum rpc_code code = command->prepare ? rpc_code_of(command->prepare(invocation, error)) : RPC_OK;
   if (code == RPC_OK && needs_connection(command, &invocation->address))

@@ -5,14 +5,12 @@ from __future__ import annotations
 import argparse
 import errno
 import logging
-import os
 import re
-import signal
 import sys
 import warnings
 from pathlib import Path
-from typing import NoReturn
 
+from .._command import Parser, path, run_command
 from .alarms import find_warnings
 from .files import InputError, Json, vet_output, write_whole
 from .reading import Run
@@ -22,32 +20,22 @@ from .text import as_json, as_text, printable
 MACHINE_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
 
 
-class Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise InputError(message)
-
-
 def trajectory_number(text: str) -> int:
     if not re.fullmatch("[0-9]{1,15}", text):
         raise argparse.ArgumentTypeError(f'"{text}" is not the number of a trajectory')
     return int(text)
 
 
-def path(text: str) -> Path:
-    if not text:
-        raise argparse.ArgumentTypeError("the path is empty")
-    return Path(text)
-
-
 def parse_arguments() -> argparse.Namespace:
-    parser = Parser(prog="python3 -m hmcd.report", allow_abbrev=False)
-    parser.add_argument("run", metavar="RUN", type=path, help="a run directory, live or finished")
-    parser.add_argument("--json", action="store_true", help="print the numbers as JSON")
+    parser = Parser("hmcd.report")
+    parser.add_argument("run", metavar="RUN", type=path, nargs="?", help="a run directory")
     parser.add_argument("--output", metavar="FILE", type=path, help="where to write the page")
     parser.add_argument(
         "--cut", metavar="N", type=trajectory_number, help="drop the trajectories up to N"
     )
-    return parser.parse_args()
+    arguments = parser.parse_args()
+    arguments.run = arguments.run or arguments.dir or parser.error("name a run directory")
+    return arguments
 
 
 def write_page(run: Run, report: Json, target: Path) -> None:
@@ -81,33 +69,11 @@ def report_on(arguments: argparse.Namespace) -> str:
     return "\n".join(map(printable, [*as_text(report), "", f"The page is {output}"]))
 
 
-def show(text: str) -> None:
-    # The write is unbuffered, so that a failure comes here and not at the interpreter's exit.
-    rest = memoryview(f"{text}\n".encode(sys.getfilesystemencoding(), "replace"))
-    try:
-        while rest:
-            rest = rest[os.write(1, rest) :]
-    except BrokenPipeError:
-        pass
-    except OSError as error:
-        raise RuntimeError(f"cannot write to standard output: {error.strerror}") from error
-
-
 def main() -> int:
     # NumPy's and matplotlib's remarks on extreme values and on caches are of no use to a reader.
     warnings.simplefilter("ignore")
     logging.getLogger("matplotlib").setLevel(logging.CRITICAL)
-    # Exiting by an exception removes the draft of the page.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    try:
-        show(report_on(parse_arguments()))
-    except KeyboardInterrupt:
-        return 128 + signal.SIGINT
-    except Exception as error:
-        worded = isinstance(error, (InputError, RuntimeError))
-        print(f"hmcctl: error: {printable(str(error) if worded else repr(error))}", file=sys.stderr)
-        return 2 if isinstance(error, InputError) else 1
-    return 0
+    return run_command(lambda: report_on(parse_arguments()))
 
 
 if __name__ == "__main__":
