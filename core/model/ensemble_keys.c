@@ -1,6 +1,5 @@
 #include "core/model/ensemble_keys.h"
 
-#include "base/numeral.h"
 #include "core/model/multigrid_plan.h"
 #include "kernels/geometry.h"
 
@@ -10,9 +9,6 @@ const char *const START_NAMES[] = {"hot", "cold", NULL};
 const char *const INTEGRATOR_NAMES[] = {"leapfrog",       "omf2",    "omf4",
                                         "force_gradient", "badadab", NULL};
 const char *const FORMAT_NAMES[] = {WRITTEN_FORMATS, "scidac", "milc", "hirep", "ddalphaamg"};
-
-static const char *const ACTION_NAMES[] = {"wilson", "symanzik", "iwasaki", "dbw2", NULL};
-static const double ACTION_C1[] = {0, -1.0 / 12, -0.331, -1.4067};
 
 const struct type TERM_TYPE = {TYPE_TEXT, .max = TERM_NAME_SIZE - 1};
 const struct type TERMS_TYPE = {TYPE_LIST, .min = 1, .max = MAX_TERMS, .item = &TERM_TYPE};
@@ -59,27 +55,6 @@ static bool is_file_start(const void *start) {
 static const struct type START = {TYPE_EITHER, .plain = TYPE(TYPE_CHOICE, .choices = START_NAMES),
                                   .other = TYPE(TYPE_OBJECT, .keys = START_KEYS,
                                                 .check = mark_file_start, .is_set = is_file_start)};
-
-static const struct key GAUGE_KEYS[] = {
-    {"action", TYPE(TYPE_CHOICE, .choices = ACTION_NAMES), KEY_OPTIONAL,
-     "a named value of c1; wilson if neither is given", ALIAS("c1", gauge_params, action)},
-    {"beta", TYPE(TYPE_REAL, .min = 0, .max = INFINITY), KEY_REQUIRED, "the coupling, 6 / g^2",
-     IDENTITY(gauge_params, beta)},
-    {"c1", &REAL_TYPE, KEY_OPTIONAL, "the weight of rectangles; plaquettes have 1 - 8 c1",
-     IDENTITY(gauge_params, c1)},
-    {0}};
-
-static enum status check_gauge(void *object, struct error *error) {
-  struct gauge_params *gauge = object;
-  const int action = gauge->action;
-  /* The comparison is not exact, since -1/12 has no finite decimal. */
-  if (action != KEY_ABSENT && fabs(gauge->c1 - ACTION_C1[action]) > 1e-9)
-    return error_set(error, STATUS_INPUT, "action \"%s\" has c1 = %s, not %.15g; give only one",
-                     ACTION_NAMES[action], numeral_of(ACTION_C1[action]).text, gauge->c1);
-  gauge->c1 = action != KEY_ABSENT ? ACTION_C1[action] : isnan(gauge->c1) ? 0 : gauge->c1;
-  gauge->action = 0;
-  return STATUS_OK;
-}
 
 static const struct key LEVEL_KEYS[] = {
     {"integrator", TYPE(TYPE_CHOICE, .choices = INTEGRATOR_NAMES), "\"omf4\"",
@@ -182,8 +157,7 @@ static const struct key ENSEMBLE_KEYS[] = {
      "how many trajectories skip the accept step at first; 10 or more for a hot, cold or tiled "
      "start",
      OUTPUT(ensemble, warmup), OMITTED_IN(ensemble, warmup_omitted)},
-    {"gauge", TYPE(TYPE_OBJECT, .keys = GAUGE_KEYS, .check = check_gauge), KEY_REQUIRED,
-     "the gauge action", IDENTITY(ensemble, gauge)},
+    {"gauge", &GAUGE_TYPE, KEY_REQUIRED, "the gauge action", IDENTITY(ensemble, gauge)},
     {"quarks", TYPE(TYPE_LIST, .max = MAX_QUARKS, .item = &SEA_QUARK_TYPE), "[]", "the sea quarks",
      MEMBER(KEY_IDENTITY | KEY_SETTING, ensemble, quarks), COUNTED_BY(ensemble, quark_count)},
     {"trajectory", TYPE(TYPE_OBJECT, .keys = TRAJECTORY_KEYS), "{}", "the molecular dynamics",

@@ -3,8 +3,8 @@
 
 #include "core/model/quark_keys.h"
 
-/* These describe struct ensemble and struct parent. */
-extern const struct type ENSEMBLE_TYPE, PARENT_TYPE;
+/* These describe struct ensemble, struct gauge_params and struct parent. */
+extern const struct type ENSEMBLE_TYPE, GAUGE_TYPE, PARENT_TYPE;
 
 extern const struct type TERM_TYPE, TERMS_TYPE, FORCE_TOLERANCE_TYPE, ACTION_TOLERANCE_TYPE;
 

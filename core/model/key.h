@@ -66,6 +66,7 @@ struct key {
    * written either, unless it is a setting, which every record must state. */
   size_t omitted_offset;
   const char *alias_of;
+  const char *belongs_to; /* an edit that changes that key drops this one */
 };
 
 extern const char KEY_REQUIRED[], KEY_OPTIONAL[];

@@ -7,10 +7,16 @@ enum { NAME_SIZE = 64, LABEL_SIZE = 256, LFN_SIZE = 1024, PATH_SIZE = 4096 };
 
 enum { MAX_QUARKS = 8, MAX_TRAJECTORY = INT32_MAX - 1 };
 
+enum gauge_action { ACTION_WILSON, ACTION_SYMANZIK, ACTION_IWASAKI, ACTION_DBW2, ACTION_TADPOLE };
+
 struct gauge_params {
   double beta;
-  double c1;  /* the weight of rectangles; plaquettes have 1 - 8 c1 */
-  int action; /* holds the alias of c1 while a file is read */
+  double c1; /* the weight of rectangles; plaquettes have 1 - 8 c1 */
+  /* Only the file's own keys are stored and compared, and reading derives the two above anew. */
+  struct {
+    enum gauge_action action;
+    double beta, c1, u0;
+  } given;
 };
 
 /* The families of quarks. FAMILY(X) gives QUARK_X, and needs X_FAMILY and X_KEYS in core/model and

@@ -51,6 +51,9 @@ enum status plan_print_json(const struct plan *plan, enum status status, struct 
       json_put_number(object, "halo_between_nodes",
                       plan->halo.all > 0 ? plan->halo.between_nodes / plan->halo.all : 0);
     put_disk(json_put(object, "disk", json_object()), plan);
+    struct json *gauge = json_put(object, "effective_gauge", json_object());
+    json_put_number(gauge, "beta", plan->ensemble.gauge.beta);
+    json_put_number(gauge, "c1", plan->ensemble.gauge.c1);
     json_put(object, "ensemble", ensemble_to_json(&plan->ensemble));
   }
   int nearest[2] = {0};

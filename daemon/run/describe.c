@@ -98,6 +98,14 @@ static void describe_measurements(const struct ensemble *ensemble) {
   }
 }
 
+static void describe_gauge(const struct gauge_params *gauge) {
+  char origin[96] = "";
+  if (gauge->given.action == ACTION_TADPOLE)
+    snprintf(origin, sizeof origin, ", from tadpole with beta %.12g and u0 %.12g",
+             gauge->given.beta, gauge->given.u0);
+  log_line(LOG_INFO, "gauge: beta %.12g, c1 %.12g%s", gauge->beta, gauge->c1, origin);
+}
+
 /* Shows as JSON any key that defines the chain and has no line of its own. */
 static void describe_further_keys(const struct ensemble *ensemble) {
   struct json *identity = ensemble_write(ensemble, KEY_IDENTITY);
@@ -122,7 +130,7 @@ enum status describe_plan(const struct ensemble *ensemble, const int grid[4], st
            ensemble->start.kind == START_FILE ? ensemble->start.file
                                               : START_NAMES[ensemble->start.kind],
            warmup);
-  log_line(LOG_INFO, "gauge: beta %.12g, c1 %.12g", ensemble->gauge.beta, ensemble->gauge.c1);
+  describe_gauge(&ensemble->gauge);
   describe_further_keys(ensemble);
   for (int i = 0; i < ensemble->quark_count; i++) {
     describe_quark(&ensemble->quarks[i]);

@@ -3,6 +3,7 @@
 #include "proto/ensemble/ensemble_file.h"
 
 #include <string.h>
+#include <strings.h>
 
 static enum status merge(const struct type *type, struct json *whole, const struct json *part,
                          struct error *error);
@@ -50,6 +51,12 @@ static enum status merge_member(const struct key *key, struct json *whole,
   return STATUS_OK;
 }
 
+/* Says whether the choice `name` is gone from `whole`, or `part` makes another one. */
+static bool loses_word(const struct json *whole, const struct json *part, const char *name) {
+  const struct json *was = json_get(whole, name), *is = json_get(part, name);
+  return !was || (is && strcasecmp(json_string(was), json_string(is)) != 0);
+}
+
 static enum status merge(const struct type *type, struct json *whole, const struct json *part,
                          struct error *error) {
   /* A key and its alias replace each other. */
@@ -57,6 +64,8 @@ static enum status merge(const struct type *type, struct json *whole, const stru
     if (at.key->alias_of && json_get(part, at.key->name))
       json_free(json_take(whole, at.key->alias_of));
     if (at.key->alias_of && json_get(part, at.key->alias_of))
+      json_free(json_take(whole, at.key->name));
+    if (at.key->belongs_to && loses_word(whole, part, at.key->belongs_to))
       json_free(json_take(whole, at.key->name));
   }
   EACH_JSON (member, part) {
