@@ -9,6 +9,8 @@
 /* A daemon that is not suspended answers a query well within this time. */
 enum { PATIENCE_MILLISECONDS = 5000 };
 
+enum { EXIT_USAGE = 2, EXIT_NUMERICAL = 3 };
+
 struct invocation {
   struct address address;
   bool json, async, apply, ignore_plaquette, force, long_rows, missing_ok;
@@ -54,7 +56,8 @@ enum rpc_code python_run(const char *module, const struct invocation *invocation
 extern const struct command STATUS_COMMAND, TOP_COMMAND, FORCES_COMMAND, METRICS_COMMAND,
     WATCH_COMMAND, RUN_COMMAND, JOBS_COMMAND, WAIT_COMMAND, CANCEL_COMMAND, REPLAY_COMMAND,
     TUNE_COMMAND, STOP_COMMAND, CALL_COMMAND, PROXY_COMMAND, HISTORY_COMMAND, REPORT_COMMAND,
-    FORK_COMMAND, SPIKES_COMMAND, VERIFY_COMMAND, CONVERT_COMMAND, INIT_COMMAND, HELP_COMMAND;
+    FORK_COMMAND, SPIKES_COMMAND, VERIFY_COMMAND, CONVERT_COMMAND, INIT_COMMAND, IMPORT_COMMAND,
+    HELP_COMMAND;
 
 /* Parses the object that --settings gives. `settings` is NULL without that option. */
 enum status command_settings(const struct invocation *invocation, struct json **settings,
@@ -78,6 +81,11 @@ enum rpc_code command_call(struct invocation *invocation, const char *method,
 
 /* Lays --settings and --seed over an ensemble file. Unless they give a seed, it draws one. */
 enum status ensemble_customise(struct json *file, const struct invocation *invocation,
+                               struct error *error);
+
+/* Applies --lattice, --settings and --seed to `file`, and validates it. Then writes it to the
+ * second argument, which must not exist, or else prints it. */
+enum status ensemble_write_new(const struct invocation *invocation, struct json *file,
                                struct error *error);
 
 /* Validates `file` without adding the defaults to it. */

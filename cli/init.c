@@ -55,8 +55,8 @@ static enum status read_template(const char *name, struct json **file, struct er
   return json_parse(text, strlen(text), file, error);
 }
 
-static enum status write_ensemble(const struct invocation *invocation, struct json *file,
-                                  struct error *error) {
+enum status ensemble_write_new(const struct invocation *invocation, struct json *file,
+                               struct error *error) {
   if (invocation->lattice[0]) {
     struct json *lattice = json_set(file, "lattice", json_array());
     for (int axis = 0; axis < 4; axis++)
@@ -87,7 +87,7 @@ static enum rpc_code init_command(struct invocation *invocation, struct error *e
   struct json *file = NULL;
   enum status status = read_template(invocation->arguments[0], &file, error);
   if (status == STATUS_OK)
-    status = write_ensemble(invocation, file, error);
+    status = ensemble_write_new(invocation, file, error);
   json_free(file);
   return rpc_code_of(status);
 }

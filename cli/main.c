@@ -11,32 +11,15 @@
 #include <sysexits.h>
 #include <unistd.h>
 
-enum { EXIT_USAGE = 2, EXIT_NUMERICAL = 3 };
 
 /* The help lists the commands in this order, which keeps those with the same needs together. */
-static const struct command *const COMMANDS[] = {&STATUS_COMMAND,
-                                                 &TOP_COMMAND,
-                                                 &FORCES_COMMAND,
-                                                 &METRICS_COMMAND,
-                                                 &WATCH_COMMAND,
-                                                 &RUN_COMMAND,
-                                                 &JOBS_COMMAND,
-                                                 &WAIT_COMMAND,
-                                                 &CANCEL_COMMAND,
-                                                 &REPLAY_COMMAND,
-                                                 &TUNE_COMMAND,
-                                                 &STOP_COMMAND,
-                                                 &CALL_COMMAND,
-                                                 &PROXY_COMMAND,
-                                                 &HISTORY_COMMAND,
-                                                 &REPORT_COMMAND,
-                                                 &FORK_COMMAND,
-                                                 &SPIKES_COMMAND,
-                                                 &VERIFY_COMMAND,
-                                                 &CONVERT_COMMAND,
-                                                 &INIT_COMMAND,
-                                                 &HELP_COMMAND,
-                                                 NULL};
+static const struct command *const COMMANDS[] = {
+    &STATUS_COMMAND, &TOP_COMMAND,    &FORCES_COMMAND,  &METRICS_COMMAND,
+    &WATCH_COMMAND,  &RUN_COMMAND,    &JOBS_COMMAND,    &WAIT_COMMAND,
+    &CANCEL_COMMAND, &REPLAY_COMMAND, &TUNE_COMMAND,    &STOP_COMMAND,
+    &CALL_COMMAND,   &PROXY_COMMAND,  &HISTORY_COMMAND, &REPORT_COMMAND,
+    &FORK_COMMAND,   &SPIKES_COMMAND, &VERIFY_COMMAND,  &CONVERT_COMMAND,
+    &INIT_COMMAND,   &IMPORT_COMMAND, &HELP_COMMAND,    NULL};
 
 static const struct option_row COMMON_OPTIONS[] = {
     {"dir", "RUN", INTO(address.dir), .help = "the run directory"},

@@ -1,0 +1,1 @@
+"""Turns other codes' input files into ensemble files, for `hmcctl import`."""
