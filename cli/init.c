@@ -6,6 +6,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define TEXT(...) #__VA_ARGS__
 
@@ -55,6 +56,39 @@ static enum status read_template(const char *name, struct json **file, struct er
   return json_parse(text, strlen(text), file, error);
 }
 
+/* Links from a file get no warm-up by default, but they were chosen for the source's action. */
+static enum status warm_up_other_action(const struct invocation *invocation, struct json *file,
+                                        struct error *error) {
+  struct ensemble source, copy;
+  TRY(error_prefix(error, ensemble_validate(file, &source, error), "%s", invocation->arguments[0]));
+  struct json *settings;
+  TRY(command_settings(invocation, &settings, error));
+  struct json *changed = json_copy(file);
+  /* Settings that are bad are refused later, with the rest of the options. */
+  if (source.start.kind == START_FILE && !json_get(settings, "warmup") &&
+      ensemble_merge(changed, settings, error) == STATUS_OK &&
+      ensemble_validate(changed, &copy, error) == STATUS_OK &&
+      !ensemble_has_same_action(&source, &copy)) {
+    json_free(json_take(file, "warmup"));
+    json_put_integer(file, "warmup", MAX(source.warmup, ensemble_default_warmup(&copy)));
+  }
+  json_free(changed);
+  json_free(settings);
+  return STATUS_OK;
+}
+
+/* Reads a template, or else an ensemble file of that name, which needs no seed. */
+static enum status read_source(const struct invocation *invocation, struct json **file,
+                               struct error *error) {
+  const char *name = invocation->arguments[0];
+  if (schema_word_index(KIND.choices, name) >= 0 || disk_is_absent(name))
+    return read_template(name, file, error);
+  TRY(json_read_file(name, file, error));
+  if (json_kind(*file) == JSON_OBJECT && !json_get(*file, "seed"))
+    json_put_integer(*file, "seed", 0);
+  return warm_up_other_action(invocation, *file, error);
+}
+
 enum status ensemble_write_new(const struct invocation *invocation, struct json *file,
                                struct error *error) {
   if (invocation->lattice[0]) {
@@ -85,7 +119,7 @@ enum status ensemble_write_new(const struct invocation *invocation, struct json 
 
 static enum rpc_code init_command(struct invocation *invocation, struct error *error) {
   struct json *file = NULL;
-  enum status status = read_template(invocation->arguments[0], &file, error);
+  enum status status = read_source(invocation, &file, error);
   if (status == STATUS_OK)
     status = ensemble_write_new(invocation, file, error);
   json_free(file);
@@ -100,5 +134,6 @@ static const struct option_row INIT_OPTIONS[] = {
 
 const struct command INIT_COMMAND = {
     "init KIND [FILE]",
-    "write or print an ensemble file to start from; KIND is quenched, clover or domain-wall",
+    "write or print an ensemble file to start from; KIND is quenched, clover, domain-wall, or an "
+    "ensemble file to copy with a new seed",
     NEEDS_NOTHING, INIT_OPTIONS, .run = init_command};
