@@ -12,6 +12,8 @@ set(built ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${bin_to_python})
 cmake_path(NORMAL_PATH built)
 file(MAKE_DIRECTORY ${built})
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/client/hmcd ${built}/hmcd SYMBOLIC)
+# scan.sbatch finds run.sbatch from hmcctl in the same way.
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/deploy ${built}/../deploy SYMBOLIC)
 install(DIRECTORY ../client/hmcd DESTINATION ${python_dir} FILES_MATCHING PATTERN *.py PATTERN __pycache__ EXCLUDE)
 
 add_executable(hmcctl main.c)

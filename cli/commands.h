@@ -57,7 +57,7 @@ extern const struct command STATUS_COMMAND, TOP_COMMAND, FORCES_COMMAND, METRICS
     WATCH_COMMAND, RUN_COMMAND, JOBS_COMMAND, WAIT_COMMAND, CANCEL_COMMAND, REPLAY_COMMAND,
     TUNE_COMMAND, STOP_COMMAND, CALL_COMMAND, PROXY_COMMAND, HISTORY_COMMAND, REPORT_COMMAND,
     FORK_COMMAND, SPIKES_COMMAND, VERIFY_COMMAND, CONVERT_COMMAND, INIT_COMMAND, IMPORT_COMMAND,
-    HELP_COMMAND;
+    SCAN_COMMAND, HELP_COMMAND;
 
 /* Parses the object that --settings gives. `settings` is NULL without that option. */
 enum status command_settings(const struct invocation *invocation, struct json **settings,

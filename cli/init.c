@@ -65,9 +65,8 @@ static enum status warm_up_other_action(const struct invocation *invocation, str
   TRY(command_settings(invocation, &settings, error));
   struct json *changed = json_copy(file);
   /* Settings that are bad are refused later, with the rest of the options. */
-  if (source.start.kind == START_FILE && !json_get(settings, "warmup") &&
-      ensemble_merge(changed, settings, error) == STATUS_OK &&
-      ensemble_validate(changed, &copy, error) == STATUS_OK &&
+  if (!json_get(settings, "warmup") && ensemble_merge(changed, settings, error) == STATUS_OK &&
+      ensemble_validate(changed, &copy, error) == STATUS_OK && copy.start.kind == START_FILE &&
       !ensemble_has_same_action(&source, &copy)) {
     json_free(json_take(file, "warmup"));
     json_put_integer(file, "warmup", MAX(source.warmup, ensemble_default_warmup(&copy)));

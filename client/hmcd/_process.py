@@ -39,15 +39,18 @@ class Process:
                 raise LaunchError(f"cannot run {command[0]}: {error.strerror}") from None
         self._watchdog: subprocess.Popen[bytes] | None = None
 
-    def guard(self, folder: Path) -> None:
-        """Ends the daemon and removes `folder` even if Python is killed."""
+    def guard(self, folder: Path | None = None) -> None:
+        """Ends the daemon and removes any `folder` even if Python is killed."""
         self._watchdog = subprocess.Popen(
-            ["/bin/sh", "-c", _WATCHDOG, "hmcd-watchdog", str(self._leader.pid), folder],
+            ["/bin/sh", "-c", _WATCHDOG, "hmcd-watchdog", str(self._leader.pid), folder or ""],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             start_new_session=True,
         )
+
+    def send(self, number: int) -> None:
+        self._leader.send_signal(number)
 
     def wait(self, seconds: float | None) -> int | None:
         """Returns the exit status, or None if the launcher is still running."""
