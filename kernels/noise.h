@@ -13,7 +13,9 @@ enum noise_purpose {
   NOISE_USER,
   NOISE_SPECTRUM,
   NOISE_MULTIGRID,
-  NOISE_SIGN
+  NOISE_SIGN,
+  NOISE_PION_SITE,
+  NOISE_CONDENSATE
 };
 
 struct noise {

@@ -21,6 +21,10 @@ void spinor_set_noise(struct field *out, struct noise noise) {
     LAUNCH(spinor_noise, over_field(out), field_write(out), out->parity, out->ls, noise);
 }
 
+void spinor_set_z4(struct field *out, struct noise noise) {
+  LAUNCH(spinor_z4, over_field(out), field_write(out), out->parity, noise);
+}
+
 void spinor_set_point(struct field *out, const int site[4], int component) {
   if (out->kind == FIELD_COARSE)
     LAUNCH(coarse_point, over_field(out), field_write(out), out->parity, out->colours,
@@ -68,16 +72,33 @@ double spinor_norm2(const struct field *x) {
   return spinor_product(x, x).re;
 }
 
-void spinor_slice_norms2(const struct field *x, int halves, struct reduction *reduction,
-                         double norms2[]) {
+/* Each local time slice is a group, and adds to the tally of its global slice. */
+static struct launch over_slices(const struct field *x, struct reduction *reduction) {
   const struct geometry *g = &x->lattice->geometry;
   struct launch launch = over_field(x);
   launch.groups = g->local[TIME_AXIS];
   launch.items /= launch.groups;
   launch.tally = reduction_tally(reduction) + g->origin[TIME_AXIS];
+  return launch;
+}
+
+static void take_slices(const struct field *x, struct reduction *reduction, double sums[]) {
+  const int slices = x->lattice->geometry.global[TIME_AXIS];
+  const struct tally *tallies = reduction_take_sums(reduction, slices);
+  for (int t = 0; t < slices; t++)
+    sums[t] = sum_value(tallies[t].sum[0]) + sum_value(tallies[t].sum[1]);
+}
+
+void spinor_slice_norms2(const struct field *x, int halves, struct reduction *reduction,
+                         double norms2[]) {
+  const struct launch launch = over_slices(x, reduction);
   LAUNCH(slice_norms, launch, {field_read(x), halves == 2 ? field_read(&x[1]) : (struct view){0}},
          launch.items);
-  const struct tally *tallies = reduction_take_sums(reduction, g->global[TIME_AXIS]);
-  for (int t = 0; t < g->global[TIME_AXIS]; t++)
-    norms2[t] = sum_value(tallies[t].sum[0]) + sum_value(tallies[t].sum[1]);
+  take_slices(x, reduction, norms2);
+}
+
+void spinor_slice_gamma3(const struct field x[2], struct reduction *reduction, double sums[]) {
+  const struct launch launch = over_slices(x, reduction);
+  LAUNCH(slice_gamma3, launch, {field_read(&x[EVEN]), field_read(&x[ODD])}, launch.items);
+  take_slices(x, reduction, sums);
 }

@@ -15,6 +15,9 @@ void spinor_pair_init(struct field pair[2], struct arena *arena, struct lattice 
 /* Draws a spinor or a coarse field with the density exp(-|out|^2). */
 void spinor_set_noise(struct field *out, struct noise noise);
 
+/* Draws each component of a four-dimensional 64-bit spinor from 1, i, -1 and -i. */
+void spinor_set_z4(struct field *out, struct noise noise);
+
 /* Sets a point source at a global site, or zero if that site has the other parity. The component is
  * 12 s + 3 spin + colour, or in a coarse field colours * chirality + colour. */
 void spinor_set_point(struct field *out, const int site[4], int component);
@@ -49,3 +52,6 @@ double spinor_norm2(const struct field *x);
  * all-reduce. The reduction must have a tally for each slice. */
 void spinor_slice_norms2(const struct field *x, int halves, struct reduction *reduction,
                          double norms2[]);
+
+/* Likewise gives x^+ gamma_3 x, for both halves of a 64-bit spinor. */
+void spinor_slice_gamma3(const struct field x[2], struct reduction *reduction, double sums[]);

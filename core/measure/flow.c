@@ -9,7 +9,7 @@ struct flow {
   struct arena arena;
   struct field links, sum;
   struct buffer values; /* holds the four arrays */
-  int count;            /* of times: t = 0, and one after each step */
+  int capacity, count;  /* of times: t = 0, and one after each step */
   double *t, *energy, *plaquette, *charge;
 };
 
@@ -33,7 +33,8 @@ static void flow_step(struct field *links, struct field *sum, double eps) {
   }
 }
 
-static void observe(struct flow *flow, const struct flow_params *params, int step) {
+static void observe(struct flow *flow, const struct flow_params *params) {
+  const int step = flow->count++;
   struct lattice *lattice = flow->links.lattice;
   flow->t[step] = step * params->eps;
   flow->plaquette[step] = gauge_plaquette(&flow->links);
@@ -41,24 +42,6 @@ static void observe(struct flow *flow, const struct flow_params *params, int ste
       TOTALS(flow_sums, lattice, PLANES / 2, field_read_su3_halo(&flow->links), params->traceless);
   flow->energy[step] = totals.sum[0] / lattice_volume(lattice);
   flow->charge[step] = totals.sum[1] / (4 * M_PI * M_PI);
-}
-
-static enum status integrate_flow(struct flow *flow, const struct flow_params *params,
-                                  struct error *error) {
-  observe(flow, params, 0);
-  for (int step = 1; step <= params->steps; step++) {
-    TRY(interrupt_point(error));
-    flow_step(&flow->links, &flow->sum, params->eps);
-    observe(flow, params, step);
-    /* The exact flow only ever lowers the action. */
-    if (flow->plaquette[step] < flow->plaquette[step - 1] - PLAQUETTE_ROUNDING)
-      return error_set(error, STATUS_NUMERICAL,
-                       "the plaquette fell at t = %g, so the step eps = %g is unstable; up to 0.15 "
-                       "it is stable",
-                       flow->t[step], params->eps);
-  }
-  TRY(devices_status(error));
-  return require_finite(flow->energy[params->steps], "flow's energy", error);
 }
 
 struct sample {
@@ -88,11 +71,40 @@ static double first_crossing(const struct flow *flow,
   return NAN;
 }
 
+/* A scale that has not been reached is NaN, and so has not been passed. */
+static bool has_passed(const struct flow *flow, const struct flow_params *params) {
+  const double t = flow->t[flow->count - 1];
+  const bool t0 = t >= params->margin * first_crossing(flow, t2_energy),
+             w0 = t >= params->margin * first_crossing(flow, t2_energy_slope);
+  return params->until == UNTIL_T0 ? t0 : params->until == UNTIL_W0 ? w0 : t0 && w0;
+}
+
+static enum status integrate_flow(struct flow *flow, const struct flow_params *params,
+                                  struct error *error) {
+  observe(flow, params);
+  for (int step = 1; step < flow->capacity; step++) {
+    TRY(interrupt_point(error));
+    flow_step(&flow->links, &flow->sum, params->eps);
+    observe(flow, params);
+    /* The exact flow only ever lowers the action. */
+    if (flow->plaquette[step] < flow->plaquette[step - 1] - PLAQUETTE_ROUNDING)
+      return error_set(error, STATUS_NUMERICAL,
+                       "the plaquette fell at t = %g, so the step eps = %g is unstable; up to 0.15 "
+                       "it is stable",
+                       flow->t[step], params->eps);
+    if (params->until != KEY_ABSENT && has_passed(flow, params))
+      break;
+  }
+  TRY(devices_status(error));
+  return require_finite(flow->energy[flow->count - 1], "flow's energy", error);
+}
+
 static void flow_init(struct flow *flow, const struct measuring *m) {
-  *flow = (struct flow){.count = m->params->flow.steps + 1};
+  *flow = (struct flow){
+      .capacity = flow_most_steps(&m->params->flow, m->links->lattice->geometry.global) + 1};
   links_init(&flow->links, &flow->arena, m->links->lattice);
   momentum_init(&flow->sum, &flow->arena, m->links->lattice);
-  arena_reserve(&flow->arena, &flow->values, MEMORY_STAGING, 4 * sizeof(double) * flow->count);
+  arena_reserve(&flow->arena, &flow->values, MEMORY_STAGING, 4 * sizeof(double) * flow->capacity);
 }
 
 static size_t memory(const struct measuring *m) {
@@ -119,9 +131,9 @@ static enum status run(const struct measuring *m, const struct results *out, str
   flow_init(&flow, m);
   TRY(arena_commit(&flow.arena, "the flow", error));
   flow.t = flow.values.data;
-  flow.energy = flow.t + flow.count;
-  flow.plaquette = flow.energy + flow.count;
-  flow.charge = flow.plaquette + flow.count;
+  flow.energy = flow.t + flow.capacity;
+  flow.plaquette = flow.energy + flow.capacity;
+  flow.charge = flow.plaquette + flow.capacity;
   field_copy(&flow.links, m->links);
   const enum status status = integrate_flow(&flow, &m->params->flow, error);
   if (status == STATUS_OK)

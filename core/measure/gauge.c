@@ -3,6 +3,7 @@
 #include "core/gauge/links.h"
 #include "core/gauge/observables.h"
 #include "core/gauge/stout.h"
+#include "core/measure/measurement.h"
 #include "kernels/site/loops.h"
 
 /* The product is handed from rank to rank along t, so it is taken in one order on every grid. */
@@ -56,3 +57,28 @@ enum status measure_smeared(struct field *links, struct stout_params smearing,
   arena_release(&arena);
   return status;
 }
+
+static size_t memory(const struct measuring *m) {
+  struct arena arena = {0};
+  struct stout stout;
+  struct field partial;
+  stout_init(&stout, &arena, m->links, m->params->stout, STOUT_LINKS_ONLY);
+  links_init(&partial, &arena, m->links->lattice);
+  return arena.device_bytes;
+}
+
+static enum status run(const struct measuring *m, const struct results *out, struct error *error) {
+  struct gauge_measurement loops;
+  TRY(measure_smeared(m->links, m->params->stout, m->gauge, &loops, error));
+  out->put_number(out->context, "plaquette", loops.plaquette);
+  out->put_number(out->context, "plaquette_spatial", loops.plaquette_spatial);
+  out->put_number(out->context, "plaquette_temporal", loops.plaquette_temporal);
+  out->put_number(out->context, "rectangle", loops.rectangle);
+  out->put_number(out->context, "link_trace", loops.link_trace);
+  out->put_numbers(out->context, "polyakov_loop", loops.polyakov_loop, 2);
+  out->put_number(out->context, "action", loops.action);
+  out->put_checksum(out->context, "checksum", loops.checksum);
+  return STATUS_OK;
+}
+
+const struct measurement_methods GAUGE_MEASUREMENT = {memory, run};

@@ -12,3 +12,19 @@ enum status measure_logdet(struct field *links, const struct quark_params *quark
   arena_release(&valence.arena);
   return status;
 }
+
+static size_t memory(const struct measuring *m) {
+  struct valence_quark valence;
+  valence_init(&valence, m->links, m->quark);
+  return valence.arena.device_bytes;
+}
+
+static enum status run(const struct measuring *m, const struct results *out, struct error *error) {
+  double logdet[2];
+  TRY(measure_logdet(m->links, m->quark, logdet, error));
+  out->put_number(out->context, "even", logdet[EVEN]);
+  out->put_number(out->context, "odd", logdet[ODD]);
+  return STATUS_OK;
+}
+
+const struct measurement_methods LOGDET_MEASUREMENT = {memory, run};

@@ -9,6 +9,8 @@ struct results {
   void (*put_integer)(void *context, const char *name, int64_t value);
   void (*put_number)(void *context, const char *name, double value);
   void (*put_numbers)(void *context, const char *name, const double *values, int count);
+  void (*put_checksum)(void *context, const char *name, uint64_t checksum);
+  void (*append_site)(void *context, const char *list, const int site[4]);
   void *context;
 };
 
@@ -18,6 +20,10 @@ struct measuring {
   const struct measurement_params *params;
   int solver_batch;
   struct multigrid_quark *multigrid; /* this quark on these links, to solve with; may be NULL */
+  const struct gauge_params *gauge;  /* the ensemble's action */
+  /* Random sources are drawn for these two, which say where in a chain the links belong. */
+  uint64_t seed;
+  int trajectory;
 };
 
 struct measurement_methods {

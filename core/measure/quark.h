@@ -21,11 +21,13 @@ enum status measure_spectrum(struct field *links, const struct quark_params *qua
 struct pion {
   int sink_count;
   double correlators[SINK_MIDPOINT + 1][MAX_EXTENT];
+  double axial[MAX_EXTENT];
   double residual_mass; /* the ratio of the two correlators' sums over the middle half, or 0 */
   bool has_tail;        /* the correlator falls below the tolerance times its first slice */
   int tail_passes;      /* further solves for the far slices */
   int64_t iterations;
 };
 
-/* Takes the source's site, which lies within the lattice, and the tolerance from the parameters. */
+/* Averages over the parameters' random sources, or takes their site, which lies within the lattice.
+ */
 enum status measure_pion(const struct measuring *m, struct pion *pion, struct error *error);

@@ -66,6 +66,8 @@ struct key {
    * written either, unless it is a setting, which every record must state. */
   size_t omitted_offset;
   const char *alias_of;
+  /* Beside that key this one has no default, and an edit that brings that key in drops this one. */
+  const char *yields_to;
   const char *belongs_to; /* an edit that changes that key drops this one */
 };
 

@@ -3,32 +3,91 @@
 
 #include "core/model/quark_keys.h"
 
+#include <sys/param.h>
+
 enum { MAX_FLOW_STEPS = 20000 };
+
+/* An ensemble's scales come from the mean of t^2 E, so a flow that crosses early must go on to
+ * where that mean crosses. */
+static const double FLOW_MARGIN = 1.5;
+
+/* Unless told otherwise, a flow that looks for a scale may go at least to this time. */
+static const double LEAST_FLOW_LIMIT = 10;
 
 const struct key FLOW_KEYS[] = {
     {"eps", TYPE(TYPE_REAL, .min = 0, .max = 1, .open = true), "0.02", "the step in flow time",
      OUTPUT(measurement_params, flow.eps)},
-    {"steps", TYPE(TYPE_INTEGER, .min = 0, .max = MAX_FLOW_STEPS), "100", "the number of steps",
-     OUTPUT(measurement_params, flow.steps)},
+    {"steps", TYPE(TYPE_INTEGER, .min = 0, .max = MAX_FLOW_STEPS), "100",
+     "the number of steps; with until an upper limit, which then follows the lattice if omitted",
+     OUTPUT(measurement_params, flow.steps), .yields_to = "until"},
+    {"until", TYPE(TYPE_CHOICE, .choices = WORDS("t0", "w0", "both")), KEY_OPTIONAL,
+     "ends the flow when it has passed that scale", OUTPUT(measurement_params, flow.until)},
+    {"margin", TYPE(TYPE_REAL, .min = 1, .max = 100), KEY_OPTIONAL,
+     "with until, flows on to this multiple of the time of crossing; 1.5 if omitted",
+     OUTPUT(measurement_params, flow.margin)},
     {"traceless", &BOOL_TYPE, "true", "removes the trace of the field strength",
      OUTPUT(measurement_params, flow.traceless)},
     {0}};
 
+static enum status check_flow(void *params, struct error *error) {
+  struct flow_params *flow = &((struct measurement_params *)params)->flow;
+  if (flow->until == KEY_ABSENT && !isnan(flow->margin))
+    return error_set(error, STATUS_INPUT, "\"margin\" needs the key \"until\"");
+  if (flow->until != KEY_ABSENT && isnan(flow->margin))
+    flow->margin = FLOW_MARGIN;
+  return STATUS_OK;
+}
+
+/* No scale means anything once the flow's radius sqrt(8 t) is as large as the box. */
+int flow_most_steps(const struct flow_params *flow, const int lattice[4]) {
+  if (flow->steps != KEY_ABSENT)
+    return flow->steps;
+  const double box = MAX(lattice[0], MAX(lattice[1], lattice[2]));
+  return (int)fmin(ceil(fmax(box * box / 8, LEAST_FLOW_LIMIT) / flow->eps), MAX_FLOW_STEPS);
+}
+
+static const struct type SOURCES_TYPE = {TYPE_INTEGER, .min = 1, .max = MAX_SOURCES};
+
 const struct key PION_KEYS[] = {
-    {"site", &SITE_TYPE, "[0,0,0,0]", "x, y, z, t of the source", OUTPUT(measurement_params, site)},
+    {"site", &SITE_TYPE, "[0,0,0,0]", "x, y, z, t of the source", OUTPUT(measurement_params, site),
+     OMITTED_IN(measurement_params, site_omitted), .yields_to = "sources"},
+    {"sources", &SOURCES_TYPE, KEY_OPTIONAL, "averages over so many random sites, in place of site",
+     OUTPUT(measurement_params, sources), .alias_of = "site"},
     {"tolerance", &TOLERANCE_TYPE, "1e-12", "bounds the residual of each solve",
      OUTPUT(measurement_params, tolerance)},
     {0}};
+
+static enum status check_pion(void *object, struct error *error) {
+  const struct measurement_params *params = object;
+  if (params->sources != KEY_ABSENT && !params->site_omitted)
+    return error_set(error, STATUS_INPUT, "give \"site\" or \"sources\", not both");
+  return STATUS_OK;
+}
+
+const struct key CONDENSATE_KEYS[] = {
+    {"sources", &SOURCES_TYPE, "12", "the number of noise vectors",
+     OUTPUT(measurement_params, sources)},
+    {"tolerance", &TOLERANCE_TYPE, "1e-10", "bounds the residual of each solve",
+     OUTPUT(measurement_params, tolerance)},
+    {0}};
+
+const struct key GAUGE_KEYS[] = {{"stout", &STOUT_TYPE, KEY_OPTIONAL, "smears the links first",
+                                  OUTPUT(measurement_params, stout)},
+                                 {0}};
 
 const struct key SPECTRUM_KEYS[] = {{"tolerance", &TOLERANCE_TYPE, "1e-6",
                                      "bounds the residual at each end, over the eigenvalue",
                                      OUTPUT(measurement_params, tolerance)},
                                     {0}};
 
-const struct key SIGN_KEYS[] = {{0}};
+const struct key SIGN_KEYS[] = {{0}}, LOGDET_KEYS[] = {{0}};
 
 #define AS_KIND(ID, own_name, SUBJECT, summary, results, ...)                                      \
-  {own_name, {TYPE_OBJECT, .keys = ID##_KEYS}, SUBJECT_##SUBJECT, __VA_ARGS__},
+  {.name = own_name,                                                                               \
+   .params.kind = TYPE_OBJECT,                                                                     \
+   .params.keys = ID##_KEYS,                                                                       \
+   .subject = SUBJECT_##SUBJECT,                                                                   \
+   __VA_ARGS__},
 const struct measurement_kind MEASUREMENT_KINDS[] = {MEASUREMENTS(AS_KIND)};
 
 /* clang-format off */

@@ -12,15 +12,24 @@
 /* clang-format off */
 #define MEASUREMENTS(ROW)                                                                          \
   ROW(FLOW, "flow", LINKS, "Measures along the Wilson flow of a copy of the links.",               \
-      "t, energy, plaquette, charge, each from t = 0; t0 and w0, if they are reached", )           \
-  ROW(PION, "pion", PROPAGATOR, "Measures the pion correlator from a point source.",               \
-      "correlator, counted from the source's time slice; iterations; tail_passes, if it falls "    \
-      "below the tolerance; for a mobius quark also midpoint and residual_mass; multigrid, if "    \
-      "that solved", )                                                                             \
+      "t, energy, plaquette, charge, each from t = 0; t0 and w0, if they are reached",             \
+      .params.check = check_flow)                                                                  \
+  ROW(PION, "pion", PROPAGATOR, "Measures the pion's correlators from point sources.",             \
+      "correlator and axial, counted from the source's time slice; iterations; tail_passes, if "   \
+      "it falls below the tolerance; sites, with sources; for a mobius quark also midpoint and "   \
+      "residual_mass; multigrid, if that solved", .params.check = check_pion)                      \
   ROW(SPECTRUM, "spectrum", QUARK, "Finds the ends of the spectrum of S^+ S, by Lanczos's "        \
       "iteration.", "min, max, iterations", )                                                      \
   ROW(SIGN, "sign", WEIGHT, "Finds the sign of det D for one flavour of a clover quark.",          \
-      "sign, iterations", .needs = FEATURE_CLOVER_TERM, .weighs = quark_is_rational)
+      "sign, iterations", .needs = FEATURE_CLOVER_TERM, .weighs = quark_is_rational)              \
+  ROW(CONDENSATE, "condensate", PROPAGATOR, "Estimates Re tr D^-1 / V with Z4 noise.",             \
+      "condensate; error, or null for one source; samples; iterations; multigrid, if that "        \
+      "solved", )                                                                                  \
+  ROW(GAUGE, "gauge", LINKS, "Measures loops and the ensemble's gauge action.",                    \
+      "plaquette, plaquette_spatial, plaquette_temporal, rectangle, link_trace, polyakov_loop, "   \
+      "action, checksum", )                                                                        \
+  ROW(LOGDET, "logdet", QUARK, "Sums log |det A| of the clover term over each parity.",            \
+      "even, odd", .needs = FEATURE_CLOVER_TERM, .needed_for = "clover term")
 /* clang-format on */
 
 #define AS_KIND(ID, ...) MEASURE_##ID,
@@ -37,17 +46,23 @@ struct measurement_kind {
   const char *name;
   struct type params; /* describes struct measurement_params */
   enum measurement_subject subject;
-  unsigned needs; /* the features that the quark's family must have */
+  unsigned needs;         /* the features that the quark's family must have */
+  const char *needed_for; /* names them in a refusal, if the measurement's name does not */
   /* A weight is measured unasked for these sea quarks, wherever the chain saves or measures. */
   bool (*weighs)(const struct quark_params *quark);
 };
 
 extern const struct measurement_kind MEASUREMENT_KINDS[MEASUREMENT_COUNT];
 
+enum { MAX_SOURCES = 10000 };
+
 /* The members that a measurement has no key for are zero. */
 struct measurement_params {
   struct flow_params flow;
+  struct stout_params stout;
   int site[4];
+  bool site_omitted;
+  int sources; /* random ones; KEY_ABSENT for a pion from its site */
   double tolerance;
 };
 
@@ -66,6 +81,9 @@ struct measure_params {
 };
 
 extern const struct type MEASURE_TYPE;
+
+/* Returns the number of steps after which a flow on that lattice ends at the latest. */
+int flow_most_steps(const struct flow_params *flow, const int lattice[4]);
 
 struct ensemble;
 

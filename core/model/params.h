@@ -94,9 +94,13 @@ static inline double quark_shift_at(const struct quark_params *quark, int rung) 
   return rung == 0 ? 0 : quark->hasenbusch[rung - 1];
 }
 
+enum flow_end { UNTIL_T0, UNTIL_W0, UNTIL_BOTH };
+
 struct flow_params {
   double eps;
-  int steps;
+  int steps;      /* KEY_ABSENT leaves the limit to flow_most_steps() */
+  int until;      /* an enum flow_end, or KEY_ABSENT to take all steps */
+  double margin;  /* the flow ends at this multiple of the time at which it crossed */
   bool traceless; /* the trace of the field strength is removed */
 };
 

@@ -13,9 +13,10 @@ enum status site_check(const int site[4], const int lattice[4], struct error *er
 
 enum status measurement_check_quark(enum measurement kind, const struct quark_params *quark,
                                     struct error *error) {
+  const struct measurement_kind *row = &MEASUREMENT_KINDS[kind];
   char what[NAME_SIZE];
-  snprintf(what, sizeof what, "the %s", MEASUREMENT_KINDS[kind].name);
-  return quark_require(quark, MEASUREMENT_KINDS[kind].needs, what, error);
+  snprintf(what, sizeof what, "the %s", row->needed_for ? row->needed_for : row->name);
+  return quark_require(quark, row->needs, what, error);
 }
 
 static enum status complete_listed(const struct ensemble *ensemble, enum measurement kind,
@@ -46,12 +47,15 @@ static enum status complete_schedule(struct ensemble *ensemble, enum measurement
                                      struct error *error) {
   const struct measurement_kind *row = &MEASUREMENT_KINDS[kind];
   struct schedule *schedule = &ensemble->measure.schedules[kind];
+  if (schedule->given && row->params.check)
+    TRY(row->params.check(&schedule->params, error));
   TRY(site_check(schedule->params.site, ensemble->lattice, error));
   if (row->subject == SUBJECT_LINKS)
     return STATUS_OK;
   const bool takes_all = schedule->given && schedule->quark_count == 0 && !row->weighs;
   for (int q = 0; q < ensemble->quark_count && takes_all; q++)
-    TRY(add_sea_quark(&ensemble->quarks[q], schedule, error));
+    if (!(row->needs & ~quark_family(&ensemble->quarks[q])->features))
+      TRY(add_sea_quark(&ensemble->quarks[q], schedule, error));
   for (int q = 0; q < schedule->quark_count; q++)
     TRY(error_prefix(error, complete_listed(ensemble, kind, schedule->quarks, q, error),
                      "quarks[%d]", q));
@@ -60,7 +64,9 @@ static enum status complete_schedule(struct ensemble *ensemble, enum measurement
       TRY(add_sea_quark(&ensemble->quarks[q], schedule, error));
   if (schedule->given && schedule->quark_count == 0)
     return error_set(error, STATUS_INPUT, "the ensemble has no %s, so \"quarks\" must list some",
-                     row->weighs ? "quark that needs this weight" : "quarks");
+                     row->weighs                 ? "quark that needs this weight"
+                     : ensemble->quark_count > 0 ? "quark of a kind that has it"
+                                                 : "quarks");
   return STATUS_OK;
 }
 

@@ -27,10 +27,11 @@ static struct dirac *get_operator(struct quark *quark, struct operator_choice ch
   return &quark->clover.dirac;
 }
 
-static void set_source(struct quark *quark, struct field source[2], const int site[4],
-                       int component, double size, struct field scratch[2]) {
+static void set_source(struct quark *quark, struct field source[2], const struct field eta[2],
+                       struct field scratch[2]) {
   (void)quark, (void)scratch;
-  set_point_source(source, site, component, size);
+  for (int parity = EVEN; parity <= ODD; parity++)
+    field_copy(&source[parity], &eta[parity]);
 }
 
 static const struct field *at_sink(struct quark *quark, const struct field solution[2],

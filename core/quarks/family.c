@@ -1,7 +1,5 @@
 #include "core/quarks/family.h"
 
-#include "core/fields/spinor.h"
-
 #define AS_METHODS(ID, name) &ID##_QUARK,
 static const struct quark_methods *const METHODS[] = {QUARK_FAMILIES(AS_METHODS)};
 
@@ -17,11 +15,4 @@ void quark_reserve_terms(struct quark *quark, struct arena *arena, int solver_ba
     quark_workspace_init(quark->workspace, arena, quark->map->links->lattice, quark->shape,
                          solver_batch);
   quark->methods->reserve_terms(quark, arena);
-}
-
-void set_point_source(struct field source[2], const int site[4], int component, double size) {
-  for (int parity = EVEN; parity <= ODD; parity++) {
-    spinor_set_point(&source[parity], site, component);
-    spinor_combine(&source[parity], size, &source[parity], 0, &source[parity]);
-  }
 }

@@ -15,6 +15,3 @@ void quark_init(struct quark *quark, struct arena *arena, const struct quark_par
 
 /* Adds all that the quark's terms need to its workspace. */
 void quark_reserve_terms(struct quark *quark, struct arena *arena, int solver_batch);
-
-/* Sets a four-dimensional spinor to `size` in one component of one site, for the families. */
-void set_point_source(struct field source[2], const int site[4], int component, double size);

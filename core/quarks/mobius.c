@@ -36,11 +36,9 @@ static struct dirac *get_operator(struct quark *quark, struct operator_choice ch
   return &mobius->dirac;
 }
 
-static void set_source(struct quark *quark, struct field source[2], const int site[4],
-                       int component, double size, struct field scratch[2]) {
-  struct quark_workspace *work = quark->workspace;
-  set_point_source(work->four, site, component, size);
-  walls_source(work->operators, source, work->four, scratch);
+static void set_source(struct quark *quark, struct field source[2], const struct field eta[2],
+                       struct field scratch[2]) {
+  walls_source(quark->workspace->operators, source, eta, scratch);
 }
 
 static const struct field *at_sink(struct quark *quark, const struct field solution[2],

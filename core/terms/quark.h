@@ -91,9 +91,9 @@ struct quark_methods {
   void (*reserve_propagator)(struct quark *quark, struct arena *arena);
   /* Returns an operator. The arena must be committed, and the link map up to date. */
   struct dirac *(*get_operator)(struct quark *quark, struct operator_choice choice);
-  /* Sets a propagator's source from a point source of that size. It may overwrite `scratch`. */
-  void (*set_source)(struct quark *quark, struct field source[2], const int site[4], int component,
-                     double size, struct field scratch[2]);
+  /* Sets a propagator's source from a four-dimensional one. It may overwrite `scratch`. */
+  void (*set_source)(struct quark *quark, struct field source[2], const struct field eta[2],
+                     struct field scratch[2]);
   /* Returns both halves of the four-dimensional spinor that a solution gives at a sink. */
   const struct field *(*at_sink)(struct quark *quark, const struct field solution[2],
                                  enum sink sink);

@@ -59,13 +59,18 @@ static double record_bytes(const struct ensemble *ensemble) {
          QUARK_BYTES * ensemble->quark_count;
 }
 
-/* A flow has four lists. A pion has one, or three for domain walls. */
-static double measurement_bytes(const struct ensemble *ensemble, enum measurement kind) {
-  const struct schedule *schedule = &ensemble->measure.schedules[kind];
+/* Counts the numbers in a result's lists. A flow has four, of at most this length. A pion has two,
+ * or three for domain walls, and its sites. */
+static double listed_numbers(const struct ensemble *ensemble, enum measurement kind) {
+  const struct measurement_params *params = &ensemble->measure.schedules[kind].params;
   if (kind == MEASURE_FLOW)
-    return RESULT_BYTES + 4 * (schedule->params.flow.steps + 1) * NUMBER_BYTES;
-  const int numbers = kind == MEASURE_PION ? 3 * ensemble->lattice[3] : 0;
-  return MAX(schedule->quark_count, 1) * (RESULT_BYTES + numbers * NUMBER_BYTES);
+    return 4 * (flow_most_steps(&params->flow, ensemble->lattice) + 1);
+  return (kind == MEASURE_PION ? 3 * ensemble->lattice[3] : 0) + MAX(params->sources, 0);
+}
+
+static double measurement_bytes(const struct ensemble *ensemble, enum measurement kind) {
+  return MAX(ensemble->measure.schedules[kind].quark_count, 1) *
+         (RESULT_BYTES + listed_numbers(ensemble, kind) * NUMBER_BYTES);
 }
 
 static double measurement_log_bytes(const struct ensemble *ensemble) {

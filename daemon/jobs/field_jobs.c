@@ -43,12 +43,11 @@ static enum status output_path(const struct job *job, struct path *path) {
 
 /* Links that a chain made still belong to its stream after they were loaded. */
 static void keep_stream(const struct job *job, struct gauge_label *label) {
-  const struct named_field *named =
-      (struct named_field *)store_find(job->store, job->request->gauge);
-  if (!named || !named->label.has_seed || named->label_version != named->resident.halves->version)
+  const struct gauge_label *loaded = store_label(job->store, job->request->gauge);
+  if (!loaded || !loaded->has_seed)
     return;
-  label_take_stream(label, &named->label);
-  label->trajectory = named->label.trajectory;
+  label_take_stream(label, loaded);
+  label->trajectory = loaded->trajectory;
 }
 
 enum status gauge_save_job(struct job *job) {

@@ -27,6 +27,11 @@ static enum status refuse_unknown(const struct store *store, const char *name,
   return suggest_refuse(&suggestion, "field", error);
 }
 
+const struct gauge_label *store_label(const struct store *store, const char *name) {
+  const struct named_field *named = (struct named_field *)store_find(store, name);
+  return named && named->label_version == named->resident.halves->version ? &named->label : NULL;
+}
+
 enum status store_get(struct store *store, const char *name, struct resident **field,
                       struct error *error) {
   *field = store_find(store, name);

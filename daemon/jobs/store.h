@@ -39,6 +39,9 @@ struct store {
 /* Gives NULL if the user has made no field of that name. */
 struct resident *store_find(const struct store *store, const char *name);
 
+/* Gives the label of the file that a field was loaded from, or NULL if it has changed since. */
+const struct gauge_label *store_label(const struct store *store, const char *name);
+
 /* Finds a field that must exist, and may be one of the chain's. */
 enum status store_get(struct store *store, const char *name, struct resident **field,
                       struct error *error);

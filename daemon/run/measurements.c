@@ -18,11 +18,22 @@ static void put_numbers(void *object, const char *name, const double *values, in
   json_put_numbers(object, name, values, count);
 }
 
+static void put_checksum(void *object, const char *name, uint64_t checksum) {
+  result_put_checksum(object, name, checksum);
+}
+
+static void append_site(void *object, const char *list, const int site[4]) {
+  struct json *sites = json_get(object, list);
+  json_put_ints(sites ? sites : json_put(object, list, json_array()), NULL, site, 4);
+}
+
 enum status measurement_run(enum measurement kind, const struct measuring *measuring,
                             struct json **result, struct error *error) {
   struct json *object = json_object();
   const enum status status = measurement_methods_of(kind)->run(
-      measuring, &(struct results){put_integer, put_number, put_numbers, object}, error);
+      measuring,
+      &(struct results){put_integer, put_number, put_numbers, put_checksum, append_site, object},
+      error);
   if (status != STATUS_OK) {
     json_free(object);
     return status;
@@ -34,12 +45,15 @@ enum status measurement_run(enum measurement kind, const struct measuring *measu
 }
 
 static enum status run_scheduled(const struct run *run, enum measurement kind,
-                                 const struct quark_params *quark, struct json **result,
-                                 struct error *error) {
+                                 const struct quark_params *quark, int trajectory,
+                                 struct json **result, struct error *error) {
   struct measuring m = {.links = chain_links(run->chain),
                         .quark = quark,
                         .params = &run->snapshot.ensemble.measure.schedules[kind].params,
-                        .solver_batch = run->options->solver_batch};
+                        .solver_batch = run->options->solver_batch,
+                        .gauge = &run->snapshot.ensemble.gauge,
+                        .seed = run->snapshot.ensemble.seed,
+                        .trajectory = trajectory};
   enum status status = STATUS_OK;
   if (measurement_wants_multigrid(kind, quark, run->snapshot.ensemble.lattice)) {
     const struct multigrid_options options = {plan_for(&run->snapshot.ensemble),
@@ -67,7 +81,7 @@ static enum status take_one(const struct run *run, enum measurement kind,
   const struct measurement_kind *row = &MEASUREMENT_KINDS[kind];
   const double start = monotonic_seconds();
   struct json *result = NULL;
-  const enum status status = run_scheduled(run, kind, quark, &result, error);
+  const enum status status = run_scheduled(run, kind, quark, trajectory, &result, error);
   error_prefix(error, status, "measure.%s%s%s", row->name, quark ? " of " : "",
                quark ? quark->name : "");
   if (is_recorded_failure(kind, status)) {

@@ -16,6 +16,18 @@ INLINE void spinor_noise_site(const struct spinor_noise_args *a, struct work *w)
   spinor_store(spinor_from_components(components), a->out, w->item);
 }
 
+/* One draw has two bits for each of the site's components. */
+INLINE void spinor_z4_site(const struct spinor_z4_args *a, struct work *w) {
+  const uint32_t site = global_index(w->geometry, site_at(w->geometry, a->parity, w->item));
+  const uint32_t bits = (uint32_t)(random_uniform(a->noise, site, 0).v[0] * 0x1p24);
+  cplx components[12];
+  EACH_COMPONENT (i) {
+    const real sign = bits >> (2 * i + 1) & 1 ? -1 : 1;
+    components[i] = bits >> 2 * i & 1 ? c_make(0, sign) : c_make(sign, 0);
+  }
+  spinor_store(spinor_from_components(components), a->out, w->item);
+}
+
 INLINE void spinor_point_site(const struct spinor_point_args *a, struct work *w) {
   const bool here = is_site(w->geometry, site_at(w->geometry, a->parity, w->item / a->ls), a->site);
   cplx components[12];
@@ -59,6 +71,16 @@ INLINE void slice_norms_value(const struct slice_norms_args *a, struct work *w, 
     }
 }
 DEFINE_SITE_BY_VALUE(slice_norms, x[0])
+
+INLINE void slice_gamma3_site(const struct slice_gamma3_args *a, struct work *w) {
+  EACH (half, 2) {
+    const spinor x = spinor_load(a->x[half], w->group * a->slice_values + w->item);
+    spinor swapped; /* gamma_3 swaps the chiralities */
+    EACH_PAIR (i)
+      swapped.e[i] = x.e[(i + 3) % 6];
+    w->sum[half] = spinor_dot(x, swapped);
+  }
+}
 
 INLINE void matrices_noise_site(const struct matrices_noise_args *a, struct work *w) {
   const struct geometry *g = w->geometry;

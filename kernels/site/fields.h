@@ -12,6 +12,13 @@ struct spinor_noise_args {
   struct noise noise;
 };
 
+/* Draws each component of a four-dimensional spinor from 1, i, -1 and -i. */
+struct spinor_z4_args {
+  struct view out;
+  int parity;
+  struct noise noise;
+};
+
 /* Sets a point source: 1 in one component of one global site, and 0 elsewhere. */
 struct spinor_point_args {
   struct view out;
@@ -56,6 +63,12 @@ struct slice_norms_args {
   int slice_values;
 };
 
+/* As slice_norms, but the sums are x^+ gamma_3 x, for both halves of a spinor. */
+struct slice_gamma3_args {
+  struct view x[2];
+  int slice_values;
+};
+
 /* Draws each entry z of the matrices on the links or planes with the density exp(-|z|^2). */
 struct matrices_noise_args {
   struct view out;
@@ -65,11 +78,13 @@ struct matrices_noise_args {
 
 #define FIELDS_KERNELS(KERNEL, TEAM_KERNEL)                                                        \
   KERNEL(spinor_noise, 0, 0, 4, 4, 0)                                                              \
+  KERNEL(spinor_z4, 0, 0, 4, 0, 0)                                                                 \
   KERNEL(spinor_point, 0, 0, 4, 4, 0)                                                              \
   KERNEL(spinor_combine, 1, 0, 4, 4, 0)                                                            \
   KERNEL(spinor_add_i_gamma5, 0, 0, 4, 0, 0)                                                       \
   KERNEL(spinor_mask, 0, 0, 4, 0, 0)                                                               \
   KERNEL(spinor_product, 2, 0, 4, 4, 0)                                                            \
   KERNEL(slice_norms, 2, 0, 4, 4, 0)                                                               \
+  KERNEL(slice_gamma3, 2, 0, 4, 0, 0)                                                              \
   KERNEL(matrices_noise, 0, 0, 4, 4, 0)
 DECLARE_KERNELS(FIELDS_KERNELS)

@@ -65,6 +65,9 @@ static enum status merge(const struct type *type, struct json *whole, const stru
       json_free(json_take(whole, at.key->alias_of));
     if (at.key->alias_of && json_get(part, at.key->alias_of))
       json_free(json_take(whole, at.key->name));
+    if (at.key->yields_to && json_get(part, at.key->yields_to) &&
+        !json_get(whole, at.key->yields_to))
+      json_free(json_take(whole, at.key->name));
     if (at.key->belongs_to && loses_word(whole, part, at.key->belongs_to))
       json_free(json_take(whole, at.key->name));
   }

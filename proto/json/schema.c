@@ -174,7 +174,8 @@ static enum status check_object(const struct type *type, struct json *object, co
 
   EACH_KEY (at, type, variant) {
     const struct key *key = at.key;
-    if (json_get(object, key->name) || key->fallback == KEY_OPTIONAL)
+    if (json_get(object, key->name) || key->fallback == KEY_OPTIONAL ||
+        (key->yields_to && json_get(object, key->yields_to)))
       continue;
     if (key->fallback == KEY_REQUIRED)
       return error_at(place, key_refuse_missing(key, error), error);

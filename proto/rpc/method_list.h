@@ -30,8 +30,6 @@
   X(METHOD_MD_END, md_end_job) \
   X(METHOD_GAUGE_LOAD, gauge_load_job) \
   X(METHOD_GAUGE_SAVE, gauge_save_job) \
-  X(METHOD_MEASURE_GAUGE, measure_gauge_job) \
-  X(METHOD_MEASURE_LOGDET, measure_logdet_job) \
   X(METHOD_FIELD_CREATE, field_create_job) \
   X(METHOD_FIELD_LOAD, field_load_job) \
   X(METHOD_FIELD_SAVE, field_save_job) \

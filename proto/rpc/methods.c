@@ -185,15 +185,6 @@ const struct method_info METHODS[METHOD_COUNT] = {
         {"lfn", &LFN_TYPE, KEY_OPTIONAL, "the logical name of an ildg file", IN(write.label.lfn)}, GAUGE_KEY),
     .flags = METHOD_SAVES_FILE | METHOD_SAVES_LINKS, .read = check_gauge_save},
 
-  [METHOD_MEASURE_GAUGE] = {"measure.gauge", JOB,
-    "Measures loops and the ensemble's gauge action.",
-    "plaquette, plaquette_spatial, plaquette_temporal, rectangle, link_trace, polyakov_loop, "
-    "action, checksum",
-    .params = JOB_TAKES(GAUGE_KEY, {"stout", &STOUT_TYPE, KEY_OPTIONAL, "smears the links first", IN(stout)})},
-  [METHOD_MEASURE_LOGDET] = {"measure.logdet", JOB,
-    "Sums log |det A| of the clover term over each parity.",
-    "even, odd",
-    .params = JOB_TAKES(QUARK_KEY, GAUGE_KEY), .read = check_clover_term},
   MEASUREMENTS(MEASUREMENT_ROW)
 
   [METHOD_FIELD_CREATE] = {"field.create", JOB,

@@ -51,7 +51,6 @@ struct request {
   struct gauge_read_options read;
   struct gauge_write_options write;
   struct quark_params quark;
-  struct stout_params stout;
   enum measurement measurement;
   int solver;
   struct measurement_params measure;

@@ -124,18 +124,23 @@ class Mobius(Blocks):
             results += sign * self.k * projected
         return results
 
-    def correlators(self, site):
-        """Returns the pion and midpoint correlators, from the time slice of `site` (x, y, z, t)."""
-        sources = np.zeros((12, *self.extents, self.ls, 4, 3), complex)
-        for source, eta in zip(sources, np.eye(12).reshape(12, 4, 3)):
-            point = source[tuple(site[::-1])]
-            point[0], point[-1] = PROJECTOR[1] @ eta, PROJECTOR[-1] @ eta
+    def propagate(self, etas):
+        """Returns the quark field and that at the midpoint, for each four-dimensional source."""
+        sources = np.zeros((len(etas), *self.extents, self.ls, 4, 3), complex)
+        for source, eta in zip(sources, etas):
+            source[..., 0, :, :], source[..., -1, :, :] = PROJECTOR[1] @ eta, PROJECTOR[-1] @ eta
             source -= self.c * ((4 - self.m5) * source + self.slices.hop(source))
         psi = solve(self.dense(self.t, self.one, self.b_block(self.mass)), sources)
         psi, half = np.moveaxis(psi, 5, 0), self.ls // 2
         q = PROJECTOR[-1] @ psi[0] + PROJECTOR[1] @ psi[-1]
-        p = PROJECTOR[1] @ psi[half - 1] + PROJECTOR[-1] @ psi[half]
-        return [np.roll((abs(f) ** 2).sum(axis=(0, 2, 3, 4, 5, 6)), -site[3]) for f in (q, p)]
+        return q, PROJECTOR[1] @ psi[half - 1] + PROJECTOR[-1] @ psi[half]
+
+    def correlators(self, site):
+        """Returns the pion and midpoint correlators, from the time slice of `site` (x, y, z, t)."""
+        etas = np.zeros((12, *self.extents, 4, 3))
+        etas[(slice(None), *site[::-1])] = np.eye(12).reshape(12, 4, 3)
+        fields = self.propagate(etas)
+        return [np.roll((abs(f) ** 2).sum(axis=(0, 2, 3, 4, 5, 6)), -site[3]) for f in fields]
 
 
 def solve(matrix, sources):

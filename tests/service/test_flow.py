@@ -102,3 +102,27 @@ def test_bad_steps_are_refused(rough):
     assert rough.call("measure.flow", eps=0.15, steps=200)["plaquette"][-1] > 0.99
     for key, value in [("eps", 0), ("eps", -0.01), ("steps", -1), ("steps", 20001)]:
         assert key in rough.refusal(INVALID_PARAMS, "measure.flow", **{key: value})
+
+
+@pytest.mark.parametrize("until", ["t0", "w0", "both"])
+def test_a_flow_ends_by_a_margin_beyond_its_scales(module_hmcd, until):
+    start = starting_from(DATA / "uneven.2row.nersc", [4, 6, 8, 12])
+    daemon = module_hmcd.serve(start, dir=until, grid=(1, 1, 1, 2 if until == "both" else 1))
+    flow = daemon.call("measure.flow", until=until, eps=0.1)
+    times = {"t0": flow.get("t0"), "w0": flow.get("w0", 0) ** 2}
+    crossing = max(times.values()) if until == "both" else times[until]
+    assert flow["t"][-2] < 1.5 * crossing <= flow["t"][-1]
+    assert flow == daemon.call("measure.flow", eps=0.1, steps=len(flow["t"]) - 1)
+    short = daemon.call("measure.flow", until=until, eps=0.1, margin=1)
+    assert short["t"][-2] < crossing <= short["t"][-1]
+    assert len(daemon.call("measure.flow", until=until, steps=3)["t"]) == 4
+    daemon.stop()
+
+
+def test_a_flow_that_never_crosses_ends(hmcd):
+    daemon = hmcd.serve(quenched(lattice=[2, 2, 12, 2], start="cold", measure={"flow": {}}))
+    flow = daemon.call("measure.flow", until="both", eps=0.125)
+    assert flow["t"][-1] == 12**2 / 8 and "t0" not in flow
+    assert '"until"' in daemon.refusal(INVALID_PARAMS, "measure.flow", margin=2)
+    now = daemon.call("hmc.configure", settings={"measure": {"flow": {"until": "t0"}}})["settings"]
+    assert now["measure"]["flow"] == {"eps": 0.02, "until": "t0", "margin": 1.5, "traceless": True}

@@ -178,6 +178,7 @@ def test_correlators(hmcd):
     assert result["residual_mass"] == pytest.approx(sum(midpoint[1:]) / sum(pion[1:]), rel=1e-10)
     assert set(daemons.call("measure.pion", quark=LIGHT)) == {
         "correlator",
+        "axial",
         "iterations",
         "trajectory",
         "open",

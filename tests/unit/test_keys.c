@@ -17,7 +17,9 @@ static const char FILE_TEXT[] =
     " \"stout\": {\"steps\": 2, \"rho\": 0.1}}],"
     " \"tolerance\": {\"force\": 1e-9, \"action\": 1e-12},"
     " \"multigrid\": {\"block\": [1, 2, 2, 2]},"
-    " \"measure\": {\"flow\": {\"every\": 2}, \"pion\": {}, \"spectrum\": {}, \"sign\": "
+    " \"measure\": {\"flow\": {\"every\": 2, \"until\": \"t0\", \"steps\": 9}, \"condensate\": {},"
+    " \"gauge\": {\"stout\": {\"steps\": 1, \"rho\": 0.1}}, \"logdet\": {}, \"pion\": {}, "
+    "\"spectrum\": {}, \"sign\": "
     "{\"quarks\": [\"u\"]}},"
     " \"parent\": {\"dir\": \"p\", \"name\": \"p\", \"seed\": 2, \"trajectory\": 2}}";
 
