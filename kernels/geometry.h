@@ -27,6 +27,7 @@ struct geometry {
   int tile_bits, bordered_tile_bits;  /* see part_in_box() */
   struct divisor by_extent[3];        /* the local ones, of which that of x is halved */
   struct divisor by_bordered_extent[3];
+  int open; /* 1 if time has open boundaries, and else 0: see boundary.h */
 };
 
 /* A site is made by site_from() or site_at(). */
@@ -176,12 +177,6 @@ INLINE uint32_t global_index(const struct geometry *g, struct site s) {
   for (int mu = 3; mu >= 0; mu--)
     index = index * (uint32_t)g->global[mu] + (uint32_t)global_coordinate(g, s, mu);
   return index;
-}
-
-/* Quarks are antiperiodic in time, so a step across that boundary changes their sign. */
-INLINE bool crosses_time_boundary(const struct geometry *g, struct site s, int mu, int step) {
-  const int edge = step > 0 ? g->global[TIME_AXIS] - 1 : 0;
-  return mu == TIME_AXIS && global_coordinate(g, s, TIME_AXIS) == edge;
 }
 
 /* Planes are ordered xy, xz, xt, yz, yt, zt; mu < nu. */

@@ -29,7 +29,8 @@ struct work {
   struct team team;
   bool staged; /* a hop finds its legs on the stage: see stage.h */
   struct stage stage;
-  bool split; /* is_split() of the geometry, which a launcher may know as a constant */
+  bool split;     /* is_split() of the geometry, which a launcher may know as a constant */
+  bool no_phases; /* a launcher knows that the hop has none */
 };
 
 /* A kernel that may be launched by regions calls this in place of reading `item`. */

@@ -2,8 +2,9 @@
 
 #include "core/fields/spinor.h"
 #include "core/gauge/flux.h"
-#include "kernels/site/clover.h"
 #include "kernels/site/quark_force.h"
+
+#include <float.h>
 
 /* CG takes M up to this shift over (4 + m0)^2, and up to this norm of A^-1 times 4 + m0. */
 static const double LARGEST_PRECONDITIONED_SHIFT = 0.35, LARGEST_PRECONDITIONER = 2.2;
@@ -29,7 +30,7 @@ void clover_hop(struct clover *clover, struct field *out, struct field *in, bool
 void clover_piece(struct clover *clover, const struct field *image, struct piece piece) {
   const struct su3_view links = hopping_links(&clover->hopping, PRECISION_32);
   const struct view term = clover_term(clover, PRECISION_32, image->parity);
-  LAUNCH(clover_piece, over_field(image), piece, links, term);
+  LAUNCH(clover_piece, over_field(image), piece, links, hopping_phases(&clover->hopping), term);
 }
 
 /* out = A local + Hop in, where `local` is the input of the same system of `whole`. */
@@ -170,7 +171,7 @@ static void complete(struct dirac *dirac, struct field x[2], const struct field 
 }
 
 static struct hop_sides sides_of(struct field x[2], struct field y[2]) {
-  struct hop_sides sides;
+  struct hop_sides sides = {0};
   for (int parity = EVEN; parity <= ODD; parity++) {
     sides.x[parity] = field_read_halo(&x[parity]);
     sides.y[parity] = field_read_halo(&y[parity]);
@@ -184,6 +185,7 @@ static struct force_norms gather_force(struct clover *clover, struct clover_forc
                                        struct kick kick) {
   struct lattice *lattice = clover->links->lattice;
   args.links = hopping_links(&clover->hopping, PRECISION_64);
+  args.sides.phases = hopping_phases(&clover->hopping);
   args.kick = (struct kick_args){field_write(kick.momentum), kick.dt};
   if (clover->csw != 0) {
     args.tensor = field_read_halo(clover->tensor);
@@ -196,9 +198,10 @@ static struct force_norms gather_force(struct clover *clover, struct clover_forc
 }
 
 /* A change -tr(M dA), with M Hermitian, is one of sum Re tr(i T Q) over the leaves Q, where
- * T = leaf_weight() tr_spin(sigma M). */
+ * T = leaf_weight() tr_spin(sigma M). For the exponential term, M is the derivative of A along M.
+ */
 static double leaf_weight(const struct clover *clover) {
-  return -clover->csw / 8;
+  return -clover->csw / 8 / (clover->order ? 4 + clover->exponent_mass : 1);
 }
 
 static void weigh_leaves(struct clover *clover, struct field x[2], struct field y[2], bool add) {
@@ -209,7 +212,10 @@ static void weigh_leaves(struct clover *clover, struct field x[2], struct field 
                                           .parity = parity,
                                           .coefficient = leaf_weight(clover),
                                           .add = add};
-    kernel_sigma_outer(over_field(x), &args);
+    if (clover->order)
+      LAUNCH(sigma_exponential, over_field(x), args, clover_exponent(clover, parity));
+    else
+      kernel_sigma_outer(over_field(x), &args);
   }
 }
 
@@ -249,11 +255,24 @@ enum status clover_sigma_trace(struct clover *clover, struct field *out, int par
 
 enum status clover_logdet_force(struct clover *clover, int flavours, struct kick kick,
                                 struct force_norms *norms, struct error *error) {
+  *norms = (struct force_norms){0};
+  if (clover->order) /* det exp(X) is 1 */
+    return STATUS_OK;
   TRY(clover_invert(clover, ODD, error)); /* first, since it may use the tensor */
   field_zero(clover->tensor);
   TRY(clover_sigma_trace(clover, clover->tensor, ODD, flavours * leaf_weight(clover), error));
   *norms = gather_force(clover, (struct clover_force_args){0}, kick);
   return STATUS_OK;
+}
+
+/* Returns the order after which the series of exp(X), and of its derivative, are below rounding. */
+static int series_order(const struct quark_params *quark) {
+  if (quark->clover != CLOVER_EXPONENTIAL || quark->csw == 0)
+    return 0;
+  int order = 1;
+  for (double term = clover_exponent_bound(quark); term > DBL_EPSILON / 4;)
+    term *= clover_exponent_bound(quark) / ++order;
+  return order;
 }
 
 void clover_init(struct clover *clover, struct arena *arena, struct field *links,
@@ -272,9 +291,14 @@ void clover_init(struct clover *clover, struct arena *arena, struct field *links
                             .links = links,
                             .tensor = tensor,
                             .mass = quark->mass,
-                            .csw = quark->csw};
+                            .csw = quark->csw,
+                            .order = series_order(quark),
+                            .exponent_mass = quark->mass};
   struct lattice *lattice = links->lattice;
-  hopping_init(&clover->hopping, arena, links, LS_4D);
+  hopping_init(&clover->hopping, arena, links, LS_4D, quark->theta);
+  for (int parity = EVEN; parity <= ODD && clover->order; parity++)
+    field_init_on_parity(&clover->exponent[parity], arena, lattice, FIELD_BLOCKS, PRECISION_64,
+                         parity, 1);
   spinor_init(&clover->odd, arena, lattice, PRECISION_64, ODD, LS_4D);
   for (enum precision precision = 0; precision < PRECISION_COUNT; precision++)
     for (int parity = EVEN; parity <= ODD; parity++) {

@@ -5,6 +5,7 @@
 
 #include "core/dirac/hopping.h"
 #include "core/model/params.h"
+#include "kernels/site/clover.h"
 #include "kernels/site/galerkin.h"
 
 struct clover {
@@ -12,6 +13,10 @@ struct clover {
   struct field *links;
   struct field *tensor; /* scratch, which operators may share */
   double mass, csw;
+  /* The exponential term has the order of its series here, and the other 0. */
+  int order;
+  double exponent_mass;     /* the quark's own; any other is added to the diagonal */
+  struct field exponent[2]; /* X, by parity; comes with the term */
   struct derived term[PRECISION_COUNT][2], inverse[PRECISION_COUNT][2]; /* then by parity */
   double logdet[2];                                                     /* comes with the inverse */
   double largest_inverse[2]; /* likewise: the largest norm of a block */
@@ -23,6 +28,7 @@ struct clover {
 void clover_init(struct clover *clover, struct arena *arena, struct field *links,
                  struct field *tensor, const struct quark_params *quark);
 
+/* Changes D by a multiple of 1. */
 void clover_set_mass(struct clover *clover, double mass);
 
 /* out = Hop in, onto the parity of `out`. */
@@ -57,10 +63,13 @@ enum status clover_sigma_trace(struct clover *clover, struct field *out, int par
 enum status clover_logdet_force(struct clover *clover, int flavours, struct kick kick,
                                 struct force_norms *norms, struct error *error);
 
-/* Only these three functions, in clover_derived.c, rebuild the derived fields. */
+/* Only the rest, in clover_derived.c, rebuilds the derived fields. */
 
 /* Returns the clover term A. Rebuilding it overwrites the scratch tensor. */
 struct view clover_term(struct clover *clover, enum precision precision, int parity);
+
+/* Returns the exponent of an exponential term that is current. */
+struct exponent clover_exponent(const struct clover *clover, int parity);
 
 /* Makes the 64-bit A^-1 and its log determinant current, or names a singular site. */
 enum status clover_invert(struct clover *clover, int parity, struct error *error);

@@ -2,7 +2,31 @@
 #include "core/dirac/clover.h"
 
 #include "core/model/site_name.h"
-#include "kernels/site/clover.h"
+
+static struct diagonal diagonal_of(const struct clover *clover, double mass) {
+  return (struct diagonal){4 + mass, 4 + mass + (clover->links->lattice->boundary.cf - 1)};
+}
+
+struct exponent clover_exponent(const struct clover *clover, int parity) {
+  return (struct exponent){field_read(&clover->exponent[parity]), clover->order,
+                           diagonal_of(clover, clover->exponent_mass)};
+}
+
+/* The tensor holds the field strength. */
+static void build_blocks(struct clover *clover, int parity) {
+  const struct launch launch = over_parity(clover->links->lattice, PRECISION_64);
+  const struct view term = derived_write(&clover->term[PRECISION_64][parity], clover->links),
+                    tensor = field_read(clover->tensor);
+  if (clover->order == 0) {
+    LAUNCH(clover_build, launch, term, tensor, parity, diagonal_of(clover, clover->mass),
+           clover->csw, .boundary = 1);
+    return;
+  }
+  LAUNCH(clover_build, launch, field_write(&clover->exponent[parity]), tensor, parity,
+         .csw = clover->csw / (4 + clover->exponent_mass));
+  LAUNCH(clover_exponentiate, launch, term, clover_exponent(clover, parity), parity,
+         clover->mass - clover->exponent_mass);
+}
 
 static void build_term(struct clover *clover) {
   const struct lattice *lattice = clover->links->lattice;
@@ -12,15 +36,8 @@ static void build_term(struct clover *clover) {
     LAUNCH(field_strength,
            over_neighbourhoods(lattice, PLANES, 4 * TWO_ROW_REALS + PLANES * SKEW_REALS),
            field_write(clover->tensor), field_read_su3_halo(clover->links));
-  for (int parity = EVEN; parity <= ODD; parity++) {
-    const struct clover_build_args args = {
-        .term = derived_write(&clover->term[PRECISION_64][parity], clover->links),
-        .tensor = field_read(clover->tensor),
-        .parity = parity,
-        .diagonal = 4 + clover->mass,
-        .csw = clover->csw};
-    kernel_clover_build(over_parity(lattice, PRECISION_64), &args);
-  }
+  for (int parity = EVEN; parity <= ODD; parity++)
+    build_blocks(clover, parity);
 }
 
 static struct view in_precision(const struct clover *clover, struct derived copies[][2],

@@ -1,7 +1,13 @@
 #include "core/dirac/hopping.h"
 
-void hopping_init(struct hopping *hopping, struct arena *arena, struct field *links, int ls) {
+#include "kernels/device.h"
+
+void hopping_init(struct hopping *hopping, struct arena *arena, struct field *links, int ls,
+                  const double theta[4]) {
   *hopping = (struct hopping){.links = links};
+  memcpy(hopping->theta, theta, sizeof hopping->theta);
+  if (!theta_is_zero(theta))
+    arena_reserve(arena, &hopping->phases, MEMORY_DEVICE, sizeof(double[4][2]));
   for (enum precision precision = PRECISION_32; precision < PRECISION_COUNT; precision++)
     field_init(&hopping->low_links[precision].field, arena, links->lattice, FIELD_MATRIX,
                precision);
@@ -14,6 +20,20 @@ struct su3_view hopping_links(struct hopping *hopping, enum precision precision)
     return high;
   return field_read_su3(
       derived_narrowed(&hopping->low_links[precision], hopping->links, hopping->links));
+}
+
+const double *hopping_phases(struct hopping *hopping) {
+  if (hopping->phases.data && !hopping->has_set_phases) {
+    double phases[4][2];
+    for (int mu = 0; mu < 4; mu++) {
+      phases[mu][0] = cos(hopping->theta[mu]);
+      phases[mu][1] = sin(hopping->theta[mu]);
+    }
+    comm_broadcast(phases, sizeof phases); /* Hosts may round them differently. */
+    device_upload(hopping->phases.data, phases, sizeof phases);
+    hopping->has_set_phases = true;
+  }
+  return hopping->phases.data;
 }
 
 struct face_traffic traffic_into_hop(struct hopping *hopping, const struct schur_batch *hop) {
@@ -38,6 +58,7 @@ void hop_begin(struct hop *hop, struct hopping *hopping, const struct schur_batc
     hop->args[i] = (struct hop_args){.out = field_write(batch->systems[i].out),
                                      .in = field_lend_halo(batch->systems[i].in),
                                      .links = links,
+                                     .phases = hopping_phases(hopping),
                                      .parity = !in->parity,
                                      .dagger = batch->dagger,
                                      .negated = batch->negated};

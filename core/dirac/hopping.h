@@ -9,6 +9,9 @@ struct hopping {
   struct field *links;
   struct derived low_links[PRECISION_COUNT]; /* the 64-bit entry is unused */
   struct faces faces;                        /* for one system */
+  double theta[4];
+  struct buffer phases; /* on the device, unless theta is zero */
+  bool has_set_phases;
 };
 
 /* A hop sends half of each spinor, one site deep. */
@@ -19,10 +22,14 @@ static inline struct operator_shape hopping_shape(int ls) {
 }
 
 /* The faces get room for spinors with that Ls. */
-void hopping_init(struct hopping *hopping, struct arena *arena, struct field *links, int ls);
+void hopping_init(struct hopping *hopping, struct arena *arena, struct field *links, int ls,
+                  const double theta[4]);
 
 /* Returns the links in that precision, with their border up to date. */
 struct su3_view hopping_links(struct hopping *hopping, enum precision precision);
+
+/* Returns the phases for a kernel, which are NULL if theta is zero. */
+const double *hopping_phases(struct hopping *hopping);
 
 /* A hop goes from `in` to `out` of each system of a batch, in the precision of `in`. */
 struct hop {

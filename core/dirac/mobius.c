@@ -205,6 +205,7 @@ static struct force_norms derivative(struct dirac *dirac, struct field x[2], str
                                      struct kick kick) {
   struct mobius *mobius = mobius_of(dirac);
   struct hop_force_args args = {.links = field_read_su3_halo(mobius->space->hopping.links),
+                                .sides.phases = hopping_phases(&mobius->space->hopping),
                                 .ls = x->ls,
                                 .kick = {field_write(kick.momentum), kick.dt}};
   for (int parity = EVEN; parity <= ODD; parity++) {
@@ -218,9 +219,9 @@ static struct force_norms derivative(struct dirac *dirac, struct field x[2], str
   return force_norms_take(x->lattice);
 }
 
-void mobius_space_init(struct mobius_space *space, struct arena *arena, struct field *links,
-                       int ls) {
-  hopping_init(&space->hopping, arena, links, ls);
+void mobius_space_init(struct mobius_space *space, struct arena *arena, struct field *links, int ls,
+                       const double theta[4]) {
+  hopping_init(&space->hopping, arena, links, ls, theta);
   spinor_pair_init(space->scratch, arena, links->lattice, ls);
 }
 

@@ -12,7 +12,7 @@ struct fifth_table {
   struct buffer device, host;
 };
 
-/* Operators with the same links and Ls can share this space. */
+/* Operators with the same links, Ls and phases can share this space. */
 struct mobius_space {
   struct hopping hopping;
   struct field scratch[2]; /* by parity, in any precision */
@@ -25,8 +25,8 @@ struct mobius {
   struct fifth_table table;
 };
 
-void mobius_space_init(struct mobius_space *space, struct arena *arena, struct field *links,
-                       int ls);
+void mobius_space_init(struct mobius_space *space, struct arena *arena, struct field *links, int ls,
+                       const double theta[4]);
 
 /* mobius_set() must follow the arena's commit. */
 void mobius_init(struct mobius *mobius, struct arena *arena, struct mobius_space *space);

@@ -16,6 +16,7 @@ void lattice_init(struct lattice *lattice, struct arena *arena, const int extent
                   const int grid[4]) {
   struct geometry *g = &lattice->geometry;
   lattice->is_copy = false;
+  lattice->boundary = (struct boundary_params){TIME_PERIODIC, 1, 1};
   for (int mu = 0; mu < 4; mu++) {
     g->global[mu] = extents[mu];
     lattice->grid[mu] = grid[mu];
@@ -26,6 +27,12 @@ void lattice_init(struct lattice *lattice, struct arena *arena, const int extent
   /* Links are the largest field with a border that ranks exchange. */
   halo_init(&lattice->halo, arena, g, grid, sizeof(double) * 4 * MATRIX_REALS);
   reduction_init(&lattice->reduction, arena, 1);
+}
+
+void lattice_set_boundary(struct lattice *lattice, struct boundary_params boundary) {
+  lattice->geometry.open = boundary.time == TIME_OPEN;
+  if (lattice->geometry.open)
+    lattice->boundary = boundary;
 }
 
 void lattice_grid(const struct lattice *lattice, int grid[4]) {
@@ -39,6 +46,18 @@ void lattice_init_coarse(struct lattice *lattice, struct arena *arena, const str
 
 double lattice_volume(const struct lattice *lattice) {
   return (double)extents_volume(lattice->geometry.global);
+}
+
+double lattice_slices_volume(const struct lattice *lattice, int slices) {
+  return lattice_volume(lattice) / lattice->geometry.global[TIME_AXIS] * slices;
+}
+
+double lattice_link_count(const struct lattice *lattice) {
+  return 4 * lattice_volume(lattice) - lattice_slices_volume(lattice, lattice->geometry.open);
+}
+
+double lattice_quark_sites(const struct lattice *lattice) {
+  return lattice_volume(lattice) - lattice_slices_volume(lattice, 2 * lattice->geometry.open);
 }
 
 struct box geometry_box(const struct geometry *g) {

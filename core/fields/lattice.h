@@ -7,11 +7,13 @@
 
 #include "comm/halo.h"
 #include "comm/reduction.h"
+#include "core/model/params.h"
 #include "kernels/box.h"
 #include "kernels/work.h"
 
 struct lattice {
   struct geometry geometry;
+  struct boundary_params boundary;
   int grid[4];
   int copies[4]; /* how many ranks along each axis hold the same sites */
   bool is_copy;  /* this rank is not the first of those */
@@ -24,6 +26,9 @@ struct lattice {
 void lattice_init(struct lattice *lattice, struct arena *arena, const int extents[4],
                   const int grid[4]);
 
+/* A lattice is periodic, unless this follows lattice_init() before any use. */
+void lattice_set_boundary(struct lattice *lattice, struct boundary_params boundary);
+
 /* Takes the process grid of `fine`, and cuts each axis into as many equal parts as it allows. */
 void lattice_init_coarse(struct lattice *lattice, struct arena *arena, const struct lattice *fine,
                          const int extents[4]);
@@ -35,6 +40,13 @@ struct geometry lattice_geometry_of(const struct lattice *lattice, int rank);
 
 /* Returns the number of sites on all ranks. */
 double lattice_volume(const struct lattice *lattice);
+
+/* Returns the number of sites in so many time slices. */
+double lattice_slices_volume(const struct lattice *lattice, int slices);
+
+/* These two count the links that exist, and the sites on which quarks live. */
+double lattice_link_count(const struct lattice *lattice);
+double lattice_quark_sites(const struct lattice *lattice);
 
 /* Returns the sites that a rank with that geometry holds. */
 struct box geometry_box(const struct geometry *g);

@@ -25,9 +25,10 @@ static void copy_box(const struct staging *staging, const struct box *box, bool 
     const struct field *half = &staging->halves[i];
     struct launch launch = over_field(half);
     launch.items = box_sites(box);
-    const enum box_contents contents = half->kind == FIELD_SPINOR   ? BOX_SPINORS
-                                       : half->kind == FIELD_COARSE ? BOX_COARSE
-                                                                    : BOX_MATRICES;
+    const enum box_contents contents = half->kind == FIELD_SPINOR     ? BOX_SPINORS
+                                       : half->kind == FIELD_COARSE   ? BOX_COARSE
+                                       : half->kind == FIELD_MOMENTUM ? BOX_MOMENTA
+                                                                      : BOX_MATRICES;
     LAUNCH(box_copy, launch, .field = field_read(half), .contents = contents,
            .parity = half->parity, .multiplicity = half->multiplicity, .box = *box,
            .array = staging->device.data, .into_field = into_field, .some_links = odd_ends != NULL,

@@ -1,6 +1,7 @@
 #include "core/formats/gauge_info.h"
 
 #include "core/model/site_name.h"
+#include "kernels/geometry.h"
 
 #include <inttypes.h>
 
@@ -87,6 +88,17 @@ enum status info_check_lattice(const struct gauge_header *header, const int latt
   return STATUS_OK;
 }
 
+enum status info_check_boundary(const struct gauge_header *header, const int lattice[4], bool open,
+                                struct error *error) {
+  if (header->payload.open && !open)
+    return error_set(error, STATUS_INPUT,
+                     "it has open boundaries, since the time links of its last slice are zero, but "
+                     "the ensemble is periodic");
+  if (header->payload.open && header->payload.lattice[TIME_AXIS] != lattice[TIME_AXIS])
+    return error_set(error, STATUS_INPUT, "it has open boundaries, so it cannot tile in time");
+  return STATUS_OK;
+}
+
 void info_frame(struct gauge_file_info *info, struct checksum written, struct frame *frame) {
   info->header.checksum = written;
   info->header.plaquette = info->plaquette;
@@ -125,6 +137,9 @@ struct notes info_notes(const struct gauge_file_info *info) {
     ADD_NOTE("the time links of its last slice %s: these antiperiodic boundary signs were removed",
              header->payload.two_rows ? "fit their neighbours only times -1"
                                       : "have determinant -1");
+  if (info->opened)
+    ADD_NOTE(
+        "it is periodic, so the time links of its last slice were dropped for open boundaries");
   if (info->reunitarised)
     ADD_NOTE("its 32-bit links, up to %.1e away from SU(3), were reunitarised", info->su3_distance);
   struct error cause;

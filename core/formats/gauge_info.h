@@ -12,12 +12,17 @@ struct gauge_file_info {
   uint64_t links_checksum;
   double su3_distance; /* of the worst link, before any projection */
   bool reunitarised;
+  bool opened; /* the file is periodic, and open boundaries have dropped some of its links */
   bool plaquette_ignored; /* a stated value is wrong, which is a failure unless that was allowed */
 };
 
 /* With `tile`, the file's extents need only divide the lattice's. */
 enum status info_check_lattice(const struct gauge_header *header, const int lattice[4], bool tile,
                                struct error *error);
+
+/* Checks that a lattice with that boundary can take the file. */
+enum status info_check_boundary(const struct gauge_header *header, const int lattice[4], bool open,
+                                struct error *error);
 
 enum status info_check_checksum(struct gauge_file_info *info, struct checksum computed,
                                 struct error *error);
@@ -33,7 +38,7 @@ void info_frame(struct gauge_file_info *info, struct checksum written, struct fr
  * exact, and otherwise taken from the header. Returns false if neither gives one. */
 bool info_history_checksum(const struct gauge_file_info *info, uint64_t *checksum);
 
-enum { MAX_NOTES = 9 };
+enum { MAX_NOTES = 10 };
 
 /* Notes are the warnings that a user should see about a file that was accepted. */
 struct notes {

@@ -53,6 +53,7 @@ static enum status pass(struct stream *stream, const struct file *file, bool ign
   /* From 32 bits to 32, projecting would only trade one rounding for another. */
   info->reunitarised = info->header.payload.precision == 32 &&
                        !(stream->out && stream->out->payload->precision == 32);
+  stream->source.open = stream->written.open = info->header.payload.open;
   stream->in = payload_begin(file, &info->header.payload);
   const enum status status = pass_pieces(stream, error);
   const struct checksum computed = payload_end(&stream->in);
@@ -113,6 +114,7 @@ static struct gauge_write_options completed(struct gauge_write_options options,
                                             const struct gauge_header *old) {
   if (!options.precision)
     options.precision = options.format == FORMAT_OPENQCD ? 64 : old->payload.precision;
+  options.open = old->payload.open;
   struct gauge_label *label = &options.label;
   /* Another ensemble or trajectory is another logical file. */
   if (!label->lfn[0] && !label->ensemble[0] && label->trajectory < 0)

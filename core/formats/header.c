@@ -35,6 +35,10 @@ static enum status read_time_link(const struct file *file, const struct payload 
   return STATUS_OK;
 }
 
+static bool is_zero(matrix u) {
+  return matrix_distance2(u, matrix_diagonal(0)) == 0;
+}
+
 static bool has_sign(matrix u) {
   return c_norm2(c_add(matrix_determinant(u), c_make(1, 0))) < 1e-6;
 }
@@ -45,13 +49,11 @@ enum status header_find_signs(const struct file *file, struct gauge_header *head
   struct payload *payload = &header->payload;
   const int *n = payload->lattice;
   matrix first, last;
+  payload->open = payload->time_signs = false;
   TRY(read_time_link(file, payload, (struct point){{0, 0, 0, n[3] - 1}}, &first, error));
   TRY(read_time_link(file, payload, (struct point){{n[0] - 1, n[1] - 1, n[2] - 1, n[3] - 1}}, &last,
                      error));
-  if (header->format == FORMAT_OPENQCD && matrix_distance2(first, matrix_diagonal(0)) == 0)
-    return error_set(error, STATUS_INPUT,
-                     "a time link of its last slice is zero, so not unitary: it is damaged or has "
-                     "open boundaries, which hmcd does not support");
+  payload->open = is_zero(first) && is_zero(last);
   payload->time_signs = has_sign(first) && has_sign(last);
   return STATUS_OK;
 }
@@ -145,6 +147,7 @@ enum status header_plan(const struct gauge_write_options *options, const int lat
   struct payload *payload = &header->payload;
   memcpy(payload->lattice, lattice, sizeof payload->lattice);
   payload->precision = options->precision;
+  payload->open = options->open;
   payload->big_endian = module->big_endian;
   payload->order = module->order;
   payload->checksum = module->checksum;

@@ -29,7 +29,7 @@ struct gauge_header {
 enum status header_read(const struct file *file, const int *lattice, struct gauge_header *header,
                         struct error *error);
 
-/* Sets `time_signs` of a payload with three rows, from the determinant of its time links. */
+/* Sets `open` of a payload, and with three rows `time_signs`, from the last slice's time links. */
 enum status header_find_signs(const struct file *file, struct gauge_header *header,
                               struct error *error);
 

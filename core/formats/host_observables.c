@@ -13,6 +13,10 @@ static struct view view_of(const struct box *box, double *links) {
   return (struct view){links, box_sites(box), 4, MATRIX_REALS / CHUNK_DOUBLES};
 }
 
+static bool is_last_slice(const struct box *box, struct point p) {
+  return p.x[TIME_AXIS] == box->period[TIME_AXIS] - 1;
+}
+
 static void check_site(struct host_observables *sums, const struct box *box, struct view links,
                        struct point p) {
   for (int mu = 0; mu < 4; mu++) {
@@ -30,12 +34,13 @@ void host_check_links(struct host_observables *sums, const struct box *piece, co
   for (int i = 0; i < box_sites(piece); i++)
     check_site(sums, box, view, box_point(piece, i));
   for (int link = 0; link < 4 * view.sites && project; link++)
-    matrix_store(su3_project(matrix_load(view, link / 4, link % 4)), view, link / 4, link % 4);
+    if (!sums->open || link % 4 != TIME_AXIS || !is_last_slice(box, box_point(box, link / 4)))
+      matrix_store(su3_project(matrix_load(view, link / 4, link % 4)), view, link / 4, link % 4);
   for (int i = 0; i < box_sites(piece); i++) {
     const struct point p = box_point(piece, i);
     for (int mu = 0; mu < 4; mu++)
-      sums->checksum +=
-          link_hash(view, box_index(box, p), mu, (uint64_t)point_position(p, box->period));
+      sums->checksum += link_hash(matrix_load(view, box_index(box, p), mu), mu,
+                                  (uint64_t)point_position(p, box->period));
   }
 }
 
@@ -49,7 +54,8 @@ static struct corner corner_at(const struct box *box, double *links, struct poin
 void host_measure(struct host_observables *sums, const struct box *piece, const struct box *box,
                   double *links) {
   for (int i = 0; i < box_sites(piece); i++) {
-    const struct corner corner = corner_at(box, links, box_point(piece, i), sums->rounded);
+    struct corner corner = corner_at(box, links, box_point(piece, i), sums->rounded);
+    corner.open = sums->open && is_last_slice(box, box_point(piece, i));
     const struct corner_traces traces = corner_traces(&corner);
     sum_add(sums->plaquettes, traces.plaquettes);
     sum_add(sums->traces, traces.links);

@@ -7,6 +7,7 @@
 /* The sums start as {0}. */
 struct host_observables {
   bool rounded;                     /* the means are those of links rounded to 32 bits */
+  bool open;                        /* the time links of the last slice are missing */
   double su3_distance, defect_code; /* for defect_judge() */
   uint64_t checksum;                /* as gauge_checksum(), after any projection */
   int64_t plaquettes[SUM_DIGITS], traces[SUM_DIGITS];

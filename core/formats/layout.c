@@ -294,7 +294,7 @@ enum status layout_read(const struct file *file, const int *lattice, struct read
     TRY(choose_order(file, lattice, readings, error));
     return take_placeholder(readings, error);
   }
-  if (header->payload.two_rows)
+  if (header->payload.two_rows && !header->payload.open)
     TRY(choose_signs(file, readings, error));
   struct planes planes;
   TRY(sample_planes(file, &header->payload, &planes, error));

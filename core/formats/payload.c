@@ -158,8 +158,25 @@ static void sum_piece(struct payload_io *io, const struct box *piece, const stru
   }
 }
 
+static bool leaves_last_slice(const struct payload *payload, struct point site, int mu) {
+  return mu == TIME_AXIS && (site.x[mu] + 1) % payload->lattice[mu] == 0;
+}
+
+/* Anything but zeros in the place of a missing link becomes a matrix that is not unitary. */
+static void restore_missing(const struct payload *payload, double *link) {
+  bool zero = true;
+  for (int i = 0; i < stored_reals(payload); i++)
+    zero &= link[i] == 0;
+  for (int i = 0; i < MATRIX_REALS; i++)
+    link[i] = zero && i % 8 == 0;
+}
+
 static void restore_link(const struct payload *payload, struct point site, int mu, double *link) {
-  if (payload->time_signs && mu == TIME_AXIS && (site.x[mu] + 1) % payload->lattice[mu] == 0)
+  if (payload->open && leaves_last_slice(payload, site, mu)) {
+    restore_missing(payload, link);
+    return;
+  }
+  if (payload->time_signs && leaves_last_slice(payload, site, mu))
     for (int i = 0; i < stored_reals(payload); i++)
       link[i] = -link[i];
   if (payload->two_rows) {
@@ -213,8 +230,10 @@ enum status payload_write(struct payload_io *io, const struct box *piece, const 
     int slots[PLANES];
     order_slots(payload->order, &records, box, site, payload->parts, slots);
     for (int part = 0; part < payload->parts; part++, array += payload->part_reals) {
+      static const double MISSING[MATRIX_REALS];
+      const bool missing = payload->open && leaves_last_slice(payload, site, part);
       if (slots[part] >= 0)
-        encode(payload, array, stored_reals(payload),
+        encode(payload, missing ? MISSING : array, stored_reals(payload),
                io->records + (size_t)slots[part] * part_bytes(payload));
     }
   }

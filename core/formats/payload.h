@@ -20,6 +20,7 @@ struct payload {
   enum checksum_kind checksum;
   bool two_rows;   /* links are stored as two rows; reading rebuilds the third */
   bool time_signs; /* the time links of the last slice are stored times -1, which reading undoes */
+  bool open;       /* those links are missing: the file has zeros, and the array unit matrices */
 };
 
 /* Returns a payload of three-row links with x running fastest. The caller sets the rest. */

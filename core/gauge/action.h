@@ -1,5 +1,6 @@
 /* The gauge action is S = beta sum [c0 (1 - plaquette) + c1 (1 - rectangle)], with c0 = 1 - 8 c1
- * and loops normalised as Re tr / 3. Every function that takes links is collective. */
+ * and loops normalised as Re tr / 3. Loops within open boundaries have the weight cg / 2. Every
+ * function that takes links is collective. */
 #pragma once
 
 #include "core/gauge/momentum.h"
@@ -9,11 +10,11 @@
  * rectangles. */
 struct loop_sums {
   double spatial, temporal, rectangles;
+  double boundary; /* the spatial plaquettes within open boundaries, without weights */
 };
 
+/* Sums the loops with cg = 1, as observables do. */
 struct loop_sums gauge_loop_sums(struct field *links, bool with_rectangles);
-
-double gauge_action_of(const struct gauge_params *params, struct loop_sums sums);
 
 double gauge_action(struct field *links, const struct gauge_params *params);
 
@@ -24,3 +25,7 @@ struct force_norms gauge_force(struct field *links, const struct gauge_params *p
  * one. */
 void gauge_kick(struct field *links, const struct gauge_params *params, struct kick kick,
                 struct tally *tally);
+
+/* The Wilson flow's generator is Z = -TA(plaquettes). This adds dt Z to the kick's momentum, but
+ * only half of that within an open boundary, which links_flow() makes up for. */
+void gauge_kick_by_flow(struct field *links, struct kick kick);

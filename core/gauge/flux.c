@@ -43,9 +43,9 @@ struct launch over_flux_links(const struct lattice *lattice, int count) {
   return over_neighbourhoods(lattice, 4, site_reals(count));
 }
 
-struct view plaquette_flux(struct field *links) {
+struct view plaquette_flux(struct field *links, double within_boundary) {
   const struct view flux = flux_view(links->lattice, PLAQUETTE_FLUXES);
   LAUNCH(plaquette_flux, over_loop_bases(links->lattice, PLAQUETTE_FLUXES), flux,
-         field_read_su3_halo(links));
+         field_read_su3_halo(links), within_boundary);
   return flux;
 }

@@ -16,5 +16,6 @@ struct view flux_view(const struct lattice *lattice, int count);
 struct launch over_loop_bases(const struct lattice *lattice, int count);
 struct launch over_flux_links(const struct lattice *lattice, int count);
 
-/* Computes the fluxes of the plaquettes. It is collective. */
-struct view plaquette_flux(struct field *links);
+/* Computes the fluxes of the plaquettes, with that weight within open boundaries. It is collective.
+ */
+struct view plaquette_flux(struct field *links, double within_boundary);

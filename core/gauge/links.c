@@ -25,12 +25,26 @@ void links_project(struct field *links) {
   set_links(links, LINKS_PROJECTED, 0);
 }
 
-void links_update(struct field *out, struct field *in, struct field *momentum, double dt) {
+void links_clear_missing(struct field *links) {
+  if (links->lattice->geometry.open)
+    set_links(links, LINKS_KEPT, 0);
+}
+
+static void update(struct field *out, struct field *in, struct field *momentum, double dt,
+                   double boundary_dt) {
   const bool su3 = field_is_su3(in);
   LAUNCH(link_update, over_sites(out->lattice, 4), field_write(out), field_read(in),
-         field_read(momentum), dt);
+         field_read(momentum), dt, boundary_dt);
   if (su3)
     field_mark_su3(out);
+}
+
+void links_update(struct field *out, struct field *in, struct field *momentum, double dt) {
+  update(out, in, momentum, dt, dt);
+}
+
+void links_flow(struct field *links, struct field *generator, double dt) {
+  update(links, links, generator, dt, 2 * dt);
 }
 
 void links_apply(struct field *force, struct field *links) {

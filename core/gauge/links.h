@@ -30,3 +30,10 @@ enum status links_validate(struct field *links, double tolerance, double *distan
 
 /* Returns the largest Frobenius norm of a - b over all links. */
 double links_distance(struct field *a, struct field *b);
+
+/* Moves the links along what gauge_kick_by_flow() has summed. */
+void links_flow(struct field *links, struct field *generator, double dt);
+
+/* Puts unit matrices in the place of the links that open boundaries lack. The others must be in
+ * SU(3). */
+void links_clear_missing(struct field *links);

@@ -18,6 +18,12 @@ void momentum_refresh(struct field *momentum, struct noise noise) {
   LAUNCH(momentum_noise, over_sites(momentum->lattice, 4), field_write(momentum), noise);
 }
 
+void momentum_combine(struct field *out, double a, const struct field *x, double b,
+                      const struct field *y) {
+  LAUNCH(momentum_combine, over_sites(out->lattice, 4), field_write(out), field_read(x),
+         field_read(y), a, b);
+}
+
 double momentum_action(const struct field *momentum) {
   return TOTALS(momentum_action, momentum->lattice, 1, field_read(momentum)).sum[0];
 }

@@ -27,6 +27,10 @@ void momentum_init(struct field *momentum, struct arena *arena, struct lattice *
 
 void momentum_refresh(struct field *momentum, struct noise noise);
 
+/* out = a x + b y */
+void momentum_combine(struct field *out, double a, const struct field *x, double b,
+                      const struct field *y);
+
 /* Returns the sum of tr P^+ P / 2 - 4 over all links. */
 double momentum_action(const struct field *momentum);
 

@@ -3,27 +3,31 @@
 #include "kernels/site/links.h"
 #include "kernels/site/loops.h"
 
-double gauge_mean_loop(const struct field *links, double deficit, int loops_a_site) {
-  return 1 - deficit / (loops_a_site * lattice_volume(links->lattice));
-}
-
-double gauge_plaquette_of(const struct field *links, struct loop_sums sums) {
-  return gauge_mean_loop(links, sums.spatial + sums.temporal, PLANES);
+struct loop_means gauge_loop_means(struct field *links, bool with_rectangles) {
+  const struct loop_sums sums = gauge_loop_sums(links, with_rectangles);
+  const struct geometry *g = &links->lattice->geometry;
+  const double slice = lattice_slices_volume(links->lattice, 1),
+               sites = slice * (g->global[TIME_AXIS] - g->open);
+  /* Three rectangles of a site are long in time, and so fit on one slice less. */
+  return (struct loop_means){1 - (sums.spatial + sums.temporal) / (6 * sites),
+                             1 - sums.spatial / (3 * sites), 1 - sums.temporal / (3 * sites),
+                             1 - sums.rectangles / (12 * sites - 3 * slice * g->open),
+                             g->open ? 1 - sums.boundary / (2 * 3 * slice) : NAN};
 }
 
 double gauge_plaquette(struct field *links) {
-  return gauge_plaquette_of(links, gauge_loop_sums(links, false));
+  return gauge_loop_means(links, false).plaquette;
 }
 
 double gauge_link_trace(struct field *links) {
   struct lattice *lattice = links->lattice;
   return TOTALS(links_trace, lattice, 4, field_read(links)).sum[0] /
-         (3 * 4 * lattice_volume(lattice));
+         (3 * lattice_link_count(lattice));
 }
 
-void gauge_rounded_means(struct field *links, double *plaquette, double *link_trace) {
+void gauge_stored_means(struct field *links, bool rounded, double *plaquette, double *link_trace) {
   struct lattice *lattice = links->lattice;
-  const struct totals totals = TOTALS(rounded_traces, lattice, 1, field_read_halo(links));
+  const struct totals totals = TOTALS(stored_traces, lattice, 1, field_read_halo(links), rounded);
   *plaquette = totals.sum[0] / (3 * PLANES * lattice_volume(lattice));
   *link_trace = totals.sum[1] / (3 * 4 * lattice_volume(lattice));
 }

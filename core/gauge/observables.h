@@ -4,15 +4,19 @@
 
 #include "core/gauge/action.h"
 
-/* Turns a sum of 1 - Re tr / 3 over loops into their mean. */
-double gauge_mean_loop(const struct field *links, double deficit, int loops_a_site);
-double gauge_plaquette_of(const struct field *links, struct loop_sums sums);
+/* These are means of Re tr / 3, in which a loop within an open boundary counts half. */
+struct loop_means {
+  double plaquette, spatial, temporal, rectangle;
+  double boundary; /* the spatial plaquettes within open boundaries, or NaN */
+};
+struct loop_means gauge_loop_means(struct field *links, bool with_rectangles);
 
 double gauge_plaquette(struct field *links);
 double gauge_link_trace(struct field *links);
 
-/* Gives the plaquette and the link trace of the links as a 32-bit file would hold them. */
-void gauge_rounded_means(struct field *links, double *plaquette, double *link_trace);
+/* Gives the plaquette and the link trace of a file with these links, which may be `rounded` to 32
+ * bits. Missing links are zero there, and no loop has a weight. */
+void gauge_stored_means(struct field *links, bool rounded, double *plaquette, double *link_trace);
 
 /* Hashes every bit of every link, with its place in the global lattice. */
 uint64_t gauge_checksum(struct field *links);

@@ -27,7 +27,7 @@ enum status stout_update(struct stout *stout, struct error *error) {
     return STATUS_OK;
   for (int step = 0; step < stout->params.steps; step++) {
     TRY(interrupt_point(error));
-    const struct view flux = plaquette_flux(after(stout, step));
+    const struct view flux = plaquette_flux(after(stout, step), 1);
     LAUNCH(stout_step, over_flux_links(stout->thin->lattice, PLAQUETTE_FLUXES),
            field_write(after(stout, step + 1)), flux, field_read_su3(after(stout, step)),
            stout->params.rho);

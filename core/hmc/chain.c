@@ -16,10 +16,19 @@ static void reserve_chain(struct chain *chain, const struct ensemble *ensemble,
   chain->ensemble = *ensemble;
   chain->judges_warmup = !options->blind_warmup;
   lattice_init(&chain->lattice, &chain->arena, ensemble->lattice, options->grid);
+  lattice_set_boundary(&chain->lattice, ensemble->boundary);
   flux_reserve(&chain->flux, &chain->arena, &chain->lattice, ensemble->gauge.c1 != 0);
   dynamics_init(&chain->md, &chain->arena, &chain->lattice, &chain->ensemble,
                 options->solver_batch);
-  state_init(&chain->previous, &chain->arena, &chain->lattice);
+  state_init(&chain->previous, &chain->arena, &chain->md);
+}
+
+/* Frees what the arena does not hold. */
+static void release_chain(struct chain *chain) {
+  term_set_release(&chain->md.set);
+  carried_release(&chain->md.carried);
+  carried_release(&chain->previous.carried);
+  free(chain);
 }
 
 enum status chain_resolve_grid(const struct ensemble *ensemble, int ranks, int grid[4],
@@ -44,8 +53,7 @@ enum status chain_memory(const struct ensemble *ensemble, const int grid[4], siz
                 &(struct chain_options){.grid = {grid[0], grid[1], grid[2], grid[3]}});
   *bytes = plan->arena.device_bytes + measurements_memory(&plan->md.links, ensemble);
   const enum status status = arena_check(&plan->arena, "the lattice", error);
-  term_set_release(&plan->md.set);
-  free(plan);
+  release_chain(plan);
   return status;
 }
 
@@ -71,14 +79,14 @@ void chain_destroy(struct chain *chain) {
   if (!chain)
     return;
   arena_release(&chain->arena);
-  term_set_release(&chain->md.set);
-  free(chain);
+  release_chain(chain);
 }
 
 enum status chain_start_from(struct chain *chain, const char *file, struct gauge_file_info *info,
                              struct error *error) {
   const struct start_params *start = &chain->ensemble.start;
   chain->trajectory = start->trajectory;
+  chain_drop_carried(chain);
   if (start->kind == START_FILE)
     return gauge_file_read(&chain->md.links, file, start->read, info, error);
   if (start->kind == START_HOT)
@@ -92,19 +100,31 @@ enum status chain_start(struct chain *chain, struct gauge_file_info *info, struc
   return chain_start_from(chain, chain->ensemble.start.file, info, error);
 }
 
-enum status chain_resume(struct chain *chain, const char *path, int trajectory,
+enum status chain_resume(struct chain *chain, const char *path, int trajectory, uint64_t carried,
                          struct gauge_file_info *info, struct error *error) {
+  struct dynamics *md = &chain->md;
   chain->trajectory = trajectory;
-  return state_read(&chain->md, path, info, error);
+  chain_drop_carried(chain);
+  TRY(gauge_file_read(&md->links, path, (struct gauge_read_options){0}, info, error));
+  return carried ? carried_read(&md->carried, &md->set, path, carried, error) : STATUS_OK;
 }
 
+/* The links come last, so that whoever finds them finds the rest. */
 enum status chain_write_state(struct chain *chain, bool starting, const char *path,
                               const struct gauge_label *label, struct error *error) {
-  struct field *fields[STATE_FIELD_COUNT];
-  for (enum state_field i = 0; i < STATE_FIELD_COUNT; i++)
-    fields[i] =
-        starting || chain->open ? &chain->previous.fields[i] : state_live_field(&chain->md, i);
-  return state_write(fields, path, label, error);
+  TRY(carried_write(starting ? &chain->previous.carried : &chain->md.carried, &chain->md.set, path,
+                    error));
+  const struct gauge_write_options options = {FORMAT_NERSC, .precision = 64, .label = *label};
+  return gauge_file_write(starting ? chain_starting_links(chain) : chain_completed_links(chain),
+                          path, &options, &(struct gauge_file_info){0}, error);
+}
+
+uint64_t chain_carried(const struct chain *chain) {
+  return carried_digest(&chain->md.carried, &chain->md.set);
+}
+
+void chain_drop_carried(struct chain *chain) {
+  chain->md.carried.present = false;
 }
 
 void chain_place(struct chain *chain, const struct field *links, int trajectory) {
@@ -140,11 +160,11 @@ struct field *chain_links(struct chain *chain) {
 }
 
 struct field *chain_completed_links(struct chain *chain) {
-  return chain->open ? &chain->previous.fields[STATE_LINKS] : &chain->md.links;
+  return chain->open ? &chain->previous.links : &chain->md.links;
 }
 
 struct field *chain_starting_links(struct chain *chain) {
-  return &chain->previous.fields[STATE_LINKS];
+  return &chain->previous.links;
 }
 
 int64_t chain_forces_per_trajectory(const struct chain *chain) {
@@ -172,6 +192,12 @@ static enum status require_closed(const struct chain *chain, struct error *error
   return STATUS_OK;
 }
 
+static enum status follow_settings(struct chain *chain, struct error *error) {
+  TRY(term_set_configure(&chain->md.set, error));
+  TRY(carried_follow(&chain->md.carried, &chain->md.set, error));
+  return carried_follow(&chain->previous.carried, &chain->md.set, error);
+}
+
 enum status chain_configure(struct chain *chain, const struct ensemble *ensemble,
                             struct error *error) {
   TRY(require_closed(chain, error));
@@ -180,7 +206,7 @@ enum status chain_configure(struct chain *chain, const struct ensemble *ensemble
   TRY(chain_resolve_grid(ensemble, (int)extents_volume(grid), grid, error));
   const struct ensemble before = chain->ensemble;
   chain->ensemble = *ensemble;
-  const enum status status = term_set_configure(&chain->md.set, error);
+  const enum status status = follow_settings(chain, error);
   if (status != STATUS_OK) {
     chain->ensemble = before;
     term_set_configure(&chain->md.set, error);
@@ -194,8 +220,12 @@ enum status chain_borrow(struct chain *chain, struct chain_backup *backup, struc
   *backup = (struct chain_backup){.arena.headroom = transfer_memory(&chain->lattice),
                                   .ensemble = chain->ensemble,
                                   .trajectory = chain->trajectory};
-  state_init(&backup->state, &backup->arena, &chain->lattice);
-  TRY(arena_commit(&backup->arena, "a copy of the chain's fields", error));
+  state_init(&backup->state, &backup->arena, &chain->md);
+  const enum status status = arena_commit(&backup->arena, "a copy of the chain's fields", error);
+  if (status != STATUS_OK) {
+    carried_release(&backup->state.carried);
+    return status;
+  }
   state_save(&backup->state, &chain->md);
   backup->observer = chain_observe(chain, (struct observer){0});
   return STATUS_OK;
@@ -204,6 +234,7 @@ enum status chain_borrow(struct chain *chain, struct chain_backup *backup, struc
 void chain_return(struct chain *chain, struct chain_backup *backup) {
   state_restore(&chain->md, &backup->state);
   arena_release(&backup->arena);
+  carried_release(&backup->state.carried);
   chain->open = false;
   chain->trajectory = backup->trajectory;
   chain_observe(chain, backup->observer);
@@ -214,6 +245,8 @@ void chain_return(struct chain *chain, struct chain_backup *backup) {
 
 void chain_settle(struct chain *chain) {
   term_set_drop_idle_multigrids(&chain->md.set);
+  if (!carried_serves(&chain->md.carried, &chain->md.set))
+    chain_drop_carried(chain);
 }
 
 static void restore_state(struct chain *chain) {
@@ -272,6 +305,9 @@ enum status chain_drift(struct chain *chain, double dt, const struct field *alon
 enum status chain_set_momenta(struct chain *chain, const struct field *from, double *kinetic,
                               struct error *error) {
   TRY(require_open(chain, error));
+  if (ensemble_is_smd(&chain->ensemble))
+    return error_set(error, STATUS_STATE,
+                     "SMD carries its own momenta, so they cannot be set with trajectory.friction");
   double before = 0;
   TRY(discard_if_failed(chain, dynamics_set_momenta(&chain->md, from, &before, kinetic, error),
                         error));
@@ -311,6 +347,7 @@ static enum status decide(struct chain *chain, struct judgement judgement,
                          : judgement.decision == DECIDE_ACCEPT;
   if (!record->accepted)
     restore_state(chain);
+  dynamics_carry(md, record->accepted);
   record->plaquette = gauge_plaquette(&md->links);
   record->checksum = gauge_checksum(&md->links);
   record->phase_seconds[PHASE_DECISION] = device_clock() - start;

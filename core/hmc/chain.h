@@ -6,6 +6,7 @@
 #pragma once
 
 #include "core/hmc/state.h"
+#include "core/io/gauge_file.h"
 #include "core/model/record.h"
 
 struct chain;
@@ -43,9 +44,14 @@ enum status chain_start_from(struct chain *chain, const char *file, struct gauge
 enum status chain_write_state(struct chain *chain, bool starting, const char *path,
                               const struct gauge_label *label, struct error *error);
 
-/* Reads the files of chain_write_state(), bit for bit, and sets the trajectory's number. */
-enum status chain_resume(struct chain *chain, const char *path, int trajectory,
+/* Reads the files of chain_write_state(), bit for bit, and sets the trajectory's number. With 0 for
+ * `carried` it reads only the links. */
+enum status chain_resume(struct chain *chain, const char *path, int trajectory, uint64_t carried,
                          struct gauge_file_info *info, struct error *error);
+
+/* Returns the digest of what SMD will carry into its next cycle, or 0 if that draws all afresh. */
+uint64_t chain_carried(const struct chain *chain);
+void chain_drop_carried(struct chain *chain);
 
 /* Sets the links and the number from a field, which may be the chain's own. */
 void chain_place(struct chain *chain, const struct field *links, int trajectory);
@@ -57,7 +63,7 @@ enum status chain_configure(struct chain *chain, const struct ensemble *ensemble
                             struct error *error);
 
 /* Declares that the chain will not go back to earlier settings, which frees the hierarchies that
- * it no longer uses. */
+ * it no longer uses, and drops what SMD has carried under other Hasenbusch masses. */
 void chain_settle(struct chain *chain);
 
 /* A replay and the tuner borrow the chain, since a second one might not fit into memory. This holds

@@ -27,7 +27,7 @@ static enum status check_force(struct dynamics *md, struct field *start, int ter
   const struct field *force = &md->spare_momentum;
   check->analytic = -momentum_compare(&md->momentum, force).product;
   /* Over all X the derivative has the spread |F|; by chance it may be much smaller. */
-  const double link_count = 4 * lattice_volume(start->lattice);
+  const double link_count = lattice_link_count(start->lattice);
   const double typical =
       fmax(sqrt(momentum_compare(force, force).product), NEGLIGIBLE_FORCE * sqrt(link_count));
   check->relative_error =
@@ -66,13 +66,13 @@ enum status check_forces(struct dynamics *md, struct state *state, int trajector
   state_restore(md, state);
   TRY(dynamics_refresh(md, trajectory, &(struct energy){0}, error));
   for (int term = 0; term < md->set.count; term++)
-    TRY(check_force(md, &state->fields[STATE_LINKS], term, &report->terms[term], error));
+    TRY(check_force(md, &state->links, term, &report->terms[term], error));
   return STATUS_OK;
 }
 
 enum status check_reversal(struct dynamics *md, struct state *state, int trajectory,
                            struct check_report *report, struct error *error) {
-  struct field *start = &state->fields[STATE_LINKS];
+  struct field *start = &state->links;
   struct energy initial;
   for (int term = 0; term < md->set.count; term++)
     report->guesses |= md->set.terms[term].past.depth > 0;

@@ -15,6 +15,7 @@ void dynamics_init(struct dynamics *md, struct arena *arena, struct lattice *lat
   momentum_init(&md->momentum, arena, lattice);
   momentum_init(&md->spare_momentum, arena, lattice);
   term_set_init(&md->set, arena, &md->links, ensemble, solver_batch);
+  carried_init(&md->carried, arena, &md->set);
   backlog_init(&md->backlog, arena, solver_batch);
 }
 
@@ -37,7 +38,7 @@ void dynamics_forget_subspaces(struct dynamics *md) {
 
 static struct force_event event_of(const struct dynamics *md, int term, double dt,
                                    struct force_norms norms, struct cost cost) {
-  const double rms = sqrt(norms.norm2 / (4 * lattice_volume(md->links.lattice)));
+  const double rms = sqrt(norms.norm2 / lattice_link_count(md->links.lattice));
   return (struct force_event){.term = term,
                               .dt = dt,
                               .l1 = norms.l1,

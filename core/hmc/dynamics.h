@@ -18,6 +18,7 @@ struct dynamics {
   struct field links, momentum;
   struct field spare_links, spare_momentum; /* for force-gradient kicks and checks */
   struct term_set set;
+  struct carried carried;
   struct backlog backlog; /* empty outside dynamics_integrate() */
 
   /* Since dynamics_refresh(): the terms' statistics, the spectra and the time by phase. */
@@ -45,9 +46,14 @@ void dynamics_init(struct dynamics *md, struct arena *arena, struct lattice *lat
 void dynamics_draw_momenta(const struct dynamics *md, struct field *momentum, int trajectory);
 
 /* Chooses RHMC's ranges, draws the momenta and pseudofermions of a trajectory and gives its energy.
- * Fails if an action differs from the norm of the noise that it was drawn from. */
+ * Unless SMD has mixed them with older ones, it fails if an action differs from the norm of its
+ * noise. */
 enum status dynamics_refresh(struct dynamics *md, int trajectory, struct energy *energy,
                              struct error *error);
+
+/* Ends a cycle of SMD. After a rejection it carries on the opposite of the momenta that it began
+ * with. */
+void dynamics_carry(struct dynamics *md, bool accepted);
 
 /* Gives RHMC the ranges of a trajectory that would begin on the links of the latest energy. */
 void dynamics_choose_ranges(struct dynamics *md);

@@ -6,7 +6,7 @@
 static enum status measure_spectra(struct dynamics *md, enum phase phase, struct error *error) {
   for (int i = 0; i < md->set.count && md->spectra_version != md->links.version; i++) {
     const struct term *term = &md->set.terms[i];
-    if (!term->sea || term->info->rung != 0 || !quark_is_rational(term->sea->quark.params))
+    if (!term->sea || term->info->rung != 0 || !quark_follows_spectrum(term->sea->quark.params))
       continue;
     const struct cost start = meter(md);
     const int q = term->info->quark;
@@ -24,7 +24,7 @@ void dynamics_choose_ranges(struct dynamics *md) {
     struct spectrum_record *spectrum = &md->account.spectra[q];
     struct ranges *ranges = &md->set.quarks[q].ranges;
     spectrum->start = spectrum->end;
-    if (quark_is_rational(&md->ensemble->quarks[q]))
+    if (quark_follows_spectrum(&md->ensemble->quarks[q]))
       ranges->force = ranges->action = spectrum->range = range_around(spectrum->start);
   }
 }
@@ -33,7 +33,7 @@ enum status dynamics_widen_ranges(struct dynamics *md, bool *widened, struct err
   TRY(measure_spectra(md, PHASE_ACTION, error));
   *widened = false;
   for (int q = 0; q < md->ensemble->quark_count; q++) {
-    if (!quark_is_rational(&md->ensemble->quarks[q]))
+    if (!quark_follows_spectrum(&md->ensemble->quarks[q]))
       continue;
     const struct spectrum_record *spectrum = &md->account.spectra[q];
     struct interval *range = &md->set.quarks[q].ranges.force;
@@ -48,7 +48,7 @@ static enum status cover_spectra(struct dynamics *md, struct error *error) {
   for (int q = 0; q < md->ensemble->quark_count; q++) {
     struct ranges *ranges = &md->set.quarks[q].ranges;
     md->account.spectra[q].range = ranges->force;
-    if (quark_is_rational(&md->ensemble->quarks[q]))
+    if (quark_follows_spectrum(&md->ensemble->quarks[q]))
       ranges->action = range_covering(ranges->force, md->account.spectra[q].end);
   }
   return STATUS_OK;
@@ -103,6 +103,15 @@ static enum status check_heatbath(const struct dynamics *md, const struct term *
 
 void dynamics_draw_momenta(const struct dynamics *md, struct field *momentum, int trajectory) {
   momentum_refresh(momentum, noise_for(md->ensemble->seed, trajectory, NOISE_MOMENTUM, 0, 0));
+  carried_mix_momenta(&md->carried, &md->set, momentum);
+}
+
+void dynamics_carry(struct dynamics *md, bool accepted) {
+  if (!ensemble_is_smd(md->ensemble))
+    return;
+  if (!accepted)
+    dynamics_draw_momenta(md, &md->momentum, md->account.trajectory);
+  carried_take(&md->carried, &md->set, &md->momentum, accepted ? 1 : -1);
 }
 
 /* Draws the momenta and takes the initial energy, with the pseudofermions that are there. */
@@ -114,7 +123,7 @@ static enum status begin(struct dynamics *md, struct energy *energy, struct erro
   md->hardest_kick = (struct force_event){0};
   TRY(dynamics_solve_ahead(md, error));
   TRY(dynamics_energy(md, energy, error));
-  for (int i = 0; i < md->set.count; i++) {
+  for (int i = 0; i < md->set.count && !md->account.carried; i++) {
     const struct term *term = &md->set.terms[i];
     if (term->methods->heatbath)
       TRY(blame(md, i, "heatbath", check_heatbath(md, term, energy->terms[i], error), error));
@@ -124,7 +133,9 @@ static enum status begin(struct dynamics *md, struct energy *energy, struct erro
 
 enum status dynamics_refresh(struct dynamics *md, int trajectory, struct energy *energy,
                              struct error *error) {
-  md->account = (struct trajectory_record){.trajectory = trajectory, .step_factor = 1};
+  md->account = (struct trajectory_record){.trajectory = trajectory,
+                                           .step_factor = 1,
+                                           .carried = carried_digest(&md->carried, &md->set)};
   md->md_time = 0;
   md->spectra_version = 0;
   for (struct sea_multigrid *each = md->set.multigrids; each; each = each->next)
@@ -137,6 +148,7 @@ enum status dynamics_refresh(struct dynamics *md, int trajectory, struct energy 
     TRY(blame(md, i, "heatbath", term_refresh(&md->set.terms[i], trajectory, error), error));
     charge(md, start, PHASE_REFRESH, i);
   }
+  carried_mix_pseudofermions(&md->carried, &md->set);
   return begin(md, energy, error);
 }
 

@@ -22,7 +22,7 @@ enum { MAX_STEP_FACTOR = 64 };
 enum { QUARK_STEP_FACTOR = 8, QUARK_KICKS = 256 };
 
 static double link_count(const struct dynamics *md) {
-  return 4 * lattice_volume(md->links.lattice);
+  return lattice_link_count(md->links.lattice);
 }
 
 bool warmup_accepts(const struct dynamics *md, double dh, double kinetic_change) {

@@ -4,21 +4,24 @@
 #include "core/gauge/links.h"
 #include "core/gauge/observables.h"
 #include "core/io/transfer.h"
+#include "core/model/boundary.h"
 #include "core/model/defect.h"
 
-static enum status open_header(struct file *file, const char *path, const int lattice[4], bool tile,
-                               struct readings *readings, struct error *error) {
+static enum status open_header(struct file *file, const char *path, const int lattice[4], bool open,
+                               bool tile, struct readings *readings, struct error *error) {
   TRY(shared_file_open(file, path, error));
   TRY(ON_RANK_0(layout_read(file, lattice, readings, error), error));
   comm_broadcast(readings, sizeof *readings);
-  return info_check_lattice(readings->headers, lattice, tile, error);
+  TRY(info_check_lattice(readings->headers, lattice, tile, error));
+  return info_check_boundary(readings->headers, lattice, open, error);
 }
 
-enum status gauge_file_check(const char *path, const int lattice[4], bool tile,
+enum status gauge_file_check(const char *path, const struct ensemble *ensemble, bool tile,
                              struct gauge_header *header, struct error *error) {
   struct file file;
   struct readings readings = {0};
-  const enum status status = open_header(&file, path, lattice, tile, &readings, error);
+  const enum status status = open_header(&file, path, ensemble->lattice, ensemble_is_open(ensemble),
+                                         tile, &readings, error);
   *header = readings.headers[0];
   return file_close(&file, status, error);
 }
@@ -29,8 +32,8 @@ static enum status measure(struct field *links, bool rounded, struct gauge_file_
                                     sizeof info->header.payload.lattice) == 0;
   if (info->has_links_checksum)
     info->links_checksum = gauge_checksum(links);
-  if (rounded) {
-    gauge_rounded_means(links, &info->plaquette, &info->link_trace);
+  if (rounded || info->header.payload.open) {
+    gauge_stored_means(links, rounded, &info->plaquette, &info->link_trace);
   } else {
     info->plaquette = gauge_plaquette(links);
     info->link_trace = gauge_link_trace(links);
@@ -64,10 +67,17 @@ static enum status read_file(struct file *file, const char *path, struct field *
                              struct gauge_read_options options, struct gauge_file_info *info,
                              struct error *error) {
   struct readings readings = {0};
-  TRY(open_header(file, path, links->lattice->geometry.global, options.tile, &readings, error));
+  struct geometry *g = &links->lattice->geometry;
+  const bool open = g->open;
+  TRY(open_header(file, path, g->global, open, options.tile, &readings, error));
+  g->open = readings.headers->payload.open; /* A file is checked with its own boundary. */
   const enum status status =
       layout_try(&readings, read_links, &(struct loading){file, links, options.tile},
                  options.ignore_plaquette, info, error);
+  info->opened = open && !g->open;
+  g->open = open;
+  if (status == STATUS_OK && info->opened)
+    links_clear_missing(links);
   struct error disagreement;
   if (status == STATUS_INPUT && shared_file_compare(file, &disagreement) != STATUS_OK)
     return error_set(error, STATUS_SYSTEM, "%s", disagreement.message);
@@ -99,7 +109,9 @@ enum status gauge_file_write(struct field *links, const char *path,
                              const struct gauge_write_options *options,
                              struct gauge_file_info *info, struct error *error) {
   *info = (struct gauge_file_info){0};
-  TRY(header_plan(options, links->lattice->geometry.global, &info->header, error));
+  struct gauge_write_options own = *options;
+  own.open = links->lattice->geometry.open;
+  TRY(header_plan(&own, links->lattice->geometry.global, &info->header, error));
   struct file file;
   return file_close(&file, write_links(&file, path, links, info, error), error);
 }

@@ -3,10 +3,11 @@
 
 #include "core/formats/gauge_info.h"
 
+struct ensemble;
 struct field;
 
-/* Checks that the header and the size suit a lattice. This works without MPI or a device. */
-enum status gauge_file_check(const char *path, const int lattice[4], bool tile,
+/* Checks that the header and the size suit an ensemble. This works without MPI or a device. */
+enum status gauge_file_check(const char *path, const struct ensemble *ensemble, bool tile,
                              struct gauge_header *header, struct error *error);
 
 /* Checks size, checksum, finiteness, unitarity, determinant and the stated plaquette and trace.

@@ -13,9 +13,6 @@ struct flow {
   double *t, *energy, *plaquette, *charge;
 };
 
-/* The force of this action is the flow's generator Z = -TA(plaquettes). */
-static const struct gauge_params FLOW_ACTION = {.beta = 3};
-
 /* Luescher's third-order step (arXiv:1006.4518) has the exponents Z0 / 4, 8 Z1 / 9 - 17 Z0 / 36 and
  * 3 Z2 / 4 - 8 Z1 / 9 + 17 Z0 / 36. Each is a multiple of one running sum, so the step consists of
  * kicks and drifts. */
@@ -28,8 +25,8 @@ static const double SCALE_LEVEL = 0.3, PLAQUETTE_ROUNDING = 1e-12;
 static void flow_step(struct field *links, struct field *sum, double eps) {
   field_zero(sum);
   for (size_t i = 0; i < sizeof STAGES / sizeof *STAGES; i++) {
-    gauge_kick(links, &FLOW_ACTION, (struct kick){sum, STAGES[i].kick}, NULL);
-    links_update(links, links, sum, STAGES[i].drift * eps);
+    gauge_kick_by_flow(links, (struct kick){sum, STAGES[i].kick});
+    links_flow(links, sum, STAGES[i].drift * eps);
   }
 }
 

@@ -29,12 +29,13 @@ static enum status polyakov_loop(struct field *links, double loop[2], struct err
 
 static enum status measure_gauge(struct field *links, const struct gauge_params *params,
                                  struct gauge_measurement *result, struct error *error) {
-  const struct loop_sums sums = gauge_loop_sums(links, true);
-  result->plaquette = gauge_plaquette_of(links, sums);
-  result->plaquette_spatial = gauge_mean_loop(links, sums.spatial, PLANES / 2);
-  result->plaquette_temporal = gauge_mean_loop(links, sums.temporal, PLANES / 2);
-  result->rectangle = gauge_mean_loop(links, sums.rectangles, 2 * PLANES);
-  result->action = gauge_action_of(params, sums);
+  const struct loop_means means = gauge_loop_means(links, true);
+  result->plaquette = means.plaquette;
+  result->plaquette_spatial = means.spatial;
+  result->plaquette_temporal = means.temporal;
+  result->plaquette_boundary = means.boundary;
+  result->rectangle = means.rectangle;
+  result->action = gauge_action(links, params);
   result->link_trace = gauge_link_trace(links);
   result->checksum = gauge_checksum(links);
   TRY(polyakov_loop(links, result->polyakov_loop, error));

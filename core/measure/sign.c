@@ -174,10 +174,13 @@ static enum status cover(struct search *s, struct interval masses, struct error 
 
 /* The Hermitian part of D is within 4 + 3 |csw| of 4 + m0. Beyond that, on either side, no
  * eigenvalue is zero, and det D is positive since the dimension is even. The search goes to the
- * nearer side. */
+ * nearer side. An exponential term is positive, so adding 4 to its mass is enough. */
 static enum status search_masses(struct search *s, struct error *error) {
   const struct quark_params *quark = &s->valence.params;
-  const double heavy = 4.01 + 3 * fabs(quark->csw);
+  const double cf = s->valence.map.links->lattice->boundary.cf;
+  const double heavy =
+      4.01 +
+      (quark->clover == CLOVER_EXPONENTIAL ? 4 + quark->mass : 3 * fabs(quark->csw) + fabs(cf - 1));
   if (fabs(4 + quark->mass) >= heavy)
     return STATUS_OK;
   TRY(link_map_update(&s->valence.map, error));

@@ -4,7 +4,11 @@
 
 #include <stdio.h>
 
-static const double MIN_SHIFT = 1e-10, MAX_SHIFT = 1000;
+#define MIN_SHIFT 1e-10
+#define MAX_SHIFT 1000.0
+
+/* Beyond this bound on the exponent of the clover term, its series would lose digits. */
+static const double MAX_EXPONENT = 6;
 
 static enum status mark_given(void *number, struct error *error) {
   (void)error;
@@ -20,12 +24,43 @@ static const struct type MULTIGRID_LIMIT = {
     TYPE_EITHER, .plain = &AUTO_TYPE,
     .other = TYPE(TYPE_REAL, .min = 0, .max = INFINITY, .check = mark_given, .is_set = is_given)};
 
+/* The form, a regulator's kind and a rational's degree each come first, and are 0 by default. */
+static bool is_chosen(const void *first) {
+  return *(const int *)first != 0;
+}
+
+static const struct key REGULATOR_KEYS[] = {
+    {"kind", TYPE(TYPE_INTEGER, .min = 1, .max = 2), KEY_REQUIRED,
+     "1 takes K + rho^2 for K, and 2 takes (K + rho^2)^2 / (K + 2 rho^2)",
+     IDENTITY(regulator_params, kind)},
+    {"rho", TYPE(TYPE_REAL, .min = MIN_SHIFT, .max = MAX_SHIFT), KEY_REQUIRED,
+     "the twisted mass, on even sites", IDENTITY(regulator_params, rho)},
+    {0}};
+
+static const struct key RATIONAL_KEYS[] = {
+    {"degree", TYPE(TYPE_INTEGER, .min = 1, .max = MAX_POLES), KEY_REQUIRED, "the number of poles",
+     IDENTITY(rational_params, degree)},
+    {"range",
+     TYPE(TYPE_LIST, .min = 2, .max = 2,
+          .item = TYPE(TYPE_REAL, .min = MIN_SHIFT, .max = MAX_SHIFT)),
+     KEY_REQUIRED, "the least and the largest singular value of S that it is made for",
+     IDENTITY(rational_params, range)},
+    {0}};
+
 const struct key CLOVER_KEYS[] = {
     {"kappa", &POSITIVE_TYPE, KEY_OPTIONAL, "clover: the hopping parameter; give this or mass",
      ALIAS("mass", quark_params, kappa)},
     {"csw", &REAL_TYPE, KEY_REQUIRED,
      "clover, required: the coefficient of the clover term; 0 is plain Wilson",
      IDENTITY(quark_params, csw)},
+    {"clover", TYPE(TYPE_CHOICE, .choices = WORDS("standard", "exponential"), .is_set = is_chosen),
+     "\"standard\"", "clover: the form of the clover term", IDENTITY(quark_params, clover)},
+    {"regulator", TYPE(TYPE_OBJECT, .keys = REGULATOR_KEYS, .is_set = is_chosen), KEY_OPTIONAL,
+     "clover: keeps pairs of flavours from zero modes, and needs reweighting",
+     IDENTITY(quark_params, regulator), .not_operator = true},
+    {"rational", TYPE(TYPE_OBJECT, .keys = RATIONAL_KEYS, .is_set = is_chosen), KEY_OPTIONAL,
+     "clover: a fixed approximation for an odd flavour, which needs reweighting",
+     IDENTITY(quark_params, rational), .not_operator = true},
     {"multigrid_below", &MULTIGRID_LIMIT, "\"auto\"",
      "clover: multigrid takes the terms below this Hasenbusch mass, and CG the others",
      SETTING(quark_params, multigrid_below)},
@@ -34,6 +69,10 @@ const struct key CLOVER_KEYS[] = {
 static enum status check_shifts(const struct quark_params *quark, struct error *error) {
   for (int rung = 1; rung <= quark->hasenbusch_count; rung++) {
     const double lower = quark_shift_at(quark, rung - 1), upper = quark_shift_at(quark, rung);
+    if (rung == 1 && lower >= upper)
+      return error_set(error, STATUS_INPUT,
+                       "\"hasenbusch\" has %s, but its masses must exceed the regulator's rho, %s",
+                       numeral_of(upper).text, numeral_of(lower).text);
     if (lower >= upper)
       return error_set(error, STATUS_INPUT,
                        "the Hasenbusch masses are out of order: %s is not below %s, but "
@@ -47,6 +86,31 @@ static enum status check_shifts(const struct quark_params *quark, struct error *
   return STATUS_OK;
 }
 
+static enum status check_exponential(const struct quark_params *quark, struct error *error) {
+  if (quark->clover != CLOVER_EXPONENTIAL ||
+      (quark->mass > -4 && clover_exponent_bound(quark) <= MAX_EXPONENT))
+    return STATUS_OK;
+  return error_set(
+      error, STATUS_INPUT,
+      "the exponential clover term needs a positive 4 + mass, and |csw| up to %g times "
+      "that",
+      MAX_EXPONENT / 3);
+}
+
+static enum status check_reweighted(const struct quark_params *quark, struct error *error) {
+  if (quark->regulator.kind && (quark->flavours % 2 || quark->flavours > MAX_FLAVOURS / 2))
+    return error_set(error, STATUS_INPUT,
+                     "\"regulator\" is for an even number of \"flavours\" up to %d, not for %d",
+                     MAX_FLAVOURS / 2, quark->flavours);
+  if (quark->rational.degree && quark->flavours % 2 == 0)
+    return error_set(error, STATUS_INPUT,
+                     "\"rational\" is for an odd number of \"flavours\", not for %d",
+                     quark->flavours);
+  if (quark->rational.degree && quark->rational.range[0] >= quark->rational.range[1])
+    return error_set(error, STATUS_INPUT, "rational: \"range\" must rise");
+  return STATUS_OK;
+}
+
 static enum status check(struct quark_params *quark, struct error *error) {
   if (!isnan(quark->kappa) == !isnan(quark->mass))
     return error_set(error, STATUS_INPUT, "give exactly one of \"kappa\" and \"mass\"");
@@ -55,6 +119,8 @@ static enum status check(struct quark_params *quark, struct error *error) {
   quark->kappa = 0;
   if (!isfinite(quark->mass))
     return error_set(error, STATUS_INPUT, "\"kappa\" is too small to give a finite mass");
+  TRY(check_exponential(quark, error));
+  TRY(check_reweighted(quark, error));
   return check_shifts(quark, error);
 }
 
@@ -64,7 +130,13 @@ static int list_terms(const struct ensemble *ensemble, int quark, struct term_in
   *terms = (struct term_info){
       .quark = quark, .rung = NO_RUNG, .part_count = 1, .parts = {{TERM_LOGDET, params->flavours}}};
   snprintf(terms->name, sizeof terms->name, "%s.logdet", params->name);
-  return 1 + terms_of_ladder(ensemble, quark, TERM_CLOVER_PAIR, TERM_RHMC, terms + 1);
+  struct term_info *ladder = terms + 1;
+  const int rungs =
+      terms_of_ladder(ensemble, quark, TERM_CLOVER_PAIR,
+                      params->rational.degree ? TERM_FIXED_RATIONAL : TERM_RHMC, ladder);
+  for (int pair = 0; pair < params->flavours / 2 && params->regulator.kind == 2; pair++)
+    ladder->parts[ladder->part_count++] = (struct term_part){TERM_REGULATOR, 2};
+  return 1 + rungs;
 }
 
 /* Beyond the critical mass BiCGStab wanders, and smearing brings that mass nearer to zero. */
@@ -82,14 +154,21 @@ static bool looks_light(const struct quark_params *quark) {
 static struct rung_estimate estimate_rung(const struct quark_params *quark, int rung) {
   const double upper =
       rung < quark->hasenbusch_count ? fmin(quark_shift_at(quark, rung + 1), 3) : 3;
-  const double least = rung > 0 ? quark_shift_at(quark, rung) : fmin(upper / 4, 0.02);
+  const double least = fmax(quark_shift_at(quark, rung), rung > 0 ? 0 : fmin(upper / 4, 0.02));
   return (struct rung_estimate){least,
                                 (quark->flavours > 1 ? 16 : 2) * upper * sqrt(upper / least)};
 }
 
 static void describe(const struct quark_params *quark, line_printer *print) {
-  print("quark %s: clover, flavours %d, mass %.12g (kappa %.12g), csw %.12g", quark->name,
-        quark->flavours, quark->mass, 1 / (2 * (quark->mass + 4)), quark->csw);
+  print("quark %s: %sclover, flavours %d, mass %.12g (kappa %.12g), csw %.12g", quark->name,
+        quark->clover == CLOVER_EXPONENTIAL ? "exponential " : "", quark->flavours, quark->mass,
+        1 / (2 * (quark->mass + 4)), quark->csw);
+  if (quark->regulator.kind)
+    print("quark %s: regulator of kind %d, rho %.12g", quark->name, quark->regulator.kind,
+          quark->regulator.rho);
+  if (quark->rational.degree)
+    print("quark %s: rational of degree %d, from %.12g to %.12g", quark->name,
+          quark->rational.degree, quark->rational.range[0], quark->rational.range[1]);
   const char *method = quark_is_rational(quark) ? ", one flavour by RHMC" : "";
   const int last = quark->hasenbusch_count;
   for (int rung = 0; rung < last; rung++)

@@ -39,6 +39,7 @@ struct level_params {
 /* Every term is on exactly one level. */
 struct trajectory_params {
   double length;
+  double friction; /* of SMD; 0 for HMC */
   int level_count;
   struct level_params levels[MAX_LEVELS]; /* outermost first */
   bool group_smeared; /* terms of a level with the same smearing share one chain rule */
@@ -78,6 +79,7 @@ struct ensemble {
   int warmup;          /* trajectories after start.trajectory that skip the accept step */
   bool warmup_omitted; /* the start or the stored run is to give that number */
   struct gauge_params gauge;
+  struct boundary_params boundary;
   int quark_count;
   struct quark_params quarks[MAX_QUARKS];
   struct trajectory_params trajectory;
@@ -88,8 +90,14 @@ struct ensemble {
   struct parent parent;
 };
 
+static inline bool ensemble_is_smd(const struct ensemble *ensemble) {
+  return ensemble->trajectory.friction > 0;
+}
+
 /* Returns the warm-up for links that are not from the ensemble's equilibrium. */
 int ensemble_default_warmup(const struct ensemble *ensemble);
+
+int ensemble_default_saving(const struct ensemble *ensemble);
 
 /* Does that trajectory's configuration go to configs/? */
 bool ensemble_saves(const struct ensemble *ensemble, int trajectory);

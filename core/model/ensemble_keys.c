@@ -1,5 +1,6 @@
 #include "core/model/ensemble_keys.h"
 
+#include "core/model/boundary.h"
 #include "core/model/multigrid_plan.h"
 #include "kernels/geometry.h"
 
@@ -70,6 +71,9 @@ static const struct key LEVEL_KEYS[] = {
 static const struct key TRAJECTORY_KEYS[] = {
     {"length", &POSITIVE_TYPE, "1.0", "the length in molecular-dynamics time",
      SETTING(trajectory_params, length)},
+    {"friction", TYPE(TYPE_REAL, .min = 0, .max = INFINITY, .open = true, .is_set = is_positive),
+     KEY_OPTIONAL, "makes the chain SMD, with cycles of that length; it cannot be added or removed",
+     SETTING(trajectory_params, friction)},
     {"group_smeared", &BOOL_TYPE, "false",
      "terms of a level with the same smearing share one chain rule and one log row",
      SETTING(trajectory_params, group_smeared)},
@@ -78,6 +82,13 @@ static const struct key TRAJECTORY_KEYS[] = {
      "[{}]", "nested integrators, outermost first", SETTING(trajectory_params, levels),
      COUNTED_BY(trajectory_params, level_count)},
     {0}};
+
+static enum status check_trajectory(void *object, struct error *error) {
+  (void)error;
+  struct trajectory_params *trajectory = object;
+  trajectory->friction = isnan(trajectory->friction) ? 0 : trajectory->friction;
+  return STATUS_OK;
+}
 
 static const struct key TOLERANCE_KEYS[] = {
     {"force", TYPE(TYPE_EITHER, .plain = &AUTO_TYPE, .other = &FORCE_TOLERANCE_TYPE), KEY_OPTIONAL,
@@ -112,8 +123,10 @@ static enum status complete_multigrid(struct ensemble *ensemble, struct error *e
 }
 
 static const struct key SAVE_KEYS[] = {
-    {"every", &TRAJECTORY_TYPE, "10",
-     "saves the trajectories whose number this divides; 0 for none", OUTPUT(save_params, every)},
+    {"every", &TRAJECTORY_TYPE, KEY_OPTIONAL,
+     "saves the trajectories whose number this divides; 0 for none; by default 10, or more for "
+     "short cycles of SMD",
+     OUTPUT(save_params, every)},
     {"format", &FORMAT_TYPE, "\"nersc\"", "the file format", OUTPUT(save_params, format)},
     {"precision", &PRECISION_TYPE, "64", "the bits of each number", OUTPUT(save_params, precision)},
     {0}};
@@ -158,10 +171,11 @@ static const struct key ENSEMBLE_KEYS[] = {
      "start",
      OUTPUT(ensemble, warmup), OMITTED_IN(ensemble, warmup_omitted)},
     {"gauge", &GAUGE_TYPE, KEY_REQUIRED, "the gauge action", IDENTITY(ensemble, gauge)},
+    {"boundary", &BOUNDARY_TYPE, "{}", "the boundary in time", IDENTITY(ensemble, boundary)},
     {"quarks", TYPE(TYPE_LIST, .max = MAX_QUARKS, .item = &SEA_QUARK_TYPE), "[]", "the sea quarks",
      MEMBER(KEY_IDENTITY | KEY_SETTING, ensemble, quarks), COUNTED_BY(ensemble, quark_count)},
-    {"trajectory", TYPE(TYPE_OBJECT, .keys = TRAJECTORY_KEYS), "{}", "the molecular dynamics",
-     SETTING(ensemble, trajectory)},
+    {"trajectory", TYPE(TYPE_OBJECT, .keys = TRAJECTORY_KEYS, .check = check_trajectory), "{}",
+     "the molecular dynamics", SETTING(ensemble, trajectory)},
     {"tolerance", TYPE(TYPE_OBJECT, .keys = TOLERANCE_KEYS), "{}", "bounds on |b - Kx| / |b|",
      SETTING(ensemble, tolerance)},
     {"multigrid", TYPE(TYPE_OBJECT, .keys = MULTIGRID_KEYS, .is_set = has_block), KEY_OPTIONAL,
@@ -189,9 +203,12 @@ static enum status check_ensemble(void *object, struct error *error) {
       return error_set(error, STATUS_INPUT, "lattice[%d]: the %c extent is %d, but must be even",
                        axis, "xyzt"[axis], ensemble -> lattice[axis]);
   TRY(ensemble_check_numbers(ensemble, error));
+  if (ensemble->save.every == KEY_ABSENT)
+    ensemble->save.every = ensemble_default_saving(ensemble);
   for (int q = 0; q < ensemble->quark_count; q++)
     TRY(error_prefix(error, quark_check_name(ensemble->quarks, q + 1, error), "quarks[%d]", q));
   TRY(ensemble_check_terms(ensemble, error));
+  TRY(boundary_check(ensemble, error));
   TRY(measure_complete(ensemble, error));
   return complete_multigrid(ensemble, error);
 }

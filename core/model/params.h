@@ -19,6 +19,14 @@ struct gauge_params {
   } given;
 };
 
+enum time_boundary { TIME_PERIODIC, TIME_OPEN };
+
+/* The two coefficients of improvement belong to open boundaries. */
+struct boundary_params {
+  enum time_boundary time;
+  double cg, cf;
+};
+
 /* The families of quarks. FAMILY(X) gives QUARK_X, and needs X_FAMILY and X_KEYS in core/model and
  * X_QUARK in core/quarks. */
 #define QUARK_FAMILIES(FAMILY) FAMILY(CLOVER, "clover") FAMILY(MOBIUS, "mobius")
@@ -41,6 +49,23 @@ struct stout_params {
 static inline bool stout_equal(struct stout_params a, struct stout_params b) {
   return a.steps == b.steps && a.rho == b.rho;
 }
+
+enum clover_form { CLOVER_STANDARD, CLOVER_EXPONENTIAL };
+
+/* Two flavours take det f(K) for det K, with K = S^+ S. Kind 0 is no regulator. */
+struct regulator_params {
+  int kind;
+  double rho;
+};
+
+enum { MAX_POLES = 64 };
+
+/* One flavour takes Zolotarev's function of that degree for K^-1/2. With degree 0, hmcd instead
+ * follows the spectrum. */
+struct rational_params {
+  int degree;
+  double range[2]; /* bounds the root of K */
+};
 
 enum solver { SOLVER_AUTO, SOLVER_CG, SOLVER_BICGSTAB, SOLVER_MULTIGRID };
 
@@ -65,7 +90,11 @@ struct quark_params {
   enum quark_kind kind;
   int flavours;
   double mass; /* for a clover quark, m0 = 1 / (2 kappa) - 4 */
+  double theta[4];
   double csw;
+  enum clover_form clover;
+  struct regulator_params regulator;
+  struct rational_params rational;
   struct mobius_params mobius;
   int hasenbusch_count;
   double hasenbusch[MAX_HASENBUSCH];
@@ -89,9 +118,23 @@ static inline double quark_mass_at(const struct quark_params *quark, int rung) {
   return rung == 0 ? quark->mass : quark->hasenbusch[rung - 1];
 }
 
-/* A clover quark's ladder instead adds i mu gamma5 to its Schur operator, with mu = 0 on rung 0. */
+/* A clover quark's ladder instead adds i mu gamma5 to its Schur operator, with the regulator's rho
+ * or else mu = 0 on rung 0. */
 static inline double quark_shift_at(const struct quark_params *quark, int rung) {
-  return rung == 0 ? 0 : quark->hasenbusch[rung - 1];
+  return rung == 0 ? quark->regulator.rho : quark->hasenbusch[rung - 1];
+}
+
+static inline bool theta_equal(const double a[4], const double b[4]) {
+  return a[0] == b[0] && a[1] == b[1] && a[2] == b[2] && a[3] == b[3];
+}
+
+static inline bool theta_is_zero(const double theta[4]) {
+  return theta_equal(theta, (const double[4]){0});
+}
+
+/* Bounds the eigenvalues of csw C / (4 + m0), the exponent of a clover term. */
+static inline double clover_exponent_bound(const struct quark_params *quark) {
+  return 3 * fabs(quark->csw) / (4 + quark->mass);
 }
 
 enum flow_end { UNTIL_T0, UNTIL_W0, UNTIL_BOTH };
@@ -156,6 +199,7 @@ struct gauge_write_options {
   enum gauge_format format;
   int precision;
   struct gauge_label label;
+  bool open; /* set by the writer, from the boundary of the links */
 };
 
 struct gauge_read_options {

@@ -48,6 +48,14 @@ bool quark_is_rational(const struct quark_params *quark) {
   return quark_family(quark)->uses_rhmc && quark->flavours % 2;
 }
 
+bool quark_follows_spectrum(const struct quark_params *quark) {
+  return quark_is_rational(quark) && quark->rational.degree == 0;
+}
+
+bool quark_is_reweighted(const struct quark_params *quark) {
+  return quark->regulator.kind || quark->rational.degree;
+}
+
 /* A small box keeps the low modes high, however light the quark. */
 bool quark_may_take_multigrid(const struct quark_params *quark, const int lattice[4]) {
   if (quark->solver != SOLVER_AUTO)
@@ -77,7 +85,7 @@ double multigrid_limit_for(double least_eigenvalue) {
 bool quark_takes_multigrid(const struct quark_params *quark, const int lattice[4], double mu) {
   const struct automatic limit = quark->multigrid_below;
   return quark_wants_multigrid(quark, lattice) &&
-         (mu == 0 || mu < (limit.given ? limit.value : MULTIGRID_WINS));
+         (mu <= quark_shift_at(quark, 0) || mu < (limit.given ? limit.value : MULTIGRID_WINS));
 }
 
 bool term_takes_multigrid(const struct ensemble *ensemble, const struct term_info *term) {

@@ -67,6 +67,12 @@ int quark_ls(const struct quark_params *quark);
 /* Does the quark have a flavour that RHMC must sample? */
 bool quark_is_rational(const struct quark_params *quark);
 
+/* Does RHMC's approximation follow the spectrum, from one trajectory to the next? */
+bool quark_follows_spectrum(const struct quark_params *quark);
+
+/* Does the quark's action differ from its determinant, by a regulator or a fixed rational? */
+bool quark_is_reweighted(const struct quark_params *quark);
+
 /* Does multigrid solve for this quark, in trajectories and for a propagator? */
 bool quark_wants_multigrid(const struct quark_params *quark, const int lattice[4]);
 

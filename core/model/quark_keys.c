@@ -34,6 +34,13 @@ static const struct type SOLVER_PRECISION = {
     TYPE_EITHER, .plain = &AUTO_TYPE,
     .other = TYPE(TYPE_INTEGER, .min = 16, .max = 32, .ends_only = true, .is_set = is_nonzero)};
 
+static bool has_phases(const void *theta) {
+  return !theta_is_zero(theta);
+}
+
+static const struct type THETA_TYPE = {TYPE_LIST, .min = 4, .max = 4, .item = &REAL_TYPE,
+                                       .is_set = has_phases};
+
 /* A quark's name has no '.', since that ends it within a term's name. */
 static const struct type QUARK_NAME = {TYPE_NAME, .punctuation = "_+-"};
 
@@ -52,6 +59,8 @@ static const struct key QUARK_KEYS[] = {
     {"mass", &REAL_TYPE, KEY_OPTIONAL,
      "the bare mass, required unless kappa is given; for clover 1 / (2 kappa) - 4",
      IDENTITY(quark_params, mass)},
+    {"theta", &THETA_TYPE, KEY_OPTIONAL, "the phases, in radians, of a turn around x, y, z and t",
+     IDENTITY(quark_params, theta)},
     {"hasenbusch", TYPE(TYPE_LIST, .max = MAX_HASENBUSCH, .item = &POSITIVE_TYPE), KEY_OPTIONAL,
      "rising Hasenbusch masses; for mobius they lie between the quark's mass and 1",
      SETTING(quark_params, hasenbusch), COUNTED_BY(quark_params, hasenbusch_count)},

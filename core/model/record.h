@@ -88,6 +88,7 @@ struct trajectory_record {
   bool warmup_judged; /* its dH had to be small for it to skip the accept step */
   double plaquette;   /* this and the checksum are of the links after the decision */
   uint64_t checksum;  /* as gauge_checksum() */
+  uint64_t carried;   /* the digest of what SMD has carried into it, or 0 if all was drawn afresh */
   double seconds;     /* the sum of the phases */
   double phase_seconds[PHASE_COUNT];
   double kinetic_change;

@@ -20,7 +20,14 @@
   QUARK_TERM(RATIO, {"quarks": [{"name": "q", "kind": "mobius", "mass": 0.1, "ls": 4, "m5": 1.6,   \
                                  "b": 1.7, "c": 0.4}]})                                            \
   QUARK_TERM(EOFA, {"quarks": [{"name": "q", "kind": "mobius", "flavours": 1, "mass": 0.2,         \
-                                "ls": 4, "m5": 1.6, "b": 1.7, "c": 0.4}]})
+                                "ls": 4, "m5": 1.6, "b": 1.7, "c": 0.4}]})                         \
+  QUARK_TERM(REGULATOR, {"quarks": [{"name": "q", "mass": 0.3, "csw": 1.7, "hasenbusch": [0.9],    \
+                                     "clover": "exponential", "theta": [0.4, -1, 0, 0],            \
+                                     "regulator": {"kind": 2, "rho": 0.5}}],                       \
+                         "boundary": {"time": "open", "cg": 1.2, "cf": 0.9}})                      \
+  QUARK_TERM(FIXED_RATIONAL, {"quarks": [{"name": "q", "flavours": 1, "mass": 0.3, "csw": 1.2,     \
+                                          "hasenbusch": [2], "theta": [0, 0, 2, 0.7],              \
+                                          "rational": {"degree": 4, "range": [0.5, 8]}}]})
 /* clang-format on */
 
 #define AS_KIND(ID, ...) TERM_##ID,

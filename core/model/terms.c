@@ -129,14 +129,18 @@ int ensemble_forces(const struct ensemble *ensemble, struct force_info forces[MA
   return count;
 }
 
-bool ensemble_has_same_forces(const struct ensemble *a, const struct ensemble *b) {
+bool ensemble_has_same_masses(const struct ensemble *a, const struct ensemble *b) {
   for (int i = 0; i < a->quark_count; i++)
     for (int k = 0; k < MAX_HASENBUSCH; k++)
       if (a->quarks[i].hasenbusch[k] != b->quarks[i].hasenbusch[k])
         return false;
+  return true;
+}
+
+bool ensemble_has_same_forces(const struct ensemble *a, const struct ensemble *b) {
   struct force_info of_a[MAX_OWN_FORCES], of_b[MAX_OWN_FORCES];
   const int count = ensemble_forces(a, of_a);
-  bool same = ensemble_forces(b, of_b) == count;
+  bool same = ensemble_forces(b, of_b) == count && ensemble_has_same_masses(a, b);
   for (int i = 0; i < count && same; i++)
     same = of_a[i].terms == of_b[i].terms;
   return same;

@@ -56,6 +56,9 @@ enum { MAX_OWN_FORCES = MAX_TERMS + MAX_TERMS / 2 };
 /* Lists the terms in their order, then the groups stout:0, stout:1, ... It returns their number. */
 int ensemble_forces(const struct ensemble *ensemble, struct force_info forces[MAX_OWN_FORCES]);
 
+/* Have two ensembles of one chain the same Hasenbusch masses? */
+bool ensemble_has_same_masses(const struct ensemble *a, const struct ensemble *b);
+
 /* Does each name stand for the same force in both ensembles? */
 bool ensemble_has_same_forces(const struct ensemble *a, const struct ensemble *b);
 

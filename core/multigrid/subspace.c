@@ -17,7 +17,7 @@ static void store_vectors(struct level *level) {
     const struct su3_view links = hopping_links(&level->clover->hopping, PRECISION_32);
     const struct view inverse = clover_inverse(level->clover, PRECISION_32, ODD);
     LAUNCH(clover_completion, over_field(&p->basis[ODD]), field_write(&p->basis[ODD]), even, links,
-           inverse, p->vectors);
+           hopping_phases(&level->clover->hopping), inverse, p->vectors);
     return;
   }
   for (int v = 0; v < p->vectors; v++) {

@@ -44,7 +44,8 @@ static enum status hasenbusch_range(struct quark *quark, struct noise noise, str
                                     struct error *error) {
   struct interval spectrum;
   TRY(quark_spectrum(quark, noise, &spectrum, error));
-  *range = (struct interval){sqrt(spectrum.low), LARGEST_USEFUL_SHIFT};
+  const double rho = quark_shift_at(quark->params, 0);
+  *range = (struct interval){sqrt(spectrum.low + rho * rho), LARGEST_USEFUL_SHIFT};
   return STATUS_OK;
 }
 

@@ -9,7 +9,8 @@ static const double LEAST_EFFECTIVE_MASS = 0.005;
 static void reserve_operator(struct quark *quark, struct arena *arena) {
   struct quark_workspace *work = quark->workspace;
   if (!work->operators->space) {
-    mobius_space_init(&work->space, arena, quark->map->links, quark->params->mobius.ls);
+    mobius_space_init(&work->space, arena, quark->map->links, quark->params->mobius.ls,
+                      quark->params->theta);
     mobius_init(&work->operators[0], arena, &work->space);
   }
   quark->shape = work->operators->dirac.shape;

@@ -25,7 +25,8 @@ static struct quark_workspace *workspace_for(struct term_set *set, int index,
   for (int q = 0; q < index; q++) {
     const struct quark *other = &set->quarks[q].quark;
     if (other->params->kind == params->kind && quark_ls(other->params) == quark_ls(params) &&
-        (!other->methods->workspace_holds_links || other->map == map))
+        (!other->methods->workspace_holds_links ||
+         (other->map == map && theta_equal(other->params->theta, params->theta))))
       return other->workspace;
   }
   return &set->workspaces[set->workspace_count++];

@@ -52,25 +52,29 @@ static long double product_at(const struct factors *f, long double x, int omitte
   return product;
 }
 
-static enum status approximate(double low, double high, double tolerance, struct rational *rational,
-                               struct error *error) {
+/* Returns the error, with more digits than the rational keeps of it. */
+static long double approximate_with(int degree, double low, double high,
+                                    struct rational *rational) {
   const long double eps = (long double)low / high, root = sqrtl(high);
   struct factors f;
-  for (int degree = 1; degree <= MAX_POLES; degree++) {
-    factorise(eps, degree, &f);
-    /* The error is extreme at both ends, with opposite signs. */
-    const long double bottom = sqrtl(eps) * product_at(&f, eps, -1), top = product_at(&f, 1, -1);
-    const long double scale = 2 / (top + bottom), reached = fabsl(scale * top - 1);
-    if (!(reached <= fmax(tolerance, DBL_EPSILON)))
-      continue;
-    *rational = (struct rational){degree, (double)(scale / root), .error = (double)reached};
-    for (int l = 0; l < degree; l++) {
-      rational->zero[l] = (double)(high * f.zero[l]);
-      rational->pole[l] = (double)(high * f.pole[l]);
-      rational->residue[l] = (double)(root * scale * product_at(&f, -f.pole[l], l));
-    }
-    return STATUS_OK;
+  factorise(eps, degree, &f);
+  /* The error is extreme at both ends, with opposite signs. */
+  const long double bottom = sqrtl(eps) * product_at(&f, eps, -1), top = product_at(&f, 1, -1);
+  const long double scale = 2 / (top + bottom), reached = fabsl(scale * top - 1);
+  *rational = (struct rational){degree, (double)(scale / root), .error = (double)reached};
+  for (int l = 0; l < degree; l++) {
+    rational->zero[l] = (double)(high * f.zero[l]);
+    rational->pole[l] = (double)(high * f.pole[l]);
+    rational->residue[l] = (double)(root * scale * product_at(&f, -f.pole[l], l));
   }
+  return reached;
+}
+
+static enum status approximate(double low, double high, double tolerance, struct rational *rational,
+                               struct error *error) {
+  for (int degree = 1; degree <= MAX_POLES; degree++)
+    if (approximate_with(degree, low, high, rational) <= fmax(tolerance, DBL_EPSILON))
+      return STATUS_OK;
   return error_set(error, STATUS_NUMERICAL,
                    "%d poles cannot approximate x^-1/2 from %.3g to %.3g within %.3g", MAX_POLES,
                    low, high, tolerance);
@@ -81,4 +85,10 @@ enum status zolotarev(double low, double high, double tolerance, struct rational
   TRY(ON_RANK_0(approximate(low, high, tolerance, rational, error), error));
   comm_broadcast(rational, sizeof *rational);
   return STATUS_OK;
+}
+
+void zolotarev_of_degree(const struct rational_params *params, struct rational *rational) {
+  const double *range = params->range;
+  approximate_with(params->degree, range[0] * range[0], range[1] * range[1], rational);
+  comm_broadcast(rational, sizeof *rational);
 }

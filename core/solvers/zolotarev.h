@@ -3,8 +3,7 @@
 #pragma once
 
 #include "base/status.h"
-
-enum { MAX_POLES = 64 };
+#include "core/model/params.h"
 
 /* r(x) = constant + sum_l residue[l] / (x + pole[l])
  *      = constant prod_l (x + zero[l]) / (x + pole[l])
@@ -20,3 +19,6 @@ struct rational {
  * 10^12. */
 enum status zolotarev(double low, double high, double tolerance, struct rational *rational,
                       struct error *error);
+
+/* Collective. Gives the function of a fixed rational. */
+void zolotarev_of_degree(const struct rational_params *params, struct rational *rational);

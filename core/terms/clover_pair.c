@@ -1,13 +1,14 @@
-/* Two clover flavours, on a rung of the Hasenbusch ladder. Their rational function has one pole and
- * is exact, so a force takes a single solve. */
+/* Two clover flavours, on a rung of the Hasenbusch ladder or in the further ratio of a regulator of
+ * kind 2. Their rational function has one pole and is exact, so a force takes a single solve. */
 #include "core/fields/spinor.h"
 #include "core/terms/rational.h"
 #include "core/terms/weights.h"
 
 static struct rational weight_of(const struct term *term) {
-  struct rational r;
-  two_flavour_weight(term->sea->quark.params, term->info->rung, &r);
-  return r;
+  const struct quark_params *quark = term->sea->quark.params;
+  return term->info->parts[term->part].kind == TERM_REGULATOR
+             ? regulator_weight(quark)
+             : two_flavour_weight(quark, term->info->rung);
 }
 
 static struct rational_action action_of(const struct term *term, const struct rational *r,
@@ -68,9 +69,9 @@ static enum status force(struct term *term, struct force_sink *sink, struct reus
   return STATUS_OK;
 }
 
-const struct term_methods CLOVER_PAIR_TERM = {.reserve = reserve,
-                                              .heatbath = heatbath,
-                                              .action = action,
-                                              .force_system = force_system,
-                                              .solve = solve,
-                                              .force = force};
+#define PAIR_METHODS                                                                               \
+  {                                                                                                \
+    .reserve = reserve, .heatbath = heatbath, .action = action, .force_system = force_system,      \
+    .solve = solve, .force = force                                                                 \
+  }
+const struct term_methods CLOVER_PAIR_TERM = PAIR_METHODS, REGULATOR_TERM = PAIR_METHODS;

@@ -81,7 +81,8 @@ struct operator_choice {
 enum sink { SINK_QUARK, SINK_MIDPOINT };
 
 struct quark_methods {
-  bool workspace_holds_links; /* If so, only quarks on the same links share a workspace. */
+  bool workspace_holds_links; /* If so, only quarks on the same links, with the same phases, share a
+                                 workspace. */
   int sink_count;
   /* These three reserve what the operator, the terms and a propagator need. What another quark has
    * put into the workspace is not reserved again. The first sets the shape, and the second follows

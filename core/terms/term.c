@@ -3,14 +3,17 @@
 #include "core/fields/spinor.h"
 #include "core/terms/solutions.h"
 
+int term_owner(const struct term *term) {
+  return term->sea ? term->info->quark : MAX_QUARKS + (int)term->info->parts[term->part].kind;
+}
+
 enum status term_refresh(struct term *term, int trajectory, struct error *error) {
   TRY(link_map_update(term->map, error));
   for (; term && term->methods->heatbath; term = term->next) {
     /* The noise depends on the quark, the rung and the part, so other terms never change it. */
-    const struct term_info *info = term->info;
-    const int owner = term->sea ? info->quark : MAX_QUARKS + (int)info->parts[term->part].kind;
-    const struct noise noise = noise_for(term->ensemble->seed, trajectory, NOISE_HEATBATH, owner,
-                                         term->part << 8 | (info->rung & 0xff));
+    const struct noise noise =
+        noise_for(term->ensemble->seed, trajectory, NOISE_HEATBATH, term_owner(term),
+                  term->part << 8 | (term->info->rung & 0xff));
     term->noise_norm2 = 0;
     TRY(term->methods->heatbath(term, noise, term->phi, error));
   }

@@ -102,6 +102,10 @@ enum status term_solve_ahead(struct term *term, struct reuse reuse, struct error
 enum status term_force(struct term *term, struct force_sink *sink, struct reuse reuse,
                        struct error *error);
 
+/* A term's noise and its place in a checkpoint go by its owner: its quark, or else its kind. */
+enum { TERM_OWNERS = MAX_QUARKS + TERM_KIND_COUNT };
+int term_owner(const struct term *term);
+
 /* The rest is for the methods of terms. */
 
 /* Takes a 64-bit pseudofermion. */

@@ -9,14 +9,38 @@ static double squared_shift(const struct quark_params *quark, int rung) {
   return quark_shift_at(quark, rung) * quark_shift_at(quark, rung);
 }
 
-void two_flavour_weight(const struct quark_params *quark, int rung, struct rational *r) {
+/* (K + upper) / (K + lower) */
+static struct rational ratio_of(double lower, double upper) {
+  return (struct rational){1, 1, .residue = {upper - lower}, .pole = {lower}, .zero = {upper}};
+}
+
+struct rational two_flavour_weight(const struct quark_params *quark, int rung) {
   const double lower = squared_shift(quark, rung);
-  *r = (struct rational){1, .residue = {1}, .pole = {lower}};
   if (rung == quark->hasenbusch_count)
-    return;
-  r->constant = 1;
-  r->zero[0] = squared_shift(quark, rung + 1);
-  r->residue[0] = r->zero[0] - lower;
+    return (struct rational){1, .residue = {1}, .pole = {lower}};
+  return ratio_of(lower, squared_shift(quark, rung + 1));
+}
+
+struct rational regulator_weight(const struct quark_params *quark) {
+  return ratio_of(squared_shift(quark, 0), 2 * squared_shift(quark, 0));
+}
+
+void fixed_rational_weight(const struct quark_params *quark, int rung, struct rational *r) {
+  struct rational whole;
+  zolotarev_of_degree(&quark->rational, &whole);
+  const bool last = rung == quark->hasenbusch_count;
+  *r = (struct rational){.constant = last ? whole.constant : 1, .error = whole.error};
+  for (int l = 0; l < whole.degree; l++)
+    if (whole.pole[l] >= squared_shift(quark, rung) &&
+        (last || whole.pole[l] < squared_shift(quark, rung + 1))) {
+      r->pole[r->degree] = whole.pole[l];
+      r->zero[r->degree++] = whole.zero[l];
+    }
+  for (int l = 0; l < r->degree; l++) {
+    r->residue[l] = r->constant;
+    for (int m = 0; m < r->degree; m++)
+      r->residue[l] *= (r->zero[m] - r->pole[l]) / (m == l ? 1 : r->pole[m] - r->pole[l]);
+  }
 }
 
 /* z + p = (1 + p) (K + (lower + p upper) / (1 + p)) / (K + upper), so a function that is rational

@@ -75,6 +75,14 @@ struct forecast {
 struct forecast recipe_forecast(const struct recipe *recipe, const struct force_profile *profile,
                                 const struct ensemble *ensemble);
 
+/* Returns how far a trajectory with that acceptance takes the chain, in the square of the distance.
+ * SMD goes on in the same direction for several cycles, but turns back at each rejection. */
+static inline double progress_at(double acceptance, const struct ensemble *ensemble) {
+  const struct trajectory_params *cycle = &ensemble->trajectory;
+  const double kept = ensemble_is_smd(ensemble) ? exp(-cycle->friction * cycle->length) : 0;
+  return acceptance * (1 + kept) / (1 - kept * (2 * acceptance - 1));
+}
+
 /* Returns the acceptance for a Gaussian dH with <exp(-dH)> = 1. */
 static inline double acceptance_of(double spread) {
   return erfc(spread / sqrt(8));

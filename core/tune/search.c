@@ -16,7 +16,8 @@ struct climb {
 
 static double cost_of(const struct climb *climb, const struct recipe *recipe) {
   const struct forecast forecast = recipe_forecast(recipe, climb->profile, climb->ensemble);
-  return forecast.seconds / acceptance_of(climb->bias * forecast.spread);
+  return forecast.seconds /
+         progress_at(acceptance_of(climb->bias * forecast.spread), climb->ensemble);
 }
 
 static void offer(struct climb *climb, const struct recipe *recipe) {

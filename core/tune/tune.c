@@ -41,7 +41,8 @@ static enum status choose(struct tuner *t, bool searches, double caution, struct
   double least = INFINITY;
   for (int i = 0; i < count; i++) {
     const struct estimate estimate = estimate_of(t, &t->candidates[i]);
-    const double cost = estimate.corrected.seconds / acceptance_at(estimate, caution);
+    const double cost =
+        estimate.corrected.seconds / progress_at(acceptance_at(estimate, caution), &t->ensemble);
     if (cost < least) {
       least = cost;
       *best = t->candidates[i];

@@ -2,6 +2,7 @@
 
 #include "base/byte_size.h"
 #include "comm/grid.h"
+#include "core/model/boundary.h"
 #include "daemon/check/plan.h"
 #include "daemon/log.h"
 #include "daemon/run/describe.h"
@@ -24,10 +25,10 @@ static enum status check_start(struct ensemble *ensemble, const struct options *
     return STATUS_OK;
   }
   if (start->kind == START_FILE)
-    TRY(error_prefix(
-        error,
-        gauge_file_check(file.text, ensemble->lattice, start->read.tile, &info.header, error),
-        "start.file"));
+    TRY(error_prefix(error,
+                     gauge_file_check(file.text, ensemble, start->read.tile, &info.header, error),
+                     "start.file"));
+  info.opened = ensemble_is_open(ensemble) && !info.header.payload.open;
   TRY(start_defaults_fill(ensemble, file.text, &info, error));
   log_line(LOG_INFO, "a new run starts at trajectory %d, with a warm-up of %d", start->trajectory,
            ensemble->warmup);

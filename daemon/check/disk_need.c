@@ -2,7 +2,7 @@
 
 #include "core/formats/header.h"
 #include "core/hmc/integrator.h"
-#include "core/model/terms.h"
+#include "core/model/quark_family.h"
 #include "daemon/run/monitor.h"
 #include "proto/ensemble/ensemble_file.h"
 
@@ -83,12 +83,26 @@ static double measurement_log_bytes(const struct ensemble *ensemble) {
   return bytes / AVERAGED_TRAJECTORIES;
 }
 
+/* SMD also keeps its momenta, and a spinor on even sites for each pseudofermion. */
+static double carried_bytes(const struct ensemble *ensemble) {
+  if (!ensemble_is_smd(ensemble))
+    return 0;
+  struct term_info terms[MAX_TERMS];
+  double reals = 4 * ALGEBRA_REALS;
+  for (int i = ensemble_terms(ensemble, terms) - 1; i >= 0; i--)
+    if (terms[i].rung != NO_RUNG)
+      reals +=
+          terms[i].part_count * quark_ls(&ensemble->quarks[terms[i].quark]) * SPINOR_REALS / 2.0;
+  return reals * sizeof(double) * (double)extents_volume(ensemble->lattice);
+}
+
 enum status disk_need_of(const struct ensemble *ensemble, struct disk_need *need,
                          struct error *error) {
-  double links;
-  TRY(file_bytes(ensemble, FORMAT_NERSC, 64, &links, error));
-  *need = (struct disk_need){.checkpoints = CHECKPOINTS_AT_PEAK * links,
-                             .spikes = (KEPT_SPIKES + 1) * links,
+  double state;
+  TRY(file_bytes(ensemble, FORMAT_NERSC, 64, &state, error));
+  state += carried_bytes(ensemble);
+  *need = (struct disk_need){.checkpoints = CHECKPOINTS_AT_PEAK * state,
+                             .spikes = (KEPT_SPIKES + 1) * state,
                              .logs = ceil(force_log_bytes(ensemble) + record_bytes(ensemble) +
                                           measurement_log_bytes(ensemble))};
   need->per_trajectory = need->logs;

@@ -22,9 +22,11 @@ enum { FREE_TRAJECTORIES = 10, MOST_FREE_TRAJECTORIES = 100 };
 
 /* What the history says of a trajectory. */
 struct past_trajectory {
-  bool recorded, accepted, manual;
-  bool comparable; /* a replay must give the same bits */
-  bool may_repeat; /* it may start again, with wider ranges or finer steps */
+  bool recorded, manual;
+  bool moved;       /* it has changed the state: it was accepted, or a cycle of SMD */
+  uint64_t carried; /* as in its record */
+  bool comparable;  /* a replay must give the same bits */
+  bool may_repeat;  /* it may start again, with wider ranges or finer steps */
   struct outcome outcome;
   struct judgement judgement;
   struct ensemble ensemble; /* the settings to replay it with */
@@ -44,7 +46,7 @@ static bool may_repeat(const struct past_trajectory *past, const struct json *re
                        int trajectory) {
   bool rational = false;
   for (int q = 0; q < past->ensemble.quark_count; q++)
-    rational |= quark_is_rational(&past->ensemble.quarks[q]);
+    rational |= quark_follows_spectrum(&past->ensemble.quarks[q]);
   const bool known = past->comparable && json_int(json_get(record, "repeats")) == 0;
   return !past->manual && !known && (rational || ensemble_warms_up(&past->ensemble, trajectory));
 }
@@ -52,7 +54,9 @@ static bool may_repeat(const struct past_trajectory *past, const struct json *re
 static enum status read_record(const struct job *job, const struct json *record, int trajectory,
                                const struct json *changes, struct past_trajectory *past) {
   *past = (struct past_trajectory){.recorded = record != NULL,
-                                   .accepted = json_true(json_get(record, "accepted")),
+                                   .moved = json_true(json_get(record, "accepted")) ||
+                                            ensemble_is_smd(job->ensemble),
+                                   .carried = stored_carried(record),
                                    .manual = json_true(json_get(record, "manual")),
                                    .ensemble = *job->ensemble};
   if (record) {
@@ -82,6 +86,8 @@ static enum status read_record(const struct job *job, const struct json *record,
   struct json *origin = json_object();
   stored_put_origin(origin, job->run->setup, &past->ensemble);
   json_put_bool(origin, "warmup", ensemble_warms_up(&past->ensemble, trajectory));
+  if (past->carried)
+    result_put_checksum(origin, "carried", past->carried);
   past->comparable = stored_made_alike(record, origin);
   json_free(origin);
   past->may_repeat = may_repeat(past, record, trajectory);
@@ -156,21 +162,33 @@ static enum status check_way(const struct job *job, int from, int to) {
     TRY(recall(job, trajectory, NULL, &past));
     if (!past.recorded)
       return refuse_unrecorded(job, trajectory);
-    if (past.obstacle.message[0] && past.accepted)
+    if (past.obstacle.message[0] && past.moved)
       return error_set(
           job->error, STATUS_STATE,
           "trajectory %d was manual, and no links are stored between it and %d: %.300s", trajectory,
           to, past.obstacle.message);
-    if (past.accepted)
+    if (past.moved)
       TRY(check_grid(job, &past, trajectory, ", on its way"));
-    needed += past.accepted;
+    needed += past.moved;
   }
   return check_consent(job, from, to, needed);
 }
 
+/* Takes the terms of a cycle of SMD, and gives the digest of what it must begin with. A cycle
+ * without a record begins with what the chain carries now. */
+static enum status expect_carried(const struct job *job, int cycle, uint64_t carried_now,
+                                  uint64_t *carried) {
+  struct past_trajectory past = {0};
+  TRY(recall(job, cycle, NULL, &past));
+  *carried = past.recorded ? past.carried : carried_now;
+  /* Fields that the chain has no terms for cannot be read, which the caller will find. */
+  chain_configure(job->chain, &past.ensemble, &(struct error){""});
+  return STATUS_OK;
+}
+
 /* Sets `found` if the chain is now on the links of a listed file. */
 static enum status try_stored(const struct job *job, const struct stored_links *stored,
-                              int trajectory, bool *found, bool *vouched) {
+                              int trajectory, uint64_t carried_now, bool *found, bool *vouched) {
   const int first = job->ensemble->start.trajectory;
   for (size_t index = 0; !*found;) {
     struct exact_links links =
@@ -181,8 +199,11 @@ static enum status try_stored(const struct job *job, const struct stored_links *
     struct past_trajectory past = {0};
     TRY(recall(job, links.trajectory, NULL, &past));
     *vouched = past.recorded;
-    *found = (past.recorded || links.trajectory == first) &&
-             chain_resume(job->chain, links.path.text, links.trajectory,
+    uint64_t carried = 0;
+    if (ensemble_is_smd(job->ensemble))
+      TRY(expect_carried(job, links.trajectory + 1, carried_now, &carried));
+    *found = (past.recorded || links.trajectory == first) && !(carried && links.configuration) &&
+             chain_resume(job->chain, links.path.text, links.trajectory, carried,
                           &(struct gauge_file_info){0}, job->error) == STATUS_OK &&
              (!past.recorded || gauge_checksum(chain_links(job->chain)) == past.outcome.checksum);
   }
@@ -190,13 +211,14 @@ static enum status try_stored(const struct job *job, const struct stored_links *
 }
 
 /* Puts the chain on the nearest links before `trajectory` that the history vouches for. */
-static enum status go_back(const struct job *job, int trajectory, bool *vouched) {
+static enum status go_back(const struct job *job, int trajectory, uint64_t carried_now,
+                           bool *vouched) {
   struct stored_links stored = {0};
   bool found = false;
   enum status status =
       ON_RANK_0(stored_links_list(job->run->dir.path.text, &stored, job->error), job->error);
   if (status == STATUS_OK)
-    status = try_stored(job, &stored, trajectory, &found, vouched);
+    status = try_stored(job, &stored, trajectory, carried_now, &found, vouched);
   stored_links_free(&stored);
   if (status != STATUS_OK || found)
     return status;
@@ -252,6 +274,8 @@ static enum status advance(const struct job *job, struct replay *replay,
                            const struct past_trajectory *past, struct trace *trace,
                            struct trajectory_record *record) {
   TRY(chain_configure(job->chain, &past->ensemble, job->error));
+  if (past->recorded && !past->carried)
+    chain_drop_carried(job->chain);
   if (!past->manual)
     return chain_advance(job->chain, record, job->error);
   if (!replay->force)
@@ -285,7 +309,7 @@ static enum status approach(const struct job *job, struct replay *replay, int tr
     const int next = chain_trajectory(job->chain) + 1;
     struct past_trajectory past = {0};
     TRY(recall(job, next, NULL, &past));
-    if (past.accepted)
+    if (past.moved)
       TRY(recompute(job, replay, &past, NULL, &(struct trajectory_record){0}));
     else
       chain_place(job->chain, chain_links(job->chain), next);
@@ -340,9 +364,11 @@ static void put_outcome(const struct job *job, enum status status,
 
 static enum status run_replay(struct job *job, struct past_trajectory *past, struct trace *trace) {
   const int trajectory = job->request->trajectory;
+  const uint64_t carried_now = chain_carried(job->chain);
+  const bool is_next = chain_trajectory(job->chain) == trajectory - 1;
   TRY(open_trace(job, past, trace));
   struct replay replay = {0};
-  TRY(go_back(job, trajectory, &replay.exact));
+  TRY(go_back(job, trajectory, carried_now, &replay.exact));
   job->result = json_object();
   json_put_integer(job->result, "trajectory", trajectory);
   json_put_integer(job->result, "from", chain_trajectory(job->chain));
@@ -353,6 +379,8 @@ static enum status run_replay(struct job *job, struct past_trajectory *past, str
   TRY(recall(job, trajectory, job->request->settings, past));
   if (!past->recorded) { /* It takes the solvers that hmc.run would choose. */
     TRY(chain_configure(job->chain, &past->ensemble, job->error));
+    if (is_next && !carried_now)
+      chain_drop_carried(job->chain);
     TRY(solver_choice_find(job->chain, &past->ensemble, job->error));
   }
   chain_observe(job->chain, trace_observer(trace));

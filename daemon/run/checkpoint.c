@@ -1,6 +1,6 @@
 #include "daemon/run/checkpoint.h"
 
-#include "core/hmc/state.h"
+#include "core/io/carried_file.h"
 #include "daemon/build.h"
 #include "proto/rundir/history.h"
 #include "proto/rundir/stored_links.h"
@@ -115,19 +115,13 @@ struct old_links {
   bool sets_aside;
 };
 
-static bool belongs_to(const char *file, const char *links) {
-  for (enum state_field i = 0; i < STATE_FIELD_COUNT; i++)
-    if (strcmp(file, path_of("%s%s", links, state_file_ending(i)).text) == 0)
-      return true;
-  return false;
-}
-
 /* Removes or sets aside a file of a state that is not to be kept, also a half-written one. */
 static void remove_old_links(const char *entry, void *context) {
   const struct old_links *old_links = context;
   const struct path name = path_of(CHECKPOINTS_DIR "/%s", entry);
   if (strncmp(entry, LINKS_PREFIX, strlen(LINKS_PREFIX)) != 0 ||
-      belongs_to(name.text, old_links->kept) || belongs_to(name.text, old_links->also_kept))
+      carried_file_belongs(name.text, old_links->kept) ||
+      carried_file_belongs(name.text, old_links->also_kept))
     return;
   const struct path path = run_dir_file(old_links->dir, name.text);
   if (old_links->sets_aside)

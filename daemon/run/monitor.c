@@ -1,5 +1,6 @@
 #include "daemon/run/monitor.h"
 
+#include "core/io/carried_file.h"
 #include "daemon/log.h"
 #include "proto/rundir/history.h"
 
@@ -80,12 +81,18 @@ static int is_spike_file(const struct dirent *entry) {
   return fnmatch("before.*.nersc", entry->d_name, 0) == 0;
 }
 
+static void remove_state(struct path links) {
+  for (int number = 0; unlink(carried_file_path(links.text, number).text) == 0;)
+    number++;
+  unlink(links.text);
+}
+
 static void keep_latest_spikes(struct path folder) {
   struct dirent **entries = NULL;
   const int count = scandir(folder.text, &entries, is_spike_file, versionsort);
   for (int i = 0; i < count; i++) {
     if (i < count - KEPT_SPIKES)
-      unlink(path_of("%s/%s", folder.text, entries[i]->d_name).text);
+      remove_state(path_of("%s/%s", folder.text, entries[i]->d_name));
     free(entries[i]);
   }
   free(entries);

@@ -1,6 +1,7 @@
 #include "daemon/run/resume.h"
 
 #include "comm/shared_file.h"
+#include "core/gauge/observables.h"
 #include "daemon/log.h"
 #include "daemon/run/checkpoint.h"
 #include "daemon/run/recovery.h"
@@ -102,7 +103,7 @@ static enum status judge_links(struct search *s, const char *path, const char *s
 static enum status try_header(struct search *s, const char *path, const char *source,
                               struct error *error) {
   struct gauge_file_info info = {0};
-  TRY(gauge_file_check(path, s->ensemble.lattice, false, &info.header, error));
+  TRY(gauge_file_check(path, &s->ensemble, false, &info.header, error));
   info.has_links_checksum = info.header.has_links_checksum;
   info.links_checksum = info.header.links_checksum;
   return judge_links(s, path, source, &info, error);
@@ -112,10 +113,13 @@ static enum status load_links(struct search *s, const char *path, const char *so
                               struct error *error) {
   struct gauge_file_info info;
   const struct stopwatch watch = stopwatch_start();
-  const enum status status =
-      chain_resume(s->run->chain, path, s->checkpoint.summary.trajectory, &info, error);
+  const bool same_terms = ensemble_has_same_masses(&s->checkpoint.ensemble, &s->ensemble);
+  const enum status status = chain_resume(s->run->chain, path, s->checkpoint.summary.trajectory,
+                                          same_terms ? s->checkpoint.carried : 0, &info, error);
   deadline_note_checkpoint(s->run->deadline, watch); /* writing will take no less */
   TRY(status);
+  if (info.header.payload.open) /* The file's own has no weights. */
+    info.plaquette = gauge_plaquette(chain_links(s->run->chain));
   return judge_links(s, path, source, &info, error);
 }
 
@@ -212,6 +216,7 @@ static enum status share_ensembles_at(struct search *s, int trajectory, const st
                                       bool *stated, struct error *error) {
   TRY(ON_RANK_0(find_ensembles(s, trajectory, known, stated, error), error));
   comm_broadcast(stated, sizeof *stated);
+  s->checkpoint.carried = 0; /* A configuration holds only links. */
   return share_ensembles(s, error);
 }
 

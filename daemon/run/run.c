@@ -54,6 +54,7 @@ static enum status write_checkpoint(struct run *run, const struct chain_summary 
                                     struct error *error) {
   const struct stopwatch watch = stopwatch_start();
   struct checkpoint next = {.summary = *summary,
+                            .carried = chain_carried(run->chain),
                             .pace = {.seconds = run->pace, .starts = run->pace_starts},
                             .ensemble = run->snapshot.ensemble,
                             .file = run->file,

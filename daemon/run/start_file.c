@@ -1,7 +1,6 @@
 #include "daemon/run/start_file.h"
 
 #include "comm/comm.h"
-#include "core/gauge/observables.h"
 #include "daemon/log.h"
 #include "proto/ensemble/ensemble_file.h"
 #include "proto/rundir/stored.h"
@@ -44,7 +43,7 @@ enum status start_file_load(struct chain *chain, const struct ensemble *ensemble
                                                    sizeof ensemble->lattice) == 0;
   const bool differs =
       exact && parent->checksum[0]
-          ? gauge_checksum(chain_links(chain)) != strtoull(parent->checksum, NULL, 16)
+          ? info->links_checksum != strtoull(parent->checksum, NULL, 16)
           : info->header.label.ensemble[0] && info->header.label.trajectory != parent->trajectory;
   if (differs)
     return error_set(error, STATUS_INPUT,
@@ -91,7 +90,7 @@ static void choose_number(struct ensemble *ensemble, const struct gauge_label *l
 static void choose_warmup(struct ensemble *ensemble, const char *path,
                           const struct gauge_file_info *info, const struct gauge_label *label) {
   const bool foreign =
-      ensemble->start.kind != START_FILE ||
+      ensemble->start.kind != START_FILE || info->opened ||
       (ensemble->start.read.tile &&
        memcmp(info->header.payload.lattice, ensemble->lattice, sizeof ensemble->lattice) != 0);
   const bool off_group = !info->reunitarised && info->su3_distance > SU3_DISTANCE;

@@ -34,8 +34,9 @@ static __device__ __forceinline__ struct work work_in_batch(const struct common 
   return work_in_tile(c, geometry, tile, warp - tile * c->systems);
 }
 
-/* A hop has a kernel of its own for a lattice that is not split, in which half the code is gone. */
-enum splitting { MAY_BE_SPLIT, SPLIT, WHOLE };
+/* A hop has a kernel of its own for a lattice that is not split, in which half the code is gone.
+ * A third one, for any lattice, keeps the branches for a quark's phases out of those two. */
+enum splitting { MAY_BE_SPLIT, SPLIT, WHOLE, PHASED };
 
 #define DEFINE_ITEM_KERNEL(name, most_sums, maxima, blocks)                                        \
   template <int SYSTEMS, enum splitting SPLITTING = MAY_BE_SPLIT>                                  \
@@ -43,7 +44,8 @@ enum splitting { MAY_BE_SPLIT, SPLIT, WHOLE };
       SUFFIXED(name)(const __grid_constant__ struct parameter<struct name##_args, SYSTEMS> p) {    \
     struct work w = SYSTEMS > 1 ? work_in_batch(&p.common, &p.geometry)                            \
                                 : work_of_thread(&p.common, &p.geometry);                          \
-    w.split = SPLITTING == MAY_BE_SPLIT ? w.split : SPLITTING == SPLIT;                            \
+    w.split = SPLITTING == MAY_BE_SPLIT ? w.split : SPLITTING != WHOLE;                            \
+    w.no_phases = SPLITTING == SPLIT || SPLITTING == WHOLE;                                        \
     const int system = SYSTEMS > 1 ? w.group : 0;                                                  \
     const struct lane lane = p.lanes[system];                                                      \
     w.tallied = lane.digits != NULL;                                                               \
@@ -87,10 +89,12 @@ enum splitting { MAY_BE_SPLIT, SPLIT, WHOLE };
       warp_tally<most_sums>(lane.digits, p.common.places, p.common.sums, &w);                      \
   }
 
+#define ENQUEUE_HOP_AS(name, most_systems, splitting)                                              \
+  enqueue((SUFFIXED(name) < most_systems, splitting >), shape_of_items(launch), launch, args)
 #define ENQUEUE_HOP_FOR(name, most_systems)                                                        \
-  (is_split(launch->geometry)                                                                      \
-       ? enqueue((SUFFIXED(name) < most_systems, SPLIT >), shape_of_items(launch), launch, args)   \
-       : enqueue((SUFFIXED(name) < most_systems, WHOLE >), shape_of_items(launch), launch, args))
+  (((const struct name##_args *)args)->hop.phases ? ENQUEUE_HOP_AS(name, most_systems, PHASED)     \
+   : is_split(launch->geometry)                   ? ENQUEUE_HOP_AS(name, most_systems, SPLIT)      \
+                                                  : ENQUEUE_HOP_AS(name, most_systems, WHOLE))
 #define ENQUEUE_HOP(name)                                                                          \
   (systems_of(launch) > 1 ? ENQUEUE_HOP_FOR(name, MAX_SYSTEMS) : ENQUEUE_HOP_FOR(name, 1))
 

@@ -78,7 +78,8 @@ static __device__ __forceinline__ unsigned block_number(const struct common *c) 
 
 static __device__ __forceinline__ struct work
 work_on(const struct common *c, const struct geometry *geometry, int item, int group) {
-  return {geometry, &c->region, item, group, false, {}, {}, {}, false, {}, is_split(geometry)};
+  return {geometry, &c->region,         item, group, false, {}, {}, {}, false,
+          {},       is_split(geometry), false};
 }
 
 #define ENQUEUE(name, shape_of, most_systems)                                                      \

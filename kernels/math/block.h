@@ -34,6 +34,26 @@ INLINE void block_set(block *b, int row, int column, cplx value) {
     c_put(b->v, block_place(row, column), value);
 }
 
+/* A block acts on the six components of one chirality. */
+typedef struct {
+  cplx e[6];
+} chiral_spinor;
+
+INLINE chiral_spinor chirality_of(const spinor *psi, int chirality) {
+  chiral_spinor part;
+  EACH (i, 6)
+    part.e[i] = spinor_component(psi, 6 * chirality + i);
+  return part;
+}
+
+/* x y^+ + y x^+ */
+INLINE block block_outer(chiral_spinor x, chiral_spinor y) {
+  block b;
+  EACH_LOWER (i, j)
+    block_set(&b, i, j, c_fma(x.e[i], c_conj(y.e[j]), c_mul(y.e[i], c_conj(x.e[j]))));
+  return b;
+}
+
 /* A field holds the same entry of both chiralities as a pair. */
 INLINE void blocks_load(block b[2], struct view field, int site) {
   EACH (k, BLOCK_PAIRS) {

@@ -4,12 +4,10 @@
 
 #include "kernels/math/matrix.h"
 
-/* `site` counts within the view, and `global` within the whole lattice. */
-INLINE uint64_t link_hash(struct view links, int site, int mu, uint64_t global) {
-  real flat[MATRIX_REALS];
-  reals_load(flat, MATRIX_REALS, links, site, mu);
-  uint64_t hash = scramble(1 + 4 * global + (uint64_t)mu);
-  EACH (i, MATRIX_REALS)
-    hash = scramble(hash ^ bits_of(flat[i]));
+/* `site` counts within the whole lattice. */
+INLINE uint64_t link_hash(matrix u, int mu, uint64_t site) {
+  uint64_t hash = scramble(1 + 4 * site + (uint64_t)mu);
+  EACH_ENTRY (i, j)
+    hash = scramble(scramble(hash ^ bits_of(u.e[i][j].re)) ^ bits_of(u.e[i][j].im));
   return hash;
 }

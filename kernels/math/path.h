@@ -1,7 +1,7 @@
 /* These functions multiply SU(3) links along paths, each given as a list of moves. */
 #pragma once
 
-#include "kernels/geometry.h"
+#include "kernels/boundary.h"
 #include "kernels/math/matrix.h"
 
 struct move {
@@ -35,6 +35,18 @@ INLINE int neighbour_index(const struct geometry *g, struct site s, int directio
   return outside ? in_face : site_index(site_move(g, s, move_along(direction)));
 }
 
+/* `phases` holds exp(i theta) for each axis, or is NULL. This multiplies a matrix by the phase of
+ * the link that joins a local site to its neighbour. */
+INLINE matrix times_phase(matrix m, const double *phases, const struct geometry *g, struct site s,
+                          struct move move) {
+  if (phases && hop_winds(g, s, move.axis, move.step)) {
+    const double *phase = phases + move.axis + move.axis;
+    EACH_ENTRY (i, j)
+      m.e[i][j] = c_mul(c_make((real)phase[0], (real)phase[1]), m.e[i][j]);
+  }
+  return m;
+}
+
 /* Returns the k-th of the three axes other than mu. */
 INLINE int other_axis(int mu, int k) {
   return k < mu ? k : k + 1;
@@ -58,6 +70,15 @@ INLINE matrix path_product(struct su3_view links, const struct geometry *g, stru
     product = matrix_mul(product, link_from(links, g, s, moves[i]));
   }
   return su3_complete(product);
+}
+
+/* Returns the weight of the loop that goes `length` links along the first move, which is forward,
+ * and then one along the second. */
+INLINE real weight_of_loop(const struct geometry *g, struct site s, struct move first, int length,
+                           struct move second, double within_boundary) {
+  const int in_time = first.axis == TIME_AXIS ? length : second.axis == TIME_AXIS;
+  const struct site earliest = second.step < 0 ? site_move(g, s, second) : s;
+  return (real)loop_weight(g, time_slice(g, earliest), in_time, within_boundary);
 }
 
 INLINE matrix plaquette_loop(struct su3_view links, const struct geometry *g, struct site s,

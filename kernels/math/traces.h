@@ -9,6 +9,7 @@ struct corner {
   struct view links;
   int here, ahead[4];
   bool rounded; /* each number is first rounded to 32 bits */
+  bool open;    /* the time link is missing, and a file has zeros for it */
 };
 
 /* The float is volatile, because GCC 12 drops some round trips through float when it vectorises. */
@@ -43,7 +44,7 @@ struct corner_traces {
 INLINE struct corner_traces corner_traces(const struct corner *corner) {
   struct corner_traces traces = {0, 0};
   NO_UNROLL
-  for (int mu = 0; mu < 4; mu++) {
+  for (int mu = 0; mu < 4 - corner->open; mu++) {
     traces.links += matrix_trace(corner_link(corner, corner->here, mu)).re;
     NO_UNROLL
     for (int nu = 0; nu < mu; nu++)

@@ -1,8 +1,9 @@
 /* These kernels build, invert, apply and differentiate the clover term
  *
- *   A = 4 + m0 + (csw / 2) sum_{mu < nu} sigma_munu i F_munu.
+ *   A = M0 + csw C,   or   A = M0 exp(X) with X = csw C / (4 + m0),
  *
- * Each site of one parity is one item, unless stated. */
+ * where C = sum_{mu < nu} sigma_munu i F_munu / 2, and M0 is 4 + m0 except beside an open boundary.
+ * On that boundary A is 1. Each site of one parity is one item, unless stated. */
 #pragma once
 
 #include "kernels/kernel.h"
@@ -13,15 +14,36 @@ struct field_strength_args {
   struct su3_view links;
 };
 
-/* term = diagonal + (csw / 2) sum sigma_munu i tensor_munu */
+/* The diagonal may differ on the two slices beside open boundaries. */
+struct diagonal {
+  double bulk, beside_boundary;
+};
+
+/* term = diagonal + csw C, with the tensor for F. On an open boundary it is `boundary`. */
 struct clover_build_args {
   struct view term, tensor;
   int parity;
-  double diagonal, csw;
+  struct diagonal diagonal;
+  double csw, boundary;
+};
+
+/* An exponent holds the blocks X, and the order at which the series of exp(X) may end. */
+struct exponent {
+  struct view blocks;
+  int order;
+  struct diagonal factor;
+};
+
+/* term = factor exp(X) + shift */
+struct clover_exponentiate_args {
+  struct view term;
+  struct exponent x;
+  int parity;
+  double shift;
 };
 
 /* inverse = A^-1. The sum is log |det A|, and the maxima are 1 + the last singular global site, and
- * the largest block_norm() of A^-1. */
+ * the largest block_norm() of A^-1 that a quark feels. */
 struct clover_invert_args {
   struct view inverse, term;
   int parity;
@@ -52,10 +74,18 @@ struct sigma_outer_args {
   bool add;
 };
 
+/* Does the same with the derivative of factor exp(X) along x y^+ + y x^+, in place of that. */
+struct sigma_exponential_args {
+  struct sigma_outer_args outer;
+  struct exponent x;
+};
+
 #define CLOVER_KERNELS(KERNEL, TEAM_KERNEL)                                                        \
   KERNEL(field_strength, 0, 0, 3, 0, 0)                                                            \
   KERNEL(clover_build, 0, 0, 2, 0, 0)                                                              \
   KERNEL(clover_invert, 1, 2, 2, 0, 0)                                                             \
   KERNEL(sigma_trace, 0, 0, 2, 4, 0)                                                               \
-  KERNEL(sigma_outer, 0, 0, 2, 0, 0)
+  KERNEL(sigma_outer, 0, 0, 2, 0, 0)                                                               \
+  KERNEL(clover_exponentiate, 0, 0, 2, 0, 0)                                                       \
+  KERNEL(sigma_exponential, 0, 0, 2, 0, 0)
 DECLARE_KERNELS(CLOVER_KERNELS)

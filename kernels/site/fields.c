@@ -1,19 +1,24 @@
 /* The site functions of fields.h and transfer.h. */
 #include "kernels/site/fields.h"
+#include "kernels/boundary.h"
 #include "kernels/math/random.h"
 #include "kernels/math/vector.h"
 #include "kernels/site/transfer.h"
 #include "kernels/unit.h"
 
 INLINE void spinor_noise_site(const struct spinor_noise_args *a, struct work *w) {
-  const uint32_t site = global_index(w->geometry, site_at(w->geometry, a->parity, w->item / a->ls));
+  const struct geometry *g = w->geometry;
+  const struct site s = site_at(g, a->parity, w->item / a->ls);
+  const uint32_t site = global_index(g, s);
   cplx components[12];
   NO_UNROLL
   for (int i = 0; i < 12; i++) {
     const struct random_pair z = random_gaussian(a->noise, site, 12 * (w->item % a->ls) + i);
     components[i] = c_make((real)z.v[0], (real)z.v[1]);
   }
-  spinor_store(spinor_from_components(components), a->out, w->item);
+  spinor_store(is_boundary(g, time_slice(g, s)) ? spinor_zero()
+                                                : spinor_from_components(components),
+               a->out, w->item);
 }
 
 /* One draw has two bits for each of the site's components. */
@@ -141,17 +146,20 @@ INLINE void box_copy_coarse(const struct box_copy_args *a, int site, int colour,
   }
 }
 
-INLINE void box_copy_matrix(const struct box_copy_args *a, int site, int part, double *array) {
+/* Copies a matrix or a momentum, which has so many reals. */
+INLINE void box_copy_part(const struct box_copy_args *a, int item, int site, int part, int reals) {
+  double *array = a->array + ((ptrdiff_t)item * a->field.parts + part) * reals;
   real flat[MATRIX_REALS];
   if (a->into_field) {
     EACH (i, MATRIX_REALS)
-      flat[i] = (real)array[i];
-    reals_store(flat, MATRIX_REALS, a->field, site, part);
+      flat[i] = i < reals ? (real)array[i] : 0;
+    reals_store(flat, reals, a->field, site, part);
     return;
   }
-  reals_load(flat, MATRIX_REALS, a->field, site, part);
+  reals_load(flat, reals, a->field, site, part);
   EACH (i, MATRIX_REALS)
-    array[i] = flat[i];
+    if (i < reals)
+      array[i] = flat[i];
 }
 
 INLINE void box_copy_site(const struct box_copy_args *a, struct work *w) {
@@ -167,8 +175,9 @@ INLINE void box_copy_site(const struct box_copy_args *a, struct work *w) {
                     a->array + (ptrdiff_t)w->item * a->multiplicity * PAIR_REALS);
   for (int part = 0; part < a->field.parts && a->contents == BOX_MATRICES; part++)
     if (!a->some_links || box_has_odd_end(&a->odd_ends, p, part))
-      box_copy_matrix(a, bordered_index(g, s), part,
-                      a->array + ((ptrdiff_t)w->item * a->field.parts + part) * MATRIX_REALS);
+      box_copy_part(a, w->item, bordered_index(g, s), part, MATRIX_REALS);
+  for (int mu = 0; mu < 4 && a->contents == BOX_MOMENTA; mu++)
+    box_copy_part(a, w->item, full_index(g, s), mu, ALGEBRA_REALS);
 }
 
 DEFINE_KERNELS(TRANSFER_KERNELS)

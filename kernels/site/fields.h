@@ -5,7 +5,7 @@
 #include "kernels/kernel.h"
 #include "kernels/noise.h"
 
-/* Draws a spinor with the density exp(-|out|^2). */
+/* Draws a spinor with the density exp(-|out|^2), and zeros on open boundaries. */
 struct spinor_noise_args {
   struct view out;
   int parity, ls;

@@ -6,9 +6,12 @@
 INLINE void plaquette_flux_site(const struct plaquette_flux_args *a, struct work *w) {
   const struct geometry *g = w->geometry;
   const struct base base = base_of_item(w);
-  if (is_needed(g, base, 1))
-    flux_store(algebra_project(plaquette_loop(a->links, g, base.site, base.first, base.second)),
-               as_fluxes(a->flux, PLAQUETTE_FLUXES), g, base, 0);
+  if (!is_needed(g, base, 1))
+    return;
+  const algebra flux =
+      algebra_project(plaquette_loop(a->links, g, base.site, base.first, base.second));
+  const real weight = weight_of_loop(g, base.site, base.first, 1, base.second, a->within_boundary);
+  flux_store(algebra_scale(weight, flux), as_fluxes(a->flux, PLAQUETTE_FLUXES), g, base, 0);
 }
 
 INLINE void plaquette_force_site(const struct plaquette_force_args *a, struct work *w) {
@@ -40,8 +43,12 @@ INLINE void rectangle_flux_site(const struct rectangle_flux_args *a, struct work
   const algebra fluxes[] = {algebra_project(loop_between(m_n, n_m)),
                             rectangle_at(a->links, g, base.site, m, n, n_m),
                             rectangle_at(a->links, g, base.site, n, m, m_n)};
+  const real weights[] = {weight_of_loop(g, base.site, m, 1, n, a->within_boundary),
+                          weight_of_loop(g, base.site, m, 2, n, a->within_boundary),
+                          weight_of_loop(g, base.site, n, 2, m, a->within_boundary)};
   EACH (layer, 3)
-    flux_store(fluxes[layer], as_fluxes(a->flux, RECTANGLE_FLUXES), g, base, layer);
+    flux_store(algebra_scale(weights[layer], fluxes[layer]), as_fluxes(a->flux, RECTANGLE_FLUXES),
+               g, base, layer);
 }
 
 /* Each side has six rectangles. Two of those that are long along the link begin before it, and

@@ -13,16 +13,19 @@
  * its rectangles. */
 enum { PLAQUETTE_FLUXES = PLANES, CLOVER_FLUXES = 2 * PLANES, RECTANGLE_FLUXES = 3 * PLANES };
 
-/* The flux of a plaquette P is TA(P), where P begins along the plane's first axis. */
+/* The flux of a plaquette P is TA(P), where P begins along the plane's first axis. A flux
+ * includes the weight of its loop. */
 struct plaquette_flux_args {
   struct view flux;
   struct su3_view links;
+  double within_boundary; /* the weight of a loop there */
 };
 
 /* Also stores the fluxes of the rectangles, each beginning along its long side. */
 struct rectangle_flux_args {
   struct view flux;
   struct su3_view links;
+  double within_boundary;
 };
 
 /* Kicks with F = weight TA(sum of the plaquettes that begin with the link). */

@@ -25,11 +25,12 @@ INLINE spinor load_chirality(struct view field, int index, int chirality) {
 }
 
 /* Sums some of the hops onto one value of a basis with n vectors. */
-INLINE spinor hops_on_basis(struct view neighbours, struct su3_view links, int parity, int n,
-                            int hops, int chirality, const struct work *w) {
+INLINE spinor hops_on_basis(struct view neighbours, struct su3_view links, const double *phases,
+                            int parity, int n, int hops, int chirality, const struct work *w) {
   const struct hop_args hop = {.out = neighbours,
                                .in = neighbours,
                                .links = links,
+                               .phases = phases,
                                .parity = parity,
                                .dagger = false,
                                .negated = false};
@@ -40,7 +41,7 @@ INLINE spinor hops_on_basis(struct view neighbours, struct su3_view links, int p
       const int from = neighbour_index(w->geometry, x, k) * n + w->item % n;
       const half_spinor h = spin_project(k / 2, projector_sign(k % 2, false),
                                          load_chirality(neighbours, from, chirality));
-      sum = hop_add(&hop, leg_of(&hop, w->geometry, x, k, w->split), k, h, sum);
+      sum = hop_add(&hop, leg_of(&hop, w->geometry, x, k, w->split, phases), k, h, sum);
     }
   return sum;
 }
@@ -51,8 +52,8 @@ INLINE void clover_piece_site(const struct clover_piece_args *a, struct work *w)
   const int site = w->item / t->vectors, exits = t->of_site[site].exits;
   if (!piece_touches(p, exits))
     return;
-  spinor sum = hops_on_basis(p->neighbours, a->links, t->parity, t->vectors, piece_hops(p, exits),
-                             p->chirality, w);
+  spinor sum = hops_on_basis(p->neighbours, a->links, a->phases, t->parity, t->vectors,
+                             piece_hops(p, exits), p->chirality, w);
   if (p->which == PIECE_WITHIN)
     sum = spinor_axpy(
         0.5F, blocks_apply(a->blocks, site, load_chirality(p->basis, w->item, p->chirality)), sum);
@@ -62,7 +63,8 @@ INLINE void clover_piece_site(const struct clover_piece_args *a, struct work *w)
 }
 
 INLINE void clover_completion_site(const struct clover_completion_args *a, struct work *w) {
-  const spinor hopped = hops_on_basis(a->even, a->links, ODD, a->vectors, ~0, BOTH_CHIRALITIES, w);
+  const spinor hopped =
+      hops_on_basis(a->even, a->links, a->phases, ODD, a->vectors, ~0, BOTH_CHIRALITIES, w);
   spinor_store(spinor_scale(-1, blocks_apply(a->inverse, w->item / a->vectors, hopped)), a->odd,
                w->item);
 }

@@ -27,6 +27,7 @@ struct piece {
 struct clover_piece_args {
   struct piece piece;
   struct su3_view links;
+  const double *phases; /* as in a hop */
   struct view blocks;
 };
 
@@ -35,6 +36,7 @@ struct clover_piece_args {
 struct clover_completion_args {
   struct view odd, even;
   struct su3_view links;
+  const double *phases; /* as in a hop */
   struct view inverse;
   int vectors;
 };

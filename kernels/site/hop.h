@@ -24,7 +24,8 @@ struct faces_unpack_args {
 struct hop_args {
   struct view out, in;
   struct su3_view links;
-  int parity; /* of out */
+  const double *phases; /* on the device: see times_phase() */
+  int parity;           /* of out */
   bool dagger;
   bool negated; /* -Hop takes the place of Hop */
 };

@@ -16,15 +16,17 @@ struct leg {
 
 /* Unless `split`, the lattice must be whole on this rank, which makes the addresses simpler. */
 INLINE struct leg leg_of(const struct hop_args *a, const struct geometry *g, struct site x,
-                         int direction, bool split) {
+                         int direction, bool split, const double *phases) {
   const struct move move = move_along(direction);
   const struct site from = site_step_on(g, x, move.axis, move.step, split && g->border[move.axis]);
   const struct site start = move.step > 0 ? x : from;
   const real half = (real)0.5 / link_row_scale(2);
-  const struct leg leg = {
-      su3_load(a->links, split ? bordered_index(g, start) : full_index(g, start), move.axis),
-      crosses_time_boundary(g, x, move.axis, move.step) != a->negated ? half : -half,
-      split ? neighbour_index(g, x, direction) : site_index(from)};
+  const matrix link =
+      su3_load(a->links, split ? bordered_index(g, start) : full_index(g, start), move.axis);
+  const struct leg leg = {times_phase(link, phases, g, x, move),
+                          (real)hop_weight(g, x, move.axis, move.step) *
+                              (a->negated ? half : -half),
+                          split ? neighbour_index(g, x, direction) : site_index(from)};
   return leg;
 }
 
@@ -50,7 +52,7 @@ INLINE spinor hop_add(const struct hop_args *a, struct leg leg, int direction, p
 INLINE void leg_to_stage(const struct hop_args *a, const struct work *w, int direction, int ls) {
   // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a caller's NULL blocks say nothing of `a`
   const struct site x = site_at(w->geometry, a->parity, item_on_rank(w));
-  const struct leg leg = leg_of(a, w->geometry, x, direction, w->split);
+  const struct leg leg = leg_of(a, w->geometry, x, direction, w->split, a->phases);
   const int first_value = leg.from * ls;
   real flat[LEG_REALS] = {0};
   EACH_ENTRY (i, j)
@@ -109,11 +111,14 @@ INLINE spinor hop_blocks_apply(struct view blocks, const struct work *w, int sit
   return blocks_times(entries, pair_get(entries[BLOCK_PAIRS], 0).re, psi);
 }
 
-INLINE spinor hop_sum(const struct hop_args *a, const struct work *w, int site, bool split) {
+/* Only the `general` hop serves a split lattice, or a quark with phases. */
+INLINE spinor hop_sum(const struct hop_args *a, const struct work *w, int site, bool general) {
+  const double *phases = general && !w->no_phases ? a->phases : NULL;
   const struct site x = site_at(w->geometry, a->parity, site);
   spinor sum = spinor_zero();
   EACH (k, DIRECTIONS) {
-    const struct leg leg = w->staged ? staged_leg(w, k) : leg_of(a, w->geometry, x, k, split);
+    const struct leg leg =
+        w->staged ? staged_leg(w, k) : leg_of(a, w->geometry, x, k, general, phases);
     const stored_spinor neighbour = stored_load(a->in, leg.from + w->team.s);
     sum =
         hop_add(a, leg, k, projection_of(neighbour, k / 2, projector_sign(k % 2, a->dagger)), sum);
@@ -123,7 +128,8 @@ INLINE spinor hop_sum(const struct hop_args *a, const struct work *w, int site, 
 
 /* Computes the hop onto one site, at the fifth coordinate of a team's member. */
 INLINE spinor hop_at(const struct hop_args *a, const struct work *w, int site) {
-  return w->split && !w->staged ? hop_sum(a, w, site, true) : hop_sum(a, w, site, false);
+  const bool general = w->split || (!w->no_phases && a->phases);
+  return general && !w->staged ? hop_sum(a, w, site, true) : hop_sum(a, w, site, false);
 }
 
 INLINE void store_with_norm(spinor result, struct view out, int index, struct work *w) {

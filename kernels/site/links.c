@@ -11,13 +11,15 @@
 struct link_place {
   int mu, bordered, full;
   uint32_t global;
+  bool exists;
 };
 
 INLINE struct link_place link_of_item(const struct work *w) {
   const struct geometry *g = w->geometry;
   const struct part link = part_of_item(g, w->item, 4);
   const struct link_place place = {link.index, bordered_index(g, link.site),
-                                   full_index(g, link.site), global_index(g, link.site)};
+                                   full_index(g, link.site), global_index(g, link.site),
+                                   link_exists(g, link.site, link.index)};
   return place;
 }
 
@@ -28,19 +30,24 @@ INLINE cplx gaussian_cplx(struct noise noise, uint32_t site, int draw) {
 INLINE void links_set_site(const struct links_set_args *a, struct work *w) {
   const struct link_place at = link_of_item(w);
   matrix u = matrix_diagonal(1);
-  if (a->setting == LINKS_PROJECTED)
+  if (a->setting == LINKS_PROJECTED || a->setting == LINKS_KEPT)
     u = matrix_load(a->links, at.bordered, at.mu);
   /* Orthonormalised Gaussian rows are Haar-distributed. */
   if (a->setting == LINKS_HOT)
     for (int k = 0; k < 6; k++)
       u.e[k / 3][k % 3] = gaussian_cplx(a->noise, at.global, 6 * at.mu + k);
-  matrix_store(su3_project(u), a->links, at.bordered, at.mu);
+  u = a->setting == LINKS_KEPT ? u : su3_project(u);
+  matrix_store(at.exists ? u : matrix_diagonal(1), a->links, at.bordered, at.mu);
 }
 
 INLINE void link_update_site(const struct link_update_args *a, struct work *w) {
   const struct link_place at = link_of_item(w);
   const matrix u = matrix_load(a->in, at.bordered, at.mu);
-  const matrix step = algebra_exp(a->dt, algebra_load(a->momentum, at.full, at.mu));
+  const struct geometry *g = w->geometry;
+  const bool on_boundary =
+      at.mu != TIME_AXIS && is_boundary(g, time_slice(g, part_of_item(g, w->item, 4).site));
+  const matrix step =
+      algebra_exp(on_boundary ? a->boundary_dt : a->dt, algebra_load(a->momentum, at.full, at.mu));
   matrix_store(matrix_mul(step, u), a->out, at.bordered, at.mu);
 }
 
@@ -59,22 +66,25 @@ INLINE void links_distance_site(const struct links_distance_args *a, struct work
 
 INLINE void links_defect_site(const struct links_defect_args *a, struct work *w) {
   const struct link_place at = link_of_item(w);
-  const struct link_flaw flaw = link_flaw_of(matrix_load(a->links, at.bordered, at.mu),
-                                             4.0 * at.global + at.mu, a->tolerance);
+  const matrix u = matrix_load(a->links, at.bordered, at.mu);
+  if (!at.exists && matrix_distance2(u, matrix_diagonal(0)) == 0)
+    return;
+  const struct link_flaw flaw = link_flaw_of(u, 4.0 * at.global + at.mu, a->tolerance);
   w->max[0] = flaw.distance;
   w->max[1] = flaw.code;
 }
 
 INLINE void links_hash_site(const struct links_hash_args *a, struct work *w) {
   const struct link_place at = link_of_item(w);
-  const uint64_t hash = link_hash(a->links, at.bordered, at.mu, (uint64_t)at.global);
+  const matrix u = at.exists ? matrix_load(a->links, at.bordered, at.mu) : matrix_diagonal(1);
+  const uint64_t hash = link_hash(u, at.mu, (uint64_t)at.global);
   EACH (piece, 4)
     w->sum[piece] = (double)(hash >> 16 * piece & 0xffff);
 }
 
 INLINE void links_trace_site(const struct links_trace_args *a, struct work *w) {
   const struct link_place at = link_of_item(w);
-  w->sum[0] = matrix_trace(matrix_load(a->links, at.bordered, at.mu)).re;
+  w->sum[0] = at.exists ? matrix_trace(matrix_load(a->links, at.bordered, at.mu)).re : 0;
 }
 
 DEFINE_KERNELS(LINKS_KERNELS)
@@ -87,13 +97,21 @@ INLINE void momentum_noise_site(const struct momentum_noise_args *a, struct work
   /* The diagonal is x (1, -1, 0) + y (1, 1, -2) / sqrt(3). */
   const real x = p.v[6], y = p.v[7] / sqrt(3.0);
   c_put(p.v, 3, c_make(y + x, y - x));
-  algebra_store(p, a->momentum, at.full, at.mu);
+  algebra_store(algebra_scale(at.exists, p), a->momentum, at.full, at.mu);
+}
+
+INLINE void momentum_combine_site(const struct momentum_combine_args *a, struct work *w) {
+  const struct link_place at = link_of_item(w);
+  const algebra y = algebra_scale(a->b, algebra_load(a->y, at.full, at.mu));
+  algebra_store(algebra_axpy(a->a, algebra_load(a->x, at.full, at.mu), y), a->out, at.full, at.mu);
 }
 
 INLINE void momentum_action_site(const struct momentum_action_args *a, struct work *w) {
+  const struct geometry *g = w->geometry;
+  const struct site s = site_at(g, w->item / g->half_volume, w->item % g->half_volume);
   EACH (mu, 4) {
     const algebra p = algebra_load(a->momentum, w->item, mu);
-    w->sum[0] += fma(0.5, algebra_dot(p, p), -4.0);
+    w->sum[0] += link_exists(g, s, mu) ? fma(0.5, algebra_dot(p, p), -4.0) : 0;
   }
 }
 
@@ -124,7 +142,9 @@ INLINE void momentum_add_site(const struct momentum_add_args *a, struct work *w)
 
 INLINE void momentum_update_site(const struct momentum_update_args *a, struct work *w) {
   const struct link_place at = link_of_item(w);
-  kick_by(&a->kick, w, at.full, at.mu, algebra_project(matrix_load(a->force, at.bordered, at.mu)));
+  if (at.exists)
+    kick_by(&a->kick, w, at.full, at.mu,
+            algebra_project(matrix_load(a->force, at.bordered, at.mu)));
 }
 
 DEFINE_KERNELS(MOMENTUM_KERNELS)

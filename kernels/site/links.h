@@ -4,7 +4,8 @@
 #include "kernels/kernel.h"
 #include "kernels/noise.h"
 
-enum link_setting { LINKS_COLD, LINKS_HOT, LINKS_PROJECTED };
+/* With any setting, a missing link becomes 1. */
+enum link_setting { LINKS_COLD, LINKS_HOT, LINKS_PROJECTED, LINKS_KEPT };
 
 struct links_set_args {
   struct view links;
@@ -15,7 +16,7 @@ struct links_set_args {
 /* out = exp(dt P) in */
 struct link_update_args {
   struct view out, in, momentum;
-  double dt;
+  double dt, boundary_dt; /* the second is for links within an open boundary */
 };
 
 /* F = U F */
@@ -29,13 +30,14 @@ struct links_distance_args {
   struct view a, b;
 };
 
-/* The maxima are the distance and the code of link_flaw_of(). */
+/* The maxima are the distance and the code of link_flaw_of(). A missing link may also be zero. */
 struct links_defect_args {
   struct view links;
   double tolerance;
 };
 
-/* The sums are the four 16-bit pieces of a link's hash, lowest first, which doubles add exactly. */
+/* The sums are the four 16-bit pieces of a link's hash, lowest first, which doubles add exactly. A
+ * missing link counts as 1. */
 struct links_hash_args {
   struct view links;
 };

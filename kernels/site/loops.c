@@ -17,20 +17,24 @@ INLINE void loop_sums_site(const struct loop_sums_args *a, struct work *w) {
     const struct move m = forward(link.index), n = forward(other_axis(link.index, k));
     if (m.axis < n.axis) {
       const real deficit = loop_deficit(plaquette_loop(a->links, g, link.site, m, n));
-      w->sum[0] += n.axis == TIME_AXIS ? 0 : deficit;
-      w->sum[1] += n.axis == TIME_AXIS ? deficit : 0;
+      const real weighted = weight_of_loop(g, link.site, m, 1, n, a->within_boundary) * deficit;
+      w->sum[0] += n.axis == TIME_AXIS ? 0 : weighted;
+      w->sum[1] += n.axis == TIME_AXIS ? weighted : 0;
+      w->sum[3] += n.axis != TIME_AXIS && is_boundary(g, time_slice(g, link.site)) ? deficit : 0;
     }
     if (a->rectangles) {
       const struct move rectangle[] = {m, m, n, back(m), back(m), back(n)};
-      w->sum[2] += loop_deficit(path_product(a->links, g, link.site, rectangle, 6));
+      w->sum[2] += weight_of_loop(g, link.site, m, 2, n, a->within_boundary) *
+                   loop_deficit(path_product(a->links, g, link.site, rectangle, 6));
     }
   }
 }
 
-INLINE void rounded_traces_site(const struct rounded_traces_args *a, struct work *w) {
+INLINE void stored_traces_site(const struct stored_traces_args *a, struct work *w) {
   const struct geometry *g = w->geometry;
   const struct site s = part_of_item(g, w->item, 1).site;
-  struct corner corner = {a->links, bordered_index(g, s), {0}, true};
+  struct corner corner = {
+      a->links, bordered_index(g, s), {0}, a->rounded, !link_exists(g, s, TIME_AXIS)};
   EACH (mu, 4)
     corner.ahead[mu] = bordered_index(g, site_step(g, s, mu, 1));
   const struct corner_traces traces = corner_traces(&corner);

@@ -4,17 +4,20 @@
 
 #include "kernels/kernel.h"
 
-/* The sums are of 1 - Re tr / 3 over spatial plaquettes, temporal ones and, if asked, rectangles.
- * Each link is one item, and takes the loops that begin with it. */
+/* The sums are of 1 - Re tr / 3, with the weights of the loops: over spatial plaquettes, temporal
+ * ones and, if asked, rectangles. The last is over the plaquettes within open boundaries, without
+ * weights. Each link is one item, and takes the loops that begin with it. */
 struct loop_sums_args {
   struct su3_view links;
   bool rectangles;
+  double within_boundary; /* the weight of a loop there */
 };
 
-/* The sums are of Re tr over the plaquettes and over the links, with every number rounded to 32
- * bits. Each site is one item. */
-struct rounded_traces_args {
+/* The sums are of Re tr over the plaquettes and over the links, as a file would store them. Each
+ * site is one item. */
+struct stored_traces_args {
   struct view links;
+  bool rounded; /* to 32 bits */
 };
 
 /* Continues the product of time links that the rank below left in the border of `partial`, and
@@ -33,8 +36,8 @@ struct flow_sums_args {
 };
 
 #define LOOPS_KERNELS(KERNEL, TEAM_KERNEL)                                                         \
-  KERNEL(loop_sums, 3, 0, 3, 0, 0)                                                                 \
-  KERNEL(rounded_traces, 2, 0, 2, 0, 0)                                                            \
+  KERNEL(loop_sums, 4, 0, 3, 0, 0)                                                                 \
+  KERNEL(stored_traces, 2, 0, 2, 0, 0)                                                             \
   KERNEL(polyakov, 2, 0, 3, 0, 0)                                                                  \
   KERNEL(flow_sums, 2, 0, 2, 0, 0)
 DECLARE_KERNELS(LOOPS_KERNELS)

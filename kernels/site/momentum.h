@@ -10,6 +10,12 @@ struct momentum_noise_args {
   struct noise noise;
 };
 
+/* out = a x + b y */
+struct momentum_combine_args {
+  struct view out, x, y;
+  double a, b;
+};
+
 /* The sum is tr P^+ P / 2 - 4 for each link. Each site is one item. */
 struct momentum_action_args {
   struct view momentum;
@@ -52,6 +58,7 @@ struct momentum_add_args {
 
 #define MOMENTUM_KERNELS(KERNEL, TEAM_KERNEL)                                                      \
   KERNEL(momentum_noise, 0, 0, 4, 0, 0)                                                            \
+  KERNEL(momentum_combine, 0, 0, 4, 0, 0)                                                          \
   KERNEL(momentum_action, 1, 0, 6, 0, 0)                                                           \
   KERNEL(momentum_compare, 1, 1, 4, 0, 0)                                                          \
   KERNEL(momentum_find, 0, 1, 4, 0, 0)                                                             \

@@ -5,12 +5,19 @@
 #include "kernels/site/kick.h"
 #include "kernels/unit.h"
 
+/* The staples of a hop leave out its phase, which joins them here. */
+INLINE algebra force_of_hop(struct su3_view links, const double *phases, const struct geometry *g,
+                            struct part link, matrix staples) {
+  return force_through_link(links, g, link,
+                            times_phase(staples, phases, g, link.site, forward(link.index)));
+}
+
 /* Adds tr_spin of (1 + gamma) y(n + mu) x(n)^+ + (1 - gamma) x(n + mu) y(n)^+. The axis mu
  * must be a constant. */
 INLINE matrix add_hop_along(const struct hop_sides *a, const struct geometry *g, struct site n,
                             int mu, int ls, matrix sum) {
   const int here = site_index(n) * ls, there = spinor_index(g, site_step(g, n, mu, 1), mu) * ls;
-  const real sign = crosses_time_boundary(g, n, mu, 1) ? -1 : 1;
+  const real sign = (real)hop_weight(g, n, mu, 1);
   NO_UNROLL
   for (int s = 0; s < ls; s++) {
     UNROLL
@@ -36,7 +43,7 @@ INLINE matrix add_hop(const struct hop_sides *a, const struct geometry *g, struc
 INLINE void hop_force_site(const struct hop_force_args *a, struct work *w) {
   const struct part link = part_of_item(w->geometry, w->item, 4);
   const matrix staples = add_hop(&a->sides, w->geometry, link, a->ls, matrix_diagonal(0));
-  kick_link(&a->kick, w, link, force_through_link(a->links, w->geometry, link, staples));
+  kick_link(&a->kick, w, link, force_of_hop(a->links, a->sides.phases, w->geometry, link, staples));
 }
 
 INLINE void hop_outer_site(const struct hop_outer_args *a, struct work *w) {
@@ -107,11 +114,11 @@ INLINE void clover_force_site(const struct clover_force_args *a, struct work *w)
   const struct part link = part_of_item(g, w->item, 4);
   algebra force = algebra_zero();
   if (a->hop)
-    force = force_through_link(a->links, g, link,
-                               add_hop(&a->sides, g, link, LS_4D, matrix_diagonal(0)));
+    force = force_of_hop(a->links, a->sides.phases, g, link,
+                         add_hop(&a->sides, g, link, LS_4D, matrix_diagonal(0)));
   else if (a->kept.data)
-    force = force_through_link(a->links, g, link,
-                               matrix_load(a->kept, bordered_index(g, link.site), link.index));
+    force = force_of_hop(a->links, a->sides.phases, g, link,
+                         matrix_load(a->kept, bordered_index(g, link.site), link.index));
   if (a->tensor.data) {
     NO_UNROLL
     for (int k = 0; k < 3; k++)

@@ -7,6 +7,7 @@
 /* These are x and y in -2 Re y^+ Hop x, by parity. */
 struct hop_sides {
   struct view x[2], y[2];
+  const double *phases; /* as in a hop */
 };
 
 /* Kicks with the force of -2 Re y^+ Hop x, summed over s. */

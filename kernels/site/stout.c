@@ -4,6 +4,11 @@
 #include "kernels/site/kick.h"
 #include "kernels/unit.h"
 
+/* Smearing takes the staples that exist, all with the same weight. */
+INLINE bool has_staple(const struct geometry *g, struct part link, struct move n) {
+  return weight_of_loop(g, link.site, forward(link.index), 1, n, 1) != 0;
+}
+
 /* Adds the paths from the end of link m back to its start that lie on the side n. */
 INLINE matrix add_staple(struct su3_view links, const struct geometry *g, struct site end,
                          struct move m, struct move n, matrix sum) {
@@ -18,8 +23,10 @@ INLINE matrix staple_sum(struct su3_view links, const struct geometry *g, struct
   NO_UNROLL
   for (int k = 0; k < 3; k++) {
     const struct move n = forward(other_axis(m.axis, k));
-    staples = add_staple(links, g, end, m, n, staples);
-    staples = add_staple(links, g, end, m, back(n), staples);
+    if (has_staple(g, link, n))
+      staples = add_staple(links, g, end, m, n, staples);
+    if (has_staple(g, link, back(n)))
+      staples = add_staple(links, g, end, m, back(n), staples);
   }
   return staples;
 }
@@ -84,8 +91,10 @@ INLINE void stout_force_site(const struct stout_force_args *a, struct work *w) {
   NO_UNROLL
   for (int k = 0; k < 3; k++) {
     const struct move n = forward(other_axis(m.axis, k));
-    staples = add_varied_staple(a, g, end, m, n, staples);
-    staples = add_varied_staple(a, g, end, m, back(n), staples);
+    if (has_staple(g, link, n))
+      staples = add_varied_staple(a, g, end, m, n, staples);
+    if (has_staple(g, link, back(n)))
+      staples = add_varied_staple(a, g, end, m, back(n), staples);
   }
   const struct kick_args onto_force = {a->force, 1};
   kick_link(&onto_force, w, link, force_through_link(a->links, g, link, staples));

@@ -19,6 +19,7 @@ enum box_contents {
   BOX_SPINORS,  /* [site][s][spin][colour][re, im] */
   BOX_COARSE,   /* [site][chirality][colour][re, im] */
   BOX_MATRICES, /* [site][part][row][column][re, im] */
+  BOX_MOMENTA,  /* [site][mu][the eight numbers of math/algebra.h] */
 };
 
 /* Copies a box of a field into an array of doubles, or back. There is one item for each site of the

@@ -100,6 +100,11 @@ enum status ensemble_continues(const struct ensemble *stored, const struct ensem
   if (status != STATUS_OK)
     return error_set(error, status, "%.950s; a different chain needs a directory of its own",
                      difference.message);
+  if (ensemble_is_smd(stored) != ensemble_is_smd(given))
+    return error_set(error, STATUS_INPUT,
+                     "trajectory.friction is %s, but this chain is %s; hmcctl fork can change that",
+                     ensemble_is_smd(given) ? "given" : "absent",
+                     ensemble_is_smd(stored) ? "SMD" : "HMC");
   const int done = trajectory - stored->start.trajectory;
   if (done > 0 && done >= stored->warmup && given->warmup > stored->warmup)
     return error_set(error, STATUS_INPUT, "warmup may not grow from %d to %d once it has ended",

@@ -136,6 +136,8 @@ static void write_value(struct json *parent, const char *name, const struct type
 static void write_list(struct json *parent, const struct key *key, unsigned roles,
                        const char *object) {
   const struct type *type = key->type;
+  if (type->is_set && !type->is_set(object + key->offset))
+    return;
   const int count = key->count_offset ? *(const int *)(object + key->count_offset) : (int)type->max;
   struct json *list = count >= type->min ? json_put(parent, key->name, json_array()) : NULL;
   for (int i = 0; i < count; i++)

@@ -8,7 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FORMAT_VERSION = 1 };
+/* Only the checkpoint of an SMD chain has version 2, since a reader of version 1 would go on
+ * without its momenta and pseudofermions. */
+enum { FORMAT_VERSION = 1, SMD_FORMAT_VERSION = 2 };
 
 const char *const LOG_FILES[LOG_COUNT] = {"history.jsonl", "force.tsv", "superseded.jsonl",
                                           "measurements.jsonl"};
@@ -65,6 +67,10 @@ static uint64_t read_checksum(const struct json *object) {
   return strtoull(json_string(json_get(object, "checksum")), NULL, 16);
 }
 
+uint64_t stored_carried(const struct json *object) {
+  return strtoull(json_string(json_get(object, "carried")), NULL, 16);
+}
+
 enum status stored_outcome(const struct json *record, struct outcome *outcome,
                            struct error *error) {
   outcome->dh = json_number(json_get(record, "dh"));
@@ -82,7 +88,8 @@ enum status stored_read_outcome(const char *line, size_t length, struct outcome 
 }
 
 bool stored_made_alike(const struct json *a, const struct json *b) {
-  static const char *const keys[] = {"build", "backend", "device", "settings", "warmup", NULL};
+  static const char *const keys[] = {"build",  "backend", "device", "settings",
+                                     "warmup", "carried", NULL};
   for (const char *const *key = keys; *key; key++)
     if (!json_equal(json_get(a, *key), json_get(b, *key)))
       return false;
@@ -160,9 +167,13 @@ enum status stored_read_ensembles(struct json *object, struct checkpoint *checkp
 }
 
 struct json *stored_checkpoint(const struct checkpoint *checkpoint, const char *build) {
-  struct json *file = stored_object();
+  struct json *file = json_object();
+  json_put_integer(file, "format_version",
+                   ensemble_is_smd(&checkpoint->ensemble) ? SMD_FORMAT_VERSION : FORMAT_VERSION);
   json_put_integer(file, "trajectory", checkpoint->summary.trajectory);
   json_put_string(file, "links", checkpoint->links);
+  if (checkpoint->carried)
+    result_put_checksum(file, "carried", checkpoint->carried);
   result_put_checksum(file, "checksum", checkpoint->summary.checksum);
   json_put_number(file, "plaquette", checkpoint->summary.plaquette);
   json_put_integer(file, "judged", checkpoint->summary.judged);
@@ -182,9 +193,16 @@ struct json *stored_checkpoint(const struct checkpoint *checkpoint, const char *
   return file;
 }
 
+static bool is_smd_checkpoint(const struct json *file) {
+  return json_int(json_get(file, "format_version")) == SMD_FORMAT_VERSION &&
+         json_get(json_get(json_get(file, "ensemble"), "trajectory"), "friction");
+}
+
 static enum status read_checkpoint(struct json *file, struct checkpoint *checkpoint,
                                    struct error *error) {
-  TRY(stored_check_version(file, error));
+  if (!is_smd_checkpoint(file))
+    TRY(stored_check_version(file, error));
+  checkpoint->carried = stored_carried(file);
   struct chain_summary *summary = &checkpoint->summary;
   *summary = (struct chain_summary){0};
   TRY(read_trajectories(file, "trajectory", &summary->trajectory, error));
@@ -218,7 +236,7 @@ enum status stored_read_checkpoint(const char *path, const char *build,
   struct json *file;
   *newer = false;
   TRY(json_read_file(path, &file, error));
-  *newer = stored_is_newer(file);
+  *newer = stored_is_newer(file) && !is_smd_checkpoint(file);
   enum status status = read_checkpoint(file, checkpoint, error);
   if (status == STATUS_OK) {
     status = stored_read_ensembles(file, checkpoint, error);

@@ -65,6 +65,10 @@ void stored_put_origin(struct json *record, const struct setup *setup,
 /* Says whether two records must have the same outcome if they started from the same links. */
 bool stored_made_alike(const struct json *a, const struct json *b);
 
+/* Returns the digest of what SMD has carried into a record's cycle or out of a checkpoint's, or 0.
+ */
+uint64_t stored_carried(const struct json *object);
+
 /* The outcome is the part of a record by which two computations of a trajectory are compared. */
 struct outcome {
   int trajectory;
@@ -84,6 +88,8 @@ struct machine_name machine_name(const struct setup *setup);
 struct checkpoint {
   struct chain_summary summary;
   char links[NAME_SIZE]; /* a path within the run directory */
+  uint64_t
+      carried; /* the digest of SMD's fields beside them, or 0 if the next cycle draws afresh */
   int64_t log_bytes[LOG_COUNT];
   bool measures; /* the run owns measurements.jsonl, even without a `measure` key */
   struct {

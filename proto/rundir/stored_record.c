@@ -76,7 +76,7 @@ static void put_spectra(struct json *line, const struct ensemble *ensemble,
                         const struct trajectory_record *record) {
   struct json *by_name = NULL;
   for (int q = 0; q < ensemble->quark_count; q++) {
-    if (!quark_is_rational(&ensemble->quarks[q]))
+    if (!quark_follows_spectrum(&ensemble->quarks[q]))
       continue;
     if (!by_name) {
       json_put_integer(line, "repeats", record->repeats);
@@ -128,7 +128,8 @@ static void put_provenance(struct json *line, const struct setup *setup) {
 static void put_manual(struct json *line, const struct ensemble *ensemble,
                        const struct trajectory_record *record, const struct md_steps *steps) {
   struct json *trajectory = json_get(json_get(line, "settings"), "trajectory");
-  json_free(json_take(trajectory, "length"));
+  if (!ensemble_is_smd(ensemble)) /* SMD mixes its fields by the length. */
+    json_free(json_take(trajectory, "length"));
   EACH_JSON (level, json_get(trajectory, "levels")) {
     json_free(json_take(level, "integrator"));
     json_free(json_take(level, "steps"));
@@ -153,6 +154,8 @@ struct json *stored_record(const struct setup *setup, const struct snapshot *sna
   json_put_bool(line, "manual", steps != NULL);
   json_put_number(line, "plaquette", record->plaquette);
   result_put_checksum(line, "checksum", record->checksum);
+  if (record->carried)
+    result_put_checksum(line, "carried", record->carried);
   json_put_number(line, "seconds", record->seconds + overhead.measure + overhead.io);
   json_put_number(line, "kinetic_change", record->kinetic_change);
   put_terms(line, snapshot, record);

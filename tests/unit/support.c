@@ -46,7 +46,7 @@ void test_grid(const int lattice[4], int grid[4]) {
 }
 
 struct quark_params clover_quark(double mass, double csw) {
-  return (struct quark_params){"light", QUARK_CLOVER, 2, mass, csw, .max_iterations = 20000};
+  return (struct quark_params){"light", QUARK_CLOVER, 2, mass, .csw = csw, .max_iterations = 20000};
 }
 
 struct quark_params mobius_quark(const char *name, int flavours, double mass,

@@ -49,7 +49,7 @@ END_TEST
 
 START_TEST(products_of_links) {
   struct rig *rig = sourced_rig(-0.2);
-  const struct plaquette_force_args args = {plaquette_flux(&rig->links),
+  const struct plaquette_force_args args = {plaquette_flux(&rig->links, 1),
                                             field_read_su3(&rig->links),
                                             1.9,
                                             {field_write(&rig->momentum), 0.1}};

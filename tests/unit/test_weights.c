@@ -42,7 +42,7 @@ START_TEST(the_rungs_multiply_to_the_whole_determinant) {
     double pair = 1, single = 1;
     for (int rung = 0; rung <= quark.hasenbusch_count; rung++) {
       struct rational r;
-      two_flavour_weight(&quark, rung, &r);
+      r = two_flavour_weight(&quark, rung);
       pair *= sum_at(&r, x);
       ASSERT_OK(one_flavour_weight(&quark, rung, range, 1e-11, &r, &test_error));
       single *= sum_at(&r, x);
