@@ -67,23 +67,33 @@ static void print_notes(const struct invocation *invocation, const struct json *
     fputs("  --settings is laid over all of this.\n", out);
 }
 
+static enum status write_ensemble(const struct invocation *invocation, struct json *file,
+                                  struct error *error) {
+  const enum status status = ensemble_write_new(invocation, file, error);
+  if (!json_get(file, "lattice"))
+    return error_set(error, STATUS_INPUT, "%s states no lattice; give it as --lattice X,Y,Z,T",
+                     invocation->arguments[0]);
+  return status;
+}
+
 static enum rpc_code import_command(struct invocation *invocation, struct error *error) {
   struct json *conversion = NULL;
   enum rpc_code code = convert(invocation, &conversion, error);
   if (code == RPC_OK)
-    code = rpc_code_of(ensemble_write_new(invocation, json_get(conversion, "ensemble"), error));
+    code = rpc_code_of(write_ensemble(invocation, json_get(conversion, "ensemble"), error));
   if (code == RPC_OK)
     print_notes(invocation, conversion);
   json_free(conversion);
   return code;
 }
 
-static const struct option_row IMPORT_OPTIONS[] = {ENSEMBLE_OPTIONS,
-                                                   {"lattice", "X,Y,Z,T", INTO(lattice),
-                                                    .max = MAX_EXTENT,
-                                                    .help = "the lattice, in place of the file's"},
-                                                   {0}};
+static const struct option_row IMPORT_OPTIONS[] = {
+    ENSEMBLE_OPTIONS,
+    {"lattice", "X,Y,Z,T", INTO(lattice), .max = MAX_EXTENT,
+     .help = "the lattice, which openQCD's files do not state"},
+    {0}};
 
 const struct command IMPORT_COMMAND = {
-    "import FILE [OUTPUT]", "turn an input file of Chroma into an ensemble file, or print that",
-    NEEDS_NOTHING, IMPORT_OPTIONS, .run = import_command};
+    "import FILE [OUTPUT]",
+    "turn an input file of Chroma or openQCD into an ensemble file, or print that", NEEDS_NOTHING,
+    IMPORT_OPTIONS, .run = import_command};

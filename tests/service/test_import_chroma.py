@@ -14,6 +14,13 @@ def tags(**values):
     return "".join(f"<{name}>{value}</{name}>" for name, value in values.items())
 
 
+TWISTS = tags(
+    FermionBC=tags(
+        FermBC="TWISTED_FERMBC", boundary="1 -1 1 -1", phases_by_pi="0.5 1 0", phases_dir="2 1 0"
+    )
+)
+
+
 def gauge(name="WILSON", links=PERIODIC_LINKS, **values):
     action = tags(Name=f"{name}_GAUGEACT", **values) + links
     return tags(Name="GAUGE_MONOMIAL", GaugeAction=action)
@@ -185,6 +192,21 @@ def test_determinants_telescope(monomials, quarks):
     assert quarks_of(*monomials) == quarks
 
 
+@pytest.mark.parametrize(
+    "links, half_turns",
+    [
+        (tags(boundary="1 1 1 1"), [0, 0, 0, 1]),
+        (tags(FermState=tags(Name="PERIODIC_FERM_STATE")), [0, 0, 0, 1]),
+        (tags(FermionBC=tags(FermBC="PERIODIC_FERMBC")), [0, 0, 0, 1]),
+        (tags(boundary="-1 1 1 -1"), [1, 0, 0, 0]),
+        (TWISTS, [0, 2, 0.5, 0]),
+    ],
+)
+def test_boundaries_become_phases(links, half_turns):
+    theta = [math.pi * angle for angle in half_turns]
+    assert quarks_of(whole(clover(links=links))) == [clover_quark(theta=theta)]
+
+
 def test_wilson_quarks_need_no_logdet():
     (quark,) = quarks_of(pair(fermion("WILSON", Kappa=0.156)))
     assert (quark["kappa"], quark["csw"], quark["flavours"]) == (0.156, 0, 2)
@@ -277,10 +299,9 @@ OTHER_CSW = clover(clovCoeff=1.21)
         ([whole(clover(clovCoeffR=1, clovCoeffT=2, AnisoParam=aniso()))], "<clovCoeffT>"),
         ([whole(clover(Kappa=0.12))], "either <Mass> or <Kappa>"),
         ([whole(clover(links=tags(boundary="1 1 1 0")))], "signs 1 and -1"),
-        (
-            [whole(clover(links=tags(FermionBC=tags(FermBC="TWISTED_FERMBC") + ANTIPERIODIC)))],
-            "boundary TWISTED_FERMBC",
-        ),
+        ([whole(clover(links=edited(state(), ANTIPERIODIC, TWISTS)))], "at every stout step"),
+        ([whole(clover(links=edited(TWISTS, "TWISTED", "SCHROEDINGER")))], "SCHROEDINGER_FERMBC"),
+        ([whole(clover(links=tags(boundary="1 " * 1001)))], "1001 values"),
         ([whole(clover(MaxNorm=3))], "<MaxNorm>: hmcd does not know"),
         ([whole(clover(mass="0,1"))], '"0,1" is not a number'),
         ([whole(clover(mass="1e999999999"))], "not a number of ordinary size"),

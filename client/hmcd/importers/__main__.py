@@ -13,7 +13,7 @@ from typing import Callable, NamedTuple
 
 from .._command import Parser, path, run_command
 from ..report.files import InputError
-from . import chroma
+from . import chroma, openqcd
 from .conversion import Conversion
 
 MAX_BYTES = 1 << 20
@@ -25,7 +25,10 @@ class Importer(NamedTuple):
     convert: Callable[[str], Conversion]
 
 
-IMPORTERS = (Importer("Chroma", r"\A\s*<", chroma.convert),)
+IMPORTERS = (
+    Importer("Chroma", r"\A\s*<", chroma.convert),
+    Importer("openQCD", r"\[[ \t]*Lattice[ \t]+parameters[ \t]*\]", openqcd.convert),
+)
 
 
 def read_text(file: Path) -> str:
@@ -46,7 +49,7 @@ def convert(text: str) -> str:
     for importer in IMPORTERS:
         if re.search(importer.signature, text):
             ensemble, notes = importer.convert(text)
-            notes = list(dict.fromkeys(notes))
+            notes = [*dict.fromkeys(notes), "hmcd has its own solvers and random numbers."]
             return json.dumps({"code": importer.code, "ensemble": ensemble, "notes": notes})
     raise InputError(f"it is not an input file of {' or '.join(row.code for row in IMPORTERS)}")
 

@@ -177,5 +177,4 @@ def convert(text: str) -> Conversion:
     ensemble = {"name": "ensemble", "lattice": hmc["nrow"].integers(4), **dynamics, **control}
     if hmc is not root:
         hmc.refuse_unread()
-    notes.append("hmcd uses its own solvers, tolerances and random numbers.")
     return Conversion(ensemble, notes)

@@ -109,17 +109,26 @@ def sum_gauge_actions(actions: Sequence[Loops]) -> Json:
     return gauge_section(beta, rectangle / beta if rectangle else ZERO)
 
 
-def read_phases(state: Tag) -> tuple[float, ...]:
+def read_phases(state: Tag, smeared: bool) -> tuple[float, ...]:
     """Gives hmcd's `theta`, which is 0 for quarks that are antiperiodic in time only."""
     boundary = state.get("FermionBC")
-    kinds = ("SIMPLE_FERMBC", "PERIODIC_FERMBC")
+    kinds = ("SIMPLE_FERMBC", "PERIODIC_FERMBC", "TWISTED_FERMBC")
     kind = boundary["FermBC"].choice(kinds, "quark boundary") if boundary else kinds[0]
     if kind == "PERIODIC_FERMBC":
         return phases_of([1, 1, 1, 1])
     signs = (boundary or state)["boundary"]
     if any(abs(sign) != 1 for sign in signs.reals(4)):
         raise signs.error("hmcd takes only the signs 1 and -1 across a boundary")
-    return phases_of(signs.reals(4))
+    theta = list(phases_of(signs.reals(4)))
+    if boundary and kind == "TWISTED_FERMBC":
+        if smeared:
+            raise boundary.error("Chroma applies TWISTED_FERMBC at every stout step, hmcd once")
+        axes = boundary["phases_dir"]
+        if max(axes.integers(3)) > 3:
+            raise axes.error("the directions are 0 to 3")
+        for axis, angle in zip(axes.integers(3), boundary["phases_by_pi"].reals(3)):
+            theta[axis] += math.pi * angle
+    return tuple(theta)
 
 
 def phases_of(signs: Sequence[Fraction | int]) -> tuple[float, ...]:
@@ -146,11 +155,11 @@ def with_links(operator: Operator, action: Tag) -> Operator:
     state = action.get("FermState")
     kinds = ("SIMPLE_FERM_STATE", "STOUT_FERM_STATE", "PERIODIC_FERM_STATE")
     kind = state["Name"].choice(kinds, "fermion state") if state else kinds[0]
-    periodic = kind == "PERIODIC_FERM_STATE"
+    periodic, smeared = kind == "PERIODIC_FERM_STATE", kind == "STOUT_FERM_STATE"
     return dataclasses.replace(
         operator,
-        theta=phases_of([1, 1, 1, 1]) if periodic else read_phases(state or action),
-        stout=read_stout(state) if state and kind == "STOUT_FERM_STATE" else None,
+        theta=phases_of([1, 1, 1, 1]) if periodic else read_phases(state or action, smeared),
+        stout=read_stout(state) if state and smeared else None,
     )
 
 

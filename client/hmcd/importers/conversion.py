@@ -12,6 +12,7 @@ from ..report.files import InputError, Json
 
 NAMED_C1 = {"wilson": 0.0, "symanzik": -1 / 12, "iwasaki": -0.331, "dbw2": -1.4067}
 DRIFTS_PER_STEP = {"leapfrog": 1, "omf2": 2, "force_gradient": 2, "omf4": 5}
+MAX_VALUES = 1000  # in one tag
 OMF2_LAMBDA = 0.1931833275037836
 # Chroma's and openQCD's kinetic term is twice hmcd's, so their MD time runs faster by this factor.
 MD_TIME_RATIO = math.sqrt(2)
@@ -29,8 +30,8 @@ class Level(NamedTuple):
 
 def real_of(word: str, place: str) -> Fraction:
     """Reads a number exactly, so that determinants cancel without rounding."""
-    spelt = len(word) < 100 and re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", word, re.A)
-    if not spelt or not (float(word) == 0 or 1e-60 < abs(float(word)) < 1e60):
+    valid = len(word) < 100 and re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", word, re.A)
+    if not valid or not (float(word) == 0 or 1e-60 < abs(float(word)) < 1e60):
         raise InputError(f'{place}: "{word[:40]}" is not a number of ordinary size')
     return Fraction(repr(float(word)))
 
@@ -41,6 +42,13 @@ def integer_of(word: str, place: str, least: int = 0) -> int:
     if int(word) < least:
         raise InputError(f"{place}: {word} is below {least}")
     return int(word)
+
+
+def counted(words: list[str], count: int | None, place: str) -> list[str]:
+    if count not in (None, len(words)) or len(words) > MAX_VALUES:
+        wanted = f"at most {MAX_VALUES}" if count in (None, len(words)) else count
+        raise InputError(f"{place}: it has {len(words)} values, and should have {wanted}")
+    return words
 
 
 def spelt(value: Fraction | float) -> str:

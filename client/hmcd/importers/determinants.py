@@ -207,6 +207,14 @@ class Splitting:
             elif factor.flavours > 0:
                 self.levels.setdefault(factor.numerator.in_chain(), factor.level)
 
+    def take_level(self, numerator: Determinant, denominator: Determinant) -> int:
+        """Removes that ratio and returns its level, which is the outermost if there is none."""
+        for ratio in self.ratios[numerator]:
+            if ratio.denominator == denominator:
+                self.ratios[numerator].remove(ratio)
+                return ratio.level
+        return 0
+
     def quark(self, operator: Operator, flavours: int, shift: Fraction = ZERO) -> Quark:
         """Follows the ratios upwards from the quark's own determinant at that twisted mass."""
         quark = Quark(operator, flavours, [], [])

@@ -7,7 +7,7 @@ from fractions import Fraction
 from xml.parsers import expat
 
 from ..report.files import InputError
-from .conversion import integer_of, real_of
+from .conversion import counted, integer_of, real_of
 
 MAX_DEPTH = 64
 
@@ -69,10 +69,7 @@ class Tag:
         return self.choice(("true", "false"), "value") == "true"
 
     def words(self, count: int | None = None) -> list[str]:
-        words = self.text().split()
-        if count not in (None, len(words)):
-            raise self.error(f"it has {len(words)} values, and should have {count}")
-        return words
+        return counted(self.text().split(), count, self.place)
 
     def reals(self, count: int | None = None) -> list[Fraction]:
         return [real_of(word, self.place) for word in self.words(count)]
