@@ -149,7 +149,8 @@ static enum status read_invocation(const struct command *command, struct command
   if (command_line_leftover(line))
     return error_set(error, STATUS_INPUT, "%s does not take --%s", synopsis.name,
                      command_line_leftover(line));
-  if (command->needs == NEEDS_NOTHING)
+  /* A command in Python may take its runs as arguments. */
+  if (command->needs == NEEDS_NOTHING || (command->module && invocation->argument_count))
     return STATUS_OK;
   if (command->needs == NEEDS_FILES && !invocation->address.dir)
     return error_set(error, STATUS_INPUT, "%s reads a run directory; name it with --dir RUN",

@@ -7,13 +7,14 @@ Without them the samples are one unit apart. The manual is docs/report.md.
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-__all__ = ["Estimate", "derived", "drift", "gamma_method", "thermalisation_cut"]
+__all__ = ["Estimate", "chi2_probability", "derived", "drift", "gamma_method", "thermalisation_cut"]
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -40,21 +41,28 @@ class Estimate:
     window: int = 0  # in samples: how many follow a sample within the window, on average
 
 
-def gamma_method(series: ArrayLike, s: float = 2.0, times: ArrayLike | None = None) -> Estimate:
+def gamma_method(
+    series: ArrayLike,
+    s: float = 2.0,
+    times: ArrayLike | None = None,
+    replicas: Sequence[int] = (),
+) -> Estimate:
     """Estimates the mean of a series.
 
-    `s` is Wolff's S, the assumed ratio of the slowest autocorrelation time to tau_int.
+    `s` is Wolff's S, the assumed ratio of the slowest autocorrelation time to tau_int. If the
+    series joins independent chains, `replicas` gives their lengths, and the times rise within each.
     """
     if not s > 0:
         raise ValueError("s must be positive")
     values, unit = _scaled(_checked(series, dimensions=1))
     count = len(values)
-    ticks, tick = _ticks(times, count)
+    ticks, tick, span = _joined_ticks(times, count, replicas or [count])
     if count == 1:
         return Estimate(float(values[0]) * unit, count)
     if values.min() == values.max():
         return Estimate(float(values[0]) * unit, count, 0.0, 0.0, tick / 2, 0.0)
-    found = _even_estimate(values, s) if _is_even(ticks) else _uneven_estimate(values, ticks, s)
+    even = _is_even(ticks)
+    found = _even_estimate(values, s) if even else _uneven_estimate(values, ticks, span, s)
     return replace(
         found,
         mean=found.mean * unit,
@@ -141,6 +149,16 @@ def drift(series: ArrayLike, times: ArrayLike | None = None) -> float:
     return slope / error if error else math.copysign(math.inf, slope)
 
 
+def chi2_probability(chi2: float, freedom: int) -> float:
+    """Returns the chance of a larger chi^2 with so many degrees of freedom; 1 if there are none."""
+    if freedom < 1 or chi2 <= 0:
+        return 1.0
+    half = min(chi2, 1e300) / 2
+    powers = np.arange(freedom % 2 / 2, freedom / 2).tolist()
+    terms = (math.exp(p * math.log(half) - half - math.lgamma(p + 1)) for p in powers)
+    return min(sum(terms) + freedom % 2 * math.erfc(math.sqrt(half)), 1.0)
+
+
 def _checked(samples: ArrayLike, dimensions: int) -> Floats:
     array = np.asarray(samples, dtype=np.float64)
     if array.ndim != dimensions or array.size == 0:
@@ -170,6 +188,27 @@ def _ticks(times: ArrayLike | None, count: int) -> tuple[Integers, int]:
     elapsed: Integers = given.astype(np.int64) - int(given[0])
     tick = int(np.gcd.reduce(elapsed)) or 1
     return elapsed // tick, tick
+
+
+def _joined_ticks(
+    times: ArrayLike | None, count: int, replicas: Sequence[int]
+) -> tuple[Integers, int, int]:
+    """Returns `_ticks` of replicas in a row, and the span of the longest.
+
+    The gaps between them exceed that span, so that no window holds samples of two replicas.
+    """
+    if sum(replicas) != count or min(replicas) < 1:
+        raise ValueError(f"the lengths of the replicas must be positive and add up to {count}")
+    if len(replicas) == 1:
+        ticks, tick = _ticks(times, count)
+        return ticks, tick, int(ticks[-1])
+    given = np.split(np.arange(count) if times is None else times, np.cumsum(replicas)[:-1])
+    elapsed = [np.multiply(*_ticks(part, length)) for part, length in zip(given, replicas)]
+    tick = int(np.gcd.reduce(np.concatenate(elapsed))) or 1
+    spans = np.array([part[-1] // tick for part in elapsed])
+    starts = np.cumsum([0, *(spans + spans.max() + 1)])
+    ticks = np.concatenate([start + part // tick for start, part in zip(starts, elapsed)])
+    return ticks, tick, int(spans.max())
 
 
 def _is_even(ticks: Integers) -> bool:
@@ -255,7 +294,7 @@ def _median(gaps: Integers) -> int:
 class _Grid:
     """Unevenly spaced samples in cells of equal width, so that sums over pairs take one FFT."""
 
-    def __init__(self, ticks: Integers) -> None:
+    def __init__(self, ticks: Integers, span: int) -> None:
         most_cells, gaps = max(MOST_CELLS, 4 * len(ticks)), np.diff(ticks)
         if ticks[-1] > most_cells:  # shortening a gap that no window spans keeps the cells narrow
             gaps = np.minimum(gaps, min(len(ticks) * _median(gaps), int(ticks[-1])))
@@ -263,7 +302,7 @@ class _Grid:
         self.cells = np.concatenate([[0], np.cumsum(gaps)]) // self.width
         # Lags go up to half the span, but at least to the usual gap between neighbours.
         self.usual_gap = max(_median(np.diff(self.cells)), 1)
-        self.lags = max(int(self.cells[-1]) // 2, self.usual_gap) + 1
+        self.lags = max(min(int(self.cells[-1]), span // self.width) // 2, self.usual_gap) + 1
         self.pairs = np.round(self.pair_sums(np.ones(len(ticks))))
 
     def pair_sums(self, first: Floats, second: Floats | None = None) -> Floats:
@@ -284,8 +323,8 @@ def _up_to_each_lag(sums: Floats) -> Floats:
     return totals
 
 
-def _uneven_estimate(values: Floats, ticks: Integers, s: float) -> Estimate:
-    count, grid = len(values), _Grid(ticks)
+def _uneven_estimate(values: Floats, ticks: Integers, span: int, s: float) -> Estimate:
+    count, grid = len(values), _Grid(ticks, span)
     deviations = values - values.mean()
     variance, products = float(np.mean(deviations**2)), grid.pair_sums(deviations)
 

@@ -123,20 +123,21 @@ def test_own_files_are_not_overwritten(run, tmp_path):
     os.link(run / "checkpoint.json", tmp_path / "hard")
     for name in "soft dangling hard folder/force.tsv run/configs/a run/checkpoint.json.new".split():
         with pytest.raises(InputError, match="reserved"):
-            vet_output(run, tmp_path / name)
+            vet_output([run], tmp_path / name)
     with pytest.raises(InputError, match="reserved"):
-        vet_output(run, run / "start.nersc")
+        vet_output([run], run / "start.nersc")
     os.mkfifo(tmp_path / "pipe")
     for name in ("pipe", "run", "missing/page.html"):
         with pytest.raises(InputError, match="cannot write"):
-            vet_output(run, tmp_path / name)
+            vet_output([run], tmp_path / name)
     (run / "report.html").symlink_to("history.jsonl")
     assert "reserved" in error_of(command(run), 2)
 
 
 def test_refusals(run, tmp_path):
+    (tmp_path / "empty").mkdir()
     assert "--cut" in error_of(command("--cut=-1", run), 2)
-    assert "not a run directory" in error_of(command(tmp_path), 2)
+    assert "not a run directory" in error_of(command(tmp_path / "empty"), 2)
     assert "no?such: No such file" in error_of(command(tmp_path / "no\x1bsuch"), 2)
     (run / "checkpoint.json").write_text("{\n\n?")
     assert "checkpoint.json, line 3" in error_of(command(run), 2)
@@ -238,17 +239,19 @@ def test_page_in_a_browser(tmp_path, rng):
             script = f"[...document.querySelectorAll('{selector}')].map(e => {expression})"
             return browser.evaluate(script)
 
-        plots = "plaquette dh forces rms_forces iterations phases t0 flow charge pion spectrum"
+        plots = "plaquette dh forces rms_forces iterations phases t0 flow charge pion"
+        plots += " pion_mass0 residual_mass1 spectrum"
         assert each("figure", "e.id") == plots.split()
         for width, columns in ((1280, 2), (360, 1)):
             browser.resize(width)
             boxes = each("figure > svg", "e.getBoundingClientRect().toJSON()")
-            assert len(boxes) == 11 and len({box["left"] for box in boxes}) == columns
+            assert len(boxes) == 13 and len({box["left"] for box in boxes}) == columns
             assert all(box["width"] > 300 and box["height"] > 160 for box in boxes)
             assert browser.evaluate("document.documentElement.scrollWidth") <= width
         # Only the data is clipped to the axes.
         curves = "[...e.querySelectorAll('path[clip-path]')].map(path => path.getBBox())"
-        assert all(each("figure", f"{curves}.some(box => box.width > 200 && box.height > 5)"))
+        lines = 'figure:not([id*="_mass"])'
+        assert all(each(lines, f"{curves}.some(box => box.width > 200 && box.height > 5)"))
 
         assert each("img, script, b", "e.tagName") == []
         assert browser.evaluate("document.title") == f"{HOSTILE_SHOWN}: hmcd report"

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..analysis import FEWEST_SAMPLES, drift
 from .files import Json
+from .flow import CHARGE, at_time
 from .reading import Run
 from .summary import slow_series
 from .text import LABELS, with_error
@@ -152,7 +153,7 @@ def force_spikes(run: Run, report: Json) -> Iterator[str]:
 
 
 def frozen_topology(run: Run, report: Json) -> Iterator[str]:
-    charges = run.at_latest_flow_time("charge").after(report["cut"]).values
+    charges = at_time(report["flow_time"], CHARGE, run).after(report["cut"]).values
     if len(charges) < FEWEST_SAMPLES:
         return
     late = charges[-max(FEWEST_SAMPLES, len(charges) // 2) :]
@@ -190,7 +191,7 @@ def short_chain(run: Run, report: Json) -> Iterator[str]:
 
 
 def drifting(run: Run, report: Json) -> Iterator[str]:
-    for name, series in slow_series(run).items():
+    for name, series in slow_series(run, report["flow_time"]).items():
         used = series.after(report["cut"])
         if len(used) and abs(slope := drift(used.values, used.trajectories)) > DRIFT_SIGMAS:
             yield (

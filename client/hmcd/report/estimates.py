@@ -1,19 +1,18 @@
-"""Estimates of series, in the form that `--json` gives. Every mean of the report is made here."""
+"""Estimates, in the form that `--json` gives."""
 
 from __future__ import annotations
 
 import math
-from typing import Callable
 
 import numpy as np
 
-from ..analysis import Estimate, Floats, derived, gamma_method
+from ..analysis import Estimate, Floats, gamma_method
 from .files import Json
 from .series import Series
 
 
-def _as_json(found: Estimate, series: Series) -> Json:
-    gaps = np.diff(series.trajectories)
+def as_estimate(found: Estimate, gaps: Floats) -> Json:
+    """Describes an estimate from samples with these gaps between them."""
     # A gap holds at most one independent value, however long it is.
     taus_per_gap = np.minimum(gaps / found.tau_int, 2).mean() if len(gaps) else math.nan
     return {
@@ -29,26 +28,18 @@ def _as_json(found: Estimate, series: Series) -> Json:
     }
 
 
-def estimate(series: Series, function: Callable[[Floats], float] | None = None) -> Json:
-    """Estimates the mean of a series, or a function of the means of its columns."""
-    if not np.isfinite(series.values).all():  # its weights have cancelled
-        found = Estimate(math.nan, len(series))
-    elif function:
-        found = derived(function, series.values, times=series.trajectories)
-    else:
+def estimate(series: Series) -> Json:
+    """Estimates a plain mean. A physical one is a `Quantity`, since it has weights."""
+    if np.isfinite(series.values).all():
         found = gamma_method(series.values, times=series.trajectories)
-    return _as_json(found, series)
+    else:
+        found = Estimate(math.nan, len(series))
+    return as_estimate(found, np.diff(series.trajectories))
 
 
 def estimates(named: dict[str, Series]) -> Json:
     """Estimates each series that has values."""
     return {name: estimate(series) for name, series in named.items() if len(series)}
-
-
-def column_estimates(series: Series) -> Json:
-    found = [estimate(Series(series.trajectories, column)) for column in series.values.T]
-    lists = {key: [column[key] for column in found] for key in ("mean", "error")}
-    return {**lists, "count": len(series)}
 
 
 def without_empty(named: Json) -> Json:

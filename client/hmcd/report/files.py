@@ -164,12 +164,14 @@ def _belongs_to(run: Path, target: Path) -> bool:
     return target.match("slurm-*.progress") and target.parent == Path(os.path.realpath(run))
 
 
-def vet_output(run: Path, output: Path) -> Path:
+def vet_output(runs: list[Path], output: Path) -> Path:
     """Resolves `output`, and refuses it if writing there would harm any run or cannot work."""
     target = Path(os.path.realpath(output))
     above = [folder for path in (output.absolute(), target) for folder in list(path.parents)[:2]]
-    if any(_belongs_to(folder, target) for folder in (run, *filter(holds_a_run, above))):
+    if any(_belongs_to(folder, target) for folder in (*runs, *filter(holds_a_run, above))):
         raise InputError(f"{output} is reserved for a run directory's own files")
+    if target.name == "scan.json":
+        raise InputError(f"{output} is reserved for hmcctl scan")
     if os.path.isfile(target) and not (
         target.stat().st_mode & 0o222 and os.access(target, os.W_OK)
     ):
@@ -181,12 +183,12 @@ def vet_output(run: Path, output: Path) -> Path:
     return target
 
 
-def write_whole(target: Path, text: str) -> None:
+def write_whole(target: Path, text: str | bytes) -> None:
     """Replaces the file atomically, so that a reader sees either the old or the new one."""
     draft = target.with_name(f".report.{secrets.token_hex(8)}")
     try:
-        with draft.open("x", encoding="utf-8") as file:
-            file.write(text)
+        with draft.open("xb") as file:
+            file.write(text.encode() if isinstance(text, str) else text)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)

@@ -7,17 +7,22 @@ import json
 import math
 from collections.abc import Iterator, Sequence
 
+from .action import leaves
 from .files import Json
 from .plots import Plot
 from .reading import MANUAL_KEYS, TERM_KEYS
 from .stretches import MOST_STRETCHES
 from .text import (
+    LABELS,
     MEAN_HEADINGS,
+    RESULT_HEADINGS,
     hours_per_accepted,
     mean_rows,
     overview,
     plain,
     printable,
+    result_rows,
+    run_notes,
     with_error,
 )
 
@@ -45,7 +50,8 @@ body { font: 16px/1.45 system-ui, sans-serif; color: #1c1c1c; background: white;
 h1 { margin: 0 } h2 { margin: 1.8rem 0 .5rem } p { margin: .3rem 0 }
 .note { color: #595959; font-size: .9rem }
 .warning { background: #fff3df; border-left: 4px solid #d97500; padding: .5rem .8rem }
-.table { overflow-x: auto }
+.finding { background: #e8f3ea; border-left: 4px solid #2c7a3f; padding: .5rem .8rem }
+.table { overflow-x: auto } .table + .table { margin-top: 1rem }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; overflow-wrap: normal }
 th, td { text-align: left; padding: .2rem 1.2rem .2rem 0; border-bottom: 1px solid #ddd }
 td + td { white-space: nowrap }
@@ -65,25 +71,40 @@ def _text(text: str) -> str:
     return html.escape(printable(text))
 
 
-def _paragraph(text: str, kind: str = "") -> str:
+def paragraph(text: str, kind: str = "") -> str:
     return f'<p class="{kind}">{_text(text)}</p>'
 
 
-def _grid(headings: Sequence[str], rows: list[list[str]]) -> Iterator[str]:
+def title(text: str) -> Iterator[str]:
+    yield f"<title>{_text(text)}: hmcd report</title>"
+    yield f"<h1>{_text(text)}</h1>"
+
+
+def heading(text: str) -> str:
+    return f"<h2>{_text(text)}</h2>"
+
+
+def warning_section(report: Json) -> Iterator[str]:
+    yield heading("Warnings")
+    warnings = [paragraph(warning["message"], "warning") for warning in report["warnings"]]
+    yield from warnings or [paragraph("None.")]
+
+
+def grid(headings: Sequence[str], rows: list[list[str]]) -> Iterator[str]:
     yield '<div class="table"><table>'
     for tag, row in [("th", headings), *(("td", row) for row in rows[:MOST_ROWS])]:
         cells = "".join(f"<{tag}>{_text(cell).replace(' +- ', ' ± ')}</{tag}>" for cell in row)
         yield f"<tr>{cells}</tr>"
     yield "</table></div>"
     if len(rows) > MOST_ROWS:
-        yield _paragraph(f"These are {MOST_ROWS} of {len(rows)} rows; --json gives all.", "note")
+        yield paragraph(f"These are {MOST_ROWS} of {len(rows)} rows; --json gives all.", "note")
 
 
-def _table(title: str, headings: Sequence[str], rows: list[list[str]], note: str) -> Iterator[str]:
+def _table(name: str, headings: Sequence[str], rows: list[list[str]], note: str) -> Iterator[str]:
     if rows:
-        yield f"<h2>{title}</h2>"
-        yield from _grid(headings, rows)
-        yield _paragraph(note, "note")
+        yield heading(name)
+        yield from grid(headings, rows)
+        yield paragraph(note, "note")
 
 
 def _figure(plot: Plot) -> str:
@@ -97,13 +118,8 @@ def _figure(plot: Plot) -> str:
     )
 
 
-def _leaves(value: object, path: str = "") -> Json:
-    """Flattens nested settings, to keys such as trajectory.levels.0.steps."""
-    if isinstance(value, list) and any(isinstance(item, dict) for item in value):
-        value = dict(enumerate(value))
-    if not isinstance(value, dict):
-        return {path[1:]: value}
-    return {k: v for key, item in value.items() for k, v in _leaves(item, f"{path}.{key}").items()}
+def figures(plots: list[Plot]) -> str:
+    return f'<div class="plots">{"".join(map(_figure, plots))}</div>'
 
 
 def _is_of_the_integrator(key: str) -> bool:
@@ -113,7 +129,7 @@ def _is_of_the_integrator(key: str) -> bool:
 def _stretch_rows(stretches: list[Json]) -> Iterator[list[str]]:
     before: Json = {}
     for stretch in stretches[-MOST_STRETCHES:]:
-        now = _leaves(stretch["settings"])
+        now = leaves(stretch["settings"])
         now.update({key: stretch[key] for key in SETUP_KEYS})
         # A manual record leaves out the integrator, and that is no change of settings.
         if stretch["manual"]:
@@ -158,7 +174,7 @@ def _by_settings(report: Json) -> Iterator[str]:
     yield from _table("Terms", TERM_HEADINGS, _term_rows(report["terms"]), note)
     for stretch in stretches[-MOST_STRETCHES:] if len(stretches) > 1 else []:
         yield f"<details><summary>Terms from {stretch['first']} to {stretch['last']}</summary>"
-        yield from _grid(TERM_HEADINGS, _term_rows(stretch["terms"]))
+        yield from grid(TERM_HEADINGS, _term_rows(stretch["terms"]))
         yield "</details>"
 
     total = sum(phase["mean"] * phase["count"] for phase in report["phases"].values()) or 1
@@ -170,24 +186,22 @@ def _by_settings(report: Json) -> Iterator[str]:
 
 
 def _body(report: Json, plots: list[Plot]) -> Iterator[str]:
-    yield f"<title>{_text(report['name'])}: hmcd report</title>"
-    yield f"<h1>{_text(report['name'])}</h1>"
-    yield _paragraph(report["dir"], "note")
-    yield from map(_paragraph, overview(report))
-    yield "<h2>Warnings</h2>"
-    warnings = [_paragraph(warning["message"], "warning") for warning in report["warnings"]]
-    yield from warnings or [_paragraph("None.")]
+    yield from title(report["name"])
+    yield paragraph(report["dir"], "note")
+    yield from map(paragraph, overview(report))
+    yield from warning_section(report)
 
     note = "Errors are one standard deviation, by the Gamma method. For independent values, "
     note += "tau_int is half their spacing."
-    if report["flow_time"] is not None:
-        note += f" t^2 E and the charge are at flow time {report['flow_time']:g}."
     yield from _table("Means", MEAN_HEADINGS, mean_rows(report), note)
+    yield from _table(
+        "Results", RESULT_HEADINGS, result_rows(report, LABELS), " ".join(run_notes(report))
+    )
 
     if plots:
         yield "<h2>Plots</h2>"
-        yield _paragraph("The cut drops what is shaded. A black line is the mean.", "note")
-        yield f'<div class="plots">{"".join(map(_figure, plots))}</div>'
+        yield paragraph("The cut drops what is shaded. A black line is the mean.", "note")
+        yield figures(plots)
 
     if report["stretches"]:
         yield from _by_settings(report)

@@ -8,10 +8,10 @@ import os
 from array import array
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-import numpy as np
-
+from .action import is_same, operator_of
 from .files import (
     InputError,
     Json,
@@ -24,10 +24,10 @@ from .files import (
     read_faults,
     read_log,
 )
-from .series import Rows, Series, Table
+from .measurements import OF_LINKS, OF_QUARKS, Measurement, take_result
+from .series import EMPTY, Series, Table
 
 TERM_KEYS = ("l2_max", "rms_mean", "iterations", "seconds")
-OPERATOR_KEYS = ("kind", "mass", "csw", "stout", "ls", "m5", "b", "c")
 MANUAL_KEYS = ("md_time", "step_count")
 FORCED_DECISIONS = ("accept", "reject")
 TAIL_MARGIN = 100  # a slice that far above the tolerance is right to about 1%
@@ -103,8 +103,8 @@ class Run:
             *("plaquette", "dh", "accepted", "forced", "manual", *MANUAL_KEYS),
             *("seconds", "gpu_hours", "core_hours", "settings", "machine"),
         )
-        self.terms: dict[str, Table] = defaultdict(lambda: Table(*TERM_KEYS, "identity"))
-        self.phases: dict[str, Table] = defaultdict(lambda: Table("seconds"))
+        self.terms: dict[str, Table] = defaultdict(partial(Table, *TERM_KEYS, "identity"))
+        self.phases: dict[str, Table] = defaultdict(partial(Table, "seconds"))
         self.settings: dict[int, Json] = {}
         self.machines: dict[int, Json] = {}
         self.identities: dict[int, Identity] = {}
@@ -113,11 +113,9 @@ class Run:
         self._settings_code = self._quarks_code = self._machine_code = -1
         read_log(history, self._take_trajectory)
 
-        self._start_flows()
-        self.correlators: dict[str, Rows] = defaultdict(Rows)
-        self.walls: dict[str, Rows] = defaultdict(Rows)  # the midpoint, then the pion correlator
-        self.spectra: dict[str, Table] = defaultdict(lambda: Table("min", "max"))
-        self.signs: dict[str, Table] = defaultdict(lambda: Table("sign"))  # of `signed_quarks`
+        # The keys are the kind of measurement and the quark's name, or "" if it has no quark.
+        self.measurements: dict[tuple[str, str], Measurement] = {}
+        self.signs: dict[str, Table] = defaultdict(partial(Table, "sign"))  # of `signed_quarks`
         self.signed_quarks = {  # the sea quarks whose determinant may be negative
             quark["name"]: quark
             for quark in self.ensemble.get("quarks", [])
@@ -126,21 +124,7 @@ class Run:
         self.measured = array("d")  # the trajectories with a measurement other than the sign
         self.failures: list[Json] = []
         self.hardware_faults = read_faults(directory / "hardware-faults.jsonl")
-        self._definitions: dict[str, object] = {}
         read_log(directory / "measurements.jsonl", self._take_measurement)
-
-    def _start_flows(self) -> None:
-        # The first three columns are taken at the last flow time.
-        self.flow = Table("time", "t2e", "charge", "t0")
-        # The keys are the flow times.
-        self.energies: dict[tuple[float, ...], Rows] = defaultdict(Rows)
-
-    def _is_redefined(self, what: str, result: Json) -> bool:
-        """Says whether the earlier results of that name are of another observable."""
-        quark: Json = field(result, "quark", dict, {})
-        definition = [result.get("traceless"), *map(quark.get, OPERATOR_KEYS)]
-        before, self._definitions[what] = self._definitions.get(what), definition
-        return before != definition
 
     def _code(self, value: object) -> int:
         """Returns a number that is the same for equal values."""
@@ -205,35 +189,21 @@ class Run:
                 self.failures.append({"trajectory": trajectory, "what": what, "message": message})
             return "failure" not in result
 
-        if "flow" in record and succeeded("flow", field(record, "flow", dict)):
-            if self._is_redefined("flow", record["flow"]):
-                self._start_flows()
-            self._take_flow(trajectory, record["flow"])
-        for quark, pion in members(record, "pion"):
-            if "failure" not in pion and has_wrong_tail(pion):
-                pion = {"failure": WRONG_TAIL}
-            if succeeded(f"pion of {quark}", pion):
-                if self._is_redefined(f"pion of {quark}", pion):
-                    self.correlators.pop(quark, None)
-                    self.walls.pop(quark, None)
-                correlator = numbers(pion, "correlator", self.correlators[quark].width)
-                self.correlators[quark].append(trajectory, correlator)
-                if "midpoint" in pion:
-                    midpoint = numbers(pion, "midpoint", len(correlator))
-                    self.walls[quark].append(trajectory, np.concatenate([midpoint, correlator]))
-        for quark, spectrum in members(record, "spectrum"):
-            if succeeded(f"spectrum of {quark}", spectrum):
-                if self._is_redefined(f"spectrum of {quark}", spectrum):
-                    self.spectra.pop(quark, None)
-                ends = number(spectrum, "min", required=True), number(spectrum, "max")
-                self.spectra[quark].append(trajectory, *ends)
+        results = [(kind, "", field(record, kind, dict)) for kind in OF_LINKS if kind in record]
+        results += [(kind, *named) for kind in OF_QUARKS for named in members(record, kind)]
+        for kind, quark, result in results:
+            if kind == "pion" and "failure" not in result and has_wrong_tail(result):
+                result = {"failure": WRONG_TAIL}
+            if succeeded(f"{kind} of {quark}" if kind in OF_QUARKS else kind, result):
+                known = self.measurements.get((kind, quark))
+                self.measurements[kind, quark] = take_result(kind, known, trajectory, result)
         for quark, result in members(record, "sign"):
             is_weight = self._enters_the_weight(quark, field(result, "quark", dict, {}))
             if succeeded(f"sign of {quark}", result) and is_weight:
                 if abs(sign := number(result, "sign", required=True)) != 1:
                     raise ValueError('"sign" must be 1 or -1')
                 self.signs[quark].append(trajectory, sign)
-        if record.keys() & {"flow", "pion", "spectrum"}:
+        if results:
             self.measured.append(trajectory)
 
     def _enters_the_weight(self, name: str, quark: Json) -> bool:
@@ -244,18 +214,17 @@ class Run:
         if (sea := self.signed_quarks.get(name)) is None:
             return False
         # A valence quark may have the name of a sea quark.
-        return all(quark[key] == sea[key] for key in OPERATOR_KEYS if key in quark and key in sea)
+        return not quark or is_same(operator_of(quark), operator_of(sea))
 
-    def _take_flow(self, trajectory: int, flow: Json) -> None:
-        times = numbers(flow, "t")
-        if np.any(times[1:] <= times[:-1]):
-            raise ValueError('"t" must rise')
-        energy, charge = numbers(flow, "energy", len(times)), numbers(flow, "charge", len(times))
-        t2e = times**2 * energy
-        if not np.isfinite(t2e).all():
-            raise ValueError('"energy" is out of range')
-        self.energies[tuple(times.tolist())].append(trajectory, energy)
-        self.flow.append(trajectory, times[-1], t2e[-1], charge[-1], number(flow, "t0"))
+    def series(self, kind: str, quark: str, key: str) -> Series:
+        """Returns one of a measurement's lists, which is empty if the run lacks it."""
+        measurement = self.measurements.get((kind, quark))
+        return (
+            measurement.lists[key].series() if measurement and key in measurement.lists else EMPTY
+        )
+
+    def quarks(self, kind: str) -> list[str]:
+        return [quark for measured, quark in self.measurements if measured == kind]
 
     def judged(self, column: str) -> Series:
         """Returns the chain's `dh` or `accepted`, where no client has forced the decision."""
@@ -263,9 +232,3 @@ class Run:
 
     def forced(self, column: str) -> Series:
         return self.chain.series(column).part(self.chain.column("forced") != 0)
-
-    def at_latest_flow_time(self, column: str) -> Series:
-        """Leaves out flows that ended at another time, since they measure another observable."""
-        series, times = self.flow.series(column), self.flow.column("time")
-        same = np.isclose(times, times[-1:], rtol=1e-9, atol=0)
-        return Series(series.trajectories[same], series.values[same])

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from array import array
 from dataclasses import dataclass
+from typing import Callable
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ..analysis import Floats
 
@@ -28,6 +29,9 @@ class Series:
     def part(self, rows: slice | NDArray[np.bool_]) -> Series:
         return Series(self.trajectories[rows], self.values[rows])
 
+    def map(self, function: Callable[[Floats], Floats]) -> Series:
+        return Series(self.trajectories, function(self.values)) if len(self) else self
+
     def between(self, first: float, last: float) -> Series:
         start, end = np.searchsorted(self.trajectories, [first, last + 1])
         return self.part(slice(start, end))
@@ -35,6 +39,9 @@ class Series:
     def at(self, trajectories: Floats) -> Series:
         """Selects those of the trajectories that the series has."""
         return self.part(np.isin(self.trajectories, trajectories))
+
+
+EMPTY = Series(np.empty(0), np.empty(0))
 
 
 class Table:
@@ -56,19 +63,18 @@ class Table:
 
 
 class Rows:
-    """Lists of one length, one for each measurement."""
+    """Lists of one length, or single numbers, one for each measurement."""
 
     def __init__(self) -> None:
         self.trajectories, self.cells = array("d"), array("d")
+        self.shape: tuple[int, ...] = ()
 
-    @property
-    def width(self) -> int | None:
-        return len(self.cells) // len(self.trajectories) if self.trajectories else None
-
-    def append(self, trajectory: int, row: Floats) -> None:
+    def append(self, trajectory: int, row: ArrayLike) -> None:
+        values = np.asarray(row, dtype=np.float64)
+        self.shape = values.shape
         self.trajectories.append(trajectory)
-        self.cells.frombytes(row.tobytes())
+        self.cells.frombytes(values.tobytes())
 
     def series(self) -> Series:
-        rows = np.frombuffer(self.cells).reshape(len(self.trajectories), -1)
+        rows = np.frombuffer(self.cells).reshape(len(self.trajectories), *self.shape)
         return Series(np.frombuffer(self.trajectories), rows)

@@ -6,16 +6,19 @@ import json
 import math
 import os
 import subprocess
+from dataclasses import asdict
 from functools import partial
 
 import numpy as np
 
 from .._via import find_hmcctl
-from ..analysis import thermalisation_cut
+from ..analysis import Floats, thermalisation_cut
 from . import flow
-from .estimates import column_estimates, estimate, estimates, without_empty
+from .estimates import estimates, without_empty
 from .files import FORMAT_VERSION, Json
+from .quantity import Quantity
 from .reading import Run
+from .results import DEFAULT_INPUTS, Inputs, Results
 from .series import Series
 from .stretches import Stretches, cost
 from .weights import Sample
@@ -42,40 +45,43 @@ def find_spikes(run: Run) -> list[Json]:
     return [spike for spike in spikes if spike["trajectory"] <= run.last]
 
 
-def slow_series(run: Run) -> dict[str, Series]:
+def slow_series(run: Run, flow_time: float | None) -> dict[str, Series]:
     """Returns the observables by which thermalisation is judged."""
-    return {"plaquette": run.chain.series("plaquette"), "t2e": run.at_latest_flow_time("t2e")}
+    t2e = flow.at_time(flow_time, flow.T2E, run)
+    return {"plaquette": run.chain.series("plaquette"), "t2e": t2e}
 
 
 def suggest_cut(run: Run) -> int:
     """Returns the last trajectory to drop."""
     cut = warmup = max(run.last_warmup, run.first - 1, 0)
-    candidates = [series.after(warmup) for series in slow_series(run).values()]
-    # The shortest flow has the earliest measurements, even if later ones were made longer.
-    for _, curves in flow.curves(run, warmup):
-        candidates[1] = Series(curves.trajectories, curves.values[:, -1])
-        break
+    candidates = run.chain.series("plaquette").after(warmup), flow.at_shortest_end(run, warmup)
     for series in filter(len, candidates):
         if dropped := thermalisation_cut(series.values, series.trajectories):
             cut = max(cut, int(series.trajectories[dropped - 1]))
     return cut
 
 
-def _observables(run: Run, sample: Sample) -> Json:
-    dh, charge = run.judged("dh").after(sample.cut), run.at_latest_flow_time("charge")
-    exp_minus_dh = Series(dh.trajectories, np.exp(np.minimum(-dh.values, LARGEST_EXPONENT)))
-    named = {
-        "plaquette": sample.of(run.chain.series("plaquette")),
+def _estimated(named: dict[str, Quantity | None]) -> Json:
+    return {name: quantity.estimate() for name, quantity in named.items() if quantity}
+
+
+def _observables(run: Run, results: Results) -> Json:
+    sample, time = results.sample, results.flow_time
+    dh = run.judged("dh").after(cut := sample.cuts[run])
+    plain = {
         "dh": dh,
-        "exp_minus_dh": exp_minus_dh,
-        "acceptance": run.judged("accepted").after(sample.cut),
-        "seconds": run.chain.series("seconds").after(sample.cut),
-        "sign": sample.weights,
-        "t2e": sample.of(run.at_latest_flow_time("t2e")),
-        "charge": sample.of(charge),
-        "charge_squared": sample.of(Series(charge.trajectories, np.nan_to_num(charge.values**2))),
+        "exp_minus_dh": dh.map(lambda values: np.exp(np.minimum(-values, LARGEST_EXPONENT))),
+        "acceptance": run.judged("accepted").after(cut),
+        "seconds": run.chain.series("seconds").after(cut),
+        "sign": sample.weights[run],
     }
-    return estimates(named)
+    physical = {
+        **{name: results.known.get(name) for name in ("plaquette", *flow.SCALES)},
+        "t2e": sample.mean(partial(flow.at_time, time, flow.T2E)),
+        "charge": sample.mean(partial(flow.at_time, time, flow.CHARGE)),
+        "charge_squared": sample.mean(partial(flow.charge_squared, time)),
+    }
+    return {**_estimated(physical), **estimates(plain)}
 
 
 def _forced_decisions(run: Run) -> Json | None:
@@ -90,52 +96,40 @@ def _forced_decisions(run: Run) -> Json | None:
     }
 
 
-def _flow(run: Run, sample: Sample) -> tuple[Json, Json | None]:
-    """Returns the scales that the mean curve of t^2 E reaches, and that curve."""
-    scales: Json = {}
-    curve = None
-    for times, measured in flow.curves(run, sample.cut):
-        if not len(curves := sample.of(measured)):
-            continue
-        mean = curves.values.mean(axis=0)
-        if np.isnan(mean).any():  # the weights cancel, and a scale within reach is unknown
-            mean = measured.values.mean(axis=0)
-        for name, scale in flow.SCALES.items():
-            if name not in scales and math.isfinite(scale(times, mean)):
-                scales[name] = estimate(curves, partial(scale, times))
-        shown = np.unique(np.linspace(0, len(times) - 1, CURVE_POINTS).round().astype(int))
-        points = Series(curves.trajectories, curves.values[:, shown])
-        curve = {"t": times[shown].tolist(), **column_estimates(points)}
-        if len(scales) == len(flow.SCALES):
-            break
-    return scales, curve
+def _t2e_curve(results: Results) -> Json | None:
+    if not results.t2e_curve:
+        return None
+    times, t2e = results.t2e_curve
+    shown = np.unique(np.linspace(0, len(times) - 1, CURVE_POINTS).round().astype(int))
+    return {"t": times[shown].tolist(), **t2e[shown].estimates()}
 
 
-def _pions(run: Run, sample: Sample) -> Json:
+def _middle_half(slices: Floats) -> Floats:
+    return np.asarray(slices[math.ceil(len(slices) / 4) : 3 * len(slices) // 4 + 1].sum(axis=0))
+
+
+def _pions(sample: Sample) -> Json:
     pions: Json = {}
-    for quark, rows in run.correlators.items():
-        if len(used := sample.of(rows.series())):
-            pions[quark] = {"correlator": column_estimates(used)}
-    for quark, rows in run.walls.items():
-        if len(used := sample.of(rows.series())):
-            both = used.values.reshape(len(used), 2, -1)
-            slices = both.shape[2]
-            sums = both[:, :, math.ceil(slices / 4) : 3 * slices // 4 + 1].sum(axis=2)
-            pions[quark]["residual_mass"] = estimate(
-                Series(used.trajectories, sums), lambda means: float(means[0] / means[1])
-            )
+    for quark in sample.quarks("pion"):
+        if correlator := sample.measured("pion", quark, "correlator"):
+            pions[quark] = {"correlator": correlator.estimates()}
+        if pair := sample.measured("pion", quark, "axial"):
+            pions[quark]["axial"] = pair[0].estimates()
+        if pair := sample.measured("pion", quark, "midpoint"):
+            midpoint, pion = (pair[row].linear(_middle_half) for row in (0, 1))
+            pions[quark]["residual_mass"] = (midpoint / pion).estimate()
     return pions
 
 
-def summarise(run: Run, chosen_cut: int | None) -> Json:
+def summarise(run: Run, chosen_cut: int | None, inputs: Inputs = DEFAULT_INPUTS) -> Json:
     suggested = suggest_cut(run)
     cut = suggested if chosen_cut is None else max(chosen_cut, run.last_warmup)
-    sample, stretches = Sample(run, cut), Stretches(run, cut)
+    sample, stretches = Sample({run: cut}), Stretches(run, cut)
     records = len(run.chain.column("trajectory"))
-    scales, curve = _flow(run, sample)
+    results = Results(sample, inputs)
     spectra = {
-        quark: estimates({end: sample.of(table.series(end)) for end in ("min", "max")})
-        for quark, table in run.spectra.items()
+        quark: _estimated({end: sample.measured("spectrum", quark, end) for end in ("min", "max")})
+        for quark in sample.quarks("spectrum")
     }
     return {
         "format_version": FORMAT_VERSION,
@@ -151,16 +145,17 @@ def summarise(run: Run, chosen_cut: int | None) -> Json:
         **cost(run, stretches.rows),
         "forced_decisions": _forced_decisions(run),
         "weighted": sample.is_weighted,
-        "observables": {**_observables(run, sample), **scales},
+        "observables": _observables(run, results),
         "latest_settings": stretches.latest_settings(),
         "terms": stretches.terms(),
         "phases": estimates(
             {name: t.series("seconds").after(cut) for name, t in run.phases.items()}
         ),
         "stretches": stretches.as_json(),
-        "flow_time": float(run.flow.column("time")[-1]) if run.energies else None,
-        "t2e_curve": curve,
-        "pion": _pions(run, sample),
+        "inputs": asdict(inputs),
+        **results.as_json(),
+        "t2e_curve": _t2e_curve(results),
+        "pion": _pions(sample),
         "spectrum": without_empty(spectra),
         "spikes": find_spikes(run),
         "failures": run.failures,

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import json
 import math
+from collections.abc import Container, Iterable
 from typing import Any
 
 from .files import Json
+from .results import MEANINGS, kind_of
 
 # The observables are shown in this order.
 LABELS = {
@@ -24,6 +26,7 @@ LABELS = {
 }
 HOURS = {"gpu_hours_per_accepted": "GPU-hours", "core_hours_per_accepted": "core-hours"}
 MEAN_HEADINGS = ["observable", "mean", "tau_int (traj.)", "count"]
+RESULT_HEADINGS = ["result", "value", "tau_int (traj.)", "count", "meaning"]
 
 
 def printable(text: str) -> str:
@@ -49,13 +52,52 @@ def with_error(estimate: Json, value_key: str = "mean", error_key: str = "error"
 def mean_rows(report: Json) -> list[list[str]]:
     observables = report["observables"]
     named = [(label, observables.get(name)) for name, label in LABELS.items()]
-    named += [(f"residual mass of {q}", p.get("residual_mass")) for q, p in report["pion"].items()]
     named += [(f"lowest eigenvalue of {q}", s["min"]) for q, s in report["spectrum"].items()]
-    return [
-        [label, with_error(e), with_error(e, "tau_int", "tau_int_error"), str(e["count"])]
-        for label, e in named
-        if e
-    ]
+    return [[label, with_error(found), *_statistics(found)] for label, found in named if found]
+
+
+def _statistics(found: Json) -> list[str]:
+    if "count" not in found:
+        return ["-", "-"]
+    return [with_error(found, "tau_int", "tau_int_error"), str(found["count"])]
+
+
+def result_text(found: Json | None) -> str:
+    return found.get("reason") or with_error(found) if found else "-"
+
+
+def result_rows(part: Json, shown_elsewhere: Container[str] = ()) -> list[list[str]]:
+    """Lists the results of one run, or of one point's replicas."""
+    rows = []
+    for name, found in part["results"].items():
+        meaning, plateau = MEANINGS[kind_of(name)], part["plateaus"].get(name)
+        if plateau and plateau["first"]:
+            meaning += f", from slices {plateau['first']} to {plateau['last']}"
+        if name not in shown_elsewhere:
+            rows.append([name, result_text(found), *_statistics(found), meaning])
+    return rows
+
+
+def input_notes(inputs: Json, names: Iterable[str], flow_times: list[float | None]) -> list[str]:
+    """States what the results with those names assume."""
+    kinds, notes = set(map(kind_of, names)), []
+    if "spacing_fm" in kinds:
+        scale = "sqrt(t0)" if inputs["scale"] == "sqrt_t0" else inputs["scale"]
+        notes.append(
+            f"fm and MeV follow from {scale} = {inputs['fm']:g} fm ({inputs['source']}), whose own "
+            "error is not included. All else is in lattice units."
+        )
+    if "pcac_mass" in kinds:
+        notes.append(f"The PCAC mass is bare, with cA = {inputs['ca']:g}.")
+    times = ["-" if time is None else f"{time:g}" for time in flow_times]
+    if set(times) - {"-"}:
+        which = times[0] if len(set(times)) == 1 else f"{', '.join(times)}, point by point"
+        notes.append(f"t^2 E and the charge are at flow time {which}.")
+    return notes
+
+
+def run_notes(report: Json) -> list[str]:
+    return input_notes(report["inputs"], report["results"], [report["flow_time"]])
 
 
 def hours_per_accepted(part: Json) -> list[str]:
@@ -99,13 +141,27 @@ def overview(report: Json) -> list[str]:
     return lines
 
 
+def aligned(headings: list[str], rows: list[list[str]]) -> list[str]:
+    """Returns a table's lines and an empty one, or nothing if it has no rows."""
+    widths = [max(map(len, column)) for column in zip(headings, *rows)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in [headings, *rows, []]]
+    return lines if rows else []
+
+
+def warning_lines(report: Json) -> list[str]:
+    return [f"Warning: {warning['message']}" for warning in report["warnings"]] or ["No warnings."]
+
+
 def as_text(report: Json) -> list[str]:
-    lines = [f"{report['name']} in {report['dir']}", *overview(report), ""]
-    if rows := mean_rows(report):
-        rows.insert(0, MEAN_HEADINGS)
-        widths = [max(map(len, column)) for column in zip(*rows)]
-        lines += ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows] + [""]
-    return lines + ([f"Warning: {w['message']}" for w in report["warnings"]] or ["No warnings."])
+    return [
+        f"{report['name']} in {report['dir']}",
+        *overview(report),
+        "",
+        *aligned(MEAN_HEADINGS, mean_rows(report)),
+        *aligned(RESULT_HEADINGS, result_rows(report, LABELS)),
+        *run_notes(report),
+        *warning_lines(report),
+    ]
 
 
 def as_json(report: Json) -> str:

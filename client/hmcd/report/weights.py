@@ -2,48 +2,62 @@
 
 from __future__ import annotations
 
-import math
+import copy
 from functools import reduce
+from typing import Callable
 
 import numpy as np
 
+from ..analysis import Floats
+from .quantity import Quantity
 from .reading import Run
-from .series import Series
+from .series import EMPTY, Series
 
 
 def known_weights(run: Run) -> Series:
     """Returns the product of the sea quarks' signs, wherever all of them are known."""
     signs = [run.signs[name].series("sign") for name in run.signed_quarks]
     if not signs:
-        return Series(np.empty(0), np.empty(0))
+        return EMPTY
     complete = reduce(np.intersect1d, [series.trajectories for series in signs])
     return Series(complete, np.prod([series.at(complete).values for series in signs], axis=0))
 
 
-def has_both_signs(weights: Series) -> bool:
-    return len(np.unique(weights.values)) > 1
+def has_both_signs(*weights: Series) -> bool:
+    return len(np.unique(np.concatenate([series.values for series in weights]))) > 1
 
 
 class Sample:
-    """The trajectories after the cut, and their weights in physical means."""
+    """The trajectories of one run or of replicas after their cuts, and their weights.
 
-    def __init__(self, run: Run, cut: int) -> None:
-        self.cut = cut
-        self.weights = known_weights(run).after(cut)
-        self.is_weighted = has_both_signs(self.weights)
+    Every physical mean is made here.
+    """
 
-    def of(self, series: Series) -> Series:
-        """Returns a series whose plain mean and error are those of sum(w O) / sum(w).
+    def __init__(self, cuts: dict[Run, int]) -> None:
+        self.cuts = cuts
+        self.weights = {run: known_weights(run).after(cut) for run, cut in cuts.items()}
+        self.is_weighted = has_both_signs(*self.weights.values())
 
-        Its values are that ratio, linearised in w O and w. They are NaN if the weights cancel.
-        """
+    def unweighted(self) -> Sample:
+        plain = copy.copy(self)
+        plain.is_weighted = False
+        return plain
+
+    def _weighed(self, run: Run, series: Series) -> tuple[Series, Floats]:
         if not self.is_weighted:
-            return series.after(self.cut)
-        used = series.at(self.weights.trajectories)
-        weights = self.weights.at(used.trajectories).values
-        if not weights.sum():
-            return Series(used.trajectories, np.full_like(used.values, math.nan))
-        mean = np.average(used.values, axis=0, weights=weights)
-        return Series(
-            used.trajectories, mean + (weights / weights.mean() * (used.values - mean).T).T
-        )
+            used = series.after(self.cuts[run])
+            return used, np.ones(len(used))
+        used = series.at(self.weights[run].trajectories)
+        return used, self.weights[run].at(used.trajectories).values
+
+    def mean(self, select: Callable[[Run], Series]) -> Quantity | None:
+        """Returns sum(w O) / sum(w) over all replicas, or None if there are no values."""
+        weighed = enumerate(self._weighed(run, select(run)) for run in self.cuts)
+        replicas = {replica: pair for replica, pair in weighed if len(pair[0])}
+        return Quantity.mean_of(replicas) if replicas else None
+
+    def measured(self, kind: str, quark: str, key: str) -> Quantity | None:
+        return self.mean(lambda run: run.series(kind, quark, key))
+
+    def quarks(self, kind: str) -> list[str]:
+        return list(dict.fromkeys(quark for run in self.cuts for quark in run.quarks(kind)))
