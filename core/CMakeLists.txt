@@ -1,6 +1,7 @@
 find_package(EXPAT REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(LAPACKE REQUIRED IMPORTED_TARGET lapacke)
+pkg_check_modules(MPFR REQUIRED IMPORTED_TARGET mpfr)
 
 # These two need neither a device nor MPI. Of the kernels they take only inline arithmetic.
 hmcd_layer(core/model USES base grid kernels/headers comm/headers LINKS m)
@@ -14,4 +15,5 @@ foreach(layer fields gauge io dirac solvers multigrid terms quarks measure hmc t
   hmcd_layer(core/${layer} USES ${below} LINKS PkgConfig::LAPACKE)
   set(below core/${layer})
 endforeach()
+target_link_libraries(hmcd_core_solvers PRIVATE PkgConfig::MPFR)
 add_library(hmcd_core ALIAS hmcd_core_tune)

@@ -6,7 +6,7 @@ REPOSITORY=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 BUILD_DIR=${BUILD_DIR:-$REPOSITORY/build}
 
 BUILD_PACKAGES=(build-essential cmake pkg-config libopenmpi-dev openmpi-bin libuv1-dev libcjson-dev
-  librandom123-dev zlib1g-dev libexpat1-dev liblapacke-dev libsqlite3-dev)
+  librandom123-dev zlib1g-dev libexpat1-dev liblapacke-dev libmpfr-dev libsqlite3-dev)
 # hmcctl report needs these.
 BUILD_PACKAGES+=(python3-numpy python3-matplotlib)
 TEST_PACKAGES=(check python3-pytest python3-jsonschema python3-pip python3-setuptools python3-wheel)

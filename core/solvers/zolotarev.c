@@ -9,8 +9,8 @@
 
 enum { LANDEN_STEPS = 16 }; /* enough for any eps that a double can hold */
 
-/* Returns cs(fraction K), by the arithmetic-geometric mean and descending Landen steps. */
-static long double jacobi_cs(long double eps, long double fraction) {
+/* By the arithmetic-geometric mean and descending Landen steps. */
+long double jacobi_cs(long double eps, long double fraction) {
   long double a = 1, b = sqrtl(eps), modulus[LANDEN_STEPS], complement[LANDEN_STEPS];
   for (int i = 0; i < LANDEN_STEPS; i++) {
     const long double mean = (a + b) / 2;

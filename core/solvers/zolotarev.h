@@ -7,11 +7,11 @@
 
 /* r(x) = constant + sum_l residue[l] / (x + pole[l])
  *      = constant prod_l (x + zero[l]) / (x + pole[l])
- * All coefficients are positive, and the poles and zeros descend. */
+ * The poles and zeros descend. In Zolotarev's, all coefficients are positive. */
 struct rational {
   int degree;
   double constant, residue[MAX_POLES], pole[MAX_POLES], zero[MAX_POLES];
-  double error; /* the largest |sqrt(x) r(x) - 1| in the range */
+  double error; /* the largest relative error in the range */
 };
 
 /* Collective. Finds the least degree that meets the tolerance from `low` to `high`, or the rounding
@@ -22,3 +22,6 @@ enum status zolotarev(double low, double high, double tolerance, struct rational
 
 /* Collective. Gives the function of a fixed rational. */
 void zolotarev_of_degree(const struct rational_params *params, struct rational *rational);
+
+/* Returns the Jacobi function cs(fraction K) of modulus sqrt(1 - eps). */
+long double jacobi_cs(long double eps, long double fraction);

@@ -58,6 +58,7 @@ target_link_options(test_halos PRIVATE
 unit_test(dynamics 1,2,1,2)
 unit_test(shifts 1,1,2,1)
 unit_test(zolotarev)
+unit_test(remez)
 unit_test(weights 1,1,1,2)
 unit_test(production 1,1,1,2)
 unit_test(transfers 2,2,1,1 1,6,1,1)
