@@ -19,6 +19,19 @@ struct span span_trimmed(const char *start, const char *end) {
   return (struct span){start, end};
 }
 
+int span_length(struct span span) {
+  return (int)(span.end - span.start);
+}
+
+bool span_next_line(struct span *rest, struct span *line) {
+  const char *newline = memchr(rest->start, '\n', (size_t)(rest->end - rest->start));
+  if (!newline)
+    return false;
+  *line = span_trimmed(rest->start, newline);
+  rest->start = newline + 1;
+  return true;
+}
+
 bool span_spells(struct span span, const char *word) {
   const size_t length = strlen(word);
   return (size_t)(span.end - span.start) == length && strncasecmp(span.start, word, length) == 0;

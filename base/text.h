@@ -12,6 +12,11 @@ struct span {
 
 struct span span_of(const char *text);
 
+int span_length(struct span span);
+
+/* Takes the next line off `rest` and trims it, or returns false if no whole line is left. */
+bool span_next_line(struct span *rest, struct span *line);
+
 /* Returns the span without the white space at either end. */
 struct span span_trimmed(const char *start, const char *end);
 

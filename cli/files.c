@@ -26,6 +26,24 @@ void file_print_notes(const char *label, const struct json *result) {
     printf("%-11s%s\n", label, printable_of(json_string(note)).text);
 }
 
+static void print_origin(const struct json *origin) {
+  for (const char *const *key = WORDS("ensemble", "trajectory", "seed", "warmup", "lfn"); *key;
+       key++) {
+    const struct json *value = json_get(origin, *key);
+    if (value)
+      printf("%-11s", *key);
+    if (json_kind(value) == JSON_STRING)
+      puts(printable_of(json_string(value)).text);
+    else if (value)
+      show_json_line(value);
+  }
+  const struct json *action = json_get(origin, "action");
+  EACH_JSON (value, action) {
+    printf("%-11s%s = ", value == json_first(action) ? "action" : "", json_key(value));
+    show_json_line(value);
+  }
+}
+
 void file_print(const struct json *result) {
   const struct printable checksum = text_of(result, "checksum");
   printf("format     %s, %d bits\n", json_string(json_get(result, "format")),
@@ -35,6 +53,7 @@ void file_print(const struct json *result) {
          json_true(json_get(result, "verified")) ? "verified" : "unverified");
   printf("plaquette  %.12f\n", json_number(json_get(result, "plaquette")));
   printf("link_trace %.12f\n", json_number(json_get(result, "link_trace")));
+  print_origin(json_get(result, "origin"));
   file_print_notes("note", result);
   file_print_notes("old file", json_get(result, "source"));
 }
@@ -109,7 +128,8 @@ static enum status read_options(const struct invocation *invocation,
     status = schema_read_given(CONVERSION_KEYS, keys, options, error);
   options->label.trajectory = invocation->trajectory;
   json_free(keys);
-  return status == STATUS_OK ? file_check_options(options, error) : status;
+  TRY(status);
+  return format_check(options->format, options->precision, options->label.lfn, error);
 }
 
 /* An openQCD file has no label, so that of a run's configuration is taken from its path. */

@@ -3,6 +3,7 @@
 #include "core/formats/host_observables.h"
 #include "core/formats/layout.h"
 #include "core/model/defect.h"
+#include "core/model/label.h"
 
 #include <stdlib.h>
 
@@ -134,9 +135,11 @@ static enum status write_copy(struct stream *stream, const struct streaming *str
   const struct conversion *conversion = streaming->conversion;
   struct gauge_file_info *info = streaming->copy_info;
   const struct gauge_header *old = &stream->info->header;
-  const struct gauge_write_options options = completed(conversion->options, old);
+  struct gauge_write_options options = completed(conversion->options, old);
   const struct payload *payload = &info->header.payload;
   stream->out_failed = true;
+  if (conversion->options.label.lfn[0])
+    TRY(lfn_expand(&options.label, error));
   TRY(header_plan(&options, old->payload.lattice, &info->header, error));
   /* From 32 bits to 32, only the old header knows the links before their rounding. */
   const bool handed_on = old->payload.precision == 32 && payload->precision == 32;

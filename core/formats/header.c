@@ -1,6 +1,7 @@
 #include "core/formats/header.h"
 
 #include "base/text.h"
+#include "core/model/label.h"
 #include "core/model/site_name.h"
 
 #include <inttypes.h>
@@ -171,6 +172,19 @@ void header_read_own(struct gauge_header *header, const char *seed, const char *
   header->label.by_hmcd = true;
   header->label.has_seed = text_uint64(seed, &header->label.seed);
   header->label.warmup = text_int(warmup_left, 0, INT32_MAX, &header->label.warmup_left);
+}
+
+void header_read_action(struct gauge_header *header, const char *text, size_t bytes,
+                        const char *prefix) {
+  const size_t length = strlen(prefix);
+  for (struct span rest = {text, text + bytes}, key, value; action_next(&rest, &key, &value);) {
+    if ((size_t)span_length(key) < length || memcmp(key.start, prefix, length) != 0)
+      continue;
+    if (!action_add(header->label.action, (struct span){key.start + length, key.end}, value)) {
+      header->label.action[0] = '\0';
+      return;
+    }
+  }
 }
 
 int header_digits(double value) {

@@ -85,6 +85,11 @@ enum status header_infer_precision(struct payload *payload, const struct file *f
 void header_read_own(struct gauge_header *header, const char *seed, const char *warmup_left,
                      const char *links_checksum);
 
+/* Takes the action from those lines of `text` whose keys have that prefix. It takes none if one of
+ * them is faulty. */
+void header_read_action(struct gauge_header *header, const char *text, size_t bytes,
+                        const char *prefix);
+
 /* Returns the decimals to print for a plaquette or a trace. A negative value gets one less, so that
  * the header's length stays the same. */
 int header_digits(double value);

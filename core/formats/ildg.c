@@ -242,6 +242,23 @@ static struct xml_element xlf_number(const char *text, const char *key) {
   return number;
 }
 
+static enum status read_own_record(struct reader *reader, struct gauge_header *header,
+                                   struct error *error) {
+  char action[ACTION_SIZE + 1] = ""; /* it begins with a line break */
+  struct xml_element said[] = {{.name = "seed"},
+                               {.name = "warmup_left"},
+                               {.name = "hmcd_checksum"},
+                               {.name = "action", .lines = action, .lines_size = sizeof action},
+                               {0}};
+  TRY(read_xml(reader, description(reader, "scidac-file-xml"), said, error));
+  if (!memmem(reader->text, reader->length, "<hmcd>", strlen("<hmcd>")))
+    return STATUS_OK;
+  header_read_own(header, said[0].text, said[1].text, said[2].text);
+  if (said[3].text[0])
+    header_read_action(header, action, strlen(action), "");
+  return STATUS_OK;
+}
+
 /* These descriptions are optional, so nothing in them is an error. */
 static enum status read_descriptions(struct reader *reader, struct gauge_header *header,
                                      struct error *error) {
@@ -259,11 +276,7 @@ static enum status read_descriptions(struct reader *reader, struct gauge_header 
     if (memmem(reader->text, reader->length, PLACES[i].root, strlen(PLACES[i].root)))
       take_description(header, said[0].text, said[1].text, said[2].text);
   }
-  struct xml_element stream[] = {
-      {.name = "seed"}, {.name = "warmup_left"}, {.name = "hmcd_checksum"}, {0}};
-  TRY(read_xml(reader, description(reader, "scidac-file-xml"), stream, error));
-  if (memmem(reader->text, reader->length, "<hmcd>", strlen("<hmcd>")))
-    header_read_own(header, stream[0].text, stream[1].text, stream[2].text);
+  TRY(read_own_record(reader, header, error));
   TRY(read_text(reader, description(reader, "xlf-info"), error));
   const struct xml_element plaquette = xlf_number(reader->text, "plaquette"),
                            trajectory = xlf_number(reader->text, "trajectory");
@@ -321,7 +334,11 @@ static void print(const struct gauge_header *header, struct frame *frame) {
   const struct payload *payload = &header->payload;
   const int *extents = payload->lattice, digits = header_digits(header->plaquette);
   const char letter = payload->precision == 64 ? 'D' : 'F';
-  const struct xml_text ensemble = xml_escaped(header->label.ensemble);
+  char name[LABEL_SIZE], ensemble[XML_GROWTH * LABEL_SIZE], action[XML_GROWTH * ACTION_SIZE];
+  _Static_assert(sizeof action + 8192 < sizeof frame->head, "the other records have room too");
+  span_copy(name, sizeof name, span_of(header->label.ensemble));
+  xml_escape(ensemble, name);
+  xml_escape(action, header->label.action);
   char seed[40] = "", warmup[64] = "", links[56] = "";
   if (header->has_links_checksum)
     snprintf(links, sizeof links, "<hmcd_checksum>%016" PRIx64 "</hmcd_checksum>",
@@ -337,9 +354,9 @@ static void print(const struct gauge_header *header, struct frame *frame) {
              extents[0], extents[1], extents[2], extents[3]);
   PUT_RECORD("scidac-file-xml", LIME_END,
              XML "<hmcd><ensemble>%s</ensemble><trajectory>%d</trajectory>%s%s%s"
-                 "<plaquette>%.*f</plaquette></hmcd>",
-             ensemble.text, header->label.trajectory, seed, warmup, links, digits,
-             header->plaquette);
+                 "<plaquette>%.*f</plaquette>%s%s%s</hmcd>",
+             ensemble, header->label.trajectory, seed, warmup, links, digits, header->plaquette,
+             *action ? "<action>\n" : "", action, *action ? "</action>" : "");
   PUT_RECORD("scidac-private-record-xml", LIME_BEGIN,
              XML "<scidacRecord><version>1.1</version><date>Thu Jan  1 00:00:00 1970 UTC</date>"
                  "<recordtype>0</recordtype><datatype>QDP_%c3_ColorMatrix</datatype>"

@@ -1,6 +1,7 @@
 /* A NERSC file has lines of KEY = value between BEGIN_HEADER and END_HEADER, then the links. */
 #include "base/text.h"
 #include "core/formats/header.h"
+#include "core/model/label.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -18,6 +19,7 @@
 enum key { HEADER_KEYS(AS_KEY), KEY_COUNT };
 static const char *const KEY_NAMES[KEY_COUNT] = {HEADER_KEYS(AS_TEXT)};
 
+#define ACTION_PREFIX "ACTION."
 #define TWO_ROWS "4D_SU3_GAUGE"
 #define THREE_ROWS "4D_SU3_GAUGE_3x3"
 
@@ -26,22 +28,12 @@ struct values {
   char text[KEY_COUNT][LABEL_SIZE];
 };
 
-/* Takes the next line off `rest`, or returns false if no whole line is left. */
-static bool next_line(struct span *rest, struct span *line) {
-  const char *newline = memchr(rest->start, '\n', (size_t)(rest->end - rest->start));
-  if (!newline)
-    return false;
-  *line = span_trimmed(rest->start, newline);
-  rest->start = newline + 1;
-  return true;
-}
-
 static bool begins(const struct file_prefix *prefix, struct span *rest) {
   static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
   const char *text = (const char *)prefix->bytes;
   *rest =
       (struct span){text + (memcmp(text, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0), text + prefix->count};
-  for (struct span line; next_line(rest, &line);)
+  for (struct span line; span_next_line(rest, &line);)
     if (line.start != line.end)
       return span_spells(line, "BEGIN_HEADER");
   return false;
@@ -71,7 +63,7 @@ static enum status split_header(const struct file_prefix *prefix, struct values 
                                 int64_t *length, struct error *error) {
   struct span rest;
   begins(prefix, &rest);
-  for (struct span line; next_line(&rest, &line);) {
+  for (struct span line; span_next_line(&rest, &line);) {
     *length = rest.start - (const char *)prefix->bytes;
     if (span_spells(line, "END_HEADER"))
       return STATUS_OK;
@@ -193,11 +185,17 @@ static enum status read_header(const struct file_prefix *prefix, struct gauge_he
   const enum key name = values.text[KEY_ENSEMBLE_LABEL][0] ? KEY_ENSEMBLE_LABEL : KEY_ENSEMBLE_ID;
   memcpy(header->label.ensemble, values.text[name], LABEL_SIZE);
   text_int(values.text[KEY_SEQUENCE_NUMBER], 0, INT32_MAX, &header->label.trajectory);
-  if (strcmp(values.text[KEY_CREATOR], "hmcd") == 0)
+  if (strcmp(values.text[KEY_CREATOR], "hmcd") == 0) {
     header_read_own(header, values.text[KEY_SEED], values.text[KEY_WARMUP_LEFT],
                     values.text[KEY_HMCD_CHECKSUM]);
+    header_read_action(header, (const char *)prefix->bytes, (size_t)payload->offset, ACTION_PREFIX);
+  }
   return check_size(prefix->file, header, error);
 }
+
+#define PUT(...)                                                                                   \
+  (frame->head_bytes += (size_t)snprintf(frame->head + frame->head_bytes,                          \
+                                         sizeof frame->head - frame->head_bytes, __VA_ARGS__))
 
 static void print(const struct gauge_header *header, struct frame *frame) {
   const int *extents = header->payload.lattice;
@@ -210,9 +208,7 @@ static void print(const struct gauge_header *header, struct frame *frame) {
     snprintf(warmup, sizeof warmup, "WARMUP = true\nWARMUP_LEFT = %d\n", header->label.warmup_left);
   if (header->label.has_seed)
     snprintf(seed, sizeof seed, "SEED = %" PRIu64 "\n", header->label.seed);
-  frame->head_bytes = (size_t)snprintf(
-      frame->head, sizeof frame->head,
-      "BEGIN_HEADER\n"
+  PUT("BEGIN_HEADER\n"
       "HDR_VERSION = 1.0\n"
       "DATATYPE = " THREE_ROWS "\n"
       "STORAGE_FORMAT = 1.0\n"
@@ -224,13 +220,13 @@ static void print(const struct gauge_header *header, struct frame *frame) {
       "ENSEMBLE_ID = %s\n"
       "ENSEMBLE_LABEL = %s\n"
       "SEQUENCE_NUMBER = %d\n"
-      "CREATOR = hmcd\n%s%s%s"
-      "FLOATING_POINT = IEEE%dBIG\n"
-      "END_HEADER\n",
+      "CREATOR = hmcd\n%s%s%s",
       extents[0], extents[1], extents[2], extents[3], header_digits(header->link_trace),
       header->link_trace, header_digits(header->plaquette), header->plaquette,
-      header->checksum.word[0], label, label, header->label.trajectory, seed, warmup, links,
-      header->payload.precision);
+      header->checksum.word[0], label, label, header->label.trajectory, seed, warmup, links);
+  for (struct span rest = span_of(header->label.action), line; span_next_line(&rest, &line);)
+    PUT(ACTION_PREFIX "%.*s\n", span_length(line), line.start);
+  PUT("FLOATING_POINT = IEEE%dBIG\nEND_HEADER\n", header->payload.precision);
 }
 
 const struct format_module NERSC_MODULE = {recognise, read_header, print, .big_endian = true,

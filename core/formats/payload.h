@@ -66,7 +66,7 @@ enum status payload_write(struct payload_io *io, const struct box *piece, const 
 
 /* A frame is what a new file has before and after its payload. */
 struct frame {
-  char head[16384], tail[512];
+  char head[65536], tail[512];
   size_t head_bytes, tail_bytes;
 };
 

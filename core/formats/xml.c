@@ -14,7 +14,7 @@ struct search {
   XML_Parser parser;
   struct xml_element *wanted;
   struct xml_element *open; /* the one whose text is being read, or NULL */
-  size_t length;
+  size_t length, lines_length;
   char text[LABEL_SIZE];
 };
 
@@ -23,8 +23,11 @@ static void end_text(struct search *search) {
   if (search->open)
     span_copy(search->open->text, sizeof search->open->text,
               span_trimmed(search->text, search->text + search->length));
+  if (search->open && search->open->lines)
+    search->open
+        ->lines[search->lines_length < search->open->lines_size ? search->lines_length : 0] = '\0';
   search->open = NULL;
-  search->length = 0;
+  search->length = search->lines_length = 0;
 }
 
 static void on_start(void *context, const char *name, const char **attributes) {
@@ -40,6 +43,10 @@ static void on_start(void *context, const char *name, const char **attributes) {
 /* A run of white space counts as one blank. */
 static void on_text(void *context, const char *text, int length) {
   struct search *search = context;
+  const struct xml_element *open = search->open;
+  if (open && search->lines_length + (size_t)length < open->lines_size)
+    memcpy(open->lines + search->lines_length, text, (size_t)length);
+  search->lines_length += (size_t)length;
   for (int i = 0; i < length && search->length < sizeof search->text; i++)
     if (!isspace((unsigned char)text[i]))
       search->text[search->length++] = text[i];
@@ -84,15 +91,11 @@ void xml_find(const char *text, size_t length, struct xml_element *wanted) {
   }
 }
 
-struct xml_text xml_escaped(const char *label) {
-  char plain[LABEL_SIZE];
-  span_copy(plain, sizeof plain, span_of(label));
-  struct xml_text escaped = {""};
-  char *end = escaped.text;
-  for (const char *c = plain; *c; c++)
+void xml_escape(char *to, const char *text) {
+  for (const char *c = text; *c; c++)
     if (strchr("&<>", *c))
-      end = stpcpy(end, *c == '&' ? "&amp;" : *c == '<' ? "&lt;" : "&gt;");
+      to = stpcpy(to, *c == '&' ? "&amp;" : *c == '<' ? "&lt;" : "&gt;");
     else
-      *end++ = *c;
-  return escaped;
+      *to++ = *c;
+  *to = '\0';
 }

@@ -9,6 +9,8 @@
 struct xml_element {
   const char *name;
   char text[LABEL_SIZE]; /* trimmed and printable; empty if there is none */
+  char *lines; /* if not NULL, also gets the text with its line breaks, or "" if that is too long */
+  size_t lines_size;
 };
 
 /* Fills a list that ends with a zero entry; entries of one name are filled in the text's order.
@@ -16,9 +18,8 @@ struct xml_element {
  * every element whose text is whole is found. */
 void xml_find(const char *text, size_t length, struct xml_element *wanted);
 
-struct xml_text {
-  char text[5 * LABEL_SIZE];
-};
+/* Escaping makes a text up to this many times as long. */
+enum { XML_GROWTH = 5 };
 
-/* Escapes a label for use as the content of an element. */
-struct xml_text xml_escaped(const char *label);
+/* Escapes a text for use as the content of an element. `to` must have room. */
+void xml_escape(char *to, const char *text);

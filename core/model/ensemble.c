@@ -28,13 +28,3 @@ bool ensemble_saves(const struct ensemble *ensemble, int trajectory) {
   return ensemble->save.every > 0 && trajectory % ensemble->save.every == 0 &&
          trajectory > ensemble->start.trajectory;
 }
-
-void ensemble_label(const struct ensemble *ensemble, int trajectory, struct gauge_label *label) {
-  memcpy(label->ensemble, ensemble->name, sizeof ensemble->name);
-  label->trajectory = trajectory;
-  label->has_seed = true;
-  label->seed = ensemble->seed;
-  label->warmup = ensemble->warmup > 0 && ensemble_warms_up(ensemble, trajectory);
-  label->warmup_left =
-      label->warmup ? ensemble->warmup - (trajectory - ensemble->start.trajectory) : 0;
-}

@@ -55,7 +55,8 @@ static inline struct trajectory_params trajectory_refined(struct trajectory_para
 struct save_params {
   int every; /* 0: never */
   enum gauge_format format;
-  int precision; /* 64 or 32 */
+  int precision;      /* 64 or 32 */
+  char lfn[LFN_SIZE]; /* a pattern; empty for the default */
 };
 
 /* The block is zero until the file gives it or a quark needs it. */
@@ -106,6 +107,3 @@ bool ensemble_saves(const struct ensemble *ensemble, int trajectory);
 static inline bool ensemble_warms_up(const struct ensemble *ensemble, int trajectory) {
   return trajectory - ensemble->start.trajectory <= ensemble->warmup;
 }
-
-/* Fills in what a header says of that trajectory's links. */
-void ensemble_label(const struct ensemble *ensemble, int trajectory, struct gauge_label *label);

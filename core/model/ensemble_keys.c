@@ -1,6 +1,7 @@
 #include "core/model/ensemble_keys.h"
 
 #include "core/model/boundary.h"
+#include "core/model/label.h"
 #include "core/model/multigrid_plan.h"
 #include "kernels/geometry.h"
 
@@ -15,6 +16,7 @@ const struct type TERM_TYPE = {TYPE_TEXT, .max = TERM_NAME_SIZE - 1};
 const struct type TERMS_TYPE = {TYPE_LIST, .min = 1, .max = MAX_TERMS, .item = &TERM_TYPE};
 const struct type FORMAT_TYPE = {TYPE_CHOICE, .choices = WORDS(WRITTEN_FORMATS)};
 const struct type PRECISION_TYPE = {TYPE_INTEGER, .min = 32, .max = 64, .ends_only = true};
+const struct type LFN_TYPE = {TYPE_TEXT, .max = LFN_SIZE - 1};
 
 static bool is_positive(const void *number) {
   return *(const double *)number > 0;
@@ -129,17 +131,24 @@ static const struct key SAVE_KEYS[] = {
      OUTPUT(save_params, every)},
     {"format", &FORMAT_TYPE, "\"nersc\"", "the file format", OUTPUT(save_params, format)},
     {"precision", &PRECISION_TYPE, "64", "the bits of each number", OUTPUT(save_params, precision)},
+    {"lfn", TYPE(TYPE_TEXT, .max = MAX_LFN_PATTERN), KEY_OPTIONAL,
+     "the logical name of an ildg file, with {name}, {seed} and {trajectory} filled in",
+     OUTPUT(save_params, lfn), .belongs_to = "format"},
     {0}};
 
-enum status format_check_precision(enum gauge_format format, int precision, struct error *error) {
+enum status format_check(enum gauge_format format, int precision, const char *lfn,
+                         struct error *error) {
   if (format == FORMAT_OPENQCD && precision == 32)
     return error_set(error, STATUS_INPUT, "precision: an openqcd file has 64 bits, not 32");
+  if (format != FORMAT_ILDG && *lfn)
+    return error_set(error, STATUS_INPUT, "lfn: only an ildg file has one");
   return STATUS_OK;
 }
 
 static enum status check_save(void *object, struct error *error) {
   const struct save_params *save = object;
-  return format_check_precision(save->format, save->precision, error);
+  TRY(format_check(save->format, save->precision, save->lfn, error));
+  return lfn_check_pattern(save->lfn, error);
 }
 
 static const struct key PARENT_KEYS[] = {

@@ -4,6 +4,7 @@
 #include "kernels/view.h"
 
 enum { NAME_SIZE = 64, LABEL_SIZE = 256, LFN_SIZE = 1024, PATH_SIZE = 4096 };
+enum { ACTION_SIZE = 10240 };
 
 enum { MAX_QUARKS = 8, MAX_TRAJECTORY = INT32_MAX - 1 };
 
@@ -180,19 +181,22 @@ struct gauge_label {
   char ensemble[LABEL_SIZE];
   int trajectory;
   char lfn[LFN_SIZE]; /* ILDG's logical file name */
-  bool by_hmcd;       /* the header that was read is one of hmcd's */
+  bool by_hmcd;       /* the links or their header are hmcd's */
   bool has_seed;
   uint64_t seed;
   bool warmup;     /* the links are not yet of the ensemble */
   int warmup_left; /* the trajectories of that warm-up that follow them */
+  char
+      action[ACTION_SIZE]; /* lines of "KEY = VALUE", with the paths and JSON of an ensemble file */
 };
 
-/* Copies the seed and the warm-up of the chain that made the links. */
+/* Copies the seed, the warm-up and the action of the chain that made the links. */
 static inline void label_take_stream(struct gauge_label *label, const struct gauge_label *from) {
   label->has_seed = from->has_seed;
   label->seed = from->seed;
   label->warmup = from->warmup;
   label->warmup_left = from->warmup_left;
+  memcpy(label->action, from->action, sizeof label->action);
 }
 
 struct gauge_write_options {

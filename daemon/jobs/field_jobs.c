@@ -1,10 +1,12 @@
 /* The jobs that make named fields, and move them to and from files. */
 #include "base/file.h"
 #include "core/io/field_file.h"
+#include "core/model/label.h"
 #include "daemon/jobs/multigrid_jobs.h"
 #include "daemon/run/describe.h"
 #include "daemon/run/monitor.h"
 #include "daemon/run/start_file.h"
+#include "proto/ensemble/ensemble_file.h"
 #include "proto/ensemble/file_keys.h"
 #include "proto/rpc/field_keys.h"
 #include "proto/rundir/output.h"
@@ -55,7 +57,8 @@ enum status gauge_save_job(struct job *job) {
   TRY(job_gauge(job, &links));
   struct path path;
   TRY(output_path(job, &path));
-  struct gauge_write_options options = job->request->write;
+  const struct save_params *wanted = &job->request->write;
+  struct gauge_write_options options = {wanted->format, wanted->precision};
   memcpy(options.label.ensemble, job->ensemble->name, NAME_SIZE);
   const bool of_chain = links == chain_links(job->chain);
   if (of_chain) {
@@ -63,6 +66,10 @@ enum status gauge_save_job(struct job *job) {
     ensemble_label(job->ensemble, chain_trajectory(job->chain), &options.label);
   } else {
     keep_stream(job, &options.label);
+  }
+  if (wanted->lfn[0]) {
+    memcpy(options.label.lfn, wanted->lfn, sizeof wanted->lfn);
+    TRY(lfn_expand(&options.label, job->error));
   }
   struct gauge_file_info info;
   TRY(gauge_file_write(links, path.text, &options, &info, job->error));

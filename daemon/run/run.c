@@ -30,7 +30,7 @@ void run_publish(struct run *run) {
 
 enum status run_write_state(struct run *run, bool starting, int trajectory, const char *name,
                             struct error *error) {
-  struct gauge_label label = {0};
+  struct gauge_label label;
   ensemble_label(&run->snapshot.ensemble, trajectory, &label);
   const double start = monotonic_seconds();
   const enum status status =

@@ -59,6 +59,12 @@ enum status ensemble_apply_edits(const struct ensemble *configured, const struct
 enum status ensemble_is_same_chain(const struct ensemble *stored, const struct ensemble *given,
                                    struct error *error);
 
+/* Returns the keys that define the action. */
+struct json *ensemble_action(const struct ensemble *ensemble);
+
+/* Gives what a header says of that trajectory's links. */
+void ensemble_label(const struct ensemble *ensemble, int trajectory, struct gauge_label *label);
+
 /* Says whether both have the same action, whatever their quarks are named. */
 bool ensemble_has_same_action(const struct ensemble *a, const struct ensemble *b);
 

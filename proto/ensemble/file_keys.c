@@ -1,6 +1,8 @@
 #include "proto/ensemble/file_keys.h"
 
-const struct type LFN_TYPE = {TYPE_TEXT, .max = LFN_SIZE - 1};
+#include "core/model/label.h"
+
+#include <inttypes.h>
 
 const char *format_of_ending(const char *path) {
   const char *dot = strrchr(path, '.');
@@ -8,11 +10,42 @@ const char *format_of_ending(const char *path) {
   return index < 0 ? NULL : FORMAT_NAMES[index];
 }
 
-enum status file_check_options(const struct gauge_write_options *options, struct error *error) {
-  TRY(format_check_precision(options->format, options->precision, error));
-  if (options->format != FORMAT_ILDG && options->label.lfn[0])
-    return error_set(error, STATUS_INPUT, "lfn: only an ildg file has one");
-  return STATUS_OK;
+static struct json *action_as_json(const char *action) {
+  struct json *object = json_object();
+  for (struct span rest = span_of(action), key, value; action_next(&rest, &key, &value);) {
+    char name[LABEL_SIZE], text[LABEL_SIZE];
+    span_copy(name, sizeof name, key);
+    span_copy(text, sizeof text, value);
+    json_free(json_take(object, name));
+    if (!json_put(object, name, json_of(text, strlen(text))))
+      json_put_string(object, name, text);
+  }
+  return object;
+}
+
+/* Gives what a header says of the links' origin. The label of a new file has more than some formats
+ * hold. */
+static struct json *origin_of(const struct gauge_header *header) {
+  const struct gauge_label *label = &header->label;
+  struct json *origin = json_object();
+  if (header->format == FORMAT_OPENQCD)
+    return origin;
+  if (label->ensemble[0])
+    json_put_string(origin, "ensemble", label->ensemble);
+  if (label->trajectory || label->has_seed)
+    json_put_integer(origin, "trajectory", label->trajectory);
+  if (label->has_seed) {
+    char digits[24];
+    snprintf(digits, sizeof digits, "%" PRIu64, label->seed);
+    json_put_string(origin, "seed", digits);
+  }
+  if (label->warmup)
+    json_put_bool(origin, "warmup", true);
+  if (label->lfn[0] && header->format != FORMAT_NERSC)
+    json_put_string(origin, "lfn", label->lfn);
+  if (label->action[0])
+    json_put(origin, "action", action_as_json(label->action));
+  return origin;
 }
 
 struct json *result_gauge_file(const struct gauge_file_info *info) {
@@ -31,6 +64,7 @@ struct json *result_gauge_file(const struct gauge_file_info *info) {
   json_put_bool(result, "reunitarised", info->reunitarised);
   json_put_bool(result, "boundary_signs_removed", header->payload.time_signs);
   json_put_bool(result, "plaquette_ignored", info->plaquette_ignored);
+  json_put(result, "origin", origin_of(header));
   const struct notes notes = info_notes(info);
   struct json *list = json_put(result, "notes", json_array());
   for (int i = 0; i < notes.count; i++)

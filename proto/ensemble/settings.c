@@ -18,10 +18,15 @@ bool ensemble_runs_alike(const struct ensemble *a, const struct ensemble *b) {
   return equal_and_free(ensemble_settings(a), ensemble_settings(b));
 }
 
-static struct json *action_of(const struct ensemble *ensemble) {
+struct json *ensemble_action(const struct ensemble *ensemble) {
   struct json *action = ensemble_write(ensemble, KEY_IDENTITY);
   for (const char *const *key = WORDS("lattice", "seed", "start"); *key; key++)
     json_free(json_take(action, *key));
+  return action;
+}
+
+static struct json *action_of(const struct ensemble *ensemble) {
+  struct json *action = ensemble_action(ensemble);
   EACH_JSON (quark, json_get(action, "quarks"))
     json_free(json_take(quark, "name"));
   return action;

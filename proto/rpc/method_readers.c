@@ -79,7 +79,8 @@ enum status read_end(const struct reading *in) {
 }
 
 enum status check_gauge_save(const struct reading *in) {
-  return file_check_options(&in->request->write, in->error);
+  const struct save_params *write = &in->request->write;
+  return format_check(write->format, write->precision, write->lfn, in->error);
 }
 
 enum status read_measurement(const struct reading *in) {

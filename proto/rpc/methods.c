@@ -173,7 +173,7 @@ const struct method_info METHODS[METHOD_COUNT] = {
   [METHOD_GAUGE_LOAD] = {"gauge.load", JOB,
     "Reads a configuration into a named field.",
     "format, lattice, precision, verified, file_checksum, plaquette, link_trace, "
-    "stated_plaquette, reunitarised, boundary_signs_removed, plaquette_ignored, notes",
+    "stated_plaquette, reunitarised, boundary_signs_removed, plaquette_ignored, origin, notes",
     .params = JOB_TAKES(FILE_KEY, {"into", &NAME_TYPE, KEY_REQUIRED, "the field to create or replace"},
         {"ignore_plaquette", &BOOL_TYPE, "false", "accept a header that states a wrong plaquette", IN(read.ignore_plaquette)}),
     .flags = METHOD_MAKES_SOURCE, .fields = {.outputs = {"into"}}},
@@ -182,7 +182,7 @@ const struct method_info METHODS[METHOD_COUNT] = {
     "as gauge.load",
     .params = JOB_TAKES(FILE_KEY, {"format", &FORMAT_TYPE, "\"nersc\"", "the file format", IN(write.format)},
         {"precision", &PRECISION_TYPE, "64", "64 or 32 bits", IN(write.precision)},
-        {"lfn", &LFN_TYPE, KEY_OPTIONAL, "the logical name of an ildg file", IN(write.label.lfn)}, GAUGE_KEY),
+        {"lfn", &LFN_TYPE, KEY_OPTIONAL, "the logical name of an ildg file, with fields as in save.lfn", IN(write.lfn)}, GAUGE_KEY),
     .flags = METHOD_SAVES_FILE | METHOD_SAVES_LINKS, .read = check_gauge_save},
 
   MEASUREMENTS(MEASUREMENT_ROW)

@@ -49,7 +49,7 @@ struct request {
   struct judgement judgement;
   char file[PATH_SIZE], gauge[NAME_SIZE];
   struct gauge_read_options read;
-  struct gauge_write_options write;
+  struct save_params write;
   struct quark_params quark;
   enum measurement measurement;
   int solver;

@@ -1,6 +1,7 @@
 #include "proto/rundir/stored_links.h"
 
 #include "base/text.h"
+#include "proto/ensemble/ensemble_file.h"
 #include "proto/ensemble/file_keys.h"
 #include "proto/rundir/stored.h"
 

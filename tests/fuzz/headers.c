@@ -30,6 +30,7 @@ static void check_rewriting(const struct gauge_header *header, struct file *file
     require(payload_write_frame(&io, &frame, &error) == STATUS_OK);
     require(header_read(file, NULL, &read, &error) == STATUS_OK);
     require(read.format == format && read.label.trajectory == header->label.trajectory);
+    require(strcmp(read.label.action, header->label.action) == 0);
   }
 }
 
