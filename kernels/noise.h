@@ -15,7 +15,8 @@ enum noise_purpose {
   NOISE_MULTIGRID,
   NOISE_SIGN,
   NOISE_PION_SITE,
-  NOISE_CONDENSATE
+  NOISE_CONDENSATE,
+  NOISE_REWEIGHTING
 };
 
 struct noise {

@@ -96,6 +96,13 @@ struct launch tallied(const struct lattice *lattice, struct launch launch) {
   return adding_to(reduction_tally(&lattice->reduction), lattice, launch);
 }
 
+struct launch by_slices(struct launch launch, const struct reduction *reduction) {
+  launch.groups = launch.geometry->local[TIME_AXIS];
+  launch.items /= launch.groups;
+  launch.tally = reduction_tally(reduction) + launch.geometry->origin[TIME_AXIS];
+  return launch;
+}
+
 struct totals lattice_totals(struct lattice *lattice) {
   return reduction_take(&lattice->reduction);
 }

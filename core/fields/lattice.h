@@ -67,6 +67,10 @@ struct launch adding_to(struct tally *tally, const struct lattice *lattice, stru
 /* Makes a launch add to the lattice's reduction. lattice_totals() must follow it. */
 struct launch tallied(const struct lattice *lattice, struct launch launch);
 
+/* Cuts a launch into a group for each local time slice, which adds to the tally of its global slice
+ * in `reduction`. */
+struct launch by_slices(struct launch launch, const struct reduction *reduction);
+
 /* Takes the sums and maxima of all ranks out of the reduction. It is collective. */
 struct totals lattice_totals(struct lattice *lattice);
 

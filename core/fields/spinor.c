@@ -72,16 +72,6 @@ double spinor_norm2(const struct field *x) {
   return spinor_product(x, x).re;
 }
 
-/* Each local time slice is a group, and adds to the tally of its global slice. */
-static struct launch over_slices(const struct field *x, struct reduction *reduction) {
-  const struct geometry *g = &x->lattice->geometry;
-  struct launch launch = over_field(x);
-  launch.groups = g->local[TIME_AXIS];
-  launch.items /= launch.groups;
-  launch.tally = reduction_tally(reduction) + g->origin[TIME_AXIS];
-  return launch;
-}
-
 static void take_slices(const struct field *x, struct reduction *reduction, double sums[]) {
   const int slices = x->lattice->geometry.global[TIME_AXIS];
   const struct tally *tallies = reduction_take_sums(reduction, slices);
@@ -91,14 +81,14 @@ static void take_slices(const struct field *x, struct reduction *reduction, doub
 
 void spinor_slice_norms2(const struct field *x, int halves, struct reduction *reduction,
                          double norms2[]) {
-  const struct launch launch = over_slices(x, reduction);
+  const struct launch launch = by_slices(over_field(x), reduction);
   LAUNCH(slice_norms, launch, {field_read(x), halves == 2 ? field_read(&x[1]) : (struct view){0}},
          launch.items);
   take_slices(x, reduction, norms2);
 }
 
 void spinor_slice_gamma3(const struct field x[2], struct reduction *reduction, double sums[]) {
-  const struct launch launch = over_slices(x, reduction);
+  const struct launch launch = by_slices(over_field(x), reduction);
   LAUNCH(slice_gamma3, launch, {field_read(&x[EVEN]), field_read(&x[ODD])}, launch.items);
   take_slices(x, reduction, sums);
 }

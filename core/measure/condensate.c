@@ -20,7 +20,7 @@ static void estimate(void *context, int source, struct propagator *p,
   const struct field *psi = p->quark->methods->at_sink(p->quark, solution, SINK_QUARK);
   const double product =
       spinor_product(&p->eta[EVEN], &psi[EVEN]).re + spinor_product(&p->eta[ODD], &psi[ODD]).re;
-  ((struct estimates *)context)->samples[source] = product / lattice_volume(psi->lattice);
+  ((struct estimates *)context)->samples[source] = product / lattice_quark_sites(psi->lattice);
 }
 
 static enum status run(const struct measuring *m, const struct results *out, struct error *error) {

@@ -5,12 +5,22 @@
 #include "core/measure/measurement.h"
 #include "kernels/site/loops.h"
 
+/* A periodic job leaves out the slices if each list could hold more numbers than this. */
+enum { MOST_UNASKED_NUMBERS = 50000 };
+
+enum { ENERGY_SLICES, CHARGE_SLICES, PLAQUETTE_SLICES, SLICE_LISTS };
+static const char *const SLICE_NAMES[] = {"energy_slices", "charge_slices", "plaquette_slices"};
+
 struct flow {
   struct arena arena;
   struct field links, sum;
-  struct buffer values; /* holds the four arrays */
+  struct buffer values; /* holds the arrays */
   int capacity, count;  /* of times: t = 0, and one after each step */
   double *t, *energy, *plaquette, *charge;
+  double *central_energy; /* gives the scales, and is `energy` unless the boundary is open */
+  int slice_count;        /* 0 if no slices are kept */
+  double *slices[SLICE_LISTS];
+  struct reduction reduction; /* has a tally for each slice */
 };
 
 /* Luescher's third-order step (arXiv:1006.4518) has the exponents Z0 / 4, 8 Z1 / 9 - 17 Z0 / 36 and
@@ -30,15 +40,47 @@ static void flow_step(struct field *links, struct field *sum, double eps) {
   }
 }
 
+static double sum_over_slices(const struct tally *tallies, int first, int last, int k) {
+  int64_t digits[SUM_DIGITS] = {0};
+  for (int t = first; t <= last; t++)
+    for (int i = 0; i < SUM_DIGITS; i++)
+      digits[i] += tallies[t].sum[k][i];
+  return sum_value(digits);
+}
+
+static const double CHARGE_UNIT = 4 * M_PI * M_PI;
+
+/* Keeps the slices of one step, and returns the same totals as the whole lattice's launch. */
+static struct totals observe_slices(struct flow *flow, int step, struct flow_sums_args args) {
+  const struct lattice *lattice = flow->links.lattice;
+  const int slices = flow->slice_count;
+  LAUNCH(flow_slices, by_slices(over_sites(lattice, PLANES / 2), &flow->reduction), args);
+  const struct tally *tallies = reduction_take_sums(&flow->reduction, slices);
+  for (int t = 0; t < slices; t++) {
+    const struct tally *own = &tallies[t], *earlier = &tallies[(t + slices - 1) % slices];
+    flow->slices[ENERGY_SLICES][step * slices + t] = sum_value(own->sum[0]);
+    flow->slices[CHARGE_SLICES][step * slices + t] = sum_value(own->sum[1]) / CHARGE_UNIT;
+    flow->slices[PLAQUETTE_SLICES][step * slices + t] =
+        6 * sum_value(own->sum[2]) + 3 * (sum_value(own->sum[3]) + sum_value(earlier->sum[3]));
+  }
+  const int margin = lattice->geometry.open ? slices / 4 : 0;
+  flow->central_energy[step] = sum_over_slices(tallies, margin, slices - 1 - margin, 0) /
+                               lattice_slices_volume(lattice, slices - 2 * margin);
+  return (struct totals){.sum = {sum_over_slices(tallies, 0, slices - 1, 0),
+                                 sum_over_slices(tallies, 0, slices - 1, 1)}};
+}
+
 static void observe(struct flow *flow, const struct flow_params *params) {
   const int step = flow->count++;
   struct lattice *lattice = flow->links.lattice;
   flow->t[step] = step * params->eps;
   flow->plaquette[step] = gauge_plaquette(&flow->links);
+  const struct flow_sums_args args = {field_read_su3_halo(&flow->links), params->traceless};
   const struct totals totals =
-      TOTALS(flow_sums, lattice, PLANES / 2, field_read_su3_halo(&flow->links), params->traceless);
+      flow->slice_count ? observe_slices(flow, step, args)
+                        : TOTALS(flow_sums, lattice, PLANES / 2, args.links, args.traceless);
   flow->energy[step] = totals.sum[0] / lattice_volume(lattice);
-  flow->charge[step] = totals.sum[1] / (4 * M_PI * M_PI);
+  flow->charge[step] = totals.sum[1] / CHARGE_UNIT;
 }
 
 struct sample {
@@ -46,7 +88,7 @@ struct sample {
 };
 
 static struct sample t2_energy(const struct flow *flow, int i) {
-  return (struct sample){flow->t[i], flow->t[i] * flow->t[i] * flow->energy[i]};
+  return (struct sample){flow->t[i], flow->t[i] * flow->t[i] * flow->central_energy[i]};
 }
 
 /* Returns t d/dt of t^2 E, midway between the times i - 1 and i. */
@@ -97,11 +139,30 @@ static enum status integrate_flow(struct flow *flow, const struct flow_params *p
 }
 
 static void flow_init(struct flow *flow, const struct measuring *m) {
-  *flow = (struct flow){
-      .capacity = flow_most_steps(&m->params->flow, m->links->lattice->geometry.global) + 1};
-  links_init(&flow->links, &flow->arena, m->links->lattice);
-  momentum_init(&flow->sum, &flow->arena, m->links->lattice);
-  arena_reserve(&flow->arena, &flow->values, MEMORY_STAGING, 4 * sizeof(double) * flow->capacity);
+  struct lattice *lattice = m->links->lattice;
+  const int *extents = lattice->geometry.global;
+  *flow = (struct flow){.capacity = flow_most_steps(&m->params->flow, extents) + 1};
+  if (lattice->geometry.open ||
+      (!m->scheduled && flow->capacity * extents[TIME_AXIS] <= MOST_UNASKED_NUMBERS)) {
+    flow->slice_count = extents[TIME_AXIS];
+    reduction_init(&flow->reduction, &flow->arena, flow->slice_count);
+  }
+  links_init(&flow->links, &flow->arena, lattice);
+  momentum_init(&flow->sum, &flow->arena, lattice);
+  arena_reserve(&flow->arena, &flow->values, MEMORY_STAGING,
+                sizeof(double) * flow->capacity * (5 + SLICE_LISTS * flow->slice_count));
+}
+
+static void place_arrays(struct flow *flow) {
+  double *next = flow->values.data;
+  double **arrays[] = {&flow->t, &flow->energy, &flow->plaquette, &flow->charge,
+                       &flow->central_energy};
+  for (int i = 0; i < 5; i++, next += flow->capacity)
+    *arrays[i] = next;
+  for (int i = 0; i < SLICE_LISTS; i++, next += (ptrdiff_t)flow->capacity * flow->slice_count)
+    flow->slices[i] = next;
+  if (flow->slice_count == 0)
+    flow->central_energy = flow->energy;
 }
 
 static size_t memory(const struct measuring *m) {
@@ -110,11 +171,17 @@ static size_t memory(const struct measuring *m) {
   return flow.arena.device_bytes;
 }
 
-static void put_flow(const struct flow *flow, const struct results *out) {
+/* Nothing reads the plaquette's slices from a log, where they would add a half. */
+static void put_flow(const struct flow *flow, bool scheduled, const struct results *out) {
   out->put_numbers(out->context, "t", flow->t, flow->count);
   out->put_numbers(out->context, "energy", flow->energy, flow->count);
   out->put_numbers(out->context, "plaquette", flow->plaquette, flow->count);
   out->put_numbers(out->context, "charge", flow->charge, flow->count);
+  for (int list = 0; list < (scheduled ? PLAQUETTE_SLICES : SLICE_LISTS); list++)
+    for (int step = 0; step < flow->count && flow->slice_count; step++)
+      out->append_numbers(out->context, SLICE_NAMES[list],
+                          flow->slices[list] + (ptrdiff_t)step * flow->slice_count,
+                          flow->slice_count);
   const double t0 = first_crossing(flow, t2_energy),
                w0 = sqrt(first_crossing(flow, t2_energy_slope));
   if (!isnan(t0))
@@ -127,14 +194,11 @@ static enum status run(const struct measuring *m, const struct results *out, str
   struct flow flow;
   flow_init(&flow, m);
   TRY(arena_commit(&flow.arena, "the flow", error));
-  flow.t = flow.values.data;
-  flow.energy = flow.t + flow.capacity;
-  flow.plaquette = flow.energy + flow.capacity;
-  flow.charge = flow.plaquette + flow.capacity;
+  place_arrays(&flow);
   field_copy(&flow.links, m->links);
   const enum status status = integrate_flow(&flow, &m->params->flow, error);
   if (status == STATUS_OK)
-    put_flow(&flow, out);
+    put_flow(&flow, m->scheduled, out);
   arena_release(&flow.arena);
   return status;
 }

@@ -38,7 +38,9 @@ static enum status measure_gauge(struct field *links, const struct gauge_params 
   result->action = gauge_action(links, params);
   result->link_trace = gauge_link_trace(links);
   result->checksum = gauge_checksum(links);
-  TRY(polyakov_loop(links, result->polyakov_loop, error));
+  memset(result->polyakov_loop, 0, sizeof result->polyakov_loop);
+  if (!links->lattice->geometry.open) /* No loop winds around an open lattice. */
+    TRY(polyakov_loop(links, result->polyakov_loop, error));
   TRY(devices_status(error));
   if (!isfinite(result->plaquette))
     return error_set(error, STATUS_NUMERICAL, "the links are not finite");
@@ -74,6 +76,8 @@ static enum status run(const struct measuring *m, const struct results *out, str
   out->put_number(out->context, "plaquette", loops.plaquette);
   out->put_number(out->context, "plaquette_spatial", loops.plaquette_spatial);
   out->put_number(out->context, "plaquette_temporal", loops.plaquette_temporal);
+  if (!isnan(loops.plaquette_boundary))
+    out->put_number(out->context, "plaquette_boundary", loops.plaquette_boundary);
   out->put_number(out->context, "rectangle", loops.rectangle);
   out->put_number(out->context, "link_trace", loops.link_trace);
   out->put_numbers(out->context, "polyakov_loop", loops.polyakov_loop, 2);

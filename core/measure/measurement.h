@@ -11,6 +11,7 @@ struct results {
   void (*put_numbers)(void *context, const char *name, const double *values, int count);
   void (*put_checksum)(void *context, const char *name, uint64_t checksum);
   void (*append_site)(void *context, const char *list, const int site[4]);
+  void (*append_numbers)(void *context, const char *list, const double *values, int count);
   void *context;
 };
 
@@ -24,6 +25,7 @@ struct measuring {
   /* Random sources are drawn for these two, which say where in a chain the links belong. */
   uint64_t seed;
   int trajectory;
+  bool scheduled; /* The results go into a log, which keeps no long lists that are seldom read. */
 };
 
 struct measurement_methods {

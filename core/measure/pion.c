@@ -23,6 +23,12 @@ static int site_count(const struct measuring *m) {
   return m->params->sources > 0 ? m->params->sources : 1;
 }
 
+/* With open boundaries the random sources lie beside the two of them in turn. Those at the far one
+ * are mirrored in time, so that all look alike. */
+static bool is_mirrored(const struct measuring *m, int number) {
+  return m->links->lattice->geometry.open && m->params->sources > 0 && number % 2;
+}
+
 static void find_site(const struct measuring *m, int number, int site[4]) {
   const int *extents = m->links->lattice->geometry.global;
   for (int mu = 0; mu < 4; mu++) {
@@ -30,6 +36,8 @@ static void find_site(const struct measuring *m, int number, int site[4]) {
     site[mu] =
         m->params->sources > 0 ? (int)(extents[mu] * noise_uniform(noise)) : m->params->site[mu];
   }
+  if (m->links->lattice->geometry.open && m->params->sources > 0)
+    site[TIME_AXIS] = is_mirrored(m, number) ? slices_of(m) - 2 : 1;
 }
 
 static void set_point(void *context, int source, struct field eta[2]) {
@@ -42,12 +50,13 @@ static void set_point(void *context, int source, struct field eta[2]) {
 }
 
 /* Adds one source's share of the mean over the sites, with slices counted from its own. */
-static void add_slices(const struct measuring *m, int source, double sign, const double sums[],
+static void add_slices(const struct measuring *m, int source, bool axial, const double sums[],
                        double correlator[]) {
   int site[4];
   find_site(m, source / COMPONENTS, site);
-  for (int n = 0; n < slices_of(m); n++)
-    correlator[n] += sign * sums[(site[TIME_AXIS] + n) % slices_of(m)] /
+  const int slices = slices_of(m), step = is_mirrored(m, source / COMPONENTS) ? -1 : 1;
+  for (int n = 0; n < slices; n++)
+    correlator[n] += (axial ? -step : 1) * sums[(site[TIME_AXIS] + slices + step * n) % slices] /
                      (SOURCE_SIZE * SOURCE_SIZE * site_count(m));
 }
 
@@ -59,10 +68,10 @@ static void correlate(void *context, int source, struct propagator *p,
     const struct field *psi = p->quark->methods->at_sink(p->quark, solution, sink);
     double sums[MAX_EXTENT];
     spinor_slice_norms2(psi, 2, &p->tail.slices, sums);
-    add_slices(c->m, source, 1, sums, c->pion->correlators[sink]);
+    add_slices(c->m, source, false, sums, c->pion->correlators[sink]);
     if (sink == SINK_QUARK) {
       spinor_slice_gamma3(psi, &p->tail.slices, sums);
-      add_slices(c->m, source, -1, sums, c->pion->axial);
+      add_slices(c->m, source, true, sums, c->pion->axial);
     }
   }
 }
@@ -83,8 +92,10 @@ enum status measure_pion(const struct measuring *m, struct pion *pion, struct er
   struct propagator_work work;
   TRY(propagate(m, &points, &work, error));
   const double *correlator = pion->correlators[SINK_QUARK];
+  int faint = 0;
   for (int n = 0; n < slices_of(m); n++)
-    pion->has_tail |= correlator[n] < m->params->tolerance * correlator[0];
+    faint += correlator[n] < m->params->tolerance * correlator[0];
+  pion->has_tail = faint > 2 * m->links->lattice->geometry.open;
   pion->residual_mass = residual_mass(pion, slices_of(m));
   pion->tail_passes = work.tail_passes;
   pion->iterations = work.iterations;

@@ -49,8 +49,10 @@ int flow_most_steps(const struct flow_params *flow, const int lattice[4]) {
 static const struct type SOURCES_TYPE = {TYPE_INTEGER, .min = 1, .max = MAX_SOURCES};
 
 const struct key PION_KEYS[] = {
-    {"site", &SITE_TYPE, "[0,0,0,0]", "x, y, z, t of the source", OUTPUT(measurement_params, site),
-     OMITTED_IN(measurement_params, site_omitted), .yields_to = "sources"},
+    {"site", &SITE_TYPE, KEY_OPTIONAL,
+     "x, y, z, t of the source; [0, 0, 0, 0] if omitted, or [0, 0, 0, 1] with open boundaries",
+     OUTPUT(measurement_params, site), OMITTED_IN(measurement_params, site_omitted),
+     .yields_to = "sources"},
     {"sources", &SOURCES_TYPE, KEY_OPTIONAL, "averages over so many random sites, in place of site",
      OUTPUT(measurement_params, sources), .alias_of = "site"},
     {"tolerance", &TOLERANCE_TYPE, "1e-12", "bounds the residual of each solve",
@@ -70,6 +72,28 @@ const struct key CONDENSATE_KEYS[] = {
     {"tolerance", &TOLERANCE_TYPE, "1e-10", "bounds the residual of each solve",
      OUTPUT(measurement_params, tolerance)},
     {0}};
+
+#define REWEIGHTING_SOURCES 12
+#define REWEIGHTING_TOLERANCE 1e-10
+#define SPELT(number) #number
+#define DEFAULT(name) SPELT(name)
+
+static const struct measurement_params REWEIGHTING_DEFAULTS = {.sources = REWEIGHTING_SOURCES,
+                                                               .tolerance = REWEIGHTING_TOLERANCE};
+
+const struct key REWEIGHTING_KEYS[] = {
+    {"sources", &SOURCES_TYPE, DEFAULT(REWEIGHTING_SOURCES), "the noise vectors for each factor",
+     OUTPUT(measurement_params, sources)},
+    {"tolerance", &TOLERANCE_TYPE, DEFAULT(REWEIGHTING_TOLERANCE),
+     "bounds the residual of each solve", OUTPUT(measurement_params, tolerance)},
+    {0}};
+
+static enum status check_reweighted(const struct quark_params *quark, struct error *error) {
+  if (quark_is_reweighted(quark))
+    return STATUS_OK;
+  return error_set(error, STATUS_INPUT,
+                   "it has neither a \"regulator\" nor a \"rational\", so it needs no weight");
+}
 
 const struct key GAUGE_KEYS[] = {{"stout", &STOUT_TYPE, KEY_OPTIONAL, "smears the links first",
                                   OUTPUT(measurement_params, stout)},

@@ -12,7 +12,8 @@
 /* clang-format off */
 #define MEASUREMENTS(ROW)                                                                          \
   ROW(FLOW, "flow", LINKS, "Measures along the Wilson flow of a copy of the links.",               \
-      "t, energy, plaquette, charge, each from t = 0; t0 and w0, if they are reached",             \
+      "t, energy, plaquette, charge, each from t = 0; t0 and w0, if they are reached; "            \
+      "energy_slices, charge_slices and plaquette_slices, by step and time slice",                 \
       .params.check = check_flow)                                                                  \
   ROW(PION, "pion", PROPAGATOR, "Measures the pion's correlators from point sources.",             \
       "correlator and axial, counted from the source's time slice; iterations; tail_passes, if "   \
@@ -27,9 +28,14 @@
       "solved", )                                                                                  \
   ROW(GAUGE, "gauge", LINKS, "Measures loops and the ensemble's gauge action.",                    \
       "plaquette, plaquette_spatial, plaquette_temporal, rectangle, link_trace, polyakov_loop, "   \
-      "action, checksum", )                                                                        \
+      "action, checksum; plaquette_boundary, with open boundaries", )                              \
   ROW(LOGDET, "logdet", QUARK, "Sums log |det A| of the clover term over each parity.",            \
-      "even, odd", .needs = FEATURE_CLOVER_TERM, .needed_for = "clover term")
+      "even, odd", .needs = FEATURE_CLOVER_TERM, .needed_for = "clover term")                      \
+  ROW(REWEIGHTING, "reweighting", WEIGHT, "Estimates the weight that corrects for a quark's "      \
+      "regulator or fixed rational.", "log_weight; error, or null for one source; factors; "       \
+      "iterations; multigrid, if that solved", .needs = FEATURE_CLOVER_TERM, .solves = true,       \
+      .weighs = quark_is_reweighted, .check_quark = check_reweighted,                              \
+      .unasked = &REWEIGHTING_DEFAULTS)
 /* clang-format on */
 
 #define AS_KIND(ID, ...) MEASURE_##ID,
@@ -50,6 +56,10 @@ struct measurement_kind {
   const char *needed_for; /* names them in a refusal, if the measurement's name does not */
   /* A weight is measured unasked for these sea quarks, wherever the chain saves or measures. */
   bool (*weighs)(const struct quark_params *quark);
+  const struct measurement_params *unasked; /* the parameters then, or NULL if it has none */
+  bool solves;                              /* It may take multigrid, as a propagator does. */
+  /* Refuses a quark of a suitable family for which it has no meaning. This may be NULL. */
+  enum status (*check_quark)(const struct quark_params *quark, struct error *error);
 };
 
 extern const struct measurement_kind MEASUREMENT_KINDS[MEASUREMENT_COUNT];
@@ -92,6 +102,10 @@ enum status measure_complete(struct ensemble *ensemble, struct error *error);
 
 enum status measurement_check_quark(enum measurement kind, const struct quark_params *quark,
                                     struct error *error);
+
+/* Checks a pion's site against the lattice and its boundary, or chooses one if it is omitted. */
+enum status measurement_place_source(enum measurement kind, struct measurement_params *params,
+                                     const struct ensemble *ensemble, struct error *error);
 
 enum status site_check(const int site[4], const int lattice[4], struct error *error);
 

@@ -1,6 +1,7 @@
 #include "core/model/multigrid_plan.h"
 
 #include "comm/grid.h"
+#include "core/model/boundary.h"
 #include "kernels/box.h"
 
 #include <sys/param.h>
@@ -157,7 +158,12 @@ enum status plan_complete_for(struct multigrid_plan *plan, const struct ensemble
                               struct error *error) {
   if (!plan->levels->block[0])
     memcpy(plan->levels->block, ensemble->multigrid.block, sizeof plan->levels->block);
-  return plan_complete(plan, ensemble->lattice, error);
+  TRY(plan_complete(plan, ensemble->lattice, error));
+  if (ensemble_is_open(ensemble) && plan->levels->block[TIME_AXIS] == 1)
+    return error_set(error, STATUS_INPUT,
+                     "block: it needs 2 or more sites along t, since no quark lives on an open "
+                     "boundary");
+  return STATUS_OK;
 }
 
 struct multigrid_plan plan_for(const struct ensemble *ensemble) {
@@ -181,7 +187,8 @@ const struct quark_params *first_multigrid_quark(const struct ensemble *ensemble
 
 bool measurement_wants_multigrid(enum measurement kind, const struct quark_params *quark,
                                  const int lattice[4]) {
-  return MEASUREMENT_KINDS[kind].subject == SUBJECT_PROPAGATOR &&
+  const struct measurement_kind *row = &MEASUREMENT_KINDS[kind];
+  return (row->subject == SUBJECT_PROPAGATOR || row->solves) &&
          quark_wants_multigrid(quark, lattice);
 }
 

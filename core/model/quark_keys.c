@@ -1,6 +1,7 @@
 #include "core/model/quark_keys.h"
 
 #include "base/suggest.h"
+#include "core/model/boundary.h"
 
 enum { MAX_STOUT_RHO = 1 };
 
@@ -124,7 +125,7 @@ enum status quark_resolve(struct quark_params *quark, const struct ensemble *ens
                           struct error *error) {
   /* A quark that was spelt out has flavours, and a mere name has none. */
   if (quark->flavours > 0)
-    return STATUS_OK;
+    return boundary_check_quark(&ensemble->boundary, quark, error);
   struct suggestion suggestion = {.word = quark->name};
   for (int q = 0; q < ensemble->quark_count; q++) {
     if (strcmp(ensemble->quarks[q].name, quark->name) == 0) {

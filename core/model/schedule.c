@@ -1,4 +1,5 @@
 /* Decides which quarks the scheduled measurements take, and when each is due. */
+#include "core/model/boundary.h"
 #include "core/model/quark_keys.h"
 
 #include <stdio.h>
@@ -11,12 +12,30 @@ enum status site_check(const int site[4], const int lattice[4], struct error *er
   return STATUS_OK;
 }
 
+enum status measurement_place_source(enum measurement kind, struct measurement_params *params,
+                                     const struct ensemble *ensemble, struct error *error) {
+  if (!key_find(&MEASUREMENT_KINDS[kind].params, NO_VARIANT, "site") ||
+      params->sources != KEY_ABSENT)
+    return STATUS_OK;
+  if (params->site_omitted)
+    params->site[3] = ensemble_is_open(ensemble);
+  params->site_omitted = false;
+  TRY(site_check(params->site, ensemble->lattice, error));
+  const int t = params->site[3], last = ensemble->lattice[3] - 1;
+  if (ensemble_is_open(ensemble) && (t == 0 || t == last))
+    return error_set(error, STATUS_INPUT,
+                     "site[3]: %d is on the open boundary, and quarks live on the slices 1 to %d",
+                     t, last - 1);
+  return STATUS_OK;
+}
+
 enum status measurement_check_quark(enum measurement kind, const struct quark_params *quark,
                                     struct error *error) {
   const struct measurement_kind *row = &MEASUREMENT_KINDS[kind];
   char what[NAME_SIZE];
   snprintf(what, sizeof what, "the %s", row->needed_for ? row->needed_for : row->name);
-  return quark_require(quark, row->needs, what, error);
+  TRY(quark_require(quark, row->needs, what, error));
+  return row->check_quark ? row->check_quark(quark, error) : STATUS_OK;
 }
 
 static enum status complete_listed(const struct ensemble *ensemble, enum measurement kind,
@@ -49,7 +68,10 @@ static enum status complete_schedule(struct ensemble *ensemble, enum measurement
   struct schedule *schedule = &ensemble->measure.schedules[kind];
   if (schedule->given && row->params.check)
     TRY(row->params.check(&schedule->params, error));
-  TRY(site_check(schedule->params.site, ensemble->lattice, error));
+  if (schedule->given)
+    TRY(measurement_place_source(kind, &schedule->params, ensemble, error));
+  else if (row->unasked)
+    schedule->params = *row->unasked;
   if (row->subject == SUBJECT_LINKS)
     return STATUS_OK;
   const bool takes_all = schedule->given && schedule->quark_count == 0 && !row->weighs;

@@ -25,14 +25,18 @@ void quark_workspace_add_poles(struct quark_workspace *workspace, struct arena *
   field_init(&workspace->staples, arena, lattice, FIELD_MATRIX, PRECISION_64);
 }
 
-enum status quark_spectrum(struct quark *quark, struct noise noise, struct interval *spectrum,
-                           struct error *error) {
-  TRY(link_map_update(quark->map, error));
-  const struct solve_target target = {.tolerance = SPECTRUM_TOLERANCE,
-                                      .max_iterations = quark->params->max_iterations};
-  TRY(spectrum_find(&quark->workspace->krylov, quark_operator(quark), noise, target, spectrum,
-                    error));
+enum status schur_spectrum(struct krylov *krylov, struct dirac *dirac, int max_iterations,
+                           struct noise noise, struct interval *spectrum, struct error *error) {
+  const struct solve_target target = {SPECTRUM_TOLERANCE, .max_iterations = max_iterations};
+  TRY(spectrum_find(krylov, dirac, noise, target, spectrum, error));
   if (spectrum->low > 0)
     return STATUS_OK;
   return error_set(error, STATUS_NUMERICAL, "the Schur operator is singular");
+}
+
+enum status quark_spectrum(struct quark *quark, struct noise noise, struct interval *spectrum,
+                           struct error *error) {
+  TRY(link_map_update(quark->map, error));
+  return schur_spectrum(&quark->workspace->krylov, quark_operator(quark),
+                        quark->params->max_iterations, noise, spectrum, error);
 }

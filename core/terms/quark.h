@@ -107,7 +107,10 @@ static inline struct dirac *quark_operator(struct quark *quark) {
   return quark->methods->get_operator(quark, (struct operator_choice){0});
 }
 
-/* Finds the ends of the spectrum of S^+ S to SPECTRUM_TOLERANCE, with the workspace's solver. It
- * fails if the operator is singular. */
+/* Finds the ends of the spectrum of S^+ S to SPECTRUM_TOLERANCE, and fails if S is singular. */
+enum status schur_spectrum(struct krylov *krylov, struct dirac *dirac, int max_iterations,
+                           struct noise noise, struct interval *spectrum, struct error *error);
+
+/* Does that for a quark's own operator, with the workspace's solver. */
 enum status quark_spectrum(struct quark *quark, struct noise noise, struct interval *spectrum,
                            struct error *error);

@@ -2,6 +2,7 @@
 
 #include "core/formats/header.h"
 #include "core/hmc/integrator.h"
+#include "core/model/boundary.h"
 #include "core/model/quark_family.h"
 #include "daemon/run/monitor.h"
 #include "proto/ensemble/ensemble_file.h"
@@ -59,12 +60,14 @@ static double record_bytes(const struct ensemble *ensemble) {
          QUARK_BYTES * ensemble->quark_count;
 }
 
-/* Counts the numbers in a result's lists. A flow has four, of at most this length. A pion has two,
+/* Counts the numbers in a result's lists. A flow has four, of at most this length, and with open
+ * boundaries two more for each time slice. A pion has two,
  * or three for domain walls, and its sites. */
 static double listed_numbers(const struct ensemble *ensemble, enum measurement kind) {
   const struct measurement_params *params = &ensemble->measure.schedules[kind].params;
   if (kind == MEASURE_FLOW)
-    return 4 * (flow_most_steps(&params->flow, ensemble->lattice) + 1);
+    return (4 + 2.0 * ensemble_is_open(ensemble) * ensemble->lattice[3]) *
+           (flow_most_steps(&params->flow, ensemble->lattice) + 1);
   return (kind == MEASURE_PION ? 3 * ensemble->lattice[3] : 0) + MAX(params->sources, 0);
 }
 

@@ -56,6 +56,9 @@ __attribute__((format(printf, 1, 2))) static void log_info(const char *format, .
 
 static void describe_quark(const struct quark_params *quark) {
   quark_family(quark)->describe(quark, log_info);
+  if (!theta_is_zero(quark->theta))
+    log_line(LOG_INFO, "phases of %s: theta %.12g, %.12g, %.12g, %.12g", quark->name,
+             quark->theta[0], quark->theta[1], quark->theta[2], quark->theta[3]);
   if (quark->stout.steps > 0)
     log_line(LOG_INFO, "links of %s: stout steps %d, rho %.12g", quark->name, quark->stout.steps,
              quark->stout.rho);
@@ -137,6 +140,8 @@ enum status describe_plan(const struct ensemble *ensemble, const int grid[4], st
     describe_multigrid(&ensemble->quarks[i], ensemble);
   }
   log_line(LOG_INFO, "trajectory: length %.12g", ensemble->trajectory.length);
+  if (ensemble_is_smd(ensemble))
+    log_line(LOG_INFO, "trajectory: SMD with friction %.12g", ensemble->trajectory.friction);
   describe_tolerances(ensemble);
   describe_levels(ensemble);
   describe_measurements(ensemble);

@@ -22,9 +22,17 @@ static void put_checksum(void *object, const char *name, uint64_t checksum) {
   result_put_checksum(object, name, checksum);
 }
 
+static struct json *list_in(struct json *object, const char *name) {
+  struct json *list = json_get(object, name);
+  return list ? list : json_put(object, name, json_array());
+}
+
 static void append_site(void *object, const char *list, const int site[4]) {
-  struct json *sites = json_get(object, list);
-  json_put_ints(sites ? sites : json_put(object, list, json_array()), NULL, site, 4);
+  json_put_ints(list_in(object, list), NULL, site, 4);
+}
+
+static void append_numbers(void *object, const char *list, const double *values, int count) {
+  json_put_numbers(list_in(object, list), NULL, values, count);
 }
 
 enum status measurement_run(enum measurement kind, const struct measuring *measuring,
@@ -32,7 +40,8 @@ enum status measurement_run(enum measurement kind, const struct measuring *measu
   struct json *object = json_object();
   const enum status status = measurement_methods_of(kind)->run(
       measuring,
-      &(struct results){put_integer, put_number, put_numbers, put_checksum, append_site, object},
+      &(struct results){put_integer, put_number, put_numbers, put_checksum, append_site,
+                        append_numbers, object},
       error);
   if (status != STATUS_OK) {
     json_free(object);
@@ -53,7 +62,8 @@ static enum status run_scheduled(const struct run *run, enum measurement kind,
                         .solver_batch = run->options->solver_batch,
                         .gauge = &run->snapshot.ensemble.gauge,
                         .seed = run->snapshot.ensemble.seed,
-                        .trajectory = trajectory};
+                        .trajectory = trajectory,
+                        .scheduled = true};
   enum status status = STATUS_OK;
   if (measurement_wants_multigrid(kind, quark, run->snapshot.ensemble.lattice)) {
     const struct multigrid_options options = {plan_for(&run->snapshot.ensemble),

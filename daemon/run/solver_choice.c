@@ -24,7 +24,9 @@ enum status solver_choice_find(struct chain *chain, struct ensemble *ensemble,
       spectrum.low = 0;
     else
       TRY(status);
-    quark->multigrid_below = (struct automatic){multigrid_limit_for(spectrum.low), true};
+    const double rho = quark->regulator.rho;
+    quark->multigrid_below =
+        (struct automatic){multigrid_limit_for(spectrum.low + rho * rho), true};
     log_line(LOG_INFO, "the least singular value of %s is %.3g, which gives multigrid_below %g",
              quark->name, sqrt(spectrum.low), quark->multigrid_below.value);
   }

@@ -23,11 +23,13 @@ INLINE void spinor_noise_site(const struct spinor_noise_args *a, struct work *w)
 
 /* One draw has two bits for each of the site's components. */
 INLINE void spinor_z4_site(const struct spinor_z4_args *a, struct work *w) {
-  const uint32_t site = global_index(w->geometry, site_at(w->geometry, a->parity, w->item));
-  const uint32_t bits = (uint32_t)(random_uniform(a->noise, site, 0).v[0] * 0x1p24);
+  const struct geometry *g = w->geometry;
+  const struct site s = site_at(g, a->parity, w->item);
+  const uint32_t bits = (uint32_t)(random_uniform(a->noise, global_index(g, s), 0).v[0] * 0x1p24);
+  const real size = !is_boundary(g, time_slice(g, s));
   cplx components[12];
   EACH_COMPONENT (i) {
-    const real sign = bits >> (2 * i + 1) & 1 ? -1 : 1;
+    const real sign = bits >> (2 * i + 1) & 1 ? -size : size;
     components[i] = bits >> 2 * i & 1 ? c_make(0, sign) : c_make(sign, 0);
   }
   spinor_store(spinor_from_components(components), a->out, w->item);

@@ -12,7 +12,8 @@ struct spinor_noise_args {
   struct noise noise;
 };
 
-/* Draws each component of a four-dimensional spinor from 1, i, -1 and -i. */
+/* Draws each component of a four-dimensional spinor from 1, i, -1 and -i, and zeros on open
+ * boundaries. */
 struct spinor_z4_args {
   struct view out;
   int parity;

@@ -75,12 +75,34 @@ INLINE real strength_dot(struct strength a, struct strength b) {
   return fma(3 * a.phase, b.phase, algebra_dot(a.traceless, b.traceless));
 }
 
-INLINE void flow_sums_site(const struct flow_sums_args *a, struct work *w) {
-  const struct part plane = part_of_item(w->geometry, w->item, PLANES / 2);
+INLINE void add_strengths(const struct flow_sums_args *a, struct part plane, struct work *w) {
+  if (is_boundary(w->geometry, time_slice(w->geometry, plane.site)))
+    return;
   const struct strength f = strength_in(a, w->geometry, plane.site, plane.index);
   const struct strength dual = strength_in(a, w->geometry, plane.site, PLANES - 1 - plane.index);
   w->sum[0] = strength_dot(f, f) + strength_dot(dual, dual);
   w->sum[1] = (plane.index == 1 ? -1 : 1) * strength_dot(f, dual);
+}
+
+INLINE void flow_sums_site(const struct flow_sums_args *a, struct work *w) {
+  add_strengths(a, part_of_item(w->geometry, w->item, PLANES / 2), w);
+}
+
+INLINE void flow_slices_site(const struct flow_slices_args *a, struct work *w) {
+  const struct geometry *g = w->geometry;
+  const int half_slice = g->stride[TIME_AXIS] / 2, row = w->item / half_slice;
+  const struct part plane = {site_at(g, row % 2, w->group * half_slice + w->item % half_slice),
+                             row / 2};
+  add_strengths(&a->sums, plane, w);
+  NO_UNROLL
+  for (int dual = 0; dual < 2; dual++) {
+    const int index = dual ? PLANES - 1 - plane.index : plane.index;
+    const struct move m = forward(plane_first_axis(index)), n = forward(plane_second_axis(index));
+    const real deficit = weight_of_loop(g, plane.site, m, 1, n, 0.5) *
+                         loop_deficit(plaquette_loop(a->sums.links, g, plane.site, m, n));
+    w->sum[2] += n.axis == TIME_AXIS ? 0 : deficit;
+    w->sum[3] += n.axis == TIME_AXIS ? deficit : 0;
+  }
 }
 
 DEFINE_KERNELS(LOOPS_KERNELS)

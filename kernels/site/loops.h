@@ -35,9 +35,17 @@ struct flow_sums_args {
   bool traceless;
 };
 
+/* Gives those two sums for each time slice, and then the sums of 1 - Re tr / 3 over its spatial
+ * plaquettes and over the temporal ones that begin on it, with their weights for cg = 1. Each local
+ * slice is a group. */
+struct flow_slices_args {
+  struct flow_sums_args sums;
+};
+
 #define LOOPS_KERNELS(KERNEL, TEAM_KERNEL)                                                         \
   KERNEL(loop_sums, 4, 0, 3, 0, 0)                                                                 \
   KERNEL(stored_traces, 2, 0, 2, 0, 0)                                                             \
   KERNEL(polyakov, 2, 0, 3, 0, 0)                                                                  \
-  KERNEL(flow_sums, 2, 0, 2, 0, 0)
+  KERNEL(flow_sums, 2, 0, 2, 0, 0)                                                                 \
+  KERNEL(flow_slices, 4, 0, 2, 0, 0)
 DECLARE_KERNELS(LOOPS_KERNELS)

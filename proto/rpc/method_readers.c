@@ -88,7 +88,7 @@ enum status read_measurement(const struct reading *in) {
   const struct measurement_kind *row = METHODS[request->method].measurement;
   request->measurement = row - MEASUREMENT_KINDS;
   TRY(schema_read(&row->params, in->params, "", &request->measure, in->error));
-  TRY(site_check(request->measure.site, in->ensemble->lattice, in->error));
+  TRY(measurement_place_source(request->measurement, &request->measure, in->ensemble, in->error));
   return error_prefix(in->error,
                       measurement_check_quark(request->measurement, &request->quark, in->error),
                       "quark");
