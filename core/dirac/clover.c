@@ -1,16 +1,28 @@
 #include "core/dirac/clover.h"
 
+#include "core/dirac/twisted.h"
 #include "core/fields/spinor.h"
-#include "core/gauge/flux.h"
-#include "kernels/site/quark_force.h"
 
 #include <float.h>
 
 /* CG takes M up to this shift over (4 + m0)^2, and up to this norm of A^-1 times 4 + m0. */
 static const double LARGEST_PRECONDITIONED_SHIFT = 0.35, LARGEST_PRECONDITIONER = 2.2;
 
+static struct clover_operator *operator_of(struct dirac *dirac) {
+  return (struct clover_operator *)dirac;
+}
+
 static struct clover *clover_of(struct dirac *dirac) {
-  return (struct clover *)dirac;
+  return operator_of(dirac)->clover;
+}
+
+void clover_set_mu(struct clover *clover, double mu) {
+  if (mu == clover->own.twist.mu)
+    return;
+  clover->own.twist.mu = mu;
+  for (int parity = EVEN; parity <= ODD; parity++)
+    if (clover->inverts_twist[parity])
+      clover->inverse[PRECISION_64][parity].links_version = 0;
 }
 
 void clover_set_mass(struct clover *clover, double mass) {
@@ -23,6 +35,11 @@ void clover_set_mass(struct clover *clover, double mass) {
 
 void clover_hop(struct clover *clover, struct field *out, struct field *in, bool dagger) {
   const struct schur_batch batch = single_hop(out, in, dagger);
+  if (clover_flavours(clover) > 1) {
+    struct doublet_hop_args args[1] = {0};
+    LAUNCH_HOP(doublet_hop, &clover->hopping, &batch, args);
+    return;
+  }
   struct plain_hop_args args[1];
   LAUNCH_HOP(plain_hop, &clover->hopping, &batch, args);
 }
@@ -33,32 +50,47 @@ void clover_piece(struct clover *clover, const struct field *image, struct piece
   LAUNCH(clover_piece, over_field(image), piece, links, hopping_phases(&clover->hopping), term);
 }
 
-/* out = A local + Hop in, where `local` is the input of the same system of `whole`. */
-static void hop_plus_term(struct clover *clover, const struct schur_batch *hop,
+/* out = (T + i shift gamma5) local + Hop in, where `local` is the input of the same system of
+ * `whole`. */
+static void hop_plus_term(struct clover_operator *op, double shift, const struct schur_batch *hop,
                           const struct schur_batch *whole) {
   const struct field *first = whole->systems->in;
-  const struct view blocks = clover_term(clover, first->precision, first->parity);
+  const struct view blocks = clover_term(op->clover, first->precision, first->parity);
+  if (clover_flavours(op->clover) > 1) {
+    doublet_hop_plus_term(op, blocks, hop, whole);
+    return;
+  }
+  const double mu = op->twist.mu + shift;
   struct hop_plus_clover_args args[MAX_SYSTEMS];
   for (int i = 0; i < hop->count; i++)
     args[i] = (struct hop_plus_clover_args){.blocks = blocks,
                                             .local = field_read(whole->systems[i].in),
-                                            .hasenbusch_shift = hop->hasenbusch_shift,
+                                            .hasenbusch_shift =
+                                                hop->hasenbusch_shift + (hop->dagger ? -mu : mu),
                                             .other = field_read_if_any(hop->systems[i].other),
                                             .epilogue = epilogue_of(&hop->systems[i])};
-  LAUNCH_HOP(hop_plus_clover, &clover->hopping, hop, args);
+  LAUNCH_HOP(hop_plus_clover, &op->clover->hopping, hop, args);
 }
 
-static void hop_then_inverse(struct clover *clover, const struct schur_batch *hop) {
-  const struct view blocks = clover_inverse(clover, hop->systems->in->precision, ODD);
+static void hop_then_inverse(struct clover_operator *op, const struct schur_batch *hop) {
+  if (clover_is_twisted(op->clover)) {
+    twisted_hop_then_inverse(op, hop);
+    return;
+  }
+  const struct view blocks = clover_inverse(op->clover, hop->systems->in->precision, ODD);
   struct hop_then_clover_args args[MAX_SYSTEMS];
   for (int i = 0; i < hop->count; i++)
     args[i].blocks = blocks;
-  LAUNCH_HOP(hop_then_clover, &clover->hopping, hop, args);
+  LAUNCH_HOP(hop_then_clover, &op->clover->hopping, hop, args);
 }
 
-static void apply_odd_inverse(struct clover *clover, struct field *out, const struct field *in) {
-  LAUNCH(clover_apply, over_field(out), field_write(out),
-         clover_inverse(clover, out->precision, ODD), .in = field_read(in));
+static void apply_odd_inverse(struct clover_operator *op, struct field *out, const struct field *in,
+                              bool dagger) {
+  if (clover_is_twisted(op->clover))
+    twisted_apply_inverse(op, out, in, dagger);
+  else
+    LAUNCH(clover_apply, over_field(out), field_write(out),
+           clover_inverse(op->clover, out->precision, ODD), .in = field_read(in));
 }
 
 static enum status prepare(struct dirac *dirac, struct error *error) {
@@ -69,7 +101,7 @@ static void apply(struct dirac *dirac, struct field out[2], struct field in[2], 
   for (int parity = EVEN; parity <= ODD; parity++) {
     const struct schur_batch hop = single_hop(&out[parity], &in[!parity], dagger),
                              local = single_hop(&out[parity], &in[parity], dagger);
-    hop_plus_term(clover_of(dirac), &hop, &local);
+    hop_plus_term(operator_of(dirac), 0, &hop, &local);
   }
 }
 
@@ -77,21 +109,16 @@ static struct view preconditioner_blocks(struct dirac *dirac, enum precision pre
   return clover_inverse(clover_of(dirac), precision, EVEN);
 }
 
-/* F = 1 - Hop A^-1 Hop A^-1, of which the caller has applied the last factor. */
-static void apply_preconditioned(struct clover *clover, const struct schur_batch *batch,
-                                 struct schur_batch hops[2]) {
-  struct minus_hop_args args[MAX_SYSTEMS];
-  for (int i = 0; i < batch->count; i++) {
-    hops[0].systems[i].in = batch->systems[i].mapped;
-    args[i].local = field_read(batch->systems[i].in);
+/* F = 1 - Hop A^-1 Hop A^-1, and F^+ = 1 - A^-1 Hop^+ A^-1 Hop^+. This is their second hop. */
+static void end_preconditioned(struct clover *clover, const struct schur_batch *hop,
+                               const struct schur_batch *batch) {
+  if (!batch->dagger) {
+    struct minus_hop_args args[MAX_SYSTEMS];
+    for (int i = 0; i < batch->count; i++)
+      args[i].local = field_read(batch->systems[i].in);
+    LAUNCH_HOP(minus_hop, &clover->hopping, hop, args);
+    return;
   }
-  hop_then_inverse(clover, &hops[0]);
-  LAUNCH_HOP(minus_hop, &clover->hopping, &hops[1], args);
-}
-
-/* F^+ = 1 - A^-1 Hop^+ A^-1 Hop^+ */
-static void apply_preconditioned_adjoint(struct clover *clover, const struct schur_batch *batch,
-                                         struct schur_batch hops[2]) {
   const struct view blocks = clover_inverse(clover, batch->systems->in->precision, EVEN);
   struct minus_clover_hop_args args[MAX_SYSTEMS];
   for (int i = 0; i < batch->count; i++) {
@@ -101,22 +128,25 @@ static void apply_preconditioned_adjoint(struct clover *clover, const struct sch
                                              .shifted = epilogue.shifted,
                                              .shift = epilogue.shift};
   }
-  hop_then_inverse(clover, &hops[0]);
-  LAUNCH_HOP(minus_clover_hop, &clover->hopping, &hops[1], args);
+  LAUNCH_HOP(minus_clover_hop, &clover->hopping, hop, args);
 }
 
-/* Leaves x_o = -A^-1 Hop x_e in the odd scratch, as complete() would. */
+/* S leaves x_o = -T^-1 Hop x_e in the odd scratch, as complete() would. The caller of F has applied
+ * its last factor. */
 static void schur(struct dirac *dirac, const struct schur_batch *batch) {
-  struct clover *clover = clover_of(dirac);
+  struct clover_operator *op = operator_of(dirac);
   struct schur_batch hops[2];
-  split_hops(batch, &clover->odd, hops);
-  if (batch->preconditioned) {
-    (batch->dagger ? apply_preconditioned_adjoint : apply_preconditioned)(clover, batch, hops);
-    return;
-  }
-  hops[0].negated = true;
-  hop_then_inverse(clover, &hops[0]);
-  hop_plus_term(clover, &hops[1], batch);
+  split_hops(batch, &op->clover->odd, hops);
+  hops[0].negated = !batch->preconditioned;
+  for (int i = 0; i < batch->count && batch->preconditioned && !batch->dagger; i++)
+    hops[0].systems[i].in = batch->systems[i].mapped;
+  hop_then_inverse(op, &hops[0]);
+  if (!batch->preconditioned)
+    hop_plus_term(op, op->shift, &hops[1], batch);
+  else if (clover_is_twisted(op->clover))
+    twisted_end_preconditioned(op, &hops[1], batch);
+  else
+    end_preconditioned(op->clover, &hops[1], batch);
 }
 
 static struct faces *input_faces(struct dirac *dirac, const struct schur_batch *batch) {
@@ -129,9 +159,10 @@ static struct faces *input_faces(struct dirac *dirac, const struct schur_batch *
 static bool prepare_preconditioner(struct dirac *dirac, double shift) {
   struct clover *clover = clover_of(dirac);
   const double diagonal = 4 + clover->mass;
-  return clover->csw != 0 && diagonal >= 1 &&
-         shift <= LARGEST_PRECONDITIONED_SHIFT * diagonal * diagonal &&
-         clover_invert(clover, EVEN, &(struct error){""}) == STATUS_OK &&
+  const double mu = operator_of(dirac)->twist.mu + operator_of(dirac)->shift;
+  return clover->csw != 0 && diagonal >= 1 && clover_flavours(clover) == 1 &&
+         shift + mu * mu <= LARGEST_PRECONDITIONED_SHIFT * diagonal * diagonal &&
+         clover_invert_untwisted(clover) &&
          clover->largest_inverse[EVEN] * diagonal <= LARGEST_PRECONDITIONER;
 }
 
@@ -150,7 +181,7 @@ static void precondition(struct dirac *dirac, const struct schur_batch *batch) {
 static void reduce(struct dirac *dirac, struct field *out, struct field b[2], bool dagger) {
   struct clover *clover = clover_of(dirac);
   struct field *odd = field_recast(&clover->odd, PRECISION_64);
-  apply_odd_inverse(clover, odd, &b[ODD]);
+  apply_odd_inverse(operator_of(dirac), odd, &b[ODD], dagger);
   clover_hop(clover, out, odd, dagger);
   spinor_combine(out, 1, &b[EVEN], -1, out);
 }
@@ -161,108 +192,13 @@ static void complete(struct dirac *dirac, struct field x[2], const struct field 
   if (!b_odd) {
     struct schur_batch hop = single_hop(&x[ODD], &x[EVEN], dagger);
     hop.negated = true;
-    hop_then_inverse(clover, &hop);
+    hop_then_inverse(operator_of(dirac), &hop);
     return;
   }
   struct field *odd = field_recast(&clover->odd, x->precision);
   clover_hop(clover, odd, &x[EVEN], dagger);
   spinor_combine(odd, 1, b_odd, -1, odd);
-  apply_odd_inverse(clover, &x[ODD], odd);
-}
-
-static struct hop_sides sides_of(struct field x[2], struct field y[2]) {
-  struct hop_sides sides = {0};
-  for (int parity = EVEN; parity <= ODD; parity++) {
-    sides.x[parity] = field_read_halo(&x[parity]);
-    sides.y[parity] = field_read_halo(&y[parity]);
-  }
-  return sides;
-}
-
-/* Kicks with the clover leaves, weighted by the scratch tensor, and with any hop that `args`
- * has. */
-static struct force_norms gather_force(struct clover *clover, struct clover_force_args args,
-                                       struct kick kick) {
-  struct lattice *lattice = clover->links->lattice;
-  args.links = hopping_links(&clover->hopping, PRECISION_64);
-  args.sides.phases = hopping_phases(&clover->hopping);
-  args.kick = (struct kick_args){field_write(kick.momentum), kick.dt};
-  if (clover->csw != 0) {
-    args.tensor = field_read_halo(clover->tensor);
-    args.flux = flux_view(lattice, CLOVER_FLUXES);
-    LAUNCH(clover_flux, over_loop_bases(lattice, CLOVER_FLUXES), args.flux, args.tensor,
-           args.links);
-  }
-  kernel_clover_force(tallied(lattice, over_flux_links(lattice, CLOVER_FLUXES)), &args);
-  return force_norms_take(lattice);
-}
-
-/* A change -tr(M dA), with M Hermitian, is one of sum Re tr(i T Q) over the leaves Q, where
- * T = leaf_weight() tr_spin(sigma M). For the exponential term, M is the derivative of A along M.
- */
-static double leaf_weight(const struct clover *clover) {
-  return -clover->csw / 8 / (clover->order ? 4 + clover->exponent_mass : 1);
-}
-
-static void weigh_leaves(struct clover *clover, struct field x[2], struct field y[2], bool add) {
-  for (int parity = EVEN; parity <= ODD && clover->csw != 0; parity++) {
-    const struct sigma_outer_args args = {.tensor = field_write(clover->tensor),
-                                          .x = field_read(&x[parity]),
-                                          .y = field_read(&y[parity]),
-                                          .parity = parity,
-                                          .coefficient = leaf_weight(clover),
-                                          .add = add};
-    if (clover->order)
-      LAUNCH(sigma_exponential, over_field(x), args, clover_exponent(clover, parity));
-    else
-      kernel_sigma_outer(over_field(x), &args);
-  }
-}
-
-static struct force_norms derivative(struct dirac *dirac, struct field x[2], struct field y[2],
-                                     struct kick kick) {
-  struct clover *clover = clover_of(dirac);
-  weigh_leaves(clover, x, y, false);
-  return gather_force(clover, (struct clover_force_args){.sides = sides_of(x, y), .hop = true},
-                      kick);
-}
-
-void clover_sum_add(struct clover_sum *sum, struct field x[2], struct field y[2]) {
-  const bool add = sum->count++ > 0;
-  weigh_leaves(sum->clover, x, y, add);
-  LAUNCH(hop_outer, over_sites(x->lattice, 4), field_write(sum->staples), sides_of(x, y), add);
-}
-
-struct force_norms clover_sum_kick(const struct clover_sum *sum, struct kick kick) {
-  return gather_force(sum->clover, (struct clover_force_args){.kept = field_read(sum->staples)},
-                      kick);
-}
-
-enum status clover_logdet(struct clover *clover, int parity, double *logdet, struct error *error) {
-  TRY(clover_invert(clover, parity, error));
-  *logdet = clover->logdet[parity];
-  return STATUS_OK;
-}
-
-enum status clover_sigma_trace(struct clover *clover, struct field *out, int parity,
-                               double coefficient, struct error *error) {
-  TRY(clover_invert(clover, parity, error));
-  const struct view inverse = clover_inverse(clover, out->precision, parity);
-  LAUNCH(sigma_trace, over_field(out), field_write(out), inverse, parity, coefficient,
-         out->kind == FIELD_SKEW_TENSOR);
-  return STATUS_OK;
-}
-
-enum status clover_logdet_force(struct clover *clover, int flavours, struct kick kick,
-                                struct force_norms *norms, struct error *error) {
-  *norms = (struct force_norms){0};
-  if (clover->order) /* det exp(X) is 1 */
-    return STATUS_OK;
-  TRY(clover_invert(clover, ODD, error)); /* first, since it may use the tensor */
-  field_zero(clover->tensor);
-  TRY(clover_sigma_trace(clover, clover->tensor, ODD, flavours * leaf_weight(clover), error));
-  *norms = gather_force(clover, (struct clover_force_args){0}, kick);
-  return STATUS_OK;
+  apply_odd_inverse(operator_of(dirac), &x[ODD], odd, dagger);
 }
 
 /* Returns the order after which the series of exp(X), and of its derivative, are below rounding. */
@@ -286,20 +222,28 @@ void clover_init(struct clover *clover, struct arena *arena, struct field *links
                                                .preconditioner_blocks = preconditioner_blocks,
                                                .reduce = reduce,
                                                .complete = complete,
-                                               .derivative = derivative};
-  *clover = (struct clover){.dirac = {&methods, hopping_shape(LS_4D)},
-                            .links = links,
-                            .tensor = tensor,
-                            .mass = quark->mass,
-                            .csw = quark->csw,
-                            .order = series_order(quark),
-                            .exponent_mass = quark->mass};
+                                               .derivative = clover_derivative};
+  const int flavours = quark_source_flavours(quark);
+  *clover = (struct clover){
+      .own = {{&methods, hopping_shape(flavours), .twisted = quark->mu != 0 || flavours > 1},
+              clover,
+              .twist = {quark->mu, quark->epsbar}},
+      .links = links,
+      .tensor = tensor,
+      .mass = quark->mass,
+      .csw = quark->csw,
+      .order = series_order(quark),
+      .exponent_mass = quark->mass};
   struct lattice *lattice = links->lattice;
-  hopping_init(&clover->hopping, arena, links, LS_4D, quark->theta);
+  hopping_init(&clover->hopping, arena, links, flavours, quark->theta);
   for (int parity = EVEN; parity <= ODD && clover->order; parity++)
     field_init_on_parity(&clover->exponent[parity], arena, lattice, FIELD_BLOCKS, PRECISION_64,
                          parity, 1);
-  spinor_init(&clover->odd, arena, lattice, PRECISION_64, ODD, LS_4D);
+  spinor_init(&clover->odd, arena, lattice, PRECISION_64, ODD, flavours);
+  for (enum precision precision = 0; precision < PRECISION_COUNT && clover_is_twisted(clover);
+       precision++)
+    field_init_on_parity(&clover->second[precision].field, arena, lattice, FIELD_BLOCKS, precision,
+                         ODD, 1);
   for (enum precision precision = 0; precision < PRECISION_COUNT; precision++)
     for (int parity = EVEN; parity <= ODD; parity++) {
       /* Only S and F are applied in 16 bits, and they need no A on odd sites. */

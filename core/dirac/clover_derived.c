@@ -54,14 +54,27 @@ struct view clover_term(struct clover *clover, enum precision precision, int par
   return in_precision(clover, clover->term, precision, parity);
 }
 
-enum status clover_invert(struct clover *clover, int parity, struct error *error) {
+static enum status invert(struct clover *clover, int parity, bool twisted, struct error *error) {
   struct derived *inverse = &clover->inverse[PRECISION_64][parity];
-  if (derived_is_current(inverse, clover->links))
+  if (derived_is_current(inverse, clover->links) && clover->inverts_twist[parity] == twisted)
     return STATUS_OK;
+  for (enum precision precision = 0; precision < PRECISION_COUNT; precision++)
+    clover->inverse[precision][parity].links_version = 0;
+  clover->inverts_twist[parity] = twisted;
   struct lattice *lattice = clover->links->lattice;
+  const struct launch launch = tallied(lattice, over_parity(lattice, PRECISION_64));
   const struct view term = clover_term(clover, PRECISION_64, parity);
-  LAUNCH(clover_invert, tallied(lattice, over_parity(lattice, PRECISION_64)),
-         derived_write(inverse, clover->links), term, parity);
+  struct twisted_inverse fields = {derived_write(inverse, clover->links),
+                                   .twist = clover->own.twist};
+  if (twisted && parity == ODD) {
+    for (enum precision precision = 0; precision < PRECISION_COUNT; precision++)
+      clover->second[precision].links_version = 0;
+    fields.second = derived_write(&clover->second[PRECISION_64], clover->links);
+  }
+  if (twisted)
+    LAUNCH(twisted_invert, launch, fields, term, parity);
+  else
+    LAUNCH(clover_invert, launch, fields.first, term, parity);
   const struct totals totals = lattice_totals(lattice);
   clover->logdet[parity] = totals.sum[0];
   clover->largest_inverse[parity] = totals.max[1];
@@ -73,6 +86,23 @@ enum status clover_invert(struct clover *clover, int parity, struct error *error
                    site_name(lattice->geometry.global, (int64_t)totals.max[0] - 1).text);
 }
 
+enum status clover_invert(struct clover *clover, int parity, struct error *error) {
+  return invert(clover, parity, clover_is_twisted(clover), error);
+}
+
+bool clover_invert_untwisted(struct clover *clover) {
+  return invert(clover, EVEN, false, &(struct error){""}) == STATUS_OK;
+}
+
 struct view clover_inverse(struct clover *clover, enum precision precision, int parity) {
   return in_precision(clover, clover->inverse, precision, parity);
+}
+
+struct twisted_inverse clover_twisted_inverse(struct clover *clover, enum precision precision,
+                                              struct twist twist) {
+  const struct field *second = &clover->second[PRECISION_64].field;
+  if (precision != PRECISION_64)
+    second = derived_narrowed(&clover->second[precision], second, clover->links);
+  return (struct twisted_inverse){clover_inverse(clover, precision, ODD), field_read(second),
+                                  twist};
 }

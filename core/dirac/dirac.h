@@ -94,6 +94,7 @@ struct dirac_methods {
 struct dirac {
   const struct dirac_methods *methods;
   struct operator_shape shape;
+  bool twisted; /* gamma5 S is not Hermitian, so S^+ S + mu^2 has no factors like S */
 };
 
 /* Returns what the kernel that makes the even input of a batch should do with faces. If that
@@ -117,7 +118,7 @@ void dirac_schur(struct dirac *dirac, struct field *out, struct field *in, bool 
 void dirac_normal(struct dirac *dirac, double shift, struct field *out, struct field *in,
                   struct field *between);
 
-/* W = S + i mu gamma5, or its adjoint. For a clover quark W^+ W = S^+ S + mu^2. */
+/* W = S + i mu gamma5, or its adjoint. For an untwisted clover quark W^+ W = S^+ S + mu^2. */
 struct shifted_schur {
   struct dirac *dirac;
   double mu;

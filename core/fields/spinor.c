@@ -22,7 +22,7 @@ void spinor_set_noise(struct field *out, struct noise noise) {
 }
 
 void spinor_set_z4(struct field *out, struct noise noise) {
-  LAUNCH(spinor_z4, over_field(out), field_write(out), out->parity, noise);
+  LAUNCH(spinor_z4, over_field(out), field_write(out), out->parity, out->ls, noise);
 }
 
 void spinor_set_point(struct field *out, const int site[4], int component) {
@@ -48,7 +48,8 @@ double spinor_combine_norm2(struct field *out, double a, const struct field *x, 
 }
 
 void spinor_add_i_gamma5(struct field *out, double mu, const struct field *x) {
-  LAUNCH(spinor_add_i_gamma5, over_field(out), field_write(out), field_read(x), mu);
+  LAUNCH(spinor_add_i_gamma5, over_field(out), field_write(out), field_read(x), mu,
+         .swap = x->ls == 2);
 }
 
 void spinor_mask(struct field *out, double factor, const bool kept[]) {

@@ -15,7 +15,7 @@ void spinor_pair_init(struct field pair[2], struct arena *arena, struct lattice 
 /* Draws a spinor or a coarse field with the density exp(-|out|^2). */
 void spinor_set_noise(struct field *out, struct noise noise);
 
-/* Draws each component of a four-dimensional 64-bit spinor from 1, i, -1 and -i. */
+/* Draws each component of a 64-bit spinor from 1, i, -1 and -i. */
 void spinor_set_z4(struct field *out, struct noise noise);
 
 /* Sets a point source at a global site, or zero if that site has the other parity. The component is
@@ -30,7 +30,8 @@ void spinor_combine(struct field *out, double a, const struct field *x, double b
 double spinor_combine_norm2(struct field *out, double a, const struct field *x, double b,
                             const struct field *y);
 
-/* out += i mu gamma5 x, in 64 bits. */
+/* out += i mu gamma5 x, in 64 bits. A doublet, which has Ls = 2, takes gamma5 tau1, since that is
+ * what makes its operator Hermitian; its `out` must not be x. */
 void spinor_add_i_gamma5(struct field *out, double mu, const struct field *x);
 
 /* Scales the global time slices that are `kept`, and zeroes the rest. `out` has 64 bits. */

@@ -34,10 +34,10 @@ enum status low_modes_create(struct low_modes **created, struct dirac_square *sq
   m->w = m->sets[1];
   struct lattice *lattice = square->between->lattice;
   for (int i = 0; i < size; i++) {
-    spinor_pair_init(m->v[i], &m->arena, lattice, LS_4D);
-    spinor_pair_init(m->w[i], &m->arena, lattice, LS_4D);
+    spinor_pair_init(m->v[i], &m->arena, lattice, square->between->ls);
+    spinor_pair_init(m->w[i], &m->arena, lattice, square->between->ls);
   }
-  spinor_pair_init(m->scratch, &m->arena, lattice, LS_4D);
+  spinor_pair_init(m->scratch, &m->arena, lattice, square->between->ls);
   coefficients_init(&m->table, &m->arena, size * size);
   reduction_init(&m->reduction, &m->arena, blas_dot_tallies(size, size));
   const enum status status = arena_commit(&m->arena, "the lowest modes", error);

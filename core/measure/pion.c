@@ -7,8 +7,10 @@
  * a power of 2 it changes no other bit. */
 static const double SOURCE_SIZE = 0x1p100;
 
-/* Each site has a source for every spin and colour. */
-enum { COMPONENTS = SPINOR_REALS / 2 };
+/* Each site has a source for every spin and colour, and every flavour of a doublet. */
+static int components(const struct measuring *m) {
+  return SPINOR_REALS / 2 * quark_source_flavours(m->quark);
+}
 
 struct correlating {
   const struct measuring *m;
@@ -42,9 +44,10 @@ static void find_site(const struct measuring *m, int number, int site[4]) {
 
 static void set_point(void *context, int source, struct field eta[2]) {
   int site[4];
-  find_site(((struct correlating *)context)->m, source / COMPONENTS, site);
+  const struct measuring *m = ((struct correlating *)context)->m;
+  find_site(m, source / components(m), site);
   for (int parity = EVEN; parity <= ODD; parity++) {
-    spinor_set_point(&eta[parity], site, source % COMPONENTS);
+    spinor_set_point(&eta[parity], site, source % components(m));
     spinor_combine(&eta[parity], SOURCE_SIZE, &eta[parity], 0, &eta[parity]);
   }
 }
@@ -53,8 +56,8 @@ static void set_point(void *context, int source, struct field eta[2]) {
 static void add_slices(const struct measuring *m, int source, bool axial, const double sums[],
                        double correlator[]) {
   int site[4];
-  find_site(m, source / COMPONENTS, site);
-  const int slices = slices_of(m), step = is_mirrored(m, source / COMPONENTS) ? -1 : 1;
+  find_site(m, source / components(m), site);
+  const int slices = slices_of(m), step = is_mirrored(m, source / components(m)) ? -1 : 1;
   for (int n = 0; n < slices; n++)
     correlator[n] += (axial ? -step : 1) * sums[(site[TIME_AXIS] + slices + step * n) % slices] /
                      (SOURCE_SIZE * SOURCE_SIZE * site_count(m));
@@ -88,7 +91,7 @@ static double residual_mass(const struct pion *pion, int slices) {
 enum status measure_pion(const struct measuring *m, struct pion *pion, struct error *error) {
   *pion = (struct pion){0};
   struct correlating correlating = {m, pion};
-  const struct sources points = {COMPONENTS * site_count(m), set_point, correlate, &correlating};
+  const struct sources points = {components(m) * site_count(m), set_point, correlate, &correlating};
   struct propagator_work work;
   TRY(propagate(m, &points, &work, error));
   const double *correlator = pion->correlators[SINK_QUARK];

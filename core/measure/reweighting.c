@@ -163,7 +163,10 @@ static enum status weigh(struct estimate *e, struct error *error) {
   TRY(link_map_update(m->multigrid ? &m->multigrid->valence.map : &e->own.map, error));
   for (int pair = 0; pair < m->quark->flavours / 2 && m->quark->regulator.kind; pair++)
     TRY(weigh_regulator(e, (struct interval){0, m->quark->regulator.rho}, 0, error));
-  return m->quark->rational.degree ? weigh_rational(e, error) : STATUS_OK;
+  const int rationals = quark_is_doublet(m->quark) ? m->quark->flavours / 2 : 1;
+  for (int i = 0; i < rationals && m->quark->rational.degree; i++)
+    TRY(weigh_rational(e, error));
+  return STATUS_OK;
 }
 
 static enum status run(const struct measuring *m, const struct results *out, struct error *error) {

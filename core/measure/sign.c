@@ -1,9 +1,10 @@
 /* The sign of det D for a clover quark.
  *
- * det D is positive for a heavy quark, and changes its sign where an eigenvalue of gamma5 D passes
- * zero. None moves faster than the mass, so a gap g at one mass holds zero off for g on either
- * side. The masses from the quark's to a heavy one are covered with such intervals, each in the
- * middle of what is left. Where the gap is narrow, the modes within it are deflated and counted. */
+ * det D is positive for a heavy quark, and changes its sign where an eigenvalue of gamma5 D (for a
+ * doublet, gamma5 tau1 D) passes zero. None moves faster than the mass, so a gap g at one mass
+ * holds zero off for g on either side. The masses from the quark's to a heavy one are covered with
+ * such intervals, each in the middle of what is left. Where the gap is narrow, the modes within it
+ * are deflated and counted. */
 #include "core/fields/spinor.h"
 #include "core/measure/low_modes.h"
 #include "core/measure/measurement.h"
@@ -48,7 +49,8 @@ static void search_init(struct search *s, struct field *links, const struct quar
     struct field *pairs[] = {own->square.between, own->v, own->previous, own->image};
     for (size_t i = 0; i < sizeof pairs / sizeof(struct field *); i++)
       for (int parity = EVEN; parity <= ODD; parity++)
-        spinor_init(&pairs[i][parity], &s->valence.arena, links->lattice, precision, parity, LS_4D);
+        spinor_init(&pairs[i][parity], &s->valence.arena, links->lattice, precision, parity,
+                    quark_ls(quark));
   }
 }
 
@@ -174,14 +176,15 @@ static enum status cover(struct search *s, struct interval masses, struct error 
 
 /* The Hermitian part of D is within 4 + 3 |csw| of 4 + m0. Beyond that, on either side, no
  * eigenvalue is zero, and det D is positive since the dimension is even. The search goes to the
- * nearer side. An exponential term is positive, so adding 4 to its mass is enough. */
+ * nearer side. An exponential term is positive, so adding 4 to its mass is enough. The
+ * determinant of a twisted doublet is positive unless epsbar reaches mu. */
 static enum status search_masses(struct search *s, struct error *error) {
   const struct quark_params *quark = &s->valence.params;
   const double cf = s->valence.map.links->lattice->boundary.cf;
   const double heavy =
-      4.01 +
+      4.01 + fabs(quark->epsbar) +
       (quark->clover == CLOVER_EXPONENTIAL ? 4 + quark->mass : 3 * fabs(quark->csw) + fabs(cf - 1));
-  if (fabs(4 + quark->mass) >= heavy)
+  if (fabs(4 + quark->mass) >= heavy || fabs(quark->mu) > fabs(quark->epsbar))
     return STATUS_OK;
   TRY(link_map_update(&s->valence.map, error));
   return cover(s,

@@ -21,11 +21,11 @@
       "residual_mass; multigrid, if that solved", .params.check = check_pion)                      \
   ROW(SPECTRUM, "spectrum", QUARK, "Finds the ends of the spectrum of S^+ S, by Lanczos's "        \
       "iteration.", "min, max, iterations", )                                                      \
-  ROW(SIGN, "sign", WEIGHT, "Finds the sign of det D for one flavour of a clover quark.",          \
-      "sign, iterations", .needs = FEATURE_CLOVER_TERM, .weighs = quark_is_rational)              \
+  ROW(SIGN, "sign", WEIGHT, "Finds the sign of det D for one clover flavour or a doublet.",        \
+      "sign, iterations", .needs = FEATURE_CLOVER_TERM, .weighs = quark_has_sign)                 \
   ROW(CONDENSATE, "condensate", PROPAGATOR, "Estimates Re tr D^-1 / V with Z4 noise.",             \
-      "condensate; error, or null for one source; samples; iterations; multigrid, if that "        \
-      "solved", )                                                                                  \
+      "condensate; error, or null for one source; samples; twisted_condensate, with mu; "          \
+      "iterations; multigrid, if that solved", )                                                           \
   ROW(GAUGE, "gauge", LINKS, "Measures loops and the ensemble's gauge action.",                    \
       "plaquette, plaquette_spatial, plaquette_temporal, rectangle, link_trace, polyakov_loop, "   \
       "action, checksum; plaquette_boundary, with open boundaries", )                              \

@@ -94,6 +94,7 @@ struct quark_params {
   double theta[4];
   double csw;
   enum clover_form clover;
+  double mu, epsbar; /* the twisted mass, and the splitting of a non-degenerate doublet */
   struct regulator_params regulator;
   struct rational_params rational;
   struct mobius_params mobius;
@@ -123,6 +124,21 @@ static inline double quark_mass_at(const struct quark_params *quark, int rung) {
  * or else mu = 0 on rung 0. */
 static inline double quark_shift_at(const struct quark_params *quark, int rung) {
   return rung == 0 ? quark->regulator.rho : quark->hasenbusch[rung - 1];
+}
+
+/* The non-degenerate doublet keeps both its flavours in one spinor. */
+static inline bool quark_is_doublet(const struct quark_params *quark) {
+  return quark->epsbar != 0;
+}
+
+/* Returns the flavours in a four-dimensional source. */
+static inline int quark_source_flavours(const struct quark_params *quark) {
+  return quark_is_doublet(quark) ? 2 : 1;
+}
+
+/* Any other twisted quark is one flavour of a degenerate doublet, whose partner is its adjoint. */
+static inline bool quark_is_twisted_pair(const struct quark_params *quark) {
+  return quark->mu != 0 && !quark_is_doublet(quark);
 }
 
 static inline bool theta_equal(const double a[4], const double b[4]) {

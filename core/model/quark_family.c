@@ -16,6 +16,11 @@ const struct quark_family *quark_family(const struct quark_params *quark) {
   return FAMILIES[quark->kind];
 }
 
+static unsigned features_of(const struct quark_params *quark) {
+  const struct quark_family *family = quark_family(quark);
+  return family->features & ~(family->lacks ? family->lacks(quark) : 0);
+}
+
 enum status quark_require(const struct quark_params *quark, unsigned features, const char *what,
                           struct error *error) {
   char able[256] = "";
@@ -23,7 +28,10 @@ enum status quark_require(const struct quark_params *quark, unsigned features, c
     if (features & ~FAMILIES[kind]->features)
       continue;
     if (kind == quark->kind)
-      return STATUS_OK;
+      return features & ~features_of(quark)
+                 ? error_set(error, STATUS_INPUT, "%s does not serve a doublet with \"epsbar\"",
+                             what)
+                 : STATUS_OK;
     const size_t used = strlen(able);
     snprintf(able + used, sizeof able - used, "%s\"%s\"", used ? " or " : "",
              QUARK_KIND_NAMES[kind]);
@@ -35,7 +43,11 @@ enum status quark_require(const struct quark_params *quark, unsigned features, c
 enum status quark_check_solver(const struct quark_params *quark, struct error *error) {
   const bool wilson = quark->solver == SOLVER_BICGSTAB || quark->solver == SOLVER_MULTIGRID;
   if (!wilson || quark_family(quark)->features & FEATURE_WILSON_SOLVERS)
-    return STATUS_OK;
+    return wilson ? error_prefix(error,
+                                 quark_require(quark, FEATURE_WILSON_SOLVERS,
+                                               SOLVER_NAMES[quark->solver], error),
+                                 "solver")
+                  : STATUS_OK;
   return error_set(error, STATUS_INPUT, "solver: \"%s\" does not converge for the kind \"%s\"",
                    SOLVER_NAMES[quark->solver], QUARK_KIND_NAMES[quark->kind]);
 }
@@ -45,7 +57,13 @@ int quark_ls(const struct quark_params *quark) {
 }
 
 bool quark_is_rational(const struct quark_params *quark) {
-  return quark_family(quark)->uses_rhmc && quark->flavours % 2;
+  return quark_family(quark)->uses_rhmc && (quark->flavours % 2 || quark_is_doublet(quark));
+}
+
+bool quark_has_sign(const struct quark_params *quark) {
+  if (quark_is_doublet(quark))
+    return quark->flavours / 2 % 2 && fabs(quark->epsbar) >= fabs(quark->mu);
+  return quark_family(quark)->features & FEATURE_CLOVER_TERM && quark->flavours % 2;
 }
 
 bool quark_follows_spectrum(const struct quark_params *quark) {
@@ -60,7 +78,7 @@ bool quark_is_reweighted(const struct quark_params *quark) {
 bool quark_may_take_multigrid(const struct quark_params *quark, const int lattice[4]) {
   if (quark->solver != SOLVER_AUTO)
     return quark->solver == SOLVER_MULTIGRID;
-  return quark_family(quark)->features & FEATURE_WILSON_SOLVERS && quark->flavours > 1 &&
+  return features_of(quark) & FEATURE_WILSON_SOLVERS && quark->flavours > 1 &&
          extents_volume(lattice) >= (int64_t)24 * 24 * 24 * 24 && plan_has_good_blocks(lattice);
 }
 

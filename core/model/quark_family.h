@@ -26,6 +26,8 @@ struct quark_family {
   unsigned features;
   bool uses_rhmc;            /* for an odd flavour */
   const char *operator_name; /* for messages */
+  /* Returns those of the features that a quark lacks because of its keys. It may be NULL. */
+  unsigned (*lacks)(const struct quark_params *quark);
   /* Applies the rules that span the keys of any quark, and resolves their aliases. */
   enum status (*check)(struct quark_params *quark, struct error *error);
   /* Applies the further rules for a sea quark. It may be NULL. */
@@ -33,7 +35,8 @@ struct quark_family {
   /* Lists the terms of one of the ensemble's quarks, and returns their number. It sees the whole
    * ensemble, since a term may span several quarks. */
   int (*list_terms)(const struct ensemble *ensemble, int quark, struct term_info *terms);
-  /* Returns the fifth extent of the quark's spinors. It is NULL in four dimensions. */
+  /* Returns the fifth extent of the quark's spinors, or its flavours there. It may be NULL for 1.
+   */
   int (*ls)(const struct quark_params *quark);
   /* The estimate takes nothing from the maths library but roots, which all hosts round alike. */
   struct rung_estimate (*estimate_rung)(const struct quark_params *quark, int rung);
@@ -66,6 +69,9 @@ int quark_ls(const struct quark_params *quark);
 
 /* Does the quark have a flavour that RHMC must sample? */
 bool quark_is_rational(const struct quark_params *quark);
+
+/* May its determinant be negative, which the action cannot show? */
+bool quark_has_sign(const struct quark_params *quark);
 
 /* Does RHMC's approximation follow the spectrum, from one trajectory to the next? */
 bool quark_follows_spectrum(const struct quark_params *quark);

@@ -5,7 +5,7 @@
 void coarse_init(struct coarse_operator *op, struct arena *arena, struct lattice *lattice,
                  int colours) {
   op->precision = PRECISION_32;
-  op->hasenbusch_shift = NAN;
+  op->shifts.rho = NAN;
   struct field *matrices[] = {op->diagonal, op->shift_block, op->shifted, op->inverse};
   for (int parity = EVEN; parity <= ODD; parity++) {
     for (size_t i = 0; i < sizeof matrices / sizeof(struct field *); i++)
@@ -26,7 +26,7 @@ static struct launch over_entries(const struct field *matrix) {
 }
 
 struct field *coarse_scratch(struct coarse_operator *op) {
-  op->hasenbusch_shift = NAN;
+  op->shifts.rho = NAN;
   return op->shifted;
 }
 
@@ -53,8 +53,14 @@ void coarse_set_links(struct coarse_operator *op, int axis) {
   }
 }
 
+static void add_twist(struct field *matrix, double mu) {
+  if (mu != 0)
+    LAUNCH(coarse_twist, over_field(matrix), field_write(matrix), matrix->rows, mu);
+}
+
 static void add_shift(struct coarse_operator *op, struct field *out) {
   blas_add_multiple(&op->factor, out, &op->diagonal[out->parity], &op->shift_block[out->parity]);
+  add_twist(out, op->shifts.mu);
 }
 
 /* The Gauss-Jordan steps alternate between two fields, so that the last one writes the inverse. */
@@ -68,12 +74,12 @@ static void invert(struct coarse_operator *op, int parity) {
   }
 }
 
-void coarse_prepare(struct coarse_operator *op, double hasenbusch_shift, enum precision precision) {
+void coarse_prepare(struct coarse_operator *op, struct shifts shifts, enum precision precision) {
   op->precision = precision;
-  if (op->hasenbusch_shift == hasenbusch_shift)
+  if (op->shifts.rho == shifts.rho && op->shifts.mu == shifts.mu)
     return;
-  op->hasenbusch_shift = hasenbusch_shift;
-  coefficients_set(&op->factor, (double[]){hasenbusch_shift, 0}, 1);
+  op->shifts = shifts;
+  coefficients_set(&op->factor, (double[]){shifts.rho, 0}, 1);
   for (int parity = EVEN; parity <= ODD; parity++)
     invert(op, parity);
   add_shift(op, &op->shifted[EVEN]); /* nothing applies the odd one */
@@ -108,12 +114,16 @@ static void apply(struct coarse_operator *op, struct field *out, struct summands
   kernel_coarse_apply(launch, &args);
 }
 
-void coarse_dirac(struct coarse_operator *op, struct field out[2], struct field in[2]) {
-  for (int parity = EVEN; parity <= ODD; parity++)
-    apply(
-        op, &out[parity],
-        (struct summands){
-            .matrix = op->diagonal, .local = &in[parity], .factor = 1, .neighbours = &in[!parity]});
+void coarse_dirac(struct coarse_operator *op, double mu, struct field out[2], struct field in[2]) {
+  struct field *matrix = mu != 0 ? coarse_scratch(op) : op->diagonal;
+  for (int parity = EVEN; parity <= ODD; parity++) {
+    if (mu != 0)
+      field_copy(&matrix[parity], &op->diagonal[parity]);
+    add_twist(&matrix[parity], mu);
+    apply(op, &out[parity],
+          (struct summands){
+              .matrix = matrix, .local = &in[parity], .factor = 1, .neighbours = &in[!parity]});
+  }
 }
 
 /* Adds Y neighbours in the precision that the operator was prepared for. */
@@ -127,7 +137,7 @@ static void apply_inverse(struct coarse_operator *op, struct field *out, const s
   apply(op, out, (struct summands){.matrix = op->inverse, .local = in, .halt = halt});
 }
 
-/* out = the `diagonal` summands - Y (X + mu T)^-1 Y in */
+/* out = the `diagonal` summands - Y (D - Y)^-1 Y in */
 static void schur_with(struct coarse_operator *op, struct field *out, struct field *in,
                        struct summands diagonal) {
   apply_with_links(op, &op->odd[0],

@@ -1,17 +1,21 @@
-/* The operator of a coarse level is D = X + mu T + Y. X and T act within a site, mu is the
- * Hasenbusch shift, T is the coarse image of i gamma5 on even fine sites, and the links Y join
- * neighbours. Fields are in 32 bits unless stated. Collective. */
+/* The operator of a coarse level is D = X + rho T + i mu gamma5 + Y. X and T act within a site, rho
+ * is the Hasenbusch shift, T is the coarse image of i gamma5 on even fine sites, mu is a twisted
+ * mass, and the links Y join neighbours. Fields are in 32 bits unless stated. Collective. */
 #pragma once
 
 #include "core/fields/blas.h"
 #include "kernels/site/galerkin.h"
 
+struct shifts {
+  double rho, mu;
+};
+
 /* Arrays are indexed by parity, except `odd`. */
 struct coarse_operator {
   struct field diagonal[2], shift_block[2], links[2];
   enum precision precision;            /* of the links in all but coarse_dirac(): 32 or 16 bits */
-  double hasenbusch_shift;             /* the mu of the next two, or NaN if they are out of date */
-  struct field shifted[2], inverse[2]; /* X + mu T on even sites, and its inverse on all */
+  struct shifts shifts;                /* of the next two; rho is NaN if they are out of date */
+  struct field shifted[2], inverse[2]; /* D - Y on even sites, and its inverse on all */
   struct field odd[2];                 /* two odd fields, between the steps of S */
   struct coefficients factor;
 };
@@ -26,11 +30,11 @@ struct field *coarse_scratch(struct coarse_operator *op);
 void coarse_set_diagonal(struct coarse_operator *op);
 void coarse_set_links(struct coarse_operator *op, int axis);
 
-/* out = D in for mu = 0, in any precision. */
-void coarse_dirac(struct coarse_operator *op, struct field out[2], struct field in[2]);
+/* out = D in for rho = 0, in any precision. */
+void coarse_dirac(struct coarse_operator *op, double mu, struct field out[2], struct field in[2]);
 
 /* Call this before the next five. The first three of them are as in core/dirac/dirac.h. */
-void coarse_prepare(struct coarse_operator *op, double hasenbusch_shift, enum precision precision);
+void coarse_prepare(struct coarse_operator *op, struct shifts shifts, enum precision precision);
 
 void coarse_schur(struct coarse_operator *op, struct field *out, struct field *in, const int *halt);
 void coarse_reduce(struct coarse_operator *op, struct field *out, struct field b[2]);
@@ -40,7 +44,7 @@ void coarse_complete(struct coarse_operator *op, struct field x[2], const struct
 void coarse_residual(struct coarse_operator *op, struct field *out, struct field *x,
                      const struct field *b);
 
-/* Sets z = (X + mu T)^-1 r and w = S z. */
+/* Sets z = (D - Y)^-1 r and w = S z. */
 void coarse_jacobi(struct coarse_operator *op, struct field *z, struct field *w,
                    const struct field *r, const int *halt);
 

@@ -14,14 +14,33 @@ static const struct gcr_goal MIDDLE_GOAL = {.drop = 0.25, .batch = 1},
 /* Smoothing ends at this drop, since a heavy quark's residual would otherwise underflow. */
 static const double SMOOTH_ENOUGH = 1e-4;
 
-void hierarchy_set_shift(struct hierarchy *h, double hasenbusch_shift) {
-  h->hasenbusch_shift = hasenbusch_shift;
+/* At maximal twist, many eigenvalues of the last level lie along the imaginary axis, as near to
+ * zero as mu, and GCR crawls. That level so takes the geometric mean of mu and this instead. The
+ * outer solver mends the few modes for which that matters. */
+static const double HARMLESS_TWIST = 0.08;
+
+static struct shifts raised(struct shifts shifts) {
+  const double felt = fabs(shifts.mu) + fabs(shifts.rho) / 2;
+  if (shifts.mu != 0 && felt < HARMLESS_TWIST)
+    shifts.mu += copysign(sqrt(felt * HARMLESS_TWIST) - felt, shifts.mu);
+  return shifts;
+}
+
+struct shifts hierarchy_reset_fine(struct hierarchy *h) {
+  h->fine = h->levels->clover->own;
+  return (struct shifts){0, h->fine.twist.mu};
+}
+
+void hierarchy_set_shifts(struct hierarchy *h, struct shifts shifts) {
+  hierarchy_reset_fine(h);
+  h->fine.twist.mu = shifts.mu;
+  h->fine.shift = shifts.rho;
   for (struct level *level = h->levels->next; level; level = level->next)
-    coarse_prepare(&level->op, hasenbusch_shift, h->precision);
+    coarse_prepare(&level->op, level->next ? shifts : raised(shifts), h->precision);
 }
 
 static struct shifted_schur fine_operator(const struct level *level) {
-  return (struct shifted_schur){&level->clover->dirac, level->hierarchy->hasenbusch_shift, false};
+  return (struct shifted_schur){&level->hierarchy->fine.dirac};
 }
 
 /* Only coarse levels invert their diagonal: the clover term would cost more than it gains. */

@@ -43,6 +43,7 @@ void hierarchy_init(struct hierarchy *h, struct arena *arena, struct clover *clo
                                          sizeof(struct smoother_state)});
   h->smoother.limit = LASTING_SLOTS;
   h->levels->clover = clover;
+  hierarchy_reset_fine(h);
   spinor_init(&h->levels->r, arena, lattice, PRECISION_32, EVEN, LS_4D);
   for (int i = 0; i < plan->level_count; i++) {
     struct level *level = &h->levels[i];

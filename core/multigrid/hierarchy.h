@@ -41,8 +41,8 @@ struct hierarchy {
   enum precision precision;        /* of the cycles: 32 or 16 bits */
   struct coefficients projections; /* Gram-Schmidt uses these two */
   struct reduction reduction;
-  uint64_t links_version; /* the links that the coarse operators were made from */
-  double hasenbusch_shift;
+  uint64_t links_version;      /* the links that the coarse operators were made from */
+  struct clover_operator fine; /* the Schur operator that is being solved */
   int batch;
   int64_t coarse_iterations; /* of all solves on all coarse levels */
 };
@@ -61,9 +61,12 @@ void hierarchy_follow_links(struct hierarchy *h);
 
 /* cycle.c */
 
-/* Makes the operator of all later smoothing and cycles S + i hasenbusch_shift gamma5, in the
- * hierarchy's present precision. */
-void hierarchy_set_shift(struct hierarchy *h, double hasenbusch_shift);
+/* Sets the operator of all later smoothing and cycles, in the hierarchy's present precision. Its mu
+ * is that of the quark, or the opposite. */
+void hierarchy_set_shifts(struct hierarchy *h, struct shifts shifts);
+
+/* Sets the fine operator alone, to the quark's own. Returns its shifts. */
+struct shifts hierarchy_reset_fine(struct hierarchy *h);
 
 /* Takes steps of the smoother on any x, whose residual is r. Both are updated, but r not by the
  * fine smoother in 16 bits. */

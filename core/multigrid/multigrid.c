@@ -69,7 +69,7 @@ static void record_rate(struct multigrid *mg, struct shifted_schur w, struct sol
 
 struct solve {
   struct multigrid *mg;
-  struct shifted_schur w; /* never the adjoint: solve_with() maps that away */
+  struct clover_operator op; /* never the adjoint: solve_with() maps that away */
   struct field *x;
   const struct field *b;
   struct solve_target target;
@@ -80,7 +80,7 @@ struct solve {
 
 enum pass { PASS_GAINED, PASS_STALLED, PASS_ROUNDED };
 
-static enum status run_pass(const struct solve *s, enum pass *pass, struct error *error) {
+static enum status run_pass(struct solve *s, enum pass *pass, struct error *error) {
   struct level *fine = s->mg->hierarchy.levels;
   struct solve_report *report = s->report;
   const double before = report->residual, r_norm = before * s->b_norm;
@@ -89,7 +89,7 @@ static enum status run_pass(const struct solve *s, enum pass *pass, struct error
       .drop = fmax(DEEPEST_DROP, sqrt(krylov_goal(s->target.tolerance)) / before),
       .batch = 1};
   s->mg->hierarchy.precision = report->precision;
-  hierarchy_set_shift(&s->mg->hierarchy, s->w.mu);
+  hierarchy_set_shifts(&s->mg->hierarchy, (struct shifts){s->op.shift, s->op.twist.mu});
   field_narrow(&fine->r, s->residual, 1 / r_norm);
   field_zero(fine->x);
   TRY(gcr_run(&fine->solver, (struct gcr_system){level_cycle, fine, fine->x, &fine->r}, goal,
@@ -100,7 +100,9 @@ static enum status run_pass(const struct solve *s, enum pass *pass, struct error
   if (!(outcome.drop < 1))
     return STATUS_OK;
   spinor_accumulate(s->x, r_norm, fine->x);
-  report->residual = sqrt(shifted_schur_residual(s->w, s->residual, s->x, s->b)) / s->b_norm;
+  report->residual =
+      sqrt(shifted_schur_residual((struct shifted_schur){&s->op.dirac}, s->residual, s->x, s->b)) /
+      s->b_norm;
   report->updates++;
   const double needed = fmax(STALLED_DROP, goal.drop);
   if (outcome.drop <= needed)
@@ -109,7 +111,7 @@ static enum status run_pass(const struct solve *s, enum pass *pass, struct error
 }
 
 /* The solve also ends where rounding stops the true residual, since no subspace would help. */
-static enum status run(const struct solve *s, struct error *error) {
+static enum status run(struct solve *s, struct error *error) {
   struct multigrid *mg = s->mg;
   struct solve_report *report = s->report;
   field_copy(s->residual, s->b);
@@ -139,7 +141,8 @@ static void times_i_gamma5(struct field *out, double sign, const struct field *i
   spinor_add_i_gamma5(out, sign, in);
 }
 
-/* W^+ is gamma5 W gamma5 with the opposite shift, so the same hierarchy solves for both. */
+/* W^+ is gamma5 W gamma5 with the opposite shift and twist, so the same hierarchy solves for both.
+ */
 static enum status solve_with(struct solve *s, struct shifted_schur w, struct error *error) {
   struct multigrid *mg = s->mg;
   /* A refresh is due once the decay of the subspace has cost as much as the refresh will. */
@@ -158,7 +161,8 @@ static enum status solve_with(struct solve *s, struct shifted_schur w, struct er
     times_i_gamma5(s->x, -1, &mg->gamma5_scratch);
   }
   if (s->target.adapts && s->report->residual > 0)
-    record_rate(mg, w, *s->report);
+    record_rate(mg, (struct shifted_schur){.mu = fabs(s->op.shift), .dagger = w.dagger},
+                *s->report);
   mg->record.solves++;
   mg->record.iterations += s->report->iterations;
   mg->record.coarse_iterations += mg->hierarchy.coarse_iterations - coarse_before;
@@ -177,13 +181,15 @@ static enum status solve_one(struct krylov *krylov, struct shifted_schur w,
   if (b2 == 0 || mg->abandoned)
     return STATUS_OK;
   struct solve s = {.mg = mg,
-                    .w = {w.dirac, signed_shift(w), false},
+                    .op = *(struct clover_operator *)w.dirac,
                     .x = system->x,
                     .b = system->b,
                     .target = system->target,
                     .b_norm = sqrt(b2),
                     .residual = krylov_scratch(krylov, KRYLOV_Q),
                     .report = &system->report};
+  s.op.shift = (w.dagger ? -1 : 1) * (s.op.shift + w.mu);
+  s.op.twist.mu *= w.dagger ? -1 : 1;
   const enum status status = solve_with(&s, w, error);
   krylov_add_cost(krylov, start, system->report.iterations);
   return status;

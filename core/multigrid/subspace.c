@@ -94,7 +94,7 @@ void subspace_coarsen(struct hierarchy *h, enum basis_quality quality) {
   const int inherited = MIN(n, middle->prolongator.vectors);
   basis_coefficients(&fine->prolongator, middle->near_null, inherited);
   mix(h, mixing, middle->near_null, inherited);
-  coarse_prepare(&middle->op, 0, h->precision);
+  coarse_prepare(&middle->op, (struct shifts){0, fine->clover->own.twist.mu}, h->precision);
   for (int v = inherited; v < middle->prolongator.vectors; v++)
     set_relaxed_noise(middle, &middle->near_null[v], noise_for(0, 0, NOISE_MULTIGRID, 0, v));
   store_vectors(middle);
@@ -104,7 +104,7 @@ void subspace_coarsen(struct hierarchy *h, enum basis_quality quality) {
 
 static enum status relax_all(struct hierarchy *h, int steps, struct error *error) {
   struct level *fine = h->levels;
-  h->hasenbusch_shift = 0;
+  hierarchy_reset_fine(h);
   for (int first = 0, size; first < fine->prolongator.vectors; first += size) {
     TRY(interrupt_point(error));
     size = batch_space_fit(&h->smoother, fine->prolongator.vectors - first);
@@ -118,7 +118,7 @@ static enum status relax_all(struct hierarchy *h, int steps, struct error *error
 static enum status invert_all(struct hierarchy *h, enum basis_quality quality,
                               struct error *error) {
   struct level *fine = h->levels;
-  hierarchy_set_shift(h, 0);
+  hierarchy_set_shifts(h, hierarchy_reset_fine(h));
   for (int first = 0, size; first < fine->prolongator.vectors; first += size) {
     size = batch_space_fit(&h->smoother, fine->prolongator.vectors - first);
     TRY(hierarchy_invert(h, &fine->near_null[first], size, error));

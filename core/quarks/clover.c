@@ -1,5 +1,6 @@
 /* Wilson-clover quarks on the device. Each has an operator of its own, whose Hasenbusch shifts are
- * poles of its terms' rational functions. */
+ * poles of its terms' rational functions. With a twisted mass they are instead part of the
+ * operators of a ratio. */
 #include "core/fields/spinor.h"
 #include "core/quarks/family.h"
 
@@ -17,14 +18,21 @@ static void reserve_operator(struct quark *quark, struct arena *arena) {
 static void reserve_terms(struct quark *quark, struct arena *arena) {
   struct quark_workspace *work = quark->workspace;
   if (!work->solutions->lattice)
-    spinor_init(work->solutions, arena, work->x->lattice, PRECISION_64, EVEN, LS_4D);
+    vector_init(work->solutions, arena, work->x->lattice, quark->shape, PRECISION_64, EVEN);
   if (quark_is_rational(quark->params))
     quark_workspace_add_poles(work, arena);
 }
 
 static struct dirac *get_operator(struct quark *quark, struct operator_choice choice) {
-  (void)choice;
-  return &quark->clover.dirac;
+  const struct quark_params *params = quark->params;
+  if (choice.rung == 0 || !quark_is_twisted_pair(params))
+    return &quark->clover.dirac;
+  if (choice.rung > params->hasenbusch_count)
+    return NULL;
+  struct clover_operator *op = &quark->rungs[choice.slot];
+  *op = quark->clover.own;
+  op->shift = copysign(quark_shift_at(params, choice.rung), params->mu);
+  return &op->dirac;
 }
 
 static void set_source(struct quark *quark, struct field source[2], const struct field eta[2],

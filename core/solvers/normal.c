@@ -50,6 +50,10 @@ enum status normal_solve(struct krylov *krylov, struct dirac *dirac, struct line
   if (!direct_solver(systems->target))
     return cg_solve(krylov, dirac, EQUATION_NORMAL, systems, count, error);
   for (struct linear_system *system = systems; system < systems + count; system++) {
+    if (dirac->twisted && system->shift != 0) {
+      TRY(cg_solve(krylov, dirac, EQUATION_NORMAL, system, 1, error));
+      continue;
+    }
     const enum status status = solve_factors(krylov, dirac, system, error);
     system->report.gave_up = status != STATUS_OK;
     TRY(status);

@@ -1,5 +1,6 @@
-/* One clover flavour with a fixed rational, which is part of the action. A rung of the Hasenbusch
- * ladder takes the poles between the squares of its mass and the next, and may have none. */
+/* One clover flavour or a doublet with a fixed rational, which is part of the action. A rung of the
+ * Hasenbusch ladder takes the poles between the squares of its mass and the next, and may have
+ * none. */
 #include "core/terms/rational.h"
 #include "core/terms/weights.h"
 
@@ -23,7 +24,7 @@ static struct rational_action action_of(const struct term *term, struct solve_ta
 }
 
 static enum status reserve(struct term *term, struct pool *pool, struct error *error) {
-  return term_take_pseudofermion(term, pool, LS_4D, 1, error);
+  return term_take_pseudofermion(term, pool, quark_ls(term->sea->quark.params), 1, error);
 }
 
 static enum status heatbath(struct term *term, struct noise noise, struct field *out,

@@ -66,8 +66,9 @@ struct quark {
   const struct quark_params *params;
   struct link_map *map;
   struct quark_workspace *workspace;
-  struct operator_shape shape; /* of its operators */
-  struct clover clover;        /* The clover family keeps its operator here. */
+  struct operator_shape shape;     /* of its operators */
+  struct clover clover;            /* The clover family keeps its operator here, */
+  struct clover_operator rungs[2]; /* and with a twisted mass those of its ladder, by slot. */
 };
 
 /* Zeros choose the quark's own operator. */
@@ -90,7 +91,8 @@ struct quark_methods {
   void (*reserve_operator)(struct quark *quark, struct arena *arena);
   void (*reserve_terms)(struct quark *quark, struct arena *arena);
   void (*reserve_propagator)(struct quark *quark, struct arena *arena);
-  /* Returns an operator. The arena must be committed, and the link map up to date. */
+  /* Returns an operator. The arena must be committed, and the link map up to date. NULL stands for
+   * the 1 that ends a ladder without a Pauli-Villars mass. */
   struct dirac *(*get_operator)(struct quark *quark, struct operator_choice choice);
   /* Sets a propagator's source from a four-dimensional one. It may overwrite `scratch`. */
   void (*set_source)(struct quark *quark, struct field source[2], const struct field eta[2],

@@ -34,8 +34,8 @@ static enum status solve_next(const struct rational_action *a, const double *shi
   return error_prefix(error, status, "shift %.3g", systems.shifts[systems.failed]);
 }
 
-/* Q = gamma5 S is Hermitian, and Q^2 = S^+ S. With poles mu_l^2 and zeros nu_l^2, R / constant is
- * 1 / |f(Q)|^2 for
+/* Q = gamma5 S, or gamma5 tau1 S for a doublet, is Hermitian, and Q^2 = S^+ S. With poles mu_l^2
+ * and zeros nu_l^2, R / constant is 1 / |f(Q)|^2 for
  *
  *   f(Q) = prod_l (Q + i mu_l) / (Q + i nu_l) = 1 + sum_l s_l (nu_l + i Q) / (Q^2 + nu_l^2).
  *
@@ -155,7 +155,7 @@ enum status rational_force(const struct rational_action *a, const struct field *
   for (int l = a->r->degree - 1; l >= 0 && !w->krylov.saw_outlier; l--) {
     struct linear_system system;
     TRY(solve_next(a, a->r->pole, a->weighs_poles ? tolerances : NULL, l, phi, &system, error));
-    if (a->r->degree == 1 && !w->krylov.saw_outlier) {
+    if (a->r->degree == 1 && clover_flavours(a->clover) == 1 && !w->krylov.saw_outlier) {
       *norms = rational_kick(a->clover, w, system.x, a->r->residue[l], kick);
       return STATUS_OK;
     }

@@ -1,5 +1,5 @@
-/* One clover flavour by RHMC, on a rung of the Hasenbusch ladder. Its poles lie between the squares
- * of that rung's mass and the next, whatever the range. */
+/* One clover flavour or a doublet by RHMC, on a rung of the Hasenbusch ladder. Its poles lie
+ * between the squares of that rung's mass and the next, whatever the range. */
 #include "core/terms/rational.h"
 #include "core/terms/weights.h"
 
@@ -35,7 +35,7 @@ static double least_shift(const struct term *term) {
 }
 
 static enum status reserve(struct term *term, struct pool *pool, struct error *error) {
-  return term_take_pseudofermion(term, pool, LS_4D, 1, error);
+  return term_take_pseudofermion(term, pool, quark_ls(term->sea->quark.params), 1, error);
 }
 
 static enum status heatbath(struct term *term, struct noise noise, struct field *out,

@@ -150,6 +150,6 @@ enum status multigrid_apply_job(struct job *job) {
   struct operands o;
   TRY(get_operands(job, 0, &o));
   TRY(job_widen(job, &o.in, BOTH_PARITIES, o.in->type.precision));
-  coarse_dirac(&o.finer->op, o.out->halves, o.in->halves);
+  coarse_dirac(&o.finer->op, job->store->hierarchy->valence.params.mu, o.out->halves, o.in->halves);
   return STATUS_OK;
 }

@@ -34,6 +34,31 @@ INLINE void block_set(block *b, int row, int column, cplx value) {
     c_put(b->v, block_place(row, column), value);
 }
 
+INLINE block block_diagonal(real value) {
+  block b;
+  EACH (i, BLOCK_REALS)
+    b.v[i] = i < 6 ? value : 0;
+  return b;
+}
+
+/* factor a + b */
+INLINE block block_axpy(real factor, const block *a, block b) {
+  EACH (i, BLOCK_REALS)
+    b.v[i] = real_fma(factor, a->v[i], b.v[i]);
+  return b;
+}
+
+/* Returns a b + c for blocks a and b that commute, since only then is it Hermitian. */
+INLINE block block_fma(const block *a, const block *b, block c) {
+  EACH_LOWER (i, j) {
+    cplx sum = block_entry(&c, i, j);
+    EACH (k, 6)
+      sum = c_fma(block_entry(a, i, k), block_entry(b, k, j), sum);
+    block_set(&c, i, j, sum);
+  }
+  return c;
+}
+
 /* A block acts on the six components of one chirality. */
 typedef struct {
   cplx e[6];

@@ -11,31 +11,6 @@ typedef struct {
   real c[6];
 } polynomial;
 
-INLINE block block_diagonal(real value) {
-  block b;
-  EACH (i, BLOCK_REALS)
-    b.v[i] = i < 6 ? value : 0;
-  return b;
-}
-
-/* factor a + b */
-INLINE block block_axpy(real factor, const block *a, block b) {
-  EACH (i, BLOCK_REALS)
-    b.v[i] = real_fma(factor, a->v[i], b.v[i]);
-  return b;
-}
-
-/* Returns a b + c for blocks a and b that commute, since only then is it Hermitian. */
-INLINE block block_fma(const block *a, const block *b, block c) {
-  EACH_LOWER (i, j) {
-    cplx sum = block_entry(&c, i, j);
-    EACH (k, 6)
-      sum = c_fma(block_entry(a, i, k), block_entry(b, k, j), sum);
-    block_set(&c, i, j, sum);
-  }
-  return c;
-}
-
 /* tr a b */
 INLINE real block_dot(const block *a, const block *b) {
   real sum = 0;

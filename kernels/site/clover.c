@@ -100,7 +100,8 @@ INLINE void store_sigma_traces(const struct sigma_outer_args *a, const struct wo
 }
 
 INLINE void sigma_outer_site(const struct sigma_outer_args *a, struct work *w) {
-  const spinor x = spinor_load(a->x, w->item), y = spinor_load(a->y, w->item);
+  const int index = w->item * a->flavours + a->flavour;
+  const spinor x = spinor_load(a->x, index), y = spinor_load(a->y, index);
   block b[2];
   EACH (chirality, 2)
     b[chirality] = block_outer(chirality_of(&x, chirality), chirality_of(&y, chirality));
@@ -108,7 +109,8 @@ INLINE void sigma_outer_site(const struct sigma_outer_args *a, struct work *w) {
 }
 
 INLINE void sigma_exponential_site(const struct sigma_exponential_args *a, struct work *w) {
-  const spinor x = spinor_load(a->outer.x, w->item), y = spinor_load(a->outer.y, w->item);
+  const int index = w->item * a->outer.flavours + a->outer.flavour;
+  const spinor x = spinor_load(a->outer.x, index), y = spinor_load(a->outer.y, index);
   block b[2];
   blocks_load(b, a->x.blocks, w->item);
   NO_UNROLL

@@ -66,10 +66,10 @@ struct sigma_trace_args {
 };
 
 /* tensor = i coefficient tr_spin(sigma_munu (x y^+ + y x^+)), which is skew. With `add` the tensor
- * gains that. */
+ * gains that. It takes one of the flavours that x and y have. */
 struct sigma_outer_args {
   struct view tensor, x, y;
-  int parity;
+  int parity, flavours, flavour;
   double coefficient;
   bool add;
 };

@@ -76,6 +76,14 @@ INLINE void coarse_pivot_site(const struct coarse_pivot_args *a, struct work *w)
   square_store(out, a->out, row, column);
 }
 
+INLINE void coarse_twist_site(const struct coarse_twist_args *a, struct work *w) {
+  const cplx twist = c_make(0, (real)a->mu), zero = c_make(0, 0);
+  square e = square_load(a->matrix, w->item, w->item % a->n);
+  e.column[0] = pair_add(e.column[0], pair_make(twist, zero));
+  e.column[1] = pair_add(e.column[1], pair_make(zero, c_conj(twist)));
+  square_store(e, a->matrix, w->item, w->item % a->n);
+}
+
 INLINE void coarse_noise_site(const struct coarse_noise_args *a, struct work *w) {
   const uint32_t site =
       global_index(w->geometry, coarse_site_at(w->geometry, a->parity, w->item / a->n));

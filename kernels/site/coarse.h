@@ -23,6 +23,13 @@ struct coarse_pivot_args {
   int n, pivot;
 };
 
+/* matrix += i mu gamma5. Each row is one item. */
+struct coarse_twist_args {
+  struct view matrix;
+  int n;
+  double mu;
+};
+
 /* Draws a field with the density exp(-|out|^2). */
 struct coarse_noise_args {
   struct view out;
@@ -40,6 +47,7 @@ struct coarse_point_args {
 #define COARSE_KERNELS(KERNEL, TEAM_KERNEL)                                                        \
   TEAM_KERNEL(coarse_apply, 0, 0, 3, 5, 0)                                                         \
   KERNEL(coarse_pivot, 0, 0, 0, 8, 0)                                                              \
+  KERNEL(coarse_twist, 0, 0, 0, 8, 0)                                                              \
   KERNEL(coarse_noise, 0, 0, 4, 4, 0)                                                              \
   KERNEL(coarse_point, 0, 0, 4, 4, 0)
 DECLARE_KERNELS(COARSE_KERNELS)

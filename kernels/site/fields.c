@@ -24,8 +24,9 @@ INLINE void spinor_noise_site(const struct spinor_noise_args *a, struct work *w)
 /* One draw has two bits for each of the site's components. */
 INLINE void spinor_z4_site(const struct spinor_z4_args *a, struct work *w) {
   const struct geometry *g = w->geometry;
-  const struct site s = site_at(g, a->parity, w->item);
-  const uint32_t bits = (uint32_t)(random_uniform(a->noise, global_index(g, s), 0).v[0] * 0x1p24);
+  const struct site s = site_at(g, a->parity, w->item / a->ls);
+  const uint32_t bits =
+      (uint32_t)(random_uniform(a->noise, global_index(g, s), w->item % a->ls).v[0] * 0x1p24);
   const real size = !is_boundary(g, time_slice(g, s));
   cplx components[12];
   EACH_COMPONENT (i) {
@@ -53,7 +54,7 @@ INLINE void spinor_combine_value(const struct spinor_combine_args *a, struct wor
 DEFINE_SITE_BY_VALUE(spinor_combine, out)
 
 INLINE void spinor_add_i_gamma5_site(const struct spinor_add_i_gamma5_args *a, struct work *w) {
-  const spinor turned = spinor_times_i_gamma5(spinor_load(a->x, w->item));
+  const spinor turned = spinor_times_i_gamma5(spinor_load(a->x, w->item ^ a->swap));
   spinor_store(spinor_axpy((real)a->mu, turned, spinor_load(a->out, w->item)), a->out, w->item);
 }
 

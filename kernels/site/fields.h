@@ -12,11 +12,11 @@ struct spinor_noise_args {
   struct noise noise;
 };
 
-/* Draws each component of a four-dimensional spinor from 1, i, -1 and -i, and zeros on open
+/* Draws each component of a spinor from 1, i, -1 and -i, and zeros on open
  * boundaries. */
 struct spinor_z4_args {
   struct view out;
-  int parity;
+  int parity, ls;
   struct noise noise;
 };
 
@@ -33,10 +33,11 @@ struct spinor_combine_args {
   double a, b;
 };
 
-/* out += i mu gamma5 x */
+/* out += i mu gamma5 x. With `swap` of 1 it also exchanges the two flavours of x. */
 struct spinor_add_i_gamma5_args {
   struct view out, x;
   double mu;
+  int swap;
 };
 
 /* The set has a bit for each global time slice. */

@@ -111,15 +111,17 @@ INLINE spinor hop_blocks_apply(struct view blocks, const struct work *w, int sit
   return blocks_times(entries, pair_get(entries[BLOCK_PAIRS], 0).re, psi);
 }
 
-/* Only the `general` hop serves a split lattice, or a quark with phases. */
-INLINE spinor hop_sum(const struct hop_args *a, const struct work *w, int site, bool general) {
+/* Only the `general` hop serves a split lattice, or a quark with phases. A stage has already
+ * taken care of `ls`. */
+INLINE spinor hop_sum(const struct hop_args *a, const struct work *w, int site, int ls,
+                      bool general) {
   const double *phases = general && !w->no_phases ? a->phases : NULL;
   const struct site x = site_at(w->geometry, a->parity, site);
   spinor sum = spinor_zero();
   EACH (k, DIRECTIONS) {
     const struct leg leg =
         w->staged ? staged_leg(w, k) : leg_of(a, w->geometry, x, k, general, phases);
-    const stored_spinor neighbour = stored_load(a->in, leg.from + w->team.s);
+    const stored_spinor neighbour = stored_load(a->in, leg.from * ls + w->team.s);
     sum =
         hop_add(a, leg, k, projection_of(neighbour, k / 2, projector_sign(k % 2, a->dagger)), sum);
   }
@@ -129,7 +131,7 @@ INLINE spinor hop_sum(const struct hop_args *a, const struct work *w, int site, 
 /* Computes the hop onto one site, at the fifth coordinate of a team's member. */
 INLINE spinor hop_at(const struct hop_args *a, const struct work *w, int site) {
   const bool general = w->split || (!w->no_phases && a->phases);
-  return general && !w->staged ? hop_sum(a, w, site, true) : hop_sum(a, w, site, false);
+  return general && !w->staged ? hop_sum(a, w, site, 1, true) : hop_sum(a, w, site, 1, false);
 }
 
 INLINE void store_with_norm(spinor result, struct view out, int index, struct work *w) {

@@ -50,7 +50,7 @@ INLINE void hop_outer_site(const struct hop_outer_args *a, struct work *w) {
   const struct part link = part_of_item(w->geometry, w->item, 4);
   const int site = bordered_index(w->geometry, link.site);
   const matrix before = a->add ? matrix_load(a->staples, site, link.index) : matrix_diagonal(0);
-  matrix_store(add_hop(&a->sides, w->geometry, link, LS_4D, before), a->staples, site, link.index);
+  matrix_store(add_hop(&a->sides, w->geometry, link, a->ls, before), a->staples, site, link.index);
 }
 
 /* The leaves of a plaquette P have the tensor t put in at each corner in turn. Carried to the base,

@@ -18,11 +18,12 @@ struct hop_force_args {
   struct kick_args kick;
 };
 
-/* Stores the staples of that force in four dimensions, so that several forces can share one kick.
+/* Stores the staples of that force, so that several forces can share one kick.
  * With `add` it adds them to those that are there. */
 struct hop_outer_args {
   struct view staples;
   struct hop_sides sides;
+  int ls;
   bool add;
 };
 
