@@ -116,7 +116,11 @@ double dense_logdet(struct rig *rig, linear_map *map, struct field out[2], struc
 }
 
 cJSON *read_entries(bool (*in_scope)(const cJSON *entry), int count) {
-  cJSON *entries = read_json("values.json");
+  return read_entries_of("values.json", in_scope, count);
+}
+
+cJSON *read_entries_of(const char *file, bool (*in_scope)(const cJSON *entry), int count) {
+  cJSON *entries = read_json(file);
   for (cJSON *entry = entries->child, *next; entry; entry = next) {
     next = entry->next;
     if (!in_scope(entry))

@@ -38,5 +38,6 @@ double dense_logdet(struct rig *rig, linear_map *map, struct field out[2], struc
 
 /* Returns the entries in scope, which must be `count` in number, for cJSON_Delete() to free. */
 cJSON *read_entries(bool (*in_scope)(const cJSON *entry), int count);
+cJSON *read_entries_of(const char *file, bool (*in_scope)(const cJSON *entry), int count);
 
 void assert_matches(const cJSON *entry, struct values result);
