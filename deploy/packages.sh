@@ -10,6 +10,7 @@ BUILD_PACKAGES=(build-essential cmake pkg-config libopenmpi-dev openmpi-bin libu
 # hmcctl report needs these.
 BUILD_PACKAGES+=(python3-numpy python3-matplotlib)
 TEST_PACKAGES=(check python3-pytest python3-jsonschema python3-pip python3-setuptools python3-wheel)
+TEST_PACKAGES+=(python3-venv)
 # A test opens the report in Chromium, which Ubuntu has only as a snap.
 if grep -qsx ID=debian /etc/os-release; then
   TEST_PACKAGES+=(chromium-headless-shell)
@@ -54,6 +55,19 @@ install_packages() {
   fi
   apt-get update -qq
   install_without_services "${missing[@]}"
+}
+
+# The report's errors are tested against pyerrors, which Debian lacks.
+install_pyerrors() {
+  local venv=$BUILD_DIR/pyerrors
+  [[ ! -e $venv/installed ]] || return 0
+  if python3 -m venv "$venv" &&
+    "$venv/bin/pip" install --quiet --disable-pip-version-check --no-compile pyerrors==2.17.0; then
+    touch "$venv/installed"
+  else
+    echo "pyerrors cannot be installed, so its tests are skipped." >&2
+    rm -rf "$venv"
+  fi
 }
 
 # Builds the targets named, or all. CMAKE_OPTIONS holds further options for cmake.

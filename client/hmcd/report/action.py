@@ -15,8 +15,8 @@ FREE_KEYS = {"name", "seed", "start", "warmup", "trajectory", "tolerance", "mult
 FREE_KEYS |= {"save", "measure", "parent"}
 FREE_QUARK_KEYS = {"name", "hasenbusch", "solver", "solver_precision", "chronological"}
 FREE_QUARK_KEYS |= {"force_tolerances", "max_iterations", "multigrid_below"}
-# A run that was stored before a key existed has its default.
-DEFAULTS: Json = {}
+# These keys put another function in place of a quark's determinant, which reweighting corrects.
+REWEIGHTED_KEYS = ("regulator", "rational")
 QUARK_DEFAULTS: Json = {"kind": "clover", "flavours": 2}
 ROUNDING = 1e-10  # covers a mass that was typed in place of its kappa
 
@@ -44,7 +44,8 @@ def kappa_of(mass: float) -> float:
 def operator_of(quark: Json) -> Json:
     """Returns the keys that define a quark's Dirac operator."""
     keys = {k: v for k, v in {**QUARK_DEFAULTS, **quark}.items() if k not in FREE_QUARK_KEYS}
-    del keys["flavours"]
+    for key in ("flavours", *REWEIGHTED_KEYS):
+        keys.pop(key, None)
     if is_number(kappa := keys.pop("kappa", None)) and kappa:
         keys["mass"] = 0.5 / kappa - 4
     stout = keys.get("stout") or {}
@@ -53,8 +54,20 @@ def operator_of(quark: Json) -> Json:
     return keys
 
 
-def flavours_of(quark: Json) -> int:
-    return int(quark.get("flavours", QUARK_DEFAULTS["flavours"]))
+def is_reweighted(quark: Json) -> bool:
+    return any(map(quark.get, REWEIGHTED_KEYS))
+
+
+def determinant_of(quark: Json) -> Json:
+    """Returns the keys that define a quark's factor in the distribution of the links."""
+    changes = {key: quark[key] for key in REWEIGHTED_KEYS if quark.get(key)}
+    flavours = quark.get("flavours", QUARK_DEFAULTS["flavours"])
+    return {**operator_of(quark), "flavours": flavours, **changes}
+
+
+def _factor(quark: Json) -> Json:
+    """Returns what a determinant is a power of. A reweighted one depends on its flavours."""
+    return quark if is_reweighted(quark) else operator_of(quark)
 
 
 def leaves(value: object, path: str = "") -> Json:
@@ -70,21 +83,17 @@ class Action:
     """The lattice, the gauge action and the sea quarks of an ensemble."""
 
     def __init__(self, ensemble: Json) -> None:
-        keys = {**DEFAULTS, **ensemble}
-        self.links = {k: v for k, v in keys.items() if k not in FREE_KEYS and k != "quarks"}
-        self.quarks = {
-            quark["name"]: {**operator_of(quark), "flavours": flavours_of(quark)}
-            for quark in keys.get("quarks", [])
-        }
+        self.links = {k: v for k, v in ensemble.items() if k not in FREE_KEYS and k != "quarks"}
+        self.quarks = {quark["name"]: determinant_of(quark) for quark in ensemble.get("quarks", [])}
 
-    def _flavours(self, operator: Json) -> int:
+    def _flavours(self, factor: Json) -> int:
         quarks = self.quarks.values()
-        return sum(quark["flavours"] for quark in quarks if is_same(operator_of(quark), operator))
+        return sum(quark["flavours"] for quark in quarks if is_same(_factor(quark), factor))
 
     def equals(self, other: Action) -> bool:
         """Disregards how the flavours are named, ordered and shared out among equal quarks."""
-        operators = map(operator_of, [*self.quarks.values(), *other.quarks.values()])
-        same_sea = all(self._flavours(each) == other._flavours(each) for each in operators)
+        factors = map(_factor, [*self.quarks.values(), *other.quarks.values()])
+        same_sea = all(self._flavours(each) == other._flavours(each) for each in factors)
         return same_sea and is_same(self.links, other.links)
 
     def _by_weight(self) -> list[str]:
@@ -109,4 +118,8 @@ class Action:
 
     def parameters(self, model: Action) -> Json:
         """Returns the keys as paths, such as gauge.beta and quarks.light.mass."""
-        return leaves({**self.links, "quarks": self.sea_as_in(model)})
+        quarks = {  # A scan may move one phase, and hmcd omits phases that are all 0.
+            name: {**quark, "theta": dict(enumerate(quark.get("theta", [0] * 4)))}
+            for name, quark in self.sea_as_in(model).items()
+        }
+        return leaves({**self.links, "quarks": quarks})

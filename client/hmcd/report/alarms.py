@@ -7,13 +7,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..analysis import FEWEST_SAMPLES, drift
+from ..analysis import FEWEST_SAMPLES, Floats, drift
 from .files import Json
 from .flow import CHARGE, at_time
 from .reading import Run
+from .results import kind_of
 from .summary import slow_series
 from .text import LABELS, with_error
-from .weights import known_weights
+from .weights import known_log_weights, known_signs
 
 EXP_SIGMAS, EXP_FEWEST = 4, 20
 DRIFT_SIGMAS = 3.5
@@ -23,7 +24,9 @@ LOW_ACCEPTANCE = 0.5
 FROZEN_SHARE = 0.9
 FEWEST_TAUS = 50
 FEWEST_SIGN_CHANGES = 10
+LEAST_EFFECTIVE_SHARE = 0.5
 SLOW_OBSERVABLES = ("plaquette", "t2e", "t0", "w0", "charge", "charge_squared")
+SLOW_RESULTS = ("pion_mass", "pcac_mass", "condensate", "polyakov_loop")
 
 
 def _is_far_from(value: float, estimate: Json, sigmas: float) -> bool:
@@ -82,9 +85,7 @@ def exp_minus_dh(run: Run, report: Json) -> Iterator[str]:
 
 
 def sign_problem(run: Run, report: Json) -> Iterator[str]:
-    if report["weighted"] and not _is_far_from(
-        0, sign := report["observables"]["sign"], SIGN_SIGMAS
-    ):
+    if report["signed"] and not _is_far_from(0, sign := report["observables"]["sign"], SIGN_SIGMAS):
         yield (
             f"The mean sign of the determinant is {with_error(sign)}, which may be 0. Weighted "
             "means divide by it, so neither they nor their errors can be trusted."
@@ -93,7 +94,7 @@ def sign_problem(run: Run, report: Json) -> Iterator[str]:
 
 def frozen_sign(run: Run, report: Json) -> Iterator[str]:
     """The determinant's zeros repel the chain, so its sign can freeze as topology does."""
-    weights = known_weights(run).after(report["cut"]).values
+    weights = known_signs(run).after(report["cut"]).values
     changes = int(np.count_nonzero(np.diff(weights)))
     if np.any(weights < 0) and changes < FEWEST_SIGN_CHANGES:
         yield (
@@ -103,15 +104,20 @@ def frozen_sign(run: Run, report: Json) -> Iterator[str]:
         )
 
 
-def missing_signs(run: Run, report: Json) -> Iterator[str]:
-    if not run.signed_quarks or not report["trajectories"]:
-        return
-    known = known_weights(run).after(report["cut"]).trajectories
-    used = run.chain.series("dh").after(report["cut"]).trajectories
+def _saved_or_measured(run: Run, cut: int) -> Floats:
+    used = run.chain.series("dh").after(cut).trajectories
     saved = used[used % run.save_every == 0] if run.save_every else []
-    measured = np.intersect1d(used, np.union1d(run.measured, saved))
+    wanted: Floats = np.intersect1d(used, np.union1d(run.measured, saved))
+    return wanted
+
+
+def missing_signs(run: Run, report: Json) -> Iterator[str]:
+    if not run.signs.quarks or not report["trajectories"]:
+        return
+    known = known_signs(run).after(report["cut"]).trajectories
+    measured = _saved_or_measured(run, report["cut"])
     lacking = len(np.setdiff1d(measured, known))
-    subject = f"The determinant of {' or '.join(run.signed_quarks)} may be negative"
+    subject = f"The determinant of {' or '.join(run.signs.quarks)} may be negative"
     advice = 'To measure it, add "measure": {"sign": {"every": 10}} to the ensemble.'
     if not len(known):
         yield (
@@ -119,10 +125,36 @@ def missing_signs(run: Run, report: Json) -> Iterator[str]:
             f"as positive. {advice}"
         )
     elif 2 * lacking > len(measured):
-        effect = "leave those out" if report["weighted"] else "assume that it never changes"
+        effect = "leave those out" if report["signed"] else "assume that it never changes"
         yield (
             f"{subject}, and its sign is unknown for {lacking} of the {len(measured)} saved or "
             f"measured trajectories after the cut. The means {effect}. {advice}"
+        )
+
+
+def missing_weights(run: Run, report: Json) -> Iterator[str]:
+    if not report["reweighting"] or not report["trajectories"]:
+        return
+    measured = _saved_or_measured(run, report["cut"])
+    lacking = len(np.setdiff1d(measured, known_log_weights(run).trajectories))
+    subject = f"The chain needs the weights of {' and '.join(run.reweighting.quarks)}"
+    advice = 'To measure them, add "measure": {"reweighting": {"every": 10}} to the ensemble.'
+    if not report["reweighting"]["count"]:
+        yield f"{subject}, and no trajectory after the cut has them all. {advice}"
+    elif 2 * lacking > len(measured):
+        yield (
+            f"{subject}, and {lacking} of the {len(measured)} saved or measured trajectories after "
+            f"the cut lack them. The means leave those out. {advice}"
+        )
+
+
+def uneven_weights(run: Run, report: Json) -> Iterator[str]:
+    spread = report["reweighting"]
+    if spread and spread["effective_count"] < LEAST_EFFECTIVE_SHARE * spread["count"]:
+        yield (
+            f"The {spread['count']} weights are worth only {spread['effective_count']:.1f} equal "
+            "ones, so a few trajectories decide the means, and errors may be too small. Take more "
+            "sources for the reweighting, a smaller regulator or a better rational."
         )
 
 
@@ -174,16 +206,16 @@ def frozen_topology(run: Run, report: Json) -> Iterator[str]:
 
 
 def short_chain(run: Run, report: Json) -> Iterator[str]:
-    estimates = report["observables"]
-    slow = (*SLOW_OBSERVABLES, "sign") if report["weighted"] else SLOW_OBSERVABLES
-    lengths = {name: found["length_in_taus"] for name, found in estimates.items() if name in slow}
+    slow = (*SLOW_OBSERVABLES, "sign") if report["signed"] else SLOW_OBSERVABLES
+    estimates = {LABELS[k]: found for k, found in report["observables"].items() if k in slow}
+    estimates |= {k: found for k, found in report["results"].items() if kind_of(k) in SLOW_RESULTS}
+    lengths = {k: found["length_in_taus"] for k, found in estimates.items() if "count" in found}
     few = [name for name in lengths if estimates[name]["count"] < FEWEST_TAUS / 2]
     short = [name for name in lengths if lengths[name] < FEWEST_TAUS and name not in few]
     if few:
-        names = ", ".join(LABELS[name] for name in few)
-        yield f"With fewer than {FEWEST_TAUS // 2} values, errors are rough for: {names}."
+        yield f"With fewer than {FEWEST_TAUS // 2} values, errors are rough for: {', '.join(few)}."
     if short:
-        spans = ", ".join(f"{LABELS[name]} ({lengths[name]:.0f})" for name in short)
+        spans = ", ".join(f"{name} ({lengths[name]:.0f})" for name in short)
         yield (
             f"The chain is shorter than {FEWEST_TAUS} autocorrelation times, so errors may be too "
             f"small, for: {spans}."
@@ -224,6 +256,8 @@ CHECKS = (
     sign_problem,
     frozen_sign,
     missing_signs,
+    missing_weights,
+    uneven_weights,
     frozen_topology,
     force_spikes,
     low_acceptance,

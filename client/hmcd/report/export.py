@@ -9,7 +9,7 @@ import re
 import numpy as np
 
 from .. import __version__
-from .files import Json
+from .files import InputError, Json
 from .quantity import Quantity
 from .results import Results
 
@@ -66,6 +66,8 @@ def as_pyerrors(points: list[tuple[list[str], Results]]) -> bytes:
             if observable := _observable(quantity, ensemble, replicas):
                 index[ensemble][name] = f"DICTOBS{len(observables)}"
                 observables.append({**observable, "tag": [name] * len(observable["value"])})
+    if not observables:
+        raise InputError("there is nothing to export, since no result has an error yet")
     document = {
         "program": f"hmcd {__version__}",
         "version": "1.1",

@@ -57,6 +57,12 @@ def numbers(record: Json, key: str, length: int | None = None) -> Floats:
     return np.array(values, dtype=np.float64)
 
 
+def rows_of_numbers(record: Json, key: str, count: int, length: int) -> Floats:
+    if len(rows := field(record, key, list)) != count:
+        raise ValueError(f'"{key}" has {len(rows)} lists, and should have {count}')
+    return np.array([numbers({key: row}, key, length) for row in rows])
+
+
 def members(record: Json, key: str) -> Iterator[tuple[str, Json]]:
     """Yields the named objects within the object `key`, which may be absent."""
     parent: Json = field(record, key, dict, {})
@@ -101,11 +107,16 @@ def read_ensemble(checkpoint: Path) -> Json:
         text = checkpoint.read_text(encoding="utf-8-sig")
         ensemble: Json = field(_checked(json.loads(text)), "ensemble", dict)
         field(ensemble, "parent", dict, {})
+        field(ensemble, "boundary", dict, {})
+        number(field(ensemble, "gauge", dict, {}), "u0")
+        if "lattice" in ensemble and numbers(ensemble, "lattice", 4).min() < 1:
+            raise ValueError('"lattice" must be positive')
         field(field(ensemble, "save", dict, {}), "every", int, 0)
         for quark in objects(ensemble, "quarks"):
             field(quark, "name", str)
             field(quark, "kind", str, "")
             field(quark, "flavours", int, 0)
+            field(quark, "theta", list, [])
         return ensemble
 
 

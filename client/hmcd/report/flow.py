@@ -1,7 +1,7 @@
 """The scales t0 and w0 from the averaged flow energy, and observables at one flow time.
 
-An open flow stops once it has passed a scale, so its length depends on the links. To choose among
-open flows by their lengths would bias every mean, and so they are used all together or not at all.
+A flow with `until` stops once it has passed a scale, so its length depends on the links. To choose
+among such flows by their lengths would bias every mean, and so they are used all or not at all.
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ from .series import EMPTY, Series
 from .weights import Sample
 
 REFERENCE = 0.3
-T2E, CHARGE = 0, 1  # the rows of a stored flow
+T2E, CHARGE, BULK_CHARGE = 0, 1, 2  # the rows of a stored flow
 SLACK = 1 + 1e-9  # for the rounding of flow times
 
 
@@ -65,8 +65,8 @@ def _like_the_latest(run: Run, cut: int = -1) -> set[FlowShape]:
     return {
         shape
         for shape in _flows(run, cut)
-        if shape.is_open == latest.is_open
-        and (shape.is_open or math.isclose(shape.times[-1], latest.times[-1]))
+        if shape.has_until == latest.has_until
+        and (shape.has_until or math.isclose(shape.times[-1], latest.times[-1]))
     }
 
 
@@ -89,6 +89,15 @@ def charge_squared(time: float | None, run: Run) -> Series:
     return at_time(time, CHARGE, run).map(lambda charges: np.nan_to_num(charges**2))
 
 
+def bulk_times_charge(time: float | None, run: Run) -> Series:
+    """Returns the bulk's charge times the whole one, which is Q^2 on a periodic lattice.
+
+    The square of the bulk's charge would lack the correlations that cross the edges of the bulk.
+    """
+    whole = at_time(time, CHARGE, run).values
+    return at_time(time, BULK_CHARGE, run).map(lambda bulk: np.nan_to_num(bulk * whole))
+
+
 def at_shortest_end(run: Run, cut: int) -> Series:
     """Returns t^2 E of all flows after the cut, even if later ones were made longer."""
     shapes = {shape for shape in _flows(run, cut) if len(shape.times) > 1}
@@ -99,13 +108,13 @@ def at_shortest_end(run: Run, cut: int) -> Series:
 def _grids(sample: Sample) -> Iterator[tuple[Floats, set[FlowShape]]]:
     """Yields flow times, and the flows that count as reaching the last of them.
 
-    There is one such pair for each length of flow that was set, and the shortest comes first. Open
-    flows all count as having their median length.
+    There is one such pair for each length of flow that was set, and the shortest comes first. Flows
+    with `until` all count as having their median length.
     """
     flows = [pair for run, cut in sample.cuts.items() for pair in _flows(run, cut).items()]
     flows = sorted((p for p in flows if len(p[0].times) > 1), key=lambda pair: pair[0].times[-1])
-    opened = [shape for shape, series in flows if shape.is_open for _ in range(len(series))]
-    usual = {shape: opened[len(opened) // 2] if shape.is_open else shape for shape, _ in flows}
+    ended = [shape for shape, series in flows if shape.has_until for _ in range(len(series))]
+    usual = {shape: ended[len(ended) // 2] if shape.has_until else shape for shape, _ in flows}
     for end in sorted({shape.times[-1] for shape in usual.values()}):
         shapes = {shape for shape in usual if usual[shape].times[-1] * SLACK >= end}
         # Interpolating onto finer steps would put kinks into the derivative.
@@ -148,7 +157,7 @@ def scales(sample: Sample) -> tuple[dict[str, Quantity], tuple[Floats, Quantity]
         if np.isnan(t2e.value).any():  # the weights cancel, and a scale within reach is unknown
             guide = sample.unweighted().mean(select) or t2e
         if any(shape.times[-1] * SLACK < times[-1] for shape in shapes):
-            # Short open flows were continued. How much their bend matters counts as an error.
+            # Short flows were continued. How much their bend matters counts as an error.
             straight = sample.mean(partial(_on_grid, times, T2E, shapes, False)) or t2e
             t2e = replace(t2e, systematic=straight.value - t2e.value)
         for name, (curve_of, power) in SCALES.items():

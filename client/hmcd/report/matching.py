@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 import json
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from .action import Action, is_same, operator_of
 from .files import Json
@@ -11,19 +12,51 @@ from .measurements import OF_LINKS, OF_QUARKS, Measurement
 from .members import Member
 
 
-def keep_usual_definitions(members: list[Member]) -> Iterator[str]:
-    """Drops flows and gauge measurements that most runs define otherwise, and says so."""
-    for kind in OF_LINKS:
-        having = [member for member in members if (kind, "") in member.run.measurements]
-        definitions = [member.run.measurements[kind, ""].definition for member in having]
-        usual = max(definitions, key=definitions.count, default=None)
-        for member, definition in zip(having, definitions):
-            if not is_same(definition, usual):
-                del member.run.measurements[kind, ""]
+def _setup(kind: str, measurement: Measurement) -> Json:
+    """Returns what must be equal in all runs. Quarks are told apart by their names instead."""
+    return measurement.definition if kind in OF_LINKS else {"source time": measurement.source_time}
+
+
+def keep_usual_definitions(members: list[Member], kinds: Container[str]) -> Iterator[str]:
+    """Drops the measurements of those kinds that most runs define otherwise, and says so."""
+    keys = dict.fromkeys(key for member in members for key in member.run.measurements)
+    for key in (key for key in keys if key[0] in kinds):
+        having = [member for member in members if key in member.run.measurements]
+        setups = [_setup(key[0], member.run.measurements[key]) for member in having]
+        usual = max(setups, key=setups.count)
+        for member, setup in zip(having, setups):
+            if not is_same(setup, usual):
+                del member.run.measurements[key]
                 yield (
-                    f"The {kind} measurements of {member.name} are left out: they have "
-                    f"{json.dumps(definition)}, and others have {json.dumps(usual)}."
+                    f"The {key[0]} measurements of {member.name} are left out: they have "
+                    f"{json.dumps(setup)}, and others have {json.dumps(usual)}."
                 )
+
+
+def split_by_valence(action: Action, members: list[Member]) -> list[tuple[Action, list[Member]]]:
+    """Makes a scan of replicas in which a valence quark of one name differs.
+
+    That quark then counts as a sea quark of no flavours.
+    """
+    valence = [
+        {
+            name: measurement.definition
+            for (kind, name), measurement in member.run.measurements.items()
+            if kind in OF_QUARKS and name not in Action(member.run.ensemble).quarks
+        }
+        for member in members
+    ]
+    shared = [name for name in valence[0] if all(own.get(name) for own in valence)]
+    moved = [n for n in shared if not all(is_same(own[n], valence[0][n]) for own in valence)]
+    sets: list[tuple[Action, list[Member]]] = []
+    for member, own in zip(members, valence):
+        extended = copy.copy(action)
+        extended.quarks = {**{n: {**own[n], "flavours": 0} for n in moved}, **action.quarks}
+        if same := [group for other, group in sets if is_same(other.quarks, extended.quarks)]:
+            same[0].append(member)
+        else:
+            sets.append((extended, [member]))
+    return sets
 
 
 class QuarkNames:

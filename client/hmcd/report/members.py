@@ -59,10 +59,8 @@ def runs_within(folder: Path) -> list[Path]:
 
 
 def _read(cut: int | None, folder: Path) -> Member:
-    report = summarise(run := Run(folder), cut)
+    report = summarise(run := Run(folder, with_terms=False), cut)
     report["warnings"] = find_warnings(run, report)
-    run.terms.clear()  # Only the run's own page shows these, and they are most of its memory.
-    run.phases.clear()
     return Member(folder.name, run, report, report["cut"])
 
 

@@ -22,7 +22,7 @@ from .results import MEANINGS
 from .series import Series
 from .stretches import changes_of_meaning
 from .text import with_error
-from .weights import has_both_signs, known_weights
+from .weights import has_both_signs, known_signs
 
 BINS = 300
 ZOOM = 20  # errors of one slice, on either side of a plateau
@@ -120,7 +120,7 @@ def plateau_plots(part: Json, names: list[str], prefix: str = "") -> Iterator[Pl
             low, high = bounded([found["mean"] - found["error"], found["mean"] + found["error"]])
             axes.fill_between(ends, low, high, color=COLOURS[3], alpha=0.3, lw=0)
             axes.hlines((low + high) / 2, *ends, COLOURS[3])
-            _zoom(axes, (low + high) / 2, error[plateau["first"] - plateau["t"][0]])
+            _zoom(axes, (low + high) / 2, error[plateau["t"].index(plateau["first"])])
             remark = with_error(found).replace("+-", "±")
             legend = {f"plateau from {plateau['first']} to {plateau['last']}": COLOURS[3]}
         kind, _, quark = name.partition(".")
@@ -207,6 +207,12 @@ class Plotter:
         axes.stackplot(edges, heights, colors=list(shown.values()), step="post", lw=0, zorder=0)
         yield finish(axes, "phases", "Seconds by phase" + remark, shown)
 
+    def log_weights(self) -> Iterator[Plot]:
+        """Only differences between trajectories matter, and a quark's constant would hide them."""
+        logs = self.run.reweighting.by_quark("log_weight")
+        named = {q: s.map(lambda values: values - np.median(values)) for q, s in logs.items()}
+        yield from self.histories("weights", "Log weight by quark, less its median", named, {})
+
     def t0(self) -> Iterator[Plot]:
         found = self.run.series("flow", "", "t0")
         singles, flows = found.part(~np.isnan(found.values)), len(found)
@@ -245,8 +251,9 @@ class Plotter:
         run = self.run
         yield from self.history("plaquette", "Plaquette", run.chain.series("plaquette"))
         yield from self.history("dh", "dH", run.chain.series("dh"))
-        if has_both_signs(weights := known_weights(run)):
-            yield from self.history("sign", "Sign of the determinant", weights)
+        if has_both_signs(signs := known_signs(run)):
+            yield from self.history("sign", "Sign of the determinant", signs)
+        yield from self.log_weights()
         breaks = {term: changes_of_meaning(run, term) for term in run.terms}
         for name, key, title in (
             ("forces", "l2_max", "Largest force by term"),

@@ -10,8 +10,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Callable
 
-from .action import is_same, operator_of
+from .action import determinant_of, is_reweighted, is_same, operator_of
 from .files import (
     InputError,
     Json,
@@ -24,6 +25,7 @@ from .files import (
     read_faults,
     read_log,
 )
+from .lattice import Lattice
 from .measurements import OF_LINKS, OF_QUARKS, Measurement, take_result
 from .series import EMPTY, Series, Table
 
@@ -82,11 +84,35 @@ def machine_of(record: Json) -> Json:
     return {key: field(record, key, str, "") for key in ("backend", "device")} | sizes
 
 
-class Run:
-    """What the report needs of a run directory."""
+class WeightFactors:
+    """One kind of factor in the weights, which each sea quark that `needs` it contributes."""
 
-    def __init__(self, directory: Path) -> None:
-        self.directory = directory
+    def __init__(
+        self,
+        ensemble: Json,
+        needs: Callable[[Json], bool],
+        definition: Callable[[Json], Json],
+        *columns: str,
+    ) -> None:
+        self.needs, self.definition = needs, definition
+        self.quarks = {quark["name"]: quark for quark in ensemble.get("quarks", []) if needs(quark)}
+        self.tables: dict[str, Table] = defaultdict(partial(Table, *columns))
+
+    def includes(self, name: str, quark: Json) -> bool:
+        """A valence quark may have the name of a sea quark."""
+        if name not in self.quarks:
+            return False
+        return not quark or is_same(self.definition(quark), self.definition(self.quarks[name]))
+
+    def by_quark(self, column: str) -> dict[str, Series]:
+        return {name: self.tables[name].series(column) for name in self.quarks}
+
+
+class Run:
+    """What the report needs of a run directory. Only a run's own page shows terms and phases."""
+
+    def __init__(self, directory: Path, with_terms: bool = True) -> None:
+        self.directory, self._with_terms = directory, with_terms
         history, checkpoint = directory / "history.jsonl", directory / "checkpoint.json"
         try:
             names = os.listdir(directory)
@@ -96,6 +122,7 @@ class Run:
             raise InputError(f"{directory} is not a run directory: it has no {history.name}")
         self.ensemble = read_ensemble(checkpoint)
         self.name = str(self.ensemble.get("name", directory.resolve().name))
+        self.lattice = Lattice(self.ensemble)
         self.save_every: int = self.ensemble.get("save", {}).get("every", 0)
 
         # "settings", "machine" and "identity" are keys of the three dictionaries below.
@@ -115,13 +142,11 @@ class Run:
 
         # The keys are the kind of measurement and the quark's name, or "" if it has no quark.
         self.measurements: dict[tuple[str, str], Measurement] = {}
-        self.signs: dict[str, Table] = defaultdict(partial(Table, "sign"))  # of `signed_quarks`
-        self.signed_quarks = {  # the sea quarks whose determinant may be negative
-            quark["name"]: quark
-            for quark in self.ensemble.get("quarks", [])
-            if may_be_negative(quark)
-        }
-        self.measured = array("d")  # the trajectories with a measurement other than the sign
+        self.signs = WeightFactors(self.ensemble, may_be_negative, operator_of, "sign")
+        self.reweighting = WeightFactors(
+            self.ensemble, is_reweighted, determinant_of, "log_weight", "error"
+        )
+        self.measured = array("d")  # the trajectories with a measurement other than weights
         self.failures: list[Json] = []
         self.hardware_faults = read_faults(directory / "hardware-faults.jsonl")
         read_log(directory / "measurements.jsonl", self._take_measurement)
@@ -171,6 +196,10 @@ class Run:
             self._settings_code,
             self._machine_code,
         )
+        if self._with_terms:
+            self._take_terms(trajectory, record)
+
+    def _take_terms(self, trajectory: int, record: Json) -> None:
         for name, term in members(record, "terms"):
             values = [number(term, key) for key in TERM_KEYS]
             if term.get("count") == 0:  # never kicked by itself, as in a group
@@ -196,25 +225,29 @@ class Run:
                 result = {"failure": WRONG_TAIL}
             if succeeded(f"{kind} of {quark}" if kind in OF_QUARKS else kind, result):
                 known = self.measurements.get((kind, quark))
-                self.measurements[kind, quark] = take_result(kind, known, trajectory, result)
+                known = take_result(kind, known, self.lattice, trajectory, result)
+                self.measurements[kind, quark] = known
         for quark, result in members(record, "sign"):
-            is_weight = self._enters_the_weight(quark, field(result, "quark", dict, {}))
+            is_weight = self._enters_the_weight(self.signs, quark, result)
             if succeeded(f"sign of {quark}", result) and is_weight:
                 if abs(sign := number(result, "sign", required=True)) != 1:
                     raise ValueError('"sign" must be 1 or -1')
-                self.signs[quark].append(trajectory, sign)
+                self.signs.tables[quark].append(trajectory, sign)
+        for quark, result in members(record, "reweighting"):
+            is_weight = self._enters_the_weight(self.reweighting, quark, result)
+            if succeeded(f"reweighting of {quark}", result) and is_weight:
+                values = number(result, "log_weight", required=True), number(result, "error")
+                self.reweighting.tables[quark].append(trajectory, *values)
         if results:
             self.measured.append(trajectory)
 
-    def _enters_the_weight(self, name: str, quark: Json) -> bool:
+    def _enters_the_weight(self, factors: WeightFactors, name: str, result: Json) -> bool:
+        quark: Json = field(result, "quark", dict, {})
         # Without a checkpoint, the records' settings name the sea quarks.
         named = self.identities[self._quarks_code].masses
-        if not self.ensemble and may_be_negative(quark) and name in named:
-            self.signed_quarks.setdefault(name, quark)
-        if (sea := self.signed_quarks.get(name)) is None:
-            return False
-        # A valence quark may have the name of a sea quark.
-        return not quark or is_same(operator_of(quark), operator_of(sea))
+        if not self.ensemble and factors.needs(quark) and name in named:
+            factors.quarks.setdefault(name, quark)
+        return factors.includes(name, quark)
 
     def series(self, kind: str, quark: str, key: str) -> Series:
         """Returns one of a measurement's lists, which is empty if the run lacks it."""

@@ -6,6 +6,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,8 @@ from .action import Action, is_number
 from .axis import Axis, as_keys, key_of, varied_paths
 from .files import FORMAT_VERSION, Json
 from .fits import RefusalError, chi2_of_constant
-from .matching import QuarkNames, keep_usual_definitions
+from .matching import QuarkNames, keep_usual_definitions, split_by_valence
+from .measurements import OF_LINKS, OF_QUARKS
 from .members import Member, Members
 from .results import Inputs, Results, kind_of, result_names
 from .text import with_error
@@ -57,6 +59,12 @@ def _disagreements(point: Json) -> Iterator[str]:
             )
 
 
+def _without_weights(members: list[Member], sample: Sample) -> Iterator[str]:
+    for member in members if sample.is_weighted and len(members) > 1 else []:
+        if not len(sample.weights[member.run]):
+            yield f"{member.name} enters no mean, since it lacks the signs or weights that they need."
+
+
 def _shared_seeds(sets: list[list[Member]]) -> Iterator[str]:
     by_seed: dict[str, list[str]] = defaultdict(list)
     for members in sets:
@@ -92,7 +100,6 @@ def _point(parameters: Json, members: list[Member], results: Results) -> Json:
     return {
         "parameters": parameters,
         "runs": [member.as_json() for member in members],
-        "weighted": results.sample.is_weighted,
         **results.as_json(),
         "agreement": _agreement(members, results),
     }
@@ -103,11 +110,10 @@ class Several:
 
     def __init__(self, runs: list[Path], cut: int | None, inputs: Inputs) -> None:
         found = Members(runs, cut)
-        model = found.sets[0][0] if found.sets else Action({})
-        varied = varied_paths([action.parameters(model) for action, _ in found.sets])
-        sets = sorted(
-            found.sets, key=lambda pair: _rank(as_keys(varied, pair[0].parameters(model)))
-        )
+        sets = split_by_valence(*found.sets[0]) if len(found.sets) == 1 else found.sets
+        model = sets[0][0] if sets else Action({})
+        varied = varied_paths([action.parameters(model) for action, _ in sets])
+        sets.sort(key=lambda pair: _rank(as_keys(varied, pair[0].parameters(model))))
         parameters = [action.parameters(model) for action, _ in sets]
         self.axis, self.obstacle = None, None
         try:
@@ -117,9 +123,13 @@ class Several:
 
         self.members = [members for _, members in sets]
         everyone = [member for members in self.members for member in members]
-        other_definitions, names = list(keep_usual_definitions(everyone)), QuarkNames(model)
+        other_definitions, names = (
+            list(keep_usual_definitions(everyone, OF_LINKS)),
+            QuarkNames(model),
+        )
         for action, members in sets:
             names.rename(action, members)
+            other_definitions += keep_usual_definitions(members, OF_QUARKS)
         samples = [Sample({each.run: each.cut for each in members}) for members in self.members]
         self.results = [Results(sample, inputs) for sample in samples]
         keys = [as_keys(varied, each) for each in parameters]
@@ -127,6 +137,7 @@ class Several:
         messages = {
             "replicas_disagree": [message for each in points for message in _disagreements(each)],
             "other_definition": other_definitions,
+            "unweighted_replica": [*chain(*map(_without_weights, self.members, samples))],
             "shared_seed": list(_shared_seeds(self.members)),
         }
         warnings = [{"kind": kind, "message": m} for kind in messages for m in messages[kind]]

@@ -14,7 +14,8 @@ from .results import MEANINGS, kind_of, result_names
 from .several import Several
 
 # These differ from other results by little more than a factor, and get a plot only if asked for.
-UNPLOTTED = ("pion_l", "pion_w0", "pion_mev", "spacing_fm", "charge_susceptibility_t0")
+UNPLOTTED = {"pion_l", "pion_w0", "pion_mev", "spacing_fm", "charge_susceptibility_t0"}
+UNPLOTTED |= {"u0", "plaquette_root"}
 MOST_PLATEAUS = 24  # Drawing is most of the time that a large report takes.
 MARK = COLOURS[3]
 

@@ -15,6 +15,7 @@ from .text import (
     result_rows,
     result_text,
     warning_lines,
+    weight_spread,
     with_error,
 )
 
@@ -72,8 +73,12 @@ def overview(report: Json) -> Iterator[str]:
     yield from (f"Left out {run['dir']}: {run['reason']}." for run in report["skipped"])
     for name, operator in report["valence_quarks"].items():
         yield f"The valence quark {name} is {json.dumps(operator)}."
-    if any(point["weighted"] for point in points):
+    if any(point["signed"] for point in points):
         yield "Where the determinant has both signs, physical means are weighted by it."
+    for point in (point for point in points if point["reweighting"]):
+        yield ": ".join(
+            filter(None, [point_label(report, point), weight_spread(point["reweighting"])])
+        )
     tests = [test["probability"] for point in points for test in point["agreement"].values()]
     if tests:
         yield (
@@ -123,7 +128,8 @@ def agreement_rows(point: Json) -> list[list[str]]:
 
 def notes(report: Json) -> list[str]:
     times = [point["flow_time"] for point in report["points"]]
-    return input_notes(report["inputs"], result_names(report), times)
+    conventions = dict.fromkeys(note for point in report["points"] for note in point["notes"])
+    return [*conventions, *input_notes(report["inputs"], result_names(report), times)]
 
 
 def as_text(report: Json) -> list[str]:

@@ -73,7 +73,7 @@ def _observables(run: Run, results: Results) -> Json:
         "exp_minus_dh": dh.map(lambda values: np.exp(np.minimum(-values, LARGEST_EXPONENT))),
         "acceptance": run.judged("accepted").after(cut),
         "seconds": run.chain.series("seconds").after(cut),
-        "sign": sample.weights[run],
+        "sign": sample.signs[run],
     }
     physical = {
         **{name: results.known.get(name) for name in ("plaquette", *flow.SCALES)},
@@ -144,7 +144,6 @@ def summarise(run: Run, chosen_cut: int | None, inputs: Inputs = DEFAULT_INPUTS)
         "suggested_cut": suggested,
         **cost(run, stretches.rows),
         "forced_decisions": _forced_decisions(run),
-        "weighted": sample.is_weighted,
         "observables": _observables(run, results),
         "latest_settings": stretches.latest_settings(),
         "terms": stretches.terms(),

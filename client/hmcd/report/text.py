@@ -97,7 +97,22 @@ def input_notes(inputs: Json, names: Iterable[str], flow_times: list[float | Non
 
 
 def run_notes(report: Json) -> list[str]:
-    return input_notes(report["inputs"], report["results"], [report["flow_time"]])
+    inputs = input_notes(report["inputs"], report["results"], [report["flow_time"]])
+    return [*report["notes"], *inputs]
+
+
+def weight_spread(spread: Json) -> str:
+    """Says how a run or a set of replicas is reweighted."""
+    quarks = " and ".join(spread["quarks"])
+    if not spread["count"]:
+        return f"There are no physical means without the weights of {quarks}."
+    noise = f" The error of one log weight is about {spread['noise']:.2g}."
+    return (
+        f"Physical means are reweighted for {quarks}, over the {spread['count']} trajectories with "
+        f"weights. Those range from {plain(spread['min'])} to {plain(spread['max'])} of their mean, "
+        f"spread by {plain(spread['spread'], '.2g')} of it, and are worth "
+        f"{plain(spread['effective_count'], '.0f')} equal ones."
+    ) + noise * math.isfinite(spread["noise"])
 
 
 def hours_per_accepted(part: Json) -> list[str]:
@@ -127,9 +142,11 @@ def overview(report: Json) -> list[str]:
         known = f"the {sign['count']} trajectories where it is known"
         lines.append(
             f"The determinant has both signs, so physical means are weighted by it, over {known}."
-            if report["weighted"]
-            else f"The determinant has one sign in {known}, so the means are not weighted."
+            if report["signed"]
+            else f"The determinant has one sign in {known}, so the means are not weighted by it."
         )
+    if report["reweighting"]:
+        lines.append(weight_spread(report["reweighting"]))
     for stretch in report["stretches"][-1:]:
         lines.append(
             f"From {stretch['first']} on, {'manual' if stretch['manual'] else 'latest settings'}: "
