@@ -15,6 +15,7 @@ from typing import Callable
 from .._command import Parser, path, run_command
 from .._errors import LaunchError
 from ..report.files import FORMAT_VERSION, InputError, Json
+from ..report.text import printable
 from .folder import open_scan, trajectory_of
 from .making import Request, extend
 from .points import MAX_RUNS, parse_json, read_points, spelling
@@ -95,7 +96,7 @@ def as_table(scan: Json) -> str:
     rows = [["index", "run", "trajectory", *scan["keys"], "seed", ""]]
     for run in scan["runs"]:
         trajectory = "removed" if run["trajectory"] is None else str(run["trajectory"])
-        values = [spelling(run["values"].get(key)) for key in scan["keys"]]
+        values = [printable(spelling(run["values"].get(key))) for key in scan["keys"]]
         state = "new" if run["new"] else ""
         rows.append([str(run["index"]), run["name"], trajectory, *values, run["seed"], state])
     widths = [max(map(len, column)) for column in zip(*rows)]
