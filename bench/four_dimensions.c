@@ -14,6 +14,8 @@ enum { VECTORS = 24 };
 #define QUARK(kappa)                                                                               \
   { .kind = QUARK_CLOVER, .mass = 1 / (2 * (kappa)) - 4, .csw = 1.769 }
 
+static const struct gauge_params ONE_LOOP = {.beta = 4.6, .c1 = -0.033, .c2 = 0.005};
+
 static enum status heavier_cg(struct fields *f, struct row *row, struct error *error) {
   row->kappa = HEAVIER_KAPPA;
   return time_cg(f, row, error);
@@ -79,6 +81,10 @@ static void rectangle_force(struct fields *f) {
   gauge_force(f->links, &(struct gauge_params){.beta = 2.13, .c1 = -0.331}, small_kick(f));
 }
 
+static void one_loop_force(struct fields *f) {
+  gauge_force(f->links, &ONE_LOOP, small_kick(f));
+}
+
 static void link_update(struct fields *f) {
   links_update(&f->moved_links, &f->moved_links, &f->momentum, 0.05);
 }
@@ -135,6 +141,8 @@ static const struct benchmark BENCHMARKS[] = {
      .needs = NEEDS_MOMENTUM},
     {"gauge_force_rect", PRECISION_64, PRECISION_64, 2, 136, 67320, .kernel = rectangle_force,
      .needs = NEEDS_MOMENTUM},
+    {"gauge_force_one_loop", PRECISION_64, PRECISION_64, 2, 136, 143352, .kernel = one_loop_force,
+     .needs = NEEDS_MOMENTUM},
     {"link_update", PRECISION_64, PRECISION_64, 2, 176, 3168, .kernel = link_update,
      .needs = NEEDS_MOMENTUM},
     {"stout_step", PRECISION_64, PRECISION_64, 2, 144, 13464, .kernel = stout_step,
@@ -186,7 +194,7 @@ static void reserve_lists(struct fields *f) {
 
 static void reserve(struct fields *f) {
   if (f->needs & NEEDS_MOMENTUM) {
-    flux_reserve(&f->flux, &f->arena, f->links->lattice, true);
+    flux_reserve(&f->flux, &f->arena, f->links->lattice, &ONE_LOOP);
     links_init(&f->moved_links, &f->arena, f->links->lattice);
     momentum_init(&f->momentum, &f->arena, f->links->lattice);
   }

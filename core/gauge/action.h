@@ -1,6 +1,6 @@
-/* The gauge action is S = beta sum [c0 (1 - plaquette) + c1 (1 - rectangle)], with c0 = 1 - 8 c1
- * and loops normalised as Re tr / 3. Loops within open boundaries have the weight cg / 2. Every
- * function that takes links is collective. */
+/* The gauge action is S = beta sum [c0 (1 - plaquette) + c1 (1 - rectangle) + c2 (1 -
+ * parallelogram)], with c0 = 1 - 8 c1 - 8 c2 and loops normalised as Re tr / 3. Loops within open
+ * boundaries have the weight cg / 2. Every function that takes links is collective. */
 #pragma once
 
 #include "core/gauge/momentum.h"
@@ -15,6 +15,9 @@ struct loop_sums {
 
 /* Sums the loops with cg = 1, as observables do. */
 struct loop_sums gauge_loop_sums(struct field *links, bool with_rectangles);
+
+/* Sums 1 - Re tr / 3 over each site's 16 parallelograms, likewise. */
+double gauge_parallelogram_sum(struct field *links);
 
 double gauge_action(struct field *links, const struct gauge_params *params);
 

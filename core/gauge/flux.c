@@ -1,7 +1,7 @@
 #include "core/gauge/flux.h"
 
 #include "kernels/device.h"
-#include "kernels/site/flux.h"
+#include "kernels/site/parallelogram.h"
 
 static int bordered_volume(const struct lattice *lattice) {
   return 2 * lattice->geometry.bordered_half_volume;
@@ -12,18 +12,34 @@ static size_t bytes_for(const struct lattice *lattice, int count) {
          sizeof(double[ALGEBRA_REALS]);
 }
 
+int gauge_flux_count(const struct gauge_params *gauge) {
+  if (gauge->c2 != 0)
+    return RECTANGLE_FLUXES + PARALLELOGRAM_FLUXES;
+  return gauge->c1 != 0 ? RECTANGLE_FLUXES : PLAQUETTE_FLUXES;
+}
+
 void flux_reserve(struct buffer *flux, struct arena *arena, struct lattice *lattice,
-                  bool rectangles) {
+                  const struct gauge_params *gauge) {
+  const int count = gauge_flux_count(gauge);
   arena_reserve(arena, flux, MEMORY_DEVICE,
-                bytes_for(lattice, rectangles ? RECTANGLE_FLUXES : CLOVER_FLUXES));
+                bytes_for(lattice, count > CLOVER_FLUXES ? count : CLOVER_FLUXES));
   lattice->flux = flux;
 }
 
-struct view flux_view(const struct lattice *lattice, int count) {
-  if (lattice->flux->bytes < bytes_for(lattice, count))
+static struct view view_behind(const struct lattice *lattice, int skipped, int count) {
+  if (lattice->flux->bytes < bytes_for(lattice, skipped + count))
     device_fail("a force has no room for the fluxes of its loops");
-  return (struct view){lattice->flux->data, bordered_volume(lattice), count,
+  return (struct view){(char *)lattice->flux->data + bytes_for(lattice, skipped),
+                       bordered_volume(lattice), count,
                        sizeof(double[ALGEBRA_REALS]) / CHUNK_BYTES};
+}
+
+struct view flux_view(const struct lattice *lattice, int count) {
+  return view_behind(lattice, 0, count);
+}
+
+struct view parallelogram_flux_view(const struct lattice *lattice) {
+  return view_behind(lattice, RECTANGLE_FLUXES, PARALLELOGRAM_FLUXES);
 }
 
 /* Either kernel moves about as much again as the fluxes. */

@@ -3,14 +3,20 @@
 #pragma once
 
 #include "core/fields/field.h"
+#include "core/model/params.h"
 
-/* Reserves that buffer, and gives it to the lattice. Only the force of rectangles needs their room.
- */
+/* Returns how many fluxes a site has in the force of a gauge action. */
+int gauge_flux_count(const struct gauge_params *gauge);
+
+/* Reserves that buffer, for the gauge action, quarks and smearing, and gives it to the lattice. */
 void flux_reserve(struct buffer *flux, struct arena *arena, struct lattice *lattice,
-                  bool rectangles);
+                  const struct gauge_params *gauge);
 
 /* Returns room for so many fluxes a site. Without that room the device fails. */
 struct view flux_view(const struct lattice *lattice, int count);
+
+/* Returns room for the fluxes of parallelograms, behind those of rectangles. */
+struct view parallelogram_flux_view(const struct lattice *lattice);
 
 /* These return the launches of the kernels that make and gather that many fluxes a site. */
 struct launch over_loop_bases(const struct lattice *lattice, int count);

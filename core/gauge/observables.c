@@ -19,6 +19,12 @@ double gauge_plaquette(struct field *links) {
   return gauge_loop_means(links, false).plaquette;
 }
 
+double gauge_parallelogram(struct field *links) {
+  const struct geometry *g = &links->lattice->geometry;
+  const double sites = lattice_slices_volume(links->lattice, g->global[TIME_AXIS] - g->open);
+  return 1 - gauge_parallelogram_sum(links) / (16 * sites);
+}
+
 double gauge_link_trace(struct field *links) {
   struct lattice *lattice = links->lattice;
   return TOTALS(links_trace, lattice, 4, field_read(links)).sum[0] /

@@ -12,6 +12,7 @@ struct loop_means {
 struct loop_means gauge_loop_means(struct field *links, bool with_rectangles);
 
 double gauge_plaquette(struct field *links);
+double gauge_parallelogram(struct field *links);
 double gauge_link_trace(struct field *links);
 
 /* Gives the plaquette and the link trace of a file with these links, which may be `rounded` to 32

@@ -17,7 +17,7 @@ static void reserve_chain(struct chain *chain, const struct ensemble *ensemble,
   chain->judges_warmup = !options->blind_warmup;
   lattice_init(&chain->lattice, &chain->arena, ensemble->lattice, options->grid);
   lattice_set_boundary(&chain->lattice, ensemble->boundary);
-  flux_reserve(&chain->flux, &chain->arena, &chain->lattice, ensemble->gauge.c1 != 0);
+  flux_reserve(&chain->flux, &chain->arena, &chain->lattice, &ensemble->gauge);
   dynamics_init(&chain->md, &chain->arena, &chain->lattice, &chain->ensemble,
                 options->solver_batch);
   state_init(&chain->previous, &chain->arena, &chain->md);

@@ -35,6 +35,8 @@ static enum status measure_gauge(struct field *links, const struct gauge_params 
   result->plaquette_temporal = means.temporal;
   result->plaquette_boundary = means.boundary;
   result->rectangle = means.rectangle;
+  result->parallelogram =
+      params->given.action == ACTION_ONE_LOOP ? gauge_parallelogram(links) : NAN;
   result->action = gauge_action(links, params);
   result->link_trace = gauge_link_trace(links);
   result->checksum = gauge_checksum(links);
@@ -79,6 +81,8 @@ static enum status run(const struct measuring *m, const struct results *out, str
   if (!isnan(loops.plaquette_boundary))
     out->put_number(out->context, "plaquette_boundary", loops.plaquette_boundary);
   out->put_number(out->context, "rectangle", loops.rectangle);
+  if (!isnan(loops.parallelogram))
+    out->put_number(out->context, "parallelogram", loops.parallelogram);
   out->put_number(out->context, "link_trace", loops.link_trace);
   out->put_numbers(out->context, "polyakov_loop", loops.polyakov_loop, 2);
   out->put_number(out->context, "action", loops.action);

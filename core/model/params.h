@@ -8,15 +8,23 @@ enum { ACTION_SIZE = 10240 };
 
 enum { MAX_QUARKS = 8, MAX_TRAJECTORY = INT32_MAX - 1 };
 
-enum gauge_action { ACTION_WILSON, ACTION_SYMANZIK, ACTION_IWASAKI, ACTION_DBW2, ACTION_TADPOLE };
+enum gauge_action {
+  ACTION_WILSON,
+  ACTION_SYMANZIK,
+  ACTION_IWASAKI,
+  ACTION_DBW2,
+  ACTION_TADPOLE,
+  ACTION_ONE_LOOP
+};
 
 struct gauge_params {
   double beta;
-  double c1; /* the weight of rectangles; plaquettes have 1 - 8 c1 */
-  /* Only the file's own keys are stored and compared, and reading derives the two above anew. */
+  double c1, c2; /* weigh rectangles and parallelograms; plaquettes have 1 - 8 c1 - 8 c2 */
+  /* Only the file's own keys are stored and compared, and reading derives those above anew. */
   struct {
     enum gauge_action action;
     double beta, c1, u0;
+    int nf;
   } given;
 };
 

@@ -1,4 +1,4 @@
-/* The gauge term: plaquettes and rectangles of the thin links. */
+/* The gauge term: plaquettes, rectangles and parallelograms of the thin links. */
 #include "core/gauge/action.h"
 #include "core/terms/term.h"
 

@@ -54,6 +54,8 @@ enum status plan_print_json(const struct plan *plan, enum status status, struct 
     struct json *gauge = json_put(object, "effective_gauge", json_object());
     json_put_number(gauge, "beta", plan->ensemble.gauge.beta);
     json_put_number(gauge, "c1", plan->ensemble.gauge.c1);
+    if (plan->ensemble.gauge.c2 != 0)
+      json_put_number(gauge, "c2", plan->ensemble.gauge.c2);
     json_put(object, "ensemble", ensemble_to_json(&plan->ensemble));
   }
   int nearest[2] = {0};

@@ -102,10 +102,13 @@ static void describe_measurements(const struct ensemble *ensemble) {
 }
 
 static void describe_gauge(const struct gauge_params *gauge) {
-  char origin[96] = "";
+  char origin[128] = "";
   if (gauge->given.action == ACTION_TADPOLE)
     snprintf(origin, sizeof origin, ", from tadpole with beta %.12g and u0 %.12g",
              gauge->given.beta, gauge->given.u0);
+  if (gauge->given.action == ACTION_ONE_LOOP)
+    snprintf(origin, sizeof origin, ", c2 %.12g, from one_loop with beta %.12g, u0 %.12g and nf %d",
+             gauge->c2, gauge->given.beta, gauge->given.u0, gauge->given.nf);
   log_line(LOG_INFO, "gauge: beta %.12g, c1 %.12g%s", gauge->beta, gauge->c1, origin);
 }
 

@@ -81,6 +81,11 @@ INLINE real weight_of_loop(const struct geometry *g, struct site s, struct move 
   return (real)loop_weight(g, time_slice(g, earliest), in_time, within_boundary);
 }
 
+/* 1 - Re tr / 3 */
+INLINE real loop_deficit(matrix loop) {
+  return (3 - matrix_trace(loop).re) / 3;
+}
+
 INLINE matrix plaquette_loop(struct su3_view links, const struct geometry *g, struct site s,
                              struct move first, struct move second) {
   const struct move moves[] = {first, second, back(first), back(second)};

@@ -20,9 +20,6 @@ INLINE void plaquette_force_site(const struct plaquette_force_args *a, struct wo
             algebra_scale(a->weight, plaquettes_from_flux(a->flux, a->links, w->geometry, link)));
 }
 
-/* These layers hold the rectangles that are long along the plane's first and its second axis. */
-enum { LONG_FIRST = 1, LONG_SECOND };
-
 /* Returns the flux of the rectangle m m n, given the path n m that is part of its way home. */
 INLINE algebra rectangle_at(struct su3_view links, const struct geometry *g, struct site s,
                             struct move m, struct move n, matrix n_m) {
@@ -51,43 +48,9 @@ INLINE void rectangle_flux_site(const struct rectangle_flux_args *a, struct work
                g, base, layer);
 }
 
-/* Each side has six rectangles. Two of those that are long along the link begin before it, and
- * their last transport is shared by all sides. */
 INLINE void rectangle_force_site(const struct rectangle_force_args *a, struct work *w) {
-  const struct geometry *g = w->geometry;
-  const struct part link = part_of_item(g, w->item, 4);
-  const struct view flux = as_fluxes(a->flux, RECTANGLE_FLUXES);
-  const struct move backwards = back(forward(link.index));
-  const struct site x = link.site, before = site_move(g, x, backwards);
-  const real c1 = a->rectangle_weight;
-  algebra sum = algebra_zero(), sum_before = algebra_zero();
-  NO_UNROLL
-  for (int k = 0; k < 3; k++) {
-    const struct side side = side_of(link, k);
-    const int along = side.along_first ? LONG_FIRST : LONG_SECOND;
-    const int across = LONG_FIRST + LONG_SECOND - along, plane = side.plane;
-    const real c0 = side_sign(side) * a->plaquette_weight;
-    const struct site y = site_move(g, x, side.behind);
-
-    algebra behind =
-        algebra_rotated(link_from(a->links, g, y, side.behind),
-                        flux_load(flux, g, site_move(g, y, side.behind), across, plane));
-    behind = algebra_scale(c1, algebra_axpy(-1, flux_load(flux, g, y, along, plane), behind));
-    behind = algebra_axpy(-c0, flux_load(flux, g, y, 0, plane), behind);
-    sum = algebra_axpy(1, algebra_rotated(link_from(a->links, g, x, side.behind), behind), sum);
-
-    sum = algebra_axpy(c0, flux_load(flux, g, x, 0, plane), sum);
-    sum = algebra_axpy(c1, flux_load(flux, g, x, along, plane), sum);
-    sum = algebra_axpy(-c1, flux_load(flux, g, x, across, plane), sum);
-
-    const algebra corner = flux_load(flux, g, site_move(g, before, side.behind), along, plane);
-    sum_before = algebra_axpy(1, flux_load(flux, g, before, along, plane), sum_before);
-    sum_before = algebra_axpy(
-        -1, algebra_rotated(link_from(a->links, g, before, side.behind), corner), sum_before);
-  }
-  kick_link(
-      &a->kick, w, link,
-      algebra_axpy(c1, algebra_rotated(link_from(a->links, g, x, backwards), sum_before), sum));
+  const struct part link = part_of_item(w->geometry, w->item, 4);
+  kick_link(&a->kick, w, link, rectangles_from_flux(a, w->geometry, link));
 }
 
 DEFINE_KERNELS(FLUX_KERNELS)

@@ -22,11 +22,14 @@ struct base {
   struct move first, second;
 };
 
-INLINE struct base base_of_item(const struct work *w) {
-  const struct part part = part_in_box(w->geometry, w->item, PLANES, true);
+INLINE struct base base_of(struct part part) {
   const struct base base = {part.site, part.index, forward(plane_first_axis(part.index)),
                             forward(plane_second_axis(part.index))};
   return base;
+}
+
+INLINE struct base base_of_item(const struct work *w) {
+  return base_of(part_in_box(w->geometry, w->item, PLANES, true));
 }
 
 /* Returns whether loops from that base, which are `length` links long, can touch a local link. */
@@ -85,4 +88,44 @@ INLINE algebra plaquettes_from_flux(struct view flux, struct su3_view links,
                        algebra_rotated(link_from(links, g, link.site, side.behind), behind), sum);
   }
   return sum;
+}
+
+/* These layers hold the rectangles that are long along the plane's first and its second axis. */
+enum { LONG_FIRST = 1, LONG_SECOND };
+
+/* Returns the force of plaquettes and rectangles on a link. Each side has six rectangles. Two of
+ * those that are long along the link begin before it, and their last transport is shared by all
+ * sides. */
+INLINE algebra rectangles_from_flux(const struct rectangle_force_args *a, const struct geometry *g,
+                                    struct part link) {
+  const struct view flux = as_fluxes(a->flux, RECTANGLE_FLUXES);
+  const struct move backwards = back(forward(link.index));
+  const struct site x = link.site, before = site_move(g, x, backwards);
+  const real c1 = a->rectangle_weight;
+  algebra sum = algebra_zero(), sum_before = algebra_zero();
+  NO_UNROLL
+  for (int k = 0; k < 3; k++) {
+    const struct side side = side_of(link, k);
+    const int along = side.along_first ? LONG_FIRST : LONG_SECOND;
+    const int across = LONG_FIRST + LONG_SECOND - along, plane = side.plane;
+    const real c0 = side_sign(side) * a->plaquette_weight;
+    const struct site y = site_move(g, x, side.behind);
+
+    algebra behind =
+        algebra_rotated(link_from(a->links, g, y, side.behind),
+                        flux_load(flux, g, site_move(g, y, side.behind), across, plane));
+    behind = algebra_scale(c1, algebra_axpy(-1, flux_load(flux, g, y, along, plane), behind));
+    behind = algebra_axpy(-c0, flux_load(flux, g, y, 0, plane), behind);
+    sum = algebra_axpy(1, algebra_rotated(link_from(a->links, g, x, side.behind), behind), sum);
+
+    sum = algebra_axpy(c0, flux_load(flux, g, x, 0, plane), sum);
+    sum = algebra_axpy(c1, flux_load(flux, g, x, along, plane), sum);
+    sum = algebra_axpy(-c1, flux_load(flux, g, x, across, plane), sum);
+
+    const algebra corner = flux_load(flux, g, site_move(g, before, side.behind), along, plane);
+    sum_before = algebra_axpy(1, flux_load(flux, g, before, along, plane), sum_before);
+    sum_before = algebra_axpy(
+        -1, algebra_rotated(link_from(a->links, g, before, side.behind), corner), sum_before);
+  }
+  return algebra_axpy(c1, algebra_rotated(link_from(a->links, g, x, backwards), sum_before), sum);
 }

@@ -5,10 +5,6 @@
 #include "kernels/math/traces.h"
 #include "kernels/unit.h"
 
-INLINE real loop_deficit(matrix loop) {
-  return (3 - matrix_trace(loop).re) / 3;
-}
-
 INLINE void loop_sums_site(const struct loop_sums_args *a, struct work *w) {
   const struct geometry *g = w->geometry;
   const struct part link = part_of_item(g, w->item, 4);

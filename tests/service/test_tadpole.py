@@ -28,8 +28,8 @@ def test_the_plan_gives_the_couplings_and_keeps_the_keys(check):
     ("gauge", "cause"),
     [
         ({"action": "tadpole", "beta": 6.3}, 'needs the key "u0"'),
-        ({"beta": 6.3, "u0": 0.85}, 'only the action "tadpole" has the key "u0"'),
-        ({**TADPOLE, "action": "symanzik"}, 'only the action "tadpole" has the key "u0"'),
+        ({"beta": 6.3, "u0": 0.85}, '"one_loop" have the key "u0"'),
+        ({**TADPOLE, "action": "symanzik"}, '"one_loop" have the key "u0"'),
         ({**TADPOLE, "c1": -0.1}, "leave c1 out"),
         ({**TADPOLE, "u0": 0.5}, "gauge.u0: expected"),
     ],

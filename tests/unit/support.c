@@ -62,7 +62,7 @@ struct rig *rig_create(const int lattice[4], struct quark_params quark) {
   int grid[4];
   test_grid(lattice, grid);
   lattice_init(&rig->lattice, &rig->arena, lattice, grid);
-  flux_reserve(&rig->flux, &rig->arena, &rig->lattice, true);
+  flux_reserve(&rig->flux, &rig->arena, &rig->lattice, &(struct gauge_params){.c2 = 1});
   links_init(&rig->links, &rig->arena, &rig->lattice);
   links_init(&rig->matrices, &rig->arena, &rig->lattice);
   momentum_init(&rig->momentum, &rig->arena, &rig->lattice);

@@ -12,20 +12,32 @@
 
 #include <stdlib.h>
 
-#define ENSEMBLE_EXAMPLE(ID, name, present, ...) #__VA_ARGS__,
-#define QUARK_EXAMPLE(ID, ...) #__VA_ARGS__,
-static const char *const EXAMPLES[] = {TERM_LIST(ENSEMBLE_EXAMPLE, QUARK_EXAMPLE)};
+#define ENSEMBLE_EXAMPLE(ID, name, present, ...) {TERM_##ID, #ID, #__VA_ARGS__},
+#define QUARK_EXAMPLE(ID, ...) {TERM_##ID, #ID, #__VA_ARGS__},
+#define VARIANT(ID, name, ...) {TERM_##ID, #ID "_" #name, #__VA_ARGS__},
+
+/* A variant is a further example, which takes other kernels than that of its row. */
+static const struct {
+  enum term_kind kind;
+  const char *name, *text;
+} EXAMPLES[] = {
+    /* clang-format off */
+    TERM_LIST(ENSEMBLE_EXAMPLE, QUARK_EXAMPLE)
+    VARIANT(GAUGE, ONE_LOOP, {"gauge": {"action": "one_loop", "beta": 5.8, "u0": 0.8, "nf": 4}})
+    VARIANT(GAUGE, ONE_LOOP_OPEN, {"gauge": {"action": "one_loop", "beta": 8, "u0": 0.8, "nf": 0},
+                                   "boundary": {"time": "open", "cg": 1.2}})
+    /* clang-format on */
+};
 
 /* Two axes can be split. A key of the example replaces the whole key of this name. */
 static const char BASE[] = "{\"lattice\": [2, 2, 4, 4], \"seed\": 31, \"warmup\": 0,"
                            " \"gauge\": {\"beta\": 5.6},"
                            " \"tolerance\": {\"force\": 1e-13, \"action\": 1e-13}}";
 
-static struct ensemble example_of(enum term_kind kind, enum integrator integrator, double length,
-                                  int steps) {
+static struct ensemble example_of(int index, enum integrator integrator, double length, int steps) {
   struct json *file, *example;
   ASSERT_OK(json_parse(BASE, strlen(BASE), &file, &test_error));
-  ASSERT_OK(json_parse(EXAMPLES[kind], strlen(EXAMPLES[kind]), &example, &test_error));
+  ASSERT_OK(json_parse(EXAMPLES[index].text, strlen(EXAMPLES[index].text), &example, &test_error));
   for (const struct json *member = json_first(example); member; member = json_next(member))
     json_set(file, json_key(member), json_copy(member));
   struct ensemble ensemble;
@@ -39,19 +51,18 @@ static struct ensemble example_of(enum term_kind kind, enum integrator integrato
   return ensemble;
 }
 
-/* Lists the terms that have a part of that kind. There must be one. */
-static int terms_of_kind(const struct ensemble *ensemble, enum term_kind kind,
-                         int indices[MAX_TERMS]) {
+/* Lists the terms that have a part of the example's kind. There must be one. */
+static int terms_of_kind(const struct ensemble *ensemble, int example, int indices[MAX_TERMS]) {
   struct term_info terms[MAX_TERMS];
   int found = 0;
   for (int i = 0, count = ensemble_terms(ensemble, terms); i < count; i++) {
     bool has_kind = false;
     for (int part = 0; part < terms[i].part_count; part++)
-      has_kind |= terms[i].parts[part].kind == kind;
+      has_kind |= terms[i].parts[part].kind == EXAMPLES[example].kind;
     if (has_kind)
       indices[found++] = i;
   }
-  ck_assert_msg(found > 0, "the example %s brings in no term of its kind", EXAMPLES[kind]);
+  ck_assert_msg(found > 0, "the example %s brings in no term of its kind", EXAMPLES[example].text);
   return found;
 }
 
@@ -252,18 +263,16 @@ START_TEST(no_grid_batch_or_earlier_work_changes_a_bit) {
 }
 END_TEST
 
-/* Adds `variants` cases for each kind of term, under names that say which kind has failed. */
+/* Adds `variants` cases for each example, under names that say which has failed. */
 static void add_for_each_kind(TCase *cases, const TTest *test, int variants) {
-#define AS_NAME(ID, ...) #ID,
-  static const char *const KINDS[] = {TERM_LIST(AS_NAME, AS_NAME)};
-  for (int kind = 0; kind < TERM_KIND_COUNT; kind++) {
+  for (int i = 0; i < COUNT(EXAMPLES); i++) {
     /* Check keeps both until the program ends. */
     char *name = NULL;
     TTest *named = malloc(sizeof *named);
-    if (!named || asprintf(&name, "%s/%s", KINDS[kind], test->name) < 0)
+    if (!named || asprintf(&name, "%s/%s", EXAMPLES[i].name, test->name) < 0)
       abort();
     *named = (TTest){name, test->fn, test->file, test->line};
-    tcase_add_loop_test(cases, named, kind * variants, (kind + 1) * variants);
+    tcase_add_loop_test(cases, named, i * variants, (i + 1) * variants);
   }
 }
 
