@@ -4,8 +4,9 @@ import json
 
 import numpy as np
 import pytest
+from harness import quenched, read_records
 from report_support import ar1, flow, numbers, page, warnings
-from results_support import OPEN, SLICES, assert_near, hmcctl_report, make_run, several
+from results_support import OPEN, SLICES, assert_near, hmcctl_report, listed, make_run, several
 
 # isort: split
 from hmcd.report.files import InputError
@@ -78,6 +79,35 @@ def test_sources_on_other_slices_are_never_averaged(tmp_path, rng):
     )
     assert report["points"][0]["plateaus"]["pion_mass.light"]["count"] == 70
     assert "pion measurements of b are left out" in warnings(report)["other_definition"]
+
+
+def test_a_real_chain_with_weights(hmcd):
+    light = {"name": "light", "kappa": 0.11, "csw": 1.0, "regulator": {"kind": 2, "rho": 1.0}}
+    twisted = {"name": "twisted", "kappa": 0.11, "csw": 1.0, "mu": 0.2}
+    measure = {"every": 2, "flow": {"until": "t0", "eps": 0.1}, "gauge": {}, "pion": {}}
+    measure["condensate"] = {"sources": 2, "quarks": [twisted]}
+    daemon = hmcd.serve(
+        quenched(lattice=[2, 2, 2, 10], boundary=OPEN, quarks=[light], measure=measure)
+    )
+    daemon.call("hmc.run", until=6)
+    records = read_records(daemon.dir / "measurements.jsonl")
+    weights = np.exp([record["reweighting"]["light"]["log_weight"] for record in records])
+    report = numbers(daemon.dir, cut=0)
+    for name, values in [
+        ("plaquette", [record["plaquette"] for record in daemon.history[1::2]]),
+        (
+            "twisted_condensate.twisted",
+            listed(records, "condensate", "twisted_condensate", "twisted"),
+        ),
+    ]:
+        mean = report["results"][name]["mean"]
+        assert mean == pytest.approx(np.average(values, weights=weights), rel=1e-12)
+        assert mean != pytest.approx(np.mean(values), rel=1e-9)
+    assert report["plateaus"]["pion_mass.light"]["t"] == [2, 3, 4, 5, 6, 7]
+    assert min(report["plateaus"]["pion_mass.light"]["mean"]) > 0 and page(daemon.dir)
+    # Over one configuration, t0 is the one that the daemon found from its central slices.
+    t0 = numbers(daemon.dir, cut=5)["results"]["t0"]["mean"]
+    assert t0 == pytest.approx(records[-1]["flow"]["t0"], rel=1e-12)
 
 
 def test_the_flow_counts_on_the_central_slices(tmp_path, rng):

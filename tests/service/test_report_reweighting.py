@@ -74,6 +74,19 @@ def test_the_weights_of_all_quarks_multiply(tmp_path, rng, signed):
     assert "reweighted for light and strange" in (shown := page(run)) and 'id="weights"' in shown
 
 
+@pytest.mark.parametrize(
+    ("keys", "signed"),
+    [({"mu": 0.1}, True), ({}, True), ({"mu": -0.3}, False), ({"flavours": 4}, False)],
+)
+def test_the_sign_of_a_split_doublet(tmp_path, rng, keys, signed):
+    doublet, records = {**LIGHT, "epsbar": -0.2, **keys}, measurements(rng, 10)
+    for record, sign in zip(records, signs := [1] * 8 + [-1] * 2):
+        record["sign"] = {"light": {"sign": sign, "quark": doublet}}
+    found = numbers(make_run(tmp_path, rng, records, quarks=[doublet]), cut=0)["results"]
+    mean = np.average(loops(records), weights=signs if signed else None)
+    assert found["polyakov_loop"]["mean"] == pytest.approx(mean, rel=1e-12)
+
+
 def test_replicas_share_one_normalisation(tmp_path, rng):
     """The weight exp(x) moves the mean of a unit Gaussian x to 1."""
     runs, values = [], ar1(rng, 1, (2, 2000)) / 2

@@ -117,6 +117,8 @@ def read_ensemble(checkpoint: Path) -> Json:
             field(quark, "kind", str, "")
             field(quark, "flavours", int, 0)
             field(quark, "theta", list, [])
+            number(quark, "mu")
+            number(quark, "epsbar")
         return ensemble
 
 

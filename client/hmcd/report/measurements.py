@@ -86,6 +86,10 @@ def _take_spectrum(into: Measurement, trajectory: int, spectrum: Json) -> None:
 def _take_condensate(into: Measurement, trajectory: int, result: Json) -> None:
     flavours = TASTES if into.is_staggered else 1  # that the trace of D^-1 covers
     into.lists["condensate"].append(trajectory, number(result, "condensate", True) / flavours)
+    if "twisted_condensate" in result:
+        into.lists["twisted_condensate"].append(
+            trajectory, number(result, "twisted_condensate", True)
+        )
     samples = numbers(result, "samples") / flavours if "samples" in result else np.empty(0)
     if (count := len(samples)) > 1:
         # The mean product of different noise vectors, which has no bias from their variance.

@@ -243,6 +243,7 @@ class Plotter:
             for quark, colour in shown.items():
                 correlator = self.report["pion"][quark]["correlator"]
                 mean, error = bounded(correlator["mean"]), bounded(correlator["error"])
+                mean[mean == 0] = np.nan  # An open boundary's slices would forbid a log scale.
                 axes.errorbar(range(len(mean)), mean, np.nan_to_num(error), fmt=".-", color=colour)
             _log_scale_if_wide(axes, 10)
             yield finish(axes, "pion", "Pion correlator", shown)

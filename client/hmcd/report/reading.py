@@ -46,17 +46,22 @@ class Identity:
 
 def may_be_negative(quark: Json) -> bool:
     """Says whether the quark's determinant may be negative. The chain samples only its modulus."""
-    return (
-        field(quark, "kind", str, "clover") == "clover" and field(quark, "flavours", int, 2) % 2 > 0
-    )
+    flavours, split = field(quark, "flavours", int, 2), abs(number(quark, "epsbar"))
+    if split > 0:  # A doublet has one determinant, which a larger twist keeps positive.
+        return flavours // 2 % 2 > 0 and not abs(number(quark, "mu")) > split
+    return field(quark, "kind", str, "clover") == "clover" and flavours % 2 > 0
 
 
-def has_wrong_tail(pion: Json) -> bool:
+def has_wrong_tail(pion: Json, lattice: Lattice) -> bool:
     """Says whether hmcd 0.1.0 measured a correlator that falls to near its tolerance.
 
-    That version did not solve again for such time slices.
+    That version did not solve again for such time slices. It had no open boundaries.
     """
-    if "tail_passes" in pion or "tolerance" not in pion:
+    if (
+        pion.keys() & {"tail_passes", "failure"}
+        or "tolerance" not in pion
+        or lattice.has_open_boundary
+    ):
         return False
     correlator, tolerance = numbers(pion, "correlator"), number(pion, "tolerance")
     return bool(correlator.min() < min((TAIL_MARGIN * tolerance) ** 2, tolerance) * correlator[0])
@@ -221,7 +226,7 @@ class Run:
         results = [(kind, "", field(record, kind, dict)) for kind in OF_LINKS if kind in record]
         results += [(kind, *named) for kind in OF_QUARKS for named in members(record, kind)]
         for kind, quark, result in results:
-            if kind == "pion" and "failure" not in result and has_wrong_tail(result):
+            if kind == "pion" and has_wrong_tail(result, self.lattice):
                 result = {"failure": WRONG_TAIL}
             if succeeded(f"{kind} of {quark}" if kind in OF_QUARKS else kind, result):
                 known = self.measurements.get((kind, quark))

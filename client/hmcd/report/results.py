@@ -37,6 +37,7 @@ MEANINGS = {
     "charge_susceptibility": "<Q^2> / V",
     "charge_susceptibility_t0": "t0^2 <Q^2> / V",
     "condensate": "condensate",
+    "twisted_condensate": "twisted condensate",
     "condensate_susceptibility": "disconnected susceptibility",
     "polyakov_loop": "|Polyakov loop|",
     "polyakov_susceptibility": "susceptibility of |Polyakov loop|",
@@ -85,7 +86,8 @@ class Results:
         for quark, measurement in sample.quarks("pion").items():
             self._add_masses(quark, measurement.source_time, inputs.ca)
         for quark in sample.quarks("condensate"):
-            self._add(f"condensate.{quark}", sample.measured("condensate", quark, "condensate"))
+            for key in ("condensate", "twisted_condensate"):
+                self._add(f"{key}.{quark}", sample.measured("condensate", quark, key))
         self._add("polyakov_loop", sample.measured("gauge", "", "polyakov"))
         if self.lattice.is_known:
             self._add_susceptibilities()

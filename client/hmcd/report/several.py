@@ -53,7 +53,7 @@ def _disagreements(point: Json) -> Iterator[str]:
             ranked = sorted(test["replicas"].items(), key=lambda pair: pair[1]["mean"])
             low, high = (f"{with_error(e)} in {run}" for run, e in (ranked[0], ranked[-1]))
             yield (
-                f"Replicas disagree in {name}: it is {low} and {high} (probability "
+                f"Replicas disagree in {name}: to first order it is {low} and {high} (probability "
                 f"{test['probability']:.1g}). One may be unthermalised or stuck, so their mean "
                 "cannot be trusted."
             )
