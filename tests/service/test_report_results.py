@@ -168,6 +168,17 @@ def test_staggered_quarks(tmp_path, rng, kind):
     assert "Goldstone" in (shown := page(tmp_path)) and "tr D^-1 / 4V" in shown
 
 
+def test_a_doublet_has_the_condensate_of_one_flavour(hmcd):
+    pair = {"name": "pair", "kappa": 0.1, "csw": 1.0, "mu": 0.1}
+    quarks = [pair, {**pair, "name": "doublet", "epsbar": 0.01}]
+    daemon = hmcd.serve({**dense.TINY, "measure": {"every": 1, "condensate": {"quarks": quarks}}})
+    daemon.call("hmc.run", until=1)
+    found = numbers(daemon.dir, cut=0)["results"]
+    assert found["condensate.doublet"]["mean"] == pytest.approx(
+        found["condensate.pair"]["mean"], 0.03
+    )
+
+
 def test_one_noise_vector_gives_no_susceptibility(tmp_path, rng):
     result = {"condensate": 2.0, "samples": [2.0], "quark": LIGHT}
     records = [{"trajectory": number, "condensate": {"light": result}} for number in (1, 2)]

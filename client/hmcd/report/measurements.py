@@ -84,7 +84,8 @@ def _take_spectrum(into: Measurement, trajectory: int, spectrum: Json) -> None:
 
 
 def _take_condensate(into: Measurement, trajectory: int, result: Json) -> None:
-    flavours = TASTES if into.is_staggered else 1  # that the trace of D^-1 covers
+    # The trace of D^-1 covers so many flavours.
+    flavours = TASTES if into.is_staggered else 2 if into.definition.get("epsbar") else 1
     into.lists["condensate"].append(trajectory, number(result, "condensate", True) / flavours)
     if "twisted_condensate" in result:
         into.lists["twisted_condensate"].append(
