@@ -3,6 +3,7 @@
 import json
 import sys
 
+import numpy as np
 import pytest
 from harness import ROOT, run_program
 
@@ -38,3 +39,11 @@ def edited(text, *pairs):
 
 def levels_of(ensemble):
     return [tuple(level.values()) for level in ensemble["trajectory"]["levels"]]
+
+
+def poles(degree, lower, upper):
+    """Zolotarev's poles as masses, from the largest, by inverting the elliptic integral."""
+    masses = upper * np.exp(np.linspace(25, -25, 200_001))
+    slope = masses / np.sqrt((masses**2 + lower**2) * (masses**2 + upper**2))
+    integral = np.cumsum(slope) / np.sum(slope)
+    return np.interp(2 * np.arange(1, degree + 1) / (2 * degree + 1), integral, masses)

@@ -42,7 +42,7 @@ def test_files_as_people_save_them(tmp_path):
 
 
 BAD_FILES = {
-    "not an input file of Chroma": b'{"beta": 6}',
+    "not an HMC input file of Chroma": b'{"beta": 6}',
     "UTF-16": SAMPLE.read_text().encode("utf-16"),
     "larger than 1 MiB": b"<Params>" + b" " * 2**20,
     "nested more than 64": b"<a>" * 100_000,

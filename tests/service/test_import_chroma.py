@@ -354,3 +354,14 @@ def test_a_restart_file_continues_its_chain(done, warmup):
     assert ensemble["start"] == {"file": "b6p1_cfg.lime", "trajectory": done}
     assert ensemble.get("warmup") == warmup and "--until 1020" in ensemble["notes"]
     refused(edited(text, "SZINQIO", "KYU"), "start KYU")
+
+
+def test_parity_breaking_wilson_quarks_are_twisted():
+    light, heavy = (fermion("PARWILSON", Mass=-0.5, H=mu) for mu in (-0.01, 0.2))
+    (quark,) = quarks_of(ratio(light, heavy), pair(heavy))
+    assert (quark["mass"], quark["csw"], quark["mu"], quark["hasenbusch"]) == (
+        -0.5,
+        0,
+        0.01,
+        [0.38],
+    )

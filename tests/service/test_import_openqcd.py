@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from harness import ROOT
 from hmcctl_support import hmcctl
-from import_support import INPUTS, edited, imported, levels_of, refused
+from import_support import INPUTS, edited, imported, levels_of, poles, refused
 
 SAMPLE = re.sub(" +", " ", (INPUTS / "openqcd.in").read_text())
 LIGHT = {"name": "light", "flavours": 2, "kind": "clover", "kappa": 0.131, "csw": 1.8}
@@ -20,14 +20,6 @@ SMD = (
     *("[MD trajectories]", "[Update cycles]", "ntr ", "ntot ", "dtr_ms", "dnms"),
     *("dtr_cnfg", "dncnfg"),
 )
-
-
-def poles(degree, lower, upper):
-    """Zolotarev's poles as masses, from the largest, by inverting the elliptic integral."""
-    masses = upper * np.exp(np.linspace(25, -25, 200_001))
-    slope = masses / np.sqrt((masses**2 + lower**2) * (masses**2 + upper**2))
-    integral = np.cumsum(slope) / np.sum(slope)
-    return np.interp(2 * np.arange(1, degree + 1) / (2 * degree + 1), integral, masses)
 
 
 def test_the_sample():
@@ -70,6 +62,7 @@ def test_poles_are_cut_where_openqcd_cuts_them(degree, lower, first):
         (KIND_1, {"regulator": {"kind": 1, "rho": 0.01}, "hasenbusch": [0.4]}),
         (UNREGULARISED, {"hasenbusch": [0.4]}),
         (UNREGULARISED + ON_ALL_SITES, {"hasenbusch": [0.8]}),
+        (KIND_1 + ON_ALL_SITES, {"mu": 0.01, "hasenbusch": [0.78]}),
         (
             ("imu 0 2", "imu 0 1", "imu 2", "imu 1"),
             {"regulator": {"kind": 2, "rho": 0.01}, "hasenbusch": [0.01414214]},
@@ -139,8 +132,7 @@ def test_pure_gauge_theory():
         (("type 0", "type 1"), "line 15, .* no Schroedinger-functional boundary"),
         (("type 0", "type 2"), "no open-SF boundary"),
         (("type 0", "type 4"), "cannot import 4"),
-        (ON_ALL_SITES, "without even-odd preconditioning"),
-        (KIND_1 + ON_ALL_SITES, "without even-odd preconditioning"),
+        (ON_ALL_SITES, "mu 0.01414214.* power -2 from .Action 3., but needs a whole number"),
         (("0.01414214", "0.01415214"), "4 at mu 0.01, -2 at mu 0.01415214"),
         (("0.01414214", "0.015"), "-2 at mu 0.015"),
         (("actions 0 1 ", "actions 0 "), "-2 at mu 0.4"),

@@ -9,7 +9,7 @@ import pytest
 from deploy_support import AWKWARD, processes, ranks_among, recorded, send_signal
 from harness import FOREVER, ROOT, quenched, wait_for
 from private_slurm import Job, Slurm, obstacle
-from scan_support import Scans, assert_undisturbed, examples, finish, start
+from scan_support import Scans, assert_undisturbed, ensemble_of, examples, finish, start
 
 ENSEMBLE = quenched(lattice=[2, 2, 4, 4], save={"every": 20})
 
@@ -111,6 +111,16 @@ def test_the_scan_for_a_transition_at_a_small_size(scan):
     assert loops[0] < 0.1 and loops[-1] > 0.4
     # On two time slices the transition is near beta 5.1.
     assert 4.5 < report["peak"]["value"] < 6
+
+
+def test_the_scan_for_maximal_twist_moves_both_doublets(scan):
+    (script,) = examples("scans.md", "Finding maximal twist")
+    making = script.splitlines()[0].replace("etc/", f"{ROOT}/etc/").replace("--until 1000", "")
+    finish(start(scan.folder, "bash", "-ec", making))
+    quarks = [ensemble_of(run)["quarks"] for run in scan("twist")]
+    assert [[(quark["kappa"], quark["mu"]) for quark in both] for both in quarks] == [
+        [(kappa, 0.0085), (kappa, 0.13839)] for kappa in (0.1399, 0.14, 0.1401)
+    ]
 
 
 class Task(Job):

@@ -13,7 +13,7 @@ from typing import Callable, NamedTuple
 
 from .._command import Parser, path, run_command
 from ..report.files import InputError
-from . import chroma, openqcd
+from . import chroma, openqcd, tmlqcd
 from .conversion import Conversion
 
 MAX_BYTES = 1 << 20
@@ -28,6 +28,7 @@ class Importer(NamedTuple):
 IMPORTERS = (
     Importer("Chroma", r"\A\s*<", chroma.convert),
     Importer("openQCD", r"\[[ \t]*Lattice[ \t]+parameters[ \t]*\]", openqcd.convert),
+    Importer("tmLQCD", r"(?i)BeginMonomial[ \t]", tmlqcd.convert),
 )
 
 
@@ -51,7 +52,8 @@ def convert(text: str) -> str:
             ensemble, notes = importer.convert(text)
             notes = [*dict.fromkeys(notes), "hmcd has its own solvers and random numbers."]
             return json.dumps({"code": importer.code, "ensemble": ensemble, "notes": notes})
-    raise InputError(f"it is not an input file of {' or '.join(row.code for row in IMPORTERS)}")
+    *codes, last = (importer.code for importer in IMPORTERS)
+    raise InputError(f"it is not an HMC input file of {', '.join(codes)} or {last}")
 
 
 def import_file() -> str:

@@ -18,6 +18,7 @@ from .conversion import (
     Level,
     describe,
     ensemble_name,
+    length_of,
     note_lambda,
     trajectory_section,
 )
@@ -125,12 +126,13 @@ def read_dynamics(hmc: Tag, notes: list[str]) -> Json:
     gauge = sum_gauge_actions(loops)
     notes.append(f"Gauge: {describe(gauge)}{'' if loops else ', as there is no gauge monomial'}.")
     splitting = Splitting(factors, notes)
-    flavours = Product(factors).flavours()
-    if factors and not flavours:
+    found = splitting.all_quarks(Product(factors), [])
+    if factors and not found:
         notes.append("The fermion monomials cancel each other, so there is no quark.")
-    quarks, terms = splitting.sections([splitting.quark(*quark) for quark in flavours.items()])
+    quarks, terms = splitting.sections(found)
     terms.append(("gauge", max(gauge_levels, default=len(levels) - 1)))
-    trajectory = trajectory_section(hmc["MDIntegrator"]["tau0"].real(), levels, terms, notes)
+    length = length_of(hmc["MDIntegrator"]["tau0"].real(), notes)
+    trajectory = trajectory_section(length, levels, terms)
     return {"gauge": gauge, "quarks": quarks, "trajectory": trajectory}
 
 

@@ -18,11 +18,13 @@ GAUGE_ACTIONS = tuple(
 )
 FERMION_ACTIONS = {
     "WILSON": Part.SCHUR,
+    "PARWILSON": Part.SCHUR,
     "CLOVER": Part.SCHUR,
     "DWF": Part.SCHUR,
     "NEF": Part.SCHUR,
     "SEOPREC_CLOVER": Part.SYMMETRIC,
     "UNPRECONDITIONED_WILSON": Part.FULL,
+    "UNPRECONDITIONED_PARWILSON": Part.FULL,
     "UNPRECONDITIONED_CLOVER": Part.FULL,
     "UNPRECONDITIONED_DWF": Part.FULL,
     "UNPRECONDITIONED_NEF": Part.FULL,
@@ -205,5 +207,7 @@ def read_fermion_action(action: Tag, notes: list[str]) -> Determinant:
     else:
         csw = read_csw(action, flagged, notes) if family == "CLOVER" else ZERO
         operator = read_wilson(action, csw)
+    if family == "PARWILSON":
+        operator = dataclasses.replace(operator, mu=abs(action["H"].real()))
     twist = action.get("TwistedM") if family == "CLOVER" and part is not Part.FULL else None
     return Determinant(with_links(operator, action), part, abs(twist.real()) if twist else ZERO)

@@ -15,6 +15,7 @@ DRIFTS_PER_STEP = {"leapfrog": 1, "omf2": 2, "force_gradient": 2, "omf4": 5}
 MAX_VALUES = 1000  # in one tag
 OMF2_LAMBDA = 0.1931833275037836
 # Chroma's and openQCD's kinetic term is twice hmcd's, so their MD time runs faster by this factor.
+# tmLQCD's is half of hmcd's.
 MD_TIME_RATIO = math.sqrt(2)
 
 
@@ -84,12 +85,17 @@ def note_lambda(value: Fraction, notes: list[str]) -> None:
         notes.append(f"omf2 has lambda 0.19318 in place of {spelt(value)}.")
 
 
+def length_of(tau: Fraction, notes: list[str], ratio: float = MD_TIME_RATIO) -> float:
+    """`ratio` is the other code's MD time for a length of 1."""
+    length, change = float(tau) / ratio, "shorter" if ratio > 1 else "longer"
+    notes.append(f"The MD time {spelt(tau)} is a length of {length:.6g} here, {change} by sqrt(2).")
+    return length
+
+
 def trajectory_section(
-    tau: Fraction, levels: Sequence[Level], terms: Sequence[tuple[str, int]], notes: list[str]
+    length: float, levels: Sequence[Level], terms: Sequence[tuple[str, int]]
 ) -> Json:
     """Takes the levels outermost first, and each term's name with the index of its level."""
-    length = float(tau) / MD_TIME_RATIO
-    notes.append(f"The MD time {spelt(tau)} is a length of {length:.6g} here, shorter by sqrt(2).")
     kept: list[Json] = []
     repeats = 1
     for index, (integrator, steps) in enumerate(levels):

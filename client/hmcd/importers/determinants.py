@@ -1,8 +1,9 @@
 """Multiplies the determinants of another code's terms, and finds the quarks that they make.
 
-Powers count flavours: 2 stands for det M^+ M. They are exact fractions, and whatever does not
-cancel to whole quarks is refused. How the terms split a determinant and which level has them only
-steers hmcd's algorithm, so that part may be approximate.
+Powers count flavours: 2 stands for det M^+ M, or for det M of a non-degenerate doublet.
+They are exact fractions, and whatever does not cancel to whole quarks is refused. How the terms
+split a determinant and which level has them only steers hmcd's algorithm, so that part may be
+approximate.
 """
 
 from __future__ import annotations
@@ -43,11 +44,17 @@ class Operator:
     wall: Wall | None = None
     stout: tuple[int, Fraction] | None = None
     theta: tuple[float, ...] = (0, 0, 0, 0)
+    mu: Fraction = ZERO  # the size of a twisted mass on all sites
+    epsbar: Fraction | None = None  # makes it the operator of a non-degenerate doublet
 
     def keys(self) -> Json:
         keys: Json = {"kind": "mobius" if self.wall else "clover"}
         keys |= {"kappa": float(self.kappa)} if self.kappa else {"mass": float(self.mass)}
         keys |= self.wall._asdict() if self.wall else {"csw": float(self.csw)}
+        if self.mu or self.epsbar is not None:
+            keys["mu"] = float(spelt(self.mu))
+        if self.epsbar is not None:
+            keys["epsbar"] = float(spelt(self.epsbar))
         if self.exponential:
             keys["clover"] = "exponential"
         if self.stout:
@@ -57,7 +64,7 @@ class Operator:
         return keys
 
     def has_constant_diagonal(self) -> bool:
-        return self.csw == 0 or self.exponential
+        return self.csw == 0 or (self.exponential and not self.mu)
 
 
 def mass_of(kappa: Fraction, place: str) -> Fraction:
@@ -69,7 +76,7 @@ def mass_of(kappa: Fraction, place: str) -> Fraction:
 class Part(Enum):
     """The matrices, with A the diagonal of D and S its Schur operator, whose determinants occur."""
 
-    FULL = "the whole operator"  # D + i shift gamma5
+    FULL = "the whole operator"  # D
     SCHUR = "the Schur operator"  # S + i shift gamma5
     SYMMETRIC = "the symmetric Schur operator"  # S / A + i shift gamma5
     SCALED = "the shifted symmetric Schur operator"  # S / A + i shift gamma5 A
@@ -137,7 +144,7 @@ class Product:
         )
 
     def flavours(self) -> dict[Operator, int]:
-        """Returns the flavours of each quark by rising mass, or refuses the first leftover."""
+        """Returns the flavours of each quark, or refuses the first leftover."""
         flavours = {}
         for determinant, power in self.powers.items():
             operator, part, shift = determinant
@@ -150,7 +157,7 @@ class Product:
         for determinant, (count, reason) in self._companions(flavours).items():
             if self.powers[determinant] != count:
                 raise self.leftover(determinant, f"{count}, {reason}")
-        return dict(sorted(flavours.items(), key=lambda item: item[0].mass))
+        return flavours
 
     def _companions(self, flavours: dict[Operator, int]) -> dict[Determinant, tuple[int, str]]:
         """Gives the powers of clover terms and Pauli-Villars fields that such quarks must have."""
@@ -176,13 +183,14 @@ def hasenbusch_mass(quark: Operator, heavy: Determinant) -> float:
     if quark.wall:
         return float(operator.mass)
     if operator == quark and part is Part.SCHUR:
-        return float(shift)
-    # On the quark's low modes S is about M - M0^2 / M, where M = 4 + mass is the diagonal.
+        return float(spelt(shift))
+    # On the quark's low modes S is about M - M0^2 / M + 2 i mu, where M = 4 + mass.
     own, diagonal = float(4 + quark.mass), float(4 + operator.mass)
     if diagonal < own or diagonal <= 0:
         return 0
-    scale = {Part.FULL: 2, Part.SYMMETRIC: diagonal, Part.SCALED: diagonal**2}.get(part, 1)
-    return rounded(abs(complex(diagonal - own**2 / diagonal, scale * float(shift))))
+    scale = {Part.SYMMETRIC: diagonal, Part.SCALED: diagonal**2}.get(part, 1)
+    lifted = complex(diagonal - own**2 / diagonal, 2 * operator.mu + scale * float(shift))
+    return rounded(abs(lifted) - 2 * quark.mu)
 
 
 @dataclasses.dataclass
@@ -192,6 +200,11 @@ class Quark:
     hasenbusch: list[float]
     levels: list[int]  # of the terms NAME.0, NAME.1, ...
     further_keys: Json = dataclasses.field(default_factory=dict)
+
+    def rank(self) -> tuple[bool, Fraction, int, Fraction]:
+        """Orders quarks from the lightest."""
+        operator = self.operator
+        return operator.epsbar is not None, operator.mass, -self.flavours, operator.mu
 
 
 class Splitting:
@@ -236,11 +249,26 @@ class Splitting:
         quark.levels.append(self.levels.get(at, max(quark.levels, default=0)))
         return quark
 
+    def all_quarks(self, product: Product, special: list[Quark]) -> list[Quark]:
+        """Adds plain quarks for those flavours of the product that the special ones leave."""
+        quarks = list(special)
+        for operator, flavours in product.flavours().items():
+            plain = flavours - sum(
+                quark.flavours for quark in special if quark.operator == operator
+            )
+            if plain < 0:
+                raise product.leftover(Determinant(operator, Part.SCHUR), f"{flavours - plain}")
+            if plain:
+                quarks.append(self.quark(operator, plain))
+        return sorted(quarks, key=Quark.rank)
+
     def sections(self, quarks: Sequence[Quark]) -> tuple[list[Json], list[tuple[str, int]]]:
         """Returns the ensemble's `quarks`, and the name and level of each of their terms."""
         sections, terms = [], []
         for index, quark in enumerate(quarks):
             name = QUARK_NAMES[index] if index < len(QUARK_NAMES) else f"quark{index + 1}"
+            if quark.operator.epsbar is not None and index == len(quarks) - 1:
+                name = "heavy"
             keys = {"flavours": quark.flavours, **quark.operator.keys(), **quark.further_keys}
             if quark.hasenbusch:
                 keys["hasenbusch"] = quark.hasenbusch

@@ -10,13 +10,14 @@ from .conversion import (
     describe,
     ensemble_name,
     gauge_section,
+    length_of,
     note_lambda,
     spelt,
     trajectory_section,
 )
 from .determinants import Splitting
 from .openqcd_quarks import ACTIONS, Actions
-from .openqcd_sections import Section, Sections, parse_sections
+from .sections import Section, Sections, parse_sections
 
 TITLES = (
     "Run name|Directories|Log and data directories|Initial configuration|Configurations"
@@ -135,7 +136,8 @@ def convert(text: str) -> Conversion:
         **read_boundary(sections["Boundary conditions"], has_actions(parameters), notes),
     }
     quarks, levels, terms = read_terms(sections, parameters, notes)
-    trajectory = trajectory_section(parameters.real("eps" if smd else "tau"), levels, terms, notes)
+    length = length_of(parameters.real("eps" if smd else "tau"), notes)
+    trajectory = trajectory_section(length, levels, terms)
     if smd:
         trajectory["friction"] = read_friction(parameters, notes)
     ensemble |= {"quarks": quarks, "trajectory": trajectory, **read_schedule(sections, smd, notes)}

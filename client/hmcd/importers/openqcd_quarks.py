@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from collections import defaultdict
 from decimal import Decimal
 from fractions import Fraction
-from typing import NamedTuple
 
 from ..report.files import InputError
-from .conversion import rounded, spelt
+from .conversion import spelt
 from .determinants import Determinant, Factor, Operator, Part, Product, Quark, Splitting, mass_of
-from .openqcd_sections import Section, Sections
+from .rationals import Poles, Rational, rational_quarks
+from .sections import Section, Sections
 
 TWO = Fraction(2)
 TWISTED_ACTIONS = {
@@ -24,34 +25,6 @@ TWISTED_ACTIONS = {
 ACTIONS = ("ACG", *TWISTED_ACTIONS, "ACF_RAT", "ACF_RAT_SDET")
 
 
-class Rational(NamedTuple):
-    operator: Operator
-    degree: int
-    lower: float
-    upper: float
-
-    def zero(self, index: int) -> float:
-        """Gives Zolotarev's zero that lies between the poles index - 1 and index, as a mass."""
-        # The descending Landen transformation gives the amplitude, whose cotangent is cn / sn.
-        a, b, ratios = 1.0, self.lower / self.upper, []
-        while a - b > 1e-14 * a:
-            ratios.append((a - b) / (a + b))
-            a, b = (a + b) / 2, math.sqrt(a * b)
-        amplitude = 2 ** len(ratios) * math.pi / 2 * (2 * index + 1) / (2 * self.degree + 1)
-        for ratio in reversed(ratios):
-            amplitude = (amplitude + math.asin(ratio * math.sin(amplitude))) / 2
-        return self.upper / math.tan(amplitude)
-
-
-class Poles(NamedTuple):
-    """One action's share of a rational. openQCD numbers the poles from the largest."""
-
-    first: int
-    last: int
-    source: str
-    level: int
-
-
 def read_operators(sections: Sections) -> list[Operator]:
     lattice, boundary = sections["Lattice parameters"], sections["Boundary conditions"]
     exponential = "isw" in lattice and lattice.choice("isw", ("0", "1")) == "1"
@@ -61,6 +34,13 @@ def read_operators(sections: Sections) -> list[Operator]:
         Operator(mass_of(kappa, place), kappa, csw, exponential, theta=theta)
         for kappa in lattice.reals("kappa")
     ]
+
+
+def twisted(operator: Operator, part: Part, mu: Fraction) -> Determinant:
+    """Without even-odd preconditioning the twisted mass is on all sites, as a physical one is."""
+    if part is Part.FULL:
+        return Determinant(dataclasses.replace(operator, mu=mu), part)
+    return Determinant(operator, part, mu)
 
 
 def indices(action: Section, tag: str, count: int, choices: int) -> list[int]:
@@ -90,7 +70,7 @@ class Actions:
         operator = self.operators[indices(action, "im0", 1, len(self.operators))[0]]
         if part := TWISTED_ACTIONS.get(kind):
             chosen = indices(action, "imu", 2 if "TM2" in kind else 1, len(self.masses))
-            ratio = (Determinant(operator, part, self.masses[index]) for index in chosen)
+            ratio = (twisted(operator, part, self.masses[index]) for index in chosen)
             self.factors.append(Factor(source, level, TWO, *ratio))
         else:
             number, first, last = action.integers("irat", 3)
@@ -122,30 +102,24 @@ class Actions:
     ) -> Quark | None:
         """Recognises a regulator, and puts the determinant that it stands for into the product."""
         left = sorted(
-            (determinant.shift, determinant.part.name, power)
+            (determinant.shift, power)
             for determinant, power in product.powers.items()
             if determinant.operator == operator and determinant.shift and power
         )
         if not left:
             return None
-        (rho, _, power), (high, _, high_power) = left[0], left[-1]
-        if any(part == Part.FULL.name for _, part, _ in left):
-            raise InputError(
-                f"the twisted masses of kappa {spelt(operator.kappa or 0)} leave a regulator without "
-                "even-odd preconditioning (ACF_TM1, ACF_TM2). That is another ensemble than with "
-                "hmcd's, which is that of ACF_TM1_EO and ACF_TM2_EO"
-            )
+        (rho, power), (high, high_power) = left[0], left[-1]
         if len(left) == 1 and power > 0:
             kind, flavours = 1, int(power)
         elif len(left) == 2 and power == -2 * high_power > 0 and self.is_root_two_times(high, rho):
             kind, flavours = 2, int(-high_power)
         else:
-            listed = ", ".join(f"{power} at mu {spelt(mu)}" for mu, _, power in left[:8])
+            listed = ", ".join(f"{power} at mu {spelt(mu)}" for mu, power in left[:8])
             raise InputError(
                 f"the actions of kappa {spelt(operator.kappa or 0)} leave the powers {listed}. "
                 "A regulator leaves 2 at mu, or 4 at mu and -2 at sqrt(2) mu"
             )
-        for mu, _, power in left:
+        for mu, power in left:
             product.multiply(Determinant(operator, Part.SCHUR, mu), -power, "the regulator")
         product.multiply(Determinant(operator, Part.SCHUR), Fraction(flavours), "the regulator")
 
@@ -164,38 +138,12 @@ class Actions:
         found = (self.regularised(product, op, splitting) for op in dict.fromkeys(self.operators))
         quarks = [quark for quark in found if quark]
         for rational, shares in self.poles.items():
-            for quark in single_flavours(rational, shares):
+            for quark in rational_quarks(rational, shares):
                 product.multiply(Determinant(quark.operator, Part.SCHUR), Fraction(1), "a rational")
                 quarks.append(quark)
-        for operator, flavours in product.flavours().items():
-            plain = flavours - sum(quark.flavours for quark in quarks if quark.operator == operator)
-            if plain < 0:
-                raise product.leftover(Determinant(operator, Part.SCHUR), f"{flavours - plain}")
-            if plain:
-                quarks.append(splitting.quark(operator, plain))
-        return sorted(quarks, key=lambda quark: (quark.operator.mass, -quark.flavours))
-
-
-def single_flavours(rational: Rational, shares: list[Poles]) -> list[Quark]:
-    """Makes a quark of each set of actions that has every pole of the rational once."""
-    keys = {"rational": {"degree": rational.degree, "range": [rational.lower, rational.upper]}}
-    by_last: dict[int, list[Poles]] = defaultdict(list)
-    for share in shares:
-        by_last[share.last].append(share)
-    quarks = []
-    while any(by_last.values()):
-        quark = Quark(rational.operator, 1, [], [], keys)
-        pole = rational.degree - 1
-        while pole >= 0:
-            if not by_last[pole]:
-                raise InputError(
-                    f"{', '.join(share.source for share in shares[:8])} do not have each pole of "
-                    f"their rational equally often: a further action must end at pole {pole}"
-                )
-            share = by_last[pole].pop()
-            quark.levels.append(share.level)
-            if share.first:
-                quark.hasenbusch.append(rounded(rational.zero(share.first)))
-            pole = share.first - 1
-        quarks.append(quark)
-    return quarks
+        quarks = splitting.all_quarks(product, quarks)
+        if any(quark.operator.mu for quark in quarks):
+            self.notes.append(
+                "A regulator on all sites is the twisted mass mu here, and hmcd does not reweight it."
+            )
+        return quarks

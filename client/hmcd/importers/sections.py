@@ -1,9 +1,9 @@
-"""Reads openQCD's input: [titles], each followed by lines of a tag and its values."""
+"""The inputs of openQCD and tmLQCD: sections with lines of a tag and its values."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from fractions import Fraction
 
 from ..report.files import InputError
@@ -25,7 +25,7 @@ class Section:
         return InputError(f"{self.place(tag)}: {message}")
 
     def allow_only(self, tags: str) -> None:
-        """Variants of openQCD add tags that change the action, so an unknown one is refused."""
+        """Variants of a code add tags that change the action, so an unknown one is refused."""
         for tag in self.lines:
             if tag not in tags.split():
                 raise self.error(tag, "hmcd does not know this tag")
@@ -61,19 +61,25 @@ class Sections(dict[str, Section]):
         raise InputError(f"the section [{title}] is missing")
 
 
+def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Yields each line that has more than a comment."""
+    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
+        if line := line.partition("#")[0].strip():
+            yield number, line
+
+
 def parse_sections(text: str, known_titles: str) -> Sections:
-    """Refuses a title that the regular expression `known_titles` does not match."""
+    """Reads openQCD's [titles], and refuses one that the pattern `known_titles` does not match."""
     sections = Sections()
     section = Section("")  # openQCD never reads what precedes the first title
-    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
-        line = line.partition("#")[0].strip()
+    for number, line in numbered_lines(text):
         if heading := re.match(r"\[([^]]*)\]", line):
             title = " ".join(heading[1].split())
             if title in sections or not re.fullmatch(known_titles, title):
                 fault = "occurs twice" if title in sections else "is none that hmcd knows"
                 raise InputError(f"line {number}: the section [{title[:64]}] {fault}")
             section = sections[title] = Section(title)
-        elif line:
+        else:
             tag, *words = line.split()
             section.lines.setdefault(tag, []).append((number, words))
     return sections
