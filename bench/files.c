@@ -51,7 +51,8 @@ static enum status perform(struct field *links, enum gauge_format format, const 
   struct gauge_file_info info;
   if (task == SAVE)
     return gauge_file_write(links, paths->file,
-                            &(struct gauge_write_options){format, .precision = 64}, &info, error);
+                            &(struct gauge_write_options){format, format_precision(format, 64)},
+                            &info, error);
   if (task == LOAD)
     return gauge_file_read(links, paths->file, (struct gauge_read_options){0}, &info, error);
   return ON_RANK_0(baseline(paths, task, error), error);

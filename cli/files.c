@@ -132,10 +132,10 @@ static enum status read_options(const struct invocation *invocation,
   return format_check(options->format, options->precision, options->label.lfn, error);
 }
 
-/* An openQCD file has no label, so that of a run's configuration is taken from its path. */
+/* An openQCD or MILC file has no label, so that of a run's configuration is taken from its path. */
 static void keep_label(const char *source, struct gauge_label *label) {
   const char *format = format_of_ending(source);
-  if (!format || strcmp(format, FORMAT_NAMES[FORMAT_OPENQCD]) != 0)
+  if (!format || !format_is_bare(schema_word_index(FORMAT_TYPE.choices, format)))
     return;
   const struct gauge_label own = stored_links_label(source);
   if (!own.has_seed)
@@ -183,7 +183,7 @@ static enum rpc_code convert_command(struct invocation *invocation, struct error
 static const struct option_row CONVERT_OPTIONS[] = {
     FILE_SOURCE_OPTIONS,
     {"format", "FORMAT", INTO(format),
-     .help = "nersc, ildg or openqcd; by default the ending of NEW"},
+     .help = "nersc, ildg, openqcd or milc; by default the ending of NEW"},
     {"precision", "BITS", INTO(precision), .min = 32, .max = 64,
      .help = "64 or 32; by default as in OLD"},
     {"ensemble", "NAME", INTO(ensemble), .help = "the ensemble's name; by default as in OLD"},

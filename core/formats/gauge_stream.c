@@ -114,7 +114,7 @@ enum status gauge_stream_verify(const struct gauge_source *source, struct gauge_
 static struct gauge_write_options completed(struct gauge_write_options options,
                                             const struct gauge_header *old) {
   if (!options.precision)
-    options.precision = options.format == FORMAT_OPENQCD ? 64 : old->payload.precision;
+    options.precision = format_precision(options.format, old->payload.precision);
   options.open = old->payload.open;
   struct gauge_label *label = &options.label;
   /* Another ensemble or trajectory is another logical file. */

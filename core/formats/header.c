@@ -18,7 +18,8 @@ static const struct format_module *const READERS[] = {&ILDG_MODULE,  &MILC_MODUL
 
 static const struct format_module *const WRITERS[] = {[FORMAT_NERSC] = &NERSC_MODULE,
                                                       [FORMAT_ILDG] = &ILDG_MODULE,
-                                                      [FORMAT_OPENQCD] = &OPENQCD_MODULE};
+                                                      [FORMAT_OPENQCD] = &OPENQCD_MODULE,
+                                                      [FORMAT_MILC] = &MILC_MODULE};
 
 static enum status read_time_link(const struct file *file, const struct payload *payload,
                                   struct point p, matrix *u, struct error *error) {
@@ -136,7 +137,7 @@ enum status header_plan(const struct gauge_write_options *options, const int lat
                      lattice_name(lattice).text);
   *header = (struct gauge_header){.format = options->format, .payload = payload_of_links()};
   header->has_checksum = module->checksum != CHECKSUM_NONE;
-  header->has_links_checksum = options->format != FORMAT_OPENQCD;
+  header->has_links_checksum = !format_is_bare(options->format);
   struct gauge_label *label = &header->label;
   *label = options->label;
   if (!label->ensemble[0])

@@ -3,7 +3,7 @@
 #include "core/formats/header.h"
 
 enum { MAGIC = 20103 };
-enum { AT_EXTENTS = 4, AT_SITE_ORDER = 84, AT_CHECKSUMS = 88, HEADER_BYTES = 96 };
+enum { AT_EXTENTS = 4, AT_DATE = 20, AT_SITE_ORDER = 84, AT_CHECKSUMS = 88, HEADER_BYTES = 96 };
 
 static bool recognise(const struct file_prefix *prefix) {
   return word_at(prefix->bytes, true) == MAGIC || word_at(prefix->bytes, false) == MAGIC;
@@ -38,4 +38,21 @@ static enum status read_header(const struct file_prefix *prefix, struct gauge_he
   return header_infer_precision(payload, prefix->file, error);
 }
 
-const struct format_module MILC_MODULE = {.recognise = recognise, .read = read_header};
+static void put_word(struct frame *frame, size_t place, uint32_t word) {
+  word = htole32(word);
+  memcpy(frame->head + place, &word, sizeof word);
+}
+
+/* MILC only prints the date. A fixed one keeps the bytes the same whenever they are written. */
+static void print(const struct gauge_header *header, struct frame *frame) {
+  static const char DATE[] = "Thu Jan  1 00:00:00 1970";
+  put_word(frame, 0, MAGIC);
+  for (size_t mu = 0; mu < 4; mu++)
+    put_word(frame, AT_EXTENTS + 4 * mu, (uint32_t)header->payload.lattice[mu]);
+  memcpy(frame->head + AT_DATE, DATE, sizeof DATE);
+  for (size_t k = 0; k < 2; k++)
+    put_word(frame, AT_CHECKSUMS + 4 * k, header->checksum.word[k]);
+  frame->head_bytes = HEADER_BYTES;
+}
+
+const struct format_module MILC_MODULE = {recognise, read_header, print, .checksum = CHECKSUM_MILC};

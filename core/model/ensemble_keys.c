@@ -5,12 +5,12 @@
 #include "core/model/multigrid_plan.h"
 #include "kernels/geometry.h"
 
-#define WRITTEN_FORMATS "nersc", "ildg", "openqcd"
+#define WRITTEN_FORMATS "nersc", "ildg", "openqcd", "milc"
 
 const char *const START_NAMES[] = {"hot", "cold", NULL};
 const char *const INTEGRATOR_NAMES[] = {"leapfrog",       "omf2",    "omf4",
                                         "force_gradient", "badadab", NULL};
-const char *const FORMAT_NAMES[] = {WRITTEN_FORMATS, "scidac", "milc", "hirep", "ddalphaamg"};
+const char *const FORMAT_NAMES[] = {WRITTEN_FORMATS, "scidac", "hirep", "ddalphaamg"};
 
 const struct type TERM_TYPE = {TYPE_TEXT, .max = TERM_NAME_SIZE - 1};
 const struct type TERMS_TYPE = {TYPE_LIST, .min = 1, .max = MAX_TERMS, .item = &TERM_TYPE};
@@ -130,7 +130,8 @@ static const struct key SAVE_KEYS[] = {
      "short cycles of SMD",
      OUTPUT(save_params, every)},
     {"format", &FORMAT_TYPE, "\"nersc\"", "the file format", OUTPUT(save_params, format)},
-    {"precision", &PRECISION_TYPE, "64", "the bits of each number", OUTPUT(save_params, precision)},
+    {"precision", &PRECISION_TYPE, KEY_OPTIONAL,
+     "the bits of each number; by default 64, but milc has 32", OUTPUT(save_params, precision)},
     {"lfn", TYPE(TYPE_TEXT, .max = MAX_LFN_PATTERN), KEY_OPTIONAL,
      "the logical name of an ildg file, with {name}, {seed} and {trajectory} filled in",
      OUTPUT(save_params, lfn), .belongs_to = "format"},
@@ -138,16 +139,24 @@ static const struct key SAVE_KEYS[] = {
 
 enum status format_check(enum gauge_format format, int precision, const char *lfn,
                          struct error *error) {
-  if (format == FORMAT_OPENQCD && precision == 32)
-    return error_set(error, STATUS_INPUT, "precision: an openqcd file has 64 bits, not 32");
+  if (precision > 0 && precision != format_precision(format, precision))
+    return error_set(error, STATUS_INPUT, "precision: %s %s file has %d bits, not %d",
+                     format == FORMAT_MILC ? "a" : "an", FORMAT_NAMES[format],
+                     format_precision(format, precision), precision);
   if (format != FORMAT_ILDG && *lfn)
     return error_set(error, STATUS_INPUT, "lfn: only an ildg file has one");
   return STATUS_OK;
 }
 
+enum status save_complete(struct save_params *save, struct error *error) {
+  if (save->precision <= 0)
+    save->precision = format_precision(save->format, 64);
+  return format_check(save->format, save->precision, save->lfn, error);
+}
+
 static enum status check_save(void *object, struct error *error) {
-  const struct save_params *save = object;
-  TRY(format_check(save->format, save->precision, save->lfn, error));
+  struct save_params *save = object;
+  TRY(save_complete(save, error));
   return lfn_check_pattern(save->lfn, error);
 }
 

@@ -20,3 +20,6 @@ enum status ensemble_check_numbers(const struct ensemble *ensemble, struct error
 /* Refuses a precision or a logical file name that the format cannot hold. */
 enum status format_check(enum gauge_format format, int precision, const char *lfn,
                          struct error *error);
+
+/* Does that after it has filled in an absent precision. */
+enum status save_complete(struct save_params *save, struct error *error);

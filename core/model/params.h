@@ -189,16 +189,26 @@ struct tolerances {
   bool force_omitted, action_omitted;
 };
 
-/* hmcd reads all of these formats, and writes the first three. */
+/* hmcd reads all of these formats, and writes the first four. */
 enum gauge_format {
   FORMAT_NERSC,
   FORMAT_ILDG,
   FORMAT_OPENQCD,
-  FORMAT_SCIDAC,
   FORMAT_MILC,
+  FORMAT_SCIDAC,
   FORMAT_HIREP,
   FORMAT_DDALPHAAMG
 };
+
+/* Returns the bits of a new file. MILC reads only 32, and openQCD only 64. */
+static inline int format_precision(enum gauge_format format, int preferred) {
+  return format == FORMAT_MILC ? 32 : format == FORMAT_OPENQCD ? 64 : preferred;
+}
+
+/* Such a header has no room for a label or for the links' checksum. */
+static inline bool format_is_bare(enum gauge_format format) {
+  return format == FORMAT_OPENQCD || format == FORMAT_MILC;
+}
 
 /* A label is what a header says of a configuration's origin; it is empty or 0 where unknown. */
 struct gauge_label {

@@ -107,7 +107,7 @@ static void choose_warmup(struct ensemble *ensemble, const char *path,
 enum status start_defaults_fill(struct ensemble *ensemble, const char *path,
                                 const struct gauge_file_info *info, struct error *error) {
   const struct gauge_label label =
-      info->header.format == FORMAT_OPENQCD ? stored_links_label(path) : info->header.label;
+      format_is_bare(info->header.format) ? stored_links_label(path) : info->header.label;
   choose_number(ensemble, &label);
   choose_warmup(ensemble, path, info, &label);
   ensemble->warmup_omitted = ensemble->start.trajectory_omitted = false;

@@ -26,7 +26,7 @@ DEFAULTS = {"run": "run", "launcher": "mpirun -n 1 --bind-to none", "options": [
 PREDECESSOR_SECONDS = 5
 IN_USE_STATUS = 1
 POLL_SECONDS = 0.05
-FORMATS = ("nersc", "ildg", "openqcd")
+FORMATS = ("nersc", "ildg", "openqcd", "milc")
 # This file records the ensemble file with which hmcd last started, and that run's ensemble.
 ACCEPTED = Path(".snakemake/hmcd.accepted.json")
 MOST_NAMED = 6

@@ -28,7 +28,7 @@ static struct json *action_as_json(const char *action) {
 static struct json *origin_of(const struct gauge_header *header) {
   const struct gauge_label *label = &header->label;
   struct json *origin = json_object();
-  if (header->format == FORMAT_OPENQCD)
+  if (format_is_bare(header->format))
     return origin;
   if (label->ensemble[0])
     json_put_string(origin, "ensemble", label->ensemble);

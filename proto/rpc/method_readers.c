@@ -79,8 +79,7 @@ enum status read_end(const struct reading *in) {
 }
 
 enum status check_gauge_save(const struct reading *in) {
-  const struct save_params *write = &in->request->write;
-  return format_check(write->format, write->precision, write->lfn, in->error);
+  return save_complete(&in->request->write, in->error);
 }
 
 enum status read_measurement(const struct reading *in) {

@@ -181,7 +181,7 @@ const struct method_info METHODS[METHOD_COUNT] = {
     "Writes the last complete trajectory's links, or a named field.",
     "as gauge.load",
     .params = JOB_TAKES(FILE_KEY, {"format", &FORMAT_TYPE, "\"nersc\"", "the file format", IN(write.format)},
-        {"precision", &PRECISION_TYPE, "64", "64 or 32 bits", IN(write.precision)},
+        {"precision", &PRECISION_TYPE, KEY_OPTIONAL, "64 or 32 bits; by default 64, but milc has 32", IN(write.precision)},
         {"lfn", &LFN_TYPE, KEY_OPTIONAL, "the logical name of an ildg file, with fields as in save.lfn", IN(write.lfn)}, GAUGE_KEY),
     .flags = METHOD_SAVES_FILE | METHOD_SAVES_LINKS, .read = check_gauge_save},
 

@@ -13,6 +13,7 @@ LIME_HEADER, LIME_MAGIC = struct.Struct(">IHHQ128s"), 0x456789AB
 QIO_RECORDS = """scidac-private-file-xml scidac-file-xml scidac-private-record-xml scidac-record-xml
     ildg-format ildg-data-lfn ildg-binary-data scidac-checksum""".split()
 WRITTEN = [("nersc", 64), ("nersc", 32), ("ildg", 64), ("ildg", 32), ("openqcd", 64)]
+WRITTEN += [("milc", 32)]
 
 
 def hmcctl(*arguments, status=0, **options):
@@ -198,8 +199,18 @@ def read_openqcd(path):
     return matrices[openqcd_order((t, z, y, x)).argsort()].reshape(t, z, y, x, 4, 3, 3), trace / 3
 
 
+def read_milc(path):
+    content = path.read_bytes()
+    magic, *lattice, date, order, sum29, sum31 = struct.unpack_from("<5i64si2I", content)
+    assert (magic, order, date[-1]) == (20103, 0, 0)
+    assert list(rotated_sums(np.frombuffer(content, "<u4", offset=96))) == [sum29, sum31]
+    return np.frombuffer(content, "<c8", offset=96).astype(complex).reshape(*lattice[::-1], 4, 3, 3)
+
+
 def read(path):
     """Returns the links of a file whose ending is its format, and checks its header."""
+    if path.suffix == ".milc":
+        return read_milc(path)
     readers = {".nersc": read_nersc, ".ildg": read_ildg, ".openqcd": read_openqcd}
     links, plaquette = readers[path.suffix](path)
     # openQCD compares the plaquette to rounding when it imports a file.

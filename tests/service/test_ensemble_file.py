@@ -111,7 +111,8 @@ def test_accepted(check, changes, shown):
         ({"trajectory": {"group_smeared": 1}}, "trajectory.group_smeared"),
         (quark(solver="bicgstb"), 'did you mean "bicgstab"'),
         (quark(solver="multi-grid"), 'did you mean "multigrid"'),
-        ({"save": {"format": "milc"}}, '"milc"'),
+        ({"save": {"format": "hirep"}}, '"hirep"'),
+        ({"save": {"format": "milc", "precision": 64}}, "a milc file has 32 bits, not 64"),
     ],
 )
 def test_refused(check, changes, cause):

@@ -103,7 +103,7 @@ def test_a_chain_saves_its_ensemble_and_trajectory(hmcd, format, precision):
     assert path.name == f"nf2+1-b5.6_k0.138.2.{format}"
     plaquette = pytest.approx(run.history[1]["plaquette"], abs=1e-14 if precision == 64 else 1e-6)
     assert nersc.plaquette(formats.read(path)) == plaquette
-    assert hmcctl("verify", path)["stated_plaquette"] == plaquette
+    assert hmcctl("verify", path)["stated_plaquette"] == (None if format == "milc" else plaquette)
     if format == "nersc":
         header = nersc.read(path)[0]
         assert header["SEQUENCE_NUMBER"] == "2" and header["ENSEMBLE_ID"] == ENSEMBLE["name"]
@@ -180,7 +180,8 @@ def test_saves_that_are_refused(hmcd):
     for cause, params in [
         ("No such file", {"file": "no/file"}),
         ("regular file", {"file": "."}),
-        ("format", {"file": "a", "format": "milc"}),
+        ("format", {"file": "a", "format": "hirep"}),
+        ("32 bits", {"file": "a", "format": "milc", "precision": 64}),
         ("64", {"file": "a", "format": "openqcd", "precision": 32}),
     ]:
         assert cause in daemon.refusal(INVALID_PARAMS, "gauge.save", **params)

@@ -25,7 +25,7 @@ def test_every_format_converts_to_every_other(tmp_path, format, precision, order
     accuracy = 1e-14 if precision == 64 else 1e-6
     assert result["plaquette"] == pytest.approx(nersc.plaquette(LINKS), abs=accuracy)
     for target, bits in WRITTEN:
-        flags = [] if bits == precision or target == "openqcd" else ["--precision", bits]
+        flags = [] if bits == precision or target in ("openqcd", "milc") else ["--precision", bits]
         converted = hmcctl("convert", old, new := tmp_path / f"new.{target}", "--force", *flags)
         assert converted["source"]["file_checksum"] == result["checksum"]
         assert converted["checksum"] == hmcctl("verify", new)["file_checksum"]
@@ -83,7 +83,8 @@ def test_mistakes_on_the_command_line(tmp_path):
         ("regular file", "verify ."),
         ("No such file", "convert old.ildg absent/new.ildg"),
         ("--format", "convert old.ildg new"),
-        ("milc", "convert old.ildg new --format milc"),
+        ("hirep", "convert old.ildg new --format hirep"),
+        ("32 bits", "convert old.ildg new.milc --precision 64"),
         ("precision", "convert old.ildg new.ildg --precision 16"),
         ("64", "convert old.ildg new.openqcd --precision 32"),
         ("trajectory", "convert old.ildg new.ildg --trajectory -1"),

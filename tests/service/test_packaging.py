@@ -304,7 +304,7 @@ REFUSED_BY_BOTH = [
     {"start": {"file": ""}},
     {"tolerance": {"force": 1}},
     {"save": {"precision": 40}},
-    {"save": {"format": "milc"}},
+    {"save": {"format": "hirep"}},
     {"trajectory": {"levels": []}},
     {"trajectory": {"levels": [{"steps": 0}]}},
     quark(kappa=0),

@@ -106,7 +106,7 @@ def test_id_is_echoed_exactly(client, method, id):
         (request("measure.logdet", quark={"csw": 1}), INVALID_PARAMS, "kappa"),
         (request("measure.gauge", gauge="link"), INVALID_PARAMS, 'did you mean "links"'),
         (request("gauge.load", file="f", into="links"), INVALID_PARAMS, "into"),
-        (request("gauge.save", file="f", format="milc"), INVALID_PARAMS, '"milc"'),
+        (request("gauge.save", file="f", format="hirep"), INVALID_PARAMS, '"hirep"'),
         (request("gauge.save", file="f", precision=48), INVALID_PARAMS, "precision"),
     ],
     ids=lambda value: ascii(value)[:40],

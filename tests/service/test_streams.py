@@ -120,3 +120,15 @@ def test_recovery_from_the_history_alone_finds_the_first_number(hmcd, firsts):
     again = hmcd.run(ensemble, 6)
     assert again.checkpoint["ensemble"]["start"]["trajectory"] == 3
     assert checksums(again)[6] == checksums(firsts["nersc"])[6]
+
+
+def test_milc_files_keep_their_stream_but_are_no_checkpoints(hmcd):
+    ensemble = small(save={"every": 3, "format": "milc"})
+    run = hmcd.run(ensemble, 3)
+    saved = run.dir / "configs" / "test.3.milc"
+    assert run.checkpoint["ensemble"]["save"]["precision"] == 32
+    assert run_program("hmcctl", "verify", run.dir).returncode == 0
+    run_program("hmcctl", "convert", saved, hmcd.folder / "converted.nersc")
+    assert start_of(hmcd, saved) == start_of(hmcd, "converted.nersc", dir="converted") == 3
+    lose_all_but_the_logs(run.dir)
+    assert "no whole 64-bit configuration" in hmcd.launch(ensemble).failure(2)

@@ -170,7 +170,7 @@ def test_recovery_does_not_begin_a_warm_up_again(hmcd):
     assert warmed(hmcd.run(ensemble, 12)) == 3
 
 
-@pytest.mark.parametrize("format", ["nersc", "ildg", "openqcd"])
+@pytest.mark.parametrize("format", ["nersc", "ildg", "openqcd", "milc"])
 def test_links_from_a_warm_up_get_the_rest_of_it(hmcd, format):
     first = hmcd.run({**SMALL, "save": {"every": 2, "format": format}}, 4)
     start = {"file": str(first.dir / "configs" / f"ensemble.4.{format}")}
