@@ -56,7 +56,7 @@ def answered(client):
 def assert_same_chain(directory, undisturbed):
     assert stored_chain(directory) == stored_chain(undisturbed)
     assert not (directory / "superseded.jsonl").exists()
-    kept = sorted(path.name for path in (directory / "checkpoints").iterdir())
+    kept = {path.name.split(".smd")[0] for path in (directory / "checkpoints").iterdir()}
     assert len(kept) <= 3 and all(name.endswith((".nersc", ".json")) for name in kept), kept
 
 

@@ -36,6 +36,7 @@ class Killer:
 
     def __init__(self, hmcd):
         self.hmcd = hmcd
+        self.ensemble = COARSE
         self.draw = random.Random(1)
         self.orphaned = []
         self.hits = collections.Counter()
@@ -50,7 +51,7 @@ class Killer:
     def launch(self, victim, *flags):
         ranks = self.draw.choice([2, 4] if victim == "another rank" else [1, 2, 4])
         self.ranks.add(ranks)
-        return self.hmcd.launch(COARSE, *flags, ranks=ranks)
+        return self.hmcd.launch(self.ensemble, *flags, ranks=ranks)
 
     def serve(self, victim, *flags):
         return self.launch(victim, *flags).ready()
@@ -104,7 +105,9 @@ def in_checkpoint(name):
     return name.endswith(".partial") and name.startswith("checkpoint")
 
 
-def test_batch_run(hmcd, killer):
+@pytest.mark.parametrize("friction", [{}, {"friction": 0.5}], ids=["hmc", "smd"])
+def test_batch_run(hmcd, killer, friction):
+    killer.ensemble = COARSE | {"trajectory": COARSE["trajectory"] | friction}
     aims = {
         "checkpoint": in_checkpoint,
         "timed checkpoint": lambda name: fnmatch(name, "checkpoints/links.*.partial")
@@ -137,7 +140,7 @@ def test_batch_run(hmcd, killer):
     until = daemon.checkpoint["trajectory"] + 6
     daemon.call("hmc.run", until=until)
     wait_for(lambda: not killer.orphans())
-    assert_same_chain(daemon.stop().dir, hmcd.run(COARSE, until, dir="undisturbed").dir)
+    assert_same_chain(daemon.stop().dir, hmcd.run(killer.ensemble, until, dir="undisturbed").dir)
     assert {record["accepted"] for record in daemon.history} == {True, False}
 
 

@@ -108,6 +108,27 @@ ENSEMBLES["16bits"] = ENSEMBLES["stout"]._replace(
     batches=[(7, 2), (64, 1)],
 )
 
+# The next two have all that CLS, OpenLat and ETMC need.
+SMD = {"length": 1 / 16, "friction": 4, "levels": [{"integrator": "leapfrog", "steps": 2}]}
+EXPONENTIAL = {"clover": "exponential", "theta": [0.5, 0, -1, 0]}
+ENSEMBLES["open_smd"] = ENSEMBLES["stout"]._replace(
+    ensemble=clover_support.ensemble(
+        {**clover_support.LIGHT, **EXPONENTIAL, "regulator": {"kind": 2, "rho": 0.2}},
+        {**clover_support.STRANGE, "rational": {"degree": 3, "range": [0.8, 9]}},
+        boundary={"time": "open", "cg": 1.1, "cf": 0.9},
+        trajectory=SMD,
+    ),
+    lattices={"xt": ([4, 2, 2, 8], [(2, 1, 1, 1), (1, 1, 1, 4)])},
+    batches=[(7, 2)],
+)
+ENSEMBLES["twisted"] = ENSEMBLES["stout"]._replace(
+    ensemble=clover_support.ensemble(
+        {"name": "light", "mass": 0.5, "csw": 1.0, "mu": 0.01, "hasenbusch": [0.5]},
+        {"name": "heavy", "mass": 0.8, "csw": 1.0, "mu": 0.4, "epsbar": 0.3, "solver_precision": 16},
+    ),
+    batches=[(7, 2)],
+)
+
 each_ensemble = pytest.mark.parametrize("name", ENSEMBLES)
 
 
