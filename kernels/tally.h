@@ -169,3 +169,16 @@ INLINE void sums_take(int64_t *digits, enum precision precision, double sums[SYS
   EACH (k, SYSTEM_SUMS)
     sums[k] = short_sum_take(digits + (ptrdiff_t)k * SHORT_PLACES);
 }
+
+/* Hashes are added as four sums of 16 bits each, which doubles hold exactly. */
+INLINE void hash_to_sums(uint64_t hash, double sums[4]) {
+  EACH (piece, 4)
+    sums[piece] = (double)(hash >> 16 * piece & 0xffff);
+}
+
+INLINE uint64_t hash_of_sums(const double sums[4]) {
+  uint64_t hash = 0;
+  for (int piece = 0; piece < 4 && isfinite(sums[piece]); piece++)
+    hash += (uint64_t)sums[piece] << 16 * piece;
+  return hash;
+}

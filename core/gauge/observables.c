@@ -39,9 +39,5 @@ void gauge_stored_means(struct field *links, bool rounded, double *plaquette, do
 }
 
 uint64_t gauge_checksum(struct field *links) {
-  const struct totals totals = TOTALS(links_hash, links->lattice, 4, field_read(links));
-  uint64_t checksum = 0;
-  for (int piece = 0; piece < 4 && isfinite(totals.sum[piece]); piece++)
-    checksum += (uint64_t)totals.sum[piece] << 16 * piece;
-  return checksum;
+  return hash_of_sums(TOTALS(links_hash, links->lattice, 4, field_read(links)).sum);
 }

@@ -2,6 +2,7 @@
 
 #include "core/fields/spinor.h"
 #include "core/io/carried_file.h"
+#include "kernels/site/fields.h"
 
 enum { MAX_HALVES = 2 * MAX_TERMS * MAX_FLAVOURS / 2 };
 
@@ -70,13 +71,24 @@ static int list_halves(const struct carried *carried, const struct term_set *set
   return count;
 }
 
+/* A norm would do, but a CPU and a GPU round it differently, and must read each other's files. */
+static uint64_t hash_of(const struct field *field, int parity, int first) {
+  struct launch launch = over_parity(field->lattice, PRECISION_64);
+  launch.items *= field->multiplicity;
+  LAUNCH(values_hash, tallied(field->lattice, launch), field_read(field), parity,
+         field->multiplicity, first);
+  return hash_of_sums(lattice_totals(field->lattice).sum);
+}
+
 uint64_t carried_digest(const struct carried *carried, const struct term_set *set) {
   if (!carried_serves(carried, set))
     return 0;
   struct field *halves[MAX_HALVES];
-  uint64_t digest = scramble(bits_of(momentum_action(&carried->momentum)));
+  const struct field *momentum = &carried->momentum;
+  uint64_t digest = scramble(hash_of(momentum, EVEN, 0) +
+                             hash_of(momentum, ODD, momentum->lattice->geometry.half_volume));
   for (int i = 0, count = list_halves(carried, set, halves); i < count; i++)
-    digest = scramble(digest ^ bits_of(spinor_norm2(halves[i])));
+    digest = scramble(digest ^ hash_of(halves[i], halves[i]->parity, 0));
   return digest | 1;
 }
 

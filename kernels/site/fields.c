@@ -90,6 +90,17 @@ INLINE void slice_gamma3_site(const struct slice_gamma3_args *a, struct work *w)
   }
 }
 
+INLINE void values_hash_site(const struct values_hash_args *a, struct work *w) {
+  const uint64_t site = global_index(w->geometry, site_at(w->geometry, a->parity, w->item / a->ls));
+  uint64_t hash = scramble(1 + site * (uint64_t)a->ls + (uint64_t)(w->item % a->ls));
+  for (int c = 0; c < a->field.parts * a->field.chunks; c++) {
+    const struct double_chunk z =
+        *(const struct double_chunk *)chunk_at(a->field, a->first + w->item, 0, c);
+    hash = scramble(scramble(hash ^ bits_of(z.v[0])) ^ bits_of(z.v[1]));
+  }
+  hash_to_sums(hash, w->sum);
+}
+
 INLINE void matrices_noise_site(const struct matrices_noise_args *a, struct work *w) {
   const struct geometry *g = w->geometry;
   const struct site s = site_at(g, a->parity, w->item);

@@ -77,9 +77,7 @@ INLINE void links_defect_site(const struct links_defect_args *a, struct work *w)
 INLINE void links_hash_site(const struct links_hash_args *a, struct work *w) {
   const struct link_place at = link_of_item(w);
   const matrix u = at.exists ? matrix_load(a->links, at.bordered, at.mu) : matrix_diagonal(1);
-  const uint64_t hash = link_hash(u, at.mu, (uint64_t)at.global);
-  EACH (piece, 4)
-    w->sum[piece] = (double)(hash >> 16 * piece & 0xffff);
+  hash_to_sums(link_hash(u, at.mu, (uint64_t)at.global), w->sum);
 }
 
 INLINE void links_trace_site(const struct links_trace_args *a, struct work *w) {

@@ -86,7 +86,7 @@ def test_cycles_are_replayed_and_tuned_without_a_trace(hmcd):
     for trajectory in (3, 4):
         replay = daemon.call("hmc.replay", trajectory=trajectory)
         assert replay["dh"] == daemon.history[trajectory - 1]["dh"]
-    daemon.call("hmc.tune", trajectories=2)
+    daemon.call("hmc.tune", trials=2)
     daemon.call("hmc.run", until=6)
     assert stored_chain(daemon.stop().dir) == stored_chain(hmcd.run(file, 6, dir="whole").dir)
 

@@ -135,7 +135,7 @@ def test_a_chain_of_2_1_1_flavours_is_checked_weighed_and_tuned(hmcd):
     daemon.call("hmc.run", until=1)
     (line,) = read_records(daemon.dir / "measurements.jsonl")
     assert list(line["sign"]) == list(line["reweighting"]) == ["heavy"]
-    assert daemon.call("hmc.tune", trajectories=2)["settings"]
+    assert daemon.call("hmc.tune", trials=2)["settings"]
     assert "epsbar" in daemon.refusal(INVALID_PARAMS, "multigrid.setup", quark="heavy")
 
 
