@@ -71,8 +71,8 @@ struct slice_gamma3_args {
   int slice_values;
 };
 
-/* The sums are the four pieces of a hash of each value's bits and its place in the lattice. A 64-bit
- * field has the values of that parity from the index `first` on. */
+/* The sums are the four pieces of a hash of each value's bits and its place in the lattice. A
+ * 64-bit field has the values of that parity from the index `first` on. */
 struct values_hash_args {
   struct view field;
   int parity, ls, first;
@@ -95,6 +95,6 @@ struct matrices_noise_args {
   KERNEL(spinor_product, 2, 0, 4, 4, 0)                                                            \
   KERNEL(slice_norms, 2, 0, 4, 4, 0)                                                               \
   KERNEL(slice_gamma3, 2, 0, 4, 0, 0)                                                              \
-  KERNEL(values_hash, 4, 0, 4, 0, 0) \
+  KERNEL(values_hash, 4, 0, 4, 0, 0)                                                               \
   KERNEL(matrices_noise, 0, 0, 4, 4, 0)
 DECLARE_KERNELS(FIELDS_KERNELS)

@@ -92,7 +92,10 @@ def test_sources_lie_beside_the_boundaries_and_the_far_ones_are_mirrored(daemon)
         assert "open boundary" in message
 
 
-@pytest.mark.parametrize("solver", [{"solver": "multigrid"}, {"solver": "bicgstab"}, {"solver": "cg", "solver_precision": 16}])
+@pytest.mark.parametrize(
+    "solver",
+    [{"solver": "multigrid"}, {"solver": "bicgstab"}, {"solver": "cg", "solver_precision": 16}],
+)
 def test_every_solver_gives_the_same_pion(daemon, solver):
     quark = {"mass": -0.1, "csw": 1.2, "clover": "exponential", "theta": [1, 0, 2, 0]}
     plain = daemon.call("measure.pion", quark={**quark, "solver": "cg"}, tolerance=1e-9)
@@ -113,13 +116,23 @@ def test_smeared_and_domain_wall_quarks_have_their_forces(hmcd):
 
 def test_a_chain_logs_its_slices_and_resumes(hmcd):
     measure = {"every": 1, "gauge": {}, "flow": {"steps": 2}, "pion": {"tolerance": 1e-6}}
-    file = ensemble(lattice=[2, 2, 2, 8], quarks=[QUARK], measure=measure, save={"every": 1, "format": "openqcd"})
+    file = ensemble(
+        lattice=[2, 2, 2, 8],
+        quarks=[QUARK],
+        measure=measure,
+        save={"every": 1, "format": "openqcd"},
+    )
     hmcd.run(file, 1, grid=(1, 1, 1, 4))
     run = hmcd.run(file, 3).dir
     assert stored_chain(run) == stored_chain(hmcd.run(file, 3, dir="whole").dir)
     line = read_records(run / "measurements.jsonl")[-1]
-    assert np.shape(line["flow"]["charge_slices"]) == (3, 8) and line["pion"]["light"]["site"][3] == 1
-    assert line["gauge"]["polyakov_loop"] == [0, 0] and 0 < abs(line["gauge"]["plaquette_boundary"]) < 1
+    assert (
+        np.shape(line["flow"]["charge_slices"]) == (3, 8) and line["pion"]["light"]["site"][3] == 1
+    )
+    assert (
+        line["gauge"]["polyakov_loop"] == [0, 0]
+        and 0 < abs(line["gauge"]["plaquette_boundary"]) < 1
+    )
     periodic = json.loads(json.dumps(file | {"boundary": {"time": "periodic"}}))
     assert "boundary" in hmcd.launch(periodic).failure(2)
 
@@ -132,8 +145,14 @@ def test_a_chain_logs_its_slices_and_resumes(hmcd):
         ({"quarks": [{**QUARK, "theta": [0, 0, 0, 1]}]}, "theta[3]"),
         ({"measure": {"pion": {"quarks": [{**QUARK, "theta": [0, 0, 0, 1]}]}}}, "theta[3]"),
         ({"quarks": [QUARK], "measure": {"pion": {"site": [0, 0, 0, 0]}}}, "open boundary"),
-        ({"quarks": [{**QUARK, "solver": "multigrid"}], "multigrid": {"block": [2, 2, 2, 1]}}, "along t"),
-        ({"lattice": [4, 4, 4, 16], "start": {"file": str(DATA / "open.openqcd"), "tile": True}}, "open"),
+        (
+            {"quarks": [{**QUARK, "solver": "multigrid"}], "multigrid": {"block": [2, 2, 2, 1]}},
+            "along t",
+        ),
+        (
+            {"lattice": [4, 4, 4, 16], "start": {"file": str(DATA / "open.openqcd"), "tile": True}},
+            "open",
+        ),
     ],
 )
 def test_refusals(check, changes, cause):

@@ -19,12 +19,19 @@ def test_weights_come_unasked_with_each_configuration(hmcd):
     daemon.call("hmc.run", until=4)
     lines = read_records(daemon.dir / "measurements.jsonl")
     assert [line["trajectory"] for line in lines] == [2, 4]
-    assert list(lines[-1]["reweighting"]) == ["light", "strange"] and list(lines[-1]["sign"]) == ["strange"]
+    assert list(lines[-1]["reweighting"]) == ["light", "strange"] and list(lines[-1]["sign"]) == [
+        "strange"
+    ]
     for name, logged in lines[-1]["reweighting"].items():
         found = daemon.call("measure.reweighting", quark=name)
         assert all(found[key] == logged[key] != 0 for key in ("log_weight", "error"))
-        assert logged["sources"] == 12 and logged["log_weight"] != lines[0]["reweighting"][name]["log_weight"]
-    assert stored_chain(daemon.stop().dir) == stored_chain(hmcd.run(file, 4, dir="split", ranks=2).dir)
+        assert (
+            logged["sources"] == 12
+            and logged["log_weight"] != lines[0]["reweighting"][name]["log_weight"]
+        )
+    assert stored_chain(daemon.stop().dir) == stored_chain(
+        hmcd.run(file, 4, dir="split", ranks=2).dir
+    )
 
 
 @pytest.fixture(scope="module")
@@ -63,7 +70,9 @@ def test_a_mode_near_zero_is_followed_by_more_factors(rough, nearly_singular, ki
     quark, k = nearly_singular
     rho2 = 0.1**2
     assert k.min() < rho2 / 100
-    exact = np.log(k / (k + rho2) * ((k + 2 * rho2) / (k + rho2)) ** (kind - 1)).sum() * flavours / 2
+    exact = (
+        np.log(k / (k + rho2) * ((k + 2 * rho2) / (k + rho2)) ** (kind - 1)).sum() * flavours / 2
+    )
     regulated = {**quark, "flavours": flavours, "regulator": {"kind": kind, "rho": 0.1}}
     found = rough.call("measure.reweighting", quark=regulated, tolerance=1e-8)
     assert abs(found["log_weight"] - exact) < 4 * found["error"] < abs(exact) / 2
@@ -73,7 +82,9 @@ def test_a_mode_near_zero_is_followed_by_more_factors(rough, nearly_singular, ki
 def test_a_spectrum_outside_the_range_is_weighed(rough, nearly_singular):
     quark, k = nearly_singular
     rational = {"degree": 8, "range": [5 * np.sqrt(k.min()), 9]}
-    found = rough.call("measure.reweighting", quark={**quark, "flavours": 1, "rational": rational}, sources=30)
+    found = rough.call(
+        "measure.reweighting", quark={**quark, "flavours": 1, "rational": rational}, sources=30
+    )
     assert -1.5 < found["log_weight"] < -found["error"] < 0
 
 
@@ -109,7 +120,10 @@ def test_refusals(check, quark, cause):
     assert cause in check(ensemble(quarks=[quark]), status=2)
 
 
-@pytest.mark.parametrize("change", [{"regulator": {"kind": 2, "rho": 0.2}}, {"theta": [0, 1, 0, 0]}, {"clover": "exponential"}])
+@pytest.mark.parametrize(
+    "change",
+    [{"regulator": {"kind": 2, "rho": 0.2}}, {"theta": [0, 1, 0, 0]}, {"clover": "exponential"}],
+)
 def test_the_action_cannot_change(hmcd, change):
     hmcd.run(ensemble(), 1)
     (key,) = change

@@ -124,7 +124,14 @@ ENSEMBLES["open_smd"] = ENSEMBLES["stout"]._replace(
 ENSEMBLES["twisted"] = ENSEMBLES["stout"]._replace(
     ensemble=clover_support.ensemble(
         {"name": "light", "mass": 0.5, "csw": 1.0, "mu": 0.01, "hasenbusch": [0.5]},
-        {"name": "heavy", "mass": 0.8, "csw": 1.0, "mu": 0.4, "epsbar": 0.3, "solver_precision": 16},
+        {
+            "name": "heavy",
+            "mass": 0.8,
+            "csw": 1.0,
+            "mu": 0.4,
+            "epsbar": 0.3,
+            "solver_precision": 16,
+        },
     ),
     batches=[(7, 2)],
 )

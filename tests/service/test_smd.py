@@ -5,7 +5,15 @@ import shutil
 
 import numpy as np
 import pytest
-from harness import DATA, WRONG_STATE, quenched, read_records, run_program, stored_chain, without_timings
+from harness import (
+    DATA,
+    WRONG_STATE,
+    quenched,
+    read_records,
+    run_program,
+    stored_chain,
+    without_timings,
+)
 
 LIGHT = {"name": "light", "mass": 0.5, "csw": 1.0, "hasenbusch": [0.9]}
 STRANGE = {"name": "strange", "flavours": 1, "mass": 0.8, "csw": 1.0}
@@ -72,7 +80,10 @@ def test_a_rejection_flips_the_momenta_from_after_their_mixing(hmcd):
 def test_a_huge_friction_is_hmc(hmcd):
     hmc = ensemble()
     del hmc["trajectory"]["friction"]
-    chains = [hmcd.run(file, 3, dir=name).history for name, file in (("hmc", hmc), ("smd", ensemble(friction=1000)))]
+    chains = [
+        hmcd.run(file, 3, dir=name).history
+        for name, file in (("hmc", hmc), ("smd", ensemble(friction=1000)))
+    ]
     for ours, theirs in zip(*chains):
         assert ours["plaquette"] == pytest.approx(theirs["plaquette"], abs=1e-12)
         assert ours["dh"] == pytest.approx(theirs["dh"], abs=1e-4)
@@ -108,7 +119,7 @@ def test_a_chain_stays_smd_and_keeps_its_momenta(hmcd):
     daemon = hmcd.serve(ensemble())
     daemon.call("field.create", name="p", kind="matrix")
     daemon.call("md.begin")
-    assert "friction" in daemon.refusal(WRONG_STATE, "md.set_momenta", field="p")
+    assert "friction" in daemon.refusal(WRONG_STATE, "momentum.set", **{"from": "p"})
     daemon.call("md.end", decision="accept")
     assert daemon.stop().checkpoint["format_version"] == 2
     hmc = ensemble()
@@ -142,5 +153,5 @@ def test_a_stored_run_of_format_2_goes_on(hmcd):
     daemon = hmcd.run(json.loads(stored.read_text()), len(before) + 1, grid=(1, 1, 1, 2))
     expected = json.loads((DATA / "run-format-2" / "next.json").read_text())
     assert daemon.history[:-1] == before and daemon.history[-1]["carried"] == expected["carried"]
-    assert daemon.history[-1]["dh"] == pytest.approx(expected["dh"], abs=1e-4)
+    assert daemon.history[-1]["plaquette"] == pytest.approx(expected["plaquette"], abs=1e-7)
     assert run_program("hmcctl", "report", daemon.dir).returncode == 0

@@ -20,7 +20,9 @@ def dirac(links, quark, psi, dagger=False):
         return clover.dirac(psi, dagger) + 1j * mu * GAMMA5 @ psi
     up, down = psi[..., 0, :, :], psi[..., 1, :, :]
     rows = [(up, down, mu), (down, up, -mu)]
-    flavours = [clover.dirac(a, dagger) + 1j * m * GAMMA5 @ a - quark["epsbar"] * b for a, b, m in rows]
+    flavours = [
+        clover.dirac(a, dagger) + 1j * m * GAMMA5 @ a - quark["epsbar"] * b for a, b, m in rows
+    ]
     return np.stack(flavours, axis=-3)
 
 
@@ -86,7 +88,9 @@ def test_the_coarse_operator_has_the_twist(split):
 def dense(quark):
     links, shape = nersc.read(DATA / "rough.nersc")[1], (6, 2, 2, 2, *site_of(quark))
     clover = Clover(links, quark["mass"], quark["csw"])
-    plain = np.array([clover.dirac(column.reshape(6, 2, 2, 2, 4, 3)).ravel() for column in np.eye(576)]).T
+    plain = np.array(
+        [clover.dirac(column.reshape(6, 2, 2, 2, 4, 3)).ravel() for column in np.eye(576)]
+    ).T
     gamma5 = np.kron(np.kron(np.eye(48), GAMMA5), np.eye(3))
     twist = 1j * quark["mu"] * gamma5
     if len(shape) == 6:
@@ -97,7 +101,12 @@ def dense(quark):
 
 def test_the_sign_of_a_doublet_and_the_twisted_condensate(hmcd):
     daemon, signs = hmcd.serve(ROUGH), set()
-    for mass, mu, epsbar in [(-0.8, 0.05, 0.2), (-0.5, 0.05, 0.2), (-0.95, 0.2, 0.1), (-0.7, 0.3, -0.45)]:
+    for mass, mu, epsbar in [
+        (-0.8, 0.05, 0.2),
+        (-0.5, 0.05, 0.2),
+        (-0.95, 0.2, 0.1),
+        (-0.7, 0.3, -0.45),
+    ]:
         quark = {"mass": mass, "csw": 1.5, "mu": mu, "epsbar": epsbar}
         sign = daemon.call("measure.sign", quark=quark)["sign"]
         assert sign == pytest.approx(np.linalg.slogdet(dense(quark)[0])[0])
@@ -121,14 +130,20 @@ def test_a_chain_with_multigrid_has_the_forces_and_the_dh_of_cg(hmcd):
         records[solver] = hmcd.run(file | {"quarks": [light]}, 1, dir=solver).history[0]
     assert records["multigrid"]["dh"] == pytest.approx(records["cg"]["dh"], abs=1e-6)
     assert records["multigrid"]["multigrid"]["light"]["fallbacks"] == 0
-    iterations = {solver: record["terms"]["light.0"]["iterations"] for solver, record in records.items()}
+    iterations = {
+        solver: record["terms"]["light.0"]["iterations"] for solver, record in records.items()
+    }
     assert iterations["multigrid"] < iterations["cg"] / 2
 
 
 def test_a_chain_of_2_1_1_flavours_is_checked_weighed_and_tuned(hmcd):
     heavy = {**HEAVY, "hasenbusch": [1.0], "rational": {"degree": 5, "range": [0.3, 9]}}
     quarks = [{**LIGHT, "hasenbusch": [0.5], "chronological": 2}, heavy]
-    file = ROUGH | {"quarks": quarks, "save": {"every": 1}, "tolerance": {"force": 1e-12, "action": 1e-13}}
+    file = ROUGH | {
+        "quarks": quarks,
+        "save": {"every": 1},
+        "tolerance": {"force": 1e-12, "action": 1e-13},
+    }
     daemon = hmcd.serve(file)
     terms = [f"{name}.{term}" for name in ("light", "heavy") for term in ("logdet", 0, 1)]
     assert_checked(daemon.call("hmc.check"), ["gauge", *terms])
@@ -147,7 +162,10 @@ def test_a_chain_of_2_1_1_flavours_is_checked_weighed_and_tuned(hmcd):
         ({**HEAVY, "solver": "multigrid"}, "multigrid does not serve a doublet"),
         ({**HEAVY, "solver": "bicgstab"}, "bicgstab does not serve a doublet"),
         ({**HEAVY, "multigrid_below": 0.1}, "multigrid does not serve a doublet"),
-        ({**LIGHT, "rational": {"degree": 3, "range": [0.5, 8]}}, '"rational" is for a doublet with "epsbar"'),
+        (
+            {**LIGHT, "rational": {"degree": 3, "range": [0.5, 8]}},
+            '"rational" is for a doublet with "epsbar"',
+        ),
     ],
 )
 def test_refusals(check, quark, cause):

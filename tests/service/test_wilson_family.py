@@ -18,7 +18,9 @@ FOUR_AXES = [(2, 2, 1, 1), (1, 1, 2, 2)]
 
 
 def quark_of(params, **more):
-    quark = {key: params[key] for key in ("csw", "clover", "theta", "mu", "epsbar") if key in params}
+    quark = {
+        key: params[key] for key in ("csw", "clover", "theta", "mu", "epsbar") if key in params
+    }
     return quark | {"mass": params["m0"]} | more
 
 
@@ -29,7 +31,9 @@ def pion(call, params):
 
 def pcac_mass(call, params):
     (p, a), n = pion(call, params), np.array(params["entries"])
-    return ((a[n + 1] - a[n - 1]) / 2 + params["cA"] * (p[n + 1] - 2 * p[n] + p[n - 1])) / (2 * p[n])
+    return ((a[n + 1] - a[n - 1]) / 2 + params["cA"] * (p[n + 1] - 2 * p[n] + p[n - 1])) / (
+        2 * p[n]
+    )
 
 
 def effective_mass(call, params):
@@ -79,7 +83,9 @@ def ensemble_of(entry, **changes):
 
 def key_of(entry):
     params = entry["params"]
-    return "-".join(map(str, [entry["config"], params["boundary"], params.get("cG", 1.0), params.get("cF", 1)]))
+    return "-".join(
+        map(str, [entry["config"], params["boundary"], params.get("cG", 1.0), params.get("cF", 1)])
+    )
 
 
 def assert_matches(result, entry):
@@ -125,7 +131,8 @@ def test_an_open_file_is_written_as_openqcd_wrote_it(hmcd):
 ESTIMATED = [
     entry
     for entry in ALL
-    if entry["config"] == "rough.nersc" and entry["quantity"].endswith(("reweight_log", "condensate"))
+    if entry["config"] == "rough.nersc"
+    and entry["quantity"].endswith(("reweight_log", "condensate"))
 ]
 
 

@@ -26,6 +26,13 @@ static const struct {
     VARIANT(GAUGE, ONE_LOOP, {"gauge": {"action": "one_loop", "beta": 5.8, "u0": 0.8, "nf": 4}})
     VARIANT(GAUGE, ONE_LOOP_OPEN, {"gauge": {"action": "one_loop", "beta": 8, "u0": 0.8, "nf": 0},
                                    "boundary": {"time": "open", "cg": 1.2}})
+    VARIANT(RATIO, TWISTED, {"quarks": [{"name": "q", "mass": 0.1, "csw": 1.2, "mu": -0.2,
+                                         "hasenbusch": [0.7]}]})
+    VARIANT(LOGDET, TWISTED, {"quarks": [{"name": "q", "mass": 0.3, "csw": 1.7, "mu": 0.9,
+                                          "clover": "exponential"}],
+                              "boundary": {"time": "open", "cf": 0.9}})
+    VARIANT(RHMC, DOUBLET, {"quarks": [{"name": "q", "mass": 0.5, "csw": 1.2, "mu": 0.5,
+                                        "epsbar": 0.4, "clover": "exponential"}]})
     /* clang-format on */
 };
 
@@ -69,7 +76,7 @@ static int terms_of_kind(const struct ensemble *ensemble, int example, int indic
 /* With the density exp(-|eta|^2), each complex component adds 1 to the mean and to the variance. */
 static double components_of(const struct term *term) {
   const struct field *phi = term->phi;
-  return lattice_volume(phi->lattice) / 2 * term->phi_halves * phi->multiplicity *
+  return lattice_quark_sites(phi->lattice) / 2 * term->phi_halves * phi->multiplicity *
          field_site_shape(phi->kind).reals / 2;
 }
 

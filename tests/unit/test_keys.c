@@ -12,12 +12,19 @@ static const char FILE_TEXT[] =
     " \"ignore_plaquette\": true}, \"warmup\": 3, \"gauge\": {\"beta\": 5},"
     " \"quarks\": [{\"name\": \"u\", \"kappa\": 0.12, \"csw\": 1, \"stout\": {\"steps\": 1, "
     "\"rho\": 0.1}, \"multigrid_below\": 0.05, \"force_tolerances\": [1e-7]},"
+    " {\"name\": \"r\", \"stout\": {\"steps\": 1, \"rho\": 0.1}, \"mass\": 0.1, \"csw\": 1, "
+    "\"regulator\": {\"kind\": 1, \"rho\": 0.1}},"
+    " {\"name\": \"d\", \"stout\": {\"steps\": 1, \"rho\": 0.1}, \"mass\": 0.1, \"csw\": 1, "
+    "\"mu\": 0.3, \"epsbar\": 0.2,"
+    " \"rational\": {\"degree\": 3, \"range\": [0.1, 8]}},"
     " {\"name\": \"w\", \"kind\": \"mobius\", \"mass\": 0.1, \"ls\": 4, \"m5\": 1.8, \"b\": 1.5, "
     "\"c\": 0.5,"
     " \"stout\": {\"steps\": 2, \"rho\": 0.1}}],"
     " \"tolerance\": {\"force\": 1e-9, \"action\": 1e-12},"
+    " \"boundary\": {\"time\": \"open\"}, \"trajectory\": {\"friction\": 0.3},"
     " \"multigrid\": {\"block\": [1, 2, 2, 2]},"
-    " \"measure\": {\"flow\": {\"every\": 2, \"until\": \"t0\", \"steps\": 9}, \"condensate\": {},"
+    " \"measure\": {\"flow\": {\"every\": 2, \"until\": \"t0\", \"steps\": 9}, \"condensate\": {}, "
+    "\"reweighting\": {},"
     " \"gauge\": {\"stout\": {\"steps\": 1, \"rho\": 0.1}}, \"logdet\": {}, \"pion\": {}, "
     "\"spectrum\": {}, \"sign\": "
     "{\"quarks\": [\"u\"]}},"
@@ -62,7 +69,8 @@ static int vary(const struct type *type, struct json *object, struct json *file,
     struct json *value = json_get(object, key->name);
     const struct type *form = schema_form(key->type, value);
     if (json_kind(value) == JSON_OBJECT)
-      varied += vary(form, value, file, roles & (key->roles | KEY_OUTPUT), in_quark);
+      varied += vary(form, value, file, roles & (key->roles | KEY_OUTPUT),
+                     in_quark && !key->not_operator);
     for (struct json *item = json_first(value); form->item && json_kind(item) == JSON_OBJECT;
          item = json_next(item))
       varied += vary(form->item, item, file, roles & key->roles, form->item == &SEA_QUARK_TYPE);
@@ -74,8 +82,9 @@ static int vary(const struct type *type, struct json *object, struct json *file,
       json_put_bool(object, key->name, !json_true(old));
     else
       json_put_number(object, key->name,
-                      form->ends_only ? form->min
-                                      : json_number(old) + (form->kind == TYPE_REAL ? 1e-7 : 2));
+                      form->ends_only || form->max == 2
+                          ? form->min + form->max - json_number(old)
+                          : json_number(old) + (form->kind == TYPE_REAL ? 1e-7 : 2));
     struct json *copy = json_copy(file);
     struct ensemble changed;
     ASSERT_OK(ensemble_read(copy, &changed, &test_error));
@@ -129,7 +138,7 @@ START_TEST(only_these_keys_leave_the_chain_or_the_operator_alone) {
                               "max_iterations multigrid_below");
   list_names(&SEA_QUARK_TYPE, false, not_operator);
   list_names(&STOUT_TYPE, false, not_operator);
-  ck_assert_str_eq(not_operator, " name flavours");
+  ck_assert_str_eq(not_operator, " name flavours regulator rational");
 }
 END_TEST
 

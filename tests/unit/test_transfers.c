@@ -324,12 +324,12 @@ START_TEST(coarse_operators_are_the_fine_one_between_the_transfers) {
     struct level *level = &h->levels[i];
     fill_with_noise(level->x, i);
     apply_through_fine(h, level, 0, image);
-    coarse_dirac(&level->op, kept[i], level->x);
+    coarse_dirac(&level->op, 0, kept[i], level->x);
     ck_assert_double_lt(difference(kept[i], level->b, 2), 2e-6);
 
     const double hasenbusch_shift = -0.7;
     apply_through_fine(h, level, hasenbusch_shift, image);
-    hierarchy_set_shift(h, hasenbusch_shift);
+    hierarchy_set_shifts(h, (struct shifts){.rho = hasenbusch_shift});
     coarse_reduce(&level->op, &level->r, level->b);
     coarse_schur(&level->op, kept[i], level->x, NULL);
     ck_assert_double_lt(difference(kept[i], &level->r, 1), 2e-6);
@@ -338,7 +338,7 @@ START_TEST(coarse_operators_are_the_fine_one_between_the_transfers) {
     ck_assert_double_lt(difference(&kept[i][ODD], &level->x[ODD], 1), 2e-6);
 
     coarse_schur(&level->op, &level->r, level->x, NULL);
-    coarse_prepare(&level->op, hasenbusch_shift, PRECISION_16);
+    coarse_prepare(&level->op, (struct shifts){.rho = hasenbusch_shift}, PRECISION_16);
     coarse_schur(&level->op, kept[i], level->x, NULL);
     const double rounding = difference(kept[i], &level->r, 1);
     ck_assert_msg(rounding > 0 && rounding < 1e-5, "%g", rounding);
