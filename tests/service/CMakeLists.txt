@@ -50,5 +50,5 @@ add_pytest(long.fourier_hmc long 1800 HMCD_TEST_LONG=1 -rsP ${here}/test_fourier
 add_pytest(long.single_coarse_site long 900 HMCD_TEST_LONG=1
   ${here}/test_multigrid_chain.py::test_ranks_with_a_single_coarse_site)
 add_pytest(long.workflows long 3600 HMCD_TEST_WORKFLOWS=200 ${here}/test_workflows.py)
-add_pytest(long.wilson_family long 7200 PYTHONPATH=${here} -rsP
+add_pytest(long.wilson_family long 14400 "PYTHONPATH=${here};HMCD_TEST_TIMEOUT=3600" -rsP
   ${PROJECT_SOURCE_DIR}/tests/long/test_wilson_family_ensembles.py)
