@@ -39,10 +39,10 @@ struct level_params {
 /* Every term is on exactly one level. */
 struct trajectory_params {
   double length;
-  double friction; /* of SMD; 0 for HMC */
   int level_count;
   struct level_params levels[MAX_LEVELS]; /* outermost first */
   bool group_smeared; /* terms of a level with the same smearing share one chain rule */
+  double friction;    /* of SMD; 0 for HMC */
 };
 
 /* More steps on the outermost level make those of all levels finer. */
