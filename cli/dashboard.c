@@ -195,8 +195,7 @@ static void put_term_flat(const struct layout *layout, const struct json *term) 
 }
 
 static enum rank rank_of(const struct layout *layout, const struct json *term) {
-  static const char group_prefix[] = "stout:";
-  if (strncmp(json_key(term), group_prefix, sizeof group_prefix - 1) == 0)
+  if (strchr(json_key(term), ':')) /* as in stout:0 or hisq:0 */
     return RANK_GROUP;
   /* The counts of forces.stats start again with the daemon, and those of a record stay. */
   if (number_of(term_in(latest_record(layout), json_key(term)), "count") > 0)

@@ -61,9 +61,15 @@ static bool next_grid(const int finest[4], int ranks, int grid[4]) {
 
 /* The network between nodes is the slowest link, so the halo within them only breaks ties. Leaves
  * `best` zero if no grid fits. */
-static void choose_grid(const int lattice[4], const int finest[4], int ranks, int best[4]) {
+static void choose_grid(const int lattice[4], const int finest[4], int least_extent, int ranks,
+                        int best[4]) {
   int64_t least = INT64_MAX;
   for (int grid[4] = {0}; next_grid(finest, ranks, grid);) {
+    bool too_thin = false;
+    for (int mu = 0; mu < 4; mu++)
+      too_thin |= grid[mu] > 1 && lattice[mu] / grid[mu] < least_extent;
+    if (too_thin)
+      continue;
     const int64_t sites = grid_halo_between_nodes(lattice, grid);
     if (sites < least ||
         (sites == least && halo_share(lattice, grid) < halo_share(lattice, best))) {
@@ -121,11 +127,18 @@ static enum status check_grid(const int lattice[4], int ranks, const int grid[4]
 }
 
 enum status grid_resolve(const int lattice[4], int ranks, int grid[4], struct error *error) {
+  return grid_resolve_thick(lattice, 0, ranks, grid, error);
+}
+
+enum status grid_resolve_thick(const int lattice[4], int least_extent, int ranks, int grid[4],
+                               struct error *error) {
   TRY(check_lattice(lattice, error));
   if (!grid[0] && !grid[1] && !grid[2] && !grid[3]) {
     int finest[4];
     finest_grid(lattice, (int[]){1, 1, 1, 1}, finest);
-    choose_grid(lattice, finest, ranks, grid);
+    choose_grid(lattice, finest, least_extent, ranks, grid);
+    if (!grid[0])
+      choose_grid(lattice, finest, 0, ranks, grid);
     if (!grid[0])
       return error_set(error, STATUS_INPUT,
                        "no grid of %d ranks can divide the lattice %dx%dx%dx%d into equal parts "
@@ -181,7 +194,7 @@ enum status grid_resolve_blocks(const int lattice[4], const int block[4], int ra
   int finest[4];
   finest_grid(lattice, block, finest);
   if (!grid[0] && !grid[1] && !grid[2] && !grid[3])
-    choose_grid(lattice, finest, ranks, grid);
+    choose_grid(lattice, finest, 0, ranks, grid);
   TRY(grid_resolve(lattice, ranks, grid, error));
   return divides(grid, finest) ? STATUS_OK : refuse_cut(block, finest, ranks, grid, error);
 }

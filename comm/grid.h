@@ -8,6 +8,10 @@
  * the one whose nodes exchange the least halo, and among those the one with the least halo. */
 enum status grid_resolve(const int lattice[4], int ranks, int grid[4], struct error *error);
 
+/* As grid_resolve(), but if it can it chooses a grid that cuts no axis below that local extent. */
+enum status grid_resolve_thick(const int lattice[4], int least_extent, int ranks, int grid[4],
+                               struct error *error);
+
 /* As grid_resolve(), but the grid may not cut a block. */
 enum status grid_resolve_blocks(const int lattice[4], const int block[4], int ranks, int grid[4],
                                 struct error *error);

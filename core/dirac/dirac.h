@@ -95,6 +95,9 @@ struct dirac {
   const struct dirac_methods *methods;
   struct operator_shape shape;
   bool twisted; /* gamma5 S is not Hermitian, so S^+ S + mu^2 has no factors like S */
+  /* If this mass is not 0, S is only the hop D_oe. Then D x = b reduces to (S^+ S + mass^2) x =
+   * source, whose residual is the mass times that of D. */
+  double hop_mass;
 };
 
 /* Returns what the kernel that makes the even input of a batch should do with faces. If that

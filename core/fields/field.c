@@ -2,8 +2,10 @@
 
 #include "kernels/device.h"
 #include "kernels/site/narrow.h"
+#include "kernels/site/staggered.h"
+#include "kernels/site/staples.h"
 
-enum extent { ON_PARITY_WITH_FACES, ON_PARITY, ON_ALL_SITES, WITH_BORDER };
+enum extent { ON_PARITY_WITH_FACES, WITH_DEEP_FACES, ON_PARITY, ON_ALL_SITES, WITH_BORDER };
 
 static const struct {
   enum extent extent;
@@ -11,7 +13,9 @@ static const struct {
 } SHAPES[] = {
     [FIELD_SPINOR] = {ON_PARITY_WITH_FACES, 1, SPINOR_REALS},
     [FIELD_BLOCKS] = {ON_PARITY, 1, 2 * BLOCK_REALS},
-    [FIELD_COLOUR] = {ON_PARITY_WITH_FACES, 1, 2 * PAIR_REALS},
+    [FIELD_COLOUR] = {WITH_DEEP_FACES, 1, COLOUR_REALS},
+    [FIELD_SHORT_LEGS] = {ON_PARITY, 1, DIRECTIONS *SHORT_LEG_PAIRS *PAIR_REALS},
+    [FIELD_LONG_LEGS] = {ON_PARITY, 1, DIRECTIONS *LONG_LEG_PAIRS *PAIR_REALS},
     [FIELD_COARSE] = {ON_PARITY_WITH_FACES, 1, PAIR_REALS},
     [FIELD_COARSE_MATRIX] = {ON_PARITY_WITH_FACES, 1, 2 * PAIR_REALS},
     [FIELD_COARSE_LINKS] = {ON_PARITY, 1, 2 * PAIR_REALS},
@@ -19,6 +23,7 @@ static const struct {
     [FIELD_MATRIX] = {WITH_BORDER, 4, MATRIX_REALS},
     [FIELD_TENSOR] = {WITH_BORDER, PLANES, MATRIX_REALS},
     [FIELD_SKEW_TENSOR] = {WITH_BORDER, PLANES, SKEW_REALS},
+    [FIELD_STAPLES] = {WITH_BORDER, STAPLE_PARTS, MATRIX_REALS},
 };
 
 struct site_shape field_site_shape(enum field_kind kind) {
@@ -31,6 +36,8 @@ static const int64_t MAX_STORED_SITES = 1 << 30;
 static int64_t stored_sites(const struct field *field) {
   const struct geometry *g = &field->lattice->geometry;
   const int sites[] = {[ON_PARITY_WITH_FACES] = g->spinor_sites,
+                       [WITH_DEEP_FACES] =
+                           g->half_volume + COLOUR_DEPTH * (g->spinor_sites - g->half_volume),
                        [ON_PARITY] = g->half_volume,
                        [ON_ALL_SITES] = 2 * g->half_volume,
                        [WITH_BORDER] = 2 * g->bordered_half_volume};
@@ -39,7 +46,9 @@ static int64_t stored_sites(const struct field *field) {
 
 static int chunks_of(const struct field *field) {
   const bool two_rows = field->precision == PRECISION_16 && field->kind == FIELD_MATRIX;
-  const int reals = two_rows ? TWO_ROW_REALS : SHAPES[field->kind].reals;
+  const int reals = two_rows                      ? TWO_ROW_REALS
+                    : field->kind == FIELD_COLOUR ? COLOUR_PAIRS * PAIR_REALS
+                                                  : SHAPES[field->kind].reals;
   const int chunk_reals = 8 * CHUNK_BYTES / precision_bits(real_precision(field->precision));
   return (reals + chunk_reals - 1) / chunk_reals;
 }

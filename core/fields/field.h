@@ -56,7 +56,7 @@ struct launch over_field(const struct field *field);
 struct view field_read(const struct field *field);
 
 /* Also brings the neighbours' sites up to date, and so is collective. The field must have a halo
- * and more than 16 bits. A hop exchanges less: see hopping.h. */
+ * and more than 16 bits, and be no colour vector. A hop exchanges less: see hopping.h. */
 struct view field_read_halo(struct field *field);
 
 /* Is field_read() for a caller that puts values of its own into the halo. */

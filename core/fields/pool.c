@@ -1,7 +1,5 @@
 #include "core/fields/pool.h"
 
-#include "core/fields/spinor.h"
-
 #include <stdlib.h>
 
 struct pooled {
@@ -12,7 +10,8 @@ struct pooled {
   struct pooled *next;
 };
 
-static enum status grow(struct pool *pool, int ls, int halves, struct error *error) {
+static enum status grow(struct pool *pool, enum field_kind kind, int ls, int halves,
+                        struct error *error) {
   struct pooled *added =
       pool->arena ? calloc(1, sizeof *added) : host_allocate(sizeof *added, error);
   if (!added)
@@ -20,8 +19,8 @@ static enum status grow(struct pool *pool, int ls, int halves, struct error *err
   *added = (struct pooled){
       .half_count = halves, .arena.headroom = pool->headroom, .next = pool->spinors};
   for (int parity = EVEN; parity < halves; parity++)
-    spinor_init(&added->halves[parity], pool->arena ? pool->arena : &added->arena, pool->lattice,
-                PRECISION_64, parity, ls);
+    field_init_on_parity(&added->halves[parity], pool->arena ? pool->arena : &added->arena,
+                         pool->lattice, kind, PRECISION_64, parity, ls);
   const enum status status =
       pool->arena ? STATUS_OK
                   : arena_commit(&added->arena, "a further pseudofermion or guess", error);
@@ -32,18 +31,24 @@ static enum status grow(struct pool *pool, int ls, int halves, struct error *err
   return status;
 }
 
-static struct pooled *find_free(const struct pool *pool, int ls, int halves) {
+static struct pooled *find_free(const struct pool *pool, enum field_kind kind, int ls, int halves) {
   struct pooled *found = pool->spinors;
-  while (found && (found->taken || found->halves->ls != ls || found->half_count != halves))
+  while (found && (found->taken || found->halves->kind != kind || found->halves->ls != ls ||
+                   found->half_count != halves))
     found = found->next;
   return found;
 }
 
 enum status pool_take(struct pool *pool, int ls, int halves, struct field **spinor,
                       struct error *error) {
+  return pool_take_kind(pool, FIELD_SPINOR, ls, halves, spinor, error);
+}
+
+enum status pool_take_kind(struct pool *pool, enum field_kind kind, int ls, int halves,
+                           struct field **spinor, struct error *error) {
   struct pooled *found;
-  while (!(found = find_free(pool, ls, halves)))
-    TRY(grow(pool, ls, halves, error));
+  while (!(found = find_free(pool, kind, ls, halves)))
+    TRY(grow(pool, kind, ls, halves, error));
   found->taken = true;
   *spinor = found->halves;
   return STATUS_OK;

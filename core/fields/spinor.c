@@ -3,6 +3,7 @@
 #include "kernels/site/coarse.h"
 #include "kernels/site/fields.h"
 #include "kernels/site/narrow.h"
+#include "kernels/site/staggered.h"
 
 void spinor_init(struct field *spinor, struct arena *arena, struct lattice *lattice,
                  enum precision precision, int parity, int ls) {
@@ -17,17 +18,25 @@ void spinor_pair_init(struct field pair[2], struct arena *arena, struct lattice 
 void spinor_set_noise(struct field *out, struct noise noise) {
   if (out->kind == FIELD_COARSE)
     LAUNCH(coarse_noise, over_field(out), field_write(out), out->parity, out->colours, noise);
+  else if (out->kind == FIELD_COLOUR)
+    LAUNCH(colour_fill, over_field(out), field_write(out), out->parity, COLOUR_GAUSSIAN, noise);
   else
     LAUNCH(spinor_noise, over_field(out), field_write(out), out->parity, out->ls, noise);
 }
 
 void spinor_set_z4(struct field *out, struct noise noise) {
-  LAUNCH(spinor_z4, over_field(out), field_write(out), out->parity, out->ls, noise);
+  if (out->kind == FIELD_COLOUR)
+    LAUNCH(colour_fill, over_field(out), field_write(out), out->parity, COLOUR_Z4, noise);
+  else
+    LAUNCH(spinor_z4, over_field(out), field_write(out), out->parity, out->ls, noise);
 }
 
 void spinor_set_point(struct field *out, const int site[4], int component) {
   if (out->kind == FIELD_COARSE)
     LAUNCH(coarse_point, over_field(out), field_write(out), out->parity, out->colours,
+           .site = {site[0], site[1], site[2], site[3]}, .component = component);
+  else if (out->kind == FIELD_COLOUR)
+    LAUNCH(colour_fill, over_field(out), field_write(out), out->parity, COLOUR_POINT,
            .site = {site[0], site[1], site[2], site[3]}, .component = component);
   else
     LAUNCH(spinor_point, over_field(out), field_write(out), out->parity, out->ls,

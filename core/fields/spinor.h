@@ -12,7 +12,7 @@ void spinor_init(struct field *spinor, struct arena *arena, struct lattice *latt
 /* Reserves a 64-bit spinor on all sites, as its even and its odd half. */
 void spinor_pair_init(struct field pair[2], struct arena *arena, struct lattice *lattice, int ls);
 
-/* Draws a spinor or a coarse field with the density exp(-|out|^2). */
+/* Draws a spinor, colour vector or coarse field with the density exp(-|out|^2). */
 void spinor_set_noise(struct field *out, struct noise noise);
 
 /* Draws each component of a 64-bit spinor from 1, i, -1 and -i. */

@@ -26,6 +26,7 @@ static void copy_box(const struct staging *staging, const struct box *box, bool 
     struct launch launch = over_field(half);
     launch.items = box_sites(box);
     const enum box_contents contents = half->kind == FIELD_SPINOR     ? BOX_SPINORS
+                                       : half->kind == FIELD_COLOUR   ? BOX_COLOURS
                                        : half->kind == FIELD_COARSE   ? BOX_COARSE
                                        : half->kind == FIELD_MOMENTUM ? BOX_MOMENTA
                                                                       : BOX_MATRICES;

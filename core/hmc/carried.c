@@ -23,7 +23,8 @@ enum status carried_follow(struct carried *carried, const struct term_set *set,
   EACH_PSEUDOFERMION (term, set) {
     struct place *place = PLACE_OF(term, carried);
     if (!place->halves)
-      TRY(pool_take(&carried->pool, term->phi->ls, term->phi_halves, &place->halves, error));
+      TRY(pool_take_kind(&carried->pool, term->phi->kind, term->phi->ls, term->phi_halves,
+                         &place->halves, error));
     place->count = term->phi_halves;
   }
   return STATUS_OK;
@@ -155,7 +156,10 @@ static enum status move_files(struct carried *carried, const struct term_set *se
   struct field *halves[MAX_HALVES];
   const int count = list_halves(carried, set, halves);
   for (int first = 0, file = 1, size; first < count; first += size, file++) {
-    size = first + 1 < count && halves[first]->ls == halves[first + 1]->ls ? 2 : 1;
+    size = first + 1 < count && halves[first]->kind == halves[first + 1]->kind &&
+                   halves[first]->ls == halves[first + 1]->ls
+               ? 2
+               : 1;
     struct field spinor[2];
     for (int parity = EVEN; parity < size; parity++) {
       spinor[parity] = *halves[first + parity];

@@ -31,17 +31,37 @@ static void release_chain(struct chain *chain) {
   free(chain);
 }
 
-enum status chain_resolve_grid(const struct ensemble *ensemble, int ranks, int grid[4],
-                               struct error *error) {
+/* Returns the first of the sea and the measured quarks that need the thickest parts, or NULL. */
+static const struct quark_params *farthest_hopping(const struct ensemble *ensemble) {
+  const struct quark_params *found = NULL;
+  for (int kind = -1; kind < MEASUREMENT_COUNT; kind++) {
+    const struct schedule *schedule = kind < 0 ? NULL : &ensemble->measure.schedules[kind];
+    const struct quark_params *quarks = schedule ? schedule->quarks : ensemble->quarks;
+    for (int q = 0; q < (schedule ? schedule->quark_count : ensemble->quark_count); q++)
+      if (!found || quark_least_extent(&quarks[q]) > quark_least_extent(found))
+        found = &quarks[q];
+  }
+  return found;
+}
+
+static enum status resolve_for_solvers(const struct ensemble *ensemble, int least_extent, int ranks,
+                                       int grid[4], struct error *error) {
   const struct quark_params *quark = first_multigrid_quark(ensemble);
   if (!quark)
-    return grid_resolve(ensemble->lattice, ranks, grid, error);
+    return grid_resolve_thick(ensemble->lattice, least_extent, ranks, grid, error);
   /* Multigrid is not to blame for what no solver could do. */
   TRY(grid_resolve(ensemble->lattice, ranks, (int[]){grid[0], grid[1], grid[2], grid[3]}, error));
   const struct multigrid_plan plan = plan_for(ensemble);
   return error_prefix(error, plan_resolve_grid(&plan, ranks, grid, error),
                       "quark %s, whose solver %s multigrid", quark->name,
                       quark->solver == SOLVER_AUTO ? "\"auto\" here means" : "is");
+}
+
+enum status chain_resolve_grid(const struct ensemble *ensemble, int ranks, int grid[4],
+                               struct error *error) {
+  const struct quark_params *quark = farthest_hopping(ensemble);
+  TRY(resolve_for_solvers(ensemble, quark ? quark_least_extent(quark) : 0, ranks, grid, error));
+  return quark ? quark_check_grid(quark, ensemble->lattice, grid, error) : STATUS_OK;
 }
 
 enum status chain_memory(const struct ensemble *ensemble, const int grid[4], size_t *bytes,

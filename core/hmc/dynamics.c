@@ -95,12 +95,14 @@ static enum status kick_by_force(struct dynamics *md, struct force force, struct
   if (link_map_is_identity(map) && !set->terms[first].next)
     return kick_by_term(md, first, force.reuse, sink, error);
   field_zero(&set->sum);
+  link_map_begin_force(map);
   for (int i = first; i < set->count; i++)
     if (force.terms >> i & 1)
       TRY(kick_by_term(md, i, force.reuse, &(struct force_sink){.kick = {&set->sum, 1}}, error));
   const struct cost start = meter(md);
   if (!link_map_is_identity(map))
-    map->methods->pull_back(map, &set->sum, &set->tangents);
+    md->account.terms[force.index].filtered_links +=
+        map->methods->pull_back(map, &set->sum, &set->tangents);
   sink->norms = momentum_add(sink->kick, &set->sum);
   charge(md, start, PHASE_QUARK_FORCE, force.index);
   return blame(md, first, "force", require_finite(sink->norms.norm2, "force", error), error);

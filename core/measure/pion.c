@@ -9,7 +9,7 @@ static const double SOURCE_SIZE = 0x1p100;
 
 /* Each site has a source for every spin and colour, and every flavour of a doublet. */
 static int components(const struct measuring *m) {
-  return SPINOR_REALS / 2 * quark_source_flavours(m->quark);
+  return quark_components(m->quark) * quark_source_flavours(m->quark);
 }
 
 struct correlating {
@@ -72,7 +72,7 @@ static void correlate(void *context, int source, struct propagator *p,
     double sums[MAX_EXTENT];
     spinor_slice_norms2(psi, 2, &p->tail.slices, sums);
     add_slices(c->m, source, false, sums, c->pion->correlators[sink]);
-    if (sink == SINK_QUARK) {
+    if (sink == SINK_QUARK && !quark_is_staggered(c->m->quark)) {
       spinor_slice_gamma3(psi, &p->tail.slices, sums);
       add_slices(c->m, source, true, sums, c->pion->axial);
     }
@@ -109,7 +109,8 @@ static enum status run(const struct measuring *m, const struct results *out, str
   struct pion pion;
   TRY(measure_pion(m, &pion, error));
   out->put_numbers(out->context, "correlator", pion.correlators[SINK_QUARK], slices_of(m));
-  out->put_numbers(out->context, "axial", pion.axial, slices_of(m));
+  if (!quark_is_staggered(m->quark))
+    out->put_numbers(out->context, "axial", pion.axial, slices_of(m));
   if (pion.sink_count > SINK_MIDPOINT) {
     out->put_numbers(out->context, "midpoint", pion.correlators[SINK_MIDPOINT], slices_of(m));
     out->put_number(out->context, "residual_mass", pion.residual_mass);

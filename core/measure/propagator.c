@@ -18,7 +18,8 @@ static void propagator_init(struct propagator *p, const struct measuring *m) {
   krylov_init(&p->krylov, arena, m->links->lattice, p->quark->shape, m->solver_batch);
   tail_init(&p->tail, arena, &p->krylov);
   tail_system_init(p->systems, arena, &p->tail);
-  spinor_pair_init(p->eta, arena, m->links->lattice, quark_source_flavours(m->quark));
+  for (int parity = EVEN; parity <= ODD; parity++)
+    field_init_like(&p->eta[parity], arena, p->systems->x, parity, quark_source_flavours(m->quark));
   if (p->quark->methods->reserve_propagator)
     p->quark->methods->reserve_propagator(p->quark, arena);
 }

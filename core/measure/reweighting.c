@@ -50,7 +50,7 @@ enum status rational_pair_find(const struct weighing *w, const struct rational_p
 /* For the pseudofermion phi that eta gives under R, E = phi^+ (K^-1/2 - R) phi. */
 enum status rational_exponent(const struct weighing *w, const struct rational_pair *pair,
                               struct field *phi, double *exponent, struct error *error) {
-  struct rational_action a = {w->clover, &pair->fixed, w->target, w->workspace,
+  struct rational_action a = {&w->clover->dirac, &pair->fixed, w->target, w->workspace,
                               .least_eigenvalue = pair->least_eigenvalue};
   double fixed, exact;
   TRY(rational_heatbath(&a, phi, error));

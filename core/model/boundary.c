@@ -1,5 +1,6 @@
 #include "core/model/boundary.h"
 
+#include "core/model/quark_family.h"
 #include "kernels/geometry.h"
 
 enum { LEAST_OPEN_SLICES = 4 };
@@ -32,6 +33,10 @@ enum status boundary_check_quark(const struct boundary_params *boundary,
                                  const struct quark_params *quark, struct error *error) {
   if (!is_open(boundary))
     return STATUS_OK;
+  if (quark_is_staggered(quark))
+    return error_set(error, STATUS_INPUT,
+                     "the kind \"%s\" needs periodic links, not open boundaries",
+                     QUARK_KIND_NAMES[quark->kind]);
   if (quark->theta[TIME_AXIS] != 0)
     return error_set(error, STATUS_INPUT,
                      "theta[3]: no quark crosses an open boundary, so its phase in time must be 0");

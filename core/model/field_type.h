@@ -7,7 +7,9 @@ enum field_kind {
   /* These kinds live on one parity. */
   FIELD_SPINOR,
   FIELD_BLOCKS,        /* two Hermitian 6x6 blocks */
-  FIELD_COLOUR,        /* a single spin: three colours and a zero */
+  FIELD_COLOUR,        /* a staggered quark's three colours, stored with a zero */
+  FIELD_SHORT_LEGS,    /* the links of a staggered hop: see kernels/site/staggered.h */
+  FIELD_LONG_LEGS,     /* the same with HISQ's long links */
   FIELD_COARSE,        /* two chiralities for each of its `colours` */
   FIELD_COARSE_MATRIX, /* 2x2 in chirality, for each of its `rows` and `parts` columns */
   FIELD_COARSE_LINKS,  /* the same in fixed point, with `rows` counting directions, and no faces */
@@ -16,6 +18,7 @@ enum field_kind {
   FIELD_MATRIX,      /* 3x3 a link */
   FIELD_TENSOR,      /* 3x3 a plane */
   FIELD_SKEW_TENSOR, /* the same, but anti-Hermitian */
+  FIELD_STAPLES,     /* 3x3 for each link and each other axis */
 };
 
 static inline bool kind_has_parity(enum field_kind kind) {

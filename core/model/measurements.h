@@ -16,7 +16,8 @@
       "energy_slices, charge_slices and plaquette_slices, by step and time slice",                 \
       .params.check = check_flow)                                                                  \
   ROW(PION, "pion", PROPAGATOR, "Measures the pion's correlators from point sources.",             \
-      "correlator and axial, counted from the source's time slice; iterations; tail_passes, if "   \
+      "correlator and, unless the quark is staggered, axial, counted from the source's time "      \
+      "slice; iterations; tail_passes, if "                                                        \
       "it falls below the tolerance; sites, with sources; for a mobius quark also midpoint and "   \
       "residual_mass; multigrid, if that solved", .params.check = check_pion)                      \
   ROW(SPECTRUM, "spectrum", QUARK, "Finds the ends of the spectrum of S^+ S, by Lanczos's "        \

@@ -38,7 +38,9 @@ struct boundary_params {
 
 /* The families of quarks. FAMILY(X) gives QUARK_X, and needs X_FAMILY and X_KEYS in core/model and
  * X_QUARK in core/quarks. */
-#define QUARK_FAMILIES(FAMILY) FAMILY(CLOVER, "clover") FAMILY(MOBIUS, "mobius")
+#define QUARK_FAMILIES(FAMILY)                                                                     \
+  FAMILY(CLOVER, "clover")                                                                         \
+  FAMILY(MOBIUS, "mobius") FAMILY(HISQ, "hisq") FAMILY(STAGGERED, "staggered")
 
 #define AS_KIND(ID, name) QUARK_##ID,
 enum quark_kind { QUARK_FAMILIES(AS_KIND) QUARK_KIND_COUNT };
@@ -81,6 +83,7 @@ enum solver { SOLVER_AUTO, SOLVER_CG, SOLVER_BICGSTAB, SOLVER_MULTIGRID };
 enum {
   MAX_HASENBUSCH = 16,
   PAULI_VILLARS_MASS = 1,
+  TASTES = 4, /* the flavours that one staggered determinant stands for */
   MAX_CHRONOLOGICAL = 16,
   /* Only sea quarks have these two limits. */
   MAX_FLAVOURS = 32,
@@ -106,6 +109,7 @@ struct quark_params {
   struct regulator_params regulator;
   struct rational_params rational;
   struct mobius_params mobius;
+  double naik_epsilon, force_filter;
   int hasenbusch_count;
   double hasenbusch[MAX_HASENBUSCH];
   int max_iterations; /* of one solve */

@@ -52,6 +52,44 @@ enum status quark_check_solver(const struct quark_params *quark, struct error *e
                    SOLVER_NAMES[quark->solver], QUARK_KIND_NAMES[quark->kind]);
 }
 
+bool quark_is_staggered(const struct quark_params *quark) {
+  return quark_family(quark)->features & FEATURE_COLOUR_VECTORS;
+}
+
+bool quark_has_hisq_links(const struct quark_params *quark) {
+  return quark_family(quark)->features & FEATURE_HISQ_LINKS;
+}
+
+bool quark_links_equal(const struct quark_params *a, const struct quark_params *b) {
+  return quark_has_hisq_links(a) == quark_has_hisq_links(b) && stout_equal(a->stout, b->stout);
+}
+
+bool quark_is_grouped(const struct quark_params *quark, const struct ensemble *ensemble) {
+  return quark_has_hisq_links(quark) ||
+         (ensemble->trajectory.group_smeared && quark->stout.steps > 0);
+}
+
+int quark_components(const struct quark_params *quark) {
+  return quark_is_staggered(quark) ? 3 : SPINOR_REALS / 2;
+}
+
+int quark_least_extent(const struct quark_params *quark) {
+  return quark_has_hisq_links(quark) ? 4 : 2;
+}
+
+enum status quark_check_grid(const struct quark_params *quark, const int lattice[4],
+                             const int grid[4], struct error *error) {
+  static const char axes[] = "xyzt";
+  for (int mu = 0; mu < 4; mu++)
+    if (grid[mu] > 1 && lattice[mu] / grid[mu] < quark_least_extent(quark))
+      return error_set(error, STATUS_INPUT,
+                       "the grid %d,%d,%d,%d leaves a local extent of %d along %c, but the quark "
+                       "\"%s\" hops three sites, and needs %d or more along a split axis",
+                       grid[0], grid[1], grid[2], grid[3], lattice[mu] / grid[mu], axes[mu],
+                       quark->name, quark_least_extent(quark));
+  return STATUS_OK;
+}
+
 int quark_ls(const struct quark_params *quark) {
   return quark_family(quark)->ls ? quark_family(quark)->ls(quark) : LS_4D;
 }

@@ -9,6 +9,8 @@ enum quark_feature {
   FEATURE_CLOVER_TERM = 1,     /* measure.logdet, measure.sign and clover.sigma_trace */
   FEATURE_WILSON_SOLVERS = 2,  /* BiCGStab and multigrid */
   FEATURE_FIFTH_DIMENSION = 4, /* the operators m5 and eofa_* */
+  FEATURE_COLOUR_VECTORS = 8,  /* its fields have no spin */
+  FEATURE_HISQ_LINKS = 16,
 };
 
 /* A solver's target is D x = b, or the normal equations of the Schur operator. */
@@ -64,6 +66,25 @@ enum status quark_require(const struct quark_params *quark, unsigned features, c
 
 /* Refuses a solver that the quark's family cannot use. The error starts with "solver". */
 enum status quark_check_solver(const struct quark_params *quark, struct error *error);
+
+bool quark_is_staggered(const struct quark_params *quark);
+bool quark_has_hisq_links(const struct quark_params *quark);
+
+/* Have two quarks the same link map? */
+bool quark_links_equal(const struct quark_params *a, const struct quark_params *b);
+
+/* Do the quark's terms on a level share one chain rule with others on the same links? */
+bool quark_is_grouped(const struct quark_params *quark, const struct ensemble *ensemble);
+
+/* Returns the spins times the colours of one flavour on a four-dimensional site. */
+int quark_components(const struct quark_params *quark);
+
+/* Returns the least local extent that the quark's hop allows along a split axis. */
+int quark_least_extent(const struct quark_params *quark);
+
+/* Refuses a process grid that leaves less. */
+enum status quark_check_grid(const struct quark_params *quark, const int lattice[4],
+                             const int grid[4], struct error *error);
 
 int quark_ls(const struct quark_params *quark);
 

@@ -63,7 +63,8 @@ static const struct key QUARK_KEYS[] = {
     {"theta", &THETA_TYPE, KEY_OPTIONAL, "the phases, in radians, of a turn around x, y, z and t",
      IDENTITY(quark_params, theta)},
     {"hasenbusch", TYPE(TYPE_LIST, .max = MAX_HASENBUSCH, .item = &POSITIVE_TYPE), KEY_OPTIONAL,
-     "rising Hasenbusch masses; for mobius they lie between the quark's mass and 1",
+     "rising Hasenbusch masses; for mobius they lie between the quark's mass and 1, and for "
+     "staggered quarks above it",
      SETTING(quark_params, hasenbusch), COUNTED_BY(quark_params, hasenbusch_count)},
     {"solver", &SOLVER_TYPE, "\"auto\"", "the solver; bicgstab and multigrid are for clover",
      SETTING(quark_params, solver)},

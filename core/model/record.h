@@ -63,6 +63,7 @@ struct term_record {
   int64_t iterations; /* of all its solves */
   double seconds;
   int force_poles, action_poles; /* of RHMC, or 0 */
+  int64_t filtered_links;        /* by HISQ's force filter, summed over its chain rules */
 };
 
 /* This records the spectrum of S^+ S, for a quark that has a flavour by RHMC. */

@@ -27,7 +27,14 @@
                          "boundary": {"time": "open", "cg": 1.2, "cf": 0.9}})                      \
   QUARK_TERM(FIXED_RATIONAL, {"quarks": [{"name": "q", "flavours": 1, "mass": 0.3, "csw": 1.2,     \
                                           "hasenbusch": [2], "theta": [0, 0, 2, 0.7],              \
-                                          "rational": {"degree": 4, "range": [0.5, 8]}}]})
+                                          "rational": {"degree": 4, "range": [0.5, 8]}}]})         \
+  QUARK_TERM(HISQ, {"quarks": [{"name": "q", "kind": "hisq", "mass": 0.2, "hasenbusch": [0.6],     \
+                                "naik_epsilon": -0.3, "force_filter": 0,                           \
+                                "theta": [0.4, 0, -1, 0.7]}]})                                     \
+  QUARK_TERM(STAGGERED, {"quarks": [{"name": "q", "kind": "staggered", "flavours": 5, "mass": 0.3, \
+                                     "stout": {"steps": 1, "rho": 0.1}},                           \
+                                    {"name": "r", "kind": "staggered", "flavours": 4, "mass": 0.4, \
+                                     "theta": [0, 2, 0, 0]}]})
 /* clang-format on */
 
 #define AS_KIND(ID, ...) TERM_##ID,

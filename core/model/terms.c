@@ -54,6 +54,12 @@ enum status ensemble_check_terms(const struct ensemble *ensemble, struct error *
       if (strcmp(quark->name, terms[i].name) == 0)
         return error_set(error, STATUS_INPUT, "quarks[%d]: the name \"%s\" belongs to the %s term",
                          q, quark->name, quark->name);
+    for (const struct quark_params *other = ensemble->quarks; other < quark; other++)
+      if (quark_links_equal(quark, other) && quark->force_filter != other->force_filter)
+        return error_set(error, STATUS_INPUT,
+                         "quarks[%d]: \"force_filter\" must be that of the quark \"%s\", since "
+                         "they share one chain rule",
+                         q, other->name);
     count += quark_family(quark)->list_terms(ensemble, q, scratch);
     if (count > MAX_TERMS)
       return error_set(error, STATUS_INPUT,
@@ -69,20 +75,17 @@ uint64_t level_terms(const struct level_params *level) {
   return terms;
 }
 
-static struct stout_params smearing_of(const struct ensemble *ensemble,
-                                       const struct term_info *term) {
-  return term->quark < 0 ? (struct stout_params){0} : ensemble->quarks[term->quark].stout;
-}
-
 /* Returns the terms of the group that begins at that place of a level, or 0 if none does. */
 static uint64_t group_at(const struct ensemble *ensemble, const struct term_info *infos,
                          const struct level_params *level, int place) {
-  const struct stout_params smearing = smearing_of(ensemble, &infos[level->terms[place]]);
-  if (!ensemble->trajectory.group_smeared || smearing.steps == 0)
+  const int own = infos[level->terms[place]].quark;
+  if (own == NO_QUARK || !quark_is_grouped(&ensemble->quarks[own], ensemble))
     return 0;
   uint64_t others = 0;
   for (int i = 0; i < level->term_count; i++) {
-    if (i == place || !stout_equal(smearing_of(ensemble, &infos[level->terms[i]]), smearing))
+    const int other = infos[level->terms[i]].quark;
+    if (i == place || other == NO_QUARK ||
+        !quark_links_equal(&ensemble->quarks[other], &ensemble->quarks[own]))
       continue;
     if (i < place)
       return 0;
@@ -123,7 +126,10 @@ int ensemble_forces(const struct ensemble *ensemble, struct force_info forces[MA
   for (int i = 0; i < order.count; i++) {
     if (order.kicks[i].force < first_group)
       continue;
-    snprintf(forces[count].name, TERM_NAME_SIZE, "stout:%d", count - first_group);
+    const int quark = terms[__builtin_ctzll(order.kicks[i].terms)].quark;
+    snprintf(forces[count].name, TERM_NAME_SIZE, "%s:%d",
+             quark_has_hisq_links(&ensemble->quarks[quark]) ? "hisq" : "stout",
+             count - first_group);
     forces[count++].terms = order.kicks[i].terms;
   }
   return count;

@@ -36,8 +36,8 @@ uint64_t ensemble_terms_of(const struct ensemble *ensemble, int quark);
 /* Returns a bit for each term of a level. */
 uint64_t level_terms(const struct level_params *level);
 
-/* Refuses an action with over MAX_TERMS terms, or with a quark that is named like a term. Nothing
- * else here may be called before that. */
+/* Refuses an action with over MAX_TERMS terms, with a quark that is named like a term, or with two
+ * filters for one chain rule. Nothing else here may be called before that. */
 enum status ensemble_check_terms(const struct ensemble *ensemble, struct error *error);
 
 /* A force is what is kicked and logged as one: a term, or a group of terms on the same smearing. */
@@ -53,7 +53,8 @@ static inline bool force_is_group(const struct force_info *force) {
 /* A group has at least two terms. */
 enum { MAX_OWN_FORCES = MAX_TERMS + MAX_TERMS / 2 };
 
-/* Lists the terms in their order, then the groups stout:0, stout:1, ... It returns their number. */
+/* Lists the terms in their order, then the groups, such as stout:0 or hisq:1. It returns their
+ * number. */
 int ensemble_forces(const struct ensemble *ensemble, struct force_info forces[MAX_OWN_FORCES]);
 
 /* Have two ensembles of one chain the same Hasenbusch masses? */

@@ -35,19 +35,6 @@ static struct dirac *get_operator(struct quark *quark, struct operator_choice ch
   return &op->dirac;
 }
 
-static void set_source(struct quark *quark, struct field source[2], const struct field eta[2],
-                       struct field scratch[2]) {
-  (void)quark, (void)scratch;
-  for (int parity = EVEN; parity <= ODD; parity++)
-    field_copy(&source[parity], &eta[parity]);
-}
-
-static const struct field *at_sink(struct quark *quark, const struct field solution[2],
-                                   enum sink sink) {
-  (void)quark, (void)sink;
-  return solution;
-}
-
 static enum status hasenbusch_range(struct quark *quark, struct noise noise, struct interval *range,
                                     struct error *error) {
   struct interval spectrum;
@@ -62,7 +49,7 @@ const struct quark_methods CLOVER_QUARK = {
     .reserve_operator = reserve_operator,
     .reserve_terms = reserve_terms,
     .get_operator = get_operator,
-    .set_source = set_source,
-    .at_sink = at_sink,
+    .set_source = plain_source,
+    .at_sink = plain_sink,
     .hasenbusch_range = hasenbusch_range,
 };

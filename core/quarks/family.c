@@ -16,3 +16,16 @@ void quark_reserve_terms(struct quark *quark, struct arena *arena, int solver_ba
                          solver_batch);
   quark->methods->reserve_terms(quark, arena);
 }
+
+void plain_source(struct quark *quark, struct field source[2], const struct field eta[2],
+                  struct field scratch[2]) {
+  (void)quark, (void)scratch;
+  for (int parity = EVEN; parity <= ODD; parity++)
+    field_copy(&source[parity], &eta[parity]);
+}
+
+const struct field *plain_sink(struct quark *quark, const struct field solution[2],
+                               enum sink sink) {
+  (void)quark, (void)sink;
+  return solution;
+}

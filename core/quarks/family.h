@@ -15,3 +15,8 @@ void quark_init(struct quark *quark, struct arena *arena, const struct quark_par
 
 /* Adds all that the quark's terms need to its workspace. */
 void quark_reserve_terms(struct quark *quark, struct arena *arena, int solver_batch);
+
+/* These are the methods set_source and at_sink of a quark in four dimensions. */
+void plain_source(struct quark *quark, struct field source[2], const struct field eta[2],
+                  struct field scratch[2]);
+const struct field *plain_sink(struct quark *quark, const struct field solution[2], enum sink sink);

@@ -9,12 +9,15 @@
 #define AS_METHODS(ID, ...) &ID##_TERM,
 static const struct term_methods *const METHODS[] = {TERM_LIST(AS_METHODS, AS_METHODS)};
 
-static struct link_map *map_for(struct term_set *set, struct arena *arena, struct field *links,
-                                struct stout_params smearing) {
-  for (int i = 0; i < set->map_count; i++)
-    if (stout_equal(set->maps[i].stout.params, smearing))
-      return &set->maps[i];
-  link_map_init(&set->maps[set->map_count], arena, links, smearing, STOUT_WITH_FORCE);
+/* Returns the identity, the map of an earlier quark with the same links, or else a new one. */
+static struct link_map *map_for(struct term_set *set, struct arena *arena, int index) {
+  const struct quark_params *quark = &set->ensemble->quarks[index];
+  if (quark->stout.steps == 0 && !quark_has_hisq_links(quark))
+    return set->maps;
+  for (int q = 0; q < index; q++)
+    if (quark_links_equal(&set->ensemble->quarks[q], quark))
+      return set->quarks[q].quark.map;
+  link_map_init_for(&set->maps[set->map_count], arena, set->maps->thin, quark, STOUT_WITH_FORCE);
   return &set->maps[set->map_count++];
 }
 
@@ -149,9 +152,10 @@ enum status term_set_configure(struct term_set *set, struct error *error) {
 void term_set_init(struct term_set *set, struct arena *arena, struct field *links,
                    const struct ensemble *ensemble, int solver_batch) {
   set->ensemble = ensemble;
-  map_for(set, arena, links, (struct stout_params){0});
+  link_map_init(&set->maps[set->map_count++], arena, links, (struct stout_params){0},
+                STOUT_WITH_FORCE);
   for (int q = 0; q < ensemble->quark_count; q++) {
-    struct link_map *map = map_for(set, arena, links, ensemble->quarks[q].stout);
+    struct link_map *map = map_for(set, arena, q);
     quark_init(&set->quarks[q].quark, arena, &ensemble->quarks[q], map, workspace_for(set, q, map));
     quark_reserve_terms(&set->quarks[q].quark, arena, solver_batch);
   }
@@ -178,7 +182,8 @@ void term_set_take_slots(struct term_set *set) {
       systems += set->terms[i].sea == sea &&
                  batched_system(&set->terms[i], (struct reuse){0}, &(struct linear_system){0});
     batch_space_reserve(&sea->quark.workspace->krylov.space,
-                        quark_is_rational(params) ? POLES_AT_ONCE : systems);
+                        quark_is_rational(params) || quark_is_staggered(params) ? POLES_AT_ONCE
+                                                                                : systems);
     if (sea->preconditioner)
       batch_space_reserve(&term_set_multigrid(set, q)->hierarchy.smoother, MAX_VECTORS);
   }

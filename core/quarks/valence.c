@@ -5,7 +5,7 @@
 void valence_init(struct valence_quark *valence, struct field *links,
                   const struct quark_params *params) {
   *valence = (struct valence_quark){.params = *params};
-  link_map_init(&valence->map, &valence->arena, links, params->stout, STOUT_LINKS_ONLY);
+  link_map_init_for(&valence->map, &valence->arena, links, &valence->params, STOUT_LINKS_ONLY);
   quark_init(&valence->quark, &valence->arena, &valence->params, &valence->map,
              &valence->workspace);
 }

@@ -38,7 +38,8 @@ static enum status next_row(void *context, int wanted, struct lanczos_row *row,
   }
   const int first = 2 * b->taken++;
   const double of_u = seen->norms[first], of_v = seen->norms[first + 1];
-  *row = (struct lanczos_row){of_u * of_u + b->coupling * b->coupling, of_u * of_v};
+  const double mass2 = b->dirac->hop_mass * b->dirac->hop_mass;
+  *row = (struct lanczos_row){of_u * of_u + b->coupling * b->coupling + mass2, of_u * of_v};
   b->coupling = of_v;
   return STATUS_OK;
 }

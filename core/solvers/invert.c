@@ -24,7 +24,7 @@ double dirac_residual(struct dirac *dirac, struct field r[2], struct field x[2],
 }
 
 /* The odd sites are solved exactly, so S x = source has the whole residual of D. Only its measure
- * changes, by `scale`, which is |source| / |b|. */
+ * changes, by `scale`, which is |source| / |b|, over any hop_mass. */
 static enum status reduce(struct dirac *dirac, bool dagger, struct dirac_system *whole,
                           struct field *source, struct linear_system *even, double *scale,
                           struct error *error) {
@@ -34,8 +34,10 @@ static enum status reduce(struct dirac *dirac, bool dagger, struct dirac_system 
   dirac->methods->reduce(dirac, source, whole->b, dagger);
   const double source_norm = sqrt(spinor_norm2(source));
   TRY(require_finite(source_norm, "solver's source", error));
-  *scale = source_norm > 0 ? source_norm / b_norm : 1;
-  *even = (struct linear_system){&whole->x[EVEN], source, whole->target, .guess = whole->guess};
+  const double mass = dirac->hop_mass;
+  *scale = source_norm > 0 ? source_norm / b_norm / (mass != 0 ? mass : 1) : 1;
+  *even = (struct linear_system){&whole->x[EVEN], source, whole->target, .shift = mass * mass,
+                                 .guess = whole->guess};
   even->target.tolerance = fmin(whole->target.tolerance / *scale, 1);
   return STATUS_OK;
 }
@@ -53,8 +55,10 @@ static enum status invert_batch(struct krylov *krylov, struct dirac *dirac, bool
   /* CG checks and finishes whatever another solver has left. */
   for (int i = 0; i < count; i++)
     even[i].guess |= direct != NULL;
-  const enum status status =
-      cg_solve(krylov, dirac, dagger ? EQUATION_ADJOINT : EQUATION_SCHUR, even, count, error);
+  const enum equation equation = dirac->hop_mass != 0 ? EQUATION_NORMAL
+                                 : dagger             ? EQUATION_ADJOINT
+                                                      : EQUATION_SCHUR;
+  const enum status status = cg_solve(krylov, dirac, equation, even, count, error);
   for (int i = 0; i < count; i++) {
     systems[i].report = even[i].report;
     systems[i].report.residual *= scales[i];

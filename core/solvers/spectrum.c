@@ -1,4 +1,4 @@
-/* Finds or watches the ends of the spectrum of S^+ S. */
+/* Finds or watches the ends of the spectrum of S^+ S, to which a hop_mass adds its square. */
 #include "core/fields/spinor.h"
 #include "core/solvers/bidiagonal.h"
 #include "kernels/device.h"

@@ -14,7 +14,7 @@ static struct rational weight_of(const struct term *term) {
 static struct rational_action action_of(const struct term *term, const struct rational *r,
                                         struct solve_target target) {
   struct quark *quark = &term->sea->quark;
-  return (struct rational_action){&quark->clover, r, target, quark->workspace,
+  return (struct rational_action){&quark->clover.dirac, r, target, quark->workspace,
                                   .least_eigenvalue = LEAST_TYPICAL_EIGENVALUE};
 }
 
@@ -37,9 +37,9 @@ static enum status action(struct term *term, double *value, struct error *error)
   const double phi2 = spinor_norm2(term->phi);
   struct linear_system system = {a.workspace->solutions, term->phi, a.target, .shift = r.pole[0]};
   system.target.tolerance = rational_pole_tolerance(&a, 0, phi2);
-  TRY(solve_for_action(term, &a.clover->dirac, &system, error));
+  TRY(solve_for_action(term, a.dirac, &system, error));
   *value = r.constant * phi2 +
-           r.residue[0] * normal_quadratic_form(&a.workspace->krylov, &a.clover->dirac, &system);
+           r.residue[0] * normal_quadratic_form(&a.workspace->krylov, a.dirac, &system);
   return STATUS_OK;
 }
 

@@ -19,7 +19,7 @@ static double least_shift(const struct term *term) {
 
 static struct rational_action action_of(const struct term *term, struct solve_target target) {
   struct quark *quark = &term->sea->quark;
-  return (struct rational_action){&quark->clover, weight_of(term), target, quark->workspace,
+  return (struct rational_action){&quark->clover.dirac, weight_of(term), target, quark->workspace,
                                   .weighs_poles = term->ensemble->tolerance.force == 0};
 }
 

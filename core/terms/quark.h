@@ -4,7 +4,7 @@
 
 #include "core/dirac/clover.h"
 #include "core/dirac/mobius.h"
-#include "core/gauge/link_map.h"
+#include "core/dirac/staggered.h"
 #include "core/model/quark_family.h"
 #include "core/solvers/chronological_guess.h"
 #include "core/solvers/invert.h"
@@ -30,6 +30,10 @@ struct quark_workspace {
   struct field solutions[POLES_AT_ONCE]; /* Only RHMC has more than the first, and the next two. */
   struct multishift multishift;
   struct field staples;
+
+  /* The staggered families reserve these, and those of RHMC above. */
+  struct staggered staggered;
+  struct field images[POLES_AT_ONCE]; /* odd */
 
   /* The Moebius family reserves these. */
   struct mobius_space space;

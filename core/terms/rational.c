@@ -9,11 +9,9 @@ static const double TYPICAL_EIGENVALUE = 4; /* of S^+ S */
 /* No pole of a force has a tolerance that is more than so many times the target's. */
 static const double MOST_LOOSENING = 100;
 
-/* Gives the system for shifts[l] with its solution. Call it with l falling from the degree to 0: it
- * solves for many at once, and keeps them for the following calls. `tolerances` may be NULL. */
-static enum status solve_next(const struct rational_action *a, const double *shifts,
-                              const double *tolerances, int l, const struct field *b,
-                              struct linear_system *system, struct error *error) {
+enum status rational_solve_next(const struct rational_action *a, const double *shifts,
+                                const double *tolerances, int l, const struct field *b,
+                                struct linear_system *system, struct error *error) {
   struct quark_workspace *w = a->workspace;
   const int done = (a->r->degree - 1 - l) % POLES_AT_ONCE;
   const int count = l + done + 1 < POLES_AT_ONCE ? l + done + 1 : POLES_AT_ONCE;
@@ -22,13 +20,12 @@ static enum status solve_next(const struct rational_action *a, const double *shi
   if (tolerances)
     system->target.tolerance = tolerances[l];
   if (a->r->degree == 1)
-    return normal_solve(&w->krylov, &a->clover->dirac, system, 1, error);
+    return normal_solve(&w->krylov, a->dirac, system, 1, error);
   if (done > 0)
     return STATUS_OK;
   const int first = l + 1 - count;
-  struct shifted_systems systems = {&a->clover->dirac, shifts + first,
-                                    field_list_of(w->solutions, count), .b = b,
-                                    .tolerances = tolerances ? tolerances + first : NULL};
+  struct shifted_systems systems = {a->dirac, shifts + first, field_list_of(w->solutions, count),
+                                    .b = b, .tolerances = tolerances ? tolerances + first : NULL};
   const enum status status =
       multishift_solve(&w->krylov, &w->multishift, &systems, a->target, error);
   return error_prefix(error, status, "shift %.3g", systems.shifts[systems.failed]);
@@ -51,7 +48,7 @@ static double heatbath_residue(const struct rational *r, int l) {
 enum status rational_heatbath(const struct rational_action *a, struct field *phi,
                               struct error *error) {
   const struct rational *r = a->r;
-  struct dirac *dirac = &a->clover->dirac;
+  struct dirac *dirac = a->dirac;
   struct field *eta = a->workspace->x, *under_q = a->workspace->y;
   TRY(dirac->methods->prepare(dirac, error));
   if (r->constant == 0) { /* R = 1 / W^+ W */
@@ -63,7 +60,7 @@ enum status rational_heatbath(const struct rational_action *a, struct field *phi
   field_zero(under_q);
   for (int l = r->degree - 1; l >= 0; l--) {
     struct linear_system system;
-    TRY(solve_next(a, r->zero, NULL, l, eta, &system, error));
+    TRY(rational_solve_next(a, r->zero, NULL, l, eta, &system, error));
     const double s = scale * heatbath_residue(r, l);
     spinor_accumulate(phi, s * sqrt(r->zero[l]), system.x);
     spinor_accumulate(under_q, s, system.x);
@@ -75,7 +72,7 @@ enum status rational_heatbath(const struct rational_action *a, struct field *phi
 
 /* A pole's residual r leaves the error residue r^+ (S^+ S + pole)^-1 r. */
 double rational_pole_tolerance(const struct rational_action *a, int l, double phi2) {
-  return action_tolerance(a->target, a->r->residue[l] / (a->least_eigenvalue + a->r->pole[l]),
+  return action_tolerance(a->target, fabs(a->r->residue[l]) / (a->least_eigenvalue + a->r->pole[l]),
                           phi2);
 }
 
@@ -88,9 +85,8 @@ enum status rational_action(const struct rational_action *a, const struct field 
   *value = a->r->constant * phi2;
   for (int l = a->r->degree - 1; l >= 0; l--) {
     struct linear_system system;
-    TRY(solve_next(a, a->r->pole, tolerances, l, phi, &system, error));
-    *value +=
-        a->r->residue[l] * normal_quadratic_form(&a->workspace->krylov, &a->clover->dirac, &system);
+    TRY(rational_solve_next(a, a->r->pole, tolerances, l, phi, &system, error));
+    *value += a->r->residue[l] * normal_quadratic_form(&a->workspace->krylov, a->dirac, &system);
   }
   return STATUS_OK;
 }
@@ -121,7 +117,7 @@ static enum status watch_without_cg(const struct rational_action *a, struct erro
   if (a->r->degree == 1)
     w->krylov.saw_outlier = direct_solver(a->target) != NULL;
   else if (multishift_is_preconditioned(a->target, lightest))
-    TRY(spectrum_probe((struct spectrum_probe){&w->krylov, &a->clover->dirac, lightest, a->target,
+    TRY(spectrum_probe((struct spectrum_probe){&w->krylov, a->dirac, lightest, a->target,
                                                .scratch = {w->x, w->y, w->solutions}},
                        error));
   return STATUS_OK;
@@ -130,16 +126,17 @@ static enum status watch_without_cg(const struct rational_action *a, struct erro
 /* A pole's residual r changes the force in proportion to this. */
 static double pole_weight(const struct rational_action *a, int l) {
   const double pole = a->r->pole[l];
-  return a->r->residue[l] / ((a->least_eigenvalue + pole) * (TYPICAL_EIGENVALUE + pole));
+  return fabs(a->r->residue[l]) / ((a->least_eigenvalue + pole) * (TYPICAL_EIGENVALUE + pole));
 }
 
 /* The heavy poles then meet their tolerances in the joint solve, and need no refinement. */
-static void weigh_poles(const struct rational_action *a, double tolerances[MAX_POLES]) {
+void rational_force_tolerances(const struct rational_action *a, double tolerances[MAX_POLES]) {
   double largest = 0;
   for (int l = 0; l < a->r->degree; l++)
     largest = fmax(largest, pole_weight(a, l));
   for (int l = 0; l < a->r->degree; l++)
-    tolerances[l] = a->target.tolerance * fmin(largest / pole_weight(a, l), MOST_LOOSENING);
+    tolerances[l] = a->target.tolerance *
+                    (a->weighs_poles ? fmin(largest / pole_weight(a, l), MOST_LOOSENING) : 1);
 }
 
 enum status rational_force(const struct rational_action *a, const struct field *phi,
@@ -149,17 +146,17 @@ enum status rational_force(const struct rational_action *a, const struct field *
   if (a->target.range.high > 0)
     TRY(watch_without_cg(a, error));
   double tolerances[MAX_POLES];
-  if (a->weighs_poles)
-    weigh_poles(a, tolerances);
-  struct clover_sum sum = {a->clover, &w->staples, 0};
+  rational_force_tolerances(a, tolerances);
+  struct clover *clover = (struct clover *)a->dirac;
+  struct clover_sum sum = {clover, &w->staples, 0};
   for (int l = a->r->degree - 1; l >= 0 && !w->krylov.saw_outlier; l--) {
     struct linear_system system;
-    TRY(solve_next(a, a->r->pole, a->weighs_poles ? tolerances : NULL, l, phi, &system, error));
-    if (a->r->degree == 1 && clover_flavours(a->clover) == 1 && !w->krylov.saw_outlier) {
-      *norms = rational_kick(a->clover, w, system.x, a->r->residue[l], kick);
+    TRY(rational_solve_next(a, a->r->pole, tolerances, l, phi, &system, error));
+    if (a->r->degree == 1 && clover_flavours(clover) == 1 && !w->krylov.saw_outlier) {
+      *norms = rational_kick(clover, w, system.x, a->r->residue[l], kick);
       return STATUS_OK;
     }
-    set_sides(a->clover, w, system.x, a->r->residue[l]);
+    set_sides(clover, w, system.x, a->r->residue[l]);
     clover_sum_add(&sum, w->x, w->y);
   }
   if (!w->krylov.saw_outlier)

@@ -5,13 +5,23 @@
 #include "core/terms/solutions.h"
 
 struct rational_action {
-  struct clover *clover;
+  struct dirac *dirac; /* The heatbath and the force here need a clover quark's own. */
   const struct rational *r;
   struct solve_target target;
   struct quark_workspace *workspace;
   double least_eigenvalue; /* of S^+ S, or a lower bound, to weigh the poles */
   bool weighs_poles;       /* A pole that adds little to the force has a looser tolerance. */
 };
+
+/* Gives the system for shifts[l] with its solution. Call it with l falling from the degree to 0: it
+ * solves for POLES_AT_ONCE together, and keeps them for the following calls. `tolerances` may be
+ * NULL. */
+enum status rational_solve_next(const struct rational_action *a, const double *shifts,
+                                const double *tolerances, int l, const struct field *b,
+                                struct linear_system *system, struct error *error);
+
+/* Gives the tolerance of each pole in a force. */
+void rational_force_tolerances(const struct rational_action *a, double tolerances[MAX_POLES]);
 
 /* Sets phi so that its action is |eta|^2, for the eta in the workspace's x[EVEN]. */
 enum status rational_heatbath(const struct rational_action *a, struct field *phi,

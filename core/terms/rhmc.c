@@ -24,9 +24,12 @@ static struct rational_action action_of(const struct term *term,
                                         const struct approximation *function,
                                         struct solve_target target) {
   struct quark *quark = &term->sea->quark;
-  return (struct rational_action){
-      &quark->clover,   &function->r,        target,
-      quark->workspace, function->range.low, .weighs_poles = term->ensemble->tolerance.force == 0};
+  return (struct rational_action){&quark->clover.dirac,
+                                  &function->r,
+                                  target,
+                                  quark->workspace,
+                                  function->range.low,
+                                  .weighs_poles = term->ensemble->tolerance.force == 0};
 }
 
 static double least_shift(const struct term *term) {

@@ -15,7 +15,7 @@ struct sea_quark {
   struct preconditioner *preconditioner; /* or NULL */
   struct ranges ranges;
   struct {
-    struct approximation force, displacement, action;
+    struct approximation force, displacement, action, heatbath;
   } approximations[MAX_HASENBUSCH + 1]; /* by rung */
 };
 

@@ -192,12 +192,13 @@ struct forecast recipe_forecast(const struct recipe *recipe, const struct force_
   int terms[MAX_QUARKS][MAX_RECIPE_LEVELS] = {0};
   for (int q = 0; q < ensemble->quark_count; q++) {
     int first = 0;
-    while (!stout_equal(ensemble->quarks[first].stout, ensemble->quarks[q].stout))
+    while (!quark_links_equal(&ensemble->quarks[first], &ensemble->quarks[q]))
       first++;
     count_quark(&total, &profile->quarks[q], q, terms[first]);
   }
   for (int q = 0; q < ensemble->quark_count; q++)
-    count_smearing(&total, &profile->quarks[q], ensemble->trajectory.group_smeared, terms[q]);
+    count_smearing(&total, &profile->quarks[q], quark_is_grouped(&ensemble->quarks[q], ensemble),
+                   terms[q]);
 
   /* Trials are compared by their outer level, which must therefore be the one that matters. */
   bool possible = true;

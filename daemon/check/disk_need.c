@@ -94,8 +94,8 @@ static double carried_bytes(const struct ensemble *ensemble) {
   double reals = 4 * ALGEBRA_REALS;
   for (int i = ensemble_terms(ensemble, terms) - 1; i >= 0; i--)
     if (terms[i].rung != NO_RUNG)
-      reals +=
-          terms[i].part_count * quark_ls(&ensemble->quarks[terms[i].quark]) * SPINOR_REALS / 2.0;
+      reals += terms[i].part_count * quark_ls(&ensemble->quarks[terms[i].quark]) *
+               quark_components(&ensemble->quarks[terms[i].quark]);
   return reals * sizeof(double) * (double)extents_volume(ensemble->lattice);
 }
 

@@ -26,6 +26,8 @@ enum status measurement_job(struct job *job) {
                         .solver_batch = job->run->options->solver_batch,
                         .gauge = &job->ensemble->gauge};
   TRY(job_gauge(job, &m.links));
+  if (m.quark)
+    TRY(quark_check_grid(m.quark, job->ensemble->lattice, m.links->lattice->grid, job->error));
   if (m.params->sources > 0)
     choose_noise(job, &m);
   if (measurement_wants_multigrid(request->measurement, m.quark, job->ensemble->lattice))

@@ -3,6 +3,7 @@
 #include "kernels/boundary.h"
 #include "kernels/math/random.h"
 #include "kernels/math/vector.h"
+#include "kernels/site/staggered.h"
 #include "kernels/site/transfer.h"
 #include "kernels/unit.h"
 
@@ -160,7 +161,7 @@ INLINE void box_copy_coarse(const struct box_copy_args *a, int site, int colour,
   }
 }
 
-/* Copies a matrix or a momentum, which has so many reals. */
+/* Copies a matrix, a momentum or a colour vector, which has so many reals. */
 INLINE void box_copy_part(const struct box_copy_args *a, int item, int site, int part, int reals) {
   double *array = a->array + ((ptrdiff_t)item * a->field.parts + part) * reals;
   real flat[MATRIX_REALS];
@@ -187,6 +188,8 @@ INLINE void box_copy_site(const struct box_copy_args *a, struct work *w) {
   for (int k = 0; k < a->multiplicity && a->contents == BOX_COARSE && s.parity == a->parity; k++)
     box_copy_coarse(a, site_index(s), k,
                     a->array + (ptrdiff_t)w->item * a->multiplicity * PAIR_REALS);
+  if (a->contents == BOX_COLOURS && s.parity == a->parity)
+    box_copy_part(a, w->item, site_index(s), 0, COLOUR_REALS);
   for (int part = 0; part < a->field.parts && a->contents == BOX_MATRICES; part++)
     if (!a->some_links || box_has_odd_end(&a->odd_ends, p, part))
       box_copy_part(a, w->item, bordered_index(g, s), part, MATRIX_REALS);

@@ -17,6 +17,7 @@ struct halo_copy_args {
 
 enum box_contents {
   BOX_SPINORS,  /* [site][s][spin][colour][re, im] */
+  BOX_COLOURS,  /* [site][colour][re, im] */
   BOX_COARSE,   /* [site][chirality][colour][re, im] */
   BOX_MATRICES, /* [site][part][row][column][re, im] */
   BOX_MOMENTA,  /* [site][mu][the eight numbers of math/algebra.h] */

@@ -28,6 +28,10 @@ struct judgement judgement_read(const struct json *object) {
 static enum status complete_quark(const struct reading *in) {
   struct request *request = in->request;
   TRY(error_prefix(in->error, quark_resolve(&request->quark, in->ensemble, in->error), "quark"));
+  if (quark_is_staggered(&request->quark) && !METHODS[request->method].measurement)
+    return error_set(in->error, STATUS_INPUT,
+                     "quark: the kind \"%s\" has no spinors, so only the jobs measure.* take it",
+                     QUARK_KIND_NAMES[request->quark.kind]);
   request->fields.ls = quark_ls(&request->quark);
   if (request->solver > SOLVER_AUTO)
     request->quark.solver = request->solver;

@@ -89,6 +89,18 @@ static void put_spectra(struct json *line, const struct ensemble *ensemble,
   }
 }
 
+static void put_filtered_links(struct json *line, const struct ensemble *ensemble,
+                               const struct trajectory_record *record) {
+  bool has_filter = false;
+  for (int q = 0; q < ensemble->quark_count; q++)
+    has_filter |= quark_has_hisq_links(&ensemble->quarks[q]);
+  int64_t count = 0;
+  for (int i = 0; i < MAX_FORCES; i++)
+    count += record->terms[i].filtered_links;
+  if (has_filter)
+    json_put_integer(line, "filtered_links", count);
+}
+
 static void put_multigrid(struct json *line, const struct ensemble *ensemble,
                           const struct trajectory_record *record) {
   struct json *by_name = NULL;
@@ -160,6 +172,7 @@ struct json *stored_record(const struct setup *setup, const struct snapshot *sna
   json_put_number(line, "kinetic_change", record->kinetic_change);
   put_terms(line, snapshot, record);
   put_spectra(line, &snapshot->ensemble, record);
+  put_filtered_links(line, &snapshot->ensemble, record);
   put_multigrid(line, &snapshot->ensemble, record);
   struct json *phases = json_put(line, "phases", json_object());
   for (int phase = 0; phase < PHASE_COUNT; phase++)

@@ -51,10 +51,30 @@ struct values matrix_at(const struct field *field, const cJSON *params) {
 }
 
 struct values force_value(struct rig *rig, const char *quantity, const cJSON *params) {
-  stout_pull_back(&rig->map.stout, &rig->momentum, &rig->matrices);
+  if (!link_map_is_identity(&rig->map))
+    rig->map.methods->pull_back(&rig->map, &rig->momentum, &rig->matrices);
   if (strstr(quantity, "_norm2"))
     return scalar(momentum_compare(&rig->momentum, &rig->momentum).product);
   return matrix_at(&rig->momentum, params);
+}
+
+double complex *all_matrices(struct field *field) {
+  enum { PER_SITE = 4 * 9 };
+  const struct box local = geometry_box(&field->lattice->geometry);
+  const int count = PER_SITE * (int)extents_volume(local.period);
+  struct arena arena = {0};
+  struct staging staging;
+  staging_init(&staging, &arena, field, 1, box_sites(&local));
+  ASSERT_OK(arena_commit(&arena, "the staging", &test_error));
+  staging_download(&staging, &local);
+  const double complex *values = (const double complex *)staging_array(&staging);
+  double complex *all = host_allocate(sizeof *all * (size_t)count, &test_error);
+  for (int i = 0; i < box_sites(&local); i++, values += PER_SITE)
+    memcpy(all + PER_SITE * point_position(box_point(&local, i), local.period), values,
+           sizeof *all * PER_SITE);
+  arena_release(&arena);
+  comm_sum((int64_t *)all, 2 * count);
+  return all;
 }
 
 /* The sites of the lattice that the halves cover are numbered with x running fastest. */
@@ -62,9 +82,13 @@ static int number_of(struct point p, const int extents[4], int halves) {
   return (int)point_position(p, extents) / (halves == 1 ? 2 : 1);
 }
 
+static int components_of(const struct field *field) {
+  return field_site_shape(field->kind).reals / 2 * field->multiplicity;
+}
+
 /* Fills in this rank's rows of one column. */
 static void copy_column(struct staging *staging, const struct box *local, double complex *column) {
-  const int per_site = 12 * staging->halves->ls;
+  const int per_site = components_of(staging->halves);
   staging_download(staging, local);
   const double complex *values = (const double complex *)staging_array(staging);
   for (int i = 0; i < box_sites(local); i++, values += per_site) {
@@ -79,7 +103,7 @@ double complex *dense_matrix(struct rig *rig, linear_map *map, struct field out[
                              struct field in[2], int halves, int *rows) {
   const struct box local = geometry_box(&rig->lattice.geometry),
                    whole = box_of_lattice(local.period);
-  const int per_site = 12 * in->ls, size = per_site * box_sites(&whole) / 2 * halves;
+  const int per_site = components_of(in), size = per_site * box_sites(&whole) / 2 * halves;
   struct arena arena = {0};
   struct staging staging;
   staging_init(&staging, &arena, out, halves, box_sites(&local));

@@ -25,6 +25,10 @@ struct values matrix_at(const struct field *field, const cJSON *params);
  * that force back from the smeared links. */
 struct values force_value(struct rig *rig, const char *quantity, const cJSON *params);
 
+/* Returns the matrices of a field on the links of all ranks, with x running fastest and then by
+ * rows. The caller frees them. */
+double complex *all_matrices(struct field *field);
+
 /* A linear map acts on the even half of a spinor, or on both halves. */
 typedef void linear_map(struct rig *rig, struct field out[2], struct field in[2]);
 

@@ -35,14 +35,20 @@ cJSON *read_json(const char *name) {
   return json;
 }
 
-void test_grid(const int lattice[4], int grid[4]) {
+/* Takes the grid of the environment, unless that would cut an axis too thin for the quark. */
+static void thick_grid(const int lattice[4], const struct quark_params *quark, int grid[4]) {
   char *text = getenv("HMCD_TEST_GRID");
   for (int mu = 0; mu < 4; mu++)
     grid[mu] = text ? (int)strtol(text + (mu > 0), &text, 10) : 0;
-  if (grid_resolve(lattice, comm_size(), grid, &test_error) == STATUS_OK)
+  if (grid_resolve(lattice, comm_size(), grid, &test_error) == STATUS_OK &&
+      quark_check_grid(quark, lattice, grid, &test_error) == STATUS_OK)
     return;
   memset(grid, 0, 4 * sizeof *grid);
-  ASSERT_OK(grid_resolve(lattice, comm_size(), grid, &test_error));
+  ASSERT_OK(grid_resolve_thick(lattice, quark_least_extent(quark), comm_size(), grid, &test_error));
+}
+
+void test_grid(const int lattice[4], int grid[4]) {
+  thick_grid(lattice, &(struct quark_params){0}, grid);
 }
 
 struct quark_params clover_quark(double mass, double csw) {
@@ -57,10 +63,14 @@ struct quark_params mobius_quark(const char *name, int flavours, double mass,
   return quark;
 }
 
+struct quark_params staggered_quark(enum quark_kind kind, double mass) {
+  return (struct quark_params){"light", kind, 2, mass, .max_iterations = 20000};
+}
+
 struct rig *rig_create(const int lattice[4], struct quark_params quark) {
   struct rig *rig = host_allocate(sizeof *rig, &test_error);
   int grid[4];
-  test_grid(lattice, grid);
+  thick_grid(lattice, &quark, grid);
   lattice_init(&rig->lattice, &rig->arena, lattice, grid);
   flux_reserve(&rig->flux, &rig->arena, &rig->lattice, &(struct gauge_params){.c2 = 1});
   links_init(&rig->links, &rig->arena, &rig->lattice);
@@ -68,15 +78,16 @@ struct rig *rig_create(const int lattice[4], struct quark_params quark) {
   momentum_init(&rig->momentum, &rig->arena, &rig->lattice);
   for (enum precision precision = PRECISION_64; precision <= PRECISION_32; precision++)
     field_init(&rig->tensors[precision], &rig->arena, &rig->lattice, FIELD_TENSOR, precision);
-  spinor_pair_init(rig->source, &rig->arena, &rig->lattice, LS_4D);
   rig->params = quark;
   rig->params.flavours = 1; /* An odd flavour has the larger workspace. */
-  link_map_init(&rig->map, &rig->arena, &rig->links, quark.stout, STOUT_WITH_FORCE);
+  link_map_init_for(&rig->map, &rig->arena, &rig->links, &rig->params, STOUT_WITH_FORCE);
   quark_init(&rig->quark, &rig->arena, &rig->params, &rig->map, &rig->work);
   quark_reserve_terms(&rig->quark, &rig->arena, 0);
+  for (int parity = EVEN; parity <= ODD; parity++)
+    field_init_like(&rig->source[parity], &rig->arena, rig->work.x, parity, LS_4D);
   ASSERT_OK(arena_commit(&rig->arena, "the rig", &test_error));
   links_set_hot(&rig->links, 7);
-  ASSERT_OK(stout_update(&rig->map.stout, &test_error));
+  ASSERT_OK(link_map_update(&rig->map, &test_error));
   return rig;
 }
 
@@ -90,7 +101,7 @@ struct rig *rig_from_file(const char *name, struct quark_params quark) {
   struct gauge_file_info info;
   ASSERT_OK(
       gauge_file_read(&rig->links, path.text, (struct gauge_read_options){0}, &info, &test_error));
-  ASSERT_OK(stout_update(&rig->map.stout, &test_error));
+  ASSERT_OK(link_map_update(&rig->map, &test_error));
   return rig;
 }
 

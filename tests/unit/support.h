@@ -57,6 +57,8 @@ struct quark_params clover_quark(double mass, double csw);
 struct quark_params mobius_quark(const char *name, int flavours, double mass,
                                  struct mobius_params mobius);
 
+struct quark_params staggered_quark(enum quark_kind kind, double mass);
+
 /* Makes a rig with hot links. */
 struct rig *rig_create(const int lattice[4], struct quark_params quark);
 

@@ -51,7 +51,8 @@ static struct ensemble example_of(int index, enum integrator integrator, double 
   ASSERT_OK(ensemble_read(file, &ensemble, &test_error));
   json_free(file);
   json_free(example);
-  start_from_file(&ensemble, "tiny.3x3.nersc", (int[]){2, 2, 4, 4});
+  const int extent = comm_size() > 1 ? 2 * quark_least_extent(ensemble.quarks) : 4;
+  start_from_file(&ensemble, "tiny.3x3.nersc", (int[]){2, 2, extent, extent});
   ensemble.start.read.tile = true;
   ensemble.trajectory.length = length;
   use_one_level(&ensemble, integrator, steps);

@@ -107,7 +107,7 @@ static double fixed_rational(struct rig *rig, const cJSON *params, struct field 
   (void)params;
   struct rational r;
   zolotarev_of_degree(&rig->params.rational, &r);
-  const struct rational_action a = {&rig->quark.clover, &r, TARGET, .workspace = &rig->work};
+  const struct rational_action a = {&rig->quark.clover.dirac, &r, TARGET, .workspace = &rig->work};
   double action;
   ASSERT_OK(rational_action(&a, eta, &action, &test_error));
   ASSERT_OK(rational_force(&a, eta, unit_kick(rig), &(struct force_norms){0}, &test_error));

@@ -141,7 +141,7 @@ START_TEST(cg_solves_colour_vectors_alone_and_in_a_batch) {
   const enum precision precision = _i / 3;
   const enum equation equation = _i % 3;
   struct toy *toy = toy_create();
-  ck_assert_int_eq(field_site_shape(FIELD_COLOUR).reals, 8);
+  ck_assert_int_eq(field_site_shape(FIELD_COLOUR).reals, 6);
   if (precision == PRECISION_64)
     toy->faulty_from = PRECISION_32;
   struct linear_system systems[SYSTEMS], alone[SYSTEMS];

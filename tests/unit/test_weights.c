@@ -134,7 +134,7 @@ START_TEST(many_poles_give_the_heatbath_and_the_action) {
       one_flavour_weight(&quark, 0, (struct interval){0x1p-26, 256}, 1e-13, &wide, &test_error));
   ck_assert_int_gt(wide.degree, 2 * POLES_AT_ONCE);
   struct rational_action a = {
-      &rig->quark.clover, &wide, {1e-13, 1000, .solver = SOLVER_CG}, .workspace = &rig->work};
+      &rig->quark.clover.dirac, &wide, {1e-13, 1000, .solver = SOLVER_CG}, .workspace = &rig->work};
   spinor_set_noise(rig->work.x, noise_for(9, 1, NOISE_USER, 0, 0));
   const double noise_norm2 = spinor_norm2(rig->work.x);
   ASSERT_OK(rational_heatbath(&a, rig->source, &test_error));
