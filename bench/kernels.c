@@ -95,13 +95,13 @@ static double time_kernel(const struct benchmark *b, struct fields *f) {
 
 static enum status fill_fields(const struct suite *suite, struct fields *f, struct error *error) {
   struct lattice *lattice = f->links->lattice;
-  for (enum precision precision = 0; precision < PRECISION_COUNT; precision++) {
-    spinor_init(&f->in[precision], &f->arena, lattice, precision, EVEN, quark_ls(&suite->quark));
-    spinor_init(&f->out[precision], &f->arena, lattice, precision, EVEN, quark_ls(&suite->quark));
-    spinor_init(&f->odd[precision], &f->arena, lattice, precision, ODD, quark_ls(&suite->quark));
-  }
-  link_map_init(&f->map, &f->arena, f->links, suite->quark.stout, STOUT_LINKS_ONLY);
+  link_map_init_for(&f->map, &f->arena, f->links, &suite->quark, STOUT_WITH_FORCE);
   quark_init(&f->quark, &f->arena, &suite->quark, &f->map, &f->work);
+  for (enum precision precision = 0; precision < PRECISION_COUNT; precision++) {
+    vector_init(&f->in[precision], &f->arena, lattice, f->quark.shape, precision, EVEN);
+    vector_init(&f->out[precision], &f->arena, lattice, f->quark.shape, precision, EVEN);
+    vector_init(&f->odd[precision], &f->arena, lattice, f->quark.shape, precision, ODD);
+  }
   quark_reserve_terms(&f->quark, &f->arena, 0);
   if (suite->reserve)
     suite->reserve(f);
@@ -169,7 +169,13 @@ static enum status run_suite(const struct suite *suite, struct bench_options opt
   struct chain *chain;
   TRY(prepared_chain(&chain, &QUENCHED, 8, &options, error));
   struct fields f = {needs_of(suite, &options), .links = chain_links(chain)};
-  const enum status status = run_benchmarks(suite, &options, bandwidth, &f, error);
+  /* A quark that hops too far for this grid is left out, unless it was asked for. */
+  enum status status =
+      quark_check_grid(&suite->quark, options.lattice.extents, f.links->lattice->grid, error);
+  if (status != STATUS_OK && !options.only)
+    status = STATUS_OK;
+  else if (status == STATUS_OK)
+    status = run_benchmarks(suite, &options, bandwidth, &f, error);
   arena_release(&f.arena);
   chain_destroy(chain);
   return status;
@@ -215,7 +221,8 @@ enum status bench_kernels(const struct bench_options *options, struct error *err
   double bandwidth;
   TRY(copy_bandwidth(&bandwidth, error));
   print_heading(options, bandwidth);
-  if (!has_wanted(&FOUR_DIMENSIONS, options) && !has_wanted(&FIVE_DIMENSIONS, options))
+  if (!has_wanted(&FOUR_DIMENSIONS, options) && !has_wanted(&FIVE_DIMENSIONS, options) &&
+      !has_wanted(&STAGGERED, options))
     return error_set(error, STATUS_INPUT, "there is no benchmark named %s", options->only);
   TRY(run_suite(&FOUR_DIMENSIONS, *options, bandwidth, error));
   TRY(run_overlapped(*options, bandwidth, error));
@@ -229,5 +236,6 @@ enum status bench_kernels(const struct bench_options *options, struct error *err
     }
   struct suite five_dimensions = FIVE_DIMENSIONS;
   five_dimensions.quark.mobius.ls = options->ls;
-  return run_suite(&five_dimensions, *options, bandwidth, error);
+  TRY(run_suite(&five_dimensions, *options, bandwidth, error));
+  return run_suite(&STAGGERED, *options, bandwidth, error);
 }

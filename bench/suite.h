@@ -29,7 +29,7 @@ struct fields {
   struct quark_workspace work;
   enum precision precision; /* of the row that is being timed */
   struct dirac *dirac;      /* the operator of the timed solves */
-  /* Only the four-dimensional suite has these. */
+  /* Only the four-dimensional suite has these, but for the momentum. */
   struct field moved_links, momentum;
   struct field x[PRECISION_COUNT][LIST], y[PRECISION_COUNT][LIST];
   struct coefficients coefficients;
@@ -63,7 +63,7 @@ struct suite {
   void (*fill)(struct fields *f);
 };
 
-extern const struct suite FOUR_DIMENSIONS, FIVE_DIMENSIONS;
+extern const struct suite FOUR_DIMENSIONS, FIVE_DIMENSIONS, STAGGERED;
 
 /* out = S in, for the operator of the timed solves. */
 void apply_schur(struct fields *f);

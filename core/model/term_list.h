@@ -30,7 +30,7 @@
                                           "rational": {"degree": 4, "range": [0.5, 8]}}]})         \
   QUARK_TERM(HISQ, {"quarks": [{"name": "q", "kind": "hisq", "mass": 0.2, "hasenbusch": [0.6],     \
                                 "naik_epsilon": -0.3, "force_filter": 0,                           \
-                                "theta": [0.4, 0, -1, 0.7]}]})                                     \
+                                "theta": [0.4, 0, -1, 0.7]}], "seed": 32})                         \
   QUARK_TERM(STAGGERED, {"quarks": [{"name": "q", "kind": "staggered", "flavours": 5, "mass": 0.3, \
                                      "stout": {"steps": 1, "rho": 0.1}},                           \
                                     {"name": "r", "kind": "staggered", "flavours": 4, "mass": 0.4, \

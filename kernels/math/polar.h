@@ -42,7 +42,7 @@ INLINE bool orthogonalise(struct singular *d, int a, int b) {
     return false;
   /* The tangent of the smaller angle is this times the overlap. */
   const real slope = (gap < 0 ? -1 : 1) / (real_abs(gap) + real_sqrt(real_fma(gap, gap, overlap2)));
-  const real cosine = 1 / real_sqrt(real_fma(slope * slope, overlap2, 1));
+  const real cosine = 1 / real_sqrt(real_fma(slope * slope, overlap2, (real)1));
   const cplx sine = c_scale(cosine * slope, overlap);
   d->left = columns_rotated(d->left, a, b, cosine, sine);
   d->right = columns_rotated(d->right, a, b, cosine, sine);

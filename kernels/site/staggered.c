@@ -53,7 +53,7 @@ INLINE colour fat_fma(const pair *leg, colour v, colour sum) {
 
 /* An axis of two sites lies whole on its rank, and wraps around even if it has a border. */
 INLINE bool has_faces(const struct geometry *g, int mu) {
-  return g->border[mu] != 0 && g->local[mu] > 2;
+  return g->border[mu] != 0 && g->global[mu] > 2;
 }
 
 /* A face has COLOUR_DEPTH layers, of which the first is nearest to the rank's own sites. */

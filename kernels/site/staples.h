@@ -84,7 +84,7 @@ struct gradient_kick_args {
   KERNEL(staples_spread, 0, 0, 3, 0, 0)                                                            \
   KERNEL(staples_cross, 0, 0, 3, 0, 0)                                                             \
   KERNEL(staples_gather, 0, 0, 3, 0, 0)                                                            \
-  KERNEL(staples_sides, 0, 0, 3, 0, 0)                                                             \
+  KERNEL(staples_sides, 0, 0, 2, 0, 0)                                                             \
   KERNEL(long_links, 0, 0, 3, 0, 0)                                                                \
   KERNEL(long_links_gradient, 0, 0, 2, 0, 0)                                                       \
   KERNEL(unitarise, 0, 0, 3, 0, 0)                                                                 \

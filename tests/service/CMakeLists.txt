@@ -52,3 +52,5 @@ add_pytest(long.single_coarse_site long 900 HMCD_TEST_LONG=1
 add_pytest(long.workflows long 3600 HMCD_TEST_WORKFLOWS=200 ${here}/test_workflows.py)
 add_pytest(long.wilson_family long 14400 "PYTHONPATH=${here};HMCD_TEST_TIMEOUT=3600" -rsP
   ${PROJECT_SOURCE_DIR}/tests/long/test_wilson_family_ensembles.py)
+add_pytest(long.staggered long 7200 PYTHONPATH=${here} -rsP
+  ${PROJECT_SOURCE_DIR}/tests/long/test_staggered_ensembles.py)

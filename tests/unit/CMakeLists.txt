@@ -101,10 +101,11 @@ set_tests_properties(unit.mobius.1,1,1,2 unit.reference_mobius.1,1,1,2 unit.refe
 set_tests_properties(unit.reference.2,1,1,1 unit.reference.1,1,2,1 unit.reference_mobius.1,1,1,2
   PROPERTIES LABELS long)
 
-# An axis that is too short to split sends its halos to the rank itself.
+# On one rank these values too go through halos to itself, along every axis of over two sites.
 unit_test(reference_staggered 1,1,1,2 1,1,2,1)
-set_property(TEST unit.reference_staggered.1,1,1,2 APPEND PROPERTY ENVIRONMENT HMCD_TEST_SELF_HALOS=1)
-set_tests_properties(unit.reference_staggered.1,1,2,1 PROPERTIES LABELS long)
+set_property(TEST unit.reference_staggered APPEND PROPERTY ENVIRONMENT HMCD_TEST_SELF_HALOS=1)
+set_tests_properties(unit.reference_staggered.1,1,1,2 unit.reference_staggered.1,1,2,1
+  PROPERTIES LABELS long)
 unit_test(staggered 2,1,1,1)
 
 unit_test(ensembles)

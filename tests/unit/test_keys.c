@@ -135,7 +135,7 @@ START_TEST(only_these_keys_leave_the_chain_or_the_operator_alone) {
   list_names(&STOUT_TYPE, true, free_keys);
   ck_assert_str_eq(free_keys, " name warmup trajectory tolerance multigrid save measure parent "
                               "hasenbusch solver solver_precision chronological force_tolerances "
-                              "max_iterations multigrid_below");
+                              "max_iterations multigrid_below force_filter");
   list_names(&SEA_QUARK_TYPE, false, not_operator);
   list_names(&STOUT_TYPE, false, not_operator);
   ck_assert_str_eq(not_operator, " name flavours regulator rational");

@@ -247,6 +247,35 @@ START_TEST(the_record_counts_the_filtered_links_of_every_kick) {
 }
 END_TEST
 
+/* These hot links have an eigenvalue of V^+ V below MILC's filter. The differences must converge to
+ * the force with their own order, unless the filter changes it. */
+START_TEST(the_force_of_a_nearly_singular_link_is_exact_without_the_filter) {
+  struct ensemble ensemble = hisq_ensemble(4, 4);
+  ensemble.lattice[0] = 2;
+  ensemble.seed = 31;
+  ensemble.tolerance = (struct tolerances){1e-13, 1e-13};
+  ensemble.quarks[0].force_filter = _i ? 5e-5 : 0;
+  struct chain *chain = started_chain(&ensemble);
+  struct dynamics *md = &chain->md;
+  ASSERT_OK(chain_begin(chain, &(struct energy){0}, &test_error));
+  ASSERT_OK(dynamics_spare_force(md, 1U << 1, &test_error));
+  ck_assert_int_eq(md->account.terms[1].filtered_links > 0, _i);
+  const double analytic = -momentum_compare(&md->momentum, &md->spare_momentum).product;
+  double errors[2];
+  for (int k = 0; k < 2; k++) {
+    const double step = k ? 1e-5 : 1e-4;
+    double actions[2];
+    for (int side = 0; side < 2; side++) {
+      links_update(&md->links, chain_starting_links(chain), &md->momentum, side ? step : -step);
+      ASSERT_OK(dynamics_action(md, 1, &actions[side], &test_error));
+    }
+    errors[k] = (actions[1] - actions[0]) / (2 * step) - analytic;
+  }
+  ck_assert_double_eq_tol(errors[0] / errors[1], _i ? 1 : 100, _i ? 0.1 : 2);
+  chain_destroy(chain);
+}
+END_TEST
+
 START_TEST(a_grid_keeps_four_sites_along_split_axes_or_is_refused) {
   const struct ensemble ensemble = hisq_ensemble(4, 12);
   int grid[4] = {0};
@@ -268,5 +297,6 @@ void test_cases(TCase *cases) {
   tcase_add_loop_test(cases, a_solve_has_the_same_bits_with_halos_and_in_a_batch, 0, 4);
   tcase_add_test(cases, quarks_of_two_epsilons_share_one_chain_rule);
   tcase_add_loop_test(cases, the_record_counts_the_filtered_links_of_every_kick, 0, 2);
+  tcase_add_loop_test(cases, the_force_of_a_nearly_singular_link_is_exact_without_the_filter, 0, 2);
   tcase_add_test(cases, a_grid_keeps_four_sites_along_split_axes_or_is_refused);
 }
