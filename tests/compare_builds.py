@@ -190,6 +190,15 @@ CASES = {
     "mobius-2": Case(ensemble(mobius(hasenbusch=[0.7]), gauge=IWASAKI)),
     "mobius-eofa": Case(ensemble(mobius(flavours=1, hasenbusch=[0.7]))),
     "shamir-stout": Case(ensemble(mobius(flavours=3, b=1, c=0, stout=STOUT)), trajectories=1),
+    "staggered": Case(
+        ensemble(
+            {"name": "light", "kind": "hisq", "mass": 0.1, "hasenbusch": [0.5]},
+            {"name": "charm", "kind": "hisq", "flavours": 1, "mass": 0.8, "naik_epsilon": -0.3},
+            {"name": "stout", "kind": "staggered", "flavours": 5, "mass": 0.3, "stout": STOUT},
+            measure={"every": 1, "pion": {}, "condensate": {"sources": 2}},
+        ),
+        trajectories=1,
+    ),
     "measurements": Case(
         ensemble(
             clover(flavours=1),

@@ -70,8 +70,8 @@ INLINE int colour_index(const struct geometry *g, struct site x, int mu, int ste
   const int beyond = back ? -1 - to : to - extent;
   const int wrapped = beyond < 0 ? to : back ? to + extent : beyond;
   const int in_face = layer_origin(g, mu, back, beyond) + face_index(g, x, mu);
-  return has_faces(g, mu) & (beyond >= 0) ? in_face
-                                          : (x.position + (wrapped - from) * g->stride[mu]) >> 1;
+  const bool outside = has_faces(g, mu) & (beyond >= 0);
+  return outside ? in_face : (x.position + (wrapped - from) * g->stride[mu]) >> 1;
 }
 
 INLINE colour hop_by_legs(const struct staggered_hop_args *a, const struct geometry *g, int site,

@@ -48,7 +48,9 @@ def test_the_filter_is_a_setting_whose_links_are_counted(hmcd):
     daemon = hmcd.serve(chain(LIGHT, CHARM, start="cold", warmup=0))
     daemon.call("hmc.run", until=1)
     assert daemon.history[0]["filtered_links"] == 0
-    assert [quark["force_filter"] for quark in daemon.checkpoint["ensemble"]["quarks"]] == [5e-5] * 2
+    assert [quark["force_filter"] for quark in daemon.checkpoint["ensemble"]["quarks"]] == [
+        5e-5
+    ] * 2
 
     filters = [{"name": name, "force_filter": 1} for name in ("light", "charm")]
     message = daemon.refusal(INVALID_PARAMS, "hmc.configure", settings={"quarks": filters[:1]})
@@ -97,7 +99,9 @@ VALENCE = [
 @pytest.mark.parametrize("quark", VALENCE)
 def test_measurements_have_milcs_values(on_small, quark):
     pion = on_small.call("measure.pion", quark=quark)
-    np.testing.assert_allclose(pion["correlator"], reference("pion_correlator", quark["mass"]), 1e-8)
+    np.testing.assert_allclose(
+        pion["correlator"], reference("pion_correlator", quark["mass"]), 1e-8
+    )
     assert "axial" not in pion
 
     noisy = on_small.call("measure.condensate", quark=quark, sources=24, tolerance=1e-6)
@@ -136,7 +140,9 @@ def test_a_job_refuses_local_extents_that_are_too_small(hmcd):
     message = daemon.refusal(INVALID_PARAMS, "measure.pion", quark=VALENCE[0])
     assert "local extent of 2 along t" in message
     whole = hmcd.serve(chain(), dir="whole")
-    assert daemon.call("measure.pion", quark=VALENCE[1]) == whole.call("measure.pion", quark=VALENCE[1])
+    assert daemon.call("measure.pion", quark=VALENCE[1]) == whole.call(
+        "measure.pion", quark=VALENCE[1]
+    )
 
 
 @pytest.mark.parametrize(
@@ -174,4 +180,4 @@ def test_the_report_reads_a_staggered_run(hmcd):
     daemon = hmcd.run(chain(CHARM | {"flavours": 2}, LIGHT, measure=measure, warmup=0), 12)
     result = run_program("hmcctl", "report", daemon.dir)
     assert result.returncode == 0, result.stderr
-    assert "hisq:0" in result.stdout and "condensate.light" in result.stdout
+    assert "Goldstone" in result.stdout and "condensate_susceptibility.light" in result.stdout

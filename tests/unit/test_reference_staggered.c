@@ -182,7 +182,7 @@ static void follow(struct session *s, const cJSON *entry) {
   cJSON_DeleteItemFromObject(key, "link_site");
   cJSON_DeleteItemFromObject(key, "link_mu");
   cJSON_AddStringToObject(key, "config", word(entry, "config"));
-  if (cJSON_Compare(key, s->key, true)) {
+  if (s->rig && cJSON_Compare(key, s->key, true)) {
     cJSON_Delete(key);
     return;
   }
