@@ -144,6 +144,9 @@ void staggered_init(struct staggered *op, struct arena *arena, struct link_map *
       {COLOUR_FACE_BYTES_64, COLOUR_FACE_BYTES_32, COLOUR_FACE_BYTES_16}};
   struct lattice *lattice = map->links->lattice;
   *op = (struct staggered){{&METHODS, .shape = {FIELD_COLOUR, 1, faces}}, .map = map};
+  for (int mu = 0; mu < 4; mu++) /* quark_check_grid() tells users more. */
+    if (lattice->grid[mu] > 1 && lattice->geometry.local[mu] < faces.depth)
+      arena->obstacle = "a local extent is below the depth of the faces";
   memcpy(op->theta, theta, sizeof op->theta);
   for (enum precision precision = 0; precision < PRECISION_COUNT; precision++)
     for (int parity = EVEN; parity <= ODD; parity++)

@@ -297,6 +297,8 @@ void test_cases(TCase *cases) {
   tcase_add_loop_test(cases, a_solve_has_the_same_bits_with_halos_and_in_a_batch, 0, 4);
   tcase_add_test(cases, quarks_of_two_epsilons_share_one_chain_rule);
   tcase_add_loop_test(cases, the_record_counts_the_filtered_links_of_every_kick, 0, 2);
-  tcase_add_loop_test(cases, the_force_of_a_nearly_singular_link_is_exact_without_the_filter, 0, 2);
+  if (comm_size() == 1) /* Its lattice is too small to split. */
+    tcase_add_loop_test(cases, the_force_of_a_nearly_singular_link_is_exact_without_the_filter, 0,
+                        2);
   tcase_add_test(cases, a_grid_keeps_four_sites_along_split_axes_or_is_refused);
 }
