@@ -80,7 +80,10 @@ static const struct json *masses_in(const struct json *record, const char *term)
   const size_t length = strcspn(term, ".");
   if (!term[length] || !isdigit((unsigned char)term[length + 1]))
     return NULL;
-  const struct json *quarks = json_get(json_get(record, "settings"), "quarks");
+  const struct json *settings = json_get(record, "settings"),
+                    *quarks = json_get(settings, "quarks");
+  if (json_get(settings, "dsdr") && strncmp(term, "dsdr.", length + 1) == 0)
+    return json_get(json_get(settings, "dsdr"), "hasenbusch");
   EACH_JSON (quark, quarks) {
     const char *name = json_string(json_get(quark, "name"));
     if (strlen(name) == length && strncmp(name, term, length) == 0)

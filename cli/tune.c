@@ -57,23 +57,28 @@ static enum status write_output(const char *path, const struct json *file, struc
   return disk_replace_json(path, json_copy(file), error);
 }
 
-static void print_numbers(const struct json *quark, const char *key) {
+static void print_numbers(const char *name, const struct json *quark, const char *key) {
   const struct json *numbers = json_get(quark, key);
-  printf("%s %s:%s", key, text_of(quark, "name").text, json_first(numbers) ? "" : " none");
+  printf("%s %s:%s", key, name, json_first(numbers) ? "" : " none");
   EACH_JSON (number, numbers)
     printf(" %g", json_number(number));
   putchar('\n');
 }
 
+static void print_ladder(const char *name, const struct json *quark) {
+  print_numbers(name, quark, "hasenbusch");
+  const struct json *limit = json_get(quark, "multigrid_below");
+  if (json_kind(limit) == JSON_NUMBER)
+    printf("multigrid_below %s: %g\n", name, json_number(limit));
+  if (json_first(json_get(quark, "force_tolerances")))
+    print_numbers(name, quark, "force_tolerances");
+}
+
 static void print_settings(const struct json *settings) {
-  EACH_JSON (quark, json_get(settings, "quarks")) {
-    print_numbers(quark, "hasenbusch");
-    const struct json *limit = json_get(quark, "multigrid_below");
-    if (json_kind(limit) == JSON_NUMBER)
-      printf("multigrid_below %s: %g\n", text_of(quark, "name").text, json_number(limit));
-    if (json_first(json_get(quark, "force_tolerances")))
-      print_numbers(quark, "force_tolerances");
-  }
+  EACH_JSON (quark, json_get(settings, "quarks"))
+    print_ladder(text_of(quark, "name").text, quark);
+  if (json_get(settings, "dsdr"))
+    print_ladder("dsdr", json_get(settings, "dsdr"));
   const struct json *level = json_first(json_get(json_get(settings, "trajectory"), "levels"));
   for (int index = 0; level; index++, level = json_next(level)) {
     printf("level %d    %s, steps %.0f, terms", index, text_of(level, "integrator").text,

@@ -2,7 +2,8 @@ find_package(OpenMP REQUIRED COMPONENTS C)
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 
 # The C files of site/, by the precisions in which they have kernels.
-set(units_16 aggregates bicgstab cg fifth hop narrow preconditioned_hop smoother staggered twisted)
+set(units_16 aggregates bicgstab cg fifth hop narrow preconditioned_hop smoother staggered twisted
+  twisted_wilson)
 set(units_32 ${units_16} basis bidiagonal clover coarse fields galerkin gcr lists)
 set(units_64 ${units_32} flux links loops parallelogram quark_force staples stout)
 

@@ -54,6 +54,10 @@ void clover_piece(struct clover *clover, const struct field *image, struct piece
  * `whole`. */
 static void hop_plus_term(struct clover_operator *op, double shift, const struct schur_batch *hop,
                           const struct schur_batch *whole) {
+  if (op->clover->lacks_blocks) {
+    twisted_hop_plus_number(op, shift, hop, whole);
+    return;
+  }
   const struct field *first = whole->systems->in;
   const struct view blocks = clover_term(op->clover, first->precision, first->parity);
   if (clover_flavours(op->clover) > 1) {
@@ -94,7 +98,7 @@ static void apply_odd_inverse(struct clover_operator *op, struct field *out, con
 }
 
 static enum status prepare(struct dirac *dirac, struct error *error) {
-  return clover_invert(clover_of(dirac), ODD, error);
+  return clover_of(dirac)->lacks_blocks ? STATUS_OK : clover_invert(clover_of(dirac), ODD, error);
 }
 
 static void apply(struct dirac *dirac, struct field out[2], struct field in[2], bool dagger) {
@@ -211,21 +215,32 @@ static int series_order(const struct quark_params *quark) {
   return order;
 }
 
+static const struct dirac_methods METHODS = {.prepare = prepare,
+                                             .apply = apply,
+                                             .schur = schur,
+                                             .input_faces = input_faces,
+                                             .prepare_preconditioner = prepare_preconditioner,
+                                             .precondition = precondition,
+                                             .preconditioner_blocks = preconditioner_blocks,
+                                             .reduce = reduce,
+                                             .complete = complete,
+                                             .derivative = clover_derivative};
+
+void clover_init_without_blocks(struct clover *clover, struct arena *arena, struct field *links,
+                                double mass, const double theta[4]) {
+  *clover = (struct clover){.own = {{&METHODS, hopping_shape(LS_4D), .twisted = true}, clover},
+                            .links = links,
+                            .mass = mass,
+                            .lacks_blocks = true};
+  hopping_init(&clover->hopping, arena, links, LS_4D, theta);
+  spinor_init(&clover->odd, arena, links->lattice, PRECISION_64, ODD, LS_4D);
+}
+
 void clover_init(struct clover *clover, struct arena *arena, struct field *links,
                  struct field *tensor, const struct quark_params *quark) {
-  static const struct dirac_methods methods = {.prepare = prepare,
-                                               .apply = apply,
-                                               .schur = schur,
-                                               .input_faces = input_faces,
-                                               .prepare_preconditioner = prepare_preconditioner,
-                                               .precondition = precondition,
-                                               .preconditioner_blocks = preconditioner_blocks,
-                                               .reduce = reduce,
-                                               .complete = complete,
-                                               .derivative = clover_derivative};
   const int flavours = quark_source_flavours(quark);
   *clover = (struct clover){
-      .own = {{&methods, hopping_shape(flavours), .twisted = quark->mu != 0 || flavours > 1},
+      .own = {{&METHODS, hopping_shape(flavours), .twisted = quark->mu != 0 || flavours > 1},
               clover,
               .twist = {quark->mu, quark->epsbar}},
       .links = links,

@@ -28,6 +28,7 @@ struct clover {
   struct field *links;
   struct field *tensor; /* scratch, which operators may share */
   double mass, csw;
+  bool lacks_blocks; /* see clover_init_without_blocks() */
   /* The exponential term has the order of its series here, and the other 0. */
   int order;
   double exponent_mass;     /* the quark's own; any other is added to the diagonal */
@@ -45,6 +46,12 @@ struct clover {
 /* `tensor` is a 64-bit FIELD_SKEW_TENSOR. */
 void clover_init(struct clover *clover, struct arena *arena, struct field *links,
                  struct field *tensor, const struct quark_params *quark);
+
+/* Reserves a twisted operator whose A is 4 + mass on every site, and which so needs no blocks. It
+ * has only the methods of `dirac`, and no `other` in its batches. Each copy of `own` may have any
+ * mu. */
+void clover_init_without_blocks(struct clover *clover, struct arena *arena, struct field *links,
+                                double mass, const double theta[4]);
 
 static inline bool clover_is_twisted(const struct clover *clover) {
   return clover->dirac.twisted;

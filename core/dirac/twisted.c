@@ -1,5 +1,7 @@
 #include "core/dirac/twisted.h"
 
+#include "kernels/site/twisted_wilson.h"
+
 /* An error below this is lost in the rounding of a precision. */
 static const double ROUNDING[PRECISION_COUNT] = {[PRECISION_32] = 5e-8, [PRECISION_16] = 1e-5};
 
@@ -14,10 +16,35 @@ static bool needs_second(const struct clover_operator *op, enum precision precis
   return square * sqrt(square) >= ROUNDING[precision];
 }
 
+static struct twisted_number inverse_number(const struct clover_operator *op, bool dagger) {
+  const double a = 4 + op->clover->mass, mu = twist_of(op, dagger).mu, norm2 = a * a + mu * mu;
+  return (struct twisted_number){a / norm2, -mu / norm2};
+}
+
+void twisted_hop_plus_number(struct clover_operator *op, double shift,
+                             const struct schur_batch *hop, const struct schur_batch *whole) {
+  const double mu = op->twist.mu + shift;
+  const struct twisted_number number = {4 + op->clover->mass,
+                                        hop->hasenbusch_shift + (hop->dagger ? -mu : mu)};
+  struct hop_plus_number_args args[MAX_SYSTEMS];
+  for (int i = 0; i < hop->count; i++)
+    args[i] = (struct hop_plus_number_args){.local = field_read(whole->systems[i].in),
+                                            .number = number,
+                                            .epilogue = epilogue_of(&hop->systems[i])};
+  LAUNCH_HOP(hop_plus_number, &op->clover->hopping, hop, args);
+}
+
 void twisted_hop_then_inverse(struct clover_operator *op, const struct schur_batch *hop) {
   struct clover *clover = op->clover;
   const enum precision precision = hop->systems->in->precision;
   const struct twist twist = twist_of(op, hop->dagger);
+  if (clover->lacks_blocks) {
+    struct hop_then_number_args args[MAX_SYSTEMS];
+    for (int i = 0; i < hop->count; i++)
+      args[i].number = inverse_number(op, hop->dagger);
+    LAUNCH_HOP(hop_then_number, &clover->hopping, hop, args);
+    return;
+  }
   if (clover_flavours(clover) > 1) {
     struct doublet_hop_args args[MAX_SYSTEMS];
     for (int i = 0; i < hop->count; i++)
@@ -37,9 +64,13 @@ void twisted_hop_then_inverse(struct clover_operator *op, const struct schur_bat
 
 void twisted_apply_inverse(struct clover_operator *op, struct field *out, const struct field *in,
                            bool dagger) {
-  LAUNCH(twisted_apply, over_field(out), field_write(out), field_read(in),
-         clover_twisted_inverse(op->clover, out->precision, twist_of(op, dagger)),
-         clover_flavours(op->clover));
+  if (op->clover->lacks_blocks)
+    LAUNCH(number_apply, over_field(out), field_write(out), field_read(in),
+           inverse_number(op, dagger));
+  else
+    LAUNCH(twisted_apply, over_field(out), field_write(out), field_read(in),
+           clover_twisted_inverse(op->clover, out->precision, twist_of(op, dagger)),
+           clover_flavours(op->clover));
 }
 
 void twisted_end_preconditioned(struct clover_operator *op, const struct schur_batch *hop,

@@ -16,6 +16,11 @@ void twisted_apply_inverse(struct clover_operator *op, struct field *out, const 
 void twisted_end_preconditioned(struct clover_operator *op, const struct schur_batch *hop,
                                 const struct schur_batch *whole);
 
+/* out = (T + i shift gamma5) local + Hop in, for an operator without blocks, where `local` is as
+ * below. */
+void twisted_hop_plus_number(struct clover_operator *op, double shift,
+                             const struct schur_batch *hop, const struct schur_batch *whole);
+
 /* out = T local + Hop in, where `local` is the input of the same system of `whole`. */
 void doublet_hop_plus_term(struct clover_operator *op, struct view blocks,
                            const struct schur_batch *hop, const struct schur_batch *whole);

@@ -46,7 +46,7 @@ void carried_release(struct carried *carried) {
 
 bool carried_serves(const struct carried *carried, const struct term_set *set) {
   bool serves = carried->present;
-  for (int q = 0; q < set->ensemble->quark_count; q++)
+  EACH_LADDER (q, set->ensemble)
     for (int k = 0; k < MAX_HASENBUSCH; k++) {
       const struct quark_params *quark = &set->ensemble->quarks[q];
       serves &= carried->masses[q][k] == (k < quark->hasenbusch_count ? quark->hasenbusch[k] : 0);
@@ -57,7 +57,7 @@ bool carried_serves(const struct carried *carried, const struct term_set *set) {
 static void mark_present(struct carried *carried, const struct ensemble *ensemble) {
   carried->present = true;
   memset(carried->masses, 0, sizeof carried->masses);
-  for (int q = 0; q < ensemble->quark_count; q++)
+  EACH_LADDER (q, ensemble)
     for (int k = 0; k < ensemble->quarks[q].hasenbusch_count; k++)
       carried->masses[q][k] = ensemble->quarks[q].hasenbusch[k];
 }

@@ -8,7 +8,7 @@
 /* It must not move in memory. */
 struct carried {
   bool present;
-  double masses[MAX_QUARKS][MAX_HASENBUSCH]; /* the Hasenbusch masses that it belongs to */
+  double masses[MAX_LADDERS][MAX_HASENBUSCH]; /* the Hasenbusch masses that it belongs to */
   struct field momentum;
   struct pool pool;
   /* A pseudofermion keeps its place, by term_owner(), 1 + rung and part. */

@@ -55,5 +55,7 @@ enum status boundary_check(const struct ensemble *ensemble, struct error *error)
   for (int q = 0; q < ensemble->quark_count; q++)
     TRY(error_prefix(error, boundary_check_quark(&ensemble->boundary, &ensemble->quarks[q], error),
                      "quarks[%d]", q));
-  return STATUS_OK;
+  return error_prefix(
+      error, boundary_check_quark(&ensemble->boundary, &ensemble->quarks[DSDR_INDEX], error),
+      "dsdr");
 }

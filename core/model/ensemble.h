@@ -10,6 +10,10 @@ enum {
   TERM_NAME_SIZE = NAME_SIZE + 16,
 };
 
+/* Each quark has a ladder of Hasenbusch masses, and so has DSDR. That is a quark in the last place
+ * of the array, whatever the count of the others, so that its noise does not depend on them. */
+enum { DSDR_INDEX = MAX_QUARKS, MAX_LADDERS };
+
 enum start_kind { START_HOT, START_COLD, START_FILE };
 
 struct start_params {
@@ -82,7 +86,7 @@ struct ensemble {
   struct gauge_params gauge;
   struct boundary_params boundary;
   int quark_count;
-  struct quark_params quarks[MAX_QUARKS];
+  struct quark_params quarks[MAX_LADDERS];
   struct trajectory_params trajectory;
   struct tolerances tolerance;
   struct multigrid_params multigrid;
@@ -90,6 +94,21 @@ struct ensemble {
   struct measure_params measure;
   struct parent parent;
 };
+
+static inline bool ensemble_has_dsdr(const struct ensemble *ensemble) {
+  return ensemble->quarks[DSDR_INDEX].kind == QUARK_DSDR;
+}
+
+/* Returns the first place of `quarks` from q on that is taken, or MAX_LADDERS. */
+static inline int ladder_from(const struct ensemble *ensemble, int q) {
+  if (q < ensemble->quark_count)
+    return q;
+  return q <= DSDR_INDEX && ensemble_has_dsdr(ensemble) ? DSDR_INDEX : MAX_LADDERS;
+}
+
+/* Runs q through the ensemble's quarks, and then its DSDR. */
+#define EACH_LADDER(q, ensemble)                                                                   \
+  for (int(q) = ladder_from(ensemble, 0); (q) < MAX_LADDERS; (q) = ladder_from(ensemble, (q) + 1))
 
 static inline bool ensemble_is_smd(const struct ensemble *ensemble) {
   return ensemble->trajectory.friction > 0;

@@ -43,12 +43,18 @@ struct boundary_params {
   FAMILY(MOBIUS, "mobius") FAMILY(HISQ, "hisq") FAMILY(STAGGERED, "staggered")
 
 #define AS_KIND(ID, name) QUARK_##ID,
-enum quark_kind { QUARK_FAMILIES(AS_KIND) QUARK_KIND_COUNT };
+/* The key "kind" offers all but DSDR, which has a key of its own. */
+enum quark_kind { QUARK_FAMILIES(AS_KIND) QUARK_KIND_COUNT, QUARK_DSDR = QUARK_KIND_COUNT };
 #undef AS_KIND
 
 struct mobius_params {
   int ls;
   double m5, b, c;
+};
+
+/* The mass of a DSDR quark is eps_f. */
+struct dsdr_params {
+  double m5, eps_b;
 };
 
 /* rho is 0 if there are no steps, so that all thin links compare equal. */
@@ -110,6 +116,7 @@ struct quark_params {
   struct rational_params rational;
   struct mobius_params mobius;
   double naik_epsilon, force_filter;
+  struct dsdr_params dsdr;
   int hasenbusch_count;
   double hasenbusch[MAX_HASENBUSCH];
   int max_iterations; /* of one solve */
@@ -125,10 +132,10 @@ struct quark_params {
 };
 
 /* A quark's Hasenbusch ladder has its own mass as rung 0, then the Hasenbusch masses, and then the
- * Pauli-Villars mass. */
+ * Pauli-Villars mass or DSDR's eps_b. */
 static inline double quark_mass_at(const struct quark_params *quark, int rung) {
   if (rung > quark->hasenbusch_count)
-    return PAULI_VILLARS_MASS;
+    return quark->kind == QUARK_DSDR ? quark->dsdr.eps_b : PAULI_VILLARS_MASS;
   return rung == 0 ? quark->mass : quark->hasenbusch[rung - 1];
 }
 

@@ -8,7 +8,8 @@
 #define AS_NAME(ID, name) name,
 #define AS_FAMILY(ID, name) &ID##_FAMILY,
 const char *const QUARK_KIND_NAMES[] = {QUARK_FAMILIES(AS_NAME) NULL};
-static const struct quark_family *const FAMILIES[] = {QUARK_FAMILIES(AS_FAMILY)};
+static const struct quark_family *const FAMILIES[] = {QUARK_FAMILIES(AS_FAMILY)[QUARK_DSDR] =
+                                                          &DSDR_FAMILY};
 
 const char *const SOLVER_NAMES[] = {"auto", "cg", "bicgstab", "multigrid", NULL};
 

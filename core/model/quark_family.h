@@ -54,6 +54,7 @@ struct quark_family {
   extern const struct key ID##_KEYS[];
 QUARK_FAMILIES(DECLARE)
 #undef DECLARE
+extern const struct quark_family DSDR_FAMILY;
 
 /* Each list of names is in the order of its enum. */
 extern const char *const QUARK_KIND_NAMES[], *const SOLVER_NAMES[];

@@ -31,7 +31,7 @@ static bool is_nonzero(const void *bits) {
   return *(const int *)bits != 0;
 }
 
-static const struct type SOLVER_PRECISION = {
+const struct type SOLVER_PRECISION_TYPE = {
     TYPE_EITHER, .plain = &AUTO_TYPE,
     .other = TYPE(TYPE_INTEGER, .min = 16, .max = 32, .ends_only = true, .is_set = is_nonzero)};
 
@@ -39,8 +39,8 @@ static bool has_phases(const void *theta) {
   return !theta_is_zero(theta);
 }
 
-static const struct type THETA_TYPE = {TYPE_LIST, .min = 4, .max = 4, .item = &REAL_TYPE,
-                                       .is_set = has_phases};
+const struct type THETA_TYPE = {TYPE_LIST, .min = 4, .max = 4, .item = &REAL_TYPE,
+                                .is_set = has_phases};
 
 /* A quark's name has no '.', since that ends it within a term's name. */
 static const struct type QUARK_NAME = {TYPE_NAME, .punctuation = "_+-"};
@@ -55,31 +55,18 @@ static const struct key QUARK_KEYS[] = {
      IDENTITY(quark_params, kind)},
     {"flavours", &COUNT_TYPE, "2", "the number of degenerate flavours; at most 32 in an ensemble",
      IDENTITY(quark_params, flavours), .not_operator = true},
-    {"stout", &STOUT_TYPE, KEY_OPTIONAL, "smears the links of the quark's whole operator",
-     IDENTITY(quark_params, stout)},
+    STOUT_KEY,
     {"mass", &REAL_TYPE, KEY_OPTIONAL,
      "the bare mass, required unless kappa is given; for clover 1 / (2 kappa) - 4",
      IDENTITY(quark_params, mass)},
-    {"theta", &THETA_TYPE, KEY_OPTIONAL, "the phases, in radians, of a turn around x, y, z and t",
-     IDENTITY(quark_params, theta)},
+    THETA_KEY,
     {"hasenbusch", TYPE(TYPE_LIST, .max = MAX_HASENBUSCH, .item = &POSITIVE_TYPE), KEY_OPTIONAL,
      "rising Hasenbusch masses; for mobius they lie between the quark's mass and 1, and for "
      "staggered quarks above it",
      SETTING(quark_params, hasenbusch), COUNTED_BY(quark_params, hasenbusch_count)},
     {"solver", &SOLVER_TYPE, "\"auto\"", "the solver; bicgstab and multigrid are for clover",
      SETTING(quark_params, solver)},
-    {"solver_precision", &SOLVER_PRECISION, "\"auto\"", "the bits that a solve begins with",
-     SETTING(quark_params, solver_precision)},
-    {"chronological", TYPE(TYPE_INTEGER, .min = 0, .max = MAX_CHRONOLOGICAL), "0",
-     "how many earlier solutions make the guess in a two-flavour force",
-     SETTING(quark_params, chronological)},
-    {"force_tolerances",
-     TYPE(TYPE_LIST, .max = MAX_HASENBUSCH + 1,
-          .item = TYPE(TYPE_REAL, .min = LEAST_TOLERANCE, .max = LOOSEST_FORCE_TOLERANCE)),
-     "[]", "tighter bounds than tolerance.force for the terms NAME.0, NAME.1, ...",
-     SETTING(quark_params, force_tolerances), COUNTED_BY(quark_params, force_tolerance_count)},
-    {"max_iterations", &COUNT_TYPE, "50000", "a solve fails after this many iterations",
-     SETTING(quark_params, max_iterations)},
+    SOLVER_SETTING_KEYS,
     {0}};
 
 static enum status check_quark(void *object, struct error *error) {

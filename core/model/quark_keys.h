@@ -22,3 +22,30 @@ struct operator_identity {
   unsigned char bytes[sizeof(struct quark_params)];
 };
 struct operator_identity quark_operator_identity(const struct quark_params *quark);
+
+/* This describes the ensemble's key "dsdr", a struct quark_params too. */
+extern const struct type DSDR_TYPE;
+
+/* Quarks and DSDR share these rows. */
+extern const struct type THETA_TYPE, SOLVER_PRECISION_TYPE;
+/* clang-format off */
+#define STOUT_KEY \
+  {"stout", &STOUT_TYPE, KEY_OPTIONAL, "smears the links of the quark's whole operator", \
+   IDENTITY(quark_params, stout)}
+#define THETA_KEY \
+  {"theta", &THETA_TYPE, KEY_OPTIONAL, "the phases, in radians, of a turn around x, y, z and t", \
+   IDENTITY(quark_params, theta)}
+#define SOLVER_SETTING_KEYS \
+  {"solver_precision", &SOLVER_PRECISION_TYPE, "\"auto\"", "the bits that a solve begins with", \
+   SETTING(quark_params, solver_precision)}, \
+  {"chronological", TYPE(TYPE_INTEGER, .min = 0, .max = MAX_CHRONOLOGICAL), "0", \
+   "how many earlier solutions make the guess in a two-flavour force", \
+   SETTING(quark_params, chronological)}, \
+  {"force_tolerances", \
+   TYPE(TYPE_LIST, .max = MAX_HASENBUSCH + 1, \
+        .item = TYPE(TYPE_REAL, .min = LEAST_TOLERANCE, .max = LOOSEST_FORCE_TOLERANCE)), \
+   "[]", "tighter bounds than tolerance.force for the terms NAME.0, NAME.1, ...", \
+   SETTING(quark_params, force_tolerances), COUNTED_BY(quark_params, force_tolerance_count)}, \
+  {"max_iterations", &COUNT_TYPE, "50000", "a solve fails after this many iterations", \
+   SETTING(quark_params, max_iterations)}
+/* clang-format on */

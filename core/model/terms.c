@@ -18,7 +18,7 @@ static int terms_without_quark(const struct ensemble *ensemble, struct term_info
 
 int ensemble_terms(const struct ensemble *ensemble, struct term_info terms[MAX_TERMS]) {
   int count = terms_without_quark(ensemble, terms);
-  for (int q = 0; q < ensemble->quark_count; q++)
+  EACH_LADDER (q, ensemble)
     count += quark_family(&ensemble->quarks[q])->list_terms(ensemble, q, terms + count);
   return count;
 }
@@ -48,7 +48,10 @@ uint64_t ensemble_terms_of(const struct ensemble *ensemble, int quark) {
 enum status ensemble_check_terms(const struct ensemble *ensemble, struct error *error) {
   struct term_info terms[MAX_TERMS], scratch[MAX_TERMS];
   const int own_count = terms_without_quark(ensemble, terms);
-  for (int q = 0, count = own_count; q < ensemble->quark_count; q++) {
+  int count = own_count;
+  if (ensemble_has_dsdr(ensemble))
+    count += DSDR_FAMILY.list_terms(ensemble, DSDR_INDEX, scratch);
+  for (int q = 0; q < ensemble->quark_count; q++) {
     const struct quark_params *quark = &ensemble->quarks[q];
     for (int i = 0; i < own_count; i++)
       if (strcmp(quark->name, terms[i].name) == 0)
@@ -60,6 +63,9 @@ enum status ensemble_check_terms(const struct ensemble *ensemble, struct error *
                          "quarks[%d]: \"force_filter\" must be that of the quark \"%s\", since "
                          "they share one chain rule",
                          q, other->name);
+    if (strcmp(quark->name, ensemble->quarks[DSDR_INDEX].name) == 0)
+      return error_set(error, STATUS_INPUT,
+                       "quarks[%d]: the name \"dsdr\" belongs to the dsdr terms", q);
     count += quark_family(quark)->list_terms(ensemble, q, scratch);
     if (count > MAX_TERMS)
       return error_set(error, STATUS_INPUT,
@@ -136,7 +142,7 @@ int ensemble_forces(const struct ensemble *ensemble, struct force_info forces[MA
 }
 
 bool ensemble_has_same_masses(const struct ensemble *a, const struct ensemble *b) {
-  for (int i = 0; i < a->quark_count; i++)
+  EACH_LADDER (i, a)
     for (int k = 0; k < MAX_HASENBUSCH; k++)
       if (a->quarks[i].hasenbusch[k] != b->quarks[i].hasenbusch[k])
         return false;

@@ -15,14 +15,14 @@ struct term_part {
 /* This describes a term as users name it. It has a part for each pseudofermion of its flavours. */
 struct term_info {
   char name[TERM_NAME_SIZE];
-  int quark; /* an index of the ensemble's quarks, or NO_QUARK */
+  int quark; /* an index of the ensemble's quarks, DSDR_INDEX or NO_QUARK */
   int rung;  /* i of NAME.i in the quark's Hasenbusch ladder, or NO_RUNG */
   int part_count;
   struct term_part parts[MAX_FLAVOURS / 2];
 };
 
-/* Lists the terms that have no quark, with the gauge term first, and then those of each quark. It
- * returns their number. An index into this list identifies a term everywhere. */
+/* Lists the terms that have no quark, with the gauge term first, and then those of each quark and
+ * of DSDR. It returns their number. An index into this list identifies a term everywhere. */
 int ensemble_terms(const struct ensemble *ensemble, struct term_info terms[MAX_TERMS]);
 
 /* Lists NAME.0, NAME.1, ... for a quark's family, and returns their number. Each has a part of the

@@ -1,7 +1,8 @@
 #include "core/quarks/family.h"
 
 #define AS_METHODS(ID, name) &ID##_QUARK,
-static const struct quark_methods *const METHODS[] = {QUARK_FAMILIES(AS_METHODS)};
+static const struct quark_methods *const METHODS[] = {QUARK_FAMILIES(AS_METHODS)[QUARK_DSDR] =
+                                                          &DSDR_QUARK};
 
 void quark_init(struct quark *quark, struct arena *arena, const struct quark_params *params,
                 struct link_map *map, struct quark_workspace *workspace) {

@@ -7,6 +7,7 @@
 #define DECLARE(ID, name) extern const struct quark_methods ID##_QUARK;
 QUARK_FAMILIES(DECLARE)
 #undef DECLARE
+extern const struct quark_methods DSDR_QUARK;
 
 /* Reserves the operator of a sea or valence quark. The quark keeps pointers to all three objects.
  * The workspace is zero, or is shared with quarks of the same family and Ls. */

@@ -21,11 +21,12 @@ static struct link_map *map_for(struct term_set *set, struct arena *arena, int i
   return &set->maps[set->map_count++];
 }
 
-/* Returns the workspace of an earlier quark that this one can share, or else a new one. */
+/* Returns the workspace of an earlier quark that this one can share, or else a new one, as
+ * always for DSDR. */
 static struct quark_workspace *workspace_for(struct term_set *set, int index,
                                              const struct link_map *map) {
   const struct quark_params *params = &set->ensemble->quarks[index];
-  for (int q = 0; q < index; q++) {
+  for (int q = 0; q < index && index != DSDR_INDEX; q++) {
     const struct quark *other = &set->quarks[q].quark;
     if (other->params->kind == params->kind && quark_ls(other->params) == quark_ls(params) &&
         (!other->methods->workspace_holds_links ||
@@ -138,7 +139,7 @@ enum status term_set_configure(struct term_set *set, struct error *error) {
   pool_take_back(&set->pool);
   if (!set->pool.arena)
     set->pool.headroom = transfer_memory(set->pool.lattice); /* A checkpoint must still fit. */
-  for (int q = 0; q < set->ensemble->quark_count; q++) {
+  EACH_LADDER (q, set->ensemble) {
     /* The approximations belong to the old Hasenbusch masses. */
     memset(set->quarks[q].approximations, 0, sizeof set->quarks[q].approximations);
     set->quarks[q].quark.workspace->pole_solutions.depth = 0;
@@ -154,7 +155,7 @@ void term_set_init(struct term_set *set, struct arena *arena, struct field *link
   set->ensemble = ensemble;
   link_map_init(&set->maps[set->map_count++], arena, links, (struct stout_params){0},
                 STOUT_WITH_FORCE);
-  for (int q = 0; q < ensemble->quark_count; q++) {
+  EACH_LADDER (q, ensemble) {
     struct link_map *map = map_for(set, arena, q);
     quark_init(&set->quarks[q].quark, arena, &ensemble->quarks[q], map, workspace_for(set, q, map));
     quark_reserve_terms(&set->quarks[q].quark, arena, solver_batch);
@@ -174,7 +175,7 @@ void term_set_init(struct term_set *set, struct arena *arena, struct field *link
 }
 
 void term_set_take_slots(struct term_set *set) {
-  for (int q = 0; q < set->ensemble->quark_count; q++) {
+  EACH_LADDER (q, set->ensemble) {
     const struct sea_quark *sea = &set->quarks[q];
     const struct quark_params *params = sea->quark.params;
     int systems = 0;

@@ -21,9 +21,9 @@ struct term_set {
   struct term later_parts[MAX_TERMS][MAX_FLAVOURS / 2 - 1];
 
   int map_count, workspace_count;
-  struct link_map maps[1 + MAX_QUARKS]; /* The first is the identity. */
-  struct quark_workspace workspaces[MAX_QUARKS];
-  struct sea_quark quarks[MAX_QUARKS];
+  struct link_map maps[1 + MAX_LADDERS]; /* The first is the identity. */
+  struct quark_workspace workspaces[MAX_LADDERS];
+  struct sea_quark quarks[MAX_LADDERS];
   struct sea_multigrid *multigrids;
   struct pool pool;
   struct field sum;      /* a momentum, for a force that is smeared or has several parts */

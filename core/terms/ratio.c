@@ -1,6 +1,8 @@
 /* Two flavours as a ratio of determinants: det S^+ S / det W^+ W, for the Schur operators S and W
  * of two neighbouring rungs of a Hasenbusch ladder. The action is phi^+ W (S^+ S)^-1 W^+ phi, with
  * phi on even sites. Where a ladder ends without a Pauli-Villars mass, W is NULL and means 1. */
+#include "core/terms/ratio.h"
+
 #include "core/fields/spinor.h"
 #include "core/terms/solutions.h"
 
@@ -9,13 +11,16 @@ struct ratio {
   struct quark_workspace *work;
 };
 
-static struct ratio ratio_of(const struct term *term) {
-  struct quark *quark = &term->sea->quark;
+static struct ratio ratio_at(struct quark *quark, int rung) {
   struct ratio ratio = {.work = quark->workspace};
-  ratio.s = quark->methods->get_operator(quark, (struct operator_choice){.rung = term->info->rung});
-  ratio.w = quark->methods->get_operator(
-      quark, (struct operator_choice){.rung = term->info->rung + 1, .slot = 1});
+  ratio.s = quark->methods->get_operator(quark, (struct operator_choice){.rung = rung});
+  ratio.w =
+      quark->methods->get_operator(quark, (struct operator_choice){.rung = rung + 1, .slot = 1});
   return ratio;
+}
+
+static struct ratio ratio_of(const struct term *term) {
+  return ratio_at(&term->sea->quark, term->info->rung);
 }
 
 /* Multigrid takes the solves below some Hasenbusch shift, which it is given as a square. */
@@ -48,14 +53,24 @@ static enum status heatbath(struct term *term, struct noise noise, struct field 
 }
 
 /* Gives the system S^+ S x = W^+ phi, in the workspace's x and y. */
-static enum status set_system(struct term *term, struct ratio r, struct linear_system *system,
+static enum status set_system(struct field *phi, struct ratio r, struct linear_system *system,
                               struct error *error) {
   system->x = r.work->x;
-  system->b = r.w ? r.work->y : term->phi;
+  system->b = r.w ? r.work->y : phi;
   if (!r.w)
     return STATUS_OK;
   TRY(r.w->methods->prepare(r.w, error));
-  dirac_schur(r.w, r.work->y, term->phi, true);
+  dirac_schur(r.w, r.work->y, phi, true);
+  return STATUS_OK;
+}
+
+enum status ratio_apply(struct quark *quark, struct field *out, struct field *in,
+                        struct solve_target target, struct error *error) {
+  const struct ratio r = ratio_at(quark, 0);
+  struct linear_system system = {.target = target};
+  TRY(set_system(in, r, &system, error));
+  TRY(normal_solve(&r.work->krylov, r.s, &system, 1, error));
+  dirac_schur(r.w, out, system.x, false);
   return STATUS_OK;
 }
 
@@ -65,7 +80,7 @@ static enum status action(struct term *term, double *value, struct error *error)
   const int rung = term->info->rung;
   const struct ratio r = ratio_of(term);
   struct linear_system system = {.target = term_action_target(term, squared_shift(term, rung))};
-  TRY(set_system(term, r, &system, error));
+  TRY(set_system(term->phi, r, &system, error));
   const double mass = quark_is_twisted_pair(quark) ? fabs(quark->mu) + quark_shift_at(quark, rung)
                                                    : quark_mass_at(quark, rung);
   system.target.tolerance =
@@ -80,7 +95,7 @@ static enum status solve_with(struct term *term, struct ratio r, struct reuse re
                               struct error *error) {
   struct linear_system system = {
       .target = term_force_target(term, reuse, squared_shift(term, term->info->rung))};
-  TRY(set_system(term, r, &system, error));
+  TRY(set_system(term->phi, r, &system, error));
   return solve_for_force(term, r.s, &system, reuse, error);
 }
 

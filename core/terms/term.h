@@ -102,7 +102,8 @@ enum status term_solve_ahead(struct term *term, struct reuse reuse, struct error
 enum status term_force(struct term *term, struct force_sink *sink, struct reuse reuse,
                        struct error *error);
 
-/* A term's noise and its place in a checkpoint go by its owner: its quark, or else its kind. */
+/* A term's noise and its place in a checkpoint go by its owner: its quark, or else its kind.
+ * DSDR_INDEX coincides with the gauge term, which has neither. */
 enum { TERM_OWNERS = MAX_QUARKS + TERM_KIND_COUNT };
 int term_owner(const struct term *term);
 

@@ -114,8 +114,9 @@ enum status profile_forces(struct chain *chain, const struct ensemble *ensemble,
   if (status == STATUS_OK)
     status =
         probe_terms(&probe, ensemble_terms_of(ensemble, NO_QUARK), &profile->gauge, NULL, error);
-  for (int q = 0; q < ensemble->quark_count && status == STATUS_OK; q++)
-    status = profile_quark(&probe, &varied, q, profile, error);
+  EACH_LADDER (q, ensemble)
+    if (status == STATUS_OK)
+      status = profile_quark(&probe, &varied, q, profile, error);
   profile->drift_seconds = probe.drift_seconds;
   probe_close(&probe);
   comm_broadcast(profile, sizeof *profile);

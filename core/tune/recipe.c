@@ -26,7 +26,7 @@ static double spread_of(const struct term_profile *term, enum integrator integra
 
 struct recipe recipe_without_masses(void) {
   struct recipe recipe = {1, .levels = {{INTEGRATOR_LEAPFROG, 1}}};
-  for (int q = 0; q < MAX_QUARKS; q++)
+  for (int q = 0; q < MAX_LADDERS; q++)
     for (int rung = 1; rung <= MAX_OFFERED; rung++)
       recipe.quarks[q].rungs[rung] = UNUSED;
   return recipe;
@@ -75,8 +75,8 @@ static void set_solver(struct quark_params *quark, const struct quark_profile *p
 void recipe_apply(const struct recipe *recipe, const struct force_profile *profile,
                   struct ensemble *ensemble) {
   set_levels(recipe, &ensemble->trajectory);
-  int level_of_rung[MAX_QUARKS][MAX_OFFERED + 1] = {0};
-  for (int q = 0; q < ensemble->quark_count; q++) {
+  int level_of_rung[MAX_LADDERS][MAX_OFFERED + 1] = {0};
+  EACH_LADDER (q, ensemble) {
     struct quark_params *quark = &ensemble->quarks[q];
     const struct quark_profile *offer = &profile->quarks[q];
     const int *rungs = recipe->quarks[q].rungs;
@@ -189,14 +189,14 @@ struct forecast recipe_forecast(const struct recipe *recipe, const struct force_
   count_term(&total, &profile->gauge, innermost);
 
   /* Terms are counted under the first quark of each smearing. */
-  int terms[MAX_QUARKS][MAX_RECIPE_LEVELS] = {0};
-  for (int q = 0; q < ensemble->quark_count; q++) {
+  int terms[MAX_LADDERS][MAX_RECIPE_LEVELS] = {0};
+  EACH_LADDER (q, ensemble) {
     int first = 0;
     while (!quark_links_equal(&ensemble->quarks[first], &ensemble->quarks[q]))
       first++;
     count_quark(&total, &profile->quarks[q], q, terms[first]);
   }
-  for (int q = 0; q < ensemble->quark_count; q++)
+  EACH_LADDER (q, ensemble)
     count_smearing(&total, &profile->quarks[q], quark_is_grouped(&ensemble->quarks[q], ensemble),
                    terms[q]);
 

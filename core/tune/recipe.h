@@ -28,7 +28,7 @@ struct quark_profile {
 struct force_profile {
   double drift_seconds;
   struct term_profile gauge; /* of all terms without a quark */
-  struct quark_profile quarks[MAX_QUARKS];
+  struct quark_profile quarks[MAX_LADDERS];
 };
 
 /* Profiles every term that the tuner might choose. It is collective, and gives every rank the
@@ -52,7 +52,7 @@ struct recipe {
     int fixed_level;            /* that of the terms outside the ladder */
     int multigrid_rungs;        /* Multigrid takes the terms that begin below this rung. */
     int rungs[MAX_OFFERED + 1]; /* the level of the term that begins there, or UNUSED */
-  } quarks[MAX_QUARKS];
+  } quarks[MAX_LADDERS];
 };
 
 static inline bool recipe_equal(const struct recipe *a, const struct recipe *b) {

@@ -75,7 +75,7 @@ static void improve(struct climb *climb) {
     before = climb->cost;
     for (int level = 1; level < climb->best.level_count; level++)
       vary_level(climb, level);
-    for (int q = 0; q < climb->ensemble->quark_count; q++)
+    EACH_LADDER (q, climb->ensemble)
       vary_quark(climb, q);
   }
 }
@@ -99,7 +99,7 @@ static struct recipe first_guess(const struct climb *climb, enum integrator oute
   recipe.level_count = levels;
   for (int level = 0; level < levels; level++)
     recipe.levels[level] = (struct recipe_level){level == 0 ? outer : INTEGRATOR_OMF2, 1};
-  for (int q = 0; q < climb->ensemble->quark_count; q++) {
+  EACH_LADDER (q, climb->ensemble) {
     const struct quark_profile *quark = &climb->profile->quarks[q];
     for (int rung = quark->top - 1, last = true; rung > 0; rung -= 3, last = false)
       recipe.quarks[q].rungs[rung] = last && levels > 2;

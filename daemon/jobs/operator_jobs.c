@@ -3,6 +3,7 @@
 #include "core/solvers/invert.h"
 #include "core/solvers/solve.h"
 #include "core/terms/eofa.h"
+#include "core/terms/ratio.h"
 #include "daemon/jobs/job.h"
 #include "daemon/jobs/multigrid_jobs.h"
 #include "proto/rpc/field_keys.h"
@@ -124,23 +125,30 @@ static enum status apply_operator(const struct job *job, const struct applicatio
   return STATUS_OK;
 }
 
-static enum status apply_eofa_action(struct job *job, const struct application *a) {
+static enum status solve_action(const struct job *job, struct valence_quark *valence,
+                                const struct application *a) {
   const struct request *request = job->request;
-  struct field *links;
-  TRY(job_gauge(job, &links));
-  TRY(check_solver_source(a->out->halves, a->in->halves, 2, job->error));
-  struct valence_quark valence;
-  valence_init(&valence, links, &request->quark);
-  quark_reserve_terms(&valence.quark, &valence.arena, job->run->options->solver_batch);
-  TRY(arena_commit(&valence.arena, "the solver", job->error));
+  const struct solve_target target = dirac_target(&request->quark, request->tolerance);
+  TRY(link_map_update(&valence->map, job->error));
+  if (request->op.name == OPERATOR_DSDR_ACTION)
+    return ratio_apply(&valence->quark, a->out->halves, a->in->halves, target, job->error);
   const struct eofa eofa = {.mobius = request->quark.mobius,
                             .m1 = request->op.shift.m1,
                             .m2 = request->op.shift.m2,
-                            .target = dirac_target(&request->quark, request->tolerance),
-                            .workspace = &valence.workspace};
-  enum status status = link_map_update(&valence.map, job->error);
-  if (status == STATUS_OK)
-    status = eofa_apply(&eofa, a->out->halves, a->in->halves, job->error);
+                            .target = target,
+                            .workspace = &valence->workspace};
+  return eofa_apply(&eofa, a->out->halves, a->in->halves, job->error);
+}
+
+static enum status apply_action(struct job *job, const struct application *a) {
+  struct field *links;
+  TRY(job_gauge(job, &links));
+  TRY(check_solver_source(a->out->halves, a->in->halves, a->parity == EVEN ? 1 : 2, job->error));
+  struct valence_quark valence;
+  valence_init(&valence, links, &job->request->quark);
+  quark_reserve_terms(&valence.quark, &valence.arena, job->run->options->solver_batch);
+  TRY(arena_commit(&valence.arena, "the solver", job->error));
+  const enum status status = solve_action(job, &valence, a);
   arena_release(&valence.arena);
   TRY(status);
   add_afterwards(job, a);
@@ -151,18 +159,20 @@ static enum status apply_eofa_action(struct job *job, const struct application *
 
 enum status operator_apply_job(struct job *job) {
   const enum operator_name name = job->request->op.name;
-  const bool solves = name == OPERATOR_EOFA_ACTION;
+  const bool solves = name == OPERATOR_EOFA_ACTION || name == OPERATOR_DSDR_ACTION,
+             even = name == OPERATOR_SCHUR || name == OPERATOR_DSDR_ACTION;
   struct application a = {0};
-  TRY(job_spinor(job, job->fields->inputs, 0, solves ? LS_4D : job->fields->ls,
-                 name == OPERATOR_SCHUR, &a.in));
+  TRY(job_spinor(job, job->fields->inputs, 0, solves ? LS_4D : job->fields->ls, even, &a.in));
+  const int given = a.in->type.parity;
   if (name == OPERATOR_DIRAC || solves)
-    TRY(job_widen(job, &a.in, BOTH_PARITIES, solves ? PRECISION_64 : a.in->type.precision));
-  a.parity = name == OPERATOR_SCHUR ? EVEN : a.in->type.parity;
+    TRY(job_widen(job, &a.in, even ? given : BOTH_PARITIES,
+                  solves ? PRECISION_64 : a.in->type.precision));
+  a.parity = even ? EVEN : a.in->type.parity;
   TRY(get_addend(job, &a));
   struct resident_type type;
   TRY(job_spinor_output_type(job, 0, a.in, a.parity, a.in->type.precision, &type));
   TRY((solves ? job_new : job_output)(job, job->fields->outputs, 0, type, &a.out));
-  TRY(solves ? apply_eofa_action(job, &a) : apply_operator(job, &a));
+  TRY(solves ? apply_action(job, &a) : apply_operator(job, &a));
   if (type.parity != a.parity)
     field_zero(resident_half(a.out, !a.parity));
   return STATUS_OK;

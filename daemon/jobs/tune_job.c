@@ -8,18 +8,24 @@
 /* Links that have moved in fewer trajectories than this are surely not thermalised. */
 enum { FEWEST_TRAJECTORIES = 10 };
 
+static struct json *take_tuned_keys(struct json *quark) {
+  struct json *part = json_object();
+  for (const char *const *key =
+           WORDS("name", "hasenbusch", "solver", "multigrid_below", "force_tolerances");
+       *key; key++)
+    if (json_get(quark, *key))
+      json_put(part, *key, json_take(quark, *key));
+  return part;
+}
+
 /* Gives the settings that hmc.tune chooses. */
 static struct json *tuned_settings(const struct ensemble *ensemble) {
   struct json *all = ensemble_to_json(ensemble), *settings = json_object();
   struct json *quarks = json_put(settings, "quarks", json_array());
-  EACH_JSON (quark, json_get(all, "quarks")) {
-    struct json *part = json_put(quarks, NULL, json_object());
-    for (const char *const *key =
-             WORDS("name", "hasenbusch", "solver", "multigrid_below", "force_tolerances");
-         *key; key++)
-      if (json_get(quark, *key))
-        json_put(part, *key, json_take(quark, *key));
-  }
+  EACH_JSON (quark, json_get(all, "quarks"))
+    json_put(quarks, NULL, take_tuned_keys(quark));
+  if (ensemble_has_dsdr(ensemble))
+    json_put(settings, "dsdr", take_tuned_keys(json_get(all, "dsdr")));
   json_put(settings, "trajectory", json_take(all, "trajectory"));
   json_free(all);
   return settings;

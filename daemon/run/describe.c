@@ -115,7 +115,8 @@ static void describe_gauge(const struct gauge_params *gauge) {
 /* Shows as JSON any key that defines the chain and has no line of its own. */
 static void describe_further_keys(const struct ensemble *ensemble) {
   struct json *identity = ensemble_write(ensemble, KEY_IDENTITY);
-  for (const char *const *key = WORDS("lattice", "seed", "start", "gauge", "quarks"); *key; key++)
+  for (const char *const *key = WORDS("lattice", "seed", "start", "gauge", "quarks", "dsdr"); *key;
+       key++)
     json_free(json_take(identity, *key));
   char *text = json_count(identity) > 0 ? json_print(identity) : NULL;
   if (text)
@@ -138,7 +139,7 @@ enum status describe_plan(const struct ensemble *ensemble, const int grid[4], st
            warmup);
   describe_gauge(&ensemble->gauge);
   describe_further_keys(ensemble);
-  for (int i = 0; i < ensemble->quark_count; i++) {
+  EACH_LADDER (i, ensemble) {
     describe_quark(&ensemble->quarks[i]);
     describe_multigrid(&ensemble->quarks[i], ensemble);
   }

@@ -4,7 +4,8 @@
 
 #include <stdlib.h>
 
-/* This is the default for eofa_action. The table has none, since other operators refuse the key. */
+/* This is the default for eofa_action and dsdr_action. The table has none, since other operators
+ * refuse the key. */
 static const double ACTION_TOLERANCE = 1e-12;
 
 enum status request_read_terms(const struct json *names, const struct ensemble *ensemble,

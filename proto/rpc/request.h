@@ -24,6 +24,7 @@ enum operator_name {
   OPERATOR_EOFA_M5INV,
   OPERATOR_EOFA_SCHUR,
   OPERATOR_EOFA_ACTION,
+  OPERATOR_DSDR_ACTION,
 };
 extern const struct type OPERATOR_TYPE;
 

@@ -45,13 +45,18 @@ static void add_term(struct force_stats *stats, const struct json *term) {
   add_norm(&stats->rms, term, "rms_mean", "rms_max");
 }
 
+static bool same_masses(const struct json *a, const struct json *b) {
+  return json_equal(json_get(a, "hasenbusch"), json_get(b, "hasenbusch"));
+}
+
 /* With other Hasenbusch masses or members, a name stands for another force. */
 static bool has_present_forces(const struct window *window, const struct json *record) {
-  const struct json *then = json_first(json_get(json_get(record, "settings"), "quarks"));
-  bool same = true;
+  const struct json *settings = json_get(record, "settings");
+  const struct json *then = json_first(json_get(settings, "quarks"));
+  bool same = same_masses(json_get(window->settings, "dsdr"), json_get(settings, "dsdr"));
   for (const struct json *now = json_first(json_get(window->settings, "quarks")); now;
        now = json_next(now), then = json_next(then))
-    same = same && json_equal(json_get(now, "hasenbusch"), json_get(then, "hasenbusch"));
+    same = same && same_masses(now, then);
   for (int i = 0; i < window->own_count && same; i++) {
     const struct json *term = json_get(json_get(record, "terms"), window->own[i].name);
     uint64_t members = 0;

@@ -37,10 +37,13 @@ static const struct json *members_in(const struct json *record, const char *term
   return json_get(json_get(json_get(record, "terms"), term), "members");
 }
 
+static bool same_setting(const struct json *a, const struct json *b, const char *key) {
+  return json_equal(json_get(json_get(a, "settings"), key), json_get(json_get(b, "settings"), key));
+}
+
 /* With other Hasenbusch masses or members, the same name stands for another force. */
 static bool is_same_term(const struct json *a, const struct json *b, const char *term) {
-  return json_equal(json_get(json_get(a, "settings"), "quarks"),
-                    json_get(json_get(b, "settings"), "quarks")) &&
+  return same_setting(a, b, "quarks") && same_setting(a, b, "dsdr") &&
          (!members_in(a, term) || json_equal(members_in(a, term), members_in(b, term)));
 }
 

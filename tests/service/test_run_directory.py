@@ -332,10 +332,10 @@ def test_a_configuration_of_the_release_is_not_superseded_for_its_label(hmcd):
 def test_a_key_of_a_later_build_is_not_taken_for_damage(hmcd):
     daemon = hmcd.run(quenched(), 3)
     stored = daemon.checkpoint
-    later = {**stored, "build": "9.0.0+0", "ensemble": {**stored["ensemble"], "dsdr": 0}}
+    later = {**stored, "build": "9.0.0+0", "ensemble": {**stored["ensemble"], "qed": 0}}
     (daemon.dir / "checkpoint.json").write_text(json.dumps(later))
     message = hmcd.launch(quenched()).failure(2)
-    assert "the build 9.0.0+0 wrote it" in message and 'unknown key "dsdr"' in message
+    assert "the build 9.0.0+0 wrote it" in message and 'unknown key "qed"' in message
     assert daemon.checkpoint == later and len(daemon.history) == 3
     assert not list(daemon.dir.glob("checkpoints/damaged.*"))
 

@@ -33,6 +33,10 @@ static const struct {
                               "boundary": {"time": "open", "cf": 0.9}})
     VARIANT(RHMC, DOUBLET, {"quarks": [{"name": "q", "mass": 0.5, "csw": 1.2, "mu": 0.5,
                                         "epsbar": 0.4, "clover": "exponential"}]})
+    VARIANT(RATIO, DSDR, {"dsdr": {"m5": 1.8, "eps_f": 0.1, "eps_b": 0.7, "hasenbusch": [0.3]}})
+    VARIANT(RATIO, DSDR_OPEN, {"dsdr": {"m5": 1.4, "eps_f": 0.2, "eps_b": 1, "theta": [1, 0, -2, 0],
+                                        "stout": {"steps": 1, "rho": 0.1}},
+                               "boundary": {"time": "open", "cf": 0.9}})
     /* clang-format on */
 };
 

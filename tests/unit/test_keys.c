@@ -20,6 +20,8 @@ static const char FILE_TEXT[] =
     " {\"name\": \"w\", \"kind\": \"mobius\", \"mass\": 0.1, \"ls\": 4, \"m5\": 1.8, \"b\": 1.5, "
     "\"c\": 0.5,"
     " \"stout\": {\"steps\": 2, \"rho\": 0.1}}],"
+    " \"dsdr\": {\"m5\": 1.8, \"eps_f\": 0.02, \"eps_b\": 0.5, \"hasenbusch\": [0.1],"
+    " \"stout\": {\"steps\": 1, \"rho\": 0.1}},"
     " \"tolerance\": {\"force\": 1e-9, \"action\": 1e-12},"
     " \"boundary\": {\"time\": \"open\"}, \"trajectory\": {\"friction\": 0.3},"
     " \"multigrid\": {\"block\": [1, 2, 2, 2]},"

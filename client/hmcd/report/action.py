@@ -84,6 +84,8 @@ class Action:
 
     def __init__(self, ensemble: Json) -> None:
         self.links = {k: v for k, v in ensemble.items() if k not in FREE_KEYS and k != "quarks"}
+        if isinstance(dsdr := self.links.get("dsdr"), dict):
+            self.links["dsdr"] = {k: v for k, v in dsdr.items() if k not in FREE_QUARK_KEYS}
         self.quarks = {quark["name"]: determinant_of(quark) for quark in ensemble.get("quarks", [])}
 
     def _flavours(self, factor: Json) -> int:

@@ -69,6 +69,8 @@ def has_wrong_tail(pion: Json, lattice: Lattice) -> bool:
 
 def hasenbusch_masses(settings: Json) -> dict[str, list[float]]:
     quarks = objects(settings, "quarks")
+    if "dsdr" in settings:
+        quarks = [*quarks, {**field(settings, "dsdr", dict), "name": "dsdr"}]
     return {field(quark, "name", str): field(quark, "hasenbusch", list, []) for quark in quarks}
 
 
@@ -180,7 +182,7 @@ class Run:
         if settings != self.settings.get(self._settings_code):
             self._settings_code = self._code(settings)
             self.settings.setdefault(self._settings_code, settings)
-            self._quarks_code = self._code(settings.get("quarks"))
+            self._quarks_code = self._code([settings.get("quarks"), settings.get("dsdr")])
             self.identities[self._quarks_code] = Identity(hasenbusch_masses(settings))
         machine = machine_of(record)
         if machine != self.machines.get(self._machine_code):
