@@ -16,6 +16,8 @@ static struct npy_shape shape_of(struct resident_type type, const int lattice[4]
   const int x = extents[0], y = extents[1], z = extents[2], t = extents[3];
   if (type.kind == FIELD_COARSE)
     return (struct npy_shape){6, {t, z, y, x, 2, type.ls}};
+  if (type.kind == FIELD_COLOUR)
+    return (struct npy_shape){5, {t, z, y, x, 3}};
   if (type.kind != FIELD_SPINOR)
     return (struct npy_shape){7, {t, z, y, x, field_site_shape(type.kind).parts, 3, 3}};
   return type.ls == LS_4D ? (struct npy_shape){6, {t, z, y, x, 4, 3}}
@@ -44,7 +46,8 @@ static enum status refuse_shape(const struct npy_shape *shape, const struct fiel
   return error_set(
       error, STATUS_INPUT,
       "its shape is %s, and on this lattice a spinor has %s, a matrix %s and a tensor "
-      "%s, with t first; a five-dimensional spinor has an even Ls up to %d before the spin%s",
+      "%s, with t first; a five-dimensional spinor has an even Ls up to %d before the spin, and a "
+      "colour vector has no spin%s",
       npy_shape_text(*shape).text,
       npy_shape_text(shape_of((struct resident_type){FIELD_SPINOR, .ls = LS_4D}, shapes->lattice))
           .text,
@@ -57,9 +60,11 @@ static enum status parse_header(const struct file *file, const struct field_shap
                                 struct contents *contents, struct error *error) {
   struct npy_header header;
   TRY(npy_read(file, &header, error));
-  struct resident_type types[3 + MAX_LS / 2 + MAX_COARSE_SHAPES] = {
-      {FIELD_SPINOR, .ls = LS_4D}, {FIELD_MATRIX, .ls = LS_4D}, {FIELD_TENSOR, .ls = LS_4D}};
-  int count = 3;
+  struct resident_type types[4 + MAX_LS / 2 + MAX_COARSE_SHAPES] = {{FIELD_SPINOR, .ls = LS_4D},
+                                                                    {FIELD_MATRIX, .ls = LS_4D},
+                                                                    {FIELD_TENSOR, .ls = LS_4D},
+                                                                    {FIELD_COLOUR, .ls = LS_4D}};
+  int count = 4;
   for (int ls = 2; ls <= MAX_LS; ls += 2)
     types[count++] = (struct resident_type){FIELD_SPINOR, .ls = ls};
   for (int i = 0; i < shapes->coarse_count; i++)

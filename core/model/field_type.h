@@ -52,9 +52,9 @@ struct fill {
   int site[4], s, spin, colour;
 };
 
-enum { RESIDENT_KIND_COUNT = 4 };
-static const enum field_kind RESIDENT_KINDS[RESIDENT_KIND_COUNT] = {FIELD_SPINOR, FIELD_MATRIX,
-                                                                    FIELD_TENSOR, FIELD_COARSE};
+enum { RESIDENT_KIND_COUNT = 5 };
+static const enum field_kind RESIDENT_KINDS[RESIDENT_KIND_COUNT] = {
+    FIELD_SPINOR, FIELD_MATRIX, FIELD_TENSOR, FIELD_COARSE, FIELD_COLOUR};
 
 /* Gauge fields and forces have this type. */
 static const struct resident_type LINK_MATRICES = {FIELD_MATRIX, BOTH_PARITIES, PRECISION_64,

@@ -104,10 +104,11 @@ static enum status check_coarse_point(const struct job *job, struct resident_typ
 
 enum status field_create_job(struct job *job) {
   const struct field_request *request = job->fields;
-  struct resident_type type = {.kind = request->kind,
-                               .parity = request->parity,
-                               .precision = request->precision,
-                               .ls = request->ls == NOT_GIVEN ? LS_4D : request->ls};
+  struct resident_type type = {
+      .kind = request->kind,
+      .parity = request->parity,
+      .precision = request->precision,
+      .ls = request->ls == NOT_GIVEN || request->kind == FIELD_COLOUR ? LS_4D : request->ls};
   if (type.kind == FIELD_COARSE) {
     TRY(job_coarse_type(job, request->level ? request->level : 1, &type));
     TRY(check_coarse_point(job, type));

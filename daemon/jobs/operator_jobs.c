@@ -13,6 +13,8 @@
 static enum status job_operator(const struct job *job, struct quark **quark, struct dirac **dirac) {
   struct field *links;
   TRY(job_gauge(job, &links));
+  TRY(quark_check_grid(&job->request->quark, job->ensemble->lattice, links->lattice->grid,
+                       job->error));
   TRY(operator_cache_use(&job->store->operators, links, &job->request->quark, quark, job->error));
   TRY(link_map_update((*quark)->map, job->error));
   *dirac = (*quark)->methods->get_operator(
@@ -26,8 +28,9 @@ static enum status job_spinor(const struct job *job, const struct operand *opera
                               bool even, struct resident **spinor) {
   TRY(job_field(job, operand, i, spinor));
   const struct resident_type type = (*spinor)->type;
-  if (type.kind != FIELD_SPINOR)
-    return job_wrong_kind(job, operand, i, type, "a spinor");
+  const bool staggered = quark_is_staggered(&job->request->quark);
+  if (type.kind != (staggered ? FIELD_COLOUR : FIELD_SPINOR))
+    return job_wrong_kind(job, operand, i, type, staggered ? "a colour vector" : "a spinor");
   if (type.ls != ls)
     return job_wrong_kind(job, operand, i, type, dimensions_phrase(ls).text);
   if (even && type.parity != EVEN &&
@@ -43,10 +46,10 @@ static enum status job_spinor_output_type(const struct job *job, int i, const st
                                           struct resident_type *type) {
   const struct operand *out = job->fields->outputs;
   const struct resident *old = store_find(job->store, operand_name(job->fields, out, i));
-  *type = (struct resident_type){FIELD_SPINOR, (old ? old : in)->type.parity, precision,
+  *type = (struct resident_type){in->type.kind, (old ? old : in)->type.parity, precision,
                                  .ls = in->type.ls};
-  return job_check_type(job, out, i,
-                        (struct resident_type){FIELD_SPINOR, parity, precision, .ls = in->type.ls});
+  return job_check_type(
+      job, out, i, (struct resident_type){in->type.kind, parity, precision, .ls = in->type.ls});
 }
 
 enum status sigma_trace_job(struct job *job) {
@@ -77,8 +80,7 @@ static enum status get_addend(const struct job *job, struct application *a) {
   if (operand->count == 0)
     return STATUS_OK;
   TRY(job_spinor(job, operand, 0, in.ls, a->parity == EVEN, &a->x));
-  const struct resident_type x = a->x->type,
-                             need = {FIELD_SPINOR, a->parity, in.precision, .ls = in.ls};
+  const struct resident_type x = a->x->type, need = {in.kind, a->parity, in.precision, .ls = in.ls};
   if (x.precision == need.precision && (x.parity == need.parity || need.parity == EVEN))
     return STATUS_OK;
   return job_wrong_kind(job, operand, 0, x, type_phrase(need).text);
@@ -219,7 +221,7 @@ static enum status solve_shifts(struct job *job, struct dirac *dirac, struct sol
     TRY(job_spinor_output_type(job, i, in, EVEN, PRECISION_64, &type));
     TRY(job_new(job, job->fields->outputs, i, type, &out));
     systems.x.fields[i] = out->halves;
-    shifts[i] = numbers[i][0];
+    shifts[i] = numbers[i][0] + dirac->hop_mass * dirac->hop_mass;
   }
   TRY(job_widen(job, &in, EVEN, PRECISION_64));
   systems.b = in->halves;

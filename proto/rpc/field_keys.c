@@ -6,7 +6,7 @@
 #define LIST_OF(type, most) TYPE_LIST, .min = 1, .max = (most), .item = (type)
 
 const struct type KIND_TYPE = {TYPE_CHOICE,
-                               .choices = WORDS("spinor", "matrix", "tensor", "coarse")};
+                               .choices = WORDS("spinor", "matrix", "tensor", "coarse", "colour")};
 const struct type PARITY_TYPE = {TYPE_CHOICE, .choices = WORDS("even", "odd", "both")};
 const struct type TRIANGLE_TYPE = {TYPE_CHOICE, .choices = WORDS("upper", "lower")};
 
@@ -61,7 +61,9 @@ struct phrase type_phrase(struct resident_type type) {
   else if (type.ls != LS_4D)
     snprintf(shape, sizeof shape, " with ls %d", type.ls);
   snprintf(phrase.text, sizeof phrase.text, "a %d-bit %s%s%s", precision_bits(type.precision),
-           coarse ? "coarse field" : kind_name(type.kind),
+           coarse                      ? "coarse field"
+           : type.kind == FIELD_COLOUR ? "colour vector"
+                                       : kind_name(type.kind),
            kind_has_parity(type.kind) ? parities[type.parity] : "", shape);
   return phrase;
 }

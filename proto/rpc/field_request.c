@@ -157,13 +157,16 @@ enum status field_request_read_fill(const struct reading *in) {
     return STATUS_OK;
   }
   if (!kind_has_parity(request->kind))
-    return error_set(error, STATUS_INPUT, "fill: a point needs the kind \"spinor\" or \"coarse\"");
+    return error_set(error, STATUS_INPUT,
+                     "fill: a point needs the kind \"spinor\", \"colour\" or \"coarse\"");
   const bool spinor = request->kind == FIELD_SPINOR;
   const int ls = spinor && request->ls != NOT_GIVEN ? request->ls : LS_4D;
   if (fill->s >= ls)
     return error_set(error, STATUS_INPUT, "fill.point.s: %d is outside a spinor that is %s",
                      fill->s, dimensions_phrase(ls).text);
-  if (spinor && fill->colour > 2)
+  if (request->kind == FIELD_COLOUR && fill->spin > 0)
+    return error_set(error, STATUS_INPUT, "fill.point.spin: a colour vector has none");
+  if (request->kind != FIELD_COARSE && fill->colour > 2)
     return error_set(error, STATUS_INPUT,
                      "fill.point.colour: expected an integer from 0 to 2, got %d", fill->colour);
   const int *x = fill->site, parity = point_parity((struct point){{x[0], x[1], x[2], x[3]}});

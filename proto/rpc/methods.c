@@ -49,7 +49,7 @@ static const struct type BLOCK_TYPE = {
 #define FIELDS_KEY(key, help) {key, &FIELDS_TYPE, KEY_REQUIRED, help}
 #define ONE_FIELD_KEY(key, help) {key, &ONE_FIELD_TYPE, KEY_REQUIRED, help}
 #define VECTOR_KEY(key, help) {key, &VECTOR_TYPE, KEY_REQUIRED, help}
-#define SHAPING_QUARK_KEY {"quark", &ANY_QUARK_TYPE, KEY_OPTIONAL, "whose spinor it is; a mobius one has five dimensions", IN(quark)}
+#define SHAPING_QUARK_KEY {"quark", &ANY_QUARK_TYPE, KEY_OPTIONAL, "whose spinor it is; a mobius one has five dimensions, and a staggered one only colour", IN(quark)}
 #define LEVEL_KEY {"level", TYPE(TYPE_INTEGER, .min = 1, .max = MAX_MULTIGRID_LEVELS - 1), KEY_OPTIONAL, "of a coarse field; the first is 1", IN(fields.level)}
 #define SOLVER_KEY {"solver", &SOLVER_TYPE, "\"auto\"", "auto leaves it to the quark", IN(solver)}
 #define DAGGER_KEY {"dagger", &BOOL_TYPE, "false", "take the adjoint operator", IN(fields.dagger)}

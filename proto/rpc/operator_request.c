@@ -66,6 +66,10 @@ enum status operator_request_read(const struct reading *in) {
   request->op.name = OPERATORS[name].plain;
   request->op.factor = xpay ? json_number(json_get(xpay, "a")) : 1;
   TRY(name == OPERATOR_DSDR_ACTION ? take_dsdr(in) : check_quark(in, name));
+  if (name == OPERATOR_SCHUR && quark_is_staggered(&request->quark))
+    return error_set(
+        in->error, STATUS_INPUT,
+        "op: a staggered quark has only \"dirac\", since its D^+ D already keeps the parity");
   for (const char *const *key = OPERATORS[name].unused; *key; key++)
     if (json_get(in->params, *key))
       return error_set(in->error, STATUS_INPUT, "%s: it has no meaning for \"%s\"", *key, word);

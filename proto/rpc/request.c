@@ -29,10 +29,6 @@ struct judgement judgement_read(const struct json *object) {
 static enum status complete_quark(const struct reading *in) {
   struct request *request = in->request;
   TRY(error_prefix(in->error, quark_resolve(&request->quark, in->ensemble, in->error), "quark"));
-  if (quark_is_staggered(&request->quark) && !METHODS[request->method].measurement)
-    return error_set(in->error, STATUS_INPUT,
-                     "quark: the kind \"%s\" has no spinors, so only the jobs measure.* take it",
-                     QUARK_KIND_NAMES[request->quark.kind]);
   request->fields.ls = quark_ls(&request->quark);
   if (request->solver > SOLVER_AUTO)
     request->quark.solver = request->solver;
@@ -51,7 +47,13 @@ static enum status read_rows(const struct reading *in) {
   TRY(schema_read_given(METHODS[request->method].params, params, request, in->error));
   if (json_get(params, "quark"))
     TRY(complete_quark(in));
-  return field_request_complete_type(&request->fields, in->error);
+  TRY(field_request_complete_type(&request->fields, in->error));
+  /* A staggered quark has colour vectors in place of spinors. */
+  int *kind = &request->fields.kind;
+  if (json_get(params, "quark") && quark_is_staggered(&request->quark) &&
+      (*kind == FIELD_SPINOR || *kind == NOT_GIVEN))
+    *kind = FIELD_COLOUR;
+  return STATUS_OK;
 }
 
 enum status request_read(enum method method, struct json *params, const struct ensemble *ensemble,

@@ -2,6 +2,7 @@
 
 import json
 
+import nersc
 import numpy as np
 import pytest
 from harness import DATA, INVALID_PARAMS, quenched, run_program, stored_chain
@@ -119,12 +120,80 @@ def test_the_spectrum_is_that_of_the_normal_operator(on_small):
         assert heavy[end] - light[end] == pytest.approx(0.5**2 - 0.01**2, abs=1e-7)
 
 
+def naive_dirac(quark, psi, sign):
+    """Applies m + sign H on the links of `on_small`. Arrays have the axes t, z, y, x."""
+    links, at = nersc.read(DATA / "small.3x3.nersc")[1], np.indices(psi.shape[:4])[::-1]
+    out = quark["mass"] * psi
+    for mu, axis in enumerate((3, 2, 1, 0)):
+        winding = np.exp(1j * quark["theta"][mu]) * (-1 if mu == 3 else 1)
+        phase = (-1) ** at[:mu].sum(0) * np.where(at[mu] == psi.shape[axis] - 1, winding, 1)
+        link = phase[..., None, None] * links[..., mu, :, :]
+        ahead = np.einsum("...ij,...j->...i", link, np.roll(psi, -1, axis))
+        behind = np.roll(np.einsum("...ji,...j->...i", link.conj(), psi), 1, axis)
+        out += sign / 2 * (ahead - behind)
+    return out
+
+
+def values_of(daemon, name):
+    path = daemon.dir.parent / f"{name}.npy"
+    daemon.call("field.save", name=name, file=str(path))
+    return np.load(path)
+
+
+@pytest.mark.parametrize(("dagger", "precision"), [(False, 64), (True, 64), (True, 32)])
+def test_the_operator_and_its_solve_match_numpy(on_small, dagger, precision):
+    quark = {"kind": "staggered", "mass": 0.3, "theta": [0.3, -1, 2, 0.5]}
+    b, db, x = (f"{name}{precision}" for name in ("b", "db", "x"))
+    made = on_small.call(
+        "field.create", name=b, quark=quark, precision=precision, fill={"gaussian": 1}
+    )
+    source, sign = values_of(on_small, b), -1 if dagger else 1
+    assert made["kind"] == "colour" and source.shape == (8, 4, 4, 4, 3)
+    assert np.mean(abs(source) ** 2) == pytest.approx(1, abs=0.1)
+    job = {"quark": quark, "in": b, "dagger": dagger}
+    on_small.call("operator.apply", op="dirac", out=db, **job)
+    error = values_of(on_small, db) - naive_dirac(quark, source, sign)
+    assert abs(error).max() < (1e-14 if precision == 64 else 2e-6)
+    on_small.call("solve", out=x, tolerance=1e-10, **job)
+    residual = naive_dirac(quark, values_of(on_small, x), sign) - source
+    assert np.linalg.norm(residual) < 1e-10 * np.linalg.norm(source)
+
+
+def test_shifts_add_to_the_normal_operator(on_small):
+    quark, shifts = VALENCE[0], [0, 0.5]
+    odd = np.indices((8, 4, 4, 4)).sum(0) % 2 == 1
+    source = np.random.default_rng(1).normal(size=(8, 4, 4, 4, 3)) * ~odd[..., None] * (1 + 2j)
+    np.save(path := on_small.dir.parent / "even.npy", source)
+    on_small.call("field.load", name="even", file=str(path), quark=quark)
+    on_small.call("solve", quark=quark, out=["x0", "x1"], shifts=shifts, **{"in": "even"})
+    for name, shift in zip(["x0", "x1"], shifts):
+        job = {"op": "dirac", "quark": quark}
+        on_small.call("operator.apply", out="dx", **job, **{"in": name})
+        on_small.call("operator.apply", out="kx", dagger=True, **job, **{"in": "dx"})
+        on_small.call("blas.caxpy", a=[[shift]], x=name, y="kx")
+        np.testing.assert_allclose(values_of(on_small, "kx"), source, atol=1e-10)
+
+
+def test_spinors_and_colour_vectors_do_not_mix(on_small):
+    on_small.call("field.create", name="spinor")
+    on_small.call("field.create", name="colour", kind="colour")
+    for quark, field, words in [
+        (VALENCE[0], "spinor", "colour vector"),
+        (CLOVER, "colour", "spinor"),
+    ]:
+        message = on_small.refusal(INVALID_PARAMS, "solve", quark=quark, out="new", **{"in": field})
+        assert f"must be a {words}" in message
+    assert "wrong kind" in on_small.refusal(INVALID_PARAMS, "field.dot", a="spinor", b="colour")
+
+
 @pytest.mark.parametrize(
     ("method", "params", "words"),
     [
-        ("solve", {"in": "a", "out": "b"}, "only the jobs measure.*"),
-        ("operator.apply", {"op": "dirac", "in": "a", "out": "b"}, "only the jobs measure.*"),
-        ("field.create", {"name": "a"}, "only the jobs measure.*"),
+        ("operator.apply", {"op": "schur", "in": "a", "out": "b"}, 'has only "dirac"'),
+        ("operator.apply", {"op": "m5", "in": "a", "out": "b"}, '"hisq"'),
+        ("field.create", {"name": "a", "fill": {"point": {"spin": 1}}}, "a colour vector has none"),
+        ("field.create", {"name": "a", "fill": {"point": {"colour": 3}}}, "from 0 to 2"),
+        ("clover.sigma_trace", {"into": "a"}, '"hisq"'),
         ("multigrid.setup", {}, '"hisq"'),
         ("measure.logdet", {}, '"hisq"'),
         ("measure.sign", {}, '"hisq"'),
@@ -138,6 +207,9 @@ def test_other_jobs_are_refused(on_small, method, params, words):
 def test_a_job_refuses_local_extents_that_are_too_small(hmcd):
     daemon = hmcd.serve(chain(), grid=(1, 1, 1, 2))
     message = daemon.refusal(INVALID_PARAMS, "measure.pion", quark=VALENCE[0])
+    assert "local extent of 2 along t" in message
+    daemon.call("field.create", name="b", quark=VALENCE[0])
+    message = daemon.refusal(INVALID_PARAMS, "solve", quark=VALENCE[0], out="x", **{"in": "b"})
     assert "local extent of 2 along t" in message
     whole = hmcd.serve(chain(), dir="whole")
     assert daemon.call("measure.pion", quark=VALENCE[1]) == whole.call(
