@@ -5,9 +5,6 @@
 #include "core/measure/measurement.h"
 #include "kernels/site/loops.h"
 
-/* A periodic job leaves out the slices if each list could hold more numbers than this. */
-enum { MOST_UNASKED_NUMBERS = 50000 };
-
 enum { ENERGY_SLICES, CHARGE_SLICES, PLAQUETTE_SLICES, SLICE_LISTS };
 static const char *const SLICE_NAMES[] = {"energy_slices", "charge_slices", "plaquette_slices"};
 
@@ -18,7 +15,8 @@ struct flow {
   int capacity, count;  /* of times: t = 0, and one after each step */
   double *t, *energy, *plaquette, *charge;
   double *central_energy; /* gives the scales, and is `energy` unless the boundary is open */
-  int slice_count;        /* 0 if no slices are kept */
+  int slice_count;
+  int sliced_steps; /* the most that the next lists have room for */
   double *slices[SLICE_LISTS];
   struct reduction reduction; /* has a tally for each slice */
 };
@@ -63,7 +61,7 @@ static struct totals observe_slices(struct flow *flow, int step, struct flow_sum
     flow->slices[PLAQUETTE_SLICES][step * slices + t] =
         6 * sum_value(own->sum[2]) + 3 * (sum_value(own->sum[3]) + sum_value(earlier->sum[3]));
   }
-  const int margin = lattice->geometry.open ? slices / 4 : 0;
+  const int margin = slices / 4;
   flow->central_energy[step] = sum_over_slices(tallies, margin, slices - 1 - margin, 0) /
                                lattice_slices_volume(lattice, slices - 2 * margin);
   return (struct totals){.sum = {sum_over_slices(tallies, 0, slices - 1, 0),
@@ -76,10 +74,12 @@ static void observe(struct flow *flow, const struct flow_params *params) {
   flow->t[step] = step * params->eps;
   flow->plaquette[step] = gauge_plaquette(&flow->links);
   const struct flow_sums_args args = {field_read_su3_halo(&flow->links), params->traceless};
-  const struct totals totals =
-      flow->slice_count ? observe_slices(flow, step, args)
-                        : TOTALS(flow_sums, lattice, PLANES / 2, args.links, args.traceless);
+  const struct totals totals = step < flow->sliced_steps ? observe_slices(flow, step, args)
+                                                         : TOTALS(flow_sums, lattice, PLANES / 2,
+                                                                  args.links, args.traceless);
   flow->energy[step] = totals.sum[0] / lattice_volume(lattice);
+  if (!lattice->geometry.open)
+    flow->central_energy[step] = flow->energy[step];
   flow->charge[step] = totals.sum[1] / CHARGE_UNIT;
 }
 
@@ -142,15 +142,17 @@ static void flow_init(struct flow *flow, const struct measuring *m) {
   struct lattice *lattice = m->links->lattice;
   const int *extents = lattice->geometry.global;
   *flow = (struct flow){.capacity = flow_most_steps(&m->params->flow, extents) + 1};
-  if (lattice->geometry.open ||
-      (!m->scheduled && flow->capacity * extents[TIME_AXIS] <= MOST_UNASKED_NUMBERS)) {
-    flow->slice_count = extents[TIME_AXIS];
-    reduction_init(&flow->reduction, &flow->arena, flow->slice_count);
-  }
+  flow->slice_count = extents[TIME_AXIS];
+  const int few_steps = FEW_SLICE_NUMBERS / flow->slice_count;
+  const bool may_be_few = flow->capacity <= few_steps || m->params->flow.until != KEY_ABSENT;
+  flow->sliced_steps =
+      lattice->geometry.open || m->params->flow.slices ? flow->capacity : may_be_few * few_steps;
+  reduction_init(&flow->reduction, &flow->arena, flow->slice_count);
   links_init(&flow->links, &flow->arena, lattice);
   momentum_init(&flow->sum, &flow->arena, lattice);
   arena_reserve(&flow->arena, &flow->values, MEMORY_STAGING,
-                sizeof(double) * flow->capacity * (5 + SLICE_LISTS * flow->slice_count));
+                sizeof(double) *
+                    (5 * flow->capacity + SLICE_LISTS * flow->sliced_steps * flow->slice_count));
 }
 
 static void place_arrays(struct flow *flow) {
@@ -159,10 +161,8 @@ static void place_arrays(struct flow *flow) {
                        &flow->central_energy};
   for (int i = 0; i < 5; i++, next += flow->capacity)
     *arrays[i] = next;
-  for (int i = 0; i < SLICE_LISTS; i++, next += (ptrdiff_t)flow->capacity * flow->slice_count)
+  for (int i = 0; i < SLICE_LISTS; i++, next += (ptrdiff_t)flow->sliced_steps * flow->slice_count)
     flow->slices[i] = next;
-  if (flow->slice_count == 0)
-    flow->central_energy = flow->energy;
 }
 
 static size_t memory(const struct measuring *m) {
@@ -171,14 +171,20 @@ static size_t memory(const struct measuring *m) {
   return flow.arena.device_bytes;
 }
 
-/* Nothing reads the plaquette's slices from a log, where they would add a half. */
-static void put_flow(const struct flow *flow, bool scheduled, const struct results *out) {
+static int slice_lists(const struct flow *flow, const struct flow_params *params) {
+  if (params->slices || flow->count * flow->slice_count <= FEW_SLICE_NUMBERS)
+    return SLICE_LISTS;
+  return flow->links.lattice->geometry.open ? PLAQUETTE_SLICES : 0;
+}
+
+static void put_flow(const struct flow *flow, const struct flow_params *params,
+                     const struct results *out) {
   out->put_numbers(out->context, "t", flow->t, flow->count);
   out->put_numbers(out->context, "energy", flow->energy, flow->count);
   out->put_numbers(out->context, "plaquette", flow->plaquette, flow->count);
   out->put_numbers(out->context, "charge", flow->charge, flow->count);
-  for (int list = 0; list < (scheduled ? PLAQUETTE_SLICES : SLICE_LISTS); list++)
-    for (int step = 0; step < flow->count && flow->slice_count; step++)
+  for (int list = 0; list < slice_lists(flow, params); list++)
+    for (int step = 0; step < flow->count; step++)
       out->append_numbers(out->context, SLICE_NAMES[list],
                           flow->slices[list] + (ptrdiff_t)step * flow->slice_count,
                           flow->slice_count);
@@ -198,7 +204,7 @@ static enum status run(const struct measuring *m, const struct results *out, str
   field_copy(&flow.links, m->links);
   const enum status status = integrate_flow(&flow, &m->params->flow, error);
   if (status == STATUS_OK)
-    put_flow(&flow, m->scheduled, out);
+    put_flow(&flow, &m->params->flow, out);
   arena_release(&flow.arena);
   return status;
 }

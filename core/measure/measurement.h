@@ -25,7 +25,6 @@ struct measuring {
   /* Random sources are drawn for these two, which say where in a chain the links belong. */
   uint64_t seed;
   int trajectory;
-  bool scheduled; /* The results go into a log, which keeps no long lists that are seldom read. */
 };
 
 struct measurement_methods {

@@ -14,6 +14,10 @@ static const double FLOW_MARGIN = 1.5;
 /* Unless told otherwise, a flow that looks for a scale may go at least to this time. */
 static const double LEAST_FLOW_LIMIT = 10;
 
+static bool is_true(const void *flag) {
+  return *(const bool *)flag;
+}
+
 const struct key FLOW_KEYS[] = {
     {"eps", TYPE(TYPE_REAL, .min = 0, .max = 1, .open = true), "0.02", "the step in flow time",
      OUTPUT(measurement_params, flow.eps)},
@@ -27,6 +31,8 @@ const struct key FLOW_KEYS[] = {
      OUTPUT(measurement_params, flow.margin)},
     {"traceless", &BOOL_TYPE, "true", "removes the trace of the field strength",
      OUTPUT(measurement_params, flow.traceless)},
+    {"slices", TYPE(TYPE_BOOL, .is_set = is_true), "false",
+     "gives all lists by time slice, however long", OUTPUT(measurement_params, flow.slices)},
     {0}};
 
 static enum status check_flow(void *params, struct error *error) {

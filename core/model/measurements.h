@@ -13,7 +13,7 @@
 #define MEASUREMENTS(ROW)                                                                          \
   ROW(FLOW, "flow", LINKS, "Measures along the Wilson flow of a copy of the links.",               \
       "t, energy, plaquette, charge, each from t = 0; t0 and w0, if they are reached; "            \
-      "energy_slices, charge_slices and plaquette_slices, by step and time slice",                 \
+      "energy_slices, charge_slices and plaquette_slices, if few or asked for",                    \
       .params.check = check_flow)                                                                  \
   ROW(PION, "pion", PROPAGATOR, "Measures the pion's correlators from point sources.",             \
       "correlator and, unless the quark is staggered, axial, counted from the source's time "      \
@@ -66,6 +66,9 @@ struct measurement_kind {
 extern const struct measurement_kind MEASUREMENT_KINDS[MEASUREMENT_COUNT];
 
 enum { MAX_SOURCES = 10000 };
+
+/* A flow's lists by time slice come unasked if none is longer than this. */
+enum { FEW_SLICE_NUMBERS = 1000 };
 
 /* The members that a measurement has no key for are zero. */
 struct measurement_params {

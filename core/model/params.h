@@ -181,6 +181,7 @@ struct flow_params {
   int until;      /* an enum flow_end, or KEY_ABSENT to take all steps */
   double margin;  /* the flow ends at this multiple of the time at which it crossed */
   bool traceless; /* the trace of the field strength is removed */
+  bool slices;    /* all lists by time slice are wanted */
 };
 
 struct interval {

@@ -60,14 +60,16 @@ static double record_bytes(const struct ensemble *ensemble) {
          QUARK_BYTES * ensemble->quark_count;
 }
 
-/* Counts the numbers in a result's lists. A flow has four, of at most this length, and with open
- * boundaries two more for each time slice. A pion has two,
- * or three for domain walls, and its sites. */
+/* Counts the numbers in a result's lists. A flow has four, of at most this length, and its slices.
+ * A pion has two, or three for domain walls, and its sites. */
 static double listed_numbers(const struct ensemble *ensemble, enum measurement kind) {
   const struct measurement_params *params = &ensemble->measure.schedules[kind].params;
-  if (kind == MEASURE_FLOW)
-    return (4 + 2.0 * ensemble_is_open(ensemble) * ensemble->lattice[3]) *
-           (flow_most_steps(&params->flow, ensemble->lattice) + 1);
+  if (kind == MEASURE_FLOW) {
+    const double steps = flow_most_steps(&params->flow, ensemble->lattice) + 1,
+                 numbers = steps * ensemble->lattice[3];
+    const bool all = params->flow.slices || numbers <= FEW_SLICE_NUMBERS;
+    return 4 * steps + (all ? 3 : 2 * ensemble_is_open(ensemble)) * numbers;
+  }
   return (kind == MEASURE_PION ? 3 * ensemble->lattice[3] : 0) + MAX(params->sources, 0);
 }
 

@@ -62,8 +62,7 @@ static enum status run_scheduled(const struct run *run, enum measurement kind,
                         .solver_batch = run->options->solver_batch,
                         .gauge = &run->snapshot.ensemble.gauge,
                         .seed = run->snapshot.ensemble.seed,
-                        .trajectory = trajectory,
-                        .scheduled = true};
+                        .trajectory = trajectory};
   enum status status = STATUS_OK;
   if (measurement_wants_multigrid(kind, quark, run->snapshot.ensemble.lattice)) {
     const struct multigrid_options options = {plan_for(&run->snapshot.ensemble),

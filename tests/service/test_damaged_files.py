@@ -73,16 +73,13 @@ ABSURD = {
     "milc_site_list": (patched("milc", 84, "<i", 1), "order|checkpoint"),
     "openqcd_negative": (patched("openqcd", 0, "<2i", -8, -4), "format"),
     "openqcd_nan": (patched("openqcd", 16, "<d", np.nan), "format|plaquette"),
-    "openqcd_open": (
-        formats.openqcd_file(formats.scaled(LINKS, np.s_[-1, :, :, :, 3], 0)),
-        "open boundar",
-    ),
 }
 BAD_LINKS = {
     "nan": (np.s_[-1, -1, -1, -1, 2, 2, 2], np.nan, "finite"),
     "infinite": (np.s_[0, 0, 0, 0, 0, 0, 0], np.inf, "finite"),
     "stretched": (np.s_[5, 1, 1, 1, 1], np.array([[1.001], [1 / 1.001], [1]]), "unitar"),
     "phase": (np.s_[5, 1, 1, 1, 1], np.exp(0.001j), "determinant"),
+    "some_links_missing": (np.s_[-1, 0, :, :, 3], 0, "unitar|zero"),
     "one_boundary_sign": (np.s_[-1, 0, 0, 0, 3], -1, "determinant"),
     "signs_on_another_slice": (np.s_[3, :, :, :, 3], -1, "determinant"),
 }

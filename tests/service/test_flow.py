@@ -72,7 +72,13 @@ def test_scales_are_where_their_curves_reach_the_level(rough):
     assert flow["w0"] ** 2 * curve.deriv()(flow["w0"] ** 2) == pytest.approx(0.3, rel=1e-3)
     assert max(curve(t[t < flow["t0"]])) < 0.3
     short = rough.call("measure.flow", eps=0.01, steps=10)
-    assert short == {**START, **{k: flow[k][:11] for k in ("t", "energy", "plaquette", "charge")}}
+    assert short == {**START, **{k: flow[k][:11] for k in flow if isinstance(flow[k], list)}}
+
+
+def test_long_lists_of_slices_come_only_if_asked_for(rough):
+    plain, sliced = (rough.call("measure.flow", steps=250, slices=flag) for flag in (False, True))
+    assert plain.items() < sliced.items() and "energy_slices" not in plain
+    assert np.shape(sliced["plaquette_slices"]) == (251, 4)
 
 
 def test_the_links_stay_and_any_field_serves(rough):
@@ -94,6 +100,7 @@ def test_a_cold_field_does_not_flow(hmcd):
         "energy": [0] * 3,
         "plaquette": [1] * 3,
         "charge": [0] * 3,
+        **{f"{key}_slices": [[0] * 4] * 3 for key in ("energy", "charge", "plaquette")},
     }
 
 

@@ -83,6 +83,11 @@ VALID = {
     "measure.sign": {"quark": SMEARED},
     "measure.spectrum": {"quark": SMEARED, "tolerance": 1e-2},
     "measure.pion": {"quark": CLOVER, "site": [1, 0, 1, 3], "tolerance": 1e-3},
+    "measure.condensate": {"quark": {**CLOVER, "mu": 0.3, "epsbar": 0.2}, "sources": 1},
+    "measure.reweighting": {
+        "quark": {**CLOVER, "regulator": {"kind": 2, "rho": 0.1}},
+        "sources": 1,
+    },
     "field.create": {"name": "new", "quark": MOBIUS, "parity": "even", "fill": POINT},
     "field.load": {"name": "new", "file": "x.npy"},
     "field.save": {"name": "x", "file": "x.npy"},

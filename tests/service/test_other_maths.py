@@ -24,6 +24,15 @@ def small(*quarks, **changes):
 CHAINS = {
     "accept": (small(trajectory={"length": 0.5, "levels": [{"steps": 2}]}), 20),
     "rhmc": (small({**CLOVER, "flavours": 3, "solver": "bicgstab"}), 1),
+    "smd": (
+        small(
+            {**CLOVER, "flavours": 1, "rational": {"degree": 3, "range": [0.1, 9]}},
+            {**CLOVER, "name": "pair", "regulator": {"kind": 2, "rho": 0.2}},
+            trajectory={"length": 0.1, "friction": 2, "levels": [{"steps": 1}]},
+            measure={"every": 2, "reweighting": {"sources": 2}, "sign": {"every": 0}},
+        ),
+        2,
+    ),
     "mobius": (small({"name": "light", "flavours": 3, "mass": 0.3, **WALL}), 1),
 }
 

@@ -198,7 +198,7 @@ def test_doubles_survive_bit_for_bit(daemon):
 
 def test_discover_describes_what_is_checked(daemon):
     document = daemon.call("rpc.discover")
-    assert len(document["methods"]) == 54
+    assert len(document["methods"]) == 55
     for method in document["methods"]:
         assert "bogus" in daemon.refusal(INVALID_PARAMS, method["name"], bogus=1)
         for param in method["params"]:
