@@ -120,7 +120,7 @@ def test_a_chain_stays_smd_and_keeps_its_momenta(hmcd):
     daemon.call("field.create", name="p", kind="matrix")
     daemon.call("md.begin")
     assert "friction" in daemon.refusal(WRONG_STATE, "momentum.set", **{"from": "p"})
-    daemon.call("md.end", decision="accept")
+    daemon.call("md.end", decision="discard")
     assert daemon.stop().checkpoint["format_version"] == 2
     hmc = ensemble()
     del hmc["trajectory"]["friction"]

@@ -20,6 +20,7 @@ Json = dict[str, Any]
 T = TypeVar("T")
 
 FORMAT_VERSION = 1
+SMD_FORMAT_VERSION = 2  # of a checkpoint
 OWN_ENTRIES = """chain.jsonl checkpoint.json checkpoints configs endpoint.json ensemble.json
     force.tsv hardware-faults.jsonl history.jsonl hmcd.lock hmcd.record.lock hmcd.sock jobs.jsonl
     measurements.jsonl spikes start.nersc superseded.jsonl""".split()
@@ -92,11 +93,13 @@ def _reading(path: Path, place: Callable[[], str] = str) -> Iterator[None]:
         raise InputError(f"{path}{place()}: {error}") from error
 
 
-def _checked(record: Any) -> Json:
+def _checked(record: Any, newest: int = FORMAT_VERSION) -> Json:
     if not isinstance(record, dict):
         raise ValueError("not a JSON object")
-    if record.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
-        raise ValueError(f'"format_version" is not {FORMAT_VERSION}; a newer hmcd may read it')
+    known = range(FORMAT_VERSION, newest + 1)
+    if record.get("format_version", FORMAT_VERSION) not in known:
+        versions = " or ".join(map(str, known))
+        raise ValueError(f'"format_version" is not {versions}; a newer hmcd may read it')
     return record
 
 
@@ -105,7 +108,7 @@ def read_ensemble(checkpoint: Path) -> Json:
         return {}
     with _reading(checkpoint):
         text = checkpoint.read_text(encoding="utf-8-sig")
-        ensemble: Json = field(_checked(json.loads(text)), "ensemble", dict)
+        ensemble: Json = field(_checked(json.loads(text), SMD_FORMAT_VERSION), "ensemble", dict)
         field(ensemble, "parent", dict, {})
         field(ensemble, "boundary", dict, {})
         number(field(ensemble, "gauge", dict, {}), "u0")
