@@ -17,15 +17,17 @@ static void build_blocks(struct clover *clover, int parity) {
   const struct launch launch = over_parity(clover->links->lattice, PRECISION_64);
   const struct view term = derived_write(&clover->term[PRECISION_64][parity], clover->links),
                     tensor = field_read(clover->tensor);
+  /* No quark lives on an open boundary, but a doublet's T must be invertible there too. */
+  const double boundary = 1 + fabs(clover->own.twist.epsbar);
   if (clover->order == 0) {
     LAUNCH(clover_build, launch, term, tensor, parity, diagonal_of(clover, clover->mass),
-           clover->csw, .boundary = 1);
+           clover->csw, boundary);
     return;
   }
   LAUNCH(clover_build, launch, field_write(&clover->exponent[parity]), tensor, parity,
          .csw = clover->csw / (4 + clover->exponent_mass));
   LAUNCH(clover_exponentiate, launch, term, clover_exponent(clover, parity), parity,
-         clover->mass - clover->exponent_mass);
+         clover->mass - clover->exponent_mass, boundary);
 }
 
 static void build_term(struct clover *clover) {

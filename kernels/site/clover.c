@@ -46,7 +46,7 @@ INLINE void clover_exponentiate_site(const struct clover_exponentiate_args *a, s
   for (int chirality = 0; chirality < 2; chirality++) {
     const block exponential = block_exp(&b[chirality], a->x.order);
     b[chirality] = is_boundary(w->geometry, t)
-                       ? block_diagonal(1)
+                       ? block_diagonal((real)a->boundary)
                        : block_axpy(diagonal_at(a->x.factor, w->geometry, t), &exponential,
                                     block_diagonal((real)a->shift));
   }

@@ -3,7 +3,7 @@
  *   A = M0 + csw C,   or   A = M0 exp(X) with X = csw C / (4 + m0),
  *
  * where C = sum_{mu < nu} sigma_munu i F_munu / 2, and M0 is 4 + m0 except beside an open boundary.
- * On that boundary A is 1. Each site of one parity is one item, unless stated. */
+ * On that boundary A is a number. Each site of one parity is one item, unless stated. */
 #pragma once
 
 #include "kernels/kernel.h"
@@ -34,12 +34,12 @@ struct exponent {
   struct diagonal factor;
 };
 
-/* term = factor exp(X) + shift */
+/* term = factor exp(X) + shift. On an open boundary it is `boundary`. */
 struct clover_exponentiate_args {
   struct view term;
   struct exponent x;
   int parity;
-  double shift;
+  double shift, boundary;
 };
 
 /* inverse = A^-1. The sum is log |det A|, and the maxima are 1 + the last singular global site, and
