@@ -83,10 +83,10 @@ enum status audit_links(const struct gauge_file_info *info, const struct json *r
     return error_set(error, STATUS_INPUT,
                      "it has neither every bit of the links nor a checksum of its bytes");
   const double plaquette = number_of(record, "plaquette");
-  if (!(fabs(info->plaquette - plaquette) <= (exact ? EXACT_TOLERANCE : ROUNDED_TOLERANCE)))
+  if (!(fabs(info->chain_plaquette - plaquette) <= (exact ? EXACT_TOLERANCE : ROUNDED_TOLERANCE)))
     return error_set(error, STATUS_INPUT,
                      "it has the plaquette %.12f, but the history has %.12f for trajectory %d",
-                     info->plaquette, plaquette, recorded.trajectory);
+                     info->chain_plaquette, plaquette, recorded.trajectory);
   return STATUS_OK;
 }
 

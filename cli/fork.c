@@ -3,6 +3,7 @@
 #include "cli/files.h"
 #include "cli/show.h"
 #include "core/formats/gauge_stream.h"
+#include "core/model/boundary.h"
 #include "core/model/ensemble_keys.h"
 #include "proto/ensemble/ensemble_file.h"
 #include "proto/rundir/history.h"
@@ -144,6 +145,12 @@ static enum status check_child(struct json *file, const struct invocation *invoc
     if (child.lattice[axis] % parent->lattice[axis] != 0)
       return error_set(error, STATUS_INPUT, "lattice[%d]: %d is no multiple of the parent's %d",
                        axis, child.lattice[axis], parent->lattice[axis]);
+  if (ensemble_is_open(parent) &&
+      (!ensemble_is_open(&child) || child.lattice[3] != parent->lattice[3]))
+    return error_set(error, STATUS_INPUT,
+                     "the parent has open boundaries, so a fork must keep them, and its %d time "
+                     "slices",
+                     parent->lattice[3]);
   const bool tiled = memcmp(child.lattice, parent->lattice, sizeof child.lattice) != 0;
   struct gauge_label label;
   ensemble_label(parent, child.start.trajectory, &label);

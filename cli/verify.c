@@ -63,7 +63,8 @@ static void tell_success(struct verification *verification, const struct gauge_f
   }
   const bool has_links_checksum = json_kind(json_get(entry, "links_checksum")) == JSON_STRING;
   printf("ok      %s: %s, %d bits, plaquette %.12f, %s\n", text_of(entry, "file").text,
-         text_of(entry, "format").text, info->header.payload.precision, info->plaquette,
+         text_of(entry, "format").text, info->header.payload.precision,
+         trajectory < 0 ? info->plaquette : info->chain_plaquette,
          trajectory < 0       ? info->header.has_checksum ? "verified" : "unverified"
          : has_links_checksum ? "the history's checksum"
                               : "the history's plaquette");

@@ -7,6 +7,7 @@
 struct gauge_file_info {
   struct gauge_header header; /* with the checksum that was computed */
   double plaquette, link_trace;
+  double chain_plaquette; /* as a run's history has it; only a streamed source has this */
   /* This is gauge_checksum() of the links as read, or before writing. A tiled lattice has none. */
   bool has_links_checksum;
   uint64_t links_checksum;

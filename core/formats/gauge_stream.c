@@ -63,6 +63,7 @@ static enum status pass(struct stream *stream, const struct file *file, bool ign
   info->su3_distance = stream->source.su3_distance;
   TRY(defect_judge(info->su3_distance, stream->source.defect_code, SU3_TOLERANCE, lattice, error));
   info->plaquette = host_plaquette(&stream->source, lattice);
+  info->chain_plaquette = host_chain_plaquette(&stream->source, lattice);
   info->link_trace = host_link_trace(&stream->source, lattice);
   info->has_links_checksum = true;
   info->links_checksum = stream->source.checksum;

@@ -54,11 +54,15 @@ static struct corner corner_at(const struct box *box, double *links, struct poin
 void host_measure(struct host_observables *sums, const struct box *piece, const struct box *box,
                   double *links) {
   for (int i = 0; i < box_sites(piece); i++) {
-    struct corner corner = corner_at(box, links, box_point(piece, i), sums->rounded);
-    corner.open = sums->open && is_last_slice(box, box_point(piece, i));
+    const struct point p = box_point(piece, i);
+    struct corner corner = corner_at(box, links, p, sums->rounded);
+    corner.open = sums->open && is_last_slice(box, p);
     const struct corner_traces traces = corner_traces(&corner);
     sum_add(sums->plaquettes, traces.plaquettes);
     sum_add(sums->traces, traces.links);
+    if (corner.open || (sums->open && p.x[TIME_AXIS] == 0))
+      for (int mu = 0; mu < TIME_AXIS; mu++)
+        sum_add(sums->within_boundary, corner_plaquette(&corner, mu, (mu + 1) % TIME_AXIS));
   }
 }
 
@@ -69,6 +73,12 @@ double host_plaquette_at(const struct box *box, double *links, struct point p, i
 
 double host_plaquette(const struct host_observables *sums, const int lattice[4]) {
   return sum_value(sums->plaquettes) / (3 * PLANES * (double)extents_volume(lattice));
+}
+
+double host_chain_plaquette(const struct host_observables *sums, const int lattice[4]) {
+  const int64_t volume = extents_volume(lattice), slice = volume / lattice[TIME_AXIS];
+  return (sum_value(sums->plaquettes) - sum_value(sums->within_boundary) / 2) /
+         (3 * PLANES * (double)(volume - sums->open * slice));
 }
 
 double host_link_trace(const struct host_observables *sums, const int lattice[4]) {

@@ -11,6 +11,7 @@ struct host_observables {
   double su3_distance, defect_code; /* for defect_judge() */
   uint64_t checksum;                /* as gauge_checksum(), after any projection */
   int64_t plaquettes[SUM_DIGITS], traces[SUM_DIGITS];
+  int64_t within_boundary[SUM_DIGITS]; /* Re tr of the plaquettes within open boundaries */
 };
 
 /* In these three, `links` holds the sites of `box`, which reaches one site beyond `piece`. With
@@ -24,4 +25,6 @@ void host_measure(struct host_observables *sums, const struct box *piece, const 
 double host_plaquette_at(const struct box *box, double *links, struct point p, int mu, int nu);
 
 double host_plaquette(const struct host_observables *sums, const int lattice[4]);
+/* Returns gauge_plaquette(), which differs from a file's own mean if the boundary is open. */
+double host_chain_plaquette(const struct host_observables *sums, const int lattice[4]);
 double host_link_trace(const struct host_observables *sums, const int lattice[4]);

@@ -40,6 +40,23 @@ def test_files_keep_zeros_for_the_missing_links(daemon, form):
     assert missing[-1, :, :, :, 3].all() and missing.sum() == 4**3
 
 
+@pytest.mark.parametrize("save", [{"format": "openqcd"}, {"format": "ildg", "precision": 32}])
+def test_a_run_is_verified_and_forked(hmcd, save):
+    run = hmcd.run(ensemble(lattice=[2, 2, 4, 6], save={"every": 1, **save}), 3).dir
+    verified = run_program("hmcctl", "verify", run)
+    assert verified.returncode == 0, verified.stdout
+
+    def fork(name, **settings):
+        arguments = ("fork", 1, hmcd.folder / name, "--settings", json.dumps(settings))
+        return run_program("hmcctl", "--dir", run, *arguments)
+
+    assert fork("wider", lattice=[4, 2, 4, 6]).returncode == 0
+    hmcd.run(json.loads((hmcd.folder / "wider" / "ensemble.json").read_text()), 2, dir="wider")
+    periodic = {"time": "periodic", "cg": 1, "cf": 1}
+    for refused in (fork("longer", lattice=[2, 2, 4, 12]), fork("periodic", boundary=periodic)):
+        assert refused.returncode == 2 and "open boundaries" in refused.stderr
+
+
 def test_a_periodic_file_starts_an_open_chain_with_a_note_and_a_warm_up(hmcd):
     file = from_file("small.3x3.nersc")
     del file["warmup"]
@@ -104,6 +121,14 @@ def test_every_solver_gives_the_same_pion(daemon, solver):
     assert solver["solver"] != "multigrid" or (
         found["multigrid"]["fallbacks"] == 0 and found["iterations"] < plain["iterations"] / 4
     )
+
+
+@pytest.mark.parametrize("clover", ["standard", "exponential"])
+def test_no_doublet_is_singular_on_the_boundary(daemon, clover):
+    """With so small a csw, each site of a quark has the determinant (M0^2 + mu^2 - epsbar^2)^12."""
+    quark = {"mass": 0.5, "csw": 1e-9, "clover": clover, "mu": 0.75, "epsbar": 1.25}
+    expected = 12 * 32 * (4 * np.log(4.5**2 - 1) + 2 * np.log((3.5 + OPEN["cf"]) ** 2 - 1))
+    assert daemon.call("measure.logdet", quark=quark)["odd"] == pytest.approx(expected, rel=1e-12)
 
 
 def test_smeared_and_domain_wall_quarks_have_their_forces(hmcd):
