@@ -44,7 +44,18 @@ static bool skip_text(struct scanner *scanner, const char *text) {
   return true;
 }
 
-static const char BLANKS[] = " \t\r\n", DIGITS[] = "0123456789";
+static bool at_digit(const struct scanner *scanner) {
+  return peek(scanner, 0) >= '0' && peek(scanner, 0) <= '9';
+}
+
+static bool skip_digits(struct scanner *scanner) {
+  const char *start = scanner->at;
+  while (at_digit(scanner))
+    scanner->at++;
+  return scanner->at > start;
+}
+
+static const char BLANKS[] = " \t\r\n";
 
 static const char *skip_escape(struct scanner *scanner) {
   if (peek(scanner, 1) && strchr("\"\\/bfnrt", peek(scanner, 1))) {
@@ -74,7 +85,8 @@ static const char *skip_string(struct scanner *scanner) {
         return problem;
       continue;
     }
-    const int length = utf8_length(scanner->at, scanner->end);
+    const bool is_ascii = (unsigned char)*scanner->at < 0x80;
+    const int length = is_ascii ? 1 : utf8_length(scanner->at, scanner->end);
     if (length == 0)
       return "invalid UTF-8";
     scanner->at += length;
@@ -84,18 +96,18 @@ static const char *skip_string(struct scanner *scanner) {
 
 static const char *skip_number(struct scanner *scanner) {
   skip_text(scanner, "-");
-  bool valid = skip_text(scanner, "0") || skip_any(scanner, DIGITS);
+  bool valid = skip_text(scanner, "0") || skip_digits(scanner);
   if (valid && skip_text(scanner, "."))
-    valid = skip_any(scanner, DIGITS);
+    valid = skip_digits(scanner);
   if (valid && (skip_text(scanner, "e") || skip_text(scanner, "E"))) {
     scanner->at += next_is(scanner, "+-");
-    valid = skip_any(scanner, DIGITS);
+    valid = skip_digits(scanner);
   }
   return valid && !isalnum((unsigned char)peek(scanner, 0)) ? NULL : "malformed number";
 }
 
 static bool at_number(const struct scanner *scanner) {
-  return next_is(scanner, "-") || next_is(scanner, DIGITS);
+  return next_is(scanner, "-") || at_digit(scanner);
 }
 
 /* Skips one token. Returns what is wrong with it, or NULL. */

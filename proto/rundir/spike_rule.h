@@ -7,7 +7,7 @@
 
 enum { SPIKE_WINDOW = 16 };
 
-/* Holds copies of the latest records. A zero-initialised watch is empty. */
+/* Holds excerpts of the latest records. A zero-initialised watch is empty. */
 struct spike_watch {
   struct json *records[SPIKE_WINDOW];
   int next;
