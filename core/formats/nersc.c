@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 #include <strings.h>
 #include <sys/param.h>
 
@@ -197,6 +198,12 @@ static enum status read_header(const struct file_prefix *prefix, struct gauge_he
   (frame->head_bytes += (size_t)snprintf(frame->head + frame->head_bytes,                          \
                                          sizeof frame->head - frame->head_bytes, __VA_ARGS__))
 
+/* Grid ends a header at the first line that contains END_HEADER, so no name may spell that. */
+static void hide_end_marks(char *text) {
+  while ((text = strstr(text, "END_HEADER")))
+    text[strlen("END")] = '-';
+}
+
 static void print(const struct gauge_header *header, struct frame *frame) {
   const int *extents = header->payload.lattice;
   char label[LABEL_SIZE];
@@ -226,6 +233,7 @@ static void print(const struct gauge_header *header, struct frame *frame) {
       header->checksum.word[0], label, label, header->label.trajectory, seed, warmup, links);
   for (struct span rest = span_of(header->label.action), line; span_next_line(&rest, &line);)
     PUT(ACTION_PREFIX "%.*s\n", span_length(line), line.start);
+  hide_end_marks(frame->head);
   PUT("FLOATING_POINT = IEEE%dBIG\nEND_HEADER\n", header->payload.precision);
 }
 

@@ -11,7 +11,7 @@ from harness import ROOT, quenched, run_program
 
 CLOVER = {"kappa": 0.1234567, "csw": 1.1, "clover": "exponential", "theta": [0.1, 0, 1 / 3, 0]}
 QUARKS = [
-    {"name": "END_HEADER", **CLOVER, "regulator": {"kind": 2, "rho": 0.01}, "hasenbusch": [0.3]},
+    {"name": "light", **CLOVER, "regulator": {"kind": 2, "rho": 0.01}, "hasenbusch": [0.3]},
     {"name": "1", "kind": "mobius", "mass": 0.5, "ls": 2, "m5": 1.8},
 ]
 TADPOLE = {"action": "tadpole", "beta": 6.3, "u0": 0.84570646}
@@ -87,6 +87,21 @@ def test_the_largest_action_fits_the_readers_of_other_codes(hmcd, tmp_path):
     assert leaves({"quarks": quarks, "boundary": boundary}).items() <= stated_action(path).items()
     lines = path.read_bytes().partition(b"\nEND_HEADER\n")[0].splitlines()
     assert len(lines) < 512 and max(map(len, lines)) <= 127
+
+
+def test_no_name_ends_the_header_early(hmcd, tmp_path):
+    """Grid stops at the first line that contains END_HEADER."""
+    quark = {**QUARKS[1], "name": "END_HEADEREND_HEADER"}
+    daemon = hmcd.serve({**ENSEMBLE, "name": "a_END_HEADER", "quarks": [quark]})
+    paths = [tmp_path / name for name in ("1.nersc", "2.ildg", "3.nersc")]
+    save(daemon, paths[0])
+    save(daemon, paths[1])
+    hmcctl("convert", paths[1], paths[2])
+    assert paths[2].read_bytes() == paths[0].read_bytes()
+    assert paths[0].read_bytes().count(b"END_HEADER") == 1
+    origin = hmcctl("verify", paths[0])["origin"]
+    assert origin["ensemble"] == "a_END-HEADER"
+    assert origin["action"]["quarks[0].name"] == "END-HEADEREND-HEADER"
 
 
 def test_a_foreign_action_stays_text(hmcd, tmp_path):
