@@ -102,6 +102,16 @@ def test_kappa_replaces_the_mass_of_the_sea_quark_and_of_its_namesakes(scan):
         assert made["name"] == f"s_kappa{kappa}_steps{steps}_r1"
 
 
+def test_items_of_a_quark_s_lists(scan):
+    sea = {**LIGHT, "theta": [0.1, 0, 0, 0], "hasenbusch": [0.3, 0.6]}
+    other = {**LIGHT, "name": "other"}
+    file = scan.write(quenched(quarks=[sea, other], measure={"pion": {"quarks": [other]}}))
+    (run,) = scan("s", file, "light.theta.3=0.5", "light.hasenbusch.0=0.2", "other.theta.1=1")
+    made, turned = ensemble_of(run), {**other, "theta": [0, 1, 0, 0]}
+    assert made["quarks"] == [{**sea, "theta": [0.1, 0, 0, 0.5], "hasenbusch": [0.2, 0.6]}, turned]
+    assert made["measure"]["pion"]["quarks"] == [turned]
+
+
 def test_mass_replaces_the_kappa_of_a_valence_quark(scan):
     file = scan.write(quenched(measure={"pion": {"quarks": [LIGHT]}}))
     (run,) = scan("s", file, "light.mass=-0.2")

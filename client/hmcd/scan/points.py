@@ -191,6 +191,8 @@ def _put(part: Json, whole: Json, path: list[str], value: Any, is_top: bool = Tr
         part.pop(ALIASES.get(key, ""), None)
         part[key] = value
         return
+    if key == "theta":
+        whole = {key: [0] * 4, **whole}  # A file may omit phases that are all 0.
     if not isinstance(part.get(key, whole.get(key)), list):
         part[key] = _section(part, key)
         _put(part[key], _section(whole, key), rest, value, False)
@@ -204,7 +206,8 @@ def _put(part: Json, whole: Json, path: list[str], value: Any, is_top: bool = Tr
     if not places or (rest and not isinstance(items[places[0]], dict)):
         raise InputError(f'{key} has no item "{which}"; it has {len(items)}, counted from 0')
     if rest:
-        _put(items[places[0]], {}, rest, value, False)
+        old = [quark for quark in whole.get(key, []) if _is_named(quark, which)] if is_sea else []
+        _put(items[places[0]], old[0] if old else {}, rest, value, False)
     else:
         items[places[0]] = value
 
