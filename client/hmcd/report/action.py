@@ -14,7 +14,7 @@ from .files import Json
 FREE_KEYS = {"name", "seed", "start", "warmup", "trajectory", "tolerance", "multigrid"}
 FREE_KEYS |= {"save", "measure", "parent"}
 FREE_QUARK_KEYS = {"name", "hasenbusch", "solver", "solver_precision", "chronological"}
-FREE_QUARK_KEYS |= {"force_tolerances", "max_iterations", "multigrid_below"}
+FREE_QUARK_KEYS |= {"force_tolerances", "max_iterations", "multigrid_below", "force_filter"}
 # These keys put another function in place of a quark's determinant, which reweighting corrects.
 REWEIGHTED_KEYS = ("regulator", "rational")
 QUARK_DEFAULTS: Json = {"kind": "clover", "flavours": 2}
