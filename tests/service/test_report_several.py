@@ -158,6 +158,16 @@ def test_a_scan_of_a_valence_quark(tmp_path, rng):
     assert_near(found, kappa(0.16), "value")
 
 
+def test_a_scan_through_a_valence_quark(tmp_path, rng):
+    for mass in (0.1, 0.2, 0.3):
+        valence = {**LIGHT, "name": "valence", "mass": 0.2}
+        records = measurements(rng, 50, mass**0.5, quark=valence)
+        make_run(tmp_path / str(mass), rng, records, quarks=[{**LIGHT, "mass": mass}])
+    results = [point["results"] for point in several(*tmp_path.iterdir())["points"]]
+    assert all("pion_mass.valence" in each for each in results)
+    assert results[1]["pion_mass.valence"] == results[1]["pion_mass.light"]
+
+
 def test_a_scan_of_a_phase(tmp_path, rng):
     quarks = [LIGHT, {**LIGHT, "theta": [0, 0, 0, 0.5]}]
     runs = [
@@ -176,6 +186,20 @@ def test_a_peak(tmp_path, rng):
     report = json.loads(hmcctl_report(tmp_path, "--json", "--peak=polyakov_susceptibility").stdout)
     assert_near(report["peak"], 5.696, "value")
     assert report["peak"]["error"] < 0.005 and list(report["peaks"]) == ["polyakov_susceptibility"]
+
+
+@pytest.mark.parametrize("count", [5, 12, 30])
+def test_a_run_that_has_only_begun_makes_no_peak(tmp_path, rng, count):
+    """The susceptibility rises with beta, but the last chain has not yet seen its fluctuations."""
+    for beta, spread, tau_int, length in [
+        (1, 0.02, 2, 600),
+        (2, 0.04, 2, 600),
+        (3, 0.05, 500, count),
+    ]:
+        loops = enumerate(1 + spread * ar1(rng, tau_int, length), 1)
+        records = [{"trajectory": i, "gauge": {"polyakov_loop": [0, x]}} for i, x in loops]
+        make_run(tmp_path / str(beta), rng, records, gauge={"beta": beta})
+    assert several(*tmp_path.iterdir())["peaks"] == {}
 
 
 @pytest.mark.parametrize(
@@ -234,6 +258,8 @@ def test_page_in_a_browser(kappas, tmp_path):
         shown = browser.evaluate("document.body.innerText")
         assert finding in shown and "<b>0" in shown
         assert "m_pi sqrt(t0) of light, against heavy.kappa" in shown
+        labels = "[...document.querySelectorAll('svg text')].map(text => text.textContent)"
+        assert "heavy.kappa" in browser.evaluate(labels)
         assert shown.count("Effective pion mass of light: 0.") == 3
         assert browser.evaluate("document.querySelectorAll('b, script').length") == 0
         for width in (1280, 360):

@@ -7,8 +7,9 @@ from typing import Callable
 
 import numpy as np
 
-from ..analysis import Floats
+from ..analysis import FEWEST_SAMPLES, Floats
 from .action import is_number, is_same, kappa_of
+from .alarms import FEWEST_TAUS
 from .files import Json
 from .fits import Location, Points, RefusalError, find_peak, find_zero
 from .results import kind_of
@@ -16,6 +17,7 @@ from .results import kind_of
 SQUARED = ("pion_mass", "pion_l", "pion_sqrt_t0", "pion_w0", "pion_mev")
 LOGARITHMIC = ("t0", "w0", "spacing_fm")
 OFF_THE_LINE = 0.01  # of the range; typed values of kappa are rounded
+FEWEST_FOR_TAU = 200  # values; fewer may hide a slow mode, and then seem to have many tau_int
 SEA = "quarks."
 
 
@@ -56,6 +58,13 @@ def _linearised(name: str) -> tuple[str, Callable[[Floats], Floats], Callable[[F
     return name, np.asarray, np.ones_like
 
 
+def _lags_behind(estimate: Json, other: Json) -> bool:
+    """Says whether a chain is short by its own measure, and has under half the other's length."""
+    length, others = (each["count"] * each["spacing"] for each in (estimate, other))
+    is_short = estimate["length_in_taus"] < FEWEST_TAUS or estimate["count"] < FEWEST_FOR_TAU
+    return bool(is_short and length < others / 2)
+
+
 class Axis:
     """One parameter, or the same key of several sea quarks that move along a straight line.
 
@@ -85,9 +94,10 @@ class Axis:
             )
 
     def _points(self, name: str, results: list[Json]) -> tuple[Points, list[int]]:
-        """Leaves out the points without a value, as where a mass has no plateau."""
+        """Leaves out the points without a value, or with too few measurements for an error."""
         found = {int(i): results[i].get(name) for i in np.argsort(self.x)}
         known = {i: each for i, each in found.items() if each and 0 < each["error"] < math.inf}
+        known = {i: each for i, each in known.items() if each["count"] >= FEWEST_SAMPLES}
         y, errors = (np.array([each[key] for each in known.values()]) for key in ("mean", "error"))
         return Points(self.x[list(known)], y, errors), list(known)
 
@@ -117,5 +127,15 @@ class Axis:
         return {**self._describe(found, indices), "variable": variable, "extrapolated": outside}
 
     def peak(self, name: str, results: list[Json]) -> Json:
-        points, indices = self._points(name, results)
-        return self._describe(find_peak(points), indices)
+        """A short chain's susceptibility is too low, which would make a peak of its neighbour."""
+        known = {i: results[i][name] for i in self._points(name, results)[1]}
+        top: Json = max(known.values(), key=lambda each: each["mean"], default={})
+        short = [i for i, each in known.items() if _lags_behind(each, top)]
+        points, indices = self._points(
+            name, [{} if i in short else each for i, each in enumerate(results)]
+        )
+        try:
+            return self._describe(find_peak(points), indices)
+        except RefusalError as refusal:
+            remark = f" (the chains are too short at {len(short)} of {len(results)} points)"
+            raise RefusalError(f"{refusal}{remark if short else ''}") from None

@@ -62,10 +62,15 @@ def split_by_valence(action: Action, members: list[Member]) -> list[tuple[Action
 class QuarkNames:
     """Names measured quarks by what they are. A sea quark keeps its name as a scan moves it."""
 
-    def __init__(self, model: Action) -> None:
+    def __init__(self, model: Action, actions: list[Action]) -> None:
         self.model = model
         self.sea = set(model.quarks)
         self.valence: dict[str, Json] = {}
+        self.seas = [list(map(operator_of, action.quarks.values())) for action in actions]
+
+    def _is_valence(self, operator: Json) -> bool:
+        """Says whether some sea lacks it. A scan that passes through it must not lose a point."""
+        return not all(any(is_same(each, operator) for each in sea) for sea in self.seas)
 
     def _of_valence(self, name: str, operator: Json) -> str:
         for label, known in self.valence.items():
@@ -90,7 +95,8 @@ class QuarkNames:
                     stated = operator_of(own[name]) if name in own else {"name": name}
                     operator = measurement.definition or stated
                     labels = [label for label in sea if is_same(sea[label], operator)]
-                    labels = labels or [self._of_valence(name, operator)]
+                    if not labels or (name not in {*own, *sea} and self._is_valence(operator)):
+                        labels.append(self._of_valence(name, operator))
                 for label in labels:  # Degenerate sea quarks share their measurements.
                     renamed.setdefault((kind, label), measurement)
             member.run.measurements = renamed

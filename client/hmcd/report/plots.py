@@ -1,4 +1,4 @@
-"""The plots, as SVG. Titles and legends are left to the page, so no name reaches matplotlib."""
+"""The plots, as SVG. Titles and legends are left to the page."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from .reading import Run
 from .results import MEANINGS
 from .series import Series
 from .stretches import changes_of_meaning
-from .text import with_error
+from .text import printable, with_error
 from .weights import has_both_signs, known_signs
 
 BINS = 300
@@ -89,7 +89,8 @@ def _log_scale_if_wide(axes: Any, factor: float) -> None:
 def new_axes(xlabel: str) -> Any:
     drawing = figure.Figure(figsize=(5.4, 3))
     drawing.subplots_adjust(left=0.16, right=0.96, bottom=0.17, top=0.93)
-    return drawing.add_subplot(xlabel=xlabel)
+    # A label may hold a quark's name, in which matplotlib would take $ for the start of a formula.
+    return drawing.add_subplot(xlabel=printable(xlabel).replace("$", r"\$"))
 
 
 def finish(axes: Any, name: str, title: str, legend: dict[str, str]) -> Plot:

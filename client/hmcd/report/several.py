@@ -123,10 +123,8 @@ class Several:
 
         self.members = [members for _, members in sets]
         everyone = [member for members in self.members for member in members]
-        other_definitions, names = (
-            list(keep_usual_definitions(everyone, OF_LINKS)),
-            QuarkNames(model),
-        )
+        other_definitions = list(keep_usual_definitions(everyone, OF_LINKS))
+        names = QuarkNames(model, [action for action, _ in sets])
         for action, members in sets:
             names.rename(action, members)
             other_definitions += keep_usual_definitions(members, OF_QUARKS)

@@ -30,7 +30,7 @@ def _scan_plots(report: Json) -> Iterator[Plot]:
         own = [mark for mark in marks if mark and mark["name"] == name and "refusal" not in mark]
         if not rows or (kind_of(name) in UNPLOTTED and not own):
             continue
-        axes, legend = new_axes(""), {}
+        axes, legend = new_axes(key), {}
         axes.locator_params(axis="x", nbins=5)
         x, y, errors = bounded(rows).T
         axes.errorbar(x, y, np.nan_to_num(errors), fmt="o:", ms=4, color=COLOURS[0])
