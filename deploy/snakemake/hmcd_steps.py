@@ -69,7 +69,7 @@ class Plan:
         # The number of the starting links may come from the run, or from the start file's header.
         start = planned["ensemble"]["start"]
         self.first = first = start.get("trajectory", 0) if isinstance(start, dict) else 0
-        every = int(save.get("every", 10))
+        every = int(save.get("every", planned["ensemble"]["save"]["every"]))  # SMD saves less often
         if every == 0:
             raise Failure(f"{file}: save.every is 0, so there would be nothing to measure")
         self.saved = range(first - first % every + every, self.until + 1, every)

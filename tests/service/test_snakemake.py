@@ -201,6 +201,13 @@ def test_plan_of_a_long_chain_from_a_file(workflow):
     assert not workflow.run.exists()
 
 
+def test_plan_follows_the_default_saving_of_smd(workflow):
+    ensemble = quenched(save={}, trajectory={"length": 0.25, "friction": 1})
+    output = workflow.start(ensemble, f"{COMMAND} --dry-run", until=90).ends(0)
+    planned = {line.split()[1] for line in output.splitlines() if "output: measurements" in line}
+    assert planned == {"measurements/40.json", "measurements/80.json"}
+
+
 SAVING = quenched(save={"every": 2})
 FINER = {"length": 0.1, "levels": [{"integrator": "omf2", "steps": 3}]}
 FOREIGN = "these outputs are not of the chain"
