@@ -251,3 +251,10 @@ def test_the_first_example(scan):
     shown = finish(start(scan.folder, "bash", "-ec", example)).splitlines()
     assert [line.split()[:3] for line in shown[-4:]] == [[n, f"r{n}", "2"] for n in "1234"]
     assert [run["trajectory"] for run in scan("betas")] == [2] * 10
+
+
+def test_scans_from_other_links_of_a_run_have_other_seeds(scan, parent):
+    def seed(folder, *words):
+        return scan(folder, parent, "--replicas", 1, "--seed", 2, *words)[0]["seed"]
+
+    assert seed("early", "--trajectory", 2) != seed("last") == seed("late", "--trajectory", 4)

@@ -134,13 +134,14 @@ def open_scan(folder: Path) -> Json:
     return record
 
 
+def checkpoint_of(dir: Path, default: int) -> int:
+    """Returns the number of a run's checkpoint. hmcd itself deals with a damaged one."""
+    with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
+        return int(json.loads((dir / "checkpoint.json").read_bytes())["trajectory"])
+    return default
+
+
 def trajectory_of(folder: Path, run: Json) -> int | None:
     """Returns the number of a run's checkpoint or first links, or None if it has been removed."""
-    if not (folder / run["name"]).exists():
-        return None
-    # hmcd itself deals with a damaged checkpoint, so such a run merely counts as unfinished.
-    with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
-        return int(
-            json.loads((folder / run["name"] / "checkpoint.json").read_bytes())["trajectory"]
-        )
-    return int(run["start"])
+    dir = folder / run["name"]
+    return checkpoint_of(dir, run["start"]) if dir.exists() else None

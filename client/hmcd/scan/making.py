@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..report.files import FORMAT_VERSION, InputError, Json, read_ensemble
-from .folder import DRAFT, ENSEMBLE, RECORD, commit, locked, read_record, write_json
+from .folder import DRAFT, ENSEMBLE, RECORD, checkpoint_of, commit, locked, read_record, write_json
 from .points import MAX_RUNS, OWN_KEYS, as_name, describe, digest, run_name, settings_at
 
 BAD_INPUT = 2
@@ -79,6 +79,14 @@ def _read_parent(run: Path) -> Json:
     return ensemble
 
 
+def _origin(run: Path, trajectory: str | None) -> Json:
+    """Names the first links of a scan. Scans from different links must not share their noise."""
+    seed = _read_parent(run)["seed"]
+    if trajectory and trajectory.isdecimal():
+        return {"seed": seed, "links": trajectory.lstrip("0") or "0"}
+    return {"seed": seed, "links": str(checkpoint_of(run, 0))}
+
+
 def _new_record(folder: Path, request: Request) -> Json:
     if not request.file and not request.parent:
         raise InputError(f"{folder} holds no scan; name an ensemble file or a run to make one from")
@@ -90,7 +98,7 @@ def _new_record(folder: Path, request: Request) -> Json:
         "name": str(settings.get("name", os.path.basename(os.path.abspath(folder)))),
         "seed": request.seed or str(secrets.randbits(4 * SEED_DIGITS)),
         "ensemble": request.file and _read_file(request.file),
-        "parent": request.parent and {"seed": _read_parent(request.parent)["seed"]},
+        "parent": request.parent and _origin(request.parent, request.trajectory),
         "settings": settings,
         "keys": list(request.points[0]) if request.points else [],
         "runs": [],
@@ -136,7 +144,9 @@ def _wanted_runs(folder: Path, record: Json, request: Request) -> list[Json]:
                 raise InputError(f"{folder / name} exists, and is not a run of this scan")
             if name not in known:
                 # The source is a part of the seed, so that two scans with one --seed share no noise.
-                source = [record["ensemble"], (record["parent"] or {}).get("seed")]
+                parent = record["parent"] or {}
+                source = [record["ensemble"], parent.get("seed")]
+                source += [parent["links"]] if "links" in parent else []
                 noise = digest([record["seed"], source, record["settings"], values, replica])
                 seed = str(int(noise[:SEED_DIGITS], 16))
                 known[name] = {"name": name, "values": values, "replica": replica, "seed": seed}
