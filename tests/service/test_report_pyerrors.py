@@ -1,5 +1,6 @@
 """The report's errors against those of pyerrors, which must also read its export."""
 
+import gzip
 import json
 import subprocess
 
@@ -52,3 +53,15 @@ def test_against_pyerrors(tmp_path, counts, pion_every, tolerance):
     for name, (value, error) in read.items():
         assert ours[name][0] == pytest.approx(value, rel=1e-12), name
         assert ours[name][1] == pytest.approx(error, rel=tolerance), name
+
+
+def test_exports_of_other_runs_are_other_ensembles(tmp_path):
+    """pyerrors would take ensembles of one name for one chain."""
+    rng, export, names = np.random.default_rng(5), tmp_path / "results.json.gz", []
+    for seed, beta in [("1", 6), ("1", 6), ("2", 6), ("1", 6.1)]:
+        run = make_run(tmp_path / "run", rng, [{"trajectory": 20}], seed=seed, gauge={"beta": beta})
+        hmcctl_report(run, "--json", "--export", export)
+        names.append(
+            json.loads(gzip.decompress(export.read_bytes()))["obsdata"][0]["data"][0]["id"]
+        )
+    assert names[0] == names[1] and len(set(names)) == 3

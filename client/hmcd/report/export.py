@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import gzip
+import hashlib
 import json
 import re
 
 import numpy as np
 
 from .. import __version__
+from .action import Action
 from .files import InputError, Json
 from .quantity import Quantity
 from .results import Results
@@ -49,6 +51,13 @@ def _identifier(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9_.+/-]", "_", name)
 
 
+def _fingerprint(results: Results) -> str:
+    """pyerrors takes ensembles of one name for one chain, and many runs are called run or r1."""
+    ensemble = next(iter(results.sample.cuts)).ensemble
+    text = json.dumps([ensemble.get("seed"), vars(Action(ensemble))], sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:8]
+
+
 def as_pyerrors(points: list[tuple[list[str], Results]]) -> bytes:
     """Takes the runs' names and the results of each action. pyerrors' `load_json_dict` reads it.
 
@@ -60,10 +69,10 @@ def as_pyerrors(points: list[tuple[list[str], Results]]) -> bytes:
         ensemble = _identifier(names[0])
         while ensemble in index:
             ensemble += "_"
-        index[ensemble] = {}
+        index[ensemble], unique = {}, f"{ensemble}_{_fingerprint(results)}"
         replicas = [f"r{number}_{_identifier(name)}" for number, name in enumerate(names, 1)]
         for name, quantity in _quantities(results).items():
-            if observable := _observable(quantity, ensemble, replicas):
+            if observable := _observable(quantity, unique, replicas):
                 index[ensemble][name] = f"DICTOBS{len(observables)}"
                 observables.append({**observable, "tag": [name] * len(observable["value"])})
     if not observables:
