@@ -295,7 +295,8 @@ static void add_dense(struct fifth_table *table, int *used, const struct fifth_p
         column[s] = dagger ? m.e[t][s] : m.e[s][t];
       const struct fifth_weight *weights = append(table, used, column, ls);
       if (t == 0)
-        *recurrence_in(table, kind, dagger, chirality) = (struct recurrence){.dense = weights};
+        *recurrence_in(table, kind, dagger, chirality) =
+            (struct recurrence){.column = weights, .dense = true};
     }
 }
 

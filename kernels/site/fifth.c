@@ -36,7 +36,7 @@ INLINE spinor dense_result(const struct fifth_view *m, const struct work *w) {
   NO_UNROLL
   for (int t = 0; t < w->team.size; t++)
     EACH_PAIR (i)
-      result.e[i] = pair_axpy(recurrence_of(m, i)->dense[t * w->team.size + w->team.s].IN_REAL,
+      result.e[i] = pair_axpy(recurrence_of(m, i)->column[t * w->team.size + w->team.s].IN_REAL,
                               strand_load(w, i, t), result.e[i]);
   return result;
 }

@@ -19,11 +19,12 @@ struct fifth_weight {
  * where the first y is 0. The last term closes the fifth dimension, and holds EOFA's shift.
  *
  * With a huge mass or shift, an inverse has tiny entries that these terms would only give by
- * cancelling. Then `dense` has all entries instead, column by column. */
+ * cancelling. A `dense` one then has all entries in `column` instead, column by column. */
 struct recurrence {
   double own, earlier, ratio;
-  const struct fifth_weight *column, *row, *dense; /* on the device; the last may be NULL */
-  int step;                                        /* 1 or -1 */
+  const struct fifth_weight *column, *row; /* on the device */
+  int step;                                /* 1 or -1 */
+  bool dense;
 };
 
 struct fifth_view {
