@@ -59,9 +59,13 @@ INLINE void hop_then_twisted_site(const struct hop_then_twisted_args *a, struct 
   const struct twisted_inverse *t = &a->inverse;
   const int site = item_on_rank(w);
   const spinor hopped = hop_at(&a->hop, w, site);
-  const spinor first = hop_blocks_apply(t->first, w, site, hopped);
-  const spinor second = t->second.data ? blocks_apply(t->second, site, hopped)
-                                       : hop_blocks_apply(t->first, w, site, first);
+  spinor first = hopped, second = hopped;
+  NO_UNROLL /* A GPU would otherwise spill the blocks between their two uses. */
+  for (int pass = 0; pass < 2; pass++) {
+    first = second;
+    second = pass && t->second.data ? blocks_apply(t->second, site, hopped)
+                                    : hop_blocks_apply(t->first, w, site, first);
+  }
   store_and_pack(plus_i_gamma5(-t->twist.mu, second, first), a->hop.out, site, w);
 }
 
