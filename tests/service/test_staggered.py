@@ -159,6 +159,17 @@ def test_the_operator_and_its_solve_match_numpy(on_small, dagger, precision):
     assert np.linalg.norm(residual) < 1e-10 * np.linalg.norm(source)
 
 
+@pytest.mark.parametrize(("mass", "dagger"), [(0.00084, False), (1e-5, True)])
+def test_a_light_quark_is_solved_to_the_default_tolerance(on_small, mass, dagger):
+    """The odd sites of the solution are divided by the mass, which magnifies their rounding."""
+    quark = {"kind": "staggered", "mass": mass, "theta": [0, 0, 0, 0]}
+    on_small.call("field.create", name="eta", quark=quark, fill={"gaussian": 2})
+    on_small.call("solve", quark=quark, out="psi", dagger=dagger, **{"in": "eta"})
+    source = values_of(on_small, "eta")
+    residual = naive_dirac(quark, values_of(on_small, "psi"), -1 if dagger else 1) - source
+    assert np.linalg.norm(residual) < 1e-12 * np.linalg.norm(source)
+
+
 def test_shifts_add_to_the_normal_operator(on_small):
     quark, shifts = VALENCE[0], [0, 0.5]
     odd = np.indices((8, 4, 4, 4)).sum(0) % 2 == 1
