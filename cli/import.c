@@ -95,5 +95,5 @@ static const struct option_row IMPORT_OPTIONS[] = {
 
 const struct command IMPORT_COMMAND = {
     "import FILE [OUTPUT]",
-    "turn an input file of Chroma, openQCD or tmLQCD into an ensemble file, or print that", NEEDS_NOTHING,
-    IMPORT_OPTIONS, .run = import_command};
+    "turn an input file of Chroma, openQCD or tmLQCD into an ensemble file, or print that",
+    NEEDS_NOTHING, IMPORT_OPTIONS, .run = import_command};
