@@ -7,10 +7,9 @@
 enum { MAX_HALVES = 2 * MAX_TERMS * MAX_FLAVOURS / 2 };
 
 /* Runs `term` through every part that has a pseudofermion. */
-#define EACH_PSEUDOFERMION(term, set)                                                              \
+#define EACH_PSEUDOFERMION(set)                                                                    \
   for (int index = 0; index < (set)->count; index++)                                               \
-    for (const struct term *term = &(set)->terms[index]; (term) && (term)->phi;                    \
-         (term) = (term)->next)
+    for (const struct term *term = &(set)->terms[index]; term && term->phi; term = term->next)
 
 #define PLACE_OF(term, carried)                                                                    \
   (&(carried)->places[term_owner(term)][1 + (term)->info->rung][(term)->part])
@@ -20,7 +19,7 @@ enum status carried_follow(struct carried *carried, const struct term_set *set,
   if (!ensemble_is_smd(set->ensemble))
     return STATUS_OK;
   carried->pool.headroom = set->pool.headroom;
-  EACH_PSEUDOFERMION (term, set) {
+  EACH_PSEUDOFERMION (set) {
     struct place *place = PLACE_OF(term, carried);
     if (!place->halves)
       TRY(pool_take_kind(&carried->pool, term->phi->kind, term->phi->ls, term->phi_halves,
@@ -66,7 +65,7 @@ static void mark_present(struct carried *carried, const struct ensemble *ensembl
 static int list_halves(const struct carried *carried, const struct term_set *set,
                        struct field *halves[MAX_HALVES]) {
   int count = 0;
-  EACH_PSEUDOFERMION (term, set)
+  EACH_PSEUDOFERMION (set)
     for (int parity = EVEN; parity < term->phi_halves; parity++)
       halves[count++] = &PLACE_OF(term, carried)->halves[parity];
   return count;
@@ -132,7 +131,7 @@ void carried_mix_pseudofermions(const struct carried *carried, struct term_set *
   if (!carried_serves(carried, set))
     return;
   const struct mixture mixture = mixture_in(set->ensemble);
-  EACH_PSEUDOFERMION (term, set)
+  EACH_PSEUDOFERMION (set)
     for (int parity = EVEN; parity < term->phi_halves; parity++)
       spinor_combine(&term->phi[parity], mixture.kept, &PLACE_OF(term, carried)->halves[parity],
                      mixture.fresh, &term->phi[parity]);
@@ -141,7 +140,7 @@ void carried_mix_pseudofermions(const struct carried *carried, struct term_set *
 void carried_take(struct carried *carried, const struct term_set *set, const struct field *momentum,
                   double sign) {
   momentum_combine(&carried->momentum, sign, momentum, 0, momentum);
-  EACH_PSEUDOFERMION (term, set)
+  EACH_PSEUDOFERMION (set)
     for (int parity = EVEN; parity < term->phi_halves; parity++)
       field_copy(&PLACE_OF(term, carried)->halves[parity], &term->phi[parity]);
   mark_present(carried, set->ensemble);

@@ -110,20 +110,20 @@ struct quark_params {
   double mass; /* for a clover quark, m0 = 1 / (2 kappa) - 4 */
   double theta[4];
   double csw;
-  enum clover_form clover;
   double mu, epsbar; /* the twisted mass, and the splitting of a non-degenerate doublet */
   struct regulator_params regulator;
   struct rational_params rational;
   struct mobius_params mobius;
   double naik_epsilon, force_filter;
   struct dsdr_params dsdr;
+  enum clover_form clover;
   int hasenbusch_count;
   double hasenbusch[MAX_HASENBUSCH];
-  int max_iterations; /* of one solve */
   struct stout_params stout;
   enum solver solver;
   int solver_precision;             /* the bits that its solvers begin with, or 0 to choose */
   struct automatic multigrid_below; /* a Hasenbusch mass */
+  int max_iterations;               /* of one solve */
   int force_tolerance_count;
   double force_tolerances[MAX_HASENBUSCH + 1]; /* further bounds, by rung */
   int chronological; /* how many earlier solutions make the guess for a force */

@@ -4,7 +4,7 @@
 
 static enum status action(struct term *term, double *value, struct error *error) {
   TRY(clover_logdet(&term->sea->quark.clover, ODD, value, error));
-  *value *= -term->flavours / clover_flavours(&term->sea->quark.clover);
+  *value *= -(double)term->flavours / clover_flavours(&term->sea->quark.clover);
   return STATUS_OK;
 }
 

@@ -15,7 +15,7 @@ typedef struct {
 INLINE real block_dot(const block *a, const block *b) {
   real sum = 0;
   EACH (i, BLOCK_REALS)
-    sum = real_fma((i < 6 ? 1 : 2) * a->v[i], b->v[i], sum);
+    sum = real_fma((real)(i < 6 ? 1 : 2) * a->v[i], b->v[i], sum);
   return sum;
 }
 
@@ -41,7 +41,7 @@ INLINE struct powers powers_of(const block *x) {
     EACH (i, 6)
       if (i < k)
         sum = real_fma(-p.sixth.c[5 - i], traces[k - 1 - i], sum);
-    p.sixth.c[5 - k] = sum * ((real)1 / (k + 1));
+    p.sixth.c[5 - k] = sum * (1 / (real)(k + 1));
   }
   return p;
 }
@@ -61,7 +61,7 @@ INLINE block block_exp(const block *x, int order) {
   polynomial e = {{1}};
   NO_UNROLL
   for (int n = order; n > 0; n--)
-    e = horner_step(1, (real)1 / n, e, &p.sixth);
+    e = horner_step(1, 1 / (real)n, e, &p.sixth);
   block halves[2];
   EACH (k, 2)
     halves[k] = block_axpy(e.c[3 * k + 2], &p.square,
@@ -79,7 +79,7 @@ INLINE void exp_derivative(polynomial d[6], const block *x, int order) {
       d[l].c[k] = 0;
   NO_UNROLL
   for (int n = order; n > 0; n--) {
-    const real factor = (real)1 / n;
+    const real factor = 1 / (real)n;
     EACH (l, 6)
       d[l] = horner_step(factor * e.c[l], factor, d[l], &sixth);
     e = horner_step(1, factor, e, &sixth);

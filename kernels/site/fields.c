@@ -28,7 +28,7 @@ INLINE void spinor_z4_site(const struct spinor_z4_args *a, struct work *w) {
   const struct site s = site_at(g, a->parity, w->item / a->ls);
   const uint32_t bits =
       (uint32_t)(random_uniform(a->noise, global_index(g, s), w->item % a->ls).v[0] * 0x1p24);
-  const real size = !is_boundary(g, time_slice(g, s));
+  const real size = is_boundary(g, time_slice(g, s)) ? 0 : 1;
   cplx components[12];
   EACH_COMPONENT (i) {
     const real sign = bits >> (2 * i + 1) & 1 ? -size : size;

@@ -34,7 +34,7 @@ START_TEST(the_hop_and_the_clover_term) {
   field_narrow(field_recast(&clover->odd, precision), &rig->source[ODD], 1);
   const struct hop_plus_clover_args args = {.hop = {field_write(out), field_read(&clover->odd),
                                                     hopping_links(&clover->hopping, precision),
-                                                    EVEN, .dagger = _i % 2},
+                                                    .parity = EVEN, .dagger = _i % 2},
                                             .blocks = clover_term(clover, precision, EVEN),
                                             .local = field_read(local),
                                             .hasenbusch_shift = 0.3};
