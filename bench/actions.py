@@ -39,7 +39,9 @@ def overheads(options: argparse.Namespace, quenched: Settings, folder: Path) -> 
             records = [advance(daemon, 1) for _ in range(1 + options.repeats)][1:]
         count = statistics.mean(map(iterations, records))
         solver, seconds = (
-            statistics.mean(sum(record["phases"][key] for key in keys) for record in records)
+            statistics.mean(
+                sum(record["phases"][key]["seconds"] for key in keys) for record in records
+            )
             for keys in (["solver"], records[0]["phases"].keys() - {"io", "measure"})
         )
         first = first or (seconds, count)

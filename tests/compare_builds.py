@@ -271,7 +271,8 @@ def stored(folder: Path) -> Json:
         if (run / name).exists():
             found[name] = [json.loads(line) for line in (run / name).read_text().splitlines()]
     for path in (*folder.glob("*.npy"), *run.glob("configs/*")):
-        found[path.name] = hashlib.sha256(path.read_bytes()).hexdigest()
+        data = path.read_bytes().split(b"END_HEADER\n", 1)[-1]  # a header may say more
+        found[path.name] = hashlib.sha256(data).hexdigest()
     return found
 
 

@@ -58,7 +58,7 @@ START_TEST(two_flavours) {
   ensemble.seed += _i;
   ensemble.quarks->solver_precision = _i ? 16 : 32;
   const char *name = _i ? "two flavours, in 16 bits" : "two flavours";
-  assert_agrees(average_chain(name, &ensemble, 2000), "nf2-clover-wilson");
+  assert_agrees(average_chain(name, &ensemble, 4000), "nf2-clover-wilson");
 }
 END_TEST
 
