@@ -149,6 +149,13 @@ enum status field_load_job(struct job *job) {
                      "quark: its spinors are %s, but the shape in %.400s is %s",
                      dimensions_phrase(request->ls).text, path, dimensions_phrase(type.ls).text);
   struct resident *field = store_find(job->store, operand_name(request, request->outputs, 0));
+  /* One time slice of a spinor may have the same shape. */
+  if (type.kind == FIELD_COLOUR && request->kind == NOT_GIVEN &&
+      !(field && field->type.kind == FIELD_COLOUR))
+    return error_set(job->error, STATUS_INPUT,
+                     "%.400s: its shape has five axes, and a spinor has six; for a colour vector "
+                     "give the kind \"colour\" or a staggered quark",
+                     path);
   if (field && field->type.kind == type.kind) {
     type.parity = field->type.parity;
     type.precision = field->type.precision;

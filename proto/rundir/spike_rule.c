@@ -6,29 +6,9 @@
 enum { FEWEST_RECORDS = 3 };
 static const double FORCE_FACTOR = 4, DH_FACTOR = 20, HARMLESS_DH = 10;
 
-static void copy_member(struct json *to, const struct json *from, const char *key) {
-  const struct json *member = json_get(from, key);
-  if (member)
-    json_put(to, key, json_copy(member));
-}
-
-/* Copies only what the rule reads, since whole records are slow to copy and to search. */
-static struct json *excerpt_of(const struct json *record) {
-  struct json *excerpt = json_object(), *terms = json_put(excerpt, "terms", json_object());
-  EACH_JSON (term, json_get(record, "terms")) {
-    struct json *kept = json_put(terms, json_key(term), json_object());
-    copy_member(kept, term, "l2_max");
-    copy_member(kept, term, "members");
-  }
-  copy_member(excerpt, record, "dh");
-  copy_member(excerpt, record, "trajectory");
-  copy_member(excerpt, record, "settings");
-  return excerpt;
-}
-
 void spikes_add(struct spike_watch *watch, const struct json *record) {
   json_free(watch->records[watch->next]);
-  watch->records[watch->next] = excerpt_of(record);
+  watch->records[watch->next] = json_copy(record);
   watch->next = (watch->next + 1) % SPIKE_WINDOW;
 }
 

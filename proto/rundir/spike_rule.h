@@ -7,7 +7,8 @@
 
 enum { SPIKE_WINDOW = 16 };
 
-/* Holds excerpts of the latest records. A zero-initialised watch is empty. */
+/* Holds whole copies of the latest records, which the daemon also reads for their times. A
+ * zero-initialised watch is empty. */
 struct spike_watch {
   struct json *records[SPIKE_WINDOW];
   int next;

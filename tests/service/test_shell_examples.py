@@ -131,6 +131,9 @@ def test_benchmarks_at_their_smallest(folder, line):
     elif "trajectories.py" in line:
         smaller = "--lattice 2,2,2,4 --start tests/data/tiny.3x3.nersc --evolve 1 --trials 1"
         smaller, shown = f"{smaller} --trajectories 1 --backend auto", "iterations"
+    elif "actions.py" in line:
+        smaller = "--lattice 2,2,2,4 --start tests/data/tiny.3x3.nersc --repeats 1 --backend auto"
+        shown = "times as fast"
     elif "batches.py" in line:
         smaller, shown = "--lattice 2,2,2,4 --tile 2 --evolve 1 --backend auto", "iterations"
     else:
