@@ -90,7 +90,7 @@ unit_test(reference_mobius 1,1,1,2)
 # On one rank, the reference values go through halos to itself along all four axes.
 set_property(TEST unit.reference unit.reference_mobius
   APPEND PROPERTY ENVIRONMENT HMCD_TEST_SELF_HALOS=1)
-unit_test(reference_wilson_family 2,1,1,1 1,2,1,1 1,1,2,1 1,1,1,2)
+unit_test(reference_wilson_family 2,1,1,1 1,2,1,1 1,1,2,1 1,1,1,2 1,1,1,3)
 set_property(TEST unit.reference_wilson_family APPEND PROPERTY ENVIRONMENT HMCD_TEST_SELF_HALOS=1)
 set_tests_properties(unit.reference_wilson_family.2,1,1,1 unit.reference_wilson_family.1,2,1,1
   unit.reference_wilson_family.1,1,2,1 PROPERTIES LABELS long)

@@ -2,6 +2,7 @@
  * sources and dense matrices. tests/service/test_wilson_family.py has the rest. */
 #include "reference.h"
 
+#include "comm/comm.h"
 #include "core/fields/spinor.h"
 #include "core/gauge/action.h"
 #include "core/measure/reweighting.h"
@@ -9,7 +10,8 @@
 #include <lapacke.h>
 #include <stdlib.h>
 
-enum { EXPECTED_ENTRIES = 96 };
+/* Only three ranks can split the lattice of rough.nersc, and they can split no other. */
+static const int ENTRIES_BY_RANKS[] = {[1] = 96, [2] = 74, [3] = 22};
 
 static const struct solve_target TARGET = {TOLERANCE, 20000, .solver = SOLVER_CG, .to_floor = true};
 
@@ -235,11 +237,12 @@ static bool in_scope(const cJSON *entry) {
   bool found = false;
   for (int i = 0; i < COUNT(WORDS); i++)
     found |= strstr(member(entry, "quantity")->valuestring, WORDS[i]) != NULL;
-  return found;
+  const bool rough = begins(member(entry, "config")->valuestring, "rough");
+  return found && (comm_size() == 1 || rough == (comm_size() == 3));
 }
 
 START_TEST(value_matches) {
-  cJSON *entries = read_entries_of("wilson-family.json", in_scope, EXPECTED_ENTRIES);
+  cJSON *entries = read_entries_of("wilson-family.json", in_scope, ENTRIES_BY_RANKS[comm_size()]);
   const cJSON *entry = cJSON_GetArrayItem(entries, _i), *params = member(entry, "params");
   const char *quantity = member(entry, "quantity")->valuestring;
   struct rig *rig = rig_of(member(entry, "config")->valuestring, params);
@@ -256,5 +259,5 @@ START_TEST(value_matches) {
 END_TEST
 
 void test_cases(TCase *cases) {
-  tcase_add_loop_test(cases, value_matches, 0, EXPECTED_ENTRIES);
+  tcase_add_loop_test(cases, value_matches, 0, ENTRIES_BY_RANKS[comm_size()]);
 }
