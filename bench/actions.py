@@ -19,7 +19,7 @@ from typing import Any
 from chains import Settings, advance, evolved, integers, iterations, level, show, tiled
 from served import Daemon, daemon_parser, serve
 
-# These are the non-perturbative csw and the critical kappa at that beta (hep-lat/9609035).
+# These are the non-perturbative csw and the critical kappa at that beta.
 CSW, CRITICAL_KAPPA = 1.769, 0.135196
 HEAVIER = {"name": "light", "kappa": 0.13, "csw": CSW}
 
