@@ -16,15 +16,6 @@ static struct clover *clover_of(struct dirac *dirac) {
   return operator_of(dirac)->clover;
 }
 
-void clover_set_mu(struct clover *clover, double mu) {
-  if (mu == clover->own.twist.mu)
-    return;
-  clover->own.twist.mu = mu;
-  for (int parity = EVEN; parity <= ODD; parity++)
-    if (clover->inverts_twist[parity])
-      clover->inverse[PRECISION_64][parity].links_version = 0;
-}
-
 void clover_set_mass(struct clover *clover, double mass) {
   clover->mass = mass;
   for (enum precision precision = 0; precision < PRECISION_COUNT; precision++)
@@ -54,8 +45,10 @@ void clover_piece(struct clover *clover, const struct field *image, struct piece
  * `whole`. */
 static void hop_plus_term(struct clover_operator *op, double shift, const struct schur_batch *hop,
                           const struct schur_batch *whole) {
+  const double mu = op->twist.mu + shift;
+  const double twist = hop->hasenbusch_shift + (hop->dagger ? -mu : mu);
   if (op->clover->lacks_blocks) {
-    twisted_hop_plus_number(op, shift, hop, whole);
+    twisted_hop_plus_number(op, twist, hop, whole);
     return;
   }
   const struct field *first = whole->systems->in;
@@ -64,13 +57,11 @@ static void hop_plus_term(struct clover_operator *op, double shift, const struct
     doublet_hop_plus_term(op, blocks, hop, whole);
     return;
   }
-  const double mu = op->twist.mu + shift;
   struct hop_plus_clover_args args[MAX_SYSTEMS];
   for (int i = 0; i < hop->count; i++)
     args[i] = (struct hop_plus_clover_args){.blocks = blocks,
                                             .local = field_read(whole->systems[i].in),
-                                            .hasenbusch_shift =
-                                                hop->hasenbusch_shift + (hop->dagger ? -mu : mu),
+                                            .hasenbusch_shift = twist,
                                             .other = field_read_if_any(hop->systems[i].other),
                                             .epilogue = epilogue_of(&hop->systems[i])};
   LAUNCH_HOP(hop_plus_clover, &op->clover->hopping, hop, args);

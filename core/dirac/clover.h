@@ -62,9 +62,6 @@ static inline int clover_flavours(const struct clover *clover) {
   return clover->dirac.shape.multiplicity;
 }
 
-/* Changes the twisted mass of one flavour that has one. */
-void clover_set_mu(struct clover *clover, double mu);
-
 /* Changes D by a multiple of 1. */
 void clover_set_mass(struct clover *clover, double mass);
 

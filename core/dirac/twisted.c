@@ -21,11 +21,9 @@ static struct twisted_number inverse_number(const struct clover_operator *op, bo
   return (struct twisted_number){a / norm2, -mu / norm2};
 }
 
-void twisted_hop_plus_number(struct clover_operator *op, double shift,
+void twisted_hop_plus_number(struct clover_operator *op, double twist,
                              const struct schur_batch *hop, const struct schur_batch *whole) {
-  const double mu = op->twist.mu + shift;
-  const struct twisted_number number = {4 + op->clover->mass,
-                                        hop->hasenbusch_shift + (hop->dagger ? -mu : mu)};
+  const struct twisted_number number = {4 + op->clover->mass, twist};
   struct hop_plus_number_args args[MAX_SYSTEMS];
   for (int i = 0; i < hop->count; i++)
     args[i] = (struct hop_plus_number_args){.local = field_read(whole->systems[i].in),

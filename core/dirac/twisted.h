@@ -1,5 +1,4 @@
-/* These are the steps of a clover operator in which a twist needs kernels of its own. Collective.
- */
+/* Twisted mass: the steps of a clover operator that need kernels of their own. Collective. */
 #pragma once
 
 #include "core/dirac/clover.h"
@@ -16,9 +15,9 @@ void twisted_apply_inverse(struct clover_operator *op, struct field *out, const 
 void twisted_end_preconditioned(struct clover_operator *op, const struct schur_batch *hop,
                                 const struct schur_batch *whole);
 
-/* out = (T + i shift gamma5) local + Hop in, for an operator without blocks, where `local` is as
+/* out = (4 + m0 + i twist gamma5) local + Hop in, for an operator without blocks. `local` is as
  * below. */
-void twisted_hop_plus_number(struct clover_operator *op, double shift,
+void twisted_hop_plus_number(struct clover_operator *op, double twist,
                              const struct schur_batch *hop, const struct schur_batch *whole);
 
 /* out = T local + Hop in, where `local` is the input of the same system of `whole`. */

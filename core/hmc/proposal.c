@@ -21,12 +21,8 @@ enum { MAX_STEP_FACTOR = 64 };
  * a quark, refining ends at this factor, once the outer level has this many kicks. */
 enum { QUARK_STEP_FACTOR = 8, QUARK_KICKS = 256 };
 
-static double link_count(const struct dynamics *md) {
-  return lattice_link_count(md->links.lattice);
-}
-
 bool warmup_accepts(const struct dynamics *md, double dh, double kinetic_change) {
-  return dh <= fmax(WARMUP_DH_PER_LINK * link_count(md), ORDINARY_DH) +
+  return dh <= fmax(WARMUP_DH_PER_LINK * lattice_link_count(md->links.lattice), ORDINARY_DH) +
                    WARMUP_DH_PER_FLOW * fabs(kinetic_change);
 }
 
@@ -38,7 +34,7 @@ static bool is_acceptable(const struct dynamics *md, const struct proposal *p) {
 /* The gauge and pseudofermion actions are positive, so the momenta can gain no more than those
  * hold. The margin is for the clover determinants and for kicks that are ahead of their drifts. */
 static double kinetic_limit(const struct dynamics *md, const struct energy *initial) {
-  double limit = initial->kinetic + LINK_ENERGY * link_count(md);
+  double limit = initial->kinetic + LINK_ENERGY * lattice_link_count(md->links.lattice);
   for (int i = 0; i < md->set.count; i++)
     if (!md->set.terms[i].methods->is_nearly_constant)
       limit += fabs(initial->terms[i]);
@@ -77,7 +73,8 @@ static enum status attempt(struct dynamics *md, struct proposal *p, struct error
     if (is_acceptable(md, p))
       return STATUS_OK;
     const double dh = energy_change(md, &p->initial, &p->final);
-    error_set(error, STATUS_OK, "dH was %.3g, or %.2g a link", dh, dh / link_count(md));
+    error_set(error, STATUS_OK, "dH was %.3g, or %.2g a link", dh,
+              dh / lattice_link_count(md->links.lattice));
   } else if (!md->ran_away) {
     return status;
   }
