@@ -121,6 +121,10 @@ def read_records(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
+def stored_measurements(daemon):
+    return without_timings(read_records(daemon.dir / "measurements.jsonl"))
+
+
 def stored_chain(directory):
     """Reads everything that must be equal between two runs of one chain."""
     return {

@@ -14,6 +14,7 @@ from harness import (
     read_records,
     run_program,
     stored_chain,
+    stored_measurements,
     two_flavour,
     wait_for,
     without_timings,
@@ -37,10 +38,6 @@ def values(result):
     return {key: value for key, value in result.items() if key not in ("trajectory", "open")}
 
 
-def lines(daemon):
-    return without_timings(read_records(daemon.dir / "measurements.jsonl"))
-
-
 @pytest.fixture(scope="module")
 def undisturbed(module_hmcd):
     return module_hmcd.run(MEASURED, 6)
@@ -53,7 +50,7 @@ def test_the_chain_is_that_without_them_and_the_values_those_of_the_jobs(hmcd, u
     assert not (plain.dir / "measurements.jsonl").exists()
     assert plain.call("measurements") == {"records": []}
 
-    stored = lines(undisturbed)
+    stored = stored_measurements(undisturbed)
     kinds = {line["trajectory"]: line.keys() & MEASURE.keys() for line in stored}
     both = {"flow", "spectrum"}
     assert kinds == {2: both, 3: {"pion"}, 4: both, 6: both | {"pion"}}
@@ -76,9 +73,9 @@ def test_each_is_stored_once_after_going_back_and_on_other_ranks(hmcd, undisturb
     second = hmcd.serve(MEASURED, grid=(1, 1, 1, 2))
     assert [line["trajectory"] for line in second.call("measurements")["records"]] == [2, 3]
     second.call("hmc.run", until=6)
-    assert lines(second) == lines(undisturbed)
+    assert stored_measurements(second) == stored_measurements(undisturbed)
     answer = second.call("measurements", **{"from": 3, "to": 4})
-    assert without_timings(answer["records"]) == lines(undisturbed)[1:3]
+    assert without_timings(answer["records"]) == stored_measurements(undisturbed)[1:3]
 
 
 def test_those_of_a_stored_run_go_on_and_are_reported(hmcd):
@@ -98,7 +95,7 @@ def test_a_file_of_the_user_in_its_place_is_kept(hmcd):
         hmcd.run(PLAIN, until)
         assert file.read_text() == "mine\n"
     daemon = hmcd.run(MEASURED, 3)
-    assert [line["trajectory"] for line in lines(daemon)] == [3]
+    assert [line["trajectory"] for line in stored_measurements(daemon)] == [3]
     assert file.with_suffix(".jsonl.superseded.1").read_text() == "mine\n"
     assert "measurements.jsonl.superseded.1" in daemon.log
 
@@ -108,7 +105,10 @@ def test_multigrid_solves_as_in_the_job(hmcd):
     daemon = hmcd.serve(quenched(measure={"every": 1, "pion": {"quarks": [quark], **PION}}))
     daemon.call("hmc.run", until=1)
     result = without_timings(values(daemon.call("measure.pion", quark=quark, **PION)))
-    assert "multigrid" in result and lines(daemon)[0]["pion"]["light"].items() >= result.items()
+    assert (
+        "multigrid" in result
+        and stored_measurements(daemon)[0]["pion"]["light"].items() >= result.items()
+    )
 
 
 def test_configuring_and_manual_trajectories(hmcd):
@@ -122,13 +122,16 @@ def test_configuring_and_manual_trajectories(hmcd):
         daemon.call("md.begin")
         daemon.call("md.drift", dt=0.1)
         daemon.call("md.end", decision=decision)
-    assert lines(daemon)[0]["flow"]["plaquette"][0] == daemon.history[0]["plaquette"]
+    assert stored_measurements(daemon)[0]["flow"]["plaquette"][0] == daemon.history[0]["plaquette"]
     configure(every=0, spectrum={"every": 2, "quarks": [WALL]})
     assert configure(spectrum={"quarks": ["light"]})["spectrum"]["quarks"] == ["light"]
     daemon.call("hmc.replay", trajectory=2)
     daemon.stop()
     again = hmcd.run(PLAIN, 3)
-    assert [line.keys() & MEASURE.keys() for line in lines(again)] == [{"flow"}, {"spectrum"}]
+    assert [line.keys() & MEASURE.keys() for line in stored_measurements(again)] == [
+        {"flow"},
+        {"spectrum"},
+    ]
 
 
 def test_a_failure_is_recorded_and_the_chain_goes_on(hmcd):
@@ -136,8 +139,8 @@ def test_a_failure_is_recorded_and_the_chain_goes_on(hmcd):
     measure = {"every": 1, "pion": {"quarks": [capped, "light"]}}
     daemon = hmcd.run({**PLAIN, "measure": measure}, 2)
     assert "after trajectory 1, measure.pion of capped" in daemon.log
-    assert len(lines(daemon)) == 2
-    for pion in (line["pion"] for line in lines(daemon)):
+    assert len(stored_measurements(daemon)) == 2
+    for pion in (line["pion"] for line in stored_measurements(daemon)):
         assert "max_iterations" in pion["capped"]["failure"] and pion["light"]["correlator"]
 
 

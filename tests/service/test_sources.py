@@ -10,10 +10,9 @@ from harness import (
     INVALID_PARAMS,
     LIGHT,
     quenched,
-    read_records,
     stored_chain,
+    stored_measurements,
     two_flavour,
-    without_timings,
 )
 from numpy_lattice import GAMMA, Clover
 from numpy_mobius import Mobius, mobius
@@ -176,10 +175,6 @@ MEASURED = {
 }
 
 
-def lines(daemon):
-    return without_timings(read_records(daemon.dir / "measurements.jsonl"))
-
-
 @pytest.fixture(scope="module")
 def measured(module_hmcd):
     return module_hmcd.run(MEASURED, 3)
@@ -190,7 +185,7 @@ def test_the_schedule_changes_no_bit_and_gives_those_of_the_jobs(hmcd, measured)
     plain.call("hmc.run", until=3)
     assert stored_chain(plain.dir) == {**stored_chain(measured.dir), "measurements": []}
     plain.call("gauge.load", file=str(sorted((plain.dir / "configs").iterdir())[0]), into="first")
-    stored = lines(measured)
+    stored = stored_measurements(measured)
     for line, gauge in ((stored[2], "links"), (stored[0], "first")):
 
         def job(kind, gauge=gauge, **params):
@@ -207,7 +202,9 @@ def test_the_schedule_changes_no_bit_and_gives_those_of_the_jobs(hmcd, measured)
 def test_the_same_bits_on_other_grids_and_batches_after_restarts(hmcd, measured):
     hmcd.run(MEASURED, 1, "--solver-batch", 1, grid=(2, 1, 1, 1))
     hmcd.run(MEASURED, 2, grid=(1, 1, 1, 2))
-    assert lines(hmcd.run(MEASURED, 3, "--solver-batch", 5, threads=2)) == lines(measured)
+    assert stored_measurements(
+        hmcd.run(MEASURED, 3, "--solver-batch", 5, threads=2)
+    ) == stored_measurements(measured)
 
 
 def test_links_of_no_chain_have_sources_of_their_own(hmcd):
