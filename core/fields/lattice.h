@@ -44,7 +44,7 @@ double lattice_volume(const struct lattice *lattice);
 /* Returns the number of sites in so many time slices. */
 double lattice_slices_volume(const struct lattice *lattice, int slices);
 
-/* These two count the links that exist, and the sites on which quarks live. */
+/* A lattice's counts leave out the links that do not exist, and the sites without quarks. */
 double lattice_link_count(const struct lattice *lattice);
 double lattice_quark_sites(const struct lattice *lattice);
 

@@ -4,7 +4,7 @@
 #include "core/gauge/links.h"
 #include "kernels/site/staples.h"
 
-/* These weigh the paths of one, three, five and seven links. */
+/* Fat7 has these weights for the paths of one, three, five and seven links. */
 static const double FAT7_LINK = 1.0 / 8, THREE = 1.0 / 16, FIVE = 1.0 / 64, SEVEN = 1.0 / 384;
 static const double LEPAGE = -1.0 / 8;
 

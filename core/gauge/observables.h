@@ -4,7 +4,7 @@
 
 #include "core/gauge/action.h"
 
-/* These are means of Re tr / 3, in which a loop within an open boundary counts half. */
+/* Loop means are of Re tr / 3, in which a loop within an open boundary counts half. */
 struct loop_means {
   double plaquette, spatial, temporal, rectangle;
   double boundary; /* the spatial plaquettes within open boundaries, or NaN */

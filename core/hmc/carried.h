@@ -37,7 +37,7 @@ uint64_t carried_digest(const struct carried *carried, const struct term_set *se
 
 void carried_copy(struct carried *to, const struct carried *from);
 
-/* These two begin a cycle. They mix the carried fields, if they serve, into fresh draws. */
+/* An SMD cycle begins by mixing the carried fields, if they serve, into fresh draws. */
 void carried_mix_momenta(const struct carried *carried, const struct term_set *set,
                          struct field *momentum);
 void carried_mix_pseudofermions(const struct carried *carried, struct term_set *set);

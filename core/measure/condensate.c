@@ -1,4 +1,4 @@
-/* The bare condensate Re tr D^-1 / V of one flavour, estimated with Z4 noise. */
+/* The bare condensate Re tr D^-1 / V of one flavour or a doublet, estimated with Z4 noise. */
 #include "core/fields/spinor.h"
 #include "core/measure/propagator.h"
 

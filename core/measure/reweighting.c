@@ -8,7 +8,7 @@
 /* A factor is halved in rho while the variance of its E is above this. */
 static const double WIDEST_VARIANCE = 0.5;
 
-/* These bound the halvings. Only the factor next to rho = 0 must follow a mode close to zero. */
+/* Halving goes deepest next to rho = 0, since only that factor must follow a mode near zero. */
 enum { DEEPEST_SPLIT = 6, DEEPEST_SPLIT_AT_ZERO = 20 };
 
 static enum status solve(const struct weighing *w, double shift, struct field *x,

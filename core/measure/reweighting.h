@@ -17,7 +17,7 @@ struct weighing {
 enum status regulator_exponent(const struct weighing *w, int kind, struct interval rhos,
                                double *exponent, double *image2, struct error *error);
 
-/* These are the fixed R, and a function that is K^-1/2 within rounding on the present links. */
+/* The pair is the fixed R, and a function that is K^-1/2 within rounding on the present links. */
 struct rational_pair {
   struct rational fixed, exact;
   double least_eigenvalue;

@@ -3,7 +3,7 @@
 
 #include "core/model/quark_keys.h"
 
-/* These describe struct ensemble, struct gauge_params and struct parent. */
+/* The key tables of struct ensemble, struct gauge_params and struct parent. */
 extern const struct type ENSEMBLE_TYPE, GAUGE_TYPE, PARENT_TYPE;
 
 extern const struct type TERM_TYPE, TERMS_TYPE, FORCE_TOLERANCE_TYPE, ACTION_TOLERANCE_TYPE;
