@@ -158,11 +158,14 @@ def overview(report: Json) -> list[str]:
     return lines
 
 
+def table_lines(rows: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
 def aligned(headings: list[str], rows: list[list[str]]) -> list[str]:
     """Returns a table's lines and an empty one, or nothing if it has no rows."""
-    widths = [max(map(len, column)) for column in zip(headings, *rows)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in [headings, *rows, []]]
-    return lines if rows else []
+    return [*table_lines([headings, *rows]), ""] if rows else []
 
 
 def warning_lines(report: Json) -> list[str]:

@@ -15,7 +15,7 @@ from typing import Callable
 from .._command import Parser, path, run_command
 from .._errors import LaunchError
 from ..report.files import FORMAT_VERSION, InputError, Json
-from ..report.text import printable
+from ..report.text import printable, table_lines
 from .folder import open_scan, trajectory_of
 from .making import Request, extend
 from .points import MAX_RUNS, parse_json, read_points, spelling
@@ -99,8 +99,7 @@ def as_table(scan: Json) -> str:
         values = [printable(spelling(run["values"].get(key))) for key in scan["keys"]]
         state = "new" if run["new"] else ""
         rows.append([str(run["index"]), run["name"], trajectory, *values, run["seed"], state])
-    widths = [max(map(len, column)) for column in zip(*rows)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return "\n".join(table_lines(rows))
 
 
 def run_scan(arguments: argparse.Namespace, record: Json) -> int:
