@@ -64,12 +64,13 @@ def test_the_chain_is_left_alone_and_goes_on_with_the_proposal(hmcd, kind):
 
 
 def test_the_predicted_acceptance_comes_true(hmcd):
+    """Times steer the trials, so no seed fixes them. The bound is five errors of this many."""
     daemon = hmcd.serve(quenched(warmup=20, trajectory=ONE))
     daemon.call("hmc.run", until=30)
-    tuning = daemon.call("hmc.tune", trials=100)
+    tuning = daemon.call("hmc.tune", trials=256)
     assert "warning" not in tuning and 0 < tuning["acceptance_error"] < 0.05
     daemon.call("hmc.configure", settings=tuning["settings"])
-    daemon.call("hmc.run", until=230)
+    daemon.call("hmc.run", until=1030)
     found = statistics.fmean(1 - math.tanh(abs(r["dh"]) / 2) for r in daemon.history[30:])
     assert found > 0.5 and abs(found - tuning["acceptance"]) < 0.1
 
