@@ -76,7 +76,7 @@ enum splitting { MAY_BE_SPLIT, SPLIT, WHOLE, PHASED };
     struct work w = work_in_tile(&p.common, &p.geometry, (int)block_number(&p.common), system);    \
     const struct lane lane = p.lanes[system];                                                      \
     w.tallied = lane.digits != NULL;                                                               \
-    w.staged = true;                                                                               \
+    w.staged = w.no_phases = true;                                                                 \
     w.stage.legs = stage[threadIdx.x % WARP_THREADS];                                              \
     const bool runs = may_run(&p.common, lane.halt), has_item = w.item < p.common.items;           \
     for (int direction = system; direction < DIRECTIONS && has_item;                               \
@@ -91,19 +91,20 @@ enum splitting { MAY_BE_SPLIT, SPLIT, WHOLE, PHASED };
 
 #define ENQUEUE_HOP_AS(name, most_systems, splitting)                                              \
   enqueue((SUFFIXED(name) < most_systems, splitting >), shape_of_items(launch), launch, args)
+#define HAS_PHASES(name) (((const struct name##_args *)args)->hop.phases != NULL)
 #define ENQUEUE_HOP_FOR(name, most_systems)                                                        \
-  (((const struct name##_args *)args)->hop.phases ? ENQUEUE_HOP_AS(name, most_systems, PHASED)     \
-   : is_split(launch->geometry)                   ? ENQUEUE_HOP_AS(name, most_systems, SPLIT)      \
-                                                  : ENQUEUE_HOP_AS(name, most_systems, WHOLE))
+  (HAS_PHASES(name)             ? ENQUEUE_HOP_AS(name, most_systems, PHASED)                       \
+   : is_split(launch->geometry) ? ENQUEUE_HOP_AS(name, most_systems, SPLIT)                        \
+                                : ENQUEUE_HOP_AS(name, most_systems, WHOLE))
 #define ENQUEUE_HOP(name)                                                                          \
   (systems_of(launch) > 1 ? ENQUEUE_HOP_FOR(name, MAX_SYSTEMS) : ENQUEUE_HOP_FOR(name, 1))
 
-/* Batches pay for unpacking only in 16 bits. */
+/* Batches pay for unpacking only in 16 bits. Their staged kernel has no registers for phases. */
 #if PRECISION == 16
 #define DEFINE_HOP_LAUNCHER(name, ...)                                                             \
   DEFINE_ITEM_KERNEL(name, __VA_ARGS__)                                                            \
   DEFINE_STAGED_KERNEL(name, __VA_ARGS__)                                                          \
-  DEFINE_ENTRY(name, systems_of(launch) >= LEAST_STAGED_SYSTEMS                                    \
+  DEFINE_ENTRY(name, systems_of(launch) >= LEAST_STAGED_SYSTEMS && !HAS_PHASES(name)               \
                          ? enqueue(SUFFIXED(name##_staged), shape_of_stages(launch), launch, args) \
                          : ENQUEUE_HOP(name))
 #else

@@ -64,15 +64,16 @@ static __device__ __forceinline__ void for_all_teams(const struct common *c,
   NO_UNROLL
   for (int n = (int)threadIdx.x; n < count * c->teams; n += (int)blockDim.x) {
     const int index = quotient(n, c->by_teams);
-    const struct work w = work_of_team(c, geometry, block, 0, n - index * c->teams);
+    struct work w = work_of_team(c, geometry, block, 0, n - index * c->teams);
     if (w.item < c->items)
       task(&w, index);
   }
 }
 
-/* Each step begins as early as it can, so that the delays of its loads overlap with other work. */
+/* Each step begins as early as it can, so that the delays of its loads overlap with other work.
+ * Phases cause spills, so they have a kernel of their own, which also serves a single system. */
 #define DEFINE_RECURRENCE_KERNEL(name, most_sums, maxima, blocks)                                  \
-  template <int SYSTEMS>                                                                           \
+  template <int SYSTEMS, bool PHASES = false>                                                      \
   static __global__ void __launch_bounds__(MOST_TEAM_WARPS *WARP_THREADS, blocks)                  \
       SUFFIXED(name)(const __grid_constant__ struct parameter<struct name##_args, SYSTEMS> p) {    \
     const int number = (int)block_number(&p.common);                                               \
@@ -92,7 +93,10 @@ static __device__ __forceinline__ void for_all_teams(const struct common *c,
       psi = name##_share(a, &w);                                                                   \
     if (name##_hop_use != NO_HOP)                                                                  \
       for_all_teams(&p.common, &p.geometry, block, DIRECTIONS,                                     \
-                    [=](const struct work *w, int direction) { name##_stage(a, w, direction); });  \
+                    [=](struct work *w, int direction) {                                           \
+                      w->no_phases = !PHASES;                                                      \
+                      name##_stage(a, w, direction);                                               \
+                    });                                                                            \
     if (name##_hop_use == SHARED_HOP)                                                              \
       __syncthreads();                                                                             \
     if (has_item && shares)                                                                        \
@@ -120,4 +124,7 @@ static __device__ __forceinline__ void for_all_teams(const struct common *c,
   DEFINE_ENTRY(name, ENQUEUE(name, shape_of_teams, MAX_SYSTEMS))
 #define DEFINE_RECURRENCE_LAUNCHER(name, ...)                                                      \
   DEFINE_RECURRENCE_KERNEL(name, __VA_ARGS__)                                                      \
-  DEFINE_ENTRY(name, ENQUEUE(name, shape_of_recurrences<name##_hop_use>, MAX_SYSTEMS))
+  DEFINE_ENTRY(name, name##_has_phases((const struct name##_args *)args)                           \
+                         ? enqueue(SUFFIXED(name) < MAX_SYSTEMS, name##_hop_use != NO_HOP >,       \
+                                   shape_of_recurrences<name##_hop_use>(launch), launch, args)     \
+                         : ENQUEUE(name, shape_of_recurrences<name##_hop_use>, MAX_SYSTEMS))

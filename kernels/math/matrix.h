@@ -28,6 +28,12 @@ INLINE matrix matrix_adjoint(matrix a) {
   return m;
 }
 
+INLINE matrix matrix_times(cplx z, matrix m) {
+  EACH_ENTRY (i, j)
+    m.e[i][j] = c_mul(z, m.e[i][j]);
+  return m;
+}
+
 INLINE matrix matrix_scale(real factor, matrix a) {
   EACH_ENTRY (i, j)
     a.e[i][j] = c_scale(factor, a.e[i][j]);

@@ -39,12 +39,10 @@ INLINE int neighbour_index(const struct geometry *g, struct site s, int directio
  * the link that joins a local site to its neighbour. */
 INLINE matrix times_phase(matrix m, const double *phases, const struct geometry *g, struct site s,
                           struct move move) {
-  if (phases && hop_winds(g, s, move.axis, move.step)) {
-    const double *phase = phases + move.axis + move.axis;
-    EACH_ENTRY (i, j)
-      m.e[i][j] = c_mul(c_make((real)phase[0], (real)phase[1]), m.e[i][j]);
-  }
-  return m;
+  if (!phases || !hop_winds(g, s, move.axis, move.step))
+    return m;
+  const double *phase = phases + move.axis + move.axis;
+  return matrix_times(c_make((real)phase[0], (real)phase[1]), m);
 }
 
 /* Returns the k-th of the three axes other than mu. */

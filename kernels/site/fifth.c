@@ -70,6 +70,11 @@ INLINE spinor plus_local(spinor psi, double factor, struct view local, const str
   INLINE bool name##_shares(const struct name##_args *a) {                                         \
     return (use) == SHARED_HOP || (input).data;                                                    \
   }                                                                                                \
+  INLINE bool name##_has_phases(const struct name##_args *a) {                                     \
+    (void)a;                                                                                       \
+    const struct hop_args *any_hop = hop;                                                          \
+    return any_hop && any_hop->phases;                                                             \
+  }                                                                                                \
   INLINE void name##_stage(const struct name##_args *a, const struct work *w, int direction) {     \
     (void)a;                                                                                       \
     if ((use) != NO_HOP)                                                                           \

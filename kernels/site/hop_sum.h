@@ -14,6 +14,10 @@ struct leg {
   int from; /* the neighbour's spinor_index() */
 };
 
+INLINE const double *phases_in(const struct hop_args *a, const struct work *w) {
+  return w->no_phases ? NULL : a->phases;
+}
+
 /* Unless `split`, the lattice must be whole on this rank, which makes the addresses simpler. */
 INLINE struct leg leg_of(const struct hop_args *a, const struct geometry *g, struct site x,
                          int direction, bool split, const double *phases) {
@@ -52,7 +56,7 @@ INLINE spinor hop_add(const struct hop_args *a, struct leg leg, int direction, p
 INLINE void leg_to_stage(const struct hop_args *a, const struct work *w, int direction, int ls) {
   // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a caller's NULL blocks say nothing of `a`
   const struct site x = site_at(w->geometry, a->parity, item_on_rank(w));
-  const struct leg leg = leg_of(a, w->geometry, x, direction, w->split, a->phases);
+  const struct leg leg = leg_of(a, w->geometry, x, direction, w->split, phases_in(a, w));
   const int first_value = leg.from * ls;
   real flat[LEG_REALS] = {0};
   EACH_ENTRY (i, j)
@@ -115,7 +119,7 @@ INLINE spinor hop_blocks_apply(struct view blocks, const struct work *w, int sit
  * taken care of `ls`. */
 INLINE spinor hop_sum(const struct hop_args *a, const struct work *w, int site, int ls,
                       bool general) {
-  const double *phases = general && !w->no_phases ? a->phases : NULL;
+  const double *phases = general ? phases_in(a, w) : NULL;
   const struct site x = site_at(w->geometry, a->parity, site);
   spinor sum = spinor_zero();
   EACH (k, DIRECTIONS) {
@@ -130,7 +134,7 @@ INLINE spinor hop_sum(const struct hop_args *a, const struct work *w, int site, 
 
 /* Computes the hop onto one site, at the fifth coordinate of a team's member. */
 INLINE spinor hop_at(const struct hop_args *a, const struct work *w, int site) {
-  const bool general = w->split || (!w->no_phases && a->phases);
+  const bool general = w->split || phases_in(a, w);
   return general && !w->staged ? hop_sum(a, w, site, 1, true) : hop_sum(a, w, site, 1, false);
 }
 

@@ -151,12 +151,6 @@ INLINE void colour_unpack_site(const struct colour_unpack_args *a, struct work *
 
 DEFINE_BATCH_KERNELS(STAGGERED_HOP_KERNELS)
 
-INLINE matrix matrix_times(cplx z, matrix m) {
-  EACH_ENTRY (i, j)
-    m.e[i][j] = c_mul(z, m.e[i][j]);
-  return m;
-}
-
 /* Returns the factor of a hop over so many `steps` along mu: the staggered phase, the sign of its
  * direction, and the windings of its turns around the lattice. */
 INLINE cplx hop_phase(const struct windings *windings, const struct geometry *g, struct site x,
