@@ -1,6 +1,6 @@
 #include "core/dirac/clover.h"
 
-#include "core/dirac/twisted.h"
+#include "core/dirac/site_term.h"
 #include "core/fields/spinor.h"
 
 #include <float.h>
@@ -26,13 +26,7 @@ void clover_set_mass(struct clover *clover, double mass) {
 
 void clover_hop(struct clover *clover, struct field *out, struct field *in, bool dagger) {
   const struct schur_batch batch = single_hop(out, in, dagger);
-  if (clover_flavours(clover) > 1) {
-    struct doublet_hop_args args[1] = {0};
-    LAUNCH_HOP(doublet_hop, &clover->hopping, &batch, args);
-    return;
-  }
-  struct plain_hop_args args[1];
-  LAUNCH_HOP(plain_hop, &clover->hopping, &batch, args);
+  clover->site_term->hop(clover, &batch);
 }
 
 void clover_piece(struct clover *clover, const struct field *image, struct piece piece) {
@@ -41,55 +35,31 @@ void clover_piece(struct clover *clover, const struct field *image, struct piece
   LAUNCH(clover_piece, over_field(image), piece, links, hopping_phases(&clover->hopping), term);
 }
 
-/* out = (T + i shift gamma5) local + Hop in, where `local` is the input of the same system of
- * `whole`. */
+/* Returns the twist of T + i shift gamma5, or of its adjoint. */
+static struct twist twist_of(const struct clover_operator *op, double shift, bool dagger) {
+  const double mu = op->twist.mu + shift;
+  return (struct twist){dagger ? -mu : mu, op->twist.epsbar};
+}
+
 static void hop_plus_term(struct clover_operator *op, double shift, const struct schur_batch *hop,
                           const struct schur_batch *whole) {
-  const double mu = op->twist.mu + shift;
-  const double twist = hop->hasenbusch_shift + (hop->dagger ? -mu : mu);
-  if (op->clover->lacks_blocks) {
-    twisted_hop_plus_number(op, twist, hop, whole);
-    return;
-  }
-  const struct field *first = whole->systems->in;
-  const struct view blocks = clover_term(op->clover, first->precision, first->parity);
-  if (clover_flavours(op->clover) > 1) {
-    doublet_hop_plus_term(op, blocks, hop, whole);
-    return;
-  }
-  struct hop_plus_clover_args args[MAX_SYSTEMS];
-  for (int i = 0; i < hop->count; i++)
-    args[i] = (struct hop_plus_clover_args){.blocks = blocks,
-                                            .local = field_read(whole->systems[i].in),
-                                            .hasenbusch_shift = twist,
-                                            .other = field_read_if_any(hop->systems[i].other),
-                                            .epilogue = epilogue_of(&hop->systems[i])};
-  LAUNCH_HOP(hop_plus_clover, &op->clover->hopping, hop, args);
+  struct twist twist = twist_of(op, shift, hop->dagger);
+  twist.mu += hop->hasenbusch_shift;
+  op->clover->site_term->hop_plus_term(op->clover, twist, hop, whole);
 }
 
 static void hop_then_inverse(struct clover_operator *op, const struct schur_batch *hop) {
-  if (clover_is_twisted(op->clover)) {
-    twisted_hop_then_inverse(op, hop);
-    return;
-  }
-  const struct view blocks = clover_inverse(op->clover, hop->systems->in->precision, ODD);
-  struct hop_then_clover_args args[MAX_SYSTEMS];
-  for (int i = 0; i < hop->count; i++)
-    args[i].blocks = blocks;
-  LAUNCH_HOP(hop_then_clover, &op->clover->hopping, hop, args);
+  op->clover->site_term->hop_then_inverse(op->clover, twist_of(op, 0, hop->dagger), hop);
 }
 
 static void apply_odd_inverse(struct clover_operator *op, struct field *out, const struct field *in,
                               bool dagger) {
-  if (clover_is_twisted(op->clover))
-    twisted_apply_inverse(op, out, in, dagger);
-  else
-    LAUNCH(clover_apply, over_field(out), field_write(out),
-           clover_inverse(op->clover, out->precision, ODD), .in = field_read(in));
+  op->clover->site_term->apply_inverse(op->clover, twist_of(op, 0, dagger), out, in);
 }
 
 static enum status prepare(struct dirac *dirac, struct error *error) {
-  return clover_of(dirac)->lacks_blocks ? STATUS_OK : clover_invert(clover_of(dirac), ODD, error);
+  struct clover *clover = clover_of(dirac);
+  return clover->site_term->has_blocks ? clover_invert(clover, ODD, error) : STATUS_OK;
 }
 
 static void apply(struct dirac *dirac, struct field out[2], struct field in[2], bool dagger) {
@@ -104,28 +74,6 @@ static struct view preconditioner_blocks(struct dirac *dirac, enum precision pre
   return clover_inverse(clover_of(dirac), precision, EVEN);
 }
 
-/* F = 1 - Hop A^-1 Hop A^-1, and F^+ = 1 - A^-1 Hop^+ A^-1 Hop^+. This is their second hop. */
-static void end_preconditioned(struct clover *clover, const struct schur_batch *hop,
-                               const struct schur_batch *batch) {
-  if (!batch->dagger) {
-    struct minus_hop_args args[MAX_SYSTEMS];
-    for (int i = 0; i < batch->count; i++)
-      args[i].local = field_read(batch->systems[i].in);
-    LAUNCH_HOP(minus_hop, &clover->hopping, hop, args);
-    return;
-  }
-  const struct view blocks = clover_inverse(clover, batch->systems->in->precision, EVEN);
-  struct minus_clover_hop_args args[MAX_SYSTEMS];
-  for (int i = 0; i < batch->count; i++) {
-    const struct epilogue epilogue = epilogue_of(&batch->systems[i]);
-    args[i] = (struct minus_clover_hop_args){.local = field_read(batch->systems[i].in),
-                                             .blocks = blocks,
-                                             .shifted = epilogue.shifted,
-                                             .shift = epilogue.shift};
-  }
-  LAUNCH_HOP(minus_clover_hop, &clover->hopping, hop, args);
-}
-
 /* S leaves x_o = -T^-1 Hop x_e in the odd scratch, as complete() would. The caller of F has applied
  * its last factor. */
 static void schur(struct dirac *dirac, const struct schur_batch *batch) {
@@ -136,12 +84,11 @@ static void schur(struct dirac *dirac, const struct schur_batch *batch) {
   for (int i = 0; i < batch->count && batch->preconditioned && !batch->dagger; i++)
     hops[0].systems[i].in = batch->systems[i].mapped;
   hop_then_inverse(op, &hops[0]);
-  if (!batch->preconditioned)
-    hop_plus_term(op, op->shift, &hops[1], batch);
-  else if (clover_is_twisted(op->clover))
-    twisted_end_preconditioned(op, &hops[1], batch);
+  if (batch->preconditioned)
+    op->clover->site_term->end_preconditioned(op->clover, twist_of(op, op->shift, batch->dagger).mu,
+                                              &hops[1], batch);
   else
-    end_preconditioned(op->clover, &hops[1], batch);
+    hop_plus_term(op, op->shift, &hops[1], batch);
 }
 
 static struct faces *input_faces(struct dirac *dirac, const struct schur_batch *batch) {
@@ -154,8 +101,8 @@ static struct faces *input_faces(struct dirac *dirac, const struct schur_batch *
 static bool prepare_preconditioner(struct dirac *dirac, double shift) {
   struct clover *clover = clover_of(dirac);
   const double diagonal = 4 + clover->mass;
-  const double mu = operator_of(dirac)->twist.mu + operator_of(dirac)->shift;
-  return clover->csw != 0 && diagonal >= 1 && clover_flavours(clover) == 1 &&
+  const double mu = twist_of(operator_of(dirac), operator_of(dirac)->shift, false).mu;
+  return clover->site_term->end_preconditioned && clover->csw != 0 && diagonal >= 1 &&
          shift + mu * mu <= LARGEST_PRECONDITIONED_SHIFT * diagonal * diagonal &&
          clover_invert_untwisted(clover) &&
          clover->largest_inverse[EVEN] * diagonal <= LARGEST_PRECONDITIONER;
@@ -220,9 +167,9 @@ static const struct dirac_methods METHODS = {.prepare = prepare,
 void clover_init_without_blocks(struct clover *clover, struct arena *arena, struct field *links,
                                 double mass, const double theta[4]) {
   *clover = (struct clover){.own = {{&METHODS, hopping_shape(LS_4D), .twisted = true}, clover},
+                            .site_term = &NUMBER_SITE_TERM,
                             .links = links,
-                            .mass = mass,
-                            .lacks_blocks = true};
+                            .mass = mass};
   hopping_init(&clover->hopping, arena, links, LS_4D, theta);
   spinor_init(&clover->odd, arena, links->lattice, PRECISION_64, ODD, LS_4D);
 }
@@ -230,10 +177,14 @@ void clover_init_without_blocks(struct clover *clover, struct arena *arena, stru
 void clover_init(struct clover *clover, struct arena *arena, struct field *links,
                  struct field *tensor, const struct quark_params *quark) {
   const int flavours = quark_source_flavours(quark);
+  const struct site_term *site_term = flavours > 1     ? &DOUBLET_SITE_TERM
+                                      : quark->mu != 0 ? &TWISTED_SITE_TERM
+                                                       : &PLAIN_SITE_TERM;
   *clover = (struct clover){
-      .own = {{&METHODS, hopping_shape(flavours), .twisted = quark->mu != 0 || flavours > 1},
+      .own = {{&METHODS, hopping_shape(flavours), .twisted = site_term != &PLAIN_SITE_TERM},
               clover,
               .twist = {quark->mu, quark->epsbar}},
+      .site_term = site_term,
       .links = links,
       .tensor = tensor,
       .mass = quark->mass,

@@ -25,10 +25,10 @@ struct clover {
     struct dirac dirac;
     struct clover_operator own;
   };
+  const struct site_term *site_term; /* see site_term.h */
   struct field *links;
   struct field *tensor; /* scratch, which operators may share */
   double mass, csw;
-  bool lacks_blocks; /* see clover_init_without_blocks() */
   /* The exponential term has the order of its series here, and the other 0. */
   int order;
   double exponent_mass;     /* the quark's own; any other is added to the diagonal */
