@@ -22,14 +22,18 @@ struct su3_view hopping_links(struct hopping *hopping, enum precision precision)
       derived_narrowed(&hopping->low_links[precision], hopping->links, hopping->links));
 }
 
+void phases_of(const double theta[4], double phases[4][2]) {
+  for (int mu = 0; mu < 4; mu++) {
+    phases[mu][0] = cos(theta[mu]);
+    phases[mu][1] = sin(theta[mu]);
+  }
+  comm_broadcast(phases, 4 * sizeof *phases);
+}
+
 const double *hopping_phases(struct hopping *hopping) {
   if (hopping->phases.data && !hopping->has_set_phases) {
     double phases[4][2];
-    for (int mu = 0; mu < 4; mu++) {
-      phases[mu][0] = cos(hopping->theta[mu]);
-      phases[mu][1] = sin(hopping->theta[mu]);
-    }
-    comm_broadcast(phases, sizeof phases); /* Hosts may round them differently. */
+    phases_of(hopping->theta, phases);
     device_upload(hopping->phases.data, phases, sizeof phases);
     hopping->has_set_phases = true;
   }

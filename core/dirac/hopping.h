@@ -28,6 +28,9 @@ void hopping_init(struct hopping *hopping, struct arena *arena, struct field *li
 /* Returns the links in that precision, with their border up to date. */
 struct su3_view hopping_links(struct hopping *hopping, enum precision precision);
 
+/* Gives rank 0's exp(i theta), since hosts may round it differently. */
+void phases_of(const double theta[4], double phases[4][2]);
+
 /* Returns the phases for a kernel, which are NULL if theta is zero. */
 const double *hopping_phases(struct hopping *hopping);
 

@@ -23,11 +23,9 @@ static struct windings windings_of(struct staggered *op) {
   double(*turns)[2] = op->windings.of_axis;
   if (turns[0][0] != 0 || turns[0][1] != 0)
     return op->windings;
-  for (int mu = 0; mu < 4; mu++) {
-    turns[mu][0] = (mu == TIME_AXIS ? -1 : 1) * cos(op->theta[mu]);
-    turns[mu][1] = (mu == TIME_AXIS ? -1 : 1) * sin(op->theta[mu]);
-  }
-  comm_broadcast(&op->windings, sizeof op->windings); /* Hosts may round them differently. */
+  phases_of(op->theta, turns);
+  for (int part = 0; part < 2; part++)
+    turns[TIME_AXIS][part] *= -1;
   return op->windings;
 }
 

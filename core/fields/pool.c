@@ -39,13 +39,8 @@ static struct pooled *find_free(const struct pool *pool, enum field_kind kind, i
   return found;
 }
 
-enum status pool_take(struct pool *pool, int ls, int halves, struct field **spinor,
-                      struct error *error) {
-  return pool_take_kind(pool, FIELD_SPINOR, ls, halves, spinor, error);
-}
-
-enum status pool_take_kind(struct pool *pool, enum field_kind kind, int ls, int halves,
-                           struct field **spinor, struct error *error) {
+enum status pool_take(struct pool *pool, enum field_kind kind, int ls, int halves,
+                      struct field **spinor, struct error *error) {
   struct pooled *found;
   while (!(found = find_free(pool, kind, ls, halves)))
     TRY(grow(pool, kind, ls, halves, error));

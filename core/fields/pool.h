@@ -12,14 +12,10 @@ struct pool {
   struct pooled *spinors;
 };
 
-/* Gives an even spinor, which with two `halves` is followed by the odd one. It is collective,
- * unless the pool has an arena. */
-enum status pool_take(struct pool *pool, int ls, int halves, struct field **spinor,
-                      struct error *error);
-
-/* Does that for any kind of field on one parity. */
-enum status pool_take_kind(struct pool *pool, enum field_kind kind, int ls, int halves,
-                           struct field **spinor, struct error *error);
+/* Gives a field on even sites, which with two `halves` is followed by the odd one. It is
+ * collective, unless the pool has an arena. */
+enum status pool_take(struct pool *pool, enum field_kind kind, int ls, int halves,
+                      struct field **spinor, struct error *error);
 
 /* Makes all spinors available again. */
 void pool_take_back(struct pool *pool);

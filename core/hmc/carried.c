@@ -22,8 +22,8 @@ enum status carried_follow(struct carried *carried, const struct term_set *set,
   EACH_PSEUDOFERMION (set) {
     struct place *place = PLACE_OF(term, carried);
     if (!place->halves)
-      TRY(pool_take_kind(&carried->pool, term->phi->kind, term->phi->ls, term->phi_halves,
-                         &place->halves, error));
+      TRY(pool_take(&carried->pool, term->phi->kind, term->phi->ls, term->phi_halves,
+                    &place->halves, error));
     place->count = term->phi_halves;
   }
   return STATUS_OK;

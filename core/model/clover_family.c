@@ -201,7 +201,7 @@ static bool looks_light(const struct quark_params *quark) {
 static struct rung_estimate estimate_rung(const struct quark_params *quark, int rung) {
   const double upper =
       rung < quark->hasenbusch_count ? fmin(quark_shift_at(quark, rung + 1), 3) : 3;
-  const double least = quark_is_twisted_pair(quark) ? fabs(quark->mu) + quark_shift_at(quark, rung)
+  const double least = quark_is_twisted_pair(quark) ? quark_twist_at(quark, rung)
                                                     : fmax(quark_shift_at(quark, rung),
                                                            rung > 0 ? 0 : fmin(upper / 4, 0.02));
   const double scale = quark_is_doublet(quark) ? 4 : quark->flavours > 1 ? 16 : 2;
@@ -237,6 +237,7 @@ const struct quark_family CLOVER_FAMILY = {
     .uses_rhmc = true,
     .operator_name = "the clover term",
     .lacks = lacks,
+    .lacking_quark = "a doublet with \"epsbar\"",
     .check = check,
     .check_sea = check_sea,
     .ls = quark_source_flavours,

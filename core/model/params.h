@@ -145,6 +145,11 @@ static inline double quark_shift_at(const struct quark_params *quark, int rung) 
   return rung == 0 ? quark->regulator.rho : quark->hasenbusch[rung - 1];
 }
 
+/* Returns the twisted mass on a rung, which is its least singular value at maximal twist. */
+static inline double quark_twist_at(const struct quark_params *quark, int rung) {
+  return fabs(quark->mu) + quark_shift_at(quark, rung);
+}
+
 /* The non-degenerate doublet keeps both its flavours in one spinor. */
 static inline bool quark_is_doublet(const struct quark_params *quark) {
   return quark->epsbar != 0;

@@ -29,10 +29,9 @@ enum status quark_require(const struct quark_params *quark, unsigned features, c
     if (features & ~FAMILIES[kind]->features)
       continue;
     if (kind == quark->kind)
-      return features & ~features_of(quark)
-                 ? error_set(error, STATUS_INPUT, "%s does not serve a doublet with \"epsbar\"",
-                             what)
-                 : STATUS_OK;
+      return features & ~features_of(quark) ? error_set(error, STATUS_INPUT, "%s does not serve %s",
+                                                        what, FAMILIES[kind]->lacking_quark)
+                                            : STATUS_OK;
     const size_t used = strlen(able);
     snprintf(able + used, sizeof able - used, "%s\"%s\"", used ? " or " : "",
              QUARK_KIND_NAMES[kind]);

@@ -30,6 +30,7 @@ struct quark_family {
   const char *operator_name; /* for messages */
   /* Returns those of the features that a quark lacks because of its keys. It may be NULL. */
   unsigned (*lacks)(const struct quark_params *quark);
+  const char *lacking_quark; /* names such a quark in a refusal */
   /* Applies the rules that span the keys of any quark, and resolves their aliases. */
   enum status (*check)(struct quark_params *quark, struct error *error);
   /* Applies the further rules for a sea quark. It may be NULL. */

@@ -81,8 +81,8 @@ static enum status action(struct term *term, double *value, struct error *error)
   const struct ratio r = ratio_of(term);
   struct linear_system system = {.target = term_action_target(term, squared_shift(term, rung))};
   TRY(set_system(term->phi, r, &system, error));
-  const double mass = quark_is_twisted_pair(quark) ? fabs(quark->mu) + quark_shift_at(quark, rung)
-                                                   : quark_mass_at(quark, rung);
+  const double mass =
+      quark_is_twisted_pair(quark) ? quark_twist_at(quark, rung) : quark_mass_at(quark, rung);
   system.target.tolerance =
       action_tolerance(system.target, 1 / (mass > 0 ? mass * mass : LEAST_TYPICAL_EIGENVALUE),
                        spinor_norm2(system.b));

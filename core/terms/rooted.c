@@ -65,7 +65,7 @@ static struct rational_action action_of(const struct term *term, const struct ap
 
 static enum status reserve(struct term *term, struct pool *pool, struct error *error) {
   term->phi_halves = 1;
-  return pool_take_kind(pool, FIELD_COLOUR, 1, 1, &term->phi, error);
+  return pool_take(pool, FIELD_COLOUR, 1, 1, &term->phi, error);
 }
 
 /* phi = f^-1/2 eta */

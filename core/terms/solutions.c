@@ -10,13 +10,13 @@ enum status term_take_solutions(struct term *term, struct pool *pool, int system
   const struct quark_params *quark = term->sea->quark.params;
   struct past_solutions *poles = &term->sea->quark.workspace->pole_solutions;
   for (int i = 0; i < systems; i++) {
-    TRY(pool_take(pool, quark_ls(quark), 1, &term->kept[i].x, error));
+    TRY(pool_take(pool, FIELD_SPINOR, quark_ls(quark), 1, &term->kept[i].x, error));
     if (poles->depth < GUESSING_POLES)
       poles->vectors[poles->depth++] = term->kept[i].x;
   }
   term->past.depth = term->flavours == 2 ? quark->chronological : 0;
   for (int i = 0; i < term->past.depth; i++)
-    TRY(pool_take(pool, quark_ls(quark), 1, &term->past.vectors[i], error));
+    TRY(pool_take(pool, FIELD_SPINOR, quark_ls(quark), 1, &term->past.vectors[i], error));
   return STATUS_OK;
 }
 

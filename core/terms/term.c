@@ -49,7 +49,7 @@ enum status term_force(struct term *term, struct force_sink *sink, struct reuse 
 enum status term_take_pseudofermion(struct term *term, struct pool *pool, int ls, int halves,
                                     struct error *error) {
   term->phi_halves = halves;
-  return pool_take(pool, ls, halves, &term->phi, error);
+  return pool_take(pool, FIELD_SPINOR, ls, halves, &term->phi, error);
 }
 
 void term_draw_noise(struct term *term, struct noise noise, struct field *eta) {

@@ -174,7 +174,8 @@ START_TEST(each_pole_starts_from_the_solutions_before) {
   struct pool pool = {.lattice = rig->links.lattice};
   for (struct past_solutions *past = &rig->work.pole_solutions; past->depth < GUESSING_POLES;
        past->depth++)
-    ASSERT_OK(pool_take(&pool, GENERIC.ls, 1, &past->vectors[past->depth], &test_error));
+    ASSERT_OK(
+        pool_take(&pool, FIELD_SPINOR, GENERIC.ls, 1, &past->vectors[past->depth], &test_error));
   struct rational r;
   ASSERT_OK(zolotarev(1, eofa.m2 / eofa.m1, eofa.target.tolerance, &r, &test_error));
   ASSERT_OK(eofa_apply(&eofa, rig->work.four, rig->source, &test_error));
