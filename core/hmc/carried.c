@@ -176,6 +176,11 @@ enum status carried_write(struct carried *carried, const struct term_set *set,
   return move_files(carried, set, links_path, carried_file_write, error);
 }
 
+enum status carried_check(struct carried *carried, const struct term_set *set,
+                          const char *links_path, struct error *error) {
+  return move_files(carried, set, links_path, carried_file_check, error);
+}
+
 enum status carried_read(struct carried *carried, const struct term_set *set,
                          const char *links_path, uint64_t digest, struct error *error) {
   carried->present = false;

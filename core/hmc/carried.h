@@ -52,3 +52,7 @@ enum status carried_write(struct carried *carried, const struct term_set *set,
                           const char *links_path, struct error *error);
 enum status carried_read(struct carried *carried, const struct term_set *set,
                          const char *links_path, uint64_t digest, struct error *error);
+
+/* Checks that all those files have their sizes, on this rank alone. The fields may be a plan's. */
+enum status carried_check(struct carried *carried, const struct term_set *set,
+                          const char *links_path, struct error *error);

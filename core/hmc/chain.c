@@ -64,15 +64,32 @@ enum status chain_resolve_grid(const struct ensemble *ensemble, int ranks, int g
   return quark ? quark_check_grid(quark, ensemble->lattice, grid, error) : STATUS_OK;
 }
 
+/* Reserves a chain and allocates none of its fields. release_chain() frees it. */
+static enum status plan_chain(struct chain **plan, const struct ensemble *ensemble,
+                              const int grid[4], struct error *error) {
+  *plan = calloc(1, sizeof **plan);
+  if (!*plan)
+    return error_set(error, STATUS_SYSTEM, "out of host memory");
+  reserve_chain(*plan, ensemble,
+                &(struct chain_options){.grid = {grid[0], grid[1], grid[2], grid[3]}});
+  return STATUS_OK;
+}
+
 enum status chain_memory(const struct ensemble *ensemble, const int grid[4], size_t *bytes,
                          struct error *error) {
-  struct chain *plan = calloc(1, sizeof *plan);
-  if (!plan)
-    return error_set(error, STATUS_SYSTEM, "out of host memory");
-  reserve_chain(plan, ensemble,
-                &(struct chain_options){.grid = {grid[0], grid[1], grid[2], grid[3]}});
+  struct chain *plan;
+  TRY(plan_chain(&plan, ensemble, grid, error));
   *bytes = plan->arena.device_bytes + measurements_memory(&plan->md.links, ensemble);
   const enum status status = arena_check(&plan->arena, "the lattice", error);
+  release_chain(plan);
+  return status;
+}
+
+enum status chain_check_carried(const struct ensemble *ensemble, const char *links_path,
+                                struct error *error) {
+  struct chain *plan;
+  TRY(plan_chain(&plan, ensemble, (int[]){1, 1, 1, 1}, error));
+  const enum status status = carried_check(&plan->md.carried, &plan->md.set, links_path, error);
   release_chain(plan);
   return status;
 }

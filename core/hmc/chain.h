@@ -26,6 +26,10 @@ enum status chain_resolve_grid(const struct ensemble *ensemble, int ranks, int g
 enum status chain_memory(const struct ensemble *ensemble, const int grid[4], size_t *bytes,
                          struct error *error);
 
+/* Checks that SMD's files lie beside those links and have their sizes. It too needs neither. */
+enum status chain_check_carried(const struct ensemble *ensemble, const char *links_path,
+                                struct error *error);
+
 /* Allocates all that a trajectory needs, or says how much is missing. Copies its arguments.
  * chain_start() or chain_resume() must follow. */
 enum status chain_create(struct chain **chain, const struct ensemble *ensemble,

@@ -49,9 +49,10 @@ static enum status write_all(struct transfer *transfer, const char *path, struct
   return transfer_publish(transfer, &frame, error);
 }
 
-static enum status check_size(const struct transfer *transfer, struct error *error) {
-  const struct frame frame = frame_of(transfer->halves, (struct checksum){0});
-  if (transfer->file->bytes == payload_end_offset(transfer->payload) + (int64_t)frame.tail_bytes)
+static enum status check_size(const struct field *halves, int64_t bytes, struct error *error) {
+  const struct payload payload = payload_of(halves);
+  const struct frame frame = frame_of(halves, (struct checksum){0});
+  if (bytes == payload_end_offset(&payload) + (int64_t)frame.tail_bytes)
     return STATUS_OK;
   return error_set(error, STATUS_INPUT, "it is truncated, or belongs to other terms");
 }
@@ -76,7 +77,7 @@ static enum status check_presence(const char *path, struct error *error) {
 
 static enum status read_all(struct transfer *transfer, const char *path, struct error *error) {
   TRY(shared_file_open(transfer->file, path, error));
-  TRY(ON_RANK_0(check_size(transfer, error), error));
+  TRY(ON_RANK_0(check_size(transfer->halves, transfer->file->bytes, error), error));
   TRY(transfer_read(transfer, error));
   return ON_RANK_0(check_frame(transfer, error), error);
 }
@@ -96,4 +97,15 @@ enum status carried_file_read(struct field *halves, int half_count, const char *
   struct file file;
   struct transfer transfer = {&file, &payload, halves, .half_count = half_count};
   return file_close(&file, read_all(&transfer, path, error), error);
+}
+
+enum status carried_file_check(struct field *halves, int half_count, const char *path,
+                               struct error *error) {
+  (void)half_count;
+  TRY(check_presence(path, error));
+  struct file file;
+  enum status status = file_open(&file, path, error);
+  if (status == STATUS_OK)
+    status = check_size(halves, file.bytes, error);
+  return file_close(&file, status, error);
 }

@@ -19,3 +19,6 @@ bool carried_file_belongs(const char *path, const char *links_path);
 typedef enum status carried_file_move(struct field *halves, int half_count, const char *path,
                                       struct error *error);
 carried_file_move carried_file_write, carried_file_read;
+
+/* Checks only that the file is there and has its size. This needs neither MPI nor a device. */
+carried_file_move carried_file_check;

@@ -100,12 +100,20 @@ static enum status judge_links(struct search *s, const char *path, const char *s
   return STATUS_OK;
 }
 
+/* Returns the digest of what SMD goes on with, or 0. */
+static uint64_t carried_digest_of(const struct search *s) {
+  return ensemble_has_same_masses(&s->checkpoint.ensemble, &s->ensemble) ? s->checkpoint.carried
+                                                                         : 0;
+}
+
 static enum status try_header(struct search *s, const char *path, const char *source,
                               struct error *error) {
   struct gauge_file_info info = {0};
   TRY(gauge_file_check(path, &s->ensemble, false, &info.header, error));
   info.has_links_checksum = info.header.has_links_checksum;
   info.links_checksum = info.header.links_checksum;
+  if (carried_digest_of(s))
+    TRY(ON_RANK_0(chain_check_carried(&s->ensemble, path, error), error));
   return judge_links(s, path, source, &info, error);
 }
 
@@ -113,9 +121,8 @@ static enum status load_links(struct search *s, const char *path, const char *so
                               struct error *error) {
   struct gauge_file_info info;
   const struct stopwatch watch = stopwatch_start();
-  const bool same_terms = ensemble_has_same_masses(&s->checkpoint.ensemble, &s->ensemble);
   const enum status status = chain_resume(s->run->chain, path, s->checkpoint.summary.trajectory,
-                                          same_terms ? s->checkpoint.carried : 0, &info, error);
+                                          carried_digest_of(s), &info, error);
   deadline_note_checkpoint(s->run->deadline, watch); /* writing will take no less */
   TRY(status);
   if (info.header.payload.open) /* The file's own has no weights. */

@@ -140,6 +140,9 @@ def test_damaged_fields_lead_back_to_the_previous_checkpoint(hmcd, damage):
         shutil.copy(file.with_name(file.name.replace(".4.", ".2.")), file)
     else:
         file.write_bytes(data if damage == "flip" else data[:1000])
+    if damage in ("cut", "remove"):
+        plan = run_program("hmcd", daemon.ensemble_file, "--dir", daemon.dir, "--check")
+        assert "resumes at trajectory 2" in plan.stdout and file.name in plan.stderr
     resumed, whole = hmcd.run(ensemble(), 5), hmcd.run(ensemble(), 5, dir="whole")
     assert without_timings(resumed.history) == without_timings(whole.history)
     assert "warning" in resumed.log
