@@ -79,7 +79,7 @@ enum status chain_memory(const struct ensemble *ensemble, const int grid[4], siz
                          struct error *error) {
   struct chain *plan;
   TRY(plan_chain(&plan, ensemble, grid, error));
-  *bytes = plan->arena.device_bytes + measurements_memory(&plan->md.links, ensemble);
+  *bytes = plan->arena.device_bytes + measurements_memory(&plan->md.set);
   const enum status status = arena_check(&plan->arena, "the lattice", error);
   release_chain(plan);
   return status;
@@ -435,6 +435,10 @@ enum status chain_spectrum(struct chain *chain, int quark, struct interval *spec
   return quark_spectrum(&chain->md.set.quarks[quark].quark,
                         spectrum_noise(&chain->ensemble, quark, chain->trajectory), spectrum,
                         error);
+}
+
+struct term_set *chain_terms(struct chain *chain) {
+  return &chain->md.set;
 }
 
 void chain_rewind(struct chain *chain) {

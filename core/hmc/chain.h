@@ -115,6 +115,9 @@ enum status chain_advance(struct chain *chain, struct trajectory_record *record,
 enum status chain_spectrum(struct chain *chain, int quark, struct interval *spectrum,
                            struct error *error);
 
+/* Returns the terms, whose quarks a measurement may borrow between trajectories. */
+struct term_set *chain_terms(struct chain *chain);
+
 /* Takes back the trajectory just completed, for a caller that could not store its record. */
 void chain_rewind(struct chain *chain);
 

@@ -2,6 +2,7 @@
  * collective, and allocates and frees its own fields. */
 #pragma once
 
+#include "core/quarks/term_set.h"
 #include "core/quarks/valence_multigrid.h"
 
 /* A measurement hands its results over by name, so that it need not know JSON. */
@@ -20,8 +21,9 @@ struct measuring {
   const struct quark_params *quark; /* NULL if the subject is the links */
   const struct measurement_params *params;
   int solver_batch;
-  struct multigrid_quark *multigrid; /* this quark on these links, to solve with; may be NULL */
-  const struct gauge_params *gauge;  /* the ensemble's action */
+  struct quark *lent;               /* has this quark's operator on these links; may be NULL */
+  struct multigrid *multigrid;      /* of the lent quark, to solve with; may be NULL */
+  const struct gauge_params *gauge; /* the ensemble's action */
   /* Random sources are drawn for these two, which say where in a chain the links belong. */
   uint64_t seed;
   int trajectory;
@@ -40,5 +42,20 @@ MEASUREMENTS(DECLARE)
 
 const struct measurement_methods *measurement_methods_of(enum measurement kind);
 
+/* Lends a quark and its multigrid. */
+void measuring_take(struct measuring *m, struct multigrid_quark *quark);
+
+/* Lends a sea quark with that operator, and its multigrid if the measurement wants one. Returns
+ * false if none has what is needed. The chain must be between trajectories, since a measurement
+ * overwrites the quark's workspace and subspace. */
+bool measuring_borrow(struct measuring *m, enum measurement kind, struct term_set *set);
+
+/* Returns the lent quark, or else reserves `own` and returns that. `own` must be zero, and its
+ * arena serves the measurement either way. */
+struct quark *measuring_quark(const struct measuring *m, struct valence_quark *own);
+
+/* Returns the preconditioner of any multigrid, or NULL. */
+struct preconditioner *measuring_preconditioner(const struct measuring *m);
+
 /* Returns the device bytes of the largest scheduled measurement, since they run one at a time. */
-size_t measurements_memory(struct field *links, const struct ensemble *ensemble);
+size_t measurements_memory(struct term_set *set);

@@ -5,15 +5,10 @@
 #include <sys/param.h>
 
 static void propagator_init(struct propagator *p, const struct measuring *m) {
-  *p = (struct propagator){.quark = &p->own.quark,
-                           .target = dirac_target(m->quark, m->params->tolerance)};
+  *p = (struct propagator){.target = dirac_target(m->quark, m->params->tolerance)};
   p->target.to_floor = m->params->tolerance >= LEAST_TOLERANCE;
-  if (m->multigrid) {
-    p->quark = &m->multigrid->valence.quark;
-    p->target.preconditioner = &m->multigrid->multigrid.preconditioner;
-  } else {
-    valence_init(&p->own, m->links, m->quark);
-  }
+  p->target.preconditioner = measuring_preconditioner(m);
+  p->quark = measuring_quark(m, &p->own);
   struct arena *arena = &p->own.arena;
   krylov_init(&p->krylov, arena, m->links->lattice, p->quark->shape, m->solver_batch);
   tail_init(&p->tail, arena, &p->krylov);

@@ -64,7 +64,9 @@ enum status rational_exponent(const struct weighing *w, const struct rational_pa
 struct estimate {
   const struct measuring *m;
   struct valence_quark own; /* Its arena holds all these fields, also if its quark is not used. */
-  struct quark_workspace workspace;
+  struct quark *quark;
+  struct quark_workspace workspace; /* unless the quark has one */
+  int64_t earlier_iterations;       /* of the workspace */
   struct field phi;
   struct weighing weighing;
   uint64_t seed; /* of the quark, so that no two quarks share noise */
@@ -73,28 +75,37 @@ struct estimate {
   double exponents[MAX_SOURCES];
 };
 
+/* A sea quark brings its solvers, and a valence quark only what its operator needs. */
+static struct quark_workspace *workspace_for(struct estimate *e) {
+  const bool needs_poles = e->m->quark->rational.degree > 0;
+  struct quark_workspace *work = e->quark->workspace;
+  if (work->solutions[needs_poles ? POLES_AT_ONCE - 1 : 0].lattice)
+    return work;
+  work = &e->workspace;
+  struct arena *arena = &e->own.arena;
+  struct lattice *lattice = e->m->links->lattice;
+  quark_workspace_init(work, arena, lattice, e->quark->shape, e->m->solver_batch);
+  vector_init(work->solutions, arena, lattice, e->quark->shape, PRECISION_64, EVEN);
+  if (needs_poles)
+    quark_workspace_add_poles(work, arena);
+  return work;
+}
+
 static void estimate_init(struct estimate *e, const struct measuring *m) {
   *e = (struct estimate){.m = m, .seed = m->seed};
   for (const char *letter = m->quark->name; *letter; letter++)
     e->seed = scramble(e->seed + (uint64_t)*letter);
-  if (!m->multigrid)
-    valence_init(&e->own, m->links, m->quark);
-  struct quark *quark = m->multigrid ? &m->multigrid->valence.quark : &e->own.quark;
-  struct arena *arena = &e->own.arena;
-  struct lattice *lattice = m->links->lattice;
-  quark_workspace_init(&e->workspace, arena, lattice, quark->shape, m->solver_batch);
-  vector_init(e->workspace.solutions, arena, lattice, quark->shape, PRECISION_64, EVEN);
-  if (m->quark->rational.degree) {
-    quark_workspace_add_poles(&e->workspace, arena);
-    vector_init(&e->phi, arena, lattice, quark->shape, PRECISION_64, EVEN);
-  }
-  e->weighing = (struct weighing){
-      &quark->clover,
-      &e->workspace,
-      {m->params->tolerance, m->quark->max_iterations,
-       .solver = quark_solver(m->quark, SYSTEM_NORMAL),
-       .preconditioner = m->multigrid ? &m->multigrid->multigrid.preconditioner : NULL,
-       .bits = m->quark->solver_precision, .to_floor = true}};
+  e->quark = measuring_quark(m, &e->own);
+  struct quark_workspace *workspace = workspace_for(e);
+  if (m->quark->rational.degree)
+    vector_init(&e->phi, &e->own.arena, m->links->lattice, e->quark->shape, PRECISION_64, EVEN);
+  e->earlier_iterations = workspace->krylov.total_iterations;
+  e->weighing = (struct weighing){&e->quark->clover,
+                                  workspace,
+                                  {m->params->tolerance, m->quark->max_iterations,
+                                   .solver = quark_solver(m->quark, SYSTEM_NORMAL),
+                                   .preconditioner = measuring_preconditioner(m),
+                                   .bits = m->quark->solver_precision, .to_floor = true}};
 }
 
 static size_t memory(const struct measuring *m) {
@@ -105,8 +116,9 @@ static size_t memory(const struct measuring *m) {
 
 /* Each factor has its own noise. Draws with a `depth` only decide how to split. */
 static void draw(struct estimate *e, int depth, int source) {
-  spinor_set_noise(e->workspace.x, noise_for(scramble(e->seed + (uint64_t)e->factors),
-                                             e->m->trajectory, NOISE_REWEIGHTING, depth, source));
+  spinor_set_noise(e->weighing.workspace->x,
+                   noise_for(scramble(e->seed + (uint64_t)e->factors), e->m->trajectory,
+                             NOISE_REWEIGHTING, depth, source));
 }
 
 /* Multiplies the weight by the mean of exp(-E) over the sources. */
@@ -160,7 +172,7 @@ static enum status weigh_rational(struct estimate *e, struct error *error) {
 
 static enum status weigh(struct estimate *e, struct error *error) {
   const struct measuring *m = e->m;
-  TRY(link_map_update(m->multigrid ? &m->multigrid->valence.map : &e->own.map, error));
+  TRY(link_map_update(e->quark->map, error));
   for (int pair = 0; pair < m->quark->flavours / 2 && m->quark->regulator.kind; pair++)
     TRY(weigh_regulator(e, (struct interval){0, m->quark->regulator.rho}, 0, error));
   const int rationals = quark_is_doublet(m->quark) ? m->quark->flavours / 2 : 1;
@@ -179,7 +191,8 @@ static enum status run(const struct measuring *m, const struct results *out, str
   out->put_number(out->context, "log_weight", e.log_weight);
   out->put_number(out->context, "error", sqrt(e.variance));
   out->put_integer(out->context, "factors", e.factors);
-  out->put_integer(out->context, "iterations", e.workspace.krylov.total_iterations);
+  out->put_integer(out->context, "iterations",
+                   e.weighing.workspace->krylov.total_iterations - e.earlier_iterations);
   return STATUS_OK;
 }
 

@@ -65,6 +65,10 @@ struct measurement_kind {
 
 extern const struct measurement_kind MEASUREMENT_KINDS[MEASUREMENT_COUNT];
 
+static inline bool measurement_solves(enum measurement kind) {
+  return MEASUREMENT_KINDS[kind].subject == SUBJECT_PROPAGATOR || MEASUREMENT_KINDS[kind].solves;
+}
+
 enum { MAX_SOURCES = 10000 };
 
 /* A flow's lists by time slice come unasked if none is longer than this. */

@@ -187,9 +187,7 @@ const struct quark_params *first_multigrid_quark(const struct ensemble *ensemble
 
 bool measurement_wants_multigrid(enum measurement kind, const struct quark_params *quark,
                                  const int lattice[4]) {
-  const struct measurement_kind *row = &MEASUREMENT_KINDS[kind];
-  return (row->subject == SUBJECT_PROPAGATOR || row->solves) &&
-         quark_wants_multigrid(quark, lattice);
+  return measurement_solves(kind) && quark_wants_multigrid(quark, lattice);
 }
 
 enum status plan_resolve_grid(const struct multigrid_plan *plan, int ranks, int grid[4],

@@ -155,3 +155,9 @@ struct operator_identity quark_operator_identity(const struct quark_params *quar
   copy_operator_keys(&SEA_QUARK_TYPE, identity.bytes, (const unsigned char *)quark);
   return identity;
 }
+
+bool quark_operators_equal(const struct quark_params *a, const struct quark_params *b) {
+  const struct operator_identity first = quark_operator_identity(a),
+                                 second = quark_operator_identity(b);
+  return memcmp(first.bytes, second.bytes, sizeof first.bytes) == 0;
+}

@@ -22,6 +22,7 @@ struct operator_identity {
   unsigned char bytes[sizeof(struct quark_params)];
 };
 struct operator_identity quark_operator_identity(const struct quark_params *quark);
+bool quark_operators_equal(const struct quark_params *a, const struct quark_params *b);
 
 /* This describes the ensemble's key "dsdr", a struct quark_params too. */
 extern const struct type DSDR_TYPE;

@@ -15,6 +15,12 @@ void multigrid_forget(struct multigrid *mg, struct noise noise) {
   mg->built = mg->abandoned = false;
 }
 
+void multigrid_begin_job(struct multigrid *mg, bool keeps_subspace) {
+  if (!keeps_subspace)
+    multigrid_forget(mg, noise_for(0, 0, NOISE_MULTIGRID, 0, 0));
+  mg->record = (struct multigrid_record){0};
+}
+
 enum renewal { SETUP, REFRESH, RESCUE, REBUILD };
 
 static enum status renew(struct multigrid *mg, enum renewal renewal, struct error *error) {

@@ -39,5 +39,9 @@ void multigrid_init(struct multigrid *mg, struct arena *arena, struct clover *cl
 /* Drops the subspace but keeps the record. The next subspace starts from `noise`. */
 void multigrid_forget(struct multigrid *mg, struct noise noise);
 
+/* Begins a new record, for work outside a trajectory. All such work starts its subspace from the
+ * same noise, so its bits do not depend on which multigrid it gets. */
+void multigrid_begin_job(struct multigrid *mg, bool keeps_subspace);
+
 /* Builds a subspace if there is none, and makes the coarse operators follow the links. */
 enum status multigrid_prepare(struct multigrid *mg, struct error *error);

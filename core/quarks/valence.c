@@ -12,7 +12,5 @@ void valence_init(struct valence_quark *valence, struct field *links,
 
 bool valence_is(const struct valence_quark *valence, const struct field *links,
                 const struct quark_params *params) {
-  const struct operator_identity own = quark_operator_identity(&valence->params),
-                                 other = quark_operator_identity(params);
-  return valence->map.thin == links && memcmp(own.bytes, other.bytes, sizeof own.bytes) == 0;
+  return valence->map.thin == links && quark_operators_equal(&valence->params, params);
 }

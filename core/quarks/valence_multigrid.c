@@ -60,8 +60,6 @@ uint64_t multigrid_quark_basis(struct multigrid_quark *quark) {
 enum status multigrid_quark_begin(struct multigrid_quark *quark, struct error *error) {
   struct multigrid *mg = &quark->multigrid;
   TRY(link_map_update(&quark->valence.map, error));
-  if (mg->fresh_for != quark->valence.map.links->version)
-    multigrid_forget(mg, noise_for(0, 0, NOISE_MULTIGRID, 0, 0));
-  mg->record = (struct multigrid_record){0};
+  multigrid_begin_job(mg, mg->fresh_for == quark->valence.map.links->version);
   return STATUS_OK;
 }

@@ -30,7 +30,10 @@ enum status measurement_job(struct job *job) {
     TRY(quark_check_grid(m.quark, job->ensemble->lattice, m.links->lattice->grid, job->error));
   if (m.params->sources > 0)
     choose_noise(job, &m);
-  if (measurement_wants_multigrid(request->measurement, m.quark, job->ensemble->lattice))
-    TRY(job_multigrid(job, &m.multigrid));
+  if (measurement_wants_multigrid(request->measurement, m.quark, job->ensemble->lattice)) {
+    struct multigrid_quark *quark;
+    TRY(job_multigrid(job, &quark));
+    measuring_take(&m, quark);
+  }
   return measurement_run(request->measurement, &m, &job->result, job->error);
 }

@@ -48,7 +48,7 @@ enum status measurement_run(enum measurement kind, const struct measuring *measu
     return status;
   }
   if (measuring->multigrid)
-    json_put(object, "multigrid", result_multigrid(&measuring->multigrid->multigrid.record));
+    json_put(object, "multigrid", result_multigrid(&measuring->multigrid->record));
   *result = object;
   return STATUS_OK;
 }
@@ -63,16 +63,18 @@ static enum status run_scheduled(const struct run *run, enum measurement kind,
                         .gauge = &run->snapshot.ensemble.gauge,
                         .seed = run->snapshot.ensemble.seed,
                         .trajectory = trajectory};
-  enum status status = STATUS_OK;
-  if (measurement_wants_multigrid(kind, quark, run->snapshot.ensemble.lattice)) {
-    const struct multigrid_options options = {plan_for(&run->snapshot.ensemble),
-                                              .solver_batch = run->options->solver_batch};
-    TRY(multigrid_quark_create(&m.multigrid, m.links, quark, &options, error));
-    status = multigrid_quark_begin(m.multigrid, error);
-  }
+  if (measuring_borrow(&m, kind, chain_terms(run->chain)) ||
+      !measurement_wants_multigrid(kind, quark, run->snapshot.ensemble.lattice))
+    return measurement_run(kind, &m, result, error);
+  const struct multigrid_options options = {plan_for(&run->snapshot.ensemble),
+                                            .solver_batch = run->options->solver_batch};
+  struct multigrid_quark *own;
+  TRY(multigrid_quark_create(&own, m.links, quark, &options, error));
+  measuring_take(&m, own);
+  enum status status = multigrid_quark_begin(own, error);
   if (status == STATUS_OK)
     status = measurement_run(kind, &m, result, error);
-  multigrid_quark_destroy(&m.multigrid);
+  multigrid_quark_destroy(&own);
   return status;
 }
 

@@ -1,8 +1,10 @@
 """The weights of a regulator and of a fixed rational, as jobs and along a chain."""
 
+import json
+
 import numpy as np
 import pytest
-from harness import DATA, INVALID_PARAMS, quenched, read_records, stored_chain
+from harness import DATA, INVALID_PARAMS, quenched, read_records, stored_chain, without_timings
 
 LIGHT = {"name": "light", "mass": 0.2, "csw": 1.0, "regulator": {"kind": 2, "rho": 0.3}}
 STRANGE = {"name": "strange", "flavours": 1, "mass": 0.5, "csw": 1.0}
@@ -32,6 +34,34 @@ def test_weights_come_unasked_with_each_configuration(hmcd):
     assert stored_chain(daemon.stop().dir) == stored_chain(
         hmcd.run(file, 4, dir="split", ranks=2).dir
     )
+
+
+@pytest.mark.parametrize("solver", ["cg", "multigrid"])
+def test_measurements_borrow_the_sea_quarks_and_change_no_bit(hmcd, solver):
+    light = {**LIGHT, "solver": solver, "stout": {"steps": 1, "rho": 0.1}, "chronological": 2}
+    plain = ensemble(lattice=[4, 4, 4, 4], quarks=[light, STRANGE])
+    measure = {"every": 1, "reweighting": {"sources": 2}, "condensate": {"sources": 2}}
+    daemon = hmcd.serve(plain | {"measure": measure})
+    daemon.call("hmc.run", until=2)
+    line = read_records(daemon.dir / "measurements.jsonl")[-1]
+    for kind, key in ("reweighting", "log_weight"), ("condensate", "condensate"):
+        for name in "light", "strange":
+            logged, found = line[kind][name], daemon.call(f"measure.{kind}", quark=name, sources=2)
+            assert (logged[key], logged["iterations"]) == (found[key], found["iterations"])
+            assert ("multigrid" in logged) == (name == "light" and solver == "multigrid")
+    unmeasured = hmcd.run(plain, 2, dir="plain")
+    assert without_timings(daemon.history) == without_timings(unmeasured.history)
+
+
+def test_scheduled_weights_need_little_memory(check):
+    quarks = [{**LIGHT, "solver": "multigrid"}, STRANGE]
+
+    def memory(every):
+        measure = {"sign": {"every": 0}, "reweighting": {"every": every}}
+        file = ensemble(lattice=[16] * 4, quarks=quarks, measure=measure)
+        return json.loads(check(file, "--json"))["memory_bytes"]
+
+    assert memory(0) < memory(1) < 1.01 * memory(0)
 
 
 @pytest.fixture(scope="module")
