@@ -40,6 +40,7 @@ struct row {
   const double *shifts; /* SHIFTS of them, or NULL */
   bool skipped;         /* the lattice does not suit the row */
   double kappa;         /* of a clover quark's solver */
+  double probe;         /* identifies the operator, or is 0: see suite.h */
   struct trace {
     double waits, exchanges, bytes_sent, sums;
   } trace; /* of one rank, for each iteration */

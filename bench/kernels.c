@@ -54,6 +54,8 @@ static void print_row(const struct bench_options *options, const struct row *row
            row->flops / row->microseconds / 1e3, 100 * bandwidth / copy_rate);
   if (options->json)
     printf(", \"links_plaquette\": %.15g", row->plaquette);
+  if (options->json && row->probe != 0)
+    printf(", \"probe\": %.15g", row->probe);
   if (options->json && row->seconds != 0)
     printf(", \"seconds\": %.6g", row->seconds);
   for (int i = 0; options->json && row->shifts && i < SHIFTS; i++)
@@ -138,6 +140,8 @@ static enum status run_benchmarks(const struct suite *suite, const struct bench_
         TRY(b->solver(f, &row, error));
       else
         row.microseconds = 1e6 * time_kernel(b, f);
+      if (b->probe && options->save)
+        TRY(b->probe(f, &row.probe, error));
       TRY(devices_status(error));
       if (!row.skipped)
         print_row(options, &row, bandwidth);

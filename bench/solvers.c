@@ -2,6 +2,7 @@
 #include "suite.h"
 
 #include "comm/comm.h"
+#include "core/fields/spinor.h"
 #include "kernels/device.h"
 
 enum { REPEATS = 5 };
@@ -136,5 +137,15 @@ enum status time_multishift_solve(struct fields *f, struct row *row, struct erro
   TRY(time_iterations(&s, SHIFTS, row, error));
   row->microseconds = 1e6 * row->seconds;
   row->shifts = POLES;
+  return STATUS_OK;
+}
+
+enum status sum_over_poles(struct fields *f, const struct field *b, double *sum,
+                           struct error *error) {
+  struct shifted_systems systems = {f->dirac, POLES, field_list_of(f->work.solutions, SHIFTS), b};
+  TRY(multishift_solve(&f->work.krylov, &f->work.multishift, &systems, TARGET, error));
+  *sum = 0;
+  for (int i = 0; i < SHIFTS; i++)
+    *sum += POLES[i] * spinor_product(b, &f->work.solutions[i]).re;
   return STATUS_OK;
 }

@@ -52,6 +52,9 @@ struct benchmark {
   unsigned needs;
   void (*kernel)(struct fields *f);
   enum status (*solver)(struct fields *f, struct row *row, struct error *error);
+  /* Gives a number from the row's work on a fixed source, which another code must reproduce on the
+   * saved links. It may be NULL. */
+  enum status (*probe)(struct fields *f, double *value, struct error *error);
 };
 
 struct suite {
@@ -74,6 +77,10 @@ enum status time_multishift(struct fields *f, struct row *row, struct error *err
 
 /* Times a whole solve for the poles of RHMC, with the refinement of each. */
 enum status time_multishift_solve(struct fields *f, struct row *row, struct error *error);
+
+/* Gives the sum of pole b^+ (S^+ S + pole)^-1 b over those poles. */
+enum status sum_over_poles(struct fields *f, const struct field *b, double *sum,
+                           struct error *error);
 
 /* Gives the time of an iteration for one of `count` systems, up to LIST. */
 enum status time_cg_batch(struct fields *f, int count, struct row *row, struct error *error);
