@@ -13,11 +13,12 @@ static lat_dim_t extents;
 static std::vector<double> host_links[4];
 static std::optional<Storage> resident;
 
-Storage storage_of(const Job &job) {
+Storage storage_of(const Job &job, int fallback_reals) {
   const QudaPrecision precision = job.precision("bits", 64);
-  const QudaReconstructType links = job.storage("links", 12);
+  const QudaReconstructType links = job.storage("links", fallback_reals);
   return {precision, precision, links,
-          precision == QUDA_DOUBLE_PRECISION ? links : job.storage("precise_links", 12)};
+          precision == QUDA_DOUBLE_PRECISION ? links
+                                             : job.storage("precise_links", fallback_reals)};
 }
 
 static void read_header(std::istream &file, const char *path) {
@@ -62,12 +63,7 @@ void read_links(const char *path) {
   }
 }
 
-void load_links(const Storage &storage) {
-  const auto members = [](const Storage &s) {
-    return std::tie(s.sloppy, s.inner, s.sloppy_links, s.precise_links);
-  };
-  if (resident && members(*resident) == members(storage))
-    return;
+QudaGaugeParam link_settings(const Storage &storage) {
   QudaGaugeParam g = newQudaGaugeParam();
   g.struct_size = sizeof g;
   for (int mu = 0; mu < 4; mu++)
@@ -84,6 +80,16 @@ void load_links(const Storage &storage) {
   g.reconstruct = storage.precise_links;
   g.reconstruct_sloppy = g.reconstruct_eigensolver = storage.sloppy_links;
   g.reconstruct_precondition = g.reconstruct_refinement_sloppy = storage.sloppy_links;
+  return g;
+}
+
+void load_links(const Storage &storage) {
+  const auto members = [](const Storage &s) {
+    return std::tie(s.sloppy, s.inner, s.sloppy_links, s.precise_links);
+  };
+  if (resident && members(*resident) == members(storage))
+    return;
+  QudaGaugeParam g = link_settings(storage);
   void *host[4] = {host_links[0].data(), host_links[1].data(), host_links[2].data(),
                    host_links[3].data()};
   freeGaugeQuda();
@@ -174,6 +180,12 @@ QudaInvertParam eofa_quark(const Storage &storage, int ls) {
 std::unique_ptr<Dirac> precise_operator(QudaInvertParam quark, Sites sites) {
   DiracParam settings;
   setDiracParam(settings, &quark, sites == EVEN_SITES);
+  return std::unique_ptr<Dirac>(Dirac::create(settings));
+}
+
+std::unique_ptr<Dirac> sloppy_operator(QudaInvertParam quark) {
+  DiracParam settings;
+  setDiracSloppyParam(settings, &quark, true);
   return std::unique_ptr<Dirac>(Dirac::create(settings));
 }
 

@@ -24,7 +24,10 @@ struct Storage {
 
 /* Reads the keys `bits` and `links` for the copies, and `precise_links`. In 64 bits there are no
  * copies. */
-Storage storage_of(const Job &job);
+Storage storage_of(const Job &job, int fallback_reals = 12);
+
+/* Describes links of SU(3) that come from the host, and are stored so. */
+QudaGaugeParam link_settings(const Storage &storage);
 
 /* Reads a NERSC file of hmcd-bench into the host's memory. */
 void read_links(const char *path);
@@ -45,6 +48,7 @@ QudaInvertParam eofa_quark(const Storage &storage, int ls);
 enum Sites { EVEN_SITES, ALL_SITES };
 
 std::unique_ptr<quda::Dirac> precise_operator(QudaInvertParam quark, Sites sites);
+std::unique_ptr<quda::Dirac> sloppy_operator(QudaInvertParam quark); /* on even sites */
 
 /* Each call gives other Gaussian noise. */
 quda::ColorSpinorField noise(const QudaInvertParam &quark, QudaPrecision precision, Sites sites);

@@ -6,9 +6,7 @@ using namespace quda;
 using Application = std::function<void(const Dirac &, ColorSpinorField &, ColorSpinorField &)>;
 
 static void time_operator(const Job &job, QudaInvertParam quark, const Application &apply) {
-  DiracParam settings;
-  setDiracSloppyParam(settings, &quark, true);
-  const std::unique_ptr<Dirac> dirac(Dirac::create(settings));
+  const auto dirac = sloppy_operator(quark);
   ColorSpinorField in = noise(quark, quark.cuda_prec_sloppy, EVEN_SITES), out = in;
   time_kernel(job, [&] { apply(*dirac, out, in); });
 }

@@ -39,10 +39,15 @@ static std::vector<void *> pointers(std::vector<ColorSpinorField> &fields) {
   return data;
 }
 
-static double normal_residual(const QudaInvertParam &quark, double shift, const ColorSpinorField &x,
+static double normal_residual(QudaInvertParam quark, double shift, const ColorSpinorField &x,
                               const ColorSpinorField &b) {
   ColorSpinorField applied = x;
-  precise_operator(quark, EVEN_SITES)->MdagM(applied, x);
+  if (quark.dslash_type == QUDA_ASQTAD_DSLASH) {
+    quark.mass = 0; /* This M is a normal operator already, and the shift holds its mass. */
+    precise_operator(quark, EVEN_SITES)->M(applied, x);
+  } else {
+    precise_operator(quark, EVEN_SITES)->MdagM(applied, x);
+  }
   blas::axpy(shift, x, applied);
   return relative_residual(b, applied);
 }
@@ -73,33 +78,44 @@ template <auto quark> static void five_dimensional_cg(const Job &job) {
   time_cg(job, quark(storage_of(job), job.number("ls", 12)), 1);
 }
 
-/* The key `shifts` has those of hmcd, whose Schur operator is M / 2 kappa. The joint solve has the
- * job's `bits`, and the refinement of each shift has `refine`. */
-static void multishift(const Job &job) {
-  Storage storage = storage_of(job);
+Storage multishift_storage(const Job &job, int fallback_reals) {
+  Storage storage = storage_of(job, fallback_reals);
   storage.inner = job.precision("refine", 16);
-  QudaInvertParam quark = clover_quark(storage, HEAVIER_KAPPA);
+  return storage;
+}
+
+void solve_shifts(QudaInvertParam &quark, std::vector<ColorSpinorField> &x,
+                  const ColorSpinorField &b) {
+  std::fill_n(quark.tol_offset, quark.num_offset, quark.tol);
+  invertMultiShiftQuda(pointers(x).data(), b.data(), &quark);
+}
+
+std::map<std::string, double> time_multishift(const Job &job, QudaInvertParam &quark,
+                                              double scale) {
   read_cg_keys(job, quark);
   quark.use_sloppy_partial_accumulator = job.number("sloppy_sums", 1);
   quark.compute_true_res = 1; /* Without it QUDA refines nothing. */
   const std::vector<double> shifts = job.numbers("shifts");
   const int count = quark.num_offset = std::min<int>(shifts.size(), QUDA_MAX_MULTI_SHIFT);
   for (int i = 0; i < count; i++) {
-    quark.offset[i] = 4 * quark.kappa * quark.kappa * shifts[i];
+    quark.offset[i] = scale * shifts[i];
     quark.tol_hq_offset[i] = 0;
   }
   ColorSpinorField b = noise(quark, QUDA_DOUBLE_PRECISION, EVEN_SITES);
   std::vector<ColorSpinorField> x(count, b);
-  const auto solve = [&] {
-    std::fill_n(quark.tol_offset, count, quark.tol);
-    invertMultiShiftQuda(pointers(x).data(), b.data(), &quark);
-  };
-  job.print(time_solve(quark, solve, [&] {
+  const auto solve = [&] { solve_shifts(quark, x, b); };
+  return time_solve(quark, solve, [&] {
     double largest = 0;
     for (int i = 0; i < count; i++)
       largest = std::max(largest, normal_residual(quark, quark.offset[i], x[i], b));
     return largest;
-  }));
+  });
+}
+
+/* hmcd's Schur operator is M / 2 kappa. */
+static void multishift(const Job &job) {
+  QudaInvertParam quark = clover_quark(multishift_storage(job), HEAVIER_KAPPA);
+  job.print(time_multishift(job, quark, 4 * quark.kappa * quark.kappa));
 }
 
 const Rows SOLVER_ROWS = {

@@ -13,3 +13,14 @@ double relative_residual(const quda::ColorSpinorField &b, quda::ColorSpinorField
  * true residual exceeds QUDA's own, the quark's tolerance is first lowered to make up for that. */
 std::map<std::string, double> time_solve(QudaInvertParam &quark, const Task &solve,
                                          const std::function<double()> &true_residual);
+
+/* Gives the storage of a multishift job. Its joint solve has `bits`, and the refinement of each
+ * shift has `refine`. */
+Storage multishift_storage(const Job &job, int fallback_reals = 12);
+
+/* Times a solve for the key `shifts`, and leaves them in `quark`. They are those of hmcd, whose
+ * normal operator is QUDA's over `scale`. */
+std::map<std::string, double> time_multishift(const Job &job, QudaInvertParam &quark, double scale);
+
+void solve_shifts(QudaInvertParam &quark, std::vector<quda::ColorSpinorField> &x,
+                  const quda::ColorSpinorField &b);
