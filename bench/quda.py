@@ -2,8 +2,9 @@
 """Times hmcd and an installed QUDA on the same links, and prints both as a table.
 
 It compiles the driver in bench/quda with $CXX and $CXXFLAGS. QUDA must be built for one GPU, with
-Wilson, clover and domain-wall quarks, and multigrid with 24 vectors. Its first run tunes each kernel,
-which takes much longer than the timing. The exit status is 1 if a row got no ratio.
+Wilson, clover and domain-wall quarks, and multigrid with 24 vectors. Without staggered quarks
+(QUDA_DIRAC_STAGGERED) the HISQ rows are skipped. QUDA's first run tunes each kernel, which takes much
+longer than the timing. The exit status is 1 if any other row got no ratio, or if all were skipped.
 """
 
 import argparse
@@ -196,7 +197,9 @@ class Run:
         )
         checks = [line for line in quda if line["name"] == FORCES]
         checked = any(map(has_right_forces, checks)) or all(c.name != FORCES for c in rows)
-        return checked and not any(map(refusal, results_of(hmcd, quda)))
+        results = results_of(hmcd, quda)
+        possible = [result for result in results if not result.skipped]
+        return checked and not any(map(refusal, possible or results))
 
 
 def parse_options() -> argparse.Namespace:

@@ -48,6 +48,8 @@ ANY = {64: [TWO_ROWS], 32: [TWO_ROWS], 16: [TWO_ROWS]}
 EITHER_STORAGE = {64: [TWO_ROWS, ALL_ROWS]}
 ALL_ROWS_FIRST = {64: [ALL_ROWS, TWO_ROWS]}
 ONE_STORAGE = {64: [TWO_ROWS]}
+# HISQ's long links lie in U(3), so they need one real more, for a phase. Fat links have all 18.
+LONG = ["links=13", "links=9", ALL_ROWS]
 
 SYMMETRIC_16, SYMMETRIC_32 = "bits=16,symmetric=1", "bits=32,symmetric=1"
 PIPELINED = ",pipeline=1"  # one sum an iteration, where latency binds
@@ -91,6 +93,18 @@ COMPARISONS = [
     *kernel("restrict", 32, {32: [TWO_ROWS], 16: [TWO_ROWS]}),
     Comparison("multigrid_setup", 32, "multigrid_setup", MULTIGRID),
     Comparison("multigrid_solve", 32, "multigrid_solve", MULTIGRID),
+    *kernel("hisq_hop", 32, {64: LONG, 32: LONG, 16: LONG}),
+    solve(
+        "hisq_multishift",
+        32,
+        "hisq_multishift_solve",
+        "bits=32,refine=16,links=13",
+        "bits=32,refine=16,links=9",
+        "bits=32,refine=32,links=9",
+        "bits=64,refine=16,links=13",
+    ),
+    *kernel("hisq_smearing", 32, {64: [ALL_ROWS]}),
+    *kernel("hisq_force", 32, {64: ["links=13", ALL_ROWS]}),
     *(
         solve("clover_cg", n, "clover_cg_iteration", first, second, first + PIPELINED)
         for n, first, second in [(16, SYMMETRIC_32, SYMMETRIC_16), (8, SYMMETRIC_16, SYMMETRIC_32)]
@@ -115,8 +129,10 @@ def hmcd_lines(comparison: Comparison, lines: list[Line]) -> list[Line]:
 
 
 def completed(job: str, hmcd: Line) -> str:
-    """Adds the parameters that hmcd-bench has chosen."""
-    if job.startswith("multishift"):
+    """Adds the parameters that hmcd-bench has chosen, and the probe that QUDA must reproduce."""
+    if "probe" in hmcd:
+        job += f",probe={hmcd['probe']}"
+    if "shifts" in hmcd:
         return f"{job},shifts={':'.join(map(str, hmcd['shifts']))}"
     if job.startswith("trajectory"):
         return f"{job},steps={hmcd['steps']}"

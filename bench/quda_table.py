@@ -10,6 +10,8 @@ from rows import typeset
 TOLERANCE = 1e-10
 PLAQUETTE_TOLERANCE = 1e-11
 FORCE_TOLERANCE = 0.01
+PROBE_TOLERANCE = 1e-7
+HOP_TOLERANCE = 1e-3  # This admits 16 bits, but no wrong long links.
 LARGEST_DH = 10  # A wrong force gives hundreds.
 FORCE_RATIOS = "gauge logdet pseudofermion pseudofermion_hop pseudofermion_clover heatbath".split()
 
@@ -22,6 +24,7 @@ class Result:
     hmcd: list[Line]
     quda: list[Line]
     forces: list[Line]
+    skipped: str  # why this QUDA cannot run the row, if it cannot
 
 
 def results_of(hmcd: list[Line], quda: list[Line]) -> list[Result]:
@@ -36,7 +39,9 @@ def results_of(hmcd: list[Line], quda: list[Line]) -> list[Result]:
             if lines and c.name != FORCES:
                 named = [line for line in theirs if line["name"] == c.name]
                 tried = [line for line in named if c.bits in (None, bits_of(line))]
-                results[c.name, links, c.bits] = Result(c, lines, tried, forces)
+                skipped = next((line["skipped"] for line in named if "skipped" in line), "")
+                tried = [] if skipped else tried
+                results[c.name, links, c.bits] = Result(c, lines, tried, forces, skipped)
     names = [c.name for c in COMPARISONS]
     return sorted(results.values(), key=lambda result: names.index(result.comparison.name))
 
@@ -51,6 +56,10 @@ def seconds_of(line: Line) -> float:
 
 def fault_of(line: Line) -> str:
     """Says why a result does not count, if it does not."""
+    if not line.get("probe_error", 0) <= PROBE_TOLERANCE:
+        return f"misses hmcd's probe by {line['probe_error']:.1e}, so their conventions differ"
+    if not line.get("hop_error", 0) <= HOP_TOLERANCE:
+        return f"misses its own 64-bit hop by {line['hop_error']:.1e}"
     if not line.get("residual", 0) <= TOLERANCE:
         return "missed the residual"
     if not line.get("rms_dh", 0) <= LARGEST_DH:
@@ -70,6 +79,8 @@ def has_right_forces(line: Line) -> bool:
 def refusal(result: Result) -> str:
     """Says why the row gets no ratio, if it gets none."""
     ours, theirs = best_of(result.hmcd), best_of(result.quda)
+    if result.skipped:
+        return f"skipped, since {result.skipped}"
     if not ours or not theirs:
         return "QUDA has no result"
     for side, line in ("hmcd", ours), ("QUDA", theirs):
@@ -96,7 +107,7 @@ def setting_cell(result: Result) -> str:
     best = best_of(result.quda)
     if not best:
         return ""
-    hidden = {"shifts", "steps"} | ({"bits"} if result.comparison.bits else set())
+    hidden = {"shifts", "steps", "probe"} | ({"bits"} if result.comparison.bits else set())
     keys = [f"{key}={value}" for key, value in keys_of(best["job"]).items() if key not in hidden]
     return ", ".join(keys) + (f" (of {len(result.quda)})" if len(result.quda) > 1 else "")
 

@@ -74,9 +74,23 @@ void Job::print(const std::map<std::string, double> &values, const std::string &
   for (const auto &pair : keys)
     if (!read.count(pair.first))
       errorQuda("%s has no key %s", name.c_str(), pair.first.c_str());
-  printf("{\"name\": \"%s\", \"job\": \"%s\"", (row.empty() ? name : row).c_str(), text.c_str());
+  begin_line(row.empty() ? name : row);
   for (const auto &[key, value] : values)
     printf(std::isfinite(value) ? ", \"%s\": %.6g" : ", \"%s\": NaN", key.c_str(), value);
+  end_line();
+}
+
+void Job::skip(const char *reason) const {
+  begin_line(name);
+  printf(", \"skipped\": \"%s\"", reason);
+  end_line();
+}
+
+void Job::begin_line(const std::string &row) const {
+  printf("{\"name\": \"%s\", \"job\": \"%s\"", row.c_str(), text.c_str());
+}
+
+void Job::end_line() const {
   printf(", \"links_plaquette\": %.15g, \"tuning\": \"%s\"", plaquette, tuning());
   if (gitversion)
     printf(", \"version\": \"%s\"}\n", gitversion);

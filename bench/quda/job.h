@@ -27,9 +27,15 @@ public:
    * that was never read, since the result would be credited to a setting that had no effect. */
   void print(const std::map<std::string, double> &values, const std::string &row = "") const;
 
+  /* Says in place of a result why this QUDA cannot run the job. */
+  void skip(const char *reason) const;
+
   std::string name;
 
 private:
+  void begin_line(const std::string &row) const;
+  void end_line() const;
+
   std::string text;
   double plaquette;
   std::map<std::string, std::string> keys;
@@ -50,4 +56,4 @@ inline void time_kernel(const Job &job, const Task &kernel) {
 /* Each file has the rows of one subject. */
 using Rows = std::map<std::string, void (*)(const Job &)>;
 extern const Rows OPERATOR_ROWS, GAUGE_ROWS, BLOCK_ROWS, SOLVER_ROWS, MULTIGRID_ROWS,
-    TRAJECTORY_ROWS, CHECK_ROWS;
+    TRAJECTORY_ROWS, CHECK_ROWS, HISQ_ROWS;

@@ -15,7 +15,7 @@
 
 static void run(const Job &job) {
   for (const Rows *rows : {&OPERATOR_ROWS, &GAUGE_ROWS, &BLOCK_ROWS, &SOLVER_ROWS, &MULTIGRID_ROWS,
-                           &TRAJECTORY_ROWS, &CHECK_ROWS})
+                           &TRAJECTORY_ROWS, &CHECK_ROWS, &HISQ_ROWS})
     if (rows->count(job.name))
       return rows->at(job.name)(job);
   errorQuda("there is no row named %s", job.name.c_str());

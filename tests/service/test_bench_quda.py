@@ -24,6 +24,8 @@ for job in ["ready", *sys.argv[2:]]:
     line |= {"forces": dict.fromkeys(RATIOS, 1), "trajectory": {"rms_dh": 0.1, "plaquette": 0.5}}.get(name, {})
     for part, changes in json.loads(os.environ["MOCK"]).items():
         line |= changes if part in job else {}
+    if "skipped" in line:
+        line = {"job": job, "skipped": line["skipped"], **common}
     time.sleep(line.get("sleep", 0))
     if line.get("fails"):
         Path(os.environ["QUDA_RESOURCE_PATH"], "tunecache_error.tsv").write_text("tuned")
@@ -63,11 +65,14 @@ def test_every_row_has_a_ratio_and_can_be_printed_again(tmp_path):
     done = compare(tmp_path)
     assert done.returncode == 0, done.stderr
     assert "QUDA 1.2.3" in done.stdout and "none" not in done.stdout
-    assert len(table(done)) == 29
+    assert len(table(done)) == 33
     hop = next(line for line in lines(tmp_path, "hmcd") if line["name"] == "wilson_hop")
     assert table(done)["wilson_hop"][1:3] == ["1000000.0", f"{1e6 / hop['us']:.2f}"]
     jobs = " ".join(line["job"] for line in lines(tmp_path, "quda"))
     assert "shifts=7.86e-05:" in jobs and "steps=6" in jobs
+    assert all(("probe=" in job) == job.startswith("hisq") for job in jobs.split())
+    assert all("shifts=" in job for job in jobs.split() if "multishift" in job)
+    assert done.stdout.count("`hisq_hop`") == 3 and "probe" not in done.stdout
     assert script(tmp_path, "--table").stdout == done.stdout
 
 
@@ -79,6 +84,9 @@ def test_each_side_has_its_best_solve_that_met_the_residual(tmp_path):
     assert table(done)["clover_cg"][1:] == ["0.5 (77)", f"{0.5 / best:.2f}", setting]
 
 
+PROBE_FAULT = "QUDA misses hmcd's probe by {}, so their conventions differ"
+
+
 @pytest.mark.parametrize(
     ("row", "mock", "cause"),
     [
@@ -87,11 +95,37 @@ def test_each_side_has_its_best_solve_that_met_the_residual(tmp_path):
         ("apply_u", {"apply_u": {"links_plaquette": 0.5}}, "the plaquettes differ"),
         ("trajectory", {"trajectory": {"rms_dh": 300}}, "QUDA does not conserve H"),
         ("trajectory", {"forces": {"logdet": 2}}, "QUDA's forces have not passed their check"),
+        ("hisq_force", {"hisq": {"probe_error": 2e-6}}, PROBE_FAULT.format("2.0e-06")),
+        ("hisq_multishift", {"hisq": {"probe_error": float("nan")}}, PROBE_FAULT.format("nan")),
+        ("hisq_hop", {"hisq": {"hop_error": 0.02}}, "QUDA misses its own 64-bit hop by 2.0e-02"),
     ],
 )
 def test_a_row_that_is_not_the_same_work_gets_no_ratio(tmp_path, row, mock, cause):
     done = compare(tmp_path, "--only", row, mock=mock)
     assert (done.returncode, table(done)[row][2]) == (1, f"none: {cause}")
+
+
+def test_a_setting_that_misses_the_probe_cannot_win(tmp_path):
+    mock = {"links=13": {"seconds": 0.1, "probe_error": 0.3}}
+    done = compare(tmp_path, "--only", "hisq_force", mock=mock)
+    assert (done.returncode, table(done)["hisq_force"][3]) == (0, "links=18 (of 2)")
+
+
+def test_a_quda_without_staggered_quarks_gives_the_other_rows(tmp_path):
+    mock = {"hisq": {"skipped": "it has none"}}
+    done = compare(tmp_path, "--only", "hisq*", "apply_u", mock=mock)
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.count("|  | none: skipped, since it has none |") == 6
+    assert table(done)["apply_u"][1] == "1000000.0"
+    assert compare(tmp_path, "--only", "hisq_force", mock=mock).returncode == 1
+
+
+def test_a_probe_does_not_depend_on_the_rows_before_it(tmp_path):
+    probes = []
+    for only in "hisq*", "hisq_smearing", "hisq_force":
+        compare(tmp_path, "--only", only, "--candidates", "0")
+        probes += [(line["name"], line["probe"]) for line in lines(tmp_path, "hmcd")]
+    assert len(set(probes)) == 4 and all(value > 0 for _, value in probes)
 
 
 def test_an_error_loses_neither_other_jobs_nor_tuning(tmp_path):
