@@ -107,6 +107,7 @@ def field_jobs(quark: str, *operators: str) -> list[tuple[str, Json]]:
 
 
 STOUT = {"steps": 2, "rho": 0.1}
+THETA = [0.3, 0, -1.1, 0.5]
 IWASAKI = {"action": "iwasaki", "beta": 2.2}
 THREE_STEPS = trajectory(level("leapfrog", steps=3))
 CASES = {
@@ -197,6 +198,43 @@ CASES = {
             {"name": "stout", "kind": "staggered", "flavours": 5, "mass": 0.3, "stout": STOUT},
             measure={"every": 1, "pion": {}, "condensate": {"sources": 2}},
         ),
+        trajectories=1,
+    ),
+    "open-exponential": Case(
+        ensemble(
+            clover(clover="exponential", regulator={"kind": 2, "rho": 0.1}, hasenbusch=[0.3]),
+            clover("strange", flavours=1, rational={"degree": 4, "range": [0.3, 8]}),
+            lattice=[2, 2, 4, 6],
+            boundary={"time": "open", "cg": 1.1, "cf": 0.9},
+        )
+    ),
+    "phases": Case(
+        ensemble(
+            clover(theta=THETA, solver_precision=16, flavours=3),
+            mobius(theta=THETA, solver_precision=16),
+            measure={"every": 1, "condensate": {"sources": 4, "tolerance": 1e-6}},
+        ),
+        trajectories=1,
+    ),
+    "smd": Case(
+        ensemble(clover(flavours=3), trajectory=trajectory(level("omf2"), friction=1.5)),
+        trajectories=3,
+    ),
+    "twisted": Case(
+        ensemble(
+            clover(mu=0.05, hasenbusch=[0.3]),
+            clover("narrow", mu=-0.002, solver_precision=16),
+            clover("heavy", mu=0.15, epsbar=0.1),
+        ),
+        field_jobs("light", "dirac", "schur"),
+        trajectories=1,
+    ),
+    "twisted-multigrid": Case(
+        ensemble(clover(mu=0.01, solver="multigrid"), lattice=[4, 4, 4, 8], start=START),
+        trajectories=1,
+    ),
+    "dsdr": Case(
+        ensemble(mobius(), dsdr={"m5": 1.0, "eps_f": 0.1, "eps_b": 0.5, "hasenbusch": [0.3]}),
         trajectories=1,
     ),
     "measurements": Case(
