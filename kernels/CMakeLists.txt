@@ -4,7 +4,7 @@ find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 # The C files of site/, by the precisions in which they have kernels.
 set(units_16 aggregates bicgstab cg fifth hop narrow preconditioned_hop smoother staggered twisted
   twisted_wilson)
-set(units_32 ${units_16} basis bidiagonal clover coarse fields galerkin gcr lists)
+set(units_32 ${units_16} basis bidiagonal clover coarse fields galerkin gcr lists shifts)
 set(units_64 ${units_32} flux links loops parallelogram quark_force staples stout)
 
 list(TRANSFORM units_64 REPLACE ".+" "site/\\0.c" OUTPUT_VARIABLE site_files)

@@ -89,18 +89,12 @@ void blas_add_multiple(const struct coefficients *a, struct field *w, struct fie
 
 void blas_axpy_bzpcx(const struct coefficients *abc, const struct field_list *x,
                      const struct field_list *y, const struct field_list *w) {
-  blas_axpy_bzpcx_steered((struct steering){.table = abc->device.data}, x, y, w);
-}
-
-void blas_axpy_bzpcx_steered(struct steering steering, const struct field_list *x,
-                             const struct field_list *y, const struct field_list *w) {
   struct call call = {.widest = x->fields[0]};
-  struct list_axpy_bzpcx_args args = {.abc = steering.table, .count = steering.count};
+  struct list_axpy_bzpcx_args args = {.abc = abc->device.data};
   args.x = views(&call, x, false);
   args.y = views(&call, y, true);
   args.w = views(&call, w, true);
-  struct launch launch = plan(&call, 1, &args.shape);
-  launch.halt = steering.halt;
+  const struct launch launch = plan(&call, 1, &args.shape);
   kernel_list_axpy_bzpcx(launch, &args);
 }
 

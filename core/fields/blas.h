@@ -42,15 +42,12 @@ void blas_add_multiple(const struct coefficients *a, struct field *w, struct fie
 void blas_axpy_bzpcx(const struct coefficients *abc, const struct field_list *x,
                      const struct field_list *y, const struct field_list *w);
 
-/* A solver's kernels steer these updates, so the host need not wait for their coefficients. All
- * three pointers are to the device, and the last two may be NULL. */
+/* A solver's kernels steer an update, so the host need not wait for its coefficients. Both pointers
+ * are to the device. */
 struct steering {
   const struct coefficient *table;
-  const int *count; /* in axpy_bzpcx, only so many of y and w take part */
-  const int *halt;  /* as in struct launch */
+  const int *halt; /* as in struct launch */
 };
-void blas_axpy_bzpcx_steered(struct steering steering, const struct field_list *x,
-                             const struct field_list *y, const struct field_list *w);
 
 /* y_i += sum_j table[j][i] x_j, for up to CAXPY_GROUP fields y, which may be among the x. */
 void blas_caxpy_steered(struct steering steering, const struct field_list *x,

@@ -3,7 +3,7 @@
 #include "core/fields/spinor.h"
 #include "core/solvers/shifted_schur.h"
 #include "kernels/device.h"
-#include "kernels/site/cg.h"
+#include "kernels/site/shifts.h"
 
 /* In 32 bits a shifted system's true residual stays above this, whatever the iterated one does. */
 static const double SHIFTED_RESIDUAL_FLOOR = 1e-8;
@@ -17,6 +17,8 @@ void multishift_init(struct multishift *multishift, struct arena *arena, struct 
     vector_init(&multishift->partial[i], arena, lattice, shape, PRECISION_32, EVEN);
     vector_init(&multishift->direction[i], arena, lattice, shape, PRECISION_32, EVEN);
   }
+  for (int j = 0; j < SHIFT_STEPS - 1 && capacity > 0; j++)
+    vector_init(&multishift->residuals[j], arena, lattice, shape, PRECISION_32, EVEN);
   arena_reserve(arena, &multishift->device_state, MEMORY_DEVICE, sizeof(struct multishift_state));
   arena_reserve(arena, &multishift->host_state, MEMORY_STAGING, sizeof(struct multishift_state));
 }
@@ -24,7 +26,8 @@ void multishift_init(struct multishift *multishift, struct arena *arena, struct 
 void multishift_begin(struct multishift *multishift, const struct field_list *solutions,
                       const double *excess, double threshold) {
   struct multishift_state *state = multishift->host_state.data;
-  *state = (struct multishift_state){.active = solutions->count, .threshold = threshold};
+  *state =
+      (struct multishift_state){.active = solutions->count, .threshold = threshold, .due = true};
   multishift->solutions = *solutions;
   for (int i = 0; i < solutions->count; i++) {
     state->shifts[i] = (struct shift_state){excess[i], .zeta = 1, .growth = 1};
@@ -47,10 +50,16 @@ void multishift_step(struct multishift *multishift, struct field *r, const int *
   const int count = multishift->solutions.count;
   if (count == 0)
     return;
-  const struct multishift_state *state = multishift->device_state.data;
-  const struct field_list x = field_list_of(r, 1), y = field_list_of(multishift->partial, count),
-                          w = field_list_of(multishift->direction, count);
-  blas_axpy_bzpcx_steered((struct steering){state->abc[0], &state->active, halt}, &x, &y, &w);
+  struct shifts_step_args args = {.state = multishift->device_state.data, .r = field_read(r)};
+  for (int j = 0; j < SHIFT_STEPS - 1; j++)
+    args.kept[j] = field_write(&multishift->residuals[j]).data;
+  for (int i = 0; i < count; i++) {
+    args.x[i] = field_write(&multishift->partial[i]).data;
+    args.p[i] = field_write(&multishift->direction[i]).data;
+  }
+  struct launch launch = over_field(r);
+  launch.halt = halt;
+  kernel_shifts_step(launch, &args);
 }
 
 void multishift_update(struct multishift *multishift, struct field *r, double alpha, double beta,
@@ -60,6 +69,7 @@ void multishift_update(struct multishift *multishift, struct field *r, double al
   struct multishift_state *state = multishift->host_state.data;
   device_download(state, multishift->device_state.data, sizeof *state);
   multishift_aim(state, alpha, beta);
+  state->due = true;
   device_upload(multishift->device_state.data, state, sizeof *state);
   multishift_step(multishift, r, NULL);
   for (int i = 0; i < multishift->solutions.count; i++) {

@@ -8,11 +8,13 @@
 
 #include "core/fields/blas.h"
 #include "core/solvers/cg.h"
+#include "kernels/site/shifts.h"
 
 /* These vectors carry the larger shifts, in 32 bits. */
 struct multishift {
   /* `partial` sums the steps since the latest reliable update. */
   struct field partial[MAX_LIST], direction[MAX_LIST];
+  struct field residuals[SHIFT_STEPS - 1]; /* of the steps that wait */
   struct buffer device_state, host_state;
   struct field_list solutions; /* of the shifts that may still be active */
 };

@@ -20,6 +20,11 @@ INLINE void multishift_advance(struct multishift_state *state, const struct cg_s
     shifted.zeta *= shifted.growth;
     state->shifts[i] = shifted;
   }
+  if (state->due) {
+    state->step_count = 0;
+    state->stepping = state->active;
+  }
+  state->due = ++state->step_count == SHIFT_STEPS;
   multishift_aim(state, cg->alpha, cg->beta);
 }
 

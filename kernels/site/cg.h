@@ -10,7 +10,7 @@
 #pragma once
 
 #include "kernels/site/krylov.h"
-#include "kernels/site/lists.h"
+#include "kernels/site/shifts.h"
 
 /* CG's coefficients form Lanczos's tridiagonal matrix T, whose eigenvalues lie within the spectrum.
  * The pivots of T - x are all positive for an x below them, and all negative for an x above. */
@@ -29,34 +29,6 @@ struct cg_state {
   double scale; /* the iterated system is the real one times this */
   struct spectrum_watch watch;
 };
-
-/* A multishift solve also solves systems with larger shifts (hep-lat/9612014), since the residual
- * of each is zeta r. Its direction is stored divided by zeta, which may become very small. */
-struct shift_state {
-  double excess;       /* its shift minus that of the iterated system */
-  double zeta, growth; /* growth is zeta over its previous value */
-};
-
-/* The shifted systems are in rising order of their shifts, so the last one always converges
- * first. */
-struct multishift_state {
-  int active;
-  int all_active_iterations;
-  double threshold; /* a system is dropped when its |r|^2 has fallen to this */
-  double carry;     /* the previous beta over the previous alpha */
-  struct shift_state shifts[MAX_LIST];
-  struct coefficient abc[MAX_LIST][3]; /* for list_axpy_bzpcx */
-};
-
-/* Sets the coefficients with which an iteration updates the shifted systems. */
-INLINE void multishift_aim(struct multishift_state *state, double alpha, double beta) {
-  state->carry = beta / alpha;
-  for (int i = 0; i < state->active; i++) {
-    state->abc[i][0] = coefficient_of(alpha * state->shifts[i].zeta, 0);
-    state->abc[i][1] = coefficient_of(1, 0);
-    state->abc[i][2] = coefficient_of(beta * state->shifts[i].growth, 0);
-  }
-}
 
 /* These are |r|^2, Re q'^+ p, Re r^+ p, p^+ K p and |q|^2. */
 enum cg_sum { CG_RESIDUAL, CG_OVERLAP, CG_SLOPE, CG_ENERGY, CG_IMAGE };

@@ -85,9 +85,7 @@ INLINE void list_caxpy_site(const struct list_caxpy_args *a, struct work *w) {
 }
 
 INLINE void axpy_bzpcx_all(const struct list_axpy_bzpcx_args *a, struct spot at) {
-  const int count = a->count ? *a->count : a->y.count;
-  if (count == 0)
-    return;
+  const int count = a->y.count;
   NO_UNROLL
   for (; at.index < at.shape.pairs; at.index++) {
     const pair x = list_load(&a->x, 0, at);

@@ -49,7 +49,6 @@ struct list_axpy_bzpcx_args {
   struct list_shape shape;
   struct view_list x, y, w;
   const struct coefficient *abc;
-  const int *count; /* on the device, or NULL; only so many of y and w take part */
 };
 
 /* The sums are Re and Im of x_j^+ y_i. A group has one j and DOT_GROUP values of i, which runs
