@@ -8,6 +8,7 @@
 #include "core/gauge/flux.h"
 #include "core/gauge/links.h"
 #include "core/gauge/observables.h"
+#include "core/model/quark_keys.h"
 #include "core/solvers/shifted_schur.h"
 #include "kernels/site/transfer.h"
 
@@ -65,6 +66,12 @@ struct quark_params mobius_quark(const char *name, int flavours, double mass,
 
 struct quark_params staggered_quark(enum quark_kind kind, double mass) {
   return (struct quark_params){"light", kind, 2, mass, .max_iterations = 20000};
+}
+
+struct quark_params dsdr_quark(double m5, double eps_f, double eps_b) {
+  struct quark_params quark = {.mass = eps_f, .dsdr = {m5, eps_b}, .max_iterations = 20000};
+  ASSERT_OK(DSDR_TYPE.check(&quark, &test_error));
+  return quark;
 }
 
 struct rig *rig_create(const int lattice[4], struct quark_params quark) {

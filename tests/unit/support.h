@@ -59,6 +59,8 @@ struct quark_params mobius_quark(const char *name, int flavours, double mass,
 
 struct quark_params staggered_quark(enum quark_kind kind, double mass);
 
+struct quark_params dsdr_quark(double m5, double eps_f, double eps_b);
+
 /* Makes a rig with hot links. */
 struct rig *rig_create(const int lattice[4], struct quark_params quark);
 

@@ -46,14 +46,10 @@ static struct linear_system system_of(struct problem *p, int i, int bits) {
                                 .guess = i % 4 > 1};
 }
 
-static struct problem *problem_create(enum action action, enum equation equation, int bits) {
+static struct problem *problem_of(struct quark_params quark, struct operator_choice choice,
+                                  enum equation equation, int bits) {
   struct problem *p = host_allocate(sizeof *p, &test_error);
-  const struct mobius_params mobius = {4, 1.2, 1.5, 0.5};
-  p->rig = rig_create((int[]){4, 2, 2, 4}, action == CLOVER ? clover_quark(-0.4, 1.5)
-                                                            : mobius_quark("wall", 1, 0.2, mobius));
-  struct operator_choice choice = {0};
-  if (action == EOFA)
-    choice.shift = (struct eofa_shift){PLUS, -1, 0.2, 0.6};
+  p->rig = rig_create((int[]){4, 2, 2, 4}, quark);
   p->dirac = p->rig->quark.methods->get_operator(&p->rig->quark, choice);
   p->krylov = &p->rig->work.krylov;
   p->krylov->space.limit = MAX_SYSTEMS;
@@ -71,6 +67,18 @@ static struct problem *problem_create(enum action action, enum equation equation
     }
   }
   return p;
+}
+
+static struct quark_params quark_of(enum action action) {
+  const struct mobius_params mobius = {4, 1.2, 1.5, 0.5};
+  return action == CLOVER ? clover_quark(-0.4, 1.5) : mobius_quark("wall", 1, 0.2, mobius);
+}
+
+static struct problem *problem_create(enum action action, enum equation equation, int bits) {
+  struct operator_choice choice = {0};
+  if (action == EOFA)
+    choice.shift = (struct eofa_shift){PLUS, -1, 0.2, 0.6};
+  return problem_of(quark_of(action), choice, equation, bits);
 }
 
 static void problem_destroy(struct problem *p) {
@@ -191,6 +199,29 @@ START_TEST(inverting_gives_the_same_bits_in_any_batch) {
   for (int i = 0; i < SYSTEMS && by_bicgstab; i++)
     p->systems[i].target.solver = SOLVER_BICGSTAB;
   check_all_batches(p);
+}
+END_TEST
+
+/* A GPU has other kernels for each site term and precision, for phases, and for few and many
+ * systems. The lighter twisted mass does without the second field of its inverse. */
+enum { VARIED_QUARKS = 6 };
+START_TEST(every_site_term_gives_the_same_bits_in_any_batch) {
+  const double mu[VARIED_QUARKS] = {0, 1e-4, 0.3, 0.2};
+  const int kind = _i / 4, bits = _i % 2 ? 16 : 32;
+  struct quark_params quark =
+      kind == 4 ? dsdr_quark(1, 0.2, 0.5) : quark_of(kind == 5 ? MOBIUS : CLOVER);
+  quark.mu = mu[kind];
+  quark.epsbar = kind == 3 ? 0.1 : 0;
+  if (_i & 2)
+    memcpy(quark.theta, (double[]){0.4, 0, -1.3, 2}, sizeof quark.theta);
+  struct problem *p = problem_of(quark, (struct operator_choice){0}, EQUATION_NORMAL, bits);
+  ck_assert_int_eq(solve_each_alone(p), 0);
+  ck_assert_int_eq(precision_bits(p->reports_alone[0].precision), bits);
+  for (int count = 3; count <= MAX_SYSTEMS; count *= 4) {
+    ASSERT_OK(solve(p, 0, count));
+    assert_as_alone(p, 0, count);
+  }
+  problem_destroy(p);
 }
 END_TEST
 
@@ -393,6 +424,8 @@ END_TEST
 void test_cases(TCase *cases) {
   tcase_add_loop_test(cases, cg_gives_the_same_bits_in_any_batch, 0, 6 * ACTIONS);
   tcase_add_loop_test(cases, inverting_gives_the_same_bits_in_any_batch, 0, 4 + ACTIONS);
+  tcase_add_loop_test(cases, every_site_term_gives_the_same_bits_in_any_batch, 0,
+                      4 * VARIED_QUARKS);
   tcase_add_loop_test(cases, a_batch_may_mix_precisions, 0, 3);
   tcase_add_loop_test(cases, a_system_that_fails_harms_no_other, 0, 4);
   tcase_add_loop_test(cases, only_the_system_that_fails_gives_up, 0, 6);

@@ -3,17 +3,10 @@
 
 #include "core/fields/spinor.h"
 #include "core/hmc/chain_private.h"
-#include "core/model/quark_keys.h"
 
 #include <stdlib.h>
 
 enum { EXPECTED_ENTRIES = 29, SLOW_ENTRIES = 10 };
-
-static struct quark_params dsdr(double m5, double eps_f, double eps_b) {
-  struct quark_params quark = {.mass = eps_f, .dsdr = {m5, eps_b}, .max_iterations = 20000};
-  ASSERT_OK(DSDR_TYPE.check(&quark, &test_error));
-  return quark;
-}
 
 static struct dirac *operator_at(struct rig *rig, int rung) {
   return rig->quark.methods->get_operator(&rig->quark, (struct operator_choice){rung, rung});
@@ -104,9 +97,9 @@ START_TEST(value_matches) {
   cJSON *entries = read_entries_of("domain-wall-extras.json", in_scope,
                                    EXPECTED_ENTRIES - is_quick() * SLOW_ENTRIES);
   const cJSON *entry = cJSON_GetArrayItem(entries, _i), *params = member(entry, "params");
-  struct rig *rig =
-      rig_from_file(member(entry, "config")->valuestring,
-                    dsdr(number(params, "M5"), number(params, "eps_f"), number(params, "eps_b")));
+  struct rig *rig = rig_from_file(
+      member(entry, "config")->valuestring,
+      dsdr_quark(number(params, "M5"), number(params, "eps_f"), number(params, "eps_b")));
   assert_matches(entry, value_of(rig, entry));
   rig_destroy(rig);
   cJSON_Delete(entries);
@@ -117,7 +110,7 @@ END_TEST
 START_TEST(the_operator_without_blocks_is_the_twisted_clover_one) {
   struct quark_params twisted = clover_quark(-1.4, 0);
   twisted.mu = 0.3;
-  const struct quark_params quarks[] = {dsdr(1.4, 0.3, 1), twisted};
+  const struct quark_params quarks[] = {dsdr_quark(1.4, 0.3, 1), twisted};
   double complex solutions[2][12];
   for (int k = 0; k < 2; k++) {
     struct rig *rig = rig_from_file("tiny.3x3.nersc", quarks[k]);
