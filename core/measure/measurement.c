@@ -15,7 +15,7 @@ void measuring_take(struct measuring *m, struct multigrid_quark *quark) {
 
 /* Other families keep their operators in the workspace, and a propagator would add to that. */
 bool measuring_borrow(struct measuring *m, enum measurement kind, struct term_set *set) {
-  if (!measurement_solves(kind) || m->quark->kind != QUARK_CLOVER)
+  if (!m->quark || m->quark->kind != QUARK_CLOVER || !measurement_solves(kind))
     return false;
   const bool wants_multigrid = measurement_wants_multigrid(kind, m->quark, set->ensemble->lattice);
   for (int q = 0; q < set->ensemble->quark_count; q++) {
