@@ -31,15 +31,14 @@ struct multishift_state {
   double carry;     /* the previous beta over the previous alpha */
   struct shift_state shifts[MAX_LIST];
 
-  /* These describe the steps that wait, of which the present iteration's is the last. */
+  /* Steps wait here for the next pass, and the present iteration's is the last. */
   int step_count;
   int stepping; /* the systems that were active in the first */
   int due;      /* the present iteration takes them */
   struct shift_step steps[MAX_LIST][SHIFT_STEPS];
 };
 
-/* Sets the present iteration's step. A system that has been dropped since the first stands still.
- */
+/* Sets the present iteration's step. A system that has been dropped meanwhile keeps its x. */
 INLINE void multishift_aim(struct multishift_state *state, double alpha, double beta) {
   state->carry = beta / alpha;
   for (int i = 0; i < state->stepping; i++) {
