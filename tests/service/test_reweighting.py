@@ -4,7 +4,14 @@ import json
 
 import numpy as np
 import pytest
-from harness import DATA, INVALID_PARAMS, quenched, read_records, stored_chain, without_timings
+from harness import (
+    DATA,
+    INVALID_PARAMS,
+    quenched,
+    stored_chain,
+    stored_measurements,
+    without_timings,
+)
 
 LIGHT = {"name": "light", "mass": 0.2, "csw": 1.0, "regulator": {"kind": 2, "rho": 0.3}}
 STRANGE = {"name": "strange", "flavours": 1, "mass": 0.5, "csw": 1.0}
@@ -19,7 +26,7 @@ def test_weights_come_unasked_with_each_configuration(hmcd):
     file = ensemble(save={"every": 2})
     daemon = hmcd.serve(file)
     daemon.call("hmc.run", until=4)
-    lines = read_records(daemon.dir / "measurements.jsonl")
+    lines = stored_measurements(daemon)
     assert [line["trajectory"] for line in lines] == [2, 4]
     assert list(lines[-1]["reweighting"]) == ["light", "strange"] and list(lines[-1]["sign"]) == [
         "strange"
@@ -43,7 +50,7 @@ def test_measurements_borrow_the_sea_quarks_and_change_no_bit(hmcd, solver):
     measure = {"every": 1, "reweighting": {"sources": 2}, "condensate": {"sources": 2}}
     daemon = hmcd.serve(plain | {"measure": measure})
     daemon.call("hmc.run", until=2)
-    line = read_records(daemon.dir / "measurements.jsonl")[-1]
+    line = stored_measurements(daemon)[-1]
     for kind, key in ("reweighting", "log_weight"), ("condensate", "condensate"):
         for name in "light", "strange":
             logged, found = line[kind][name], daemon.call(f"measure.{kind}", quark=name, sources=2)
